@@ -1,0 +1,30 @@
+"""Time that a test can move."""
+
+import time
+
+START = 1_800_000_000.0
+
+
+class Clock:
+    """Virtual epoch seconds: they pass only when someone advances them."""
+
+    def __init__(self) -> None:
+        self._offset = 0.0
+
+    def now(self) -> float:
+        return START + self._offset
+
+    def advance(self, seconds: float) -> None:
+        if not 0 <= seconds < float("inf"):
+            raise ValueError(f"cannot advance the clock by {seconds} seconds: give a finite number, zero or more")
+        self._offset += seconds
+
+    def sleep(self, seconds: float) -> None:
+        self.advance(seconds)
+
+
+class WallClock(Clock):
+    """Real time, plus whatever was advanced."""
+
+    def now(self) -> float:
+        return time.time() + self._offset
