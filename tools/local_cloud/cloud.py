@@ -1,0 +1,203 @@
+"""Starts a local cloud and works with it from Python."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from local_cloud.connection import Connection
+from local_cloud.environment import FOLDER_VARIABLE, LOOPBACK, PROJECT, REGION, Site
+
+BOOTSTRAP_TEMPLATE = PROJECT / "node_modules/aws-cdk/lib/api/bootstrap/bootstrap-template.yaml"
+START_TIMEOUT_SECONDS = 120
+
+# A native resource that synthesizes, passes validation and then fails to create: EC2 knows no such group.
+FAILING_RESOURCE: dict[str, Any] = {
+    "Type": "AWS::EC2::SecurityGroupIngress",
+    "Properties": {"GroupId": "sg-0000000000000dead", "IpProtocol": "-1", "CidrIp": "10.0.0.0/8"},
+}
+
+
+class LocalCloudError(Exception):
+    """The cloud did not start, or is not running."""
+
+
+class CommandFailed(subprocess.CalledProcessError):
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{self.stdout or ''}{self.stderr or ''}"
+
+
+class LocalCloud:
+    """A fresh emulated account for the length of a `with` block."""
+
+    def __init__(self, *, bootstrap: bool = True) -> None:
+        self._wants_bootstrap = bootstrap
+        self._keeper: subprocess.Popen[bytes] | None = None
+        self._running: tuple[Site, Connection] | None = None
+
+    @classmethod
+    def attach(cls) -> Self:
+        """The cloud that this process runs under. Leaving its `with` block does not stop it."""
+        if FOLDER_VARIABLE not in os.environ:
+            raise LocalCloudError("There is no cloud to attach to: run this program through tools/local-cloud.")
+        cloud = cls()
+        site = Site.from_environment()
+        cloud._running = site, Connection(site)
+        return cloud
+
+    def __enter__(self) -> Self:
+        if self._running is None:
+            try:
+                self._start()
+            except BaseException:
+                self.__exit__()
+                raise
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        if self._keeper is not None:
+            keeper, self._keeper, self._running = self._keeper, None, None
+            keeper.communicate()
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment for a subprocess. Whatever still runs with it is ended when the cloud stops."""
+        return self._site.command_environment(os.environ)
+
+    def client(self, service: str, region: str = REGION) -> Any:
+        """A boto3 client."""
+        return self._connection.client(service, region)
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        *,
+        cwd: str | Path | None = None,
+        check: bool = True,
+        env: Mapping[str, str] | None = None,
+        capture: bool = True,
+        timeout: float | None = None,
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command without input. `env` adds variables; with `check`, a failure raises with the output."""
+        result = subprocess.run(
+            command,
+            cwd=cwd,
+            env=self.env | dict(env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=capture,
+            text=True,
+            timeout=timeout,
+        )
+        if check and result.returncode:
+            raise CommandFailed(result.returncode, command, result.stdout, result.stderr)
+        return result
+
+    def calls(self, since: int = 0) -> list[dict[str, Any]]:
+        """The ECS, Batch and EMR calls so far, oldest first, leaving out the first `since`."""
+        return list(self._connection.control("GET", "calls", since=since))
+
+    def live(self) -> list[dict[str, Any]]:
+        """The ECS, Batch and EMR resources that exist now."""
+        return list(self._connection.control("GET", "live"))
+
+    def fault(self, name: str, /, **arguments: object) -> None:
+        """Calls a method of `strict_cloud.faults.Faults`."""
+        self._connection.control("POST", "fault", arguments, name=name)
+
+    def advance(self, seconds: float) -> None:
+        """Moves the clock of ECS, Batch and EMR."""
+        self._connection.advance(seconds)
+
+    def kill_lambda_after(self, operation: str) -> None:
+        """Kills the next Lambda invocation that completes this API call, such as "CreateCluster", right after it."""
+        if not operation.isalnum():
+            raise ValueError(f"{operation!r} is not an API operation; write it as in CreateCluster.")
+        (self._site.kill_orders / operation).touch()
+
+    def pending_kills(self) -> list[str]:
+        """The operations given to `kill_lambda_after` that no Lambda has called since."""
+        return sorted(order.name for order in self._site.kill_orders.iterdir())
+
+    def logs(self) -> str:
+        """What the servers have printed. Lambdas log to the emulated CloudWatch Logs."""
+        return "".join(f"--- {log.stem}\n{log.read_text()}" for log in sorted(self._site.folder.glob("*.log")))
+
+    @property
+    def _site(self) -> Site:
+        return self._require_running()[0]
+
+    @property
+    def _connection(self) -> Connection:
+        return self._require_running()[1]
+
+    def _require_running(self) -> tuple[Site, Connection]:
+        if self._running is None:
+            raise LocalCloudError("The cloud is not running: use it as `with LocalCloud() as cloud:`.")
+        return self._running
+
+    def _start(self) -> None:
+        from local_cloud.certificate import write_certificate
+
+        gateway_port, strict_port = _free_ports()
+        folder = Path(tempfile.mkdtemp(prefix="local-cloud-"))
+        site = Site(folder, f"https://{LOOPBACK}:{gateway_port}", f"http://{LOOPBACK}:{strict_port}")
+        self._running = site, Connection(site)
+        site.kill_orders.mkdir()
+        write_certificate(site)
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", "-m", "local_cloud.keeper"],
+            cwd=folder,
+            env=site.server_environment(os.environ),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        cloudformation = self.client("cloudformation") if self._wants_bootstrap else None
+        self._wait_until(lambda: _is_listening(gateway_port))
+        if cloudformation is not None:
+            self._bootstrap(cloudformation)
+        self._wait_until(lambda: _is_listening(strict_port))
+
+    def _bootstrap(self, cloudformation: Any) -> None:
+        """Deploys the template of `cdk bootstrap` without the seconds that starting Node takes."""
+        if not BOOTSTRAP_TEMPLATE.exists():
+            raise LocalCloudError(f"{BOOTSTRAP_TEMPLATE} is missing: run `make setup`.")
+        cloudformation.create_stack(
+            StackName="CDKToolkit",
+            TemplateBody=BOOTSTRAP_TEMPLATE.read_text(),
+            Parameters=[{"ParameterKey": "FileAssetsBucketKmsKeyId", "ParameterValue": "AWS_MANAGED_KEY"}],
+            Capabilities=["CAPABILITY_NAMED_IAM"],
+        )
+
+        def status() -> str:
+            return str(cloudformation.describe_stacks(StackName="CDKToolkit")["Stacks"][0]["StackStatus"])
+
+        self._wait_until(lambda: not status().endswith("IN_PROGRESS"))
+        if status() != "CREATE_COMPLETE":
+            raise LocalCloudError(f"The bootstrap ended in {status()}.\n{self.logs()}")
+
+    def _wait_until(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        while not ready():
+            if self._site.death_notice.exists():
+                raise LocalCloudError(f"A server of the cloud stopped.\n{self.logs()}")
+            if time.monotonic() > deadline:
+                raise LocalCloudError(f"The cloud did not start in {START_TIMEOUT_SECONDS} s.\n{self.logs()}")
+            time.sleep(0.02)
+
+
+def _free_ports() -> tuple[int, int]:
+    with socket.socket() as first, socket.socket() as second:
+        first.bind((LOOPBACK, 0))
+        second.bind((LOOPBACK, 0))
+        return first.getsockname()[1], second.getsockname()[1]
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

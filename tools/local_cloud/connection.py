@@ -1,0 +1,61 @@
+"""Clients for a running cloud. They take nothing from the environment of the process that uses them."""
+
+import http.client
+import json
+import os
+import threading
+from typing import Any
+from urllib.parse import urlencode
+
+from local_cloud.environment import LOOPBACK, REGION, Site
+
+
+class Connection:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._session: Any = None
+        self._clients: dict[tuple[str, str], Any] = {}
+        self._lock = threading.Lock()
+
+    def client(self, service: str, region: str = REGION) -> Any:
+        with self._lock:
+            if (service, region) not in self._clients:
+                self._clients[service, region] = self._new_client(service, region)
+            return self._clients[service, region]
+
+    def control(self, method: str, route: str, arguments: object = None, /, **query: object) -> Any:
+        """Calls one of the strict cloud's control routes."""
+        link = http.client.HTTPConnection(LOOPBACK, int(self._site.strict_port), timeout=60)
+        try:
+            link.request(
+                method, f"/_control/{route}?{urlencode(query)}", None if arguments is None else json.dumps(arguments)
+            )
+            response = link.getresponse()
+            body = response.read()
+        finally:
+            link.close()
+        if response.status != http.HTTPStatus.OK:
+            raise RuntimeError(f"The strict cloud answered {route} with {response.status}: {body!r}")
+        return json.loads(body)
+
+    def advance(self, seconds: float) -> None:
+        self.control("POST", "advance", seconds=seconds)
+
+    def _new_client(self, service: str, region: str) -> Any:
+        # Imported here so that the servers are already starting while botocore loads.
+        from botocore.config import Config
+        from botocore.session import Session
+
+        if self._session is None:
+            unset = (None, None, None, None)
+            no_file = (None, None, os.devnull, None)
+            self._session = Session({"profile": unset, "config_file": no_file, "credentials_file": no_file})
+        return self._session.create_client(
+            service,
+            region_name=region,
+            endpoint_url=self._site.endpoint(service),
+            verify=str(self._site.certificate),
+            aws_access_key_id="test",
+            aws_secret_access_key="test",
+            config=Config(proxies={}, defaults_mode="legacy", inject_host_prefix=False),
+        )

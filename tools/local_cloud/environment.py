@@ -1,0 +1,109 @@
+"""Where a cloud lives, and the environment variables that point a process at it and nowhere else."""
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+PROJECT = Path(__file__).resolve().parents[2]
+ACCOUNT = "000000000000"
+REGION = "us-east-1"
+LOOPBACK = "127.0.0.1"
+STRICT_SERVICES = ("ecs", "batch", "emr")
+
+# Every process of a cloud inherits this variable, which is how the keeper knows them.
+FOLDER_VARIABLE = "LOCAL_CLOUD_FOLDER"
+
+_WITHHELD_PREFIXES = ("AWS_", "AMAZON_", "BOTO_", "CDK_", "DOCKER_", "EC2_", "LOCALSTACK_", "MINISTACK_", "MOTO_")
+_KEPT_FOR_SERVERS = ("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TZ")
+
+
+def search_path() -> str:
+    tools = [str(Path(sys.executable).parent), str(PROJECT / "node_modules" / ".bin")]
+    return os.pathsep.join([*tools, os.environ.get("PATH", os.defpath)])
+
+
+@dataclass(frozen=True)
+class Site:
+    """The folder and the two addresses of one cloud."""
+
+    folder: Path
+    gateway_url: str
+    strict_url: str
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        env = os.environ
+        return cls(Path(env[FOLDER_VARIABLE]), env["AWS_ENDPOINT_URL"], env["AWS_ENDPOINT_URL_ECS"])
+
+    @property
+    def certificate(self) -> Path:
+        return self.folder / "certificate.pem"
+
+    @property
+    def private_key(self) -> Path:
+        return self.folder / "key.pem"
+
+    @property
+    def kill_orders(self) -> Path:
+        return self.folder / "kill-orders"
+
+    @property
+    def death_notice(self) -> Path:
+        return self.folder / "a-server-died"
+
+    @property
+    def gateway_port(self) -> str:
+        return str(urlsplit(self.gateway_url).port)
+
+    @property
+    def strict_port(self) -> str:
+        return str(urlsplit(self.strict_url).port)
+
+    def log(self, server: str) -> Path:
+        return self.folder / f"{server}.log"
+
+    def endpoint(self, service: str) -> str:
+        return self.strict_url if service in STRICT_SERVICES else self.gateway_url
+
+    def command_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
+        """The caller's environment without its credentials, profile, endpoints and proxies."""
+        kept = {name: value for name, value in caller.items() if not _is_withheld(name.upper())}
+        return kept | self._settings()
+
+    def server_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
+        """Next to nothing of the caller's: the emulators obey many variables, and Lambdas inherit them all."""
+        kept = {name: caller[name] for name in _KEPT_FOR_SERVERS if name in caller}
+        return kept | self._settings() | {"TMPDIR": str(self.folder), "PYTHONUNBUFFERED": "1"}
+
+    def _settings(self) -> dict[str, str]:
+        return {
+            FOLDER_VARIABLE: str(self.folder),
+            "PATH": search_path(),
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_REGION": REGION,
+            "AWS_DEFAULT_REGION": REGION,
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "BOTO_CONFIG": os.devnull,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ENDPOINT_URL": self.gateway_url,
+            **{f"AWS_ENDPOINT_URL_{name.upper()}": self.endpoint(name) for name in ("s3", *STRICT_SERVICES)},
+            **dict.fromkeys(("AWS_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(self.certificate)),
+            # Without this, Python falls back to the operating system's proxy settings.
+            "NO_PROXY": "*",
+            "DOCKER_HOST": f"unix://{self.folder}/no-docker.sock",
+            "CDK_HOME": str(self.folder / "cdk"),
+            "CDK_NOTICES": "false",
+            "CDK_DISABLE_CLI_TELEMETRY": "true",
+            "CDK_DISABLE_VERSION_CHECK": "1",
+            "JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION": "1",
+        }
+
+
+def _is_withheld(name: str) -> bool:
+    return name.startswith(_WITHHELD_PREFIXES) or name.endswith("_PROXY")

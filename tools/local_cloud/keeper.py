@@ -1,0 +1,73 @@
+"""The process that starts a cloud's servers and clears everything away.
+
+Its standard input is a pipe from the cloud's owner. That pipe closes however the owner ends, SIGKILL included.
+"""
+
+import contextlib
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from local_cloud.environment import FOLDER_VARIABLE, Site
+
+
+def main() -> None:
+    site = Site.from_environment()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    servers: list[subprocess.Popen[bytes]] = []
+    try:
+        servers.append(start(site, "ministack", "local_cloud.server"))
+        options = ("--port", site.strict_port, "--neighbours", site.gateway_url)
+        servers.append(start(site, "strict-cloud", "strict_cloud.server", *options))
+        while not select.select([sys.stdin], [], [], 0.2)[0]:
+            if any(server.poll() is not None for server in servers):
+                # The owner reads the logs for its error message, so the folder stays until it lets go.
+                site.death_notice.touch()
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for server in servers:
+            # The group holds the server's Lambda workers too. Nothing is persisted, so nothing needs a warning.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+        end_stragglers(site)
+        shutil.rmtree(site.folder, ignore_errors=True)
+
+
+def start(site: Site, name: str, module: str, *options: str) -> subprocess.Popen[bytes]:
+    with site.log(name).open("wb") as log:
+        command = [sys.executable, "-P", "-m", module, *options]
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+
+
+def end_stragglers(site: Site) -> None:
+    """Ends the commands that were started against this cloud, and their children."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        signalled: set[int] = set()
+        deadline = time.monotonic() + 2
+        while (found := processes_of(site.folder) - {os.getpid()}) and time.monotonic() < deadline:
+            for pid in found - signalled:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+            signalled |= found
+            time.sleep(0.02)
+
+
+def processes_of(folder: Path) -> set[int]:
+    """The live processes that inherited the environment of the cloud in this folder. Needs /proc."""
+    mark = os.fsencode(f"{FOLDER_VARIABLE}={folder}")
+    found = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                found.add(int(process.name))
+    return found
+
+
+if __name__ == "__main__":
+    main()
