@@ -1,0 +1,1 @@
+"""CloudFormation: templates, stack operations and the custom resource protocol."""

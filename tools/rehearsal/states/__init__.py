@@ -1,0 +1,1 @@
+"""Step Functions: the States Language, executions and the API that handlers call."""
