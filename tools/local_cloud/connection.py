@@ -49,7 +49,14 @@ class Connection:
         if self._session is None:
             unset = (None, None, None, None)
             no_file = (None, None, os.devnull, None)
-            self._session = Session({"profile": unset, "config_file": no_file, "credentials_file": no_file})
+            self._session = Session(
+                {
+                    "profile": unset,
+                    "defaults_mode": (None, None, "legacy", None),
+                    "config_file": no_file,
+                    "credentials_file": no_file,
+                }
+            )
         return self._session.create_client(
             service,
             region_name=region,
@@ -57,5 +64,5 @@ class Connection:
             verify=str(self._site.certificate),
             aws_access_key_id="test",
             aws_secret_access_key="test",
-            config=Config(proxies={}, defaults_mode="legacy", inject_host_prefix=False),
+            config=Config(proxies={}, inject_host_prefix=False),
         )

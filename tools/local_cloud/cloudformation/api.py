@@ -1,5 +1,8 @@
 """Connects MiniStack's CloudFormation API to this package's operations."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 import re
 import time

@@ -1,5 +1,8 @@
 """CloudFormation's side of the custom resource protocol."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 import json
 import secrets
@@ -43,7 +46,7 @@ async def send(stack: Stack, request_type: str, resource: Json, old: Json | None
     if not 1 <= timeout <= MAX_TIMEOUT_SECONDS:
         raise ValueError(f"ServiceTimeout must be between 1 and {MAX_TIMEOUT_SECONDS} seconds, not {timeout}")
     function, config, _ = lambda_svc._get_func_record_for_ref(properties.get("ServiceToken", ""))
-    if function is None:
+    if function is None or config is None:
         raise ValueError(f"Function not found: {properties.get('ServiceToken')}")
 
     path = RESPONSE_PATH + uuid.uuid4().hex

@@ -1,5 +1,8 @@
 """Deletes resources and stacks, honouring their retention policies."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Collection
 
 from ministack.core.responses import now_iso

@@ -1,5 +1,8 @@
 """Makes or changes the record of a nested stack, ready for an operation on it."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import copy
 import secrets
 import uuid

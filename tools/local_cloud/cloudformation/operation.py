@@ -1,5 +1,8 @@
 """One create or update of one stack: apply, then either clean up, or revert and clean up."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass, field

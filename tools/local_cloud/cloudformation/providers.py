@@ -56,7 +56,8 @@ async def _native(resource: Json, deferred: list[DeferredDelete], action: Callab
 
     def call() -> Any:
         provisioners._NAME_SEED.set(resource.get("_name_seed", ""))
-        provisioners._DEFERRED_PREDECESSOR_DELETES.set(deferred)
+        deferred_deletes: contextvars.ContextVar[Any] = provisioners._DEFERRED_PREDECESSOR_DELETES
+        deferred_deletes.set(deferred)
         outcome = action(kind, *arguments)
         resource["_name_seed"] = provisioners._NAME_SEED.get()
         return outcome

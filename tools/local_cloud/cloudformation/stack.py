@@ -1,5 +1,8 @@
 """A view of MiniStack's record of one stack."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import copy
 from dataclasses import dataclass
 from typing import Any, Self

@@ -19,6 +19,8 @@ from local_cloud.server.patching import Json
 # The physical id, and the values of Fn::GetAtt.
 Provisioned = tuple[str, Json]
 
+HANDLERS: dict[str, Any] = provisioners._RESOURCE_HANDLERS
+
 _PAUSES = (1, 1, 2, 4, 8, 15, *[30] * 120)
 
 
@@ -78,7 +80,7 @@ class ResourceType(ABC):
             return self.update(physical_id, *(self._completed(side, stack, logical_id) for side in (old, new)))
 
         handlers = {"create": create, "update": update, "update_with_logical_id": True, "delete": self.delete}
-        provisioners._RESOURCE_HANDLERS[self.name] = handlers
+        HANDLERS[self.name] = handlers
         provisioners._REPLACING_PROPERTIES[self.name] = self.create_only
         provisioners._CUSTOM_NAME_REPLACEMENT.pop(self.name, None)
         if self.name_property in self.create_only:

@@ -1,12 +1,16 @@
 """The AWS::EC2 types that MiniStack has an API for, but no CloudFormation handler."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 from typing import ClassVar
 
 from ministack.core.responses import get_region
+from ministack.services import ec2
 from ministack.services.cloudformation import provisioners
 
 from local_cloud.cloudformation.providers import BLOCKING_TYPES
-from local_cloud.resource_types.base import Provisioned, ResourceType, tags_of, unless_gone, without
+from local_cloud.resource_types.base import HANDLERS, Provisioned, ResourceType, tags_of, unless_gone, without
 from local_cloud.server import connection
 from local_cloud.server.patching import Json
 
@@ -133,12 +137,12 @@ def amend_security_group() -> None:
         with unless_gone():
             connection().client("ec2", get_region()).delete_security_group(GroupId=physical_id)
 
-    provisioners._RESOURCE_HANDLERS["AWS::EC2::SecurityGroup"]["delete"] = delete
+    HANDLERS["AWS::EC2::SecurityGroup"]["delete"] = delete
     BLOCKING_TYPES.add("AWS::EC2::SecurityGroup")
 
 
 def _forget_tags(resource_id: str) -> None:
-    provisioners._ec2._tags.pop(resource_id, None)
+    ec2._tags.pop(resource_id, None)
 
 
 TYPES = (Eip, NatGateway, KeyPair, Ingress, Egress)

@@ -139,7 +139,7 @@ class Service(EcsType):
 
     def update(self, physical_id: str, old: Json, new: Json) -> Provisioned:
         # UpdateService keeps what it is not sent, so a removed property is sent empty.
-        emptied = {name: [] for name, value in old.items() if isinstance(value, list)}
+        emptied: Json = {name: [] for name, value in old.items() if isinstance(value, list)}
         switches = {"EnableExecuteCommand": False, "ServiceConnectConfiguration": {"Enabled": False}}
         wanted = emptied | {name: off for name, off in switches.items() if name in old} | new
         if difference := without(changed(old, wanted), "Tags", "ForceNewDeployment"):

@@ -4,7 +4,7 @@ from ministack.core.responses import get_region
 from ministack.services.cloudformation import provisioners
 
 from local_cloud.cloudformation.providers import BLOCKING_TYPES
-from local_cloud.resource_types.base import Provisioned, tag_list, tags_of, unless_gone
+from local_cloud.resource_types.base import HANDLERS, Provisioned, tag_list, tags_of, unless_gone
 from local_cloud.server import connection
 from local_cloud.server.patching import Json
 
@@ -12,7 +12,7 @@ BUCKET = "AWS::S3::Bucket"
 
 
 def amend_bucket() -> None:
-    handlers = provisioners._RESOURCE_HANDLERS[BUCKET]
+    handlers = HANDLERS[BUCKET]
     create, update, forget = handlers["create"], handlers["update"], handlers["delete"]
 
     def delete(name: str, properties: Json) -> None:

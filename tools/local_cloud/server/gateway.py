@@ -1,5 +1,8 @@
 """The HTTPS server: MiniStack's application, behind the few routes that are served here."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -11,7 +14,7 @@ from ministack import app as ministack
 from local_cloud import resource_types
 from local_cloud.cloudformation import api, custom_resources
 from local_cloud.environment import LOOPBACK, Site
-from local_cloud.server import functions, scaling, security_groups, state_machines
+from local_cloud.server import buckets, functions, scaling, security_groups, state_machines
 from local_cloud.server.patching import Json, Response, replace
 
 Receive = Callable[[], Awaitable[Json]]
@@ -19,7 +22,7 @@ Send = Callable[[Json], Awaitable[None]]
 
 
 def serve(site: Site) -> None:
-    for part in (api, resource_types, functions, security_groups, state_machines):
+    for part in (api, resource_types, buckets, functions, security_groups, state_machines):
         part.install()
     # MiniStack would run whatever scripts this machine keeps for LocalStack.
     replace(ministack, "_collect_scripts", lambda *_folders: [])
@@ -50,7 +53,7 @@ async def _body(receive: Receive) -> bytes:
         message = await receive()
         body += message.get("body", b"")
         if not message.get("more_body"):
-            return body
+            return bytes(body)
 
 
 async def _reply(send: Send, response: Response) -> None:

@@ -1,5 +1,8 @@
 """EC2 security groups: one rule to a peer, exact revocation, and no deletion while in use."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -58,7 +61,7 @@ def _is_referenced(group_id: str) -> bool:
 
 
 def _one_rule_for_each_peer(original: Callable[[Json, str], list[Json]], request: Json, prefix: str) -> list[Json]:
-    rules = []
+    rules: list[Json] = []
     for number, permission in enumerate(original(request, prefix), start=1):
         lists = f"{prefix}.{number}.PrefixListIds."
         permission["PrefixListIds"] = [

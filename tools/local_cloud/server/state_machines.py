@@ -1,5 +1,8 @@
 """Step Functions: waiting moves the strict cloud's clock, and StartExecution is idempotent."""
 
+# MiniStack has no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable
 from typing import Any
 
