@@ -1,9 +1,14 @@
 """Ways to make the cloud misbehave."""
 
+from strict_cloud.batch.environments import invalidate
+from strict_cloud.batch.state import ENVIRONMENT
 from strict_cloud.clients import service_model
 from strict_cloud.ecs.state import CLUSTER as ECS_CLUSTER
+from strict_cloud.emr import state as emr
+from strict_cloud.emr.lifecycle import fill
 from strict_cloud.errors import AwsError
 from strict_cloud.gateway import STRICT_SERVICES
+from strict_cloud.records import pick
 from strict_cloud.world import World
 
 
@@ -40,7 +45,10 @@ class Faults:
             self._world.find(resource).frozen = True
 
     def next_never_settles(self, service: str) -> None:
-        """Hold the next "ecs" cluster, "batch" environment or "emr" cluster in its first state."""
+        """Hold the next "ecs" cluster, "batch" environment or "emr" cluster in its first state.
+
+        An EMR cluster that is held in STARTING can still be terminated.
+        """
         self._world.arm(f"{_MAIN_KINDS[service]} never settles")
 
     def let_settle(self, resource: str) -> None:
@@ -62,8 +70,73 @@ class Faults:
         """The next change of attachments ends UPDATE_FAILED, with the providers as they were."""
         self._world.arm("ecs attachments fail", times=times)
 
+    def batch_creates_invalid(self, times: int = 1, reason: str | None = None) -> None:
+        """The next environments settle INVALID; by default as if their role had not propagated."""
+        self._world.arm("batch create is invalid", reason or True, times)
 
-_MAIN_KINDS = {"ecs": ECS_CLUSTER, "batch": "batch environment", "emr": "emr cluster"}
+    def batch_invalidate(
+        self, environment: str, reason: str = "CLIENT_ERROR - The security group does not exist"
+    ) -> None:
+        """Turn it INVALID now. An update of its role or compute resources repairs it, if they are sound."""
+        with self._world.turn():
+            record = self._world.find(environment, ENVIRONMENT)
+            self._world.write(record)
+            invalidate(self._world, record, reason)
+
+    def batch_deletes_invalid(
+        self, times: int = 1, reason: str = "CLIENT_ERROR - The compute environment's resources could not be deleted"
+    ) -> None:
+        """The next deletes go from DELETING back to INVALID."""
+        self._world.arm("batch delete is invalid", reason, times)
+
+    def batch_scale(self, environment: str, vcpus: int) -> None:
+        """Batch moves the desired vCPUs of an EC2 or Spot environment."""
+        with self._world.turn():
+            resources = self._world.write(self._world.find(environment, ENVIRONMENT)).get("computeResources", {})
+            if "minvCpus" not in resources or not resources["minvCpus"] <= vcpus <= resources["maxvCpus"]:
+                raise ValueError(f"Batch would not scale {environment} to {vcpus}: it needs EC2 limits that allow it")
+            resources["desiredvCpus"] = vcpus
+
+    def emr_bootstrap_fails(
+        self, message: str = "On the master instance, bootstrap action 1 returned a non-zero return code"
+    ) -> None:
+        """The next cluster ends TERMINATED_WITH_ERRORS."""
+        self._world.arm("emr bootstrap fails", message)
+
+    def emr_step_fails(self, name: str | None = None) -> None:
+        """The next step to finish, or the next of that name, fails."""
+        self._world.arm(f"emr step {name} fails" if name else "emr step fails")
+
+    def emr_resize_suspends(self, message: str = "Exceeded EC2 Instance Quota") -> None:
+        """The next group or fleet that is resized or added ends SUSPENDED, at the size that it had."""
+        self._world.arm("emr resize suspends", message)
+
+    def emr_reconfiguration_fails(
+        self, message: str = "Reconfiguration failed and was reverted to the previous successful version"
+    ) -> None:
+        self._world.arm("emr reconfiguration fails", message)
+
+    def emr_scale(self, cluster: str, count: int, nodes: str = "CORE", *, spot: int | None = None) -> None:
+        """Managed scaling moves the group or fleet with that role, name or id. For a fleet, `count` is on-demand."""
+        with self._world.turn():
+            owner = self._world.find(cluster, emr.CLUSTER)
+            for record in emr.parts(self._world, emr.GROUP, owner) + emr.parts(self._world, emr.FLEET, owner):
+                if nodes in pick(record.doc, "Id", "Name", "InstanceGroupType", "InstanceFleetType").values():
+                    doc = self._world.write(record)
+                    doc["RequestedInstanceCount" if record.kind == emr.GROUP else "TargetOnDemandCapacity"] = count
+                    if spot is not None and record.kind == emr.FLEET:
+                        doc["TargetSpotCapacity"] = spot
+                    fill(doc)
+                    return
+            raise LookupError(f"{cluster} has no group or fleet called {nodes!r}")
+
+    def emr_forget(self, cluster: str) -> None:
+        """The id becomes "not valid", as it does two months after termination."""
+        with self._world.turn():
+            self._world.forget(self._world.find(cluster, emr.CLUSTER))
+
+
+_MAIN_KINDS = {"ecs": ECS_CLUSTER, "batch": ENVIRONMENT, "emr": emr.CLUSTER}
 
 
 def _operation(service: str, operation: str) -> str:

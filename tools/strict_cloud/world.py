@@ -49,6 +49,7 @@ class World:
         self.lock = lock or threading.Lock()
         self.now = clock.now()
         self.privileged = True
+        self._in_transition = False
         self.tables: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self._everything: list[Record] = []
         self._armed: defaultdict[str, deque[Any]] = defaultdict(deque)
@@ -63,7 +64,7 @@ class World:
     def turn(self, *, privileged: bool = True) -> Iterator[None]:
         """Exclusive access to an up-to-date world. A privileged turn neither sees nor causes stale reads."""
         with self.lock:
-            self.privileged = True
+            self.privileged, self._in_transition = True, True
             present = self.clock.now()
             while self._due and self._due[0][0] <= present:
                 self.now, _, record, transition = heapq.heappop(self._due)
@@ -72,7 +73,7 @@ class World:
                 else:
                     transition()
             self.now = present
-            self.privileged = privileged
+            self.privileged, self._in_transition = privileged, False
             yield
 
     @contextmanager
@@ -103,6 +104,8 @@ class World:
 
     def write(self, record: Record) -> Doc:
         """The document, for a call to change. Stale reads go on returning it as it is now."""
+        if self._in_transition:
+            return record.doc
         if self._undo is not None:
             original, record.doc, states = record.doc, clone(record.doc), list(record.history)
             self._undo.append(lambda: vars(record).update(doc=original, history=states))

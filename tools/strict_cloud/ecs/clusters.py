@@ -138,10 +138,10 @@ def delete_cluster(world: World, request: Doc) -> Doc:
     return {"cluster": _view(world, cluster.doc)}
 
 
-def add_managed_cluster(world: World, name: str, owner_arn: str) -> str:
+def add_managed_cluster(world: World, name: str) -> str:
     """The cluster that Batch makes for a compute environment."""
     arn = cluster_arn(world, name)
-    doc: Doc = {"clusterArn": arn, "clusterName": name, "settings": _insights("disabled"), "_batch": owner_arn}
+    doc: Doc = {"clusterArn": arn, "clusterName": name, "settings": _insights("disabled")}
     doc.update(capacityProviders=[], defaultCapacityProviderStrategy=[], _tags={})
     world.enter(world.add(CLUSTER, arn, doc, name, may_freeze=False), "ACTIVE")
     return arn

@@ -8,6 +8,7 @@ from strict_cloud.ecs.state import (
     cluster_of,
     describe,
     invalid,
+    last_part,
     listed_members,
     listing,
     member_arn,
@@ -18,6 +19,7 @@ from strict_cloud.ecs.state import (
 )
 from strict_cloud.ecs.task_definitions import active_definition
 from strict_cloud.records import Doc, Record, clone, pick
+from strict_cloud.timings import Span
 from strict_cloud.world import World
 
 
@@ -29,13 +31,6 @@ def run_task(world: World, request: Doc) -> Doc:
         raise invalid("count must be between 1 and 10.")
     tags, where = requested_tags(request), placement(cluster, request)
     template = {
-        "clusterArn": cluster.key,
-        "taskDefinitionArn": definition.key,
-        "group": f"family:{definition['family']}",
-        "desiredStatus": "RUNNING",
-        "createdAt": world.timestamp(),
-        "_cluster": cluster.key,
-        "_family": definition["family"],
         "_tags": tags,
         **pick(request, "group", "startedBy", "overrides", "enableExecuteCommand", "platformVersion"),
         **pick(where, "launchType"),
@@ -50,7 +45,10 @@ def run_task(world: World, request: Doc) -> Doc:
         if not instances:
             raise invalid("No Container Instances were found in your cluster.")
         template["containerInstanceArn"] = instances[0].key
-    tasks = [_start(world, cluster, clone(template)) for _ in range(request.get("count", 1))]
+    tasks = [
+        start(world, cluster, definition.key, template, world.timings.ecs_task_starting)
+        for _ in range(request.get("count", 1))
+    ]
     return {"tasks": [_view(task.doc) for task in tasks], "failures": []}
 
 
@@ -95,16 +93,28 @@ def stop(world: World, task: Record, reason: str) -> None:
         world.after(task, world.timings.ecs_task_stopping, stopped)
 
 
-def _start(world: World, cluster: Record, doc: Doc) -> Record:
+def start(world: World, cluster: Record, definition_arn: str, fields: Doc, span: Span) -> Record:
     def started() -> None:
         if task["desiredStatus"] == "RUNNING":
             task.doc["startedAt"] = world.timestamp()
             world.enter(task, "RUNNING")
 
-    doc["taskArn"] = member_arn(world, "task", cluster, world.uuid().replace("-", ""))
+    family = last_part(definition_arn).partition(":")[0]
+    doc = {
+        "taskArn": member_arn(world, "task", cluster, world.uuid().replace("-", "")),
+        "clusterArn": cluster.key,
+        "taskDefinitionArn": definition_arn,
+        "group": f"family:{family}",
+        "desiredStatus": "RUNNING",
+        "createdAt": world.timestamp(),
+        "_cluster": cluster.key,
+        "_family": family,
+        "_tags": {},
+        **clone(fields),
+    }
     task = world.add(TASK, doc["taskArn"], doc)
     world.enter(task, "PENDING")
-    world.after(task, world.timings.ecs_task_starting, started)
+    world.after(task, span, started)
     return task
 
 

@@ -1,0 +1,134 @@
+"""EMR instance fleets."""
+
+from strict_cloud.emr.lifecycle import fill
+from strict_cloud.emr.state import (
+    BAD_REQUEST,
+    FLEET,
+    add_part,
+    bad_request,
+    block_devices,
+    changeable,
+    configurations,
+    invalid,
+    listing,
+    move,
+    operation,
+    parts,
+    read_cluster,
+    read_parts,
+    require_up,
+    shown,
+)
+from strict_cloud.records import Doc, Record, pick, public
+from strict_cloud.world import World
+
+_TARGETS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
+_GROUPS_ONLY = "The instance fleet operation is not supported: the cluster uses instance groups."
+
+
+@operation
+def list_instance_fleets(world: World, request: Doc) -> Doc:
+    if read_cluster(world, request["ClusterId"])["InstanceCollectionType"] != "INSTANCE_FLEET":
+        raise bad_request(_GROUPS_ONLY)
+    docs = sorted(read_parts(world, FLEET, request["ClusterId"]), key=lambda doc: doc["Id"])
+    return listing("InstanceFleets", [shown(doc) for doc in docs], request)
+
+
+@operation
+def add_instance_fleet(world: World, request: Doc) -> Doc:
+    cluster = _cluster_with_fleets(world, request)
+    doc = checked(request["InstanceFleet"])
+    check_roles([fleet["InstanceFleetType"] for fleet in parts(world, FLEET, cluster)] + [doc["InstanceFleetType"]])
+    fleet = add_part(world, FLEET, "if", cluster, doc, "PROVISIONING")
+    _resize(world, fleet)
+    return {"ClusterId": cluster.key, "ClusterArn": cluster["ClusterArn"], "InstanceFleetId": fleet.key}
+
+
+@operation
+def modify_instance_fleet(world: World, request: Doc) -> Doc:
+    cluster, change = _cluster_with_fleets(world, request), request["InstanceFleet"]
+    fleet = world.tables[FLEET].get(change["InstanceFleetId"])
+    if fleet is None or fleet["_cluster"] != cluster.key:
+        raise bad_request(f"Instance fleet id '{change['InstanceFleetId']}' is not valid.")
+    targets = pick(change, *_TARGETS)
+    if len(targets) == 1 or len(change) == 1:
+        raise invalid(
+            f"The instance fleet ({fleet.key}) should have both targetOnDemandCapacity and "
+            "targetSpotCapacity specified."
+        )
+    if targets and fleet["InstanceFleetType"] == "MASTER":
+        raise invalid("The capacity of a master instance fleet may not be modified.")
+    _check_capacity({**fleet.doc, **targets})
+    update = {**targets, **pick(change, "ResizeSpecifications", "Context")}
+    if "InstanceTypeConfigs" in change:
+        update["InstanceTypeSpecifications"] = _specifications(change["InstanceTypeConfigs"])
+    resizes = bool(targets) and (targets != pick(fleet.doc, *_TARGETS) or fleet["status"] == "SUSPENDED")
+    world.write(fleet).update(update)
+    if resizes and fleet["status"] in ("RUNNING", "SUSPENDED"):
+        move(world, fleet, "RESIZING", "Resizing the instance fleet")
+        _resize(world, fleet)
+    return {}
+
+
+def checked(config: Doc) -> Doc:
+    doc = {
+        **dict.fromkeys((*_TARGETS, "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity"), 0),
+        **public(config, "InstanceTypeConfigs"),
+        "InstanceTypeSpecifications": _specifications(config.get("InstanceTypeConfigs", [])),
+    }
+    _check_capacity(doc)
+    return doc
+
+
+def check_roles(roles: list[str]) -> None:
+    if sorted(roles) not in (["MASTER"], ["CORE", "MASTER"], ["CORE", "MASTER", "TASK"]):
+        raise invalid("A cluster has one master fleet, at most one core fleet, and with that at most one task fleet.")
+
+
+def _cluster_with_fleets(world: World, request: Doc) -> Record:
+    cluster = changeable(world, request["ClusterId"], BAD_REQUEST)
+    if cluster["InstanceCollectionType"] != "INSTANCE_FLEET":
+        raise bad_request(_GROUPS_ONLY)
+    require_up(cluster, "instance fleet")
+    return cluster
+
+
+def _check_capacity(doc: Doc) -> None:
+    targets = [doc[field] for field in _TARGETS]
+    if doc["InstanceFleetType"] != "TASK" and not any(targets):
+        raise invalid("At least one of targetOnDemandCapacity and targetSpotCapacity should be greater than 0.")
+    if doc["InstanceFleetType"] == "MASTER" and all(targets):
+        raise invalid("A master instance fleet can have only one of targetOnDemandCapacity and targetSpotCapacity.")
+
+
+def _specifications(configs: list[Doc]) -> list[Doc]:
+    if not 1 <= len(configs) <= 30:
+        raise invalid("An instance fleet must have between 1 and 30 instance type configurations.")
+    specifications = []
+    for config in configs:
+        price = pick(config, "BidPrice", "BidPriceAsPercentageOfOnDemandPrice")
+        if len(price) > 1:
+            raise invalid("Specify at most one of bidPrice or bidPriceAsPercentageOfOnDemandPrice value.")
+        specification = {
+            "WeightedCapacity": 1,
+            **(price or {"BidPriceAsPercentageOfOnDemandPrice": 100.0}),
+            **config,
+            **block_devices(config),
+            "Configurations": configurations(config.get("Configurations", [])) or None,
+        }
+        specifications.append(public(specification, "EbsConfiguration"))
+    return specifications
+
+
+def _resize(world: World, fleet: Record) -> None:
+    def finish() -> None:
+        if fleet["status"].startswith("TERMINAT"):
+            return
+        if suspension:
+            move(world, fleet, "SUSPENDED", suspension, "INSTANCE_FAILURE")
+        else:
+            fill(fleet.doc)
+            move(world, fleet, "RUNNING")
+
+    suspension = world.take("emr resize suspends")
+    world.after(fleet, world.timings.emr_resizing, finish)
