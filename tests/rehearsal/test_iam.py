@@ -8,6 +8,7 @@ from cfnlint.data import AdditionalSpecs
 from cfnlint.helpers import load_resource
 
 from rehearsal import RehearsalError, granted_actions
+from rehearsal.iam.live import Live
 from rehearsal.iam.needs import PREFIXES, TABLE, anything, ecs_listing, emr_launch, needs_of
 from rehearsal.iam.policy import Need, allows
 from tests.rehearsal.toy import allow, native, policy, role, template, thing
@@ -69,6 +70,35 @@ def test_resource_tags_come_from_the_live_resource(cloud, world, stack, on_each_
     stack.deploy(template(grant, A=thing()), strict=False)
 
     assert len(world.denials) == len(world.violations) == denials
+
+
+def test_each_services_live_tags(cloud, world, stack):
+    tags = [{"Key": "owner", "Value": "me"}]
+    resources = {
+        "Role1": role("ec2", Tags=tags),
+        "Profile": native("IAM::InstanceProfile", Roles=[{"Ref": "Role1"}]),
+        "Vpc": native("EC2::VPC", CidrBlock="10.0.0.0/16"),
+        "Subnet": native("EC2::Subnet", CidrBlock="10.0.0.0/24", VpcId={"Ref": "Vpc"}),
+        "Group": native("EC2::SecurityGroup", GroupDescription="g", Tags=tags, VpcId={"Ref": "Vpc"}),
+    }
+    stack.deploy({"Resources": resources})
+    role_arn = stack.attributes("Role1")["Arn"]
+    environment = cloud.batch.create_compute_environment(
+        computeEnvironmentName="jobs", type="UNMANAGED", serviceRole=role_arn, tags={"owner": "me"}
+    )
+    cluster = cloud.emr.run_job_flow(
+        Name="spark",
+        ReleaseLabel="emr-7.5.0",
+        ServiceRole=role_arn,
+        JobFlowRole=stack.physical_id("Profile"),
+        Instances={"MasterInstanceType": "m5.xlarge", "InstanceCount": 1},
+        Tags=tags,
+    )
+    group = world.arn("ec2", f"security-group/{stack.physical_id('Group')}")
+
+    for arn in (role_arn, group, environment["computeEnvironmentArn"], cluster["ClusterArn"]):
+        assert Live(world).tags(arn) == {"owner": "me"}
+        assert Live(world).tags(arn + "0") == {}
 
 
 @pytest.mark.parametrize("kind", ["IAM::Policy", "IAM::ManagedPolicy"])
@@ -161,6 +191,23 @@ def test_what_a_call_needs(world, stack, service, operation, params, expected):
         (need.action, need.resource, *(value for key, value in need.context.items() if "Tag" not in key))
         for need in needs_of(world, service, operation, params)
     ] == expected
+
+
+def test_the_table_reads_parameters_that_exist(cloud, world):
+    vague = set()
+    for service, operation in TABLE:
+        members = cloud.client(service).meta.service_model.operation_model(operation).input_shape.members
+        params = {name: "x" for name, shape in members.items() if shape.type_name == "string"}
+        params |= {
+            name: ["x"]
+            for name, shape in members.items()
+            if shape.type_name == "list" and shape.member.type_name == "string" and name != "tags"
+        }
+        if needs_of(world, service, operation, params)[0].resource.endswith(("/*", "/default")):
+            vague.add(service)
+
+    # A stack that does not exist has no id to end its ARN.
+    assert vague == {"cloudformation"}
 
 
 def test_the_table_agrees_with_the_service_authorization_reference():

@@ -19,6 +19,16 @@ UPDATABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "
 
 
 class Stack:
+    stack_id: str
+    status: str | None
+    """None while the stack does not exist."""
+    template: Template | None
+    resources: dict[str, Resource]
+    leftovers: list[Resource]
+    """Replaced or failed resources that the next clean-up deletes."""
+    outputs: Json
+    exports: Json
+
     def __init__(self, world: Rehearsal, name: str) -> None:
         self.world = world
         self.name = name
@@ -123,11 +133,11 @@ class Stack:
     def _start_afresh(self) -> None:
         if previous_id := getattr(self, "stack_id", None):
             self.world.deleted_stacks[previous_id] = self.name
-        self.stack_id: str = self.world.arn("cloudformation", f"stack/{self.name}/{self.world.new_uuid()}")
-        self.status: str | None = None
-        self.template: Template | None = None
-        self.resources: dict[str, Resource] = {}
-        self.leftovers: list[Resource] = []
-        self.outputs: Json = {}
-        self.exports: Json = {}
+        self.stack_id = self.world.arn("cloudformation", f"stack/{self.name}/{self.world.new_uuid()}")
+        self.status = None
+        self.template = None
+        self.resources = {}
+        self.leftovers = []
+        self.outputs = {}
+        self.exports = {}
         self.created_at = self.world.now()

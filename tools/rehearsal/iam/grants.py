@@ -11,7 +11,7 @@ CUSTOM_PREFIX = "Custom::Settle"
 
 def granted_actions(template: Mapping[str, Any]) -> set[str]:
     """The actions in Allow statements of the policies that the template gives to that function's role."""
-    resources = template["Resources"]
+    resources: dict[str, Any] = template["Resources"]
 
     def follow(names: set[str], key: str) -> set[str]:
         values = [resources[name].get("Properties", {}).get(key) for name in names]

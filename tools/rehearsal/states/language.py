@@ -97,7 +97,7 @@ def _segments(path: str) -> list[str | int]:
 def select(path: str | None, data: Any, context: Json) -> Any:
     if path is None:
         return {}
-    value = context if path.startswith("$$") else data
+    value: Any = context if path.startswith("$$") else data
     for key in _segments(path):
         found = isinstance(value, list) and key < len(value) if isinstance(key, int) else _has(value, key)
         if not found:
