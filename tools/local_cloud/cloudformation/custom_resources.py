@@ -10,7 +10,8 @@ import uuid
 from typing import Any
 
 from ministack.core.concurrency import run_reentrant
-from ministack.services import lambda_svc
+from ministack.services import lambda_svc, stepfunctions
+from ministack.services.cloudformation import provisioners
 from ministack.services.cloudformation.custom_resource import _normalise_resource_properties as stringified
 
 from local_cloud.cloudformation.stack import ResourceFailed, Stack
@@ -29,7 +30,9 @@ _deliveries: set[asyncio.Task[Any]] = set()
 
 def is_custom(resource: Json) -> bool:
     kind: str = resource["ResourceType"]
-    return kind.startswith("Custom::") or kind == "AWS::CloudFormation::CustomResource"
+    if kind.startswith("Custom::"):
+        return kind not in provisioners._RESOURCE_HANDLERS
+    return kind == "AWS::CloudFormation::CustomResource"
 
 
 def receive_response(path: str, body: bytes) -> Response:
@@ -67,7 +70,7 @@ async def send(stack: Stack, request_type: str, resource: Json, old: Json | None
 
     answer = _awaited[path] = asyncio.get_running_loop().create_future()
     target = lambda_svc._execution_record_for_config(function, config)
-    delivery = asyncio.create_task(run_reentrant(_deliver, target, event))
+    delivery = asyncio.create_task(_deliver(target, event, answer))
     _deliveries.add(delivery)
     delivery.add_done_callback(_deliveries.discard)
 
@@ -75,8 +78,8 @@ async def send(stack: Stack, request_type: str, resource: Json, old: Json | None
     known_id = resource["PhysicalResourceId"] or f"{stack.name}-{logical_id}-{secrets.token_hex(6).upper()}"
     try:
         response = _validated(await asyncio.wait_for(answer, timeout), event)
-    except TimeoutError:
-        reason = "CloudFormation did not receive a response from your Custom Resource."
+    except TimeoutError as silence:
+        reason = f"CloudFormation did not receive a response from your Custom Resource. {silence}".strip()
         raise ResourceFailed(reason, known_id) from None
     except ValueError as error:
         raise ResourceFailed(str(error), known_id) from None
@@ -86,10 +89,16 @@ async def send(stack: Stack, request_type: str, resource: Json, old: Json | None
     return response["PhysicalResourceId"], response.get("Data") or {}
 
 
-def _deliver(function: Json, event: Json) -> None:
+async def _deliver(function: Json, event: Json, answer: asyncio.Future[bytes]) -> None:
     for _ in range(DELIVERIES):
-        if not lambda_svc._execute_function_with_config_scope(function, event).get("error"):
+        result = await run_reentrant(lambda_svc._execute_function_with_config_scope, function, event)
+        if not result.get("error"):
             return
+    # Only a state machine could still answer. Without one, AWS would sit out the timeout to the same end.
+    while not answer.done() and any(run["status"] == "RUNNING" for run in stepfunctions._executions.values()):
+        await asyncio.sleep(0.1)
+    if not answer.done():
+        answer.set_exception(TimeoutError(f"Its function failed with {json.dumps(result['body'])}"))
 
 
 def _validated(body: bytes, event: Json) -> Json:

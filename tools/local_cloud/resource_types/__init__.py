@@ -1,10 +1,10 @@
 """The CloudFormation resource types that MiniStack lacks, or would keep away from the strict cloud."""
 
-from local_cloud.resource_types import batch, ec2, ecs, emr, s3, scaling
+from local_cloud.resource_types import batch, cdk_helpers, ec2, ecs, emr, s3, scaling
 
 
 def install() -> None:
-    for module in (batch, ec2, ecs, emr, scaling):
+    for module in (batch, cdk_helpers, ec2, ecs, emr, scaling):
         for resource_type in module.TYPES:
             resource_type().register()
     ec2.amend_security_group()

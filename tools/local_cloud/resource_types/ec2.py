@@ -14,7 +14,7 @@ from local_cloud.resource_types.base import HANDLERS, Provisioned, ResourceType,
 from local_cloud.server import connection
 from local_cloud.server.patching import Json
 
-_ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
+ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
 
 
 class TaggedType(ResourceType):
@@ -126,7 +126,7 @@ class Egress(Rule):
     def create(self, properties: Json) -> Provisioned:
         # The first declared rule takes the place of the default one.
         with unless_gone("InvalidPermission.NotFound"):
-            self.client.revoke_security_group_egress(GroupId=properties["GroupId"], IpPermissions=[_ALLOW_ALL])
+            self.client.revoke_security_group_egress(GroupId=properties["GroupId"], IpPermissions=[ALLOW_ALL])
         return super().create(properties)
 
 

@@ -14,7 +14,7 @@ from ministack import app as ministack
 from local_cloud import resource_types
 from local_cloud.cloudformation import api, custom_resources
 from local_cloud.environment import LOOPBACK, Site
-from local_cloud.server import buckets, functions, scaling, security_groups, state_machines
+from local_cloud.server import buckets, functions, parameters, scaling, security_groups, state_machines
 from local_cloud.server.patching import Json, Response, replace
 
 Receive = Callable[[], Awaitable[Json]]
@@ -22,7 +22,7 @@ Send = Callable[[Json], Awaitable[None]]
 
 
 def serve(site: Site) -> None:
-    for part in (api, resource_types, buckets, functions, security_groups, state_machines):
+    for part in (api, resource_types, buckets, functions, parameters, security_groups, state_machines):
         part.install()
     # MiniStack would run whatever scripts this machine keeps for LocalStack.
     replace(ministack, "_collect_scripts", lambda *_folders: [])

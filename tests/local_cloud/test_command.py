@@ -1,0 +1,82 @@
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from local_cloud import LocalCloud, LocalCloudError
+from local_cloud.environment import PROJECT
+from local_cloud.keeper import processes_of
+
+pytestmark = pytest.mark.e2e
+
+LAUNCHER = PROJECT / "tools" / "local-cloud"
+REPORT = """
+import json, os, sys, boto3
+from local_cloud import LocalCloud
+boto3.client("ecs").create_cluster(clusterName="mine")
+stacks = LocalCloud.attach().client("cloudformation").describe_stacks()["Stacks"]
+print(json.dumps({"cwd": os.getcwd(), "env": dict(os.environ), "stacks": [stack["StackName"] for stack in stacks]}))
+sys.exit(7)
+"""
+CALLER_SETTINGS = (
+    "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_PROFILE AWS_DEFAULT_PROFILE AWS_CONFIG_FILE "
+    "AWS_ENDPOINT_URL_STS AWS_WEB_IDENTITY_TOKEN_FILE CDK_DEFAULT_ACCOUNT DOCKER_HOST HTTPS_PROXY http_proxy"
+)
+
+
+def test_the_command_runs_in_the_callers_folder_on_a_cloud_of_its_own(running_cloud, tmp_path):
+    caller = os.environ | dict.fromkeys(CALLER_SETTINGS.split(), "of-the-caller") | {"OTHER": "passed on"}
+
+    result = subprocess.run(
+        [LAUNCHER, "python", "-c", REPORT], cwd=tmp_path, env=caller, capture_output=True, text=True
+    )
+
+    assert result.returncode == 7, result.stderr
+    report = json.loads(result.stdout)
+    assert (report["cwd"], report["stacks"]) == (str(tmp_path), ["CDKToolkit"])
+    assert report["env"]["OTHER"] == "passed on"
+    assert "of-the-caller" not in result.stdout
+    assert running_cloud.client("ecs").describe_clusters(clusters=["mine"])["clusters"] == []
+    folder = Path(report["env"]["LOCAL_CLOUD_FOLDER"])
+    assert (processes_of(folder), folder.exists()) == (set(), False)
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_no_process_outlives_the_launcher(number, status):
+    script = 'sleep 600 & echo "$LOCAL_CLOUD_FOLDER"; wait'
+    command = [LAUNCHER, "--no-bootstrap", "sh", "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as launcher:
+        folder = Path(launcher.stdout.readline().strip())
+        running = processes_of(folder)
+        launcher.send_signal(number)
+
+    deadline = time.monotonic() + 10
+    while (processes_of(folder) or folder.exists()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert len(running) >= 4  # The keeper, two servers and the command.
+    assert (launcher.returncode, processes_of(folder), folder.exists()) == (status, set(), False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([], 2, "no command given"),
+        (["--bootstrap", "true"], 2, "unknown option '--bootstrap'"),
+        (["no-such-command"], 127, "command not found: 'no-such-command'"),
+        ([__file__], 126, "is not an executable file"),
+    ],
+)
+def test_bad_usage_is_named(arguments, status, message):
+    result = subprocess.run([LAUNCHER, *arguments], capture_output=True, text=True)
+    assert result.returncode == status
+    assert message in result.stderr
+
+
+def test_attaching_outside_a_cloud_says_how_to_get_one(monkeypatch):
+    monkeypatch.delenv("LOCAL_CLOUD_FOLDER", raising=False)
+    with pytest.raises(LocalCloudError, match="through tools/local-cloud"):
+        LocalCloud.attach()
