@@ -51,9 +51,9 @@ POST /_control/fault?name=METHOD    calls that method of `Faults`; the body is i
 
 Not modelled
 ------------
-IAM policies are not evaluated. Services count tasks but start none. An idle EMR cluster does not time out. An
-operation that is missing is refused with the code `NotEmulated`. Codes follow botocore's models; where AWS does not
-document a message, its wording here is an approximation.
+IAM policies are not evaluated. Services count tasks but start none. An idle EMR cluster does not time out. EMR
+makes no security groups of its own and does not inspect the rules of those it is given. An operation that is missing is
+refused with the code `NotEmulated`. Where AWS does not document a refusal, its code and wording are approximations.
 """
 
 from strict_cloud.cloud import StrictCloud

@@ -54,11 +54,26 @@ class Moto:
                 self._state = _swap(outer)
 
     def close(self) -> None:
-        if self._state:
-            from moto.core.model_instances import reset_model_data
+        if not self._state:
+            return
+        from moto.core.model_instances import reset_model_data
 
-            # moto lists every object it ever made, which would keep thousands of old clouds in memory.
-            reset_model_data()
+        with self.installed():
+            for backends in _backends_in_use():
+                if backends.service_name == "s3":
+                    for _, _, s3 in backends.iter_backends():
+                        _close_objects(s3)
+        # moto lists every object it ever made, which would keep thousands of old clouds in memory.
+        reset_model_data()
+
+
+def _close_objects(s3: Any) -> None:
+    """Each S3 object holds a temporary file."""
+    for bucket in s3.buckets.values():
+        for _, versions in bucket.keys.lists():
+            for version in versions:
+                if hasattr(version, "dispose"):
+                    version.dispose()
 
 
 def _swap(state: _State) -> _State:
@@ -91,6 +106,8 @@ def _client(service: str, region: str, account: str) -> Any:
 
     def answer(request: Any, **_: Any) -> AWSResponse:
         request.headers["x-moto-account-id"] = account
+        # moto cannot tell the partition from this one host name.
+        request.url = request.url.replace("//iam.us-gov.", f"//iam.{region}.")
         reply: Any = stubber.process_request(request)
         if reply is None:
             # Returning nothing would let botocore send the request over the network.
@@ -100,6 +117,8 @@ def _client(service: str, region: str, account: str) -> Any:
         return AWSResponse(request.url, status, headers, raw)
 
     stubber = BotocoreStubber()
-    client = new_client(service, region, Config(retries={"total_max_attempts": 1}))
+    # moto routes by host name, and would take a bucket called "logs" for another service.
+    config = Config(retries={"total_max_attempts": 1}, s3={"addressing_style": "path"})
+    client = new_client(service, region, config)
     client.meta.events.register("before-send", answer)
     return client

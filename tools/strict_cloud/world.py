@@ -79,7 +79,8 @@ class World:
     @contextmanager
     def without_effect(self) -> Iterator[None]:
         """Take back whatever is written inside."""
-        self._undo = undo = []
+        undo: list[Callable[[], object]] = []
+        self._undo = undo
         try:
             yield
         finally:

@@ -99,7 +99,8 @@ def _cluster(request: Doc) -> Doc:
         "KerberosAttributes": {
             field: "********" if field.endswith("Password") else value
             for field, value in request.get("KerberosAttributes", {}).items()
-        },
+        }
+        or None,
         "_tags": with_tags({}, tag_map(request.get("Tags", [])), VALIDATION),
         "_bootstrap_actions": [
             {

@@ -76,7 +76,7 @@ def _scaling_mistake(cluster: Doc, limits: Doc | None, nodes: list[Doc]) -> str 
     units = ("InstanceFleetUnits",) if fleets else ("Instances", "VCPU")
     if limits["UnitType"] not in units:
         return f"The unit type of this cluster must be {' or '.join(units)}."
-    most = limits["MaximumCapacityUnits"]
+    most: int = limits["MaximumCapacityUnits"]
     if not 1 <= limits["MinimumCapacityUnits"] <= most:
         return "MinimumCapacityUnits must be at least 1 and at most MaximumCapacityUnits."
     on_demand, core = limits.get("MaximumOnDemandCapacityUnits", most), limits.get("MaximumCoreCapacityUnits", 0)

@@ -1,0 +1,170 @@
+from dataclasses import replace
+
+import pytest
+
+CLIENT = "ClientException"
+EC2 = {"type": "EC2", "minvCpus": 4, "instanceRole": "profile", "instanceTypes": ["optimal"]}
+
+
+class Batch:
+    """Shorthand for the calls on an environment "e" and a queue "q"."""
+
+    def __init__(self, cloud, account):
+        self.cloud, self.api = cloud, cloud.batch
+        self.base = {"type": "FARGATE", "maxvCpus": 64, "subnets": [account.subnet], "securityGroupIds": account.groups}
+
+    def create(self, name="e", resources=(), wait=1, **fields):
+        resources = {**self.base, **dict(resources)}
+        self.api.create_compute_environment(
+            computeEnvironmentName=name, type="MANAGED", computeResources=resources, **fields
+        )
+        return self.after(wait, name)
+
+    def update(self, wait=1, **fields):
+        self.api.update_compute_environment(computeEnvironment="e", **fields)
+        return self.after(wait)
+
+    def delete(self):
+        self.api.delete_compute_environment(computeEnvironment="e")
+        return self.after(1)
+
+    def queue(self, call, environment, **fields):
+        call(computeEnvironmentOrder=[{"order": 1, "computeEnvironment": environment}], priority=1, **fields)
+        self.cloud.clock.advance(1)
+
+    def after(self, seconds, name="e"):
+        self.cloud.clock.advance(seconds)
+        return self.api.describe_compute_environments(computeEnvironments=[name])["computeEnvironments"][-1]
+
+
+@pytest.fixture
+def batch(cloud, account):
+    return Batch(cloud, account)
+
+
+def test_an_environment_from_creating_to_a_tombstone_beside_its_namesake(cloud, batch, refused):
+    assert batch.create(wait=0)["status"] == "CREATING"
+    with refused(CLIENT, "is being modified"):
+        batch.update(state="DISABLED")
+    with refused(CLIENT, "already exists"):
+        batch.create()
+    assert batch.after(1)["serviceRole"].endswith("/AWSServiceRoleForBatch")
+    assert [(each.name[:8], each.made_by_batch) for each in cloud.live()] == [("e", False), ("e_Batch_", True)]
+    with refused(CLIENT, "DISABLED"):
+        batch.delete()
+    batch.update(state="DISABLED")
+    batch.delete()
+    assert cloud.live() == []
+    with refused(CLIENT, "compute-environment/e does not exist"):
+        batch.delete()
+    batch.create()
+
+    found = cloud.batch.describe_compute_environments()["computeEnvironments"]
+    assert [each["status"] for each in found] == ["DELETED", "VALID"]
+
+
+def test_refused_creates_and_updates(cloud, account, batch, refused):
+    with refused(CLIENT, "ServiceRole is required"):
+        cloud.batch.create_compute_environment(computeEnvironmentName="e", type="UNMANAGED")
+    for fields, message in [
+        ({"state": "DISABLED"}, "ENABLED"),
+        ({"resources": {"minvCpus": 0}}, "not applicable for Fargate"),
+        ({"resources": {**EC2, "type": "SPOT"}}, "spotIamFleetRole"),
+        ({"tags": {"aws:x": ""}}, "reserved"),
+    ]:
+        with refused(CLIENT, message):
+            batch.create(**fields)
+    batch.create()
+    for fields, message in [
+        ({}, "Nothing to update"),
+        ({"computeResources": {"type": "FARGATE"}}, "type is not applicable"),
+        ({"updatePolicy": {"terminateJobsOnUpdate": True}}, "updatePolicy is not applicable"),
+        ({"serviceRole": account.role}, "service-linked"),
+    ]:
+        with refused(CLIENT, message):
+            batch.update(**fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"serviceRole": "misspelt"}, "sts:AssumeRole"),
+        ({"resources": {"subnets": ["subnet-0"]}}, "subnet-0"),
+        ({"resources": {"securityGroupIds": ["sg-0"]}}, "sg-0"),
+        ({"resources": {**EC2, "instanceRole": "none"}}, "IamInstanceProfile"),
+        ({"resources": {**EC2, "launchTemplate": {"launchTemplateName": "none"}}}, "launch template"),
+    ],
+)
+def test_a_bad_reference_settles_invalid(batch, fields, reason):
+    environment = batch.create(**fields)
+    assert environment["status"] == "INVALID"
+    assert reason in environment["statusReason"]
+
+
+def test_iam_lag_is_repaired_by_an_update_and_a_lost_role_stops_the_delete(cloud, account, batch):
+    cloud.timings = replace(cloud.timings, iam_lag=10)
+    assert batch.create(serviceRole=account.role, wait=10)["status"] == "INVALID"
+    assert batch.update(state="DISABLED")["status"] == "INVALID"
+    assert batch.update(serviceRole=account.role)["status"] == "VALID"
+    cloud.iam.delete_role(RoleName="role")
+    assert batch.delete()["status"] == "INVALID"
+
+
+def test_ec2_infrastructure_changes_need_the_linked_role_and_a_progressive_strategy(cloud, account, batch, refused):
+    progressive = {**EC2, "allocationStrategy": "BEST_FIT_PROGRESSIVE"}
+    batch.create("best-fit", EC2)
+    batch.create("own-role", progressive, serviceRole=account.role)
+    for name, message in [("best-fit", "BEST_FIT"), ("own-role", "Service Linked Role")]:
+        with refused(CLIENT, message):
+            cloud.batch.update_compute_environment(computeEnvironment=name, computeResources={"instanceTypes": ["c5"]})
+    assert batch.create("e", progressive)["computeResources"]["ec2Configuration"] == [{"imageType": "ECS_AL2023"}]
+    cloud.faults.batch_scale("e", 44)
+    with refused(CLIENT, "scaling down"):
+        batch.update(computeResources={"desiredvCpus": 4})
+    cloud.ec2.create_launch_template(LaunchTemplateName="t", LaunchTemplateData={"KeyName": "k"})
+    for version, status in [("2", "INVALID"), ("1", "VALID")]:
+        template = {"launchTemplateName": "t", "version": version}
+        environment = batch.update(computeResources={"minvCpus": 0, "launchTemplate": template})
+        assert (environment["status"], environment["computeResources"]["desiredvCpus"]) == (status, 44)
+
+
+def test_a_lingering_link_and_then_a_running_job_hold_up_the_delete(cloud, batch, refused):
+    cloud.timings = replace(cloud.timings, batch_queue_link=15, batch_job_running=100)
+    batch.create("other")
+    batch.create(wait=0)
+    with refused(CLIENT, "must be valid before attaching"):
+        batch.queue(cloud.batch.create_job_queue, "e", jobQueueName="q")
+    cloud.clock.advance(1)
+    batch.queue(cloud.batch.create_job_queue, "e", jobQueueName="q")
+    cloud.batch.register_job_definition(jobDefinitionName="d", type="container", containerProperties={"image": "i"})
+    job = cloud.batch.submit_job(jobName="j", jobQueue="q", jobDefinition="d")["jobId"]
+    batch.queue(cloud.batch.update_job_queue, "other", jobQueue="q")
+    batch.update(state="DISABLED")
+
+    with refused(CLIENT, "found existing JobQueue relationship"):
+        batch.delete()
+    cloud.clock.advance(15)
+    assert len(cloud.batch.list_jobs(jobQueue="q")["jobSummaryList"]) == 1
+    assert batch.delete()["status"] == "INVALID"
+    cloud.clock.advance(100)
+    assert cloud.batch.describe_jobs(jobs=[job])["jobs"][0]["status"] == "SUCCEEDED"
+    assert batch.delete()["status"] == "DELETED"
+
+    with refused(CLIENT, "DISABLED"):
+        cloud.batch.delete_job_queue(jobQueue="q")
+    batch.queue(cloud.batch.update_job_queue, "other", jobQueue="q", state="DISABLED")
+    cloud.batch.delete_job_queue(jobQueue="q")
+    cloud.clock.advance(1)
+    assert cloud.batch.describe_job_queues()["jobQueues"][0]["status"] == "DELETED"
+
+
+def test_faults(cloud, batch):
+    cloud.faults.batch_creates_invalid()
+    assert "sts:AssumeRole" in batch.create()["statusReason"]
+    assert batch.update(state="DISABLED", computeResources={"maxvCpus": 8})["status"] == "VALID"
+    cloud.faults.batch_invalidate("e", "broken")
+    assert batch.after(0)["statusReason"] == "broken"
+    cloud.faults.batch_deletes_invalid()
+    assert [batch.delete()["status"], batch.delete()["status"]] == ["INVALID", "DELETED"]
+    cloud.faults.next_never_settles("batch")
+    assert batch.create(wait=10_000)["status"] == "CREATING"
