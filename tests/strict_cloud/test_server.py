@@ -68,6 +68,12 @@ def test_batch_and_emr_find_their_network_in_the_other_emulator(port, neighbours
     assert batch.list_tags_for_resource(resourceArn=arn)["tags"] == {"c": "2"}
     assert emr.list_clusters(CreatedAfter="2020-01-01")["Clusters"][0]["Status"]["State"] == "WAITING"
     assert set(control(port, "GET", f"group-in-use?id={account.groups[0]}")["by"]) == {*account.groups[1:], cluster}
+    resources.update(type="EC2", minvCpus=0, instanceRole="profile", instanceTypes=["c5"], subnets=[account.subnet])
+    resources["launchTemplate"] = {"launchTemplateName": "x"}
+    batch.create_compute_environment(computeEnvironmentName="short", type="MANAGED", computeResources=resources)
+    control(port, "POST", "advance?seconds=5")
+    (short,) = batch.describe_compute_environments(computeEnvironments=["short"])["computeEnvironments"]
+    assert "launch template, x, does not exist" in short["statusReason"]
     with refused("ClientException", "does not exist"):
         batch.delete_job_queue(jobQueue="none")
 

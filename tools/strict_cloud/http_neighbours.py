@@ -19,7 +19,14 @@ class HttpNeighbours:
     """
 
     def __init__(self, url: str, region: str, lock: LockType) -> None:
-        config = Config(retries={"total_max_attempts": 2}, connect_timeout=5, read_timeout=20, proxies={})
+        # A name too short to be valid is just one that does not exist.
+        config = Config(
+            parameter_validation=False,
+            retries={"total_max_attempts": 2},
+            connect_timeout=5,
+            read_timeout=20,
+            proxies={},
+        )
         self._ec2 = new_client("ec2", region, config, endpoint_url=url)
         self._iam = new_client("iam", region, config, endpoint_url=url)
         self._lock = lock
