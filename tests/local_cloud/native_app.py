@@ -124,6 +124,7 @@ for version in (1, 2):
     zones = [f"us-east-1{letter}" for letter in "abc"]
     vpc = ec2.Vpc(network, "Vpc", availability_zones=zones, restrict_default_security_group=True)
     vpc.add_gateway_endpoint("S3", service=ec2.GatewayVpcEndpointAwsService.S3)
+    vpc.add_interface_endpoint("Ecr", service=ec2.InterfaceVpcEndpointAwsService.ECR)
     stack = cdk.Stack(app, "Native", tags={"version": str(version)})
     web_service(stack, vpc, version)
     machines(stack, vpc, version)

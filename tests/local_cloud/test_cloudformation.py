@@ -233,6 +233,25 @@ def test_clean_up_comes_last_and_takes_dependents_first(provider, stack):
     assert provider.requests() == ["Update b1", "Create z", "Delete a", "Delete b1"]
 
 
+def test_a_dependency_cycle_is_named(provider, stack):
+    assert (
+        stack.deploy({"A": provider.thing("a", after=["B"]), "B": provider.thing("b", after=["A"])})
+        == "ROLLBACK_COMPLETE"
+    )
+    assert "Circular dependency" in stack.reasons()
+
+
+def test_a_stack_deleted_during_its_creation_leaves_nothing(provider, stack):
+    body = json.dumps({"Resources": {"A": provider.thing("a")}})
+    stack.id = stack.api.create_stack(StackName=stack.name, TemplateBody=body)["StackId"]
+    stack.api.delete_stack(StackName=stack.id)
+
+    stack.api.get_waiter("stack_delete_complete").wait(
+        StackName=stack.id, WaiterConfig={"Delay": 0.1, "MaxAttempts": 300}
+    )
+    assert provider.requests() == ["Create a", "Delete a"]
+
+
 def test_a_failed_rollback_can_be_continued(provider, stack):
     stack.deploy({"A": provider.thing("a", Fail=["Update"])})
     assert stack.deploy({"A": provider.thing("a"), "Bad": failing_after("A")}) == "UPDATE_ROLLBACK_FAILED"

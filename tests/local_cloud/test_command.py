@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -43,6 +44,18 @@ def test_the_command_runs_in_the_callers_folder_on_a_cloud_of_its_own(running_cl
     assert running_cloud.client("ecs").describe_clusters(clusters=["mine"])["clusters"] == []
     folder = Path(report["env"]["LOCAL_CLOUD_FOLDER"])
     assert (processes_of(folder), folder.exists()) == (set(), False)
+
+
+def test_cdk_ignores_the_profile_and_proxy_in_the_callers_home(running_cloud, tmp_path):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        settings = {"profile": "production", "proxy": f"http://127.0.0.1:{refusing.getsockname()[1]}"}
+        (tmp_path / ".cdk.json").write_text(json.dumps(settings))
+        command = ["cdk", "bootstrap", "aws://000000000000/us-east-1", "--verbose"]
+        result = running_cloud.run(command, cwd=tmp_path, env={"HOME": str(tmp_path)})
+
+    assert "bootstrapped" in result.stdout + result.stderr
+    assert "notices: false" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])

@@ -98,6 +98,9 @@ class Site:
             "NO_PROXY": "*",
             "DOCKER_HOST": f"unix://{self.folder}/no-docker.sock",
             "CDK_HOME": str(self.folder / "cdk"),
+            # Empty values outrank those in ~/.cdk.json.
+            "CDK_PROFILE": "",
+            "CDK_PROXY": "",
             "CDK_NOTICES": "false",
             "CDK_DISABLE_CLI_TELEMETRY": "true",
             "CDK_DISABLE_VERSION_CHECK": "1",

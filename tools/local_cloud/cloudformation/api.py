@@ -68,8 +68,12 @@ async def _deploy(
         await operation.clean_up()
 
 
-async def _delete(name: str, _stack_id: str, keep: Collection[str] = (), force: bool = False) -> None:
-    await delete_stack(Stack.find(name), retaining=RETAINING, keep=keep, force=force)
+async def _delete(_name: str, stack_id: str, keep: Collection[str] = (), force: bool = False) -> None:
+    stack = Stack.find(stack_id)
+    # AWS would cancel a running create. Here it runs to its end first.
+    while _is_busy(stack.record):
+        await asyncio.sleep(0.02)
+    await delete_stack(stack, retaining=RETAINING, keep=keep, force=force)
 
 
 async def _roll_back(_name: str, stack_id: str, _record: Json, request: Json, reason_override: str) -> None:
@@ -101,8 +105,12 @@ async def _wait_for_operation(name_or_id: str) -> None:
     """The cdk command sleeps for seconds between looks at a busy stack. Answering late lets it finish sooner."""
     record = handlers._resolve_stack(name_or_id) or {"StackStatus": ""}
     deadline = time.monotonic() + LONG_POLL_SECONDS
-    while re.fullmatch(r"(?!REVIEW).*_IN_PROGRESS", record["StackStatus"]) and time.monotonic() < deadline:
+    while _is_busy(record) and time.monotonic() < deadline:
         await asyncio.sleep(0.02)
+
+
+def _is_busy(record: Json) -> bool:
+    return re.fullmatch(r"(?!REVIEW).*_IN_PROGRESS", record["StackStatus"]) is not None
 
 
 def _with_lineage(stack_id: re.Match[bytes]) -> bytes:

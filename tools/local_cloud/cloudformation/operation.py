@@ -60,7 +60,7 @@ class Operation:
                 if stack.record.pop("_cancel_requested", False):
                     raise OperationFailed("User Initiated")
             self._resolve_outputs()
-        except ValueError as error:
+        except Exception as error:
             raise OperationFailed(str(error)) from error
         if self.before:
             stack.set_status("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")

@@ -52,7 +52,8 @@ class Stack:
         return list(engine._topological_sort(self.definitions, self.record["_conditions"]))
 
     def deletion_order(self) -> list[str]:
-        ordered = self.creation_order()
+        # A stack without resources may have failed because its template has no order.
+        ordered = self.creation_order() if self.resources else []
         undeclared = [logical_id for logical_id in self.resources if logical_id not in ordered]
         return [logical_id for logical_id in reversed(ordered + undeclared) if logical_id in self.resources]
 

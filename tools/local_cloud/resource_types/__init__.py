@@ -1,6 +1,6 @@
 """The CloudFormation resource types that MiniStack lacks, or would keep away from the strict cloud."""
 
-from local_cloud.resource_types import batch, cdk_helpers, ec2, ecs, emr, s3, scaling
+from local_cloud.resource_types import attributes, batch, cdk_helpers, ec2, ecs, emr, s3, scaling
 
 
 def install() -> None:
@@ -9,3 +9,4 @@ def install() -> None:
             resource_type().register()
     ec2.amend_security_group()
     s3.amend_bucket()
+    attributes.add_repeated_properties()
