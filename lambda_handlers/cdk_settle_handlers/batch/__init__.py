@@ -1,0 +1,1 @@
+"""The Batch compute environment kind."""

@@ -1,0 +1,39 @@
+"""Finds the default VPC's network, for an environment that was given none."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..engine.aws import every
+from ..engine.outcomes import Refused, TryLater
+from ..engine.run import Run
+from ..engine.schema import Values
+
+if TYPE_CHECKING:
+    from mypy_boto3_ec2 import EC2Client
+
+_MAX_SUBNETS = 16
+
+
+def default_network(run: Run) -> Values:
+    """Resolved on every step, since the default VPC can be deleted and made again."""
+    ec2: EC2Client = run.aws.client("ec2")
+    vpcs = ec2.describe_vpcs(Filters=[{"Name": "is-default", "Values": ["true"]}])["Vpcs"]
+    problem = "this account has no default VPC in this Region"
+    if vpcs:
+        in_vpc = {"Name": "vpc-id", "Values": [vpcs[0]["VpcId"]]}
+        subnets = every(ec2.describe_subnets, "Subnets", "NextToken", Filters=[in_vpc])
+        usable = [subnet for subnet in subnets if subnet.get("State", "available") == "available"]
+        # Subnets added later may be private, or in Local Zones, where Fargate does not run.
+        usable = [subnet for subnet in usable if subnet.get("DefaultForAz")] or usable
+        named_default = {"Name": "group-name", "Values": ["default"]}
+        groups = list(
+            every(ec2.describe_security_groups, "SecurityGroups", "NextToken", Filters=[in_vpc, named_default])
+        )
+        if usable and groups:
+            subnet_ids = sorted(subnet["SubnetId"] for subnet in usable)[:_MAX_SUBNETS]
+            return {"subnets": subnet_ids, "security_groups": [groups[0]["GroupId"]]}
+        problem = f"the default VPC {vpcs[0]['VpcId']} has no available subnet, or no default security group"
+    if run.patient_with("default VPC", 30):
+        raise TryLater(problem)
+    raise Refused(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")

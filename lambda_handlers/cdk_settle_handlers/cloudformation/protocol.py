@@ -1,0 +1,75 @@
+"""The names that the template, the waiter and the handler agree on. Deployed stacks hold them, so they are frozen."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..engine.grants import Grant, Scope
+
+HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
+LAMBDA_TIMEOUT = 70
+
+WAITER_KEY = "WaiterArn"
+RECONCILE_KEY = "Reconcile"
+"""Changing it makes CloudFormation send an Update. The handler does not read it."""
+
+NOTHING_MADE = "settle:nothing-made"
+"""The physical id of a failed Create that made nothing."""
+UNFINISHED = "settle:unfinished:"
+"""With a request id: the physical id of a failed Create that may have made something."""
+
+
+def waiter_definition(function_arn: str) -> dict[str, Any]:
+    """The state machine. It has no timeout of its own, since that would skip every Catch and leave no answer."""
+
+    def task(action: str, **more: Any) -> dict[str, Any]:
+        parameters = {"Action": action, "Request.$": "$.Request", "Progress.$": "$.Progress", **more}
+        return {"Type": "Task", "Resource": function_arn, "Parameters": parameters}
+
+    def retry(error: str, attempts: int) -> list[dict[str, Any]]:
+        return [{"ErrorEquals": [error], "MaxAttempts": attempts, "IntervalSeconds": 2, "BackoffRate": 2}]
+
+    def catch(state: str) -> list[dict[str, Any]]:
+        return [{"ErrorEquals": ["States.ALL"], "ResultPath": "$.Crash", "Next": state}]
+
+    progress = {"ResultPath": "$.Progress", "Next": "Settled?"}
+    return {
+        "Comment": "Runs one cdk-settle request to its end, then answers CloudFormation",
+        "StartAt": "Step",
+        "States": {
+            # Only a throttled invocation surely did nothing. After any other error the memo must learn of it first.
+            "Step": {
+                **task("step"),
+                **progress,
+                "Retry": retry("Lambda.TooManyRequestsException", 5),
+                "Catch": catch("Recover"),
+            },
+            "Recover": {
+                **task("recover", **{"Error.$": "$.Crash.Error"}),
+                **progress,
+                "Retry": retry("States.ALL", 2),
+                "Catch": catch("Respond"),
+            },
+            "Settled?": {
+                "Type": "Choice",
+                "Choices": [{"Variable": "$.Progress.Answer", "IsPresent": True, "Next": "Respond"}],
+                "Default": "Wait",
+            },
+            "Wait": {"Type": "Wait", "SecondsPath": "$.Progress.Seconds", "Next": "Step"},
+            "Respond": {**task("respond"), "ResultPath": None, "Retry": retry("States.ALL", 6), "End": True},
+        },
+    }
+
+
+def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str) -> list[Grant]:
+    return [
+        Grant(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
+        Grant(["states:StopExecution"], [scope.arn("states", f"execution:{waiter_name}:*")]),
+        Grant(["cloudformation:DescribeStacks"], [scope.stack_id]),
+    ]
+
+
+def adoption_grants(scope: Scope) -> list[Grant]:
+    """To ask whether another stack still holds the resource."""
+    actions = ["cloudformation:DescribeStacks", "cloudformation:DescribeStackResource"]
+    return [Grant(actions, [scope.arn("cloudformation", "stack/*")])]

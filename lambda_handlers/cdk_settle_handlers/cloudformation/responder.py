@@ -1,0 +1,89 @@
+"""Answers CloudFormation through crhelper, without the habits of crhelper that would hang or mislead a stack."""
+
+from __future__ import annotations
+
+import json
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from crhelper import FAILED, SUCCESS, CfnResource
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+MAX_RESPONSE_BYTES = 4096
+_CUT = " [cut short; the log has the rest]"
+
+Put = Callable[[str, bytes], int]
+
+
+class NotDelivered(Exception):
+    """Its message never holds the signed URL, with which anyone could forge the answer."""
+
+
+def https_put(url: str, body: bytes) -> int:
+    # The URL is signed for an empty content type.
+    request = urllib.request.Request(url, body, {"Content-Type": ""}, method="PUT")
+    try:
+        with urllib.request.urlopen(request, timeout=10) as response:
+            return int(response.status)
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+class Responder(CfnResource):
+    """Sends an answer that was decided elsewhere. The overridden methods are private, so crhelper is pinned."""
+
+    def __init__(self, put: Put, sleep: Callable[[float], None]) -> None:
+        # crhelper's constructor builds three clients for its own polling, and turns on logs that print the URL.
+        self._put, self._sleep = put, sleep
+        self._timer = self._init_failed = self._ssl_verify = None
+        self._answer: Mapping[str, Any] = {}
+        self.NoEcho = False
+
+    def respond(self, event: Mapping[str, Any], answer: Mapping[str, Any]) -> None:
+        self._answer = answer
+        self._crhelper_init(event, None)  # type: ignore[attr-defined]
+        self._cfn_response(event)  # type: ignore[attr-defined]
+
+    def _set_timeout(self) -> None:
+        """No timer: crhelper's would answer FAILED with an empty id, and the waiter already covers a timeout."""
+
+    def _get_func(self) -> Callable[[Any, Any], str]:
+        return self._fill_in
+
+    def _fill_in(self, _event: Any, _context: Any) -> str:
+        self.Status = FAILED if "Reason" in self._answer else SUCCESS
+        self.Data = dict(self._answer.get("Data", {}))
+        return str(self._answer["PhysicalResourceId"])
+
+    def _send(self) -> None:
+        super()._send(send_response=self._deliver)  # type: ignore[misc]
+
+    def _deliver(self, url: str, response: dict[str, Any], _verify: object) -> None:
+        # The reason is added here because crhelper would keep only its end, and lose the cause.
+        body = _fit(response, self._answer.get("Reason", ""))
+        Retrying(
+            retry=retry_if_exception_type(NotDelivered),
+            stop=stop_after_attempt(4),
+            wait=wait_exponential(max=4),
+            sleep=self._sleep,
+            reraise=True,
+        )(self._put_once, url, body)
+
+    def _put_once(self, url: str, body: bytes) -> None:
+        try:
+            status = self._put(url, body)
+        except Exception as error:
+            raise NotDelivered(f"the answer did not reach CloudFormation: {type(error).__name__}") from None
+        if not 200 <= status < 300:
+            raise NotDelivered(f"CloudFormation's response URL answered with status {status}")
+
+
+def _fit(response: Mapping[str, Any], reason: str) -> bytes:
+    """The response within CloudFormation's limit, keeping the start of the reason."""
+    body = json.dumps({**response, "Reason": reason}).encode()
+    while len(body) > MAX_RESPONSE_BYTES and reason:
+        reason = reason[: min(MAX_RESPONSE_BYTES, len(reason) * 9 // 10)]
+        body = json.dumps({**response, "Reason": reason + _CUT}).encode()
+    return body

@@ -1,0 +1,60 @@
+"""What CloudFormation knows about a stack and the resources that it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..engine.aws import Aws, ignoring
+from ..engine.markers import Owner, Tags
+from ..engine.run import Request
+
+if TYPE_CHECKING:
+    from mypy_boto3_cloudformation import CloudFormationClient
+
+_MISSING = r"^ValidationError: .*(does not exist|not found)"
+_NATIVE_STACK = "aws:cloudformation:stack-id"
+_NATIVE_LOGICAL_ID = "aws:cloudformation:logical-id"
+
+
+class CloudFormationStacks:
+    def __init__(self, aws: Aws) -> None:
+        self._aws = aws
+
+    @property
+    def _client(self) -> CloudFormationClient:
+        client: CloudFormationClient = self._aws.client("cloudformation")
+        return client
+
+    def describe(self, stack_id: str) -> Mapping[str, Any] | None:
+        """The stack, or None if it was deleted."""
+        with ignoring(_MISSING):
+            stack = self._client.describe_stacks(StackName=stack_id)["Stacks"][0]
+            return None if stack["StackStatus"] == "DELETE_COMPLETE" else stack
+        return None
+
+    def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
+        claimants = [Owner.of(tags)]
+        if _NATIVE_STACK in tags and _NATIVE_LOGICAL_ID in tags:
+            claimants.append(Owner(tags[_NATIVE_STACK], tags[_NATIVE_LOGICAL_ID]))
+        return next((owner for owner in claimants if owner and self._holds(owner, physical_ids)), None)
+
+    def still_wants(self, request: Request) -> bool:
+        stack = self.describe(request.owner.stack_id)
+        status = stack["StackStatus"] if stack else ""
+        # A rollback sends Updates, which may have to make a vanished resource again, but never a Create.
+        return status.endswith("_IN_PROGRESS") and (
+            request.physical_id is not None or not ("ROLLBACK" in status or "DELETE" in status)
+        )
+
+    def _holds(self, owner: Owner, physical_ids: tuple[str, ...]) -> bool:
+        if self.describe(owner.stack_id) is None:
+            return False
+        with ignoring(_MISSING):
+            held = self._client.describe_stack_resource(StackName=owner.stack_id, LogicalResourceId=owner.logical_id)
+            resource = held["StackResourceDetail"]
+            if resource["ResourceStatus"] in ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"):
+                return True  # It may be the one that is being made, whose id the stack does not know yet.
+            let_go = resource["ResourceStatus"] in ("DELETE_COMPLETE", "DELETE_SKIPPED")
+            return not let_go and resource.get("PhysicalResourceId") in physical_ids
+        return False

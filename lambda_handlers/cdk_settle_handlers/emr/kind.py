@@ -1,0 +1,205 @@
+"""The lifecycle of an EMR cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..engine.aws import every, ignoring
+from ..engine.changes import Change, about
+from ..engine.common import Switch
+from ..engine.kind import Kind, Live, Passing, Phase
+from ..engine.markers import Tags
+from ..engine.outcomes import Refused, Wait
+from ..engine.schema import Values
+from . import launch, switches
+from .capacity import Capacity
+from .read_back import Details
+from .security_groups import OwnGroups
+from .spec import SPEC
+
+if TYPE_CHECKING:
+    from mypy_boto3_emr import EMRClient
+
+_PHASES = {
+    "STARTING": Phase.SETTLING,
+    "BOOTSTRAPPING": Phase.SETTLING,
+    "RUNNING": Phase.STEADY,
+    "WAITING": Phase.STEADY,
+    # Not gone yet: its instances still hold the subnet and the security groups, which are deleted next.
+    "TERMINATING": Phase.GOING,
+    "TERMINATED": Phase.GONE,
+    "TERMINATED_WITH_ERRORS": Phase.GONE,
+}
+_EXISTING = [state for state, phase in _PHASES.items() if phase is not Phase.GONE]
+_UNKNOWN_ID = r"Cluster id .* is not valid|Specified job flow ID not valid"
+_NORMAL_END = "ALL_STEPS_COMPLETED"
+
+
+class EmrClusterKind(Kind):
+    spec = SPEC
+    id_pattern = r"j-[0-9A-Z]+"
+    poll_seconds = 10
+    read_lag = 60
+    passing = (
+        Passing(
+            r"Invalid InstanceProfile|Failed to authorize instance profile",
+            180,
+            "Check that the instance profile exists and holds a role that EC2 may assume.",
+        ),
+        Passing(r"may only be modified when the cluster is running or waiting"),
+    )
+    _details: Details | None = None
+
+    @cached_property
+    def emr(self) -> EMRClient:
+        client: EMRClient = self.run.aws.client("emr")
+        return client
+
+    def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
+        for physical_id in physical_ids:
+            # EMR forgets a cluster two months after it ended.
+            with ignoring(_UNKNOWN_ID):
+                yield _live(self.emr.describe_cluster(ClusterId=physical_id.rpartition("/")[2])["Cluster"])
+
+    def search(self, likely: Callable[[str], bool] | None = None) -> Iterator[Live]:
+        found = self.describe(self._list(likely or (lambda _: True), ClusterStates=_EXISTING))
+        return (live for live in found if live.exists)
+
+    def named(self, name: str, since: float | None = None) -> list[Live]:
+        if since is None:
+            return list(self.search(lambda found: found == name))
+        # No filter on state: it can miss a cluster that is changing state, or one that has already failed.
+        ids = self._list(lambda found: found == name, CreatedAfter=datetime.fromtimestamp(since, UTC))
+        namesakes = []
+        # Clusters may share a name. Remembering those that are not ours lets a throttled step get further each time.
+        for live in self.describe([one for one in ids if one not in self.run.memo.checked]):
+            namesakes.append(live)
+            if not self.request.owner.owns(live.tags):
+                self.run.memo.checked.append(live.id)
+        return namesakes
+
+    def created_with(self, live: Live) -> Values:
+        return self._details_of(live).created_with(self.desired)
+
+    def attributes(self, live: Live) -> Mapping[str, str]:
+        return {
+            "ClusterId": live.id,
+            "ClusterArn": live.arn,
+            "ClusterName": live.name,
+            "PrimaryPublicDnsName": live.described.get("MasterPublicDnsName", ""),
+        }
+
+    def ran_its_course(self, live: Live | None) -> Live | None:
+        if self.desired["keep_alive"]:
+            return None
+        if live is None:
+            return self._forgotten() if self.previous and not self.previous["keep_alive"] else None
+        code = live.described["Status"].get("StateChangeReason", {}).get("Code")
+        return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
+
+    def replacement_obstacle(self, live: Live) -> str | None:
+        if live.described.get("TerminationProtected"):
+            return "it has termination protection. Deploy termination_protected=False first, then this change"
+        return None
+
+    def diff(self, live: Live) -> Iterator[Change]:
+        yield from switches.diff(self._details_of(live), self.desired, self.previous)
+        yield from self._capacity(live).diff()
+
+    def catching_up(self, live: Live) -> Wait | None:
+        return self._capacity(live).catching_up()
+
+    def create(self, name: str, tags: Tags) -> str:
+        cluster_id: str = self.emr.run_job_flow(**launch.run_job_flow(self.desired, name, tags))["JobFlowId"]
+        return cluster_id
+
+    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+        for change in about(changes, *switches.EARLY):
+            switches.send(self.emr, live.id, change, self.desired)
+            yield [change]
+        yield from self._capacity(live).sync(changes)
+        if len(changes) == 1 and changes[0].prop == switches.LAST:
+            switches.send(self.emr, live.id, changes[0], self.desired)
+            yield changes
+
+    def tag(self, live: Live, tags: Tags) -> None:
+        self.emr.add_tags(ResourceId=live.id, Tags=[{"Key": key, "Value": value} for key, value in tags.items()])
+
+    def untag(self, live: Live, keys: Sequence[str]) -> None:
+        self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
+
+    def delete(self, live: Live) -> Wait:
+        with ignoring(_UNKNOWN_ID):
+            if live.described.get("TerminationProtected"):
+                self._check_may_lift_protection(live)
+                self.emr.set_termination_protection(JobFlowIds=[live.id], TerminationProtected=False)
+            self.emr.terminate_job_flows(JobFlowIds=[live.id])
+        return Wait(f"terminating {live.name} ({live.id})")
+
+    def tidy(self) -> Wait | None:
+        """Free our security groups, unless another cluster, such as this one's replacement, still needs their rules."""
+        if not self.desired["owns_security_groups"] or not (groups := OwnGroups(self.run)).are_tangled:
+            return None
+        run, checked = self.run, self.run.memo.checked
+        unchecked = [one for one in self._list(lambda _: True, ClusterStates=_EXISTING) if one not in checked]
+        for other in self.describe(unchecked):
+            if other.exists and groups.are_used_by(other):
+                return Wait(f"{other}, and uses the same security groups") if other.is_leaving else None
+            checked.append(other.id)
+            if not run.has_time:
+                return Wait("looking for other clusters that use the security groups")
+        # One listing can miss a cluster that is changing state, and revoking its rules would break it.
+        run.record("scan")
+        if run.count("scan") < 2:
+            return Wait("making sure that no other cluster uses the security groups", 2)
+        groups.untangle()
+        return None
+
+    def _check_may_lift_protection(self, live: Live) -> None:
+        if self.run.discarding:
+            return  # We protected it ourselves, minutes ago, in a deploy that failed.
+        strict = self.run.forbids(Switch.LIFTING_PROTECTION)
+        if strict or not self.desired["lift_protection_on_delete"]:
+            why = "the StrictProfile forbids lifting it" if strict else "lift_protection_on_delete is False"
+            raise Refused(
+                f"EMR cluster {live.name} ({live.id}) has termination protection, and {why}. "
+                "Deploy termination_protected=False, or turn it off in the console, then try again."
+            )
+
+    def _list(self, likely: Callable[[str], bool], **filters: Any) -> list[str]:
+        return [
+            one["Id"] for one in every(self.emr.list_clusters, "Clusters", "Marker", **filters) if likely(one["Name"])
+        ]
+
+    def _details_of(self, live: Live) -> Details:
+        if self._details is None or self._details.live is not live:
+            self._details = Details(self.emr, live)
+        return self._details
+
+    def _capacity(self, live: Live) -> Capacity:
+        return Capacity(self.run, self.emr, self._details_of(live))
+
+    def _forgotten(self) -> Live:
+        """All that is left of a transient cluster that EMR no longer describes. It must not run again for that."""
+        cluster_id, owner = str(self.request.physical_id), self.request.owner
+        _, partition, _, region, account = owner.stack_id.split(":")[:5]
+        arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{cluster_id}"
+        name = (self.previous or {}).get("cluster_name") or owner.name_prefix.rstrip("-")
+        return Live(cluster_id, arn, name, "TERMINATED", Phase.GONE, tags={}, described={})
+
+
+def _live(cluster: Mapping[str, Any]) -> Live:
+    state, reason = cluster["Status"]["State"], cluster["Status"].get("StateChangeReason", {})
+    return Live(
+        id=cluster["Id"],
+        arn=cluster["ClusterArn"],
+        name=cluster["Name"],
+        state=state,
+        phase=_PHASES.get(state, Phase.SETTLING),
+        tags={tag["Key"]: tag.get("Value", "") for tag in cluster.get("Tags", [])},
+        described=cluster,
+        reason=": ".join(reason[key] for key in ("Code", "Message") if reason.get(key)),
+    )

@@ -1,0 +1,1 @@
+"""Specs, ownership and the reconcile step. Nothing here knows an AWS service."""

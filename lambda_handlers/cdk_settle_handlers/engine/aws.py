@@ -1,0 +1,106 @@
+"""AWS clients that never repeat a call which may have taken effect."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from botocore.config import Config
+from botocore.exceptions import ClientError
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
+
+T = TypeVar("T")
+
+# The SDK's retries would send RunJobFlow again after a read timeout, and it has no idempotency token.
+_CONFIG = Config(retries={"total_max_attempts": 1}, connect_timeout=5, read_timeout=20, user_agent_extra="cdk-settle")
+_THROTTLING = {"Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded"}
+
+
+def code_of(error: ClientError) -> str:
+    return error.response.get("Error", {}).get("Code", "")
+
+
+def message_of(error: ClientError) -> str:
+    return error.response.get("Error", {}).get("Message", "")
+
+
+def status_of(error: ClientError) -> int:
+    return error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, ClientError):
+        return f"{error.operation_name} failed with {code_of(error)}: {message_of(error).rstrip('.')}"
+    return f"{type(error).__name__}: {error}"
+
+
+def matches(error: BaseException, pattern: str) -> bool:
+    """Whether this is an AWS error whose "Code: message" has the pattern. Batch and EMR only differ by message."""
+    return isinstance(error, ClientError) and bool(re.search(pattern, f"{code_of(error)}: {message_of(error)}"))
+
+
+def is_throttled(error: BaseException) -> bool:
+    return isinstance(error, ClientError) and (code_of(error) in _THROTTLING or status_of(error) == 429)
+
+
+@contextmanager
+def ignoring(pattern: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        if not matches(error, pattern):
+            raise
+
+
+class _Client:
+    """A client whose calls are sent again when throttled, the one error that proves nothing happened."""
+
+    def __init__(self, client: Any, sleep: Callable[[float], None]) -> None:
+        self._client = client
+        self._retrying = Retrying(
+            retry=retry_if_exception(is_throttled),
+            stop=stop_after_attempt(3),
+            wait=wait_random_exponential(multiplier=1, max=3),
+            sleep=sleep,
+            reraise=True,
+        )
+
+    def __getattr__(self, operation: str) -> Callable[..., Any]:
+        return partial(self._retrying, getattr(self._client, operation))
+
+
+class Aws:
+    """Makes each client on first use, which keeps cold starts short."""
+
+    def __init__(self, session: Any, sleep: Callable[[float], None] = time.sleep) -> None:
+        self._session = session
+        self._sleep = sleep
+        self._clients: dict[str, _Client] = {}
+
+    def client(self, service: str) -> Any:
+        if service not in self._clients:
+            self._clients[service] = _Client(self._session.client(service, config=_CONFIG), self._sleep)
+        return self._clients[service]
+
+
+def every(call: Callable[..., Any], key: str, token: str = "nextToken", /, **params: Any) -> Iterator[Any]:
+    """The items of every page."""
+    while True:
+        page = call(**params)
+        yield from page.get(key, [])
+        if not page.get(token):
+            return
+        params[token] = page[token]
+
+
+def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def given(**params: Any) -> Any:
+    """The parameters that have a value. AWS rejects None, and often an empty list or map."""
+    return {name: value for name, value in params.items() if value not in (None, [], {})}
