@@ -1,0 +1,58 @@
+"""AWS CDK constructs for ECS, Batch and EMR that converge on what you declared and tear down cleanly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .batch.ec2 import BatchEc2Environment
+    from .batch.fargate import BatchFargateEnvironment
+    from .batch.unmanaged import BatchUnmanagedEnvironment
+    from .core.errors import InvalidProps
+    from .core.strict_profile import StrictProfile
+    from .ecs.cluster import EcsCluster
+    from .emr.cluster import EmrCluster
+    from .emr.nodes import EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
+    from .emr.work import EmrBootstrapAction, EmrStep
+
+__all__ = [
+    "BatchEc2Environment",
+    "BatchFargateEnvironment",
+    "BatchUnmanagedEnvironment",
+    "EcsCluster",
+    "EmrBootstrapAction",
+    "EmrCluster",
+    "EmrInstanceFleet",
+    "EmrManagedScaling",
+    "EmrStep",
+    "EmrTaskGroup",
+    "EmrVolume",
+    "InvalidProps",
+    "StrictProfile",
+]
+
+# Each module of aws_cdk is slow to import, so an app pays only for the constructs that it uses.
+_MODULES = {
+    "BatchEc2Environment": "batch.ec2",
+    "BatchFargateEnvironment": "batch.fargate",
+    "BatchUnmanagedEnvironment": "batch.unmanaged",
+    "EcsCluster": "ecs.cluster",
+    "EmrBootstrapAction": "emr.work",
+    "EmrCluster": "emr.cluster",
+    "EmrInstanceFleet": "emr.nodes",
+    "EmrManagedScaling": "emr.nodes",
+    "EmrStep": "emr.work",
+    "EmrTaskGroup": "emr.nodes",
+    "EmrVolume": "emr.nodes",
+    "InvalidProps": "core.errors",
+    "StrictProfile": "core.strict_profile",
+}
+
+if not TYPE_CHECKING:  # Type checkers would otherwise accept any name.
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -99,9 +99,10 @@ def _earlier_requests(kind: Kind, event: Event, since: Any) -> Iterator[tuple[st
     executions = list(every(client.list_executions, "executions", **machine, statusFilter="RUNNING"))
     if since is not None:
         for execution in every(client.list_executions, "executions", **machine):
-            if execution["startDate"] < since:
-                break  # The newest come first.
-            executions.append(execution)
+            if execution.get("stopDate", since) < since:
+                break  # Those that ended are listed by their end, the latest first.
+            if execution["startDate"] >= since:
+                executions.append(execution)
     for execution in executions:
         for request_type in ("Create", "Update"):
             request_id = execution["name"].removeprefix(f"{_address(event)}-{request_type}-")

@@ -1,0 +1,143 @@
+"""What all compute environments share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import jsii
+from aws_cdk import Fn
+from aws_cdk import aws_batch as batch
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from aws_cdk.interfaces.aws_batch import ComputeEnvironmentReference
+
+from cdk_settle_handlers.batch import grants
+from cdk_settle_handlers.batch.spec import SPEC
+
+from ..core.metrics import metric
+from ..core.network import StableSecurityGroup, select_subnets
+from ..core.resource import SettledResource
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_cloudwatch as cloudwatch
+
+
+@jsii.implements(batch.IComputeEnvironment)
+class BatchEnvironment(SettledResource):
+    """A Batch compute environment. It is a `batch.IComputeEnvironment`, so a native `JobQueue` accepts it."""
+
+    _spec = SPEC
+    _arn_attribute = "ComputeEnvironmentArn"
+
+    @property
+    def compute_environment_name(self) -> str:
+        """The name of the environment."""
+        return self._attribute("ComputeEnvironmentName")
+
+    @property
+    def compute_environment_arn(self) -> str:
+        """The ARN of the environment."""
+        return self._attribute("ComputeEnvironmentArn")
+
+    @property
+    def compute_environment_ref(self) -> ComputeEnvironmentReference:
+        """The ARN, as native constructs ask for it."""
+        return ComputeEnvironmentReference(compute_environment_arn=self.compute_environment_arn)
+
+    @property
+    def ecs_cluster_arn(self) -> str:
+        """The ARN of the ECS cluster that Batch made for the environment."""
+        return self._attribute("EcsClusterArn")
+
+    @property
+    def enabled(self) -> bool:
+        """Whether it takes jobs from its queues."""
+        return bool(self._values["enabled"])
+
+    @property
+    def service_role(self) -> iam.IRole | None:
+        """The role that Batch acts with. None for Batch's service-linked role."""
+        return self._service_role
+
+    def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
+        """A Container Insights metric, such as TaskCount, once Insights is on for the environment's ECS cluster.
+
+        Batch publishes no metrics of its own. The options are those of `cloudwatch.Metric`.
+        """
+        cluster = Fn.select(1, Fn.split("/", self.ecs_cluster_arn))
+        return metric(self, "ECS/ContainerInsights", metric_name, {"ClusterName": cluster}, options)
+
+    def metric_job_count(self, **options: Any) -> cloudwatch.Metric:
+        """How many jobs are running. It needs Container Insights."""
+        return self.metric("TaskCount", **options)
+
+    def metric_cpu_utilized(self, **options: Any) -> cloudwatch.Metric:
+        """The CPU units that jobs use. It needs Container Insights."""
+        return self.metric("CpuUtilized", **options)
+
+    def metric_memory_utilized(self, **options: Any) -> cloudwatch.Metric:
+        """The MiB of memory that jobs use. It needs Container Insights."""
+        return self.metric("MemoryUtilized", **options)
+
+    def _declare_environment(self, service_role: iam.IRole | None, *other_roles: iam.IRole, **values: Any) -> None:
+        self._service_role = service_role
+        scope = self._provider.scope
+        self._allow("Batch", grants.base(scope))
+        for role in filter(None, (service_role, *other_roles)):
+            self._allow("Batch", grants.pass_roles([role.role_arn]))
+            # Its policies too: Batch cannot take an environment down with a role that has lost them.
+            self._needs(role)
+        if values["delete_job_queues"]:
+            self._allow("BatchQueues", grants.delete_job_queues(scope))
+        if values["restore_service_role"] and service_role:
+            values["restore_boundary"] = self._allow_restoring(service_role)
+        self._declare(service_role=service_role and service_role.role_arn, **values)
+
+    def _allow_restoring(self, role: iam.IRole) -> str:
+        boundary = iam.ManagedPolicy(
+            self,
+            "RestoreBoundary",
+            description="Limits a restored Batch service role to taking a compute environment down",
+            statements=[iam.PolicyStatement(actions=grants.TEARDOWN_ACTIONS, resources=["*"])],
+        )
+        arn = boundary.managed_policy_arn
+        name = f"Restore{self._identity.unique_id_of(self)[-64:]}"
+        self._allow(name, grants.restore_service_role(self._provider.scope, role.role_arn, arn))
+        return arn
+
+
+@jsii.implements(ec2.IConnectable)
+class BatchManagedEnvironment(BatchEnvironment):
+    """An environment whose capacity Batch starts, in a network."""
+
+    @property
+    def connections(self) -> ec2.Connections:
+        """The network access of its jobs."""
+        if not self._security_groups:
+            raise self._invalid("it uses the default VPC's default group, so it has no connections: pass vpc")
+        return self._connections
+
+    def _network(
+        self,
+        vpc: ec2.IVpc | None,
+        vpc_subnets: ec2.SubnetSelection | None,
+        security_groups: Sequence[ec2.ISecurityGroup] | None,
+    ) -> dict[str, Any]:
+        self._expect(vpc_subnets=(vpc_subnets, ec2.SubnetSelection))
+        if vpc_subnets and not vpc:
+            raise self._invalid("vpc_subnets is given, which needs a vpc to select from")
+        if vpc and not security_groups:
+            security_groups = [self._own(StableSecurityGroup(self, "SecurityGroup", identity=self._identity, vpc=vpc))]
+        self._security_groups = list(security_groups or [])
+        self._connections = ec2.Connections(security_groups=self._security_groups)
+        subnets = None
+        if vpc:
+            selected = select_subnets(vpc, vpc_subnets)
+            if not selected.subnet_ids and not selected.is_pending_lookup:
+                raise self._invalid("vpc_subnets selects no subnet, but must select at least one")
+            subnets = selected.subnet_ids
+            self._needs(selected.internet_connectivity_established)
+        else:
+            self._allow("Batch", grants.find_default_network())
+        return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}

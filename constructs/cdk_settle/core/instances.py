@@ -1,0 +1,37 @@
+"""What the constructs that launch EC2 instances share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+
+from .resource import SettledResource
+
+
+def instance_type_name(instance_type: ec2.InstanceType | str | None) -> Any:
+    return instance_type.to_string() if isinstance(instance_type, ec2.InstanceType) else instance_type
+
+
+def instance_identity(
+    owner: SettledResource, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *managed_policies: str
+) -> tuple[iam.IRole, iam.IInstanceProfile]:
+    """The role and profile of the instances, making what was not given."""
+    if profile is not None:
+        role = role or profile.role
+        if role is None:
+            raise owner._invalid(
+                "instance_profile is imported without its role, which the handler must be allowed to pass: "
+                "give that as instance_role"
+            )
+        return role, profile
+    role = role or owner._own(
+        iam.Role(
+            owner,
+            "InstanceRole",
+            assumed_by=iam.ServicePrincipal("ec2.amazonaws.com"),
+            managed_policies=[iam.ManagedPolicy.from_aws_managed_policy_name(name) for name in managed_policies],
+        )
+    )
+    return role, owner._own(iam.InstanceProfile(owner, "InstanceProfile", role=role))

@@ -1,0 +1,20 @@
+"""Builds the CloudWatch metrics that constructs offer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from constructs import IConstruct
+
+if TYPE_CHECKING:
+    from aws_cdk.aws_cloudwatch import Metric
+
+
+def metric(
+    owner: IConstruct, namespace: str, name: str, dimensions: Mapping[str, str], options: Mapping[str, Any]
+) -> Metric:
+    from aws_cdk.aws_cloudwatch import Metric  # Slow to import, and most apps never ask for a metric.
+
+    settings = {"namespace": namespace, "metric_name": name, "dimensions_map": dimensions, **options}
+    return Metric(**settings).attach_to(owner)

@@ -1,0 +1,83 @@
+"""Keeps the ids that a construct and its parts had before it was renamed or moved.
+
+CDK derives logical ids and several names from a construct's path, so a move would otherwise replace them all.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+import jsii
+from aws_cdk import AspectPriority, Aspects, CfnElement, IAspect, Stack
+from constructs import IConstruct
+
+from .errors import InvalidProps
+
+
+@jsii.implements(IAspect)
+class Identity:
+    """The path that a construct's ids and names are derived from: its old one if it has moved, else its own."""
+
+    def __init__(self, construct: IConstruct, moved_from: str | None) -> None:
+        self._construct = construct
+        self._old: str | None = None
+        if moved_from is not None:
+            self._old = _old_path(construct, moved_from)
+            # For parts that are added later, by a grant for instance.
+            Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
+
+    def path_of(self, part: IConstruct) -> str:
+        """The path of the construct, or of a part of it, as it was before the move."""
+        path = part.node.path
+        return path if self._old is None else self._old + path.removeprefix(self._construct.node.path)
+
+    def unique_id_of(self, part: IConstruct) -> str:
+        """What `Names.unique_id` gave before the move."""
+        return unique_id(self.path_of(part).split("/"))
+
+    def pin(self) -> None:
+        """Call when the parts are made. An export locks a logical id, and may do so before aspects run."""
+        if self._old is not None:
+            for part in self._construct.node.find_all():
+                self.visit(part)
+
+    def visit(self, node: IConstruct) -> None:
+        if not isinstance(node, CfnElement):
+            return
+        depth = len(node.stack.node.path.split("/"))
+        current, old = (unique_id(path.split("/")[depth:]) for path in (node.node.path, self.path_of(node)))
+        # An id that is not the derived one was set by hand, and did not move.
+        if current != old and node.stack.resolve(node.logical_id) == current:
+            node.override_logical_id(old)
+
+
+def _old_path(construct: IConstruct, moved_from: str) -> str:
+    stack = Stack.of(construct).node.path
+    if not isinstance(moved_from, str) or not all(moved_from.removeprefix("/").split("/")):
+        raise InvalidProps(
+            f"{construct.node.path}: moved_from is {moved_from!r}, but must be the construct's old id, such as "
+            f"'Old', or its old path, such as 'Parent/Old' or '{stack}/Old'"
+        )
+    if "/" not in moved_from:
+        return f"{construct.node.path.rpartition('/')[0]}/{moved_from}"
+    within_stack = moved_from.removeprefix("/").removeprefix(f"{stack}/")
+    return f"{stack}/{within_stack}"
+
+
+def unique_id(path: Sequence[str]) -> str:
+    """CDK's id for a path. CDK cannot change how it is derived without replacing every deployed resource."""
+    ids = [one for one in path if one != "Default"]
+    if len(ids) == 1 and len(plain := _alphanumeric(ids[0])) <= 255:
+        return plain
+    readable: list[str] = []
+    for one in ids:
+        if not (readable and readable[-1].endswith(one)):
+            readable.append(one)
+    digest = hashlib.md5("/".join(ids).encode(), usedforsecurity=False).hexdigest()[:8].upper()
+    return _alphanumeric("".join(one for one in readable if one != "Resource"))[:240] + digest
+
+
+def _alphanumeric(text: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "", text)

@@ -1,0 +1,31 @@
+"""Tells deploy-time values from those that can be checked at synth."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from aws_cdk import Token
+
+from cdk_settle_handlers.engine.schema import UNKNOWN
+
+SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
+
+
+def is_token(value: Any) -> bool:
+    # Asking CDK is a round trip to Node, so values that cannot be an encoded token are ruled out first.
+    if isinstance(value, str):
+        return "{Token[" in value and Token.is_unresolved(value)
+    if isinstance(value, int | float):
+        return value < -1e100 and Token.is_unresolved(value)
+    return hasattr(value, "resolve") and Token.is_unresolved(value)
+
+
+def masked(value: Any) -> Any:
+    """The value with UNKNOWN for every token and dynamic reference in it."""
+    if isinstance(value, Mapping):
+        return {f"token {n}" if is_token(key) else key: masked(item) for n, (key, item) in enumerate(value.items())}
+    if isinstance(value, list | tuple):
+        return [masked(item) for item in value]
+    return UNKNOWN if is_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value

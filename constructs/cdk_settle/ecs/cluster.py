@@ -1,0 +1,348 @@
+"""The ECS cluster construct."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jsii
+from aws_cdk import ArnFormat, Aws, Duration, Fn, RemovalPolicy, Tags
+from aws_cdk import aws_ecs as ecs
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from cdk_settle_handlers.ecs import grants
+from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS, SPEC
+
+from ..core.metrics import metric
+from ..core.resource import SettledResource
+from ..core.retention import retain_with
+from . import props
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_autoscaling as autoscaling
+    from aws_cdk import aws_cloudwatch as cloudwatch
+    from aws_cdk import aws_ec2 as ec2
+    from aws_cdk import aws_logs as logs
+    from aws_cdk import aws_servicediscovery as servicediscovery
+    from aws_cdk.interfaces.aws_ecs import ClusterReference
+
+
+@jsii.implements(ecs.ICluster)
+class EcsCluster(SettledResource):
+    """An ECS cluster that resets what you remove, and empties itself so that a destroy finishes.
+
+    It is an `ecs.ICluster`, so native services, `ecs_patterns` and `EcsRunTask` accept it.
+
+    Args:
+        vpc: Where its services run. Default: a two-zone VPC, made only if something asks the cluster for one.
+        cluster_name: Up to 255 letters, digits, hyphens and underscores. Default: generated.
+        container_insights: CloudWatch Container Insights. Default: disabled, whatever the account's setting.
+        container_insights_retention: Makes the Container Insights log group, with this retention. The group must
+            not exist yet. Default: ECS makes the group.
+        execute_command_configuration: Logging and encryption for ECS Exec. Default: each task's own logging.
+        managed_storage_configuration: KMS keys for the storage of tasks. Default: keys that AWS owns.
+        capacity_providers: Names of the providers to attach, such as FARGATE_SPOT. Default: none.
+        default_capacity_provider_strategy: For services and tasks that name neither a strategy nor a launch type.
+            It may only use `capacity_providers`. Default: none.
+        service_connect_namespace: The ARN, or name, of an existing Cloud Map namespace that Service Connect uses
+            by default. Default: none.
+        default_cloud_map_namespace: Makes a namespace for the cluster's services. Default: none.
+        drain_on_delete: Whether a delete first removes services, tasks and instances. If False, it fails and names
+            them. Default: True.
+        tags: Added to those from `Tags.of()` and the stack. Default: none.
+        prune_tags: Whether tags that others added are removed. Default: False.
+        removal_policy: Default: DESTROY.
+        timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
+            leaves 55 minutes. Default: 55 minutes.
+        adopt: The name or ARN of an existing cluster to take over. While it is set, a delete only releases the
+            cluster. Default: make one.
+        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+    """
+
+    _spec = SPEC
+    _arn_attribute = "ClusterArn"
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        vpc: ec2.IVpc | None = None,
+        cluster_name: str | None = None,
+        container_insights: ecs.ContainerInsights | None = None,
+        container_insights_retention: logs.RetentionDays | None = None,
+        execute_command_configuration: ecs.ExecuteCommandConfiguration | None = None,
+        managed_storage_configuration: ecs.ManagedStorageConfiguration | None = None,
+        capacity_providers: Sequence[str] | None = None,
+        default_capacity_provider_strategy: Sequence[ecs.CapacityProviderStrategy] | None = None,
+        service_connect_namespace: str | None = None,
+        default_cloud_map_namespace: ecs.CloudMapNamespaceOptions | None = None,
+        drain_on_delete: bool = True,
+        tags: Mapping[str, str] | None = None,
+        prune_tags: bool = False,
+        removal_policy: RemovalPolicy | None = None,
+        timeout: Duration | None = None,
+        adopt: str | None = None,
+        moved_from: str | None = None,
+    ) -> None:
+        super().__init__(
+            scope,
+            id,
+            tags=tags,
+            prune_tags=prune_tags,
+            removal_policy=removal_policy,
+            timeout=timeout,
+            adopt=adopt,
+            moved_from=moved_from,
+        )
+        self._expect(
+            container_insights=(container_insights, ecs.ContainerInsights),
+            execute_command_configuration=(execute_command_configuration, ecs.ExecuteCommandConfiguration),
+            managed_storage_configuration=(managed_storage_configuration, ecs.ManagedStorageConfiguration),
+            default_capacity_provider_strategy=(default_capacity_provider_strategy, [ecs.CapacityProviderStrategy]),
+            default_cloud_map_namespace=(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions),
+        )
+        if container_insights_retention and container_insights in (None, ecs.ContainerInsights.DISABLED):
+            raise self._invalid("container_insights_retention is given, which needs container_insights to be enabled")
+        self._vpc = vpc
+        self._execute_command = execute_command_configuration
+        self._strategy = list(default_capacity_provider_strategy or [])
+        self._namespace: servicediscovery.INamespace | None = None
+        self._connections: ec2.Connections | None = None
+        self._insights_log_group: logs.ILogGroup | None = None
+        self._joined: set[str] = set()
+
+        command = props.execute_command(execute_command_configuration)
+        storage = props.managed_storage(managed_storage_configuration)
+        props.let_fargate_use_key(managed_storage_configuration, cluster_name)
+        keys = [key for key in ((command or {}).get("kms_key"), *(storage or {}).values()) if key]
+        self._allow_provider(keys, drain=drain_on_delete, adopt=adopt is not None, namespace=service_connect_namespace)
+        self._declare(
+            cluster_name=cluster_name,
+            container_insights=container_insights and container_insights.name.lower(),
+            execute_command_configuration=command,
+            managed_storage_configuration=storage,
+            capacity_providers=capacity_providers,
+            default_capacity_provider_strategy=props.strategy(self._strategy) or None,
+            service_connect_namespace=service_connect_namespace,
+            drain_on_delete=drain_on_delete,
+        )
+        if default_cloud_map_namespace:
+            options = default_cloud_map_namespace
+            self.add_default_cloud_map_namespace(
+                name=options.name,
+                type=options.type,
+                vpc=options.vpc,
+                use_for_service_connect=bool(options.use_for_service_connect),
+            )
+        if container_insights_retention:
+            self._add_insights_log_group(container_insights_retention)
+
+    @property
+    def cluster_name(self) -> str:
+        """The name of the cluster."""
+        return self._attribute("ClusterName")
+
+    @property
+    def cluster_arn(self) -> str:
+        """The ARN of the cluster."""
+        return self._attribute("ClusterArn")
+
+    @property
+    def cluster_ref(self) -> ClusterReference:
+        """The name and ARN together, as native constructs ask for them."""
+        from aws_cdk.interfaces.aws_ecs import ClusterReference
+
+        return ClusterReference(cluster_arn=self.cluster_arn, cluster_name=self.cluster_name)
+
+    @property
+    def vpc(self) -> ec2.IVpc:
+        """The VPC that services run in. If none was given, reading this makes one, with NAT gateways."""
+        if self._vpc is None:
+            from aws_cdk import aws_ec2 as ec2
+
+            self._vpc = vpc = ec2.Vpc(self, "Vpc", max_azs=2)
+            for part in (vpc, *vpc.public_subnets, *vpc.private_subnets):
+                Tags.of(part).add("Name", self._identity.path_of(part))
+        return self._vpc
+
+    @property
+    def connections(self) -> ec2.Connections:
+        """The security groups of the cluster's instances."""
+        if self._connections is None:
+            from aws_cdk import aws_ec2 as ec2
+
+            self._connections = ec2.Connections()
+        return self._connections
+
+    @property
+    def has_ec2_capacity(self) -> bool:
+        """Whether it has a capacity provider other than Fargate's, as `Ec2Service` requires."""
+        return any(name not in FARGATE_PROVIDERS for name in self._values["capacity_providers"] or [])
+
+    @property
+    def autoscaling_group(self) -> autoscaling.IAutoScalingGroup | None:
+        """Always None: instances come through capacity providers."""
+        return None
+
+    @property
+    def default_cloud_map_namespace(self) -> servicediscovery.INamespace | None:
+        """The namespace that services register in by default."""
+        return self._namespace
+
+    @property
+    def execute_command_configuration(self) -> ecs.ExecuteCommandConfiguration | None:
+        """The ECS Exec settings, from which services derive their permissions."""
+        return self._execute_command
+
+    @property
+    def default_capacity_provider_strategy(self) -> list[ecs.CapacityProviderStrategy]:
+        """The strategy for services and tasks that name none."""
+        return list(self._strategy)
+
+    @property
+    def service_connect_namespace(self) -> str | None:
+        """The namespace that Service Connect uses by default."""
+        namespace: str | None = self._values["service_connect_namespace"]
+        return namespace
+
+    @property
+    def insights_log_group(self) -> logs.ILogGroup | None:
+        """The Container Insights log group, if `container_insights_retention` is given."""
+        return self._insights_log_group
+
+    def add_asg_capacity_provider(self, provider: ecs.AsgCapacityProvider) -> None:
+        """Attach an Auto Scaling capacity provider, and make its instances join this cluster.
+
+        The instances must know the cluster's name at synth. So a cluster that is already deployed under a generated
+        name needs that name as its `cluster_name`; the deploy says so, and replaces nothing.
+        """
+        from .instances import join_cluster
+
+        attached = list(self._values["capacity_providers"] or [])
+        if provider.node.path in self._joined:
+            return
+        name = self._values["cluster_name"] or self._name_for_instances()
+        arn = self._provider.scope.arn("ecs", f"cluster/{name}")
+        group: Any = provider.auto_scaling_group
+        if not hasattr(group, "add_to_role_policy"):
+            raise self._invalid(
+                f"the Auto Scaling group of {provider.node.path} is imported, so its instances cannot be configured: "
+                "set ECS_CLUSTER in their user data, and name the provider in capacity_providers"
+            )
+        join_cluster(group, provider.machine_image_type, name, arn)
+        self._joined.add(provider.node.path)
+        self._amend(capacity_providers=list(dict.fromkeys([*attached, provider.capacity_provider_name])))
+
+    def add_default_capacity_provider_strategy(self, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
+        """Set the default strategy, for providers that were attached after the constructor."""
+        self._expect(strategy=(strategy, [ecs.CapacityProviderStrategy]))
+        if self._strategy:
+            raise self._invalid("default_capacity_provider_strategy is already set: give it only once")
+        self._amend(default_capacity_provider_strategy=props.strategy(strategy))
+        self._strategy = list(strategy)
+
+    def add_default_cloud_map_namespace(
+        self,
+        *,
+        name: str,
+        type: servicediscovery.NamespaceType | None = None,
+        vpc: ec2.IVpc | None = None,
+        use_for_service_connect: bool = False,
+    ) -> servicediscovery.INamespace:
+        """Make the namespace that services register in by default.
+
+        Args:
+            name: The name of the namespace.
+            type: Default: private DNS.
+            vpc: For a private DNS namespace. Default: the cluster's.
+            use_for_service_connect: Whether it is also the Service Connect default. Default: False.
+        """
+        from aws_cdk import aws_servicediscovery as cloud_map
+
+        if self._namespace:
+            raise self._invalid(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
+        if use_for_service_connect and self.service_connect_namespace:
+            raise self._invalid("use_for_service_connect and service_connect_namespace exclude each other: give one")
+        namespace: cloud_map.INamespace
+        if type is cloud_map.NamespaceType.HTTP:
+            namespace = cloud_map.HttpNamespace(self, "Namespace", name=name)
+        elif type is cloud_map.NamespaceType.DNS_PUBLIC:
+            namespace = cloud_map.PublicDnsNamespace(self, "Namespace", name=name)
+        else:
+            namespace = cloud_map.PrivateDnsNamespace(self, "Namespace", name=name, vpc=vpc or self.vpc)
+        retain_with(self._resource, namespace)
+        if use_for_service_connect:
+            self._amend(service_connect_namespace=namespace.namespace_arn)
+        self._namespace = namespace
+        return namespace
+
+    def arn_for_tasks(self, key_pattern: str) -> str:
+        """The ARN of the cluster's tasks that match a pattern, such as `*`."""
+        name = f"{self.cluster_name}/{key_pattern}"
+        return self.stack.format_arn(
+            service="ecs", resource="task", resource_name=name, arn_format=ArnFormat.SLASH_RESOURCE_NAME
+        )
+
+    def grant_task_protection(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow protecting the cluster's tasks from scale-in."""
+        return self._grant_on_tasks(grantee, "ecs:GetTaskProtection", "ecs:UpdateTaskProtection")
+
+    def grant_execute_command(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow opening an ECS Exec session in the cluster's tasks."""
+        on_tasks = self._grant_on_tasks(grantee, "ecs:ExecuteCommand", "ecs:DescribeTasks")
+        return on_tasks.combine(self.grant(grantee, "ecs:ExecuteCommand"))
+
+    def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
+        """A metric of this cluster in AWS/ECS. The options are those of `cloudwatch.Metric`."""
+        return metric(self, "AWS/ECS", metric_name, {"ClusterName": self.cluster_name}, options)
+
+    def metric_cpu_utilization(self, **options: Any) -> cloudwatch.Metric:
+        """The share of the instances' CPU that tasks use."""
+        return self.metric("CPUUtilization", **options)
+
+    def metric_memory_utilization(self, **options: Any) -> cloudwatch.Metric:
+        """The share of the instances' memory that tasks use."""
+        return self.metric("MemoryUtilization", **options)
+
+    def metric_cpu_reservation(self, **options: Any) -> cloudwatch.Metric:
+        """The share of the instances' CPU that tasks have reserved."""
+        return self.metric("CPUReservation", **options)
+
+    def metric_memory_reservation(self, **options: Any) -> cloudwatch.Metric:
+        """The share of the instances' memory that tasks have reserved."""
+        return self.metric("MemoryReservation", **options)
+
+    def _grant_on_tasks(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
+        return iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[self.arn_for_tasks("*")])
+
+    def _allow_provider(self, keys: list[str], *, drain: bool, adopt: bool, namespace: str | None) -> None:
+        scope = self._provider.scope
+        needed = grants.base(scope)
+        needed += grants.use_keys(keys) if keys else []
+        needed += grants.adopt(scope) if adopt else []
+        needed += grants.find_namespace() if namespace and not str(namespace).startswith("arn:") else []
+        self._allow("Ecs", needed)
+        if drain:
+            self._allow("EcsDrain", grants.drain(scope))
+
+    def _name_for_instances(self) -> str:
+        if self._values["adopt"]:
+            raise self._invalid("an adopted cluster with a capacity provider needs its cluster_name: give that too")
+        unique_to_stack = Fn.select(2, Fn.split("/", Aws.STACK_ID))
+        name = f"{self._identity.unique_id_of(self)[-64:]}-{unique_to_stack}"
+        self._amend(name_known_to_instances=name)
+        return name
+
+    def _add_insights_log_group(self, retention: logs.RetentionDays) -> None:
+        from aws_cdk import aws_logs as logs
+
+        self._insights_log_group = logs.LogGroup(
+            self,
+            "InsightsLogs",
+            log_group_name=f"/aws/ecs/containerinsights/{self.cluster_name}/performance",
+            retention=retention,
+            removal_policy=RemovalPolicy.DESTROY,
+        )
+        retain_with(self._resource, self._insights_log_group)

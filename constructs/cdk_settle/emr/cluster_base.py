@@ -1,0 +1,116 @@
+"""What a declared EMR cluster offers to the rest of an app: attributes, grants, metrics and connections."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import jsii
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+
+from cdk_settle_handlers.emr.spec import SPEC
+
+from ..core.metrics import metric
+from ..core.resource import SettledResource
+from .network import Network
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_cloudwatch as cloudwatch
+
+
+@jsii.implements(iam.IGrantable, ec2.IConnectable)
+class EmrClusterBase(SettledResource):
+    """The attributes, grants, metrics and connections of an `EmrCluster`."""
+
+    _spec = SPEC
+    _arn_attribute = "ClusterArn"
+    _network: Network
+    _connections: ec2.Connections
+    _service_role: iam.IRole
+    _instance_role: iam.IRole
+
+    @property
+    def cluster_id(self) -> str:
+        """The id of the cluster, such as j-2AXXXXXXGAPLF."""
+        return self._attribute("ClusterId")
+
+    @property
+    def cluster_arn(self) -> str:
+        """The ARN of the cluster."""
+        return self._attribute("ClusterArn")
+
+    @property
+    def cluster_name(self) -> str:
+        """The name of the cluster."""
+        return self._attribute("ClusterName")
+
+    @property
+    def primary_public_dns_name(self) -> str:
+        """The DNS name of the primary node. In a private subnet, it is the private one."""
+        return self._attribute("PrimaryPublicDnsName")
+
+    @property
+    def service_role(self) -> iam.IRole:
+        """The role that EMR launches instances with."""
+        return self._service_role
+
+    @property
+    def instance_role(self) -> iam.IRole:
+        """The role that the nodes, and so the applications, run with."""
+        return self._instance_role
+
+    @property
+    def grant_principal(self) -> iam.IPrincipal:
+        """Grants to the cluster, such as `bucket.grant_read(cluster)`, go to its instance role."""
+        return self._instance_role
+
+    @property
+    def connections(self) -> ec2.Connections:
+        """The network access of all nodes."""
+        return self._connections
+
+    @property
+    def primary_security_group(self) -> ec2.ISecurityGroup:
+        """The managed group of the primary nodes, for opening a port on those alone."""
+        return self._network.primary
+
+    @property
+    def core_security_group(self) -> ec2.ISecurityGroup:
+        """The managed group of the core and task nodes."""
+        return self._network.core
+
+    def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow adding, following and cancelling steps. Steps run with the instance role."""
+        return self._grant_emr(
+            grantee, "AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps"
+        )
+
+    def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow describing the cluster, its nodes and its steps."""
+        lists = [
+            f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")
+        ]
+        return self._grant_emr(grantee, "DescribeCluster", "DescribeStep", *lists)
+
+    def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
+        """A metric of this cluster in AWS/ElasticMapReduce. The options are those of `cloudwatch.Metric`."""
+        return metric(self, "AWS/ElasticMapReduce", metric_name, {"JobFlowId": self.cluster_id}, options)
+
+    def metric_is_idle(self, **options: Any) -> cloudwatch.Metric:
+        """1 while the cluster runs no work, and still costs money."""
+        return self.metric("IsIdle", **options)
+
+    def metric_apps_pending(self, **options: Any) -> cloudwatch.Metric:
+        """The YARN applications that wait for capacity."""
+        return self.metric("AppsPending", **options)
+
+    def metric_yarn_memory_available_percentage(self, **options: Any) -> cloudwatch.Metric:
+        """The share of YARN's memory that is free."""
+        return self.metric("YARNMemoryAvailablePercentage", **options)
+
+    def metric_hdfs_utilization(self, **options: Any) -> cloudwatch.Metric:
+        """The share of HDFS that is used."""
+        return self.metric("HDFSUtilization", **options)
+
+    def _grant_emr(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
+        return self.grant(grantee, *(f"elasticmapreduce:{action}" for action in actions))

@@ -1,0 +1,136 @@
+"""Reads application configurations, inline or from the JSON that the EMR console or CLI gives."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InvalidProps
+from ..core.tokens import is_token
+
+MAX_FILE_BYTES = 256 * 1024
+MAX_DEPTH = 5
+"""Levels of Configurations within Configurations. EMR's own classifications use two."""
+_KEYS = ("Classification", "Properties", "Configurations")
+
+Configurations = Sequence[Mapping[str, Any]] | str | Path
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object that still has its repeated keys."""
+
+
+def read_configurations(source: Configurations | None) -> list[dict[str, Any]] | None:
+    """Errors name the place and the cause, but never a value, since configurations hold passwords."""
+    if source is None:
+        return None
+    if not isinstance(source, str | os.PathLike):
+        return _classifications(source, "configurations", 1)
+    if str(source).lstrip()[:1] in ("[", "{") and not os.path.exists(source):  # noqa: PTH110  (never raises)
+        raise InvalidProps("configurations is JSON text, but must be a path or a list: pass json.loads() of it")
+    try:
+        return _classifications(*_unwrap(_parse(Path(source))), 1)
+    except InvalidProps as problem:
+        raise InvalidProps(f"configurations file {os.fspath(source)!r}: {problem}") from None
+
+
+def _parse(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InvalidProps(f"cannot be read from {Path.cwd()}: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise InvalidProps(f"is larger than {MAX_FILE_BYTES // 1024} KiB, which is the most that is read")
+    try:
+        # Given bytes, json detects a byte-order mark and UTF-16. A number stays as it was written: 0.10 is not 0.1.
+        return json.loads(data, object_pairs_hook=_Pairs, parse_int=str, parse_float=str, parse_constant=float)
+    except json.JSONDecodeError as error:
+        cause = error.msg if error.doc.strip() else "the file is empty"
+        raise InvalidProps(f"line {error.lineno}, column {error.colno}: not valid JSON ({cause})") from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise InvalidProps(f"line {line}: the text is not UTF-8: save it as UTF-8") from None
+    except RecursionError:
+        raise InvalidProps(f"is nested too deeply: at most {MAX_DEPTH} levels of Configurations are allowed") from None
+
+
+def _unwrap(document: Any) -> tuple[Any, str]:
+    """`aws emr describe-cluster` prints the list inside {"Cluster": {"Configurations": ...}}."""
+    place = "$"
+    for wrapper in ("cluster", "configurations"):
+        if isinstance(document, _Pairs) and not any(key.lower() == "classification" for key, _ in document):
+            inside = [(key, value) for key, value in document if key.lower() == wrapper]
+            if len(inside) == 1:
+                place, document = f"{place}.{inside[0][0]}", inside[0][1]
+    return document, place
+
+
+def _classifications(items: Any, place: str, depth: int) -> list[dict[str, Any]]:
+    if isinstance(items, _Pairs) or not isinstance(items, list | tuple):
+        raise InvalidProps(f'{place} is {_kind(items)}, but must be a list such as [{{"Classification": ...}}]')
+    if items and depth > MAX_DEPTH:
+        raise InvalidProps(f"{place} is nested too deeply: at most {MAX_DEPTH} levels of Configurations are allowed")
+    found: dict[str, dict[str, Any]] = {}
+    for index, item in enumerate(items):
+        one = _classification(item, f"{place}[{index}]", depth)
+        if found.setdefault(one["classification"], one) is not one:
+            raise InvalidProps(f"{place}[{index}] repeats the classification {one['classification']!r}: merge the two")
+    return list(found.values())
+
+
+def _classification(item: Any, place: str, depth: int) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in _members(item, place):
+        name = key.capitalize()
+        if name not in _KEYS:
+            raise InvalidProps(f"{place} has the key {key!r}, but only {', '.join(_KEYS)} are allowed")
+        if name in fields:
+            raise InvalidProps(f"{place} has {name} twice: keep one")
+        fields[name] = value
+    name = fields.get("Classification", "")
+    if not isinstance(name, str) or not name or name != name.strip():
+        raise InvalidProps(f'{place} needs a Classification such as "spark-defaults", with no spaces around it')
+    properties = _members(fields.get("Properties", {}), f"{place}.Properties")
+    return {
+        "classification": name,
+        "properties": {key: _text(value, f"{place}.Properties[{key!r}]") for key, value in properties} or None,
+        "configurations": _classifications(fields.get("Configurations", []), f"{place}.Configurations", depth + 1)
+        or None,
+    }
+
+
+def _members(value: Any, place: str) -> list[tuple[str, Any]]:
+    if not isinstance(value, _Pairs | Mapping):
+        raise InvalidProps(f"{place} is {_kind(value)}, but must be an object")
+    members = list(value.items()) if isinstance(value, Mapping) else list(value)
+    seen = set()
+    for key, _ in members:
+        if not isinstance(key, str) or not key or key in seen:
+            raise InvalidProps(f"{place} has the key {key!r}, but each key must be text, not empty, and given once")
+        seen.add(key)
+    return members
+
+
+def _text(value: Any, place: str) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and len(value) > 3 and set(value) == {"*"}:
+        raise InvalidProps(f"{place} is only asterisks, which is how EMR hides a password: give the real setting")
+    if isinstance(value, str) or is_token(value):
+        return value
+    if isinstance(value, int | float) and abs(value) < float("inf"):
+        return str(value)
+    raise InvalidProps(f"{place} is {_kind(value)}, but must be text, a number, true or false")
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, _Pairs | Mapping):
+        return "an object"
+    if isinstance(value, float) and not abs(value) < float("inf"):
+        return "not a finite number"
+    names = {type(None): "null", list: "a list", str: "a single value", bool: "a single value"}
+    return names.get(type(value), f"of type {type(value).__name__}")

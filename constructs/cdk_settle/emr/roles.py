@@ -1,0 +1,78 @@
+"""The service role of an EMR cluster, and what AWS's managed policy for it leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from aws_cdk import Resource, Tags
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from constructs import IConstruct
+
+from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
+
+from ..core.resource import SettledResource
+from .network import Network
+from .work import s3_arn
+
+_SERVICE_POLICY = "service-role/AmazonEMRServicePolicy_v2"
+_LAUNCH = [
+    "ec2:CreateFleet",
+    "ec2:CreateLaunchTemplate",
+    "ec2:CreateLaunchTemplateVersion",
+    "ec2:CreateNetworkInterface",
+    "ec2:RunInstances",
+]
+_MANAGE_RULES = [f"ec2:{verb}SecurityGroup{way}" for verb in ("Authorize", "Revoke") for way in ("Egress", "Ingress")]
+
+
+def tag_for_service_policy(network: Network, additional_groups: Sequence[ec2.ISecurityGroup]) -> None:
+    """The v2 policy reaches only subnets and groups that carry its tag."""
+    for part in (*network.subnets, *network.managed_groups, *additional_groups):
+        types = ["AWS::EC2::Subnet", "AWS::EC2::SecurityGroup"]
+        Tags.of(part).add(MANAGED_POLICY_TAG, "true", include_resource_types=types)
+
+
+def make_service_role(
+    cluster: SettledResource,
+    instance_role: iam.IRole,
+    network: Network,
+    additional_groups: Sequence[ec2.ISecurityGroup],
+) -> iam.IRole:
+    role = iam.Role(
+        cluster,
+        "ServiceRole",
+        assumed_by=iam.ServicePrincipal("elasticmapreduce.amazonaws.com"),
+        managed_policies=[iam.ManagedPolicy.from_aws_managed_policy_name(_SERVICE_POLICY)],
+    )
+    scope = cluster._provider.scope
+    # The managed policy can pass only EMR_EC2_DefaultRole.
+    to_ec2 = {"StringLike": {"iam:PassedToService": "ec2.amazonaws.com*"}}
+    statements = [iam.PolicyStatement(actions=["iam:PassRole"], resources=[instance_role.role_arn], conditions=to_ec2)]
+    # Spot can be added to a running cluster, and its first use in an account makes this role.
+    spot = scope.service_linked_role("spot")
+    statements.append(iam.PolicyStatement(actions=spot.actions, resources=spot.resources, conditions=spot.condition))
+
+    # What is imported cannot be tagged, so it is granted by name. Nor can the subnet that EMR chooses by itself.
+    def groups(candidates: Sequence[ec2.ISecurityGroup]) -> list[str]:
+        return [scope.arn("ec2", f"security-group/{one.security_group_id}") for one in candidates if _is_imported(one)]
+
+    subnet_ids = [one.subnet_id for one in network.subnets if _is_imported(one)] if network.subnets else ["*"]
+    untagged = [scope.arn("ec2", f"subnet/{one}") for one in subnet_ids]
+    for actions, resources in (
+        (_LAUNCH, untagged + groups([*network.managed_groups, *additional_groups])),
+        (_MANAGE_RULES, groups(network.managed_groups)),
+    ):
+        statements += [iam.PolicyStatement(actions=actions, resources=resources)] if resources else []
+    for statement in statements:
+        role.add_to_policy(statement)
+    return cluster._own(role)
+
+
+def allow_logging(instance_role: iam.IRole, log_uri: str) -> None:
+    if arn := s3_arn(log_uri.rstrip("/")):
+        iam.Grant.add_to_principal(grantee=instance_role, actions=["s3:PutObject"], resource_arns=[f"{arn}/*"])
+
+
+def _is_imported(part: IConstruct) -> bool:
+    return not Resource.is_owned_resource(part)

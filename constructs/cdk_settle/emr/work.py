@@ -1,0 +1,136 @@
+"""What an EMR cluster runs at launch: bootstrap actions, then steps."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from aws_cdk import Aws
+from aws_cdk import aws_iam as iam
+from aws_cdk.aws_s3_assets import Asset
+from constructs import Construct
+
+from ..core.errors import InvalidProps
+from ..core.tokens import is_token
+
+ActionOnFailure = Literal["CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER"]
+
+
+@dataclass(frozen=True)
+class EmrBootstrapAction:
+    """A script that runs on every node before the applications start. Changing it replaces the cluster.
+
+    Args:
+        name: Shown in the console and in failures.
+        script: A local file, which becomes an asset, or an s3:// or file:// URI. The nodes may read it.
+        args: Passed to the script as they are. Default: none.
+    """
+
+    name: str
+    script: str | Path
+    args: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class EmrStep:
+    """Work that the cluster is launched with. Changing it replaces the cluster, which runs it again.
+
+    Args:
+        name: Shown in the console.
+        args: Passed as they are. A `Path` is a local file, which becomes an asset and is passed as its S3 URI.
+        jar: Default: command-runner.jar, which runs `args` as a command.
+        main_class: Default: the one in the JAR's manifest.
+        action_on_failure: Default: CONTINUE.
+    """
+
+    name: str
+    args: Sequence[str | Path] = ()
+    jar: str = "command-runner.jar"
+    main_class: str | None = None
+    action_on_failure: ActionOnFailure = "CONTINUE"
+
+    @classmethod
+    def spark(
+        cls,
+        name: str,
+        application: str | Path,
+        *,
+        args: Sequence[str] = (),
+        main_class: str | None = None,
+        conf: Mapping[str, str] | None = None,
+        deploy_mode: Literal["cluster", "client"] = "cluster",
+        action_on_failure: ActionOnFailure = "CONTINUE",
+    ) -> EmrStep:
+        """A step that runs spark-submit.
+
+        Args:
+            name: Shown in the console.
+            application: A Python file or JAR: local, which becomes an asset, or a URI.
+            args: For the application. Default: none.
+            main_class: For a JAR. Default: the one in its manifest.
+            conf: Spark properties for this step. Default: none.
+            deploy_mode: Where the driver runs. Default: cluster.
+            action_on_failure: Default: CONTINUE.
+        """
+        if deploy_mode not in ("cluster", "client"):
+            raise InvalidProps(f"step {name!r}: deploy_mode is {deploy_mode!r}, but must be 'cluster' or 'client'")
+        if isinstance(args, str):
+            raise InvalidProps(f"step {name!r}: args is one string, but must be a list with one entry an argument")
+        command: list[str | Path] = ["spark-submit", "--deploy-mode", deploy_mode]
+        command += ["--class", main_class] if main_class else []
+        for key, value in (conf or {}).items():
+            command += ["--conf", f"{key}={value}"]
+        return cls(name, [*command, _local_or_uri(application), *args], action_on_failure=action_on_failure)
+
+
+def _local_or_uri(location: str | Path) -> str | Path:
+    is_uri = isinstance(location, str) and (":/" in location[2:] or is_token(location))
+    return location if is_uri else Path(location)
+
+
+def s3_arn(uri: str) -> str | None:
+    """None for another scheme, or where the whole URI is a token."""
+    scheme, _, path = uri.partition("://")
+    return f"arn:{Aws.PARTITION}:s3:::{path}" if scheme in ("s3", "s3n", "s3a") else None
+
+
+class LaunchFiles:
+    """Uploads local files, and lets the nodes read exactly the files that they are launched with."""
+
+    def __init__(self, cluster: Construct, reader: iam.IGrantable) -> None:
+        self._cluster, self._reader = cluster, reader
+        self._uploaded: dict[Path, str] = {}
+
+    def bootstrap_values(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
+        return [
+            {"name": one.name, "path": self._readable(_local_or_uri(one.script), one.name), "args": one.args or None}
+            for one in actions
+        ]
+
+    def step_values(self, steps: Sequence[EmrStep]) -> list[dict[str, Any]]:
+        return [{**vars(step), "args": self._arguments(step)} for step in steps]
+
+    def _arguments(self, step: EmrStep) -> Any:
+        if isinstance(step.args, str):
+            return step.args  # For the spec to refuse.
+        return [self._readable(arg, step.name) if isinstance(arg, Path) else arg for arg in step.args] or None
+
+    def _readable(self, location: str | Path, name: str) -> str:
+        uri = self._upload(location, name) if isinstance(location, Path) else location
+        if arn := s3_arn(uri):
+            iam.Grant.add_to_principal(grantee=self._reader, actions=["s3:GetObject"], resource_arns=[arn])
+        return uri
+
+    def _upload(self, path: Path, name: str) -> str:
+        if not path.is_file():
+            raise InvalidProps(
+                f"{name!r} uses {os.fspath(path)!r}, but there is no such file in {Path.cwd()}: "
+                "give a local file, an s3:// URI, or for a file on the nodes a file:// URI"
+            )
+        if path not in self._uploaded:
+            asset = Asset(self._cluster, f"File{len(self._uploaded) + 1}", path=str(path))
+            self._uploaded[path] = f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"
+        return self._uploaded[path]

@@ -1,0 +1,44 @@
+"""Builds the Lambda asset from installed files: no Docker, no network, and one hash on every machine."""
+
+from __future__ import annotations
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import cdk_settle_handlers
+
+_BUNDLED = ("crhelper", "tenacity")
+"""boto3 comes from the Lambda runtime."""
+
+
+@cache
+def asset_folder() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="cdk-settle-asset-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for source, name in _files():
+        target = folder / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # A Windows checkout may have changed the line ends.
+        target.write_bytes(source.read_bytes().replace(b"\r\n", b"\n"))
+        target.chmod(0o644)
+    return folder
+
+
+def _files() -> Iterator[tuple[Path, Path]]:
+    handlers = Path(cdk_settle_handlers.__file__).parent
+    yield from ((source, source.relative_to(handlers.parent)) for source in handlers.rglob("*.py"))
+    for name in _BUNDLED:
+        distribution = metadata.distribution(name)
+        if not distribution.files:
+            raise RuntimeError(f"cdk-settle cannot list the files of {name}: install it again, with pip or uv")
+        for file in distribution.files:
+            source = Path(str(distribution.locate_file(file)))
+            if file.parts[0] == name and file.suffix == ".py":
+                yield source, Path(*file.parts)
+            elif file.name.startswith(("LICENSE", "NOTICE")):
+                yield source, Path("licenses", name, file.name)

@@ -1,0 +1,44 @@
+"""The size limits that a stack can reach through this library's resources."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from aws_cdk import Aws
+
+MAX_PROPERTY_BYTES = 100_000
+"""An Update carries the old and the new properties, and Step Functions takes 256 KiB."""
+MAX_TEMPLATE_BYTES = 1_000_000
+MAX_POLICY_CHARACTERS = 10_240
+"""For all the inline policies of a role together."""
+
+_TOKEN = re.compile(r"\$\{Token\[[^]]*]}")
+_ROLE_ARN_LENGTH = len("arn:aws-us-gov:iam::123456789012:role/") + 64
+_STACK_ID_LENGTH = len("arn:aws-us-gov:cloudformation:ap-southeast-2:123456789012:stack//") + 36
+
+
+def problems(documents: Mapping[str, Any], resource_bytes: int, stack_name: str) -> Iterator[str]:
+    sizes = {name: _deployed_length(document, stack_name) for name, document in documents.items()}
+    if sum(sizes.values()) > MAX_POLICY_CHARACTERS:
+        yield (
+            f"the provider's policies would take about {sum(sizes.values()):,} characters, most of them for "
+            f"{max(sizes, key=sizes.__getitem__)}, but IAM allows {MAX_POLICY_CHARACTERS:,} for a role. Share "
+            "service_role and instance_role between constructs, or move some into another stack or a NestedStack"
+        )
+    if resource_bytes > MAX_TEMPLATE_BYTES:
+        yield (
+            f"the cdk-settle resources take {resource_bytes:,} bytes of the template, but CloudFormation allows "
+            f"{MAX_TEMPLATE_BYTES:,} for all of it. Move some into another stack or a NestedStack"
+        )
+
+
+def _deployed_length(document: Any, stack_name: str) -> int:
+    """With each token as long as it is likely to get."""
+    # The name of a nested stack is a token. CloudFormation builds it from those of its parents.
+    name_length = 100 if _TOKEN.search(stack_name) else len(stack_name)
+    lengths = {Aws.PARTITION: 10, Aws.REGION: 14, Aws.ACCOUNT_ID: 12, Aws.STACK_ID: _STACK_ID_LENGTH + name_length}
+    text = json.dumps(document, separators=(",", ":"))
+    return len(_TOKEN.sub(lambda token: "x" * lengths.get(token[0], _ROLE_ARN_LENGTH), text))

@@ -1,0 +1,153 @@
+"""One per stack: the function that CloudFormation calls, and the state machine that waits for it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import jsii
+from aws_cdk import Aws, CfnResource, RemovalPolicy, Stack, Token
+from aws_cdk import aws_iam as iam
+from aws_cdk.aws_s3_assets import Asset
+from constructs import Construct, IValidation
+
+from cdk_settle_handlers.cloudformation import protocol
+from cdk_settle_handlers.engine.grants import Grant, Scope
+
+from . import limits
+from .asset import asset_folder
+from .policy import document
+
+PROVIDER_ID = "SettleProvider"
+RECONCILE_CONTEXT = "settle:reconcile"
+_LOG_DAYS = 90
+
+Check = Callable[[], tuple[list[str], int]]
+
+
+class Provider(Construct):
+    """Its logical ids are frozen, since CloudFormation refuses a custom resource whose ServiceToken changes.
+
+    It is made of plain resources, so that neither a feature flag nor a CDK upgrade changes it, and so that an app
+    need not load the modules of Lambda and Step Functions.
+    """
+
+    @classmethod
+    def of(cls, construct: Construct) -> Provider:
+        stack = Stack.of(construct)
+        existing = stack.node.try_find_child(PROVIDER_ID)
+        return existing if isinstance(existing, Provider) else cls(stack)
+
+    def __init__(self, stack: Stack) -> None:
+        super().__init__(stack, PROVIDER_ID)
+        self._stack = stack
+        self.scope = Scope(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
+        self._grants: dict[str, list[Grant]] = {}
+        self._policies: dict[str, iam.CfnPolicy] = {}
+        self._checks: list[Check] = []
+
+        logs = self._part("Logs", "AWS::Logs::LogGroup", RetentionInDays=_LOG_DAYS)
+        logs.apply_removal_policy(RemovalPolicy.DESTROY)
+        # Without logs:CreateLogGroup, a late log line cannot bring the group back after a destroy.
+        self._grants["Logs"] = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [_text(logs, "Arn")])]
+        self._role = self._service_role("Role", "lambda.amazonaws.com", self._grants["Logs"])
+        code = Asset(self, "Code", path=str(asset_folder()))
+        function = self._part(
+            "Function",
+            "AWS::Lambda::Function",
+            Description="cdk-settle: creates, updates and deletes this stack's ECS, Batch and EMR resources",
+            Runtime="python3.13",
+            Architectures=["arm64"],
+            Handler=protocol.HANDLER,
+            Code={"S3Bucket": code.s3_bucket_name, "S3Key": code.s3_object_key},
+            Role=self._role.role_arn,
+            MemorySize=256,
+            Timeout=protocol.LAMBDA_TIMEOUT,
+            LoggingConfig={"LogGroup": logs.ref},
+        )
+        function_arn = _text(function, "Arn")
+        invoke = [Grant(["lambda:InvokeFunction"], [function_arn])]
+        waiter = self._part(
+            "Waiter",
+            "AWS::StepFunctions::StateMachine",
+            RoleArn=self._service_role("WaiterRole", "states.amazonaws.com", invoke).role_arn,
+            DefinitionString=json.dumps(protocol.waiter_definition(function_arn)),
+        )
+        # A policy of its own, and the ARN as a property: in the function's role or environment, either is a cycle.
+        self.waiter_policy = self.allow("Waiter", protocol.waiter_grants(self.scope, waiter.ref, _text(waiter, "Name")))
+        self.envelope = {"ServiceToken": function_arn, protocol.WAITER_KEY: waiter.ref}
+        if (nonce := self.node.try_get_context(RECONCILE_CONTEXT)) is not None:
+            self.envelope[protocol.RECONCILE_KEY] = str(nonce)
+        self.node.add_validation(_Validation(self._problems))
+
+    def allow(self, name: str, grants: Sequence[Grant]) -> iam.CfnPolicy:
+        """Add to the policy of this name, and return it for resources to depend on.
+
+        A policy that only some resources need has a name of its own. CloudFormation then deletes it after the last
+        of them, whereas a statement in a shared policy would be gone before that resource's Delete arrives.
+        """
+        known = self._grants.setdefault(name, [])
+        if new := [grant for grant in grants if grant not in known]:
+            known += new
+            if name in self._policies:
+                self._policies[name].policy_document = document(known)
+            else:
+                policy = iam.CfnPolicy(
+                    self,
+                    f"{name}Policy",
+                    policy_name=name,
+                    policy_document=document(known),
+                    roles=[self._role.role_name],
+                )
+                policy.override_logical_id(f"{PROVIDER_ID}{name}Policy")
+                self._policies[name] = policy
+        return self._policies[name]
+
+    def watch(self, check: Check) -> None:
+        self._checks.append(check)
+
+    @cached_property
+    def stack_tags(self) -> dict[str, str]:
+        """Only valid at synth. A nested stack has its parents' tags too."""
+        tags: dict[str, str] = {}
+        stack: Stack | None = self._stack
+        while stack is not None:
+            tags = {**stack.tags.tag_values(), **tags}
+            stack = stack.nested_stack_parent
+        return tags
+
+    def _part(self, name: str, type_name: str, **properties: Any) -> CfnResource:
+        resource = CfnResource(self, name, type=type_name, properties=properties)
+        resource.override_logical_id(PROVIDER_ID + name)
+        return resource
+
+    def _service_role(self, name: str, service: str, grants: Sequence[Grant]) -> iam.Role:
+        policies = {name: iam.PolicyDocument.from_json(document(grants))}
+        role = iam.Role(self, name, assumed_by=iam.ServicePrincipal(service), inline_policies=policies)
+        if isinstance(resource := role.node.default_child, CfnResource):
+            resource.override_logical_id(PROVIDER_ID + name)
+        return role
+
+    def _problems(self) -> Iterator[str]:
+        total = 0
+        for check in self._checks:
+            problems, size = check()
+            total += size
+            yield from problems
+        documents = {name: document(grants) for name, grants in self._grants.items()}
+        yield from limits.problems(documents, total, self._stack.stack_name)
+
+
+@jsii.implements(IValidation)
+class _Validation:
+    def __init__(self, problems: Callable[[], Iterator[str]]) -> None:
+        self._problems = problems
+
+    def validate(self) -> list[str]:
+        return list(self._problems())
+
+
+def _text(resource: CfnResource, attribute: str) -> str:
+    return Token.as_string(resource.get_att(attribute))
