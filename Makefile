@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-export JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION := 1
+export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 
-.PHONY: setup lock lint test demo
+.PHONY: setup lock lint test demo gauntlet bench
 
 setup: .venv/.installed node_modules/.installed
 
@@ -19,3 +19,21 @@ node_modules/.installed: package-lock.json
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml --output-file requirements-dev.txt
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+demo: setup
+	tools/local-cloud --no-bootstrap python -m demo
+
+gauntlet: setup
+	$(BIN)/python -m gauntlet
+
+bench: setup
+	$(BIN)/python -m bench

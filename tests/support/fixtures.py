@@ -1,0 +1,27 @@
+import random
+
+import pytest
+
+from rehearsal import Rehearsal
+from strict_cloud import StrictCloud
+
+from .stacks import StoryStack, make_handler
+
+
+@pytest.fixture
+def cloud():
+    """As slow, stale and strict as AWS, in virtual time."""
+    random.seed(0)  # The handler's jitter.
+    with StrictCloud() as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def world(cloud):
+    """It fails a test on any answer that CloudFormation would reject, and on any call that IAM would deny."""
+    return Rehearsal(cloud, make_handler)
+
+
+@pytest.fixture
+def stack(world):
+    return StoryStack(world)

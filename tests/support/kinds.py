@@ -1,0 +1,136 @@
+"""One example of each construct, for tests of what must hold for all of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from aws_cdk import Duration
+from aws_cdk import aws_ecs as ecs
+
+from cdk_settle import EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup
+
+from .templates import batch_environment, ec2_environment, ecs_cluster, emr_cluster, unmanaged_environment
+
+
+@dataclass(frozen=True)
+class Example:
+    label: str
+    service: str
+    build: Callable
+    name_prop: str
+    in_place: dict
+    """Props that change it in place, after which `is_changed(cloud, physical_id)` holds."""
+    is_changed: Callable
+    replacing: dict
+    always: dict = field(default_factory=dict)
+
+    def template(self, **props):
+        return self.build(**{**self.always, **props})
+
+    def named(self, name, **props):
+        return self.template(**{self.name_prop: name}, **props)
+
+    def __str__(self):
+        return self.label
+
+
+def describe_cluster(cloud, arn):
+    (cluster,) = cloud.ecs.describe_clusters(clusters=[arn], include=["SETTINGS", "CONFIGURATIONS", "TAGS"])["clusters"]
+    return cluster
+
+
+def describe_environment(cloud, arn):
+    found = cloud.batch.describe_compute_environments(computeEnvironments=[arn])["computeEnvironments"]
+    (environment,) = (one for one in found if one["status"] != "DELETED")
+    return environment
+
+
+def describe_emr(cloud, cluster_id):
+    return cloud.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
+
+
+def _ecs_changed(cloud, arn):
+    cluster = describe_cluster(cloud, arn)
+    return (cluster["settings"][0]["value"], cluster["capacityProviders"]) == ("enabled", ["FARGATE"])
+
+
+def _sixteen_vcpus(cloud, arn):
+    environment = describe_environment(cloud, arn)
+    return environment.get("computeResources", {}).get("maxvCpus", environment.get("unmanagedvCpus")) == 16
+
+
+def _groups_changed(cloud, cluster_id):
+    groups = cloud.emr.list_instance_groups(ClusterId=cluster_id)["InstanceGroups"]
+    sizes = sorted((group["InstanceGroupType"], group["RunningInstanceCount"]) for group in groups)
+    return sizes == [("CORE", 2), ("MASTER", 1), ("TASK", 3)] and all(group["Configurations"] for group in groups)
+
+
+def _fleets_changed(cloud, cluster_id):
+    fleets = cloud.emr.list_instance_fleets(ClusterId=cluster_id)["InstanceFleets"]
+    targets = sorted((fleet["InstanceFleetType"], fleet["TargetOnDemandCapacity"]) for fleet in fleets)
+    return targets == [("CORE", 2), ("MASTER", 1), ("TASK", 0)]
+
+
+def _fleet(**capacity):
+    return EmrInstanceFleet(["m5.xlarge", "m6i.xlarge"], **capacity)
+
+
+_BATCH_NAME = "compute_environment_name"
+ECS = Example(
+    "ecs",
+    "ecs",
+    ecs_cluster,
+    "cluster_name",
+    {"container_insights": ecs.ContainerInsights.ENABLED, "capacity_providers": ["FARGATE"]},
+    _ecs_changed,
+    {"cluster_name": "renamed"},
+)
+FARGATE = Example("fargate", "batch", batch_environment, _BATCH_NAME, {"max_vcpus": 16}, _sixteen_vcpus, {"spot": True})
+EC2 = Example(
+    "ec2",
+    "batch",
+    ec2_environment,
+    _BATCH_NAME,
+    {"max_vcpus": 16, "spot": True, "instance_types": ["m6i"], "update_timeout": Duration.minutes(5)},
+    _sixteen_vcpus,
+    {_BATCH_NAME: "renamed"},
+)
+UNMANAGED = Example(
+    "unmanaged",
+    "batch",
+    unmanaged_environment,
+    _BATCH_NAME,
+    {"unmanaged_vcpus": 16, "enabled": False},
+    _sixteen_vcpus,
+    {_BATCH_NAME: "renamed"},
+)
+EMR = Example(
+    "emr",
+    "emr",
+    emr_cluster,
+    "cluster_name",
+    {
+        "core_instance_count": 2,
+        "task_groups": [EmrTaskGroup("extra", instance_count=3)],
+        "configurations": [{"Classification": "spark-defaults", "Properties": {"spark.speculation": "true"}}],
+        "step_concurrency_level": 2,
+    },
+    _groups_changed,
+    {"release_label": "emr-7.6.0"},
+    always={"reconfigure_in_place": True},
+)
+FLEETS = Example(
+    "fleets",
+    "emr",
+    emr_cluster,
+    "cluster_name",
+    {
+        "core_fleet": _fleet(on_demand_capacity=2),
+        "task_fleet": _fleet(spot_capacity=2),
+        "managed_scaling": EmrManagedScaling(1, 8),
+    },
+    _fleets_changed,
+    {"release_label": "emr-7.6.0"},
+    always={"primary_fleet": _fleet(), "core_fleet": _fleet(on_demand_capacity=1)},
+)
+KINDS = [ECS, FARGATE, EC2, UNMANAGED, EMR, FLEETS]
+ONE_OF_EACH = [ECS, FARGATE, EMR]

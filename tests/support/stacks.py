@@ -1,0 +1,87 @@
+"""A rehearsed stack whose methods read like the user's story."""
+
+from dataclasses import dataclass
+
+from cdk_settle_handlers.cloudformation.handler import Handler
+from rehearsal import Result
+
+from .templates import LOGICAL_ID
+
+
+def make_handler(session, clock, put):
+    return Handler(session, clock.now, clock.sleep, put)
+
+
+@dataclass
+class Deployed:
+    """The construct "It" after a deploy that succeeded."""
+
+    physical_id: str
+    attributes: dict
+    result: Result
+
+    @property
+    def arn(self):
+        return self.attributes.get("ComputeEnvironmentArn") or self.attributes["ClusterArn"]
+
+    @property
+    def name(self):
+        return self.attributes.get("ComputeEnvironmentName") or self.attributes["ClusterName"]
+
+    @property
+    def writes(self):
+        """The names of the handler's writes during that deploy."""
+        return operations(self.result.writes)
+
+
+def operations(calls):
+    return [call.operation for call in calls]
+
+
+class StoryStack:
+    """`create`, `update` and `delete` must succeed, and `refuse` must fail. The rest is `rehearsal.Stack`."""
+
+    def __init__(self, world, name="App"):
+        self.world = world
+        self._stack = world.stack(name)
+
+    def __getattr__(self, name):
+        return getattr(self._stack, name)
+
+    def create(self, template, **options):
+        result = self.deploy(template, **options)
+        assert result.ok, self._explain(result)
+        assert not result.abandoned, self._explain(result)
+        return Deployed(self.physical_id(LOGICAL_ID), dict(self.attributes(LOGICAL_ID)), result)
+
+    update = create
+
+    def delete(self):
+        result = self.destroy()
+        assert result.ok, self._explain(result)
+        return result
+
+    def refuse(self, template, **options):
+        """A deploy that fails and rolls back cleanly."""
+        result = self.deploy(template, **options)
+        assert result.status in ("ROLLBACK_COMPLETE", "UPDATE_ROLLBACK_COMPLETE"), self._explain(result)
+        assert not result.abandoned, self._explain(result)
+        return result
+
+    def _explain(self, result):
+        return "\n".join([f"{result.status}: {result.failures}", *self.world.log[-25:]])
+
+
+def live(cloud):
+    """The physical ids of the clusters and environments that exist, apart from the ECS clusters that Batch makes."""
+    return sorted(one.id if one.service == "emr" else one.arn for one in cloud.live() if not one.made_by_batch)
+
+
+def tags_of(cloud, physical_id):
+    (resource,) = (one for one in cloud.live() if physical_id in (one.id, one.arn))
+    return dict(resource.tags)
+
+
+def user_tags(cloud, physical_id):
+    ours = ("settle:", "for-use-with-amazon-emr-managed-policies")
+    return {key: value for key, value in tags_of(cloud, physical_id).items() if not key.startswith(ours)}
