@@ -1,0 +1,1 @@
+"""Builds and publishes a release: the wheel, the sdist and the Construct Hub listing. See docs/publishing.md."""
