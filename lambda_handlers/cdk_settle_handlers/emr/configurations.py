@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..engine.aws import given
 from ..engine.schema import ANY_TEXT, Field, MapOf, Record, Text, Values, set_of
 
 _CONFIGURATION = Record(
@@ -20,11 +19,9 @@ Flat = dict[tuple[str, ...], Any]
 
 def to_api(configurations: Sequence[Values]) -> list[Any]:
     return [
-        given(
-            Classification=one["classification"],
-            Properties=one["properties"],
-            Configurations=to_api(one["configurations"]),
-        )
+        {"Classification": one["classification"]}
+        | ({"Properties": one["properties"]} if one["properties"] else {})
+        | ({"Configurations": to_api(one["configurations"])} if one["configurations"] else {})
         for one in configurations
     ]
 
