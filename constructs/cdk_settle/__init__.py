@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .core.errors import InvalidProps
     from .core.strict_profile import StrictProfile
     from .ecs.cluster import EcsCluster
+    from .ecs.web_service import FargateWebService
     from .emr.cluster import EmrCluster
     from .emr.nodes import EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
     from .emr.work import EmrBootstrapAction, EmrStep
@@ -26,6 +27,7 @@ __all__ = [
     "EmrStep",
     "EmrTaskGroup",
     "EmrVolume",
+    "FargateWebService",
     "InvalidProps",
     "StrictProfile",
 ]
@@ -43,6 +45,7 @@ _MODULES = {
     "EmrStep": "emr.work",
     "EmrTaskGroup": "emr.nodes",
     "EmrVolume": "emr.nodes",
+    "FargateWebService": "ecs.web_service",
     "InvalidProps": "core.errors",
     "StrictProfile": "core.strict_profile",
 }

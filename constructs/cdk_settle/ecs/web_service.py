@@ -1,0 +1,225 @@
+"""The load-balanced Fargate service construct."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from aws_cdk import Duration, RemovalPolicy, Stack, Tags
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_ecs as ecs
+from aws_cdk import aws_elasticloadbalancingv2 as elbv2
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from ..core.moves import Identity, unique_id
+from ..core.network import StableSecurityGroup, select_subnets
+from .web_service_base import FargateWebServiceBase
+from .web_service_capacity import add_scaling, follow_capacity_strategy
+from .web_service_checks import Checks
+from .web_service_routing import Routing
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_certificatemanager as acm
+    from aws_cdk import aws_servicediscovery as servicediscovery
+
+_FLUENT_BIT = "public.ecr.aws/aws-observability/aws-for-fluent-bit:stable"
+_PORT_NAME = "http"
+
+
+class FargateWebService(FargateWebServiceBase):
+    """A container behind an Application Load Balancer, on the capacity that its cluster prefers.
+
+    It is made of native constructs, which it exposes. A deployment that fails is rolled back. The template holds no
+    desired count, so a deploy never undoes what the scaler did.
+
+    Args:
+        cluster: An `EcsCluster` or a native cluster. The service runs in its VPC.
+        image: The image of the app container.
+        container_port: Where the app serves HTTP. Default: 80.
+        command: Default: the image's.
+        environment: Variables of the app. Default: none.
+        secrets: Variables that ECS reads from Secrets Manager or Parameter Store at launch. Default: none.
+        cpu: For the whole task, in 1,024ths of a vCPU. Default: 256.
+        memory_limit_mib: For the whole task. Default: the least that Fargate allows for `cpu`.
+        cpu_architecture: Default: X86_64.
+        service_name: Up to 255 letters, digits, hyphens and underscores. Default: generated.
+        capacity_provider_strategies: Over FARGATE and FARGATE_SPOT. Default: the cluster's default strategy, even
+            one that is set later. If it has none for Fargate, or is imported, on-demand Fargate.
+        task_subnets: Default: the private subnets of the VPC.
+        assign_public_ip: Default: only in public subnets, where a task needs one to pull its image.
+        public_load_balancer: Whether it faces the internet. If False, it admits only those that you allow through
+            `listener.connections`. Default: True.
+        certificate: Serves HTTPS on port 443, and redirects port 80 there. Default: HTTP on port 80.
+        health_check: How the load balancer checks a task. Default: GET / must answer 200.
+        health_check_grace_period: How long a new task may fail that check. Default: 1 minute.
+        blue_green: Whether a deployment starts a second set of tasks, and moves all traffic to it at once.
+            Default: False, which replaces tasks gradually.
+        bake_time: How long the old tasks then stay for a rollback, up to a day. Default: 5 minutes.
+        test_listener_port: Reaches the new tasks before traffic moves. It admits only those that you allow through
+            `test_listener.connections`. Default: 8080.
+        min_task_count: Default: 2.
+        max_task_count: Default: `min_task_count`.
+        target_cpu_percent: Scales to keep the average CPU use at this. Default: no scaling on CPU.
+        target_memory_percent: The same for memory. Default: no scaling on memory.
+        enable_execute_command: Whether ECS Exec may open a session in the tasks. Default: False.
+        service_connect_name: The name under which other services reach it through Service Connect, on
+            `container_port`. Allow them through `connections`. Default: no Service Connect.
+        service_connect_namespace: Default: the cluster's.
+        firelens: Whether a Fluent Bit sidecar routes the logs of the app. Default: False.
+        firelens_options: Fluent Bit's output, starting with its `Name`. Grant the service what that output needs.
+            Default: the log group.
+        firelens_image: Default: the stable AWS for Fluent Bit, from ECR Public.
+        log_group: For all containers. Default: a new one, which is deleted with the service.
+        log_retention: Of the new log group. Default: one month.
+        tags: For all its parts and tasks, added to those from `Tags.of()` and the stack. Default: none.
+        service_tags: For the ECS service alone. Default: none.
+        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+    """
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        cluster: ecs.ICluster,
+        image: ecs.ContainerImage,
+        container_port: int = 80,
+        command: Sequence[str] | None = None,
+        environment: Mapping[str, str] | None = None,
+        secrets: Mapping[str, ecs.Secret] | None = None,
+        cpu: int = 256,
+        memory_limit_mib: int | None = None,
+        cpu_architecture: ecs.CpuArchitecture | None = None,
+        service_name: str | None = None,
+        capacity_provider_strategies: Sequence[ecs.CapacityProviderStrategy] | None = None,
+        task_subnets: ec2.SubnetSelection | None = None,
+        assign_public_ip: bool | None = None,
+        public_load_balancer: bool = True,
+        certificate: acm.ICertificate | None = None,
+        health_check: elbv2.HealthCheck | None = None,
+        health_check_grace_period: Duration | None = None,
+        blue_green: bool = False,
+        bake_time: Duration | None = None,
+        test_listener_port: int | None = None,
+        min_task_count: int = 2,
+        max_task_count: int | None = None,
+        target_cpu_percent: float | None = None,
+        target_memory_percent: float | None = None,
+        enable_execute_command: bool = False,
+        service_connect_name: str | None = None,
+        service_connect_namespace: servicediscovery.INamespace | None = None,
+        firelens: bool = False,
+        firelens_options: Mapping[str, str] | None = None,
+        firelens_image: ecs.ContainerImage | None = None,
+        log_group: logs.ILogGroup | None = None,
+        log_retention: logs.RetentionDays | None = None,
+        tags: Mapping[str, str] | None = None,
+        service_tags: Mapping[str, str] | None = None,
+        moved_from: str | None = None,
+    ) -> None:
+        checks = Checks(self, dict(locals()))
+        super().__init__(scope, id)
+        checks.check_props()
+        identity = Identity(self, moved_from)
+        subnets = select_subnets(cluster.vpc, task_subnets)
+        checks.check_network(cluster.vpc, subnets)
+
+        self._log_group = log_group or logs.LogGroup(
+            self,
+            "Logs",
+            retention=log_retention or logs.RetentionDays.ONE_MONTH,
+            removal_policy=RemovalPolicy.DESTROY,
+        )
+        self._task_definition = ecs.FargateTaskDefinition(
+            self,
+            "Task",
+            family=unique_id([*identity.path_of(self).split("/"), "Task"]),
+            cpu=cpu,
+            memory_limit_mib=memory_limit_mib or checks.least_memory(),
+            runtime_platform=cpu_architecture and ecs.RuntimePlatform(cpu_architecture=cpu_architecture),
+        )
+        self._container = self._task_definition.add_container(
+            "app",
+            image=image,
+            command=command,
+            environment=environment,
+            secrets=secrets,
+            port_mappings=[
+                ecs.PortMapping(name=_PORT_NAME, container_port=container_port, app_protocol=ecs.AppProtocol.http)
+            ],
+            logging=self._through_firelens(firelens_options) if firelens else self._to_log_group("app"),
+        )
+        self._log_router = self._add_log_router(firelens_image) if firelens else None
+
+        group = StableSecurityGroup(self, "SecurityGroup", identity=identity, vpc=cluster.vpc)
+        self._connections = ec2.Connections(security_groups=[group], default_port=ec2.Port.tcp(container_port))
+        self._service = ecs.FargateService(
+            self,
+            "Service",
+            cluster=cluster,
+            task_definition=self._task_definition,
+            service_name=service_name,
+            security_groups=[group],
+            vpc_subnets=task_subnets or ec2.SubnetSelection(),
+            assign_public_ip=subnets.has_public if assign_public_ip is None else assign_public_ip,
+            circuit_breaker=ecs.DeploymentCircuitBreaker(enable=True, rollback=True),
+            min_healthy_percent=100,
+            deployment_strategy=ecs.DeploymentStrategy.BLUE_GREEN if blue_green else None,
+            bake_time=(bake_time or Duration.minutes(5)) if blue_green else None,
+            health_check_grace_period=health_check_grace_period,
+            enable_execute_command=enable_execute_command,
+            propagate_tags=ecs.PropagatedTagSource.TASK_DEFINITION,
+        )
+        follow_capacity_strategy(self._service, cluster, capacity_provider_strategies)
+        if service_connect_name:
+            self._publish(service_connect_name, checks.namespace())
+        self._routing = Routing(
+            self,
+            identity,
+            self._service,
+            port=container_port,
+            public=public_load_balancer,
+            certificate=certificate,
+            health_check=health_check,
+            test_port=(test_listener_port or 8080) if blue_green else None,
+        )
+        self._scaling = add_scaling(
+            self._service, identity, min_task_count, max_task_count, target_cpu_percent, target_memory_percent
+        )
+        for key, value in (tags or {}).items():
+            Tags.of(self).add(key, value)
+        for key, value in (service_tags or {}).items():
+            Tags.of(self._service).add(key, value, include_resource_types=["AWS::ECS::Service"])
+        identity.pin()
+
+    def _to_log_group(self, prefix: str) -> ecs.LogDriver:
+        return ecs.LogDrivers.aws_logs(stream_prefix=prefix, log_group=self._log_group)
+
+    def _through_firelens(self, options: Mapping[str, str] | None) -> ecs.LogDriver:
+        if options is None:
+            # Fluent Bit writes with the task's role, not with the execution role as awslogs does.
+            self._log_group.grant_write(self._task_definition.task_role)
+            options = {
+                "Name": "cloudwatch_logs",
+                "region": Stack.of(self).region,
+                "log_group_name": self._log_group.log_group_name,
+                "log_stream_prefix": "app/",
+            }
+        return ecs.LogDrivers.firelens(options=options)
+
+    def _add_log_router(self, image: ecs.ContainerImage | None) -> ecs.FirelensLogRouter:
+        return self._task_definition.add_firelens_log_router(
+            "log-router",
+            image=image or ecs.ContainerImage.from_registry(_FLUENT_BIT),
+            firelens_config=ecs.FirelensConfig(type=ecs.FirelensLogRouterType.FLUENTBIT),
+            memory_reservation_mib=50,
+            logging=self._to_log_group("firelens"),
+        )
+
+    def _publish(self, name: str, namespace: str) -> None:
+        self._service.enable_service_connect(
+            namespace=namespace,
+            services=[ecs.ServiceConnectService(port_mapping_name=_PORT_NAME, discovery_name=name, dns_name=name)],
+            log_driver=self._to_log_group("service-connect"),
+        )

@@ -1,0 +1,138 @@
+"""What a web service offers to the rest of an app: its parts, grants, metrics and connections."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import jsii
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_ecs as ecs
+from aws_cdk import aws_elasticloadbalancingv2 as elbv2
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from .web_service_routing import Routing
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_cloudwatch as cloudwatch
+    from aws_cdk import aws_logs as logs
+
+
+@jsii.implements(iam.IGrantable, ec2.IConnectable)
+class FargateWebServiceBase(Construct):
+    """The parts, grants, metrics and connections of a `FargateWebService`."""
+
+    _service: ecs.FargateService
+    _task_definition: ecs.FargateTaskDefinition
+    _container: ecs.ContainerDefinition
+    _log_router: ecs.FirelensLogRouter | None
+    _log_group: logs.ILogGroup
+    _scaling: ecs.ScalableTaskCount
+    _connections: ec2.Connections
+    _routing: Routing
+
+    @property
+    def service(self) -> ecs.FargateService:
+        """The ECS service."""
+        return self._service
+
+    @property
+    def task_definition(self) -> ecs.FargateTaskDefinition:
+        """The task definition, for more containers and volumes."""
+        return self._task_definition
+
+    @property
+    def container(self) -> ecs.ContainerDefinition:
+        """The app container, which is named `app`."""
+        return self._container
+
+    @property
+    def log_router(self) -> ecs.FirelensLogRouter | None:
+        """The Fluent Bit sidecar, with `firelens`."""
+        return self._log_router
+
+    @property
+    def log_group(self) -> logs.ILogGroup:
+        """Where the containers log."""
+        return self._log_group
+
+    @property
+    def scaling(self) -> ecs.ScalableTaskCount:
+        """The task count, for more scaling policies and schedules."""
+        return self._scaling
+
+    @property
+    def load_balancer(self) -> elbv2.ApplicationLoadBalancer:
+        """The load balancer."""
+        return self._routing.load_balancer
+
+    @property
+    def listener(self) -> elbv2.ApplicationListener:
+        """The listener for production traffic. Rules with a priority below 1000 come before the service's."""
+        return self._routing.listener
+
+    @property
+    def production_rule(self) -> elbv2.ApplicationListenerRule:
+        """Sends all requests to the service. With `blue_green`, ECS owns its weights: a change to it resets them."""
+        return self._routing.production_rule
+
+    @property
+    def target_group(self) -> elbv2.ApplicationTargetGroup:
+        """The target group that the service starts in."""
+        return self._routing.target_group
+
+    @property
+    def alternate_target_group(self) -> elbv2.ApplicationTargetGroup | None:
+        """With `blue_green`, the target group that takes turns with the first."""
+        return self._routing.alternate_target_group
+
+    @property
+    def test_listener(self) -> elbv2.ApplicationListener | None:
+        """With `blue_green`, the listener that reaches the new tasks first."""
+        return self._routing.test_listener
+
+    @property
+    def test_rule(self) -> elbv2.ApplicationListenerRule | None:
+        """With `blue_green`, the rule of the test listener."""
+        return self._routing.test_rule
+
+    @property
+    def url(self) -> str:
+        """The scheme and the DNS name of the load balancer. A certificate needs a record of its own domain to it."""
+        return f"{self._routing.scheme}://{self.load_balancer.load_balancer_dns_name}"
+
+    @property
+    def grant_principal(self) -> iam.IPrincipal:
+        """Grants to the service, such as `bucket.grant_read(service)`, go to its task role."""
+        return self._task_definition.task_role
+
+    @property
+    def connections(self) -> ec2.Connections:
+        """The network access of the tasks. Its default port is the container's."""
+        return self._connections
+
+    def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
+        """A metric of this service in AWS/ECS. The options are those of `cloudwatch.Metric`."""
+        return self._service.metric(metric_name, **options)
+
+    def metric_cpu_utilization(self, **options: Any) -> cloudwatch.Metric:
+        """The share of their CPU that the tasks use."""
+        return self._service.metric_cpu_utilization(**options)
+
+    def metric_memory_utilization(self, **options: Any) -> cloudwatch.Metric:
+        """The share of their memory that the tasks use."""
+        return self._service.metric_memory_utilization(**options)
+
+    # These are the load balancer's: under blue/green, each target group is idle after every other deployment.
+
+    def metric_request_count(self, **options: Any) -> cloudwatch.Metric:
+        """The requests that reached the tasks."""
+        return self.load_balancer.metrics.request_count(**options)
+
+    def metric_target_response_time(self, **options: Any) -> cloudwatch.Metric:
+        """The seconds that the tasks took to start answering."""
+        return self.load_balancer.metrics.target_response_time(**options)
+
+    def metric_server_errors(self, **options: Any) -> cloudwatch.Metric:
+        """The answers of the tasks with a 5xx status."""
+        return self.load_balancer.metrics.http_code_target(elbv2.HttpCodeTarget.TARGET_5XX_COUNT, **options)

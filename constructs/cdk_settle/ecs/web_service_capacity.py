@@ -1,0 +1,113 @@
+"""Where the tasks of a web service run, and how many."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
+
+import jsii
+from aws_cdk import Annotations, AspectPriority, Aspects, IAspect, Names
+from aws_cdk import aws_applicationautoscaling as appscaling
+from aws_cdk import aws_ecs as ecs
+from constructs import IConstruct, IValidation
+
+from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
+
+from ..core.moves import Identity
+from ..core.tokens import is_token
+from .cluster import EcsCluster
+
+Strategy = Sequence[ecs.CapacityProviderStrategy]
+
+
+def follow_capacity_strategy(service: ecs.FargateService, cluster: ecs.ICluster, own: Strategy | None) -> None:
+    resource = cast(ecs.CfnService, service.node.default_child)
+    Aspects.of(resource).add(_FollowStrategy(cluster, own), priority=AspectPriority.DEFAULT)
+    if cluster.node.path not in [scope.node.path for scope in service.node.scopes]:
+        # A native cluster attaches its providers in a resource of its own, to which nothing refers.
+        resource.node.add_dependency(cluster)
+    if own:
+        service.node.add_validation(_ProvidersAreAttached(cluster, own))
+
+
+@jsii.implements(IValidation)
+class _ProvidersAreAttached:
+    """Checked last, since a cluster can get its providers after the service is made."""
+
+    def __init__(self, cluster: ecs.ICluster, strategy: Strategy) -> None:
+        self._cluster, self._strategy = cluster, strategy
+
+    def validate(self) -> list[str]:
+        if isinstance(self._cluster, EcsCluster):
+            attached, fix = self._cluster._values["capacity_providers"] or [], "add it to its capacity_providers"
+        elif isinstance(self._cluster, ecs.Cluster):
+            attached, fix = self._cluster.capacity_provider_names, "set its enable_fargate_capacity_providers"
+        else:
+            return []
+        return [
+            f"capacity_provider_strategies names {name!r}, which {self._cluster.node.path} does not have: {fix}"
+            for name in (one.capacity_provider for one in self._strategy)
+            if not is_token(attached) and not is_token(name) and name not in attached
+        ]
+
+
+@jsii.implements(IAspect)
+class _FollowStrategy:
+    """Decides at synth, since a cluster can get its strategy after the service is made.
+
+    The strategy is copied. ECS would apply the default by itself, but only once, when it creates the service.
+    """
+
+    def __init__(self, cluster: ecs.ICluster, own: Strategy | None) -> None:
+        self._cluster, self._own = cluster, own
+
+    def visit(self, node: IConstruct) -> None:
+        if not isinstance(node, ecs.CfnService):
+            return
+        strategy = self._own or getattr(self._cluster, "default_capacity_provider_strategy", [])
+        if not (self._own or all(one.capacity_provider in FARGATE_PROVIDERS for one in strategy)):
+            Annotations.of(node).add_warning_v2(
+                "cdk-settle:strategyNotForFargate",
+                f"The default strategy of {self._cluster.node.path} is not for Fargate, so this service runs on "
+                "on-demand Fargate. To choose, give it capacity_provider_strategies.",
+            )
+        elif strategy:
+            node.launch_type = None
+            node.capacity_provider_strategy = [
+                ecs.CfnService.CapacityProviderStrategyItemProperty(
+                    capacity_provider=one.capacity_provider, weight=one.weight, base=one.base
+                )
+                for one in strategy
+            ]
+
+
+def add_scaling(
+    service: ecs.FargateService,
+    identity: Identity,
+    least: int,
+    most: int | None,
+    cpu_percent: float | None,
+    memory_percent: float | None,
+) -> ecs.ScalableTaskCount:
+    """The scaler holds a fixed count too, so that scaling can be added and removed without a desired count."""
+    scaling = service.auto_scale_task_count(min_capacity=least, max_capacity=least if most is None else most)
+    if cpu_percent is not None:
+        scaling.scale_on_cpu_utilization("Cpu", target_utilization_percent=cpu_percent)
+    if memory_percent is not None:
+        scaling.scale_on_memory_utilization("Memory", target_utilization_percent=memory_percent)
+    Aspects.of(scaling).add(_KeepPolicyNames(identity), priority=AspectPriority.MUTATING)
+    return scaling
+
+
+@jsii.implements(IAspect)
+class _KeepPolicyNames:
+    """CDK names a scaling policy after its path. As an aspect, this also reaches those that the app adds."""
+
+    def __init__(self, identity: Identity) -> None:
+        self._identity = identity
+
+    def visit(self, node: IConstruct) -> None:
+        if isinstance(node, appscaling.CfnScalingPolicy):
+            policy = node.node.scopes[-2]
+            if node.policy_name == Names.node_unique_id(policy.node):
+                node.policy_name = self._identity.unique_id_of(policy)

@@ -1,0 +1,232 @@
+"""Refuses the props of a web service that could not deploy, or that would be ignored."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from aws_cdk import Duration
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_ecs as ecs
+from aws_cdk import aws_elasticloadbalancingv2 as elbv2
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
+from cdk_settle_handlers.engine.schema import abbreviate
+
+from ..core.errors import InvalidProps
+from ..core.tokens import is_token
+from .web_service_routing import HTTP_PORT, HTTPS_PORT
+
+_GIB = 1024
+_MEMORY_FOR_CPU = {
+    256: [512, _GIB, 2 * _GIB],
+    512: range(_GIB, 4 * _GIB + 1, _GIB),
+    1024: range(2 * _GIB, 8 * _GIB + 1, _GIB),
+    2048: range(4 * _GIB, 16 * _GIB + 1, _GIB),
+    4096: range(8 * _GIB, 30 * _GIB + 1, _GIB),
+    8192: range(16 * _GIB, 60 * _GIB + 1, 4 * _GIB),
+    16384: range(32 * _GIB, 120 * _GIB + 1, 8 * _GIB),
+}
+_SWITCHES = ("assign_public_ip", "public_load_balancer", "blue_green", "enable_execute_command", "firelens")
+_TYPES: dict[str, tuple[type, str]] = {
+    **dict.fromkeys(_SWITCHES, (bool, "True or False")),
+    **dict.fromkeys(("image", "firelens_image"), (ecs.ContainerImage, "an ecs.ContainerImage, as from_registry gives")),
+    **dict.fromkeys(("bake_time", "health_check_grace_period"), (Duration, "a Duration, such as Duration.minutes(2)")),
+    "cpu_architecture": (ecs.CpuArchitecture, "an ecs.CpuArchitecture"),
+    "task_subnets": (ec2.SubnetSelection, "an ec2.SubnetSelection"),
+    "health_check": (elbv2.HealthCheck, "an elbv2.HealthCheck, such as HealthCheck(path='/health')"),
+    "log_retention": (logs.RetentionDays, "one of logs.RetentionDays"),
+}
+# Python cannot ask whether an object implements one of CDK's interfaces, so each is known by a member.
+_INTERFACES = {
+    "cluster": ("cluster_arn", "an EcsCluster or an ecs.ICluster"),
+    "certificate": ("certificate_arn", "an acm.ICertificate, as Certificate.from_certificate_arn gives"),
+    "service_connect_namespace": ("namespace_arn", "a servicediscovery.INamespace"),
+    "log_group": ("log_group_name", "a logs.ILogGroup"),
+}
+_REQUIRED = ("cluster", "image", "container_port", "cpu", "min_task_count")
+_LISTS = {"command": str, "capacity_provider_strategies": ecs.CapacityProviderStrategy}
+_MAPPINGS = {**dict.fromkeys(("environment", "firelens_options", "tags", "service_tags"), str), "secrets": ecs.Secret}
+_RANGES = {
+    **dict.fromkeys(("container_port", "test_listener_port"), (1, 65535)),
+    **dict.fromkeys(("min_task_count", "max_task_count"), (0, 5000)),
+}
+_TARGETS = ("target_cpu_percent", "target_memory_percent")
+_NAMES = {
+    "service_name": (r"[A-Za-z0-9_-]{1,255}", "up to 255 letters, digits, hyphens and underscores"),
+    "service_connect_name": (
+        r"[a-z0-9_][a-z0-9_-]{0,63}",
+        "up to 64 lower-case letters, digits, hyphens and underscores, and not start with a hyphen",
+    ),
+}
+_NEEDS = {
+    **dict.fromkeys(("bake_time", "test_listener_port"), "blue_green"),
+    **dict.fromkeys(("firelens_options", "firelens_image"), "firelens"),
+    "service_connect_namespace": "service_connect_name",
+}
+
+
+class Checks:
+    """The checks of one service. Values that are known only at deploy time are left to CloudFormation."""
+
+    def __init__(self, service: Construct, props: Mapping[str, Any]) -> None:
+        self._service, self._props = service, props
+
+    def check_props(self) -> None:
+        self._types()
+        self._collections()
+        self._ranges()
+        self._task_size()
+        self._scaling()
+        self._tags()
+        self._combinations()
+        self._strategy()
+
+    def check_network(self, vpc: ec2.IVpc, task_subnets: ec2.SelectedSubnets) -> None:
+        if task_subnets.is_pending_lookup:
+            return
+        if not task_subnets.subnets:
+            self._fail("task_subnets selects no subnet, but must select at least one")
+        public = self._props["public_load_balancer"]
+        zones = {one.availability_zone for one in (vpc.public_subnets if public else vpc.select_subnets().subnets)}
+        if len(zones) < 2:
+            self._fail(
+                f"public_load_balancer is {public}, which needs {'public ' if public else ''}subnets in two zones, "
+                f"but {vpc.node.path} has them in {len(zones)}: add subnets to the VPC"
+                + (", or set it to False" if public else "")
+            )
+
+    def least_memory(self) -> int:
+        return _MEMORY_FOR_CPU[self._props["cpu"]][0]
+
+    def namespace(self) -> str:
+        """The namespace for Service Connect: the given one, else the cluster's."""
+        cluster, given = self._props["cluster"], self._props["service_connect_namespace"]
+        if not given and (of_cluster := getattr(cluster, "service_connect_namespace", None)):
+            return str(of_cluster)
+        if not (namespace := given or cluster.default_cloud_map_namespace):
+            self._fail(
+                f"service_connect_name is {self._props['service_connect_name']!r}, but there is no namespace: give "
+                "service_connect_namespace, or first give the cluster a default_cloud_map_namespace"
+            )
+        # By ARN: a name would not make CloudFormation wait for the namespace.
+        return str(namespace.namespace_arn)
+
+    def _types(self) -> None:
+        for prop in _REQUIRED:
+            if self._props[prop] is None:
+                self._refuse(prop, "given")
+        for prop, (expected, wanted) in _TYPES.items():
+            if not isinstance(self._props[prop], expected | None):
+                self._refuse(prop, wanted)
+        for prop, (member, wanted) in _INTERFACES.items():
+            if self._props[prop] is not None and not hasattr(self._props[prop], member):
+                self._refuse(prop, wanted)
+        for prop, (pattern, wanted) in _NAMES.items():
+            if (name := self._known(prop)) is not None and not (isinstance(name, str) and re.fullmatch(pattern, name)):
+                self._refuse(prop, wanted)
+
+    def _collections(self) -> None:
+        for prop, expected in _LISTS.items():
+            items = self._props[prop]
+            fits = isinstance(items, list | tuple) and items and all(isinstance(one, expected) for one in items)
+            if items is not None and not fits:
+                self._refuse(prop, f"a list of at least one {expected.__name__}")
+        for prop, expected in _MAPPINGS.items():
+            # Only types are shown, since a value here may be a secret.
+            if not isinstance(entries := self._props[prop], Mapping | None):
+                self._fail(f"{prop} is of type {type(entries).__name__}, but must be a dict of {expected.__name__}")
+            for key, value in (entries or {}).items():
+                if not (isinstance(key, str) and key):
+                    self._fail(f"{prop} has the key {key!r}, but each must be a str that is not empty")
+                if not isinstance(value, expected):
+                    wanted = "a str" if expected is str else "an ecs.Secret, as from_secrets_manager gives"
+                    self._fail(f"{prop}[{key!r}] is of type {type(value).__name__}, but must be {wanted}")
+
+    def _ranges(self) -> None:
+        for prop, (low, high) in _RANGES.items():
+            if (value := self._known(prop)) is not None and not (type(value) is int and low <= value <= high):
+                self._refuse(prop, f"a whole number from {low} to {high}")
+        for prop in _TARGETS:
+            if (value := self._known(prop)) is not None and not (type(value) in (int, float) and 1 <= value <= 100):
+                self._refuse(prop, "a percentage from 1 to 100")
+        if self._known("test_listener_port") in (HTTP_PORT, HTTPS_PORT):
+            self._refuse(
+                "test_listener_port", f"another port than {HTTP_PORT} and {HTTPS_PORT}, which are production's"
+            )
+        if (bake := self._props["bake_time"]) and not bake.is_unresolved():
+            minutes = bake.to_minutes(integral=False)
+            if minutes % 1 or minutes > 1440:
+                self._fail(f"bake_time is {bake.to_human_string()}, but must be whole minutes, up to a day")
+
+    def _task_size(self) -> None:
+        cpu, memory = self._known("cpu"), self._known("memory_limit_mib")
+        if cpu is None:
+            if self._props["memory_limit_mib"] is None:
+                self._fail("cpu is known only at deploy time, so memory_limit_mib has no default: give that too")
+        elif type(cpu) is not int or cpu not in _MEMORY_FOR_CPU:
+            self._refuse("cpu", f"one of {', '.join(map(str, _MEMORY_FOR_CPU))}")
+        elif memory is not None and memory not in (allowed := _MEMORY_FOR_CPU[cpu]):
+            self._refuse("memory_limit_mib", f"one of {', '.join(map(str, allowed))} for a cpu of {cpu}")
+
+    def _scaling(self) -> None:
+        least, most = self._known("min_task_count"), self._known("max_task_count")
+        if least is not None and most is not None and most < least:
+            self._refuse("max_task_count", f"at least min_task_count, which is {least}")
+        for prop in _TARGETS:
+            if (target := self._props[prop]) is None:
+                continue
+            if self._props["max_task_count"] in (None, self._props["min_task_count"]):
+                self._fail(f"{prop} is {target}, but there is no room to scale: set max_task_count above the minimum")
+            if least == 0:
+                self._refuse("min_task_count", f"at least 1 with {prop}: without a task, there is nothing to measure")
+
+    def _tags(self) -> None:
+        for prop in ("tags", "service_tags"):
+            for key, value in (self._props[prop] or {}).items():
+                if key.lower().startswith("aws:") or len(key) > 128 or len(value) > 256:
+                    self._fail(
+                        f"{prop} has {abbreviate(repr(key))}: {abbreviate(repr(value))}, but a key has up to 128 "
+                        "characters and does not start with aws:, and a value has up to 256"
+                    )
+        if (count := len({*(self._props["tags"] or ()), *(self._props["service_tags"] or ())})) > 50:
+            self._fail(f"tags and service_tags are {count} together, but a service takes at most 50")
+
+    def _combinations(self) -> None:
+        props = self._props
+        for prop, needed in _NEEDS.items():
+            if props[prop] is not None and not props[needed]:
+                self._fail(f"{prop} is given, which needs {needed}: set that too, or remove {prop}")
+        if props["log_group"] and props["log_retention"]:
+            self._fail("log_group and log_retention exclude each other: set the retention on your log group")
+        if both := sorted({*(props["environment"] or ())} & {*(props["secrets"] or ())}):
+            self._fail(f"environment and secrets both have {', '.join(map(repr, both))}: keep each in only one")
+        if (options := props["firelens_options"]) is not None and "name" not in map(str.lower, options):
+            self._fail("firelens_options has no Name, but must name a Fluent Bit output, such as 'kinesis_firehose'")
+
+    def _strategy(self) -> None:
+        prop = "capacity_provider_strategies"
+        if not (strategy := self._props[prop]):
+            return
+        for one in strategy:
+            if not is_token(one.capacity_provider) and one.capacity_provider not in FARGATE_PROVIDERS:
+                self._fail(f"{prop} names {one.capacity_provider!r}, but may name only FARGATE and FARGATE_SPOT")
+            for field, value, most in ("weight", one.weight, 1000), ("base", one.base, 100_000):
+                if value is not None and not is_token(value) and not 0 <= value <= most:
+                    self._fail(f"{prop} has a {field} of {value}, but it must be from 0 to {most}")
+        if sum(bool(one.base) for one in strategy) > 1:
+            self._fail(f"{prop} gives several providers a base, but only one may have one")
+        if not any(one.weight for one in strategy):
+            self._fail(f"{prop} has no weight, so ECS could place no task: give a provider a weight above 0")
+
+    def _known(self, prop: str) -> Any:
+        return None if is_token(self._props[prop]) else self._props[prop]
+
+    def _refuse(self, prop: str, wanted: str) -> NoReturn:
+        self._fail(f"{prop} is {abbreviate(repr(self._props[prop]))}, but must be {wanted}")
+
+    def _fail(self, problem: str) -> NoReturn:
+        raise InvalidProps(f"{self._service.node.path}: {problem}")
