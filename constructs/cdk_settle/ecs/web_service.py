@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from aws_cdk import Duration, RemovalPolicy, Stack, Tags
 from aws_cdk import aws_ec2 as ec2
@@ -137,17 +137,16 @@ class FargateWebService(FargateWebServiceBase):
             family=unique_id([*identity.path_of(self).split("/"), "Task"]),
             cpu=cpu,
             memory_limit_mib=memory_limit_mib or checks.least_memory(),
-            runtime_platform=cpu_architecture and ecs.RuntimePlatform(cpu_architecture=cpu_architecture),
+            runtime_platform=ecs.RuntimePlatform(cpu_architecture=cpu_architecture) if cpu_architecture else None,
         )
+        http = cast(ecs.AppProtocol, ecs.AppProtocol.http)  # Its type stub takes this static property for a method.
         self._container = self._task_definition.add_container(
             "app",
             image=image,
             command=command,
             environment=environment,
             secrets=secrets,
-            port_mappings=[
-                ecs.PortMapping(name=_PORT_NAME, container_port=container_port, app_protocol=ecs.AppProtocol.http)
-            ],
+            port_mappings=[ecs.PortMapping(name=_PORT_NAME, container_port=container_port, app_protocol=http)],
             logging=self._through_firelens(firelens_options) if firelens else self._to_log_group("app"),
         )
         self._log_router = self._add_log_router(firelens_image) if firelens else None

@@ -66,7 +66,7 @@ class Routing:
         self.listener = self._production_listener(public)
         self.production_rule = self._rule("ProductionRule", self.listener)
         self.test_listener = self._listener("Test", test_port, is_open=False) if test_port else None
-        self.test_rule = self.test_listener and self._rule("TestRule", self.test_listener)
+        self.test_rule = self._rule("TestRule", self.test_listener) if self.test_listener else None
         self.target_group.add_target(service.load_balancer_target(container_name="app", alternate_target=self._green()))
 
     def _production_listener(self, is_open: bool) -> elbv2.ApplicationListener:
