@@ -37,3 +37,30 @@ gauntlet: setup
 
 bench: setup
 	$(BIN)/python -m bench
+
+.PHONY: dist publish check-destination test-release
+
+dist: setup
+	$(BIN)/python -m release dist
+
+# These reach Python through the environment, as typed: neither make nor a shell expands them.
+DESTINATION := DOMAIN REPOSITORY DOMAIN_OWNER REGION PROFILE DRY_RUN
+$(foreach name,$(DESTINATION),$(eval publish check-destination: override export $(name) := $$(value $(name))))
+
+# A misspelt DRY_RUN must not publish.
+given = $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
+unknown = $(filter-out $(DESTINATION) BIN PYTHON,$(given))
+
+check-destination: setup
+	$(if $(unknown),$(error publish does not know $(unknown). Its variables are $(DESTINATION)))
+	@$(BIN)/python -m release check-destination
+
+publish: check-destination dist
+	$(BIN)/python -m release publish
+
+tools/release/node_modules/.installed: tools/release/package-lock.json
+	cd tools/release && npm ci --no-audit --no-fund
+	touch $@
+
+test-release: setup tools/release/node_modules/.installed
+	$(BIN)/pytest -m release --numprocesses 2 --dist loadfile tests/release

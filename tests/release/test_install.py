@@ -1,0 +1,94 @@
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from local_cloud import LocalCloud
+from release.project import ROOT
+from tests.release import workflows
+from tests.release.commands import run
+from tests.release.users import APP, LOCKED, User, kinds_alive, settled_kinds, synthesize
+
+pytestmark = pytest.mark.e2e
+
+PACKAGES = ("cdk_settle", "cdk_settle_cli", "cdk_settle_handlers")
+
+
+def asset_key(resources):
+    [function] = [one["Properties"] for one in resources if one["Type"] == "AWS::Lambda::Function"]
+    return function["Code"]["S3Key"]
+
+
+def git_url(folder):
+    for name in run("git", "ls-files", "-z", cwd=ROOT).stdout.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], ["commit", "--message", "Release"]):
+        run(*git, *arguments, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+def newest_python():
+    """Of those on PATH, and those that a version manager keeps beside this one."""
+    for minor in range(20, sys.version_info.minor, -1):
+        beside = Path(sys.base_prefix).parent.glob(f"*/bin/python3.{minor}")
+        for python in filter(None, [*beside, shutil.which(f"python3.{minor}")]):
+            if run(python, "--version", check=False).returncode == 0:
+                return python
+    return sys.executable
+
+
+@pytest.fixture(scope="module")
+def checkout_asset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    (folder / "app.py").write_text(APP)
+    return asset_key(synthesize(sys.executable, folder / "app.py", folder / "cdk.out"))
+
+
+@pytest.fixture(
+    scope="module",
+    params=["wheel", pytest.param("sdist", marks=pytest.mark.release), pytest.param("git", marks=pytest.mark.release)],
+)
+def user(request, files, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "git":
+        # As far from the checkout as it gets: another Python, and today's versions of the dependencies.
+        return User.install(folder, git_url(tmp_path_factory.mktemp("repository")), python=newest_python())
+    return User.install(folder, getattr(files, request.param), *LOCKED)
+
+
+def test_the_command_works(user):
+    assert "drift" in run(user.command, "--help", cwd=user.folder).stdout
+
+
+def test_an_app_synthesizes_with_the_same_asset_as_in_the_checkout(user, checkout_asset):
+    resources = synthesize(user.python, user.folder / "app.py", user.folder / "cdk.out")
+
+    assert len(settled_kinds(resources)) == 3
+    assert asset_key(resources) == checkout_asset
+
+
+def test_only_our_packages_are_installed_with_their_types_and_licence(user, project):
+    [info] = user.folder.glob(".venv/lib/*/site-packages/cdk_settle-*.dist-info")
+    installed = {line.split(",")[0] for line in (info / "RECORD").read_text().splitlines()}
+
+    assert {path.split("/")[0] for path in installed - {"../../../bin/cdk-settle"}} == {*PACKAGES, info.name}
+    assert {f"{package}/py.typed" for package in PACKAGES} <= installed
+    assert (info / "licenses/LICENSE").read_text() == project.read("LICENSE")
+
+
+@pytest.mark.release
+def test_what_the_ci_example_synthesizes_from_the_wheel_deploys_and_destroys(files, tmp_path):
+    user = User.install(tmp_path, files.wheel, *LOCKED)
+    with LocalCloud() as cloud:
+        user.shell(cloud, workflows.command_of(workflows.jobs(workflows.EXAMPLE)["synth"], "Synthesize"))
+
+        user.shell(cloud, "cdk deploy --app cdk.out --require-approval never")
+        assert kinds_alive(cloud) == {"ecs", "batch", "emr"}
+        user.shell(cloud, "cdk-settle drift Mine")
+
+        user.shell(cloud, "cdk destroy --app cdk.out --force")
+        assert kinds_alive(cloud) == set()

@@ -1,0 +1,73 @@
+"""The wheel with the oldest version of each dependency that pyproject.toml allows."""
+
+import json
+
+import pytest
+
+from local_cloud import LocalCloud
+from release.project import ROOT
+from tests.release.commands import BIN, run
+from tests.release.users import User, kinds_alive, settled_kinds, synthesize
+
+pytestmark = [pytest.mark.e2e, pytest.mark.release]
+
+DEMO = ROOT / "app.py"
+VALIDATE = """
+import json, sys
+import botocore.session, botocore.validate
+
+session = botocore.session.get_session()
+for call in json.load(open(sys.argv[1])):
+    operation = session.get_service_model(call["service"]).operation_model(call["operation"])
+    botocore.validate.validate_parameters(call["params"], operation.input_shape)
+"""
+
+
+@pytest.fixture(scope="module")
+def user(files, project, tmp_path_factory):
+    oldest = {**project.floors, "botocore": project.floors["boto3"]}
+    pins = [f"{name}=={version}" for name, version in oldest.items()]
+    return User.install(tmp_path_factory.mktemp("oldest"), files.wheel, *pins)
+
+
+@pytest.mark.parametrize("app", sorted(ROOT.glob("examples/*/app.py")), ids=lambda app: app.parent.name)
+def test_the_examples_synthesize(user, app, tmp_path):
+    assert settled_kinds(synthesize(user.python, app, tmp_path))
+
+
+def test_the_constructs_use_nothing_that_the_oldest_cdk_lacks(user):
+    """This reaches the props that no example sets."""
+    mypy = [BIN / "mypy", "--python-executable", user.python, "--package", "cdk_settle"]
+
+    assert run(*mypy, cwd=user.folder).stdout.startswith("Success")
+
+
+@pytest.mark.parametrize(("arguments", "status"), [(["--help"], 0), (["drift", "--help"], 0), (["drift", "--no"], 1)])
+def test_the_command_explains_itself(user, arguments, status):
+    result = run(user.command, *arguments, check=False)
+
+    assert result.returncode == status
+    assert "Traceback" not in result.stderr
+    assert arguments[-1] in result.stdout + result.stderr
+
+
+def test_the_demo_deploys_changes_and_destroys(user, tmp_path):
+    cdk = f"--app 'python \"{DEMO}\"'"
+    with LocalCloud() as cloud:
+        user.shell(cloud, f"cdk deploy {cdk} --require-approval never")
+        user.shell(cloud, f"cdk deploy {cdk} --require-approval never -c step=update")
+        assert kinds_alive(cloud) == {"ecs", "batch", "emr"}
+
+        user.shell(cloud, "cdk-settle drift SettleDemo")
+        insights = [{"name": "containerInsights", "value": "disabled"}]
+        cloud.client("ecs").update_cluster_settings(cluster="settle-demo", settings=insights)
+        assert user.shell(cloud, "cdk-settle drift SettleDemo", check=False).returncode == 2
+
+        user.shell(cloud, "cdk destroy --app cdk.out --force")
+        assert kinds_alive(cloud) == set()
+        calls = [call for call in cloud.calls() if "cdk-settle" in call["user_agent"]]
+
+    # A Lambda has the runtime's boto3, but the command makes the same calls with the user's.
+    assert {"CreateCluster", "UpdateComputeEnvironment", "RunJobFlow"} <= {call["operation"] for call in calls}
+    (tmp_path / "calls.json").write_text(json.dumps(calls))
+    run(user.python, "-c", VALIDATE, tmp_path / "calls.json")

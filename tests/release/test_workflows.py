@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+from release.project import ROOT
+from tests.release import workflows
+from tests.release.commands import run
+
+
+@pytest.fixture(scope="module")
+def actionlint(tmp_path_factory):
+    if found := shutil.which("actionlint"):
+        return found
+    if not shutil.which("micromamba"):
+        pytest.fail("This check needs actionlint on PATH, or micromamba to install it from conda-forge.")
+    prefix = tmp_path_factory.mktemp("actionlint") / "env"
+    run("micromamba", "create", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", "actionlint")
+    return prefix / "bin/actionlint"
+
+
+@pytest.fixture(scope="module")
+def release_jobs():
+    return workflows.jobs(ROOT / ".github/workflows/release.yml")
+
+
+@pytest.mark.release
+@pytest.mark.parametrize("file", [*workflows.OURS, workflows.EXAMPLE], ids=lambda file: file.name)
+def test_actionlint_finds_nothing(actionlint, file):
+    result = run(actionlint, file, cwd=ROOT, check=False)
+
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_a_release_is_published_only_after_its_tag_and_its_tests(release_jobs):
+    assert (release_jobs["publish"]["needs"], release_jobs["test"]["needs"]) == ("test", "check-tag")
+    assert [name for name, job in release_jobs.items() if "id-token" in job.get("permissions", {})] == ["publish"]
+
+
+def test_the_tag_must_name_the_version(release_jobs, project):
+    command = workflows.command_of(release_jobs["check-tag"], "Check that the tag names the version")
+
+    def check(tag):
+        return run("sh", "-c", command, cwd=ROOT, env={"GITHUB_REF_NAME": tag}, check=False)
+
+    assert check(f"v{project.version}").returncode == 0
+    wrong = check("v0.0.0")
+    assert wrong.returncode == 1
+    assert f"the tag is 'v0.0.0', but pyproject.toml's version needs v{project.version}" in wrong.stderr
