@@ -2,9 +2,13 @@
 
 import pytest
 
+from cdk_settle import EcsCluster, EmrCluster
+from rehearsal import Rehearsal
+from strict_cloud import StrictCloud
 from tests.support.kinds import KINDS
-from tests.support.stacks import live, tags_of, user_tags
-from tests.support.templates import LOGICAL_ID
+from tests.support.outsiders import delete_by_hand
+from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
+from tests.support.templates import LOGICAL_ID, synth
 
 pytestmark = pytest.mark.parametrize("kind", KINDS, ids=str)
 
@@ -25,3 +29,66 @@ def test_create_update_replace_delete(cloud, stack, kind):
 
     stack.delete()
     assert live(cloud) == []
+
+
+def test_a_repeated_reconcile_writes_nothing(stack, kind):
+    stack.create(kind.template(tags={"team": "a"}, **kind.in_place))
+
+    forced = stack.update(kind.template(tags={"team": "a"}, **kind.in_place, context={"settle:reconcile": "1"}))
+    left_out_again = stack.update(kind.template(tags={"team": "a"}, **kind.in_place))
+
+    assert [request.type for request in forced.result.requests + left_out_again.result.requests] == ["Update"] * 2
+    assert forced.writes == left_out_again.writes == []
+
+
+def test_the_replacement_is_ready_before_the_old_one_is_touched(cloud, stack, kind):
+    old = stack.create(kind.template())
+    new = stack.update(kind.template(**kind.replacing))
+
+    first_write = min(call.time for call in new.result.writes if old.physical_id in str(call.params))
+    assert cloud.ready_at(new.physical_id) <= first_write
+
+
+@pytest.mark.parametrize("still_going", [False, True])
+@pytest.mark.parametrize("name", [None, "fixed"])
+def test_what_vanished_is_made_again(cloud, stack, kind, name, still_going):
+    before = stack.create(kind.named(name))
+    delete_by_hand(cloud, kind, before.physical_id, wait=not still_going)
+
+    after = stack.update(kind.named(name, context={"settle:reconcile": "1"}))
+
+    assert live(cloud) == [after.physical_id]
+
+
+def test_deleting_what_vanished_succeeds(cloud, stack, kind):
+    delete_by_hand(cloud, kind, stack.create(kind.template()).physical_id)
+
+    assert [call for call in stack.delete().writes if call.service != "ec2"] == []
+
+
+def test_dropping_the_name_keeps_the_resource(stack, kind):
+    named = stack.create(kind.named("fixed"))
+
+    assert stack.update(kind.template()).physical_id == named.physical_id
+
+
+def test_removing_the_last_of_a_kind_keeps_the_permission_to_delete_it(cloud, stack, kind):
+    other = EmrCluster if kind.service == "ecs" else EcsCluster
+    props = {"release_label": "emr-7.5.0"} if other is EmrCluster else {}
+    stack.create(kind.template(also=lambda kit, _: kit.add(other, "Other", **props)))
+
+    result = stack.deploy(synth(lambda kit: kit.add(other, "Other", **props)))
+
+    assert (result.ok, result.abandoned, len(live(cloud))) == (True, [], 1)
+
+
+@pytest.mark.parametrize("region", ["cn-north-1", "us-gov-west-1"])
+def test_other_partitions(kind, region):
+    with StrictCloud(region=region) as cloud:
+        stack = StoryStack(Rehearsal(cloud, make_handler))
+        created = stack.create(kind.template(tags={"team": "a"}))
+        assert created.arn.startswith("arn:aws-")
+        stack.update(kind.template(**kind.in_place))
+        assert kind.is_changed(cloud, created.physical_id)
+        stack.delete()
+        assert live(cloud) == []

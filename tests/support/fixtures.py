@@ -25,3 +25,9 @@ def world(cloud):
 @pytest.fixture
 def stack(world):
     return StoryStack(world)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = terminalreporter.stats.get("passed", [])
+    if points := sum(dict(report.user_properties).get("crash_points", 0) for report in reports):
+        terminalreporter.write_line(f"crash sweep: {points} interruptions tried")

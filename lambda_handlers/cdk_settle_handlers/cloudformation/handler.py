@@ -23,6 +23,7 @@ from . import waiter
 from .protocol import NOTHING_MADE, UNFINISHED
 from .responder import Put, Responder
 from .stacks import CloudFormationStacks
+from .takeover import take_over
 from .waiter import Event
 
 Progress = Mapping[str, Any]
@@ -54,7 +55,8 @@ class Handler:
         memo = Memo(started=now, deadline=now)
         try:
             timeout = kind_for(event["ResourceType"]).spec.salvage(event["ResourceProperties"])["timeout"]
-            memo.deadline += working_time(timeout)
+            # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
+            memo.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
             waiter.start(self._aws, event, {"Memo": memo.to_json()}, self._sleep)
         except Exception as error:
             memo.unsure = True  # It may have started after all. The Delete or rollback that follows stops it.
@@ -89,7 +91,7 @@ class Handler:
 
 
 def _work(kind: Kind, event: Event) -> Wait | Done:
-    if waiting := waiter.take_over(kind, event):
+    if waiting := take_over(kind, event):
         return waiting
     if event["RequestType"] == "Delete":
         return teardown(kind)

@@ -39,13 +39,11 @@ class CloudFormationStacks:
             claimants.append(Owner(tags[_NATIVE_STACK], tags[_NATIVE_LOGICAL_ID]))
         return next((owner for owner in claimants if owner and self._holds(owner, physical_ids)), None)
 
-    def still_wants(self, request: Request) -> bool:
+    def still_wants(self, request: Request, *, rolling_back: bool) -> bool:
         stack = self.describe(request.owner.stack_id)
         status = stack["StackStatus"] if stack else ""
-        # A rollback sends Updates, which may have to make a vanished resource again, but never a Create.
-        return status.endswith("_IN_PROGRESS") and (
-            request.physical_id is not None or not ("ROLLBACK" in status or "DELETE" in status)
-        )
+        wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
+        return status in wanted
 
     def _holds(self, owner: Owner, physical_ids: tuple[str, ...]) -> bool:
         if self.describe(owner.stack_id) is None:

@@ -111,7 +111,7 @@ def _ensure(kind: Kind) -> Wait | Done:
             return Wait(f"the name is still taken: {live}")
         if kind.spec.unique_names:
             raise not_ours(kind, live)
-    if not run.stacks.still_wants(request):
+    if not run.stacks.still_wants(request, rolling_back=run.memo.rolling_back):
         raise Refused("the deploy was cancelled before the resource was made.")
     stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: kind.spec.fingerprint(kind.desired)}
     run.memo.target = kind.create(name, {**kind.desired["tags"], **request.owner.tags, **stamp})

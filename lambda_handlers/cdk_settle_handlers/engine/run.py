@@ -34,8 +34,8 @@ class Stacks(Protocol):
     def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
         """The live stack resource that holds a resource with these ids and tags, if any."""
 
-    def still_wants(self, request: Request) -> bool:
-        """Whether the deploy that sent the request is still going forward."""
+    def still_wants(self, request: Request, *, rolling_back: bool) -> bool:
+        """Whether the deploy, or the rollback, that sent the request is still under way."""
 
 
 @dataclass

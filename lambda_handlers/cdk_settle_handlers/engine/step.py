@@ -65,10 +65,10 @@ def _attempt(kind: Kind, work: Work) -> Outcome:
 
 def _timed_out(kind: Kind, wait: Wait) -> Failed:
     memo = kind.run.memo
-    minutes = (memo.deadline - memo.started) / 60
+    minutes = (kind.run.now - memo.started) / 60
     seen = f"{memo.last_seen}; then {wait.why}" if wait.blind else wait.why
     return Failed(
-        f"timed out after {minutes:.3g} minutes. Last seen: {seen}. Mend what holds it up, or raise timeout "
+        f"timed out after {minutes:.2g} minutes. Last seen: {seen}. Mend what holds it up, or raise timeout "
         "(55 minutes at most), then try again."
     )
 
@@ -105,7 +105,7 @@ def _conclude(kind: Kind, outcome: Outcome) -> Outcome:
         outcome = replace(outcome, reason=_redact(kind, outcome.reason))
         line |= {"outcome": "failed", "why": outcome.reason}
     else:
-        line |= {"outcome": "done", "why": outcome.note}
+        line |= {"outcome": "done", "why": _redact(kind, outcome.note)}
     log.info(json.dumps({**line, "state": kind.last_state, "elapsed": round(run.now - memo.started)}))
     return outcome
 
@@ -120,9 +120,11 @@ def _poll_seconds(kind: Kind) -> int:
 
 def _redact(kind: Kind, text: str) -> str:
     """AWS sometimes quotes a rejected value in its error. Very short values are left, or nothing would be legible."""
-    secrets = [kind.desired[prop.name] for prop in kind.spec.props if prop.secret]
+    declarations = [values for values in (kind.desired, kind.previous) if values]
+    secrets = [values[prop.name] for values in declarations for prop in kind.spec.props if prop.secret]
     for secret in sorted(_secret_texts(secrets), key=len, reverse=True):
-        if len(secret) > 5:
+        # "cluster" is an argument of most Spark steps, and a word of most messages.
+        if len(secret) > 5 and secret not in kind.spec.noun:
             text = text.replace(secret, "***")
     return text
 

@@ -32,7 +32,12 @@ class Verdict:
 def judge(kind: Kind) -> Verdict:
     """The verdict on a Create or an Update, or `Refused`."""
     physical_id = kind.request.physical_id
-    live = kind.observe(physical_id) if physical_id and kind.recognises(physical_id) else None
+    return judge_observed(kind, kind.observe(physical_id) if physical_id and kind.recognises(physical_id) else None)
+
+
+def judge_observed(kind: Kind, live: Live | None) -> Verdict:
+    """The same, for a caller that has already observed the resource that the stack holds."""
+    physical_id = kind.request.physical_id
     if kind.run.memo.rolling_back and (verdict := _judge_rollback(kind, live)):
         return verdict
     if physical_id and (remains := kind.ran_its_course(live)) and not _adopts_another(kind, remains):

@@ -66,6 +66,7 @@ def _describe(stack: Stack) -> Json:
         "StackName": stack.name,
         "StackStatus": stack.status,
         "CreationTime": _time(stack.created_at),
+        **({"LastUpdatedTime": _time(stack.updated_at)} if stack.updated_at else {}),
         "Outputs": [{"OutputKey": key, "OutputValue": value} for key, value in stack.outputs.items()],
         "Tags": [],
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,8 @@ class Protocol:
         request_id = world.new_uuid()
         url = (
             f"https://cloudformation-custom-resource-response.invalid/{fields['LogicalResourceId']}%7C{request_id}"
-            f"?X-Amz-Expires={URL_LIFETIME}&X-Amz-Signature={world.new_uuid().replace('-', '')}"
+            f"?X-Amz-Date={time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(world.now()))}"
+            f"&X-Amz-Expires={URL_LIFETIME}&X-Amz-Signature={world.new_uuid().replace('-', '')}"
         )
         event = copy.deepcopy(fields) | {"ServiceToken": token, "RequestId": request_id, "ResponseURL": url}
         request = self.requests[url] = Request(event, world.now())

@@ -28,6 +28,7 @@ class Stack:
     """Replaced or failed resources that the next clean-up deletes."""
     outputs: Json
     exports: Json
+    updated_at: float | None
 
     def __init__(self, world: Rehearsal, name: str) -> None:
         self.world = world
@@ -74,6 +75,7 @@ class Stack:
         for name, definition in parsed.resources.items():
             if name in self.resources and self.resources[name].type != definition["Type"]:
                 raise RehearsalError(f"Update of resource type is not permitted. The new template modifies [{name}]")
+        self.updated_at = self.world.now() if self.status else None
         self.status = "UPDATE_IN_PROGRESS" if self.status else "CREATE_IN_PROGRESS"
         result = Result(self.stack_id, self.status, self.world.now())
         options = Options(rollback, fail, fail_after, fail_last, cancel_after)
@@ -141,3 +143,4 @@ class Stack:
         self.outputs = {}
         self.exports = {}
         self.created_at = self.world.now()
+        self.updated_at = None

@@ -1,0 +1,78 @@
+"""Every point at which a request can be interrupted is tried in turn. Each run must end as if it had not been."""
+
+import random
+from collections import Counter
+from functools import cache
+
+import pytest
+
+from rehearsal import MODES, Rehearsal
+from strict_cloud import StrictCloud, Timings
+from tests.support.kinds import KINDS
+from tests.support.stacks import StoryStack, live, make_handler, user_tags
+from tests.support.templates import LOGICAL_ID
+
+# Short transitions, since a hundred polls of one state are not a hundred different points. Reads stay stale.
+TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, emr_starting=12, emr_resizing=12, emr_terminating=12)
+LAUNCHES = {"CreateCluster", "CreateComputeEnvironment", "RunJobFlow", "AddInstanceGroups", "AddInstanceFleet"}
+
+
+@cache
+def template(label, stage):
+    (kind,) = (one for one in KINDS if one.label == label)
+    props = {"first": {}, "changed": kind.in_place, "replaced": kind.replacing}[stage]
+    return kind.template(tags={stage: "yes"}, **props)
+
+
+def run(kind, operation, disturb):
+    """Returns the operation's result, and how often each call that makes something took effect."""
+    random.seed(0)
+    with StrictCloud(timings=TIMINGS) as cloud:
+        world = Rehearsal(cloud, make_handler)
+        stack = StoryStack(world)
+        before = None if operation == "create" else stack.create(template(kind.label, "first")).physical_id
+        world.run_for(30)
+        stage = {"create": "first", "update": "changed", "replace": "replaced", "delete": None}[operation]
+
+        disturb(world)
+        result = stack.update(template(kind.label, stage)).result if stage else stack.delete()
+        world.run_until_idle()
+
+        assert all(request.status == "SUCCESS" for request in result.requests)
+        if stage is None:
+            assert live(cloud) == []
+        else:
+            after = stack.physical_id(LOGICAL_ID)
+            assert (live(cloud), user_tags(cloud, after)) == ([after], {stage: "yes"})
+            assert (after == before) == (operation == "update")
+            assert kind.is_changed(cloud, after) == (operation == "update")
+        return result, Counter(
+            call.operation for call in result.writes if call.operation in LAUNCHES and not call.error
+        )
+
+
+@pytest.mark.parametrize("operation", ["create", "update", "replace", "delete"])
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_every_interruption_ends_with_one_answer_and_the_right_resources(kind, operation, record_property):
+    undisturbed, launches = run(kind, operation, lambda world: None)
+    tried = 0
+
+    for index, point in enumerate(undisturbed.points):
+        for mode in MODES:
+            planted = []
+            try:
+                _, made = run(kind, operation, lambda world: planted.append(world.sabotage(index, mode)))  # noqa: B023
+                assert made == launches
+                assert planted[0].hit == point
+            except AssertionError as failure:
+                raise AssertionError(f"{mode} at point {index}, {point}: {failure}") from failure
+            tried += 1
+
+    for delay in (0, 1, 15, 3000):
+
+        def deliver_twice(world, delay=delay):
+            world.deliver_twice, world.duplicate_delay = True, delay
+
+        assert run(kind, operation, deliver_twice)[1] == launches
+        tried += 1
+    record_property("crash_points", tried)

@@ -1,0 +1,20 @@
+"""A forced reconcile that needs no second synth."""
+
+from copy import deepcopy
+
+from cdk_settle_handlers.cloudformation.protocol import RECONCILE_KEY
+
+from .templates import LOGICAL_ID
+
+
+def reconciling(template):
+    """The template as the context settle:reconcile=1 makes it."""
+    forced = deepcopy(template)
+    forced["Resources"][LOGICAL_ID]["Properties"][RECONCILE_KEY] = "1"
+    return forced
+
+
+def assert_settled(stack, template):
+    """The handler looks at the resource again, and finds nothing to write."""
+    again = stack.update(reconciling(template))
+    assert (len(again.result.requests), again.writes) == (1, [])
