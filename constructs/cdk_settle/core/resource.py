@@ -46,6 +46,14 @@ _REFUSED_AT_SYNTH = {
 }
 
 
+def _is_a(value: Any, expected: type) -> bool:
+    if not getattr(expected, "_is_protocol", False):
+        return isinstance(value, expected)
+    # isinstance cannot check a CDK interface, and an imported resource throws for attributes that it was not given.
+    # The first one that the interface declares is enough to tell it from an id, an ARN or another resource.
+    return hasattr(value, next(name for name, member in vars(expected).items() if isinstance(member, property)))
+
+
 @jsii.implements(IStableAnyProducer)
 class _Later:
     def __init__(self, produce: Callable[[], Any]) -> None:
@@ -170,16 +178,16 @@ class SettledResource(Resource):
         except (Invalid, InvalidProps) as problem:
             raise self._invalid(problem) from None
 
-    def _expect(self, **props: tuple[Any, type | list[type]]) -> None:
+    def _expect(self, **props: tuple[Any, Any]) -> None:
         """Check props that are objects, which the spec never sees. A type in a list stands for a sequence of it."""
         for prop, (value, expected) in props.items():
             if value is None:
                 continue
             if isinstance(expected, list):
-                fits = isinstance(value, list | tuple) and all(isinstance(item, expected[0]) for item in value)
+                fits = isinstance(value, list | tuple) and all(_is_a(item, expected[0]) for item in value)
                 wanted = f"a list of {expected[0].__name__}"
             else:
-                fits, wanted = isinstance(value, expected), f"of type {expected.__name__}"
+                fits, wanted = _is_a(value, expected), f"of type {expected.__name__}"
             if not fits:
                 raise self._invalid(f"{prop} is {abbreviate(repr(value))}, but must be {wanted}")
 

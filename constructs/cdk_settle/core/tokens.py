@@ -16,7 +16,8 @@ SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 def is_token(value: Any) -> bool:
     # Asking CDK is a round trip to Node, so values that cannot be an encoded token are ruled out first.
     if isinstance(value, str):
-        return "{Token[" in value and Token.is_unresolved(value)
+        # A list token is a list of one such string, which CDK recognises only inside its list.
+        return "{Token[" in value and Token.is_unresolved([value] if value.startswith("#{") else value)
     if isinstance(value, int | float):
         return value < -1e100 and Token.is_unresolved(value)
     return hasattr(value, "resolve") and Token.is_unresolved(value)
