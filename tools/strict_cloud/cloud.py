@@ -109,6 +109,9 @@ class StrictCloud:
             with self._world.turn():
                 if users_of_group(self._world, call.params["GroupId"]):
                     raise AwsError("DependencyViolation", f"resource {call.params['GroupId']} has a dependent object")
+        # Not for the admin, whose roles would make every test pay for reading the catalogue.
+        if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
+            self._neighbours.load_aws_policy(call.params["PolicyArn"])
         response = self._moto.call(call.service, call.operation, call.params)
         if call.service == "iam" and call.operation in ("CreateRole", "CreateInstanceProfile"):
             self._neighbours.made_at[response[call.operation.removeprefix("Create")]["Arn"]] = call.time

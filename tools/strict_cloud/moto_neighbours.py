@@ -1,7 +1,9 @@
 """EC2 and IAM in process. Reading moto's backends directly is many times quicker than calling its API."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +11,12 @@ from strict_cloud.moto_bridge import Moto
 from strict_cloud.neighbours import Rule, Subnet
 from strict_cloud.records import Doc
 from strict_cloud.world import partition_of
+
+
+@cache
+def _aws_policies() -> Doc:
+    catalogue: Doc = json.loads(import_module("moto.iam.aws_managed_policies").aws_managed_policies_data)
+    return catalogue
 
 
 class MotoNeighbours:
@@ -23,6 +31,15 @@ class MotoNeighbours:
     def instance_profile(self, name: str) -> Doc | None:
         with self._backend("iam") as iam:
             return self._identity(next((each for each in iam.instance_profiles.values() if each.name == name), None))
+
+    def load_aws_policy(self, arn: str) -> None:
+        """moto starts without AWS's managed policies, since making them all is slow. Add this one, if it is one."""
+        name = arn.rpartition("/")[2]
+        with self._backend("iam") as iam:
+            if arn not in iam.managed_policies and name in _aws_policies():
+                make = import_module("moto.iam.models").AWSManagedPolicy.from_data
+                policy = make(name, self._moto.account, self._moto.region, _aws_policies()[name])
+                iam.managed_policies.setdefault(policy.arn, policy)
 
     def subnet(self, subnet_id: str) -> Subnet | None:
         with self._backend("ec2") as ec2:

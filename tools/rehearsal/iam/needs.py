@@ -233,6 +233,7 @@ _RULES: dict[str, dict[str, Rule]] = {
         "TagRole UntagRole ListRoleTags ListAttachedRolePolicies": iam_role,
         "GetInstanceProfile": iam_profile,
     },
+    "servicediscovery": {"ListNamespaces": anything},
     "stepfunctions": {
         "StartExecution ListExecutions": on("stateMachine", "stateMachineArn"),
         "DescribeExecution StopExecution": on("execution", "executionArn"),
