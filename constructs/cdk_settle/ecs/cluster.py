@@ -6,30 +6,27 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jsii
-from aws_cdk import ArnFormat, Aws, Duration, Fn, RemovalPolicy, Tags
+from aws_cdk import Aws, Duration, Fn, RemovalPolicy, Tags
 from aws_cdk import aws_ecs as ecs
-from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from cdk_settle_handlers.ecs import grants
-from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS, SPEC
+from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
 
-from ..core.metrics import metric
-from ..core.resource import SettledResource
 from ..core.retention import retain_with
+from ..core.tokens import is_token
 from . import props
+from .cluster_base import EcsClusterBase
 
 if TYPE_CHECKING:
     from aws_cdk import aws_autoscaling as autoscaling
-    from aws_cdk import aws_cloudwatch as cloudwatch
     from aws_cdk import aws_ec2 as ec2
     from aws_cdk import aws_logs as logs
     from aws_cdk import aws_servicediscovery as servicediscovery
-    from aws_cdk.interfaces.aws_ecs import ClusterReference
 
 
 @jsii.implements(ecs.ICluster)
-class EcsCluster(SettledResource):
+class EcsCluster(EcsClusterBase):
     """An ECS cluster that resets what you remove, and empties itself so that a destroy finishes.
 
     It is an `ecs.ICluster`, so native services, `ecs_patterns` and `EcsRunTask` accept it.
@@ -59,9 +56,6 @@ class EcsCluster(SettledResource):
             cluster. Default: make one.
         moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
     """
-
-    _spec = SPEC
-    _arn_attribute = "ClusterArn"
 
     def __init__(
         self,
@@ -96,6 +90,7 @@ class EcsCluster(SettledResource):
             adopt=adopt,
             moved_from=moved_from,
         )
+        self._expect_vpc(vpc)
         self._expect(
             container_insights=(container_insights, ecs.ContainerInsights),
             execute_command_configuration=(execute_command_configuration, ecs.ExecuteCommandConfiguration),
@@ -138,23 +133,6 @@ class EcsCluster(SettledResource):
             )
         if container_insights_retention:
             self._add_insights_log_group(container_insights_retention)
-
-    @property
-    def cluster_name(self) -> str:
-        """The name of the cluster."""
-        return self._attribute("ClusterName")
-
-    @property
-    def cluster_arn(self) -> str:
-        """The ARN of the cluster."""
-        return self._attribute("ClusterArn")
-
-    @property
-    def cluster_ref(self) -> ClusterReference:
-        """The name and ARN together, as native constructs ask for them."""
-        from aws_cdk.interfaces.aws_ecs import ClusterReference
-
-        return ClusterReference(cluster_arn=self.cluster_arn, cluster_name=self.cluster_name)
 
     @property
     def vpc(self) -> ec2.IVpc:
@@ -220,18 +198,25 @@ class EcsCluster(SettledResource):
         """
         from .instances import join_cluster
 
-        attached = list(self._values["capacity_providers"] or [])
+        self._expect(provider=(provider, ecs.AsgCapacityProvider))
         if provider.node.path in self._joined:
             return
-        name = self._values["cluster_name"] or self._name_for_instances()
-        arn = self._provider.scope.arn("ecs", f"cluster/{name}")
+        attached = list(self._values["capacity_providers"] or [])
+        if any(is_token(name) and name.startswith("#{") for name in attached):
+            raise self._invalid(
+                f"capacity_providers is a list token, so {provider.node.path} cannot be added to it: "
+                "give the names one by one"
+            )
         group: Any = provider.auto_scaling_group
         if not hasattr(group, "add_to_role_policy"):
             raise self._invalid(
                 f"the Auto Scaling group of {provider.node.path} is imported, so its instances cannot be configured: "
                 "set ECS_CLUSTER in their user data, and name the provider in capacity_providers"
             )
-        join_cluster(group, provider.machine_image_type, name, arn)
+        name = self._values["cluster_name"] or self._name_for_instances()
+        join_cluster(group, provider.machine_image_type, name, self._provider.scope.arn("ecs", f"cluster/{name}"))
+        # A service in bridge or host mode opens its ports on these.
+        self.connections.add_security_group(*group.connections.security_groups)
         self._joined.add(provider.node.path)
         self._amend(capacity_providers=list(dict.fromkeys([*attached, provider.capacity_provider_name])))
 
@@ -261,6 +246,8 @@ class EcsCluster(SettledResource):
         """
         from aws_cdk import aws_servicediscovery as cloud_map
 
+        self._expect(type=(type, cloud_map.NamespaceType))
+        self._expect_vpc(vpc)
         if self._namespace:
             raise self._invalid(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
         if use_for_service_connect and self.service_connect_namespace:
@@ -278,44 +265,11 @@ class EcsCluster(SettledResource):
         self._namespace = namespace
         return namespace
 
-    def arn_for_tasks(self, key_pattern: str) -> str:
-        """The ARN of the cluster's tasks that match a pattern, such as `*`."""
-        name = f"{self.cluster_name}/{key_pattern}"
-        return self.stack.format_arn(
-            service="ecs", resource="task", resource_name=name, arn_format=ArnFormat.SLASH_RESOURCE_NAME
-        )
+    def _expect_vpc(self, vpc: ec2.IVpc | None) -> None:
+        if vpc is not None:
+            from aws_cdk import aws_ec2 as ec2  # Slow to import, and a cluster does not need it.
 
-    def grant_task_protection(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow protecting the cluster's tasks from scale-in."""
-        return self._grant_on_tasks(grantee, "ecs:GetTaskProtection", "ecs:UpdateTaskProtection")
-
-    def grant_execute_command(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow opening an ECS Exec session in the cluster's tasks."""
-        on_tasks = self._grant_on_tasks(grantee, "ecs:ExecuteCommand", "ecs:DescribeTasks")
-        return on_tasks.combine(self.grant(grantee, "ecs:ExecuteCommand"))
-
-    def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
-        """A metric of this cluster in AWS/ECS. The options are those of `cloudwatch.Metric`."""
-        return metric(self, "AWS/ECS", metric_name, {"ClusterName": self.cluster_name}, options)
-
-    def metric_cpu_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' CPU that tasks use."""
-        return self.metric("CPUUtilization", **options)
-
-    def metric_memory_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' memory that tasks use."""
-        return self.metric("MemoryUtilization", **options)
-
-    def metric_cpu_reservation(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' CPU that tasks have reserved."""
-        return self.metric("CPUReservation", **options)
-
-    def metric_memory_reservation(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' memory that tasks have reserved."""
-        return self.metric("MemoryReservation", **options)
-
-    def _grant_on_tasks(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
-        return iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[self.arn_for_tasks("*")])
+            self._expect(vpc=(vpc, ec2.IVpc))
 
     def _allow_provider(self, keys: list[str], *, drain: bool, adopt: bool, namespace: str | None) -> None:
         scope = self._provider.scope
@@ -338,11 +292,16 @@ class EcsCluster(SettledResource):
     def _add_insights_log_group(self, retention: logs.RetentionDays) -> None:
         from aws_cdk import aws_logs as logs
 
+        self._expect(container_insights_retention=(retention, logs.RetentionDays))
+        fixed_name = self._values["cluster_name"]
         self._insights_log_group = logs.LogGroup(
             self,
             "InsightsLogs",
-            log_group_name=f"/aws/ecs/containerinsights/{self.cluster_name}/performance",
+            log_group_name=f"/aws/ecs/containerinsights/{fixed_name or self.cluster_name}/performance",
             retention=retention,
             removal_policy=RemovalPolicy.DESTROY,
         )
         retain_with(self._resource, self._insights_log_group)
+        if fixed_name:
+            # Made first and deleted last, so that ECS never gets to make the group itself.
+            self._needs(self._insights_log_group)

@@ -42,7 +42,19 @@ class EcsClusterKind(Kind):
         # In a new account, the first call makes the role that it then cannot assume.
         Passing(r"Unable to assume the service linked role", 180, "Check that AWSServiceRoleForECS can be created."),
         Passing(r"^UpdateInProgressException"),
-        Passing(r"^ClusterContains\w+Exception|^ResourceInUseException"),
+        # A deleted service drains for as long as its load balancer says, and holds its provider meanwhile.
+        Passing(r"^ClusterContains(Services|Tasks)Exception|^ResourceInUseException"),
+        # These two leave at once when told to, so what stays is something that we cannot remove.
+        Passing(
+            r"^ClusterContainsContainerInstancesException",
+            120,
+            "Stop the instances that keep registering with the cluster, then try again.",
+        ),
+        Passing(
+            r"^ClusterContainsCapacityProviderException",
+            120,
+            "Delete the capacity providers that belong to the cluster, then try again.",
+        ),
         Passing(r"^ClusterNotFoundException", 60, "Something else deleted the cluster; try again."),
     )
 
@@ -53,7 +65,9 @@ class EcsClusterKind(Kind):
 
     def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
         for batch in chunks(physical_ids, 100):
-            found = self.ecs.describe_clusters(clusters=list(batch), include=["TAGS", "SETTINGS", "CONFIGURATIONS"])
+            found = self.ecs.describe_clusters(
+                clusters=list(batch), include=["TAGS", "SETTINGS", "CONFIGURATIONS", "ATTACHMENTS"]
+            )
             yield from map(_live, found["clusters"])
 
     def search(self, likely: Callable[[str], bool] | None = None) -> Iterable[Live]:
@@ -73,10 +87,16 @@ class EcsClusterKind(Kind):
             yield Change("cluster_name", live.name, expected, refusal=fix)
         if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
             yield Change(HEALTH, "UPDATE_FAILED", "UPDATE_COMPLETE")
-        desired = settings.comparable({**self.desired, _NAMESPACE: self._namespace_arn})
-        yield from compare(
-            settings.comparable(settings.read(live.described)), desired, (*_SETTINGS, *_CAPACITY, _NAMESPACE)
-        )
+        current = settings.read(live.described)
+        try:
+            namespace = self._namespace_arn
+        except Refused:
+            if not self.run.memo.rolling_back:
+                raise
+            # The update failed for the same reason, and a rollback that fails too would wedge the stack.
+            namespace = current[_NAMESPACE]
+        desired = settings.comparable({**self.desired, _NAMESPACE: namespace})
+        yield from compare(settings.comparable(current), desired, (*_SETTINGS, *_CAPACITY, _NAMESPACE))
 
     def new_name(self) -> str:
         return self.desired["name_known_to_instances"] or super().new_name()
@@ -141,9 +161,10 @@ class EcsClusterKind(Kind):
         known = every(self.run.aws.client("servicediscovery").list_namespaces, "Namespaces", "NextToken")
         arns = [found["Arn"] for found in known if found["Name"] == namespace]
         if len(arns) != 1:
+            found = f"{len(arns)} Cloud Map namespaces have" if arns else "no Cloud Map namespace has"
             raise Refused(
-                f"{_NAMESPACE} is {namespace!r}, but {len(arns)} Cloud Map namespaces have that name. Declare the "
-                "namespace in the stack, and pass its namespace_arn."
+                f"{_NAMESPACE} is {namespace!r}, but {found} that name. Pass the namespace_arn of one that exists, "
+                "or make one with default_cloud_map_namespace."
             )
         return arns[0]
 
@@ -160,7 +181,7 @@ class EcsClusterKind(Kind):
             if not matches(error, "^ResourceInUseException"):
                 raise
             dropped = sorted(set(live.described.get("capacityProviders", [])) - set(providers))
-            users = some_of(list(self._services_using(live, dropped))) or "running tasks"
+            users = some_of(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
             raise Refused(
                 f"{describe_error(error)}. {', '.join(dropped)} cannot leave {live.name} while in use by {users}. "
                 "Move them to another provider in one deploy, and remove it in the next."

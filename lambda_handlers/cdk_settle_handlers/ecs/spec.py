@@ -62,12 +62,13 @@ def command_logs_have_a_destination(execute_command_configuration: Values) -> It
             f"{label}.logging is {command['logging']}, with{'' if has_destination else 'out'} a log group or bucket: "
             "give OVERRIDE together with a log_configuration, or neither"
         )
-    for flag, needed in (
+    for option, needed in (
         ("cloud_watch_encryption_enabled", "cloud_watch_log_group"),
         ("s3_encryption_enabled", "s3_bucket"),
+        ("s3_key_prefix", "s3_bucket"),
     ):
-        if command[flag] is True and not command[needed]:
-            yield f"{label} has {flag}=True, but no {needed}: give one, or turn encryption off"
+        if command[option] and is_known(command[option]) and not command[needed]:
+            yield f"{label} has {option}={command[option]!r}, but no {needed}: give one, or remove {option}"
 
 
 SPEC = Spec(
