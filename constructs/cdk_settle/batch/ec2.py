@@ -12,7 +12,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.batch.spec import EC2
+from cdk_settle_handlers.batch.spec import EC2, NO_UPDATE_POLICY
 
 from ..core.instances import instance_identity, instance_type_name
 from .environment import BatchManagedEnvironment
@@ -25,7 +25,8 @@ class BatchEc2Environment(BatchManagedEnvironment):
     """A Batch compute environment on EC2 instances, on demand or Spot, that updates in place wherever Batch allows.
 
     Batch changes the instances of an environment only under its service-linked role, and never for BEST_FIT. With
-    a `service_role` or BEST_FIT, such a change replaces the environment.
+    a `service_role` or BEST_FIT, such a change replaces the environment, and `terminate_on_update` and
+    `update_timeout` are refused.
 
     Args:
         vpc: Where its jobs run. Default: the default VPC, which the handler finds at deploy time.
@@ -107,12 +108,21 @@ class BatchEc2Environment(BatchManagedEnvironment):
             instance_types=(instance_types, [object]),
             allocation_strategy=(allocation_strategy, batch.AllocationStrategy),
             image_type=(image_type, batch.EcsMachineImageType),
+            launch_template=(launch_template, ec2.ILaunchTemplate),
+            instance_role=(instance_role, iam.IRole),
+            instance_profile=(instance_profile, iam.IInstanceProfile),
         )
+        # The spec cannot tell this from the role's ARN, which is a token.
+        if isinstance(service_role, iam.Role) and (terminate_on_update is True or update_timeout):
+            prop = "update_timeout" if update_timeout else "terminate_on_update"
+            raise self._invalid(f"{prop} is given, {NO_UPDATE_POLICY}")
         self._instance_role, profile = instance_identity(self, instance_role, instance_profile, _INSTANCE_POLICY)
-        usual_strategy = "SPOT_PRICE_CAPACITY_OPTIMIZED" if spot else "BEST_FIT_PROGRESSIVE"
+        # The environment does not wait for this role's policies, so they may refer to it and to its queues.
+        self._allow_passing(self._instance_role)
+        # A token may turn out either way, and BEST_FIT_PROGRESSIVE suits both markets.
+        usual_strategy = "SPOT_PRICE_CAPACITY_OPTIMIZED" if spot in (True, "true") else "BEST_FIT_PROGRESSIVE"
         self._declare_environment(
             service_role,
-            self._instance_role,
             capacity=EC2,
             compute_environment_name=compute_environment_name,
             enabled=enabled,

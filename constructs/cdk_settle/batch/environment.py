@@ -14,10 +14,12 @@ from aws_cdk.interfaces.aws_batch import ComputeEnvironmentReference
 
 from cdk_settle_handlers.batch import grants
 from cdk_settle_handlers.batch.spec import SPEC
+from cdk_settle_handlers.engine.markers import short_hash
 
 from ..core.metrics import metric
 from ..core.network import StableSecurityGroup, select_subnets
 from ..core.resource import SettledResource
+from ..core.tokens import is_token
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
@@ -80,29 +82,35 @@ class BatchEnvironment(SettledResource):
         """The MiB of memory that jobs use. It needs Container Insights."""
         return self.metric("MemoryUtilized", **options)
 
-    def _declare_environment(self, service_role: iam.IRole | None, *other_roles: iam.IRole, **values: Any) -> None:
+    def _declare_environment(self, service_role: iam.IRole | None, **values: Any) -> None:
+        self._expect(service_role=(service_role, iam.IRole))
         self._service_role = service_role
         scope = self._provider.scope
         self._allow("Batch", grants.base(scope))
-        for role in filter(None, (service_role, *other_roles)):
-            self._allow("Batch", grants.pass_roles([role.role_arn]))
+        if service_role:
+            self._allow_passing(service_role)
             # Its policies too: Batch cannot take an environment down with a role that has lost them.
-            self._needs(role)
+            self._needs(service_role)
         if values["delete_job_queues"]:
             self._allow("BatchQueues", grants.delete_job_queues(scope))
         if values["restore_service_role"] and service_role:
             values["restore_boundary"] = self._allow_restoring(service_role)
         self._declare(service_role=service_role and service_role.role_arn, **values)
 
+    def _allow_passing(self, role: iam.IRole) -> None:
+        self._allow("Batch", grants.pass_roles([role.role_arn]))
+
     def _allow_restoring(self, role: iam.IRole) -> str:
         boundary = iam.ManagedPolicy(
             self,
             "RestoreBoundary",
             description="Limits a restored Batch service role to taking a compute environment down",
-            statements=[iam.PolicyStatement(actions=grants.TEARDOWN_ACTIONS, resources=["*"])],
+            statements=[iam.PolicyStatement(actions=list(grants.TEARDOWN_ACTIONS), resources=["*"])],
         )
         arn = boundary.managed_policy_arn
-        name = f"Restore{self._identity.unique_id_of(self)[-64:]}"
+        # Another role gets another policy, so that the Delete of a replaced environment still has its own.
+        which_role = short_hash(role.node.path if is_token(role.role_arn) else role.role_arn, length=8)
+        name = f"Restore{self._identity.unique_id_of(self)[-56:]}{which_role}"
         self._allow(name, grants.restore_service_role(self._provider.scope, role.role_arn, arn))
         return arn
 
@@ -124,7 +132,11 @@ class BatchManagedEnvironment(BatchEnvironment):
         vpc_subnets: ec2.SubnetSelection | None,
         security_groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> dict[str, Any]:
-        self._expect(vpc_subnets=(vpc_subnets, ec2.SubnetSelection))
+        self._expect(
+            vpc=(vpc, ec2.IVpc),
+            vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
+            security_groups=(security_groups, [ec2.ISecurityGroup]),
+        )
         if vpc_subnets and not vpc:
             raise self._invalid("vpc_subnets is given, which needs a vpc to select from")
         if vpc and not security_groups:

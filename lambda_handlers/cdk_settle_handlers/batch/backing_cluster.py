@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -44,8 +43,7 @@ class BackingCluster:
             return
         if described := self._described if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
-            for change in compare_tags(tags, request.values["tags"], removable, CLUSTER_TAGS):
-                yield replace(change, verify=False)
+            yield from compare_tags(tags, request.values["tags"], removable, CLUSTER_TAGS)
 
     def sync(self, changes: Sequence[Change]) -> None:
         write, remove = split_tags(changes)

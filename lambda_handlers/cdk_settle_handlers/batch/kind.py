@@ -18,14 +18,14 @@ from . import queues, settings
 from .backing_cluster import CLUSTER_TAGS, BackingCluster
 from .network import default_network
 from .service_role import RestorableRole
-from .spec import SPEC, UNMANAGED, own_service_role
+from .spec import SPEC, UNMANAGED, is_frozen, own_service_role
 
 if TYPE_CHECKING:
     from mypy_boto3_batch import BatchClient
 
 MAX_DELETES = 3
 _PHASES = {"VALID": Phase.STEADY, "INVALID": Phase.STEADY, "DELETING": Phase.GOING, "DELETED": Phase.GONE}
-_IAM_LAG = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied)"
+_IAM_LAG = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied|Invalid IamInstanceProfile)"
 _MISSING = r"compute-environment/.* does not exist"
 
 
@@ -38,7 +38,8 @@ class ComputeEnvironmentKind(Kind):
         Passing(r"is being modified"),
         Passing(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
         # The next step sees whose it is.
-        Passing(r"^ClientException: .*already exists|^EntityAlreadyExists", 60, "Use another name."),
+        Passing(r"^ClientException: .*already exists", 60, "Use another compute_environment_name."),
+        Passing(r"^EntityAlreadyExists", 60, "The service role cannot be restored while another role has its name."),
         Passing(_MISSING, 60, "Something else deleted the environment; try again."),
     )
 
@@ -73,12 +74,13 @@ class ComputeEnvironmentKind(Kind):
 
     def diff(self, live: Live) -> Iterator[Change]:
         current, props = settings.read(live.described), settings.changeable(self.desired)
-        yield from compare(current, self._resolved, props)
+        wanted = self._wanted_of(live)
+        yield from compare(current, wanted, props)
         if own_service_role(self.desired):
             yield from compare(current, self.desired, ["service_role"])
         if live.state == "INVALID":
             # Each network gets one repair, so a default VPC that was made again gets another.
-            yield Change(HEALTH, "INVALID", "VALID", attempt=repr([self._resolved[prop] for prop in settings.NETWORK]))
+            yield Change(HEALTH, "INVALID", "VALID", attempt=repr([wanted[prop] for prop in settings.NETWORK]))
         yield from BackingCluster(self.run, live).diff(live.described.get("cluster"))
 
     def is_worth_remaking(self, live: Live) -> bool:
@@ -86,11 +88,13 @@ class ComputeEnvironmentKind(Kind):
         return live.state == "INVALID" and bool(re.search(_IAM_LAG, live.reason))
 
     def create(self, name: str, tags: Tags) -> str:
+        # A role that was restored to remove a broken attempt would pass Batch's check, but could run no job.
+        self.tidy()
         created = self.batch.create_compute_environment(
             computeEnvironmentName=name,
             state="ENABLED",  # Batch makes none that is disabled. The next sync disables it.
             tags=dict(tags),
-            **given(serviceRole=own_service_role(self.desired)),
+            **given(serviceRole=self.desired["service_role"]),
             **settings.create_request(self._resolved),
         )
         return created["computeEnvironmentArn"]
@@ -101,11 +105,10 @@ class ComputeEnvironmentKind(Kind):
             yield covered
         if covered := [change for change in changes if change.prop != CLUSTER_TAGS]:
             props = {change.prop for change in covered}
-            if props == {HEALTH}:
-                # Any update makes Batch check the environment again.
-                props = {"enabled", "max_vcpus", *settings.NETWORK}.intersection(settings.changeable(self.desired))
+            if HEALTH in props:
+                props.update(settings.repair(self.desired))
             self.batch.update_compute_environment(
-                computeEnvironment=live.arn, **settings.update_request(self._resolved, sorted(props))
+                computeEnvironment=live.arn, **settings.update_request(self._wanted_of(live), sorted(props))
             )
             yield covered
 
@@ -131,8 +134,8 @@ class ComputeEnvironmentKind(Kind):
             return Wait(f"disabling {live.name}")
         if count := BackingCluster(run, live).task_count:
             # Deleting it under running jobs would turn it INVALID.
-            jobs = some_of(queues.jobs_in(self.batch, live, known_queues)) or "tasks that are stopping"
-            return Wait(f"{live.name} is disabled, and waits for {count} jobs: {jobs}", 10)
+            jobs = some_of(queues.jobs_in(self.batch, live, known_queues)) or "tasks that are starting or stopping"
+            return Wait(f"{live.name} is disabled, and waits for its jobs to end ({count} left): {jobs}", 10)
         if (role := RestorableRole.of(run)) and (waiting := role.restore()):
             return waiting
         if run.count(deleting) == MAX_DELETES:
@@ -160,6 +163,20 @@ class ComputeEnvironmentKind(Kind):
             return self.desired
         default = default_network(self.run)
         return {**self.desired, **{prop: default[prop] for prop in missing}}
+
+    def _wanted_of(self, live: Live) -> Values:
+        """What a live environment should have. Where the default VPC cannot apply, it keeps its network."""
+        current = settings.read(live.described)
+        keeping = {**self.desired, **{prop: self.desired[prop] or current[prop] for prop in settings.NETWORK}}
+        if is_frozen(self.desired):
+            return keeping
+        try:
+            return self._resolved
+        except Refused:
+            if not self.run.memo.rolling_back:
+                raise
+            # The update failed for the same reason, and a rollback that fails too would wedge the stack.
+            return keeping
 
     def _describe(self, **params: Any) -> Iterator[Live]:
         for found in every(self.batch.describe_compute_environments, "computeEnvironments", **params):

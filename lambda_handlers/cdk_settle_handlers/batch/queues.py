@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 LINK_SECONDS = 120
 """How long a queue that has moved to another environment may still read as attached."""
 _NAMED_JOBS = 6
+_MISSING = r"job-queue/.* does not exist"
 
 Queue = Mapping[str, Any]
 
@@ -58,7 +59,7 @@ def _delete(run: Run, batch: BatchClient, queue: Queue) -> None:
     arn = queue["jobQueueArn"]
     if queue.get("status") in ("CREATING", "UPDATING") or run.recently(arn, 5):
         return
-    with ignoring(r"job-queue/.* does not exist"):
+    with ignoring(_MISSING):
         if queue["state"] == "ENABLED":
             batch.update_job_queue(jobQueue=arn, state="DISABLED")
         else:
@@ -71,8 +72,11 @@ def jobs_in(batch: BatchClient, live: Live, queues: Sequence[Queue]) -> list[str
     cluster = live.described["ecsClusterArn"].rpartition("/")[2]
     names: list[str] = []
     for queue in queues:
-        running = batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus="RUNNING", maxResults=100)["jobSummaryList"]
-        jobs = batch.describe_jobs(jobs=[job["jobId"] for job in running])["jobs"] if running else []
+        ids = []
+        with ignoring(_MISSING):
+            running = batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus="RUNNING", maxResults=100)
+            ids = [job["jobId"] for job in running["jobSummaryList"]]
+        jobs = batch.describe_jobs(jobs=ids)["jobs"] if ids else []
         here = [job for job in jobs if f"/{cluster}/" in job.get("container", {}).get("taskArn", "")]
         names += [f"{job['jobName']} ({job['jobId']})" for job in here]
         if len(names) >= _NAMED_JOBS:

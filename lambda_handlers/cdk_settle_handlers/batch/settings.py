@@ -7,7 +7,7 @@ from typing import Any
 
 from ..engine.aws import given
 from ..engine.schema import Values
-from .spec import EC2, FARGATE, SPEC, UNMANAGED, is_frozen
+from .spec import EC2, FARGATE, SPEC, UNMANAGED, is_frozen, own_service_role
 
 NETWORK = ("subnets", "security_groups")
 _INSTANCES = (
@@ -66,6 +66,12 @@ def changeable(values: Values) -> tuple[str, ...]:
         "min_vcpus",
         *(() if is_frozen(values) else (*NETWORK, *instances, *_UPDATE_POLICY)),
     )
+
+
+def repair(values: Values) -> list[str]:
+    """What to send again for an INVALID environment. Batch checks it afresh only for a role or compute resources."""
+    props = [prop for prop in changeable(values) if prop in ("enabled", "max_vcpus", *NETWORK)]
+    return [*props, "service_role"] if own_service_role(values) else props
 
 
 def create_request(values: Values) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,7 +11,11 @@ from ..engine.schema import Field, Flag, Record, Text, Values, Whole, is_known, 
 from ..engine.spec import Prop, Sometimes, Spec, rule
 
 FARGATE, EC2, UNMANAGED = "FARGATE", "EC2", "UNMANAGED"
+NO_UPDATE_POLICY = (
+    "but with a service_role or BEST_FIT, Batch never updates the instances in place: remove one or the other"
+)
 _VCPUS = 1_000_000
+_UPDATE_MINUTES = 30
 _SPOT_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED")
 _ROLE = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
 
@@ -73,11 +78,26 @@ def strategy_fits_the_market(spot: bool, allocation_strategy: str | None, spot_b
 @rule
 def instances_share_an_architecture(instance_types: Sequence[str]) -> Iterator[str]:
     def is_arm(name: str) -> bool:
-        family = name.partition(".")[0]
-        return family in ("a1", "default_arm64") or family.lstrip("abcdefghijklmnopqrstuvwxyz")[1:2] == "g"
+        # Graviton families have a g after the generation: m6g, c7gn.
+        return bool(re.match(r"a1\b|default_arm64|[a-z]+[0-9]+g", name))
 
     if len({is_arm(name) for name in instance_types if is_known(name)}) > 1:
         yield f"instance_types is {instance_types}, but must be all x86 or all ARM: use one environment for each"
+
+
+@rule
+def update_policy_can_apply(
+    capacity: str,
+    service_role: str | None,
+    allocation_strategy: str | None,
+    terminate_on_update: bool,
+    update_timeout: int,
+) -> Iterator[str]:
+    if is_frozen({"capacity": capacity, "service_role": service_role, "allocation_strategy": allocation_strategy}):
+        if terminate_on_update:
+            yield f"terminate_on_update is True, {NO_UPDATE_POLICY}"
+        if update_timeout != _UPDATE_MINUTES:
+            yield f"update_timeout is {update_timeout} minutes, {NO_UPDATE_POLICY}"
 
 
 @rule
@@ -139,7 +159,7 @@ SPEC = Spec(
             replaces=_infrastructure("instance_profile"),
         ),
         Prop("terminate_on_update", Flag(), False),
-        Prop("update_timeout", Whole(1, 7200, "minutes"), 30),
+        Prop("update_timeout", Whole(1, 7200, "minutes"), _UPDATE_MINUTES),
         Prop("delete_job_queues", Flag(), False, steers=True),
         Prop("restore_service_role", Flag(), False, steers=True),
         Prop("restore_boundary", Text(), argument="", steers=True),
@@ -151,6 +171,7 @@ SPEC = Spec(
         minimum_is_below_maximum,
         strategy_fits_the_market,
         instances_share_an_architecture,
+        update_policy_can_apply,
         restoring_needs_a_role,
         *COMMON_RULES,
     ),
