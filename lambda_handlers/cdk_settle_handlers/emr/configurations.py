@@ -50,4 +50,9 @@ def _entries(configurations: Sequence[Values], path: tuple[str, ...]) -> Iterato
 
 def unmask(live: Flat, declared: Flat) -> Flat:
     """EMR reads a password back as asterisks. Take it to be what was declared."""
-    return {key: declared.get(key, value) if set(value) == {"*"} else value for key, value in live.items()}
+    return {key: declared.get(key, value) if is_masked(value) else value for key, value in live.items()}
+
+
+def is_masked(value: str) -> bool:
+    """One asterisk is a common setting, for any host or user."""
+    return len(value) > 3 and set(value) == {"*"}

@@ -11,12 +11,13 @@ from ..engine.aws import every, ignoring
 from ..engine.changes import Change, about
 from ..engine.common import Switch
 from ..engine.kind import Kind, Live, Passing, Phase
-from ..engine.markers import Tags
+from ..engine.markers import FINGERPRINT, Tags
 from ..engine.outcomes import Refused, Wait
 from ..engine.schema import Values
 from . import launch, switches
-from .capacity import Capacity
-from .read_back import Details
+from .fleets import Fleets
+from .groups import Groups
+from .read_back import Details, reason_of
 from .security_groups import OwnGroups
 from .spec import SPEC
 
@@ -50,6 +51,10 @@ class EmrClusterKind(Kind):
             "Check that the instance profile exists and holds a role that EC2 may assume.",
         ),
         Passing(r"may only be modified when the cluster is running or waiting"),
+        # The cluster ended between the look and the write. The next look says whether that is a failure.
+        Passing(r"shutting down, terminated, or finished may not be modified", 60),
+        # Protection that was lifted, or set, a moment ago.
+        Passing(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
     _details: Details | None = None
 
@@ -96,7 +101,9 @@ class EmrClusterKind(Kind):
         if self.desired["keep_alive"]:
             return None
         if live is None:
-            return self._forgotten() if self.previous and not self.previous["keep_alive"] else None
+            # A rollback's `previous` is the declaration that failed. The cluster was made from the other one.
+            made_from = self.desired if self.run.memo.rolling_back else self.previous
+            return self._forgotten(made_from) if made_from and not made_from["keep_alive"] else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
 
@@ -107,10 +114,10 @@ class EmrClusterKind(Kind):
 
     def diff(self, live: Live) -> Iterator[Change]:
         yield from switches.diff(self._details_of(live), self.desired, self.previous)
-        yield from self._capacity(live).diff()
+        yield from self._nodes(live).diff()
 
     def catching_up(self, live: Live) -> Wait | None:
-        return self._capacity(live).catching_up()
+        return self._nodes(live).catching_up()
 
     def create(self, name: str, tags: Tags) -> str:
         cluster_id: str = self.emr.run_job_flow(**launch.run_job_flow(self.desired, name, tags))["JobFlowId"]
@@ -120,7 +127,7 @@ class EmrClusterKind(Kind):
         for change in about(changes, *switches.EARLY):
             switches.send(self.emr, live.id, change, self.desired)
             yield [change]
-        yield from self._capacity(live).sync(changes)
+        yield from self._nodes(live).sync(changes)
         if len(changes) == 1 and changes[0].prop == switches.LAST:
             switches.send(self.emr, live.id, changes[0], self.desired)
             yield changes
@@ -140,15 +147,18 @@ class EmrClusterKind(Kind):
         return Wait(f"terminating {live.name} ({live.id})")
 
     def tidy(self) -> Wait | None:
-        """Free our security groups, unless another cluster, such as this one's replacement, still needs their rules."""
+        """Free our security groups of the rules that no other cluster, such as this one's replacement, needs."""
         if not self.desired["owns_security_groups"] or not (groups := OwnGroups(self.run)).are_tangled:
             return None
         run, checked = self.run, self.run.memo.checked
         unchecked = [one for one in self._list(lambda _: True, ClusterStates=_EXISTING) if one not in checked]
         for other in self.describe(unchecked):
-            if other.exists and groups.are_used_by(other):
-                return Wait(f"{other}, and uses the same security groups") if other.is_leaving else None
-            checked.append(other.id)
+            if not (other.exists and groups.spare_rules_of(other)):
+                checked.append(other.id)
+            elif other.is_leaving:
+                return Wait(f"{other}, and uses the same security groups")
+            elif not groups.are_tangled:
+                return None
             if not run.has_time:
                 return Wait("looking for other clusters that use the security groups")
         # One listing can miss a cluster that is changing state, and revoking its rules would break it.
@@ -179,20 +189,22 @@ class EmrClusterKind(Kind):
             self._details = Details(self.emr, live)
         return self._details
 
-    def _capacity(self, live: Live) -> Capacity:
-        return Capacity(self.run, self.emr, self._details_of(live))
+    def _nodes(self, live: Live) -> Groups | Fleets:
+        details = self._details_of(live)
+        return (Fleets if details.has_fleets else Groups)(self.run, self.emr, details)
 
-    def _forgotten(self) -> Live:
+    def _forgotten(self, made_from: Values) -> Live:
         """All that is left of a transient cluster that EMR no longer describes. It must not run again for that."""
         cluster_id, owner = str(self.request.physical_id), self.request.owner
         _, partition, _, region, account = owner.stack_id.split(":")[:5]
         arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{cluster_id}"
-        name = (self.previous or {}).get("cluster_name") or owner.name_prefix.rstrip("-")
-        return Live(cluster_id, arn, name, "TERMINATED", Phase.GONE, tags={}, described={})
+        name = made_from["cluster_name"] or owner.name_prefix.rstrip("-")
+        tags = {FINGERPRINT: self.spec.fingerprint(made_from)}
+        return Live(cluster_id, arn, name, "TERMINATED", Phase.GONE, tags, described={})
 
 
 def _live(cluster: Mapping[str, Any]) -> Live:
-    state, reason = cluster["Status"]["State"], cluster["Status"].get("StateChangeReason", {})
+    state = cluster["Status"]["State"]
     return Live(
         id=cluster["Id"],
         arn=cluster["ClusterArn"],
@@ -201,5 +213,5 @@ def _live(cluster: Mapping[str, Any]) -> Live:
         phase=_PHASES.get(state, Phase.SETTLING),
         tags={tag["Key"]: tag.get("Value", "") for tag in cluster.get("Tags", [])},
         described=cluster,
-        reason=": ".join(reason[key] for key in ("Code", "Message") if reason.get(key)),
+        reason=reason_of(cluster),
     )

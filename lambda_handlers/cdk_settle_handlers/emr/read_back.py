@@ -164,6 +164,19 @@ def volumes(node: Described, declared: Sequence[Values]) -> Sequence[Values]:
     return found if unmatched else declared
 
 
+def has_other_volumes(node: Described, wanted: Values, before: Values | None) -> bool:
+    """Declaring none means EMR's own, whatever they are, unless the node has those that were declared before."""
+    if wanted["volumes"]:
+        return bool(volumes(node, wanted["volumes"]) != wanted["volumes"])
+    return bool(before and before["volumes"] and volumes(node, before["volumes"]) == before["volumes"])
+
+
+def reason_of(described: Described) -> str:
+    """EMR's code and message for the state of a cluster, group or fleet."""
+    reason = described["Status"].get("StateChangeReason", {})
+    return ": ".join(reason[key] for key in ("Code", "Message") if reason.get(key))
+
+
 def read_fleet(fleet: Described, declared: Values | None) -> Values:
     specifications = sorted(fleet["InstanceTypeSpecifications"], key=lambda one: one["InstanceType"])
     wanted = declared["volumes"] if declared else []

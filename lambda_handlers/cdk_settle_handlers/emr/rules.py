@@ -123,6 +123,17 @@ def scaling_limits_are_in_order(
 
 
 @rule
+def on_demand_core_fits_its_limit(managed_scaling: Values | None, core_spot: bool, primary_fleet: Any) -> Iterator[str]:
+    if managed_scaling and is_known(managed_scaling) and not (core_spot or primary_fleet):
+        core, on_demand = managed_scaling["max_core_capacity"], managed_scaling["max_on_demand_capacity"]
+        if None not in (core, on_demand) and core > on_demand:
+            yield (
+                f"managed_scaling.max_core_capacity is {core}, but with on-demand core nodes must be at most "
+                f"max_on_demand_capacity, {on_demand}"
+            )
+
+
+@rule
 def managed_groups_come_together(
     primary_security_group: str | None, core_security_group: str | None, service_access_security_group: str | None
 ) -> Iterator[str]:
@@ -137,6 +148,7 @@ RULES = (
     fleets_stand_alone,
     task_groups_are_distinct,
     scaling_limits_are_in_order,
+    on_demand_core_fits_its_limit,
     managed_groups_come_together,
     release_has_auto_termination,
     release_has_step_concurrency,

@@ -1,8 +1,9 @@
-"""Frees the construct's own security groups of the rules by which EMR has them refer to each other."""
+"""Frees the stack's security groups of the rules by which EMR has them refer to each other."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..engine.aws import given, ignoring
@@ -15,47 +16,54 @@ if TYPE_CHECKING:
 
 GROUP_PROPS = ("primary_security_group", "core_security_group", "service_access_security_group")
 _CLUSTER_FIELDS = ("EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGroup", "ServiceAccessSecurityGroup")
+_DIRECTIONS = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
+
+
+@dataclass(frozen=True)
+class _Rule:
+    group: str
+    direction: str
+    peer: str
+    traffic: Mapping[str, Any]
 
 
 class OwnGroups:
     def __init__(self, run: Run) -> None:
-        values = run.request.values
         self._ec2: EC2Client = run.aws.client("ec2")
-        self._ids = [values[prop] for prop in GROUP_PROPS if values[prop]]
+        ids = [run.request.values[prop] for prop in GROUP_PROPS if run.request.values[prop]]
         # A filter, since asking by id fails as soon as one group is gone.
-        groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": self._ids}])
+        groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": ids}])["SecurityGroups"]
         ours = {"Key": STACK, "Value": run.request.owner.stack_id}
-        self._rules = [
-            (group["GroupId"], direction, rules)
-            for group in groups["SecurityGroups"]
-            if ours in group.get("Tags", [])
-            for direction, listed in (
-                ("ingress", group.get("IpPermissions")),
-                ("egress", group.get("IpPermissionsEgress")),
-            )
-            if (rules := _added_by_emr(listed or [], self._ids))
-        ]
+        rules = (rule for group in groups if ours in group.get("Tags", []) for rule in _added_by_emr(group))
+        self._rules = [rule for rule in rules if rule.peer in ids]
 
     @property
     def are_tangled(self) -> bool:
         return bool(self._rules)
 
-    def are_used_by(self, cluster: Live) -> bool:
+    def spare_rules_of(self, cluster: Live) -> bool:
+        """Leave the rules between groups that this cluster uses. False if there are none."""
         attributes = cluster.described.get("Ec2InstanceAttributes", {})
-        return any(attributes.get(field) in self._ids for field in _CLUSTER_FIELDS)
+        used = {attributes.get(field) for field in _CLUSTER_FIELDS}
+        unneeded = [rule for rule in self._rules if not {rule.group, rule.peer} <= used]
+        spared, self._rules = len(unneeded) < len(self._rules), unneeded
+        return spared
 
     def untangle(self) -> None:
-        for group_id, direction, rules in self._rules:
+        permissions: dict[tuple[str, str], list[Any]] = {}
+        for rule in self._rules:
+            permission = {**rule.traffic, "UserIdGroupPairs": [{"GroupId": rule.peer}]}
+            permissions.setdefault((rule.group, rule.direction), []).append(permission)
+        for (group, direction), listed in permissions.items():
             with ignoring(r"^Invalid(Permission|Group)\.NotFound"):
-                getattr(self._ec2, f"revoke_security_group_{direction}")(GroupId=group_id, IpPermissions=rules)
+                getattr(self._ec2, f"revoke_security_group_{direction}")(GroupId=group, IpPermissions=listed)
 
 
-def _added_by_emr(rules: Iterable[Mapping[str, Any]], group_ids: Collection[str]) -> list[Any]:
+def _added_by_emr(group: Mapping[str, Any]) -> Iterator[_Rule]:
     """Rules that CDK declares have a description, and CloudFormation removes those itself."""
-    found = []
-    for rule in rules:
-        pairs = [pair for pair in rule.get("UserIdGroupPairs", []) if not pair.get("Description")]
-        if peers := [{"GroupId": pair["GroupId"]} for pair in pairs if pair.get("GroupId") in group_ids]:
-            ports = given(FromPort=rule.get("FromPort"), ToPort=rule.get("ToPort"))
-            found.append({"IpProtocol": rule["IpProtocol"], **ports, "UserIdGroupPairs": peers})
-    return found
+    for direction, field in _DIRECTIONS.items():
+        for permission in group.get(field, []):
+            traffic = given(**{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")})
+            for pair in permission.get("UserIdGroupPairs", []):
+                if not pair.get("Description"):
+                    yield _Rule(group["GroupId"], direction, pair.get("GroupId", ""), traffic)

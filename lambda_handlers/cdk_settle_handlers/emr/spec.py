@@ -10,6 +10,7 @@ from ..engine.schema import Field, Flag, ListOf, Record, Text, Values, Whole, is
 from ..engine.spec import Prop, Sometimes, Spec
 from .configurations import CONFIGURATIONS
 from .rules import RULES
+from .volumes import VOLUMES, volumes_suit_ebs
 
 MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 DEFAULT_INSTANCE_TYPE = "m5.xlarge"
@@ -19,25 +20,13 @@ _LABEL = Text(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
 _ARGS = ListOf(Text(r".{0,10280}", "text of up to 10,280 characters"))
 _INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m5.xlarge")
 _SECURITY_GROUP = Text(r"sg-\w+", "a security group id")
-_VOLUMES = ListOf(
-    Record(
-        [
-            Field("size", Whole(1, 16_384, "GiB"), required=True),
-            Field("volume_type", one_of("gp3", "gp2", "io1", "io2", "st1", "sc1", "standard"), "gp3"),
-            Field("count", Whole(1, 25), 1),
-            Field("iops", Whole(100, 256_000)),
-            Field("throughput", Whole(125, 2000, "MiB/s")),
-        ]
-    ),
-    most=25,
-)
 _TASK_GROUP = Record(
     [
         Field("name", _LABEL, required=True),
         Field("instance_type", _INSTANCE_TYPE, DEFAULT_INSTANCE_TYPE),
         Field("instance_count", Whole(0, _NODES), 1),
         Field("spot", Flag(), False),
-        Field("volumes", _VOLUMES, []),
+        Field("volumes", VOLUMES, []),
     ]
 )
 _FLEET_TYPE = Record([Field("instance_type", _INSTANCE_TYPE, required=True), Field("weight", Whole(1, 1000), 1)])
@@ -46,7 +35,7 @@ _FLEET = Record(
         Field("instance_types", set_of(_FLEET_TYPE, most=30, least=1), required=True),
         Field("on_demand_capacity", Whole(0, _NODES), 0),
         Field("spot_capacity", Whole(0, _NODES), 0),
-        Field("volumes", _VOLUMES, []),
+        Field("volumes", VOLUMES, []),
     ]
 )
 _MANAGED_SCALING = Record(
@@ -80,7 +69,7 @@ def _canonical_log_uri(uri: str) -> str:
     return re.sub(r"^s3[na]://", "s3://", uri).rstrip("/") + "/"
 
 
-def fleet_shape(fleet: Any) -> Any:
+def _fleet_shape(fleet: Any) -> Any:
     """A fleet without its targets, which are all that can change."""
     return fleet and {"instance_types": fleet["instance_types"], "volumes": fleet["volumes"]}
 
@@ -145,7 +134,7 @@ SPEC = Spec(
         _fixed("custom_ami_id", Text(r"ami-\w+", "an AMI id")),
         _fixed("primary_instance_type", _INSTANCE_TYPE, DEFAULT_INSTANCE_TYPE),
         _fixed("primary_instance_count", Whole(1, 3), 1),
-        _fixed("primary_volumes", _VOLUMES, [], aws_chooses=True),
+        _fixed("primary_volumes", VOLUMES, [], aws_chooses=True),
         _fixed("core_instance_type", _INSTANCE_TYPE, DEFAULT_INSTANCE_TYPE),
         Prop(
             "core_instance_count",
@@ -154,13 +143,13 @@ SPEC = Spec(
             replaces=Sometimes("to or from 0", lambda values: values["core_instance_count"] == 0 or None),
         ),
         _fixed("core_spot", Flag(), False),
-        _fixed("core_volumes", _VOLUMES, [], aws_chooses=True),
+        _fixed("core_volumes", VOLUMES, [], aws_chooses=True),
         Prop("task_groups", ListOf(_TASK_GROUP, most=48), []),
         _fixed("primary_fleet", _FLEET),
         Prop(
             "core_fleet",
             _FLEET,
-            replaces=Sometimes("unless only its capacities change", lambda v: fleet_shape(v["core_fleet"])),
+            replaces=Sometimes("unless only its capacities change", lambda v: _fleet_shape(v["core_fleet"])),
         ),
         Prop("task_fleet", _FLEET),
         Prop("managed_scaling", _MANAGED_SCALING),
@@ -176,5 +165,5 @@ SPEC = Spec(
         Prop("owns_security_groups", Flag(), False, argument="", steers=True),
         *COMMON_PROPS,
     ),
-    rules=(*RULES, *COMMON_RULES),
+    rules=(*RULES, volumes_suit_ebs, *COMMON_RULES),
 )

@@ -1,0 +1,324 @@
+"""No property is a silent no-op: each is set at launch, changed and removed, and the cloud shows it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+
+import pytest
+from aws_cdk import CfnResource, Duration, Size
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+
+from cdk_settle import EmrBootstrapAction, EmrManagedScaling, EmrStep, EmrTaskGroup, EmrVolume
+from cdk_settle_handlers.emr.spec import SPEC
+from strict_cloud import Timings
+from tests.handlers.emr.clusters import (
+    assert_settled,
+    capacities,
+    fleet,
+    fleets,
+    groups,
+    reconciled,
+    sizes,
+    spark_defaults,
+    state,
+)
+from tests.support.kinds import describe_emr
+from tests.support.stacks import live, user_tags
+from tests.support.templates import emr_cluster
+
+IN_PLACE, REPLACES = "in place", "replaces"
+
+
+@dataclass(frozen=True)
+class Case:
+    effect: str
+    values: tuple
+    read: Callable
+    """From the cloud and the deployed cluster."""
+    shown: tuple
+    """What is read for the two values, and without the property."""
+    given: dict = field(default_factory=dict)
+    """Other props, and what the property falls back to."""
+
+
+def described(*path):
+    def read(cloud, cluster):
+        found = describe_emr(cloud, cluster.physical_id)
+        for key in path:
+            found = found.get(key)
+        return found
+
+    return read
+
+
+def of_group(name, key):
+    return lambda cloud, cluster: groups(cloud, cluster)[name][key]
+
+
+def volumes_of(name):
+    def read(cloud, cluster):
+        devices = [one["VolumeSpecification"] for one in groups(cloud, cluster)[name]["EbsBlockDevices"]]
+        return [tuple(device.values()) for device in devices]
+
+    return read
+
+
+def made_as(*path):
+    """Which of the test's own resources, called One and Two, the cluster uses."""
+
+    def read(cloud, cluster):
+        value = described(*path)(cloud, cluster)
+        name = value[0] if isinstance(value, list) else value or ""
+        if name.startswith("sg-"):
+            name = cloud.ec2.describe_security_groups(GroupIds=[name])["SecurityGroups"][0]["Description"]
+        return next((label for label in ("One", "Two") if label in name), None)
+
+    return read
+
+
+def subnet_cidr(cloud, cluster):
+    ids = described(EC2, "RequestedEc2SubnetIds")(cloud, cluster)
+    return [one["CidrBlock"] for one in cloud.ec2.describe_subnets(SubnetIds=ids)["Subnets"]]
+
+
+def idle_timeout(cloud, cluster):
+    return cloud.emr.get_auto_termination_policy(ClusterId=cluster.physical_id).get("AutoTerminationPolicy")
+
+
+def scaling_limits(cloud, cluster):
+    policy = cloud.emr.get_managed_scaling_policy(ClusterId=cluster.physical_id).get("ManagedScalingPolicy")
+    return policy and tuple(policy["ComputeLimits"].values())
+
+
+def bootstrap_actions(cloud, cluster):
+    found = cloud.emr.list_bootstrap_actions(ClusterId=cluster.physical_id)["BootstrapActions"]
+    return [(one["Name"], one["ScriptPath"], *one["Args"]) for one in found]
+
+
+def steps(cloud, cluster):
+    found = cloud.emr.list_steps(ClusterId=cluster.physical_id)["Steps"]
+    return [(one["Config"]["Jar"], *one["Config"]["Args"], one["ActionOnFailure"]) for one in found]
+
+
+def primary_types(cloud, cluster):
+    return [one["InstanceType"] for one in fleets(cloud, cluster)["MASTER"]["InstanceTypeSpecifications"]]
+
+
+def each(make):
+    return tuple(lambda kit, id=id: make(kit, id) for id in ("One", "Two"))
+
+
+def group(id):
+    return lambda kit: kit.security_group(id)
+
+
+def security_configuration(kit, name):
+    properties = {"Name": name, "SecurityConfiguration": {}}
+    return CfnResource(kit.stack, name, type="AWS::EMR::SecurityConfiguration", properties=properties).ref
+
+
+def profile(kit, id):
+    return iam.InstanceProfile(kit.stack, id, role=kit.role("Nodes", "ec2"))
+
+
+EC2 = "Ec2InstanceAttributes"
+VPC = {"vpc": lambda kit: kit.vpc}
+FLEETS = {"primary_fleet": fleet(), "core_fleet": fleet(on_demand_capacity=1)}
+GROUPS = {**VPC, **{f"{name}_security_group": group(name) for name in ("primary", "core", "service_access")}}
+ONE_TWO = ("One", "Two", None)
+VOLUMES = (
+    [EmrVolume(Size.gibibytes(64), count=2)],
+    [EmrVolume(Size.gibibytes(100), iops=4000, throughput=500)],
+)
+VOLUMES_SHOWN = ([("gp3", 64)] * 2, [("gp3", 100, 4000, 500)], [("gp2", 32)] * 2)
+TYPES = ("m6i.xlarge", "r6g.2xlarge")
+
+
+def managed_group(key):
+    return Case(REPLACES, each(lambda kit, id: kit.security_group(id)), made_as(EC2, key), ONE_TWO, GROUPS)
+
+
+def additional_groups(key):
+    return Case(REPLACES, each(lambda kit, id: [kit.security_group(id)]), made_as(EC2, key), ONE_TWO, VPC)
+
+
+def plain(effect, values, read, unset, given=None):
+    return Case(effect, values, read, (*values, unset), given or {})
+
+
+CASES = {
+    "release_label": plain(REPLACES, ("emr-6.15.0", "emr-7.6.0"), described("ReleaseLabel"), "emr-7.5.0"),
+    "applications": plain(
+        REPLACES,
+        (["Spark"], ["Hive", "Spark"]),
+        lambda *both: [one["Name"] for one in described("Applications")(*both)],
+        ["Hadoop"],
+    ),
+    "service_role": Case(
+        REPLACES, each(lambda kit, id: kit.role(id, "elasticmapreduce")), made_as("ServiceRole"), ONE_TWO
+    ),
+    "instance_profile": Case(REPLACES, each(profile), made_as(EC2, "IamInstanceProfile"), ONE_TWO),
+    "subnets": Case(
+        REPLACES,
+        (
+            ec2.SubnetSelection(subnet_type=ec2.SubnetType.PUBLIC),
+            lambda kit: ec2.SubnetSelection(subnets=kit.vpc.isolated_subnets[1:]),
+        ),
+        subnet_cidr,
+        (["10.0.0.0/18"], ["10.0.192.0/18"], ["10.0.128.0/18"]),
+        VPC,
+    ),
+    "key_name": Case(
+        REPLACES,
+        each(lambda kit, id: ec2.KeyPair.from_key_pair_name(kit.stack, id, id)),
+        described(EC2, "Ec2KeyName"),
+        ONE_TWO,
+    ),
+    "primary_security_group": managed_group("EmrManagedMasterSecurityGroup"),
+    "core_security_group": managed_group("EmrManagedSlaveSecurityGroup"),
+    "service_access_security_group": managed_group("ServiceAccessSecurityGroup"),
+    "additional_primary_security_groups": additional_groups("AdditionalMasterSecurityGroups"),
+    "additional_core_security_groups": additional_groups("AdditionalSlaveSecurityGroups"),
+    "log_uri": Case(
+        REPLACES, ("s3://b/one", "s3://b/two/"), described("LogUri"), ("s3n://b/one/", "s3n://b/two/", None)
+    ),
+    "security_configuration": Case(REPLACES, each(security_configuration), described("SecurityConfiguration"), ONE_TWO),
+    "configurations": plain(REPLACES, (spark_defaults(a="1"), spark_defaults(a="2")), described("Configurations"), []),
+    "root_volume_size": Case(
+        REPLACES, (Size.gibibytes(20), Size.gibibytes(30)), described("EbsRootVolumeSize"), (20, 30, None)
+    ),
+    "custom_ami_id": plain(REPLACES, ("ami-1", "ami-2"), described("CustomAmiId"), None),
+    "primary_instance_type": plain(REPLACES, TYPES, of_group("Primary", "InstanceType"), "m5.xlarge"),
+    "primary_instance_count": plain(REPLACES, (1, 3), of_group("Primary", "RunningInstanceCount"), 1, VPC),
+    "primary_volumes": Case(REPLACES, VOLUMES, volumes_of("Primary"), VOLUMES_SHOWN),
+    "core_instance_type": plain(REPLACES, TYPES, of_group("Core", "InstanceType"), "m5.xlarge"),
+    "core_instance_count": plain(IN_PLACE, (2, 3), of_group("Core", "RunningInstanceCount"), 1),
+    "core_spot": Case(REPLACES, (False, True), of_group("Core", "Market"), ("ON_DEMAND", "SPOT", "ON_DEMAND")),
+    "core_volumes": Case(REPLACES, VOLUMES, volumes_of("Core"), VOLUMES_SHOWN),
+    "task_groups": Case(
+        IN_PLACE,
+        ([EmrTaskGroup("a", instance_count=2)], [EmrTaskGroup("a", instance_count=3), EmrTaskGroup("b", spot=True)]),
+        lambda *both: [sizes(*both).get(name) for name in "ab"],
+        ([2, None], [3, 1], [0, 0]),
+    ),
+    "primary_fleet": Case(
+        REPLACES, tuple(map(fleet, TYPES)), primary_types, (["m6i.xlarge"], ["r6g.2xlarge"], ["m5.xlarge"]), FLEETS
+    ),
+    "core_fleet": Case(
+        IN_PLACE,
+        (fleet(on_demand_capacity=2), fleet(spot_capacity=3)),
+        lambda *both: capacities(*both)["CORE"],
+        ((2, 0), (0, 3), (1, 0)),
+        FLEETS,
+    ),
+    "task_fleet": Case(
+        IN_PLACE,
+        (fleet(spot_capacity=2), fleet(on_demand_capacity=1, spot_capacity=4)),
+        lambda *both: capacities(*both)["TASK"],
+        ((0, 2), (1, 4), (0, 0)),
+        FLEETS,
+    ),
+    "managed_scaling": Case(
+        IN_PLACE,
+        (EmrManagedScaling(1, 5), EmrManagedScaling(2, 9, 4, 3)),
+        scaling_limits,
+        (("Instances", 1, 5), ("Instances", 2, 9, 4, 3), None),
+    ),
+    "bootstrap_actions": Case(
+        REPLACES,
+        ([EmrBootstrapAction("a", "s3://b/a.sh")], [EmrBootstrapAction("a", "s3://b/a.sh", ["007", "true"])]),
+        bootstrap_actions,
+        ([("a", "s3://b/a.sh")], [("a", "s3://b/a.sh", "007", "true")], []),
+    ),
+    "steps": Case(
+        REPLACES,
+        ([EmrStep("a", ["ls", "$HOME; x"])], [EmrStep("a", jar="s3://b/a.jar", action_on_failure="CANCEL_AND_WAIT")]),
+        steps,
+        ([("command-runner.jar", "ls", "$HOME; x", "CONTINUE")], [("s3://b/a.jar", "CANCEL_AND_WAIT")], []),
+    ),
+    "termination_protected": plain(IN_PLACE, (False, True), described("TerminationProtected"), False),
+    "unhealthy_node_replacement": plain(IN_PLACE, (True, False), described("UnhealthyNodeReplacement"), True),
+    "step_concurrency_level": plain(IN_PLACE, (2, 256), described("StepConcurrencyLevel"), 1),
+    "idle_timeout": Case(
+        IN_PLACE,
+        (Duration.hours(1), Duration.days(7)),
+        idle_timeout,
+        ({"IdleTimeout": 3600}, {"IdleTimeout": 604_800}, None),
+    ),
+    "tags": plain(IN_PLACE, ({"a": "1"}, {"a": "2", "b": ""}), lambda cloud, it: user_tags(cloud, it.physical_id), {}),
+}
+
+
+@cache
+def template(prop, index=None):
+    case = CASES[prop]
+    return emr_cluster(**case.given | ({} if index is None else {SPEC.by_name[prop].label: case.values[index]}))
+
+
+@pytest.mark.parametrize("prop", CASES)
+def test_a_property_is_set_changed_and_reset(cloud, stack, prop):
+    cloud.timings, case, ids = Timings.instant(), CASES[prop], []
+    for index, shown in zip((0, 1, None), case.shown, strict=True):
+        cluster = stack.update(template(prop, index))
+        assert case.read(cloud, cluster) == shown
+        assert live(cloud) == [cluster.physical_id]
+        assert_settled(stack, template(prop, index))
+        ids.append(cluster.physical_id)
+    assert len(set(ids)) == (1 if case.effect == IN_PLACE else 3)
+
+
+def test_a_new_name_replaces_the_cluster_and_no_name_keeps_it(cloud, stack):
+    first = stack.create(emr_cluster(cluster_name="one"))
+    second = stack.update(emr_cluster(cluster_name="two"))
+    assert live(cloud) == [second.physical_id] != [first.physical_id]
+    assert described("Name")(cloud, second) == "two"
+
+    unnamed = stack.update(emr_cluster())
+    assert (unnamed.physical_id, unnamed.name, unnamed.writes) == (second.physical_id, "two", [])
+
+
+def test_keep_alive_is_switched_in_place_while_a_step_runs(cloud, stack):
+    cloud.timings = Timings.instant(emr_step=10_000)
+    ids = set()
+    for props in ({"keep_alive": False}, {}, {"keep_alive": False}):
+        declared = emr_cluster(steps=[EmrStep("long")], **props)
+        cluster = stack.update(declared)
+        assert described("AutoTerminate")(cloud, cluster) is bool(props)
+        assert_settled(stack, declared)
+        ids.add(cluster.physical_id)
+    assert len(ids) == 1
+
+
+def test_hiding_a_cluster_is_sent_once_though_aws_ignores_it(cloud, stack):
+    stack.create(emr_cluster())
+    hidden = stack.update(emr_cluster(visible_to_all_users=False))
+
+    assert [(call.operation, call.params["VisibleToAllUsers"]) for call in hidden.result.writes] == [
+        ("SetVisibleToAllUsers", False)
+    ]
+    assert_settled(stack, emr_cluster(visible_to_all_users=False))
+    assert stack.update(emr_cluster()).physical_id == hidden.physical_id
+    assert described("VisibleToAllUsers")(cloud, hidden) is True
+
+
+def test_every_setting_has_a_case():
+    with_a_test_of_their_own = {"cluster_name", "keep_alive", "visible_to_all_users"}
+    assert {*CASES, *with_a_test_of_their_own} == {prop.name for prop in SPEC.props if not prop.steers}
+
+
+def test_the_reconcile_context_is_what_these_tests_force_an_update_with():
+    assert emr_cluster(context={"settle:reconcile": "1"}) == reconciled(emr_cluster())
+
+
+def test_the_attributes_are_the_live_clusters(cloud, stack):
+    cluster = stack.create(emr_cluster())
+
+    found = describe_emr(cloud, cluster.physical_id)
+    assert state(cloud, cluster) == "WAITING"
+    assert cluster.attributes == {
+        "ClusterId": found["Id"],
+        "ClusterArn": found["ClusterArn"],
+        "ClusterName": found["Name"],
+        "PrimaryPublicDnsName": found["MasterPublicDnsName"],
+    }
