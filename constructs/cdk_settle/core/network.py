@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from aws_cdk import aws_ec2 as ec2
-from constructs import Construct
+from constructs import Construct, DependencyGroup
 
 from .moves import Identity
 
@@ -25,6 +25,16 @@ class StableSecurityGroup(ec2.SecurityGroup):
 
 def select_subnets(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
     selection = selection or ec2.SubnetSelection()
+    subnets = selection.subnets
+    if subnets and selection == ec2.SubnetSelection(subnets=subnets) and not all(map(_has_zone, subnets)):
+        # jsii reads every field of CDK's answer, and a subnet from `Subnet.from_subnet_id` throws for its zone.
+        return ec2.SelectedSubnets(
+            subnets=subnets,
+            subnet_ids=[subnet.subnet_id for subnet in subnets],
+            availability_zones=[],
+            has_public=any(public.subnet_id == one.subnet_id for public in vpc.public_subnets for one in subnets),
+            internet_connectivity_established=DependencyGroup(*(s.internet_connectivity_established for s in subnets)),
+        )
     return vpc.select_subnets(
         availability_zones=selection.availability_zones,
         one_per_az=selection.one_per_az,
@@ -33,3 +43,10 @@ def select_subnets(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.
         subnets=selection.subnets,
         subnet_type=selection.subnet_type,
     )
+
+
+def _has_zone(subnet: ec2.ISubnet) -> bool:
+    try:
+        return bool(subnet.availability_zone)
+    except RuntimeError:
+        return False
