@@ -157,6 +157,16 @@ class EmrCluster(EmrClusterBase):
             bootstrap_actions=(bootstrap_actions, [EmrBootstrapAction]),
             steps=(steps, [EmrStep]),
             log_uri=(log_uri, str),
+            vpc=(vpc, ec2.IVpc),
+            key_pair=(key_pair, ec2.IKeyPair),
+            service_role=(service_role, iam.IRole),
+            instance_role=(instance_role, iam.IRole),
+            instance_profile=(instance_profile, iam.IInstanceProfile),
+            primary_security_group=(primary_security_group, ec2.ISecurityGroup),
+            core_security_group=(core_security_group, ec2.ISecurityGroup),
+            service_access_security_group=(service_access_security_group, ec2.ISecurityGroup),
+            additional_primary_security_groups=(additional_primary_security_groups, [ec2.ISecurityGroup]),
+            additional_core_security_groups=(additional_core_security_groups, [ec2.ISecurityGroup]),
         )
         managed_groups = (primary_security_group, core_security_group, service_access_security_group)
         self._network = build_network(self, vpc, vpc_subnets, managed_groups, fleets=primary_fleet is not None)
@@ -164,7 +174,7 @@ class EmrCluster(EmrClusterBase):
         additional_groups = [*(additional_primary_security_groups or []), *(additional_core_security_groups or [])]
         profile = self._set_up_roles(service_role, instance_role, instance_profile, additional_groups)
         if log_uri:
-            roles.allow_logging(self._instance_role, log_uri)
+            roles.allow_logging(self, self._instance_role, log_uri)
         if visible_to_all_users is False:
             warning = "AWS ignores visible_to_all_users=False. Limit who sees the cluster with IAM policies instead."
             Annotations.of(self).add_warning_v2("cdk-settle:visibleToAllUsers", warning)
@@ -185,7 +195,7 @@ class EmrCluster(EmrClusterBase):
                 **nodes.primary_values(primary_fleet, primary_instance_count, groups),
                 "core_fleet": nodes.fleet_values(core_fleet, "core_fleet"),
                 "task_fleet": nodes.fleet_values(task_fleet, "task_fleet"),
-                "root_volume_size": root_volume_size and nodes.gibibytes(root_volume_size, "root_volume_size"),
+                "root_volume_size": nodes.gibibytes(root_volume_size, "root_volume_size"),
                 "configurations": read_configurations(configurations) or None,
                 "bootstrap_actions": files.bootstrap_values(bootstrap_actions or []) or None,
                 "steps": files.step_values(steps or []) or None,

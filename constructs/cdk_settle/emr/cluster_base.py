@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import jsii
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
+from constructs import Construct
 
 from cdk_settle_handlers.emr.spec import SPEC
 
 from ..core.metrics import metric
 from ..core.resource import SettledResource
+from ..core.retention import retain_with
 from .network import Network
 
 if TYPE_CHECKING:
@@ -79,6 +81,16 @@ class EmrClusterBase(SettledResource):
         """The managed group of the core and task nodes."""
         return self._network.core
 
+    def grant(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
+        """Allow these IAM actions on this cluster."""
+        principal = grantee.grant_principal
+        for id, role in (("InstanceRoleAccess", self._instance_role), ("ServiceRoleAccess", self._service_role)):
+            if Construct.is_construct(principal) and cast(iam.IRole, principal).node.path == role.node.path:
+                # The cluster waits for its roles' default policies, so those cannot refer to the cluster.
+                policy = self.node.try_find_child(id) or self._new_policy(id, role)
+                return super().grant(cast(iam.Policy, policy), *actions)
+        return super().grant(grantee, *actions)
+
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow adding, following and cancelling steps. Steps run with the instance role."""
         return self._grant_emr(
@@ -111,6 +123,11 @@ class EmrClusterBase(SettledResource):
     def metric_hdfs_utilization(self, **options: Any) -> cloudwatch.Metric:
         """The share of HDFS that is used."""
         return self.metric("HDFSUtilization", **options)
+
+    def _new_policy(self, id: str, role: iam.IRole) -> iam.Policy:
+        policy = iam.Policy(self, id, roles=[role])
+        retain_with(self._resource, policy)
+        return policy
 
     def _grant_emr(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
         return self.grant(grantee, *(f"elasticmapreduce:{action}" for action in actions))

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from aws_cdk import SecretValue
+
+from cdk_settle_handlers.emr.configurations import is_masked
 
 from ..core.errors import InvalidProps
 from ..core.tokens import is_token
@@ -15,6 +20,7 @@ MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 5
 """Levels of Configurations within Configurations. EMR's own classifications use two."""
 _KEYS = ("Classification", "Properties", "Configurations")
+_CLASSIFICATION = re.compile(r"\w([\w.-]*\w)?", re.ASCII)
 
 Configurations = Sequence[Mapping[str, Any]] | str | Path
 
@@ -49,13 +55,26 @@ def _parse(path: Path) -> Any:
         # Given bytes, json detects a byte-order mark and UTF-16. A number stays as it was written: 0.10 is not 0.1.
         return json.loads(data, object_pairs_hook=_Pairs, parse_int=str, parse_float=str, parse_constant=float)
     except json.JSONDecodeError as error:
-        cause = error.msg if error.doc.strip() else "the file is empty"
-        raise InvalidProps(f"line {error.lineno}, column {error.colno}: not valid JSON ({cause})") from None
+        raise InvalidProps(f"line {error.lineno}, column {error.colno}: not valid JSON ({_cause(error)})") from None
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise InvalidProps(f"line {line}: the text is not UTF-8: save it as UTF-8") from None
     except RecursionError:
         raise InvalidProps(f"is nested too deeply: at most {MAX_DEPTH} levels of Configurations are allowed") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """For the usual slips, json only says what it expected."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not (before or rest):
+        return "the file is empty"
+    if rest.startswith("```"):
+        return "remove the Markdown fence"
+    if rest.startswith(("//", "/*", "#")):
+        return "remove the comment"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "remove the comma before the closing bracket"
+    return error.msg
 
 
 def _unwrap(document: Any) -> tuple[Any, str]:
@@ -92,8 +111,12 @@ def _classification(item: Any, place: str, depth: int) -> dict[str, Any]:
             raise InvalidProps(f"{place} has {name} twice: keep one")
         fields[name] = value
     name = fields.get("Classification", "")
-    if not isinstance(name, str) or not name or name != name.strip():
-        raise InvalidProps(f'{place} needs a Classification such as "spark-defaults", with no spaces around it')
+    if not isinstance(name, str) or not name:
+        raise InvalidProps(f'{place} needs a Classification such as "spark-defaults"')
+    if not (_CLASSIFICATION.fullmatch(name) or is_token(name)):
+        raise InvalidProps(
+            f"{place}.Classification is {name!r}, but must be ASCII letters and digits, with - _ or . between them"
+        )
     properties = _members(fields.get("Properties", {}), f"{place}.Properties")
     return {
         "classification": name,
@@ -118,7 +141,12 @@ def _members(value: Any, place: str) -> list[tuple[str, Any]]:
 def _text(value: Any, place: str) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str) and len(value) > 3 and set(value) == {"*"}:
+    if isinstance(value, SecretValue):
+        raise InvalidProps(
+            f"{place} is a SecretValue, but a custom resource gets no secure dynamic reference resolved. Use the key "
+            "EMR.secret@<key> with the secret's ARN as its value, and call secret.grant_read(cluster)"
+        )
+    if isinstance(value, str) and is_masked(value):
         raise InvalidProps(f"{place} is only asterisks, which is how EMR hides a password: give the real setting")
     if isinstance(value, str) or is_token(value):
         return value

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from aws_cdk import Aws, CfnResource, Tags
+from aws_cdk import Aws, CfnResource, Resource, Tags
 from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
@@ -26,14 +26,18 @@ class Network:
     core: ec2.ISecurityGroup
     service_access: ec2.ISecurityGroup | None
     owns_groups: bool
+    """Whether any of the groups belongs to the cluster's stack."""
+    is_pending_lookup: bool
+    """CDK synthesizes once with made-up subnets, to learn what it must look up."""
 
     @property
     def managed_groups(self) -> list[ec2.ISecurityGroup]:
         return [group for group in (self.primary, self.core, self.service_access) if group]
 
     def values(self) -> dict[str, Any]:
+        ids = ["subnet-pending"] if self.is_pending_lookup else [subnet.subnet_id for subnet in self.subnets]
         return {
-            "subnets": [subnet.subnet_id for subnet in self.subnets] or None,
+            "subnets": ids or None,
             "primary_security_group": self.primary.security_group_id,
             "core_security_group": self.core.security_group_id,
             "service_access_security_group": self.service_access and self.service_access.security_group_id,
@@ -49,37 +53,48 @@ def build_network(
     *,
     fleets: bool,
 ) -> Network:
-    subnets, is_private = _subnets(cluster, vpc, selection, fleets)
+    subnets, is_private, pending = _subnets(cluster, vpc, selection, fleets)
     primary, core, service_access = given
-    if primary and core:
-        # With a group of ours among them, EMR would add a rule to theirs that keeps ours from being deleted.
-        if is_private and not service_access:
-            raise cluster._invalid(
-                "primary_security_group and core_security_group are given for a private subnet, where EMR also "
-                "needs a service_access_security_group: give all three, or none"
-            )
-        return Network(subnets, primary, core, service_access, owns_groups=False)
-    if any(given):
+    if not any(given):
+        primary, core = _group(cluster, "PrimarySecurityGroup", vpc), _group(cluster, "CoreSecurityGroup", vpc)
+        service_access = _group(cluster, "ServiceAccessSecurityGroup", vpc) if is_private else None
+    if not (primary and core):
         raise cluster._invalid(
             "primary_security_group and core_security_group must be given together, and with them any "
             "service_access_security_group: give them all, or none"
         )
-    primary, core = _group(cluster, "PrimarySecurityGroup", vpc), _group(cluster, "CoreSecurityGroup", vpc)
-    if is_private:
-        service_access = _group(cluster, "ServiceAccessSecurityGroup", vpc)
+    # With a group of ours among them, EMR would add a rule to theirs that keeps ours from being deleted.
+    if is_private and not (service_access or pending):
+        raise cluster._invalid(
+            "primary_security_group and core_security_group are given for a private subnet, where EMR also "
+            "needs a service_access_security_group: give all three, or none"
+        )
+    if service_access and not (is_private or pending):
+        raise cluster._invalid("service_access_security_group is given for a public subnet, where EMR refuses it")
+
+    in_stack = [group for group in (primary, core, service_access) if group and _is_in_stack_of(cluster, group)]
+    for group in in_stack:
+        # These go with the stack, so the handler must revoke EMR's rules. It may only on groups that carry this.
+        Tags.of(group).add(STACK, Aws.STACK_ID)
+    if service_access and service_access in in_stack:
         # EMR adds its other rules itself, but refuses to launch without this one.
         service_access.add_ingress_rule(primary, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
         cluster._needs(service_access)
-    return Network(subnets, primary, core, service_access, owns_groups=True)
+    return Network(subnets, primary, core, service_access, owns_groups=bool(in_stack), is_pending_lookup=pending)
+
+
+def _is_in_stack_of(cluster: SettledResource, group: ec2.ISecurityGroup) -> bool:
+    return Resource.is_owned_resource(group) and group.stack.node.path == cluster.stack.node.path
 
 
 def _subnets(
     cluster: SettledResource, vpc: ec2.IVpc | None, selection: ec2.SubnetSelection | None, fleets: bool
-) -> tuple[Sequence[ec2.ISubnet], bool]:
+) -> tuple[Sequence[ec2.ISubnet], bool, bool]:
+    """The subnets, whether they are private, and whether they are still to be looked up."""
     if vpc is None:
         if selection:
             raise cluster._invalid("vpc_subnets is given, which needs a vpc to select from")
-        return [], False
+        return [], False, False
     selected = select_subnets(vpc, selection)
     if not selected.subnets and not selected.is_pending_lookup:
         raise cluster._invalid("vpc_subnets selects no subnet, but must select at least one")
@@ -92,7 +107,7 @@ def _subnets(
         cluster._needs(subnet.internet_connectivity_established)
     # Newer releases reach the service through an endpoint, which the v2 policy lets them make only in a tagged VPC.
     Tags.of(vpc).add(MANAGED_POLICY_TAG, "true", include_resource_types=["AWS::EC2::VPC"])
-    return subnets, True in is_private
+    return subnets, True in is_private, bool(selected.is_pending_lookup)
 
 
 def _group(cluster: SettledResource, id: str, vpc: ec2.IVpc | None) -> ec2.ISecurityGroup:
@@ -102,6 +117,4 @@ def _group(cluster: SettledResource, id: str, vpc: ec2.IVpc | None) -> ec2.ISecu
         # With neither, CloudFormation makes it in the default VPC, open for outbound traffic.
         resource.add_property_deletion_override("VpcId")
         resource.add_property_deletion_override("SecurityGroupEgress")
-    # The handler revokes rules only on groups that carry this.
-    Tags.of(group).add(STACK, Aws.STACK_ID)
     return cluster._own(group)

@@ -12,16 +12,6 @@ from aws_cdk import aws_ec2 as ec2
 from ..core.errors import InvalidProps
 from ..core.instances import instance_type_name
 
-_VOLUME_TYPES = {
-    "GENERAL_PURPOSE_SSD": "gp2",
-    "GENERAL_PURPOSE_SSD_GP3": "gp3",
-    "PROVISIONED_IOPS_SSD": "io1",
-    "PROVISIONED_IOPS_SSD_IO2": "io2",
-    "THROUGHPUT_OPTIMIZED_HDD": "st1",
-    "COLD_HDD": "sc1",
-    "MAGNETIC": "standard",
-}
-
 
 @dataclass(frozen=True)
 class EmrVolume:
@@ -29,9 +19,9 @@ class EmrVolume:
 
     Args:
         size: Of one volume, in whole GiB.
-        volume_type: Default: gp3.
+        volume_type: Any but io2, which EMR lacks. Default: gp3.
         count: How many on each node. Default: 1.
-        iops: For gp3, io1 and io2. Default: the volume type's.
+        iops: For gp3, and required for io1. Default: 3,000 for gp3.
         throughput: In MiB/s, for gp3. Default: 125.
     """
 
@@ -98,7 +88,10 @@ class EmrManagedScaling:
     max_core_capacity: int | None = None
 
 
-def gibibytes(size: Size, prop: str) -> Any:
+def gibibytes(size: Size | None, prop: str) -> float | None:
+    """A fraction is left for the spec to refuse."""
+    if size is None:
+        return None
     if not isinstance(size, Size):
         raise InvalidProps(f"{prop} is {size!r}, but must be a Size, such as Size.gibibytes(64)")
     return size.to_gibibytes(rounding=SizeRoundingBehavior.NONE)
@@ -109,9 +102,10 @@ def volume_values(volumes: Sequence[EmrVolume] | None, prop: str) -> list[dict[s
         raise InvalidProps(f"{prop} is {volumes!r}, but must be a list of EmrVolume")
     values = []
     for index, volume in enumerate(volumes or []):
-        name: Any = getattr(volume.volume_type, "name", volume.volume_type)
+        kind = volume.volume_type
+        name = kind.name.lower() if isinstance(kind, ec2.EbsDeviceVolumeType) else kind
         size = gibibytes(volume.size, f"{prop}[{index}].size")
-        values.append({**vars(volume), "size": size, "volume_type": name and _VOLUME_TYPES.get(name, name.lower())})
+        values.append({**vars(volume), "size": size, "volume_type": name})
     return values or None
 
 
@@ -130,8 +124,8 @@ def fleet_values(fleet: EmrInstanceFleet | None, prop: str) -> dict[str, Any] | 
     if fleet is None:
         return None
     types = fleet.instance_types
-    if isinstance(types, str):
-        raise InvalidProps(f"{prop}.instance_types is {types!r}, but must be a list, such as [{types!r}]")
+    if not isinstance(types, list | tuple | Mapping):
+        raise InvalidProps(f"{prop}.instance_types is {types!r}, but must be a list, such as ['m5.xlarge']")
     weights = types.items() if isinstance(types, Mapping) else [(one, 1) for one in types]
     return {
         **vars(fleet),

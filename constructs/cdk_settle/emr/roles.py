@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from aws_cdk import Resource, Tags
+from aws_cdk import Annotations, Resource, Tags
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
@@ -69,9 +69,15 @@ def make_service_role(
     return cluster._own(role)
 
 
-def allow_logging(instance_role: iam.IRole, log_uri: str) -> None:
+def allow_logging(cluster: SettledResource, instance_role: iam.IRole, log_uri: str) -> None:
     if arn := s3_arn(log_uri.rstrip("/")):
         iam.Grant.add_to_principal(grantee=instance_role, actions=["s3:PutObject"], resource_arns=[f"{arn}/*"])
+    else:
+        Annotations.of(cluster).add_warning_v2(
+            "cdk-settle:logUriNotGranted",
+            "The bucket of log_uri is not known at synth, so the nodes were not allowed to write there. "
+            "Call bucket.grant_put(cluster), or write log_uri as f's3://{bucket_name}/logs/'.",
+        )
 
 
 def _is_imported(part: IConstruct) -> bool:

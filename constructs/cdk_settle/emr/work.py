@@ -41,7 +41,7 @@ class EmrStep:
     Args:
         name: Shown in the console.
         args: Passed as they are. A `Path` is a local file, which becomes an asset and is passed as its S3 URI.
-        jar: Default: command-runner.jar, which runs `args` as a command.
+        jar: The nodes may read one that is on S3. Default: command-runner.jar, which runs `args` as a command.
         main_class: Default: the one in the JAR's manifest.
         action_on_failure: Default: CONTINUE.
     """
@@ -68,7 +68,7 @@ class EmrStep:
 
         Args:
             name: Shown in the console.
-            application: A Python file or JAR: local, which becomes an asset, or a URI.
+            application: A Python file or JAR: local, which becomes an asset, or a URI. The nodes may read it.
             args: For the application. Default: none.
             main_class: For a JAR. Default: the one in its manifest.
             conf: Spark properties for this step. Default: none.
@@ -82,13 +82,24 @@ class EmrStep:
         command: list[str | Path] = ["spark-submit", "--deploy-mode", deploy_mode]
         command += ["--class", main_class] if main_class else []
         for key, value in (conf or {}).items():
-            command += ["--conf", f"{key}={value}"]
-        return cls(name, [*command, _local_or_uri(application), *args], action_on_failure=action_on_failure)
+            command += ["--conf", f"{key}={str(value).lower() if isinstance(value, bool) else value}"]
+        return cls(
+            name,
+            [*command, _local_or_uri(application, f"step {name!r}: application"), *args],
+            action_on_failure=action_on_failure,
+        )
 
 
-def _local_or_uri(location: str | Path) -> str | Path:
-    is_uri = isinstance(location, str) and (":/" in location[2:] or is_token(location))
-    return location if is_uri else Path(location)
+class _FileUri(str):
+    """An argument that is known to name a file which the nodes must read."""
+
+
+def _local_or_uri(location: str | Path, prop: str) -> _FileUri | Path:
+    if not isinstance(location, str | os.PathLike):
+        raise InvalidProps(f"{prop} is {location!r}, but must be the path of a local file, or a URI")
+    if isinstance(location, str) and (":/" in location[2:] or is_token(location)):
+        return _FileUri(location)
+    return Path(location)
 
 
 def s3_arn(uri: str) -> str | None:
@@ -105,21 +116,28 @@ class LaunchFiles:
         self._uploaded: dict[Path, str] = {}
 
     def bootstrap_values(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
-        return [
-            {"name": one.name, "path": self._readable(_local_or_uri(one.script), one.name), "args": one.args or None}
-            for one in actions
-        ]
+        values = []
+        for index, action in enumerate(actions):
+            script = _local_or_uri(action.script, f"bootstrap_actions[{index}].script")
+            values.append(
+                {"name": action.name, "path": self._readable(script, action.name), "args": action.args or None}
+            )
+        return values
 
     def step_values(self, steps: Sequence[EmrStep]) -> list[dict[str, Any]]:
+        for step in steps:
+            if isinstance(step.jar, str):
+                self._readable(step.jar, step.name)
         return [{**vars(step), "args": self._arguments(step)} for step in steps]
 
     def _arguments(self, step: EmrStep) -> Any:
-        if isinstance(step.args, str):
+        if not isinstance(step.args, list | tuple):
             return step.args  # For the spec to refuse.
-        return [self._readable(arg, step.name) if isinstance(arg, Path) else arg for arg in step.args] or None
+        args = [self._readable(arg, step.name) if isinstance(arg, Path | _FileUri) else arg for arg in step.args]
+        return args or None
 
     def _readable(self, location: str | Path, name: str) -> str:
-        uri = self._upload(location, name) if isinstance(location, Path) else location
+        uri = self._upload(location, name) if isinstance(location, Path) else str(location)
         if arn := s3_arn(uri):
             iam.Grant.add_to_principal(grantee=self._reader, actions=["s3:GetObject"], resource_arns=[arn])
         return uri
