@@ -1,0 +1,169 @@
+"""The command line. Whatever is slow to import waits until a command runs, which keeps --help quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Context, Option
+
+if TYPE_CHECKING:
+    from .commands import Commands
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"cdk-settle {version('cdk-settle')}")
+        raise typer.Exit
+
+
+def _check_context(pairs: list[str] | None) -> list[str] | None:
+    if any("=" not in pair[1:] for pair in pairs or []):
+        raise typer.BadParameter("each must be KEY=VALUE.")
+    return pairs
+
+
+Profile = Annotated[str | None, Option("--profile", metavar="NAME", help="The AWS profile to use.")]
+Region = Annotated[str | None, Option("--region", metavar="NAME", help="The AWS Region to use.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else on standard output.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask. Needed without a terminal.")]
+Stack = Annotated[str, Argument(metavar="STACK", help="The stack's name. Its nested stacks are included.")]
+Arn = Annotated[str, Argument(metavar="ARN", help="The resource's ARN, or an EMR cluster's id.")]
+AppContext = Annotated[
+    list[str] | None,
+    Option("--context", "-c", metavar="KEY=VALUE", callback=_check_context, help="Context for the app, as for cdk."),
+]
+_APP = "The command that runs the app, or an assembly's folder."
+
+
+def _commands(context: Context, profile: str | None, region: str | None, as_json: bool) -> "Commands":
+    """The three common options may stand before the command or after it."""
+    from .commands import Commands
+
+    before = context.find_root().params
+    return Commands(
+        profile=profile or before["profile"], region=region or before["region"], as_json=as_json or before["as_json"]
+    )
+
+
+@app.callback()
+def main(
+    profile: Profile = None,
+    region: Region = None,
+    as_json: Json = False,
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """See drift, review plans and clear up the ECS, Batch and EMR resources of cdk-settle.
+
+    Exit status: 0 done or no differences, 1 error, 2 drift or changes, 3 plan refused.
+    """
+
+
+@app.command("list")
+def list_resources(
+    context: Context,
+    orphans: Annotated[bool, Option("--orphans", help="Leave out those that a stack holds.")] = False,
+    everything: Annotated[bool, Option("--all", help="Add those without our markers.")] = False,
+    profile: Profile = None,
+    region: Region = None,
+    as_json: Json = False,
+) -> int:
+    """List our live resources in the Region."""
+    return _commands(context, profile, region, as_json).list(orphans=orphans, everything=everything)
+
+
+@app.command()
+def drift(context: Context, stack: Stack, profile: Profile = None, region: Region = None, as_json: Json = False) -> int:
+    """Compare a deployed stack with the live resources.
+
+    It only reads. Exits 0 if they agree, and 2 if not.
+    """
+    return _commands(context, profile, region, as_json).drift(stack)
+
+
+@app.command()
+def reconcile(
+    context: Context,
+    stack: Stack,
+    yes: Yes = False,
+    profile: Profile = None,
+    region: Region = None,
+    as_json: Json = False,
+) -> int:
+    """Mend a stack's drift in place.
+
+    It never creates or replaces a resource. For one that is gone, it names the deploy that brings it back.
+    """
+    return _commands(context, profile, region, as_json).reconcile(stack, yes=yes)
+
+
+@app.command()
+def plan(
+    context: Context,
+    stack: Stack,
+    source: Annotated[str | None, Option("--app", "-a", metavar="APP", help=f"{_APP} Default: from cdk.json.")] = None,
+    app_context: AppContext = None,
+    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Save the plan, for apply.")] = None,
+    profile: Profile = None,
+    region: Region = None,
+    as_json: Json = False,
+) -> int:
+    """Show what a deploy would change, replace or refuse.
+
+    Exits 0 if the plan is empty, and 2 if it has changes or a refusal.
+    """
+    return _commands(context, profile, region, as_json).plan(stack, app=source, context=app_context or [], out=out)
+
+
+@app.command()
+def apply(
+    context: Context,
+    file: Annotated[Path, Argument(metavar="FILE", help="A plan that was saved with --out.")],
+    source: Annotated[
+        str | None, Option("--app", "-a", metavar="APP", help=f"{_APP} Default: the folder that was planned.")
+    ] = None,
+    app_context: AppContext = None,
+    profile: Profile = None,
+    region: Region = None,
+    as_json: Json = False,
+) -> int:
+    """Deploy a saved plan, if nothing has moved since.
+
+    If the live resources, the stack or the assembly differ from the plan, it names what differs, writes nothing
+    and exits 3.
+    """
+    return _commands(context, profile, region, as_json).apply(file, app=source, context=app_context or [])
+
+
+@app.command()
+def release(
+    context: Context, arn: Arn, yes: Yes = False, profile: Profile = None, region: Region = None, as_json: Json = False
+) -> int:
+    """Remove our markers, so that another stack may adopt."""
+    return _commands(context, profile, region, as_json).release(arn, yes=yes)
+
+
+@app.command()
+def delete(
+    context: Context,
+    arn: Arn,
+    force: Annotated[
+        bool, Option("--force", help="Also delete attached queues, restore a missing service role, lift protection.")
+    ] = False,
+    yes: Yes = False,
+    profile: Profile = None,
+    region: Region = None,
+    as_json: Json = False,
+) -> int:
+    """Delete one of our orphans."""
+    return _commands(context, profile, region, as_json).delete(arn, force=force, yes=yes)

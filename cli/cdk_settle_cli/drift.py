@@ -1,0 +1,226 @@
+"""Compares what a deployed stack declares with the live cloud. Nothing here writes."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from cdk_settle_handlers.engine import markers
+from cdk_settle_handlers.engine.kind import Kind, Live, Phase
+from cdk_settle_handlers.engine.markers import Owner
+from cdk_settle_handlers.engine.outcomes import Refused, TryLater
+from cdk_settle_handlers.engine.verdict import differences, forcing_properties
+
+from . import values
+from .account import Account
+from .holders import is_marked
+from .stacks import Declaration, DeployedStack
+from .values import Difference
+
+
+class Problem(StrEnum):
+    CHANGED = "changed"
+    MISSING = "missing"
+    MARKERS = "markers"
+    CLAIMANTS = "claimants"
+    CREATE_ONLY = "create-only"
+    BROKEN = "broken"
+
+
+@dataclass(frozen=True)
+class Finding:
+    address: str
+    """The logical id, after those of the nested stacks that lead to it."""
+    stack: str
+    logical_id: str
+    type: str
+    id: str
+    problem: Problem
+    summary: str
+    differences: list[Difference] = field(default_factory=list)
+    claimants: list[str] = field(default_factory=list)
+    mendable: bool = False
+    advice: str | None = None
+    command: str | None = None
+    """The command that the advice refers to."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    declaration: Declaration
+    live: Live | None
+    findings: list[Finding]
+    unchecked: list[str]
+    """Properties that hold a dynamic reference, whose deployed value CloudFormation does not tell."""
+
+
+@dataclass(frozen=True)
+class Report:
+    stack: DeployedStack
+    resources: list[Examined]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for resource in self.resources for finding in resource.findings]
+
+
+def detect(account: Account, stack_name: str) -> Report:
+    return survey(account, DeployedStack.require(account, stack_name))
+
+
+def survey(account: Account, stack: DeployedStack) -> Report:
+    by_type: defaultdict[str, list[Declaration]] = defaultdict(list)
+    for member in stack.family():
+        for declaration in member.declarations.values():
+            by_type[declaration.resource.type].append(declaration)
+    examined = [one for type_name, declared in by_type.items() for one in _survey_kind(account, type_name, declared)]
+    return Report(stack, sorted(examined, key=lambda one: one.declaration.address))
+
+
+def has_lost_a_marker(owner: Owner, live: Live) -> bool:
+    """Whether the markers that remain still vouch for the owner. With none left, it may have been released."""
+    agrees = all(live.tags.get(key, value) == value for key, value in owner.tags.items())
+    return agrees and is_marked(live) and not owner.owns(live.tags)
+
+
+def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declaration]) -> Iterator[Examined]:
+    reader = account.kind(type_name)
+    # A second claimant can have any name, so the whole Region is searched.
+    found = {live.id: live for live in reader.search()}
+    claims: defaultdict[Owner | None, list[str]] = defaultdict(list)
+    for live in found.values():
+        if not live.is_leaving:
+            claims[Owner.of(live.tags)].append(live.id)
+    ids = [one.resource.physical_id for one in declarations if reader.recognises(one.resource.physical_id)]
+    # What the listing left out has ended, or is too new to be listed.
+    for live in sorted(reader.describe([one for one in ids if one not in found]), key=lambda live: live.exists):
+        found[live.id] = live
+    held = {live.id: live for live in reader.prefetch([found[one] for one in ids if one in found])}
+    for declaration in declarations:
+        examination = _Examination(account, declaration, reader, held.get(declaration.resource.physical_id))
+        yield examination.result(claims[declaration.owner])
+
+
+class _Examination:
+    def __init__(self, account: Account, declaration: Declaration, reader: Kind, live: Live | None) -> None:
+        self._account, self._declaration, self._live = account, declaration, live
+        resource = declaration.resource
+        declared = values.read(reader.spec, declaration.wire)
+        self._unknown = values.unknown_paths(declared)
+        known = values.assuming_unchanged(declared, reader, live)
+        self._kind = account.kind(
+            resource.type, declaration.owner, known, physical_id=resource.physical_id, previous=known
+        )
+
+    def result(self, claimants: Sequence[str]) -> Examined:
+        findings = [*self._of_the_held_one(), *self._of_rivals(claimants)]
+        return Examined(self._declaration, self._live, findings, self._unknown)
+
+    def _of_the_held_one(self) -> Iterator[Finding]:
+        kind, live, resource = self._kind, self._live, self._declaration.resource
+        was_made = kind.recognises(resource.physical_id)
+        if kind.ran_its_course(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
+            return
+        if live is None or live.is_leaving:
+            first = "Remove adopt, then make a new one" if kind.desired["adopt"] else "Bring it back"
+            summary = str(live) if live else "it no longer exists"
+            yield self._finding(Problem.MISSING, summary, advice=f"{first} with:", command=self._redeploy)
+            return
+        if not kind.request.owner.owns(live.tags):
+            yield (lost := self._of_markers(live))
+            if not lost.mendable:
+                return
+        if live.phase is Phase.FAILED:
+            yield self._finding(Problem.BROKEN, str(live), advice="Delete it, then run:", command=self._redeploy)
+        elif forcing := self._create_only_mismatch(live):
+            yield self._finding(
+                Problem.CREATE_ONLY,
+                f"it has another {', '.join(forcing)}, which cannot change in place",
+                differences=self._read_back(live, forcing),
+                advice="Declare what it has, or replace it under a new name.",
+            )
+        else:
+            yield from self._of_settings(live)
+
+    def _of_markers(self, live: Live) -> Finding:
+        owner = self._declaration.owner
+        wrong = [
+            Difference(f"tags.{key}", live.tags.get(key), value)
+            for key, value in owner.tags.items()
+            if live.tags.get(key) != value
+        ]
+        if has_lost_a_marker(owner, live):
+            return self._finding(Problem.MARKERS, "it has lost a marker", differences=wrong, mendable=True)
+        return self._finding(
+            Problem.MARKERS,
+            "its markers name another owner" if is_marked(live) else "it has no markers: it was released, or made anew",
+            differences=wrong,
+            advice=f"To take it back, deploy with adopt={live.id!r}. To let it go, remove the construct.",
+        )
+
+    def _create_only_mismatch(self, live: Live) -> tuple[str, ...]:
+        if self._kind.spec.unique_names:
+            # Its ARN and its tags survive being made again by hand, so the fingerprint proves nothing.
+            live = replace(live, tags={key: value for key, value in live.tags.items() if key != markers.FINGERPRINT})
+        return forcing_properties(self._kind, live)
+
+    def _read_back(self, live: Live, labels: Sequence[str]) -> list[Difference]:
+        kind = self._kind
+        actual = {**kind.spec.canonical(kind.created_with(live)), kind.spec.name_prop: live.name}
+        return [
+            Difference.between(prop.name, actual[prop.name], kind.desired[prop.name], hidden=prop.secret)
+            for prop in kind.spec.props
+            if prop.label in labels
+        ]
+
+    def _of_settings(self, live: Live) -> Iterator[Finding]:
+        try:
+            changes = list(values.certain(differences(self._kind, live), self._kind.spec, self._unknown))
+        except (Refused, TryLater) as obstacle:
+            yield self._finding(Problem.BROKEN, f"it cannot be compared: {obstacle}")
+            return
+        if not changes:
+            return
+        summary = str(live) if live.reason and live.state == "INVALID" else "it differs from its declaration"
+        finding = self._finding(Problem.CHANGED, summary, differences=[Difference.of(change) for change in changes])
+        if refused := next((change for change in changes if change.refusal), None):
+            yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
+        elif self._unknown:
+            advice = "It has a dynamic reference, which only CloudFormation resolves. Mend it with:"
+            yield replace(finding, advice=advice, command=self._redeploy)
+        else:
+            yield replace(finding, mendable=True)
+
+    def _of_rivals(self, claimants: Sequence[str]) -> Iterator[Finding]:
+        held = self._declaration.resource.physical_id
+        if rivals := sorted(set(claimants) - {held}):
+            yield self._finding(
+                Problem.CLAIMANTS,
+                f"{', '.join(rivals)} also {'claims' if len(rivals) == 1 else 'claim'} this address",
+                claimants=[held, *rivals],
+                advice="Keep the other with `cdk-settle release`, or remove it with:",
+                command=f"cdk-settle delete {rivals[0]}",
+            )
+
+    @property
+    def _redeploy(self) -> str:
+        nonce = datetime.fromtimestamp(self._account.clock(), UTC).strftime("%Y%m%dT%H%M%S")
+        return f"cdk deploy {shlex.quote(_name_in_app(self._declaration))} -c settle:reconcile={nonce}"
+
+    def _finding(self, problem: Problem, summary: str, **details: Any) -> Finding:
+        declaration, resource = self._declaration, self._declaration.resource
+        where = (declaration.address, declaration.stack.name, resource.logical_id, resource.type, resource.physical_id)
+        return Finding(*where, problem, summary, **details)
+
+
+def _name_in_app(declaration: Declaration) -> str:
+    """`cdk` selects a stack by its construct path, which differs from its name in a Stage or with `stack_name`."""
+    name = Owner(declaration.stack.root_id, "").stack_name
+    ids = declaration.construct_path.split("/")
+    paths = (ids[:length] for length in range(1, len(ids)))
+    return next(("/".join(path) for path in paths if "-".join(path) == name), ids[0] or name)

@@ -1,0 +1,88 @@
+"""Finds the stack that holds a live resource, with one listing for each stack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from cdk_settle_handlers.engine import markers
+from cdk_settle_handlers.engine.kind import Live
+from cdk_settle_handlers.engine.markers import Owner
+from cdk_settle_handlers.kinds import TYPE_NAMES
+
+from .account import Account
+from .stacks import DeployedStack
+
+_NATIVE_STACK = "aws:cloudformation:stack-id"
+_NATIVE_TYPES = ("AWS::ECS::Cluster", "AWS::Batch::ComputeEnvironment", "AWS::EMR::Cluster")
+
+
+def is_marked(live: Live) -> bool:
+    return any(key in live.tags for key in markers.MARKER_KEYS)
+
+
+@dataclass(frozen=True)
+class Holder:
+    stack: DeployedStack
+    logical_id: str
+    failed_to_delete: bool = False
+
+    def __str__(self) -> str:
+        return str(Owner(self.stack.id, self.logical_id))
+
+
+class Holders:
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._stacks: dict[str, DeployedStack | None] = {}
+
+    def of(self, live: Live, *, ask_every_stack: bool = False) -> Holder | None:
+        """Only the stacks that its tags name are asked, unless the marker that names one is missing."""
+        marked = self._tagged_stack(live, markers.STACK)
+        if holder := _listing(live, filter(None, (marked, self._tagged_stack(live, _NATIVE_STACK)))):
+            return holder
+        if marked and self._is_changing(marked):
+            # It may be a new one whose id the stack does not know yet, or an old one that a rollback needs.
+            return Holder(marked, live.tags.get(markers.LOGICAL_ID, ""))
+        return _listing(live, self._every_stack) if ask_every_stack or markers.STACK not in live.tags else None
+
+    def why_orphaned(self, live: Live) -> str:
+        if markers.STACK not in live.tags:
+            return "no stack lists it"
+        stack = self._tagged_stack(live, markers.STACK)
+        if stack is None:
+            return "its stack is deleted"
+        if live.tags.get(markers.LOGICAL_ID) in stack.resources:
+            return "its stack holds another at this address"
+        return "it was removed from its stack"
+
+    @cached_property
+    def _every_stack(self) -> list[DeployedStack]:
+        return [self._stacks.get(stack.id) or stack for stack in DeployedStack.all(self._account)]
+
+    def _is_changing(self, stack: DeployedStack) -> bool:
+        root = self._stack(stack.root_id)
+        return stack.is_busy or bool(root and root.is_busy)
+
+    def _tagged_stack(self, live: Live, key: str) -> DeployedStack | None:
+        # Anyone can write a tag, and CloudFormation rejects what is no stack id of this Region and account.
+        _, partition, _, region, account = live.arn.split(":")[:5]
+        stack_id = live.tags.get(key, "")
+        here = stack_id.startswith(f"arn:{partition}:cloudformation:{region}:{account}:stack/")
+        return self._stack(stack_id) if here else None
+
+    def _stack(self, stack_id: str) -> DeployedStack | None:
+        if stack_id not in self._stacks:
+            self._stacks[stack_id] = DeployedStack.find(self._account, stack_id)
+        return self._stacks[stack_id]
+
+
+def _listing(live: Live, stacks: Iterable[DeployedStack]) -> Holder | None:
+    for stack in stacks:
+        # A native ECS cluster's physical id is its name.
+        for physical_id in (live.id, live.name):
+            resource = stack.by_physical_id.get(physical_id)
+            if resource and resource.type in (*TYPE_NAMES, *_NATIVE_TYPES):
+                return Holder(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
+    return None

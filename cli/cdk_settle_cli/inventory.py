@@ -1,0 +1,67 @@
+"""The live resources of a Region, and who holds each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from cdk_settle_handlers.engine import markers
+from cdk_settle_handlers.engine.kind import Live
+from cdk_settle_handlers.engine.markers import Owner
+from cdk_settle_handlers.kinds import TYPE_NAMES
+
+from .account import Account
+from .holders import Holders, is_marked
+
+
+class Ownership(StrEnum):
+    HELD = "held"
+    ORPHAN = "orphan"
+    UNMARKED = "unmarked"
+
+
+@dataclass(frozen=True)
+class Item:
+    type: str
+    id: str
+    arn: str
+    name: str
+    state: str
+    ownership: Ownership
+    stack: str | None = None
+    stack_id: str | None = None
+    logical_id: str | None = None
+    adopted: bool = False
+    reason: str | None = None
+    """Why it is an orphan."""
+
+
+def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = False) -> list[Item]:
+    holders = Holders(account)
+    items = (
+        item_for(type_name, live, holders)
+        for type_name in TYPE_NAMES
+        for live in account.kind(type_name).search()
+        if unmarked_too or is_marked(live)
+    )
+    return sorted(
+        (item for item in items if not (orphans_only and item.ownership is Ownership.HELD)),
+        key=lambda item: (item.stack is None, item.stack or "", item.logical_id or "", item.arn),
+    )
+
+
+def item_for(type_name: str, live: Live, holders: Holders) -> Item:
+    seen = (type_name, live.id, live.arn, live.name, live.state)
+    if not is_marked(live):
+        return Item(*seen, Ownership.UNMARKED)
+    holder = holders.of(live)
+    stack_id = holder.stack.id if holder else live.tags.get(markers.STACK)
+    return Item(
+        *seen,
+        Ownership.HELD if holder else Ownership.ORPHAN,
+        stack=stack_id and Owner(stack_id, "").stack_name,
+        stack_id=stack_id,
+        logical_id=holder.logical_id if holder else live.tags.get(markers.LOGICAL_ID),
+        adopted=markers.is_on_loan(live.tags),
+        reason=None if holder else holders.why_orphaned(live),
+    )

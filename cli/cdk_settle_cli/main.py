@@ -1,0 +1,56 @@
+"""The entry point. Whatever goes wrong ends as one line on standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+
+import typer
+
+from .arguments import app
+from .errors import CommandError
+from .output.text import escaped
+
+ERROR = 1
+INTERRUPTED, PIPE_CLOSED = 130, 141
+"""As a shell reports SIGINT and SIGPIPE."""
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("cdk-settle", list(sys.argv[1:] if arguments is None else arguments)) as context:
+            return int(command.invoke(context))
+    except typer.Exit as early:
+        return early.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except Exception as error:
+        print(f"cdk-settle: {escaped(_explain(error))}", file=sys.stderr)
+        return ERROR
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, CommandError):
+        return str(error)
+    if isinstance(error, typer.TyperException):
+        return f"{error.format_message().rstrip('.')}. See `cdk-settle --help`."
+
+    from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+
+    from cdk_settle_handlers.engine.aws import describe_error
+
+    if isinstance(error, NoCredentialsError):
+        return "no AWS credentials were found. Give --profile, or set AWS_PROFILE or the access key variables."
+    if isinstance(error, ClientError):
+        return f"{describe_error(error)}."
+    if isinstance(error, BotoCoreError | OSError):
+        return " ".join(str(error).split())
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{describe_error(error)} (in {place.name}, line {place.lineno}). This is a fault in cdk-settle: report it."

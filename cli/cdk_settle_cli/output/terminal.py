@@ -1,0 +1,73 @@
+"""Writes lines of text. Nothing that passes through here is read as markup."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import textwrap
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from ..errors import CommandError
+from .text import escaped
+
+Piece = str | tuple[str, str]
+"""Text, or text and its style."""
+
+
+class Page:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
+        self.width = self._console.width if stream.isatty() else None
+        """None in a pipe, where a line is never broken."""
+
+    def line(self, *pieces: Piece, indent: int = 0) -> None:
+        """A long line is left for the terminal to fold, so that an ARN or a command can be copied whole."""
+        text = Text(" " * indent)
+        for piece in pieces:
+            words, style = (piece, "") if isinstance(piece, str) else piece
+            text.append(escaped(words), style)
+        with self._console.capture() as rendered:
+            self._console.print(text, soft_wrap=True)
+        self._stream.write(rendered.get())
+        self._stream.flush()
+
+    def prose(self, text: str, *, indent: int = 0, style: str = "") -> None:
+        lines = [text]
+        if self.width:
+            room = max(self.width - indent, 20)
+            lines = textwrap.wrap(escaped(text), room, break_long_words=False, break_on_hyphens=False)
+        for line in lines:
+            self.line((line, style), indent=indent)
+
+
+class Terminal:
+    """With --json, standard output holds the result alone, and what is meant for a person goes to standard error."""
+
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self.aside = Page(sys.stderr)
+        self.page = self.aside if as_json else Page(sys.stdout)
+
+    def result(self, document: Any) -> None:
+        if self.as_json:
+            print(json.dumps(document, indent=2), flush=True)
+
+    def progress(self, news: str) -> None:
+        self.aside.prose(news, indent=2, style="dim")
+
+    def confirm(self, question: str, *, yes: bool) -> None:
+        if yes:
+            return
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise CommandError("there is no terminal to ask in, so nothing was changed. Add --yes to go ahead.")
+        print(f"{escaped(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline()
+        if not answer.endswith("\n"):
+            print(file=sys.stderr)
+        if answer.strip().lower() not in ("y", "yes"):
+            raise CommandError("cancelled; nothing was changed.")

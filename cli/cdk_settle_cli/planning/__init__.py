@@ -1,0 +1,1 @@
+"""Plans a deploy from an assembly, the deployed stack and the live cloud; saves the plan; applies it."""

@@ -1,0 +1,139 @@
+"""Evaluates a template's intrinsic functions and conditions, as far as that is possible before a deploy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
+
+from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
+
+from ..errors import CommandError
+from ..values import stringified
+from .symbols import is_symbolic, symbol
+
+_NO_VALUE = object()
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+
+
+class References(Protocol):
+    """Each answer is a value, a symbol or UNKNOWN."""
+
+    def ref(self, name: str) -> Any: ...
+
+    def attribute(self, logical_id: str, name: str) -> Any: ...
+
+    def export(self, name: str) -> Any: ...
+
+
+class Evaluator:
+    def __init__(self, template: Values, references: References) -> None:
+        self._template, self._references = template, references
+
+    def evaluate(self, expression: Any) -> Any:
+        value = self._value(expression)
+        return None if value is _NO_VALUE else value
+
+    def condition(self, name: str | None) -> Any:
+        """True, False, a symbol or UNKNOWN. What has no condition always exists."""
+        return True if name is None else self._truth({"Condition": name})
+
+    def _value(self, expression: Any) -> Any:
+        if isinstance(expression, list):
+            return [value for item in expression if (value := self._value(item)) is not _NO_VALUE]
+        if not isinstance(expression, Mapping):
+            return stringified(expression)
+        if len(expression) == 1:
+            ((name, argument),) = expression.items()
+            if name == "Ref" or name.startswith("Fn::"):
+                return self._call(name, argument)
+        values = ((key, self._value(item)) for key, item in expression.items())
+        return {key: value for key, value in values if value is not _NO_VALUE and value is not None}
+
+    def _call(self, function: str, argument: Any) -> Any:
+        match function, argument:
+            case "Fn::If", [str(name), then, otherwise]:
+                truth = self.condition(name)
+                if isinstance(truth, bool):
+                    return self._value(then if truth else otherwise)
+                return _opaque(function, [truth, self.evaluate(then), self.evaluate(otherwise)])
+            case "Fn::Sub", str(text):
+                return self._substitute(text, {})
+            case "Fn::Sub", [str(text), variables]:
+                return self._substitute(text, {name: self._value(item) for name, item in variables.items()})
+        return self._apply(function, self._value(argument))
+
+    def _apply(self, function: str, argument: Any) -> Any:
+        match function, argument:
+            case "Ref", "AWS::NoValue":
+                return _NO_VALUE
+            case "Ref", str(name):
+                return self._references.ref(name)
+            case "Fn::GetAtt", str(name) if "." in name:
+                return self._references.attribute(*name.split(".", 1))
+            case "Fn::GetAtt", [str(logical_id), str(name)]:
+                return self._references.attribute(logical_id, name)
+            case "Fn::Join", [str(separator), list(parts)] if all(isinstance(part, str) for part in parts):
+                return separator.join(parts)
+            case "Fn::Select", [str(index), list(items)] if index.isdecimal() and int(index) < len(items):
+                return items[int(index)]
+        if is_known(argument) and not is_symbolic(argument):
+            match function, argument:
+                case "Fn::Split", [str(separator), str(text)] if separator:
+                    return text.split(separator)
+                case "Fn::ImportValue", str(name):
+                    return self._references.export(name)
+                case "Fn::FindInMap", [str(name), str(first), str(second), *options]:
+                    default = options[0].get("DefaultValue", UNKNOWN) if options else UNKNOWN
+                    found = self._template.get("Mappings", {}).get(name, {}).get(first, {})
+                    return stringified(found.get(second, default))
+        return _opaque(function, argument)
+
+    def _substitute(self, text: str, variables: Values) -> Any:
+        def variable(name: str) -> Any:
+            if name.startswith("!"):
+                return f"${{{name[1:]}}}"
+            return variables[name] if name in variables else self._apply("Fn::GetAtt" if "." in name else "Ref", name)
+
+        pieces = _VARIABLE.split(text)
+        return self._apply("Fn::Join", ["", [variable(one) if n % 2 else one for n, one in enumerate(pieces)]])
+
+    def _truth(self, expression: Any) -> Any:
+        match expression:
+            case {"Condition": str(name)}:
+                if name not in self._template.get("Conditions", {}):
+                    raise CommandError(f"the template uses the condition {name!r}, but does not define it.")
+                return self._truth(self._template["Conditions"][name])
+            case {"Fn::Equals": [left, right]}:
+                sides = [self.evaluate(left), self.evaluate(right)]
+                return sides[0] == sides[1] if is_known(sides) and not is_symbolic(sides) else _opaque("==", sides)
+            case {"Fn::Not": [inner]}:
+                truth = self._truth(inner)
+                return not truth if isinstance(truth, bool) else _opaque("not", truth)
+            case {"Fn::And": list(parts)} | {"Fn::Or": list(parts)}:
+                decisive, truths = "Fn::Or" in expression, [self._truth(part) for part in parts]
+                if any(truth is decisive for truth in truths):
+                    return decisive
+                return not decisive if all(isinstance(truth, bool) for truth in truths) else _opaque(decisive, truths)
+        value = self.evaluate(expression)
+        return value == "true" if value in ("true", "false") else value
+
+
+def _opaque(function: object, argument: Any) -> Any:
+    """A function that cannot be worked out here still gives the same result for the same argument."""
+    return symbol(function, argument) if is_known(argument) else UNKNOWN
+
+
+def changed_paths(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, bool]]:
+    """Where two evaluated values differ, and whether that is only because the new one is unknown."""
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in {**before, **after}:
+            yield from changed_paths(before.get(key), after.get(key), f"{path}.{key}" if path else key)
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, (one, other) in enumerate(zip(before, after, strict=True)):
+            yield from changed_paths(one, other, f"{path}[{index}]")
+    elif after is UNKNOWN:
+        yield path, True
+    # GetTemplate returns a question mark for each character outside ASCII.
+    elif before != after and not (isinstance(after, str) and before == after.encode("ascii", "replace").decode()):
+        yield path, False

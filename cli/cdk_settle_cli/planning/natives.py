@@ -1,0 +1,40 @@
+"""The plan for a resource that is not ours. Only paths are reported: any value of such a resource may be a secret."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from cdk_settle_handlers.engine.schema import Values
+
+from ..values import Difference
+from .expressions import changed_paths
+from .model import Action, Entry
+
+RETAINING = ("Retain", "RetainExceptOnCreate")
+
+# Common changes that CloudFormation's reference lists as needing no replacement. Any other change may bring a new id.
+# Without these, a new tag on the stack would put every cluster that uses its network or roles in doubt.
+_IN_PLACE = {
+    r"AWS::(EC2::(VPC|Subnet|SecurityGroup|RouteTable|InternetGateway|NatGateway|EIP)|IAM::Role)": {"Tags"},
+    r"AWS::(S3::Bucket|KMS::Key|Logs::LogGroup|Lambda::Function|StepFunctions::StateMachine)": {"Tags"},
+    r"AWS::EC2::SecurityGroup": {"SecurityGroupIngress", "SecurityGroupEgress"},
+    r"AWS::IAM::Role": {"AssumeRolePolicyDocument", "Description", "ManagedPolicyArns", "Policies"},
+    r"AWS::Lambda::Function": {"Code", "Description", "Environment", "MemorySize", "Runtime", "Timeout"},
+    r"AWS::StepFunctions::StateMachine": {"DefinitionString"},
+    r".*": {"DeletionPolicy", "UpdateReplacePolicy"},
+}
+
+
+def differences(before: Values, after: Values) -> list[Difference]:
+    return [Difference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
+
+
+def update(address: str, type_name: str, physical_id: str | None, changed: Sequence[Difference]) -> list[Entry]:
+    action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
+    return [Entry(address, type_name, action, physical_id, list(changed))] if changed else []
+
+
+def keeps_its_identity(type_name: str, changed: Iterable[Difference]) -> bool:
+    harmless = {name for types, names in _IN_PLACE.items() if re.fullmatch(types, type_name) for name in names}
+    return all(re.split(r"[.\[]", one.path)[0] in harmless for one in changed)

@@ -1,0 +1,81 @@
+"""The saved plan. Later releases must read every version that was ever written."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import CommandError
+from ..values import Difference
+from .digests import digest
+from .model import Action, Entry, Plan
+
+FORMAT = "cdk-settle-plan"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class SavedPlan:
+    plan: Plan
+    assembly_folder: Path
+    """Where the assembly lay. Only its content is binding."""
+
+
+def write(file: Path, saved: SavedPlan) -> None:
+    """Either the whole plan is there afterwards, or whatever was there before."""
+    # Relative, so that a plan and its assembly can move together.
+    folder = Path(os.path.relpath(saved.assembly_folder.resolve(), file.resolve().parent))
+    document = {"format": FORMAT, "version": VERSION, "assembly_folder": folder.as_posix(), "plan": asdict(saved.plan)}
+    text = json.dumps({**document, "digest": digest(document)}, indent=2) + "\n"
+    try:
+        with tempfile.TemporaryDirectory(dir=file.resolve().parent, prefix=".cdk-settle-") as scratch:
+            draft = Path(scratch, "plan")
+            with draft.open("w", encoding="utf-8") as stream:
+                stream.write(text)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(file.resolve())
+    except OSError as error:
+        raise CommandError(f"cannot write the plan to {file}: {error.strerror}.") from None
+
+
+def check_writable(file: Path) -> None:
+    """Before the work of planning. A device such as /dev/stdout must not be replaced by a file."""
+    if file.exists() and not file.is_file():
+        raise CommandError(f"--out is {file}, but must be a regular file. For standard output, use --json.")
+    if not file.resolve().parent.is_dir():
+        raise CommandError(f"cannot write the plan to {file}: its folder does not exist.")
+
+
+def read(file: Path) -> SavedPlan:
+    damaged = CommandError(f"{file} is damaged, or was edited. Make it again with `cdk-settle plan --out`.")
+    try:
+        document = json.loads(file.read_bytes())
+    except OSError as error:
+        raise CommandError(f"cannot read the plan {file}: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise damaged from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise CommandError(f"{file} is not a plan of cdk-settle. Make one with `cdk-settle plan --out`.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise CommandError(
+            f"{file} is from a newer cdk-settle: it has version {version}, and this one reads up to {VERSION}. "
+            "Upgrade cdk-settle, or plan again."
+        )
+    if version != VERSION or document.pop("digest", None) != digest(document):
+        raise damaged
+    try:
+        plan = Plan(**{**document["plan"], "changes": [_entry(one) for one in document["plan"]["changes"]]})
+        return SavedPlan(plan, (file.resolve().parent / document["assembly_folder"]).resolve())
+    except (KeyError, TypeError, ValueError):
+        raise damaged from None
+
+
+def _entry(saved: dict[str, Any]) -> Entry:
+    differences = [Difference(**one) for one in saved["differences"]]
+    return Entry(**{**saved, "action": Action(saved["action"]), "differences": differences})

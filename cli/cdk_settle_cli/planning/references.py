@@ -1,0 +1,89 @@
+"""What parameters, pseudo parameters and exports stand for, in the deployed template and in the new one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_handlers.engine.aws import every, ignoring
+from cdk_settle_handlers.engine.schema import UNKNOWN, Values
+
+from ..account import Account
+from ..stacks import DeployedStack
+from ..values import stringified
+from .symbols import is_symbolic, symbol
+
+_FROM_SSM = "AWS::SSM::Parameter::Value<"
+
+
+class Surroundings:
+    """What a template can read outside its stack."""
+
+    def __init__(self, account: Account) -> None:
+        self.account = account
+        self._stored: dict[str, Any] = {}
+
+    @cached_property
+    def exports(self) -> dict[str, str]:
+        listed = every(self.account.aws.client("cloudformation").list_exports, "Exports", "NextToken")
+        return {one["Name"]: one["Value"] for one in listed}
+
+    def stored_parameter(self, name: str) -> Any:
+        if name not in self._stored:
+            self._stored[name] = UNKNOWN
+            # A deploy reads it under CDK's role, which may see more than the operator does.
+            with ignoring("^ParameterNotFound|^AccessDenied"):
+                self._stored[name] = self.account.aws.client("ssm").get_parameter(Name=name)["Parameter"]["Value"]
+        return self._stored[name]
+
+
+@dataclass(frozen=True)
+class StackReferences:
+    surroundings: Surroundings
+    stack: DeployedStack | None
+    stack_name: Any
+    template: Values
+    given: Mapping[str, Any]
+    """The values of parameters. Those that are left out take their default."""
+    resource: Callable[[str, str | None], Any]
+    """A resource's attribute, or with None its Ref."""
+    is_deployed: bool
+
+    def ref(self, name: str) -> Any:
+        if name.startswith("AWS::"):
+            return self._pseudo(name.removeprefix("AWS::"))
+        if name in self.template.get("Parameters", {}):
+            return self._parameter(name, self.template["Parameters"][name])
+        return self.resource(name, None)
+
+    def attribute(self, logical_id: str, name: str) -> Any:
+        return self.resource(logical_id, name)
+
+    def export(self, name: str) -> Any:
+        return self.surroundings.exports.get(name, UNKNOWN)
+
+    def _pseudo(self, name: str) -> Any:
+        account = self.surroundings.account
+        return {
+            "AccountId": account.id,
+            "Partition": account.partition,
+            "Region": account.region,
+            "StackId": self.stack.id if self.stack else UNKNOWN,
+            "StackName": self.stack_name,
+            "URLSuffix": {"aws": "amazonaws.com", "aws-cn": "amazonaws.com.cn"}.get(account.partition, symbol(name)),
+        }.get(name, symbol(name))
+
+    def _parameter(self, name: str, declared: Values) -> Any:
+        value = self.given.get(name, stringified(declared.get("Default", UNKNOWN)))
+        if not isinstance(value, str) or is_symbolic(value):
+            return value
+        if stringified(declared.get("NoEcho")) == "true":
+            return symbol(self.stack and self.stack.id, name, value, secret=True)
+        kind = declared.get("Type", "String")
+        if kind.startswith(_FROM_SSM):
+            # Every deploy reads the store again.
+            resolved = self.stack and self.is_deployed and self.stack.parameters.get(name, {}).get("ResolvedValue")
+            value = resolved or self.surroundings.stored_parameter(value)
+        return [item.strip() for item in value.split(",")] if "List" in kind and isinstance(value, str) else value

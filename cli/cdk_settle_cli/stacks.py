@@ -1,0 +1,166 @@
+"""A deployed stack: its resources, its nested stacks and what it declares for our resources."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_handlers.engine.aws import every
+from cdk_settle_handlers.engine.markers import Owner
+from cdk_settle_handlers.engine.schema import Values
+from cdk_settle_handlers.engine.spec import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
+from cdk_settle_handlers.kinds import TYPE_NAMES
+
+from .account import Account
+from .errors import CommandError
+from .values import stringified
+
+NESTED_STACK = "AWS::CloudFormation::Stack"
+CONSTRUCT_PATH = "aws:cdk:path"
+_LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")
+
+
+@dataclass(frozen=True)
+class StackResource:
+    logical_id: str
+    type: str
+    physical_id: str
+    status: str
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a stack declares for one of our resources, with its references resolved."""
+
+    stack: DeployedStack
+    resource: StackResource
+    wire: Values
+    construct_path: str
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.stack.id, self.resource.logical_id)
+
+    @property
+    def address(self) -> str:
+        return self.stack.prefix + self.resource.logical_id
+
+
+class DeployedStack:
+    """Each part is read once, when it is first needed."""
+
+    def __init__(self, account: Account, described: Mapping[str, Any], prefix: str = "") -> None:
+        self._account = account
+        self.described = described
+        self.id: str = described["StackId"]
+        self.name: str = described["StackName"]
+        self.status: str = described["StackStatus"]
+        self.root_id: str = described.get("RootId", self.id)
+        self.prefix = prefix
+        """The logical ids of the nested stacks that lead here, each followed by a slash."""
+
+    @classmethod
+    def find(cls, account: Account, name_or_id: str, prefix: str = "") -> DeployedStack | None:
+        described = account.stacks.describe(name_or_id) if name_or_id else None
+        return cls(account, described, prefix) if described else None
+
+    @classmethod
+    def require(cls, account: Account, name_or_id: str) -> DeployedStack:
+        if stack := cls.find(account, name_or_id):
+            return stack
+        raise CommandError(f"there is no stack {name_or_id!r} in {account.region}. Check the name, profile and Region.")
+
+    @classmethod
+    def all(cls, account: Account) -> list[DeployedStack]:
+        found = every(account.aws.client("cloudformation").describe_stacks, "Stacks", "NextToken")
+        return [cls(account, described) for described in found if described["StackStatus"] != "DELETE_COMPLETE"]
+
+    @property
+    def is_busy(self) -> bool:
+        # A stack under review is only a change set that nobody has run.
+        return self.status.endswith("_IN_PROGRESS") and self.status != "REVIEW_IN_PROGRESS"
+
+    def check_idle(self) -> None:
+        """Ask anew. A nested stack is at rest for most of its root's deploy, so the root is asked too."""
+        for stack_id in dict.fromkeys((self.root_id, self.id)):
+            stack = DeployedStack.require(self._account, stack_id)
+            if stack.is_busy:
+                raise CommandError(f"stack {stack.name} is {stack.status}. Try again when that has ended.")
+
+    @cached_property
+    def resources(self) -> dict[str, StackResource]:
+        """Those that the stack still holds, by logical id."""
+        listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=self.id)
+        return {
+            one["LogicalResourceId"]: StackResource(
+                one["LogicalResourceId"], one["ResourceType"], one.get("PhysicalResourceId", ""), one["ResourceStatus"]
+            )
+            for one in listed
+            if one["ResourceStatus"] not in _LET_GO
+        }
+
+    @cached_property
+    def by_physical_id(self) -> dict[str, StackResource]:
+        return {resource.physical_id: resource for resource in self.resources.values()}
+
+    @cached_property
+    def children(self) -> dict[str, DeployedStack]:
+        nested = (resource for resource in self.resources.values() if resource.type == NESTED_STACK)
+        return {
+            one.logical_id: child
+            for one in nested
+            if (child := DeployedStack.find(self._account, one.physical_id, f"{self.prefix}{one.logical_id}/"))
+        }
+
+    def family(self) -> Iterator[DeployedStack]:
+        """This stack and all that are nested in it."""
+        yield self
+        for child in self.children.values():
+            yield from child.family()
+
+    @cached_property
+    def declarations(self) -> dict[str, Declaration]:
+        return {one.logical_id: self._declaration(one) for one in self.resources.values() if one.type in TYPE_NAMES}
+
+    @cached_property
+    def template(self) -> Values:
+        body = self._client.get_template(StackName=self.id, TemplateStage="Original")["TemplateBody"]
+        if not isinstance(body, Mapping):
+            raise CommandError(
+                f"the deployed template of stack {self.name} is not JSON. Deploy it once with CDK's default "
+                "synthesizer, then plan again."
+            )
+        return body
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        return {one["OutputKey"]: one.get("OutputValue", "") for one in self.described.get("Outputs", [])}
+
+    @property
+    def parameters(self) -> dict[str, Mapping[str, str]]:
+        return {one["ParameterKey"]: one for one in self.described.get("Parameters", [])}
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {one["Key"]: one["Value"] for one in self.described.get("Tags", [])}
+
+    @property
+    def _client(self) -> Any:
+        return self._account.aws.client("cloudformation")
+
+    def _declaration(self, resource: StackResource) -> Declaration:
+        found = self._client.describe_stack_resource(StackName=self.id, LogicalResourceId=resource.logical_id)
+        metadata = json.loads(found["StackResourceDetail"].get("Metadata") or "{}")
+        where = Owner(self.id, resource.logical_id)
+        if METADATA_KEY not in metadata:
+            raise CommandError(f"{where} ({resource.status}) has no {METADATA_KEY} in its Metadata. Deploy it again.")
+        wire = stringified(metadata[METADATA_KEY])
+        if wire.get(FORMAT_KEY) != str(FORMAT_VERSION):
+            raise CommandError(
+                f"{where} is declared in format {wire.get(FORMAT_KEY)}, but this version reads format "
+                f"{FORMAT_VERSION}. Upgrade cdk-settle."
+            )
+        return Declaration(self, resource, wire, metadata.get(CONSTRUCT_PATH, ""))

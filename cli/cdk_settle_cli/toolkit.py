@@ -1,0 +1,70 @@
+"""Runs the `cdk` command, never through a shell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import CommandError
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_EXCEPTION = re.compile(r"[\w.]*(Error|Exception|InvalidProps)\b.*: ")
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    profile: str | None
+    region: str | None
+
+    def synthesize(self, app: str | None, context: Sequence[str], folder: Path) -> None:
+        options = [f"--app={app}"] if app else []
+        options += [f"--context={pair}" for pair in context]
+        result = subprocess.run(
+            self._command("synth", "--quiet", f"--output={folder}", *options),
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        if result.returncode:
+            raise CommandError(f"the app did not synthesize: {_cause(result.stdout)}. `cdk synth` shows the rest.")
+
+    def deploy(self, folder: Path, stack: str) -> None:
+        """Deploy this stack of this assembly, and no other. The saved plan was the approval."""
+        pattern = re.sub(r"[][*?!+@(){}|\\]", r"\\\g<0>", stack)
+        command = self._command("deploy", pattern, f"--app={folder}", "--exclusively", "--require-approval=never")
+        # Standard output is kept for the command's own result.
+        status = subprocess.run(command, env=self._environment, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode
+        if status:
+            raise CommandError(f"`cdk deploy` failed with status {status}. Mend what it reports, then plan again.")
+
+    def _command(self, *arguments: str) -> list[str]:
+        return [find_cdk(), *arguments, *([f"--profile={self.profile}"] if self.profile else [])]
+
+    @property
+    def _environment(self) -> dict[str, str]:
+        region = {"AWS_REGION": self.region, "AWS_DEFAULT_REGION": self.region} if self.region else {}
+        return {**os.environ, **region}
+
+
+def find_cdk() -> str:
+    here = Path.cwd()
+    local = os.pathsep.join(str(folder / "node_modules" / ".bin") for folder in (here, *here.parents))
+    if found := shutil.which("cdk") or shutil.which("cdk", path=local):
+        return found
+    raise CommandError("`cdk` is neither on PATH nor in node_modules. Install it with `npm install aws-cdk`.")
+
+
+def _cause(output: str) -> str:
+    """The app's own exception if there is one, since cdk ends by saying only that the app failed."""
+    lines = [line.strip() for line in _COLOURS.sub("", output).splitlines() if line.strip()]
+    start = max((index for index, line in enumerate(lines) if _EXCEPTION.match(line)), default=max(len(lines) - 2, 0))
+    return " ".join(lines[start : start + 2]).rstrip(".") or "cdk printed nothing"
