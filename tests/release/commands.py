@@ -8,7 +8,8 @@ from pathlib import Path
 from release.project import ROOT
 
 BIN = Path(sys.executable).parent
-_INHERITED = ("MAKEFLAGS", "MAKELEVEL", "PYTHONPATH", "VIRTUAL_ENV")
+# Without bytecode, every import of an older aws-cdk-lib takes half a minute.
+_INHERITED = ("MAKEFLAGS", "MAKELEVEL", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "VIRTUAL_ENV")
 _DESTINATION = ("DOMAIN", "REPOSITORY", "DOMAIN_OWNER", "REGION", "PROFILE", "DRY_RUN")
 
 

@@ -48,7 +48,7 @@ class User:
     def shell(self, cloud, line, *, cwd=None, check=True):
         """A command line on the local cloud, with the user's environment activated."""
         path = os.pathsep.join([str(self.python.parent), cloud.env["PATH"]])
-        env = {"PATH": path, "PYTHONPATH": "", "CDK_VALIDATION": "false"}
+        env = {"PATH": path, "PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "CDK_VALIDATION": "false"}
         return cloud.run(["sh", "-c", line], cwd=cwd or self.folder, env=env, check=check, timeout=600)
 
 
@@ -65,9 +65,10 @@ def settled_kinds(resources):
 def kinds_alive(cloud):
     """What the cloud's own APIs list."""
     emr_states = ["STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING"]
+    environments = cloud.client("batch").describe_compute_environments()["computeEnvironments"]
     found = {
         "ecs": cloud.client("ecs").list_clusters()["clusterArns"],
-        "batch": cloud.client("batch").describe_compute_environments()["computeEnvironments"],
+        "batch": [one for one in environments if one["status"] != "DELETED"],
         "emr": cloud.client("emr").list_clusters(ClusterStates=emr_states)["Clusters"],
     }
     return {kind for kind, resources in found.items() if resources}
