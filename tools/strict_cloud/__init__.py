@@ -47,6 +47,8 @@ POST /_control/advance?seconds=N
 GET  /_control/calls?since=INDEX    [{service, operation, params, is_write, error, time, access_key_id, user_agent}]
 GET  /_control/group-in-use?id=ID   {in_use, by}: whether EC2 would refuse to delete the security group
 GET  /_control/live                 as `cloud.live()`
+POST /_control/cloudformation-tags?arn=ARN
+                                    puts the body's aws:cloudformation:* tags on an ECS cluster or compute environment
 POST /_control/fault?name=METHOD    calls that method of `Faults`; the body is its keyword arguments in JSON
 
 Not modelled

@@ -19,6 +19,7 @@ from strict_cloud.gateway import Call, Gateway
 from strict_cloud.http_neighbours import HttpNeighbours
 from strict_cloud.inventory import live_resources
 from strict_cloud.records import Doc
+from strict_cloud.system_tags import tag_as_cloudformation
 from strict_cloud.timings import Timings
 from strict_cloud.world import World
 
@@ -57,6 +58,9 @@ class Server(ThreadingHTTPServer):
                 return {"in_use": bool(users), "by": users}
             case "GET live":
                 return [asdict(resource) for resource in live_resources(self.gateway)]
+            case "POST cloudformation-tags":
+                tag_as_cloudformation(self.world, query["arn"], wire.json_object(body))
+                return {}
             case "POST fault" if query["name"] in Faults.names():
                 getattr(Faults(self.world), query["name"])(**wire.json_object(body))
                 return {}

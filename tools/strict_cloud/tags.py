@@ -13,7 +13,8 @@ def with_tags(present: Tags, added: Tags, error: str) -> Tags:
         if len(value) > 256:
             raise AwsError(error, f"The value of tag '{key}' must be at most 256 characters long.")
     merged = {**present, **added}
-    if len(merged) > 50:
+    # AWS's own tags do not count.
+    if sum(not key.startswith("aws:") for key in merged) > 50:
         raise AwsError(error, "Too many tags. A resource can have at most 50 tags.")
     return merged
 

@@ -32,6 +32,8 @@ class ResourceType(ABC):
     name_property: ClassVar[str | None] = None
     # "list" or "map", for a type with a Tags property.
     tag_shape: ClassVar[str | None] = None
+    # The attribute that holds the ARN, for a type of the strict cloud that carries CloudFormation's own tags.
+    tagged_arn: ClassVar[str | None] = None
 
     @abstractmethod
     def create(self, properties: Json) -> Provisioned: ...
@@ -66,7 +68,13 @@ class ResourceType(ABC):
 
     def register(self) -> None:
         def create(logical_id: str, properties: Json, stack: str) -> Provisioned:
-            return self.create(self._completed(properties, stack, logical_id))
+            physical_id, attributes = self.create(self._completed(properties, stack, logical_id))
+            if self.tagged_arn:
+                own = {
+                    key: value for key, value in tags_of(properties).items() if key.startswith("aws:cloudformation:")
+                }
+                connection().control("POST", "cloudformation-tags", own, arn=attributes[self.tagged_arn])
+            return physical_id, attributes
 
         def update(physical_id: str, old: Json, new: Json, stack: str, logical_id: str) -> Provisioned:
             if self.needs_replacement(old, new):

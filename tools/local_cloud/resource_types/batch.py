@@ -46,6 +46,7 @@ class ComputeEnvironment(SwitchedType):
     noun, key = "compute_environment", "computeEnvironment"
     name_property = "ComputeEnvironmentName"
     create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
+    tagged_arn = "ComputeEnvironmentArn"
 
     def create(self, properties: Json) -> Provisioned:
         request = without(properties, "ReplaceComputeEnvironment", "UpdatePolicy") | {

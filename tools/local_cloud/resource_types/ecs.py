@@ -41,6 +41,7 @@ class Cluster(EcsType):
     name = "AWS::ECS::Cluster"
     name_property = "ClusterName"
     create_only = ("ClusterName",)
+    tagged_arn = "Arn"
 
     def create(self, properties: Json) -> Provisioned:
         name = properties["ClusterName"]
