@@ -203,7 +203,7 @@ class _Examination:
                 Problem.CLAIMANTS,
                 f"{', '.join(rivals)} also {'claims' if len(rivals) == 1 else 'claim'} this address",
                 claimants=[held, *rivals],
-                advice="Keep the other with `cdk-settle release`, or remove it with:",
+                advice="Take its markers off with `cdk-settle release`, or delete it with:",
                 command=f"cdk-settle delete {rivals[0]}",
             )
 

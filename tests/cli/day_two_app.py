@@ -12,7 +12,7 @@ from aws_cdk import aws_ecs as ecs
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
 
 SECRET = "correct-horse-battery"
-VARIANTS = ("first", "second", "native", "adopting")
+VARIANTS = ("first", "native", "removed", "adopting")
 
 
 def shop(app, *, second):
@@ -34,6 +34,8 @@ def declare(app, variant):
     if variant == "native":
         cluster = ecs.CfnCluster(Stack(app, "Legacy"), "Cluster", cluster_name="legacy")
         cluster.apply_removal_policy(RemovalPolicy.RETAIN)
+    elif variant == "removed":
+        CfnResource(Stack(app, "Legacy"), "Handle", type="AWS::CloudFormation::WaitConditionHandle")
     elif variant == "adopting":
         EcsCluster(Stack(app, "Modern"), "Cluster", adopt="legacy")
     else:

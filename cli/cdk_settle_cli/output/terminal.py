@@ -58,7 +58,7 @@ class Terminal:
             print(json.dumps(document, indent=2), flush=True)
 
     def progress(self, news: str) -> None:
-        self.aside.prose(news, indent=2, style="dim")
+        self.aside.line((news, "dim"), indent=2)
 
     def confirm(self, question: str, *, yes: bool) -> None:
         if yes:
@@ -66,8 +66,11 @@ class Terminal:
         if not (sys.stdin and sys.stdin.isatty()):
             raise CommandError("there is no terminal to ask in, so nothing was changed. Add --yes to go ahead.")
         print(f"{escaped(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-        answer = sys.stdin.readline()
-        if not answer.endswith("\n"):
-            print(file=sys.stderr)
+        answer = ""
+        try:
+            answer = sys.stdin.readline()
+        finally:
+            if not answer.endswith("\n"):  # Ctrl-C and Ctrl-D leave the cursor after the question.
+                print(file=sys.stderr)
         if answer.strip().lower() not in ("y", "yes"):
             raise CommandError("cancelled; nothing was changed.")

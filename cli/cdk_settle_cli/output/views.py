@@ -67,7 +67,7 @@ def _inventory_by_stack(page: Page, items: Sequence[Item]) -> None:
         page.line((f"Stack {stack}" if stack else "No stack", "bold"))
         for item in members:
             ownership = (item.ownership, _OWNERSHIP_STYLES[item.ownership])
-            page.line(item.logical_id or item.name, f"  {item.state}  ", ownership, indent=2)
+            page.line(f"{item.logical_id or noun(item.type)}  {item.state}  ", ownership, indent=2)
             page.line((item.arn, "dim"), indent=_DETAIL)
             if item.reason:
                 page.prose(_sentence(item.reason), indent=_DETAIL)
@@ -106,7 +106,7 @@ def findings(page: Page, found: Sequence[Finding]) -> None:
                 if difference.hidden:
                     page.line(f"{path}: differs (values are not shown)", indent=_DETAIL)
                 else:
-                    _pair(page, path, [(_show(live), "red"), ","], ["declared ", (_show(declared), "green")])
+                    _pair(page, path, ["live ", (_show(live), "red"), ","], ["declared ", (_show(declared), "green")])
         _advice(page, finding.advice, finding.command)
         page.line()
 
@@ -133,7 +133,8 @@ def plan(page: Page, planned: Plan) -> None:
 def _entry(page: Page, entry: Entry) -> None:
     sign, style = _SIGNS[entry.action]
     ours = entry.type in TYPE_NAMES
-    _heading(page, (f"{sign} {entry.action.replace('-', ' ')}", style), entry.address, entry.type, ours and entry.id)
+    verdict = (f"{sign} {entry.action.replace('-', ' ')}", style)
+    _heading(page, verdict, entry.address, entry.type, entry.id if ours else None)
     if entry.forcing:
         certain = entry.action is Action.REPLACE
         why = "Replacement is forced by" if certain else "Replacement hangs on the value of"
@@ -156,10 +157,13 @@ def _planned_difference(page: Page, one: Difference, drifted: Collection[str], *
             _pair(page, path, [(_show(live), "red")], ["-> ", (_show(declared), "green"), *note])
 
 
-def _heading(page: Page, verdict: Piece, address: str, type_name: str, physical_id: str | bool | None) -> None:
-    kind: list[Piece] = [] if type_name == "Outputs" else [f"  {noun(type_name)}"]
-    page.line(verdict, " ", (address, "bold"), *kind)
-    if isinstance(physical_id, str):
+def _heading(page: Page, verdict: tuple[str, str], address: str, type_name: str, physical_id: str | None) -> None:
+    kind = "" if type_name == "Outputs" else noun(type_name)
+    fits = page.width is None or cell_len(f"{verdict[0]} {address}  {kind}") <= page.width
+    page.line(verdict, " ", (address, "bold"), f"  {kind}" if kind and fits else "")
+    if not fits:
+        page.line(kind, indent=_DETAIL)
+    if physical_id:
         page.line((physical_id, "dim"), indent=_DETAIL)
 
 

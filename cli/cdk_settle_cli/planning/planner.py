@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -208,15 +208,11 @@ class _StackPlanner:
         secret = {key for side in (before, after) for key, value in side.items() if is_secret(value)}
         entries = [settled.hiding(entry, secret) for entry in proposal.entries()]
         shared.observed[address] = observations.of_resource(examined, proposal.seen, secret)
-        policies = [Difference(one, before.get(one), after.get(one)) for one in _POLICIES if one in changed]
-        if examined and policies and all(isinstance(one.declared, str | None) for one in policies):
-            physical_id = examined.declaration.resource.physical_id
-            if entries and entries[0].action not in (Action.MEND, Action.DRIFT):
-                entries[0] = replace(entries[0], differences=[*entries[0].differences, *policies])
-            else:
-                entries.insert(0, Entry(address, proposal.type, Action.UPDATE, physical_id, policies))
-        if entries and entries[0].action is Action.REPLACE and after.get("UpdateReplacePolicy") == "Retain":
-            entries[0] = replace(entries[0], reason="the old one is retained, as an orphan.")
+        if examined:
+            before, after = (shared.meanings.fill_in(side) for side in (before, after))
+            policies = [Difference.between(one, before.get(one), after.get(one)) for one in _POLICIES if one in changed]
+            retains_old = after.get("UpdateReplacePolicy") == "Retain"
+            entries = settled.with_policies(entries, examined, policies, retains_old=retains_old)
         held_id = self._held[name].physical_id if examined else None
         takes_another = any(e.action in _NEW_IDENTITY and (e.action, e.id) != (Action.ADOPT, held_id) for e in entries)
         return _Fate(entries, examined is not None and not takes_another)

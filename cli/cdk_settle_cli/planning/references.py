@@ -15,6 +15,7 @@ from ..stacks import DeployedStack
 from ..values import stringified
 from .symbols import is_symbolic, symbol
 
+_MASKED = "****"
 _FROM_SSM = "AWS::SSM::Parameter::Value<"
 
 
@@ -79,7 +80,7 @@ class StackReferences:
         value = self.given.get(name, stringified(declared.get("Default", UNKNOWN)))
         if not isinstance(value, str) or is_symbolic(value):
             return value
-        if stringified(declared.get("NoEcho")) == "true":
+        if stringified(declared.get("NoEcho")) == "true" or value == _MASKED:
             return symbol(self.stack and self.stack.id, name, value, secret=True)
         kind = declared.get("Type", "String")
         if kind.startswith(_FROM_SSM):

@@ -47,7 +47,7 @@ class Proposal:
             entry = self._entry(Action.REFUSE, reason=str(refusal))
         rivals = [_of_drift(finding) for finding in findings if finding.problem is Problem.CLAIMANTS]
         if entry is None:
-            return [_of_drift(finding) for finding in findings]
+            return [_of_drift(finding, by_handler=True) for finding in findings]
         if entry.action in (Action.UPDATE, Action.MAY_UPDATE, Action.MAY_REPLACE, Action.REPLACE):
             mendable = [finding for finding in findings if finding.mendable]
             lost = [one for finding in mendable if finding.problem is Problem.MARKERS for one in finding.differences]
@@ -190,6 +190,23 @@ def removal(deployed: Examined, *, retained: bool) -> Entry:
     )
 
 
+def with_policies(
+    entries: list[Entry], deployed: Examined, changed: Sequence[Difference], *, retains_old: bool
+) -> list[Entry]:
+    """Add what the removal policies mean. CloudFormation applies those itself, without the handler."""
+    if not entries or entries[0].action in (Action.MEND, Action.DRIFT):
+        address, held = deployed.declaration.address, deployed.declaration.resource
+        return (
+            [Entry(address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
+            if changed
+            else entries
+        )
+    first = replace(entries[0], differences=[*entries[0].differences, *changed])
+    if first.action is Action.REPLACE and retains_old:
+        first = replace(first, reason="the old one is retained, as an orphan.")
+    return [first, *entries[1:]]
+
+
 def hiding(entry: Entry, wire_names: Collection[str]) -> Entry:
     """The entry without the values of these properties."""
     differences = [
@@ -201,9 +218,10 @@ def hiding(entry: Entry, wire_names: Collection[str]) -> Entry:
     return replace(entry, differences=differences)
 
 
-def _of_drift(finding: Finding) -> Entry:
+def _of_drift(finding: Finding, *, by_handler: bool = False) -> Entry:
+    """The handler mends even a resource that has a dynamic reference, which the command cannot."""
     entry = Entry(finding.address, finding.type, Action.MEND, finding.id, finding.differences)
-    if finding.mendable:
+    if finding.mendable or (by_handler and finding.problem is Problem.CHANGED):
         return replace(entry, drifted=[one.path for one in finding.differences])
     reason = f"{finding.summary.rstrip('.')}. {finding.advice or ''}".strip()
     return replace(entry, action=Action.DRIFT, reason=reason, command=finding.command)

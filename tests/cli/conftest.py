@@ -1,0 +1,51 @@
+"""The command's logic in process, on the rehearsal. `test_commands_end_to_end.py` runs the command itself."""
+
+import json
+
+import pytest
+
+from cdk_settle_cli.account import Account
+from cdk_settle_cli.planning.assembly import StackArtifact
+from cdk_settle_cli.planning.planner import make_plan
+from rehearsal.cloudformation.api import CloudFormationApi
+
+
+class WithTemplates(CloudFormationApi):
+    """Adds the two reads that only a plan needs."""
+
+    def get_template(self, **params):
+        return {"TemplateBody": self.find(params["StackName"]).template.body}
+
+    def list_exports(self, **_):
+        exports = (pair for stack in self._live() for pair in stack.exports.items())
+        return {"Exports": [{"Name": name, "Value": value} for name, value in exports]}
+
+
+@pytest.fixture
+def account(cloud, world):
+    cloud.register_service("cloudformation", WithTemplates(world))
+    return Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
+
+
+@pytest.fixture
+def writes(cloud):
+    """The names of the command's write calls so far."""
+    return lambda: [call.operation for call in cloud.calls if call.principal == "operator" and call.is_write]
+
+
+@pytest.fixture
+def assemble(tmp_path):
+    def write(template, folder="cdk.out"):
+        root = tmp_path / folder
+        root.mkdir(exist_ok=True)
+        stack = {"type": "aws:cloudformation:stack", "properties": {"templateFile": "App.template.json"}}
+        (root / "manifest.json").write_text(json.dumps({"artifacts": {"App": stack}}))
+        (root / "App.template.json").write_text(json.dumps(template))
+        return StackArtifact.find(root, "App")
+
+    return write
+
+
+@pytest.fixture
+def plan(account, assemble):
+    return lambda template: make_plan(account, assemble(template))

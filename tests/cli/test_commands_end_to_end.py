@@ -1,0 +1,185 @@
+"""The installed command on the local cloud. The shell samples of the docs are run from the docs themselves."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from local_cloud import LocalCloud
+
+pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("cli")]
+
+APP = Path(__file__).with_name("day_two_app.py")
+DOCS = Path(__file__).parents[2] / "docs"
+CLUSTER = "arn:aws:ecs:us-east-1:000000000000:cluster/"
+QUICK = {"CDK_VALIDATION": "false"}
+
+
+class Operator:
+    def __init__(self, cloud, folder):
+        self.cloud, self.folder, self.ecs = cloud, folder, cloud.client("ecs")
+        pages = "".join((DOCS / name).read_text() for name in ("cli.md", "drift-in-ci.md"))
+        self.unrun_samples = dict(re.findall(r"^## ([^\n]+)\n(?:(?!^## ).)*?^```sh\n(.*?)^```", pages, re.M | re.S))
+        assert len(self.unrun_samples) == pages.count("```sh")
+
+    def run(self, *command, status=0, env=None):
+        result = self.cloud.run(command, cwd=self.folder, check=False, env={**QUICK, **(env or {})})
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.run("cdk-settle", "--json", *arguments, status=status).stdout)
+
+    def error(self, *arguments, env=None):
+        result = self.run("cdk-settle", *arguments, status=1, env=env)
+        assert result.stderr.count("\n") == 1
+        return result.stderr
+
+    def sample(self, heading, status=0):
+        return self.run("sh", "-c", self.unrun_samples.pop(heading), status=status).stdout
+
+    def answer(self, text, *arguments):
+        """Run with a terminal for input, and type this."""
+        keyboard, terminal = pty.openpty()
+        with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:  # noqa: PTH123
+            keys.write(text)
+            return subprocess.run(["cdk-settle", *arguments], env=self.cloud.env, stdin=stdin, capture_output=True)
+
+    def tags(self, name):
+        (found,) = (one for one in self.cloud.live() if one["name"] == name)
+        return found["tags"]
+
+    def tamper(self, name, key, value):
+        self.ecs.tag_resource(resourceArn=CLUSTER + name, tags=[{"key": key, "value": value}])
+
+    def writes(self):
+        return [call["operation"] for call in self.cloud.calls() if call["is_write"]]
+
+
+@pytest.fixture(scope="module")
+def operator(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("operator")
+    (folder / "cdk.json").write_text(json.dumps({"app": f'"{sys.executable}" "{APP}"'}))
+    with LocalCloud() as cloud:
+        operator = Operator(cloud, folder)
+        operator.run(sys.executable, APP, "assemblies")
+        yield operator
+
+
+def test_from_the_first_plan_to_the_last_orphan(operator):
+    """One story, since each deploy takes seconds."""
+    deploy_from_a_plan(operator)
+    find_and_mend_drift(operator)
+    review_and_apply(operator)
+    clear_up_orphans(operator)
+
+    assert operator.unrun_samples == {}
+
+
+def deploy_from_a_plan(operator):
+    plan = operator.json("plan", "Shop", "--app", "assemblies/first", "--out", "first.json", status=2)
+    assert {entry["action"] for entry in plan["changes"]} == {"create"}
+    assert operator.json("apply", "first.json")["applied"]
+
+    stacks = operator.cloud.client("cloudformation").describe_stacks()["Stacks"]
+    assert "Bystander" not in [stack["StackName"] for stack in stacks]
+    listing = operator.sample("list")
+    assert all(one["arn"] in listing for one in operator.cloud.live())
+    assert (listing.count(" held "), listing.count(" unmarked ")) == (6, 1)
+
+
+def find_and_mend_drift(operator):
+    operator.tamper("deep", "peer", "[bold]x")
+    before = operator.writes()
+    assert 'tags.peer: live "[bold]x", declared "web"' in operator.sample("drift", status=2)
+    assert "has drifted" in operator.sample("Check", status=2)
+    (finding,) = json.loads((operator.folder / "drift.json").read_text())["drift"]
+    assert finding["id"] == CLUSTER + "deep"
+    assert "--yes" in operator.error("reconcile", "Shop")
+    assert operator.writes() == before
+
+    operator.sample("reconcile")
+    assert (operator.tags("deep")["peer"], operator.writes()) == ("web", [*before, "TagResource"])
+
+    operator.ecs.delete_cluster(cluster="old")
+    assert "cdk deploy Shop -c settle:reconcile=" in operator.sample("Mend", status=2)
+    operator.sample("Mend without the command")
+    assert operator.tags("old")["settle:logical-id"].startswith("Old")
+
+
+def review_and_apply(operator):
+    operator.tamper("deep", "peer", "x")
+    shown = operator.sample("plan", status=2)
+    saved = (operator.folder / "plan.json").read_text()
+    assert "Replacement is forced by spot." in shown
+    assert "~ update Note  AWS::SSM::Parameter\n    Value\n" in shown
+    assert "correct-horse" not in shown + saved
+
+    operator.tamper("web", "team", "moved")
+    before = operator.writes()
+    (objection,) = operator.json("apply", "plan.json", status=3)["objections"]
+    assert 'tags.team was as deployed, and is now "moved"' in objection
+    assert operator.writes() == before
+    operator.tamper("web", "team", "web")
+    operator.sample("apply")
+
+    assert (operator.tags("web")["team"], operator.tags("deep")["peer"]) == ("store", "web")
+    assert operator.json("plan", "Shop", "--app", "cdk.out")["changes"] == []
+
+
+def clear_up_orphans(operator):
+    orphans = operator.json("list", "--orphans", "--region", "us-east-1")["resources"]
+    assert [one["name"] for one in orphans] == ["old", "spare"]
+    assert "holds it" in operator.error("delete", CLUSTER + "web", "--force", "--yes")
+    before = operator.writes()
+    declined = operator.answer(b"n\n", "delete", CLUSTER + "old")
+    assert (declined.returncode, operator.writes()) == (1, before)
+    assert b"Delete old for good? [y/N]" in declined.stderr
+
+    operator.sample("delete")
+    operator.sample("release")
+
+    assert "old" not in [one["name"] for one in operator.cloud.live()]
+    assert operator.tags("spare") == {}
+
+
+def test_a_native_cluster_is_adopted_only_once_its_stack_has_let_go(operator):
+    def deploy(variant, status=0):
+        return operator.run(
+            "cdk", "deploy", "--app", f"assemblies/{variant}", "--require-approval=never", status=status
+        )
+
+    deploy("native")
+    assert operator.tags("legacy")["aws:cloudformation:stack-name"] == "Legacy"
+    assert operator.json("plan", "Modern", "--app", "assemblies/adopting", status=2)["refused"]
+    refused = deploy("adopting", status=1)
+    assert "Cluster in stack Legacy still holds it" in refused.stdout + refused.stderr
+    assert "settle:stack" not in operator.tags("legacy")
+
+    deploy("removed")
+    before = operator.writes()
+    deploy("adopting")
+
+    assert "/Modern/" in operator.tags("legacy")["settle:stack"]
+    assert set(operator.writes()[len(before) :]) == {"TagResource"}
+
+
+def test_errors_from_aws_are_one_line(operator):
+    assert "no stack 'Absent'" in operator.error("drift", "Absent")
+    assert "no AWS credentials" in operator.error("list", env={"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""})
+    operator.cloud.fault("fail_next", service="ecs", operation="ListClusters", error="AccessDeniedException")
+    assert "ListClusters failed with AccessDeniedException" in operator.error("list")
+
+
+def test_a_closed_pipe_is_quiet(operator):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(["cdk-settle", "list"], env=operator.cloud.env, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+
+    assert (result.returncode, result.stderr) == (141, b"")

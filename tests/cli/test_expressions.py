@@ -1,0 +1,84 @@
+import pytest
+
+from cdk_settle_cli.planning.expressions import Evaluator, changed_paths
+from cdk_settle_cli.planning.symbols import Meanings, is_secret, is_symbolic, symbol
+from cdk_settle_handlers.engine.schema import UNKNOWN
+
+ARN = symbol("Role", "Arn")
+NEW, ROLE = {"Ref": "New"}, {"Fn::GetAtt": ["Role", "Arn"]}
+TEMPLATE = {
+    "Mappings": {"Sizes": {"prod": {"Cores": 4}}},
+    "Conditions": {
+        "Prod": {"Fn::Equals": [{"Ref": "Stage"}, "prod"]},
+        "Test": {"Fn::Not": [{"Condition": "Prod"}]},
+        "Open": {"Fn::Equals": [NEW, "x"]},
+        "Either": {"Fn::Or": [{"Condition": "Open"}, {"Condition": "Prod"}]},
+        "Both": {"Fn::And": [{"Condition": "Open"}, {"Condition": "Test"}]},
+    },
+}
+
+
+class References:
+    def ref(self, name):
+        return {"Stage": "prod", "New": UNKNOWN, "Pin": symbol("Pin", secret=True)}[name]
+
+    def attribute(self, logical_id, name):
+        return symbol(logical_id, name)
+
+    def export(self, name):
+        return {"prod-zones": "a,b"}[name]
+
+
+evaluate = Evaluator(TEMPLATE, References()).evaluate
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ({"A": [1, True]}, {"A": ["1", "true"]}),
+        ({"Fn::Join": ["-", ["a", {"Ref": "Stage"}]]}, "a-prod"),
+        ({"Fn::Join": ["-", ["a", NEW]]}, UNKNOWN),
+        ({"Fn::Sub": "${Stage}/${!Stage}/${Role.Arn}"}, "prod/${Stage}/" + ARN),
+        ({"Fn::Sub": ["${Stage}", {"Stage": "mine"}]}, "mine"),
+        ({"Fn::Sub": "${New}"}, UNKNOWN),
+        ({"Fn::GetAtt": "Role.Arn"}, ARN),
+        ({"Fn::Select": [1, {"Fn::Split": [",", {"Fn::ImportValue": {"Fn::Sub": "${Stage}-zones"}}]}]}, "b"),
+        ({"Fn::Select": [0, ["a", NEW]]}, "a"),
+        ({"Fn::Split": [",", NEW]}, UNKNOWN),
+        ({"Fn::FindInMap": ["Sizes", {"Ref": "Stage"}, "Cores"]}, "4"),
+        ({"Fn::If": ["Either", "yes", NEW]}, "yes"),
+        ({"Fn::If": ["Both", NEW, "no"]}, "no"),
+        ({"Fn::If": ["Open", "yes", "no"]}, UNKNOWN),
+        ({"A": {"Fn::If": ["Test", "x", {"Ref": "AWS::NoValue"}]}, "B": [{"Ref": "AWS::NoValue"}]}, {"B": []}),
+    ],
+)
+def test_an_expression_has_cloudformations_value(expression, value):
+    assert evaluate(expression) == value
+
+
+def test_what_cannot_be_worked_out_equals_only_itself():
+    first, second = ({"Fn::Select": [index, {"Fn::Split": ["/", ROLE]}]} for index in (0, 1))
+
+    assert is_symbolic(evaluate(first))
+    assert evaluate(first) == evaluate(first) != evaluate(second)
+
+
+def test_a_deployed_value_is_reused_in_other_expressions():
+    meanings = Meanings()
+    meanings.learn(evaluate({"Role": ROLE}), {"Role": "arn:role"})
+
+    wanted = evaluate([{"Fn::Sub": "<${Role.Arn}>"}, {"Fn::GetAtt": ["Role", "RoleId"]}])
+
+    assert meanings.fill_in(wanted) == ["<arn:role>", UNKNOWN]
+
+
+def test_what_is_made_from_a_secret_is_secret():
+    assert is_secret(evaluate({"Fn::Select": [0, {"Fn::Split": [":", {"Fn::Sub": "a${Pin}"}]}]}))
+    assert not is_secret(evaluate(ROLE))
+
+
+def test_changed_paths_tell_changes_from_doubts():
+    before = {"A": {"B": ["x", "y"]}, "Gone": "1", "Id": "i", "Text": "caf?"}
+    after = {"A": {"B": ["x", "z"]}, "Id": UNKNOWN, "Text": "café"}
+
+    assert list(changed_paths(before, after)) == [("A.B[1]", False), ("Gone", False), ("Id", True)]

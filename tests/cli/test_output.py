@@ -1,0 +1,106 @@
+import io
+import subprocess
+import sys
+
+import pytest
+
+from cdk_settle_cli import main
+from cdk_settle_cli.commands import Commands
+from cdk_settle_cli.drift import Finding, Problem
+from cdk_settle_cli.inventory import Item, Ownership
+from cdk_settle_cli.output import views
+from cdk_settle_cli.output.terminal import Page
+from cdk_settle_cli.values import Difference
+
+TYPE = "Custom::SettleEcsCluster"
+ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
+NASTY = "[red]x[/red]:smile:\x1b[2J\x9b\n\u202e"
+ITEM = Item(TYPE, ARN, ARN, "name", "ACTIVE", Ownership.ORPHAN, NASTY, "id", NASTY, reason="its stack is deleted")
+
+
+class Screen(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture(autouse=True)
+def a_narrow_colour_terminal(monkeypatch):
+    for name in ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+def shown(stream):
+    difference = Difference(f"tags.{NASTY}", NASTY, "b")
+    views.inventory(Page(stream), [ITEM], "us-east-1", "resources")
+    views.findings(Page(stream), [Finding("It", "App", "It", TYPE, ARN, Problem.MARKERS, NASTY, [difference])])
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("stream", [io.StringIO, Screen])
+def test_names_stay_text_and_arns_stay_whole(monkeypatch, stream):
+    monkeypatch.setenv("NO_COLOR", "1")
+
+    text = shown(stream())
+
+    assert r"[red]x[/red]:smile:\x1b[2J\x9b\n\u202e" in text
+    assert text.replace("\n", "").isprintable()
+    assert text.count(ARN) == 2
+
+
+def test_only_a_terminal_gets_colour():
+    assert "\x1b[33m" in shown(Screen())
+    assert "\x1b" not in shown(io.StringIO())
+
+
+def test_a_pipe_gets_one_line_for_each_resource():
+    assert shown(io.StringIO()).splitlines()[1].split()[2:] == ["ACTIVE", "orphan", ARN]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ([], "Missing command"),
+        (["drift"], "Missing argument"),
+        (["list", "--nope"], "--nope"),
+        ([NASTY], "No such command"),
+        (["plan", "App", "-c", "novalue"], "KEY=VALUE"),
+        (["plan", "App"], "no cdk.json"),
+        (["plan", "App", "--app", "."], "no cloud assembly"),
+        (["plan", "App", "--app", "python app.py"], "npm install aws-cdk"),
+        (["plan", "App", "--out", "."], "regular file"),
+        (["apply", "absent.json"], "cannot read the plan"),
+        (["delete", "web"], "is not the ARN"),
+        (["list"], "no Region"),
+        (["--profile", "absent", "list"], "absent"),
+    ],
+)
+def test_an_error_is_one_line_and_status_1(monkeypatch, tmp_path, capsys, arguments, complaint):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    assert main.run(arguments) == 1
+
+    out, error = capsys.readouterr()
+    assert (out, error.count("\n")) == ("", 1)
+    assert complaint in error
+
+
+def test_an_interrupt_is_quiet(monkeypatch, capsys):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Commands, "list", interrupted)
+
+    assert main.run(["list"]) == 130
+    assert capsys.readouterr() == ("", "")
+
+
+def test_help_imports_nothing_slow():
+    script = "import sys; from cdk_settle_cli.main import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
+
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+
+    assert "reconcile" in result.stdout
+    assert not {"boto3", "botocore", "rich", "aws_cdk"}.intersection(result.stderr.split())

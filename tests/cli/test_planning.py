@@ -1,0 +1,182 @@
+"""Plans against a rehearsed stack. Where a plan foretells an outcome, the deploy is run to see that it is right."""
+
+import copy
+import json
+from dataclasses import asdict
+
+import pytest
+from aws_cdk import CfnParameter, Fn, RemovalPolicy
+
+from cdk_settle_cli.planning import applying
+from tests.support.kinds import ONE_OF_EACH
+from tests.support.stacks import live, user_tags
+from tests.support.templates import EMPTY, LOGICAL_ID, batch_environment, ecs_cluster, emr_cluster
+
+NONCE = {"settle:reconcile": "1"}
+
+
+def ours(plan):
+    (entry,) = (one for one in plan.changes if one.address == LOGICAL_ID)
+    return entry
+
+
+def with_property(template, type_name, name, value):
+    changed = copy.deepcopy(template)
+    resource = next(one for one in changed["Resources"].values() if one["Type"] == type_name)
+    resource["Properties"][name] = value
+    return changed
+
+
+def tamper(cloud, arn, value):
+    cloud.ecs.tag_resource(resourceArn=arn, tags=[{"key": "team", "value": value}])
+
+
+@pytest.mark.parametrize("example", ONE_OF_EACH, ids=str)
+def test_create_update_replace_and_delete_are_told_apart(stack, plan, writes, example):
+    assert ours(plan(example.template())).action == "create"
+    stack.create(example.template())
+
+    update, replacement = (ours(plan(example.template(**props))) for props in (example.in_place, example.replacing))
+
+    assert update.action == "update"
+    assert {one.path.partition(".")[0] for one in update.differences} == set(example.in_place)
+    assert (replacement.action, replacement.forcing) == ("replace", list(example.replacing))
+    assert ours(plan(EMPTY)).action == "delete"
+    assert writes() == []
+
+
+def test_a_refusal_is_the_deploys_own(stack, plan):
+    stack.create(batch_environment(compute_environment_name="jobs"))
+    changed = batch_environment(compute_environment_name="jobs", spot=True)
+
+    entry = ours(plan(changed))
+
+    assert entry.action == "refuse"
+    assert entry.reason in str(stack.refuse(changed).failures)
+
+
+def test_a_taken_name_is_refused_and_adopting_it_is_not(cloud, stack, plan):
+    arn = cloud.ecs.create_cluster(clusterName="web")["cluster"]["clusterArn"]
+
+    assert ours(plan(ecs_cluster(cluster_name="web"))).action == "refuse"
+    adoption = ours(plan(ecs_cluster(adopt="web")))
+    assert (adoption.action, adoption.id) == ("adopt", arn)
+    stack.create(ecs_cluster(adopt="web"))
+    assert ours(plan(EMPTY)).action == "release"
+    assert [one.path for one in ours(plan(ecs_cluster())).differences] == ["adopt"]
+
+
+def test_a_removal_policy_is_a_change_and_is_honoured(stack, plan):
+    retained = ecs_cluster(removal_policy=RemovalPolicy.RETAIN)
+    stack.create(ecs_cluster())
+    assert [one.path for one in ours(plan(retained)).differences] == ["DeletionPolicy", "UpdateReplacePolicy"]
+    stack.update(retained)
+
+    assert ours(plan(EMPTY)).action == "retain"
+
+
+def test_metadata_and_the_nonce_are_no_change(stack, plan):
+    stack.create(ecs_cluster())
+    moved = copy.deepcopy(ecs_cluster(context=NONCE))
+    moved["Resources"][LOGICAL_ID]["Metadata"]["aws:cdk:path"] = "App/Elsewhere/Resource"
+    moved["Resources"]["CDKMetadata"] = {"Type": "AWS::CDK::Metadata", "Properties": {"Analytics": "v2"}}
+
+    assert plan(moved).changes == []
+
+
+def test_only_a_deploy_that_calls_the_handler_brings_back_what_is_gone(cloud, stack, plan):
+    cloud.ecs.delete_cluster(cluster=stack.create(ecs_cluster()).arn)
+
+    assert ours(plan(ecs_cluster())).action == "drift"
+    assert ours(plan(ecs_cluster(context=NONCE))).action == "create"
+
+
+def test_a_native_change_puts_only_what_hangs_on_it_in_doubt(stack, plan):
+    stack.create(emr_cluster())
+
+    tagged = plan(with_property(emr_cluster(), "AWS::IAM::InstanceProfile", "Path", "/secret-path/"))
+    harmless = plan(with_property(emr_cluster(), "AWS::EC2::SecurityGroup", "Tags", [{"Key": "a", "Value": "b"}]))
+
+    assert (ours(tagged).action, ours(tagged).forcing) == ("may-replace", ["instance_profile"])
+    assert [(one.path, one.unknown) for one in ours(tagged).differences] == [("instance_profile", True)]
+    (native,) = (one for one in tagged.changes if one.type == "AWS::IAM::InstanceProfile")
+    assert [one.path for one in native.differences] == ["Path"]
+    assert "secret-path" not in json.dumps(asdict(tagged))
+    assert [one.type for one in harmless.changes] == ["AWS::EC2::SecurityGroup"]
+
+
+def test_an_export_is_read(world, stack, plan):
+    assert world.stack("Base").deploy({**EMPTY, "Outputs": {"O": {"Value": "blue", "Export": {"Name": "team"}}}}).ok
+    stack.create(ecs_cluster(tags={"team": "red"}))
+
+    (change,) = ours(plan(ecs_cluster(tags={"team": Fn.import_value("team")}))).differences
+
+    assert (change.path, change.live, change.declared) == ("tags.team", "red", "blue")
+
+
+def test_no_secret_reaches_a_plan(cloud, stack, plan):
+    def template(password):
+        return emr_cluster(
+            configurations=[{"Classification": "hive-site", "Properties": {"key": password}}],
+            tags=lambda kit: {
+                "pin": CfnParameter(kit.stack, "Pin", no_echo=True, default="hunter-pin").value_as_string
+            },
+            reconfigure_in_place=True,
+        )
+
+    made = stack.create(template("hunter-old"))
+    cloud.emr.add_tags(ResourceId=made.physical_id, Tags=[{"Key": "pin", "Value": "hunter-live"}])
+
+    planned = plan(template("hunter-new"))
+
+    assert {one.path for one in ours(planned).differences} == {"configurations", "tags.pin"}
+    assert "hunter" not in json.dumps(asdict(planned))
+
+
+def test_apply_names_what_moved_and_takes_the_same_plan_once_it_is_back(cloud, account, stack, plan, assemble, writes):
+    before, after = ecs_cluster(tags={"team": "a"}), ecs_cluster(tags={"team": "b"})
+    made = stack.create(before)
+    approved = plan(after)
+
+    def objections(template=after):
+        return applying.apply(account, approved, assemble(template, "moved"), lambda: stack.update(template)).objections
+
+    tamper(cloud, made.arn, "x")
+    assert objections() == [f'{LOGICAL_ID}: tags.team was as deployed, and is now "x"']
+    stack.update(ecs_cluster(tags={"team": "c"}))
+    assert "stack App: template changed" in objections()
+    stack.update(before)
+    assert "the assembly: template changed" in objections(ecs_cluster(tags={"team": "d"}))
+    assert (writes(), user_tags(cloud, made.arn)) == ([], {"team": "a"})
+
+    assert objections() == []
+    assert user_tags(cloud, made.arn) == {"team": "b"}
+
+
+def test_apply_restores_a_marker_before_it_deploys(cloud, account, stack, plan, assemble):
+    made, after = stack.create(ecs_cluster(tags={"team": "a"})), ecs_cluster(tags={"team": "b"})
+    cloud.ecs.untag_resource(resourceArn=made.arn, tagKeys=["settle:stack"])
+
+    applied = applying.apply(account, plan(after), assemble(after), lambda: stack.update(after))
+
+    assert (applied.objections, applied.remaining, user_tags(cloud, made.arn)) == ([], [], {"team": "b"})
+
+
+def test_apply_mends_drift_that_the_deploy_passes_by(cloud, account, stack, plan, assemble):
+    template = ecs_cluster(tags={"team": "a"})
+    made = stack.create(template)
+    tamper(cloud, made.arn, "x")
+
+    applying.apply(account, plan(template), assemble(template), lambda: stack.update(template))
+
+    assert user_tags(cloud, made.arn) == {"team": "a"}
+
+
+def test_apply_refuses_a_plan_with_a_refusal(cloud, account, plan, assemble):
+    arn = cloud.ecs.create_cluster(clusterName="web")["cluster"]["clusterArn"]
+    template = ecs_cluster(cluster_name="web")
+
+    applied = applying.apply(account, plan(template), assemble(template), lambda: pytest.fail("it deployed"))
+
+    assert "already exists" in applied.objections[0]
+    assert live(cloud) == [arn]
