@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 
 import jsii
-from aws_cdk import AspectPriority, Aspects, CfnElement, IAspect, Stack
+from aws_cdk import AspectPriority, Aspects, CfnElement, CfnResource, IAspect, Stack
 from constructs import IConstruct
 
 from .errors import InvalidProps
@@ -29,9 +29,9 @@ class Identity:
             Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
 
     def path_of(self, part: IConstruct) -> str:
-        """The path of the construct, or of a part of it, as it was before the move."""
-        path = part.node.path
-        return path if self._old is None else self._old + path.removeprefix(self._construct.node.path)
+        """The path of any construct, as it was before this one moved."""
+        path, own = part.node.path, self._construct.node.path
+        return self._old + path.removeprefix(own) if self._old and f"{path}/".startswith(f"{own}/") else path
 
     def unique_id_of(self, part: IConstruct) -> str:
         """What `Names.unique_id` gave before the move."""
@@ -51,6 +51,13 @@ class Identity:
         # An id that is not the derived one was set by hand, and did not move.
         if current != old and node.stack.resolve(node.logical_id) == current:
             node.override_logical_id(old)
+
+
+def sort_dependencies(resource: CfnResource) -> None:
+    """CDK orders DependsOn by path, which a move changes. Call at the end of synth, when all are known."""
+    stack = resource.stack
+    found = [one for one in resource.obtain_dependencies() if isinstance(one, CfnResource) and one.stack is stack]
+    resource.add_override("DependsOn", sorted(stack.resolve([one.logical_id for one in found])))
 
 
 def _old_path(construct: IConstruct, moved_from: str) -> str:

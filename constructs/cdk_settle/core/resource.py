@@ -33,7 +33,7 @@ from cdk_settle_handlers.engine.spec import METADATA_KEY, Spec
 from ..provider.limits import MAX_PROPERTY_BYTES
 from ..provider.provider import Provider
 from .errors import InvalidProps
-from .moves import Identity
+from .moves import Identity, sort_dependencies
 from .retention import retain_with
 from .tokens import SECURE_REFERENCE, is_token, masked
 
@@ -85,8 +85,9 @@ class SettledResource(Resource):
         super().__init__(scope, id)
         self._identity = Identity(self, moved_from)
         self._provider = Provider.of(self)
-        if removal_policy is RemovalPolicy.SNAPSHOT:
-            raise self._invalid("removal_policy is SNAPSHOT, but must be DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE")
+        if removal_policy is RemovalPolicy.SNAPSHOT or not isinstance(removal_policy, RemovalPolicy | None):
+            allowed = "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE of RemovalPolicy"
+            raise self._invalid(f"removal_policy is {removal_policy!r}, but must be {allowed}")
         self._removal_policy = removal_policy or RemovalPolicy.DESTROY
         self._values: dict[str, Any] = {
             "tags": tags,
@@ -95,6 +96,7 @@ class SettledResource(Resource):
             "adopt": adopt,
         }
         self._prerequisites: list[IDependable] = []
+        self._needs_more_than_policies = False
         self._parts: list[IConstruct] = []
         self._attributes: dict[str, str] = {}
 
@@ -131,7 +133,7 @@ class SettledResource(Resource):
         self._resource.node.add_dependency(self._provider.waiter_policy, *self._prerequisites)
         for part in self._parts:
             retain_with(self._resource, part)
-        self._provider.watch(self._problems_and_size)
+        self._provider.at_end_of_synth(self._finish)
         self._identity.pin()
 
     def _amend(self, **values: Any) -> None:
@@ -147,6 +149,7 @@ class SettledResource(Resource):
         self._needs(self._provider.allow(policy, grants))
 
     def _needs(self, prerequisite: IDependable) -> None:
+        self._needs_more_than_policies |= not isinstance(prerequisite, iam.CfnPolicy)
         if "_resource" in vars(self):
             self._resource.node.add_dependency(prerequisite)
         elif prerequisite not in self._prerequisites:
@@ -207,8 +210,10 @@ class SettledResource(Resource):
         """Only valid at synth, once aspects have run. CloudFormation gives custom resources no stack tags."""
         return {**self._provider.stack_tags, **self._tag_manager.tag_values()}
 
-    def _problems_and_size(self) -> tuple[list[str], int]:
-        """What can only be checked at the end of synth, and the bytes that this resource adds to the template."""
+    def _finish(self) -> tuple[list[str], int]:
+        """The problems that show only at the end of synth, and the bytes that this resource adds to the template."""
+        if self._needs_more_than_policies:
+            sort_dependencies(self._resource)
         wire = self._spec.encode({**self._values, "tags": self._all_tags})
         problems = [
             f"{prop} is {self._values[prop]!r}, but the StrictProfile forbids {what}: remove it, or allow that"

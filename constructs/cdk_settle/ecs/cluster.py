@@ -155,9 +155,14 @@ class EcsCluster(EcsClusterBase):
         return self._connections
 
     @property
+    def capacity_provider_names(self) -> list[str]:
+        """The capacity providers that are attached."""
+        return list(self._values["capacity_providers"] or [])
+
+    @property
     def has_ec2_capacity(self) -> bool:
         """Whether it has a capacity provider other than Fargate's, as `Ec2Service` requires."""
-        return any(name not in FARGATE_PROVIDERS for name in self._values["capacity_providers"] or [])
+        return any(name not in FARGATE_PROVIDERS for name in self.capacity_provider_names)
 
     @property
     def autoscaling_group(self) -> autoscaling.IAutoScalingGroup | None:

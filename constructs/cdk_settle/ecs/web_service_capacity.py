@@ -39,11 +39,12 @@ class _ProvidersAreAttached:
 
     def validate(self) -> list[str]:
         if isinstance(self._cluster, EcsCluster):
-            attached, fix = self._cluster._values["capacity_providers"] or [], "add it to its capacity_providers"
+            fix = "add it to its capacity_providers"
         elif isinstance(self._cluster, ecs.Cluster):
-            attached, fix = self._cluster.capacity_provider_names, "set its enable_fargate_capacity_providers"
+            fix = "set its enable_fargate_capacity_providers"
         else:
             return []
+        attached = self._cluster.capacity_provider_names
         return [
             f"capacity_provider_strategies names {name!r}, which {self._cluster.node.path} does not have: {fix}"
             for name in (one.capacity_provider for one in self._strategy)

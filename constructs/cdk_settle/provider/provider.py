@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import jsii
-from aws_cdk import Aws, CfnResource, RemovalPolicy, Stack, Token
+from aws_cdk import Aws, CfnResource, RemovalPolicy, Stack
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
+from aws_cdk import aws_stepfunctions as sfn
 from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct, IValidation
 
@@ -24,14 +27,14 @@ PROVIDER_ID = "SettleProvider"
 RECONCILE_CONTEXT = "settle:reconcile"
 _LOG_DAYS = 90
 
+Part = TypeVar("Part", bound=CfnResource)
 Check = Callable[[], tuple[list[str], int]]
 
 
 class Provider(Construct):
     """Its logical ids are frozen, since CloudFormation refuses a custom resource whose ServiceToken changes.
 
-    It is made of plain resources, so that neither a feature flag nor a CDK upgrade changes it, and so that an app
-    need not load the modules of Lambda and Step Functions.
+    It is made of L1 resources, so that neither a feature flag nor a CDK upgrade changes it.
     """
 
     @classmethod
@@ -48,35 +51,37 @@ class Provider(Construct):
         self._policies: dict[str, iam.CfnPolicy] = {}
         self._checks: list[Check] = []
 
-        logs = self._part("Logs", "AWS::Logs::LogGroup", RetentionInDays=_LOG_DAYS)
-        logs.apply_removal_policy(RemovalPolicy.DESTROY)
+        log_group = _frozen(logs.CfnLogGroup(self, "Logs", retention_in_days=_LOG_DAYS))
+        log_group.apply_removal_policy(RemovalPolicy.DESTROY)
         # Without logs:CreateLogGroup, a late log line cannot bring the group back after a destroy.
-        self._grants["Logs"] = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [_text(logs, "Arn")])]
+        self._grants["Logs"] = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [log_group.attr_arn])]
         self._role = self._service_role("Role", "lambda.amazonaws.com", self._grants["Logs"])
         code = Asset(self, "Code", path=str(asset_folder()))
-        function = self._part(
+        function = lambda_.CfnFunction(
+            self,
             "Function",
-            "AWS::Lambda::Function",
-            Description="cdk-settle: creates, updates and deletes this stack's ECS, Batch and EMR resources",
-            Runtime="python3.13",
-            Architectures=["arm64"],
-            Handler=protocol.HANDLER,
-            Code={"S3Bucket": code.s3_bucket_name, "S3Key": code.s3_object_key},
-            Role=self._role.role_arn,
-            MemorySize=256,
-            Timeout=protocol.LAMBDA_TIMEOUT,
-            LoggingConfig={"LogGroup": logs.ref},
+            description="cdk-settle: creates, updates and deletes this stack's ECS, Batch and EMR resources",
+            runtime="python3.13",
+            architectures=["arm64"],
+            handler=protocol.HANDLER,
+            code=lambda_.CfnFunction.CodeProperty(s3_bucket=code.s3_bucket_name, s3_key=code.s3_object_key),
+            role=self._role.role_arn,
+            memory_size=256,
+            timeout=protocol.LAMBDA_TIMEOUT,
+            logging_config=lambda_.CfnFunction.LoggingConfigProperty(log_group=log_group.ref),
         )
-        function_arn = _text(function, "Arn")
+        function_arn = _frozen(function).attr_arn
         invoke = [Grant(["lambda:InvokeFunction"], [function_arn])]
-        waiter = self._part(
-            "Waiter",
-            "AWS::StepFunctions::StateMachine",
-            RoleArn=self._service_role("WaiterRole", "states.amazonaws.com", invoke).role_arn,
-            DefinitionString=json.dumps(protocol.waiter_definition(function_arn)),
+        waiter = _frozen(
+            sfn.CfnStateMachine(
+                self,
+                "Waiter",
+                role_arn=self._service_role("WaiterRole", "states.amazonaws.com", invoke).role_arn,
+                definition_string=json.dumps(protocol.waiter_definition(function_arn)),
+            )
         )
         # A policy of its own, and the ARN as a property: in the function's role or environment, either is a cycle.
-        self.waiter_policy = self.allow("Waiter", protocol.waiter_grants(self.scope, waiter.ref, _text(waiter, "Name")))
+        self.waiter_policy = self.allow("Waiter", protocol.waiter_grants(self.scope, waiter.ref, waiter.attr_name))
         self.envelope = {"ServiceToken": function_arn, protocol.WAITER_KEY: waiter.ref}
         if (nonce := self.node.try_get_context(RECONCILE_CONTEXT)) is not None:
             self.envelope[protocol.RECONCILE_KEY] = str(nonce)
@@ -101,11 +106,10 @@ class Provider(Construct):
                     policy_document=document(known),
                     roles=[self._role.role_name],
                 )
-                policy.override_logical_id(f"{PROVIDER_ID}{name}Policy")
-                self._policies[name] = policy
+                self._policies[name] = _frozen(policy)
         return self._policies[name]
 
-    def watch(self, check: Check) -> None:
+    def at_end_of_synth(self, check: Check) -> None:
         self._checks.append(check)
 
     @cached_property
@@ -117,11 +121,6 @@ class Provider(Construct):
             tags = {**stack.tags.tag_values(), **tags}
             stack = stack.nested_stack_parent
         return tags
-
-    def _part(self, name: str, type_name: str, **properties: Any) -> CfnResource:
-        resource = CfnResource(self, name, type=type_name, properties=properties)
-        resource.override_logical_id(PROVIDER_ID + name)
-        return resource
 
     def _service_role(self, name: str, service: str, grants: Sequence[Grant]) -> iam.Role:
         policies = {name: iam.PolicyDocument.from_json(document(grants))}
@@ -149,5 +148,6 @@ class _Validation:
         return list(self._problems())
 
 
-def _text(resource: CfnResource, attribute: str) -> str:
-    return Token.as_string(resource.get_att(attribute))
+def _frozen(resource: Part) -> Part:
+    resource.override_logical_id(PROVIDER_ID + resource.node.id)
+    return resource

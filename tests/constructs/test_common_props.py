@@ -1,0 +1,105 @@
+"""What every construct accepts and refuses."""
+
+import inspect
+
+import pytest
+from aws_cdk import CfnParameter, Duration, RemovalPolicy, Tags
+
+import cdk_settle
+from cdk_settle import InvalidProps
+from tests.support.kinds import KINDS, ONE_OF_EACH
+from tests.support.templates import LOGICAL_ID
+
+every_kind = pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
+
+
+@every_kind
+@pytest.mark.parametrize(
+    ("props", "message"),
+    [
+        ({"tags": {"aws:x": "1"}}, "a key of tags is 'aws:x', but must be .* reserved prefixes"),
+        ({"tags": {"AWS:x": "1"}}, "a key of tags is 'AWS:x'"),
+        ({"tags": {"settle:stack": "1"}}, "a key of tags is 'settle:stack'"),
+        ({"tags": {"k" * 129: "1"}}, "1 to 128"),
+        ({"tags": {"": "1"}}, "a key of tags is ''"),
+        ({"tags": {"k": "v" * 257}}, "up to 256"),
+        ({"tags": {"k": 5}}, r"tags\['k'\] is 5, but must be text"),
+        ({"tags": ["k"]}, r"tags is \['k'\], but must be a mapping"),
+        ({"tags": {f"k{n}": "1" for n in range(47)}}, "tags has 47 entries.* at most 46"),
+        ({"timeout": Duration.minutes(61)}, "timeout is 3660, but must be .* 1 to 3600 seconds"),
+        ({"timeout": 600}, "timeout is 600, but must be .*Duration"),
+        ({"prune_tags": "yes"}, "prune_tags is 'yes', but must be True or False"),
+        ({"adopt": ""}, "adopt is '', but must be the name"),
+        ({"moved_from": ""}, "moved_from is ''"),
+        ({"removal_policy": RemovalPolicy.SNAPSHOT}, "removal_policy is .*SNAPSHOT.*, but must be DESTROY"),
+        ({"removal_policy": "retain"}, "removal_policy is 'retain', but must be DESTROY"),
+    ],
+    ids=lambda value: "" if isinstance(value, dict) else value[:30],
+)
+def test_bad_input_names_the_construct_the_prop_the_value_and_what_is_allowed(kind, props, message):
+    with pytest.raises(InvalidProps, match=f"^App/It: .*{message}"):
+        kind.template(**props)
+
+
+@every_kind
+def test_tags_from_around_the_construct_are_checked_too(kind):
+    def too_many(kit, construct):
+        for index in range(24):
+            Tags.of(construct).add(f"aspect{index}", "1")
+            kit.stack.add_stack_tag(f"stack{index}", "1")
+
+    with pytest.raises(RuntimeError, match=r"App/It: tags has 4[89] entries"):
+        kind.template(also=too_many)
+    with pytest.raises(RuntimeError, match="App/It: a key of tags is 'settle:request'"):
+        kind.template(also=lambda _, construct: Tags.of(construct).add("settle:request", "1"))
+
+
+@every_kind
+def test_the_spec_is_also_in_the_metadata(kind):
+    resource = kind.template(tags={"team": "a"}, **kind.in_place)["Resources"][LOGICAL_ID]
+
+    envelope = {"ServiceToken", "ServiceTimeout", "WaiterArn"}
+    declared = {name: value for name, value in resource["Properties"].items() if name not in envelope}
+    assert resource["Metadata"]["cdk-settle:spec"] == declared
+
+
+@every_kind
+def test_a_timeout_may_be_a_token(kind):
+    template = kind.template(
+        timeout=lambda kit: Duration.seconds(CfnParameter(kit.stack, "T", type="Number").value_as_number)
+    )
+
+    properties = template["Resources"][LOGICAL_ID]["Properties"]
+    assert (properties["Timeout"], properties["ServiceTimeout"]) == ({"Ref": "T"}, 3600)
+
+
+@every_kind
+def test_a_removal_policy_can_be_applied_later(kind):
+    template = kind.template(also=lambda _, construct: construct.apply_removal_policy(RemovalPolicy.RETAIN))
+
+    assert template["Resources"][LOGICAL_ID]["DeletionPolicy"] == "Retain"
+
+
+NOT_IN_A_SPEC = {"scope", "id", "vpc", "removal_policy", "moved_from", "instance_role"}
+NATIVE_PARTS = {"container_insights_retention", "default_cloud_map_namespace"}
+
+
+def test_constructors_agree_with_the_specs():
+    by_spec = {}
+    for construct in {kind.build.construct for kind in KINDS}:
+        by_spec.setdefault(construct._spec.type_name, []).append(construct)
+
+    for constructs in by_spec.values():
+        props = {prop.label: prop for prop in constructs[0]._spec.props if prop.argument != ""}
+        parameters = [one for c in constructs for one in inspect.signature(c.__init__).parameters.values()]
+        declared = {one.name for one in parameters} - NOT_IN_A_SPEC - NATIVE_PARTS - {"self"}
+        assert declared == set(props)
+        for one in parameters:
+            if one.name in props and one.default not in (None, inspect.Parameter.empty):
+                assert one.default == props[one.name].default, one.name
+
+
+def test_every_public_name_can_be_imported():
+    assert all(getattr(cdk_settle, name).__name__ == name for name in cdk_settle.__all__)
+    with pytest.raises(AttributeError, match="no attribute 'Missing'"):
+        _ = cdk_settle.Missing

@@ -1,0 +1,47 @@
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+from cdk_settle.provider.asset import asset_folder
+from cdk_settle_handlers.cloudformation.protocol import HANDLER
+
+ROOT = Path(__file__).parents[2]
+BOTO3_AND_ITS_NEEDS = ("boto3", "botocore", "s3transfer", "jmespath", "dateutil", "urllib3", "six")
+
+
+def test_it_imports_with_only_the_standard_library_and_boto3_beside_it(tmp_path):
+    for name in BOTO3_AND_ITS_NEEDS:
+        source = Path(importlib.util.find_spec(name).origin)
+        source = source.parent if source.name == "__init__.py" else source
+        (tmp_path / source.name).symlink_to(source)
+    module, _, function = HANDLER.rpartition(".")
+    script = f"""
+import importlib, pkgutil, sys
+sys.path += [{str(asset_folder())!r}, {str(tmp_path)!r}]
+assert callable(importlib.import_module({module!r}).{function})
+import cdk_settle_handlers as package
+assert package.__file__.startswith({str(asset_folder())!r})
+for found in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
+    importlib.import_module(found.name)
+"""
+
+    result = subprocess.run([sys.executable, "-I", "-S", "-B", "-c", script], capture_output=True, text=True)
+
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_it_holds_source_and_licences_and_nothing_of_this_machine():
+    files = [path.relative_to(asset_folder()) for path in asset_folder().rglob("*") if path.is_file()]
+
+    assert {file.parts[0] for file in files} == {"cdk_settle_handlers", "crhelper", "tenacity", "licenses"}
+    assert sorted(file.as_posix() for file in files if file.suffix != ".py") == [
+        "licenses/crhelper/LICENSE",
+        "licenses/crhelper/NOTICE",
+        "licenses/tenacity/LICENSE",
+    ]
+
+
+def test_no_source_root_is_a_package():
+    """One in constructs/ would shadow the package that CDK is built on."""
+    assert list(ROOT.glob("[cl]*/__init__.py")) == []

@@ -1,0 +1,86 @@
+"""cdk-nag's AwsSolutions pack finds nothing but what is suppressed here, each with its reason."""
+
+import re
+
+import pytest
+from aws_cdk import Acknowledgment, Validations
+from aws_cdk import aws_ecs as ecs
+from cdk_nag import AwsSolutionsChecks
+
+from cdk_settle import FargateWebService
+from tests.support.estates import BUILDERS, everything
+from tests.support.templates import Kit
+
+ANY_OF_ITS_KIND = (
+    "Ids are generated at deploy time, and a replaced resource must still be deletable; writes need our tag"
+)
+SUPPRESSIONS = [
+    ("SettleProvider/Function", "L1", "The runtime is pinned to the one that the handlers are tested for"),
+    ("SettleProvider/Waiter", "SF1", "The handler logs each step; the waiter's data holds the signed response URL"),
+    ("SettleProvider/Waiter", "SF2", "A trace of one function that polls adds cost and no insight"),
+    ("SettleProvider/WaiterPolicy", r"IAM5.*:execution:<SettleProviderWaiter.Name>:\*", "Only its own waiter's runs"),
+    ("SettleProvider/(Ecs|Batch|Emr|EmrGroups)Policy", r"IAM5\[Resource::\*", "These actions have no resource type"),
+    ("SettleProvider/.*Policy", r"IAM5.*:(cluster|compute-environment|security-group)/\*\]", ANY_OF_ITS_KIND),
+    ("SettleProvider/Ecs(Drain)?Policy", r"IAM5.*:(service|task)/\*", "Services and tasks lack their cluster's tags"),
+    ("SettleProvider/BatchPolicy", r"IAM5.*:cluster/(\*_Batch_|AWSBatch-)\*", "Batch names its ECS clusters itself"),
+    ("SettleProvider/BatchQueuesPolicy", r"IAM5.*:job-queue/\*", "Opted into, for queues that the stack does not know"),
+    (".*Policy(/Resource)?", r"IAM5.*:role/aws-service-role/\w+.amazonaws.com\*", "AWS names service-linked roles"),
+    ("Ec2/InstanceRole/Resource", "IAM4.*AmazonEC2ContainerServiceforEC2Role", "AWS keeps it in step with the agent"),
+    ("Unmanaged/ServiceRole/Resource", "IAM4.*AWSBatchServiceRole", "AWS keeps it in step with Batch"),
+    ("Unmanaged/RestoreBoundary/Resource", r"IAM5\[Resource::\*", "A boundary grants nothing; it limits the actions"),
+    (
+        "Spark/ServiceRole/Resource",
+        "IAM4.*AmazonEMRServicePolicy_v2",
+        "AWS keeps it in step with EMR; it is tag-scoped",
+    ),
+    ("Spark/InstanceRole/DefaultPolicy/Resource", r"IAM5.*:s3:::logs/emr/\*", "Only the prefix of log_uri"),
+    ("Web/LoadBalancer/Resource", "ELB2", "Access logs need a bucket of the user's: load_balancer.log_access_logs()"),
+    ("Web/.*SecurityGroup/Resource", "EC23", "A public web service is open to the internet on its listener's port"),
+]
+
+
+def findings(kit):
+    report = AwsSolutionsChecks(kit.app).validate_scope(kit.app)
+    return [
+        (resource.construct_path.removeprefix("App/"), violation.rule_name.removeprefix("AwsSolutions-"))
+        for violation in report.violations
+        for resource in violation.violating_resources
+    ]
+
+
+def web_service(scope, vpc):
+    cluster = BUILDERS["Cluster"]((scope[0], "Cluster"), vpc)
+    return FargateWebService(*scope, cluster=cluster, image=ecs.ContainerImage.from_registry("nginx"))
+
+
+def kit_with(build):
+    kit = Kit()
+    Validations.of(kit.vpc).acknowledge(Acknowledgment(id="AwsSolutions-VPC7", reason="The VPC is the test's own"))
+    build(kit)
+    return kit
+
+
+def suppression_for(path, rule):
+    return next((one for one in SUPPRESSIONS if re.fullmatch(one[0], path) and re.match(one[1], rule)), None)
+
+
+@pytest.mark.parametrize(("id", "build"), {**BUILDERS, "Web": web_service}.items(), ids=[*BUILDERS, "Web"])
+def test_the_pack_passes(id, build):
+    kit = kit_with(lambda kit: build((kit.stack, id), kit.vpc))
+    by_path = {node.node.path.removeprefix("App/"): node for node in kit.stack.node.find_all()}
+
+    for path, rule in findings(kit):
+        if suppression := suppression_for(path, rule):
+            Validations.of(by_path[path]).acknowledge(Acknowledgment(id=f"AwsSolutions-{rule}", reason=suppression[2]))
+
+    assert findings(kit) == []
+
+
+def test_every_suppression_is_needed():
+    def build(kit):
+        cluster = everything(kit)["Cluster"]
+        FargateWebService(kit.stack, "Web", cluster=cluster, image=ecs.ContainerImage.from_registry("nginx"))
+
+    used = {suppression_for(*finding) for finding in findings(kit_with(build))}
+
+    assert [one for one in SUPPRESSIONS if one not in used] == []

@@ -1,0 +1,94 @@
+"""The rehearsal checks every call of every test against the synthesized policies. These check the policies' limits."""
+
+import json
+
+import pytest
+from botocore.exceptions import ClientError
+
+from cdk_settle_handlers.cloudformation.handler import Handler
+from rehearsal import Rehearsal, granted_actions
+from tests.support.estates import BUILDERS, everything
+from tests.support.kinds import ECS, EMR, FARGATE, KINDS
+from tests.support.outsiders import make_foreign
+from tests.support.stacks import StoryStack
+from tests.support.templates import LOGICAL_ID, synth
+
+
+def statements(template):
+    policies = (one for one in template["Resources"].values() if one["Type"] == "AWS::IAM::Policy")
+    ours = (one for one in policies if one["Properties"]["Roles"] == [{"Ref": "SettleProviderRole"}])
+    return [statement for one in ours for statement in one["Properties"]["PolicyDocument"]["Statement"]]
+
+
+def test_no_action_has_a_wildcard(record_property):
+    granted = set()
+    for id, build in BUILDERS.items():
+        granted |= granted_actions(synth(lambda kit: build((kit.stack, id), kit.vpc, adopt="old")))  # noqa: B023
+
+    assert [action for action in granted if "*" in action] == []
+    record_property("granted_actions", sorted(granted))
+
+
+def test_roles_are_passed_by_their_exact_arn():
+    passing = [one for one in statements(synth(everything)) if "iam:PassRole" in one["Action"]]
+
+    assert len(passing) == 2
+    assert all("Fn::GetAtt" in resource for one in passing for resource in one["Resource"])
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_there_are_no_iam_writes_unless_asked_for(kind):
+    on_iam = {action for action in granted_actions(kind.template()) if action.startswith("iam:")}
+
+    assert on_iam <= {"iam:PassRole", "iam:CreateServiceLinkedRole"}
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_a_resource_depends_on_every_policy_that_it_needs(kind):
+    resources = kind.template()["Resources"]
+    policies = {name for name in resources if name.startswith("SettleProvider") and name.endswith("Policy")}
+
+    assert policies <= set(resources[LOGICAL_ID]["DependsOn"])
+
+
+def test_the_log_group_cannot_come_back_after_a_destroy():
+    template = ECS.template()
+    resources = template["Resources"]
+
+    assert resources["SettleProviderFunction"]["Properties"]["LoggingConfig"]["LogGroup"] == {
+        "Ref": "SettleProviderLogs"
+    }
+    assert resources["SettleProviderLogs"]["DeletionPolicy"] == "Delete"
+    assert "ManagedPolicyArns" not in resources["SettleProviderRole"]["Properties"]
+    assert "logs:CreateLogGroup" not in json.dumps(template)
+
+
+@pytest.mark.parametrize(
+    ("kind", "operation", "parameters"),
+    [
+        (ECS, "delete_cluster", lambda id: {"cluster": id}),
+        (ECS, "tag_resource", lambda id: {"resourceArn": id, "tags": [{"key": "a", "value": "b"}]}),
+        (FARGATE, "update_compute_environment", lambda id: {"computeEnvironment": id, "state": "DISABLED"}),
+        (EMR, "terminate_job_flows", lambda id: {"JobFlowIds": [id]}),
+        (EMR, "set_termination_protection", lambda id: {"JobFlowIds": [id], "TerminationProtected": False}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kind, operation, parameters):
+    theirs = make_foreign(cloud, kind, "theirs")
+    errors = []
+
+    def make_straying_handler(session, clock, put):
+        def handle(payload, context):
+            if "RequestType" in payload:
+                try:
+                    getattr(session.client(kind.service), operation)(**parameters(theirs))
+                except ClientError as error:
+                    errors.append(error.response["Error"]["Code"])
+            return Handler(session, clock.now, clock.sleep, put)(payload, context)
+
+        return handle
+
+    StoryStack(Rehearsal(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
+
+    assert errors == ["AccessDeniedException"]

@@ -1,0 +1,65 @@
+"""A stack that AWS would refuse for its size, halfway through a deploy, fails at synth instead."""
+
+import json
+
+import pytest
+
+from cdk_settle import EcsCluster, EmrCluster
+from tests.support.stacks import live
+from tests.support.templates import synth
+
+
+def emr_clusters(count, **props):
+    def build(kit):
+        for index in range(count):
+            kit.add(EmrCluster, f"Spark{index}", release_label="emr-7.5.0", **props)
+
+    return build
+
+
+def shared(id, service):
+    return lambda kit: kit.role(id, service)
+
+
+SHARED_ROLES = {"service_role": shared("Service", "elasticmapreduce"), "instance_role": shared("Nodes", "ec2")}
+
+
+def settings(kilobytes):
+    return [{"Classification": "spark-defaults", "Properties": {f"key{n}": "x" * 1000 for n in range(kilobytes)}}]
+
+
+def test_twenty_emr_clusters_with_roles_of_their_own_fit_iams_limit(cloud, stack):
+    assert stack.deploy(synth(emr_clusters(20))).ok
+
+    policies = [one.properties for one in stack.resources.values() if one.logical_id.startswith("SettleProvider")]
+    documents = [one["PolicyDocument"] for one in policies if "PolicyDocument" in one]
+    assert len(json.dumps(documents, separators=(",", ":"))) < 10_240
+    assert len(live(cloud)) == 20
+
+
+def test_too_many_roles_to_pass_name_the_fix_which_works():
+    with pytest.raises(RuntimeError, match=r"IAM allows 10,240 for a role\. Share service_role and instance_role"):
+        synth(emr_clusters(35))
+
+    assert synth(emr_clusters(35, **SHARED_ROLES))
+
+
+def test_properties_that_the_waiter_could_not_carry():
+    with pytest.raises(RuntimeError, match=r"App/Spark0: its properties take .* bytes, mostly configurations"):
+        synth(emr_clusters(1, configurations=settings(101)))
+
+
+def test_the_largest_properties_survive_an_update(cloud, stack):
+    assert stack.deploy(synth(emr_clusters(1, configurations=settings(97)))).ok
+    assert stack.deploy(synth(emr_clusters(1, configurations=settings(97), step_concurrency_level=2))).ok
+    assert cloud.emr.describe_cluster(ClusterId=live(cloud)[0])["Cluster"]["StepConcurrencyLevel"] == 2
+
+
+def test_a_template_that_cloudformation_would_refuse():
+    with pytest.raises(RuntimeError, match="CloudFormation allows 1,000,000 for all of it"):
+        synth(emr_clusters(6, configurations=settings(90), **SHARED_ROLES))
+
+
+def test_more_resources_than_a_stack_may_hold():
+    with pytest.raises(RuntimeError, match="greater than allowed maximum of 500"):
+        synth(lambda kit: [EcsCluster(kit.stack, f"Cluster{index}") for index in range(495)])
