@@ -66,5 +66,6 @@ def find_cdk() -> str:
 def _cause(output: str) -> str:
     """The app's own exception if there is one, since cdk ends by saying only that the app failed."""
     lines = [line.strip() for line in _COLOURS.sub("", output).splitlines() if line.strip()]
+    lines = [line for line in lines if "Subprocess exited with error" not in line] or lines
     start = max((index for index, line in enumerate(lines) if _EXCEPTION.match(line)), default=max(len(lines) - 2, 0))
     return " ".join(lines[start : start + 2]).rstrip(".") or "cdk printed nothing"

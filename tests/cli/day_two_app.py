@@ -6,7 +6,7 @@ Under `cdk`, the context key `variant` picks what it declares. Given a folder, i
 import sys
 from pathlib import Path
 
-from aws_cdk import App, CfnOutput, CfnResource, NestedStack, RemovalPolicy, Stack
+from aws_cdk import App, CfnOutput, CfnParameter, CfnResource, NestedStack, RemovalPolicy, Stack
 from aws_cdk import aws_ecs as ecs
 
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
@@ -21,7 +21,8 @@ def shop(app, *, second):
     jobs = BatchFargateEnvironment(stack, "Jobs", max_vcpus=8, spot=second)
     hive = {"Classification": "hive-site", "Properties": {"javax.jdo.option.ConnectionPassword": SECRET}}
     EmrCluster(stack, "Spark", release_label="emr-7.5.0", configurations=[hive])
-    EcsCluster(NestedStack(stack, "Inner"), "Deep", cluster_name="deep", tags={"peer": web.cluster_name})
+    pin = CfnParameter(stack, "Pin", no_echo=True, default=SECRET).value_as_string
+    EcsCluster(NestedStack(stack, "Inner"), "Deep", cluster_name="deep", tags={"peer": web.cluster_name, "pin": pin})
     note = {"Type": "String", "Value": f"{SECRET}-{second}"}
     CfnResource(stack, "Note", type="AWS::SSM::Parameter", properties=note)
     CfnOutput(stack, "JobsArn", value=jobs.compute_environment_arn)
@@ -35,7 +36,8 @@ def declare(app, variant):
         cluster = ecs.CfnCluster(Stack(app, "Legacy"), "Cluster", cluster_name="legacy")
         cluster.apply_removal_policy(RemovalPolicy.RETAIN)
     elif variant == "removed":
-        CfnResource(Stack(app, "Legacy"), "Handle", type="AWS::CloudFormation::WaitConditionHandle")
+        for name in ("Legacy", "Shop"):
+            CfnResource(Stack(app, name), "Handle", type="AWS::CloudFormation::WaitConditionHandle")
     elif variant == "adopting":
         EcsCluster(Stack(app, "Modern"), "Cluster", adopt="legacy")
     else:

@@ -114,6 +114,11 @@ def find_and_mend_drift(operator):
 
 def review_and_apply(operator):
     operator.tamper("deep", "peer", "x")
+    operator.tamper("deep", "pin", "correct-horse-too")
+    emptied = operator.json("plan", "Shop", "--app", "assemblies/removed", "--out", "emptied.json", status=2)
+    assert [entry["action"] for entry in emptied["changes"] if entry["id"] == CLUSTER + "deep"] == ["delete"]
+    assert "correct-horse" not in (operator.folder / "emptied.json").read_text()
+
     shown = operator.sample("plan", status=2)
     saved = (operator.folder / "plan.json").read_text()
     assert "Replacement is forced by spot." in shown
@@ -149,21 +154,21 @@ def clear_up_orphans(operator):
 
 
 def test_a_native_cluster_is_adopted_only_once_its_stack_has_let_go(operator):
-    def deploy(variant, status=0):
+    def deploy(stack, variant, status=0):
         return operator.run(
-            "cdk", "deploy", "--app", f"assemblies/{variant}", "--require-approval=never", status=status
+            "cdk", "deploy", stack, "--app", f"assemblies/{variant}", "--require-approval=never", status=status
         )
 
-    deploy("native")
+    deploy("Legacy", "native")
     assert operator.tags("legacy")["aws:cloudformation:stack-name"] == "Legacy"
     assert operator.json("plan", "Modern", "--app", "assemblies/adopting", status=2)["refused"]
-    refused = deploy("adopting", status=1)
+    refused = deploy("Modern", "adopting", status=1)
     assert "Cluster in stack Legacy still holds it" in refused.stdout + refused.stderr
     assert "settle:stack" not in operator.tags("legacy")
 
-    deploy("removed")
+    deploy("Legacy", "removed")
     before = operator.writes()
-    deploy("adopting")
+    deploy("Modern", "adopting")
 
     assert "/Modern/" in operator.tags("legacy")["settle:stack"]
     assert set(operator.writes()[len(before) :]) == {"TagResource"}
@@ -174,6 +179,12 @@ def test_errors_from_aws_are_one_line(operator):
     assert "no AWS credentials" in operator.error("list", env={"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""})
     operator.cloud.fault("fail_next", service="ecs", operation="ListClusters", error="AccessDeniedException")
     assert "ListClusters failed with AccessDeniedException" in operator.error("list")
+
+
+def test_an_apps_exception_is_the_one_line(operator):
+    error = operator.error("plan", "Shop", "--app", "python -c 'raise ValueError(42)'")
+
+    assert "did not synthesize: ValueError: 42." in error
 
 
 def test_a_closed_pipe_is_quiet(operator):

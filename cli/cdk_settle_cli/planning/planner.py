@@ -45,7 +45,7 @@ def make_plan(account: Account, artifact: StackArtifact) -> Plan:
     shared.observed.update(observations.of_stacks(artifact.stack_name, found, deployed))
     # `cdk deploy` keeps the previous value of each parameter.
     given = {**_deployed_parameters(deployed), **artifact.properties.get("parameters", {})}
-    entries = _StackPlanner(shared, deployed, artifact.template, "", given).entries()
+    entries = _StackPlanner(shared, deployed, artifact.template, "", given, {}).entries()
     return Plan(
         account=account.id,
         region=account.region,
@@ -81,16 +81,23 @@ class _StackPlanner:
     """Evaluates both templates. A resource is planned when it is first referred to, which follows its dependencies."""
 
     def __init__(
-        self, shared: _Shared, deployed: DeployedStack | None, template: Values, prefix: str, given: Values
+        self,
+        shared: _Shared,
+        deployed: DeployedStack | None,
+        template: Values,
+        prefix: str,
+        given: Values,
+        passed_before: Values,
     ) -> None:
+        """`given` are the new parameters, and `passed_before` those that a parent's deployed template passes."""
         self._shared, self._deployed, self._template, self._prefix = shared, deployed, template, prefix
         self._old_template = deployed.template if deployed else {}
         self._held = deployed.resources if deployed else {}
         self._fates: dict[str, _Fate | None] = {}
         name = deployed.name if deployed else UNKNOWN if prefix else shared.artifact.stack_name
         references = partial(StackReferences, shared.surroundings, deployed, name)
-        # A parent passes a secret as a symbol, which the deployed side must share for the two to be equal.
-        old_given = _deployed_parameters(deployed) | {k: v for k, v in given.items() if isinstance(v, _Unchanged)}
+        # A nested stack does not know which of its parameters its parent made from a secret.
+        old_given = _deployed_parameters(deployed) | {k: v for k, v in passed_before.items() if is_secret(v)}
         self._old = Evaluator(self._old_template, references(self._old_template, old_given, self._as_deployed, True))
         self._new = Evaluator(template, references(template, given, self._after_deploy, False))
 
@@ -224,11 +231,11 @@ class _StackPlanner:
             if child is None or not child.declarations or before.get("TemplateURL") != after.get("TemplateURL"):
                 return None
             template = child.template
-        deployed, given = _deployed_parameters(child), {}
+        deployed, passed_before, given = _deployed_parameters(child), before.get("Parameters", {}), {}
         for key, value in after.get("Parameters", {}).items():
-            unchanged = key in deployed and value is not UNKNOWN and value == before.get("Parameters", {}).get(key)
-            given[key] = value if not unchanged else _Unchanged(value) if is_secret(value) else deployed[key]
-        return _StackPlanner(self._shared, child, template, f"{self._prefix}{name}/", given)
+            unchanged = key in deployed and value is not UNKNOWN and value == passed_before.get(key)
+            given[key] = deployed[key] if unchanged and not is_secret(value) else value
+        return _StackPlanner(self._shared, child, template, f"{self._prefix}{name}/", given, passed_before)
 
     def _removal(self, name: str) -> list[Entry]:
         address, held = self._prefix + name, self._held[name]
@@ -240,7 +247,8 @@ class _StackPlanner:
             return [settled.removal(examined, retained=retained)]
         entries = [Entry(address, held.type, Action.RETAIN if retained else Action.DELETE, held.physical_id)]
         if self._deployed and name in self._deployed.children and not retained:
-            entries += _StackPlanner(self._shared, self._deployed.children[name], {}, f"{address}/", {}).entries()
+            child, passed_before = self._deployed.children[name], before.get("Parameters", {})
+            entries += _StackPlanner(self._shared, child, {}, f"{address}/", {}, passed_before).entries()
         return entries
 
     def _type(self, name: str) -> str:
@@ -251,10 +259,6 @@ class _StackPlanner:
 
     def _old_wire(self, name: str) -> Any:
         return self._old.evaluate(self._old_definition(name).get("Metadata", {}).get(METADATA_KEY, {}))
-
-
-class _Unchanged(str):
-    """A secret that a parent stack passes on as it did before."""
 
 
 def _settings(evaluator: Evaluator, definition: Values) -> Values:
