@@ -92,6 +92,17 @@ def test_concurrent_calls_are_served_and_logged(port):
     assert "Botocore" in call["user_agent"]
 
 
+def test_the_history_of_a_resource_is_on_the_clock_of_the_call_log(port):
+    client("ecs", port).create_cluster(clusterName="web", capacityProviders=["FARGATE"])
+    control(port, "POST", "advance?seconds=5")
+
+    (call,) = control(port, "GET", "calls")
+    ready, state = control(port, "GET", "history?resource=web")[-1]
+    assert state == "ACTIVE"
+    assert call["time"] <= ready < call["time"] + 5
+    assert control(port, "GET", "history?resource=other") == 400
+
+
 def test_bad_control_requests_are_refused(port):
     assert control(port, "GET", "health")["status"] == "ok"
     assert [control(port, "POST", path) for path in ("advance", "advance?seconds=-1", "nothing")] == [400, 400, 404]

@@ -105,6 +105,10 @@ class LocalCloud:
         """The ECS, Batch and EMR resources that exist now."""
         return list(self._connection.control("GET", "live"))
 
+    def history(self, resource: str) -> list[tuple[float, str]]:
+        """When the ECS, Batch or EMR resource with this name, id or ARN entered each state, on the clock of `calls`."""
+        return [(time, state) for time, state in self._connection.control("GET", "history", resource=resource)]
+
     def fault(self, name: str, /, **arguments: object) -> None:
         """Calls a method of `strict_cloud.faults.Faults`."""
         self._connection.control("POST", "fault", arguments, name=name)

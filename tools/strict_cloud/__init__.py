@@ -46,6 +46,7 @@ GET  /_control/health
 POST /_control/advance?seconds=N
 GET  /_control/calls?since=INDEX    [{service, operation, params, is_write, error, time, access_key_id, user_agent}]
 GET  /_control/group-in-use?id=ID   {in_use, by}: whether EC2 would refuse to delete the security group
+GET  /_control/history?resource=X   as `cloud.history(x)`
 GET  /_control/live                 as `cloud.live()`
 POST /_control/cloudformation-tags?arn=ARN
                                     puts the body's aws:cloudformation:* tags on an ECS cluster or compute environment

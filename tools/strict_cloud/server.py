@@ -56,6 +56,9 @@ class Server(ThreadingHTTPServer):
                 with self.world.turn():
                     users = users_of_group(self.world, query["id"])
                 return {"in_use": bool(users), "by": users}
+            case "GET history":
+                with self.world.turn():
+                    return list(self.world.find(query["resource"]).history)
             case "GET live":
                 return [asdict(resource) for resource in live_resources(self.gateway)]
             case "POST cloudformation-tags":
