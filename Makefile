@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 
-.PHONY: setup lock lint test demo gauntlet bench
+.PHONY: setup lock lint docs test demo gauntlet bench
 
 setup: .venv/.installed node_modules/.installed
 
@@ -26,8 +26,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: setup
+	$(BIN)/python -m manual
+
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --check-grants
 
 demo: setup
 	tools/local-cloud --no-bootstrap python -m demo

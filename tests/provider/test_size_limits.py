@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cdk_settle import EcsCluster, EmrCluster
+from cdk_settle import BatchUnmanagedEnvironment, EcsCluster, EmrCluster
 from tests.support.stacks import live
 from tests.support.templates import synth
 
@@ -42,6 +42,17 @@ def test_too_many_roles_to_pass_name_the_fix_which_works():
         synth(emr_clusters(35))
 
     assert synth(emr_clusters(35, **SHARED_ROLES))
+
+
+def test_more_restorable_roles_than_a_role_can_have_policies():
+    def environments(count):
+        return lambda kit: [
+            kit.add(BatchUnmanagedEnvironment, f"E{n}", restore_service_role=True) for n in range(count)
+        ]
+
+    with pytest.raises(RuntimeError, match="11 environments have restore_service_role=True"):
+        synth(environments(11))
+    assert synth(environments(10))
 
 
 def test_properties_that_the_waiter_could_not_carry():

@@ -1,4 +1,7 @@
-"""One stack that turns on every construct and every permission of the provider."""
+"""One stack that turns on every construct and every permission of the provider.
+
+The compatibility tests hold this as a program written against a release: add builders, and do not change these.
+"""
 
 from aws_cdk import Duration, Size
 from aws_cdk import aws_batch as batch
@@ -6,6 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_logs as logs
+from aws_cdk import aws_servicediscovery as cloud_map
 
 import cdk_settle as settle
 
@@ -21,7 +25,7 @@ def ecs_cluster_with_everything(scope, vpc, **more):
         managed_storage_configuration=ecs.ManagedStorageConfiguration(fargate_ephemeral_storage_kms_key=key),
         capacity_providers=["FARGATE", "FARGATE_SPOT"],
         default_capacity_provider_strategy=[ecs.CapacityProviderStrategy(capacity_provider="FARGATE", weight=1)],
-        service_connect_namespace="internal",
+        service_connect_namespace=cloud_map.HttpNamespace(vpc.stack, "Mesh", name="mesh").namespace_arn,
         default_cloud_map_namespace=ecs.CloudMapNamespaceOptions(name="internal"),
         tags={"team": "web"},
         **more,
@@ -38,7 +42,7 @@ def ec2_environment_with_everything(scope, vpc, **more):
         vpc=vpc,
         spot=True,
         instance_types=["m6i", "c6i.large"],
-        image_type=batch.EcsMachineImageType.ECS_AL2023_NVIDIA,
+        image_type=batch.EcsMachineImageType.ECS_AL2023,
         launch_template=ec2.LaunchTemplate(vpc.stack, "Template", require_imdsv2=True),
         update_timeout=Duration.minutes(10),
         **more,

@@ -30,18 +30,19 @@ class BatchEc2Environment(BatchManagedEnvironment):
 
     Args:
         vpc: Where its jobs run. Default: the default VPC, which the handler finds at deploy time.
-        vpc_subnets: Default: the private subnets of `vpc`.
-        security_groups: Default: a new one in `vpc`, or without a `vpc` the default VPC's default group.
+        vpc_subnets: Which subnets its jobs use. Default: the private subnets of `vpc`.
+        security_groups: Of its jobs. Default: a new one in `vpc`, or without a `vpc` the default VPC's default group.
         compute_environment_name: Up to 128 letters, digits, hyphens and underscores. Default: generated.
         spot: Whether it uses Spot instances. Default: False.
         spot_bid_percentage: The highest Spot price, as a share of the on-demand one. Default: 100.
         instance_types: Types or families, such as m6i.large or c7g, all x86 or all ARM. Default: default_x86_64,
             from which Batch chooses.
-        allocation_strategy: Default: BEST_FIT_PROGRESSIVE, or SPOT_PRICE_CAPACITY_OPTIMIZED for Spot.
+        allocation_strategy: How Batch chooses among the instance types. Default: BEST_FIT_PROGRESSIVE, or
+            SPOT_PRICE_CAPACITY_OPTIMIZED for Spot.
         min_vcpus: The vCPUs that are kept running with no jobs. Default: 0.
         max_vcpus: The most vCPUs that it scales to. Default: 4.
         launch_template: A new version of it reaches the environment with the same deploy. Default: none.
-        image_type: Default: ECS_AL2023.
+        image_type: The operating system of the instances. Default: ECS_AL2023.
         instance_role: The role of the instances. Default: a new one, with ECS's policy for instances.
         instance_profile: An existing profile that holds `instance_role`. Default: a new one.
         terminate_on_update: Whether an update of the instances ends running jobs at once. Default: False.

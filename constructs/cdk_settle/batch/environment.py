@@ -111,7 +111,8 @@ class BatchEnvironment(SettledResource):
         # Another role gets another policy, so that the Delete of a replaced environment still has its own.
         which_role = short_hash(self._identity.path_of(role) if is_token(role.role_arn) else role.role_arn, length=8)
         name = f"Restore{self._identity.unique_id_of(self)[-56:]}{which_role}"
-        self._allow(name, grants.restore_service_role(self._provider.scope, role.role_arn, arn))
+        restoring = grants.restore_service_role(self._provider.scope, role.role_arn, arn)
+        self._needs(self._provider.allow_apart(name, restoring))
         return arn
 
 

@@ -19,8 +19,8 @@ class BatchFargateEnvironment(BatchManagedEnvironment):
 
     Args:
         vpc: Where its jobs run. Default: the default VPC, which the handler finds at deploy time.
-        vpc_subnets: Default: the private subnets of `vpc`.
-        security_groups: Default: a new one in `vpc`, or without a `vpc` the default VPC's default group.
+        vpc_subnets: Which subnets its jobs use. Default: the private subnets of `vpc`.
+        security_groups: Of its jobs. Default: a new one in `vpc`, or without a `vpc` the default VPC's default group.
         compute_environment_name: Up to 128 letters, digits, hyphens and underscores. Default: generated.
         spot: Whether it uses Fargate Spot. Default: False.
         max_vcpus: The most vCPUs that its jobs may use at once. Default: 4.

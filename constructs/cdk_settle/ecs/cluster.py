@@ -49,7 +49,7 @@ class EcsCluster(EcsClusterBase):
             them. Default: True.
         tags: Added to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether tags that others added are removed. Default: False.
-        removal_policy: Default: DESTROY.
+        removal_policy: Whether it outlives its stack. Default: DESTROY.
         timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
             leaves 55 minutes. Default: 55 minutes.
         adopt: The name or ARN of an existing cluster to take over. While it is set, a delete only releases the
@@ -245,7 +245,7 @@ class EcsCluster(EcsClusterBase):
 
         Args:
             name: The name of the namespace.
-            type: Default: private DNS.
+            type: The kind of namespace. Default: private DNS.
             vpc: For a private DNS namespace. Default: the cluster's.
             use_for_service_connect: Whether it is also the Service Connect default. Default: False.
         """

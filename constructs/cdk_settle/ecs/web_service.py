@@ -37,17 +37,18 @@ class FargateWebService(FargateWebServiceBase):
         cluster: An `EcsCluster` or a native cluster. The service runs in its VPC.
         image: The image of the app container.
         container_port: Where the app serves HTTP. Default: 80.
-        command: Default: the image's.
+        command: What the app container runs. Default: the image's.
         environment: Variables of the app. Default: none.
         secrets: Variables that ECS reads from Secrets Manager or Parameter Store at launch. Default: none.
         cpu: For the whole task, in 1,024ths of a vCPU. Default: 256.
         memory_limit_mib: For the whole task. Default: the least that Fargate allows for `cpu`.
-        cpu_architecture: Default: X86_64.
+        cpu_architecture: Of the tasks, and so of the image. Default: X86_64.
         service_name: Up to 255 letters, digits, hyphens and underscores. Default: generated.
         capacity_provider_strategies: Over FARGATE and FARGATE_SPOT. Default: the cluster's default strategy, even
             one that is set later. If it has none for Fargate, or is imported, on-demand Fargate.
-        task_subnets: Default: the private subnets of the VPC.
-        assign_public_ip: Default: only in public subnets, where a task needs one to pull its image.
+        task_subnets: Where the tasks run. Default: the private subnets of the VPC.
+        assign_public_ip: Whether each task gets a public address. Default: only in public subnets, where a task needs
+            one to pull its image.
         public_load_balancer: Whether it faces the internet. If False, it admits only those that you allow through
             `listener.connections`. Default: True.
         certificate: Serves HTTPS on port 443, and redirects port 80 there. Default: HTTP on port 80.
@@ -58,18 +59,18 @@ class FargateWebService(FargateWebServiceBase):
         bake_time: How long the old tasks then stay for a rollback, up to a day. Default: 5 minutes.
         test_listener_port: Reaches the new tasks before traffic moves. It admits only those that you allow through
             `test_listener.connections`. Default: 8080.
-        min_task_count: Default: 2.
-        max_task_count: Default: `min_task_count`.
+        min_task_count: The fewest tasks that run. Default: 2.
+        max_task_count: The most tasks that scaling starts. Default: `min_task_count`.
         target_cpu_percent: Scales to keep the average CPU use at this. Default: no scaling on CPU.
         target_memory_percent: The same for memory. Default: no scaling on memory.
         enable_execute_command: Whether ECS Exec may open a session in the tasks. Default: False.
         service_connect_name: The name under which other services reach it through Service Connect, on
             `container_port`. Allow them through `connections`. Default: no Service Connect.
-        service_connect_namespace: Default: the cluster's.
+        service_connect_namespace: Where that name is registered. Default: the cluster's.
         firelens: Whether a Fluent Bit sidecar routes the logs of the app. Default: False.
         firelens_options: Fluent Bit's output, starting with its `Name`. Grant the service what that output needs.
             Default: the log group.
-        firelens_image: Default: the stable AWS for Fluent Bit, from ECR Public.
+        firelens_image: The image of the sidecar. Default: the stable AWS for Fluent Bit, from ECR Public.
         log_group: For all containers. Default: a new one, which is deleted with the service.
         log_retention: Of the new log group. Default: one month.
         tags: For all its parts and tasks, added to those from `Tags.of()` and the stack. Default: none.

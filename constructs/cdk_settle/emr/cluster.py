@@ -30,7 +30,7 @@ class EmrCluster(EmrClusterBase):
 
     Args:
         release_label: The EMR release, such as emr-7.5.0.
-        vpc: Default: a subnet of the default VPC, which EMR chooses.
+        vpc: Where it runs. Default: a subnet of the default VPC, which EMR chooses.
         vpc_subnets: Instance groups use the first of them, and fleets all. Default: the private subnets of `vpc`.
         cluster_name: Up to 256 characters. Default: generated.
         applications: Such as Spark or Hive. Default: EMR's, which is Hadoop alone.
@@ -38,16 +38,16 @@ class EmrCluster(EmrClusterBase):
             up to 256 KiB and 5 levels. Default: none.
         reconfigure_in_place: Whether changed `configurations` are applied to the running instance groups, which
             restarts their services. Default: False.
-        primary_instance_type: Default: m5.xlarge.
+        primary_instance_type: Of the primary nodes. Default: m5.xlarge.
         primary_instance_count: 1, or 3 for high availability. Default: 1.
-        primary_volumes: Default: EMR's for the instance type.
-        core_instance_type: Default: m5.xlarge.
+        primary_volumes: EBS volumes of each primary node. Default: EMR's for the instance type.
+        core_instance_type: Of the core nodes. Default: m5.xlarge.
         core_instance_count: 0 makes a cluster of only the primary node. Default: 1.
         core_spot: Whether the core nodes are Spot instances. Losing one loses its HDFS data. Default: False.
-        core_volumes: Default: EMR's for the instance type.
+        core_volumes: EBS volumes of each core node. Default: EMR's for the instance type.
         task_groups: One that is removed is emptied, since EMR cannot delete a group. Default: none.
         primary_fleet: Makes it a cluster of instance fleets. Default: instance groups.
-        core_fleet: Default: none.
+        core_fleet: The nodes that hold HDFS. Default: none.
         task_fleet: It is added, resized and emptied in place. Default: none.
         managed_scaling: While it is on, the sizes that EMR chooses are not drift. Default: off.
         bootstrap_actions: Up to 16. Default: none.
@@ -58,22 +58,23 @@ class EmrCluster(EmrClusterBase):
             update makes a new one. Default: never.
         termination_protected: A protected cluster is never replaced: that update fails. Default: False.
         lift_protection_on_delete: Whether a delete lifts the protection. If False, it fails. Default: True.
-        unhealthy_node_replacement: Default: EMR's for the release.
+        unhealthy_node_replacement: Whether EMR replaces core nodes that have degraded. Default: EMR's for the release.
         visible_to_all_users: AWS ignores False; limit access with IAM instead. Default: True.
         step_concurrency_level: How many steps run at once, up to 256. Default: 1.
         log_uri: Where logs go, such as s3://bucket/logs/. The instance role may write there. Default: no logs.
         security_configuration: The name of an EMR security configuration. Default: none.
         key_pair: For SSH to the nodes. Default: none.
         root_volume_size: From 10 to 100 GiB. Default: EMR's for the release.
-        custom_ami_id: Default: EMR's image for the release.
-        service_role: Default: a new one, with AmazonEMRServicePolicy_v2 and what that lacks.
+        custom_ami_id: The image of all nodes. Default: EMR's image for the release.
+        service_role: The role that EMR acts with. Default: a new one, with AmazonEMRServicePolicy_v2 and what that
+            lacks.
         instance_role: The role of the nodes. Default: a new one, with only what is granted to the cluster.
         instance_profile: An existing profile that holds `instance_role`. Default: a new one.
         primary_security_group: The group whose rules EMR manages. Default: a new one.
         core_security_group: The same for core and task nodes. Default: a new one.
         service_access_security_group: The same for EMR itself, in private subnets. Default: a new one there.
-        additional_primary_security_groups: Default: none.
-        additional_core_security_groups: Default: none.
+        additional_primary_security_groups: Groups of your own for the primary nodes. Default: none.
+        additional_core_security_groups: The same for core and task nodes. Default: none.
         tags: Added to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether tags that others added are removed. Default: False.
         removal_policy: A retained one keeps the roles and security groups that were made for it. Default: DESTROY.

@@ -38,10 +38,10 @@ class EmrTaskGroup:
 
     Args:
         name: Identifies the group. To change its type, market or volumes, give it a new name.
-        instance_type: Default: m5.xlarge.
-        instance_count: Default: 1.
+        instance_type: Of its nodes. Default: m5.xlarge.
+        instance_count: How many nodes it has. Default: 1.
         spot: Whether it uses Spot instances, at up to the on-demand price. Default: False.
-        volumes: Default: EMR's for the instance type.
+        volumes: EBS volumes of each node. Default: EMR's for the instance type.
     """
 
     name: str
@@ -60,9 +60,10 @@ class EmrInstanceFleet:
 
     Args:
         instance_types: Up to 30. As a mapping, each with the units of capacity that one instance counts for.
-        on_demand_capacity: Default: 0, or for the primary fleet the number of primary nodes.
-        spot_capacity: Default: 0.
-        volumes: Default: EMR's for each instance type.
+        on_demand_capacity: The units that run on demand. Default: 0, or for the primary fleet the number of primary
+            nodes.
+        spot_capacity: The units that run on Spot. Default: 0.
+        volumes: EBS volumes of each node. Default: EMR's for each instance type.
     """
 
     instance_types: Sequence[ec2.InstanceType | str] | Mapping[str, int]

@@ -42,8 +42,8 @@ class EmrStep:
         name: Shown in the console.
         args: Passed as they are. A `Path` is a local file, which becomes an asset and is passed as its S3 URI.
         jar: The nodes may read one that is on S3. Default: command-runner.jar, which runs `args` as a command.
-        main_class: Default: the one in the JAR's manifest.
-        action_on_failure: Default: CONTINUE.
+        main_class: The class that the JAR starts with. Default: the one in the JAR's manifest.
+        action_on_failure: What the cluster does if it fails. Default: CONTINUE.
     """
 
     name: str
@@ -73,7 +73,7 @@ class EmrStep:
             main_class: For a JAR. Default: the one in its manifest.
             conf: Spark properties for this step. Default: none.
             deploy_mode: Where the driver runs. Default: cluster.
-            action_on_failure: Default: CONTINUE.
+            action_on_failure: What the cluster does if it fails. Default: CONTINUE.
         """
         if deploy_mode not in ("cluster", "client"):
             raise InvalidProps(f"step {name!r}: deploy_mode is {deploy_mode!r}, but must be 'cluster' or 'client'")

@@ -14,19 +14,27 @@ MAX_PROPERTY_BYTES = 100_000
 MAX_TEMPLATE_BYTES = 1_000_000
 MAX_POLICY_CHARACTERS = 10_240
 """For all the inline policies of a role together."""
+MAX_MANAGED_POLICIES = 10
 
 _TOKEN = re.compile(r"\$\{Token\[[^]]*]}")
 _ROLE_ARN_LENGTH = len("arn:aws-us-gov:iam::123456789012:role/") + 64
 _STACK_ID_LENGTH = len("arn:aws-us-gov:cloudformation:ap-southeast-2:123456789012:stack//") + 36
 
 
-def problems(documents: Mapping[str, Any], resource_bytes: int, stack_name: str) -> Iterator[str]:
+def problems(
+    documents: Mapping[str, Any], managed_policies: int, resource_bytes: int, stack_name: str
+) -> Iterator[str]:
     sizes = {name: _deployed_length(document, stack_name) for name, document in documents.items()}
     if sum(sizes.values()) > MAX_POLICY_CHARACTERS:
         yield (
             f"the provider's policies would take about {sum(sizes.values()):,} characters, most of them for "
             f"{max(sizes, key=sizes.__getitem__)}, but IAM allows {MAX_POLICY_CHARACTERS:,} for a role. Share "
             "service_role and instance_role between constructs, or move some into another stack or a NestedStack"
+        )
+    if managed_policies > MAX_MANAGED_POLICIES:
+        yield (
+            f"{managed_policies} environments have restore_service_role=True, and each needs a managed policy, but IAM "
+            f"allows {MAX_MANAGED_POLICIES} for a role. Move some into another stack or a NestedStack"
         )
     if resource_bytes > MAX_TEMPLATE_BYTES:
         yield (

@@ -49,6 +49,7 @@ class Provider(Construct):
         self.scope = Scope(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
         self._grants: dict[str, list[Grant]] = {}
         self._policies: dict[str, iam.CfnPolicy] = {}
+        self._managed_policies = 0
         self._checks: list[Check] = []
 
         log_group = _frozen(logs.CfnLogGroup(self, "Logs", retention_in_days=_LOG_DAYS))
@@ -109,6 +110,12 @@ class Provider(Construct):
                 self._policies[name] = _frozen(policy)
         return self._policies[name]
 
+    def allow_apart(self, name: str, grants: Sequence[Grant]) -> iam.CfnManagedPolicy:
+        """A managed policy, for one resource's long grants, which would use up the room of the inline ones."""
+        self._managed_policies += 1
+        roles = [self._role.role_name]
+        return _frozen(iam.CfnManagedPolicy(self, f"{name}Policy", policy_document=document(grants), roles=roles))
+
     def at_end_of_synth(self, check: Check) -> None:
         self._checks.append(check)
 
@@ -136,7 +143,7 @@ class Provider(Construct):
             total += size
             yield from problems
         documents = {name: document(grants) for name, grants in self._grants.items()}
-        yield from limits.problems(documents, total, self._stack.stack_name)
+        yield from limits.problems(documents, self._managed_policies, total, self._stack.stack_name)
 
 
 @jsii.implements(IValidation)

@@ -33,13 +33,13 @@ def is_frozen(values: Values) -> bool:
 
 def _infrastructure(name: str) -> Sometimes:
     return Sometimes(
-        "an EC2 environment with a service_role or BEST_FIT",
+        "with a service_role or BEST_FIT",
         lambda values: (values[name] or None) if is_frozen(values) else None,
     )
 
 
 _SPOT = Sometimes(
-    "a Fargate environment, or an EC2 one with a service_role or BEST_FIT",
+    "on Fargate, or with a service_role or BEST_FIT",
     lambda values: (values["spot"] or None) if values["capacity"] == FARGATE or is_frozen(values) else None,
 )
 _ROLE_KIND = Sometimes("when one is added or removed", lambda values: bool(own_service_role(values)) or None)

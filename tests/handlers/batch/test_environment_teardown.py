@@ -159,7 +159,7 @@ def test_deleted_service_role_is_restored_for_the_teardown_only(cloud, world, st
     stack.create(with_role(account.role("batch", path), restore_service_role=True))
     cloud.iam.delete_role(RoleName="batch")
     cloud.timings = Timings(iam_lag=10)
-    (boundary,) = (one.physical_id for one in stack.resources.values() if one.type == "AWS::IAM::ManagedPolicy")
+    (boundary,) = (one.physical_id for one in stack.resources.values() if "RestoreBoundary" in one.logical_id)
 
     result = stack.delete()
 

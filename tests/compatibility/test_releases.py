@@ -1,0 +1,103 @@
+"""Today's code still reads what each release left behind, and replaces nothing. Saved plans are in tests/cli."""
+
+import json
+from importlib.metadata import version
+
+import pytest
+
+from cdk_settle_handlers.cloudformation import waiter
+from cdk_settle_handlers.engine.markers import Owner
+from cdk_settle_handlers.kinds import kind_for
+from tests.compatibility.record import GOLDEN, api, user_app
+from tests.support.kinds import EMR
+from tests.support.outsiders import make_foreign
+from tests.support.stacks import live, make_handler
+from tests.support.templates import synth
+
+
+@pytest.fixture(params=sorted(GOLDEN.iterdir()), ids=lambda folder: folder.name)
+def golden(request):
+    return lambda name: json.loads((request.param / f"{name}.json").read_text())
+
+
+def test_this_version_is_recorded():
+    assert (GOLDEN / version("cdk-settle")).is_dir(), "run python -m tests.compatibility.record"
+
+
+def assert_still_accepts(then, now):
+    by_name = {one["name"]: one for one in now}
+    positional = [one["name"] for one in then if one["kind"] == "POSITIONAL_OR_KEYWORD"]
+    assert [one["name"] for one in now][: len(positional)] == positional
+    for old in then:
+        new = by_name.pop(old["name"])
+        assert (new["kind"], new["default"]) == (old["kind"], old["default"]), old["name"]
+        assert set(old["type"].split(" | ")) <= set(new["type"].split(" | ")), old["name"]
+    assert [name for name, one in by_name.items() if one["default"] is None and "VAR" not in one["kind"]] == []
+
+
+def test_every_public_name_and_argument_is_still_there(golden):
+    today = api()
+
+    for name, then in golden("api").items():
+        assert_still_accepts(then["parameters"], today[name]["parameters"])
+        for member, was in then["members"].items():
+            assert today[name]["members"][member]["kind"] == was["kind"]
+            assert_still_accepts(was["parameters"], today[name]["members"][member]["parameters"])
+
+
+def test_the_same_app_keeps_its_logical_ids_types_and_service_token(golden):
+    today = synth(user_app)["Resources"]
+
+    for logical_id, then in golden("template")["Resources"].items():
+        assert today[logical_id]["Type"] == then["Type"]
+        assert today[logical_id]["Properties"].get("ServiceToken") == then["Properties"].get("ServiceToken")
+    assert not {"FunctionName", "StateMachineName"} & {
+        name for id in ("Function", "Waiter") for name in today[f"SettleProvider{id}"]["Properties"]
+    }
+
+
+def test_wire_properties_give_the_same_markers_ids_and_execution_names(golden):
+    for logical_id, then in golden("deployed").items():
+        event, kind = then["event"], kind_for(then["event"]["ResourceType"])
+
+        assert (
+            kind.spec.fingerprint(kind.spec.decode(event["ResourceProperties"])) == then["tags"]["settle:fingerprint"]
+        )
+        assert Owner(event["StackId"], logical_id).owns(then["tags"])
+        assert kind.recognises(then["response"]["PhysicalResourceId"])
+        assert waiter.execution_name(event) == then["execution"]
+
+
+def test_upgrading_a_deployed_stack_replaces_and_changes_nothing(cloud, stack, golden):
+    # The release's own template, and so its waiter's definition and policies, around today's handler.
+    assert stack.deploy(golden("template")).ok
+    before = live(cloud)
+    stack.world.run_for(60)
+
+    result = stack.deploy(synth(user_app, {"settle:reconcile": "upgrade"}))
+
+    assert (result.ok, result.writes, live(cloud)) == (True, [], before)
+    assert len(result.requests) == len(before)
+    for logical_id, then in golden("deployed").items():
+        assert then["response"]["Data"].keys() <= stack.attributes(logical_id).keys()
+
+
+def test_a_waiter_in_flight_finishes_with_the_cluster_that_it_launched(cloud, golden):
+    saved = golden("waiter")
+    cluster_id = make_foreign(cloud, EMR, "in-flight", **{tag["Key"]: tag["Value"] for tag in saved["tags"]})
+    step = saved["step"]
+    step["Progress"]["Memo"]["target"] = cluster_id
+    answers = []
+
+    class Clock:
+        now, sleep = staticmethod(lambda: saved["now"]), staticmethod(cloud.clock.sleep)
+
+    handle = make_handler(cloud.session("handler"), Clock, lambda _, body: answers.append(json.loads(body)) or 200)
+    for _ in range(10):
+        if "Answer" not in step["Progress"]:
+            step["Progress"] = handle(step)
+            cloud.clock.advance(10)
+    handle({**step, "Action": "respond"})
+
+    assert [(answer["Status"], answer["PhysicalResourceId"]) for answer in answers] == [("SUCCESS", cluster_id)]
+    assert live(cloud) == [cluster_id]

@@ -1,0 +1,104 @@
+"""The manual's samples run, its tables are current, and its links and quoted messages exist."""
+
+import re
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+from aws_cdk import Environment
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk.assertions import Template
+
+from local_cloud import LocalCloud
+from manual.pages import regenerate
+from tests.support.templates import Kit
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHELL_SAMPLES_RUN_BY = {
+    "README.md": "tests/examples/test_demo.py and .ci/run",
+    "cli.md": "tests/cli/test_commands_end_to_end.py",
+    "drift-in-ci.md": "tests/cli/test_commands_end_to_end.py",
+    "publishing.md": "tests/release/test_publish.py",
+    "real-account.md": "this file",
+    "testing.md": "this file",
+}
+
+
+def samples(page, language):
+    return [textwrap.dedent(code) for code in re.findall(rf"(?ms)^ *```{language}\n(.*?)^ *```", page.read_text())]
+
+
+def pages(condition=lambda page: True):
+    return pytest.mark.parametrize("page", list(filter(condition, PAGES)), ids=lambda page: page.name)
+
+
+@pages(lambda page: samples(page, "python"))
+def test_python_samples_synthesize(page):
+    kit = Kit(env=Environment(region="us-east-1"))
+    names = {"stack": kit.stack, "vpc": ec2.Vpc(kit.stack, "Vpc")}
+    for code in samples(page, "python"):
+        exec(compile(code, page.name, "exec"), names)
+
+    types = {resource["Type"] for resource in Template.from_stack(names["stack"]).to_json()["Resources"].values()}
+    assert any(name.startswith("Custom::Settle") for name in types)
+
+
+@pages()
+def test_no_sample_goes_untested(page):
+    languages = set(re.findall(r"(?m)^ *```(\w+)", page.read_text()))
+
+    assert languages <= {"python", "text", *(["sh"] if page.name in SHELL_SAMPLES_RUN_BY else [])}
+
+
+@pytest.mark.e2e
+def test_the_steps_for_a_real_account_work_on_the_local_cloud_and_leave_nothing():
+    (script,) = samples(ROOT / "docs/real-account.md", "sh")
+
+    with LocalCloud(bootstrap=False) as cloud:
+        cloud.run(["bash", "-ec", script], cwd=ROOT, env={"CDK_VALIDATION": "false"})
+
+        assert [call["operation"] for call in cloud.calls()].count("RunJobFlow") == 2
+        assert cloud.live() == []
+        assert cloud.client("logs").describe_log_groups()["logGroups"] == []
+
+
+@pytest.mark.e2e
+def test_the_local_cloud_sample_runs():
+    (script,) = samples(ROOT / "docs/testing.md", "sh")
+
+    result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, text=True, check=True)
+
+    assert "us-east-1" in result.stdout
+
+
+@pages(lambda page: "<!-- generated" in page.read_text())
+def test_generated_tables_are_current(page):
+    assert regenerate(page.read_text()) == page.read_text(), "run `make docs`"
+
+
+@pages()
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_messages_that_troubleshooting_quotes_are_in_the_handlers():
+    source = " ".join(path.read_text() for path in ROOT.glob("lambda_handlers/**/*.py"))
+    source = re.sub(r'"\s+f?"', "", source)
+    cells = re.findall(r"(?m)^\| ([^|]*) \|", (ROOT / "docs/troubleshooting.md").read_text())
+    quotes = [
+        part for cell in cells for quote in re.findall("`(.*?)`", cell) for part in re.split(r"\.\.\.|, but ", quote)
+    ]
+
+    assert len(quotes) > 20
+    assert [quote for quote in quotes if quote.strip(" ,").removeprefix("failed with ") not in source] == []

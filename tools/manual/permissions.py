@@ -1,0 +1,60 @@
+"""The table of what the provider's role may do."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from cdk_settle_handlers.batch import grants as batch
+from cdk_settle_handlers.cloudformation import protocol
+from cdk_settle_handlers.ecs import grants as ecs
+from cdk_settle_handlers.emr import grants as emr
+from cdk_settle_handlers.engine.grants import Grant, Scope
+
+_HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
+_GRANTS = {
+    "provider": {
+        "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER"),
+        "`adopt`": protocol.adoption_grants(_HERE),
+    },
+    "ecs": {
+        "Always": ecs.base(_HERE),
+        "`drain_on_delete`": ecs.drain(_HERE),
+        "`adopt`": ecs.adopt(_HERE),
+        "A namespace that is not a literal ARN": ecs.find_namespace(),
+        "KMS keys": ecs.use_keys(["those keys"]),
+    },
+    "batch": {
+        "Always": batch.base(_HERE),
+        "No `vpc`": batch.find_default_network(),
+        "A service or instance role": batch.pass_roles(["those roles"]),
+        "`delete_job_queues`": batch.delete_job_queues(_HERE),
+        "`restore_service_role`": batch.restore_service_role(_HERE, "that role", "the boundary"),
+    },
+    "emr": {
+        "Always": [*emr.base(_HERE), *emr.pass_roles(["its two roles"])],
+        "Security groups of this stack": emr.free_security_groups(_HERE),
+    },
+}
+
+
+def rows(section: str) -> Iterator[Sequence[str]]:
+    yield ["When", "Actions", "On", "If"]
+    for when, grants in _GRANTS[section].items():
+        for grant in grants:
+            yield [when, _actions(grant), ", ".join(map(_value, grant.resources)), _conditions(grant)]
+
+
+def _actions(grant: Grant) -> str:
+    by_service = groupby((action.split(":") for action in grant.actions), key=lambda parts: parts[0])
+    return "; ".join(f"`{service}:` " + ", ".join(f"`{name}`" for _, name in names) for service, names in by_service)
+
+
+def _conditions(grant: Grant) -> str:
+    pairs = [pair for tests in grant.condition.values() for pair in tests.items()]
+    return " and ".join(
+        f"`{key}` is " + " or ".join(map(_value, value if isinstance(value, list) else [value])) for key, value in pairs
+    )
+
+
+def _value(value: str) -> str:
+    """Placeholders have a space. An ARN is shown from its resource on, as all are in the stack's own account."""
+    return value if " " in value else f"`{value.split(':', 5)[-1]}`"
