@@ -119,10 +119,12 @@ class EcsClusterKind(Kind):
         if covered := about(changes, *_SETTINGS, _NAMESPACE):
             self.ecs.update_cluster(
                 cluster=live.arn,
-                # Always both: a configuration sent alone has switched Container Insights off.
+                # Always the settings: a configuration sent alone has switched Container Insights off.
                 settings=settings.insights(self.desired),
-                configuration=settings.configuration(self.desired, settings.read(live.described)),
-                **given(serviceConnectDefaults=about(changes, _NAMESPACE) and {"namespace": self._namespace_arn or ""}),
+                **given(
+                    configuration=settings.configuration(self.desired, settings.read(live.described)),
+                    serviceConnectDefaults=about(changes, _NAMESPACE) and {"namespace": self._namespace_arn or ""},
+                ),
             )
             yield covered
         elif covered := about(changes, *_CAPACITY, HEALTH):

@@ -53,6 +53,9 @@ def insights(desired: Values) -> Any:
 
 def configuration(desired: Values, live: Values) -> Any:
     """ECS does not clear a field that is left out, so a key that was removed is sent as an empty string."""
+    props = ("execute_command_configuration", "managed_storage_configuration")
+    if all(desired[prop] == live[prop] == SPEC.by_name[prop].default for prop in props):
+        return None  # ECS would keep the spelt-out defaults, which a cluster made any other way does not show.
 
     def key(prop: str, field: str) -> str | None:
         return desired[prop][field] or ("" if live[prop][field] else None)

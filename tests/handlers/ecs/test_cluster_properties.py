@@ -238,3 +238,13 @@ def test_bad_parameter_is_refused_before_any_write(stack, bad, problem):
 
     assert problem in result.reason
     assert result.writes == []
+
+
+def test_a_cluster_that_declares_no_configuration_is_given_none(cloud, stack):
+    arn = stack.create(ecs_cluster()).physical_id
+    assert "configuration" not in describe_cluster(cloud, arn)
+
+    stack.update(ecs_cluster(container_insights=ecs.ContainerInsights.ENABLED))
+
+    cluster = describe_cluster(cloud, arn)
+    assert (cluster["settings"][0]["value"], "configuration" in cluster) == ("enabled", False)
