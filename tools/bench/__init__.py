@@ -1,0 +1,1 @@
+"""Measures cdk-settle beside its baselines: `python -m bench [NAME...]`. docs/benchmarks.md gives each method."""

@@ -1,0 +1,51 @@
+"""Runs the benchmarks, prints one table, and exits with 1 if a target is missed."""
+
+import argparse
+import os
+import platform
+import sys
+import time
+from importlib import import_module
+
+from bench.report import Row, table
+
+BENCHMARKS = ("lag", "scale", "reconcile", "synth", "footprint", "cold-start", "help", "listing")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}. Default: all.")
+    names = parser.parse_args().names or BENCHMARKS
+    if unknown := [name for name in names if name not in BENCHMARKS]:
+        parser.error(f"there is no benchmark {unknown[0]!r}: choose from {', '.join(BENCHMARKS)}")
+
+    _isolate()
+    rows: list[Row] = []
+    for name in names:
+        began = time.monotonic()
+        rows += import_module(f"bench.{name.replace('-', '_')}").measure()
+        print(f"{name}: {time.monotonic() - began:.0f} s, load {os.getloadavg()[0]:.1f}", file=sys.stderr)
+    print(table(rows))
+    missed = sum(row.missed for row in rows)
+    print(f"\nPython {platform.python_version()} on {os.cpu_count()} cores. Targets missed: {missed}.")
+    return 1 if missed else 0
+
+
+def _isolate() -> None:
+    """Before anything starts Node or makes a client. Child processes inherit it."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "CDK_"))]:
+        del os.environ[name]
+    os.environ.update(
+        AWS_ACCESS_KEY_ID="test",
+        AWS_SECRET_ACCESS_KEY="test",
+        AWS_DEFAULT_REGION="us-east-1",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        AWS_EC2_METADATA_DISABLED="true",
+        CDK_VALIDATION="false",  # For templates that are only deployed. The synth benchmark measures both ways.
+        JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,75 @@
+"""What a new Lambda sandbox spends on imports and clients before a request is through."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from bench.declarations import KINDS, template
+from bench.emulation import emulated, succeeded
+from bench.processes import Cost, interleaved, run
+from bench.report import Row
+from cdk_settle.provider.asset import asset_folder
+
+ROUNDS = 7
+
+_TIMED = """
+import sys, time
+began = time.perf_counter()
+{}
+seconds = time.perf_counter() - began
+print(seconds, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+# Compiles boto3 and the standard library. These handlers are the installed ones, not the asset's copies.
+_WARM_UP = """
+from cdk_settle_handlers.cloudformation import entry
+from cdk_settle_handlers.kinds import TYPE_NAMES, kind_for
+list(map(kind_for, TYPE_NAMES))
+entry.handle._aws.client("ec2")
+"""
+_BASELINE = """
+import boto3
+boto3.client(sys.argv[1])
+"""
+_HANDLER = """
+folder, type_name, *services = sys.argv[1:]
+sys.path.insert(0, folder)
+from cdk_settle_handlers.cloudformation import entry
+from cdk_settle_handlers.kinds import kind_for
+assert entry.__file__.startswith(folder)
+kind_for(type_name)
+for service in services:
+    entry.handle._aws.client(service)
+"""
+
+
+def measure() -> Iterator[Row]:
+    run([sys.executable, "-c", _WARM_UP])
+    peaks = []
+    for kind in KINDS:
+        type_name, requests = _clients_by_request(kind)
+        baseline, *costs = interleaved(
+            ROUNDS,
+            partial(_start, _BASELINE, [kind.lower()]),
+            *(partial(_start, _HANDLER, [str(asset_folder()), type_name, *clients]) for clients in requests.values()),
+        )
+        for (request, clients), cost in zip(requests.items(), costs, strict=True):
+            what, against = f"Cold start, {kind} {request} ({len(clients)} clients)", "boto3 and one client"
+            yield Row(what, cost.seconds * 1000, "ms", baseline.seconds * 1000, against, max_ratio=1.5)
+            peaks.append(cost.megabytes)
+    yield Row("Cold start, highest peak memory", max(peaks), "MB", max_value=256)
+
+
+def _clients_by_request(kind: str) -> tuple[str, dict[str, list[str]]]:
+    """The kind's type, and the services that the handler really calls for it."""
+    with emulated() as world:
+        stack = world.stack("App")
+        created = succeeded(stack.deploy(template({kind: 1})))
+        results = {"create": created, "delete": succeeded(stack.destroy())}
+    services = {name: list(dict.fromkeys(call.service for call in result.calls)) for name, result in results.items()}
+    return created.requests[0].event["ResourceType"], services
+
+
+def _start(code: str, arguments: Sequence[str]) -> Cost:
+    # With -B the asset gets no bytecode cache, as on Lambda's read-only disk. boto3 has one.
+    seconds, kibibytes = run([sys.executable, "-B", "-c", _TIMED.format(code), *arguments])[1].split()
+    return Cost(float(seconds), int(kibibytes) / 1024)

@@ -1,0 +1,66 @@
+"""The stacks that are measured, declared as a user would: tagged, and in the private subnets of one VPC."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aws_cdk import App, Duration, Stack
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_ecs as ecs
+from aws_cdk.assertions import Template
+
+from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
+
+KINDS = ("ECS", "Batch", "EMR")
+TAGS = {"team": "data", "stage": "prod"}
+
+Json = dict[str, Any]
+
+
+def new_stack(context: Mapping[str, str] | None = None) -> Stack:
+    return Stack(App(context={"aws:cdk:disable-asset-staging": True, **(context or {})}, stack_traces=False), "App")
+
+
+def template_of(stack: Stack) -> Json:
+    return dict(Template.from_stack(stack).to_json())
+
+
+def template(counts: Mapping[str, int], context: Mapping[str, str] | None = None, *, tagged: bool = True) -> Json:
+    """A stack with that many resources of each of `KINDS`."""
+    stack = new_stack(context)
+    _declare(stack, counts, TAGS if tagged else None)
+    return template_of(stack)
+
+
+def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | None) -> None:
+    for number in range(counts.get("ECS", 0)):
+        # With capacity providers a cluster passes through PROVISIONING. Without, it is ACTIVE at once.
+        EcsCluster(
+            stack,
+            f"Web{number}",
+            container_insights=ecs.ContainerInsights.ENABLED,
+            capacity_providers=["FARGATE", "FARGATE_SPOT"],
+            tags=tags,
+        )
+    if not (counts.get("Batch") or counts.get("EMR")):
+        return
+    vpc = ec2.Vpc(stack, "Vpc", max_azs=2, nat_gateways=1)
+    if counts.get("Batch"):
+        group = ec2.SecurityGroup(stack, "JobsGroup", vpc=vpc)
+        for number in range(counts["Batch"]):
+            BatchFargateEnvironment(stack, f"Jobs{number}", vpc=vpc, security_groups=[group], max_vcpus=16, tags=tags)
+    # Roles of their own for many clusters would overflow the provider's policies, so the first one's are shared.
+    shared: Json = {}
+    for number in range(counts.get("EMR", 0)):
+        cluster = EmrCluster(
+            stack,
+            f"Spark{number}",
+            release_label="emr-7.5.0",
+            vpc=vpc,
+            applications=["Spark"],
+            core_instance_count=2,
+            idle_timeout=Duration.hours(1),
+            tags=tags,
+            **shared,
+        )
+        profile = shared.get("instance_profile") or cluster.node.find_child("InstanceProfile")
+        shared = {"service_role": cluster.service_role, "instance_profile": profile}

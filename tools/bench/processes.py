@@ -1,0 +1,65 @@
+"""Times fresh processes, and reads their memory from Linux's /proc."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+_SAMPLE_SECONDS = 0.02
+# pip compiles what it installs, but uv does not, and compiling aws_cdk would outweigh all that is measured.
+_BYTECODE = tempfile.TemporaryDirectory(prefix="bench-bytecode-")
+_CACHING = {"PYTHONPYCACHEPREFIX": _BYTECODE.name, "PYTHONDONTWRITEBYTECODE": ""}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def run(command: Sequence[str], environment: Mapping[str, str] | None = None) -> tuple[Cost, str]:
+    """The wall time, the sum of the peak resident memory of every process in the tree, and the output.
+
+    The first run that imports a module also compiles it, so make one that is not counted.
+    """
+    if not Path(f"/proc/self/task/{os.getpid()}/children").exists():
+        raise SystemExit("bench: this benchmark reads /proc/PID/task/TID/children, so run it on Linux")
+    peaks: dict[int, int] = {}
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, **_CACHING, **(environment or {})},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        ended = pool.submit(lambda: (*process.communicate(), time.perf_counter()))
+        while wait([ended], _SAMPLE_SECONDS).not_done:
+            peaks.update(_peak_kibibytes(process.pid))
+    output, errors, ended_at = ended.result()
+    if process.returncode:
+        raise RuntimeError(f"{' '.join(command)} exited with {process.returncode}:\n{errors}")
+    return Cost(ended_at - began, sum(peaks.values()) / 1024), output
+
+
+def interleaved(rounds: int, *trials: Callable[[], Cost]) -> list[Cost]:
+    """The median cost of each trial. They take turns, so that a change in the machine's load falls on all."""
+    costs = zip(*([trial() for trial in trials] for _ in range(rounds)), strict=True)
+    return [Cost(median(one.seconds for one in runs), median(one.megabytes for one in runs)) for runs in costs]
+
+
+def _peak_kibibytes(pid: int) -> Iterator[tuple[int, int]]:
+    with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+        if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            yield pid, int(peak[1])
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            yield from _peak_kibibytes(int(child))

@@ -1,0 +1,20 @@
+"""What a forced reconcile writes when nothing has changed."""
+
+from collections.abc import Iterator
+
+from bench.declarations import KINDS, template
+from bench.emulation import emulated, succeeded
+from bench.report import Row
+from cdk_settle.provider.provider import RECONCILE_CONTEXT
+
+
+def measure() -> Iterator[Row]:
+    counts = dict.fromkeys(KINDS, 1)
+    with emulated() as world:
+        stack = world.stack("App")
+        succeeded(stack.deploy(template(counts)))
+        again = succeeded(stack.deploy(template(counts, {RECONCILE_CONTEXT: "1"})))
+    if [request.type for request in again.requests] != ["Update"] * len(KINDS):
+        raise RuntimeError(f"the reconcile did not reach each kind: {again.requests}")
+    against = "an unconditional UpdateCluster (modelled)"
+    yield Row("Writes in an idle reconcile of all kinds", len(again.writes), "", counts["ECS"], against, max_value=0)

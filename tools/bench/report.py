@@ -1,0 +1,59 @@
+"""A measurement beside its baseline, and the table of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_HEADINGS = ("Measure", "Ours", "Baseline", "Ratio", "Target", "Verdict")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row with neither target is shown for comparison only."""
+
+    measure: str
+    ours: float
+    unit: str = ""
+    baseline: float | None = None
+    against: str = ""
+    """What the baseline is."""
+    max_ratio: float | None = None
+    max_value: float | None = None
+    error: float | None = None
+    """The standard error of `ours`."""
+
+    @property
+    def missed(self) -> bool:
+        if self.max_ratio is not None and self.ours > self.max_ratio * (self.baseline or 0):
+            return True
+        return self.max_value is not None and self.ours > self.max_value
+
+    def cells(self) -> tuple[str, ...]:
+        ours = _number(self.ours) + ("" if self.error is None else f" ± {self.error:.2f}")
+        baseline = "" if self.baseline is None else f"{_number(self.baseline)} {self.unit}".rstrip()
+        target = ""
+        if self.max_ratio is not None:
+            target = f"ratio ≤ {self.max_ratio:g}"
+        elif self.max_value is not None:
+            target = f"≤ {self.max_value:g} {self.unit}".rstrip() if self.max_value else "0"
+        return (
+            self.measure,
+            f"{ours} {self.unit}".rstrip(),
+            ", ".join(filter(None, (baseline, self.against))),
+            f"{self.ours / self.baseline:.2f}" if self.baseline else "",
+            target,
+            "MISSED" if self.missed else "met" if target else "",
+        )
+
+
+def table(rows: Sequence[Row]) -> str:
+    """Markdown, padded so that it also reads in a terminal."""
+    lines = [_HEADINGS, *(row.cells() for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, tuple("-" * width for width in widths))
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _number(value: float) -> str:
+    if isinstance(value, int) or value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if value >= 10 else f"{value:.2f}"
