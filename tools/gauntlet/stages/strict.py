@@ -1,0 +1,99 @@
+"""Five risky moves: refused under a StrictProfile, and each let through by its own switch."""
+
+from collections.abc import Iterator
+
+from gauntlet import by_hand, inventory, readings
+from gauntlet.blueprints import LENIENT, SWITCHES, Estate, Lenient, Trio
+from gauntlet.stage import expect, require, stage
+from gauntlet.trial import Trial
+from gauntlet.watch import Watch
+
+_FORBIDS = "StrictProfile forbids"
+
+
+@stage(
+    "strict-profile",
+    control="Turn one off: only its refusal goes",
+    symptom="It refuses what its switches name: missing replacement",
+)
+def strict_profile(trial: Trial) -> str:
+    cloud = trial.cloud
+    estate = trial.estate(workers=1, strict_but_for=("replacement",) if trial.planted else ())
+    refused = {*_at_synth(trial, estate), *_on_update(trial, estate)}
+
+    # Only now, since protection is a reason of its own to refuse a replacement.
+    estate = trial.estate(protected=True)
+    expect("An update in place goes through", readings.at(cloud, "Spark").settings["TerminationProtected"], True)
+
+    refused.update(_on_destroy(trial, estate))
+    expect("It refuses what its switches name", refused, set(SWITCHES))
+
+    _make_each_move_with_only_its_switch_off(trial)
+    return (
+        "Create and update went through. Adoption and restoring roles were refused at synth; replacement, draining "
+        "and lifting protection by the handler, with 0 writes to the resource. With only its own switch off, each of "
+        "the 5 moves was carried out."
+    )
+
+
+def _at_synth(trial: Trial, estate: Estate) -> Iterator[str]:
+    ids = {address: readings.at(trial.cloud, address).id for address in ("Cluster", "Jobs", "Spark")}
+    watch = Watch(trial.cloud)
+    status, output = trial.try_deploy_from_source(estate.but(adopt=Trio(*ids.values()), restorable_environment=True))
+    expect("Nothing is deployed", (status, watch.written(), watch.events()), (1, [], []))
+    for switch, words in (("adoption", "adoption"), ("restoring_roles", "restoring roles")):
+        if f"{_FORBIDS} {words}" in output:
+            yield switch
+
+
+def _on_update(trial: Trial, estate: Estate) -> Iterator[str]:
+    before, watch = readings.snapshot(trial.cloud), Watch(trial.cloud)
+    trial.try_deploy(estate.replaced())
+    if reasons := list(watch.failures().values()):
+        require("Only the profile fails it", all(f"{_FORBIDS} replacement" in one for one in reasons), reasons)
+        expect("A refused replacement writes nothing", watch.written(), [])
+        expect("It changes nothing", readings.snapshot(trial.cloud), before)
+        yield "replacement"
+
+
+def _on_destroy(trial: Trial, estate: Estate) -> Iterator[str]:
+    cloud = trial.cloud
+    guarded = {
+        "draining": (readings.at(cloud, "Worker0"), "forced draining"),
+        "lifting_protection": (readings.at(cloud, "Spark"), "lifting"),
+    }
+    by_hand.register_instance(cloud, guarded["draining"][0].id)
+    watch = Watch(cloud)
+    trial.destroy(estate)
+    failures, alive = watch.failures(), readings.live(cloud)
+    for switch, (resource, words) in guarded.items():
+        if f"{_FORBIDS} {words}" in failures.get(resource.tags["settle:logical-id"], ""):
+            del failures[resource.tags["settle:logical-id"]]
+            expect("A refused delete writes nothing", watch.written(to=resource.id), [])
+            expect("It keeps running", alive.pop(resource.id).state, resource.state)
+            yield switch
+    expect("No other delete is refused", failures, {})
+    expect("The other clusters and the environment are gone", set(alive), set())
+
+
+def _make_each_move_with_only_its_switch_off(trial: Trial) -> None:
+    cloud = trial.cloud
+    adoptee = by_hand.make_cluster(cloud, "adoptee")
+    before = inventory.take(cloud)
+    role = by_hand.make_batch_role(cloud, "batch")
+
+    trial.deploy(Lenient(adoptee, role))
+    expect("Allowed, adoption happens", readings.at(cloud, "Adopted").id, adoptee)
+
+    replaced = Lenient(adoptee, role, replaced=True)
+    trial.deploy(replaced)
+    expect("Allowed, replacement happens", readings.at(cloud, "Replaced").settings["clusterName"], "second")
+
+    by_hand.register_instance(cloud, readings.at(cloud, "Drained").id)
+    by_hand.delete_batch_role(cloud, "batch")
+    watch = Watch(cloud, LENIENT)
+    expect("Allowed, the destroy finishes", (trial.destroy(replaced), watch.failures()), (0, {}))
+    forced = {"DeregisterContainerInstance", "SetTerminationProtection"}
+    expect("It drains, and lifts protection", set(watch.written()) & forced, forced)
+    # Batch cannot delete an environment without its role.
+    expect("The environment is gone, and so is the restored role", inventory.take(cloud), before)
