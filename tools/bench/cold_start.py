@@ -10,13 +10,14 @@ from bench.processes import Cost, interleaved, run
 from bench.report import Row
 from cdk_settle.provider.asset import asset_folder
 
-ROUNDS = 7
+ROUNDS = 11
 
+# Processor time, since that is what Lambda rations, and the files are cached here anyway.
 _TIMED = """
 import sys, time
-began = time.perf_counter()
+began = time.process_time()
 {}
-seconds = time.perf_counter() - began
+seconds = time.process_time() - began
 print(seconds, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 # Compiles boto3 and the standard library. These handlers are the installed ones, not the asset's copies.
@@ -46,27 +47,25 @@ def measure() -> Iterator[Row]:
     run([sys.executable, "-c", _WARM_UP])
     peaks = []
     for kind in KINDS:
-        type_name, requests = _clients_by_request(kind)
-        baseline, *costs = interleaved(
+        type_name, services = _clients_of(kind)
+        ours, baseline = interleaved(
             ROUNDS,
+            partial(_start, _HANDLER, [str(asset_folder()), type_name, *services]),
             partial(_start, _BASELINE, [kind.lower()]),
-            *(partial(_start, _HANDLER, [str(asset_folder()), type_name, *clients]) for clients in requests.values()),
         )
-        for (request, clients), cost in zip(requests.items(), costs, strict=True):
-            what, against = f"Cold start, {kind} {request} ({len(clients)} clients)", "boto3 and one client"
-            yield Row(what, cost.seconds * 1000, "ms", baseline.seconds * 1000, against, max_ratio=1.5)
-            peaks.append(cost.megabytes)
+        what, against = f"Cold start, {kind} ({len(services)} clients)", "boto3 and one client"
+        yield Row(what, ours.seconds * 1000, "ms", baseline.seconds * 1000, against, max_ratio=1.5)
+        peaks.append(ours.megabytes)
     yield Row("Cold start, highest peak memory", max(peaks), "MB", max_value=256)
 
 
-def _clients_by_request(kind: str) -> tuple[str, dict[str, list[str]]]:
-    """The kind's type, and the services that the handler really calls for it."""
+def _clients_of(kind: str) -> tuple[str, list[str]]:
+    """The kind's type, and the services that the handler calls in its create or its delete."""
     with emulated() as world:
         stack = world.stack("App")
         created = succeeded(stack.deploy(template({kind: 1})))
-        results = {"create": created, "delete": succeeded(stack.destroy())}
-    services = {name: list(dict.fromkeys(call.service for call in result.calls)) for name, result in results.items()}
-    return created.requests[0].event["ResourceType"], services
+        calls = [*created.calls, *succeeded(stack.destroy()).calls]
+    return created.requests[0].event["ResourceType"], list(dict.fromkeys(call.service for call in calls))
 
 
 def _start(code: str, arguments: Sequence[str]) -> Cost:

@@ -16,7 +16,7 @@ from cdk_settle_cli.account import Account
 from strict_cloud import StrictCloud, Timings
 
 SMALL = {"ECS": 34, "Batch": 5, "EMR": 1}
-"""Ten times this is within Batch's quota of 50 environments and, with EMR's security groups, a stack's 500 resources."""
+"""Ten times this fits Batch's quota of 50 environments and, with EMR's security groups, a stack's 500 resources."""
 LARGE = {kind: 10 * count for kind, count in SMALL.items()}
 ROUNDS = 15
 MAX_RATIO = 12
