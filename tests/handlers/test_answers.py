@@ -51,7 +51,7 @@ def test_a_delete_that_never_ends_is_a_failure(cloud, stack, kind):
 
 
 @pytest.mark.parametrize("error", ["Sandbox.Timedout", "Lambda.Unknown"])
-@pytest.mark.parametrize("dying", [{"step"}, {"step", "recover"}], ids=str)
+@pytest.mark.parametrize("dying", [["step"], ["step", "recover"]], ids="+".join)
 def test_a_handler_that_keeps_dying_fails_with_the_last_state(cloud, world, stack, dying, error):
     world.kill_error = error
 

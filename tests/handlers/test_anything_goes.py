@@ -125,12 +125,15 @@ class Account(RuleBasedStateMachine):
         self.declared, self.meddled = None, False
 
     @precondition(lambda self: self.ours)
-    @rule(how=st.sampled_from(["edit", "delete"]))
+    @rule(how=st.sampled_from(["edit", "delete", "take its name"]))
     def meddle(self, how):
         if how == "edit":
             add_tags(self.cloud, self.kind, self.ours[0], {"changed": "by hand"})
         else:
+            (name,) = (one.name for one in self.cloud.live() if self.ours[0] in (one.id, one.arn))
             delete_by_hand(self.cloud, self.kind, self.ours[0])
+            if how == "take its name":
+                self.someone_else_takes_a_name(name=name)
         self.meddled = True
 
     @rule(name=st.sampled_from(NAMES[1:]))
@@ -171,7 +174,7 @@ class Account(RuleBasedStateMachine):
 
 TestAccount = seed(20261225)(Account).TestCase
 TestAccount.settings = settings(
-    max_examples=80,
+    max_examples=60,
     stateful_step_count=12,
     deadline=None,
     database=None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +52,7 @@ class ComputeEnvironmentKind(Kind):
         for batch in chunks(physical_ids, 100):
             yield from self._describe(computeEnvironments=list(batch))
 
-    def search(self, likely: Callable[[str], bool] | None = None) -> Iterable[Live]:
+    def search(self) -> Iterable[Live]:
         return [live for live in self._describe() if live.exists]
 
     def prefetch(self, resources: Sequence[Live]) -> list[Live]:

@@ -36,10 +36,12 @@ class Handler:
 
     def __call__(self, payload: Mapping[str, Any], _context: object = None) -> Progress | None:
         if "RequestType" in payload:
-            return self._on_event(payload)
+            self._on_event(payload)
+            return None
         event, progress = payload["Request"], payload["Progress"]
         if payload["Action"] == "respond":
-            return self._respond(event, progress)
+            self._respond(event, progress)
+            return None
         kind = self._kind(event, Memo.from_json(progress["Memo"]))
         if payload["Action"] == "recover":
             outcome = after_crash(kind, payload["Error"])
@@ -50,7 +52,7 @@ class Handler:
             return {"Memo": memo.to_json(), "Seconds": outcome.seconds}
         return {"Memo": memo.to_json(), "Answer": _answer(event, memo, outcome)}
 
-    def _on_event(self, event: Event) -> Progress | None:
+    def _on_event(self, event: Event) -> None:
         now = self._now()
         memo = Memo(started=now, deadline=now)
         try:
@@ -64,9 +66,8 @@ class Handler:
                 f"the waiter could not be started: {describe_error(error)}. Check the provider's role, then try again."
             )
             self._respond(event, {"Answer": _answer(event, memo, Failed(reason))})
-        return None
 
-    def _respond(self, event: Event, progress: Progress) -> Progress | None:
+    def _respond(self, event: Event, progress: Progress) -> None:
         answer = progress.get("Answer")
         if answer is None:
             memo = Memo.from_json({**progress["Memo"], "unsure": True})
@@ -75,7 +76,6 @@ class Handler:
         Responder(self._put, self._sleep).respond(event, answer)
         line = {"resource": event["LogicalResourceId"], "request": event["RequestId"], "action": "respond"}
         log.info(json.dumps({**line, "id": answer["PhysicalResourceId"], "why": answer.get("Reason", "succeeded")}))
-        return None
 
     def _kind(self, event: Event, memo: Memo) -> Kind:
         kind_class = kind_for(event["ResourceType"])

@@ -26,8 +26,11 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
         parameters = {"Action": action, "Request.$": "$.Request", "Progress.$": "$.Progress", **more}
         return {"Type": "Task", "Resource": function_arn, "Parameters": parameters}
 
-    def retry(error: str, attempts: int) -> list[dict[str, Any]]:
-        return [{"ErrorEquals": [error], "MaxAttempts": attempts, "IntervalSeconds": 2, "BackoffRate": 2}]
+    def retry(error: str, attempts: int, **more: Any) -> dict[str, Any]:
+        return {"ErrorEquals": [error], "MaxAttempts": attempts, "IntervalSeconds": 2, "MaxDelaySeconds": 20, **more}
+
+    # Other functions can use up the account's concurrency for a long time. These attempts span the hour.
+    throttled = retry("Lambda.TooManyRequestsException", 400, JitterStrategy="FULL")
 
     def catch(state: str) -> list[dict[str, Any]]:
         return [{"ErrorEquals": ["States.ALL"], "ResultPath": "$.Crash", "Next": state}]
@@ -41,13 +44,13 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
             "Step": {
                 **task("step"),
                 **progress,
-                "Retry": retry("Lambda.TooManyRequestsException", 5),
+                "Retry": [throttled],
                 "Catch": catch("Recover"),
             },
             "Recover": {
                 **task("recover", **{"Error.$": "$.Crash.Error"}),
                 **progress,
-                "Retry": retry("States.ALL", 2),
+                "Retry": [throttled, retry("States.ALL", 2)],
                 "Catch": catch("Respond"),
             },
             "Settled?": {
@@ -56,7 +59,12 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
                 "Default": "Wait",
             },
             "Wait": {"Type": "Wait", "SecondsPath": "$.Progress.Seconds", "Next": "Step"},
-            "Respond": {**task("respond"), "ResultPath": None, "Retry": retry("States.ALL", 6), "End": True},
+            "Respond": {
+                **task("respond"),
+                "ResultPath": None,
+                "Retry": [throttled, retry("States.ALL", 60)],
+                "End": True,
+            },
         },
     }
 

@@ -22,10 +22,9 @@ _IN_FLIGHT_SECONDS = 5
 def take_over(kind: Kind, event: Event) -> Wait | None:
     """None once this request is the only one at work, and can see what the others wrote."""
     memo = kind.run.memo
-    if event["RequestType"] == "Create" or (event["RequestType"], event["PhysicalResourceId"]) == (
-        "Delete",
-        NOTHING_MADE,
-    ):
+    if event["RequestType"] == "Create":
+        return None
+    if event["RequestType"] == "Delete" and event["PhysicalResourceId"] == NOTHING_MADE:
         return None
     if not memo.surveyed:
         if waiting := _survey(kind, event):
@@ -52,7 +51,9 @@ def _survey(kind: Kind, event: Event) -> Wait | None:
     memo.rolling_back = is_update and "ROLLBACK" in status
     invented_id = not kind.recognises(physical_id) and not physical_id.startswith((NOTHING_MADE, UNFINISHED))
 
-    follows_a_cancel = memo.rolling_back or invented_id
+    # In the clean-up of a deploy that succeeded, that deploy's requests made what the stack now holds.
+    overtakes_a_create = invented_id and status != "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS"
+    follows_a_cancel = memo.rolling_back or overtakes_a_create
     if follows_a_cancel and kind.run.patient_with("listing of waiters", _LISTING_LAG):
         return Wait("letting earlier requests show", _LISTING_LAG)
     # A request that CloudFormation gave up on may have ended a moment before this one arrived.
@@ -66,7 +67,7 @@ def _survey(kind: Kind, event: Event) -> Wait | None:
 
     memo.to_stop = [other.arn for other in changing if other.is_running]
     # Not for a real id: the clean-up Delete of a replaced resource can overtake the Update that made its replacement.
-    if is_update or invented_id:
+    if is_update or overtakes_a_create:
         memo.abandoned = [other.request_id for other in changing]
     if physical_id.startswith(UNFINISHED):
         memo.abandoned.append(physical_id.removeprefix(UNFINISHED))
@@ -75,6 +76,6 @@ def _survey(kind: Kind, event: Event) -> Wait | None:
 
 def _deploy_began(stack: Mapping[str, Any]) -> datetime | None:
     """Too early a time would reach what earlier deploys made and retained, so in doubt there is none."""
-    first_deploy = stack.get("StackStatus", "").startswith(("CREATE", "ROLLBACK"))
-    began: datetime | None = stack.get("LastUpdatedTime") or (stack["CreationTime"] if first_deploy else None)
+    was_updated = stack.get("StackStatus", "").startswith("UPDATE")
+    began: datetime | None = stack.get("LastUpdatedTime") or (None if was_updated else stack.get("CreationTime"))
     return began

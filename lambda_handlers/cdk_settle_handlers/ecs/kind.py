@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from ..engine.aws import chunks, describe_error, every, given, ignoring, matches
 from ..engine.changes import HEALTH, Change, about, compare
 from ..engine.kind import Kind, Live, Passing, Phase
 from ..engine.markers import Tags
-from ..engine.outcomes import Refused, Wait
+from ..engine.outcomes import Refused, TryLater, Wait
 from ..engine.schema import Values, is_known
 from ..engine.wording import some_of
 from . import settings
@@ -51,7 +51,7 @@ class EcsClusterKind(Kind):
             "Stop the instances that keep registering with the cluster, then try again.",
         ),
         Passing(
-            r"^ClusterContainsCapacityProviderException",
+            r"^ClusterContainsCapacityProviderException|Cluster Scoped Capacity Providers are attached",
             120,
             "Delete the capacity providers that belong to the cluster, then try again.",
         ),
@@ -70,7 +70,7 @@ class EcsClusterKind(Kind):
             )
             yield from map(_live, found["clusters"])
 
-    def search(self, likely: Callable[[str], bool] | None = None) -> Iterable[Live]:
+    def search(self) -> Iterable[Live]:
         arns = list(every(self.ecs.list_clusters, "clusterArns", maxResults=100))
         return [live for live in self.describe(arns) if live.exists]
 
@@ -95,7 +95,9 @@ class EcsClusterKind(Kind):
                 raise
             # The update failed for the same reason, and a rollback that fails too would wedge the stack.
             namespace = current[_NAMESPACE]
-        desired = settings.comparable({**self.desired, _NAMESPACE: namespace})
+        desired = settings.comparable(
+            {**self.desired, _NAMESPACE: namespace, "capacity_providers": self._providers_for(live)}
+        )
         yield from compare(settings.comparable(current), desired, (*_SETTINGS, *_CAPACITY, _NAMESPACE))
 
     def new_name(self) -> str:
@@ -170,8 +172,15 @@ class EcsClusterKind(Kind):
             )
         return arns[0]
 
+    def _providers_for(self, live: Live) -> Any:
+        """A rollback keeps providers that are in use: CloudFormation deletes the services that use them only later."""
+        declared = self.desired["capacity_providers"]
+        if not self.run.count("providers in use"):
+            return declared
+        return sorted({*declared, *live.described.get("capacityProviders", [])})
+
     def _put_capacity(self, live: Live) -> None:
-        providers = self.desired["capacity_providers"]
+        providers = self._providers_for(live)
         try:
             # This call replaces both lists, so they are managed as a pair.
             self.ecs.put_cluster_capacity_providers(
@@ -182,6 +191,9 @@ class EcsClusterKind(Kind):
         except ClientError as error:
             if not matches(error, "^ResourceInUseException"):
                 raise
+            if self.run.memo.rolling_back:
+                self.run.record("providers in use")
+                raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
             dropped = sorted(set(live.described.get("capacityProviders", [])) - set(providers))
             users = some_of(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
             raise Refused(

@@ -12,7 +12,7 @@ from ..engine.changes import Change, about
 from ..engine.common import Switch
 from ..engine.kind import Kind, Live, Passing, Phase
 from ..engine.markers import FINGERPRINT, Tags
-from ..engine.outcomes import Refused, Wait
+from ..engine.outcomes import Refused, TryLater, Wait
 from ..engine.schema import Values
 from . import launch, switches
 from .fleets import Fleets
@@ -69,22 +69,26 @@ class EmrClusterKind(Kind):
             with ignoring(_UNKNOWN_ID):
                 yield _live(self.emr.describe_cluster(ClusterId=physical_id.rpartition("/")[2])["Cluster"])
 
-    def search(self, likely: Callable[[str], bool] | None = None) -> Iterator[Live]:
-        found = self.describe(self._list(likely or (lambda _: True), ClusterStates=_EXISTING))
-        return (live for live in found if live.exists)
+    def search(self) -> Iterator[Live]:
+        return (live for live in self.describe(self._list(ClusterStates=_EXISTING)) if live.exists)
+
+    def owned(self, likely: Callable[[str], bool] = lambda _: True) -> list[Live]:
+        return [live for live in self._ours_among(self._list(likely, ClusterStates=_EXISTING)) if live.exists]
 
     def named(self, name: str, since: float | None = None) -> list[Live]:
         if since is None:
-            return list(self.search(lambda found: found == name))
+            return [live for live in self.describe(self._list(name.__eq__, ClusterStates=_EXISTING)) if live.exists]
         # No filter on state: it can miss a cluster that is changing state, or one that has already failed.
-        ids = self._list(lambda found: found == name, CreatedAfter=datetime.fromtimestamp(since, UTC))
-        namesakes = []
-        # Clusters may share a name. Remembering those that are not ours lets a throttled step get further each time.
-        for live in self.describe([one for one in ids if one not in self.run.memo.checked]):
-            namesakes.append(live)
-            if not self.request.owner.owns(live.tags):
-                self.run.memo.checked.append(live.id)
-        return namesakes
+        return list(self._ours_among(self._list(name.__eq__, CreatedAfter=datetime.fromtimestamp(since, UTC))))
+
+    def remains_of(self, physical_id: str) -> Live:
+        owner, made_from = self.request.owner, self._made_from
+        _, partition, _, region, account = owner.stack_id.split(":")[:5]
+        arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
+        name = made_from["cluster_name"] or owner.name_prefix.rstrip("-")
+        return Live(
+            physical_id, arn, name, "TERMINATED", Phase.GONE, {FINGERPRINT: self.spec.fingerprint(made_from)}, {}
+        )
 
     def created_with(self, live: Live) -> Values:
         return self._details_of(live).created_with(self.desired)
@@ -101,9 +105,9 @@ class EmrClusterKind(Kind):
         if self.desired["keep_alive"]:
             return None
         if live is None:
-            # A rollback's `previous` is the declaration that failed. The cluster was made from the other one.
-            made_from = self.desired if self.run.memo.rolling_back else self.previous
-            return self._forgotten(made_from) if made_from and not made_from["keep_alive"] else None
+            # EMR no longer describes it. A transient cluster must not run again for that.
+            was_transient = self.previous is not None and not self._made_from["keep_alive"]
+            return self.remains_of(str(self.request.physical_id)) if was_transient else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
 
@@ -151,7 +155,7 @@ class EmrClusterKind(Kind):
         if not self.desired["owns_security_groups"] or not (groups := OwnGroups(self.run)).are_tangled:
             return None
         run, checked = self.run, self.run.memo.checked
-        unchecked = [one for one in self._list(lambda _: True, ClusterStates=_EXISTING) if one not in checked]
+        unchecked = [one for one in self._list(ClusterStates=_EXISTING) if one not in checked]
         for other in self.describe(unchecked):
             if not (other.exists and groups.spare_rules_of(other)):
                 checked.append(other.id)
@@ -179,7 +183,18 @@ class EmrClusterKind(Kind):
                 "Deploy termination_protected=False, or turn it off in the console, then try again."
             )
 
-    def _list(self, likely: Callable[[str], bool], **filters: Any) -> list[str]:
+    def _ours_among(self, ids: Sequence[str]) -> Iterator[Live]:
+        """Many clusters may share a name. Remembering those of others lets a throttled step get further each time."""
+        not_ours = self.run.memo.not_ours
+        for live in self.describe([one for one in ids if one not in not_ours]):
+            if self.request.owner.owns(live.tags):
+                yield live
+                continue
+            not_ours.append(live.id)
+            if not self.run.has_time:
+                raise TryLater(f"looking for our cluster among {len(ids)} others")
+
+    def _list(self, likely: Callable[[str], bool] = lambda _: True, **filters: Any) -> list[str]:
         return [
             one["Id"] for one in every(self.emr.list_clusters, "Clusters", "Marker", **filters) if likely(one["Name"])
         ]
@@ -193,14 +208,10 @@ class EmrClusterKind(Kind):
         details = self._details_of(live)
         return (Fleets if details.has_fleets else Groups)(self.run, self.emr, details)
 
-    def _forgotten(self, made_from: Values) -> Live:
-        """All that is left of a transient cluster that EMR no longer describes. It must not run again for that."""
-        cluster_id, owner = str(self.request.physical_id), self.request.owner
-        _, partition, _, region, account = owner.stack_id.split(":")[:5]
-        arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{cluster_id}"
-        name = made_from["cluster_name"] or owner.name_prefix.rstrip("-")
-        tags = {FINGERPRINT: self.spec.fingerprint(made_from)}
-        return Live(cluster_id, arn, name, "TERMINATED", Phase.GONE, tags, described={})
+    @property
+    def _made_from(self) -> Values:
+        """A rollback's `previous` is the declaration that failed. The cluster was made from the other one."""
+        return self.desired if self.run.memo.rolling_back else self.previous or self.desired
 
 
 def _live(cluster: Mapping[str, Any]) -> Live:

@@ -75,8 +75,6 @@ class Kind(ABC):
     read_lag: ClassVar[int]
     """Seconds that a write may take to show in describe and list calls."""
     passing: ClassVar[tuple[Passing, ...]] = ()
-    own_tag_keys: ClassVar[tuple[str, ...]] = ()
-    """Tags that the service puts on its resources, which pruning leaves."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -112,18 +110,23 @@ class Kind(ABC):
         """Those that AWS knows, tombstones too, in as few calls as it allows."""
 
     @abstractmethod
-    def search(self, likely: Callable[[str], bool] | None = None) -> Iterable[Live]:
-        """The resources in the Region, without tombstones.
+    def search(self) -> Iterable[Live]:
+        """The resources in the Region, without tombstones."""
 
-        A kind that needs a call for each resource skips those whose name is not `likely`.
-        """
+    def owned(self, likely: Callable[[str], bool] = lambda _: True) -> list[Live]:
+        """Those that carry this request's address. A kind that needs a call for each skips unlikely names."""
+        return [live for live in self.search() if self.request.owner.owns(live.tags)]
+
+    def remains_of(self, physical_id: str) -> Live:
+        """What the id alone tells of a resource that AWS no longer describes."""
+        return Live(physical_id, physical_id, physical_id.rpartition("/")[2], "DELETED", Phase.GONE, {}, {})
 
     def prefetch(self, resources: Sequence[Live]) -> list[Live]:
         """The same resources, with whatever `diff` would read for each fetched in bulk."""
         return list(resources)
 
     def named(self, name: str, since: float | None = None) -> list[Live]:
-        """The resources of this name. With `since`, only those made from then on need be found, ended ones too."""
+        """The resources of this name. With `since`, a shared name need only find ours from then on, ended ones too."""
         live = self.observe(name)
         return [live] if live and live.exists else []
 

@@ -38,7 +38,8 @@ class Memo:
     times: dict[str, float] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     checked: list[str] = field(default_factory=list)
-    """Progress through a scan that is too long for one step."""
+    not_ours: list[str] = field(default_factory=list)
+    """Progress through two scans that can be too long for one step: for users of something, and for our resources."""
 
     unsure: bool = False
     """A step died or a reply was lost, so a write may have happened that is not recorded here."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from . import markers
 from .kind import Kind, Live, Phase
-from .outcomes import Done, Wait
+from .outcomes import Done, Refused, Wait
 from .verdict import find_adoptee
 
 
@@ -43,10 +45,14 @@ def discard(kind: Kind, request_ids: Sequence[str], keep: Collection[str | None]
         if live.id in keep:
             continue
         if not markers.is_on_loan(live.tags):
+            kind.run.record("discard")
             return remove(kind, live)
         if not kind.run.count(f"release {live.id}"):
             release(kind, live)
             kind.run.record(f"release {live.id}")
+    if kind.previous and kind.run.count("discard"):
+        # CloudFormation never learnt of that resource, so no Delete will clear up after it.
+        return type(kind)(replace(kind.run, request=replace(kind.request, values=kind.previous))).tidy()
     return None
 
 
@@ -58,17 +64,18 @@ def leftovers(kind: Kind, request_ids: Sequence[str]) -> list[Live]:
     declarations = [values for values in (kind.desired, kind.previous) if values]
     adoptees = [values["adopt"] for values in declarations if values["adopt"]]
     names = {values[kind.spec.name_prop] for values in declarations}.union(adoptees)
-    found = [*kind.search(lambda name: name in names or name.startswith(owner.name_prefix))]
-    found += filter(None, (find_adoptee(kind, reference) for reference in adoptees if reference not in _ids(found)))
+    found = kind.owned(lambda name: name in names or name.startswith(owner.name_prefix))
+    for reference in adoptees:
+        # An id says nothing of the name. A reference that was refused adopted nothing.
+        with suppress(Refused):
+            found += filter(
+                None, [find_adoptee(kind, reference)] if kind.recognises(reference) or ":" in reference else []
+            )
     return [
         live
         for live in found
         if owner.owns(live.tags) and live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED) in request_ids
     ]
-
-
-def _ids(found: Sequence[Live]) -> set[str]:
-    return {reference for live in found for reference in (live.id, live.arn, live.name)}
 
 
 def undo(kind: Kind) -> Wait | None:

@@ -76,14 +76,20 @@ def differences(kind: Kind, live: Live) -> list[Change]:
     """Everything that must change in place, tags and markers included."""
     desired, previous = kind.desired, kind.previous
     removable = live.tags if desired["prune_tags"] else previous["tags"] if previous else ()
-    wanted = {**desired["tags"], markers.FINGERPRINT: kind.spec.fingerprint(desired)}
+    wanted = dict(desired["tags"])
+    # A rollback keeps a resource that the failed update made otherwise, and must not then say that it matches.
+    if not (kind.run.memo.rolling_back and previous and kind.spec.forcing(desired, previous)):
+        wanted[markers.FINGERPRINT] = kind.spec.fingerprint(desired)
     if markers.REQUEST not in live.tags or (markers.is_on_loan(live.tags) and not desired["adopt"]):
         wanted[markers.REQUEST] = markers.OWNED + kind.request.id
-    tags = compare_tags(live.tags, wanted, [key for key in removable if key not in kind.own_tag_keys])
+    tags = compare_tags(live.tags, wanted, removable)
     return [*kind.diff(live), *tags]
 
 
 def find_adoptee(kind: Kind, reference: str) -> Live | None:
+    place = kind.request.owner.stack_id.split(":")[3:5]
+    if reference.startswith("arn:") and reference.split(":")[3:5] != place:
+        raise Refused(f"adopt is {reference!r}, but must be in this stack's Region and account, {' and '.join(place)}.")
     is_id = kind.recognises(reference) or reference.startswith("arn:")
     found = [live for live in ([kind.observe(reference)] if is_id else kind.named(reference)) if live]
     found = [live for live in found if not live.is_leaving]
@@ -95,6 +101,11 @@ def find_adoptee(kind: Kind, reference: str) -> Live | None:
 
 def not_ours(kind: Kind, live: Live) -> Refused:
     owner = markers.Owner.of(live.tags)
+    if owner == kind.request.owner:
+        return Refused(
+            f"{kind.spec.noun} {live.name} already exists: an earlier deploy of this construct retained it, or could "
+            f"not remove it. To take it back, set adopt={live.name!r}; or run `cdk-settle delete {live.arn}`."
+        )
     whose = f"is marked as belonging to {owner}" if owner else "does not carry this stack's markers"
     return Refused(
         f"{kind.spec.noun} {live.name} already exists and {whose}, so it was left untouched. "
@@ -156,12 +167,11 @@ def _not_replaceable(kind: Kind, live: Live, forcing: tuple[str, ...], obstacle:
 
 
 def _judge_rollback(kind: Kind, live: Live | None) -> Verdict | None:
-    """A rollback never replaces, and does not fail over a resource that the failed update could not touch either."""
+    """A rollback makes and replaces nothing, and does not fail over what the failed update could not touch either."""
+    physical_id = kind.request.physical_id or ""
     if live is None:
-        return None
-    if live.is_leaving:
-        return Verdict(Action.LEAVE, live) if kind.desired["adopt"] else None
-    if not kind.request.owner.owns(live.tags):
+        return Verdict(Action.LEAVE, kind.remains_of(physical_id)) if kind.recognises(physical_id) else None
+    if live.is_leaving or not kind.request.owner.owns(live.tags):
         return Verdict(Action.LEAVE, live)
     redeclared = kind.was_redeclared(kind.spec.name_prop) or kind.was_redeclared("adopt")
     made_by_the_failed_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED)
@@ -175,10 +185,9 @@ def _predecessor(kind: Kind, successor: Live) -> Live | None:
     fingerprint = kind.spec.fingerprint(kind.desired)
     matching = [
         live
-        for live in kind.search()
+        for live in kind.owned()
         if live.id != successor.id
         and not live.is_leaving
-        and kind.request.owner.owns(live.tags)
         and live.tags.get(markers.FINGERPRINT) == fingerprint
         and kind.fixed_name in (None, live.name)
     ]
