@@ -10,7 +10,7 @@ from bench.processes import Cost, interleaved, run
 from bench.report import Row
 from cdk_settle.provider.asset import asset_folder
 
-ROUNDS = 11
+ROUNDS = 15
 
 # Processor time, since that is what Lambda rations, and the files are cached here anyway.
 _TIMED = """

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 _SAMPLE_SECONDS = 0.02
 # pip compiles what it installs, but uv does not, and compiling aws_cdk would outweigh all that is measured.
@@ -51,10 +50,10 @@ def run(command: Sequence[str], environment: Mapping[str, str] | None = None) ->
     return Cost(ended_at - began, sum(peaks.values()) / 1024), output
 
 
-def interleaved(rounds: int, *trials: Callable[[], Cost]) -> list[Cost]:
-    """The median cost of each trial. They take turns, so that a change in the machine's load falls on all."""
-    costs = zip(*([trial() for trial in trials] for _ in range(rounds)), strict=True)
-    return [Cost(median(one.seconds for one in runs), median(one.megabytes for one in runs)) for runs in costs]
+def interleaved(rounds: int, ours: Callable[[], Cost], baseline: Callable[[], Cost]) -> tuple[Cost, Cost]:
+    """The pair of runs with the median ratio of times. A machine's speed drifts, but little within one pair."""
+    pairs = sorted(((ours(), baseline()) for _ in range(rounds)), key=lambda pair: pair[0].seconds / pair[1].seconds)
+    return pairs[rounds // 2]
 
 
 def _peak_kibibytes(pid: int) -> Iterator[tuple[int, int]]:
