@@ -15,7 +15,7 @@ from examples.fargate_estate.app import FargateEstate
 from examples.spark_cluster.app import SparkCluster
 from local_cloud import LocalCloud
 from local_cloud.environment import PROJECT
-from tests.local_cloud.test_native_stack import inventory
+from tests.support.inventory import inventory
 
 pytestmark = pytest.mark.e2e
 

@@ -31,8 +31,20 @@ class Moto:
         self.region = region
         self.account = account
         self._state: _State = {}
+        self._described: dict[str, Doc] = {}
 
     def call(self, service: str, operation: str, params: Doc) -> Doc:
+        if service != "ec2" or not operation.startswith("Describe"):
+            return self._call(service, operation, params)
+        # moto's EC2 is slow, and handlers ask it the same on every step. Anything else that reaches moto ends this.
+        key = repr((operation, params))
+        if key not in self._described:
+            earlier = self._described
+            self._described = earlier | {key: self._call(service, operation, params)}
+        answer: Doc = clone(self._described[key])
+        return answer
+
+    def _call(self, service: str, operation: str, params: Doc) -> Doc:
         with self.installed():
             client = _client(service, self.region, self.account)
             try:
@@ -47,6 +59,7 @@ class Moto:
     @contextmanager
     def installed(self) -> Iterator[None]:
         with _one_at_a_time:
+            self._described = {}
             outer = _swap(self._state)
             try:
                 yield
