@@ -21,11 +21,13 @@ def main() -> int:
 
     _isolate()
     rows: list[Row] = []
-    for name in names:
-        began = time.monotonic()
-        rows += import_module(f"bench.{name.replace('-', '_')}").measure()
-        print(f"{name}: {time.monotonic() - began:.0f} s, load {os.getloadavg()[0]:.1f}", file=sys.stderr)
-    print(table(rows))
+    try:
+        for name in names:
+            began = time.monotonic()
+            rows += import_module(f"bench.{name.replace('-', '_')}").measure()
+            print(f"{name}: {time.monotonic() - began:.0f} s, load {os.getloadavg()[0]:.1f}", file=sys.stderr)
+    finally:
+        print(table(rows))  # An interrupted run still shows what it measured.
     missed = sum(row.missed for row in rows)
     print(f"\nPython {platform.python_version()} on {os.cpu_count()} cores. Targets missed: {missed}.")
     return 1 if missed else 0
