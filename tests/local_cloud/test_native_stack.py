@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import jmespath
 import pytest
 
 from tests.support.inventory import inventory
