@@ -52,6 +52,7 @@ class StoryStack:
         result = self.deploy(template, **options)
         assert result.ok, self._explain(result)
         assert not result.abandoned, self._explain(result)
+        self.world.run_for(3)  # No `cdk deploy` follows another any sooner.
         return Deployed(self.physical_id(LOGICAL_ID), dict(self.attributes(LOGICAL_ID)), result)
 
     update = create

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +44,10 @@ class BackingCluster:
             return
         if described := self._described if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
-            yield from compare_tags(tags, request.values["tags"], removable, CLUSTER_TAGS)
+            # A new environment is ready now. Its answer does not wait for these copies to read back.
+            verify = not self._run.count("create")
+            for change in compare_tags(tags, request.values["tags"], removable, CLUSTER_TAGS):
+                yield replace(change, verify=verify)
 
     def sync(self, changes: Sequence[Change]) -> None:
         write, remove = split_tags(changes)
