@@ -40,7 +40,8 @@ def _explain(error: Exception) -> str:
     if isinstance(error, CommandError):
         return str(error)
     if isinstance(error, typer.TyperException):
-        return f"{error.format_message().rstrip('.')}. See `cdk-settle --help`."
+        message = error.format_message()
+        return f"{message}{'' if message.endswith(('.', '?')) else '.'} See `cdk-settle --help`."
 
     from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 

@@ -71,7 +71,14 @@ class DeployedStack:
     def require(cls, account: Account, name_or_id: str) -> DeployedStack:
         if stack := cls.find(account, name_or_id):
             return stack
-        raise CommandError(f"there is no stack {name_or_id!r} in {account.region}. Check the name, profile and Region.")
+        staged = (
+            f" In a Stage it is named {name_or_id.replace('/', '-')}."
+            if "/" in name_or_id and ":" not in name_or_id
+            else ""
+        )
+        raise CommandError(
+            f"there is no stack {name_or_id!r} in {account.region}. Check the name, profile and Region.{staged}"
+        )
 
     @classmethod
     def all(cls, account: Account) -> list[DeployedStack]:

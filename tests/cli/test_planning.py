@@ -180,3 +180,13 @@ def test_apply_refuses_a_plan_with_a_refusal(cloud, account, plan, assemble):
 
     assert "already exists" in applied.objections[0]
     assert live(cloud) == [arn]
+
+
+def test_a_plan_says_that_services_go_with_their_cluster(cloud, stack, plan):
+    arn = stack.create(ecs_cluster(cluster_name="web")).arn
+    assert ours(plan(EMPTY)).reason is None
+    cloud.ecs.register_task_definition(family="api", containerDefinitions=[{"name": "a", "image": "a", "memory": 512}])
+    cloud.ecs.create_service(cluster=arn, serviceName="api", taskDefinition="api", desiredCount=1)
+
+    for template in (EMPTY, ecs_cluster(cluster_name="renamed")):
+        assert ours(plan(template)).reason.startswith("services that are still in web")

@@ -3,12 +3,15 @@
 import inspect
 
 import pytest
-from aws_cdk import CfnParameter, Duration, RemovalPolicy, Tags
+from aws_cdk import CfnOutput, CfnParameter, Duration, RemovalPolicy, Stack, Tags
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_ecs as ecs
+from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 
 import cdk_settle
 from cdk_settle import InvalidProps
-from tests.support.kinds import KINDS, ONE_OF_EACH
-from tests.support.templates import LOGICAL_ID
+from tests.support.kinds import ECS, FARGATE, KINDS, ONE_OF_EACH
+from tests.support.templates import LOGICAL_ID, synth
 
 every_kind = pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
 
@@ -24,6 +27,7 @@ every_kind = pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
         ({"tags": {"": "1"}}, "a key of tags is ''"),
         ({"tags": {"k": "v" * 257}}, "up to 256"),
         ({"tags": {"k": 5}}, r"tags\['k'\] is 5, but must be text"),
+        ({"tags": [{"Key": "a", "Value": "b"}]}, "tags is .*, but must be a mapping"),
         ({"tags": ["k"]}, r"tags is \['k'\], but must be a mapping"),
         ({"tags": {f"k{n}": "1" for n in range(47)}}, "tags has 47 entries.* at most 46"),
         ({"timeout": Duration.minutes(61)}, "timeout is 3660, but must be .* 1 to 3600 seconds"),
@@ -103,3 +107,53 @@ def test_every_public_name_can_be_imported():
     assert all(getattr(cdk_settle, name).__name__ == name for name in cdk_settle.__all__)
     with pytest.raises(AttributeError, match="no attribute 'Missing'"):
         _ = cdk_settle.Missing
+
+
+@every_kind
+def test_another_stack_holds_it_by_an_export_even_where_references_are_weak_by_default(kind):
+    def use_elsewhere(kit, construct):
+        CfnOutput(Stack(kit.app, "User"), "Arn", value=construct._attribute(construct._arn_attribute))
+
+    template = kind.template(also=use_elsewhere, context={"@aws-cdk/core:defaultCrossStackReferences": "weak"})
+
+    assert ["Export" in output for output in template["Outputs"].values()] == [True]
+
+
+def test_dicts_stand_for_structs_as_in_aws_cdk_lib():
+    public = {"subnet_type": ec2.SubnetType.PUBLIC}
+    strategy = {"capacity_provider": "FARGATE", "weight": 1}
+    command = {"logging": ecs.ExecuteCommandLogging.NONE}
+
+    def build(struct):
+        def fill(kit):
+            subnets = struct(ec2.SubnetSelection, public)
+            cluster = kit.add(
+                cdk_settle.EcsCluster,
+                vpc=kit.vpc,
+                capacity_providers=["FARGATE"],
+                default_capacity_provider_strategy=[struct(ecs.CapacityProviderStrategy, strategy)],
+                execute_command_configuration=struct(ecs.ExecuteCommandConfiguration, command),
+                default_cloud_map_namespace=struct(ecs.CloudMapNamespaceOptions, {"name": "internal"}),
+            )
+            image, check = ecs.ContainerImage.from_registry("nginx"), struct(elbv2.HealthCheck, {"path": "/up"})
+            kit.add(
+                cdk_settle.FargateWebService,
+                "Web",
+                cluster=cluster,
+                image=image,
+                task_subnets=subnets,
+                health_check=check,
+            )
+            kit.add(cdk_settle.BatchFargateEnvironment, "Jobs", vpc=kit.vpc, vpc_subnets=subnets)
+            kit.add(cdk_settle.EmrCluster, "Spark", release_label="emr-7.5.0", vpc=kit.vpc, vpc_subnets=subnets)
+
+        return synth(fill)
+
+    assert build(lambda _, values: values) == build(lambda struct, values: struct(**values))
+    with pytest.raises(InvalidProps, match=r"vpc_subnets is \{'typo': 1\}, but must be of type SubnetSelection"):
+        FARGATE.template(vpc=lambda kit: kit.vpc, vpc_subnets={"typo": 1})
+
+
+def test_a_misspelt_fargate_provider():
+    with pytest.raises(InvalidProps, match="capacity_providers names 'fargate-spot', but Fargate's are spelt FARGATE"):
+        ECS.template(capacity_providers=["fargate-spot"])

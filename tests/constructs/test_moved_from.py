@@ -7,7 +7,7 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk.assertions import Template
 from constructs import Construct
 
-from cdk_settle import EcsCluster
+from cdk_settle import EcsCluster, InvalidProps
 from tests.support.estates import BUILDERS
 from tests.support.templates import Kit
 
@@ -75,3 +75,11 @@ def test_a_vpc_that_the_cluster_made_moves_with_it():
         return cluster
 
     assert templates(with_own_vpc, "New", moved_from="Old") == templates(with_own_vpc, "Old")
+
+
+def test_moving_from_a_place_that_is_still_taken_names_the_prop():
+    kit = Kit()
+    EcsCluster(kit.stack, "Old")
+
+    with pytest.raises(InvalidProps, match="App/New: moved_from is 'Old', but App/Old still exists"):
+        EcsCluster(kit.stack, "New", moved_from="Old")

@@ -2,7 +2,7 @@ import pytest
 from aws_cdk import RemovalPolicy
 
 from cdk_settle_handlers.engine.markers import MARKER_KEYS
-from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
+from tests.support.kinds import EC2, ECS, EMR, FARGATE, ONE_OF_EACH, UNMANAGED, describe_environment
 from tests.support.outsiders import as_made_by_hand, make_foreign, remove_tags
 from tests.support.stacks import StoryStack, live, tags_of
 from tests.support.templates import EMPTY
@@ -149,3 +149,39 @@ def test_an_ambiguous_name_is_refused_with_the_ids(cloud, stack, kind, declare):
 
     assert all(cluster_id in result.reason for cluster_id in ids)
     assert result.writes == []
+
+
+@pytest.mark.parametrize("kind", [FARGATE], ids=str)
+def test_an_environment_moves_to_the_constructs_own_group_only_once_it_is_owned(cloud, stack, kind):
+    existing = make_foreign(cloud, kind, "old")
+    in_vpc = {"vpc": lambda kit: kit.vpc}
+
+    def network():
+        resources = describe_environment(cloud, existing)["computeResources"]
+        return resources["subnets"], resources["securityGroupIds"]
+
+    before = network()
+    stack.refuse(kind.template(adopt="old", **in_vpc), fail_last=True)
+    assert network() == before
+    stack.create(kind.template(adopt="old", **in_vpc))
+    assert network() == before
+
+    stack.update(kind.template(**in_vpc))
+
+    assert network()[1] == [one.physical_id for one in stack.resources.values() if one.type.endswith("::SecurityGroup")]
+
+
+@pytest.mark.parametrize("kind", [EC2, UNMANAGED], ids=str)
+def test_a_rolled_back_adoption_leaves_an_environment_with_its_own_roles(cloud, world, stack, kind):
+    first = StoryStack(world, "First")
+    arn = first.create(kind.template(removal_policy=RemovalPolicy.RETAIN)).physical_id
+    first.delete()
+    before = describe_environment(cloud, arn)
+
+    stack.refuse(kind.template(adopt=arn), fail_last=True)
+
+    after = describe_environment(cloud, arn)
+    assert (after["serviceRole"], after.get("computeResources")) == (
+        before["serviceRole"],
+        before.get("computeResources"),
+    )

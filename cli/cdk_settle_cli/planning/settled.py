@@ -91,7 +91,7 @@ class Proposal:
         if found.action in (verdict.Action.CREATE, verdict.Action.REPLACE) or live is None:
             _check_name_is_free(kind)
             if live:
-                return self._entry(Action.REPLACE, self._declared(), forcing=list(found.forcing))
+                return self._entry(Action.REPLACE, self._declared(), forcing=list(found.forcing), reason=_drained(live))
             gone = "the one that the stack held is gone." if self.deployed else None
             return replace(self._entry(Action.CREATE, self._declared(), reason=gone), id=None)
         changed = self._declared() if found.action is verdict.Action.LEAVE else self._in_place(kind, live)
@@ -174,9 +174,19 @@ class Proposal:
         return Entry(self.address, self.type, action, self._physical_id, list(differences), **details)
 
 
+def _drained(live: Live) -> str | None:
+    """Without a count, which could move between the plan and its apply."""
+    has_services = live.described.get("activeServicesCount")
+    return (
+        f"services that are still in {live.name} by then are deleted with it, if it may drain."
+        if has_services
+        else None
+    )
+
+
 def removal(deployed: Examined, *, retained: bool) -> Entry:
     declaration, live = deployed.declaration, deployed.live
-    action, reason = Action.DELETE, None
+    action, reason = Action.DELETE, _drained(live) if live else None
     if live is None or live.is_leaving:
         action, reason = Action.FORGET, "it is already gone."
     elif retained:

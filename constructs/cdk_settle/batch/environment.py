@@ -11,6 +11,7 @@ from aws_cdk import aws_batch as batch
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk.interfaces.aws_batch import ComputeEnvironmentReference
+from constructs import IConstruct
 
 from cdk_settle_handlers.batch import grants
 from cdk_settle_handlers.batch.spec import SPEC
@@ -19,6 +20,7 @@ from cdk_settle_handlers.engine.markers import short_hash
 from ..core.metrics import metric
 from ..core.network import StableSecurityGroup, select_subnets
 from ..core.resource import SettledResource
+from ..core.structs import as_struct
 from ..core.tokens import is_token
 
 if TYPE_CHECKING:
@@ -95,6 +97,8 @@ class BatchEnvironment(SettledResource):
             self._allow("BatchQueues", grants.delete_job_queues(scope))
         if values["restore_service_role"] and service_role:
             values["restore_boundary"] = self._allow_restoring(service_role)
+        if self._values["adopt"] and (made := [prop for part in self._parts for prop in _props_set_by(part)]):
+            values["kept_while_adopted"] = made
         self._declare(service_role=service_role and service_role.role_arn, **values)
 
     def _allow_passing(self, role: iam.IRole) -> None:
@@ -133,6 +137,7 @@ class BatchManagedEnvironment(BatchEnvironment):
         vpc_subnets: ec2.SubnetSelection | None,
         security_groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> dict[str, Any]:
+        vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
         self._expect(
             vpc=(vpc, ec2.IVpc),
             vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
@@ -154,3 +159,12 @@ class BatchManagedEnvironment(BatchEnvironment):
         else:
             self._allow("Batch", grants.find_default_network())
         return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}
+
+
+def _props_set_by(part: IConstruct) -> list[str]:
+    """The properties that would make an environment depend on a part that the construct made."""
+    if isinstance(part, ec2.SecurityGroup):
+        return ["security_groups", "subnets"]  # They must be in one VPC.
+    if isinstance(part, iam.InstanceProfile):
+        return ["instance_profile"]
+    return ["service_role"] if part.node.id == "ServiceRole" else []

@@ -25,6 +25,7 @@ class Identity:
         self._old: str | None = None
         if moved_from is not None:
             self._old = _old_path(construct, moved_from)
+            self._moved_from = moved_from
             # For parts that are added later, by a grant for instance.
             Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
 
@@ -44,6 +45,8 @@ class Identity:
                 self.visit(part)
 
     def visit(self, node: IConstruct) -> None:
+        if node is self._construct:
+            self._check_the_old_place_is_free()
         if not isinstance(node, CfnElement):
             return
         depth = len(node.stack.node.path.split("/"))
@@ -51,6 +54,18 @@ class Identity:
         # An id that is not the derived one was set by hand, and did not move.
         if current != old and node.stack.resolve(node.logical_id) == current:
             node.override_logical_id(old)
+
+    def _check_the_old_place_is_free(self) -> None:
+        """A construct there is fine if it has moved too, or if it is only a new parent."""
+        there: IConstruct | None = self._construct.node.root
+        for id in str(self._old).split("/"):
+            there = there and there.node.try_find_child(id)
+        other = getattr(there, "_identity", None)
+        if there is not self._construct and isinstance(other, Identity) and other._old is None:
+            raise InvalidProps(
+                f"{self._construct.node.path}: moved_from is {self._moved_from!r}, but {self._old} still exists, and "
+                "would have the same logical ids. Give that one another id"
+            )
 
 
 def sort_dependencies(resource: CfnResource) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
+import aws_cdk
 import jsii
 from aws_cdk import (
     CfnResource,
@@ -88,6 +89,8 @@ class SettledResource(Resource):
         if removal_policy is RemovalPolicy.SNAPSHOT or not isinstance(removal_policy, RemovalPolicy | None):
             allowed = "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE of RemovalPolicy"
             raise self._invalid(f"removal_policy is {removal_policy!r}, but must be {allowed}")
+        if not isinstance(tags, Mapping | None):
+            raise self._invalid(f"tags is {abbreviate(repr(tags))}, but must be a mapping, such as {{'team': 'web'}}")
         self._removal_policy = removal_policy or RemovalPolicy.DESTROY
         self._values: dict[str, Any] = {
             "tags": tags,
@@ -130,6 +133,9 @@ class SettledResource(Resource):
         )
         self._resource.add_metadata(METADATA_KEY, declared)
         self._resource.apply_removal_policy(self._removal_policy)
+        if strength := getattr(aws_cdk, "ReferenceStrength", None):  # Before it, every reference was strong.
+            # A weak reference would let a replacement delete the old resource from under another stack's services.
+            self._resource.apply_cross_stack_reference_strength(strength.STRONG)
         self._resource.node.add_dependency(self._provider.waiter_policy, *self._prerequisites)
         for part in self._parts:
             retain_with(self._resource, part)
@@ -188,7 +194,7 @@ class SettledResource(Resource):
                 continue
             if isinstance(expected, list):
                 fits = isinstance(value, list | tuple) and all(_is_a(item, expected[0]) for item in value)
-                wanted = f"a list of {expected[0].__name__}"
+                wanted = f"a list of {expected[0].__name__}".removesuffix(" of object")
             else:
                 fits, wanted = _is_a(value, expected), f"of type {expected.__name__}"
             if not fits:

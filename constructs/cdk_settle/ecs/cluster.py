@@ -14,6 +14,7 @@ from cdk_settle_handlers.ecs import grants
 from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
 
 from ..core.retention import retain_with
+from ..core.structs import as_struct
 from ..core.tokens import is_token
 from . import props
 from .cluster_base import EcsClusterBase
@@ -90,6 +91,10 @@ class EcsCluster(EcsClusterBase):
             adopt=adopt,
             moved_from=moved_from,
         )
+        execute_command_configuration = as_struct(execute_command_configuration, ecs.ExecuteCommandConfiguration)
+        managed_storage_configuration = as_struct(managed_storage_configuration, ecs.ManagedStorageConfiguration)
+        default_capacity_provider_strategy = as_struct(default_capacity_provider_strategy, ecs.CapacityProviderStrategy)
+        default_cloud_map_namespace = as_struct(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions)
         self._expect_vpc(vpc)
         self._expect(
             container_insights=(container_insights, ecs.ContainerInsights),
@@ -227,6 +232,7 @@ class EcsCluster(EcsClusterBase):
 
     def add_default_capacity_provider_strategy(self, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
         """Set the default strategy, for providers that were attached after the constructor."""
+        strategy = as_struct(strategy, ecs.CapacityProviderStrategy)
         self._expect(strategy=(strategy, [ecs.CapacityProviderStrategy]))
         if self._strategy:
             raise self._invalid("default_capacity_provider_strategy is already set: give it only once")

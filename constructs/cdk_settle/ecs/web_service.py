@@ -14,6 +14,7 @@ from constructs import Construct
 
 from ..core.moves import Identity, unique_id
 from ..core.network import StableSecurityGroup, select_subnets
+from ..core.structs import as_struct
 from .web_service_base import FargateWebServiceBase
 from .web_service_capacity import add_scaling, follow_capacity_strategy
 from .web_service_checks import Checks
@@ -119,6 +120,9 @@ class FargateWebService(FargateWebServiceBase):
         service_tags: Mapping[str, str] | None = None,
         moved_from: str | None = None,
     ) -> None:
+        capacity_provider_strategies = as_struct(capacity_provider_strategies, ecs.CapacityProviderStrategy)
+        task_subnets = as_struct(task_subnets, ec2.SubnetSelection)
+        health_check = as_struct(health_check, elbv2.HealthCheck)
         checks = Checks(self, dict(locals()))
         super().__init__(scope, id)
         checks.check_props()

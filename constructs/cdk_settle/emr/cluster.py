@@ -15,6 +15,7 @@ from cdk_settle_handlers.emr import grants
 from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
 
 from ..core.instances import instance_identity, instance_type_name
+from ..core.structs import as_struct
 from . import nodes, roles
 from .cluster_base import EmrClusterBase
 from .configurations import read_configurations
@@ -148,6 +149,7 @@ class EmrCluster(EmrClusterBase):
             adopt=adopt,
             moved_from=moved_from,
         )
+        vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
         self._expect(
             vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
             task_groups=(task_groups, [EmrTaskGroup]),

@@ -77,7 +77,7 @@ class ComputeEnvironmentKind(Kind):
         wanted = self._wanted_of(live)
         yield from compare(current, wanted, props)
         if own_service_role(self.desired):
-            yield from compare(current, self.desired, ["service_role"])
+            yield from compare(current, wanted, ["service_role"])
         if live.state == "INVALID":
             # Each network gets one repair, so a default VPC that was made again gets another.
             yield Change(HEALTH, "INVALID", "VALID", attempt=repr([wanted[prop] for prop in settings.NETWORK]))
@@ -168,6 +168,9 @@ class ComputeEnvironmentKind(Kind):
         """What a live environment should have. Where the default VPC cannot apply, it keeps its network."""
         current = settings.read(live.described)
         keeping = {**self.desired, **{prop: self.desired[prop] or current[prop] for prop in settings.NETWORK}}
+        if self.desired["adopt"]:
+            # A rollback deletes the groups and roles that the construct made, and would leave it without any.
+            return {**keeping, **{prop: current[prop] for prop in self.desired["kept_while_adopted"]}}
         if is_frozen(self.desired):
             return keeping
         try:

@@ -162,6 +162,7 @@ SPEC = Spec(
         Prop("update_timeout", Whole(1, 7200, "minutes"), _UPDATE_MINUTES),
         Prop("delete_job_queues", Flag(), False, steers=True),
         Prop("restore_service_role", Flag(), False, steers=True),
+        Prop("kept_while_adopted", set_of(Text()), [], argument="", steers=True),
         Prop("restore_boundary", Text(), argument="", steers=True),
         *COMMON_PROPS,
     ),

@@ -54,6 +54,13 @@ def strategy_fits_the_providers(
 
 
 @rule
+def fargate_is_in_capitals(capacity_providers: Sequence[str]) -> Iterator[str]:
+    for name in filter(is_known, capacity_providers):
+        if name not in FARGATE_PROVIDERS and name.upper().replace("-", "_") in FARGATE_PROVIDERS:
+            yield f"capacity_providers names {name!r}, but Fargate's are spelt {' and '.join(FARGATE_PROVIDERS)}"
+
+
+@rule
 def command_logs_have_a_destination(execute_command_configuration: Values) -> Iterator[str]:
     command, label = execute_command_configuration, "execute_command_configuration"
     has_destination = bool(command["cloud_watch_log_group"] or command["s3_bucket"])
@@ -89,5 +96,5 @@ SPEC = Spec(
         Prop("name_known_to_instances", _NAME, argument="", steers=True),
         *COMMON_PROPS,
     ),
-    rules=(strategy_fits_the_providers, command_logs_have_a_destination, *COMMON_RULES),
+    rules=(fargate_is_in_capitals, strategy_fits_the_providers, command_logs_have_a_destination, *COMMON_RULES),
 )

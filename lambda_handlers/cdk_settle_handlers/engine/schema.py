@@ -50,7 +50,7 @@ class Place:
         return replace(self, path=self.path + step)
 
     def invalid(self, value: Any, allowed: str) -> Invalid:
-        shown = f"a {type(value).__name__} that is not shown" if self.secret else abbreviate(repr(value))
+        shown = f"of type {type(value).__name__} (not shown)" if self.secret else abbreviate(repr(value))
         return Invalid(f"{self.path} is {shown}, but must be {allowed}")
 
 

@@ -109,7 +109,7 @@ BAD = {
     "service_role is 'EMR_DefaultRole', but must be of type IRole": {"service_role": "EMR_DefaultRole"},
     "additional_core_security_groups is ['sg-1'], but must be a list of": {"additional_core_security_groups": ["sg-1"]},
     "log_uri is 'b/logs', but must be an S3 URI": {"log_uri": "b/logs"},
-    "steps[0].args is a str that is not shown, but must be a list": {"steps": [EmrStep("a", "ls -l")]},
+    "steps[0].args is of type str (not shown), but must be a list": {"steps": [EmrStep("a", "ls -l")]},
     "bootstrap_actions[0].script is None, but must be the path": {"bootstrap_actions": [EmrBootstrapAction("a", None)]},
     "'a' uses 'missing.sh', but there is no such file": {"bootstrap_actions": [EmrBootstrapAction("a", "missing.sh")]},
     # The network.

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 
 import pytest
-from aws_cdk import CfnParameter, Duration
+from aws_cdk import Duration
 from aws_cdk import aws_batch as batch
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
@@ -203,9 +203,9 @@ ROWS = [
     *instance_rows(),
     *instance_rows(replaces=True, always=BEST_FIT),
 ]
-# Those with tests of their own below, and those that only steer a delete: see test_environment_teardown.
+# Those with tests of their own below, and those that only steer: see test_environment_teardown and test_adoption.
 OTHERS = {"capacity", "subnets", "security_groups"}
-STEERING = {"delete_job_queues", "restore_service_role", "restore_boundary"}
+STEERING = {"delete_job_queues", "restore_service_role", "restore_boundary", "kept_while_adopted"}
 
 
 def at(document, path):
@@ -350,35 +350,3 @@ def test_edited_launch_template_reaches_the_environment(cloud, stack):
     stack.update(running("echo two"))
 
     assert describe_environment(cloud, created.arn)["computeResources"]["launchTemplate"]["version"] == "2"
-
-
-@cache
-def from_parameters():
-    return ec2_environment(
-        spot=lambda kit: CfnParameter(kit.stack, "Spot", default="false").value_as_string,
-        min_vcpus=lambda kit: CfnParameter(kit.stack, "Least", type="Number", default=2).value_as_number,
-        instance_types=lambda kit: (
-            CfnParameter(kit.stack, "Types", type="CommaDelimitedList", default="m6i,c6i").value_as_list
-        ),
-    )
-
-
-def test_parameters_reach_the_environment(cloud, stack):
-    resources = describe_environment(cloud, stack.create(from_parameters()).arn)["computeResources"]
-
-    assert (resources["type"], resources["minvCpus"], resources["instanceTypes"]) == ("EC2", 2, ["c6i", "m6i"])
-
-
-@pytest.mark.parametrize(
-    ("bad", "problem"),
-    [
-        ({"Spot": "yes"}, "spot is 'yes', but must be True or False"),
-        ({"Least": "8"}, "min_vcpus is 8, but must be at most max_vcpus, which is 4"),
-        ({"Types": "m6i,m6g"}, "must be all x86 or all ARM"),
-    ],
-)
-def test_bad_parameter_is_refused_before_any_write(stack, bad, problem):
-    result = stack.refuse(from_parameters(), parameters=bad)
-
-    assert problem in result.reason
-    assert result.writes == []
