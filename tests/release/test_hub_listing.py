@@ -107,7 +107,8 @@ def test_a_prop_shows_its_type_default_and_doc(classes):
 
 def test_the_page_says_python_only_and_goes_on_with_the_readme(rendered, project):
     assert rendered["markdown"].lstrip().startswith("> cdk-settle is a library for Python only.")
-    assert project.read("README.md").strip() in rendered["readme"]
+    # The renderer writes list items with asterisks.
+    assert project.read("README.md").strip().replace("\n- ", "\n* ") in rendered["readme"]
     assert "cdk_settle.EcsCluster(\n  scope: Construct,\n  id: str,\n" in rendered["markdown"]
 
 
