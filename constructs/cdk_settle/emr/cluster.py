@@ -175,7 +175,7 @@ class EmrCluster(EmrClusterBase):
         self._network = build_network(self, vpc, vpc_subnets, managed_groups, fleets=primary_fleet is not None)
         self._connections = ec2.Connections(security_groups=[self._network.primary, self._network.core])
         additional_groups = [*(additional_primary_security_groups or []), *(additional_core_security_groups or [])]
-        profile = self._set_up_roles(service_role, instance_role, instance_profile, additional_groups)
+        self._instance_profile = self._set_up_roles(service_role, instance_role, instance_profile, additional_groups)
         if log_uri:
             roles.allow_logging(self, self._instance_role, log_uri)
         if visible_to_all_users is False:
@@ -223,7 +223,7 @@ class EmrCluster(EmrClusterBase):
             key_name=key_pair and key_pair.key_pair_name,
             custom_ami_id=custom_ami_id,
             service_role=self._service_role.role_arn,
-            instance_profile=profile.instance_profile_name,
+            instance_profile=self._instance_profile.instance_profile_name,
             additional_primary_security_groups=_ids(additional_primary_security_groups),
             additional_core_security_groups=_ids(additional_core_security_groups),
         )

@@ -30,6 +30,7 @@ class EmrClusterBase(SettledResource):
     _connections: ec2.Connections
     _service_role: iam.IRole
     _instance_role: iam.IRole
+    _instance_profile: iam.IInstanceProfile
 
     @property
     def cluster_id(self) -> str:
@@ -60,6 +61,11 @@ class EmrClusterBase(SettledResource):
     def instance_role(self) -> iam.IRole:
         """The role that the nodes, and so the applications, run with."""
         return self._instance_role
+
+    @property
+    def instance_profile(self) -> iam.IInstanceProfile:
+        """The profile that holds the instance role, for sharing with another cluster."""
+        return self._instance_profile
 
     @property
     def grant_principal(self) -> iam.IPrincipal:
