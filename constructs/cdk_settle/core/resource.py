@@ -52,7 +52,8 @@ def _is_a(value: Any, expected: type) -> bool:
         return isinstance(value, expected)
     # isinstance cannot check a CDK interface, and an imported resource throws for attributes that it was not given.
     # The first one that the interface declares is enough to tell it from an id, an ARN or another resource.
-    return hasattr(value, next(name for name, member in vars(expected).items() if isinstance(member, property)))
+    first = next(name for name, member in vars(expected).items() if isinstance(member, property))
+    return hasattr(type(value), first) or hasattr(value, first)  # Asking the class saves a round trip to Node.
 
 
 @jsii.implements(IStableAnyProducer)
@@ -85,7 +86,7 @@ class SettledResource(Resource):
     ) -> None:
         super().__init__(scope, id)
         self._identity = Identity(self, moved_from)
-        self._provider = Provider.of(self)
+        self._provider = Provider.of(scope)
         if removal_policy is RemovalPolicy.SNAPSHOT or not isinstance(removal_policy, RemovalPolicy | None):
             allowed = "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE of RemovalPolicy"
             raise self._invalid(f"removal_policy is {removal_policy!r}, but must be {allowed}")
@@ -133,9 +134,6 @@ class SettledResource(Resource):
         )
         self._resource.add_metadata(METADATA_KEY, declared)
         self._resource.apply_removal_policy(self._removal_policy)
-        if strength := getattr(aws_cdk, "ReferenceStrength", None):  # Before it, every reference was strong.
-            # A weak reference would let a replacement delete the old resource from under another stack's services.
-            self._resource.apply_cross_stack_reference_strength(strength.STRONG)
         self._resource.node.add_dependency(self._provider.waiter_policy, *self._prerequisites)
         for part in self._parts:
             retain_with(self._resource, part)
@@ -167,6 +165,10 @@ class SettledResource(Resource):
         return part
 
     def _attribute(self, name: str) -> str:
+        # A weak reference would let a replacement delete the old resource from under another stack's services.
+        # In a CDK without this choice, every reference is strong.
+        if not self._attributes and (strength := getattr(aws_cdk, "ReferenceStrength", None)):
+            self._resource.apply_cross_stack_reference_strength(strength.STRONG)
         if name not in self._attributes:
             self._attributes[name] = Token.as_string(self._resource.get_att(name))
         return self._attributes[name]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 import jsii
@@ -37,11 +37,12 @@ class Provider(Construct):
     It is made of L1 resources, so that neither a feature flag nor a CDK upgrade changes it.
     """
 
-    @classmethod
-    def of(cls, construct: Construct) -> Provider:
-        stack = Stack.of(construct)
+    @staticmethod
+    @cache  # Three round trips to Node for each construct would add up.
+    def of(scope: Construct) -> Provider:
+        stack = Stack.of(scope)
         existing = stack.node.try_find_child(PROVIDER_ID)
-        return existing if isinstance(existing, Provider) else cls(stack)
+        return existing if isinstance(existing, Provider) else Provider(stack)
 
     def __init__(self, stack: Stack) -> None:
         super().__init__(stack, PROVIDER_ID)
