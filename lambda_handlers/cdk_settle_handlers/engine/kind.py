@@ -88,6 +88,10 @@ class Kind(ABC):
     def recognises(cls, physical_id: str) -> bool:
         return bool(re.fullmatch(cls.id_pattern, physical_id))
 
+    @classmethod
+    def is_id_or_arn(cls, reference: str) -> bool:
+        return cls.recognises(reference) or reference.startswith("arn:")
+
     @property
     def fixed_name(self) -> str | None:
         name: str | None = self.desired[self.spec.name_prop]

@@ -65,12 +65,10 @@ def leftovers(kind: Kind, request_ids: Sequence[str]) -> list[Live]:
     adoptees = [values["adopt"] for values in declarations if values["adopt"]]
     names = {values[kind.spec.name_prop] for values in declarations}.union(adoptees)
     found = kind.owned(lambda name: name in names or name.startswith(owner.name_prefix))
-    for reference in adoptees:
-        # An id says nothing of the name. A reference that was refused adopted nothing.
+    # An id says nothing of the name. A reference that is refused adopted nothing.
+    for reference in filter(kind.is_id_or_arn, adoptees):
         with suppress(Refused):
-            found += filter(
-                None, [find_adoptee(kind, reference)] if kind.recognises(reference) or ":" in reference else []
-            )
+            found += filter(None, [find_adoptee(kind, reference)])
     return [
         live
         for live in found

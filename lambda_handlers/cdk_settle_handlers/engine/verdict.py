@@ -90,9 +90,8 @@ def find_adoptee(kind: Kind, reference: str) -> Live | None:
     place = kind.request.owner.stack_id.split(":")[3:5]
     if reference.startswith("arn:") and reference.split(":")[3:5] != place:
         raise Refused(f"adopt is {reference!r}, but must be in this stack's Region and account, {' and '.join(place)}.")
-    is_id = kind.recognises(reference) or reference.startswith("arn:")
-    found = [live for live in ([kind.observe(reference)] if is_id else kind.named(reference)) if live]
-    found = [live for live in found if not live.is_leaving]
+    candidates = [kind.observe(reference)] if kind.is_id_or_arn(reference) else [*kind.named(reference)]
+    found = [live for live in candidates if live and not live.is_leaving]
     if len(found) > 1:
         ids = ", ".join(live.id for live in found)
         raise Refused(f"adopt is {reference!r}, but {len(found)} have that name: {ids}. Give one of these ids.")
