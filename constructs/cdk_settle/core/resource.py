@@ -167,8 +167,10 @@ class SettledResource(Resource):
     def _attribute(self, name: str) -> str:
         # A weak reference would let a replacement delete the old resource from under another stack's services.
         # In a CDK without this choice, every reference is strong.
-        if not self._attributes and (strength := getattr(aws_cdk, "ReferenceStrength", None)):
-            self._resource.apply_cross_stack_reference_strength(strength.STRONG)
+        strength = getattr(aws_cdk, "ReferenceStrength", None)
+        apply_strength = getattr(self._resource, "apply_cross_stack_reference_strength", None)
+        if strength and apply_strength and not self._attributes:
+            apply_strength(strength.STRONG)
         if name not in self._attributes:
             self._attributes[name] = Token.as_string(self._resource.get_att(name))
         return self._attributes[name]
