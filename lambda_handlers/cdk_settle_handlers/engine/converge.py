@@ -104,7 +104,7 @@ def _ensure(kind: Kind) -> Wait | Done:
     run, request = kind.run, kind.request
     name = kind.new_name()
     for live in kind.named(name, since=run.memo.started - CLOCK_SKEW):
-        if _made_here(kind, live):
+        if kind.request.made(live.tags):
             run.memo.target = live.id
             return _follow_new(kind, live)
         if kind.spec.unique_names and live.phase is Phase.GOING:
@@ -119,16 +119,12 @@ def _ensure(kind: Kind) -> Wait | Done:
     return Wait(f"creating {name}")
 
 
-def _made_here(kind: Kind, live: Live) -> bool:
-    return kind.request.owner.owns(live.tags) and live.tags.get(markers.REQUEST) == kind.request.id
-
-
 def _follow_new(kind: Kind, live: Live | None) -> Wait | Done:
     run, memo = kind.run, kind.run.memo
     if memo.remaking:
         return _remake(kind, live)
     # Just after a create, AWS may show nothing, or the tombstone of an earlier namesake.
-    unseen = live is None or not _made_here(kind, live) or (kind.spec.unique_names and not live.exists)
+    unseen = live is None or not kind.request.made(live.tags) or (kind.spec.unique_names and not live.exists)
     if unseen and run.recently("create", SHOW_SECONDS):
         return Wait(f"waiting for {memo.target} to appear")
     if live is None or live.is_leaving:
@@ -147,7 +143,7 @@ def _follow_new(kind: Kind, live: Live | None) -> Wait | Done:
 
 def _remake(kind: Kind, live: Live | None) -> Wait:
     memo = kind.run.memo
-    if live and live.exists and (live.is_leaving or _made_here(kind, live)):
+    if live and live.exists and (live.is_leaving or kind.request.made(live.tags)):
         return remove(kind, live)
     memo.remaking, memo.target = False, None
     memo.applied.clear()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from .common import Switch
-from .markers import Owner, Tags
+from .markers import REQUEST, Owner, Tags
 from .memo import Memo
 from .schema import Values
 
@@ -26,6 +26,14 @@ class Request:
     physical_id: str | None = None
     previous: Values | None = None
     """What was declared before. It tells which tags and groups were ours, and never decides a replacement."""
+
+    @property
+    def declarations(self) -> list[Values]:
+        return [values for values in (self.values, self.previous) if values]
+
+    def made(self, tags: Tags) -> bool:
+        """Whether this very request made the resource with these tags."""
+        return self.owner.owns(tags) and tags.get(REQUEST) == self.id
 
 
 class Stacks(Protocol):

@@ -120,8 +120,7 @@ def _poll_seconds(kind: Kind) -> int:
 
 def _redact(kind: Kind, text: str) -> str:
     """AWS sometimes quotes a rejected value in its error. Very short values are left, or nothing would be legible."""
-    declarations = [values for values in (kind.desired, kind.previous) if values]
-    secrets = [values[prop.name] for values in declarations for prop in kind.spec.props if prop.secret]
+    secrets = [values[prop.name] for values in kind.request.declarations for prop in kind.spec.props if prop.secret]
     for secret in sorted(_secret_texts(secrets), key=len, reverse=True):
         # "cluster" is an argument of most Spark steps, and a word of most messages.
         if len(secret) > 5 and secret not in kind.spec.noun:

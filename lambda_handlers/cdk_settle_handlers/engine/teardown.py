@@ -61,7 +61,7 @@ def leftovers(kind: Kind, request_ids: Sequence[str]) -> list[Live]:
     if not request_ids:
         return []
     owner = kind.request.owner
-    declarations = [values for values in (kind.desired, kind.previous) if values]
+    declarations = kind.request.declarations
     adoptees = [values["adopt"] for values in declarations if values["adopt"]]
     names = {values[kind.spec.name_prop] for values in declarations}.union(adoptees)
     found = kind.owned(lambda name: name in names or name.startswith(owner.name_prefix))
@@ -90,6 +90,6 @@ def undo(kind: Kind) -> Wait | None:
     if run.memo.unsure:
         made += leftovers(kind, [request.id])
     for live in made:
-        if request.owner.owns(live.tags) and live.tags.get(markers.REQUEST) == request.id and not live.is_leaving:
+        if request.made(live.tags) and not live.is_leaving:
             return remove(kind, live)
     return None
