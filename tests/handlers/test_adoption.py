@@ -1,5 +1,5 @@
 import pytest
-from aws_cdk import RemovalPolicy
+from aws_cdk import CfnParameter, RemovalPolicy
 
 from cdk_settle_handlers.engine.markers import MARKER_KEYS
 from tests.support.kinds import EC2, ECS, EMR, FARGATE, ONE_OF_EACH, UNMANAGED, describe_environment
@@ -109,11 +109,12 @@ def test_what_a_stack_let_go_of_can_be_adopted(cloud, world, stack, kind, declar
 @pytest.mark.parametrize(
     ("kind", "props"),
     [
-        (ECS, {"cluster_name": "other"}),
+        # A name that synth cannot read.
+        (ECS, {"cluster_name": lambda kit: CfnParameter(kit.stack, "Name", default="other").value_as_string}),
         (FARGATE, {"spot": True}),
         (EMR, {"release_label": "emr-7.6.0", "core_instance_type": "r5.xlarge"}),
     ],
-    ids=str,
+    ids=["ecs", "fargate", "emr"],
 )
 def test_create_only_differences_are_refused_by_name(cloud, stack, kind, declare, props):
     existing = make_foreign(cloud, kind, "old")

@@ -1,12 +1,15 @@
 """A stack that AWS would refuse for its size, halfway through a deploy, fails at synth instead."""
 
 import json
+from pathlib import Path
 
 import pytest
+from aws_cdk import CfnResource
 
 from cdk_settle import BatchUnmanagedEnvironment, EcsCluster, EmrCluster
+from tests.support.estates import everything
 from tests.support.stacks import live
-from tests.support.templates import synth
+from tests.support.templates import Kit, synth
 
 
 def emr_clusters(count, **props):
@@ -67,8 +70,31 @@ def test_the_largest_properties_survive_an_update(cloud, stack):
 
 
 def test_a_template_that_cloudformation_would_refuse():
-    with pytest.raises(RuntimeError, match="CloudFormation allows 1,000,000 for all of it"):
+    with pytest.raises(RuntimeError, match="the template would take at least .* CloudFormation allows 1,000,000"):
         synth(emr_clusters(6, configurations=settings(90), **SHARED_ROLES))
+
+
+def beside_natives(kilobytes):
+    """Every construct, 180 KB of configurations, and a native resource that is mostly indentation."""
+
+    def build(kit):
+        everything(kit)
+        emr_clusters(1, configurations=settings(90), **SHARED_ROLES)(kit)
+        CfnResource(kit.stack, "Native", type="Custom::Native", properties={"Items": ["x"] * 100 * kilobytes})
+
+    return build
+
+
+def test_a_template_that_is_too_large_only_together_with_its_native_resources():
+    def written_size(build, **context):
+        kit = Kit(context)
+        build(kit)
+        return Path(kit.app.synth().stacks[0].template_full_path).stat().st_size
+
+    assert 950_000 < written_size(beside_natives(740)) < 1_000_000
+    with pytest.raises(RuntimeError, match=r"at least 1,0\d\d,\d+ bytes, .* set the context .*Indentation to true"):
+        written_size(beside_natives(800))
+    assert written_size(beside_natives(800), **{"@aws-cdk/core:suppressTemplateIndentation": True}) < 1_000_000
 
 
 def test_more_resources_than_a_stack_may_hold():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -28,32 +27,19 @@ from constructs import Construct, IConstruct, IDependable
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.engine.common import MAX_SERVICE_TIMEOUT, Switch, service_timeout
 from cdk_settle_handlers.engine.grants import Grant
-from cdk_settle_handlers.engine.schema import Invalid, abbreviate, is_known, wire_name
+from cdk_settle_handlers.engine.schema import Invalid, Values, abbreviate, is_known, wire_name
 from cdk_settle_handlers.engine.spec import METADATA_KEY, Spec
 
-from ..provider.limits import MAX_PROPERTY_BYTES
 from ..provider.provider import Provider
+from . import final_checks
+from .claims import name_problems
 from .errors import InvalidProps
 from .moves import Identity, sort_dependencies
+from .prop_types import check_type
 from .retention import retain_with
-from .tokens import SECURE_REFERENCE, is_token, masked
+from .tokens import is_token, masked
 
 Part = TypeVar("Part", bound=IConstruct)
-
-_REFUSED_AT_SYNTH = {
-    Switch.ADOPTION: ("adopt", "adoption"),
-    Switch.DRAINING: ("delete_job_queues", "forced draining"),
-    Switch.RESTORING_ROLES: ("restore_service_role", "restoring roles"),
-}
-
-
-def _is_a(value: Any, expected: type) -> bool:
-    if not getattr(expected, "_is_protocol", False):
-        return isinstance(value, expected)
-    # isinstance cannot check a CDK interface, and an imported resource throws for attributes that it was not given.
-    # The first one that the interface declares is enough to tell it from an id, an ARN or another resource.
-    first = next(name for name, member in vars(expected).items() if isinstance(member, property))
-    return hasattr(type(value), first) or hasattr(value, first)  # Asking the class saves a round trip to Node.
 
 
 @jsii.implements(IStableAnyProducer)
@@ -192,17 +178,10 @@ class SettledResource(Resource):
             raise self._invalid(problem) from None
 
     def _expect(self, **props: tuple[Any, Any]) -> None:
-        """Check props that are objects, which the spec never sees. A type in a list stands for a sequence of it."""
-        for prop, (value, expected) in props.items():
-            if value is None:
-                continue
-            if isinstance(expected, list):
-                fits = isinstance(value, list | tuple) and all(_is_a(item, expected[0]) for item in value)
-                wanted = f"a list of {expected[0].__name__}".removesuffix(" of object")
-            else:
-                fits, wanted = _is_a(value, expected), f"of type {expected.__name__}"
-            if not fits:
-                raise self._invalid(f"{prop} is {abbreviate(repr(value))}, but must be {wanted}")
+        """Check the types of props that are objects, each given as (value, type)."""
+        with self._naming_errors():
+            for prop, (value, expected) in props.items():
+                check_type(prop, value, expected)
 
     def _whole(self, duration: Duration | None, prop: str, unit: str = "seconds") -> Any:
         """A duration as a number, which the spec then checks."""
@@ -220,36 +199,20 @@ class SettledResource(Resource):
         """Only valid at synth, once aspects have run. CloudFormation gives custom resources no stack tags."""
         return {**self._provider.stack_tags, **self._tag_manager.tag_values()}
 
-    def _finish(self) -> tuple[list[str], int]:
-        """The problems that show only at the end of synth, and the bytes that this resource adds to the template."""
+    def _finish(self) -> tuple[list[str], Values]:
+        """The problems that show only at the end of synth, and the properties as the template has them."""
         if self._needs_more_than_policies:
             sort_dependencies(self._resource)
         wire = self._spec.encode({**self._values, "tags": self._all_tags})
-        problems = [
-            f"{prop} is {self._values[prop]!r}, but the StrictProfile forbids {what}: remove it, or allow that"
-            for switch, (prop, what) in _REFUSED_AT_SYNTH.items()
-            if switch in self._values.get("forbidden", []) and self._values.get(prop)
-        ]
         checkable = masked(wire)
+        resolved = wire if is_known(checkable) else self.stack.resolve(wire)
+        problems = [
+            *final_checks.against_strict_profile(self._values),
+            *final_checks.undeliverable(self._spec, resolved),
+            *name_problems(self._resource, self._spec, self._values),
+        ]
         try:
             self._spec.decode(checkable)
         except Invalid as problem:
             problems.append(str(problem))
-        resolved = wire if is_known(checkable) else self.stack.resolve(wire)
-        sizes = {}
-        for prop in self._spec.props:
-            text = json.dumps(resolved.get(wire_name(prop.name)))
-            sizes[prop.label] = len(text)
-            if SECURE_REFERENCE.search(text):
-                problems.append(
-                    f"{prop.label} holds a secure dynamic reference, which CloudFormation does not resolve for a "
-                    "custom resource. Pass the secret's ARN instead, call secret.grant_read(cluster), and read it "
-                    "on the cluster; in EMR's configurations, a key of the form EMR.secret@<key> takes such an ARN"
-                )
-        if sum(sizes.values()) > MAX_PROPERTY_BYTES:
-            problems.append(
-                f"its properties take {sum(sizes.values()):,} bytes, mostly {max(sizes, key=sizes.__getitem__)}, but "
-                f"may take at most {MAX_PROPERTY_BYTES:,}: move long texts into files on S3"
-            )
-        in_template = {"Resources": {"Id": {"Properties": resolved, "Metadata": {METADATA_KEY: resolved}}}}
-        return [str(self._invalid(problem)) for problem in problems], len(json.dumps(in_template, indent=1))
+        return [str(self._invalid(problem)) for problem in problems], resolved

@@ -7,16 +7,19 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from aws_cdk import Duration
+from aws_cdk import aws_certificatemanager as acm
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from aws_cdk import aws_logs as logs
+from aws_cdk import aws_servicediscovery as servicediscovery
 from constructs import Construct
 
 from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
 from cdk_settle_handlers.engine.schema import abbreviate
 
 from ..core.errors import InvalidProps
+from ..core.prop_types import is_a
 from ..core.tokens import is_token
 from .web_service_routing import HTTP_PORT, HTTPS_PORT
 
@@ -39,13 +42,10 @@ _TYPES: dict[str, tuple[type, str]] = {
     "task_subnets": (ec2.SubnetSelection, "an ec2.SubnetSelection"),
     "health_check": (elbv2.HealthCheck, "an elbv2.HealthCheck, such as HealthCheck(path='/health')"),
     "log_retention": (logs.RetentionDays, "one of logs.RetentionDays"),
-}
-# Python cannot ask whether an object implements one of CDK's interfaces, so each is known by a member.
-_INTERFACES = {
-    "cluster": ("cluster_arn", "an EcsCluster or an ecs.ICluster"),
-    "certificate": ("certificate_arn", "an acm.ICertificate, as Certificate.from_certificate_arn gives"),
-    "service_connect_namespace": ("namespace_arn", "a servicediscovery.INamespace"),
-    "log_group": ("log_group_name", "a logs.ILogGroup"),
+    "cluster": (ecs.ICluster, "an EcsCluster or an ecs.ICluster"),
+    "certificate": (acm.ICertificate, "an acm.ICertificate, as Certificate.from_certificate_arn gives"),
+    "service_connect_namespace": (servicediscovery.INamespace, "a servicediscovery.INamespace"),
+    "log_group": (logs.ILogGroup, "a logs.ILogGroup"),
 }
 _REQUIRED = ("cluster", "image", "container_port", "cpu", "min_task_count")
 _LISTS = {"command": str, "capacity_provider_strategies": ecs.CapacityProviderStrategy}
@@ -120,10 +120,7 @@ class Checks:
             if self._props[prop] is None:
                 self._refuse(prop, "given")
         for prop, (expected, wanted) in _TYPES.items():
-            if not isinstance(self._props[prop], expected | None):
-                self._refuse(prop, wanted)
-        for prop, (member, wanted) in _INTERFACES.items():
-            if self._props[prop] is not None and not hasattr(self._props[prop], member):
+            if self._props[prop] is not None and not is_a(self._props[prop], expected):
                 self._refuse(prop, wanted)
         for prop, (pattern, wanted) in _NAMES.items():
             if (name := self._known(prop)) is not None and not (isinstance(name, str) and re.fullmatch(pattern, name)):

@@ -18,8 +18,9 @@ from constructs import Construct, IValidation
 
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.engine.grants import Grant, Scope
+from cdk_settle_handlers.engine.schema import Values
 
-from . import limits
+from . import role_limits, template_size
 from .asset import asset_folder
 from .policy import document
 
@@ -28,7 +29,7 @@ RECONCILE_CONTEXT = "settle:reconcile"
 _LOG_DAYS = 90
 
 Part = TypeVar("Part", bound=CfnResource)
-Check = Callable[[], tuple[list[str], int]]
+Check = Callable[[], tuple[list[str], Values]]
 
 
 class Provider(Construct):
@@ -138,13 +139,14 @@ class Provider(Construct):
         return role
 
     def _problems(self) -> Iterator[str]:
-        total = 0
+        declarations = []
         for check in self._checks:
-            problems, size = check()
-            total += size
+            problems, declaration = check()
+            declarations.append(declaration)
             yield from problems
+        yield from template_size.problems(self._stack, declarations)
         documents = {name: document(grants) for name, grants in self._grants.items()}
-        yield from limits.problems(documents, self._managed_policies, total, self._stack.stack_name)
+        yield from role_limits.problems(documents, self._managed_policies, self._stack.stack_name)
 
 
 @jsii.implements(IValidation)

@@ -1,4 +1,4 @@
-"""The size limits that a stack can reach through this library's resources."""
+"""IAM's limits on the provider's role."""
 
 from __future__ import annotations
 
@@ -9,9 +9,6 @@ from typing import Any
 
 from aws_cdk import Aws
 
-MAX_PROPERTY_BYTES = 100_000
-"""An Update carries the old and the new properties, and Step Functions takes 256 KiB."""
-MAX_TEMPLATE_BYTES = 1_000_000
 MAX_POLICY_CHARACTERS = 10_240
 """For all the inline policies of a role together."""
 MAX_MANAGED_POLICIES = 10
@@ -21,9 +18,7 @@ _ROLE_ARN_LENGTH = len("arn:aws-us-gov:iam::123456789012:role/") + 64
 _STACK_ID_LENGTH = len("arn:aws-us-gov:cloudformation:ap-southeast-2:123456789012:stack//") + 36
 
 
-def problems(
-    documents: Mapping[str, Any], managed_policies: int, resource_bytes: int, stack_name: str
-) -> Iterator[str]:
+def problems(documents: Mapping[str, Any], managed_policies: int, stack_name: str) -> Iterator[str]:
     sizes = {name: _deployed_length(document, stack_name) for name, document in documents.items()}
     if sum(sizes.values()) > MAX_POLICY_CHARACTERS:
         yield (
@@ -35,11 +30,6 @@ def problems(
         yield (
             f"{managed_policies} environments have restore_service_role=True, and each needs a managed policy, but IAM "
             f"allows {MAX_MANAGED_POLICIES} for a role. Move some into another stack or a NestedStack"
-        )
-    if resource_bytes > MAX_TEMPLATE_BYTES:
-        yield (
-            f"the cdk-settle resources take {resource_bytes:,} bytes of the template, but CloudFormation allows "
-            f"{MAX_TEMPLATE_BYTES:,} for all of it. Move some into another stack or a NestedStack"
         )
 
 

@@ -1,0 +1,46 @@
+"""Refuses names that a deploy would refuse only halfway through, after other resources have changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from aws_cdk import CfnResource, Stack
+
+from cdk_settle_handlers.engine.schema import Values
+from cdk_settle_handlers.engine.spec import Spec
+
+from .tokens import is_token
+
+
+def name_problems(resource: CfnResource, spec: Spec, values: Values) -> Iterator[str]:
+    name, adopt = values.get(spec.name_prop), values["adopt"]
+    adopted = adopt and adopt.rpartition("/")[2] if spec.unique_names else adopt
+    # Where names can be shared, `adopt` may be an id, which says nothing of the name.
+    if spec.unique_names and name and adopted and name != adopted and not (is_token(name) or is_token(adopt)):
+        yield (
+            f"adopt is {adopt!r} and {spec.name_prop} is {name!r}, but a name cannot change: make them agree, or "
+            f"remove {spec.name_prop}"
+        )
+    prop, claim = (spec.name_prop, name) if name and spec.unique_names else ("adopt", adopted)
+    if not claim or any(one.cfn_options.condition for one in _with_parents(resource)):
+        return
+    path = resource.node.path.rpartition("/")[0]
+    if (first := _claims_of(_top_level(resource.stack)).setdefault((spec.type_name, claim), path)) != path:
+        yield f"{prop} is {values[prop]!r}, but {first} declares that {spec.noun} too: rename one, or share a construct"
+
+
+@cache
+def _claims_of(stack: Stack) -> dict[tuple[str, str], str]:
+    """Not of the whole app: its stacks may be alternatives, go to other Regions, or be handing a resource over."""
+    return {}
+
+
+def _top_level(stack: Stack) -> Stack:
+    return _top_level(parent) if (parent := stack.nested_stack_parent) else stack
+
+
+def _with_parents(resource: CfnResource | None) -> Iterator[CfnResource]:
+    while resource:
+        yield resource
+        resource = resource.stack.nested_stack_resource
