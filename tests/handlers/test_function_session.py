@@ -1,9 +1,17 @@
 """The function reads botocore's models its own, quicker way."""
 
+import json
+import re
+
 import boto3
 import pytest
 
-from cdk_settle_handlers.cloudformation.session import new_session
+from cdk_settle_handlers.cloudformation.session import EC2_EXCERPT, new_session
+from release.ec2_excerpt import excerpt
+from tests.support.estates import everything
+from tests.support.templates import synth
+
+RULE = {"IpProtocol": "tcp", "FromPort": 0, "ToPort": 65535, "UserIdGroupPairs": [{"GroupId": "sg-2"}]}
 
 
 class Caught(Exception):
@@ -28,6 +36,10 @@ def request_of(session, service, operation, params):
         ("batch", "describe_compute_environments", {"computeEnvironments": ["jobs"]}),
         ("emr", "list_clusters", {"ClusterStates": ["WAITING"]}),
         ("ec2", "describe_security_groups", {"Filters": [{"Name": "group-id", "Values": ["sg-1"]}]}),
+        ("ec2", "revoke_security_group_egress", {"GroupId": "sg-1", "IpPermissions": [RULE]}),
+        ("iam", "get_role", {"RoleName": "batch"}),
+        ("servicediscovery", "list_namespaces", {}),
+        ("stepfunctions", "stop_execution", {"executionArn": "arn"}),
         ("cloudformation", "describe_stacks", {"StackName": "App"}),
     ],
 )
@@ -35,3 +47,16 @@ def test_its_clients_build_the_same_requests_as_boto3s(service, operation, param
     assert request_of(new_session(), service, operation, params) == request_of(
         boto3.Session(), service, operation, params
     )
+
+
+def test_the_excerpt_of_ec2_is_what_botocore_says():
+    assert EC2_EXCERPT.read_text() == excerpt(), "run .venv/bin/python -m release.ec2_excerpt"
+
+
+def test_the_excerpt_has_every_operation_that_the_function_may_call():
+    """The other tests in process use the whole model, but deny what the policies do not allow."""
+    resources = synth(everything)["Resources"]
+    policies = json.dumps([one for id, one in resources.items() if id.startswith("SettleProvider")])
+
+    granted = set(re.findall(r'"ec2:(\w+)"', policies))
+    assert granted == set(new_session().client("ec2", region_name="eu-west-1").meta.service_model.operation_names)

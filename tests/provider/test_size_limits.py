@@ -70,7 +70,7 @@ def test_the_largest_properties_survive_an_update(cloud, stack):
 
 
 def test_a_template_that_cloudformation_would_refuse():
-    with pytest.raises(RuntimeError, match="the template would take at least .* CloudFormation allows 1,000,000"):
+    with pytest.raises(RuntimeError, match=r"the template would take at least .* CloudFormation allows 1,000,000"):
         synth(emr_clusters(6, configurations=settings(90), **SHARED_ROLES))
 
 

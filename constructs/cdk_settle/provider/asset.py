@@ -31,7 +31,8 @@ def asset_folder() -> Path:
 
 def _files() -> Iterator[tuple[Path, Path]]:
     handlers = Path(cdk_settle_handlers.__file__).parent
-    yield from ((source, source.relative_to(handlers.parent)) for source in handlers.rglob("*.py"))
+    for source in (*handlers.rglob("*.py"), *handlers.rglob("*.json")):
+        yield source, source.relative_to(handlers.parent)
     for name in _BUNDLED:
         distribution = metadata.distribution(name)
         if not distribution.files:

@@ -9,10 +9,13 @@ from typing import Any
 
 import boto3
 import botocore.session
-from botocore.loaders import JSONFileLoader
+from botocore.loaders import JSONFileLoader, Loader
+
+EC2_EXCERPT = Path(__file__).with_name("ec2_excerpt.json")
+"""The five operations that the handlers use. EC2's whole model takes longer to load than all the others together."""
 
 
-class _PlainModels(JSONFileLoader):
+class _PlainFiles(JSONFileLoader):
     """botocore reads into OrderedDicts, which is much slower. A plain dict keeps its order too."""
 
     def load_file(self, file_path: str) -> Any:
@@ -22,7 +25,17 @@ class _PlainModels(JSONFileLoader):
         return super().load_file(file_path)
 
 
+class _Models(Loader):
+    def load_service_model(self, service_name: str, type_name: str, api_version: str | None = None) -> Any:
+        if (service_name, type_name) == ("ec2", "service-2"):
+            return json.loads(EC2_EXCERPT.read_bytes())
+        # botocore would first look through the folders of all its hundreds of services, to check the name.
+        # It would also merge in its own additions, which only services such as S3 and RDS have.
+        version = api_version or self.determine_latest_version(service_name, type_name)
+        return self.load_data(f"{service_name}/{version}/{type_name}")
+
+
 def new_session() -> boto3.Session:
     core = botocore.session.get_session()
-    core.get_component("data_loader").file_loader = _PlainModels()
+    core.register_component("data_loader", _Models(file_loader=_PlainFiles()))
     return boto3.Session(botocore_session=core)
