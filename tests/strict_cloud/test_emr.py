@@ -208,6 +208,36 @@ def test_a_fleet_is_resized_with_both_targets(cloud, emr, launch, refused):
         cloud.clock.advance(1)
 
 
+def test_a_fleet_is_reconfigured_by_instance_type_and_reverts_as_a_whole(cloud, emr, launch, refused):
+    def found():
+        return next(f for f in emr.list_instance_fleets(ClusterId=cluster)["InstanceFleets"] if f["Name"] == "core")
+
+    def modify(*configs):
+        change = {"InstanceFleetId": found()["Id"], "InstanceTypeConfigs": list(configs)}
+        emr.modify_instance_fleet(ClusterId=cluster, InstanceFleet=change)
+        cloud.clock.advance(2)
+        return [
+            (each.get("Configurations"), each["WeightedCapacity"]) for each in found()["InstanceTypeSpecifications"]
+        ]
+
+    m5, r5 = {"InstanceType": "m5.xlarge"}, {"InstanceType": "r5.xlarge", "WeightedCapacity": 2}
+    fleets = [fleet("MASTER"), {**fleet("CORE"), "Name": "core", "InstanceTypeConfigs": [m5, r5]}]
+    instances = {"InstanceGroups": [], "InstanceFleets": [{"Name": "primary", **each} for each in fleets]}
+    cluster, other = launch(instances=instances), [{"Classification": "yarn-site", "Properties": {"b": "2"}}]
+
+    assert modify({**m5, "Configurations": SPARK}, r5) == [(SPARK, 1), (None, 2)]
+    assert [state for _, state in cloud.history(found()["Id"])][-2:] == ["RECONFIGURING", "RUNNING"]
+    cloud.faults.emr_reconfiguration_fails()
+    assert modify({**m5, "Configurations": other}, {**r5, "Configurations": other}) == [(SPARK, 1), (None, 2)]
+    # Only configurations survive being left out.
+    assert modify({**m5, "Configurations": []}, {"InstanceType": "r5.xlarge"}) == [(SPARK, 1), (None, 1)]
+    with refused(VALIDATION, "all instance types"):
+        modify({**m5, "Configurations": other})
+    cluster = launch(ReleaseLabel="emr-5.20.0", instances=instances)
+    with refused(VALIDATION, "Reconfiguration is not available"):
+        modify({**m5, "Configurations": SPARK}, r5)
+
+
 def test_policies_are_put_and_removed(emr, launch, refused):
     cluster = {"ClusterId": launch()}
     limits = {"UnitType": "Instances", "MinimumCapacityUnits": 1, "MaximumCapacityUnits": 6}

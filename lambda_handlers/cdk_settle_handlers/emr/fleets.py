@@ -11,6 +11,7 @@ from ..engine.run import Run
 from ..engine.schema import Values, is_known
 from . import launch
 from .read_back import Described, Details, has_other_volumes, read_fleet
+from .reconfiguration import FleetReconfiguration
 from .sizing import Pool, await_sizes, is_scaled, resize
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Fleets:
     def __init__(self, run: Run, emr: EMRClient, details: Details) -> None:
         self._run, self._emr, self._details = run, emr, details
         self._desired, self._previous = run.request.values, run.request.previous
+        self._reconfiguration = FleetReconfiguration(run, emr, details)
 
     def diff(self) -> Iterator[Change]:
         for prop, live, wanted, before in self._declared():
@@ -31,14 +33,16 @@ class Fleets:
                 if wanted and (launch.has_capacity(wanted) or is_scaled(self._run)):
                     yield Change(prop, None, _targets(wanted))
             elif prop == "task_fleet" and wanted and (field := self._reshaped(live, wanted, before)):
-                fix = f"EMR fixes {field} when a fleet is made. Keep them, or replace the cluster under a new name."
+                fix = f"Its running nodes would keep their {field}. Keep them, or replace the cluster under a new name."
                 yield Change(prop, "as launched", f"other {field}", refusal=fix)
             else:
                 yield from resize(self._run, _pool(prop, live), _targets(wanted), _targets(before))
+        yield from self._reconfiguration.diff()
 
     def sync(self, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         cluster_id = self._details.live.id
-        for change in about(changes, *_ROLES):
+        resizes = about(changes, *_ROLES)
+        for change in resizes:
             role = _ROLES[change.prop]
             if live := self._details.fleets.get(role):
                 # Both targets, always: EMR does not keep one that is left out.
@@ -51,13 +55,17 @@ class Fleets:
                     },
                 )
             else:
-                config = launch.fleet_config(role, self._desired[change.prop])
+                config = launch.fleet_config(role, self._desired[change.prop], self._reconfiguration.for_new_pool())
                 self._emr.add_instance_fleet(ClusterId=cluster_id, InstanceFleet=config)
             yield [change]
+        # EMR does not reconfigure a fleet while it resizes one.
+        if (covered := about(changes, "configurations")) and not resizes:
+            self._reconfiguration.send()
+            yield covered
 
     def catching_up(self) -> Wait | None:
         pools = [_pool(prop, live) for prop, live, _, _ in self._declared() if live]
-        return await_sizes(self._run, self._details.live.name, pools)
+        return await_sizes(self._run, self._details.live.name, pools) or self._reconfiguration.catching_up()
 
     def _declared(self) -> Iterator[tuple[str, Described | None, Values | None, Values | None]]:
         """Each fleet as it is, is wanted and was declared before. One that we never declared is someone else's."""

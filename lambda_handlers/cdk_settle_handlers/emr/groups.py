@@ -11,7 +11,7 @@ from ..engine.run import Run
 from ..engine.schema import Values, is_known
 from . import launch
 from .read_back import Described, Details, has_other_volumes
-from .reconfiguration import Reconfiguration
+from .reconfiguration import GroupReconfiguration
 from .sizing import Pool, await_sizes, is_scaled, resize
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Groups:
     def __init__(self, run: Run, emr: EMRClient, details: Details) -> None:
         self._run, self._emr, self._details = run, emr, details
         self._wanted, self._before = _task_groups(run.request.values), _task_groups(run.request.previous)
-        self._reconfiguration = Reconfiguration(run, emr, details)
+        self._reconfiguration = GroupReconfiguration(run, emr, details)
 
     def diff(self) -> Iterator[Change]:
         desired, previous = self._run.request.values, self._run.request.previous
@@ -73,7 +73,7 @@ class Groups:
             size: Any = {"InstanceGroupId": live["Id"], "InstanceCount": change.desired}
             self._emr.modify_instance_groups(ClusterId=cluster_id, InstanceGroups=[size])
         else:
-            config = launch.group_config({"role": "TASK", **self._wanted[name]}, self._reconfiguration.for_new_group())
+            config = launch.group_config({"role": "TASK", **self._wanted[name]}, self._reconfiguration.for_new_pool())
             self._emr.add_instance_groups(JobFlowId=cluster_id, InstanceGroups=[config])
 
 

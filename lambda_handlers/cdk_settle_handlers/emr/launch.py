@@ -15,6 +15,8 @@ SPOT_TIMEOUT_MINUTES = 15
 
 def run_job_flow(values: Values, name: str, tags: Tags) -> Any:
     subnets, fleets = values["subnets"], bool(values["primary_fleet"])
+    # What a cluster is launched with can be overridden later, but never removed. What a group or fleet has can be.
+    own = values["configurations"] if values["reconfigure_in_place"] else []
     return given(
         Name=name,
         ReleaseLabel=values["release_label"],
@@ -24,11 +26,9 @@ def run_job_flow(values: Values, name: str, tags: Tags) -> Any:
         Instances=given(
             InstanceGroups=None
             if fleets
-            else [
-                group_config(group, group_configurations(values)) for group in groups(values) if group["instance_count"]
-            ],
+            else [group_config(group, own) for group in groups(values) if group["instance_count"]],
             InstanceFleets=[
-                fleet_config(role, fleet) for role, fleet in declared_fleets(values).items() if has_capacity(fleet)
+                fleet_config(role, fleet, own) for role, fleet in declared_fleets(values).items() if has_capacity(fleet)
             ],
             Ec2SubnetId=subnets[0] if subnets and not fleets else None,
             Ec2SubnetIds=subnets if fleets else None,
@@ -58,11 +58,6 @@ def run_job_flow(values: Values, name: str, tags: Tags) -> Any:
         ManagedScalingPolicy=scaling_policy(values),
         Tags=[{"Key": key, "Value": value} for key, value in tags.items()],
     )
-
-
-def group_configurations(values: Values) -> Sequence[Values]:
-    """What a cluster is launched with can be overridden later, but never removed. What a group has can be."""
-    return values["configurations"] if values["reconfigure_in_place"] else []
 
 
 def groups(values: Values) -> list[Values]:
@@ -97,20 +92,20 @@ def has_capacity(fleet: Values) -> bool:
     return bool(fleet["on_demand_capacity"] or fleet["spot_capacity"])
 
 
-def fleet_config(role: str, fleet: Values) -> Any:
+def fleet_config(role: str, fleet: Values, configurations: Sequence[Values]) -> Any:
     spot = {
         "AllocationStrategy": "price-capacity-optimized",
         "TimeoutDurationMinutes": SPOT_TIMEOUT_MINUTES,
         "TimeoutAction": "SWITCH_TO_ON_DEMAND",
     }
-    ebs = _ebs_configuration(fleet["volumes"])
+    shared = {"EbsConfiguration": _ebs_configuration(fleet["volumes"]), "Configurations": to_api(configurations)}
     return {
         "Name": role.capitalize(),
         "InstanceFleetType": role,
         "TargetOnDemandCapacity": fleet["on_demand_capacity"],
         "TargetSpotCapacity": fleet["spot_capacity"],
         "InstanceTypeConfigs": [
-            given(InstanceType=one["instance_type"], WeightedCapacity=one["weight"], EbsConfiguration=ebs)
+            given(InstanceType=one["instance_type"], WeightedCapacity=one["weight"], **shared)
             for one in fleet["instance_types"]
         ],
         "LaunchSpecifications": {

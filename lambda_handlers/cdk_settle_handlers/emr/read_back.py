@@ -117,7 +117,8 @@ class Details:
 
     def _configurations(self, declared: Sequence[Values]) -> Sequence[Values]:
         launched = from_api(self.live.described.get("Configurations", []))
-        primary = from_api((self.group("MASTER") or {}).get("Configurations", []))
+        nodes = self.fleets["MASTER"]["InstanceTypeSpecifications"][0] if self.has_fleets else self.group("MASTER")
+        primary = from_api((nodes or {}).get("Configurations", []))
         wanted = flatten(declared)
         return declared if unmask(flatten([*launched, *primary]), wanted) == wanted else [*launched, *primary]
 

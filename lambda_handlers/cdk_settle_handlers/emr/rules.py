@@ -64,14 +64,10 @@ def release_has_the_rest(
 
 
 @rule
-def primaries_are_one_or_three(
-    release_label: str, primary_instance_count: int, primary_fleet: Any, keep_alive: bool, subnets: Sequence[str]
-) -> Iterator[str]:
+def primaries_are_one_or_three(primary_instance_count: int, keep_alive: bool, subnets: Sequence[str]) -> Iterator[str]:
     if primary_instance_count == 2:
         yield "primary_instance_count is 2, but must be 1 or 3"
     if primary_instance_count == 3:
-        firsts = ("5.36.1", "6.8.1") if primary_fleet else ("5.23.0",)
-        yield from _lacks(release_label, "primary_instance_count 3", *firsts)
         if not keep_alive:
             yield "keep_alive is False, but a cluster with three primary nodes never ends by itself: use one"
         if not subnets:
@@ -79,8 +75,35 @@ def primaries_are_one_or_three(
 
 
 @rule
+def release_suits_three_primaries(
+    release_label: str, primary_instance_count: int, primary_fleet: Any, reconfigure_in_place: bool
+) -> Iterator[str]:
+    if primary_instance_count != 3:
+        return
+    if primary_fleet:
+        major, minor, _ = release_of(release_label)
+        # Up to 6.11, it came only with a patch of each release.
+        firsts = (f"6.{minor}.1",) if (6, 8) <= (major, minor) <= (6, 11) else ("5.36.1", "6.8.1")
+        yield from _lacks(release_label, "primary_instance_count 3 with primary_fleet", *firsts)
+    yield from _lacks(release_label, "primary_instance_count 3", "5.23.0")
+    if reconfigure_in_place:
+        yield from _lacks(release_label, "reconfigure_in_place with three primary nodes", "5.27.0")
+
+
+@rule
+def primary_fleet_counts_nodes(primary_fleet: Values | None) -> Iterator[str]:
+    if not primary_fleet or not is_known(primary_fleet):
+        return
+    if primary_fleet["spot_capacity"] == 3:
+        yield "primary_fleet has spot_capacity 3, but three primary nodes run on demand only: use on_demand_capacity"
+    for one in primary_fleet["instance_types"]:
+        if one["weight"] != 1:
+            yield f"primary_fleet gives {one['instance_type']} the weight {one['weight']}, but each must count for 1"
+
+
+@rule
 def fleets_stand_alone(
-    primary_fleet: Any, core_fleet: Any, task_fleet: Any, task_groups: Any, reconfigure_in_place: bool, subnets: Any
+    primary_fleet: Any, core_fleet: Any, task_fleet: Any, task_groups: Any, subnets: Any
 ) -> Iterator[str]:
     if not primary_fleet:
         if core_fleet or task_fleet:
@@ -92,8 +115,6 @@ def fleets_stand_alone(
         yield "task_groups is given with primary_fleet, but EMR cannot mix groups with fleets: use task_fleet"
     if task_fleet and not core_fleet:
         yield "task_fleet needs a core_fleet"
-    if reconfigure_in_place:
-        yield "reconfigure_in_place is True, which works with instance groups only: remove it, or use groups"
     if core_fleet and not (core_fleet["on_demand_capacity"] or core_fleet["spot_capacity"]):
         yield "core_fleet has no capacity, but needs on_demand_capacity or spot_capacity above 0"
 
@@ -144,7 +165,9 @@ def managed_groups_come_together(
 
 
 RULES = (
+    release_suits_three_primaries,
     primaries_are_one_or_three,
+    primary_fleet_counts_nodes,
     fleets_stand_alone,
     task_groups_are_distinct,
     scaling_limits_are_in_order,

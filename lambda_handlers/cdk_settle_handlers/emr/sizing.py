@@ -15,6 +15,7 @@ from .read_back import Described, reason_of
 
 SPOT_PATIENCE = SPOT_TIMEOUT_MINUTES * 60
 """Spot task capacity is not promised, so a deploy waits only this long for it."""
+GIVEN_UP = ("SUSPENDED", "ARRESTED")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Pool:
 
     @property
     def has_given_up(self) -> bool:
-        return self.state in ("SUSPENDED", "ARRESTED") and not self.is_spot_task
+        return self.state in GIVEN_UP and not self.is_spot_task
 
 
 def seconds_since_sent(run: Run, path: str) -> float | None:

@@ -53,7 +53,11 @@ BAD = {
     "primary_fleet has on_demand_capacity 1 and spot_capacity 1": {
         "primary_fleet": fleet(on_demand_capacity=1, spot_capacity=1)
     },
-    "works with instance groups only": {"primary_fleet": fleet(), "reconfigure_in_place": True},
+    "primary_fleet has spot_capacity 3, but three primary nodes run on demand only": {
+        "vpc": lambda kit: kit.vpc,
+        "primary_fleet": fleet(spot_capacity=3),
+    },
+    "primary_fleet gives m5.2xlarge the weight 2, but": {"primary_fleet": EmrInstanceFleet({"m5.2xlarge": 2})},
     "task_groups has two named 'a'": {"task_groups": [EmrTaskGroup("a"), EmrTaskGroup("a")]},
     "task nodes need at least one core node": {"task_groups": [EmrTaskGroup("a")], "core_instance_count": 0},
     "min_capacity is 5, but must be at most max_capacity, 2": {"managed_scaling": EmrManagedScaling(5, 2)},
@@ -66,6 +70,12 @@ BAD = {
     "step_concurrency_level 2 needs release emr-5.28.0": release("5.27.0", step_concurrency_level=2),
     "reconfigure_in_place needs release emr-5.21.0": release("5.20.0", reconfigure_in_place=True),
     "primary_instance_count 3 needs release emr-5.23.0": release("5.22.0", primary_instance_count=3),
+    "with primary_fleet needs release emr-6.10.1 or later, but release_label is 'emr-6.10.0'": release(
+        "6.10.0", primary_fleet=fleet(on_demand_capacity=3)
+    ),
+    "reconfigure_in_place with three primary nodes needs release emr-5.27.0": release(
+        "5.26.0", vpc=lambda kit: kit.vpc, primary_instance_count=3, reconfigure_in_place=True
+    ),
     "custom_ami_id needs release emr-5.7.0": release("5.6.0", custom_ami_id="ami-1"),
     "EMR cannot tell when Trino is idle": {"applications": ["Trino"], "idle_timeout": HOUR},
     "with step_concurrency_level 2 it must be CONTINUE": {

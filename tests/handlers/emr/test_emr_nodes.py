@@ -56,6 +56,19 @@ def test_a_task_group_is_added_as_declared_and_others_groups_are_left(cloud, sta
     assert sizes(cloud, cluster) == {"Primary": 1, "Core": 1, "spot": 0, "theirs": 4}
 
 
+def test_a_task_fleet_that_someone_added_is_left_until_one_is_declared(cloud, stack):
+    cluster = stack.create(fleet_cluster())
+    types = [{"InstanceType": "m5.xlarge"}]
+    theirs = {"InstanceFleetType": "TASK", "TargetSpotCapacity": 4, "InstanceTypeConfigs": types}
+    cloud.emr.add_instance_fleet(ClusterId=cluster.physical_id, InstanceFleet=theirs)
+    cloud.clock.advance(100)
+
+    assert_settled(stack, fleet_cluster())
+    assert capacities(cloud, cluster)["TASK"] == (0, 4)
+    stack.update(fleet_cluster(task_fleet=fleet(spot_capacity=1)))
+    assert capacities(cloud, cluster)["TASK"] == (0, 1)
+
+
 def test_a_task_group_that_is_still_provisioning_is_not_added_twice(cloud, stack):
     cluster = stack.create(emr_cluster())
 
@@ -92,7 +105,7 @@ def test_what_is_fixed_in_a_task_fleet_is_refused_by_name(stack, field, changed)
     result = stack.refuse(fleet_cluster(task_fleet=changed))
 
     assert "task_fleet cannot change" in result.reason
-    assert f"EMR fixes {field}" in result.reason
+    assert f"would keep their {field}" in result.reason
     assert result.writes == []
 
 

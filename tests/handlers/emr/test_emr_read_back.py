@@ -121,6 +121,23 @@ def test_an_equal_declaration_adopts_a_cluster_and_only_tags_it(cloud, stack, no
     assert_settled(stack, declared)
 
 
+def test_fleets_are_adopted_with_the_configurations_that_they_were_given_later(cloud, stack):
+    props = launch_by_hand(cloud, "fleets")
+    for role, one in zip(("MASTER", "CORE"), LAUNCHED["fleets"]["InstanceFleets"], strict=True):
+        (found,) = (
+            each
+            for each in cloud.emr.list_instance_fleets(ClusterId=props["adopt"])["InstanceFleets"]
+            if each["InstanceFleetType"] == role
+        )
+        types = [{**config, "Configurations": spark_defaults(a="3")} for config in one["InstanceTypeConfigs"]]
+        change = {"InstanceFleetId": found["Id"], "InstanceTypeConfigs": types}
+        cloud.emr.modify_instance_fleet(ClusterId=props["adopt"], InstanceFleet=change)
+    cloud.clock.advance(200)
+
+    adopted = stack.create(emr_cluster(**props | {"configurations": spark_defaults(a=3, b=2)}))
+    assert live(cloud) == [adopted.physical_id] == [props["adopt"]]
+
+
 @pytest.mark.parametrize(
     ("nodes", "different"),
     [

@@ -1,5 +1,10 @@
-"""EMR instance fleets."""
+"""EMR instance fleets. A fleet does one thing at a time: a resize and a reconfiguration wait for each other.
 
+AWS does not say when new configurations read back, or what an empty list of them does. Here they show at once, some
+time before the fleet is RECONFIGURING, and an empty list changes nothing: the readings that forgive a caller least.
+"""
+
+from strict_cloud.emr import releases
 from strict_cloud.emr.lifecycle import fill
 from strict_cloud.emr.state import (
     BAD_REQUEST,
@@ -19,10 +24,11 @@ from strict_cloud.emr.state import (
     require_up,
     shown,
 )
-from strict_cloud.records import Doc, Record, pick, public
+from strict_cloud.records import Doc, Record, clone, pick, public
 from strict_cloud.world import World
 
 _TARGETS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
+_QUEUED_SHARE = 0.25  # Of the shortest reconfiguration.
 _GROUPS_ONLY = "The instance fleet operation is not supported: the cluster uses instance groups."
 
 
@@ -61,12 +67,17 @@ def modify_instance_fleet(world: World, request: Doc) -> Doc:
     _check_capacity({**fleet.doc, **targets})
     update = {**targets, **pick(change, "ResizeSpecifications", "Context")}
     if "InstanceTypeConfigs" in change:
-        update["InstanceTypeSpecifications"] = _specifications(change["InstanceTypeConfigs"])
+        update |= _retyped(cluster, fleet, _specifications(change["InstanceTypeConfigs"]))
     resizes = bool(targets) and (targets != pick(fleet.doc, *_TARGETS) or fleet["status"] == "SUSPENDED")
+    if resizes and fleet["status"] in ("RUNNING", "SUSPENDED", "RECONFIGURING"):
+        update["_resize"] = True
     world.write(fleet).update(update)
-    if resizes and fleet["status"] in ("RUNNING", "SUSPENDED"):
-        move(world, fleet, "RESIZING", "Resizing the instance fleet")
-        _resize(world, fleet)
+    if resizes:
+        _take_up_work(world, fleet)
+    if "_reconfigure" in update:
+        span = world.timings.emr_reconfiguring
+        queued = _QUEUED_SHARE * (span[0] if isinstance(span, tuple) else span)
+        world.after(fleet, queued, lambda: _take_up_work(world, fleet))
     return {}
 
 
@@ -120,6 +131,54 @@ def _specifications(configs: list[Doc]) -> list[Doc]:
     return specifications
 
 
+def _retyped(cluster: Record, fleet: Record, specifications: list[Doc]) -> Doc:
+    """The request overwrites each instance type, except that one without configurations keeps those it has."""
+    present = _configurations_by_type(fleet)
+    update: Doc = {"InstanceTypeSpecifications": specifications}
+    if any("Configurations" in one for one in specifications):
+        releases.require(cluster["ReleaseLabel"], "Reconfiguration")
+        if present.keys() - {one["InstanceType"] for one in specifications}:
+            raise invalid("A reconfiguration request must include all instance types of the instance fleet.")
+        update |= {"_reconfigure": True, "_stable": fleet.doc.get("_stable", present)}
+    for one in specifications:
+        if "Configurations" not in one and (kept := present.get(one["InstanceType"])):
+            one["Configurations"] = kept
+    return update
+
+
+def _configurations_by_type(fleet: Record) -> Doc:
+    return {one["InstanceType"]: clone(one.get("Configurations")) for one in fleet["InstanceTypeSpecifications"]}
+
+
+def _take_up_work(world: World, fleet: Record) -> None:
+    if fleet["status"] not in ("RUNNING", "SUSPENDED"):
+        return
+    if fleet.doc.pop("_resize", False):
+        move(world, fleet, "RESIZING", "Resizing the instance fleet")
+        _resize(world, fleet)
+    elif fleet.doc.pop("_reconfigure", False):
+        move(world, fleet, "RECONFIGURING", "Reconfiguring the instance fleet")
+        _reconfigure(world, fleet)
+
+
+def _reconfigure(world: World, fleet: Record) -> None:
+    def finish() -> None:
+        if fleet["status"] != "RECONFIGURING":
+            return
+        if not failure:
+            fleet.doc["_stable"] = wanted
+        elif "_reconfigure" not in fleet.doc:
+            fleet.doc["InstanceTypeSpecifications"] = [
+                public({**one, "Configurations": fleet["_stable"].get(one["InstanceType"])})
+                for one in fleet["InstanceTypeSpecifications"]
+            ]
+        move(world, fleet, "RUNNING", failure)
+        _take_up_work(world, fleet)
+
+    wanted, failure = _configurations_by_type(fleet), world.take("emr reconfiguration fails")
+    world.after(fleet, world.timings.emr_reconfiguring, finish)
+
+
 def _resize(world: World, fleet: Record) -> None:
     def finish() -> None:
         if fleet["status"].startswith("TERMINAT"):
@@ -129,6 +188,7 @@ def _resize(world: World, fleet: Record) -> None:
         else:
             fill(fleet.doc)
             move(world, fleet, "RUNNING")
+        _take_up_work(world, fleet)
 
     suspension = world.take("emr resize suspends")
     world.after(fleet, world.timings.emr_resizing, finish)
