@@ -17,6 +17,7 @@ from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
 from ..core.instances import instance_identity, instance_type_name
 from ..core.structs import as_struct
 from . import nodes, roles
+from .applications import check_applications
 from .cluster_base import EmrClusterBase
 from .configurations import read_configurations
 from .network import build_network
@@ -37,7 +38,7 @@ class EmrCluster(EmrClusterBase):
         applications: Such as Spark or Hive. Default: EMR's, which is Hadoop alone.
         configurations: Classifications as in EMR's API, or the path of a JSON file from the EMR console or CLI, of
             up to 256 KiB and 5 levels. Default: none.
-        reconfigure_in_place: Whether changed `configurations` are applied to the running instance groups, which
+        reconfigure_in_place: Whether changed `configurations` are applied to the running groups or fleets, which
             restarts their services. Default: False.
         primary_instance_type: Of the primary nodes. Default: m5.xlarge.
         primary_instance_count: 1, or 3 for high availability. Default: 1.
@@ -172,7 +173,9 @@ class EmrCluster(EmrClusterBase):
             additional_core_security_groups=(additional_core_security_groups, [ec2.ISecurityGroup]),
         )
         managed_groups = (primary_security_group, core_security_group, service_access_security_group)
-        self._network = build_network(self, vpc, vpc_subnets, managed_groups, fleets=primary_fleet is not None)
+        self._network = build_network(
+            self, vpc, vpc_subnets, managed_groups, release_label=release_label, fleets=primary_fleet is not None
+        )
         self._connections = ec2.Connections(security_groups=[self._network.primary, self._network.core])
         additional_groups = [*(additional_primary_security_groups or []), *(additional_core_security_groups or [])]
         self._instance_profile = self._set_up_roles(service_role, instance_role, instance_profile, additional_groups)
@@ -227,6 +230,7 @@ class EmrCluster(EmrClusterBase):
             additional_primary_security_groups=_ids(additional_primary_security_groups),
             additional_core_security_groups=_ids(additional_core_security_groups),
         )
+        check_applications(self, release_label, applications)
         # EMR copies it to the instances, which the v2 policy may launch only with it.
         self.cdk_tag_manager.set_tag(MANAGED_POLICY_TAG, "true", 1000)
 

@@ -6,16 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from aws_cdk import Aws, CfnResource, Resource, Tags
+from aws_cdk import Annotations, Aws, CfnResource, Resource, Tags
 from aws_cdk import aws_ec2 as ec2
 
+from cdk_settle_handlers.emr.rules import release_of
 from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
 from cdk_settle_handlers.engine.markers import STACK
+from cdk_settle_handlers.engine.schema import is_known
 
 from ..core.network import StableSecurityGroup, select_subnets
 from ..core.resource import SettledResource
+from ..core.tokens import masked
 
 _SERVICE_PORT = 9443
+_FIRST_WITH_ENDPOINT = (8,)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Network:
     primary: ec2.ISecurityGroup
     core: ec2.ISecurityGroup
     service_access: ec2.ISecurityGroup | None
+    endpoint_vpc: ec2.IVpc | None
+    """The VPC, if EMR may make an endpoint in it."""
     owns_groups: bool
     """Whether any of the groups belongs to the cluster's stack."""
     is_pending_lookup: bool
@@ -51,6 +57,7 @@ def build_network(
     selection: ec2.SubnetSelection | None,
     given: tuple[ec2.ISecurityGroup | None, ec2.ISecurityGroup | None, ec2.ISecurityGroup | None],
     *,
+    release_label: str,
     fleets: bool,
 ) -> Network:
     subnets, is_private, pending = _subnets(cluster, vpc, selection, fleets)
@@ -72,6 +79,7 @@ def build_network(
     if service_access and not (is_private or pending):
         raise cluster._invalid("service_access_security_group is given for a public subnet, where EMR refuses it")
 
+    endpoint_vpc = vpc if is_private and _may_make_endpoint(cluster, release_label) else None
     in_stack = [group for group in (primary, core, service_access) if group and _is_in_stack_of(cluster, group)]
     for group in in_stack:
         # These go with the stack, so the handler must revoke EMR's rules. It may only on groups that carry this.
@@ -79,8 +87,36 @@ def build_network(
     if service_access and service_access in in_stack:
         # EMR adds its other rules itself, but refuses to launch without this one.
         service_access.add_ingress_rule(primary, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
+        for peer in _addresses_of(endpoint_vpc, primary, core) if endpoint_vpc else []:
+            service_access.add_ingress_rule(peer, ec2.Port.tcp(443), "From the nodes to the endpoint of EMR")
         cluster._needs(service_access)
-    return Network(subnets, primary, core, service_access, owns_groups=bool(in_stack), is_pending_lookup=pending)
+    return Network(
+        subnets, primary, core, service_access, endpoint_vpc, owns_groups=bool(in_stack), is_pending_lookup=pending
+    )
+
+
+def _may_make_endpoint(cluster: SettledResource, release_label: str) -> bool:
+    """From release 8, nodes in a private subnet reach EMR through a VPC endpoint with the service-access group."""
+    if not (isinstance(release_label, str) and is_known(masked(release_label))):
+        return True
+    if release_of(release_label) < _FIRST_WITH_ENDPOINT:
+        return False
+    Annotations.of(cluster).add_warning_v2(
+        "cdk-settle:emrServiceEndpoint",
+        f"In a private subnet, {release_label} makes a VPC endpoint unless the VPC has one for "
+        "aws.api.<region>.emr-service-cell01. EMR is not allowed to delete it, so it is billed, and blocks the removal "
+        "of its subnet and security group, until you do. Add that endpoint to the VPC yourself, and let the cluster "
+        "depend on it.",
+    )
+    return True
+
+
+def _addresses_of(vpc: ec2.IVpc, *node_groups: ec2.ISecurityGroup) -> Sequence[ec2.IPeer]:
+    """All clusters of a VPC share the endpoint. One that was imported without its range leaves only our nodes."""
+    try:
+        return [ec2.Peer.ipv4(vpc.vpc_cidr_block)]
+    except RuntimeError:
+        return node_groups
 
 
 def _is_in_stack_of(cluster: SettledResource, group: ec2.ISecurityGroup) -> bool:

@@ -23,6 +23,7 @@ _LAUNCH = [
     "ec2:CreateNetworkInterface",
     "ec2:RunInstances",
 ]
+_MAKE_ENDPOINT = ["ec2:CreateVpcEndpoint", "ec2:ModifyVpcEndpoint"]
 _MANAGE_RULES = [f"ec2:{verb}SecurityGroup{way}" for verb in ("Authorize", "Revoke") for way in ("Egress", "Ingress")]
 
 
@@ -59,9 +60,14 @@ def make_service_role(
 
     subnet_ids = [one.subnet_id for one in network.subnets if _is_imported(one)] if network.subnets else ["*"]
     untagged = [scope.arn("ec2", f"subnet/{one}") for one in subnet_ids]
+    around_endpoint = []
+    if (vpc := network.endpoint_vpc) and network.service_access:
+        around_endpoint = [scope.arn("ec2", f"vpc/{vpc.vpc_id}")] if _is_imported(vpc) else []
+        around_endpoint += untagged + groups([network.service_access])
     for actions, resources in (
         (_LAUNCH, untagged + groups([*network.managed_groups, *additional_groups])),
         (_MANAGE_RULES, groups(network.managed_groups)),
+        (_MAKE_ENDPOINT, around_endpoint),
     ):
         statements += [iam.PolicyStatement(actions=actions, resources=resources)] if resources else []
     for statement in statements:

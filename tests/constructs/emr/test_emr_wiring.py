@@ -129,6 +129,39 @@ def test_what_is_imported_cannot_be_tagged_and_is_granted_by_id():
     assert launches_in == {"subnet/subnet-1", "security-group/sg-1"}
 
 
+def https_sources(template):
+    rules = props(template, "ItServiceAccessSecurityGroup").get("SecurityGroupIngress", [])
+    rules += [one["Properties"] for one in template["Resources"].values() if one["Type"].endswith("GroupIngress")]
+    return {flat(rule.get("CidrIp") or rule["SourceSecurityGroupId"]) for rule in rules if rule["FromPort"] == 443}
+
+
+@pytest.mark.parametrize(
+    ("release", "is_open"),
+    [
+        ("emr-7.13.0", False),
+        ("emr-spark-8.0.0", True),
+        (lambda kit: CfnParameter(kit.stack, "Release").value_as_string, True),
+    ],
+)
+def test_from_release_8_the_vpc_may_reach_emrs_endpoint(release, is_open):
+    template = emr_cluster(vpc=the_vpc, release_label=release)
+
+    assert https_sources(template) == ({ref(template, "Vpc")} if is_open else set())
+    assert allowed(template, "ItServiceRoleDefaultPolicy", "ec2:CreateVpcEndpoint") == set()
+
+
+def test_from_release_8_emr_may_make_its_endpoint_in_an_imported_vpc():
+    template = emr_cluster(
+        release_label="emr-spark-8.0.0",
+        vpc=lambda kit: ec2.Vpc.from_vpc_attributes(kit.stack, "Vpc", vpc_id="vpc-1", availability_zones=["a"]),
+        vpc_subnets=lambda kit: ec2.SubnetSelection(subnets=[ec2.Subnet.from_subnet_id(kit.stack, "Net", "subnet-1")]),
+    )
+
+    for action in ("ec2:CreateVpcEndpoint", "ec2:ModifyVpcEndpoint"):
+        assert allowed(template, "ItServiceRoleDefaultPolicy", action) == {"vpc/vpc-1", "subnet/subnet-1"}
+    assert https_sources(template) == {ref(template, f"It{nodes}SecurityGroup") for nodes in ("Primary", "Core")}
+
+
 def test_a_vpc_that_is_still_to_be_looked_up_synthesizes_so_that_cdk_can_ask_for_it():
     kit = Kit(env=Environment(account="111111111111", region="us-east-1"))
     vpc = ec2.Vpc.from_lookup(kit.stack, "Vpc", vpc_name="data")
@@ -256,11 +289,12 @@ def test_metrics_are_those_of_this_cluster():
     ("given", "warning"),
     [
         ({"visible_to_all_users": False}, "AWS ignores visible_to_all_users=False"),
+        ({"release_label": "emr-spark-8.0.0", "vpc": the_vpc}, "makes a VPC endpoint"),
         ({"log_uri": lambda kit: CfnParameter(kit.stack, "Logs").value_as_string}, "bucket of log_uri is not known"),
     ],
 )
 def test_what_would_quietly_not_work_is_a_warning(given, warning):
     kit = Kit()
-    kit.add(EmrCluster, release_label="emr-7.5.0", **given)
+    kit.add(EmrCluster, **{"release_label": "emr-7.5.0", **given})
 
     Annotations.from_stack(kit.stack).has_warning("/App/It", Match.string_like_regexp(warning))
