@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
 _PROP = "configurations"
+_APPLIED = "LastSuccessfullyAppliedConfigurations"
 _BUSY = ("PROVISIONING", "BOOTSTRAPPING", "RESIZING", "RECONFIGURING")
 
 
@@ -33,6 +34,7 @@ class Reconfiguration(ABC):
         self._run, self._emr, self._details = run, emr, details
         self._desired, self._previous = run.request.values, run.request.previous
         self._wanted = flatten(self._desired[_PROP])
+        self._before = flatten(self._previous[_PROP]) if self._previous else self._wanted
         self._launched_with = flatten(from_api(details.live.described.get("Configurations", [])))
         self._age = seconds_since_sent(run, _PROP)
         # The rollback of a deploy that switched reconfiguring on must undo what that deploy did.
@@ -86,9 +88,9 @@ class Reconfiguration(ABC):
     def _busy(self, states: Sequence[str] = _BUSY) -> Described | None:
         return next((pool for pool in self._ours() if pool["Status"]["State"] in states), None)
 
-    def _differs(self, owner: Described, field: str = "Configurations") -> bool:
+    def _differs(self, owner: Described, field: str = "Configurations", *, as_before: bool = False) -> bool:
         # A masked value is what was last sent.
-        sent = flatten(self._previous[_PROP]) if self._previous and self._age is None else self._wanted
+        sent = self._before if as_before or self._age is None else self._wanted
         return unmask(self._launched_with | flatten(from_api(owner.get(field, []))), sent) != self._wanted
 
     def _failed(self) -> Described | None:
@@ -107,12 +109,11 @@ class GroupReconfiguration(Reconfiguration):
 
     def _is_misconfigured(self, pool: Described) -> bool:
         # What a group was asked for is only in force once its version has been applied.
-        return self._differs(pool) or (
-            _is_behind(pool) and self._differs(pool, "LastSuccessfullyAppliedConfigurations")
-        )
+        return self._differs(pool) or (_is_behind(pool) and self._differs(pool, _APPLIED))
 
     def _has_failed(self, pool: Described) -> bool:
-        return _is_behind(pool) and self._is_misconfigured(pool)
+        # Where a value is masked, the version that a group is left with has the earlier one.
+        return _is_behind(pool) and (self._differs(pool) or self._differs(pool, _APPLIED, as_before=True))
 
     def _modify(self, pools: Sequence[Described]) -> None:
         configurations = to_api(self._desired[_PROP])

@@ -96,3 +96,19 @@ def test_a_value_that_someone_set_to_an_asterisk_is_not_taken_for_a_hidden_passw
 
     stack.update(reconciled(in_place({"hosts": "edge"})))
     assert in_force(cloud, cluster) == {"hosts": "edge"}
+
+
+def test_a_reverted_change_fails_the_deploy_though_emr_hides_the_value(cloud, stack):
+    def hide_passwords(call):
+        if call.operation == "ListInstanceGroups" and call.principal != "admin":
+            for group in call.response["InstanceGroups"]:
+                for one in group["Configurations"] + group["LastSuccessfullyAppliedConfigurations"]:
+                    one["Properties"]["password"] = "********"
+
+    cloud.after_call.append(hide_passwords)
+    cluster = stack.create(in_place({"password": "one"}))
+    stack.update(in_place({"password": "two"}))
+    cloud.faults.emr_reconfiguration_fails()
+
+    assert "EMR could not apply them" in stack.refuse(in_place({"password": "three"})).reason
+    assert in_force(cloud, cluster) == {"password": "two"}
