@@ -45,6 +45,8 @@ class BatchEc2Environment(BatchManagedEnvironment):
         image_type: The operating system of the instances. Default: ECS_AL2023.
         instance_role: The role of the instances. Default: a new one, with ECS's policy for instances.
         instance_profile: An existing profile that holds `instance_role`. Default: a new one.
+        instance_tags: For the instances, as cost reports need; `tags` and `Tags.of()` do not reach those. A change
+            makes Batch replace its instances. Default: none.
         terminate_on_update: Whether an update of the instances ends running jobs at once. Default: False.
         update_timeout: How long such an update otherwise waits for them. Default: 30 minutes.
         service_role: The role that Batch acts with. Default: Batch's service-linked role.
@@ -82,6 +84,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
         image_type: batch.EcsMachineImageType | None = None,
         instance_role: iam.IRole | None = None,
         instance_profile: iam.IInstanceProfile | None = None,
+        instance_tags: Mapping[str, str] | None = None,
         terminate_on_update: bool = False,
         update_timeout: Duration | None = None,
         service_role: iam.IRole | None = None,
@@ -112,6 +115,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
             launch_template=(launch_template, ec2.ILaunchTemplate),
             instance_role=(instance_role, iam.IRole),
             instance_profile=(instance_profile, iam.IInstanceProfile),
+            instance_tags=(instance_tags, Mapping),
         )
         # The spec cannot tell this from the role's ARN, which is a token.
         if isinstance(service_role, iam.Role) and (terminate_on_update is True or update_timeout):
@@ -138,6 +142,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
             launch_template=launch_template and _template_values(launch_template),
             image_type=image_type and image_type.name,
             instance_profile=profile.instance_profile_arn,
+            instance_tags=instance_tags,
             terminate_on_update=terminate_on_update,
             update_timeout=self._whole(update_timeout, "update_timeout", "minutes"),
             **self._network(vpc, vpc_subnets, security_groups),

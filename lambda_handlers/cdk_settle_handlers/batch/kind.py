@@ -165,8 +165,16 @@ class ComputeEnvironmentKind(Kind):
         return {**self.desired, **{prop: default[prop] for prop in missing}}
 
     def _wanted_of(self, live: Live) -> Values:
-        """What a live environment should have. Where the default VPC cannot apply, it keeps its network."""
         current = settings.read(live.described)
+        # Batch takes the instances' tags only as a whole, so those that others added are sent along.
+        ours = (
+            current["instance_tags"] if self.desired["prune_tags"] else (self.previous or {}).get("instance_tags", {})
+        )
+        theirs = {key: value for key, value in current["instance_tags"].items() if key not in ours}
+        return {**self._with_network(current), "instance_tags": {**theirs, **self.desired["instance_tags"]}}
+
+    def _with_network(self, current: Values) -> Values:
+        """The declaration for a live environment. Where the default VPC cannot apply, it keeps its network."""
         keeping = {**self.desired, **{prop: self.desired[prop] or current[prop] for prop in settings.NETWORK}}
         if self.desired["adopt"]:
             # A rollback deletes the groups and roles that the construct made, and would leave it without any.

@@ -18,6 +18,7 @@ _INSTANCES = (
     "launch_template",
     "image_type",
     "instance_profile",
+    "instance_tags",
 )
 _UPDATE_POLICY = ("terminate_on_update", "update_timeout")
 _CAPACITY_OF = {"FARGATE": FARGATE, "FARGATE_SPOT": FARGATE, "EC2": EC2, "SPOT": EC2}
@@ -47,6 +48,7 @@ def read(environment: Mapping[str, Any]) -> Values:
             "launch_template": {**reference, "version": template.get("version")} if reference else None,
             "image_type": next((image["imageType"] for image in resources.get("ec2Configuration", [])), None),
             "instance_profile": resources.get("instanceRole"),
+            "instance_tags": resources.get("tags"),
             "terminate_on_update": policy.get("terminateJobsOnUpdate"),
             "update_timeout": policy.get("jobExecutionTimeoutMinutes"),
         }
@@ -79,7 +81,8 @@ def create_request(values: Values) -> Any:
         return {"type": UNMANAGED, "unmanagedvCpus": values["unmanaged_vcpus"]}
     props = ["spot", "max_vcpus", *NETWORK]
     if values["capacity"] == EC2:
-        unset = {"launch_template": not values["launch_template"], "spot_bid_percentage": not values["spot"]}
+        unset = {prop: not values[prop] for prop in ("launch_template", "instance_tags")}
+        unset["spot_bid_percentage"] = not values["spot"]
         props += [prop for prop in ("min_vcpus", *_INSTANCES) if not unset.get(prop)]
     return {"type": "MANAGED", "computeResources": _compute_resources(values, props)}
 
@@ -113,6 +116,7 @@ def _compute_resources(values: Values, props: Collection[str]) -> dict[str, Any]
         "spot_bid_percentage": ("bidPercentage", values["spot_bid_percentage"]),
         "image_type": ("ec2Configuration", [{"imageType": values["image_type"]}]),
         "instance_profile": ("instanceRole", values["instance_profile"]),
+        "instance_tags": ("tags", values["instance_tags"]),
         "launch_template": (
             "launchTemplate",
             given(launchTemplateId=template["id"], launchTemplateName=template["name"], version=template["version"])

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..engine.common import COMMON_PROPS, COMMON_RULES
+from ..engine.common import COMMON_PROPS, COMMON_RULES, TAGS
 from ..engine.schema import Field, Flag, Record, Text, Values, Whole, is_known, one_of, set_of
 from ..engine.spec import Prop, Sometimes, Spec, rule
 
@@ -86,6 +86,12 @@ def instances_share_an_architecture(instance_types: Sequence[str]) -> Iterator[s
 
 
 @rule
+def instance_tags_fit(instance_tags: Values) -> Iterator[str]:
+    if len(instance_tags) > 50:
+        yield f"instance_tags has {len(instance_tags)} entries, but EC2 allows at most 50"
+
+
+@rule
 def update_policy_can_apply(
     capacity: str,
     service_role: str | None,
@@ -158,6 +164,7 @@ SPEC = Spec(
             Text(canonical=lambda profile: profile.rpartition("/")[2]),
             replaces=_infrastructure("instance_profile"),
         ),
+        Prop("instance_tags", TAGS, {}, replaces=_infrastructure("instance_tags"), aws_chooses=True),
         Prop("terminate_on_update", Flag(), False),
         Prop("update_timeout", Whole(1, 7200, "minutes"), _UPDATE_MINUTES),
         Prop("delete_job_queues", Flag(), False, steers=True),
@@ -172,6 +179,7 @@ SPEC = Spec(
         minimum_is_below_maximum,
         strategy_fits_the_market,
         instances_share_an_architecture,
+        instance_tags_fit,
         update_policy_can_apply,
         restoring_needs_a_role,
         *COMMON_RULES,

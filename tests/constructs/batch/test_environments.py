@@ -191,6 +191,9 @@ def groups(count):
             "instance_types[0] is 'M6I large', but must be an instance type",
         ),
         (ec2_environment, {"instance_types": ["g4dn", "c7gn.large"]}, "must be all x86 or all ARM"),
+        (ec2_environment, {"instance_tags": ["a"]}, "instance_tags is ['a'], but must be of type Mapping"),
+        (ec2_environment, {"instance_tags": {"aws:a": "b"}}, "a key of instance_tags is 'aws:a'"),
+        (ec2_environment, {"instance_tags": dict.fromkeys(map(str, range(51)), "")}, "EC2 allows at most 50"),
         (ec2_environment, {"min_vcpus": 8}, "min_vcpus is 8, but must be at most max_vcpus, which is 4"),
         (ec2_environment, {"spot_bid_percentage": 50}, "spot_bid_percentage is 50, which needs spot=True"),
         (

@@ -14,7 +14,7 @@ from cdk_settle_handlers.batch.spec import SPEC
 from cdk_settle_handlers.engine.common import COMMON_PROPS
 from tests.support.kinds import describe_environment
 from tests.support.reconcile import assert_settled
-from tests.support.stacks import live, user_tags
+from tests.support.stacks import live
 from tests.support.templates import batch_environment, ec2_environment, unmanaged_environment
 
 ROLE = "arn:aws:iam::000000000000:role/"
@@ -127,6 +127,14 @@ def instance_rows(**options):
             (FIRST_PROFILE, "first"),
             (SECOND_PROFILE, "second"),
             (None, StartingWith("App-ItInstanceProfile")),
+        ),
+        ec2_row(
+            "instance_tags",
+            ec2_environment,
+            "computeResources.tags",
+            ({"team": "a", "Name": "node"}, {"team": "a", "Name": "node"}),
+            ({"team": "b"}, {"team": "b"}),
+            (None, {}),
         ),
     ]
 
@@ -317,17 +325,6 @@ def test_unmanaged_environment_can_name_the_service_linked_role(cloud, stack):
     )
 
     assert describe_environment(cloud, created.arn)["serviceRole"] == LINKED_ROLE
-
-
-def test_tags_change_in_place_under_a_queue_and_reach_the_ecs_cluster(cloud, stack, account):
-    created = stack.create(batch_environment(compute_environment_name="jobs"))
-    account.queue("work")
-    for tags in ({"team": "a"}, {"team": "b"}, {}):
-        updated = stack.update(batch_environment(compute_environment_name="jobs", tags=tags))
-
-        assert updated.arn == created.arn
-        assert set(updated.writes) == {"TagResource" if tags else "UntagResource"}
-        assert user_tags(cloud, created.arn) == user_tags(cloud, created.attributes["EcsClusterArn"]) == tags
 
 
 def test_vcpus_that_batch_has_scaled_to_are_left_alone(cloud, stack):
