@@ -57,7 +57,13 @@ class Account:
         """A kind for one declaration. Without one, it serves for reading in bulk."""
         kind_class = kind_for(type_name)
         values = kind_class.spec.salvage({}) if values is None else values
+        return kind_class(self._run(Request(REQUEST_ID, owner, values, physical_id, previous)))
+
+    def afresh(self, kind: Kind) -> Kind:
+        """The same request, begun now."""
+        return type(kind)(self._run(kind.request))
+
+    def _run(self, request: Request) -> Run:
         now = self.clock()
-        memo = Memo(started=now, deadline=now + working_time(values["timeout"]))
-        request = Request(REQUEST_ID, owner, values, physical_id, previous)
-        return kind_class(Run(request, memo, self.aws, self.stacks, self.clock))
+        memo = Memo(started=now, deadline=now + working_time(request.values["timeout"]))
+        return Run(request, memo, self.aws, self.stacks, self.clock)

@@ -145,7 +145,7 @@ class Commands:
         self._terminal.confirm(f"Delete {item.name} for good?", yes=yes)
         disposal.delete(account, deletion, self._terminal.progress)
         self._page.line((f"Deleted {item.name}.", "green"))
-        self._terminal.result({"deleted": True, "resource": asdict(item), "also": deletion.also})
+        self._terminal.result({"deleted": True, "resource": asdict(item), "also": [str(one) for one in deletion.also]})
         return OK
 
     def _account(self, implied_region: str | None = None) -> Account:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from botocore.exceptions import ClientError
 
@@ -18,17 +18,20 @@ from cdk_settle_handlers.engine.schema import Values
 
 _FORCED = ("delete_job_queues", "restore_service_role", "lift_protection_on_delete")
 _ECS_CONTENTS = {
-    "activeServicesCount": "delete its services",
-    "runningTasksCount": "stop its running tasks",
-    "pendingTasksCount": "stop its pending tasks",
-    "registeredContainerInstancesCount": "deregister its container instances",
+    "delete its services": ("activeServicesCount",),
+    "stop its tasks": ("runningTasksCount", "pendingTasksCount"),
+    "deregister its container instances": ("registeredContainerInstancesCount",),
 }
 
 
 @dataclass(frozen=True)
 class Consequence:
-    text: str
+    what: str
+    count: int | None = field(default=None, compare=False)
     needs_force: bool = False
+
+    def __str__(self) -> str:
+        return self.what if self.count is None else f"{self.what} ({self.count})"
 
 
 def declare(reader: Kind, live: Live, force: bool) -> Values:
@@ -45,9 +48,9 @@ def of_deleting(kind: Kind, live: Live) -> Iterator[Consequence]:
         yield from _of_an_environment(kind, live)
     if live.described.get("TerminationProtected"):
         yield Consequence("lift its termination protection", needs_force=True)
-    for field, text in _ECS_CONTENTS.items():
-        if count := live.described.get(field):
-            yield Consequence(f"{text} ({count})")
+    for what, counters in _ECS_CONTENTS.items():
+        if count := sum(live.described.get(counter, 0) for counter in counters):
+            yield Consequence(what, count)
 
 
 def _of_an_environment(kind: ComputeEnvironmentKind, live: Live) -> Iterator[Consequence]:

@@ -15,6 +15,7 @@ from cdk_settle_handlers.kinds import TYPE_NAMES, kind_for
 
 from . import consequences
 from .account import Account
+from .consequences import Consequence
 from .driver import Job, Progress, drive, silently
 from .errors import CommandError
 from .holders import Holders, is_marked
@@ -34,8 +35,7 @@ class Deletion:
     target: Target
     kind: Kind
     force: bool
-    also: list[str]
-    """What else it does, in words."""
+    also: list[Consequence]
 
 
 def region_of(arn: str) -> str | None:
@@ -58,7 +58,7 @@ def find(account: Account, arn: str) -> Target:
     return Target(item_for(type_name, live, Holders(account)), live)
 
 
-def release(account: Account, target: Target, progress: Progress = silently) -> None:
+def release(account: Account, target: Target) -> None:
     def work(kind: Kind) -> Wait | Done:
         live = kind.observe(target.live.id)
         if live is None or not is_marked(live):
@@ -73,7 +73,7 @@ def release(account: Account, target: Target, progress: Progress = silently) -> 
             return Wait("removing the markers", 1)
         raise Refused("the markers came back. Check what else manages its tags.")
 
-    drive(account, [Job(target.live.name, account.kind(target.item.type), work)], progress)
+    drive(account, [Job(target.live.name, account.kind(target.item.type), work)], silently)
 
 
 def prepare_deletion(account: Account, target: Target, *, force: bool) -> Deletion:
@@ -90,11 +90,11 @@ def prepare_deletion(account: Account, target: Target, *, force: bool) -> Deleti
         type_name, owner, consequences.declare(account.kind(type_name), live, force), physical_id=live.id
     )
     found = list(consequences.of_deleting(kind, live))
-    if not force and (needed := [one.text for one in found if one.needs_force]):
+    if not force and (needed := [str(one) for one in found if one.needs_force]):
         raise CommandError(
             f"to delete {live.name}, the command must {' and '.join(needed)}. Add --force to allow that."
         )
-    return Deletion(target, kind, force, [one.text for one in found])
+    return Deletion(target, kind, force, found)
 
 
 def delete(account: Account, deletion: Deletion, progress: Progress = silently) -> None:
@@ -108,6 +108,7 @@ def _delete(account: Account, deletion: Deletion, kind: Kind) -> Wait | Done:
     if live and not live.is_leaving:
         _check_markers_are_as_shown(deletion.target, live)
         _check_unheld(account, live, force=deletion.force)
+        _check_nothing_more_goes(deletion, kind, live)
     outcome = teardown.teardown(kind)
     if isinstance(outcome, Done) and live and not live.is_leaving:
         return Wait("making sure that it is gone")
@@ -124,6 +125,15 @@ def _check_unheld(account: Account, live: Live, *, force: bool, ask_every_stack:
         else "Remove the construct and deploy, or destroy the stack."
     )
     raise CommandError(f"{live.name} is no orphan: {holder} holds it. {fix}")
+
+
+def _check_nothing_more_goes(deletion: Deletion, kind: Kind, live: Live) -> None:
+    """A drain makes tasks come and go, so after the first step only what needs --force counts."""
+    has_begun = kind.run.count("teardown")
+    unshown = (one for one in consequences.of_deleting(kind, live) if one not in deletion.also)
+    if more := [str(one) for one in unshown if one.needs_force or not has_begun]:
+        raise Refused(f"the command would now also {' and '.join(more)}, which it did not show. Run it again.")
+    kind.run.record("teardown")
 
 
 def _check_markers_are_as_shown(target: Target, live: Live) -> None:

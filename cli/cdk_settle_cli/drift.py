@@ -18,9 +18,10 @@ from cdk_settle_handlers.engine.verdict import differences, forcing_properties
 
 from . import values
 from .account import Account
+from .difference import Difference
+from .errors import CommandError
 from .holders import is_marked
 from .stacks import Declaration, DeployedStack
-from .values import Difference
 
 
 class Problem(StrEnum):
@@ -53,6 +54,8 @@ class Finding:
 @dataclass(frozen=True)
 class Examined:
     declaration: Declaration
+    kind: Kind
+    """Its request holds the declared values."""
     live: Live | None
     findings: list[Finding]
     unchecked: list[str]
@@ -74,6 +77,8 @@ def detect(account: Account, stack_name: str) -> Report:
 
 
 def survey(account: Account, stack: DeployedStack) -> Report:
+    if stack.was_never_made:
+        raise CommandError(f"stack {stack.name} is {stack.status}, so there is nothing to compare. Deploy it first.")
     by_type: defaultdict[str, list[Declaration]] = defaultdict(list)
     for member in stack.family():
         for declaration in member.declarations.values():
@@ -119,7 +124,7 @@ class _Examination:
 
     def result(self, claimants: Sequence[str]) -> Examined:
         findings = [*self._of_the_held_one(), *self._of_rivals(claimants)]
-        return Examined(self._declaration, self._live, findings, self._unknown)
+        return Examined(self._declaration, self._kind, self._live, findings, self._unknown)
 
     def _of_the_held_one(self) -> Iterator[Finding]:
         kind, live, resource = self._kind, self._live, self._declaration.resource
@@ -171,7 +176,7 @@ class _Examination:
 
     def _read_back(self, live: Live, labels: Sequence[str]) -> list[Difference]:
         kind = self._kind
-        actual = {**kind.spec.canonical(kind.created_with(live)), kind.spec.name_prop: live.name}
+        actual = {**kind.spec.canonical({}), **values.read_back(kind, live)}
         return [
             Difference.between(prop.name, actual[prop.name], kind.desired[prop.name], hidden=prop.secret)
             for prop in kind.spec.props

@@ -33,6 +33,8 @@ class Job:
 
 def drive(account: Account, jobs: Sequence[Job], progress: Progress) -> None:
     """Take turns between the jobs, so that a slow one holds up no other. All run to their end, though some fail."""
+    # The time allowed starts now, however long the question was open.
+    jobs = [replace(job, kind=account.afresh(job.kind)) for job in jobs]
     turns = [(account.clock(), index) for index in range(len(jobs))]
     last_news: dict[int, str] = {}
     failures = []

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from cdk_settle_handlers.ecs.kind import EcsClusterKind
 from cdk_settle_handlers.engine import markers
 from cdk_settle_handlers.engine.kind import Live
 from cdk_settle_handlers.engine.markers import Owner
@@ -15,7 +16,8 @@ from .account import Account
 from .stacks import DeployedStack
 
 _NATIVE_STACK = "aws:cloudformation:stack-id"
-_NATIVE_TYPES = ("AWS::ECS::Cluster", "AWS::Batch::ComputeEnvironment", "AWS::EMR::Cluster")
+_NATIVE_ECS = "AWS::ECS::Cluster"
+_NATIVE_TYPES = (_NATIVE_ECS, "AWS::Batch::ComputeEnvironment", "AWS::EMR::Cluster")
 
 
 def is_marked(live: Live) -> bool:
@@ -80,9 +82,11 @@ class Holders:
 
 def _listing(live: Live, stacks: Iterable[DeployedStack]) -> Holder | None:
     for stack in stacks:
-        # A native ECS cluster's physical id is its name.
-        for physical_id in (live.id, live.name):
-            resource = stack.by_physical_id.get(physical_id)
-            if resource and resource.type in (*TYPE_NAMES, *_NATIVE_TYPES):
-                return Holder(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
+        resource = stack.by_physical_id.get(live.id)
+        # A native ECS cluster's physical id is its name, which a resource of another service may share.
+        named = stack.by_physical_id.get(live.name)
+        if named and named.type == _NATIVE_ECS and EcsClusterKind.recognises(live.id):
+            resource = resource or named
+        if resource and resource.type in (*TYPE_NAMES, *_NATIVE_TYPES):
+            return Holder(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
     return None

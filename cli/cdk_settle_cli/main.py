@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import traceback
@@ -19,6 +20,9 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Tags hold letters of any script, and a pipe on Windows has a narrow encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
     try:
         with command.make_context("cdk-settle", list(sys.argv[1:] if arguments is None else arguments)) as context:

@@ -10,9 +10,7 @@ from cdk_settle_handlers.engine.converge import SHOW_SECONDS, settle
 from cdk_settle_handlers.engine.kind import Kind, Live, Phase
 from cdk_settle_handlers.engine.outcomes import Done, Refused, Wait
 from cdk_settle_handlers.engine.verdict import differences, not_ours
-from cdk_settle_handlers.kinds import kind_for
 
-from . import values
 from .account import Account
 from .drift import Examined, Finding, Problem, Report, has_lost_a_marker
 from .driver import Job, Progress, drive, silently
@@ -38,7 +36,7 @@ def mend(
             and (approved is None or _paths(finding) <= set(approved.get(finding.address, ())))
         ]
         if findings:
-            jobs.append(_job(account, resource, findings))
+            jobs.append(_job(resource, findings))
             mended += findings
     drive(account, jobs, progress)
     return mended
@@ -48,17 +46,13 @@ def _paths(finding: Finding) -> set[str]:
     return {difference.path for difference in finding.differences}
 
 
-def _job(account: Account, resource: Examined, findings: Collection[Finding]) -> Job:
-    declaration, held = resource.declaration, resource.declaration.resource
-    declared = values.read(kind_for(held.type).spec, declaration.wire)
-    declared = values.assuming_unchanged(declared, account.kind(held.type), resource.live)
-    kind = account.kind(held.type, declaration.owner, declared, physical_id=held.physical_id, previous=declared)
+def _job(resource: Examined, findings: Collection[Finding]) -> Job:
     settings = {path for finding in findings if finding.problem is Problem.CHANGED for path in _paths(finding)}
-    return Job(declaration.address, kind, partial(_mend, declaration.stack, settings))
+    return Job(resource.declaration.address, resource.kind, partial(_mend, resource.declaration.stack, settings))
 
 
 def _mend(stack: DeployedStack, settings: Collection[str], kind: Kind) -> Wait | Done:
-    # On every step: a deploy that has begun meanwhile would have its changes taken for drift.
+    # On every step: the changes of a deploy that has come between would be taken for drift.
     stack.check_idle()
     live = kind.observe(str(kind.request.physical_id))
     if live is None or live.is_leaving:

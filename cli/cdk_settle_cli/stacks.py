@@ -19,7 +19,7 @@ from .errors import CommandError
 from .values import stringified
 
 NESTED_STACK = "AWS::CloudFormation::Stack"
-CONSTRUCT_PATH = "aws:cdk:path"
+_NEVER_MADE = ("REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
 _LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")
 
 
@@ -90,12 +90,20 @@ class DeployedStack:
         # A stack under review is only a change set that nobody has run.
         return self.status.endswith("_IN_PROGRESS") and self.status != "REVIEW_IN_PROGRESS"
 
+    @property
+    def was_never_made(self) -> bool:
+        """`cdk deploy` makes such a stack anew."""
+        return self.status in _NEVER_MADE
+
     def check_idle(self) -> None:
-        """Ask anew. A nested stack is at rest for most of its root's deploy, so the root is asked too."""
+        """Ask anew, and fail unless what was read of this stack still holds."""
+        # A nested stack is at rest for most of its root's deploy, so the root is asked too.
         for stack_id in dict.fromkeys((self.root_id, self.id)):
             stack = DeployedStack.require(self._account, stack_id)
             if stack.is_busy:
                 raise CommandError(f"stack {stack.name} is {stack.status}. Try again when that has ended.")
+            if stack_id == self.id and stack.described.get("LastUpdatedTime") != self.described.get("LastUpdatedTime"):
+                raise CommandError(f"stack {stack.name} was deployed after the command began. Run it again.")
 
     @cached_property
     def resources(self) -> dict[str, StackResource]:
@@ -170,4 +178,4 @@ class DeployedStack:
                 f"{where} is declared in format {wire.get(FORMAT_KEY)}, but this version reads format "
                 f"{FORMAT_VERSION}. Upgrade cdk-settle."
             )
-        return Declaration(self, resource, wire, metadata.get(CONSTRUCT_PATH, ""))
+        return Declaration(self, resource, wire, metadata.get("aws:cdk:path", ""))

@@ -1,9 +1,8 @@
-"""Declared values, some of which are unknown until deploy, and differences between them as the command reports them."""
+"""Declared values, some of which are unknown until deploy."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from cdk_settle_handlers.batch.backing_cluster import CLUSTER_TAGS
@@ -14,38 +13,12 @@ from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
 from cdk_settle_handlers.engine.spec import Spec
 
 
-@dataclass(frozen=True)
-class Difference:
-    """Its values are plain JSON. A hidden one has none."""
-
-    path: str
-    live: Any = None
-    declared: Any = None
-    hidden: bool = False
-    unknown: bool = False
-    """The declared value, or a part of it, is only known after the deploy."""
-
-    @classmethod
-    def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> Difference:
-        if hidden:
-            return cls(path, hidden=True, unknown=not is_known(declared))
-        return cls(path, _printable(live), _printable(declared), unknown=not is_known(declared))
-
-    @classmethod
-    def of(cls, change: Change) -> Difference:
-        return cls.between(change.path, change.live, change.desired, hidden=change.secret)
-
-
 def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, Mapping):
         return {key: map_leaves(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [map_leaves(item, change) for item in value]
     return change(value)
-
-
-def _printable(value: Any) -> Any:
-    return map_leaves(value, lambda leaf: repr(leaf) if leaf is UNKNOWN else leaf)
 
 
 def stringified(value: Any) -> Any:
@@ -77,15 +50,21 @@ def property_of(path: str) -> str:
     return "tags" if prop == CLUSTER_TAGS else prop
 
 
+def read_back(kind: Kind, live: Live) -> Values:
+    """The name, the tags and the create-only properties that a live resource has."""
+    found = kind.created_with(live)
+    canonical = kind.spec.canonical(found)
+    return {**{prop: canonical[prop] for prop in found}, kind.spec.name_prop: live.name, "tags": live.tags}
+
+
 def assuming_unchanged(values: Values, reader: Kind, live: Live | None, earlier: Values | None = None) -> Values:
     """Values that the engine can judge: what is unknown is taken to stay as it was declared, or as it is."""
     if is_known(values):
         return values
-    spec = reader.spec
     fallbacks = [earlier or {}]
     if live and not live.is_leaving:
-        fallbacks.append({**spec.canonical(reader.created_with(live)), spec.name_prop: live.name, "tags": live.tags})
-    fallbacks.append(spec.salvage({}))
+        fallbacks.append({**read_back(reader, live), "adopt": live.id if markers.is_on_loan(live.tags) else None})
+    fallbacks.append(reader.spec.salvage({}))
 
     def known(prop: str) -> Any:
         value = values[prop]

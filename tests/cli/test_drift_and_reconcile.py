@@ -173,3 +173,30 @@ def test_a_dynamic_reference_is_not_drift_and_is_never_written(cloud, account, s
     assert found(account) == [("changed", ["tags.a"])]
     assert (reconcile(account), writes()) == ([], [])
     assert {"key": "b", "value": "1"} in describe_cluster(cloud, made.arn)["tags"]
+
+
+def test_a_deploy_that_ends_while_the_question_is_open_is_not_undone(cloud, account, stack):
+    made = stack.create(ecs_cluster(tags={"a": "1"}))
+    tag(cloud, made.arn, a="2")
+    shown = drift.detect(account, "App")
+    stack.update(ecs_cluster(tags={"a": "2"}))
+
+    with pytest.raises(CommandError, match="deployed after the command began"):
+        mending.mend(account, shown)
+    assert tags_of(cloud, made.arn)["a"] == "2"
+
+
+def test_a_stack_that_was_never_made_is_not_called_clean(cloud, account, stack):
+    cloud.ecs.create_cluster(clusterName="web")
+    stack.refuse(ecs_cluster(cluster_name="web"))
+
+    with pytest.raises(CommandError, match="ROLLBACK_COMPLETE"):
+        found(account)
+
+
+def test_an_adoption_by_dynamic_reference_is_not_drift(cloud, account, stack):
+    cloud.ecs.create_cluster(clusterName="web")
+    stack.create(ecs_cluster(adopt="web"))
+    stack.resources[LOGICAL_ID].metadata["cdk-settle:spec"]["Adopt"] = "{{resolve:ssm:name}}"
+
+    assert found(account) == []

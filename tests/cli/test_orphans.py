@@ -3,6 +3,7 @@ from aws_cdk import RemovalPolicy
 
 from cdk_settle_cli import disposal, inventory
 from cdk_settle_cli.errors import CommandError
+from tests.cli.outsiders import start_service
 from tests.support.stacks import live, tags_of
 from tests.support.templates import EMPTY, batch_environment, ecs_cluster, emr_cluster, unmanaged_environment
 
@@ -113,6 +114,49 @@ def test_an_orphan_that_is_adopted_while_the_question_is_open_is_not_deleted(clo
     with pytest.raises(CommandError, match="markers have changed"):
         disposal.delete(account, deletion)
     assert (writes(), live(cloud)) == ([], [made.arn])
+
+
+def test_a_queue_that_is_attached_while_the_question_is_open_is_not_deleted(cloud, account, stack, writes):
+    made = orphan(stack, batch_environment(**RETAIN))
+    deletion = prepare(account, made.arn, force=True)
+    order = [{"order": 1, "computeEnvironment": made.arn}]
+    cloud.batch.create_job_queue(jobQueueName="nightly", priority=1, computeEnvironmentOrder=order)
+
+    with pytest.raises(CommandError, match="would now also delete the job queue nightly"):
+        disposal.delete(account, deletion)
+    assert (writes(), live(cloud)) == ([], [made.arn])
+
+
+def test_services_go_only_if_they_were_shown(cloud, account, stack, writes):
+    made = orphan(stack, ecs_cluster(**RETAIN))
+    deletion = prepare(account, made.arn)
+    start_service(cloud, made.arn)
+
+    with pytest.raises(CommandError, match=r"would now also delete its services \(1\)"):
+        disposal.delete(account, deletion)
+    assert (writes(), live(cloud)) == ([], [made.arn])
+    delete(account, made.arn)
+
+    assert live(cloud) == []
+
+
+def test_a_question_that_is_left_open_does_not_use_up_the_time(cloud, account, stack):
+    deletion = prepare(account, orphan(stack, batch_environment(**RETAIN)).arn)
+    cloud.clock.advance(3600)
+
+    disposal.delete(account, deletion)
+
+    assert live(cloud) == []
+
+
+def test_a_native_cluster_does_not_hold_an_environment_of_its_name(cloud, world, account, stack):
+    made = orphan(stack, batch_environment(compute_environment_name="web", **RETAIN))
+    native = {"Type": "AWS::ECS::Cluster", "Properties": {"ClusterName": "web"}}
+    assert world.stack("Other").deploy({"Resources": {"Cluster": native}}).ok
+
+    delete(account, made.arn)
+
+    assert made.arn not in live(cloud)
 
 
 def test_force_finishes_a_delete_that_the_stack_failed_at(cloud, account, stack):

@@ -6,11 +6,11 @@ import pytest
 
 from cdk_settle_cli import main
 from cdk_settle_cli.commands import Commands
+from cdk_settle_cli.difference import Difference
 from cdk_settle_cli.drift import Finding, Problem
 from cdk_settle_cli.inventory import Item, Ownership
 from cdk_settle_cli.output import views
 from cdk_settle_cli.output.terminal import Page
-from cdk_settle_cli.values import Difference
 
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
@@ -95,6 +95,14 @@ def test_an_interrupt_is_quiet(monkeypatch, capsys):
 
     assert main.run(["list"]) == 130
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_narrow_encoding_gets_escapes(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    monkeypatch.setattr(Commands, "list", lambda self, **_: self._page.line("café") or 0)
+
+    assert main.run(["list"]) == 0
+    assert pipe.buffer.getvalue() == b"caf\\xe9\n"
 
 
 def test_help_imports_nothing_slow():

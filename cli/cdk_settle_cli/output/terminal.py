@@ -50,15 +50,15 @@ class Terminal:
 
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
-        self.aside = Page(sys.stderr)
-        self.page = self.aside if as_json else Page(sys.stdout)
+        self._aside = Page(sys.stderr)
+        self.page = self._aside if as_json else Page(sys.stdout)
 
     def result(self, document: Any) -> None:
         if self.as_json:
             print(json.dumps(document, indent=2), flush=True)
 
     def progress(self, news: str) -> None:
-        self.aside.line((news, "dim"), indent=2)
+        self._aside.line((news, "dim"), indent=2)
 
     def confirm(self, question: str, *, yes: bool) -> None:
         if yes:

@@ -13,10 +13,10 @@ from rich.cells import cell_len
 from cdk_settle_handlers.engine.schema import UNKNOWN
 from cdk_settle_handlers.kinds import TYPE_NAMES, kind_for
 
+from ..difference import Difference
 from ..drift import Finding, Problem, Report
 from ..inventory import Item, Ownership
 from ..planning.model import Action, Entry, Plan
-from ..values import Difference
 from .terminal import Page, Piece
 from .text import counted, escaped
 

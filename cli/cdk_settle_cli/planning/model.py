@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ..values import Difference
+from ..difference import Difference
 
 
 class Action(StrEnum):

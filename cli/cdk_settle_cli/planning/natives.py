@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from cdk_settle_handlers.engine.schema import Values
 
-from ..values import Difference
+from ..difference import Difference
 from .expressions import changed_paths
 from .model import Action, Entry
 

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..difference import Difference
 from ..errors import CommandError
-from ..values import Difference
 from .digests import digest
 from .model import Action, Entry, Plan
 

@@ -14,10 +14,10 @@ from cdk_settle_handlers.engine.spec import METADATA_KEY
 from cdk_settle_handlers.kinds import TYPE_NAMES
 
 from ..account import Account
+from ..difference import Difference
 from ..drift import Examined, survey
 from ..errors import CommandError
 from ..stacks import NESTED_STACK, DeployedStack
-from ..values import Difference
 from . import natives, observations, settled
 from .assembly import StackArtifact
 from .expressions import Evaluator, changed_paths

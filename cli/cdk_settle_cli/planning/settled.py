@@ -17,8 +17,8 @@ from cdk_settle_handlers.kinds import kind_for
 
 from .. import values
 from ..account import Account
+from ..difference import Difference
 from ..drift import Examined, Finding, Problem, has_lost_a_marker
-from ..values import Difference
 from .model import Action, Entry
 
 

@@ -1,0 +1,37 @@
+"""A difference between a live value and a declared one, as the command reports it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from cdk_settle_handlers.engine.changes import Change
+from cdk_settle_handlers.engine.schema import is_known
+
+from .values import map_leaves
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Its values are plain JSON. A hidden one has none."""
+
+    path: str
+    live: Any = None
+    declared: Any = None
+    hidden: bool = False
+    unknown: bool = False
+    """The declared value, or a part of it, is only known after the deploy."""
+
+    @classmethod
+    def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> Difference:
+        if hidden:
+            return cls(path, hidden=True, unknown=not is_known(declared))
+        return cls(path, _printable(live), _printable(declared), unknown=not is_known(declared))
+
+    @classmethod
+    def of(cls, change: Change) -> Difference:
+        return cls.between(change.path, change.live, change.desired, hidden=change.secret)
+
+
+def _printable(value: Any) -> Any:
+    return map_leaves(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
