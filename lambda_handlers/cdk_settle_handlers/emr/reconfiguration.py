@@ -7,12 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from botocore.exceptions import ParamValidationError
-
 from ..engine.aws import given
 from ..engine.changes import Change
 from ..engine.converge import SHOW_SECONDS
-from ..engine.outcomes import Refused, TryLater, Wait
+from ..engine.outcomes import TryLater, Wait
 from ..engine.run import Run
 from ..engine.schema import Values
 from .configurations import flatten, from_api, to_api, unmask
@@ -152,10 +150,7 @@ class FleetReconfiguration(Reconfiguration):
         for fleet in pools:
             configs = [self._type_config(one) for one in fleet["InstanceTypeSpecifications"]]
             change: Any = {"InstanceFleetId": fleet["Id"], "InstanceTypeConfigs": configs}
-            try:
-                self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
-            except ParamValidationError:
-                raise Refused("reconfiguring instance fleets needs boto3 1.35.18 or later: upgrade it.") from None
+            self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
 
     def _type_config(self, live: Described) -> Any:
         """The instance type as it is, since EMR overwrites the fields that are left out."""

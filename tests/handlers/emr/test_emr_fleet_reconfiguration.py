@@ -2,7 +2,7 @@
 
 import pytest
 from aws_cdk import Size
-from botocore.exceptions import ParamValidationError, ReadTimeoutError
+from botocore.exceptions import ReadTimeoutError
 
 from cdk_settle import EmrInstanceFleet, EmrVolume
 from tests.handlers.emr.clusters import assert_settled, capacities, fleet, fleet_cluster, fleets, sent, spark_defaults
@@ -111,15 +111,3 @@ def test_a_task_fleet_that_someone_added_keeps_its_configurations(cloud, stack):
     found = {role: one["InstanceTypeSpecifications"][0] for role, one in fleets(cloud, cluster).items()}
     values = {role: kind["Configurations"][0]["Properties"]["a"] for role, kind in found.items()}
     assert values == {"MASTER": "2", "CORE": "2", "TASK": "theirs"}
-
-
-def test_a_boto3_that_cannot_reconfigure_fleets_is_named(cloud, stack):
-    cluster = stack.create(in_place({"a": "1"}))
-
-    def as_boto3_1_35_17(call):
-        if call.operation == "ModifyInstanceFleet":
-            raise ParamValidationError(report='Unknown parameter in InstanceFleet: "InstanceTypeConfigs"')
-
-    cloud.before_call.append(as_boto3_1_35_17)
-    assert "needs boto3 1.35.18 or later" in stack.refuse(in_place({"a": "2"})).reason
-    assert in_force(cloud, cluster) == {"a": "1"}
