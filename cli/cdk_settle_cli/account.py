@@ -30,7 +30,8 @@ class Account:
     ) -> None:
         self.region: str = session.region_name
         self.clock, self.sleep = clock, sleep
-        self.aws = Aws(PatientSession(session, clock, sleep), sleep)
+        self._session = session
+        self.aws = self._aws_in(self.region)
         self.stacks = CloudFormationStacks(self.aws)
 
     @cached_property
@@ -44,6 +45,9 @@ class Account:
     @property
     def partition(self) -> str:
         return self._caller[1]
+
+    def stacks_in(self, region: str) -> CloudFormationStacks:
+        return self.stacks if region == self.region else CloudFormationStacks(self._aws_in(region))
 
     def kind(
         self,
@@ -62,6 +66,9 @@ class Account:
     def afresh(self, kind: Kind) -> Kind:
         """The same request, begun now."""
         return type(kind)(self._run(kind.request))
+
+    def _aws_in(self, region: str) -> Aws:
+        return Aws(PatientSession(self._session, region, self.clock, self.sleep), self.sleep)
 
     def _run(self, request: Request) -> Run:
         now = self.clock()

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -106,9 +107,8 @@ class Commands:
         with self._assembly(app or str(saved.assembly_folder), context, account.region, keep=False) as folder:
             artifact = StackArtifact.find(folder, plan.stack_path)
             toolkit = Toolkit(self._profile, account.region)
-            applied = applying.apply(
-                account, plan, artifact, lambda: toolkit.deploy(folder, artifact.path), self._terminal.progress
-            )
+            deploy = partial(toolkit.deploy, folder, artifact.path, force=applying.must_force(plan, artifact))
+            applied = applying.apply(account, plan, artifact, deploy, self._terminal.progress)
         self._terminal.result({"stack": plan.stack, "applied": not applied.objections, **asdict(applied)})
         if applied.objections:
             self._page.prose(f"{file} was not applied, and nothing was written:", style="bold red")

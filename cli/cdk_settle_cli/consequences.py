@@ -16,9 +16,10 @@ from cdk_settle_handlers.engine.aws import matches
 from cdk_settle_handlers.engine.kind import Kind, Live
 from cdk_settle_handlers.engine.schema import Values
 
+SERVICES = "activeServicesCount"
 _FORCED = ("delete_job_queues", "restore_service_role", "lift_protection_on_delete")
 _ECS_CONTENTS = {
-    "delete its services": ("activeServicesCount",),
+    "delete its services": (SERVICES,),
     "stop its tasks": ("runningTasksCount", "pendingTasksCount"),
     "deregister its container instances": ("registeredContainerInstancesCount",),
 }

@@ -8,7 +8,7 @@ from typing import Any
 from cdk_settle_handlers.engine.changes import Change
 from cdk_settle_handlers.engine.schema import is_known
 
-from .values import map_leaves
+from .values import printable
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,8 @@ class Difference:
     def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> Difference:
         if hidden:
             return cls(path, hidden=True, unknown=not is_known(declared))
-        return cls(path, _printable(live), _printable(declared), unknown=not is_known(declared))
+        return cls(path, printable(live), printable(declared), unknown=not is_known(declared))
 
     @classmethod
     def of(cls, change: Change) -> Difference:
         return cls.between(change.path, change.live, change.desired, hidden=change.secret)
-
-
-def _printable(value: Any) -> Any:
-    return map_leaves(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))

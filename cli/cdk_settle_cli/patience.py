@@ -30,11 +30,12 @@ class _Pace:
 
 
 class PatientSession:
-    def __init__(self, session: Any, clock: Callable[[], float], sleep: Callable[[float], None]) -> None:
-        self._session, self._clock, self._sleep = session, clock, sleep
+    def __init__(self, session: Any, region: str, clock: Callable[[], float], sleep: Callable[[float], None]) -> None:
+        self._session, self._region, self._clock, self._sleep = session, region, clock, sleep
 
     def client(self, service: str, **options: Any) -> Any:
-        return _PatientClient(self._session.client(service, **options), self._clock, self._sleep)
+        client = self._session.client(service, region_name=self._region, **options)
+        return _PatientClient(client, self._clock, self._sleep)
 
 
 class _PatientClient:

@@ -49,6 +49,10 @@ class Declaration:
         return self.stack.prefix + self.resource.logical_id
 
 
+def outputs_of(described: Mapping[str, Any]) -> dict[str, str]:
+    return {one["OutputKey"]: one.get("OutputValue", "") for one in described.get("Outputs", [])}
+
+
 class DeployedStack:
     """Each part is read once, when it is first needed."""
 
@@ -152,7 +156,7 @@ class DeployedStack:
 
     @property
     def outputs(self) -> dict[str, str]:
-        return {one["OutputKey"]: one.get("OutputValue", "") for one in self.described.get("Outputs", [])}
+        return outputs_of(self.described)
 
     @property
     def parameters(self) -> dict[str, Mapping[str, str]]:

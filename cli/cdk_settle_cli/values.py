@@ -13,12 +13,25 @@ from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
 from cdk_settle_handlers.engine.spec import Spec
 
 
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
 def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, Mapping):
         return {key: map_leaves(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [map_leaves(item, change) for item in value]
     return change(value)
+
+
+def printable(value: Any) -> Any:
+    """With text in place of what is unknown."""
+    return map_leaves(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
 
 
 def stringified(value: Any) -> Any:

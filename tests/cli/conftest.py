@@ -8,10 +8,11 @@ from cdk_settle_cli.account import Account
 from cdk_settle_cli.planning.assembly import StackArtifact
 from cdk_settle_cli.planning.planner import make_plan
 from rehearsal.cloudformation.api import CloudFormationApi
+from strict_cloud import AwsError
 
 
 class WithTemplates(CloudFormationApi):
-    """Adds the two reads that only a plan needs."""
+    """Adds the reads that only a plan needs."""
 
     def get_template(self, **params):
         return {"TemplateBody": self.find(params["StackName"]).template.body}
@@ -19,6 +20,12 @@ class WithTemplates(CloudFormationApi):
     def list_exports(self, **_):
         exports = (pair for stack in self._live() for pair in stack.exports.items())
         return {"Exports": [{"Name": name, "Value": value} for name, value in exports]}
+
+    def list_imports(self, **params):
+        name = params["ExportName"]
+        if importers := [stack.name for stack in self._live() if name in stack.template.imports]:
+            return {"Imports": importers}
+        raise AwsError("ValidationError", f"Export '{name}' is not imported by any stack.", 400)
 
 
 @pytest.fixture

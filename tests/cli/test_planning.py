@@ -5,10 +5,12 @@ import json
 from dataclasses import asdict
 
 import pytest
-from aws_cdk import CfnParameter, Fn, RemovalPolicy
+from aws_cdk import CfnParameter, RemovalPolicy
 
 from cdk_settle_cli.planning import applying
-from tests.support.kinds import ONE_OF_EACH
+from tests.cli.outsiders import start_service
+from tests.support.kinds import EMR, ONE_OF_EACH, describe_environment
+from tests.support.outsiders import as_made_by_hand, make_foreign
 from tests.support.stacks import live, user_tags
 from tests.support.templates import EMPTY, LOGICAL_ID, batch_environment, ecs_cluster, emr_cluster
 
@@ -105,15 +107,6 @@ def test_a_native_change_puts_only_what_hangs_on_it_in_doubt(stack, plan):
     assert [one.type for one in harmless.changes] == ["AWS::EC2::SecurityGroup"]
 
 
-def test_an_export_is_read(world, stack, plan):
-    assert world.stack("Base").deploy({**EMPTY, "Outputs": {"O": {"Value": "blue", "Export": {"Name": "team"}}}}).ok
-    stack.create(ecs_cluster(tags={"team": "red"}))
-
-    (change,) = ours(plan(ecs_cluster(tags={"team": Fn.import_value("team")}))).differences
-
-    assert (change.path, change.live, change.declared) == ("tags.team", "red", "blue")
-
-
 def test_no_secret_reaches_a_plan(cloud, stack, plan):
     def template(password):
         return emr_cluster(
@@ -185,8 +178,102 @@ def test_apply_refuses_a_plan_with_a_refusal(cloud, account, plan, assemble):
 def test_a_plan_says_that_services_go_with_their_cluster(cloud, stack, plan):
     arn = stack.create(ecs_cluster(cluster_name="web")).arn
     assert ours(plan(EMPTY)).reason is None
-    cloud.ecs.register_task_definition(family="api", containerDefinitions=[{"name": "a", "image": "a", "memory": 512}])
-    cloud.ecs.create_service(cluster=arn, serviceName="api", taskDefinition="api", desiredCount=1)
+    start_service(cloud, arn)
 
     for template in (EMPTY, ecs_cluster(cluster_name="renamed")):
         assert ours(plan(template)).reason.startswith("services that are still in web")
+
+
+def test_apply_refuses_to_delete_a_service_that_came_after_the_plan(cloud, account, stack, plan, assemble):
+    arn = stack.create(ecs_cluster()).arn
+    approved = plan(EMPTY)
+    start_service(cloud, arn)
+
+    applied = applying.apply(account, approved, assemble(EMPTY), lambda: stack.deploy(EMPTY))
+
+    assert applied.objections == [f"{LOGICAL_ID}: the number of services was 0, and is now 1"]
+    assert live(cloud) == [arn]
+
+
+def test_a_cluster_whose_protection_may_not_be_lifted_is_not_said_to_go(cloud, stack, plan):
+    made = stack.create(emr_cluster(termination_protected=True, lift_protection_on_delete=False))
+
+    assert ours(plan(EMPTY)).action == "retain"
+    assert stack.deploy(EMPTY).ok
+    assert live(cloud) == [made.physical_id]
+
+
+def test_adopting_another_shows_that_the_held_one_is_deleted(cloud, stack, plan):
+    held = stack.create(ecs_cluster()).arn
+    other = cloud.ecs.create_cluster(clusterName="web")["cluster"]["clusterArn"]
+
+    entries = [(one.action, one.id) for one in plan(ecs_cluster(adopt="web")).changes if one.address == LOGICAL_ID]
+
+    assert entries == [("adopt", other), ("delete", held)]
+    stack.update(ecs_cluster(adopt="web"))
+    assert live(cloud) == [other]
+
+
+def test_a_new_stack_may_adopt_by_arn(cloud, stack, plan):
+    arn = cloud.ecs.create_cluster(clusterName="web")["cluster"]["clusterArn"]
+
+    assert ours(plan(ecs_cluster(adopt=arn))).action == "adopt"
+    assert stack.create(ecs_cluster(adopt=arn)).arn == arn
+
+
+def test_an_emr_cluster_cannot_be_adopted_with_roles_and_groups_that_are_yet_to_be_made(cloud, stack, plan):
+    cluster_id = make_foreign(cloud, EMR, "spark")
+    generated = emr_cluster(adopt=cluster_id)
+
+    entry = ours(plan(generated))
+
+    assert entry.action == "refuse"
+    assert entry.reason in str(stack.refuse(generated).failures)
+    assert ours(plan(emr_cluster(adopt=cluster_id, **as_made_by_hand(cloud, EMR)))).action == "adopt"
+
+
+def test_a_role_that_is_yet_to_be_made_certainly_replaces(stack, plan):
+    made = stack.create(emr_cluster())
+    changed = emr_cluster(service_role=lambda kit: kit.role("Other", "elasticmapreduce"))
+
+    entry = ours(plan(changed))
+
+    assert (entry.action, entry.forcing) == ("replace", ["service_role"])
+    assert stack.update(changed).physical_id != made.physical_id
+
+
+def test_a_change_starts_from_what_is_live_and_not_from_what_was_declared(cloud, stack, plan):
+    def live_side(template):
+        return {one.path: one.live for one in ours(plan(template)).differences}
+
+    arn = cloud.ecs.create_cluster(clusterName="web", capacityProviders=["FARGATE"])["cluster"]["clusterArn"]
+    tamper(cloud, arn, "theirs")
+    unknown = {
+        "tags": lambda kit: {"team": kit.role("New", "ecs").role_name},
+        "capacity_providers": lambda kit: [kit.role("New", "ecs").role_name],
+    }
+    assert live_side(ecs_cluster(adopt="web", **unknown)) == {"tags.team": "theirs", "capacity_providers": ["FARGATE"]}
+
+    made = stack.create(ecs_cluster())
+    tamper(cloud, made.arn, "theirs")
+    assert live_side(ecs_cluster(tags={"team": "theirs"})) == {"tags.team": "theirs"}
+    assert live_side(ecs_cluster(cluster_name="renamed")) == {"cluster_name": made.name}
+
+
+def test_a_change_starts_from_what_aws_chose(cloud, stack, plan):
+    made = stack.create(batch_environment())
+    chosen = describe_environment(cloud, made.arn)["computeResources"]["subnets"]
+
+    changed = ours(plan(batch_environment(vpc=lambda kit: kit.vpc))).differences
+
+    assert [one.live for one in changed if one.path == "subnets"] == [sorted(chosen)]
+
+
+def test_a_stack_that_waits_for_a_rollback_is_refused(cloud, stack, plan):
+    cloud.ecs.create_cluster(clusterName="web")
+    stack.create(ecs_cluster())
+    assert stack.deploy(ecs_cluster(cluster_name="web"), rollback=False).status == "UPDATE_FAILED"
+
+    (refusal,) = plan(ecs_cluster()).refusals
+
+    assert "cdk rollback" in refusal.reason

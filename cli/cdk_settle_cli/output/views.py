@@ -140,7 +140,7 @@ def _entry(page: Page, entry: Entry) -> None:
         why = "Replacement is forced by" if certain else "Replacement hangs on the value of"
         page.prose(f"{why} {', '.join(entry.forcing)}.", indent=_DETAIL, style=style)
     for difference in entry.differences:
-        _planned_difference(page, difference, entry.drifted, is_new=entry.action is Action.CREATE, ours=ours)
+        _planned_difference(page, difference, entry.drifted, is_new=entry.id is None, ours=ours)
     _advice(page, entry.reason and _sentence(entry.reason), entry.command)
 
 
@@ -153,6 +153,8 @@ def _planned_difference(page: Page, one: Difference, drifted: Collection[str], *
     for path, live, declared in _fields(one):
         if is_new:
             _pair(page, path, [], [(_show(declared), "green")])
+        elif live == declared and not one.unknown:
+            _pair(page, path, [], [_show(declared), (" (already so)", "dim")])
         else:
             _pair(page, path, [(_show(live), "red")], ["-> ", (_show(declared), "green"), *note])
 
@@ -205,6 +207,6 @@ def _show(value: Any) -> str:
 def _sentence(text: str) -> str:
     """Only our own opening words get a capital: a name, an id or a property keeps its spelling."""
     opening = text.partition(" ")[0]
-    if opening in ("it", "its", "the", "no", "what", "changing"):
+    if opening in ("it", "its", "the", "no", "what", "changing", "services", "job"):
         text = text[0].upper() + text[1:]
     return text if text.endswith((".", ":")) else f"{text}."

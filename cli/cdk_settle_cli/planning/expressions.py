@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Protocol
 
-from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
+from cdk_settle_handlers.engine.schema import UNKNOWN, Unknown, Values, is_known
 
 from ..errors import CommandError
 from ..values import stringified
-from .symbols import is_symbolic, symbol
+from .symbols import FRESH, is_fresh, is_symbolic, symbol
 
 _NO_VALUE = object()
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
+@dataclass(frozen=True)
+class Missing:
+    """Something that a template reads, and that is not there."""
+
+    why: str
+
+
 class References(Protocol):
-    """Each answer is a value, a symbol or UNKNOWN."""
+    """Each answer is a value, a symbol, an unknown or `Missing`."""
 
     def ref(self, name: str) -> Any: ...
 
@@ -25,10 +33,14 @@ class References(Protocol):
 
     def export(self, name: str) -> Any: ...
 
+    def stack_output(self, source: Values) -> Any: ...
+
 
 class Evaluator:
     def __init__(self, template: Values, references: References) -> None:
         self._template, self._references = template, references
+        self.missing: list[str] = []
+        """Why CloudFormation will fail to evaluate what has been evaluated so far."""
 
     def evaluate(self, expression: Any) -> Any:
         value = self._value(expression)
@@ -56,7 +68,10 @@ class Evaluator:
                 truth = self.condition(name)
                 if isinstance(truth, bool):
                     return self._value(then if truth else otherwise)
-                return _opaque(function, [truth, self.evaluate(then), self.evaluate(otherwise)])
+                certain = len(self.missing)
+                branches = [self.evaluate(then), self.evaluate(otherwise)]
+                del self.missing[certain:]  # It may be in the branch that is not taken.
+                return _opaque(function, [truth, *branches])
             case "Fn::Sub", str(text):
                 return self._substitute(text, {})
             case "Fn::Sub", [str(text), variables]:
@@ -68,13 +83,15 @@ class Evaluator:
             case "Ref", "AWS::NoValue":
                 return _NO_VALUE
             case "Ref", str(name):
-                return self._references.ref(name)
+                return self._found(self._references.ref(name))
             case "Fn::GetAtt", str(name) if "." in name:
                 return self._references.attribute(*name.split(".", 1))
             case "Fn::GetAtt", [str(logical_id), str(name)]:
                 return self._references.attribute(logical_id, name)
             case "Fn::Join", [str(separator), list(parts)] if all(isinstance(part, str) for part in parts):
                 return separator.join(parts)
+            case "Fn::Join", [_, parts] if is_fresh(parts):
+                return FRESH
             case "Fn::Select", [str(index), list(items)] if index.isdecimal() and int(index) < len(items):
                 return items[int(index)]
         if is_known(argument) and not is_symbolic(argument):
@@ -82,12 +99,20 @@ class Evaluator:
                 case "Fn::Split", [str(separator), str(text)] if separator:
                     return text.split(separator)
                 case "Fn::ImportValue", str(name):
-                    return self._references.export(name)
+                    return self._found(self._references.export(name))
+                case "Fn::GetStackOutput", {"StackName": str(), "OutputName": str()}:
+                    return self._found(self._references.stack_output(argument))
                 case "Fn::FindInMap", [str(name), str(first), str(second), *options]:
                     default = options[0].get("DefaultValue", UNKNOWN) if options else UNKNOWN
                     found = self._template.get("Mappings", {}).get(name, {}).get(first, {})
                     return stringified(found.get(second, default))
         return _opaque(function, argument)
+
+    def _found(self, answer: Any) -> Any:
+        if isinstance(answer, Missing):
+            self.missing.append(answer.why)
+            return UNKNOWN
+        return answer
 
     def _substitute(self, text: str, variables: Values) -> Any:
         def variable(name: str) -> Any:
@@ -132,7 +157,7 @@ def changed_paths(before: Any, after: Any, path: str = "") -> Iterator[tuple[str
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for index, (one, other) in enumerate(zip(before, after, strict=True)):
             yield from changed_paths(one, other, f"{path}[{index}]")
-    elif after is UNKNOWN:
+    elif isinstance(after, Unknown):
         yield path, True
     # GetTemplate returns a question mark for each character outside ASCII.
     elif before != after and not (isinstance(after, str) and before == after.encode("ascii", "replace").decode()):

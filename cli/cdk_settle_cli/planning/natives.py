@@ -25,6 +25,18 @@ _IN_PLACE = {
     r".*": {"DeletionPolicy", "UpdateReplacePolicy"},
 }
 
+# Types whose id is generated, unless this property fixes it. Other types may answer with anything.
+_NAMED_BY = {
+    "AWS::EC2::LaunchTemplate": None,
+    "AWS::EC2::SecurityGroup": None,
+    "AWS::EC2::Subnet": None,
+    "AWS::EMR::SecurityConfiguration": "Name",
+    "AWS::IAM::InstanceProfile": "InstanceProfileName",
+    "AWS::IAM::Role": "RoleName",
+    "AWS::S3::Bucket": "BucketName",
+}
+_IDENTIFYING = (None, "Arn", "GroupId", "LaunchTemplateId", "SubnetId")
+
 
 def differences(before: Values, after: Values) -> list[Difference]:
     return [Difference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
@@ -38,3 +50,8 @@ def update(address: str, type_name: str, physical_id: str | None, changed: Seque
 def keeps_its_identity(type_name: str, changed: Iterable[Difference]) -> bool:
     harmless = {name for types, names in _IN_PLACE.items() if re.fullmatch(types, type_name) for name in names}
     return all(re.split(r"[.\[]", one.path)[0] in harmless for one in changed)
+
+
+def generated_attributes(type_name: str, properties: Values) -> Sequence[str | None]:
+    """Those in which a new resource differs from every existing one. None stands for its Ref."""
+    return _IDENTIFYING if type_name in _NAMED_BY and _NAMED_BY[type_name] not in properties else ()

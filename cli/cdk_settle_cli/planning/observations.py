@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from cdk_settle_handlers.engine.kind import Live, Phase
-from cdk_settle_handlers.engine.schema import wire_name
+from cdk_settle_handlers.engine.schema import is_known, wire_name
 
+from ..consequences import SERVICES
 from ..drift import Examined
 from ..stacks import DeployedStack
 from ..values import property_of
 from .digests import digest
+from .model import Action, Entry
 
 Facts = dict[str, Any]
 _AT_REST = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
+_MAY_DELETE = (Action.DELETE, Action.REPLACE, Action.MAY_REPLACE)
 
 
 def of_stacks(name: str, found: DeployedStack | None, deployed: DeployedStack | None) -> dict[str, Facts]:
@@ -33,7 +36,14 @@ def _of_stack(stack: DeployedStack) -> Facts:
     }
 
 
-def of_resource(examined: Examined | None, seen: Live | None, secret: Collection[str]) -> Facts:
+def of_surroundings(read: Mapping[str, Any]) -> dict[str, Facts]:
+    """A native resource's entry holds no values, so it would not show that one of these has moved."""
+    return {subject: {"state": "read", "value": digest(value)} for subject, value in read.items() if is_known(value)}
+
+
+def of_resource(
+    examined: Examined | None, seen: Live | None, entries: Iterable[Entry], secret: Collection[str]
+) -> Facts:
     """The deployed declaration and the drift from it together tell every setting that we manage."""
     live = seen if seen and not (examined and examined.live and examined.live.id == seen.id) else None
     live = live or (examined.live if examined else None)
@@ -43,6 +53,9 @@ def of_resource(examined: Examined | None, seen: Live | None, secret: Collection
         facts = {"id": live.id, "state": "steady" if live.phase is Phase.STEADY else live.state}
         tags = {} if wire_name("tags") in secret else live.tags
         facts |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
+    held = examined.live.described if examined and examined.live else {}
+    if SERVICES in held and any(entry.action in _MAY_DELETE for entry in entries):
+        facts["the number of services"] = held[SERVICES]
     for finding in examined.findings if examined else []:
         if finding.claimants:
             facts["claimants"] = finding.claimants

@@ -4,40 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from cdk_settle_handlers.engine.aws import every, ignoring
 from cdk_settle_handlers.engine.schema import UNKNOWN, Values
 
-from ..account import Account
 from ..stacks import DeployedStack
 from ..values import stringified
+from .expressions import Missing
+from .surroundings import Surroundings
 from .symbols import is_symbolic, symbol
 
-_MASKED = "****"
+MASKED = "****"
 _FROM_SSM = "AWS::SSM::Parameter::Value<"
-
-
-class Surroundings:
-    """What a template can read outside its stack."""
-
-    def __init__(self, account: Account) -> None:
-        self.account = account
-        self._stored: dict[str, Any] = {}
-
-    @cached_property
-    def exports(self) -> dict[str, str]:
-        listed = every(self.account.aws.client("cloudformation").list_exports, "Exports", "NextToken")
-        return {one["Name"]: one["Value"] for one in listed}
-
-    def stored_parameter(self, name: str) -> Any:
-        if name not in self._stored:
-            self._stored[name] = UNKNOWN
-            # A deploy reads it under CDK's role, which may see more than the operator does.
-            with ignoring("^ParameterNotFound|^AccessDenied"):
-                self._stored[name] = self.account.aws.client("ssm").get_parameter(Name=name)["Parameter"]["Value"]
-        return self._stored[name]
 
 
 @dataclass(frozen=True)
@@ -50,6 +28,7 @@ class StackReferences:
     """The values of parameters. Those that are left out take their default."""
     resource: Callable[[str, str | None], Any]
     """A resource's attribute, or with None its Ref."""
+    output_of_another: Callable[[Values], Any]
     is_deployed: bool
 
     def ref(self, name: str) -> Any:
@@ -63,7 +42,10 @@ class StackReferences:
         return self.resource(logical_id, name)
 
     def export(self, name: str) -> Any:
-        return self.surroundings.exports.get(name, UNKNOWN)
+        return self.surroundings.export(name)
+
+    def stack_output(self, source: Values) -> Any:
+        return self.output_of_another(source)
 
     def _pseudo(self, name: str) -> Any:
         account = self.surroundings.account
@@ -77,10 +59,12 @@ class StackReferences:
         }.get(name, symbol(name))
 
     def _parameter(self, name: str, declared: Values) -> Any:
-        value = self.given.get(name, stringified(declared.get("Default", UNKNOWN)))
+        if name not in self.given and "Default" not in declared:
+            return Missing(f"the parameter {name} has no value. Give it a default, or use `cdk deploy --parameters`.")
+        value = self.given.get(name, stringified(declared.get("Default")))
         if not isinstance(value, str) or is_symbolic(value):
             return value
-        if stringified(declared.get("NoEcho")) == "true" or value == _MASKED:
+        if stringified(declared.get("NoEcho")) == "true" or value == MASKED:
             return symbol(self.stack and self.stack.id, name, value, secret=True)
         kind = declared.get("Type", "String")
         if kind.startswith(_FROM_SSM):

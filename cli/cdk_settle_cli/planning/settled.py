@@ -11,7 +11,7 @@ from cdk_settle_handlers.engine import markers, verdict
 from cdk_settle_handlers.engine.kind import Kind, Live, Phase
 from cdk_settle_handlers.engine.markers import Owner
 from cdk_settle_handlers.engine.outcomes import Refused, TryLater
-from cdk_settle_handlers.engine.schema import UNKNOWN, Invalid, Values, is_known, wire_name
+from cdk_settle_handlers.engine.schema import Invalid, Unknown, Values, is_known, wire_name
 from cdk_settle_handlers.engine.spec import Prop, Spec
 from cdk_settle_handlers.kinds import kind_for
 
@@ -20,6 +20,8 @@ from ..account import Account
 from ..difference import Difference
 from ..drift import Examined, Finding, Problem, has_lost_a_marker
 from .model import Action, Entry
+from .removals import removal
+from .symbols import is_fresh
 
 
 @dataclass
@@ -53,7 +55,8 @@ class Proposal:
             lost = [one for finding in mendable if finding.problem is Problem.MARKERS for one in finding.differences]
             drifted = [one.path for finding in mendable for one in finding.differences]
             entry = replace(entry, differences=[*entry.differences, *lost], drifted=drifted)
-        return [entry, *rivals]
+        is_superseded = entry.action is Action.ADOPT and entry.id not in (None, self._physical_id)
+        return [entry, *(self._leaving if is_superseded else []), *rivals]
 
     @property
     def _spec(self) -> Spec:
@@ -81,37 +84,57 @@ class Proposal:
         ]
 
     def _judge(self) -> Entry | None:
-        if self._after["adopt"] is UNKNOWN and (
-            self.deployed is None or self._spec.by_name["adopt"] in self._redeclared
-        ):
-            return self._entry(Action.ADOPT, self._declared(), reason="what it adopts is only known after the deploy.")
+        if not is_known(self._after["adopt"]) and self._spec.by_name["adopt"] in self._redeclared:
+            reason = "what it adopts is only known after the deploy."
+            reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
+            return replace(self._entry(Action.ADOPT, self._against({}), reason=reason), id=None)
         kind = self._kind()
         found = verdict.judge_observed(kind, self._held)
         live = self.seen = found.live
         if found.action in (verdict.Action.CREATE, verdict.Action.REPLACE) or live is None:
             _check_name_is_free(kind)
             if live:
-                return self._entry(Action.REPLACE, self._declared(), forcing=list(found.forcing), reason=_drained(live))
+                return self._replacement(Action.REPLACE, self._against(self._actual(kind, live)), found.forcing)
             gone = "the one that the stack held is gone." if self.deployed else None
-            return replace(self._entry(Action.CREATE, self._declared(), reason=gone), id=None)
-        changed = self._declared() if found.action is verdict.Action.LEAVE else self._in_place(kind, live)
+            return replace(self._entry(Action.CREATE, self._against({}), reason=gone), id=None)
+        has_ended = found.action is verdict.Action.LEAVE
+        changed = self._against(self._before or {}) if has_ended else self._in_place(kind, live)
         doubtful = [prop.label for prop in self._redeclared if self._may_force(prop, kind.desired)]
         if found.action is verdict.Action.ADOPT:
             doubt = f"it will be refused unless {', '.join(doubtful)} turns out as it was made." if doubtful else None
             return replace(self._entry(Action.ADOPT, changed, reason=doubt), id=live.id)
         if doubtful:
-            return self._entry(Action.MAY_REPLACE, changed, forcing=doubtful)
+            return self._replacement(Action.MAY_REPLACE, changed, doubtful)
         if not self._redeclared:
             return None  # Only the reconcile nonce has changed, so there is nothing but drift.
-        return self._entry(Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE, changed)
+        action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
+        return self._entry(action, changed, reason="it has ended, and is not run again." if has_ended else None)
+
+    def _replacement(self, action: Action, changed: Sequence[Difference], forcing: Sequence[str]) -> Entry:
+        reason = next((entry.reason for entry in self._leaving), None)
+        return self._entry(action, changed, forcing=list(forcing), reason=reason)
+
+    @property
+    def _leaving(self) -> list[Entry]:
+        """What becomes of the one that the stack holds, once another has taken its place."""
+        if self.deployed is None or self.deployed.live is None or self.deployed.live.is_leaving:
+            return []
+        retained = self.wire.get("UpdateReplacePolicy") == "Retain"
+        return [removal(replace(self.deployed, live=self._held), retained=retained)]
 
     def _kind(self) -> Kind:
-        reader = self.account.kind(self.type)
+        reader = self.account.kind(self.type, self.owner)
         live = self._held
         if not is_known(self._after) and isinstance(self._after["adopt"], str):
             live = verdict.find_adoptee(reader, self._after["adopt"])
         before = self._before and values.assuming_unchanged(self._before, reader, live)
-        after = values.assuming_unchanged(self._after, reader, live, before)
+        # Any stand-in for a generated id gets the verdict that the id itself will.
+        fresh = {
+            prop.name: values.printable(self._after[prop.name])
+            for prop in self._spec.props
+            if prop.replaces and is_fresh(self._after[prop.name])
+        }
+        after = values.assuming_unchanged({**self._after, **fresh}, reader, live, before)
         return self.account.kind(self.type, self.owner, after, physical_id=self._physical_id, previous=before)
 
     @property
@@ -127,7 +150,8 @@ class Proposal:
     def _in_place(self, kind: Kind, live: Live) -> list[Difference]:
         if live.phase is Phase.FAILED:
             raise Refused(f"{live}, and cannot be mended. Delete it, or replace it under a new name.")
-        changes = list(values.certain(verdict.differences(kind, live), self._spec, values.unknown_paths(self._after)))
+        assumed = verdict.differences(kind, live)
+        changes = list(values.certain(assumed, self._spec, values.unknown_paths(self._after)))
         for change in changes:
             if change.refusal:
                 raise Refused(f"{change.path} cannot change on {live.name}: {change.refusal}")
@@ -135,22 +159,31 @@ class Proposal:
         drifted = {one.path for finding in self._findings for one in finding.differences}
         shown = [Difference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted]
         covered = {one.path for one in shown} | {change.prop for change in changes if change.prop != "tags"}
-        rest = (one for one in self._declared() if one.unknown or one.path not in covered)
+        actual = {**self._actual(kind, live), **{one.prop: one.live for one in assumed if one.key is None}}
+        rest = (one for one in self._against(actual) if one.unknown or one.path not in covered)
         # An adoptee has no earlier declaration to compare with.
         return [*shown, *(one for one in rest if self.deployed or one.unknown)]
 
-    def _declared(self) -> list[Difference]:
-        """The new declaration against the deployed one."""
-        return [one for prop in self._redeclared for one in self._compare(prop)]
+    def _actual(self, kind: Kind, live: Live) -> Values:
+        """What a live resource has, which is more than was declared: a generated name, AWS's choices, or drift."""
+        # EMR describes its switches under their wire names.
+        switches = {name: flag for name in self._after if isinstance(flag := live.described.get(wire_name(name)), bool)}
+        findings = self._findings if live.id == self._physical_id else []
+        drifted = {one.path: one.live for finding in findings for one in finding.differences}
+        return {**(self._before or {}), **switches, **values.read_back(kind, live), **drifted}
 
-    def _compare(self, prop: Prop) -> Iterator[Difference]:
-        before, after = self._before[prop.name] if self._before else None, self._after[prop.name]
-        if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before := before or {}, Mapping):
+    def _against(self, actual: Values) -> list[Difference]:
+        """What is declared anew, beside these values."""
+        return [one for prop in self._redeclared for one in self._compare(prop, actual.get(prop.name))]
+
+    def _compare(self, prop: Prop, actual: Any) -> Iterator[Difference]:
+        before, after = self._before[prop.name] if self._before else {}, self._after[prop.name]
+        if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before, Mapping):
             for key in {**before, **after}:
                 if before.get(key) != after.get(key) or not is_known(after.get(key)):
-                    yield Difference.between(f"tags.{key}", before.get(key), after.get(key))
+                    yield Difference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
         else:
-            yield Difference.between(prop.name, before, after, hidden=prop.secret)
+            yield Difference.between(prop.name, actual, after, hidden=prop.secret)
 
     def _may_force(self, prop: Prop, assumed: Values) -> bool:
         value = self._after[prop.name]
@@ -158,7 +191,7 @@ class Proposal:
             return False
         if prop.name == self._spec.name_prop:
             return True
-        if value is UNKNOWN and isinstance(assumed[prop.name], Mapping | int):
+        if isinstance(value, Unknown) and isinstance(assumed[prop.name], Mapping | int):
             return bool(prop.replaces)  # Whether these replace hangs on the very value.
         return prop in self._spec.forcing(assumed, {**assumed, prop.name: value})
 
@@ -174,47 +207,14 @@ class Proposal:
         return Entry(self.address, self.type, action, self._physical_id, list(differences), **details)
 
 
-def _drained(live: Live) -> str | None:
-    """Without a count, which could move between the plan and its apply."""
-    has_services = live.described.get("activeServicesCount")
-    return (
-        f"services that are still in {live.name} by then are deleted with it, if it may drain."
-        if has_services
-        else None
-    )
-
-
-def removal(deployed: Examined, *, retained: bool) -> Entry:
-    declaration, live = deployed.declaration, deployed.live
-    action, reason = Action.DELETE, _drained(live) if live else None
-    if live is None or live.is_leaving:
-        action, reason = Action.FORGET, "it is already gone."
-    elif retained:
-        action, reason = Action.RETAIN, "it stays, as an orphan."
-    elif not declaration.owner.owns(live.tags):
-        action, reason = Action.FORGET, "it does not carry this stack's markers, and is left alone."
-    elif declaration.wire.get(wire_name("adopt")) or markers.is_on_loan(live.tags):
-        action, reason = Action.RELEASE, "it was only adopted, so it stays and loses its markers."
-    return Entry(
-        declaration.address, declaration.resource.type, action, declaration.resource.physical_id, reason=reason
-    )
-
-
-def with_policies(
-    entries: list[Entry], deployed: Examined, changed: Sequence[Difference], *, retains_old: bool
-) -> list[Entry]:
-    """Add what the removal policies mean. CloudFormation applies those itself, without the handler."""
-    if not entries or entries[0].action in (Action.MEND, Action.DRIFT):
-        address, held = deployed.declaration.address, deployed.declaration.resource
-        return (
-            [Entry(address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
-            if changed
-            else entries
-        )
-    first = replace(entries[0], differences=[*entries[0].differences, *changed])
-    if first.action is Action.REPLACE and retains_old:
-        first = replace(first, reason="the old one is retained, as an orphan.")
-    return [first, *entries[1:]]
+def with_policies(entries: list[Entry], deployed: Examined, changed: Sequence[Difference]) -> list[Entry]:
+    """Add the changes of the removal policies, which CloudFormation makes without the handler."""
+    if not changed:
+        return entries
+    if entries and entries[0].action not in (Action.MEND, Action.DRIFT):
+        return [replace(entries[0], differences=[*entries[0].differences, *changed]), *entries[1:]]
+    held = deployed.declaration.resource
+    return [Entry(deployed.declaration.address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
 
 
 def hiding(entry: Entry, wire_names: Collection[str]) -> Entry:

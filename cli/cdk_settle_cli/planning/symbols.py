@@ -1,7 +1,7 @@
 """Stand-ins for values that a deploy leaves alone, but that CloudFormation does not tell, such as a role's ARN.
 
 A symbol is text, so it can be joined like any other, and two expressions that evaluate to the same text are the same.
-UNKNOWN is different: it is a value that the deploy may change.
+UNKNOWN is different: it is a value that the deploy may change. FRESH is one that it certainly does.
 """
 
 from __future__ import annotations
@@ -10,10 +10,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import UNKNOWN
+from cdk_settle_handlers.engine.schema import UNKNOWN, Unknown
 
-from ..values import map_leaves
+from ..values import leaves, map_leaves
 from .digests import digest
+
+FRESH = Unknown()
+"""Text with an id that this deploy generates. It is unknown, but equals nothing that exists now."""
 
 # Characters that no template holds.
 _START, _SECRET, _END = "\x00", "\x01", "\x02"
@@ -33,10 +36,12 @@ def is_secret(value: Any) -> bool:
     return _holds(value, _START + _SECRET)
 
 
+def is_fresh(value: Any) -> bool:
+    return any(leaf is FRESH for leaf in leaves(value))
+
+
 def _holds(value: Any, text: str) -> bool:
-    if isinstance(value, Mapping | list | tuple):
-        return any(_holds(item, text) for item in (value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, str) and text in value
+    return any(isinstance(leaf, str) and text in leaf for leaf in leaves(value))
 
 
 class Meanings:

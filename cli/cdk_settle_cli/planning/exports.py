@@ -1,0 +1,25 @@
+"""CloudFormation fails a deploy that changes or drops an export while another stack imports it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from cdk_settle_handlers.engine.schema import Values, is_known
+
+from .symbols import FRESH
+
+
+def in_the_way(before: Values, after: Values, importers: Callable[[str], Sequence[str]]) -> Iterator[tuple[bool, str]]:
+    """For each export that may be: whether that is certain, and why. Both sides are outputs, without symbols."""
+    wanted = _exports(after)
+    for name, value in _exports(before).items():
+        if not isinstance(name, str) or wanted.get(name) == value or not (users := ", ".join(importers(name))):
+            continue
+        is_certain = wanted[name] is FRESH or is_known(wanted[name]) if name in wanted else is_known(list(wanted))
+        advice = "Take it out of use there first." if is_certain else "If it changes, the deploy fails."
+        yield is_certain, f"the export {name} cannot change or go while {users} imports it. {advice}"
+
+
+def _exports(outputs: Values) -> dict[Any, Any]:
+    return {one["Export"]["Name"]: one["Value"] for one in outputs.values() if one.get("Export")}

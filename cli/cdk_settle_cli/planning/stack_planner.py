@@ -1,0 +1,259 @@
+"""Plans the resources and outputs of one stack, root or nested."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_handlers.cloudformation.protocol import WAITER_KEY
+from cdk_settle_handlers.engine.markers import Owner
+from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
+from cdk_settle_handlers.kinds import TYPE_NAMES
+
+from ..difference import Difference
+from ..drift import Examined
+from ..errors import CommandError
+from ..stacks import NESTED_STACK, DeployedStack
+from . import exports, natives, observations, removals, settled
+from .as_deployed import AsDeployed, deployed_parameters, spec_in
+from .assembly import StackArtifact
+from .expressions import Evaluator, changed_paths
+from .model import Action, Entry
+from .references import MASKED, StackReferences
+from .surroundings import Surroundings
+from .symbols import FRESH, Meanings, is_secret, is_symbolic
+
+_POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
+_NEW_IDENTITY = (Action.CREATE, Action.ADOPT, Action.REPLACE, Action.MAY_REPLACE)
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What a stack and its nested stacks have in common."""
+
+    surroundings: Surroundings
+    artifact: StackArtifact
+    examined: Mapping[str, Examined]
+    family: Collection[str]
+    """The names of the deployed stacks."""
+    meanings: Meanings = field(default_factory=Meanings)
+    observed: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Fate:
+    entries: list[Entry]
+    keeps_identity: bool
+    """Whether its Ref and its attributes stay as they are."""
+    nested: StackPlanner | None = None
+    generated: Collection[str | None] = ()
+    """The attributes that get a value which nothing has yet. None stands for the Ref."""
+
+
+class StackPlanner:
+    """Evaluates both templates. A resource is planned when it is first referred to, which follows its dependencies."""
+
+    def __init__(
+        self,
+        shared: Shared,
+        deployed: DeployedStack | None,
+        template: Values,
+        prefix: str,
+        given: Values,
+        passed_before: Values,
+    ) -> None:
+        """`given` are the new parameters, and `passed_before` those that a parent's deployed template passes."""
+        self._shared, self._deployed, self._template, self._prefix = shared, deployed, template, prefix
+        self._held = deployed.resources if deployed else {}
+        self._fates: dict[str, _Fate | None] = {}
+        self._name = deployed.name if deployed else UNKNOWN if prefix else shared.artifact.stack_name
+        around = shared.surroundings
+        self._old = AsDeployed(deployed, passed_before, shared.examined, around, shared.meanings)
+        references = StackReferences(
+            around, deployed, self._name, template, given, self._after_deploy, around.stack_output, is_deployed=False
+        )
+        self._new = Evaluator(template, references)
+
+    def entries(self) -> list[Entry]:
+        entries = [entry for name in sorted({*self._wanted, *self._held}) for entry in self._fate(name).entries]
+        return [*entries, *self._of_outputs()]
+
+    @property
+    def missing(self) -> list[str]:
+        """Why the new template cannot be evaluated. Complete once the entries are made."""
+        return self._new.missing
+
+    def output(self, name: str) -> Any:
+        before, after = (outputs.get(name, {}).get("Value", UNKNOWN) for outputs in self._outputs)
+        if self._deployed and is_known(after) and before == after:
+            return self._deployed.outputs.get(name, UNKNOWN)
+        return after
+
+    def _of_outputs(self) -> list[Entry]:
+        before, after = self._outputs
+        changed = natives.differences(before, after)
+        if not (self._deployed and self._template and changed):
+            return []
+        (entry,) = natives.update(f"{self._prefix}Outputs", "Outputs", None, changed)
+        told, fill_in = self._deployed.outputs, self._shared.meanings.fill_in
+        before = fill_in({name: {**one, "Value": told.get(name)} for name, one in before.items()})
+        after = fill_in({name: {**one, "Value": self.output(name)} for name, one in after.items()})
+        obstacles = list(exports.in_the_way(before, after, self._importers))
+        action = Action.REFUSE if any(is_certain for is_certain, _ in obstacles) else entry.action
+        return [replace(entry, action=action, reason=" ".join(why for _, why in obstacles) or None)]
+
+    def _importers(self, export: str) -> list[str]:
+        """A stack that is deployed with this one may stop importing in time."""
+        return [name for name in self._shared.surroundings.importers(export) if name not in self._shared.family]
+
+    @cached_property
+    def _outputs(self) -> tuple[Values, Values]:
+        def evaluated(evaluator: Evaluator, template: Values) -> Values:
+            outputs = template.get("Outputs", {}).items()
+            return {
+                name: evaluator.evaluate({"Value": output["Value"], "Export": output.get("Export")})
+                for name, output in outputs
+                if evaluator.condition(output.get("Condition")) is not False
+            }
+
+        return evaluated(self._old.evaluator, self._old.template), evaluated(self._new, self._template)
+
+    @cached_property
+    def _wanted(self) -> dict[str, Values]:
+        def exists(name: str, condition: str | None) -> bool:
+            truth = self._new.condition(condition)
+            earlier = self._old.evaluator.condition(self._old.definition(name).get("Condition"))
+            return name in self._held if is_symbolic(truth) and truth == earlier else truth is not False
+
+        resources = self._template.get("Resources", {}).items()
+        return {name: definition for name, definition in resources if exists(name, definition.get("Condition"))}
+
+    def _after_deploy(self, name: str, attribute: str | None) -> Any:
+        if name not in self._wanted:
+            return UNKNOWN
+        fate = self._fate(name)
+        if fate.nested and attribute:
+            return fate.nested.output(attribute.removeprefix("Outputs."))
+        if fate.keeps_identity:
+            return self._old.attribute(name, attribute)
+        return FRESH if attribute in fate.generated else UNKNOWN
+
+    def _fate(self, name: str) -> _Fate:
+        if name not in self._fates:
+            self._fates[name] = None
+            self._fates[name] = self._decide(name)
+        if (fate := self._fates[name]) is None:
+            raise CommandError(f"{self._prefix}{name} depends on itself. Break that cycle in the app.")
+        return fate
+
+    def _decide(self, name: str) -> _Fate:
+        address, type_name, held = self._prefix + name, self._type(name), self._held.get(name)
+        if type_name == "AWS::CDK::Metadata":
+            return _Fate([], True)
+        if name not in self._wanted:
+            return _Fate(self._removal(name), False)
+        if held and held.type != type_name:
+            reason = f"CloudFormation cannot change its type from {held.type}. Give the construct another id."
+            return _Fate([Entry(address, type_name, Action.REFUSE, held.physical_id, reason=reason)], False)
+        before, after = self._old_settings(name), _settings(self._new, self._wanted[name])
+        if type_name in TYPE_NAMES:
+            return self._of_ours(name, before, after)
+        nested = self._nested(name, before, after) if type_name == NESTED_STACK else None
+        inside = nested.entries() if nested else []
+        if held is None:
+            generated = natives.generated_attributes(type_name, after)
+            return _Fate([Entry(address, type_name, Action.CREATE), *inside], False, nested, generated)
+        changed = natives.differences(before, after)
+        if nested:
+            changed = [one for one in changed if one.path != "TemplateURL"]
+        entries = [*natives.update(address, type_name, held.physical_id, changed), *inside]
+        return _Fate(entries, bool(nested) or natives.keeps_its_identity(type_name, changed), nested)
+
+    def _of_ours(self, name: str, before: Values, after: Values) -> _Fate:
+        address, shared = self._prefix + name, self._shared
+        examined = shared.examined.get(address)
+        changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", WAITER_KEY}
+        is_redeclared = bool(changed - set(_POLICIES))
+        proposal = settled.Proposal(
+            shared.surroundings.account,
+            address,
+            self._type(name),
+            Owner(self._stack_id, name),
+            shared.meanings.fill_in(after),
+            examined,
+            sends_request=examined is None or is_redeclared or self._resolves_otherwise(name, examined),
+        )
+        secret = {key for side in (before, after) for key, value in side.items() if is_secret(value)}
+        entries = [settled.hiding(entry, secret) for entry in proposal.entries()]
+        shared.observed[address] = observations.of_resource(examined, proposal.seen, entries, secret)
+        if examined:
+            before, after = (shared.meanings.fill_in(side) for side in (before, after))
+            policies = [Difference.between(one, before.get(one), after.get(one)) for one in _POLICIES if one in changed]
+            entries = settled.with_policies(entries, examined, policies)
+        held_id = self._held[name].physical_id if examined else None
+        takes_another = any(e.action in _NEW_IDENTITY and (e.action, e.id) != (Action.ADOPT, held_id) for e in entries)
+        is_replaced = any(entry.action is Action.REPLACE for entry in entries)
+        generated = self._identifying(examined) if examined and is_replaced else []
+        return _Fate(entries, examined is not None and not takes_another, generated=generated)
+
+    def _resolves_otherwise(self, name: str, examined: Examined) -> bool:
+        """The deployed template does not tell everything: what a weak reference gave, or text outside ASCII."""
+        wire = self._shared.meanings.fill_in(self._new.evaluate(spec_in(self._wanted[name])))
+        return any(not unknown for _, unknown in changed_paths(examined.declaration.wire, wire))
+
+    @staticmethod
+    def _identifying(examined: Examined) -> list[str | None]:
+        """The attributes that no two resources share."""
+        endings = ("Arn", "Id", "Name") if examined.kind.spec.unique_names else ("Arn", "Id")
+        attributes = examined.kind.attributes(examined.live) if examined.live else {}
+        return [None, *(attribute for attribute in attributes if attribute.endswith(endings))]
+
+    @property
+    def _stack_id(self) -> str:
+        """Before the first deploy, one that tells the engine the account and Region, and that no marker names."""
+        account = self._shared.surroundings.account
+        unmade = f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._name}/unmade"
+        return self._deployed.id if self._deployed else unmade
+
+    def _nested(self, name: str, before: Values, after: Values) -> StackPlanner | None:
+        child = self._deployed.children.get(name) if self._deployed else None
+        template = self._shared.artifact.nested_template(self._wanted[name].get("Properties", {}).get("TemplateURL"))
+        if template is None:
+            if child is None or not child.declarations or before.get("TemplateURL") != after.get("TemplateURL"):
+                return None
+            template = child.template
+        deployed, passed_before, given = deployed_parameters(child), before.get("Parameters", {}), {}
+        for key, value in after.get("Parameters", {}).items():
+            unchanged = key in deployed and is_known(value) and value == passed_before.get(key)
+            is_untold = is_symbolic(value) or deployed.get(key) == MASKED
+            given[key] = deployed[key] if unchanged and is_untold and not is_secret(value) else value
+        return StackPlanner(self._shared, child, template, f"{self._prefix}{name}/", given, passed_before)
+
+    def _removal(self, name: str) -> list[Entry]:
+        address, held = self._prefix + name, self._held[name]
+        before = self._old_settings(name)
+        retained = before.get("DeletionPolicy") in natives.RETAINING
+        if examined := self._shared.examined.get(address):
+            secret = {key for key, value in before.items() if is_secret(value)}
+            entries = [removals.removal(examined, retained=retained)]
+            self._shared.observed[address] = observations.of_resource(examined, None, entries, secret)
+            return entries
+        entries = [Entry(address, held.type, Action.RETAIN if retained else Action.DELETE, held.physical_id)]
+        if self._deployed and name in self._deployed.children and not retained:
+            child, passed_before = self._deployed.children[name], before.get("Parameters", {})
+            entries += StackPlanner(self._shared, child, {}, f"{address}/", {}, passed_before).entries()
+        return entries
+
+    def _old_settings(self, name: str) -> Values:
+        return _settings(self._old.evaluator, self._old.definition(name))
+
+    def _type(self, name: str) -> str:
+        return str(self._wanted[name]["Type"] if name in self._wanted else self._held[name].type)
+
+
+def _settings(evaluator: Evaluator, definition: Values) -> Values:
+    """What counts as a change of a resource. Metadata and DependsOn do not."""
+    policies = {name: definition.get(name, "Delete") for name in _POLICIES}
+    return dict(evaluator.evaluate({**definition.get("Properties", {}), **policies}))

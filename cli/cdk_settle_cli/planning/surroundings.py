@@ -1,0 +1,65 @@
+"""What a template can read outside its stack: exports, other stacks' outputs and the parameter store."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_handlers.engine.aws import every, ignoring
+from cdk_settle_handlers.engine.schema import UNKNOWN, Values
+
+from ..account import Account
+from ..stacks import outputs_of
+from .expressions import Missing
+
+# A deploy reads under CDK's role, which may see more than the operator does.
+_DENIED = "^AccessDenied"
+
+
+class Surroundings:
+    def __init__(self, account: Account) -> None:
+        self.account = account
+        self.read: dict[str, Any] = {}
+        """Each answer so far, by what it is the value of."""
+        self._outputs: dict[tuple[str, str], dict[str, str] | None] = {}
+
+    def export(self, name: str) -> Any:
+        return self._noted(f"export {name}", self._exports.get(name))
+
+    def stack_output(self, source: Values) -> Any:
+        """Unknown behind a role, which only CloudFormation may assume."""
+        region, stack, name = source.get("Region", self.account.region), source["StackName"], source["OutputName"]
+        if (region, stack) not in self._outputs and "RoleArn" not in source:
+            self._outputs[region, stack] = None
+            with ignoring(_DENIED):
+                self._outputs[region, stack] = outputs_of(self.account.stacks_in(region).describe(stack) or {})
+        outputs = None if "RoleArn" in source else self._outputs[region, stack]
+        subject = f"output {name} of stack {stack} in {region}"
+        return UNKNOWN if outputs is None else self._noted(subject, outputs.get(name))
+
+    def stored_parameter(self, name: str) -> Any:
+        subject = f"SSM parameter {name}"
+        if subject not in self.read:
+            self.read[subject] = UNKNOWN
+            with ignoring(f"^ParameterNotFound|{_DENIED}"):
+                self.read[subject] = self.account.aws.client("ssm").get_parameter(Name=name)["Parameter"]["Value"]
+        return self.read[subject]
+
+    def importers(self, export: str) -> list[str]:
+        with ignoring("is not imported by any stack"):
+            return sorted(every(self._cloudformation.list_imports, "Imports", "NextToken", ExportName=export))
+        return []
+
+    @cached_property
+    def _exports(self) -> dict[str, str]:
+        return {one["Name"]: one["Value"] for one in every(self._cloudformation.list_exports, "Exports", "NextToken")}
+
+    @property
+    def _cloudformation(self) -> Any:
+        return self.account.aws.client("cloudformation")
+
+    def _noted(self, subject: str, value: str | None) -> Any:
+        if value is None:
+            return Missing(f"it reads the {subject}, which does not exist. Deploy the stack that has it first.")
+        self.read[subject] = value
+        return value
