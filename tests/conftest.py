@@ -1,4 +1,8 @@
+import gc
 import os
+
+# botocore's and moto's models are millions of objects, which Python would otherwise scan again and again.
+gc.set_threshold(100_000)
 
 # Before anything starts Node or makes a client.
 os.environ["JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION"] = "20"

@@ -34,15 +34,21 @@ class Moto:
         self._described: dict[str, Doc] = {}
 
     def call(self, service: str, operation: str, params: Doc) -> Doc:
-        if service != "ec2" or not operation.startswith("Describe"):
+        if service == "ec2" and operation.startswith("Describe"):
+            # moto's EC2 is slow, and handlers ask it the same on every step.
+            key = repr((operation, params))
+            with _one_at_a_time:
+                if key not in self._described:
+                    self._described[key] = self._call(service, operation, params)
+                answer: Doc = clone(self._described[key])
+            return answer
+        with _one_at_a_time:
+            if service != "iam":  # Other services make network interfaces and instances.
+                self.ec2_may_change()
             return self._call(service, operation, params)
-        # moto's EC2 is slow, and handlers ask it the same on every step. Anything else that reaches moto ends this.
-        key = repr((operation, params))
-        if key not in self._described:
-            earlier = self._described
-            self._described = earlier | {key: self._call(service, operation, params)}
-        answer: Doc = clone(self._described[key])
-        return answer
+
+    def ec2_may_change(self) -> None:
+        self._described = {}
 
     def _call(self, service: str, operation: str, params: Doc) -> Doc:
         with self.installed():
@@ -59,7 +65,6 @@ class Moto:
     @contextmanager
     def installed(self) -> Iterator[None]:
         with _one_at_a_time:
-            self._described = {}
             outer = _swap(self._state)
             try:
                 yield

@@ -67,6 +67,7 @@ class MotoNeighbours:
     def authorize(self, rule: Rule) -> None:
         duplicate = import_module("moto.ec2.exceptions").InvalidPermissionDuplicateError
         with self._backend("ec2") as ec2, suppress(duplicate):
+            self._moto.ec2_may_change()
             add = ec2.authorize_security_group_egress if rule.egress else ec2.authorize_security_group_ingress
             add(rule.group, "tcp", *rule.ports, [], source_groups=[{"GroupId": rule.peer}])
 
