@@ -63,8 +63,8 @@ def test_a_name_may_be_shared_where_aws_allows_it():
 
 @pytest.mark.parametrize(
     ("kind", "adopt"),
-    [(ECS, "old"), (FARGATE, "arn:aws:batch:us-east-1:123456789012:compute-environment/old")],
-    ids=["ecs", "batch"],
+    [(ECS, "old"), (EMR, "old"), (FARGATE, "arn:aws:batch:us-east-1:123456789012:compute-environment/old")],
+    ids=["ecs", "emr", "batch"],
 )
 def test_adopting_under_another_name(kind, adopt):
     with pytest.raises(RuntimeError, match=f"App/It: adopt is '{adopt}' and {kind.name_prop} is 'new', but a name"):
@@ -72,3 +72,8 @@ def test_adopting_under_another_name(kind, adopt):
 
     assert ours(kind.named("old", adopt=adopt))
     assert ours(kind.named("new", adopt=Fn.import_value("Name")))
+
+
+@pytest.mark.parametrize("adopt", ["j-1AB", "arn:aws:elasticmapreduce:us-east-1:123456789012:cluster/j-1AB"])
+def test_an_emr_id_says_nothing_of_the_name(adopt):
+    assert ours(EMR.named("spark", adopt=adopt))

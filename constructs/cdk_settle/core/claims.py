@@ -15,9 +15,10 @@ from .tokens import is_token
 
 def name_problems(resource: CfnResource, spec: Spec, values: Values) -> Iterator[str]:
     name, adopt = values.get(spec.name_prop), values["adopt"]
-    adopted = adopt and adopt.rpartition("/")[2] if spec.unique_names else adopt
-    # Where names can be shared, `adopt` may be an id, which says nothing of the name.
-    if spec.unique_names and name and adopted and name != adopted and not (is_token(name) or is_token(adopt)):
+    adopted = adopt.rpartition("/")[2] if adopt and spec.is_id_or_arn(adopt) else adopt
+    # Where names can be shared, an id or an ARN says nothing of the name.
+    tells_name = adopt and not is_token(adopt) and (spec.unique_names or not spec.is_id_or_arn(adopt))
+    if tells_name and name not in (None, adopted) and not is_token(name):
         yield (
             f"adopt is {adopt!r} and {spec.name_prop} is {name!r}, but a name cannot change: make them agree, or "
             f"remove {spec.name_prop}"

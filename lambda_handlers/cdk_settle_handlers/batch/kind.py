@@ -31,7 +31,6 @@ _MISSING = r"compute-environment/.* does not exist"
 
 class ComputeEnvironmentKind(Kind):
     spec = SPEC
-    id_pattern = r"arn:[^:]+:batch:[^:]*:[^:]*:compute-environment/.+"
     poll_seconds = 2
     read_lag = 10
     passing = (

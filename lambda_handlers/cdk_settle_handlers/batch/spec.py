@@ -115,6 +115,7 @@ def restoring_needs_a_role(restore_service_role: bool, service_role: str | None)
 SPEC = Spec(
     type_name="Custom::SettleBatchComputeEnvironment",
     noun="Batch compute environment",
+    id_pattern=r"arn:[^:]+:batch:[^:]*:[^:]*:compute-environment/.+",
     name_prop="compute_environment_name",
     unique_names=True,
     props=(

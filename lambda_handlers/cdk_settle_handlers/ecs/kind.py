@@ -35,7 +35,6 @@ _NAMESPACE = "service_connect_namespace"
 
 class EcsClusterKind(Kind):
     spec = SPEC
-    id_pattern = r"arn:[^:]+:ecs:[^:]*:[^:]*:cluster/.+"
     poll_seconds = 1
     read_lag = 10
     passing = (

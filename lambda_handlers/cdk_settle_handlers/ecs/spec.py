@@ -81,6 +81,7 @@ def command_logs_have_a_destination(execute_command_configuration: Values) -> It
 SPEC = Spec(
     type_name="Custom::SettleEcsCluster",
     noun="ECS cluster",
+    id_pattern=r"arn:[^:]+:ecs:[^:]*:[^:]*:cluster/.+",
     name_prop="cluster_name",
     unique_names=True,
     props=(

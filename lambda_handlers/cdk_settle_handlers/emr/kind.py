@@ -41,7 +41,6 @@ _NORMAL_END = "ALL_STEPS_COMPLETED"
 
 class EmrClusterKind(Kind):
     spec = SPEC
-    id_pattern = r"j-[0-9A-Z]+"
     poll_seconds = 10
     read_lag = 60
     passing = (

@@ -86,6 +86,7 @@ def _fixed(name: str, kind: Any, default: Any = None, **more: Any) -> Prop:
 SPEC = Spec(
     type_name="Custom::SettleEmrCluster",
     noun="EMR cluster",
+    id_pattern=r"j-[0-9A-Z]+",
     name_prop="cluster_name",
     unique_names=False,
     props=(

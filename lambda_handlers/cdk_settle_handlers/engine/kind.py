@@ -70,7 +70,6 @@ class Kind(ABC):
     """One is made for each step, so it may cache what it reads."""
 
     spec: ClassVar[Spec]
-    id_pattern: ClassVar[str]
     poll_seconds: ClassVar[int]
     read_lag: ClassVar[int]
     """Seconds that a write may take to show in describe and list calls."""
@@ -86,11 +85,7 @@ class Kind(ABC):
 
     @classmethod
     def recognises(cls, physical_id: str) -> bool:
-        return bool(re.fullmatch(cls.id_pattern, physical_id))
-
-    @classmethod
-    def is_id_or_arn(cls, reference: str) -> bool:
-        return cls.recognises(reference) or reference.startswith("arn:")
+        return bool(re.fullmatch(cls.spec.id_pattern, physical_id))
 
     @property
     def fixed_name(self) -> str | None:

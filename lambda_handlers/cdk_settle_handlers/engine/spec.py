@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,6 +67,7 @@ def rule(check: Callable[..., Iterator[str]]) -> Rule:
 class Spec:
     type_name: str
     noun: str
+    id_pattern: str
     name_prop: str
     unique_names: bool
     """Whether AWS allows only one live resource of a name."""
@@ -75,6 +77,9 @@ class Spec:
     @cached_property
     def by_name(self) -> Mapping[str, Prop]:
         return {prop.name: prop for prop in self.props}
+
+    def is_id_or_arn(self, reference: str) -> bool:
+        return bool(re.fullmatch(self.id_pattern, reference)) or reference.startswith("arn:")
 
     def encode(self, values: Values) -> dict[str, Any]:
         return {FORMAT_KEY: FORMAT_VERSION, **encode_fields(self.props, values)}

@@ -66,7 +66,7 @@ def leftovers(kind: Kind, request_ids: Sequence[str]) -> list[Live]:
     names = {values[kind.spec.name_prop] for values in declarations}.union(adoptees)
     found = kind.owned(lambda name: name in names or name.startswith(owner.name_prefix))
     # An id says nothing of the name. A reference that is refused adopted nothing.
-    for reference in filter(kind.is_id_or_arn, adoptees):
+    for reference in filter(kind.spec.is_id_or_arn, adoptees):
         with suppress(Refused):
             found += filter(None, [find_adoptee(kind, reference)])
     return [

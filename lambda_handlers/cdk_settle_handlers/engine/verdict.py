@@ -90,7 +90,7 @@ def find_adoptee(kind: Kind, reference: str) -> Live | None:
     place = kind.request.owner.stack_id.split(":")[3:5]
     if reference.startswith("arn:") and reference.split(":")[3:5] != place:
         raise Refused(f"adopt is {reference!r}, but must be in this stack's Region and account, {' and '.join(place)}.")
-    candidates = [kind.observe(reference)] if kind.is_id_or_arn(reference) else [*kind.named(reference)]
+    candidates = [kind.observe(reference)] if kind.spec.is_id_or_arn(reference) else [*kind.named(reference)]
     found = [live for live in candidates if live and not live.is_leaving]
     if len(found) > 1:
         ids = ", ".join(live.id for live in found)
