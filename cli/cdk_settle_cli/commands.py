@@ -107,7 +107,7 @@ class Commands:
         with self._assembly(app or str(saved.assembly_folder), context, account.region, keep=False) as folder:
             artifact = StackArtifact.find(folder, plan.stack_path)
             toolkit = Toolkit(self._profile, account.region)
-            deploy = partial(toolkit.deploy, folder, artifact.path, force=applying.must_force(plan, artifact))
+            deploy = partial(toolkit.deploy, folder, artifact.path)
             applied = applying.apply(account, plan, artifact, deploy, self._terminal.progress)
         self._terminal.result({"stack": plan.stack, "applied": not applied.objections, **asdict(applied)})
         if applied.objections:

@@ -37,11 +37,10 @@ class Toolkit:
         if result.returncode:
             raise CommandError(f"the app did not synthesize: {_cause(result.stdout)}. `cdk synth` shows the rest.")
 
-    def deploy(self, folder: Path, stack: str, *, force: bool) -> None:
+    def deploy(self, folder: Path, stack: str) -> None:
         """Deploy this stack of this assembly, and no other. The saved plan was the approval."""
         pattern = re.sub(r"[][*?!+@(){}|\\]", r"\\\g<0>", stack)
         command = self._command("deploy", pattern, f"--app={folder}", "--exclusively", "--require-approval=never")
-        command += ["--force"] if force else []
         # Standard output is kept for the command's own result.
         status = subprocess.run(command, env=self._environment, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode
         if status:

@@ -277,3 +277,12 @@ def test_a_stack_that_waits_for_a_rollback_is_refused(cloud, stack, plan):
     (refusal,) = plan(ecs_cluster()).refusals
 
     assert "cdk rollback" in refusal.reason
+
+
+def test_a_first_plan_that_is_applied_twice_has_one_objection(account, stack, plan, assemble):
+    approved = plan(ecs_cluster())
+    stack.create(ecs_cluster())
+
+    applied = applying.apply(account, approved, assemble(ecs_cluster()), lambda: pytest.fail("it deployed"))
+
+    assert applied.objections == [f'stack App: id was unset, and is now "{stack.stack_id}"']

@@ -3,8 +3,10 @@
 import pytest
 from aws_cdk import CfnParameter, Fn
 
+from cdk_settle_cli.errors import CommandError
 from cdk_settle_cli.planning import applying
 from rehearsal.cloudformation.template import Template
+from tests.support.stacks import user_tags
 from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster
 
 WEAK = {"Fn::GetStackOutput": {"StackName": "Base", "OutputName": "Colour"}}
@@ -47,19 +49,41 @@ def test_an_export_is_read(publish, stack, plan):
 
 
 @pytest.mark.parametrize("prefix", ["", "web-"], ids=["whole", "joined"])
-def test_a_weak_reference_that_has_moved_is_a_change(publish, stack, plan, assemble, prefix):
+def test_a_weak_reference_that_has_moved_is_a_change(publish, stack, plan, prefix):
     template = ecs_cluster(cluster_name=prefix + weak())
     publish("blue")
     stack.create(template)
     assert plan(template).changes == []
-    assert not applying.must_force(plan(template), assemble(template))
     publish("green")
 
     planned = plan(template)
 
     assert changes(planned) == [(LOGICAL_ID, "replace", [("cluster_name", f"{prefix}blue", f"{prefix}green")])]
-    assert applying.must_force(planned, assemble(template))
     assert stack.update(template).name == f"{prefix}green"
+
+
+def test_apply_does_not_claim_success_when_cdk_skips_the_deploy(cloud, publish, account, stack, plan, assemble):
+    template = ecs_cluster(tags={"team": weak()})
+    publish("blue")
+    made = stack.create(template)
+    publish("green")
+    approved = plan(template)
+
+    with pytest.raises(CommandError, match=f"did not change {LOGICAL_ID}.*settle:reconcile"):
+        applying.apply(account, approved, assemble(template), lambda: None)
+    applied = applying.apply(account, approved, assemble(template), lambda: stack.update(template))
+
+    assert (applied.objections, user_tags(cloud, made.arn)) == ([], {"team": "green"})
+
+
+def test_a_move_shows_even_if_metadata_already_has_the_new_value(publish, stack, plan):
+    template = ecs_cluster(cluster_name=weak())
+    publish("blue")
+    stack.create(template)
+    publish("green")
+    stack.resources[LOGICAL_ID].metadata["cdk-settle:spec"]["ClusterName"] = "green"
+
+    assert changes(plan(template)) == [(LOGICAL_ID, "replace", [("cluster_name", "blue", "green")])]
 
 
 def test_weakening_a_reference_is_no_change(publish, stack, plan):

@@ -10,6 +10,7 @@ from .. import drift
 from ..account import Account
 from ..drift import Finding
 from ..driver import Progress, silently
+from ..errors import CommandError
 from ..mending import mend
 from ..stacks import DeployedStack
 from . import staleness
@@ -17,6 +18,8 @@ from .assembly import StackArtifact
 from .digests import digest
 from .model import Action, Plan
 from .planner import make_plan
+
+_CERTAIN = (Action.CREATE, Action.UPDATE, Action.REPLACE)
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,22 @@ def apply(
         return Applied(mended=mended)
     report = drift.survey(account, stack)
     mended += mend(account, report, progress, approved=drifted)
+    _check_it_was_not_skipped(account, approved, artifact)
     return Applied(mended=mended, remaining=[finding for finding in report.findings if finding not in mended])
 
 
-def must_force(approved: Plan, artifact: StackArtifact) -> bool:
-    """`cdk` skips a template that is as deployed, though a weak reference in it may have moved."""
-    deployed = approved.observed.get(f"stack {approved.stack}", {}).get("template")
-    needs_deploy = any(entry.action not in (Action.MEND, Action.DRIFT) for entry in approved.changes)
-    return needs_deploy and deployed == digest(artifact.template)
+def _check_it_was_not_skipped(account: Account, approved: Plan, artifact: StackArtifact) -> None:
+    """A template that is as deployed may be skipped, though a weak reference in it has moved."""
+
+    def certain(plan: Plan) -> list[str]:
+        return [entry.address for entry in plan.changes if entry.action in _CERTAIN]
+
+    was_unchanged = approved.observed.get(f"stack {approved.stack}", {}).get("template") == digest(artifact.template)
+    if was_unchanged and certain(approved) and (left := certain(make_plan(account, artifact))):
+        raise CommandError(
+            f"the deploy did not change {', '.join(left)}, since the template is as it was. "
+            "Plan again with `-c settle:reconcile=<a new value>`."
+        )
 
 
 def _objections(account: Account, approved: Plan, artifact: StackArtifact) -> list[str]:

@@ -13,6 +13,7 @@ from ..errors import CommandError
 from ..values import stringified
 from .symbols import FRESH, is_fresh, is_symbolic, symbol
 
+WEAK_REFERENCE = "Fn::GetStackOutput"
 _NO_VALUE = object()
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
@@ -100,7 +101,7 @@ class Evaluator:
                     return text.split(separator)
                 case "Fn::ImportValue", str(name):
                     return self._found(self._references.export(name))
-                case "Fn::GetStackOutput", {"StackName": str(), "OutputName": str()}:
+                case _, {"StackName": str(), "OutputName": str()} if function == WEAK_REFERENCE:
                     return self._found(self._references.stack_output(argument))
                 case "Fn::FindInMap", [str(name), str(first), str(second), *options]:
                     default = options[0].get("DefaultValue", UNKNOWN) if options else UNKNOWN

@@ -112,7 +112,10 @@ class Proposal:
 
     def _replacement(self, action: Action, changed: Sequence[Difference], forcing: Sequence[str]) -> Entry:
         reason = next((entry.reason for entry in self._leaving), None)
-        return self._entry(action, changed, forcing=list(forcing), reason=reason)
+        shown = {one.path for one in changed}
+        mismatches = (finding for finding in self._findings if finding.problem is Problem.CREATE_ONLY)
+        unchanged = [one for finding in mismatches for one in finding.differences if one.path not in shown]
+        return self._entry(action, [*changed, *unchanged], forcing=list(forcing), reason=reason)
 
     @property
     def _leaving(self) -> list[Entry]:

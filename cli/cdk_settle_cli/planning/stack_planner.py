@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,13 +14,13 @@ from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
 from cdk_settle_handlers.kinds import TYPE_NAMES
 
 from ..difference import Difference
-from ..drift import Examined
+from ..drift import Examined, Problem
 from ..errors import CommandError
 from ..stacks import NESTED_STACK, DeployedStack
 from . import exports, natives, observations, removals, settled
 from .as_deployed import AsDeployed, deployed_parameters, spec_in
 from .assembly import StackArtifact
-from .expressions import Evaluator, changed_paths
+from .expressions import WEAK_REFERENCE, Evaluator, changed_paths
 from .model import Action, Entry
 from .references import MASKED, StackReferences
 from .surroundings import Surroundings
@@ -200,7 +201,11 @@ class StackPlanner:
 
     def _resolves_otherwise(self, name: str, examined: Examined) -> bool:
         """The deployed template does not tell everything: what a weak reference gave, or text outside ASCII."""
-        wire = self._shared.meanings.fill_in(self._new.evaluate(spec_in(self._wanted[name])))
+        spec = spec_in(self._wanted[name])
+        # AWS does not say when Metadata is resolved. If that is as it is read, only the live resource shows the move.
+        if WEAK_REFERENCE in json.dumps(spec) and any(one.problem is Problem.CREATE_ONLY for one in examined.findings):
+            return True
+        wire = self._shared.meanings.fill_in(self._new.evaluate(spec))
         return any(not unknown for _, unknown in changed_paths(examined.declaration.wire, wire))
 
     @staticmethod

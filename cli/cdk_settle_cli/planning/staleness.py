@@ -14,10 +14,10 @@ from .model import Plan
 
 
 def differences(approved: Plan, current: Plan) -> list[str]:
-    found = [
-        *compare(f"stack {approved.stack}", {"id": approved.stack_id}, {"id": current.stack_id}),
-        *compare("the assembly", approved.assembly, current.assembly),
-    ]
+    if approved.stack_id != current.stack_id:
+        # Everything in it would be listed too.
+        return list(compare(f"stack {approved.stack}", {"id": approved.stack_id}, {"id": current.stack_id}))
+    found = list(compare("the assembly", approved.assembly, current.assembly))
     # A subject that only one side has follows from a difference in the assembly or the stack.
     for subject in (one for one in approved.observed if one in current.observed):
         found += _compare_facts(subject, approved.observed[subject], current.observed[subject])
