@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import chain
 from typing import Any
 
 from cdk_settle_handlers.engine import markers
@@ -227,5 +229,8 @@ def _name_in_app(declaration: Declaration) -> str:
     """`cdk` selects a stack by its construct path, which differs from its name in a Stage or with `stack_name`."""
     name = Owner(declaration.stack.root_id, "").stack_name
     ids = declaration.construct_path.split("/")
-    paths = (ids[:length] for length in range(1, len(ids)))
-    return next(("/".join(path) for path in paths if "-".join(path) == name), ids[0] or name)
+    lengths = range(1, len(ids))
+    by_name = (length for length in lengths if "-".join(ids[:length]) == name)
+    # A logical id begins with the id of the construct that stands directly in the stack.
+    by_address = (length for length in lengths if declaration.address.startswith(re.sub(r"[\W_]", "", ids[length])))
+    return "/".join(ids[: next(chain(by_name, by_address), 1)]) or name

@@ -200,3 +200,13 @@ def test_an_adoption_by_dynamic_reference_is_not_drift(cloud, account, stack):
     stack.resources[LOGICAL_ID].metadata["cdk-settle:spec"]["Adopt"] = "{{resolve:ssm:name}}"
 
     assert found(account) == []
+
+
+@pytest.mark.parametrize("stack_path", ["App", "Renamed", "Prod/Renamed"])
+def test_the_deploy_that_is_named_selects_the_stack_by_its_path(cloud, account, stack, stack_path):
+    cloud.ecs.delete_cluster(cluster=stack.create(ecs_cluster()).arn)
+    stack.resources[LOGICAL_ID].metadata["aws:cdk:path"] = f"{stack_path}/It/Resource"
+
+    (finding,) = drift.detect(account, "App").findings
+
+    assert finding.command.startswith(f"cdk deploy {stack_path} -c ")
