@@ -25,6 +25,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
     try:
+        if sys.stdout is None:
+            raise CommandError("standard output is closed. Send it to /dev/null instead.")
         with command.make_context("cdk-settle", list(sys.argv[1:] if arguments is None else arguments)) as context:
             return int(command.invoke(context))
     except typer.Exit as early:

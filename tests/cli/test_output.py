@@ -105,6 +105,13 @@ def test_a_narrow_encoding_gets_escapes(monkeypatch):
     assert pipe.buffer.getvalue() == b"caf\\xe9\n"
 
 
+def test_a_closed_standard_output_is_named(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+
+    assert main.run(["list"]) == 1
+    assert capsys.readouterr().err == "cdk-settle: standard output is closed. Send it to /dev/null instead.\n"
+
+
 def test_help_imports_nothing_slow():
     script = "import sys; from cdk_settle_cli.main import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
 

@@ -5,7 +5,6 @@ from aws_cdk import CfnParameter, Fn
 
 from cdk_settle_cli.errors import CommandError
 from cdk_settle_cli.planning import applying
-from rehearsal.cloudformation.template import Template
 from tests.support.stacks import user_tags
 from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster
 
@@ -13,16 +12,8 @@ WEAK = {"Fn::GetStackOutput": {"StackName": "Base", "OutputName": "Colour"}}
 
 
 @pytest.fixture
-def publish(world, monkeypatch):
-    """Deploys the stack Base with this value, and teaches the rehearsal Fn::GetStackOutput."""
-    call = Template._call
-
-    def with_weak_references(template, name, argument):
-        if name == "Fn::GetStackOutput":
-            return world.stacks[argument["StackName"]].outputs[argument["OutputName"]]
-        return call(template, name, argument)
-
-    monkeypatch.setattr(Template, "_call", with_weak_references)
+def publish(world):
+    """Deploys the stack Base with this value."""
     base = world.stack("Base")
 
     def deploy(colour):

@@ -95,6 +95,8 @@ class Template:
                 return self.body["Mappings"][mapping][first][second]
             case "Fn::ImportValue", str():
                 return self._import(argument)
+            case "Fn::GetStackOutput", {"StackName": stack, "OutputName": output}:
+                return self._output(stack, output)
         raise ResourceFailed(f"Template error: cannot evaluate {name} of {argument!r}")
 
     def _ref(self, name: str) -> Any:
@@ -134,6 +136,12 @@ class Template:
                 self.imports.add(name)
                 return stack.exports[name]
         raise ResourceFailed(f"No export named {name} found")
+
+    def _output(self, stack_name: str, name: str) -> Any:
+        stack = self._stack.world.stacks.get(stack_name)
+        if stack is None or name not in stack.outputs:
+            raise ResourceFailed(f"Output {name} was not found in stack {stack_name}")
+        return stack.outputs[name]
 
     def _pseudo_parameters(self) -> Json:
         world = self._stack.world
