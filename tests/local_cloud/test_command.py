@@ -1,14 +1,18 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
 from local_cloud import LocalCloud, LocalCloudError
+from local_cloud import __main__ as launcher
 from local_cloud.environment import PROJECT
 from local_cloud.keeper import processes_of
 
@@ -31,6 +35,7 @@ CALLER_SETTINGS = (
 
 def test_the_command_runs_in_the_callers_folder_on_a_cloud_of_its_own(running_cloud, tmp_path):
     caller = os.environ | dict.fromkeys(CALLER_SETTINGS.split(), "of-the-caller") | {"OTHER": "passed on"}
+    caller["TMPDIR"] = "."
 
     result = subprocess.run(
         [LAUNCHER, "python", "-c", REPORT], cwd=tmp_path, env=caller, capture_output=True, text=True
@@ -43,6 +48,7 @@ def test_the_command_runs_in_the_callers_folder_on_a_cloud_of_its_own(running_cl
     assert "of-the-caller" not in result.stdout
     assert running_cloud.client("ecs").describe_clusters(clusters=["mine"])["clusters"] == []
     folder = Path(report["env"]["LOCAL_CLOUD_FOLDER"])
+    assert folder.parent == tmp_path
     assert (processes_of(folder), folder.exists()) == (set(), False)
 
 
@@ -62,16 +68,56 @@ def test_cdk_ignores_the_profile_and_proxy_in_the_callers_home(running_cloud, tm
 def test_no_process_outlives_the_launcher(number, status):
     script = 'sleep 600 & echo "$LOCAL_CLOUD_FOLDER"; wait'
     command = [LAUNCHER, "--no-bootstrap", "sh", "-c", script]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as launcher:
-        folder = Path(launcher.stdout.readline().strip())
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        folder = Path(process.stdout.readline().strip())
         running = processes_of(folder)
-        launcher.send_signal(number)
+        process.send_signal(number)
 
     deadline = time.monotonic() + 10
     while (processes_of(folder) or folder.exists()) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert len(running) >= 4  # The keeper, two servers and the command.
-    assert (launcher.returncode, processes_of(folder), folder.exists()) == (status, set(), False)
+    assert (process.returncode, processes_of(folder), folder.exists()) == (status, set(), False)
+
+
+def test_a_deaf_command_with_an_empty_environment_is_ended_too(monkeypatch):
+    def wait_and_be_stopped(command, timeout=None):
+        if timeout is not None:
+            raise subprocess.TimeoutExpired(command.args, timeout)
+        started.append(command)
+        raise launcher.Stopped(signal.SIGCONT)  # Which `sleep` survives.
+
+    started = []
+    with monkeypatch.context() as patch:
+        patch.setattr(launcher, "in_foreground", lambda: False)
+        patch.setattr(subprocess.Popen, "wait", wait_and_be_stopped)
+        with pytest.raises(launcher.Stopped):
+            launcher.run([shutil.which("sleep"), "10"], {})
+
+    assert started[0].wait() == -signal.SIGKILL
+
+
+def test_an_interrupted_start_leaves_no_folder(monkeypatch, tmp_path):
+    def interrupt(site):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr("local_cloud.certificate.write_certificate", interrupt)
+
+    with pytest.raises(KeyboardInterrupt), LocalCloud():
+        pass
+
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_keeper_that_dies_ends_the_start_at_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+
+    with pytest.raises(LocalCloudError, match="A server of the cloud stopped"), LocalCloud(bootstrap=False):
+        pass
+
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,9 @@ def run(arguments: list[str], env: dict[str, str]) -> int:
         with contextlib.suppress(subprocess.TimeoutExpired):
             command.wait(GRACE_SECONDS)
         raise
+    finally:
+        # The keeper would miss a command that has cleared its environment.
+        command.kill()
     return status if status >= 0 else SIGNALLED - status
 
 

@@ -1,6 +1,7 @@
 """Starts a local cloud and works with it from Python."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -38,6 +39,7 @@ class LocalCloud:
     def __init__(self, *, bootstrap: bool = True) -> None:
         self._wants_bootstrap = bootstrap
         self._keeper: subprocess.Popen[bytes] | None = None
+        self._own_folder: Path | None = None
         self._running: tuple[Site, Connection] | None = None
 
     @classmethod
@@ -60,9 +62,13 @@ class LocalCloud:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        if self._keeper is not None:
-            keeper, self._keeper, self._running = self._keeper, None, None
+        keeper, self._keeper = self._keeper, None
+        if keeper is not None:
             keeper.communicate()
+        if self._own_folder is not None:
+            # The keeper removes it too, but may not have got that far, or been started.
+            shutil.rmtree(self._own_folder, ignore_errors=True)
+            self._own_folder = self._running = None
 
     @property
     def env(self) -> dict[str, str]:
@@ -148,7 +154,7 @@ class LocalCloud:
         from local_cloud.certificate import write_certificate
 
         gateway_port, strict_port = _free_ports()
-        folder = Path(tempfile.mkdtemp(prefix="local-cloud-"))
+        folder = self._own_folder = Path(tempfile.mkdtemp(prefix="local-cloud-")).absolute()
         site = Site(folder, f"https://{LOOPBACK}:{gateway_port}", f"http://{LOOPBACK}:{strict_port}")
         self._running = site, Connection(site)
         site.kill_orders.mkdir()
@@ -188,7 +194,7 @@ class LocalCloud:
     def _wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_TIMEOUT_SECONDS
         while not ready():
-            if self._site.death_notice.exists():
+            if self._site.death_notice.exists() or (self._keeper and self._keeper.poll() is not None):
                 raise LocalCloudError(f"A server of the cloud stopped.\n{self.logs()}")
             if time.monotonic() > deadline:
                 raise LocalCloudError(f"The cloud did not start in {START_TIMEOUT_SECONDS} s.\n{self.logs()}")
