@@ -8,7 +8,6 @@ CLUSTER_NAME, EMR_NAME = "fargate-estate", "spark"
 APPLICATIONS = ("Hadoop", "Spark")
 STRATEGY = (("FARGATE", 50, 20), ("FARGATE_SPOT", 50, 0))
 """The example's capacity providers, with their weights and bases."""
-SWITCHES = ("adoption", "replacement", "draining", "lifting_protection", "restoring_roles")
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Estate:
     failing_sibling: bool = False
     retain_cluster: bool = False
     protected: bool = False
-    restorable_environment: bool = False
+    forceful_environment: bool = False
     strict_but_for: tuple[str, ...] | None = None
     """With a StrictProfile that allows only these."""
 

@@ -25,10 +25,13 @@ _LISTINGS = {
     "security group": ("ec2", "describe_security_groups", "SecurityGroups[].GroupId"),
     "security group rule": ("ec2", "describe_security_group_rules", "SecurityGroupRules[].SecurityGroupRuleId"),
     "network interface": ("ec2", "describe_network_interfaces", "NetworkInterfaces[].NetworkInterfaceId"),
+    "instance": ("ec2", "describe_instances", "Reservations[].Instances[] | [?State.Name != 'terminated'].InstanceId"),
+    "volume": ("ec2", "describe_volumes", "Volumes[].VolumeId"),
     "launch template": ("ec2", "describe_launch_templates", "LaunchTemplates[].LaunchTemplateId"),
     "load balancer": ("elbv2", "describe_load_balancers", "LoadBalancers[].LoadBalancerArn"),
     "target group": ("elbv2", "describe_target_groups", "TargetGroups[].TargetGroupArn"),
     "namespace": ("servicediscovery", "list_namespaces", "Namespaces[].Id"),
+    "Cloud Map service": ("servicediscovery", "list_services", "Services[].Id"),
     "role": ("iam", "list_roles", "Roles[].RoleName"),
     "instance profile": ("iam", "list_instance_profiles", "InstanceProfiles[].InstanceProfileName"),
     "log group": ("logs", "describe_log_groups", "logGroups[].logGroupName"),
@@ -41,6 +44,8 @@ _LISTINGS = {
     "ECS cluster": ("ecs", "list_clusters", "clusterArns"),
     "task definition": ("ecs", "list_task_definitions", "taskDefinitionArns"),
     "job queue": ("batch", "describe_job_queues", "jobQueues[?status != 'DELETED'].jobQueueArn"),
+    "job definition": ("batch", "describe_job_definitions", "jobDefinitions[?status == 'ACTIVE'].jobDefinitionArn"),
+    "security configuration": ("emr", "list_security_configurations", "SecurityConfigurations[].Name"),
 }
 _LIVE = {"batch": "compute environment", "emr": "EMR cluster"}
 

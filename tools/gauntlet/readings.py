@@ -29,8 +29,8 @@ class Resource:
         return self.tags.get("settle:logical-id", "")[:-_PATH_HASH] or None
 
     @property
-    def stack(self) -> str | None:
-        return self.tags["settle:stack"].split("/")[1] if "settle:stack" in self.tags else None
+    def description(self) -> Document:
+        return {"status": self.state, "tags": self.tags, **self.settings}
 
 
 def every(cloud: LocalCloud, service: str, method: str, expression: str, **arguments: Any) -> list[Any]:
@@ -45,13 +45,13 @@ def live(cloud: LocalCloud) -> dict[str, Resource]:
     of_batch = {one.get("ecsClusterArn") for one in environments}
     clusters = [arn for arn in every(cloud, "ecs", "list_clusters", "clusterArns") if arn not in of_batch]
     running = every(cloud, "emr", "list_clusters", "Clusters[?!starts_with(Status.State, 'TERMINATED')].Id")
-    found = [*_ecs_clusters(cloud, clusters), *map(_environment, environments), *(_emr(cloud, id) for id in running)]
+    found = [*ecs_clusters(cloud, clusters), *map(_environment, environments), *(_emr(cloud, id) for id in running)]
     return {one.id: one for one in found}
 
 
 def snapshot(cloud: LocalCloud) -> dict[str, Document]:
     """`live`, in a form whose differences can be shown by path."""
-    return {one.id: {"status": one.state, "tags": one.tags, **one.settings} for one in live(cloud).values()}
+    return {one.id: one.description for one in live(cloud).values()}
 
 
 def claimants(cloud: LocalCloud) -> dict[str, list[str]]:
@@ -91,12 +91,23 @@ def physical_id(ids: Mapping[str, str], address: str) -> str:
     return found
 
 
-def stack_status(cloud: LocalCloud, stack: str = ESTATE) -> str | None:
-    statuses = every(cloud, "cloudformation", "describe_stacks", f"Stacks[?StackName == '{stack}'].StackStatus")
-    return statuses[0] if statuses else None
+def describe_stack(cloud: LocalCloud, stack: str = ESTATE) -> Document:
+    """Empty if there is none."""
+    found = every(cloud, "cloudformation", "describe_stacks", f"Stacks[?StackName == '{stack}']")
+    return found[0] if found else {}
 
 
-def _ecs_clusters(cloud: LocalCloud, arns: list[str]) -> Iterator[Resource]:
+def deaths(cloud: LocalCloud) -> int:
+    """How many invocations have been killed, by the histories of the waiters."""
+    killed = "events[?taskFailedEventDetails.error == 'Runtime.ExitError']"
+    return sum(
+        len(every(cloud, "stepfunctions", "get_execution_history", killed, executionArn=one["executionArn"]))
+        for machine in every(cloud, "stepfunctions", "list_state_machines", "stateMachines[].stateMachineArn")
+        for one in every(cloud, "stepfunctions", "list_executions", "executions", stateMachineArn=machine)
+    )
+
+
+def ecs_clusters(cloud: LocalCloud, arns: list[str]) -> Iterator[Resource]:
     include = ["TAGS", "SETTINGS", "CONFIGURATIONS"]
     for one in cloud.client("ecs").describe_clusters(clusters=arns, include=include)["clusters"] if arns else ():
         tags = {tag["key"]: tag["value"] for tag in one.pop("tags", [])}

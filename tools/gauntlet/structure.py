@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from gauntlet.inventory import Item
-from gauntlet.readings import MARKERS, every, live, physical_ids
+from gauntlet.readings import MARKERS, ecs_clusters, every, live, physical_ids
 from local_cloud import LocalCloud
 
 LISTED_DIFFERENCES = "generated ids, names and addresses, times, and CloudFormation's own tags"
@@ -78,8 +78,11 @@ def _description(cloud: LocalCloud, item: Item) -> Any:
                 else ("describe_scaling_policies", f"ScalingPolicies[?PolicyARN == '{item.id}']")
             )
             return every(cloud, "application-autoscaling", method, found, ServiceNamespace="ecs")
-    resource = live(cloud).get(item.id)
-    return resource and {"status": resource.state, "tags": resource.tags, **resource.settings}
+        case "ECS cluster":
+            return [one.description for one in ecs_clusters(cloud, [item.id])]
+        case "compute environment" | "EMR cluster":
+            return live(cloud)[item.id].description
+    raise NotImplementedError(f"{item} cannot be compared: add its kind to _DESCRIPTIONS")
 
 
 def _renamer(cloud: LocalCloud) -> Callable[[str], str]:

@@ -1,7 +1,7 @@
 """What has happened since some moment: the calls to ECS, Batch and EMR, and a stack's events."""
 
 from gauntlet.blueprints import ESTATE
-from gauntlet.readings import Document, every, stack_status
+from gauntlet.readings import Document, describe_stack, every
 from local_cloud import LocalCloud
 
 CREATES = {"ecs": "CreateCluster", "batch": "CreateComputeEnvironment", "emr": "RunJobFlow"}
@@ -15,36 +15,39 @@ class Watch:
         self._stack_id: str | None = None
         self._earlier_events = {event["EventId"] for event in self._all_events()}
 
-    def calls(self) -> list[Document]:
-        return self._cloud.calls(self._earlier_calls)
+    def calls(self, about: str = "") -> list[Document]:
+        """`about` is an id that the parameters must hold, in full or, for an ARN, as its name."""
+        spellings = (repr(about), repr(about.rpartition("/")[2]))
+        calls = self._cloud.calls(self._earlier_calls)
+        return [call for call in calls if not about or any(one in repr(call["params"]) for one in spellings)]
+
+    def looks(self, *, at: str = "") -> list[Document]:
+        """The reads of the handlers and of `cdk-settle`, without those of a stage or of a native resource."""
+        return [call for call in self.calls(at) if not call["is_write"] and "cdk-settle" in call["user_agent"]]
 
     def writes(self, *, to: str = "") -> list[Document]:
-        """Every attempt, refused or not. `to` is an id that its parameters must hold."""
-        return [call for call in self.calls() if call["is_write"] and to in str(call["params"])]
+        """Every attempt, refused or not."""
+        return [call for call in self.calls(to) if call["is_write"]]
 
     def written(self, *, to: str = "") -> list[str]:
         return [call["operation"] for call in self.writes(to=to)]
 
     def events(self, status: str = "") -> list[Document]:
-        """Those of the stack's resources whose status ends like this."""
+        """Those of the stack and its resources whose status ends like this."""
         return [
             event
             for event in self._all_events()
-            if event["EventId"] not in self._earlier_events
-            and event["LogicalResourceId"] != self._stack
-            and event["ResourceStatus"].endswith(status)
+            if event["EventId"] not in self._earlier_events and event["ResourceStatus"].endswith(status)
         ]
 
     def failures(self) -> dict[str, str]:
-        """The reasons, by logical id."""
-        return {event["LogicalResourceId"]: event["ResourceStatusReason"] for event in self.events("_FAILED")}
+        """The reasons of the resources that failed, by logical id."""
+        failed = (event for event in self.events("_FAILED") if event["LogicalResourceId"] != self._stack)
+        return {event["LogicalResourceId"]: event["ResourceStatusReason"] for event in failed}
 
     def _all_events(self) -> list[Document]:
         # A deleted stack answers only to its id.
-        if self._stack_id is None and stack_status(self._cloud, self._stack):
-            (self._stack_id,) = every(
-                self._cloud, "cloudformation", "describe_stacks", "Stacks[].StackId", StackName=self._stack
-            )
+        self._stack_id = self._stack_id or describe_stack(self._cloud, self._stack).get("StackId")
         if self._stack_id is None:
             return []
         return every(self._cloud, "cloudformation", "describe_stack_events", "StackEvents", StackName=self._stack_id)

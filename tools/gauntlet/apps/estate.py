@@ -27,13 +27,14 @@ class EstateStack(FargateEstate):
         self._add_analytics()
         for index in range(estate.workers):
             name = f"worker-{estate.generation}" if index == 0 and estate.generation else None
-            EcsCluster(self, f"Worker{index}", cluster_name=name)
+            # With a capacity provider, a new cluster is PROVISIONING at first.
+            EcsCluster(self, f"Worker{index}", cluster_name=name, capacity_providers=None if index else ["FARGATE"])
         if estate.reports:
             self._add_reports(Construct(self, "Reports"))
         if estate.adoption:
             add_adopters(Construct(self, "Guest"), estate.adoption)
-        if estate.restorable_environment:
-            BatchUnmanagedEnvironment(self, "Restorable", restore_service_role=True)
+        if estate.forceful_environment:
+            BatchUnmanagedEnvironment(self, "Forceful", restore_service_role=True, delete_job_queues=True)
         if estate.failing_sibling:
             self._add_failing_sibling()
         if estate.strict_but_for is not None:

@@ -16,5 +16,6 @@ def add_lenient_moves(stack: Stack, lenient: Lenient) -> None:
         "lifting_protection": EmrCluster(stack, "Protected", release_label="emr-7.5.0", termination_protected=True),
         "restoring_roles": BatchUnmanagedEnvironment(stack, "Roleless", service_role=role, restore_service_role=True),
     }
-    for switch, construct in moves.items():
+    queue_taker = BatchUnmanagedEnvironment(stack, "QueueTaker", delete_job_queues=True)
+    for switch, construct in (*moves.items(), ("draining", queue_taker)):
         StrictProfile(**{f"allow_{switch}": True}).apply_to(construct)

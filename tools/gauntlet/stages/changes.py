@@ -1,6 +1,7 @@
 """Constructs come and go, and their neighbours stay as they are."""
 
 from gauntlet import inventory, readings
+from gauntlet.inventory import Item
 from gauntlet.stage import expect, require, stage
 from gauntlet.stages.claims import estate_items, expect_empty_plan
 from gauntlet.trial import Trial
@@ -50,18 +51,19 @@ def remove_block(trial: Trial) -> str:
 def change_count(trial: Trial) -> str:
     cloud, estate = trial.cloud, trial.estate(workers=2)
     first, second, spark = (readings.at(cloud, address) for address in ("Worker0", "Worker1", "Spark"))
-    two, watch = readings.snapshot(cloud), Watch(cloud)
+    two, items, watch = readings.snapshot(cloud), estate_items(trial), Watch(cloud)
 
     trial.deploy(estate.but(workers=1))
     one = readings.snapshot(cloud)
     expect("Only the last member goes", readings.changed(two, one), {first.id if trial.planted else second.id})
-    expect("It is gone", second.id in one, False)
+    expect("Nothing else comes or goes", estate_items(trial), items - {Item("ECS cluster", second.id)})
 
     trial.deploy(estate)
     returned, two_again = readings.at(cloud, "Worker1"), readings.snapshot(cloud)
     expect("Only that member returns", readings.changed(one, two_again), {returned.id})
     require("It has a new identity", returned.id != second.id, returned.id)
     expect("There are no other writes", watch.written(), ["DeleteCluster", "CreateCluster"])
+    expect("Both are for it", [*watch.writes(to=second.id), *watch.writes(to=returned.id)], watch.writes())
 
     watch = Watch(cloud)
     trial.deploy(estate.but(core_nodes=estate.core_nodes + 2))

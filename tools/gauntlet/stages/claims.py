@@ -1,8 +1,11 @@
 """Claims that several stages make."""
 
+from dataclasses import astuple
+
 from gauntlet import inventory, readings
 from gauntlet.blueprints import CLUSTER_NAME, ESTATE, Blueprint, Trio
 from gauntlet.inventory import Item
+from gauntlet.readings import MARKERS
 from gauntlet.stage import expect
 from gauntlet.trial import Answer, Trial
 from gauntlet.watch import TAGGING, Watch
@@ -22,6 +25,17 @@ def estate_items(trial: Trial, *stacks: str) -> frozenset[Item]:
     for stack in stacks or (ESTATE,):
         gained -= {Item("stack", stack), *inventory.of_the_provider(gained, readings.physical_ids(trial.cloud, stack))}
     return gained
+
+
+def expect_held(trial: Trial, ids: Trio, stack: str = ESTATE) -> None:
+    """These alone are alive, the stack lists each, and all four markers are there and point back to it."""
+    stack_id = readings.describe_stack(trial.cloud, stack)["StackId"]
+    logical_ids = {id: logical_id for logical_id, id in readings.physical_ids(trial.cloud, stack).items()}
+    found = {
+        id: (one.tags.keys() & MARKERS, one.tags.get("settle:stack"), one.tags.get("settle:logical-id"))
+        for id, one in readings.live(trial.cloud).items()
+    }
+    expect(f"{stack} holds the same ids", found, {id: (MARKERS, stack_id, logical_ids.get(id)) for id in astuple(ids)})
 
 
 def expect_only_tags_written(watch: Watch) -> None:

@@ -50,13 +50,14 @@ def no_op(trial: Trial) -> str:
     before, watch = readings.snapshot(cloud), Watch(cloud)
 
     trial.deploy(estate.but(reconcile="forced"))
-    reads = watch.calls()
+    reads, of_the_command = watch.looks(), Watch(cloud)
     command = trial.settle("reconcile", ESTATE, "--yes")
 
     expect("A forced reconcile writes nothing", watch.written(), [])
     updated = {event["PhysicalResourceId"] for event in watch.events("UPDATE_COMPLETE")}
     expect("CloudFormation updated each resource", updated & set(before), set(before))
     expect("The handler looked at each service", {call["service"] for call in reads}, set(READY))
+    expect("So did the command", {call["service"] for call in of_the_command.looks()}, set(READY))
     expect("The command finds nothing to mend", (command.status, command.result["mended"]), (0, []))
     expect("Nothing has changed", readings.snapshot(cloud), before)
     return (

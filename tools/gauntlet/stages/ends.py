@@ -1,10 +1,9 @@
 """From nothing, and back to nothing."""
 
-from gauntlet import by_hand, inventory, readings, structure
+from gauntlet import by_hand, inventory, structure
 from gauntlet.blueprints import Estate
-from gauntlet.readings import MARKERS
 from gauntlet.stage import expect, stage
-from gauntlet.stages.claims import estate_items, expect_empty_plan
+from gauntlet.stages.claims import estate_items, expect_empty_plan, expect_held, trio
 from gauntlet.stages.migration import deploy_twin
 from gauntlet.trial import Trial
 
@@ -13,15 +12,17 @@ from gauntlet.trial import Trial
 def greenfield(trial: Trial) -> str:
     with Trial.start(trial.assemblies) as other:
         deploy_twin(other)
-        twin = structure.describe(other.cloud, estate_items(other))
+        twins_items = estate_items(other)
+        twin = structure.describe(other.cloud, twins_items)
 
     trial.deploy(Estate())
     by_hand.let_time_pass(trial.cloud)  # The twin's service has had time to start its tasks.
 
     items = {item for item in estate_items(trial) if not (trial.planted and item.kind == "job queue")}
     expect("It is built like the twin", structure.describe(trial.cloud, items), twin)
-    marked = {one.address for one in readings.live(trial.cloud).values() if one.tags.keys() >= MARKERS}
-    expect("Each kind has its markers", marked, {"Cluster", "Jobs", "Spark"})
+    # Two of a kind that have only generated ids share one description.
+    expect("It has as many of each kind", inventory.census(items), inventory.census(twins_items))
+    expect_held(trial, trio(trial))
     expect_empty_plan(trial, Estate())
     return (
         f"{len(items)} resources, whose descriptions equal the twin's in a second account. Left aside: markers, the "

@@ -4,7 +4,7 @@ from gauntlet import by_hand, inventory, readings
 from gauntlet.blueprints import Estate, Loose, Twin
 from gauntlet.readings import MARKERS, READY
 from gauntlet.stage import expect, stage
-from gauntlet.stages.claims import estate_items, expect_only_tags_written, expect_service_on, trio
+from gauntlet.stages.claims import estate_items, expect_held, expect_only_tags_written, expect_service_on, trio
 from gauntlet.trial import Trial
 from gauntlet.watch import Watch
 
@@ -80,8 +80,7 @@ def migrate(trial: Trial) -> str:
 
     trial.deploy(Estate())
 
-    held = {"Cluster": [ids.cluster], "Jobs": [ids.environment], "Spark": [ids.spark]}
-    expect("The markers name the same ids", readings.claimants(cloud), held)
+    expect_held(trial, ids)
     expect("Nothing is created or deleted", estate_items(trial), before)
     expect_only_tags_written(watch)
     expect_service_on(trial, ids.cluster)

@@ -6,7 +6,7 @@ from gauntlet import by_hand, readings
 from gauntlet.blueprints import ANNEX, ESTATE, Adoption, Loose
 from gauntlet.readings import MARKERS
 from gauntlet.stage import expect, stage
-from gauntlet.stages.claims import estate_items, expect_only_tags_written, expect_service_on, trio
+from gauntlet.stages.claims import estate_items, expect_held, expect_only_tags_written, expect_service_on, trio
 from gauntlet.trial import Trial
 from gauntlet.watch import Watch
 
@@ -27,6 +27,7 @@ def rename(trial: Trial) -> str:
     tops = {one["Metadata"]["aws:cdk:path"].split("/")[1] for one in template["Resources"].values()}
     new_ids = {"NewCluster", "NewWeb", "NewJobs", "NewSpark"}
     expect("The stack has the new paths", tops & new_ids, new_ids)
+    expect_held(trial, ids)
     expect("moved_from creates and deletes nothing", estate_items(trial), before)
     expect("moved_from writes nothing", watch.written(), [])
 
@@ -38,8 +39,7 @@ def rename(trial: Trial) -> str:
     # The old stack sends its Deletes only now, for resources that another stack holds.
     trial.deploy(Loose(ids.environment))
 
-    owners = {one.id: one.stack for one in readings.live(cloud).values()}
-    expect("The other stack holds the same ids", owners, dict.fromkeys(astuple(ids), ANNEX))
+    expect_held(trial, ids, ANNEX)
     expect("The move creates and deletes nothing", estate_items(trial, ESTATE, ANNEX), before)
     expect_only_tags_written(watch)
     expect_service_on(trial, ids.cluster)

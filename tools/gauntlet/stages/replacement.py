@@ -24,11 +24,16 @@ def replace(trial: Trial) -> str:
 
     trial.deploy(estate.replaced())
 
-    for old, new in _survivors(trial, before, expected=1):
-        ready = [time for time, state in cloud.history(new.id) if state == READY[new.service]]
-        # For Batch, that is the call that disables it.
-        first_write = min(call["time"] for call in watch.writes(to=old.id))
-        require(f"The new {new.address} is ready before the old one is touched", ready[0] <= first_write, first_write)
+    pairs = _survivors(trial, before, expected=1)
+    first_write = min(call["time"] for old, _ in pairs for call in watch.writes(to=old.id))
+    for _, new in pairs:
+        history = cloud.history(new.id)
+        require(f"The new {new.address} has to be waited for", history[0][1] != READY[new.service], history)
+        ready = min(time for time, state in history if state == READY[new.service])
+        # Order alone would hold by luck: a transition here is over while CloudFormation handles the next resource.
+        looks = [call["time"] - ready for call in watch.looks(at=new.id)]
+        seen = any(0 <= look <= first_write - ready for look in looks)
+        require(f"The handler sees the new {new.address} ready before an old one is touched", seen, looks)
     order = "jobQueues[?status != 'DELETED'].computeEnvironmentOrder[].computeEnvironment"
     served_by = readings.every(cloud, "batch", "describe_job_queues", order)
     expect("The queue follows", served_by, [readings.at(cloud, "Jobs").id])
@@ -42,29 +47,30 @@ def replace(trial: Trial) -> str:
     trial.settle("delete", rival, "--yes")
     expect("Deleting the second leaves the first", readings.claimants(cloud)["Worker0"], [held.id])
     return (
-        "For ECS, Batch and EMR, the new one was ready before the first write to the old one, and is the one "
-        "survivor; the queue followed. Drift named a planted claimant with both ids. When each became ready is from "
-        "the emulator's state history, since ECS and Batch do not tell."
+        "For ECS, Batch and EMR, the handler saw the new one ready before the first write to an old one, and it is "
+        "the one survivor; the queue followed. Drift named a planted claimant with both ids. When each became ready "
+        "is from the emulator's state history, since ECS and Batch do not tell."
     )
 
 
 @stage("crash", control="Expect two", symptom="Live resources at Worker0: found 1, expected 2")
 def crash(trial: Trial) -> str:
     cloud, estate = trial.cloud, trial.estate(workers=2)
-    before, watch = readings.live(cloud), Watch(cloud)
+    before, earlier_deaths, watch = readings.live(cloud), readings.deaths(cloud), Watch(cloud)
     for operation in CREATES.values():
         cloud.kill_lambda_after(operation)
 
     trial.deploy(estate.replaced())
 
-    expect("The handler died after each create call", cloud.pending_kills(), [])
+    deaths = readings.deaths(cloud) - earlier_deaths
+    expect("The handler died after each create call", (cloud.pending_kills(), deaths), ([], len(CREATES)))
     _survivors(trial, before, expected=2 if trial.planted else 1)
     creates = Counter(one for one in watch.written() if one in CREATES.values())
     expect("Nothing was made twice", dict(creates), dict.fromkeys(CREATES.values(), 1))
     expect_empty_plan(trial, estate.replaced())
     return (
-        f"The handler got SIGKILL after each of {', '.join(creates)}. The same deploy finished, with one create call "
-        "and one live resource for each, and the next plan is empty."
+        f"The handler got SIGKILL after each of {', '.join(creates)}: Step Functions shows {deaths} deaths. The same "
+        "deploy finished, with one create call and one live resource for each, and the next plan is empty."
     )
 
 

@@ -21,14 +21,14 @@ def plan_apply(trial: Trial) -> str:
     expect("The plan has the one change", (plan.status, planned(plan)), (2, [("update", jobs.id, ["max_vcpus"])]))
 
     by_hand.set_insights(cloud, cluster.id, "disabled")
-    moved, watch = readings.snapshot(cloud), Watch(cloud)
+    moved, change_sets, watch = readings.snapshot(cloud), _change_sets(trial), Watch(cloud)
     refusal = trial.settle("apply", file)
 
     expect("Apply's exit after the move", refusal.status, 0 if trial.planted else 3)
     objections = refusal.result["objections"]
     names = (cluster.tags["settle:logical-id"], "container_insights", "disabled")
     require("It names what moved", len(objections) == 1 and all(one in objections[0] for one in names), objections)
-    expect("Nothing is written", (watch.written(), watch.events()), ([], []))
+    expect("Nothing is written", (watch.written(), watch.events(), _change_sets(trial)), ([], [], change_sets))
     expect("Nothing has changed", readings.snapshot(cloud), moved)
 
     by_hand.set_insights(cloud, cluster.id, "enabled")
@@ -38,6 +38,12 @@ def plan_apply(trial: Trial) -> str:
     expect("The change is live", readings.max_vcpus(readings.at(cloud, "Jobs")), larger.max_vcpus)
     expect("Nothing else has changed", readings.changed(before, readings.snapshot(cloud)), {jobs.id})
     return (
-        f"After a change by hand, apply exited 3 with 0 writes and 0 stack events: '{objections[0]}'. Moved back, "
-        f"the same file applied: maxvCpus {estate.max_vcpus} -> {larger.max_vcpus}."
+        f"After a change by hand, apply exited 3 with no write, change set or stack event: '{objections[0]}'. "
+        f"Moved back, the same file applied: maxvCpus {estate.max_vcpus} -> {larger.max_vcpus}."
+    )
+
+
+def _change_sets(trial: Trial) -> list[str]:
+    return readings.every(
+        trial.cloud, "cloudformation", "list_change_sets", "Summaries[].ChangeSetId", StackName=ESTATE
     )

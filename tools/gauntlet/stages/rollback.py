@@ -1,15 +1,21 @@
 """A sibling fails after our resources have changed."""
 
 from dataclasses import astuple
+from typing import Any
 
 from gauntlet import by_hand, inventory, readings
 from gauntlet.blueprints import Adoption, Estate
-from gauntlet.stage import expect, stage
+from gauntlet.stage import expect, require, stage
+from gauntlet.stages.claims import expect_empty_plan
 from gauntlet.trial import Trial
 from gauntlet.watch import CREATES, Watch
 
 
-@stage("rollback", control="Expect the new value", symptom="maxvCpus after the rollback: found 16, expected 17")
+@stage(
+    "rollback",
+    control="Expect the new value",
+    symptom=r"Everything is as it was: live\.\S+\.computeResources\.maxvCpus: found 16, expected 17",
+)
 def rollback(trial: Trial) -> str:
     cloud, estate = trial.cloud, trial.estate(workers=2)
 
@@ -17,8 +23,6 @@ def rollback(trial: Trial) -> str:
     update = _fail_after(trial, updated)
     there_and_back = ["TagResource", "UntagResource", *2 * ["UpdateComputeEnvironment", "ModifyInstanceGroups"]]
     expect("Each kind changed, and changed back", sorted(update), sorted(there_and_back))
-    found = readings.max_vcpus(readings.at(cloud, "Jobs"))
-    expect("maxvCpus after the rollback", found, (updated if trial.planted else estate).max_vcpus)
 
     replacement = _fail_after(trial, estate.replaced())
     expect("Each kind had been made anew", set(replacement) & set(CREATES.values()), set(CREATES.values()))
@@ -30,9 +34,11 @@ def rollback(trial: Trial) -> str:
     adopted = {event["PhysicalResourceId"] for event in watch.events("CREATE_COMPLETE")}
     expect("Each kind had been adopted", adopted & set(astuple(guests)), set(astuple(guests)))
     by_hand.delete_trio(cloud, guests)
+    expect_empty_plan(trial, estate)
     return (
         f"After an update ({len(update)} writes), a replacement ({len(replacement)}) and an adoption "
-        f"({len(adoption)}) of all 3 kinds: UPDATE_ROLLBACK_COMPLETE, with every id, setting and tag as before. The "
+        f"({len(adoption)}) of all 3 kinds: UPDATE_ROLLBACK_COMPLETE, with every id, setting and tag as before, and "
+        "the next plan is empty. The adoption changed only markers: other changes by one are not rolled back. The "
         "emulator handles resources one at a time, so the sibling never fails while one of ours is in progress."
     )
 
@@ -41,7 +47,7 @@ def _fail_after(trial: Trial, change: Estate) -> list[str]:
     """Returns the write calls, those of the rollback included."""
     cloud = trial.cloud
 
-    def everything() -> dict[str, object]:
+    def everything() -> dict[str, Any]:
         queues = "jobQueues[?status != 'DELETED'].[jobQueueArn, computeEnvironmentOrder]"
         return {
             "live": readings.snapshot(cloud),
@@ -51,10 +57,13 @@ def _fail_after(trial: Trial, change: Estate) -> list[str]:
         }
 
     before, watch = everything(), Watch(cloud)
+    if trial.planted:
+        before["live"][readings.at(cloud, "Jobs").id]["computeResources"]["maxvCpus"] = change.max_vcpus
 
     status = trial.try_deploy(change.but(failing_sibling=True))
 
-    expect("The deploy is rolled back", (status, readings.stack_status(cloud)), (1, "UPDATE_ROLLBACK_COMPLETE"))
-    expect("Only the sibling failed", {id: why for id, why in watch.failures().items() if id != "Sibling"}, {})
+    state = readings.describe_stack(cloud)["StackStatus"]
+    expect("The deploy is rolled back", (status, state), (1, "UPDATE_ROLLBACK_COMPLETE"))
+    require("Only the sibling failed", watch.failures().keys() == {"Sibling"}, watch.failures())
     expect("Everything is as it was", everything(), before)
     return watch.written()

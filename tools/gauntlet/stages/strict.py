@@ -1,14 +1,17 @@
 """Five risky moves: refused under a StrictProfile, and each let through by its own switch."""
 
+import re
 from collections.abc import Iterator
 
 from gauntlet import by_hand, inventory, readings
-from gauntlet.blueprints import LENIENT, SWITCHES, Estate, Lenient, Trio
+from gauntlet.blueprints import LENIENT, Estate, Lenient, Trio
 from gauntlet.stage import expect, require, stage
 from gauntlet.trial import Trial
 from gauntlet.watch import Watch
 
 _FORBIDS = "StrictProfile forbids"
+_PROPS = {"adopt", "restore_service_role", "delete_job_queues"}
+_MOVES = {"replacement", "draining", "lifting_protection"}
 
 
 @stage(
@@ -26,34 +29,34 @@ def strict_profile(trial: Trial) -> str:
     expect("An update in place goes through", readings.at(cloud, "Spark").settings["TerminationProtected"], True)
 
     refused.update(_on_destroy(trial, estate))
-    expect("It refuses what its switches name", refused, set(SWITCHES))
+    expect("It refuses what its switches name", refused, _PROPS | _MOVES)
 
     _make_each_move_with_only_its_switch_off(trial)
     return (
-        "Create and update went through. Adoption and restoring roles were refused at synth; replacement, draining "
-        "and lifting protection by the handler, with 0 writes to the resource. With only its own switch off, each of "
-        "the 5 moves was carried out."
+        "Create and update went through. adopt, restore_service_role and delete_job_queues were refused at synth; "
+        "replacement, draining and lifting protection by the handler, with 0 writes to the resource. With only its "
+        "own switch off, each of the 5 moves was carried out."
     )
 
 
-def _at_synth(trial: Trial, estate: Estate) -> Iterator[str]:
+def _at_synth(trial: Trial, estate: Estate) -> list[str]:
     ids = {address: readings.at(trial.cloud, address).id for address in ("Cluster", "Jobs", "Spark")}
     watch = Watch(trial.cloud)
-    status, output = trial.try_deploy_from_source(estate.but(adopt=Trio(*ids.values()), restorable_environment=True))
+    status, output = trial.try_deploy_from_source(estate.but(adopt=Trio(*ids.values()), forceful_environment=True))
     expect("Nothing is deployed", (status, watch.written(), watch.events()), (1, [], []))
-    for switch, words in (("adoption", "adoption"), ("restoring_roles", "restoring roles")):
-        if f"{_FORBIDS} {words}" in output:
-            yield switch
+    return re.findall(rf"(\w+) is \S+, but the {_FORBIDS}", output)
 
 
 def _on_update(trial: Trial, estate: Estate) -> Iterator[str]:
     before, watch = readings.snapshot(trial.cloud), Watch(trial.cloud)
-    trial.try_deploy(estate.replaced())
-    if reasons := list(watch.failures().values()):
-        require("Only the profile fails it", all(f"{_FORBIDS} replacement" in one for one in reasons), reasons)
-        expect("A refused replacement writes nothing", watch.written(), [])
-        expect("It changes nothing", readings.snapshot(trial.cloud), before)
-        yield "replacement"
+    if trial.try_deploy(estate.replaced()) == 0:
+        expect("Unrefused, each kind is replaced", len(before.keys() - readings.live(trial.cloud).keys()), 3)
+        return
+    reasons = list(watch.failures().values())
+    require("Only the profile fails it", reasons and all(f"{_FORBIDS} replacement" in one for one in reasons), reasons)
+    expect("A refused replacement writes nothing", watch.written(), [])
+    expect("It changes nothing", readings.snapshot(trial.cloud), before)
+    yield "replacement"
 
 
 def _on_destroy(trial: Trial, estate: Estate) -> Iterator[str]:
