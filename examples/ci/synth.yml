@@ -3,6 +3,9 @@
 #
 # Synth needs neither Docker nor AWS credentials: the role is only for reading cdk-settle from CodeArtifact. Commit
 # cdk.context.json, so that lookups need none either.
+#
+# Set the variables CODEARTIFACT_DOMAIN, CODEARTIFACT_REPOSITORY, CODEARTIFACT_REGION, CODEARTIFACT_READ_ROLE_ARN and,
+# for another account's domain, CODEARTIFACT_DOMAIN_OWNER. The repository needs PyPI as an upstream.
 name: Synth
 
 on:
@@ -35,7 +38,9 @@ jobs:
           role-to-assume: ${{ vars.CODEARTIFACT_READ_ROLE_ARN }}
           aws-region: ${{ vars.CODEARTIFACT_REGION }}
       - name: Point pip at CodeArtifact
-        run: aws codeartifact login --tool pip --domain "$DOMAIN" --domain-owner "$OWNER" --repository "$REPOSITORY"
+        run: >
+          aws codeartifact login --tool pip --domain "$DOMAIN" --repository "$REPOSITORY"
+          ${OWNER:+--domain-owner "$OWNER"}
         env:
           DOMAIN: ${{ vars.CODEARTIFACT_DOMAIN }}
           OWNER: ${{ vars.CODEARTIFACT_DOMAIN_OWNER }}

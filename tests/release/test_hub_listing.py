@@ -108,8 +108,22 @@ def test_a_prop_shows_its_type_default_and_doc(classes):
 def test_the_page_says_python_only_and_goes_on_with_the_readme(rendered, project):
     assert rendered["markdown"].lstrip().startswith("> cdk-settle is a library for Python only.")
     # The renderer writes list items with asterisks.
-    assert project.read("README.md").strip().replace("\n- ", "\n* ") in rendered["readme"]
+    unlinked = [line for line in project.read("README.md").replace("\n- ", "\n* ").splitlines() if "](" not in line]
+    assert set(unlinked) <= set(rendered["readme"].splitlines())
     assert "cdk_settle.EcsCluster(\n  scope: Construct,\n  id: str,\n" in rendered["markdown"]
+
+
+@pytest.mark.parametrize("repository", ["", "https://git.example.com/acme/settle", "https://github.com/acme/settle"])
+def test_links_to_files_stay_links_only_where_the_hub_can_follow_them(project, tmp_path, repository):
+    others = "[top](#top) [AWS](https://aws.amazon.com)"
+    (tmp_path / "README.md").write_text(f"[IAM](docs/iam.md#ecs) [examples/](examples) {others}")
+    elsewhere = Project(tmp_path, {**project.metadata, "urls": {"Repository": repository}})
+
+    shown = assembly(elsewhere, [])["readme"]["markdown"].splitlines()[-1]
+
+    assert shown == (
+        elsewhere.read("README.md") if "github" in repository else f"IAM (`docs/iam.md`) `examples/` {others}"
+    )
 
 
 @pytest.mark.parametrize(

@@ -46,3 +46,13 @@ def test_the_tag_must_name_the_version(release_jobs, project):
     wrong = check("v0.0.0")
     assert wrong.returncode == 1
     assert f"the tag is 'v0.0.0', but pyproject.toml's version needs v{project.version}" in wrong.stderr
+
+
+@pytest.mark.parametrize(("owner", "more"), [("", []), ("111122223333", ["--domain-owner", "111122223333"])])
+def test_the_example_names_the_domains_owner_only_if_there_is_one(owner, more):
+    command = workflows.command_of(workflows.jobs(workflows.EXAMPLE)["synth"], "Point pip at CodeArtifact")
+    variables = {"DOMAIN": "acme", "REPOSITORY": "tools", "OWNER": owner}
+
+    arguments = run("bash", "-ec", f"aws() {{ printf '%s\\n' \"$@\"; }}; {command}", env=variables).stdout.splitlines()
+
+    assert arguments == ["codeartifact", "login", "--tool", "pip", "--domain", "acme", "--repository", "tools", *more]

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import json
+import re
 import tarfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from release.project import Project
 
 _PEER_MODULES = {"aws-cdk-lib": "aws_cdk", "constructs": "constructs"}
 _NPM_EPOCH = 499162500  # The time that npm gives every file of a tarball.
+_GITHUB = re.compile(r"https://github\.com/[^/]+/[^/]+")
+_FILE_LINK = re.compile(r"\[(?P<text>[^\[\]]+)\]\((?!\w+:)(?P<path>[^)#]+)[^)]*\)")
 
 
 def write_listing(project: Project, api: Sequence[PublicClass], target: Path) -> None:
@@ -98,4 +101,12 @@ def _index(project: Project, api: Sequence[PublicClass]) -> str:
 
 
 def _readme(project: Project) -> str:
-    return f"> {_python_only(project)}\n\n{project.read(project.metadata['readme'])}"
+    text = project.read(project.metadata["readme"])
+    if not _GITHUB.fullmatch(project.repository_url):
+        # The hub resolves links to files only against GitHub. Any other would lead to its own 404 page.
+        text = _FILE_LINK.sub(lambda link: _in_words(link["text"], link["path"]), text)
+    return f"> {_python_only(project)}\n\n{text}"
+
+
+def _in_words(text: str, path: str) -> str:
+    return f"`{text}`" if text.rstrip("/") == path else f"{text} (`{path}`)"
