@@ -45,11 +45,11 @@ class User:
     def command(self):
         return self.python.with_name("cdk-settle")
 
-    def shell(self, cloud, line, *, cwd=None, check=True):
+    def shell(self, cloud, line, *, check=True):
         """A command line on the local cloud, with the user's environment activated."""
         path = os.pathsep.join([str(self.python.parent), cloud.env["PATH"]])
         env = {"PATH": path, "PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": "", "CDK_VALIDATION": "false"}
-        return cloud.run(["sh", "-c", line], cwd=cwd or self.folder, env=env, check=check, timeout=600)
+        return cloud.run(["sh", "-c", line], cwd=self.folder, env=env, check=check, timeout=600)
 
 
 def synthesize(python, app, out):

@@ -11,6 +11,6 @@ Resources of a stack are handled one at a time, in dependency order. To make a s
 `FAILING_RESOURCE` to its template with a `DependsOn`.
 """
 
-from local_cloud.cloud import FAILING_RESOURCE, CommandFailed, LocalCloud, LocalCloudError
+from local_cloud.cloud import FAILING_RESOURCE, LocalCloud, LocalCloudError
 
-__all__ = ["FAILING_RESOURCE", "CommandFailed", "LocalCloud", "LocalCloudError"]
+__all__ = ["FAILING_RESOURCE", "LocalCloud", "LocalCloudError"]

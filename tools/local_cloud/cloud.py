@@ -86,7 +86,6 @@ class LocalCloud:
         cwd: str | Path | None = None,
         check: bool = True,
         env: Mapping[str, str] | None = None,
-        capture: bool = True,
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[str]:
         """Runs a command without input. `env` adds variables; with `check`, a failure raises with the output."""
@@ -95,7 +94,7 @@ class LocalCloud:
             cwd=cwd,
             env=self.env | dict(env or {}),
             stdin=subprocess.DEVNULL,
-            capture_output=capture,
+            capture_output=True,
             text=True,
             timeout=timeout,
         )
