@@ -50,12 +50,13 @@ dist: setup
 DESTINATION := DOMAIN REPOSITORY DOMAIN_OWNER REGION PROFILE DRY_RUN
 $(foreach name,$(DESTINATION),$(eval publish check-destination: override export $(name) := $$(value $(name))))
 
-# A misspelt DRY_RUN must not publish.
+# A misspelt DRY_RUN must not publish, nor one without a value, which make takes for a later goal.
 given = $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
-unknown = $(filter-out $(DESTINATION) BIN PYTHON,$(given))
+goals = $(filter-out setup lint test test-release gauntlet dist check-destination publish,$(MAKECMDGOALS))
+unknown = $(strip $(filter-out $(DESTINATION) BIN PYTHON,$(given)) $(goals))
 
 check-destination: setup
-	$(if $(unknown),$(error publish does not know $(unknown). Its variables are $(DESTINATION)))
+	$(if $(unknown),$(error publish does not know $(unknown). Give NAME=value, of $(DESTINATION)))
 	@$(BIN)/python -m release check-destination
 
 publish: check-destination dist

@@ -148,6 +148,7 @@ def test_a_dry_run_builds_the_same_bytes_again_and_contacts_nothing(repository, 
         ("REGION=Ireland", "REGION is 'Ireland', but must be a region"),
         ("DRY_RUN=true", "DRY_RUN is 'true', but must be 1"),
         ("DRYRUN=1", "publish does not know DRYRUN"),
+        ("DRY_RUN", "publish does not know DRY_RUN. Give NAME=value"),
     ],
 )
 def test_a_bad_variable_is_named_before_anything_is_built_or_run(repository, tmp_path, variable, message):
