@@ -44,6 +44,7 @@ def ec2_environment_with_everything(scope, vpc, **more):
         instance_types=["m6i", "c6i.large"],
         image_type=batch.EcsMachineImageType.ECS_AL2023,
         launch_template=ec2.LaunchTemplate(vpc.stack, "Template", require_imdsv2=True),
+        instance_tags={"bill": "data"},
         update_timeout=Duration.minutes(10),
         **more,
     )
