@@ -1,0 +1,28 @@
+"""Props and native parts that the tests of EcsCluster share."""
+
+from aws_cdk import aws_autoscaling as autoscaling
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_ecs as ecs
+from aws_cdk import aws_logs as logs
+
+INSIGHTS = {
+    "container_insights": ecs.ContainerInsights.ENABLED,
+    "container_insights_retention": logs.RetentionDays.ONE_WEEK,
+}
+
+
+def capacity(kit, image=None, **props):
+    group = autoscaling.AutoScalingGroup(
+        kit.stack,
+        "Group",
+        vpc=kit.vpc,
+        instance_type=ec2.InstanceType("m6i.large"),
+        machine_image=image or ecs.EcsOptimizedImage.amazon_linux2023(),
+    )
+    return ecs.AsgCapacityProvider(kit.stack, "Provider", auto_scaling_group=group, **props)
+
+
+def strategy(*items):
+    return [
+        ecs.CapacityProviderStrategy(capacity_provider=name, weight=weight, base=base) for name, weight, base in items
+    ]
