@@ -62,5 +62,4 @@ def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | 
             tags=tags,
             **shared,
         )
-        profile = shared.get("instance_profile") or cluster.instance_profile
-        shared = {"service_role": cluster.service_role, "instance_profile": profile}
+        shared = {"service_role": cluster.service_role, "instance_profile": cluster.instance_profile}

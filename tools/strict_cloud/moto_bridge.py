@@ -34,15 +34,14 @@ class Moto:
         self._described: dict[str, Doc] = {}
 
     def call(self, service: str, operation: str, params: Doc) -> Doc:
-        if service == "ec2" and operation.startswith("Describe"):
-            # moto's EC2 is slow, and handlers ask it the same on every step.
-            key = repr((operation, params))
-            with _one_at_a_time:
+        with _one_at_a_time:
+            if service == "ec2" and operation.startswith("Describe"):
+                # moto's EC2 is slow, and handlers ask it the same on every step.
+                key = repr((operation, params))
                 if key not in self._described:
                     self._described[key] = self._call(service, operation, params)
                 answer: Doc = clone(self._described[key])
-            return answer
-        with _one_at_a_time:
+                return answer
             if service != "iam":  # Other services make network interfaces and instances.
                 self.ec2_may_change()
             return self._call(service, operation, params)

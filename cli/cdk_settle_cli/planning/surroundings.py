@@ -28,12 +28,14 @@ class Surroundings:
 
     def stack_output(self, source: Values) -> Any:
         """Unknown behind a role, which only CloudFormation may assume."""
+        if "RoleArn" in source:
+            return UNKNOWN
         region, stack, name = source.get("Region", self.account.region), source["StackName"], source["OutputName"]
-        if (region, stack) not in self._outputs and "RoleArn" not in source:
+        if (region, stack) not in self._outputs:
             self._outputs[region, stack] = None
             with ignoring(_DENIED):
                 self._outputs[region, stack] = outputs_of(self.account.stacks_in(region).describe(stack) or {})
-        outputs = None if "RoleArn" in source else self._outputs[region, stack]
+        outputs = self._outputs[region, stack]
         subject = f"output {name} of stack {stack} in {region}"
         return UNKNOWN if outputs is None else self._noted(subject, outputs.get(name))
 

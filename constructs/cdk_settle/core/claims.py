@@ -24,10 +24,13 @@ def name_problems(resource: CfnResource, spec: Spec, values: Values) -> Iterator
             f"remove {spec.name_prop}"
         )
     prop, claim = (spec.name_prop, name) if name and spec.unique_names else ("adopt", adopted)
-    if not claim or any(one.cfn_options.condition for one in _with_parents(resource)):
+    if not claim:
+        return
+    lineage = list(_with_parents(resource))
+    if any(one.cfn_options.condition for one in lineage):
         return
     path = resource.node.path.rpartition("/")[0]
-    if (first := _claims_of(_top_level(resource.stack)).setdefault((spec.type_name, claim), path)) != path:
+    if (first := _claims_of(lineage[-1].stack).setdefault((spec.type_name, claim), path)) != path:
         yield f"{prop} is {values[prop]!r}, but {first} declares that {spec.noun} too: rename one, or share a construct"
 
 
@@ -35,10 +38,6 @@ def name_problems(resource: CfnResource, spec: Spec, values: Values) -> Iterator
 def _claims_of(stack: Stack) -> dict[tuple[str, str], str]:
     """Not of the whole app: its stacks may be alternatives, go to other Regions, or be handing a resource over."""
     return {}
-
-
-def _top_level(stack: Stack) -> Stack:
-    return _top_level(parent) if (parent := stack.nested_stack_parent) else stack
 
 
 def _with_parents(resource: CfnResource | None) -> Iterator[CfnResource]:

@@ -73,7 +73,7 @@ class ComputeEnvironmentKind(Kind):
 
     def diff(self, live: Live) -> Iterator[Change]:
         current, props = settings.read(live.described), settings.changeable(self.desired)
-        wanted = self._wanted_of(live)
+        wanted = self._wanted(current)
         yield from compare(current, wanted, props)
         if own_service_role(self.desired):
             yield from compare(current, wanted, ["service_role"])
@@ -106,9 +106,8 @@ class ComputeEnvironmentKind(Kind):
             props = {change.prop for change in covered}
             if HEALTH in props:
                 props.update(settings.repair(self.desired))
-            self.batch.update_compute_environment(
-                computeEnvironment=live.arn, **settings.update_request(self._wanted_of(live), sorted(props))
-            )
+            request = settings.update_request(self._wanted(settings.read(live.described)), sorted(props))
+            self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             yield covered
 
     def tag(self, live: Live, tags: Tags) -> None:
@@ -163,13 +162,11 @@ class ComputeEnvironmentKind(Kind):
         default = default_network(self.run)
         return {**self.desired, **{prop: default[prop] for prop in missing}}
 
-    def _wanted_of(self, live: Live) -> Values:
-        current = settings.read(live.described)
+    def _wanted(self, current: Values) -> Values:
+        """What an environment that has these settings should have."""
         # Batch takes the instances' tags only as a whole, so those that others added are sent along.
-        ours = (
-            current["instance_tags"] if self.desired["prune_tags"] else (self.previous or {}).get("instance_tags", {})
-        )
-        theirs = {key: value for key, value in current["instance_tags"].items() if key not in ours}
+        removable = self.removable_tags("instance_tags", current["instance_tags"])
+        theirs = {key: value for key, value in current["instance_tags"].items() if key not in removable}
         return {**self._with_network(current), "instance_tags": {**theirs, **self.desired["instance_tags"]}}
 
     def _with_network(self, current: Values) -> Values:

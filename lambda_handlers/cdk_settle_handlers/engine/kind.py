@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, ClassVar
@@ -85,7 +84,7 @@ class Kind(ABC):
 
     @classmethod
     def recognises(cls, physical_id: str) -> bool:
-        return bool(re.fullmatch(cls.spec.id_pattern, physical_id))
+        return cls.spec.is_id(physical_id)
 
     @property
     def fixed_name(self) -> str | None:
@@ -95,6 +94,10 @@ class Kind(ABC):
     def was_redeclared(self, prop: str) -> bool:
         """For settings that AWS does not read back, or moves itself: the declaration is all there is to go by."""
         return self.previous is not None and self.previous[prop] != self.desired[prop]
+
+    def removable_tags(self, prop: str, live: Tags) -> Collection[str]:
+        """The keys that go unless they are declared: those that we declared before, or with prune_tags all."""
+        return live if self.desired["prune_tags"] else self.previous[prop] if self.previous else ()
 
     # Observe. None of these writes.
 

@@ -78,8 +78,11 @@ class Spec:
     def by_name(self) -> Mapping[str, Prop]:
         return {prop.name: prop for prop in self.props}
 
+    def is_id(self, reference: str) -> bool:
+        return bool(re.fullmatch(self.id_pattern, reference))
+
     def is_id_or_arn(self, reference: str) -> bool:
-        return bool(re.fullmatch(self.id_pattern, reference)) or reference.startswith("arn:")
+        return self.is_id(reference) or reference.startswith("arn:")
 
     def encode(self, values: Values) -> dict[str, Any]:
         return {FORMAT_KEY: FORMAT_VERSION, **encode_fields(self.props, values)}

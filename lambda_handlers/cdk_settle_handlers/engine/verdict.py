@@ -75,14 +75,13 @@ def forcing_properties(kind: Kind, live: Live) -> tuple[str, ...]:
 def differences(kind: Kind, live: Live) -> list[Change]:
     """Everything that must change in place, tags and markers included."""
     desired, previous = kind.desired, kind.previous
-    removable = live.tags if desired["prune_tags"] else previous["tags"] if previous else ()
     wanted = dict(desired["tags"])
     # A rollback keeps a resource that the failed update made otherwise, and must not then say that it matches.
     if not (kind.run.memo.rolling_back and previous and kind.spec.forcing(desired, previous)):
         wanted[markers.FINGERPRINT] = kind.spec.fingerprint(desired)
     if markers.REQUEST not in live.tags or (markers.is_on_loan(live.tags) and not desired["adopt"]):
         wanted[markers.REQUEST] = markers.OWNED + kind.request.id
-    tags = compare_tags(live.tags, wanted, removable)
+    tags = compare_tags(live.tags, wanted, kind.removable_tags("tags", live.tags))
     return [*kind.diff(live), *tags]
 
 
