@@ -1,4 +1,4 @@
-"""The cdk-settle command. It drives the handlers' own engine with the operator's credentials.
+"""The cdk-settle command. It drives the handlers' own runtime with the operator's credentials.
 
 The logic prints nothing and can be called in process::
 

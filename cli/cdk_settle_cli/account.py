@@ -1,4 +1,4 @@
-"""One Region of one AWS account, as the engine needs it."""
+"""One Region of one AWS account, as the runtime needs it."""
 
 from __future__ import annotations
 
@@ -8,19 +8,19 @@ from functools import cached_property
 from typing import Any
 
 from cdk_settle_handlers.cloudformation.stacks import CloudFormationStacks
-from cdk_settle_handlers.engine.aws import Aws
-from cdk_settle_handlers.engine.common import working_time
-from cdk_settle_handlers.engine.kind import Kind
-from cdk_settle_handlers.engine.markers import Owner
-from cdk_settle_handlers.engine.memo import Memo
-from cdk_settle_handlers.engine.run import Request, Run
-from cdk_settle_handlers.engine.schema import Values
-from cdk_settle_handlers.kinds import kind_for
+from cdk_settle_handlers.kinds import manager_for
+from cdk_settle_handlers.model.resource import ResourceModel, working_time
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.runtime.aws import Aws
+from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Schedule
+from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.run import Request, Run
 
 from .patience import PatientSession
 
 REQUEST_ID = "cdk-settle-command"
-"""No resource was ever made under this id, so the engine finds nothing to undo when a command fails."""
+"""No resource was ever made under this id, so the runtime finds nothing to undo when a command fails."""
 NOBODY = Owner("", "")
 
 
@@ -49,7 +49,7 @@ class Account:
     def stacks_in(self, region: str) -> CloudFormationStacks:
         return self.stacks if region == self.region else CloudFormationStacks(self._aws_in(region))
 
-    def kind(
+    def manager(
         self,
         type_name: str,
         owner: Owner = NOBODY,
@@ -57,20 +57,21 @@ class Account:
         *,
         physical_id: str | None = None,
         previous: Values | None = None,
-    ) -> Kind:
-        """A kind for one declaration. Without one, it serves for reading in bulk."""
-        kind_class = kind_for(type_name)
-        values = kind_class.spec.salvage({}) if values is None else values
-        return kind_class(self._run(Request(REQUEST_ID, owner, values, physical_id, previous)))
+    ) -> AnyManager:
+        """A manager for one declaration. Without one, it serves for reading in bulk."""
+        manager_class = manager_for(type_name)
+        model = manager_class.model
+        desired, before = model.of(values or {}), model.of(previous) if previous else None
+        return manager_class(self._run(Request(REQUEST_ID, owner, desired, physical_id, before)))
 
-    def afresh(self, kind: Kind) -> Kind:
+    def afresh(self, manager: AnyManager) -> AnyManager:
         """The same request, begun now."""
-        return type(kind)(self._run(kind.request))
+        return type(manager)(self._run(manager.request))
 
     def _aws_in(self, region: str) -> Aws:
         return Aws(PatientSession(self._session, region, self.clock, self.sleep), self.sleep)
 
-    def _run(self, request: Request) -> Run:
+    def _run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
         now = self.clock()
-        memo = Memo(started=now, deadline=now + working_time(request.values["timeout"]))
-        return Run(request, memo, self.aws, self.stacks, self.clock)
+        checkpoint = Checkpoint(Schedule(started=now, deadline=now + working_time(request.desired.timeout)))
+        return Run(request, checkpoint, self.aws, self.stacks, self.clock)

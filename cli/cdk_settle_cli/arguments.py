@@ -100,7 +100,7 @@ def reconcile(
     region: Region = None,
     as_json: Json = False,
 ) -> int:
-    """Mend a stack's drift in place.
+    """Fix a stack's drift in place.
 
     It never creates or replaces a resource. For one that is gone, it names the deploy that brings it back.
     """

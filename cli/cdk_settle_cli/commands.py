@@ -13,7 +13,7 @@ from typing import Any
 
 import boto3
 
-from . import disposal, drift, inventory, mending
+from . import disposal, drift, inventory, repair
 from .account import Account
 from .errors import CommandError
 from .inventory import Ownership
@@ -67,16 +67,16 @@ class Commands:
         stack.check_idle()
         report = drift.survey(account, stack)
         views.drift(self._page, report)
-        mended = []
+        fixed = []
         if count := len({finding.address for finding in report.findings if finding.mendable}):
-            self._terminal.confirm(f"Mend {counted(count, 'resource')} in place?", yes=yes)
-            mended = mending.mend(account, report, self._terminal.progress)
-            self._page.line((f"Mended {counted(count, 'resource')}.", "green"))
+            self._terminal.confirm(f"Fix {counted(count, 'resource')} in place?", yes=yes)
+            fixed = repair.fix(account, report, self._terminal.progress)
+            self._page.line((f"Fixed {counted(count, 'resource')}.", "green"))
         remaining = [finding for finding in report.findings if not finding.mendable]
         if remaining:
             left = ", ".join(dict.fromkeys(finding.address for finding in remaining))
-            self._page.prose(f"Cannot be mended in place: {left}. See above for what to do.", style="yellow")
-        self._terminal.result({"stack": stack.name, "mended": _documents(mended), "remaining": _documents(remaining)})
+            self._page.prose(f"Cannot be fixed in place: {left}. See above for what to do.", style="yellow")
+        self._terminal.result({"stack": stack.name, "mended": _documents(fixed), "remaining": _documents(remaining)})
         return OK
 
     def plan(self, stack: str, *, app: str | None, context: Sequence[str], out: Path | None) -> int:

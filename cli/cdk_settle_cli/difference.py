@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from cdk_settle_handlers.engine.changes import Change
-from cdk_settle_handlers.engine.schema import is_known
+from cdk_settle_handlers.model.changes import Change
+from cdk_settle_handlers.model.unknown import is_known
 
 from .values import printable
 

@@ -12,11 +12,12 @@ from enum import StrEnum
 from itertools import chain
 from typing import Any
 
-from cdk_settle_handlers.engine import markers
-from cdk_settle_handlers.engine.kind import Kind, Live, Phase
-from cdk_settle_handlers.engine.markers import Owner
-from cdk_settle_handlers.engine.outcomes import Refused, TryLater
-from cdk_settle_handlers.engine.verdict import differences, forcing_properties
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
+from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.plan import differences, forcing_fields
 
 from . import values
 from .account import Account
@@ -56,7 +57,7 @@ class Finding:
 @dataclass(frozen=True)
 class Examined:
     declaration: Declaration
-    kind: Kind
+    manager: AnyManager
     """Its request holds the declared values."""
     live: Live | None
     findings: list[Finding]
@@ -96,7 +97,7 @@ def has_lost_a_marker(owner: Owner, live: Live) -> bool:
 
 
 def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declaration]) -> Iterator[Examined]:
-    reader = account.kind(type_name)
+    reader = account.manager(type_name)
     # A second claimant can have any name, so the whole Region is searched.
     found = {live.id: live for live in reader.search()}
     claims: defaultdict[Owner | None, list[str]] = defaultdict(list)
@@ -114,31 +115,31 @@ def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declar
 
 
 class _Examination:
-    def __init__(self, account: Account, declaration: Declaration, reader: Kind, live: Live | None) -> None:
+    def __init__(self, account: Account, declaration: Declaration, reader: AnyManager, live: Live | None) -> None:
         self._account, self._declaration, self._live = account, declaration, live
         resource = declaration.resource
-        declared = values.read(reader.spec, declaration.wire)
+        declared = values.read(reader.model, declaration.wire)
         self._unknown = values.unknown_paths(declared)
         known = values.assuming_unchanged(declared, reader, live)
-        self._kind = account.kind(
+        self._manager = account.manager(
             resource.type, declaration.owner, known, physical_id=resource.physical_id, previous=known
         )
 
     def result(self, claimants: Sequence[str]) -> Examined:
         findings = [*self._of_the_held_one(), *self._of_rivals(claimants)]
-        return Examined(self._declaration, self._kind, self._live, findings, self._unknown)
+        return Examined(self._declaration, self._manager, self._live, findings, self._unknown)
 
     def _of_the_held_one(self) -> Iterator[Finding]:
-        kind, live, resource = self._kind, self._live, self._declaration.resource
-        was_made = kind.recognises(resource.physical_id)
-        if kind.ran_its_course(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
+        manager, live, resource = self._manager, self._live, self._declaration.resource
+        was_made = manager.recognises(resource.physical_id)
+        if manager.ran_its_course(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
         if live is None or live.is_leaving:
-            first = "Remove adopt, then make a new one" if kind.desired["adopt"] else "Bring it back"
+            first = "Remove adopt, then make a new one" if manager.desired.adopt else "Bring it back"
             summary = str(live) if live else "it no longer exists"
             yield self._finding(Problem.MISSING, summary, advice=f"{first} with:", command=self._redeploy)
             return
-        if not kind.request.owner.owns(live.tags):
+        if not manager.request.owner.owns(live.tags):
             yield (lost := self._of_markers(live))
             if not lost.mendable:
                 return
@@ -171,24 +172,24 @@ class _Examination:
         )
 
     def _create_only_mismatch(self, live: Live) -> tuple[str, ...]:
-        if self._kind.spec.unique_names:
+        if self._manager.model.unique_names:
             # Its ARN and its tags survive being made again by hand, so the fingerprint proves nothing.
             live = replace(live, tags={key: value for key, value in live.tags.items() if key != markers.FINGERPRINT})
-        return forcing_properties(self._kind, live)
+        return forcing_fields(self._manager, live)
 
     def _read_back(self, live: Live, labels: Sequence[str]) -> list[Difference]:
-        kind = self._kind
-        actual = {**kind.spec.canonical({}), **values.read_back(kind, live)}
+        manager = self._manager
+        actual = manager.model(**values.read_back(manager, live))
         return [
-            Difference.between(prop.name, actual[prop.name], kind.desired[prop.name], hidden=prop.secret)
-            for prop in kind.spec.props
+            Difference.between(prop.name, actual[prop.name], manager.desired[prop.name], hidden=prop.holds_secrets)
+            for prop in manager.model.fields.values()
             if prop.label in labels
         ]
 
     def _of_settings(self, live: Live) -> Iterator[Finding]:
         try:
-            changes = list(values.certain(differences(self._kind, live), self._kind.spec, self._unknown))
-        except (Refused, TryLater) as obstacle:
+            changes = list(values.certain(differences(self._manager, live), self._manager.model, self._unknown))
+        except (TerminalError, TryLater) as obstacle:
             yield self._finding(Problem.BROKEN, f"it cannot be compared: {obstacle}")
             return
         if not changes:
@@ -198,7 +199,7 @@ class _Examination:
         if refused := next((change for change in changes if change.refusal), None):
             yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
         elif self._unknown:
-            advice = "It has a dynamic reference, which only CloudFormation resolves. Mend it with:"
+            advice = "It has a dynamic reference, which only CloudFormation resolves. Fix it with:"
             yield replace(finding, advice=advice, command=self._redeploy)
         else:
             yield replace(finding, mendable=True)

@@ -1,4 +1,4 @@
-"""Runs the engine's steps to their end. In a deploy, the waiter does this."""
+"""Runs the runtime's steps to their end. In a deploy, the waiter does this."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.engine.aws import describe_error, matches
-from cdk_settle_handlers.engine.kind import Kind
-from cdk_settle_handlers.engine.outcomes import Done, Failed, Refused, Wait
-from cdk_settle_handlers.engine.step import Work, step
+from cdk_settle_handlers.runtime.aws import describe_error, matches
+from cdk_settle_handlers.runtime.errors import TerminalError
+from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.outcomes import Done, Failed, Pending
+from cdk_settle_handlers.runtime.step import Work, step
 
 from .account import Account
 from .errors import CommandError
@@ -26,7 +27,7 @@ def silently(_news: str) -> None:
 @dataclass(frozen=True)
 class Job:
     label: str
-    kind: Kind
+    manager: AnyManager
     work: Work
     deleting: bool = False
 
@@ -34,7 +35,7 @@ class Job:
 def drive(account: Account, jobs: Sequence[Job], progress: Progress) -> None:
     """Take turns between the jobs, so that a slow one holds up no other. All run to their end, though some fail."""
     # The time allowed starts now, however long the question was open.
-    jobs = [replace(job, kind=account.afresh(job.kind)) for job in jobs]
+    jobs = [replace(job, manager=account.afresh(job.manager)) for job in jobs]
     turns = [(account.clock(), index) for index in range(len(jobs))]
     last_news: dict[int, str] = {}
     failures = []
@@ -46,9 +47,9 @@ def drive(account: Account, jobs: Sequence[Job], progress: Progress) -> None:
         if isinstance(outcome, Failed):
             failures.append(f"{job.label}: {outcome.reason}")
             continue
-        if isinstance(outcome, Wait):
+        if isinstance(outcome, Pending):
             heapq.heappush(turns, (account.clock() + (outcome.seconds or 0), index))
-        news = outcome.why if isinstance(outcome, Wait) else outcome.note
+        news = outcome.why if isinstance(outcome, Pending) else outcome.note
         if news != last_news.get(index):
             last_news[index] = news
             progress(f"{job.label}: {news}")
@@ -56,17 +57,17 @@ def drive(account: Account, jobs: Sequence[Job], progress: Progress) -> None:
         raise CommandError(" ".join(failures))
 
 
-def _step(job: Job) -> Wait | Done | Failed:
-    def work(kind: Kind) -> Wait | Done:
+def _step(job: Job) -> Pending | Done | Failed:
+    def work(manager: AnyManager) -> Pending | Done:
         try:
-            return job.work(kind)
+            return job.work(manager)
         except CommandError as error:
-            raise Refused(str(error)) from None
+            raise TerminalError(str(error)) from None
         except ClientError as error:
-            # The engine would wait for a new policy to spread, but the operator's is not new.
+            # The runtime would wait for a new policy to spread, but the operator's is not new.
             if matches(error, r"^(AccessDenied|UnauthorizedOperation)"):
-                raise Refused(f"{describe_error(error)}. Allow that action, then try again.") from None
+                raise TerminalError(f"{describe_error(error)}. Allow that action, then try again.") from None
             raise
 
-    # A kind caches what it reads, so each step gets a new one. The memo carries over.
-    return step(type(job.kind)(replace(job.kind.run)), work, deleting=job.deleting)
+    # A manager caches what it reads, so each step gets a new one. The checkpoint carries over.
+    return step(type(job.manager)(replace(job.manager.run)), work, deleting=job.deleting)

@@ -6,18 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from cdk_settle_handlers.ecs.kind import EcsClusterKind
-from cdk_settle_handlers.engine import markers
-from cdk_settle_handlers.engine.kind import Live
-from cdk_settle_handlers.engine.markers import Owner
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.runtime.live import Live
+from cdk_settle_handlers.runtime.ownership import Owner
 
 from .account import Account
 from .stacks import DeployedStack
 
 _NATIVE_STACK = "aws:cloudformation:stack-id"
-_NATIVE_ECS = "AWS::ECS::Cluster"
-_NATIVE_TYPES = (_NATIVE_ECS, "AWS::Batch::ComputeEnvironment", "AWS::EMR::Cluster")
 
 
 def is_marked(live: Live) -> bool:
@@ -81,12 +78,11 @@ class Holders:
 
 
 def _listing(live: Live, stacks: Iterable[DeployedStack]) -> Holder | None:
+    manager = next(one for one in map(manager_for, TYPE_NAMES) if one.recognises(live.id))
+    # The type too: a native physical id can be a name, which a resource of another service may share.
+    types = (manager.model.type_name, manager.model.native_type_name)
     for stack in stacks:
-        resource = stack.by_physical_id.get(live.id)
-        # A native ECS cluster's physical id is its name, which a resource of another service may share.
-        named = stack.by_physical_id.get(live.name)
-        if named and named.type == _NATIVE_ECS and EcsClusterKind.recognises(live.id):
-            resource = resource or named
-        if resource and resource.type in (*TYPE_NAMES, *_NATIVE_TYPES):
-            return Holder(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
+        for physical_id in (live.id, manager.native_physical_id(live)):
+            if (resource := stack.by_physical_id.get(physical_id)) and resource.type in types:
+                return Holder(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
     return None

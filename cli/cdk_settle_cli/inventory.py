@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cdk_settle_handlers.engine import markers
-from cdk_settle_handlers.engine.kind import Live
-from cdk_settle_handlers.engine.markers import Owner
 from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.runtime.live import Live
+from cdk_settle_handlers.runtime.ownership import Owner
 
 from .account import Account
 from .holders import Holders, is_marked
@@ -41,7 +41,7 @@ def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = F
     items = (
         item_for(type_name, live, holders)
         for type_name in TYPE_NAMES
-        for live in account.kind(type_name).search()
+        for live in account.manager(type_name).search()
         if unmarked_too or is_marked(live)
     )
     return sorted(
@@ -62,6 +62,6 @@ def item_for(type_name: str, live: Live, holders: Holders) -> Item:
         stack=stack_id and Owner(stack_id, "").stack_name,
         stack_id=stack_id,
         logical_id=holder.logical_id if holder else live.tags.get(markers.LOGICAL_ID),
-        adopted=markers.is_on_loan(live.tags),
+        adopted=markers.is_adopted(live.tags),
         reason=None if holder else holders.why_orphaned(live),
     )

@@ -11,7 +11,7 @@ from typing import Any
 from botocore.exceptions import ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as CannotConnect
 
-from cdk_settle_handlers.engine.aws import is_throttled, status_of
+from cdk_settle_handlers.runtime.aws import is_throttled, status_of
 
 THROTTLE_PATIENCE = 600
 """Seconds for which one call may be throttled."""
@@ -59,7 +59,7 @@ class _PatientClient:
                     pace.gap = min(max(2 * pace.gap, _FIRST_GAP), _LONGEST_GAP)
                     continue
                 failures += 1
-                # A write that failed this way may have taken effect. The engine looks before it sends one again.
+                # A write that failed this way may have taken effect. The runtime looks before it sends one again.
                 passing = not isinstance(error, ClientError) or status_of(error) >= 500
                 if not (passing and operation.startswith(_READS) and failures < _READ_ATTEMPTS):
                     raise

@@ -44,7 +44,7 @@ class Toolkit:
         # Standard output is kept for the command's own result.
         status = subprocess.run(command, env=self._environment, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode
         if status:
-            raise CommandError(f"`cdk deploy` failed with status {status}. Mend what it reports, then plan again.")
+            raise CommandError(f"`cdk deploy` failed with status {status}. Fix what it reports, then plan again.")
 
     def _command(self, *arguments: str) -> list[str]:
         return [find_cdk(), *arguments, *([f"--profile={self.profile}"] if self.profile else [])]

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from cdk_settle_handlers.batch.backing_cluster import CLUSTER_TAGS
-from cdk_settle_handlers.engine import markers
-from cdk_settle_handlers.engine.changes import Change
-from cdk_settle_handlers.engine.kind import Kind, Live
-from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
-from cdk_settle_handlers.engine.spec import Spec
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.model.changes import Change
+from cdk_settle_handlers.model.resource import ResourceModel
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+from cdk_settle_handlers.runtime.live import Live
+from cdk_settle_handlers.runtime.manager import AnyManager
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -43,12 +45,12 @@ def without_dynamic_references(wire: Any) -> Any:
     return map_leaves(wire, lambda leaf: UNKNOWN if isinstance(leaf, str) and "{{resolve:" in leaf else leaf)
 
 
-def read(spec: Spec, wire: Values) -> Values:
-    return spec.salvage(without_dynamic_references(wire))
+def read(model: type[ResourceModel], wire: Values) -> ResourceModel:
+    return model.salvage(without_dynamic_references(wire))
 
 
 def unknown_paths(values: Values) -> list[str]:
-    """Whole properties, apart from tags, which the engine compares one by one."""
+    """Whole properties, apart from tags, which the runtime compares one by one."""
     paths = []
     for prop, value in values.items():
         if prop == "tags" and isinstance(value, Mapping):
@@ -58,26 +60,26 @@ def unknown_paths(values: Values) -> list[str]:
     return paths
 
 
-def property_of(path: str) -> str:
-    prop = path.partition(".")[0]
-    return "tags" if prop == CLUSTER_TAGS else prop
+def field_of(path: str) -> str:
+    """The name of the field that a change's path is about."""
+    name = path.partition(".")[0]
+    copies = (manager_for(type_name).copies for type_name in TYPE_NAMES)
+    return next((fields[name] for fields in copies if name in fields), name)
 
 
-def read_back(kind: Kind, live: Live) -> Values:
-    """The name, the tags and the create-only properties that a live resource has."""
-    found = kind.created_with(live)
-    canonical = kind.spec.canonical(found)
-    return {**{prop: canonical[prop] for prop in found}, kind.spec.name_prop: live.name, "tags": live.tags}
+def read_back(manager: AnyManager, live: Live) -> Values:
+    """What a live resource has, in the fields that its kind reads back at once."""
+    return {**manager.read_back(live), manager.model.name_field: live.name, "tags": live.tags}
 
 
-def assuming_unchanged(values: Values, reader: Kind, live: Live | None, earlier: Values | None = None) -> Values:
-    """Values that the engine can judge: what is unknown is taken to stay as it was declared, or as it is."""
+def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, earlier: Values | None = None) -> Values:
+    """Values that the runtime can plan with: what is unknown is taken to stay as it was declared, or as it is."""
     if is_known(values):
         return values
     fallbacks = [earlier or {}]
     if live and not live.is_leaving:
-        fallbacks.append({**read_back(reader, live), "adopt": live.id if markers.is_on_loan(live.tags) else None})
-    fallbacks.append(reader.spec.salvage({}))
+        fallbacks.append({**read_back(reader, live), "adopt": live.id if markers.is_adopted(live.tags) else None})
+    fallbacks.append(reader.model())
 
     def known(prop: str) -> Any:
         value = values[prop]
@@ -89,11 +91,11 @@ def assuming_unchanged(values: Values, reader: Kind, live: Live | None, earlier:
     return {prop: known(prop) for prop in values}
 
 
-def certain(changes: Iterable[Change], spec: Spec, unknown: Collection[str]) -> Iterator[Change]:
+def certain(changes: Iterable[Change], model: type[ResourceModel], unknown: Collection[str]) -> Iterator[Change]:
     """The changes that do not rest on what `assuming_unchanged` assumed."""
-    unsure_of_fingerprint = any(spec.by_name[property_of(path)].replaces for path in unknown)
+    unsure_of_fingerprint = any(model.fields[field_of(path)].may_replace for path in unknown)
     for change in changes:
-        prop = property_of(change.path)
+        prop = field_of(change.path)
         if prop in unknown or f"{prop}.{change.key}" in unknown:
             continue
         if not (unsure_of_fingerprint and change.key == markers.FINGERPRINT and change.live):

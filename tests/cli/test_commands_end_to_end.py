@@ -74,7 +74,7 @@ def operator(tmp_path_factory):
 def test_from_the_first_plan_to_the_last_orphan(operator):
     """One story, since each deploy takes seconds."""
     deploy_from_a_plan(operator)
-    find_and_mend_drift(operator)
+    find_and_fix_drift(operator)
     review_and_apply(operator)
     clear_up_orphans(operator)
 
@@ -93,7 +93,7 @@ def deploy_from_a_plan(operator):
     assert (listing.count(" held "), listing.count(" unmarked ")) == (6, 1)
 
 
-def find_and_mend_drift(operator):
+def find_and_fix_drift(operator):
     operator.tamper("deep", "peer", "[bold]x")
     before = operator.writes()
     assert 'tags.peer: live "[bold]x", declared "web"' in operator.sample("drift", status=2)

@@ -1,8 +1,8 @@
 import pytest
 
-from cdk_settle_cli import drift, inventory, mending
+from cdk_settle_cli import drift, inventory, repair
 from cdk_settle_cli.errors import CommandError
-from cdk_settle_handlers.engine.markers import MARKER_KEYS
+from cdk_settle_handlers.model.markers import MARKER_KEYS
 from strict_cloud import Timings
 from tests.support.kinds import KINDS, describe_cluster, describe_emr, describe_environment
 from tests.support.stacks import tags_of
@@ -18,7 +18,7 @@ def found(account):
 
 
 def reconcile(account):
-    return mending.mend(account, drift.detect(account, "App"))
+    return repair.fix(account, drift.detect(account, "App"))
 
 
 @pytest.mark.parametrize("example", KINDS, ids=str)
@@ -37,7 +37,7 @@ def test_an_environment_whose_instances_are_create_only_has_no_drift(account, st
     assert found(account) == []
 
 
-def test_exactly_the_tampered_value_is_reported_and_mended(cloud, account, stack, writes):
+def test_exactly_the_tampered_value_is_reported_and_fixed(cloud, account, stack, writes):
     made = stack.create(batch_environment(max_vcpus=8, tags={"team": "a"}))
     cloud.batch.update_compute_environment(computeEnvironment=made.arn, computeResources={"maxvCpus": 2})
     cloud.batch.tag_resource(resourceArn=made.arn, tags={"added": "by someone else"})
@@ -132,25 +132,25 @@ def test_a_transient_cluster_that_has_ended_is_no_drift(cloud, account, stack):
     assert found(account) == []
 
 
-def test_drift_that_appears_after_the_question_is_not_mended(cloud, account, stack, writes):
+def test_drift_that_appears_after_the_question_is_not_fixed(cloud, account, stack, writes):
     made = stack.create(ecs_cluster(tags={"a": "1", "b": "1"}))
     tag(cloud, made.arn, a="2")
     shown = drift.detect(account, "App")
     tag(cloud, made.arn, b="2")
 
     with pytest.raises(CommandError, match=r"tags\.b changed after"):
-        mending.mend(account, shown)
+        repair.fix(account, shown)
     assert writes() == []
 
 
-def test_nothing_is_mended_once_a_deploy_has_begun(cloud, account, stack, writes):
+def test_nothing_is_fixed_once_a_deploy_has_begun(cloud, account, stack, writes):
     made = stack.create(ecs_cluster(tags={"a": "1"}))
     tag(cloud, made.arn, a="2")
     shown = drift.detect(account, "App")
     stack.start_deploy(ecs_cluster(tags={"a": "2"}))
 
     with pytest.raises(CommandError, match="UPDATE_IN_PROGRESS"):
-        mending.mend(account, shown)
+        repair.fix(account, shown)
     assert writes() == []
 
 
@@ -182,7 +182,7 @@ def test_a_deploy_that_ends_while_the_question_is_open_is_not_undone(cloud, acco
     stack.update(ecs_cluster(tags={"a": "2"}))
 
     with pytest.raises(CommandError, match="deployed after the command began"):
-        mending.mend(account, shown)
+        repair.fix(account, shown)
     assert tags_of(cloud, made.arn)["a"] == "2"
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from cdk_settle_cli.planning.expressions import Evaluator, changed_paths
 from cdk_settle_cli.planning.symbols import Meanings, is_secret, is_symbolic, symbol
-from cdk_settle_handlers.engine.schema import UNKNOWN
+from cdk_settle_handlers.model.unknown import UNKNOWN
 
 ARN = symbol("Role", "Arn")
 NEW, ROLE = {"Ref": "New"}, {"Fn::GetAtt": ["Role", "Arn"]}

@@ -155,7 +155,7 @@ def test_apply_restores_a_marker_before_it_deploys(cloud, account, stack, plan, 
     assert (applied.objections, applied.remaining, user_tags(cloud, made.arn)) == ([], [], {"team": "b"})
 
 
-def test_apply_mends_drift_that_the_deploy_passes_by(cloud, account, stack, plan, assemble):
+def test_apply_fixes_drift_that_the_deploy_passes_by(cloud, account, stack, plan, assemble):
     template = ecs_cluster(tags={"team": "a"})
     made = stack.create(template)
     tamper(cloud, made.arn, "x")

@@ -6,8 +6,8 @@ from importlib.metadata import version
 import pytest
 
 from cdk_settle_handlers.cloudformation import waiter
-from cdk_settle_handlers.engine.markers import Owner
-from cdk_settle_handlers.kinds import kind_for
+from cdk_settle_handlers.kinds import manager_for
+from cdk_settle_handlers.runtime.ownership import Owner
 from tests.compatibility.record import GOLDEN, api, user_app
 from tests.support.kinds import EMR
 from tests.support.outsiders import make_foreign
@@ -58,13 +58,11 @@ def test_the_same_app_keeps_its_logical_ids_types_and_service_token(golden):
 
 def test_wire_properties_give_the_same_markers_ids_and_execution_names(golden):
     for logical_id, then in golden("deployed").items():
-        event, kind = then["event"], kind_for(then["event"]["ResourceType"])
+        event, manager = then["event"], manager_for(then["event"]["ResourceType"])
 
-        assert (
-            kind.spec.fingerprint(kind.spec.decode(event["ResourceProperties"])) == then["tags"]["settle:fingerprint"]
-        )
+        assert manager.model.decode(event["ResourceProperties"]).fingerprint() == then["tags"]["settle:fingerprint"]
         assert Owner(event["StackId"], logical_id).owns(then["tags"])
-        assert kind.recognises(then["response"]["PhysicalResourceId"])
+        assert manager.recognises(then["response"]["PhysicalResourceId"])
         assert waiter.execution_name(event) == then["execution"]
 
 

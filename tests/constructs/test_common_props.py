@@ -84,19 +84,19 @@ def test_a_removal_policy_can_be_applied_later(kind):
     assert template["Resources"][LOGICAL_ID]["DeletionPolicy"] == "Retain"
 
 
-NOT_IN_A_SPEC = {"scope", "id", "vpc", "removal_policy", "moved_from", "instance_role"}
+NOT_IN_A_MODEL = {"scope", "id", "vpc", "removal_policy", "moved_from", "instance_role"}
 NATIVE_PARTS = {"container_insights_retention", "default_cloud_map_namespace"}
 
 
-def test_constructors_agree_with_the_specs():
-    by_spec = {}
+def test_constructors_agree_with_the_models():
+    by_model = {}
     for construct in {kind.build.construct for kind in KINDS}:
-        by_spec.setdefault(construct._spec.type_name, []).append(construct)
+        by_model.setdefault(construct._model.type_name, []).append(construct)
 
-    for constructs in by_spec.values():
-        props = {prop.label: prop for prop in constructs[0]._spec.props if prop.argument != ""}
+    for constructs in by_model.values():
+        props = {prop.label: prop for prop in constructs[0]._model.fields.values() if prop.argument != ""}
         parameters = [one for c in constructs for one in inspect.signature(c.__init__).parameters.values()]
-        declared = {one.name for one in parameters} - NOT_IN_A_SPEC - NATIVE_PARTS - {"self"}
+        declared = {one.name for one in parameters} - NOT_IN_A_MODEL - NATIVE_PARTS - {"self"}
         assert declared == set(props)
         for one in parameters:
             if one.name in props and one.default not in (None, inspect.Parameter.empty):

@@ -1,7 +1,7 @@
 import pytest
 from aws_cdk import CfnParameter, RemovalPolicy
 
-from cdk_settle_handlers.engine.markers import MARKER_KEYS
+from cdk_settle_handlers.model.markers import MARKER_KEYS
 from tests.support.kinds import EC2, ECS, EMR, FARGATE, ONE_OF_EACH, UNMANAGED, describe_environment
 from tests.support.outsiders import as_made_by_hand, make_foreign, remove_tags
 from tests.support.stacks import StoryStack, live, tags_of

@@ -6,7 +6,7 @@ import logging
 import pytest
 from aws_cdk import Duration
 
-from cdk_settle_handlers.ecs.kind import EcsClusterKind
+from cdk_settle_handlers.kinds.ecs.manager import EcsClusterManager
 from strict_cloud import AwsError
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
 from tests.support.stacks import live, operations
@@ -67,7 +67,7 @@ def test_a_handler_that_keeps_dying_fails_with_the_last_state(cloud, world, stac
 
 
 def test_a_fault_in_the_handler_is_answered(cloud, stack, monkeypatch):
-    monkeypatch.setattr(EcsClusterKind, "diff", lambda *_: 1 / 0)
+    monkeypatch.setattr(EcsClusterManager, "diff", lambda *_: 1 / 0)
 
     assert "ZeroDivisionError" in stack.refuse(ECS.template()).reason
     assert live(cloud) == []

@@ -3,7 +3,7 @@
 import pytest
 from aws_cdk import RemovalPolicy
 
-from cdk_settle_handlers.engine.markers import FINGERPRINT, MARKER_KEYS
+from cdk_settle_handlers.model.markers import FINGERPRINT, MARKER_KEYS
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign, remove_tags
 from tests.support.stacks import StoryStack, live, tags_of

@@ -23,8 +23,9 @@ print(seconds, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 # Compiles boto3 and the standard library. These handlers are the installed ones, not the asset's copies.
 _WARM_UP = """
 from cdk_settle_handlers.cloudformation import entry
-from cdk_settle_handlers.kinds import TYPE_NAMES, kind_for
-list(map(kind_for, TYPE_NAMES))
+from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import manager_for
+list(map(manager_for, TYPE_NAMES))
 entry.handle._aws.client("ec2")
 """
 _BASELINE = """
@@ -35,9 +36,9 @@ _HANDLER = """
 folder, type_name, *services = sys.argv[1:]
 sys.path.insert(0, folder)
 from cdk_settle_handlers.cloudformation import entry
-from cdk_settle_handlers.kinds import kind_for
+from cdk_settle_handlers.kinds import manager_for
 assert entry.__file__.startswith(folder)
-kind_for(type_name)
+manager_for(type_name)
 for service in services:
     entry.handle._aws.client(service)
 """

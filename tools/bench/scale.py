@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bench.declarations import template
 from bench.emulation import emulated
 from bench.report import Row
-from cdk_settle_handlers.engine.markers import LOGICAL_ID
+from cdk_settle_handlers.model.markers import LOGICAL_ID
 
 CROWDS = {"EMR": 20, "ECS": 100}
 _CREATES = ("RunJobFlow", "CreateCluster")

@@ -2,25 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 
-from cdk_settle_handlers.batch.spec import EC2, FARGATE, UNMANAGED
-from cdk_settle_handlers.batch.spec import SPEC as BATCH
-from cdk_settle_handlers.engine.spec import Sometimes, Spec
+from cdk_settle_handlers.kinds.batch.rules import EC2, FARGATE, UNMANAGED
+from cdk_settle_handlers.model.bindings import REPLACES, ReplacesIf
+from cdk_settle_handlers.model.resource import RENAME, ResourceModel
 from release.api import Parameter, PublicClass, public_api, spell
 
 _CAPACITY = {"BatchFargateEnvironment": FARGATE, "BatchEc2Environment": EC2, "BatchUnmanagedEnvironment": UNMANAGED}
-_DECIDED_BY = {"vpc": "vpc_subnets", "instance_role": "instance_profile"}
-"""Arguments that reach the spec only through another."""
+_DECIDED_BY = {"vpc": "vpc_subnets"}
+"""Arguments that reach the model only through another."""
+_SPECIAL = {
+    "instance_role": "Replaces only if instance_profile changes too",
+    "adopt": "Another value lets go of the resource that is held",
+}
 
 
 def props(name: str) -> Iterator[Sequence[str]]:
     public = _find(name)
-    spec: Spec | None = getattr(public.type, "_spec", None)
-    yield ["Prop", "Type", "Meaning", "Default", *(["A change"] if spec else [])]
+    model: type[ResourceModel] | None = getattr(public.type, "_model", None)
+    yield ["Prop", "Type", "Meaning", "Default", *(["A change"] if model else [])]
     for parameter in public.parameters:
         if parameter.name not in ("scope", "id"):
             kind = spell(parameter.type).removesuffix(" | None")
             default = "Required" if parameter.required else (parameter.default_doc or parameter.default or "")
-            change = [_change(public, spec, parameter)] if spec else []
+            change = [_change(public, model, parameter)] if model else []
             yield [f"`{parameter.name}`", f"`{kind}`", parameter.doc, default.rstrip("."), *change]
 
 
@@ -35,23 +39,21 @@ def _find(name: str) -> PublicClass:
     return next(public for public in public_api() if public.name == name)
 
 
-def _change(public: PublicClass, spec: Spec, parameter: Parameter) -> str:
-    if parameter.name == spec.name_prop:
-        return "Replaces; removing it does not"
+def _change(public: PublicClass, model: type[ResourceModel], parameter: Parameter) -> str:
+    if parameter.name in _SPECIAL:
+        return _SPECIAL[parameter.name]
     label = _DECIDED_BY.get(parameter.name, parameter.name)
-    prop = next((one for one in spec.props if one.label == label), None)
-    if prop is None or prop.steers:
+    field = next((one for one in model.fields.values() if one.label == label), None)
+    if field is None or field.steers:
         return "Never replaces"
-    if not isinstance(prop.replaces, Sometimes):
-        return "Replaces" if prop.replaces else "In place"
-    if spec is BATCH and _CAPACITY[public.name] != EC2:
-        # Only on EC2 does it hang on other props, so for the rest the spec can be asked outright.
-        values = {**spec.salvage({}), "capacity": _CAPACITY[public.name], prop.name: True}
-        if prop.create_only_part(values) is None or (public.name, prop.name) == (
-            "BatchUnmanagedEnvironment",
-            "service_role",
-        ):
-            return "In place"
-        if prop.name == "spot":
-            return "Replaces"
-    return f"Replaces {prop.replaces.when}".strip()
+    if field.update is RENAME:
+        return "Replaces; removing it does not"
+    if field.replaces is None:
+        return "Replaces" if field.update is REPLACES else "In place"
+    capacity = _CAPACITY.get(public.name)
+    if capacity == UNMANAGED:
+        return "In place"  # It always has a role of its own, and has no instances.
+    if capacity == FARGATE and isinstance(field.replaces, ReplacesIf):
+        # Only on EC2 does it hang on other props, so here the model can be asked outright.
+        return "Replaces" if field.replaces.condition(model(capacity=capacity)) else "In place"
+    return f"Replaces {field.replaces.when.removeprefix('on Fargate, or ')}"

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from cdk_settle_handlers.batch import grants as batch
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.ecs import grants as ecs
-from cdk_settle_handlers.emr import grants as emr
-from cdk_settle_handlers.engine.grants import Grant, Scope
+from cdk_settle_handlers.kinds.batch import iam as batch
+from cdk_settle_handlers.kinds.ecs import iam as ecs
+from cdk_settle_handlers.kinds.emr import iam as emr
+from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 _HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
 _GRANTS = {

@@ -10,8 +10,8 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from cdk_settle_handlers.engine.schema import UNKNOWN
-from cdk_settle_handlers.kinds import TYPE_NAMES, kind_for
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model.unknown import UNKNOWN
 
 from ..difference import Difference
 from ..drift import Finding, Problem, Report
@@ -26,7 +26,7 @@ _SIGNS = {
     Action.ADOPT: ("+", "green"),
     Action.UPDATE: ("~", "yellow"),
     Action.MAY_UPDATE: ("~", "yellow"),
-    Action.MEND: ("~", "yellow"),
+    Action.FIX: ("~", "yellow"),
     Action.REPLACE: ("!", "bold red"),
     Action.MAY_REPLACE: ("!", "red"),
     Action.DELETE: ("-", "red"),
@@ -40,7 +40,7 @@ _DETAIL = 4
 
 
 def noun(type_name: str) -> str:
-    return kind_for(type_name).spec.noun if type_name in TYPE_NAMES else type_name
+    return manager_for(type_name).model.noun if type_name in TYPE_NAMES else type_name
 
 
 def inventory(page: Page, items: Sequence[Item], region: str, what: str) -> None:

@@ -11,7 +11,7 @@ from ..account import Account
 from ..drift import Finding
 from ..driver import Progress, silently
 from ..errors import CommandError
-from ..mending import mend
+from ..repair import fix
 from ..stacks import DeployedStack
 from . import staleness
 from .assembly import StackArtifact
@@ -38,19 +38,19 @@ def apply(
     drifted: defaultdict[str, list[str]] = defaultdict(list)
     for entry in approved.changes:
         drifted[entry.address] += entry.drifted
-    mended = []
+    fixed = []
     if any(drifted.values()):
         # The handler would refuse a resource that has lost a marker.
-        mended += mend(account, drift.detect(account, approved.stack), progress, approved=drifted, markers_only=True)
+        fixed += fix(account, drift.detect(account, approved.stack), progress, approved=drifted, markers_only=True)
     deploy()
     # `cdk` deletes a stack that has no resources left.
     stack = DeployedStack.find(account, approved.stack)
     if stack is None:
-        return Applied(mended=mended)
+        return Applied(mended=fixed)
     report = drift.survey(account, stack)
-    mended += mend(account, report, progress, approved=drifted)
+    fixed += fix(account, report, progress, approved=drifted)
     _check_it_was_not_skipped(account, approved, artifact)
-    return Applied(mended=mended, remaining=[finding for finding in report.findings if finding not in mended])
+    return Applied(mended=fixed, remaining=[finding for finding in report.findings if finding not in fixed])
 
 
 def _check_it_was_not_skipped(account: Account, approved: Plan, artifact: StackArtifact) -> None:

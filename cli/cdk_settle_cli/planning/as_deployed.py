@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
-from cdk_settle_handlers.engine.spec import METADATA_KEY
+from cdk_settle_handlers.model.resource import METADATA_KEY
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
 
 from ..drift import Examined
 from ..stacks import DeployedStack
@@ -50,7 +51,7 @@ class AsDeployed:
             return child.outputs.get(attribute.removeprefix("Outputs."), UNKNOWN)
         value = symbol(stack.id, name, attribute)
         if (examined := self._examined.get(stack.prefix + name)) and examined.live:
-            self._meanings.learn(value, examined.kind.attributes(examined.live).get(attribute, UNKNOWN))
+            self._meanings.learn(value, examined.manager.attributes(examined.live).get(attribute, UNKNOWN))
         return value
 
     def _learn(self, stack: DeployedStack) -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import Values
+from cdk_settle_handlers.model.types import Values
 
 from ..errors import CommandError
 from .digests import digest

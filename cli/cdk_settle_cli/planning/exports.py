@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import Values, is_known
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import is_known
 
 from .symbols import FRESH
 

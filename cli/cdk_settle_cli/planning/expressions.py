@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from cdk_settle_handlers.engine.schema import UNKNOWN, Unknown, Values, is_known
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown, is_known
 
 from ..errors import CommandError
 from ..values import stringified

@@ -21,7 +21,7 @@ class Action(StrEnum):
     RELEASE = "release"
     FORGET = "forget"
     """It leaves the stack, and is already gone or no longer ours."""
-    MEND = "mend"
+    FIX = "mend"
     DRIFT = "drift"
     """Drift that applying the plan leaves as it is."""
     REFUSE = "refuse"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from cdk_settle_handlers.engine.schema import Values
+from cdk_settle_handlers.model.types import Values
 
 from ..difference import Difference
 from .expressions import changed_paths

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from cdk_settle_handlers.engine.kind import Live, Phase
-from cdk_settle_handlers.engine.schema import is_known, wire_name
+from cdk_settle_handlers.model.fields import wire_name
+from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.runtime.live import Live, Phase
 
-from ..consequences import SERVICES
 from ..drift import Examined
 from ..stacks import DeployedStack
-from ..values import property_of
+from ..values import field_of
 from .digests import digest
 from .model import Action, Entry
 
@@ -53,13 +53,13 @@ def of_resource(
         facts = {"id": live.id, "state": "steady" if live.phase is Phase.STEADY else live.state}
         tags = {} if wire_name("tags") in secret else live.tags
         facts |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
-    held = examined.live.described if examined and examined.live else {}
-    if SERVICES in held and any(entry.action in _MAY_DELETE for entry in entries):
-        facts["the number of services"] = held[SERVICES]
+    if examined and examined.live and any(entry.action in _MAY_DELETE for entry in entries):
+        for obstacle in examined.manager.plan_delete(examined.live):
+            facts |= obstacle.facts()
     for finding in examined.findings if examined else []:
         if finding.claimants:
             facts["claimants"] = finding.claimants
         for one in finding.differences:
-            hidden = one.hidden or wire_name(property_of(one.path)) in secret
+            hidden = one.hidden or wire_name(field_of(one.path)) in secret
             facts[f"drift of {one.path}"] = "hidden" if hidden else {"live": one.live}
     return facts

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import UNKNOWN, Values
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN
 
 from ..stacks import DeployedStack
 from ..values import stringified

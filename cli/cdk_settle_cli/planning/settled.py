@@ -1,4 +1,4 @@
-"""The plan for one of our resources. The engine's verdict decides it, as it will in the deploy."""
+"""The plan for one of our resources. The runtime decides it, as it will in the deploy."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from cdk_settle_handlers.engine import markers, verdict
-from cdk_settle_handlers.engine.kind import Kind, Live, Phase
-from cdk_settle_handlers.engine.markers import Owner
-from cdk_settle_handlers.engine.outcomes import Refused, TryLater
-from cdk_settle_handlers.engine.schema import Invalid, Unknown, Values, is_known, wire_name
-from cdk_settle_handlers.engine.spec import Prop, Spec
-from cdk_settle_handlers.kinds import kind_for
+from cdk_settle_handlers.kinds import manager_for
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.model.fields import Field, wire_name
+from cdk_settle_handlers.model.resource import ResourceModel
+from cdk_settle_handlers.model.types import Invalid, Values
+from cdk_settle_handlers.model.unknown import Unknown, is_known
+from cdk_settle_handlers.runtime import plan as runtime_plan
+from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
+from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.ownership import Owner
 
 from .. import values
 from ..account import Account
@@ -30,77 +34,77 @@ class Proposal:
 
     account: Account
     address: str
-    type: str
+    type_name: str
     owner: Owner
     wire: Values
     deployed: Examined | None
     sends_request: bool
     """Whether CloudFormation will call the handler. It does not for drift alone."""
     seen: Live | None = None
-    """The live resource that the verdict was about."""
+    """The live resource that the plan is about."""
 
     def entries(self) -> list[Entry]:
         findings = self._findings
         if not self.sends_request:
             return [_of_drift(finding) for finding in findings]
         try:
-            entry = self._judge()
-        except (Invalid, Refused, TryLater) as refusal:
+            entry = self._plan()
+        except (Invalid, TerminalError, TryLater) as refusal:
             entry = self._entry(Action.REFUSE, reason=str(refusal))
         rivals = [_of_drift(finding) for finding in findings if finding.problem is Problem.CLAIMANTS]
         if entry is None:
             return [_of_drift(finding, by_handler=True) for finding in findings]
         if entry.action in (Action.UPDATE, Action.MAY_UPDATE, Action.MAY_REPLACE, Action.REPLACE):
-            mendable = [finding for finding in findings if finding.mendable]
-            lost = [one for finding in mendable if finding.problem is Problem.MARKERS for one in finding.differences]
-            drifted = [one.path for finding in mendable for one in finding.differences]
+            fixable = [finding for finding in findings if finding.mendable]
+            lost = [one for finding in fixable if finding.problem is Problem.MARKERS for one in finding.differences]
+            drifted = [one.path for finding in fixable for one in finding.differences]
             entry = replace(entry, differences=[*entry.differences, *lost], drifted=drifted)
         is_superseded = entry.action is Action.ADOPT and entry.id not in (None, self._physical_id)
         return [entry, *(self._leaving if is_superseded else []), *rivals]
 
     @property
-    def _spec(self) -> Spec:
-        return kind_for(self.type).spec
+    def _model(self) -> type[ResourceModel]:
+        return manager_for(self.type_name).model
 
     @cached_property
-    def _before(self) -> Values | None:
-        return values.read(self._spec, self.deployed.declaration.wire) if self.deployed else None
+    def _before(self) -> ResourceModel | None:
+        return values.read(self._model, self.deployed.declaration.wire) if self.deployed else None
 
     @cached_property
-    def _after(self) -> Values:
-        return self._spec.decode(values.without_dynamic_references(self.wire))
+    def _after(self) -> ResourceModel:
+        return self._model.decode(values.without_dynamic_references(self.wire))
 
     @cached_property
-    def _redeclared(self) -> list[Prop]:
+    def _redeclared(self) -> list[Field[Any]]:
         """A dynamic reference that is spelt as before counts as unchanged."""
         if self.deployed is None or self._before is None:
-            return [prop for prop in self._spec.props if self._after[prop.name] != prop.default]
+            return [prop for prop in self._model.fields.values() if self._after[prop.name] != prop.default]
         wire = self.deployed.declaration.wire
         return [
             prop
-            for prop in self._spec.props
-            if wire.get(wire_name(prop.name)) != self.wire.get(wire_name(prop.name))
+            for prop in self._model.fields.values()
+            if wire.get(prop.wire_name) != self.wire.get(prop.wire_name)
             and (self._before[prop.name] != self._after[prop.name] or not is_known(self._after[prop.name]))
         ]
 
-    def _judge(self) -> Entry | None:
-        if not is_known(self._after["adopt"]) and self._spec.by_name["adopt"] in self._redeclared:
+    def _plan(self) -> Entry | None:
+        if not is_known(self._after.adopt) and self._model.fields["adopt"] in self._redeclared:
             reason = "what it adopts is only known after the deploy."
             reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
             return replace(self._entry(Action.ADOPT, self._against({}), reason=reason), id=None)
-        kind = self._kind()
-        found = verdict.judge_observed(kind, self._held)
+        manager = self._manager()
+        found = runtime_plan.plan_observed(manager, self._held)
         live = self.seen = found.live
-        if found.action in (verdict.Action.CREATE, verdict.Action.REPLACE) or live is None:
-            _check_name_is_free(kind)
+        if found.action in (runtime_plan.Action.CREATE, runtime_plan.Action.REPLACE) or live is None:
+            _check_name_is_free(manager)
             if live:
-                return self._replacement(Action.REPLACE, self._against(self._actual(kind, live)), found.forcing)
+                return self._replacement(Action.REPLACE, self._against(self._actual(manager, live)), found.forcing)
             gone = "the one that the stack held is gone." if self.deployed else None
             return replace(self._entry(Action.CREATE, self._against({}), reason=gone), id=None)
-        has_ended = found.action is verdict.Action.LEAVE
-        changed = self._against(self._before or {}) if has_ended else self._in_place(kind, live)
-        doubtful = [prop.label for prop in self._redeclared if self._may_force(prop, kind.desired)]
-        if found.action is verdict.Action.ADOPT:
+        has_ended = found.action is runtime_plan.Action.LEAVE
+        changed = self._against(self._before or {}) if has_ended else self._in_place(manager, live)
+        doubtful = [prop.label for prop in self._redeclared if self._may_force(prop, manager.desired)]
+        if found.action is runtime_plan.Action.ADOPT:
             doubt = f"it will be refused unless {', '.join(doubtful)} turns out as it was made." if doubtful else None
             return replace(self._entry(Action.ADOPT, changed, reason=doubt), id=live.id)
         if doubtful:
@@ -125,20 +129,20 @@ class Proposal:
         retained = self.wire.get("UpdateReplacePolicy") == "Retain"
         return [removal(replace(self.deployed, live=self._held), retained=retained)]
 
-    def _kind(self) -> Kind:
-        reader = self.account.kind(self.type, self.owner)
+    def _manager(self) -> AnyManager:
+        reader = self.account.manager(self.type_name, self.owner)
         live = self._held
-        if not is_known(self._after) and isinstance(self._after["adopt"], str):
-            live = verdict.find_adoptee(reader, self._after["adopt"])
-        before = self._before and values.assuming_unchanged(self._before, reader, live)
-        # Any stand-in for a generated id gets the verdict that the id itself will.
+        if not is_known(self._after) and isinstance(self._after.adopt, str):
+            live = runtime_plan.find_adoptee(reader, self._after.adopt)
+        before = values.assuming_unchanged(self._before, reader, live) if self._before else None
+        # Any stand-in for a generated id gets the plan that the id itself will.
         fresh = {
             prop.name: values.printable(self._after[prop.name])
-            for prop in self._spec.props
-            if prop.replaces and is_fresh(self._after[prop.name])
+            for prop in self._model.fields.values()
+            if prop.may_replace and is_fresh(self._after[prop.name])
         }
         after = values.assuming_unchanged({**self._after, **fresh}, reader, live, before)
-        return self.account.kind(self.type, self.owner, after, physical_id=self._physical_id, previous=before)
+        return self.account.manager(self.type_name, self.owner, after, physical_id=self._physical_id, previous=before)
 
     @property
     def _held(self) -> Live | None:
@@ -150,53 +154,51 @@ class Proposal:
             else live
         )
 
-    def _in_place(self, kind: Kind, live: Live) -> list[Difference]:
+    def _in_place(self, manager: AnyManager, live: Live) -> list[Difference]:
         if live.phase is Phase.FAILED:
-            raise Refused(f"{live}, and cannot be mended. Delete it, or replace it under a new name.")
-        assumed = verdict.differences(kind, live)
-        changes = list(values.certain(assumed, self._spec, values.unknown_paths(self._after)))
+            raise TerminalError(f"{live}, and cannot be repaired. Delete it, or replace it under a new name.")
+        assumed = runtime_plan.differences(manager, live)
+        changes = list(values.certain(assumed, self._model, values.unknown_paths(self._after)))
         for change in changes:
             if change.refusal:
-                raise Refused(f"{change.path} cannot change on {live.name}: {change.refusal}")
+                raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal}")
         # Markers that follow from the declaration are bookkeeping.
         drifted = {one.path for finding in self._findings for one in finding.differences}
         shown = [Difference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted]
-        covered = {one.path for one in shown} | {change.prop for change in changes if change.prop != "tags"}
-        actual = {**self._actual(kind, live), **{one.prop: one.live for one in assumed if one.key is None}}
+        covered = {one.path for one in shown} | {change.field for change in changes if change.field != "tags"}
+        actual = {**self._actual(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
         rest = (one for one in self._against(actual) if one.unknown or one.path not in covered)
         # An adoptee has no earlier declaration to compare with.
         return [*shown, *(one for one in rest if self.deployed or one.unknown)]
 
-    def _actual(self, kind: Kind, live: Live) -> Values:
+    def _actual(self, manager: AnyManager, live: Live) -> Values:
         """What a live resource has, which is more than was declared: a generated name, AWS's choices, or drift."""
-        # EMR describes its switches under their wire names.
-        switches = {name: flag for name in self._after if isinstance(flag := live.described.get(wire_name(name)), bool)}
         findings = self._findings if live.id == self._physical_id else []
         drifted = {one.path: one.live for finding in findings for one in finding.differences}
-        return {**(self._before or {}), **switches, **values.read_back(kind, live), **drifted}
+        return {**(self._before or {}), **values.read_back(manager, live), **drifted}
 
     def _against(self, actual: Values) -> list[Difference]:
         """What is declared anew, beside these values."""
         return [one for prop in self._redeclared for one in self._compare(prop, actual.get(prop.name))]
 
-    def _compare(self, prop: Prop, actual: Any) -> Iterator[Difference]:
+    def _compare(self, prop: Field[Any], actual: Any) -> Iterator[Difference]:
         before, after = self._before[prop.name] if self._before else {}, self._after[prop.name]
         if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before, Mapping):
             for key in {**before, **after}:
                 if before.get(key) != after.get(key) or not is_known(after.get(key)):
                     yield Difference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
         else:
-            yield Difference.between(prop.name, actual, after, hidden=prop.secret)
+            yield Difference.between(prop.name, actual, after, hidden=prop.holds_secrets)
 
-    def _may_force(self, prop: Prop, assumed: Values) -> bool:
+    def _may_force(self, prop: Field[Any], assumed: ResourceModel) -> bool:
         value = self._after[prop.name]
         if is_known(value):
             return False
-        if prop.name == self._spec.name_prop:
+        if prop.name == self._model.name_field:
             return True
         if isinstance(value, Unknown) and isinstance(assumed[prop.name], Mapping | int):
-            return bool(prop.replaces)  # Whether these replace hangs on the very value.
-        return prop in self._spec.forcing(assumed, {**assumed, prop.name: value})
+            return bool(prop.may_replace)  # Whether these replace hangs on the very value.
+        return prop in assumed.replace(**{prop.name: value}).forcing(assumed)
 
     @property
     def _findings(self) -> list[Finding]:
@@ -207,14 +209,14 @@ class Proposal:
         return self.deployed.declaration.resource.physical_id if self.deployed else None
 
     def _entry(self, action: Action, differences: Sequence[Difference] = (), **details: Any) -> Entry:
-        return Entry(self.address, self.type, action, self._physical_id, list(differences), **details)
+        return Entry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
 
 
 def with_policies(entries: list[Entry], deployed: Examined, changed: Sequence[Difference]) -> list[Entry]:
     """Add the changes of the removal policies, which CloudFormation makes without the handler."""
     if not changed:
         return entries
-    if entries and entries[0].action not in (Action.MEND, Action.DRIFT):
+    if entries and entries[0].action not in (Action.FIX, Action.DRIFT):
         return [replace(entries[0], differences=[*entries[0].differences, *changed]), *entries[1:]]
     held = deployed.declaration.resource
     return [Entry(deployed.declaration.address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
@@ -224,7 +226,7 @@ def hiding(entry: Entry, wire_names: Collection[str]) -> Entry:
     """The entry without the values of these properties."""
     differences = [
         Difference(one.path, hidden=True, unknown=one.unknown)
-        if wire_name(values.property_of(one.path)) in wire_names
+        if wire_name(values.field_of(one.path)) in wire_names
         else one
         for one in entry.differences
     ]
@@ -232,16 +234,16 @@ def hiding(entry: Entry, wire_names: Collection[str]) -> Entry:
 
 
 def _of_drift(finding: Finding, *, by_handler: bool = False) -> Entry:
-    """The handler mends even a resource that has a dynamic reference, which the command cannot."""
-    entry = Entry(finding.address, finding.type, Action.MEND, finding.id, finding.differences)
+    """The handler fixes even a resource that has a dynamic reference, which the command cannot."""
+    entry = Entry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
     if finding.mendable or (by_handler and finding.problem is Problem.CHANGED):
         return replace(entry, drifted=[one.path for one in finding.differences])
     reason = f"{finding.summary.rstrip('.')}. {finding.advice or ''}".strip()
     return replace(entry, action=Action.DRIFT, reason=reason, command=finding.command)
 
 
-def _check_name_is_free(kind: Kind) -> None:
-    if kind.spec.unique_names and kind.fixed_name:
-        for namesake in kind.named(kind.fixed_name):
+def _check_name_is_free(manager: AnyManager) -> None:
+    if manager.model.unique_names and manager.desired.fixed_name:
+        for namesake in manager.named(manager.desired.fixed_name):
             if not namesake.is_leaving:
-                raise verdict.not_ours(kind, namesake)
+                raise runtime_plan.not_ours(manager, namesake)

@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from cdk_settle_handlers.cloudformation.protocol import WAITER_KEY
-from cdk_settle_handlers.engine.markers import Owner
-from cdk_settle_handlers.engine.schema import UNKNOWN, Values, is_known
 from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+from cdk_settle_handlers.runtime.ownership import Owner
 
 from ..difference import Difference
 from ..drift import Examined, Problem
@@ -211,8 +212,8 @@ class StackPlanner:
     @staticmethod
     def _identifying(examined: Examined) -> list[str | None]:
         """The attributes that no two resources share."""
-        endings = ("Arn", "Id", "Name") if examined.kind.spec.unique_names else ("Arn", "Id")
-        attributes = examined.kind.attributes(examined.live) if examined.live else {}
+        endings = ("Arn", "Id", "Name") if examined.manager.model.unique_names else ("Arn", "Id")
+        attributes = examined.manager.attributes(examined.live) if examined.live else {}
         return [None, *(attribute for attribute in attributes if attribute.endswith(endings))]
 
     @property

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import abbreviate
+from cdk_settle_handlers.model.wording import abbreviate
 
 from . import digests
 from .model import Plan

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from cdk_settle_handlers.engine.aws import every, ignoring
-from cdk_settle_handlers.engine.schema import UNKNOWN, Values
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.runtime.aws import every, ignoring
 
 from ..account import Account
 from ..stacks import outputs_of

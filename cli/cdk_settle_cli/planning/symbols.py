@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import UNKNOWN, Unknown
+from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown
 
 from ..values import leaves, map_leaves
 from .digests import digest

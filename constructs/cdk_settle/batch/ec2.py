@@ -12,7 +12,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.batch.spec import EC2, NO_UPDATE_POLICY
+from cdk_settle_handlers.kinds.batch.rules import EC2, NO_UPDATE_POLICY
 
 from ..core.instances import instance_identity, instance_type_name
 from .environment import BatchManagedEnvironment

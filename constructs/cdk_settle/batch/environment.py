@@ -13,9 +13,9 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.interfaces.aws_batch import ComputeEnvironmentReference
 from constructs import IConstruct
 
-from cdk_settle_handlers.batch import grants
-from cdk_settle_handlers.batch.spec import SPEC
-from cdk_settle_handlers.engine.markers import short_hash
+from cdk_settle_handlers.kinds.batch import iam as grants
+from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
+from cdk_settle_handlers.model.markers import short_hash
 
 from ..core.metrics import metric
 from ..core.network import StableSecurityGroup, select_subnets
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 class BatchEnvironment(SettledResource):
     """A Batch compute environment. It is a `batch.IComputeEnvironment`, so a native `JobQueue` accepts it."""
 
-    _spec = SPEC
+    _model = ComputeEnvironmentModel
     _arn_attribute = "ComputeEnvironmentArn"
 
     @property

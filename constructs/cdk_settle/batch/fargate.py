@@ -9,7 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.batch.spec import FARGATE
+from cdk_settle_handlers.kinds.batch.rules import FARGATE
 
 from .environment import BatchManagedEnvironment
 

@@ -8,8 +8,8 @@ from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.batch.grants import SERVICE_POLICY
-from cdk_settle_handlers.batch.spec import UNMANAGED
+from cdk_settle_handlers.kinds.batch.iam import SERVICE_POLICY
+from cdk_settle_handlers.kinds.batch.rules import UNMANAGED
 
 from .environment import BatchEnvironment
 

@@ -7,31 +7,32 @@ from functools import cache
 
 from aws_cdk import CfnResource, Stack
 
-from cdk_settle_handlers.engine.schema import Values
-from cdk_settle_handlers.engine.spec import Spec
+from cdk_settle_handlers.model.resource import ResourceModel
+from cdk_settle_handlers.model.types import Values
 
 from .tokens import is_token
 
 
-def name_problems(resource: CfnResource, spec: Spec, values: Values) -> Iterator[str]:
-    name, adopt = values.get(spec.name_prop), values["adopt"]
-    adopted = adopt.rpartition("/")[2] if adopt and spec.is_id_or_arn(adopt) else adopt
+def name_problems(resource: CfnResource, model: type[ResourceModel], values: Values) -> Iterator[str]:
+    name, adopt = values.get(model.name_field), values["adopt"]
+    adopted = adopt.rpartition("/")[2] if adopt and model.is_id_or_arn(adopt) else adopt
     # Where names can be shared, an id or an ARN says nothing of the name.
-    tells_name = adopt and not is_token(adopt) and (spec.unique_names or not spec.is_id_or_arn(adopt))
+    tells_name = adopt and not is_token(adopt) and (model.unique_names or not model.is_id_or_arn(adopt))
     if tells_name and name not in (None, adopted) and not is_token(name):
         yield (
-            f"adopt is {adopt!r} and {spec.name_prop} is {name!r}, but a name cannot change: make them agree, or "
-            f"remove {spec.name_prop}"
+            f"adopt is {adopt!r} and {model.name_field} is {name!r}, but a name cannot change: make them agree, or "
+            f"remove {model.name_field}"
         )
-    prop, claim = (spec.name_prop, name) if name and spec.unique_names else ("adopt", adopted)
+    prop, claim = (model.name_field, name) if name and model.unique_names else ("adopt", adopted)
     if not claim:
         return
     lineage = list(_with_parents(resource))
     if any(one.cfn_options.condition for one in lineage):
         return
     path = resource.node.path.rpartition("/")[0]
-    if (first := _claims_of(lineage[-1].stack).setdefault((spec.type_name, claim), path)) != path:
-        yield f"{prop} is {values[prop]!r}, but {first} declares that {spec.noun} too: rename one, or share a construct"
+    if (first := _claims_of(lineage[-1].stack).setdefault((model.type_name, claim), path)) != path:
+        noun = model.noun
+        yield f"{prop} is {values[prop]!r}, but {first} declares that {noun} too: rename one, or share a construct"
 
 
 @cache

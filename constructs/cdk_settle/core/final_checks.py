@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from cdk_settle_handlers.engine.common import Switch
-from cdk_settle_handlers.engine.schema import Values, wire_name
-from cdk_settle_handlers.engine.spec import Spec
+from cdk_settle_handlers.model.resource import ResourceModel, Switch
+from cdk_settle_handlers.model.types import Values
 
 from .tokens import SECURE_REFERENCE
 
@@ -27,9 +26,9 @@ def against_strict_profile(values: Values) -> Iterator[str]:
             yield f"{prop} is {values[prop]!r}, but the StrictProfile forbids {what}: remove it, or allow that"
 
 
-def undeliverable(spec: Spec, resolved: Values) -> Iterator[str]:
+def undeliverable(model: type[ResourceModel], resolved: Values) -> Iterator[str]:
     """Why the properties, as the template has them, would not reach the handler."""
-    texts = {prop.label: json.dumps(resolved.get(wire_name(prop.name))) for prop in spec.props}
+    texts = {prop.label: json.dumps(resolved.get(prop.wire_name)) for prop in model.fields.values()}
     for label, text in texts.items():
         if SECURE_REFERENCE.search(text):
             yield (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cdk_settle_handlers.engine.schema import Place
+from cdk_settle_handlers.model.types import Place
 
 
 def is_a(value: Any, expected: type) -> bool:

@@ -25,10 +25,12 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct, IConstruct, IDependable
 
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.engine.common import MAX_SERVICE_TIMEOUT, Switch, service_timeout
-from cdk_settle_handlers.engine.grants import Grant
-from cdk_settle_handlers.engine.schema import Invalid, Values, abbreviate, is_known, wire_name
-from cdk_settle_handlers.engine.spec import METADATA_KEY, Spec
+from cdk_settle_handlers.model.fields import wire_name
+from cdk_settle_handlers.model.resource import MAX_SERVICE_TIMEOUT, METADATA_KEY, ResourceModel, Switch, service_timeout
+from cdk_settle_handlers.model.types import Invalid, Values
+from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.model.wording import abbreviate
+from cdk_settle_handlers.runtime.iam import Grant
 
 from ..provider.provider import Provider
 from . import final_checks
@@ -53,9 +55,9 @@ class _Later:
 
 @jsii.implements(ITaggableV2)
 class SettledResource(Resource):
-    """Declares a kind's properties to the stack's provider, after checking them against the kind's spec."""
+    """Declares a kind's properties to the stack's provider, after checking them against the kind's model."""
 
-    _spec: ClassVar[Spec]
+    _model: ClassVar[type[ResourceModel]]
     _arn_attribute: ClassVar[str]
 
     def __init__(
@@ -107,15 +109,15 @@ class SettledResource(Resource):
         wire = self._checked_wire()
         if self._values["adopt"] is not None:
             self._allow("Adoption", protocol.adoption_grants(self._provider.scope))
-        self._tag_manager = TagManager(TagType.MAP, self._spec.type_name, dict(self._values["tags"] or {}) or None)
-        self._lazy_tags = Lazy.any(_Later(lambda: self._spec.encode({"tags": self._all_tags or None}).get("Tags")))
+        self._tag_manager = TagManager(TagType.MAP, self._model.type_name, dict(self._values["tags"] or {}) or None)
+        self._lazy_tags = Lazy.any(_Later(lambda: self._model.encode({"tags": self._all_tags or None}).get("Tags")))
         declared = {**wire, "Tags": self._lazy_tags}
         timeout = self._values["timeout"]
         waits = MAX_SERVICE_TIMEOUT if timeout is None or is_token(timeout) else service_timeout(timeout)
         self._resource = CfnResource(
             self,
             "Resource",
-            type=self._spec.type_name,
+            type=self._model.type_name,
             properties={**self._provider.envelope, "ServiceTimeout": waits, **declared},
         )
         self._resource.add_metadata(METADATA_KEY, declared)
@@ -184,14 +186,14 @@ class SettledResource(Resource):
                 check_type(prop, value, expected)
 
     def _whole(self, duration: Duration | None, prop: str, unit: str = "seconds") -> Any:
-        """A duration as a number, which the spec then checks."""
+        """A duration as a number, which the model then checks."""
         self._expect(**{prop: (duration, Duration)})
         return None if duration is None else getattr(duration, f"to_{unit}")(integral=False)
 
     def _checked_wire(self) -> dict[str, Any]:
-        wire = self._spec.encode(self._values)
+        wire = self._model.encode(self._values)
         with self._naming_errors():
-            self._spec.decode(masked(wire))
+            self._model.decode(masked(wire))
         return wire
 
     @cached_property
@@ -203,16 +205,16 @@ class SettledResource(Resource):
         """The problems that show only at the end of synth, and the properties as the template has them."""
         if self._needs_more_than_policies:
             sort_dependencies(self._resource)
-        wire = self._spec.encode({**self._values, "tags": self._all_tags})
+        wire = self._model.encode({**self._values, "tags": self._all_tags})
         checkable = masked(wire)
         resolved = wire if is_known(checkable) else self.stack.resolve(wire)
         problems = [
             *final_checks.against_strict_profile(self._values),
-            *final_checks.undeliverable(self._spec, resolved),
-            *name_problems(self._resource, self._spec, self._values),
+            *final_checks.undeliverable(self._model, resolved),
+            *name_problems(self._resource, self._model, self._values),
         ]
         try:
-            self._spec.decode(checkable)
+            self._model.decode(checkable)
         except Invalid as problem:
             problems.append(str(problem))
         return [str(self._invalid(problem)) for problem in problems], resolved

@@ -6,7 +6,7 @@ import jsii
 from aws_cdk import AspectPriority, Aspects, IAspect, Stage
 from constructs import IConstruct
 
-from cdk_settle_handlers.engine.common import Switch
+from cdk_settle_handlers.model.resource import Switch
 
 from .errors import InvalidProps
 from .resource import SettledResource

@@ -8,7 +8,7 @@ from typing import Any
 
 from aws_cdk import Token
 
-from cdk_settle_handlers.engine.schema import UNKNOWN
+from cdk_settle_handlers.model.unknown import UNKNOWN
 
 SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 

@@ -10,8 +10,8 @@ from aws_cdk import Aws, Duration, Fn, RemovalPolicy, Tags
 from aws_cdk import aws_ecs as ecs
 from constructs import Construct
 
-from cdk_settle_handlers.ecs import grants
-from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
+from cdk_settle_handlers.kinds.ecs import iam as grants
+from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
 
 from ..core.retention import retain_with
 from ..core.structs import as_struct

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from aws_cdk import ArnFormat
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.ecs.spec import SPEC
+from cdk_settle_handlers.kinds.ecs.model import EcsClusterModel
 
 from ..core.metrics import metric
 from ..core.resource import SettledResource
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class EcsClusterBase(SettledResource):
     """The attributes, grants and metrics of an `EcsCluster`."""
 
-    _spec = SPEC
+    _model = EcsClusterModel
     _arn_attribute = "ClusterArn"
 
     @property

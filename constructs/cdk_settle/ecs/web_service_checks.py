@@ -15,8 +15,8 @@ from aws_cdk import aws_logs as logs
 from aws_cdk import aws_servicediscovery as servicediscovery
 from constructs import Construct
 
-from cdk_settle_handlers.ecs.spec import FARGATE_PROVIDERS
-from cdk_settle_handlers.engine.schema import abbreviate
+from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
+from cdk_settle_handlers.model.wording import abbreviate
 
 from ..core.errors import InvalidProps
 from ..core.prop_types import is_a

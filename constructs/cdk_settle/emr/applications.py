@@ -7,8 +7,8 @@ from difflib import get_close_matches
 
 from aws_cdk import Annotations
 
-from cdk_settle_handlers.emr.rules import Release, release_of
-from cdk_settle_handlers.engine.schema import is_known
+from cdk_settle_handlers.kinds.emr.rules import Release, release_of
+from cdk_settle_handlers.model.unknown import is_known
 
 from ..core.resource import SettledResource
 from ..core.tokens import masked

@@ -11,8 +11,8 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.emr import grants
-from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
+from cdk_settle_handlers.kinds.emr import iam as grants
+from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG
 
 from ..core.instances import instance_identity, instance_type_name
 from ..core.structs import as_struct

@@ -9,7 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.emr.spec import SPEC
+from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
 
 from ..core.metrics import metric
 from ..core.resource import SettledResource
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class EmrClusterBase(SettledResource):
     """The attributes, grants, metrics and connections of an `EmrCluster`."""
 
-    _spec = SPEC
+    _model = EmrClusterModel
     _arn_attribute = "ClusterArn"
     _network: Network
     _connections: ec2.Connections

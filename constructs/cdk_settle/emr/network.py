@@ -9,10 +9,10 @@ from typing import Any
 from aws_cdk import Annotations, Aws, CfnResource, Resource, Tags
 from aws_cdk import aws_ec2 as ec2
 
-from cdk_settle_handlers.emr.rules import release_of
-from cdk_settle_handlers.emr.spec import MANAGED_POLICY_TAG
-from cdk_settle_handlers.engine.markers import STACK
-from cdk_settle_handlers.engine.schema import is_known
+from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG
+from cdk_settle_handlers.kinds.emr.rules import release_of
+from cdk_settle_handlers.model.markers import STACK
+from cdk_settle_handlers.model.unknown import is_known
 
 from ..core.network import StableSecurityGroup, select_subnets
 from ..core.resource import SettledResource

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from cdk_settle_handlers.engine.grants import Grant
+from cdk_settle_handlers.runtime.iam import Grant
 
 
 def document(grants: Iterable[Grant]) -> dict[str, Any]:

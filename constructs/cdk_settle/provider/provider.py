@@ -17,8 +17,8 @@ from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct, IValidation
 
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.engine.grants import Grant, Scope
-from cdk_settle_handlers.engine.schema import Values
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 from . import role_limits, template_size
 from .asset import asset_folder

@@ -8,8 +8,8 @@ from typing import Any
 
 from aws_cdk import CfnResource, Stack
 
-from cdk_settle_handlers.engine.schema import Values
-from cdk_settle_handlers.engine.spec import FORMAT_KEY, METADATA_KEY
+from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
+from cdk_settle_handlers.model.types import Values
 
 MAX_TEMPLATE_BYTES = 1_000_000
 _COMPACT = "@aws-cdk/core:suppressTemplateIndentation"

@@ -6,7 +6,7 @@ import gc
 import logging
 import time
 
-from ..engine.step import log
+from ..runtime.step import log
 from .handler import Handler
 from .responder import https_put
 from .session import new_session

@@ -6,19 +6,20 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..engine.aws import Aws, describe_error
-from ..engine.common import working_time
-from ..engine.converge import converge
-from ..engine.kind import Kind
-from ..engine.markers import Owner
-from ..engine.memo import Memo
-from ..engine.outcomes import Done, Failed, Refused, Wait
-from ..engine.run import Request, Run
-from ..engine.schema import Invalid
-from ..engine.step import after_crash, log, step
-from ..engine.teardown import teardown
-from ..engine.verdict import Action
-from ..kinds import kind_for
+from ..kinds import manager_for
+from ..model.resource import working_time
+from ..model.types import Invalid
+from ..runtime.aws import Aws, describe_error
+from ..runtime.checkpoint import Checkpoint, Schedule
+from ..runtime.converge import converge
+from ..runtime.errors import TerminalError
+from ..runtime.manager import AnyManager
+from ..runtime.outcomes import Done, Failed, Pending
+from ..runtime.ownership import Owner
+from ..runtime.plan import Action
+from ..runtime.run import Request, Run
+from ..runtime.step import after_crash, log, step
+from ..runtime.teardown import teardown
 from . import waiter
 from .protocol import NOTHING_MADE, UNFINISHED
 from .responder import Put, Responder
@@ -42,74 +43,75 @@ class Handler:
         if payload["Action"] == "respond":
             self._respond(event, progress)
             return None
-        kind = self._kind(event, Memo.from_json(progress["Memo"]))
+        manager = self._manager(event, Checkpoint.from_json(progress["Memo"]))
         if payload["Action"] == "recover":
-            outcome = after_crash(kind, payload["Error"])
+            outcome = after_crash(manager, payload["Error"])
         else:
-            outcome = step(kind, lambda _: _work(kind, event), deleting=event["RequestType"] == "Delete")
-        memo = kind.run.memo
-        if isinstance(outcome, Wait):
-            return {"Memo": memo.to_json(), "Seconds": outcome.seconds}
-        return {"Memo": memo.to_json(), "Answer": _answer(event, memo, outcome)}
+            outcome = step(manager, lambda _: _work(manager, event), deleting=event["RequestType"] == "Delete")
+        checkpoint = manager.run.checkpoint
+        if isinstance(outcome, Pending):
+            return {"Memo": checkpoint.to_json(), "Seconds": outcome.seconds}
+        return {"Memo": checkpoint.to_json(), "Answer": _answer(event, checkpoint, outcome)}
 
     def _on_event(self, event: Event) -> None:
         now = self._now()
-        memo = Memo(started=now, deadline=now)
+        checkpoint = Checkpoint(Schedule(started=now, deadline=now))
         try:
-            timeout = kind_for(event["ResourceType"]).spec.salvage(event["ResourceProperties"])["timeout"]
+            timeout = manager_for(event["ResourceType"]).model.salvage(event["ResourceProperties"]).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
-            memo.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
-            waiter.start(self._aws, event, {"Memo": memo.to_json()}, self._sleep)
+            checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
+            waiter.start(self._aws, event, {"Memo": checkpoint.to_json()}, self._sleep)
         except Exception as error:
-            memo.unsure = True  # It may have started after all. The Delete or rollback that follows stops it.
+            # It may have started after all. The Delete or rollback that follows stops it.
+            checkpoint.faults.unsure = True
             reason = (
                 f"the waiter could not be started: {describe_error(error)}. Check the provider's role, then try again."
             )
-            self._respond(event, {"Answer": _answer(event, memo, Failed(reason))})
+            self._respond(event, {"Answer": _answer(event, checkpoint, Failed(reason))})
 
     def _respond(self, event: Event, progress: Progress) -> None:
         answer = progress.get("Answer")
         if answer is None:
-            memo = Memo.from_json({**progress["Memo"], "unsure": True})
-            reason = f"the handler keeps dying. Last seen: {memo.last_seen}. See the provider's log group."
-            answer = _answer(event, memo, Failed(memo.failure or reason))
+            checkpoint = Checkpoint.from_json({**progress["Memo"], "unsure": True})
+            reason = f"the handler keeps dying. Last seen: {checkpoint.last_seen}. See the provider's log group."
+            answer = _answer(event, checkpoint, Failed(checkpoint.faults.failure or reason))
         Responder(self._put, self._sleep).respond(event, answer)
         line = {"resource": event["LogicalResourceId"], "request": event["RequestId"], "action": "respond"}
         log.info(json.dumps({**line, "id": answer["PhysicalResourceId"], "why": answer.get("Reason", "succeeded")}))
 
-    def _kind(self, event: Event, memo: Memo) -> Kind:
-        kind_class = kind_for(event["ResourceType"])
+    def _manager(self, event: Event, checkpoint: Checkpoint) -> AnyManager:
+        manager_class = manager_for(event["ResourceType"])
         previous = event.get("OldResourceProperties")
         request = Request(
             id=event["RequestId"],
             owner=Owner(event["StackId"], event["LogicalResourceId"]),
-            values=kind_class.spec.salvage(event["ResourceProperties"]),
+            desired=manager_class.model.salvage(event["ResourceProperties"]),
             physical_id=event.get("PhysicalResourceId"),
-            previous=None if previous is None else kind_class.spec.salvage(previous),
+            previous=None if previous is None else manager_class.model.salvage(previous),
         )
-        return kind_class(Run(request, memo, self._aws, CloudFormationStacks(self._aws), self._now))
+        return manager_class(Run(request, checkpoint, self._aws, CloudFormationStacks(self._aws), self._now))
 
 
-def _work(kind: Kind, event: Event) -> Wait | Done:
-    if waiting := take_over(kind, event):
+def _work(manager: AnyManager, event: Event) -> Pending | Done:
+    if waiting := take_over(manager, event):
         return waiting
     if event["RequestType"] == "Delete":
-        return teardown(kind)
-    if not kind.run.memo.rolling_back:
+        return teardown(manager)
+    if not manager.run.rolling_back:
         try:
-            kind.spec.decode(event["ResourceProperties"])
+            manager.model.decode(event["ResourceProperties"])
         except Invalid as problem:
-            raise Refused(f"{problem}.") from None
-    return converge(kind)
+            raise TerminalError(f"{problem}.") from None
+    return converge(manager)
 
 
-def _answer(event: Event, memo: Memo, outcome: Done | Failed) -> dict[str, Any]:
+def _answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed) -> dict[str, Any]:
     physical_id = event.get("PhysicalResourceId")
     if isinstance(outcome, Done):
         return {"PhysicalResourceId": outcome.physical_id or physical_id, "Data": dict(outcome.attributes)}
     # CloudFormation sends a Delete for any new id in a failed answer, so it may only name what this request acquired.
-    if memo.target and memo.action in (Action.CREATE, Action.REPLACE, Action.ADOPT):
-        physical_id = memo.target
+    if checkpoint.target and checkpoint.action in (Action.CREATE, Action.REPLACE, Action.ADOPT):
+        physical_id = checkpoint.target
     elif physical_id is None:
-        physical_id = UNFINISHED + event["RequestId"] if memo.unsure else NOTHING_MADE
+        physical_id = UNFINISHED + event["RequestId"] if checkpoint.faults.unsure else NOTHING_MADE
     return {"PhysicalResourceId": physical_id, "Reason": f"{event['LogicalResourceId']}: {outcome.reason}"}

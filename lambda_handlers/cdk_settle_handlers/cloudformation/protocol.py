@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..engine.grants import Grant, Scope
+from ..runtime.iam import Grant, Scope
 
 HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
 LAMBDA_TIMEOUT = 70
@@ -40,7 +40,7 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
         "Comment": "Runs one cdk-settle request to its end, then answers CloudFormation",
         "StartAt": "Step",
         "States": {
-            # Only a throttled invocation surely did nothing. After any other error the memo must learn of it first.
+            # Only a throttled invocation surely did nothing. The checkpoint must learn of any other error first.
             "Step": {
                 **task("step"),
                 **progress,

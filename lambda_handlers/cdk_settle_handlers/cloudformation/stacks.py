@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..engine.aws import Aws, ignoring
-from ..engine.markers import Owner, Tags
-from ..engine.run import Request
+from ..model.markers import Tags
+from ..runtime.aws import Aws, ignoring
+from ..runtime.ownership import Owner
+from ..runtime.run import Request
 
 if TYPE_CHECKING:
     from mypy_boto3_cloudformation import CloudFormationClient
@@ -39,7 +40,7 @@ class CloudFormationStacks:
             claimants.append(Owner(tags[_NATIVE_STACK], tags[_NATIVE_LOGICAL_ID]))
         return next((owner for owner in claimants if owner and self._holds(owner, physical_ids)), None)
 
-    def still_wants(self, request: Request, *, rolling_back: bool) -> bool:
+    def still_wants(self, request: Request[Any], *, rolling_back: bool) -> bool:
         stack = self.describe(request.owner.stack_id)
         status = stack["StackStatus"] if stack else ""
         wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from tenacity import Retrying, stop_after_attempt, wait_fixed
 
-from ..engine.aws import Aws, every, ignoring
-from ..engine.markers import short_hash
+from ..model.markers import short_hash
+from ..runtime.aws import Aws, every, ignoring
 from .protocol import WAITER_KEY
 
 if TYPE_CHECKING:

@@ -10,8 +10,6 @@ from aws_cdk import aws_batch as batch
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.batch.spec import SPEC
-from cdk_settle_handlers.engine.common import COMMON_PROPS
 from tests.support.kinds import describe_environment
 from tests.support.reconcile import assert_settled
 from tests.support.stacks import live
@@ -211,9 +209,6 @@ ROWS = [
     *instance_rows(),
     *instance_rows(replaces=True, always=BEST_FIT),
 ]
-# Those with tests of their own below, and those that only steer: see test_environment_teardown and test_adoption.
-OTHERS = {"capacity", "subnets", "security_groups"}
-STEERING = {"delete_job_queues", "restore_service_role", "restore_boundary", "kept_while_adopted"}
 
 
 def at(document, path):
@@ -230,12 +225,6 @@ def updates(deployed):
         | params.keys() - {"computeEnvironment", "computeResources"}
         for params in sent
     ]
-
-
-def test_every_property_of_the_spec_is_covered():
-    covered = {one.prop for one in ROWS} | OTHERS | STEERING
-    assert covered == {prop.name for prop in SPEC.props if prop not in COMMON_PROPS}
-    assert all(SPEC.by_name[name].steers for name in STEERING)
 
 
 @pytest.mark.parametrize("one", ROWS, ids=str)

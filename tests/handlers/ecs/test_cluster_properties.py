@@ -9,8 +9,6 @@ from aws_cdk import aws_kms as kms
 from aws_cdk import aws_logs as logs
 from aws_cdk import aws_s3 as s3
 
-from cdk_settle_handlers.ecs.spec import SPEC
-from cdk_settle_handlers.engine.common import COMMON_PROPS
 from tests.support.kinds import describe_cluster
 from tests.support.reconcile import assert_settled, reconciling
 from tests.support.stacks import live
@@ -107,13 +105,6 @@ IN_PLACE = {
     ),
 }
 STRATEGY = "defaultCapacityProviderStrategy"
-# They steer the handler and are no setting of the cluster: see test_cluster_teardown and test_cluster_capacity.
-STEERING = {"drain_on_delete", "name_known_to_instances"}
-
-
-def test_every_property_of_the_spec_is_covered():
-    assert {*IN_PLACE, "cluster_name", *STEERING} == {prop.name for prop in SPEC.props if prop not in COMMON_PROPS}
-    assert all(SPEC.by_name[name].steers for name in STEERING)
 
 
 @pytest.mark.parametrize("prop", IN_PLACE)

@@ -92,7 +92,7 @@ def test_what_is_fixed_in_a_task_group_is_refused_by_name(stack, field, changed)
     result = stack.refuse(emr_cluster(task_groups=[EmrTaskGroup("a", **{"volumes": VOLUMES, **changed})]))
 
     assert "task_groups.a cannot change" in result.reason
-    assert f"EMR fixes {field}" in result.reason
+    assert f"EMR cannot change a group's {field}" in result.reason
     assert result.writes == []
 
 

@@ -1,0 +1,85 @@
+"""Fixes drift in place. It never creates or replaces, and changes nothing that was not shown first."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from cdk_settle_handlers.model.changes import HEALTH
+from cdk_settle_handlers.runtime.converge import settle
+from cdk_settle_handlers.runtime.errors import TerminalError
+from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.outcomes import Done, Pending, Wait
+from cdk_settle_handlers.runtime.plan import differences, not_ours
+from cdk_settle_handlers.runtime.run import SHOW_SECONDS
+
+from .account import Account
+from .drift import Examined, Finding, Problem, Report, has_lost_a_marker
+from .driver import Job, Progress, drive, silently
+from .stacks import DeployedStack
+
+
+def fix(
+    account: Account,
+    report: Report,
+    progress: Progress = silently,
+    *,
+    approved: Mapping[str, Collection[str]] | None = None,
+    markers_only: bool = False,
+) -> list[Finding]:
+    """Returns the findings that were fixed. `approved` limits the work to these paths, by address."""
+    jobs, fixed = [], []
+    for resource in report.resources:
+        findings = [
+            finding
+            for finding in resource.findings
+            if finding.mendable
+            and (finding.problem is Problem.MARKERS or not markers_only)
+            and (approved is None or _paths(finding) <= set(approved.get(finding.address, ())))
+        ]
+        if findings:
+            jobs.append(_job(resource, findings))
+            fixed += findings
+    drive(account, jobs, progress)
+    return fixed
+
+
+def _paths(finding: Finding) -> set[str]:
+    return {difference.path for difference in finding.differences}
+
+
+def _job(resource: Examined, findings: Collection[Finding]) -> Job:
+    settings = {path for finding in findings if finding.problem is Problem.CHANGED for path in _paths(finding)}
+    return Job(resource.declaration.address, resource.manager, partial(_fix, resource.declaration.stack, settings))
+
+
+def _fix(stack: DeployedStack, settings: Collection[str], manager: AnyManager) -> Pending | Done:
+    # On every step: the changes of a deploy that has come between would be taken for drift.
+    stack.check_idle()
+    live = manager.observe(str(manager.request.physical_id))
+    if live is None or live.is_leaving:
+        if remains := manager.ran_its_course(live):
+            return Done(note=str(remains))
+        raise TerminalError(f"{live or 'it disappeared'}. Run `cdk-settle drift {stack.name}` to see what to do.")
+    if not manager.request.owner.owns(live.tags):
+        return _restore_markers(manager, live)
+    if not settings:
+        return Done(note=f"{live.name} has its markers again")
+    if live.phase is Phase.STEADY:
+        unseen = [change.path for change in differences(manager, live) if change.path not in (*settings, HEALTH)]
+        if unseen:
+            raise TerminalError(f"{', '.join(unseen)} changed after the drift was shown. Run the command again.")
+    return settle(manager, live)
+
+
+def _restore_markers(manager: AnyManager, live: Live) -> Wait:
+    run, owner = manager.run, manager.request.owner
+    if not has_lost_a_marker(owner, live):
+        raise not_ours(manager, live)
+    if not run.count("mark"):
+        manager.tag(live, {key: value for key, value in owner.tags.items() if key not in live.tags})
+        run.record("mark")
+    if run.recently("mark", SHOW_SECONDS):
+        return Wait(f"restoring the markers of {live.name}", 1)
+    raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")

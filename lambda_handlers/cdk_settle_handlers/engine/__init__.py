@@ -1,1 +1,0 @@
-"""Specs, ownership and the reconcile step. Nothing here knows an AWS service."""

@@ -1,9 +1,0 @@
-"""Helps messages stay short."""
-
-from __future__ import annotations
-
-from collections.abc import Sequence
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (" and more" if len(names) > most else "")

@@ -1,0 +1,58 @@
+"""The ECS cluster that Batch makes for an environment. Jobs run there, and cost reports read its tags."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ...model.changes import Change, compare_tags, split_tags
+from ...runtime.live import Live
+from ...runtime.run import Run
+from .model import ComputeEnvironmentModel
+
+if TYPE_CHECKING:
+    from mypy_boto3_ecs import ECSClient
+
+CLUSTER_TAGS = "ecs_cluster_tags"
+
+
+class BackingCluster:
+    def __init__(self, run: Run[ComputeEnvironmentModel], environment: Live) -> None:
+        self._run = run
+        self._arn: str = environment.described.get("ecsClusterArn", "")
+        self._ecs: ECSClient = run.aws.client("ecs")
+
+    @staticmethod
+    def describe_all(run: Run[ComputeEnvironmentModel], arns: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+        found = run.aws.client("ecs").describe_clusters(clusters=list(arns), include=["TAGS"])["clusters"]
+        return {cluster["clusterArn"]: cluster for cluster in found if cluster["status"] == "ACTIVE"}
+
+    @cached_property
+    def _described(self) -> Mapping[str, Any]:
+        return self.describe_all(self._run, [self._arn]).get(self._arn, {}) if self._arn else {}
+
+    @property
+    def task_count(self) -> int:
+        return int(self._described.get("runningTasksCount", 0) + self._described.get("pendingTasksCount", 0))
+
+    def diff(self, prefetched: Mapping[str, Any] | None = None) -> Iterator[Change]:
+        request = self._run.request
+        # Never pruned: Batch keeps tags of its own there.
+        removable = request.previous.tags if request.previous else {}
+        if not request.desired.tags and not removable:
+            return
+        if described := self._described if prefetched is None else prefetched:
+            tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
+            # A new environment is ready now. Its answer does not wait for these copies to read back.
+            verify = not self._run.count("create")
+            for change in compare_tags(tags, request.desired.tags, removable, CLUSTER_TAGS):
+                yield replace(change, verify=verify)
+
+    def sync(self, changes: Sequence[Change]) -> None:
+        write, remove = split_tags(changes)
+        if remove:
+            self._ecs.untag_resource(resourceArn=self._arn, tagKeys=remove)
+        if write:
+            self._ecs.tag_resource(resourceArn=self._arn, tags=[{"key": k, "value": v} for k, v in write.items()])

@@ -1,0 +1,266 @@
+"""The fields of a Batch compute environment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...model import paths
+from ...model.bindings import REPLACES, Call, From, ReplacesIf, ReplacesInPart, To
+from ...model.fields import Model, Record, field
+from ...model.resource import RENAME, TAGS, ResourceModel, tags_field
+from ...model.types import Flag, Text, Whole, one_of, set_of
+from .rules import EC2, FARGATE, RULES, SPOT_STRATEGIES, UNMANAGED, UPDATE_MINUTES, has_fixed_instances, is_own_role
+
+# It takes only what differs: Batch replaces the instances for some fields even when they have not changed.
+UPDATE = "UpdateComputeEnvironment"
+
+_VCPUS = 1_000_000
+_RESOURCE_TYPE = "computeResources.type"
+_CAPACITY_OF = {"FARGATE_SPOT": FARGATE, "SPOT": EC2}
+
+
+class LaunchTemplate(Model):
+    id = field(Text(), "The id of the launch template.", api="launchTemplateId")
+    name = field(Text(), "The name of the launch template, if its id is not known.", api="launchTemplateName")
+    version = field(Text(), "The version of the launch template.", default="$Default", api="version")
+
+
+def _is_managed(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity != UNMANAGED
+
+
+def _is_ec2(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity == EC2
+
+
+def _is_frozen(model: ComputeEnvironmentModel) -> bool:
+    return model.is_frozen
+
+
+def _has_update_policy(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity == EC2 and not model.is_frozen
+
+
+def _resource_type(model: ComputeEnvironmentModel) -> str:
+    return ("FARGATE_SPOT" if model.capacity == FARGATE else "SPOT") if model.spot else model.capacity
+
+
+def _implied_strategy(environment: Mapping[str, Any]) -> str | None:
+    return "BEST_FIT" if paths.get(environment, _RESOURCE_TYPE) in ("EC2", "SPOT") else None
+
+
+def _if_named(template: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    return template if template.get("launchTemplateId") or template.get("launchTemplateName") else None
+
+
+_IF_FROZEN = ReplacesIf("with a service_role or BEST_FIT", _is_frozen)
+
+
+class ComputeEnvironmentModel(ResourceModel):
+    type_name = "Custom::SettleBatchComputeEnvironment"
+    native_type_name = "AWS::Batch::ComputeEnvironment"
+    noun = "Batch compute environment"
+    id_pattern = r"arn:[^:]+:batch:[^:]*:[^:]*:compute-environment/.+"
+    name_field = "compute_environment_name"
+    unique_names = True
+    rules = RULES
+
+    compute_environment_name = field(
+        Text(r"[A-Za-z0-9_-]{1,128}", "1 to 128 letters, digits, hyphens or underscores"),
+        "The name of the compute environment.",
+        api="computeEnvironmentName",
+        update=RENAME,
+    )
+    capacity = field(
+        one_of(FARGATE, EC2, UNMANAGED),
+        "Whether the jobs run on Fargate, on instances that Batch launches, or on instances of your own.",
+        default=FARGATE,
+        create=To("type", lambda model: "MANAGED" if _is_managed(model) else UNMANAGED),
+        read=From(_RESOURCE_TYPE, parse=lambda name: _CAPACITY_OF.get(name, name), absent=lambda _: UNMANAGED),
+        update=REPLACES,
+        argument="",
+    )
+    spot = field(
+        Flag(),
+        "Whether the environment runs its jobs on Spot capacity.",
+        default=False,
+        create=To(_RESOURCE_TYPE, _resource_type),
+        read=From(_RESOURCE_TYPE, parse=lambda name: name.endswith("SPOT")),
+        update=Call(UPDATE),
+        replaces=ReplacesIf(
+            "on Fargate, or with a service_role or BEST_FIT", lambda model: model.capacity == FARGATE or model.is_frozen
+        ),
+        applies=_is_managed,
+    )
+    enabled = field(
+        Flag(),
+        "Whether the environment accepts jobs from its job queues.",
+        default=True,
+        create=To("state", lambda _: "ENABLED"),  # Batch makes none that is disabled. The next sync disables it.
+        read=From("state", parse=lambda state: state != "DISABLED"),
+        update=Call(UPDATE, To("state", lambda model: "ENABLED" if model.enabled else "DISABLED")),
+    )
+    service_role = field(
+        Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role"),
+        "The IAM role that Batch assumes to manage the environment.",
+        api="serviceRole",
+        update=Call(UPDATE, when=lambda model: model.has_own_role),
+        replaces=ReplacesInPart("when one is added or removed", lambda model: model.has_own_role or None),
+    )
+    max_vcpus = field(
+        Whole(1, _VCPUS),
+        "The most vCPUs that the environment scales up to.",
+        default=4,
+        api="computeResources.maxvCpus",
+        update=Call(UPDATE),
+        applies=_is_managed,
+    )
+    min_vcpus = field(
+        Whole(0, _VCPUS),
+        "The number of vCPUs that the environment keeps running even when it has no jobs.",
+        default=0,
+        api="computeResources.minvCpus",
+        update=Call(UPDATE),
+        applies=_is_ec2,
+    )
+    unmanaged_vcpus = field(
+        Whole(0, _VCPUS),
+        "The number of vCPUs that fair-share scheduling assumes the environment has.",
+        default=4,
+        create="unmanagedvCpus",
+        read=From("unmanagedvCpus", absent=lambda _: 0),
+        update=Call(UPDATE),
+        applies=lambda model: not _is_managed(model),
+    )
+    subnets = field(
+        set_of(Text()),
+        "The subnets of `vpc` that the environment's jobs run in.",
+        default=[],
+        api="computeResources.subnets",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_managed,
+        aws_chooses=True,
+        argument="vpc_subnets",
+    )
+    security_groups = field(
+        set_of(Text()),
+        "The security groups of the environment's jobs.",
+        default=[],
+        api="computeResources.securityGroupIds",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_managed,
+        aws_chooses=True,
+    )
+    instance_types = field(
+        set_of(
+            Text(r"[a-z][a-z0-9_-]*(\.[a-z0-9-]+)?", "an instance type or family, such as m6i.large or m6i"), least=1
+        ),
+        "The EC2 instance types or families that Batch may launch, such as m6i.large or c7g.",
+        default=["default_x86_64"],
+        api="computeResources.instanceTypes",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    allocation_strategy = field(
+        one_of("BEST_FIT", "BEST_FIT_PROGRESSIVE", *SPOT_STRATEGIES),
+        "How Batch chooses among the instance types when it adds capacity.",
+        create="computeResources.allocationStrategy",
+        read=From("computeResources.allocationStrategy", absent=_implied_strategy),
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    spot_bid_percentage = field(
+        Whole(1, 100),
+        "The highest Spot price to pay, as a percentage of the on-demand price.",
+        default=100,
+        create="computeResources.bidPercentage",
+        read=From("computeResources.bidPercentage", parse=lambda percentage: percentage or None),
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=lambda model: _is_ec2(model) and model.spot,
+    )
+    launch_template = field(
+        Record(LaunchTemplate),
+        "The EC2 launch template that Batch starts the instances from.",
+        create="computeResources.launchTemplate",
+        read=From("computeResources.launchTemplate", parse=_if_named),
+        update=Call(UPDATE),
+        reset={"launchTemplateId": ""},
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    image_type = field(
+        one_of("ECS_AL2023", "ECS_AL2023_NVIDIA", "ECS_AL2", "ECS_AL2_NVIDIA"),
+        "The kind of machine image that the instances run.",
+        default="ECS_AL2023",
+        api="computeResources.ec2Configuration[0].imageType",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    instance_profile = field(
+        Text(canonical=lambda profile: profile.rpartition("/")[2]),
+        "The instance profile that gives the EC2 instances their `instance_role`.",
+        api="computeResources.instanceRole",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    instance_tags = field(
+        TAGS,
+        "The tags to put on the environment's EC2 instances, for cost reports for example.",
+        default={},
+        api="computeResources.tags",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+        aws_chooses=True,
+    )
+    # The create call takes no update policy, so the first sync sends it.
+    terminate_on_update = field(
+        Flag(),
+        "Whether running jobs are ended at once when an update needs new instances.",
+        default=False,
+        read="updatePolicy.terminateJobsOnUpdate",
+        update=Call(UPDATE, "updatePolicy.terminateJobsOnUpdate", whole="updatePolicy"),
+        applies=_has_update_policy,
+    )
+    update_timeout = field(
+        Whole(1, 7200, "minutes"),
+        "How long an update that needs new instances waits for running jobs before it ends them.",
+        default=UPDATE_MINUTES,
+        read="updatePolicy.jobExecutionTimeoutMinutes",
+        update=Call(UPDATE, "updatePolicy.jobExecutionTimeoutMinutes", whole="updatePolicy"),
+        applies=_has_update_policy,
+    )
+    delete_job_queues = field(
+        Flag(),
+        "Whether deleting the environment also deletes the job queues that are still attached to it.",
+        default=False,
+        steers=True,
+    )
+    restore_service_role = field(
+        Flag(),
+        "Whether deleting the environment first re-creates its `service_role` if that role is gone.",
+        default=False,
+        steers=True,
+    )
+    kept_while_adopted = field(
+        set_of(Text()), "The fields in which an adoptee keeps its own values.", default=[], argument="", steers=True
+    )
+    restore_boundary = field(Text(), "The permissions boundary of a restored service role.", argument="", steers=True)
+    tags = tags_field(To("tags"), From("tags"))
+
+    @property
+    def has_own_role(self) -> bool:
+        return is_own_role(self.service_role)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it has EC2 instances whose settings Batch cannot change."""
+        return has_fixed_instances(self.capacity, self.service_role, self.allocation_strategy)

@@ -1,0 +1,45 @@
+"""Finds the default VPC's network, for an environment that was given none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...runtime.aws import every
+from ...runtime.errors import TerminalError, TryLater
+from ...runtime.run import Run
+from .model import ComputeEnvironmentModel
+
+if TYPE_CHECKING:
+    from mypy_boto3_ec2 import EC2Client
+
+_MAX_SUBNETS = 16
+
+
+class Network(NamedTuple):
+    subnets: Sequence[str]
+    security_groups: Sequence[str]
+
+
+def default_network(run: Run[ComputeEnvironmentModel]) -> Network:
+    """Resolved on every step, since the default VPC can be deleted and made again."""
+    ec2: EC2Client = run.aws.client("ec2")
+    vpcs = ec2.describe_vpcs(Filters=[{"Name": "is-default", "Values": ["true"]}])["Vpcs"]
+    problem = "this account has no default VPC in this Region"
+    if vpcs:
+        in_vpc = {"Name": "vpc-id", "Values": [vpcs[0]["VpcId"]]}
+        subnets = every(ec2.describe_subnets, "Subnets", "NextToken", Filters=[in_vpc])
+        usable = [subnet for subnet in subnets if subnet.get("State", "available") == "available"]
+        # Subnets added later may be private, or in Local Zones, where Fargate does not run.
+        usable = [subnet for subnet in usable if subnet.get("DefaultForAz")] or usable
+        named_default = {"Name": "group-name", "Values": ["default"]}
+        groups = list(
+            every(ec2.describe_security_groups, "SecurityGroups", "NextToken", Filters=[in_vpc, named_default])
+        )
+        if usable and groups:
+            subnet_ids = sorted(subnet["SubnetId"] for subnet in usable)[:_MAX_SUBNETS]
+            return Network(subnet_ids, [groups[0]["GroupId"]])
+        problem = f"the default VPC {vpcs[0]['VpcId']} has no available subnet, or no default security group"
+    if run.within_retry_window("default VPC", 30):
+        raise TryLater(problem)
+    raise TerminalError(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")

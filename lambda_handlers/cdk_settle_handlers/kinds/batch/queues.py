@@ -1,0 +1,108 @@
+"""The job queues and jobs that stand in the way of deleting an environment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ...model.resource import Switch
+from ...model.wording import some_of
+from ...runtime.aws import every, ignoring
+from ...runtime.errors import TerminalError
+from ...runtime.obstacles import Effect, Forecast, Obstacle
+from ...runtime.outcomes import Wait
+from .model import ComputeEnvironmentModel
+
+if TYPE_CHECKING:
+    from mypy_boto3_batch import BatchClient
+
+LINK_SECONDS = 120
+"""How long a queue that has moved to another environment may still read as attached."""
+_NAMED_JOBS = 6
+_MISSING = r"job-queue/.* does not exist"
+
+Queue = Mapping[str, Any]
+
+
+class Queues(Obstacle[ComputeEnvironmentModel]):
+    """The job queues that are attached to an environment."""
+
+    option = ComputeEnvironmentModel.delete_job_queues.name
+    switch, clearing = Switch.DRAINING, "forced draining"
+
+    def effects(self) -> Iterator[Effect]:
+        return (Effect(f"delete the job queue {queue['jobQueueName']}") for queue in self._staying)
+
+    def forecast(self) -> Forecast | None:
+        if self.forbidden_by:
+            return None
+        return Forecast(f"job queues that are still attached to {self.live.name} by then are deleted with it.")
+
+    def detach(self) -> Wait | None:
+        """None once no queue is attached."""
+        if not self._attached:
+            return None
+        name, names = self.live.name, some_of([queue["jobQueueName"] for queue in self._attached])
+        may_delete = not self.forbidden_by and not self.run.discarding
+        # A queue that has only just moved away must not be deleted for a link that it no longer has.
+        if not self._staying or self.run.within_retry_window("queue link", 15 if may_delete else LINK_SECONDS):
+            return Wait(f"{name} is still attached to job queue {names}")
+        if not may_delete:
+            raise TerminalError(
+                f"Batch compute environment {name} is attached to job queue {names}, so it was left as it is. "
+                "Take it out of that queue, or set delete_job_queues=True, then try again."
+            )
+        for queue in self._staying:
+            self._delete(queue)
+        return Wait(f"deleting job queue {names}")
+
+    def running_jobs(self) -> list[str]:
+        """A few of the environment's jobs, to name them. A job tells where it runs only through its task's ARN."""
+        cluster = self.live.described["ecsClusterArn"].rpartition("/")[2]
+        names: list[str] = []
+        for queue in self._all:
+            ids = []
+            with ignoring(_MISSING):
+                running = self._batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus="RUNNING", maxResults=100)
+                ids = [job["jobId"] for job in running["jobSummaryList"]]
+            jobs = self._batch.describe_jobs(jobs=ids)["jobs"] if ids else []
+            here = [job for job in jobs if f"/{cluster}/" in job.get("container", {}).get("taskArn", "")]
+            names += [f"{job['jobName']} ({job['jobId']})" for job in here]
+            if len(names) >= _NAMED_JOBS:
+                break
+        return names
+
+    @property
+    def _batch(self) -> BatchClient:
+        client: BatchClient = self.run.aws.client("batch")
+        return client
+
+    @cached_property
+    def _all(self) -> list[Queue]:
+        found = every(self._batch.describe_job_queues, "jobQueues")
+        return [queue for queue in found if queue.get("status") != "DELETED"]
+
+    @cached_property
+    def _attached(self) -> list[Queue]:
+        ours = (self.live.arn, self.live.name)
+        return [
+            queue
+            for queue in self._all
+            if any(entry["computeEnvironment"] in ours for entry in queue["computeEnvironmentOrder"])
+        ]
+
+    @property
+    def _staying(self) -> list[Queue]:
+        return [queue for queue in self._attached if queue.get("status") != "DELETING"]
+
+    def _delete(self, queue: Queue) -> None:
+        arn = queue["jobQueueArn"]
+        if queue.get("status") in ("CREATING", "UPDATING") or self.run.recently(arn, 5):
+            return
+        with ignoring(_MISSING):
+            if queue["state"] == "ENABLED":
+                self._batch.update_job_queue(jobQueue=arn, state="DISABLED")
+            else:
+                self._batch.delete_job_queue(jobQueue=arn)
+        self.run.record(arn)

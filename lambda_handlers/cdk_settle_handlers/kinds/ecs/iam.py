@@ -1,0 +1,46 @@
+"""What the handler may do to ECS."""
+
+from __future__ import annotations
+
+from ...model.api import update_operations
+from ...runtime.iam import Grant, Scope
+from .model import EcsClusterModel
+
+
+def base(scope: Scope) -> list[Grant]:
+    clusters = [scope.arn("ecs", "cluster/*")]
+    on_create = {"StringEquals": {**scope.if_marked_as_ours["StringEquals"], "ecs:CreateAction": "CreateCluster"}}
+    changes = [f"ecs:{operation}" for operation in (*update_operations(EcsClusterModel), "DeleteCluster")]
+    return [
+        Grant(["ecs:ListClusters", "ecs:ListServices", "ecs:ListTasks"]),
+        # Without a tag condition, or a missing cluster and a foreign one would both read as AccessDenied.
+        Grant(
+            ["ecs:DescribeClusters", "ecs:ListContainerInstances", "ecs:DescribeServices"],
+            [*clusters, scope.arn("ecs", "service/*")],
+        ),
+        Grant(["ecs:CreateCluster"], clusters, scope.if_marked_as_ours),
+        Grant(["ecs:TagResource"], clusters, on_create),
+        Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_ours),
+        scope.service_linked_role("ecs"),
+    ]
+
+
+def drain(scope: Scope) -> list[Grant]:
+    return [
+        # Services and tasks do not carry their cluster's tags, and an exact name would be gone from the policy by
+        # the time a renamed cluster is drained. The handler checks the cluster's markers first.
+        Grant(["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]),
+        Grant(["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_ours),
+    ]
+
+
+def adopt(scope: Scope) -> list[Grant]:
+    return [Grant(["ecs:TagResource"], [scope.arn("ecs", "cluster/*")], scope.if_marked_as_ours)]
+
+
+def find_namespace() -> list[Grant]:
+    return [Grant(["servicediscovery:ListNamespaces"])]
+
+
+def use_keys(key_arns: list[str]) -> list[Grant]:
+    return [Grant(["kms:DescribeKey"], key_arns)]

@@ -1,0 +1,213 @@
+"""The lifecycle of an ECS cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from botocore.exceptions import ClientError
+
+from ...model import api
+from ...model.changes import HEALTH, Change, about, compare, sent_by
+from ...model.markers import Tags
+from ...model.unknown import is_known
+from ...model.wording import some_of
+from ...runtime.aws import chunks, describe_error, every, ignoring, matches
+from ...runtime.errors import Retryable, TerminalError, TryLater
+from ...runtime.live import Live, Phase
+from ...runtime.manager import Manager
+from ...runtime.outcomes import Wait
+from .drain import Contents
+from .model import PUT_CAPACITY, TAG_LIST, UPDATE_CLUSTER, EcsClusterModel
+
+if TYPE_CHECKING:
+    from mypy_boto3_ecs import ECSClient
+
+_PHASES = {
+    "ACTIVE": Phase.STEADY,
+    "FAILED": Phase.FAILED,
+    "DEPROVISIONING": Phase.GOING,
+    "INACTIVE": Phase.GONE,
+}
+
+
+class EcsClusterManager(Manager[EcsClusterModel]):
+    model = EcsClusterModel
+    poll_seconds = 1
+    read_lag = 10
+    retryable = (
+        # In a new account, the first call makes the role that it then cannot assume.
+        Retryable(r"Unable to assume the service linked role", 180, "Check that AWSServiceRoleForECS can be created."),
+        Retryable(r"^UpdateInProgressException"),
+        # A deleted service drains for as long as its load balancer says, and holds its provider meanwhile.
+        Retryable(r"^ClusterContains(Services|Tasks)Exception|^ResourceInUseException"),
+        # These two leave at once when told to, so what stays is something that we cannot remove.
+        Retryable(
+            r"^ClusterContainsContainerInstancesException",
+            120,
+            "Stop the instances that keep registering with the cluster, then try again.",
+        ),
+        Retryable(
+            r"^ClusterContainsCapacityProviderException|Cluster Scoped Capacity Providers are attached",
+            120,
+            "Delete the capacity providers that belong to the cluster, then try again.",
+        ),
+        Retryable(r"^ClusterNotFoundException", 60, "Something else deleted the cluster; try again."),
+    )
+
+    @cached_property
+    def ecs(self) -> ECSClient:
+        client: ECSClient = self.run.aws.client("ecs")
+        return client
+
+    def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
+        for batch in chunks(physical_ids, 100):
+            found = self.ecs.describe_clusters(
+                clusters=list(batch), include=["TAGS", "SETTINGS", "CONFIGURATIONS", "ATTACHMENTS"]
+            )
+            yield from map(_live, found["clusters"])
+
+    def search(self) -> Iterable[Live]:
+        arns = list(every(self.ecs.list_clusters, "clusterArns", maxResults=100))
+        return [live for live in self.describe(arns) if live.exists]
+
+    @classmethod
+    def native_physical_id(cls, live: Live) -> str:
+        return live.name
+
+    def attributes(self, live: Live) -> Mapping[str, str]:
+        return {"ClusterName": live.name, "ClusterArn": live.arn}
+
+    def diff(self, live: Live) -> Iterator[Change]:
+        expected = self.desired.name_known_to_instances
+        if expected not in (None, live.name):
+            fix = f"the instances of a capacity provider must know its name at synth. Set cluster_name={live.name!r}."
+            yield Change("cluster_name", live.name, expected, refusal=fix)
+        if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
+            yield Change(HEALTH, "UPDATE_FAILED", "UPDATE_COMPLETE")
+        current = api.read(EcsClusterModel, live.described)
+        yield from compare(current, self.wanted(current))
+
+    def wanted(self, current: EcsClusterModel) -> EcsClusterModel:
+        try:
+            namespace = self._namespace_arn
+        except TerminalError:
+            if not self.run.rolling_back:
+                raise
+            # The update failed for the same reason, and a rollback that fails too would wedge the stack.
+            namespace = current.service_connect_namespace
+        providers = self.desired.capacity_providers
+        if self.run.count("providers in use"):
+            # A rollback keeps these: CloudFormation deletes the services that use them only later.
+            providers = sorted({*providers, *current.capacity_providers})
+        return super().wanted(current).replace(service_connect_namespace=namespace, capacity_providers=providers)
+
+    def plan_delete(self, live: Live) -> tuple[Contents]:
+        return (Contents(self.run, live),)
+
+    def new_name(self) -> str:
+        return self.desired.name_known_to_instances or super().new_name()
+
+    def create(self, name: str, tags: Tags) -> str:
+        new = self.desired.replace(cluster_name=name, tags=tags, service_connect_namespace=self._namespace_arn)
+        created = self.ecs.create_cluster(**_without_idle_configuration(api.create_request(new), new))
+        return created["cluster"]["clusterArn"]
+
+    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+        current = api.read(EcsClusterModel, live.described)
+        wanted = self.wanted(current)
+        if covered := sent_by(UPDATE_CLUSTER, changes, wanted):
+            request = api.update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in covered])
+            self.ecs.update_cluster(cluster=live.arn, **_without_idle_configuration(request, wanted, current))
+            yield covered
+        elif covered := sent_by(PUT_CAPACITY, changes, wanted) + about(changes, HEALTH):
+            self._put_capacity(live, wanted, current)
+            yield covered
+
+    def tag(self, live: Live, tags: Tags) -> None:
+        self.ecs.tag_resource(resourceArn=live.arn, tags=TAG_LIST.to_api(tags))
+
+    def untag(self, live: Live, keys: Sequence[str]) -> None:
+        self.ecs.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
+
+    def delete(self, live: Live) -> Wait:
+        if live.phase is Phase.SETTLING or self.run.recently("delete", self.read_lag):
+            return Wait(str(live))
+        (contents,) = self.plan_delete(live)
+        if waiting := contents.drain():
+            return waiting
+        if live.described.get("capacityProviders") and live.phase is Phase.STEADY:
+            if not self.run.recently("detach", self.read_lag):
+                self.ecs.put_cluster_capacity_providers(
+                    cluster=live.arn, capacityProviders=[], defaultCapacityProviderStrategy=[]
+                )
+                self.run.record("detach")
+            return Wait(f"detaching the capacity providers of {live.name}")
+        with ignoring("^ClusterNotFoundException"):
+            self.ecs.delete_cluster(cluster=live.arn)
+        self.run.record("delete")
+        return Wait(f"deleting {live.name}")
+
+    @cached_property
+    def _namespace_arn(self) -> str | None:
+        """ECS reads a name back as an ARN, and for an unknown name makes a namespace that it never deletes."""
+        namespace = self.desired.service_connect_namespace
+        if namespace is None or not is_known(namespace) or namespace.startswith("arn:"):
+            return namespace
+        known = every(self.run.aws.client("servicediscovery").list_namespaces, "Namespaces", "NextToken")
+        arns: list[str] = [found["Arn"] for found in known if found["Name"] == namespace]
+        if len(arns) != 1:
+            found = f"{len(arns)} Cloud Map namespaces have" if arns else "no Cloud Map namespace has"
+            raise TerminalError(
+                f"service_connect_namespace is {namespace!r}, but {found} that name. Pass the namespace_arn of one "
+                "that exists, or make one with default_cloud_map_namespace."
+            )
+        return arns[0]
+
+    def _put_capacity(self, live: Live, wanted: EcsClusterModel, current: EcsClusterModel) -> None:
+        request = api.update_request(PUT_CAPACITY, wanted, current, changed=())
+        try:
+            self.ecs.put_cluster_capacity_providers(cluster=live.arn, **request)
+        except ClientError as error:
+            if not matches(error, "^ResourceInUseException"):
+                raise
+            if self.run.rolling_back:
+                self.run.record("providers in use")
+                raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
+            dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
+            users = some_of(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
+            raise TerminalError(
+                f"{describe_error(error)}. {', '.join(dropped)} cannot leave {live.name} while in use by {users}. "
+                "Move them to another provider in one deploy, and remove it in the next."
+            ) from None
+
+    def _services_using(self, live: Live, providers: Sequence[str]) -> Iterator[str]:
+        arns = list(every(self.ecs.list_services, "serviceArns", cluster=live.arn, maxResults=100))
+        for batch in chunks(arns, 10):
+            for service in self.ecs.describe_services(cluster=live.arn, services=list(batch))["services"]:
+                if any(item["capacityProvider"] in providers for item in service.get("capacityProviderStrategy", [])):
+                    yield f"service {service['serviceName']}"
+
+
+def _without_idle_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:
+    """ECS would keep the spelt-out defaults, which a cluster made any other way does not show."""
+    if not any(model.has_configuration for model in models):
+        del request["configuration"]
+    return request
+
+
+def _live(cluster: Mapping[str, Any]) -> Live:
+    state, attachments = cluster["status"], cluster.get("attachmentsStatus")
+    phase = _PHASES.get(state, Phase.SETTLING)
+    unsettled = phase is Phase.STEADY and attachments in ("UPDATE_IN_PROGRESS", "UPDATE_FAILED")
+    return Live(
+        id=cluster["clusterArn"],
+        arn=cluster["clusterArn"],
+        name=cluster["clusterName"],
+        state=state,
+        phase=Phase.SETTLING if unsettled and attachments == "UPDATE_IN_PROGRESS" else phase,
+        tags=TAG_LIST.from_api(cluster.get("tags", [])),
+        described=cluster,
+        reason=f"attachments {attachments}" if unsettled else "",
+    )

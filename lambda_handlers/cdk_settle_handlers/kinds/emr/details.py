@@ -1,0 +1,74 @@
+"""What DescribeCluster leaves out. Each part is fetched once, when it is needed, since EMR's rates are low."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from botocore import xform_name
+
+from ...model import api
+from ...model.bindings import Hook
+from ...model.fields import Field
+from ...model.types import Values
+from ...runtime.aws import every, ignoring
+from ...runtime.live import Live
+from .hooks import FLEETS, GROUPS
+
+if TYPE_CHECKING:
+    from mypy_boto3_emr import EMRClient
+
+Described = Mapping[str, Any]
+_NOT_IN_THIS_RELEASE = r"Auto-termination is not available|[Mm]anaged [Ss]caling is not|^UnknownOperationException"
+_ENDED = ("TERMINATING", "TERMINATED", "SHUTTING_DOWN", "ENDED")
+
+
+class Details:
+    def __init__(self, emr: EMRClient, live: Live) -> None:
+        self._emr = emr
+        self.live = live
+        self.has_fleets = live.described.get("InstanceCollectionType") == "INSTANCE_FLEET"
+        self._responses: dict[str | None, Described] = {None: live.described}
+
+    def read(self, fields: Iterable[Field[Any]]) -> Values:
+        """The values of those fields that need no hook."""
+        return api.read_fields(fields, self._response_of)
+
+    def found_by(self, hook: Hook) -> Any:
+        """What EMR has at the place where the hook reads, in EMR's own spelling."""
+        return hook.read and api.read_at(hook.read, self._response_of(hook.read.operation))
+
+    @cached_property
+    def groups(self) -> list[Described]:
+        found = [] if self.has_fleets else self.found_by(GROUPS) or []
+        return [group for group in found if group["Status"]["State"] not in _ENDED]
+
+    @cached_property
+    def fleets(self) -> dict[str, Described]:
+        found = self.found_by(FLEETS) or [] if self.has_fleets else []
+        return {fleet["InstanceFleetType"]: fleet for fleet in found}
+
+    def group(self, role: str, name: str = "") -> Described | None:
+        same_role = (group for group in self.groups if group["InstanceGroupType"] == role)
+        return next((group for group in same_role if role != "TASK" or group.get("Name") == name), None)
+
+    def _response_of(self, operation: str | None) -> Described:
+        if operation not in self._responses:
+            self._responses[operation] = self._fetch(str(operation))
+        return self._responses[operation]
+
+    def _fetch(self, operation: str) -> Described:
+        call = getattr(self._emr, xform_name(operation))
+        if operation.startswith("List"):
+            key = operation.removeprefix("List")
+            return {key: list(every(call, key, "Marker", ClusterId=self.live.id))}
+        with ignoring(_NOT_IN_THIS_RELEASE):
+            return dict(call(ClusterId=self.live.id))
+        return {}
+
+
+def reason_of(described: Described) -> str:
+    """EMR's code and message for the state of a cluster, group or fleet."""
+    reason = described["Status"].get("StateChangeReason", {})
+    return ": ".join(reason[key] for key in ("Code", "Message") if reason.get(key))

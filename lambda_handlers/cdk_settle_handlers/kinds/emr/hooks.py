@@ -1,0 +1,36 @@
+"""The parts of an EMR cluster that are handled by hand. Each hook has a module of its name."""
+
+from __future__ import annotations
+
+from ...model.bindings import From, Hook, To
+from .records import Configuration, InstanceFleet, InstanceGroup, ManagedScaling, Step
+
+GROUPS = Hook(
+    "groups",
+    InstanceGroup,
+    To("Instances.InstanceGroups"),
+    From("InstanceGroups", "ListInstanceGroups"),
+    calls=("AddInstanceGroups", "ModifyInstanceGroups"),
+)
+FLEETS = Hook(
+    "fleets",
+    InstanceFleet,
+    To("Instances.InstanceFleets"),
+    From("InstanceFleets", "ListInstanceFleets"),
+    calls=("AddInstanceFleet", "ModifyInstanceFleet"),
+)
+RECONFIGURATION = Hook(
+    "reconfiguration",
+    Configuration,
+    To("Configurations"),
+    From("Configurations"),
+    calls=("ModifyInstanceGroups", "ModifyInstanceFleet"),
+)
+SCALING = Hook(
+    "scaling",
+    ManagedScaling,
+    To("ManagedScalingPolicy.ComputeLimits"),
+    From("ManagedScalingPolicy.ComputeLimits", "GetManagedScalingPolicy"),
+    calls=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
+)
+STEPS = Hook("steps", Step, read=From("Steps", "ListSteps"))

@@ -1,0 +1,37 @@
+"""What the handler may do to EMR."""
+
+from __future__ import annotations
+
+from ...model.api import read_operations, update_operations
+from ...runtime.iam import Grant, Scope
+from .model import EmrClusterModel
+
+_READS = sorted(["DescribeCluster", *read_operations(EmrClusterModel)])
+_WRITES = sorted(["AddTags", "RemoveTags", "TerminateJobFlows", *update_operations(EmrClusterModel)])
+
+
+def _emr(*actions: str) -> list[str]:
+    return [f"elasticmapreduce:{action}" for action in actions]
+
+
+def base(scope: Scope) -> list[Grant]:
+    clusters = [scope.arn("elasticmapreduce", "cluster/*")]
+    return [
+        Grant(_emr("ListClusters")),
+        Grant(_emr(*_READS), clusters),
+        Grant(_emr("RunJobFlow"), condition=scope.if_marked_as_ours),
+        # Tagging at launch is checked against the literal cluster/*.
+        Grant(_emr("AddTags"), clusters, scope.if_marked_as_ours),
+        Grant(_emr(*_WRITES), clusters, scope.if_ours),
+        scope.service_linked_role("elasticmapreduce"),
+    ]
+
+
+def pass_roles(role_arns: list[str]) -> list[Grant]:
+    services = ["elasticmapreduce.amazonaws.com*", "ec2.amazonaws.com*"]
+    return [Grant(["iam:PassRole"], role_arns, {"StringLike": {"iam:PassedToService": services}})]
+
+
+def free_security_groups(scope: Scope) -> list[Grant]:
+    revoke = ["ec2:RevokeSecurityGroupIngress", "ec2:RevokeSecurityGroupEgress"]
+    return [Grant(["ec2:DescribeSecurityGroups"]), Grant(revoke, [scope.arn("ec2", "security-group/*")], scope.if_ours)]

@@ -1,0 +1,25 @@
+"""Builds the RunJobFlow request: the plain fields, then what each hook adds."""
+
+from __future__ import annotations
+
+from ...model import api, paths
+from . import fleets, groups, scaling
+from .configurations import to_api
+from .hooks import FLEETS, GROUPS, RECONFIGURATION, SCALING
+from .model import EmrClusterModel
+
+
+def run_job_flow(new: EmrClusterModel) -> api.Request:
+    # What a cluster is launched with can be overridden later, but never removed. What a group or fleet has can be.
+    of_pools, of_cluster = (new.configurations, ()) if new.reconfigure_in_place else ((), new.configurations)
+    request = api.create_request(new)
+    if new.primary_fleet and new.subnets:
+        paths.put(request, "Instances.Ec2SubnetIds", new.subnets)
+    for hook, value in (
+        (FLEETS, fleets.at_launch(new, of_pools)) if new.primary_fleet else (GROUPS, groups.at_launch(new, of_pools)),
+        (RECONFIGURATION, to_api(of_cluster)),
+        (SCALING, scaling.compute_limits(new)),
+    ):
+        if hook.create and value:
+            paths.put(request, hook.create.path, value)
+    return request

@@ -1,0 +1,244 @@
+"""The lifecycle of an EMR cluster."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ...model import api
+from ...model.changes import Change, about
+from ...model.markers import FINGERPRINT, Tags
+from ...model.types import Values
+from ...runtime.aws import every, ignoring
+from ...runtime.errors import Retryable, TryLater
+from ...runtime.live import Live, Phase
+from ...runtime.manager import Manager
+from ...runtime.outcomes import NotBefore, Pending, Wait
+from . import launch, scaling, settings, steps
+from .details import Details, reason_of
+from .fleets import Fleets
+from .groups import Groups
+from .model import TAG_LIST, EmrClusterModel
+from .protection import Protection
+from .security_groups import OwnGroups, managed_groups
+
+if TYPE_CHECKING:
+    from mypy_boto3_emr import EMRClient
+
+_PHASES = {
+    "STARTING": Phase.SETTLING,
+    "BOOTSTRAPPING": Phase.SETTLING,
+    "RUNNING": Phase.STEADY,
+    "WAITING": Phase.STEADY,
+    # Not gone yet: its instances still hold the subnet and the security groups, which are deleted next.
+    "TERMINATING": Phase.GOING,
+    "TERMINATED": Phase.GONE,
+    "TERMINATED_WITH_ERRORS": Phase.GONE,
+}
+_EXISTING = [state for state, phase in _PHASES.items() if phase is not Phase.GONE]
+_UNKNOWN_ID = r"Cluster id .* is not valid|Specified job flow ID not valid"
+_NORMAL_END = "ALL_STEPS_COMPLETED"
+_ARN_PREFIX = r"^arn:[^:]+:elasticmapreduce:[^:]*:[^:]*:cluster/"
+
+
+class EmrClusterManager(Manager[EmrClusterModel]):
+    model = EmrClusterModel
+    poll_seconds = 10
+    read_lag = 60
+    retryable = (
+        Retryable(
+            r"Invalid InstanceProfile|Failed to authorize instance profile",
+            180,
+            "Check that the instance profile exists and holds a role that EC2 may assume.",
+        ),
+        Retryable(r"may only be modified when the cluster is running or waiting"),
+        # The cluster ended between the look and the write. The next look says whether that is a failure.
+        Retryable(r"shutting down, terminated, or finished may not be modified", 60),
+        # Protection that was lifted, or set, a moment ago.
+        Retryable(r"since they are termination protected", 60, "Check what else turns the protection on."),
+    )
+    _details: Details | None = None
+
+    @cached_property
+    def emr(self) -> EMRClient:
+        client: EMRClient = self.run.aws.client("emr")
+        return client
+
+    @classmethod
+    def physical_id_of(cls, arn: str) -> str:
+        return re.sub(_ARN_PREFIX, "", arn)
+
+    def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
+        for physical_id in physical_ids:
+            # EMR forgets a cluster two months after it ended.
+            with ignoring(_UNKNOWN_ID):
+                yield _live(self.emr.describe_cluster(ClusterId=physical_id.rpartition("/")[2])["Cluster"])
+
+    def search(self) -> Iterator[Live]:
+        return (live for live in self.describe(self._list(ClusterStates=_EXISTING)) if live.exists)
+
+    def owned(self, likely: Callable[[str], bool] = lambda _: True) -> list[Live]:
+        return [live for live in self._ours_among(self._list(likely, ClusterStates=_EXISTING)) if live.exists]
+
+    def named(self, name: str, since: float | None = None) -> list[Live]:
+        if since is None:
+            return [live for live in self.describe(self._list(name.__eq__, ClusterStates=_EXISTING)) if live.exists]
+        # No filter on state: it can miss a cluster that is changing state, or one that has already failed.
+        return list(self._ours_among(self._list(name.__eq__, CreatedAfter=datetime.fromtimestamp(since, UTC))))
+
+    def remains_of(self, physical_id: str) -> Live:
+        owner, made_from = self.request.owner, self._made_from
+        _, partition, _, region, account = owner.stack_id.split(":")[:5]
+        arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
+        name = made_from.cluster_name or owner.name_prefix.rstrip("-")
+        return Live(physical_id, arn, name, "TERMINATED", Phase.GONE, {FINGERPRINT: made_from.fingerprint()}, {})
+
+    def _read_fields(self, live: Live) -> Values:
+        details = self._details_of(live)
+        return {
+            **super()._read_fields(live),
+            **self._nodes(live).read_back(),
+            **details.read(one for one in self.model.fields.values() if one.may_replace),
+            "steps": steps.read_back(details, self.desired.steps),
+        }
+
+    def attributes(self, live: Live) -> Mapping[str, str]:
+        return {
+            "ClusterId": live.id,
+            "ClusterArn": live.arn,
+            "ClusterName": live.name,
+            "PrimaryPublicDnsName": live.described.get("MasterPublicDnsName", ""),
+        }
+
+    def ran_its_course(self, live: Live | None) -> Live | None:
+        if self.desired.keep_alive:
+            return None
+        if live is None:
+            # EMR no longer describes it. A transient cluster must not run again for that.
+            was_transient = self.previous is not None and not self._made_from.keep_alive
+            return self.remains_of(str(self.request.physical_id)) if was_transient else None
+        code = live.described["Status"].get("StateChangeReason", {}).get("Code")
+        return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
+
+    def replacement_obstacle(self, live: Live) -> str | None:
+        if Protection(self.run, live).is_on:
+            return "it has termination protection. Deploy termination_protected=False first, then this change"
+        return None
+
+    def diff(self, live: Live) -> Iterator[Change]:
+        details = self._details_of(live)
+        current = settings.read(details, self.desired)
+        yield from settings.diff(current, self.wanted(current), self.previous)
+        yield from scaling.diff(details, self.desired)
+        yield from self._nodes(live).diff()
+
+    def plan_delete(self, live: Live) -> tuple[Protection]:
+        return (Protection(self.run, live),)
+
+    def declare_orphan(self, live: Live, *, force: bool) -> EmrClusterModel:
+        declaration = super().declare_orphan(live, force=force)
+        # `post_delete` leaves alone any group that does not carry the stack's marker.
+        return declaration.replace(owns_security_groups=bool(managed_groups(declaration)))
+
+    def catching_up(self, live: Live) -> Wait | None:
+        return self._nodes(live).catching_up()
+
+    def create(self, name: str, tags: Tags) -> str:
+        request = launch.run_job_flow(self.desired.replace(cluster_name=name, tags=tags))
+        return self.emr.run_job_flow(**request)["JobFlowId"]
+
+    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+        current = settings.read(self._details_of(live), self.desired)
+        wanted = self.wanted(current)
+        for field, call in api.updatable(wanted):
+            # Keep-alive waits until nothing else is left, since turning it off can end the cluster.
+            if (covered := about(changes, field)) and (field is not EmrClusterModel.keep_alive or len(changes) == 1):
+                settings.send(self.emr, live.id, field, call, wanted, current)
+                yield covered
+        # Scaling comes before resizes, which it would undo.
+        if covered := about(changes, EmrClusterModel.managed_scaling):
+            scaling.send(self.emr, live.id, wanted)
+            yield covered
+        yield from self._nodes(live).sync(changes)
+
+    def tag(self, live: Live, tags: Tags) -> None:
+        self.emr.add_tags(ResourceId=live.id, Tags=TAG_LIST.to_api(tags))
+
+    def untag(self, live: Live, keys: Sequence[str]) -> None:
+        self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
+
+    def delete(self, live: Live) -> Wait:
+        (protection,) = self.plan_delete(live)
+        with ignoring(_UNKNOWN_ID):
+            protection.lift()
+            self.emr.terminate_job_flows(JobFlowIds=[live.id])
+        return Wait(f"terminating {live.name} ({live.id})")
+
+    def post_delete(self) -> Pending | None:
+        """Free our security groups of the rules that no other cluster, such as this one's replacement, needs."""
+        if not self.desired.owns_security_groups or not (groups := OwnGroups(self.run)).are_tangled:
+            return None
+        run, checked = self.run, self.run.checkpoint.scans.checked
+        unchecked = [one for one in self._list(ClusterStates=_EXISTING) if one not in checked]
+        for other in self.describe(unchecked):
+            if not (other.exists and groups.spare_rules_of(other)):
+                checked.append(other.id)
+            elif other.is_leaving:
+                return Wait(f"{other}, and uses the same security groups")
+            elif not groups.are_tangled:
+                return None
+            if not run.has_time:
+                return Wait("looking for other clusters that use the security groups")
+        # One listing can miss a cluster that is changing state, and revoking its rules would break it.
+        run.record("scan")
+        if run.count("scan") < 2:
+            return NotBefore("making sure that no other cluster uses the security groups", 2)
+        groups.untangle()
+        return None
+
+    def _ours_among(self, ids: Sequence[str]) -> Iterator[Live]:
+        """Many clusters may share a name. Remembering those of others lets a throttled step get further each time."""
+        not_ours = self.run.checkpoint.scans.not_ours
+        for live in self.describe([one for one in ids if one not in not_ours]):
+            if self.request.owner.owns(live.tags):
+                yield live
+                continue
+            not_ours.append(live.id)
+            if not self.run.has_time:
+                raise TryLater(f"looking for our cluster among {len(ids)} others")
+
+    def _list(self, likely: Callable[[str], bool] = lambda _: True, **filters: Any) -> list[str]:
+        return [
+            one["Id"] for one in every(self.emr.list_clusters, "Clusters", "Marker", **filters) if likely(one["Name"])
+        ]
+
+    def _details_of(self, live: Live) -> Details:
+        if self._details is None or self._details.live is not live:
+            self._details = Details(self.emr, live)
+        return self._details
+
+    def _nodes(self, live: Live) -> Groups | Fleets:
+        details = self._details_of(live)
+        return (Fleets if details.has_fleets else Groups)(self.run, self.emr, details)
+
+    @property
+    def _made_from(self) -> EmrClusterModel:
+        """A rollback's `previous` is the declaration that failed. The cluster was made from the other one."""
+        return self.desired if self.run.rolling_back else self.previous or self.desired
+
+
+def _live(cluster: Mapping[str, Any]) -> Live:
+    state = cluster["Status"]["State"]
+    return Live(
+        id=cluster["Id"],
+        arn=cluster["ClusterArn"],
+        name=cluster["Name"],
+        state=state,
+        phase=_PHASES.get(state, Phase.SETTLING),
+        tags=TAG_LIST.from_api(cluster.get("Tags", [])),
+        described=cluster,
+        reason=reason_of(cluster),
+    )

@@ -1,0 +1,73 @@
+"""Frees the stack's security groups of the rules by which EMR has them refer to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ...model import api
+from ...model.markers import STACK
+from ...runtime.aws import given, ignoring
+from ...runtime.live import Live
+from ...runtime.run import Run
+from .model import EmrClusterModel
+
+if TYPE_CHECKING:
+    from mypy_boto3_ec2 import EC2Client
+
+_DIRECTIONS = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
+
+
+@dataclass(frozen=True)
+class _Rule:
+    group: str
+    direction: str
+    peer: str
+    traffic: Mapping[str, Any]
+
+
+def managed_groups(model: EmrClusterModel) -> list[str]:
+    groups = (model.primary_security_group, model.core_security_group, model.service_access_security_group)
+    return [group for group in groups if group]
+
+
+class OwnGroups:
+    def __init__(self, run: Run[EmrClusterModel]) -> None:
+        self._ec2: EC2Client = run.aws.client("ec2")
+        ids = managed_groups(run.request.desired)
+        # A filter, since asking by id fails as soon as one group is gone.
+        groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": ids}])["SecurityGroups"]
+        ours = {"Key": STACK, "Value": run.request.owner.stack_id}
+        rules = (rule for group in groups if ours in group.get("Tags", []) for rule in _added_by_emr(group))
+        self._rules = [rule for rule in rules if rule.peer in ids]
+
+    @property
+    def are_tangled(self) -> bool:
+        return bool(self._rules)
+
+    def spare_rules_of(self, cluster: Live) -> bool:
+        """Leave the rules between groups that this cluster uses. False if there are none."""
+        used = set(managed_groups(api.read(EmrClusterModel, cluster.described)))
+        unneeded = [rule for rule in self._rules if not {rule.group, rule.peer} <= used]
+        spared, self._rules = len(unneeded) < len(self._rules), unneeded
+        return spared
+
+    def untangle(self) -> None:
+        permissions: dict[tuple[str, str], list[Any]] = {}
+        for rule in self._rules:
+            permission = {**rule.traffic, "UserIdGroupPairs": [{"GroupId": rule.peer}]}
+            permissions.setdefault((rule.group, rule.direction), []).append(permission)
+        for (group, direction), listed in permissions.items():
+            with ignoring(r"^Invalid(Permission|Group)\.NotFound"):
+                getattr(self._ec2, f"revoke_security_group_{direction}")(GroupId=group, IpPermissions=listed)
+
+
+def _added_by_emr(group: Mapping[str, Any]) -> Iterator[_Rule]:
+    """Rules that CDK declares have a description, and CloudFormation removes those itself."""
+    for direction, field in _DIRECTIONS.items():
+        for permission in group.get(field, []):
+            traffic = given(**{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")})
+            for pair in permission.get("UserIdGroupPairs", []):
+                if not pair.get("Description"):
+                    yield _Rule(group["GroupId"], direction, pair.get("GroupId", ""), traffic)

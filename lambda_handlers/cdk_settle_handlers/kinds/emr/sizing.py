@@ -1,0 +1,87 @@
+"""What instance groups and fleets share: when to send a size, and how long to wait for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ...model.changes import Change
+from ...model.fields import Field
+from ...runtime.errors import TerminalError
+from ...runtime.outcomes import Wait
+from ...runtime.run import SHOW_SECONDS, Run
+from .details import Described, reason_of
+from .model import EmrClusterModel
+
+SPOT_TIMEOUT_MINUTES = 15
+SPOT_PATIENCE = SPOT_TIMEOUT_MINUTES * 60
+"""Spot task capacity is not promised, so a deploy waits only this long for it."""
+GIVEN_UP = ("SUSPENDED", "ARRESTED")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A live instance group or fleet."""
+
+    field: Field[Any]
+    key: str | None
+    described: Described
+    size: Any
+    """What was asked of EMR, in the terms of the declaration."""
+    progress: str
+    is_filled: bool
+    is_spot_task: bool
+
+    @property
+    def path(self) -> str:
+        return Change.of(self.field, None, None, self.key).path
+
+    @property
+    def state(self) -> str:
+        return str(self.described["Status"]["State"])
+
+    @property
+    def has_given_up(self) -> bool:
+        return self.state in GIVEN_UP and not self.is_spot_task
+
+
+def is_scaled(run: Run[EmrClusterModel]) -> bool:
+    return bool(run.request.desired.managed_scaling)
+
+
+def resize(run: Run[EmrClusterModel], pool: Pool, wanted: Any, before: Any) -> Iterator[Change]:
+    if is_scaled(run):
+        # The size is EMR's, and is only set when its declaration changes.
+        if run.request.previous is not None and wanted not in (before, pool.size):
+            yield Change.of(pool.field, pool.size, wanted, pool.key, verify=False)
+    elif pool.size != wanted:
+        yield Change.of(pool.field, pool.size, wanted, pool.key)
+    elif _was_left_short(run, pool):
+        # EMR tries again only when it is asked again.
+        yield Change.of(pool.field, f"{pool.state} with {pool.progress}", wanted, pool.key)
+
+
+def _was_left_short(run: Run[EmrClusterModel], pool: Pool) -> bool:
+    is_ours_to_await = run.rolling_back or run.seconds_since_sent(pool.path) is not None
+    return pool.has_given_up and not pool.is_filled and not is_ours_to_await
+
+
+def await_sizes(run: Run[EmrClusterModel], cluster_name: str, pools: Iterable[Pool]) -> Wait | None:
+    """Waits only for what this request changed. A step that died may have changed anything."""
+    for pool in pools:
+        age = run.seconds_since_sent(pool.path)
+        if age is None and not run.checkpoint.faults.unsure:
+            continue
+        if pool.is_spot_task and run.elapsed > SPOT_PATIENCE:
+            continue
+        status = f"{pool.described.get('Name') or pool.path} of {cluster_name} is {pool.state} with {pool.progress}"
+        # Just after the request, SUSPENDED may still be how the previous one ended.
+        if pool.has_given_up and (age is None or age >= SHOW_SECONDS):
+            raise TerminalError(
+                f"{status} ({reason_of(pool.described) or 'no reason given'}). Check EC2 quotas, the subnet's free "
+                "addresses and the bootstrap actions, or ask for another size."
+            )
+        if pool.state != "RUNNING" or not (pool.is_filled or is_scaled(run)):
+            return Wait(status)
+    return None

@@ -1,0 +1,253 @@
+"""A model is a class whose attributes are fields. A field says once what it is, and where it stands in AWS's API."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypedDict, TypeVar, Unpack, overload
+
+from .bindings import REPLACES, Call, Condition, From, Hook, Replaces, ReplacesIf, ReplacesInPart, To
+from .types import Invalid, ListOf, Place, Type, Values
+from .unknown import is_known
+
+T = TypeVar("T")
+M = TypeVar("M", bound="Model")
+
+
+def wire_name(name: str) -> str:
+    return "".join(word.capitalize() for word in name.split("_"))
+
+
+@dataclass(eq=False, repr=False)
+class Field(Generic[T]):
+    """On a model's class, the declaration. On an instance, the value. Make one with `field`."""
+
+    type: Type[Any]
+    doc: str
+    """What the field is, in a sentence. The text of its constructor parameter opens with the same."""
+    default: Any = None
+    required: bool = False
+
+    create: To | Hook | None = None
+    read: From | Hook | None = None
+    update: Call | Hook | Replaces | None = None
+    """None within a record, which changes as a whole."""
+    replaces: ReplacesIf | ReplacesInPart | None = None
+    """The exception to a `Call` or `Hook` as the update."""
+    applies: Condition | None = None
+    """Otherwise AWS rejects the field, so it is neither sent nor compared."""
+    reset: Any = None
+    """What an update sends to unset it, where AWS keeps a member that is left out."""
+    meaning: Callable[[Any], Any] | None = None
+    """Evens out spellings that are sent as they were declared, but mean the same."""
+    aws_chooses: bool = False
+    """Left unset, it reads back as whatever AWS chose."""
+    aws_default: Callable[[Any], Any] | None = None
+    """With this, the field is left as it is until it is declared. Once it no longer is, it is reset to the result."""
+
+    secret: bool = False
+    """No text in its value is ever logged or shown."""
+    steers: bool = False
+    """It says how to manage the resource, and is no setting of the resource."""
+    argument: str | None = None
+    """The constructor argument that sets it, where that has another name. Empty if the construct sets it itself."""
+
+    def __set_name__(self, _model: object, name: str) -> None:
+        self.name, self.wire_name = name, wire_name(name)
+
+    @overload
+    def __get__(self, model: None, _class: object) -> Self: ...
+    @overload
+    def __get__(self, model: Model, _class: object) -> T: ...
+    def __get__(self, model: Model | None, _class: object) -> Any:
+        return self if model is None else model[self.name]
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def label(self) -> str:
+        return self.argument or self.name
+
+    @property
+    def may_replace(self) -> bool:
+        return self.update is REPLACES or self.replaces is not None
+
+    @cached_property
+    def record(self) -> ModelClass | None:
+        """The model of its value, or of each item of that."""
+        inner = self.type.item if isinstance(self.type, ListOf) else self.type
+        return inner.model if isinstance(inner, Record) else None
+
+    @cached_property
+    def holds_secrets(self) -> bool:
+        """Whether it, or a field at any depth within it, is secret."""
+        return self.secret or any(inner.secret for inner in self.descendants())
+
+    def descendants(self, above: tuple[ModelClass, ...] = ()) -> Iterator[Field[Any]]:
+        if self.record and self.record not in above:
+            for inner in self.record.fields.values():
+                yield inner
+                yield from inner.descendants((*above, self.record))
+
+    def decode(self, wire: Values, place: Place) -> Any:
+        value = wire.get(self.wire_name)
+        if value is not None:
+            return self.type.decode(value, place)
+        if self.required and place.check_limits:
+            raise Invalid(f"{place.path} is missing, but is required")
+        return self.default
+
+    def meaning_of(self, value: Any) -> Any:
+        """The form in which values are compared. Declared and live ones both pass through here."""
+        value = map_records(value, lambda record: record.by_meaning())
+        return self.meaning(value) if self.meaning and value is not None and is_known(value) else value
+
+
+if TYPE_CHECKING:
+    ModelClass = type["Model"]
+
+    class _Options(TypedDict, total=False):
+        api: str | Hook
+        create: str | To | Hook
+        read: str | From | Hook
+        update: Call | Hook | Replaces
+        replaces: ReplacesIf | ReplacesInPart
+        applies: Condition
+        reset: Any
+        meaning: Callable[[Any], Any]
+        aws_chooses: bool
+        aws_default: Callable[[Any], Any]
+        secret: bool
+        steers: bool
+        argument: str
+
+
+@overload
+def field(type: Type[T], doc: str, *, default: T, **options: Unpack[_Options]) -> Field[T]: ...
+@overload
+def field(type: Type[T], doc: str, *, required: Literal[True], **options: Unpack[_Options]) -> Field[T]: ...
+@overload
+def field(type: Type[T], doc: str, **options: Unpack[_Options]) -> Field[T | None]: ...
+def field(type: Type[Any], doc: str, **options: Any) -> Field[Any]:
+    """Declare a field. `Field` explains the options. A string is a path, and `api` is both `create` and `read`."""
+    both = options.pop("api", None)
+    for name, binding in (("create", To), ("read", From)):
+        given = options.get(name, both)
+        options[name] = binding(given) if isinstance(given, str) else given
+    return Field(type, doc, **options)
+
+
+class Model(Mapping[str, Any]):
+    """A value for each field, which never changes. Code that serves any field reads it as a mapping, by name."""
+
+    fields: ClassVar[Mapping[str, Field[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        own = {name: member for name, member in vars(cls).items() if isinstance(member, Field)}
+        cls.fields = own | {name: inherited for name, inherited in cls.fields.items() if name not in own}
+
+    def __init__(self, **values: Any) -> None:
+        self._values = {name: values.pop(name, one.default) for name, one in self.fields.items()}
+        if values:
+            raise TypeError(f"{type(self).__name__} has no field {next(iter(values))}")
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        # Sets are sorted by this text, so fingerprints depend on it, and on the order of a record's fields.
+        return repr(self._values)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self._values, **changes})
+
+    @classmethod
+    def of(cls, values: Values) -> Self:
+        """A model of canonical values in which records may be plain mappings."""
+
+        def typed(one: Field[Any], value: Any) -> Any:
+            if one.record and isinstance(value, list):
+                return [typed(one, item) for item in value]
+            return one.record.of(value) if one.record and isinstance(value, Mapping) else value
+
+        return cls(**{name: typed(cls.fields[name], value) for name, value in values.items()})
+
+    @classmethod
+    def encode(cls, values: Values) -> dict[str, Any]:
+        """The wire form of values that need not be valid."""
+        given = (one for one in cls.fields.values() if values.get(one.name) is not None)
+        return {one.wire_name: one.type.encode(values[one.name]) for one in given}
+
+    @classmethod
+    def salvage(cls, wire: Values) -> Self:
+        """Decode without limits or rules, taking the default for what cannot be read.
+
+        A Delete or a rollback must work with properties that no longer validate.
+        """
+        values = {}
+        for name, one in cls.fields.items():
+            try:
+                values[name] = one.decode(wire, Place(one.label, check_limits=False))
+            except Invalid:
+                values[name] = one.default
+        return cls(**values)
+
+    def by_meaning(self) -> Self:
+        return type(self)(**{name: one.meaning_of(self[name]) for name, one in self.fields.items()})
+
+    def trimmed(self) -> dict[str, Any]:
+        """Without the fields that are at their default, at any depth."""
+        given = (name for name, one in self.fields.items() if self[name] != one.default)
+        return {name: map_records(self[name], Model.trimmed) for name in given}
+
+    def secret_texts(self) -> Iterator[str]:
+        """Every text within a secret field, at any depth. Other fields of the same record stay readable."""
+        for name, one in self.fields.items():
+            if one.holds_secrets:
+                yield from _texts(self[name], one.secret)
+
+
+class Record(Type[M]):
+    """A structure, whose members are the fields of another model."""
+
+    def __init__(self, model: type[M] | Callable[[], type[M]]) -> None:
+        """A model that holds itself passes a function, since its class does not exist yet."""
+        self._model = model
+
+    @cached_property
+    def model(self) -> type[M]:
+        return self._model if isinstance(self._model, type) else self._model()
+
+    def _decode(self, value: Any, place: Place) -> M:
+        fields = self.model.fields
+        if not isinstance(value, Mapping):
+            raise place.invalid(value, "a mapping with " + ", ".join(fields))
+        return self.model(**{name: one.decode(value, place.at(f".{name}")) for name, one in fields.items()})
+
+    def encode(self, value: Any) -> Any:
+        return self.model.encode(value) if isinstance(value, Mapping) else value
+
+
+def map_records(value: Any, change: Callable[[Model], Any]) -> Any:
+    """The value with a change made to it if it is a record, or to each record if it is a list."""
+    if isinstance(value, list):
+        return [map_records(item, change) for item in value]
+    return change(value) if isinstance(value, Model) else value
+
+
+def _texts(value: Any, secret: bool) -> Iterator[str]:
+    if isinstance(value, Model) and not secret:
+        yield from value.secret_texts()
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item, secret)
+    elif isinstance(value, str):
+        yield value

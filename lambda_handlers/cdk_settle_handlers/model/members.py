@@ -1,0 +1,33 @@
+"""Accounts for the members of AWS's API that no field is bound to. A test holds each kind's list to botocore."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Ignored(StrEnum):
+    """Why the library offers no field for a member."""
+
+    DEPRECATED = "Deprecated"
+    STATUS = "Status"
+    SERVICE = "Owned by the service"
+    NOT_YET = "Not offered yet"
+
+
+class UsedBy(NamedTuple):
+    """Hand-written code sends or reads the member, though no field's path leads to it."""
+
+    module: str
+
+
+class Members(NamedTuple):
+    service: str
+    create: str
+    """The operation that the fields' `create` paths lead into."""
+    describe: str
+    description: str
+    """Where the response of `describe` has the resource, which the fields' `read` paths lead into."""
+    unbound: Mapping[str, Mapping[Ignored | UsedBy, str]]
+    """By botocore's name for a shape, then by reason: the names of members, with spaces between them."""

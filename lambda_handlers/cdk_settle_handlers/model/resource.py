@@ -1,0 +1,160 @@
+"""What the model of every kind has: the common fields, the wire format, rules and the fingerprint."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from enum import StrEnum
+from typing import Any, ClassVar, Self
+
+from .bindings import REPLACES, From, Hook, ReplacesIf, ReplacesInPart, To
+from .fields import Field, Model, field, map_records
+from .markers import MARKER_KEYS, Tags, short_hash
+from .types import Flag, Invalid, Place, Text, TextMap, Values, Whole, one_of, set_of
+from .unknown import is_known
+
+FORMAT_VERSION = 1
+FORMAT_KEY = "FormatVersion"
+METADATA_KEY = "cdk-settle:spec"
+
+MAX_TAGS = 50 - len(MARKER_KEYS)
+MAX_SERVICE_TIMEOUT = 3600
+ANSWER_MARGIN = 300
+"""Seconds between our deadline and CloudFormation's: enough to start an undo, lose a Lambda run and still answer."""
+
+RENAME = Hook("plan")
+"""The update of a name. Another name replaces the resource, and no name keeps it, so it is in no fingerprint."""
+
+_TAG_CHARACTERS = r"[\w .:/=+@-]"
+TAGS = TextMap(
+    Text(
+        rf"(?!(?i:aws|settle):){_TAG_CHARACTERS}{{1,128}}",
+        "1 to 128 letters, digits, spaces or _.:/=+@-, without the reserved prefixes aws: and settle:",
+    ),
+    Text(rf"{_TAG_CHARACTERS}{{0,256}}", "text of up to 256 letters, digits, spaces or _.:/=+@-"),
+)
+
+Rule = Callable[..., Iterator[str]]
+"""Yields what is wrong across the fields that its parameters are named after. It is skipped while one is unknown."""
+
+
+class Switch(StrEnum):
+    """What a StrictProfile can forbid."""
+
+    ADOPTION = "adoption"
+    REPLACEMENT = "replacement"
+    DRAINING = "draining"
+    LIFTING_PROTECTION = "lifting-protection"
+    RESTORING_ROLES = "restoring-roles"
+
+
+def tags_field(create: To, read: From) -> Field[Tags]:
+    """The runtime changes tags one by one, together with the markers."""
+    return field(TAGS, "The tags of the resource.", default={}, create=create, read=read, update=Hook("converge"))
+
+
+class ResourceModel(Model):
+    type_name: ClassVar[str]
+    native_type_name: ClassVar[str]
+    """CloudFormation's own type for the same resource."""
+    noun: ClassVar[str]
+    id_pattern: ClassVar[str]
+    name_field: ClassVar[str]
+    unique_names: ClassVar[bool]
+    """Whether AWS allows only one live resource of a name."""
+    rules: ClassVar[tuple[Rule, ...]] = ()
+
+    tags: Field[Tags]
+    prune_tags = field(Flag(), "Whether tags that others added are removed.", default=False, steers=True)
+    timeout = field(
+        Whole(1, MAX_SERVICE_TIMEOUT, "seconds"),
+        "How long one create, update or delete may take.",
+        default=MAX_SERVICE_TIMEOUT - ANSWER_MARGIN,
+        steers=True,
+    )
+    adopt = field(
+        Text(r".{1,512}", "the name, id or ARN of an existing resource"),
+        "The name, id or ARN of an existing resource to take over.",
+        steers=True,
+    )
+    forbidden = field(set_of(one_of(*Switch)), "What the StrictProfile forbids.", default=[], argument="", steers=True)
+
+    @classmethod
+    def is_id(cls, reference: str) -> bool:
+        return bool(re.fullmatch(cls.id_pattern, reference))
+
+    @classmethod
+    def is_id_or_arn(cls, reference: str) -> bool:
+        return cls.is_id(reference) or reference.startswith("arn:")
+
+    @classmethod
+    def encode(cls, values: Values) -> dict[str, Any]:
+        return {FORMAT_KEY: FORMAT_VERSION, **super().encode(values)}
+
+    @classmethod
+    def decode(cls, wire: Values) -> Self:
+        """Canonical values for every field, or `Invalid`."""
+        version = wire.get(FORMAT_KEY)
+        if str(version) != str(FORMAT_VERSION):
+            raise Invalid(
+                f"the properties have format {version!r}, but this version of cdk-settle reads format "
+                f"{FORMAT_VERSION}: use the version that wrote them, or a later one"
+            )
+        model = cls(**{name: one.decode(wire, Place(one.label, one.holds_secrets)) for name, one in cls.fields.items()})
+        for rule in (*cls.rules, _tags_leave_room_for_markers):
+            needed = [model[name] for name in rule.__code__.co_varnames[: rule.__code__.co_argcount]]
+            # A rule may look into a list or record, and so must allow for unknown values inside those.
+            if all(isinstance(value, list | Mapping) or is_known(value) for value in needed):
+                for problem in rule(*needed):
+                    raise Invalid(problem)
+        return model
+
+    @property
+    def fixed_name(self) -> str | None:
+        name: str | None = self[self.name_field]
+        return name
+
+    def fingerprint(self) -> str:
+        """A hash of the create-only fields. Unset and default ones are left out, so new ones change nothing."""
+        parts = {name: part for name, one in self.fields.items() if (part := self.create_only_part(one)) is not None}
+        return "v1:" + short_hash(json.dumps(parts, sort_keys=True, separators=(",", ":"), default=repr), length=32)
+
+    def forcing(self, before: Model) -> list[Field[Any]]:
+        """The fields whose change from `before` cannot be made in place."""
+        return [
+            one
+            for name, one in self.fields.items()
+            if one.may_replace
+            and self.create_only_part(one) != self.replace(**{name: before[name]}).create_only_part(one)
+        ]
+
+    def create_only_part(self, one: Field[Any]) -> Any:
+        """What AWS cannot change of a field after creation, or None."""
+        value, part = self[one.name], None
+        if isinstance(one.replaces, ReplacesInPart):
+            part = one.replaces.part(self)
+        elif isinstance(one.replaces, ReplacesIf):
+            # Fingerprint v1 leaves out only an empty value here, so a new field of this sort needs an empty default.
+            part = one.meaning_of(value) if value and one.replaces.condition(self) else None
+        elif one.update is REPLACES and value != one.default:
+            part = one.meaning_of(value)
+        return map_records(part, Model.trimmed)
+
+
+def _tags_leave_room_for_markers(tags: Tags) -> Iterator[str]:
+    if len(tags) > MAX_TAGS:
+        yield (
+            f"tags has {len(tags)} entries, with those from Tags.of() and the stack, but must have at most "
+            f"{MAX_TAGS}: AWS allows 50, and {len(MARKER_KEYS)} mark the resource as this stack's"
+        )
+
+
+def service_timeout(timeout: int) -> int:
+    """How long CloudFormation waits for an answer."""
+    return min(timeout + ANSWER_MARGIN, MAX_SERVICE_TIMEOUT)
+
+
+def working_time(timeout: int) -> int:
+    """How long a request may take before it fails of its own accord."""
+    return service_timeout(timeout) - ANSWER_MARGIN

@@ -1,0 +1,142 @@
+"""The types that fields are declared with.
+
+CloudFormation turns every scalar into a string, so a value is decoded by its declared type and never by its look.
+Decoding also gives each value one canonical form, which diffs and fingerprints compare.
+"""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from .unknown import Unknown, is_known
+from .wording import abbreviate
+
+T = TypeVar("T")
+Values = Mapping[str, Any]
+
+
+class Invalid(ValueError):
+    """A field's value is not allowed. The message names the field, the value and what is allowed."""
+
+
+class Place(NamedTuple):
+    """Where a value stands, and how it is read."""
+
+    path: str
+    secret: bool = False
+    check_limits: bool = True
+
+    def at(self, step: str) -> Place:
+        return Place(self.path + step, self.secret, self.check_limits)
+
+    def invalid(self, value: Any, allowed: str) -> Invalid:
+        shown = f"of type {type(value).__name__} (not shown)" if self.secret else abbreviate(repr(value))
+        return Invalid(f"{self.path} is {shown}, but must be {allowed}")
+
+
+class Type(ABC, Generic[T]):
+    def decode(self, value: Any, place: Place) -> Any:
+        """The canonical form of a value from the wire."""
+        return value if isinstance(value, Unknown) else self._decode(value, place)
+
+    @abstractmethod
+    def _decode(self, value: Any, place: Place) -> T: ...
+
+    def encode(self, value: Any) -> Any:
+        """The wire form. Whatever has the wrong shape passes through, for `decode` to name."""
+        return value
+
+
+@dataclass(frozen=True)
+class Text(Type[str]):
+    pattern: str = r".+"
+    allowed: str = "text that is not empty"
+    canonical: Callable[[str], str] = str
+
+    def _decode(self, value: Any, place: Place) -> str:
+        if not isinstance(value, str) or (place.check_limits and not re.fullmatch(self.pattern, value, re.DOTALL)):
+            raise place.invalid(value, self.allowed)
+        return self.canonical(value)
+
+
+ANY_TEXT = Text(r".*", "text")
+
+
+def one_of(*choices: str) -> Text:
+    return Text("|".join(map(re.escape, choices)), "one of " + ", ".join(choices))
+
+
+@dataclass(frozen=True)
+class Whole(Type[int]):
+    least: int
+    most: int
+    unit: str = ""
+
+    def _decode(self, value: Any, place: Place) -> int:
+        digits = re.fullmatch(r"(-?[0-9]{1,18})(\.0*)?", str(value)) if isinstance(value, str | int | float) else None
+        if not digits or (place.check_limits and not self.least <= int(digits[1]) <= self.most):
+            raise place.invalid(value, f"a whole number from {self.least} to {self.most} {self.unit}".rstrip())
+        return int(digits[1])
+
+
+class Flag(Type[bool]):
+    def _decode(self, value: Any, place: Place) -> bool:
+        if isinstance(value, bool):
+            return value
+        if value in ("true", "false"):
+            return bool(value == "true")
+        raise place.invalid(value, "True or False")
+
+
+@dataclass(frozen=True)
+class ListOf(Type[Sequence[T]]):
+    item: Type[T]
+    most: int = 256
+    least: int = 0
+    ordered: bool = True
+    """If not, the canonical form is sorted and has no repeats."""
+
+    def _decode(self, value: Any, place: Place) -> list[T]:
+        if not isinstance(value, list | tuple):
+            raise place.invalid(value, "a list")
+        items = [self.item.decode(item, place.at(f"[{index}]")) for index, item in enumerate(value)]
+        if not self.ordered and is_known(items):
+            items = [item for _, item in sorted({repr(item): item for item in items}.items())]
+        if place.check_limits and not self.least <= len(items) <= self.most:
+            raise Invalid(f"{place.path} has {len(items)} entries, but must have {self.least} to {self.most}")
+        return items
+
+    def encode(self, value: Any) -> Any:
+        return [self.item.encode(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def set_of(item: Type[T], most: int = 256, least: int = 0) -> ListOf[T]:
+    return ListOf(item, most, least, ordered=False)
+
+
+@dataclass(frozen=True)
+class TextMap(Type[Mapping[str, str]]):
+    key: Text
+    value: Text
+
+    def _decode(self, value: Any, place: Place) -> dict[str, str]:
+        match value:
+            case [{"Key": str(key), "Value": item}]:
+                value = {key: item}
+        if not isinstance(value, Mapping):
+            raise place.invalid(value, "a mapping")
+        keys = Place(f"a key of {place.path}", check_limits=place.check_limits)
+        decoded = {self.key.decode(k, keys): self.value.decode(v, place.at(f"[{k!r}]")) for k, v in value.items()}
+        return dict(sorted(decoded.items()))
+
+    def encode(self, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        # CloudFormation would evaluate a mapping whose only key is, say, a tag named Ref.
+        if len(value) == 1 and re.fullmatch("Ref|Condition|Fn::.*", str(next(iter(value)))):
+            return [{"Key": key, "Value": item} for key, item in value.items()]
+        return dict(value)

@@ -1,0 +1,1 @@
+"""Ownership, the plan and the reconcile step. It knows no AWS service."""

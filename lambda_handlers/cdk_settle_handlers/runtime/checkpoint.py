@@ -1,0 +1,128 @@
+"""What a request remembers between steps.
+
+A step may die before its checkpoint is saved, so nothing here may be needed to find a resource again: markers do that.
+A deploy can swap the handler's code under a running waiter, in either direction, so the stored keys are frozen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any, Self, TypeVar
+
+CHECKPOINT_VERSION = 1
+Part = TypeVar("Part", "Schedule", "Takeover", "Journal", "Scans", "Faults")
+
+
+class Stage(StrEnum):
+    """Where a request is. It goes down this list, skipping what it does not need."""
+
+    SURVEY = "survey"
+    """Looking for earlier requests for the same resource."""
+    TAKE_OVER = "take-over"
+    """Stopping their waiters."""
+    PLAN = "plan"
+    CREATE = "create"
+    SYNC = "sync"
+    """Bringing the target to the declared state."""
+    REMAKE = "remake"
+    """Removing a new resource that came out broken, before going back to CREATE."""
+    DELETE = "delete"
+    UNDO = "undo"
+    """The request has failed, and removes what it made. Any stage can lead here."""
+
+
+@dataclass(repr=False, eq=False)
+class Schedule:
+    started: float
+    deadline: float
+    not_before: float = 0
+    """The earliest that it can be now. Two Lambda hosts may disagree, but time never runs backwards for us."""
+
+
+@dataclass(repr=False, eq=False)
+class Takeover:
+    """What the survey found."""
+
+    rolling_back: bool = False
+    to_stop: list[str] = field(default_factory=list)
+    """Waiters that this request has overtaken."""
+    abandoned: list[str] = field(default_factory=list)
+    """Requests that CloudFormation gave up on. What they made is removed."""
+
+
+@dataclass(repr=False, eq=False)
+class Journal:
+    """What the request has done to its target, and met with."""
+
+    applied: dict[str, float] = field(default_factory=dict)
+    """When each change was sent."""
+    times: dict[str, float] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(repr=False, eq=False)
+class Scans:
+    """Progress through searches that can be too long for one step."""
+
+    checked: list[str] = field(default_factory=list)
+    """Resources that do not use what we are about to clear up."""
+    not_ours: list[str] = field(default_factory=list)
+
+
+@dataclass(repr=False, eq=False)
+class Faults:
+    unsure: bool = False
+    """A step died or a reply was lost, so a write may have happened that is not in the journal."""
+    crashes: int = 0
+    """How many steps have died in a row."""
+    remakes: int = 0
+    failure: str | None = None
+    """Why the request is in the UNDO stage."""
+
+
+@dataclass(repr=False, eq=False)
+class Checkpoint:
+    schedule: Schedule
+    stage: Stage = Stage.SURVEY
+    action: str | None = None
+    """What the plan chose. It is decided once, so that a request does not change its mind halfway."""
+    target: str | None = None
+    """The physical id of the resource that the action is about."""
+    last_seen: str = "nothing was observed yet"
+    takeover: Takeover = field(default_factory=Takeover)
+    journal: Journal = field(default_factory=Journal)
+    scans: Scans = field(default_factory=Scans)
+    faults: Faults = field(default_factory=Faults)
+
+    def to_json(self) -> dict[str, Any]:
+        saved = {"version": CHECKPOINT_VERSION, "stage": self.stage.value, "action": self.action}
+        saved |= {"target": self.target, "last_seen": self.last_seen}
+        # Release 0.1.0 knows no stage, and goes by these two flags.
+        saved |= {"surveyed": self.stage is not Stage.SURVEY, "remaking": self.stage is Stage.REMAKE}
+        for part in (self.schedule, self.takeover, self.journal, self.scans, self.faults):
+            saved |= vars(part)
+        return saved
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        def load(part: type[Part]) -> Part:
+            return part(**{one.name: saved[one.name] for one in fields(part) if one.name in saved})
+
+        stage = Stage(saved["stage"]) if saved.get("stage") in list(Stage) else _stage_by_flags(saved)
+        position = (stage, saved["action"], saved["target"], saved["last_seen"])
+        return cls(load(Schedule), *position, load(Takeover), load(Journal), load(Scans), load(Faults))
+
+
+def _stage_by_flags(saved: Mapping[str, Any]) -> Stage:
+    """For a checkpoint that release 0.1.0 wrote, or a later release with a stage of its own."""
+    if saved["failure"] is not None:
+        return Stage.UNDO
+    if saved["action"] in (None, "delete"):
+        if not saved["surveyed"]:
+            return Stage.SURVEY
+        return Stage.TAKE_OVER if saved["to_stop"] else Stage.PLAN
+    if saved["remaking"]:
+        return Stage.REMAKE
+    return Stage.SYNC if saved["target"] else Stage.CREATE

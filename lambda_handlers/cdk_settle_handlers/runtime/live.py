@@ -1,0 +1,47 @@
+"""A resource as AWS describes it, in terms that hold for every kind."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+from ..model.markers import Tags
+
+
+class Phase(Enum):
+    SETTLING = auto()
+    STEADY = auto()
+    FAILED = auto()
+    """Beyond repair, though it still exists."""
+    GOING = auto()
+    GONE = auto()
+    """A tombstone: deleted, but AWS still describes it."""
+
+
+@dataclass(frozen=True)
+class Live:
+    id: str
+    arn: str
+    name: str
+    state: str
+    phase: Phase
+    tags: Tags
+    described: Mapping[str, Any] = field(repr=False)
+    reason: str = ""
+
+    @property
+    def exists(self) -> bool:
+        return self.phase is not Phase.GONE
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.phase in (Phase.GOING, Phase.GONE)
+
+    def knowing(self, **details: Any) -> Live:
+        return replace(self, described={**self.described, **details})
+
+    def __str__(self) -> str:
+        named = self.name if self.id == self.arn else f"{self.name} ({self.id})"
+        return f"{named} is {self.state}" + (f" ({self.reason})" if self.reason else "")

@@ -1,0 +1,172 @@
+"""What a kind of resource supplies to the runtime: short calls that never wait."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic
+
+from ..model import api
+from ..model.changes import Change
+from ..model.fields import Field
+from ..model.markers import Tags
+from ..model.resource import ResourceModel
+from ..model.types import Values
+from .errors import Retryable
+from .live import Live, Phase
+from .obstacles import Obstacle
+from .outcomes import Pending
+from .run import M, Run
+
+
+class Manager(ABC, Generic[M]):
+    """One is made for each step, so it may cache what it reads."""
+
+    model: ClassVar[type[ResourceModel]]
+    poll_seconds: ClassVar[int]
+    read_lag: ClassVar[int]
+    """Seconds that a write may take to show in describe and list calls."""
+    retryable: ClassVar[tuple[Retryable, ...]] = ()
+    copies: ClassVar[Mapping[str, str]] = {}
+    """The paths of changes that copy a field to another resource, each with the name of that field."""
+
+    def __init__(self, run: Run[M]) -> None:
+        self.run = run
+        self.request = run.request
+        self.desired = run.request.desired
+        self.previous = run.request.previous
+        self.last_state: str | None = None
+        """What AWS last said of the resource in this step, for the log."""
+
+    @classmethod
+    def recognises(cls, physical_id: str) -> bool:
+        return cls.model.is_id(physical_id)
+
+    @classmethod
+    def physical_id_of(cls, arn: str) -> str:
+        return arn
+
+    @classmethod
+    def native_physical_id(cls, live: Live) -> str:
+        """The id by which a stack knows the resource if it holds it as the native type."""
+        return live.id
+
+    def removable_tags(self, field: Field[Tags], live: Tags) -> Collection[str]:
+        """The keys that go unless they are declared: those that we declared before, or with prune_tags all."""
+        return live if self.desired.prune_tags else self.previous[field.name] if self.previous else ()
+
+    # Observe. None of these writes.
+
+    def observe(self, physical_id: str) -> Live | None:
+        """The resource, its tombstone, or None. A name is reusable at once, so a tombstone can have a live namesake."""
+        live = max(self.describe([physical_id]), key=lambda found: found.exists, default=None)
+        self.last_state = live.state if live else "absent"
+        return live
+
+    @abstractmethod
+    def describe(self, physical_ids: Sequence[str]) -> Iterable[Live]:
+        """Those that AWS knows, tombstones too, in as few calls as it allows."""
+
+    @abstractmethod
+    def search(self) -> Iterable[Live]:
+        """The resources in the Region, without tombstones."""
+
+    def owned(self, likely: Callable[[str], bool] = lambda _: True) -> list[Live]:
+        """Those that carry this request's address. A kind that needs a call for each skips unlikely names."""
+        return [live for live in self.search() if self.request.owner.owns(live.tags)]
+
+    def remains_of(self, physical_id: str) -> Live:
+        """What the id alone tells of a resource that AWS no longer describes."""
+        return Live(physical_id, physical_id, physical_id.rpartition("/")[2], "DELETED", Phase.GONE, {}, {})
+
+    def prefetch(self, resources: Sequence[Live]) -> list[Live]:
+        """The same resources, with whatever `diff` would read for each fetched in bulk."""
+        return list(resources)
+
+    def named(self, name: str, since: float | None = None) -> list[Live]:
+        """The resources of this name. With `since`, a shared name need only find ours from then on, ended ones too."""
+        live = self.observe(name)
+        return [live] if live and live.exists else []
+
+    def read_back(self, live: Live) -> Values:
+        """The canonical values of the fields that the description tells, and of all that can force a replacement."""
+        found = self._read_fields(live)
+        model = api.canonical(self.model, found)
+        return {name: model[name] for name in found}
+
+    def _read_fields(self, live: Live) -> Values:
+        return api.read_fields(api.described_fields(self.model), lambda _: live.described)
+
+    def wanted(self, current: M) -> M:
+        """What a resource that has these settings should have. A kind adds what it must look up or keep."""
+        undeclared: dict[str, Any] = {}
+        for name, one in self.desired.fields.items():
+            if one.aws_default and self.desired[name] is None:
+                was_declared = self.previous and self.previous[name] is not None
+                undeclared[name] = one.aws_default(self.desired) if was_declared else current[name]
+        return self.desired.replace(**undeclared)
+
+    @abstractmethod
+    def diff(self, live: Live) -> Iterable[Change]:
+        """What differs among the settings that change in place. The runtime adds the tags."""
+
+    @abstractmethod
+    def plan_delete(self, live: Live) -> Sequence[Obstacle[M]]:
+        """What may stand in the way of deleting the resource. `delete` clears these, and the command words them."""
+
+    def declare_orphan(self, live: Live, *, force: bool) -> M:
+        """A declaration to delete a resource by, when no stack has one."""
+        permissions = {obstacle.option: force for obstacle in self.plan_delete(live) if obstacle.needs_force}
+        return type(self.desired)(**self.read_back(live), **permissions)
+
+    @abstractmethod
+    def attributes(self, live: Live) -> Mapping[str, str]: ...
+
+    def ran_its_course(self, live: Live | None) -> Live | None:
+        """The remains of a resource that was meant to end by itself, and did."""
+        return None
+
+    def replacement_obstacle(self, live: Live) -> str | None:
+        return None
+
+    def is_worth_remaking(self, live: Live) -> bool:
+        """Whether a resource that was just made is broken in a way that making it again may cure."""
+        return False
+
+    def catching_up(self, live: Live) -> Pending | None:
+        """With nothing left to send: what is still on its way to the declared state."""
+        return None
+
+    # Ensure, sync and delete.
+
+    def new_name(self) -> str:
+        return self.desired.fixed_name or self.request.owner.generated_name(self.request.id)
+
+    @abstractmethod
+    def create(self, name: str, tags: Tags) -> str:
+        """Send the create call, with the tags in it, and return the physical id."""
+
+    @abstractmethod
+    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+        """Send what can be sent now, yielding after each call the changes that it covered."""
+
+    @abstractmethod
+    def tag(self, live: Live, tags: Tags) -> None: ...
+
+    @abstractmethod
+    def untag(self, live: Live, keys: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def delete(self, live: Live) -> Pending:
+        """Take the next step towards deleting a resource that is ours and not yet going."""
+
+    def post_delete(self) -> Pending | None:
+        """Clear up after a resource that is gone."""
+        return None
+
+    def abandon_delete(self) -> None:
+        """Remove what `delete` set up, when the request fails."""
+
+
+AnyManager = Manager[ResourceModel]
+"""The manager of whichever kind a type name stands for."""

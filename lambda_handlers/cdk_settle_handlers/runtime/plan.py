@@ -1,0 +1,207 @@
+"""Decides what a declaration means for the live cloud. It only reads, so a plan and a deploy decide alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ..model import markers
+from ..model.changes import Change, compare_tags
+from ..model.resource import Switch
+from .errors import TerminalError
+from .live import Live
+from .manager import AnyManager
+from .ownership import Owner
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    REPLACE = "replace"
+    ADOPT = "adopt"
+    KEEP = "keep"
+    LEAVE = "leave"
+    """Succeed without a write."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    action: Action
+    live: Live | None = None
+    forcing: tuple[str, ...] = ()
+    """The fields that force a replacement."""
+
+
+def plan(manager: AnyManager) -> Plan:
+    """The plan for a Create or an Update, or `TerminalError`."""
+    physical_id = manager.request.physical_id
+    return plan_observed(
+        manager, manager.observe(physical_id) if physical_id and manager.recognises(physical_id) else None
+    )
+
+
+def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
+    """The same, for a caller that has already observed the resource that the stack holds."""
+    physical_id = manager.request.physical_id
+    if manager.run.rolling_back and (rollback := _plan_rollback(manager, live)):
+        return rollback
+    if physical_id and (remains := manager.ran_its_course(live)) and not _adopts_another(manager, remains):
+        forcing = forcing_fields(manager, remains)
+        if not forcing:
+            return Plan(Action.LEAVE, remains)
+    if reference := manager.desired.adopt:
+        return _plan_adoption(manager, reference, live)
+    if live is None or live.is_leaving:
+        return Plan(Action.CREATE)
+    if not manager.request.owner.owns(live.tags):
+        raise not_ours(manager, live)
+    if forcing := forcing_fields(manager, live):
+        _check_replacement(manager, live, forcing)
+        return Plan(Action.REPLACE, live, forcing)
+    return Plan(Action.KEEP, live)
+
+
+def forcing_fields(manager: AnyManager, live: Live) -> tuple[str, ...]:
+    """The declared fields that this live resource cannot take on."""
+    desired, previous = manager.desired, manager.previous
+    stamped = live.tags.get(markers.FINGERPRINT)
+    if stamped == desired.fingerprint():
+        fields = []
+    elif previous is not None and (stamped == previous.fingerprint() or not live.described):
+        # The live fingerprint vouches for the earlier declaration, which is exact where a read-back is not.
+        fields = desired.forcing(previous)
+    else:
+        differing = desired.forcing(manager.model(**manager.read_back(live)))
+        fields = [one for one in differing if not (one.aws_chooses and desired[one.name] == one.default)]
+    renamed = [desired.name_field] if desired.fixed_name not in (None, live.name) else []
+    return tuple(dict.fromkeys(renamed + [one.label for one in fields]))
+
+
+def differences(manager: AnyManager, live: Live) -> list[Change]:
+    """Everything that must change in place, tags and markers included."""
+    desired, previous = manager.desired, manager.previous
+    wanted = dict(desired.tags)
+    # A rollback keeps a resource that the failed update made otherwise, and must not then say that it matches.
+    if not (manager.run.rolling_back and previous and previous.forcing(desired)):
+        wanted[markers.FINGERPRINT] = desired.fingerprint()
+    if markers.REQUEST not in live.tags or (markers.is_adopted(live.tags) and not desired.adopt):
+        wanted[markers.REQUEST] = markers.OWNED + manager.request.id
+    tags = compare_tags(live.tags, wanted, manager.removable_tags(manager.model.tags, live.tags))
+    return [*manager.diff(live), *tags]
+
+
+def find_adoptee(manager: AnyManager, reference: str) -> Live | None:
+    place = manager.request.owner.stack_id.split(":")[3:5]
+    if reference.startswith("arn:") and reference.split(":")[3:5] != place:
+        raise TerminalError(
+            f"adopt is {reference!r}, but must be in this stack's Region and account, {' and '.join(place)}."
+        )
+    candidates = [manager.observe(reference)] if manager.model.is_id_or_arn(reference) else [*manager.named(reference)]
+    found = [live for live in candidates if live and not live.is_leaving]
+    if len(found) > 1:
+        ids = ", ".join(live.id for live in found)
+        raise TerminalError(f"adopt is {reference!r}, but {len(found)} have that name: {ids}. Give one of these ids.")
+    return found[0] if found else None
+
+
+def not_ours(manager: AnyManager, live: Live) -> TerminalError:
+    owner = Owner.of(live.tags)
+    if owner == manager.request.owner:
+        return TerminalError(
+            f"{manager.model.noun} {live.name} already exists: an earlier deploy of this construct retained it, "
+            f"or could not remove it. To take it back, set adopt={live.name!r}; or run `cdk-settle delete {live.arn}`."
+        )
+    whose = f"is marked as belonging to {owner}" if owner else "does not carry this stack's markers"
+    return TerminalError(
+        f"{manager.model.noun} {live.name} already exists and {whose}, so it was left untouched. "
+        f"To take it over, set adopt={live.name if manager.model.unique_names else live.id!r}; "
+        f"otherwise use another {manager.model.name_field}, or remove the construct."
+    )
+
+
+def _adopts_another(manager: AnyManager, live: Live) -> bool:
+    return manager.desired.adopt not in (None, live.id, live.arn, live.name)
+
+
+def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Plan:
+    noun = manager.model.noun
+    if manager.run.forbids(Switch.ADOPTION):
+        raise TerminalError(
+            f"adopt is {reference!r}, but the StrictProfile forbids adoption. Remove adopt, or allow it."
+        )
+    holds_one = held is not None and not held.is_leaving
+    live = held if held and holds_one and not _adopts_another(manager, held) else find_adoptee(manager, reference)
+    if live is None:
+        raise TerminalError(
+            f"adopt is {reference!r}, but there is no such {noun}. Correct it, or remove it to make one."
+        )
+    if held and holds_one and live.id != held.id and manager.request.owner.owns(held.tags):
+        _check_may_let_go(manager, held, ("adopt",))
+    ours = manager.request.owner.owns(live.tags)
+    holder = None if ours else manager.run.stacks.holder((live.id, live.arn, live.name), live.tags)
+    if holder and holder != manager.request.owner:
+        raise TerminalError(
+            f"{noun} {live.name} cannot be adopted: {holder} still holds it. Retain it and remove it from that "
+            "stack first, or, if it is a cdk-settle resource, run `cdk-settle release` on its ARN."
+        )
+    if forcing := forcing_fields(manager, live):
+        raise TerminalError(
+            f"{noun} {live.name} cannot be adopted: it was made with a different {', '.join(forcing)}, which cannot "
+            "change in place. Declare what it has; to replace it, first deploy once more without adopt."
+        )
+    return Plan(Action.KEEP if ours and live.id == manager.request.physical_id else Action.ADOPT, live)
+
+
+def _check_may_let_go(manager: AnyManager, live: Live, forcing: tuple[str, ...]) -> None:
+    obstacle = manager.replacement_obstacle(live)
+    if manager.run.forbids(Switch.REPLACEMENT):
+        obstacle = "the StrictProfile forbids replacement. Undo the change, or allow replacement"
+    if obstacle:
+        raise _not_replaceable(manager, live, forcing, obstacle)
+
+
+def _check_replacement(manager: AnyManager, live: Live, forcing: tuple[str, ...]) -> None:
+    _check_may_let_go(manager, live, forcing)
+    if manager.model.unique_names and manager.desired.fixed_name == live.name:
+        obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
+        raise _not_replaceable(manager, live, forcing, obstacle)
+    if markers.is_adopted(live.tags) or (manager.previous and manager.previous.adopt):
+        # The clean-up Delete would carry `adopt`, and so leave the old resource running.
+        obstacle = "it is only adopted. Remove adopt in one deploy, and make this change in the next"
+        raise _not_replaceable(manager, live, forcing, obstacle)
+
+
+def _not_replaceable(manager: AnyManager, live: Live, forcing: tuple[str, ...], obstacle: str) -> TerminalError:
+    return TerminalError(
+        f"changing {', '.join(forcing)} would replace {manager.model.noun} {live.name}, but {obstacle}."
+    )
+
+
+def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
+    """A rollback makes and replaces nothing, and does not fail over what the failed update could not touch either."""
+    physical_id = manager.request.physical_id or ""
+    if live is None:
+        return Plan(Action.LEAVE, manager.remains_of(physical_id)) if manager.recognises(physical_id) else None
+    if live.is_leaving or not manager.request.owner.owns(live.tags):
+        return Plan(Action.LEAVE, live)
+    desired, previous = manager.desired, manager.previous
+    redeclared = previous and (previous.fixed_name, previous.adopt) != (desired.fixed_name, desired.adopt)
+    made_by_the_failed_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED)
+    if made_by_the_failed_deploy in manager.run.checkpoint.takeover.abandoned and (
+        redeclared or forcing_fields(manager, live)
+    ):
+        return Plan(Action.KEEP, _predecessor(manager, live) or live)
+    return Plan(Action.KEEP, live)
+
+
+def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
+    """The resource that a finished replacement took over from. CloudFormation keeps it until the clean-up."""
+    fingerprint = manager.desired.fingerprint()
+    matching = [
+        live
+        for live in manager.owned()
+        if live.id != successor.id
+        and not live.is_leaving
+        and live.tags.get(markers.FINGERPRINT) == fingerprint
+        and manager.desired.fixed_name in (None, live.name)
+    ]
+    return matching[0] if len(matching) == 1 else None

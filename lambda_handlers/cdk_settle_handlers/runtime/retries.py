@@ -1,0 +1,53 @@
+"""Sorts what a step raised into "try later" and "failed"."""
+
+from __future__ import annotations
+
+import random
+import traceback
+
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
+from botocore.exceptions import ConnectionError as CannotConnect
+
+from .aws import describe_error, is_throttled, matches, status_of
+from .errors import Retryable, TerminalError, TryLater
+from .manager import AnyManager
+from .outcomes import Failed, NotBefore, Pending, Wait
+
+OUTAGE_SECONDS = 300
+# A policy that was attached a moment ago can still deny.
+_POLICY_LAG = Retryable(
+    r"^(AccessDenied|UnauthorizedOperation)",
+    60,
+    "Check for a service control policy or permissions boundary that denies it.",
+)
+
+
+def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
+    run = manager.run
+    if isinstance(error, TerminalError):
+        return Failed(str(error))
+    if isinstance(error, TryLater):
+        return Wait(str(error))
+    text = describe_error(error)
+    if is_throttled(error):
+        run.record("throttled")
+        longest = min(2 ** min(run.count("throttled"), 5) + manager.poll_seconds, 30)
+        return NotBefore(text, random.randint(longest // 2 + 1, longest), blind=True)
+    if isinstance(error, HTTPClientError | CannotConnect) or (
+        isinstance(error, ClientError) and status_of(error) >= 500
+    ):
+        # The call may have taken effect. Look again only when it would show.
+        run.checkpoint.faults.unsure = True
+        if run.within_retry_window("outage", OUTAGE_SECONDS):
+            return NotBefore(text, manager.read_lag, blind=True)
+        return Failed(f"{text}. AWS kept failing for {OUTAGE_SECONDS // 60} minutes; try again later.")
+    for retryable in (*manager.retryable, _POLICY_LAG):
+        if matches(error, retryable.pattern):
+            if retryable.window is None or run.within_retry_window(retryable.pattern, retryable.window):
+                return Wait(text, max(manager.poll_seconds, 3))
+            return Failed(f"{text}. {retryable.advice}".rstrip())
+    if isinstance(error, ClientError | BotoCoreError):
+        return Failed(f"{text}. Correct what that names, then try again.")
+    run.checkpoint.faults.unsure = True
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return Failed(f"{text} (in {place.name}, line {place.lineno}). This is a fault in cdk-settle: please report it.")

@@ -1,0 +1,111 @@
+"""One run of one step: the request, its checkpoint and the time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from ..model.markers import REQUEST, Tags
+from ..model.resource import ResourceModel, Switch
+from .checkpoint import Checkpoint
+from .ownership import Owner
+
+if TYPE_CHECKING:
+    from .aws import Aws
+
+M = TypeVar("M", bound=ResourceModel)
+
+BULK_SECONDS = 25
+"""How long a step goes on with a long list of calls, well inside the Lambda function's timeout."""
+SHOW_SECONDS = 60
+"""How long a write may stay invisible before we conclude that it had no effect."""
+
+
+@dataclass(frozen=True)
+class Request(Generic[M]):
+    id: str
+    owner: Owner
+    desired: M
+    physical_id: str | None = None
+    previous: M | None = None
+    """What was declared before. It tells which tags and groups were ours, and never decides a replacement."""
+
+    @property
+    def declarations(self) -> list[M]:
+        return [one for one in (self.desired, self.previous) if one]
+
+    def made(self, tags: Tags) -> bool:
+        """Whether this very request made the resource with these tags."""
+        return self.owner.owns(tags) and tags.get(REQUEST) == self.id
+
+
+class Stacks(Protocol):
+    """What the runtime needs to know about the stacks that hold resources."""
+
+    def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
+        """The live stack resource that holds a resource with these ids and tags, if any."""
+
+    def still_wants(self, request: Request[Any], *, rolling_back: bool) -> bool:
+        """Whether the deploy, or the rollback, that sent the request is still under way."""
+
+
+@dataclass
+class Run(Generic[M]):
+    request: Request[M]
+    checkpoint: Checkpoint
+    aws: Aws
+    stacks: Stacks
+    clock: Callable[[], float]
+    discarding: bool = False
+    """True while removing something that a failed or abandoned request made."""
+    _began: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._began = self.clock()
+
+    @property
+    def now(self) -> float:
+        return max(self._began, self.checkpoint.schedule.not_before) + self.clock() - self._began
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds since the request arrived."""
+        return self.now - self.checkpoint.schedule.started
+
+    @property
+    def has_time(self) -> bool:
+        return self.clock() - self._began < BULK_SECONDS
+
+    @property
+    def rolling_back(self) -> bool:
+        return self.checkpoint.takeover.rolling_back
+
+    def forbids(self, switch: Switch) -> bool:
+        return switch in self.request.desired.forbidden
+
+    def record(self, event: str) -> None:
+        self.checkpoint.journal.times[event] = self.now
+        self.checkpoint.journal.counts[event] = self.count(event) + 1
+
+    def count(self, event: str) -> int:
+        return self.checkpoint.journal.counts.get(event, 0)
+
+    def forget(self, *events: str) -> None:
+        for event in events:
+            self.checkpoint.journal.times.pop(event, None)
+            self.checkpoint.journal.counts.pop(event, None)
+
+    def recently(self, event: str, seconds: float) -> bool:
+        times = self.checkpoint.journal.times
+        return event in times and self.now - times[event] < seconds
+
+    def within_retry_window(self, error_key: str, seconds: float) -> bool:
+        """True until `seconds` have passed since this request first met the error."""
+        return self.now - self.checkpoint.journal.times.setdefault(error_key, self.now) < seconds
+
+    def seconds_since_sent(self, path: str) -> float | None:
+        """How long ago this request last changed the setting at this path, or None if it has not."""
+        applied = self.checkpoint.journal.applied
+        times = [time for identity, time in applied.items() if identity.rpartition("#")[0] == path]
+        return self.now - max(times) if times else None

@@ -1,0 +1,134 @@
+"""The reconcile step. It looks, does what is possible now, and returns; waiting is the caller's job."""
+
+from __future__ import annotations
+
+import json
+import logging
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from .checkpoint import Stage
+from .manager import AnyManager
+from .outcomes import Done, Failed, NotBefore, Outcome, Pending
+from .retries import classify
+from .teardown import undo
+
+log = logging.getLogger("cdk_settle")
+
+MAX_CRASHES = 3
+UNDO_SECONDS = 100
+"""How long a failed request may spend on starting to remove what it made."""
+SLOWEST_POLL = 10
+
+Work = Callable[[AnyManager], Pending | Done]
+
+
+def step(manager: AnyManager, work: Work, *, deleting: bool = False) -> Outcome:
+    """Run `work` once, under the deadline. Whatever it raises becomes an outcome. A wait has its seconds set."""
+    run, checkpoint = manager.run, manager.run.checkpoint
+    checkpoint.faults.crashes = 0
+    if deleting:
+        checkpoint.action = "delete"
+    outcome: Outcome
+    if checkpoint.stage is not Stage.UNDO:
+        outcome = _attempt(manager, work)
+        if isinstance(outcome, Pending) and run.now >= checkpoint.schedule.deadline:
+            outcome = _timed_out(manager, outcome)
+        if isinstance(outcome, Failed):
+            checkpoint.stage, checkpoint.faults.failure = Stage.UNDO, _redact(manager, outcome.reason)
+    if checkpoint.stage is Stage.UNDO:
+        outcome = _wind_up(manager, str(checkpoint.faults.failure), deleting)
+    return _conclude(manager, outcome)
+
+
+def after_crash(manager: AnyManager, error: str) -> Outcome:
+    """Account for a step that died. This makes no AWS call, so that it survives whatever killed the step."""
+    run, checkpoint = manager.run, manager.run.checkpoint
+    checkpoint.faults.unsure = True
+    checkpoint.faults.crashes += 1
+    if checkpoint.faults.crashes < MAX_CRASHES and run.now + manager.read_lag < checkpoint.schedule.deadline:
+        # What the dead step wrote must show before the next one looks.
+        return _conclude(manager, NotBefore(f"the last step died ({error})", manager.read_lag, blind=True))
+    died = (
+        f"the handler died ({error}). Last seen: {checkpoint.last_seen}. See the provider's log group, then try again."
+    )
+    return _conclude(manager, Failed(checkpoint.faults.failure or died))
+
+
+def _attempt(manager: AnyManager, work: Work) -> Outcome:
+    try:
+        outcome = work(manager)
+    except Exception as error:
+        return classify(manager, error)
+    manager.run.forget("throttled", "outage")
+    return outcome
+
+
+def _timed_out(manager: AnyManager, wait: Pending) -> Failed:
+    checkpoint = manager.run.checkpoint
+    minutes = manager.run.elapsed / 60
+    seen = f"{checkpoint.last_seen}; then {wait.why}" if _is_blind(wait) else wait.why
+    return Failed(
+        f"timed out after {minutes:.2g} minutes. Last seen: {seen}. Fix what holds it up, or raise timeout "
+        "(55 minutes at most), then try again."
+    )
+
+
+def _wind_up(manager: AnyManager, failure: str, deleting: bool) -> Pending | Failed:
+    def clear_up(manager: AnyManager) -> Pending | Done:
+        if deleting:
+            manager.abandon_delete()
+            return Done()
+        return undo(manager) or Done()
+
+    outcome = _attempt(manager, clear_up)
+    if isinstance(outcome, Pending) and manager.run.within_retry_window("undo", UNDO_SECONDS):
+        return replace(outcome, why=f"undoing a failed request: {outcome.why}")
+    if isinstance(outcome, Done):
+        return Failed(failure)
+    remains = outcome.why if isinstance(outcome, Pending) else outcome.reason
+    return Failed(f"{failure} Clearing up is not finished: {remains}")
+
+
+def _conclude(manager: AnyManager, outcome: Outcome) -> Outcome:
+    run, checkpoint = manager.run, manager.run.checkpoint
+    action = "undo" if checkpoint.stage is Stage.UNDO and isinstance(outcome, Pending) else checkpoint.action
+    line: dict[str, Any] = {"resource": manager.request.owner.logical_id, "kind": manager.model.noun}
+    line |= {"request": manager.request.id, "id": checkpoint.target or manager.request.physical_id, "action": action}
+    if isinstance(outcome, Pending):
+        seconds = _poll_seconds(manager) if outcome.seconds is None else outcome.seconds
+        outcome = replace(outcome, why=_redact(manager, outcome.why), seconds=seconds)
+        line |= {"outcome": "wait", "why": outcome.why, "seconds": seconds}
+        checkpoint.schedule.not_before = run.now + (seconds if isinstance(outcome, NotBefore) else 0)
+        if not _is_blind(outcome):
+            checkpoint.last_seen = outcome.why[:500]
+    elif isinstance(outcome, Failed):
+        outcome = replace(outcome, reason=_redact(manager, outcome.reason))
+        line |= {"outcome": "failed", "why": outcome.reason}
+    else:
+        line |= {"outcome": "done", "why": _redact(manager, outcome.note)}
+    log.info(json.dumps({**line, "state": manager.last_state, "elapsed": round(run.elapsed)}))
+    return outcome
+
+
+def _is_blind(wait: Pending) -> bool:
+    return isinstance(wait, NotBefore) and wait.blind
+
+
+def _poll_seconds(manager: AnyManager) -> int:
+    """Quick at first, slower as a wait drags on: an hour of one-second polls would overflow the waiter's history."""
+    seconds = max(manager.poll_seconds, min(int(manager.run.elapsed // 60), SLOWEST_POLL))
+    # Jitter keeps clusters that started together from polling together.
+    return seconds + random.randint(-1, 1) if seconds == SLOWEST_POLL else seconds
+
+
+def _redact(manager: AnyManager, text: str) -> str:
+    """AWS sometimes quotes a rejected value in its error. Very short values are left, or nothing would be legible."""
+    secrets = [secret for declaration in manager.request.declarations for secret in declaration.secret_texts()]
+    for secret in sorted(secrets, key=len, reverse=True):
+        # "cluster" is an argument of most Spark steps, and a word of most messages.
+        if len(secret) > 5 and secret not in manager.model.noun:
+            text = text.replace(secret, "***")
+    return text

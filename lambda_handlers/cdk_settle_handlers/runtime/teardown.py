@@ -1,0 +1,119 @@
+"""One step of a Delete, and the removal of what failed or abandoned requests made."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from enum import Enum, auto
+
+from ..model import markers
+from .checkpoint import Stage
+from .errors import TerminalError
+from .live import Live, Phase
+from .manager import AnyManager
+from .outcomes import Done, Pending, Wait
+from .plan import find_adoptee
+
+
+class Fate(Enum):
+    """What a Delete does to a resource that is not already going."""
+
+    LEAVE_ALONE = auto()
+    RELEASE = auto()
+    DELETE = auto()
+
+
+def fate_of(manager: AnyManager, live: Live) -> Fate:
+    if not manager.request.owner.owns(live.tags):
+        return Fate.LEAVE_ALONE
+    return Fate.RELEASE if manager.desired.adopt or markers.is_adopted(live.tags) else Fate.DELETE
+
+
+def teardown(manager: AnyManager) -> Pending | Done:
+    checkpoint, physical_id = manager.run.checkpoint, manager.request.physical_id or ""
+    checkpoint.stage = Stage.DELETE
+    if not manager.recognises(physical_id):
+        waiting = discard(manager, checkpoint.takeover.abandoned) or manager.post_delete()
+        return waiting or Done(note="nothing of this request is left")
+    live = manager.observe(physical_id)
+    if live is None or not live.exists:
+        return manager.post_delete() or Done(note=f"{physical_id} is gone")
+    if live.phase is Phase.GOING:
+        return Wait(str(live))
+    match fate_of(manager, live):
+        case Fate.LEAVE_ALONE:
+            return Done(note=f"{live.name} does not carry this stack's markers, and was left alone")
+        case Fate.RELEASE:
+            release(manager, live)
+            return Done(note=f"{live.name} was only adopted, and was released")
+        case Fate.DELETE:
+            return manager.delete(live)
+
+
+def release(manager: AnyManager, live: Live) -> None:
+    manager.untag(live, [key for key in markers.MARKER_KEYS if key in live.tags])
+
+
+def remove(manager: AnyManager, live: Live) -> Pending:
+    """Take the next step in deleting something that nobody has used yet."""
+    manager.run.discarding = True
+    return Wait(str(live)) if live.phase is Phase.GOING else manager.delete(live)
+
+
+def discard(manager: AnyManager, request_ids: Sequence[str], keep: Collection[str | None] = ()) -> Pending | None:
+    """Delete what these requests made, and release what they adopted. None when nothing of theirs is left."""
+    for live in leftovers(manager, request_ids):
+        if live.id in keep:
+            continue
+        if not markers.is_adopted(live.tags):
+            manager.run.record("discard")
+            return remove(manager, live)
+        if not manager.run.count(f"release {live.id}"):
+            release(manager, live)
+            manager.run.record(f"release {live.id}")
+    if manager.previous and manager.run.count("discard"):
+        # CloudFormation never learnt of that resource, so no Delete will clear up after it.
+        return type(manager)(
+            replace(manager.run, request=replace(manager.request, desired=manager.previous))
+        ).post_delete()
+    return None
+
+
+def leftovers(manager: AnyManager, request_ids: Sequence[str]) -> list[Live]:
+    """The request tag decides. The address alone would also match a retained resource, or a replacement."""
+    if not request_ids:
+        return []
+    owner = manager.request.owner
+    declarations = manager.request.declarations
+    adoptees = [one.adopt for one in declarations if one.adopt]
+    names = {one.fixed_name for one in declarations}.union(adoptees)
+    found = manager.owned(lambda name: name in names or name.startswith(owner.name_prefix))
+    # An id says nothing of the name. A reference that is refused adopted nothing.
+    for reference in filter(manager.model.is_id_or_arn, adoptees):
+        with suppress(TerminalError):
+            found += filter(None, [find_adoptee(manager, reference)])
+    return [
+        live
+        for live in found
+        if owner.owns(live.tags) and live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED) in request_ids
+    ]
+
+
+def undo(manager: AnyManager) -> Pending | None:
+    """Set what this failed request made on its way out.
+
+    CloudFormation's own Delete then waits for the end. That one never comes under a Retain policy or with
+    --no-rollback, which is why the request starts the removal itself.
+    """
+    run, request = manager.run, manager.request
+    target = manager.observe(run.checkpoint.target) if run.checkpoint.target else None
+    if target is None and run.recently("create", manager.read_lag):
+        return Wait(f"waiting for {run.checkpoint.target} to appear")
+    made = [target] if target else []
+    if run.checkpoint.faults.unsure:
+        made += leftovers(manager, [request.id])
+    for live in made:
+        if request.made(live.tags) and not live.is_leaving:
+            return remove(manager, live)
+    return None
