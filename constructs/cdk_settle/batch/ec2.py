@@ -24,45 +24,69 @@ _INSTANCE_POLICY = "service-role/AmazonEC2ContainerServiceforEC2Role"
 class BatchEc2Environment(BatchManagedEnvironment):
     """A Batch compute environment on EC2 instances, on demand or Spot, that updates in place wherever Batch allows.
 
-    Batch changes the instances of an environment only under its service-linked role, and never for BEST_FIT. With
-    a `service_role` or BEST_FIT, such a change replaces the environment, and `terminate_on_update` and
-    `update_timeout` are refused.
+    Batch can change the instance settings of an existing environment only if it uses Batch's service-linked role and an
+    allocation strategy other than BEST_FIT. With a `service_role` or BEST_FIT, such a change replaces the environment,
+    and `terminate_on_update` and `update_timeout` are refused.
 
     Args:
-        vpc: Where its jobs run. Default: the default VPC, which the handler finds at deploy time.
-        vpc_subnets: Which subnets its jobs use. Default: the private subnets of `vpc`.
-        security_groups: Of its jobs. Default: a new one in `vpc`, or without a `vpc` the default VPC's default group.
-        compute_environment_name: Up to 128 letters, digits, hyphens and underscores. Default: generated.
-        spot: Whether it uses Spot instances. Default: False.
-        spot_bid_percentage: The highest Spot price, as a share of the on-demand one. Default: 100.
-        instance_types: Types or families, such as m6i.large or c7g, all x86 or all ARM. Default: default_x86_64,
-            from which Batch chooses.
-        allocation_strategy: How Batch chooses among the instance types. Default: BEST_FIT_PROGRESSIVE, or
-            SPOT_PRICE_CAPACITY_OPTIMIZED for Spot.
-        min_vcpus: The vCPUs that are kept running with no jobs. Default: 0.
-        max_vcpus: The most vCPUs that it scales to. Default: 4.
-        launch_template: A new version of it reaches the environment with the same deploy. Default: none.
-        image_type: The operating system of the instances. Default: ECS_AL2023.
-        instance_role: The role of the instances. Default: a new one, with ECS's policy for instances.
-        instance_profile: An existing profile that holds `instance_role`. Default: a new one.
-        instance_tags: For the instances, as cost reports need; `tags` and `Tags.of()` do not reach those. A change
-            makes Batch replace its instances. Default: none.
-        terminate_on_update: Whether an update of the instances ends running jobs at once. Default: False.
-        update_timeout: How long such an update otherwise waits for them. Default: 30 minutes.
-        service_role: The role that Batch acts with. Default: Batch's service-linked role.
-        enabled: Whether it takes jobs from its queues. Default: True.
-        delete_job_queues: Whether a delete also deletes the queues that are still attached, which ends their jobs.
-            Otherwise it fails and names them. Default: False.
-        restore_service_role: Whether a delete brings back a `service_role` that was deleted, for the time of the
-            teardown. Default: False.
-        tags: Added to those from `Tags.of()` and the stack. Default: none.
-        prune_tags: Whether tags that others added are removed. Default: False.
-        removal_policy: A retained one keeps the roles and security groups that were made for it. Default: DESTROY.
-        timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
-            leaves 55 minutes. Default: 55 minutes.
-        adopt: The name, id or ARN of an existing one to take over. While it is set, a delete only releases it.
-            Default: make one.
-        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+        vpc: The VPC that the environment's jobs run in. Changing it replaces the environment when it has a
+            `service_role` or uses BEST_FIT. Default: the account's default VPC, which is looked up at deploy time.
+        vpc_subnets: The subnets of `vpc` that the environment's jobs run in. Changing it replaces the environment when
+            it has a `service_role` or uses BEST_FIT. Default: the private subnets of `vpc`.
+        security_groups: The security groups of the environment's jobs. Changing it replaces the environment when it has
+            a `service_role` or uses BEST_FIT. Default: a new group in `vpc`, or without a `vpc` the default group of
+            the default VPC.
+        compute_environment_name: The name of the compute environment. It may have up to 128 letters, digits, hyphens
+            and underscores. Changing it replaces the environment, but removing it keeps the current name. Default: a
+            generated name.
+        spot: Whether the environment runs its jobs on Spot capacity. Changing it replaces the environment when it has a
+            `service_role` or uses BEST_FIT. Default: False.
+        spot_bid_percentage: The highest Spot price to pay, as a percentage of the on-demand price. It needs
+            `spot=True`. Changing it replaces the environment when it has a `service_role` or uses BEST_FIT.
+            Default: 100.
+        instance_types: The EC2 instance types or families that Batch may launch, such as m6i.large or c7g. They must be
+            all x86 or all ARM. Changing it replaces the environment when it has a `service_role` or uses BEST_FIT.
+            Default: default_x86_64, which lets Batch choose x86 types.
+        allocation_strategy: How Batch chooses among the instance types when it adds capacity. Changing it replaces the
+            environment when it has a `service_role`, or when the change is to or from BEST_FIT.
+            Default: BEST_FIT_PROGRESSIVE, or SPOT_PRICE_CAPACITY_OPTIMIZED for Spot.
+        min_vcpus: The number of vCPUs that the environment keeps running even when it has no jobs. Default: 0.
+        max_vcpus: The most vCPUs that the environment scales up to. Default: 4.
+        launch_template: The EC2 launch template that Batch starts the instances from. If the app declares the template,
+            a new version of it reaches the environment in the same deploy. Changing it replaces the environment when it
+            has a `service_role` or uses BEST_FIT. Default: none.
+        image_type: The kind of machine image that the instances run. Changing it replaces the environment when it has a
+            `service_role` or uses BEST_FIT. Default: ECS_AL2023.
+        instance_role: The IAM role of the environment's EC2 instances. Changing it replaces the environment when
+            `instance_profile` changes too and the environment has a `service_role` or uses BEST_FIT. Default: the role
+            of `instance_profile`, or a new role with the AmazonEC2ContainerServiceforEC2Role policy.
+        instance_profile: The instance profile that gives the EC2 instances their `instance_role`. Changing it replaces
+            the environment when it has a `service_role` or uses BEST_FIT. Default: a new profile.
+        instance_tags: The tags to put on the environment's EC2 instances, for cost reports for example. `tags` and
+            `Tags.of()` do not reach the instances. Changing it replaces the environment when it has a `service_role` or
+            uses BEST_FIT. Otherwise Batch applies a change by launching new instances. Default: none.
+        terminate_on_update: Whether running jobs are ended at once when an update needs new instances. Default: False.
+        update_timeout: How long an update that needs new instances waits for running jobs before it ends them. It has
+            no effect if `terminate_on_update` is True. Default: 30 minutes.
+        service_role: The IAM role that Batch assumes to manage the environment. Changing it replaces the environment
+            when a role is added or removed, but not when one role takes the place of another. Default: Batch's
+            service-linked role.
+        enabled: Whether the environment accepts jobs from its job queues. Default: True.
+        delete_job_queues: Whether deleting the environment also deletes the job queues that are still attached to it.
+            That ends their jobs. If False, such a delete fails and names the queues. Default: False.
+        restore_service_role: Whether deleting the environment first re-creates its `service_role` if that role is gone.
+            Batch cannot delete an environment without its role. The role is removed again afterwards. Default: False.
+        tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
+        prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
+            the roles and security groups that the construct made for it. Default: DESTROY.
+        timeout: How long one create, update or delete may take before it fails. Up to an hour is accepted, but
+            CloudFormation's own limit leaves 55 minutes. Default: 55 minutes.
+        adopt: The name, id or ARN of an existing resource to take over instead of creating one. While this is set, a
+            delete leaves the resource running and only removes the stack's marker tags. Default: a new resource is
+            created.
+        moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
+            keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
     """
 
     def __init__(
@@ -150,12 +174,12 @@ class BatchEc2Environment(BatchManagedEnvironment):
 
     @property
     def instance_role(self) -> iam.IRole:
-        """The role of the instances. Jobs have roles of their own."""
+        """The IAM role of the environment's EC2 instances. Jobs have roles of their own."""
         return self._instance_role
 
     @property
     def grant_principal(self) -> iam.IPrincipal:
-        """Grants to the environment go to its instance role."""
+        """The principal that receives grants made to the environment, which is its instance role."""
         return self._instance_role
 
 

@@ -36,17 +36,17 @@ class BatchEnvironment(SettledResource):
 
     @property
     def compute_environment_name(self) -> str:
-        """The name of the environment."""
+        """The name of the compute environment."""
         return self._attribute("ComputeEnvironmentName")
 
     @property
     def compute_environment_arn(self) -> str:
-        """The ARN of the environment."""
+        """The ARN of the compute environment."""
         return self._attribute("ComputeEnvironmentArn")
 
     @property
     def compute_environment_ref(self) -> ComputeEnvironmentReference:
-        """The ARN, as native constructs ask for it."""
+        """The ARN of the compute environment, in the form that native constructs ask for."""
         return ComputeEnvironmentReference(compute_environment_arn=self.compute_environment_arn)
 
     @property
@@ -56,32 +56,36 @@ class BatchEnvironment(SettledResource):
 
     @property
     def enabled(self) -> bool:
-        """Whether it takes jobs from its queues."""
+        """Whether the environment accepts jobs from its job queues."""
         return bool(self._values["enabled"])
 
     @property
     def service_role(self) -> iam.IRole | None:
-        """The role that Batch acts with. None for Batch's service-linked role."""
+        """The IAM role that Batch assumes to manage the environment, or None for Batch's service-linked role."""
         return self._service_role
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
-        """A Container Insights metric, such as TaskCount, once Insights is on for the environment's ECS cluster.
+        """A Container Insights metric of the ECS cluster that Batch made for the environment.
 
-        Batch publishes no metrics of its own. The options are those of `cloudwatch.Metric`.
+        Batch publishes no metrics of its own, so there is data only once Container Insights is on for that cluster.
+
+        Args:
+            metric_name: The name of the metric, such as TaskCount.
+            **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
         """
         cluster = Fn.select(1, Fn.split("/", self.ecs_cluster_arn))
         return metric(self, "ECS/ContainerInsights", metric_name, {"ClusterName": cluster}, options)
 
     def metric_job_count(self, **options: Any) -> cloudwatch.Metric:
-        """How many jobs are running. It needs Container Insights."""
+        """The metric for the number of running jobs. It needs Container Insights on the environment's ECS cluster."""
         return self.metric("TaskCount", **options)
 
     def metric_cpu_utilized(self, **options: Any) -> cloudwatch.Metric:
-        """The CPU units that jobs use. It needs Container Insights."""
+        """The metric for the CPU units that jobs use. It needs Container Insights on the environment's ECS cluster."""
         return self.metric("CpuUtilized", **options)
 
     def metric_memory_utilized(self, **options: Any) -> cloudwatch.Metric:
-        """The MiB of memory that jobs use. It needs Container Insights."""
+        """The metric for the MiB of memory that jobs use. It needs Container Insights on the ECS cluster."""
         return self.metric("MemoryUtilized", **options)
 
     def _declare_environment(self, service_role: iam.IRole | None, **values: Any) -> None:
@@ -126,7 +130,7 @@ class BatchManagedEnvironment(BatchEnvironment):
 
     @property
     def connections(self) -> ec2.Connections:
-        """The network access of its jobs."""
+        """The network access of the environment's jobs. It needs `vpc` or `security_groups` to be given."""
         if not self._security_groups:
             raise self._invalid("it uses the default VPC's default group, so it has no connections: pass vpc")
         return self._connections

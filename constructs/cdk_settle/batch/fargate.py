@@ -18,26 +18,36 @@ class BatchFargateEnvironment(BatchManagedEnvironment):
     """A Batch compute environment on Fargate, whose tags change in place and which recovers from INVALID.
 
     Args:
-        vpc: Where its jobs run. Default: the default VPC, which the handler finds at deploy time.
-        vpc_subnets: Which subnets its jobs use. Default: the private subnets of `vpc`.
-        security_groups: Of its jobs. Default: a new one in `vpc`, or without a `vpc` the default VPC's default group.
-        compute_environment_name: Up to 128 letters, digits, hyphens and underscores. Default: generated.
-        spot: Whether it uses Fargate Spot. Default: False.
-        max_vcpus: The most vCPUs that its jobs may use at once. Default: 4.
-        service_role: The role that Batch acts with. Default: Batch's service-linked role.
-        enabled: Whether it takes jobs from its queues. Default: True.
-        delete_job_queues: Whether a delete also deletes the queues that are still attached, which ends their jobs.
-            Otherwise it fails and names them. Default: False.
-        restore_service_role: Whether a delete brings back a `service_role` that was deleted, for the time of the
-            teardown. Default: False.
-        tags: Added to those from `Tags.of()` and the stack. Default: none.
-        prune_tags: Whether tags that others added are removed. Default: False.
-        removal_policy: A retained one keeps the roles and security groups that were made for it. Default: DESTROY.
-        timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
-            leaves 55 minutes. Default: 55 minutes.
-        adopt: The name, id or ARN of an existing one to take over. While it is set, a delete only releases it.
-            Default: make one.
-        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+        vpc: The VPC that the environment's jobs run in. Default: the account's default VPC, which is looked up at
+            deploy time.
+        vpc_subnets: The subnets of `vpc` that the environment's jobs run in. Default: the private subnets of `vpc`.
+        security_groups: The security groups of the environment's jobs. Default: a new group in `vpc`, or without a
+            `vpc` the default group of the default VPC.
+        compute_environment_name: The name of the compute environment. It may have up to 128 letters, digits, hyphens
+            and underscores. Changing it replaces the environment, but removing it keeps the current name. Default: a
+            generated name.
+        spot: Whether the environment runs its jobs on Spot capacity. Changing it replaces the environment.
+            Default: False.
+        max_vcpus: The most vCPUs that the environment scales up to. Default: 4.
+        service_role: The IAM role that Batch assumes to manage the environment. Changing it replaces the environment
+            when a role is added or removed, but not when one role takes the place of another. Default: Batch's
+            service-linked role.
+        enabled: Whether the environment accepts jobs from its job queues. Default: True.
+        delete_job_queues: Whether deleting the environment also deletes the job queues that are still attached to it.
+            That ends their jobs. If False, such a delete fails and names the queues. Default: False.
+        restore_service_role: Whether deleting the environment first re-creates its `service_role` if that role is gone.
+            Batch cannot delete an environment without its role. The role is removed again afterwards. Default: False.
+        tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
+        prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
+            the roles and security groups that the construct made for it. Default: DESTROY.
+        timeout: How long one create, update or delete may take before it fails. Up to an hour is accepted, but
+            CloudFormation's own limit leaves 55 minutes. Default: 55 minutes.
+        adopt: The name, id or ARN of an existing resource to take over instead of creating one. While this is set, a
+            delete leaves the resource running and only removes the stack's marker tags. Default: a new resource is
+            created.
+        moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
+            keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
     """
 
     def __init__(

@@ -15,25 +15,31 @@ from .environment import BatchEnvironment
 
 
 class BatchUnmanagedEnvironment(BatchEnvironment):
-    """A Batch compute environment whose instances you register yourself, with the cluster at `ecs_cluster_arn`.
+    """A Batch compute environment whose instances you register yourself, in the ECS cluster at `ecs_cluster_arn`.
 
     Args:
-        compute_environment_name: Up to 128 letters, digits, hyphens and underscores. Default: generated.
-        unmanaged_vcpus: The vCPUs that fair-share scheduling may count on. Default: 4.
-        service_role: The role that Batch acts with. Default: a new one, with the AWSBatchServiceRole policy.
-        enabled: Whether it takes jobs from its queues. Default: True.
-        delete_job_queues: Whether a delete also deletes the queues that are still attached, which ends their jobs.
-            Otherwise it fails and names them. Default: False.
-        restore_service_role: Whether a delete brings back a `service_role` that was deleted, for the time of the
-            teardown. Default: False.
-        tags: Added to those from `Tags.of()` and the stack. Default: none.
-        prune_tags: Whether tags that others added are removed. Default: False.
-        removal_policy: A retained one keeps the roles and security groups that were made for it. Default: DESTROY.
-        timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
-            leaves 55 minutes. Default: 55 minutes.
-        adopt: The name, id or ARN of an existing one to take over. While it is set, a delete only releases it.
-            Default: make one.
-        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+        compute_environment_name: The name of the compute environment. It may have up to 128 letters, digits, hyphens
+            and underscores. Changing it replaces the environment, but removing it keeps the current name. Default: a
+            generated name.
+        unmanaged_vcpus: The number of vCPUs that fair-share scheduling assumes the environment has. Default: 4.
+        service_role: The IAM role that Batch assumes to manage the environment. Default: a new role with the
+            AWSBatchServiceRole policy.
+        enabled: Whether the environment accepts jobs from its job queues. Default: True.
+        delete_job_queues: Whether deleting the environment also deletes the job queues that are still attached to it.
+            That ends their jobs. If False, such a delete fails and names the queues. Default: False.
+        restore_service_role: Whether deleting the environment first re-creates its `service_role` if that role is gone.
+            Batch cannot delete an environment without its role. The role is removed again afterwards. Default: False.
+        tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
+        prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
+            the roles and security groups that the construct made for it. Default: DESTROY.
+        timeout: How long one create, update or delete may take before it fails. Up to an hour is accepted, but
+            CloudFormation's own limit leaves 55 minutes. Default: 55 minutes.
+        adopt: The name, id or ARN of an existing resource to take over instead of creating one. While this is set, a
+            delete leaves the resource running and only removes the stack's marker tags. Default: a new resource is
+            created.
+        moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
+            keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
     """
 
     def __init__(

@@ -92,11 +92,16 @@ class SettledResource(Resource):
 
     @property
     def cdk_tag_manager(self) -> TagManager:
-        """Collects the `tags` prop and `Tags.of()`. The stack's tags are added at synth."""
+        """The tag manager that collects tags from the `tags` prop and `Tags.of()`. Stack tags are added at synth."""
         return self._tag_manager
 
     def grant(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
-        """Allow these IAM actions on this resource."""
+        """Allow `grantee` to perform the given IAM actions on this resource.
+
+        Args:
+            grantee: The role, user or construct that gets the permission.
+            *actions: The IAM actions to allow, each with its service prefix.
+        """
         return iam.Grant.add_to_principal(
             grantee=grantee, actions=list(actions), resource_arns=[self._attribute(self._arn_attribute)]
         )

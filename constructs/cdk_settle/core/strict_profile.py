@@ -14,18 +14,23 @@ from .resource import SettledResource
 
 @jsii.implements(IAspect)
 class StrictProfile:
-    """Refuses adoption, replacement, forced draining, lifting protection and restoring roles, unless allowed.
+    """Forbids adoption, replacement, draining, lifting protection and restoring roles, unless you allow them.
 
-    Apply it with `apply_to`, or as an aspect. Where profiles overlap, whatever one of them forbids is forbidden.
+    Apply it to an app, stack or construct with `apply_to`, or add it as an aspect. Where several profiles cover a
+    resource, whatever one of them forbids is forbidden.
 
     Args:
-        allow_adoption: Allow the `adopt` prop. Otherwise it fails at synth.
-        allow_replacement: Allow an update to replace a resource. Otherwise that update fails before any write.
-        allow_draining: Allow a delete to remove ECS services, tasks and instances, and Batch job queues. Otherwise
-            the delete of a cluster that has any fails before any write, and `delete_job_queues` fails at synth.
-        allow_lifting_protection: Allow a delete to lift EMR's termination protection. Otherwise that delete fails
-            before any write.
-        allow_restoring_roles: Allow the `restore_service_role` prop. Otherwise it fails at synth.
+        allow_adoption: Whether constructs may take over existing resources with `adopt`. If False, using `adopt` fails
+            at synth. Default: False.
+        allow_replacement: Whether an update may replace a resource. If False, such an update fails before it changes
+            anything. Default: False.
+        allow_draining: Whether a delete may remove ECS services, tasks and instances, and Batch job queues. If False,
+            deleting an ECS cluster that has any fails before it changes anything, and `delete_job_queues` fails at
+            synth. Default: False.
+        allow_lifting_protection: Whether a delete may turn off an EMR cluster's termination protection. If False,
+            deleting a protected cluster fails before it changes anything. Default: False.
+        allow_restoring_roles: Whether a delete may re-create a Batch service role that is gone. If False, using
+            `restore_service_role` fails at synth. Default: False.
     """
 
     def __init__(
@@ -53,12 +58,16 @@ class StrictProfile:
         self._forbidden = [switch for switch, value in allowed.items() if not value]
 
     def apply_to(self, scope: IConstruct) -> None:
-        """Apply the profile to every cdk-settle resource in an app, stack or construct, later ones included."""
+        """Apply the profile to every cdk-settle resource in a scope, including those that are added later.
+
+        Args:
+            scope: The app, stack or construct to cover. A `Stage` inside it is covered only if it exists already.
+        """
         # Aspects do not enter a Stage, so each stage that exists by now gets the profile too.
         for stage in [scope, *(node for node in scope.node.find_all()[1:] if Stage.is_stage(node))]:
             Aspects.of(stage).add(self, priority=AspectPriority.MUTATING)
 
     def visit(self, node: IConstruct) -> None:
-        """Called by CDK for each construct in the scope."""
+        """Apply the profile to one construct. CDK calls this for each construct in the scope."""
         if isinstance(node, SettledResource):
             node._forbid(self._forbidden)

@@ -28,34 +28,45 @@ if TYPE_CHECKING:
 
 @jsii.implements(ecs.ICluster)
 class EcsCluster(EcsClusterBase):
-    """An ECS cluster that resets what you remove, and empties itself so that a destroy finishes.
+    """An ECS cluster that resets the settings you remove, and is emptied on delete so that a destroy finishes.
 
     It is an `ecs.ICluster`, so native services, `ecs_patterns` and `EcsRunTask` accept it.
 
     Args:
-        vpc: Where its services run. Default: a two-zone VPC, made only if something asks the cluster for one.
-        cluster_name: Up to 255 letters, digits, hyphens and underscores. Default: generated.
-        container_insights: CloudWatch Container Insights. Default: disabled, whatever the account's setting.
-        container_insights_retention: Makes the Container Insights log group, with this retention. The group must
-            not exist yet. Default: ECS makes the group.
-        execute_command_configuration: Logging and encryption for ECS Exec. Default: each task's own logging.
-        managed_storage_configuration: KMS keys for the storage of tasks. Default: keys that AWS owns.
-        capacity_providers: Names of the providers to attach, such as FARGATE_SPOT. Default: none.
-        default_capacity_provider_strategy: For services and tasks that name neither a strategy nor a launch type.
-            It may only use `capacity_providers`. Default: none.
-        service_connect_namespace: The ARN, or name, of an existing Cloud Map namespace that Service Connect uses
-            by default. Default: none.
-        default_cloud_map_namespace: Makes a namespace for the cluster's services. Default: none.
-        drain_on_delete: Whether a delete first removes services, tasks and instances. If False, it fails and names
-            them. Default: True.
-        tags: Added to those from `Tags.of()` and the stack. Default: none.
-        prune_tags: Whether tags that others added are removed. Default: False.
-        removal_policy: Whether it outlives its stack. Default: DESTROY.
-        timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
-            leaves 55 minutes. Default: 55 minutes.
-        adopt: The name or ARN of an existing cluster to take over. While it is set, a delete only releases the
-            cluster. Default: make one.
-        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+        vpc: The VPC that the cluster's services run in. Default: a new VPC in two zones, made only if something reads
+            the cluster's `vpc`.
+        cluster_name: The name of the cluster. It may have up to 255 letters, digits, hyphens and underscores. Changing
+            it replaces the cluster, but removing it keeps the current name. Default: a generated name.
+        container_insights: The level of CloudWatch Container Insights monitoring for the cluster. Default: disabled,
+            whatever the account's setting.
+        container_insights_retention: How long the Container Insights logs are kept. Setting it makes the construct
+            create the log group, which must not exist yet, and needs `container_insights` to be on. Default: ECS
+            creates the log group.
+        execute_command_configuration: The logging and encryption settings for ECS Exec sessions. Default: sessions are
+            logged as each task's own log settings say.
+        managed_storage_configuration: The KMS keys that encrypt the storage of the cluster's tasks. Default: keys that
+            AWS owns.
+        capacity_providers: The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.
+            Default: none.
+        default_capacity_provider_strategy: The capacity provider strategy for services and tasks that name no strategy
+            or launch type. It may use only providers that are in `capacity_providers`. Default: none.
+        service_connect_namespace: The ARN or name of an existing Cloud Map namespace that Service Connect uses by
+            default. Default: none.
+        default_cloud_map_namespace: The settings of a new Cloud Map namespace for the cluster's services to register
+            in. Default: no namespace is created.
+        drain_on_delete: Whether deleting the cluster first removes its services, tasks and container instances. If
+            False, the delete of a cluster that still has any fails and names them. Default: True.
+        tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
+        prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained cluster keeps
+            the namespace and log group that the construct made for it. Default: DESTROY.
+        timeout: How long one create, update or delete may take before it fails. Up to an hour is accepted, but
+            CloudFormation's own limit leaves 55 minutes. Default: 55 minutes.
+        adopt: The name, id or ARN of an existing resource to take over instead of creating one. While this is set, a
+            delete leaves the resource running and only removes the stack's marker tags. Default: a new resource is
+            created.
+        moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
+            keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
     """
 
     def __init__(
@@ -141,7 +152,7 @@ class EcsCluster(EcsClusterBase):
 
     @property
     def vpc(self) -> ec2.IVpc:
-        """The VPC that services run in. If none was given, reading this makes one, with NAT gateways."""
+        """The VPC that the cluster's services run in. If none was given, reading this creates one with NAT gateways."""
         if self._vpc is None:
             from aws_cdk import aws_ec2 as ec2
 
@@ -152,7 +163,7 @@ class EcsCluster(EcsClusterBase):
 
     @property
     def connections(self) -> ec2.Connections:
-        """The security groups of the cluster's instances."""
+        """The network access of the cluster's EC2 instances, through their security groups."""
         if self._connections is None:
             from aws_cdk import aws_ec2 as ec2
 
@@ -161,50 +172,53 @@ class EcsCluster(EcsClusterBase):
 
     @property
     def capacity_provider_names(self) -> list[str]:
-        """The capacity providers that are attached."""
+        """The names of the capacity providers that are attached to the cluster."""
         return list(self._values["capacity_providers"] or [])
 
     @property
     def has_ec2_capacity(self) -> bool:
-        """Whether it has a capacity provider other than Fargate's, as `Ec2Service` requires."""
+        """Whether the cluster has a capacity provider other than Fargate's, which `Ec2Service` requires."""
         return any(name not in FARGATE_PROVIDERS for name in self.capacity_provider_names)
 
     @property
     def autoscaling_group(self) -> autoscaling.IAutoScalingGroup | None:
-        """Always None: instances come through capacity providers."""
+        """The cluster's default Auto Scaling group. It is always None: instances come from capacity providers."""
         return None
 
     @property
     def default_cloud_map_namespace(self) -> servicediscovery.INamespace | None:
-        """The namespace that services register in by default."""
+        """The Cloud Map namespace that the cluster's services register in by default, if there is one."""
         return self._namespace
 
     @property
     def execute_command_configuration(self) -> ecs.ExecuteCommandConfiguration | None:
-        """The ECS Exec settings, from which services derive their permissions."""
+        """The cluster's ECS Exec settings, from which services derive the permissions that they need."""
         return self._execute_command
 
     @property
     def default_capacity_provider_strategy(self) -> list[ecs.CapacityProviderStrategy]:
-        """The strategy for services and tasks that name none."""
+        """The capacity provider strategy for services and tasks that name no strategy or launch type."""
         return list(self._strategy)
 
     @property
     def service_connect_namespace(self) -> str | None:
-        """The namespace that Service Connect uses by default."""
+        """The ARN or name of the Cloud Map namespace that Service Connect uses by default, if there is one."""
         namespace: str | None = self._values["service_connect_namespace"]
         return namespace
 
     @property
     def insights_log_group(self) -> logs.ILogGroup | None:
-        """The Container Insights log group, if `container_insights_retention` is given."""
+        """The Container Insights log group, or None unless `container_insights_retention` is given."""
         return self._insights_log_group
 
     def add_asg_capacity_provider(self, provider: ecs.AsgCapacityProvider) -> None:
         """Attach an Auto Scaling capacity provider, and make its instances join this cluster.
 
-        The instances must know the cluster's name at synth. So a cluster that is already deployed under a generated
-        name needs that name as its `cluster_name`; the deploy says so, and replaces nothing.
+        The instances must know the cluster's name at synth. If the cluster is already deployed under a generated name,
+        set `cluster_name` to that name first, which replaces nothing. Otherwise the deploy fails and prints the name.
+
+        Args:
+            provider: The capacity provider to attach. Its Auto Scaling group must not be an imported one.
         """
         from .instances import join_cluster
 
@@ -231,7 +245,11 @@ class EcsCluster(EcsClusterBase):
         self._amend(capacity_providers=list(dict.fromkeys([*attached, provider.capacity_provider_name])))
 
     def add_default_capacity_provider_strategy(self, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
-        """Set the default strategy, for providers that were attached after the constructor."""
+        """Set the cluster's default capacity provider strategy, once the providers that it names are attached.
+
+        Args:
+            strategy: The strategy for services and tasks that name no strategy or launch type. It can be set only once.
+        """
         strategy = as_struct(strategy, ecs.CapacityProviderStrategy)
         self._expect(strategy=(strategy, [ecs.CapacityProviderStrategy]))
         if self._strategy:
@@ -247,13 +265,13 @@ class EcsCluster(EcsClusterBase):
         vpc: ec2.IVpc | None = None,
         use_for_service_connect: bool = False,
     ) -> servicediscovery.INamespace:
-        """Make the namespace that services register in by default.
+        """Create the Cloud Map namespace that the cluster's services register in by default.
 
         Args:
             name: The name of the namespace.
-            type: The kind of namespace. Default: private DNS.
-            vpc: For a private DNS namespace. Default: the cluster's.
-            use_for_service_connect: Whether it is also the Service Connect default. Default: False.
+            type: The kind of namespace to create: private DNS, public DNS or HTTP. Default: private DNS.
+            vpc: The VPC in which a private DNS namespace resolves. Default: the cluster's VPC.
+            use_for_service_connect: Whether Service Connect also uses this namespace by default. Default: False.
         """
         from aws_cdk import aws_servicediscovery as cloud_map
 

@@ -35,45 +35,54 @@ class EcsClusterBase(SettledResource):
 
     @property
     def cluster_ref(self) -> ClusterReference:
-        """The name and ARN together, as native constructs ask for them."""
+        """The name and ARN of the cluster, in the form that native constructs ask for."""
         from aws_cdk.interfaces.aws_ecs import ClusterReference
 
         return ClusterReference(cluster_arn=self.cluster_arn, cluster_name=self.cluster_name)
 
     def arn_for_tasks(self, key_pattern: str) -> str:
-        """The ARN of the cluster's tasks that match a pattern, such as `*`."""
+        """The ARN that matches tasks of this cluster, for use in IAM policies.
+
+        Args:
+            key_pattern: The pattern that the task ids must match, such as `*` for all tasks.
+        """
         name = f"{self.cluster_name}/{key_pattern}"
         return self.stack.format_arn(
             service="ecs", resource="task", resource_name=name, arn_format=ArnFormat.SLASH_RESOURCE_NAME
         )
 
     def grant_task_protection(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow protecting the cluster's tasks from scale-in."""
+        """Allow `grantee` to protect the cluster's tasks from scale-in."""
         return self._grant_on_tasks(grantee, "ecs:GetTaskProtection", "ecs:UpdateTaskProtection")
 
     def grant_execute_command(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow opening an ECS Exec session in the cluster's tasks."""
+        """Allow `grantee` to open ECS Exec sessions in the cluster's tasks."""
         on_tasks = self._grant_on_tasks(grantee, "ecs:ExecuteCommand", "ecs:DescribeTasks")
         return on_tasks.combine(self.grant(grantee, "ecs:ExecuteCommand"))
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
-        """A metric of this cluster in AWS/ECS. The options are those of `cloudwatch.Metric`."""
+        """A CloudWatch metric of this cluster, from the AWS/ECS namespace.
+
+        Args:
+            metric_name: The name of the metric, such as CPUUtilization.
+            **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
+        """
         return metric(self, "AWS/ECS", metric_name, {"ClusterName": self.cluster_name}, options)
 
     def metric_cpu_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' CPU that tasks use."""
+        """The metric for the percentage of the cluster's EC2 CPU that tasks use."""
         return self.metric("CPUUtilization", **options)
 
     def metric_memory_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' memory that tasks use."""
+        """The metric for the percentage of the cluster's EC2 memory that tasks use."""
         return self.metric("MemoryUtilization", **options)
 
     def metric_cpu_reservation(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' CPU that tasks have reserved."""
+        """The metric for the percentage of the cluster's EC2 CPU that tasks have reserved."""
         return self.metric("CPUReservation", **options)
 
     def metric_memory_reservation(self, **options: Any) -> cloudwatch.Metric:
-        """The share of the instances' memory that tasks have reserved."""
+        """The metric for the percentage of the cluster's EC2 memory that tasks have reserved."""
         return self.metric("MemoryReservation", **options)
 
     def _grant_on_tasks(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:

@@ -29,54 +29,71 @@ _PORT_NAME = "http"
 
 
 class FargateWebService(FargateWebServiceBase):
-    """A container behind an Application Load Balancer, on the capacity that its cluster prefers.
+    """A container on Fargate behind an Application Load Balancer, on the capacity that its cluster prefers.
 
-    It is made of native constructs, which it exposes. A deployment that fails is rolled back. The template holds no
-    desired count, so a deploy never undoes what the scaler did.
+    It is made of native constructs, which it exposes as properties. ECS rolls back a deployment that fails. The
+    template holds no desired task count, so a deploy never undoes what auto scaling did.
 
     Args:
-        cluster: An `EcsCluster` or a native cluster. The service runs in its VPC.
-        image: The image of the app container.
-        container_port: Where the app serves HTTP. Default: 80.
-        command: What the app container runs. Default: the image's.
-        environment: Variables of the app. Default: none.
-        secrets: Variables that ECS reads from Secrets Manager or Parameter Store at launch. Default: none.
-        cpu: For the whole task, in 1,024ths of a vCPU. Default: 256.
-        memory_limit_mib: For the whole task. Default: the least that Fargate allows for `cpu`.
-        cpu_architecture: Of the tasks, and so of the image. Default: X86_64.
-        service_name: Up to 255 letters, digits, hyphens and underscores. Default: generated.
-        capacity_provider_strategies: Over FARGATE and FARGATE_SPOT. Default: the cluster's default strategy, even
-            one that is set later. If it has none for Fargate, or is imported, on-demand Fargate.
-        task_subnets: Where the tasks run. Default: the private subnets of the VPC.
-        assign_public_ip: Whether each task gets a public address. Default: only in public subnets, where a task needs
-            one to pull its image.
-        public_load_balancer: Whether it faces the internet. If False, it admits only those that you allow through
-            `listener.connections`. Default: True.
-        certificate: Serves HTTPS on port 443, and redirects port 80 there. Default: HTTP on port 80.
-        health_check: How the load balancer checks a task. Default: GET / must answer 200.
-        health_check_grace_period: How long a new task may fail that check. Default: 1 minute.
-        blue_green: Whether a deployment starts a second set of tasks, and moves all traffic to it at once.
-            Default: False, which replaces tasks gradually.
-        bake_time: How long the old tasks then stay for a rollback, up to a day. Default: 5 minutes.
-        test_listener_port: Reaches the new tasks before traffic moves. It admits only those that you allow through
-            `test_listener.connections`. Default: 8080.
-        min_task_count: The fewest tasks that run. Default: 2.
-        max_task_count: The most tasks that scaling starts. Default: `min_task_count`.
-        target_cpu_percent: Scales to keep the average CPU use at this. Default: no scaling on CPU.
-        target_memory_percent: The same for memory. Default: no scaling on memory.
-        enable_execute_command: Whether ECS Exec may open a session in the tasks. Default: False.
-        service_connect_name: The name under which other services reach it through Service Connect, on
-            `container_port`. Allow them through `connections`. Default: no Service Connect.
-        service_connect_namespace: Where that name is registered. Default: the cluster's.
-        firelens: Whether a Fluent Bit sidecar routes the logs of the app. Default: False.
-        firelens_options: Fluent Bit's output, starting with its `Name`. Grant the service what that output needs.
-            Default: the log group.
-        firelens_image: The image of the sidecar. Default: the stable AWS for Fluent Bit, from ECR Public.
-        log_group: For all containers. Default: a new one, which is deleted with the service.
-        log_retention: Of the new log group. Default: one month.
-        tags: For all its parts and tasks, added to those from `Tags.of()` and the stack. Default: none.
-        service_tags: For the ECS service alone. Default: none.
-        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+        cluster: The ECS cluster to run the service in, either an `EcsCluster` or a native one. The service uses the
+            cluster's VPC. Changing it replaces the service.
+        image: The container image of the app.
+        container_port: The port on which the app container serves HTTP. Changing it replaces the target groups.
+            Default: 80.
+        command: The command that the app container runs. Default: the image's own command.
+        environment: The environment variables of the app container. Default: none.
+        secrets: The environment variables that ECS reads from Secrets Manager or Parameter Store when a task starts.
+            Default: none.
+        cpu: The CPU units of each task, where 1,024 units are one vCPU. All containers of the task share them.
+            Default: 256.
+        memory_limit_mib: The memory of each task, in MiB. All containers of the task share it. Default: the least that
+            Fargate allows for `cpu`.
+        cpu_architecture: The CPU architecture of the tasks, which the image must match. Default: X86_64.
+        service_name: The name of the ECS service. It may have up to 255 letters, digits, hyphens and underscores.
+            Changing it replaces the service. Default: a generated name.
+        capacity_provider_strategies: How the tasks are spread over the FARGATE and FARGATE_SPOT capacity providers.
+            Default: the cluster's default strategy, even one that is set later. If the cluster has none for Fargate, or
+            is imported, the tasks run on on-demand Fargate.
+        task_subnets: The subnets that the tasks run in. Default: the private subnets of the cluster's VPC.
+        assign_public_ip: Whether each task gets a public IP address. Default: only in public subnets, where a task
+            needs one to pull its image.
+        public_load_balancer: Whether the load balancer faces the internet. If False, it admits only the peers that you
+            allow through `listener.connections`. Changing it replaces the load balancer. Default: True.
+        certificate: The TLS certificate with which the load balancer serves HTTPS on port 443. Port 80 then redirects
+            there. Default: no certificate, and HTTP on port 80.
+        health_check: How the load balancer checks that a task is healthy. Default: GET / must answer 200.
+        health_check_grace_period: How long a new task may fail the load balancer's health check before ECS stops it.
+            Default: 1 minute.
+        blue_green: Whether a deployment starts a second set of tasks, and then moves all traffic to it at once.
+            Default: False, which swaps the tasks gradually.
+        bake_time: How long a blue/green deployment keeps the old tasks for a rollback after traffic has moved. It may
+            be up to a day. Default: 5 minutes.
+        test_listener_port: The load balancer port that reaches the new tasks of a blue/green deployment before traffic
+            moves. It admits only the peers that you allow through `test_listener.connections`. Default: 8080.
+        min_task_count: The fewest tasks that the service runs. Default: 2.
+        max_task_count: The most tasks that auto scaling may run. Default: `min_task_count`.
+        target_cpu_percent: The average CPU use, in percent, that auto scaling keeps the tasks at. Default: no scaling
+            on CPU.
+        target_memory_percent: The average memory use, in percent, that auto scaling keeps the tasks at. Default: no
+            scaling on memory.
+        enable_execute_command: Whether ECS Exec may open sessions in the tasks. Default: False.
+        service_connect_name: The name under which other services reach this one through Service Connect. They connect
+            to `container_port`, once you allow them through `connections`. Default: Service Connect is off.
+        service_connect_namespace: The Cloud Map namespace in which `service_connect_name` is registered. Default: the
+            cluster's namespace.
+        firelens: Whether a Fluent Bit sidecar container routes the app's logs. Default: False.
+        firelens_options: The settings of the Fluent Bit output that receives the app's logs, starting with its `Name`.
+            Grant the service the permissions that this output needs. Default: the logs go to the service's log group.
+        firelens_image: The container image of the Fluent Bit sidecar. Default: the stable AWS for Fluent Bit image,
+            from ECR Public.
+        log_group: The CloudWatch log group that all the service's containers write to. Default: a new log group, which
+            is deleted with the service.
+        log_retention: How long the log group that the construct creates keeps its logs. Default: one month.
+        tags: The tags to apply, in addition to those from `Tags.of()` and the stack. They go on all parts of the
+            construct, and on the tasks. Default: none.
+        service_tags: The tags to apply to the ECS service alone. Default: none.
+        moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
+            keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
     """
 
     def __init__(

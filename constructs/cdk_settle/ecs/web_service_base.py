@@ -33,12 +33,12 @@ class FargateWebServiceBase(Construct):
 
     @property
     def service(self) -> ecs.FargateService:
-        """The ECS service."""
+        """The ECS service that runs the tasks."""
         return self._service
 
     @property
     def task_definition(self) -> ecs.FargateTaskDefinition:
-        """The task definition, for more containers and volumes."""
+        """The service's task definition, to which you can add containers and volumes."""
         return self._task_definition
 
     @property
@@ -48,91 +48,96 @@ class FargateWebServiceBase(Construct):
 
     @property
     def log_router(self) -> ecs.FirelensLogRouter | None:
-        """The Fluent Bit sidecar, with `firelens`."""
+        """The Fluent Bit sidecar container, or None unless `firelens` is True."""
         return self._log_router
 
     @property
     def log_group(self) -> logs.ILogGroup:
-        """Where the containers log."""
+        """The CloudWatch log group that the service's containers write to."""
         return self._log_group
 
     @property
     def scaling(self) -> ecs.ScalableTaskCount:
-        """The task count, for more scaling policies and schedules."""
+        """The service's scalable task count, to which you can add scaling policies and schedules."""
         return self._scaling
 
     @property
     def load_balancer(self) -> elbv2.ApplicationLoadBalancer:
-        """The load balancer."""
+        """The Application Load Balancer in front of the service."""
         return self._routing.load_balancer
 
     @property
     def listener(self) -> elbv2.ApplicationListener:
-        """The listener for production traffic. Rules with a priority below 1000 come before the service's."""
+        """The listener for production traffic. Rules that you add with a priority below 1000 are tried first."""
         return self._routing.listener
 
     @property
     def production_rule(self) -> elbv2.ApplicationListenerRule:
-        """Sends all requests to the service. With `blue_green`, ECS owns its weights: a change to it resets them."""
+        """The listener rule that sends requests to the service. With `blue_green`, changing it resets its weights."""
         return self._routing.production_rule
 
     @property
     def target_group(self) -> elbv2.ApplicationTargetGroup:
-        """The target group that the service starts in."""
+        """The target group that the service's tasks are first registered in."""
         return self._routing.target_group
 
     @property
     def alternate_target_group(self) -> elbv2.ApplicationTargetGroup | None:
-        """With `blue_green`, the target group that takes turns with the first."""
+        """The target group that takes turns with `target_group`, or None unless `blue_green` is True."""
         return self._routing.alternate_target_group
 
     @property
     def test_listener(self) -> elbv2.ApplicationListener | None:
-        """With `blue_green`, the listener that reaches the new tasks first."""
+        """The listener that reaches new tasks before traffic moves, or None unless `blue_green` is True."""
         return self._routing.test_listener
 
     @property
     def test_rule(self) -> elbv2.ApplicationListenerRule | None:
-        """With `blue_green`, the rule of the test listener."""
+        """The listener rule of `test_listener`, or None unless `blue_green` is True."""
         return self._routing.test_rule
 
     @property
     def url(self) -> str:
-        """The scheme and the DNS name of the load balancer. A certificate needs a record of its own domain to it."""
+        """The URL of the load balancer. With a `certificate`, point a DNS record of its domain at this host."""
         return f"{self._routing.scheme}://{self.load_balancer.load_balancer_dns_name}"
 
     @property
     def grant_principal(self) -> iam.IPrincipal:
-        """Grants to the service, such as `bucket.grant_read(service)`, go to its task role."""
+        """The principal that receives grants such as `bucket.grant_read(service)`, which is the task role."""
         return self._task_definition.task_role
 
     @property
     def connections(self) -> ec2.Connections:
-        """The network access of the tasks. Its default port is the container's."""
+        """The network access of the service's tasks. Its default port is `container_port`."""
         return self._connections
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
-        """A metric of this service in AWS/ECS. The options are those of `cloudwatch.Metric`."""
+        """A CloudWatch metric of this service, from the AWS/ECS namespace.
+
+        Args:
+            metric_name: The name of the metric, such as CPUUtilization.
+            **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
+        """
         return self._service.metric(metric_name, **options)
 
     def metric_cpu_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of their CPU that the tasks use."""
+        """The metric for the percentage of their CPU that the service's tasks use."""
         return self._service.metric_cpu_utilization(**options)
 
     def metric_memory_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of their memory that the tasks use."""
+        """The metric for the percentage of their memory that the service's tasks use."""
         return self._service.metric_memory_utilization(**options)
 
     # These are the load balancer's: under blue/green, each target group is idle after every other deployment.
 
     def metric_request_count(self, **options: Any) -> cloudwatch.Metric:
-        """The requests that reached the tasks."""
+        """The metric for the number of requests that the load balancer passed to the tasks."""
         return self.load_balancer.metrics.request_count(**options)
 
     def metric_target_response_time(self, **options: Any) -> cloudwatch.Metric:
-        """The seconds that the tasks took to start answering."""
+        """The metric for the seconds that the tasks took to start answering a request."""
         return self.load_balancer.metrics.target_response_time(**options)
 
     def metric_server_errors(self, **options: Any) -> cloudwatch.Metric:
-        """The answers of the tasks with a 5xx status."""
+        """The metric for the number of responses from the tasks that had a 5xx status."""
         return self.load_balancer.metrics.http_code_target(elbv2.HttpCodeTarget.TARGET_5XX_COUNT, **options)

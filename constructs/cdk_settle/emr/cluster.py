@@ -28,63 +28,105 @@ from .work import EmrBootstrapAction, EmrStep, LaunchFiles
 class EmrCluster(EmrClusterBase):
     """An EMR cluster that makes its own roles and security groups, and whose destroy waits until it is gone.
 
-    Its nodes are either instance groups, which is the default, or instance fleets, chosen by `primary_fleet`.
+    Its nodes are organised as instance groups by default, or as instance fleets if you give `primary_fleet`.
 
     Args:
-        release_label: The EMR release, such as emr-7.5.0.
-        vpc: Where it runs. Default: a subnet of the default VPC, which EMR chooses.
-        vpc_subnets: Instance groups use the first of them, and fleets all. Default: the private subnets of `vpc`.
-        cluster_name: Up to 256 characters. Default: generated.
-        applications: Such as Spark or Hive. Default: EMR's, which is Hadoop alone.
-        configurations: Classifications as in EMR's API, or the path of a JSON file from the EMR console or CLI, of
-            up to 256 KiB and 5 levels. Default: none.
-        reconfigure_in_place: Whether changed `configurations` are applied to the running groups or fleets, which
-            restarts their services. Default: False.
-        primary_instance_type: Of the primary nodes. Default: m5.xlarge.
-        primary_instance_count: 1, or 3 for high availability. Default: 1.
-        primary_volumes: EBS volumes of each primary node. Default: EMR's for the instance type.
-        core_instance_type: Of the core nodes. Default: m5.xlarge.
-        core_instance_count: 0 makes a cluster of only the primary node. Default: 1.
-        core_spot: Whether the core nodes are Spot instances. Losing one loses its HDFS data. Default: False.
-        core_volumes: EBS volumes of each core node. Default: EMR's for the instance type.
-        task_groups: One that is removed is emptied, since EMR cannot delete a group. Default: none.
-        primary_fleet: Makes it a cluster of instance fleets. Default: instance groups.
-        core_fleet: The nodes that hold HDFS. Default: none.
-        task_fleet: It is added, resized and emptied in place. Default: none.
-        managed_scaling: While it is on, the sizes that EMR chooses are not drift. Default: off.
-        bootstrap_actions: Up to 16. Default: none.
-        steps: Run once, at launch. The deploy does not wait for them. Default: none.
-        keep_alive: If False, the cluster ends after its steps, and runs again only when it is replaced.
-            Default: True.
-        idle_timeout: Ends the cluster after it has been idle for this long, from 1 minute to 7 days. The next
-            update makes a new one. Default: never.
-        termination_protected: A protected cluster is never replaced: that update fails. Default: False.
-        lift_protection_on_delete: Whether a delete lifts the protection. If False, it fails. Default: True.
-        unhealthy_node_replacement: Whether EMR replaces core nodes that have degraded. Default: EMR's for the release.
-        visible_to_all_users: AWS ignores False; limit access with IAM instead. Default: True.
-        step_concurrency_level: How many steps run at once, up to 256. Default: 1.
-        log_uri: Where logs go, such as s3://bucket/logs/. The instance role may write there. Default: no logs.
-        security_configuration: The name of an EMR security configuration. Default: none.
-        key_pair: For SSH to the nodes. Default: none.
-        root_volume_size: From 10 to 100 GiB. Default: EMR's for the release.
-        custom_ami_id: The image of all nodes. Default: EMR's image for the release.
-        service_role: The role that EMR acts with. Default: a new one, with AmazonEMRServicePolicy_v2 and what that
-            lacks.
-        instance_role: The role of the nodes. Default: a new one, with only what is granted to the cluster.
-        instance_profile: An existing profile that holds `instance_role`. Default: a new one.
-        primary_security_group: The group whose rules EMR manages. Default: a new one.
-        core_security_group: The same for core and task nodes. Default: a new one.
-        service_access_security_group: The same for EMR itself, in private subnets. Default: a new one there.
-        additional_primary_security_groups: Groups of your own for the primary nodes. Default: none.
-        additional_core_security_groups: The same for core and task nodes. Default: none.
-        tags: Added to those from `Tags.of()` and the stack. Default: none.
-        prune_tags: Whether tags that others added are removed. Default: False.
-        removal_policy: A retained one keeps the roles and security groups that were made for it. Default: DESTROY.
-        timeout: How long one create, update or delete may take. An hour is accepted, but CloudFormation's own limit
-            leaves 55 minutes. Default: 55 minutes.
-        adopt: The name, id or ARN of an existing one to take over. While it is set, a delete only releases it.
-            Default: make one.
-        moved_from: The id or path that this construct had before, in the same stack. Default: it has not moved.
+        release_label: The EMR release that the cluster runs, such as emr-7.5.0. Changing it replaces the cluster.
+        vpc: The VPC that the cluster runs in. Changing it replaces the cluster. Default: the default VPC, in a subnet
+            that EMR chooses.
+        vpc_subnets: The subnets of `vpc` that the cluster may launch in. Instance groups use the first one, and
+            instance fleets let EMR choose among all of them. Changing it replaces the cluster. Default: the private
+            subnets of `vpc`.
+        cluster_name: The name of the cluster. It may have up to 256 characters. Changing it replaces the cluster, but
+            removing it keeps the current name. Default: a generated name.
+        applications: The applications that EMR installs on the cluster, such as Spark or Hive. Changing it replaces the
+            cluster. Default: Hadoop alone, which is EMR's default.
+        configurations: The configuration of the cluster's applications, such as spark-defaults. Give a list of
+            classifications as in EMR's API, or the path of a JSON file of up to 256 KiB from the EMR console or CLI.
+            Classifications may nest 5 levels deep. Changing it replaces the cluster when `reconfigure_in_place` is
+            False. Default: none.
+        reconfigure_in_place: Whether a change to `configurations` is applied to the running cluster instead of a new
+            one. That restarts the services on its groups or fleets. Default: False.
+        primary_instance_type: The EC2 instance type of the primary nodes. Changing it replaces the cluster.
+            Default: m5.xlarge.
+        primary_instance_count: The number of primary nodes: 1, or 3 for high availability. Changing it replaces the
+            cluster. Default: 1.
+        primary_volumes: The EBS volumes to attach to each primary node. Changing it replaces the cluster. Default: the
+            volumes that EMR chooses for the instance type.
+        core_instance_type: The EC2 instance type of the core nodes. Changing it replaces the cluster.
+            Default: m5.xlarge.
+        core_instance_count: The number of core nodes, which run tasks and store HDFS data. With 0, the cluster has only
+            its primary node. Changing it replaces the cluster when the change is to or from 0. Default: 1.
+        core_spot: Whether the core nodes are Spot instances. A core node that is interrupted loses its HDFS data.
+            Changing it replaces the cluster. Default: False.
+        core_volumes: The EBS volumes to attach to each core node. Changing it replaces the cluster. Default: the
+            volumes that EMR chooses for the instance type.
+        task_groups: The instance groups of task nodes, which run tasks but store no HDFS data. Groups are added and
+            resized in place. EMR cannot delete a group, so one that you remove is resized to 0. Default: none.
+        primary_fleet: The instance fleet of the primary nodes. Giving it makes the whole cluster use instance fleets
+            instead of instance groups. Changing it replaces the cluster. Default: the cluster uses instance groups.
+        core_fleet: The instance fleet of the core nodes, which run tasks and store HDFS data. It needs `primary_fleet`.
+            Changing it replaces the cluster when anything but its capacities changes. Default: none.
+        task_fleet: The instance fleet of the task nodes, which run tasks but store no HDFS data. It needs `core_fleet`,
+            and is added and resized in place. EMR cannot delete a fleet, so one that you remove is resized to 0.
+            Default: none.
+        managed_scaling: The limits within which EMR resizes the cluster by itself. The sizes that EMR then chooses do
+            not count as drift. Default: no managed scaling.
+        bootstrap_actions: The scripts that run on every node before the applications start. There may be up to 16.
+            Changing it replaces the cluster. Default: none.
+        steps: The steps that the cluster runs once, after it launches. The deploy does not wait for them. Changing it
+            replaces the cluster. Default: none.
+        keep_alive: Whether the cluster keeps running after its steps have finished. If False, it terminates then, and
+            later deploys launch another only for a change that forces a replacement. Default: True.
+        idle_timeout: How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days. The next
+            update of this construct then launches a new cluster. Default: no limit.
+        termination_protected: Whether the cluster has EMR's termination protection. An update that needs to replace a
+            protected cluster fails instead. Default: False.
+        lift_protection_on_delete: Whether deleting the cluster first turns off its termination protection. If False,
+            the delete of a protected cluster fails. Default: True.
+        unhealthy_node_replacement: Whether EMR swaps unhealthy core nodes for new ones. Default: EMR's default for the
+            release.
+        visible_to_all_users: Whether all IAM principals of the account that have the permissions can see the cluster.
+            AWS ignores False, so limit access with IAM policies instead. Default: True.
+        step_concurrency_level: How many steps the cluster runs at once, up to 256. Default: 1.
+        log_uri: The S3 location that the cluster writes its logs to, such as s3://bucket/logs/. The instance role is
+            allowed to write there. Changing it replaces the cluster. Default: no logs are kept in S3.
+        security_configuration: The name of the EMR security configuration to launch the cluster with. Changing it
+            replaces the cluster. Default: none.
+        key_pair: The EC2 key pair for SSH to the nodes. Changing it replaces the cluster. Default: none.
+        root_volume_size: The size of each node's root EBS volume, from 10 to 100 GiB. Changing it replaces the cluster.
+            Default: EMR's default for the release.
+        custom_ami_id: The id of the machine image that all nodes run. Changing it replaces the cluster. Default: EMR's
+            image for the release.
+        service_role: The IAM role that EMR assumes to launch and manage the nodes. Changing it replaces the cluster.
+            Default: a new role with AmazonEMRServicePolicy_v2 and the permissions that this policy lacks.
+        instance_role: The IAM role that the nodes, and so the applications, run with. Changing it replaces the cluster
+            when `instance_profile` changes too. Default: the role of `instance_profile`, or a new role that has only
+            what is granted to the cluster.
+        instance_profile: The instance profile that gives the EC2 instances their `instance_role`. Changing it replaces
+            the cluster. Default: a new profile.
+        primary_security_group: The security group that EMR manages for the primary nodes. Give it together with
+            `core_security_group`. Changing it replaces the cluster. Default: a new group.
+        core_security_group: The security group that EMR manages for the core and task nodes. Give it together with
+            `primary_security_group`. Changing it replaces the cluster. Default: a new group.
+        service_access_security_group: The security group through which the EMR service reaches a cluster in a private
+            subnet. There, give it together with `primary_security_group` and `core_security_group`. Changing it
+            replaces the cluster. Default: a new group if the subnet is private.
+        additional_primary_security_groups: The extra security groups of the primary nodes, whose rules EMR leaves
+            alone. Changing it replaces the cluster. Default: none.
+        additional_core_security_groups: The extra security groups of the core and task nodes, whose rules EMR leaves
+            alone. Changing it replaces the cluster. Default: none.
+        tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
+        prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
+            the roles and security groups that the construct made for it. Default: DESTROY.
+        timeout: How long one create, update or delete may take before it fails. Up to an hour is accepted, but
+            CloudFormation's own limit leaves 55 minutes. Default: 55 minutes.
+        adopt: The name, id or ARN of an existing resource to take over instead of creating one. While this is set, a
+            delete leaves the resource running and only removes the stack's marker tags. Default: a new resource is
+            created.
+        moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
+            keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
     """
 
     def __init__(

@@ -49,46 +49,51 @@ class EmrClusterBase(SettledResource):
 
     @property
     def primary_public_dns_name(self) -> str:
-        """The DNS name of the primary node. In a private subnet, it is the private one."""
+        """The public DNS name of the primary node, or its private DNS name if the subnet is private."""
         return self._attribute("PrimaryPublicDnsName")
 
     @property
     def service_role(self) -> iam.IRole:
-        """The role that EMR launches instances with."""
+        """The IAM role that EMR assumes to launch and manage the nodes."""
         return self._service_role
 
     @property
     def instance_role(self) -> iam.IRole:
-        """The role that the nodes, and so the applications, run with."""
+        """The IAM role that the nodes, and so the applications, run with."""
         return self._instance_role
 
     @property
     def instance_profile(self) -> iam.IInstanceProfile:
-        """The profile that holds the instance role, for sharing with another cluster."""
+        """The instance profile that holds the instance role. Pass it to another cluster to share the role."""
         return self._instance_profile
 
     @property
     def grant_principal(self) -> iam.IPrincipal:
-        """Grants to the cluster, such as `bucket.grant_read(cluster)`, go to its instance role."""
+        """The principal that receives grants such as `bucket.grant_read(cluster)`, which is the instance role."""
         return self._instance_role
 
     @property
     def connections(self) -> ec2.Connections:
-        """The network access of all nodes."""
+        """The network access of all the cluster's nodes, through the primary and core security groups."""
         return self._connections
 
     @property
     def primary_security_group(self) -> ec2.ISecurityGroup:
-        """The managed group of the primary nodes, for opening a port on those alone."""
+        """The security group that EMR manages for the primary nodes. Use it to open a port on those alone."""
         return self._network.primary
 
     @property
     def core_security_group(self) -> ec2.ISecurityGroup:
-        """The managed group of the core and task nodes."""
+        """The security group that EMR manages for the core and task nodes."""
         return self._network.core
 
     def grant(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
-        """Allow these IAM actions on this cluster."""
+        """Allow `grantee` to perform the given IAM actions on this cluster.
+
+        Args:
+            grantee: The role, user or construct that gets the permission.
+            *actions: The IAM actions to allow, each with its service prefix.
+        """
         principal = grantee.grant_principal
         for id, role in (("InstanceRoleAccess", self._instance_role), ("ServiceRoleAccess", self._service_role)):
             if Construct.is_construct(principal) and cast(iam.IRole, principal).node.path == role.node.path:
@@ -98,36 +103,41 @@ class EmrClusterBase(SettledResource):
         return super().grant(grantee, *actions)
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow adding, following and cancelling steps. Steps run with the instance role."""
+        """Allow `grantee` to add, follow and cancel steps on the cluster. Steps run with the instance role."""
         return self._grant_emr(
             grantee, "AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps"
         )
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allow describing the cluster, its nodes and its steps."""
+        """Allow `grantee` to describe the cluster, its nodes and its steps."""
         lists = [
             f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")
         ]
         return self._grant_emr(grantee, "DescribeCluster", "DescribeStep", *lists)
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
-        """A metric of this cluster in AWS/ElasticMapReduce. The options are those of `cloudwatch.Metric`."""
+        """A CloudWatch metric of this cluster, from the AWS/ElasticMapReduce namespace.
+
+        Args:
+            metric_name: The name of the metric, such as IsIdle.
+            **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
+        """
         return metric(self, "AWS/ElasticMapReduce", metric_name, {"JobFlowId": self.cluster_id}, options)
 
     def metric_is_idle(self, **options: Any) -> cloudwatch.Metric:
-        """1 while the cluster runs no work, and still costs money."""
+        """The metric that is 1 while the cluster is running, and so billed, but has no work."""
         return self.metric("IsIdle", **options)
 
     def metric_apps_pending(self, **options: Any) -> cloudwatch.Metric:
-        """The YARN applications that wait for capacity."""
+        """The metric for the number of YARN applications that are waiting for capacity."""
         return self.metric("AppsPending", **options)
 
     def metric_yarn_memory_available_percentage(self, **options: Any) -> cloudwatch.Metric:
-        """The share of YARN's memory that is free."""
+        """The metric for the percentage of YARN's memory that is free."""
         return self.metric("YARNMemoryAvailablePercentage", **options)
 
     def metric_hdfs_utilization(self, **options: Any) -> cloudwatch.Metric:
-        """The share of HDFS that is used."""
+        """The metric for the percentage of HDFS storage that is in use."""
         return self.metric("HDFSUtilization", **options)
 
     def _new_policy(self, id: str, role: iam.IRole) -> iam.Policy:

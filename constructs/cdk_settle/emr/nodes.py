@@ -15,14 +15,22 @@ from ..core.instances import instance_type_name
 
 @dataclass(frozen=True)
 class EmrVolume:
-    """EBS volumes that each node of a group or fleet gets.
+    """One or more identical EBS volumes to attach to each node of an instance group or fleet.
+
+    The volumes of an existing task group or task fleet cannot change: such an update is refused.
 
     Args:
-        size: Of one volume, in whole GiB.
-        volume_type: Any but io2, which EMR lacks. Default: gp3.
-        count: How many on each node. Default: 1.
-        iops: For gp3, and required for io1. Default: 3,000 for gp3.
-        throughput: In MiB/s, for gp3. Default: 125.
+        size: The size of each volume, in whole GiB. Changing it replaces the cluster when the volume is on the primary
+            or core nodes.
+        volume_type: The EBS volume type. EMR supports all types but io2. Changing it replaces the cluster when the
+            volume is on the primary or core nodes. Default: gp3.
+        count: How many of these volumes each node gets. Changing it replaces the cluster when the volume is on the
+            primary or core nodes. Default: 1.
+        iops: The I/O operations per second to provision for each volume. It is optional for gp3, required for io1, and
+            refused for other types. Changing it replaces the cluster when the volume is on the primary or core nodes.
+            Default: 3,000 for gp3.
+        throughput: The throughput to provision for each gp3 volume, in MiB/s. Changing it replaces the cluster when the
+            volume is on the primary or core nodes. Default: 125.
     """
 
     size: Size
@@ -34,14 +42,20 @@ class EmrVolume:
 
 @dataclass(frozen=True)
 class EmrTaskGroup:
-    """Nodes that compute but store no HDFS data. A group is added, resized and emptied in place.
+    """An instance group of task nodes, which run tasks but store no HDFS data.
+
+    A group is added to a running cluster and resized in place. One that you remove is resized to 0.
 
     Args:
-        name: Identifies the group. To change its type, market or volumes, give it a new name.
-        instance_type: Of its nodes. Default: m5.xlarge.
-        instance_count: How many nodes it has. Default: 1.
-        spot: Whether it uses Spot instances, at up to the on-demand price. Default: False.
-        volumes: EBS volumes of each node. Default: EMR's for the instance type.
+        name: The name that identifies the group within its cluster. A new name adds a new group, and resizes the old
+            one to 0.
+        instance_type: The EC2 instance type of the group's nodes. It cannot change on an existing group, so give the
+            group a new `name` as well. Default: m5.xlarge.
+        instance_count: The number of nodes in the group. Default: 1.
+        spot: Whether the group's nodes are Spot instances, at up to the on-demand price. It cannot change on an
+            existing group, so give the group a new `name` as well. Default: False.
+        volumes: The EBS volumes to attach to each node of the group. They cannot change on an existing group, so give
+            the group a new `name` as well. Default: the volumes that EMR chooses for the instance type.
     """
 
     name: str
@@ -53,17 +67,22 @@ class EmrTaskGroup:
 
 @dataclass(frozen=True)
 class EmrInstanceFleet:
-    """Nodes that EMR draws from several instance types. Its capacities change in place.
+    """A set of nodes that EMR launches from a choice of instance types, until it reaches the target capacities.
 
-    Spot comes from the pools with the best price and capacity. What is still missing 15 minutes after launch is
-    started on demand.
+    The capacities of the core and task fleets change in place. Spot instances come from the pools with the best price
+    and capacity. Spot capacity that is still missing 15 minutes after launch is started on demand instead.
 
     Args:
-        instance_types: Up to 30. As a mapping, each with the units of capacity that one instance counts for.
-        on_demand_capacity: The units that run on demand. Default: 0, or for the primary fleet the number of primary
-            nodes.
-        spot_capacity: The units that run on Spot. Default: 0.
-        volumes: EBS volumes of each node. Default: EMR's for each instance type.
+        instance_types: The EC2 instance types that EMR may choose from, up to 30. In a list, each instance counts for
+            one unit of capacity. A mapping gives the units for each type. Changing it replaces the cluster when this is
+            the primary or core fleet, and is refused for the task fleet.
+        on_demand_capacity: The units of capacity to run on on-demand instances. Changing it replaces the cluster when
+            this is the primary fleet. Default: 0, or for the primary fleet the number of primary nodes.
+        spot_capacity: The units of capacity to run on Spot instances. Changing it replaces the cluster when this is the
+            primary fleet. Default: 0.
+        volumes: The EBS volumes to attach to each node of the fleet. Changing it replaces the cluster when this is the
+            primary or core fleet, and is refused for the task fleet. Default: the volumes that EMR chooses for each
+            instance type.
     """
 
     instance_types: Sequence[ec2.InstanceType | str] | Mapping[str, int]
@@ -74,13 +93,17 @@ class EmrInstanceFleet:
 
 @dataclass(frozen=True)
 class EmrManagedScaling:
-    """The limits within which EMR resizes the core and task nodes: in instances, or for fleets in their units.
+    """The limits within which EMR resizes a cluster's core and task nodes by itself.
+
+    Each limit counts instances for instance groups, and units of capacity for instance fleets.
 
     Args:
-        min_capacity: The least that it scales in to.
-        max_capacity: The most that it scales out to.
-        max_on_demand_capacity: Beyond this, it adds Spot. Default: `max_capacity`.
-        max_core_capacity: Beyond this, it adds task nodes. Default: `max_capacity`.
+        min_capacity: The smallest core and task capacity that EMR scales in to, in instances or fleet units.
+        max_capacity: The largest core and task capacity that EMR scales out to, in instances or fleet units.
+        max_on_demand_capacity: The most capacity that runs on demand, in instances or fleet units. EMR adds the rest on
+            Spot. Default: `max_capacity`.
+        max_core_capacity: The most capacity that runs on core nodes, in instances or fleet units. EMR adds the rest as
+            task nodes. Default: `max_capacity`.
     """
 
     min_capacity: int

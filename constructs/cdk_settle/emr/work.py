@@ -24,9 +24,11 @@ class EmrBootstrapAction:
     """A script that runs on every node before the applications start. Changing it replaces the cluster.
 
     Args:
-        name: Shown in the console and in failures.
-        script: A local file, which becomes an asset, or an s3:// or file:// URI. The nodes may read it.
-        args: Passed to the script as they are. Default: none.
+        name: The name of the bootstrap action, as the EMR console and failure messages show it. Changing it replaces
+            the cluster.
+        script: The script to run, as a local file or an s3:// or file:// URI. A local file is uploaded as an asset, and
+            the nodes are allowed to read a script on S3. Changing it replaces the cluster.
+        args: The arguments to pass to the script, exactly as given. Changing it replaces the cluster. Default: none.
     """
 
     name: str
@@ -36,14 +38,19 @@ class EmrBootstrapAction:
 
 @dataclass(frozen=True)
 class EmrStep:
-    """Work that the cluster is launched with. Changing it replaces the cluster, which runs it again.
+    """A unit of work that a cluster runs once after it launches.
+
+    Changing a step replaces the cluster, and the new cluster runs all its steps again.
 
     Args:
-        name: Shown in the console.
-        args: Passed as they are. A `Path` is a local file, which becomes an asset and is passed as its S3 URI.
-        jar: The nodes may read one that is on S3. Default: command-runner.jar, which runs `args` as a command.
-        main_class: The class that the JAR starts with. Default: the one in the JAR's manifest.
-        action_on_failure: What the cluster does if it fails. Default: CONTINUE.
+        name: The name of the step, as the EMR console shows it. Changing it replaces the cluster.
+        args: The arguments to pass to the step's JAR. A string is passed exactly as given. A `Path` is a local file,
+            which is uploaded as an asset and passed as its S3 URI. Changing it replaces the cluster. Default: none.
+        jar: The location of the JAR that the step runs. If it is on S3, the nodes are allowed to read it. Changing it
+            replaces the cluster. Default: command-runner.jar, which runs `args` as a command.
+        main_class: The name of the Java class that the step starts. Changing it replaces the cluster. Default: the main
+            class in the JAR's manifest.
+        action_on_failure: What the cluster does if the step fails. Changing it replaces the cluster. Default: CONTINUE.
     """
 
     name: str
@@ -64,16 +71,20 @@ class EmrStep:
         deploy_mode: Literal["cluster", "client"] = "cluster",
         action_on_failure: ActionOnFailure = "CONTINUE",
     ) -> EmrStep:
-        """A step that runs spark-submit.
+        """Make a step that runs a Spark application with spark-submit.
 
         Args:
-            name: Shown in the console.
-            application: A Python file or JAR: local, which becomes an asset, or a URI. The nodes may read it.
-            args: For the application. Default: none.
-            main_class: For a JAR. Default: the one in its manifest.
-            conf: Spark properties for this step. Default: none.
-            deploy_mode: Where the driver runs. Default: cluster.
-            action_on_failure: What the cluster does if it fails. Default: CONTINUE.
+            name: The name of the step, as the EMR console shows it. Changing it replaces the cluster.
+            application: The Python file or JAR to run, as a local file or a URI. A local file is uploaded as an asset,
+                and the nodes are allowed to read a file on S3. Changing it replaces the cluster.
+            args: The arguments to pass to the Spark application. Changing it replaces the cluster. Default: none.
+            main_class: The name of the Java class that the step starts. It applies only if `application` is a JAR.
+                Changing it replaces the cluster. Default: the main class in the JAR's manifest.
+            conf: The Spark properties to set for this step alone. Changing it replaces the cluster. Default: none.
+            deploy_mode: Where the Spark driver runs: in a YARN container for "cluster", or on the primary node for
+                "client". Changing it replaces the cluster. Default: cluster.
+            action_on_failure: What the cluster does if the step fails. Changing it replaces the cluster.
+                Default: CONTINUE.
         """
         if deploy_mode not in ("cluster", "client"):
             raise InvalidProps(f"step {name!r}: deploy_mode is {deploy_mode!r}, but must be 'cluster' or 'client'")
