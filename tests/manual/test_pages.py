@@ -23,6 +23,7 @@ SHELL_SAMPLES_RUN_BY = {
     "publishing.md": "tests/release/test_publish.py",
     "real-account.md": "this file",
     "testing.md": "this file",
+    "tutorial.md": "tests/manual/test_tutorial.py",
 }
 
 
