@@ -107,8 +107,8 @@ def find_and_mend_drift(operator):
     assert (operator.tags("deep")["peer"], operator.writes()) == ("web", [*before, "TagResource"])
 
     operator.ecs.delete_cluster(cluster="old")
-    assert "cdk deploy Shop -c settle:reconcile=" in operator.sample("Mend", status=2)
-    operator.sample("Mend without the command")
+    assert "cdk deploy Shop -c settle:reconcile=" in operator.sample("Fix", status=2)
+    operator.sample("Fix without the command")
     assert operator.tags("old")["settle:logical-id"].startswith("Old")
 
 
