@@ -36,7 +36,8 @@ demo: setup
 	tools/local-cloud --no-bootstrap python -m demo
 
 gauntlet: setup
-	$(BIN)/python -m gauntlet
+	$(BIN)/pytest tests/gauntlet --verbose --tb=short --numprocesses 2 --dist loadgroup \
+		--stages="$(STAGES)" --break="$(BREAK)"
 
 bench: setup
 	$(BIN)/python -m bench

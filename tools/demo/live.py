@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from gauntlet import readings
+from live_resources import Resource as Described
+from live_resources import core_nodes, live, max_vcpus
 from local_cloud import LocalCloud
 
 
@@ -15,16 +16,16 @@ class Resource:
 
 
 def live_resources(cloud: LocalCloud) -> list[Resource]:
-    return [_shown(one) for one in readings.live(cloud).values()]
+    return [_shown(one) for one in live(cloud).values()]
 
 
-def _shown(one: readings.Resource) -> Resource:
+def _shown(one: Described) -> Resource:
     described = one.settings
     if one.service == "ecs":
         settings = {setting["name"]: setting["value"] for setting in described.get("settings", [])}
         kind, shown = "ECS", {"insights": settings.get("containerInsights", "-")}
     elif one.service == "batch":
-        kind, shown = "Batch", {"type": described["computeResources"]["type"], "vcpus": str(readings.max_vcpus(one))}
+        kind, shown = "Batch", {"type": described["computeResources"]["type"], "vcpus": str(max_vcpus(one))}
     else:
-        kind, shown = "EMR", {"release": described["ReleaseLabel"], "core": str(readings.core_nodes(one))}
+        kind, shown = "EMR", {"release": described["ReleaseLabel"], "core": str(core_nodes(one))}
     return Resource(kind, one.id.rpartition("/")[2], one.state, shown | {"team": one.tags.get("team", "-")})

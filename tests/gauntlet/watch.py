@@ -1,8 +1,9 @@
 """What has happened since some moment: the calls to ECS, Batch and EMR, and a stack's events."""
 
-from gauntlet.blueprints import ESTATE
-from gauntlet.readings import Document, describe_stack, every
+from live_resources import Document, every
 from local_cloud import LocalCloud
+from tests.gauntlet.blueprints import ESTATE
+from tests.gauntlet.readings import describe_stack
 
 CREATES = {"ecs": "CreateCluster", "batch": "CreateComputeEnvironment", "emr": "RunJobFlow"}
 TAGGING = frozenset(("TagResource", "UntagResource", "AddTags", "RemoveTags"))

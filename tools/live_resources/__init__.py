@@ -1,15 +1,13 @@
-"""Reads clusters, environments and stacks from the services' APIs."""
+"""Reads the live ECS, Batch and EMR resources from the services' APIs, sharing no code with the product."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from gauntlet.blueprints import ESTATE
 from local_cloud import LocalCloud
 
-MARKERS = frozenset(("settle:stack", "settle:logical-id", "settle:request", "settle:fingerprint"))
-READY = {"ecs": "ACTIVE", "batch": "VALID", "emr": "WAITING"}
-_PATH_HASH = 8
+PATH_HASH = 8
+"""The length of the hash with which CDK ends a logical id."""
 
 Document = dict[str, Any]
 
@@ -26,7 +24,7 @@ class Resource:
     @property
     def address(self) -> str | None:
         """The logical id in its marker, without CDK's hash."""
-        return self.tags.get("settle:logical-id", "")[:-_PATH_HASH] or None
+        return self.tags.get("settle:logical-id", "")[:-PATH_HASH] or None
 
     @property
     def description(self) -> Document:
@@ -49,62 +47,12 @@ def live(cloud: LocalCloud) -> dict[str, Resource]:
     return {one.id: one for one in found}
 
 
-def snapshot(cloud: LocalCloud) -> dict[str, Document]:
-    """`live`, in a form whose differences can be shown by path."""
-    return {one.id: one.description for one in live(cloud).values()}
-
-
-def claimants(cloud: LocalCloud) -> dict[str, list[str]]:
-    """The ids of what is alive, by the address in its markers."""
-    found: dict[str, list[str]] = {}
-    for one in live(cloud).values():
-        if one.address:
-            found.setdefault(one.address, []).append(one.id)
-    return found
-
-
-def at(cloud: LocalCloud, address: str) -> Resource:
-    (one,) = (one for one in live(cloud).values() if one.address == address)
-    return one
-
-
-def changed(before: Mapping[str, object], after: Mapping[str, object]) -> set[str]:
-    return {key for key in {*before, *after} if before.get(key) != after.get(key)}
-
-
 def core_nodes(spark: Resource) -> int:
     return int(spark.settings["Groups"]["CORE"]["RunningInstanceCount"])
 
 
 def max_vcpus(environment: Resource) -> int:
     return int(environment.settings["computeResources"]["maxvCpus"])
-
-
-def physical_ids(cloud: LocalCloud, stack: str = ESTATE) -> dict[str, str]:
-    """By logical id."""
-    pairs = "StackResourceSummaries[].[LogicalResourceId, PhysicalResourceId]"
-    return dict(every(cloud, "cloudformation", "list_stack_resources", pairs, StackName=stack))
-
-
-def physical_id(ids: Mapping[str, str], address: str) -> str:
-    (found,) = (id for logical_id, id in ids.items() if logical_id[:-_PATH_HASH] == address)
-    return found
-
-
-def describe_stack(cloud: LocalCloud, stack: str = ESTATE) -> Document:
-    """Empty if there is none."""
-    found = every(cloud, "cloudformation", "describe_stacks", f"Stacks[?StackName == '{stack}']")
-    return found[0] if found else {}
-
-
-def deaths(cloud: LocalCloud) -> int:
-    """How many invocations have been killed, by the histories of the waiters."""
-    killed = "events[?taskFailedEventDetails.error == 'Runtime.ExitError']"
-    return sum(
-        len(every(cloud, "stepfunctions", "get_execution_history", killed, executionArn=one["executionArn"]))
-        for machine in every(cloud, "stepfunctions", "list_state_machines", "stateMachines[].stateMachineArn")
-        for one in every(cloud, "stepfunctions", "list_executions", "executions", stateMachineArn=machine)
-    )
 
 
 def ecs_clusters(cloud: LocalCloud, arns: list[str]) -> Iterator[Resource]:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Set
 from datetime import datetime
 from typing import Any
 
-from gauntlet.inventory import Item
-from gauntlet.readings import MARKERS, ecs_clusters, every, live, physical_ids
+from live_resources import ecs_clusters, every, live
 from local_cloud import LocalCloud
+from tests.gauntlet.inventory import Item
+from tests.gauntlet.readings import MARKERS, physical_ids
 
 LISTED_DIFFERENCES = "generated ids, names and addresses, times, and CloudFormation's own tags"
 

@@ -1,33 +1,13 @@
-"""What a stage is, and how it states a claim."""
+"""How a stage states a claim. Each has a name, so that a control can say which one it must break."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Set
 
-from gauntlet.trial import Trial
-
+__tracebackhide__ = True
 _DIFFERENCES_SHOWN = 8
 
 
-class Unmet(Exception):
+class Unmet(AssertionError):
     """A claim of a stage is false. Any other exception means that the stage could not find out."""
-
-
-@dataclass(frozen=True)
-class Stage:
-    name: str
-    story: Callable[[Trial], str]
-    """Returns the evidence, or raises `Unmet`."""
-    control: str
-    symptom: str
-    """A pattern for the whole of the one failure that the control must cause."""
-
-    def is_symptom(self, failure: Exception) -> bool:
-        return isinstance(failure, Unmet) and re.fullmatch(self.symptom, str(failure)) is not None
-
-
-def stage(name: str, *, control: str, symptom: str) -> Callable[[Callable[[Trial], str]], Stage]:
-    return lambda story: Stage(name, story, control, symptom)
 
 
 def expect(claim: str, found: object, expected: object) -> None:

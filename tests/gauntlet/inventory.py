@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
-from gauntlet.readings import every, live
+from live_resources import every, live
 from local_cloud import LocalCloud
 
 

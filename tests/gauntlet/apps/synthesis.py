@@ -1,17 +1,19 @@
-"""Turns a blueprint into an assembly."""
+"""Turns a blueprint into an assembly. Run with a pickled blueprint, it is an app for `cdk --app`."""
 
+import pickle
+import sys
 from pathlib import Path
 
 from aws_cdk import App, Stack
 
-from gauntlet.apps.adoption import add_adopters
-from gauntlet.apps.estate import EstateStack
-from gauntlet.apps.lenient import add_lenient_moves
-from gauntlet.apps.twin import LooseStack, TwinStack
-from gauntlet.blueprints import ANNEX, LENIENT, Adoption, Blueprint, Estate, Lenient, Loose, Twin
+from tests.gauntlet.apps.adoption import add_adopters
+from tests.gauntlet.apps.estate import EstateStack
+from tests.gauntlet.apps.lenient import add_lenient_moves
+from tests.gauntlet.apps.twin import LooseStack, TwinStack
+from tests.gauntlet.blueprints import ANNEX, LENIENT, Adoption, Blueprint, Estate, Lenient, Loose, Twin
 
 
-def synthesize(blueprint: Blueprint, folder: Path | None = None) -> None:
+def synthesize(blueprint: Blueprint, folder: Path | None = None) -> Path:
     # The cdk command turns this on for the apps that it runs.
     context: dict[str, object] = {"aws:cdk:enable-path-metadata": True}
     if isinstance(blueprint, Estate) and blueprint.reconcile:
@@ -28,4 +30,8 @@ def synthesize(blueprint: Blueprint, folder: Path | None = None) -> None:
             add_adopters(Stack(app, ANNEX), blueprint)
         case Lenient():
             add_lenient_moves(Stack(app, LENIENT), blueprint)
-    app.synth()
+    return Path(app.synth().directory)
+
+
+if __name__ == "__main__":
+    synthesize(pickle.loads(Path(sys.argv[1]).read_bytes()))

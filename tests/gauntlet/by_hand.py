@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from gauntlet.blueprints import APPLICATIONS, EMR_NAME, STRATEGY, Estate, Trio, Wiring
-from gauntlet.readings import physical_id, physical_ids
 from local_cloud import LocalCloud
+from tests.gauntlet.blueprints import APPLICATIONS, EMR_NAME, STRATEGY, Estate, Trio, Wiring
+from tests.gauntlet.readings import physical_id, physical_ids
 
 EMR_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 _BATCH_POLICY = "arn:aws:iam::aws:policy/service-role/AWSBatchServiceRole"

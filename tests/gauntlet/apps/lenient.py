@@ -4,7 +4,7 @@ from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 
 from cdk_settle import BatchUnmanagedEnvironment, EcsCluster, EmrCluster, StrictProfile
-from gauntlet.blueprints import Lenient
+from tests.gauntlet.blueprints import Lenient
 
 
 def add_lenient_moves(stack: Stack, lenient: Lenient) -> None:

@@ -1,12 +1,15 @@
 """From native constructs to ours, without touching what runs."""
 
-from gauntlet import by_hand, inventory, readings
-from gauntlet.blueprints import Estate, Loose, Twin
-from gauntlet.readings import MARKERS, READY
-from gauntlet.stage import expect, stage
-from gauntlet.stages.claims import estate_items, expect_held, expect_only_tags_written, expect_service_on, trio
-from gauntlet.trial import Trial
-from gauntlet.watch import Watch
+import pytest
+
+from live_resources import every, live
+from tests.gauntlet import inventory
+from tests.gauntlet.account import Account
+from tests.gauntlet.blueprints import Estate, Loose, Twin
+from tests.gauntlet.claims import expect
+from tests.gauntlet.common_claims import estate_items, expect_held, expect_only_tags_written, expect_service_on, trio
+from tests.gauntlet.readings import MARKERS, READY
+from tests.gauntlet.watch import Watch
 
 TWIN_CENSUS = {
     "VPC": 1,
@@ -35,56 +38,49 @@ TWIN_CENSUS = {
 }
 
 
-def deploy_twin(trial: Trial, *, queue: bool = True) -> None:
-    trial.deploy(Twin(queue=queue))
-    by_hand.launch_spark(trial.cloud, by_hand.read_wiring(trial.cloud))
-
-
-@stage(
+@pytest.mark.stage(
     "cold-deploy", control="One resource left out", symptom="The whole twin is there: job queue: found 0, expected 1"
 )
-def cold_deploy(trial: Trial) -> str:
-    cloud = trial.cloud
-    deploy_twin(trial, queue=not trial.planted)
+def test_the_native_twin_deploys_without_markers(account: Account, planted: bool) -> None:
+    cloud = account.cloud
+    account.deploy_twin(queue=not planted)
 
-    items = estate_items(trial)
+    items = estate_items(account)
     census = inventory.census(items)
     expect("The whole twin is there", {kind: census.get(kind, 0) for kind in TWIN_CENSUS}, TWIN_CENSUS)
-    alive = readings.live(cloud).values()
+    alive = live(cloud).values()
     expect("Each kind is ready", {one.service: one.state for one in alive}, READY)
     keys = {key for one in alive for key in one.tags}
-    keys.update(readings.every(cloud, "ec2", "describe_tags", "Tags[].Key"))
-    keys.update(
-        readings.every(cloud, "resourcegroupstaggingapi", "get_resources", "ResourceTagMappingList[].Tags[].Key")
-    )
+    keys.update(every(cloud, "ec2", "describe_tags", "Tags[].Key"))
+    keys.update(every(cloud, "resourcegroupstaggingapi", "get_resources", "ResourceTagMappingList[].Tags[].Key"))
     expect("Nothing carries a marker", keys & MARKERS, set())
-    return (
+    print(
         f"{len(items)} resources of {len(census)} types; ECS ACTIVE, Batch VALID, EMR WAITING; no marker among "
         f"{len(keys)} tag keys. The emulator has no AWS::EMR::Cluster, so boto3 launched that one."
     )
 
 
-@stage("migrate", control="Expect one fewer", symptom="Markers are added: found 3, expected 2")
-def migrate(trial: Trial) -> str:
-    cloud = trial.cloud
-    if trial.deployed is None:
-        deploy_twin(trial)
-    ids, before, watch = trio(trial), estate_items(trial), Watch(cloud)
+@pytest.mark.stage("migrate", control="Expect one fewer", symptom="Markers are added: found 3, expected 2")
+def test_native_resources_are_adopted_where_they_stand(account: Account, planted: bool) -> None:
+    cloud = account.cloud
+    if account.deployed is None:
+        account.deploy_twin()
+    ids, before, watch = trio(account), estate_items(account), Watch(cloud)
 
-    trial.deploy(Twin(retain=True))
-    trial.deploy(Loose(ids.environment))
-    trial.deploy(Estate(adopt=ids))
+    account.deploy(Twin(retain=True))
+    account.deploy(Loose(ids.environment))
+    account.deploy(Estate(adopt=ids))
 
-    marked = [one for one in readings.live(cloud).values() if one.tags.keys() >= MARKERS]
-    expect("Markers are added", len(marked), 2 if trial.planted else 3)
+    marked = [one for one in live(cloud).values() if one.tags.keys() >= MARKERS]
+    expect("Markers are added", len(marked), 2 if planted else 3)
 
-    trial.deploy(Estate())
+    account.deploy(Estate())
 
-    expect_held(trial, ids)
-    expect("Nothing is created or deleted", estate_items(trial), before)
+    expect_held(account, ids)
+    expect("Nothing is created or deleted", estate_items(account), before)
     expect_only_tags_written(watch)
-    expect_service_on(trial, ids.cluster)
-    return (
+    expect_service_on(account, ids.cluster)
+    print(
         f"Retain, remove, adopt, drop adopt. All {len(before)} ids are the same, apart from the new provider; "
         f"{len(marked)} resources gained markers; the {len(watch.writes())} writes were all tags; the service is "
         "ACTIVE on its cluster. The emulator runs no tasks, so it cannot show that traffic went on."

@@ -6,7 +6,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
-from gauntlet.blueprints import APPLICATIONS, STRATEGY, Adoption, Estate
+from tests.gauntlet.blueprints import APPLICATIONS, STRATEGY, Adoption, Estate
 
 
 def capacity_strategy() -> list[ecs.CapacityProviderStrategy]:

@@ -2,29 +2,32 @@
 
 from collections import Counter
 
-from gauntlet import by_hand, readings
-from gauntlet.blueprints import ESTATE
-from gauntlet.readings import READY, Resource
-from gauntlet.stage import expect, require, stage
-from gauntlet.stages.claims import expect_empty_plan
-from gauntlet.trial import Trial
-from gauntlet.watch import CREATES, Watch
+import pytest
+
+from live_resources import Resource, every, live
+from tests.gauntlet import by_hand, readings
+from tests.gauntlet.account import Account
+from tests.gauntlet.blueprints import ESTATE
+from tests.gauntlet.claims import expect, require
+from tests.gauntlet.common_claims import expect_empty_plan
+from tests.gauntlet.readings import READY
+from tests.gauntlet.watch import CREATES, Watch
 
 REPLACED = ("Worker0", "Jobs", "Spark")
 
 
-@stage(
+@pytest.mark.stage(
     "replace",
     control="Plant the claimant and expect silence",
     symptom=r"Drift names .*\['claimants', .*, expected \[\]",
 )
-def replace(trial: Trial) -> str:
-    cloud, estate = trial.cloud, trial.estate(workers=2)
-    before, watch = readings.live(cloud), Watch(cloud)
+def test_a_replacement_is_ready_before_the_old_one_goes(account: Account, planted: bool) -> None:
+    cloud, estate = account.cloud, account.estate(workers=2)
+    before, watch = live(cloud), Watch(cloud)
 
-    trial.deploy(estate.replaced())
+    account.deploy(estate.replaced())
 
-    pairs = _survivors(trial, before, expected=1)
+    pairs = _survivors(account, before, expected=1)
     first_write = min(call["time"] for old, _ in pairs for call in watch.writes(to=old.id))
     for _, new in pairs:
         history = cloud.history(new.id)
@@ -35,48 +38,48 @@ def replace(trial: Trial) -> str:
         seen = any(0 <= look <= first_write - ready for look in looks)
         require(f"The handler sees the new {new.address} ready before an old one is touched", seen, looks)
     order = "jobQueues[?status != 'DELETED'].computeEnvironmentOrder[].computeEnvironment"
-    served_by = readings.every(cloud, "batch", "describe_job_queues", order)
+    served_by = every(cloud, "batch", "describe_job_queues", order)
     expect("The queue follows", served_by, [readings.at(cloud, "Jobs").id])
 
     held = readings.at(cloud, "Worker0")
     rival = by_hand.make_cluster(cloud, "claimant", held.tags)
-    report = trial.settle("drift", ESTATE)
+    report = account.settle("drift", ESTATE)
     found = [[one["problem"], *one["claimants"]] for one in report.result["drift"]]
-    expect("Drift names both claimants", found, [] if trial.planted else [["claimants", held.id, rival]])
+    expect("Drift names both claimants", found, [] if planted else [["claimants", held.id, rival]])
     expect("Drift exits 2", report.status, 2)
-    trial.settle("delete", rival, "--yes")
+    account.settle("delete", rival, "--yes")
     expect("Deleting the second leaves the first", readings.claimants(cloud)["Worker0"], [held.id])
-    return (
+    print(
         "For ECS, Batch and EMR, the handler saw the new one ready before the first write to an old one, and it is "
         "the one survivor; the queue followed. Drift named a planted claimant with both ids. When each became ready "
         "is from the emulator's state history, since ECS and Batch do not tell."
     )
 
 
-@stage("crash", control="Expect two", symptom="Live resources at Worker0: found 1, expected 2")
-def crash(trial: Trial) -> str:
-    cloud, estate = trial.cloud, trial.estate(workers=2)
-    before, earlier_deaths, watch = readings.live(cloud), readings.deaths(cloud), Watch(cloud)
+@pytest.mark.stage("crash", control="Expect two", symptom="Live resources at Worker0: found 1, expected 2")
+def test_a_crash_during_a_replacement_leaves_one_resource(account: Account, planted: bool) -> None:
+    cloud, estate = account.cloud, account.estate(workers=2)
+    before, earlier_deaths, watch = live(cloud), readings.deaths(cloud), Watch(cloud)
     for operation in CREATES.values():
         cloud.kill_lambda_after(operation)
 
-    trial.deploy(estate.replaced())
+    account.deploy(estate.replaced())
 
     deaths = readings.deaths(cloud) - earlier_deaths
     expect("The handler died after each create call", (cloud.pending_kills(), deaths), ([], len(CREATES)))
-    _survivors(trial, before, expected=2 if trial.planted else 1)
+    _survivors(account, before, expected=2 if planted else 1)
     creates = Counter(one for one in watch.written() if one in CREATES.values())
     expect("Nothing was made twice", dict(creates), dict.fromkeys(CREATES.values(), 1))
-    expect_empty_plan(trial, estate.replaced())
-    return (
+    expect_empty_plan(account, estate.replaced())
+    print(
         f"The handler got SIGKILL after each of {', '.join(creates)}: Step Functions shows {deaths} deaths. The same "
         "deploy finished, with one create call and one live resource for each, and the next plan is empty."
     )
 
 
-def _survivors(trial: Trial, before: dict[str, Resource], *, expected: int) -> list[tuple[Resource, Resource]]:
+def _survivors(account: Account, before: dict[str, Resource], *, expected: int) -> list[tuple[Resource, Resource]]:
     """The old and the new resource at each address."""
-    after, held = readings.live(trial.cloud), readings.physical_ids(trial.cloud)
+    after, held = live(account.cloud), readings.physical_ids(account.cloud)
     pairs = []
     for address in REPLACED:
         (old,) = (one for one in before.values() if one.address == address)

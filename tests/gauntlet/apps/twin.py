@@ -15,9 +15,9 @@ from constructs import Construct
 from cdk_settle import FargateWebService
 from examples.fargate_estate.app import FargateEstate
 from examples.fargate_estate.plain_cdk import PlainFargateEstate
-from gauntlet.apps.adoption import capacity_strategy
-from gauntlet.blueprints import CLUSTER_NAME, ESTATE, Estate, Loose, Twin
-from gauntlet.by_hand import EMR_POLICY_TAG
+from tests.gauntlet.apps.adoption import capacity_strategy
+from tests.gauntlet.blueprints import CLUSTER_NAME, ESTATE, Estate, Loose, Twin
+from tests.gauntlet.by_hand import EMR_POLICY_TAG
 
 
 class TwinStack(PlainFargateEstate):

@@ -4,19 +4,17 @@ import json
 import pickle
 import shlex
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from gauntlet import inventory
-from gauntlet.assemblies import Assemblies
-from gauntlet.blueprints import Blueprint, Estate
 from local_cloud import LocalCloud
+from tests.gauntlet import by_hand, inventory
+from tests.gauntlet.blueprints import Blueprint, Estate, Twin
 
 _COMMAND_SECONDS = 300
+_APP_ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[2]), "CDK_VALIDATION": "false"}
 
 
 @dataclass(frozen=True)
@@ -27,21 +25,13 @@ class Answer:
     result: Any
 
 
-class Trial:
-    def __init__(self, cloud: LocalCloud, folder: Path, assemblies: Assemblies, *, planted: bool) -> None:
+class Account:
+    def __init__(self, cloud: LocalCloud, folder: Path, assembly: Callable[[Blueprint], Path]) -> None:
         self.cloud = cloud
         self.folder = folder
-        self.assemblies = assemblies
-        self.planted = planted
-        """Whether the stage is to plant its control."""
+        self.assembly = assembly
         self.pristine = inventory.take(cloud)
         self.deployed: Blueprint | None = None
-
-    @classmethod
-    @contextmanager
-    def start(cls, assemblies: Assemblies, *, planted: bool = False) -> Iterator[Self]:
-        with tempfile.TemporaryDirectory(prefix="gauntlet-") as folder, LocalCloud() as cloud:
-            yield cls(cloud, Path(folder), assemblies, planted=planted)
 
     def estate(self, **needs: Any) -> Estate:
         """The deployed estate. It is deployed first only if no earlier stage left one with these values."""
@@ -51,12 +41,16 @@ class Trial:
         return estate
 
     def deploy(self, blueprint: Blueprint) -> None:
-        self.cloud.run(_deploy(self.assemblies.of(blueprint)), cwd=self.folder, timeout=_COMMAND_SECONDS)
+        self.cloud.run(_deploy(self.assembly(blueprint)), cwd=self.folder, timeout=_COMMAND_SECONDS)
         self.deployed = blueprint
+
+    def deploy_twin(self, *, queue: bool = True) -> None:
+        self.deploy(Twin(queue=queue))
+        by_hand.launch_spark(self.cloud, by_hand.read_wiring(self.cloud))
 
     def try_deploy(self, blueprint: Blueprint) -> int:
         """The exit status of a deploy that may fail."""
-        status, _ = self._try(_deploy(self.assemblies.of(blueprint)))
+        status, _ = self._try(_deploy(self.assembly(blueprint)))
         self.deployed = self.deployed if status else blueprint
         return status
 
@@ -64,11 +58,12 @@ class Trial:
         """The exit status and output of a deploy in which `cdk` runs the app, and so sees it fail at synth."""
         file = self.folder / "blueprint.pickle"
         file.write_bytes(pickle.dumps(blueprint))
-        return self._try(_deploy(shlex.join([sys.executable, "-m", "gauntlet.apps", str(file)])))
+        app = shlex.join([sys.executable, "-m", "tests.gauntlet.apps.synthesis", str(file)])
+        return self._try(_deploy(app), env=_APP_ENVIRONMENT)
 
     def destroy(self, blueprint: Blueprint) -> int:
         """The exit status."""
-        status, _ = self._try(["cdk", "destroy", "--force", "--app", self.assemblies.of(blueprint)])
+        status, _ = self._try(["cdk", "destroy", "--force", "--app", self.assembly(blueprint)])
         self.deployed = self.deployed if status else None
         return status
 
@@ -79,8 +74,8 @@ class Trial:
             raise RuntimeError(f"cdk-settle {arguments[0]} exited with {done.returncode}: {done.stderr.strip()}")
         return Answer(done.returncode, json.loads(done.stdout))
 
-    def _try(self, command: list[str | Path]) -> tuple[int, str]:
-        done = self.cloud.run(command, cwd=self.folder, check=False, timeout=_COMMAND_SECONDS)
+    def _try(self, command: list[str | Path], env: dict[str, str] | None = None) -> tuple[int, str]:
+        done = self.cloud.run(command, cwd=self.folder, check=False, env=env, timeout=_COMMAND_SECONDS)
         return done.returncode, done.stdout + done.stderr
 
 

@@ -15,9 +15,9 @@ from cdk_settle import (
     StrictProfile,
 )
 from examples.fargate_estate.app import FargateEstate
-from gauntlet.apps.adoption import add_adopters
-from gauntlet.blueprints import APPLICATIONS, EMR_NAME, ESTATE, Estate
 from local_cloud import FAILING_RESOURCE
+from tests.gauntlet.apps.adoption import add_adopters
+from tests.gauntlet.blueprints import APPLICATIONS, EMR_NAME, ESTATE, Estate
 
 
 class EstateStack(FargateEstate):
