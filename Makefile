@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 
-.PHONY: setup lock lint docs test demo gauntlet bench
+.PHONY: setup lock lint docs check test demo gauntlet bench
 
 setup: .venv/.installed node_modules/.installed
 
@@ -29,12 +29,17 @@ lint: setup
 docs: setup
 	$(BIN)/python -m manual
 
+# For the edit loop: the in-process tests, without the sweeps, the tests at scale and the third-party validators.
+check: lint
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m "not e2e and not release and not slow"
+
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --check-grants
 
 demo: setup
 	tools/local-cloud --no-bootstrap python -m demo
 
+# STAGES="drift crash" chooses stages. BREAK=drift or BREAK=all plants controls.
 gauntlet: setup
 	$(BIN)/pytest tests/gauntlet --verbose --tb=short --numprocesses 2 --dist loadgroup \
 		--stages="$(STAGES)" --break="$(BREAK)"
@@ -53,7 +58,7 @@ $(foreach name,$(DESTINATION),$(eval publish check-destination: override export 
 
 # A misspelt DRY_RUN must not publish, nor one without a value, which make takes for a later goal.
 given = $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
-goals = $(filter-out setup lint test test-release gauntlet dist check-destination publish,$(MAKECMDGOALS))
+goals = $(filter-out setup lint check test test-release gauntlet dist check-destination publish,$(MAKECMDGOALS))
 unknown = $(strip $(filter-out $(DESTINATION) BIN PYTHON,$(given)) $(goals))
 
 check-destination: setup

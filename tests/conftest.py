@@ -17,4 +17,10 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
 )
 
-pytest_plugins = ["pytester", "tests.gauntlet.plugin", "tests.support.fixtures", "tests.support.grant_usage"]
+pytest_plugins = [
+    "pytester",
+    "tests.gauntlet.plugin",
+    "tests.support.fixtures",
+    "tests.support.grant_usage",
+    "tests.support.kind_sweeps",
+]

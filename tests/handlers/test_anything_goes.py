@@ -3,6 +3,7 @@
 import random
 from functools import cache
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -13,6 +14,8 @@ from tests.support.kinds import ECS, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign
 from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
 from tests.support.templates import LOGICAL_ID
+
+pytestmark = pytest.mark.slow
 
 TIMINGS = Timings.brief(
     stale_reads=2, listing_lag=20, throttling=True, batch_creating=(2, 9), emr_starting=(10, 40), emr_terminating=25

@@ -5,6 +5,7 @@ import pytest
 from bench.scale import CROWDS, create_and_destroy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "count"), CROWDS.items())
 def test_a_throttled_crowd_is_made_once_and_destroyed(kind, count):
     outcome = create_and_destroy(kind, count, contended=True)

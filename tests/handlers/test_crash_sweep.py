@@ -51,6 +51,7 @@ def run(kind, operation, disturb):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", ["create", "update", "replace", "delete"])
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_every_interruption_ends_with_one_answer_and_the_right_resources(kind, operation, record_property):

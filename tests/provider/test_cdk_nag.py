@@ -11,6 +11,8 @@ from cdk_settle import FargateWebService
 from tests.support.estates import BUILDERS, everything
 from tests.support.templates import Kit
 
+pytestmark = pytest.mark.slow
+
 ANY_OF_ITS_KIND = (
     "Ids are generated at deploy time, and a replaced resource must still be deletable; writes need our tag"
 )

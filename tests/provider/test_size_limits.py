@@ -11,6 +11,8 @@ from tests.support.estates import everything
 from tests.support.stacks import live
 from tests.support.templates import Kit, synth
 
+pytestmark = pytest.mark.slow
+
 
 def emr_clusters(count, **props):
     def build(kit):

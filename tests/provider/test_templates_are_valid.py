@@ -25,16 +25,19 @@ def findings(template, region="us-east-1"):
     return [str(match) for match in matches if match.rule.id != "W3005"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("region", ["us-east-1", "cn-north-1"])
 def test_cfn_lint_accepts_everything_turned_on(region):
     assert findings(synth(everything), region) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_cfn_lint_accepts_the_defaults(kind):
     assert findings(kind.template()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dangling", [False, True])
 def test_the_waiter_is_valid_states_language(dangling):
     parts = KINDS[0].template()["Resources"]["SettleProviderWaiter"]["Properties"]["DefinitionString"]["Fn::Join"][1]

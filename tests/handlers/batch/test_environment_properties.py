@@ -238,6 +238,7 @@ def test_every_property_of_the_spec_is_covered():
     assert all(SPEC.by_name[name].steers for name in STEERING)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("one", ROWS, ids=str)
 def test_property_is_set_changed_and_reset(cloud, stack, account, one):
     things, before = {}, None

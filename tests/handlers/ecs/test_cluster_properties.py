@@ -116,6 +116,7 @@ def test_every_property_of_the_spec_is_covered():
     assert all(SPEC.by_name[name].steers for name in STEERING)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prop", IN_PLACE)
 def test_property_is_set_changed_and_reset_in_place(cloud, stack, prop):
     call, read, stages = IN_PLACE[prop]

@@ -256,6 +256,7 @@ def template(prop, index=None):
     return emr_cluster(**case.given | ({} if index is None else {SPEC.by_name[prop].label: case.values[index]}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prop", CASES)
 def test_a_property_is_set_changed_and_reset(cloud, stack, prop):
     cloud.timings, case, ids = Timings.instant(), CASES[prop], []
