@@ -227,6 +227,7 @@ def updates(deployed):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("one", ROWS, ids=str)
 def test_property_is_set_changed_and_reset(cloud, stack, account, one):
     things, before = {}, None

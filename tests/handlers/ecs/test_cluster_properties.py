@@ -107,6 +107,7 @@ IN_PLACE = {
 STRATEGY = "defaultCapacityProviderStrategy"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prop", IN_PLACE)
 def test_property_is_set_changed_and_reset_in_place(cloud, stack, prop):
     call, read, stages = IN_PLACE[prop]

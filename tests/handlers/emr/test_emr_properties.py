@@ -258,6 +258,7 @@ def template(prop, index=None):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prop", CASES)
 def test_a_property_is_set_changed_and_reset(cloud, stack, prop):
     cloud.timings, case, ids = Timings.instant(), CASES[prop], []
