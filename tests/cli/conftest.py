@@ -1,4 +1,4 @@
-"""The command's logic in process, on the rehearsal. `test_commands_end_to_end.py` runs the command itself."""
+"""The command's logic in process, on the test cloud. `test_commands_end_to_end.py` runs the command itself."""
 
 import json
 
@@ -7,8 +7,8 @@ import pytest
 from cdk_settle_cli.account import Account
 from cdk_settle_cli.planning.assembly import StackArtifact
 from cdk_settle_cli.planning.planner import make_plan
-from rehearsal.cloudformation.api import CloudFormationApi
-from strict_cloud import AwsError
+from cdk_settle_testing import AwsError
+from cdk_settle_testing.cloudformation.api import CloudFormationApi
 
 
 class WithTemplates(CloudFormationApi):

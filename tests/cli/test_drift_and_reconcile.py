@@ -3,7 +3,7 @@ import pytest
 from cdk_settle_cli import drift, inventory, mending
 from cdk_settle_cli.errors import CommandError
 from cdk_settle_handlers.engine.markers import MARKER_KEYS
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 from tests.support.kinds import KINDS, describe_cluster, describe_emr, describe_environment
 from tests.support.stacks import tags_of
 from tests.support.templates import LOGICAL_ID, batch_environment, ec2_environment, ecs_cluster, emr_cluster

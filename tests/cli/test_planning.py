@@ -1,4 +1,4 @@
-"""Plans against a rehearsed stack. Where a plan foretells an outcome, the deploy is run to see that it is right."""
+"""Plans against a deployed stack. Where a plan foretells an outcome, the deploy is run to see that it is right."""
 
 import copy
 import json

@@ -5,9 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tests.conftest  # noqa: F401  (sets the environment before Node starts)
-from rehearsal import Rehearsal
+from cdk_settle_testing import Cloud, World
 from release.api import public_api, spell
-from strict_cloud import StrictCloud
 from tests.support.estates import everything
 from tests.support.kinds import EMR, KINDS
 from tests.support.stacks import StoryStack, make_handler, tags_of
@@ -41,8 +40,8 @@ def api():
 
 
 def deployed(template):
-    with StrictCloud() as cloud:
-        stack = StoryStack(Rehearsal(cloud, make_handler))
+    with Cloud() as cloud:
+        stack = StoryStack(World(cloud, make_handler))
         result = stack.deploy(template)
         assert result.ok, result.failures
         return {
@@ -57,8 +56,8 @@ def deployed(template):
 
 
 def waiter_in_flight():
-    with StrictCloud() as cloud:
-        world = Rehearsal(cloud, make_handler)
+    with Cloud() as cloud:
+        world = World(cloud, make_handler)
         stack = StoryStack(world)
         stack.start_deploy(EMR.template())
         world.run_for(120)

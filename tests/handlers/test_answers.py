@@ -1,4 +1,4 @@
-"""CloudFormation always gets one valid answer, in time. The rehearsal fails a test on any other."""
+"""CloudFormation always gets one valid answer, in time. The test cloud fails a test on any other."""
 
 import json
 import logging
@@ -7,7 +7,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle_handlers.ecs.kind import EcsClusterKind
-from strict_cloud import AwsError
+from cdk_settle_testing import AwsError
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
 from tests.support.stacks import live, operations
 from tests.support.templates import LOGICAL_ID, synth

@@ -7,8 +7,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from rehearsal import MODES, Rehearsal
-from strict_cloud import AwsError, StrictCloud, Timings
+from cdk_settle_testing import MODES, AwsError, Cloud, Timings, World
 from tests.support.kinds import ECS, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign
 from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
@@ -49,8 +48,8 @@ class Account(RuleBasedStateMachine):
     def open(self, kind, style):
         random.seed(0)
         self.kind = kind
-        self.cloud = StrictCloud(timings=TIMINGS).__enter__()
-        self.world = Rehearsal(self.cloud, make_handler, update_after_replacement=style)
+        self.cloud = Cloud(timings=TIMINGS).__enter__()
+        self.world = World(self.cloud, make_handler, update_after_replacement=style)
         self.stack = StoryStack(self.world)
         self.declared = None
         self.meddled = False

@@ -6,8 +6,7 @@ from functools import cache
 
 import pytest
 
-from rehearsal import MODES, Rehearsal
-from strict_cloud import StrictCloud, Timings
+from cdk_settle_testing import MODES, Cloud, Timings, World
 from tests.support.kinds import KINDS
 from tests.support.stacks import StoryStack, live, make_handler, user_tags
 from tests.support.templates import LOGICAL_ID
@@ -27,8 +26,8 @@ def template(label, stage):
 def run(kind, operation, disturb):
     """Returns the operation's result, and how often each call that makes something took effect."""
     random.seed(0)
-    with StrictCloud(timings=TIMINGS) as cloud:
-        world = Rehearsal(cloud, make_handler)
+    with Cloud(timings=TIMINGS) as cloud:
+        world = World(cloud, make_handler)
         stack = StoryStack(world)
         before = None if operation == "create" else stack.create(template(kind.label, "first")).physical_id
         world.run_for(30)

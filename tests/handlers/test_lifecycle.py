@@ -3,8 +3,7 @@
 import pytest
 
 from cdk_settle import EcsCluster, EmrCluster
-from rehearsal import Rehearsal
-from strict_cloud import StrictCloud
+from cdk_settle_testing import Cloud, World
 from tests.support.kinds import KINDS
 from tests.support.outsiders import delete_by_hand
 from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
@@ -84,8 +83,8 @@ def test_removing_the_last_of_a_kind_keeps_the_permission_to_delete_it(cloud, st
 
 @pytest.mark.parametrize("region", ["cn-north-1", "us-gov-west-1"])
 def test_other_partitions(kind, region):
-    with StrictCloud(region=region) as cloud:
-        stack = StoryStack(Rehearsal(cloud, make_handler))
+    with Cloud(region=region) as cloud:
+        stack = StoryStack(World(cloud, make_handler))
         created = stack.create(kind.template(tags={"team": "a"}))
         assert created.arn.startswith("arn:aws-")
         stack.update(kind.template(**kind.in_place))

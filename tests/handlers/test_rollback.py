@@ -3,7 +3,7 @@
 import pytest
 from aws_cdk import Duration, RemovalPolicy
 
-from strict_cloud import AwsError
+from cdk_settle_testing import AwsError
 from tests.support.kinds import ECS, EMR, FARGATE, KINDS, ONE_OF_EACH
 from tests.support.stacks import live, operations, user_tags
 from tests.support.templates import LOGICAL_ID, synth

@@ -3,8 +3,8 @@
 import pytest
 from aws_cdk import Duration
 
-from rehearsal.cloudformation.operation import Operation
-from rehearsal.states import execution
+from cdk_settle_testing.cloudformation.operation import Operation
+from cdk_settle_testing.stepfunctions import execution
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH, describe_cluster, describe_environment
 from tests.support.outsiders import delete_by_hand, make_foreign
 from tests.support.stacks import StoryStack, live

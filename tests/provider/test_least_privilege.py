@@ -1,4 +1,4 @@
-"""The rehearsal checks every call of every test against the synthesized policies. These check the policies' limits."""
+"""The test cloud checks every call of every test against the synthesized policies. These check the policies' limits."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.cloudformation.handler import Handler
-from rehearsal import Rehearsal, granted_actions
+from cdk_settle_testing import World, granted_actions
 from tests.support.estates import BUILDERS, everything
 from tests.support.kinds import ECS, EMR, FARGATE, KINDS
 from tests.support.outsiders import make_foreign
@@ -89,6 +89,6 @@ def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kin
 
         return handle
 
-    StoryStack(Rehearsal(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
+    StoryStack(World(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
 
     assert errors == ["AccessDeniedException"]

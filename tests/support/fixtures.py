@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from rehearsal import Rehearsal
-from strict_cloud import StrictCloud
+from cdk_settle_testing import Cloud, World
 
 from .stacks import StoryStack, make_handler
 
@@ -12,14 +11,14 @@ from .stacks import StoryStack, make_handler
 def cloud():
     """As slow, stale and strict as AWS, in virtual time."""
     random.seed(0)  # The handler's jitter.
-    with StrictCloud() as cloud:
+    with Cloud() as cloud:
         yield cloud
 
 
 @pytest.fixture
 def world(cloud):
     """It fails a test on any answer that CloudFormation would reject, and on any call that IAM would deny."""
-    return Rehearsal(cloud, make_handler)
+    return World(cloud, make_handler)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rehearsal import Rehearsal
+from cdk_settle_testing import World
 
 NEEDED_WITHOUT_A_CALL = {
     "logs:CreateLogStream": "Lambda writes the function's log with the function's role",
@@ -20,8 +20,8 @@ def pytest_addoption(parser):
 def _report_used_actions(request):
     """Reports travel from xdist's workers to its controller; module state does not."""
     yield
-    request.node.user_properties.append(("used_actions", sorted(Rehearsal.used_actions - _reported)))
-    _reported.update(Rehearsal.used_actions)
+    request.node.user_properties.append(("used_actions", sorted(World.used_actions - _reported)))
+    _reported.update(World.used_actions)
 
 
 def pytest_runtest_logreport(report):

@@ -1,9 +1,9 @@
-"""A rehearsed stack whose methods read like the user's story."""
+"""A stack in the test cloud, whose methods read like the user's story."""
 
 from dataclasses import dataclass
 
 from cdk_settle_handlers.cloudformation.handler import Handler
-from rehearsal import Result
+from cdk_settle_testing import Result
 
 from .templates import LOGICAL_ID
 
@@ -39,7 +39,7 @@ def operations(calls):
 
 
 class StoryStack:
-    """`create`, `update` and `delete` must succeed, and `refuse` must fail. The rest is `rehearsal.Stack`."""
+    """`create`, `update` and `delete` must succeed, and `refuse` must fail. The rest is `cdk_settle_testing.Stack`."""
 
     def __init__(self, world, name="App"):
         self.world = world

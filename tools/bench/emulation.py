@@ -1,4 +1,4 @@
-"""The real handler, in its synthesized state machine, against the strict cloud on a virtual clock."""
+"""The real handler, in its synthesized state machine, against the test cloud on a virtual clock."""
 
 import random
 from collections.abc import Iterator
@@ -7,15 +7,14 @@ from typing import Any
 
 from cdk_settle_handlers.cloudformation.handler import Handler
 from cdk_settle_handlers.cloudformation.responder import Put
-from rehearsal import Rehearsal, Result
-from strict_cloud import StrictCloud, Timings
+from cdk_settle_testing import Cloud, Result, Timings, World
 
 LATENCY = 0.05
 """Seconds that an AWS call, a Lambda invocation or the response's PUT takes."""
 
 
 @contextmanager
-def emulated(timings: Timings | None = None, *, seed: int = 0, contended: bool = False) -> Iterator[Rehearsal]:
+def emulated(timings: Timings | None = None, *, seed: int = 0, contended: bool = False) -> Iterator[World]:
     """A fresh account.
 
     An invocation runs in one piece, so its back-off stops the others while the rate limits refill. If `contended`,
@@ -30,8 +29,8 @@ def emulated(timings: Timings | None = None, *, seed: int = 0, contended: bool =
         return Handler(session, clock.now, back_off if contended else clock.sleep, put)
 
     random.seed(seed)  # The handler's jitter.
-    with StrictCloud(seed, timings=timings) as cloud:
-        world = Rehearsal(cloud, make_handler, seed=seed, latency=LATENCY, invoke_delay=LATENCY)
+    with Cloud(seed, timings=timings) as cloud:
+        world = World(cloud, make_handler, seed=seed, latency=LATENCY, invoke_delay=LATENCY)
         yield world
 
 

@@ -9,7 +9,7 @@ from statistics import fmean, stdev
 from bench.declarations import Json, template
 from bench.emulation import LATENCY, emulated, succeeded
 from bench.report import Row
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 
 MAX_RATIO = 0.6
 _BOOTSTRAPPING = 60

@@ -13,7 +13,7 @@ from bench.emulation import emulated, succeeded
 from bench.report import Row
 from cdk_settle_cli import drift, inventory
 from cdk_settle_cli.account import Account
-from strict_cloud import StrictCloud, Timings
+from cdk_settle_testing import Cloud, Timings
 
 SMALL = {"ECS": 34, "Batch": 5, "EMR": 1}
 """Ten times this fits Batch's quota of 50 environments and, with EMR's security groups, a stack's 500 resources."""
@@ -66,7 +66,7 @@ def _full_batches(command: str) -> int:
     return sum(math.ceil(count / _BATCH_SIZE) for count in sweeps)
 
 
-def _use(command: Command, cloud: StrictCloud, expected: int) -> Usage:
+def _use(command: Command, cloud: Cloud, expected: int) -> Usage:
     cloud.clock.advance(600)  # The rate limits refill.
     cloud.calls.clear()
     gc.collect()
@@ -79,7 +79,7 @@ def _use(command: Command, cloud: StrictCloud, expected: int) -> Usage:
     return Usage(len(cloud.calls), batchable, seconds, cloud.clock.now() - virtual)
 
 
-def _peak_megabytes(command: Command, cloud: StrictCloud, expected: int) -> float:
+def _peak_megabytes(command: Command, cloud: Cloud, expected: int) -> float:
     tracemalloc.start()
     try:
         _use(command, cloud, expected)

@@ -1,7 +1,7 @@
 """An emulated AWS account on loopback, for the real `cdk` command.
 
-MiniStack serves CloudFormation, Lambda, Step Functions and most other services; the strict cloud serves ECS, Batch and
-EMR. Step Functions waits take no real time: they move the strict cloud's clock.
+MiniStack serves CloudFormation, Lambda, Step Functions and most other services; the test cloud serves ECS, Batch and
+EMR. Step Functions waits take no real time: they move the test cloud's clock.
 
     with LocalCloud() as cloud:
         cloud.run(["cdk", "deploy", "--require-approval", "never"], cwd=app_folder)

@@ -115,7 +115,7 @@ class LocalCloud:
         return [(time, state) for time, state in self._connection.control("GET", "history", resource=resource)]
 
     def fault(self, name: str, /, **arguments: object) -> None:
-        """Calls a method of `strict_cloud.faults.Faults`."""
+        """Calls a method of `cdk_settle_testing.faults.Faults`."""
         self._connection.control("POST", "fault", arguments, name=name)
 
     def advance(self, seconds: float) -> None:

@@ -24,7 +24,7 @@ class Connection:
             return self._clients[service, region]
 
     def control(self, method: str, route: str, arguments: object = None, /, **query: object) -> Any:
-        """Calls one of the strict cloud's control routes."""
+        """Calls one of the test cloud's control routes."""
         link = http.client.HTTPConnection(LOOPBACK, int(self._site.strict_port), timeout=60)
         try:
             link.request(
@@ -35,7 +35,7 @@ class Connection:
         finally:
             link.close()
         if response.status != http.HTTPStatus.OK:
-            raise RuntimeError(f"The strict cloud answered {route} with {response.status}: {body!r}")
+            raise RuntimeError(f"The test cloud answered {route} with {response.status}: {body!r}")
         return json.loads(body)
 
     def advance(self, seconds: float) -> None:

@@ -23,7 +23,7 @@ def main() -> None:
     try:
         servers.append(start(site, "ministack", "local_cloud.server"))
         options = ("--port", site.strict_port, "--neighbours", site.gateway_url)
-        servers.append(start(site, "strict-cloud", "strict_cloud.server", *options))
+        servers.append(start(site, "test-cloud", "cdk_settle_testing.api.server", *options))
         while not select.select([sys.stdin], [], [], 0.2)[0]:
             if any(server.poll() is not None for server in servers):
                 # The owner reads the logs for its error message, so the folder stays until it lets go.

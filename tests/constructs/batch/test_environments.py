@@ -14,7 +14,7 @@ from cdk_settle import (
     InvalidProps,
     StrictProfile,
 )
-from rehearsal import granted_actions
+from cdk_settle_testing import granted_actions
 from tests.support.templates import LOGICAL_ID, Kit, batch_environment, ec2_environment, unmanaged_environment
 
 ARN = {"Fn::GetAtt": [LOGICAL_ID, "ComputeEnvironmentArn"]}

@@ -14,7 +14,7 @@ from aws_cdk import aws_stepfunctions_tasks as tasks
 from aws_cdk.assertions import Template
 
 from cdk_settle import EcsCluster
-from rehearsal import granted_actions
+from cdk_settle_testing import granted_actions
 from tests.constructs.ecs.parts import INSIGHTS, capacity, strategy
 from tests.support.templates import LOGICAL_ID, Kit, ecs_cluster
 

@@ -1,6 +1,6 @@
 import pytest
 
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 from tests.support.kinds import FARGATE, describe_environment
 from tests.support.outsiders import delete_by_hand
 from tests.support.reconcile import reconciling

@@ -6,7 +6,7 @@ from aws_cdk import aws_batch as batch
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 from tests.support.kinds import FARGATE, describe_environment
 from tests.support.outsiders import make_foreign
 from tests.support.stacks import live, operations

@@ -7,7 +7,7 @@ from aws_cdk import aws_autoscaling as autoscaling
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_ecs as ecs
 
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 from tests.support.kinds import describe_cluster
 from tests.support.stacks import live, operations
 from tests.support.templates import ecs_cluster

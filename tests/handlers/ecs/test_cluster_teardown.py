@@ -4,7 +4,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import StrictProfile
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 from tests.support.kinds import describe_cluster
 from tests.support.stacks import live, operations
 from tests.support.templates import ecs_cluster

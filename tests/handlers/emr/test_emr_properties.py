@@ -11,7 +11,7 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle import EmrBootstrapAction, EmrManagedScaling, EmrStep, EmrTaskGroup, EmrVolume
 from cdk_settle_handlers.emr.spec import SPEC
-from strict_cloud import Timings
+from cdk_settle_testing import Timings
 from tests.handlers.emr.clusters import (
     assert_settled,
     capacities,

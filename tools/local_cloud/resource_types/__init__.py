@@ -1,4 +1,4 @@
-"""The CloudFormation resource types that MiniStack lacks, or would keep away from the strict cloud."""
+"""The CloudFormation resource types that MiniStack lacks, or would keep away from the test cloud."""
 
 from local_cloud.resource_types import attributes, batch, cdk_helpers, ec2, ecs, emr, s3, scaling
 

@@ -32,7 +32,7 @@ class ResourceType(ABC):
     name_property: ClassVar[str | None] = None
     # "list" or "map", for a type with a Tags property.
     tag_shape: ClassVar[str | None] = None
-    # The attribute that holds the ARN, for a type of the strict cloud that carries CloudFormation's own tags.
+    # The attribute that holds the ARN, for a type of the test cloud that carries CloudFormation's own tags.
     tagged_arn: ClassVar[str | None] = None
 
     @abstractmethod
@@ -57,7 +57,7 @@ class ResourceType(ABC):
         return getattr(self.client, method)(**arguments(self.client, method, properties, partial=partial))
 
     def wait_until(self, physical_id: str, is_ready: Callable[[], bool]) -> None:
-        """Waits on the strict cloud's clock."""
+        """Waits on the test cloud's clock."""
         for seconds in _PAUSES:
             if is_ready():
                 return

@@ -1,4 +1,4 @@
-"""AWS::Batch types, on the strict cloud."""
+"""AWS::Batch types, on the test cloud."""
 
 from typing import ClassVar
 

@@ -1,4 +1,4 @@
-"""AWS::ECS types, on the strict cloud."""
+"""AWS::ECS types, on the test cloud."""
 
 from typing import ClassVar
 

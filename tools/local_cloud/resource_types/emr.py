@@ -1,4 +1,4 @@
-"""AWS::EMR types, on the strict cloud."""
+"""AWS::EMR types, on the test cloud."""
 
 from local_cloud.resource_types.base import Provisioned, ResourceType, unless_gone
 from local_cloud.server.patching import Json

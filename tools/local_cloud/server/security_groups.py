@@ -38,7 +38,7 @@ async def _refuse_deleting_a_used_group(
     request = query | parse_qs(body.decode())
     group_id = ec2._p(request, "GroupId")
     if ec2._p(request, "Action") == "DeleteSecurityGroup" and group_id in ec2._security_groups:
-        # Off the event loop: the strict cloud may be waiting for an answer from this server.
+        # Off the event loop: the test cloud may be waiting for an answer from this server.
         use = await asyncio.to_thread(connection().control, "GET", "group-in-use", id=group_id)
         if use["in_use"] or _is_referenced(group_id):
             return ec2._error("DependencyViolation", f"resource {group_id} has a dependent object", 400)

@@ -1,4 +1,4 @@
-"""Step Functions: waiting moves the strict cloud's clock, and StartExecution is idempotent."""
+"""Step Functions: waiting moves the test cloud's clock, and StartExecution is idempotent."""
 
 # MiniStack has no annotations.
 # mypy: allow-untyped-calls

@@ -1,0 +1,36 @@
+"""An AWS account for tests, in process and on a virtual clock.
+
+`Cloud` is the account with its APIs. `World` deploys templates into it, and runs their functions and state machines.
+Each subpackage is named for the AWS service that it stands in for. They follow botocore's models and AWS's
+documentation, and import nothing of the code that they test.
+"""
+
+from cdk_settle_testing.api.gateway import Call
+from cdk_settle_testing.cloud import Cloud
+from cdk_settle_testing.cloudformation.records import Request, Resource, Result
+from cdk_settle_testing.cloudformation.stack import Stack
+from cdk_settle_testing.core.timings import Timings
+from cdk_settle_testing.errors import AwsError, Killed, UsageError
+from cdk_settle_testing.faults import Faults
+from cdk_settle_testing.iam.grants import granted_actions
+from cdk_settle_testing.inventory import LiveResource
+from cdk_settle_testing.lambda_.sabotage import MODES
+from cdk_settle_testing.world import World
+
+__all__ = [
+    "MODES",
+    "AwsError",
+    "Call",
+    "Cloud",
+    "Faults",
+    "Killed",
+    "LiveResource",
+    "Request",
+    "Resource",
+    "Result",
+    "Stack",
+    "Timings",
+    "UsageError",
+    "World",
+    "granted_actions",
+]

@@ -1,0 +1,1 @@
+"""How a call reaches a service: clients, hooks and throttling."""

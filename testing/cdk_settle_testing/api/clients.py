@@ -1,0 +1,110 @@
+"""Real botocore clients whose calls are answered in process."""
+
+import random
+import threading
+from functools import cache, partial
+from typing import Any
+
+import botocore.session
+from botocore.awsrequest import AWSResponse, HTTPHeaders
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ParamValidationError
+from botocore.model import OperationModel, ServiceModel
+from botocore.retries.standard import RetryContext, StandardRetryConditions
+from botocore.validate import ParamValidator
+
+from cdk_settle_testing.api.gateway import STRICT_SERVICES, Call, Gateway
+from cdk_settle_testing.core.records import Doc, clone
+from cdk_settle_testing.errors import AwsError
+
+_LEGACY_ATTEMPTS, _STANDARD_ATTEMPTS, _LONGEST_BACKOFF = 5, 3, 20
+_prototypes: dict[tuple[str, str, str], Any] = {}
+_making_a_client = threading.Lock()
+
+
+@cache
+def botocore_session() -> botocore.session.Session:
+    """One session for the process, so that each model loads once. It ignores the machine's AWS profiles."""
+    session = botocore.session.Session(session_vars={"profile": (None, None, None, None)})
+    session.set_config_variable("config_file", "")
+    session.set_config_variable("credentials_file", "")
+    session.set_config_variable("defaults_mode", "legacy")
+    session.set_config_variable("ignore_configured_endpoint_urls", True)
+    session.set_credentials("test", "test")
+    return session
+
+
+@cache
+def service_model(service: str) -> ServiceModel:
+    return botocore_session().get_service_model(service)
+
+
+def new_client(service: str, region: str, config: Config | None, **options: Any) -> Any:
+    with _making_a_client:
+        create: Any = botocore_session().create_client
+        return create(service, region_name=region, config=config, **options)
+
+
+def validate(params: Doc, model: OperationModel) -> None:
+    if model.input_shape is not None:
+        report = ParamValidator().validate(params, model.input_shape)
+        if report.has_errors():
+            raise ParamValidationError(report=report.generate_report())
+
+
+class Session:
+    """Stands in for a boto3 session. Calls of its clients carry the principal's name."""
+
+    def __init__(self, gateway: Gateway, principal: str, jitter: random.Random) -> None:
+        self.principal = principal
+        self.region_name = gateway.account.region
+        self._gateway = gateway
+        self._jitter = jitter
+
+    def client(self, service_name: str, region_name: str | None = None, config: Config | None = None, **_: Any) -> Any:
+        if service_name in STRICT_SERVICES and region_name not in (None, self.region_name):
+            raise ValueError(f"this cloud is in {self.region_name}: start one with region={region_name!r}")
+        options: Doc = vars(config)["_user_provided_options"] if config else {}
+        key = (service_name, self.region_name, repr(options))
+        if key not in _prototypes:
+            # botocore rewrites the retry options that it is given, so it gets a copy.
+            _prototypes[key] = new_client(service_name, self.region_name, Config(**clone(options)))
+        # Making a client takes milliseconds; copying one takes microseconds.
+        client = object.__new__(type(_prototypes[key]))
+        vars(client).update(vars(_prototypes[key]), _make_api_call=partial(self._call, client))
+        return client
+
+    def _call(self, client: Any, operation: str, params: Doc) -> Doc:
+        service = client.meta.service_model.service_name
+        model = client.meta.service_model.operation_model(operation)
+        # S3's client reshapes some parameters first; the client that talks to moto validates those.
+        if service != "s3":
+            validate(params, model)
+        retries = client.meta.config.retries
+        default_attempts = _LEGACY_ATTEMPTS if retries["mode"] == "legacy" else _STANDARD_ATTEMPTS
+        attempts = retries.get("total_max_attempts", default_attempts)
+        clock = self._gateway.account.clock
+        attempt = 1
+        while True:
+            failure: Exception
+            try:
+                response = self._gateway.send(Call(self.principal, service, operation, clone(params), clock.now()))
+                return {**response, "ResponseMetadata": _metadata(200, attempt)}
+            except AwsError as error:
+                parsed: Doc = {
+                    "Error": {"Code": error.code, "Message": error.message},
+                    "ResponseMetadata": _metadata(error.status, attempt),
+                }
+                failure = client.exceptions.from_code(error.code)(parsed, operation)
+                context = RetryContext(attempt, model, parsed, AWSResponse("", error.status, HTTPHeaders(), None))
+            except BotoCoreError as error:
+                failure = error
+                context = RetryContext(attempt, model, caught_exception=error)
+            if not StandardRetryConditions(max_attempts=attempts).is_retryable(context):
+                raise failure
+            clock.sleep(self._jitter.random() * min(2 ** (attempt - 1), _LONGEST_BACKOFF))
+            attempt += 1
+
+
+def _metadata(status: int, attempt: int) -> Doc:
+    return {"RequestId": "test-cloud", "HTTPStatusCode": status, "HTTPHeaders": {}, "RetryAttempts": attempt - 1}

@@ -1,0 +1,88 @@
+"""Which compute resources Batch accepts, and how they read back."""
+
+from cdk_settle_testing.batch.state import check_choice, refused
+from cdk_settle_testing.core.records import Doc
+
+_FARGATE_TYPES = ("FARGATE", "FARGATE_SPOT")
+_FARGATE_FIELDS = {"maxvCpus", "subnets", "securityGroupIds"}
+_SCALING_FIELDS = {"minvCpus", "maxvCpus", "desiredvCpus", "scalingPolicy"}
+_DEFAULT_IMAGE = "ECS_AL2023"
+
+
+def created(resources: Doc) -> Doc:
+    check_choice(resources, "type", "EC2", "SPOT", *_FARGATE_TYPES)
+    if resources["type"] in _FARGATE_TYPES:
+        _refuse_ec2_fields(set(resources) - {"type"})
+        return _checked({"instanceTypes": [], "tags": {}, "ec2Configuration": [], **resources})
+    if "minvCpus" not in resources:
+        raise refused("Resource minvCpus is required.")
+    if "desiredvCpus" in resources:
+        _check_desired(resources)
+    return _checked({"desiredvCpus": 0, "securityGroupIds": [], "tags": {}, **resources})
+
+
+def updated(present: Doc, change: Doc, *, linked_role: bool) -> Doc:
+    if present["type"] in _FARGATE_TYPES:
+        _refuse_ec2_fields(set(change))
+        return _checked({**present, **{field: value for field, value in change.items() if value != []}})
+    if infrastructure := ", ".join(sorted(set(change) - _SCALING_FIELDS)):
+        if not linked_role:
+            raise refused(
+                f"Fields {infrastructure} can be updated only for a Compute Environment "
+                "having a Batch Service Linked Role."
+            )
+        if "BEST_FIT" in (present.get("allocationStrategy", "BEST_FIT"), change.get("allocationStrategy")):
+            raise refused(f"Fields {infrastructure} cannot be updated with the BEST_FIT allocation strategy.")
+    check_choice(change, "type", "EC2", "SPOT")
+    # An empty string removes a setting.
+    resources = {field: value for field, value in {**present, **change}.items() if value != ""}
+    resources.pop("updateToLatestImageVersion", None)
+    template = resources.get("launchTemplate", {})
+    if "" in (template.get("launchTemplateId"), template.get("launchTemplateName")):
+        del resources["launchTemplate"]
+    if "desiredvCpus" in change:
+        _check_desired(resources)
+        if change["desiredvCpus"] < present["desiredvCpus"]:
+            raise refused("Manually scaling down compute environment is not supported.")
+    return _checked(resources)
+
+
+def _refuse_ec2_fields(fields: set[str]) -> None:
+    if extra := sorted(fields - _FARGATE_FIELDS):
+        raise refused(f"{', '.join(extra)} is not applicable for Fargate.")
+
+
+def _check_desired(resources: Doc) -> None:
+    if not resources["minvCpus"] <= resources["desiredvCpus"] <= resources["maxvCpus"]:
+        raise refused("desiredvCpus should be between minvCpus and maxvCpus.")
+
+
+def _checked(resources: Doc) -> Doc:
+    if not resources.get("subnets"):
+        raise refused("Resource subnets are required.")
+    if not resources.get("securityGroupIds") and "launchTemplate" not in resources:
+        raise refused("Resource securityGroupIds are required.")
+    if not 0 <= resources.get("minvCpus", 0) <= resources["maxvCpus"]:
+        raise refused("maxvCpus should be greater than or equal to minvCpus, and neither can be negative.")
+    if resources["type"] not in _FARGATE_TYPES:
+        return _checked_ec2(resources)
+    if len(resources["subnets"]) > 16 or len(resources["securityGroupIds"]) > 5:
+        raise refused("Fargate compute resources can have at most 16 subnets and 5 security groups.")
+    return resources
+
+
+def _checked_ec2(resources: Doc) -> Doc:
+    for field in ("instanceRole", "instanceTypes"):
+        if not resources.get(field):
+            raise refused(f"Resource {field} is required.")
+    strategy = resources.get("allocationStrategy", "BEST_FIT")
+    if resources["type"] == "EC2" and strategy.startswith("SPOT_"):
+        raise refused(f"The allocation strategy {strategy} is only available for SPOT compute resources.")
+    if resources["type"] == "SPOT" and strategy == "BEST_FIT" and "spotIamFleetRole" not in resources:
+        raise refused("Resource spotIamFleetRole is required for SPOT with the BEST_FIT allocation strategy.")
+    if not 0 <= resources.get("bidPercentage", 0) <= 100:
+        raise refused("bidPercentage should be between 0 and 100.")
+    template = resources.get("launchTemplate")
+    if template is not None and ("launchTemplateId" in template) == ("launchTemplateName" in template):
+        raise refused("Specify either the launch template ID or the launch template name, but not both.")
+    return {**resources, "ec2Configuration": resources.get("ec2Configuration") or [{"imageType": _DEFAULT_IMAGE}]}

@@ -1,0 +1,152 @@
+"""Batch compute environments."""
+
+from cdk_settle_testing.batch import compute_resources, health
+from cdk_settle_testing.batch.jobs import schedule
+from cdk_settle_testing.batch.queues import holds
+from cdk_settle_testing.batch.state import (
+    ENVIRONMENT,
+    arn_of,
+    check_choice,
+    create,
+    described,
+    existing,
+    is_fargate,
+    operation,
+    refuse_while_busy,
+    refused,
+)
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.records import Doc, Record, pick
+from cdk_settle_testing.ecs import state as ecs
+from cdk_settle_testing.ecs.clusters import add_managed_cluster, deactivate
+
+
+@operation
+def create_compute_environment(account: Account, request: Doc) -> Doc:
+    check_choice(request, "type", "MANAGED", "UNMANAGED")
+    if request.get("state", "ENABLED") != "ENABLED":
+        raise refused("Compute Environment must be created in ENABLED state.")
+    _check_fields_for(request["type"], request)
+    if request["type"] == "UNMANAGED":
+        if not request.get("serviceRole"):
+            raise refused("ServiceRole is required for an UNMANAGED compute environment.")
+    elif "computeResources" in request:
+        request["computeResources"] = compute_resources.created(request["computeResources"])
+    else:
+        raise refused("computeResources must be provided for a MANAGED compute environment.")
+    name = request["computeEnvironmentName"]
+    doc = {
+        **request,
+        "computeEnvironmentArn": arn_of(account, ENVIRONMENT, name),
+        "state": "ENABLED",
+        "serviceRole": health.role_arn(account, request.get("serviceRole")),
+        "containerOrchestrationType": "ECS",
+    }
+    reason = health.problem(account, doc)
+    environment = create(account, ENVIRONMENT, name, doc)
+    doc["uuid"] = environment.key
+    if forced := account.take("batch create is invalid"):
+        reason = forced if isinstance(forced, str) else health.cannot_assume(doc["serviceRole"])
+    account.after(environment, account.timings.batch_creating, lambda: _settle(account, environment, reason))
+    return _identity(environment)
+
+
+@operation
+def describe_compute_environments(account: Account, request: Doc) -> Doc:
+    return described(account, ENVIRONMENT, "computeEnvironments", request)
+
+
+@operation
+def update_compute_environment(account: Account, request: Doc) -> Doc:
+    environment = existing(account, ENVIRONMENT, request.pop("computeEnvironment"))
+    change = _checked_change(account, environment, {field: value for field, value in request.items() if value != {}})
+    reason = health.problem(account, {**environment.doc, **change})
+    refuse_while_busy(environment, "update")
+    if environment["status"] == "INVALID" and not change.keys() & {"serviceRole", "computeResources"}:
+        # Only a new role or new resources make Batch try again.
+        reason = reason or environment["statusReason"]
+    account.write(environment).update(change)
+    account.enter(environment, "UPDATING")
+    account.after(environment, account.timings.batch_updating, lambda: _settle(account, environment, reason))
+    return _identity(environment)
+
+
+@operation
+def delete_compute_environment(account: Account, request: Doc) -> Doc:
+    environment = existing(account, ENVIRONMENT, request["computeEnvironment"])
+    reason = health.role_problem(account, environment["serviceRole"])
+    refuse_while_busy(environment, "delete")
+    if environment["state"] != "DISABLED":
+        raise refused("Cannot delete an enabled compute environment, set the state to DISABLED first.")
+    if holds(account, environment["_arn"]):
+        raise refused("Cannot delete, found existing JobQueue relationship")
+    if is_fargate(environment.doc) and ecs.members(account, ecs.TASK, environment.doc.get("ecsClusterArn", "")):
+        reason = reason or "CLIENT_ERROR - The Cluster cannot be deleted while Tasks are active."
+    reason = account.take("batch delete is invalid") or reason
+    account.write(environment)
+    account.enter(environment, "DELETING")
+    account.after(environment, account.timings.batch_deleting, lambda: _finish_deleting(account, environment, reason))
+    return {}
+
+
+def invalidate(account: Account, environment: Record, reason: str) -> None:
+    environment.doc["statusReason"] = reason
+    account.enter(environment, "INVALID")
+
+
+def _check_fields_for(environment_type: str, request: Doc) -> None:
+    foreign = "computeResources" if environment_type == "UNMANAGED" else "unmanagedvCpus"
+    if foreign in request:
+        raise refused(f"{foreign} is not applicable for {environment_type} compute environments.")
+
+
+def _checked_change(account: Account, environment: Record, change: Doc) -> Doc:
+    if not change:
+        raise refused("Nothing to update: at least one attribute of the compute environment must be given.")
+    check_choice(change, "state", "ENABLED", "DISABLED")
+    _check_fields_for(environment["type"], change)
+    if "updatePolicy" in change and is_fargate(environment.doc):
+        raise refused("updatePolicy is not applicable for Fargate.")
+    if "updatePolicy" in change:
+        change["updatePolicy"] = {"terminateJobsOnUpdate": False, "jobExecutionTimeoutMinutes": 30} | change[
+            "updatePolicy"
+        ]
+    linked = health.is_linked(environment["serviceRole"])
+    if "serviceRole" in change:
+        change["serviceRole"] = health.role_arn(account, change["serviceRole"])
+        if health.is_linked(change["serviceRole"]) != linked:
+            raise refused("The service role cannot be changed between a service-linked role and a regular IAM role.")
+    if "computeResources" in change:
+        present = environment["computeResources"]
+        change["computeResources"] = compute_resources.updated(present, change["computeResources"], linked_role=linked)
+    return change
+
+
+def _settle(account: Account, environment: Record, reason: str | None) -> None:
+    doc = environment.doc
+    # Making the ECS cluster is the first thing that Batch does with its role.
+    if "ecsClusterArn" not in doc and reason != health.cannot_assume(doc["serviceRole"]):
+        doc["ecsClusterArn"] = add_managed_cluster(account, f"{doc['computeEnvironmentName']}_Batch_{doc['uuid']}")
+    if reason:
+        invalidate(account, environment, reason)
+        return
+    resources = doc.get("computeResources", {})
+    if "desiredvCpus" in resources:
+        resources["desiredvCpus"] = min(max(resources["desiredvCpus"], resources["minvCpus"]), resources["maxvCpus"])
+    doc["statusReason"] = "ComputeEnvironment Healthy"
+    account.enter(environment, "VALID")
+    schedule(account)
+
+
+def _finish_deleting(account: Account, environment: Record, reason: str | None) -> None:
+    if reason:
+        invalidate(account, environment, reason)
+        return
+    if cluster := account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", "")):
+        deactivate(account, cluster)
+    environment.doc["statusReason"] = "ComputeEnvironment Deleted"
+    account.bury(environment, "DELETED", account.timings.batch_tombstone)
+
+
+def _identity(environment: Record) -> Doc:
+    return pick(environment.doc, "computeEnvironmentName", "computeEnvironmentArn")

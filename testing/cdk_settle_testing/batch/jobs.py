@@ -1,0 +1,122 @@
+"""Batch jobs. Each runs as a task in the ECS cluster of its compute environment."""
+
+from cdk_settle_testing.batch.job_definitions import active_definition
+from cdk_settle_testing.batch.state import (
+    CLIENT,
+    ENVIRONMENT,
+    JOB,
+    QUEUE,
+    check_name,
+    existing,
+    is_fargate,
+    living,
+    operation,
+    refused,
+)
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.paging import page
+from cdk_settle_testing.core.records import Doc, Record, pick, public
+from cdk_settle_testing.core.tags import with_tags
+from cdk_settle_testing.ecs import state as ecs
+from cdk_settle_testing.ecs import tasks
+
+_SUMMARY = ("jobArn", "jobId", "jobName", "jobDefinition", "createdAt", "status", "statusReason", "stoppedAt")
+
+
+@operation
+def submit_job(account: Account, request: Doc) -> Doc:
+    check_name(request["jobName"])
+    queue = existing(account, QUEUE, request["jobQueue"])
+    if queue["state"] != "ENABLED" or queue["status"] == "CREATING":
+        raise refused(f"JobQueue {queue['_arn']} is not ENABLED and VALID.")
+    definition = active_definition(account, request["jobDefinition"])
+    job_id = account.uuid()
+    doc = {
+        **pick(request, "jobName", "parameters", "timeout", "retryStrategy"),
+        "jobId": job_id,
+        "jobArn": account.arn("batch", f"job/{job_id}"),
+        "jobQueue": queue["_arn"],
+        "jobDefinition": definition.key,
+        "createdAt": _milliseconds(account),
+        "tags": with_tags({}, request.get("tags", {}), CLIENT),
+        "_family": definition["jobDefinitionName"],
+    }
+    job = account.add(JOB, job_id, doc, doc["jobArn"])
+    account.enter(job, "RUNNABLE")
+    account.after(job, 0, lambda: schedule(account))
+    return pick(doc, "jobArn", "jobName", "jobId")
+
+
+@operation
+def describe_jobs(account: Account, request: Doc) -> Doc:
+    if len(request["jobs"]) > 100:
+        raise refused("jobs can have at most 100 items.")
+    docs = [account.read(account.tables[JOB].get(ecs.last_part(name))) for name in request["jobs"]]
+    return {"jobs": [public(doc) for doc in docs if doc]}
+
+
+@operation
+def list_jobs(account: Account, request: Doc) -> Doc:
+    if "jobQueue" not in request:
+        raise refused("One of jobQueue, arrayJobId or multiNodeJobId is required.")
+    wanted = {
+        "jobQueue": existing(account, QUEUE, request["jobQueue"])["_arn"],
+        "status": request.get("jobStatus", "RUNNING"),
+    }
+    found = [pick(doc, *_SUMMARY) for doc in account.read_all(JOB) if wanted.items() <= doc.items()]
+    return page("jobSummaryList", found, request, error=CLIENT)
+
+
+@operation
+def terminate_job(account: Account, request: Doc) -> Doc:
+    if job := account.tables[JOB].get(ecs.last_part(request["jobId"])):
+        _end(account, job, "FAILED", request["reason"])
+    return {}
+
+
+def schedule(account: Account) -> None:
+    """Start each waiting job in the first environment of its queue that takes jobs."""
+    for job in account.tables[JOB].values():
+        if job["status"] != "RUNNABLE":
+            continue
+        environments = living(account, ENVIRONMENT)
+        order = existing(account, QUEUE, job["jobQueue"])["computeEnvironmentOrder"]
+        for entry in sorted(order, key=lambda entry: entry["order"]):
+            environment = environments[entry["computeEnvironment"]]
+            cluster = account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", ""))
+            if cluster and (environment["state"], environment["status"]) == ("ENABLED", "VALID"):
+                _start(account, job, cluster, "FARGATE" if is_fargate(environment.doc) else "EC2")
+                break
+
+
+def end_jobs_of(account: Account, queue: Record) -> None:
+    for job in account.tables[JOB].values():
+        if job["jobQueue"] == queue["_arn"]:
+            _end(account, job, "FAILED", "The job queue was deleted")
+
+
+def _start(account: Account, job: Record, cluster: Record, launch_type: str) -> None:
+    def running() -> None:
+        if job["status"] == "STARTING":
+            job.doc["startedAt"] = _milliseconds(account)
+            account.enter(job, "RUNNING")
+            account.after(job, run_time, lambda: _end(account, job, "SUCCEEDED", "Essential container in task exited"))
+
+    run_time = account.timings.batch_job_running
+    definition = account.arn("ecs", f"task-definition/{job['_family']}:1")
+    task = tasks.start(account, cluster, definition, {"launchType": launch_type}, account.timings.batch_job_starting)
+    job.doc["container"] = {"taskArn": task.key}
+    account.enter(job, "STARTING")
+    account.after(job, account.timings.batch_job_starting, running)
+
+
+def _end(account: Account, job: Record, status: str, reason: str) -> None:
+    if job["status"] not in ("SUCCEEDED", "FAILED"):
+        account.write(job).update(statusReason=reason, stoppedAt=_milliseconds(account))
+        account.enter(job, status)
+        if task := account.tables[ecs.TASK].get(job.doc.get("container", {}).get("taskArn")):
+            tasks.stop(account, task, reason)
+
+
+def _milliseconds(account: Account) -> int:
+    return int(account.now * 1000)

@@ -1,0 +1,177 @@
+"""A cloud for tests in which ECS, Batch and EMR are as slow, as stale and as strict as AWS's.
+
+It follows botocore's models and AWS's documentation, and knows nothing of the code that it tests. The three services
+keep their records here, since moto's backends drop fields and hold no earlier versions. The rest is plain moto.
+
+In process
+----------
+    with Cloud(seed=0, region="us-east-1", account="000000000000", timings=Timings()) as cloud:
+        ecs = cloud.session("handler").client("ecs", config=None)
+
+Clouds are fresh, empty and independent; several can be open at once. Nothing is patched and no socket is opened.
+
+cloud.clock      `now()`, `advance(seconds)`, `sleep(seconds)`. Time passes only then, and in an SDK retry's back-off.
+cloud.timings    See `Timings`: the defaults, `instant()` and `brief()`. It can be assigned in the middle of a test.
+cloud.session(p) Has `client(name, config=...)` and `region_name`. The clients are botocore's own, with its parameter
+                 validation, exceptions and paginators, and they retry as their config says. They emit no botocore
+                 events: use the hooks. Their waiters would really sleep.
+cloud.ecs, .batch, .emr, .ec2, .iam, .client(name)
+                 The test's own clients, principal "admin": not hooked, throttled or stale. What they write is visible
+                 to everyone at once, though transitions and IAM lag take their time.
+cloud.calls      A `Call` for each attempt, the admin's too: principal, service, operation, params, time, error,
+                 is_write, response, reply_lost.
+cloud.before_call, cloud.after_call
+                 Lists of `hook(call)`, run for each attempt; the second also after a refusal. A hook may raise:
+                 `AwsError` becomes that ClientError, a botocore connection error is a lost request or reply, and
+                 anything else passes straight through.
+cloud.register_service(name, obj)
+                 `obj.start_execution(**params)` returns a dict or raises `AwsError`. Operations for which it has no
+                 method are served as before.
+cloud.faults     See `Faults`.
+cloud.live()     A `LiveResource` (service, id, arn, name, status, tags, made_by_batch) for each ECS cluster, compute
+                 environment and EMR cluster that is not a tombstone.
+cloud.history(x) `[(time, state), ...]` of the resource with that name, id or ARN; `cloud.ready_at(x, since=0)` is when
+                 it became usable.
+
+Subnets, security groups, launch templates, roles and instance profiles must exist before Batch or EMR accept them.
+A subnet is private unless it routes to an internet gateway or belongs to the default VPC.
+
+As a server
+-----------
+    python -m cdk_settle_testing.api.server --port N --neighbours URL
+
+It serves the three services on 127.0.0.1 in real time with `Timings.brief()`, and finds EC2 and IAM at URL.
+
+GET  /_control/health
+POST /_control/advance?seconds=N
+GET  /_control/calls?since=INDEX    [{service, operation, params, is_write, error, time, access_key_id, user_agent}]
+GET  /_control/group-in-use?id=ID   {in_use, by}: whether EC2 would refuse to delete the security group
+GET  /_control/history?resource=X   as `cloud.history(x)`
+GET  /_control/live                 as `cloud.live()`
+POST /_control/cloudformation-tags?arn=ARN
+                                    puts the body's aws:cloudformation:* tags on an ECS cluster or compute environment
+POST /_control/fault?name=METHOD    calls that method of `Faults`; the body is its keyword arguments in JSON
+
+Not modelled
+------------
+IAM policies are not evaluated. Services count tasks but start none. An idle EMR cluster does not time out. EMR
+makes no security groups of its own and does not inspect the rules of those it is given. An operation that is missing is
+refused with the code `NotEmulated`. Where AWS does not document a refusal, its code and wording are approximations.
+"""
+
+import random
+from functools import cached_property
+from typing import Any, Self
+
+from cdk_settle_testing.api.clients import Session
+from cdk_settle_testing.api.gateway import ADMIN, Call, Gateway
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.clock import Clock
+from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.timings import Timings
+from cdk_settle_testing.emr.network import users_of_group
+from cdk_settle_testing.errors import AwsError
+from cdk_settle_testing.faults import Faults
+from cdk_settle_testing.inventory import LiveResource, live_resources
+from cdk_settle_testing.moto_services.bridge import Moto
+from cdk_settle_testing.moto_services.neighbours import MotoNeighbours
+
+_READY = ("ACTIVE", "UPDATE_COMPLETE", "VALID", "RUNNING", "WAITING")
+
+
+class Cloud:
+    """One fresh, empty account. The module's docstring describes it."""
+
+    def __init__(
+        self, seed: int = 0, region: str = "us-east-1", account: str = "000000000000", timings: Timings | None = None
+    ) -> None:
+        self.region = region
+        self.account = account
+        self.clock = Clock()
+        self._moto = Moto(region, account)
+        self._neighbours = MotoNeighbours(self._moto)
+        self._account = Account(
+            seed=seed,
+            region=region,
+            account_id=account,
+            timings=timings or Timings(),
+            clock=self.clock,
+            neighbours=self._neighbours,
+        )
+        self._gateway = Gateway(self._account, self._fall_through)
+        self._jitter = random.Random(f"jitter {seed}")
+        self.partition = self._account.partition
+        self.calls = self._gateway.calls
+        self.before_call = self._gateway.before_call
+        self.after_call = self._gateway.after_call
+        self.faults = Faults(self._account)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._moto.close()
+
+    @property
+    def timings(self) -> Timings:
+        return self._account.timings
+
+    @timings.setter
+    def timings(self, timings: Timings) -> None:
+        with self._account.turn():
+            self._account.timings = timings
+
+    def session(self, principal: str) -> Session:
+        return Session(self._gateway, principal, self._jitter)
+
+    def client(self, service: str, **options: Any) -> Any:
+        return self.session(ADMIN).client(service, **options)
+
+    @cached_property
+    def ecs(self) -> Any:
+        return self.client("ecs")
+
+    @cached_property
+    def batch(self) -> Any:
+        return self.client("batch")
+
+    @cached_property
+    def emr(self) -> Any:
+        return self.client("emr")
+
+    @cached_property
+    def ec2(self) -> Any:
+        return self.client("ec2")
+
+    @cached_property
+    def iam(self) -> Any:
+        return self.client("iam")
+
+    def register_service(self, service: str, implementation: object) -> None:
+        """Let the object's methods, named as in boto3, answer the service's operations."""
+        self._gateway.registered[service] = implementation
+
+    def live(self) -> list[LiveResource]:
+        return live_resources(self._gateway)
+
+    def history(self, resource: str) -> list[tuple[float, str]]:
+        """When the resource with this name, id or ARN entered each of its states."""
+        with self._account.turn():
+            return list(self._account.find(resource).history)
+
+    def ready_at(self, resource: str, since: float = 0) -> float | None:
+        """The first time, from `since` on, at which the resource became usable."""
+        return next((time for time, state in self.history(resource) if time >= since and state in _READY), None)
+
+    def _fall_through(self, call: Call) -> Doc:
+        if (call.service, call.operation) == ("ec2", "DeleteSecurityGroup") and "GroupId" in call.params:
+            with self._account.turn():
+                if users_of_group(self._account, call.params["GroupId"]):
+                    raise AwsError("DependencyViolation", f"resource {call.params['GroupId']} has a dependent object")
+        # Not for the admin, whose roles would make every test pay for reading the catalogue.
+        if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
+            self._neighbours.load_aws_policy(call.params["PolicyArn"])
+        response = self._moto.call(call.service, call.operation, call.params)
+        if call.service == "iam" and call.operation in ("CreateRole", "CreateInstanceProfile"):
+            self._neighbours.made_at[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
+        return response

@@ -1,0 +1,124 @@
+"""The custom resource protocol: requests out, responses in, and what CloudFormation would reject."""
+
+from __future__ import annotations
+
+import copy
+import json
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from cdk_settle_testing.cloudformation.records import Json, Request
+from cdk_settle_testing.core.scheduler import Process, Signal
+from cdk_settle_testing.errors import ResourceFailed
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.world import World
+
+PutHook = Callable[[Request, bytes], int | None]
+
+MAX_RESPONSE_BYTES = 4096
+MAX_ID_BYTES = 1024
+MAX_SERVICE_TIMEOUT = 3600
+URL_LIFETIME = 7200
+# CloudFormation does not act on a response at once, so the waiter that sent it has time to close.
+REACTION_TIME = 1.0
+
+
+def fault_in(event: Json, body: bytes, response: Json | None) -> str | None:
+    """Why CloudFormation would reject this response, if it would."""
+    if len(body) > MAX_RESPONSE_BYTES:
+        return f"Response object is too long: {len(body)} bytes"
+    if response is None:
+        return "Response is not a valid JSON object"
+    for key in ("StackId", "RequestId", "LogicalResourceId"):
+        if response.get(key) != event[key]:
+            return f"Invalid {key}: {response.get(key)!r}"
+    if response.get("Status") not in ("SUCCESS", "FAILED"):
+        return f"Invalid Status: {response.get('Status')!r}"
+    physical_id = response.get("PhysicalResourceId")
+    if not isinstance(physical_id, str) or not 0 < len(physical_id.encode()) <= MAX_ID_BYTES:
+        return f"Invalid PhysicalResourceId: {physical_id!r}"
+    if event["RequestType"] == "Delete" and physical_id != event["PhysicalResourceId"]:
+        return f"Invalid PhysicalResourceId: Delete of {event['PhysicalResourceId']!r} answered with {physical_id!r}"
+    if response["Status"] == "FAILED" and not (isinstance(response.get("Reason"), str) and response["Reason"]):
+        return "FAILED without a Reason"
+    data = {} if response.get("Data") is None else response["Data"]
+    if not isinstance(data, dict) or not all(isinstance(value, str | int | float) for value in data.values()):
+        return f"Invalid Data: values must be simple types, not {data!r}"
+    return None
+
+
+class Protocol:
+    def __init__(self, world: World) -> None:
+        self.requests: dict[str, Request] = {}
+        self._world = world
+
+    def send(self, fields: Json) -> Request:
+        world, properties = self._world, fields["ResourceProperties"]
+        token, timeout = properties.get("ServiceToken"), properties.get("ServiceTimeout", "1")
+        if not (timeout.isdigit() and 1 <= int(timeout) <= MAX_SERVICE_TIMEOUT):
+            raise ResourceFailed(f"ServiceTimeout must be from 1 to {MAX_SERVICE_TIMEOUT} seconds, not {timeout}")
+        if token not in world.functions.deployed:
+            raise ResourceFailed(f"Function not found: {token}")
+        request_id = world.new_uuid()
+        url = (
+            f"https://cloudformation-custom-resource-response.invalid/{fields['LogicalResourceId']}%7C{request_id}"
+            f"?X-Amz-Date={time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(world.now()))}"
+            f"&X-Amz-Expires={URL_LIFETIME}&X-Amz-Signature={world.new_uuid().replace('-', '')}"
+        )
+        event = copy.deepcopy(fields) | {"ServiceToken": token, "RequestId": request_id, "ResponseURL": url}
+        request = self.requests[url] = Request(event, world.now())
+        world.scheduler.spawn(world.functions.deliver(token, event))
+        if world.deliver_twice:
+            world.scheduler.spawn(world.functions.deliver(token, event, world.duplicate_delay))
+        return request
+
+    def wait(self, request: Request, cancel: Signal) -> Process[None]:
+        timeout = int(request.event["ResourceProperties"].get("ServiceTimeout", MAX_SERVICE_TIMEOUT))
+        yield self._world.scheduler.first(request.answered, cancel, timeout=timeout)
+        if request.answered_at is not None and request.answered_at <= request.sent_at + timeout:
+            yield REACTION_TIME
+        elif cancel.fired:
+            request.cancelled = True
+        else:
+            self._reject(request, f"CloudFormation did not receive a response within ServiceTimeout ({timeout} s)")
+
+    def put(self, url: str, body: bytes) -> int:
+        request = self.requests.get(url)
+        if request is None or self._world.now() > request.sent_at + URL_LIFETIME:
+            return 403
+        for hook in list(self._world.before_put):
+            if (status := hook(request, body)) is not None:
+                return status
+        self._receive(request, body)
+        for hook in list(self._world.after_put):
+            if (status := hook(request, body)) is not None:
+                return status
+        return 200
+
+    def _receive(self, request: Request, body: bytes) -> None:
+        if request.body is None:
+            request.body, request.response, request.answered_at = body, _parse(body), self._world.now()
+            if fault := fault_in(request.event, body, request.response):
+                self._reject(request, fault)
+            request.answered.fire()
+        if body == request.body:
+            request.deliveries += 1
+        else:
+            self._violation(request, f"a second response differs from the first: {request.body!r}, then {body!r}")
+
+    def _reject(self, request: Request, reason: str) -> None:
+        request.rejection = request.rejection or reason
+        self._violation(request, reason)
+
+    def _violation(self, request: Request, text: str) -> None:
+        self._world.violations.append(f"{request.type} of {request.logical_id}: {text}")
+
+
+def _parse(body: bytes) -> Json | None:
+    try:
+        response: Any = json.loads(body)
+    except ValueError:
+        return None
+    return response if isinstance(response, dict) else None

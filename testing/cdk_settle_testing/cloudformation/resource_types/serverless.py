@@ -1,0 +1,63 @@
+"""Lambda functions and state machines, which the test cloud itself runs."""
+
+import json
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.lambda_.functions import Function
+from cdk_settle_testing.stepfunctions.execution import Machine
+from cdk_settle_testing.stepfunctions.language import validate
+
+DEFAULT_TIMEOUT = 3
+
+
+class LambdaFunction(Native):
+    create_only = ("FunctionName",)
+
+    def create(self) -> None:
+        name = self.name("FunctionName")
+        self.created(name, Arn=self.world.arn("lambda", f"function:{name}"))
+        self.update({})
+
+    def update(self, old: Json) -> None:
+        arn = self.resource.attributes["Arn"]
+        timeout = float(self.properties.get("Timeout", DEFAULT_TIMEOUT))
+        log_group = self.properties.get("LoggingConfig", {}).get("LogGroup", f"/aws/lambda/{self.id}")
+        self.world.functions.deployed[arn] = Function(self.id, arn, self.properties["Role"], timeout, log_group)
+
+    def delete(self) -> None:
+        self.world.functions.deployed.pop(self.resource.attributes["Arn"], None)
+
+
+class StateMachine(Native):
+    create_only = ("StateMachineName",)
+
+    def create(self) -> None:
+        name = self.name("StateMachineName", 80)
+        machine = self._machine(self.world.arn("states", f"stateMachine:{name}"))
+        self.created(machine.arn, Arn=machine.arn, Name=name)
+        self.world.step_functions.machines[machine.arn] = machine
+
+    def update(self, old: Json) -> None:
+        self.world.step_functions.machines[self.id] = self._machine(self.id)
+
+    def delete(self) -> None:
+        self.world.step_functions.remove_machine(self.id)
+
+    def _machine(self, arn: str) -> Machine:
+        text = self.properties.get("DefinitionString") or json.dumps(self.properties["Definition"])
+        for key, value in self.properties.get("DefinitionSubstitutions", {}).items():
+            text = text.replace("${" + key + "}", str(value))
+        try:
+            definition = json.loads(text)
+        except ValueError as error:
+            raise ResourceFailed(f"Invalid State Machine Definition: 'INVALID_JSON_DESCRIPTION: {error}'") from error
+        validate(definition)
+        return Machine(arn, self.properties["RoleArn"], definition)
+
+
+TYPES: dict[str, type[Native]] = {
+    "AWS::Lambda::Function": LambdaFunction,
+    "AWS::StepFunctions::StateMachine": StateMachine,
+}

@@ -1,0 +1,211 @@
+"""A template with its parameters: conditions, dependencies and intrinsic functions."""
+
+from __future__ import annotations
+
+import base64
+import graphlib
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.errors import ResourceFailed, UsageError
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloudformation.stack import Stack
+
+NO_VALUE = object()
+PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
+
+
+def stringify(value: Any) -> Any:
+    """Turn every scalar into a string, as CloudFormation does for custom resources."""
+    if isinstance(value, dict):
+        return {key: stringify(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [stringify(item) for item in value]
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def references(value: Any) -> Iterator[str]:
+    """The names that Ref, Fn::GetAtt and Fn::Sub mention."""
+    match value:
+        case {"Ref": str(name)} if len(value) == 1:
+            yield name
+        case {"Fn::GetAtt": target}:
+            yield target.partition(".")[0] if isinstance(target, str) else target[0]
+        case {"Fn::Sub": argument}:
+            text, variables = (argument, {}) if isinstance(argument, str) else argument
+            names = [name for name in PLACEHOLDER.findall(text) if name not in variables and name[:1] != "!"]
+            yield from (name.partition(".")[0] for name in names)
+            yield from references(list(variables.values()))
+        case dict() | list():
+            for item in value.values() if isinstance(value, dict) else value:
+                yield from references(item)
+
+
+class Template:
+    def __init__(self, stack: Stack, body: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
+        self.body = body
+        self.imports: set[str] = set()
+        self._stack = stack
+        self._values = self._pseudo_parameters() | self._parameters(parameters)
+        self.resources = self._enabled("Resources")
+        self.outputs = self._enabled("Outputs")
+        self.graph = {name: self._needs(name, definition) for name, definition in self.resources.items()}
+        try:
+            graphlib.TopologicalSorter(self.graph).prepare()
+        except graphlib.CycleError as error:
+            raise UsageError(f"Circular dependency between resources: {error.args[1]}") from None
+
+    def resolve(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [item for item in map(self.resolve, value) if item is not NO_VALUE]
+        if not isinstance(value, dict):
+            return value
+        if len(value) == 1:
+            [(name, argument)] = value.items()
+            if name == "Ref" or name.startswith("Fn::"):
+                return self._call(name, self.resolve(argument))
+        return {key: item for key, raw in value.items() if (item := self.resolve(raw)) is not NO_VALUE}
+
+    def _call(self, name: str, argument: Any) -> Any:
+        match name, argument:
+            case "Ref", str():
+                return self._ref(argument)
+            case "Fn::GetAtt", str():
+                return self._get_att(*argument.split(".", 1))
+            case "Fn::GetAtt", [logical_id, attribute]:
+                return self._get_att(logical_id, attribute)
+            case "Fn::Join", [separator, list(parts)]:
+                return separator.join(stringify(parts))
+            case "Fn::Split", [separator, str(text)]:
+                return text.split(separator)
+            case "Fn::Select", [index, list(items)] if 0 <= int(index) < len(items):
+                return items[int(index)]
+            case "Fn::Sub", str():
+                return self._sub(argument, {})
+            case "Fn::Sub", [text, variables]:
+                return self._sub(text, variables)
+            case "Fn::GetAZs", str():
+                return [(argument or self._stack.world.region) + zone for zone in "abc"]
+            case "Fn::Base64", str():
+                return base64.b64encode(argument.encode()).decode()
+            case "Fn::FindInMap", [mapping, first, second]:
+                return self.body["Mappings"][mapping][first][second]
+            case "Fn::ImportValue", str():
+                return self._import(argument)
+            case "Fn::GetStackOutput", {"StackName": stack, "OutputName": output}:
+                return self._output(stack, output)
+        raise ResourceFailed(f"Template error: cannot evaluate {name} of {argument!r}")
+
+    def _ref(self, name: str) -> Any:
+        return self._values[name] if name in self._values else self._resource(name).physical_id
+
+    def _resource(self, name: str) -> Resource:
+        if name not in self._stack.resources:
+            raise ResourceFailed(f"Template error: unresolved resource dependency {name}")
+        return self._stack.resources[name]
+
+    def _get_att(self, logical_id: str, attribute: str) -> Any:
+        resource = self._resource(logical_id)
+        try:
+            return resource.attributes[attribute]
+        except KeyError:
+            raise ResourceFailed(
+                f"CustomResource attribute error: Vendor response doesn't contain {attribute} attribute"
+                f" in object {logical_id}"
+                if self._stack.world.is_custom(resource.type)
+                else f"Requested attribute {attribute} does not exist in schema for {resource.type}"
+            ) from None
+
+    def _sub(self, text: str, variables: Json) -> str:
+        def fill(match: re.Match[str]) -> str:
+            name = match[1]
+            if name.startswith("!"):
+                return "${" + name[1:] + "}"
+            if name in variables:
+                return str(variables[name])
+            return str(self._get_att(*name.split(".", 1)) if "." in name else self._ref(name))
+
+        return PLACEHOLDER.sub(fill, text)
+
+    def _import(self, name: str) -> Any:
+        for stack in self._stack.world.stacks.values():
+            if name in stack.exports:
+                self.imports.add(name)
+                return stack.exports[name]
+        raise ResourceFailed(f"No export named {name} found")
+
+    def _output(self, stack_name: str, name: str) -> Any:
+        stack = self._stack.world.stacks.get(stack_name)
+        if stack is None or name not in stack.outputs:
+            raise ResourceFailed(f"Output {name} was not found in stack {stack_name}")
+        return stack.outputs[name]
+
+    def _pseudo_parameters(self) -> Json:
+        world = self._stack.world
+        return {
+            "AWS::AccountId": world.account,
+            "AWS::Region": world.region,
+            "AWS::Partition": world.partition,
+            "AWS::URLSuffix": "amazonaws.com.cn" if world.partition == "aws-cn" else "amazonaws.com",
+            "AWS::StackName": self._stack.name,
+            "AWS::StackId": self._stack.stack_id,
+            "AWS::NotificationARNs": [],
+            "AWS::NoValue": NO_VALUE,
+        }
+
+    def _parameters(self, given: Mapping[str, Any]) -> Json:
+        declared = self.body.get("Parameters", {})
+        if unknown := sorted(given.keys() - declared.keys()):
+            raise UsageError(f"Parameters: {unknown} do not exist in the template")
+        values = {}
+        for name, parameter in declared.items():
+            if name not in given and "Default" not in parameter:
+                raise UsageError(f"Parameters: [{name}] must have values")
+            value = stringify(given.get(name, parameter.get("Default")))
+            values[name] = value.split(",") if "List" in parameter["Type"] and isinstance(value, str) else value
+        return values
+
+    def _enabled(self, section: str) -> dict[str, Json]:
+        return {
+            name: self._prune(definition)
+            for name, definition in self.body.get(section, {}).items()
+            if "Condition" not in definition or self._holds({"Condition": definition["Condition"]})
+        }
+
+    def _prune(self, value: Any) -> Any:
+        """A copy with each Fn::If decided, since the branch not taken may name resources that do not exist."""
+        if isinstance(value, dict):
+            if "Fn::If" in value:
+                condition, yes, no = value["Fn::If"]
+                return self._prune(yes if self._holds({"Condition": condition}) else no)
+            return {key: self._prune(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._prune(item) for item in value]
+        if value is None:
+            raise UsageError("'null' values are not allowed in templates")
+        return value
+
+    def _holds(self, condition: Any) -> bool:
+        match condition:
+            case {"Condition": name} if name in self.body.get("Conditions", {}):
+                return self._holds(self.body["Conditions"][name])
+            case {"Fn::Equals": [left, right]}:
+                return bool(stringify(self.resolve(left)) == stringify(self.resolve(right)))
+            case {"Fn::Not": [inner]}:
+                return not self._holds(inner)
+            case {"Fn::And": parts}:
+                return all(map(self._holds, parts))
+            case {"Fn::Or": parts}:
+                return any(map(self._holds, parts))
+        raise UsageError(f"Template format error: cannot evaluate the condition {condition!r}")
+
+    def _needs(self, name: str, definition: Json) -> frozenset[str]:
+        explicit = definition.get("DependsOn", [])
+        needs = {explicit} if isinstance(explicit, str) else set(explicit)
+        needs |= set(references([definition.get("Properties"), definition.get("Metadata")])) - self._values.keys()
+        if unknown := sorted(needs - self.resources.keys()):
+            raise UsageError(f"Template format error: Unresolved resource dependencies {unknown} in {name}")
+        return frozenset(needs)

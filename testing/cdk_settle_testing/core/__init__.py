@@ -1,0 +1,1 @@
+"""What the services share: time, records, paging and tags."""

@@ -1,0 +1,190 @@
+"""What the services share: the records, the transitions to come, and the faults that are armed."""
+
+import heapq
+import itertools
+import random
+import threading
+import uuid
+from _thread import LockType
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from cdk_settle_testing.core.clock import Clock
+from cdk_settle_testing.core.neighbours import Neighbours
+from cdk_settle_testing.core.records import Doc, Record, clone
+from cdk_settle_testing.core.timings import Span, Timings
+
+Operation = Callable[["Account", Doc], Doc]
+
+
+def partition_of(region: str) -> str:
+    if region.startswith("cn-"):
+        return "aws-cn"
+    return "aws-us-gov" if region.startswith("us-gov-") else "aws"
+
+
+class Account:
+    """One account in one Region. Nothing runs in the background: each turn first plays what has come due."""
+
+    def __init__(
+        self,
+        *,
+        seed: int,
+        region: str,
+        account_id: str,
+        timings: Timings,
+        clock: Clock,
+        neighbours: Neighbours,
+        lock: LockType | None = None,
+    ) -> None:
+        self.region = region
+        self.id = account_id
+        self.partition = partition_of(region)
+        self.timings = timings
+        self.clock = clock
+        self.neighbours = neighbours
+        self.lock = lock or threading.Lock()
+        self.now = clock.now()
+        self.privileged = True
+        self._in_transition = False
+        self.tables: defaultdict[str, dict[str, Record]] = defaultdict(dict)
+        self._everything: list[Record] = []
+        self._armed: defaultdict[str, deque[Any]] = defaultdict(deque)
+        self._due: list[tuple[float, int, Record, Callable[[], None]]] = []
+        self._order = itertools.count()
+        self._undo: list[Callable[[], object]] | None = None
+        # Two streams, so that making one more id does not change how long things take.
+        self._ids = random.Random(f"ids {seed}")
+        self._durations = random.Random(f"durations {seed}")
+
+    @contextmanager
+    def turn(self, *, privileged: bool = True) -> Iterator[None]:
+        """Exclusive access to an up-to-date account. A privileged turn neither sees nor causes stale reads."""
+        with self.lock:
+            self.privileged, self._in_transition = True, True
+            present = self.clock.now()
+            while self._due and self._due[0][0] <= present:
+                self.now, _, record, transition = heapq.heappop(self._due)
+                if record.frozen:
+                    record.held.append(transition)
+                else:
+                    transition()
+            self.now = present
+            self.privileged, self._in_transition = privileged, False
+            yield
+
+    @contextmanager
+    def without_effect(self) -> Iterator[None]:
+        """Take back whatever is written inside."""
+        undo: list[Callable[[], object]] = []
+        self._undo = undo
+        try:
+            yield
+        finally:
+            self._undo = None
+            for step in reversed(undo):
+                step()
+
+    def add(self, kind: str, key: str, doc: Doc, *names: str, may_freeze: bool = True) -> Record:
+        """Store a new resource, in place of any tombstone with the same key."""
+        table = self.tables[kind]
+        previous = table.get(key)
+        record = Record(kind, key, (key, *names), doc, frozen=may_freeze and bool(self.take(f"{kind} never settles")))
+        if not self.privileged:
+            record.stale = list(previous.stale) if previous else []
+            record.stale.append((self.now + self.timings.stale_reads, previous.doc if previous else None))
+        table[key] = record
+        if self._undo is None:
+            self._everything.append(record)
+        else:
+            self._undo.append(lambda: table.update({key: previous}) if previous else table.pop(key))
+        return record
+
+    def write(self, record: Record) -> Doc:
+        """The document, for a call to change. Stale reads go on returning it as it is now."""
+        if self._in_transition:
+            return record.doc
+        if self._undo is not None:
+            original, record.doc, states = record.doc, clone(record.doc), list(record.history)
+            self._undo.append(lambda: vars(record).update(doc=original, history=states))
+        elif self.privileged:
+            record.stale.clear()
+        elif self.timings.stale_reads:
+            record.stale.append((self.now + self.timings.stale_reads, clone(record.doc)))
+        return record.doc
+
+    def read(self, record: Record | None) -> Doc | None:
+        """The document as a describe or list call of this caller finds it."""
+        if record is None:
+            return None
+        return record.doc if self.privileged else record.as_read_at(self.now)
+
+    def read_all(self, kind: str) -> list[Doc]:
+        return [doc for record in self.tables[kind].values() if (doc := self.read(record)) is not None]
+
+    def find(self, name: str, kind: str | None = None) -> Record:
+        """The newest resource with this name, id or ARN, even if AWS has forgotten it."""
+        for record in reversed(self._everything):
+            if name in record.names and kind in (None, record.kind):
+                return record
+        raise LookupError(f"the cloud has no {kind or 'resource'} called {name!r}")
+
+    def enter(self, record: Record, status: str) -> None:
+        record.doc["status"] = status
+        record.history.append((self.now, status))
+
+    def after(self, record: Record, span: Span, transition: Callable[[], None]) -> None:
+        if self._undo is None:
+            seconds = self._durations.uniform(*span) if isinstance(span, tuple) else span
+            heapq.heappush(self._due, (self.now + seconds, next(self._order), record, transition))
+
+    def forget(self, record: Record) -> None:
+        table = self.tables[record.kind]
+        if table.get(record.key) is record:
+            del table[record.key]
+            if self._undo is not None:
+                self._undo.append(lambda: table.update({record.key: record}))
+
+    def bury(self, record: Record, status: str, seconds: float) -> None:
+        """Leave a tombstone that can be described for a while."""
+        self.enter(record, status)
+        self.after(record, seconds, lambda: self.forget(record))
+
+    def arm(self, fault: str, value: Any = True, times: int = 1) -> None:
+        self._armed[fault].extend([value] * times)
+
+    def take(self, fault: str) -> Any:
+        """Use up one occurrence of an armed fault, or return None."""
+        armed = self._armed.get(fault)
+        return armed.popleft() if armed else None
+
+    def disarm(self) -> None:
+        self._armed.clear()
+
+    def arn(self, service: str, resource: str) -> str:
+        region = "" if service == "iam" else self.region
+        return f"arn:{self.partition}:{service}:{region}:{self.id}:{resource}"
+
+    def uuid(self) -> str:
+        return str(uuid.UUID(int=self._ids.getrandbits(128), version=4))
+
+    def token(self, length: int, alphabet: str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") -> str:
+        return "".join(self._ids.choices(alphabet, k=length))
+
+    def timestamp(self) -> datetime:
+        return datetime.fromtimestamp(self.now, UTC)
+
+    def has_propagated(self, identity: Doc) -> bool:
+        """Whether other services can use this role or instance profile yet."""
+        return bool(self.now >= identity.get("MadeAt", 0) + self.timings.iam_lag)
+
+
+class Operations(dict[str, Operation]):
+    """A service's operations by their boto3 names. Use it as a decorator."""
+
+    def __call__(self, function: Operation) -> Operation:
+        self[function.__name__] = function
+        return function

@@ -1,0 +1,23 @@
+"""Pages of a listing."""
+
+from typing import Any
+
+from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.errors import AwsError
+
+_PREFIX = "page-"
+
+
+def page(field: str, items: list[Any], request: Doc, *, error: str, size: int = 100, token: str = "nextToken") -> Doc:
+    """One page. The token is an offset, so a listing that shrinks while it is read skips entries, as AWS's may."""
+    size = request.get("maxResults", size)
+    if not 1 <= size <= 100:
+        raise AwsError(error, "maxResults must be between 1 and 100.")
+    offset = (request.get(token) or f"{_PREFIX}0").removeprefix(_PREFIX)
+    if not offset.isdecimal():
+        raise AwsError(error, f"Invalid {token}.")
+    end = int(offset) + size
+    response: Doc = {field: items[int(offset) : end]}
+    if end < len(items):
+        response[token] = f"{_PREFIX}{end}"
+    return response

@@ -1,0 +1,115 @@
+"""Cooperative processes in virtual time.
+
+A process is a generator. It yields the seconds to sleep, or a `Signal` to wait for.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Generator
+from typing import Protocol, TypeAlias, TypeVar
+
+from cdk_settle_testing.errors import UsageError
+
+T = TypeVar("T")
+Process: TypeAlias = Generator["float | Signal", None, T]
+
+# Beyond this, something waits for ever.
+LONGEST_RUN = 30 * 24 * 3600.0
+
+
+class Clock(Protocol):
+    def now(self) -> float: ...
+    def advance(self, seconds: float, /) -> object: ...
+
+
+class Signal:
+    """Happens once. Waiting for a signal that has happened takes no time."""
+
+    def __init__(self) -> None:
+        self.fired = False
+        self._listeners: list[Callable[[], object]] = []
+
+    def fire(self) -> None:
+        self.fired = True
+        listeners, self._listeners = self._listeners, []
+        for listener in listeners:
+            listener()
+
+    def then(self, listener: Callable[[], object]) -> None:
+        if self.fired:
+            listener()
+        else:
+            self._listeners.append(listener)
+
+
+class Timer:
+    def __init__(self, action: Callable[[], object]) -> None:
+        self.action = action
+        self.cancelled = False
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+
+class Scheduler:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._queue: list[tuple[float, int, Timer]] = []
+        self._order = itertools.count()
+        self._running = False
+
+    def after(self, seconds: float, action: Callable[[], object]) -> Timer:
+        timer = Timer(action)
+        heapq.heappush(self._queue, (self._clock.now() + seconds, next(self._order), timer))
+        return timer
+
+    def spawn(self, process: Process[object]) -> Signal:
+        """Start a process; the signal fires when it ends."""
+        ended = Signal()
+
+        def resume() -> None:
+            try:
+                awaited = next(process)
+            except StopIteration:
+                ended.fire()
+                return
+            if isinstance(awaited, Signal):
+                awaited.then(lambda: self.after(0, resume))
+            else:
+                self.after(awaited, resume)
+
+        self.after(0, resume)
+        return ended
+
+    def first(self, *signals: Signal, timeout: float | None = None) -> Signal:
+        """A signal that fires with the first of these, or at the timeout."""
+        first = Signal()
+        if timeout is not None:
+            first.then(self.after(timeout, first.fire).cancel)
+        for signal in signals:
+            signal.then(first.fire)
+        return first
+
+    def next_due(self) -> float:
+        while self._queue and self._queue[0][2].cancelled:
+            heapq.heappop(self._queue)
+        return self._queue[0][0] if self._queue else math.inf
+
+    def run(self, until: Signal | None = None) -> None:
+        """Run until the signal fires, or else until nothing is left to do."""
+        if self._running:
+            raise UsageError("The world is already running: inside at() or a hook, use start_deploy/start_destroy")
+        self._running = True
+        limit = self._clock.now() + LONGEST_RUN
+        try:
+            while not (until and until.fired) and (due := self.next_due()) < math.inf:
+                if due > limit:
+                    raise UsageError("The world is still busy after 30 days of virtual time")
+                if due > self._clock.now():
+                    self._clock.advance(due - self._clock.now())
+                heapq.heappop(self._queue)[2].action()
+        finally:
+            self._running = False
+        if until and not until.fired:
+            raise UsageError("Nothing is left to run, but what is awaited has not happened")

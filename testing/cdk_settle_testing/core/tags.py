@@ -1,0 +1,32 @@
+"""The tag rules that ECS, Batch and EMR share."""
+
+from collections.abc import Iterable
+
+from cdk_settle_testing.errors import AwsError
+
+Tags = dict[str, str]
+
+
+def with_tags(present: Tags, added: Tags, error: str) -> Tags:
+    _check_keys(added, error)
+    for key, value in added.items():
+        if len(value) > 256:
+            raise AwsError(error, f"The value of tag '{key}' must be at most 256 characters long.")
+    merged = {**present, **added}
+    # AWS's own tags do not count.
+    if sum(not key.startswith("aws:") for key in merged) > 50:
+        raise AwsError(error, "Too many tags. A resource can have at most 50 tags.")
+    return merged
+
+
+def without_tags(present: Tags, keys: list[str], error: str) -> Tags:
+    _check_keys(keys, error)
+    return {key: value for key, value in present.items() if key not in keys}
+
+
+def _check_keys(keys: Iterable[str], error: str) -> None:
+    for key in keys:
+        if not 1 <= len(key) <= 128:
+            raise AwsError(error, f"Tag key '{key}' must be between 1 and 128 characters long.")
+        if key.lower().startswith("aws:"):
+            raise AwsError(error, f"Tag key '{key}' is not allowed: the prefix 'aws:' is reserved for AWS use.")

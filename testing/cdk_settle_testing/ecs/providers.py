@@ -1,0 +1,127 @@
+"""Capacity providers, and the rules for strategies that name them."""
+
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.paging import page
+from cdk_settle_testing.core.records import Doc, Record
+from cdk_settle_testing.ecs.state import (
+    CLUSTER,
+    INVALID,
+    PROVIDER,
+    invalid,
+    last_part,
+    operation,
+    requested_tags,
+    shown,
+)
+from cdk_settle_testing.errors import AwsError
+
+BUILT_IN = ("FARGATE", "FARGATE_SPOT")
+
+
+@operation
+def create_capacity_provider(account: Account, request: Doc) -> Doc:
+    name = request["name"]
+    if name.lower().startswith(("aws", "ecs", "fargate")):
+        raise AwsError(
+            "ClientException", 'The capacity provider name can\'t be prefixed with "aws", "ecs", or "fargate".'
+        )
+    if "autoScalingGroupProvider" not in request:
+        raise AwsError("ClientException", "The capacity provider must have an Auto Scaling group provider.")
+    if _active(account, name):
+        raise AwsError("ClientException", "The specified capacity provider already exists.")
+    tags, arn = requested_tags(request), _arn(account, name)
+    doc = {**request, "capacityProviderArn": arn, "type": "EC2_AUTOSCALING", "_tags": tags}
+    account.enter(account.add(PROVIDER, arn, doc, name), "ACTIVE")
+    return {"capacityProvider": shown(doc)}
+
+
+@operation
+def update_capacity_provider(account: Account, request: Doc) -> Doc:
+    doc = account.write(_existing(account, request["name"]))
+    doc["autoScalingGroupProvider"].update(request.get("autoScalingGroupProvider", {}))
+    doc["updateStatus"] = "UPDATE_COMPLETE"
+    return {"capacityProvider": shown(doc)}
+
+
+@operation
+def describe_capacity_providers(account: Account, request: Doc) -> Doc:
+    known = {doc["name"]: doc for doc in account.read_all(PROVIDER)}
+    for name in BUILT_IN:
+        known[name] = {"capacityProviderArn": _arn(account, name), "name": name, "status": "ACTIVE", "_tags": {}}
+    names = [last_part(name) for name in request.get("capacityProviders", ())]
+    names = names or [name for name, doc in known.items() if doc["status"] == "ACTIVE"]
+    found = [shown(known[name], request) for name in names if name in known]
+    failures = [{"arn": _arn(account, name), "reason": "MISSING"} for name in names if name not in known]
+    return {**page("capacityProviders", found, request, error=INVALID, size=10), "failures": failures}
+
+
+@operation
+def delete_capacity_provider(account: Account, request: Doc) -> Doc:
+    provider = _existing(account, request["capacityProvider"])
+    if _clusters_with(account, provider["name"]):
+        raise invalid("The capacity provider cannot be deleted because it is associated with a cluster.")
+    account.write(provider)["updateStatus"] = "DELETE_COMPLETE"
+    account.bury(provider, "INACTIVE", account.timings.ecs_tombstone)
+    return {"capacityProvider": shown(provider.doc)}
+
+
+def check_providers(account: Account, names: list[str], cluster_arn: str) -> None:
+    for name in names:
+        if name in BUILT_IN:
+            continue
+        if not _active(account, name):
+            raise invalid(f"The specified capacity provider '{name}' is not in an ACTIVE state or does not exist.")
+        if _clusters_with(account, name) - {cluster_arn}:
+            raise invalid(f"The specified capacity provider '{name}' is already associated with another cluster.")
+
+
+def check_strategy(strategy: list[Doc], attached: list[str]) -> None:
+    names = [item["capacityProvider"] for item in strategy]
+    if set(names) - set(attached):
+        raise invalid(
+            "The specified capacity provider strategy cannot contain a capacity provider that is not associated with "
+            "the cluster. Associate the capacity provider with the cluster or specify a valid capacity provider and "
+            "try again."
+        )
+    if len(set(names)) < len(names):
+        raise invalid("The specified capacity provider strategy contains duplicate capacity providers.")
+    if len({name in BUILT_IN for name in names}) > 1:
+        raise invalid("A capacity provider strategy cannot mix Fargate and Auto Scaling group capacity providers.")
+    if sum(bool(item.get("base")) for item in strategy) > 1:
+        raise invalid("Only one capacity provider in a capacity provider strategy can have a base defined.")
+    if any(not 0 <= item.get("weight", 0) <= 1000 or not 0 <= item.get("base", 0) <= 100_000 for item in strategy):
+        raise invalid("A weight must be between 0 and 1000, and a base between 0 and 100000.")
+
+
+def full_strategy(strategy: list[Doc]) -> list[Doc]:
+    return [{"weight": 0, "base": 0, **item} for item in strategy]
+
+
+def placement(cluster: Record, request: Doc) -> Doc:
+    """The launch type or strategy of a new service or task. A launch type bypasses the cluster's default strategy."""
+    strategy = request.pop("capacityProviderStrategy", None)
+    if strategy and "launchType" in request:
+        raise invalid("Specifying both a launch type and capacity provider strategy is not supported.")
+    if "launchType" not in request and (strategy := strategy or cluster["defaultCapacityProviderStrategy"]):
+        check_strategy(strategy, cluster["capacityProviders"])
+        return {"capacityProviderStrategy": full_strategy(strategy)}
+    return {"launchType": request.get("launchType", "EC2")}
+
+
+def _arn(account: Account, name: str) -> str:
+    return account.arn("ecs", f"capacity-provider/{last_part(name)}")
+
+
+def _active(account: Account, name: str) -> Record | None:
+    record = account.tables[PROVIDER].get(_arn(account, name))
+    return record if record and record["status"] == "ACTIVE" else None
+
+
+def _existing(account: Account, name: str) -> Record:
+    if record := _active(account, name):
+        return record
+    raise AwsError("ClientException", "The specified capacity provider does not exist.")
+
+
+def _clusters_with(account: Account, name: str) -> set[str]:
+    return {arn for arn, cluster in account.tables[CLUSTER].items() if name in cluster["capacityProviders"]}

@@ -1,0 +1,58 @@
+"""Tags on any ECS resource."""
+
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.records import Doc, Record
+from cdk_settle_testing.core.tags import with_tags, without_tags
+from cdk_settle_testing.ecs.state import (
+    CLUSTER,
+    INSTANCE,
+    INVALID,
+    PROVIDER,
+    SERVICE,
+    TASK,
+    TASK_DEFINITION,
+    invalid,
+    operation,
+    requested_tags,
+    tag_list,
+)
+from cdk_settle_testing.errors import AwsError
+
+
+@operation
+def tag_resource(account: Account, request: Doc) -> Doc:
+    record = _resource(account, request["resourceArn"])
+    if not request["tags"]:
+        raise invalid("Tags can not be empty.")
+    tags = with_tags(record["_tags"], requested_tags(request), INVALID)
+    account.write(record)["_tags"] = tags
+    return {}
+
+
+@operation
+def untag_resource(account: Account, request: Doc) -> Doc:
+    record = _resource(account, request["resourceArn"])
+    if not request["tagKeys"]:
+        raise invalid("Tag keys can not be empty.")
+    tags = without_tags(record["_tags"], request["tagKeys"], INVALID)
+    account.write(record)["_tags"] = tags
+    return {}
+
+
+@operation
+def list_tags_for_resource(account: Account, request: Doc) -> Doc:
+    doc = account.read(_resource(account, request["resourceArn"]))
+    return {"tags": tag_list(doc) if doc else []}
+
+
+def _resource(account: Account, arn: str) -> Record:
+    if not arn.startswith("arn:"):
+        raise invalid(f"The ARN {arn} is not valid.")
+    for kind in (CLUSTER, SERVICE, TASK, TASK_DEFINITION, PROVIDER, INSTANCE):
+        if record := account.tables[kind].get(arn):
+            if record["status"] in ("INACTIVE", "STOPPED"):
+                raise invalid(f"The specified {kind.removeprefix('ecs ')} is inactive.")
+            return record
+    if ":cluster/" in arn:
+        raise AwsError("ClusterNotFoundException", "Cluster not found.")
+    raise AwsError("ResourceNotFoundException", "The specified resource could not be found.")

@@ -1,0 +1,131 @@
+"""Reading, changing, tagging and terminating EMR clusters."""
+
+from typing import Any
+
+from botocore.utils import parse_to_aware_datetime
+
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.records import Doc, Record, pick
+from cdk_settle_testing.core.tags import Tags, with_tags, without_tags
+from cdk_settle_testing.emr import lifecycle, releases
+from cdk_settle_testing.emr.state import (
+    BAD_REQUEST,
+    CLUSTER,
+    UP,
+    changeable,
+    invalid,
+    job_flow,
+    listing,
+    operation,
+    read_cluster,
+    shown,
+)
+
+
+@operation
+def describe_cluster(account: Account, request: Doc) -> Doc:
+    doc = read_cluster(account, request["ClusterId"])
+    return {"Cluster": {**shown(doc), "Tags": [{"Key": key, "Value": value} for key, value in doc["_tags"].items()]}}
+
+
+@operation
+def list_clusters(account: Account, request: Doc) -> Doc:
+    states = request.get("ClusterStates")
+    after, before = _epoch(request.get("CreatedAfter", 0)), _epoch(request.get("CreatedBefore", account.now + 1))
+    docs = [
+        doc
+        for doc in account.read_all(CLUSTER)
+        if (account.privileged or account.now >= doc["_listed_from"])
+        and (not states or doc["status"] in states)
+        and after <= doc["_timeline"]["CreationDateTime"].timestamp() <= before
+    ]
+    # Ids are random, so this order says nothing of age.
+    docs.sort(key=lambda doc: doc["Id"])
+    summaries = [pick(shown(doc), "Id", "Name", "Status", "NormalizedInstanceHours", "ClusterArn") for doc in docs]
+    return listing("Clusters", summaries, request)
+
+
+@operation
+def list_bootstrap_actions(account: Account, request: Doc) -> Doc:
+    return listing("BootstrapActions", read_cluster(account, request["ClusterId"])["_bootstrap_actions"], request)
+
+
+@operation
+def modify_cluster(account: Account, request: Doc) -> Doc:
+    cluster = changeable(account, request["ClusterId"], BAD_REQUEST)
+    check_step_concurrency(cluster["ReleaseLabel"], request.get("StepConcurrencyLevel", 1))
+    _change(account, cluster, pick(request, "StepConcurrencyLevel", "ExtendedSupport"))
+    return pick(cluster.doc, "StepConcurrencyLevel", "ExtendedSupport")
+
+
+@operation
+def set_termination_protection(account: Account, request: Doc) -> Doc:
+    return _set(account, request, pick(request, "TerminationProtected"))
+
+
+@operation
+def set_keep_job_flow_alive_when_no_steps(account: Account, request: Doc) -> Doc:
+    return _set(account, request, {"AutoTerminate": not request["KeepJobFlowAliveWhenNoSteps"]})
+
+
+@operation
+def set_unhealthy_node_replacement(account: Account, request: Doc) -> Doc:
+    return _set(account, request, pick(request, "UnhealthyNodeReplacement"))
+
+
+@operation
+def set_visible_to_all_users(account: Account, request: Doc) -> Doc:
+    # EMR no longer supports hiding a cluster, but still accepts the call.
+    return _set(account, request, {})
+
+
+@operation
+def terminate_job_flows(account: Account, request: Doc) -> Doc:
+    clusters = [job_flow(account, cluster_id) for cluster_id in request["JobFlowIds"]]
+    if any(cluster["TerminationProtected"] and not cluster["status"].startswith("TERMINAT") for cluster in clusters):
+        raise invalid("Could not shut down one or more job flows since they are termination protected.")
+    for cluster in clusters:
+        lifecycle.terminate(account, cluster, "USER_REQUEST", "Terminated by user request")
+    return {}
+
+
+@operation
+def add_tags(account: Account, request: Doc) -> Doc:
+    cluster = changeable(account, request["ResourceId"], BAD_REQUEST)
+    _change(account, cluster, {"_tags": with_tags(cluster["_tags"], tag_map(request["Tags"]), BAD_REQUEST)})
+    return {}
+
+
+@operation
+def remove_tags(account: Account, request: Doc) -> Doc:
+    cluster = changeable(account, request["ResourceId"], BAD_REQUEST)
+    _change(account, cluster, {"_tags": without_tags(cluster["_tags"], request["TagKeys"], BAD_REQUEST)})
+    return {}
+
+
+def tag_map(tags: list[Doc]) -> Tags:
+    return {tag.get("Key", ""): tag.get("Value", "") for tag in tags}
+
+
+def check_step_concurrency(label: str, level: int) -> None:
+    if not 1 <= level <= 256:
+        raise invalid("The step concurrency level must be between 1 and 256.")
+    if level > 1:
+        releases.require(label, "Step concurrency")
+
+
+def _set(account: Account, request: Doc, change: Doc) -> Doc:
+    for cluster in [changeable(account, cluster_id) for cluster_id in request["JobFlowIds"]]:
+        _change(account, cluster, change)
+    return {}
+
+
+def _change(account: Account, cluster: Record, change: Doc) -> None:
+    account.write(cluster).update(change)
+    if cluster["status"] in UP:
+        # More room lets steps start, and an idle cluster that is no longer kept alive ends.
+        lifecycle.run_steps(account, cluster)
+
+
+def _epoch(moment: Any) -> float:
+    return moment if isinstance(moment, int | float) else parse_to_aware_datetime(moment).timestamp()

@@ -1,0 +1,183 @@
+"""RunJobFlow. It has no idempotency token: every call that is accepted makes a cluster."""
+
+import re
+
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.core.tags import with_tags
+from cdk_settle_testing.emr import fleets, groups, lifecycle, network, policies, releases, steps
+from cdk_settle_testing.emr.clusters import check_step_concurrency, tag_map
+from cdk_settle_testing.emr.state import (
+    CLUSTER,
+    FLEET,
+    GROUP,
+    SECURITY_CONFIGURATION,
+    STEP,
+    VALIDATION,
+    add_part,
+    configurations,
+    invalid,
+    operation,
+)
+from cdk_settle_testing.errors import AwsError
+
+_READ_BACK_AS_GIVEN = (
+    "Name",
+    "ServiceRole",
+    "AutoScalingRole",
+    "SecurityConfiguration",
+    "LogEncryptionKmsKeyId",
+    "ScaleDownBehavior",
+    "CustomAmiId",
+    "EbsRootVolumeSize",
+    "EbsRootVolumeIops",
+    "EbsRootVolumeThroughput",
+    "RepoUpgradeOnBoot",
+    "StepConcurrencyLevel",
+    "OSReleaseLabel",
+    "ExtendedSupport",
+    "MonitoringConfiguration",
+    "SessionEnabled",
+)
+
+
+@operation
+def run_job_flow(account: Account, request: Doc) -> Doc:
+    doc = _cluster(request)
+    kind, prefix, nodes = _nodes(request["Instances"], doc)
+    step_docs = steps.checked(request.get("Steps", []))
+    if "AutoTerminationPolicy" in request:
+        doc["_auto_termination"] = policies.checked_auto_termination(doc, request["AutoTerminationPolicy"])
+    if "ManagedScalingPolicy" in request:
+        doc["_managed_scaling"] = policies.checked_managed_scaling(doc, request["ManagedScalingPolicy"], nodes)
+    if (name := request.get("SecurityConfiguration")) and name not in account.tables[SECURITY_CONFIGURATION]:
+        raise invalid(f"Security configuration with name '{name}' does not exist.")
+    _check_instance_profile(account, request.get("JobFlowRole", ""))
+    attributes, mistake = network.survey(account, request["Instances"])
+    mistake = _service_role_mistake(account, request.get("ServiceRole", "")) or mistake
+    if not mistake:
+        network.open_groups(account, attributes)
+    cluster_id = f"j-{account.token(13)}"
+    doc.update(
+        Id=cluster_id,
+        ClusterArn=account.arn("elasticmapreduce", f"cluster/{cluster_id}"),
+        Ec2InstanceAttributes={**attributes, "IamInstanceProfile": request["JobFlowRole"]},
+        _listed_from=account.now + (0 if account.privileged else account.timings.listing_lag),
+    )
+    cluster = account.add(CLUSTER, cluster_id, doc, doc["ClusterArn"], doc["Name"])
+    for node in nodes:
+        add_part(account, kind, prefix, cluster, node, "PROVISIONING")
+    for step in step_docs:
+        add_part(account, STEP, "s", cluster, step, "PENDING")
+    lifecycle.start(account, cluster, mistake)
+    return {"JobFlowId": cluster_id, "ClusterArn": doc["ClusterArn"]}
+
+
+def _cluster(request: Doc) -> Doc:
+    instances, label = request["Instances"], request.get("ReleaseLabel", "")
+    releases.version_of(label)
+    if not 1 <= len(request["Name"]) <= 256 or re.search("[<>$|`]", request["Name"]):
+        raise invalid("The cluster name must be 1 to 256 characters long, without <, >, $, | or `.")
+    if len(request.get("BootstrapActions", ())) > 16:
+        raise invalid("A cluster can have at most 16 bootstrap actions.")
+    check_step_concurrency(label, request.get("StepConcurrencyLevel", 1))
+    return {
+        "StepConcurrencyLevel": 1,
+        "ScaleDownBehavior": "TERMINATE_AT_TASK_COMPLETION",
+        **pick(request, *_READ_BACK_AS_GIVEN),
+        "ReleaseLabel": label,
+        "LogUri": _log_uri(request["LogUri"]) if "LogUri" in request else None,
+        "Applications": releases.installed(request.get("Applications", [])),
+        "Configurations": configurations(request.get("Configurations", [])),
+        "InstanceCollectionType": "INSTANCE_FLEET" if instances.get("InstanceFleets") else "INSTANCE_GROUP",
+        "AutoTerminate": not instances.get("KeepJobFlowAliveWhenNoSteps", False),
+        "TerminationProtected": instances.get("TerminationProtected", False),
+        "UnhealthyNodeReplacement": instances.get("UnhealthyNodeReplacement", True),
+        "VisibleToAllUsers": True,
+        "NormalizedInstanceHours": 0,
+        "PlacementGroups": request.get("PlacementGroupConfigs", []),
+        "KerberosAttributes": {
+            field: "********" if field.endswith("Password") else value
+            for field, value in request.get("KerberosAttributes", {}).items()
+        }
+        or None,
+        "_tags": with_tags({}, tag_map(request.get("Tags", [])), VALIDATION),
+        "_bootstrap_actions": [
+            {
+                "Name": action["Name"],
+                "ScriptPath": action["ScriptBootstrapAction"]["Path"],
+                "Args": action["ScriptBootstrapAction"].get("Args", []),
+            }
+            for action in request.get("BootstrapActions", ())
+        ],
+    }
+
+
+def _log_uri(uri: str) -> str:
+    match = re.fullmatch("s3[na]?://(.+?)/?", uri)
+    if not match:
+        raise invalid(f"Invalid log URI '{uri}': it must be an Amazon S3 location.")
+    return f"s3n://{match[1]}/"
+
+
+def _nodes(instances: Doc, cluster: Doc) -> tuple[str, str, list[Doc]]:
+    """The kind, id prefix and documents of the cluster's groups or fleets."""
+    if sum(bool(instances.get(field)) for field in ("InstanceGroups", "InstanceFleets", "MasterInstanceType")) != 1:
+        raise invalid("Specify exactly one of instance groups, instance fleets, or a master instance type and count.")
+    label = cluster["ReleaseLabel"]
+    if instances.get("InstanceFleets"):
+        releases.require(label, "Instance fleets")
+        kind, prefix, nodes = FLEET, "if", [fleets.checked(config) for config in instances["InstanceFleets"]]
+        roles = [node["InstanceFleetType"] for node in nodes]
+        sizes = [node["TargetOnDemandCapacity"] + node["TargetSpotCapacity"] for node in nodes]
+    else:
+        configs = instances.get("InstanceGroups") or _uniform_groups(instances)
+        kind, prefix, nodes = GROUP, "ig", [groups.checked(config) for config in configs]
+        roles = [node["InstanceGroupType"] for node in nodes]
+        sizes = [node["RequestedInstanceCount"] for node in nodes]
+    (fleets if kind == FLEET else groups).check_roles(roles)
+    primaries = sizes[roles.index("MASTER")]
+    if primaries not in (1, 3):
+        raise invalid("The master instance count must be 1 or 3.")
+    if primaries == 3:
+        releases.require(label, "Multiple master nodes" + (" in an instance fleet" if kind == FLEET else ""))
+        if not pick(instances, "Ec2SubnetId", "Ec2SubnetIds"):
+            raise invalid("A cluster with multiple master nodes must be launched in a subnet.")
+        cluster.update(TerminationProtected=True, AutoTerminate=False)
+    if "CORE" in roles:
+        cluster["_hdfs_replication"] = _hdfs_replication(cluster, sizes[roles.index("CORE")])
+    return kind, prefix, nodes
+
+
+def _uniform_groups(instances: Doc) -> list[Doc]:
+    configs = [{"InstanceRole": "MASTER", "InstanceType": instances["MasterInstanceType"], "InstanceCount": 1}]
+    if (cores := instances.get("InstanceCount", 1) - 1) > 0:
+        core_type = instances.get("SlaveInstanceType", "")
+        configs.append({"InstanceRole": "CORE", "InstanceType": core_type, "InstanceCount": cores})
+    return configs
+
+
+def _hdfs_replication(cluster: Doc, cores: int) -> int:
+    for entry in cluster["Configurations"]:
+        if entry["Classification"] == "hdfs-site" and entry["Properties"].get("dfs.replication", "").isdecimal():
+            return int(entry["Properties"]["dfs.replication"])
+    return 1 if cores < 4 else 2 if cores < 10 else 3
+
+
+def _check_instance_profile(account: Account, name: str) -> None:
+    if not name:
+        raise invalid("InstanceProfile is required for creating cluster.")
+    profile = None if ":role/" in name else account.neighbours.instance_profile(name.rpartition("/")[2])
+    if profile and account.has_propagated(profile):
+        return
+    # A new profile is first unknown to EMR, and then known but not yet usable.
+    if profile and account.now >= profile["MadeAt"] + account.timings.iam_lag / 2:
+        raise AwsError("AccessDeniedException", f"Failed to authorize instance profile {profile['Arn']}.")
+    raise invalid(f"Invalid InstanceProfile: {name}.")
+
+
+def _service_role_mistake(account: Account, name: str) -> str | None:
+    if not name:
+        raise invalid("ServiceRole is required for creating cluster.")
+    role = account.neighbours.role(name.rpartition("/")[2])
+    return None if role and account.has_propagated(role) else f"EMR service role {name} is invalid"

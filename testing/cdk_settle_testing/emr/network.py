@@ -1,0 +1,75 @@
+"""What an EMR cluster needs of its VPC, and does to it."""
+
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.neighbours import Rule
+from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.emr.state import CLUSTER, TERMINATED, invalid
+
+_MANAGED = ("EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGroup", "ServiceAccessSecurityGroup")
+_ADDITIONAL = ("AdditionalMasterSecurityGroups", "AdditionalSlaveSecurityGroups")
+_SERVICE_PORT = (8443, 8443)
+
+
+def survey(account: Account, instances: Doc) -> tuple[Doc, str | None]:
+    """The cluster's Ec2InstanceAttributes, and the mistake in them, if any, that EMR finds only after launch."""
+    if "Ec2SubnetId" in instances and instances.get("Ec2SubnetIds"):
+        raise invalid("Specify either Ec2SubnetId or Ec2SubnetIds, but not both.")
+    subnet_ids = instances.get("Ec2SubnetIds") or list(pick(instances, "Ec2SubnetId").values())
+    if len(subnet_ids) > 1 and not instances.get("InstanceFleets"):
+        raise invalid("Multiple subnets can only be specified for a cluster with instance fleets.")
+    primary, core, service = (instances.get(field) for field in _MANAGED)
+    if bool(primary) != bool(core):
+        raise invalid("If you specify a security group for master or slave instances, you must specify both.")
+    attributes = {
+        **pick(instances, "Ec2KeyName", *_MANAGED, *_ADDITIONAL),
+        "RequestedEc2SubnetIds": subnet_ids,
+        "RequestedEc2AvailabilityZones": [],
+        "Ec2AvailabilityZone": f"{account.region}a",
+    }
+    public, vpcs = True, set()
+    for subnet_id in reversed(subnet_ids):
+        if not (subnet := account.neighbours.subnet(subnet_id)):
+            raise invalid(f"The subnet ID '{subnet_id}' does not exist")
+        attributes.update(Ec2SubnetId=subnet_id, Ec2AvailabilityZone=subnet.zone)
+        public = subnet.public
+        vpcs.add(subnet.vpc_id)
+    for group_id in _groups(attributes):
+        if not (vpc_id := account.neighbours.vpc_of_group(group_id)):
+            return attributes, f"The security group '{group_id}' does not exist"
+        vpcs.add(vpc_id)
+    if len(vpcs) > 1:
+        return attributes, "The security groups and subnets belong to different networks."
+    if public and service:
+        return attributes, "You cannot specify a ServiceAccessSecurityGroup for a cluster launched in public subnet."
+    if not public and primary and not service:
+        return attributes, (
+            "You must also specify a ServiceAccessSecurityGroup if you use custom security groups "
+            "when creating a cluster in a private subnet."
+        )
+    return attributes, None
+
+
+def open_groups(account: Account, attributes: Doc) -> None:
+    """Add the rules that EMR needs. It never takes them away."""
+    primary, core, service = (attributes.get(field) for field in _MANAGED)
+    nodes = [group for group in (primary, core) if group]
+    for group in nodes:
+        for peer in nodes:
+            account.neighbours.authorize(Rule(group, peer))
+        if service:
+            account.neighbours.authorize(Rule(group, service, _SERVICE_PORT))
+            account.neighbours.authorize(Rule(service, group, _SERVICE_PORT, egress=True))
+
+
+def users_of_group(account: Account, group_id: str) -> list[str]:
+    """The groups and clusters because of which EC2 refuses to delete this security group."""
+    return account.neighbours.groups_referring_to(group_id) + [
+        cluster.key
+        for cluster in account.tables[CLUSTER].values()
+        if cluster["status"] not in TERMINATED and group_id in _groups(cluster["Ec2InstanceAttributes"])
+    ]
+
+
+def _groups(attributes: Doc) -> list[str]:
+    additional = [group for field in _ADDITIONAL for group in attributes.get(field, ())]
+    return [*pick(attributes, *_MANAGED).values(), *additional]

@@ -1,0 +1,71 @@
+"""What each EMR release can do."""
+
+import re
+
+from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.emr.state import invalid
+
+Version = tuple[int, ...]
+
+# For each feature, the first release that has it in each major line. Later lines always have it.
+_SINCE: dict[str, tuple[Version, ...]] = {
+    "Instance fleets": ((4, 8, 0), (5, 1, 0)),
+    "Reconfiguration": ((5, 21, 0),),
+    "Multiple master nodes": ((5, 23, 0),),
+    "Multiple master nodes in an instance fleet": ((5, 36, 1), (6, 8, 1)),
+    "Step concurrency": ((5, 28, 0),),
+    "Managed scaling": ((5, 30, 0), (6, 1, 0)),
+    "Auto-termination": ((5, 30, 0), (6, 1, 0)),
+}
+# Those of emr-7.5.0. They stand in for every release: callers only need a version to be there.
+_APPLICATIONS = {
+    "AmazonCloudWatchAgent": "1.300032.2",
+    "Flink": "1.19.1",
+    "Ganglia": "3.7.2",
+    "Hadoop": "3.4.0",
+    "HBase": "2.5.10",
+    "HCatalog": "3.1.3",
+    "Hive": "3.1.3",
+    "Hue": "4.11.0",
+    "JupyterEnterpriseGateway": "2.6.0",
+    "JupyterHub": "1.5.0",
+    "Livy": "0.8.0",
+    "Mahout": "0.13.0",
+    "MXNet": "1.9.1",
+    "Oozie": "5.2.1",
+    "Phoenix": "5.2.0",
+    "Pig": "0.17.0",
+    "Presto": "0.287",
+    "PrestoSQL": "350",
+    "Spark": "3.5.2",
+    "Sqoop": "1.4.7",
+    "TensorFlow": "2.16.1",
+    "Tez": "0.10.2",
+    "Trino": "446",
+    "Zeppelin": "0.11.1",
+    "ZooKeeper": "3.9.2",
+}
+_BY_LOWER_CASE = {name.lower(): version for name, version in _APPLICATIONS.items()}
+
+
+def version_of(label: str) -> Version:
+    match = re.fullmatch(r"emr-(?:spark-)?([4-9])\.(\d+)\.(\d+)", label)
+    if not match:
+        raise invalid(f"The supplied release label is invalid: {label}.")
+    return tuple(int(part) for part in match.groups())
+
+
+def require(label: str, feature: str) -> None:
+    version, firsts = version_of(label), _SINCE[feature]
+    if version < next((first for first in firsts if first[0] == version[0]), firsts[0]):
+        raise invalid(f"{feature} is not available for this account when using this release of EMR.")
+
+
+def installed(applications: list[Doc]) -> list[Doc]:
+    result = []
+    for application in applications or [{"Name": "Hadoop"}]:
+        name = application.get("Name", "")
+        if name.lower() not in _BY_LOWER_CASE:
+            raise invalid(f"Specified application: {name} is invalid")
+        result.append({**application, "Version": _BY_LOWER_CASE[name.lower()]})
+    return result

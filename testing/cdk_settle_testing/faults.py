@@ -1,0 +1,145 @@
+"""Ways to make the cloud misbehave."""
+
+from cdk_settle_testing.api.clients import service_model
+from cdk_settle_testing.api.gateway import STRICT_SERVICES
+from cdk_settle_testing.batch.environments import invalidate
+from cdk_settle_testing.batch.state import ENVIRONMENT
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.records import pick
+from cdk_settle_testing.ecs.state import CLUSTER as ECS_CLUSTER
+from cdk_settle_testing.emr import state as emr
+from cdk_settle_testing.emr.lifecycle import fill
+from cdk_settle_testing.errors import AwsError
+
+
+class Faults:
+    """A resource is given by name, id or ARN. The admin's calls never use up a fault that is aimed at calls."""
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [name for name in vars(cls) if not name.startswith("_") and name != "names"]
+
+    def clear(self) -> None:
+        """Disarm every fault that has not struck yet."""
+        self._account.disarm()
+
+    def fail_next(
+        self, service: str, operation: str, error: AwsError | str, message: str = "", *, times: int = 1
+    ) -> None:
+        """Refuse the next calls of an operation, such as ("ecs", "CreateCluster"), with this error or error code."""
+        refusal = error if isinstance(error, AwsError) else AwsError(error, message)
+        self._account.arm(f"{_operation(service, operation)} fails", refusal, times)
+
+    def ignore_next(self, service: str, operation: str, *, times: int = 1) -> None:
+        """Accept the next writes of this ECS, Batch or EMR operation, and change nothing."""
+        if service not in STRICT_SERVICES:
+            raise ValueError(f"only writes to {', '.join(STRICT_SERVICES)} can be ignored, not to {service!r}")
+        self._account.arm(f"{_operation(service, operation)} has no effect", times=times)
+
+    def never_settle(self, resource: str) -> None:
+        """Hold this resource in whichever transitional state it is in, or enters next."""
+        with self._account.turn():
+            self._account.find(resource).frozen = True
+
+    def next_never_settles(self, service: str) -> None:
+        """Hold the next "ecs" cluster, "batch" environment or "emr" cluster in its first state.
+
+        An EMR cluster that is held in STARTING can still be terminated.
+        """
+        self._account.arm(f"{_MAIN_KINDS[service]} never settles")
+
+    def let_settle(self, resource: str) -> None:
+        with self._account.turn():
+            record = self._account.find(resource)
+            record.frozen = False
+            while record.held:
+                record.held.pop(0)()
+
+    def ecs_role_race(self, times: int = 3) -> None:
+        """CreateCluster and PutClusterCapacityProviders cannot assume the service-linked role."""
+        self._account.arm("ecs role race", times=times)
+
+    def ecs_cluster_fails(self) -> None:
+        """The next cluster ends FAILED."""
+        self._account.arm("ecs cluster fails")
+
+    def ecs_attachments_fail(self, times: int = 1) -> None:
+        """The next change of attachments ends UPDATE_FAILED, with the providers as they were."""
+        self._account.arm("ecs attachments fail", times=times)
+
+    def batch_creates_invalid(self, times: int = 1, reason: str | None = None) -> None:
+        """The next environments settle INVALID; by default as if their role had not propagated."""
+        self._account.arm("batch create is invalid", reason or True, times)
+
+    def batch_invalidate(
+        self, environment: str, reason: str = "CLIENT_ERROR - The security group does not exist"
+    ) -> None:
+        """Turn it INVALID now. An update of its role or compute resources repairs it, if they are sound."""
+        with self._account.turn():
+            record = self._account.find(environment, ENVIRONMENT)
+            self._account.write(record)
+            invalidate(self._account, record, reason)
+
+    def batch_deletes_invalid(
+        self, times: int = 1, reason: str = "CLIENT_ERROR - The compute environment's resources could not be deleted"
+    ) -> None:
+        """The next deletes go from DELETING back to INVALID."""
+        self._account.arm("batch delete is invalid", reason, times)
+
+    def batch_scale(self, environment: str, vcpus: int) -> None:
+        """Batch moves the desired vCPUs of an EC2 or Spot environment."""
+        with self._account.turn():
+            resources = self._account.write(self._account.find(environment, ENVIRONMENT)).get("computeResources", {})
+            if "minvCpus" not in resources or not resources["minvCpus"] <= vcpus <= resources["maxvCpus"]:
+                raise ValueError(f"Batch would not scale {environment} to {vcpus}: it needs EC2 limits that allow it")
+            resources["desiredvCpus"] = vcpus
+
+    def emr_bootstrap_fails(
+        self, message: str = "On the master instance, bootstrap action 1 returned a non-zero return code"
+    ) -> None:
+        """The next cluster ends TERMINATED_WITH_ERRORS."""
+        self._account.arm("emr bootstrap fails", message)
+
+    def emr_step_fails(self, name: str | None = None) -> None:
+        """The next step to finish, or the next of that name, fails."""
+        self._account.arm(f"emr step {name} fails" if name else "emr step fails")
+
+    def emr_resize_suspends(self, message: str = "Exceeded EC2 Instance Quota") -> None:
+        """The next group or fleet that is resized or added ends SUSPENDED, at the size that it had."""
+        self._account.arm("emr resize suspends", message)
+
+    def emr_reconfiguration_fails(
+        self, message: str = "Reconfiguration failed and was reverted to the previous successful version"
+    ) -> None:
+        self._account.arm("emr reconfiguration fails", message)
+
+    def emr_scale(self, cluster: str, count: int, nodes: str = "CORE", *, spot: int | None = None) -> None:
+        """Managed scaling moves the group or fleet with that role, name or id. For a fleet, `count` is on-demand."""
+        with self._account.turn():
+            owner = self._account.find(cluster, emr.CLUSTER)
+            for record in emr.parts(self._account, emr.GROUP, owner) + emr.parts(self._account, emr.FLEET, owner):
+                if nodes in pick(record.doc, "Id", "Name", "InstanceGroupType", "InstanceFleetType").values():
+                    doc = self._account.write(record)
+                    doc["RequestedInstanceCount" if record.kind == emr.GROUP else "TargetOnDemandCapacity"] = count
+                    if spot is not None and record.kind == emr.FLEET:
+                        doc["TargetSpotCapacity"] = spot
+                    fill(doc)
+                    return
+            raise LookupError(f"{cluster} has no group or fleet called {nodes!r}")
+
+    def emr_forget(self, cluster: str) -> None:
+        """The id becomes "not valid", as it does two months after termination."""
+        with self._account.turn():
+            self._account.forget(self._account.find(cluster, emr.CLUSTER))
+
+
+_MAIN_KINDS = {"ecs": ECS_CLUSTER, "batch": ENVIRONMENT, "emr": emr.CLUSTER}
+
+
+def _operation(service: str, operation: str) -> str:
+    if operation not in service_model(service).operation_names:
+        raise ValueError(f"{service} has no operation {operation!r}: spell it as in the API, like 'CreateCluster'")
+    return f"{service}:{operation}"

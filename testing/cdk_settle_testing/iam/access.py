@@ -1,0 +1,118 @@
+"""The policies of the deployed roles over time, and the decision on each call."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from cdk_settle_testing import AwsError
+from cdk_settle_testing.iam.live import Live
+from cdk_settle_testing.iam.needs import needs_of
+from cdk_settle_testing.iam.policy import Need, Statement, allows, as_list
+
+if TYPE_CHECKING:
+    from cdk_settle_testing import Call
+    from cdk_settle_testing.world import World
+
+USED_ACTIONS: set[str] = set()
+"""Every action that a policy has allowed in this process."""
+
+DENIAL_CODES = {
+    "ec2": ("UnauthorizedOperation", 403),
+    "iam": ("AccessDenied", 403),
+    "cloudformation": ("AccessDenied", 403),
+    "batch": ("AccessDeniedException", 403),
+}
+
+
+@dataclass(frozen=True)
+class Denial:
+    role_arn: str
+    action: str
+    resource: str
+    time: float
+    lagging: bool
+    """The policies allow it, but have not propagated yet."""
+
+    def __str__(self) -> str:
+        return f"User: {self.role_arn} is not authorized to perform: {self.action} on resource: {self.resource}"
+
+
+@dataclass(frozen=True)
+class Policy:
+    statements: list[Statement]
+    roles: frozenset[str]
+
+
+class Access:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._live = Live(world)
+        self._policies: dict[str, Policy] = {}
+        self._roles: dict[str, list[str]] = {}
+        self._timeline: defaultdict[str, list[tuple[float, list[Statement]]]] = defaultdict(list)
+
+    def put_role(self, name: str, documents: Iterable[Mapping[str, Any]], managed_arns: list[str]) -> None:
+        self._roles[name] = managed_arns
+        self.put_policy(f"role/{name}", documents, [name])
+
+    def remove_role(self, name: str) -> None:
+        del self._roles[name]
+        self.remove_policy(f"role/{name}")
+
+    def put_policy(self, key: str, documents: Iterable[Mapping[str, Any]], roles: Iterable[str]) -> None:
+        """`key` is a managed policy's ARN, or anything unique to an inline one."""
+        statements = [statement for document in documents for statement in as_list(document["Statement"])]
+        self._policies[key] = Policy(statements, frozenset(roles))
+        self._record()
+
+    def remove_policy(self, key: str) -> None:
+        self._policies.pop(key, None)
+        self._record()
+
+    def authorize_call(self, role_arn: str, call: Call) -> None:
+        needs = needs_of(self._world, call.service, call.operation, call.params)
+        if denial := self._decide(role_arn, needs):
+            code, status = DENIAL_CODES.get(call.service, ("AccessDeniedException", 400))
+            raise AwsError(code, str(denial), status)
+        for need in needs:
+            if need.action == "iam:CreateServiceLinkedRole":
+                self._world.service_linked_roles.add(str(need.context["iam:AWSServiceName"]))
+
+    def authorize_invoke(self, role_arn: str, function_arn: str) -> str | None:
+        """Why a state machine may not invoke the function, if so."""
+        denial = self._decide(role_arn, [Need("lambda:InvokeFunction", function_arn)])
+        return str(denial) if denial else None
+
+    def _decide(self, role_arn: str, needs: list[Need]) -> Denial | None:
+        world, tags_of = self._world, cache(self._live.tags)
+        everywhere = {"aws:RequestedRegion": world.region, "aws:PrincipalAccount": world.account}
+        needs = [Need(need.action, need.resource, {**everywhere, **need.context}) for need in needs]
+        for lag in sorted({0.0, world.policy_lag}):
+            statements = self._statements_at(role_arn.rpartition("/")[2], world.now() - lag)
+            for need in needs:
+                if not allows(statements, need, tags_of):
+                    denial = Denial(role_arn, need.action, need.resource, world.now(), lagging=lag > 0)
+                    world.denials.append(denial)
+                    if not (denial.lagging or world.allow_denials):
+                        world.violations.append(f"{denial} (context: {dict(need.context)})")
+                    return denial
+        USED_ACTIONS.update(need.action for need in needs)
+        return None
+
+    def _statements_at(self, role: str, time: float) -> list[Statement]:
+        return next((statements for since, statements in reversed(self._timeline[role]) if since <= time), [])
+
+    def _record(self) -> None:
+        for role in self._roles.keys() | self._timeline.keys():
+            statements = [
+                statement
+                for key, policy in self._policies.items()
+                if role in self._roles and (role in policy.roles or key in self._roles[role])
+                for statement in policy.statements
+            ]
+            if statements != self._statements_at(role, self._world.now()):
+                self._timeline[role].append((self._world.now(), statements))

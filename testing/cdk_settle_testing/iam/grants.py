@@ -1,0 +1,31 @@
+"""What a template grants to its custom resources' function, read without deploying it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cdk_settle_testing.cloudformation.template import references
+from cdk_settle_testing.iam.policy import as_list
+
+CUSTOM_PREFIX = "Custom::Settle"
+
+
+def granted_actions(template: Mapping[str, Any]) -> set[str]:
+    """The actions in Allow statements of the policies that the template gives to that function's role."""
+    resources: dict[str, Any] = template["Resources"]
+
+    def follow(names: set[str], key: str) -> set[str]:
+        values = [resources[name].get("Properties", {}).get(key) for name in names]
+        return set(references(values)) & resources.keys()
+
+    customs = {name for name, resource in resources.items() if resource["Type"].startswith(CUSTOM_PREFIX)}
+    roles = follow(follow(customs, "ServiceToken"), "Role")
+    attached = {name for name in resources if roles & (follow({name}, "Roles") | follow({name}, "RoleName"))}
+    policies = [resources[name]["Properties"] for name in attached | follow(roles, "ManagedPolicyArns")]
+    policies += [policy for role in roles for policy in resources[role]["Properties"].get("Policies", [])]
+    return {
+        action
+        for policy in policies
+        for statement in as_list(policy.get("PolicyDocument", {}).get("Statement", []))
+        if statement["Effect"] == "Allow"
+        for action in as_list(statement.get("Action", "*"))
+    }

@@ -1,0 +1,105 @@
+"""Evaluation of identity policies."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from cdk_settle_testing.errors import UsageError
+
+Statement = dict[str, Any]
+Values = Callable[[str], list[str]]
+
+
+@dataclass(frozen=True)
+class Need:
+    """One authorization that a call depends on."""
+
+    action: str
+    resource: str
+    context: Mapping[str, str | list[str]] = field(default_factory=dict)
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def allows(statements: Iterable[Statement], need: Need, tags_of: Callable[[str], Mapping[str, str]]) -> bool:
+    """`tags_of` gives a live resource's tags, and is asked only if a condition looks at them."""
+    service = need.action.partition(":")[0]
+
+    def values(key: str) -> list[str]:
+        prefix, _, tag = key.lower().partition("/")
+        if prefix == "aws:resourcetag" or (prefix == f"{service}:resourcetag" and service != "batch"):
+            return [value for name, value in tags_of(need.resource).items() if name.lower() == tag]
+        return [
+            value for name, given in need.context.items() if name.lower() == key.lower() for value in as_list(given)
+        ]
+
+    effects = {statement["Effect"] for statement in statements if _applies(statement, need, values)}
+    return effects == {"Allow"}
+
+
+def _applies(statement: Statement, need: Need, values: Values) -> bool:
+    return (
+        _covers(statement, "Action", lambda pattern: _like(pattern.lower(), need.action.lower()))
+        and _covers(statement, "Resource", lambda pattern: _like(pattern, need.resource))
+        and all(
+            _holds(operator, as_list(expected), values(key))
+            for operator, tests in statement.get("Condition", {}).items()
+            for key, expected in tests.items()
+        )
+    )
+
+
+def _covers(statement: Statement, element: str, matches: Callable[[str], bool]) -> bool:
+    if element in statement:
+        return any(map(matches, as_list(statement[element])))
+    return not any(map(matches, as_list(statement[f"Not{element}"])))
+
+
+@cache
+def _compile(pattern: str) -> re.Pattern[str]:
+    if "${" in pattern:
+        raise UsageError(f"The test cloud does not model policy variables: {pattern}")
+    return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
+
+
+def _like(pattern: str, value: str) -> bool:
+    return _compile(pattern).fullmatch(value) is not None
+
+
+def _arn_like(pattern: str, value: str) -> bool:
+    wanted, actual = pattern.split(":", 5), value.split(":", 5)
+    return len(wanted) == len(actual) == 6 and all(map(_like, wanted, actual))
+
+
+def _same_text(expected: str, value: str) -> bool:
+    return expected.lower() == value.lower()
+
+
+COMPARISONS: dict[str, Callable[[str, str], bool]] = {
+    "StringEquals": str.__eq__,
+    "StringEqualsIgnoreCase": _same_text,
+    "StringLike": _like,
+    "ArnEquals": _arn_like,
+    "ArnLike": _arn_like,
+    "Bool": _same_text,
+}
+
+
+def _holds(operator: str, expected: list[Any], actual: list[str]) -> bool:
+    if operator == "Null":
+        return any(_same_text(str(value), str(not actual)) for value in expected)
+    quantifier, _, name = operator.rpartition(":")
+    compare = COMPARISONS.get(name.removesuffix("IfExists").replace("Not", ""))
+    if compare is None or quantifier not in ("", "ForAllValues", "ForAnyValue"):
+        raise UsageError(f"The test cloud does not model the condition operator {operator}")
+    if not actual and name.endswith("IfExists"):
+        return True
+    negated = "Not" in name
+    outcomes = [any(compare(str(wanted), value) for wanted in expected) != negated for value in actual]
+    if quantifier == "ForAllValues" or (negated and not quantifier):
+        return all(outcomes)
+    return any(outcomes)

@@ -1,0 +1,1 @@
+"""Lambda: invocations, their time limits, and ways to interrupt them."""

@@ -1,0 +1,232 @@
+"""Lambda: runs the handler, keeps its time, and passes each of its calls by the saboteur and IAM."""
+
+from __future__ import annotations
+
+import json
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from botocore.exceptions import ReadTimeoutError
+
+from cdk_settle_testing.core.scheduler import Process, Signal
+from cdk_settle_testing.errors import Killed, UsageError
+
+if TYPE_CHECKING:
+    from cdk_settle_testing import Call
+    from cdk_settle_testing.world import World
+
+Handler = Callable[[Any, Any], Any]
+HandlerFactory = Callable[[Any, Any, Callable[[str, bytes], int]], Handler]
+
+ASYNC_RETRY_DELAYS = (60.0, 120.0)
+
+
+@dataclass
+class Function:
+    name: str
+    arn: str
+    role_arn: str
+    timeout: float
+    log_group: str
+    warm: Handler | None = None
+
+
+@dataclass
+class Invocation:
+    function_arn: str
+    event: Any
+    asynchronous: bool
+    started_at: float = 0.0
+    duration: float = 0.0
+    output: Any = None
+    error: str | None = None
+    """The error's name, as Step Functions sees it."""
+    cause: str = ""
+    killed: bool = False
+    ran: Signal = field(default_factory=Signal, repr=False)
+    """The outcome is known, though the time that it took may not have passed yet."""
+    ended: Signal = field(default_factory=Signal, repr=False)
+
+    def fail(self, error: str, message: str, stack: list[str] | None = None) -> None:
+        self.error = error
+        self.cause = json.dumps({"errorMessage": message, "errorType": error, "stackTrace": stack or []})
+
+
+class Context:
+    """Lambda's context object, and the time account of one invocation."""
+
+    function_version = "$LATEST"
+
+    def __init__(self, world: World, function: Function) -> None:
+        self.function = function
+        self.function_name = function.name
+        self.invoked_function_arn = function.arn
+        self.log_group_name = function.log_group
+        self.aws_request_id = world.new_uuid()
+        self.log_stream_name = f"[$LATEST]{self.aws_request_id}"
+        self.dead = False
+        self._world = world
+        self._started_at = world.now()
+        self.ahead = 0.0
+        """Seconds spent that the shared clock has not moved by, because others were due to run."""
+
+    def get_remaining_time_in_millis(self) -> int:
+        return max(0, int((self.function.timeout - self.elapsed()) * 1000))
+
+    def elapsed(self) -> float:
+        return self._world.now() + self.ahead - self._started_at
+
+    def check_alive(self) -> None:
+        # The second test finds a `finally` block that runs because a test's own hook has killed.
+        if self.dead or isinstance(sys.exception(), Killed) or self.elapsed() >= self.function.timeout:
+            raise Killed("timed out")
+
+    def spend(self, seconds: float) -> None:
+        """Pass time without making anything else late."""
+        free = min(seconds, max(0.0, self._world.scheduler.next_due() - self._world.now()))
+        self._world.cloud.clock.advance(free)
+        self.ahead += seconds - free
+
+    def sleep(self, seconds: float) -> None:
+        """Pass time on the shared clock: a handler sleeps so that the cloud may change."""
+        self.check_alive()
+        left = self.function.timeout - self.elapsed()
+        if seconds >= left:
+            self.ahead += left
+            raise Killed("timed out")
+        self._world.cloud.clock.advance(seconds)
+
+
+class HandlerClock:
+    """The clock as the running invocation sees it."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def now(self) -> float:
+        running = self._world.functions.running
+        return self._world.now() + (running.ahead if running else 0.0)
+
+    def sleep(self, seconds: float) -> None:
+        if running := self._world.functions.running:
+            running.sleep(seconds)
+        else:
+            self._world.cloud.clock.advance(seconds)
+
+    advance = sleep
+
+
+class Functions:
+    def __init__(self, world: World, make_handler: HandlerFactory) -> None:
+        self.deployed: dict[str, Function] = {}
+        self.invocations: list[Invocation] = []
+        self.calls: list[Call] = []
+        self.doomed: list[Callable[[Any], bool]] = []
+        self.running: Context | None = None
+        self._world = world
+        self._make_handler = make_handler
+        self._unmodelled: UsageError | None = None
+        world.cloud.before_call.insert(0, self._before_call)
+        world.cloud.after_call.append(self._after_call)
+
+    def invoke(self, arn: str, event: Any, *, asynchronous: bool = False) -> Invocation:
+        """Start an invocation. It runs to its end even if the caller stops waiting."""
+        invocation = Invocation(arn, json.loads(json.dumps(event)), asynchronous)
+        self._world.scheduler.spawn(self._serve(invocation)).then(invocation.ended.fire)
+        return invocation
+
+    def deliver(self, arn: str, event: Any, delay: float = 0.0) -> Process[None]:
+        """An asynchronous invocation, with Lambda's two retries."""
+        for wait in (delay, *ASYNC_RETRY_DELAYS):
+            yield wait
+            invocation = self.invoke(arn, event, asynchronous=True)
+            yield invocation.ended
+            if invocation.error is None or arn not in self.deployed:
+                return
+
+    def _serve(self, invocation: Invocation) -> Process[None]:
+        yield self._world.invoke_delay
+        function = self.deployed.get(invocation.function_arn)
+        if function is None:
+            invocation.fail("Lambda.ResourceNotFoundException", f"Function not found: {invocation.function_arn}")
+            invocation.ran.fire()
+            return
+        self.invocations.append(invocation)
+        invocation.started_at = self._world.now()
+        context = self.running = Context(self._world, function)
+        try:
+            self._run(invocation, context)
+        finally:
+            self.running = None
+        if self._unmodelled:
+            unmodelled, self._unmodelled = self._unmodelled, None
+            raise unmodelled
+        invocation.duration = min(context.elapsed(), function.timeout)
+        invocation.ran.fire()
+        yield context.ahead
+
+    def _run(self, invocation: Invocation, context: Context) -> None:
+        world, function = self._world, context.function
+        try:
+            if any(doomed(invocation.event) for doomed in self.doomed):
+                context.ahead = function.timeout
+                raise Killed("timed out")
+            if function.warm is None:
+                function.warm = self._make_handler(world.cloud.session("handler"), HandlerClock(world), self._put)
+            try:
+                output = function.warm(json.loads(json.dumps(invocation.event)), context)
+            finally:
+                context.check_alive()
+        except Killed:
+            function.warm, invocation.killed = None, True
+            invocation.fail(world.kill_error, f"Task timed out after {function.timeout:.2f} seconds")
+        except Exception as error:
+            invocation.fail(type(error).__name__, str(error), traceback.format_tb(error.__traceback__))
+        else:
+            try:
+                invocation.output = json.loads(json.dumps(output))
+            except (TypeError, ValueError) as error:
+                invocation.fail("Runtime.MarshalError", f"Unable to marshal response: {error}")
+
+    def _before_call(self, call: Call) -> None:
+        if context := self.running:
+            self._reach_out(context, f"{call.service}:{call.operation}")
+            self.calls.append(call)
+            try:
+                self._world.access.authorize_call(context.function.role_arn, call)
+            except UsageError as error:
+                # A handler catches Exception, and must not be able to hide a gap in the test cloud.
+                self._unmodelled, context.dead = error, True
+                raise Killed(str(error)) from error
+
+    def _after_call(self, call: Call) -> None:
+        if self.running and self._reply_is_lost(self.running):
+            raise ReadTimeoutError(endpoint_url=f"{call.service}:{call.operation}")
+
+    def _put(self, url: str, body: bytes) -> int:
+        context = self.running
+        if context is None:
+            raise UsageError("put() was called outside an invocation")
+        self._reach_out(context, "PUT")
+        status = self._world.protocol.put(url, body)
+        if self._reply_is_lost(context):
+            raise ConnectionResetError("Connection reset by peer")
+        return status
+
+    def _reach_out(self, context: Context, name: str) -> None:
+        context.check_alive()
+        context.spend(self._world.latency)
+        context.check_alive()
+        # Stays set if the saboteur kills: a dead process cannot call AWS from its `finally` blocks.
+        context.dead = True
+        self._world.saboteur.before(name)
+        context.dead = False
+
+    def _reply_is_lost(self, context: Context) -> bool:
+        context.dead = True
+        lost = self._world.saboteur.after()
+        context.dead = False
+        return lost

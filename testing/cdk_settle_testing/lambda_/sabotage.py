@@ -1,0 +1,52 @@
+"""Sabotage for the crash sweep: one fault at one of the handler's points of contact with AWS."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from cdk_settle_testing.errors import Killed, UsageError
+
+Mode = Literal["kill_before", "kill_after", "lose_reply"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+
+
+@dataclass
+class Sabotage:
+    point: int
+    mode: Mode
+    hit: str | None = None
+    """The call that it struck, such as ``ecs:CreateCluster`` or ``PUT``; None while the index is not reached."""
+
+    @property
+    def fired(self) -> bool:
+        return self.hit is not None
+
+
+class Saboteur:
+    def __init__(self) -> None:
+        self.points: list[str] = []
+        self._planned: dict[int, Sabotage] = {}
+
+    def plan(self, index: int, mode: Mode) -> Sabotage:
+        if mode not in MODES or index < 0:
+            raise UsageError(f"sabotage({index!r}, {mode!r}): give an index from 0 and one of {', '.join(MODES)}")
+        sabotage = Sabotage(len(self.points) + index, mode)
+        self._planned[sabotage.point] = sabotage
+        return sabotage
+
+    def before(self, name: str) -> None:
+        self.points.append(name)
+        if self._strikes("kill_before"):
+            raise Killed(f"before {name}")
+
+    def after(self) -> bool:
+        """Whether the reply to the latest call is lost."""
+        if self._strikes("kill_after"):
+            raise Killed(f"after {self.points[-1]}")
+        return self._strikes("lose_reply")
+
+    def _strikes(self, mode: Mode) -> bool:
+        sabotage = self._planned.get(len(self.points) - 1)
+        if sabotage is None or sabotage.mode != mode:
+            return False
+        sabotage.hit = self.points[-1]
+        return True

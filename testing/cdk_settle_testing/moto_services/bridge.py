@@ -1,0 +1,141 @@
+"""Plain moto, for every service that the layer does not hold itself."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from botocore import xform_name
+from botocore.awsrequest import AWSResponse
+from botocore.config import Config
+from botocore.exceptions import ClientError
+
+from cdk_settle_testing.api.clients import new_client
+from cdk_settle_testing.core.records import Doc, clone
+from cdk_settle_testing.errors import AwsError
+
+# For each service in use: its backends by account, and its own attributes, where S3 lists the bucket names.
+_State = dict[Any, tuple[Doc, Doc]]
+_one_at_a_time = threading.RLock()
+
+
+class Moto:
+    """One cloud's share of moto, which is imported on first use and patches nothing.
+
+    moto keeps its backends in globals. They are swapped in for each call, so that clouds never see each other.
+    """
+
+    def __init__(self, region: str, account: str) -> None:
+        self.region = region
+        self.account = account
+        self._state: _State = {}
+        self._described: dict[str, Doc] = {}
+
+    def call(self, service: str, operation: str, params: Doc) -> Doc:
+        with _one_at_a_time:
+            if service == "ec2" and operation.startswith("Describe"):
+                # moto's EC2 is slow, and handlers ask it the same on every step.
+                key = repr((operation, params))
+                if key not in self._described:
+                    self._described[key] = self._call(service, operation, params)
+                answer: Doc = clone(self._described[key])
+                return answer
+            if service != "iam":  # Other services make network interfaces and instances.
+                self.ec2_may_change()
+            return self._call(service, operation, params)
+
+    def ec2_may_change(self) -> None:
+        self._described = {}
+
+    def _call(self, service: str, operation: str, params: Doc) -> Doc:
+        with self.installed():
+            client = _client(service, self.region, self.account)
+            try:
+                response: Doc = getattr(client, xform_name(operation))(**clone(params))
+            except ClientError as error:
+                status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+                detail = error.response["Error"]
+                raise AwsError(detail.get("Code", ""), detail.get("Message", ""), status) from None
+        del response["ResponseMetadata"]
+        return response
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        with _one_at_a_time:
+            outer = _swap(self._state)
+            try:
+                yield
+            finally:
+                self._state = _swap(outer)
+
+    def close(self) -> None:
+        if not self._state:
+            return
+        from moto.core.model_instances import reset_model_data
+
+        with self.installed():
+            for backends in _backends_in_use():
+                if backends.service_name == "s3":
+                    for _, _, s3 in backends.iter_backends():
+                        _close_objects(s3)
+        # moto lists every object it ever made, which would keep thousands of old clouds in memory.
+        reset_model_data()
+
+
+def _close_objects(s3: Any) -> None:
+    """Each S3 object holds a temporary file."""
+    for bucket in s3.buckets.values():
+        for _, versions in bucket.keys.lists():
+            for version in versions:
+                if hasattr(version, "dispose"):
+                    version.dispose()
+
+
+def _swap(state: _State) -> _State:
+    in_use = _backends_in_use()
+    previous = {backends: (dict(backends.items()), dict(vars(backends))) for backends in in_use}
+    for backends in in_use:
+        backends.clear()
+        vars(backends).update({name: {} for name, value in vars(backends).items() if isinstance(value, dict)})
+    in_use[:] = state
+    for backends, (accounts, attributes) in state.items():
+        vars(backends).update(attributes)
+        backends.update(accounts)
+    return previous
+
+
+@cache
+def _backends_in_use() -> list[Any]:
+    os.environ.setdefault("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
+    from moto.core.base_backend import BackendDict
+    from moto.core.config import default_user_config
+
+    default_user_config["lambda"] = {"use_docker": False}
+    in_use: list[Any] = vars(BackendDict)["_instances"]
+    return in_use
+
+
+@cache
+def _client(service: str, region: str, account: str) -> Any:
+    from moto.core.botocore_stubber import BotocoreStubber, MockRawResponse
+
+    def answer(request: Any, **_: Any) -> AWSResponse:
+        request.headers["x-moto-account-id"] = account
+        # moto cannot tell the partition from this one host name.
+        request.url = request.url.replace("//iam.us-gov.", f"//iam.{region}.")
+        reply: Any = stubber.process_request(request)
+        if reply is None:
+            # Returning nothing would let botocore send the request over the network.
+            raise AwsError("NotEmulated", f"moto does not serve {request.url}.")
+        status, headers, body = reply
+        raw: Any = MockRawResponse(body)
+        return AWSResponse(request.url, status, headers, raw)
+
+    stubber = BotocoreStubber()
+    # moto routes by host name, and would take a bucket called "logs" for another service.
+    config = Config(retries={"total_max_attempts": 1}, s3={"addressing_style": "path"})
+    client = new_client(service, region, config)
+    client.meta.events.register("before-send", answer)
+    return client

@@ -1,0 +1,93 @@
+"""EC2 and IAM in process. Reading moto's backends directly is many times quicker than calling its API."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from cdk_settle_testing.core.account import partition_of
+from cdk_settle_testing.core.neighbours import Rule, Subnet
+from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.moto_services.bridge import Moto
+
+
+@cache
+def _aws_policies() -> Doc:
+    catalogue: Doc = json.loads(import_module("moto.iam.aws_managed_policies").aws_managed_policies_data)
+    return catalogue
+
+
+class MotoNeighbours:
+    def __init__(self, moto: Moto) -> None:
+        self._moto = moto
+        self.made_at: dict[str, float] = {}  # By ARN, on the cloud's clock.
+
+    def role(self, name: str) -> Doc | None:
+        with self._backend("iam") as iam:
+            return self._identity(next((role for role in iam.roles.values() if role.name == name), None))
+
+    def instance_profile(self, name: str) -> Doc | None:
+        with self._backend("iam") as iam:
+            return self._identity(next((each for each in iam.instance_profiles.values() if each.name == name), None))
+
+    def load_aws_policy(self, arn: str) -> None:
+        """moto starts without AWS's managed policies, since making them all is slow. Add this one, if it is one."""
+        name = arn.rpartition("/")[2]
+        with self._backend("iam") as iam:
+            if arn not in iam.managed_policies and name in _aws_policies():
+                make = import_module("moto.iam.models").AWSManagedPolicy.from_data
+                policy = make(name, self._moto.account, self._moto.region, _aws_policies()[name])
+                iam.managed_policies.setdefault(policy.arn, policy)
+
+    def subnet(self, subnet_id: str) -> Subnet | None:
+        with self._backend("ec2") as ec2:
+            subnet = next((zone[subnet_id] for zone in ec2.subnets.values() if subnet_id in zone), None)
+            if subnet is None:
+                return None
+            tables = [table for table in ec2.route_tables.values() if table.vpc_id == subnet.vpc_id]
+            own = [table for table in tables if subnet_id in table._associations.values()]
+            tables = own or [table for table in tables if table.main_association_id]
+            gateways = [route.gateway.id for table in tables for route in table._routes.values() if route.gateway]
+            # moto's default VPC lacks the internet gateway that a real one has.
+            public = subnet.default_for_az in (True, "true") or any(each.startswith("igw-") for each in gateways)
+            return Subnet(subnet.vpc_id, subnet.availability_zone, public)
+
+    def vpc_of_group(self, group_id: str) -> str | None:
+        with self._backend("ec2") as ec2:
+            group = ec2.get_security_group_from_id(group_id)
+            return group.vpc_id if group else None
+
+    def launch_template_versions(self, template_id: str | None, name: str | None) -> int | None:
+        with self._backend("ec2") as ec2:
+            template = ec2.launch_templates.get(template_id or ec2.launch_template_name_to_ids.get(name))
+            return template.next_version_number - 1 if template else None
+
+    def authorize(self, rule: Rule) -> None:
+        duplicate = import_module("moto.ec2.exceptions").InvalidPermissionDuplicateError
+        with self._backend("ec2") as ec2, suppress(duplicate):
+            self._moto.ec2_may_change()
+            add = ec2.authorize_security_group_egress if rule.egress else ec2.authorize_security_group_ingress
+            add(rule.group, "tcp", *rule.ports, [], source_groups=[{"GroupId": rule.peer}])
+
+    def groups_referring_to(self, group_id: str) -> list[str]:
+        with self._backend("ec2") as ec2:
+            return [
+                group.id
+                for group in ec2.describe_security_groups()
+                if group.id != group_id
+                and any(
+                    rule.source_group.get("GroupId") == group_id for rule in group.ingress_rules + group.egress_rules
+                )
+            ]
+
+    def _identity(self, found: Any) -> Doc | None:
+        return {"Arn": found.arn, "MadeAt": self.made_at.get(found.arn, 0)} if found else None
+
+    @contextmanager
+    def _backend(self, service: str) -> Iterator[Any]:
+        with self._moto.installed():
+            backends = getattr(import_module(f"moto.{service}.models"), f"{service}_backends")
+            region = self._moto.region
+            yield backends[self._moto.account][partition_of(region) if service == "iam" else region]

@@ -1,0 +1,216 @@
+"""One execution of a Standard state machine."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from cdk_settle_testing.core.scheduler import Process, Signal
+from cdk_settle_testing.errors import UsageError
+from cdk_settle_testing.stepfunctions.language import Json, StateError, evaluate, fill, holds, place, select
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.world import World
+
+MAX_PAYLOAD_BYTES = 256 * 1024
+MAX_HISTORY_EVENTS = 25_000
+
+
+@dataclass(frozen=True)
+class Machine:
+    arn: str
+    role_arn: str
+    definition: Json
+
+    @property
+    def name(self) -> str:
+        return self.arn.rpartition(":")[2]
+
+
+@dataclass(frozen=True)
+class HistoryEvent:
+    time: float
+    type: str
+    state: str
+    data: Any = None
+
+
+class Execution:
+    def __init__(self, world: World, machine: Machine, name: str, raw_input: str) -> None:
+        self.machine = machine
+        self.name = name
+        self.arn = f"{machine.arn.replace(':stateMachine:', ':execution:')}:{name}"
+        self.raw_input = raw_input
+        self.input = json.loads(raw_input)
+        self.status = "RUNNING"
+        self.output: Any = None
+        self.error: str | None = None
+        self.cause: str | None = None
+        self.started_at = world.now()
+        self.stopped_at: float | None = None
+        self.history: list[HistoryEvent] = []
+        self.transitions = 0
+        """States entered, and retries."""
+        self._world = world
+        self._closed = Signal()
+        self._state = ""
+        self._context: Json = {
+            "Execution": {
+                "Id": self.arn,
+                "Name": name,
+                "Input": self.input,
+                "RoleArn": machine.role_arn,
+                "StartTime": _timestamp(self.started_at),
+                "RedriveCount": 0,
+            },
+            "StateMachine": {"Id": machine.arn, "Name": machine.name},
+        }
+
+    def __repr__(self) -> str:
+        return f"<Execution {self.name} {self.status} in {self._state} {self.error or ''}>"
+
+    def start(self) -> None:
+        self._record("ExecutionStarted", self.input)
+        if timeout := self.machine.definition.get("TimeoutSeconds"):
+            timer = self._world.scheduler.after(timeout, lambda: self.close("TIMED_OUT", "States.Timeout"))
+            self._closed.then(timer.cancel)
+        self._world.scheduler.spawn(self._until_closed())
+
+    def close(self, status: str, error: str | None = None, cause: str | None = None) -> None:
+        if self.status == "RUNNING":
+            self.status, self.error, self.cause, self.stopped_at = status, error, cause, self._world.now()
+            event = "Execution" + status.title().replace("_", "")
+            self.history.append(HistoryEvent(self._world.now(), event, self._state, error or self.output))
+            self._closed.fire()
+
+    def _until_closed(self) -> Process[None]:
+        """Run the states, but not one step further once the execution was closed from outside."""
+        steps = self._run()
+        while self.status == "RUNNING" and (awaited := next(steps, None)) is not None:
+            if isinstance(awaited, Signal):
+                yield awaited
+            else:
+                yield self._world.scheduler.first(self._closed, timeout=awaited)
+
+    def _run(self) -> Process[None]:
+        following, data = self.machine.definition["StartAt"], self.input
+        try:
+            while following:
+                self._state, state = following, self.machine.definition["States"][following]
+                self._context["State"] = {"Name": following, "EnteredTime": _timestamp(self._world.now())}
+                self.transitions += 1
+                self._record(f"{state['Type']}StateEntered", data)
+                following, data = yield from self._step(state, data)
+                self._record(f"{state['Type']}StateExited", data)
+        except StateError as error:
+            self.close("FAILED", error.name, error.cause)
+        else:
+            self.output = data
+            self.close("SUCCEEDED")
+
+    def _step(self, state: Json, raw: Any) -> Process[tuple[str | None, Any]]:
+        context, following = self._context, state.get("Next")
+        data = select(state.get("InputPath", "$"), raw, context)
+        match state["Type"]:
+            case "Task":
+                return (yield from self._task(state, raw, data))
+            case "Pass":
+                result = fill(state["Parameters"], data, context) if "Parameters" in state else data
+                data = place(state.get("ResultPath", "$"), raw, state.get("Result", result))
+            case "Wait":
+                seconds = select(state["SecondsPath"], data, context) if "SecondsPath" in state else state["Seconds"]
+                if not str(seconds).isdigit():
+                    raise StateError("States.Runtime", f"The wait is not a non-negative integer: {seconds!r}")
+                yield float(seconds)
+            case "Choice":
+                chosen = (rule["Next"] for rule in state["Choices"] if holds(rule, data, context))
+                following = next(chosen, state.get("Default"))
+                if following is None:
+                    raise StateError("States.NoChoiceMatched", f"No choice matched in {self._state}")
+            case "Fail":
+                error, cause = (
+                    evaluate(state[f"{key}Path"], data, context) if f"{key}Path" in state else state.get(key, "")
+                    for key in ("Error", "Cause")
+                )
+                raise StateError(error, cause)
+        return following, _within_limit(select(state.get("OutputPath", "$"), data, context))
+
+    def _task(self, state: Json, raw: Any, data: Any) -> Process[tuple[str | None, Any]]:
+        context, retries = self._context, Counter[int]()
+        while True:
+            context["State"]["RetryCount"] = retries.total()
+            try:
+                payload = fill(state["Parameters"], data, context) if "Parameters" in state else data
+                result = yield from self._invoke(state, _within_limit(payload))
+                if "ResultSelector" in state:
+                    result = fill(state["ResultSelector"], result, context)
+                output = select(state.get("OutputPath", "$"), place(state.get("ResultPath", "$"), raw, result), context)
+                return state.get("Next"), _within_limit(output)
+            except StateError as error:
+                delay = self._retry_delay(state.get("Retry", []), error, retries)
+                if delay is None:
+                    return _catch(state.get("Catch", []), error, raw)
+            self.transitions += 1
+            yield delay
+
+    def _retry_delay(self, retriers: list[Json], error: StateError, retries: Counter[int]) -> float | None:
+        for index, retrier in enumerate(retriers):
+            if error.matches(retrier["ErrorEquals"]):
+                if retries[index] >= retrier.get("MaxAttempts", 3):
+                    return None
+                delay = retrier.get("IntervalSeconds", 1) * retrier.get("BackoffRate", 2.0) ** retries[index]
+                delay = min(delay, retrier.get("MaxDelaySeconds", delay))
+                retries[index] += 1
+                return self._world.random.uniform(0, delay) if retrier.get("JitterStrategy") == "FULL" else float(delay)
+        return None
+
+    def _invoke(self, state: Json, payload: Any) -> Process[Any]:
+        world, arn = self._world, state["Resource"]
+        if ":function:" not in arn:
+            raise UsageError(f"The test cloud models only tasks whose Resource is a function's ARN, not {arn}")
+        self._record("LambdaFunctionScheduled", payload)
+        self._record("LambdaFunctionStarted")
+        if refusal := world.access.authorize_invoke(self.machine.role_arn, arn):
+            self._record("LambdaFunctionFailed", refusal)
+            raise StateError("Lambda.AWSLambdaException", refusal)
+        invocation = world.functions.invoke(arn, payload)
+        yield invocation.ran
+        # Counted from the invocation's own start, since another invocation's sleep may have made it late.
+        if invocation.duration > state.get("TimeoutSeconds", math.inf):
+            yield max(0.0, invocation.started_at + state["TimeoutSeconds"] - world.now())
+            self._record("LambdaFunctionTimedOut")
+            raise StateError("States.Timeout", f"The task took more than {state['TimeoutSeconds']} seconds")
+        yield invocation.ended
+        if invocation.error:
+            self._record("LambdaFunctionFailed", invocation.cause)
+            raise StateError(invocation.error, invocation.cause)
+        self._record("LambdaFunctionSucceeded", invocation.output)
+        return _within_limit(invocation.output)
+
+    def _record(self, event: str, data: Any = None) -> None:
+        if len(self.history) >= MAX_HISTORY_EVENTS - 1:
+            cause = f"The execution reached the maximum number of history events ({MAX_HISTORY_EVENTS})."
+            raise StateError("States.Runtime", cause)
+        self.history.append(HistoryEvent(self._world.now(), event, self._state, data))
+
+
+def _catch(catchers: list[Json], error: StateError, raw: Any) -> tuple[str, Any]:
+    for catcher in catchers:
+        if error.matches(catcher["ErrorEquals"]):
+            caught = {"Error": error.name, "Cause": error.cause}
+            return catcher["Next"], _within_limit(place(catcher.get("ResultPath", "$"), raw, caught))
+    raise error
+
+
+def _within_limit(data: Any) -> Any:
+    if len(json.dumps(data, separators=(",", ":"), ensure_ascii=False).encode()) > MAX_PAYLOAD_BYTES:
+        raise StateError("States.DataLimitExceeded", "The state returned a result larger than the service's limit")
+    return data
+
+
+def _timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

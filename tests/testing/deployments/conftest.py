@@ -1,0 +1,31 @@
+import pytest
+
+from cdk_settle_testing import Cloud, Timings, World
+from tests.testing.deployments.toy import Toy
+
+
+@pytest.fixture
+def cloud():
+    with Cloud(timings=Timings.instant()) as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def toy():
+    return Toy()
+
+
+@pytest.fixture
+def world(cloud, toy):
+    world = World(cloud, toy)
+    # The toy's calls must not count as uses of the product's grants.
+    used = set(world.used_actions)
+    world.used_actions.clear()
+    yield world
+    world.used_actions.clear()
+    world.used_actions.update(used)
+
+
+@pytest.fixture
+def stack(world):
+    return world.stack("App")
