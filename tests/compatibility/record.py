@@ -1,12 +1,14 @@
 """Records what this version leaves in users' hands. Run it once for a release: python -m tests.compatibility.record"""
 
 import json
+import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
 import tests.conftest  # noqa: F401  (sets the environment before Node starts)
 from cdk_settle_testing import Cloud, World
 from release.api import public_api, spell
+from tests.compatibility.released import HANDLERS
 from tests.support.estates import everything
 from tests.support.kinds import EMR, KINDS
 from tests.support.stacks import StoryStack, make_handler, tags_of
@@ -74,6 +76,8 @@ def main():
     folder.mkdir(parents=True)
     for name, content in files.items():
         (folder / f"{name}.json").write_text(json.dumps(content, indent=1, sort_keys=True) + "\n")
+    archive = HANDLERS / f"{folder.name}.zip"
+    subprocess.run(["git", "archive", "-9", "--output", archive, "HEAD:lambda_handlers"], check=True)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Generates the tables in docs/ from the specs, the docstrings and the grants. `make docs` writes them."""
+"""Generates the tables in docs/ from the models, the docstrings and the grants. `make docs` writes them."""

@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from manual import constructs, permissions
+from manual import constructs, fields, permissions
 
 DOCS = Path(__file__).parents[2] / "docs"
 
 _TABLES: dict[str, Callable[[str], Iterable[Sequence[str]]]] = {
     "props": constructs.props,
     "members": constructs.members,
+    "bindings": fields.bindings,
+    "not_offered": fields.not_offered,
     "permissions": permissions.rows,
 }
 

@@ -84,15 +84,16 @@ def canonical(model: type[M], values: Values) -> M:
     return model.salvage(model.encode(values))
 
 
+def calls_of(one: Field[Any]) -> list[str]:
+    """The operations that change a field in place."""
+    if isinstance(one.update, Call):
+        return list(filter(None, (one.update.operation, one.update.remove)))
+    return list(one.update.calls) if isinstance(one.update, Hook) else []
+
+
 def update_operations(model: type[Model]) -> list[str]:
     """Every call that changes a field in place, for the provider's policy."""
-    operations: list[str | None] = []
-    for one in model.fields.values():
-        if isinstance(one.update, Call):
-            operations += [one.update.operation, one.update.remove]
-        elif isinstance(one.update, Hook):
-            operations += one.update.calls
-    return list(dict.fromkeys(filter(None, operations)))
+    return list(dict.fromkeys(operation for one in model.fields.values() for operation in calls_of(one)))
 
 
 def read_operations(model: type[Model]) -> list[str]:

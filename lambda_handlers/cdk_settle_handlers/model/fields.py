@@ -211,8 +211,7 @@ class Model(Mapping[str, Any]):
     def secret_texts(self) -> Iterator[str]:
         """Every text within a secret field, at any depth. Other fields of the same record stay readable."""
         for name, one in self.fields.items():
-            if one.holds_secrets:
-                yield from _texts(self[name], one.secret)
+            yield from _texts(self[name], one.secret)
 
 
 class Record(Type[M]):
@@ -249,5 +248,5 @@ def _texts(value: Any, secret: bool) -> Iterator[str]:
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _texts(item, secret)
-    elif isinstance(value, str):
+    elif secret and isinstance(value, str):
         yield value

@@ -8,12 +8,15 @@ settings[name=containerInsights].value   of the item whose name is containerInsi
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 
-def members(path: str) -> list[str]:
-    """The names along a path, without its brackets."""
-    return [step.partition("[")[0] for step in path.split(".")]
+def members(path: str) -> Iterator[tuple[str, str | None]]:
+    """The names along a path, each with the member by which an item is selected from it, if one is."""
+    while path:
+        member, selector, path = _first_step(path)
+        yield member, next(iter(_pattern(selector or "")), None)
 
 
 def get(document: Any, path: str) -> Any:

@@ -1,0 +1,100 @@
+"""An upgrade, or its rollback, swaps the function's code under running waiters. Each reads the other's checkpoint."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pytest
+
+from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Stage
+from cdk_settle_testing import Cloud, Timings, World
+from tests.compatibility.released import RELEASES, released
+from tests.support.kinds import ECS, EMR, FARGATE, FLEETS
+from tests.support.stacks import StoryStack, live, make_handler, operations
+
+TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, emr_starting=12, emr_resizing=12, emr_terminating=12)
+
+
+def lifecycle(kind):
+    def story(cloud, stack):
+        stack.create(kind.template())
+        assert kind.is_changed(cloud, stack.update(kind.template(**kind.in_place)).physical_id)
+        stack.update(kind.template(**kind.replacing))
+        stack.delete()
+
+    return story
+
+
+def cancelled_replacement(cloud, stack):
+    created = stack.create(EMR.template())
+    stack.refuse(EMR.template(**EMR.replacing), cancel_after=2)
+    stack.world.run_for(60)
+    assert live(cloud) == [created.physical_id]
+
+
+def made_again_until_it_fails(cloud, stack):
+    cloud.faults.batch_creates_invalid(times=3)
+    assert "after 3 attempts" in stack.refuse(FARGATE.template()).reason
+
+
+STORIES = {
+    **{kind.label: lifecycle(kind) for kind in (ECS, FARGATE, EMR, FLEETS)},
+    "cancelled": cancelled_replacement,
+    "remade": made_again_until_it_fails,
+}
+
+
+@dataclass
+class Swapping:
+    """Gives each invocation to the release's handler or to today's, as `is_released(count)` says."""
+
+    version: str
+    is_released: Callable
+    count: int = 0
+
+    def __call__(self, session, clock, put):
+        then = released(self.version, "cloudformation.handler").Handler(session, clock.now, clock.sleep, put)
+        today = make_handler(session, clock, put)
+
+        def handle(payload, context=None):
+            self.count += 1
+            return (then if self.is_released(self.count) else today)(payload, context)
+
+        return handle
+
+
+def play(story, handlers):
+    """The writes and the answers, and the checkpoints that the steps were given."""
+    random.seed(0)
+    with Cloud(timings=TIMINGS) as cloud:
+        world = World(cloud, handlers)
+        STORIES[story](cloud, StoryStack(world))
+        writes = operations(call for call in cloud.calls if call.is_write and call.principal != "admin")
+        saved = [one.event["Progress"]["Memo"] for one in world.invocations if "Progress" in one.event]
+        return (writes, [request.status for request in world.requests], live(cloud)), saved
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_request_goes_the_same_way_whichever_version_runs_each_step(version, story):
+    undisturbed, _ = play(story, Swapping(version, lambda _: True))
+
+    # Between them, these two hand over every checkpoint in both directions.
+    for parity in (0, 1):
+        assert play(story, Swapping(version, lambda count, parity=parity: count % 2 == parity))[0] == undisturbed
+    assert play(story, make_handler)[0] == undisturbed
+
+
+@pytest.mark.slow
+def test_every_stage_survives_a_step_of_the_first_release_which_drops_it():
+    memo = released("0.1.0", "engine.memo").Memo
+    saved = [checkpoint for story in STORIES for checkpoint in play(story, make_handler)[1]]
+
+    assert {checkpoint["stage"] for checkpoint in saved} == set(Stage)
+    for checkpoint in saved:
+        rewritten = memo.from_json(checkpoint).to_json()
+        assert {**rewritten, "stage": checkpoint["stage"]} == checkpoint
+        # A Delete has nothing to plan, and goes straight on.
+        expected = {Stage.DELETE: Stage.PLAN}.get(checkpoint["stage"], checkpoint["stage"])
+        assert Checkpoint.from_json(rewritten).stage == expected

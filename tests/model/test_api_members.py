@@ -1,0 +1,52 @@
+"""Every member of botocore's create, update and describe shapes is bound to a field, or left out with a reason."""
+
+import inspect
+import re
+from importlib import import_module
+from importlib.util import find_spec
+
+import pytest
+from botocore.model import Shape
+
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model.bindings import Hook
+from cdk_settle_handlers.model.members import UsedBy
+from manual.api_members import Survey, service_model
+
+
+@pytest.fixture(params=TYPE_NAMES)
+def survey(request):
+    """Making it follows every field's paths, so a path that botocore lacks fails here."""
+    return Survey(manager_for(request.param).model)
+
+
+def test_every_member_is_bound_or_has_a_reason(survey):
+    assert list(survey.unaccounted()) == [], f"bind these to a field, or list them in {survey.package}.members"
+
+
+def test_no_reason_is_for_a_member_that_is_bound_or_gone(survey):
+    unbound = {member[1:] for member in survey.reachable() if member not in survey.bound}
+
+    assert survey.reasons.keys() - unbound == set()
+
+
+def test_a_member_that_is_used_by_hand_is_named_in_that_module(survey):
+    for (shape, name), reason in survey.reasons.items():
+        if isinstance(reason, UsedBy):
+            source = inspect.getsource(import_module(f"{survey.package}.{reason.module}"))
+            assert re.search(rf'["\'.]{name}["\']|\b{name}=', source), f"{shape}.{name} in {reason.module}"
+
+
+def test_a_hook_has_a_module_of_its_name(survey):
+    fields = [one for field in survey.model.fields.values() for one in (field, *field.descendants())]
+    hooks = {one for field in fields for one in (field.create, field.read, field.update) if isinstance(one, Hook)}
+    packages = (survey.package, "cdk_settle_handlers.runtime")
+
+    assert [hook.name for hook in hooks if not any(find_spec(f"{one}.{hook.name}") for one in packages)] == []
+
+
+def test_a_member_that_an_upgrade_of_botocore_adds_is_noticed(survey, monkeypatch):
+    create = service_model(survey.members.service).operation_model(survey.members.create).input_shape
+    monkeypatch.setitem(create.members, "Tomorrow", Shape("String", {"type": "string"}))
+
+    assert list(survey.unaccounted()) == [f"{survey.members.create}.Tomorrow (in the shape {create.name})"]

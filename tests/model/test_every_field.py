@@ -1,0 +1,117 @@
+"""Takes every bound field of every kind through create, read-back, change and removal, on the test cloud.
+
+The fields come from the models, so a new one fails here until `cases` has values for it.
+"""
+
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+
+from cdk_settle_cli.account import Account
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model.api import calls_of
+from cdk_settle_handlers.model.fields import Model
+from cdk_settle_handlers.model.markers import FINGERPRINT
+from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.plan import differences, forcing_fields
+from cdk_settle_testing import Cloud, World
+from tests.model.cases import batch, ecs, emr
+from tests.support.reconcile import assert_settled
+from tests.support.stacks import StoryStack, live, make_handler
+
+MODELS = [manager_for(type_name).model for type_name in TYPE_NAMES]
+STORIES = dict(zip(MODELS, (ecs.STORIES, batch.STORIES, emr.STORIES), strict=True))
+BOUND = [(model, field) for model in MODELS for field in model.fields.values() if not field.steers]
+
+NOT_IN_THE_CREATE_CALL = {"terminate_on_update", "update_timeout"}
+SET_AFTER_CREATION = {*NOT_IN_THE_CREATE_CALL, "enabled", "visible_to_all_users"}
+NEVER_READS_BACK = {"visible_to_all_users"}
+"""AWS ignores False, and reads back True."""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("model", "field"), BOUND, ids=[f"{model.__name__}.{field}" for model, field in BOUND])
+def test_a_field_is_created_read_back_changed_and_removed(model, field):
+    assert field.update, "it does not say how it changes"
+    for one in (field, *field.descendants()):
+        assert one.read, f"{one} does not say where it reads back"
+        assert one.create or one.name in NOT_IN_THE_CREATE_CALL, f"{one} does not say where it goes at creation"
+    stories = [story for story in STORIES[model] if story.field == field.name]
+    assert stories, "tests/model/cases has no values for it"
+
+    declared = [declaration for story in stories for declaration in live_through(story, model, field)]
+
+    assert any(declaration[field.name] != field.default for declaration in declared)
+
+
+@pytest.mark.slow
+def test_the_cases_give_every_field_of_every_record_a_value():
+    """The test above can only vouch for a field within a record if some case sets it."""
+    for model in MODELS:
+        unset = {inner for field in model.fields.values() for inner in field.descendants()}
+        for story in STORIES[model]:
+            if model.fields[story.field].record:
+                with Cloud() as cloud:
+                    for template, _ in story.stages(cloud):
+                        unset -= set(given_in(declaration_in(template, model)[story.field]))
+        assert unset == set()
+
+
+def live_through(story, model, field):
+    """Deploys the stages in turn, and returns their declarations as the handler got them."""
+    random.seed(0)
+    with Cloud(timings=story.timings) as cloud:
+        stack, history = StoryStack(World(cloud, make_handler)), []
+        for template, shown in story.stages(cloud):
+            deployed = stack.update(template)
+            event = deployed.result.requests[0].event
+            declaration = model.decode(event["ResourceProperties"])
+
+            assert shown == story.read(cloud, deployed)
+            assert live(cloud) == [deployed.physical_id]
+            story.check_writes(deployed, is_first=not history)
+            if not history and field.name not in SET_AFTER_CREATION:
+                assert not set(deployed.writes) & set(calls_of(field)), "the create call did not set it"
+            assert_settled(stack, template)
+
+            assert mismatches(cloud, event, deployed, declaration, declaration) == set()
+            for _, earlier in history:
+                if is_another_value(field, earlier, declaration):
+                    assert {field.name, field.label} & mismatches(cloud, event, deployed, earlier, declaration)
+            history.append((deployed.physical_id, declaration))
+    assert [before != after for (before, _), (after, _) in pairwise(history)] == [story.replaces] * (len(history) - 1)
+    return [declaration for _, declaration in history]
+
+
+def mismatches(cloud, event, deployed, declaration, previous):
+    """The fields in which the live resource differs from a declaration, going by read-back alone."""
+    account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
+    owner = Owner(event["StackId"], event["LogicalResourceId"])
+    manager = account.manager(event["ResourceType"], owner, declaration, previous=previous)
+    found = manager.observe(deployed.physical_id)
+    found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
+    changes = [change.field for change in differences(manager, found) if change.key != FINGERPRINT]
+    return {*forcing_fields(manager, found), *changes}
+
+
+def is_another_value(field, earlier, declaration):
+    """A field that is left unset may read back as anything, so only a value that was asked for must be missed."""
+    if field.name in NEVER_READS_BACK or (field.aws_default and declaration[field.name] is None):
+        return False
+    return earlier[field.name] not in (field.default, declaration[field.name])
+
+
+def declaration_in(template, model):
+    (resource,) = (one for one in template["Resources"].values() if one["Type"] == model.type_name)
+    return model.salvage(resource["Properties"])
+
+
+def given_in(value):
+    """The fields, at any depth, that are not at their default."""
+    for record in value if isinstance(value, list) else [value]:
+        for field in record.fields.values() if isinstance(record, Model) else ():
+            if record[field.name] != field.default:
+                yield field
+                yield from given_in(record[field.name])

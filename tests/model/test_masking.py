@@ -1,0 +1,64 @@
+"""What is masked follows from the model's marking, whatever the field is called and however deep it stands."""
+
+import pytest
+
+from cdk_settle_handlers.kinds.ecs.model import StrategyItem
+from cdk_settle_handlers.model.bindings import Call
+from cdk_settle_handlers.model.changes import compare
+from cdk_settle_handlers.model.fields import Model, Record, field
+from cdk_settle_handlers.model.resource import ResourceModel
+from cdk_settle_handlers.model.types import ANY_TEXT, Invalid, ListOf, Text, TextMap
+from tests.support.templates import ecs_cluster
+
+
+class Trust(Model):
+    realm = field(Text(), "", api="Realm")
+    password = field(Text(r"\S+", "one word"), "", api="Password", secret=True)
+    args = field(ListOf(Text()), "", default=[], api="Args")
+
+
+class Directory(Model):
+    trusts = field(ListOf(Record(Trust)), "", default=[], api="Trusts")
+
+
+class Server(ResourceModel):
+    directory = field(Record(Directory), "", api="Directory", update=Call("Modify"))
+    token = field(Text(), "", api="Token", update=Call("Modify"), secret=True)
+    environment = field(TextMap(Text(), ANY_TEXT), "", default={}, api="Env", update=Call("Modify"), secret=True)
+    label = field(Text(), "", api="Label", update=Call("Modify"))
+    tags = field(TextMap(Text(), ANY_TEXT), "", default={})
+
+
+def server(password="deep", **values):
+    trust = {"realm": "EXAMPLE", "password": password, "args": ["plain"]}
+    return Server.decode(Server.encode({"directory": {"trusts": [trust]}, **values}))
+
+
+def test_only_the_texts_of_marked_fields_are_secret():
+    declared = server(token="top", environment={"KEY": "mapped"}, label="shown")
+
+    assert sorted(declared.secret_texts()) == ["deep", "mapped", "top"]
+
+
+def test_a_change_shows_no_value_of_a_field_that_holds_a_secret():
+    changes = compare(server("one", token="a", label="old"), server("two", token="b", label="new"))
+
+    assert list(map(str, changes)) == [
+        "directory differs (values are not shown)",
+        "token differs (values are not shown)",
+        'label is "old", not "new"',
+    ]
+
+
+def test_an_invalid_secret_is_named_but_not_shown():
+    with pytest.raises(Invalid, match=r"^directory\.trusts\[0\]\.password is of type str \(not shown\), but must be"):
+        server("two words")
+
+
+def test_marking_a_field_is_all_that_keeps_it_out_of_a_failure(cloud, stack, monkeypatch):
+    monkeypatch.setattr(StrategyItem.capacity_provider, "secret", True)
+    strategy = [{"capacity_provider": "FARGATE_SPOT"}]
+    template = ecs_cluster(capacity_providers=["FARGATE_SPOT"], default_capacity_provider_strategy=strategy)
+    cloud.faults.fail_next("ecs", "CreateCluster", "InvalidParameterException", "FARGATE_SPOT is invalid")
+
+    assert "*** is invalid" in stack.refuse(template).reason

@@ -1,0 +1,115 @@
+"""Walks botocore's shapes for a kind, to find which members its fields are bound to and which they leave out."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import botocore.session
+from botocore.model import ListShape, ServiceModel, Shape, StructureShape
+
+from cdk_settle_handlers.model import api, paths
+from cdk_settle_handlers.model.bindings import Call, From, Hook, To
+from cdk_settle_handlers.model.fields import Field, Model
+from cdk_settle_handlers.model.members import Ignored, Members, UsedBy
+from cdk_settle_handlers.model.resource import ResourceModel
+
+
+class Member(NamedTuple):
+    """ECS and Batch use one shape in both directions, so a member that is sent is another than one that is read."""
+
+    is_sent: bool
+    shape: str
+    name: str
+
+
+@cache
+def service_model(service: str) -> ServiceModel:
+    return botocore.session.get_session().get_service_model(service)
+
+
+class Survey:
+    def __init__(self, model: type[ResourceModel]) -> None:
+        self.model = model
+        self.package = model.__module__.rpartition(".")[0]
+        self.members: Members = import_module(f"{self.package}.members").MEMBERS
+        self.reasons: dict[tuple[str, str], Ignored | UsedBy] = {
+            (shape, name): reason
+            for shape, by_reason in self.members.unbound.items()
+            for reason, names in by_reason.items()
+            for name in names.split()
+        }
+        self.bound: set[Member] = set()
+        self._records: set[tuple[bool, str, type[Model]]] = set()
+        description = self._follow(False, self._shape(False, self.members.describe), self.members.description)
+        self._bind_record(True, self._shape(True, self.members.create), model)
+        self._bind_record(False, description, model)
+        for field in model.fields.values():
+            if isinstance(call := field.update, Call):
+                self._bind(True, self._shape(True, call.operation), api.update_target(field, call), field.record)
+
+    def reachable(self) -> dict[Member, str]:
+        """Each member of the create, update and describe shapes with a path to it, but none within an ignored one."""
+        sent = [self.members.create, *api.update_operations(self.model)]
+        read = [self.members.describe, *api.read_operations(self.model)]
+        found: dict[Member, str] = {}
+
+        def walk(is_sent: bool, shape: Shape, path: str) -> None:
+            for name, inner in _members_of(shape).items():
+                if (member := Member(is_sent, _item(shape).name, name)) not in found:
+                    found[member] = f"{path}.{name}"
+                    if not isinstance(self.reasons.get(member[1:]), Ignored):
+                        walk(is_sent, inner, found[member])
+
+        for is_sent, operations in ((True, sent), (False, read)):
+            for operation in operations:
+                walk(is_sent, self._shape(is_sent, operation), operation)
+        return found
+
+    def unaccounted(self) -> Iterator[str]:
+        for member, path in self.reachable().items():
+            if member not in self.bound and member[1:] not in self.reasons:
+                yield f"{path} (in the shape {member.shape})"
+
+    def _shape(self, is_sent: bool, operation: str) -> Any:
+        found = service_model(self.members.service).operation_model(operation)
+        return found.input_shape if is_sent else found.output_shape
+
+    def _bind_record(self, is_sent: bool, shape: Shape, record: type[Model]) -> None:
+        if (key := (is_sent, _item(shape).name, record)) not in self._records:
+            self._records.add(key)
+            for field in record.fields.values():
+                self._bind_field(is_sent, shape, field)
+
+    def _bind_field(self, is_sent: bool, shape: Shape, field: Field[Any]) -> None:
+        binding = field.create if is_sent else field.read
+        if isinstance(binding, Hook):
+            self._bind(is_sent, shape, binding.create if is_sent else binding.read, binding.record)
+        else:
+            self._bind(is_sent, shape, binding, field.record)
+
+    def _bind(self, is_sent: bool, shape: Shape, place: To | From | None, record: type[Model] | None) -> None:
+        if isinstance(place, From) and place.operation:
+            shape = self._shape(False, place.operation)
+        if place:
+            shape = self._follow(is_sent, shape, place.path)
+            if record:
+                self._bind_record(is_sent, shape, record)
+
+    def _follow(self, is_sent: bool, shape: Shape, path: str) -> Shape:
+        """Marks the members along a path as bound. A name that botocore does not have is a KeyError."""
+        for name, selector_key in paths.members(path):
+            self.bound.add(Member(is_sent, _item(shape).name, name))
+            shape = _members_of(shape)[name]
+            if selector_key:
+                self._follow(is_sent, shape, selector_key)
+        return shape
+
+
+def _item(shape: Shape) -> Shape:
+    return _item(shape.member) if isinstance(shape, ListShape) else shape
+
+
+def _members_of(shape: Shape) -> dict[str, Shape]:
+    item = _item(shape)
+    return dict(item.members) if isinstance(item, StructureShape) else {}

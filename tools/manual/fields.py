@@ -1,0 +1,63 @@
+"""The tables of where each field stands in AWS's API, and of the members that the library leaves out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model import api
+from cdk_settle_handlers.model.bindings import Call, From, Hook, To
+from cdk_settle_handlers.model.fields import Field
+from cdk_settle_handlers.model.members import Ignored
+from cdk_settle_handlers.model.resource import RENAME, ResourceModel
+from manual.api_members import Survey
+
+
+def bindings(kind: str) -> Iterator[Sequence[str]]:
+    """The fields of the resource, then those of each record."""
+    yield ["Field", "Meaning", "In the create call", "Reads back from", "A change"]
+    fields = [field for field in _model(kind).fields.values() if not field.steers]
+    named = {field: field.name for field in fields}
+    for field in fields:
+        for holder in (field, *field.descendants()):
+            for inner in holder.record.fields.values() if holder.record else ():
+                named.setdefault(inner, f"{named[holder]}.{inner.name}")
+    for field, name in named.items():
+        doc = f"{field.doc} Masked in logs and messages." if field.secret else field.doc
+        yield [f"`{name}`", doc, _place(field.create, sent=True), _place(field.read, sent=False), _change(field)]
+
+
+def not_offered(kind: str) -> Iterator[Sequence[str]]:
+    survey = Survey(_model(kind))
+    missing = [
+        path.rpartition(".")
+        for member, path in survey.reachable().items()
+        if member.is_sent and survey.reasons.get(member[1:]) is Ignored.NOT_YET
+    ]
+    yield ["In", "Members"]
+    for place, members in groupby(sorted(missing), key=lambda parts: parts[0]):
+        yield [f"`{place}`", ", ".join(f"`{name}`" for _, _, name in members)]
+
+
+def _model(kind: str) -> type[ResourceModel]:
+    models = (manager_for(type_name).model for type_name in TYPE_NAMES)
+    return next(model for model in models if f".{kind}." in model.__module__)
+
+
+def _place(binding: To | From | Hook | None, *, sent: bool) -> str:
+    if isinstance(binding, Hook):
+        place = binding.create if sent else binding.read
+        return f"{_place(place, sent=sent)}, by the {binding.name} hook" if place else f"The {binding.name} hook"
+    if isinstance(binding, From) and binding.operation:
+        return f"`{binding.path}` of {binding.operation}"
+    return f"`{binding.path}`" if binding else "Sent by an update"
+
+
+def _change(field: Field[Any]) -> str:
+    update = field.update
+    if update is None:
+        return "With its record"
+    if update is RENAME or not isinstance(update, Call | Hook):
+        return "Replaces"
+    how = ", ".join(api.calls_of(field)) or "In place"
+    return f"{how}. Replaces {field.replaces.when}" if field.replaces else how
