@@ -7,6 +7,7 @@ import pytest
 
 import cdk_settle
 from manual.constructs import props
+from release.api import public_api
 
 BATCH = ["BatchEc2Environment", "BatchFargateEnvironment", "BatchUnmanagedEnvironment"]
 NOUNS = {"EcsCluster": "cluster", "EmrCluster": "cluster", **dict.fromkeys(BATCH, "environment")}
@@ -14,8 +15,12 @@ COMMON = {"tags", "prune_tags", "removal_policy", "timeout", "adopt", "moved_fro
 
 
 def rows(name):
+    """The rows of the reference table, with the whole text that an IDE shows."""
     header, *body = props(name)
-    return {row[0].strip("`"): dict(zip(header, row, strict=True)) for row in body}
+    (public,) = (one for one in public_api() if one.name == name)
+    texts = {parameter.name: " ".join(parameter.doc.split()) for parameter in public.parameters}
+    table = {row[0].strip("`"): dict(zip(header, row, strict=True)) for row in body}
+    return {prop: {**row, "Meaning": texts[prop]} for prop, row in table.items()}
 
 
 def sentences(row):
@@ -60,6 +65,15 @@ def test_a_text_opens_by_saying_what_the_parameter_is(name):
     stands_alone = r"(?!The same)(The|Whether|How|What) .{15,105}\."
 
     assert {prop: text for prop, text in openings.items() if not re.fullmatch(stands_alone, text)} == {}
+
+
+@pytest.mark.parametrize("name", NOUNS)
+def test_a_text_opens_with_what_the_model_says_of_the_field(name):
+    docs = {field.label: field.doc for field in getattr(cdk_settle, name)._model.fields.values()}
+
+    openings = {prop: sentences(row)[0] for prop, row in rows(name).items() if prop in docs}
+
+    assert openings == {prop: docs[prop] for prop in openings}
 
 
 def test_a_shared_parameter_opens_with_the_same_sentence_in_each_construct():

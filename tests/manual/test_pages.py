@@ -50,7 +50,21 @@ def test_python_samples_synthesize(page):
 def test_no_sample_goes_untested(page):
     languages = set(re.findall(r"(?m)^ *```(\w+)", page.read_text()))
 
-    assert languages <= {"python", "text", *(["sh"] if page.name in SHELL_SAMPLES_RUN_BY else [])}
+    tested = {"sh": page.name in SHELL_SAMPLES_RUN_BY, "py": page.name == "architecture.md"}
+    assert languages <= {"python", "text", *(language for language in tested if tested[language])}
+
+
+def test_the_field_that_the_architecture_shows_is_real_and_one_handler_file_names_it():
+    (declaration,) = samples(ROOT / "docs/architecture.md", "py")
+    naming = [
+        path for path in ROOT.glob("lambda_handlers/**/*.py") if re.search("key_name|Ec2KeyName", path.read_text())
+    ]
+
+    assert naming == [ROOT / "lambda_handlers/cdk_settle_handlers/kinds/emr/model.py"]
+    assert textwrap.indent(declaration, "    ") in naming[0].read_text()
+    constructor = (ROOT / "constructs/cdk_settle/emr/cluster.py").read_text()
+    quoted = re.findall(r"`(key_\w+[:=].*?)`", (ROOT / "docs/architecture.md").read_text())
+    assert [code in constructor for code in quoted] == [True, True]
 
 
 @pytest.mark.e2e

@@ -11,7 +11,9 @@ import pytest
 
 from cdk_settle_cli.account import Account
 from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model import paths
 from cdk_settle_handlers.model.api import calls_of
+from cdk_settle_handlers.model.bindings import To
 from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.markers import FINGERPRINT
 from cdk_settle_handlers.runtime.ownership import Owner
@@ -19,14 +21,14 @@ from cdk_settle_handlers.runtime.plan import differences, forcing_fields
 from cdk_settle_testing import Cloud, World
 from tests.model.cases import batch, ecs, emr
 from tests.support.reconcile import assert_settled
-from tests.support.stacks import StoryStack, live, make_handler
+from tests.support.stacks import StoryStack, live, make_handler, tags_of
 
 MODELS = [manager_for(type_name).model for type_name in TYPE_NAMES]
 STORIES = dict(zip(MODELS, (ecs.STORIES, batch.STORIES, emr.STORIES), strict=True))
 BOUND = [(model, field) for model in MODELS for field in model.fields.values() if not field.steers]
 
 NOT_IN_THE_CREATE_CALL = {"terminate_on_update", "update_timeout"}
-SET_AFTER_CREATION = {*NOT_IN_THE_CREATE_CALL, "enabled", "visible_to_all_users"}
+SET_AFTER_CREATION = {*NOT_IN_THE_CREATE_CALL, "enabled"}
 NEVER_READS_BACK = {"visible_to_all_users"}
 """AWS ignores False, and reads back True."""
 
@@ -72,11 +74,14 @@ def live_through(story, model, field):
             assert shown == story.read(cloud, deployed)
             assert live(cloud) == [deployed.physical_id]
             story.check_writes(deployed, is_first=not history)
-            if not history and field.name not in SET_AFTER_CREATION:
-                assert not set(deployed.writes) & set(calls_of(field)), "the create call did not set it"
+            if not history:
+                assert_set_at_creation(field, deployed)
+            elif not story.replaces and declaration[field.name] not in (field.default, history[-1][1][field.name]):
+                assert deployed.writes
             assert_settled(stack, template)
 
             assert mismatches(cloud, event, deployed, declaration, declaration) == set()
+            assert_described(cloud, event, deployed, field, declaration)
             for _, earlier in history:
                 if is_another_value(field, earlier, declaration):
                     assert {field.name, field.label} & mismatches(cloud, event, deployed, earlier, declaration)
@@ -85,11 +90,32 @@ def live_through(story, model, field):
     return [declaration for _, declaration in history]
 
 
-def mismatches(cloud, event, deployed, declaration, previous):
-    """The fields in which the live resource differs from a declaration, going by read-back alone."""
+def assert_set_at_creation(field, deployed):
+    if field.name not in SET_AFTER_CREATION:
+        assert not set(deployed.writes) & set(calls_of(field))
+    if isinstance(field.create, To):
+        assert paths.get(deployed.result.writes[0].params, field.create.path) is not None
+
+
+def assert_described(cloud, event, deployed, field, declaration):
+    """The runtime compares names and tags by itself, but `plan` shows them as they read back."""
+    manager = manager_with(cloud, event, declaration, None)
+    value = manager.read_back(manager.observe(deployed.physical_id)).get(field.name)
+    if field.name == declaration.name_field:
+        assert value == deployed.name
+    elif field.name == "tags":
+        assert value == tags_of(cloud, deployed.physical_id)
+
+
+def manager_with(cloud, event, declaration, previous):
     account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
     owner = Owner(event["StackId"], event["LogicalResourceId"])
-    manager = account.manager(event["ResourceType"], owner, declaration, previous=previous)
+    return account.manager(event["ResourceType"], owner, declaration, previous=previous)
+
+
+def mismatches(cloud, event, deployed, declaration, previous):
+    """The fields in which the live resource differs from a declaration, going by read-back alone."""
+    manager = manager_with(cloud, event, declaration, previous)
     found = manager.observe(deployed.physical_id)
     found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
     changes = [change.field for change in differences(manager, found) if change.key != FINGERPRINT]

@@ -1,5 +1,6 @@
 """The reference tables of a public class."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from cdk_settle_handlers.kinds.batch.rules import EC2, FARGATE, UNMANAGED
@@ -10,6 +11,7 @@ from release.api import Parameter, PublicClass, public_api, spell
 _CAPACITY = {"BatchFargateEnvironment": FARGATE, "BatchEc2Environment": EC2, "BatchUnmanagedEnvironment": UNMANAGED}
 _DECIDED_BY = {"vpc": "vpc_subnets"}
 """Arguments that reach the model only through another."""
+_SAID_BY_THE_COLUMN = r"\s+Changing\s+it\s+replaces\s+the\s+\w+\."
 _SPECIAL = {
     "instance_role": "Replaces only if instance_profile changes too",
     "adopt": "Another value lets go of the resource that is held",
@@ -25,7 +27,8 @@ def props(name: str) -> Iterator[Sequence[str]]:
             kind = spell(parameter.type).removesuffix(" | None")
             default = "Required" if parameter.required else (parameter.default_doc or parameter.default or "")
             change = [_change(public, model, parameter)] if model else []
-            yield [f"`{parameter.name}`", f"`{kind}`", parameter.doc, default.rstrip("."), *change]
+            meaning = re.sub(_SAID_BY_THE_COLUMN, "", parameter.doc) if model else parameter.doc
+            yield [f"`{parameter.name}`", f"`{kind}`", meaning, default.rstrip("."), *change]
 
 
 def members(name: str) -> Iterator[Sequence[str]]:

@@ -151,7 +151,7 @@ def _member(cls: type, name: str, value: Any) -> Member:
 def _parameters(function: Callable[..., Any], hints: dict[str, Any], entries: dict[str, str]) -> tuple[Parameter, ...]:
     declared = [one for one in inspect.signature(function).parameters.values() if one.name not in ("self", "cls")]
     if unknown := entries.keys() - {one.name for one in declared}:
-        raise ValueError(f"{function.__qualname__} does not take {', '.join(sorted(unknown))}: mend its docstring")
+        raise ValueError(f"{function.__qualname__} does not take {', '.join(sorted(unknown))}: fix its docstring")
     parameters = []
     for one in declared:
         doc, _, default_doc = entries.get(one.name, "").partition("Default:")

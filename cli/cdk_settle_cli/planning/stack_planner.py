@@ -218,7 +218,7 @@ class StackPlanner:
 
     @property
     def _stack_id(self) -> str:
-        """Before the first deploy, one that tells the engine the account and Region, and that no marker names."""
+        """Before the first deploy, one that tells the runtime the account and Region, and that no marker names."""
         account = self._shared.surroundings.account
         unmade = f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._name}/unmade"
         return self._deployed.id if self._deployed else unmade

@@ -141,7 +141,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
             instance_profile=(instance_profile, iam.IInstanceProfile),
             instance_tags=(instance_tags, Mapping),
         )
-        # The spec cannot tell this from the role's ARN, which is a token.
+        # The model cannot tell this from the role's ARN, which is a token.
         if isinstance(service_role, iam.Role) and (terminate_on_update is True or update_timeout):
             prop = "update_timeout" if update_timeout else "terminate_on_update"
             raise self._invalid(f"{prop} is given, {NO_UPDATE_POLICY}")

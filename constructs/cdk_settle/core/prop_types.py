@@ -1,4 +1,4 @@
-"""Checks props that are objects, which a spec never sees."""
+"""Checks props that are objects, which a model never sees."""
 
 from __future__ import annotations
 

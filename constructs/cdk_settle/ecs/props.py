@@ -1,4 +1,4 @@
-"""Turns aws-cdk-lib's ECS types into the values of the spec."""
+"""Turns aws-cdk-lib's ECS types into the values of the model."""
 
 from __future__ import annotations
 

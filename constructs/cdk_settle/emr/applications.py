@@ -52,7 +52,7 @@ _BY_LOWER_CASE = {name.lower(): name for name in _RELEASES}
 
 
 def check_applications(cluster: SettledResource, release_label: str, applications: Sequence[str] | None) -> None:
-    """Takes values that the spec has accepted. Tokens are left to EMR, which refuses them before it launches."""
+    """Takes values that the model has accepted. Tokens are left to EMR, which refuses them before it launches."""
     names = [name for name in masked(applications) if is_known(name)] if isinstance(applications, list | tuple) else []
     label = release_label if is_known(masked(release_label)) else None
     for name in names:

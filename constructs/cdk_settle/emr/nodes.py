@@ -113,7 +113,7 @@ class EmrManagedScaling:
 
 
 def gibibytes(size: Size | None, prop: str) -> float | None:
-    """A fraction is left for the spec to refuse."""
+    """A fraction is left for the model to refuse."""
     if size is None:
         return None
     if not isinstance(size, Size):

@@ -143,7 +143,7 @@ class LaunchFiles:
 
     def _arguments(self, step: EmrStep) -> Any:
         if not isinstance(step.args, list | tuple):
-            return step.args  # For the spec to refuse.
+            return step.args  # For the model to refuse.
         args = [self._readable(arg, step.name) if isinstance(arg, Path | _FileUri) else arg for arg in step.args]
         return args or None
 

@@ -1,6 +1,6 @@
 """Finds and places a value in one of AWS's requests or responses.
 
-Instances.Ec2KeyName                     a member of a structure
+computeResources.maxvCpus                a member of a structure
 Applications[].Name                      that member of every item of a list
 ec2Configuration[0].imageType            of the first item
 settings[name=containerInsights].value   of the item whose name is containerInsights

@@ -51,7 +51,8 @@ class Switch(StrEnum):
 
 def tags_field(create: To, read: From) -> Field[Tags]:
     """The runtime changes tags one by one, together with the markers."""
-    return field(TAGS, "The tags of the resource.", default={}, create=create, read=read, update=Hook("converge"))
+    doc = "The tags to apply, in addition to those from `Tags.of()` and the stack."
+    return field(TAGS, doc, default={}, create=create, read=read, update=Hook("converge"))
 
 
 class ResourceModel(Model):
@@ -66,16 +67,18 @@ class ResourceModel(Model):
     rules: ClassVar[tuple[Rule, ...]] = ()
 
     tags: Field[Tags]
-    prune_tags = field(Flag(), "Whether tags that others added are removed.", default=False, steers=True)
+    prune_tags = field(
+        Flag(), "Whether an update removes tags that were added outside the stack.", default=False, steers=True
+    )
     timeout = field(
         Whole(1, MAX_SERVICE_TIMEOUT, "seconds"),
-        "How long one create, update or delete may take.",
+        "How long one create, update or delete may take before it fails.",
         default=MAX_SERVICE_TIMEOUT - ANSWER_MARGIN,
         steers=True,
     )
     adopt = field(
         Text(r".{1,512}", "the name, id or ARN of an existing resource"),
-        "The name, id or ARN of an existing resource to take over.",
+        "The name, id or ARN of an existing resource to take over instead of creating one.",
         steers=True,
     )
     forbidden = field(set_of(one_of(*Switch)), "What the StrictProfile forbids.", default=[], argument="", steers=True)

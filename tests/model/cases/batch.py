@@ -177,6 +177,15 @@ ROWS = [
         always=SPOT,
     ),
     row(
+        "spot_bid_percentage",
+        ec2_environment,
+        "computeResources.bidPercentage",
+        (40, 40),
+        (None, 100),
+        replaces=True,
+        always={**SPOT, "service_role": FIRST_ROLE},
+    ),
+    row(
         "allocation_strategy",
         ec2_environment,
         "computeResources.allocationStrategy",
@@ -257,25 +266,25 @@ def resource_type(cloud, deployed):
     return describe_environment(cloud, deployed.arn).get("computeResources", {}).get("type")
 
 
-def subnets(cloud):
+def subnets(cloud, build=batch_environment):
     vpc_id, default, _ = Account(cloud).default_network()
 
     def environment(ids):
-        return batch_environment(
+        return build(
             vpc=lambda kit: ec2.Vpc.from_vpc_attributes(kit.stack, "Vpc", vpc_id=vpc_id, availability_zones=["a"]),
             vpc_subnets=lambda kit: {"subnets": [ec2.Subnet.from_subnet_id(kit.stack, id, id) for id in ids]},
         )
 
     yield environment(default[:1]), default[:1]
     yield environment(default[1:3]), default[1:3]
-    yield batch_environment(), default
+    yield build(), default
 
 
-def security_groups(cloud):
+def security_groups(cloud, build=batch_environment):
     things = {group: group.make(cloud, None) for group in one_of("group")}
     for group, id in things.items():
-        yield batch_environment(security_groups=partial(group.imported, things=things)), [id]
-    yield batch_environment(), Account(cloud).default_network()[2]
+        yield build(security_groups=partial(group.imported, things=things)), [id]
+    yield build(), Account(cloud).default_network()[2]
 
 
 def template_versions(cloud):
@@ -289,12 +298,21 @@ def template_versions(cloud):
         yield declared, {"launchTemplateId": id, "version": version}
 
 
+FROZEN = partial(ec2_environment, **BEST_FIT)
 BRISK = Timings(batch_creating=5, batch_updating=5, batch_deleting=5)
 STORIES = [
     *map(story, ROWS),
     Story("capacity", capacities, resource_type, True, BRISK),
     Story("subnets", subnets, shown_at("computeResources.subnets"), False, BRISK),
     Story("security_groups", security_groups, shown_at("computeResources.securityGroupIds"), False, BRISK),
+    Story("subnets", partial(subnets, build=FROZEN), shown_at("computeResources.subnets"), True, BRISK),
+    Story(
+        "security_groups",
+        partial(security_groups, build=FROZEN),
+        shown_at("computeResources.securityGroupIds"),
+        True,
+        BRISK,
+    ),
     Story("launch_template", template_versions, shown_at("computeResources.launchTemplate"), False, BRISK),
     tags_story(batch_environment),
 ]

@@ -246,8 +246,8 @@ CASES = {
     "keep_alive": Case(
         IN_PLACE, (False, True), described("AutoTerminate"), (True, False, False), {"steps": [EmrStep("long")]}
     ),
-    # AWS ignores False. A test of its own shows that it is sent.
-    "visible_to_all_users": Case(IN_PLACE, (False, True), described("VisibleToAllUsers"), (True, True, True)),
+    # AWS ignores False.
+    "visible_to_all_users": Case(IN_PLACE, (True, False), described("VisibleToAllUsers"), (True, True, True)),
 }
 
 
