@@ -25,8 +25,8 @@ cloud.before_call, cloud.after_call
                  `AwsError` becomes that ClientError, a botocore connection error is a lost request or reply, and
                  anything else passes straight through.
 cloud.register_service(name, obj)
-                 `obj.start_execution(**params)` returns a dict or raises `AwsError`. Operations for which it has no
-                 method are served as before.
+                 `obj.start_execution(**params)` returns a dict or raises `AwsError`. An operation for which it has no
+                 method is refused, unless the service is ECS, Batch or EMR.
 cloud.faults     See `Faults`.
 cloud.live()     A `LiveResource` (service, id, arn, name, status, tags, made_by_batch) for each ECS cluster, compute
                  environment and EMR cluster that is not a tombstone.
@@ -35,22 +35,6 @@ cloud.history(x) `[(time, state), ...]` of the resource with that name, id or AR
 
 Subnets, security groups, launch templates, roles and instance profiles must exist before Batch or EMR accept them.
 A subnet is private unless it routes to an internet gateway or belongs to the default VPC.
-
-As a server
------------
-    python -m cdk_settle_testing.api.server --port N --neighbours URL
-
-It serves the three services on 127.0.0.1 in real time with `Timings.brief()`, and finds EC2 and IAM at URL.
-
-GET  /_control/health
-POST /_control/advance?seconds=N
-GET  /_control/calls?since=INDEX    [{service, operation, params, is_write, error, time, access_key_id, user_agent}]
-GET  /_control/group-in-use?id=ID   {in_use, by}: whether EC2 would refuse to delete the security group
-GET  /_control/history?resource=X   as `cloud.history(x)`
-GET  /_control/live                 as `cloud.live()`
-POST /_control/cloudformation-tags?arn=ARN
-                                    puts the body's aws:cloudformation:* tags on an ECS cluster or compute environment
-POST /_control/fault?name=METHOD    calls that method of `Faults`; the body is its keyword arguments in JSON
 
 Not modelled
 ------------
@@ -63,11 +47,15 @@ import random
 from functools import cached_property
 from typing import Any, Self
 
+from botocore.awsrequest import AWSPreparedRequest
+
 from cdk_settle_testing.api.clients import Session
 from cdk_settle_testing.api.gateway import ADMIN, Call, Gateway
+from cdk_settle_testing.application_autoscaling import ApplicationAutoScalingApi
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.clock import Clock
+from cdk_settle_testing.core.clock import START, Clock
 from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.system_tags import tag_as_cloudformation
 from cdk_settle_testing.core.timings import Timings
 from cdk_settle_testing.emr.network import users_of_group
 from cdk_settle_testing.errors import AwsError
@@ -83,11 +71,16 @@ class Cloud:
     """One fresh, empty account. The module's docstring describes it."""
 
     def __init__(
-        self, seed: int = 0, region: str = "us-east-1", account: str = "000000000000", timings: Timings | None = None
+        self,
+        seed: int = 0,
+        region: str = "us-east-1",
+        account: str = "000000000000",
+        timings: Timings | None = None,
+        start_time: float = START,
     ) -> None:
         self.region = region
         self.account = account
-        self.clock = Clock()
+        self.clock = Clock(start_time)
         self._moto = Moto(region, account)
         self._neighbours = MotoNeighbours(self._moto)
         self._account = Account(
@@ -105,6 +98,7 @@ class Cloud:
         self.before_call = self._gateway.before_call
         self.after_call = self._gateway.after_call
         self.faults = Faults(self._account)
+        self.register_service("application-autoscaling", ApplicationAutoScalingApi(self._account))
 
     def __enter__(self) -> Self:
         return self
@@ -163,15 +157,44 @@ class Cloud:
         """The first time, from `since` on, at which the resource became usable."""
         return next((time for time, state in self.history(resource) if time >= since and state in _READY), None)
 
+    def send(self, call: Call) -> Doc:
+        """Answer a call that did not come through one of this cloud's clients."""
+        return self._gateway.send(call)
+
+    def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
+        """Let moto answer an HTTP request as it is. No hook sees it, and it is not among the calls."""
+        return self._moto.forward(request)
+
+    def users_of_group(self, group_id: str) -> list[str]:
+        """What keeps EC2 from deleting this security group."""
+        with self._account.turn():
+            return users_of_group(self._account, group_id)
+
+    def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None:
+        tag_as_cloudformation(self._account, arn, tags)
+
+    def load_aws_policy(self, arn: str) -> None:
+        """Let the admin attach this one of AWS's managed policies."""
+        self._neighbours.load_aws_policy(arn)
+
     def _fall_through(self, call: Call) -> Doc:
-        if (call.service, call.operation) == ("ec2", "DeleteSecurityGroup") and "GroupId" in call.params:
-            with self._account.turn():
-                if users_of_group(self._account, call.params["GroupId"]):
-                    raise AwsError("DependencyViolation", f"resource {call.params['GroupId']} has a dependent object")
+        if call.service in self._gateway.registered:
+            # moto would answer from records of its own, which know nothing of the registered service's.
+            raise AwsError("NotEmulated", f"The test cloud does not serve {call.service}:{call.operation}.")
+        group_id = call.params.get("GroupId")
+        if (
+            (call.service, call.operation) == ("ec2", "DeleteSecurityGroup")
+            and group_id
+            and self.users_of_group(group_id)
+        ):
+            raise AwsError("DependencyViolation", f"resource {group_id} has a dependent object")
         # Not for the admin, whose roles would make every test pay for reading the catalogue.
         if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
             self._neighbours.load_aws_policy(call.params["PolicyArn"])
+        deleted = self._neighbours.deleted_by(call.operation, call.params) if call.service == "ec2" else []
         response = self._moto.call(call.service, call.operation, call.params)
+        for resource_id in deleted:
+            self._neighbours.forget(resource_id)
         if call.service == "iam" and call.operation in ("CreateRole", "CreateInstanceProfile"):
             self._neighbours.made_at[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
         return response

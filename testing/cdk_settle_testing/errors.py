@@ -20,4 +20,9 @@ class UsageError(AssertionError):
 
 
 class ResourceFailed(Exception):
-    """CloudFormation could not create, update or delete a resource. The text is the status reason."""
+    """CloudFormation could not create, update or delete a resource."""
+
+    def __init__(self, reason: str, status_reason: str | None = None) -> None:
+        super().__init__(reason)
+        self.status_reason = status_reason or reason
+        """As the stack's events word it, where CloudFormation adds words of its own."""

@@ -81,6 +81,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from cdk_settle_testing import Cloud
+from cdk_settle_testing.cloudformation import resource_types
 from cdk_settle_testing.cloudformation.api import CloudFormationApi
 from cdk_settle_testing.cloudformation.protocol import Protocol, PutHook
 from cdk_settle_testing.cloudformation.records import Request, Result
@@ -88,7 +89,8 @@ from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.core.scheduler import Scheduler, Timer
 from cdk_settle_testing.iam.access import USED_ACTIONS, Access, Denial
 from cdk_settle_testing.iam.grants import CUSTOM_PREFIX
-from cdk_settle_testing.lambda_.functions import Functions, HandlerFactory
+from cdk_settle_testing.lambda_.api import LambdaApi
+from cdk_settle_testing.lambda_.functions import CodeLoader, Functions, HandlerFactory
 from cdk_settle_testing.lambda_.sabotage import Mode, Sabotage, Saboteur
 from cdk_settle_testing.stepfunctions.api import StepFunctionsApi
 from cdk_settle_testing.stepfunctions.execution import Execution
@@ -102,8 +104,10 @@ class World:
     def __init__(
         self,
         cloud: Cloud,
-        make_handler: HandlerFactory,
+        make_handler: HandlerFactory | None = None,
         *,
+        load_code: CodeLoader | None = None,
+        every_type: bool = False,
         seed: int = 0,
         latency: float = 0.05,
         invoke_delay: float = 0.05,
@@ -116,12 +120,15 @@ class World:
         kill_error: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout",
         update_after_replacement: Literal["old", "new"] | None = None,
     ) -> None:
+        if (make_handler is None) == (load_code is None):
+            raise ValueError("give either make_handler or load_code")
         self.cloud = cloud
         self.region: str = cloud.region
         self.account: str = cloud.account
         self.partition: str = cloud.partition
         self.random = random.Random(f"world {seed}")
 
+        self.every_type = every_type
         self.latency = latency
         self.invoke_delay = invoke_delay
         self.native_seconds = native_seconds
@@ -133,24 +140,28 @@ class World:
         self.kill_error = kill_error
         self.update_after_replacement = update_after_replacement
         self.service_linked_roles: set[str] = set()
+        self.event_time: Callable[[], float] = self.now
+        self.outlives_crashes = False
         self.before_put: list[PutHook] = []
         self.after_put: list[PutHook] = []
 
         self.violations: list[str] = []
         self.denials: list[Denial] = []
         self.stacks: dict[str, Stack] = {}
-        self.deleted_stacks: dict[str, str] = {}
+        self.deleted_stacks: dict[str, Stack] = {}
         self._reported = 0
+        self._runs_any_code = load_code is not None
 
         self.scheduler = Scheduler(cloud.clock)
         self.saboteur = Saboteur()
         self.access = Access(self)
         self.protocol = Protocol(self)
-        self.functions = Functions(self, make_handler)
+        self.functions = Functions(self, make_handler, load_code)
         self.step_functions = StepFunctionsApi(self)
         self.cloudformation = CloudFormationApi(self)
         cloud.register_service("stepfunctions", self.step_functions)
         cloud.register_service("cloudformation", self.cloudformation)
+        cloud.register_service("lambda", LambdaApi(self.functions))
 
         self.points = self.saboteur.points
         self.invocations = self.functions.invocations
@@ -224,7 +235,11 @@ class World:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
 
     def is_custom(self, resource_type: str) -> bool:
-        return resource_type.startswith(CUSTOM_PREFIX)
+        """Whether a function provides the type. `make_handler` stands for one provider only."""
+        if not self._runs_any_code:
+            return resource_type.startswith(CUSTOM_PREFIX)
+        custom = resource_type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
+        return custom and resource_type not in resource_types.ON_REQUEST
 
     def _report(self, strict: bool) -> None:
         fresh, self._reported = self.violations[self._reported :], len(self.violations)

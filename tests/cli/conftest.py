@@ -7,30 +7,10 @@ import pytest
 from cdk_settle_cli.account import Account
 from cdk_settle_cli.planning.assembly import StackArtifact
 from cdk_settle_cli.planning.planner import make_plan
-from cdk_settle_testing import AwsError
-from cdk_settle_testing.cloudformation.api import CloudFormationApi
-
-
-class WithTemplates(CloudFormationApi):
-    """Adds the reads that only a plan needs."""
-
-    def get_template(self, **params):
-        return {"TemplateBody": self.find(params["StackName"]).template.body}
-
-    def list_exports(self, **_):
-        exports = (pair for stack in self._live() for pair in stack.exports.items())
-        return {"Exports": [{"Name": name, "Value": value} for name, value in exports]}
-
-    def list_imports(self, **params):
-        name = params["ExportName"]
-        if importers := [stack.name for stack in self._live() if name in stack.template.imports]:
-            return {"Imports": importers}
-        raise AwsError("ValidationError", f"Export '{name}' is not imported by any stack.", 400)
 
 
 @pytest.fixture
 def account(cloud, world):
-    cloud.register_service("cloudformation", WithTemplates(world))
     return Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
 
 

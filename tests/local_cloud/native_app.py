@@ -1,4 +1,4 @@
-"""Native constructs only, with every type that the local cloud adds. One assembly for each of two versions."""
+"""Native constructs only, with every type that the test cloud makes. One assembly for each of two versions."""
 
 import sys
 from pathlib import Path

@@ -13,7 +13,14 @@ from local_cloud import FAILING_RESOURCE
 pytestmark = pytest.mark.e2e
 
 ASSETS = "cdk-hnb659fds-assets-000000000000-us-east-1"
-ROLE = "arn:aws:iam::000000000000:role/provider"
+ROLE = {"Fn::GetAtt": ["Role", "Arn"]}
+GRANTS = [
+    "states:StartExecution",
+    "lambda:InvokeFunction",
+    "ecs:DescribeClusters",
+    "ecs:CreateCluster",
+    "iam:CreateServiceLinkedRole",
+]
 WAITER = {
     "StartAt": "Step",
     "States": {
@@ -33,7 +40,22 @@ WAITER = {
         "Done": {"Type": "Succeed"},
     },
 }
+
+
+def document(**statement):
+    return {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", **statement}]}
+
+
 PROVIDER = {
+    "Role": {
+        "Type": "AWS::IAM::Role",
+        "Properties": {
+            "AssumeRolePolicyDocument": document(
+                Action="sts:AssumeRole", Principal={"Service": ["lambda.amazonaws.com", "states.amazonaws.com"]}
+            ),
+            "Policies": [{"PolicyName": "provider", "PolicyDocument": document(Action=GRANTS, Resource="*")}],
+        },
+    },
     "Logs": {"Type": "AWS::Logs::LogGroup"},
     "Function": {
         "Type": "AWS::Lambda::Function",
@@ -118,7 +140,8 @@ class Provider:
 
     def events(self):
         """The requests since the last look, oldest first."""
-        executions = self.machines.list_executions(stateMachineArn=self.machine)["executions"]
+        pages = self.machines.get_paginator("list_executions").paginate(stateMachineArn=self.machine)
+        executions = list(pages.search("executions"))
         executions.sort(key=lambda execution: execution["startDate"])
         fresh, self.seen = executions[self.seen :], len(executions)
         details = [self.machines.describe_execution(executionArn=execution["executionArn"]) for execution in fresh]
@@ -151,7 +174,8 @@ def provider(deployed_provider):
 def stack(running_cloud):
     stack = Stack(running_cloud)
     yield stack
-    stack.destroy()
+    if stack.id:
+        stack.destroy()
 
 
 def failing_after(*logical_ids):
@@ -212,9 +236,12 @@ def test_a_failing_sibling_rolls_back_updates_replacements_and_creates(provider,
     def placed(resources):
         return {"Child": stack.nested(resources)} if nested else resources
 
-    stack.deploy(placed({"A": provider.thing("a", Size=1), "B": provider.thing("b1")}))
+    # Only dependencies give requests an order.
+    stack.deploy(placed({"A": provider.thing("a", Size=1), "B": provider.thing("b1", after="A")}))
     provider.events()
-    changed = placed({"A": provider.thing("a", Size=2), "B": provider.thing("b2"), "C": provider.thing("c")})
+    changed = placed(
+        {"A": provider.thing("a", Size=2), "B": provider.thing("b2", after="A"), "C": provider.thing("c", after="B")}
+    )
 
     assert stack.deploy(changed | {"Bad": failing_after(*changed)}) == "UPDATE_ROLLBACK_COMPLETE"
 
@@ -229,27 +256,30 @@ def test_clean_up_comes_last_and_takes_dependents_first(provider, stack):
     stack.deploy({"A": provider.thing("a", after=["B"]), "B": provider.thing("b1"), "K": kept})
     provider.events()
 
-    assert stack.deploy({"B": provider.thing("b2"), "Z": provider.thing("z")}) == "UPDATE_COMPLETE"
+    assert stack.deploy({"B": provider.thing("b2"), "Z": provider.thing("z", after="B")}) == "UPDATE_COMPLETE"
     assert provider.requests() == ["Update b1", "Create z", "Delete a", "Delete b1"]
 
 
 def test_a_dependency_cycle_is_named(provider, stack):
-    assert (
+    with pytest.raises(ClientError, match=r"ValidationError.*Circular dependency"):
         stack.deploy({"A": provider.thing("a", after=["B"]), "B": provider.thing("b", after=["A"])})
-        == "ROLLBACK_COMPLETE"
-    )
-    assert "Circular dependency" in stack.reasons()
 
 
 def test_a_stack_deleted_during_its_creation_leaves_nothing(provider, stack):
-    body = json.dumps({"Resources": {"A": provider.thing("a")}})
+    # Enough to do after A that the delete arrives in the middle of it.
+    queue = {f"B{n}": provider.thing("b", after=[f"B{n - 1}" if n else "A"]) for n in range(400)}
+    body = json.dumps({"Resources": {"A": provider.thing("a"), **queue}})
     stack.id = stack.api.create_stack(StackName=stack.name, TemplateBody=body)["StackId"]
+    while not stack.api.describe_stack_resources(StackName=stack.id, LogicalResourceId="B0")["StackResources"]:
+        time.sleep(0.01)
     stack.api.delete_stack(StackName=stack.id)
 
     stack.api.get_waiter("stack_delete_complete").wait(
         StackName=stack.id, WaiterConfig={"Delay": 0.1, "MaxAttempts": 300}
     )
-    assert provider.requests() == ["Create a", "Delete a"]
+    requests = provider.requests()
+    assert [request for request in requests if request.endswith(" a")] == ["Create a", "Delete a"]
+    assert requests.count("Create b") == len(requests) / 2 - 1 < 400
 
 
 def test_a_failed_rollback_can_be_continued(provider, stack):

@@ -76,7 +76,7 @@ def test_no_process_outlives_the_launcher(number, status):
     deadline = time.monotonic() + 10
     while (processes_of(folder) or folder.exists()) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert len(running) >= 4  # The keeper, two servers and the command.
+    assert len(running) >= 4  # The keeper, the server, the command and its child.
     assert (process.returncode, processes_of(folder), folder.exists()) == (status, set(), False)
 
 

@@ -115,26 +115,26 @@ class LocalCloud:
         return [(time, state) for time, state in self._connection.control("GET", "history", resource=resource)]
 
     def fault(self, name: str, /, **arguments: object) -> None:
-        """Calls a method of `cdk_settle_testing.faults.Faults`."""
+        """Calls a method of `cdk_settle_testing.Faults`."""
         self._connection.control("POST", "fault", arguments, name=name)
 
     def advance(self, seconds: float) -> None:
-        """Moves the clock of ECS, Batch and EMR."""
+        """Moves the cloud's clock."""
         self._connection.advance(seconds)
 
     def kill_lambda_after(self, operation: str) -> None:
         """Kills the next Lambda invocation that completes this API call, such as "CreateCluster", right after it."""
         if not operation.isalnum():
             raise ValueError(f"{operation!r} is not an API operation; write it as in CreateCluster.")
-        (self._site.kill_orders / operation).touch()
+        self._connection.control("POST", "kills", operation=operation)
 
     def pending_kills(self) -> list[str]:
         """The operations given to `kill_lambda_after` that no Lambda has called since."""
-        return sorted(order.name for order in self._site.kill_orders.iterdir())
+        return list(self._connection.control("GET", "kills"))
 
     def logs(self) -> str:
-        """What the servers have printed. Lambdas log to the emulated CloudWatch Logs."""
-        return "".join(f"--- {log.stem}\n{log.read_text()}" for log in sorted(self._site.folder.glob("*.log")))
+        """What the server has printed, such as calls that IAM denied. Lambdas log to the emulated CloudWatch Logs."""
+        return self._site.log.read_text() if self._site.log.exists() else ""
 
     @property
     def _site(self) -> Site:
@@ -152,11 +152,9 @@ class LocalCloud:
     def _start(self) -> None:
         from local_cloud.certificate import write_certificate
 
-        gateway_port, strict_port = _free_ports()
         folder = self._own_folder = Path(tempfile.mkdtemp(prefix="local-cloud-")).absolute()
-        site = Site(folder, f"https://{LOOPBACK}:{gateway_port}", f"http://{LOOPBACK}:{strict_port}")
+        site = Site(folder, f"https://{LOOPBACK}:{free_port()}")
         self._running = site, Connection(site)
-        site.kill_orders.mkdir()
         write_certificate(site)
         self._keeper = subprocess.Popen(
             [sys.executable, "-P", "-m", "local_cloud.keeper"],
@@ -167,10 +165,9 @@ class LocalCloud:
             start_new_session=True,
         )
         cloudformation = self.client("cloudformation") if self._wants_bootstrap else None
-        self._wait_until(lambda: _is_listening(gateway_port))
+        self._wait_until(lambda: _is_listening(site.port))
         if cloudformation is not None:
             self._bootstrap(cloudformation)
-        self._wait_until(lambda: _is_listening(strict_port))
 
     def _bootstrap(self, cloudformation: Any) -> None:
         """Deploys the template of `cdk bootstrap` without the seconds that starting Node takes."""
@@ -200,11 +197,10 @@ class LocalCloud:
             time.sleep(0.02)
 
 
-def _free_ports() -> tuple[int, int]:
-    with socket.socket() as first, socket.socket() as second:
-        first.bind((LOOPBACK, 0))
-        second.bind((LOOPBACK, 0))
-        return first.getsockname()[1], second.getsockname()[1]
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])
 
 
 def _is_listening(port: int) -> bool:

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import ssl
 import threading
 from typing import Any
 from urllib.parse import urlencode
@@ -25,7 +26,8 @@ class Connection:
 
     def control(self, method: str, route: str, arguments: object = None, /, **query: object) -> Any:
         """Calls one of the test cloud's control routes."""
-        link = http.client.HTTPConnection(LOOPBACK, int(self._site.strict_port), timeout=60)
+        tls = ssl.create_default_context(cafile=self._site.certificate)
+        link = http.client.HTTPSConnection(LOOPBACK, self._site.port, timeout=60, context=tls)
         try:
             link.request(
                 method, f"/_control/{route}?{urlencode(query)}", None if arguments is None else json.dumps(arguments)
@@ -42,7 +44,7 @@ class Connection:
         self.control("POST", "advance", seconds=seconds)
 
     def _new_client(self, service: str, region: str) -> Any:
-        # Imported here so that the servers are already starting while botocore loads.
+        # Imported here so that the server is already starting while botocore loads.
         from botocore.config import Config
         from botocore.session import Session
 
@@ -60,7 +62,7 @@ class Connection:
         return self._session.create_client(
             service,
             region_name=region,
-            endpoint_url=self._site.endpoint(service),
+            endpoint_url=self._site.url,
             verify=str(self._site.certificate),
             aws_access_key_id="test",
             aws_secret_access_key="test",

@@ -12,12 +12,11 @@ PROJECT = Path(__file__).resolve().parents[2]
 ACCOUNT = "000000000000"
 REGION = "us-east-1"
 LOOPBACK = "127.0.0.1"
-STRICT_SERVICES = ("ecs", "batch", "emr")
 
 # Every process of a cloud inherits this variable, which is how the keeper knows them.
 FOLDER_VARIABLE = "LOCAL_CLOUD_FOLDER"
 
-_WITHHELD_PREFIXES = ("AWS_", "AMAZON_", "BOTO_", "CDK_", "DOCKER_", "EC2_", "LOCALSTACK_", "MINISTACK_", "MOTO_")
+_WITHHELD_PREFIXES = ("AWS_", "AMAZON_", "BOTO_", "CDK_", "DOCKER_", "EC2_", "MOTO_")
 _KEPT_FOR_SERVERS = ("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TZ")
 
 
@@ -28,16 +27,15 @@ def search_path() -> str:
 
 @dataclass(frozen=True)
 class Site:
-    """The folder and the two addresses of one cloud."""
+    """The folder and the address of one cloud."""
 
     folder: Path
-    gateway_url: str
-    strict_url: str
+    url: str
 
     @classmethod
     def from_environment(cls) -> Self:
         env = os.environ
-        return cls(Path(env[FOLDER_VARIABLE]), env["AWS_ENDPOINT_URL"], env["AWS_ENDPOINT_URL_ECS"])
+        return cls(Path(env[FOLDER_VARIABLE]), env["AWS_ENDPOINT_URL"])
 
     @property
     def certificate(self) -> Path:
@@ -48,26 +46,16 @@ class Site:
         return self.folder / "key.pem"
 
     @property
-    def kill_orders(self) -> Path:
-        return self.folder / "kill-orders"
-
-    @property
     def death_notice(self) -> Path:
-        return self.folder / "a-server-died"
+        return self.folder / "the-server-died"
 
     @property
-    def gateway_port(self) -> str:
-        return str(urlsplit(self.gateway_url).port)
+    def log(self) -> Path:
+        return self.folder / "server.log"
 
     @property
-    def strict_port(self) -> str:
-        return str(urlsplit(self.strict_url).port)
-
-    def log(self, server: str) -> Path:
-        return self.folder / f"{server}.log"
-
-    def endpoint(self, service: str) -> str:
-        return self.strict_url if service in STRICT_SERVICES else self.gateway_url
+    def port(self) -> int:
+        return urlsplit(self.url).port or 443
 
     def command_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
         """The caller's environment without its credentials, profile, endpoints and proxies."""
@@ -75,7 +63,7 @@ class Site:
         return kept | self._settings()
 
     def server_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
-        """Next to nothing of the caller's: the emulators obey many variables, and Lambdas inherit them all."""
+        """Next to nothing of the caller's: moto and botocore obey many variables."""
         kept = {name: caller[name] for name in _KEPT_FOR_SERVERS if name in caller}
         return kept | self._settings() | {"TMPDIR": str(self.folder), "PYTHONUNBUFFERED": "1"}
 
@@ -91,8 +79,8 @@ class Site:
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
             "BOTO_CONFIG": os.devnull,
             "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ENDPOINT_URL": self.gateway_url,
-            **{f"AWS_ENDPOINT_URL_{name.upper()}": self.endpoint(name) for name in ("s3", *STRICT_SERVICES)},
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_ENDPOINT_URL_S3": self.url,
             **dict.fromkeys(("AWS_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(self.certificate)),
             # Without this, Python falls back to the operating system's proxy settings.
             "NO_PROXY": "*",

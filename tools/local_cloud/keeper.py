@@ -1,4 +1,4 @@
-"""The process that starts a cloud's servers and clears everything away.
+"""The process that starts a cloud's server and clears everything away.
 
 Its standard input is a pipe from the cloud's owner. That pipe closes however the owner ends, SIGKILL included.
 """
@@ -19,29 +19,25 @@ from local_cloud.environment import FOLDER_VARIABLE, Site
 def main() -> None:
     site = Site.from_environment()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    servers: list[subprocess.Popen[bytes]] = []
+    server = start_server(site)
     try:
-        servers.append(start(site, "ministack", "local_cloud.server"))
-        options = ("--port", site.strict_port, "--neighbours", site.gateway_url)
-        servers.append(start(site, "test-cloud", "cdk_settle_testing.api.server", *options))
         while not select.select([sys.stdin], [], [], 0.2)[0]:
-            if any(server.poll() is not None for server in servers):
-                # The owner reads the logs for its error message, so the folder stays until it lets go.
+            if server.poll() is not None:
+                # The owner reads the log for its error message, so the folder stays until it lets go.
                 site.death_notice.touch()
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        for server in servers:
-            # The group holds the server's Lambda workers too. Nothing is persisted, so nothing needs a warning.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(server.pid, signal.SIGKILL)
-            server.wait()
+        # The group holds the processes of the functions too. Nothing is persisted, so nothing needs a warning.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
         end_stragglers(site)
         shutil.rmtree(site.folder, ignore_errors=True)
 
 
-def start(site: Site, name: str, module: str, *options: str) -> subprocess.Popen[bytes]:
-    with site.log(name).open("wb") as log:
-        command = [sys.executable, "-P", "-m", module, *options]
+def start_server(site: Site) -> subprocess.Popen[bytes]:
+    with site.log.open("wb") as log:
+        command = [sys.executable, "-P", "-m", "local_cloud.server"]
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
 
 

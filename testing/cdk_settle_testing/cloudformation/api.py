@@ -1,82 +1,87 @@
-"""CloudFormation's read calls, served from the world's stacks."""
+"""CloudFormation's API: the reads, the writes, and the change sets through which `cdk` deploys."""
 
 from __future__ import annotations
 
-import json
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from cdk_settle_testing import AwsError
-from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.cloudformation.changes import changes, changes_anything
+from cdk_settle_testing.cloudformation.reads import present, settings, template_body, timestamp
+from cdk_settle_testing.cloudformation.records import ChangeSet, Json
+from cdk_settle_testing.cloudformation.writes import Writes, options_of, refusing
+from cdk_settle_testing.errors import AwsError, UsageError
 
 if TYPE_CHECKING:
     from cdk_settle_testing.cloudformation.stack import Stack
-    from cdk_settle_testing.world import World
 
-PAGE_SIZE = 100
-
-
-class CloudFormationApi:
-    def __init__(self, world: World) -> None:
-        self._world = world
-
-    def find(self, name_or_id: str) -> Stack | None:
-        return next((stack for stack in self._live() if name_or_id in (stack.name, stack.stack_id)), None)
-
-    def describe_stacks(self, **params: Any) -> Json:
-        name = params.get("StackName")
-        if name in self._world.deleted_stacks:
-            # A deleted stack can still be described, by its id only.
-            deleted = {"StackId": name, "StackName": self._world.deleted_stacks[name], "StackStatus": "DELETE_COMPLETE"}
-            return {"Stacks": [deleted | {"CreationTime": _time(self._world.now())}]}
-        return {"Stacks": [_describe(stack) for stack in ([self._stack(name)] if name else self._live())]}
-
-    def describe_stack_resource(self, **params: Any) -> Json:
-        name, logical_id = params["StackName"], params["LogicalResourceId"]
-        stack = self._stack(name, "Stack '{}' does not exist")
-        if logical_id not in stack.resources:
-            raise AwsError("ValidationError", f"Resource {logical_id} does not exist for stack {name}", 400)
-        resource = stack.resources[logical_id]
-        detail = {"StackName": stack.name, "StackId": stack.stack_id, "Metadata": json.dumps(resource.metadata)}
-        return {"StackResourceDetail": _summarize(resource) | detail}
-
-    def list_stack_resources(self, **params: Any) -> Json:
-        resources = sorted(self._stack(params["StackName"]).resources.items())
-        start = int(params.get("NextToken", 0))
-        end = start + PAGE_SIZE
-        page = {"StackResourceSummaries": [_summarize(resource) for _, resource in resources[start:end]]}
-        return {**page, "NextToken": str(end)} if end < len(resources) else page
-
-    def _live(self) -> list[Stack]:
-        return [stack for stack in self._world.stacks.values() if stack.status]
-
-    def _stack(self, name_or_id: str, missing: str = "Stack with id {} does not exist") -> Stack:
-        if stack := self.find(name_or_id):
-            return stack
-        raise AwsError("ValidationError", missing.format(name_or_id), 400)
+NO_CHANGES = "The submitted information didn't contain changes. Submit different information to create a change set."
 
 
-def _time(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
+class CloudFormationApi(Writes):
+    @refusing()
+    def create_change_set(self, **params: Any) -> Json:
+        world, name, kind = self._world, params["ChangeSetName"], params.get("ChangeSetType", "UPDATE")
+        if kind == "IMPORT" or params.get("ImportExistingResources"):
+            raise AwsError("NotEmulated", "The test cloud does not import resources into a stack.")
+        if kind == "CREATE":
+            stack = self.find(params["StackName"]) or world.stack(params["StackName"])
+            if stack.status not in (None, "REVIEW_IN_PROGRESS"):
+                raise UsageError(f"Stack [{stack.name}] already exists and cannot be created again")
+        else:
+            stack = self._stack(params["StackName"], "Stack [{}] does not exist")
+            stack.check_updatable()
+        if name in stack.change_sets:
+            raise AwsError("AlreadyExistsException", f"ChangeSet {name} already exists")
+        template = self._template(stack, params)
+        if stack.status is None:
+            stack.enter("REVIEW_IN_PROGRESS", "User Initiated")
+        arn = world.arn("cloudformation", f"changeSet/{name}/{world.new_uuid()}")
+        found = changes(stack, template) if changes_anything(stack, template) else None
+        stack.change_sets[name] = ChangeSet(name, arn, template, found, world.event_time())
+        return {"Id": arn, "StackId": stack.stack_id}
 
+    def describe_change_set(self, **params: Any) -> Json:
+        stack, change_set = self._change_set(params)
+        empty = change_set.changes is None
+        return settings(change_set.template) | present(
+            ChangeSetName=change_set.name,
+            ChangeSetId=change_set.arn,
+            StackId=stack.stack_id,
+            StackName=stack.name,
+            CreationTime=timestamp(change_set.created_at),
+            Status="FAILED" if empty else "CREATE_COMPLETE",
+            StatusReason=NO_CHANGES if empty else None,
+            ExecutionStatus="UNAVAILABLE" if empty else "AVAILABLE",
+            Changes=change_set.changes or [],
+        )
 
-def _describe(stack: Stack) -> Json:
-    return {
-        "StackId": stack.stack_id,
-        "StackName": stack.name,
-        "StackStatus": stack.status,
-        "CreationTime": _time(stack.created_at),
-        **({"LastUpdatedTime": _time(stack.updated_at)} if stack.updated_at else {}),
-        "Outputs": [{"OutputKey": key, "OutputValue": value} for key, value in stack.outputs.items()],
-        "Tags": [],
-    }
+    @refusing()
+    def execute_change_set(self, **params: Any) -> None:
+        stack, change_set = self._change_set(params)
+        if change_set.changes is None:
+            message = f"ChangeSet [{change_set.arn}] cannot be executed in its current status of [FAILED]"
+            raise AwsError("InvalidChangeSetStatus", message)
+        stack.start(change_set.template, options_of(params))
 
+    def delete_change_set(self, **params: Any) -> None:
+        """It succeeds for a change set that does not exist, as long as the stack does."""
+        for stack, change_set in self._change_sets(params):
+            del stack.change_sets[change_set.name]
 
-def _summarize(resource: Resource) -> Json:
-    summary = {
-        "LogicalResourceId": resource.logical_id,
-        "ResourceType": resource.type,
-        "ResourceStatus": resource.status,
-        "LastUpdatedTimestamp": _time(resource.updated_at),
-    }
-    return summary | ({"PhysicalResourceId": resource.physical_id} if resource.physical_id else {})
+    def get_template(self, **params: Any) -> Json:
+        if "ChangeSetName" in params:
+            return template_body(self._change_set(params)[1].template)
+        return super().get_template(**params)
+
+    def _change_sets(self, params: Json) -> list[tuple[Stack, ChangeSet]]:
+        named = params.get("StackName")
+        return [
+            (stack, change_set)
+            for stack in ([self._stack(named, "Stack [{}] does not exist")] if named else self._live())
+            for change_set in stack.change_sets.values()
+            if params["ChangeSetName"] in (change_set.arn, named and change_set.name)
+        ]
+
+    def _change_set(self, params: Json) -> tuple[Stack, ChangeSet]:
+        if found := self._change_sets(params):
+            return found[0]
+        raise AwsError("ChangeSetNotFound", f"ChangeSet [{params['ChangeSetName']}] does not exist", 404)

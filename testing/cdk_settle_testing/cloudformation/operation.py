@@ -1,200 +1,208 @@
-"""One stack operation: the walk over the resources, its rollback and its clean-up."""
+"""One create or update of one stack: forward, and then either its clean-up, or back and that one's clean-up."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cdk_settle_testing.cloudformation import nesting
+from cdk_settle_testing.cloudformation.phase import Phase, graph_of
 from cdk_settle_testing.cloudformation.providers import Providers
-from cdk_settle_testing.cloudformation.records import Resource, Result
-from cdk_settle_testing.cloudformation.template import Template, stringify
-from cdk_settle_testing.core.scheduler import Process, Signal
+from cdk_settle_testing.cloudformation.records import Options, Resource, Result
+from cdk_settle_testing.cloudformation.removal import Removal, is_retained
+from cdk_settle_testing.cloudformation.template import Template
+from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
 if TYPE_CHECKING:
     from cdk_settle_testing.cloudformation.stack import Stack
 
-Graph = Mapping[str, Collection[str]]
-
-CLEANUP_TRIES = 3
-CLEANUP_PAUSE = 180.0
 INJECTED = "The test made this resource fail"
 
 
-@dataclass(frozen=True)
-class Options:
-    rollback: bool = True
-    fail: str | None = None
-    fail_after: float | None = None
-    fail_last: bool = False
-    cancel_after: float | None = None
-
-
 class Operation:
-    def __init__(self, stack: Stack, result: Result) -> None:
-        self._stack = stack
+    def __init__(self, stack: Stack, result: Result, template: Template, options: Options) -> None:
+        self.stack = stack
+        self.result = result
         self._world = stack.world
-        self._result = result
-        self._providers = Providers(stack, result)
-        self._options = Options()
-        self._rolling_back = False
-        self._failed = Signal()
-        self._cancel = Signal()
-        self._before = dict(stack.resources)
-
-    def deploy(self, template: Template, options: Options) -> Process[None]:
-        stack, previous = self._stack, self._stack.template
+        self._template = template
         self._options = options
-        yield from self._go_forward(template)
-        if not self._failed.fired:
-            stack.template = template
-            if previous:
-                self._enter("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")
-                yield from self._clean_up(template, _graph_of(self._before))
-            self._enter("UPDATE_COMPLETE" if previous else "CREATE_COMPLETE")
-        elif not options.rollback:
-            stack.template = previous or template
-            self._enter("UPDATE_FAILED" if previous else "CREATE_FAILED")
-        elif previous:
-            yield from self._roll_back_update(previous, template)
-        else:
-            self._start_rollback("ROLLBACK_IN_PROGRESS")
-            yield from self._delete_all(())
-            self._enter("ROLLBACK_FAILED" if stack.resources else "ROLLBACK_COMPLETE")
+        self._previous = stack.template
+        self._before = dict(stack.resources)
+        self._verb = "UPDATE" if self._previous else "CREATE"
+        self._providers = Providers(stack, result)
+        self._phase = Phase(stack, result, self._verb.lower())
+        self._going_forward = True
+        self._rolling_back = False
+        self._skip: Collection[str] = ()
+        self._given_up = False
+        self._enter(f"{self._verb}_IN_PROGRESS")
 
-    def destroy(self, retain: Collection[str]) -> Process[None]:
-        try:
-            self._stack.check_exports_unused({})
-        except ResourceFailed as failure:
-            self._fail(self._stack.name, str(failure))
-            self._result.status = "DELETE_FAILED"
+    def run(self) -> Process[None]:
+        """The whole operation of a root stack."""
+        if (yield from self.go_forward()):
+            yield from self.clean_up()
+        elif self._given_up:
             return
-        self._enter("DELETE_IN_PROGRESS")
-        yield from self._delete_all(retain)
-        self._enter("DELETE_FAILED" if self._stack.resources else "DELETE_COMPLETE")
+        elif self._options.rollback:
+            yield from self.roll_back()
+        else:
+            self.stop()
 
-    def _go_forward(self, template: Template) -> Process[None]:
-        options, scheduler = self._options, self._world.scheduler
+    def cancel(self, reason: str, *, for_good: bool = False) -> None:
+        """Too late once the clean-up has begun. `for_good` leaves out the rollback, since a delete follows."""
+        if self._going_forward:
+            self._given_up = for_good
+            self._phase.fail(self.stack.name, reason)
+            self._phase.cancelled.fire()
+
+    def go_forward(self) -> Process[bool]:
+        options, phase, scheduler = self._options, self._phase, self._world.scheduler
         timers = []
         if options.fail_after is not None:
-            timers.append(scheduler.after(options.fail_after, lambda: self._fail(options.fail or "Sibling", INJECTED)))
+            timers.append(scheduler.after(options.fail_after, lambda: phase.fail(options.fail or "Sibling", INJECTED)))
         if options.cancel_after is not None:
-            timers.append(scheduler.after(options.cancel_after, lambda: self._fail(self._stack.name, "User Initiated")))
+            timers.append(scheduler.after(options.cancel_after, lambda: self.cancel("User Initiated")))
         if options.rollback:
-            self._failed.then(self._cancel.fire)
-        yield from self._walk(template.graph, lambda name: self._converge(template, name))
+            phase.failed.then(phase.cancelled.fire)
+        yield from phase.walk(self._template.graph, lambda name: self._converge(self._template, name))
         if options.fail_after is not None:
-            yield self._failed
+            yield phase.failed
         for timer in timers:
             timer.cancel()
-        if options.fail_last and not self._failed.fired:
-            self._fail("Sibling", INJECTED)
-        self._publish(template)
+        if options.fail_last and not phase.failed.fired:
+            phase.fail("Sibling", INJECTED)
+        self._going_forward = False
+        if not self._publish(self._template):
+            return False
+        if self._previous:
+            self._enter("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")
+        else:
+            self.stack.template = self._template
+            self._enter("CREATE_COMPLETE")
+        return True
 
-    def _roll_back_update(self, previous: Template, attempted: Template) -> Process[None]:
-        self._start_rollback("UPDATE_ROLLBACK_IN_PROGRESS")
-        yield from self._walk(previous.graph, lambda name: self._converge(previous, name))
-        self._publish(previous)
-        if self._failed.fired:
-            self._enter("UPDATE_ROLLBACK_FAILED")
+    def stop(self) -> None:
+        """Stay at the failure, for a later update or rollback."""
+        self.stack.template = self._previous or self._template
+        self._enter(f"{self._verb}_FAILED")
+
+    def roll_back(self, skip: Collection[str] = ()) -> Process[None]:
+        """After UPDATE_ROLLBACK_FAILED it can be run again, and takes the resources in `skip` for restored."""
+        if self._previous:
+            if (yield from self.revert(skip)):
+                yield from self.clean_up()
             return
-        self._enter("UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS")
-        yield from self._clean_up(previous, attempted.graph)
-        self._enter("UPDATE_ROLLBACK_COMPLETE")
+        self._enter("ROLLBACK_IN_PROGRESS")
+        self.stack.template = None
+        removal = Removal(self.stack, self.result, self._is_kept_by_rollback)
+        self._phase = removal.phase
+        yield from removal.delete_all()
+        self._enter("ROLLBACK_FAILED" if self.stack.resources else "ROLLBACK_COMPLETE")
 
-    def _start_rollback(self, status: str) -> None:
-        self._enter(status)
-        self._options, self._rolling_back = Options(), True
-        self._failed, self._cancel = Signal(), Signal()
+    def revert(self, skip: Collection[str]) -> Process[bool]:
+        """Bring what the update changed back to the previous template."""
+        previous = self.stack.latest_template = self._previous or self._template
+        self._enter("UPDATE_ROLLBACK_IN_PROGRESS")
+        self._rolling_back, self._skip, self._phase = True, skip, Phase(self.stack, self.result, "update")
+        yield from self._phase.walk(previous.graph, lambda name: self._converge(previous, name))
+        restored = self._publish(previous)
+        self._enter("UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS" if restored else "UPDATE_ROLLBACK_FAILED")
+        return restored
 
-    def _publish(self, template: Template) -> None:
-        if not self._failed.fired:
+    def clean_up(self) -> Process[None]:
+        """Delete what the update, or its rollback, has made obsolete."""
+        stack = self.stack
+        if self._previous and self._rolling_back:
+            removal = Removal(stack, self.result, self._is_kept_by_rollback)
+            yield from removal.clean_up(self._previous.graph, self._template.graph)
+            self._enter("UPDATE_ROLLBACK_COMPLETE")
+        elif self._previous:
+            stack.template = self._template
+            yield from Removal(stack, self.result).clean_up(self._template.graph, graph_of(self._before))
+            self._enter("UPDATE_COMPLETE")
+
+    def _is_kept_by_rollback(self, resource: Resource) -> bool:
+        if resource.logical_id in self._before:
+            return is_retained(resource)
+        return resource.deletion_policy == "Retain" and not self._options.retain_except_on_create
+
+    def _publish(self, template: Template) -> bool:
+        if not self._phase.failed.fired:
             try:
-                self._stack.publish(template)
+                self.stack.publish(template)
             except ResourceFailed as failure:
-                self._fail(self._stack.name, str(failure))
-
-    def _walk(self, graph: Graph, visit: Callable[[str], Process[bool]]) -> Process[None]:
-        """Visit each node as soon as all that it needs went well."""
-        well: set[str] = set()
-        ended: dict[str, Signal] = {}
-
-        def node(name: str) -> Process[None]:
-            for need in sorted(graph[name]):
-                if not ended[need].fired:
-                    yield ended[need]
-                if need not in well:
-                    return
-            try:
-                if (yield from visit(name)):
-                    well.add(name)
-            except ResourceFailed as failure:
-                self._fail(name, str(failure))
-
-        ended.update((name, self._world.scheduler.spawn(node(name))) for name in graph)
-        yield from ended.values()
+                self._phase.fail(self.stack.name, str(failure))
+        return not self._phase.failed.fired
 
     def _converge(self, template: Template, name: str) -> Process[bool]:
         """Bring one resource to what the template says."""
-        if name == self._options.fail and self._options.fail_after is not None:
-            yield self._failed
-        if self._cancel.fired:
+        doomed = name == self._options.fail and not self._rolling_back
+        if doomed and self._options.fail_after is not None:
+            yield self._phase.failed
+        if self._phase.cancelled.fired:
             return False
-        if name == self._options.fail:
+        if doomed:
             raise ResourceFailed(INJECTED)
-        stack, wanted = self._stack, self._declared(template, name)
+        stack = self.stack
         old = stack.resources.get(name)
         if old and old.status == "CREATE_FAILED":
             stack.leftovers.append(stack.resources.pop(name))
             old = None
         if old and self._rolling_back:
             old = self._undo_replacement(old)
-        if old:
-            wanted.physical_id, wanted.attributes = old.physical_id, old.attributes
-            if old.properties == wanted.properties and old.status != "UPDATE_FAILED":
-                stack.resources[name] = replace(wanted, status=old.status, updated_at=old.updated_at)
-                return True
-            self._check_updatable(old, wanted)
-        yield from self._apply(wanted, old, template.resources[name].get("UpdateReplacePolicy", "Delete"))
+        wanted = self._declared(template, name, old)
+        if old and (name in self._skip or f"{stack.name}.{name}" in self._skip):
+            stack.report(stack.hold(wanted), "UPDATE_COMPLETE", "Resource skipped during UpdateRollback")
+        elif old and old.properties == wanted.properties and old.status != "UPDATE_FAILED":
+            stack.hold(replace(wanted, status=old.status, updated_at=old.updated_at))
+            if old.metadata != wanted.metadata:
+                stack.report(stack.resources[name], "UPDATE_COMPLETE")
+        else:
+            yield from self._apply(wanted, old, template.resources[name].get("UpdateReplacePolicy", "Delete"))
         return True
 
-    def _declared(self, template: Template, name: str) -> Resource:
-        definition = template.resources[name]
-        properties = template.resolve(definition.get("Properties", {}))
-        return Resource(
-            name,
-            definition["Type"],
-            stringify(properties) if self._world.is_custom(definition["Type"]) else properties,
-            metadata=template.resolve(definition.get("Metadata", {})),
-            depends_on=template.graph[name],
-            deletion_policy=definition.get("DeletionPolicy", "Delete"),
-            updated_at=self._world.now(),
-        )
-
-    def _check_updatable(self, old: Resource, wanted: Resource) -> None:
-        if old.properties.get("ServiceToken") != wanted.properties.get("ServiceToken"):
-            raise ResourceFailed("Modifying service token is not allowed.")
+    def _declared(self, template: Template, name: str, old: Resource | None) -> Resource:
+        try:
+            wanted = template.declared(name)
+            if old and old.properties.get("ServiceToken") != wanted.properties.get("ServiceToken"):
+                raise ResourceFailed("Modifying service token is not allowed.")
+        except ResourceFailed as failure:
+            # No provider was asked, so there is nothing to undo: only the event tells of it.
+            refused = replace(old) if old else Resource(name, template.resources[name]["Type"], {})
+            self.stack.report(refused, "UPDATE_FAILED" if old else "CREATE_FAILED", str(failure))
+            raise
+        if old:
+            wanted.physical_id, wanted.attributes = old.physical_id, old.attributes
+        return wanted
 
     def _apply(self, resource: Resource, old: Resource | None, replace_policy: str) -> Process[None]:
-        stack, verb = self._stack, "UPDATE" if old else "CREATE"
-        resource.status = f"{verb}_IN_PROGRESS"
-        stack.resources[resource.logical_id] = resource
+        stack, verb = self.stack, "UPDATE" if old else "CREATE"
+        stack.report(stack.hold(resource), f"{verb}_IN_PROGRESS")
         try:
-            yield from self._providers.apply(resource, old, self._cancel)
-        except ResourceFailed:
-            resource.status = f"{verb}_FAILED"
+            if resource.type != nesting.TYPE:
+                yield from self._providers.apply(resource, old, self._phase.cancelled)
+            elif self._rolling_back:
+                yield from nesting.revert(stack, resource, self._skip)
+            else:
+                yield from nesting.apply(stack, self.result, resource, self._options, self._phase.cancelled)
+        except ResourceFailed as failure:
+            stack.report(resource, f"{verb}_FAILED", failure.status_reason)
             if old and resource.physical_id != old.physical_id:
                 stack.leftovers.append(replace(resource, deletion_policy="Delete"))
                 resource.physical_id = old.physical_id
+            if old and self._providers.replaces(resource, old):
+                # The original was not touched, so the rollback must not replace it either.
+                resource.properties, resource.attributes = old.properties, old.attributes
             raise
-        resource.status = f"{verb}_COMPLETE"
+        stack.report(resource, f"{verb}_COMPLETE")
         if old and resource.physical_id != old.physical_id:
             stack.leftovers.append(replace(old, deletion_policy=replace_policy))
 
     def _undo_replacement(self, current: Resource) -> Resource:
         """The record that a rollback starts from: the original, if the update replaced it."""
-        stack, original = self._stack, self._before.get(current.logical_id)
+        stack, original = self.stack, self._before.get(current.logical_id)
         if original is None or original.physical_id == current.physical_id:
             return current
         stack.leftovers.append(replace(current, deletion_policy="Delete"))
@@ -205,77 +213,6 @@ class Operation:
                 return replace(original, properties=current.properties)
         return original
 
-    def _clean_up(self, template: Template, graph: Graph) -> Process[None]:
-        """Delete what was replaced or is no longer declared. Nothing here can fail the operation."""
-        stack = self._stack
-        stack.leftovers += [stack.resources.pop(name) for name in list(stack.resources) if name not in template.graph]
-
-        def visit(name: str) -> Process[bool]:
-            yield from self._delete_leftovers(name)
-            return True
-
-        order = {leftover.logical_id: frozenset[str]() for leftover in stack.leftovers} | dict(graph)
-        yield from self._walk(_reverse(order), visit)
-
-    def _delete_leftovers(self, name: str) -> Process[None]:
-        stack = self._stack
-        mine = {leftover.physical_id: leftover for leftover in reversed(stack.leftovers) if leftover.logical_id == name}
-        stack.leftovers = [leftover for leftover in stack.leftovers if leftover.logical_id != name]
-        if name in stack.resources:
-            mine.pop(stack.resources[name].physical_id, None)
-        for leftover in mine.values():
-            for attempt in range(CLEANUP_TRIES):
-                if attempt:
-                    yield CLEANUP_PAUSE
-                try:
-                    yield from self._delete(leftover)
-                    break
-                except ResourceFailed as failure:
-                    self._result.failures.append((name, str(failure)))
-            else:
-                self._result.abandoned.append(leftover)
-
-    def _delete_all(self, retain: Collection[str]) -> Process[None]:
-        resources = self._stack.resources
-
-        def visit(name: str) -> Process[bool]:
-            yield from self._delete_leftovers(name)
-            resource = resources[name]
-            resource.status = "DELETE_IN_PROGRESS"
-            try:
-                yield from self._delete(replace(resource, deletion_policy="Retain") if name in retain else resource)
-            except ResourceFailed:
-                resource.status = "DELETE_FAILED"
-                raise
-            del resources[name]
-            return True
-
-        yield from self._walk(_reverse(_graph_of(resources)), visit)
-
-    def _delete(self, resource: Resource) -> Process[None]:
-        undoing_create = self._rolling_back and resource.logical_id not in self._before
-        policy = resource.deletion_policy
-        if policy == "Retain" or (policy == "RetainExceptOnCreate" and not undoing_create):
-            self._result.retained.append(resource)
-        else:
-            yield from self._providers.delete(resource)
-
-    def _fail(self, name: str, reason: str) -> None:
-        self._result.failures.append((name, reason))
-        self._failed.fire()
-
     def _enter(self, status: str) -> None:
-        self._stack.status = self._result.status = status
-
-
-def _graph_of(resources: Mapping[str, Resource]) -> Graph:
-    return {name: resource.depends_on for name, resource in resources.items()}
-
-
-def _reverse(graph: Graph) -> Graph:
-    dependents: dict[str, list[str]] = {name: [] for name in graph}
-    for name, needs in graph.items():
-        for need in needs:
-            if need in dependents:
-                dependents[need].append(name)
-    return dependents
+        self.result.status = status
+        self.stack.enter(status, "" if "COMPLETE" in status else self._phase.reason)

@@ -52,6 +52,7 @@ def fault_in(event: Json, body: bytes, response: Json | None) -> str | None:
 class Protocol:
     def __init__(self, world: World) -> None:
         self.requests: dict[str, Request] = {}
+        self.endpoint = "https://cloudformation-custom-resource-response.invalid"
         self._world = world
 
     def send(self, fields: Json) -> Request:
@@ -63,13 +64,13 @@ class Protocol:
             raise ResourceFailed(f"Function not found: {token}")
         request_id = world.new_uuid()
         url = (
-            f"https://cloudformation-custom-resource-response.invalid/{fields['LogicalResourceId']}%7C{request_id}"
+            f"{self.endpoint}/{fields['LogicalResourceId']}%7C{request_id}"
             f"?X-Amz-Date={time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(world.now()))}"
             f"&X-Amz-Expires={URL_LIFETIME}&X-Amz-Signature={world.new_uuid().replace('-', '')}"
         )
         event = copy.deepcopy(fields) | {"ServiceToken": token, "RequestId": request_id, "ResponseURL": url}
         request = self.requests[url] = Request(event, world.now())
-        world.scheduler.spawn(world.functions.deliver(token, event))
+        world.scheduler.spawn(self._deliver(request, token))
         if world.deliver_twice:
             world.scheduler.spawn(world.functions.deliver(token, event, world.duplicate_delay))
         return request
@@ -82,7 +83,8 @@ class Protocol:
         elif cancel.fired:
             request.cancelled = True
         else:
-            self._reject(request, f"CloudFormation did not receive a response within ServiceTimeout ({timeout} s)")
+            silence = f"CloudFormation did not receive a response within ServiceTimeout ({timeout} s)"
+            self._reject(request, f"{silence}. Its function failed with {request.crash}" if request.crash else silence)
 
     def put(self, url: str, body: bytes) -> int:
         request = self.requests.get(url)
@@ -96,6 +98,9 @@ class Protocol:
             if (status := hook(request, body)) is not None:
                 return status
         return 200
+
+    def _deliver(self, request: Request, token: str) -> Process[None]:
+        request.crash = yield from self._world.functions.deliver(token, request.event)
 
     def _receive(self, request: Request, body: bytes) -> None:
         if request.body is None:

@@ -33,6 +33,10 @@ class Providers:
             fields = {"PhysicalResourceId": old.physical_id, "OldResourceProperties": old.properties}
             yield from self._request("Update", resource, fields, cancel)
 
+    def replaces(self, resource: Resource, old: Resource) -> bool:
+        """Whether the update is known to be a replacement. That of a custom resource never is."""
+        return native.of(self._world, resource.type)(self._stack, resource).is_replaced_from(old.properties)
+
     def delete(self, resource: Resource) -> Process[None]:
         if not resource.physical_id:
             return
@@ -61,5 +65,7 @@ class Providers:
             raise ResourceFailed(request.rejection or cancelled)
         resource.physical_id = request.response["PhysicalResourceId"]
         if request.status == "FAILED":
-            raise ResourceFailed(request.response["Reason"])
+            reason = request.response["Reason"]
+            quoted = f"Message returned: {reason} (RequestId: {request.event['RequestId']})"
+            raise ResourceFailed(reason, f"Received response status [FAILED] from custom resource. {quoted}")
         resource.attributes = stringify(request.response.get("Data") or {})

@@ -9,6 +9,7 @@ from cdk_settle_testing.core.scheduler import Signal
 
 if TYPE_CHECKING:
     from cdk_settle_testing import Call
+    from cdk_settle_testing.cloudformation.template import Template
 
 Json = dict[str, Any]
 
@@ -25,7 +26,38 @@ class Resource:
     depends_on: frozenset[str] = frozenset()
     deletion_policy: str = "Delete"
     status: str = "CREATE_IN_PROGRESS"
+    reason: str = ""
     updated_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Event:
+    time: float
+    logical_id: str
+    physical_id: str
+    type: str
+    status: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Options:
+    rollback: bool = True
+    fail: str | None = None
+    fail_after: float | None = None
+    fail_last: bool = False
+    cancel_after: float | None = None
+    retain_except_on_create: bool = False
+
+
+@dataclass(frozen=True)
+class ChangeSet:
+    name: str
+    arn: str
+    template: Template
+    changes: list[Json] | None
+    """None if executing it would do nothing at all. A change of outputs alone gives an empty list."""
+    created_at: float
 
 
 @dataclass
@@ -39,6 +71,8 @@ class Request:
     """How many times the first response arrived, byte for byte."""
     rejection: str | None = None
     """Why CloudFormation does not accept the response, or the lack of one."""
+    crash: str | None = None
+    """How the function's last attempt at the event failed."""
     cancelled: bool = False
     """CloudFormation stopped waiting, because a sibling failed or the update was cancelled."""
     answered: Signal = field(default_factory=Signal, repr=False)

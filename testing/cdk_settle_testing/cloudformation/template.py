@@ -8,13 +8,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from cdk_settle_testing.cloudformation import resource_types
 from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.cloudformation.sources import stored_parameter
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 
 if TYPE_CHECKING:
     from cdk_settle_testing.cloudformation.stack import Stack
 
 NO_VALUE = object()
+DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:ssm:([^}]+)\}\}")
 PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
 
 
@@ -45,8 +48,21 @@ def references(value: Any) -> Iterator[str]:
 
 
 class Template:
-    def __init__(self, stack: Stack, body: Mapping[str, Any], parameters: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        stack: Stack,
+        body: Mapping[str, Any],
+        parameters: Mapping[str, Any],
+        tags: Mapping[str, str] | None = None,
+        text: str | None = None,
+    ) -> None:
         self.body = body
+        self.text = text
+        self.tags = dict(tags or {})
+        self.parameters: dict[str, str] = {}
+        """As given, or by default."""
+        self.stored_values: dict[str, str] = {}
+        """For the parameters that name one in Parameter Store."""
         self.imports: set[str] = set()
         self._stack = stack
         self._values = self._pseudo_parameters() | self._parameters(parameters)
@@ -58,6 +74,25 @@ class Template:
         except graphlib.CycleError as error:
             raise UsageError(f"Circular dependency between resources: {error.args[1]}") from None
 
+    def declared(self, name: str) -> Resource:
+        """The resource as the template wants it, given what the stack holds now."""
+        world, definition = self._stack.world, self.resources[name]
+        kind, properties = definition["Type"], self.resolve(definition.get("Properties", {}))
+        if world.every_type:
+            properties = self._with_stored_values(properties)
+        if world.is_custom(kind):
+            properties = stringify(properties)
+        elif self.tags:
+            properties = resource_types.of(world, kind).with_stack_tags(properties, self.tags)
+        return Resource(
+            name,
+            kind,
+            properties,
+            metadata=self.resolve(definition.get("Metadata", {})),
+            depends_on=self.graph[name],
+            deletion_policy=definition.get("DeletionPolicy", "Delete"),
+        )
+
     def resolve(self, value: Any) -> Any:
         if isinstance(value, list):
             return [item for item in map(self.resolve, value) if item is not NO_VALUE]
@@ -68,6 +103,18 @@ class Template:
             if name == "Ref" or name.startswith("Fn::"):
                 return self._call(name, self.resolve(argument))
         return {key: item for key, raw in value.items() if (item := self.resolve(raw)) is not NO_VALUE}
+
+    def _with_stored_values(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._with_stored_values(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._with_stored_values(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        try:
+            return DYNAMIC_REFERENCE.sub(lambda found: stored_parameter(self._stack.world.cloud, found[1]), value)
+        except UsageError as error:
+            raise ResourceFailed(str(error)) from None
 
     def _call(self, name: str, argument: Any) -> Any:
         match name, argument:
@@ -165,6 +212,9 @@ class Template:
             if name not in given and "Default" not in parameter:
                 raise UsageError(f"Parameters: [{name}] must have values")
             value = stringify(given.get(name, parameter.get("Default")))
+            self.parameters[name] = ",".join(value) if isinstance(value, list) else value
+            if self._stack.world.every_type and parameter["Type"].startswith("AWS::SSM::Parameter::Value<"):
+                value = self.stored_values[name] = stored_parameter(self._stack.world.cloud, value)
             values[name] = value.split(",") if "List" in parameter["Type"] and isinstance(value, str) else value
         return values
 

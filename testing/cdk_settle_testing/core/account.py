@@ -5,7 +5,6 @@ import itertools
 import random
 import threading
 import uuid
-from _thread import LockType
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,7 +37,6 @@ class Account:
         timings: Timings,
         clock: Clock,
         neighbours: Neighbours,
-        lock: LockType | None = None,
     ) -> None:
         self.region = region
         self.id = account_id
@@ -46,7 +44,7 @@ class Account:
         self.timings = timings
         self.clock = clock
         self.neighbours = neighbours
-        self.lock = lock or threading.Lock()
+        self.lock = threading.Lock()
         self.now = clock.now()
         self.privileged = True
         self._in_transition = False

@@ -1,18 +1,17 @@
 """Time that a test can move."""
 
-import time
-
 START = 1_800_000_000.0
 
 
 class Clock:
     """Virtual epoch seconds: they pass only when someone advances them."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: float = START) -> None:
+        self._start = start
         self._offset = 0.0
 
     def now(self) -> float:
-        return START + self._offset
+        return self._start + self._offset
 
     def advance(self, seconds: float) -> None:
         if not 0 <= seconds < float("inf"):
@@ -21,10 +20,3 @@ class Clock:
 
     def sleep(self, seconds: float) -> None:
         self.advance(seconds)
-
-
-class WallClock(Clock):
-    """Real time, plus whatever was advanced."""
-
-    def now(self) -> float:
-        return time.time() + self._offset

@@ -96,6 +96,13 @@ class Scheduler:
             heapq.heappop(self._queue)
         return self._queue[0][0] if self._queue else math.inf
 
+    def step(self) -> None:
+        """Do the next thing that is due, moving the clock to it."""
+        if (due := self.next_due()) < math.inf:
+            if due > self._clock.now():
+                self._clock.advance(due - self._clock.now())
+            heapq.heappop(self._queue)[2].action()
+
     def run(self, until: Signal | None = None) -> None:
         """Run until the signal fires, or else until nothing is left to do."""
         if self._running:
@@ -106,9 +113,7 @@ class Scheduler:
             while not (until and until.fired) and (due := self.next_due()) < math.inf:
                 if due > limit:
                     raise UsageError("The world is still busy after 30 days of virtual time")
-                if due > self._clock.now():
-                    self._clock.advance(due - self._clock.now())
-                heapq.heappop(self._queue)[2].action()
+                self.step()
         finally:
             self._running = False
         if until and not until.fired:

@@ -9,10 +9,8 @@ PREFIX = "aws:cloudformation:"
 
 
 def tag_as_cloudformation(account: Account, arn: str, tags: Tags) -> None:
-    """Tag an ECS cluster or a Batch compute environment."""
-    if others := [key for key in tags if not key.startswith(PREFIX)]:
-        raise ValueError(f"{others} do not start with {PREFIX}: set them through the service's API")
+    """Tag an ECS cluster or a Batch compute environment. The keys are given without the prefix."""
     kind, field = (CLUSTER, "_tags") if ":ecs:" in arn else (ENVIRONMENT, "tags")
     with account.turn():
         doc = account.write(account.find(arn, kind))
-        doc[field] = {**doc[field], **tags}
+        doc[field] = {**doc[field], **{PREFIX + key: value for key, value in tags.items()}}

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Handler = Callable[[Any, Any], Any]
 HandlerFactory = Callable[[Any, Any, Callable[[str, bytes], int]], Handler]
+CodeLoader = Callable[["Function"], Handler]
 
 ASYNC_RETRY_DELAYS = (60.0, 120.0)
 
@@ -31,6 +32,10 @@ class Function:
     role_arn: str
     timeout: float
     log_group: str
+    properties: dict[str, Any] = field(default_factory=dict)
+    """As its template declares it."""
+    package: bytes | None = field(default=None, repr=False)
+    """The zip file that it was made from, in a world with `every_type`."""
     warm: Handler | None = None
 
 
@@ -120,7 +125,7 @@ class HandlerClock:
 
 
 class Functions:
-    def __init__(self, world: World, make_handler: HandlerFactory) -> None:
+    def __init__(self, world: World, make_handler: HandlerFactory | None, load_code: CodeLoader | None) -> None:
         self.deployed: dict[str, Function] = {}
         self.invocations: list[Invocation] = []
         self.calls: list[Call] = []
@@ -128,6 +133,7 @@ class Functions:
         self.running: Context | None = None
         self._world = world
         self._make_handler = make_handler
+        self._load_code = load_code
         self._unmodelled: UsageError | None = None
         world.cloud.before_call.insert(0, self._before_call)
         world.cloud.after_call.append(self._after_call)
@@ -138,14 +144,15 @@ class Functions:
         self._world.scheduler.spawn(self._serve(invocation)).then(invocation.ended.fire)
         return invocation
 
-    def deliver(self, arn: str, event: Any, delay: float = 0.0) -> Process[None]:
-        """An asynchronous invocation, with Lambda's two retries."""
+    def deliver(self, arn: str, event: Any, delay: float = 0.0) -> Process[str | None]:
+        """An asynchronous invocation, with Lambda's two retries. Returns the cause if the last one failed."""
         for wait in (delay, *ASYNC_RETRY_DELAYS):
             yield wait
             invocation = self.invoke(arn, event, asynchronous=True)
             yield invocation.ended
             if invocation.error is None or arn not in self.deployed:
-                return
+                break
+        return invocation.cause or None
 
     def _serve(self, invocation: Invocation) -> Process[None]:
         yield self._world.invoke_delay
@@ -175,7 +182,7 @@ class Functions:
                 context.ahead = function.timeout
                 raise Killed("timed out")
             if function.warm is None:
-                function.warm = self._make_handler(world.cloud.session("handler"), HandlerClock(world), self._put)
+                function.warm = self._cold_start(function)
             try:
                 output = function.warm(json.loads(json.dumps(invocation.event)), context)
             finally:
@@ -190,6 +197,12 @@ class Functions:
                 invocation.output = json.loads(json.dumps(output))
             except (TypeError, ValueError) as error:
                 invocation.fail("Runtime.MarshalError", f"Unable to marshal response: {error}")
+
+    def _cold_start(self, function: Function) -> Handler:
+        if self._load_code:
+            return self._load_code(function)
+        assert self._make_handler
+        return self._make_handler(self._world.cloud.session("handler"), HandlerClock(self._world), self.put)
 
     def _before_call(self, call: Call) -> None:
         if context := self.running:
@@ -206,7 +219,8 @@ class Functions:
         if self.running and self._reply_is_lost(self.running):
             raise ReadTimeoutError(endpoint_url=f"{call.service}:{call.operation}")
 
-    def _put(self, url: str, body: bytes) -> int:
+    def put(self, url: str, body: bytes) -> int:
+        """The running invocation sends a response to CloudFormation."""
         context = self.running
         if context is None:
             raise UsageError("put() was called outside an invocation")

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from botocore import xform_name
-from botocore.awsrequest import AWSResponse
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
@@ -45,6 +45,13 @@ class Moto:
             if service != "iam":  # Other services make network interfaces and instances.
                 self.ec2_may_change()
             return self._call(service, operation, params)
+
+    def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
+        with self.installed():
+            self.ec2_may_change()
+            status, headers, body = _answer(request, self.account)
+        content = body.read() if hasattr(body, "read") else body or b""
+        return status, dict(headers), content.encode() if isinstance(content, str) else content
 
     def ec2_may_change(self) -> None:
         self._described = {}
@@ -117,23 +124,31 @@ def _backends_in_use() -> list[Any]:
     return in_use
 
 
+def _answer(request: Any, account: str) -> tuple[int, Any, Any]:
+    from moto.core.botocore_stubber import BotocoreStubber
+
+    request.headers["x-moto-account-id"] = account
+    try:
+        reply = BotocoreStubber().process_request(request)
+    except NotImplementedError as error:
+        raise AwsError("NotEmulated", f"moto does not serve this: {error}") from None
+    if reply is None:
+        # Returning nothing would let botocore send the request over the network.
+        raise AwsError("NotEmulated", f"moto does not serve {request.url}.")
+    return reply
+
+
 @cache
 def _client(service: str, region: str, account: str) -> Any:
-    from moto.core.botocore_stubber import BotocoreStubber, MockRawResponse
+    from moto.core.botocore_stubber import MockRawResponse
 
     def answer(request: Any, **_: Any) -> AWSResponse:
-        request.headers["x-moto-account-id"] = account
         # moto cannot tell the partition from this one host name.
         request.url = request.url.replace("//iam.us-gov.", f"//iam.{region}.")
-        reply: Any = stubber.process_request(request)
-        if reply is None:
-            # Returning nothing would let botocore send the request over the network.
-            raise AwsError("NotEmulated", f"moto does not serve {request.url}.")
-        status, headers, body = reply
+        status, headers, body = _answer(request, account)
         raw: Any = MockRawResponse(body)
         return AWSResponse(request.url, status, headers, raw)
 
-    stubber = BotocoreStubber()
     # moto routes by host name, and would take a bucket called "logs" for another service.
     config = Config(retries={"total_max_attempts": 1}, s3={"addressing_style": "path"})
     client = new_client(service, region, config)

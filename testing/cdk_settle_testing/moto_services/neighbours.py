@@ -12,6 +12,9 @@ from cdk_settle_testing.core.neighbours import Rule, Subnet
 from cdk_settle_testing.core.records import Doc
 from cdk_settle_testing.moto_services.bridge import Moto
 
+# The parameter that names what is deleted, where it is not DeleteThing's ThingId.
+_DELETES = {"DeleteSecurityGroup": "GroupId", "DeleteVpcEndpoints": "VpcEndpointIds", "ReleaseAddress": "AllocationId"}
+
 
 @cache
 def _aws_policies() -> Doc:
@@ -81,6 +84,22 @@ class MotoNeighbours:
                     rule.source_group.get("GroupId") == group_id for rule in group.ingress_rules + group.egress_rules
                 )
             ]
+
+    def deleted_by(self, operation: str, params: Doc) -> list[str]:
+        """The ids of what this EC2 call deletes, if it succeeds."""
+        if operation == "DeleteKeyPair" and "KeyName" in params:
+            with self._backend("ec2") as ec2:
+                return [key.id for name, key in ec2.key_pairs.items() if name == params["KeyName"]]
+        if not (operation in _DELETES or operation.startswith("Delete")):
+            return []
+        named = params.get(_DELETES.get(operation, f"{operation.removeprefix('Delete')}Id"), [])
+        return [named] if isinstance(named, str) else list(named)
+
+    def forget(self, resource_id: str) -> None:
+        """moto would list a deleted resource's tags, and a deleted endpoint, for ever."""
+        with self._backend("ec2") as ec2:
+            ec2.tags.pop(resource_id, None)
+            ec2.vpc_end_points.pop(resource_id, None)
 
     def _identity(self, found: Any) -> Doc | None:
         return {"Arn": found.arn, "MadeAt": self.made_at.get(found.arn, 0)} if found else None

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from cdk_settle_testing import AwsError
-from cdk_settle_testing.stepfunctions.execution import MAX_PAYLOAD_BYTES, Execution, Machine
+from cdk_settle_testing.stepfunctions.execution import MAX_PAYLOAD_BYTES, Execution, HistoryEvent, Machine
 from cdk_settle_testing.stepfunctions.language import Json
 
 if TYPE_CHECKING:
@@ -74,6 +74,18 @@ class StepFunctionsApi:
         reply: Json = {"executions": [_summarize(execution) for _, execution in page]}
         return reply | ({"nextToken": str(page[-1][0])} if len(page) < len(listed) else {})
 
+    def get_execution_history(self, **params: Any) -> Json:
+        history = self._execution(params["executionArn"]).history
+        events = [_history_event(number, event) for number, event in enumerate(history, start=1)]
+        return {"events": events[::-1] if params.get("reverseOrder") else events}
+
+    def list_state_machines(self, **_: Any) -> Json:
+        listed = [
+            {"stateMachineArn": arn, "name": machine.name, "type": "STANDARD", "creationDate": _time(machine.made_at)}
+            for arn, machine in self.machines.items()
+        ]
+        return {"stateMachines": listed}
+
     def _executions_of(self, machine_arn: str) -> list[Execution]:
         return [execution for execution in self._by_arn.values() if execution.machine.arn == machine_arn]
 
@@ -90,6 +102,17 @@ class StepFunctionsApi:
 
 def _time(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def _history_event(number: int, event: HistoryEvent) -> Json:
+    listed: Json = {"id": number, "previousEventId": number - 1, "type": event.type, "timestamp": _time(event.time)}
+    if event.type == "LambdaFunctionFailed":
+        listed["lambdaFunctionFailedEventDetails"] = {"error": event.error, "cause": event.data}
+    elif event.type.endswith("StateEntered"):
+        listed["stateEnteredEventDetails"] = {"name": event.state, "input": json.dumps(event.data)}
+    elif event.type.endswith("StateExited"):
+        listed["stateExitedEventDetails"] = {"name": event.state, "output": json.dumps(event.data)}
+    return listed
 
 
 def _summarize(execution: Execution) -> Json:

@@ -25,6 +25,7 @@ class Machine:
     arn: str
     role_arn: str
     definition: Json
+    made_at: float = 0.0
 
     @property
     def name(self) -> str:
@@ -37,6 +38,7 @@ class HistoryEvent:
     type: str
     state: str
     data: Any = None
+    error: str | None = None
 
 
 class Execution:
@@ -175,7 +177,7 @@ class Execution:
         self._record("LambdaFunctionScheduled", payload)
         self._record("LambdaFunctionStarted")
         if refusal := world.access.authorize_invoke(self.machine.role_arn, arn):
-            self._record("LambdaFunctionFailed", refusal)
+            self._record("LambdaFunctionFailed", refusal, "Lambda.AWSLambdaException")
             raise StateError("Lambda.AWSLambdaException", refusal)
         invocation = world.functions.invoke(arn, payload)
         yield invocation.ran
@@ -186,16 +188,16 @@ class Execution:
             raise StateError("States.Timeout", f"The task took more than {state['TimeoutSeconds']} seconds")
         yield invocation.ended
         if invocation.error:
-            self._record("LambdaFunctionFailed", invocation.cause)
+            self._record("LambdaFunctionFailed", invocation.cause, invocation.error)
             raise StateError(invocation.error, invocation.cause)
         self._record("LambdaFunctionSucceeded", invocation.output)
         return _within_limit(invocation.output)
 
-    def _record(self, event: str, data: Any = None) -> None:
+    def _record(self, event: str, data: Any = None, error: str | None = None) -> None:
         if len(self.history) >= MAX_HISTORY_EVENTS - 1:
             cause = f"The execution reached the maximum number of history events ({MAX_HISTORY_EVENTS})."
             raise StateError("States.Runtime", cause)
-        self.history.append(HistoryEvent(self._world.now(), event, self._state, data))
+        self.history.append(HistoryEvent(self._world.now(), event, self._state, data, error))
 
 
 def _catch(catchers: list[Json], error: StateError, raw: Any) -> tuple[str, Any]:

@@ -102,3 +102,42 @@ def test_capacity_providers_and_security_configurations(cloud, stack):
     assert stack.destroy().ok
     with pytest.raises(ClientError, match="does not exist"):
         cloud.emr.describe_security_configuration(Name="safe")
+
+
+def test_a_named_resource_cannot_be_replaced_under_its_name(cloud, stack):
+    for number in (1, 2):
+        security = native("EMR::SecurityConfiguration", Name="safe", SecurityConfiguration={"A": number})
+        result = stack.deploy({"Resources": {"It": security}})
+
+    assert (result.status, "Rename safe" in result.reason) == ("UPDATE_ROLLBACK_COMPLETE", True)
+    assert cloud.emr.describe_security_configuration(Name="safe")["SecurityConfiguration"] == '{"A": 1}'
+
+
+def test_a_replacement_that_fails_leaves_the_original_alone(stack):
+    stack.deploy({"Resources": NETWORK})
+    subnet = stack.physical_id("Subnet")
+
+    result = stack.deploy({"Resources": NETWORK | {"Subnet": native("EC2::Subnet", CidrBlock="11.0.0.0/24", **VPC)}})
+
+    assert (result.status, stack.physical_id("Subnet")) == ("UPDATE_ROLLBACK_COMPLETE", subnet)
+
+
+def test_the_stacks_tags_reach_a_resource_unless_it_has_its_own(cloud, stack):
+    stack.deploy({"Resources": NETWORK}, tags={"k": "of the stack", "old": "1"})
+    stack.deploy({"Resources": NETWORK}, tags={"k": "of the stack", "new": "1"})
+
+    [group] = cloud.ec2.describe_security_groups(GroupIds=[stack.physical_id("One")])["SecurityGroups"]
+    assert {tag["Key"]: tag["Value"] for tag in group["Tags"]} == {"k": "v", "new": "1"}
+
+
+def test_with_every_type_a_template_reads_parameter_store(cloud, world, stack):
+    world.every_type = True
+    cloud.client("ssm").put_parameter(Name="/colour", Type="String", Value="blue")
+    value = {"Fn::Join": ["-", [{"Ref": "Colour"}, "{{resolve:ssm:/colour}}"]]}
+    body = {
+        "Parameters": {"Colour": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/colour"}},
+        "Resources": {"It": native("SSM::Parameter", Name="/copy", Type="String", Value=value)},
+    }
+
+    assert stack.deploy(body).ok
+    assert cloud.client("ssm").get_parameter(Name="/copy")["Parameter"]["Value"] == "blue-blue"

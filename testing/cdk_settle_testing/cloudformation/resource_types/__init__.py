@@ -1,42 +1,102 @@
-"""AWS's own resource types. Those that neither a handler nor the cloud looks at are mere records."""
+"""AWS's own resource types, each made through its service's API. Any other type is a mere record."""
 
 from __future__ import annotations
 
+import traceback
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import ClientError, ParamValidationError
 
 from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.cloudformation.resource_types import compute, identity, network, serverless
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types import (
+    batch,
+    cdk_helpers,
+    ec2,
+    ecs,
+    emr,
+    iam,
+    load_balancing,
+    monitoring,
+    scaling,
+    security_groups,
+    serverless,
+    service_discovery,
+    storage,
+)
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Steps, Taggable
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
 if TYPE_CHECKING:
     from cdk_settle_testing.cloudformation.stack import Stack
+    from cdk_settle_testing.world import World
 
-TYPES = compute.TYPES | identity.TYPES | network.TYPES | serverless.TYPES
+ALWAYS: dict[str, type[Native]] = {
+    "AWS::CloudFormation::Stack": Taggable,  # The engine deploys it; this only hands it the stack's tags.
+    **batch.ALWAYS,
+    **ec2.ALWAYS,
+    **ecs.ALWAYS,
+    **emr.ALWAYS,
+    **iam.ALWAYS,
+    **security_groups.ALWAYS,
+    **serverless.ALWAYS,
+}
+"""What the handlers, or the services that they call, look at."""
+
+ON_REQUEST: dict[str, type[Native]] = {
+    **batch.ON_REQUEST,
+    **cdk_helpers.ON_REQUEST,
+    **ec2.ON_REQUEST,
+    **ecs.ON_REQUEST,
+    **load_balancing.ON_REQUEST,
+    **monitoring.ON_REQUEST,
+    **scaling.ON_REQUEST,
+    **service_discovery.ON_REQUEST,
+    **storage.ON_REQUEST,
+}
+"""Records too, unless the world has `every_type`: making them would slow down tests that never look at them."""
+
+_GONE = ("NotFound", "NoSuch", "does not exist")
+
+
+def of(world: World, kind: str) -> type[Native]:
+    return ALWAYS.get(kind) or (ON_REQUEST.get(kind, Native) if world.every_type else Native)
 
 
 def apply(stack: Stack, resource: Resource, old: Resource | None) -> Process[None]:
-    native = TYPES.get(resource.type, Native)(stack, resource)
-    try:
-        if old is None or native.is_replaced_from(old.properties):
-            native.create()
-        else:
-            native.update(old.properties)
-        yield from native.settle()
-    except ClientError as error:
-        raise ResourceFailed(str(error)) from error
+    native = of(stack.world, resource.type)(stack, resource)
+    if old and not native.is_replaced_from(old.properties):
+        yield from _run(native, lambda: native.update(old.properties))
+        return
+    name = resource.properties.get(native.name_property)
+    if old and name and name == old.properties.get(native.name_property):
+        raise ResourceFailed(
+            "CloudFormation cannot update a stack when a custom-named resource requires replacing. "
+            f"Rename {name} and update the stack again."
+        )
+    yield from _run(native, native.create)
 
 
 def delete(stack: Stack, resource: Resource) -> Process[None]:
-    native = TYPES.get(resource.type, Native)(stack, resource)
+    native = of(stack.world, resource.type)(stack, resource)
     try:
-        yield from native.prepare_delete()
-        native.delete()
-        yield from native.settle()
-    except ClientError as error:
+        yield from _run(native, native.delete)
+    except ResourceFailed as failure:
         # What someone else has deleted counts as deleted.
-        if not any(sign in str(error) for sign in ("NotFound", "NoSuchEntity", "does not exist")):
-            raise ResourceFailed(str(error)) from error
+        if not (isinstance(failure.__cause__, ClientError) and any(sign in str(failure) for sign in _GONE)):
+            raise
+
+
+def _run(native: Native, action: Callable[[], Steps]) -> Process[None]:
+    try:
+        yield from action() or ()
+    except (ClientError, ParamValidationError) as error:
+        raise ResourceFailed(str(error)) from error
+    except ResourceFailed:
+        raise
+    except Exception as error:
+        if not native.world.outlives_crashes:
+            raise
+        traceback.print_exc()
+        raise ResourceFailed(f"The test cloud could not handle {native.resource.type}: {error!r}") from error

@@ -1,16 +1,21 @@
-"""The default behaviour of a native resource: a record with a plausible id and attributes."""
+"""What the resource types share. By default a resource is a record with a plausible id and attributes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.cloudformation.resource_types.shapes import arguments
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.iam.live import tag_map
 
 if TYPE_CHECKING:
     from cdk_settle_testing.cloudformation.stack import Stack
+
+Steps: TypeAlias = "Process[None] | None"
+"""A create, update or delete that has to wait for its service is a generator."""
 
 POLL_SECONDS = 5.0
 POLLS = 360
@@ -29,8 +34,12 @@ class AnyAttributes(dict[str, Any]):
 
 
 class Native:
+    service: ClassVar[str]
+    name_property: ClassVar[str] = ""
+    """The property that holds a name, which a replacement cannot share with its original."""
+    name_limit: ClassVar[int] = 128
     create_only: ClassVar[tuple[str, ...] | None] = ()
-    """The properties whose change replaces the resource; None for all."""
+    """The properties whose change replaces the resource; None for all but the tags."""
 
     def __init__(self, stack: Stack, resource: Resource) -> None:
         self.stack = stack
@@ -42,8 +51,26 @@ class Native:
     def id(self) -> str:
         return self.resource.physical_id
 
-    def client(self, service: str) -> Any:
-        return self.world.cloud.client(service)
+    @property
+    def api(self) -> Any:
+        return self.world.cloud.client(self.service)
+
+    @classmethod
+    def is_create_only(cls, key: str) -> bool:
+        return key != "Tags" if cls.create_only is None else key in cls.create_only
+
+    @classmethod
+    def with_stack_tags(cls, properties: Json, tags: Mapping[str, str]) -> Json:
+        return properties
+
+    def call(self, method: str, properties: Json, *, partial: bool = False) -> Any:
+        """Call the service with properties as a template spells them. `partial` leaves out those that it lacks."""
+        api = self.api
+        return getattr(api, method)(**arguments(api, method, properties, partial=partial))
+
+    def named(self) -> Json:
+        """The properties, with a generated name if they have none."""
+        return self.properties | {self.name_property: self.name(self.name_property, self.name_limit)}
 
     def name(self, key: str, limit: int = 64) -> str:
         return str(self.properties.get(key) or self.stack.invent_name(self.resource.logical_id, limit))
@@ -62,10 +89,10 @@ class Native:
         raise ResourceFailed(f"{self.resource.type} {self.id} did not stabilize")
 
     def is_replaced_from(self, old: Json) -> bool:
-        keys = old.keys() | self.properties.keys() if self.create_only is None else self.create_only
+        keys = filter(self.is_create_only, old.keys() | self.properties.keys())
         return any(old.get(key) != self.properties.get(key) for key in keys)
 
-    def create(self) -> None:
+    def create(self) -> Steps:
         parts = self.resource.type.split("::")
         service, kind = parts[1].lower(), parts[-1]
         name = self.name(f"{kind}Name", 63)
@@ -79,23 +106,55 @@ class Native:
             arn = self.world.arn(service, f"{'namespace' if kind.endswith('Namespace') else kind.lower()}/{name}")
         self.resource.physical_id = arn if self.resource.type.startswith(REF_IS_ARN) else name
         self.resource.attributes = AnyAttributes(name, arn)
+        return None
 
-    def update(self, old: Json) -> None:
+    def update(self, old: Json) -> Steps:
         """A record has nothing to change."""
+        return None
 
-    def prepare_delete(self) -> Process[None]:
-        yield from ()
-
-    def delete(self) -> None:
+    def delete(self) -> Steps:
         """A record has nothing to remove."""
-
-    def settle(self) -> Process[None]:
-        """Wait for the service to finish the last change."""
-        yield from ()
+        return None
 
 
-def lower_camel(value: Any) -> Any:
-    """Template properties as the ECS and Batch APIs spell them."""
-    if isinstance(value, dict):
-        return {key[0].lower() + key[1:]: lower_camel(item) for key, item in value.items()}
-    return [lower_camel(item) for item in value] if isinstance(value, list) else value
+class Taggable(Native):
+    """A type that has a Tags property, and so takes the stack's tags as well."""
+
+    tags_are_a_map: ClassVar[bool] = False
+
+    @classmethod
+    def with_stack_tags(cls, properties: Json, tags: Mapping[str, str]) -> Json:
+        return properties | {"Tags": cls._spelt({**tags, **tag_map(properties.get("Tags"))})}
+
+    def retag(self, target: str, old: Json) -> None:
+        before, after = tag_map(old.get("Tags")), tag_map(self.properties.get("Tags"))
+        if removed := sorted(before.keys() - after.keys()):
+            self.untag(target, removed)
+        if added := changed(before, after):
+            self.tag(target, added)
+
+    def untag(self, target: str, keys: list[str], /) -> None:
+        self.call("untag_resource", {"ResourceArn": target, "TagKeys": keys})
+
+    def tag(self, target: str, tags: dict[str, str], /) -> None:
+        self.call("tag_resource", {"ResourceArn": target, "Tags": self._spelt(tags)})
+
+    def add_system_tags(self, arn: str) -> None:
+        own = {"stack-name": self.stack.name, "stack-id": self.stack.stack_id, "logical-id": self.resource.logical_id}
+        self.world.cloud.tag_as_cloudformation(arn, own)
+
+    @classmethod
+    def _spelt(cls, tags: dict[str, str]) -> Any:
+        return tags if cls.tags_are_a_map else tag_list(tags)
+
+
+def tag_list(tags: Mapping[str, str]) -> list[Json]:
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def without(properties: Json, *names: str) -> Json:
+    return {name: value for name, value in properties.items() if name not in names}
+
+
+def changed(old: Json, new: Json) -> Json:
+    return {name: value for name, value in new.items() if old.get(name) != value}

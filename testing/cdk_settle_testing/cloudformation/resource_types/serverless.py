@@ -24,7 +24,13 @@ class LambdaFunction(Native):
         arn = self.resource.attributes["Arn"]
         timeout = float(self.properties.get("Timeout", DEFAULT_TIMEOUT))
         log_group = self.properties.get("LoggingConfig", {}).get("LogGroup", f"/aws/lambda/{self.id}")
-        self.world.functions.deployed[arn] = Function(self.id, arn, self.properties["Role"], timeout, log_group)
+        function = Function(self.id, arn, self.properties["Role"], timeout, log_group, self.properties)
+        code = self.properties.get("Code", {})
+        if self.world.every_type and "S3Key" in code:
+            function.package = (
+                self.world.cloud.client("s3").get_object(Bucket=code["S3Bucket"], Key=code["S3Key"])["Body"].read()
+            )
+        self.world.functions.deployed[arn] = function
 
     def delete(self) -> None:
         self.world.functions.deployed.pop(self.resource.attributes["Arn"], None)
@@ -54,10 +60,10 @@ class StateMachine(Native):
         except ValueError as error:
             raise ResourceFailed(f"Invalid State Machine Definition: 'INVALID_JSON_DESCRIPTION: {error}'") from error
         validate(definition)
-        return Machine(arn, self.properties["RoleArn"], definition)
+        return Machine(arn, self.properties["RoleArn"], definition, self.world.now())
 
 
-TYPES: dict[str, type[Native]] = {
+ALWAYS: dict[str, type[Native]] = {
     "AWS::Lambda::Function": LambdaFunction,
     "AWS::StepFunctions::StateMachine": StateMachine,
 }

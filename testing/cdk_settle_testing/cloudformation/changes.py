@@ -1,0 +1,82 @@
+"""What a template would change in a stack, in the form of a change set's `Changes`."""
+
+from __future__ import annotations
+
+from graphlib import TopologicalSorter
+from typing import TYPE_CHECKING
+
+from cdk_settle_testing.cloudformation import resource_types
+from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.cloudformation.template import Template, references
+from cdk_settle_testing.errors import ResourceFailed
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloudformation.stack import Stack
+
+_RECREATION = {"True": "Always", "Conditional": "Conditionally", "False": "Never"}
+_POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
+
+
+def changes_anything(stack: Stack, template: Template) -> bool:
+    previous = stack.template
+    if previous is None or str(stack.status).endswith("FAILED") or changes(stack, template):
+        return True
+    return any(getattr(previous, part) != getattr(template, part) for part in ("outputs", "parameters", "tags"))
+
+
+def changes(stack: Stack, template: Template) -> list[Json]:
+    found = [_change("Remove", old) for name, old in stack.resources.items() if name not in template.resources]
+    unknown: set[str] = set()  # The resources whose id or attributes are known only once the change is made.
+    for name in TopologicalSorter(template.graph).static_order():
+        if name not in stack.resources:
+            found.append(_change("Add", Resource(name, template.resources[name]["Type"], {})))
+            unknown.add(name)
+        elif modification := _modification(stack, template, stack.resources[name], unknown):
+            found.append(_change("Modify", stack.resources[name]) | modification)
+            if modification["Replacement"] != "False" or stack.resources[name].type == "AWS::CloudFormation::Stack":
+                unknown.add(name)
+    return [{"Type": "Resource", "ResourceChange": change} for change in found]
+
+
+def _change(action: str, resource: Resource) -> Json:
+    change = {"Action": action, "LogicalResourceId": resource.logical_id, "ResourceType": resource.type}
+    return change | ({"PhysicalResourceId": resource.physical_id} if resource.physical_id else {})
+
+
+def _modification(stack: Stack, template: Template, old: Resource, unknown: set[str]) -> Json | None:
+    definition = template.resources[old.logical_id]
+    earlier = stack.template.resources.get(old.logical_id, {}) if stack.template else {}
+    written = definition.get("Properties", {})
+    try:
+        before, after = old.properties, template.declared(old.logical_id).properties
+    except ResourceFailed:
+        before, after = earlier.get("Properties", {}), written  # It refers to what does not exist yet.
+    verdicts = {key: "Conditional" for key, value in written.items() if unknown.intersection(references(value))}
+    certain = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+    for key in certain | verdicts.keys():
+        if stack.world.is_custom(old.type):
+            verdicts[key] = "Conditional"  # Only the provider knows.
+        elif not resource_types.of(stack.world, old.type).is_create_only(key):
+            verdicts[key] = "False"
+        elif key in certain:
+            verdicts[key] = "True"
+    details: list[Json] = [
+        {
+            "Target": {"Attribute": "Properties", "Name": key, "RequiresRecreation": _RECREATION[verdict]},
+            "Evaluation": "Static" if key in certain else "Dynamic",
+            "ChangeSource": "DirectModification" if key in certain else "ResourceReference",
+        }
+        for key, verdict in sorted(verdicts.items())
+    ]
+    details += [
+        {"Target": {"Attribute": part}, "Evaluation": "Static", "ChangeSource": "DirectModification"}
+        for part in ("Metadata", *_POLICIES)
+        if earlier.get(part) != definition.get(part)
+    ]
+    if not details:
+        return None
+    return {
+        "Replacement": next((verdict for verdict in _RECREATION if verdict in verdicts.values()), "False"),
+        "Scope": sorted({detail["Target"]["Attribute"] for detail in details}),
+        "Details": details,
+    }

@@ -1,0 +1,74 @@
+"""One pass over a stack's resources, in parallel as far as their dependencies allow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING
+
+from cdk_settle_testing.cloudformation.records import Resource, Result
+from cdk_settle_testing.core.scheduler import Process, Signal
+from cdk_settle_testing.errors import ResourceFailed
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloudformation.stack import Stack
+
+Graph = Mapping[str, Collection[str]]
+
+
+class Phase:
+    """An operation has one phase that goes forward, and a new one for each attempt to go back."""
+
+    def __init__(self, stack: Stack, result: Result, verb: str) -> None:
+        self.failed = Signal()
+        self.cancelled = Signal()
+        """Requests that are pending are given up, and no new ones are sent."""
+        self._stack = stack
+        self._result = result
+        self._verb = verb
+        self._failures: dict[str, str] = {}
+
+    @property
+    def reason(self) -> str:
+        """The stack's status reason; empty if nothing failed."""
+        if self._stack.name in self._failures or not self._failures:
+            return self._failures.get(self._stack.name, "")
+        return f"The following resource(s) failed to {self._verb}: [{', '.join(sorted(self._failures))}]. "
+
+    def fail(self, name: str, reason: str) -> None:
+        """`name` is a logical id, or the stack's name for what is no resource's fault."""
+        self._failures.setdefault(name, reason)
+        self._result.failures.append((name, reason))
+        self.failed.fire()
+
+    def walk(self, graph: Graph, visit: Callable[[str], Process[bool]]) -> Process[None]:
+        """Visit each node as soon as all that it needs went well."""
+        well: set[str] = set()
+        ended: dict[str, Signal] = {}
+
+        def node(name: str) -> Process[None]:
+            for need in sorted(graph[name]):
+                if not ended[need].fired:
+                    yield ended[need]
+                if need not in well:
+                    return
+            try:
+                if (yield from visit(name)):
+                    well.add(name)
+            except ResourceFailed as failure:
+                self.fail(name, str(failure))
+
+        ended.update((name, self._stack.world.scheduler.spawn(node(name))) for name in graph)
+        yield from ended.values()
+
+
+def graph_of(resources: Mapping[str, Resource]) -> Graph:
+    return {name: resource.depends_on for name, resource in resources.items()}
+
+
+def reverse(graph: Graph) -> Graph:
+    dependents: dict[str, list[str]] = {name: [] for name in graph}
+    for name, needs in graph.items():
+        for need in needs:
+            if need in dependents:
+                dependents[need].append(name)
+    return dependents

@@ -1,0 +1,179 @@
+"""CloudFormation's read calls, served from the world's stacks."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from cdk_settle_testing.cloudformation.records import Event, Json, Resource
+from cdk_settle_testing.cloudformation.sources import is_json
+from cdk_settle_testing.cloudformation.template import Template
+from cdk_settle_testing.errors import AwsError
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloudformation.stack import Stack
+    from cdk_settle_testing.world import World
+
+PAGE_SIZE = 100
+
+
+class Reads:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def find(self, name_or_id: str) -> Stack | None:
+        """A stack that has not been deleted."""
+        return next((stack for stack in self._live() if name_or_id in (stack.name, stack.stack_id)), None)
+
+    def describe_stacks(self, **params: Any) -> Json:
+        stacks = [self._stack(params["StackName"])] if "StackName" in params else self._live()
+        return _page("Stacks", [_describe(stack) for stack in stacks], params)
+
+    def list_stacks(self, **params: Any) -> Json:
+        stacks, wanted = [*self._live(), *self._world.deleted_stacks.values()], params.get("StackStatusFilter")
+        return _page("StackSummaries", [_summary(one) for one in stacks if not wanted or one.status in wanted], params)
+
+    def describe_stack_events(self, **params: Any) -> Json:
+        """Newest first. The token counts from the oldest, so that new events do not shift the pages."""
+        stack = self._stack(params["StackName"], "Stack [{}] does not exist")
+        end = int(params.get("NextToken", len(stack.events)))
+        start = max(0, end - PAGE_SIZE)
+        page = [_identity(stack) | _event(stack, index, stack.events[index]) for index in reversed(range(start, end))]
+        return present(StackEvents=page, NextToken=str(start) if start else None)
+
+    def describe_stack_resource(self, **params: Any) -> Json:
+        name, logical_id = params["StackName"], params["LogicalResourceId"]
+        stack = self._stack(name, "Stack '{}' does not exist")
+        resource = stack.resources.get(logical_id) or stack.deleted_resources.get(logical_id)
+        if resource is None:
+            raise AwsError("ValidationError", f"Resource {logical_id} does not exist for stack {name}")
+        metadata = {"Metadata": json.dumps(resource.metadata)}
+        return {"StackResourceDetail": _identity(stack) | _resource(resource) | metadata}
+
+    def describe_stack_resources(self, **params: Any) -> Json:
+        stack = self._stack(params.get("StackName", ""))
+        found = [one for one in _resources(stack) if params.get("LogicalResourceId") in (None, one.logical_id)]
+        return {"StackResources": [_identity(stack) | _resource(one, "Timestamp") for one in found[:PAGE_SIZE]]}
+
+    def list_stack_resources(self, **params: Any) -> Json:
+        resources = _resources(self._stack(params["StackName"]))
+        return _page("StackResourceSummaries", [_resource(one) for one in resources], params)
+
+    def get_template(self, **params: Any) -> Json:
+        return template_body(self._stack(params.get("StackName", "")).latest_template)
+
+    def list_exports(self, **params: Any) -> Json:
+        exports = [
+            {"ExportingStackId": stack.stack_id, "Name": name, "Value": value}
+            for stack in self._live()
+            for name, value in stack.exports.items()
+        ]
+        return _page("Exports", exports, params)
+
+    def list_imports(self, **params: Any) -> Json:
+        name = params["ExportName"]
+        if importers := [stack.name for stack in self._live() if stack.template and name in stack.template.imports]:
+            return _page("Imports", importers, params)
+        raise AwsError("ValidationError", f"Export '{name}' is not imported by any stack.")
+
+    def _live(self) -> list[Stack]:
+        return [stack for stack in self._world.stacks.values() if stack.status]
+
+    def _stack(self, name_or_id: str, missing: str = "Stack with id {} does not exist") -> Stack:
+        """A deleted stack is found by its id only."""
+        if stack := self.find(name_or_id) or self._world.deleted_stacks.get(name_or_id):
+            return stack
+        raise AwsError("ValidationError", missing.format(name_or_id))
+
+
+def present(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def timestamp(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+
+
+def template_body(template: Template | None) -> Json:
+    """As botocore hands it over: parsed if it is JSON."""
+    if template is None:
+        return {"TemplateBody": ""}
+    return {"TemplateBody": template.text if template.text and not is_json(template.text) else template.body}
+
+
+def settings(template: Template | None) -> Json:
+    """The parameters and tags of a stack or a change set."""
+    if template is None:
+        return {"Tags": []}
+    parameters = [
+        present(
+            ParameterKey=name,
+            ParameterValue="****" if _is_hidden(template, name) else value,
+            ResolvedValue=None if _is_hidden(template, name) else template.stored_values.get(name),
+        )
+        for name, value in template.parameters.items()
+    ]
+    tags = [{"Key": key, "Value": value} for key, value in template.tags.items()]
+    return present(Parameters=parameters or None, Tags=tags, Description=template.body.get("Description"))
+
+
+def _is_hidden(template: Template, parameter: str) -> bool:
+    return str(template.body["Parameters"][parameter].get("NoEcho")).lower() == "true"
+
+
+def _page(field: str, items: Sequence[Any], params: Json) -> Json:
+    start = int(params.get("NextToken", 0))
+    end = start + PAGE_SIZE
+    return {field: items[start:end]} | present(NextToken=str(end) if end < len(items) else None)
+
+
+def _identity(stack: Stack) -> Json:
+    return {"StackId": stack.stack_id, "StackName": stack.name}
+
+
+def _summary(stack: Stack) -> Json:
+    return _identity(stack) | present(
+        StackStatus=stack.status,
+        StackStatusReason=stack.reason or None,
+        CreationTime=timestamp(stack.created_at),
+        LastUpdatedTime=timestamp(stack.updated_at),
+        DeletionTime=timestamp(stack.events[-1].time) if stack.status == "DELETE_COMPLETE" else None,
+        ParentId=stack.parent and stack.parent.stack_id,
+        RootId=stack.parent and stack.root.stack_id,
+    )
+
+
+def _describe(stack: Stack) -> Json:
+    outputs = [{"OutputKey": key, "OutputValue": value} for key, value in stack.outputs.items()]
+    for output in outputs:
+        output.update(present(ExportName=stack.export_names.get(output["OutputKey"])))
+    own = {"Outputs": outputs, "EnableTerminationProtection": stack.protected}
+    return _summary(stack) | settings(stack.latest_template) | own
+
+
+def _resources(stack: Stack) -> list[Resource]:
+    return [resource for _, resource in sorted((stack.deleted_resources | stack.resources).items())]
+
+
+def _resource(resource: Resource, time_field: str = "LastUpdatedTimestamp") -> Json:
+    return {time_field: timestamp(resource.updated_at)} | present(
+        LogicalResourceId=resource.logical_id,
+        PhysicalResourceId=resource.physical_id or None,
+        ResourceType=resource.type,
+        ResourceStatus=resource.status,
+        ResourceStatusReason=resource.reason or None,
+    )
+
+
+def _event(stack: Stack, index: int, event: Event) -> Json:
+    return present(
+        EventId=f"{stack.stack_id.rpartition('/')[2]}-{index}",
+        Timestamp=timestamp(event.time),
+        LogicalResourceId=event.logical_id,
+        PhysicalResourceId=event.physical_id,
+        ResourceType=event.type,
+        ResourceStatus=event.status,
+        ResourceStatusReason=event.reason or None,
+    )

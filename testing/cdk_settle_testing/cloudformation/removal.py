@@ -1,0 +1,101 @@
+"""Deletes a stack's resources, dependents first: all of them, or what an update has left over."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cdk_settle_testing.cloudformation import nesting
+from cdk_settle_testing.cloudformation.phase import Graph, Phase, graph_of, reverse
+from cdk_settle_testing.cloudformation.providers import Providers
+from cdk_settle_testing.cloudformation.records import Resource, Result
+from cdk_settle_testing.core.scheduler import Process
+from cdk_settle_testing.errors import ResourceFailed
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloudformation.stack import Stack
+
+CLEANUP_TRIES = 3
+CLEANUP_PAUSE = 180.0
+
+Keeps = Callable[[Resource], bool]
+"""Whether a resource is let go instead of being deleted."""
+
+
+def is_retained(resource: Resource) -> bool:
+    return resource.deletion_policy in ("Retain", "RetainExceptOnCreate")
+
+
+class Removal:
+    def __init__(self, stack: Stack, result: Result, keeps: Keeps = is_retained) -> None:
+        self.phase = Phase(stack, result, "delete")
+        self._stack = stack
+        self._result = result
+        self._keeps = keeps
+
+    def clean_up(self, declared: Collection[str], graph: Graph) -> Process[None]:
+        """Delete what was replaced or is no longer declared. Nothing here can fail the operation."""
+        stack = self._stack
+        stack.leftovers += [stack.resources.pop(name) for name in list(stack.resources) if name not in declared]
+
+        def visit(name: str) -> Process[bool]:
+            if nested := stack.nested_updates.pop(name, None):
+                yield from nested.clean_up()
+            yield from self._delete_leftovers(name)
+            return True
+
+        order = {leftover.logical_id: frozenset[str]() for leftover in stack.leftovers} | dict(graph)
+        yield from self.phase.walk(reverse(order), visit)
+
+    def delete_all(self, retain: Collection[str] = (), *, force: bool = False) -> Process[None]:
+        """A failure spares what that resource depends on. With `force`, the resource is let go instead."""
+        stack = self._stack
+
+        def visit(name: str) -> Process[bool]:
+            yield from self._delete_leftovers(name)
+            try:
+                yield from self._delete(stack.resources[name], keep=name in retain)
+            except ResourceFailed:
+                if not force:
+                    raise
+                yield from self._delete(stack.resources[name], keep=True)
+            stack.deleted_resources[name] = stack.resources.pop(name)
+            return True
+
+        yield from self.phase.walk(reverse(graph_of(stack.resources)), visit)
+
+    def _delete_leftovers(self, name: str) -> Process[None]:
+        stack = self._stack
+        mine = {leftover.physical_id: leftover for leftover in reversed(stack.leftovers) if leftover.logical_id == name}
+        stack.leftovers = [leftover for leftover in stack.leftovers if leftover.logical_id != name]
+        if name in stack.resources:
+            mine.pop(stack.resources[name].physical_id, None)
+        for leftover in mine.values():
+            for attempt in range(CLEANUP_TRIES):
+                if attempt:
+                    yield CLEANUP_PAUSE
+                try:
+                    yield from self._delete(replace(leftover))
+                    break
+                except ResourceFailed as failure:
+                    self._result.failures.append((name, str(failure)))
+            else:
+                self._result.abandoned.append(leftover)
+
+    def _delete(self, resource: Resource, *, keep: bool = False) -> Process[None]:
+        stack = self._stack
+        if keep or self._keeps(resource):
+            self._result.retained.append(resource)
+            stack.report(resource, "DELETE_SKIPPED")
+            return
+        stack.report(resource, "DELETE_IN_PROGRESS")
+        try:
+            if resource.type == nesting.TYPE:
+                yield from nesting.delete(stack, self._result, resource, self._keeps)
+            else:
+                yield from Providers(stack, self._result).delete(resource)
+        except ResourceFailed as failure:
+            stack.report(resource, "DELETE_FAILED", failure.status_reason)
+            raise
+        stack.report(resource, "DELETE_COMPLETE")

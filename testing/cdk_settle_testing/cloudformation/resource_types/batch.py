@@ -1,0 +1,118 @@
+"""AWS::Batch types."""
+
+from typing import ClassVar
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, without
+from cdk_settle_testing.core.scheduler import Process
+from cdk_settle_testing.errors import ResourceFailed
+
+_ALWAYS_IN_PLACE = {"MinvCpus", "MaxvCpus", "DesiredvCpus"}
+
+
+class Batch(Taggable):
+    service, tags_are_a_map = "batch", True
+
+
+class Switched(Batch):
+    """Environments and queues both turn VALID after a change, and are disabled before they are deleted."""
+
+    noun: ClassVar[str]
+    key: ClassVar[str]
+
+    def make(self, request: Json) -> Process[None]:
+        arn = self.call(f"create_{self.noun}", request)[f"{self.key}Arn"]
+        self.created(arn, **{f"{self.key[0].upper()}{self.key[1:]}Arn": arn})
+        yield from self.become("VALID")
+
+    def change(self, difference: Json) -> Process[None]:
+        if difference:
+            self.call(f"update_{self.noun}", difference | {self.key: self.id})
+        yield from self.become("VALID")
+
+    def delete(self) -> Process[None]:
+        if (live := (yield from self._settled()))["status"] == "DELETED":
+            return
+        if live["state"] != "DISABLED":
+            self.call(f"update_{self.noun}", {self.key: self.id, "State": "DISABLED"})
+            yield from self._settled()
+        self.call(f"delete_{self.noun}", {self.key: self.id})
+        yield from self.become("DELETED")
+
+    def become(self, status: str) -> Process[None]:
+        if (live := (yield from self._settled()))["status"] != status:
+            raise ResourceFailed(f"{self.id} is {live['status']}: {live.get('statusReason')}")
+
+    def _settled(self) -> Process[Json]:
+        yield from self.poll(lambda: not self._live()["status"].endswith("ING"))
+        return self._live()
+
+    def _live(self) -> Json:
+        found = self.call(f"describe_{self.noun}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
+        return dict(found[0]) if found else {"status": "DELETED"}
+
+
+class ComputeEnvironment(Switched):
+    noun, key = "compute_environment", "computeEnvironment"
+    name_property = "ComputeEnvironmentName"
+    create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
+
+    def create(self) -> Process[None]:
+        request = without(self.named(), "ReplaceComputeEnvironment", "UpdatePolicy")
+        if "ComputeResources" in request:
+            request["ComputeResources"] = without(request["ComputeResources"], "UpdateToLatestImageVersion")
+        yield from self.make(request | {"Type": request["Type"].upper()})
+        self.add_system_tags(self.id)
+
+    def is_replaced_from(self, old: Json) -> bool:
+        resources = self._changed_resources(old).keys()
+        may_replace = str(self.properties.get("ReplaceComputeEnvironment", True)).lower() == "true"
+        by_resources = "SpotIamFleetRole" in resources or (may_replace and not resources <= _ALWAYS_IN_PLACE)
+        return by_resources or super().is_replaced_from(old)
+
+    def update(self, old: Json) -> Process[None]:
+        resources = self._changed_resources(old)
+        difference = without(changed(old, self.properties), "ComputeResources", "ReplaceComputeEnvironment")
+        yield from self.change(difference | ({"ComputeResources": resources} if resources else {}))
+
+    def _changed_resources(self, old: Json) -> Json:
+        return changed(old.get("ComputeResources", {}), self.properties.get("ComputeResources", {}))
+
+
+class JobQueue(Switched):
+    noun, key = "job_queue", "jobQueue"
+    name_property = "JobQueueName"
+    create_only = ("JobQueueName", "JobQueueType")
+
+    def create(self) -> Process[None]:
+        yield from self.make({"State": "ENABLED"} | self.named())
+
+    def update(self, old: Json) -> Process[None]:
+        before, after = ({"State": "ENABLED"} | without(side, "Tags") for side in (old, self.properties))
+        yield from self.change(changed(before, after))
+        self.retag(self.id, old)
+
+
+class JobDefinition(Batch):
+    """Any change but one of tags makes a new revision."""
+
+    create_only = None
+
+    def create(self) -> None:
+        name = self.id.rpartition("/")[2].partition(":")[0] or self.name("JobDefinitionName", 128)
+        request = {"JobDefinitionName": name} | without(self.properties, "ResourceRetentionPolicy")
+        arn = self.call("register_job_definition", request)["jobDefinitionArn"]
+        self.created(arn, JobDefinitionArn=arn)
+
+    def update(self, old: Json) -> None:
+        self.retag(self.id, old)
+
+    def delete(self) -> None:
+        self.api.deregister_job_definition(jobDefinition=self.id)
+
+
+ALWAYS: dict[str, type[Native]] = {"AWS::Batch::JobQueue": JobQueue}
+ON_REQUEST: dict[str, type[Native]] = {
+    "AWS::Batch::ComputeEnvironment": ComputeEnvironment,
+    "AWS::Batch::JobDefinition": JobDefinition,
+}

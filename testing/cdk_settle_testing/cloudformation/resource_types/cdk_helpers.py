@@ -1,0 +1,52 @@
+"""Stand-ins for three of the CDK's own custom resources, whose functions are written in JavaScript."""
+
+from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.monitoring import LogGroup
+from cdk_settle_testing.cloudformation.resource_types.security_groups import ALLOW_ALL, revoke_default_egress
+
+
+class AutoDeleteObjects(Native):
+    service, create_only = "s3", ("BucketName",)
+
+    def create(self) -> None:
+        self.created(self.properties["BucketName"])
+
+    def delete(self) -> None:
+        # The CDK removes this tag when auto-deletion is switched off, and the objects must then stay.
+        tags = self.api.get_bucket_tagging(Bucket=self.id)["TagSet"]
+        if {"Key": "aws-cdk:auto-delete-objects", "Value": "true"} not in tags:
+            return
+        for page in list(self.api.get_paginator("list_object_versions").paginate(Bucket=self.id)):
+            for item in page.get("Versions", []) + page.get("DeleteMarkers", []):
+                self.api.delete_object(Bucket=self.id, Key=item["Key"], VersionId=item["VersionId"])
+
+
+class RestrictDefaultGroup(Native):
+    service, create_only = "ec2", ("DefaultSecurityGroupId",)
+
+    def create(self) -> None:
+        revoke_default_egress(self.api, self.properties["DefaultSecurityGroupId"])
+        self.created(self.properties["DefaultSecurityGroupId"])
+
+    def delete(self) -> None:
+        self.api.authorize_security_group_egress(GroupId=self.id, IpPermissions=[ALLOW_ALL])
+
+
+class LogRetention(LogGroup):
+    def create(self) -> None:
+        name = self.properties["LogGroupName"]
+        if name not in [group["logGroupName"] for group in self.api.describe_log_groups()["logGroups"]]:
+            self.api.create_log_group(logGroupName=name)
+        self.created(name, LogGroupName=name)
+        self.update({})
+
+    def delete(self) -> None:
+        if self.properties.get("RemovalPolicy") == "destroy":
+            super().delete()
+
+
+ON_REQUEST: dict[str, type[Native]] = {
+    "Custom::S3AutoDeleteObjects": AutoDeleteObjects,
+    "Custom::VpcRestrictDefaultSG": RestrictDefaultGroup,
+    "Custom::LogRetention": LogRetention,
+}

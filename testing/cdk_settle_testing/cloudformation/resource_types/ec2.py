@@ -1,0 +1,202 @@
+"""AWS::EC2 types, apart from security groups."""
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, tag_list
+
+
+class Ec2(Taggable):
+    service = "ec2"
+
+    def tagged(self, kind: str) -> Json:
+        tags = self.properties.get("Tags")
+        return {"TagSpecifications": [{"ResourceType": kind, "Tags": tags}]} if tags else {}
+
+    def update(self, old: Json) -> None:
+        self.retag(self.id, old)
+
+    def untag(self, resource_id: str, keys: list[str]) -> None:
+        self.api.delete_tags(Resources=[resource_id], Tags=[{"Key": key} for key in keys])
+
+    def tag(self, resource_id: str, tags: dict[str, str]) -> None:
+        self.api.create_tags(Resources=[resource_id], Tags=tag_list(tags))
+
+
+class Vpc(Ec2):
+    create_only = ("CidrBlock",)
+
+    def create(self) -> None:
+        vpc = self.api.create_vpc(**self.pick("CidrBlock"), **self.tagged("vpc"))["Vpc"]
+        self.created(vpc["VpcId"], VpcId=vpc["VpcId"], CidrBlock=vpc["CidrBlock"], Ipv6CidrBlocks=[])
+        self.resource.attributes["DefaultSecurityGroup"] = self.api.describe_security_groups(
+            Filters=[{"Name": "vpc-id", "Values": [self.id]}]
+        )["SecurityGroups"][0]["GroupId"]
+
+    def delete(self) -> None:
+        self.api.delete_vpc(VpcId=self.id)
+
+
+class Subnet(Ec2):
+    create_only = ("VpcId", "CidrBlock", "AvailabilityZone")
+
+    def create(self) -> None:
+        subnet = self.api.create_subnet(**self.pick(*self.create_only), **self.tagged("subnet"))["Subnet"]
+        self.created(subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only)})
+        self.update(self.pick("Tags"))
+
+    def update(self, old: Json) -> None:
+        super().update(old)
+        before, after = (bool(side.get("MapPublicIpOnLaunch")) for side in (old, self.properties))
+        if before != after:
+            self.api.modify_subnet_attribute(SubnetId=self.id, MapPublicIpOnLaunch={"Value": after})
+
+    def delete(self) -> None:
+        self.api.delete_subnet(SubnetId=self.id)
+
+
+class RouteTable(Ec2):
+    create_only = ("VpcId",)
+
+    def create(self) -> None:
+        table = self.api.create_route_table(**self.pick("VpcId"), **self.tagged("route-table"))["RouteTable"]
+        self.created(table["RouteTableId"], RouteTableId=table["RouteTableId"])
+
+    def delete(self) -> None:
+        self.api.delete_route_table(RouteTableId=self.id)
+
+
+class RouteTableAssociation(Native):
+    service, create_only = "ec2", None
+
+    def create(self) -> None:
+        self.created(self.api.associate_route_table(**self.pick("RouteTableId", "SubnetId"))["AssociationId"])
+
+    def delete(self) -> None:
+        self.api.disassociate_route_table(AssociationId=self.id)
+
+
+class InternetGateway(Ec2):
+    def create(self) -> None:
+        gateway = self.api.create_internet_gateway(**self.tagged("internet-gateway"))["InternetGateway"]
+        self.created(gateway["InternetGatewayId"], InternetGatewayId=gateway["InternetGatewayId"])
+
+    def delete(self) -> None:
+        self.api.delete_internet_gateway(InternetGatewayId=self.id)
+
+
+class GatewayAttachment(Native):
+    service, create_only = "ec2", None
+
+    def create(self) -> None:
+        self.call("attach_internet_gateway", self.properties)
+        self.created(f"IGW|{self.properties['VpcId']}")
+
+    def delete(self) -> None:
+        self.call("detach_internet_gateway", self.properties)
+
+
+class Route(Native):
+    service, create_only = "ec2", ("RouteTableId", "DestinationCidrBlock", "DestinationIpv6CidrBlock")
+
+    def create(self) -> None:
+        self._send("create_route")
+        self.created("|".join(self.pick(*self.create_only).values()))
+
+    def update(self, old: Json) -> None:
+        self._send("replace_route")
+
+    def delete(self) -> None:
+        self._send("delete_route")
+
+    def _send(self, method: str) -> None:
+        # Any other target is a record unless every type is made.
+        if self.world.every_type or self.properties.get("GatewayId", "").startswith("igw-"):
+            self.call(method, self.properties, partial=True)
+
+
+class Eip(Ec2):
+    def create(self) -> None:
+        address = self.api.allocate_address(Domain="vpc", **self.tagged("elastic-ip"))
+        self.created(address["PublicIp"], PublicIp=address["PublicIp"], AllocationId=address["AllocationId"])
+
+    def update(self, old: Json) -> None:
+        self.retag(self.resource.attributes["AllocationId"], old)
+
+    def delete(self) -> None:
+        self.api.release_address(AllocationId=self.resource.attributes["AllocationId"])
+
+
+class NatGateway(Ec2):
+    create_only = ("AllocationId", "ConnectivityType", "PrivateIpAddress", "SubnetId")
+
+    def create(self) -> None:
+        gateway = self.api.create_nat_gateway(**self.pick(*self.create_only), **self.tagged("natgateway"))["NatGateway"]
+        self.created(gateway["NatGatewayId"], NatGatewayId=gateway["NatGatewayId"])
+
+    def delete(self) -> None:
+        self.api.delete_nat_gateway(NatGatewayId=self.id)
+
+
+class VpcEndpoint(Ec2):
+    create_only = ("ServiceName", "VpcEndpointType", "VpcId")
+
+    def create(self) -> None:
+        reply = self.call("create_vpc_endpoint", self.properties | self.tagged("vpc-endpoint"), partial=True)
+        self.created(reply["VpcEndpoint"]["VpcEndpointId"], Id=reply["VpcEndpoint"]["VpcEndpointId"])
+
+    def delete(self) -> None:
+        self.api.delete_vpc_endpoints(VpcEndpointIds=[self.id])
+
+
+class KeyPair(Ec2):
+    name_property, create_only = "KeyName", None
+
+    def create(self) -> None:
+        method = "import_key_pair" if "PublicKeyMaterial" in self.properties else "create_key_pair"
+        key = self.call(method, self.named() | self.tagged("key-pair"), partial=True)
+        self.created(key["KeyName"], KeyPairId=key["KeyPairId"], KeyFingerprint=key["KeyFingerprint"])
+
+    def update(self, old: Json) -> None:
+        self.retag(self.resource.attributes["KeyPairId"], old)
+
+    def delete(self) -> None:
+        self.api.delete_key_pair(KeyName=self.id)
+
+
+class LaunchTemplate(Native):
+    service, name_property, create_only = "ec2", "LaunchTemplateName", ("LaunchTemplateName",)
+
+    def create(self) -> None:
+        self._at_version(self.call("create_launch_template", self.named())["LaunchTemplate"]["LaunchTemplateId"], 1)
+
+    def update(self, old: Json) -> None:
+        if "LaunchTemplateData" in changed(old, self.properties):
+            request = {"LaunchTemplateId": self.id} | self.pick("LaunchTemplateData")
+            reply = self.call("create_launch_template_version", request)
+            self._at_version(self.id, reply["LaunchTemplateVersion"]["VersionNumber"])
+
+    def delete(self) -> None:
+        self.api.delete_launch_template(LaunchTemplateId=self.id)
+
+    def _at_version(self, template_id: str, latest: int) -> None:
+        # CloudFormation adds versions, but never moves the default.
+        self.created(
+            template_id, LaunchTemplateId=template_id, LatestVersionNumber=str(latest), DefaultVersionNumber="1"
+        )
+
+
+ALWAYS: dict[str, type[Native]] = {
+    "AWS::EC2::VPC": Vpc,
+    "AWS::EC2::Subnet": Subnet,
+    "AWS::EC2::RouteTable": RouteTable,
+    "AWS::EC2::SubnetRouteTableAssociation": RouteTableAssociation,
+    "AWS::EC2::InternetGateway": InternetGateway,
+    "AWS::EC2::Route": Route,
+    "AWS::EC2::LaunchTemplate": LaunchTemplate,
+}
+ON_REQUEST: dict[str, type[Native]] = {
+    "AWS::EC2::VPCGatewayAttachment": GatewayAttachment,
+    "AWS::EC2::EIP": Eip,
+    "AWS::EC2::NatGateway": NatGateway,
+    "AWS::EC2::VPCEndpoint": VpcEndpoint,
+    "AWS::EC2::KeyPair": KeyPair,
+}

@@ -1,0 +1,160 @@
+"""AWS::ECS types."""
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, without
+from cdk_settle_testing.core.scheduler import Process
+from cdk_settle_testing.errors import ResourceFailed
+
+_NO_PROVIDERS: Json = {"CapacityProviders": [], "DefaultCapacityProviderStrategy": []}
+
+
+class OfCluster(Native):
+    """Its physical id is the cluster's name."""
+
+    service = "ecs"
+
+    def cluster(self, name: str) -> Json:
+        found = self.api.describe_clusters(clusters=[name], include=["ATTACHMENTS"])["clusters"]
+        return dict(found[0]) if found else {"status": "INACTIVE"}
+
+    def settled(self, name: str) -> Process[Json]:
+        def is_settled() -> bool:
+            cluster = self.cluster(name)
+            return "PROVISIONING" not in cluster["status"] and cluster.get("attachmentsStatus") != "UPDATE_IN_PROGRESS"
+
+        yield from self.poll(is_settled)
+        return self.cluster(name)
+
+    def put_providers(self, name: str, properties: Json) -> Process[None]:
+        yield from self.settled(name)
+        self.call("put_cluster_capacity_providers", _NO_PROVIDERS | properties | {"Cluster": name}, partial=True)
+        yield from self.settled(name)
+
+
+class Cluster(OfCluster, Taggable):
+    name_property, create_only = "ClusterName", ("ClusterName",)
+
+    def create(self) -> Process[None]:
+        request = self.named()
+        name = request["ClusterName"]
+        if self.cluster(name)["status"] != "INACTIVE":
+            raise ResourceFailed(f"Resource of type '{self.resource.type}' with identifier '{name}' already exists.")
+        arn = self.call("create_cluster", request)["cluster"]["clusterArn"]
+        self.created(name, Arn=arn)
+        self.add_system_tags(arn)
+        yield from self.settled(name)
+
+    def update(self, old: Json) -> Process[None]:
+        if changed(old, self.properties).keys() & {"ClusterSettings", "Configuration", "ServiceConnectDefaults"}:
+            self.call("update_cluster", self.properties | {"Cluster": self.id}, partial=True)
+        if any(old.get(name) != self.properties.get(name) for name in _NO_PROVIDERS):
+            yield from self.put_providers(self.id, self.properties)
+        yield from self.settled(self.id)
+        self.retag(self.resource.attributes["Arn"], old)
+
+    def delete(self) -> Process[None]:
+        if (yield from self.settled(self.id))["status"] != "INACTIVE":
+            self.api.delete_cluster(cluster=self.id)
+            yield from self.poll(lambda: self.cluster(self.id)["status"] == "INACTIVE")
+
+
+class ClusterCapacityProviderAssociations(OfCluster):
+    create_only = ("Cluster",)
+
+    def create(self) -> Process[None]:
+        yield from self.put_providers(self.properties["Cluster"], self.properties)
+        self.created(self.properties["Cluster"])
+
+    def update(self, old: Json) -> Process[None]:
+        yield from self.put_providers(self.id, self.properties)
+
+    def delete(self) -> Process[None]:
+        if self.cluster(self.id)["status"] != "INACTIVE":
+            yield from self.put_providers(self.id, {})
+
+
+class CapacityProvider(Taggable):
+    service, name_property, create_only = "ecs", "Name", ("Name", "ClusterName")
+
+    def create(self) -> None:
+        cluster = {"Cluster": self.properties["ClusterName"]} if "ClusterName" in self.properties else {}
+        reply = self.call("create_capacity_provider", without(self.named(), "ClusterName") | cluster)
+        self.created(reply["capacityProvider"]["name"])
+
+    def is_replaced_from(self, old: Json) -> bool:
+        groups = (side.get("AutoScalingGroupProvider", {}) for side in (old, self.properties))
+        return "AutoScalingGroupArn" in changed(*groups) or super().is_replaced_from(old)
+
+    def update(self, old: Json) -> None:
+        if without(old, "Tags") != without(self.properties, "Tags"):
+            group = self.properties.get("AutoScalingGroupProvider")
+            settings = {"AutoScalingGroupProvider": without(group, "AutoScalingGroupArn")} if group else {}
+            self.call("update_capacity_provider", self.properties | settings | {"Name": self.id}, partial=True)
+        self.retag(self.world.arn("ecs", f"capacity-provider/{self.id}"), old)
+
+    def delete(self) -> Process[None]:
+        if self._exists():
+            self.api.delete_capacity_provider(capacityProvider=self.id)
+            yield from self.poll(lambda: not self._exists())
+
+    def _exists(self) -> bool:
+        found = self.api.describe_capacity_providers(capacityProviders=[self.id])["capacityProviders"]
+        return any(provider["status"] != "INACTIVE" for provider in found)
+
+
+class TaskDefinition(Taggable):
+    """Any change but one of tags makes a new revision."""
+
+    service, create_only = "ecs", None
+
+    def create(self) -> None:
+        request = self.properties | {"Family": self.name("Family")}
+        arn = self.call("register_task_definition", request)["taskDefinition"]["taskDefinitionArn"]
+        self.created(arn, TaskDefinitionArn=arn)
+
+    def update(self, old: Json) -> None:
+        self.retag(self.id, old)
+
+    def delete(self) -> None:
+        self.api.deregister_task_definition(taskDefinition=self.id)
+
+
+class Service(Taggable):
+    service, name_property = "ecs", "ServiceName"
+    create_only = ("Cluster", "LaunchType", "Role", "SchedulingStrategy", "ServiceName")
+
+    def create(self) -> None:
+        count = {} if self.properties.get("SchedulingStrategy") == "DAEMON" else {"DesiredCount": 1}
+        service = self.call("create_service", count | without(self.named(), "ForceNewDeployment"))["service"]
+        self.created(service["serviceArn"], Name=service["serviceName"], ServiceArn=service["serviceArn"])
+
+    def update(self, old: Json) -> None:
+        # UpdateService keeps what it is not sent, so a removed property is sent empty.
+        emptied: Json = {name: [] for name, value in old.items() if isinstance(value, list)}
+        switches = {"EnableExecuteCommand": False, "ServiceConnectConfiguration": {"Enabled": False}}
+        wanted = emptied | {name: off for name, off in switches.items() if name in old} | self.properties
+        if difference := without(changed(old, wanted), "Tags", "ForceNewDeployment"):
+            self.call("update_service", difference | {"Cluster": self._cluster, "Service": self.id})
+        self.retag(self.id, old)
+
+    def delete(self) -> Process[None]:
+        if self._status() == "ACTIVE":
+            self.api.delete_service(cluster=self._cluster, service=self.id, force=True)
+        yield from self.poll(lambda: self._status() == "INACTIVE")
+
+    @property
+    def _cluster(self) -> str:
+        return str(self.properties.get("Cluster", "default"))
+
+    def _status(self) -> str:
+        found = self.api.describe_services(cluster=self._cluster, services=[self.id])["services"]
+        return str(found[0]["status"]) if found else "INACTIVE"
+
+
+ALWAYS: dict[str, type[Native]] = {"AWS::ECS::CapacityProvider": CapacityProvider}
+ON_REQUEST: dict[str, type[Native]] = {
+    "AWS::ECS::Cluster": Cluster,
+    "AWS::ECS::ClusterCapacityProviderAssociations": ClusterCapacityProviderAssociations,
+    "AWS::ECS::TaskDefinition": TaskDefinition,
+    "AWS::ECS::Service": Service,
+}

@@ -1,0 +1,16 @@
+"""AWS::EMR types."""
+
+from cdk_settle_testing.cloudformation.resource_types.base import Native
+
+
+class SecurityConfiguration(Native):
+    service, name_property, create_only = "emr", "Name", None
+
+    def create(self) -> None:
+        self.created(self.call("create_security_configuration", self.named())["Name"])
+
+    def delete(self) -> None:
+        self.api.delete_security_configuration(Name=self.id)
+
+
+ALWAYS: dict[str, type[Native]] = {"AWS::EMR::SecurityConfiguration": SecurityConfiguration}

@@ -1,0 +1,150 @@
+"""IAM roles, instance profiles and policies."""
+
+import json
+
+from botocore.exceptions import ClientError
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, tag_list
+from cdk_settle_testing.iam.policy import as_list
+
+# Nothing in the cloud looks at the roles of these services, and its IAM is slow. `every_type` makes them all the same.
+OWN_SERVICES = ("lambda.", "states.")
+
+
+class Role(Taggable):
+    service, name_property, create_only = "iam", "RoleName", ("RoleName", "Path")
+
+    def create(self) -> None:
+        name = self.name("RoleName")
+        if self._is_in_cloud():
+            self.call("create_role", self.properties | {"RoleName": name}, partial=True)
+        arn = self.world.arn("iam", f"role{self.properties.get('Path', '/')}{name}")
+        self.created(name, Arn=arn, RoleId=f"AROA{self.world.new_uuid()[:8].upper()}")
+        self.update(self.pick("AssumeRolePolicyDocument", "Tags"))
+
+    def update(self, old: Json) -> None:
+        inline = [policy["PolicyDocument"] for policy in self.properties.get("Policies", [])]
+        self.world.access.put_role(self.id, inline, self.properties.get("ManagedPolicyArns", []))
+        if self._is_in_cloud():
+            self._change_policies(old, self.properties)
+            self.retag(self.id, old)
+            if trust := changed(old, self.properties).get("AssumeRolePolicyDocument"):
+                self.api.update_assume_role_policy(RoleName=self.id, PolicyDocument=json.dumps(trust))
+
+    def delete(self) -> None:
+        self.world.access.remove_role(self.id)
+        if self._is_in_cloud():
+            self._change_policies(self.properties, {})
+            self.api.delete_role(RoleName=self.id)
+
+    def untag(self, name: str, keys: list[str]) -> None:
+        self.api.untag_role(RoleName=name, TagKeys=keys)
+
+    def tag(self, name: str, tags: dict[str, str]) -> None:
+        self.api.tag_role(RoleName=name, Tags=tag_list(tags))
+
+    def _is_in_cloud(self) -> bool:
+        statements = as_list(self.properties["AssumeRolePolicyDocument"]["Statement"])
+        services = [service for each in statements for service in as_list(each["Principal"].get("Service", ""))]
+        return self.world.every_type or not all(service.startswith(OWN_SERVICES) for service in services)
+
+    def _change_policies(self, old: Json, new: Json) -> None:
+        before, after = (set(side.get("ManagedPolicyArns", [])) for side in (old, new))
+        for arn in sorted(before ^ after):
+            if self.world.every_type:
+                self.world.cloud.load_aws_policy(arn)
+            change = self.api.attach_role_policy if arn in after else self.api.detach_role_policy
+            try:
+                change(RoleName=self.id, PolicyArn=arn)
+            except ClientError:
+                # The cloud need not hold all of AWS's own policies.
+                if ":aws:policy/" not in arn:
+                    raise
+        listed = ([(self.id, policy) for policy in side.get("Policies", [])] for side in (old, new))
+        _change_inline(self, *listed)
+
+
+def _change_inline(resource: Native, old: list[tuple[str, Json]], new: list[tuple[str, Json]]) -> None:
+    """Show inline policies, each given with its role, in IAM's API. `world.access` is what enforces them."""
+    if not resource.world.every_type:
+        return
+    for role, policy in new:
+        resource.call("put_role_policy", policy | {"RoleName": role}, partial=True)
+    before, after = ({(role, policy["PolicyName"]) for role, policy in side} for side in (old, new))
+    for role, name in sorted(before - after):
+        resource.api.delete_role_policy(RoleName=role, PolicyName=name)
+
+
+class InstanceProfile(Native):
+    service, name_property, create_only = "iam", "InstanceProfileName", ("InstanceProfileName", "Path")
+
+    def create(self) -> None:
+        name = self.name("InstanceProfileName", 128)
+        reply = self.api.create_instance_profile(InstanceProfileName=name, **self.pick("Path"))
+        self.created(name, Arn=reply["InstanceProfile"]["Arn"])
+        self.update({})
+
+    def update(self, old: Json) -> None:
+        self._change_roles(old.get("Roles", []), self.properties["Roles"])
+
+    def delete(self) -> None:
+        self._change_roles(self.properties["Roles"], [])
+        self.api.delete_instance_profile(InstanceProfileName=self.id)
+
+    def _change_roles(self, old: list[str], new: list[str]) -> None:
+        for role in old:
+            self.api.remove_role_from_instance_profile(InstanceProfileName=self.id, RoleName=role)
+        for role in new:
+            self.api.add_role_to_instance_profile(InstanceProfileName=self.id, RoleName=role)
+
+
+class InlinePolicy(Native):
+    service = "iam"
+
+    def create(self) -> None:
+        self.created(self.stack.invent_name(self.resource.logical_id))
+        self.update({})
+
+    def update(self, old: Json) -> None:
+        self.attach(old, self.properties)
+        self.world.access.put_policy(self.id, [self.properties["PolicyDocument"]], _roles(self.properties))
+
+    def delete(self) -> None:
+        self.world.access.remove_policy(self.id)
+        self.attach(self.properties, {})
+
+    def attach(self, old: Json, new: Json) -> None:
+        _change_inline(self, *([(role, side) for role in _roles(side)] for side in (old, new)))
+
+
+class ManagedPolicy(InlinePolicy):
+    name_property, create_only = "ManagedPolicyName", ("ManagedPolicyName", "Path", "Description")
+
+    def create(self) -> None:
+        request = {"PolicyName": self.name("ManagedPolicyName", 128)} | self.pick("PolicyDocument", "Path")
+        arn = self.call("create_policy", request)["Policy"]["Arn"]
+        self.created(arn, PolicyArn=arn)
+        self.update({})
+
+    def delete(self) -> None:
+        super().delete()
+        self.api.delete_policy(PolicyArn=self.id)
+
+    def attach(self, old: Json, new: Json) -> None:
+        for role in sorted({*_roles(old)} ^ {*_roles(new)}) if self.world.every_type else ():
+            change = self.api.attach_role_policy if role in _roles(new) else self.api.detach_role_policy
+            change(RoleName=role, PolicyArn=self.id)
+
+
+def _roles(policy: Json) -> list[str]:
+    return as_list(policy.get("Roles", policy.get("RoleName", [])))
+
+
+ALWAYS: dict[str, type[Native]] = {
+    "AWS::IAM::Role": Role,
+    "AWS::IAM::InstanceProfile": InstanceProfile,
+    "AWS::IAM::Policy": InlinePolicy,
+    "AWS::IAM::RolePolicy": InlinePolicy,
+    "AWS::IAM::ManagedPolicy": ManagedPolicy,
+}

@@ -1,0 +1,101 @@
+"""AWS::ElasticLoadBalancingV2 types."""
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, tag_list, without
+
+
+class Balancing(Taggable):
+    service, name_limit = "elbv2", 32
+
+    def untag(self, arn: str, keys: list[str]) -> None:
+        self.api.remove_tags(ResourceArns=[arn], TagKeys=keys)
+
+    def tag(self, arn: str, tags: dict[str, str]) -> None:
+        self.api.add_tags(ResourceArns=[arn], Tags=tag_list(tags))
+
+
+class LoadBalancer(Balancing):
+    name_property, create_only = "Name", ("Name", "Scheme", "Type")
+
+    def create(self) -> None:
+        (made,) = self.call("create_load_balancer", self.named(), partial=True)["LoadBalancers"]
+        self.created(
+            made["LoadBalancerArn"],
+            **{key: made[key] for key in ("LoadBalancerArn", "LoadBalancerName", "DNSName")},
+            CanonicalHostedZoneID=made["CanonicalHostedZoneId"],
+            LoadBalancerFullName=made["LoadBalancerArn"].partition("/")[2],
+            SecurityGroups=made.get("SecurityGroups", []),
+        )
+        self.update(without(self.properties, "LoadBalancerAttributes"))
+
+    def update(self, old: Json) -> None:
+        for key, method, parameter in (
+            ("LoadBalancerAttributes", "modify_load_balancer_attributes", "Attributes"),
+            ("SecurityGroups", "set_security_groups", "SecurityGroups"),
+            ("Subnets", "set_subnets", "Subnets"),
+        ):
+            if key in changed(old, self.properties):
+                self.call(method, {"LoadBalancerArn": self.id, parameter: self.properties[key]})
+        self.retag(self.id, old)
+
+    def delete(self) -> None:
+        self.api.delete_load_balancer(LoadBalancerArn=self.id)
+
+
+class TargetGroup(Balancing):
+    name_property = "Name"
+    create_only = ("Name", "Port", "Protocol", "ProtocolVersion", "TargetType", "VpcId", "IpAddressType")
+
+    def create(self) -> None:
+        (made,) = self.call("create_target_group", self.named(), partial=True)["TargetGroups"]
+        arn, name = made["TargetGroupArn"], made["TargetGroupName"]
+        self.created(arn, TargetGroupArn=arn, TargetGroupName=name, TargetGroupFullName=arn.rpartition(":")[2])
+        self.update(without(self.properties, "TargetGroupAttributes"))
+
+    def update(self, old: Json) -> None:
+        difference = without(changed(old, self.properties), "Tags")
+        if attributes := difference.pop("TargetGroupAttributes", None):
+            self.call("modify_target_group_attributes", {"TargetGroupArn": self.id, "Attributes": attributes})
+        if difference:
+            self.call("modify_target_group", difference | {"TargetGroupArn": self.id}, partial=True)
+        self.retag(self.id, old)
+
+    def delete(self) -> None:
+        self.api.delete_target_group(TargetGroupArn=self.id)
+
+
+class Listener(Native):
+    service, create_only = "elbv2", ("LoadBalancerArn",)
+
+    def create(self) -> None:
+        arn = self.call("create_listener", self.properties, partial=True)["Listeners"][0]["ListenerArn"]
+        self.created(arn, ListenerArn=arn)
+
+    def update(self, old: Json) -> None:
+        self.call("modify_listener", self.properties | {"ListenerArn": self.id}, partial=True)
+
+    def delete(self) -> None:
+        self.api.delete_listener(ListenerArn=self.id)
+
+
+class ListenerRule(Native):
+    service, create_only = "elbv2", ("ListenerArn",)
+
+    def create(self) -> None:
+        arn = self.call("create_rule", self.properties)["Rules"][0]["RuleArn"]
+        self.created(arn, RuleArn=arn, IsDefault=False)
+
+    def update(self, old: Json) -> None:
+        rule = self.properties | {"RuleArn": self.id}
+        self.call("modify_rule", rule, partial=True)
+        if old["Priority"] != rule["Priority"]:
+            self.call("set_rule_priorities", {"RulePriorities": [{"RuleArn": self.id, "Priority": rule["Priority"]}]})
+
+    def delete(self) -> None:
+        self.api.delete_rule(RuleArn=self.id)
+
+
+ON_REQUEST: dict[str, type[Native]] = {
+    f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
+    for kind in (LoadBalancer, TargetGroup, Listener, ListenerRule)
+}

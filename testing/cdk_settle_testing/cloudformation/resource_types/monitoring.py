@@ -1,0 +1,56 @@
+"""Log groups, alarms, and the topics that alarms notify."""
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native
+
+
+class LogGroup(Native):
+    service, name_property, create_only = "logs", "LogGroupName", ("LogGroupName",)
+
+    def create(self) -> None:
+        name = self.name("LogGroupName", 255)
+        self.call("create_log_group", {"LogGroupName": name} | self.pick("KmsKeyId"))
+        self.created(name, Arn=self.world.arn("logs", f"log-group:{name}:*"))
+        self.update({})
+
+    def update(self, old: Json) -> None:
+        method = "put_retention_policy" if "RetentionInDays" in self.properties else "delete_retention_policy"
+        self.call(method, {"LogGroupName": self.id} | self.pick("RetentionInDays"))
+
+    def delete(self) -> None:
+        self.api.delete_log_group(logGroupName=self.id)
+
+
+class Alarm(Native):
+    service, name_property, create_only = "cloudwatch", "AlarmName", ("AlarmName",)
+
+    def create(self) -> None:
+        request = self.named()
+        self.call("put_metric_alarm", request)
+        self.created(request["AlarmName"], Arn=self.world.arn("cloudwatch", f"alarm:{request['AlarmName']}"))
+
+    def update(self, old: Json) -> None:
+        self.call("put_metric_alarm", self.properties | {"AlarmName": self.id})
+
+    def delete(self) -> None:
+        self.api.delete_alarms(AlarmNames=[self.id])
+
+
+class Topic(Native):
+    service, name_property, create_only = "sns", "TopicName", ("TopicName",)
+
+    def create(self) -> None:
+        name = self.name("TopicName", 255)
+        fifo = {"FifoTopic": "true"} if name.endswith(".fifo") else {}
+        arn = self.api.create_topic(Name=name, Attributes=fifo)["TopicArn"]
+        self.created(arn, TopicArn=arn, TopicName=name)
+
+    def delete(self) -> None:
+        self.api.delete_topic(TopicArn=self.id)
+
+
+ON_REQUEST: dict[str, type[Native]] = {
+    "AWS::Logs::LogGroup": LogGroup,
+    "AWS::CloudWatch::Alarm": Alarm,
+    "AWS::SNS::Topic": Topic,
+}

@@ -1,0 +1,74 @@
+"""Auto Scaling groups, and Application Auto Scaling's targets and policies. Nothing ever scales."""
+
+from cdk_settle_testing.application_autoscaling import TARGET_KEYS
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native, without
+
+
+class AutoScalingGroup(Native):
+    service, name_property, create_only = "autoscaling", "AutoScalingGroupName", ("AutoScalingGroupName",)
+
+    def create(self) -> None:
+        name = self.name("AutoScalingGroupName", 255)
+        self._send("create_auto_scaling_group", name)
+        (group,) = self.api.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
+        self.created(name, AutoScalingGroupARN=group["AutoScalingGroupARN"])
+
+    def update(self, old: Json) -> None:
+        self._send("update_auto_scaling_group", self.id)
+
+    def delete(self) -> None:
+        groups = self.api.describe_auto_scaling_groups(AutoScalingGroupNames=[self.id])["AutoScalingGroups"]
+        self.api.delete_auto_scaling_group(AutoScalingGroupName=self.id, ForceDelete=True)
+        for instance in (instance for group in groups for instance in group["Instances"]):
+            # moto would list the tags of a terminated instance for ever.
+            ec2, filters = self.world.cloud.ec2, [{"Name": "resource-id", "Values": [instance["InstanceId"]]}]
+            if keys := [{"Key": tag["Key"]} for tag in ec2.describe_tags(Filters=filters)["Tags"]]:
+                ec2.delete_tags(Resources=[instance["InstanceId"]], Tags=keys)
+
+    def _send(self, method: str, name: str) -> None:
+        subnets = ",".join(self.properties.get("VPCZoneIdentifier", ()))
+        own = {"AutoScalingGroupName": name} | ({"VPCZoneIdentifier": subnets} if subnets else {})
+        self.call(method, self.properties | own, partial=True)
+
+
+class ScalableTarget(Native):
+    service, create_only = "application-autoscaling", TARGET_KEYS
+
+    def create(self) -> None:
+        self.call("register_scalable_target", without(self.properties, "ScheduledActions"))
+        target_id = "|".join(self.properties[name] for name in TARGET_KEYS)
+        self.created(target_id, Id=target_id)
+
+    def update(self, old: Json) -> None:
+        self.create()
+
+    def delete(self) -> None:
+        self.call("deregister_scalable_target", self.properties, partial=True)
+
+
+class ScalingPolicy(Native):
+    service, create_only = "application-autoscaling", ("PolicyName", "ScalingTargetId", *TARGET_KEYS)
+
+    def create(self) -> None:
+        arn = self.call("put_scaling_policy", self._with_target())["PolicyARN"]
+        self.created(arn, Arn=arn)
+
+    def update(self, old: Json) -> None:
+        self.call("put_scaling_policy", self._with_target())
+
+    def delete(self) -> None:
+        self.call("delete_scaling_policy", self._with_target(), partial=True)
+
+    def _with_target(self) -> Json:
+        if "ScalingTargetId" not in self.properties:
+            return self.properties
+        target = dict(zip(TARGET_KEYS, self.properties["ScalingTargetId"].split("|"), strict=True))
+        return without(self.properties, "ScalingTargetId") | target
+
+
+ON_REQUEST: dict[str, type[Native]] = {
+    "AWS::AutoScaling::AutoScalingGroup": AutoScalingGroup,
+    "AWS::ApplicationAutoScaling::ScalableTarget": ScalableTarget,
+    "AWS::ApplicationAutoScaling::ScalingPolicy": ScalingPolicy,
+}

@@ -1,0 +1,100 @@
+"""Security groups and their rules."""
+
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.ec2 import Ec2
+
+ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
+
+
+def revoke_default_egress(ec2: Any, group_id: str) -> None:
+    try:
+        ec2.revoke_security_group_egress(GroupId=group_id, IpPermissions=[ALLOW_ALL])
+    except ClientError as error:
+        if "InvalidPermission.NotFound" not in str(error):
+            raise
+
+
+def permission(rule: Json) -> Json:
+    """A template's security group rule, as the API takes it."""
+    result: Json = {"IpProtocol": str(rule["IpProtocol"])}
+    result |= {key: int(rule[key]) for key in ("FromPort", "ToPort") if key in rule}
+    for source, section, key in (
+        ("CidrIp", "IpRanges", "CidrIp"),
+        ("CidrIpv6", "Ipv6Ranges", "CidrIpv6"),
+        ("SourceSecurityGroupId", "UserIdGroupPairs", "GroupId"),
+        ("DestinationSecurityGroupId", "UserIdGroupPairs", "GroupId"),
+        ("SourcePrefixListId", "PrefixListIds", "PrefixListId"),
+        ("DestinationPrefixListId", "PrefixListIds", "PrefixListId"),
+    ):
+        if source in rule:
+            result[section] = [
+                {key: rule[source]} | ({"Description": rule["Description"]} if "Description" in rule else {})
+            ]
+    return result
+
+
+class SecurityGroup(Ec2):
+    name_property, create_only = "GroupName", ("GroupDescription", "GroupName", "VpcId")
+
+    def create(self) -> None:
+        group_id = self.api.create_security_group(
+            GroupName=self.name("GroupName", 255),
+            Description=self.properties["GroupDescription"],
+            **self.pick("VpcId"),
+            **self.tagged("security-group"),
+        )["GroupId"]
+        self.created(group_id, GroupId=group_id, **self.pick("VpcId"))
+        self._change_rules({})
+
+    def update(self, old: Json) -> None:
+        super().update(old)
+        self._change_rules(old)
+
+    def delete(self) -> None:
+        self.api.delete_security_group(GroupId=self.id)
+
+    def _change_rules(self, old: Json) -> None:
+        for direction, default in (("Ingress", []), ("Egress", [ALLOW_ALL])):
+            before, after = (
+                [permission(rule) for rule in side.get(f"SecurityGroup{direction}", [])] or default
+                for side in (old, self.properties)
+            )
+            for verb, rules, others in (("revoke", before, after), ("authorize", after, before)):
+                if changed := [rule for rule in rules if rule not in others]:
+                    change = getattr(self.api, f"{verb}_security_group_{direction.lower()}")
+                    change(GroupId=self.id, IpPermissions=changed)
+
+
+class SecurityGroupRule(Native):
+    service = "ec2"
+
+    @classmethod
+    def is_create_only(cls, key: str) -> bool:
+        return key != "Description"
+
+    def create(self) -> None:
+        if self.resource.type.endswith("Egress"):
+            # The first declared rule takes the place of the default one.
+            revoke_default_egress(self.api, self.properties["GroupId"])
+        rule_id = self._send("authorize")["SecurityGroupRules"][0]["SecurityGroupRuleId"]
+        self.created(rule_id, Id=rule_id)
+
+    def delete(self) -> None:
+        self._send("revoke")
+
+    def _send(self, verb: str) -> Any:
+        direction = self.resource.type.removeprefix("AWS::EC2::SecurityGroup").lower()
+        change = getattr(self.api, f"{verb}_security_group_{direction}")
+        return change(GroupId=self.properties["GroupId"], IpPermissions=[permission(self.properties)])
+
+
+ALWAYS: dict[str, type[Native]] = {
+    "AWS::EC2::SecurityGroup": SecurityGroup,
+    "AWS::EC2::SecurityGroupIngress": SecurityGroupRule,
+    "AWS::EC2::SecurityGroupEgress": SecurityGroupRule,
+}

@@ -1,0 +1,52 @@
+"""Turns CloudFormation properties into the arguments of an API call, by botocore's model of that call."""
+
+import json
+from typing import Any
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.errors import ResourceFailed
+
+# Where the two differ by more than letter case.
+_RENAMED = {
+    "clustersettings": "settings",
+    "placementstrategies": "placementstrategy",
+    "proxyconfigurationproperties": "properties",
+    "serversideencryptionbydefault": "applyserversideencryptionbydefault",
+}
+
+
+def arguments(client: Any, method: str, properties: Json, *, partial: bool = False) -> Json:
+    """A property that the call lacks is an error, unless `partial` says that the call takes only some of them."""
+    shape = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[method]).input_shape
+    if partial:
+        properties = {name: value for name, value in properties.items() if _member(shape, name)}
+    return dict(_convert(properties, shape))
+
+
+def _member(shape: Any, name: str) -> str | None:
+    members = {member.lower(): member for member in shape.members}
+    return members.get(name.lower()) or members.get(_RENAMED.get(name.lower(), ""))
+
+
+def _convert(value: Any, shape: Any) -> Any:
+    match shape.type_name:
+        case "structure" if not shape.is_document_type:
+            converted = {}
+            for name, item in value.items():
+                if (member := _member(shape, name)) is None:
+                    raise ResourceFailed(f"Model validation failed: extraneous key [{name}] is not permitted")
+                converted[member] = _convert(item, shape.members[member])
+            return converted
+        case "list":
+            return [_convert(item, shape.member) for item in value]
+        case "map":
+            return {key: _convert(item, shape.value) for key, item in value.items()}
+        case "string":
+            return value if isinstance(value, str) else json.dumps(value)
+        case "boolean":
+            return str(value).lower() == "true"
+        case "integer" | "long":
+            return int(value)
+        case "float" | "double":
+            return float(value)
+    return value

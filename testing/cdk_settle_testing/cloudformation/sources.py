@@ -1,0 +1,52 @@
+"""What CloudFormation reads from elsewhere: the text of a template, and values in Parameter Store."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
+
+import yaml
+from botocore.exceptions import ClientError
+
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.errors import UsageError
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloud import Cloud
+
+_BUCKET_IN_HOST = re.compile(r"(.+)\.s3[.-].*")
+
+
+def download(cloud: Cloud, url: str) -> str:
+    parts = urlsplit(url)
+    in_host = _BUCKET_IN_HOST.fullmatch(parts.netloc)
+    bucket, _, key = unquote(in_host[1] + parts.path if in_host else parts.path[1:]).partition("/")
+    try:
+        return str(cloud.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read().decode())
+    except ClientError as error:
+        raise UsageError(f"S3 error: cannot read the template at {url}: {error}") from None
+
+
+def parse(text: str) -> Json:
+    """JSON, or YAML with the functions written in full, as `cdk` writes it."""
+    try:
+        # YAML takes a policy's unquoted version for a date.
+        body: Any = json.loads(text if is_json(text) else json.dumps(yaml.safe_load(text), default=str))
+    except (ValueError, yaml.YAMLError) as error:
+        raise UsageError(f"Template format error: not well-formed: {error}") from None
+    if not isinstance(body, dict) or not body.get("Resources"):
+        raise UsageError("Template format error: At least one Resources member must be defined.")
+    return body
+
+
+def is_json(text: str) -> bool:
+    return text.lstrip().startswith("{")
+
+
+def stored_parameter(cloud: Cloud, name: str) -> str:
+    try:
+        return str(cloud.client("ssm").get_parameter(Name=name)["Parameter"]["Value"])
+    except ClientError:
+        raise UsageError(f"Unable to fetch parameters [{name}] from parameter store for this account.") from None

@@ -1,0 +1,114 @@
+"""CloudFormation's calls that start or stop a stack operation. They return at once, and the world runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from cdk_settle_testing.cloudformation.changes import changes_anything
+from cdk_settle_testing.cloudformation.reads import Reads
+from cdk_settle_testing.cloudformation.records import Json, Options
+from cdk_settle_testing.cloudformation.sources import download, parse
+from cdk_settle_testing.cloudformation.template import Template
+from cdk_settle_testing.errors import AwsError, UsageError
+from cdk_settle_testing.iam.live import tag_map
+
+if TYPE_CHECKING:
+    from cdk_settle_testing.cloudformation.stack import Stack
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """What a test is told by UsageError, a caller of the API is told by ValidationError."""
+    try:
+        yield
+    except UsageError as error:
+        raise AwsError("ValidationError", str(error)) from None
+
+
+def options_of(params: Json) -> Options:
+    rollback = not params.get("DisableRollback") and params.get("OnFailure") != "DO_NOTHING"
+    return Options(rollback, retain_except_on_create=params.get("RetainExceptOnCreate", False))
+
+
+class Writes(Reads):
+    @refusing()
+    def create_stack(self, **params: Any) -> Json:
+        stack = self._world.stack(params["StackName"])
+        if stack.status:
+            raise AwsError("AlreadyExistsException", f"Stack [{stack.name}] already exists")
+        stack.start(self._template(stack, params), options_of(params))
+        stack.protected = params.get("EnableTerminationProtection", False)
+        return {"StackId": stack.stack_id}
+
+    @refusing()
+    def update_stack(self, **params: Any) -> Json:
+        stack = self._stack(params["StackName"], "Stack [{}] does not exist")
+        stack.check_updatable()
+        template = self._template(stack, params)
+        if not changes_anything(stack, template):
+            raise UsageError("No updates are to be performed.")
+        stack.start(template, options_of(params))
+        return {"StackId": stack.stack_id}
+
+    @refusing()
+    def delete_stack(self, **params: Any) -> None:
+        stack = self.find(params["StackName"])
+        if stack is None or stack.status == "DELETE_IN_PROGRESS":
+            return
+        if stack.protected:
+            raise UsageError(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
+        force = params.get("DeletionMode") == "FORCE_DELETE_STACK"
+        if (force or params.get("RetainResources")) and stack.status != "DELETE_FAILED":
+            raise UsageError("Resources can be retained only when the stack is in the DELETE_FAILED state")
+        stack.start_destroy(retain=params.get("RetainResources", ()), force=force)
+
+    @refusing()
+    def cancel_update_stack(self, **params: Any) -> None:
+        stack = self._in_state(params, "CancelUpdateStack", "UPDATE_IN_PROGRESS")
+        stack.cancel()
+
+    @refusing()
+    def rollback_stack(self, **params: Any) -> Json:
+        stack = self._in_state(params, "RollbackStack", "CREATE_FAILED", "UPDATE_FAILED")
+        return {"StackId": stack.start_rollback().stack_id}
+
+    @refusing()
+    def continue_update_rollback(self, **params: Any) -> None:
+        stack = self._in_state(params, "ContinueUpdateRollback", "UPDATE_ROLLBACK_FAILED")
+        stack.start_rollback(skip=params.get("ResourcesToSkip", ()))
+
+    def update_termination_protection(self, **params: Any) -> Json:
+        stack = self._stack(params["StackName"])
+        stack.protected = params["EnableTerminationProtection"]
+        return {"StackId": stack.stack_id}
+
+    def _in_state(self, params: Json, operation: str, *states: str) -> Stack:
+        stack = self._stack(params["StackName"])
+        if stack.status not in states or stack.parent:
+            raise UsageError(f"{operation} cannot be called from current stack status")
+        return stack
+
+    def _template(self, stack: Stack, params: Json) -> Template:
+        previous = stack.template
+        if previous and params.get("UsePreviousTemplate"):
+            text, body = previous.text, previous.body
+        elif "TemplateBody" in params or "TemplateURL" in params:
+            text = params.get("TemplateBody") or download(self._world.cloud, params.get("TemplateURL", ""))
+            body = parse(text)
+        else:
+            raise UsageError("Either Template URL or Template Body must be specified.")
+        values = {}
+        for parameter in params.get("Parameters", ()):
+            name = parameter["ParameterKey"]
+            if not parameter.get("UsePreviousValue"):
+                values[name] = parameter.get("ParameterValue", "")
+            elif previous and name in previous.parameters:
+                values[name] = previous.parameters[name]
+            else:
+                raise UsageError(f"Invalid input for parameter key {name}: it has no previous value")
+        tags = previous.tags if previous and "Tags" not in params else tag_map(params.get("Tags"))
+        template = Template(stack, body, values, tags, text)
+        stack.check_types(template)
+        return template

@@ -1,0 +1,35 @@
+"""Lambda's read calls. Functions are made and changed by stacks only."""
+
+from typing import Any
+
+from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.errors import AwsError
+from cdk_settle_testing.lambda_.functions import Function, Functions
+
+
+class LambdaApi:
+    def __init__(self, functions: Functions) -> None:
+        self._deployed = functions.deployed
+
+    def list_functions(self, **_: Any) -> Doc:
+        return {"Functions": [_configuration(function) for function in self._deployed.values()]}
+
+    def get_function(self, **params: Any) -> Doc:
+        return {"Configuration": self.get_function_configuration(**params)}
+
+    def get_function_configuration(self, **params: Any) -> Doc:
+        for function in self._deployed.values():
+            if params["FunctionName"] in (function.name, function.arn):
+                return _configuration(function)
+        raise AwsError("ResourceNotFoundException", f"Function not found: {params['FunctionName']}", 404)
+
+
+def _configuration(function: Function) -> Doc:
+    return {
+        "FunctionName": function.name,
+        "FunctionArn": function.arn,
+        "Role": function.role_arn,
+        "Timeout": int(function.timeout),
+        "LoggingConfig": {"LogGroup": function.log_group},
+        **pick(function.properties, "Runtime", "Handler", "Description", "Environment", "Architectures"),
+    }

@@ -1,0 +1,134 @@
+"""A `Cloud` and its `World`, shared by callers that come and go in real time.
+
+One thread owns both. Requests and the world's own steps take turns on it, so a deployment goes on between requests, as
+fast as it can be computed. While a function runs, that thread waits for it, and only the function's calls are served.
+"""
+
+import math
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from botocore.awsrequest import AWSPreparedRequest, HTTPHeaders
+
+from cdk_settle_testing import AwsError, Call, Cloud, Killed, Timings, World
+from cdk_settle_testing.lambda_.functions import Function, Handler
+from local_cloud.environment import ACCOUNT, REGION, Site
+from local_cloud.server import wire
+from local_cloud.server.sandbox import ACCESS_KEY, Sandbox
+
+T = TypeVar("T")
+
+RESPONSE_PATH = "/_custom-resource-response"
+LONG_POLL_SECONDS = 10
+
+
+class ServedAccount:
+    def __init__(self, site: Site) -> None:
+        self.cloud = Cloud(region=REGION, account=ACCOUNT, timings=Timings.brief(), start_time=time.time())
+        self.kill_orders: set[str] = set()
+        self._site = site
+        self._world = World(self.cloud, load_code=self._load, every_type=True)
+        self._world.protocol.endpoint = site.url + RESPONSE_PATH
+        self._world.outlives_crashes = True
+        # The cloud's clock runs ahead, and `cdk` tells new events from old ones by its own.
+        self._world.event_time = time.time
+        self._owner = ThreadPoolExecutor(1)
+        self._for_the_function = threading.Lock()
+        self._stepping = False
+        self._caught_up_at = time.monotonic()
+        self._violations_shown = 0
+
+    def answer(self, request: wire.Request) -> wire.Response:
+        key, _, service = request.scope
+        if request.method == "PUT" and request.url.startswith(RESPONSE_PATH):
+            return self._as_the_function(lambda: self._put_response(request))
+        if not service:
+            raise AwsError("MissingAuthenticationToken", "The request is not signed.", 403)
+        take_turn = self._as_the_function if key == ACCESS_KEY else self.in_turn
+        if service not in wire.SERVICES:
+            return take_turn(lambda: self.cloud.forward(_addressed_to_aws(request)))
+        operation, params = wire.decode(request)
+        call = Call(f"key:{key}", wire.SERVICES[service], operation.name, params, 0.0)
+        call.user_agent = request.headers.get("User-Agent", "")
+        if operation.name == "DescribeStacks" and "aws-sdk-js" in call.user_agent:
+            self._wait_for_operation(params.get("StackName", ""))
+        return take_turn(lambda: wire.encode(operation, self._send(call)))
+
+    def in_turn(self, action: Callable[[], T]) -> T:
+        def turn() -> T:
+            if not self._stepping:
+                # Real time counts only between deployments, so that a busy machine cannot change what happens in one.
+                before, self._caught_up_at = self._caught_up_at, time.monotonic()
+                self.cloud.clock.advance(self._caught_up_at - before)
+            try:
+                return action()
+            finally:
+                if not self._stepping:
+                    self._plan_step()
+
+        return self._owner.submit(turn).result()
+
+    def _plan_step(self) -> None:
+        self._stepping = self._world.scheduler.next_due() < math.inf
+        if self._stepping:
+            self._owner.submit(self._step)
+
+    def _step(self) -> None:
+        try:
+            self._world.scheduler.step()
+        except Exception:
+            traceback.print_exc()  # Whoever waits for it runs into a timeout, in no real time.
+        for violation in self._world.violations[self._violations_shown :]:
+            print(violation, flush=True)
+        self._violations_shown = len(self._world.violations)
+        self._plan_step()
+
+    def _as_the_function(self, action: Callable[[], T]) -> T:
+        with self._for_the_function:
+            sandbox = self._running_sandbox()
+            if sandbox is None:
+                raise AwsError("ExpiredToken", "No function is running.", 403)
+            try:
+                return action()
+            except Killed:
+                sandbox.kill()
+                raise ConnectionResetError from None
+
+    def _running_sandbox(self) -> Sandbox | None:
+        running = self._world.functions.running
+        return running.function.warm if running and isinstance(running.function.warm, Sandbox) else None
+
+    def _send(self, call: Call) -> dict[str, object]:
+        call.time = self.cloud.clock.now()
+        response = self.cloud.send(call)
+        if self._world.functions.running and call.operation in self.kill_orders:
+            self.kill_orders.remove(call.operation)
+            raise Killed(f"after {call.operation}")
+        return response
+
+    def _put_response(self, request: wire.Request) -> wire.Response:
+        return self._world.functions.put(self._site.url + request.url, request.body), {}, b""
+
+    def _load(self, function: Function) -> Handler:
+        return Sandbox(self._site, self.cloud, function)
+
+    def _wait_for_operation(self, name_or_id: str) -> None:
+        """The cdk command sleeps for seconds between looks at a busy stack. Answering late lets it finish sooner."""
+        stack = self.in_turn(lambda: self._world.cloudformation.find(name_or_id))
+        deadline = time.monotonic() + LONG_POLL_SECONDS
+        while stack and stack.busy and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _addressed_to_aws(request: wire.Request) -> AWSPreparedRequest:
+    """moto tells services and Regions apart by the host name. The request never leaves this process."""
+    _, region, service = request.scope
+    host, headers = f"{service}.{region}.amazonaws.com", HTTPHeaders()
+    for name, value in request.headers.items():
+        if name.lower() != "transfer-encoding":
+            headers[name] = host if name.lower() == "host" else value
+    return AWSPreparedRequest(request.method, f"https://{host}{request.url}", headers, request.body, False)

@@ -1,0 +1,56 @@
+"""The routes under /_control/, through which `LocalCloud` looks behind the APIs and plants faults."""
+
+from dataclasses import asdict
+from urllib.parse import parse_qsl, urlsplit
+
+from cdk_settle_testing import AwsError, Call, Faults
+from cdk_settle_testing.api.gateway import STRICT_SERVICES
+from cdk_settle_testing.core.records import Doc
+from local_cloud.server import wire
+from local_cloud.server.account import ServedAccount
+
+PREFIX = "/_control/"
+
+
+def is_for(request: wire.Request) -> bool:
+    return request.url.startswith(PREFIX)
+
+
+def answer(account: ServedAccount, request: wire.Request) -> wire.Response:
+    url = urlsplit(request.url)
+    route, query = f"{request.method} {url.path.removeprefix(PREFIX)}", dict(parse_qsl(url.query))
+    try:
+        return account.in_turn(lambda: wire.json_response(200, _control(account, route, query, request.body)))
+    except (LookupError, TypeError, ValueError) as error:
+        raise AwsError("BadRequest", f"Missing or bad parameter for {route}: {error}") from None
+
+
+def _control(account: ServedAccount, route: str, query: dict[str, str], body: bytes) -> object:
+    cloud = account.cloud
+    match route:
+        case "GET health":
+            return {"status": "ok", "now": cloud.clock.now()}
+        case "POST advance":
+            cloud.clock.advance(float(query["seconds"]))
+            return {"now": cloud.clock.now()}
+        case "GET calls":
+            calls = [call for call in cloud.calls if call.service in STRICT_SERVICES]
+            return [_logged(call) for call in calls[int(query.get("since", 0)) :]]
+        case "GET history":
+            return cloud.history(query["resource"])
+        case "GET live":
+            return [asdict(resource) for resource in cloud.live()]
+        case "POST kills":
+            account.kill_orders.add(query["operation"])
+            return {}
+        case "GET kills":
+            return sorted(account.kill_orders)
+        case "POST fault" if query["name"] in Faults.names():
+            getattr(cloud.faults, query["name"])(**wire.json_object(body))
+            return {}
+    raise AwsError("NotFound", f"There is no control endpoint or fault for {route} {query}.", 404)
+
+
+def _logged(call: Call) -> Doc:
+    fields = ("service", "operation", "params", "is_write", "error", "time", "user_agent")
+    return {"access_key_id": call.principal.removeprefix("key:"), **{name: getattr(call, name) for name in fields}}

@@ -1,0 +1,43 @@
+"""The program in a function's process: python runtime.py CHANNEL HANDLER PACKAGES, in the folder of its code.
+
+It takes events from the server and calls the handler with them. The handler's time is the cloud's.
+"""
+
+import json
+import logging
+import sys
+import threading
+import time
+import traceback
+from importlib import import_module
+from multiprocessing.connection import Connection
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+
+def main(descriptor: str, handler: str, packages: str) -> None:
+    channel, one_question = Connection(int(descriptor)), threading.Lock()
+
+    def ask(*question: object) -> Any:
+        with one_question:
+            channel.send(question)
+            return channel.recv()
+
+    sys.path = [str(Path.cwd()), *sys.path, packages]
+    vars(time).update(time=lambda: ask("now"), sleep=lambda seconds: ask("sleep", seconds))
+    logging.basicConfig(format="[%(levelname)s]\t%(message)s")
+    module, _, name = handler.replace("/", ".").rpartition(".")
+    while True:
+        event, fields = channel.recv()
+        context = SimpleNamespace(**fields, get_remaining_time_in_millis=lambda: ask("remaining"))
+        try:
+            output = getattr(import_module(module), name)(event, context)
+            channel.send(("returned", json.loads(json.dumps(output))))
+        except Exception as error:
+            traceback.print_exc()
+            channel.send(("raised", type(error).__name__, str(error)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,149 @@
+"""AWS's protocols from the server's side: an HTTP request becomes an operation, and its answer a response."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from email.message import Message
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
+from xml.sax.saxutils import escape
+
+from botocore.exceptions import ParamValidationError
+from botocore.model import OperationModel
+
+from cdk_settle_testing import AwsError
+from cdk_settle_testing.api.clients import service_model, validate
+from cdk_settle_testing.core.records import Doc
+
+# botocore's names by signing name: the services that the test cloud holds itself, and those that a function may call.
+SERVICES = {
+    **{name: name for name in ("batch", "cloudformation", "ec2", "ecs", "iam", "lambda", "servicediscovery")},
+    "application-autoscaling": "application-autoscaling",
+    "elasticmapreduce": "emr",
+    "states": "stepfunctions",
+}
+_SCOPE = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
+_XML_PROTOCOLS = ("query", "ec2")
+
+Response = tuple[int, dict[str, Any], bytes]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    headers: Message
+    body: bytes
+
+    @property
+    def scope(self) -> tuple[str, str, str]:
+        """The access key, Region and service that it is signed for. All are empty if it is not signed."""
+        found = _SCOPE.search(self.headers.get("Authorization") or unquote(self.url))
+        return (found[1], found[2], found[3]) if found else ("", "", "")
+
+
+def decode(request: Request) -> tuple[OperationModel, Doc]:
+    service = SERVICES[request.scope[2]]
+    model = service_model(service)
+    if model.protocol in _XML_PROTOCOLS:
+        values = dict(parse_qsl(request.body.decode(), keep_blank_values=True))
+        operation = _named(service, values.get("Action", ""))
+        from moto.core.parse import PROTOCOL_PARSERS
+
+        parser: Any = PROTOCOL_PARSERS[model.protocol]
+        params: Doc = parser(_for_moto(operation)).parse({"values": values})
+    elif model.protocol == "json":
+        operation = _named(service, request.headers.get("X-Amz-Target", "").rpartition(".")[2])
+        params = json_object(request.body)
+    else:
+        operation, params = _route(service, request)
+    try:
+        validate(params, operation)
+    except ParamValidationError as error:
+        raise AwsError("ValidationException", str(error)) from None
+    return operation, params
+
+
+def encode(operation: OperationModel, answer: Doc) -> Response:
+    protocol = operation.service_model.protocol
+    if protocol not in _XML_PROTOCOLS:
+        return json_response(200, answer)
+    from moto.core.serialize import SERIALIZERS
+
+    def pick(context: Any) -> Any:
+        value = context.obj.get(context.key)
+        # botocore hands templates and policies over parsed.
+        return json.dumps(value) if context.shape.type_name == "string" and isinstance(value, dict) else value
+
+    serialized = SERIALIZERS[protocol](_for_moto(operation), value_picker=pick).serialize(answer)
+    body = serialized["body"]
+    return 200, dict(serialized["headers"]), body.encode() if isinstance(body, str) else body
+
+
+def encode_error(request: Request, error: AwsError) -> Response:
+    service = request.scope[2]
+    detail = f"<Error><Code>{error.code}</Code><Message>{escape(error.message)}</Message></Error>"
+    if service == "ec2":
+        body = f"<Response><Errors>{detail}</Errors></Response>"
+    elif service == "s3":
+        body = detail
+    elif request.headers.get_content_type() == "application/x-www-form-urlencoded":
+        body = f"<ErrorResponse>{detail}</ErrorResponse>"
+    else:
+        status, headers, content = json_response(error.status, {"__type": error.code, "message": error.message})
+        return status, headers | {"x-amzn-ErrorType": error.code}, content
+    return error.status, {"Content-Type": "text/xml"}, body.encode()
+
+
+def json_response(status: int, value: object) -> Response:
+    return status, {"Content-Type": "application/json"}, json.dumps(value, default=datetime.timestamp).encode()
+
+
+def json_object(body: bytes) -> Doc:
+    try:
+        params = json.loads(body or b"{}")
+    except ValueError as error:
+        raise AwsError("SerializationException", f"The body is not JSON: {error}") from None
+    if not isinstance(params, dict):
+        raise AwsError("SerializationException", "The body is not a JSON object.")
+    return params
+
+
+def _named(service: str, name: str) -> OperationModel:
+    if name not in service_model(service).operation_names:
+        raise AwsError("NotEmulated", f"The test cloud does not serve {service}:{name}.", 404)
+    return service_model(service).operation_model(name)
+
+
+def _route(service: str, request: Request) -> tuple[OperationModel, Doc]:
+    """Batch and Lambda tell operations apart by method and path, and take parameters from both path and query."""
+    url = urlsplit(request.url)
+    for pattern, operation in _routes(service):
+        if found := pattern.fullmatch(f"{request.method} {url.path.rstrip('/')}"):
+            params = json_object(request.body) | {name: unquote(value) for name, value in found.groupdict().items()}
+            members = getattr(operation.input_shape, "members", {})
+            for name, values in parse_qs(url.query).items():
+                kind = members[name].type_name if name in members else "string"
+                params[name] = values if kind == "list" else int(values[0]) if kind == "integer" else values[0]
+            return operation, params
+    raise AwsError("NotEmulated", f"The test cloud does not serve {request.method} {url.path}.", 404)
+
+
+@cache
+def _routes(service: str) -> list[tuple[re.Pattern[str], OperationModel]]:
+    model = service_model(service)
+    operations = map(model.operation_model, model.operation_names)
+    return [
+        (re.compile(re.sub(r"\{(\w+)\+?\}", r"(?P<\1>[^/]+)", f"{one.http['method']} {uri.rstrip('/')}")), one)
+        for one in operations
+        if "?" not in (uri := one.http["requestUri"])
+    ]
+
+
+def _for_moto(operation: OperationModel) -> Any:
+    """moto's parsers and serializers need its own wrapper of the model."""
+    from moto.core.utils import get_service_model
+
+    return get_service_model(operation.service_model.service_name).operation_model(operation.name)
