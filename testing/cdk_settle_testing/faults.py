@@ -1,7 +1,7 @@
 """Ways to make the cloud misbehave."""
 
 from cdk_settle_testing.api.clients import service_model
-from cdk_settle_testing.api.gateway import STRICT_SERVICES
+from cdk_settle_testing.api.gateway import MODELLED_SERVICES
 from cdk_settle_testing.batch.environments import invalidate
 from cdk_settle_testing.batch.state import ENVIRONMENT
 from cdk_settle_testing.core.account import Account
@@ -35,8 +35,8 @@ class Faults:
 
     def ignore_next(self, service: str, operation: str, *, times: int = 1) -> None:
         """Accept the next writes of this ECS, Batch or EMR operation, and change nothing."""
-        if service not in STRICT_SERVICES:
-            raise ValueError(f"only writes to {', '.join(STRICT_SERVICES)} can be ignored, not to {service!r}")
+        if service not in MODELLED_SERVICES:
+            raise ValueError(f"only writes to {', '.join(MODELLED_SERVICES)} can be ignored, not to {service!r}")
         self._account.arm(f"{_operation(service, operation)} has no effect", times=times)
 
     def never_settle(self, resource: str) -> None:

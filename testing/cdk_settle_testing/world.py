@@ -10,7 +10,8 @@ It stands in for CloudFormation, Lambda, Step Functions and IAM's evaluation of 
 
 `make_handler(session, clock, put)` returns the Lambda handler of every `Custom::Settle*` resource, and is called at
 each cold start. `clock` has `now()` and `sleep(seconds)`. `put(url, body)` sends a response and returns the HTTP
-status; it raises ConnectionResetError when the reply is lost.
+status; it raises ConnectionResetError when the reply is lost. With `load_code(function)` in its place, each function
+gets a handler of its own, and provides whichever custom resources name it.
 
 Stacks
 ------
@@ -18,6 +19,7 @@ Stacks
 
 =====================  ==============================================================================================
 parameters={...}       Values of template parameters.
+tags={...}             The stack's tags, which native resources and nested stacks inherit.
 rollback=False         Stop at CREATE_FAILED or UPDATE_FAILED, once what is pending has ended.
 fail="LogicalId"       That resource fails when its turn comes, after what it depends on.
 fail_after=seconds     A sibling (the one in `fail`, if given) fails that long after the start.
@@ -27,7 +29,9 @@ strict=False           Do not raise AssertionError for new `world.violations`.
 =====================  ==============================================================================================
 
 `stack.destroy(retain=[...])` deletes it; the next deploy has a new `stack_id`, as has one after ROLLBACK_COMPLETE.
-`start_deploy` and `start_destroy` return at once, for `world.wait(result)`, so that stacks can overlap.
+`start_deploy` and `start_destroy` return at once, for `world.wait(result)`, so that stacks can overlap. So does
+`start_rollback(skip=[...])`, which takes up a stack at CREATE_FAILED, UPDATE_FAILED or UPDATE_ROLLBACK_FAILED.
+The same operations, change sets and events are behind `cloud.client("cloudformation")`.
 Look at `stack.status`, `.resources`, `.outputs`, `.physical_id(id)`, `.attributes(id)` and `.metadata(id)`.
 
 A `Result` has `status`, `ok`, `reason`, `failures`, `duration`, `requests`, `abandoned`, `retained`, `calls`, `writes`
@@ -43,6 +47,8 @@ An operation does not wait for executions or duplicates that outlive it; `run_un
 Settings, as keywords of `World` or as attributes:
 
 ========================  ===========================================================================================
+every_type                Make every type in `resource_types/` through its API, and read Parameter Store for templates.
+                          Without it only what handlers look at is made, which is quicker. Set it before any deploy.
 latency                   Seconds that each call and PUT costs.
 invoke_delay              Seconds until an invocation starts. Stopping its execution meanwhile does not prevent it.
 native_seconds            Seconds that a native resource takes.
@@ -53,6 +59,8 @@ policy_lag                Seconds for which a new permission is still denied. Su
 allow_denials             No denial is a violation.
 update_after_replacement  Whether rolling back a replacement also sends an Update: None, or to the "old" or "new" id.
 service_linked_roles      (Attribute only.) Services, such as "ecs.amazonaws.com", whose role the account has.
+event_time                (Attribute only.) The clock that stamps stack events and change sets.
+outlives_crashes          (Attribute only.) What is not modelled fails its resource or invocation instead of raising.
 ========================  ===========================================================================================
 
 Faults
@@ -70,9 +78,9 @@ Each call of a handler is checked against the policies of its role at that momen
 Limits
 ------
 An invocation runs in one piece, so two never interleave call by call. Its latency delays nothing else, but its sleeps
-move the shared clock, so invocations that back off do not compete. Native types outside `resource_types/` are
-records, log groups among them. AWS's managed policies grant nothing, and permissions boundaries limit nothing. A state,
-operator or call that is not modelled raises `UsageError`.
+move the shared clock, so invocations that back off do not compete. Native types outside `resource_types/` are records.
+AWS's managed policies grant nothing, and permissions boundaries limit nothing. A state, operator or call that is not
+modelled raises `UsageError`.
 """
 
 import random

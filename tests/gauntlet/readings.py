@@ -52,7 +52,7 @@ def describe_stack(cloud: LocalCloud, stack: str = ESTATE) -> Document:
 
 def deaths(cloud: LocalCloud) -> int:
     """How many invocations have been killed, by the histories of the waiters."""
-    killed = "events[?taskFailedEventDetails.error == 'Runtime.ExitError']"
+    killed = "events[?lambdaFunctionFailedEventDetails.error == 'Runtime.ExitError']"
     return sum(
         len(every(cloud, "stepfunctions", "get_execution_history", killed, executionArn=one["executionArn"]))
         for machine in every(cloud, "stepfunctions", "list_state_machines", "stateMachines[].stateMachineArn")

@@ -17,11 +17,13 @@ _GENERATED_FIELDS = frozenset(
     (
         *("AssociationId", "RouteTableAssociationId", "NetworkInterfaceId", "RoleId", "InstanceProfileId"),
         *("ScalableTargetARN", "CreatorRequestId", "id", "Id", "uuid", "Properties"),
-        *("PrivateIp", "PublicIp", "DNSName", "MasterPublicDnsName"),
+        *("PrivateIp", "PrivateIpAddress", "MacAddress", "PublicIp", "DNSName", "PublicDnsName", "MasterPublicDnsName"),
         *("LoadBalancerName", "TargetGroupName", "jobQueueName", "creationTime"),
     )
 )
-_UNNAMED = re.compile(r"\b(sg|rtb|dopt|eipalloc)-[0-9a-f]+\b|(?<=_Batch)_[0-9a-f-]{36}")
+_UNNAMED = re.compile(
+    r"\b(sg|rtb|dopt|eipalloc|eni)-[0-9a-f]+\b|(?<=_Batch)_[0-9a-f-]{36}|(?<=[0-9A-F]{8})-[0-9A-Z]{12}$"
+)
 
 # The service, its call, the parameter for the id (a list, if it ends in []), and the key of the answer.
 _DESCRIPTIONS = {
@@ -30,6 +32,7 @@ _DESCRIPTIONS = {
     "route table": ("ec2", "describe_route_tables", "RouteTableIds[]", "RouteTables"),
     "internet gateway": ("ec2", "describe_internet_gateways", "InternetGatewayIds[]", "InternetGateways"),
     "NAT gateway": ("ec2", "describe_nat_gateways", "NatGatewayIds[]", "NatGateways"),
+    "network interface": ("ec2", "describe_network_interfaces", "NetworkInterfaceIds[]", "NetworkInterfaces"),
     "elastic IP": ("ec2", "describe_addresses", "AllocationIds[]", "Addresses"),
     "security group": ("ec2", "describe_security_groups", "GroupIds[]", "SecurityGroups"),
     "load balancer": ("elbv2", "describe_load_balancers", "LoadBalancerArns[]", "LoadBalancers"),

@@ -42,7 +42,7 @@ def test_a_rollback_leaves_everything_as_it_was(account: Account, planted: bool)
         f"After an update ({len(update)} writes), a replacement ({len(replacement)}) and an adoption "
         f"({len(adoption)}) of all 3 kinds: UPDATE_ROLLBACK_COMPLETE, with every id, setting and tag as before, and "
         "the next plan is empty. The adoption changed only markers: other changes by one are not rolled back. The "
-        "emulator handles resources one at a time, so the sibling never fails while one of ours is in progress."
+        "sibling waits for all the others, so it never fails while one of ours is in progress."
     )
 
 

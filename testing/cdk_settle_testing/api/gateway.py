@@ -13,7 +13,7 @@ from cdk_settle_testing.core.records import Doc, clone
 from cdk_settle_testing.errors import AwsError
 
 ADMIN = "admin"
-STRICT_SERVICES = {"ecs": ecs.operation, "batch": batch.operation, "emr": emr.operation}
+MODELLED_SERVICES = {"ecs": ecs.operation, "batch": batch.operation, "emr": emr.operation}
 _READ_VERBS = ("Describe", "List", "Get", "Head", "Filter", "Lookup", "Search", "Simulate", "Validate")
 
 
@@ -80,7 +80,7 @@ class Gateway:
         method = xform_name(call.operation)
         if served := getattr(self.registered.get(call.service), method, None):
             return served(**clone(call.params)) or {}
-        if operation := STRICT_SERVICES.get(call.service, dict[str, None]()).get(method):
+        if operation := MODELLED_SERVICES.get(call.service, dict[str, None]()).get(method):
             with account.turn(privileged=privileged):
                 if account.timings.throttling and not privileged:
                     self._throttle.admit(call.service, call.operation, account.now)
@@ -88,7 +88,7 @@ class Gateway:
                 with account.without_effect() if ignored else nullcontext():
                     response: Doc = clone(operation(account, clone(call.params)))
                 return response
-        if call.service in STRICT_SERVICES or self._fall_through is None:
+        if call.service in MODELLED_SERVICES or self._fall_through is None:
             raise AwsError("NotEmulated", f"The test cloud does not serve {name}.")
         return self._fall_through(call)
 

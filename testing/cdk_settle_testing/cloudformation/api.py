@@ -41,18 +41,11 @@ class CloudFormationApi(Writes):
 
     def describe_change_set(self, **params: Any) -> Json:
         stack, change_set = self._change_set(params)
-        empty = change_set.changes is None
-        return settings(change_set.template) | present(
-            ChangeSetName=change_set.name,
-            ChangeSetId=change_set.arn,
-            StackId=stack.stack_id,
-            StackName=stack.name,
-            CreationTime=timestamp(change_set.created_at),
-            Status="FAILED" if empty else "CREATE_COMPLETE",
-            StatusReason=NO_CHANGES if empty else None,
-            ExecutionStatus="UNAVAILABLE" if empty else "AVAILABLE",
-            Changes=change_set.changes or [],
-        )
+        return _summary(stack, change_set) | settings(change_set.template) | {"Changes": change_set.changes or []}
+
+    def list_change_sets(self, **params: Any) -> Json:
+        stack = self._stack(params["StackName"], "Stack [{}] does not exist")
+        return {"Summaries": [_summary(stack, change_set) for change_set in stack.change_sets.values()]}
 
     @refusing()
     def execute_change_set(self, **params: Any) -> None:
@@ -85,3 +78,17 @@ class CloudFormationApi(Writes):
         if found := self._change_sets(params):
             return found[0]
         raise AwsError("ChangeSetNotFound", f"ChangeSet [{params['ChangeSetName']}] does not exist", 404)
+
+
+def _summary(stack: Stack, change_set: ChangeSet) -> Json:
+    empty = change_set.changes is None
+    return present(
+        ChangeSetName=change_set.name,
+        ChangeSetId=change_set.arn,
+        StackId=stack.stack_id,
+        StackName=stack.name,
+        CreationTime=timestamp(change_set.created_at),
+        Status="FAILED" if empty else "CREATE_COMPLETE",
+        StatusReason=NO_CHANGES if empty else None,
+        ExecutionStatus="UNAVAILABLE" if empty else "AVAILABLE",
+    )

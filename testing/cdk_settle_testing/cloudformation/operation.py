@@ -44,7 +44,7 @@ class Operation:
         if (yield from self.go_forward()):
             yield from self.clean_up()
         elif self._given_up:
-            return
+            self.result.status = "CREATE_FAILED"
         elif self._options.rollback:
             yield from self.roll_back()
         else:

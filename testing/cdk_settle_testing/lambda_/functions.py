@@ -170,7 +170,9 @@ class Functions:
             self.running = None
         if self._unmodelled:
             unmodelled, self._unmodelled = self._unmodelled, None
-            raise unmodelled
+            if not self._world.outlives_crashes:
+                raise unmodelled
+            invocation.fail("NotEmulated", str(unmodelled))
         invocation.duration = min(context.elapsed(), function.timeout)
         invocation.ran.fire()
         yield context.ahead

@@ -96,10 +96,12 @@ class MotoNeighbours:
         return [named] if isinstance(named, str) else list(named)
 
     def forget(self, resource_id: str) -> None:
-        """moto would list a deleted resource's tags, and a deleted endpoint, for ever."""
+        """moto would list a deleted resource's tags, a deleted endpoint, and a deleted gateway's interface for ever."""
         with self._backend("ec2") as ec2:
             ec2.tags.pop(resource_id, None)
             ec2.vpc_end_points.pop(resource_id, None)
+            if gateway := ec2.nat_gateways.get(resource_id):
+                ec2.enis.pop(gateway._eni.id, None)
 
     def _identity(self, found: Any) -> Doc | None:
         return {"Arn": found.arn, "MadeAt": self.made_at.get(found.arn, 0)} if found else None
