@@ -10,7 +10,8 @@ It stands in for CloudFormation, Lambda, Step Functions and IAM's evaluation of 
 
 `make_handler(session, clock, put)` returns the Lambda handler of every `Custom::Settle*` resource, and is called at
 each cold start. `clock` has `now()` and `sleep(seconds)`. `put(url, body)` sends a response and returns the HTTP
-status; it raises ConnectionResetError when the reply is lost.
+status; it raises ConnectionResetError when the reply is lost. With `load_code(function)` in its place, each function
+gets a handler of its own, and provides whichever custom resources name it.
 
 Stacks
 ------
@@ -18,6 +19,7 @@ Stacks
 
 =====================  ==============================================================================================
 parameters={...}       Values of template parameters.
+tags={...}             The stack's tags, which native resources and nested stacks inherit.
 rollback=False         Stop at CREATE_FAILED or UPDATE_FAILED, once what is pending has ended.
 fail="LogicalId"       That resource fails when its turn comes, after what it depends on.
 fail_after=seconds     A sibling (the one in `fail`, if given) fails that long after the start.
@@ -27,7 +29,9 @@ strict=False           Do not raise AssertionError for new `world.violations`.
 =====================  ==============================================================================================
 
 `stack.destroy(retain=[...])` deletes it; the next deploy has a new `stack_id`, as has one after ROLLBACK_COMPLETE.
-`start_deploy` and `start_destroy` return at once, for `world.wait(result)`, so that stacks can overlap.
+`start_deploy` and `start_destroy` return at once, for `world.wait(result)`, so that stacks can overlap. So does
+`start_rollback(skip=[...])`, which takes up a stack at CREATE_FAILED, UPDATE_FAILED or UPDATE_ROLLBACK_FAILED.
+The same operations, change sets and events are behind `cloud.client("cloudformation")`.
 Look at `stack.status`, `.resources`, `.outputs`, `.physical_id(id)`, `.attributes(id)` and `.metadata(id)`.
 
 A `Result` has `status`, `ok`, `reason`, `failures`, `duration`, `requests`, `abandoned`, `retained`, `calls`, `writes`
@@ -43,6 +47,8 @@ An operation does not wait for executions or duplicates that outlive it; `run_un
 Settings, as keywords of `World` or as attributes:
 
 ========================  ===========================================================================================
+every_type                Make every type in `resource_types/` through its API, and read Parameter Store for templates.
+                          Without it only what handlers look at is made, which is quicker. Set it before any deploy.
 latency                   Seconds that each call and PUT costs.
 invoke_delay              Seconds until an invocation starts. Stopping its execution meanwhile does not prevent it.
 native_seconds            Seconds that a native resource takes.
@@ -53,6 +59,8 @@ policy_lag                Seconds for which a new permission is still denied. Su
 allow_denials             No denial is a violation.
 update_after_replacement  Whether rolling back a replacement also sends an Update: None, or to the "old" or "new" id.
 service_linked_roles      (Attribute only.) Services, such as "ecs.amazonaws.com", whose role the account has.
+event_time                (Attribute only.) The clock that stamps stack events and change sets.
+outlives_crashes          (Attribute only.) What is not modelled fails its resource or invocation instead of raising.
 ========================  ===========================================================================================
 
 Faults
@@ -70,9 +78,9 @@ Each call of a handler is checked against the policies of its role at that momen
 Limits
 ------
 An invocation runs in one piece, so two never interleave call by call. Its latency delays nothing else, but its sleeps
-move the shared clock, so invocations that back off do not compete. Native types outside `resource_types/` are
-records, log groups among them. AWS's managed policies grant nothing, and permissions boundaries limit nothing. A state,
-operator or call that is not modelled raises `UsageError`.
+move the shared clock, so invocations that back off do not compete. Native types outside `resource_types/` are records.
+AWS's managed policies grant nothing, and permissions boundaries limit nothing. A state, operator or call that is not
+modelled raises `UsageError`.
 """
 
 import random
@@ -81,6 +89,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from cdk_settle_testing import Cloud
+from cdk_settle_testing.cloudformation import resource_types
 from cdk_settle_testing.cloudformation.api import CloudFormationApi
 from cdk_settle_testing.cloudformation.protocol import Protocol, PutHook
 from cdk_settle_testing.cloudformation.records import Request, Result
@@ -88,7 +97,8 @@ from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.core.scheduler import Scheduler, Timer
 from cdk_settle_testing.iam.access import USED_ACTIONS, Access, Denial
 from cdk_settle_testing.iam.grants import CUSTOM_PREFIX
-from cdk_settle_testing.lambda_.functions import Functions, HandlerFactory
+from cdk_settle_testing.lambda_.api import LambdaApi
+from cdk_settle_testing.lambda_.functions import CodeLoader, Functions, HandlerFactory
 from cdk_settle_testing.lambda_.sabotage import Mode, Sabotage, Saboteur
 from cdk_settle_testing.stepfunctions.api import StepFunctionsApi
 from cdk_settle_testing.stepfunctions.execution import Execution
@@ -102,8 +112,10 @@ class World:
     def __init__(
         self,
         cloud: Cloud,
-        make_handler: HandlerFactory,
+        make_handler: HandlerFactory | None = None,
         *,
+        load_code: CodeLoader | None = None,
+        every_type: bool = False,
         seed: int = 0,
         latency: float = 0.05,
         invoke_delay: float = 0.05,
@@ -116,12 +128,15 @@ class World:
         kill_error: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout",
         update_after_replacement: Literal["old", "new"] | None = None,
     ) -> None:
+        if (make_handler is None) == (load_code is None):
+            raise ValueError("give either make_handler or load_code")
         self.cloud = cloud
         self.region: str = cloud.region
         self.account: str = cloud.account
         self.partition: str = cloud.partition
         self.random = random.Random(f"world {seed}")
 
+        self.every_type = every_type
         self.latency = latency
         self.invoke_delay = invoke_delay
         self.native_seconds = native_seconds
@@ -133,24 +148,28 @@ class World:
         self.kill_error = kill_error
         self.update_after_replacement = update_after_replacement
         self.service_linked_roles: set[str] = set()
+        self.event_time: Callable[[], float] = self.now
+        self.outlives_crashes = False
         self.before_put: list[PutHook] = []
         self.after_put: list[PutHook] = []
 
         self.violations: list[str] = []
         self.denials: list[Denial] = []
         self.stacks: dict[str, Stack] = {}
-        self.deleted_stacks: dict[str, str] = {}
+        self.deleted_stacks: dict[str, Stack] = {}
         self._reported = 0
+        self._runs_any_code = load_code is not None
 
         self.scheduler = Scheduler(cloud.clock)
         self.saboteur = Saboteur()
         self.access = Access(self)
         self.protocol = Protocol(self)
-        self.functions = Functions(self, make_handler)
+        self.functions = Functions(self, make_handler, load_code)
         self.step_functions = StepFunctionsApi(self)
         self.cloudformation = CloudFormationApi(self)
         cloud.register_service("stepfunctions", self.step_functions)
         cloud.register_service("cloudformation", self.cloudformation)
+        cloud.register_service("lambda", LambdaApi(self.functions))
 
         self.points = self.saboteur.points
         self.invocations = self.functions.invocations
@@ -224,7 +243,11 @@ class World:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
 
     def is_custom(self, resource_type: str) -> bool:
-        return resource_type.startswith(CUSTOM_PREFIX)
+        """Whether a function provides the type. `make_handler` stands for one provider only."""
+        if not self._runs_any_code:
+            return resource_type.startswith(CUSTOM_PREFIX)
+        custom = resource_type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
+        return custom and resource_type not in resource_types.ON_REQUEST
 
     def _report(self, strict: bool) -> None:
         fresh, self._reported = self.violations[self._reported :], len(self.violations)
