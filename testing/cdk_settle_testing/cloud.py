@@ -38,9 +38,10 @@ A subnet is private unless it routes to an internet gateway or belongs to the de
 
 Not modelled
 ------------
-IAM policies are evaluated only by a `World`, for its functions. Services count tasks but start none. An idle EMR cluster does not time out. EMR
-makes no security groups of its own and does not inspect the rules of those it is given. An operation that is missing is
-refused with the code `NotEmulated`. Where AWS does not document a refusal, its code and wording are approximations.
+IAM policies are evaluated only by a `World`, for its functions. Services count tasks but start none. An idle EMR
+cluster does not time out. EMR makes no security groups of its own and does not inspect the rules of those it is given.
+An operation that is missing is refused with the code `NotEmulated`. Where AWS does not document a refusal, its code and
+wording are approximations.
 """
 
 import random
