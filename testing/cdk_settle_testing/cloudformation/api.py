@@ -20,7 +20,8 @@ class CloudFormationApi(Writes):
     @refusing()
     def create_change_set(self, **params: Any) -> Json:
         world, name, kind = self._world, params["ChangeSetName"], params.get("ChangeSetType", "UPDATE")
-        if kind == "IMPORT" or params.get("ImportExistingResources"):
+        # `cdk bootstrap` always asks for ImportExistingResources. Here a resource that exists fails its create.
+        if kind == "IMPORT":
             raise AwsError("NotEmulated", "The test cloud does not import resources into a stack.")
         if kind == "CREATE":
             stack = self.find(params["StackName"]) or world.stack(params["StackName"])
