@@ -55,6 +55,7 @@ class Commands:
                 "checked": len(report.resources),
                 "drift": _documents(report.findings),
                 "unchecked": {one.declaration.address: one.unchecked for one in report.resources if one.unchecked},
+                "notes": {one.declaration.address: one.notes for one in report.resources if one.notes},
             }
         )
         if not self._terminal.as_json:

@@ -13,6 +13,7 @@ from itertools import chain
 from typing import Any
 
 from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.model.changes import Change
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
@@ -25,6 +26,8 @@ from .difference import Difference
 from .errors import CommandError
 from .holders import is_marked
 from .stacks import Declaration, DeployedStack
+
+DIFFERS = "it differs from its declaration"
 
 
 class Problem(StrEnum):
@@ -63,6 +66,8 @@ class Examined:
     findings: list[Finding]
     unchecked: list[str]
     """Properties that hold a dynamic reference, whose deployed value CloudFormation does not tell."""
+    notes: list[str]
+    """What others have added to it. That is no drift."""
 
 
 @dataclass(frozen=True)
@@ -90,12 +95,6 @@ def survey(account: Account, stack: DeployedStack) -> Report:
     return Report(stack, sorted(examined, key=lambda one: one.declaration.address))
 
 
-def has_lost_a_marker(owner: Owner, live: Live) -> bool:
-    """Whether the markers that remain still vouch for the owner. With none left, it may have been released."""
-    agrees = all(live.tags.get(key, value) == value for key, value in owner.tags.items())
-    return agrees and is_marked(live) and not owner.owns(live.tags)
-
-
 def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declaration]) -> Iterator[Examined]:
     reader = account.manager(type_name)
     # A second claimant can have any name, so the whole Region is searched.
@@ -117,6 +116,7 @@ def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declar
 class _Examination:
     def __init__(self, account: Account, declaration: Declaration, reader: AnyManager, live: Live | None) -> None:
         self._account, self._declaration, self._live = account, declaration, live
+        self._notes: list[str] = []
         resource = declaration.resource
         declared = values.read(reader.model, declaration.wire)
         self._unknown = values.unknown_paths(declared)
@@ -127,7 +127,7 @@ class _Examination:
 
     def result(self, claimants: Sequence[str]) -> Examined:
         findings = [*self._of_the_held_one(), *self._of_rivals(claimants)]
-        return Examined(self._declaration, self._manager, self._live, findings, self._unknown)
+        return Examined(self._declaration, self._manager, self._live, findings, self._unknown, self._notes)
 
     def _of_the_held_one(self) -> Iterator[Finding]:
         manager, live, resource = self._manager, self._live, self._declaration.resource
@@ -154,6 +154,8 @@ class _Examination:
             )
         else:
             yield from self._of_settings(live)
+            yield from self._of_overrides(live)
+            self._notes = [f"{one} was added outside the stack, and is left alone" for one in manager.additions(live)]
 
     def _of_markers(self, live: Live) -> Finding:
         owner = self._declaration.owner
@@ -162,7 +164,7 @@ class _Examination:
             for key, value in owner.tags.items()
             if live.tags.get(key) != value
         ]
-        if has_lost_a_marker(owner, live):
+        if owner.has_lost_a_marker(live.tags):
             return self._finding(Problem.MARKERS, "it has lost a marker", differences=wrong, mendable=True)
         return self._finding(
             Problem.MARKERS,
@@ -194,7 +196,7 @@ class _Examination:
             return
         if not changes:
             return
-        summary = str(live) if live.reason and live.state == "INVALID" else "it differs from its declaration"
+        summary = str(live) if live.reason and live.state == "INVALID" else _where(changes)
         finding = self._finding(Problem.CHANGED, summary, differences=[Difference.of(change) for change in changes])
         if refused := next((change for change in changes if change.refusal), None):
             yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
@@ -203,6 +205,14 @@ class _Examination:
             yield replace(finding, advice=advice, command=self._redeploy)
         else:
             yield replace(finding, mendable=True)
+
+    def _of_overrides(self, live: Live) -> Iterator[Finding]:
+        if changes := list(values.certain(self._manager.overridden(live), self._manager.model, self._unknown)):
+            advice = (
+                "Undo that where it was changed, or deploy with reconfigure_in_place=True, which restarts services."
+            )
+            differing = [Difference.of(change) for change in changes]
+            yield self._finding(Problem.CREATE_ONLY, _where(changes), differences=differing, advice=advice)
 
     def _of_rivals(self, claimants: Sequence[str]) -> Iterator[Finding]:
         held = self._declaration.resource.physical_id
@@ -224,6 +234,12 @@ class _Examination:
         declaration, resource = self._declaration, self._declaration.resource
         where = (declaration.address, declaration.stack.name, resource.logical_id, resource.type, resource.physical_id)
         return Finding(*where, problem, summary, **details)
+
+
+def _where(changes: Sequence[Change]) -> str:
+    """The keys within a secret value can be shown, though the difference itself has no values."""
+    keyed = [f"{change.path} ({', '.join(change.keys)})" for change in changes if change.keys]
+    return DIFFERS + (f" in {', '.join(keyed)}" if keyed else "")
 
 
 def _name_in_app(declaration: Declaration) -> str:

@@ -8,14 +8,14 @@ from functools import partial
 from cdk_settle_handlers.model.changes import HEALTH
 from cdk_settle_handlers.runtime.converge import settle
 from cdk_settle_handlers.runtime.errors import TerminalError
-from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.live import Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
-from cdk_settle_handlers.runtime.outcomes import Done, Pending, Wait
+from cdk_settle_handlers.runtime.outcomes import Done, Pending
 from cdk_settle_handlers.runtime.plan import differences, not_ours
-from cdk_settle_handlers.runtime.run import SHOW_SECONDS
+from cdk_settle_handlers.runtime.teardown import restore_markers
 
 from .account import Account
-from .drift import Examined, Finding, Problem, Report, has_lost_a_marker
+from .drift import Examined, Finding, Problem, Report
 from .driver import Job, Progress, drive, silently
 from .stacks import DeployedStack
 
@@ -62,8 +62,10 @@ def _fix(stack: DeployedStack, settings: Collection[str], manager: AnyManager) -
         if remains := manager.ran_its_course(live):
             return Done(note=str(remains))
         raise TerminalError(f"{live or 'it disappeared'}. Run `cdk-settle drift {stack.name}` to see what to do.")
+    if manager.request.owner.has_lost_a_marker(live.tags):
+        return restore_markers(manager, live)
     if not manager.request.owner.owns(live.tags):
-        return _restore_markers(manager, live)
+        raise not_ours(manager, live)
     if not settings:
         return Done(note=f"{live.name} has its markers again")
     if live.phase is Phase.STEADY:
@@ -71,15 +73,3 @@ def _fix(stack: DeployedStack, settings: Collection[str], manager: AnyManager) -
         if unseen:
             raise TerminalError(f"{', '.join(unseen)} changed after the drift was shown. Run the command again.")
     return settle(manager, live)
-
-
-def _restore_markers(manager: AnyManager, live: Live) -> Wait:
-    run, owner = manager.run, manager.request.owner
-    if not has_lost_a_marker(owner, live):
-        raise not_ours(manager, live)
-    if not run.count("mark"):
-        manager.tag(live, {key: value for key, value in owner.tags.items() if key not in live.tags})
-        run.record("mark")
-    if run.recently("mark", SHOW_SECONDS):
-        return Wait(f"restoring the markers of {live.name}", 1)
-    raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from .ecs.web_service import FargateWebService
     from .emr.cluster import EmrCluster
     from .emr.nodes import EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
-    from .emr.work import EmrBootstrapAction, EmrStep
+    from .emr.reference import EmrClusterReference
+    from .emr.work import EmrBootstrapAction, EmrStep, RunningSteps
 
 __all__ = [
     "BatchEc2Environment",
@@ -22,6 +23,7 @@ __all__ = [
     "EcsCluster",
     "EmrBootstrapAction",
     "EmrCluster",
+    "EmrClusterReference",
     "EmrInstanceFleet",
     "EmrManagedScaling",
     "EmrStep",
@@ -29,6 +31,7 @@ __all__ = [
     "EmrVolume",
     "FargateWebService",
     "InvalidProps",
+    "RunningSteps",
     "StrictProfile",
 ]
 
@@ -40,6 +43,7 @@ _MODULES = {
     "EcsCluster": "ecs.cluster",
     "EmrBootstrapAction": "emr.work",
     "EmrCluster": "emr.cluster",
+    "EmrClusterReference": "emr.reference",
     "EmrInstanceFleet": "emr.nodes",
     "EmrManagedScaling": "emr.nodes",
     "EmrStep": "emr.work",
@@ -47,6 +51,7 @@ _MODULES = {
     "EmrVolume": "emr.nodes",
     "FargateWebService": "ecs.web_service",
     "InvalidProps": "core.errors",
+    "RunningSteps": "emr.work",
     "StrictProfile": "core.strict_profile",
 }
 

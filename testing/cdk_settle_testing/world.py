@@ -58,6 +58,7 @@ listing_lag               Seconds until ListExecutions shows a new execution.
 policy_lag                Seconds for which a new permission is still denied. Such denials are not violations.
 allow_denials             No denial is a violation.
 update_after_replacement  Whether rolling back a replacement also sends an Update: None, or to the "old" or "new" id.
+old_after_failure         The OldResourceProperties after an update that was not rolled back: "failed" or "deployed".
 service_linked_roles      (Attribute only.) Services, such as "ecs.amazonaws.com", whose role the account has.
 event_time                (Attribute only.) The clock that stamps stack events and change sets.
 outlives_crashes          (Attribute only.) What is not modelled fails its resource or invocation instead of raising.
@@ -127,6 +128,7 @@ class World:
         duplicate_delay: float = 0.0,
         kill_error: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout",
         update_after_replacement: Literal["old", "new"] | None = None,
+        old_after_failure: Literal["failed", "deployed"] = "failed",
     ) -> None:
         if (make_handler is None) == (load_code is None):
             raise ValueError("give either make_handler or load_code")
@@ -147,6 +149,7 @@ class World:
         self.duplicate_delay = duplicate_delay
         self.kill_error = kill_error
         self.update_after_replacement = update_after_replacement
+        self.old_after_failure = old_after_failure
         self.service_linked_roles: set[str] = set()
         self.event_time: Callable[[], float] = self.now
         self.outlives_crashes = False

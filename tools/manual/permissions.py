@@ -12,7 +12,8 @@ from cdk_settle_handlers.runtime.iam import Grant, Scope
 _HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
 _GRANTS = {
     "provider": {
-        "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER"),
+        "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER", is_nested=False),
+        "In a nested stack": protocol.waiter_grants(_HERE, "the waiter", "WAITER", is_nested=True)[-1:],
         "`adopt`": protocol.adoption_grants(_HERE),
     },
     "ecs": {
@@ -30,7 +31,7 @@ _GRANTS = {
         "`restore_service_role`": batch.restore_service_role(_HERE, "that role", "the boundary"),
     },
     "emr": {
-        "Always": [*emr.base(_HERE), *emr.pass_roles(["its two roles"])],
+        "Always": [*emr.base(_HERE), *protocol.rename_grants(_HERE), *emr.pass_roles(["its two roles"])],
         "Security groups of this stack": emr.free_security_groups(_HERE),
     },
 }

@@ -14,7 +14,7 @@ from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
 from ..difference import Difference
-from ..drift import Finding, Problem, Report
+from ..drift import DIFFERS, Finding, Report
 from ..inventory import Item, Ownership
 from ..planning.model import Action, Entry, Plan
 from .terminal import Page, Piece
@@ -87,6 +87,9 @@ def drift(page: Page, report: Report) -> None:
     for resource in (one for one in report.resources if one.unchecked):
         paths = ", ".join(resource.unchecked)
         page.prose(f"Not checked, because of a dynamic reference: {paths} of {resource.declaration.address}.")
+    for resource in report.resources:
+        for note in resource.notes:
+            page.prose(f"Note on {resource.declaration.address}: {note}.")
     if stack.is_busy:
         page.prose(f"Stack {stack.name} is {stack.status}, so this may pass.")
     if drifted := sum(bool(resource.findings) for resource in report.resources):
@@ -99,7 +102,7 @@ def findings(page: Page, found: Sequence[Finding]) -> None:
     for finding in found:
         style = "yellow" if finding.mendable else "red"
         _heading(page, (finding.problem, style), finding.address, finding.type, finding.id)
-        if finding.problem is not Problem.CHANGED or any(one.path == "status" for one in finding.differences):
+        if finding.summary != DIFFERS:
             page.prose(_sentence(finding.summary), indent=_DETAIL)
         for difference in finding.differences:
             for path, live, declared in _fields(difference):
@@ -207,6 +210,6 @@ def _show(value: Any) -> str:
 def _sentence(text: str) -> str:
     """Only our own opening words get a capital: a name, an id or a property keeps its spelling."""
     opening = text.partition(" ")[0]
-    if opening in ("it", "its", "the", "no", "what", "changing", "services", "job"):
+    if opening in ("it", "its", "the", "no", "what", "changing", "services", "job", "this"):
         text = text[0].upper() + text[1:]
     return text if text.endswith((".", ":")) else f"{text}."

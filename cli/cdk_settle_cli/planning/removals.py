@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
-from cdk_settle_handlers.runtime.teardown import Fate, fate_of
+from cdk_settle_handlers.runtime.teardown import Fate, fate_of, why_left_alone
 
 from ..drift import Examined
 from .model import Action, Entry
 
 
-def removal(deployed: Examined, *, retained: bool) -> Entry:
-    action, reason = _fate(deployed.manager, deployed.live, retained)
+def removal(deployed: Examined, *, retained: bool, successor: ResourceModel | None = None) -> Entry:
+    manager = deployed.manager.serving(replace(deployed.manager.request, successor=successor))
+    action, reason = _fate(manager, deployed.live, retained)
     held = deployed.declaration.resource
     return Entry(deployed.declaration.address, held.type, action, held.physical_id, reason=reason)
 
@@ -24,7 +28,7 @@ def _fate(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Actio
         return Action.RETAIN, f"{live.name} stays, as an orphan."
     match fate_of(manager, live):
         case Fate.LEAVE_ALONE:
-            return Action.FORGET, f"{live.name} does not carry this stack's markers, and is left alone."
+            return Action.FORGET, f"{live.name} is left alone: {why_left_alone(manager, live)}."
         case Fate.RELEASE:
             return Action.RELEASE, f"{live.name} was only adopted, so it stays and loses its markers."
         case Fate.DELETE:

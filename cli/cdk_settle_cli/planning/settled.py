@@ -9,6 +9,7 @@ from typing import Any
 
 from cdk_settle_handlers.kinds import manager_for
 from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.model.changes import Change
 from cdk_settle_handlers.model.fields import Field, wire_name
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Invalid, Values
@@ -18,11 +19,13 @@ from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.replacement import losses
 
 from .. import values
 from ..account import Account
 from ..difference import Difference
-from ..drift import Examined, Finding, Problem, has_lost_a_marker
+from ..drift import Examined, Finding, Problem
+from . import causes
 from .model import Action, Entry
 from .removals import removal
 from .symbols import is_fresh
@@ -98,24 +101,32 @@ class Proposal:
         if found.action in (runtime_plan.Action.CREATE, runtime_plan.Action.REPLACE) or live is None:
             _check_name_is_free(manager)
             if live:
-                return self._replacement(Action.REPLACE, self._against(self._actual(manager, live)), found.forcing)
+                changed = self._against(self._actual(manager, live))
+                return self._replacement(Action.REPLACE, changed, found.forcing, losses(manager, live))
             gone = "the one that the stack held is gone." if self.deployed else None
             return replace(self._entry(Action.CREATE, self._against({}), reason=gone), id=None)
         has_ended = found.action is runtime_plan.Action.LEAVE
-        changed = self._against(self._before or {}) if has_ended else self._in_place(manager, live)
+        changed, changes = (self._against(self._before or {}), []) if has_ended else self._in_place(manager, live)
+        keys = causes.sentences(
+            *causes.in_keys(self._redeclared if self._before else [], self._before or {}, self._after, changes)
+        )
         doubtful = [prop.label for prop in self._redeclared if self._may_force(prop, manager.desired)]
         if found.action is runtime_plan.Action.ADOPT:
             doubt = f"it will be refused unless {', '.join(doubtful)} turns out as it was made." if doubtful else None
-            return replace(self._entry(Action.ADOPT, changed, reason=doubt), id=live.id)
+            told = causes.sentences(doubt, *causes.of_adoption(manager, changes), keys)
+            return replace(self._entry(Action.ADOPT, changed, reason=told), id=live.id)
         if doubtful:
-            return self._replacement(Action.MAY_REPLACE, changed, doubtful)
+            return self._replacement(Action.MAY_REPLACE, changed, doubtful, losses(manager, live))
         if not self._redeclared:
             return None  # Only the reconcile nonce has changed, so there is nothing but drift.
         action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
-        return self._entry(action, changed, reason="it has ended, and is not run again." if has_ended else None)
+        return self._entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
 
-    def _replacement(self, action: Action, changed: Sequence[Difference], forcing: Sequence[str]) -> Entry:
-        reason = next((entry.reason for entry in self._leaving), None)
+    def _replacement(
+        self, action: Action, changed: Sequence[Difference], forcing: Sequence[str], lost: str | None
+    ) -> Entry:
+        keys = causes.in_keys(self._redeclared, self._before or {}, self._after)
+        reason = causes.sentences(*keys, lost, *(entry.reason for entry in self._leaving))
         shown = {one.path for one in changed}
         mismatches = (finding for finding in self._findings if finding.problem is Problem.CREATE_ONLY)
         unchanged = [one for finding in mismatches for one in finding.differences if one.path not in shown]
@@ -127,7 +138,7 @@ class Proposal:
         if self.deployed is None or self.deployed.live is None or self.deployed.live.is_leaving:
             return []
         retained = self.wire.get("UpdateReplacePolicy") == "Retain"
-        return [removal(replace(self.deployed, live=self._held), retained=retained)]
+        return [removal(replace(self.deployed, live=self._held), retained=retained, successor=self._after)]
 
     def _manager(self) -> AnyManager:
         reader = self.account.manager(self.type_name, self.owner)
@@ -150,11 +161,11 @@ class Proposal:
         live = self.deployed.live if self.deployed else None
         return (
             replace(live, tags={**live.tags, **self.owner.tags})
-            if live and has_lost_a_marker(self.owner, live)
+            if live and self.owner.has_lost_a_marker(live.tags)
             else live
         )
 
-    def _in_place(self, manager: AnyManager, live: Live) -> list[Difference]:
+    def _in_place(self, manager: AnyManager, live: Live) -> tuple[list[Difference], list[Change]]:
         if live.phase is Phase.FAILED:
             raise TerminalError(f"{live}, and cannot be repaired. Delete it, or replace it under a new name.")
         assumed = runtime_plan.differences(manager, live)
@@ -169,7 +180,7 @@ class Proposal:
         actual = {**self._actual(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
         rest = (one for one in self._against(actual) if one.unknown or one.path not in covered)
         # An adoptee has no earlier declaration to compare with.
-        return [*shown, *(one for one in rest if self.deployed or one.unknown)]
+        return [*shown, *(one for one in rest if self.deployed or one.unknown)], changes
 
     def _actual(self, manager: AnyManager, live: Live) -> Values:
         """What a live resource has, which is more than was declared: a generated name, AWS's choices, or drift."""

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from cdk_settle_handlers.cloudformation.protocol import WAITER_KEY
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model.resource import MARKER_ID, MARKER_TYPE
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
 from cdk_settle_handlers.runtime.ownership import Owner
@@ -18,7 +19,8 @@ from ..difference import Difference
 from ..drift import Examined, Problem
 from ..errors import CommandError
 from ..stacks import NESTED_STACK, DeployedStack
-from . import exports, natives, observations, removals, settled
+from ..values import stringified
+from . import causes, exports, natives, observations, removals, renames, settled
 from .as_deployed import AsDeployed, deployed_parameters, spec_in
 from .assembly import StackArtifact
 from .expressions import WEAK_REFERENCE, Evaluator, changed_paths
@@ -80,7 +82,13 @@ class StackPlanner:
 
     def entries(self) -> list[Entry]:
         entries = [entry for name in sorted({*self._wanted, *self._held}) for entry in self._fate(name).entries]
-        return [*entries, *self._of_outputs()]
+        arriving = {
+            self._prefix + name: stringified(_settings(self._new, definition))
+            for name, definition in self._wanted.items()
+            if name not in self._held and definition["Type"] in TYPE_NAMES
+        }
+        gone = (self._shared.examined.get(self._prefix + name) for name in self._held if name not in self._wanted)
+        return [*renames.point_out(entries, arriving, [one for one in gone if one]), *self._of_outputs()]
 
     @property
     def missing(self) -> list[str]:
@@ -152,7 +160,7 @@ class StackPlanner:
 
     def _decide(self, name: str) -> _Fate:
         address, type_name, held = self._prefix + name, self._type(name), self._held.get(name)
-        if type_name == "AWS::CDK::Metadata":
+        if type_name == "AWS::CDK::Metadata" or (type_name == MARKER_TYPE and MARKER_ID in name):
             return _Fate([], True)
         if name not in self._wanted:
             return _Fate(self._removal(name), False)
@@ -188,7 +196,7 @@ class StackPlanner:
             sends_request=examined is None or is_redeclared or self._resolves_otherwise(name, examined),
         )
         secret = {key for side in (before, after) for key, value in side.items() if is_secret(value)}
-        entries = [settled.hiding(entry, secret) for entry in proposal.entries()]
+        entries = [self._with_causes(name, settled.hiding(entry, secret)) for entry in proposal.entries()]
         shared.observed[address] = observations.of_resource(examined, proposal.seen, entries, secret)
         if examined:
             before, after = (shared.meanings.fill_in(side) for side in (before, after))
@@ -199,6 +207,20 @@ class StackPlanner:
         is_replaced = any(entry.action is Action.REPLACE for entry in entries)
         generated = self._identifying(examined) if examined and is_replaced else []
         return _Fate(entries, examined is not None and not takes_another, generated=generated)
+
+    def _with_causes(self, name: str, entry: Entry) -> Entry:
+        def changed(other: str) -> list[str]:
+            if (
+                other not in self._wanted
+                or (fate := self._fate(other)).keeps_identity
+                or self._type(other) in TYPE_NAMES
+            ):
+                return []
+            return [one.path for theirs in fate.entries[:1] for one in theirs.differences]
+
+        fields = (one for one in manager_for(entry.type).model.fields.values() if one.label in entry.forcing)
+        found = causes.of_references(fields, self._wanted[name].get("Properties", {}), changed)
+        return replace(entry, reason=causes.sentences(*found, entry.reason))
 
     def _resolves_otherwise(self, name: str, examined: Examined) -> bool:
         """The deployed template does not tell everything: what a weak reference gave, or text outside ASCII."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import jsii
-from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import Annotations, Duration, RemovalPolicy
 from aws_cdk import aws_batch as batch
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
@@ -87,6 +87,9 @@ class BatchEc2Environment(BatchManagedEnvironment):
             created.
         moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
             keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
+        allow_replacement_of: The current id or ARN of the resource, to let it be replaced once where that is otherwise
+            refused. It overrides a `StrictProfile`, and a refusal over settings that a successor would lack. The
+            successor has another id, so you may leave it in place. Default: no exception is made.
     """
 
     def __init__(
@@ -121,6 +124,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
         timeout: Duration | None = None,
         adopt: str | None = None,
         moved_from: str | None = None,
+        allow_replacement_of: str | None = None,
     ) -> None:
         super().__init__(
             scope,
@@ -131,6 +135,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
             timeout=timeout,
             adopt=adopt,
             moved_from=moved_from,
+            allow_replacement_of=allow_replacement_of,
         )
         self._expect(
             instance_types=(instance_types, [object]),
@@ -145,6 +150,7 @@ class BatchEc2Environment(BatchManagedEnvironment):
         if isinstance(service_role, iam.Role) and (terminate_on_update is True or update_timeout):
             prop = "update_timeout" if update_timeout else "terminate_on_update"
             raise self._invalid(f"{prop} is given, {NO_UPDATE_POLICY}")
+        self._launch_template = launch_template
         self._instance_role, profile = instance_identity(self, instance_role, instance_profile, _INSTANCE_POLICY)
         # The environment does not wait for this role's policies, so they may refer to it and to its queues.
         self._allow_passing(self._instance_role)
@@ -181,6 +187,30 @@ class BatchEc2Environment(BatchManagedEnvironment):
     def grant_principal(self) -> iam.IPrincipal:
         """The principal that receives grants made to the environment, which is its instance role."""
         return self._instance_role
+
+    @property
+    def _fixed_template(self) -> ec2.CfnLaunchTemplate | None:
+        """The app's own launch template, if a new version of it replaces the environment. Only valid at synth."""
+        template, declaration = self._launch_template, self._as_written
+        if isinstance(template, ec2.LaunchTemplate) and declaration.create_only_part(
+            declaration.fields["launch_template"]
+        ):
+            return cast(ec2.CfnLaunchTemplate, template.node.default_child)
+        return None
+
+    def _finish_parts(self) -> None:
+        super()._finish_parts()
+        if self._fixed_template and self._launch_template:
+            Annotations.of(self).add_warning_v2(
+                "cdk-settle:launchTemplateReplaces",
+                f"Any change of the launch template {self._launch_template.node.path} replaces this environment, even "
+                "a tag from Tags.of(): with a service_role or BEST_FIT, Batch cannot take a new version in place. To "
+                "keep tags off it, pass exclude_resource_types=['AWS::EC2::LaunchTemplate'] to Tags.of().add().",
+            )
+
+    def _also_replacing(self) -> object:
+        template = self._fixed_template
+        return template and template.stack.resolve(template.launch_template_data)
 
 
 def _template_values(template: ec2.ILaunchTemplate) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from ..core.metrics import metric
 from ..core.network import StableSecurityGroup, select_subnets
 from ..core.resource import SettledResource
 from ..core.structs import as_struct
-from ..core.tokens import is_token
+from ..core.tokens import as_text, is_token
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
@@ -33,6 +33,7 @@ class BatchEnvironment(SettledResource):
 
     _model = ComputeEnvironmentModel
     _arn_attribute = "ComputeEnvironmentArn"
+    _restore_policy: iam.CfnManagedPolicy | None = None
 
     @property
     def compute_environment_name(self) -> str:
@@ -91,19 +92,30 @@ class BatchEnvironment(SettledResource):
     def _declare_environment(self, service_role: iam.IRole | None, **values: Any) -> None:
         self._expect(service_role=(service_role, iam.IRole))
         self._service_role = service_role
-        scope = self._provider.scope
-        self._allow("Batch", grants.base(scope))
+        self._allow("Batch", grants.base(self._provider.scope))
         if service_role:
             self._allow_passing(service_role)
             # Its policies too: Batch cannot take an environment down with a role that has lost them.
             self._needs(service_role)
-        if values["delete_job_queues"]:
-            self._allow("BatchQueues", grants.delete_job_queues(scope))
+        self._permit("delete_job_queues", values["delete_job_queues"])
         if values["restore_service_role"] and service_role:
             values["restore_boundary"] = self._allow_restoring(service_role)
         if self._values["adopt"] and (made := [prop for part in self._parts for prop in _props_set_by(part)]):
             values["kept_while_adopted"] = made
         self._declare(service_role=service_role and service_role.role_arn, **values)
+
+    def _permit(self, field: str, value: Any) -> None:
+        super()._permit(field, value)
+        if field == "delete_job_queues" and value:
+            self._allow("BatchQueues", grants.delete_job_queues(self._provider.scope))
+        elif field == "service_role" and value:
+            self._allow("Batch", grants.pass_roles([as_text(value)]))
+        elif field in ("subnets", "security_groups") and not value:
+            self._allow("Batch", grants.find_default_network())
+
+    def _finish_parts(self) -> None:
+        if self._restore_policy:
+            self._restore_policy.cfn_options.condition = self._resource.cfn_options.condition
 
     def _allow_passing(self, role: iam.IRole) -> None:
         self._allow("Batch", grants.pass_roles([role.role_arn]))
@@ -120,7 +132,8 @@ class BatchEnvironment(SettledResource):
         which_role = short_hash(self._identity.path_of(role) if is_token(role.role_arn) else role.role_arn, length=8)
         name = f"Restore{self._identity.unique_id_of(self)[-56:]}{which_role}"
         restoring = grants.restore_service_role(self._provider.scope, role.role_arn, arn)
-        self._needs(self._provider.allow_apart(name, restoring))
+        self._restore_policy = self._provider.allow_apart(name, restoring)
+        self._needs(self._restore_policy)
         return arn
 
 

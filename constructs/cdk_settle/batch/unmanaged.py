@@ -40,6 +40,9 @@ class BatchUnmanagedEnvironment(BatchEnvironment):
             created.
         moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
             keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
+        allow_replacement_of: The current id or ARN of the resource, to let it be replaced once where that is otherwise
+            refused. It overrides a `StrictProfile`, and a refusal over settings that a successor would lack. The
+            successor has another id, so you may leave it in place. Default: no exception is made.
     """
 
     def __init__(
@@ -59,6 +62,7 @@ class BatchUnmanagedEnvironment(BatchEnvironment):
         timeout: Duration | None = None,
         adopt: str | None = None,
         moved_from: str | None = None,
+        allow_replacement_of: str | None = None,
     ) -> None:
         super().__init__(
             scope,
@@ -69,6 +73,7 @@ class BatchUnmanagedEnvironment(BatchEnvironment):
             timeout=timeout,
             adopt=adopt,
             moved_from=moved_from,
+            allow_replacement_of=allow_replacement_of,
         )
         # Batch falls back on its service-linked role only for managed environments.
         role = service_role or self._own(

@@ -6,12 +6,16 @@ CDK derives logical ids and several names from a construct's path, so a move wou
 from __future__ import annotations
 
 import hashlib
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import jsii
 from aws_cdk import AspectPriority, Aspects, CfnElement, CfnResource, IAspect, Stack
 from constructs import IConstruct
+
+from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
 
 from .errors import InvalidProps
 
@@ -30,7 +34,12 @@ class Identity:
             Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
 
     def path_of(self, part: IConstruct) -> str:
-        """The path of any construct, as it was before this one moved."""
+        """The path of any construct, as it was before this one or its stack moved."""
+        path = self._path_in_todays_stack(part)
+        moves = sorted(_moved_stacks(self._construct).items(), key=lambda move: -len(move[0]))
+        return next((old + path.removeprefix(new) for new, old in moves if f"{path}/".startswith(f"{new}/")), path)
+
+    def _path_in_todays_stack(self, part: IConstruct) -> str:
         path, own = part.node.path, self._construct.node.path
         return self._old + path.removeprefix(own) if self._old and f"{path}/".startswith(f"{own}/") else path
 
@@ -38,10 +47,10 @@ class Identity:
         """What `Names.unique_id` gave before the move."""
         return unique_id(self.path_of(part).split("/"))
 
-    def pin(self) -> None:
+    def pin(self, within: IConstruct | None = None) -> None:
         """Call when the parts are made. An export locks a logical id, and may do so before aspects run."""
         if self._old is not None:
-            for part in self._construct.node.find_all():
+            for part in (within or self._construct).node.find_all():
                 self.visit(part)
 
     def visit(self, node: IConstruct) -> None:
@@ -50,7 +59,9 @@ class Identity:
         if not isinstance(node, CfnElement):
             return
         depth = len(node.stack.node.path.split("/"))
-        current, old = (unique_id(path.split("/")[depth:]) for path in (node.node.path, self.path_of(node)))
+        current, old = (
+            unique_id(path.split("/")[depth:]) for path in (node.node.path, self._path_in_todays_stack(node))
+        )
         # An id that is not the derived one was set by hand, and did not move.
         if current != old and node.stack.resolve(node.logical_id) == current:
             node.override_logical_id(old)
@@ -73,6 +84,21 @@ def sort_dependencies(resource: CfnResource) -> None:
     stack = resource.stack
     found = [one for one in resource.obtain_dependencies() if isinstance(one, CfnResource) and one.stack is stack]
     resource.add_override("DependsOn", sorted(stack.resolve([one.logical_id for one in found])))
+
+
+def _moved_stacks(construct: IConstruct) -> Mapping[str, str]:
+    """The old path of each stack that has moved, by its present one."""
+    given = construct.node.try_get_context(MOVED_STACKS_CONTEXT) or {}
+    moves = given
+    if isinstance(given, str):  # From `cdk --context`.
+        with suppress(ValueError):
+            moves = json.loads(given)
+    if not (isinstance(moves, Mapping) and all(isinstance(old, str) and old.strip("/") for old in moves.values())):
+        raise InvalidProps(
+            f"the context {MOVED_STACKS_CONTEXT} is {given!r}, but must map each stack's present path to its old "
+            'one, such as {"Prod/Data": "Data"}'
+        )
+    return {new.strip("/"): old.strip("/") for new, old in moves.items()}
 
 
 def _old_path(construct: IConstruct, moved_from: str) -> str:

@@ -33,10 +33,11 @@ from cdk_settle_handlers.model.wording import abbreviate
 from cdk_settle_handlers.runtime.iam import Grant
 
 from ..provider.provider import Provider
-from . import final_checks
+from . import final_checks, overrides, replacement_marker
 from .claims import name_problems
 from .errors import InvalidProps
 from .moves import Identity, sort_dependencies
+from .overrides import MirroredResource
 from .prop_types import check_type
 from .retention import retain_with
 from .tokens import is_token, masked
@@ -71,6 +72,7 @@ class SettledResource(Resource):
         timeout: Duration | None,
         adopt: str | None,
         moved_from: str | None,
+        allow_replacement_of: str | None,
     ) -> None:
         super().__init__(scope, id)
         self._identity = Identity(self, moved_from)
@@ -86,11 +88,13 @@ class SettledResource(Resource):
             "prune_tags": prune_tags,
             "timeout": self._whole(timeout, "timeout"),
             "adopt": adopt,
+            "allow_replacement_of": allow_replacement_of,
         }
         self._prerequisites: list[IDependable] = []
         self._needs_more_than_policies = False
         self._parts: list[IConstruct] = []
         self._attributes: dict[str, str] = {}
+        self._marker: CfnResource | None = None
 
     @property
     def cdk_tag_manager(self) -> TagManager:
@@ -112,25 +116,18 @@ class SettledResource(Resource):
         """Make the custom resource. A constructor calls this once, last."""
         self._values.update(values)
         wire = self._checked_wire()
-        if self._values["adopt"] is not None:
-            self._allow("Adoption", protocol.adoption_grants(self._provider.scope))
+        self._permit("adopt", self._values["adopt"])
         self._tag_manager = TagManager(TagType.MAP, self._model.type_name, dict(self._values["tags"] or {}) or None)
-        self._lazy_tags = Lazy.any(_Later(lambda: self._model.encode({"tags": self._all_tags or None}).get("Tags")))
-        declared = {**wire, "Tags": self._lazy_tags}
-        timeout = self._values["timeout"]
-        waits = MAX_SERVICE_TIMEOUT if timeout is None or is_token(timeout) else service_timeout(timeout)
-        self._resource = CfnResource(
-            self,
-            "Resource",
-            type=self._model.type_name,
-            properties={**self._provider.envelope, "ServiceTimeout": waits, **declared},
-        )
+        tags = Lazy.any(_Later(lambda: self._model.encode({"tags": self._all_tags or None}).get("Tags")))
+        declared = {**wire, "Tags": tags}
+        envelope = {**self._provider.envelope, "ServiceTimeout": _service_timeout(self._values["timeout"])}
+        self._resource = MirroredResource(self, self._model.type_name, {**envelope, **declared}, self._follow_override)
         self._resource.add_metadata(METADATA_KEY, declared)
         self._resource.apply_removal_policy(self._removal_policy)
         self._resource.node.add_dependency(self._provider.waiter_policy, *self._prerequisites)
         for part in self._parts:
             retain_with(self._resource, part)
-        self._provider.at_end_of_synth(self._finish)
+        self._provider.serve(self)
         self._identity.pin()
 
     def _amend(self, **values: Any) -> None:
@@ -138,12 +135,24 @@ class SettledResource(Resource):
         self._values.update(values)
         wire = self._checked_wire()
         for name in map(wire_name, values):
-            self._resource.add_property_override(name, wire[name])
-        self._resource.add_metadata(METADATA_KEY, {**wire, "Tags": self._lazy_tags})
+            self._resource.override(name, wire[name])
+
+    def _follow_override(self, key: str, value: Any) -> None:
+        """Do for an overridden property what the constructor does for the prop."""
+        if key == self._model.timeout.wire_name:
+            self._resource.add_override("Properties.ServiceTimeout", _service_timeout(value))
+        for one in self._model.fields.values():
+            if one.wire_name == key:
+                self._permit(one.name, one.default if value is None else False if value == "false" else value)
+
+    def _permit(self, field: str, value: Any) -> None:
+        """Give the provider the permissions that this value of a field calls for. A kind adds its own fields."""
+        if field == "adopt" and value is not None:
+            self._allow("Adoption", protocol.adoption_grants(self._provider.scope))
 
     def _allow(self, policy: str, grants: Sequence[Grant]) -> None:
         """Give the provider permissions that last for as long as this resource does."""
-        self._needs(self._provider.allow(policy, grants))
+        self._needs(self._provider.allow(policy, grants, self))
 
     def _needs(self, prerequisite: IDependable) -> None:
         self._needs_more_than_policies |= not isinstance(prerequisite, iam.CfnPolicy)
@@ -206,6 +215,12 @@ class SettledResource(Resource):
         """Only valid at synth, once aspects have run. CloudFormation gives custom resources no stack tags."""
         return {**self._provider.stack_tags, **self._tag_manager.tag_values()}
 
+    @cached_property
+    def _condition(self) -> str | None:
+        """Only valid at synth."""
+        condition = self._resource.cfn_options.condition
+        return str(self.stack.resolve(condition.logical_id)) if condition else None
+
     def _finish(self) -> tuple[list[str], Values]:
         """The problems that show only at the end of synth, and the properties as the template has them."""
         if self._needs_more_than_policies:
@@ -213,13 +228,43 @@ class SettledResource(Resource):
         wire = self._model.encode({**self._values, "tags": self._all_tags})
         checkable = masked(wire)
         resolved = wire if is_known(checkable) else self.stack.resolve(wire)
-        problems = [
-            *final_checks.against_strict_profile(self._values),
+        values = self._values
+        problems: list[str] = []
+        if self._resource.overrides:
+            changed = overrides.resolved(self._resource)
+            resolved = overrides.merged(resolved, changed)
+            checkable = masked(resolved)
+            problems += overrides.unread_keys(self._model, resolved, changed)
+            effective = self._model.salvage(checkable)
+            touched = (one.name for one in self._model.fields.values() if one.wire_name in changed)
+            values = values | {name: effective[name] for name in touched if is_known(effective[name])}
+        problems += [
+            *final_checks.against_strict_profile(values),
             *final_checks.undeliverable(self._model, resolved),
-            *name_problems(self._resource, self._model, self._values),
+            *name_problems(self._resource, self._model, values),
         ]
         try:
             self._model.decode(checkable)
         except Invalid as problem:
             problems.append(str(problem))
+        self._as_written = replacement_marker.as_written(self._model, resolved)
+        self._finish_parts()
         return [str(self._invalid(problem)) for problem in problems], resolved
+
+    def _finish_parts(self) -> None:
+        """For what a kind can settle only once aspects have run."""
+
+    def _mark(self) -> None:
+        id = replacement_marker.marker_id(self._as_written, self._also_replacing())
+        if self._marker is None:  # An app can be synthesized twice.
+            self._marker = replacement_marker.add_marker(self, id)
+            self._identity.pin(self._marker)
+
+    def _also_replacing(self) -> object:
+        """Whatever else in the template replaces the resource when it changes, though no property shows it."""
+        return None
+
+
+def _service_timeout(timeout: Any) -> int:
+    is_number = isinstance(timeout, int | float) and not is_token(timeout)
+    return service_timeout(int(timeout)) if is_number else MAX_SERVICE_TIMEOUT

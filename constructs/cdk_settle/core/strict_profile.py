@@ -23,7 +23,7 @@ class StrictProfile:
         allow_adoption: Whether constructs may take over existing resources with `adopt`. If False, using `adopt` fails
             at synth. Default: False.
         allow_replacement: Whether an update may replace a resource. If False, such an update fails before it changes
-            anything. Default: False.
+            anything, unless the construct's `allow_replacement_of` names the resource. Default: False.
         allow_draining: Whether a delete may remove ECS services, tasks and instances, and Batch job queues. If False,
             deleting an ECS cluster that has any fails before it changes anything, and `delete_job_queues` fails at
             synth. Default: False.

@@ -24,9 +24,21 @@ def is_token(value: Any) -> bool:
 
 
 def masked(value: Any) -> Any:
-    """The value with UNKNOWN for every token and dynamic reference in it."""
+    """The value with UNKNOWN for every token, intrinsic function and dynamic reference in it."""
+    if is_intrinsic(value):
+        return UNKNOWN
     if isinstance(value, Mapping):
         return {f"token {n}" if is_token(key) else key: masked(item) for n, (key, item) in enumerate(value.items())}
     if isinstance(value, list | tuple):
         return [masked(item) for item in value]
     return UNKNOWN if is_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value
+
+
+def is_intrinsic(value: Any) -> bool:
+    """Whether a resolved value is one of CloudFormation's functions, which is what a token becomes."""
+    return isinstance(value, Mapping) and len(value) == 1 and bool(re.fullmatch("Ref|Fn::.+", str(next(iter(value)))))
+
+
+def as_text(value: Any) -> str:
+    """An override may be a string, a token of any shape, or an intrinsic function written out."""
+    return value if isinstance(value, str) else Token.as_string(value)

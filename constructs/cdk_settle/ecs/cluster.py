@@ -67,6 +67,9 @@ class EcsCluster(EcsClusterBase):
             created.
         moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
             keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
+        allow_replacement_of: The current id or ARN of the resource, to let it be replaced once where that is otherwise
+            refused. It overrides a `StrictProfile`, and a refusal over settings that a successor would lack. The
+            successor has another id, so you may leave it in place. Default: no exception is made.
     """
 
     def __init__(
@@ -91,6 +94,7 @@ class EcsCluster(EcsClusterBase):
         timeout: Duration | None = None,
         adopt: str | None = None,
         moved_from: str | None = None,
+        allow_replacement_of: str | None = None,
     ) -> None:
         super().__init__(
             scope,
@@ -101,6 +105,7 @@ class EcsCluster(EcsClusterBase):
             timeout=timeout,
             adopt=adopt,
             moved_from=moved_from,
+            allow_replacement_of=allow_replacement_of,
         )
         execute_command_configuration = as_struct(execute_command_configuration, ecs.ExecuteCommandConfiguration)
         managed_storage_configuration = as_struct(managed_storage_configuration, ecs.ManagedStorageConfiguration)
@@ -128,7 +133,9 @@ class EcsCluster(EcsClusterBase):
         storage = props.managed_storage(managed_storage_configuration)
         props.let_fargate_use_key(managed_storage_configuration, cluster_name)
         keys = [key for key in ((command or {}).get("kms_key"), *(storage or {}).values()) if key]
-        self._allow_provider(keys, drain=drain_on_delete, adopt=adopt is not None, namespace=service_connect_namespace)
+        self._allow_provider(keys)
+        self._permit("service_connect_namespace", service_connect_namespace)
+        self._permit("drain_on_delete", drain_on_delete)
         self._declare(
             cluster_name=cluster_name,
             container_insights=container_insights and container_insights.name.lower(),
@@ -300,15 +307,17 @@ class EcsCluster(EcsClusterBase):
 
             self._expect(vpc=(vpc, ec2.IVpc))
 
-    def _allow_provider(self, keys: list[str], *, drain: bool, adopt: bool, namespace: str | None) -> None:
-        scope = self._provider.scope
-        needed = grants.base(scope)
-        needed += grants.use_keys(keys) if keys else []
-        needed += grants.adopt(scope) if adopt else []
-        needed += grants.find_namespace() if namespace and not str(namespace).startswith("arn:") else []
-        self._allow("Ecs", needed)
-        if drain:
-            self._allow("EcsDrain", grants.drain(scope))
+    def _allow_provider(self, keys: list[str]) -> None:
+        self._allow("Ecs", [*grants.base(self._provider.scope), *(grants.use_keys(keys) if keys else [])])
+
+    def _permit(self, field: str, value: Any) -> None:
+        super()._permit(field, value)
+        if field == "adopt" and value is not None:
+            self._allow("Ecs", grants.adopt(self._provider.scope))
+        elif field == "service_connect_namespace" and value and not str(value).startswith("arn:"):
+            self._allow("Ecs", grants.find_namespace())
+        elif field == "drain_on_delete" and value is not False:
+            self._allow("EcsDrain", grants.drain(self._provider.scope))
 
     def _name_for_instances(self) -> str:
         if self._values["adopt"]:

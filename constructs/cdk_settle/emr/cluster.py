@@ -11,18 +11,20 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.kinds.emr import iam as grants
 from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG
 
 from ..core.instances import instance_identity, instance_type_name
 from ..core.structs import as_struct
+from ..core.tokens import as_text
 from . import nodes, roles
 from .applications import check_applications
 from .cluster_base import EmrClusterBase
 from .configurations import read_configurations
 from .network import build_network
 from .nodes import EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
-from .work import EmrBootstrapAction, EmrStep, LaunchFiles
+from .work import EmrBootstrapAction, EmrStep, LaunchFiles, RunningSteps
 
 
 class EmrCluster(EmrClusterBase):
@@ -74,8 +76,12 @@ class EmrCluster(EmrClusterBase):
             not count as drift. Default: no managed scaling.
         bootstrap_actions: The scripts that run on every node before the applications start. There may be up to 16.
             Changing it replaces the cluster. Default: none.
-        steps: The steps that the cluster runs once, after it launches. The deploy does not wait for them. Changing it
-            replaces the cluster. Default: none.
+        steps: The steps that the cluster runs, each of them once. A new or changed step is submitted to the running
+            cluster, and the deploy does not wait for it. Changing it replaces the cluster when `keep_alive` is False.
+            Default: none.
+        running_steps: What becomes of the steps that are running or pending when the cluster is replaced or deleted.
+            With FINISH, a replaced cluster first finishes those that others submitted, for as long as `timeout` allows.
+            With PROTECT, the deploy or destroy fails instead. With CANCEL, the cluster ends at once. Default: FINISH.
         keep_alive: Whether the cluster keeps running after its steps have finished. If False, it terminates then, and
             later deploys launch another only for a change that forces a replacement. Default: True.
         idle_timeout: How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days. The next
@@ -127,6 +133,9 @@ class EmrCluster(EmrClusterBase):
             created.
         moved_from: The id or path that this construct had in the same stack before it was renamed or moved. Giving it
             keeps the old logical ids, and so the deployed resources. Default: the construct has not moved.
+        allow_replacement_of: The current id or ARN of the resource, to let it be replaced once where that is otherwise
+            refused. It overrides a `StrictProfile`, and a refusal over settings that a successor would lack. The
+            successor has another id, so you may leave it in place. Default: no exception is made.
     """
 
     def __init__(
@@ -155,6 +164,7 @@ class EmrCluster(EmrClusterBase):
         managed_scaling: EmrManagedScaling | None = None,
         bootstrap_actions: Sequence[EmrBootstrapAction] | None = None,
         steps: Sequence[EmrStep] | None = None,
+        running_steps: RunningSteps = RunningSteps.FINISH,
         keep_alive: bool = True,
         idle_timeout: Duration | None = None,
         termination_protected: bool = False,
@@ -181,6 +191,7 @@ class EmrCluster(EmrClusterBase):
         timeout: Duration | None = None,
         adopt: str | None = None,
         moved_from: str | None = None,
+        allow_replacement_of: str | None = None,
     ) -> None:
         super().__init__(
             scope,
@@ -191,6 +202,7 @@ class EmrCluster(EmrClusterBase):
             timeout=timeout,
             adopt=adopt,
             moved_from=moved_from,
+            allow_replacement_of=allow_replacement_of,
         )
         vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
         self._expect(
@@ -202,6 +214,7 @@ class EmrCluster(EmrClusterBase):
             managed_scaling=(managed_scaling, EmrManagedScaling),
             bootstrap_actions=(bootstrap_actions, [EmrBootstrapAction]),
             steps=(steps, [EmrStep]),
+            running_steps=(running_steps, RunningSteps),
             log_uri=(log_uri, str),
             vpc=(vpc, ec2.IVpc),
             key_pair=(key_pair, ec2.IKeyPair),
@@ -256,6 +269,8 @@ class EmrCluster(EmrClusterBase):
             applications=applications,
             reconfigure_in_place=reconfigure_in_place,
             managed_scaling=managed_scaling and vars(managed_scaling),
+            # Without the default, an upgrade sends no update, which would relaunch a cluster that has idled out.
+            running_steps=None if running_steps in (None, RunningSteps.FINISH) else running_steps.value,
             keep_alive=keep_alive,
             idle_timeout=self._whole(idle_timeout, "idle_timeout"),
             termination_protected=termination_protected,
@@ -285,18 +300,29 @@ class EmrCluster(EmrClusterBase):
     ) -> iam.IInstanceProfile:
         self._instance_role, profile = instance_identity(self, instance_role, instance_profile)
         roles.tag_for_service_policy(self._network, additional_groups)
+        self._has_lasting_access = not service_role and self._removal_policy is not RemovalPolicy.DESTROY
         self._service_role = service_role or roles.make_service_role(
-            self, self._instance_role, self._network, additional_groups
+            self, self._instance_role, self._network, additional_groups, outlasts_tags=self._has_lasting_access
         )
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
-        self._allow("Emr", [*grants.base(scope), *grants.pass_roles([role.role_arn for role in passed])])
+        passing = grants.pass_roles([role.role_arn for role in passed])
+        self._allow("Emr", [*grants.base(scope), *protocol.rename_grants(scope), *passing])
+        self._provider.guard_against_renames(self)
         if self._network.owns_groups:
             self._allow("EmrGroups", grants.free_security_groups(scope))
         # Their policies too, so that bootstrap actions and steps start with what was granted.
         for role in passed:
             self._needs(role)
         return profile
+
+    def _permit(self, field: str, value: Any) -> None:
+        super()._permit(field, value)
+        if field == "service_role" and value:
+            self._allow("Emr", grants.pass_roles([as_text(value)]))
+
+    def _finish_parts(self) -> None:
+        roles.warn_if_retained_without_tags(self, self._network, is_granted=self._has_lasting_access)
 
 
 def _ids(groups: Sequence[ec2.ISecurityGroup] | None) -> list[str] | None:

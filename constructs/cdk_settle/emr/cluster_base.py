@@ -15,9 +15,12 @@ from ..core.metrics import metric
 from ..core.resource import SettledResource
 from ..core.retention import retain_with
 from .network import Network
+from .reference import ADD_STEPS, READ, EmrClusterReference
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
+
+    from .cluster import EmrCluster
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
@@ -34,7 +37,7 @@ class EmrClusterBase(SettledResource):
 
     @property
     def cluster_id(self) -> str:
-        """The id of the cluster, such as j-2AXXXXXXGAPLF."""
+        """The id of the cluster, such as j-2AXXXXXXGAPLF. Using it in another stack blocks a replacement."""
         return self._attribute("ClusterId")
 
     @property
@@ -104,16 +107,19 @@ class EmrClusterBase(SettledResource):
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to add, follow and cancel steps on the cluster. Steps run with the instance role."""
-        return self._grant_emr(
-            grantee, "AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps"
-        )
+        return self._grant_emr(grantee, *ADD_STEPS)
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to describe the cluster, its nodes and its steps."""
-        lists = [
-            f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")
-        ]
-        return self._grant_emr(grantee, "DescribeCluster", "DescribeStep", *lists)
+        return self._grant_emr(grantee, *READ)
+
+    def add_stable_reference(self, *, parameter_name: str | None = None) -> EmrClusterReference:
+        """Keep the cluster's current id in an SSM parameter, which other stacks can use without blocking a replacement.
+
+        Args:
+            parameter_name: The name of the SSM parameter, such as /data/spark/cluster-id. Default: a generated name.
+        """
+        return EmrClusterReference(cast("EmrCluster", self), parameter_name=parameter_name)
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
         """A CloudWatch metric of this cluster, from the AWS/ElasticMapReduce namespace.

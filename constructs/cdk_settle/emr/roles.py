@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from aws_cdk import Annotations, Resource, Tags
+from aws_cdk import Annotations, CfnDeletionPolicy, Resource, Tags
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
@@ -39,7 +39,10 @@ def make_service_role(
     instance_role: iam.IRole,
     network: Network,
     additional_groups: Sequence[ec2.ISecurityGroup],
+    *,
+    outlasts_tags: bool,
 ) -> iam.IRole:
+    """`outlasts_tags` is for a retained cluster: the tags go when the construct leaves the app, but the role stays."""
     role = iam.Role(
         cluster,
         "ServiceRole",
@@ -55,10 +58,13 @@ def make_service_role(
     statements.append(iam.PolicyStatement(actions=spot.actions, resources=spot.resources, conditions=spot.condition))
 
     # What is imported cannot be tagged, so it is granted by name. Nor can the subnet that EMR chooses by itself.
-    def groups(candidates: Sequence[ec2.ISecurityGroup]) -> list[str]:
-        return [scope.arn("ec2", f"security-group/{one.security_group_id}") for one in candidates if _is_imported(one)]
+    def by_name(part: IConstruct) -> bool:
+        return _is_imported(part) or (outlasts_tags and part not in cluster._parts)
 
-    subnet_ids = [one.subnet_id for one in network.subnets if _is_imported(one)] if network.subnets else ["*"]
+    def groups(candidates: Sequence[ec2.ISecurityGroup]) -> list[str]:
+        return [scope.arn("ec2", f"security-group/{one.security_group_id}") for one in candidates if by_name(one)]
+
+    subnet_ids = [one.subnet_id for one in network.subnets if by_name(one)] if network.subnets else ["*"]
     untagged = [scope.arn("ec2", f"subnet/{one}") for one in subnet_ids]
     around_endpoint = []
     if (vpc := network.endpoint_vpc) and network.service_access:
@@ -73,6 +79,18 @@ def make_service_role(
     for statement in statements:
         role.add_to_policy(statement)
     return cluster._own(role)
+
+
+def warn_if_retained_without_tags(cluster: SettledResource, network: Network, *, is_granted: bool) -> None:
+    """Call at the end of synth, since an aspect can set the removal policy."""
+    if is_granted or cluster._resource.cfn_options.deletion_policy in (None, CfnDeletionPolicy.DELETE):
+        return
+    if not all(map(_is_imported, network.subnets)):
+        Annotations.of(cluster).add_warning_v2(
+            "cdk-settle:retainedClusterNeedsTags",
+            "This cluster is retained, but its subnets lose a tag when the construct leaves the app, and without it "
+            f"EMR cannot add nodes. To keep it, call Tags.of(vpc).add({MANAGED_POLICY_TAG!r}, 'true').",
+        )
 
 
 def allow_logging(cluster: SettledResource, instance_role: iam.IRole, log_uri: str) -> None:

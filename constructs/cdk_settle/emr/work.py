@@ -1,10 +1,11 @@
-"""What an EMR cluster runs at launch: bootstrap actions, then steps."""
+"""What an EMR cluster runs: bootstrap actions, then steps."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +18,18 @@ from ..core.errors import InvalidProps
 from ..core.tokens import is_token
 
 ActionOnFailure = Literal["CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER"]
+
+
+class RunningSteps(Enum):
+    """What becomes of an EMR cluster's running and pending steps when the cluster is replaced or deleted."""
+
+    FINISH = "FINISH"
+    """A replaced or removed cluster ends once the steps that others submitted have finished, or shortly before the
+    `timeout`. A destroy does not wait."""
+    PROTECT = "PROTECT"
+    """A replacement or delete fails before it changes anything, and names the steps."""
+    CANCEL = "CANCEL"
+    """The cluster ends at once, which cancels the steps."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +51,18 @@ class EmrBootstrapAction:
 
 @dataclass(frozen=True)
 class EmrStep:
-    """A unit of work that a cluster runs once after it launches.
+    """A unit of work that a cluster runs once.
 
-    Changing a step replaces the cluster, and the new cluster runs all its steps again.
+    A new or changed step is submitted to the running cluster. Only a cluster with `keep_alive=False` is replaced.
 
     Args:
-        name: The name of the step, as the EMR console shows it. Changing it replaces the cluster.
+        name: The name of the step, as the EMR console shows it. To run a step again, give it a new name.
         args: The arguments to pass to the step's JAR. A string is passed exactly as given. A `Path` is a local file,
-            which is uploaded as an asset and passed as its S3 URI. Changing it replaces the cluster. Default: none.
-        jar: The location of the JAR that the step runs. If it is on S3, the nodes are allowed to read it. Changing it
-            replaces the cluster. Default: command-runner.jar, which runs `args` as a command.
-        main_class: The name of the Java class that the step starts. Changing it replaces the cluster. Default: the main
-            class in the JAR's manifest.
-        action_on_failure: What the cluster does if the step fails. Changing it replaces the cluster. Default: CONTINUE.
+            which is uploaded as an asset and passed as its S3 URI, so that editing it changes the step. Default: none.
+        jar: The location of the JAR that the step runs. If it is on S3, the nodes are allowed to read it.
+            Default: command-runner.jar, which runs `args` as a command.
+        main_class: The name of the Java class that the step starts. Default: the main class in the JAR's manifest.
+        action_on_failure: What the cluster does if the step fails. Default: CONTINUE.
     """
 
     name: str
@@ -74,17 +86,16 @@ class EmrStep:
         """Make a step that runs a Spark application with spark-submit.
 
         Args:
-            name: The name of the step, as the EMR console shows it. Changing it replaces the cluster.
+            name: The name of the step, as the EMR console shows it. To run a step again, give it a new name.
             application: The Python file or JAR to run, as a local file or a URI. A local file is uploaded as an asset,
-                and the nodes are allowed to read a file on S3. Changing it replaces the cluster.
-            args: The arguments to pass to the Spark application. Changing it replaces the cluster. Default: none.
+                so that editing it changes the step. The nodes are allowed to read a file on S3.
+            args: The arguments to pass to the Spark application. Default: none.
             main_class: The name of the Java class that the step starts. It applies only if `application` is a JAR.
-                Changing it replaces the cluster. Default: the main class in the JAR's manifest.
-            conf: The Spark properties to set for this step alone. Changing it replaces the cluster. Default: none.
+                Default: the main class in the JAR's manifest.
+            conf: The Spark properties to set for this step alone. Default: none.
             deploy_mode: Where the Spark driver runs: in a YARN container for "cluster", or on the primary node for
-                "client". Changing it replaces the cluster. Default: cluster.
-            action_on_failure: What the cluster does if the step fails. Changing it replaces the cluster.
-                Default: CONTINUE.
+                "client". Default: cluster.
+            action_on_failure: What the cluster does if the step fails. Default: CONTINUE.
         """
         if deploy_mode not in ("cluster", "client"):
             raise InvalidProps(f"step {name!r}: deploy_mode is {deploy_mode!r}, but must be 'cluster' or 'client'")

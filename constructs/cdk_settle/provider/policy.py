@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from cdk_settle_handlers.runtime.iam import Grant
+
+from .tenant import only_if
+
+_RESOURCE_TOKEN = re.compile(r"\$\{Token\[(?!AWS\.)")
 
 
 def document(grants: Iterable[Grant]) -> dict[str, Any]:
@@ -18,3 +23,18 @@ def document(grants: Iterable[Grant]) -> dict[str, Any]:
         if grant.condition:
             statement["Condition"] = grant.condition
     return {"Version": "2012-10-17", "Statement": list(statements.values())}
+
+
+def may_name_a_resource(grant: Grant) -> bool:
+    """Whether it holds a token other than a pseudo parameter."""
+    return bool(_RESOURCE_TOKEN.search(repr(grant)))
+
+
+def conditional_document(by_condition: Mapping[str | None, Sequence[Grant]]) -> dict[str, Any]:
+    """CloudFormation refuses a reference to a resource whose condition is false, except within an Fn::If."""
+    statements = [
+        only_if(condition, statement)
+        for condition, grants in by_condition.items()
+        for statement in document(grants)["Statement"]
+    ]
+    return {**document([]), "Statement": statements}

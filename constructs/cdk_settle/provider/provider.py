@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jsii
 from aws_cdk import Aws, CfnResource, RemovalPolicy, Stack
@@ -17,19 +17,18 @@ from aws_cdk.aws_s3_assets import Asset
 from constructs import Construct, IValidation
 
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 from . import role_limits, template_size
 from .asset import asset_folder
-from .policy import document
+from .policy import conditional_document, document, may_name_a_resource
+from .tenant import Tenant, only_if
 
 PROVIDER_ID = "SettleProvider"
 RECONCILE_CONTEXT = "settle:reconcile"
 _LOG_DAYS = 90
 
 Part = TypeVar("Part", bound=CfnResource)
-Check = Callable[[], tuple[list[str], Values]]
 
 
 class Provider(Construct):
@@ -51,8 +50,11 @@ class Provider(Construct):
         self.scope = Scope(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
         self._grants: dict[str, list[Grant]] = {}
         self._policies: dict[str, iam.CfnPolicy] = {}
+        self._askers: dict[str, list[tuple[Grant, Tenant]]] = {}
+        """By policy: the grants that may refer to a part of the construct that asked for them."""
         self._managed_policies = 0
-        self._checks: list[Check] = []
+        self._tenants: list[Tenant] = []
+        self._protectable: list[Tenant] = []
 
         log_group = _frozen(logs.CfnLogGroup(self, "Logs", retention_in_days=_LOG_DAYS))
         log_group.apply_removal_policy(RemovalPolicy.DESTROY)
@@ -84,18 +86,21 @@ class Provider(Construct):
             )
         )
         # A policy of its own, and the ARN as a property: in the function's role or environment, either is a cycle.
-        self.waiter_policy = self.allow("Waiter", protocol.waiter_grants(self.scope, waiter.ref, waiter.attr_name))
+        grants = protocol.waiter_grants(self.scope, waiter.ref, waiter.attr_name, is_nested=stack.nested)
+        self.waiter_policy = self.allow("Waiter", grants)
         self.envelope = {"ServiceToken": function_arn, protocol.WAITER_KEY: waiter.ref}
         if (nonce := self.node.try_get_context(RECONCILE_CONTEXT)) is not None:
             self.envelope[protocol.RECONCILE_KEY] = str(nonce)
         self.node.add_validation(_Validation(self._problems))
 
-    def allow(self, name: str, grants: Sequence[Grant]) -> iam.CfnPolicy:
+    def allow(self, name: str, grants: Sequence[Grant], asker: Tenant | None = None) -> iam.CfnPolicy:
         """Add to the policy of this name, and return it for resources to depend on.
 
         A policy that only some resources need has a name of its own. CloudFormation then deletes it after the last
         of them, whereas a statement in a shared policy would be gone before that resource's Delete arrives.
         """
+        if asker:
+            self._askers.setdefault(name, []).extend((one, asker) for one in grants if may_name_a_resource(one))
         known = self._grants.setdefault(name, [])
         if new := [grant for grant in grants if grant not in known]:
             known += new
@@ -118,8 +123,12 @@ class Provider(Construct):
         roles = [self._role.role_name]
         return _frozen(iam.CfnManagedPolicy(self, f"{name}Policy", policy_document=document(grants), roles=roles))
 
-    def at_end_of_synth(self, check: Check) -> None:
-        self._checks.append(check)
+    def serve(self, tenant: Tenant) -> None:
+        self._tenants.append(tenant)
+
+    def guard_against_renames(self, cluster: Tenant) -> None:
+        """Let the handler tell which EMR clusters an update removes."""
+        self._protectable.append(cluster)
 
     @cached_property
     def stack_tags(self) -> dict[str, str]:
@@ -140,13 +149,36 @@ class Provider(Construct):
 
     def _problems(self) -> Iterator[str]:
         declarations = []
-        for check in self._checks:
-            problems, declaration = check()
+        for tenant in self._tenants:
+            problems, declaration = tenant._finish()
             declarations.append(declaration)
             yield from problems
+        self._list_protectable()
+        for tenant in self._tenants[: template_size.room_for_resources(self._stack, len(self._tenants))]:
+            tenant._mark()
         yield from template_size.problems(self._stack, declarations)
-        documents = {name: document(grants) for name, grants in self._grants.items()}
+        documents = {name: self._final_documents(name) for name in self._grants}
         yield from role_limits.problems(documents, self._managed_policies, self._stack.stack_name)
+
+    def _final_documents(self, name: str) -> list[Any]:
+        """One for each condition among the constructs that the policy is for. The policy holds them all."""
+        asked = [(grant, asker._condition) for grant, asker in self._askers.get(name, [])]
+        conditional = [grant for grant, _ in asked if (grant, None) not in asked]
+        by_condition: dict[str | None, list[Grant]] = {
+            None: [one for one in self._grants[name] if one not in conditional]
+        }
+        for grant, condition in asked:
+            if grant in conditional:
+                by_condition.setdefault(condition, []).append(grant)
+        if conditional:
+            self._policies[name].policy_document = conditional_document(by_condition)
+        return [document(grants) for grants in by_condition.values()]
+
+    def _list_protectable(self) -> None:
+        if self._protectable:
+            ids = self._stack.resolve([one._resource.logical_id for one in self._protectable])
+            listed = sorted(zip(ids, (one._condition for one in self._protectable), strict=True))
+            self._policies["Emr"].add_metadata(protocol.DECLARED_KEY, [only_if(when, id) for id, when in listed])
 
 
 @jsii.implements(IValidation)

@@ -8,10 +8,12 @@ from typing import Any
 
 from aws_cdk import CfnResource, Stack
 
-from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
+from cdk_settle_handlers.model.resource import FORMAT_KEY, MARKER_ID, METADATA_KEY
 from cdk_settle_handlers.model.types import Values
 
 MAX_TEMPLATE_BYTES = 1_000_000
+MAX_RESOURCES = 500
+_RESOURCE_LIMIT = "@aws-cdk/core:stackResourceLimit"
 _COMPACT = "@aws-cdk/core:suppressTemplateIndentation"
 _OUR_DOING = MAX_TEMPLATE_BYTES // 10
 """Below this share, CDK's own warning has to do: reading every other resource would slow each synth down."""
@@ -40,3 +42,13 @@ def _properties_of_others(stack: Stack) -> Iterator[Any]:
 def _bytes(resources: Sequence[Any], compact: bool) -> int:
     indent, separators = (None, (",", ":")) if compact else (1, None)
     return len(json.dumps({"Resources": resources}, indent=indent, separators=separators, ensure_ascii=False).encode())
+
+
+def room_for_resources(stack: Stack, wanted: int) -> int:
+    """How many of these further resources the stack can hold. Markers must not be what makes a stack too large."""
+    limit = min(int(stack.node.try_get_context(_RESOURCE_LIMIT) or MAX_RESOURCES), MAX_RESOURCES)
+    nodes = stack.node.find_all()
+    if len(nodes) + wanted <= limit:
+        return wanted
+    held = (node for node in nodes if isinstance(node, CfnResource) and not node.node.id.startswith(MARKER_ID))
+    return max(0, min(wanted, limit - sum(node.stack is stack for node in held)))

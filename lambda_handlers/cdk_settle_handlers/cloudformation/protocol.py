@@ -13,6 +13,10 @@ WAITER_KEY = "WaiterArn"
 RECONCILE_KEY = "Reconcile"
 """Changing it makes CloudFormation send an Update. The handler does not read it."""
 
+DECLARED_KEY = "cdk-settle:declared"
+"""In the Metadata of the EMR policy: the logical ids of the clusters that the template being deployed has."""
+EMR_POLICY = "SettleProviderEmrPolicy"
+
 NOTHING_MADE = "settle:nothing-made"
 """The physical id of a failed Create that made nothing."""
 UNFINISHED = "settle:unfinished:"
@@ -69,12 +73,20 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
     }
 
 
-def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str) -> list[Grant]:
+def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, *, is_nested: bool) -> list[Grant]:
+    # Only its root can tell a nested stack why it is deleted, and a template cannot name its root.
+    stacks = scope.arn("cloudformation", "stack/*") if is_nested else scope.stack_id
+    executions = scope.arn("states", f"execution:{waiter_name}:*")
     return [
         Grant(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
-        Grant(["states:StopExecution"], [scope.arn("states", f"execution:{waiter_name}:*")]),
-        Grant(["cloudformation:DescribeStacks"], [scope.stack_id]),
+        Grant(["states:DescribeExecution", "states:StopExecution"], [executions]),
+        Grant(["cloudformation:DescribeStacks"], [stacks]),
     ]
+
+
+def rename_grants(scope: Scope) -> list[Grant]:
+    """To see what else an update removes."""
+    return [Grant(["cloudformation:DescribeStackResource", "cloudformation:ListStackResources"], [scope.stack_id])]
 
 
 def adoption_grants(scope: Scope) -> list[Grant]:

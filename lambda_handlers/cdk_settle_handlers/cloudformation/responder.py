@@ -62,7 +62,7 @@ class Responder(CfnResource):
 
     def _deliver(self, url: str, response: dict[str, Any], _verify: object) -> None:
         # The reason is added here because crhelper would keep only its end, and lose the cause.
-        body = _fit(response, self._answer.get("Reason", ""))
+        body = _fit(response, self._answer.get("Reason") or self._answer.get("Notice", ""))
         Retrying(
             retry=retry_if_exception_type(NotDelivered),
             stop=stop_after_attempt(4),

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..model.markers import Tags
-from ..runtime.aws import Aws, ignoring
+from ..runtime.aws import Aws, every, ignoring
 from ..runtime.ownership import Owner
 from ..runtime.run import Request
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from mypy_boto3_cloudformation import CloudFormationClient
 
 _MISSING = r"^ValidationError: .*(does not exist|not found)"
+_LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")
 _NATIVE_STACK = "aws:cloudformation:stack-id"
 _NATIVE_LOGICAL_ID = "aws:cloudformation:logical-id"
 
@@ -33,6 +35,28 @@ class CloudFormationStacks:
             stack = self._client.describe_stacks(StackName=stack_id)["Stacks"][0]
             return None if stack["StackStatus"] == "DELETE_COMPLETE" else stack
         return None
+
+    def root_status(self, stack: Mapping[str, Any]) -> str:
+        if "RootId" in stack:
+            # A template that was nested by hand has no grant for this.
+            with ignoring("^AccessDenied"):
+                stack = self.describe(stack["RootId"]) or stack
+        return str(stack.get("StackStatus", ""))
+
+    def held(self, stack_id: str, type_name: str) -> dict[str, str]:
+        """The physical ids of a stack's resources of one type, by logical id."""
+        listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=stack_id)
+        return {
+            one["LogicalResourceId"]: one.get("PhysicalResourceId", "")
+            for one in listed
+            if one["ResourceType"] == type_name and one["ResourceStatus"] not in _LET_GO
+        }
+
+    def metadata(self, of: Owner) -> Mapping[str, Any]:
+        with ignoring(_MISSING):
+            found = self._client.describe_stack_resource(StackName=of.stack_id, LogicalResourceId=of.logical_id)
+            return dict(json.loads(found["StackResourceDetail"].get("Metadata") or "{}"))
+        return {}
 
     def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
         claimants = [Owner.of(tags)]
@@ -54,6 +78,6 @@ class CloudFormationStacks:
             resource = held["StackResourceDetail"]
             if resource["ResourceStatus"] in ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"):
                 return True  # It may be the one that is being made, whose id the stack does not know yet.
-            let_go = resource["ResourceStatus"] in ("DELETE_COMPLETE", "DELETE_SKIPPED")
+            let_go = resource["ResourceStatus"] in _LET_GO
             return not let_go and resource.get("PhysicalResourceId") in physical_ids
         return False

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from ..runtime.checkpoint import Stage
+from ..runtime.checkpoint import Occasion, Stage
 from ..runtime.errors import TerminalError
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import NotBefore, Pending, Wait
-from . import waiter
+from . import history, waiter
 from .protocol import NOTHING_MADE, UNFINISHED
 from .stacks import CloudFormationStacks
 from .waiter import Event
@@ -50,9 +50,12 @@ def _may_follow_another(event: Event) -> bool:
 def _survey(manager: AnyManager, event: Event) -> Pending | None:
     checkpoint, physical_id = manager.run.checkpoint, event["PhysicalResourceId"]
     is_update = event["RequestType"] == "Update"
-    stack = CloudFormationStacks(manager.run.aws).describe(event["StackId"]) or {}
+    stacks = CloudFormationStacks(manager.run.aws)
+    stack = stacks.describe(event["StackId"]) or {}
     status = stack.get("StackStatus", "")
     checkpoint.takeover.rolling_back = is_update and "ROLLBACK" in status
+    if not is_update:
+        checkpoint.takeover.occasion = _occasion(stacks.root_status(stack)).value
     invented_id = not manager.recognises(physical_id) and not physical_id.startswith((NOTHING_MADE, UNFINISHED))
 
     # In the clean-up of a deploy that succeeded, that deploy's requests made what the stack now holds.
@@ -75,7 +78,26 @@ def _survey(manager: AnyManager, event: Event) -> Pending | None:
         checkpoint.takeover.abandoned = [other.request_id for other in changing]
     if physical_id.startswith(UNFINISHED):
         checkpoint.takeover.abandoned.append(physical_id.removeprefix(UNFINISHED))
+    checkpoint.takeover.history = history.find(manager, event)
     return None
+
+
+def was_never_begun(manager: AnyManager, event: Event) -> bool:
+    """Whether the request only undoes one for which no waiter ever started, and which so changed nothing."""
+    physical_id = event.get("PhysicalResourceId")
+    if physical_id in (None, NOTHING_MADE):
+        return bool(physical_id) and event["RequestType"] == "Delete"
+    stack = CloudFormationStacks(manager.run.aws).describe(event["StackId"]) or {}
+    is_rollback = "ROLLBACK" in stack.get("StackStatus", "")
+    undoes = is_rollback if event["RequestType"] == "Update" else not manager.recognises(str(physical_id))
+    since = _deploy_began(stack)
+    return undoes and since is not None and not waiter.of_same_address(manager.run.aws, event, since)
+
+
+def _occasion(status: str) -> Occasion:
+    if "ROLLBACK" in status:
+        return Occasion.ROLLBACK
+    return Occasion.CLEAN_UP if status.startswith("UPDATE") else Occasion.DESTROY
 
 
 def _deploy_began(stack: Mapping[str, Any]) -> datetime | None:

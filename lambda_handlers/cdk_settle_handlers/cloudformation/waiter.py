@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -79,6 +79,24 @@ def of_same_address(aws: Aws, event: Event, since: datetime | None) -> dict[str,
             running = execution["status"] == "RUNNING"
             waiters[parts[3]] = Waiter(execution["executionArn"], parts[1], parts[3], running, order)
     return waiters
+
+
+def latest_first(aws: Aws, event: Event) -> Iterator[str]:
+    """The ARNs of the resource's other Create and Update waiters, among the latest thousand of the stack."""
+    client: SFNClient = aws.client("stepfunctions")
+    listed = client.list_executions(stateMachineArn=event["ResourceProperties"][WAITER_KEY], maxResults=1000)
+    for execution in sorted(listed["executions"], key=lambda one: one["startDate"], reverse=True):
+        name = execution["name"]
+        if re.match(rf"{_address(event)}-(Create|Update)-", name) and name != execution_name(event):
+            yield execution["executionArn"]
+
+
+def recall(aws: Aws, arn: str) -> tuple[Event, bool]:
+    """The event that a waiter was started for, and whether it answered that with a success."""
+    client: SFNClient = aws.client("stepfunctions")
+    execution = client.describe_execution(executionArn=arn)
+    answer = json.loads(execution.get("output", "{}")).get("Progress", {}).get("Answer")
+    return json.loads(execution["input"])["Request"], answer is not None and "Reason" not in answer
 
 
 def _address(event: Event) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from .api import updatable
 from .fields import Field, Model
 from .markers import MARKER_KEYS, Tags, short_hash
-from .wording import abbreviate
+from .wording import abbreviate, some_of
 
 HEALTH = "status"
 """The path of a change that stands for a repair."""
@@ -31,6 +31,10 @@ class Change:
     """Why it cannot be made, and what to do instead."""
     attempt: str = ""
     """A change is sent once, and again only if this differs."""
+    last: bool = False
+    """It is sent only once every other change has taken effect."""
+    keys: tuple[str, ...] = ()
+    """Where a secret value differs."""
 
     @classmethod
     def of(cls, field: Field[Any], live: Any, desired: Any, key: str | None = None, **details: Any) -> Change:
@@ -47,7 +51,7 @@ class Change:
 
     def __str__(self) -> str:
         if self.secret:
-            return f"{self.path} differs (values are not shown)"
+            return f"{self.path} differs{' in ' if self.keys else ''}{some_of(self.keys)} (values are not shown)"
         return f"{self.path} is {_show(self.live)}, not {_show(self.desired)}"
 
 

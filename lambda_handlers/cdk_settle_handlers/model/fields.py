@@ -41,6 +41,10 @@ class Field(Generic[T]):
     """What an update sends to unset it, where AWS keeps a member that is left out."""
     meaning: Callable[[Any], Any] | None = None
     """Evens out spellings that are sent as they were declared, but mean the same."""
+    implied: Callable[[Any], Any] | None = None
+    """Works out from the model what AWS documents for a field that is left unset. Writing that out changes nothing."""
+    keyed: Callable[[Any], Mapping[str, Any]] | None = None
+    """Breaks a secret value into parts whose keys may be shown, to say where two values differ."""
     aws_chooses: bool = False
     """Left unset, it reads back as whatever AWS chose."""
     aws_default: Callable[[Any], Any] | None = None
@@ -104,6 +108,12 @@ class Field(Generic[T]):
         value = map_records(value, lambda record: record.by_meaning())
         return self.meaning(value) if self.meaning and value is not None and is_known(value) else value
 
+    def differing_keys(self, one: Any, other: Any) -> tuple[str, ...]:
+        if not (self.keyed and is_known([one, other])):
+            return ()
+        first, second = (self.keyed(self.meaning_of(value or self.default)) for value in (one, other))
+        return tuple(key for key in {**first, **second} if first.get(key) != second.get(key))
+
 
 if TYPE_CHECKING:
     ModelClass = type["Model"]
@@ -117,6 +127,8 @@ if TYPE_CHECKING:
         applies: Condition
         reset: Any
         meaning: Callable[[Any], Any]
+        implied: Callable[[Any], Any]
+        keyed: Callable[[Any], Mapping[str, Any]]
         aws_chooses: bool
         aws_default: Callable[[Any], Any]
         secret: bool

@@ -16,12 +16,19 @@ ADOPTED = "adopted:"
 """Prefix while `adopt` is set. A Delete only releases such a resource."""
 OWNED = "owned:"
 """Prefix once `adopt` has been removed."""
+HEIR = "+heir"
+"""Suffix of the fingerprint of a resource that replaced one which came by adoption, and took over its settings."""
 
 Tags = Mapping[str, str]
 
 
 def is_adopted(tags: Tags) -> bool:
     return tags.get(REQUEST, "").startswith(ADOPTED)
+
+
+def came_by_adoption(tags: Tags) -> bool:
+    """Whether it may have settings that no stack ever declared."""
+    return tags.get(REQUEST, "").startswith((ADOPTED, OWNED)) or tags.get(FINGERPRINT, "").endswith(HEIR)
 
 
 def short_hash(*parts: str, length: int) -> str:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from typing import Any, ClassVar, Self
 
-from .bindings import REPLACES, From, Hook, ReplacesIf, ReplacesInPart, To
-from .fields import Field, Model, field, map_records
-from .markers import MARKER_KEYS, Tags, short_hash
+from . import fingerprints
+from .bindings import REPLACES, From, Hook, ReplacesInPart, To
+from .fields import Field, Model, field
+from .markers import FINGERPRINT, HEIR, MARKER_KEYS, Tags
 from .types import Flag, Invalid, Place, Text, TextMap, Values, Whole, one_of, set_of
 from .unknown import is_known
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "FormatVersion"
 METADATA_KEY = "cdk-settle:spec"
+MARKER_TYPE, MARKER_ID = "AWS::CloudFormation::WaitConditionHandle", "ReplacedIfThisChanges"
+"""The resource by which `cdk diff` shows a replacement, and how its id begins."""
+MOVED_STACKS_CONTEXT = "settle:moved-stacks"
 
 MAX_TAGS = 50 - len(MARKER_KEYS)
 MAX_SERVICE_TIMEOUT = 3600
@@ -81,6 +84,11 @@ class ResourceModel(Model):
         "The name, id or ARN of an existing resource to take over instead of creating one.",
         steers=True,
     )
+    allow_replacement_of = field(
+        Text(r".{1,512}", "the current id or ARN of the resource"),
+        "The current id or ARN of the resource, to let it be replaced once where that is otherwise refused.",
+        steers=True,
+    )
     forbidden = field(set_of(one_of(*Switch)), "What the StrictProfile forbids.", default=[], argument="", steers=True)
 
     @classmethod
@@ -119,9 +127,16 @@ class ResourceModel(Model):
         return name
 
     def fingerprint(self) -> str:
-        """A hash of the create-only fields. Unset and default ones are left out, so new ones change nothing."""
-        parts = {name: part for name, one in self.fields.items() if (part := self.create_only_part(one)) is not None}
-        return "v1:" + short_hash(json.dumps(parts, sort_keys=True, separators=(",", ":"), default=repr), length=32)
+        return fingerprints.v2(self)
+
+    def is_stamped_on(self, tags: Tags) -> bool:
+        """Whether the fingerprint among these tags, of whichever version, is that of this declaration."""
+        stamp = tags.get(FINGERPRINT, "").removesuffix(HEIR)
+        return stamp == (fingerprints.v1(self) if stamp.startswith("v1:") else self.fingerprint())
+
+    def spelt_as_in_v1(self) -> Self:
+        """The values from which the fields' present rules give fingerprint v1."""
+        return self
 
     def forcing(self, before: Model) -> list[Field[Any]]:
         """The fields whose change from `before` cannot be made in place."""
@@ -133,16 +148,15 @@ class ResourceModel(Model):
         ]
 
     def create_only_part(self, one: Field[Any]) -> Any:
-        """What AWS cannot change of a field after creation, or None."""
-        value, part = self[one.name], None
+        """The meaning of what AWS cannot change of a field after creation. None if that is nothing, or the default."""
         if isinstance(one.replaces, ReplacesInPart):
-            part = one.replaces.part(self)
-        elif isinstance(one.replaces, ReplacesIf):
-            # Fingerprint v1 leaves out only an empty value here, so a new field of this sort needs an empty default.
-            part = one.meaning_of(value) if value and one.replaces.condition(self) else None
-        elif one.update is REPLACES and value != one.default:
-            part = one.meaning_of(value)
-        return map_records(part, Model.trimmed)
+            return one.meaning_of(one.replaces.part(self))
+        is_fixed = one.replaces.condition(self) if one.replaces else one.update is REPLACES
+        if not is_fixed or (one.applies and not one.applies(self)):
+            return None
+        defaults = (one.default, one.implied and one.implied(self))
+        meaning = one.meaning_of(self[one.name])
+        return None if meaning in map(one.meaning_of, defaults) else meaning
 
 
 def _tags_leave_room_for_markers(tags: Tags) -> Iterator[str]:

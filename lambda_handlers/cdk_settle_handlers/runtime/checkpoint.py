@@ -33,6 +33,16 @@ class Stage(StrEnum):
     """The request has failed, and removes what it made. Any stage can lead here."""
 
 
+class Occasion(StrEnum):
+    """Why CloudFormation sent a Delete."""
+
+    DESTROY = "destroy"
+    CLEAN_UP = "clean-up"
+    """An update has replaced the resource, or no longer declares it."""
+    ROLLBACK = "rollback"
+    """The deploy that made the resource has failed."""
+
+
 @dataclass(repr=False, eq=False)
 class Schedule:
     started: float
@@ -50,6 +60,9 @@ class Takeover:
     """Waiters that this request has overtaken."""
     abandoned: list[str] = field(default_factory=list)
     """Requests that CloudFormation gave up on. What they made is removed."""
+    occasion: str = Occasion.DESTROY.value
+    history: list[str] = field(default_factory=list)
+    """Earlier waiters, newest first, whose declarations matter to this request. Those are too long to store."""
 
 
 @dataclass(repr=False, eq=False)
@@ -60,6 +73,8 @@ class Journal:
     """When each change was sent."""
     times: dict[str, float] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
+    notices: dict[str, str] = field(default_factory=dict)
+    """By topic: what the user must be told although the request succeeds."""
 
 
 @dataclass(repr=False, eq=False)

@@ -11,7 +11,8 @@ from .errors import TerminalError
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, NotBefore, Pending, Wait
-from .plan import Action, differences, not_ours, plan
+from .plan import Action, check_unheld, differences, not_ours, plan
+from .replacement import losses
 from .run import SHOW_SECONDS
 from .teardown import discard, remove
 
@@ -28,6 +29,8 @@ def converge(manager: AnyManager) -> Pending | Done:
             live, checkpoint.target = planned.live, planned.live.id
         if live and planned.action is Action.LEAVE:
             return _finish(manager, live)
+        if planned.live and planned.action is Action.REPLACE and (lost := losses(manager, planned.live)):
+            manager.run.tell("losses", lost)
         checkpoint.stage, checkpoint.action = Stage.SYNC if live else Stage.CREATE, planned.action
     if checkpoint.stage is Stage.CREATE:
         return _ensure(manager)
@@ -62,13 +65,17 @@ def settle(manager: AnyManager, live: Live) -> Pending | Done:
         if change.refusal:
             raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal}")
     unsent = [change for change in changes if change.identity not in checkpoint.journal.applied]
-    sent = _send(manager, live, unsent)
-    if len(sent) < len(unsent) or any(change.verify for change in sent):
-        return Wait(f"changing {', '.join(dict.fromkeys(change.path for change in sent or unsent))} on {live.name}")
-    return _await_effect(manager, live, changes) or manager.catching_up(live) or _finish(manager, live)
+    return (
+        _send(manager, live, [change for change in unsent if not change.last])
+        or _await_effect(manager, live, changes)
+        or manager.catching_up(live)
+        or _send(manager, live, [change for change in unsent if change.last])
+        or _finish(manager, live)
+    )
 
 
-def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> list[Change]:
+def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+    """None if all are sent, and none has to show."""
     sent: list[Change] = []
 
     def record(covered: Sequence[Change]) -> None:
@@ -86,7 +93,9 @@ def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> list[Ch
     if settings := [change for change in changes if change.field != TAGS]:
         for covered in manager.sync(live, settings):
             record(covered)
-    return sent
+    if len(sent) < len(changes) or any(change.verify for change in sent):
+        return Wait(f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}")
+    return None
 
 
 def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Pending | None:
@@ -119,11 +128,20 @@ def _ensure(manager: AnyManager) -> Pending | Done:
             raise not_ours(manager, live)
     if not run.stacks.still_wants(request, rolling_back=run.rolling_back):
         raise TerminalError("the deploy was cancelled before the resource was made.")
-    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: manager.desired.fingerprint()}
-    run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp})
+    predecessor = _predecessor(manager)
+    lineage = markers.HEIR if predecessor and markers.came_by_adoption(predecessor.tags) else ""
+    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: manager.desired.fingerprint() + lineage}
+    run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor)
     run.checkpoint.stage = Stage.SYNC
     run.record("create")
     return Wait(f"creating {name}")
+
+
+def _predecessor(manager: AnyManager) -> Live | None:
+    """The resource of ours that the stack holds, even if it has ended."""
+    held = manager.request.physical_id
+    live = manager.observe(held) if held and manager.recognises(held) else None
+    return live if live and manager.request.owner.owns(live.tags) else None
 
 
 def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
@@ -151,7 +169,8 @@ def _remake(manager: AnyManager, live: Live | None) -> Pending:
     checkpoint = manager.run.checkpoint
     if live and live.exists and (live.is_leaving or manager.request.made(live.tags)):
         return remove(manager, live)
-    checkpoint.stage, checkpoint.target, checkpoint.journal = Stage.CREATE, None, Journal()
+    checkpoint.stage, checkpoint.target = Stage.CREATE, None
+    checkpoint.journal = Journal(notices=checkpoint.journal.notices)
     return NotBefore("the broken resource is gone, and will be made again", manager.read_lag)
 
 
@@ -163,17 +182,21 @@ def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
 
 
 def _claim(manager: AnyManager, live: Live) -> Pending | None:
-    """Put our markers on a resource that is being adopted."""
+    """Put our markers on a resource that is being adopted. Of two stacks that do so at once, the later one wins."""
     run, request = manager.run, manager.request
+    if not run.count("claim"):
+        if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
+            check_unheld(manager, live)
+            stamp = {markers.REQUEST: markers.ADOPTED + request.id, markers.FINGERPRINT: manager.desired.fingerprint()}
+            manager.tag(live, {**request.owner.tags, **stamp})
+        run.record("claim")
+    # A rival may not see our markers for one lag, and its own take another to show.
+    if run.recently("claim", 2 * manager.read_lag):
+        return Wait(f"adopting {live.name}")
     if request.owner.owns(live.tags) and markers.is_adopted(live.tags):
         return None
-    if not run.count("claim"):
-        stamp = {
-            markers.REQUEST: markers.ADOPTED + request.id,
-            markers.FINGERPRINT: manager.desired.fingerprint(),
-        }
-        manager.tag(live, {**request.owner.tags, **stamp})
-        run.record("claim")
+    if not request.owner.owns(live.tags):
+        check_unheld(manager, live)
     if run.recently("claim", SHOW_SECONDS):
         return Wait(f"adopting {live.name}")
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")

@@ -39,6 +39,9 @@ class Live:
     def is_leaving(self) -> bool:
         return self.phase in (Phase.GOING, Phase.GONE)
 
+    def is_called(self, reference: str | None) -> bool:
+        return reference in (self.id, self.arn, self.name)
+
     def knowing(self, **details: Any) -> Live:
         return replace(self, described={**self.described, **details})
 

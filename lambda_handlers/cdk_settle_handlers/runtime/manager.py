@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Generic
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Self
 
 from ..model import api
 from ..model.changes import Change
 from ..model.fields import Field
-from ..model.markers import Tags
+from ..model.markers import Tags, came_by_adoption
 from ..model.resource import ResourceModel
 from ..model.types import Values
 from .errors import Retryable
 from .live import Live, Phase
-from .obstacles import Obstacle
+from .obstacles import Guarded, Obstacle
 from .outcomes import Pending
-from .run import M, Run
+from .run import M, Request, Run
 
 
 class Manager(ABC, Generic[M]):
@@ -29,14 +30,29 @@ class Manager(ABC, Generic[M]):
     retryable: ClassVar[tuple[Retryable, ...]] = ()
     copies: ClassVar[Mapping[str, str]] = {}
     """The paths of changes that copy a field to another resource, each with the name of that field."""
+    can_be_protected: ClassVar[bool] = False
+    """Whether `replacement_obstacle` ever finds one."""
 
     def __init__(self, run: Run[M]) -> None:
         self.run = run
-        self.request = run.request
-        self.desired = run.request.desired
-        self.previous = run.request.previous
         self.last_state: str | None = None
         """What AWS last said of the resource in this step, for the log."""
+
+    @property
+    def request(self) -> Request[M]:
+        return self.run.request
+
+    @property
+    def desired(self) -> M:
+        return self.request.desired
+
+    @property
+    def previous(self) -> M | None:
+        return self.request.previous
+
+    def serving(self, request: Request[M]) -> Self:
+        """A manager for another request, within the same step."""
+        return type(self)(replace(self.run, request=request))
 
     @classmethod
     def recognises(cls, physical_id: str) -> bool:
@@ -53,7 +69,8 @@ class Manager(ABC, Generic[M]):
 
     def removable_tags(self, field: Field[Tags], live: Tags) -> Collection[str]:
         """The keys that go unless they are declared: those that we declared before, or with prune_tags all."""
-        return live if self.desired.prune_tags else self.previous[field.name] if self.previous else ()
+        declared = dict.fromkeys(key for one in self.request.earlier for key in one[field.name])
+        return live if self.desired.prune_tags else declared
 
     # Observe. None of these writes.
 
@@ -102,13 +119,38 @@ class Manager(ABC, Generic[M]):
         undeclared: dict[str, Any] = {}
         for name, one in self.desired.fields.items():
             if one.aws_default and self.desired[name] is None:
-                was_declared = self.previous and self.previous[name] is not None
+                was_declared = any(earlier[name] is not None for earlier in self.request.earlier)
                 undeclared[name] = one.aws_default(self.desired) if was_declared else current[name]
         return self.desired.replace(**undeclared)
+
+    def inherited(self, live: Live | None) -> Values:
+        """What a resource that came by adoption has, in fields that the stack has always left to AWS."""
+        if live is None or not came_by_adoption(live.tags):
+            return {}
+        left_to_aws = (one for one in self.model.fields.values() if one.aws_chooses or one.aws_default)
+        names = [one.name for one in left_to_aws if all(d[one.name] == one.default for d in self.request.declarations)]
+        actual = self.read_back(live) if names else {}
+        return {name: actual[name] for name in names if name in actual}
 
     @abstractmethod
     def diff(self, live: Live) -> Iterable[Change]:
         """What differs among the settings that change in place. The runtime adds the tags."""
+
+    def changing_after_adoption(self) -> Sequence[str]:
+        """The fields in which an adoptee keeps its own values only for as long as `adopt` is set."""
+        return ()
+
+    def overridden(self, live: Live) -> Iterable[Change]:
+        """Create-only settings that someone has overridden on the running resource. No deploy undoes that."""
+        return ()
+
+    def additions(self, live: Live) -> Iterable[str]:
+        """The parts that others have added, which the stack leaves alone. They end with the resource."""
+        return ()
+
+    def untransferable(self, live: Live) -> Iterable[str]:
+        """The settings that no field declares, and that `create` cannot give to a successor."""
+        return ()
 
     @abstractmethod
     def plan_delete(self, live: Live) -> Sequence[Obstacle[M]]:
@@ -116,7 +158,8 @@ class Manager(ABC, Generic[M]):
 
     def declare_orphan(self, live: Live, *, force: bool) -> M:
         """A declaration to delete a resource by, when no stack has one."""
-        permissions = {obstacle.option: force for obstacle in self.plan_delete(live) if obstacle.needs_force}
+        guarded = (one for one in self.plan_delete(live) if isinstance(one, Guarded))
+        permissions = {one.option: force for one in guarded if one.needs_force}
         return type(self.desired)(**self.read_back(live), **permissions)
 
     @abstractmethod
@@ -127,6 +170,11 @@ class Manager(ABC, Generic[M]):
         return None
 
     def replacement_obstacle(self, live: Live) -> str | None:
+        """Why no other resource may take this one's place, and what to do about it."""
+        return None
+
+    def accidental_cause(self, live: Live) -> str | None:
+        """What forces this replacement although the user can hardly have meant it, and how to avoid it."""
         return None
 
     def is_worth_remaking(self, live: Live) -> bool:
@@ -143,8 +191,8 @@ class Manager(ABC, Generic[M]):
         return self.desired.fixed_name or self.request.owner.generated_name(self.request.id)
 
     @abstractmethod
-    def create(self, name: str, tags: Tags) -> str:
-        """Send the create call, with the tags in it, and return the physical id."""
+    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
+        """Send the create call, with the tags and the predecessor's undeclared settings. Return the physical id."""
 
     @abstractmethod
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:

@@ -17,10 +17,11 @@ class Effect:
     """Something that a delete would do besides deleting the resource."""
 
     what: str
-    count: int | None = field(default=None, compare=False)
+    extent: int | str | None = field(default=None, compare=False)
+    """How many, or which."""
 
     def __str__(self) -> str:
-        return self.what if self.count is None else f"{self.what} ({self.count})"
+        return self.what if self.extent is None else f"{self.what} ({self.extent})"
 
 
 class Forecast(NamedTuple):
@@ -32,7 +33,29 @@ class Forecast(NamedTuple):
 
 
 class Obstacle(ABC, Generic[M]):
-    """Clearing one destroys or changes something, so it takes permission. Making one makes no call."""
+    """Clearing one destroys or changes something. Making one makes no call."""
+
+    needs_force: ClassVar[bool] = False
+    """Whether `cdk-settle delete` clears it only with --force."""
+
+    def __init__(self, run: Run[M], live: Live) -> None:
+        self.run, self.live = run, live
+
+    @abstractmethod
+    def effects(self) -> Iterator[Effect]:
+        """What clearing it would do now, whether or not that is allowed. This may call AWS, but only reads."""
+
+    def forecast(self) -> Forecast | None:
+        """For a plan. The deploy may yet remove or add what is in the way."""
+        return None
+
+    def facts(self) -> Mapping[str, object]:
+        """What the forecast rests on, beyond the resource's settings. A saved plan is stale once these change."""
+        return {}
+
+
+class Guarded(Obstacle[M]):
+    """An obstacle that it takes permission to clear."""
 
     option: ClassVar[str]
     """The field that gives the permission."""
@@ -40,11 +63,7 @@ class Obstacle(ABC, Generic[M]):
     """What a StrictProfile withdraws it with."""
     clearing: ClassVar[str]
     """Completes "the StrictProfile forbids ..."."""
-    needs_force: ClassVar[bool] = True
-    """Whether `cdk-settle delete` gives the permission only with --force."""
-
-    def __init__(self, run: Run[M], live: Live) -> None:
-        self.run, self.live = run, live
+    needs_force = True
 
     @classmethod
     def forbidden_in(cls, run: Run[M]) -> str | None:
@@ -56,15 +75,3 @@ class Obstacle(ABC, Generic[M]):
     @property
     def forbidden_by(self) -> str | None:
         return self.forbidden_in(self.run)
-
-    @abstractmethod
-    def effects(self) -> Iterator[Effect]:
-        """What clearing it would do now, whether or not that is allowed. This may call AWS, but only reads."""
-
-    def forecast(self) -> Forecast | None:
-        """For a plan. It makes no call, since the deploy may remove or add what is in the way."""
-        return None
-
-    def facts(self) -> Mapping[str, object]:
-        """What the forecast rests on, beyond the resource's settings. A saved plan is stale once these change."""
-        return {}

@@ -30,6 +30,9 @@ class Done:
     physical_id: str | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
     note: str = "done"
+    """For the log."""
+    notice: str = ""
+    """For the stack's events too."""
 
 
 @dataclass(frozen=True)

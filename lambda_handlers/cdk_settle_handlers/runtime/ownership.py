@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..model.markers import LOGICAL_ID, STACK, Tags, short_hash
+from ..model.markers import LOGICAL_ID, MARKER_KEYS, STACK, Tags, short_hash
 
 
 @dataclass(frozen=True, order=True)
@@ -29,6 +29,11 @@ class Owner:
 
     def owns(self, tags: Tags) -> bool:
         return Owner.of(tags) == self
+
+    def has_lost_a_marker(self, tags: Tags) -> bool:
+        """Whether the markers that remain agree with this owner. With none left, it may have been released."""
+        agrees = all(tags.get(key, value) == value for key, value in self.tags.items())
+        return agrees and any(key in tags for key in MARKER_KEYS) and not self.owns(tags)
 
     @property
     def name_prefix(self) -> str:

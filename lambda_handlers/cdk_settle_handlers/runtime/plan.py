@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from ..model import markers
 from ..model.changes import Change, compare_tags
+from ..model.fields import Field
 from ..model.resource import Switch
 from .errors import TerminalError
 from .live import Live
 from .manager import AnyManager
 from .ownership import Owner
+from .replacement import check_may_let_go, check_replacement
 
 
 class Action(StrEnum):
@@ -55,25 +58,32 @@ def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
     if not manager.request.owner.owns(live.tags):
         raise not_ours(manager, live)
     if forcing := forcing_fields(manager, live):
-        _check_replacement(manager, live, forcing)
+        check_replacement(manager, live, forcing)
         return Plan(Action.REPLACE, live, forcing)
     return Plan(Action.KEEP, live)
 
 
 def forcing_fields(manager: AnyManager, live: Live) -> tuple[str, ...]:
     """The declared fields that this live resource cannot take on."""
-    desired, previous = manager.desired, manager.previous
-    stamped = live.tags.get(markers.FINGERPRINT)
-    if stamped == desired.fingerprint():
-        fields = []
-    elif previous is not None and (stamped == previous.fingerprint() or not live.described):
-        # The live fingerprint vouches for the earlier declaration, which is exact where a read-back is not.
-        fields = desired.forcing(previous)
+    desired = manager.desired
+    # The live fingerprint vouches for a declaration, which is exact where a read-back is not.
+    made_from = next((one for one in manager.request.declarations if one.is_stamped_on(live.tags)), None)
+    if made_from := made_from or (None if live.described else manager.previous):
+        fields = desired.forcing(made_from)
+        # What was left to AWS and is now written out may be just what the resource has.
+        written_out = [one for one in fields if one.aws_chooses and made_from[one.name] == one.default]
+        if written_out and live.described:
+            differing = _unlike_the_read_back(manager, live)
+            fields = [one for one in fields if one in differing or one not in written_out]
     else:
-        differing = desired.forcing(manager.model(**manager.read_back(live)))
-        fields = [one for one in differing if not (one.aws_chooses and desired[one.name] == one.default)]
+        fields = _unlike_the_read_back(manager, live)
     renamed = [desired.name_field] if desired.fixed_name not in (None, live.name) else []
     return tuple(dict.fromkeys(renamed + [one.label for one in fields]))
+
+
+def _unlike_the_read_back(manager: AnyManager, live: Live) -> list[Field[Any]]:
+    differing = manager.desired.forcing(manager.model(**manager.read_back(live)))
+    return [one for one in differing if not (one.aws_chooses and manager.desired[one.name] == one.default)]
 
 
 def differences(manager: AnyManager, live: Live) -> list[Change]:
@@ -81,8 +91,11 @@ def differences(manager: AnyManager, live: Live) -> list[Change]:
     desired, previous = manager.desired, manager.previous
     wanted = dict(desired.tags)
     # A rollback keeps a resource that the failed update made otherwise, and must not then say that it matches.
-    if not (manager.run.rolling_back and previous and previous.forcing(desired)):
-        wanted[markers.FINGERPRINT] = desired.fingerprint()
+    if not desired.is_stamped_on(live.tags) and not (
+        manager.run.rolling_back and previous and previous.forcing(desired)
+    ):
+        is_heir = live.tags.get(markers.FINGERPRINT, "").endswith(markers.HEIR)
+        wanted[markers.FINGERPRINT] = desired.fingerprint() + (markers.HEIR if is_heir else "")
     if markers.REQUEST not in live.tags or (markers.is_adopted(live.tags) and not desired.adopt):
         wanted[markers.REQUEST] = markers.OWNED + manager.request.id
     tags = compare_tags(live.tags, wanted, manager.removable_tags(manager.model.tags, live.tags))
@@ -119,7 +132,7 @@ def not_ours(manager: AnyManager, live: Live) -> TerminalError:
 
 
 def _adopts_another(manager: AnyManager, live: Live) -> bool:
-    return manager.desired.adopt not in (None, live.id, live.arn, live.name)
+    return manager.desired.adopt is not None and not live.is_called(manager.desired.adopt)
 
 
 def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Plan:
@@ -135,45 +148,25 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
             f"adopt is {reference!r}, but there is no such {noun}. Correct it, or remove it to make one."
         )
     if held and holds_one and live.id != held.id and manager.request.owner.owns(held.tags):
-        _check_may_let_go(manager, held, ("adopt",))
-    ours = manager.request.owner.owns(live.tags)
-    holder = None if ours else manager.run.stacks.holder((live.id, live.arn, live.name), live.tags)
-    if holder and holder != manager.request.owner:
-        raise TerminalError(
-            f"{noun} {live.name} cannot be adopted: {holder} still holds it. Retain it and remove it from that "
-            "stack first, or, if it is a cdk-settle resource, run `cdk-settle release` on its ARN."
-        )
+        check_may_let_go(manager, held, ("adopt",))
+    check_unheld(manager, live)
     if forcing := forcing_fields(manager, live):
         raise TerminalError(
             f"{noun} {live.name} cannot be adopted: it was made with a different {', '.join(forcing)}, which cannot "
             "change in place. Declare what it has; to replace it, first deploy once more without adopt."
         )
+    ours = manager.request.owner.owns(live.tags)
     return Plan(Action.KEEP if ours and live.id == manager.request.physical_id else Action.ADOPT, live)
 
 
-def _check_may_let_go(manager: AnyManager, live: Live, forcing: tuple[str, ...]) -> None:
-    obstacle = manager.replacement_obstacle(live)
-    if manager.run.forbids(Switch.REPLACEMENT):
-        obstacle = "the StrictProfile forbids replacement. Undo the change, or allow replacement"
-    if obstacle:
-        raise _not_replaceable(manager, live, forcing, obstacle)
-
-
-def _check_replacement(manager: AnyManager, live: Live, forcing: tuple[str, ...]) -> None:
-    _check_may_let_go(manager, live, forcing)
-    if manager.model.unique_names and manager.desired.fixed_name == live.name:
-        obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
-        raise _not_replaceable(manager, live, forcing, obstacle)
-    if markers.is_adopted(live.tags) or (manager.previous and manager.previous.adopt):
-        # The clean-up Delete would carry `adopt`, and so leave the old resource running.
-        obstacle = "it is only adopted. Remove adopt in one deploy, and make this change in the next"
-        raise _not_replaceable(manager, live, forcing, obstacle)
-
-
-def _not_replaceable(manager: AnyManager, live: Live, forcing: tuple[str, ...], obstacle: str) -> TerminalError:
-    return TerminalError(
-        f"changing {', '.join(forcing)} would replace {manager.model.noun} {live.name}, but {obstacle}."
-    )
+def check_unheld(manager: AnyManager, adoptee: Live) -> None:
+    owner, ids = manager.request.owner, (adoptee.id, adoptee.arn, adoptee.name)
+    holder = None if owner.owns(adoptee.tags) else manager.run.stacks.holder(ids, adoptee.tags)
+    if holder and holder != owner:
+        raise TerminalError(
+            f"{manager.model.noun} {adoptee.name} cannot be adopted: {holder} still holds it. Retain it and remove it "
+            "from that stack first, or, if it is a cdk-settle resource, run `cdk-settle release` on its ARN."
+        )
 
 
 def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
@@ -195,13 +188,12 @@ def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
 
 def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
     """The resource that a finished replacement took over from. CloudFormation keeps it until the clean-up."""
-    fingerprint = manager.desired.fingerprint()
     matching = [
         live
         for live in manager.owned()
         if live.id != successor.id
         and not live.is_leaving
-        and live.tags.get(markers.FINGERPRINT) == fingerprint
+        and manager.desired.is_stamped_on(live.tags)
         and manager.desired.fixed_name in (None, live.name)
     ]
     return matching[0] if len(matching) == 1 else None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from ..model.markers import REQUEST, Tags
 from ..model.resource import ResourceModel, Switch
-from .checkpoint import Checkpoint
+from .checkpoint import Checkpoint, Occasion
 from .ownership import Owner
 
 if TYPE_CHECKING:
@@ -29,11 +29,20 @@ class Request(Generic[M]):
     desired: M
     physical_id: str | None = None
     previous: M | None = None
-    """What was declared before. It tells which tags and groups were ours, and never decides a replacement."""
+    """What was deployed before. It tells which tags and groups were ours, and never decides a replacement."""
+    attempted: Sequence[M] = ()
+    """What updates have declared since, which failed and were not rolled back. Any part of one may be in force."""
+    successor: M | None = None
+    """In the Delete of a replaced resource, the declaration of the one that took its place."""
+
+    @property
+    def earlier(self) -> list[M]:
+        """Oldest first."""
+        return [one for one in (self.previous, *self.attempted) if one]
 
     @property
     def declarations(self) -> list[M]:
-        return [one for one in (self.desired, self.previous) if one]
+        return [self.desired, *self.earlier]
 
     def made(self, tags: Tags) -> bool:
         """Whether this very request made the resource with these tags."""
@@ -80,6 +89,16 @@ class Run(Generic[M]):
     @property
     def rolling_back(self) -> bool:
         return self.checkpoint.takeover.rolling_back
+
+    @property
+    def occasion(self) -> Occasion:
+        return Occasion.ROLLBACK if self.discarding else Occasion(self.checkpoint.takeover.occasion)
+
+    def tell(self, topic: str, notice: str) -> bool:
+        """Have the answer say this. False if the topic was already noted."""
+        is_new = topic not in self.checkpoint.journal.notices
+        self.checkpoint.journal.notices.setdefault(topic, notice)
+        return is_new
 
     def forbids(self, switch: Switch) -> bool:
         return switch in self.request.desired.forbidden

@@ -108,6 +108,7 @@ def _conclude(manager: AnyManager, outcome: Outcome) -> Outcome:
         outcome = replace(outcome, reason=_redact(manager, outcome.reason))
         line |= {"outcome": "failed", "why": outcome.reason}
     else:
+        outcome = replace(outcome, notice=_redact(manager, " ".join(checkpoint.journal.notices.values())))
         line |= {"outcome": "done", "why": _redact(manager, outcome.note)}
     log.info(json.dumps({**line, "state": manager.last_state, "elapsed": round(run.elapsed)}))
     return outcome

@@ -13,7 +13,9 @@ from .errors import TerminalError
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, Pending, Wait
+from .ownership import Owner
 from .plan import find_adoptee
+from .run import SHOW_SECONDS
 
 
 class Fate(Enum):
@@ -25,9 +27,30 @@ class Fate(Enum):
 
 
 def fate_of(manager: AnyManager, live: Live) -> Fate:
-    if not manager.request.owner.owns(live.tags):
+    if not (manager.request.owner.owns(live.tags) or _is_vouched_for(manager, live)):
         return Fate.LEAVE_ALONE
     return Fate.RELEASE if manager.desired.adopt or markers.is_adopted(live.tags) else Fate.DELETE
+
+
+def _is_vouched_for(manager: AnyManager, live: Live) -> bool:
+    """Whether what is left of the markers still shows that the resource is this stack's."""
+    owner, made_by = manager.request.owner, live.tags.get(markers.REQUEST)
+    if not owner.has_lost_a_marker(live.tags):
+        return False
+    if markers.STACK in live.tags:
+        return True
+    if made_by is None or made_by.startswith((markers.ADOPTED, markers.OWNED)):
+        return False
+    # Another stack could have made a namesake, but not one of the same id, or of a name that hashes our address.
+    return not manager.model.unique_names or live.name == owner.generated_name(made_by)
+
+
+def why_left_alone(manager: AnyManager, live: Live) -> str:
+    if other := Owner.of(live.tags):
+        return f"it is marked as belonging to {other}"
+    if manager.request.owner.has_lost_a_marker(live.tags):
+        return f"it has lost its {markers.STACK} tag, and nothing else shows that it is this stack's"
+    return "it does not carry this stack's markers"
 
 
 def teardown(manager: AnyManager) -> Pending | Done:
@@ -41,14 +64,30 @@ def teardown(manager: AnyManager) -> Pending | Done:
         return manager.post_delete() or Done(note=f"{physical_id} is gone")
     if live.phase is Phase.GOING:
         return Wait(str(live))
-    match fate_of(manager, live):
+    fate = fate_of(manager, live)
+    if fate is not Fate.LEAVE_ALONE and markers.STACK not in live.tags:
+        # The provider may change only what carries this marker.
+        return restore_markers(manager, live)
+    match fate:
         case Fate.LEAVE_ALONE:
-            return Done(note=f"{live.name} does not carry this stack's markers, and was left alone")
+            why = why_left_alone(manager, live)
+            manager.run.tell("left", f"{manager.model.noun} {live.name} ({live.id}) was left running: {why}.")
+            return Done(note=f"{live.name} was left alone: {why}")
         case Fate.RELEASE:
             release(manager, live)
             return Done(note=f"{live.name} was only adopted, and was released")
         case Fate.DELETE:
             return manager.delete(live)
+
+
+def restore_markers(manager: AnyManager, live: Live) -> Wait:
+    run = manager.run
+    if not run.count("mark"):
+        manager.tag(live, {key: value for key, value in manager.request.owner.tags.items() if key not in live.tags})
+        run.record("mark")
+    if run.recently("mark", SHOW_SECONDS):
+        return Wait(f"restoring the markers of {live.name}", 1)
+    raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
 
 def release(manager: AnyManager, live: Live) -> None:
@@ -74,9 +113,7 @@ def discard(manager: AnyManager, request_ids: Sequence[str], keep: Collection[st
             manager.run.record(f"release {live.id}")
     if manager.previous and manager.run.count("discard"):
         # CloudFormation never learnt of that resource, so no Delete will clear up after it.
-        return type(manager)(
-            replace(manager.run, request=replace(manager.request, desired=manager.previous))
-        ).post_delete()
+        return manager.serving(replace(manager.request, desired=manager.previous)).post_delete()
     return None
 
 

@@ -192,7 +192,8 @@ class Operation:
             if old and resource.physical_id != old.physical_id:
                 stack.leftovers.append(replace(resource, deletion_policy="Delete"))
                 resource.physical_id = old.physical_id
-            if old and self._providers.replaces(resource, old):
+            is_forgotten = self._world.old_after_failure == "deployed" and not self._options.rollback
+            if old and (self._providers.replaces(resource, old) or (is_forgotten and not self._rolling_back)):
                 # The original was not touched, so the rollback must not replace it either.
                 resource.properties, resource.attributes = old.properties, old.attributes
             raise

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from ...model import api
 from ...model.changes import HEALTH, TAGS, Change, about, compare
 from ...model.markers import Tags
+from ...model.types import Values
 from ...model.wording import some_of
 from ...runtime.aws import chunks, every, ignoring
 from ...runtime.errors import Retryable, TerminalError
 from ...runtime.live import Live, Phase
 from ...runtime.manager import Manager
 from ...runtime.outcomes import Pending, Wait
+from . import unoffered
 from .backing_cluster import CLUSTER_TAGS, BackingCluster
 from .model import UPDATE, ComputeEnvironmentModel
 from .network import Network, default_network
@@ -76,19 +78,31 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
 
     def diff(self, live: Live) -> Iterator[Change]:
         current = api.read(ComputeEnvironmentModel, live.described)
-        wanted = self.wanted(current)
+        wanted = self._wanted_of(live, current)
         yield from compare(current, wanted)
         if live.state == "INVALID":
             # Each network gets one repair, so a default VPC that was made again gets another.
             yield Change(HEALTH, "INVALID", "VALID", attempt=repr([wanted.subnets, wanted.security_groups]))
         yield from BackingCluster(self.run, live).diff(live.described.get("cluster"))
 
-    def wanted(self, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
-        wanted = _with_network(super().wanted(current), self._network_for(current))
+    def changing_after_adoption(self) -> Sequence[str]:
+        return self.desired.kept_while_adopted
+
+    def untransferable(self, live: Live) -> Iterator[str]:
+        return unoffered.untransferable(live.described)
+
+    def _wanted_of(self, live: Live, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
+        wanted = self.wanted(current).replace(**self._inherited_network(live))
+        wanted = _with_network(wanted, self._network_for(wanted, current))
         if wanted.adopt:
             # A rollback deletes the groups and roles that the construct made, and would leave it without any.
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
-        # Batch takes the instances' tags only as a whole, so those that others added are sent along.
+        return self._with_the_tags_of_others(wanted, current)
+
+    def _with_the_tags_of_others(
+        self, wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
+    ) -> ComputeEnvironmentModel:
+        """Batch takes the instances' tags only as a whole, so those that others added are sent along."""
         removable = self.removable_tags(ComputeEnvironmentModel.instance_tags, current.instance_tags)
         theirs = {key: value for key, value in current.instance_tags.items() if key not in removable}
         return wanted.replace(instance_tags={**theirs, **wanted.instance_tags})
@@ -100,11 +114,15 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
         # Batch checks a role once, and again only after tens of minutes. A wrong role reads just like a late one.
         return live.state == "INVALID" and bool(re.search(_IAM_LAG, live.reason))
 
-    def create(self, name: str, tags: Tags) -> str:
+    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
         # A role that was restored to remove a broken attempt would pass Batch's check, but could run no job.
         self.post_delete()
-        new = _with_network(self.desired, self._default_network).replace(compute_environment_name=name, tags=tags)
-        return self.batch.create_compute_environment(**api.create_request(new))["computeEnvironmentArn"]
+        new = self.desired.replace(compute_environment_name=name, tags=tags, **self._inherited_network(predecessor))
+        if predecessor:
+            new = self._with_the_tags_of_others(new, api.read(ComputeEnvironmentModel, predecessor.described))
+        request = api.create_request(_with_network(new, self._default_network_for(new)))
+        request = unoffered.hand_down(request, predecessor.described if predecessor else {})
+        return self.batch.create_compute_environment(**request)["computeEnvironmentArn"]
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         if covered := about(changes, CLUSTER_TAGS):
@@ -115,7 +133,8 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             if HEALTH in changed:
                 changed += _SENT_IN_A_REPAIR
             current = api.read(ComputeEnvironmentModel, live.described)
-            request = api.update_request(UPDATE, self.wanted(current), current, changed)
+            request = api.update_request(UPDATE, self._wanted_of(live, current), current, changed)
+            request = unoffered.send_back(request, live.described)
             self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             yield covered
 
@@ -161,19 +180,25 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
     def abandon_delete(self) -> None:
         self.post_delete()
 
+    def _inherited_network(self, live: Live | None) -> Values:
+        """The subnets and groups must be in one VPC, so declared subnets leave the groups behind."""
+        inherited = self.inherited(live)
+        return {name: inherited[name] for name in Network._fields if name in inherited and "subnets" in inherited}
+
     @cached_property
     def _default_network(self) -> Network:
-        """The default VPC's network, which is looked up only if the declaration leaves something to it."""
-        desired = self.desired
-        if desired.capacity == UNMANAGED or (desired.subnets and desired.security_groups):
-            return Network([], [])
         return default_network(self.run)
 
-    def _network_for(self, current: ComputeEnvironmentModel) -> Network:
+    def _default_network_for(self, wanted: ComputeEnvironmentModel) -> Network:
+        """The default VPC's network, which is looked up only if something is left to it."""
+        is_complete = wanted.subnets and (wanted.security_groups or wanted.launch_template)
+        return Network([], []) if wanted.capacity == UNMANAGED or is_complete else self._default_network
+
+    def _network_for(self, wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> Network:
         """What a live environment uses where nothing is declared: the default VPC, if it can move there."""
         if not (self.desired.adopt or self.desired.is_frozen):
             try:
-                return self._default_network
+                return self._default_network_for(wanted)
             except TerminalError:
                 # If the update failed for the same reason, a rollback that fails too would wedge the stack.
                 if not self.run.rolling_back:

@@ -10,7 +10,7 @@ from ...model.resource import Switch
 from ...model.wording import some_of
 from ...runtime.aws import every, ignoring
 from ...runtime.errors import TerminalError
-from ...runtime.obstacles import Effect, Forecast, Obstacle
+from ...runtime.obstacles import Effect, Forecast, Guarded
 from ...runtime.outcomes import Wait
 from .model import ComputeEnvironmentModel
 
@@ -25,7 +25,7 @@ _MISSING = r"job-queue/.* does not exist"
 Queue = Mapping[str, Any]
 
 
-class Queues(Obstacle[ComputeEnvironmentModel]):
+class Queues(Guarded[ComputeEnvironmentModel]):
     """The job queues that are attached to an environment."""
 
     option = ComputeEnvironmentModel.delete_job_queues.name

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...model.resource import Switch
 from ...runtime.aws import given, ignoring
-from ...runtime.obstacles import Effect, Obstacle
+from ...runtime.obstacles import Effect, Guarded
 from ...runtime.outcomes import NotBefore, Pending, Wait
 from ...runtime.run import Run
 from .iam import SERVICE_POLICY
@@ -24,7 +24,7 @@ _TRUST = {
 }
 
 
-class MissingRole(Obstacle[ComputeEnvironmentModel]):
+class MissingRole(Guarded[ComputeEnvironmentModel]):
     """The environment's own service role, if someone has deleted it."""
 
     option = ComputeEnvironmentModel.restore_service_role.name

@@ -9,7 +9,7 @@ from ...model.resource import Switch
 from ...model.wording import some_of
 from ...runtime.aws import ignoring
 from ...runtime.errors import TerminalError
-from ...runtime.obstacles import Effect, Forecast, Obstacle
+from ...runtime.obstacles import Effect, Forecast, Guarded
 from ...runtime.outcomes import Wait
 from .model import EcsClusterModel
 
@@ -27,7 +27,7 @@ _COUNTERS = {
 }
 
 
-class Contents(Obstacle[EcsClusterModel]):
+class Contents(Guarded[EcsClusterModel]):
     """The services, tasks and container instances of a cluster."""
 
     option = EcsClusterModel.drain_on_delete.name

@@ -109,7 +109,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
     def new_name(self) -> str:
         return self.desired.name_known_to_instances or super().new_name()
 
-    def create(self, name: str, tags: Tags) -> str:
+    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
         new = self.desired.replace(cluster_name=name, tags=tags, service_connect_namespace=self._namespace_arn)
         created = self.ecs.create_cluster(**_without_idle_configuration(api.create_request(new), new))
         return created["cluster"]["clusterArn"]

@@ -25,6 +25,11 @@ def flatten(configurations: Sequence[Configuration]) -> Flat:
     return dict(_entries(configurations, ()))
 
 
+def by_key(configurations: Sequence[Configuration]) -> dict[str, Any]:
+    """As messages name them, such as spark-defaults/spark.speculation."""
+    return {"/".join(key): value for key, value in flatten(configurations).items()}
+
+
 def _entries(configurations: Sequence[Configuration], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
     for one in configurations:
         here = (*path, one.classification)

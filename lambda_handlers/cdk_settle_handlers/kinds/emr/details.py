@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from botocore import xform_name
@@ -12,7 +13,7 @@ from ...model import api
 from ...model.bindings import Hook
 from ...model.fields import Field
 from ...model.types import Values
-from ...runtime.aws import every, ignoring
+from ...runtime.aws import every, given, ignoring
 from ...runtime.live import Live
 from .hooks import FLEETS, GROUPS
 
@@ -30,14 +31,15 @@ class Details:
         self.live = live
         self.has_fleets = live.described.get("InstanceCollectionType") == "INSTANCE_FLEET"
         self._responses: dict[str | None, Described] = {None: live.described}
+        self._step_pages: dict[tuple[str, ...], list[Described]] = {}
 
     def read(self, fields: Iterable[Field[Any]]) -> Values:
         """The values of those fields that need no hook."""
-        return api.read_fields(fields, self._response_of)
+        return api.read_fields(fields, self.response_of)
 
     def found_by(self, hook: Hook) -> Any:
         """What EMR has at the place where the hook reads, in EMR's own spelling."""
-        return hook.read and api.read_at(hook.read, self._response_of(hook.read.operation))
+        return hook.read and api.read_at(hook.read, self.response_of(hook.read.operation))
 
     @cached_property
     def groups(self) -> list[Described]:
@@ -49,11 +51,22 @@ class Details:
         found = self.found_by(FLEETS) or [] if self.has_fleets else []
         return {fleet["InstanceFleetType"]: fleet for fleet in found}
 
+    def steps(self, *states: str) -> Iterator[Described]:
+        """Newest first. A busy cluster has thousands, so pages are fetched only as far as they are read."""
+        pages, marker = self._step_pages.setdefault(states, []), None
+        for number in count():
+            if number == len(pages):
+                only = given(StepStates=list(states), Marker=marker)
+                pages.append(self._emr.list_steps(ClusterId=self.live.id, **only))
+            yield from pages[number]["Steps"]
+            if not (marker := pages[number].get("Marker")):
+                return
+
     def group(self, role: str, name: str = "") -> Described | None:
         same_role = (group for group in self.groups if group["InstanceGroupType"] == role)
         return next((group for group in same_role if role != "TASK" or group.get("Name") == name), None)
 
-    def _response_of(self, operation: str | None) -> Described:
+    def response_of(self, operation: str | None) -> Described:
         if operation not in self._responses:
             self._responses[operation] = self._fetch(str(operation))
         return self._responses[operation]
@@ -72,3 +85,8 @@ def reason_of(described: Described) -> str:
     """EMR's code and message for the state of a cluster, group or fleet."""
     reason = described["Status"].get("StateChangeReason", {})
     return ": ".join(reason[key] for key in ("Code", "Message") if reason.get(key))
+
+
+def name_of(pool: Described) -> str:
+    """Of an instance group or fleet."""
+    return str(pool.get("Name") or pool["Id"])

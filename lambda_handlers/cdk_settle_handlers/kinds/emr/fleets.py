@@ -15,7 +15,7 @@ from ...runtime.outcomes import Wait
 from ...runtime.run import Run
 from . import volumes
 from .configurations import to_api
-from .details import Described, Details
+from .details import Described, Details, name_of
 from .model import EmrClusterModel
 from .reconfiguration import FleetReconfiguration
 from .records import Configuration, InstanceFleet
@@ -46,7 +46,7 @@ class Fleets:
     def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: Details) -> None:
         self._run, self._emr, self._details = run, emr, details
         self._desired, self._previous = run.request.desired, run.request.previous
-        self._reconfiguration = FleetReconfiguration(run, emr, details)
+        self.reconfiguration = FleetReconfiguration(run, emr, details)
 
     def read_back(self) -> Values:
         """The create-only fields of the primary and core fleets."""
@@ -56,7 +56,7 @@ class Fleets:
             "primary_fleet": primary,
             "primary_instance_count": primary.capacity,
             "core_fleet": _as_declared(found["CORE"], self._desired.core_fleet) if "CORE" in found else None,
-            "configurations": self._reconfiguration.read_back(found["MASTER"]["InstanceTypeSpecifications"][0]),
+            "configurations": self.reconfiguration.read_back(found["MASTER"]["InstanceTypeSpecifications"][0]),
         }
 
     def diff(self) -> Iterator[Change]:
@@ -69,8 +69,9 @@ class Fleets:
                 fix = f"Its running nodes would keep their {part}. Keep them, or replace the cluster under a new name."
                 yield Change.of(field, "as launched", f"other {part}", refusal=fix)
             else:
-                yield from resize(self._run, _pool(field, live), _targets(wanted), _targets(before))
-        yield from self._reconfiguration.diff()
+                earlier = [_targets(one[field.name]) for one in self._run.request.earlier]
+                yield from resize(self._run, _pool(field, live), _targets(wanted), earlier)
+        yield from self.reconfiguration.diff()
 
     def sync(self, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         for field, live, wanted, _ in self._declared():
@@ -79,19 +80,31 @@ class Fleets:
                 yield covered
         # EMR does not reconfigure a fleet while it resizes one.
         if (covered := about(changes, EmrClusterModel.configurations)) and not about(changes, *_ROLES):
-            self._reconfiguration.send()
+            self.reconfiguration.send()
             yield covered
 
     def catching_up(self) -> Wait | None:
         pools = [_pool(field, live) for field, live, _, _ in self._declared() if live]
-        return await_sizes(self._run, self._details.live.name, pools) or self._reconfiguration.catching_up()
+        return await_sizes(self._run, self._details.live.name, pools) or self.reconfiguration.catching_up()
+
+    def additions(self) -> Iterator[str]:
+        fleet = self._details.fleets.get("TASK")
+        if (
+            fleet
+            and not self._was_ever_declared(EmrClusterModel.task_fleet)
+            and api.read(InstanceFleet, fleet).capacity
+        ):
+            yield f"the task fleet {name_of(fleet)}"
 
     def _declared(self) -> Iterator[tuple[FleetField, Described | None, InstanceFleet | None, InstanceFleet | None]]:
         """Each fleet as it is, is wanted and was declared before. One that we never declared is someone else's."""
         for field, role in _ROLES.items():
             wanted, before = self._desired[field.name], self._previous[field.name] if self._previous else None
-            if wanted or before:
+            if self._was_ever_declared(field):
                 yield field, self._details.fleets.get(role), wanted, before
+
+    def _was_ever_declared(self, field: FleetField) -> bool:
+        return any(one[field.name] for one in self._run.request.declarations)
 
     def _reshaped(self, described: Described, wanted: InstanceFleet, before: InstanceFleet | None) -> str | None:
         if self._run.rolling_back or not is_known(wanted):
@@ -104,7 +117,7 @@ class Fleets:
     def _set_size(self, role: str, live: Described | None, wanted: InstanceFleet) -> None:
         cluster_id = self._details.live.id
         if live is None:
-            config = _config(role, wanted, self._reconfiguration.for_new_pool())
+            config = _config(role, wanted, self.reconfiguration.for_new_pool())
             self._emr.add_instance_fleet(ClusterId=cluster_id, InstanceFleet=config)
             return
         # Both targets, always: EMR does not keep one that is left out.

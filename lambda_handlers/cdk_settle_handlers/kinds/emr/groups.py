@@ -14,7 +14,7 @@ from ...runtime.outcomes import Wait
 from ...runtime.run import Run
 from . import volumes
 from .configurations import to_api
-from .details import Described, Details
+from .details import Described, Details, name_of
 from .model import EmrClusterModel
 from .reconfiguration import GroupReconfiguration
 from .records import Configuration, InstanceGroup
@@ -48,7 +48,8 @@ class Groups:
     def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: Details) -> None:
         self._run, self._emr, self._details = run, emr, details
         self._wanted, self._before = _task_groups(run.request.desired), _task_groups(run.request.previous)
-        self._reconfiguration = GroupReconfiguration(run, emr, details)
+        self._ever_declared = _task_groups(*run.request.earlier, run.request.desired)
+        self.reconfiguration = GroupReconfiguration(run, emr, details)
 
     def read_back(self) -> Values:
         """The create-only fields of the primary and core groups."""
@@ -64,17 +65,17 @@ class Groups:
             "core_instance_count": max(core.instance_count, 1) if found else 0,
             "core_spot": core.spot,
             "core_volumes": volumes.as_declared(core.volumes, declared.core_volumes),
-            "configurations": self._reconfiguration.read_back(self._details.group("MASTER") or {}),
+            "configurations": self.reconfiguration.read_back(self._details.group("MASTER") or {}),
         }
 
     def diff(self) -> Iterator[Change]:
-        desired, previous = self._run.request.desired, self._run.request.previous
+        request = self._run.request
         if core := self._details.group("CORE"):
-            before = previous and previous.core_instance_count
-            yield from resize(self._run, _pool(core), desired.core_instance_count, before)
-        for name in self._task_names:
+            earlier = [one.core_instance_count for one in request.earlier]
+            yield from resize(self._run, _pool(core), request.desired.core_instance_count, earlier)
+        for name in self._ever_declared:
             yield from self._diff_task_group(name)
-        yield from self._reconfiguration.diff()
+        yield from self.reconfiguration.diff()
 
     def sync(self, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         resizes = about(changes, _CORE_COUNT, _TASK_GROUPS)
@@ -83,18 +84,20 @@ class Groups:
             yield [change]
         # EMR does not reconfigure a group while it resizes one.
         if (covered := about(changes, EmrClusterModel.configurations)) and not resizes:
-            self._reconfiguration.send()
+            self.reconfiguration.send()
             yield covered
 
     def catching_up(self) -> Wait | None:
-        groups = [self._details.group("CORE"), *(self._details.group("TASK", name) for name in self._task_names)]
+        groups = [self._details.group("CORE"), *(self._details.group("TASK", name) for name in self._ever_declared)]
         pools = [_pool(group) for group in groups if group]
-        return await_sizes(self._run, self._details.live.name, pools) or self._reconfiguration.catching_up()
+        return await_sizes(self._run, self._details.live.name, pools) or self.reconfiguration.catching_up()
 
-    @property
-    def _task_names(self) -> list[str]:
-        """Groups that we never declared are someone else's."""
-        return list({**self._before, **self._wanted})
+    def additions(self) -> Iterator[str]:
+        """Groups that we never declared are someone else's. An empty one may be what is left of one of ours."""
+        for group in self._details.groups:
+            is_foreign = group["InstanceGroupType"] == "TASK" and group.get("Name") not in self._ever_declared
+            if is_foreign and group["RequestedInstanceCount"]:
+                yield f"the task group {name_of(group)}"
 
     def _diff_task_group(self, name: str) -> Iterator[Change]:
         live, wanted, before = self._details.group("TASK", name), self._wanted.get(name), self._before.get(name)
@@ -108,7 +111,8 @@ class Groups:
             fix = f"EMR cannot change a group's {field}. Give the group a new name: this one is then emptied."
             yield Change.of(_TASK_GROUPS, "as launched", f"another {field}", name, refusal=fix)
         else:
-            yield from resize(self._run, _pool(live), count, before.instance_count if before else 0)
+            earlier = (_task_groups(one).get(name) for one in self._run.request.earlier)
+            yield from resize(self._run, _pool(live), count, [one.instance_count if one else 0 for one in earlier])
 
     def _set_size(self, change: Change) -> None:
         cluster_id, name = self._details.live.id, str(change.key)
@@ -116,7 +120,7 @@ class Groups:
             size: Any = {"InstanceGroupId": live["Id"], "InstanceCount": change.desired}
             self._emr.modify_instance_groups(ClusterId=cluster_id, InstanceGroups=[size])
         else:
-            config = _config("TASK", self._wanted[name], self._reconfiguration.for_new_pool())
+            config = _config("TASK", self._wanted[name], self.reconfiguration.for_new_pool())
             self._emr.add_instance_groups(JobFlowId=cluster_id, InstanceGroups=[config])
 
 
@@ -124,8 +128,8 @@ def _config(role: str, group: InstanceGroup, configurations: Sequence[Configurat
     return given(**api.create_request(group), InstanceRole=role, Configurations=to_api(configurations))
 
 
-def _task_groups(model: EmrClusterModel | None) -> dict[str, InstanceGroup]:
-    return {group.name: group for group in model.task_groups} if model else {}
+def _task_groups(*models: EmrClusterModel | None) -> dict[str, InstanceGroup]:
+    return {group.name: group for model in models if model for group in model.task_groups}
 
 
 def _pool(described: Described) -> Pool:

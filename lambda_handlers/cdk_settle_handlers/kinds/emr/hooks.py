@@ -33,4 +33,4 @@ SCALING = Hook(
     From("ManagedScalingPolicy.ComputeLimits", "GetManagedScalingPolicy"),
     calls=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
 )
-STEPS = Hook("steps", Step, read=From("Steps", "ListSteps"))
+STEPS = Hook("steps", Step, read=From("Steps", "ListSteps"), calls=("AddJobFlowSteps",))

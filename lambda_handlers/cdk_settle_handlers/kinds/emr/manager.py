@@ -17,13 +17,14 @@ from ...runtime.errors import Retryable, TryLater
 from ...runtime.live import Live, Phase
 from ...runtime.manager import Manager
 from ...runtime.outcomes import NotBefore, Pending, Wait
-from . import launch, scaling, settings, steps
+from . import launch, scaling, settings, steps, unoffered, volumes
 from .details import Details, reason_of
 from .fleets import Fleets
 from .groups import Groups
 from .model import TAG_LIST, EmrClusterModel
 from .protection import Protection
-from .security_groups import OwnGroups, managed_groups
+from .running_steps import ActiveSteps
+from .security_groups import OwnGroups, managed_groups, stack_move
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
@@ -48,6 +49,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     model = EmrClusterModel
     poll_seconds = 10
     read_lag = 60
+    can_be_protected = True
     retryable = (
         Retryable(
             r"Invalid InstanceProfile|Failed to authorize instance profile",
@@ -57,6 +59,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         Retryable(r"may only be modified when the cluster is running or waiting"),
         # The cluster ended between the look and the write. The next look says whether that is a failure.
         Retryable(r"shutting down, terminated, or finished may not be modified", 60),
+        Retryable(r"Maximum number of active steps"),
         # Protection that was lifted, or set, a moment ago.
         Retryable(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
@@ -102,7 +105,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
             **super()._read_fields(live),
             **self._nodes(live).read_back(),
             **details.read(one for one in self.model.fields.values() if one.may_replace),
-            "steps": steps.read_back(details, self.desired.steps),
+            "steps": steps.read_back(details, self.desired),
         }
 
     def attributes(self, live: Live) -> Mapping[str, str]:
@@ -126,7 +129,10 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     def replacement_obstacle(self, live: Live) -> str | None:
         if Protection(self.run, live).is_on:
             return "it has termination protection. Deploy termination_protected=False first, then this change"
-        return None
+        return ActiveSteps(self.run, self._details_of(live)).protection()
+
+    def accidental_cause(self, live: Live) -> str | None:
+        return stack_move(self.run, live)
 
     def diff(self, live: Live) -> Iterator[Change]:
         details = self._details_of(live)
@@ -134,9 +140,19 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         yield from settings.diff(current, self.wanted(current), self.previous)
         yield from scaling.diff(details, self.desired)
         yield from self._nodes(live).diff()
+        yield from steps.NewSteps(self.run, self.emr, details).diff()
 
-    def plan_delete(self, live: Live) -> tuple[Protection]:
-        return (Protection(self.run, live),)
+    def overridden(self, live: Live) -> Iterator[Change]:
+        return self._nodes(live).reconfiguration.overridden()
+
+    def additions(self, live: Live) -> Iterator[str]:
+        return self._nodes(live).additions()
+
+    def untransferable(self, live: Live) -> Iterator[str]:
+        return unoffered.untransferable(self._details_of(live), self.request.declarations)
+
+    def plan_delete(self, live: Live) -> tuple[Protection, ActiveSteps]:
+        return Protection(self.run, live), ActiveSteps(self.run, self._details_of(live))
 
     def declare_orphan(self, live: Live, *, force: bool) -> EmrClusterModel:
         declaration = super().declare_orphan(live, force=force)
@@ -146,12 +162,22 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     def catching_up(self, live: Live) -> Wait | None:
         return self._nodes(live).catching_up()
 
-    def create(self, name: str, tags: Tags) -> str:
-        request = launch.run_job_flow(self.desired.replace(cluster_name=name, tags=tags))
+    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
+        inherited = {
+            key: volumes.as_declarable(value) if key.endswith("_volumes") else value
+            for key, value in self.inherited(predecessor).items()
+        }
+        request = launch.run_job_flow(self.desired.replace(cluster_name=name, tags=tags, **inherited))
+        if predecessor:
+            unoffered.hand_down(request, self._details_of(predecessor))
         return self.emr.run_job_flow(**request)["JobFlowId"]
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-        current = settings.read(self._details_of(live), self.desired)
+        details = self._details_of(live)
+        if covered := about(changes, EmrClusterModel.steps):
+            steps.NewSteps(self.run, self.emr, details).submit()
+            yield covered
+        current = settings.read(details, self.desired)
         wanted = self.wanted(current)
         for field, call in api.updatable(wanted):
             # Keep-alive waits until nothing else is left, since turning it off can end the cluster.
@@ -160,7 +186,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
                 yield covered
         # Scaling comes before resizes, which it would undo.
         if covered := about(changes, EmrClusterModel.managed_scaling):
-            scaling.send(self.emr, live.id, wanted)
+            scaling.send(self.emr, details, wanted, self.previous)
             yield covered
         yield from self._nodes(live).sync(changes)
 
@@ -171,8 +197,11 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
 
     def delete(self, live: Live) -> Wait:
-        (protection,) = self.plan_delete(live)
+        protection, active_steps = self.plan_delete(live)
+        protection.check()
         with ignoring(_UNKNOWN_ID):
+            if waiting := active_steps.let_finish():
+                return waiting
             protection.lift()
             self.emr.terminate_job_flows(JobFlowIds=[live.id])
         return Wait(f"terminating {live.name} ({live.id})")

@@ -106,10 +106,15 @@ MEMBERS = Members(
         },
         # Bootstrap actions and steps
         "ListBootstrapActionsOutput": {UsedBy("details"): "Marker"},
+        "AddJobFlowStepsInput": {UsedBy("steps"): "JobFlowId Steps", Ignored.NOT_YET: "ExecutionRoleArn"},
         "ListStepsOutput": {UsedBy("details"): "Marker"},
         "StepConfig": {Ignored.NOT_YET: "StepMonitoringConfiguration"},
         "HadoopJarStepConfig": {Ignored.NOT_YET: "Properties"},
         "HadoopStepConfig": {Ignored.NOT_YET: "Properties"},
-        "StepSummary": {Ignored.STATUS: "Status", Ignored.SERVICE: "Id", Ignored.NOT_YET: "LogUri EncryptionKeyArn"},
+        "StepSummary": {
+            Ignored.STATUS: "Status",
+            UsedBy("running_steps"): "Id",
+            Ignored.NOT_YET: "LogUri EncryptionKeyArn",
+        },
     },
 )

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Self
 
 from ...model import paths
 from ...model.api import TagList
 from ...model.bindings import REPLACES, Call, From, ReplacesIf, ReplacesInPart, To
 from ...model.fields import Record, field
 from ...model.resource import RENAME, ResourceModel, tags_field
-from ...model.types import Flag, ListOf, Text, Whole, set_of
+from ...model.types import Flag, ListOf, Text, Whole, one_of, set_of
+from ...model.unknown import is_known
+from . import meanings
+from .configurations import by_key
 from .hooks import FLEETS, GROUPS, RECONFIGURATION, SCALING, STEPS
 from .records import (
     DEFAULT_INSTANCE_TYPE,
@@ -32,6 +36,12 @@ MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 TAG_LIST = TagList("Key", "Value")
 
 _SECURITY_GROUP = Text(r"sg-\w+", "a security group id")
+
+
+class StepPolicy(StrEnum):
+    FINISH = "FINISH"
+    PROTECT = "PROTECT"
+    CANCEL = "CANCEL"
 
 
 def _name_in(arn: str) -> str:
@@ -67,6 +77,25 @@ def _replaces_nodes_by_default(model: EmrClusterModel) -> bool:
     return release_of(str(model.release_label)) >= (7, 1) or not model.termination_protected
 
 
+def _usual_root_volume(model: EmrClusterModel) -> int | None:
+    """A custom image brings a size of its own."""
+    if model.custom_ami_id or not is_known(model.release_label):
+        return None
+    return 15 if release_of(str(model.release_label)) >= (6, 10) else 10
+
+
+def _has_core_group(model: EmrClusterModel) -> bool:
+    return model.core_instance_count != 0
+
+
+def _lower_case(names: Sequence[str]) -> list[str]:
+    return sorted({name.lower() for name in names})
+
+
+def _by_name(records: Sequence[BootstrapAction | Step]) -> dict[str, Any]:
+    return {one.name: [other for other in records if other.name == one.name] for one in records}
+
+
 class EmrClusterModel(ResourceModel):
     type_name = "Custom::SettleEmrCluster"
     native_type_name = "AWS::EMR::Cluster"
@@ -95,7 +124,8 @@ class EmrClusterModel(ResourceModel):
         default=[],
         api="Applications[].Name",
         update=REPLACES,
-        meaning=lambda names: sorted({name.lower() for name in names}),
+        meaning=_lower_case,
+        implied=lambda _: ["Hadoop"],
         aws_chooses=True,
     )
     service_role = field(
@@ -191,6 +221,8 @@ class EmrClusterModel(ResourceModel):
         api=RECONFIGURATION,
         update=RECONFIGURATION,
         replaces=ReplacesIf("unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place),
+        meaning=meanings.of_configurations,
+        keyed=by_key,
     )
     reconfigure_in_place = field(
         Flag(),
@@ -203,6 +235,7 @@ class EmrClusterModel(ResourceModel):
         "The size of each node's root EBS volume, from 10 to 100 GiB.",
         api="EbsRootVolumeSize",
         update=REPLACES,
+        implied=_usual_root_volume,
         aws_chooses=True,
     )
     custom_ami_id = field(
@@ -231,6 +264,7 @@ class EmrClusterModel(ResourceModel):
         default=[],
         api=GROUPS,
         update=REPLACES,
+        meaning=meanings.of_volumes,
         aws_chooses=True,
     )
     core_instance_type = field(
@@ -239,6 +273,7 @@ class EmrClusterModel(ResourceModel):
         default=DEFAULT_INSTANCE_TYPE,
         api=GROUPS,
         update=REPLACES,
+        applies=_has_core_group,
     )
     core_instance_count = field(
         Whole(0, MAX_NODES),
@@ -248,13 +283,22 @@ class EmrClusterModel(ResourceModel):
         update=GROUPS,
         replaces=ReplacesInPart("to or from 0", lambda model: model.core_instance_count == 0 or None),
     )
-    core_spot = field(Flag(), "Whether the core nodes are Spot instances.", default=False, api=GROUPS, update=REPLACES)
+    core_spot = field(
+        Flag(),
+        "Whether the core nodes are Spot instances.",
+        default=False,
+        api=GROUPS,
+        update=REPLACES,
+        applies=_has_core_group,
+    )
     core_volumes = field(
         VOLUMES,
         "The EBS volumes to attach to each core node.",
         default=[],
         api=GROUPS,
         update=REPLACES,
+        applies=_has_core_group,
+        meaning=meanings.of_volumes,
         aws_chooses=True,
     )
     task_groups = field(
@@ -293,14 +337,23 @@ class EmrClusterModel(ResourceModel):
         create="BootstrapActions",
         read=From("BootstrapActions", "ListBootstrapActions"),
         update=REPLACES,
+        keyed=_by_name,
     )
     steps = field(
         ListOf(Record(Step)),
-        "The steps that the cluster runs once, after it launches.",
+        "The steps that the cluster runs, each of them once.",
         default=[],
         create="Steps",
         read=STEPS,
-        update=REPLACES,
+        update=STEPS,
+        replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
+        keyed=_by_name,
+    )
+    running_steps = field(
+        one_of(*StepPolicy),
+        "What becomes of the steps that are running or pending when the cluster is replaced or deleted.",
+        default=StepPolicy.FINISH.value,
+        steers=True,
     )
     keep_alive = field(
         Flag(),
@@ -355,3 +408,8 @@ class EmrClusterModel(ResourceModel):
         Flag(), "Whether the stack made the groups that EMR manages.", default=False, argument="", steers=True
     )
     tags = tags_field(To("Tags", lambda model: TAG_LIST.to_api(model.tags)), From("Tags", parse=TAG_LIST.from_api))
+
+    def spelt_as_in_v1(self) -> Self:
+        # Steps were create-only on any cluster, as they still are on a transient one.
+        role = self.service_role and _name_in(self.service_role)
+        return self.replace(applications=_lower_case(self.applications), service_role=role, keep_alive=False)

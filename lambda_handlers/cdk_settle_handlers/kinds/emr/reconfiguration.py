@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...model.changes import Change
@@ -13,7 +13,7 @@ from ...runtime.errors import TryLater
 from ...runtime.outcomes import Wait
 from ...runtime.run import SHOW_SECONDS, Run
 from .configurations import flatten, from_api, to_api, unmask
-from .details import Described, Details, reason_of
+from .details import Described, Details, name_of, reason_of
 from .model import EmrClusterModel
 from .records import Configuration
 from .sizing import GIVEN_UP
@@ -55,11 +55,16 @@ class Reconfiguration(ABC):
             )
         elif failed := self._failed():
             yield _refusal(
-                f"EMR could not apply them to {_name(failed)} ({reason_of(failed) or 'no reason given'}). "
+                f"EMR could not apply them to {name_of(failed)} ({reason_of(failed) or 'no reason given'}). "
                 "Correct them; the provision-node logs under log_uri name the service that did not restart."
             )
         elif any(map(self._is_misconfigured, self._ours())):
-            yield Change.of(_FIELD, None, self._desired.configurations)
+            yield Change.of(_FIELD, None, self._desired.configurations, keys=self._differing_keys(self._wanted))
+
+    def overridden(self) -> Iterator[Change]:
+        """What someone has set on a pool, where `diff` does not look since the stack does not reconfigure."""
+        if not self._is_on and (keys := self._differing_keys(())):
+            yield Change.of(_FIELD, None, self._desired.configurations, keys=keys)
 
     def send(self) -> None:
         if busy := self._busy():
@@ -97,13 +102,22 @@ class Reconfiguration(ABC):
         sent = self._before if as_before or self._age is None else self._wanted
         return unmask(self._launched_with | flatten(from_api(owner, member)), sent) != self._wanted
 
+    def _differing_keys(self, also: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+        """Among those that a pool sets itself, and these others."""
+        keys = set()
+        for owner in (one for pool in self._ours() for one in pool.get("InstanceTypeSpecifications", [pool])):
+            own = flatten(from_api(owner))
+            in_force = unmask(self._launched_with | own, self._before)
+            keys |= {key for key in (*own, *also) if in_force.get(key) != self._wanted.get(key)}
+        return tuple(sorted("/".join(key) for key in keys))
+
     def _failed(self) -> Described | None:
         if self._age is None or self._age < SHOW_SECONDS:
             return None
         return next(filter(self._has_failed, self._ours()), None)
 
     def _status(self, pool: Described) -> str:
-        return f"{_name(pool)} of {self._details.live.name} is {pool['Status']['State']}"
+        return f"{name_of(pool)} of {self._details.live.name} is {pool['Status']['State']}"
 
 
 class GroupReconfiguration(Reconfiguration):
@@ -173,10 +187,6 @@ class FleetReconfiguration(Reconfiguration):
             EbsConfiguration=given(EbsBlockDeviceConfigs=devices, EbsOptimized=live.get("EbsOptimized")),
             Configurations=to_api(self._desired.configurations) or emptied,
         )
-
-
-def _name(pool: Described) -> str:
-    return str(pool.get("Name") or pool["Id"])
 
 
 def _is_behind(group: Described) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...model.bindings import From, Hook, To
 from ...model.fields import Field, Model, Record, field
 from ...model.types import ANY_TEXT, Flag, ListOf, Text, TextMap, Whole, one_of, set_of
+from . import meanings
 
 DEFAULT_INSTANCE_TYPE = "m5.xlarge"
 MAX_NODES = 10_000
@@ -23,7 +24,11 @@ class Configuration(Model):
     )
     properties = field(TextMap(Text(), ANY_TEXT), "The settings.", default={}, api="Properties", secret=True)
     configurations: Field[Sequence[Configuration]] = field(
-        set_of(Record(lambda: Configuration)), "The classifications within this one.", default=[], api="Configurations"
+        set_of(Record(lambda: Configuration)),
+        "The classifications within this one.",
+        default=[],
+        api="Configurations",
+        meaning=meanings.of_configurations,
     )
 
 
@@ -78,6 +83,7 @@ class InstanceGroup(Model):
         default=[],
         create="EbsConfiguration.EbsBlockDeviceConfigs",
         read="EbsBlockDevices",
+        meaning=meanings.of_volumes,
     )
 
 
@@ -108,6 +114,7 @@ class InstanceFleet(Model):
         default=[],
         create=Hook("fleets"),
         read="InstanceTypeSpecifications[0].EbsBlockDevices",
+        meaning=meanings.of_volumes,
     )
 
     @property
@@ -144,6 +151,7 @@ class BootstrapAction(Model):
         required=True,
         create="ScriptBootstrapAction.Path",
         read="ScriptPath",
+        meaning=meanings.of_uri,
     )
     args = field(
         _ARGS,
@@ -163,6 +171,7 @@ class Step(Model):
         default="command-runner.jar",
         create="HadoopJarStep.Jar",
         read="Config.Jar",
+        meaning=meanings.of_uri,
     )
     main_class = field(
         Text(), "The Java class that the step starts.", create="HadoopJarStep.MainClass", read="Config.MainClass"
@@ -173,6 +182,7 @@ class Step(Model):
         default=[],
         create="HadoopJarStep.Args",
         read="Config.Args",
+        meaning=meanings.of_step_args,
         secret=True,
     )
     action_on_failure = field(
@@ -180,4 +190,5 @@ class Step(Model):
         "What the cluster does if the step fails.",
         default="CONTINUE",
         api="ActionOnFailure",
+        meaning=lambda action: action.replace("JOB_FLOW", "CLUSTER"),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...model import api
 from ...model.changes import Change
@@ -28,11 +28,22 @@ def diff(details: Details, desired: EmrClusterModel) -> Iterator[Change]:
         yield Change.of(EmrClusterModel.managed_scaling, live, desired.managed_scaling)
 
 
-def send(emr: EMRClient, cluster_id: str, desired: EmrClusterModel) -> None:
-    if limits := compute_limits(desired):
-        emr.put_managed_scaling_policy(ClusterId=cluster_id, ManagedScalingPolicy={"ComputeLimits": limits})
-    else:
-        emr.remove_managed_scaling_policy(ClusterId=cluster_id)
+def send(emr: EMRClient, details: Details, desired: EmrClusterModel, previous: EmrClusterModel | None) -> None:
+    if not (limits := compute_limits(desired)):
+        emr.remove_managed_scaling_policy(ClusterId=details.live.id)
+        return
+    # If the stack declared the limits that the cluster has, it also counts in the cluster's unit.
+    if previous and previous.managed_scaling and not any(diff(details, previous)):
+        limits["UnitType"] = details.found_by(SCALING)["UnitType"]
+    # EMR overwrites the whole policy.
+    policy: Any = {"ComputeLimits": limits, **strategy_of(details)}
+    emr.put_managed_scaling_policy(ClusterId=details.live.id, ManagedScalingPolicy=policy)
+
+
+def strategy_of(details: Details) -> dict[str, Any]:
+    """The members of the cluster's policy that no field declares."""
+    policy = details.response_of("GetManagedScalingPolicy").get("ManagedScalingPolicy", {})
+    return {member: value for member, value in policy.items() if member != "ComputeLimits"}
 
 
 def _filled_in(limits: ManagedScaling | None) -> ManagedScaling | None:

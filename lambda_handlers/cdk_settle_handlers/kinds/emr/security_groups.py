@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...model import api
 from ...model.markers import STACK
+from ...model.resource import MOVED_STACKS_CONTEXT
 from ...runtime.aws import given, ignoring
 from ...runtime.live import Live
 from ...runtime.run import Run
@@ -16,6 +18,7 @@ from .model import EmrClusterModel
 if TYPE_CHECKING:
     from mypy_boto3_ec2 import EC2Client
 
+_LOGICAL_ID = "aws:cloudformation:logical-id"
 _DIRECTIONS = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
 
 
@@ -30,6 +33,27 @@ class _Rule:
 def managed_groups(model: EmrClusterModel) -> list[str]:
     groups = (model.primary_security_group, model.core_security_group, model.service_access_security_group)
     return [group for group in groups if group]
+
+
+def stack_move(run: Run[EmrClusterModel], cluster: Live) -> str | None:
+    """If the cluster's groups were made anew only because the stack's path changed: that, and how to avoid it."""
+    desired = run.request.desired
+    old, new = api.read(EmrClusterModel, cluster.described).primary_security_group, desired.primary_security_group
+    if not (desired.owns_security_groups and old and new) or old == new:
+        return None
+    found = run.aws.client("ec2").describe_security_groups(Filters=[{"Name": "group-id", "Values": [old, new]}])
+    groups = {group["GroupId"]: group for group in found["SecurityGroups"]}
+    if len(groups) < 2 or groups[old].get("VpcId") != groups[new].get("VpcId"):
+        return None
+    # A group's description is its construct path, and ends as its logical id says, which a stack's move keeps.
+    was, now = (groups[one]["Description"].split("/") for one in (old, new))
+    logical_ids = {tag["Value"] for one in groups.values() for tag in one.get("Tags", []) if tag["Key"] == _LOGICAL_ID}
+    if len(logical_ids) != 1 or was == now or was[-1] != "PrimarySecurityGroup":
+        return None
+    while len(was) > 1 and len(now) > 1 and was[-1] == now[-1]:
+        was, now = was[:-1], now[:-1]
+    moved = json.dumps({"/".join(now): "/".join(was)})
+    return f"only the stack's path has changed. Set the context {MOVED_STACKS_CONTEXT} to {moved} to keep the cluster"
 
 
 class OwnGroups:

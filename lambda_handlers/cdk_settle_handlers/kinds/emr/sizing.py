@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,10 +50,10 @@ def is_scaled(run: Run[EmrClusterModel]) -> bool:
     return bool(run.request.desired.managed_scaling)
 
 
-def resize(run: Run[EmrClusterModel], pool: Pool, wanted: Any, before: Any) -> Iterator[Change]:
+def resize(run: Run[EmrClusterModel], pool: Pool, wanted: Any, earlier: Sequence[Any]) -> Iterator[Change]:
     if is_scaled(run):
         # The size is EMR's, and is only set when its declaration changes.
-        if run.request.previous is not None and wanted not in (before, pool.size):
+        if wanted != pool.size and any(size != wanted for size in earlier):
             yield Change.of(pool.field, pool.size, wanted, pool.key, verify=False)
     elif pool.size != wanted:
         yield Change.of(pool.field, pool.size, wanted, pool.key)

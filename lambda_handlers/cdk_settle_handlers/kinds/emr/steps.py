@@ -1,16 +1,86 @@
-"""The steps that a cluster was launched with."""
+"""The declared steps: those that a cluster was launched with, and those that a later deploy submits to it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...model import api
+from ...model.changes import Change
+from ...model.unknown import is_known
+from ...runtime.run import Run
 from .details import Details
-from .hooks import STEPS
+from .model import EmrClusterModel
 from .records import Step
 
+if TYPE_CHECKING:
+    from mypy_boto3_emr import EMRClient
 
-def read_back(details: Details, declared: Sequence[Step]) -> list[Step]:
-    """The first steps, as many as are declared. Those that were added later are no part of the declaration."""
-    newest_first = details.found_by(STEPS) or [] if declared else []
-    return [api.read(Step, step) for step in newest_first[::-1][: len(declared)]]
+LOOK_BACK = 500
+"""How many of a cluster's latest steps are searched for a declared one. ListSteps allows ten pages in a burst."""
+_SEARCHED = "steps searched"
+
+
+def read_back(details: Details, desired: EmrClusterModel) -> Sequence[Step]:
+    """The first steps of a transient cluster, as many as are declared. On any other, steps force nothing."""
+    if desired.keep_alive or not desired.steps:
+        return desired.steps
+    return [api.read(Step, step) for step in list(details.steps())[::-1][: len(desired.steps)]]
+
+
+class NewSteps:
+    """AddJobFlowSteps has no idempotency token, so the cluster's own list says what has been submitted."""
+
+    def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: Details) -> None:
+        self._run, self._emr, self._details = run, emr, details
+        request = run.request
+        self._declared = request.desired.steps
+        is_same_cluster = request.previous and request.physical_id == details.live.id
+        self._deployed = request.previous.steps if request.previous and is_same_cluster else None
+
+    def diff(self) -> Iterator[Change]:
+        run = self._run
+        is_launched_with_them = run.request.made(self._details.live.tags) or not run.request.desired.keep_alive
+        if is_launched_with_them or run.rolling_back or not is_known(self._declared):
+            return
+        if not run.count(_SEARCHED):
+            # Once for each request, however long it then waits for a resize.
+            for index in self._missing():
+                run.record(f"step {index} is new")
+            run.record(_SEARCHED)
+        if new := [step for index, step in enumerate(self._declared) if run.count(f"step {index} is new")]:
+            names = tuple(step.name for step in new)
+            yield Change.of(EmrClusterModel.steps, None, new, verify=False, last=True, keys=names)
+
+    def submit(self) -> None:
+        if missing := [api.create_request(self._declared[index]) for index in self._missing()]:
+            self._emr.add_job_flow_steps(JobFlowId=self._details.live.id, Steps=missing)
+
+    def _missing(self) -> list[int]:
+        """The positions of the declared steps that were neither deployed before nor submitted since."""
+        declared = _meanings(self._declared)
+        deployed = _meanings(self._deployed or ())
+        if not (new := _beyond(declared, deployed)):
+            return []
+        latest = _meanings([api.read(Step, one) for one in islice(self._details.steps(), LOOK_BACK)])
+        if self._deployed is None and len(latest) == LOOK_BACK:
+            return []  # An adoptee may have run them too long ago to tell.
+        # A step that is changed back to an earlier version runs again, so the search ends at the version it leaves.
+        left = [step for step in deployed if step not in declared]
+        submitted, passed = [], set()
+        for step in latest:
+            if step in left:
+                passed.add(step.name)
+            elif step.name not in passed:
+                submitted.append(step)
+        return [index for index in _beyond(declared, submitted) if index in new]
+
+
+def _meanings(steps: Sequence[Step]) -> list[Step]:
+    return [step.by_meaning() for step in steps]
+
+
+def _beyond(declared: Sequence[Step], found: Sequence[Step]) -> list[int]:
+    """The positions of the declared steps that are not among those found. A step may be declared twice."""
+    return [index for index, step in enumerate(declared) if declared[: index + 1].count(step) > found.count(step)]

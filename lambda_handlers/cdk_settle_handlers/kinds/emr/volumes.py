@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...model.unknown import is_known
+from .meanings import GP3_IOPS, of_volumes
 from .records import MAX_VOLUMES, InstanceFleet, InstanceGroup, Volume
 
-_GP3_BASE_IOPS = 3000
 _SIZES = {
     "gp3": (1, 16_384),
     "gp2": (1, 16_384),
@@ -16,25 +16,27 @@ _SIZES = {
     "sc1": (125, 16_384),
     "standard": (1, 1024),
 }
-_IOPS = {"gp3": (_GP3_BASE_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
+_IOPS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
 """The least, the most, and the most for each GiB."""
 
 
 def as_declared(found: Sequence[Volume], declared: Sequence[Volume]) -> Sequence[Volume]:
     """The declared volumes if a node has just those, and otherwise what it has.
 
-    EMR lists each volume of a node by itself, and fills in speeds that were not declared.
+    EMR lists each volume of a node by itself, and may fill in speeds that were not declared.
     """
-    if not is_known(declared):
-        return found
-    unmatched = list(found)
-    for volume in [one for one in declared for _ in range(one.count)]:
-        wanted = {name: value for name, value in volume.replace(count=1).items() if value is not None}
-        match = next((one for one in unmatched if wanted.items() <= one.items()), None)
-        if match is None:
-            return found
-        unmatched.remove(match)
-    return found if unmatched else declared
+    return declared if is_known(declared) and of_volumes(as_declarable(found)) == of_volumes(declared) else found
+
+
+def as_declarable(found: Sequence[Volume]) -> list[Volume]:
+    """Without the speeds that EBS reports for types which do not let you choose them."""
+    return [
+        one.replace(
+            iops=one.iops if one.volume_type in _IOPS else None,
+            throughput=one.throughput if one.volume_type == "gp3" else None,
+        )
+        for one in found
+    ]
 
 
 def are_other(found: Sequence[Volume], wanted: Sequence[Volume], before: Sequence[Volume]) -> bool:
@@ -78,5 +80,5 @@ def _problems(volume: Volume) -> Iterator[str]:
         yield f"iops is {iops}, but {kind} has no such setting: remove it, or use {' or '.join(_IOPS)}"
     if throughput and kind != "gp3":
         yield f"throughput is {throughput}, but {kind} has no such setting: remove it, or use gp3"
-    elif throughput and throughput > (fastest := (iops or _GP3_BASE_IOPS) // 4):
+    elif throughput and throughput > (fastest := (iops or GP3_IOPS) // 4):
         yield f"throughput is {throughput}, but must be at most {fastest}, a quarter of the volume's iops"

@@ -1,0 +1,60 @@
+"""Says why a resource of ours changes, where the changed properties alone do not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from cdk_settle_handlers.model.changes import Change
+from cdk_settle_handlers.model.fields import Field
+from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.wording import some_of
+from cdk_settle_handlers.runtime.manager import AnyManager
+
+from ..values import field_of
+
+_NAMED = 10
+
+
+def in_keys(
+    fields: Iterable[Field[Any]], before: Values, after: Values, changes: Sequence[Change] = ()
+) -> Iterator[str]:
+    """The values of a secret field are never shown, but its keys are."""
+    found = {one.name: one.differing_keys(before.get(one.name), after[one.name]) for one in fields}
+    found |= {change.field: change.keys for change in changes if change.keys}
+    return (f"What changes in {name}: {some_of(keys, _NAMED)}." for name, keys in found.items() if keys)
+
+
+def of_adoption(manager: AnyManager, changes: Sequence[Change]) -> Iterator[str]:
+    fields, desired = manager.model.fields, manager.desired
+    changed = (fields[name] for change in changes if (name := field_of(change.path)) in fields and name != "tags")
+    if reset := dict.fromkeys(one.label for one in changed if desired[one.name] == one.default):
+        yield f"It resets {', '.join(reset)} to the default."
+    if later := [fields[name].label for name in manager.changing_after_adoption()]:
+        yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."
+
+
+def of_references(
+    fields: Iterable[Field[Any]], properties: Values, changed_paths: Callable[[str], Sequence[str]]
+) -> Iterator[str]:
+    """`changed_paths` tells in what the deploy changes a resource, if that may give it a new id or version."""
+    for one in fields:
+        for name in dict.fromkeys(_referred_to(properties.get(one.wire_name))):
+            if paths := changed_paths(name):
+                yield f"{one.label} follows {name}, where {some_of(paths)} changes."
+                if list(paths[:1]) == ["GroupDescription"]:
+                    yield f"If its stack has only moved, set the context {MOVED_STACKS_CONTEXT}."
+
+
+def _referred_to(expression: Any) -> Iterator[str]:
+    match expression:
+        case {"Ref": str(name)} | {"Fn::GetAtt": [str(name), *_]}:
+            yield name
+        case Mapping() | list():
+            for part in expression.values() if isinstance(expression, Mapping) else expression:
+                yield from _referred_to(part)
+
+
+def sentences(*parts: str | None) -> str | None:
+    return " ".join(dict.fromkeys(part for part in parts if part)) or None

@@ -1,0 +1,94 @@
+"""A way to reach an EMR cluster that still works after the cluster is replaced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from aws_cdk import Stack
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from cdk_settle_handlers.model.markers import LOGICAL_ID, STACK
+from cdk_settle_handlers.model.types import Place, Text
+
+from ..core.tokens import is_token, masked
+
+if TYPE_CHECKING:
+    from aws_cdk import aws_ssm as ssm
+
+    from .cluster import EmrCluster
+
+ADD_STEPS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
+READ = (
+    "DescribeCluster",
+    "DescribeStep",
+    *(f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")),
+)
+_ID = "Reference"
+_NAME = Text(
+    r"(?!/?(?i:aws|ssm))([\w.-]{1,900}|(/[\w.-]{1,900}){1,15})",
+    "letters, digits and _.- or a path of those such as /data/cluster-id, not beginning with aws or ssm",
+)
+
+
+class EmrClusterReference(Construct):
+    """An SSM parameter that holds a cluster's current id, with grants that hold for each cluster in turn.
+
+    Get one from `EmrCluster.add_stable_reference()`. Other stacks can use it without blocking a replacement.
+
+    Args:
+        cluster: The cluster whose id the parameter holds.
+        parameter_name: The name of the SSM parameter, such as /data/spark/cluster-id. Default: a generated name.
+    """
+
+    def __init__(self, cluster: EmrCluster, *, parameter_name: str | None = None) -> None:
+        from aws_cdk import aws_ssm as ssm  # Slow to import, and most clusters do not need it.
+
+        if cluster.node.try_find_child(_ID):
+            raise cluster._invalid("it has a stable reference already: use the one that the first call returned")
+        with cluster._naming_errors():
+            if parameter_name is not None:
+                _NAME.decode(masked(parameter_name), Place("parameter_name"))
+        super().__init__(cluster, _ID)
+        self._cluster, self._name = cluster, parameter_name
+        self._parameter = ssm.StringParameter(
+            self,
+            "Parameter",
+            parameter_name=parameter_name,
+            # CDK must know whether the name starts with a slash. One that it cannot see is taken for a path.
+            simple_name=False if is_token(parameter_name) else None,
+            string_value=cluster.cluster_id,
+            description="The id of the current EMR cluster",
+        )
+        cluster._identity.pin(self)
+
+    @property
+    def parameter(self) -> ssm.IStringParameter:
+        """The SSM parameter that holds the id of the current cluster."""
+        return self._parameter
+
+    @property
+    def parameter_name(self) -> str:
+        """The name of the SSM parameter. Read the parameter when a job starts, and not at deploy time."""
+        return self._name or self._parameter.parameter_name
+
+    def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow `grantee` to read the parameter, and to add, follow and cancel steps on whichever cluster it names."""
+        return self._grant(grantee, ADD_STEPS)
+
+    def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Allow `grantee` to read the parameter, and to describe whichever cluster it names."""
+        return self._grant(grantee, READ)
+
+    def _grant(self, grantee: iam.IGrantable, actions: Sequence[str]) -> iam.Grant:
+        stack = Stack.of(self)
+        # The markers are on the old cluster too, so a job can follow its step there to the end.
+        markers = {STACK: stack.stack_id, LOGICAL_ID: self._cluster._resource.logical_id}
+        on_the_cluster = iam.Grant.add_to_principal(
+            grantee=grantee,
+            actions=[f"elasticmapreduce:{action}" for action in actions],
+            resource_arns=[stack.format_arn(service="elasticmapreduce", resource="cluster", resource_name="*")],
+            conditions={"StringEquals": {f"aws:ResourceTag/{key}": value for key, value in markers.items()}},
+        )
+        return on_the_cluster.combine(self._parameter.grant_read(grantee))

@@ -1,0 +1,29 @@
+"""What the provider asks of the resources that it serves, at the end of synth."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from aws_cdk import CfnResource
+
+from cdk_settle_handlers.model.types import Values
+
+
+class Tenant(Protocol):
+    @property
+    def _resource(self) -> CfnResource: ...
+
+    @property
+    def _condition(self) -> str | None:
+        """The logical id of the resource's condition."""
+
+    def _finish(self) -> tuple[list[str], Values]:
+        """The problems that show only now, and the properties as the template has them."""
+
+    def _mark(self) -> None:
+        """Add the resource by which `cdk diff` shows a replacement."""
+
+
+def only_if(condition: str | None, item: Any) -> Any:
+    """An item of a list that is there only under the condition."""
+    return {"Fn::If": [condition, item, {"Ref": "AWS::NoValue"}]} if condition else item

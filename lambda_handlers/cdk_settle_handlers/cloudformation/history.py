@@ -1,0 +1,47 @@
+"""What earlier waiters tell that an event does not.
+
+After an update that failed without a rollback, AWS does not say whether OldResourceProperties are those that failed or
+those that were last deployed. And the Delete of a replaced resource carries only its old properties.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..runtime.checkpoint import Occasion
+from ..runtime.manager import AnyManager
+from . import waiter
+from .waiter import Event
+
+MAX_FAILED_UPDATES = 10
+
+
+def find(manager: AnyManager, event: Event) -> list[str]:
+    """The waiters whose declarations matter to this request, newest first. Most requests have none."""
+    run = manager.run
+    is_update = event["RequestType"] == "Update"
+    if run.rolling_back or not (is_update or (manager.can_be_protected and run.occasion is Occasion.CLEAN_UP)):
+        return []
+    found: list[str] = []
+    for arn in waiter.latest_first(run.aws, event):
+        earlier, succeeded = waiter.recall(run.aws, arn)
+        is_of_this_resource = earlier.get("PhysicalResourceId") == event["PhysicalResourceId"]
+        if not is_update:
+            # A resource that is removed, not replaced, is deleted with the properties of its last update.
+            is_replaced = is_of_this_resource and earlier["ResourceProperties"] != event["ResourceProperties"]
+            return [arn] if is_replaced else []
+        if succeeded or not is_of_this_resource or len(found) == MAX_FAILED_UPDATES:
+            break
+        found.append(arn)
+    return found
+
+
+def apply(manager: AnyManager, event: Event) -> None:
+    """Add what those waiters declared to the request."""
+    run, read = manager.run, manager.model.salvage
+    events = [waiter.recall(run.aws, arn)[0] for arn in reversed(run.checkpoint.takeover.history)]
+    declared = [read(one["ResourceProperties"]) for one in events]
+    if declared and event["RequestType"] == "Delete":
+        run.request = replace(run.request, successor=declared[0])
+    elif declared:
+        run.request = replace(run.request, previous=read(events[0]["OldResourceProperties"]), attempted=declared)
