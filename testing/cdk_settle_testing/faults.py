@@ -107,6 +107,10 @@ class Faults:
         """The next step to finish, or the next of that name, fails."""
         self._account.arm(f"emr step {name} fails" if name else "emr step fails")
 
+    def emr_step_lasts(self, name: str, seconds: float, times: int = 1) -> None:
+        """The next steps of that name to start run for this long."""
+        self._account.arm(f"emr step {name} lasts", seconds, times)
+
     def emr_resize_suspends(self, message: str = "Exceeded EC2 Instance Quota") -> None:
         """The next group or fleet that is resized or added ends SUSPENDED, at the size that it had."""
         self._account.arm("emr resize suspends", message)

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.model import fingerprints
 from tests.compatibility.released import released
 
 SCHEMA = released("0.1.0", "engine.schema")
@@ -51,8 +52,10 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
         then, today = spec.salvage(wire), model.salvage(wire)
 
         assert {name: today[name] for name in then} == then
-        assert today.fingerprint() == spec.fingerprint(then)
-        forcing = [prop.name for prop in spec.forcing(spec.salvage(other), then)]
-        assert [field.name for field in today.forcing(model.salvage(other))] == forcing
+        assert fingerprints.v1(today) == spec.fingerprint(then)
+        assert today.is_stamped_on({"settle:fingerprint": spec.fingerprint(then)})
+        # What did not replace a resource then never does. What did may now be known to mean the same.
+        forcing = {prop.name for prop in spec.forcing(spec.salvage(other), then)}
+        assert {field.name for field in today.forcing(model.salvage(other))} <= forcing
 
     check()

@@ -60,7 +60,7 @@ def test_wire_properties_give_the_same_markers_ids_and_execution_names(golden):
     for logical_id, then in golden("deployed").items():
         event, manager = then["event"], manager_for(then["event"]["ResourceType"])
 
-        assert manager.model.decode(event["ResourceProperties"]).fingerprint() == then["tags"]["settle:fingerprint"]
+        assert manager.model.decode(event["ResourceProperties"]).is_stamped_on(then["tags"])
         assert Owner(event["StackId"], logical_id).owns(then["tags"])
         assert manager.recognises(then["response"]["PhysicalResourceId"])
         assert waiter.execution_name(event) == then["execution"]

@@ -100,7 +100,7 @@ def test_constructors_agree_with_the_models():
         assert declared == set(props)
         for one in parameters:
             if one.name in props and one.default not in (None, inspect.Parameter.empty):
-                assert one.default == props[one.name].default, one.name
+                assert getattr(one.default, "value", one.default) == props[one.name].default, one.name
 
 
 def test_every_public_name_can_be_imported():

@@ -28,7 +28,7 @@ def test_the_estate_takes_at_most_half_the_lines():
 def split(stack):
     """The cluster's properties, and the template without the three stated differences.
 
-    1. The cluster is one custom resource, or two native ones. References to its name differ with it.
+    1. The cluster is a custom resource with its marker, or two native ones. References to its name differ with it.
     2. Only ours has a provider.
     3. The plain service's role and scaling also wait for the cluster.
     """
@@ -38,7 +38,7 @@ def split(stack):
     resources = template["Resources"]
     cluster = {}
     for id in [id for id in resources if id.startswith(stack.cluster.node.id)]:
-        cluster |= resources.pop(id)["Properties"]
+        cluster |= resources.pop(id).get("Properties", {})
     for id in [id for id in resources if id.startswith("SettleProvider")]:
         del resources[id]
     for resource in resources.values():

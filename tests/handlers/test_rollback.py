@@ -169,6 +169,7 @@ def test_an_update_that_lambda_delays_past_its_rollback_changes_nothing(
 
 def test_an_update_and_a_rollback_that_start_at_the_same_instant_do_not_stop_each_other(world, stack):
     stack.create(ECS.template())
+    world.native_seconds = 0  # Or the rollback would first wait for the replacement marker.
 
     result = stack.deploy(ECS.template(**ECS.replacing), cancel_after=0.01)
 

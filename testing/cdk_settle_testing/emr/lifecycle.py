@@ -56,7 +56,8 @@ def run_steps(account: Account, cluster: Record) -> None:
     room = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
     for step in [step for step in steps if step["status"] == "PENDING"][: max(0, room)]:
         move(account, step, "RUNNING")
-        account.after(step, account.timings.emr_step, partial(_finish_step, account, cluster, step))
+        span = account.take(f"emr step {step['Name']} lasts") or account.timings.emr_step
+        account.after(step, span, partial(_finish_step, account, cluster, step))
     if any(step["status"] == "RUNNING" for step in steps):
         if cluster["status"] != "RUNNING":
             move(account, cluster, "RUNNING", "Running step")

@@ -11,6 +11,7 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk.assertions import Annotations, Match, Template
 
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrStep
+from cdk_settle_handlers.model.resource import MARKER_ID
 from tests.support.templates import LOGICAL_ID, Kit, emr_cluster
 
 V2_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true"}
@@ -190,7 +191,7 @@ def test_a_retained_cluster_keeps_its_roles_policies_and_groups(later):
 
     template = emr_cluster(vpc=the_vpc, also=also, removal_policy=None if later else RemovalPolicy.RETAIN)
 
-    parts = [one for id, one in template["Resources"].items() if id.startswith("It")]
+    parts = [one for id, one in template["Resources"].items() if id.startswith("It") and MARKER_ID not in id]
     kinds = {"Role", "Policy", "InstanceProfile", "SecurityGroup", "SecurityGroupIngress", "SettleEmrCluster"}
     assert {one["Type"].rpartition("::")[2] for one in parts} == kinds
     assert {(one["DeletionPolicy"], one["UpdateReplacePolicy"]) for one in parts} == {("Retain", "Retain")}

@@ -152,15 +152,16 @@ def test_fleets_are_adopted_with_the_configurations_that_they_were_given_later(c
                 "core_spot": True,
                 "core_volumes": [EmrVolume(Size.gibibytes(64))],
                 "bootstrap_actions": [],
-                "steps": [EmrStep("a", ["x"])],
             },
         ),
+        ("groups", {"steps": [EmrStep("a", ["x"])]}),
         ("fleets", {"primary_fleet": fleet("m6i.xlarge"), "core_fleet": fleet(on_demand_capacity=2)}),
     ],
-    ids=["groups", "fleets"],
+    ids=["groups", "transient", "fleets"],
 )
 def test_a_different_declaration_is_refused_with_exactly_what_differs(cloud, stack, nodes, different):
-    result = stack.refuse(emr_cluster(**launch_by_hand(cloud, nodes) | different))
+    keep_alive = {"keep_alive": "steps" not in different}
+    result = stack.refuse(emr_cluster(**launch_by_hand(cloud, nodes) | different | keep_alive))
 
     assert f"made with a different {', '.join(different)}, which cannot" in result.reason
     assert operations(result.writes) == []
