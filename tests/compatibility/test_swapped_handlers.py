@@ -1,5 +1,6 @@
 """An upgrade, or its rollback, swaps the function's code under running waiters. Each reads the other's checkpoint."""
 
+import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,9 +9,12 @@ import pytest
 
 from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Stage
 from cdk_settle_testing import Cloud, Timings, World
+from tests.compatibility.record import GOLDEN, user_app
 from tests.compatibility.released import RELEASES, released
+from tests.support import steps
 from tests.support.kinds import ECS, EMR, FARGATE, FLEETS
-from tests.support.stacks import StoryStack, live, make_handler, operations
+from tests.support.stacks import StoryStack, live, make_handler, operations, tags_of
+from tests.support.templates import synth
 
 TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, emr_starting=12, emr_resizing=12, emr_terminating=12)
 
@@ -98,3 +102,34 @@ def test_every_stage_survives_a_step_of_the_first_release_which_drops_it():
         # A Delete has nothing to plan, and goes straight on.
         expected = {Stage.DELETE: Stage.PLAN}.get(checkpoint["stage"], checkpoint["stage"])
         assert Checkpoint.from_json(rewritten).stage == expected
+
+
+@pytest.mark.parametrize("is_rolled_back", [False, True])
+@pytest.mark.parametrize("version", RELEASES)
+def test_the_deploy_that_upgrades_can_append_a_step(cloud, version, is_rolled_back):
+    def with_a_step(kit):
+        user_app(kit)
+        kit.stack.node.find_child("Spark").node.default_child.add_property_override("Steps.1", {"Name": "new"})
+
+    def runs_the_release(_count):
+        code = "SettleProviderFunction"
+        return (
+            stack.resources[code].properties["Code"]["S3Key"] == old["Resources"][code]["Properties"]["Code"]["S3Key"]
+        )
+
+    old = json.loads((GOLDEN / version / "template.json").read_text())
+    stack = StoryStack(World(cloud, Swapping(version, runs_the_release)))
+    assert stack.deploy(old).ok
+    before, security_groups = live(cloud), cloud.ec2.describe_security_groups()["SecurityGroups"]
+    (spark,) = (one for one in before if one.startswith("j-") and steps.names(cloud, one))
+    stack.world.run_for(60)
+
+    if is_rolled_back:
+        stack.refuse(synth(with_a_step), fail_last=True)
+        assert live(cloud) == before
+    assert stack.deploy(synth(with_a_step)).ok
+    stack.world.run_for(60)
+
+    assert (live(cloud), steps.names(cloud, spark)) == (before, ["report", "new"])
+    assert cloud.ec2.describe_security_groups()["SecurityGroups"] == security_groups
+    assert tags_of(cloud, spark)["settle:fingerprint"].startswith("v1") == (version == "0.1.0")

@@ -186,3 +186,22 @@ def test_a_rolled_back_adoption_leaves_an_environment_with_its_own_roles(cloud, 
         before["serviceRole"],
         before.get("computeResources"),
     )
+
+
+@every_kind
+@pytest.mark.parametrize("head_start", [0, 0.3, 1, 2.5])
+def test_of_two_stacks_that_adopt_at_once_one_succeeds(cloud, world, kind, declare, head_start):
+    existing = make_foreign(cloud, kind, "old")
+    stacks, template = [StoryStack(world, name) for name in ("First", "Second")], declare(adopt="old")
+
+    results = [stacks[0].start_deploy(template)]
+    world.run_for(head_start)
+    results.append(stacks[1].start_deploy(template))
+    statuses = [world.wait(result).status for result in results]
+    world.run_for(30)
+
+    assert sorted(statuses) == ["CREATE_COMPLETE", "ROLLBACK_COMPLETE"]
+    winner = statuses.index("CREATE_COMPLETE")
+    assert "still holds it" in results[1 - winner].reason
+    assert markers(cloud, existing).keys() == set(MARKER_KEYS)
+    assert markers(cloud, existing)["settle:stack"] == stacks[winner].stack_id

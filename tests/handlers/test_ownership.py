@@ -135,3 +135,26 @@ def test_a_retained_resource_is_not_taken_back_unasked(cloud, stack, kind):
 
     assert "adopt='web'" in stack.refuse(kind.named("web")).reason
     assert live(cloud) == [retained.physical_id]
+
+
+@pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
+@pytest.mark.parametrize("lost", MARKER_KEYS)
+def test_a_resource_that_lost_one_marker_is_still_deleted(cloud, stack, kind, lost):
+    remove_tags(cloud, kind, stack.create(kind.template()).physical_id, [lost])
+    cloud.clock.advance(30)
+
+    stack.delete()
+
+    assert live(cloud) == []
+
+
+@pytest.mark.parametrize("kind", [ECS, FARGATE], ids=str)
+def test_one_that_nothing_ties_to_this_stack_is_left_running_and_the_result_says_why(cloud, stack, kind):
+    made = stack.create(kind.named("shared")).physical_id
+    remove_tags(cloud, kind, made, ["settle:stack"])
+    cloud.clock.advance(30)
+
+    (request,) = stack.delete().requests
+
+    assert "was left running: it has lost its settle:stack tag" in request.response["Reason"]
+    assert live(cloud) == [made]

@@ -94,3 +94,32 @@ def test_it_reaches_only_its_scope_and_stages_within_it():
 def test_a_switch_from_context_must_be_a_real_boolean():
     with pytest.raises(InvalidProps, match="allow_draining is 'false', but must be True or False"):
         StrictProfile(allow_draining="false")
+
+
+@pytest.mark.parametrize("kind", [ECS, FARGATE, EMR], ids=str)
+def test_the_resource_that_is_named_may_be_replaced_once(cloud, stack, kind):
+    first = stack.create(kind.template(also=profile())).physical_id
+    assert f"allow_replacement_of={first!r}" in stack.refuse(kind.template(also=profile(), **kind.replacing)).reason
+
+    second = stack.update(kind.template(also=profile(), allow_replacement_of=first, **kind.replacing)).physical_id
+    again = stack.refuse(kind.named("third", also=profile(), allow_replacement_of=first))
+
+    assert "StrictProfile forbids" in again.reason
+    assert live(cloud) == [second] != [first]
+
+
+def test_naming_a_cluster_does_not_override_its_protection(cloud, stack):
+    cluster = stack.create(EMR.template(termination_protected=True)).physical_id
+
+    result = stack.refuse(EMR.template(termination_protected=True, allow_replacement_of=cluster, **EMR.replacing))
+
+    assert "termination protection" in result.reason
+    assert (result.writes, live(cloud)) == ([], [cluster])
+
+
+def test_the_name_of_an_emr_cluster_is_not_enough_since_its_successor_has_it_too(cloud, stack):
+    stack.create(EMR.named("spark", also=profile()))
+
+    result = stack.refuse(EMR.named("spark", also=profile(), allow_replacement_of="spark", **EMR.replacing))
+
+    assert "StrictProfile forbids" in result.reason

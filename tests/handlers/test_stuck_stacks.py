@@ -140,3 +140,29 @@ def test_a_provider_that_is_still_detaching_is_waited_out(cloud, stack):
     stack.delete()
 
     assert live(cloud) == []
+
+
+def deny_waiters(cloud):
+    cloud.faults.fail_next("stepfunctions", "StartExecution", "AccessDeniedException", "Denied by a policy", times=99)
+
+
+@every_kind
+def test_a_create_whose_waiter_is_denied_fails_by_name_and_rolls_back(cloud, stack, kind):
+    deny_waiters(cloud)
+
+    result = stack.refuse(kind.template())
+
+    assert "StartExecution" in result.reason
+    stack.delete()
+    assert live(cloud) == []
+
+
+@every_kind
+def test_so_does_an_update_but_a_delete_does_not_claim_to_have_worked(cloud, stack, kind):
+    made = stack.create(kind.template())
+    stack.world.run_for(60)
+    deny_waiters(cloud)
+
+    assert "StartExecution" in stack.refuse(kind.template(**kind.in_place)).reason
+    assert stack.attributes(LOGICAL_ID) == made.attributes
+    assert (stack.destroy().status, live(cloud)) == ("DELETE_FAILED", [made.physical_id])

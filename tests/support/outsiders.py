@@ -4,8 +4,11 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
 
-def make_foreign(cloud, kind, name, **tags):
-    """Someone else's resource of this name, made with plain API calls and settled. Returns its physical id."""
+def make_foreign(cloud, kind, name, launch=None, **tags):
+    """Someone else's resource of this name, made with plain API calls and settled. Returns its physical id.
+
+    `launch` has more members for RunJobFlow, or for the compute resources of a Batch environment.
+    """
     if kind.service == "ecs":
         listed = [{"key": key, "value": value} for key, value in tags.items()]
         made = cloud.ecs.create_cluster(clusterName=name, tags=listed)["cluster"]["clusterArn"]
@@ -17,7 +20,7 @@ def make_foreign(cloud, kind, name, **tags):
         made = cloud.batch.create_compute_environment(
             computeEnvironmentName=name,
             type="MANAGED",
-            computeResources={"type": "FARGATE", "maxvCpus": 4, **network},
+            computeResources={"type": "FARGATE", "maxvCpus": 4, **network, **(launch or {})},
             **({"tags": tags} if tags else {}),
         )["computeEnvironmentArn"]
     else:
@@ -37,6 +40,7 @@ def make_foreign(cloud, kind, name, **tags):
                 "EmrManagedSlaveSecurityGroup": emr_groups(cloud)[1],
             },
             Tags=[{"Key": key, "Value": value} for key, value in tags.items()],
+            **launch or {},
         )["JobFlowId"]
     cloud.clock.advance(1300)
     return made

@@ -13,6 +13,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.assertions import Template
 
 from cdk_settle import BatchEc2Environment, BatchFargateEnvironment, BatchUnmanagedEnvironment, EcsCluster, EmrCluster
+from cdk_settle_handlers.model.resource import MARKER_TYPE
 
 ID = "It"
 LOGICAL_ID = "It16E14BEE"
@@ -50,6 +51,15 @@ def synth(build, context=None, **stack_props):
     kit = Kit(context, **stack_props)
     build(kit)
     return kit.template()
+
+
+def overriding(path, value):
+    """For `also`. None removes the property."""
+    return lambda _, construct: construct.node.default_child.add_property_override(path, value)
+
+
+def replacement_markers(template):
+    return [id for id, resource in template["Resources"].items() if resource["Type"] == MARKER_TYPE]
 
 
 def _builder(construct, **defaults):

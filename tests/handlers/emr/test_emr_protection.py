@@ -1,7 +1,9 @@
 """No edit gets round a cluster's protection, and the protection does not outlive the deploy that failed to make it."""
 
+import json
+
 import pytest
-from aws_cdk import CfnCondition, CfnResource, Fn, NestedStack, RemovalPolicy
+from aws_cdk import CfnCondition, CfnResource, Fn, RemovalPolicy
 
 from cdk_settle import EmrCluster, RunningSteps
 from tests.support import steps
@@ -67,7 +69,7 @@ def test_another_cluster_can_be_added_beside_a_protected_one_and_an_unprotected_
     assert (len(both), len(renamed), set(both) & set(renamed)) == (2, 2, {protected})
 
 
-def test_a_protected_cluster_that_is_retained_does_not_stand_in_the_way(cloud, stack):
+def test_the_rename_of_a_retained_cluster_is_refused_too(cloud, stack):
     (retained,) = deployed(cloud, stack, clusters(Old=PROTECTED | {"removal_policy": RemovalPolicy.RETAIN}))
 
     assert "moved_from" in stack.refuse(clusters(New={})).reason
@@ -100,3 +102,15 @@ def test_a_rollback_removes_the_protected_cluster_that_its_deploy_made(cloud, st
     stack.refuse(clusters(New=PROTECTED | {"lift_protection_on_delete": False}, **others), fail_last=True)
 
     assert live(cloud) == before
+
+
+def test_so_does_the_rollback_of_a_parent_stack(cloud, stack):
+    child = clusters(New=PROTECTED | {"lift_protection_on_delete": False})
+    cloud.client("s3").create_bucket(Bucket="templates")
+    cloud.client("s3").put_object(Bucket="templates", Key="child", Body=json.dumps(child))
+    url = "https://templates.s3.amazonaws.com/child"
+    parent = {"Resources": {"Child": {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}}}
+
+    stack.refuse(parent, fail_last=True)
+
+    assert (len(cloud.emr.list_clusters()["Clusters"]), live(cloud)) == (1, [])

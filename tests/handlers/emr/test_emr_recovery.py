@@ -7,10 +7,10 @@ from aws_cdk import Duration
 from aws_cdk import aws_ec2 as ec2
 from botocore.exceptions import ReadTimeoutError
 
-from cdk_settle import EmrCluster, StrictProfile
-from tests.handlers.emr.clusters import assert_settled, sent, state
+from cdk_settle import EmrCluster, EmrTaskGroup, StrictProfile
+from tests.handlers.emr.clusters import assert_settled, groups, sent, sizes, spark_defaults, state
 from tests.support.kinds import describe_emr
-from tests.support.stacks import live
+from tests.support.stacks import live, user_tags
 from tests.support.templates import emr_cluster, synth
 
 
@@ -181,3 +181,56 @@ def test_imported_groups_keep_their_rules(cloud, stack):
     stack.delete()
 
     assert peers(cloud, ids["a"]) == set(ids.values())
+
+
+@pytest.fixture(params=["failed", "deployed"])
+def fail_without_rollback(request, world, stack):
+    """AWS does not say which properties the next update gets as the old ones."""
+    world.old_after_failure = request.param
+
+    def fail(template):
+        assert stack.deploy(template, rollback=False).status == "UPDATE_FAILED"
+        world.run_for(300)
+
+    return fail
+
+
+HALF_DONE = {
+    "task_groups": [EmrTaskGroup("extra", instance_count=2)],
+    "tags": {"new": "1"},
+    "reconfigure_in_place": True,
+    "configurations": spark_defaults(a="1"),
+}
+
+
+def test_after_a_failed_update_the_same_app_finishes_it(cloud, stack, fail_without_rollback):
+    cluster = stack.create(emr_cluster(reconfigure_in_place=True))
+    cloud.faults.emr_reconfiguration_fails()
+    fail_without_rollback(emr_cluster(**HALF_DONE))
+
+    stack.update(emr_cluster(**HALF_DONE))
+
+    assert (live(cloud), sizes(cloud, cluster)["extra"]) == ([cluster.physical_id], 2)
+    assert all(group["Configurations"] for group in groups(cloud, cluster).values())
+
+
+def test_after_a_failed_update_the_earlier_app_undoes_it(cloud, stack, fail_without_rollback):
+    cluster = stack.create(emr_cluster(reconfigure_in_place=True))
+    cloud.faults.ignore_next("emr", "ModifyCluster")
+    fail_without_rollback(emr_cluster(**HALF_DONE, step_concurrency_level=2))
+    assert sizes(cloud, cluster)["extra"] == 2
+
+    stack.update(emr_cluster(reconfigure_in_place=True))
+
+    assert (live(cloud), sizes(cloud, cluster)["extra"]) == ([cluster.physical_id], 0)
+    assert user_tags(cloud, cluster.physical_id) == {}
+    assert not any(group.get("Configurations") for group in groups(cloud, cluster).values())
+
+
+def test_after_a_failed_replacement_the_earlier_app_keeps_the_cluster(cloud, stack, fail_without_rollback):
+    cluster = stack.create(emr_cluster()).physical_id
+    cloud.faults.emr_bootstrap_fails()
+    fail_without_rollback(emr_cluster(release_label="emr-7.6.0"))
+
+    assert stack.update(emr_cluster()).physical_id == cluster
+    assert live(cloud) == [cluster]

@@ -23,6 +23,7 @@ from tests.support.kinds import describe_emr
 from tests.support.templates import emr_cluster
 
 IN_PLACE, REPLACES = "in place", "replaces"
+STEPS_SHOWN = [("s3://b/a.jar", "CANCEL_AND_WAIT"), ("command-runner.jar", "ls", "$HOME; x", "CONTINUE")]
 
 
 @dataclass(frozen=True)
@@ -229,10 +230,10 @@ CASES = {
         ([("a", "s3://b/a.sh")], [("a", "s3://b/a.sh", "007", "true")], []),
     ),
     "steps": Case(
-        REPLACES,
+        IN_PLACE,
         ([EmrStep("a", ["ls", "$HOME; x"])], [EmrStep("a", jar="s3://b/a.jar", action_on_failure="CANCEL_AND_WAIT")]),
         steps,
-        ([("command-runner.jar", "ls", "$HOME; x", "CONTINUE")], [("s3://b/a.jar", "CANCEL_AND_WAIT")], []),
+        (STEPS_SHOWN[1:], STEPS_SHOWN, STEPS_SHOWN),
     ),
     "termination_protected": plain(IN_PLACE, (False, True), described("TerminationProtected"), False),
     "unhealthy_node_replacement": plain(IN_PLACE, (True, False), described("UnhealthyNodeReplacement"), True),
@@ -307,10 +308,10 @@ MORE_CASES = {
     ),
     "core_instance_count": Case(REPLACES, (2, 0), lambda *both: sizes(*both).get("Core"), (2, None, 1)),
     "steps": Case(
-        REPLACES,
+        IN_PLACE,
         tuple([EmrStep("a", jar="s3://b/a.jar", main_class=name)] for name in ("One", "Two")),
         main_classes,
-        (["One"], ["Two"], []),
+        (["One"], ["Two", "One"], ["Two", "One"]),
     ),
     "termination_protected": plain(IN_PLACE, (True, False), described("TerminationProtected"), False),
     "unhealthy_node_replacement": plain(IN_PLACE, (False, True), described("UnhealthyNodeReplacement"), True),

@@ -139,9 +139,13 @@ class Taggable(Native):
     def tag(self, target: str, tags: dict[str, str], /) -> None:
         self.call("tag_resource", {"ResourceArn": target, "Tags": self._spelt(tags)})
 
+    @property
+    def system_tags(self) -> dict[str, str]:
+        """Without their prefix. See "Resource tag" in CloudFormation's template reference."""
+        return {"stack-name": self.stack.name, "stack-id": self.stack.stack_id, "logical-id": self.resource.logical_id}
+
     def add_system_tags(self, arn: str) -> None:
-        own = {"stack-name": self.stack.name, "stack-id": self.stack.stack_id, "logical-id": self.resource.logical_id}
-        self.world.cloud.tag_as_cloudformation(arn, own)
+        self.world.cloud.tag_as_cloudformation(arn, self.system_tags)
 
     @classmethod
     def _spelt(cls, tags: dict[str, str]) -> Any:

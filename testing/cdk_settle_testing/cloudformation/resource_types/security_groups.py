@@ -7,6 +7,7 @@ from botocore.exceptions import ClientError
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import Native
 from cdk_settle_testing.cloudformation.resource_types.ec2 import Ec2
+from cdk_settle_testing.core.system_tags import PREFIX
 
 ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
 
@@ -48,6 +49,8 @@ class SecurityGroup(Ec2):
             **self.pick("VpcId"),
             **self.tagged("security-group"),
         )["GroupId"]
+        own = [{"Key": PREFIX + key, "Value": value} for key, value in self.system_tags.items()]
+        self.api.create_tags(Resources=[group_id], Tags=own)
         self.created(group_id, GroupId=group_id, **self.pick("VpcId"))
         self._change_rules({})
 

@@ -1,0 +1,55 @@
+"""`cdk diff` shows a replacement as one marker that is removed and another that is added."""
+
+import pytest
+from aws_cdk import Tags
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk.assertions import Annotations, Match
+
+from cdk_settle import EmrStep
+from tests.support.kinds import EC2, EMR, KINDS
+from tests.support.templates import Kit, overriding, replacement_markers
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_the_marker_changes_for_a_replacement_alone(kind):
+    (first,), (changed,), (replaced,) = (
+        replacement_markers(kind.template(**props)) for props in ({}, kind.in_place, kind.replacing)
+    )
+
+    assert first == changed != replaced
+
+
+@pytest.mark.parametrize("keep_alive", [True, False])
+def test_a_new_step_changes_it_only_for_a_transient_cluster(keep_alive):
+    before, after = (EMR.template(keep_alive=keep_alive, steps=[EmrStep(name)]) for name in "ab")
+
+    assert (replacement_markers(before) == replacement_markers(after)) == keep_alive
+
+
+def test_an_override_counts():
+    overridden = EMR.template(also=overriding("ReleaseLabel", "emr-7.6.0"))
+
+    assert replacement_markers(overridden) == replacement_markers(EMR.template(release_label="emr-7.6.0"))
+
+
+def test_a_reference_to_another_resource_counts():
+    one, other = (EMR.template(service_role=lambda kit, id=id: kit.role(id, "elasticmapreduce")) for id in "AB")
+
+    assert replacement_markers(one) != replacement_markers(other)
+
+
+@pytest.mark.parametrize("has_own_role", [True, False])
+def test_a_tag_on_a_launch_template_is_announced_where_it_replaces(has_own_role):
+    def tagged(*keys, **options):
+        kit = Kit()
+        role = kit.role("Service", "batch") if has_own_role else None
+        kit.add(EC2.build.construct, service_role=role, launch_template=ec2.LaunchTemplate(kit.stack, "Template"))
+        for key in keys:
+            Tags.of(kit.app).add(key, "1", **options)
+        warning = Match.string_like_regexp("launch template App/Template replaces this environment")
+        return replacement_markers(kit.template()), bool(Annotations.from_stack(kit.stack).find_warning("*", warning))
+
+    (before, is_warned), (after, _) = tagged(), tagged("team")
+
+    assert (before != after, is_warned) == (has_own_role, has_own_role)
+    assert tagged("team", exclude_resource_types=["AWS::EC2::LaunchTemplate"])[0] == before
