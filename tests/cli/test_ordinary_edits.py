@@ -56,7 +56,7 @@ def test_a_new_step_is_an_update_that_names_it(stack, plan, account):
     assert drift.detect(account, "App").findings == []
 
 
-def test_a_tag_that_reaches_a_launch_template_is_named_as_the_cause(stack, plan):
+def test_a_tag_that_reaches_a_launch_template_is_named_as_the_cause(stack, plan, every_type):
     def tagged(value):
         return EC2.template(
             service_role=lambda kit: kit.role("Service", "batch"),
@@ -64,7 +64,6 @@ def test_a_tag_that_reaches_a_launch_template_is_named_as_the_cause(stack, plan)
             also=lambda kit, _: Tags.of(kit.app).add("team", value),
         )
 
-    stack.world.every_type = True
     stack.create(tagged("a"))
 
     entry = ours(plan(tagged("b")))

@@ -4,9 +4,11 @@ import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import pytest
 
+from cdk_settle_handlers.model.markers import FINGERPRINT
 from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Stage
 from cdk_settle_testing import Cloud, Timings, World
 from tests.compatibility.record import GOLDEN, user_app
@@ -17,6 +19,7 @@ from tests.support.stacks import StoryStack, live, make_handler, operations, tag
 from tests.support.templates import synth
 
 TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, emr_starting=12, emr_resizing=12, emr_terminating=12)
+UNKNOWN_TO_THE_FIRST = {"stage", "occasion", "history", "notices"}
 
 
 def lifecycle(kind):
@@ -67,15 +70,25 @@ class Swapping:
         return handle
 
 
+def is_a_restamp(call):
+    """A release that does not know the version of a fingerprint writes its own, which later ones then leave."""
+    tags = call.params.get("tags") or call.params.get("Tags") or ()
+    return len(tags) == 1 and FINGERPRINT in str(tags) and "'v1:" in str(tags)
+
+
 def play(story, handlers):
     """The writes and the answers, and the checkpoints that the steps were given."""
     random.seed(0)
     with Cloud(timings=TIMINGS) as cloud:
         world = World(cloud, handlers)
         STORIES[story](cloud, StoryStack(world))
-        writes = operations(call for call in cloud.calls if call.is_write and call.principal != "admin")
+        writes = [call for call in cloud.calls if call.is_write and call.principal != "admin"]
         saved = [one.event["Progress"]["Memo"] for one in world.invocations if "Progress" in one.event]
-        return (writes, [request.status for request in world.requests], live(cloud)), saved
+        return (
+            operations(filterfalse(is_a_restamp, writes)),
+            [request.status for request in world.requests],
+            live(cloud),
+        ), saved
 
 
 @pytest.mark.slow
@@ -98,7 +111,7 @@ def test_every_stage_survives_a_step_of_the_first_release_which_drops_it():
     assert {checkpoint["stage"] for checkpoint in saved} == set(Stage)
     for checkpoint in saved:
         rewritten = memo.from_json(checkpoint).to_json()
-        assert {**rewritten, "stage": checkpoint["stage"]} == checkpoint
+        assert rewritten == {key: value for key, value in checkpoint.items() if key not in UNKNOWN_TO_THE_FIRST}
         # A Delete has nothing to plan, and goes straight on.
         expected = {Stage.DELETE: Stage.PLAN}.get(checkpoint["stage"], checkpoint["stage"])
         assert Checkpoint.from_json(rewritten).stage == expected
@@ -122,6 +135,7 @@ def test_the_deploy_that_upgrades_can_append_a_step(cloud, version, is_rolled_ba
     assert stack.deploy(old).ok
     before, security_groups = live(cloud), cloud.ec2.describe_security_groups()["SecurityGroups"]
     (spark,) = (one for one in before if one.startswith("j-") and steps.names(cloud, one))
+    assert tags_of(cloud, spark)[FINGERPRINT].startswith("v1:") == (version == "0.1.0")
     stack.world.run_for(60)
 
     if is_rolled_back:
@@ -132,4 +146,3 @@ def test_the_deploy_that_upgrades_can_append_a_step(cloud, version, is_rolled_ba
 
     assert (live(cloud), steps.names(cloud, spark)) == (before, ["report", "new"])
     assert cloud.ec2.describe_security_groups()["SecurityGroups"] == security_groups
-    assert tags_of(cloud, spark)["settle:fingerprint"].startswith("v1") == (version == "0.1.0")

@@ -46,10 +46,10 @@ def test_a_tag_on_a_launch_template_is_announced_where_it_replaces(has_own_role)
         kit.add(EC2.build.construct, service_role=role, launch_template=ec2.LaunchTemplate(kit.stack, "Template"))
         for key in keys:
             Tags.of(kit.app).add(key, "1", **options)
-        warning = Match.string_like_regexp("launch template App/Template replaces this environment")
-        return replacement_markers(kit.template()), bool(Annotations.from_stack(kit.stack).find_warning("*", warning))
+        annotations = Annotations.from_stack(kit.stack)
+        check = annotations.has_warning if has_own_role else annotations.has_no_warning
+        check("*", Match.string_like_regexp("launch template App/Template replaces this environment"))
+        return replacement_markers(kit.template())
 
-    (before, is_warned), (after, _) = tagged(), tagged("team")
-
-    assert (before != after, is_warned) == (has_own_role, has_own_role)
-    assert tagged("team", exclude_resource_types=["AWS::EC2::LaunchTemplate"])[0] == before
+    assert (tagged() != tagged("team")) == has_own_role
+    assert tagged("team", exclude_resource_types=["AWS::EC2::LaunchTemplate"]) == tagged()

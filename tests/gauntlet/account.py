@@ -61,6 +61,12 @@ class Account:
         app = shlex.join([sys.executable, "-m", "tests.gauntlet.apps.synthesis", str(file)])
         return self._try(_deploy(app), env=_APP_ENVIRONMENT)
 
+    def diff(self, blueprint: Blueprint) -> str:
+        """What `cdk diff` prints."""
+        command = ["cdk", "diff", "--no-color", "--app", self.assembly(blueprint)]
+        done = self.cloud.run(command, cwd=self.folder, timeout=_COMMAND_SECONDS)
+        return done.stdout + done.stderr
+
     def destroy(self, blueprint: Blueprint) -> int:
         """The exit status."""
         status, _ = self._try(["cdk", "destroy", "--force", "--app", self.assembly(blueprint)])

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-ESTATE, ANNEX, LENIENT = "FargateEstate", "Annex", "Lenient"
+ESTATE, ANNEX, LENIENT, BUSY = "FargateEstate", "Annex", "Lenient", "Busy"
+CURRENT_CLUSTER = "/busy/cluster-id"
 CLUSTER_NAME, EMR_NAME = "fargate-estate", "spark"
 APPLICATIONS = ("Hadoop", "Spark")
 STRATEGY = (("FARGATE", 50, 20), ("FARGATE_SPOT", 50, 0))
@@ -100,4 +101,12 @@ class Lenient:
     replaced: bool = False
 
 
-Blueprint = Twin | Loose | Adoption | Estate | Lenient
+@dataclass(frozen=True)
+class Busy:
+    """An EMR cluster that a scheduler uses, after these edits."""
+
+    edits: tuple[str, ...] = ()
+    cancels_steps: bool = False
+
+
+Blueprint = Twin | Loose | Adoption | Estate | Lenient | Busy

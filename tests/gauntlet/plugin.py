@@ -18,6 +18,7 @@ CHAINS = (
     ("cold-deploy", "migrate", "replan", "no-op", "drift", "rename"),
     ("greenfield", "remove-block", "change-count", "replace", "crash", "plan-apply", "rollback", "teardown"),
     ("strict-profile",),
+    ("busy-week",),
 )
 
 OpenAccount = Callable[[], AbstractContextManager[Any]]

@@ -1,6 +1,7 @@
 """Random histories of deploys, rollbacks, cancellations, outside meddling and faults, from a fixed seed."""
 
 import random
+from collections import Counter
 from functools import cache
 
 import pytest
@@ -8,8 +9,10 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from cdk_settle import EmrStep
 from cdk_settle_testing import MODES, AwsError, Cloud, Timings, World
-from tests.support.kinds import ECS, ONE_OF_EACH
+from tests.support import steps
+from tests.support.kinds import ECS, EMR, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign
 from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
 from tests.support.templates import LOGICAL_ID
@@ -20,8 +23,9 @@ TIMINGS = Timings.brief(
     stale_reads=2, listing_lag=20, throttling=True, batch_creating=(2, 9), emr_starting=(10, 40), emr_terminating=25
 )
 BY_LABEL = {kind.label: kind for kind in ONE_OF_EACH}
+STEPS = [EmrStep(name) for name in ("first", "second")]
 NAMES = [None, "one", "two"]
-declarations = st.tuples(st.sampled_from(NAMES), st.booleans(), st.booleans())
+declarations = st.tuples(st.sampled_from(NAMES), st.booleans(), st.booleans(), st.integers(0, len(STEPS)))
 seconds = st.sampled_from([1.5, 3, 8, 20, 45])
 endings = st.one_of(
     st.just({}),
@@ -40,8 +44,9 @@ faults = st.one_of(
 @cache
 def template(label, declaration, nonce=None):
     kind = BY_LABEL[label]
-    name, changed, replaced = declaration
+    name, changed, replaced, step_count = declaration
     props = (kind.in_place if changed else {}) | (kind.replacing if replaced and kind is not ECS else {})
+    props |= {"steps": STEPS[:step_count]} if kind is EMR else {}
     context = {"settle:reconcile": nonce} if nonce else None
     return kind.named(name, tags={"changed": str(changed)}, context=context, **props)
 
@@ -77,16 +82,20 @@ class Account(RuleBasedStateMachine):
     def ours(self):
         return [one for one in live(self.cloud) if one not in self.foreign]
 
-    @rule(declaration=declarations, ending=endings, fault=faults)
-    def deploy(self, declaration, ending, fault):
+    @rule(declaration=declarations, ending=endings, fault=faults, jobs=st.integers(0, 2))
+    def deploy(self, declaration, ending, fault, jobs):
+        busy = self.ours if self.kind is EMR and jobs else []
+        for cluster in busy:
+            steps.submit(self.cloud, cluster, jobs, seconds=90)
         if not self.declared and "cancel_after" in ending:
             ending = {"fail_after": ending["cancel_after"]}
         disarm = self.arm(fault)
         result = self.stack.deploy(template(self.kind.label, declaration), **ending)
         disarm()
         self.world.run_until_idle()
-        self.world.run_for(120)
+        self.world.run_for(240)
 
+        assert all(set(steps.states(self.cloud, cluster)) == {"COMPLETED"} for cluster in busy)
         assert result.status.endswith("_COMPLETE"), result.failures
         assert not result.abandoned
         if result.ok:
@@ -169,9 +178,16 @@ class Account(RuleBasedStateMachine):
     @invariant()
     def what_is_live_is_what_is_declared(self):
         if self.declared and not self.meddled:
-            _, changed, _ = self.declared
+            changed = self.declared[1]
             assert user_tags(self.cloud, self.ours[0]) == {"changed": str(changed)}
             assert self.kind.is_changed(self.cloud, self.ours[0]) == changed
+
+    @invariant()
+    def each_declared_step_has_run_and_none_twice(self):
+        if self.kind is EMR and self.declared and not self.meddled:
+            ran = Counter(name for name in steps.names(self.cloud, self.ours[0]) if name != "job")
+            assert ran.keys() >= {step.name for step in STEPS[: self.declared[3]]}
+            assert set(ran.values()) <= {1}
 
 
 TestAccount = seed(20261225)(Account).TestCase

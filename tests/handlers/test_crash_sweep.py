@@ -2,18 +2,28 @@
 
 import random
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
+from cdk_settle import EmrStep
 from cdk_settle_testing import MODES, Cloud, Timings, World
-from tests.support.kinds import KINDS
+from tests.support import steps
+from tests.support.kinds import EMR, KINDS
 from tests.support.stacks import StoryStack, live, make_handler, user_tags
 from tests.support.templates import LOGICAL_ID
 
 # Short transitions, since a hundred polls of one state are not a hundred different points. Reads stay stale.
 TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, emr_starting=12, emr_resizing=12, emr_terminating=12)
-LAUNCHES = {"CreateCluster", "CreateComputeEnvironment", "RunJobFlow", "AddInstanceGroups", "AddInstanceFleet"}
+LAUNCHES = {
+    "CreateCluster",
+    "CreateComputeEnvironment",
+    "RunJobFlow",
+    "AddInstanceGroups",
+    "AddInstanceFleet",
+    "AddJobFlowSteps",
+}
+DECLARED = [EmrStep(name, ["echo", name]) for name in ("first", "second", "third")]
 
 
 @cache
@@ -45,23 +55,47 @@ def run(kind, operation, disturb):
             assert (live(cloud), user_tags(cloud, after)) == ([after], {stage: "yes"})
             assert (after == before) == (operation == "update")
             assert kind.is_changed(cloud, after) == (operation == "update")
-        return result, Counter(
-            call.operation for call in result.writes if call.operation in LAUNCHES and not call.error
-        )
+        return result, launches_in(result)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("operation", ["create", "update", "replace", "delete"])
-@pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_every_interruption_ends_with_one_answer_and_the_right_resources(kind, operation, record_property):
-    undisturbed, launches = run(kind, operation, lambda world: None)
+def run_with_steps(operation, disturb):
+    """The same, for a cluster that is running its own step and two that a scheduler submitted."""
+    random.seed(0)
+    with Cloud(timings=TIMINGS) as cloud:
+        world = World(cloud, make_handler)
+        stack = StoryStack(world)
+        old = stack.create(EMR.template(steps=DECLARED[:1])).physical_id
+        world.run_for(30)
+        steps.submit(cloud, old, 2, seconds=100)
+        edit = {"append": {}, "replace": EMR.replacing, "append, and roll back": {}}[operation]
+        edited = EMR.template(steps=DECLARED, **edit)
+
+        disturb(world)
+        result = stack.refuse(edited, fail_last=True) if "roll back" in operation else stack.update(edited).result
+        world.run_until_idle()
+        new = stack.update(edited).physical_id
+        world.run_for(300)
+
+        assert (live(cloud), new != old) == ([new], operation == "replace")
+        assert [name for name in steps.names(cloud, new) if name != "job"] == [step.name for step in DECLARED]
+        assert steps.states(cloud, old) == {"COMPLETED": 2}
+        return result, launches_in(result)
+
+
+def launches_in(result):
+    return Counter(call.operation for call in result.writes if call.operation in LAUNCHES and not call.error)
+
+
+def sweep(run_once):
+    """Returns how many interruptions it tried."""
+    undisturbed, launches = run_once(lambda world: None)
     tried = 0
 
     for index, point in enumerate(undisturbed.points):
         for mode in MODES:
             planted = []
             try:
-                _, made = run(kind, operation, lambda world: planted.append(world.sabotage(index, mode)))  # noqa: B023
+                _, made = run_once(lambda world: planted.append(world.sabotage(index, mode)))  # noqa: B023
                 assert made == launches
                 assert planted[0].hit == point
             except AssertionError as failure:
@@ -73,6 +107,19 @@ def test_every_interruption_ends_with_one_answer_and_the_right_resources(kind, o
         def deliver_twice(world, delay=delay):
             world.deliver_twice, world.duplicate_delay = True, delay
 
-        assert run(kind, operation, deliver_twice)[1] == launches
+        assert run_once(deliver_twice)[1] == launches
         tried += 1
-    record_property("crash_points", tried)
+    return tried
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operation", ["create", "update", "replace", "delete"])
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_every_interruption_ends_with_one_answer_and_the_right_resources(kind, operation, record_property):
+    record_property("crash_points", sweep(partial(run, kind, operation)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operation", ["append", "append, and roll back", "replace"])
+def test_no_interruption_runs_a_declared_step_twice_or_cancels_a_submitted_one(operation, record_property):
+    record_property("crash_points", sweep(partial(run_with_steps, operation)))

@@ -157,7 +157,9 @@ def of_any_emr(write, kit):
         "configurations": write.some_of(*configurations)
         + write.spells([], [{"Classification": "hive-site", "Properties": {}}]),
         "reconfigure_in_place": write.either(False, True),
-        "bootstrap_actions": write.some_of(EmrBootstrapAction("install", write.uri("install.sh"), **script)),
+        "bootstrap_actions": write.some_of(
+            EmrBootstrapAction("install", write.spells("s3", "s3n") + "://bucket/install.sh", **script)
+        ),
         "steps": write.some_of(load, check),
         "running_steps": write.either(RunningSteps.FINISH, RunningSteps.CANCEL),
         "log_uri": write.means(UNSET, write.uri(write.spells("logs", "logs/"))),

@@ -65,6 +65,9 @@ def test_a_new_template_version_keeps_the_overrides(cloud, stack):
             )
         )
 
+    for name in ("nodes", "gpu"):
+        cloud.ec2.create_launch_template(LaunchTemplateName=name, LaunchTemplateData={"ImageId": AMI})
+    cloud.ec2.create_launch_template_version(LaunchTemplateName="nodes", LaunchTemplateData={"ImageId": AMI})
     environment = stack.create(with_version("1"))
     overrides = {"overrides": [{"launchTemplateName": "gpu", "targetInstanceTypes": ["g5"]}]}
     by_hand = {"launchTemplate": {"launchTemplateName": "nodes", "version": "1", **overrides}}

@@ -22,6 +22,13 @@ def world(cloud):
 
 
 @pytest.fixture
+def every_type(cloud, world):
+    """For a test that looks at native resources which the handlers do not."""
+    world.every_type = True
+    cloud.client("ssm").put_parameter(Name="/cdk-bootstrap/hnb659fds/version", Type="String", Value="30")
+
+
+@pytest.fixture
 def stack(world):
     return StoryStack(world)
 

@@ -50,10 +50,17 @@ def _actions(grant: Grant) -> str:
 
 
 def _conditions(grant: Grant) -> str:
-    pairs = [pair for tests in grant.condition.values() for pair in tests.items()]
     return " and ".join(
-        f"`{key}` is " + " or ".join(map(_value, value if isinstance(value, list) else [value])) for key, value in pairs
+        f"`{key}` is {_test(operator, value)}"
+        for operator, tests in grant.condition.items()
+        for key, value in tests.items()
     )
+
+
+def _test(operator: str, value: str | list[str]) -> str:
+    if operator == "Null":
+        return "absent" if value == "true" else "present"
+    return " or ".join(map(_value, value if isinstance(value, list) else [value]))
 
 
 def _value(value: str) -> str:

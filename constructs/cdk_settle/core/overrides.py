@@ -36,24 +36,25 @@ class MirroredResource(CfnResource):
     def add_override(self, path: str, value: Any) -> None:
         """CDK's other ways to override or delete a property all end here."""
         super().add_override(path, value)
-        section, *keys = (key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path))
+        section, _, within = path.partition(".")
         if section != "Properties":
             return
-        for key in reversed(keys):
-            value = {key: value}
-        for name, override in value.items() if isinstance(value, Mapping) else ():
-            if name not in _ENVELOPE:
-                self._mirror(name, _placed(self.overrides.get(name), keys[1:], override))
-                self._on_override(name, override)
+        for where, override in [(within, value)] if within else value.items() if isinstance(value, Mapping) else ():
+            if where.partition(".")[0] not in _ENVELOPE:
+                name = self._mirror(where, override)
+                self._on_override(name, self.overrides[name])
 
     def override(self, name: str, value: Any) -> None:
         """For the construct itself, which needs no telling."""
         super().add_override(f"Properties.{name}", value)
         self._mirror(name, value)
 
-    def _mirror(self, name: str, value: Any) -> None:
-        self.overrides[name] = value
-        super().add_override(f"Metadata.{METADATA_KEY}.{name}", value)
+    def _mirror(self, path: str, value: Any) -> str:
+        """Returns the name of the property that the path leads into."""
+        super().add_override(f"Metadata.{METADATA_KEY}.{path}", value)
+        keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path)]
+        self.overrides = _placed(self.overrides, keys, value)
+        return keys[0]
 
 
 def _placed(tree: Any, keys: list[str], override: Any) -> Any:
@@ -61,7 +62,7 @@ def _placed(tree: Any, keys: list[str], override: Any) -> Any:
     if not keys:
         return override
     tree = tree if isinstance(tree, Mapping) else {}
-    return {**tree, keys[0]: _placed(tree.get(keys[0]), keys[1:], override[keys[0]])}
+    return {**tree, keys[0]: _placed(tree.get(keys[0]), keys[1:], override)}
 
 
 def resolved(resource: MirroredResource) -> dict[str, Any]:

@@ -20,8 +20,7 @@ def referred_to(**props):
 
 
 @pytest.fixture
-def current(cloud, world):
-    world.every_type = True
+def current(cloud, every_type):
     return lambda: cloud.client("ssm").get_parameter(Name=NAME)["Parameter"]["Value"]
 
 

@@ -10,7 +10,7 @@ from cdk_settle import EmrCluster
 from tests.support.templates import Kit, emr_cluster, synth
 
 
-def test_its_service_role_may_launch_in_its_subnet_by_name(cloud, stack):
+def test_its_service_role_may_launch_in_its_subnet_by_name(cloud, stack, every_type):
     cluster = stack.create(emr_cluster(vpc=lambda kit: kit.vpc, removal_policy=RemovalPolicy.RETAIN)).physical_id
 
     assert stack.deploy(synth(lambda kit: kit.vpc)).ok
@@ -38,6 +38,6 @@ def test_where_the_role_cannot_be_given_that_a_warning_has_the_one_step(props, b
     if by_aspect:
         RemovalPolicies.of(cluster).retain()
 
-    found = Annotations.from_stack(kit.stack).find_warning("/App/It", Match.string_like_regexp(r"Tags\.of\(vpc\)\.add"))
-
-    assert bool(found) == is_warned
+    annotations = Annotations.from_stack(kit.stack)
+    check = annotations.has_warning if is_warned else annotations.has_no_warning
+    check("/App/It", Match.string_like_regexp(r"Tags\.of\(vpc\)\.add"))

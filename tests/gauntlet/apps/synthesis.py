@@ -7,10 +7,11 @@ from pathlib import Path
 from aws_cdk import App, Stack
 
 from tests.gauntlet.apps.adoption import add_adopters
+from tests.gauntlet.apps.busy import add_busy_cluster
 from tests.gauntlet.apps.estate import EstateStack
 from tests.gauntlet.apps.lenient import add_lenient_moves
 from tests.gauntlet.apps.twin import LooseStack, TwinStack
-from tests.gauntlet.blueprints import ANNEX, LENIENT, Adoption, Blueprint, Estate, Lenient, Loose, Twin
+from tests.gauntlet.blueprints import ANNEX, BUSY, LENIENT, Adoption, Blueprint, Busy, Estate, Lenient, Loose, Twin
 
 
 def synthesize(blueprint: Blueprint, folder: Path | None = None) -> Path:
@@ -30,6 +31,8 @@ def synthesize(blueprint: Blueprint, folder: Path | None = None) -> Path:
             add_adopters(Stack(app, ANNEX), blueprint)
         case Lenient():
             add_lenient_moves(Stack(app, LENIENT), blueprint)
+        case Busy():
+            add_busy_cluster(Stack(app, BUSY), blueprint)
     return Path(app.synth().directory)
 
 

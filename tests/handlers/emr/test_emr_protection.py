@@ -3,12 +3,13 @@
 import json
 
 import pytest
-from aws_cdk import CfnCondition, CfnResource, Fn, RemovalPolicy
+from aws_cdk import CfnCondition, CfnResource, Fn, NestedStack, RemovalPolicy
+from aws_cdk.assertions import Template
 
 from cdk_settle import EmrCluster, RunningSteps
 from tests.support import steps
 from tests.support.stacks import live, operations
-from tests.support.templates import synth
+from tests.support.templates import Kit, synth
 
 PATHS = {"aws:cdk:enable-path-metadata": True}
 PROTECTED = {"termination_protected": True}
@@ -105,7 +106,9 @@ def test_a_rollback_removes_the_protected_cluster_that_its_deploy_made(cloud, st
 
 
 def test_so_does_the_rollback_of_a_parent_stack(cloud, stack):
-    child = clusters(New=PROTECTED | {"lift_protection_on_delete": False})
+    nested = NestedStack(Kit().stack, "Child")
+    EmrCluster(nested, "New", release_label="emr-7.5.0", lift_protection_on_delete=False, **PROTECTED)
+    child = Template.from_stack(nested).to_json()
     cloud.client("s3").create_bucket(Bucket="templates")
     cloud.client("s3").put_object(Bucket="templates", Key="child", Body=json.dumps(child))
     url = "https://templates.s3.amazonaws.com/child"

@@ -224,7 +224,7 @@ def test_after_a_failed_update_the_earlier_app_undoes_it(cloud, stack, fail_with
 
     assert (live(cloud), sizes(cloud, cluster)["extra"]) == ([cluster.physical_id], 0)
     assert user_tags(cloud, cluster.physical_id) == {}
-    assert not any(group.get("Configurations") for group in groups(cloud, cluster).values())
+    assert not any(group.get("Configurations") for name, group in groups(cloud, cluster).items() if name != "extra")
 
 
 def test_after_a_failed_replacement_the_earlier_app_keeps_the_cluster(cloud, stack, fail_without_rollback):

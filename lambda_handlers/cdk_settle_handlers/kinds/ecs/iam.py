@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...model.api import update_operations
+from ...model.markers import REQUEST, STACK
 from ...runtime.iam import Grant, Scope
 from .model import EcsClusterModel
 
@@ -10,6 +11,7 @@ from .model import EcsClusterModel
 def base(scope: Scope) -> list[Grant]:
     clusters = [scope.arn("ecs", "cluster/*")]
     on_create = {"StringEquals": {**scope.if_marked_as_ours["StringEquals"], "ecs:CreateAction": "CreateCluster"}}
+    has_lost_only_that = {"Null": {f"aws:ResourceTag/{STACK}": "true", f"aws:ResourceTag/{REQUEST}": "false"}}
     changes = [f"ecs:{operation}" for operation in (*update_operations(EcsClusterModel), "DeleteCluster")]
     return [
         Grant(["ecs:ListClusters", "ecs:ListServices", "ecs:ListTasks"]),
@@ -20,6 +22,8 @@ def base(scope: Scope) -> list[Grant]:
         ),
         Grant(["ecs:CreateCluster"], clusters, scope.if_marked_as_ours),
         Grant(["ecs:TagResource"], clusters, on_create),
+        # To put back the marker that every other write depends on.
+        Grant(["ecs:TagResource"], clusters, {**scope.if_marked_as_ours, **has_lost_only_that}),
         Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_ours),
         scope.service_linked_role("ecs"),
     ]
