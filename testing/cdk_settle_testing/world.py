@@ -161,7 +161,7 @@ class World:
         self.stacks: dict[str, Stack] = {}
         self.deleted_stacks: dict[str, Stack] = {}
         self._reported = 0
-        self._runs_any_code = load_code is not None
+        self.runs_any_code = load_code is not None
 
         self.scheduler = Scheduler(cloud.clock)
         self.saboteur = Saboteur()
@@ -247,7 +247,7 @@ class World:
 
     def is_custom(self, resource_type: str) -> bool:
         """Whether a function provides the type. `make_handler` stands for one provider only."""
-        if not self._runs_any_code:
+        if not self.runs_any_code:
             return resource_type.startswith(CUSTOM_PREFIX)
         custom = resource_type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
         return custom and resource_type not in resource_types.ON_REQUEST

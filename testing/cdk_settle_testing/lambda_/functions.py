@@ -35,7 +35,7 @@ class Function:
     properties: dict[str, Any] = field(default_factory=dict)
     """As its template declares it."""
     package: bytes | None = field(default=None, repr=False)
-    """The zip file that it was made from, in a world with `every_type`."""
+    """The zip file that it was made from, in a world with `every_type` and `load_code`."""
     warm: Handler | None = None
 
 

@@ -26,7 +26,7 @@ class LambdaFunction(Native):
         log_group = self.properties.get("LoggingConfig", {}).get("LogGroup", f"/aws/lambda/{self.id}")
         function = Function(self.id, arn, self.properties["Role"], timeout, log_group, self.properties)
         code = self.properties.get("Code", {})
-        if self.world.every_type and "S3Key" in code:
+        if self.world.every_type and self.world.runs_any_code and "S3Key" in code:
             function.package = (
                 self.world.cloud.client("s3").get_object(Bucket=code["S3Bucket"], Key=code["S3Key"])["Body"].read()
             )
