@@ -63,7 +63,7 @@ class Account:
 
     def diff(self, blueprint: Blueprint) -> str:
         """What `cdk diff` prints."""
-        command = ["cdk", "diff", "--no-color", "--app", self.assembly(blueprint)]
+        command: list[str | Path] = ["cdk", "diff", "--no-color", "--app", self.assembly(blueprint)]
         done = self.cloud.run(command, cwd=self.folder, timeout=_COMMAND_SECONDS)
         return done.stdout + done.stderr
 

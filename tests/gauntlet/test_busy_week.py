@@ -59,7 +59,7 @@ def test_a_week_of_edits_cancels_no_step(account: Account, planted: bool) -> Non
 
 
 def _current(cloud: LocalCloud) -> str:
-    return cloud.client("ssm").get_parameter(Name=CURRENT_CLUSTER)["Parameter"]["Value"]
+    return str(cloud.client("ssm").get_parameter(Name=CURRENT_CLUSTER)["Parameter"]["Value"])
 
 
 def _submit_jobs(cloud: LocalCloud, cluster: str) -> None:
