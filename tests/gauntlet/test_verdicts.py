@@ -59,10 +59,10 @@ def gauntlet(pytester, monkeypatch):
     return run
 
 
-def test_each_of_the_fifteen_stages_is_in_one_chain():
+def test_each_of_the_sixteen_stages_is_in_one_chain():
     source = "".join(file.read_text() for file in HERE.glob("test_*.py"))
     assert sorted(re.findall(r'@pytest.mark.stage\(\s*"([a-z-]+)"', source)) == sorted(STAGES)
-    assert len(set(STAGES)) == 15
+    assert len(set(STAGES)) == 16
 
 
 def test_a_pass_exits_0_and_shows_its_evidence_as_text(gauntlet):

@@ -31,6 +31,8 @@ NOT_IN_THE_CREATE_CALL = {"terminate_on_update", "update_timeout"}
 SET_AFTER_CREATION = {*NOT_IN_THE_CREATE_CALL, "enabled"}
 NEVER_READS_BACK = {"visible_to_all_users"}
 """AWS ignores False, and reads back True."""
+STAYS_WHEN_REMOVED = {"steps"}
+"""A step that has run is in the cluster's list for good."""
 
 
 @pytest.mark.slow
@@ -99,7 +101,7 @@ def assert_set_at_creation(field, deployed):
 
 def assert_described(cloud, event, deployed, field, declaration):
     """The runtime compares names and tags by itself, but `plan` shows them as they read back."""
-    manager = manager_with(cloud, event, declaration, None)
+    manager = manager_with(cloud, event, deployed, declaration, None)
     value = manager.read_back(manager.observe(deployed.physical_id)).get(field.name)
     if field.name == declaration.name_field:
         assert value == deployed.name
@@ -107,15 +109,17 @@ def assert_described(cloud, event, deployed, field, declaration):
         assert value == tags_of(cloud, deployed.physical_id)
 
 
-def manager_with(cloud, event, declaration, previous):
+def manager_with(cloud, event, deployed, declaration, previous):
     account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
     owner = Owner(event["StackId"], event["LogicalResourceId"])
-    return account.manager(event["ResourceType"], owner, declaration, previous=previous)
+    return account.manager(
+        event["ResourceType"], owner, declaration, physical_id=deployed.physical_id, previous=previous
+    )
 
 
 def mismatches(cloud, event, deployed, declaration, previous):
     """The fields in which the live resource differs from a declaration, going by read-back alone."""
-    manager = manager_with(cloud, event, declaration, previous)
+    manager = manager_with(cloud, event, deployed, declaration, previous)
     found = manager.observe(deployed.physical_id)
     found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
     changes = [change.field for change in differences(manager, found) if change.key != FINGERPRINT]
@@ -125,6 +129,8 @@ def mismatches(cloud, event, deployed, declaration, previous):
 def is_another_value(field, earlier, declaration):
     """A field that is left unset may read back as anything, so only a value that was asked for must be missed."""
     if field.name in NEVER_READS_BACK or (field.aws_default and declaration[field.name] is None):
+        return False
+    if field.name in STAYS_WHEN_REMOVED and declaration[field.name] == field.default:
         return False
     return earlier[field.name] not in (field.default, declaration[field.name])
 

@@ -11,7 +11,7 @@ from cdk_settle_testing import UsageError, granted_actions
 from cdk_settle_testing.iam.live import Live
 from cdk_settle_testing.iam.needs import PREFIXES, TABLE, anything, ecs_listing, emr_launch, needs_of
 from cdk_settle_testing.iam.policy import Need, allows
-from tests.testing.deployments.toy import allow, native, policy, role, template, thing
+from tests.testing.deployments.toy import allow, native, policy, role, system_tags, template, thing
 
 ECS = "arn:aws:ecs:us-east-1:000000000000"
 IAM = "arn:aws:iam::000000000000"
@@ -97,7 +97,7 @@ def test_each_services_live_tags(cloud, world, stack):
     group = world.arn("ec2", f"security-group/{stack.physical_id('Group')}")
 
     for arn in (role_arn, group, environment["computeEnvironmentArn"], cluster["ClusterArn"]):
-        assert Live(world).tags(arn) == {"owner": "me"}
+        assert Live(world).tags(arn) == {"owner": "me", **(system_tags(stack, "Group") if arn == group else {})}
         assert Live(world).tags(arn + "0") == {}
 
 

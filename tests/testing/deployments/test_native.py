@@ -4,7 +4,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing import Timings
-from tests.testing.deployments.toy import native, role
+from tests.testing.deployments.toy import native, role, system_tags
 
 VPC = {"VpcId": {"Ref": "Vpc"}}
 NETWORK = {
@@ -29,7 +29,8 @@ def test_a_public_network_comes_and_goes(cloud, stack):
 
     vpc_id = stack.physical_id("Vpc")
     [group] = cloud.ec2.describe_security_groups(GroupIds=[stack.physical_id("One")])["SecurityGroups"]
-    assert (group["Tags"], group["IpPermissions"][0]["FromPort"]) == ([{"Key": "k", "Value": "v"}], 9443)
+    assert {tag["Key"]: tag["Value"] for tag in group["Tags"]} == {"k": "v", **system_tags(stack, "One")}
+    assert group["IpPermissions"][0]["FromPort"] == 9443
     by_subnet = [{"Name": "association.subnet-id", "Values": [stack.physical_id("Subnet")]}]
     [table] = cloud.ec2.describe_route_tables(Filters=by_subnet)["RouteTables"]
     assert stack.physical_id("Gateway") in [route.get("GatewayId") for route in table["Routes"]]
@@ -127,7 +128,7 @@ def test_the_stacks_tags_reach_a_resource_unless_it_has_its_own(cloud, stack):
     stack.deploy({"Resources": NETWORK}, tags={"k": "of the stack", "new": "1"})
 
     [group] = cloud.ec2.describe_security_groups(GroupIds=[stack.physical_id("One")])["SecurityGroups"]
-    assert {tag["Key"]: tag["Value"] for tag in group["Tags"]} == {"k": "v", "new": "1"}
+    assert {tag["Key"]: tag["Value"] for tag in group["Tags"]} == {"k": "v", "new": "1", **system_tags(stack, "One")}
 
 
 def test_with_every_type_a_template_reads_parameter_store(cloud, world, stack):

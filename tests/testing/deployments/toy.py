@@ -99,3 +99,8 @@ def story(result):
         (request.type, request.event.get("PhysicalResourceId"), request.event["ResourceProperties"]["Name"])
         for request in result.requests
     ]
+
+
+def system_tags(stack, logical_id):
+    values = {"stack-name": "App", "stack-id": stack.stack_id, "logical-id": logical_id}
+    return {f"aws:cloudformation:{key}": value for key, value in values.items()}
