@@ -70,7 +70,10 @@ def test_no_process_outlives_the_launcher(number, status):
     command = [LAUNCHER, "--no-bootstrap", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         folder = Path(process.stdout.readline().strip())
-        running = processes_of(folder)
+        # A child that is in the middle of `exec` shows no environment yet.
+        deadline = time.monotonic() + 10
+        while len(running := processes_of(folder)) < 4 and time.monotonic() < deadline:
+            time.sleep(0.05)
         process.send_signal(number)
 
     deadline = time.monotonic() + 10
