@@ -33,6 +33,14 @@ CALLER_SETTINGS = (
 )
 
 
+def poll(read, until):
+    """The first reading that satisfies `until`, or the last one within 10 s."""
+    deadline = time.monotonic() + 10
+    while not until(reading := read()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return reading
+
+
 def test_the_command_runs_in_the_callers_folder_on_a_cloud_of_its_own(running_cloud, tmp_path):
     caller = os.environ | dict.fromkeys(CALLER_SETTINGS.split(), "of-the-caller") | {"OTHER": "passed on"}
     caller["TMPDIR"] = "."
@@ -71,14 +79,10 @@ def test_no_process_outlives_the_launcher(number, status):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         folder = Path(process.stdout.readline().strip())
         # A child that is in the middle of `exec` shows no environment yet.
-        deadline = time.monotonic() + 10
-        while len(running := processes_of(folder)) < 4 and time.monotonic() < deadline:
-            time.sleep(0.05)
+        running = poll(lambda: processes_of(folder), until=lambda found: len(found) >= 4)
         process.send_signal(number)
 
-    deadline = time.monotonic() + 10
-    while (processes_of(folder) or folder.exists()) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    poll(lambda: processes_of(folder) or folder.exists(), until=lambda left: not left)
     assert len(running) >= 4  # The keeper, the server, the command and its child.
     assert (process.returncode, processes_of(folder), folder.exists()) == (status, set(), False)
 
