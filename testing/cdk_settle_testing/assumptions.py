@@ -68,6 +68,10 @@ class Assumptions:
         "UpdateComputeEnvironment with an empty structure in managedInstancesProvider removes what that held.",
         otherwise="The call succeeds, and the setting stays.",
     )
+    batch_stays_updating_for_jobs: bool = _assumed(
+        "During an infrastructure update, an environment is UPDATING for as long as jobs run on its old instances.",
+        otherwise="It is VALID again after the usual time, while those jobs go on.",
+    )
     batch_busy_wording: bool = _assumed(
         "Batch's refusal to change an environment that is CREATING or UPDATING says 'is being modified'.",
         otherwise="The same ClientException has other words.",

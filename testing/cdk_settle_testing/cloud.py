@@ -32,6 +32,8 @@ cloud.register_service(name, obj)
 cloud.faults     See `Faults`.
 cloud.live()     A `LiveResource` (service, id, arn, name, status, tags, made_by_batch) for each ECS cluster, compute
                  environment and EMR cluster that is not a tombstone.
+cloud.losses()   A `Loss` (kind, name, cause, time, is_own) for each step, job, task, service and protected cluster that
+                 anyone but the test has ended.
 cloud.history(x) `[(time, state), ...]` of the resource with that name, id or ARN; `cloud.ready_at(x, since=0)` is when
                  it became usable.
 
@@ -47,7 +49,8 @@ wording are approximations.
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -60,6 +63,7 @@ from cdk_settle_testing.assumptions import Assumptions
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.clock import START, Clock
 from cdk_settle_testing.core.fault_board import FaultBoard
+from cdk_settle_testing.core.losses import CLOUDFORMATION, Loss
 from cdk_settle_testing.core.records import Doc, pick
 from cdk_settle_testing.core.system_tags import tag_as_cloudformation
 from cdk_settle_testing.core.timings import Timings
@@ -177,6 +181,22 @@ class Cloud:
 
     def live(self) -> list[LiveResource]:
         return live_resources(self._gateway)
+
+    def losses(self) -> list[Loss]:
+        with self._account.turn():
+            return list(self._account.losses)
+
+    def begin_deploy(self) -> None:
+        self._account.deploy_number += 1
+
+    @contextmanager
+    def as_cloudformation(self) -> Iterator[None]:
+        """What the admin's calls end meanwhile counts as lost to a deploy."""
+        self._gateway.acting_for = CLOUDFORMATION
+        try:
+            yield
+        finally:
+            self._gateway.acting_for = None
 
     def history(self, resource: str) -> list[tuple[float, str]]:
         """When the resource with this name, id or ARN entered each of its states."""

@@ -98,6 +98,10 @@ class Faults:
         """The next deletes go from DELETING back to INVALID."""
         self._board.arm("batch delete is invalid", reason, times)
 
+    def batch_job_lasts(self, name: str, seconds: float, times: int = 1) -> None:
+        """The next jobs of that name to start run for this long."""
+        self._board.arm(f"batch job {name} lasts", seconds, times)
+
     def batch_scale(self, environment: str, vcpus: int) -> None:
         """Batch moves the desired vCPUs of an EC2 or Spot environment."""
         with self._board.turn_with(environment, ENVIRONMENT) as (account, record):

@@ -73,6 +73,11 @@ the range of `index`, and `.fired` on the returned object says whether it struck
 takes a test of the event. `fail_puts(status, times)` refuses responses. The lists `before_put` and `after_put` take
 `hook(request, body)`, which may return a status or raise. These hooks and the cloud's may raise `Killed`.
 
+Lost work
+---------
+A step, job, task, service or protected cluster that a deploy ends is a violation, unless the stack had made it itself.
+A test that means to lose some says so: `with world.losing("step", "job"):` fails unless each of those kinds is lost.
+
 Least privilege
 ---------------
 Each call of a handler is checked against the policies of its role at that moment (`iam/needs.py` has the table).
@@ -87,7 +92,8 @@ A state, operator or call that is not modelled raises `UsageError`.
 
 import random
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from cdk_settle_testing import Cloud
@@ -97,6 +103,7 @@ from cdk_settle_testing.cloudformation.protocol import Protocol, PutHook
 from cdk_settle_testing.cloudformation.records import Request, Result
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.cloudwatch.api import CloudWatchApi
+from cdk_settle_testing.core.losses import Loss, LossKind
 from cdk_settle_testing.core.scheduler import Scheduler, Timer
 from cdk_settle_testing.eventbridge_scheduler.api import SchedulerApi
 from cdk_settle_testing.iam.access import USED_ACTIONS, Access, Denial
@@ -165,7 +172,8 @@ class World:
         self.peers: list[World] = []
         """The worlds of other accounts and Regions, whose outputs a template may read."""
         self.deleted_stacks: dict[str, Stack] = {}
-        self._reported = 0
+        self._reported = self._losses_seen = 0
+        self._expected_losses: tuple[LossKind, ...] = ()
         self.runs_any_code = load_code is not None
 
         self.scheduler = Scheduler(cloud.clock)
@@ -209,6 +217,25 @@ class World:
     def run_until_idle(self, *, strict: bool = True) -> None:
         self.scheduler.run()
         self._report(strict)
+
+    @contextmanager
+    def losing(self, *kinds: LossKind) -> Iterator[list[Loss]]:
+        """Yields a list, which afterwards holds what was lost inside."""
+        self.check()
+        first, lost = self._losses_seen, list[Loss]()
+        self._expected_losses = kinds
+        try:
+            yield lost
+            self.check()
+        finally:
+            self._expected_losses = ()
+        lost += (one for one in self.cloud.losses()[first:] if not one.is_own)
+        if kept := set(kinds) - {one.kind for one in lost}:
+            raise AssertionError(f"No {' and no '.join(sorted(kept))} was lost, though the test expects that")
+
+    def check(self) -> None:
+        """Raise AssertionError for the violations that are new."""
+        self._report(strict=True)
 
     def running_executions(self) -> list[Execution]:
         return [execution for execution in self.executions if execution.status == "RUNNING"]
@@ -263,6 +290,9 @@ class World:
         return custom and resource_type not in resource_types.ON_REQUEST
 
     def _report(self, strict: bool) -> None:
+        losses = self.cloud.losses()[self._losses_seen :]
+        self._losses_seen += len(losses)
+        self.violations += [f"Lost {one}" for one in losses if not (one.is_own or one.kind in self._expected_losses)]
         fresh, self._reported = self.violations[self._reported :], len(self.violations)
         if strict and fresh:
             raise AssertionError("\n".join([*fresh, "", "The last events:", *self.log[-30:]]))

@@ -19,12 +19,14 @@ def cloud(assumptions):
 
 @pytest.fixture
 def world(cloud):
-    """It fails a test on an answer that CloudFormation would reject, a call that IAM would deny, or a void grant.
+    """It fails a test on an answer that CloudFormation would reject, a call that IAM would deny, a void grant, or
+    running work that is lost.
 
     It is wired as a LocalCloud is, but invents nothing: a missing subnet or role fails the deploy.
     """
     world = world_with_handlers(cloud, for_any_stack=False)
     yield world
+    world.check()
     assert {mistake for one in world.access.every_statement() for mistake in mistakes_in(one)} == set()
 
 

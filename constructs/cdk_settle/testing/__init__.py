@@ -19,6 +19,6 @@ from cdk_settle_testing.faults import Faults
 
 from ._cloud import LocalCloud
 from ._errors import LocalCloudError
-from ._results import Call, Change, Placeholder, Result
+from ._results import Call, Change, LostWork, Placeholder, Result
 
-__all__ = ["Call", "Change", "Faults", "LocalCloud", "LocalCloudError", "Placeholder", "Result"]
+__all__ = ["Call", "Change", "Faults", "LocalCloud", "LocalCloudError", "LostWork", "Placeholder", "Result"]

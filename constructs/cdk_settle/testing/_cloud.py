@@ -230,5 +230,6 @@ def _until_one_fails(results: Iterable[Result]) -> Result:
         duration=sum(one.duration for one in done),
         calls=[call for one in done for call in one.calls],
         changes=[change for one in done for change in one.changes],
+        lost_work=[lost for one in done for lost in one.lost_work],
         placeholders=list(dict.fromkeys(placeholder for one in done for placeholder in one.placeholders)),
     )

@@ -14,7 +14,7 @@ from . import _inventory
 from ._assembly import Artifact
 from ._errors import LocalCloudError
 from ._handlers import world_with_handlers
-from ._results import Call, Placeholder, Result
+from ._results import Call, LostWork, Placeholder, Result
 
 START_UP_SECONDS = 3
 """No `cdk` command follows another any sooner, and reads are stale for that long."""
@@ -99,6 +99,9 @@ class Environment:
                 if c.service != "stepfunctions"
             ],
             changes=list(_inventory.changes(before, after, outcome.retained, self.cloud.region)),
+            lost_work=[
+                LostWork(kind=one.kind, name=one.name, cause=one.cause) for one in outcome.losses if not one.is_own
+            ],
             placeholders=list(_inventory.placeholders(after.values(), self.world.placeholders)),
         )
 

@@ -47,6 +47,21 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LostWork:
+    """Something that was running, and that a deploy or a destroy ended.
+
+    Args:
+        kind: What it was.
+        name: Its name and id.
+        cause: What ended it.
+    """
+
+    kind: Literal["step", "job", "task", "service", "protected cluster"]
+    name: str
+    cause: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Placeholder:
     """Something that the stack needs and that was not emulated, so the deploy says nothing about it.
 
@@ -74,6 +89,8 @@ class Result:
         outputs: That stack's outputs.
         calls: The calls of cdk-settle's functions, in order, apart from those that run the state machine.
         changes: How the resources of all the stacks differ from before. What a rollback undid is not among them.
+        lost_work: The steps, jobs, tasks, services and protected clusters that were ended, and the jobs that Batch
+            will end for this update. Steps and services that the stacks themselves declare are not among them.
         placeholders: What the stacks need that was not emulated.
     """
 
@@ -84,6 +101,7 @@ class Result:
     outputs: Mapping[str, str] = field(repr=False)
     calls: Sequence[Call] = field(repr=False)
     changes: Sequence[Change] = field(repr=False)
+    lost_work: Sequence[LostWork] = field(default=(), repr=False)
     placeholders: Sequence[Placeholder] = field(repr=False)
 
     @property
@@ -114,3 +132,9 @@ class Result:
         ]
         if lost:
             raise AssertionError("\n".join(["The deploy did not keep every resource:", *lost]))
+
+    def assert_no_work_lost(self) -> None:
+        """Fail if a step, job, task, service or protected cluster was ended. A deploy that was refused passes."""
+        __tracebackhide__ = True
+        if lost := [f"  {one.kind} {one.name}: {one.cause}" for one in self.lost_work]:
+            raise AssertionError("\n".join([f"{self.stack_name} ended running work:", *lost]))

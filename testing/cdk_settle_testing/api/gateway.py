@@ -49,6 +49,8 @@ class Gateway:
         self.before_call: list[Hook] = []
         self.after_call: list[Hook] = []
         self.registered: dict[str, object] = {}
+        self.acting_for: str | None = None
+        """On whose behalf the admin's calls are made, if not the test's."""
         self._fall_through = fall_through
         self._throttle = Throttle()
 
@@ -87,7 +89,8 @@ class Gateway:
             self._admit(call)
             return served(**clone(call.params)) or {}
         if operation := MODELLED_SERVICES.get(call.service, dict[str, None]()).get(method):
-            with account.turn(privileged=privileged), worded(account.assumptions):
+            caller = self.acting_for if privileged else call.principal
+            with account.turn(privileged=privileged, caller=caller), worded(account.assumptions):
                 self._admit(call)
                 ignored = not privileged and account.take(f"{name} has no effect")
                 with account.without_effect() if ignored else nullcontext():

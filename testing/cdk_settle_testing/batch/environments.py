@@ -1,7 +1,7 @@
 """Batch compute environments."""
 
 from cdk_settle_testing.batch import compute_resources, eks, health, launching, scaling
-from cdk_settle_testing.batch.jobs import end_jobs_in, schedule
+from cdk_settle_testing.batch.jobs import end_jobs_in, limit_jobs_in, schedule
 from cdk_settle_testing.batch.queues import holds
 from cdk_settle_testing.batch.state import (
     ENVIRONMENT,
@@ -157,13 +157,13 @@ def _replace_instances(account: Account, environment: Record, reason: str | None
     """The API reference, UpdatePolicy: running jobs get jobExecutionTimeoutMinutes, unless they are to end at once."""
     policy = environment.doc.get("updatePolicy", {})
     minutes = 0 if policy.get("terminateJobsOnUpdate") else policy.get("jobExecutionTimeoutMinutes", 30)
-    deadline = account.now + 60 * minutes
+    jobs = limit_jobs_in(account, environment, 60 * minutes, "The instance was replaced by an infrastructure update")
 
     def look() -> None:
-        if scaling.active_jobs(account, environment) and account.now < deadline:
+        is_held_up = any(job["status"] in ("STARTING", "RUNNING") for job in jobs)
+        if is_held_up and account.assumptions.batch_stays_updating_for_jobs:
             account.after(environment, 10, look)
         else:
-            end_jobs_in(account, environment, "The instance was replaced by an infrastructure update")
             _settle(account, environment, reason)
 
     look()

@@ -1,5 +1,7 @@
 """Batch jobs. Each runs as a task in the ECS cluster of its compute environment, or as a pod on EKS."""
 
+from functools import partial
+
 from cdk_settle_testing.batch import scaling
 from cdk_settle_testing.batch.job_definitions import active_definition
 from cdk_settle_testing.batch.state import (
@@ -71,7 +73,7 @@ def list_jobs(account: Account, request: Doc) -> Doc:
 @operation
 def terminate_job(account: Account, request: Doc) -> Doc:
     if job := account.tables[JOB].get(ecs.last_part(request["jobId"])):
-        _end(account, job, "FAILED", request["reason"])
+        _cut_short(account, job, request["reason"])
     return {}
 
 
@@ -94,12 +96,21 @@ def schedule(account: Account) -> None:
 def end_jobs_of(account: Account, queue: Record) -> None:
     for job in account.tables[JOB].values():
         if job["jobQueue"] == queue["_arn"]:
-            _end(account, job, "FAILED", "The job queue was deleted")
+            _cut_short(account, job, "The job queue was deleted")
 
 
 def end_jobs_in(account: Account, environment: Record, reason: str) -> None:
     for job in scaling.active_jobs(account, environment):
-        _end(account, job, "FAILED", reason)
+        _cut_short(account, job, reason)
+
+
+def limit_jobs_in(account: Account, environment: Record, seconds: float, reason: str) -> list[Record]:
+    """End the jobs that still run after so long, and return all that run now. Their loss is noted at once."""
+    jobs = scaling.active_jobs(account, environment)
+    for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
+        account.lose("job", _label(job), reason)
+        account.after(job, seconds, partial(_end, account, job, "FAILED", reason))
+    return jobs
 
 
 def _start(account: Account, job: Record, environment: Record, cluster: Record | None) -> None:
@@ -109,11 +120,13 @@ def _start(account: Account, job: Record, environment: Record, cluster: Record |
             account.enter(job, "RUNNING")
             account.after(job, run_time, lambda: _end(account, job, "SUCCEEDED", "Essential container in task exited"))
 
-    run_time = account.timings.batch_job_running
+    starting = account.draw(account.timings.batch_job_starting)
+    run_time = account.draw(account.take(f"batch job {job['jobName']} lasts") or account.timings.batch_job_running)
+    job.doc["_ends_at"] = account.now + starting + run_time
     if cluster:
         definition = account.arn("ecs", f"task-definition/{job['_family']}:1")
         launch = {"launchType": "FARGATE" if is_fargate(environment.doc) else "EC2"}
-        task = tasks.start(account, cluster, definition, launch, account.timings.batch_job_starting)
+        task = tasks.start(account, cluster, definition, launch, starting)
         job.doc["container"] = {"taskArn": task.key}
     else:
         # The user guide, "Map a running job to a pod and a node". Nothing here names the environment.
@@ -122,7 +135,17 @@ def _start(account: Account, job: Record, environment: Record, cluster: Record |
     job.doc["_environment"] = environment.key
     account.enter(job, "STARTING")
     scaling.scale_out(account, environment)
-    account.after(job, account.timings.batch_job_starting, running)
+    account.after(job, starting, running)
+
+
+def _cut_short(account: Account, job: Record, reason: str) -> None:
+    if job["status"] not in ("SUCCEEDED", "FAILED"):
+        account.lose("job", _label(job), reason)
+    _end(account, job, "FAILED", reason)
+
+
+def _label(job: Record) -> str:
+    return f"{job['jobName']} ({job.key})"
 
 
 def _end(account: Account, job: Record, status: str, reason: str) -> None:

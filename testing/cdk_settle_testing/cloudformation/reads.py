@@ -54,7 +54,9 @@ class Reads:
         return {"StackResourceDetail": _identity(stack) | _resource(resource) | metadata}
 
     def describe_stack_resources(self, **params: Any) -> Json:
-        stack = self._stack(params.get("StackName", ""))
+        """The API reference: with a PhysicalResourceId, those of the stack that it belongs to."""
+        physical_id = params.get("PhysicalResourceId")
+        stack = self._stack_with(physical_id) if physical_id else self._stack(params.get("StackName", ""))
         found = [one for one in _resources(stack) if params.get("LogicalResourceId") in (None, one.logical_id)]
         return {"StackResources": [_identity(stack) | _resource(one, "Timestamp") for one in found[:PAGE_SIZE]]}
 
@@ -81,6 +83,13 @@ class Reads:
 
     def _live(self) -> list[Stack]:
         return [stack for stack in self._world.stacks.values() if stack.status]
+
+    def _stack_with(self, physical_id: str) -> Stack:
+        """A deleted stack is still found, for 90 days."""
+        for stack in (*self._live(), *self._world.deleted_stacks.values()):
+            if any(one.physical_id == physical_id for one in _resources(stack)):
+                return stack
+        raise AwsError("ValidationError", f"Stack for {physical_id} does not exist")
 
     def _stack(self, name_or_id: str, missing: str = "Stack with id {} does not exist") -> Stack:
         """A deleted stack is found by its id only."""
@@ -186,4 +195,5 @@ def _event(stack: Stack, index: int, event: Event) -> Json:
         ResourceType=event.type,
         ResourceStatus=event.status,
         ResourceStatusReason=event.reason or None,
+        ResourceProperties=json.dumps(event.properties) if event.properties else None,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from cdk_settle_testing.core.losses import Loss
 from cdk_settle_testing.core.scheduler import Signal
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Event:
     reason: str
     cloud_time: float
     """The same moment on the clock that functions go by, which `World.event_time` need not be."""
+    properties: Json | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Result:
     calls: list[Call] = field(default_factory=list, repr=False)
     points: list[str] = field(default_factory=list, repr=False)
     """The handler's calls and PUTs meanwhile: what `World.sabotage` counts."""
+    losses: list[Loss] = field(default_factory=list, repr=False)
     ended: Signal = field(default_factory=Signal, repr=False)
 
     @property

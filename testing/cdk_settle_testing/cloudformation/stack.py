@@ -191,7 +191,7 @@ class Stack:
         now = self.world.event_time()
         resource.status, resource.reason, resource.updated_at = status, reason, now
         subject = (resource.logical_id, resource.physical_id, resource.type)
-        self.events.append(Event(now, *subject, status, reason, self.world.now()))
+        self.events.append(Event(now, *subject, status, reason, self.world.now(), resource.properties))
 
     def invent_name(self, logical_id: str, limit: int = 255) -> str:
         """A name of the form that CloudFormation gives to what has none."""
@@ -231,11 +231,14 @@ class Stack:
 
     def _run(self, result: Result, process: Process[None], after: Result | None = None) -> Result:
         world = self.world
+        world.cloud.begin_deploy()
+        first_loss = len(world.cloud.losses())
         first_call, first_point = len(world.functions.calls), len(world.points)
 
         def finish() -> None:
             result.ended_at = world.now()
             result.calls, result.points = world.functions.calls[first_call:], world.points[first_point:]
+            result.losses = world.cloud.losses()[first_loss:]
             if self._running is result:
                 self._running = None
             if self.status == "DELETE_COMPLETE":

@@ -14,6 +14,7 @@ from typing import Any
 from cdk_settle_testing.assumptions import Assumptions
 from cdk_settle_testing.core.clock import Clock
 from cdk_settle_testing.core.fault_board import FaultBoard
+from cdk_settle_testing.core.losses import Loss, LossKind
 from cdk_settle_testing.core.neighbours import Neighbours
 from cdk_settle_testing.core.records import Doc, Record, clone
 from cdk_settle_testing.core.timings import Span, Timings
@@ -55,12 +56,17 @@ class Account:
         self.lock = threading.Lock()
         self.now = clock.now()
         self.privileged = True
+        self.caller: str | None = None
+        """Who made the call, or the call that began the transition. None for the test itself."""
+        self.losses: list[Loss] = []
+        self.deploy_number = 0
+        """Counts the operations on stacks, to tell what one and the same deploy did."""
         self._in_transition = False
         self.tables: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self._everything: list[Record] = []
         self._fault_board = fault_board
         fault_board.accounts.append(self)
-        self._due: list[tuple[float, int, Record, Callable[[], None]]] = []
+        self._due: list[tuple[float, int, Record, Callable[[], None], str | None]] = []
         self._order = itertools.count()
         self._undo: list[Callable[[], object]] | None = None
         # Two streams, so that making one more id does not change how long things take.
@@ -68,19 +74,19 @@ class Account:
         self._durations = random.Random(f"durations {seed}")
 
     @contextmanager
-    def turn(self, *, privileged: bool = True) -> Iterator[None]:
+    def turn(self, *, privileged: bool = True, caller: str | None = None) -> Iterator[None]:
         """Exclusive access to an up-to-date account. A privileged turn neither sees nor causes stale reads."""
         with self.lock:
             self.privileged, self._in_transition = True, True
             present = self.clock.now()
             while self._due and self._due[0][0] <= present:
-                self.now, _, record, transition = heapq.heappop(self._due)
+                self.now, _, record, transition, self.caller = heapq.heappop(self._due)
                 if record.frozen:
                     record.held.append(transition)
                 else:
                     transition()
             self.now = present
-            self.privileged, self._in_transition = privileged, False
+            self.privileged, self._in_transition, self.caller = privileged, False, caller
             yield
 
     @contextmanager
@@ -146,10 +152,16 @@ class Account:
         record.doc["status"] = status
         record.history.append((self.now, status))
 
+    def draw(self, span: Span) -> float:
+        return self._durations.uniform(*span) if isinstance(span, tuple) else span
+
     def after(self, record: Record, span: Span, transition: Callable[[], None]) -> None:
         if self._undo is None:
-            seconds = self._durations.uniform(*span) if isinstance(span, tuple) else span
-            heapq.heappush(self._due, (self.now + seconds, next(self._order), record, transition))
+            heapq.heappush(self._due, (self.now + self.draw(span), next(self._order), record, transition, self.caller))
+
+    def lose(self, kind: LossKind, name: str, cause: str, *, is_own: bool = False) -> None:
+        if self.caller and self._undo is None:
+            self.losses.append(Loss(kind, name, cause, self.now, is_own))
 
     def forget(self, record: Record) -> None:
         table = self.tables[record.kind]

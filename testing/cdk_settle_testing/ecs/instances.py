@@ -17,7 +17,7 @@ from cdk_settle_testing.ecs.state import (
     requested_tags,
     shown,
 )
-from cdk_settle_testing.ecs.tasks import stop
+from cdk_settle_testing.ecs.tasks import cut_short
 
 
 @operation
@@ -51,7 +51,7 @@ def deregister_container_instance(account: Account, request: Doc) -> Doc:
     if tasks and not request.get("force"):
         raise invalid("The specified instance has tasks running. Stop them, or deregister the instance with force.")
     for task in tasks:
-        stop(account, task, "Container instance deregistration forced by user")
+        cut_short(account, task, "Container instance deregistration forced by user")
     account.write(instance)["agentConnected"] = False
     account.bury(instance, "INACTIVE", account.timings.ecs_tombstone)
     return {"containerInstance": shown(instance.doc)}

@@ -1,6 +1,7 @@
 """ECS services. They count their tasks but start none, so ListTasks shows only what RunTask made."""
 
 from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.losses import CLOUDFORMATION
 from cdk_settle_testing.core.records import Doc, Record, pick
 from cdk_settle_testing.ecs.providers import check_strategy, full_strategy, placement
 from cdk_settle_testing.ecs.state import (
@@ -97,6 +98,7 @@ def delete_service(account: Account, request: Doc) -> Doc:
             service.doc.update(runningCount=0, pendingCount=0)
             account.bury(service, "INACTIVE", account.timings.ecs_tombstone)
 
+        account.lose("service", service["serviceName"], "it was deleted", is_own=account.caller == CLOUDFORMATION)
         account.write(service)["desiredCount"] = 0
         account.enter(service, "DRAINING")
         account.after(service, account.timings.ecs_service_draining, drained)

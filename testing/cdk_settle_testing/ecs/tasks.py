@@ -57,7 +57,7 @@ def stop_task(account: Account, request: Doc) -> Doc:
     task = account.tables[TASK].get(member_arn(account, "task", cluster_of(account, request), request["task"]))
     if task is None:
         raise invalid("The referenced task was not found.")
-    stop(account, task, request.get("reason", "Task stopped by user"))
+    cut_short(account, task, request.get("reason", "Task stopped by user"))
     return {"task": _view(task.doc)}
 
 
@@ -83,6 +83,12 @@ def list_tasks(account: Account, request: Doc) -> Doc:
         )
     arns = [doc["taskArn"] for doc in listed_members(account, TASK, request) if wanted.items() <= doc.items()]
     return listing("taskArns", arns, request)
+
+
+def cut_short(account: Account, task: Record, reason: str) -> None:
+    if task["desiredStatus"] != "STOPPED":
+        account.lose("task", last_part(task.key), reason)
+    stop(account, task, reason)
 
 
 def stop(account: Account, task: Record, reason: str) -> None:

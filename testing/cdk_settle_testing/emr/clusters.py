@@ -11,12 +11,15 @@ from cdk_settle_testing.emr import lifecycle, releases
 from cdk_settle_testing.emr.state import (
     BAD_REQUEST,
     CLUSTER,
+    ENDING,
+    STEP,
     UP,
     changeable,
     invalid,
     job_flow,
     listing,
     operation,
+    parts,
     read_cluster,
     shown,
 )
@@ -60,11 +63,18 @@ def modify_cluster(account: Account, request: Doc) -> Doc:
 
 @operation
 def set_termination_protection(account: Account, request: Doc) -> Doc:
+    for cluster in (changeable(account, cluster_id) for cluster_id in request["JobFlowIds"]):
+        if account.caller and cluster["TerminationProtected"] and not request["TerminationProtected"]:
+            cluster.doc["_protection_lifted_in"] = account.deploy_number
     return _set(account, request, pick(request, "TerminationProtected"))
 
 
 @operation
 def set_keep_job_flow_alive_when_no_steps(account: Account, request: Doc) -> Doc:
+    """The API reference, SetTerminationProtection: a protected cluster still ends once its steps have completed."""
+    for cluster in (changeable(account, cluster_id) for cluster_id in request["JobFlowIds"]):
+        if not (request["KeepJobFlowAliveWhenNoSteps"] or cluster["AutoTerminate"]):
+            _note_if_protected(account, cluster, "its keep-alive was turned off")
     return _set(account, request, {"AutoTerminate": not request["KeepJobFlowAliveWhenNoSteps"]})
 
 
@@ -84,7 +94,11 @@ def terminate_job_flows(account: Account, request: Doc) -> Doc:
     clusters = [job_flow(account, cluster_id) for cluster_id in request["JobFlowIds"]]
     if any(cluster["TerminationProtected"] and not cluster["status"].startswith("TERMINAT") for cluster in clusters):
         raise invalid("Could not shut down one or more job flows since they are termination protected.")
-    for cluster in clusters:
+    for cluster in (one for one in clusters if one["status"] not in ENDING):
+        _note_if_protected(account, cluster, "it was terminated")
+        for step in (one for one in parts(account, STEP, cluster) if one["status"] in ("PENDING", "RUNNING")):
+            cause = f"its cluster {cluster.key} was terminated"
+            account.lose("step", f"{step['Name']} ({step.key})", cause, is_own=step["_caller"] is not None)
         lifecycle.terminate(account, cluster, "USER_REQUEST", "Terminated by user request")
     return {}
 
@@ -112,6 +126,12 @@ def check_step_concurrency(label: str, level: int) -> None:
         raise invalid("The step concurrency level must be between 1 and 256.")
     if level > 1:
         releases.require(label, "Step concurrency")
+
+
+def _note_if_protected(account: Account, cluster: Record, cause: str) -> None:
+    if cluster["TerminationProtected"] or cluster.doc.get("_protection_lifted_in") == account.deploy_number:
+        is_own = cluster["_made_in"] == account.deploy_number
+        account.lose("protected cluster", f"{cluster['Name']} ({cluster.key})", cause, is_own=is_own)
 
 
 def _set(account: Account, request: Doc, change: Doc) -> Doc:

@@ -70,7 +70,7 @@ def read_parts(account: Account, kind: str, cluster_id: str) -> list[Doc]:
 
 def add_part(account: Account, kind: str, prefix: str, cluster: Record, doc: Doc, state: str) -> Record:
     part_id = f"{prefix}-{account.token(13)}"
-    record = account.add(kind, part_id, {**doc, "Id": part_id, "_cluster": cluster.key})
+    record = account.add(kind, part_id, {**doc, "Id": part_id, "_cluster": cluster.key, "_caller": account.caller})
     move(account, record, state)
     return record
 
@@ -83,6 +83,7 @@ def move(account: Account, record: Record, state: str, message: str | None = Non
         timeline.setdefault("StartDateTime" if record.kind == STEP else "ReadyDateTime", account.timestamp())
     elif state in (*TERMINATED, "COMPLETED", "FAILED", "CANCELLED"):
         timeline["EndDateTime"] = account.timestamp()
+    doc.setdefault("_made_in", account.deploy_number if account.caller else None)
     account.enter(record, state)
 
 

@@ -328,10 +328,12 @@ _RULES: dict[str, dict[str, Rule]] = {
     "servicediscovery": {"ListNamespaces": anything},
     "stepfunctions": {
         "StartExecution ListExecutions": on("stateMachine", "stateMachineArn"),
-        "DescribeExecution": describe_execution,
+        "DescribeExecution GetExecutionHistory": describe_execution,
         "StopExecution": on("execution", "executionArn"),
     },
-    "cloudformation": {"DescribeStacks DescribeStackEvents DescribeStackResource ListStackResources": stack},
+    "cloudformation": {
+        "DescribeStacks DescribeStackEvents DescribeStackResource DescribeStackResources ListStackResources": stack
+    },
 }
 TABLE = {
     (service, operation): rule

@@ -5,4 +5,8 @@ from acceptance.probes import batch, cloudformation, ecs, emr
 EXPERIMENTS = (*cloudformation.EXPERIMENTS, *ecs.EXPERIMENTS, *batch.EXPERIMENTS, *emr.EXPERIMENTS)
 
 _RESERVED = "AWS reserves the member and documents no valid value, so there is none to set and then clear."
-NOT_PROBED = {"batch_empty_string_clears": _RESERVED, "emr_empty_context_clears": _RESERVED}
+NOT_PROBED = {
+    "batch_empty_string_clears": _RESERVED,
+    "batch_stays_updating_for_jobs": "It takes a long job on an EC2 instance, and the probes of Batch start none.",
+    "emr_empty_context_clears": _RESERVED,
+}

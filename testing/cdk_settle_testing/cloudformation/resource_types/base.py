@@ -60,7 +60,8 @@ class Native:
     def call(self, method: str, properties: Json, *, partial: bool = False) -> Any:
         """Call the service with properties as a template spells them. `partial` leaves out those that it lacks."""
         api = self.api
-        return getattr(api, method)(**arguments(api, method, properties, partial=partial))
+        with self.world.cloud.as_cloudformation():
+            return getattr(api, method)(**arguments(api, method, properties, partial=partial))
 
     def named(self) -> Json:
         """The properties, with a generated name if they have none."""

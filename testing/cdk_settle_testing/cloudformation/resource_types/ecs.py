@@ -141,7 +141,7 @@ class Service(Taggable):
 
     def delete(self) -> Process[None]:
         if self._status() == "ACTIVE":
-            self.api.delete_service(cluster=self._cluster, service=self.id, force=True)
+            self.call("delete_service", {"Cluster": self._cluster, "Service": self.id, "Force": True})
         yield from self.poll(lambda: self._status() == "INACTIVE")
 
     @property
