@@ -40,6 +40,11 @@ class Holders:
             return Holder(marked, live.tags.get(markers.LOGICAL_ID, ""))
         return _listing(live, self._every_stack) if ask_every_stack or markers.STACK not in live.tags else None
 
+    def has_address(self, live: Live) -> bool:
+        """Whether the stack that its markers name still has a resource of that logical id."""
+        stack = self._tagged_stack(live, markers.STACK)
+        return bool(stack and live.tags.get(markers.LOGICAL_ID) in stack.resources)
+
     def why_orphaned(self, live: Live) -> str:
         if markers.STACK not in live.tags:
             return "no stack lists it"

@@ -16,6 +16,8 @@ from .holders import Holders
 
 class Ownership(StrEnum):
     HELD = "held"
+    RETIRING = "retiring"
+    """It was replaced, and its stack deletes it once its work has ended."""
     ORPHAN = "orphan"
     UNMARKED = "unmarked"
 
@@ -33,7 +35,7 @@ class Item:
     logical_id: str | None = None
     adopted: bool = False
     reason: str | None = None
-    """Why it is an orphan."""
+    """Why no stack holds it."""
 
 
 def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = False) -> list[Item]:
@@ -45,7 +47,7 @@ def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = F
         if unmarked_too or live.is_marked
     )
     return sorted(
-        (item for item in items if not (orphans_only and item.ownership is Ownership.HELD)),
+        (item for item in items if not (orphans_only and item.ownership in (Ownership.HELD, Ownership.RETIRING))),
         key=lambda item: (item.stack is None, item.stack or "", item.logical_id or "", item.arn),
     )
 
@@ -54,6 +56,9 @@ def item_for(type_name: str, live: Live, holders: Holders) -> Item:
     seen = (type_name, live.id, live.arn, live.name, live.state)
     if not live.is_marked:
         return Item(*seen, Ownership.UNMARKED)
+    if (since := markers.retiring_since(live.tags)) and (owner := Owner.of(live.tags)) and holders.has_address(live):
+        reason = f"it was replaced at {since:%Y-%m-%d %H:%M} UTC, and is deleted once its work has ended"
+        return Item(*seen, Ownership.RETIRING, owner.stack_name, owner.stack_id, owner.logical_id, reason=reason)
     holder = holders.of(live)
     stack_id = holder.stack.id if holder else live.tags.get(markers.STACK)
     return Item(

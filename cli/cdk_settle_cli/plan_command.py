@@ -77,7 +77,7 @@ class PlanCommand:
         if self._as_text:
             views.plan(self._terminal.page, plan)
             self._tell_where_saved()
-        return DIFFERENT if plan.changes else OK
+        return DIFFERENT if plan.has_changes else OK
 
     def _review_each(self, folder: Path) -> Iterator[Visit[Plan]]:
         for visit in visit_each(self._access, folder, self._review, self._terminal.progress):
@@ -115,7 +115,7 @@ class PlanCommand:
         plans = [one.result for one in visits if one.result]
         if gate:
             return FORBIDDEN if any(gate.stopped(plan) for plan in plans) else OK
-        return DIFFERENT if any(plan.changes for plan in plans) else OK
+        return DIFFERENT if any(plan.has_changes for plan in plans) else OK
 
     def _checked_document(self, visit: Visit[Plan]) -> dict[str, Any]:
         if visit.result is None:

@@ -77,7 +77,7 @@ def test_destructive_changes_of_every_stack_come_first():
 
     order = ["delete Old", "may replace Perhaps", "denied.", "refuse Taken", "create New"]
     assert sorted(order, key=text.index) == order
-    assert "**The check fails: `--fail-on delete` matches 1 change, and 1 stack could not be planned.**" in text
+    assert "**The check fails: `--fail-on delete` matches 2 changes, and 1 stack could not be planned.**" in text
     assert "leaves out" not in text
 
 

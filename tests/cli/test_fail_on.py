@@ -202,11 +202,11 @@ def test_adopting_what_is_known_only_in_the_deploy_may_delete(check):
     assert result.failing == [(LOGICAL_ID, "may-delete")]
 
 
-def test_a_refusal_counts_if_it_is_named_or_may_hide_a_replacement(organization, check):
+def test_a_plan_that_cannot_be_applied_fails_any_check(organization, check):
     organization.world().cloud.ecs.create_cluster(clusterName="taken")
     taken = ecs_cluster(cluster_name="taken")
 
-    assert check(None, taken).failing == []
+    assert check(None, taken).failing == [(LOGICAL_ID, "refuse")]
     assert check(None, taken, "refuse").failing == [(LOGICAL_ID, "refuse")]
     assert check(ecs_cluster(cluster_name="web"), taken).failing == [(LOGICAL_ID, "refuse")]
 

@@ -4,11 +4,12 @@ import json
 from dataclasses import asdict
 
 import pytest
-from aws_cdk import Tags
+from aws_cdk import RemovalPolicy, Tags
 from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle import EmrStep, RunningSteps
 from cdk_settle_handlers.deployed import drift, repair
+from cdk_settle_handlers.kinds import TYPE_NAMES
 from tests.handlers.emr.clusters import groups, spark_defaults
 from tests.support import steps
 from tests.support.kinds import EC2, EMR, ONE_OF_EACH, describe_emr
@@ -19,7 +20,7 @@ SECRET = "correct-horse"
 
 
 def ours(plan):
-    (entry,) = (one for one in plan.changes if one.type.startswith("Custom::") and one.action != "delete")
+    (entry,) = (one for one in plan.changes if one.type in TYPE_NAMES and one.action != "delete")
     return entry
 
 
@@ -31,13 +32,16 @@ def test_a_replacement_names_the_key_and_the_running_steps_but_no_value(cloud, s
 
     assert (entry.action, entry.forcing) == ("replace", ["configurations"])
     assert "What changes in configurations: spark-defaults/password." in entry.reason
-    assert f"1 step: nightly ({running}). Those that others submitted get 45 minutes" in entry.reason
+    assert f"1 unfinished step: nightly ({running}). It retires" in entry.reason
     assert SECRET not in json.dumps(asdict(entry))
 
 
 @pytest.mark.parametrize(
     ("policy", "action", "words"),
-    [(RunningSteps.CANCEL, "replace", "They are cancelled"), (RunningSteps.PROTECT, "refuse", "is PROTECT")],
+    [
+        (RunningSteps.CANCEL, "replace", "ends or removes 1 unfinished step"),
+        (RunningSteps.PROTECT, "refuse", "is PROTECT"),
+    ],
 )
 def test_it_says_what_becomes_of_them(cloud, stack, plan, policy, action, words):
     steps.submit(cloud, stack.create(emr_cluster()).physical_id, seconds=3600)
@@ -88,21 +92,22 @@ def test_a_delete_and_a_create_are_pointed_out_as_a_rename(stack, plan, kind):
     assert [one for one in plan(with_id(kind, "New", moved_from="App/It")).changes if one.action != "update"] == []
 
 
-def test_the_rename_of_a_protected_cluster_is_refused_as_in_the_deploy(stack, plan):
-    stack.create(with_id(EMR, "It", termination_protected=True))
+@pytest.mark.parametrize("policy", [RemovalPolicy.DESTROY, RemovalPolicy.RETAIN])
+def test_the_rename_of_a_protected_cluster_is_refused_as_in_the_deploy(stack, plan, policy):
+    stack.create(with_id(EMR, "It", termination_protected=True, removal_policy=policy))
 
-    entry = ours(plan(with_id(EMR, "New")))
+    (entry,) = plan(with_id(EMR, "New")).refusals
 
-    assert entry.action == "refuse"
-    assert entry.reason.partition(" This looks like")[0] in stack.refuse(with_id(EMR, "New")).reason
+    assert entry.reason in stack.refuse(with_id(EMR, "New")).reason
 
 
-def test_an_adoption_lists_what_it_resets(cloud, plan):
+def test_an_adoption_that_would_reset_something_is_refused(cloud, plan):
     make_foreign(cloud, EMR, "old", {"StepConcurrencyLevel": 5, "AutoTerminationPolicy": {"IdleTimeout": 86_400}})
 
     entry = ours(plan(emr_cluster(adopt="old", **as_made_by_hand(cloud, EMR))))
 
-    assert (entry.action, entry.reason) == ("adopt", "It resets step_concurrency_level, idle_timeout to the default.")
+    assert entry.action == "refuse"
+    assert "by adding step_concurrency_level=5, idle_timeout=Duration.seconds(86400)." in entry.reason
 
 
 def test_an_override_is_what_the_deploy_drift_plan_and_reconcile_go_by(cloud, account, stack, plan):

@@ -175,13 +175,18 @@ def test_apply_refuses_a_plan_with_a_refusal(cloud, account, plan, assemble):
     assert live(cloud) == [arn]
 
 
-def test_a_plan_says_that_services_go_with_their_cluster(cloud, stack, plan):
+def test_a_plan_says_whether_services_go_with_their_cluster(cloud, stack, plan):
     arn = stack.create(ecs_cluster(cluster_name="web")).arn
     assert ours(plan(EMPTY)).reason is None
     start_service(cloud, arn)
 
     for template in (EMPTY, ecs_cluster(cluster_name="renamed")):
-        assert ours(plan(template)).reason.startswith("services that are still in web")
+        entry = ours(plan(template))
+        assert (entry.action, "it has the service api" in entry.reason) == ("refuse", True)
+
+    stack.update(ecs_cluster(cluster_name="web", drain_on_delete=True))
+    for template in (EMPTY, ecs_cluster(cluster_name="renamed", drain_on_delete=True)):
+        assert "Deleting web ends or removes the service api" in ours(plan(template)).reason
 
 
 def test_apply_refuses_to_delete_a_service_that_came_after_the_plan(cloud, account, stack, plan, assemble):
@@ -198,7 +203,7 @@ def test_apply_refuses_to_delete_a_service_that_came_after_the_plan(cloud, accou
 def test_a_cluster_whose_protection_may_not_be_lifted_is_not_said_to_go(cloud, stack, plan):
     made = stack.create(emr_cluster(termination_protected=True, lift_protection_on_delete=False))
 
-    assert ours(plan(EMPTY)).action == "retain"
+    assert ours(plan(EMPTY)).action == "refuse"
     assert stack.deploy(EMPTY).ok
     assert live(cloud) == [made.physical_id]
 

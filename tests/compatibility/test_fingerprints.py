@@ -62,7 +62,9 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
     def check(wire, other):
         then, today = spec.salvage(wire), model.salvage(wire)
 
-        assert known_then(today, then) == then
+        # An update timeout that is left out no longer stands for 30 minutes.
+        left_out = {"update_timeout": None} if then.get("update_timeout") == 30 and not today.update_timeout else {}
+        assert known_then(today, then) == then | left_out
         assert fingerprints.v1(today) == spec.fingerprint(then)
         assert today.is_stamped_on({"settle:fingerprint": spec.fingerprint(then)})
         # What did not replace a resource then never does. What did may now be known to mean the same.

@@ -18,6 +18,9 @@ from tests.support.outsiders import make_foreign
 from tests.support.stacks import live, make_handler
 from tests.support.templates import synth
 
+NEW_DEFAULTS = {("drain_on_delete", "True"): "None", ("lift_protection_on_delete", "True"): "None"}
+"""By the name of an argument and its earlier default. The changelog has the upgrade step for each."""
+
 
 @pytest.fixture(params=sorted(GOLDEN.iterdir()), ids=lambda folder: folder.name)
 def golden(request):
@@ -57,7 +60,8 @@ def assert_still_accepts(then, now):
     assert [one["name"] for one in now][: len(positional)] == positional
     for old in then:
         new = by_name.pop(old["name"])
-        assert (new["kind"], new["default"]) == (old["kind"], old["default"]), old["name"]
+        default = NEW_DEFAULTS.get((old["name"], old["default"]), old["default"])
+        assert (new["kind"], new["default"]) == (old["kind"], default), old["name"]
         assert alternatives(old["type"]) <= alternatives(new["type"]), old["name"]
     assert [name for name, one in by_name.items() if one["default"] is None and "VAR" not in one["kind"]] == []
 

@@ -10,6 +10,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import EmrStep
+from cdk_settle_handlers.cloudformation.protocol import EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
 from cdk_settle_handlers.model.markers import FINGERPRINT
 from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Stage
 from cdk_settle_testing import Cloud, Timings, World
@@ -26,6 +27,7 @@ UNKNOWN_TO_THE_FIRST = {
     *("stage", "occasion", "history", "notices", "awaited", "answer_by", "attributes", "answered", "failed"),
     *("since", "leads", "adoptees", "leftover", "listings"),
     *("peers", "ahead", "counted_at", "was_throttled", "turn_at", "seconds_each"),
+    *("undoes", "retirements", "access", "in_background", "written", "overwritten", "scope", "substitutes"),
 }
 
 
@@ -92,6 +94,9 @@ class Swapping:
         today = make_handler(session, clock, put)
 
         def handle(payload, context=None):
+            # No release's own template has these, and CloudFormation never sends a Delete for one.
+            if payload.get("Request", payload)["ResourceType"] in (REMOVAL_CHECK_TYPE, EARLIER_ACCESS_TYPE):
+                return today(payload, context)
             self.count += 1
             return (then if self.is_released(self.count) else today)(payload, context)
 

@@ -177,7 +177,7 @@ def test_roles_can_be_supplied_to_a_deployed_stack_and_still_guard_against_renam
     make_roles(world, printed_policies(app("It")))
 
     assert stack.update(app("It").template()).physical_id == cluster.physical_id
-    assert "this update also removes" in stack.refuse(app("Renamed").template()).reason
+    assert "this update removes" in stack.refuse(app("Renamed").template()).reason
 
 
 def isolated(*endpoints, **more):

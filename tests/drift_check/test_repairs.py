@@ -14,7 +14,6 @@ from cdk_settle import (
     EmrManagedScaling,
     EmrStep,
     EmrTaskGroup,
-    StrictProfile,
 )
 from cdk_settle_handlers.drift_check.protocol import LAMBDA_TIMEOUT
 from cdk_settle_handlers.kinds.emr import iam as emr_iam
@@ -160,7 +159,6 @@ def test_emr_gets_its_settings_and_nodes_back_within_the_functions_time(cloud, w
     emr.put_managed_scaling_policy(ClusterId=one, ManagedScalingPolicy=LIMITS)
     emr.put_auto_termination_policy(ClusterId=one, AutoTerminationPolicy={"IdleTimeout": 9000})
     emr.put_auto_termination_policy(ClusterId=other, AutoTerminationPolicy={"IdleTimeout": 9000})
-    emr.set_termination_protection(JobFlowIds=[one], TerminationProtected=True)
     emr.set_termination_protection(JobFlowIds=[other], TerminationProtected=False)
     emr.set_unhealthy_node_replacement(JobFlowIds=[one], UnhealthyNodeReplacement=True)
     emr.add_tags(ResourceId=one, Tags=[{"Key": "team", "Value": "b"}, {"Key": "added", "Value": "x"}])
@@ -181,7 +179,6 @@ def test_emr_gets_its_settings_and_nodes_back_within_the_functions_time(cloud, w
 
 def test_nothing_that_could_disturb_work_on_emr_is_sent_and_no_secret_is_told(cloud, watched):
     def clusters(kit):
-        StrictProfile().apply_to(kit.stack)
         secret = [{"Classification": "hive-site", "Properties": {"password": "declared-secret"}}]
         spark(kit, configurations=secret, reconfigure_in_place=True, idle_timeout=Duration.hours(1))
         spark(kit, "scaled", managed_scaling=EmrManagedScaling(1, 4))
@@ -195,21 +192,21 @@ def test_nothing_that_could_disturb_work_on_emr_is_sent_and_no_secret_is_told(cl
     emr.modify_instance_groups(ClusterId=cluster, InstanceGroups=[core])
     cloud.faults.emr_scale(cluster, 5)
     emr.remove_auto_termination_policy(ClusterId=cluster)
-    emr.set_termination_protection(JobFlowIds=[cluster], TerminationProtected=True)
+    emr.set_termination_protection(JobFlowIds=[watched.id_of("scaled")], TerminationProtected=True)
     emr.modify_cluster(ClusterId=cluster, StepConcurrencyLevel=5)
     emr.put_managed_scaling_policy(ClusterId=watched.id_of("scaled"), ManagedScalingPolicy=LIMITS)
     emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[watched.id_of("transient")], KeepJobFlowAliveWhenNoSteps=True)
 
     assert watched.next_check() == ["ModifyCluster"]
 
-    message = watched.message()
+    message, takes = watched.message(), "would end or take away"
     assert withheld(message) == {
         "configurations": "reconfiguring restarts services",
-        "core_instance_count": "shrinking takes nodes from under running work",
+        "core_instance_count": f"changing core_instance_count {takes} core nodes, and the HDFS data on them",
         "idle_timeout": "that could end the cluster",
         "keep_alive": "that could end the cluster",
         "managed_scaling": "EMR could then remove nodes from under running work",
-        "termination_protected": "the StrictProfile forbids lifting protection",
+        "termination_protected": f"changing termination_protected {takes} its termination protection",
     }
     assert ("hive-site/password" in message, "-secret" in message) == (True, False)
     assert (watched.drift_counts()[-1], watched.alarms()) == (3, ["Drifted"])

@@ -9,7 +9,7 @@ from aws_cdk import Duration
 from cdk_settle_handlers.kinds.ecs.manager import EcsClusterManager
 from cdk_settle_testing import AwsError
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
-from tests.support.stacks import live, operations
+from tests.support.stacks import live, operations, own_requests
 from tests.support.templates import LOGICAL_ID, synth
 
 every_kind = pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
@@ -31,7 +31,7 @@ def test_a_resource_that_never_settles_fails_in_time_with_its_last_state(cloud, 
     result = stack.deploy(kind.template(timeout=minutes and Duration.minutes(minutes), **providers), rollback=False)
     world.run_until_idle()
 
-    (request,) = result.requests
+    (request,) = own_requests(result)
     assert "timed out" in result.reason
     assert FIRST_STATE[kind.service] in result.reason
     assert min(minutes or 55, 55) * 60 - 1 <= request.answered_at - request.sent_at
@@ -111,7 +111,7 @@ def test_throttling_and_outages_are_waited_out(cloud, stack, error, status):
 def test_an_answer_that_is_not_accepted_is_sent_again(world, stack, status):
     world.fail_puts(status, times=6)
 
-    assert [request.deliveries for request in stack.create(ECS.template()).result.requests] == [1]
+    assert [request.deliveries for request in stack.create(ECS.template()).result.requests] == [1, 1]
 
 
 @pytest.mark.parametrize("text", ["x", "\N{SNOWMAN}", '"'])
@@ -172,7 +172,7 @@ def test_a_create_that_lambda_delays_past_the_rollback_makes_nothing(cloud, worl
     revive = world.kill_every_invocation(lambda event: event.get("RequestType") == "Create")
     world.at(30, revive)
 
-    stack.refuse(ECS.template(also=other), fail_after=1)
+    stack.refuse(ECS.template(also=other), fail_after=5)
     world.run_until_idle()
 
     assert any("-Create-" in one.name and LOGICAL_ID in one.name for one in world.executions)

@@ -10,7 +10,7 @@ from cdk_settle_handlers.runtime.diagnosis import log_named_in
 from cdk_settle_testing import Timings
 from cdk_settle_testing.emr.failures import STEP_LOG_EXCERPT
 from tests.support.kinds import describe_emr
-from tests.support.stacks import live
+from tests.support.stacks import live, own_requests
 from tests.support.templates import batch_environment, emr_cluster
 
 LOGS = "s3://team-bucket/logs/"
@@ -26,7 +26,7 @@ def quick(cloud):
 
 
 def failed_cluster(cloud, result):
-    return describe_emr(cloud, result.requests[0].response["PhysicalResourceId"])
+    return describe_emr(cloud, own_requests(result)[0].response["PhysicalResourceId"])
 
 
 @pytest.mark.parametrize("node", ["primary", "core"])

@@ -21,7 +21,7 @@ from cdk_settle import (
 )
 from cdk_settle_testing import Cloud, Timings, World
 from tests.support.kinds import EC2, ECS, EMR, FARGATE, FLEETS, KINDS, UNMANAGED
-from tests.support.stacks import StoryStack, live, make_handler
+from tests.support.stacks import StoryStack, live, make_handler, own_requests
 from tests.support.templates import ID, replacement_markers, synth
 
 SEEDS, RESPELLINGS = range(6), 3
@@ -126,7 +126,7 @@ def of_ec2(write, kit):
         "image_type": write.either(batch.EcsMachineImageType.ECS_AL2023, batch.EcsMachineImageType.ECS_AL2023_NVIDIA),
         "min_vcpus": write.either(0, 2),
         "instance_tags": write.mapping(bill="data", shift="night"),
-        "update_timeout": UNSET if role else write.spells(UNSET, Duration.minutes(30)),
+        "update_timeout": UNSET if role else write.spells(Duration.hours(1), Duration.minutes(60)),
     }
 
 
@@ -235,5 +235,5 @@ def test_no_respelling_writes(kind, seed):
             template = written(kind, seed, version)
             again = stack.update(template)
 
-            assert (len(again.result.requests), again.writes, live(cloud)) == (1, [], [made])
+            assert (len(own_requests(again.result)), again.writes, live(cloud)) == (1, [], [made])
             assert replacement_markers(template) == replacement_markers(first) != []

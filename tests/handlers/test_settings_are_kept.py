@@ -38,11 +38,11 @@ def custom_environment(cloud):
 
 
 def test_a_custom_image_outlasts_an_adoption_an_update_and_a_replacement(cloud, stack, custom_environment):
-    declared = {"image_type": batch.EcsMachineImageType.ECS_AL2}
+    declared = {"image_type": batch.EcsMachineImageType.ECS_AL2, "instance_types": ["m6i"]}
     ids = set()
 
     for props in ({"adopt": "old"}, {}, {"instance_types": ["c6i"]}, {"compute_environment_name": "new"}):
-        environment = stack.update(EC2.template(**declared, **props))
+        environment = stack.update(EC2.template(**declared | props))
         ids.add(environment.physical_id)
 
         found = resources_of(cloud, environment)
@@ -51,7 +51,9 @@ def test_a_custom_image_outlasts_an_adoption_an_update_and_a_replacement(cloud, 
 
 
 def test_a_new_image_type_keeps_the_custom_images(cloud, stack, custom_environment):
-    adopted = stack.create(EC2.template(adopt="old"))
+    as_it_is = {"adopt": "old", "instance_types": ["m6i"]}
+    stack.create(EC2.template(**as_it_is, image_type=batch.EcsMachineImageType.ECS_AL2))
+    adopted = stack.update(EC2.template(**as_it_is))
 
     images = resources_of(cloud, adopted)["ec2Configuration"]
     assert images == [{"imageType": "ECS_AL2023", "imageIdOverride": AMI}, custom_environment["ec2Configuration"][1]]

@@ -28,7 +28,7 @@ def drain(cloud, stack, profile):
 
 
 def lift_protection(cloud, stack, profile):
-    stack.create(EMR.template(termination_protected=True, also=profile))
+    stack.create(EMR.template(termination_protected=True, lift_protection_on_delete=True, also=profile))
     return stack.destroy()
 
 
@@ -65,7 +65,8 @@ def test_a_switch_refuses_its_move_though_all_others_are_allowed(cloud, stack, s
 
 @pytest.mark.parametrize("switch", MOVES)
 def test_a_move_that_is_allowed_works_though_all_others_are_forbidden(cloud, stack, switch):
-    assert MOVES[switch](cloud, stack, profile(**{switch: True})).ok
+    with stack.world.losing(*["protected cluster"] * (switch == "allow_lifting_protection")):
+        assert MOVES[switch](cloud, stack, profile(**{switch: True})).ok
 
 
 @pytest.mark.parametrize("kind", [ECS, FARGATE, EMR], ids=str)

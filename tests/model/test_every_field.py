@@ -18,11 +18,12 @@ from cdk_settle_handlers.model.bindings import To
 from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.markers import FINGERPRINT
 from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.plan import differences, forcing_fields
+from cdk_settle_handlers.runtime.plan import forcing_fields
+from cdk_settle_handlers.runtime.selection import differences
 from cdk_settle_testing import Cloud, World
 from tests.model.cases import batch, ecs, emr, emr_nodes, emr_options
 from tests.support.reconcile import assert_settled
-from tests.support.stacks import StoryStack, live, make_handler, tags_of
+from tests.support.stacks import StoryStack, live, make_handler, own_requests, tags_of
 
 MODELS = [manager_for(type_name).model for type_name in TYPE_NAMES]
 EMR_STORIES = [*emr.STORIES, *emr_nodes.STORIES, *emr_options.STORIES]
@@ -83,7 +84,7 @@ def live_through(story, model, field):
         stack, history = StoryStack(World(cloud, make_handler)), []
         for template, shown in story.stages(cloud):
             deployed = stack.update(template)
-            event = deployed.result.requests[0].event
+            event = own_requests(deployed.result)[0].event
             declaration = model.decode(event["ResourceProperties"])
 
             assert shown == story.read(cloud, deployed)

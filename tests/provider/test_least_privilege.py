@@ -80,7 +80,7 @@ def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kin
 
     def make_straying_handler(session, clock, put):
         def handle(payload, context):
-            if "RequestType" in payload:
+            if payload.get("LogicalResourceId") == LOGICAL_ID:
                 try:
                     getattr(session.client(kind.service), operation)(**parameters(theirs))
                 except ClientError as error:

@@ -83,5 +83,5 @@ def test_a_template_that_is_too_large_only_together_with_its_native_resources():
 
 
 def test_more_resources_than_a_stack_may_hold():
-    with pytest.raises(RuntimeError, match=r"would have 503 resources, but CloudFormation allows 500\. Move some"):
+    with pytest.raises(RuntimeError, match=r"would have 504 resources, but CloudFormation allows 500\. Move some"):
         synth(lambda kit: [EcsCluster(kit.stack, f"Cluster{index}") for index in range(495)])

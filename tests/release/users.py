@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from cdk_settle_handlers.kinds import TYPE_NAMES
 from release.project import ROOT
 from tests.release.commands import BIN, run
 
@@ -59,7 +60,7 @@ def synthesize(python, app, out):
 
 
 def settled_kinds(resources):
-    return {one["Type"] for one in resources if one["Type"].startswith("Custom::Settle")}
+    return {one["Type"] for one in resources if one["Type"] in TYPE_NAMES}
 
 
 def kinds_alive(cloud):

@@ -4,6 +4,7 @@ from copy import deepcopy
 
 from cdk_settle_handlers.cloudformation.protocol import RECONCILE_KEY
 
+from .stacks import own_requests
 from .templates import LOGICAL_ID
 
 
@@ -17,4 +18,4 @@ def reconciling(template):
 def assert_settled(stack, template):
     """The handler looks at the resource again, and finds nothing to write."""
     again = stack.update(reconciling(template))
-    assert (len(again.result.requests), again.writes) == (1, [])
+    assert (len(own_requests(again.result)), again.writes) == (1, [])

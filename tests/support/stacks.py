@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cdk_settle.testing._handlers import make_handler as make_handler
+from cdk_settle_handlers.kinds import TYPE_NAMES
 from cdk_settle_testing import Result
 
 from .templates import LOGICAL_ID
@@ -32,6 +33,11 @@ class Deployed:
 
 def operations(calls):
     return [call.operation for call in calls]
+
+
+def own_requests(result):
+    """Without those for the custom resources that only check, or wait, on behalf of a cluster or an environment."""
+    return [request for request in result.requests if request.event["ResourceType"] in TYPE_NAMES]
 
 
 class StoryStack:

@@ -22,6 +22,7 @@ from cdk_settle import (
     EcsCluster,
     EmrCluster,
 )
+from cdk_settle_handlers.cloudformation.auxiliaries import AUXILIARIES
 from cdk_settle_handlers.model.resource import MARKER_TYPE
 
 ID = "It"
@@ -116,3 +117,9 @@ unmanaged_environment = _builder(BatchUnmanagedEnvironment)
 emr_cluster = _builder(EmrCluster, release_label="emr-7.5.0")
 
 EMPTY = {"Resources": {"Placeholder": {"Type": "AWS::CloudFormation::WaitConditionHandle"}}}
+
+
+def retained_types(template):
+    """Of what the account would keep. The custom resources that only read hold nothing."""
+    retained = (one["Type"] for one in template["Resources"].values() if one.get("DeletionPolicy") == "Retain")
+    return sorted(type for type in retained if type not in AUXILIARIES)

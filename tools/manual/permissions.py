@@ -12,19 +12,21 @@ from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 _HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
 _IF_CHECKED = check.if_marked_by(["a checked stack"])
+_ELSEWHERE = "Only another stack of the same root has this kind"
 _GRANTS = {
     "provider": {
-        "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER", is_nested=False),
-        "In a nested stack": protocol.waiter_grants(_HERE, "the waiter", "WAITER", is_nested=True)[-1:],
+        "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "STACK", is_nested=False),
+        "In a nested stack": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "ROOT", is_nested=True)[-2:],
         "`adopt`": protocol.adoption_grants(_HERE),
     },
     "ecs": {
         "Always": ecs.base(_HERE),
-        "`drain_on_delete`": ecs.drain(_HERE),
+        "Unless `drain_on_delete=False`": ecs.drain(_HERE),
         "An Auto Scaling capacity provider": ecs.lift_scale_in_protection(_HERE),
         "`adopt`": ecs.adopt(_HERE),
         "A namespace that is not a literal ARN": ecs.find_namespace(),
         "KMS keys": ecs.use_keys(["those keys"]),
+        _ELSEWHERE: ecs.check_removal(_HERE),
     },
     "batch": {
         "Always": batch.base(_HERE),
@@ -36,12 +38,14 @@ _GRANTS = {
         "`BatchManagedInstancesEnvironment`": batch.set_capacity_tags(_HERE),
         "`delete_job_queues`": batch.delete_job_queues(_HERE),
         "`restore_service_role`": batch.restore_service_role(_HERE, "that role", "the boundary"),
+        _ELSEWHERE: batch.check_removal(_HERE),
     },
     "emr": {
-        "Always": [*emr.base(_HERE), *protocol.rename_grants(_HERE), *emr.pass_roles(["its two roles"])],
+        "Always": [*emr.base(_HERE), *emr.pass_roles(["its two roles"])],
         "An `auto_scaling_role`": emr.pass_auto_scaling_role("that role"),
         "`kerberos_attributes`": emr.read_passwords(["those secrets"], ["their keys"]),
         "Security groups of this stack": emr.free_security_groups(_HERE),
+        _ELSEWHERE: emr.check_removal(_HERE),
     },
     "drift_check": {
         "Always": [*check.read_stacks(["the checked stacks"]), *check.publish_metrics()],

@@ -9,7 +9,13 @@ import botocore.session
 from cdk_settle_handlers.cloudformation.session import EXCERPTS
 
 OPERATIONS = {
-    "cloudformation": ("DescribeStackEvents", "DescribeStackResource", "DescribeStacks", "ListStackResources"),
+    "cloudformation": (
+        "DescribeStackEvents",
+        "DescribeStackResource",
+        "DescribeStackResources",
+        "DescribeStacks",
+        "ListStackResources",
+    ),
     "ec2": (
         "DescribeInstances",
         "DescribeLaunchTemplateVersions",
@@ -19,7 +25,7 @@ OPERATIONS = {
         "RevokeSecurityGroupEgress",
         "RevokeSecurityGroupIngress",
     ),
-    "stepfunctions": ("DescribeExecution", "ListExecutions", "StartExecution", "StopExecution"),
+    "stepfunctions": ("DescribeExecution", "GetExecutionHistory", "ListExecutions", "StartExecution", "StopExecution"),
 }
 
 

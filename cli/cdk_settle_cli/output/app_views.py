@@ -56,7 +56,7 @@ def plan_totals(visits: Sequence[Visit[Plan]]) -> str:
     def state(plan: Plan | None) -> str:
         if plan is None:
             return "not planned"
-        return "refused" if plan.refusals else "with changes" if plan.changes else "unchanged"
+        return "refused" if plan.refusals else "with changes" if plan.has_changes else "unchanged"
 
     return _totals([state(one.result) for one in visits])
 

@@ -20,8 +20,14 @@ from ..planning.model import Action, Entry, Plan
 from .terminal import Page, Piece
 from .text import counted, escaped
 
-_OWNERSHIP_STYLES = {Ownership.HELD: "green", Ownership.ORPHAN: "yellow", Ownership.UNMARKED: "dim"}
+_OWNERSHIP_STYLES = {
+    Ownership.HELD: "green",
+    Ownership.RETIRING: "cyan",
+    Ownership.ORPHAN: "yellow",
+    Ownership.UNMARKED: "dim",
+}
 _SIGNS = {
+    Action.RETIRING: ("=", "cyan"),
     Action.CREATE: ("+", "green"),
     Action.ADOPT: ("+", "green"),
     Action.UPDATE: ("~", "yellow"),
@@ -111,6 +117,8 @@ def findings(page: Page, found: Sequence[Finding]) -> None:
                     page.line(f"{path}: differs (values are not shown)", indent=_DETAIL)
                 else:
                     _pair(page, path, ["live ", (_show(live), "red"), ","], ["declared ", (_show(declared), "green")])
+        for loss in finding.losses.values():
+            page.prose(_sentence(loss), indent=_DETAIL, style="red")
         _advice(page, finding.advice, finding.command)
         page.line()
 

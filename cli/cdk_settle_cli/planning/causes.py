@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cdk_settle_handlers.deployed.values import field_of
 from cdk_settle_handlers.model.changes import Change
 from cdk_settle_handlers.model.fields import Field
 from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
@@ -25,11 +24,8 @@ def in_keys(
     return (f"What changes in {name}: {some_of(keys, _NAMED)}." for name, keys in found.items() if keys)
 
 
-def of_adoption(manager: AnyManager, changes: Sequence[Change]) -> Iterator[str]:
-    fields, desired = manager.model.fields, manager.desired
-    changed = (fields[name] for change in changes if (name := field_of(change.path)) in fields and name != "tags")
-    if reset := dict.fromkeys(one.label for one in changed if desired[one.name] == one.default):
-        yield f"It resets {', '.join(reset)} to the default."
+def of_adoption(manager: AnyManager) -> Iterator[str]:
+    fields = manager.model.fields
     if later := [fields[name].label for name in manager.changing_after_adoption()]:
         yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."
 

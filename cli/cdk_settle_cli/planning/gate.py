@@ -47,7 +47,9 @@ class Gate:
         return f"--fail-on {','.join(self.actions)}"
 
     def stopped(self, plan: Plan) -> list[Entry]:
-        return [entry for entry in plan.changes if not _counts_as(entry).isdisjoint(self.actions)]
+        """A plan that cannot be applied fails any check. The provider's own parts come and go with the props."""
+        judged = (entry for entry in plan.changes if not _is_a_provider_policy(entry))
+        return [one for one in judged if one.action is Action.REFUSE or not _counts_as(one).isdisjoint(self.actions)]
 
 
 def _action(word: str) -> Action:
@@ -59,7 +61,9 @@ def _action(word: str) -> Action:
 
 
 def _counts_as(entry: Entry) -> set[Action]:
-    if entry.action is Action.REFUSE and entry.id and entry.type != "Stack":
-        # Planning stops at a refusal, so the change that is refused may well be a replacement.
-        return {Action.REFUSE, Action.REPLACE}
     return {entry.action, *_ALSO_COUNTS_AS.get(entry.action, ())}
+
+
+def _is_a_provider_policy(entry: Entry) -> bool:
+    is_a_policy = entry.type in ("AWS::IAM::Policy", "AWS::IAM::ManagedPolicy")
+    return is_a_policy and entry.address.rpartition("/")[2].startswith("SettleProvider")

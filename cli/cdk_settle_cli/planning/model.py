@@ -25,6 +25,8 @@ class Action(StrEnum):
     FIX = "mend"
     DRIFT = "drift"
     """Drift that applying the plan leaves as it is."""
+    RETIRING = "retiring"
+    """An earlier deploy replaced it. It is no change of this one."""
     REFUSE = "refuse"
 
 
@@ -56,6 +58,10 @@ class Plan:
     observed: dict[str, dict[str, Any]]
     """What the plan rests on: facts by the stack or the address that they are about."""
     changes: list[Entry]
+
+    @property
+    def has_changes(self) -> bool:
+        return any(entry.action is not Action.RETIRING for entry in self.changes)
 
     @property
     def refusals(self) -> list[Entry]:

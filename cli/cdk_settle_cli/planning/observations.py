@@ -17,7 +17,7 @@ from .model import Action, Entry
 
 Facts = dict[str, Any]
 _AT_REST = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
-_MAY_DELETE = (Action.DELETE, Action.REPLACE, Action.MAY_REPLACE)
+_MAY_DELETE = (Action.DELETE, Action.REPLACE, Action.MAY_REPLACE, Action.REFUSE)
 
 
 def of_stacks(name: str, found: DeployedStack | None, deployed: DeployedStack | None) -> dict[str, Facts]:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from cdk_settle_handlers.deployed.drift import Examined
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.runtime.errors import TerminalError
-from cdk_settle_handlers.runtime.replacement import check_rename, rename_advice
+from cdk_settle_handlers.runtime.leaving import check_rename, rename_advice
+from cdk_settle_handlers.runtime.teardown import Fate, fate_of
 
 from .causes import sentences
 from .model import Action, Entry
@@ -29,13 +30,15 @@ def point_out(entries: Sequence[Entry], arriving: Mapping[str, Values], leaving:
         if address not in pairs and index not in pairs.values():
             pairs[address] = index
 
+    retained = {entry.address for entry in entries if entry.action is Action.RETAIN}
+
     def judged(entry: Entry) -> Entry:
-        if entry.action is Action.CREATE:
-            try:
-                for old in (leaving[index] for address, index in likeness if address == entry.address):
+        try:
+            for old in (leaving[index] for address, index in likeness if address == entry.address):
+                if old.live and old.declaration.address in retained and fate_of(old.manager, old.live) is Fate.DELETE:
                     check_rename(old.manager, old.live, old.declaration.construct_path)
-            except TerminalError as refusal:
-                return replace(entry, action=Action.REFUSE, reason=str(refusal))
+        except TerminalError as refusal:
+            return replace(entry, action=Action.REFUSE, reason=str(refusal))
         if entry.address not in pairs:
             return entry
         old_one = leaving[pairs[entry.address]].declaration

@@ -15,15 +15,19 @@ from cdk_settle_handlers.kinds import manager_for
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.model.changes import Change
 from cdk_settle_handlers.model.fields import Field, wire_name
+from cdk_settle_handlers.model.ignored import ignored_fields
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import Unknown, is_known
 from cdk_settle_handlers.runtime import plan as runtime_plan
+from cdk_settle_handlers.runtime.decision import Situation, named
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
+from cdk_settle_handlers.runtime.leaving import dependence_on_what_goes, seconds_to_wait
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.replacement import losses
+from cdk_settle_handlers.runtime.replacement import settings_left_behind
+from cdk_settle_handlers.runtime.selection import Selection, describe_loss, select
 
 from . import causes
 from .model import Action, Entry
@@ -45,27 +49,42 @@ class Proposal:
     """Whether CloudFormation will call the handler. It does not for drift alone."""
     unread: Callable[[str], Collection[str]]
     """The fields of a live resource that could not be read, by its id."""
+    withheld: Collection[str] = ()
+    """The paths of the drift that the deploy leaves as it is."""
+    remarks: Sequence[str] = ()
     seen: Live | None = None
     """The live resource that the plan is about."""
 
     def entries(self) -> list[Entry]:
         findings = self._findings
         if not self.sends_request:
-            return [_of_drift(finding) for finding in findings]
+            return [*(_of_drift(finding) for finding in findings), *self._retiring]
         try:
             entry = self._plan()
         except (Invalid, TerminalError, TryLater) as refusal:
             entry = self._entry(Action.REFUSE, reason=str(refusal))
-        rivals = [_of_drift(finding) for finding in findings if finding.problem is Problem.CLAIMANTS]
+        rivals = [
+            _of_drift(finding) for finding in findings if finding.problem in (Problem.CLAIMANTS, Problem.RETIRING)
+        ]
         if entry is None:
-            return [_of_drift(finding, by_handler=True) for finding in findings]
+            return [*(_of_drift(finding, by_handler=True) for finding in findings), *self._retiring]
         if entry.action in (Action.UPDATE, Action.MAY_UPDATE, Action.MAY_REPLACE, Action.REPLACE):
             fixable = [finding for finding in findings if finding.mendable]
             lost = [one for finding in fixable if finding.problem is Problem.MARKERS for one in finding.differences]
-            drifted = [one.path for finding in fixable for one in finding.differences]
+            drifted = [one.path for finding in fixable for one in finding.differences if one.path not in self.withheld]
             entry = replace(entry, differences=[*entry.differences, *lost], drifted=drifted)
         is_superseded = entry.action is Action.ADOPT and entry.id not in (None, self._physical_id)
-        return [entry, *(self._leaving if is_superseded else []), *rivals]
+        return [entry, *(self._leaving if is_superseded else []), *rivals, *self._retiring]
+
+    @property
+    def _retiring(self) -> list[Entry]:
+        """Those that are no finding yet."""
+        overdue = " ".join(one.summary for one in self._findings if one.problem is Problem.RETIRING)
+        recent = (live for live in (self.deployed.retiring if self.deployed else ()) if f"{live.id} " not in overdue)
+        why = "was replaced by an earlier deploy, and is deleted once its work has ended."
+        return [
+            Entry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}") for one in recent
+        ]
 
     @property
     def _model(self) -> type[ResourceModel]:
@@ -104,25 +123,29 @@ class Proposal:
             _check_name_is_free(manager)
             if live:
                 changed = self._against(self._actual(manager, live))
-                return self._replacement(Action.REPLACE, changed, found.forcing, losses(manager, live))
+                return self._replacement(Action.REPLACE, changed, found.forcing, self._left_behind(manager, live))
             gone = "the one that the stack held is gone." if self.deployed else None
             return replace(self._entry(Action.CREATE, self._against({}), reason=gone), id=None)
         has_ended = found.action is runtime_plan.Action.LEAVE
         changed, changes = (self._against(self._before or {}), []) if has_ended else self._in_place(manager, live)
         keys = causes.sentences(
-            *causes.in_keys(self._redeclared if self._before else [], self._before or {}, self._after, changes)
+            *causes.in_keys(self._redeclared if self._before else [], self._before or {}, self._after, changes),
+            *self.remarks,
         )
         doubtful = [prop.label for prop in self._redeclared if self._may_force(prop, manager.desired)]
         if found.action is runtime_plan.Action.ADOPT:
             doubt = f"it will be refused unless {', '.join(doubtful)} turns out as it was made." if doubtful else None
-            told = causes.sentences(doubt, *causes.of_adoption(manager, changes), keys)
+            told = causes.sentences(doubt, *causes.of_adoption(manager), keys)
             return replace(self._entry(Action.ADOPT, changed, reason=told), id=live.id)
         if doubtful:
-            return self._replacement(Action.MAY_REPLACE, changed, doubtful, losses(manager, live))
+            return self._replacement(Action.MAY_REPLACE, changed, doubtful, self._left_behind(manager, live))
         if not self._redeclared:
             return None  # Only the reconcile nonce has changed, so there is nothing but drift.
         action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
         return self._entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
+
+    def _left_behind(self, manager: AnyManager, live: Live) -> str | None:
+        return causes.sentences(settings_left_behind(manager, live), _dependence(manager, live, is_replaced=True))
 
     def _replacement(
         self, action: Action, changed: Sequence[Difference], forcing: Sequence[str], lost: str | None
@@ -155,7 +178,10 @@ class Proposal:
             if prop.may_replace and is_fresh(self._after[prop.name])
         }
         after = values.assuming_unchanged({**self._after, **fresh}, reader, live, before)
-        return self.account.manager(self.type_name, self.owner, after, physical_id=self._physical_id, previous=before)
+        retains = self.wire.get("UpdateReplacePolicy") == "Retain"
+        return self.account.manager(
+            self.type_name, self.owner, after, physical_id=self._physical_id, previous=before, retains_replaced=retains
+        )
 
     @property
     def _held(self) -> Live | None:
@@ -170,17 +196,26 @@ class Proposal:
     def _in_place(self, manager: AnyManager, live: Live) -> tuple[list[Difference], list[Change]]:
         if live.phase is Phase.FAILED:
             raise TerminalError(f"{live}, and cannot be repaired. Delete it, or replace it under a new name.")
-        assumed = [one for one in runtime_plan.differences(manager, live) if one.field not in self.unread(live.id)]
-        changes = list(values.certain(assumed, self._model, values.unknown_paths(self._after)))
-        for change in changes:
-            if change.refusal:
-                raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal}")
+        unknown = values.unknown_paths(self._after)
+
+        def is_read(change: Change) -> bool:
+            return change.field not in self.unread(live.id)
+
+        def is_certain(change: Change) -> bool:
+            return is_read(change) and any(values.certain([change], self._model, unknown))
+
+        selection = select(manager, live, Situation.UPDATE, among=is_certain)
+        assumed = [one for one in (*selection.to_make, *selection.awaiting_work, *selection.left_alone) if is_read(one)]
+        changes = [*selection.to_make, *selection.awaiting_work]
+        self.withheld = [one.path for one in selection.withheld]
+        self.remarks = [*_remarks(manager, selection), *filter(None, [_dependence(manager, live, is_replaced=False)])]
         # Markers that follow from the declaration are bookkeeping.
         drifted = {one.path for finding in self._findings for one in finding.differences}
         shown = [Difference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted]
         covered = {one.path for one in shown} | {change.field for change in changes if change.field != "tags"}
         actual = {**self._actual(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
         rest = (one for one in self._against(actual) if one.unknown or one.path not in covered)
+        rest = (one for one in rest if values.field_of(one.path) not in ignored_fields(manager.desired))
         # An adoptee has no earlier declaration to compare with.
         return [*shown, *(one for one in rest if self.deployed or one.unknown)], changes
 
@@ -225,11 +260,30 @@ class Proposal:
         return Entry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
 
 
+def _remarks(manager: AnyManager, selection: Selection) -> Iterator[str]:
+    for change in (one for one in selection.to_make if one.loss):
+        yield f"Note that {describe_loss(change)}."
+    for change in (one for one in selection.awaiting_work if one.loss):
+        work = named([change.loss] if change.loss else [])
+        yield f"For {change.path}, {_waits(manager)} for {work}, and is then refused."
+    for change in selection.withheld:
+        yield f"The drift of {change.path} stays, since {describe_loss(change)}."
+
+
+def _dependence(manager: AnyManager, live: Live, *, is_replaced: bool) -> str | None:
+    found = dependence_on_what_goes(manager, live, is_replaced=is_replaced)
+    return f"{found}: {_waits(manager)} for that, and is then refused." if found else None
+
+
+def _waits(manager: AnyManager) -> str:
+    return f"the deploy waits {seconds_to_wait(manager.desired) // 60} minutes"
+
+
 def with_policies(entries: list[Entry], deployed: Examined, changed: Sequence[Difference]) -> list[Entry]:
     """Add the changes of the removal policies, which CloudFormation makes without the handler."""
     if not changed:
         return entries
-    if entries and entries[0].action not in (Action.FIX, Action.DRIFT):
+    if entries and entries[0].action not in (Action.FIX, Action.DRIFT, Action.RETIRING):
         return [replace(entries[0], differences=[*entries[0].differences, *changed]), *entries[1:]]
     held = deployed.declaration.resource
     return [Entry(deployed.declaration.address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
@@ -250,7 +304,8 @@ def _of_drift(finding: Finding, *, by_handler: bool = False) -> Entry:
     """The handler fixes even a resource that has a dynamic reference, which the command cannot."""
     entry = Entry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
     if finding.mendable or (by_handler and finding.problem is Problem.CHANGED):
-        return replace(entry, drifted=[one.path for one in finding.differences])
+        reason = "; ".join(finding.losses.values()) or None
+        return replace(entry, drifted=[one.path for one in finding.differences], reason=reason)
     reason = f"{finding.summary.rstrip('.')}. {finding.advice or ''}".strip()
     return replace(entry, action=Action.DRIFT, reason=reason, command=finding.command)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from cdk_settle_handlers.cloudformation.protocol import WAITER_KEY
+from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE, WAITER_KEY
 from cdk_settle_handlers.deployed import bookkeeping
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.drift import Examined, Problem
@@ -313,7 +313,7 @@ class StackPlanner:
         retained = before.get("DeletionPolicy") in natives.RETAINING
         if examined := self._shared.examined.get(address):
             secret = {key for key, value in before.items() if is_secret(value)}
-            entries = [removals.removal(examined, retained=retained)]
+            entries = [removals.removal(examined, retained=retained, staying=self._staying(examined))]
             self._shared.observed[address] = observations.of_resource(examined, None, entries, secret)
             return entries
         entries = [Entry(address, held.type, Action.RETAIN if retained else Action.DELETE, held.physical_id)]
@@ -321,6 +321,16 @@ class StackPlanner:
             child, passed_before = self._deployed.children[name], before.get("Parameters", {})
             entries += StackPlanner(self._shared, child, {}, f"{address}/", {}, passed_before).entries()
         return entries
+
+    def _staying(self, leaving: Examined) -> list[str]:
+        """The physical ids of the services and queues that the new template's removal check lists as its users."""
+        checks = (one for one in self._wanted.values() if one["Type"] == REMOVAL_CHECK_TYPE)
+        users = [user for one in checks for user in self._new.evaluate(one["Properties"].get("Users", []))]
+        live = leaving.live
+        ids = [
+            user["LogicalId"] for user in users if is_known(user) and live and any(map(live.is_called, user["Uses"]))
+        ]
+        return [self._held[one].physical_id for one in ids if one in self._held]
 
     def _old_settings(self, name: str) -> Values:
         return _settings(self._old.evaluator, self._old.definition(name))

@@ -18,7 +18,7 @@ from . import failures, waiters
 from .lacks import merged, noting
 from .ledger import Entry, Ledger
 from .readings import Readings, Subject
-from .snapshot import Lack, ResourceStatus, Snapshot
+from .snapshot import Lack, ResourceStatus, Retiring, Snapshot
 from .waiters import Progress
 
 Described = Mapping[str, Any]
@@ -44,6 +44,7 @@ class Observer:
         self.ledger = Ledger(account, stack_id)
         self._readings = Readings(account)
         self._at_work: dict[Owner, tuple[Entry, Progress]] = {}
+        self._retiring: dict[Owner, list[Retiring]] = {}
         self._idle_providers: set[str] = set()
         """The stacks that had no running waiter at the last look."""
 
@@ -52,6 +53,7 @@ class Observer:
         self.ledger.refresh()
         ledgers = list(self.ledger.family())
         lacks = [lack for ledger in ledgers for lack in ledger.lacks]
+        self._retiring = {}
         self._at_work = {entry.owner: (entry, work) for one in ledgers for entry, work in self._work_in(one, lacks)}
         entries = [entry for ledger in ledgers for entry in ledger.entries()]
         subjects = [subject for entry in entries if (subject := self._subject(entry))]
@@ -85,15 +87,16 @@ class Observer:
 
     def _work_in(self, ledger: Ledger, lacks: list[Lack]) -> Iterator[tuple[Entry, Progress]]:
         """A waiter can outlast its resource's status, as it does past the hour."""
-        running: dict[str, Progress] = {}
+        running = waiters.Running({}, {})
         has_requests = any(event.type in _OURS and is_under_way(event.status) for event in ledger.latest.values())
         if has_requests or ledger.stack_id not in self._idle_providers:
             self._idle_providers.discard(ledger.stack_id)
             with noting(lacks, "what is awaited", ledger.name):
-                if not (running := waiters.running(self._account, ledger)):
+                if not any(running := waiters.running(self._account, ledger)):
                     self._idle_providers.add(ledger.stack_id)
         for entry in ledger.entries():
-            if progress := running.get(entry.owner.logical_id) or self._without_a_waiter(entry):
+            self._retiring[entry.owner] = running.retirements.get(entry.owner.logical_id, [])
+            if progress := running.requests.get(entry.owner.logical_id) or self._without_a_waiter(entry):
                 yield entry, progress
 
     def _without_a_waiter(self, entry: Entry) -> Progress | None:
@@ -114,6 +117,7 @@ class Observer:
     def _status_of(self, entry: Entry) -> ResourceStatus:
         subject = self._subject(entry)
         status = ResourceStatus(entry.address, entry.held.type, entry.held.status, subject.id if subject else None)
+        status = replace(status, retiring=self._retiring.get(entry.owner, ()))
         if reading := subject and self._readings.of(subject):
             capacity, work = reading.activity.capacity, reading.activity.work
             status = replace(status, state=reading.state, reason=reading.reason, capacity=capacity, work=work)

@@ -56,6 +56,8 @@ def _resource(page: Page, resource: ResourceStatus, now: float) -> None:
         since = f" for {wording.elapsed(resource.since, now)}" if resource.since else ""
         awaiting = f": {resource.awaiting}" if resource.awaiting else ""
         page.prose(f"{resource.phase}{since}{awaiting}", indent=_DETAIL, style="yellow")
+    for one in resource.retiring:
+        page.prose(f"retiring {one.id}" + (f": {one.awaiting}" if one.awaiting else ""), indent=_DETAIL, style="cyan")
 
 
 def _failure(page: Page, failure: Failure) -> None:

@@ -15,6 +15,14 @@ AS_DEPLOYED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
 
 @dataclass(frozen=True)
+class Retiring:
+    """A resource that was replaced, and is deleted once its work has ended."""
+
+    id: str
+    awaiting: str | None
+
+
+@dataclass(frozen=True)
 class ResourceStatus:
     address: str
     type: str
@@ -31,6 +39,7 @@ class ResourceStatus:
     """None unless a request is at work."""
     awaiting: str | None = None
     since: datetime | None = None
+    retiring: Sequence[Retiring] = ()
 
 
 @dataclass(frozen=True)

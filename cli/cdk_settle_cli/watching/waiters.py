@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from cdk_settle_handlers.cloudformation import waiter
+from cdk_settle_handlers.cloudformation.protocol import RETIREMENT_KEY
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import is_under_way
 from cdk_settle_handlers.kinds import TYPE_NAMES
@@ -14,15 +15,9 @@ from cdk_settle_handlers.runtime.aws import every, ignoring
 from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Occasion, Stage
 
 from .ledger import Entry, Ledger
+from .snapshot import Retiring
 
 _WAITER = "SettleProviderWaiter"
-_EVENTS_OF_A_POLL = 10
-"""Unless a step is being retried, one of these has the waiter's data."""
-_DATA = {
-    "stateExitedEventDetails": "output",
-    "stateEnteredEventDetails": "input",
-    "executionStartedEventDetails": "input",
-}
 _BY_REQUEST = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
 _BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
 _BY_STAGE = {Stage.UNDO: "undoing", Stage.REMAKE: "remaking", Stage.AWAIT_WORK: "running steps"}
@@ -44,29 +39,30 @@ def as_the_stack_tells(entry: Entry) -> Progress | None:
     return Progress(_BY_REQUEST.get(verb, verb), entry.latest.physical_id or None)
 
 
-def running(account: Account, ledger: Ledger) -> dict[str, Progress]:
+class Running(NamedTuple):
     """By logical id."""
-    found: dict[str, Progress] = {}
+
+    requests: dict[str, Progress]
+    retirements: dict[str, list[Retiring]]
+
+
+def running(account: Account, ledger: Ledger) -> Running:
+    found = Running({}, {})
     if not (machine := ledger.arn_of(_WAITER)):
         return found
     client = account.aws.client("stepfunctions")
     with ignoring("^StateMachineDoesNotExist"):
         for execution in every(client.list_executions, "executions", stateMachineArn=machine, statusFilter="RUNNING"):
-            data = _latest_data(client, execution["executionArn"])
-            if data and data["Request"]["ResourceType"] in TYPE_NAMES:
+            data = waiter.latest_data(account.aws, execution["executionArn"])
+            if not (data and data["Request"]["ResourceType"] in TYPE_NAMES):
+                continue
+            logical_id, progress = data["Request"]["LogicalResourceId"], _progress(data)
+            if RETIREMENT_KEY in data["Request"]:
+                found.retirements.setdefault(logical_id, []).append(Retiring(str(progress.subject), progress.awaiting))
+            else:
                 # The newest comes first, and is about to stop any other for the same resource.
-                found.setdefault(data["Request"]["LogicalResourceId"], _progress(data))
+                found.requests.setdefault(logical_id, progress)
     return found
-
-
-def _latest_data(client: Any, arn: str) -> Any:
-    history = {"executionArn": arn, "reverseOrder": True, "maxResults": _EVENTS_OF_A_POLL}
-    with ignoring("^ExecutionDoesNotExist"):
-        for event in every(client.get_execution_history, "events", **history):
-            for details, key in _DATA.items():
-                if text := event.get(details, {}).get(key):
-                    return json.loads(text)
-    return None
 
 
 def _progress(data: Mapping[str, Any]) -> Progress:

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 
 from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch.rules import UPDATE_MINUTES, lacks_an_image, no_longer_offered, retired_images
-from cdk_settle_handlers.model.timeouts import total_time
+from cdk_settle_handlers.kinds.batch.rules import lacks_an_image, no_longer_offered, retired_images
 
 
 def cautions(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:
@@ -21,14 +20,6 @@ def cautions(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:
     if is_on_2023 and not has_own_ami and (old := next(filter(lacks_an_image, model.instance_types), None)):
         unsupported = f"instance_types has {old}, which Batch's Amazon Linux 2023 images do not fully support"
         yield "imageWithoutGpuDrivers", f"{unsupported}. Use a newer family, or give an AMI of your own in images."
-
-    patience = total_time(model.timeout) // 60
-    if model.update_timeout != UPDATE_MINUTES and model.update_timeout >= patience and not model.terminate_on_update:
-        yield (
-            "updateOutlastsDeploy",
-            f"update_timeout is {model.update_timeout} minutes, but a deploy fails after {patience}. If jobs hold an "
-            "update up for that long, its rollback may fail too. Lower it, or raise timeout.",
-        )
 
     least = min(map(_least_vcpus, model.instance_types), default=0)
     if model.allocation_strategy == "BEST_FIT" and not model.spot and model.max_vcpus < least:

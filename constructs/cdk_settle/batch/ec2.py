@@ -41,9 +41,9 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         vpc_subnets: The subnets of `vpc` that the environment's jobs run in. Changing it replaces the environment when
             it has a `service_role` or uses BEST_FIT. Default: the private subnets of `vpc`.
         security_groups: The security groups of the environment's jobs. Changing it replaces the environment when it has
-            a `service_role` or uses BEST_FIT. Pass an empty list for a `launch_template` with network interfaces of its
-            own: no group is then sent. Default: a new group in `vpc`, or without a `vpc` the default group of the
-            default VPC.
+            a `service_role` or uses BEST_FIT. Pass an empty list for a `launch_template` with security groups or
+            network interfaces of its own: no group is then sent. Default: a new group in `vpc`, or without a `vpc` the
+            default group of the default VPC.
         compute_environment_name: The name of the compute environment. It may have up to 128 letters, digits, hyphens
             and underscores. Changing it replaces the environment, but removing it keeps the current name. Default: a
             generated name.
@@ -92,7 +92,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             uses BEST_FIT. Otherwise Batch applies a change by launching new instances. Default: none.
         terminate_on_update: Whether running jobs are ended at once when an update needs new instances. Default: False.
         update_timeout: How long an update that needs new instances waits for running jobs before it ends them. It has
-            no effect if `terminate_on_update` is True. Keep it below `timeout`. Default: 30 minutes.
+            no effect if `terminate_on_update` is True. Default: 5 days, the most that Batch allows.
         update_to_latest_image_version: Whether an update that needs new instances also moves them to the latest version
             of Batch's image. Turning it on starts such an update. It has no effect on a custom AMI. Default: False.
         container_insights: The level of CloudWatch Container Insights for the environment's jobs. Removing it turns
@@ -111,6 +111,8 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             drift. Changing it replaces the environment. Default: none.
         tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        ignore_changes: The names of the props that something else manages once the resource exists, such as a nightly
+            resize. Updates and drift checks leave them alone, and a successor gets their live values. Default: none.
         removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
             the roles and security groups that the construct made for it. Default: DESTROY.
         timeout: How long one create, update or delete may take before it fails. A create or an update can be given up
@@ -169,6 +171,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         extra_create_members: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
         removal_policy: RemovalPolicy | None = None,
         timeout: Duration | None = None,
         adopt: str | None = None,
@@ -180,6 +183,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             id,
             tags=tags,
             prune_tags=prune_tags,
+            ignore_changes=ignore_changes,
             removal_policy=removal_policy,
             timeout=timeout,
             adopt=adopt,
@@ -204,7 +208,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         if allocation_strategy is batch.AllocationStrategy.BEST_FIT and spot is not False and not spot_fleet_role:
             spot_fleet_role = self._new_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
         self._spot_fleet_role = spot_fleet_role
-        # Only the handler can see into a template. One without interfaces needs the group that is made here.
+        # Only the handler can see into a template. One without groups needs the group that is made here.
         groups_from_template = launch_template is not None and security_groups in ([], ())
         if groups_from_template:
             self._allow("BatchTemplates", grants.read_launch_templates())
@@ -254,7 +258,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             Annotations.of(self).add_warning_v2(
                 "cdk-settle:connectionsMayBeUnused",
                 "security_groups is empty, so rules on this environment's connections have no effect if its launch "
-                "template has network interfaces. Put them on the groups of those interfaces.",
+                "template has security groups or network interfaces. Put them on the template's groups.",
             )
         return super().connections
 

@@ -79,7 +79,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             `Tags.of()` do not reach the instances. Batch applies a change by launching new instances. Default: none.
         terminate_on_update: Whether running jobs are ended at once when an update needs new instances. Default: False.
         update_timeout: How long an update that needs new instances waits for running jobs before it ends them. It has
-            no effect if `terminate_on_update` is True. Keep it below `timeout`. Default: 30 minutes.
+            no effect if `terminate_on_update` is True. Default: 5 days, the most that Batch allows.
         update_to_latest_image_version: Whether an update that needs new instances also moves them to the latest version
             of Batch's image. Turning it on starts such an update. It has no effect on a custom AMI. Default: False.
         context: The value of Batch's reserved `context` member, if AWS has given you one. Default: none.
@@ -91,6 +91,8 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             drift. Changing it replaces the environment. Default: none.
         tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        ignore_changes: The names of the props that something else manages once the resource exists, such as a nightly
+            resize. Updates and drift checks leave them alone, and a successor gets their live values. Default: none.
         removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
             the roles and security groups that the construct made for it. Default: DESTROY.
         timeout: How long one create, update or delete may take before it fails. A create or an update can be given up
@@ -149,6 +151,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
         extra_create_members: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
         removal_policy: RemovalPolicy | None = None,
         timeout: Duration | None = None,
         adopt: str | None = None,
@@ -160,6 +163,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             id,
             tags=tags,
             prune_tags=prune_tags,
+            ignore_changes=ignore_changes,
             removal_policy=removal_policy,
             timeout=timeout,
             adopt=adopt,

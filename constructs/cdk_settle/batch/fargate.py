@@ -51,6 +51,8 @@ class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
             drift. Changing it replaces the environment. Default: none.
         tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        ignore_changes: The names of the props that something else manages once the resource exists, such as a nightly
+            resize. Updates and drift checks leave them alone, and a successor gets their live values. Default: none.
         removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
             the roles and security groups that the construct made for it. Default: DESTROY.
         timeout: How long one create, update or delete may take before it fails. A create or an update can be given up
@@ -88,6 +90,7 @@ class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
         extra_create_members: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
         removal_policy: RemovalPolicy | None = None,
         timeout: Duration | None = None,
         adopt: str | None = None,
@@ -99,6 +102,7 @@ class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
             id,
             tags=tags,
             prune_tags=prune_tags,
+            ignore_changes=ignore_changes,
             removal_policy=removal_policy,
             timeout=timeout,
             adopt=adopt,

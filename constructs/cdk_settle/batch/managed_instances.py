@@ -75,6 +75,8 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             drift. Changing it replaces the environment. Default: none.
         tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        ignore_changes: The names of the props that something else manages once the resource exists, such as a nightly
+            resize. Updates and drift checks leave them alone, and a successor gets their live values. Default: none.
         removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
             the roles and security groups that the construct made for it. Default: DESTROY.
         timeout: How long one create, update or delete may take before it fails. A create or an update can be given up
@@ -120,6 +122,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
         extra_create_members: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
         removal_policy: RemovalPolicy | None = None,
         timeout: Duration | None = None,
         adopt: str | None = None,
@@ -131,6 +134,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             id,
             tags=tags,
             prune_tags=prune_tags,
+            ignore_changes=ignore_changes,
             removal_policy=removal_policy,
             timeout=timeout,
             adopt=adopt,

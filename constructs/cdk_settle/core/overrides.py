@@ -12,11 +12,12 @@ from aws_cdk import CfnResource
 from constructs import Construct
 
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATIONS_KEY, RECONCILE_KEY, WAITER_KEY
-from cdk_settle_handlers.model.fields import Model
+from cdk_settle_handlers.model.fields import Model, wire_name
 from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import is_known
 
+from .errors import InvalidProps
 from .tokens import is_intrinsic, masked
 
 _ENVELOPE = ("ServiceToken", "ServiceTimeout", WAITER_KEY, RECONCILE_KEY, CONTINUATIONS_KEY)
@@ -32,6 +33,15 @@ class MirroredResource(CfnResource):
         """As one tree, in which None removes a key."""
         self._on_override = on_override
         super().__init__(scope, "Resource", type=type_name, properties=properties)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An L1 construct has an attribute for each property. Here Python would store one that nothing reads."""
+        if not (name.startswith(("_", "overrides")) or hasattr(type(self), name)):
+            raise InvalidProps(
+                f"{self.node.path}: {name} cannot be set as an attribute, since this is a custom resource. Give the "
+                f"construct that prop, or call add_property_override({wire_name(name)!r}, ...)"
+            )
+        super().__setattr__(name, value)
 
     def add_override(self, path: str, value: Any) -> None:
         """CDK's other ways to override or delete a property all end here."""

@@ -41,7 +41,7 @@ from .errors import InvalidProps
 from .moves import Identity, sort_dependencies
 from .overrides import MirroredResource
 from .prop_types import check_type
-from .retention import retain_with
+from .retention import note_retention, retain_with
 from .tags import InheritingTagManager
 from .tokens import is_token, masked
 
@@ -64,6 +64,7 @@ class SettledResource(Resource):
         *,
         tags: Mapping[str, str] | None,
         prune_tags: bool,
+        ignore_changes: Sequence[str] | None,
         removal_policy: RemovalPolicy | None,
         timeout: Duration | None,
         adopt: str | None,
@@ -83,6 +84,7 @@ class SettledResource(Resource):
         self._values: dict[str, Any] = {
             "tags": tags,
             "prune_tags": prune_tags,
+            "ignore_changes": None if ignore_changes in ([], ()) else ignore_changes,
             "timeout": self._whole(timeout, "timeout"),
             "adopt": adopt,
             "allow_replacement_of": allow_replacement_of,
@@ -125,7 +127,8 @@ class SettledResource(Resource):
         self._resource.add_metadata(METADATA_KEY, declared)
         if self._removal_policy:
             self._resource.apply_removal_policy(self._removal_policy)
-        self._resource.node.add_dependency(self._provider.waiter_policy, *self._prerequisites)
+        first = (self._provider.waiter_policy, self._provider.removal_check.resource)
+        self._resource.node.add_dependency(*first, *self._prerequisites)
         self._continuations = add_chain(self, self._resource, hours, self._provider.envelope, self._late_attributes)
         self._provider.serve(self)
         self._identity.pin()
@@ -144,6 +147,15 @@ class SettledResource(Resource):
         for one in self._model.fields.values():
             if one.wire_name == key:
                 self._permit(one.name, one.default if value is None else False if value == "false" else value)
+                if one.name in self._model.confirmed_by and value in (True, "true"):
+                    self._amend(**{self._model.confirmed_by[one.name]: True})
+
+    def _with_confirmation(self, field: str, value: bool | None) -> dict[str, Any]:
+        """The values for a prop whose default the template has as True. See `ResourceModel.confirmed_by`."""
+        return {field: True if value is None else value, self._model.confirmed_by[field]: value or None}
+
+    def _removal_check_grants(self) -> Sequence[Grant]:
+        raise NotImplementedError
 
     def _permit(self, field: str, value: Any) -> None:
         """Give the provider the permissions that this value of a field calls for. A kind adds its own fields."""
@@ -239,6 +251,7 @@ class SettledResource(Resource):
         # Only now, so that MissingRemovalPolicies finds it missing.
         if not self._removal_policy:
             self._provider.destroy_by_default(self._resource)
+        note_retention(self._resource, self._options)
         if self._parts:
             retain_with(self._options, self._parts)
         if self._needs_more_than_policies:

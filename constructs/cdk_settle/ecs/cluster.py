@@ -14,6 +14,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.ecs import iam as grants
 from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Place, Text
+from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.injection import injectable
 from ..core.structs import as_struct
@@ -52,7 +53,7 @@ class EcsCluster(EcsClusterWithCapacity):
         managed_storage_configuration: The KMS keys that encrypt the storage of the cluster's tasks. Default: keys that
             AWS owns.
         capacity_providers: The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.
-            Default: none.
+            Default: none, and those that something else attaches stay.
         enable_fargate_capacity_providers: Whether to attach FARGATE and FARGATE_SPOT, besides `capacity_providers`.
             Default: False.
         capacity: The EC2 instances to start the cluster with, as `add_capacity` would add them. Default: none.
@@ -62,13 +63,16 @@ class EcsCluster(EcsClusterWithCapacity):
             default. Default: none.
         default_cloud_map_namespace: The settings of a new Cloud Map namespace for the cluster's services to register
             in. Default: no namespace is created.
-        drain_on_delete: Whether deleting the cluster first removes its services, tasks and container instances. If
-            False, the delete of a cluster that still has any fails and names them. Default: True.
+        drain_on_delete: Whether deleting the cluster first removes its services, tasks and container instances. With
+            True it always does, also in an update and to the services of other stacks. With False it never does, and
+            the delete fails and names them. Default: only `cdk destroy` does, and not to another stack's services.
         extra_create_members: The members to add to AWS's create call, for settings that have no prop yet. Spell them as
             boto3 takes them for CreateCluster. They may not touch what a prop sets, and are not checked for drift.
             Changing it replaces the cluster. Default: none.
         tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        ignore_changes: The names of the props that something else manages once the resource exists, such as a nightly
+            resize. Updates and drift checks leave them alone, and a successor gets their live values. Default: none.
         removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained cluster keeps
             the namespace and log group that the construct made for it. Default: DESTROY.
         timeout: How long one create, update or delete may take before it fails. A create or an update can be given up
@@ -104,10 +108,11 @@ class EcsCluster(EcsClusterWithCapacity):
         default_capacity_provider_strategy: Sequence[ecs.CapacityProviderStrategy] | None = None,
         service_connect_namespace: str | None = None,
         default_cloud_map_namespace: ecs.CloudMapNamespaceOptions | None = None,
-        drain_on_delete: bool = True,
+        drain_on_delete: bool | None = None,
         extra_create_members: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
         removal_policy: RemovalPolicy | None = None,
         timeout: Duration | None = None,
         adopt: str | None = None,
@@ -119,6 +124,7 @@ class EcsCluster(EcsClusterWithCapacity):
             id,
             tags=tags,
             prune_tags=prune_tags,
+            ignore_changes=ignore_changes,
             removal_policy=removal_policy,
             timeout=timeout,
             adopt=adopt,
@@ -165,7 +171,7 @@ class EcsCluster(EcsClusterWithCapacity):
             capacity_providers=capacity_providers,
             default_capacity_provider_strategy=props.strategy(self._strategy) or None,
             service_connect_namespace=service_connect_namespace,
-            drain_on_delete=drain_on_delete,
+            **self._with_confirmation("drain_on_delete", drain_on_delete),
         )
         if capacity is not None:
             self._add_default_capacity(capacity)
@@ -299,6 +305,9 @@ class EcsCluster(EcsClusterWithCapacity):
             raise self._invalid(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
         if use_for_service_connect and self.service_connect_namespace:
             raise self._invalid("use_for_service_connect and service_connect_namespace exclude each other: give one")
+
+    def _removal_check_grants(self) -> Sequence[Grant]:
+        return grants.check_removal(self._provider.scope)
 
     def _allow_provider(self, keys: list[str]) -> None:
         self._allow("Ecs", grants.base(self._provider.scope))

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, cast
 
-from aws_cdk import Annotations, Stack, Tags
+from aws_cdk import Annotations, Duration, Stack, Tags
 from aws_cdk import aws_autoscaling as autoscaling
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_ecs as ecs
@@ -26,6 +26,8 @@ from ..core.tokens import is_token, masked
 from .checks import check_option_names, require
 
 _USE_LAUNCH_TEMPLATE = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"
+_JOINING_MINUTES = 3
+"""How long a rolling update gives a new instance to join the cluster."""
 _SIZES = ("min_capacity", "desired_capacity", "max_capacity")
 _PRICE = Text(r"\d*\.?\d+", "dollars an hour as text, such as '0.05'")
 _INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "a family and a size, such as 'm6i.large'")
@@ -70,8 +72,7 @@ class InstanceGroup(Construct):
             )
         machine_image = machine_image or _default_image(instance_type, is_bottlerocket)
         outbound = options.get("allow_all_outbound", True)
-        # A replacing update would replace the provider too, which cannot leave the cluster while tasks use it.
-        defaults = {"update_policy": autoscaling.UpdatePolicy.rolling_update()}
+        defaults = self._rolling_update(options)
         # A provider cannot move to another cluster, so a cluster of another name gets its own.
         of_cluster = short_hash(json.dumps(Stack.of(self).resolve(cluster_name), sort_keys=True), length=6)
         given = ", ".join(f"{name}={abbreviate(repr(value))}" for name, value in options.items()) or "no options"
@@ -101,6 +102,25 @@ class InstanceGroup(Construct):
             enable_managed_termination_protection=False,
         )
         self._keep_names(identity)
+
+    def _rolling_update(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Each new instance starts before an old one goes, which takes room for one more than the group has.
+
+        A replacing update would replace the provider too, which cannot leave the cluster while tasks use it.
+        """
+        size = options.get("desired_capacity", options.get("min_capacity", 1))
+        if "update_policy" in options or is_token(size) or is_token(options.get("max_capacity")):
+            return {"update_policy": autoscaling.UpdatePolicy.rolling_update()}
+        most = options.get("max_capacity", size + 1)
+        if most == size == 1:
+            Annotations.of(self).add_warning_v2(
+                "cdk-settle:noRoomForANewInstance",
+                "max_capacity is 1, so a new image ends the only instance before another can start. Raise it to 2.",
+            )
+        in_service = min(size, max(most - 1, 0))
+        joining = Duration.minutes(_JOINING_MINUTES)
+        policy = autoscaling.UpdatePolicy.rolling_update(min_instances_in_service=in_service, pause_time=joining)
+        return {"update_policy": policy, "max_capacity": most}
 
     def _keep_names(self, identity: Identity) -> None:
         """CDK derives these from the path, so a move would otherwise replace the instances and the provider."""

@@ -12,10 +12,10 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.kinds.emr import iam as grants
 from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG, EmrClusterModel
 from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.conversions import gibibytes
 from ..core.injection import injectable
@@ -24,6 +24,7 @@ from ..core.structs import as_struct
 from ..core.tokens import as_text, masked
 from . import node_values as nodes
 from . import roles, warnings
+from .access import NodeAccess
 from .applications import application_names, check_applications
 from .cluster_base import EmrClusterBase
 from .configurations import read_configurations
@@ -118,16 +119,16 @@ class EmrCluster(EmrClusterBase):
         wait_for_steps: Whether a deploy waits for the steps that it adds, and fails with the one that fails. They must
             end within `timeout`. The next deploy runs a step again that failed or was cancelled. Default: False.
         running_steps: What becomes of the steps that are running or pending when the cluster is replaced or deleted.
-            With FINISH, a replaced cluster first finishes those that others submitted, for as long as `timeout` allows.
-            With PROTECT, the deploy or destroy fails instead. With CANCEL, the cluster ends at once. Default: FINISH.
+            With FINISH, those that others submitted finish, and only a destroy cancels them. With PROTECT, the deploy
+            or destroy fails instead. With CANCEL, the cluster ends at once. Default: FINISH.
         keep_alive: Whether the cluster keeps running after its steps have finished. If False, it terminates then, and
             later deploys launch another only for a change that forces a replacement. Default: True.
         idle_timeout: How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days. The next
             update of this construct then launches a new cluster. Default: no limit.
-        termination_protected: Whether the cluster has EMR's termination protection. An update that needs to replace a
-            protected cluster fails instead. Default: False.
-        lift_protection_on_delete: Whether deleting the cluster first turns off its termination protection. If False,
-            the delete of a protected cluster fails. Default: True.
+        termination_protected: Whether the cluster has EMR's termination protection. A deploy or a destroy that would
+            end a protected cluster fails instead. Default: False.
+        lift_protection_on_delete: Whether deleting the cluster first turns off its termination protection. That holds
+            for its removal from the app and for a destroy, and never for a replacement. Default: False.
         unhealthy_node_replacement: Whether EMR swaps unhealthy core nodes for new ones. Default: EMR's default for the
             release.
         visible_to_all_users: Whether all IAM principals of the account that have the permissions can see the cluster.
@@ -187,6 +188,8 @@ class EmrCluster(EmrClusterBase):
             Changing it replaces the cluster. Default: none.
         tags: The tags to apply, in addition to those from `Tags.of()` and the stack. Default: none.
         prune_tags: Whether an update removes tags that were added outside the stack. Default: False.
+        ignore_changes: The names of the props that something else manages once the resource exists, such as a nightly
+            resize. Updates and drift checks leave them alone, and a successor gets their live values. Default: none.
         removal_policy: Whether the resource is deleted or retained when it leaves the stack. A retained resource keeps
             the roles and security groups that the construct made for it. Default: DESTROY.
         timeout: How long one create, update or delete may take before it fails. A create or an update can be given up
@@ -244,7 +247,7 @@ class EmrCluster(EmrClusterBase):
         keep_alive: bool = True,
         idle_timeout: Duration | None = None,
         termination_protected: bool = False,
-        lift_protection_on_delete: bool = True,
+        lift_protection_on_delete: bool | None = None,
         unhealthy_node_replacement: bool | None = None,
         visible_to_all_users: bool = True,
         step_concurrency_level: int = 1,
@@ -275,6 +278,7 @@ class EmrCluster(EmrClusterBase):
         extra_create_members: Mapping[str, Any] | None = None,
         tags: Mapping[str, str] | None = None,
         prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
         removal_policy: RemovalPolicy | None = None,
         timeout: Duration | None = None,
         adopt: str | None = None,
@@ -286,6 +290,7 @@ class EmrCluster(EmrClusterBase):
             id,
             tags=tags,
             prune_tags=prune_tags,
+            ignore_changes=ignore_changes,
             removal_policy=removal_policy,
             timeout=timeout,
             adopt=adopt,
@@ -324,7 +329,8 @@ class EmrCluster(EmrClusterBase):
         self._instance_profile = self._set_up_roles(service_role, instance_role, instance_profile, additional_groups)
         self._set_up_step_role(step_execution_role)
 
-        files, logs = LaunchFiles(self, self._instance_role), LogAccess(self)
+        access = NodeAccess(self._instance_role)
+        files, logs = LaunchFiles(self, access), LogAccess(self, access)
         with self._naming_errors():
             groups = {
                 "primary_instance_type": instance_type_name(primary_instance_type),
@@ -357,6 +363,7 @@ class EmrCluster(EmrClusterBase):
                 "kerberos_attributes": kerberos_values(self, kerberos_attributes),
                 "bootstrap_actions": files.bootstrap_values(bootstrap_actions or []) or None,
                 "steps": files.step_values(steps or [], logs, step_execution_role) or None,
+                "earlier_script_keys": files.earlier_script_keys or None,
             }
         self._set_up_auto_scaling_role(auto_scaling_role, [core_group_options, *(task_groups or [])])
         self._declare(
@@ -373,7 +380,7 @@ class EmrCluster(EmrClusterBase):
             keep_alive=keep_alive,
             idle_timeout=self._whole(idle_timeout, "idle_timeout"),
             termination_protected=termination_protected,
-            lift_protection_on_delete=lift_protection_on_delete,
+            **self._with_confirmation("lift_protection_on_delete", lift_protection_on_delete),
             unhealthy_node_replacement=unhealthy_node_replacement,
             visible_to_all_users=visible_to_all_users,
             step_concurrency_level=step_concurrency_level,
@@ -397,6 +404,9 @@ class EmrCluster(EmrClusterBase):
             additional_primary_security_groups=_ids(additional_primary_security_groups),
             additional_core_security_groups=_ids(additional_core_security_groups),
         )
+        access.keep_for_earlier_clusters(self)
+        if adopt is None:
+            self._provider.removal_check.launched.append(self)
         check_applications(self, release_label, applications)
         if isinstance(applications, list | tuple) and "amazoncloudwatchagent" in map(str.lower, applications):
             # The action has no resources.
@@ -460,9 +470,8 @@ class EmrCluster(EmrClusterBase):
         self._awaited_roles = {"InstanceRoleAccess": self._instance_role, "ServiceRoleAccess": self._service_role}
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
-        self._allow("Emr", [*grants.base(scope), *protocol.rename_grants(scope)])
+        self._allow("Emr", grants.base(scope))
         self._allow_by_name("Emr", grants.pass_roles([role.role_arn for role in passed]))
-        self._provider.guard_against_renames(self)
         if self._network.owns_groups:
             self._allow("EmrGroups", grants.free_security_groups(scope))
         # Their policies too, so that bootstrap actions and steps start with what was granted.
@@ -494,6 +503,9 @@ class EmrCluster(EmrClusterBase):
             self._allow_by_name("Emr", grants.pass_roles([as_text(value)]))
         elif field == "auto_scaling_role" and value:
             self._allow_by_name("Emr", grants.pass_auto_scaling_role(as_text(value)))
+
+    def _removal_check_grants(self) -> Sequence[Grant]:
+        return grants.check_removal(self._provider.scope)
 
     def _finish_parts(self) -> None:
         roles.warn_if_retained_without_tags(self, self._network, is_granted=self._has_lasting_access)

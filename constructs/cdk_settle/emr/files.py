@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from aws_cdk import AssetStaging, FileAssetPackaging, Stage
+from aws_cdk import AssetStaging, Stage
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_s3_assets import Asset
+
+from cdk_settle_handlers.model.access import ACTIONS, Access
 
 from ..core.errors import InvalidProps
 from . import s3
@@ -18,12 +21,15 @@ from .work import EmrBootstrapAction, EmrStep, FileUri, local_or_uri
 
 if TYPE_CHECKING:
     from ..core.resource import SettledResource
+    from .access import NodeAccess
     from .logs import LogAccess
 
 
 class LaunchFiles:
-    def __init__(self, cluster: SettledResource, reader: iam.IGrantable) -> None:
-        self._cluster, self._readers = cluster, [reader]
+    def __init__(self, cluster: SettledResource, access: NodeAccess) -> None:
+        self._cluster, self._access = cluster, access
+        self._step_role: iam.IRole | None = None
+        self.earlier_script_keys: dict[str, str] = {}
         self._uploaded: dict[Path, str] = {}
 
     def bootstrap_values(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
@@ -39,7 +45,7 @@ class LaunchFiles:
         ]
 
     def step_values(self, steps: Sequence[EmrStep], logs: LogAccess, runs_as: iam.IRole | None) -> list[dict[str, Any]]:
-        self._readers += [runs_as] if runs_as else []
+        self._step_role = runs_as
         jars = [self._readable(one.jar, one.name) if isinstance(one.jar, str | Path) else one.jar for one in steps]
         return [
             {
@@ -59,8 +65,9 @@ class LaunchFiles:
 
     def _readable(self, location: str | Path, name: str, *, is_script: bool = False) -> str:
         uri = self._upload(location, name, is_script) if isinstance(location, Path) else s3.in_lower_case(location)
-        for reader in self._readers:
-            s3.allow(reader, uri, ["s3:GetObject"], ["kms:Decrypt"])
+        self._access.allow_s3(Access.READ, uri, ["kms:Decrypt"])
+        if self._step_role:
+            s3.allow(self._step_role, uri, ACTIONS[Access.READ], ["kms:Decrypt"])
         return uri
 
     def _upload(self, given: Path, name: str, is_script: bool) -> str:
@@ -77,29 +84,28 @@ class LaunchFiles:
         return self._uploaded[path]
 
     def _script(self, id: str, given: Path, path: Path, name: str) -> str:
-        saved = path.read_bytes()
-        cleaned = as_linux_text(saved, path)
+        cleaned = as_linux_text(path.read_bytes(), path)
         if not cleaned.strip():
             self._cluster._warn(
                 [("emptyScript", f"The script {os.fspath(given)!r} of {name!r} is empty, so it does nothing.")]
             )
-        return self._asset(id, path) if cleaned == saved else self._cleaned_asset(id, path, cleaned)
+        return self._script_asset(id, path, cleaned)
 
     def _asset(self, id: str, path: Path) -> str:
         asset = Asset(self._cluster, id, path=str(path))
         return f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"
 
-    def _cleaned_asset(self, id: str, path: Path, content: bytes) -> str:
-        """It keeps the key of the file as it was saved, since another key would replace a running cluster."""
-        stack = self._cluster.stack
-        saved = AssetStaging(self._cluster, id, source_path=str(path.resolve()))
-        stage = cast(Stage, Stage.of(stack))
-        staged = Path(stage.asset_outdir, f"asset.linux-{saved.asset_hash}{path.suffix}")
-        staged.parent.mkdir(parents=True, exist_ok=True)
-        staged.write_bytes(content)
-        where = stack.synthesizer.add_file_asset(
-            source_hash=saved.asset_hash,
-            file_name=os.path.relpath(staged, stage.outdir),
-            packaging=FileAssetPackaging.FILE,
-        )
-        return f"s3://{where.bucket_name}/{where.object_key}"
+    def _script_asset(self, id: str, path: Path, content: bytes) -> str:
+        """Its key follows the bytes that are uploaded.
+
+        CDK's own hash is of the file as it was saved, and ignores line ends. So a byte-order mark would change that
+        key, and a copy with Windows line ends that is already in the bucket would never be overwritten.
+        """
+        digest = hashlib.sha256(content).hexdigest()
+        cleaned = Path(cast(Stage, Stage.of(self._cluster)).asset_outdir, f"script.{digest}{path.suffix}")
+        cleaned.parent.mkdir(parents=True, exist_ok=True)
+        cleaned.write_bytes(content)
+        asset = Asset(self._cluster, id, path=str(cleaned), asset_hash=digest)
+        as_saved = AssetStaging(self._cluster, f"{id}AsSaved", source_path=str(path.resolve()))
+        self.earlier_script_keys[as_saved.asset_hash] = asset.asset_hash
+        return f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"

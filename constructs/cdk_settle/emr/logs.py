@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from aws_cdk import Annotations, ArnFormat
 from aws_cdk import aws_iam as iam
 
+from cdk_settle_handlers.model.access import ACTIONS, Access
+
 from ..core.conversions import record_of
 from ..core.prop_types import check_type
 from ..provider.hosting_grants import for_log_groups
@@ -18,10 +20,10 @@ if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
     from aws_cdk import aws_logs as logs
 
+    from .access import NodeAccess
     from .cluster_base import EmrClusterBase
 
 Stream = Literal["STDOUT", "STDERR"]
-_PUBLISH = [f"logs:{name}" for name in ("CreateLogGroup", "CreateLogStream", "DescribeLogStreams", "PutLogEvents")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,8 +74,8 @@ s3_logging = record_of(EmrS3Logging)
 class LogAccess:
     """Each method allows what a prop needs, and returns the prop's value for the model."""
 
-    def __init__(self, cluster: EmrClusterBase) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: EmrClusterBase, access: NodeAccess) -> None:
+        self._cluster, self._access = cluster, access
 
     def location(self, log_uri: str | None, prop: str) -> str | None:
         check_type(prop, log_uri, str)
@@ -81,7 +83,7 @@ class LogAccess:
         # A large log goes up in parts, which S3 must decrypt to join.
         on_its_key = ["kms:GenerateDataKey", "kms:Decrypt"]
         files = log_uri and f"{log_uri.rstrip('/')}/*"
-        if files and s3.allow(self._cluster.instance_role, files, ["s3:PutObject"], on_its_key):
+        if files and self._access.allow_s3(Access.WRITE, files, on_its_key):
             self._cluster._log_folders += (files.partition("://")[2],)
         elif files:
             Annotations.of(self._cluster).add_warning_v2(
@@ -97,6 +99,7 @@ class LogAccess:
         _check_key(key, prop)
         key.grant(self._cluster.instance_role, "kms:GenerateDataKey")
         key.grant(self._cluster.service_role, "kms:DescribeKey")
+        self._access.note(Access.KEYS, key.key_arn)
         return key.key_arn
 
     def cloud_watch(self, declared: EmrCloudWatchLogs | None, prop: str) -> dict[str, Any] | None:
@@ -108,7 +111,8 @@ class LogAccess:
         group, key = declared.log_group, declared.encryption_key
         check_type(f"{prop}.log_group", group, logs.ILogGroup)
         arn = group.log_group_arn if group else self._log_group_arn("/aws/emr/*")
-        self._allow([*_PUBLISH, *(["logs:AssociateKmsKey"] if key else [])], arn)
+        self._access.note(Access.LOG_GROUPS, arn)
+        self._allow([*ACTIONS[Access.LOG_GROUPS], *(["logs:AssociateKmsKey"] if key else [])], arn)
         self._allow(["logs:DescribeLogGroups"], "*")  # The action has no resources.
         if key:
             _check_key(key, f"{prop}.encryption_key")

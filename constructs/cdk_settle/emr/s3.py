@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from aws_cdk import Aws, Reference, Tokenization
 from aws_cdk import aws_iam as iam
@@ -20,15 +20,23 @@ def in_lower_case(uri: str) -> str:
     return re.sub(r"^(?i:s3[na]?|file):", lambda scheme: scheme[0].lower(), uri)
 
 
-def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], on_its_key: Sequence[str]) -> bool:
-    """False for another scheme, or where the whole URI is a token."""
+class Allowed(NamedTuple):
+    """By their ARNs."""
+
+    objects: str
+    keys: list[str]
+
+
+def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], on_its_key: Sequence[str]) -> Allowed | None:
+    """None for another scheme, or where the whole URI is a token."""
     scheme, _, path = uri.partition("://")
     if scheme not in ("s3", "s3n", "s3a"):
-        return False
-    iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[f"arn:{Aws.PARTITION}:s3:::{path}"])
-    for key in _keys_of(path.partition("/")[0]):
+        return None
+    objects, keys = f"arn:{Aws.PARTITION}:s3:::{path}", list(_keys_of(path.partition("/")[0]))
+    iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[objects])
+    for key in keys:
         key.grant(grantee, *on_its_key)
-    return True
+    return Allowed(objects, [key.key_arn for key in keys])
 
 
 def _keys_of(bucket_name: str) -> Iterator[kms.IKey]:

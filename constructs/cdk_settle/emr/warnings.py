@@ -67,6 +67,14 @@ def about(cluster: EmrClusterModel, today: date) -> Warnings:
                 "EMR may refuse. Raise max_capacity, or remove managed_scaling."
             ),
         )
+    is_concurrent = is_known(level := cluster.step_concurrency_level) and level > 1
+    for step in filter(is_known, _items(cluster.steps)) if is_concurrent else ():
+        if step.action_on_failure != "CONTINUE":
+            yield (
+                "stepNeedsContinue",
+                f"Step {step.name!r} has action_on_failure {step.action_on_failure}, but with step_concurrency_level "
+                f"{level}, EMR takes a new step only with CONTINUE. Changing it does not run the step again.",
+            )
     yield from _about_nodes(cluster)
 
 

@@ -22,10 +22,10 @@ class RunningSteps(Enum):
     """What becomes of an EMR cluster's running and pending steps when the cluster is replaced or deleted."""
 
     FINISH = "FINISH"
-    """A replaced or removed cluster ends once the steps that others submitted have finished, or shortly before the
-    `timeout`. A destroy does not wait."""
+    """A replaced cluster ends once the steps that others submitted have finished, however long they take. A removal
+    waits for them, and is refused if they take too long. A destroy does not wait."""
     PROTECT = "PROTECT"
-    """A replacement or delete fails before it changes anything, and names the steps."""
+    """A replacement, removal or destroy fails before it changes anything, and names the steps."""
     CANCEL = "CANCEL"
     """The cluster ends at once, which cancels the steps."""
 

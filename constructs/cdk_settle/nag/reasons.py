@@ -31,7 +31,11 @@ REASONS = {
         Reason("WaiterRole/DefaultPolicy", ANY_RESOURCE, "X-Ray's actions have no resource type"),
         Reason("WaiterPolicy", r"IAM5.*:execution:<SettleProviderWaiter.Name>:\*", "Only its own waiter's runs"),
         Reason("(Waiter|Adoption)Policy", r"IAM5.*:stack/\*", "Only to read its root stack, or an adoptee's holder"),
-        Reason("(Ecs|EcsGroups|Batch|BatchTemplates|Emr|EmrGroups)Policy", ANY_RESOURCE, _NO_RESOURCE_TYPE),
+        Reason(
+            "WaiterPolicy", r"IAM5.*:stack/.+/\*\]", "Only to read the stacks of its own root, whose ids are generated"
+        ),
+        Reason("EcsDrainPolicy", ANY_RESOURCE, "To ask which stack holds a service, in a request that names no stack"),
+        Reason("(Ecs|EcsGroups|Batch|BatchTemplates|Emr|EmrGroups|Check\\w+)Policy", ANY_RESOURCE, _NO_RESOURCE_TYPE),
         Reason(
             r"\w+Policy",
             r"IAM5.*:((cluster|compute-environment|security-group)/\*\]|autoScalingGroup:\*)",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, cast
 
-from aws_cdk import Annotations, Aspects, CfnResource, IAspect, MissingRemovalPolicies, Stack
+from aws_cdk import Annotations, Aspects, Aws, CfnResource, IAspect, MissingRemovalPolicies, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_stepfunctions as sfn
@@ -24,8 +24,9 @@ from .host import Host, Settings
 from .ids import PROVIDER_ID, frozen
 from .permissions import Permissions
 from .policy import HERE, statements_of
+from .removal_check import RemovalCheck, root_of
 from .role_limits import RoleLimits
-from .tenant import Tenant, only_if
+from .tenant import Tenant
 
 RECONCILE_CONTEXT = "settle:reconcile"
 _CUSTOMIZED_ROLES = "@aws-cdk/iam:customizeRoles"
@@ -45,7 +46,6 @@ class Provider(Host):
         super().__init__(stack, PROVIDER_ID)
         self._stack = stack
         self._tenants: list[Tenant] = []
-        self._protectable: list[Tenant] = []
         self._has_told_policies = False
         self._stack_tags: dict[str, str] | None = None
 
@@ -69,9 +69,15 @@ class Provider(Host):
 
         self.permissions = Permissions(self, self._role, RoleLimits(stack.stack_name, self._own_grants))
         # A policy of its own, and the ARN as a property: in the function's role or environment, either is a cycle.
-        grants = protocol.waiter_grants(HERE, waiter.ref, waiter.attr_name, is_nested=stack.nested)
+        root = root_of(stack)
+        root_name = Aws.STACK_NAME if root is stack else root.stack_name
+        grants = protocol.waiter_grants(HERE, waiter.ref, waiter.attr_name, root_name, is_nested=root is not stack)
         self.waiter_policy = self.permissions.allow("Waiter", grants)
         self.envelope = {"ServiceToken": function_arn, protocol.WAITER_KEY: waiter.ref}
+        self.removal_check = RemovalCheck(self, stack, self.envelope, self._tenants)
+        self.removal_check.resource.node.add_dependency(self.waiter_policy)
+        self._family = _providers_under(root)
+        self._family.append(self)
         if (nonce := self.node.try_get_context(RECONCILE_CONTEXT)) is not None:
             self.envelope[protocol.RECONCILE_KEY] = str(nonce)
         run_among_aspects(self._begin_synth, waiter)
@@ -79,10 +85,6 @@ class Provider(Host):
 
     def serve(self, tenant: Tenant) -> None:
         self._tenants.append(tenant)
-
-    def guard_against_renames(self, cluster: Tenant) -> None:
-        """Let the handler tell which EMR clusters an update removes."""
-        self._protectable.append(cluster)
 
     def tags(self) -> dict[str, str]:
         """The stack's. A nested stack has its parents' too."""
@@ -106,7 +108,24 @@ class Provider(Host):
 
     def _begin_synth(self) -> None:
         self._stack_tags = None  # The app may have asked for them before it had added them all.
+        # The outermost check answers for the stacks that lose their last resource, and with it their own check.
+        is_outermost = self is min(self._family, key=lambda one: (one._depth, one.node.path))
+        self.removal_check.begin_synth([one._stack for one in self._family] if is_outermost else [])
+        if is_outermost:
+            self._allow_checking_other_stacks()
         self.permissions.draft()
+
+    @cached_property
+    def _depth(self) -> int:
+        return sum(isinstance(scope, Stack) for scope in self.node.scopes)
+
+    def _allow_checking_other_stacks(self) -> None:
+        """Each kind has a policy of its own, which CloudFormation deletes only after the check that needs it."""
+        elsewhere = {one._model: one for provider in self._family for one in provider._tenants}
+        for model in sorted(elsewhere.keys() - {one._model for one in self._tenants}, key=lambda one: one.type_name):
+            name = f"Check{model.type_name.removeprefix('Custom::Settle')}"
+            policy = self.permissions.allow(name, elsewhere[model]._removal_check_grants())
+            self.removal_check.resource.node.add_dependency(policy)
 
     def _configure(self, settings: Settings) -> None:
         super()._configure(settings)
@@ -142,7 +161,7 @@ class Provider(Host):
             problems, declaration = tenant._finish()
             declarations.append(declaration)
             yield from problems
-        self._list_protectable()
+        self.removal_check.finish()
         room = template_size.room_for_resources(self._stack, len(self._tenants))
         for tenant in self._tenants[: max(room, 0)]:
             tenant._mark()
@@ -178,12 +197,10 @@ class Provider(Host):
             f"once the stack exists:\n{policy}",
         )
 
-    def _list_protectable(self) -> None:
-        if self._protectable:
-            ids = self._stack.resolve([one._resource.logical_id for one in self._protectable])
-            listed = sorted(zip(ids, (one._condition for one in self._protectable), strict=True))
-            bearer = self.permissions.policies["Emr"].resource or self._waiter
-            bearer.add_metadata(protocol.DECLARED_KEY, [only_if(when, id) for id, when in listed])
+
+@cache
+def _providers_under(_root: Stack) -> list[Provider]:
+    return []
 
 
 def _in_place_of(ours: iam.Role, theirs: iam.IRole, user: Construct) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
+from aws_cdk import Aws
+
 from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.tokens import STRING_TOKEN
@@ -29,6 +31,7 @@ class RoleLimits:
         # The name of a nested stack is a token. CloudFormation builds it from those of its parents.
         stack_id = _STACK_ID_LENGTH + (100 if STRING_TOKEN.search(stack_name) else len(stack_name))
         self._lengths = {HERE.partition: 10, HERE.region: 14, HERE.account: 12, HERE.stack_id: stack_id}
+        self._lengths[Aws.STACK_NAME] = stack_id - _STACK_ID_LENGTH
         self._lambdas_grants = lambdas_grants
 
     def fit_inline(self, policies: Mapping[str, Sequence[Rule]]) -> bool:

@@ -7,10 +7,15 @@ from typing import Any, Protocol
 
 from aws_cdk import CfnResource
 
+from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.runtime.iam import Grant
 
 
 class Tenant(Protocol):
+    @property
+    def _model(self) -> type[ResourceModel]: ...
+
     @property
     def _resource(self) -> CfnResource: ...
 
@@ -20,6 +25,9 @@ class Tenant(Protocol):
     @property
     def _condition(self) -> str | None:
         """The logical id of the resource's condition."""
+
+    def _removal_check_grants(self) -> Sequence[Grant]:
+        """What another stack's provider needs in order to tell whether this resource may be removed."""
 
     def _finish(self) -> tuple[list[str], Values]:
         """The problems that show only now, and the properties as the template has them."""

@@ -36,6 +36,9 @@ def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed) -> Answ
 
 def early_answer(event: Event, checkpoint: Checkpoint) -> Answer:
     """A success, by which CloudFormation learns the resource's id. So any later rollback removes or restores it."""
+    if checkpoint.overtime.in_background:
+        notice = f"{checkpoint.last_seen}. The remaining changes are sent then; `cdk-settle status` shows it."
+        return answer(event, checkpoint, Done(checkpoint.target, checkpoint.overtime.attributes, notice=notice))
     rolling_back = checkpoint.takeover.rolling_back
     name = (ROLLBACK if rolling_back else "") + waiter.execution_name(event)
     sequel = "The rollback goes on, even if the stack no longer waits" if rolling_back else "The deploy goes on waiting"

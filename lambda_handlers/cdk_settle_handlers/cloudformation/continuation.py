@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..model.timeouts import HAND_OVER_MARGIN
+from ..runtime.aws import Aws
 from ..runtime.checkpoint import Stage
 from ..runtime.errors import TerminalError
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Wait
 from . import waiter
 from .answers import ROLLBACK, final_answer
-from .protocol import CONTINUATION_TYPE, NO_WAITER, WAITER_ATTRIBUTE
+from .protocol import NO_WAITER, WAITER_ATTRIBUTE
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
@@ -22,16 +23,7 @@ _POLL_SECONDS = 30
 _RETRY = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
 
 
-def is_one(event: Event) -> bool:
-    return bool(event["ResourceType"] == CONTINUATION_TYPE)
-
-
-def kind_of(event: Event) -> str:
-    """The type name of the resource that any event is about."""
-    return str(event["ResourceProperties"]["Continues"]["Type"] if is_one(event) else event["ResourceType"])
-
-
-def without_waiting(event: Event) -> Done | None:
+def without_waiting(_aws: Aws, event: Event) -> Done | None:
     """Most requests find no work under way, and need no waiter."""
     properties = event["ResourceProperties"]
     if event["RequestType"] == "Delete":

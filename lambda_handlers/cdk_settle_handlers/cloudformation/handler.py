@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..kinds import manager_for
@@ -21,10 +22,11 @@ from ..runtime.ownership import Owner
 from ..runtime.run import Request, Run
 from ..runtime.step import after_crash, log, step
 from ..runtime.teardown import teardown
-from . import continuation, history, waiter
+from . import history, retirement, waiter
 from .answers import Answer, Progress, answer, early_answer, final_answer
-from .protocol import CONTINUATIONS_KEY
-from .renames import check_what_leaves
+from .auxiliaries import AUXILIARIES, kind_of
+from .other_waiters import OtherWaiters
+from .protocol import CONTINUATIONS_KEY, RETIREMENT_KEY
 from .responder import Put, Responder
 from .roster import Roster
 from .stacks import CloudFormationStacks
@@ -46,7 +48,9 @@ class Handler:
             self._respond(event, progress["EarlyAnswer"])
             return None
         if payload["Action"] == "respond":
-            if not progress["Memo"].get("answered"):
+            if retirement.is_one(event) and "Reason" in final_answer(event, progress):
+                retirement.start_next(self._aws, event, self._now())
+            elif not progress["Memo"].get("answered"):
                 self._respond(event, final_answer(event, progress))
             return None
         checkpoint = Checkpoint.from_json(progress["Memo"])
@@ -60,11 +64,11 @@ class Handler:
     def _on_event(self, event: Event) -> None:
         now = self._now()
         checkpoint = Checkpoint(Schedule(started=now, deadline=now))
-        if continuation.is_one(event) and (done := continuation.without_waiting(event)):
+        if done := self._without_waiting(event):
             self._respond(event, answer(event, checkpoint, done))
             return
         try:
-            timeout = manager_for(continuation.kind_of(event)).model.salvage(event["ResourceProperties"]).timeout
+            timeout = manager_for(kind_of(event)).model.salvage(event["ResourceProperties"]).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
             checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
             waiter.start(self._aws, event, {"Memo": checkpoint.to_json()}, self._sleep)
@@ -77,12 +81,18 @@ class Handler:
             outcome = self._without_a_waiter(event, checkpoint) or Failed(reason)
             self._respond(event, answer(event, checkpoint, outcome))
 
+    def _without_waiting(self, event: Event) -> Done | None:
+        with suppress(Exception):  # The waiter asks again, and can wait for an answer.
+            if auxiliary := AUXILIARIES.get(event["ResourceType"]):
+                return auxiliary.without_waiting(self._aws.giving_way(lambda: True), event)
+        return None
+
     def _without_a_waiter(self, event: Event, checkpoint: Checkpoint) -> Done | None:
         """What kept a deploy from starting must not wedge its rollback."""
         with suppress(Exception):  # The failure to start is the one to report.
             manager = self._manager(event, checkpoint, self._aws)
-            if continuation.is_one(event):
-                return continuation.in_a_rollback(manager, event)
+            if auxiliary := AUXILIARIES.get(event["ResourceType"]):
+                return auxiliary.in_a_rollback(manager, event)
             if not was_never_begun(manager, event):
                 return None
             physical_id = event["PhysicalResourceId"]
@@ -98,7 +108,7 @@ class Handler:
         log.info(json.dumps({**line, "id": reply["PhysicalResourceId"], "why": why}))
 
     def _manager(self, event: Event, checkpoint: Checkpoint, aws: Aws) -> AnyManager:
-        manager_class = manager_for(continuation.kind_of(event))
+        manager_class = manager_for(kind_of(event))
         previous = event.get("OldResourceProperties")
         request = Request(
             id=event["RequestId"],
@@ -107,14 +117,21 @@ class Handler:
             physical_id=event.get("PhysicalResourceId"),
             previous=None if previous is None else manager_class.model.salvage(previous),
         )
-        # A continuation hardly calls its kind's service, and must hand over on time.
-        census = None if continuation.is_one(event) else Roster(aws.giving_way(lambda: True), event).census
-        return manager_class(Run(request, checkpoint, aws, CloudFormationStacks(aws), self._now, census))
+        if is_retirement := retirement.is_one(event):
+            request = replace(request, successor=manager_class.model.salvage(event[RETIREMENT_KEY]["Successor"]))
+        # These hardly call their kind's service, and a continuation must hand over on time.
+        is_paced = not (is_retirement or event["ResourceType"] in AUXILIARIES)
+        census = Roster(aws.giving_way(lambda: True), event).census if is_paced else None
+        waiters = OtherWaiters(aws, event, checkpoint, self._now)
+        run = Run(request, checkpoint, aws, CloudFormationStacks(aws), self._now, census, waiters, is_retirement)
+        return manager_class(run)
 
 
 def _work(manager: AnyManager, event: Event) -> Pending | Done:
-    if continuation.is_one(event):
-        return continuation.follow(manager, event)
+    if auxiliary := AUXILIARIES.get(event["ResourceType"]):
+        return auxiliary.work(manager, event)
+    if retirement.is_one(event):
+        return retirement.work(manager)
     if waiting := take_over(manager, event):
         return waiting
     history.apply(manager, event)
@@ -123,8 +140,6 @@ def _work(manager: AnyManager, event: Event) -> Pending | Done:
     _allow_overtime(manager)
     if manager.run.checkpoint.stage is Stage.PLAN and not manager.run.rolling_back:
         _check_properties(manager, event["ResourceProperties"])
-        if event["RequestType"] == "Create":
-            check_what_leaves(manager)
     return converge(manager)
 
 

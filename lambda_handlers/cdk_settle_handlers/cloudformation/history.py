@@ -24,12 +24,16 @@ def find(manager: AnyManager, event: Event, roster: Roster) -> list[str]:
     """
     run = manager.run
     is_update = event["RequestType"] == "Update"
-    if not (is_update or (manager.can_be_protected and run.occasion is Occasion.CLEAN_UP)):
+    if not is_update and run.occasion is Occasion.DESTROY:
         return []
     found: list[str] = []
     for arn in roster.latest_first():
         earlier, succeeded = waiter.recall(run.aws, arn)
         is_of_this_resource = earlier.get("PhysicalResourceId") == event["PhysicalResourceId"]
+        if run.occasion is Occasion.ROLLBACK and not is_update:
+            # After an Update, the rollback leaves the earlier resource at the address.
+            run.checkpoint.takeover.undoes = arn
+            return [arn] if earlier.get("RequestType") == "Update" else []
         if not is_update:
             # A resource that is removed, not replaced, is deleted with the properties of its last update.
             is_replaced = is_of_this_resource and earlier["ResourceProperties"] != event["ResourceProperties"]
@@ -57,6 +61,8 @@ def apply(manager: AnyManager, event: Event) -> None:
     events = [waiter.recall(run.aws, arn)[0] for arn in reversed(run.checkpoint.takeover.history)]
     declared = [read(one["ResourceProperties"]) for one in events]
     if declared and event["RequestType"] == "Delete":
-        run.request = replace(run.request, successor=declared[0])
+        was_rolled_back = events[0]["ResourceProperties"] == event["ResourceProperties"]
+        staying = read(events[0]["OldResourceProperties"]) if was_rolled_back else declared[0]
+        run.request = replace(run.request, successor=staying)
     elif declared:
         run.request = replace(run.request, previous=read(events[0]["OldResourceProperties"]), attempted=declared)

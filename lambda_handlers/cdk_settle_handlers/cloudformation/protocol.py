@@ -20,10 +20,17 @@ CONTINUATIONS_KEY = "Continuations"
 WAITER_ATTRIBUTE, NO_WAITER = "Waiter", "none"
 """Such a resource tells them which execution is still at work, or that none is."""
 
-DECLARED_KEY = "cdk-settle:declared"
-"""In Metadata: the logical ids of the clusters that the template being deployed has."""
-DECLARED_IN = ("SettleProviderEmrPolicy", "SettleProviderWaiter")
-"""The waiter has it if the function's role, and so its policy, is made outside the stack."""
+REMOVAL_CHECK_TYPE = "Custom::SettleRemovalCheck"
+"""Refuses an update that would remove a busy or protected resource. All of a stack's resources depend on it."""
+NESTED_STACK = "AWS::CloudFormation::Stack"
+CHECKED, UNCHECKED, FOREIGN = "checked", "unchecked", "foreign"
+"""What the check is told of another stack: it has a check, it has none, or its template is not the app's."""
+EARLIER_ACCESS_TYPE = "Custom::SettleEarlierAccess"
+"""Tells an instance role's policy what the earlier clusters of that role still read and write."""
+KIND_KEY = "Kind"
+"""Among the properties of those two: the type name of a resource that they serve."""
+RETIREMENT_KEY = "Retirement"
+"""In the request of a retiring resource's waiter, which CloudFormation did not send."""
 
 NOTHING_MADE = "settle:nothing-made"
 """The physical id of a failed Create that made nothing."""
@@ -64,8 +71,15 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
                 **task("recover", **{"Error.$": "$.Crash.Error"}),
                 **progress,
                 "Retry": [throttled, retry("States.ALL", 2)],
-                "Catch": catch("Respond"),
+                "Catch": catch("Retiring?"),
             },
+            # No deploy waits for a retiring resource, so its waiter can outlast a function that does not run.
+            "Retiring?": {
+                "Type": "Choice",
+                "Choices": [{"Variable": f"$.Request.{RETIREMENT_KEY}", "IsPresent": True, "Next": "Pause"}],
+                "Default": "Respond",
+            },
+            "Pause": {"Type": "Wait", "Seconds": 900, "Next": "Step"},
             "Settled?": {
                 "Type": "Choice",
                 "Choices": [
@@ -81,21 +95,20 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
     }
 
 
-def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, *, is_nested: bool) -> list[Grant]:
-    # Only its root can tell a nested stack why it is deleted, and a template cannot name its root.
-    stacks = scope.arn("cloudformation", "stack/*") if is_nested else scope.stack_id
+def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: str, *, is_nested: bool) -> list[Grant]:
+    # CloudFormation begins the name of a nested stack with that of its root.
+    names = [root_name, f"{root_name}-*"] if is_nested else [f"{root_name}-*"]
+    family = [scope.stack_id, *(scope.arn("cloudformation", f"stack/{name}/*") for name in names)]
+    # Only its root can tell a nested stack why it is deleted, and the root may be deployed under another name.
+    described = scope.arn("cloudformation", "stack/*") if is_nested else scope.stack_id
     executions = scope.arn("states", f"execution:{waiter_name}:*")
+    reads = ["DescribeStackEvents", "DescribeStackResource", "ListStackResources"]
     return [
         Grant(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
-        Grant(["states:DescribeExecution", "states:StopExecution"], [executions]),
-        Grant(["cloudformation:DescribeStackEvents"], [scope.stack_id]),
-        Grant(["cloudformation:DescribeStacks"], [stacks]),
+        Grant(["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"], [executions]),
+        Grant([f"cloudformation:{action}" for action in reads], family),
+        Grant(["cloudformation:DescribeStacks"], [described]),
     ]
-
-
-def rename_grants(scope: Scope) -> list[Grant]:
-    """To see what else an update removes."""
-    return [Grant(["cloudformation:DescribeStackResource", "cloudformation:ListStackResources"], [scope.stack_id])]
 
 
 def adoption_grants(scope: Scope) -> list[Grant]:

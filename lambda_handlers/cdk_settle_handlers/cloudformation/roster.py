@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..runtime.aws import Aws, every
+from ..runtime.ownership import Owner
 from . import waiter
 from .protocol import WAITER_KEY
 from .waiter import Event
@@ -48,9 +49,9 @@ class Roster:
 
     def of_same_address(self, since: datetime | None) -> dict[str, Waiter]:
         """By request id: the waiters that are running and, with `since`, all that were started from then on."""
-        waiters = {}
+        waiters, pattern = {}, rf"{waiter.address(self._event)}-(Create|Update|Delete)-([0-9a-f]+)-(.+)"
         for execution in (*self._running, *(self._started_since(since) if since else ())):
-            if parts := re.fullmatch(rf"{waiter.address(self._event)}-(\w+)-([0-9a-f]+)-(.+)", execution["name"]):
+            if parts := re.fullmatch(pattern, execution["name"]):
                 arn, issued = execution["executionArn"], int(parts[2], 16)
                 if not issued and (its_event := waiter.recall(self._aws, arn)[0]):
                     issued = waiter.place_in_time(its_event)
@@ -64,6 +65,19 @@ class Roster:
         for execution in sorted(self._first_page["executions"], key=lambda one: one["startDate"], reverse=True):
             if re.match(pattern, execution["name"]) and execution["name"] != own:
                 yield execution["executionArn"]
+
+    def retirements(self, owner: Owner) -> dict[str, bool]:
+        """The ARNs of the unfinished waiters of an address's retiring resources, each with whether it is running."""
+        latest: dict[str, tuple[int, Execution]] = {}
+        for execution in (*self._first_page["executions"], *self._running):
+            if parts := re.fullmatch(
+                rf"{waiter.address_of(owner)}-{waiter.RETIRE}-([0-9a-f]+)-(.+)", execution["name"]
+            ):
+                number = int(parts[1], 16)
+                if number >= latest.get(parts[2], (0,))[0]:
+                    latest[parts[2]] = number, execution
+        unfinished = (one for _, one in latest.values() if one["status"] != "SUCCEEDED")
+        return {one["executionArn"]: one["status"] == "RUNNING" for one in unfinished}
 
     @cached_property
     def _first_page(self) -> Mapping[str, Any]:

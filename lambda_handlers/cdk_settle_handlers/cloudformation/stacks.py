@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.markers import NATIVE_STACK, Tags
+from ..model.resource import RETAINED_KEY
 from ..runtime.aws import Aws, every, ignoring
 from ..runtime.ownership import Owner
 from ..runtime.run import Request
+from .protocol import NESTED_STACK
 
 if TYPE_CHECKING:
     from mypy_boto3_cloudformation import CloudFormationClient
@@ -21,9 +24,19 @@ _DEPLOYING = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
 _NATIVE_LOGICAL_ID = "aws:cloudformation:logical-id"
 
 
+class Held(NamedTuple):
+    """A resource of a stack."""
+
+    owner: Owner
+    type: str
+    physical_id: str
+
+
 class CloudFormationStacks:
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
+        self._held: dict[str, list[Held]] = {}
+        self._own_ids: dict[str, set[str]] = {}
 
     @property
     def _client(self) -> CloudFormationClient:
@@ -58,14 +71,57 @@ class CloudFormationStacks:
         began: datetime | None = stack.get("LastUpdatedTime") or (None if was_updated else stack["CreationTime"])
         return began
 
-    def held(self, stack_id: str, type_name: str) -> dict[str, str]:
-        """The physical ids of a stack's resources of one type, by logical id."""
-        listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=stack_id)
-        return {
-            one["LogicalResourceId"]: one.get("PhysicalResourceId", "")
-            for one in listed
-            if one["ResourceType"] == type_name and one["ResourceStatus"] not in _LET_GO
-        }
+    def is_updating(self, stack_id: str) -> bool:
+        """Whether an update of the root stack is going forward."""
+        return self.root_status(self.describe(stack_id) or {}) == "UPDATE_IN_PROGRESS"
+
+    def is_going(self, stack_id: str) -> bool:
+        return not self.root_status(self.describe(stack_id) or {}).startswith("UPDATE")
+
+    def root_of(self, stack_id: str) -> str:
+        return str((self.describe(stack_id) or {}).get("RootId", stack_id))
+
+    def held(self, stack_id: str) -> list[Held]:
+        if stack_id not in self._held:
+            listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=stack_id)
+            self._held[stack_id] = [
+                Held(Owner(stack_id, one["LogicalResourceId"]), one["ResourceType"], one.get("PhysicalResourceId", ""))
+                for one in listed
+                if one["ResourceStatus"] not in _LET_GO
+            ]
+        return self._held[stack_id]
+
+    def own_ids(self, stack_id: str) -> set[str]:
+        if stack_id not in self._own_ids:
+            found: set[str] = set()
+            with ignoring("^AccessDenied"):
+                found = set(self._ids_within(self.root_of(stack_id)))
+            self._own_ids[stack_id] = found or set(self._ids_within(stack_id))
+        return self._own_ids[stack_id]
+
+    def other_holder(self, physical_id: str, stack_id: str) -> str | None:
+        with ignoring(_MISSING):
+            found = self._client.describe_stack_resources(PhysicalResourceId=physical_id)["StackResources"]
+            # The answer has only 100 of the stack's resources, and may be of a stack that was deleted.
+            is_let_go = any(
+                one.get("PhysicalResourceId") == physical_id and one["ResourceStatus"] in _LET_GO for one in found
+            )
+            if (
+                found
+                and not is_let_go
+                and found[0]["StackId"] != stack_id
+                and physical_id not in self.own_ids(stack_id)
+            ):
+                return found[0]["StackName"]
+        return None
+
+    def retains(self, owner: Owner, policy: str) -> bool:
+        return policy in self.metadata(owner).get(RETAINED_KEY, ())
+
+    def has_adopted(self, owner: Owner) -> bool:
+        """A stack keeps its events, each with the properties of its resource, for as long as it exists."""
+        own = (one for one in self._events(owner.stack_id) if one["LogicalResourceId"] == owner.logical_id)
+        return any(re.search(r'(?<!\\)"Adopt"\s*:\s*"', one.get("ResourceProperties", "")) for one in own)
 
     def metadata(self, of: Owner) -> Mapping[str, Any]:
         with ignoring(_MISSING):
@@ -85,12 +141,29 @@ class CloudFormationStacks:
         wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else _DEPLOYING
         return status in wanted
 
+    def _ids_within(self, stack_id: str) -> Iterator[str]:
+        for held in self.held(stack_id):
+            yield held.physical_id
+            if held.type == NESTED_STACK and held.physical_id:
+                with ignoring("^AccessDenied"):
+                    yield from self._ids_within(held.physical_id)
+        # A resource that this deploy has replaced is listed under its new id, though the old one exists until the end.
+        with ignoring("^AccessDenied"):
+            for event in self._events(stack_id):
+                if event.get("PhysicalResourceId") == stack_id and not event["ResourceStatus"].endswith("IN_PROGRESS"):
+                    return
+                yield event.get("PhysicalResourceId", "")
+
+    def _events(self, stack_id: str) -> Iterator[Mapping[str, Any]]:
+        """The newest come first."""
+        return every(self._client.describe_stack_events, "StackEvents", "NextToken", StackName=stack_id)
+
     def _first_event_of_deploy(self, stack_id: str) -> datetime | None:
         began: datetime | None = None
-        for event in every(self._client.describe_stack_events, "StackEvents", "NextToken", StackName=stack_id):
-            if event.get("PhysicalResourceId") != stack_id or event["ResourceType"] != "AWS::CloudFormation::Stack":
+        for event in self._events(stack_id):
+            if event.get("PhysicalResourceId") != stack_id or event["ResourceType"] != NESTED_STACK:
                 continue
-            # The newest come first. A stack can report more than once that it is being deployed.
+            # A stack can report more than once that it is being deployed.
             if event["ResourceStatus"] in _DEPLOYING:
                 began = event["Timestamp"]
             elif began or event["ResourceStatus"].endswith("_COMPLETE"):

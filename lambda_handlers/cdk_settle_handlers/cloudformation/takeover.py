@@ -8,7 +8,7 @@ from ..runtime.checkpoint import Occasion, Stage
 from ..runtime.errors import TerminalError
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import NotBefore, Pending, Wait
-from . import history, waiter
+from . import history, retirement, waiter
 from .protocol import NOTHING_MADE, UNFINISHED
 from .roster import Roster
 from .stacks import CloudFormationStacks
@@ -73,17 +73,33 @@ def _survey(manager: AnyManager, event: Event) -> Pending | None:
         raise TerminalError("this update arrived after CloudFormation had given it up, and changed nothing.")
 
     checkpoint.takeover.to_stop = [other.arn for other in changing if other.is_running]
+    earlier: dict[str, object] = {}
     # Not for a real id: the clean-up Delete of a replaced resource can overtake the Update that made its replacement.
     if is_update or overtakes_a_create:
         checkpoint.takeover.abandoned = [other.request_id for other in changing]
         checkpoint.takeover.since = min((other.started for other in changing), default=None)
         for other in changing:
-            history.note_leads(manager, waiter.recall(manager.run.aws, other.arn)[0])
+            its_event = waiter.recall(manager.run.aws, other.arn)[0]
+            history.note_leads(manager, its_event)
+            earlier[other.arn] = its_event.get("ResourceProperties")
     if physical_id.startswith(UNFINISHED):
         checkpoint.takeover.abandoned.append(physical_id.removeprefix(UNFINISHED))
         checkpoint.takeover.since = None
     checkpoint.takeover.history = history.find(manager, event, roster)
+    if follows_a_cancel and changing:
+        # A rollback that is continued also follows its own earlier attempts, which have the same properties.
+        undone = (other for other in changing if not is_update or earlier[other.arn] != event["ResourceProperties"])
+        checkpoint.takeover.undoes = max(undone, key=lambda other: other.order, default=changing[0]).arn
+    _note_retirements(manager, roster, revive=is_update)
     return None
+
+
+def _note_retirements(manager: AnyManager, roster: Roster, *, revive: bool) -> None:
+    run, retirements = manager.run, roster.retirements(manager.request.owner)
+    run.checkpoint.takeover.retirements = list(retirements)
+    for arn in (arn for arn, is_running in retirements.items() if revive and not is_running):
+        if event := waiter.recall(run.aws, arn)[0]:
+            retirement.start_next(run.aws, event, run.now)
 
 
 def was_never_begun(manager: AnyManager, event: Event) -> bool:

@@ -6,17 +6,28 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..model.markers import short_hash
-from ..runtime.aws import Aws, ignoring
+from ..runtime.aws import Aws, every, ignoring
+from ..runtime.ownership import Owner
 from ..runtime.repeating import repeating
-from .protocol import WAITER_KEY
+from .protocol import RETIREMENT_KEY, WAITER_KEY
 
 if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient
 
 Event = Mapping[str, Any]
+RETIRE = "Retire"
+"""Stands for the request type in the names of retiring resources' waiters."""
+_EVENTS_OF_A_POLL = 10
+"""Unless a step is being retried, one of these has the waiter's data."""
+_DATA = {
+    "stateExitedEventDetails": "output",
+    "stateEnteredEventDetails": "input",
+    "executionStartedEventDetails": "input",
+}
 
 
 def issued_at(event: Event) -> int | None:
@@ -33,23 +44,26 @@ def place_in_time(event: Event) -> int:
 
 def execution_name(event: Event) -> str:
     """A second delivery of the event gets the same name, which Step Functions refuses. At most 80 characters."""
+    if RETIREMENT_KEY in event:
+        return f"{address(event)}-{RETIRE}-{event[RETIREMENT_KEY]['Number']:x}-{event['RequestId']}"
     return f"{address(event)}-{event['RequestType']}-{issued_at(event) or 0:x}-{event['RequestId']}"
 
 
 def start(aws: Aws, event: Event, progress: Mapping[str, Any], sleep: Callable[[float], None]) -> None:
     """Start the waiter. It is the lock on the request, so nothing is written before this."""
-    client: SFNClient = aws.client("stepfunctions")
-
-    def start_once() -> None:
-        with ignoring("^ExecutionAlreadyExists"):
-            client.start_execution(
-                stateMachineArn=event["ResourceProperties"][WAITER_KEY],
-                name=execution_name(event),
-                input=json.dumps({"Request": event, "Progress": progress}),
-            )
-
     # The name makes this safe to repeat, and a policy that was just attached may deny it for a minute.
-    repeating(start_once, sleep, attempts=12, delay=lambda _: 5, on=lambda error: isinstance(error, Exception))
+    attempt = partial(start_once, aws, event, progress)
+    repeating(attempt, sleep, attempts=12, delay=lambda _: 5, on=lambda error: isinstance(error, Exception))
+
+
+def start_once(aws: Aws, event: Event, progress: Mapping[str, Any]) -> None:
+    client: SFNClient = aws.client("stepfunctions")
+    with ignoring("^ExecutionAlreadyExists"):
+        client.start_execution(
+            stateMachineArn=event["ResourceProperties"][WAITER_KEY],
+            name=execution_name(event),
+            input=json.dumps({"Request": event, "Progress": progress}),
+        )
 
 
 def stop(aws: Aws, arn: str) -> None:
@@ -75,6 +89,17 @@ def recall(aws: Aws, arn: str) -> tuple[Event, bool]:
     return json.loads(execution["input"])["Request"], answer is not None and "Reason" not in answer
 
 
+def latest_data(aws: Aws, arn: str) -> Any:
+    """The request and the progress as a waiter last saved them, also if it is running or was stopped. Or None."""
+    history = {"executionArn": arn, "reverseOrder": True, "maxResults": _EVENTS_OF_A_POLL}
+    with ignoring("^ExecutionDoesNotExist|^Kms"):
+        for event in every(aws.client("stepfunctions").get_execution_history, "events", **history):
+            for details, key in _DATA.items():
+                if text := event.get(details, {}).get(key):
+                    return json.loads(text)
+    return None
+
+
 def _describe(aws: Aws, arn: str) -> Mapping[str, Any] | None:
     """An execution stays under the key that the waiter had then, which the stack may have given up."""
     client: SFNClient = aws.client("stepfunctions")
@@ -84,5 +109,8 @@ def _describe(aws: Aws, arn: str) -> Mapping[str, Any] | None:
 
 
 def address(event: Event) -> str:
-    readable = event["LogicalResourceId"][:14]
-    return f"{readable}-{short_hash(event['StackId'], event['LogicalResourceId'], length=10)}"
+    return address_of(Owner(event["StackId"], event["LogicalResourceId"]))
+
+
+def address_of(owner: Owner) -> str:
+    return f"{owner.logical_id[:14]}-{short_hash(owner.stack_id, owner.logical_id, length=10)}"

@@ -57,12 +57,14 @@ class Account:
         *,
         physical_id: str | None = None,
         previous: Values | None = None,
+        retains_replaced: bool = False,
     ) -> AnyManager:
         """A manager for one declaration. Without one, it serves for reading in bulk."""
         manager_class = manager_for(type_name)
         model = manager_class.model
         desired, before = model.of(values or {}), model.of(previous) if previous else None
-        return manager_class(self._run(Request(REQUEST_ID, owner, desired, physical_id, before)))
+        request = Request(REQUEST_ID, owner, desired, physical_id, before, retains_replaced=retains_replaced)
+        return manager_class(self._run(request))
 
     def afresh(self, manager: AnyManager) -> AnyManager:
         """The same request, begun now."""
@@ -74,4 +76,5 @@ class Account:
     def _run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
         now = self.clock()
         checkpoint = Checkpoint(Schedule(started=now, deadline=now + working_time(request.desired.timeout)))
-        return Run(request, checkpoint, self.aws, self.stacks, self.clock)
+        # What a stack holds is read afresh for each request.
+        return Run(request, checkpoint, self.aws, CloudFormationStacks(self.aws), self.clock)

@@ -1,15 +1,15 @@
-"""Resources that hold nothing, and so are never a change: CDK's metadata, replacement markers and continuations."""
+"""Resources that hold nothing, and so are never a change: CDK's metadata, and the library's own helpers."""
 
 from __future__ import annotations
 
-from ..cloudformation.protocol import CONTINUATION_TYPE
+from ..cloudformation.protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
 from ..model.resource import MARKER_ID, MARKER_TYPE
 from ..model.types import Values
 
 
 def includes(logical_id: str, type_name: str) -> bool:
     is_marker = type_name == MARKER_TYPE and MARKER_ID in logical_id
-    return is_marker or type_name in ("AWS::CDK::Metadata", CONTINUATION_TYPE)
+    return is_marker or type_name in ("AWS::CDK::Metadata", CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE)
 
 
 def origin(template: Values, logical_id: str, attribute: str | None) -> tuple[str, str | None]:

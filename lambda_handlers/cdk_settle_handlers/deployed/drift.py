@@ -14,11 +14,13 @@ from typing import Any
 
 from ..model import markers
 from ..model.changes import Change
+from ..runtime.decision import Situation, Verdict
 from ..runtime.errors import TerminalError, TryLater
 from ..runtime.live import Live, Phase
 from ..runtime.manager import AnyManager
 from ..runtime.ownership import Owner
-from ..runtime.plan import differences, forcing_fields
+from ..runtime.plan import forcing_fields
+from ..runtime.selection import describe_loss, differences, verdict_on
 from . import values
 from .account import Account
 from .claimants import suspects
@@ -29,6 +31,10 @@ from .stacks import Declaration, DeployedStack
 DIFFERS = "it differs from its declaration"
 
 
+RETIRING_HOURS = 24
+"""A resource that retires for longer is reported, since it is billed beside its successor."""
+
+
 class Problem(StrEnum):
     CHANGED = "changed"
     MISSING = "missing"
@@ -36,6 +42,8 @@ class Problem(StrEnum):
     CLAIMANTS = "claimants"
     CREATE_ONLY = "create-only"
     BROKEN = "broken"
+    FAILED_WORK = "failed-work"
+    RETIRING = "retiring"
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,8 @@ class Finding:
     advice: str | None = None
     command: str | None = None
     """The command that the advice refers to."""
+    losses: dict[str, str] = field(default_factory=dict)
+    """What fixing a difference would destroy, by its path."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,8 @@ class Examined:
     """What others have added to it. That is no drift."""
     changes: Sequence[Change] = ()
     """What its finding of changed settings stands for. These hold secret values."""
+    retiring: Sequence[Live] = ()
+    """What the address held earlier."""
 
     @property
     def differences(self) -> list[Difference]:
@@ -111,10 +123,10 @@ def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declar
     reader = account.manager(type_name)
     ids = [one.resource.physical_id for one in declarations if reader.recognises(one.resource.physical_id)]
     found = {live.id: live for live in suspects(account, reader, ids, {one.owner.stack_id for one in declarations})}
-    claims: defaultdict[Owner | None, list[str]] = defaultdict(list)
+    claims: defaultdict[Owner | None, list[Live]] = defaultdict(list)
     for live in found.values():
         if not live.is_leaving:
-            claims[Owner.of(live.tags)].append(live.id)
+            claims[Owner.of(live.tags)].append(live)
     # What the listing left out has ended, or is too new to be listed.
     for live in sorted(reader.describe([one for one in ids if one not in found]), key=lambda live: live.exists):
         found[live.id] = live
@@ -137,15 +149,33 @@ class _Examination:
             resource.type, declaration.owner, known, physical_id=resource.physical_id, previous=known
         )
 
-    def result(self, claimants: Sequence[str]) -> Examined:
-        findings = [*self._of_the_held_one(), *self._of_rivals(claimants)]
+    def result(self, claimants: Sequence[Live]) -> Examined:
+        others = [live for live in claimants if live.id != self._declaration.resource.physical_id]
+        retiring = [live for live in others if markers.retiring_since(live.tags)]
+        rivals = [live.id for live in others if live not in retiring]
+        findings = [*self._of_the_held_one(), *self._of_rivals(rivals), *self._of_retiring(retiring)]
         return Examined(
-            self._declaration, self._manager, self._live, findings, self._unknown, self._notes, self._changes
+            self._declaration, self._manager, self._live, findings, self._unknown, self._notes, self._changes, retiring
         )
+
+    def _of_retiring(self, retiring: Sequence[Live]) -> Iterator[Finding]:
+        for live, since in ((live, since) for live in retiring if (since := markers.retiring_since(live.tags))):
+            hours = (self._account.clock() - since.timestamp()) / 3600
+            if hours < RETIRING_HOURS:
+                self._notes.append(f"{live.id} was replaced, and is retiring until its work has ended")
+                continue
+            yield self._finding(
+                Problem.RETIRING,
+                f"{live.id} was replaced {hours:.0f} hours ago, and is still retiring",
+                advice="It is deleted once it is idle. To see what it still has, and to end that now, run:",
+                command=f"cdk-settle delete {live.id}",
+            )
 
     def _of_the_held_one(self) -> Iterator[Finding]:
         manager, live, resource = self._manager, self._live, self._declaration.resource
         was_made = manager.recognises(resource.physical_id)
+        if live and (not live.is_leaving or manager.ran_its_course(live)) and (failure := manager.failed_work(live)):
+            yield self._finding(Problem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
         if manager.ran_its_course(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
         if live is None or live.is_leaving:
@@ -211,6 +241,15 @@ class _Examination:
         if not changes:
             return
         self._changes = changes
+        forbidden = [
+            one for one in changes if verdict_on(self._manager, live, one, Situation.RECONCILE) is Verdict.SKIP
+        ]
+        if forbidden:
+            advice = "Fixing that could end a protected cluster. Turn its protection off first, or declare what it has."
+            differing = [Difference.of(change) for change in forbidden]
+            yield self._finding(Problem.CHANGED, _where(forbidden), differences=differing, advice=advice)
+        if not (changes := [change for change in changes if change not in forbidden]):
+            return
         summary = str(live) if live.reason and live.state == "INVALID" else _where(changes)
         finding = self._finding(Problem.CHANGED, summary, differences=[Difference.of(change) for change in changes])
         if refused := next((change for change in changes if change.refusal), None):
@@ -219,7 +258,8 @@ class _Examination:
             advice = "It has a dynamic reference, which only CloudFormation resolves. Fix it with:"
             yield replace(finding, advice=advice, command=self._redeploy)
         else:
-            yield replace(finding, mendable=True)
+            losses = {change.path: describe_loss(change) for change in changes if change.loss}
+            yield replace(finding, mendable=True, losses=losses)
 
     def _of_overrides(self, live: Live) -> Iterator[Finding]:
         if changes := list(values.certain(self._manager.overridden(live), self._manager.model, self._unknown)):

@@ -9,11 +9,13 @@ from ..kinds import objection_to
 from ..model import markers
 from ..model.changes import HEALTH, TAGS, Change
 from ..runtime.converge import settle
+from ..runtime.decision import Situation, Verdict
 from ..runtime.errors import TerminalError
-from ..runtime.live import Live, Phase
+from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
-from ..runtime.plan import differences, not_ours
+from ..runtime.plan import not_ours
+from ..runtime.selection import Selection, describe_loss, select, verdict_on
 from ..runtime.teardown import restore_markers
 from .account import Account
 from .drift import Examined, Finding, Problem, Report
@@ -67,11 +69,21 @@ class Unattended:
     def _settle(self, manager: AnyManager, live: Live) -> Pending | Done:
         if not any(one.mendable and one.problem is Problem.CHANGED for one in self._resource.findings):
             return Done(note=f"{live.name} has its markers again")
-        # Asked anew at each step: a group that was too small a moment ago may be too large now.
-        return settle(manager, live, only=lambda change: not self._objection(change))
+        return settle(manager, live, self._select)
+
+    def _select(self, manager: AnyManager, live: Live) -> Selection:
+        """Asked anew at each step: a group that was too small a moment ago may be too large now."""
+        selection = select(manager, live, Situation.DRIFT_CHECK)
+        selection.withheld += [change for change in selection.to_make if self._objection(change)]
+        selection.to_make = [change for change in selection.to_make if not self._objection(change)]
+        return selection
 
     def _objection(self, change: Change) -> str | None:
-        return None if change.field == TAGS else objection_to(change, self._resource.manager.desired)
+        """Beyond what the runtime never allows here, a kind lists the repairs that are known to be harmless."""
+        manager, live = self._resource.manager, self._resource.live
+        if live and verdict_on(manager, live, change, Situation.DRIFT_CHECK) is not Verdict.ALLOW:
+            return describe_loss(change)
+        return change.refusal or (None if change.field == TAGS else objection_to(change, manager.desired))
 
     def _obstacle(self) -> str | None:
         stack, live = self._resource.declaration.stack, self._resource.live
@@ -96,7 +108,8 @@ def _paths(finding: Finding) -> set[str]:
 
 def _job(resource: Examined, findings: Collection[Finding]) -> Job:
     settings = {path for finding in findings if finding.problem is Problem.CHANGED for path in _paths(finding)}
-    work = partial(_step, resource.declaration.stack, partial(_settle_as_shown, settings))
+    confirmed = {path for finding in findings for path in finding.losses}
+    work = partial(_step, resource.declaration.stack, partial(_settle_as_shown, settings, confirmed))
     return Job(resource.declaration.address, resource.manager, work)
 
 
@@ -117,11 +130,13 @@ def _step(
     return fix_settings(manager, live)
 
 
-def _settle_as_shown(settings: Collection[str], manager: AnyManager, live: Live) -> Pending | Done:
-    if not settings:
-        return Done(note=f"{live.name} has its markers again")
-    if live.phase is Phase.STEADY:
-        unseen = [change.path for change in differences(manager, live) if change.path not in (*settings, HEALTH)]
-        if unseen:
+def _settle_as_shown(
+    settings: Collection[str], confirmed: Collection[str], manager: AnyManager, live: Live
+) -> Pending | Done:
+    def as_shown(manager: AnyManager, live: Live) -> Selection:
+        selection = select(manager, live, Situation.RECONCILE, confirmed)
+        if unseen := [change.path for change in selection.to_make if change.path not in (*settings, HEALTH)]:
             raise TerminalError(f"{', '.join(unseen)} changed after the drift was shown. Run the command again.")
-    return settle(manager, live)
+        return selection
+
+    return settle(manager, live, as_shown) if settings else Done(note=f"{live.name} has its markers again")

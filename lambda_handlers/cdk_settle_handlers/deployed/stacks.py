@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from ..cloudformation.protocol import NESTED_STACK as NESTED_STACK
 from ..kinds import TYPE_NAMES
 from ..model.resource import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
 from ..model.types import Values
@@ -18,7 +19,6 @@ from .account import Account
 from .errors import CommandError
 from .values import stringified
 
-NESTED_STACK = "AWS::CloudFormation::Stack"
 UNDER_REVIEW = "REVIEW_IN_PROGRESS"
 _NEVER_MADE = (UNDER_REVIEW, "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
 _LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")

@@ -9,6 +9,7 @@ from typing import Any
 
 from .api import updatable
 from .fields import Field, Model
+from .losses import Loss
 from .markers import MARKER_KEYS, Tags, short_hash
 from .wording import abbreviate, some_of
 
@@ -37,6 +38,8 @@ class Change:
     """It is sent only once every other change has taken effect."""
     keys: tuple[str, ...] = ()
     """Where a secret value differs."""
+    loss: Loss | None = None
+    """What making it would destroy."""
 
     @classmethod
     def of(cls, field: Field[Any], live: Any, desired: Any, key: str | None = None, **details: Any) -> Change:

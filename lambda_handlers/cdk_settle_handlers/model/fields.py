@@ -58,6 +58,12 @@ class Field(Generic[T]):
     """No text in its value is ever logged or shown."""
     steers: bool = False
     """It says how to manage the resource, and is no setting of the resource."""
+    ignorable: bool = True
+    """Whether `ignore_changes` may name it, given that it changes in place."""
+    needed_by_work: bool = False
+    """It names a role, a group or the like that work which is already running goes on using."""
+    in_code: Callable[[Any], str] | None = None
+    """Writes a value as the constructor takes it, where that is not a literal or a Duration."""
     argument: str | None = None
     """The constructor argument that sets it, where that has another name. Empty if the construct sets it itself."""
 
@@ -77,6 +83,11 @@ class Field(Generic[T]):
     @property
     def label(self) -> str:
         return self.argument or self.name
+
+    @property
+    def prop(self) -> str:
+        """The constructor's parameter. A label may go on to name a member of that."""
+        return self.label.partition(".")[0]
 
     @property
     def may_replace(self) -> bool:
@@ -149,6 +160,9 @@ if TYPE_CHECKING:
         aws_default: Callable[[Any], Any]
         secret: bool
         steers: bool
+        ignorable: bool
+        needed_by_work: bool
+        in_code: Callable[[Any], str]
         argument: str
 
 

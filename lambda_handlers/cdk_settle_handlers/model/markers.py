@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 STACK = "settle:stack"
 LOGICAL_ID = "settle:logical-id"
@@ -18,6 +19,9 @@ ADOPTED = "adopted:"
 """Prefix while `adopt` is set. A Delete only releases such a resource."""
 OWNED = "owned:"
 """Prefix once `adopt` has been removed."""
+RETIRING = "retiring:"
+"""With a time: the resource has been replaced, and is deleted once its work has ended."""
+
 HEIR = "+heir"
 """Suffix of the fingerprint of a resource that replaced one which came by adoption, and took over its settings."""
 
@@ -26,6 +30,23 @@ Tags = Mapping[str, str]
 
 def is_adopted(tags: Tags) -> bool:
     return tags.get(REQUEST, "").startswith(ADOPTED)
+
+
+def retiring_marker(now: float) -> str:
+    return f"{RETIRING}{datetime.fromtimestamp(now, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def retiring_since(tags: Tags) -> datetime | None:
+    prefix, _, time = tags.get(REQUEST, "").partition(":")
+    try:
+        return datetime.fromisoformat(time).astimezone(UTC) if f"{prefix}:" == RETIRING else None
+    except ValueError:
+        return None
+
+
+def without_markers(tags: Tags) -> Tags:
+    """The tags that a stack could declare."""
+    return {key: value for key, value in tags.items() if not key.lower().startswith(("settle:", "aws:"))}
 
 
 def came_by_adoption(tags: Tags) -> bool:

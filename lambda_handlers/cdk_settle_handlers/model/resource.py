@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from typing import Any, ClassVar, Self
 
-from . import extra_members, fingerprints
+from . import extra_members, fingerprints, ignored
 from .bindings import REPLACES, From, Hook, ReplacesInPart, To
 from .fields import Field, Model, field, wire_name
 from .markers import FINGERPRINT, HEIR, MARKER_KEYS, Tags
@@ -19,6 +19,8 @@ from .unknown import is_known
 FORMAT_VERSION = 1
 FORMAT_KEY = "FormatVersion"
 METADATA_KEY = "cdk-settle:spec"
+RETAINED_KEY = "cdk-settle:retained"
+"""In Metadata: those of DeletionPolicy and UpdateReplacePolicy that retain the resource. No event tells them."""
 MARKER_TYPE, MARKER_ID = "AWS::CloudFormation::WaitConditionHandle", "ReplacedIfThisChanges"
 """The resource by which `cdk diff` shows a replacement, and how its id begins."""
 MOVED_STACKS_CONTEXT = "settle:moved-stacks"
@@ -73,6 +75,14 @@ class ResourceModel(Model):
     reserved_members: ClassVar[Mapping[str, str]] = {}
     """The paths in the create call that no field's path leads to, each with the prop that decides them."""
 
+    granted_by_the_stack: ClassVar[tuple[str, ...]] = ()
+    """The props among `needs_given_up_by` whose permissions go with them, whoever holds what they name."""
+    confirmed_by: ClassVar[Mapping[str, str]] = {}
+    """The fields that templates have as True by default, each with the field which says that the app asked for True.
+
+    Releases up to 0.2.0 wrote that default out. Changing it would send every deployed resource an Update.
+    """
+
     tags: Field[Tags]
     extra_create_members = field(
         JsonObject(),
@@ -86,6 +96,12 @@ class ResourceModel(Model):
     )
     prune_tags = field(
         Flag(), "Whether an update removes tags that were added outside the stack.", default=False, steers=True
+    )
+    ignore_changes = field(
+        set_of(Text()),
+        "The names of the props that something else manages once the resource exists, such as a nightly resize.",
+        default=[],
+        steers=True,
     )
     timeout = field(
         Whole(1, MAX_TIMEOUT, "seconds"),
@@ -141,6 +157,8 @@ class ResourceModel(Model):
             if all(isinstance(value, list | Mapping) or is_known(value) for value in needed):
                 for problem in rule(*needed):
                     raise Invalid(problem)
+        for problem in ignored.problems(model):
+            raise Invalid(problem)
         if isinstance(model.extra_create_members, Mapping):
             for problem in extra_members.conflicts(
                 model.extra_create_members, cls.fields.values(), cls.reserved_members
@@ -161,6 +179,10 @@ class ResourceModel(Model):
         """None if each request generates one."""
         return self.fixed_name
 
+    def leaves_out(self, name: str) -> bool:
+        """Whether the app may have said nothing of this field. Templates have some defaults written out."""
+        return bool(self[name] == self.fields[name].default)
+
     def fingerprint(self) -> str:
         return fingerprints.v2(self)
 
@@ -172,6 +194,15 @@ class ResourceModel(Model):
     def spelt_as_in_v1(self) -> Self:
         """The values from which the fields' present rules give fingerprint v1."""
         return self
+
+    def needs_given_up_by(self, later: Self) -> dict[str, set[str]]:
+        """By prop: what work under this declaration uses, and the later one no longer names."""
+        needed = (one for one in self.fields.values() if one.needed_by_work)
+        given_up = {one.prop: _items(self[one.name]) - _items(later[one.name]) for one in needed if self[one.name]}
+        return {prop: items for prop, items in given_up.items() if items}
+
+    def named_by(self, prop: str) -> set[str]:
+        return {item for name, one in self.fields.items() if one.prop == prop for item in _items(self[name])}
 
     def forcing(self, before: Model) -> list[Field[Any]]:
         """The fields whose change from `before` cannot be made in place."""
@@ -192,6 +223,10 @@ class ResourceModel(Model):
         defaults = (one.default, one.implied and one.implied(self))
         meaning = one.meaning_of(self[one.name])
         return None if meaning in map(one.meaning_of, defaults) else meaning
+
+
+def _items(value: Any) -> set[str]:
+    return {one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)}
 
 
 def _tags_leave_room_for_markers(tags: Tags) -> Iterator[str]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import random
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
+from botocore import xform_name
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
@@ -21,6 +22,15 @@ T = TypeVar("T")
 _CONFIG = Config(retries={"total_max_attempts": 1}, connect_timeout=5, read_timeout=20, user_agent_extra="cdk-settle")
 DENIED = r"^(AccessDenied|UnauthorizedOperation)"
 _THROTTLING = {"Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded"}
+
+
+_ENDING = ("cancel_", "delete_", "deregister_", "stop_", "terminate_")
+_OF_THE_PROVIDER = ("delete_role", "stop_execution")
+"""These end only what the provider made for its own work: a restored role, and a waiter."""
+
+
+class UndecidedWrite(Exception):
+    """A kind tried to end something that the runtime has not allowed it to."""
 
 
 def code_of(error: ClientError) -> str:
@@ -62,14 +72,18 @@ def ignoring(pattern: str) -> Iterator[None]:
 class _Client:
     """A client whose calls are sent again when throttled, the one error that proves nothing happened."""
 
-    def __init__(self, client: Any, sleep: Callable[[float], None], gives_way: Callable[[], bool]) -> None:
-        self._client, self._sleep, self._gives_way = client, sleep, gives_way
+    def __init__(
+        self, client: Any, sleep: Callable[[float], None], gives_way: Callable[[], bool], permitted: set[str]
+    ) -> None:
+        self._client, self._sleep, self._gives_way, self._permitted = client, sleep, gives_way, permitted
         self._under_way: set[str] = set()
 
     def __getattr__(self, operation: str) -> Callable[..., Any]:
         return partial(self._call, operation)
 
     def _call(self, operation: str, /, **params: Any) -> Any:
+        if operation.startswith(_ENDING) and operation not in (*self._permitted, *_OF_THE_PROVIDER):
+            raise UndecidedWrite(f"{operation} is not among the calls of a loss that was allowed")
         call = partial(getattr(self._client, operation), **params)
         if operation in self._under_way or not self._gives_way():
             return repeating(call, self._sleep, attempts=3, delay=partial(random.uniform, 0), on=is_throttled)
@@ -86,6 +100,16 @@ class Aws:
         self._gives_way: Callable[[], bool] = lambda: False
         self._sdk_clients: dict[str, Any] = {}
         self._clients: dict[str, _Client] = {}
+        self._permitted: set[str] = set()
+
+    @contextmanager
+    def permitting(self, operations: Iterable[str]) -> Iterator[None]:
+        """Calls that end something are refused anywhere else, so that none goes round the runtime's decision."""
+        self._permitted.update(map(xform_name, operations))
+        try:
+            yield
+        finally:
+            self._permitted.clear()
 
     def giving_way(self, when: Callable[[], bool]) -> Aws:
         """For one step, which can wait for its turn at no cost, and so does not compete for an exhausted limit.
@@ -100,7 +124,7 @@ class Aws:
         if service not in self._sdk_clients:
             self._sdk_clients[service] = self._session.client(service, config=_CONFIG)
         if service not in self._clients:
-            self._clients[service] = _Client(self._sdk_clients[service], self._sleep, self._gives_way)
+            self._clients[service] = _Client(self._sdk_clients[service], self._sleep, self._gives_way, self._permitted)
         return self._clients[service]
 
 

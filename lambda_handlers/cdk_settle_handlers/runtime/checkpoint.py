@@ -12,7 +12,7 @@ from enum import StrEnum
 from typing import Any, Self, TypeVar
 
 CHECKPOINT_VERSION = 1
-Part = TypeVar("Part", "Schedule", "Takeover", "Journal", "Scans", "Crowd", "Faults", "Overtime")
+Part = TypeVar("Part", "Schedule", "Takeover", "Journal", "Scans", "Crowd", "Faults", "Overtime", "Settings")
 
 
 class Stage(StrEnum):
@@ -73,6 +73,10 @@ class Takeover:
     """Earlier waiters, newest first, whose declarations matter to this request. Those are too long to store."""
     failed: str | None = None
     """The last request, if it failed and was not rolled back. After an early answer, the stack holds what it made."""
+    undoes: str | None = None
+    """In a rollback, the waiter of the request that is undone."""
+    retirements: list[str] = field(default_factory=list)
+    """The unfinished waiters of the resources that this address held earlier."""
 
 
 @dataclass(repr=False, eq=False)
@@ -100,6 +104,8 @@ class Scans:
     """The id of the one that is being removed."""
     listings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By what was asked: how far a listing got before it was throttled."""
+    access: dict[str, list[str]] = field(default_factory=dict)
+    """By their sort: the ARNs that earlier clusters have been found to use."""
 
 
 @dataclass(repr=False, eq=False)
@@ -138,6 +144,22 @@ class Overtime:
     """The target's, as last seen, so that answering in time takes no call."""
     answered: bool = False
     """CloudFormation has been told of a success, and learns the real outcome from the continuations."""
+    in_background: bool = False
+    """Only running work holds the request up, so no continuation waits for it."""
+
+
+@dataclass(repr=False, eq=False)
+class Settings:
+    """Where a request departs from its declaration. Values are in their wire form, by the name of their field."""
+
+    written: list[str] | None = None
+    """The fields and tags that this request may have written. None until it has looked."""
+    overwritten: dict[str, Any] = field(default_factory=dict)
+    """What those were before, where the earlier declaration does not tell."""
+    scope: list[str] | None = None
+    """The only fields and tags that this request, a rollback, may write."""
+    substitutes: dict[str, Any] = field(default_factory=dict)
+    """What it writes in place of the declared values."""
 
 
 @dataclass(repr=False, eq=False)
@@ -155,6 +177,7 @@ class Checkpoint:
     crowd: Crowd = field(default_factory=Crowd)
     faults: Faults = field(default_factory=Faults)
     overtime: Overtime = field(default_factory=Overtime)
+    settings: Settings = field(default_factory=Settings)
 
     @property
     def can_answer_early(self) -> bool:
@@ -171,7 +194,8 @@ class Checkpoint:
         saved |= {"target": self.target, "last_seen": self.last_seen}
         # Release 0.1.0 knows no stage, and goes by these two flags.
         saved |= {"surveyed": self.stage is not Stage.SURVEY, "remaking": self.stage is Stage.REMAKE}
-        for part in (self.schedule, self.takeover, self.journal, self.scans, self.crowd, self.faults, self.overtime):
+        parts = (self.schedule, self.takeover, self.journal, self.scans, self.crowd, self.faults, self.overtime)
+        for part in (*parts, self.settings):
             saved |= vars(part)
         return saved
 
@@ -191,6 +215,7 @@ class Checkpoint:
             crowd=load(Crowd),
             faults=load(Faults),
             overtime=load(Overtime),
+            settings=load(Settings),
         )
 
 

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from ..model import markers
-from ..model.changes import HEALTH, TAGS, Change, about, split_tags
+from ..model.ignored import ignored_fields
+from ..model.timeouts import working_time
+from . import rollback
 from .checkpoint import Journal, Stage
+from .decision import Situation
 from .errors import TerminalError
+from .leaving import await_independence
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, NotBefore, Pending, Wait
-from .plan import Action, check_unheld, differences, not_ours, plan
-from .replacement import losses
+from .plan import Action, Plan, check_unheld, not_ours, plan
+from .replacement import settings_left_behind
 from .run import CLOCK_SKEW, SHOW_SECONDS
+from .selection import Selection, select
+from .substitution import live_values, packed, substitute, unpacked
+from .sync import advice, sync, unsent_among
 from .teardown import discard, follow_leftover, remove
 
 MAX_CREATES = 3
+HELD_UP_AFTER = 300
+"""An update that is unfinished after so many seconds, while work is running, is taken to wait for that work alone."""
+BACKGROUND_SECONDS = 6 * 24 * 3600
+"""Batch waits for jobs for five days at most."""
+
+Selector = Callable[[AnyManager, Live], Selection]
 
 
 def converge(manager: AnyManager) -> Pending | Done:
@@ -26,15 +39,16 @@ def converge(manager: AnyManager) -> Pending | Done:
     live = None
     if checkpoint.stage is Stage.PLAN:
         planned = plan(manager)
-        if planned.live and planned.action in (Action.ADOPT, Action.KEEP, Action.LEAVE):
-            live, checkpoint.target = planned.live, planned.live.id
-        if live and planned.action is Action.LEAVE:
-            return _finish(manager, live)
-        if planned.live and planned.action is Action.REPLACE and (lost := losses(manager, planned.live)):
-            manager.run.tell("losses", lost)
-        checkpoint.stage, checkpoint.action = Stage.SYNC if live else Stage.CREATE, planned.action
+        if planned.live and planned.action is Action.LEAVE:
+            checkpoint.target = planned.live.id
+            return _finish(manager, planned.live)
+        if waiting := await_independence(manager, planned.live, is_replaced=planned.action is Action.REPLACE):
+            return waiting
+        live = _begin(manager, planned)
+    substitute(manager, unpacked(manager, checkpoint.settings.substitutes))
     if checkpoint.stage is Stage.CREATE:
         return _ensure(manager)
+
     live = live or manager.observe(str(checkpoint.target))
     if checkpoint.stage is Stage.REMAKE:
         return _remake(manager, live)
@@ -51,76 +65,61 @@ def converge(manager: AnyManager) -> Pending | Done:
     return settle(manager, live)
 
 
-def settle(manager: AnyManager, live: Live, only: Callable[[Change], bool] = lambda _: True) -> Pending | Done:
-    """Bring a resource of ours to the declared state, in place. Changes that `only` rejects are left undone."""
-    checkpoint = manager.run.checkpoint
+def _begin(manager: AnyManager, planned: Plan) -> Live | None:
+    """Leave the PLAN stage. Returns the resource to change in place, if none is to be made."""
+    run, checkpoint = manager.run, manager.run.checkpoint
+    kept = planned.live if planned.action in (Action.ADOPT, Action.KEEP) else None
+    if kept and run.rolling_back:
+        rollback.limit_to_the_update(manager, kept)
+    if planned.live and planned.action is Action.REPLACE and (lost := settings_left_behind(manager, planned.live)):
+        run.tell("losses", lost)
+    if not kept and (ignored := ignored_fields(manager.desired)) and (predecessor := _predecessor(manager)):
+        checkpoint.settings.substitutes = packed(manager, live_values(manager, predecessor, manager.desired, ignored))
+    checkpoint.stage, checkpoint.action = Stage.SYNC if kept else Stage.CREATE, planned.action
+    checkpoint.target = kept.id if kept else None
+    return kept
+
+
+def as_a_deploy_selects(manager: AnyManager, live: Live) -> Selection:
+    return select(manager, live, Situation.UPDATE_ROLLBACK if manager.run.rolling_back else Situation.UPDATE)
+
+
+def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_selects) -> Pending | Done:
+    """Bring a resource of ours to the declared state, in place."""
+    run = manager.run
     if not manager.request.owner.owns(live.tags):
         raise not_ours(manager, live)
-    if live.phase is Phase.SETTLING:
-        return Wait(str(live))
-    if live.phase is Phase.FAILED and manager.run.rolling_back:
+    if live.phase is Phase.FAILED and run.rolling_back:
         return _finish(manager, live)
     if live.phase is Phase.FAILED:
         raise TerminalError(
             f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
         )
+    is_slow = run.elapsed >= min(HELD_UP_AFTER, working_time(manager.desired.timeout) // 2)
+    held_up = manager.held_up_by_work(live) if is_slow else None
+    if live.phase is Phase.SETTLING and not held_up:
+        return Wait(str(live))
 
-    changes = list(filter(only, differences(manager, live)))
-    for change in changes:
-        if change.refusal:
-            raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal}")
-    unsent = [change for change in changes if change.identity not in checkpoint.journal.applied]
-    return (
-        _send(manager, live, [change for change in unsent if not change.last])
-        or _await_effect(manager, live, changes)
-        or manager.catching_up(live)
-        or _send(manager, live, [change for change in unsent if change.last])
-        or _finish(manager, live)
-    )
-
-
-def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
-    """None if all are sent, and none has to show."""
-    sent: list[Change] = []
-
-    def record(covered: Sequence[Change]) -> None:
-        sent.extend(covered)
-        manager.run.checkpoint.journal.applied.update((change.identity, manager.run.now) for change in covered)
-
-    # Tags go first, since a setting can end a cluster. Removals lead, to stay inside the limit on tags.
-    tag_changes = about(changes, TAGS)
-    write, remove_keys = split_tags(tag_changes)
-    if remove_keys:
-        manager.untag(live, remove_keys)
-    if write:
-        manager.tag(live, write)
-    record(tag_changes)
-    if settings := [change for change in changes if change.field != TAGS]:
-        for covered in manager.sync(live, settings):
-            record(covered)
-    if len(sent) < len(changes) or any(change.verify for change in sent):
-        return Wait(f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}")
-    return None
+    selection = selector(manager, live)
+    may_be_rolled_back = run.waiters and not (run.rolling_back or manager.request.made(live.tags))
+    if may_be_rolled_back and (noting := rollback.note_before_writing(manager, live, selection.to_make)):
+        return noting
+    waiting = Wait(str(live)) if live.phase is Phase.SETTLING else sync(manager, live, selection)
+    if waiting and held_up:
+        if unsent_among(manager, selection.to_make):
+            return _in_the_background(manager, live, held_up)
+        run.tell("held up", f"{held_up}. AWS has accepted the changes, and finishes them by itself.")
+        return _finish(manager, live)
+    return waiting or _finish(manager, live)
 
 
-def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Pending | None:
-    """A change is sent once. If it does not show, the request fails by name instead of looping."""
-    run = manager.run
-    pending = [change for change in changes if change.verify and change.identity in run.checkpoint.journal.applied]
-    if any(run.now - run.checkpoint.journal.applied[change.identity] < SHOW_SECONDS for change in pending):
-        return Wait(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
-    if settings := "; ".join(str(change) for change in pending if change.field != HEALTH):
-        problem = f"AWS accepted a change that did not take effect: {settings}."
-        if not run.rolling_back:
-            raise TerminalError(
-                f"{live}. {problem} Check that the value is supported here, and that nothing else sets it back."
-            )
-        # AWS may have no way to unset what the update set, and then no later attempt would free the stack.
-        run.tell("not undone", f"The rollback could not undo everything on {live.name}. {problem}")
-    if pending and not run.rolling_back:
-        advice = _advice(manager, live, "Fix what that reason names, then deploy again.")
-        raise TerminalError(f"{live}, and a repair did not help. {advice}")
-    return None
+def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
+    """Have the waiter answer with a success now, and send the remaining changes once the work has ended."""
+    run, overtime = manager.run, manager.run.checkpoint.overtime
+    if run.waiters and not overtime.in_background:
+        overtime.in_background, overtime.answer_by, overtime.attributes = True, run.now, manager.attributes(live)
+        run.checkpoint.schedule.deadline = run.now + BACKGROUND_SECONDS
+    return Wait(held_up, 10)
 
 
 def _ensure(manager: AnyManager) -> Pending | Done:
@@ -139,7 +138,7 @@ def _ensure(manager: AnyManager) -> Pending | Done:
         raise TerminalError("the deploy was cancelled before the resource was made.")
     predecessor = _predecessor(manager)
     lineage = markers.HEIR if predecessor and markers.came_by_adoption(predecessor.tags) else ""
-    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: manager.desired.fingerprint() + lineage}
+    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + lineage}
     run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor)
     run.checkpoint.stage = Stage.SYNC
     run.record("create")
@@ -167,8 +166,8 @@ def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
         raise not_ours(manager, live)
     if manager.is_worth_remaking(live):
         if checkpoint.faults.remakes + 1 == MAX_CREATES:
-            advice = _advice(manager, live, "Fix what that reason names.")
-            raise TerminalError(f"{live}, after {MAX_CREATES} attempts to make it. {advice}")
+            fix = advice(manager, live, "Fix what that reason names.")
+            raise TerminalError(f"{live}, after {MAX_CREATES} attempts to make it. {fix}")
         checkpoint.stage = Stage.REMAKE
         checkpoint.faults.remakes += 1
         return Wait(f"{live}; it will be made again", 0)
@@ -178,7 +177,7 @@ def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
 def _remake(manager: AnyManager, live: Live | None) -> Pending:
     checkpoint = manager.run.checkpoint
     if live and live.exists and (live.is_leaving or manager.request.made(live.tags)):
-        return remove(manager, live)
+        return remove(manager, live) or Wait(str(live))
     checkpoint.stage, checkpoint.target = Stage.CREATE, None
     checkpoint.journal = Journal(notices=checkpoint.journal.notices)
     return NotBefore("the broken resource is gone, and will be made again", manager.read_lag)
@@ -188,12 +187,7 @@ def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
     if live and manager.ran_its_course(live):
         return _finish(manager, live)
     what = str(live) if live else f"{manager.run.checkpoint.target} disappeared"
-    raise TerminalError(f"{what}. {_advice(manager, live, 'Fix the cause, then deploy again to make a new one.')}")
-
-
-def _advice(manager: AnyManager, live: Live | None, otherwise: str) -> str:
-    diagnosis = manager.diagnose(live) if live else None
-    return diagnosis.text if diagnosis else otherwise
+    raise TerminalError(f"{what}. {advice(manager, live, 'Fix the cause, then deploy again to make a new one.')}")
 
 
 def _claim(manager: AnyManager, live: Live) -> Pending | None:
@@ -223,6 +217,11 @@ def _finish(manager: AnyManager, live: Live) -> Pending | Done:
     if checkpoint.action != Action.LEAVE and not manager.run.rolling_back and (working := manager.await_work(live)):
         checkpoint.stage = Stage.AWAIT_WORK
         return working
+    # Work may have reached the earlier resource while this one started.
+    replaced = manager.previous if checkpoint.action == Action.REPLACE else None
+    may_depend = replaced and replaced.needs_given_up_by(manager.desired)
+    if may_depend and (needed := await_independence(manager, _predecessor(manager), is_replaced=True)):
+        return needed
     # After a lost reply, a listing that lagged for longer than we allowed may have let a twin through.
     twins = (
         checkpoint.faults.unsure

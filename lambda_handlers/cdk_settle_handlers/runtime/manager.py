@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import ClassVar, Generic, Self
 
 from ..model import api
+from ..model.access import Access
 from ..model.changes import Change
 from ..model.fields import Field
 from ..model.markers import Tags, came_by_adoption
@@ -18,7 +19,7 @@ from .activity import Activity
 from .diagnosis import Diagnosis, UsualFix, usual_fix
 from .errors import Retryable
 from .live import Live, Phase
-from .obstacles import Guarded, Obstacle
+from .obstacles import Obstacle
 from .outcomes import Pending
 from .rates import RateLimits
 from .run import M, Request, Run
@@ -39,8 +40,13 @@ class Manager(ABC, Generic[M]):
     usual_fixes: ClassVar[tuple[UsualFix, ...]] = ()
     copies: ClassVar[Mapping[str, str]] = {}
     """The paths of changes that copy a field to another resource, each with the name of that field."""
-    can_be_protected: ClassVar[bool] = False
-    """Whether `replacement_obstacle` ever finds one."""
+    delete_call: ClassVar[str]
+    """The operation that deletes the resource. The client refuses it outside `delete`."""
+    deletes_while_settling: ClassVar[bool] = False
+    work_outlasts_updates: ClassVar[bool] = True
+    """Whether running work goes on using a role or a group that an update in place gives up."""
+    inherits_settings: ClassVar[bool] = False
+    """Whether a resource that has ended is made again with the settings that it came with."""
 
     def __init__(self, run: Run[M]) -> None:
         self.run = run
@@ -151,10 +157,22 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def diff(self, live: Live) -> Iterable[Change]:
-        """What differs among the settings that change in place. The runtime adds the tags."""
+        """What differs among the settings that change in place. The runtime adds the tags.
+
+        A change that would destroy something says so as its `loss`.
+        """
+
+    def live_values(self, live: Live, declaration: M, names: Sequence[str]) -> Values:
+        """What the resource has in these fields, as far as that reads back. The declaration fills in the rest."""
+        current = api.read(self.model, live.described)
+        return {one.name: current[one.name] for one in api.described_fields(self.model) if one.name in names}
 
     def changing_after_adoption(self) -> Sequence[str]:
         """The fields in which an adoptee keeps its own values only for as long as `adopt` is set."""
+        return ()
+
+    def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterable[tuple[Access, str]]:
+        """The ARNs that the resource's role must be able to reach. `granted` is what the last deploy gave it."""
         return ()
 
     def overridden(self, live: Live) -> Iterable[Change]:
@@ -171,12 +189,11 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def plan_delete(self, live: Live) -> Sequence[Obstacle[M]]:
-        """What may stand in the way of deleting the resource. `delete` clears these, and the command words them."""
+        """What may stand in the way of deleting the resource. The runtime decides on them, and clears them."""
 
     def declare_orphan(self, live: Live, *, force: bool) -> M:
         """A declaration to delete a resource by, when no stack has one."""
-        guarded = (one for one in self.plan_delete(live) if isinstance(one, Guarded))
-        permissions = {one.option: force for one in guarded if one.needs_force}
+        permissions = {name: force for obstacle in self.plan_delete(live) for name in obstacle.forced_by}
         return type(self.desired)(**self.read_back(live), **permissions)
 
     @abstractmethod
@@ -194,8 +211,12 @@ class Manager(ABC, Generic[M]):
         """The remains of a resource that was meant to end by itself, and did."""
         return None
 
-    def replacement_obstacle(self, live: Live) -> str | None:
-        """Why no other resource may take this one's place, and what to do about it."""
+    def held_up_by_work(self, live: Live) -> str | None:
+        """The running work for which AWS puts off a change, in a sentence without its full stop."""
+        return None
+
+    def failed_work(self, live: Live) -> Diagnosis | None:
+        """The failure of the work that the resource was made for, if it exists only to run that."""
         return None
 
     def accidental_cause(self, live: Live) -> str | None:
@@ -235,7 +256,7 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def delete(self, live: Live) -> Pending:
-        """Take the next step towards deleting a resource that is ours and not yet going."""
+        """Take the next step towards deleting a resource whose obstacles are cleared. Only the runtime calls it."""
 
     def writes_to_delete(self) -> int:
         """How many calls under the limit on writes a delete usually takes."""

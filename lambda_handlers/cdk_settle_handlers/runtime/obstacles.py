@@ -1,14 +1,16 @@
-"""What stands in the way of a delete. The handler clears it, and the command words it, by the same rules."""
+"""What stands in the way of a delete. Each obstacle says what clearing it would destroy, and the runtime decides."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, NamedTuple
+from typing import ClassVar, Generic
 
-from ..model.resource import Switch
+from ..model.losses import Loss
+from .decision import Situation
 from .live import Live
+from .outcomes import Pending
 from .run import M, Run
 
 
@@ -24,54 +26,32 @@ class Effect:
         return self.what if self.extent is None else f"{self.what} ({self.extent})"
 
 
-class Forecast(NamedTuple):
-    """What a later delete will do about an obstacle."""
-
-    text: str
-    stays: bool = False
-    """The delete is sure to fail, and to leave the resource running."""
-
-
 class Obstacle(ABC, Generic[M]):
-    """Clearing one destroys or changes something. Making one makes no call."""
+    """Making one makes no call. It lasts for one step, and clears only what it has reported as losses."""
 
     needs_force: ClassVar[bool] = False
     """Whether `cdk-settle delete` clears it only with --force."""
+    forced_by: ClassVar[tuple[str, ...]] = ()
+    """The fields that --force sets."""
 
     def __init__(self, run: Run[M], live: Live) -> None:
         self.run, self.live = run, live
 
     @abstractmethod
-    def effects(self) -> Iterator[Effect]:
-        """What clearing it would do now, whether or not that is allowed. This may call AWS, but only reads."""
+    def losses(self, situation: Situation) -> Iterable[Loss]:
+        """What clearing it, or deleting the resource in spite of it, would destroy now. This only reads."""
 
-    def forecast(self) -> Forecast | None:
-        """For a plan. The deploy may yet remove or add what is in the way."""
-        return None
+    @abstractmethod
+    def clear(self) -> Pending | None:
+        """Take the next step, once every loss of the delete is allowed. None when it is out of the way."""
+
+    def wind_down(self) -> None:
+        """While the delete waits for work: take no new work, and end none."""
+
+    def effects(self) -> Iterator[Effect]:
+        """What clearing it would do now, in the words of `cdk-settle delete`."""
+        yield from ()
 
     def facts(self) -> Mapping[str, object]:
-        """What the forecast rests on, beyond the resource's settings. A saved plan is stale once these change."""
+        """What a plan rests on, beyond the resource's settings. A saved plan is stale once these change."""
         return {}
-
-
-class Guarded(Obstacle[M]):
-    """An obstacle that it takes permission to clear."""
-
-    option: ClassVar[str]
-    """The field that gives the permission."""
-    switch: ClassVar[Switch]
-    """What a StrictProfile withdraws it with."""
-    clearing: ClassVar[str]
-    """Completes "the StrictProfile forbids ..."."""
-    needs_force = True
-
-    @classmethod
-    def forbidden_in(cls, run: Run[M]) -> str | None:
-        """Why this request may not clear such an obstacle, or None if it may."""
-        if run.forbids(cls.switch):
-            return f"the StrictProfile forbids {cls.clearing}"
-        return None if run.request.desired[cls.option] else f"{cls.option} is False"
-
-    @property
-    def forbidden_by(self) -> str | None:
-        return self.forbidden_in(self.run)

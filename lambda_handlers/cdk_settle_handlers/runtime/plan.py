@@ -8,15 +8,15 @@ from enum import StrEnum
 from typing import Any
 
 from ..model import markers
-from ..model.changes import Change, compare_tags
 from ..model.fields import Field
 from ..model.resource import Switch
 from ..model.undeclared import without_undeclared
+from .adoption import check_resets_nothing
 from .errors import TerminalError
 from .live import Live
 from .manager import AnyManager
 from .ownership import Owner
-from .replacement import check_may_let_go, check_replacement
+from .replacement import check_may_let_go, check_relaunch, check_replacement
 
 
 class Action(StrEnum):
@@ -59,6 +59,7 @@ def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
     if reference := manager.desired.adopt:
         return _plan_adoption(manager, reference, live)
     if live is None or live.is_leaving:
+        check_relaunch(manager, live)
         return Plan(Action.CREATE)
     if not manager.request.owner.owns(live.tags):
         raise not_ours(manager, live)
@@ -92,22 +93,6 @@ def _unlike_the_read_back(manager: AnyManager, live: Live) -> list[Field[Any]]:
     return [one for one in manager.desired.forcing(found) if not one.write_only]
 
 
-def differences(manager: AnyManager, live: Live) -> list[Change]:
-    """Everything that must change in place, tags and markers included."""
-    desired, previous = manager.desired, manager.previous
-    wanted = dict(desired.tags)
-    # A rollback keeps a resource that the failed update made otherwise, and must not then say that it matches.
-    if not desired.is_stamped_on(live.tags) and not (
-        manager.run.rolling_back and previous and previous.forcing(desired)
-    ):
-        is_heir = live.tags.get(markers.FINGERPRINT, "").endswith(markers.HEIR)
-        wanted[markers.FINGERPRINT] = desired.fingerprint() + (markers.HEIR if is_heir else "")
-    if markers.REQUEST not in live.tags or (markers.is_adopted(live.tags) and not desired.adopt):
-        wanted[markers.REQUEST] = markers.OWNED + manager.request.id
-    tags = compare_tags(live.tags, wanted, manager.removable_tags(manager.model.tags, live.tags))
-    return [*manager.diff(live), *tags]
-
-
 def find_adoptee(manager: AnyManager, reference: str) -> Live | None:
     place = manager.request.owner.stack_id.split(":")[3:5]
     if reference.startswith("arn:") and reference.split(":")[3:5] != place:
@@ -124,6 +109,11 @@ def find_adoptee(manager: AnyManager, reference: str) -> Live | None:
 
 def not_ours(manager: AnyManager, live: Live) -> TerminalError:
     owner = Owner.of(live.tags)
+    if owner == manager.request.owner and markers.retiring_since(live.tags):
+        return TerminalError(
+            f"{manager.model.noun} {live.name} already exists: it was replaced, and is retiring until its work has "
+            f"ended. Wait for that, use another {manager.model.name_field}, or take it back with adopt={live.name!r}."
+        )
     if owner == manager.request.owner:
         return TerminalError(
             f"{manager.model.noun} {live.name} already exists: an earlier deploy of this construct retained it, "
@@ -162,7 +152,12 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
             "change in place. Declare what it has; to replace it, first deploy once more without adopt."
         )
     ours = manager.request.owner.owns(live.tags)
-    return Plan(Action.KEEP if ours and live.id == manager.request.physical_id else Action.ADOPT, live)
+    if ours and live.id == manager.request.physical_id:
+        return Plan(Action.KEEP, live)
+    # What retiring has switched off is no setting to keep.
+    if not markers.retiring_since(live.tags):
+        check_resets_nothing(manager, live)
+    return Plan(Action.ADOPT, live)
 
 
 def check_unheld(manager: AnyManager, adoptee: Live) -> None:
@@ -219,7 +214,7 @@ def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
             for live in candidates
             if manager.request.owner.owns(live.tags)
             and live.id != successor.id
-            and not live.is_leaving
+            and not (live.is_leaving or markers.retiring_since(live.tags))
             and manager.desired.is_stamped_on(live.tags)
             and manager.desired.fixed_name in (None, live.name)
         ]

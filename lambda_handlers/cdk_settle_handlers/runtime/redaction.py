@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from ..model.fields import Model
 from ..model.resource import ResourceModel
 
 _SHORTEST = 6
-"""Shorter values are left, or nothing would be legible."""
+"""Shorter values are left, or nothing would be legible, unless their name says that they are passwords."""
+_PASSWORD = re.compile(r"(?i)pass(word|wd|phrase)?\b|password|pwd|secret|token|credential")
 _WORDS_OF_MESSAGES = {"cluster", "compute", "deploy", "environment", "failed", "script", "status", "stderr", "timeout"}
 """Each is a common argument, as "cluster" is of Spark steps, and nobody's secret."""
 _SHOWN_BY_MESSAGES = ("name", "path", "log_uri")
@@ -28,7 +30,24 @@ def redact(text: str, declarations: Sequence[ResourceModel]) -> str:
                 if secret in plain and (secret != plain or field in _SHOWN_BY_MESSAGES)
             ]
             text = re.sub(re.escape(secret), partial(_masked, around), text)
+    for password in {one for one in _passwords(list(declarations)) if 0 < len(one) < _SHORTEST}:
+        text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(password)}(?![A-Za-z0-9])", "***", text)
     return text
+
+
+def _passwords(value: Any, is_secret: bool = False) -> Iterator[str]:
+    """The texts within secret fields that follow a key or an option such as --password."""
+    if isinstance(value, Model):
+        for name, one in value.fields.items():
+            yield from _passwords(value[name], is_secret or one.secret)
+    elif isinstance(value, Mapping | list):
+        items = list(value.values()) if isinstance(value, Mapping) else value
+        words = [one for one in items if isinstance(one, str)]
+        named = value.items() if isinstance(value, Mapping) else [*pairwise(words), *(w.split("=", 1) for w in words)]
+        pairs = (pair for pair in named if is_secret and len(pair) == 2 and isinstance(pair[1], str))
+        yield from (text for name, text in pairs if _PASSWORD.search(name) and text not in ("true", "false"))
+        for item in items:
+            yield from _passwords(item, is_secret)
 
 
 def _masked(plain_texts: Sequence[str], found: re.Match[str]) -> str:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..model import markers
 from ..model.resource import Switch
 from ..model.wording import some_of
+from .decision import Situation, explained
 from .errors import TerminalError
+from .leaving import Judgement, judge_in_advance
 from .live import Live
 from .manager import AnyManager
 
@@ -16,8 +19,45 @@ def check_may_let_go(manager: AnyManager, live: Live, forcing: Sequence[str]) ->
     if manager.run.forbids(Switch.REPLACEMENT) and not _is_allowed_once(manager, live):
         obstacle = f"the StrictProfile forbids replacement. Undo the change, or {_allow_once(live)}"
         raise _refusal(manager, live, forcing, obstacle)
-    if protection := manager.replacement_obstacle(live):
-        raise _refusal(manager, live, forcing, protection)
+    if refused := judge_replacement(manager, live).refused:
+        raise _refusal(manager, live, forcing, explained(refused, Situation.REPLACEMENT).removesuffix("."))
+
+
+def judge_replacement(manager: AnyManager, live: Live) -> Judgement:
+    """The delete in the clean-up, which a resource that is retained or only adopted does not get."""
+    request = manager.request
+    if markers.is_adopted(live.tags):
+        return Judgement()
+    replaced = manager.serving(replace(request, desired=request.previous or request.desired, successor=request.desired))
+    judgement = judge_in_advance(replaced, live, Situation.REPLACEMENT)
+    return Judgement() if judgement.objections and is_retained(manager) else judgement
+
+
+def is_retained(manager: AnyManager) -> bool:
+    request = manager.request
+    if request.retains_replaced is not None:
+        return request.retains_replaced
+    return manager.run.stacks.retains(request.owner, "UpdateReplacePolicy")
+
+
+def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
+    """A resource that came by adoption is made again only with the settings that it had."""
+    request, noun = manager.request, manager.model.noun
+    held = request.physical_id
+    if not (held and manager.recognises(held) and manager.inherits_settings) or manager.run.rolling_back:
+        return
+    if manager.desired.allow_replacement_of in (held, ended and ended.arn) and manager.desired.allow_replacement_of:
+        return
+    allowing = f"set allow_replacement_of={held!r}"
+    if ended is None and manager.run.stacks.has_adopted(request.owner):
+        raise TerminalError(
+            f"{noun} {held} came by adoption, and AWS no longer describes it, so a new one could not get the settings "
+            f"that the construct leaves out. Declare all that it had, then {allowing}."
+        )
+    if ended and markers.came_by_adoption(ended.tags) and (lost := list(manager.untransferable(ended))):
+        raise TerminalError(
+            f"{ended}, and a new {noun} would lack {some_of(lost, 10)}. Declare that, or to do without it, {allowing}."
+        )
 
 
 def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -> None:
@@ -38,30 +78,10 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
         raise _refusal(manager, live, forcing, obstacle)
 
 
-def losses(manager: AnyManager, live: Live) -> str | None:
+def settings_left_behind(manager: AnyManager, live: Live) -> str | None:
     """What a replacement of this resource leaves behind, in a sentence."""
     lost = [*manager.untransferable(live), *manager.additions(live)]
     return f"The successor of {live.name} does not get {some_of(lost, 10)}." if lost else None
-
-
-def check_rename(leaving: AnyManager, live: Live | None, construct_path: str) -> None:
-    """For an update that creates a resource, and removes one of the same kind, whose manager this is."""
-    owner = leaving.request.owner
-    if live is None or live.is_leaving or not owner.owns(live.tags):
-        return
-    if not (leaving.desired.adopt or markers.is_adopted(live.tags)) and (
-        obstacle := leaving.replacement_obstacle(live)
-    ):
-        raise TerminalError(
-            f"this update also removes {leaving.model.noun} {live.name} ({live.id}, {owner.logical_id}), but "
-            f"{obstacle}. If the construct was only renamed or moved, {rename_advice(construct_path)}."
-        )
-
-
-def rename_advice(resource_path: str) -> str:
-    """`resource_path` is the aws:cdk:path of the resource that leaves, which an app can switch off."""
-    old = resource_path.rpartition("/")[0]
-    return f"give it moved_from={old!r}" if old else "give it moved_from, with its old id"
 
 
 def _is_allowed_once(manager: AnyManager, live: Live) -> bool:

@@ -13,6 +13,7 @@ from .ownership import Owner
 
 if TYPE_CHECKING:
     from .aws import Aws
+    from .live import Live
 
 M = TypeVar("M", bound=ResourceModel)
 
@@ -35,7 +36,20 @@ class Request(Generic[M]):
     attempted: Sequence[M] = ()
     """What updates have declared since, which failed and were not rolled back. Any part of one may be in force."""
     successor: M | None = None
-    """In the Delete of a replaced resource, the declaration of the one that took its place."""
+    """In a Delete that leaves another resource at the address, the declaration of that one."""
+    declared: M | None = None
+    """What the stack declares, if `desired` has live values in place of some of that."""
+    retains_replaced: bool | None = None
+    """Whether CloudFormation keeps the resource if it is replaced. None if the stack must be asked."""
+
+    @property
+    def as_declared(self) -> M:
+        return self.declared or self.desired
+
+    @property
+    def latest(self) -> M:
+        """The declaration whose props say what a delete may end."""
+        return self.successor or self.desired
 
     @property
     def earlier(self) -> list[M]:
@@ -60,6 +74,37 @@ class Stacks(Protocol):
     def still_wants(self, request: Request[Any], *, rolling_back: bool) -> bool:
         """Whether the deploy, or the rollback, that sent the request is still under way."""
 
+    def is_going(self, stack_id: str) -> bool:
+        """Whether the root stack has never been created whole, or is being deleted."""
+
+    def own_ids(self, stack_id: str) -> set[str]:
+        """The physical ids in the stack, its parents and all their nested stacks, before and during this deploy."""
+
+    def other_holder(self, physical_id: str, stack_id: str) -> str | None:
+        """The name of the stack that holds a native resource, unless that has the same root as this stack."""
+
+    def retains(self, owner: Owner, policy: str) -> bool:
+        """Whether the resource's DeletionPolicy or UpdateReplacePolicy, as `policy` says, retains it."""
+
+    def has_adopted(self, owner: Owner) -> bool:
+        """Whether the resource at this address was ever deployed with `adopt`."""
+
+
+class Waiters(Protocol):
+    """The provider's other waiters. The command and a DriftCheck have none."""
+
+    def undone_request(self) -> tuple[Checkpoint | None, bool]:
+        """The last checkpoint of the request that this one rolls back, and whether that request ran to its end."""
+
+    def retire(self, request: Request[Any], live: Live, occasion: Occasion) -> None:
+        """Start the waiter that deletes a resource once it is idle. Doing so twice starts one."""
+
+    def retiring(self, owner: Owner) -> list[str]:
+        """The physical ids that such waiters of this address have not finished with."""
+
+    def stop_retirements(self) -> None:
+        """Stop those of this request's address."""
+
 
 @dataclass
 class Run(Generic[M]):
@@ -70,6 +115,9 @@ class Run(Generic[M]):
     clock: Callable[[], float]
     census: Callable[[], tuple[int, int]] | None = None
     """Counts the stack's running requests: those that started before this one, and all."""
+    waiters: Waiters | None = None
+    is_retirement: bool = False
+    """Whether this is the waiter of a retiring resource, for which no deploy waits."""
     discarding: bool = False
     """True while removing something that a failed or abandoned request made."""
     _began: float = field(init=False)
@@ -105,7 +153,7 @@ class Run(Generic[M]):
         return is_new
 
     def forbids(self, switch: Switch) -> bool:
-        return switch in self.request.desired.forbidden
+        return switch in self.request.latest.forbidden
 
     def record(self, event: str) -> None:
         self.checkpoint.journal.times[event] = self.now

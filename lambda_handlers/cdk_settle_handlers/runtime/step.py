@@ -27,6 +27,9 @@ UNDO_SECONDS = 100
 OVERTIME_POLL = 45
 """A poll takes 9 of a waiter's 25,000 history events, and they must last for 12 hours."""
 
+BACKGROUND_POLL = 300
+"""The same, for six days."""
+
 Work = Callable[[AnyManager], Pending | Done]
 
 
@@ -120,7 +123,7 @@ def _conclude(manager: AnyManager, outcome: Outcome) -> Outcome:
     if isinstance(outcome, Pending):
         seconds = pace.poll_seconds(manager) if outcome.seconds is None else outcome.seconds
         if checkpoint.overtime.answered and checkpoint.stage is not Stage.UNDO:
-            seconds = max(seconds, OVERTIME_POLL)
+            seconds = max(seconds, BACKGROUND_POLL if checkpoint.overtime.in_background else OVERTIME_POLL)
         outcome = replace(outcome, why=_redact(manager, outcome.why), seconds=seconds)
         line |= {"outcome": "wait", "why": outcome.why, "seconds": seconds}
         checkpoint.schedule.not_before = run.now + (seconds if isinstance(outcome, NotBefore) else 0)

@@ -7,15 +7,25 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 
+from botocore.exceptions import ClientError
+
 from ..model import markers
-from .checkpoint import Stage
+from ..model.timeouts import MAX_SERVICE_TIMEOUT
+from . import deletion
+from .aws import is_throttled
+from .checkpoint import Occasion, Stage
+from .decision import Situation
 from .errors import TerminalError
+from .leaving import is_retiring, retiring_at
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, Pending, Wait
 from .ownership import Owner
 from .plan import find_adoptee
 from .run import CLOCK_SKEW, SHOW_SECONDS
+from .selection import is_of_a_marker, select
+from .substitution import unpacked
+from .sync import sync
 
 
 class Fate(Enum):
@@ -61,23 +71,82 @@ def teardown(manager: AnyManager) -> Pending | Done:
         return waiting or Done(note="nothing of this request is left")
     live = manager.observe(physical_id)
     if live is None or not live.exists:
-        return manager.post_delete() or Done(note=f"{physical_id} is gone")
+        return _delete_retiring(manager) or manager.post_delete() or Done(note=f"{physical_id} is gone")
     if live.phase is Phase.GOING:
         return Wait(str(live))
     fate = fate_of(manager, live)
     if fate is not Fate.LEAVE_ALONE and markers.STACK not in live.tags:
         # The provider may change only what carries this marker.
         return restore_markers(manager, live)
+    if fate is not Fate.DELETE and (waiting := _delete_retiring(manager)):
+        return waiting
     match fate:
         case Fate.LEAVE_ALONE:
             why = why_left_alone(manager, live)
             manager.run.tell("left", f"{manager.model.noun} {live.name} ({live.id}) was left running: {why}.")
             return Done(note=f"{live.name} was left alone: {why}")
         case Fate.RELEASE:
+            if manager.run.occasion is Occasion.ROLLBACK and (waiting := _undo_adoption(manager, live)):
+                return waiting
             release(manager, live)
             return Done(note=f"{live.name} was only adopted, and was released")
         case Fate.DELETE:
-            return manager.delete(live)
+            return deletion.delete(manager, live)
+
+
+def finish_retiring(manager: AnyManager) -> Pending | Done:
+    """One step of the waiter that a retiring resource has to itself."""
+    manager.run.checkpoint.stage = Stage.DELETE
+    live = manager.observe(str(manager.request.physical_id))
+    if live is None or not live.exists:
+        return manager.post_delete() or Done(note="it has retired")
+    if not is_retiring(manager, live):
+        if manager.run.elapsed < MAX_SERVICE_TIMEOUT:
+            return Wait(f"waiting for {live.name} to be marked as retiring", deletion.RETIRING_POLL)
+        return Done(note=f"{live.name} is no longer marked as retiring, and was left alone")
+    return Wait(str(live)) if live.phase is Phase.GOING else deletion.delete(manager, live)
+
+
+def _delete_retiring(manager: AnyManager) -> Pending | None:
+    """When an address leaves its stack, so do the resources that it held earlier. Their roles go next."""
+    run = manager.run
+    if manager.request.successor or run.occasion is Occasion.ROLLBACK or not run.waiters:
+        return None
+    for live in retiring_at(manager):
+        outcome = Wait(str(live)) if live.phase is Phase.GOING else deletion.delete(manager, live)
+        if isinstance(outcome, Pending):
+            return outcome
+    run.waiters.stop_retirements()
+    return None
+
+
+def _undo_adoption(manager: AnyManager, live: Live) -> Pending | None:
+    """Put back the settings that an adoption changed, as far as AWS allows. The release must follow in any case."""
+    run, request = manager.run, manager.request
+    adoption, _ = run.waiters.undone_request() if run.waiters else (None, False)
+    adopter = next((one for one in reversed(request.declarations) if one.adopt), None)
+    if not (adopter and adoption and adoption.target == live.id and adoption.settings.overwritten):
+        return None
+    if run.count("adoption stays") or not run.within_retry_window("undoing adoption", deletion.RETIRE_AFTER):
+        return None
+    before = adopter.replace(**unpacked(manager, adoption.settings.overwritten))
+    undoing = manager.serving(replace(request, desired=before, declared=None, previous=adopter, physical_id=live.id))
+    scope, run.checkpoint.settings.scope = run.checkpoint.settings.scope, adoption.settings.written
+    was_rolling_back, run.checkpoint.takeover.rolling_back = run.rolling_back, True
+    try:
+        if live.phase is Phase.SETTLING:
+            return Wait(str(live))
+        selection = select(undoing, live, Situation.UPDATE_ROLLBACK)
+        selection.to_make = [change for change in selection.to_make if not is_of_a_marker(change)]
+        return sync(undoing, live, selection)
+    except (TerminalError, ClientError) as error:
+        if is_throttled(error):
+            raise
+        run.record("adoption stays")
+        run.tell("adoption", f"What the adoption changed on {live.name} could not all be undone: {error}")
+        return None
+    finally:
+        run.checkpoint.settings.scope, run.checkpoint.takeover.rolling_back = scope, was_rolling_back
 
 
 def restore_markers(manager: AnyManager, live: Live) -> Wait:
@@ -94,10 +163,18 @@ def release(manager: AnyManager, live: Live) -> None:
     manager.untag(live, [key for key in markers.MARKER_KEYS if key in live.tags])
 
 
-def remove(manager: AnyManager, live: Live) -> Pending:
-    """Take the next step in deleting something that nobody has used yet."""
+def remove(manager: AnyManager, live: Live) -> Pending | None:
+    """Take the next step in deleting what a request made that did not succeed. None once it is retiring instead."""
+    if live.phase is Phase.GOING:
+        return Wait(str(live))
+    request = manager.request
+    if request.previous:
+        # An Update leaves a resource at the address, and so the roles that running work needs.
+        made_from, staying = (request.previous, request.desired)[:: 1 if manager.run.rolling_back else -1]
+        manager = manager.serving(replace(request, desired=made_from, successor=staying))
     manager.run.discarding = True
-    return Wait(str(live)) if live.phase is Phase.GOING else manager.delete(live)
+    outcome = deletion.delete(manager, live)
+    return outcome if isinstance(outcome, Pending) else None
 
 
 def follow_leftover(manager: AnyManager) -> Pending | None:
@@ -118,8 +195,10 @@ def discard(manager: AnyManager, request_ids: Sequence[str], keep: Collection[st
         if not markers.is_adopted(live.tags):
             manager.run.checkpoint.scans.leftover = live.id
             manager.run.record("discard")
-            return remove(manager, live)
+            return remove(manager, live) or Wait(f"{live.name} is retiring", 0)
         if not manager.run.count(f"release {live.id}"):
+            if waiting := _undo_adoption(manager, live):
+                return waiting
             release(manager, live)
             manager.run.record(f"release {live.id}")
     if manager.previous and manager.run.count("discard"):

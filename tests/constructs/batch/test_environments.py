@@ -21,6 +21,7 @@ from tests.support.templates import (
     ec2_environment,
     eks_environment,
     managed_instances_environment,
+    retained_types,
     unmanaged_environment,
 )
 
@@ -129,9 +130,8 @@ def test_metrics_are_those_of_its_ecs_cluster():
     ids=["fargate", "ec2", "unmanaged"],
 )
 def test_retained_environment_keeps_what_was_made_for_it(build, props, parts, retain):
-    resources = build(**props, **retain)["Resources"].values()
+    retained = [type.rpartition("::")[2] for type in retained_types(build(**props, **retain))]
 
-    retained = [one["Type"].rpartition("::")[2] for one in resources if one.get("DeletionPolicy") == "Retain"]
     assert sorted(retained) == sorted([*parts, "SettleBatchComputeEnvironment"])
 
 

@@ -100,7 +100,7 @@ def test_values_that_are_known_only_at_deploy_time_pass():
         (ec2_environment, {"instance_types": ["p3.2xlarge"]}, "has p3.2xlarge, which Batch's Amazon Linux 2023"),
         (ec2_environment, {"image_type": Image.ECS_AL2}, "no new environment with its own ECS_AL2 image"),
         (ec2_environment, {"images": [{"image_type": Image.ECS_AL2, "image": CustomAmi()}]}, None),
-        (ec2_environment, {"update_timeout": Duration.hours(2)}, "is 120 minutes, but a deploy fails after 55"),
+        (ec2_environment, {"update_timeout": Duration.hours(2)}, None),
         (ec2_environment, {"instance_types": ["m6i.4xlarge"], **BEST_FIT}, "max_vcpus is 4, but the smallest"),
         (eks_environment, {}, "eks_cluster is imported without its cluster_security_group_id"),
     ],

@@ -16,7 +16,7 @@ from aws_cdk.assertions import Template
 from cdk_settle import EcsCluster
 from cdk_settle_testing import granted_actions
 from tests.constructs.ecs.parts import INSIGHTS, capacity, of_type, properties, strategy
-from tests.support.templates import LOGICAL_ID, Kit, ecs_cluster
+from tests.support.templates import LOGICAL_ID, Kit, ecs_cluster, retained_types
 
 NAME, ARN = ({"Fn::GetAtt": [LOGICAL_ID, attribute]} for attribute in ("ClusterName", "ClusterArn"))
 IMAGE = "public.ecr.aws/docker/library/nginx"
@@ -155,7 +155,7 @@ def test_retained_cluster_keeps_its_service_connect_namespace_and_insights_logs(
     assert template["Resources"][LOGICAL_ID]["Properties"]["ServiceConnectNamespace"] == {
         "Fn::GetAtt": [namespace, "Arn"]
     }
-    retained = sorted(one["Type"] for one in template["Resources"].values() if one.get("DeletionPolicy") == "Retain")
+    retained = retained_types(template)
     assert retained == ["AWS::Logs::LogGroup", "AWS::ServiceDiscovery::HttpNamespace", "Custom::SettleEcsCluster"]
 
 

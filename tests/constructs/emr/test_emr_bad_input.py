@@ -96,10 +96,6 @@ BAD = {
         "5.26.0", vpc=lambda kit: kit.vpc, primary_instance_count=3, reconfigure_in_place=True
     ),
     "custom_ami_id needs release emr-5.7.0": release("5.6.0", custom_ami_id="ami-1"),
-    "with step_concurrency_level 2 it must be CONTINUE": {
-        "step_concurrency_level": 2,
-        "steps": [EmrStep("a", action_on_failure="CANCEL_AND_WAIT")],
-    },
     # Ranges.
     "step_concurrency_level is 257, but must be a whole number from 1 to 256": {"step_concurrency_level": 257},
     "idle_timeout is 59, but must be a whole number from 60 to 604800": {"idle_timeout": Duration.seconds(59)},

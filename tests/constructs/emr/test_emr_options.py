@@ -54,6 +54,7 @@ def allowed(template, role):
     return {
         action: str(one["Resource"])
         for one in statements
+        if not one.get("Sid", "").startswith("Earlier")
         for action in ([one["Action"]] if isinstance(one["Action"], str) else one["Action"])
     }
 

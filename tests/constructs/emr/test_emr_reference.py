@@ -34,6 +34,7 @@ def test_it_names_the_successor_while_the_old_cluster_finishes_its_steps(cloud, 
 
     assert sorted([old, current()]) == live(cloud)
     assert world.wait(result).ok
+    world.run_for(1200)
     assert [current()] == live(cloud)
 
 

@@ -12,7 +12,7 @@ from aws_cdk.assertions import Annotations, Match, Template
 
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrStep
 from cdk_settle_handlers.model.resource import MARKER_ID
-from tests.support.templates import LOGICAL_ID, Kit, emr_cluster
+from tests.support.templates import LOGICAL_ID, Kit, emr_cluster, retained_types
 
 V2_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true"}
 PUBLIC = ec2.SubnetSelection(subnet_type=ec2.SubnetType.PUBLIC)
@@ -49,7 +49,11 @@ def as_list(value):
 
 
 def statements(template, policy, action):
-    return [one for one in props(template, policy)["PolicyDocument"]["Statement"] if action in as_list(one["Action"])]
+    """Apart from those for earlier clusters, whose resources only a deploy tells."""
+    declared = (
+        one for one in props(template, policy)["PolicyDocument"]["Statement"] if "Earlier" not in one.get("Sid", "")
+    )
+    return [one for one in declared if action in as_list(one["Action"])]
 
 
 def allowed(template, policy, action):
@@ -203,14 +207,11 @@ def test_a_cluster_that_is_not_retained_leaves_the_policy_of_a_part_alone():
         cluster.node.default_child.cfn_options.update_replace_policy = CfnDeletionPolicy.DELETE
         cluster.service_role.apply_removal_policy(RemovalPolicy.RETAIN)
 
-    resources = emr_cluster(also=also)["Resources"]
-
-    retained = [one["Type"] for one in resources.values() if one.get("DeletionPolicy") == "Retain"]
-    assert retained == ["AWS::IAM::Role"]
+    assert retained_types(emr_cluster(also=also)) == ["AWS::IAM::Role"]
 
 
 def test_by_default_nothing_is_retained():
-    assert "Retain" not in json.dumps(emr_cluster(vpc=the_vpc))
+    assert retained_types(emr_cluster(vpc=the_vpc)) == []
 
 
 def test_the_nodes_may_read_exactly_the_files_they_launch_with_and_write_their_logs(tmp_path):

@@ -9,7 +9,7 @@ from tests.compatibility.test_swapped_handlers import Swapping
 from tests.model.cases.batch import AMI, BEST_FIT, CustomAmi
 from tests.support.kinds import describe_environment
 from tests.support.reconcile import assert_settled
-from tests.support.stacks import StoryStack, live
+from tests.support.stacks import StoryStack, live, own_requests
 from tests.support.templates import ec2_environment
 
 Image = batch.EcsMachineImageType
@@ -59,7 +59,7 @@ def test_an_upgrade_leaves_the_image_of_a_gpu_environment_and_says_how_to_change
 
     upgraded = stack.update(ec2_environment(**props, max_vcpus=8))
     assert (upgraded.arn, image_types(cloud, upgraded)) == (created.arn, [PLAIN])
-    assert f"Set image_type={NVIDIA!r}" in upgraded.result.requests[0].response["Reason"]
+    assert f"Set image_type={NVIDIA!r}" in own_requests(upgraded.result)[0].response["Reason"]
 
     assert image_types(cloud, stack.update(ec2_environment(**props, image_type=NVIDIA))) == [NVIDIA]
 

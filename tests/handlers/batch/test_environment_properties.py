@@ -181,8 +181,8 @@ def test_managed_instances_that_are_adopted_keep_their_roles_and_network_until_a
     cloud.batch.create_compute_environment(computeEnvironmentName="old", type="MANAGED", computeResources=resources)
     cloud.clock.advance(60)
 
-    adopted = stack.create(managed_instances_environment(adopt="old"))
-    assert describe_environment(cloud, adopted.arn)["computeResources"] == resources | {"maxvCpus": 4}
+    adopted = stack.create(managed_instances_environment(adopt="old", max_vcpus=8))
+    assert describe_environment(cloud, adopted.arn)["computeResources"] == resources
 
     stack.update(managed_instances_environment())
     owned = describe_environment(cloud, adopted.arn)["computeResources"]["managedInstancesProvider"]

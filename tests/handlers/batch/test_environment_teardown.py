@@ -85,7 +85,7 @@ def test_queue_of_someone_else_is_named_and_keeps_working(cloud, stack, account)
 
     result = stack.destroy()
 
-    assert "jobs is attached to job queue theirs" in result.reason
+    assert "it has the job queue theirs" in result.reason
     assert "delete_job_queues=True" in result.reason
     assert (result.writes, describe_environment(cloud, "jobs")["state"]) == ([], "ENABLED")
 

@@ -81,8 +81,13 @@ def test_a_spot_fleet_role_that_the_stack_does_not_name_stops_a_replacement_unti
     role = account.role("fleet")
     launch = {"type": "SPOT", "minvCpus": 0, "instanceRole": "nodes", "instanceTypes": ["m6i"]}
     make_foreign(cloud, EC2, "old", launch | {"allocationStrategy": "BEST_FIT_PROGRESSIVE", "spotIamFleetRole": role})
-    stack.create(ec2_environment(spot=True, adopt="old"))
-    stack.update(ec2_environment(spot=True))
+    as_it_is = {
+        "spot": True,
+        "instance_types": ["m6i"],
+        "allocation_strategy": batch.AllocationStrategy.BEST_FIT_PROGRESSIVE,
+    }
+    stack.create(ec2_environment(**as_it_is, adopt="old"))
+    stack.update(ec2_environment(**as_it_is))
 
     refused = stack.refuse(EC2.named("new", spot=True))
     assert ("would lack its spot_fleet_role" in refused.reason, refused.writes) == (True, [])

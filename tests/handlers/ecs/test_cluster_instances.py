@@ -209,11 +209,11 @@ def test_managed_instances_provider_that_ecs_detaches_with_another_change_is_nam
     assert ("capacity provider theirs" in request.response.get("Reason", "")) != is_kept
 
 
-def test_auto_scaling_provider_from_elsewhere_is_still_drift(cloud, stack, drifted):
-    stack.create(ecs_cluster(cluster_name="web"))
+def test_auto_scaling_provider_from_elsewhere_is_drift_once_the_stack_declares_providers(cloud, stack, drifted):
+    stack.create(ecs_cluster(cluster_name="web", capacity_providers=["FARGATE"]))
     cloud.ecs.create_capacity_provider(name="theirs", autoScalingGroupProvider={"autoScalingGroupArn": "group"})
     cloud.ecs.put_cluster_capacity_providers(
-        cluster="web", capacityProviders=["theirs"], defaultCapacityProviderStrategy=[]
+        cluster="web", capacityProviders=["FARGATE", "theirs"], defaultCapacityProviderStrategy=[]
     )
     cloud.clock.advance(30)
 

@@ -29,7 +29,8 @@ def test_tasks_that_the_stack_does_not_know_are_stopped(cloud, stack, workloads,
     stack.create(ecs_cluster(cluster_name="web", also=also))
     tasks = running_and_pending(cloud, workloads)
 
-    stack.delete()
+    with stack.world.losing("task"):
+        stack.delete()
 
     assert (workloads.statuses(tasks), live(cloud)) == (["STOPPED", "STOPPED"], [])
 
@@ -47,7 +48,7 @@ def test_without_draining_the_blockers_are_named_and_untouched(cloud, stack, wor
     result = stack.destroy()
 
     assert result.status == "DELETE_FAILED"
-    assert all(text in result.reason for text in [*tasks, "services api", "container instances", because])
+    assert all(text in result.reason for text in [*tasks, "the service api", "container instances", because])
     assert (result.writes, workloads.statuses(tasks)) == ([], ["RUNNING", "PENDING"])
     assert result.duration < 60
 
@@ -73,7 +74,8 @@ def test_crowded_cluster_is_drained_over_many_lambda_runs(cloud, world, stack, w
         workloads.instance()
     world.latency = 1  # A page of a hundred would outlast the function.
 
-    result = stack.delete()
+    with world.losing("service", "task"):
+        result = stack.delete()
 
     removed = [operations(result.writes).count(call) for call in ("DeleteService", "StopTask")]
     assert (removed, describe_cluster(cloud, "web")["status"]) == ([250, 250], "INACTIVE")
@@ -84,7 +86,8 @@ def test_service_that_never_finishes_draining_fails_at_the_deadline(cloud, stack
     workloads.service("api")
     cloud.faults.never_settle("api")
 
-    result = stack.destroy()
+    with stack.world.losing("service"):
+        result = stack.destroy()
 
     assert "timed out after 2" in result.reason
     assert "The Cluster cannot be deleted while Services are active" in result.reason

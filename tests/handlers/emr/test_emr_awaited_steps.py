@@ -7,7 +7,7 @@ from cdk_settle_handlers.runtime.diagnosis import log_named_in
 from cdk_settle_testing.emr.failures import STEP_LOG_EXCERPT
 from tests.handlers.emr.clusters import assert_settled, state
 from tests.support import steps
-from tests.support.stacks import live
+from tests.support.stacks import live, own_requests
 from tests.support.templates import emr_cluster
 
 
@@ -38,7 +38,7 @@ def test_a_create_fails_with_the_step_that_failed(cloud, stack, on_failure, keep
 
     result = stack.refuse(waiting_for("a", "b", "c", on_failure=on_failure, keep_alive=keep_alive))
 
-    cluster_id = result.requests[0].response["PhysicalResourceId"]
+    cluster_id = own_requests(result)[0].response["PhysicalResourceId"]
     (failed,) = cloud.emr.list_steps(ClusterId=cluster_id, StepStates=["FAILED"])["Steps"]
     assert f"Step b ({failed['Id']}) failed: Unknown Error." in result.reason
     assert log_named_in(result.reason) == f"s3://logs/{cluster_id}/steps/{failed['Id']}/stderr.gz"

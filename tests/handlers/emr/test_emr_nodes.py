@@ -124,7 +124,11 @@ def test_the_size_that_managed_scaling_chose_stays_until_the_declaration_changes
     cloud.faults.emr_scale(cluster.physical_id, 6)
     stack.update(emr_cluster(core_instance_count=3))
     let_drain(cloud)
-    assert sizes(cloud, cluster)["Core"] == 3
+    assert sizes(cloud, cluster)["Core"] == 6
+
+    stack.update(emr_cluster(core_instance_count=4))
+    let_drain(cloud)
+    assert sizes(cloud, cluster)["Core"] == 4
 
 
 def test_managed_scaling_gets_the_empty_task_group_that_was_declared_for_it(cloud, stack):

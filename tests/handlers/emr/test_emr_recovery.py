@@ -11,7 +11,7 @@ from cdk_settle import EmrCluster, EmrTaskGroup, StrictProfile
 from tests.handlers.emr.clusters import assert_settled, groups, let_drain, sent, sizes, spark_defaults, state
 from tests.support.both_ways import assume
 from tests.support.kinds import describe_emr
-from tests.support.stacks import live, user_tags
+from tests.support.stacks import live, own_requests, user_tags
 from tests.support.templates import emr_cluster, synth
 
 
@@ -51,7 +51,7 @@ def test_a_failed_bootstrap_stops_at_once_with_emrs_code_and_message(cloud, stac
     result = stack.refuse(emr_cluster(termination_protected=True))
 
     assert "BOOTSTRAP_FAILURE: bootstrap action 1 returned a non-zero return code" in result.reason
-    create = result.requests[0]
+    create = own_requests(result)[0]
     failed_at = {name: time for time, name in cloud.history(create.response["PhysicalResourceId"])}["TERMINATING"]
     assert create.answered_at - failed_at < 15
     assert (live(cloud), len(sent(cloud, "RunJobFlow"))) == ([], 1)
@@ -85,11 +85,12 @@ def test_a_policy_that_cannot_be_read_is_not_taken_for_none(cloud, stack):
 
 
 def test_a_delete_lifts_the_protection_and_waits_until_the_cluster_has_terminated(cloud, stack):
-    cluster = stack.create(emr_cluster(termination_protected=True))
+    cluster = stack.create(emr_cluster(termination_protected=True, lift_protection_on_delete=True))
     cloud.faults.fail_next(
         "emr", "TerminateJobFlows", "ValidationException", "Could not shut down since they are termination protected."
     )
-    (delete,) = stack.delete().requests
+    with stack.world.losing("protected cluster"):
+        (delete,) = stack.delete().requests
 
     ended_at, last_state = cloud.history(cluster.physical_id)[-1]
     assert last_state == "TERMINATED"
@@ -98,7 +99,11 @@ def test_a_delete_lifts_the_protection_and_waits_until_the_cluster_has_terminate
 
 @pytest.mark.parametrize(
     ("props", "why"),
-    [({"lift_protection_on_delete": False}, "lift_protection_on_delete is False"), ({"also": strict}, "StrictProfile")],
+    [
+        ({}, "deploy lift_protection_on_delete=True first"),
+        ({"lift_protection_on_delete": False}, "it has termination protection"),
+        ({"also": strict, "lift_protection_on_delete": True}, "StrictProfile"),
+    ],
 )
 def test_a_delete_that_may_not_lift_the_protection_fails_without_a_write(cloud, stack, props, why):
     cluster = stack.create(emr_cluster(termination_protected=True, **props))

@@ -20,11 +20,11 @@ def told(result):
 
 def test_a_replaced_cluster_first_finishes_what_a_scheduler_submitted(cloud, stack):
     old = stack.create(emr_cluster()).physical_id
-    steps.submit(cloud, old, 60)
+    steps.submit(cloud, old, 15)
 
     new = stack.update(emr_cluster(**NEXT))
 
-    assert (steps.states(cloud, old), live(cloud)) == ({"COMPLETED": 60}, [new.physical_id])
+    assert (steps.states(cloud, old), live(cloud)) == ({"COMPLETED": 15}, [new.physical_id])
     assert told(new.result) == ""
 
 
@@ -37,16 +37,16 @@ def test_a_removed_cluster_finishes_them_too(cloud, stack):
     assert (steps.states(cloud, old), live(cloud)) == ({"COMPLETED": 10}, [])
 
 
-@pytest.mark.parametrize(("timeout", "at_least"), [(None, 40), (Duration.minutes(10), 3)], ids=["default", "short"])
-def test_shortly_before_the_deadline_it_ends_and_names_what_it_cancels(cloud, stack, timeout, at_least):
+@pytest.mark.parametrize("timeout", [None, Duration.minutes(10)], ids=["default", "short"])
+def test_a_step_that_outlasts_the_deploy_goes_on_and_the_answer_names_it(cloud, stack, timeout):
     old = stack.create(emr_cluster(timeout=timeout)).physical_id
-    (endless,) = steps.submit(cloud, old, seconds=DAY)
+    (long,) = steps.submit(cloud, old, seconds=DAY)
 
     new = stack.update(emr_cluster(timeout=timeout, **NEXT))
 
-    assert (steps.states(cloud, old), live(cloud)) == ({"CANCELLED": 1}, [new.physical_id])
-    assert f"cancelled 1 step: job ({endless})" in told(new.result)
-    assert new.result.duration > at_least * 60
+    assert (steps.states(cloud, old), live(cloud)) == ({"RUNNING": 1}, sorted([old, new.physical_id]))
+    assert f"1 unfinished step: job ({long}). It is retiring" in told(new.result)
+    assert new.result.duration < 15 * 60
 
 
 def test_declared_steps_are_not_awaited(cloud, stack):
@@ -63,7 +63,8 @@ def test_declared_steps_are_not_awaited(cloud, stack):
 def test_a_destroy_does_not_wait_but_names_what_it_cancels(cloud, stack):
     (endless,) = steps.submit(cloud, stack.create(emr_cluster()).physical_id, seconds=DAY)
 
-    result = stack.delete()
+    with stack.world.losing("step"):
+        result = stack.delete()
 
     assert (result.duration < 300, live(cloud)) == (True, [])
     assert endless in told(result)
@@ -74,7 +75,8 @@ def test_cancel_ends_it_at_once_also_when_set_in_the_same_deploy(cloud, stack, b
     old = stack.create(emr_cluster(running_steps=before)).physical_id
     steps.submit(cloud, old, 2, seconds=DAY)
 
-    new = stack.update(emr_cluster(running_steps=RunningSteps.CANCEL, **NEXT))
+    with stack.world.losing("step"):
+        new = stack.update(emr_cluster(running_steps=RunningSteps.CANCEL, **NEXT))
 
     assert new.result.duration < 300
     assert (steps.states(cloud, old), live(cloud)) == ({"CANCELLED": 2}, [new.physical_id])
@@ -87,12 +89,14 @@ def test_protect_refuses_a_replacement_before_any_write(cloud, stack, before):
 
     result = stack.refuse(emr_cluster(running_steps=RunningSteps.PROTECT, tags={"a": "1"}, **NEXT))
 
-    assert f"running_steps is PROTECT, and it is running 1 step: job ({running})" in result.reason
+    assert f"1 unfinished step: job ({running}). Let its steps finish, since running_steps is PROTECT" in result.reason
     assert (operations(result.writes), steps.states(cloud, old)) == ([], {"RUNNING": 1})
 
 
 def test_protect_refuses_a_destroy_until_the_steps_have_finished(cloud, stack):
-    protected = emr_cluster(running_steps=RunningSteps.PROTECT, termination_protected=True)
+    protected = emr_cluster(
+        running_steps=RunningSteps.PROTECT, termination_protected=True, lift_protection_on_delete=True
+    )
     cluster = stack.create(protected).physical_id
     (running,) = steps.submit(cloud, cluster, seconds=900)
 
@@ -101,7 +105,8 @@ def test_protect_refuses_a_destroy_until_the_steps_have_finished(cloud, stack):
     assert (result.status, operations(result.writes)) == ("DELETE_FAILED", [])
     assert running in result.reason
     cloud.clock.advance(900)
-    stack.delete()
+    with stack.world.losing("protected cluster"):
+        stack.delete()
     assert (steps.states(cloud, cluster), live(cloud)) == ({"COMPLETED": 1}, [])
 
 

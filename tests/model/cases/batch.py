@@ -404,7 +404,7 @@ ROWS = [
         "updatePolicy.jobExecutionTimeoutMinutes",
         (Duration.minutes(5), 5),
         (Duration.hours(2), 120),
-        (None, 30),
+        (None, 7200),
     ),
     *instance_rows(),
     *instance_rows(replaces=True, always=BEST_FIT),
@@ -491,6 +491,8 @@ def story(one):
             (sent,) = updates(deployed)
             # The default allocation strategy follows the market.
             follows = {"computeResources.allocationStrategy"} if one.prop == "spot" else set()
+            # A change that needs new instances says how long it may wait for jobs.
+            follows |= {"updatePolicy"} if one.path.startswith("computeResources") else set()
             depth = 2 if one.path.startswith("computeResources") else 1
             assert sent - follows == {".".join(one.path.split(".")[:depth])}
 

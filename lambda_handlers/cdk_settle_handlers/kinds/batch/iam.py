@@ -31,18 +31,25 @@ TEARDOWN_ACTIONS = (
 """The boundary of a restored service role. It can take an environment down, but launch nothing and pass no role."""
 
 
+_READS = Grant(["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"])
+
+
 def base(scope: Scope) -> list[Grant]:
     environments = [scope.arn("batch", "compute-environment/*")]
     # Batch has named the ECS cluster behind an environment in both of these ways.
     clusters = [scope.arn("ecs", "cluster/*_Batch_*"), scope.arn("ecs", "cluster/AWSBatch-*")]
     changes = [f"batch:{name}" for name in (*update_operations(ComputeEnvironmentModel), "DeleteComputeEnvironment")]
     return [
-        Grant(["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"]),
+        _READS,
         Grant(["batch:CreateComputeEnvironment", "batch:TagResource"], environments, scope.if_marked_as_ours),
         Grant([*changes, "batch:TagResource", "batch:UntagResource"], environments, scope.if_ours),
         Grant(["ecs:DescribeClusters", "ecs:TagResource", "ecs:UntagResource"], clusters),
         scope.service_linked_role("batch"),
     ]
+
+
+def check_removal(scope: Scope) -> list[Grant]:
+    return [_READS, Grant(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")])]
 
 
 def find_default_network() -> list[Grant]:

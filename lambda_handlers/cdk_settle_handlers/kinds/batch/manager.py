@@ -13,10 +13,10 @@ from botocore.exceptions import ClientError
 
 from ...model import api, paths
 from ...model.changes import HEALTH, TAGS, Change, about, compare
+from ...model.losses import Consent, Harm, Loss
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
-from ...model.wording import some_of
 from ...runtime.activity import Activity
 from ...runtime.aws import chunks, describe_error, every, ignoring, matches
 from ...runtime.errors import Retryable, TerminalError
@@ -27,10 +27,11 @@ from ...runtime.rates import Rate, RateLimits
 from . import activity, diagnosis, images
 from .backing_cluster import CLUSTER_TAGS, BackingCluster, cluster_arn
 from .ceiling import Ceiling
+from .jobs import Jobs
 from .model import ComputeEnvironmentModel
-from .network import Network, default_network, has_own_interfaces
+from .network import Network, default_network, has_own_groups
 from .queues import Queues
-from .rules import EC2, ECS_GPU_IMAGE, FARGATE, UPDATE, no_longer_offered, retired_images
+from .rules import EC2, ECS_GPU_IMAGE, FARGATE, LONGEST_UPDATE_MINUTES, UPDATE, no_longer_offered, retired_images
 from .service_role import MissingRole, drop_restored_role
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ _IAM_LAG = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied|Invalid Ia
 _MISSING = r"compute-environment/.* does not exist"
 # Batch checks an INVALID environment afresh only when it is sent a role or compute resources.
 _SENT_IN_A_REPAIR = ("enabled", "service_role", "max_vcpus", "subnets", "security_groups")
+_UPDATE_POLICY = ("terminate_on_update", "update_timeout")
 _LATEST_IMAGE = ComputeEnvironmentModel.update_to_latest_image_version
 _DEPRECATED_IMAGE = "computeResources.imageId"
 # Once one of these is removed, Batch may read back a default of its own, which it does not document.
@@ -54,6 +56,7 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
     read_lag = 10
     # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
     rate_limits = RateLimits(Rate(50, 20), Rate(20, 1), as_slow_as_writes=r"(Create|Update|Delete)Compute")
+    delete_call = "DeleteComputeEnvironment"
     usual_fixes = diagnosis.USUAL_FIXES
     copies: ClassVar = {CLUSTER_TAGS: TAGS}
     retryable = (
@@ -102,14 +105,34 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
         # Batch does not tell this one. Turning it on asks for the latest image once, which no rollback should.
         was_off = bool(self.previous and not self.previous[_LATEST_IMAGE.name] and not self.run.rolling_back)
         current = current.replace(**{_LATEST_IMAGE.name: wanted[_LATEST_IMAGE.name] and not was_off})
-        changes = (replace(change, verify=_reads_back(change)) for change in compare(current, wanted))
+        changes = (self._with_loss(replace(one, verify=_reads_back(one))) for one in compare(current, wanted))
         yield from Ceiling(self.run, live).holding_back(changes)
         if not self.run.rolling_back:
             yield from images.refusals(self.desired, current)
         if live.state == "INVALID":
             # Each network gets one repair, so a default VPC that was made again gets another.
-            yield Change(HEALTH, "INVALID", "VALID", attempt=repr([wanted.subnets, wanted.security_groups]))
+            network = repr([wanted.subnets, wanted.security_groups])
+            yield self._with_loss(Change(HEALTH, "INVALID", "VALID", attempt=network))
         yield from BackingCluster(self.run, live).diff(live.described.get("cluster"))
+
+    def _with_loss(self, change: Change) -> Change:
+        """Unless a prop says otherwise, an infrastructure update waits for jobs as long as Batch allows."""
+        desired = self.desired
+        if not (_replaces_instances(change, desired) and (desired.terminate_on_update or desired.update_timeout)):
+            return change
+        when = "at once" if desired.terminate_on_update else f"after {desired.update_timeout} minutes"
+        what = f"the jobs on its present instances ({when})"
+        return replace(change, loss=Loss(Harm.ENDS_WORK, what, consent=Consent.GIVEN, declared_as=dict))
+
+    def live_values(self, live: Live, declaration: ComputeEnvironmentModel, names: Sequence[str]) -> Values:
+        """Only the stack's own update policy may end jobs, and never one that someone else has set."""
+        return super().live_values(live, declaration, [name for name in names if name not in _UPDATE_POLICY])
+
+    def held_up_by_work(self, live: Live) -> str | None:
+        if live.state != "UPDATING" and not Ceiling(self.run, live).is_too_low:
+            return None
+        running = Jobs(self.run, live, Queues(self.run, live)).running
+        return running and f"Batch finishes changing {live.name} only after its {running}"
 
     def changing_after_adoption(self) -> Sequence[str]:
         return self.desired.kept_while_adopted
@@ -152,8 +175,9 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
         return wanted
 
-    def plan_delete(self, live: Live) -> tuple[Queues, MissingRole]:
-        return Queues(self.run, live), MissingRole(self.run, live)
+    def plan_delete(self, live: Live) -> tuple[Queues, Jobs, MissingRole]:
+        queues = Queues(self.run, live)
+        return queues, Jobs(self.run, live, queues), MissingRole(self.run, live)
 
     def is_worth_remaking(self, live: Live) -> bool:
         # Batch checks a role once, and again only after tens of minutes. A wrong role reads just like a late one.
@@ -182,6 +206,10 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             current = api.read(ComputeEnvironmentModel, live.described)
             wanted = images.spelt_out(self._wanted_of(live, current), current)
             names = _to_send(covered, wanted) - ({"max_vcpus"} if Ceiling(self.run, live).is_too_low else set())
+            if any(_replaces_instances(change, wanted) for change in covered):
+                # Batch's guide, "Perform infrastructure updates", gives the policy in the call that it is to govern.
+                wanted = wanted.replace(update_timeout=self.desired.update_timeout or LONGEST_UPDATE_MINUTES)
+                names.update(_UPDATE_POLICY)
             request = api.update_request(UPDATE, wanted, current, names)
             with _advising():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
@@ -197,26 +225,9 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
 
     def delete(self, live: Live) -> Pending:
         run = self.run
-        disabling, deleting = f"disable {live.name}", f"delete {live.name}"
-        if live.phase is Phase.SETTLING or run.recently(deleting, self.read_lag):
+        deleting = f"delete {live.name}"
+        if run.recently(deleting, self.read_lag):
             return Wait(str(live))
-        queues, missing_role = self.plan_delete(live)
-        # Queues come first, so that a refusal leaves the environment serving them.
-        if detaching := queues.detach():
-            return detaching
-        if live.described.get("state") != "DISABLED":
-            if not run.recently(disabling, self.read_lag):
-                self.batch.update_compute_environment(computeEnvironment=live.arn, state="DISABLED")
-                run.record(disabling)
-            return Wait(f"disabling {live.name}")
-        if count := BackingCluster(run, live).task_count:
-            # Deleting it under running jobs would turn it INVALID.
-            jobs = some_of(queues.running_jobs()) or "tasks that are starting or stopping"
-            return Wait(f"{live.name} is disabled, and waits for its jobs to end ({count} left): {jobs}", 10)
-        if draining := self._await_pods(live, queues):
-            return draining
-        if restoring := missing_role.restore():
-            return restoring
         if run.count(deleting) == MAX_DELETES:
             raise TerminalError(
                 f"{live}, and still exists after {MAX_DELETES} deletes. Fix what that reason names and try again. "
@@ -233,26 +244,11 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
     def abandon_delete(self) -> None:
         self.post_delete()
 
-    def _await_pods(self, live: Live, queues: Queues) -> Wait | None:
-        """A job on EKS does not tell its environment. But one that has scaled in to nothing runs none."""
-        resources = live.described.get("computeResources", {})
-        if not ("eksConfiguration" in live.described and resources.get("desiredvCpus") and (jobs := queues.pods())):
-            return None
-        # These would keep idle nodes, and so hold the delete up for the jobs of other environments.
-        keeping = ("minvCpus", "scalingPolicy.minScaleDownDelayMinutes")
-        releasing: dict[str, Any] = {}
-        for path in filter(lambda path: paths.get(resources, path), keeping):
-            paths.put(releasing, f"computeResources.{path}", 0)
-        if releasing and not self.run.count(releasing_nodes := f"release {live.name}"):
-            self.batch.update_compute_environment(computeEnvironment=live.arn, **releasing)
-            self.run.record(releasing_nodes)
-        return Wait(f"{live.name} is disabled, and still has nodes, which may be running {some_of(jobs)}", 10)
-
     def _template_has_the_groups(self, wanted: ComputeEnvironmentModel, *, otherwise: bool = False) -> bool:
         """`otherwise` is for a plan, which may not know the template yet."""
         if not (wanted.groups_from_template and wanted.launch_template):
             return False
-        return has_own_interfaces(self.run, wanted.launch_template) if is_known(wanted.launch_template) else otherwise
+        return has_own_groups(self.run, wanted.launch_template) if is_known(wanted.launch_template) else otherwise
 
     def _inherited_network(self, live: Live | None) -> Values:
         """The subnets and groups must be in one VPC, so declared subnets leave the groups behind."""
@@ -314,6 +310,13 @@ def _reads_back(change: Change) -> bool:
         # Batch fills in a Kubernetes version that is left out.
         return all(image.kubernetes_version or image.image_type.startswith("ECS") for image in change.desired)
     return change.field != _LATEST_IMAGE.name and not (change.field in _RESET_TO_ANY and change.desired is None)
+
+
+def _replaces_instances(change: Change, model: ComputeEnvironmentModel) -> bool:
+    """Whether Batch makes the change as an infrastructure update."""
+    if model.capacity != EC2 or model.is_frozen:
+        return False
+    return change.field in (HEALTH, _LATEST_IMAGE.name) or bool(model.fields[change.field].replaces)
 
 
 def _to_send(changes: Sequence[Change], wanted: ComputeEnvironmentModel) -> set[str]:

@@ -18,12 +18,12 @@ from .rules import (
     EC2,
     ECS_IMAGE,
     FARGATE,
+    LONGEST_UPDATE_MINUTES,
     MANAGED_INSTANCES,
     RULES,
     STRATEGIES,
     UNMANAGED,
     UPDATE,
-    UPDATE_MINUTES,
     has_fixed_instances,
     is_own_role,
 )
@@ -127,6 +127,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         ROLE,
         "The IAM role that Batch assumes to manage the environment.",
         api="serviceRole",
+        needed_by_work=True,
+        ignorable=False,
         update=Call(UPDATE, when=lambda model: model.has_own_role),
         replaces=ReplacesInPart("when one is added or removed", lambda model: model.has_own_role or None),
     )
@@ -160,6 +162,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The subnets of `vpc` that the environment's jobs run in.",
         default=[],
         api="computeResources.subnets",
+        needed_by_work=True,
         update=Call(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_fargate_or_ec2,
@@ -171,6 +174,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The security groups of the environment's jobs.",
         default=[],
         api="computeResources.securityGroupIds",
+        needed_by_work=True,
         update=Call(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_fargate_or_ec2,
@@ -183,6 +187,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="computeResources.instanceTypes",
         update=Call(UPDATE),
         replaces=_IF_FROZEN,
+        in_code=repr,
         applies=lambda model: _is_ec2(model) and model.ordered_instance_types is None,
     )
     # The same types once more, for the strategies to which their order matters.
@@ -219,6 +224,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         ROLE,
         "The IAM role with which Spot Fleet launches and tags the instances.",
         api="computeResources.spotIamFleetRole",
+        needed_by_work=True,
         update=REPLACES,
         applies=_is_ec2,
         aws_chooses=True,
@@ -326,6 +332,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Text(canonical=lambda profile: profile.rpartition("/")[2]),
         "The instance profile that gives the EC2 instances their `instance_role`.",
         api="computeResources.instanceRole",
+        needed_by_work=True,
+        ignorable=False,
         update=Call(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_ec2,
@@ -340,19 +348,21 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         applies=_is_ec2,
         aws_chooses=True,
     )
-    # The create call takes no update policy, so the first sync sends it.
+    # The create call takes no update policy. It is sent when it differs, and with every infrastructure update.
     terminate_on_update = field(
         Flag(),
         "Whether running jobs are ended at once when an update needs new instances.",
         default=False,
         read="updatePolicy.terminateJobsOnUpdate",
+        ignorable=False,
         update=Call(UPDATE, "updatePolicy.terminateJobsOnUpdate", whole="updatePolicy"),
         applies=_has_update_policy,
     )
     update_timeout = field(
-        Whole(1, 7200, "minutes"),
+        Whole(1, LONGEST_UPDATE_MINUTES, "minutes"),
         "How long an update that needs new instances waits for running jobs before it ends them.",
-        default=UPDATE_MINUTES,
+        aws_default=lambda _: LONGEST_UPDATE_MINUTES,
+        ignorable=False,
         read="updatePolicy.jobExecutionTimeoutMinutes",
         update=Call(UPDATE, "updatePolicy.jobExecutionTimeoutMinutes", whole="updatePolicy"),
         applies=_has_update_policy,
@@ -411,7 +421,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     )
     groups_from_template = field(
         Flag(),
-        "Whether no security group is sent if the launch template has network interfaces of its own.",
+        "Whether no security group is sent if the launch template has its own groups or network interfaces.",
         default=False,
         argument="",
         steers=True,
@@ -421,6 +431,10 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     )
     restore_boundary = field(Text(), "The permissions boundary of a restored service role.", argument="", steers=True)
     tags = tags_field(To("tags"), From("tags"))
+
+    def leaves_out(self, name: str) -> bool:
+        usual_strategy = "SPOT_PRICE_CAPACITY_OPTIMIZED" if self.spot else "BEST_FIT_PROGRESSIVE"
+        return super().leaves_out(name) or (name, self[name]) == ("allocation_strategy", usual_strategy)
 
     @property
     def names_an_image_type(self) -> bool:

@@ -46,11 +46,12 @@ def default_network(run: Run[ComputeEnvironmentModel]) -> Network:
     raise TerminalError(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")
 
 
-def has_own_interfaces(run: Run[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
-    """Batch takes either security groups or a launch template with network interfaces, never both."""
+def has_own_groups(run: Run[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
+    """Batch refuses security groups beside a template's network interfaces, and lets them override its groups."""
     which = given(LaunchTemplateId=template.id, LaunchTemplateName=template.name)
     # Batch says itself that a template or version is missing.
     with ignoring(r"^InvalidLaunchTemplate"):
         found = run.aws.client("ec2").describe_launch_template_versions(**which, Versions=[template.version])
-        return any(one["LaunchTemplateData"].get("NetworkInterfaces") for one in found["LaunchTemplateVersions"])
+        members = ("NetworkInterfaces", "SecurityGroupIds", "SecurityGroups")
+        return any(one["LaunchTemplateData"].get(name) for one in found["LaunchTemplateVersions"] for name in members)
     return False

@@ -1,4 +1,4 @@
-"""The job queues and jobs that stand in the way of deleting an environment."""
+"""The job queues that stand in the way of deleting an environment, and the jobs that they list."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
+from ...model.losses import Consent, Harm, Loss
 from ...model.resource import Switch
 from ...model.wording import some_of
 from ...runtime.aws import every, ignoring
-from ...runtime.errors import TerminalError
-from ...runtime.obstacles import Effect, Forecast, Guarded
+from ...runtime.decision import Situation
+from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import Wait
 from .model import ComputeEnvironmentModel
 
@@ -28,34 +29,44 @@ Queue = Mapping[str, Any]
 Job = Mapping[str, Any]
 
 
-class Queues(Guarded[ComputeEnvironmentModel]):
+class Queues(Obstacle[ComputeEnvironmentModel]):
     """The job queues that are attached to an environment."""
 
-    option = ComputeEnvironmentModel.delete_job_queues.name
-    switch, clearing = Switch.DRAINING, "forced draining"
+    needs_force = True
+    forced_by = (ComputeEnvironmentModel.delete_job_queues.name,)
+
+    @property
+    def are_attached(self) -> bool:
+        return bool(self._attached)
+
+    @property
+    def may_be_deleted(self) -> bool:
+        run = self.run
+        return run.request.latest.delete_job_queues and not (run.forbids(Switch.DRAINING) or run.discarding)
+
+    def losses(self, situation: Situation) -> Iterator[Loss]:
+        for queue in self._staying:
+            yield Loss(
+                Harm.ENDS_WORK,
+                f"the job queue {queue['jobQueueName']}",
+                "Take the environment out of that queue",
+                "" if self.run.forbids(Switch.DRAINING) else "delete_job_queues=True",
+                Consent.GIVEN if self.may_be_deleted else Consent.REQUIRED,
+                physical_id=queue["jobQueueArn"],
+                lag=LINK_SECONDS,
+                calls=("DeleteJobQueue",),
+            )
 
     def effects(self) -> Iterator[Effect]:
         return (Effect(f"delete the job queue {queue['jobQueueName']}") for queue in self._staying)
 
-    def forecast(self) -> Forecast | None:
-        if self.forbidden_by:
-            return None
-        return Forecast(f"job queues that are still attached to {self.live.name} by then are deleted with it.")
-
-    def detach(self) -> Wait | None:
-        """None once no queue is attached."""
+    def clear(self) -> Wait | None:
         if not self._attached:
             return None
-        name, names = self.live.name, some_of([queue["jobQueueName"] for queue in self._attached])
-        may_delete = not self.forbidden_by and not self.run.discarding
+        names = some_of([queue["jobQueueName"] for queue in self._attached])
         # A queue that has only just moved away must not be deleted for a link that it no longer has.
-        if not self._staying or self.run.within_retry_window("queue link", 15 if may_delete else LINK_SECONDS):
-            return Wait(f"{name} is still attached to job queue {names}")
-        if not may_delete:
-            raise TerminalError(
-                f"Batch compute environment {name} is attached to job queue {names}, so it was left as it is. "
-                "Take it out of that queue, or set delete_job_queues=True, then try again."
-            )
+        if not self._staying or self.run.within_retry_window("queue link", 15):
+            return Wait(f"{self.live.name} is still attached to job queue {names}")
         for queue in self._staying:
             self._delete(queue)
         return Wait(f"deleting job queue {names}")
@@ -72,7 +83,7 @@ class Queues(Guarded[ComputeEnvironmentModel]):
         return _some(job for job in jobs if job["status"] != "PENDING" or job.get("arrayProperties"))
 
     def _jobs(self, *statuses: JobStatusType) -> Iterator[Job]:
-        for status, queue in product(statuses, self._all):
+        for status, queue in product(statuses, self._attached or self._all):
             ids = []
             with ignoring(_MISSING):
                 found = self._batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus=status, maxResults=100)

@@ -18,7 +18,7 @@ ORDERED, PRIORITIZED = "BEST_FIT_PROGRESSIVE_ORDERED", "SPOT_CAPACITY_OPTIMIZED_
 SPOT_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED", PRIORITIZED)
 STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED, *SPOT_STRATEGIES)
 _BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
-UPDATE_MINUTES = 30
+UPDATE_MINUTES, LONGEST_UPDATE_MINUTES = 30, 7200
 ECS_IMAGE, ECS_GPU_IMAGE = "ECS_AL2023", "ECS_AL2023_NVIDIA"
 NO_UPDATE_POLICY = (
     "but with a service_role or BEST_FIT, Batch never updates the instances in place: remove one or the other"
@@ -170,13 +170,13 @@ def update_policy_can_apply(
     service_role: str | None,
     allocation_strategy: str | None,
     terminate_on_update: bool,
-    update_timeout: int,
+    update_timeout: int | None,
     update_to_latest_image_version: bool,
 ) -> Iterator[str]:
     if has_fixed_instances(capacity, service_role, allocation_strategy):
         if terminate_on_update:
             yield f"terminate_on_update is True, {NO_UPDATE_POLICY}"
-        if update_timeout != UPDATE_MINUTES:
+        if update_timeout not in (None, UPDATE_MINUTES):
             yield f"update_timeout is {update_timeout} minutes, {NO_UPDATE_POLICY}"
         if update_to_latest_image_version:
             yield f"update_to_latest_image_version is True, {NO_UPDATE_POLICY}"

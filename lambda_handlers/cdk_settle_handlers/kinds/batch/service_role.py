@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...model.resource import Switch
 from ...runtime.aws import given, ignoring
-from ...runtime.obstacles import Effect, Guarded
+from ...runtime.decision import Situation
+from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import NotBefore, Pending, Wait
 from ...runtime.run import Run
 from .iam import SERVICE_POLICY
@@ -24,17 +25,20 @@ _TRUST = {
 }
 
 
-class MissingRole(Guarded[ComputeEnvironmentModel]):
+class MissingRole(Obstacle[ComputeEnvironmentModel]):
     """The environment's own service role, if someone has deleted it."""
 
-    option = ComputeEnvironmentModel.restore_service_role.name
-    switch, clearing = Switch.RESTORING_ROLES, "restoring roles"
+    needs_force = True
+    forced_by = (ComputeEnvironmentModel.restore_service_role.name,)
+
+    def losses(self, situation: Situation) -> tuple[()]:
+        return ()
 
     def effects(self) -> Iterator[Effect]:
         if self.run.request.desired.has_own_role and (role := ServiceRole(self.run)).is_missing():
             yield Effect(f"restore the service role {role.name} for the teardown")
 
-    def restore(self) -> Pending | None:
+    def clear(self) -> Pending | None:
         """None when the role is there and has had time to spread, or may not be restored."""
         return ServiceRole(self.run).restore() if _may_restore(self.run) else None
 
@@ -45,7 +49,8 @@ def drop_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
 
 
 def _may_restore(run: Run[ComputeEnvironmentModel]) -> bool:
-    return run.request.desired.has_own_role and not MissingRole.forbidden_in(run)
+    declared = run.request.desired
+    return declared.has_own_role and declared.restore_service_role and Switch.RESTORING_ROLES not in declared.forbidden
 
 
 class ServiceRole:

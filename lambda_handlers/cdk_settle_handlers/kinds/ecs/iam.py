@@ -36,6 +36,16 @@ def drain(scope: Scope) -> list[Grant]:
         # the time a renamed cluster is drained. The handler checks the cluster's markers first.
         Grant(["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]),
         Grant(["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_ours),
+        # To ask which stack holds a service. The request names no stack.
+        Grant(["cloudformation:DescribeStackResources"]),
+    ]
+
+
+def check_removal(scope: Scope) -> list[Grant]:
+    clusters = [scope.arn("ecs", "cluster/*")]
+    return [
+        Grant(["ecs:ListServices", "ecs:ListTasks"]),
+        Grant(["ecs:DescribeClusters", "ecs:ListContainerInstances"], clusters),
     ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,10 @@ from botocore.exceptions import ClientError
 
 from ...model import api
 from ...model.changes import HEALTH, Change, about, compare, sent_by
+from ...model.fields import Model
+from ...model.losses import Harm, Loss
 from ...model.markers import Tags
+from ...model.types import Values
 from ...model.unknown import is_known
 from ...model.wording import some_of
 from ...runtime.activity import Activity
@@ -40,6 +44,8 @@ class EcsClusterManager(Manager[EcsClusterModel]):
     poll_seconds = 1
     read_lag = 10
     rate_limits = RateLimits(Rate(50, 20), Rate(20, 1), as_slow_as_writes=r"(Create|Update|Put|Delete)Cluster")
+    delete_call = "DeleteCluster"
+    work_outlasts_updates = False  # ECS itself refuses to detach a capacity provider that is in use.
     retryable = (
         # In a new account, the first call makes the role that it then cannot assume.
         Retryable(r"Unable to assume the service linked role", 180, "Check that AWSServiceRoleForECS can be created."),
@@ -102,7 +108,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
             yield Change(HEALTH, "UPDATE_FAILED", "UPDATE_COMPLETE")
         current = self._current(live)
         wanted = self.wanted(current)
-        yield from compare(current, wanted)
+        yield from map(_with_loss_of_keys, compare(current, wanted))
         yield from providers.protection_left_behind(self.run, wanted.capacity_providers)
 
     def wanted(self, current: EcsClusterModel) -> EcsClusterModel:
@@ -113,14 +119,25 @@ class EcsClusterManager(Manager[EcsClusterModel]):
                 raise
             # The update failed for the same reason, and a rollback that fails too would wedge the stack.
             namespace = current.service_connect_namespace
-        attached = self.desired.capacity_providers
+        attached, strategy = self.desired.capacity_providers, self.desired.default_capacity_provider_strategy
+        # Until the stack declares these, they may be a native ClusterCapacityProviderAssociations'.
+        if not any(one.capacity_providers for one in self.request.declarations):
+            attached = current.capacity_providers
+        if not any(one.default_capacity_provider_strategy for one in self.request.declarations):
+            held = current.default_capacity_provider_strategy
+            strategy = held if is_known(attached) and all(one.capacity_provider in attached for one in held) else []
         if self.run.count("providers in use"):
             # A rollback keeps these: CloudFormation deletes the services that use them only later.
             attached = sorted({*attached, *current.capacity_providers})
-        return super().wanted(current).replace(service_connect_namespace=namespace, capacity_providers=attached)
+        capacity = {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
+        return super().wanted(current).replace(service_connect_namespace=namespace, **capacity)
 
-    def plan_delete(self, live: Live) -> tuple[Contents]:
-        return (Contents(self.run, live),)
+    def live_values(self, live: Live, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
+        current = self._current(live)
+        return {name: current[name] for name in super().live_values(live, declaration, names)}
+
+    def plan_delete(self, live: Live) -> tuple[providers.ManagedInstancesProviders, Contents]:
+        return providers.ManagedInstancesProviders(self.run, live), Contents(self.run, live)
 
     def catching_up(self, live: Live) -> None:
         providers.tell_of_detached(self.run, live)
@@ -153,11 +170,8 @@ class EcsClusterManager(Manager[EcsClusterModel]):
         self.ecs.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
 
     def delete(self, live: Live) -> Wait:
-        if live.phase is Phase.SETTLING or self.run.recently("delete", self.read_lag):
+        if self.run.recently("delete", self.read_lag):
             return Wait(str(live))
-        (contents,) = self.plan_delete(live)
-        if waiting := providers.await_cluster_scoped(self.run, live) or contents.drain():
-            return waiting
         if live.described.get("capacityProviders") and live.phase is Phase.STEADY:
             if not self.run.recently("detach", self.read_lag):
                 self.ecs.put_cluster_capacity_providers(
@@ -221,6 +235,19 @@ class EcsClusterManager(Manager[EcsClusterModel]):
             for service in self.ecs.describe_services(cluster=live.arn, services=list(batch))["services"]:
                 if any(item["capacityProvider"] in names for item in service.get("capacityProviderStrategy", [])):
                     yield f"service {service['serviceName']}"
+
+
+def _with_loss_of_keys(change: Change) -> Change:
+    if not (isinstance(change.live, Model) and isinstance(change.desired, Model)):
+        return change
+    names = [name for name in change.live if name.endswith(("kms_key", "encryption_enabled"))]
+    if not (lost := [name for name in names if change.live[name] and change.live[name] != change.desired[name]]):
+        return change
+
+    def declared_as(declaration: EcsClusterModel) -> list[object]:
+        return [declaration[change.field][name] for name in lost]
+
+    return replace(change, loss=Loss(Harm.REMOVES_SAFEGUARD, f"its {' and '.join(lost)}", declared_as=declared_as))
 
 
 def _without_idle_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from ...model.api import TagList
 from ...model.bindings import WHOLE_REQUEST, Call, From, To
@@ -81,6 +81,7 @@ class EcsClusterModel(ResourceModel):
     name_field = "cluster_name"
     unique_names = True
     rules = RULES
+    confirmed_by: ClassVar = {"drain_on_delete": "drain_on_update"}
 
     cluster_name = field(_NAME, "The name of the cluster.", api="clusterName", update=RENAME)
     container_insights = field(
@@ -88,6 +89,7 @@ class EcsClusterModel(ResourceModel):
         "The level of CloudWatch Container Insights monitoring for the cluster.",
         default="disabled",
         api="settings[name=containerInsights].value",
+        in_code=lambda level: f"ecs.ContainerInsights.{level.upper()}",
         update=_WITH_ALL_SETTINGS,
     )
     execute_command_configuration = field(
@@ -110,6 +112,7 @@ class EcsClusterModel(ResourceModel):
         "The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.",
         default=[],
         api="capacityProviders",
+        needed_by_work=True,
         update=_WITH_BOTH_LISTS,
     )
     default_capacity_provider_strategy = field(
@@ -124,6 +127,7 @@ class EcsClusterModel(ResourceModel):
         Text(r'[^<>"]{1,1024}', "the ARN or name of a Cloud Map namespace"),
         "The ARN or name of an existing Cloud Map namespace that Service Connect uses by default.",
         api="serviceConnectDefaults.namespace",
+        in_code=repr,
         update=Call(UPDATE_CLUSTER),
         reset="",
     )
@@ -131,6 +135,13 @@ class EcsClusterModel(ResourceModel):
         Flag(),
         "Whether deleting the cluster first removes its services, tasks and container instances.",
         default=True,
+        steers=True,
+    )
+    drain_on_update = field(
+        Flag(),
+        "Whether `drain_on_delete` also holds in an update, and for the services of other stacks.",
+        default=False,
+        argument="",
         steers=True,
     )
     name_known_to_instances = field(

@@ -10,8 +10,10 @@ from ...model.markers import NATIVE_STACK
 from ...model.unknown import is_known
 from ...model.wording import some_of
 from ...runtime.aws import chunks
+from ...runtime.decision import Situation
 from ...runtime.errors import TerminalError
 from ...runtime.live import Live
+from ...runtime.obstacles import Obstacle
 from ...runtime.outcomes import Wait
 from ...runtime.run import Run
 from .model import EcsClusterModel
@@ -44,16 +46,22 @@ def tell_of_detached(run: Run[EcsClusterModel], live: Live) -> None:
         run.tell("detached", f"{live.name} no longer lists the Managed Instances capacity provider {some_of(lost)}.")
 
 
-def await_cluster_scoped(run: Run[EcsClusterModel], live: Live) -> Wait | None:
+class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
     """They block a delete, and cannot be detached. CloudFormation deletes the stack's own before the cluster."""
-    found = cluster_scoped(run, live.described.get("capacityProviders", []))
-    staying = [name for name, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
-    if staying and not run.within_retry_window("cluster-scoped providers", 3 * _LAG):
-        raise TerminalError(
-            f"ECS cluster {live.name} still has the Managed Instances capacity provider {some_of(staying)}. "
-            "Delete that, then try again."
-        )
-    return Wait(f"{live.name} still lists the capacity provider {some_of(list(found))}", _LAG) if found else None
+
+    def losses(self, situation: Situation) -> tuple[()]:
+        return ()
+
+    def clear(self) -> Wait | None:
+        run, name = self.run, self.live.name
+        found = cluster_scoped(run, self.live.described.get("capacityProviders", []))
+        staying = [one for one, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
+        if staying and not run.within_retry_window("cluster-scoped providers", 3 * _LAG):
+            raise TerminalError(
+                f"ECS cluster {name} still has the Managed Instances capacity provider {some_of(staying)}. "
+                "Delete that, then try again."
+            )
+        return Wait(f"{name} still lists the capacity provider {some_of(list(found))}", _LAG) if found else None
 
 
 def protection_left_behind(run: Run[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:

@@ -45,7 +45,8 @@ class Details:
     @cached_property
     def groups(self) -> list[Described]:
         found = [] if self.has_fleets else self.found_by(GROUPS) or []
-        return [group for group in found if group["Status"]["State"] not in _ENDED]
+        # The groups of a cluster that has ended still tell what it had.
+        return [group for group in found if self.live.is_leaving or group["Status"]["State"] not in _ENDED]
 
     @cached_property
     def fleets(self) -> dict[str, Described]:

@@ -57,6 +57,19 @@ class Fleets:
             "configurations": self.reconfiguration.read_back(self._details.fleets["MASTER"]),
         }
 
+    def live_values(self, declaration: EmrClusterModel) -> Values:
+        """The declared core and task fleets, each with its capacity, and its instance types if they are others."""
+        values = {}
+        for role, declared in declaration.fleets.items():
+            if role != "MASTER" and (described := self._details.fleets.get(role)):
+                types = fleet_types.read(described, self._details)
+                is_retyped = types.keys() != {one.instance_type for one in declared.types}
+                fleet = declared.replace(**_targets(api.read(InstanceFleet, described)))
+                values[FLEET_FIELDS[role].name] = (
+                    fleet.replace(instance_types=list(types.values())) if is_retyped else fleet
+                )
+        return values
+
     def diff(self) -> Iterator[Change]:
         yield from (change for change, _ in self._work())
         # A reconfiguration repeats the types as they read back, which would undo new ones that do not show yet.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ...model import api
 from ...model.changes import Change
@@ -25,6 +25,10 @@ from .sizing import Pool, Work, await_sizes, carry_out, is_scaled, resize
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
+
+
+G = TypeVar("G", bound=GroupOptions)
+_IN_PLACE = ("instance_count", "auto_scaling_policy", "decommission_timeout")
 
 
 class _Group(NamedTuple):
@@ -70,6 +74,20 @@ class Groups:
             "core_group_options": core.fixed_part("Core") or GroupOptions(),
             "configurations": self.reconfiguration.read_back(self._details.group("MASTER") or {}),
         }
+
+    def live_values(self, declaration: EmrClusterModel) -> Values:
+        """The declared groups, each with what it has in the settings that change in place."""
+
+        def as_it_is(declared: G, described: Described | None) -> G:
+            live = self._read(described) if described else declared
+            return declared.replace(**{name: live[name] for name in _IN_PLACE if name in declared})
+
+        core = self._details.group("CORE")
+        tasks = [as_it_is(one, self._details.group("TASK", one.name)) for one in declaration.task_groups]
+        values = {"core_group_options": as_it_is(declaration.core_group_options, core), "task_groups": tasks}
+        # The count 0 would stand for a cluster without a core group.
+        count = self._read(core).instance_count if core and declaration.core_instance_count else 0
+        return values | ({"core_instance_count": count} if count else {})
 
     def diff(self) -> Iterator[Change]:
         yield from (change for change, _ in self._work())

@@ -41,6 +41,10 @@ def base(scope: Scope) -> list[Grant]:
     ]
 
 
+def check_removal(scope: Scope) -> list[Grant]:
+    return [Grant(_emr("DescribeCluster", "ListSteps"), [scope.arn("elasticmapreduce", "cluster/*")])]
+
+
 def pass_roles(role_arns: list[str]) -> list[Grant]:
     services = ["elasticmapreduce.amazonaws.com*", "ec2.amazonaws.com*"]
     return [Grant(["iam:PassRole"], role_arns, {"StringLike": {"iam:PassedToService": services}})]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from botocore.exceptions import ClientError
 
 from ...model.bindings import Hook
-from ...runtime.aws import Aws, message_of
+from ...model.unknown import is_known
+from ...runtime.aws import Aws, is_throttled, message_of
 from ...runtime.errors import TerminalError
 from .launch_records import Kerberos, Password
 
@@ -34,6 +37,30 @@ def masking(passwords: dict[str, str]) -> Iterator[None]:
         for password in sorted(passwords.values(), key=len, reverse=True):
             error.response["Error"]["Message"] = message_of(error).replace(password, "***")
         raise type(error)(error.response, error.operation_name) from None
+
+
+def without_passwords(aws: Aws, kerberos: Kerberos | None, cluster: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The reason for which a launch failed can quote them too."""
+    status = cluster["Status"]
+    code = status.get("StateChangeReason", {}).get("Code")
+    if not (kerberos and is_known(kerberos)) or code in (None, "USER_REQUEST", "ALL_STEPS_COMPLETED"):
+        return cluster
+    try:
+        known = sorted(passwords(aws, kerberos).values(), key=len, reverse=True)
+    except (ClientError, TerminalError) as error:
+        if is_throttled(error):
+            raise
+        reason = {"Code": code, "Message": "EMR's message is not shown, since it could quote a Kerberos password"}
+        return {**cluster, "Status": {**status, "StateChangeReason": reason, "ErrorDetails": []}}
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: item if key in ("Code", "State") else masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [masked(item) for item in value]
+        return re.sub("|".join(map(re.escape, known)), "***", value) if isinstance(value, str) else value
+
+    return {**cluster, "Status": masked(status)}
 
 
 def _fetch(aws: Aws, name: str, password: Password) -> str:

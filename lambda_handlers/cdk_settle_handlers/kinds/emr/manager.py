@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
 from ...model import api
+from ...model.access import Access
 from ...model.changes import Change, about
 from ...model.markers import FINGERPRINT, Tags
 from ...model.types import Values
@@ -21,12 +23,14 @@ from ...runtime.live import Live, Phase
 from ...runtime.manager import Manager, TagIndex
 from ...runtime.outcomes import NotBefore, Pending, Wait
 from ...runtime.rates import Rate, RateLimits
-from . import activity, diagnosis, kerberos, launch, scaling, settings, steps, succession
+from . import access, activity, diagnosis, kerberos, launch, scaling, settings, steps, succession
 from .awaited_steps import await_steps
+from .change_losses import with_loss
 from .details import Details, reason_of
 from .directory import Directory
 from .fleets import Fleets
 from .groups import Groups
+from .hooks import FLEETS, GROUPS
 from .model import TAG_LIST, EmrClusterModel
 from .protection import Protection
 from .running_steps import ActiveSteps
@@ -55,7 +59,8 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     poll_seconds = 10
     read_lag = 60
     rate_limits = RateLimits(Rate(10, 1), Rate(10, 0.5), as_slow_as_writes=r"(?!DescribeCluster)")
-    can_be_protected = True
+    delete_call = "TerminateJobFlows"
+    deletes_while_settling = inherits_settings = True
     retryable = (
         Retryable(
             r"Invalid InstanceProfile|Failed to authorize instance profile",
@@ -85,7 +90,8 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         for physical_id in physical_ids:
             cluster_id = physical_id.rpartition("/")[2]
             try:
-                yield _live(self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"])
+                cluster = self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
+                yield _live(kerberos.without_passwords(self.run.aws, self.desired.kerberos_attributes, cluster))
             except ClientError as error:
                 if not self._is_unknown(cluster_id, error):
                     raise
@@ -156,10 +162,10 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
 
-    def replacement_obstacle(self, live: Live) -> str | None:
-        if Protection(self.run, live).is_on:
-            return "it has termination protection. Deploy termination_protected=False first, then this change"
-        return ActiveSteps(self.run, self._details_of(live)).protection()
+    def failed_work(self, live: Live) -> Diagnosis | None:
+        is_transient = not self.desired.keep_alive and bool(live.described)
+        step = next(self._details_of(live).steps("FAILED"), None) if is_transient else None
+        return diagnosis.of_step(live.described, step) if step else None
 
     def accidental_cause(self, live: Live) -> str | None:
         return stack_move(self.run, live)
@@ -167,10 +173,27 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     def diff(self, live: Live) -> Iterator[Change]:
         details = self._details_of(live)
         current = settings.read(details, self.desired)
-        yield from settings.diff(current, self.wanted(current), self.previous)
-        yield from scaling.diff(details, self.request.declarations)
-        yield from self._nodes(live).diff()
-        yield from steps.NewSteps(self.run, self.emr, details).diff()
+        changes = chain(
+            settings.diff(current, self.wanted(current), self.previous),
+            scaling.diff(details, self.request.declarations),
+            self._nodes(live).diff(),
+            steps.NewSteps(self.run, self.emr, details).diff(),
+        )
+        return (with_loss(self.run, details, change) for change in changes)
+
+    def live_values(self, live: Live, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
+        details = self._details_of(live)
+        plain = (one for one, _ in api.updatable(declaration) if one.name in names)
+        # EMR may no longer tell the policies of a cluster that has ended.
+        values = dict(details.read(one for one in plain if live.exists or one is not EmrClusterModel.idle_timeout))
+        if live.exists and EmrClusterModel.managed_scaling.name in names:
+            values["managed_scaling"] = scaling.read(details)
+        if any(self.model.fields[name].update in (GROUPS, FLEETS) for name in names):
+            values |= self._nodes(live).live_values(declaration)
+        return {name: value for name, value in values.items() if name in names}
+
+    def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
+        return access.in_use(self._details_of(live), granted)
 
     def overridden(self, live: Live) -> Iterator[Change]:
         return self._nodes(live).reconfiguration.overridden()
@@ -181,8 +204,8 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     def untransferable(self, live: Live) -> Iterator[str]:
         return succession.untransferable(self._details_of(live), self.request.declarations)
 
-    def plan_delete(self, live: Live) -> tuple[Protection, ActiveSteps]:
-        return Protection(self.run, live), ActiveSteps(self.run, self._details_of(live))
+    def plan_delete(self, live: Live) -> tuple[ActiveSteps, Protection]:
+        return ActiveSteps(self.run, self._details_of(live)), Protection(self.run, live)
 
     def declare_orphan(self, live: Live, *, force: bool) -> EmrClusterModel:
         declaration = super().declare_orphan(live, force=force)
@@ -238,12 +261,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
 
     def delete(self, live: Live) -> Wait:
-        protection, active_steps = self.plan_delete(live)
-        protection.check()
         with ignoring(_UNKNOWN_ID):
-            if waiting := active_steps.let_finish():
-                return waiting
-            protection.lift()
             self.emr.terminate_job_flows(JobFlowIds=[live.id])
         return Wait(f"terminating {live.name} ({live.id})")
 

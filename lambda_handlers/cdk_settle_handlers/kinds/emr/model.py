@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from ...model import api, paths
 from ...model.api import TagList
 from ...model.bindings import REPLACES, Call, From, Hook, ReplacesIf, ReplacesInPart, To
 from ...model.fields import Field, Model, Record, field
+from ...model.markers import Tags
 from ...model.resource import RENAME, ResourceModel, tags_field
-from ...model.types import Flag, JsonObject, ListOf, Text, Whole, one_of, set_of
+from ...model.types import Flag, JsonObject, ListOf, Text, TextMap, Whole, one_of, set_of
 from ...model.unknown import is_known
 from . import meanings
 from .configurations import by_key
@@ -37,9 +39,11 @@ from .records import (
 from .releases import release_of
 from .rules import RULES
 
+T = TypeVar("T")
 MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 TAG_LIST = TagList("Key", "Value")
 
+_ACCESS = "access to logs and scripts"
 _ROLE = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
 _SECURITY_GROUP = Text(r"sg-\w+", "a security group id")
 
@@ -122,6 +126,18 @@ def _by_name(records: Sequence[BootstrapAction | Step]) -> dict[str, Any]:
     return {one.name: [other for other in records if other.name == one.name] for one in records}
 
 
+def _rekeyed(value: T, keys: Mapping[str, str]) -> T:
+    def within(part: Any) -> Any:
+        if isinstance(part, Model):
+            return part.replace(**{name: within(item) for name, item in part.items()})
+        if isinstance(part, list):
+            return [within(item) for item in part]
+        is_in_s3 = isinstance(part, str) and part.startswith("s3")
+        return re.sub(r"[0-9a-f]{64}", lambda key: keys.get(key[0], key[0]), part) if is_in_s3 else part
+
+    return cast(T, within(value)) if keys else value
+
+
 class EmrClusterModel(ResourceModel):
     type_name = "Custom::SettleEmrCluster"
     native_type_name = "AWS::EMR::Cluster"
@@ -130,6 +146,8 @@ class EmrClusterModel(ResourceModel):
     name_field = "cluster_name"
     unique_names = False
     rules = RULES
+    confirmed_by: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
+    granted_by_the_stack = (_ACCESS,)
     reserved_members: ClassVar = {
         "Instances.Ec2SubnetIds": "vpc_subnets",
         "Instances.MasterInstanceType": "primary_instance_type",
@@ -165,6 +183,7 @@ class EmrClusterModel(ResourceModel):
         "The IAM role that EMR assumes to launch and manage the nodes.",
         required=True,
         api="ServiceRole",
+        needed_by_work=True,
         update=REPLACES,
         meaning=_name_in,  # It is sent as an ARN, and may read back as a name.
     )
@@ -173,6 +192,7 @@ class EmrClusterModel(ResourceModel):
         "The instance profile that gives the EC2 instances their `instance_role`.",
         required=True,
         create="JobFlowRole",
+        needed_by_work=True,
         read="Ec2InstanceAttributes.IamInstanceProfile",
         update=REPLACES,
     )
@@ -181,6 +201,7 @@ class EmrClusterModel(ResourceModel):
         "The subnets of `vpc` that the cluster may launch in.",
         default=[],
         create=To("Instances.Ec2SubnetId", _subnet_of_groups),
+        needed_by_work=True,
         read=From("Ec2InstanceAttributes.RequestedEc2SubnetIds", absent=_subnet_in_use),
         update=REPLACES,
         aws_chooses=True,
@@ -208,6 +229,7 @@ class EmrClusterModel(ResourceModel):
         _SECURITY_GROUP,
         "The security group that EMR manages for the primary nodes.",
         create="Instances.EmrManagedMasterSecurityGroup",
+        needed_by_work=True,
         read="Ec2InstanceAttributes.EmrManagedMasterSecurityGroup",
         update=REPLACES,
         aws_chooses=True,
@@ -216,6 +238,7 @@ class EmrClusterModel(ResourceModel):
         _SECURITY_GROUP,
         "The security group that EMR manages for the core and task nodes.",
         create="Instances.EmrManagedSlaveSecurityGroup",
+        needed_by_work=True,
         read="Ec2InstanceAttributes.EmrManagedSlaveSecurityGroup",
         update=REPLACES,
         aws_chooses=True,
@@ -224,6 +247,7 @@ class EmrClusterModel(ResourceModel):
         _SECURITY_GROUP,
         "The security group through which the EMR service reaches a cluster in a private subnet.",
         create="Instances.ServiceAccessSecurityGroup",
+        needed_by_work=True,
         read="Ec2InstanceAttributes.ServiceAccessSecurityGroup",
         update=REPLACES,
         aws_chooses=True,
@@ -233,6 +257,7 @@ class EmrClusterModel(ResourceModel):
         "The extra security groups of the primary nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalMasterSecurityGroups",
+        needed_by_work=True,
         read="Ec2InstanceAttributes.AdditionalMasterSecurityGroups",
         update=REPLACES,
     )
@@ -241,6 +266,7 @@ class EmrClusterModel(ResourceModel):
         "The extra security groups of the core and task nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalSlaveSecurityGroups",
+        needed_by_work=True,
         read="Ec2InstanceAttributes.AdditionalSlaveSecurityGroups",
         update=REPLACES,
     )
@@ -283,6 +309,7 @@ class EmrClusterModel(ResourceModel):
         Text(),
         "The name of the EMR security configuration to launch the cluster with.",
         api="SecurityConfiguration",
+        needed_by_work=True,
         update=REPLACES,
     )
     configurations = field(
@@ -291,6 +318,7 @@ class EmrClusterModel(ResourceModel):
         default=[],
         api=RECONFIGURATION,
         update=RECONFIGURATION,
+        ignorable=False,
         replaces=ReplacesIf("unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place),
         meaning=meanings.of_configurations,
         keyed=by_key,
@@ -385,6 +413,7 @@ class EmrClusterModel(ResourceModel):
         api=GROUPS,
         update=GROUPS,
         replaces=_fixed_in_group("primary_group_options", "Primary"),
+        ignorable=False,
     )
     primary_volumes = field(
         VOLUMES,
@@ -454,6 +483,7 @@ class EmrClusterModel(ResourceModel):
             _fixed_in_fleet("primary_fleet", "MASTER"),
             in_v1=lambda model: model.primary_fleet,
         ),
+        ignorable=False,
     )
     core_fleet = field(
         Record(InstanceFleet),
@@ -477,11 +507,13 @@ class EmrClusterModel(ResourceModel):
         "The limits within which EMR resizes the cluster by itself.",
         api=SCALING,
         update=SCALING,
+        in_code=lambda limits: f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.trimmed().items())})",
     )
     auto_scaling_role = field(
         _ROLE,
         "The IAM role with which the scaling rules of instance groups resize them.",
         api="AutoScalingRole",
+        ignorable=False,
         update=Hook("auto_scaling"),
         replaces=ReplacesIf("when it is added or exchanged", lambda _: True),
         meaning=_name_in,
@@ -512,6 +544,7 @@ class EmrClusterModel(ResourceModel):
         create="Steps",
         read=STEPS,
         update=STEPS,
+        ignorable=False,
         replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
         keyed=_by_name,
     )
@@ -520,6 +553,7 @@ class EmrClusterModel(ResourceModel):
         "The IAM role that the declared `steps` run with, instead of the instance role.",
         create=To("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
         update=Hook("steps"),
+        needed_by_work=True,
         replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
         write_only=True,
     )
@@ -609,6 +643,16 @@ class EmrClusterModel(ResourceModel):
     lift_protection_on_delete = field(
         Flag(), "Whether deleting the cluster first turns off its termination protection.", default=True, steers=True
     )
+    lift_protection_is_declared = field(
+        Flag(), "Whether the app asked for `lift_protection_on_delete`.", default=False, argument="", steers=True
+    )
+    earlier_script_keys = field(
+        TextMap(Text(), Text()),
+        "The S3 keys under which releases up to 0.2.0 uploaded the local scripts, each with its present key.",
+        default={},
+        argument="",
+        steers=True,
+    )
     owns_security_groups = field(
         Flag(), "Whether the stack made the groups that EMR manages.", default=False, argument="", steers=True
     )
@@ -628,7 +672,23 @@ class EmrClusterModel(ResourceModel):
         own = {part: self[f"{prefix}_{part}"] for part in ("instance_type", "instance_count", "spot", "volumes")}
         return InstanceGroup(**{**options, **own, "name": options.name or prefix.capitalize()})
 
+    def with_present_keys(self, value: T) -> T:
+        """A script is the same one under its earlier key."""
+        return _rekeyed(value, self.earlier_script_keys)
+
+    def is_stamped_on(self, tags: Tags) -> bool:
+        earlier = {present: key for key, present in self.earlier_script_keys.items()}
+        return super().is_stamped_on(tags) or (
+            bool(earlier) and ResourceModel.is_stamped_on(_rekeyed(self, earlier), tags)
+        )
+
+    def needs_given_up_by(self, later: Self) -> dict[str, set[str]]:
+        """While a declaration names any location in S3, its role keeps the earlier ones for the earlier clusters."""
+        loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
+        return super().needs_given_up_by(later) | ({_ACCESS: set()} if loses_all else {})
+
     def forcing(self, before: Model) -> list[Field[Any]]:
+        before = self.with_present_keys(before)
         # A cluster does not miss a role that no rule uses any more.
         is_spared = self.auto_scaling_role is None
         return [one for one in super().forcing(before) if not (is_spared and one is EmrClusterModel.auto_scaling_role)]

@@ -1,45 +1,51 @@
-"""Termination protection, which EMR demands to be off before it ends a cluster."""
+"""Termination protection, which EMR demands to be off before it terminates a cluster."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...model.losses import Consent, Harm, Loss
 from ...model.resource import Switch
-from ...runtime.checkpoint import Occasion
-from ...runtime.errors import TerminalError
-from ...runtime.obstacles import Effect, Forecast, Guarded
+from ...runtime.decision import Situation
+from ...runtime.obstacles import Effect, Obstacle
 from .model import EmrClusterModel
 
 
-class Protection(Guarded[EmrClusterModel]):
-    option = EmrClusterModel.lift_protection_on_delete.name
-    switch, clearing = Switch.LIFTING_PROTECTION, "lifting it"
+class Protection(Obstacle[EmrClusterModel]):
+    needs_force = True
+    forced_by = (EmrClusterModel.lift_protection_is_declared.name,)
 
     @property
     def is_on(self) -> bool:
         return bool(self.live.described.get("TerminationProtected"))
 
+    def losses(self, situation: Situation) -> Iterator[Loss]:
+        if not self.is_on:
+            return
+        request, is_strict = self.run.request, self.run.forbids(Switch.LIFTING_PROTECTION)
+        is_asked_for = request.latest.lift_protection_on_delete and request.latest.lift_protection_is_declared
+        if any(one.termination_protected for one in request.declarations):
+            remedy = "Deploy termination_protected=False first, or turn it off in the console"
+        else:
+            remedy = "It was turned on outside the stack: turn it off there first"
+        yield Loss(
+            Harm.ENDS_PROTECTED_RESOURCE,
+            "termination protection",
+            f"{remedy}, since the StrictProfile forbids lifting it" if is_strict else remedy,
+            "" if is_strict else "lift_protection_on_delete=True",
+            Consent.DENIED if is_strict else Consent.GIVEN if is_asked_for else Consent.DEFAULT,
+        )
+
     def effects(self) -> Iterator[Effect]:
         if self.is_on:
             yield Effect("lift its termination protection")
 
-    def forecast(self) -> Forecast | None:
-        name = self.live.name
-        if not self.is_on:
-            return None
-        if self.forbidden_by:
-            return Forecast(f"its termination protection may not be lifted, so {name} stays, as an orphan.", stays=True)
-        return Forecast(f"the termination protection of {name} is lifted first.")
+    def clear(self) -> None:
+        if self.is_on:
+            self.run.aws.client("emr").set_termination_protection(JobFlowIds=[self.live.id], TerminationProtected=False)
 
-    def check(self) -> None:
-        # In a rollback, we protected it ourselves, minutes ago, in a deploy that failed.
-        if self.is_on and self.forbidden_by and self.run.occasion is not Occasion.ROLLBACK:
-            raise TerminalError(
-                f"EMR cluster {self.live.name} ({self.live.id}) has termination protection, and {self.forbidden_by}. "
-                "Deploy termination_protected=False, or turn it off in the console, then try again."
-            )
-
-    def lift(self) -> None:
-        if not self.is_on:
-            return
-        self.run.aws.client("emr").set_termination_protection(JobFlowIds=[self.live.id], TerminationProtected=False)
+    def wind_down(self) -> None:
+        """Protection does not keep a cluster whose keep-alive is off, so one that someone protects gets that back."""
+        if self.is_on and self.live.described.get("AutoTerminate") and self.run.request.desired.keep_alive:
+            emr = self.run.aws.client("emr")
+            emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=True)

@@ -5,21 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...model.changes import Change
-from ...model.resource import Switch
 from .model import EmrClusterModel as Cluster
 
 _HARMLESS = {
     Cluster.extended_support.name,
     Cluster.step_concurrency_level.name,
+    Cluster.termination_protected.name,
     Cluster.unhealthy_node_replacement.name,
 }
 _POOLS = {Cluster.core_instance_count.name, Cluster.core_fleet.name, Cluster.task_fleet.name}
 
 
 def objection(change: Change, desired: Cluster) -> str | None:
-    if change.field == Cluster.termination_protected.name:
-        is_forbidden = not change.desired and Switch.LIFTING_PROTECTION in desired.forbidden
-        return "the StrictProfile forbids lifting protection" if is_forbidden else None
     if change.field == Cluster.keep_alive.name:
         return None if change.desired else "that could end the cluster"
     if change.field == Cluster.idle_timeout.name:

@@ -9,7 +9,7 @@ from .fleet_records import InstanceFleet
 from .group_records import InstanceGroup
 from .launch_rules import LAUNCH_RULES
 from .node_rules import NODE_RULES
-from .records import ManagedScaling, Step
+from .records import ManagedScaling
 from .releases import lacks, release_of
 from .volumes import volumes_suit_ebs
 
@@ -19,17 +19,9 @@ def release_has_auto_termination(release_label: str, idle_timeout: int | None) -
         yield from lacks(release_label, "idle_timeout", "5.30.0", "6.1.0")
 
 
-def release_has_step_concurrency(
-    release_label: str, step_concurrency_level: int, steps: Sequence[Step]
-) -> Iterator[str]:
+def release_has_step_concurrency(release_label: str, step_concurrency_level: int) -> Iterator[str]:
     if step_concurrency_level > 1:
         yield from lacks(release_label, f"step_concurrency_level {step_concurrency_level}", "5.28.0")
-        for step in steps:
-            if is_known(step.action_on_failure) and step.action_on_failure != "CONTINUE":
-                yield (
-                    f"step {step.name!r} has action_on_failure {step.action_on_failure}, but with "
-                    f"step_concurrency_level {step_concurrency_level} it must be CONTINUE"
-                )
 
 
 def release_has_the_rest(

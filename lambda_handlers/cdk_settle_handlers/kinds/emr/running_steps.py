@@ -1,4 +1,4 @@
-"""The steps that are running or pending on a cluster, which EMR cancels when the cluster ends."""
+"""The steps that are running or pending on a cluster, which EMR cancels when the cluster is terminated."""
 
 from __future__ import annotations
 
@@ -6,86 +6,87 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...model import api
-from ...model.timeouts import working_time
+from ...model.losses import Consent, Harm, Loss
 from ...model.unknown import is_known
 from ...model.wording import some_of
-from ...runtime.checkpoint import Occasion
-from ...runtime.errors import TerminalError
-from ...runtime.obstacles import Effect, Forecast, Obstacle
+from ...runtime.decision import Situation
+from ...runtime.live import Phase
+from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import Wait
-from ...runtime.run import Run
+from ...runtime.run import SHOW_SECONDS, Run
 from .details import Described, Details
 from .model import EmrClusterModel, StepPolicy
 from .records import Step
+from .steps import meanings_of
 
-TERMINATION_SECONDS = 600
-"""What is kept back from the deadline for the cluster to end in."""
-_POLL_SECONDS = 30
 _NAMED = 20
+_CONSENT = {StepPolicy.FINISH: Consent.DEFAULT, StepPolicy.PROTECT: Consent.DENIED, StepPolicy.CANCEL: Consent.GIVEN}
 
 
 class ActiveSteps(Obstacle[EmrClusterModel]):
     def __init__(self, run: Run[EmrClusterModel], details: Details) -> None:
         super().__init__(run, details.live)
-        self._details, self._successor = details, run.request.successor
-        self._policy = (self._successor or run.request.desired).running_steps
+        self._details, self._policy = details, StepPolicy(run.request.latest.running_steps)
+
+    def losses(self, situation: Situation) -> Iterator[Loss]:
+        """The stack's own steps may end with their cluster, unless PROTECT speaks for a cluster that was deployed."""
+        is_undone = situation in (Situation.ROLLBACK, Situation.FAILED_CREATE)
+        spared = self._active if self._policy is StepPolicy.PROTECT and not is_undone else self._of_others
+        if spared:
+            yield self._loss(spared, _CONSENT[self._policy])
+        if own := [step for step in self._active if step not in spared]:
+            yield self._loss(own, Consent.GIVEN)
+
+    def loss_by_restart(self) -> Loss | None:
+        """Reconfiguring nodes restarts their services, which can fail the steps that are running."""
+        if not (running := [step for step in self._active if step["Status"]["State"] == "RUNNING"]):
+            return None
+        is_asked_for = self.run.request.desired.reconfigure_in_place or self._policy is StepPolicy.CANCEL
+        consent = Consent.GIVEN if is_asked_for else _CONSENT[self._policy]
+        remedy = "The change restarts services, so let its steps finish"
+        return Loss(Harm.ENDS_WORK, _counted(running), remedy, "reconfigure_in_place=True", consent, True)
 
     def effects(self) -> Iterator[Effect]:
         if self._active:
             yield Effect("cancel its steps", _names(self._active))
 
-    def protection(self) -> str | None:
-        """Why the cluster may not end now, and what to do about it."""
-        if self._policy != StepPolicy.PROTECT or not self._active:
+    def clear(self) -> Wait | None:
+        """The names are saved, and logged, before the call after which EMR no longer lists these steps."""
+        cluster = f"{self.live.name} ({self.live.id})"
+        if self.run.discarding or not self._active:
             return None
-        return (
-            f"running_steps is PROTECT, and it is running {_counted(self._active)}. "
-            "Let them finish, or deploy another running_steps"
-        )
-
-    def forecast(self) -> Forecast | None:
-        if not self._active:
-            return None
-        running = f"{self.live.name} is running {_counted(self._active)}."
-        if self._policy == StepPolicy.PROTECT:
-            return Forecast(f"{running} If it still is by then, it stays, as an orphan.", stays=True)
-        if self._policy == StepPolicy.CANCEL or not self._of_others:
-            return Forecast(f"{running} They are cancelled.")
-        minutes = (working_time(self.run.request.desired.timeout) - self._margin) // 60
-        return Forecast(f"{running} Those that others submitted get {minutes} minutes to finish.")
-
-    def let_finish(self) -> Wait | None:
-        """None once the cluster may end."""
-        run, cluster = self.run, f"{self.live.name} ({self.live.id})"
-        if run.discarding or not self._active:
-            return None
-        is_protected = self._policy == StepPolicy.PROTECT and run.occasion is not Occasion.ROLLBACK
-        # A replacement was checked before it began, so these steps came since, and are awaited.
-        is_awaited = bool(self._successor) if is_protected else self._policy == StepPolicy.FINISH
-        has_time = run.now < run.checkpoint.schedule.deadline - self._margin
-        if run.occasion is Occasion.CLEAN_UP and is_awaited and has_time and self._of_others:
-            return Wait(f"{cluster} is still running {_counted(self._of_others)}", _POLL_SECONDS)
-        if is_protected and (self._of_others or not self._successor):
-            raise TerminalError(f"EMR cluster {cluster} was left as it is: {self.protection()}.")
-        # The names are saved, and logged, before the call after which EMR no longer lists these steps.
-        if run.tell(f"steps of {self.live.id}", f"Ending {cluster} cancelled {_counted(self._active)}."):
+        if self.run.tell(f"steps of {self.live.id}", f"Ending {cluster} cancelled {_counted(self._active)}."):
             return Wait(f"ending {cluster} will cancel {_counted(self._active)}", 0)
         return None
 
-    @property
-    def _margin(self) -> int:
-        return min(TERMINATION_SECONDS, working_time(self.run.request.desired.timeout) // 2)
+    def wind_down(self) -> None:
+        """EMR then ends the cluster after its last step, even with no waiter. One with three primary nodes cannot."""
+        cluster, event = self.live.described, f"keep-alive of {self.live.id}"
+        can_end = self.run.request.desired.primary_instance_count == 1 and not cluster.get("TerminationProtected")
+        if can_end and self._active and not cluster.get("AutoTerminate") and not self.run.recently(event, SHOW_SECONDS):
+            emr = self.run.aws.client("emr")
+            emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
+            self.run.record(event)
+
+    def _loss(self, steps: Sequence[Described], consent: Consent) -> Loss:
+        is_protected = self._policy is StepPolicy.PROTECT
+        remedy = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
+        return Loss(Harm.ENDS_WORK, _counted(steps), remedy, "running_steps=RunningSteps.CANCEL", consent, True)
 
     @cached_property
     def _active(self) -> list[Described]:
         """In the order in which they run."""
+        # Nobody has been told the id of a cluster that is discarded before it is up, and ListSteps has a low rate.
+        if self.run.discarding and self.live.phase is Phase.SETTLING:
+            return []
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 
     @cached_property
     def _of_others(self) -> list[Described]:
-        declarations = filter(None, (self.run.request.desired, self._successor))
-        declared = [step.by_meaning() for one in declarations for step in one.steps if is_known(step)]
-        return [step for step in self._active if api.read(Step, step).by_meaning() not in declared]
+        request = self.run.request
+        declared = [step for one in (request.desired, request.latest) for step in one.steps if is_known(step)]
+        own = meanings_of(declared, request.latest)
+        return [one for one in self._active if meanings_of([api.read(Step, one)], request.latest)[0] not in own]
 
 
 def _names(steps: Sequence[Described]) -> str:
@@ -93,4 +94,4 @@ def _names(steps: Sequence[Described]) -> str:
 
 
 def _counted(steps: Sequence[Described]) -> str:
-    return f"{len(steps)} {'step' if len(steps) == 1 else 'steps'}: {_names(steps)}"
+    return f"{len(steps)} unfinished {'step' if len(steps) == 1 else 'steps'}: {_names(steps)}"

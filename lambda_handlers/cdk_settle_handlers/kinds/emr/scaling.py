@@ -33,14 +33,14 @@ def wanted(details: Details, declarations: Sequence[EmrClusterModel]) -> Managed
     if declared is None:
         return None
     before = [_with_strategy(one) for one in earlier if one]
-    kept = keep_undeclared(_with_strategy(declared), _read(details), before)
+    kept = keep_undeclared(_with_strategy(declared), read(details), before)
     if any(one.unit_type for one in before):
         kept = kept.replace(unit_type=kept.unit_type or _usual_unit(declarations[0]))
     return kept if kept.scaling_strategy == "ADVANCED" else kept.replace(utilization_performance_index=None)
 
 
 def diff(details: Details, declarations: Sequence[EmrClusterModel]) -> Iterator[Change]:
-    live, desired = _read(details), wanted(details, declarations)
+    live, desired = read(details), wanted(details, declarations)
     if _filled_in(live) != _filled_in(desired) or (
         desired and live and desired.unit_type not in (None, live.unit_type)
     ):
@@ -55,13 +55,13 @@ def send(emr: EMRClient, details: Details, declarations: Sequence[EmrClusterMode
         emr.remove_managed_scaling_policy(ClusterId=details.live.id)
         return
     # A unit that someone else chose holds only for limits that were written for it.
-    before, live = earlier[0].managed_scaling if earlier else None, _read(details)
+    before, live = earlier[0].managed_scaling if earlier else None, read(details)
     if not (desired.managed_scaling and desired.managed_scaling.unit_type) and _limits(before) != _limits(live):
         scaling = scaling.replace(unit_type=None)
     emr.put_managed_scaling_policy(ClusterId=details.live.id, ManagedScalingPolicy=policy(desired, scaling))
 
 
-def _read(details: Details) -> ManagedScaling | None:
+def read(details: Details) -> ManagedScaling | None:
     found = details.found_by(SCALING)
     return api.read(ManagedScaling, found) if found and found.get("ComputeLimits") else None
 

@@ -54,7 +54,9 @@ class NewSteps:
             run.record(_SEARCHED)
         if new := [step for index, step in enumerate(self._declared) if run.count(f"step {index} is new")]:
             names = tuple(step.name for step in new)
-            yield Change.of(EmrClusterModel.steps, None, new, verify=False, last=True, keys=names)
+            yield Change.of(
+                EmrClusterModel.steps, None, new, verify=False, last=True, keys=names, refusal=self._refusal(new)
+            )
 
     def submit(self) -> None:
         if missing := [api.create_request(self._declared[index]) for index in self._missing()]:
@@ -63,16 +65,16 @@ class NewSteps:
 
     def ids(self) -> list[str] | None:
         """Of the steps that this deploy adds, in their order. None while EMR does not list them all."""
-        declared = _meanings(self._declared)
+        declared = self._meanings(self._declared)
         if self._run.request.made(self._details.live.tags):
             launched = [step["Id"] for step in self._details.steps()][::-1]
             return launched[: len(declared)] if len(launched) >= len(declared) else None
-        wanted = _beyond(declared, _meanings(self._deployed or ()))
+        wanted = _beyond(declared, self._meanings(self._deployed or ()))
         submitted = {index for index in wanted if self._run.count(f"step {index} is new")}
         started = self._run.checkpoint.schedule.started
         found: dict[int, str] = {}
         for step in islice(self._details.steps(), LOOK_BACK if wanted else 0):
-            (meaning,) = _meanings([api.read(Step, step)])
+            (meaning,) = self._meanings([api.read(Step, step)])
             # Until a new run shows, an earlier one of the same step must not pass for it.
             is_ours = step["Status"]["Timeline"]["CreationDateTime"].timestamp() >= started - _CLOCK_SKEW
             open_ = (index for index in wanted if index not in found and (is_ours or index not in submitted))
@@ -82,6 +84,18 @@ class NewSteps:
             if len(found) == len(wanted):
                 break
         return None if submitted - found.keys() else [found[index] for index in sorted(found)]
+
+    def _meanings(self, steps: Sequence[Step]) -> list[Step]:
+        return meanings_of(steps, self._run.request.desired)
+
+    def _refusal(self, new: Sequence[Step]) -> str | None:
+        level = self._run.request.desired.step_concurrency_level
+        for step in (one for one in new if is_known(level) and level > 1 and one.action_on_failure != "CONTINUE"):
+            return (
+                f"step {step.name!r} has action_on_failure {step.action_on_failure}, but with step_concurrency_level "
+                f"{level}, EMR takes a new step only with CONTINUE."
+            )
+        return None
 
     def _is_to_run_again(self, step: Described) -> bool:
         """A step that failed an earlier deploy must not count as done in the next."""
@@ -93,14 +107,14 @@ class NewSteps:
 
     def _missing(self) -> list[int]:
         """The positions of the declared steps that were neither deployed before nor submitted since."""
-        declared = _meanings(self._declared)
-        deployed = _meanings(self._deployed or ())
+        declared = self._meanings(self._declared)
+        deployed = self._meanings(self._deployed or ())
         if not (new := _beyond(declared, deployed)):
             return []
         listed = list(islice(self._details.steps(), LOOK_BACK))
         if self._deployed is None and len(listed) == LOOK_BACK:
             return []  # An adoptee may have run them too long ago to tell.
-        latest = _meanings([api.read(Step, one) for one in listed if not self._is_to_run_again(one)])
+        latest = self._meanings([api.read(Step, one) for one in listed if not self._is_to_run_again(one)])
         # A step that is changed back to an earlier version runs again, so the search ends at the version it leaves.
         left = [step for step in deployed if step not in declared]
         submitted, passed = [], set()
@@ -112,9 +126,10 @@ class NewSteps:
         return [index for index in _beyond(declared, submitted) if index in new]
 
 
-def _meanings(steps: Sequence[Step]) -> list[Step]:
-    """A step does not run again because its logs are to go elsewhere."""
-    return [step.by_meaning().replace(log_uri=None, log_encryption_key=None) for step in steps]
+def meanings_of(steps: Sequence[Step], declaration: EmrClusterModel) -> list[Step]:
+    """A step does not run again because its logs are to go elsewhere, or its failure is to have another effect."""
+    known = (declaration.with_present_keys(step) for step in steps)
+    return [step.by_meaning().replace(log_uri=None, log_encryption_key=None, action_on_failure=None) for step in known]
 
 
 def _beyond(declared: Sequence[Step], found: Sequence[Step]) -> list[int]:

@@ -1,0 +1,131 @@
+"""The custom resource that refuses an update which would remove a busy or protected resource.
+
+All of the stack's resources depend on it, and its properties change whenever one of them comes or goes.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import jsii
+from aws_cdk import CfnResource, CfnStack, IAnyProducer, IResolveContext, Lazy, RemovalPolicy, Stack
+from constructs import Construct, IConstruct
+
+from cdk_settle_handlers.cloudformation import protocol
+from cdk_settle_handlers.model import paths
+
+from ..core.retention import note_retention
+from .ids import frozen
+from .tenant import Tenant, only_if
+
+_USERS = {
+    ("CfnService", "AWS::ECS::Service"): "cluster",
+    ("CfnJobQueue", "AWS::Batch::JobQueue"): "computeEnvironmentOrder[].computeEnvironment",
+}
+"""By class and type: where a native resource names the cluster or the environments that it runs in."""
+_REFERENCE = re.compile(r'"Fn::GetAtt"|"Fn::Sub"|"Ref": "(?!AWS::)')
+
+
+def root_of(stack: Stack) -> Stack:
+    parent = stack.nested_stack_parent
+    return root_of(parent) if parent else stack
+
+
+class RemovalCheck:
+    def __init__(
+        self, provider: Construct, stack: Stack, envelope: Mapping[str, str], tenants: Sequence[Tenant]
+    ) -> None:
+        self._stack, self._tenants = stack, tenants
+        self._checked_stacks: Sequence[Stack] = ()
+        self.launched: list[Tenant] = []
+        lazy = {
+            protocol.KIND_KEY: lambda: min(one._model.type_name for one in tenants) if tenants else None,
+            "Resources": lambda: self._resources,
+            "Launched": lambda: self._launched or None,
+            "Users": lambda: self._users or None,
+            "Stacks": lambda: self._stacks or None,
+        }
+        properties = {name: Lazy.uncached_any(_Producer(produce)) for name, produce in lazy.items()}
+        self.resource = CfnResource(
+            provider, "RemovalCheck", type=protocol.REMOVAL_CHECK_TYPE, properties={**envelope, **properties}
+        )
+        # It holds nothing. The rollback of an upgrade would send its Delete to a function that does not know it.
+        self.resource.apply_removal_policy(RemovalPolicy.RETAIN)
+        frozen(self.resource, "RemovalCheck")
+
+    def begin_synth(self, checked_stacks: Sequence[Stack]) -> None:
+        """`checked_stacks` is empty, unless this check answers for the stacks of its root that have none."""
+        self._checked_stacks = checked_stacks
+        for name in ("_resources", "_launched", "_users", "_stacks", "_nodes"):
+            vars(self).pop(name, None)
+
+    def finish(self) -> None:
+        for nested in (one for one in self._nodes if isinstance(one, CfnStack)) if self._checked_stacks else ():
+            note_retention(nested, nested.cfn_options)
+
+    # CDK asks for these after the aspects, which may set conditions, and before it hashes a nested stack's template.
+
+    @cached_property
+    def _resources(self) -> list[Any]:
+        return self._listed(self._tenants)
+
+    @cached_property
+    def _launched(self) -> list[Any]:
+        return self._listed(self.launched)
+
+    def _listed(self, tenants: Sequence[Tenant]) -> list[Any]:
+        ids = self._stack.resolve([one._resource.logical_id for one in tenants]) if tenants else []
+        return [only_if(when, id) for id, when in sorted(zip(ids, (one._condition for one in tenants), strict=True))]
+
+    @cached_property
+    def _users(self) -> list[Any]:
+        """One that refers to a resource of the template follows that resource."""
+        users = []
+        for node in (one for one in self._nodes if type(one).__name__ in dict(_USERS.keys())):
+            path = isinstance(node, CfnResource) and _USERS.get((type(node).__name__, node.cfn_resource_type))
+            if not (isinstance(node, CfnResource) and path and node.stack is self._stack):
+                continue
+            member = path.partition("[")[0]
+            named = {member: self._stack.resolve(node._cfn_properties.get(member))}
+            found = paths.get(named, path) if isinstance(named[member], list) else [named[member]]
+            if uses := [one for one in found if one and not _REFERENCE.search(json.dumps(one))]:
+                users.append(only_if(self._condition_of(node), {"LogicalId": node.logical_id, "Uses": uses}))
+        return users
+
+    @cached_property
+    def _stacks(self) -> list[Any]:
+        return list(self._within(root_of(self._stack), "/", None)) if self._checked_stacks else []
+
+    def _within(self, stack: Stack, path: str, condition: str | None) -> Iterator[Any]:
+        role = protocol.CHECKED if stack in self._checked_stacks else protocol.UNCHECKED
+        yield only_if(condition, {"Path": path, "Role": role})
+        of_the_app = {one.nested_stack_resource: one for one in self._nodes if isinstance(one, Stack) and one.nested}
+        for nested in (one for one in self._nodes if isinstance(one, CfnStack) and one.stack is stack):
+            its_path = f"{path}{stack.resolve(nested.logical_id)}/"
+            # A template can use only its own conditions.
+            its_condition = self._condition_of(nested) if stack is self._stack else None
+            if nested in of_the_app:
+                yield from self._within(of_the_app[nested], its_path, its_condition)
+            else:
+                yield only_if(its_condition, {"Path": its_path, "Role": protocol.FOREIGN})
+
+    @cached_property
+    def _nodes(self) -> list[IConstruct]:
+        return (root_of(self._stack) if self._checked_stacks else self._stack).node.find_all()
+
+    def _condition_of(self, resource: CfnResource) -> str | None:
+        condition = resource.cfn_options.condition
+        return str(self._stack.resolve(condition.logical_id)) if condition else None
+
+
+@jsii.implements(IAnyProducer)
+class _Producer:
+    def __init__(self, produce: Callable[[], Any]) -> None:
+        self._produce = produce
+
+    def produce(self, _context: IResolveContext) -> Any:
+        return self._produce()

@@ -1,0 +1,80 @@
+"""Keeps a role's access to the logs and scripts of the clusters that its stack launched earlier.
+
+A cluster and its successor share their instance role, and CloudFormation updates that role's policy first. So the
+policy takes the ARNs that are no longer declared from this resource's attributes. The provider itself writes no policy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..model.access import SEPARATOR, Access
+from ..runtime.aws import Aws
+from ..runtime.errors import TerminalError
+from ..runtime.leaving import retiring_at
+from ..runtime.live import Live
+from ..runtime.manager import AnyManager
+from ..runtime.outcomes import Done
+from ..runtime.ownership import Owner
+from .stacks import CloudFormationStacks
+from .waiter import Event
+
+PHYSICAL_ID = "settle:earlier-access"
+_MOST_CHARACTERS = 3000
+"""An answer to CloudFormation has 4,096 bytes."""
+_NOTHING = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
+"""A statement needs a resource. No bucket, key or log group can have these names."""
+
+
+def without_waiting(aws: Aws, event: Event) -> Done | None:
+    is_new = event["RequestType"] == "Create" and CloudFormationStacks(aws).is_going(event["StackId"])
+    return _done(event, {}) if is_new or event["RequestType"] == "Delete" else None
+
+
+def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
+    """For a request whose waiter cannot start."""
+    return None if CloudFormationStacks(manager.run.aws).is_updating(event["StackId"]) else _done(event, {})
+
+
+def find(manager: AnyManager, event: Event) -> Done:
+    properties, stacks = event["ResourceProperties"], CloudFormationStacks(manager.run.aws)
+    granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in Access}
+    # EMR's rates are low, so a step that is throttled goes on where the last one was.
+    found, read = manager.run.checkpoint.scans.access, manager.run.checkpoint.scans.checked
+    for logical_id in (one for one in properties["Clusters"] if one not in read):
+        holder = manager.serving(replace(manager.request, owner=Owner(event["StackId"], logical_id)))
+        for live in _launched(holder, stacks):
+            for sort, arn in holder.access_in_use(live, granted):
+                if arn not in (*properties.get(sort, []), *found.get(sort, [])):
+                    found.setdefault(sort.value, []).append(arn)
+        read.append(logical_id)
+    if len(str(found)) > _MOST_CHARACTERS and stacks.is_updating(event["StackId"]):
+        raise TerminalError(
+            f"running clusters use {sum(map(len, found.values()))} files, folders and keys that this update no longer "
+            "grants, which is too many to keep. Let their steps finish, or change fewer files in one deploy."
+        )
+    return _done(event, found if len(str(found)) <= _MOST_CHARACTERS else {})
+
+
+def _launched(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Live]:
+    """The clusters of an address that are still running. Only a search finds those that were retained."""
+    owner = manager.request.owner
+    held = [one.physical_id for one in stacks.held(owner.stack_id) if one.owner == owner]
+    if not (held and manager.recognises(held[0])):
+        return
+    if stacks.retains(owner, "UpdateReplacePolicy"):
+        candidates = [*manager.describe(held), *manager.owned()]
+    else:
+        candidates = [*manager.describe(held), *retiring_at(manager)]
+    yield from {live.id: live for live in candidates if not live.is_leaving and owner.owns(live.tags)}.values()
+
+
+def _done(event: Event, found: dict[str, list[str]]) -> Done:
+    partition = event["StackId"].split(":")[1]
+    attributes = {
+        sort.value: SEPARATOR.join(arn.replace(SEPARATOR, "?") for arn in found.get(sort, []))
+        or f"arn:{partition}:{_NOTHING.get(sort, 's3:::_/none')}"
+        for sort in Access
+    }
+    return Done(PHYSICAL_ID, attributes)

@@ -1,0 +1,140 @@
+"""Refuses an update that would remove a busy or protected resource, before that update has changed any of ours.
+
+A resource that leaves its stack gets no request until CloudFormation's clean-up. A refusal there fails nothing, and
+its roles are deleted all the same. The check's properties say what the new template has:
+
+    Resources   the logical ids of our resources in this stack
+    Launched    those of them that are EMR clusters, and are not adopted
+    Users       the stack's services and job queues that name a cluster or an environment in plain text
+    Stacks      the other stacks of the same root, for the one check among them that answers for those without a check
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..kinds import TYPE_NAMES, manager_for
+from ..model.resource import METADATA_KEY, RETAINED_KEY
+from ..runtime.aws import DENIED, Aws, ignoring
+from ..runtime.checkpoint import Occasion
+from ..runtime.decision import Situation, named
+from ..runtime.leaving import (
+    POLL_SECONDS,
+    check_rename,
+    judge_in_advance,
+    removal_refusal,
+    retiring_at,
+    seconds_to_wait,
+)
+from ..runtime.manager import AnyManager
+from ..runtime.outcomes import Done, Wait
+from ..runtime.run import Request
+from ..runtime.teardown import Fate, fate_of
+from .protocol import CHECKED, FOREIGN, NESTED_STACK
+from .stacks import CloudFormationStacks, Held
+from .waiter import Event
+
+PHYSICAL_ID = "settle:removal-check"
+
+
+def without_waiting(aws: Aws, event: Event) -> Done | None:
+    """Only an update that is going forward removes anything."""
+    if event["RequestType"] == "Delete" or not CloudFormationStacks(aws).is_updating(event["StackId"]):
+        return Done(PHYSICAL_ID)
+    return None
+
+
+def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
+    return without_waiting(manager.run.aws, event)
+
+
+def check(manager: AnyManager, event: Event) -> Wait | Done:
+    run, stacks = manager.run, CloudFormationStacks(manager.run.aws)
+    if not stacks.is_updating(event["StackId"]):
+        return Done(PHYSICAL_ID)
+    run.checkpoint.takeover.occasion = Occasion.CLEAN_UP.value
+    # EMR's rates are low, so a step that is throttled goes on where the last one was.
+    passed, waits = run.checkpoint.scans.checked, []
+    for held in (one for one in _leaving(stacks, event) if one.physical_id not in passed):
+        if not run.has_time:
+            return Wait("checking the resources that this update removes", 0)
+        if waiting := _check_one(manager, stacks, event, held):
+            waits.append(waiting)
+        else:
+            passed.append(held.physical_id)
+    if waits:
+        run.record("waited")
+        return waits[0]
+    if run.count("waited"):
+        run.forget("waited")
+        passed.clear()
+        return Wait("making sure that no other resource has been given work meanwhile", 0)
+    return Done(PHYSICAL_ID)
+
+
+def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
+    if held.owner.stack_id == event["StackId"]:
+        return _judge(checker, stacks, event, held)
+    # The policy for another stack's kinds is missing in the deploy that upgrades from 0.2.0. Its Delete still refuses.
+    with ignoring(DENIED):
+        return _judge(checker, stacks, event, held)
+    return None
+
+
+def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
+    kind, metadata = manager_for(held.type), stacks.metadata(held.owner)
+    is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
+    if not kind.recognises(held.physical_id) or (is_retained and not _launches_another(stacks, event)):
+        return None
+    request = Request(checker.request.id, held.owner, kind.model.salvage(metadata.get(METADATA_KEY, {})))
+    manager = kind(replace(checker.run, request=replace(request, physical_id=held.physical_id)))
+    for live in filter(None, (manager.observe(held.physical_id), *retiring_at(manager))):
+        if live.is_leaving or fate_of(manager, live) is not Fate.DELETE:
+            continue
+        if is_retained:
+            check_rename(manager, live, path)
+            continue
+        users = (one for one in event["ResourceProperties"].get("Users", []) if any(map(live.is_called, one["Uses"])))
+        ids = {user["LogicalId"] for user in users}
+        staying = {one.physical_id for one in stacks.held(event["StackId"]) if one.owner.logical_id in ids}
+        judgement = judge_in_advance(manager, live, Situation.REMOVAL, staying)
+        has_time = checker.run.elapsed < seconds_to_wait(manager.desired)
+        if judgement.refused or (judgement.awaited and not has_time):
+            raise removal_refusal(manager, live, judgement.objections, path)
+        if judgement.awaited:
+            return Wait(f"{live.name} is to be removed, and still has {named(judgement.awaited)}", POLL_SECONDS)
+    return None
+
+
+def _launches_another(stacks: CloudFormationStacks, event: Event) -> bool:
+    held = {one.owner.logical_id for one in stacks.held(event["StackId"])}
+    return not held.issuperset(event["ResourceProperties"].get("Launched", []))
+
+
+def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[Held]:
+    own, properties = event["StackId"], event["ResourceProperties"]
+    declared = properties.get("Resources", [])
+    yield from (one for one in stacks.held(own) if one.type in TYPE_NAMES and one.owner.logical_id not in declared)
+    if "Stacks" in properties:
+        roles = {one["Path"]: one["Role"] for one in properties["Stacks"]}
+        with ignoring(DENIED):
+            yield from _unchecked(stacks, stacks.root_of(own), "/", roles)
+
+
+def _unchecked(stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]) -> Iterator[Held]:
+    """A stack that has no check in the new template has none of our resources there either."""
+    for held in stacks.held(stack_id):
+        if held.type in TYPE_NAMES and roles.get(path) != CHECKED:
+            yield held
+        elif held.type == NESTED_STACK and held.physical_id:
+            nested = f"{path}{held.owner.logical_id}/"
+            if nested not in roles and not _is_retained(stacks.metadata(held.owner)):
+                yield from _unchecked(stacks, held.physical_id, nested, {})
+            elif roles.get(nested, FOREIGN) != FOREIGN:
+                yield from _unchecked(stacks, held.physical_id, nested, roles)
+
+
+def _is_retained(metadata: Mapping[str, Any]) -> bool:
+    return "DeletionPolicy" in metadata.get(RETAINED_KEY, ())

@@ -1,0 +1,68 @@
+"""What a change of a running cluster would destroy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...model.changes import Change
+from ...model.losses import Harm, Loss
+from ...model.unknown import is_known
+from ...runtime.decision import Situation
+from ...runtime.run import Run
+from .details import Details
+from .model import EmrClusterModel as Cluster
+from .protection import Protection
+from .records import ManagedScaling
+from .running_steps import ActiveSteps
+
+
+def with_loss(run: Run[Cluster], details: Details, change: Change) -> Change:
+    return replace(change, loss=_loss_of(run, details, change)) if is_known(change.desired) else change
+
+
+def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None:
+    if change.field == Cluster.termination_protected.name and not change.desired:
+        return Loss(Harm.REMOVES_SAFEGUARD, "its termination protection")
+    if _ends_the_cluster(change) and not run.request.made(details.live.tags):
+        protections = Protection(run, details.live).losses(Situation.UPDATE)
+        return next(
+            (replace(one, what=f"{one.what}, which would not keep it from ending") for one in protections), None
+        )
+    if change.field == Cluster.configurations.name or change.path.endswith(".configurations"):
+        return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
+    if change.path in (Cluster.core_instance_count.name, Cluster.core_fleet.name) and _shrinks(change):
+        return Loss(Harm.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_as=_core_size)
+    is_scaling = change.field == Cluster.managed_scaling.name or change.path == "core_group_options.auto_scaling_policy"
+    if is_scaling and change.desired and _most_core_nodes(change) < _core_nodes(details):
+        return Loss(Harm.REMOVES_SAFEGUARD, "the core nodes beyond the declared limit")
+    return None
+
+
+def _ends_the_cluster(change: Change) -> bool:
+    """EMR's guide says that ending after the last step goes before protection. Of an idle timeout it says nothing."""
+    if change.field == Cluster.idle_timeout.name:
+        return change.live is None
+    return change.field == Cluster.keep_alive.name and not change.desired
+
+
+def _shrinks(change: Change) -> bool:
+    live, desired = change.live, change.desired
+    if isinstance(live, Mapping):
+        return any(desired[market] < live[market] for market in live)
+    return isinstance(live, int) and desired < live
+
+
+def _core_size(declaration: Cluster) -> object:
+    fleet = declaration.fleets.get("CORE")
+    return (fleet.on_demand_capacity, fleet.spot_capacity) if fleet else declaration.core_instance_count
+
+
+def _most_core_nodes(change: Change) -> int:
+    limits = change.desired
+    return int((isinstance(limits, ManagedScaling) and limits.max_core_capacity) or limits.max_capacity)
+
+
+def _core_nodes(details: Details) -> int:
+    core = details.fleets.get("CORE") or details.group("CORE") or {}
+    return sum(core.get(name, 0) for name in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity"))

@@ -1,0 +1,54 @@
+"""An adoption resets nothing. It is refused if it would change a setting that the declaration leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..model.changes import TAGS, Change
+from ..model.fields import Field, Model
+from ..model.ignored import can_ignore
+from ..model.types import Whole
+from .errors import TerminalError
+from .live import Live
+from .manager import AnyManager
+from .selection import differences
+
+
+def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
+    fields = manager.model.fields
+    # The earlier declarations were of another resource.
+    as_new = manager.serving(replace(manager.request, previous=None, attempted=())) if manager.previous else manager
+    changes = (one for one in differences(as_new, adoptee) if one.field in fields and one.field != TAGS)
+    if not (resets := [one for one in changes if manager.desired.leaves_out(one.field) or _drops_a_member(one)]):
+        return
+    lines = {fields[one.field]: _line(fields[one.field], one) for one in resets}
+    ignorable = sorted({one.prop for one, line in lines.items() if not line and can_ignore(manager.desired, one)})
+    to_add = [*filter(None, lines.values()), *([f"ignore_changes={ignorable!r}"] if ignorable else [])]
+    raise TerminalError(
+        f"adopting {manager.model.noun} {adoptee.name} would reset what the construct leaves out: "
+        f"{'; '.join(map(str, resets))}. Declare the live values{' by adding ' if to_add else ''}{', '.join(to_add)}. "
+        "A later deploy can then change them."
+    )
+
+
+def _drops_a_member(change: Change) -> bool:
+    """Whether a record is declared, but without a member that the resource has."""
+    live, desired = change.live, change.desired
+    if not (isinstance(live, Model) and isinstance(desired, Model)):
+        return False
+    return bool(live.trimmed().keys() - desired.trimmed().keys()) and not change.secret and change.key is None
+
+
+def _line(one: Field[Any], change: Change) -> str | None:
+    """The argument that declares the live value, if it can be written without other constructs."""
+    value = change.live
+    if change.secret or change.key is not None or value is None or one.label != one.prop:
+        return None
+    if one.in_code:
+        return f"{one.prop}={one.in_code(value)}"
+    if isinstance(one.type, Whole) and one.type.unit in ("seconds", "minutes"):
+        return f"{one.prop}=Duration.{one.type.unit}({value})"
+    is_literal = isinstance(value, bool | int) or (isinstance(value, Mapping) and not isinstance(value, Model))
+    return f"{one.prop}={value!r}" if is_literal else None

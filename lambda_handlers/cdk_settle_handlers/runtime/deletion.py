@@ -1,0 +1,93 @@
+"""The only way to a kind's delete. What may not be ended is waited for, retires, or is refused."""
+
+from __future__ import annotations
+
+from ..model import markers
+from ..model.timeouts import working_time
+from .checkpoint import Occasion
+from .decision import Situation, explained, named
+from .errors import TerminalError
+from .leaving import POLL_SECONDS, Judgement, is_retiring, losses_of, needs_at_risk
+from .live import Live, Phase
+from .manager import AnyManager
+from .outcomes import Done, Pending, Wait
+from .run import SHOW_SECONDS
+
+RETIRE_AFTER = 600
+"""How long a deploy waits for the work of a replaced resource. Longer work goes on without the deploy."""
+RETIRING_POLL = 120
+
+
+def delete(manager: AnyManager, live: Live) -> Pending | Done:
+    """Take the next step with a resource that is ours and not yet going. Done means that it is retiring."""
+    run = manager.run
+    is_early = run.elapsed < _retire_after(manager)
+    if live.phase is Phase.SETTLING and not manager.deletes_while_settling and is_early:
+        return Wait(str(live))
+    obstacles, situation = manager.plan_delete(live), _situation(manager)
+    judgement = Judgement.of(losses_of(obstacles, situation), situation)
+    if judgement.objections and situation is Situation.ROLLBACK and run.stacks.is_going(manager.request.owner.stack_id):
+        situation = Situation.FAILED_CREATE
+        judgement = Judgement.of(losses_of(obstacles, situation), situation)
+    if judgement.objections:
+        waiting = _hold_back(manager, live, judgement, situation)
+        for obstacle in obstacles if not judgement.refused or run.is_retirement else ():
+            obstacle.wind_down()
+        return waiting
+    with run.aws.permitting(call for loss in judgement.allowed for call in loss.calls):
+        for obstacle in obstacles:
+            if clearing := obstacle.clear():
+                return clearing
+    if live.phase is Phase.SETTLING and not manager.deletes_while_settling:
+        return Wait(str(live))
+    with run.aws.permitting([manager.delete_call]):
+        return manager.delete(live)
+
+
+def _situation(manager: AnyManager) -> Situation:
+    match manager.run.occasion:
+        case Occasion.DESTROY:
+            return Situation.DESTROY
+        case Occasion.ROLLBACK:
+            return Situation.ROLLBACK
+        case Occasion.CLEAN_UP:
+            return Situation.REPLACEMENT if manager.request.successor else Situation.REMOVAL
+
+
+def _hold_back(manager: AnyManager, live: Live, judgement: Judgement, situation: Situation) -> Pending | Done:
+    run, successor = manager.run, manager.request.successor
+    busy = f"{live.name} ({live.id}) still has {named(judgement.objections)}"
+    if run.is_retirement:
+        return Wait(busy, RETIRING_POLL)
+    if successor and run.waiters:
+        # A request that only discards has little time, and nothing in its stack waits to be deleted after it.
+        is_due = run.discarding or run.elapsed >= _retire_after(manager)
+        # While this Delete is open, CloudFormation keeps what the resource depends on.
+        has_time = run.elapsed < working_time(manager.desired.timeout) - 4 * SHOW_SECONDS and not run.discarding
+        if is_due and not (has_time and needs_at_risk(manager, manager.desired, successor)):
+            return _retire(manager, live, busy)
+    elif refused := judgement.refused:
+        # What the stack itself has just deleted or moved may still be listed.
+        lag = min(one.lag for one in refused)
+        if not run.within_retry_window(f"refusal of {live.id}", lag):
+            raise TerminalError(
+                f"{manager.model.noun} {live.name} ({live.id}) was left as it is: {explained(refused, situation)}"
+            )
+    return Wait(busy, 5 if judgement.refused and run.elapsed < SHOW_SECONDS else POLL_SECONDS)
+
+
+def _retire_after(manager: AnyManager) -> int:
+    return min(RETIRE_AFTER, working_time(manager.desired.timeout) // 2)
+
+
+def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
+    """The waiter starts first, so that no resource is marked without one. Only the marker lets it delete."""
+    run, marking = manager.run, f"retire {live.id}"
+    run.tell(marking, f"{busy}. It is retiring, and is deleted once that has ended.")
+    if is_retiring(manager, live):
+        return Done(note=f"{live.name} is retiring")
+    if run.waiters and not run.recently(marking, SHOW_SECONDS):
+        run.waiters.retire(manager.request, live, run.occasion)
+        manager.tag(live, {markers.REQUEST: markers.retiring_marker(run.now)})
+        run.record(marking)
+    return Wait(f"{busy}, and is marked as retiring", 3)

@@ -1,0 +1,143 @@
+"""Whether a resource may leave its stack. These checks only read, and come before an update writes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..model import markers
+from ..model.losses import Harm, Loss
+from ..model.resource import ResourceModel
+from ..model.timeouts import working_time
+from .decision import Situation, Verdict, decide, explained, named
+from .errors import TerminalError
+from .live import Live
+from .manager import AnyManager
+from .obstacles import Obstacle
+from .outcomes import Wait
+
+POLL_SECONDS = 30
+
+
+class Judgement(NamedTuple):
+    """The losses of a delete, by their verdict."""
+
+    allowed: Sequence[Loss] = ()
+    awaited: Sequence[Loss] = ()
+    refused: Sequence[Loss] = ()
+
+    @classmethod
+    def of(cls, losses: Iterable[Loss], situation: Situation) -> Judgement:
+        verdicts = [(one, decide(one, situation)) for one in losses]
+        order = (Verdict.ALLOW, Verdict.WAIT, Verdict.REFUSE)
+        return cls(*([one for one, verdict in verdicts if verdict is wanted] for wanted in order))
+
+    @property
+    def objections(self) -> list[Loss]:
+        return [*self.refused, *self.awaited]
+
+
+def losses_of(obstacles: Iterable[Obstacle[ResourceModel]], situation: Situation) -> list[Loss]:
+    return [loss for obstacle in obstacles for loss in obstacle.losses(situation)]
+
+
+def judge_in_advance(manager: AnyManager, live: Live, situation: Situation, staying: Collection[str] = ()) -> Judgement:
+    """The delete that an update would end with.
+
+    By then CloudFormation will have moved or deleted the stack's own services and queues, apart from those whose
+    physical ids are `staying`.
+    """
+    losses = losses_of(manager.plan_delete(live), situation)
+    if any(one.physical_id for one in losses):
+        going = manager.run.stacks.own_ids(manager.request.owner.stack_id).difference(staying)
+        losses = [one for one in losses if one.physical_id not in going]
+    return Judgement.of(losses, situation)
+
+
+def retiring_at(manager: AnyManager) -> list[Live]:
+    """The resources that this address held earlier, and that still finish their work."""
+    ids = manager.run.waiters.retiring(manager.request.owner) if manager.run.waiters else []
+    return [live for live in manager.describe(ids) if live.exists and is_retiring(manager, live)] if ids else []
+
+
+def is_retiring(manager: AnyManager, live: Live) -> bool:
+    return manager.request.owner.owns(live.tags) and markers.retiring_since(live.tags) is not None
+
+
+def needs_at_risk(manager: AnyManager, before: ResourceModel, after: ResourceModel) -> list[str]:
+    """The props whose earlier values running work needs, and that CloudFormation may delete in its clean-up."""
+    at_risk = []
+    for prop, values in before.needs_given_up_by(after).items():
+        # A native resource that was replaced may be listed only under its new id. Roles are known by their names.
+        ids = {spelling for one in values | after.named_by(prop) for spelling in (one, one.rpartition("/")[2])}
+        if prop in before.granted_by_the_stack or ids & manager.run.stacks.own_ids(manager.request.owner.stack_id):
+            at_risk.append(prop)
+    return at_risk
+
+
+class Dependence(NamedTuple):
+    """Running work that needs something which the update would delete."""
+
+    live: Live
+    work: Sequence[Loss]
+    props: Sequence[str]
+
+    def __str__(self) -> str:
+        return f"{self.live.name} has {named(self.work)}, which may need its earlier {', '.join(self.props)}"
+
+
+def dependence_on_what_goes(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Dependence | None:
+    request = manager.request
+    if not (request.previous and request.previous.needs_given_up_by(request.desired)):
+        return None
+    is_concerned = held and not held.is_leaving and (is_replaced or manager.work_outlasts_updates)
+    as_replaced = manager.serving(replace(request, desired=request.previous, successor=request.desired))
+    for live in [*([held] if held and is_concerned else []), *retiring_at(manager)]:
+        losses = losses_of(as_replaced.plan_delete(live), Situation.REPLACEMENT)
+        work = [one for one in Judgement.of(losses, Situation.REPLACEMENT).objections if one.ends_by_itself]
+        if work and (props := needs_at_risk(manager, request.previous, request.desired)):
+            return Dependence(live, work, props)
+    return None
+
+
+def seconds_to_wait(declaration: ResourceModel) -> int:
+    """How long an update waits for work before it is refused. It needs the other half of its time for the change."""
+    return working_time(declaration.timeout) // 2
+
+
+def await_independence(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Wait | None:
+    """None once no running work needs what the update would delete."""
+    if manager.run.rolling_back or not (found := dependence_on_what_goes(manager, held, is_replaced=is_replaced)):
+        return None
+    if manager.run.within_retry_window("running work", seconds_to_wait(manager.desired)):
+        return Wait(str(found), POLL_SECONDS)
+    raise TerminalError(
+        f"this update may delete the earlier {', '.join(found.props)} of {manager.model.noun} {found.live.name}, "
+        f"but {explained(found.work, Situation.REPLACEMENT)}"
+    )
+
+
+def removal_refusal(manager: AnyManager, live: Live, losses: Sequence[Loss], construct_path: str) -> TerminalError:
+    where = f"{live.name} ({live.id}, {manager.request.owner.logical_id})"
+    return TerminalError(
+        f"this update removes {manager.model.noun} {where}, but {explained(losses, Situation.REMOVAL)} "
+        f"If the construct was only renamed or moved within its stack, {rename_advice(construct_path)}."
+    )
+
+
+def check_rename(leaving: AnyManager, live: Live, construct_path: str) -> None:
+    """For an update that retains a resource, and creates another of its kind. A protected one is not meant to go."""
+    refused = judge_in_advance(leaving, live, Situation.REMOVAL).refused
+    if protections := [one for one in refused if one.harm is Harm.ENDS_PROTECTED_RESOURCE]:
+        raise TerminalError(
+            f"this update creates another {leaving.model.noun}, and leaves {live.name} ({live.id}) running outside "
+            f"the stack, though it has {named(protections)}. If the construct was only renamed or moved within its "
+            f"stack, {rename_advice(construct_path)}. Otherwise remove it in a deploy of its own."
+        )
+
+
+def rename_advice(resource_path: str) -> str:
+    """`resource_path` is the aws:cdk:path of the resource that leaves, which an app can switch off."""
+    old = resource_path.rpartition("/")[0]
+    return f"give it moved_from={old!r}" if old else "give it moved_from, with its old id"

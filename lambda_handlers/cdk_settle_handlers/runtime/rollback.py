@@ -1,0 +1,76 @@
+"""A rollback undoes what its update wrote, and nothing else. The update notes that in its checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..model.changes import HEALTH, TAGS, Change
+from ..model.resource import ResourceModel
+from ..model.types import Values
+from .checkpoint import Checkpoint
+from .live import Live
+from .manager import AnyManager
+from .outcomes import Wait
+from .selection import is_of_a_marker, subject_of
+from .substitution import live_values, packed
+
+
+def note_before_writing(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+    """If a rollback could not work these changes out from the two declarations, the step ends, which saves the note."""
+    request, noted = manager.request, manager.run.checkpoint.settings
+    before = request.previous if live.id == request.physical_id else None
+    redeclared = set(_redeclared(request.desired, before)) if before else set()
+    subjects = {subject_of(manager, change) for change in changes if not is_of_a_marker(change)}
+    # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
+    unnoted = (subjects | redeclared).difference(noted.written or ())
+    if any(change.field == HEALTH for change in changes):
+        unnoted &= redeclared  # A rollback must not put back what broke the resource.
+    noted.written = sorted({*(noted.written or ()), *unnoted})
+    overwritten = _unlike(manager, live, before, unnoted)
+    noted.overwritten |= packed(manager, overwritten)
+    is_news = overwritten or unnoted - redeclared
+    return Wait(f"noting the settings of {live.name}, for a rollback", 0) if is_news and subjects else None
+
+
+def limit_to_the_update(manager: AnyManager, live: Live) -> None:
+    """Give a rollback its scope, and the values that it returns to."""
+    request, settings = manager.request, manager.run.checkpoint.settings
+    update, has_ended = manager.run.waiters.undone_request() if manager.run.waiters else (None, False)
+    if not request.previous or (update and update.takeover.history):
+        return  # Still earlier updates were left unfinished, and may have written anything.
+    written = update.settings.written if update else None
+    if update and _wrote_nothing(update, live, has_ended=has_ended):
+        settings.scope = []
+    else:
+        # The update's last step may have written more than it saved.
+        unnoted = set(_redeclared(request.desired, request.previous)).difference(written or ())
+        unwritten = _unlike(manager, live, request.previous, unnoted)
+        # A prop that was removed reads back as whatever AWS then chose.
+        unnoted -= {name for name in unwritten if name != TAGS and request.previous[name] not in (None, [], {})}
+        settings.scope = sorted({*(written or ()), *unnoted})
+        settings.substitutes = dict(update.settings.overwritten) if update else {}
+
+
+def _wrote_nothing(update: Checkpoint, live: Live, *, has_ended: bool) -> bool:
+    if update.target != live.id and (update.action or has_ended):
+        return True
+    return has_ended and update.settings.written is None and not (update.journal.applied or update.faults.unsure)
+
+
+def _redeclared(one: ResourceModel, other: ResourceModel) -> Iterator[str]:
+    yield from (name for name in one if name != TAGS and one[name] != other[name])
+    yield from (f"{TAGS}.{key}" for key in {**one.tags, **other.tags} if one.tags.get(key) != other.tags.get(key))
+
+
+def _unlike(manager: AnyManager, live: Live, declaration: ResourceModel | None, subjects: set[str]) -> Values:
+    """The live values that differ from the declaration. Without a declaration, all of them."""
+    base, fields = declaration or manager.desired, manager.model.fields
+    values = {
+        name: value
+        for name, value in live_values(manager, live, base, subjects).items()
+        if declaration is None or fields[name].meaning_of(value) != fields[name].meaning_of(declaration[name])
+    }
+    keys = (subject.removeprefix(f"{TAGS}.") for subject in subjects if subject.startswith(f"{TAGS}."))
+    tags = {**base.tags, **{key: live.tags.get(key) for key in keys}}
+    tags = {key: value for key, value in tags.items() if value is not None}
+    return values | ({TAGS: tags} if tags != base.tags else {})

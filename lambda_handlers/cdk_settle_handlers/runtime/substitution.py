@@ -1,0 +1,39 @@
+"""Live values that take the place of declared ones, in a rollback and in a successor."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from ..model.changes import TAGS
+from ..model.markers import without_markers
+from ..model.resource import ResourceModel
+from ..model.types import Place, Values
+from .live import Live
+from .manager import AnyManager
+
+
+def live_values(manager: AnyManager, live: Live, declaration: ResourceModel, names: Collection[str]) -> Values:
+    """Of these fields, those that the kind can read back, as this declaration would have them."""
+    fields = (manager.model.fields[name] for name in names if name in manager.model.fields and name != TAGS)
+    readable = [one.name for one in fields if not one.write_only and (one.applies is None or one.applies(declaration))]
+    values = dict(manager.live_values(live, declaration, readable)) if readable else {}
+    return values | ({TAGS: without_markers(live.tags)} if TAGS in names else {})
+
+
+def substitute(manager: AnyManager, values: Values) -> None:
+    """For the rest of this step."""
+    request = manager.request
+    if values:
+        manager.run.request = replace(request, desired=request.desired.replace(**values), declared=request.as_declared)
+
+
+def packed(manager: AnyManager, values: Values) -> dict[str, Any]:
+    """For the checkpoint."""
+    return {name: manager.model.fields[name].type.encode(value) for name, value in values.items()}
+
+
+def unpacked(manager: AnyManager, saved: Values) -> Values:
+    fields = (one for name, one in manager.model.fields.items() if name in saved)
+    return {one.name: one.decode({one.wire_name: saved[one.name]}, Place("", check_limits=False)) for one in fields}

@@ -1,0 +1,99 @@
+"""Changes a resource in place: sends what was selected, and checks that it reads back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..model.changes import HEALTH, TAGS, Change, about, split_tags
+from .decision import named
+from .errors import TerminalError
+from .leaving import POLL_SECONDS, seconds_to_wait
+from .live import Live
+from .manager import AnyManager
+from .outcomes import Pending, Wait
+from .run import SHOW_SECONDS
+from .selection import Selection, refusal_of
+from .substitution import live_values, substitute
+
+
+def sync(manager: AnyManager, live: Live, selection: Selection) -> Pending | None:
+    """None once the selected changes have taken effect."""
+    changes = selection.to_make
+    keep_as_they_are(manager, live, selection)
+    unsent = unsent_among(manager, changes)
+    return (
+        _await_work(manager, live, unsent_among(manager, selection.awaiting_work))
+        or _send(manager, live, [change for change in unsent if not change.last])
+        or _await_effect(manager, live, [*changes, *selection.awaiting_work])
+        or manager.catching_up(live)
+        or _send(manager, live, [change for change in unsent if change.last])
+    )
+
+
+def unsent_among(manager: AnyManager, changes: Sequence[Change]) -> list[Change]:
+    return [change for change in changes if change.identity not in manager.run.checkpoint.journal.applied]
+
+
+def keep_as_they_are(manager: AnyManager, live: Live, selection: Selection) -> None:
+    """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
+    kept = {change.field for change in (*selection.withheld, *selection.left_alone)}
+    kept -= {TAGS, *(change.field for change in (*selection.to_make, *selection.awaiting_work))}
+    substitute(manager, live_values(manager, live, manager.desired, kept))
+
+
+def advice(manager: AnyManager, live: Live | None, otherwise: str) -> str:
+    diagnosis = manager.diagnose(live) if live else None
+    return diagnosis.text if diagnosis else otherwise
+
+
+def _await_work(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+    if not changes:
+        return None
+    if not manager.run.within_retry_window("running work", seconds_to_wait(manager.desired)):
+        raise refusal_of(live, changes)
+    work = named(list(dict.fromkeys(change.loss for change in changes if change.loss)))
+    return Wait(f"{changes[0].path} waits, since {live.name} has {work}", POLL_SECONDS)
+
+
+def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+    """None if all are sent, and none has to show."""
+    sent: list[Change] = []
+
+    def record(covered: Sequence[Change]) -> None:
+        sent.extend(covered)
+        manager.run.checkpoint.journal.applied.update((change.identity, manager.run.now) for change in covered)
+
+    # Tags go first, since a setting can end a cluster. Removals lead, to stay inside the limit on tags.
+    tag_changes = about(changes, TAGS)
+    write, remove_keys = split_tags(tag_changes)
+    if remove_keys:
+        manager.untag(live, remove_keys)
+    if write:
+        manager.tag(live, write)
+    record(tag_changes)
+    if settings := [change for change in changes if change.field != TAGS]:
+        for covered in manager.sync(live, settings):
+            record(covered)
+    if len(sent) < len(changes) or any(change.verify for change in sent):
+        return Wait(f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}")
+    return None
+
+
+def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Pending | None:
+    """A change is sent once. If it does not show, the request fails by name instead of looping."""
+    run = manager.run
+    pending = [change for change in changes if change.verify and change.identity in run.checkpoint.journal.applied]
+    if any(run.now - run.checkpoint.journal.applied[change.identity] < SHOW_SECONDS for change in pending):
+        return Wait(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
+    if settings := "; ".join(str(change) for change in pending if change.field != HEALTH):
+        problem = f"AWS accepted a change that did not take effect: {settings}."
+        if not run.rolling_back:
+            raise TerminalError(
+                f"{live}. {problem} Check that the value is supported here, and that nothing else sets it back."
+            )
+        # AWS may have no way to unset what the update set, and then no later attempt would free the stack.
+        run.tell("not undone", f"The rollback could not undo everything on {live.name}. {problem}")
+    if pending and not run.rolling_back:
+        fix = advice(manager, live, "Fix what that reason names, then deploy again.")
+        raise TerminalError(f"{live}, and a repair did not help. {fix}")
+    return None
