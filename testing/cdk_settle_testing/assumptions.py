@@ -28,6 +28,10 @@ class Assumptions:
         "Rolling back a custom resource's finished replacement sends a Delete for the new id, and no Update.",
         otherwise="The new id first gets an Update, with the earlier properties.",
     )
+    get_template_gives_the_new_one: bool = _assumed(
+        "While a stack is being updated, GetTemplate gives the template of that update.",
+        otherwise="It gives the earlier one until the update has ended.",
+    )
     failed_properties_become_old: bool = _assumed(
         "After an update fails without a rollback, the next Update has the failed properties as OldResourceProperties.",
         otherwise="They are those that were last deployed.",

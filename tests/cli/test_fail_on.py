@@ -5,6 +5,7 @@ import json
 import pytest
 from aws_cdk import Fn
 
+from cdk_settle import RunningSteps
 from cdk_settle_cli.planning import plan_file
 from cdk_settle_cli.planning.gate import Gate
 from cdk_settle_cli.planning.model import Action, Entry
@@ -12,7 +13,8 @@ from cdk_settle_cli.planning.schemas import Schemas
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK
 from tests.cli.organization import HOME, PROD, REGION, write_assembly
-from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster
+from tests.support import steps
+from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster, emr_cluster
 
 TOPIC = "AWS::SNS::Topic"
 
@@ -288,3 +290,23 @@ def test_an_output_that_may_not_be_read_is_named_and_in_doubt(organization, chec
 
     assert result.failing == [(LOGICAL_ID, "may-replace")]
     assert result.json["stacks"][0]["gaps"] == [f"the outputs of stack Base in {REGION}, which you may not read."]
+
+
+def test_the_removal_of_a_busy_protected_cluster_fails(organization, check):
+    check(emr_cluster(running_steps=RunningSteps.PROTECT), EMPTY)
+    cloud = organization.world().cloud
+    steps.submit(cloud, cloud.emr.list_clusters()["Clusters"][0]["Id"], seconds=86_400)
+
+    assert (LOGICAL_ID, "refuse") in check(None, EMPTY, "replace").failing
+
+
+def test_turning_keep_alive_off_counts_as_a_delete(check):
+    assert check(emr_cluster(), emr_cluster(keep_alive=False)).failing == [(LOGICAL_ID, "delete")]
+
+
+def test_taking_adopt_out_passes_though_the_provider_loses_a_policy(organization, check):
+    organization.world().cloud.ecs.create_cluster(clusterName="web")
+
+    result = check(ecs_cluster(adopt="web"), ecs_cluster())
+
+    assert (result.entries["App", "SettleProviderAdoptionPolicy"]["action"], result.failing) == ("delete", [])

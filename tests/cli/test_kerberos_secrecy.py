@@ -95,3 +95,12 @@ def test_a_secret_without_the_password_fails_before_any_write(stack, declare, js
     result = stack.refuse(declare(json_field))
 
     assert (said in result.reason, PASSWORD in result.reason, result.writes) == (True, False, [])
+
+
+def test_the_reason_of_a_failed_launch_is_masked_too(cloud, world, stack, declare, caplog):
+    caplog.set_level(logging.INFO)
+    stack.create(emr_cluster())
+    cloud.faults.emr_bootstrap_fails(f"kadmin -w {PASSWORD} failed")
+
+    assert "kadmin -w *** failed" in stack.refuse(declare()).reason
+    assert PASSWORD not in everything_kept(cloud, world, caplog)

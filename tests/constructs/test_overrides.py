@@ -3,6 +3,7 @@
 import pytest
 from aws_cdk import Duration
 
+from cdk_settle import InvalidProps
 from cdk_settle_handlers.model.resource import METADATA_KEY
 from tests.support.kinds import ECS, EMR, FARGATE, FLEETS
 from tests.support.templates import LOGICAL_ID, overriding
@@ -61,3 +62,14 @@ def test_an_overridden_timeout_moves_cloudformations_too():
     by_prop = EMR.template(timeout=Duration.minutes(10))["Resources"][LOGICAL_ID]
 
     assert EMR.template(also=overriding("Timeout", 600))["Resources"][LOGICAL_ID] == by_prop
+
+
+@pytest.mark.parametrize("kind", [ECS, FARGATE, EMR], ids=str)
+def test_an_attribute_that_an_l1_construct_would_have_is_refused_by_name(kind):
+    def assign(_, construct):
+        construct.node.default_child.capacity_providers = ["FARGATE"]
+
+    with pytest.raises(
+        InvalidProps, match=r"capacity_providers cannot be set .*add_property_override\('CapacityProviders'"
+    ):
+        kind.template(also=assign)

@@ -15,7 +15,7 @@ from aws_cdk.assertions import Template
 from cdk_settle import DriftCheck, EcsCluster, EmrCluster, ProviderSettings
 from tests.support.kinds import EMR, ONE_OF_EACH
 from tests.support.stacks import live
-from tests.support.templates import Kit, ecs_cluster, synth
+from tests.support.templates import LOGICAL_ID, Kit, ecs_cluster, synth
 
 HERE = Environment(account="000000000000", region="us-east-1")
 
@@ -350,3 +350,22 @@ def test_a_key_of_another_region_is_refused():
 def test_a_construct_within_a_stack_is_refused():
     with pytest.raises(ValueError, match="needs an App, a Stage or a Stack"):
         ecs_cluster(also=lambda _, cluster: ProviderSettings().apply_to(cluster))
+
+
+def test_dropping_the_supplied_roles_together_with_the_last_cluster_leaks_none(cloud, world, stack):
+    def app(has_both):
+        kit = Kit(env=HERE)
+        kit.add(EcsCluster, "Other")
+        if has_both:
+            kit.add(EmrCluster, release_label="emr-7.5.0")
+            imported_roles(kit)
+        return kit
+
+    make_roles(world, printed_policies(app(has_both=True)))
+    cluster = stack.create(app(has_both=True).template()).physical_id
+    world.allow_denials = True
+
+    result = stack.refuse(app(has_both=False).template())
+
+    assert "in a deploy of its own" in result.reason
+    assert (stack.physical_id(LOGICAL_ID), result.writes) == (cluster, [])

@@ -221,3 +221,19 @@ def test_a_half_applied_deploy_is_checked_but_not_repaired(cloud, watched):
     assert watched.next_check() == []
 
     assert "the stack is UPDATE_FAILED" in withheld(watched.message())["container_insights"]
+
+
+def test_what_is_ignored_is_neither_reported_nor_repaired(cloud, watched):
+    watched.deploy(lambda kit: spark(kit, core_instance_count=3, ignore_changes=["core_instance_count"]), fix=True)
+    cloud.faults.emr_scale(watched.id_of("spark"), 1)
+
+    assert (watched.next_check(), watched.messages(), watched.alarms()) == ([], [], [])
+
+
+def test_a_transient_cluster_whose_step_failed_is_reported(cloud, watched):
+    cloud.faults.emr_step_fails("load")
+    watched.deploy(lambda kit: spark(kit, keep_alive=False, steps=[EmrStep("load", action_on_failure="CONTINUE")]))
+
+    watched.next_check()
+
+    assert ("Step load" in str(watched.messages()), watched.alarms()) == (True, ["Drifted"])

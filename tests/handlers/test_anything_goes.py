@@ -1,4 +1,7 @@
-"""Random histories of deploys, rollbacks, cancellations, outside meddling and faults, from a fixed seed."""
+"""Random histories of deploys, rollbacks, cancellations, outside meddling and faults, from a fixed seed.
+
+Those with long work and settings that were changed by hand are in test_busy_histories.
+"""
 
 import random
 from collections import Counter

@@ -16,7 +16,7 @@ _ELSEWHERE = "Only another stack of the same root has this kind"
 _GRANTS = {
     "provider": {
         "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "STACK", is_nested=False),
-        "In a nested stack": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "ROOT", is_nested=True)[-2:],
+        "In a nested stack": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "ROOT", is_nested=True)[2:4],
         "`adopt`": protocol.adoption_grants(_HERE),
     },
     "ecs": {

@@ -14,6 +14,7 @@ OPERATIONS = {
         "DescribeStackResource",
         "DescribeStackResources",
         "DescribeStacks",
+        "GetTemplate",
         "ListStackResources",
     ),
     "ec2": (

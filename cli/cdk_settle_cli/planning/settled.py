@@ -139,6 +139,9 @@ class Proposal:
             return replace(self._entry(Action.ADOPT, changed, reason=told), id=live.id)
         if doubtful:
             return self._replacement(Action.MAY_REPLACE, changed, doubtful, self._left_behind(manager, live))
+        if ending := [one.path for one in changes if one.ends_resource]:
+            why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
+            return self._entry(Action.DELETE, changed, reason=causes.sentences(why, keys))
         if not self._redeclared:
             return None  # Only the reconcile nonce has changed, so there is nothing but drift.
         action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE

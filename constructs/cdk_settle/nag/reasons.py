@@ -43,6 +43,7 @@ REASONS = {
         ),
         Reason("Ecs(Drain)?Policy", r"IAM5.*:(service|task)/\*", "Services and tasks lack their cluster's tags"),
         Reason("EcsPolicy", r"IAM5.*:capacity-provider/\*", "Only to read those that ECS lists in the cluster"),
+        Reason("EcsPolicy", r"IAM5.*:key/\*", "Only to describe a key that a cluster already has, and so keep it"),
         Reason("BatchPolicy", r"IAM5.*:cluster/(\*_Batch_|AWSBatch-)\*", "Batch names its ECS clusters itself"),
         Reason("BatchQueuesPolicy", r"IAM5.*:job-queue/\*", "Opted into, for queues that the stack does not know"),
         Reason("BatchEksPolicy", r"IAM5.*/AWSServiceRoleForBatch/\*", "EKS generates the id of an access entry"),

@@ -103,13 +103,16 @@ class RemovalCheck:
     def _within(self, stack: Stack, path: str, condition: str | None) -> Iterator[Any]:
         role = protocol.CHECKED if stack in self._checked_stacks else protocol.UNCHECKED
         yield only_if(condition, {"Path": path, "Role": role})
-        of_the_app = {one.nested_stack_resource: one for one in self._nodes if isinstance(one, Stack) and one.nested}
-        for nested in (one for one in self._nodes if isinstance(one, CfnStack) and one.stack is stack):
+        # Python gets a new object each time for what CDK made itself, so constructs are compared by their paths.
+        stacks = (one for one in self._nodes if isinstance(one, Stack))
+        of_the_app = {resource.node.path: one for one in stacks if (resource := one.nested_stack_resource)}
+        resources = (one for one in self._nodes if isinstance(one, CfnStack))
+        for nested in (one for one in resources if one.stack.node.path == stack.node.path):
             its_path = f"{path}{stack.resolve(nested.logical_id)}/"
             # A template can use only its own conditions.
             its_condition = self._condition_of(nested) if stack is self._stack else None
-            if nested in of_the_app:
-                yield from self._within(of_the_app[nested], its_path, its_condition)
+            if nested.node.path in of_the_app:
+                yield from self._within(of_the_app[nested.node.path], its_path, its_condition)
             else:
                 yield only_if(its_condition, {"Path": its_path, "Role": protocol.FOREIGN})
 

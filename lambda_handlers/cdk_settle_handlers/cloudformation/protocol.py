@@ -108,6 +108,7 @@ def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: st
         Grant(["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"], [executions]),
         Grant([f"cloudformation:{action}" for action in reads], family),
         Grant(["cloudformation:DescribeStacks"], [described]),
+        Grant(["cloudformation:GetTemplate"], [scope.stack_id]),
     ]
 
 

@@ -15,11 +15,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from botocore.exceptions import ClientError
+
 from ..kinds import TYPE_NAMES, manager_for
 from ..model.resource import METADATA_KEY, RETAINED_KEY
-from ..runtime.aws import DENIED, Aws, ignoring
+from ..runtime.aws import DENIED, Aws, describe_error, ignoring, matches
 from ..runtime.checkpoint import Occasion
 from ..runtime.decision import Situation, named
+from ..runtime.errors import TerminalError
 from ..runtime.leaving import (
     POLL_SECONDS,
     check_rename,
@@ -30,8 +33,9 @@ from ..runtime.leaving import (
 )
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Wait
-from ..runtime.run import Request
+from ..runtime.run import SHOW_SECONDS, Request
 from ..runtime.teardown import Fate, fate_of
+from . import upgrade
 from .protocol import CHECKED, FOREIGN, NESTED_STACK
 from .stacks import CloudFormationStacks, Held
 from .waiter import Event
@@ -64,6 +68,12 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
             waits.append(waiting)
         else:
             passed.append(held.physical_id)
+    if (
+        event["RequestType"] == "Create"
+        and not run.count("upgrade")
+        and (waiting := _check_upgrade(manager, stacks, event))
+    ):
+        return waiting
     if waits:
         run.record("waited")
         return waits[0]
@@ -74,13 +84,37 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
     return Done(PHYSICAL_ID)
 
 
-def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
-    if held.owner.stack_id == event["StackId"]:
-        return _judge(checker, stacks, event, held)
-    # The policy for another stack's kinds is missing in the deploy that upgrades from 0.2.0. Its Delete still refuses.
+def _check_upgrade(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
+    """A check that is new to a stack which has resources of ours comes with the upgrade."""
+    run = checker.run
+    # Each Update makes its own refusals in any case.
     with ignoring(DENIED):
-        return _judge(checker, stacks, event, held)
+        for manager in upgrade.updates(checker, stacks, event):
+            if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.scans.checked:
+                upgrade.check_update(manager)
+                run.checkpoint.scans.checked.append(key)
+                if not run.has_time:
+                    return Wait("checking the resources that this update changes", 0)
+    run.record("upgrade")
     return None
+
+
+def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
+    try:
+        return _judge(checker, stacks, event, held)
+    except ClientError as error:
+        if not matches(error, DENIED):
+            raise
+        if held.owner.stack_id != event["StackId"]:
+            # The policy for another stack's kinds is missing in the deploy that upgrades. Its Delete still refuses.
+            return None
+        if checker.run.within_retry_window("denied", SHOW_SECONDS):
+            return Wait("waiting for the provider's permissions to take effect", 10)
+        raise TerminalError(
+            f"this update removes {held.physical_id} ({held.owner.logical_id}), which the provider may not read, and "
+            f"so could not delete: {describe_error(error)}. If the update also changes the provider's role, remove the "
+            "construct in a deploy of its own. Otherwise look for a policy that denies the action."
+        ) from None
 
 
 def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:

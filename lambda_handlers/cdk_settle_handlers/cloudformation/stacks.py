@@ -123,6 +123,11 @@ class CloudFormationStacks:
         own = (one for one in self._events(owner.stack_id) if one["LogicalResourceId"] == owner.logical_id)
         return any(re.search(r'(?<!\\)"Adopt"\s*:\s*"', one.get("ResourceProperties", "")) for one in own)
 
+    def template(self, stack_id: str) -> Mapping[str, Any]:
+        """Empty unless it is JSON."""
+        body = self._client.get_template(StackName=stack_id)["TemplateBody"]
+        return body if isinstance(body, Mapping) else {}
+
     def metadata(self, of: Owner) -> Mapping[str, Any]:
         with ignoring(_MISSING):
             found = self._client.describe_stack_resource(StackName=of.stack_id, LogicalResourceId=of.logical_id)

@@ -40,6 +40,8 @@ class Change:
     """Where a secret value differs."""
     loss: Loss | None = None
     """What making it would destroy."""
+    ends_resource: bool = False
+    """Once it is made, the service deletes the resource after its work."""
 
     @classmethod
     def of(cls, field: Field[Any], live: Any, desired: Any, key: str | None = None, **details: Any) -> Change:

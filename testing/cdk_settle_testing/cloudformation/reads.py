@@ -65,7 +65,9 @@ class Reads:
         return _page("StackResourceSummaries", [_resource(one) for one in resources], params)
 
     def get_template(self, **params: Any) -> Json:
-        return template_body(self._stack(params.get("StackName", "")).latest_template)
+        stack = self._stack(params.get("StackName", ""))
+        lags = stack.status == "UPDATE_IN_PROGRESS" and not stack.world.cloud.assumptions.get_template_gives_the_new_one
+        return template_body(stack.template if lags else stack.latest_template)
 
     def list_exports(self, **params: Any) -> Json:
         exports = [

@@ -332,7 +332,8 @@ _RULES: dict[str, dict[str, Rule]] = {
         "StopExecution": on("execution", "executionArn"),
     },
     "cloudformation": {
-        "DescribeStacks DescribeStackEvents DescribeStackResource DescribeStackResources ListStackResources": stack
+        "DescribeStacks DescribeStackEvents DescribeStackResource DescribeStackResources ListStackResources": stack,
+        "GetTemplate": stack,
     },
 }
 TABLE = {

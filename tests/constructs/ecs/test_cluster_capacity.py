@@ -223,3 +223,15 @@ def test_bad_capacity_fails_at_synth(props, problem):
 
     assert problem in str(caught.value)
     assert ".js:" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("options", "most", "in_service"),
+    [({}, "2", 1), ({"desired_capacity": 3}, "4", 3), ({"min_capacity": 2, "max_capacity": 2}, "2", 1)],
+)
+def test_a_new_instance_starts_before_an_old_one_goes(options, most, in_service):
+    (group,) = of_type(with_capacity(**options), "AWS::AutoScaling::AutoScalingGroup").values()
+
+    rolling = group["UpdatePolicy"]["AutoScalingRollingUpdate"]
+    assert (group["Properties"]["MaxSize"], rolling["MinInstancesInService"]) == (most, in_service)
+    assert rolling["PauseTime"] == "PT3M"

@@ -7,6 +7,7 @@ import pytest
 from aws_cdk import App, Stack
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
+from aws_cdk import aws_s3_assets as s3_assets
 from aws_cdk.assertions import Annotations, Match
 
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrStep
@@ -40,6 +41,39 @@ def uploaded(tmp_path, content, name="prepare.sh"):
 @pytest.mark.parametrize("saved", SAVED)
 def test_a_script_reaches_the_node_as_linux_text(tmp_path, saved):
     assert uploaded(tmp_path, SAVED[saved]) == SCRIPT.encode()
+
+
+def with_a_script(folder, content):
+    folder.mkdir()
+    (folder / "prepare.sh").write_bytes(content)
+    app = App(outdir=str(folder / "out"))
+    action = EmrBootstrapAction("prepare", folder / "prepare.sh")
+    EmrCluster(Stack(app, "App"), "It", release_label="emr-7.13.0", bootstrap_actions=[action])
+    return app.synth().get_stack_by_name("App").template
+
+
+def key_in(template):
+    return flat(props(template)["BootstrapActions"][0]["Path"]).rpartition("/")[2].removesuffix(".sh")
+
+
+def test_the_key_follows_the_bytes_that_are_uploaded(tmp_path):
+    keys = {key_in(with_a_script(tmp_path / name, content)) for name, content in SAVED.items()}
+
+    assert len(keys) == 1
+    assert key_in(with_a_script(tmp_path / "edited", b"#!/bin/bash\ntrue\n")) not in keys
+
+
+@pytest.mark.parametrize("saved", ["plain", "both"])
+def test_a_cluster_whose_script_has_cdks_own_key_is_not_replaced(cloud, stack, tmp_path, saved):
+    """That is the key which releases up to 0.2.0 gave it."""
+    template = with_a_script(tmp_path / "now", SAVED[saved])
+    own_key = s3_assets.Asset(Stack(App(), "Then"), "Script", path=str(tmp_path / "now/prepare.sh")).asset_hash
+    released = json.loads(json.dumps(template).replace(key_in(template), own_key))
+    del props(released)["EarlierScriptKeys"]
+    cluster = stack.create(released).physical_id
+
+    assert stack.update(template).physical_id == cluster
+    assert stack.update(with_a_script(tmp_path / "marked", SAVED["byte-order mark"])).physical_id == cluster
 
 
 def test_a_program_is_uploaded_as_it_is(tmp_path):

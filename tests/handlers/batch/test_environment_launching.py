@@ -97,12 +97,17 @@ def starting_from(name, **props):
     )
 
 
-def test_no_group_is_sent_for_a_launch_template_with_its_own_network_interface(cloud, stack, account):
+def test_no_group_is_sent_for_a_launch_template_with_its_own_groups_or_network_interface(cloud, stack, account):
     interface = {"DeviceIndex": 0, "InterfaceType": "efa", "Groups": account.default_network()[2]}
-    for name, data in {"efa": {"NetworkInterfaces": [interface]}, "plain": {"KeyName": "k"}}.items():
+    with_groups = {"SecurityGroupIds": interface["Groups"]}
+    for name, data in {
+        "efa": {"NetworkInterfaces": [interface]},
+        "plain": {"KeyName": "k"},
+        "own": with_groups,
+    }.items():
         cloud.ec2.create_launch_template(LaunchTemplateName=name, LaunchTemplateData=data)
 
-    for name, groups in [("efa", 0), ("plain", 1), ("efa", 0)]:
+    for name, groups in [("efa", 0), ("plain", 1), ("own", 0), ("efa", 0)]:
         template = starting_from(name, security_groups=[])
 
         assert len(resources_of(cloud, stack.update(template))["securityGroupIds"]) == groups

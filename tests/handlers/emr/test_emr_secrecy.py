@@ -60,3 +60,14 @@ def test_the_deploy_mode_of_a_spark_step_does_not_blank_a_word_of_every_message(
     stack.create(emr_cluster(**props))
 
     assert "would replace EMR cluster" in stack.refuse(emr_cluster(release_label="emr-7.6.0", **props)).reason
+
+
+@pytest.mark.parametrize(
+    "props",
+    [{"configurations": spark_defaults(password="admin")}, {"steps": [EmrStep("load", ["--password", "admin"])]}],
+    ids=lambda props: next(iter(props)),
+)
+def test_a_short_password_is_hidden(cloud, stack, props):
+    cloud.faults.fail_next("emr", "RunJobFlow", "ValidationException", "Value 'admin' is invalid")
+
+    assert "Value '***' is invalid" in stack.refuse(emr_cluster(**props)).reason

@@ -148,3 +148,21 @@ def test_switching_keep_alive_runs_no_step_again(cloud, stack, keep_alive):
     stack.update(declaring(A, keep_alive=keep_alive))
 
     assert (live(cloud), steps.names(cloud, cluster)) == ([cluster], ["a"])
+
+
+@pytest.mark.parametrize("on_failure", ["CANCEL_AND_WAIT", "CONTINUE"])
+def test_more_concurrency_does_not_run_a_finished_step_again(cloud, stack, on_failure):
+    cluster = stack.create(declaring(EmrStep("a", action_on_failure="CANCEL_AND_WAIT"))).physical_id
+    stack.world.run_for(600)
+
+    raised = stack.update(declaring(EmrStep("a", action_on_failure=on_failure), step_concurrency_level=2))
+
+    assert (raised.writes, live(cloud), steps.names(cloud, cluster)) == (["ModifyCluster"], [cluster], ["a"])
+
+
+def test_a_new_step_that_emr_would_not_take_at_that_concurrency_is_refused_before_any_write(stack):
+    stack.create(declaring(A))
+
+    result = stack.refuse(declaring(A, EmrStep("b", action_on_failure="CANCEL_AND_WAIT"), step_concurrency_level=2))
+
+    assert ("EMR takes a new step only with CONTINUE" in result.reason, result.writes) == (True, [])

@@ -11,6 +11,16 @@ from tests.testing.deployments.toy import allow, story, template, thing
 pytestmark = pytest.mark.parametrize("holds", [True, False])
 
 
+def test_get_template_gives_the_new_one(cloud, world, stack, holds):
+    assume(cloud, get_template_gives_the_new_one=holds)
+    stack.deploy(template(A=thing()))
+
+    stack.start_deploy(template(A=thing(UpdateTakes=30)))
+    world.run_for(10)
+
+    assert ("UpdateTakes" in str(cloud.client("cloudformation").get_template(StackName="App"))) == holds
+
+
 def test_rollback_keeps_last_updated_time(cloud, stack, holds):
     assume(cloud, rollback_keeps_last_updated_time=holds)
     stack.deploy(template(A=thing()))

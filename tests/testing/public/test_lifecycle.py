@@ -197,3 +197,27 @@ MISTAKES = {
 def test_a_mistake_in_the_test_is_named(local_cloud, words):
     with pytest.raises(LocalCloudError, match=words):
         MISTAKES[words](local_cloud)
+
+
+def test_lost_work_is_named_and_a_refusal_loses_none(local_cloud):
+    def app(name, **props):
+        stack = new_stack()
+        EcsCluster(stack, "Web", cluster_name=name, **props)
+        return stack
+
+    assert local_cloud.deploy(app("web")).ok
+    ecs = local_cloud.client("ecs")
+    ecs.register_task_definition(family="app", containerDefinitions=[{"name": "a", "image": "a", "memory": 128}])
+    ecs.create_service(cluster="web", serviceName="api", taskDefinition="app", desiredCount=1)
+
+    refused = local_cloud.deploy(app("renamed"))
+    refused.assert_no_work_lost()
+    drained = local_cloud.deploy(app("renamed", drain_on_delete=True))
+
+    assert (refused.ok, drained.ok, [(one.kind, one.name) for one in drained.lost_work]) == (
+        False,
+        True,
+        [("service", "api")],
+    )
+    with pytest.raises(AssertionError, match="ended running work:\n  service api: it was deleted"):
+        drained.assert_no_work_lost()

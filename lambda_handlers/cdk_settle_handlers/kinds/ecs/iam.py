@@ -26,6 +26,8 @@ def base(scope: Scope) -> list[Grant]:
         # To put back the marker that every other write depends on.
         Grant(["ecs:TagResource"], clusters, {**scope.if_marked_as_ours, **has_lost_only_that}),
         Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_ours),
+        # UpdateCluster must repeat a key that someone else has set, or the cluster would lose it.
+        *use_keys([scope.arn("kms", "key/*")]),
         scope.service_linked_role("ecs"),
     ]
 

@@ -18,7 +18,10 @@ from .running_steps import ActiveSteps
 
 
 def with_loss(run: Run[Cluster], details: Details, change: Change) -> Change:
-    return replace(change, loss=_loss_of(run, details, change)) if is_known(change.desired) else change
+    if not is_known(change.desired):
+        return change
+    ends = change.field == Cluster.keep_alive.name and not change.desired
+    return replace(change, loss=_loss_of(run, details, change), ends_resource=ends)
 
 
 def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None:

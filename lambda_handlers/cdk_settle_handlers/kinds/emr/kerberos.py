@@ -11,8 +11,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from ...model.bindings import Hook
-from ...model.unknown import is_known
-from ...runtime.aws import Aws, is_throttled, message_of
+from ...runtime.aws import Aws, message_of
 from ...runtime.errors import TerminalError
 from .launch_records import Kerberos, Password
 
@@ -39,19 +38,17 @@ def masking(passwords: dict[str, str]) -> Iterator[None]:
         raise type(error)(error.response, error.operation_name) from None
 
 
-def without_passwords(aws: Aws, kerberos: Kerberos | None, cluster: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The reason for which a launch failed can quote them too."""
+def without_passwords(aws: Aws, cluster: Mapping[str, Any], launching_with: Kerberos | None) -> Mapping[str, Any]:
+    """The reason for which a launch failed can quote them too. Only the request that launches may read them."""
     status = cluster["Status"]
     code = status.get("StateChangeReason", {}).get("Code")
-    if not (kerberos and is_known(kerberos)) or code in (None, "USER_REQUEST", "ALL_STEPS_COMPLETED"):
+    is_kerberized = launching_with or cluster.get("KerberosAttributes", {}).get("Realm")
+    if not is_kerberized or code in (None, "USER_REQUEST", "ALL_STEPS_COMPLETED"):
         return cluster
-    try:
-        known = sorted(passwords(aws, kerberos).values(), key=len, reverse=True)
-    except (ClientError, TerminalError) as error:
-        if is_throttled(error):
-            raise
+    if launching_with is None:
         reason = {"Code": code, "Message": "EMR's message is not shown, since it could quote a Kerberos password"}
         return {**cluster, "Status": {**status, "StateChangeReason": reason, "ErrorDetails": []}}
+    known = sorted(passwords(aws, launching_with).values(), key=len, reverse=True)
 
     def masked(value: Any) -> Any:
         if isinstance(value, Mapping):

@@ -91,7 +91,9 @@ class EmrClusterManager(Manager[EmrClusterModel]):
             cluster_id = physical_id.rpartition("/")[2]
             try:
                 cluster = self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
-                yield _live(kerberos.without_passwords(self.run.aws, self.desired.kerberos_attributes, cluster))
+                is_launching = self.request.made(TAG_LIST.from_api(cluster.get("Tags", [])))
+                launching_with = self.desired.kerberos_attributes if is_launching else None
+                yield _live(kerberos.without_passwords(self.run.aws, cluster, launching_with))
             except ClientError as error:
                 if not self._is_unknown(cluster_id, error):
                     raise

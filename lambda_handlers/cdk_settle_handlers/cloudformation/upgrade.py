@@ -1,0 +1,61 @@
+"""Makes an Update's refusals ahead of it, in the deploy that upgrades from release 0.2.0 or earlier.
+
+A rollback first puts the earlier release's code back. That code takes protection, keys and core nodes that were set by
+hand for drift, and removes them. A resource that has had no Update gets no rollback.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..kinds import TYPE_NAMES, manager_for
+from ..model.resource import METADATA_KEY
+from ..runtime.decision import Situation
+from ..runtime.manager import AnyManager
+from ..runtime.plan import forcing_fields
+from ..runtime.replacement import check_may_let_go
+from ..runtime.run import Request
+from ..runtime.selection import select
+from .stacks import CloudFormationStacks
+from .waiter import Event
+
+_FUNCTION = re.compile(r'\{"(Ref|Fn::\w+)":')
+
+
+def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Iterator[AnyManager]:
+    """A manager for each resource in which the new template changes a plain value.
+
+    AWS does not say which template GetTemplate gives during an update. If it is the earlier one, there are none.
+    """
+    staying = event["ResourceProperties"].get("Resources", [])
+    held = [one for one in stacks.held(event["StackId"]) if one.type in TYPE_NAMES and one.owner.logical_id in staying]
+    resources = stacks.template(event["StackId"]).get("Resources", {}) if held else {}
+    for one in (one for one in held if one.owner.logical_id in resources):
+        kind, resource = manager_for(one.type), resources[one.owner.logical_id]
+        deployed = stacks.metadata(one.owner).get(METADATA_KEY, {})
+        declared = resource.get("Metadata", {}).get(METADATA_KEY, {})
+        plain = {key: value for key, value in declared.items() if not _has_a_function(value)}
+        before = kind.model.salvage(deployed)
+        after = kind.model.salvage({key: value for key, value in deployed.items() if key in declared} | plain)
+        if after != before and kind.recognises(one.physical_id) and "{{resolve:" not in json.dumps(declared):
+            retains = resource.get("UpdateReplacePolicy") == "Retain"
+            request = Request(checker.request.id, one.owner, after, one.physical_id, before, retains_replaced=retains)
+            yield kind(replace(checker.run, request=request))
+
+
+def check_update(manager: AnyManager) -> None:
+    live = manager.observe(str(manager.request.physical_id))
+    if live is None or live.is_leaving or manager.desired.adopt or not manager.request.owner.owns(live.tags):
+        return
+    if forcing := forcing_fields(manager, live):
+        check_may_let_go(manager, live, forcing)
+    else:
+        select(manager, live, Situation.UPDATE, among=lambda change: change.loss is not None)
+
+
+def _has_a_function(value: Any) -> bool:
+    return bool(_FUNCTION.search(json.dumps(value)))
