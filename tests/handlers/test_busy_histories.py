@@ -24,7 +24,8 @@ from tests.support.work import DAY, HOUR, MINUTE
 pytestmark = pytest.mark.slow
 
 TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, batch_creating=(2, 9), emr_starting=(10, 40), emr_terminating=25)
-durations = st.sampled_from([4 * MINUTE, 20 * MINUTE, 3 * HOUR, 3 * HOUR, 1.2 * DAY])
+durations = st.sampled_from([3 * HOUR, None, 4 * MINUTE, 20 * MINUTE, 1.1 * DAY])
+generations = st.sampled_from([1, 0, 2, 0, 1, None])
 endings = st.sampled_from([{}, {}, {}, {"fail_last": True}, {"fail_after": 8}, {"cancel_after": 20}])
 blows = st.one_of(st.none(), st.tuples(st.integers(0, 40), st.sampled_from(MODES)))
 
@@ -32,7 +33,7 @@ blows = st.one_of(st.none(), st.tuples(st.integers(0, 40), st.sampled_from(MODES
 class Emr:
     @staticmethod
     def declare(kit, generation, variant):
-        logs = {"log_uri": f"s3://logs/{generation}/", "step_concurrency_level": 8 + variant}
+        logs = {"log_uri": f"s3://logs/{generation}/", "step_concurrency_level": 30 + variant}
         kit.add(EmrCluster, release_label=f"emr-7.{5 + generation}.0", **logs)
 
     @staticmethod
@@ -47,11 +48,11 @@ class Emr:
             work.protect(cloud, held)
             return lambda: describe_emr(cloud, held)["TerminationProtected"]
         cloud.faults.emr_scale(held, 4)
-        return lambda: held not in live(cloud) or sum(one["RequestedInstanceCount"] for one in groups(cloud, held)) == 5
+        return lambda: sum(one["RequestedInstanceCount"] for one in groups(cloud, held)) == 5
 
     @staticmethod
     def variant(cloud, held):
-        return describe_emr(cloud, held)["StepConcurrencyLevel"] - 8
+        return describe_emr(cloud, held)["StepConcurrencyLevel"] - 30
 
 
 def groups(cloud, cluster):
@@ -109,7 +110,7 @@ class Ecs:
         def has_a_key():
             return "kmsKeyId" in str(cloud.ecs.describe_clusters(clusters=[held], include=["CONFIGURATIONS"]))
 
-        return lambda: held not in live(cloud) or has_a_key()
+        return has_a_key
 
     @staticmethod
     def variant(cloud, held):
@@ -143,7 +144,7 @@ class BusyAccount(RuleBasedStateMachine):
         if not hasattr(self, "cloud"):
             return
         try:
-            self.world.run_for(1.3 * DAY)
+            self.world.run_for(1.2 * DAY)
             assert [has_succeeded() for has_succeeded in self.started] == [True] * len(self.started)
             ours = [one for one in live(self.cloud) if not one.endswith("/other")]
             assert (ours, self.world.running_executions()) == ([self.held] if self.held else [], [])
@@ -155,8 +156,6 @@ class BusyAccount(RuleBasedStateMachine):
     def held(self):
         return None if self.declared[0] is None else self.stack.physical_id(LOGICAL_ID)
 
-    @precondition(lambda self: self.held)
-    @rule(seconds=durations)
     def start_work(self, seconds):
         self.started.append(self.kind.start(self.cloud, self.held, seconds, f"work-{len(self.started)}"))
         self.world.run_for(30)
@@ -164,11 +163,13 @@ class BusyAccount(RuleBasedStateMachine):
     @precondition(lambda self: self.held)
     @rule(is_on=st.booleans())
     def change_by_hand(self, is_on):
-        self.by_hand.append(self.kind.change_by_hand(self.cloud, self.held, is_on))
+        self.by_hand.append((self.held, self.kind.change_by_hand(self.cloud, self.held, is_on)))
         self.world.run_for(60)
 
-    @rule(generation=st.sampled_from([0, 0, 1, 1, 2, None]), variant=st.integers(0, 1), ending=endings, blow=blows)
-    def deploy(self, generation, variant, ending, blow):
+    @rule(generation=generations, variant=st.integers(0, 1), ending=endings, blow=blows, seconds=durations)
+    def deploy(self, generation, variant, ending, blow, seconds):
+        if self.held and seconds:
+            self.start_work(seconds)
         planted = blow and self.world.sabotage(*blow)
         result = self.stack.deploy(template(type(self.kind), generation, variant), **ending)
         if planted:
@@ -186,7 +187,8 @@ class BusyAccount(RuleBasedStateMachine):
 
     @invariant()
     def no_safeguard_that_was_set_by_hand_is_gone(self):
-        assert all(still_holds() for still_holds in self.by_hand)
+        self.by_hand = [one for one in self.by_hand if one[0] in live(self.cloud)]
+        assert all(still_holds() for _, still_holds in self.by_hand)
 
 
 TestBusyAccount = seed(20270102)(BusyAccount).TestCase

@@ -91,11 +91,11 @@ def refuse_a_removal(cloud, stack):
 
 def update_twice_under_a_job(cloud, stack):
     held = stack.create(queued(ec2_environment, instance_types=("m6i",))).physical_id
-    job = work.submit_job(cloud, 2 * WORK)
+    job = work.submit_job(cloud, WORK)
     stack.update(queued(ec2_environment, instance_types=("c6i",)))
     yield
     yield stack.update(queued(ec2_environment, instance_types=("r6i",))).result
-    stack.world.run_for(2 * WORK)
+    stack.world.run_for(WORK)
     types = describe_environment(cloud, held)["computeResources"]["instanceTypes"]
     assert (work.job_status(cloud, job), types) == ("SUCCEEDED", ["r6i"])
 

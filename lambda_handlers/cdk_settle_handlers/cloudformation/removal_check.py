@@ -44,14 +44,14 @@ PHYSICAL_ID = "settle:removal-check"
 
 
 def without_waiting(aws: Aws, event: Event) -> Done | None:
-    """Only an update that is going forward removes anything."""
-    if event["RequestType"] == "Delete" or not CloudFormationStacks(aws).is_updating(event["StackId"]):
-        return Done(PHYSICAL_ID)
-    return None
+    """Any request of an update has a waiter, so that a second delivery of it cannot get another answer."""
+    is_first = event["RequestType"] == "Create" and CloudFormationStacks(aws).is_going(event["StackId"])
+    return Done(PHYSICAL_ID) if is_first or event["RequestType"] == "Delete" else None
 
 
 def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
-    return without_waiting(manager.run.aws, event)
+    """For a request whose waiter cannot start. Only an update that is going forward removes anything."""
+    return None if CloudFormationStacks(manager.run.aws).is_updating(event["StackId"]) else Done(PHYSICAL_ID)
 
 
 def check(manager: AnyManager, event: Event) -> Wait | Done:

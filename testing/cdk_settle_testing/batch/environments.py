@@ -161,7 +161,8 @@ def _replace_instances(account: Account, environment: Record, reason: str | None
 
     def look() -> None:
         is_held_up = any(job["status"] in ("STARTING", "RUNNING") for job in jobs)
-        if is_held_up and account.assumptions.batch_stays_updating_for_jobs:
+        environment.doc["_replaces_instances"] = is_held_up and account.assumptions.batch_stays_updating_for_jobs
+        if environment.doc["_replaces_instances"]:
             account.after(environment, 10, look)
         else:
             _settle(account, environment, reason)

@@ -88,7 +88,9 @@ def schedule(account: Account) -> None:
             environment = environments[entry["computeEnvironment"]]
             cluster = account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", ""))
             has_a_place = cluster or "eksConfiguration" in environment.doc
-            if has_a_place and (environment["state"], environment["status"]) == ("ENABLED", "VALID"):
+            # The user guide, "Perform infrastructure updates": the service stays available, on new instances.
+            is_available = environment["status"] == "VALID" or environment.doc.get("_replaces_instances")
+            if has_a_place and environment["state"] == "ENABLED" and is_available:
                 _start(account, job, environment, cluster)
                 break
 

@@ -31,6 +31,17 @@ def test_a_new_instance_type_ends_no_job(cloud, world, stack, seconds):
     assert (work.job_status(cloud, job), types_of(cloud, updated)) == ("SUCCEEDED", ["c6i", "m6i"])
 
 
+def test_new_jobs_start_meanwhile(cloud, world, stack):
+    stack.create(environment())
+    work.submit_job(cloud, DAY)
+    stack.update(environment("c6i"))
+
+    job = work.submit_job(cloud, HOUR, name="next")
+    world.run_for(HOUR)
+
+    assert work.job_status(cloud, job) == "SUCCEEDED"
+
+
 def test_a_policy_that_was_set_by_hand_ends_no_job_either(cloud, world, stack):
     created = stack.create(environment())
     by_hand = {"terminateJobsOnUpdate": True, "jobExecutionTimeoutMinutes": 1}

@@ -49,7 +49,8 @@ class Switched(Batch):
 
     def _live(self) -> Json:
         found = self.call(f"describe_{self.noun}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
-        return dict(found[0]) if found else {"status": "DELETED"}
+        # A deleted namesake has the same ARN, and may still be listed.
+        return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 
 class ComputeEnvironment(Switched):
