@@ -163,6 +163,24 @@ def test_a_second_delivery_changes_nothing(cloud, world, stack, kind, delay):
     assert (live(cloud), len(world.executions)) == ([created.physical_id], 1)
 
 
+def test_a_create_that_lambda_delays_into_the_next_deploy_makes_nothing(cloud, world, stack):
+    def other(kit, *_):
+        kit.add(ECS.build.construct, "Other")
+
+    assert stack.deploy(synth(other)).ok
+    revive = world.kill_every_invocation(lambda event: event.get("LogicalResourceId") == LOGICAL_ID)
+    world.at(4.5, revive)
+    stack.refuse(ECS.template(also=other), fail_after=5)
+
+    world.native_seconds = 300
+    slow = ECS.template(also=lambda kit, _: (other(kit), kit.role("Slow", "ec2")))
+    held = stack.update(slow).physical_id
+    world.run_until_idle()
+
+    assert sum("-Create-" in one.name and LOGICAL_ID in one.name for one in world.executions) == 2
+    assert [one for one in live(cloud) if "other" not in one] == [held]
+
+
 def test_a_create_that_lambda_delays_past_the_rollback_makes_nothing(cloud, world, stack):
     def other(kit, *_):
         kit.add(ECS.build.construct, "Other")

@@ -64,13 +64,7 @@ class InstanceGroup(Construct):
         if machine_image_type is None and isinstance(machine_image, ecs.BottleRocketImage):
             machine_image_type = ecs.MachineImageType.BOTTLEROCKET
         is_bottlerocket = machine_image_type is ecs.MachineImageType.BOTTLEROCKET
-        if machine_image is None and has_gpu(instance_type.to_string()):
-            Annotations.of(self).add_warning_v2(
-                "cdk-settle:imageWithoutGpuDrivers",
-                f"instance_type is {instance_type.to_string()}, but the default image has no GPU drivers. Give a "
-                "machine_image, such as EcsOptimizedImage.amazon_linux2023(AmiHardwareType.GPU).",
-            )
-        machine_image = machine_image or _default_image(instance_type, is_bottlerocket)
+        machine_image = machine_image or _default_image(self, instance_type, is_bottlerocket)
         outbound = options.get("allow_all_outbound", True)
         defaults = self._rolling_update(options)
         # A provider cannot move to another cluster, so a cluster of another name gets its own.
@@ -149,12 +143,22 @@ def _check_options(options: Mapping[str, Any]) -> None:
         raise Invalid(f"{given}, but they must keep the order {' <= '.join(_SIZES)}")
 
 
-def _default_image(instance_type: ec2.InstanceType, is_bottlerocket: bool) -> ec2.IMachineImage:
+def _default_image(scope: Construct, instance_type: ec2.InstanceType, is_bottlerocket: bool) -> ec2.IMachineImage:
     if is_token(instance_type.to_string()):
         raise Invalid("instance_type is a token, so its processor is not known at synth: give machine_image too")
     with explaining(f"instance_type is {instance_type.to_string()!r}, which needs a machine_image"):
         architecture = instance_type.architecture
+    needs_drivers, variants = has_gpu(instance_type.to_string()), ecs.BottlerocketEcsVariant
     if is_bottlerocket:
-        return ecs.BottleRocketImage(architecture=architecture, variant=ecs.BottlerocketEcsVariant.AWS_ECS_2)
+        variant = variants.AWS_ECS_2_NVIDIA if needs_drivers else variants.AWS_ECS_2
+        return ecs.BottleRocketImage(architecture=architecture, variant=variant)
     is_arm = architecture is ec2.InstanceArchitecture.ARM_64
+    if needs_drivers and not is_arm:
+        return ecs.EcsOptimizedImage.amazon_linux2023(ecs.AmiHardwareType.GPU)
+    if needs_drivers:
+        Annotations.of(scope).add_warning_v2(
+            "cdk-settle:imageWithoutGpuDrivers",
+            f"instance_type is {instance_type.to_string()}, but aws-cdk-lib has no Amazon Linux image with GPU drivers "
+            "for Arm. Give a machine_image, or machine_image_type=MachineImageType.BOTTLEROCKET.",
+        )
     return ecs.EcsOptimizedImage.amazon_linux2023(ecs.AmiHardwareType.ARM if is_arm else ecs.AmiHardwareType.STANDARD)

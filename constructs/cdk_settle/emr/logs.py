@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from aws_cdk import Annotations, ArnFormat
+from aws_cdk import ArnFormat, Fn
 from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.access import ACTIONS, Access
 
 from ..core.conversions import record_of
 from ..core.prop_types import check_type
+from ..core.tokens import is_token
 from ..provider.hosting_grants import for_log_groups
 from . import s3
 
@@ -85,12 +86,10 @@ class LogAccess:
         files = log_uri and f"{log_uri.rstrip('/')}/*"
         if files and self._access.allow_s3(Access.WRITE, files, on_its_key):
             self._cluster._log_folders += (files.partition("://")[2],)
-        elif files:
-            Annotations.of(self._cluster).add_warning_v2(
-                "cdk-settle:logUriNotGranted",
-                f"The bucket of {prop} is not known at synth, so the nodes were not allowed to write there. "
-                "Call bucket.grant_put(cluster), or write log_uri as f's3://{bucket_name}/logs/'.",
-            )
+        elif log_uri and is_token(log_uri):
+            # Only CloudFormation can take off the scheme, and a slash at the end.
+            path = f"{Fn.select(1, Fn.split('://', log_uri))}/*"
+            self._access.allow_s3(Access.WRITE, f"s3://{Fn.join('/', Fn.split('//', path))}", on_its_key)
         return log_uri
 
     def key(self, key: kms.IKey | None, prop: str) -> str | None:

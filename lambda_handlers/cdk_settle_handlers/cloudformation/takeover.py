@@ -15,6 +15,7 @@ from .stacks import CloudFormationStacks
 from .waiter import Event
 
 _LISTING_LAG = 5
+_LATE_SECONDS = 10
 _IN_FLIGHT_SECONDS = 5
 """Stopping a waiter does not stop the step that it is running."""
 
@@ -25,6 +26,8 @@ def take_over(manager: AnyManager, event: Event) -> Pending | None:
     if checkpoint.stage is Stage.SURVEY:
         if _may_follow_another(event) and (waiting := _survey(manager, event)):
             return waiting
+        if event["RequestType"] == "Create":
+            _check_it_is_of_this_deploy(manager, event)
         checkpoint.stage = Stage.TAKE_OVER if found.to_stop else Stage.PLAN
         if found.to_stop:
             # Save what was found first: once stopped, a waiter no longer tells that it was overtaken.
@@ -37,6 +40,17 @@ def take_over(manager: AnyManager, event: Event) -> Pending | None:
         checkpoint.stage, found.to_stop = Stage.PLAN, []
         return NotBefore("stopped an earlier request", manager.read_lag + _IN_FLIGHT_SECONDS)
     return None
+
+
+def _check_it_is_of_this_deploy(manager: AnyManager, event: Event) -> None:
+    """Lambda may deliver a Create after its deploy was rolled back and the next has begun."""
+    issued = waiter.issued_at(event)
+    if issued and manager.run.checkpoint.schedule.started - issued > _LATE_SECONDS:
+        stacks = CloudFormationStacks(manager.run.aws)
+        began = stacks.deploy_began(stacks.describe(event["StackId"]) or {})
+        # The time of issue is in whole seconds.
+        if began and issued + 1 < began.timestamp():
+            raise TerminalError("this create arrived after CloudFormation had given it up, and made nothing.")
 
 
 def _may_follow_another(event: Event) -> bool:

@@ -126,7 +126,6 @@ def test_bare_cluster_makes_no_vpc_and_asks_for_no_optional_permission():
         "ecs:DeleteService",
         "ecs:StopTask",
         "servicediscovery:ListNamespaces",
-        "kms:DescribeKey",
     }
 
 

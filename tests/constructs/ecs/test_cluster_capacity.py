@@ -235,3 +235,10 @@ def test_a_new_instance_starts_before_an_old_one_goes(options, most, in_service)
     rolling = group["UpdatePolicy"]["AutoScalingRollingUpdate"]
     assert (group["Properties"]["MaxSize"], rolling["MinInstancesInService"]) == (most, in_service)
     assert rolling["PauseTime"] == "PT3M"
+
+
+@pytest.mark.parametrize(
+    ("options", "image"), [({}, "amazon-linux-2023/gpu"), ({"machine_image_type": BOTTLEROCKET}, "aws-ecs-2-nvidia")]
+)
+def test_instances_with_gpus_get_an_image_with_drivers(options, image):
+    assert image in json.dumps(with_capacity(instance_type=ec2.InstanceType("g5.xlarge"), **options)["Parameters"])

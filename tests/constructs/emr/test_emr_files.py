@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from aws_cdk import App, Stack
+from aws_cdk import App, CfnParameter, Stack
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_s3_assets as s3_assets
@@ -123,3 +123,12 @@ def test_the_cloudwatch_agent_may_publish():
     template = emr_cluster(applications=["Spark", "AmazonCloudWatchAgent"])
 
     assert allowed(template, NODES, "cloudwatch:PutMetricData") == {"*"}
+
+
+@pytest.mark.parametrize("uri", ["s3://logs/emr", "s3n://logs/emr/"])
+def test_the_nodes_may_write_to_a_log_uri_that_only_the_deploy_tells(cloud, stack, every_type, uri):
+    stack.create(emr_cluster(log_uri=lambda kit: CfnParameter(kit.stack, "Logs", default=uri).value_as_string))
+
+    (role,) = (one["RoleName"] for one in cloud.iam.list_roles()["Roles"] if "InstanceRole" in one["RoleName"])
+    (name,) = cloud.iam.list_role_policies(RoleName=role)["PolicyNames"]
+    assert "'arn:aws:s3:::logs/emr/*'" in str(cloud.iam.get_role_policy(RoleName=role, PolicyName=name))

@@ -304,7 +304,6 @@ def test_metrics_are_those_of_this_cluster():
     [
         ({"visible_to_all_users": False}, "AWS ignores visible_to_all_users=False"),
         ({"release_label": "emr-spark-8.0.0", "vpc": the_vpc}, "makes a VPC endpoint"),
-        ({"log_uri": lambda kit: CfnParameter(kit.stack, "Logs").value_as_string}, "bucket of log_uri is not known"),
     ],
 )
 def test_what_would_quietly_not_work_is_a_warning(given, warning):
