@@ -196,3 +196,29 @@ def test_every_construct_takes_it_and_suggests_the_name_that_was_meant(kind):
 def test_what_cannot_be_ignored_fails_at_synth(names, message):
     with pytest.raises(InvalidProps, match=message):
         EMR.template(ignore_changes=names)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(FARGATE, "security_groups"), (EC2, "vpc_subnets"), (ECS, "capacity_providers")], ids=str
+)
+def test_nor_can_a_prop_that_names_what_cloudformation_could_delete(kind, name):
+    with pytest.raises(InvalidProps, match=f"ignore_changes names {name!r}, but that is no setting"):
+        kind.template(ignore_changes=[name])
+
+
+def test_a_maximum_below_the_live_minimum_is_refused_at_once(cloud, world, stack):
+    held = stack.create(EC2.template(max_vcpus=128, ignore_changes=["min_vcpus"])).physical_id
+    in_batch(computeResources={"minvCpus": 64})(cloud, held)
+    world.run_for(120)
+
+    result = stack.refuse(EC2.template(max_vcpus=32, ignore_changes=["min_vcpus"]))
+
+    assert ("min_vcpus, which ignore_changes names, is 64" in result.reason, result.duration < 60) == (True, True)
+
+
+def test_a_successor_has_the_tag_that_its_launch_needs(cloud, stack):
+    held = stack.create(EMR.template(ignore_changes=["tags"])).physical_id
+    cloud.emr.remove_tags(ResourceId=held, TagKeys=["for-use-with-amazon-emr-managed-policies"])
+    cloud.clock.advance(5)
+
+    assert stack.update(EMR.template(ignore_changes=["tags"], **EMR.replacing)).physical_id != held

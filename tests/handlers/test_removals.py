@@ -1,7 +1,7 @@
 """However a busy or protected resource would leave its stack, the update is refused before it deletes anything."""
 
 import pytest
-from aws_cdk import App, CfnCondition, CfnResource, Fn, NestedStack, RemovalPolicy, Stack
+from aws_cdk import App, CfnCondition, CfnResource, Duration, Fn, NestedStack, RemovalPolicy, Stack
 from aws_cdk import aws_sns as sns
 
 from cdk_settle import BatchEc2Environment, EcsCluster, EmrCluster, RunningSteps
@@ -128,8 +128,45 @@ def test_a_destroy_of_a_protected_cluster_is_refused_with_its_roles_intact(cloud
     assert (result.status, result.writes, live(cloud), work.roles(cloud)) == ("DELETE_FAILED", [], [cluster], roles)
 
 
-def test_turning_keep_alive_off_is_refused_on_a_protected_cluster(cloud, stack):
-    cluster = stack.create(emr_cluster(termination_protected=True)).physical_id
+def test_a_refused_destroy_advises_no_deploy_since_the_stack_takes_none(stack):
+    cluster = stack.create(emr_cluster(termination_protected=True))
+
+    reason = stack.destroy().reason
+
+    assert "Turn that off in the console. Then destroy again." in reason
+    assert f"`cdk-settle delete {cluster.arn} --force`" in reason
+
+
+@pytest.mark.parametrize(
+    "edit", [{"release_label": "emr-7.6.0"}, {"keep_alive": False}], ids=lambda edit: next(iter(edit))
+)
+def test_one_clusters_refusal_comes_before_any_write_to_another(cloud, stack, edit):
+    def app(nodes, **props):
+        def build(kit):
+            kit.add(EmrCluster, **SPARK | props, termination_protected=True)
+            kit.add(EmrCluster, "Other", **SPARK, core_instance_count=nodes)
+            kit.add(EcsCluster, "Web", cluster_name=f"web-{nodes}")
+
+        return synth(build)
+
+    stack.create(app(3))
+
+    result = stack.refuse(app(2, **edit))
+
+    assert ("termination protection" in result.reason, result.writes) == (True, [])
+
+
+def test_protection_and_an_idle_timeout_can_be_declared_together(cloud, stack):
+    cluster = stack.create(emr_cluster()).physical_id
+
+    stack.update(emr_cluster(termination_protected=True, idle_timeout=Duration.hours(1)))
+
+    assert cloud.emr.get_auto_termination_policy(ClusterId=cluster)["AutoTerminationPolicy"] == {"IdleTimeout": HOUR}
+
+
+@pytest.mark.parametrize("was_protected", [True, False])
+def test_turning_keep_alive_off_is_refused_on_a_protected_cluster(cloud, stack, was_protected):
+    cluster = stack.create(emr_cluster(termination_protected=was_protected)).physical_id
 
     result = stack.refuse(emr_cluster(termination_protected=True, keep_alive=False))
     stack.world.run_for(HOUR)
@@ -259,6 +296,17 @@ class TestNestedStacks:
         local_cloud.run_for(60)
 
         assert "it has the job queue theirs" in local_cloud.deploy(self.app(None, BatchEc2Environment, named)).reason
+
+    def test_a_cluster_can_leave_with_its_services_in_other_stacks_of_the_root(self, local_cloud):
+        root = self.app("child", EcsCluster, {})
+        cluster = root.node.find_child("Child").node.find_child("It")
+        work.declare_service(root, cluster.cluster_name, "first")
+        work.declare_service(NestedStack(root, "Sibling"), cluster.cluster_name, "second")
+        assert local_cloud.deploy(root).ok
+
+        result = local_cloud.deploy(self.app(None, EcsCluster, {}))
+
+        assert (result.ok, len(local_cloud.live_resources())) == (True, 1)
 
     def test_an_idle_cluster_moves(self, local_cloud):
         assert local_cloud.deploy(self.app("root")).ok

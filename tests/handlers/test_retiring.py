@@ -2,6 +2,7 @@
 
 import pytest
 from aws_cdk import RemovalPolicy
+from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
 from cdk_settle import EmrBootstrapAction, RunningSteps
@@ -161,6 +162,42 @@ def test_the_construct_cannot_be_removed_while_an_earlier_cluster_of_it_is_busy(
     assert old in stack.refuse(synth(lambda kit: other(kit, None))).reason
 
 
+def test_nor_can_it_if_it_is_retained_since_nothing_could_then_delete_the_earlier_one(cloud, world, stack):
+    def other(kit, _):
+        kit.add(batch_environment.construct, "Other")
+
+    old = stack.create(ecs_cluster(cluster_name="web", also=other)).physical_id
+    task = work.start_task(cloud, old)
+    stack.update(ecs_cluster(cluster_name="renamed", also=other))
+    stack.update(ecs_cluster(cluster_name="renamed", also=other, removal_policy=RemovalPolicy.RETAIN))
+    removed = synth(lambda kit: other(kit, None))
+
+    assert "web is still retiring" in stack.refuse(removed).reason
+
+    cloud.ecs.stop_task(cluster=old, task=task)
+    assert (stack.deploy(removed).ok, old in live(cloud)) == (True, False)
+
+
+def test_a_new_cluster_whose_work_outlasts_the_rollback_of_its_deploy_goes_after_that_work(cloud, world, stack):
+    def other(kit, *_):
+        kit.add(ecs_cluster.construct, "Other")
+
+    assert stack.deploy(synth(other)).ok
+    before, tasks = live(cloud), []
+
+    def run_a_task(request, _):
+        if request.logical_id == LOGICAL_ID and not tasks:
+            tasks.append(work.start_task(cloud, "web"))
+
+    world.after_put.append(run_a_task)
+    stack.refuse(ecs_cluster(cluster_name="web", also=other), fail_last=True)
+    assert len(live(cloud)) == 2
+
+    cloud.ecs.stop_task(cluster="web", task=tasks[0])
+    world.run_until_idle()
+    assert live(cloud) == before
+
+
 def test_a_retiring_cluster_that_someone_protects_is_kept(cloud, world, stack):
     old, new, has_succeeded = retire(cloud, stack, BUSY["emr"], 2 * HOUR)
     work.protect(cloud, old)
@@ -294,3 +331,24 @@ class TestWhatTheWorkNeeds:
         result = stack.refuse(ec2_environment(also=with_queue, instance_profile=another))
 
         assert ("may delete the earlier instance_profile" in result.reason, result.writes) == (True, [])
+
+    @pytest.mark.parametrize("is_kept", [True, False])
+    def test_a_security_group_can_be_detached_under_a_job_if_it_stays_in_the_stack(self, cloud, stack, is_kept):
+        def environment(*ids, beside=()):
+            def groups(kit):
+                return [kit.security_group(id) for id in (*ids, *beside)][: len(ids)]
+
+            return batch_environment(also=with_queue, vpc=lambda kit: kit.vpc, security_groups=groups)
+
+        stack.create(environment("A", "B"))
+        work.submit_job(cloud, DAY)
+
+        assert stack.deploy(environment("A", beside=["B"] * is_kept)).ok == is_kept
+
+    def test_an_imported_group_can_be_exchanged_for_a_new_one_under_a_job(self, cloud, stack):
+        group = cloud.ec2.create_security_group(GroupName="theirs", Description="theirs")["GroupId"]
+        theirs = {"security_groups": lambda kit: [ec2.SecurityGroup.from_security_group_id(kit.stack, "G", group)]}
+        stack.create(batch_environment(also=with_queue, **theirs))
+        work.submit_job(cloud, DAY)
+
+        assert stack.update(batch_environment(also=with_queue, vpc=lambda kit: kit.vpc)).result.duration < 10 * MINUTE

@@ -8,7 +8,13 @@ from dataclasses import replace
 from cdk_settle_handlers.deployed.drift import Examined
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.runtime.decision import Situation, named
-from cdk_settle_handlers.runtime.leaving import Judgement, judge_in_advance, removal_refusal, seconds_to_wait
+from cdk_settle_handlers.runtime.leaving import (
+    Judgement,
+    judge_in_advance,
+    removal_refusal,
+    seconds_to_wait,
+    why_not_while_retiring,
+)
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.teardown import Fate, fate_of, why_left_alone
@@ -32,6 +38,10 @@ def removal(
                 action, reason = Action.REFUSE, str(refusal)
                 break
             reason = " ".join(filter(None, (reason, *_forecast(manager, live, judgement)))) or None
+    if retained and deployed.retiring and not successor:
+        minutes = seconds_to_wait(manager.desired) // 60
+        why = why_not_while_retiring(manager, deployed.retiring[0])
+        reason = f"{reason} The deploy waits {minutes} minutes, and is then refused: {why}"
     held = deployed.declaration.resource
     return Entry(deployed.declaration.address, held.type, action, held.physical_id, reason=reason)
 

@@ -275,7 +275,9 @@ def _remarks(manager: AnyManager, selection: Selection) -> Iterator[str]:
 
 def _dependence(manager: AnyManager, live: Live, *, is_replaced: bool) -> str | None:
     found = dependence_on_what_goes(manager, live, is_replaced=is_replaced)
-    return f"{found}: {_waits(manager)} for that, and is then refused." if found else None
+    return (
+        f"{found}. If this deploy deletes that, {_waits(manager)} for the work, and is then refused." if found else None
+    )
 
 
 def _waits(manager: AnyManager) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -25,6 +26,7 @@ from constructs import Construct, IConstruct, IDependable
 
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.model.fields import wire_name
+from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel, Switch
 from cdk_settle_handlers.model.timeouts import MAX_SERVICE_TIMEOUT, beyond_reach, continuations_for, service_timeout
 from cdk_settle_handlers.model.types import Invalid, Values
@@ -245,6 +247,14 @@ class SettledResource(Resource):
     def _condition(self) -> str | None:
         condition = self._options.condition
         return str(self.stack.resolve(condition.logical_id)) if condition else None
+
+    @property
+    def _digest(self) -> str:
+        model, wire = self._model, self._model.encode(self._values)
+        names = (model.name_field, *model.ending_fields)
+        fields = (one for one in model.fields.values() if one.may_replace or one.name in names)
+        plain = masked([wire.get(one.wire_name) for one in fields])
+        return short_hash(json.dumps(plain, sort_keys=True, default=lambda _: None), length=8)
 
     def _finish(self) -> tuple[list[str], Values]:
         """The problems that show only at the end of synth, and the properties as the template has them."""

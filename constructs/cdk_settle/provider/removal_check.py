@@ -1,6 +1,7 @@
 """The custom resource that refuses an update which would remove a busy or protected resource.
 
-All of the stack's resources depend on it, and its properties change whenever one of them comes or goes.
+All of the stack's resources depend on it, and its properties change whenever one of them comes, goes or may be
+replaced.
 """
 
 from __future__ import annotations
@@ -46,6 +47,7 @@ class RemovalCheck:
             protocol.KIND_KEY: lambda: min(one._model.type_name for one in tenants) if tenants else None,
             "Resources": lambda: self._resources,
             "Launched": lambda: self._launched or None,
+            "Digests": lambda: self._digests or None,
             "Users": lambda: self._users or None,
             "Stacks": lambda: self._stacks or None,
         }
@@ -60,7 +62,7 @@ class RemovalCheck:
     def begin_synth(self, checked_stacks: Sequence[Stack]) -> None:
         """`checked_stacks` is empty, unless this check answers for the stacks of its root that have none."""
         self._checked_stacks = checked_stacks
-        for name in ("_resources", "_launched", "_users", "_stacks", "_nodes"):
+        for name in ("_resources", "_launched", "_digests", "_ids", "_users", "_stacks", "_nodes"):
             vars(self).pop(name, None)
 
     def finish(self) -> None:
@@ -77,9 +79,18 @@ class RemovalCheck:
     def _launched(self) -> list[Any]:
         return self._listed(self.launched)
 
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        """A stack with one resource needs none, since that one's Update comes before any write."""
+        return {self._ids[one]: one._digest for one in self._tenants} if len(self._tenants) > 1 else {}
+
+    @cached_property
+    def _ids(self) -> dict[Tenant, str]:
+        ids = self._stack.resolve([one._resource.logical_id for one in self._tenants])
+        return dict(zip(self._tenants, ids, strict=True))
+
     def _listed(self, tenants: Sequence[Tenant]) -> list[Any]:
-        ids = self._stack.resolve([one._resource.logical_id for one in tenants]) if tenants else []
-        return [only_if(when, id) for id, when in sorted(zip(ids, (one._condition for one in tenants), strict=True))]
+        return [only_if(one._condition, self._ids[one]) for one in sorted(tenants, key=self._ids.__getitem__)]
 
     @cached_property
     def _users(self) -> list[Any]:

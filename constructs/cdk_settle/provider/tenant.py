@@ -26,6 +26,10 @@ class Tenant(Protocol):
     def _condition(self) -> str | None:
         """The logical id of the resource's condition."""
 
+    @property
+    def _digest(self) -> str:
+        """Changes with the plain values that can replace or end the resource."""
+
     def _removal_check_grants(self) -> Sequence[Grant]:
         """What another stack's provider needs in order to tell whether this resource may be removed."""
 

@@ -131,7 +131,7 @@ def _work(manager: AnyManager, event: Event) -> Pending | Done:
     if auxiliary := AUXILIARIES.get(event["ResourceType"]):
         return auxiliary.work(manager, event)
     if retirement.is_one(event):
-        return retirement.work(manager)
+        return retirement.work(manager, event)
     if waiting := take_over(manager, event):
         return waiting
     history.apply(manager, event)

@@ -100,14 +100,14 @@ def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: st
     names = [root_name, f"{root_name}-*"] if is_nested else [f"{root_name}-*"]
     family = [scope.stack_id, *(scope.arn("cloudformation", f"stack/{name}/*") for name in names)]
     # Only its root can tell a nested stack why it is deleted, and the root may be deployed under another name.
-    described = scope.arn("cloudformation", "stack/*") if is_nested else scope.stack_id
+    described = [scope.arn("cloudformation", "stack/*")] if is_nested else family
     executions = scope.arn("states", f"execution:{waiter_name}:*")
     reads = ["DescribeStackEvents", "DescribeStackResource", "ListStackResources"]
     return [
         Grant(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
         Grant(["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"], [executions]),
         Grant([f"cloudformation:{action}" for action in reads], family),
-        Grant(["cloudformation:DescribeStacks"], [described]),
+        Grant(["cloudformation:DescribeStacks"], described),
         Grant(["cloudformation:GetTemplate"], [scope.stack_id]),
     ]
 

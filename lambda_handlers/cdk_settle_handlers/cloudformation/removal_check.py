@@ -5,6 +5,7 @@ its roles are deleted all the same. The check's properties say what the new temp
 
     Resources   the logical ids of our resources in this stack
     Launched    those of them that are EMR clusters, and are not adopted
+    Digests     for each of them, a hash of the plain values that can replace or end it
     Users       the stack's services and job queues that name a cluster or an environment in plain text
     Stacks      the other stacks of the same root, for the one check among them that answers for those without a check
 """
@@ -30,12 +31,13 @@ from ..runtime.leaving import (
     removal_refusal,
     retiring_at,
     seconds_to_wait,
+    why_not_while_retiring,
 )
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Wait
 from ..runtime.run import SHOW_SECONDS, Request
 from ..runtime.teardown import Fate, fate_of
-from . import upgrade
+from . import update_check
 from .protocol import CHECKED, FOREIGN, NESTED_STACK
 from .stacks import CloudFormationStacks, Held
 from .waiter import Event
@@ -68,11 +70,7 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
             waits.append(waiting)
         else:
             passed.append(held.physical_id)
-    if (
-        event["RequestType"] == "Create"
-        and not run.count("upgrade")
-        and (waiting := _check_upgrade(manager, stacks, event))
-    ):
+    if not run.count("updates") and (waiting := _check_updates(manager, stacks, event)):
         return waiting
     if waits:
         run.record("waited")
@@ -84,18 +82,17 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
     return Done(PHYSICAL_ID)
 
 
-def _check_upgrade(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
-    """A check that is new to a stack which has resources of ours comes with the upgrade."""
+def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
     run = checker.run
     # Each Update makes its own refusals in any case.
     with ignoring(DENIED):
-        for manager in upgrade.updates(checker, stacks, event):
+        for manager in update_check.updates(checker, stacks, event):
             if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.scans.checked:
-                upgrade.check_update(manager)
+                update_check.check_update(manager)
                 run.checkpoint.scans.checked.append(key)
                 if not run.has_time:
                     return Wait("checking the resources that this update changes", 0)
-    run.record("upgrade")
+    run.record("updates")
     return None
 
 
@@ -120,25 +117,36 @@ def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, 
 def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
     kind, metadata = manager_for(held.type), stacks.metadata(held.owner)
     is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
-    if not kind.recognises(held.physical_id) or (is_retained and not _launches_another(stacks, event)):
+    if not kind.recognises(held.physical_id):
         return None
     request = Request(checker.request.id, held.owner, kind.model.salvage(metadata.get(METADATA_KEY, {})))
     manager = kind(replace(checker.run, request=replace(request, physical_id=held.physical_id)))
+    has_time = checker.run.elapsed < seconds_to_wait(manager.desired)
+    if is_retained:
+        return _judge_retained(manager, path, has_time=has_time, is_renamed=_launches_another(stacks, event))
     for live in filter(None, (manager.observe(held.physical_id), *retiring_at(manager))):
         if live.is_leaving or fate_of(manager, live) is not Fate.DELETE:
-            continue
-        if is_retained:
-            check_rename(manager, live, path)
             continue
         users = (one for one in event["ResourceProperties"].get("Users", []) if any(map(live.is_called, one["Uses"])))
         ids = {user["LogicalId"] for user in users}
         staying = {one.physical_id for one in stacks.held(event["StackId"]) if one.owner.logical_id in ids}
         judgement = judge_in_advance(manager, live, Situation.REMOVAL, staying)
-        has_time = checker.run.elapsed < seconds_to_wait(manager.desired)
         if judgement.refused or (judgement.awaited and not has_time):
             raise removal_refusal(manager, live, judgement.objections, path)
         if judgement.awaited:
             return Wait(f"{live.name} is to be removed, and still has {named(judgement.awaited)}", POLL_SECONDS)
+    return None
+
+
+def _judge_retained(manager: AnyManager, path: str, *, has_time: bool, is_renamed: bool) -> Wait | None:
+    """It gets no Delete, and the permission to delete what is retiring at its address may leave with it."""
+    live = manager.observe(str(manager.request.physical_id)) if is_renamed else None
+    if live and not live.is_leaving and fate_of(manager, live) is Fate.DELETE:
+        check_rename(manager, live, path)
+    for earlier in (one for one in retiring_at(manager) if not one.is_leaving):
+        if not has_time:
+            raise TerminalError(why_not_while_retiring(manager, earlier))
+        return Wait(f"{earlier.name} is still retiring, and its construct is to be removed", POLL_SECONDS)
     return None
 
 

@@ -19,6 +19,7 @@ from .waiter import Event
 
 LIFETIME = 24 * 3600
 """Polls of 45 seconds or more then stay within an execution's 25,000 history events."""
+_PAUSE = 900
 
 
 def is_one(event: Event) -> bool:
@@ -53,8 +54,8 @@ def start_next(aws: Aws, event: Event, now: float) -> None:
     start(aws, {**event, RETIREMENT_KEY: following}, now)
 
 
-def work(manager: AnyManager) -> Pending | Done:
+def work(manager: AnyManager, event: Event) -> Pending | Done:
     # Otherwise an error that is final would end each waiter as soon as it had started.
-    if manager.run.elapsed < RETIRING_POLL:
+    if manager.run.elapsed < (_PAUSE if event[RETIREMENT_KEY]["Number"] else RETIRING_POLL):
         return Wait("it is deleted once its work has ended", RETIRING_POLL)
     return finish_retiring(manager)

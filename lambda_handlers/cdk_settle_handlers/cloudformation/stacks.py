@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,6 +30,7 @@ class Held(NamedTuple):
     owner: Owner
     type: str
     physical_id: str
+    status: str
 
 
 class CloudFormationStacks:
@@ -85,7 +86,12 @@ class CloudFormationStacks:
         if stack_id not in self._held:
             listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=stack_id)
             self._held[stack_id] = [
-                Held(Owner(stack_id, one["LogicalResourceId"]), one["ResourceType"], one.get("PhysicalResourceId", ""))
+                Held(
+                    Owner(stack_id, one["LogicalResourceId"]),
+                    one["ResourceType"],
+                    one.get("PhysicalResourceId", ""),
+                    one["ResourceStatus"],
+                )
                 for one in listed
                 if one["ResourceStatus"] not in _LET_GO
             ]
@@ -98,6 +104,25 @@ class CloudFormationStacks:
                 found = set(self._ids_within(self.root_of(stack_id)))
             self._own_ids[stack_id] = found or set(self._ids_within(stack_id))
         return self._own_ids[stack_id]
+
+    def may_delete(self, owner: Owner, given_up: Collection[str], successors: Collection[str]) -> bool:
+        held = {one.physical_id: one for one in self.held(owner.stack_id)}
+        own = self.own_ids(owner.stack_id)
+        old, new = _spellings(given_up) & own, _spellings(successors) & own
+        if not old:
+            # A native resource that was replaced may be listed only under its new id.
+            return any(one not in held or held[one].status != "CREATE_COMPLETE" for one in new)
+        return not all(one in held and self._stays(held[one].owner.logical_id, owner) for one in old)
+
+    def _stays(self, logical_id: str, user: Owner) -> bool:
+        """AWS does not say which template GetTemplate gives during an update. The earlier one has the reference."""
+        with ignoring("^AccessDenied"):
+            resources = self.template(user.stack_id).get("Resources", {})
+            is_the_new_one = logical_id not in json.dumps(
+                resources.get(user.logical_id, {}).get("Properties", logical_id)
+            )
+            return is_the_new_one and logical_id in resources and "Condition" not in resources[logical_id]
+        return False
 
     def other_holder(self, physical_id: str, stack_id: str) -> str | None:
         with ignoring(_MISSING):
@@ -186,3 +211,8 @@ class CloudFormationStacks:
             let_go = resource["ResourceStatus"] in _LET_GO
             return not let_go and resource.get("PhysicalResourceId") in physical_ids
         return False
+
+
+def _spellings(ids: Collection[str]) -> set[str]:
+    """A stack knows a role by its name."""
+    return {spelling for one in ids for spelling in (one, one.rpartition("/")[2])}

@@ -23,7 +23,9 @@ def ignored_fields(model: ResourceModel) -> list[str]:
 def can_ignore(model: ResourceModel, one: Field[Any]) -> bool:
     is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
     is_in_place = isinstance(one.update, Call | Hook) and one.name != model.name_field and not is_fixed
-    return is_in_place and one.ignorable and not one.write_only and (one.applies is None or one.applies(model))
+    # CloudFormation would delete a subnet, group or role that only the live resource still names.
+    is_free = one.ignorable and not (one.write_only or one.needed_by_work)
+    return is_in_place and is_free and (one.applies is None or one.applies(model))
 
 
 def problems(model: ResourceModel) -> Iterator[str]:

@@ -77,6 +77,8 @@ class ResourceModel(Model):
 
     granted_by_the_stack: ClassVar[tuple[str, ...]] = ()
     """The props among `needs_given_up_by` whose permissions go with them, whoever holds what they name."""
+    ending_fields: ClassVar[tuple[str, ...]] = ()
+    """Those whose change in place can have the service end the resource."""
     confirmed_by: ClassVar[Mapping[str, str]] = {}
     """The fields that templates have as True by default, each with the field which says that the app asked for True.
 

@@ -27,7 +27,7 @@ def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
     ignorable = sorted({one.prop for one, line in lines.items() if not line and can_ignore(manager.desired, one)})
     to_add = [*filter(None, lines.values()), *([f"ignore_changes={ignorable!r}"] if ignorable else [])]
     raise TerminalError(
-        f"adopting {manager.model.noun} {adoptee.name} would reset what the construct leaves out: "
+        f"adopting {manager.model.noun} {adoptee.name} would reset what the construct leaves out, or at its default: "
         f"{'; '.join(map(str, resets))}. Declare the live values{' by adding ' if to_add else ''}{', '.join(to_add)}. "
         "A later deploy can then change them."
     )

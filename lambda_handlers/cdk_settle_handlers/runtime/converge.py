@@ -106,8 +106,9 @@ def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_sel
         return noting
     waiting = Wait(str(live)) if live.phase is Phase.SETTLING else sync(manager, live, selection)
     if waiting and held_up:
-        if unsent_among(manager, selection.to_make):
-            return _in_the_background(manager, live, held_up)
+        if unsent := unsent_among(manager, selection.to_make):
+            paths = ", ".join(dict.fromkeys(change.path for change in unsent))
+            return _in_the_background(manager, live, f"{held_up}, and {paths} cannot change until then")
         run.tell("held up", f"{held_up}. AWS has accepted the changes, and finishes them by itself.")
         return _finish(manager, live)
     return waiting or _finish(manager, live)
@@ -116,7 +117,9 @@ def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_sel
 def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
     """Have the waiter answer with a success now, and send the remaining changes once the work has ended."""
     run, overtime = manager.run, manager.run.checkpoint.overtime
-    if run.waiters and not overtime.in_background:
+    if not run.waiters:
+        raise TerminalError(f"{held_up}. A deploy's own changes are sent then by its waiter. For others, try again.")
+    if not overtime.in_background:
         overtime.in_background, overtime.answer_by, overtime.attributes = True, run.now, manager.attributes(live)
         run.checkpoint.schedule.deadline = run.now + BACKGROUND_SECONDS
     return Wait(held_up, 10)

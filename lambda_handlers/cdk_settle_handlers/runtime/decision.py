@@ -75,10 +75,20 @@ def named(losses: Sequence[Loss]) -> str:
 def explained(losses: Sequence[Loss], situation: Situation) -> str:
     """What stands in the way, what to do about it, and the props that would allow it."""
     # A Delete carries the props that were deployed, so for it a prop counts only after a deploy of its own.
-    is_deployed_first = situation in (Situation.REMOVAL, Situation.DESTROY)
+    is_deployed_first = situation is Situation.REMOVAL
     advice = []
     for one in losses:
         helps = one.allowed_by and (is_deployed_first or one.harm is Harm.ENDS_WORK)
         allowing = f"deploy {one.allowed_by} first" if is_deployed_first else f"set {one.allowed_by}"
         advice.append(f"{one.remedy}. To end it instead, {allowing}." if helps else f"{one.remedy}.")
     return " ".join([f"it has {named(losses)}.", *dict.fromkeys(advice)])
+
+
+def explained_after_a_delete(losses: Sequence[Loss], situation: Situation, arn: str) -> str:
+    """No deploy can bring a prop to a resource that has left its stack, or to a stack whose destroy has failed."""
+    advice = dict.fromkeys(f"{one.remedy}." for one in losses)
+    props = " and ".join(dict.fromkeys(one.allowed_by for one in losses if one.allowed_by))
+    earlier = f"Only a deploy of {props} beforehand would have allowed this. " if props else ""
+    again = " Then destroy again." if situation is Situation.DESTROY else ""
+    now = f"To end it now, run `cdk-settle delete {arn} --force`."
+    return " ".join([f"it has {named(losses)}.", *advice]) + f"{again} {earlier}{now}"

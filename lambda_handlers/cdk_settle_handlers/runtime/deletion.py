@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..model import markers
 from ..model.timeouts import working_time
 from .checkpoint import Occasion
-from .decision import Situation, explained, named
+from .decision import Situation, explained_after_a_delete, named
 from .errors import TerminalError
 from .leaving import POLL_SECONDS, Judgement, is_retiring, losses_of, needs_at_risk
 from .live import Live, Phase
@@ -70,9 +70,11 @@ def _hold_back(manager: AnyManager, live: Live, judgement: Judgement, situation:
         # What the stack itself has just deleted or moved may still be listed.
         lag = min(one.lag for one in refused)
         if not run.within_retry_window(f"refusal of {live.id}", lag):
-            raise TerminalError(
-                f"{manager.model.noun} {live.name} ({live.id}) was left as it is: {explained(refused, situation)}"
-            )
+            why = explained_after_a_delete(refused, situation, live.arn)
+            raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
+    elif situation is Situation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
+        # Its roles go once this Delete ends, so the Delete goes on waiting. The waiter is for work that outlasts it.
+        _retire(manager, live, busy)
     return Wait(busy, 5 if judgement.refused and run.elapsed < SHOW_SECONDS else POLL_SECONDS)
 
 

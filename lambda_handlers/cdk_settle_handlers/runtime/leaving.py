@@ -67,13 +67,12 @@ def is_retiring(manager: AnyManager, live: Live) -> bool:
 
 def needs_at_risk(manager: AnyManager, before: ResourceModel, after: ResourceModel) -> list[str]:
     """The props whose earlier values running work needs, and that CloudFormation may delete in its clean-up."""
-    at_risk = []
-    for prop, values in before.needs_given_up_by(after).items():
-        # A native resource that was replaced may be listed only under its new id. Roles are known by their names.
-        ids = {spelling for one in values | after.named_by(prop) for spelling in (one, one.rpartition("/")[2])}
-        if prop in before.granted_by_the_stack or ids & manager.run.stacks.own_ids(manager.request.owner.stack_id):
-            at_risk.append(prop)
-    return at_risk
+    return [
+        prop
+        for prop, values in before.needs_given_up_by(after).items()
+        if prop in before.granted_by_the_stack
+        or manager.run.stacks.may_delete(manager.request.owner, values, after.named_by(prop) - before.named_by(prop))
+    ]
 
 
 class Dependence(NamedTuple):
@@ -123,6 +122,13 @@ def removal_refusal(manager: AnyManager, live: Live, losses: Sequence[Loss], con
     return TerminalError(
         f"this update removes {manager.model.noun} {where}, but {explained(losses, Situation.REMOVAL)} "
         f"If the construct was only renamed or moved within its stack, {rename_advice(construct_path)}."
+    )
+
+
+def why_not_while_retiring(manager: AnyManager, earlier: Live) -> str:
+    return (
+        f"this update removes {manager.request.owner.logical_id}, whose earlier {manager.model.noun} {earlier.name} is "
+        f"still retiring, and would then never be deleted. Wait for its work, or run `cdk-settle delete {earlier.id}`."
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
@@ -79,6 +79,9 @@ class Stacks(Protocol):
 
     def own_ids(self, stack_id: str) -> set[str]:
         """The physical ids in the stack, its parents and all their nested stacks, before and during this deploy."""
+
+    def may_delete(self, owner: Owner, given_up: Collection[str], successors: Collection[str]) -> bool:
+        """Whether this update's clean-up may delete a native resource that a prop named, and no longer names."""
 
     def other_holder(self, physical_id: str, stack_id: str) -> str | None:
         """The name of the stack that holds a native resource, unless that has the same root as this stack."""

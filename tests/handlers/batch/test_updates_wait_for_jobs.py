@@ -62,6 +62,8 @@ def test_a_second_update_succeeds_and_is_made_once_batch_takes_it(cloud, world, 
 
     again = stack.update(environment("c6i", "r6i", max_vcpus=16))
     assert again.result.duration < 10 * MINUTE
+    if cloud.assumptions.batch_stays_updating_for_jobs:
+        assert "max_vcpus, instance_types cannot change until then" in again.result.requests[-1].response["Reason"]
     world.run_for(6 * HOUR)
 
     assert (work.job_status(cloud, job), types_of(cloud, again)) == ("SUCCEEDED", ["c6i", "m6i", "r6i"])

@@ -100,7 +100,7 @@ def test_a_delete_lifts_the_protection_and_waits_until_the_cluster_has_terminate
 @pytest.mark.parametrize(
     ("props", "why"),
     [
-        ({}, "deploy lift_protection_on_delete=True first"),
+        ({}, "a deploy of lift_protection_on_delete=True beforehand"),
         ({"lift_protection_on_delete": False}, "it has termination protection"),
         ({"also": strict, "lift_protection_on_delete": True}, "StrictProfile"),
     ],

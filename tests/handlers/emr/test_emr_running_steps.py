@@ -60,6 +60,30 @@ def test_declared_steps_are_not_awaited(cloud, stack):
     assert steps.states(cloud, new.physical_id, "stream") == {"RUNNING": 1}
 
 
+@pytest.mark.parametrize("is_appended", [False, True])
+def test_a_run_of_a_declared_step_that_someone_else_submitted_is_awaited(cloud, world, stack, is_appended):
+    declared = {"steps": [EmrStep("job", jar="s3://b/job.jar")]}
+    old = stack.create(emr_cluster(**{} if is_appended else declared)).physical_id
+    stack.deploy(emr_cluster(**declared))
+    world.run_for(600)
+    steps.submit(cloud, old, seconds=5 * 3600)
+
+    stack.update(emr_cluster(**declared, **NEXT))
+    world.run_until_idle()
+
+    assert (steps.states(cloud, old), old in live(cloud)) == ({"COMPLETED": 2}, False)
+
+
+def test_a_step_that_an_update_appended_is_not_awaited_either(cloud, stack):
+    old = stack.create(emr_cluster()).physical_id
+    cloud.faults.emr_step_lasts("stream", DAY)
+    stack.update(emr_cluster(steps=[EmrStep("stream")]))
+
+    new = stack.update(emr_cluster(steps=[EmrStep("stream")], **NEXT))
+
+    assert (steps.states(cloud, old, "stream"), live(cloud)) == ({"CANCELLED": 1}, [new.physical_id])
+
+
 def test_a_destroy_does_not_wait_but_names_what_it_cancels(cloud, stack):
     (endless,) = steps.submit(cloud, stack.create(emr_cluster()).physical_id, seconds=DAY)
 

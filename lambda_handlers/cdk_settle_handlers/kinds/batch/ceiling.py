@@ -23,6 +23,7 @@ class Ceiling:
         resources = live.described.get("computeResources", {})
         self._run, self._name, self._wanted = run, live.name, run.request.desired.max_vcpus
         self._scaled_to, self._maximum = resources.get("desiredvCpus", 0), resources.get("maxvCpus")
+        self._minimum = resources.get("minvCpus", 0)
 
     @property
     def is_too_low(self) -> bool:
@@ -33,6 +34,9 @@ class Ceiling:
         for change in changes:
             if change.field != ComputeEnvironmentModel.max_vcpus.name or not self.is_too_low:
                 yield change
+            elif self._wanted < self._minimum and "min_vcpus" in self._run.request.desired.ignore_changes:
+                why = f"min_vcpus, which ignore_changes names, is {self._minimum}. Lower that first."
+                yield replace(change, refusal=why)
             elif not self._is_given_up:
                 yield replace(change, last=True)
 

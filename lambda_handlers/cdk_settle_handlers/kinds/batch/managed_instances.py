@@ -65,7 +65,6 @@ class ManagedInstancesFields(ResourceModel):
         "The IAM role that ECS assumes to launch and manage the instances.",
         api=f"{_PROVIDER}.infrastructureRoleArn",
         needed_by_work=True,
-        ignorable=False,
         update=Call(UPDATE),
         applies=_applies,
     )
@@ -74,7 +73,6 @@ class ManagedInstancesFields(ResourceModel):
         "The instance profile that gives the EC2 instances their `instance_role`.",
         api=f"{_TEMPLATE}.ec2InstanceProfileArn",
         needed_by_work=True,
-        ignorable=False,
         update=Call(UPDATE),
         applies=_applies,
         argument="instance_profile",

@@ -128,7 +128,6 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The IAM role that Batch assumes to manage the environment.",
         api="serviceRole",
         needed_by_work=True,
-        ignorable=False,
         update=Call(UPDATE, when=lambda model: model.has_own_role),
         replaces=ReplacesInPart("when one is added or removed", lambda model: model.has_own_role or None),
     )
@@ -333,7 +332,6 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The instance profile that gives the EC2 instances their `instance_role`.",
         api="computeResources.instanceRole",
         needed_by_work=True,
-        ignorable=False,
         update=Call(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_ec2,

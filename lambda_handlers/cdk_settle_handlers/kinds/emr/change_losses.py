@@ -27,11 +27,9 @@ def with_loss(run: Run[Cluster], details: Details, change: Change) -> Change:
 def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None:
     if change.field == Cluster.termination_protected.name and not change.desired:
         return Loss(Harm.REMOVES_SAFEGUARD, "its termination protection")
-    if _ends_the_cluster(change) and not run.request.made(details.live.tags):
-        protections = Protection(run, details.live).losses(Situation.UPDATE)
-        return next(
-            (replace(one, what=f"{one.what}, which would not keep it from ending") for one in protections), None
-        )
+    if _may_end_it_in_spite_of_protection(run, details, change):
+        protection = Protection(run, details.live).loss(Situation.UPDATE)
+        return replace(protection, what=f"{protection.what}, which would not keep it from ending")
     if change.field == Cluster.configurations.name or change.path.endswith(".configurations"):
         return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
     if change.path in (Cluster.core_instance_count.name, Cluster.core_fleet.name) and _shrinks(change):
@@ -42,11 +40,17 @@ def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None
     return None
 
 
-def _ends_the_cluster(change: Change) -> bool:
+def _may_end_it_in_spite_of_protection(run: Run[Cluster], details: Details, change: Change) -> bool:
     """EMR's guide says that ending after the last step goes before protection. Of an idle timeout it says nothing."""
+    request, is_on = run.request, Protection(run, details.live).is_on
+    if request.made(details.live.tags):
+        return False
     if change.field == Cluster.idle_timeout.name:
-        return change.live is None
-    return change.field == Cluster.keep_alive.name and not change.desired
+        # The two may be declared together, as at a launch.
+        is_new = request.desired.termination_protected and not any(one.termination_protected for one in request.earlier)
+        return is_on and change.live is None and not is_new
+    is_protected = is_on or request.desired.termination_protected
+    return change.field == Cluster.keep_alive.name and not change.desired and is_protected
 
 
 def _shrinks(change: Change) -> bool:

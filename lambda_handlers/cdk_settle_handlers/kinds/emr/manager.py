@@ -31,7 +31,7 @@ from .directory import Directory
 from .fleets import Fleets
 from .groups import Groups
 from .hooks import FLEETS, GROUPS
-from .model import TAG_LIST, EmrClusterModel
+from .model import MANAGED_POLICY_TAG, TAG_LIST, EmrClusterModel
 from .protection import Protection
 from .running_steps import ActiveSteps
 from .security_groups import OwnGroups, managed_groups, stack_move
@@ -221,7 +221,9 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         return await_steps(self.run, self.emr, self._details_of(live)) if self.desired.wait_for_steps else None
 
     def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
-        new = self.desired.replace(cluster_name=name, tags=tags)
+        # With ignore_changes, the tags are the predecessor's, which may have lost the one that a launch needs.
+        needed = {key: value for key, value in self.request.as_declared.tags.items() if key == MANAGED_POLICY_TAG}
+        new = self.desired.replace(cluster_name=name, tags={**tags, **needed})
         if predecessor:
             new = self._succeeding(new, predecessor)
         passwords = kerberos.passwords(self.run.aws, new.kerberos_attributes)

@@ -147,6 +147,7 @@ class EmrClusterModel(ResourceModel):
     unique_names = False
     rules = RULES
     confirmed_by: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
+    ending_fields = ("keep_alive", "idle_timeout")
     granted_by_the_stack = (_ACCESS,)
     reserved_members: ClassVar = {
         "Instances.Ec2SubnetIds": "vpc_subnets",

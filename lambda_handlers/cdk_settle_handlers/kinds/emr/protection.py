@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...model.ignored import ignored_fields
 from ...model.losses import Consent, Harm, Loss
 from ...model.resource import Switch
 from ...runtime.decision import Situation
@@ -20,15 +21,21 @@ class Protection(Obstacle[EmrClusterModel]):
         return bool(self.live.described.get("TerminationProtected"))
 
     def losses(self, situation: Situation) -> Iterator[Loss]:
-        if not self.is_on:
-            return
+        if self.is_on:
+            yield self.loss(situation)
+
+    def loss(self, situation: Situation) -> Loss:
         request, is_strict = self.run.request, self.run.forbids(Switch.LIFTING_PROTECTION)
         is_asked_for = request.latest.lift_protection_on_delete and request.latest.lift_protection_is_declared
-        if any(one.termination_protected for one in request.declarations):
+        if situation is Situation.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
+            request.latest
+        ):
+            remedy = "Turn that off in the console"
+        elif any(one.termination_protected for one in request.declarations):
             remedy = "Deploy termination_protected=False first, or turn it off in the console"
         else:
             remedy = "It was turned on outside the stack: turn it off there first"
-        yield Loss(
+        return Loss(
             Harm.ENDS_PROTECTED_RESOURCE,
             "termination protection",
             f"{remedy}, since the StrictProfile forbids lifting it" if is_strict else remedy,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
+from itertools import islice
 
 from ...model import api
 from ...model.losses import Consent, Harm, Loss
@@ -17,7 +19,7 @@ from ...runtime.run import SHOW_SECONDS, Run
 from .details import Described, Details
 from .model import EmrClusterModel, StepPolicy
 from .records import Step
-from .steps import meanings_of
+from .steps import LOOK_BACK, meanings_of
 
 _NAMED = 20
 _CONSENT = {StepPolicy.FINISH: Consent.DEFAULT, StepPolicy.PROTECT: Consent.DENIED, StepPolicy.CANCEL: Consent.GIVEN}
@@ -84,9 +86,29 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
     @cached_property
     def _of_others(self) -> list[Described]:
         request = self.run.request
-        declared = [step for one in (request.desired, request.latest) for step in one.steps if is_known(step)]
-        own = meanings_of(declared, request.latest)
-        return [one for one in self._active if meanings_of([api.read(Step, one)], request.latest)[0] not in own]
+        declared = [
+            meanings_of(list(filter(is_known, one.steps)), request.latest) for one in (request.desired, request.latest)
+        ]
+
+        def meaning(step: Described) -> Step:
+            return meanings_of([api.read(Step, step)], request.latest)[0]
+
+        def is_own(step: Described) -> bool:
+            """Someone may run a declared step again. The stack's own runs of it are the earliest."""
+            if not (times := max(one.count(meaning(step)) for one in declared)):
+                return False
+            if _created(step) <= _created(self.live.described):
+                return True
+            listed = list(islice(self._details.steps(), LOOK_BACK + 1))
+            runs = [one["Id"] for one in listed[::-1] if meaning(one) == meaning(step)]
+            return len(listed) <= LOOK_BACK and step["Id"] in runs[:times]
+
+        return [one for one in self._active if not is_own(one)]
+
+
+def _created(described: Described) -> datetime:
+    created: datetime = described["Status"]["Timeline"]["CreationDateTime"]
+    return created
 
 
 def _names(steps: Sequence[Described]) -> str:

@@ -1,7 +1,8 @@
-"""Makes an Update's refusals ahead of it, in the deploy that upgrades from release 0.2.0 or earlier.
+"""Makes the refusals of a stack's Updates ahead of them all, as far as the template's plain values tell.
 
-A rollback first puts the earlier release's code back. That code takes protection, keys and core nodes that were set by
-hand for drift, and removes them. A resource that has had no Update gets no rollback.
+Each Update refuses by itself too, but by then another may have shrunk or replaced its resource. And the rollback of the
+deploy that upgrades from 0.2.0 runs that release's code, which removes protection that was set by hand. A resource that
+has had no Update gets no rollback.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..kinds import TYPE_NAMES, manager_for
-from ..model.resource import METADATA_KEY
+from ..model.resource import METADATA_KEY, ResourceModel
 from ..runtime.decision import Situation
 from ..runtime.manager import AnyManager
 from ..runtime.plan import forcing_fields
@@ -23,6 +24,7 @@ from ..runtime.selection import select
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
+_ALLOWING = {ResourceModel.adopt.wire_name, ResourceModel.allow_replacement_of.wire_name}
 _FUNCTION = re.compile(r'\{"(Ref|Fn::\w+)":')
 
 
@@ -31,8 +33,10 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
 
     AWS does not say which template GetTemplate gives during an update. If it is the earlier one, there are none.
     """
-    staying = event["ResourceProperties"].get("Resources", [])
-    held = [one for one in stacks.held(event["StackId"]) if one.type in TYPE_NAMES and one.owner.logical_id in staying]
+    properties, old = event["ResourceProperties"], event.get("OldResourceProperties", {})
+    digests, deployed_digests = properties.get("Digests", {}), old.get("Digests", {})
+    ids = [one for one in properties.get("Resources", []) if not old or digests.get(one) != deployed_digests.get(one)]
+    held = [one for one in stacks.held(event["StackId"]) if one.type in TYPE_NAMES and one.owner.logical_id in ids]
     resources = stacks.template(event["StackId"]).get("Resources", {}) if held else {}
     for one in (one for one in held if one.owner.logical_id in resources):
         kind, resource = manager_for(one.type), resources[one.owner.logical_id]
@@ -41,7 +45,9 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
         plain = {key: value for key, value in declared.items() if not _has_a_function(value)}
         before = kind.model.salvage(deployed)
         after = kind.model.salvage({key: value for key, value in deployed.items() if key in declared} | plain)
-        if after != before and kind.recognises(one.physical_id) and "{{resolve:" not in json.dumps(declared):
+        # Any of these could allow what the earlier value would not.
+        is_open = "{{resolve:" in json.dumps(declared) or (declared.keys() - plain.keys()) & _ALLOWING
+        if after != before and kind.recognises(one.physical_id) and not is_open:
             retains = resource.get("UpdateReplacePolicy") == "Retain"
             request = Request(checker.request.id, one.owner, after, one.physical_id, before, retains_replaced=retains)
             yield kind(replace(checker.run, request=request))
