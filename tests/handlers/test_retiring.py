@@ -190,8 +190,8 @@ def test_a_new_cluster_whose_work_outlasts_the_rollback_of_its_deploy_goes_after
             tasks.append(work.start_task(cloud, "web"))
 
     world.after_put.append(run_a_task)
-    stack.refuse(ecs_cluster(cluster_name="web", also=other), fail_last=True)
-    assert len(live(cloud)) == 2
+    result = stack.deploy(ecs_cluster(cluster_name="web", also=other), fail_last=True)
+    assert (result.status, len(live(cloud))) == ("UPDATE_ROLLBACK_COMPLETE", 2)
 
     cloud.ecs.stop_task(cluster="web", task=tasks[0])
     world.run_until_idle()

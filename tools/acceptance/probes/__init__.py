@@ -9,5 +9,5 @@ NOT_PROBED = {
     "batch_empty_string_clears": _RESERVED,
     "batch_stays_updating_for_jobs": "It takes a long job on an EC2 instance, and the probes of Batch start none.",
     "emr_empty_context_clears": _RESERVED,
-    "get_template_gives_the_new_one": "It takes a second caller during an update. If it fails, refusals only come later.",
+    "get_template_gives_the_new_one": "It takes a second caller during an update, and no safety rests on it.",
 }
