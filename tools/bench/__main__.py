@@ -9,7 +9,19 @@ from importlib import import_module
 
 from bench.report import Row, table
 
-BENCHMARKS = ("lag", "scale", "busy", "reconcile", "synth", "footprint", "cold-start", "help", "listing", "testing")
+BENCHMARKS = (
+    "lag",
+    "scale",
+    "busy",
+    "update",
+    "reconcile",
+    "synth",
+    "footprint",
+    "cold-start",
+    "help",
+    "listing",
+    "testing",
+)
 
 
 def main() -> int:

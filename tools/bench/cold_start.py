@@ -66,7 +66,7 @@ def _clients_of(kind: str) -> tuple[str, list[str]]:
         stack = world.stack("App")
         created = succeeded(stack.deploy(template({kind: 1})))
         calls = [*created.calls, *succeeded(stack.destroy()).calls]
-    return created.requests[0].event["ResourceType"], list(dict.fromkeys(call.service for call in calls))
+    return created.requests[-1].event["ResourceType"], list(dict.fromkeys(call.service for call in calls))
 
 
 def _start(code: str, arguments: Sequence[str]) -> Cost:

@@ -10,6 +10,7 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk.assertions import Template
 
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
+from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE
 
 KINDS = ("ECS", "Batch", "EMR")
 TAGS = {"team": "data", "stage": "prod"}
@@ -84,3 +85,13 @@ def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | 
             **shared,
         )
         shared = {"service_role": cluster.service_role, "instance_profile": cluster.instance_profile}
+
+
+def for_release(declared: Json, release: str | None) -> Json:
+    """Releases up to 0.2.0 have no removal check."""
+    if release is None:
+        return declared
+    resources = {id: dict(one) for id, one in declared["Resources"].items() if one["Type"] != REMOVAL_CHECK_TYPE}
+    for one in (one for one in resources.values() if "DependsOn" in one):
+        one["DependsOn"] = [id for id in one["DependsOn"] if id in resources]
+    return {**declared, "Resources": resources}

@@ -97,7 +97,7 @@ def _create(case: Case, declared: Json, settle: float, seed: int) -> tuple[float
     """The lag of one create, and its describe, list and get calls to the resource's own service."""
     with emulated(case.timings(settle), seed=seed) as world:
         result = succeeded(world.stack("App").deploy(declared))
-        (request,) = result.requests
+        request = result.requests[-1]
         assert request.response
         assert request.answered_at
         physical_id = request.response["PhysicalResourceId"]

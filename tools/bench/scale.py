@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
-from bench.declarations import Edit, Json, template
+from bench.declarations import Edit, Json, for_release, template
 from bench.emulation import emulated, succeeded
 from bench.report import Row
 from cdk_settle_handlers.model.markers import LOGICAL_ID
@@ -37,7 +37,7 @@ class Outcome:
 
 def create_and_destroy(kind: str, count: int, *, contended: bool, seed: int = 0, release: str | None = None) -> Outcome:
     """What the cloud, and not the handler, says of it."""
-    declared = _template(kind, count)
+    declared = for_release(_template(kind, count), release)
     with emulated(contended=contended, seed=seed, release=release) as world:
         cloud, stack = world.cloud, world.stack("App")
         created = stack.deploy(declared)
@@ -67,7 +67,7 @@ def roll_back_while_starting(count: int, *, release: str | None = None) -> Rollb
     """A sibling fails when all the EMR clusters have been launched, and before any is ready."""
     with emulated(contended=True, release=release) as world:
         cloud, stack = world.cloud, world.stack("App")
-        result = stack.deploy(_template("EMR", count), fail_after=240, strict=not release)
+        result = stack.deploy(for_release(_template("EMR", count), release), fail_after=240, strict=not release)
         if _launches(result.calls) < count and not release:
             raise RuntimeError(f"only {_launches(result.calls)} of {count} clusters were starting")
         return Rollback(len(cloud.live()) + len(stack.resources), len(result.calls), result.duration)

@@ -56,7 +56,8 @@ def _one_a_line(entries: Mapping[str, Any]) -> str:
 def _without_prose(node: Any) -> Any:
     if not isinstance(node, Mapping):
         return node
-    return {key: _without_prose(value) for key, value in node.items() if key != "documentation"}
+    # A client does not check a value against its enum, and EC2 lists every instance type.
+    return {key: _without_prose(value) for key, value in node.items() if key not in ("documentation", "enum")}
 
 
 if __name__ == "__main__":
