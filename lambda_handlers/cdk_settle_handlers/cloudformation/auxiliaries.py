@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import NamedTuple
 
 from ..runtime.aws import Aws
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
-from . import continuation, earlier_access, removal_check
 from .protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, KIND_KEY, REMOVAL_CHECK_TYPE
 from .waiter import Event
 
@@ -22,10 +22,19 @@ class Auxiliary(NamedTuple):
 
 
 AUXILIARIES = {
-    CONTINUATION_TYPE: Auxiliary(continuation.without_waiting, continuation.follow, continuation.in_a_rollback),
-    REMOVAL_CHECK_TYPE: Auxiliary(removal_check.without_waiting, removal_check.check, removal_check.in_a_rollback),
-    EARLIER_ACCESS_TYPE: Auxiliary(earlier_access.without_waiting, earlier_access.find, earlier_access.in_a_rollback),
+    CONTINUATION_TYPE: ("continuation", "follow"),
+    REMOVAL_CHECK_TYPE: ("removal_check", "check"),
+    EARLIER_ACCESS_TYPE: ("earlier_access", "find"),
 }
+"""The module of each and its `work`. Like a kind, it is imported on first use, which keeps cold starts short."""
+
+
+def auxiliary_for(event: Event) -> Auxiliary | None:
+    if event["ResourceType"] not in AUXILIARIES:
+        return None
+    name, work = AUXILIARIES[event["ResourceType"]]
+    module = import_module(f".{name}", __package__)
+    return Auxiliary(module.without_waiting, getattr(module, work), module.in_a_rollback)
 
 
 def kind_of(event: Event) -> str:

@@ -24,7 +24,7 @@ from ..runtime.step import after_crash, log, step
 from ..runtime.teardown import teardown
 from . import history, retirement, waiter
 from .answers import Answer, Progress, answer, early_answer, final_answer
-from .auxiliaries import AUXILIARIES, kind_of
+from .auxiliaries import AUXILIARIES, auxiliary_for, kind_of
 from .other_waiters import OtherWaiters
 from .protocol import CONTINUATIONS_KEY, RETIREMENT_KEY
 from .responder import Put, Responder
@@ -83,7 +83,7 @@ class Handler:
 
     def _without_waiting(self, event: Event) -> Done | None:
         with suppress(Exception):  # The waiter asks again, and can wait for an answer.
-            if auxiliary := AUXILIARIES.get(event["ResourceType"]):
+            if auxiliary := auxiliary_for(event):
                 return auxiliary.without_waiting(self._aws.giving_way(lambda: True), event)
         return None
 
@@ -91,7 +91,7 @@ class Handler:
         """What kept a deploy from starting must not wedge its rollback."""
         with suppress(Exception):  # The failure to start is the one to report.
             manager = self._manager(event, checkpoint, self._aws)
-            if auxiliary := AUXILIARIES.get(event["ResourceType"]):
+            if auxiliary := auxiliary_for(event):
                 return auxiliary.in_a_rollback(manager, event)
             if not was_never_begun(manager, event):
                 return None
@@ -128,7 +128,7 @@ class Handler:
 
 
 def _work(manager: AnyManager, event: Event) -> Pending | Done:
-    if auxiliary := AUXILIARIES.get(event["ResourceType"]):
+    if auxiliary := auxiliary_for(event):
         return auxiliary.work(manager, event)
     if retirement.is_one(event):
         return retirement.work(manager, event)

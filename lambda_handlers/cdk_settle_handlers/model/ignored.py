@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from .bindings import Call, Hook, ReplacesIf
@@ -39,6 +38,8 @@ def problems(model: ResourceModel) -> Iterator[str]:
         if any(one.prop == name for one in model.fields.values()):
             why = f"that is no setting of this {model.noun} that something else can manage in place"
         else:
+            from difflib import get_close_matches  # A cold start need not pay for it.
+
             nearest = "".join(f" (did you mean {one!r}?)" for one in get_close_matches(name.lower(), allowed, n=1))
             why = f"there is no such prop{nearest}"
         yield f"ignore_changes names {name!r}, but {why}. Choose from {', '.join(allowed)}"
