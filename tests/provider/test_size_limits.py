@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import pytest
-from aws_cdk import CfnResource
+from aws_cdk import CfnResource, NestedStack
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk.assertions import Template
 
-from cdk_settle import BatchUnmanagedEnvironment, EcsCluster, EmrCluster
+from cdk_settle import BatchEc2Environment, BatchUnmanagedEnvironment, EcsCluster, EmrCluster
 from tests.support.estates import everything
 from tests.support.stacks import live
 from tests.support.templates import Kit, synth
@@ -85,3 +87,14 @@ def test_a_template_that_is_too_large_only_together_with_its_native_resources():
 def test_more_resources_than_a_stack_may_hold():
     with pytest.raises(RuntimeError, match=r"would have 504 resources, but CloudFormation allows 500\. Move some"):
         synth(lambda kit: [EcsCluster(kit.stack, f"Cluster{index}") for index in range(495)])
+
+
+def test_a_nested_stack_has_room_for_every_kind_with_instances_of_its_own():
+    kit = Kit()
+    nested = NestedStack(kit.stack, "Data")
+    cluster = EcsCluster(nested, "Web", vpc=kit.vpc, cluster_name="web")
+    cluster.add_capacity("Group", instance_type=ec2.InstanceType("m6i.large"))
+    BatchEc2Environment(nested, "Jobs", vpc=kit.vpc)
+    EmrCluster(nested, "Spark", vpc=kit.vpc, release_label="emr-7.13.0")
+
+    assert "SettleProviderEcsGroupsPolicy" in Template.from_stack(nested).to_json()["Resources"]

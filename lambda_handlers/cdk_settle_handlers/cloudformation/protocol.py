@@ -97,18 +97,16 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
 
 def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: str, *, is_nested: bool) -> list[Grant]:
     # CloudFormation begins the name of a nested stack with that of its root.
-    names = [root_name, f"{root_name}-*"] if is_nested else [f"{root_name}-*"]
-    family = [scope.stack_id, *(scope.arn("cloudformation", f"stack/{name}/*") for name in names)]
-    # Only its root can tell a nested stack why it is deleted, and the root may be deployed under another name.
-    described = [scope.arn("cloudformation", "stack/*")] if is_nested else family
+    family = [scope.stack_id, scope.arn("cloudformation", f"stack/{root_name}{'' if is_nested else '-'}*/*")]
     executions = scope.arn("states", f"execution:{waiter_name}:*")
-    reads = ["DescribeStackEvents", "DescribeStackResource", "ListStackResources"]
+    reads = ["DescribeStackEvents", "DescribeStackResource", "GetTemplate", "ListStackResources"]
+    # Only its root can tell a nested stack why it is deleted, and the root may be deployed under another name.
+    of_any_stack = Grant(["cloudformation:DescribeStacks"], [scope.arn("cloudformation", "stack/*")])
     return [
         Grant(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
         Grant(["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"], [executions]),
-        Grant([f"cloudformation:{action}" for action in reads], family),
-        Grant(["cloudformation:DescribeStacks"], described),
-        Grant(["cloudformation:GetTemplate"], [scope.stack_id]),
+        Grant([f"cloudformation:{action}" for action in (reads if is_nested else [*reads, "DescribeStacks"])], family),
+        *([of_any_stack] if is_nested else []),
     ]
 
 

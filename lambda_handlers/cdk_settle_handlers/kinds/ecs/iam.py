@@ -20,14 +20,16 @@ def base(scope: Scope) -> list[Grant]:
             ["ecs:DescribeClusters", "ecs:ListContainerInstances", "ecs:DescribeServices"],
             [*clusters, scope.arn("ecs", "service/*")],
         ),
-        Grant(["ecs:DescribeCapacityProviders"], [scope.arn("ecs", "capacity-provider/*")]),
+        # UpdateCluster must repeat a key that someone else has set, or the cluster would lose it.
+        Grant(
+            ["ecs:DescribeCapacityProviders", "kms:DescribeKey"],
+            [scope.arn("ecs", "capacity-provider/*"), scope.arn("kms", "key/*")],
+        ),
         Grant(["ecs:CreateCluster"], clusters, scope.if_marked_as_ours),
         Grant(["ecs:TagResource"], clusters, on_create),
         # To put back the marker that every other write depends on.
         Grant(["ecs:TagResource"], clusters, {**scope.if_marked_as_ours, **has_lost_only_that}),
         Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_ours),
-        # UpdateCluster must repeat a key that someone else has set, or the cluster would lose it.
-        *use_keys([scope.arn("kms", "key/*")]),
         scope.service_linked_role("ecs"),
     ]
 
