@@ -249,6 +249,17 @@ def test_a_denied_read_is_one_line_and_the_rest_is_shown(world, stack, onlooker,
     assert kept in report
 
 
+def test_a_waiter_whose_key_may_not_be_used_is_named_as_not_shown(cloud, world, stack, onlooker):
+    stack.start_deploy(spark(core_instance_count=2))
+    world.run_for(60)
+    cloud.faults.fail_next("stepfunctions", "GetExecutionHistory", "KmsAccessDeniedException")
+
+    report = onlooker.report()
+
+    assert "Not shown: what is awaited of stack App. GetExecutionHistory failed with KmsAccessDenied" in report
+    assert "creating for" in report
+
+
 def test_a_resource_that_has_vanished_is_absent(cloud, stack, onlooker):
     cloud.faults.emr_forget(stack.create(spark()).physical_id)
 

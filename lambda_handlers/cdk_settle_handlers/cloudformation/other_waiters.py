@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..runtime.aws import Aws
+from ..runtime.aws import Aws, ignoring
 from ..runtime.checkpoint import Checkpoint, Occasion
 from ..runtime.live import Live
 from ..runtime.ownership import Owner
@@ -22,8 +22,11 @@ class OtherWaiters:
         self._aws, self._event, self._takeover, self._now = aws, event, checkpoint.takeover, now
 
     def undone_request(self) -> tuple[Checkpoint | None, bool]:
-        data = waiter.latest_data(self._aws, self._takeover.undoes) if self._takeover.undoes else None
-        return (Checkpoint.from_json(data["Progress"]["Memo"]), "Answer" in data["Progress"]) if data else (None, False)
+        # An execution stays under the key that the waiter had then, which the stack may have given up.
+        with ignoring("^Kms"):
+            if self._takeover.undoes and (data := waiter.latest_data(self._aws, self._takeover.undoes)):
+                return Checkpoint.from_json(data["Progress"]["Memo"]), "Answer" in data["Progress"]
+        return None, False
 
     def retire(self, request: Request[Any], live: Live, occasion: Occasion) -> None:
         machine = self._event["ResourceProperties"][WAITER_KEY]

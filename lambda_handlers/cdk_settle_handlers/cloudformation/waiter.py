@@ -92,7 +92,7 @@ def recall(aws: Aws, arn: str) -> tuple[Event, bool]:
 def latest_data(aws: Aws, arn: str) -> Any:
     """The request and the progress as a waiter last saved them, also if it is running or was stopped. Or None."""
     history = {"executionArn": arn, "reverseOrder": True, "maxResults": _EVENTS_OF_A_POLL}
-    with ignoring("^ExecutionDoesNotExist|^Kms"):
+    with ignoring("^ExecutionDoesNotExist"):
         for event in every(aws.client("stepfunctions").get_execution_history, "events", **history):
             for details, key in _DATA.items():
                 if text := event.get(details, {}).get(key):
