@@ -8,13 +8,13 @@ from collections import Counter
 from functools import cache
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from cdk_settle import EmrStep
 from cdk_settle_testing import MODES, Assumptions, AwsError, Cloud, Timings, World
 from tests.support import steps
+from tests.support.histories import as_test_case
 from tests.support.kinds import ECS, EMR, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign
 from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
@@ -194,13 +194,4 @@ class Account(RuleBasedStateMachine):
             assert set(ran.values()) <= {1}
 
 
-TestAccount = seed(20261225)(Account).TestCase
-TestAccount.settings = settings(
-    max_examples=60,
-    stateful_step_count=12,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate],  # Shrinking a history takes minutes.
-    report_multiple_bugs=False,
-)
+TestAccount = as_test_case(Account, seeded_with=20261225, steps=12)

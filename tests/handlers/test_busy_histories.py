@@ -8,7 +8,6 @@ import random
 from functools import cache
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -16,6 +15,7 @@ from cdk_settle import BatchEc2Environment, EcsCluster, EmrCluster
 from cdk_settle_testing import MODES, Assumptions, Cloud, Timings, World
 from tests.support import steps, work
 from tests.support.both_ways import ALL_CONTRADICTED
+from tests.support.histories import as_test_case
 from tests.support.kinds import describe_emr, describe_environment
 from tests.support.stacks import StoryStack, live, make_handler
 from tests.support.templates import LOGICAL_ID, synth
@@ -191,13 +191,4 @@ class BusyAccount(RuleBasedStateMachine):
         assert all(still_holds() for _, still_holds in self.by_hand)
 
 
-TestBusyAccount = seed(20270102)(BusyAccount).TestCase
-TestBusyAccount.settings = settings(
-    max_examples=60,
-    stateful_step_count=10,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate],  # Shrinking a history takes minutes.
-    report_multiple_bugs=False,
-)
+TestBusyAccount = as_test_case(BusyAccount, seeded_with=20270102, steps=10)

@@ -5,20 +5,20 @@ import pytest
 from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
 from cdk_settle_handlers.kinds.ecs.manager import EcsClusterManager
 from cdk_settle_handlers.kinds.emr.manager import EmrClusterManager
-from cdk_settle_handlers.model.losses import Consent, Harm, Loss
-from cdk_settle_handlers.runtime.decision import Situation, Verdict, decide
+from cdk_settle_handlers.model.losses import Loss, LossType, PropConsent
+from cdk_settle_handlers.runtime.decision import WriteSituation, WriteVerdict, decide
 from tests.support import work
 from tests.support.stacks import live
 from tests.support.templates import ecs_cluster, emr_cluster
 
 LOSSES = {
-    "a service": Loss(Harm.ENDS_WORK, ""),
-    "a step": Loss(Harm.ENDS_WORK, "", ends_by_itself=True),
-    "a step under CANCEL": Loss(Harm.ENDS_WORK, "", consent=Consent.GIVEN, ends_by_itself=True),
-    "a step under PROTECT": Loss(Harm.ENDS_WORK, "", consent=Consent.DENIED, ends_by_itself=True),
-    "another stack's service": Loss(Harm.ENDS_WORK, "", consent=Consent.REQUIRED),
-    "a protected cluster": Loss(Harm.ENDS_PROTECTED_RESOURCE, ""),
-    "one that may be lifted": Loss(Harm.ENDS_PROTECTED_RESOURCE, "", consent=Consent.GIVEN),
+    "a service": Loss(LossType.ENDS_WORK, ""),
+    "a step": Loss(LossType.ENDS_WORK, "", ends_by_itself=True),
+    "a step under CANCEL": Loss(LossType.ENDS_WORK, "", consent=PropConsent.GIVEN, ends_by_itself=True),
+    "a step under PROTECT": Loss(LossType.ENDS_WORK, "", consent=PropConsent.DENIED, ends_by_itself=True),
+    "another stack's service": Loss(LossType.ENDS_WORK, "", consent=PropConsent.REQUIRED),
+    "a protected cluster": Loss(LossType.ENDS_PROTECTED_RESOURCE, ""),
+    "one that may be lifted": Loss(LossType.ENDS_PROTECTED_RESOURCE, "", consent=PropConsent.GIVEN),
 }
 TABLE = """
                          UPDATE UPDATE_ROLLBACK REPLACEMENT REMOVAL ROLLBACK FAILED_CREATE DESTROY RECONCILE DRIFT_CHECK
@@ -36,16 +36,21 @@ SITUATIONS, *ROWS = TABLE.strip().splitlines()
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.partition("|")[0].strip())
 def test_each_loss_in_each_situation(row):
     name, _, verdicts = row.partition("|")
-    expected = {Situation[one]: Verdict[its] for one, its in zip(SITUATIONS.split(), verdicts.split(), strict=True)}
+    expected = {
+        WriteSituation[one]: WriteVerdict[its] for one, its in zip(SITUATIONS.split(), verdicts.split(), strict=True)
+    }
 
-    assert {situation: decide(LOSSES[name.strip()], situation) for situation in Situation} == expected
+    assert {situation: decide(LOSSES[name.strip()], situation) for situation in WriteSituation} == expected
 
 
-@pytest.mark.parametrize("situation", [Situation.UPDATE, Situation.UPDATE_ROLLBACK])
+@pytest.mark.parametrize("situation", [WriteSituation.UPDATE, WriteSituation.UPDATE_ROLLBACK])
 def test_a_safeguard_goes_only_if_the_deploy_changed_its_prop(situation):
-    safeguard = Loss(Harm.REMOVES_SAFEGUARD, "")
+    safeguard = Loss(LossType.REMOVES_SAFEGUARD, "")
 
-    assert [decide(safeguard, situation, is_redeclared=one) for one in (True, False)] == [Verdict.ALLOW, Verdict.SKIP]
+    assert [decide(safeguard, situation, is_redeclared=one) for one in (True, False)] == [
+        WriteVerdict.ALLOW,
+        WriteVerdict.SKIP,
+    ]
 
 
 def test_a_kind_that_ends_a_cluster_in_a_change_is_stopped_before_the_call(cloud, stack, monkeypatch):

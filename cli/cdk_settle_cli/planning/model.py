@@ -60,8 +60,13 @@ class Plan:
     changes: list[Entry]
 
     @property
+    def own_changes(self) -> list[Entry]:
+        """Without the resources that earlier deploys left retiring."""
+        return [entry for entry in self.changes if entry.action is not Action.RETIRING]
+
+    @property
     def has_changes(self) -> bool:
-        return any(entry.action is not Action.RETIRING for entry in self.changes)
+        return bool(self.own_changes)
 
     @property
     def refusals(self) -> list[Entry]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 from cdk_settle_handlers.deployed.drift import Examined
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.runtime.decision import Situation, named
+from cdk_settle_handlers.runtime.decision import WriteSituation, named
 from cdk_settle_handlers.runtime.leaving import (
-    Judgement,
+    LossesByVerdict,
     judge_in_advance,
     removal_refusal,
     seconds_to_wait,
@@ -19,6 +19,7 @@ from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.teardown import Fate, fate_of, why_left_alone
 
+from . import causes
 from .model import Action, Entry
 
 
@@ -28,22 +29,29 @@ def removal(
     """`staying` has the physical ids of the stack's services and queues that the deploy leaves as they are."""
     manager = deployed.manager.serving(replace(deployed.manager.request, successor=successor))
     action, reason = _fate(manager, deployed.live, retained)
-    if not retained and (action is Action.DELETE or not successor):
-        doomed = [*([deployed.live] if action is Action.DELETE and deployed.live else [])]
-        situation = Situation.REPLACEMENT if successor else Situation.REMOVAL
-        for live in doomed if successor else [*doomed, *deployed.retiring]:
-            judgement = judge_in_advance(manager, live, situation, staying)
-            if judgement.refused and not successor:
+    doomed = [deployed.live] if action is Action.DELETE and deployed.live else []
+    if successor:
+        forecasts = (
+            _forecast(manager, one, judge_in_advance(manager, one, WriteSituation.REPLACEMENT)) for one in doomed
+        )
+        reason = causes.sentences(reason, *forecasts)
+    elif not retained:
+        for live in [*doomed, *deployed.retiring]:
+            judgement = judge_in_advance(manager, live, WriteSituation.REMOVAL, staying)
+            if judgement.refused:
                 refusal = removal_refusal(manager, live, judgement.objections, deployed.declaration.construct_path)
                 action, reason = Action.REFUSE, str(refusal)
                 break
-            reason = " ".join(filter(None, (reason, *_forecast(manager, live, judgement)))) or None
-    if retained and deployed.retiring and not successor:
-        minutes = seconds_to_wait(manager.desired) // 60
+            reason = causes.sentences(reason, _forecast(manager, live, judgement))
+    elif deployed.retiring:
         why = why_not_while_retiring(manager, deployed.retiring[0])
-        reason = f"{reason} The deploy waits {minutes} minutes, and is then refused: {why}"
+        reason = f"{reason} The deploy {waits(manager)}, and is then refused: {why}"
     held = deployed.declaration.resource
     return Entry(deployed.declaration.address, held.type, action, held.physical_id, reason=reason)
+
+
+def waits(manager: AnyManager) -> str:
+    return f"waits {seconds_to_wait(manager.desired) // 60} minutes"
 
 
 def _fate(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Action, str | None]:
@@ -61,12 +69,11 @@ def _fate(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Actio
             return Action.DELETE, None
 
 
-def _forecast(manager: AnyManager, live: Live, judgement: Judgement) -> Iterator[str]:
-    if judgement.allowed:
-        yield f"Deleting {live.name} ends or removes {named(judgement.allowed)}."
-    if judgement.awaited and manager.request.successor:
-        yield f"{live.name} has {named(judgement.awaited)}. It retires, and is deleted once that has ended."
-    elif judgement.awaited:
-        minutes = seconds_to_wait(manager.desired) // 60
-        waits = f"The deploy waits {minutes} minutes for that, and is then refused."
-        yield f"{live.name} has {named(judgement.awaited)}. {waits}"
+def _forecast(manager: AnyManager, live: Live, judgement: LossesByVerdict) -> str | None:
+    then = f"The deploy {waits(manager)} for that, and is then refused."
+    if manager.request.successor:
+        then = "It retires, and is deleted once that has ended."
+    return causes.sentences(
+        f"Deleting {live.name} ends or removes {named(judgement.allowed)}." if judgement.allowed else None,
+        f"{live.name} has {named(judgement.awaited)}. {then}" if judgement.awaited else None,
+    )

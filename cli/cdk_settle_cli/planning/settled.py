@@ -20,18 +20,18 @@ from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import Unknown, is_known
 from cdk_settle_handlers.runtime import plan as runtime_plan
-from cdk_settle_handlers.runtime.decision import Situation, named
+from cdk_settle_handlers.runtime.decision import WriteSituation
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
-from cdk_settle_handlers.runtime.leaving import dependence_on_what_goes, seconds_to_wait
+from cdk_settle_handlers.runtime.leaving import dependence_on_what_goes
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.ownership import Owner
 from cdk_settle_handlers.runtime.replacement import settings_left_behind
-from cdk_settle_handlers.runtime.selection import Selection, describe_loss, select
+from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_loss, select
 
 from . import causes
 from .model import Action, Entry
-from .removals import removal
+from .removals import removal, waits
 from .symbols import is_fresh
 
 
@@ -79,8 +79,9 @@ class Proposal:
     @property
     def _retiring(self) -> list[Entry]:
         """Those that are no finding yet."""
-        overdue = " ".join(one.summary for one in self._findings if one.problem is Problem.RETIRING)
-        recent = (live for live in (self.deployed.retiring if self.deployed else ()) if f"{live.id} " not in overdue)
+        if self.deployed is None:
+            return []
+        recent = (live for live in self.deployed.retiring if live.id not in self.deployed.overdue)
         why = "was replaced by an earlier deploy, and is deleted once its work has ended."
         return [
             Entry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}") for one in recent
@@ -165,8 +166,11 @@ class Proposal:
         """What becomes of the one that the stack holds, once another has taken its place."""
         if self.deployed is None or self.deployed.live is None or self.deployed.live.is_leaving:
             return []
-        retained = self.wire.get("UpdateReplacePolicy") == "Retain"
-        return [removal(replace(self.deployed, live=self._held), retained=retained, successor=self._after)]
+        return [removal(replace(self.deployed, live=self._held), retained=self._retains, successor=self._after)]
+
+    @property
+    def _retains(self) -> bool:
+        return bool(self.wire.get("UpdateReplacePolicy") == "Retain")
 
     def _manager(self) -> AnyManager:
         reader = self.account.manager(self.type_name, self.owner)
@@ -181,9 +185,13 @@ class Proposal:
             if prop.may_replace and is_fresh(self._after[prop.name])
         }
         after = values.assuming_unchanged({**self._after, **fresh}, reader, live, before)
-        retains = self.wire.get("UpdateReplacePolicy") == "Retain"
         return self.account.manager(
-            self.type_name, self.owner, after, physical_id=self._physical_id, previous=before, retains_replaced=retains
+            self.type_name,
+            self.owner,
+            after,
+            physical_id=self._physical_id,
+            previous=before,
+            retains_replaced=self._retains,
         )
 
     @property
@@ -207,7 +215,7 @@ class Proposal:
         def is_certain(change: Change) -> bool:
             return is_read(change) and any(values.certain([change], self._model, unknown))
 
-        selection = select(manager, live, Situation.UPDATE, among=is_certain)
+        selection = select(manager, live, WriteSituation.UPDATE, among=is_certain)
         assumed = [one for one in (*selection.to_make, *selection.awaiting_work, *selection.left_alone) if is_read(one)]
         changes = [*selection.to_make, *selection.awaiting_work]
         self.withheld = [one.path for one in selection.withheld]
@@ -263,12 +271,12 @@ class Proposal:
         return Entry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
 
 
-def _remarks(manager: AnyManager, selection: Selection) -> Iterator[str]:
+def _remarks(manager: AnyManager, selection: SelectedChanges) -> Iterator[str]:
     for change in (one for one in selection.to_make if one.loss):
         yield f"Note that {describe_loss(change)}."
-    for change in (one for one in selection.awaiting_work if one.loss):
-        work = named([change.loss] if change.loss else [])
-        yield f"For {change.path}, {_waits(manager)} for {work}, and is then refused."
+    for change in selection.awaiting_work:
+        if change.loss:
+            yield f"For {change.path}, the deploy {waits(manager)} for {change.loss.what}, and is then refused."
     for change in selection.withheld:
         yield f"The drift of {change.path} stays, since {describe_loss(change)}."
 
@@ -276,12 +284,10 @@ def _remarks(manager: AnyManager, selection: Selection) -> Iterator[str]:
 def _dependence(manager: AnyManager, live: Live, *, is_replaced: bool) -> str | None:
     found = dependence_on_what_goes(manager, live, is_replaced=is_replaced)
     return (
-        f"{found}. If this deploy deletes that, {_waits(manager)} for the work, and is then refused." if found else None
+        f"{found}. If this deploy deletes that, the deploy {waits(manager)} for the work, and is then refused."
+        if found
+        else None
     )
-
-
-def _waits(manager: AnyManager) -> str:
-    return f"the deploy waits {seconds_to_wait(manager.desired) // 60} minutes"
 
 
 def with_policies(entries: list[Entry], deployed: Examined, changed: Sequence[Difference]) -> list[Entry]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE, WAITER_KEY
+from cdk_settle_handlers.cloudformation.removal_check import users_of
 from cdk_settle_handlers.deployed import bookkeeping
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.drift import Examined, Problem
@@ -326,10 +327,7 @@ class StackPlanner:
         """The physical ids of the services and queues that the new template's removal check lists as its users."""
         checks = (one for one in self._wanted.values() if one["Type"] == REMOVAL_CHECK_TYPE)
         users = [user for one in checks for user in self._new.evaluate(one["Properties"].get("Users", []))]
-        live = leaving.live
-        ids = [
-            user["LogicalId"] for user in users if is_known(user) and live and any(map(live.is_called, user["Uses"]))
-        ]
+        ids = users_of(leaving.live, filter(is_known, users)) if leaving.live else []
         return [self._held[one].physical_id for one in ids if one in self._held]
 
     def _old_settings(self, name: str) -> Values:

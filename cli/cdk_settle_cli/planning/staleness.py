@@ -10,7 +10,7 @@ from typing import Any
 from cdk_settle_handlers.model.wording import abbreviate
 
 from . import digests
-from .model import Action, Plan
+from .model import Plan
 
 
 def differences(approved: Plan, current: Plan) -> list[str]:
@@ -49,7 +49,7 @@ def _drift_value(fact: Any) -> str:
 def _intentions(plan: Plan) -> dict[str, dict[str, Any]]:
     """What the plan does, without its wording, which another release may change."""
     intentions: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-    for entry in (one for one in plan.changes if one.action is not Action.RETIRING):
+    for entry in plan.own_changes:
         facts = intentions[entry.address]
         facts["the action"] = ", ".join(filter(None, (facts.get("the action"), entry.action)))
         facts |= {f"the change of {one.path}": [one.live, one.declared] for one in entry.differences if not one.hidden}

@@ -18,7 +18,7 @@ from . import failures, waiters
 from .lacks import merged, noting
 from .ledger import Entry, Ledger
 from .readings import Readings, Subject
-from .snapshot import Lack, ResourceStatus, Retiring, Snapshot
+from .snapshot import Lack, ResourceStatus, RetiringResource, Snapshot
 from .waiters import Progress
 
 Described = Mapping[str, Any]
@@ -44,7 +44,7 @@ class Observer:
         self.ledger = Ledger(account, stack_id)
         self._readings = Readings(account)
         self._at_work: dict[Owner, tuple[Entry, Progress]] = {}
-        self._retiring: dict[Owner, list[Retiring]] = {}
+        self._retiring: dict[Owner, list[RetiringResource]] = {}
         self._idle_providers: set[str] = set()
         """The stacks that had no running waiter at the last look."""
 
@@ -87,7 +87,7 @@ class Observer:
 
     def _work_in(self, ledger: Ledger, lacks: list[Lack]) -> Iterator[tuple[Entry, Progress]]:
         """A waiter can outlast its resource's status, as it does past the hour."""
-        running = waiters.Running({}, {})
+        running = waiters.RunningWaiters({}, {})
         has_requests = any(event.type in _OURS and is_under_way(event.status) for event in ledger.latest.values())
         if has_requests or ledger.stack_id not in self._idle_providers:
             self._idle_providers.discard(ledger.stack_id)
@@ -116,8 +116,8 @@ class Observer:
 
     def _status_of(self, entry: Entry) -> ResourceStatus:
         subject = self._subject(entry)
-        status = ResourceStatus(entry.address, entry.held.type, entry.held.status, subject.id if subject else None)
-        status = replace(status, retiring=self._retiring.get(entry.owner, ()))
+        id, retiring = subject.id if subject else None, self._retiring.get(entry.owner, ())
+        status = ResourceStatus(entry.address, entry.held.type, entry.held.status, id, retiring=retiring)
         if reading := subject and self._readings.of(subject):
             capacity, work = reading.activity.capacity, reading.activity.work
             status = replace(status, state=reading.state, reason=reading.reason, capacity=capacity, work=work)

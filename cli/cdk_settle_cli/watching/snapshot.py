@@ -15,7 +15,7 @@ AS_DEPLOYED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
 
 @dataclass(frozen=True)
-class Retiring:
+class RetiringResource:
     """A resource that was replaced, and is deleted once its work has ended."""
 
     id: str
@@ -39,7 +39,7 @@ class ResourceStatus:
     """None unless a request is at work."""
     awaiting: str | None = None
     since: datetime | None = None
-    retiring: Sequence[Retiring] = ()
+    retiring: Sequence[RetiringResource] = ()
 
 
 @dataclass(frozen=True)

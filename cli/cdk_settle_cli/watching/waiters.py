@@ -15,7 +15,7 @@ from cdk_settle_handlers.runtime.aws import every, ignoring
 from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Occasion, Stage
 
 from .ledger import Entry, Ledger
-from .snapshot import Retiring
+from .snapshot import RetiringResource
 
 _WAITER = "SettleProviderWaiter"
 _BY_REQUEST = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
@@ -39,15 +39,15 @@ def as_the_stack_tells(entry: Entry) -> Progress | None:
     return Progress(_BY_REQUEST.get(verb, verb), entry.latest.physical_id or None)
 
 
-class Running(NamedTuple):
+class RunningWaiters(NamedTuple):
     """By logical id."""
 
     requests: dict[str, Progress]
-    retirements: dict[str, list[Retiring]]
+    retirements: dict[str, list[RetiringResource]]
 
 
-def running(account: Account, ledger: Ledger) -> Running:
-    found = Running({}, {})
+def running(account: Account, ledger: Ledger) -> RunningWaiters:
+    found = RunningWaiters({}, {})
     if not (machine := ledger.arn_of(_WAITER)):
         return found
     client = account.aws.client("stepfunctions")
@@ -58,7 +58,9 @@ def running(account: Account, ledger: Ledger) -> Running:
                 continue
             logical_id, progress = data["Request"]["LogicalResourceId"], _progress(data)
             if RETIREMENT_KEY in data["Request"]:
-                found.retirements.setdefault(logical_id, []).append(Retiring(str(progress.subject), progress.awaiting))
+                found.retirements.setdefault(logical_id, []).append(
+                    RetiringResource(str(progress.subject), progress.awaiting)
+                )
             else:
                 # The newest comes first, and is about to stop any other for the same resource.
                 found.requests.setdefault(logical_id, progress)

@@ -17,7 +17,6 @@ from cdk_settle_handlers.kinds.batch import iam as grants
 from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.types import Place, Text, Type
-from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.errors import naming_import_errors
 from ..core.network import StableSecurityGroup, select_checked
@@ -35,6 +34,7 @@ class BatchEnvironment(SettledResource):
 
     _model: ClassVar[type[ComputeEnvironmentModel]] = ComputeEnvironmentModel
     _arn_attribute = "ComputeEnvironmentArn"
+    _check_removal = grants.check_removal
     _restore_policy: Policy | None = None
 
     @property
@@ -114,9 +114,6 @@ class BatchEnvironment(SettledResource):
             self._allow_by_name("Batch", grants.pass_roles([as_text(value)]))
         elif field in ("subnets", "security_groups") and not value:
             self._allow("Batch", grants.find_default_network())
-
-    def _removal_check_grants(self) -> Sequence[Grant]:
-        return grants.check_removal(self._provider.scope)
 
     def _finish_parts(self) -> None:
         if self._restore_policy and self._restore_policy.resource:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -32,7 +32,7 @@ from cdk_settle_handlers.model.timeouts import MAX_SERVICE_TIMEOUT, beyond_reach
 from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import is_known
 from cdk_settle_handlers.model.wording import abbreviate
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 from ..provider.continuations import add_chain
 from ..provider.permissions import Policy
@@ -44,6 +44,7 @@ from .moves import Identity, sort_dependencies
 from .overrides import MirroredResource
 from .prop_types import check_type
 from .retention import note_retention, retain_with
+from .stacks import condition_in
 from .tags import InheritingTagManager
 from .tokens import is_token, masked
 
@@ -56,6 +57,7 @@ class SettledResource(Resource):
 
     _model: ClassVar[type[ResourceModel]]
     _arn_attribute: ClassVar[str]
+    _check_removal: ClassVar[Callable[[Scope], Sequence[Grant]]]
     _late_attributes: ClassVar[tuple[str, ...]] = ()
     """Those that the resource may not have until it is ready."""
 
@@ -157,7 +159,7 @@ class SettledResource(Resource):
         return {field: True if value is None else value, self._model.confirmed_by[field]: value or None}
 
     def _removal_check_grants(self) -> Sequence[Grant]:
-        raise NotImplementedError
+        return type(self)._check_removal(self._provider.scope)
 
     def _permit(self, field: str, value: Any) -> None:
         """Give the provider the permissions that this value of a field calls for. A kind adds its own fields."""
@@ -245,8 +247,7 @@ class SettledResource(Resource):
 
     @property
     def _condition(self) -> str | None:
-        condition = self._options.condition
-        return str(self.stack.resolve(condition.logical_id)) if condition else None
+        return condition_in(self.stack, self._options)
 
     @property
     def _digest(self) -> str:

@@ -17,6 +17,7 @@ from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 from ..core.resource import SettledResource
+from ..core.stacks import root_of
 
 _GRANTS = {
     EcsClusterModel.type_name: (ecs.check_drift, ecs.repair_drift),
@@ -44,9 +45,7 @@ class Coverage:
         stack_ids = [scope.stack_id, *map(_stack_id, self._nested.values())]
         yield from protocol.read_stacks(stack_ids)
         if parent := self._stack.nested_stack_parent:
-            while parent.nested_stack_parent:
-                parent = parent.nested_stack_parent
-            yield from protocol.read_root_stack(parent.stack_id)
+            yield from protocol.read_root_stack(root_of(parent).stack_id)
         kinds = [_GRANTS[name] for name in sorted(self.type_names)]
         yield from (grant for check, _ in kinds for grant in check(scope))
         if fix and kinds:

@@ -14,7 +14,6 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.ecs import iam as grants
 from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Place, Text
-from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.injection import injectable
 from ..core.structs import as_struct
@@ -305,9 +304,6 @@ class EcsCluster(EcsClusterWithCapacity):
             raise self._invalid(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
         if use_for_service_connect and self.service_connect_namespace:
             raise self._invalid("use_for_service_connect and service_connect_namespace exclude each other: give one")
-
-    def _removal_check_grants(self) -> Sequence[Grant]:
-        return grants.check_removal(self._provider.scope)
 
     def _allow_provider(self, keys: list[str]) -> None:
         self._allow("Ecs", grants.base(self._provider.scope))

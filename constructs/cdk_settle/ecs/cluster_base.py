@@ -8,6 +8,7 @@ from aws_cdk import ArnFormat
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 
+from cdk_settle_handlers.kinds.ecs.iam import check_removal
 from cdk_settle_handlers.kinds.ecs.model import EcsClusterModel
 
 from ..core.metrics import metric
@@ -23,6 +24,7 @@ class EcsClusterBase(SettledResource):
 
     _model = EcsClusterModel
     _arn_attribute = "ClusterArn"
+    _check_removal = check_removal
 
     @property
     def cluster_name(self) -> str:

@@ -15,7 +15,6 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.emr import iam as grants
 from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG, EmrClusterModel
 from cdk_settle_handlers.model.unknown import is_known
-from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.conversions import gibibytes
 from ..core.injection import injectable
@@ -503,9 +502,6 @@ class EmrCluster(EmrClusterBase):
             self._allow_by_name("Emr", grants.pass_roles([as_text(value)]))
         elif field == "auto_scaling_role" and value:
             self._allow_by_name("Emr", grants.pass_auto_scaling_role(as_text(value)))
-
-    def _removal_check_grants(self) -> Sequence[Grant]:
-        return grants.check_removal(self._provider.scope)
 
     def _finish_parts(self) -> None:
         roles.warn_if_retained_without_tags(self, self._network, is_granted=self._has_lasting_access)

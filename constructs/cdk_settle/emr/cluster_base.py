@@ -9,6 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from cdk_settle_handlers.kinds.emr.iam import check_removal
 from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
 
 from ..core.resource import SettledResource
@@ -26,6 +27,7 @@ class EmrClusterBase(IEmrCluster, SettledResource):
 
     _model = EmrClusterModel
     _arn_attribute = "ClusterArn"
+    _check_removal = check_removal
     _late_attributes = ("PrimaryPublicDnsName",)
     _network: Network
     _connections: ec2.Connections

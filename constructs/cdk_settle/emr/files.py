@@ -92,8 +92,7 @@ class LaunchFiles:
         return self._script_asset(id, path, cleaned)
 
     def _asset(self, id: str, path: Path) -> str:
-        asset = Asset(self._cluster, id, path=str(path))
-        return f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"
+        return _uri_of(Asset(self._cluster, id, path=str(path)))
 
     def _script_asset(self, id: str, path: Path, content: bytes) -> str:
         """Its key follows the bytes that are uploaded.
@@ -108,4 +107,8 @@ class LaunchFiles:
         asset = Asset(self._cluster, id, path=str(cleaned), asset_hash=digest)
         as_saved = AssetStaging(self._cluster, f"{id}AsSaved", source_path=str(path.resolve()))
         self.earlier_script_keys[as_saved.asset_hash] = asset.asset_hash
-        return f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"
+        return _uri_of(asset)
+
+
+def _uri_of(asset: Asset) -> str:
+    return f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"

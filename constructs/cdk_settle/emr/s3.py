@@ -20,14 +20,14 @@ def in_lower_case(uri: str) -> str:
     return re.sub(r"^(?i:s3[na]?|file):", lambda scheme: scheme[0].lower(), uri)
 
 
-class Allowed(NamedTuple):
+class GrantedArns(NamedTuple):
     """By their ARNs."""
 
     objects: str
     keys: list[str]
 
 
-def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], on_its_key: Sequence[str]) -> Allowed | None:
+def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], on_its_key: Sequence[str]) -> GrantedArns | None:
     """None for another scheme, or where the whole URI is a token."""
     scheme, _, path = uri.partition("://")
     if scheme not in ("s3", "s3n", "s3a"):
@@ -36,7 +36,7 @@ def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], on_its_key:
     iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[objects])
     for key in keys:
         key.grant(grantee, *on_its_key)
-    return Allowed(objects, [key.key_arn for key in keys])
+    return GrantedArns(objects, [key.key_arn for key in keys])
 
 
 def _keys_of(bucket_name: str) -> Iterator[kms.IKey]:

@@ -17,6 +17,7 @@ from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core.aspects import run_among_aspects
+from ..core.stacks import root_of
 from ..core.validation import Validation
 from . import continuations, hosting_grants, template_size
 from .asset import asset_folder
@@ -24,7 +25,7 @@ from .host import Host, Settings
 from .ids import PROVIDER_ID, frozen
 from .permissions import Permissions
 from .policy import HERE, statements_of
-from .removal_check import RemovalCheck, root_of
+from .removal_check import RemovalCheck
 from .role_limits import RoleLimits
 from .tenant import Tenant
 

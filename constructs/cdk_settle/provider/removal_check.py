@@ -20,6 +20,7 @@ from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.model import paths
 
 from ..core.retention import note_retention
+from ..core.stacks import condition_in, root_of
 from .ids import frozen
 from .tenant import Tenant, only_if
 
@@ -29,11 +30,6 @@ _USERS = {
 }
 """By class and type: where a native resource names the cluster or the environments that it runs in."""
 _REFERENCE = re.compile(r'"Fn::GetAtt"|"Fn::Sub"|"Ref": "(?!AWS::)')
-
-
-def root_of(stack: Stack) -> Stack:
-    parent = stack.nested_stack_parent
-    return root_of(parent) if parent else stack
 
 
 class RemovalCheck:
@@ -104,7 +100,8 @@ class RemovalCheck:
             named = {member: self._stack.resolve(node._cfn_properties.get(member))}
             found = paths.get(named, path) if isinstance(named[member], list) else [named[member]]
             if uses := [one for one in found if one and not _REFERENCE.search(json.dumps(one))]:
-                users.append(only_if(self._condition_of(node), {"LogicalId": node.logical_id, "Uses": uses}))
+                condition = condition_in(self._stack, node.cfn_options)
+                users.append(only_if(condition, {"LogicalId": node.logical_id, "Uses": uses}))
         return users
 
     @cached_property
@@ -121,7 +118,7 @@ class RemovalCheck:
         for nested in (one for one in resources if one.stack.node.path == stack.node.path):
             its_path = f"{path}{stack.resolve(nested.logical_id)}/"
             # A template can use only its own conditions.
-            its_condition = self._condition_of(nested) if stack is self._stack else None
+            its_condition = condition_in(stack, nested.cfn_options) if stack is self._stack else None
             if nested.node.path in of_the_app:
                 yield from self._within(of_the_app[nested.node.path], its_path, its_condition)
             else:
@@ -130,10 +127,6 @@ class RemovalCheck:
     @cached_property
     def _nodes(self) -> list[IConstruct]:
         return (root_of(self._stack) if self._checked_stacks else self._stack).node.find_all()
-
-    def _condition_of(self, resource: CfnResource) -> str | None:
-        condition = resource.cfn_options.condition
-        return str(self._stack.resolve(condition.logical_id)) if condition else None
 
 
 @jsii.implements(IAnyProducer)

@@ -10,10 +10,11 @@ from ..runtime.aws import Aws
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
 from .protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, KIND_KEY, REMOVAL_CHECK_TYPE
+from .stacks import CloudFormationStacks
 from .waiter import Event
 
 
-class Auxiliary(NamedTuple):
+class AuxiliaryHandlers(NamedTuple):
     without_waiting: Callable[[Aws, Event], Done | None]
     """The answer to a request that needs no waiter."""
     work: Callable[[AnyManager, Event], Pending | Done]
@@ -29,12 +30,19 @@ AUXILIARIES = {
 """The module of each and its `work`. Like a kind, it is imported on first use, which keeps cold starts short."""
 
 
-def auxiliary_for(event: Event) -> Auxiliary | None:
+def auxiliary_for(event: Event) -> AuxiliaryHandlers | None:
     if event["ResourceType"] not in AUXILIARIES:
         return None
     name, work = AUXILIARIES[event["ResourceType"]]
     module = import_module(f".{name}", __package__)
-    return Auxiliary(module.without_waiting, getattr(module, work), module.in_a_rollback)
+    return AuxiliaryHandlers(module.without_waiting, getattr(module, work), module.in_a_rollback)
+
+
+def needs_no_waiter(aws: Aws, event: Event) -> bool:
+    """For those that check an update. Its requests have a waiter, so that a second delivery gets the same answer."""
+    if event["RequestType"] == "Create":
+        return CloudFormationStacks(aws).is_going(event["StackId"])
+    return bool(event["RequestType"] == "Delete")
 
 
 def kind_of(event: Event) -> str:

@@ -17,6 +17,7 @@ from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done
 from ..runtime.ownership import Owner
+from .auxiliaries import needs_no_waiter
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
@@ -28,8 +29,7 @@ _NOTHING = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-gr
 
 
 def without_waiting(aws: Aws, event: Event) -> Done | None:
-    is_new = event["RequestType"] == "Create" and CloudFormationStacks(aws).is_going(event["StackId"])
-    return _done(event, {}) if is_new or event["RequestType"] == "Delete" else None
+    return _done(event, {}) if needs_no_waiter(aws, event) else None
 
 
 def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
@@ -63,10 +63,8 @@ def _launched(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Liv
     held = [one.physical_id for one in stacks.held(owner.stack_id) if one.owner == owner]
     if not (held and manager.recognises(held[0])):
         return
-    if stacks.retains(owner, "UpdateReplacePolicy"):
-        candidates = [*manager.describe(held), *manager.owned()]
-    else:
-        candidates = [*manager.describe(held), *retiring_at(manager)]
+    is_retained = stacks.retains_replaced(owner)
+    candidates = [*manager.describe(held), *(manager.owned() if is_retained else retiring_at(manager))]
     yield from {live.id: live for live in candidates if not live.is_leaving and owner.owns(live.tags)}.values()
 
 

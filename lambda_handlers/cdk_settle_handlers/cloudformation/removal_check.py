@@ -12,7 +12,7 @@ its roles are deleted all the same. The check's properties say what the new temp
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from ..kinds import TYPE_NAMES, manager_for
 from ..model.resource import METADATA_KEY, RETAINED_KEY
 from ..runtime.aws import DENIED, Aws, describe_error, ignoring, matches
 from ..runtime.checkpoint import Occasion
-from ..runtime.decision import Situation, named
+from ..runtime.decision import WriteSituation, named
 from ..runtime.errors import TerminalError
 from ..runtime.leaving import (
     POLL_SECONDS,
@@ -33,22 +33,22 @@ from ..runtime.leaving import (
     seconds_to_wait,
     why_not_while_retiring,
 )
+from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Wait
 from ..runtime.run import SHOW_SECONDS, Request
 from ..runtime.teardown import Fate, fate_of
 from . import update_check
+from .auxiliaries import needs_no_waiter
 from .protocol import CHECKED, FOREIGN, NESTED_STACK
-from .stacks import CloudFormationStacks, Held
+from .stacks import CloudFormationStacks, StackResourceSummary
 from .waiter import Event
 
 PHYSICAL_ID = "settle:removal-check"
 
 
 def without_waiting(aws: Aws, event: Event) -> Done | None:
-    """Any request of an update has a waiter, so that a second delivery of it cannot get another answer."""
-    is_first = event["RequestType"] == "Create" and CloudFormationStacks(aws).is_going(event["StackId"])
-    return Done(PHYSICAL_ID) if is_first or event["RequestType"] == "Delete" else None
+    return Done(PHYSICAL_ID) if needs_no_waiter(aws, event) else None
 
 
 def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
@@ -82,6 +82,11 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
     return Done(PHYSICAL_ID)
 
 
+def users_of(live: Live, users: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The logical ids of those among the check's `Users` that name this resource."""
+    return [user["LogicalId"] for user in users if any(map(live.is_called, user["Uses"]))]
+
+
 def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
     run = checker.run
     # Each Update makes its own refusals in any case.
@@ -96,7 +101,9 @@ def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Eve
     return None
 
 
-def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
+def _check_one(
+    checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary
+) -> Wait | None:
     try:
         return _judge(checker, stacks, event, held)
     except ClientError as error:
@@ -114,23 +121,22 @@ def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, 
         ) from None
 
 
-def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: Held) -> Wait | None:
+def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary) -> Wait | None:
     kind, metadata = manager_for(held.type), stacks.metadata(held.owner)
     is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
     if not kind.recognises(held.physical_id):
         return None
-    request = Request(checker.request.id, held.owner, kind.model.salvage(metadata.get(METADATA_KEY, {})))
-    manager = kind(replace(checker.run, request=replace(request, physical_id=held.physical_id)))
+    deployed = kind.model.salvage(metadata.get(METADATA_KEY, {}))
+    manager = kind(replace(checker.run, request=Request(checker.request.id, held.owner, deployed, held.physical_id)))
     has_time = checker.run.elapsed < seconds_to_wait(manager.desired)
     if is_retained:
         return _judge_retained(manager, path, has_time=has_time, is_renamed=_launches_another(stacks, event))
     for live in filter(None, (manager.observe(held.physical_id), *retiring_at(manager))):
         if live.is_leaving or fate_of(manager, live) is not Fate.DELETE:
             continue
-        users = (one for one in event["ResourceProperties"].get("Users", []) if any(map(live.is_called, one["Uses"])))
-        ids = {user["LogicalId"] for user in users}
+        ids = users_of(live, event["ResourceProperties"].get("Users", []))
         staying = {one.physical_id for one in stacks.held(event["StackId"]) if one.owner.logical_id in ids}
-        judgement = judge_in_advance(manager, live, Situation.REMOVAL, staying)
+        judgement = judge_in_advance(manager, live, WriteSituation.REMOVAL, staying)
         if judgement.refused or (judgement.awaited and not has_time):
             raise removal_refusal(manager, live, judgement.objections, path)
         if judgement.awaited:
@@ -155,7 +161,7 @@ def _launches_another(stacks: CloudFormationStacks, event: Event) -> bool:
     return not held.issuperset(event["ResourceProperties"].get("Launched", []))
 
 
-def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[Held]:
+def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[StackResourceSummary]:
     own, properties = event["StackId"], event["ResourceProperties"]
     declared = properties.get("Resources", [])
     yield from (one for one in stacks.held(own) if one.type in TYPE_NAMES and one.owner.logical_id not in declared)
@@ -165,7 +171,9 @@ def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[Held]:
             yield from _unchecked(stacks, stacks.root_of(own), "/", roles)
 
 
-def _unchecked(stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]) -> Iterator[Held]:
+def _unchecked(
+    stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
+) -> Iterator[StackResourceSummary]:
     """A stack that has no check in the new template has none of our resources there either."""
     for held in stacks.held(stack_id):
         if held.type in TYPE_NAMES and roles.get(path) != CHECKED:

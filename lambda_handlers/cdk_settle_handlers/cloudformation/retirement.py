@@ -20,6 +20,7 @@ from .waiter import Event
 LIFETIME = 24 * 3600
 """Polls of 45 seconds or more then stay within an execution's 25,000 history events."""
 _PAUSE = 900
+"""How long a following waiter waits first. Otherwise an error that is final would end each as soon as it started."""
 
 
 def is_one(event: Event) -> bool:
@@ -55,7 +56,6 @@ def start_next(aws: Aws, event: Event, now: float) -> None:
 
 
 def work(manager: AnyManager, event: Event) -> Pending | Done:
-    # Otherwise an error that is final would end each waiter as soon as it had started.
     if manager.run.elapsed < (_PAUSE if event[RETIREMENT_KEY]["Number"] else RETIRING_POLL):
         return Wait("it is deleted once its work has ended", RETIRING_POLL)
     return finish_retiring(manager)

@@ -24,7 +24,7 @@ _DEPLOYING = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
 _NATIVE_LOGICAL_ID = "aws:cloudformation:logical-id"
 
 
-class Held(NamedTuple):
+class StackResourceSummary(NamedTuple):
     """A resource of a stack."""
 
     owner: Owner
@@ -36,7 +36,7 @@ class Held(NamedTuple):
 class CloudFormationStacks:
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
-        self._held: dict[str, list[Held]] = {}
+        self._held: dict[str, list[StackResourceSummary]] = {}
         self._own_ids: dict[str, set[str]] = {}
 
     @property
@@ -82,11 +82,11 @@ class CloudFormationStacks:
     def root_of(self, stack_id: str) -> str:
         return str((self.describe(stack_id) or {}).get("RootId", stack_id))
 
-    def held(self, stack_id: str) -> list[Held]:
+    def held(self, stack_id: str) -> list[StackResourceSummary]:
         if stack_id not in self._held:
             listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=stack_id)
             self._held[stack_id] = [
-                Held(
+                StackResourceSummary(
                     Owner(stack_id, one["LogicalResourceId"]),
                     one["ResourceType"],
                     one.get("PhysicalResourceId", ""),
@@ -140,8 +140,8 @@ class CloudFormationStacks:
                 return found[0]["StackName"]
         return None
 
-    def retains(self, owner: Owner, policy: str) -> bool:
-        return policy in self.metadata(owner).get(RETAINED_KEY, ())
+    def retains_replaced(self, owner: Owner) -> bool:
+        return "UpdateReplacePolicy" in self.metadata(owner).get(RETAINED_KEY, ())
 
     def has_adopted(self, owner: Owner) -> bool:
         """A stack keeps its events, each with the properties of its resource, for as long as it exists."""

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..kinds import TYPE_NAMES, manager_for
 from ..model.resource import METADATA_KEY, ResourceModel
-from ..runtime.decision import Situation
+from ..runtime.decision import WriteSituation
 from ..runtime.manager import AnyManager
 from ..runtime.plan import forcing_fields
 from ..runtime.replacement import check_may_let_go
@@ -60,7 +60,7 @@ def check_update(manager: AnyManager) -> None:
     if forcing := forcing_fields(manager, live):
         check_may_let_go(manager, live, forcing)
     else:
-        select(manager, live, Situation.UPDATE, among=lambda change: change.loss is not None)
+        select(manager, live, WriteSituation.UPDATE, among=lambda change: change.loss is not None)
 
 
 def _has_a_function(value: Any) -> bool:

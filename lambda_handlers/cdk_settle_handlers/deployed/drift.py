@@ -14,7 +14,7 @@ from typing import Any
 
 from ..model import markers
 from ..model.changes import Change
-from ..runtime.decision import Situation, Verdict
+from ..runtime.decision import WriteSituation, WriteVerdict
 from ..runtime.errors import TerminalError, TryLater
 from ..runtime.live import Live, Phase
 from ..runtime.manager import AnyManager
@@ -81,6 +81,8 @@ class Examined:
     """What its finding of changed settings stands for. These hold secret values."""
     retiring: Sequence[Live] = ()
     """What the address held earlier."""
+    overdue: Sequence[str] = ()
+    """The ids of those of them that have retired for so long that they are findings."""
 
     @property
     def differences(self) -> list[Difference]:
@@ -141,6 +143,7 @@ class _Examination:
         self._account, self._declaration, self._live = account, declaration, live
         self._notes: list[str] = []
         self._changes: list[Change] = []
+        self._overdue: list[str] = []
         resource = declaration.resource
         declared = values.read(reader.model, declaration.wire)
         self._unknown = values.unknown_paths(declared)
@@ -155,7 +158,15 @@ class _Examination:
         rivals = [live.id for live in others if live not in retiring]
         findings = [*self._of_the_held_one(), *self._of_rivals(rivals), *self._of_retiring(retiring)]
         return Examined(
-            self._declaration, self._manager, self._live, findings, self._unknown, self._notes, self._changes, retiring
+            self._declaration,
+            self._manager,
+            self._live,
+            findings,
+            self._unknown,
+            self._notes,
+            self._changes,
+            retiring,
+            self._overdue,
         )
 
     def _of_retiring(self, retiring: Sequence[Live]) -> Iterator[Finding]:
@@ -164,6 +175,7 @@ class _Examination:
             if hours < RETIRING_HOURS:
                 self._notes.append(f"{live.id} was replaced, and is retiring until its work has ended")
                 continue
+            self._overdue.append(live.id)
             yield self._finding(
                 Problem.RETIRING,
                 f"{live.id} was replaced {hours:.0f} hours ago, and is still retiring",
@@ -242,7 +254,9 @@ class _Examination:
             return
         self._changes = changes
         forbidden = [
-            one for one in changes if verdict_on(self._manager, live, one, Situation.RECONCILE) is Verdict.SKIP
+            one
+            for one in changes
+            if verdict_on(self._manager, live, one, WriteSituation.RECONCILE) is WriteVerdict.SKIP
         ]
         if forbidden:
             advice = "Fixing that could end a protected cluster. Turn its protection off first, or declare what it has."

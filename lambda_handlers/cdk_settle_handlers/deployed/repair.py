@@ -9,13 +9,13 @@ from ..kinds import objection_to
 from ..model import markers
 from ..model.changes import HEALTH, TAGS, Change
 from ..runtime.converge import settle
-from ..runtime.decision import Situation, Verdict
+from ..runtime.decision import WriteSituation, WriteVerdict
 from ..runtime.errors import TerminalError
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
 from ..runtime.plan import not_ours
-from ..runtime.selection import Selection, describe_loss, select, verdict_on
+from ..runtime.selection import SelectedChanges, describe_loss, select, verdict_on
 from ..runtime.teardown import restore_markers
 from .account import Account
 from .drift import Examined, Finding, Problem, Report
@@ -71,9 +71,9 @@ class Unattended:
             return Done(note=f"{live.name} has its markers again")
         return settle(manager, live, self._select)
 
-    def _select(self, manager: AnyManager, live: Live) -> Selection:
+    def _select(self, manager: AnyManager, live: Live) -> SelectedChanges:
         """Asked anew at each step: a group that was too small a moment ago may be too large now."""
-        selection = select(manager, live, Situation.DRIFT_CHECK)
+        selection = select(manager, live, WriteSituation.DRIFT_CHECK)
         selection.withheld += [change for change in selection.to_make if self._objection(change)]
         selection.to_make = [change for change in selection.to_make if not self._objection(change)]
         return selection
@@ -81,7 +81,7 @@ class Unattended:
     def _objection(self, change: Change) -> str | None:
         """Beyond what the runtime never allows here, a kind lists the repairs that are known to be harmless."""
         manager, live = self._resource.manager, self._resource.live
-        if live and verdict_on(manager, live, change, Situation.DRIFT_CHECK) is not Verdict.ALLOW:
+        if live and verdict_on(manager, live, change, WriteSituation.DRIFT_CHECK) is not WriteVerdict.ALLOW:
             return describe_loss(change)
         return change.refusal or (None if change.field == TAGS else objection_to(change, manager.desired))
 
@@ -133,8 +133,8 @@ def _step(
 def _settle_as_shown(
     settings: Collection[str], confirmed: Collection[str], manager: AnyManager, live: Live
 ) -> Pending | Done:
-    def as_shown(manager: AnyManager, live: Live) -> Selection:
-        selection = select(manager, live, Situation.RECONCILE, confirmed)
+    def as_shown(manager: AnyManager, live: Live) -> SelectedChanges:
+        selection = select(manager, live, WriteSituation.RECONCILE, confirmed)
         if unseen := [change.path for change in selection.to_make if change.path not in (*settings, HEALTH)]:
             raise TerminalError(f"{', '.join(unseen)} changed after the drift was shown. Run the command again.")
         return selection

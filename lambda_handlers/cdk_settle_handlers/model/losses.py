@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any
 
 
-class Harm(Enum):
+class LossType(Enum):
     ENDS_WORK = auto()
     """It ends a step, a job, a task or a service."""
     ENDS_PROTECTED_RESOURCE = auto()
@@ -16,7 +16,7 @@ class Harm(Enum):
     """It takes away protection, an encryption key or core nodes."""
 
 
-class Consent(Enum):
+class PropConsent(Enum):
     """What the props say of a loss."""
 
     GIVEN = auto()
@@ -31,14 +31,14 @@ class Consent(Enum):
 
 @dataclass(frozen=True)
 class Loss:
-    harm: Harm
+    type: LossType
     what: str
     """Completes "the resource has ...", as in "the service web"."""
     remedy: str = ""
     """What to do if it is refused, as a sentence without its full stop."""
     allowed_by: str = ""
     """The prop that would ask for it, as it is written."""
-    consent: Consent = Consent.DEFAULT
+    consent: PropConsent = PropConsent.DEFAULT
     ends_by_itself: bool = False
     """Whether waiting for it can avoid the loss."""
     physical_id: str | None = None

@@ -194,8 +194,16 @@ class Checkpoint:
         saved |= {"target": self.target, "last_seen": self.last_seen}
         # Release 0.1.0 knows no stage, and goes by these two flags.
         saved |= {"surveyed": self.stage is not Stage.SURVEY, "remaking": self.stage is Stage.REMAKE}
-        parts = (self.schedule, self.takeover, self.journal, self.scans, self.crowd, self.faults, self.overtime)
-        for part in (*parts, self.settings):
+        for part in (
+            self.schedule,
+            self.takeover,
+            self.journal,
+            self.scans,
+            self.crowd,
+            self.faults,
+            self.overtime,
+            self.settings,
+        ):
             saved |= vars(part)
         return saved
 

@@ -6,19 +6,18 @@ from collections.abc import Callable
 
 from ..model import markers
 from ..model.ignored import ignored_fields
-from ..model.timeouts import working_time
 from . import rollback
 from .checkpoint import Journal, Stage
-from .decision import Situation
+from .decision import WriteSituation
 from .errors import TerminalError
-from .leaving import await_independence
+from .leaving import await_independence, seconds_to_wait
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, NotBefore, Pending, Wait
 from .plan import Action, Plan, check_unheld, not_ours, plan
 from .replacement import settings_left_behind
 from .run import CLOCK_SKEW, SHOW_SECONDS
-from .selection import Selection, select
+from .selection import SelectedChanges, select
 from .substitution import live_values, packed, substitute, unpacked
 from .sync import advice, sync, unsent_among
 from .teardown import discard, follow_leftover, remove
@@ -29,7 +28,7 @@ HELD_UP_AFTER = 300
 BACKGROUND_SECONDS = 6 * 24 * 3600
 """Batch waits for jobs for five days at most."""
 
-Selector = Callable[[AnyManager, Live], Selection]
+Selector = Callable[[AnyManager, Live], SelectedChanges]
 
 
 def converge(manager: AnyManager) -> Pending | Done:
@@ -80,8 +79,8 @@ def _begin(manager: AnyManager, planned: Plan) -> Live | None:
     return kept
 
 
-def as_a_deploy_selects(manager: AnyManager, live: Live) -> Selection:
-    return select(manager, live, Situation.UPDATE_ROLLBACK if manager.run.rolling_back else Situation.UPDATE)
+def as_a_deploy_selects(manager: AnyManager, live: Live) -> SelectedChanges:
+    return select(manager, live, WriteSituation.UPDATE_ROLLBACK if manager.run.rolling_back else WriteSituation.UPDATE)
 
 
 def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_selects) -> Pending | Done:
@@ -95,7 +94,7 @@ def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_sel
         raise TerminalError(
             f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
         )
-    is_slow = run.elapsed >= min(HELD_UP_AFTER, working_time(manager.desired.timeout) // 2)
+    is_slow = run.elapsed >= min(HELD_UP_AFTER, seconds_to_wait(manager.desired))
     held_up = manager.held_up_by_work(live) if is_slow else None
     if live.phase is Phase.SETTLING and not held_up:
         return Wait(str(live))

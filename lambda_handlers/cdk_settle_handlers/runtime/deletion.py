@@ -5,9 +5,9 @@ from __future__ import annotations
 from ..model import markers
 from ..model.timeouts import working_time
 from .checkpoint import Occasion
-from .decision import Situation, explained_after_a_delete, named
+from .decision import WriteSituation, explained_after_a_delete, named
 from .errors import TerminalError
-from .leaving import POLL_SECONDS, Judgement, is_retiring, losses_of, needs_at_risk
+from .leaving import POLL_SECONDS, LossesByVerdict, is_retiring, losses_of, needs_at_risk, seconds_to_wait
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, Pending, Wait
@@ -19,16 +19,22 @@ RETIRING_POLL = 120
 
 
 def delete(manager: AnyManager, live: Live) -> Pending | Done:
-    """Take the next step with a resource that is ours and not yet going. Done means that it is retiring."""
+    """Take the next step with a resource that is ours. Done means that it is retiring."""
+    if live.phase is Phase.GOING:
+        return Wait(str(live))
     run = manager.run
     is_early = run.elapsed < _retire_after(manager)
     if live.phase is Phase.SETTLING and not manager.deletes_while_settling and is_early:
         return Wait(str(live))
     obstacles, situation = manager.plan_delete(live), _situation(manager)
-    judgement = Judgement.of(losses_of(obstacles, situation), situation)
-    if judgement.objections and situation is Situation.ROLLBACK and run.stacks.is_going(manager.request.owner.stack_id):
-        situation = Situation.FAILED_CREATE
-        judgement = Judgement.of(losses_of(obstacles, situation), situation)
+    judgement = LossesByVerdict.of(losses_of(obstacles, situation), situation)
+    if (
+        judgement.objections
+        and situation is WriteSituation.ROLLBACK
+        and run.stacks.is_going(manager.request.owner.stack_id)
+    ):
+        situation = WriteSituation.FAILED_CREATE
+        judgement = LossesByVerdict.of(losses_of(obstacles, situation), situation)
     if judgement.objections:
         waiting = _hold_back(manager, live, judgement, situation)
         for obstacle in obstacles if not judgement.refused or run.is_retirement else ():
@@ -44,17 +50,19 @@ def delete(manager: AnyManager, live: Live) -> Pending | Done:
         return manager.delete(live)
 
 
-def _situation(manager: AnyManager) -> Situation:
+def _situation(manager: AnyManager) -> WriteSituation:
     match manager.run.occasion:
         case Occasion.DESTROY:
-            return Situation.DESTROY
+            return WriteSituation.DESTROY
         case Occasion.ROLLBACK:
-            return Situation.ROLLBACK
+            return WriteSituation.ROLLBACK
         case Occasion.CLEAN_UP:
-            return Situation.REPLACEMENT if manager.request.successor else Situation.REMOVAL
+            return WriteSituation.REPLACEMENT if manager.request.successor else WriteSituation.REMOVAL
 
 
-def _hold_back(manager: AnyManager, live: Live, judgement: Judgement, situation: Situation) -> Pending | Done:
+def _hold_back(
+    manager: AnyManager, live: Live, judgement: LossesByVerdict, situation: WriteSituation
+) -> Pending | Done:
     run, successor = manager.run, manager.request.successor
     busy = f"{live.name} ({live.id}) still has {named(judgement.objections)}"
     if run.is_retirement:
@@ -72,14 +80,14 @@ def _hold_back(manager: AnyManager, live: Live, judgement: Judgement, situation:
         if not run.within_retry_window(f"refusal of {live.id}", lag):
             why = explained_after_a_delete(refused, situation, live.arn)
             raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
-    elif situation is Situation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
+    elif situation is WriteSituation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
         # Its roles go once this Delete ends, so the Delete goes on waiting. The waiter is for work that outlasts it.
         _retire(manager, live, busy)
     return Wait(busy, 5 if judgement.refused and run.elapsed < SHOW_SECONDS else POLL_SECONDS)
 
 
 def _retire_after(manager: AnyManager) -> int:
-    return min(RETIRE_AFTER, working_time(manager.desired.timeout) // 2)
+    return min(RETIRE_AFTER, seconds_to_wait(manager.desired))
 
 
 def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..model import markers
-from ..model.losses import Harm, Loss
+from ..model.losses import Loss, LossType
 from ..model.resource import ResourceModel
 from ..model.timeouts import working_time
-from .decision import Situation, Verdict, decide, explained, named
+from .decision import WriteSituation, WriteVerdict, decide, explained, named
 from .errors import TerminalError
 from .live import Live
 from .manager import AnyManager
@@ -20,7 +20,7 @@ from .outcomes import Wait
 POLL_SECONDS = 30
 
 
-class Judgement(NamedTuple):
+class LossesByVerdict(NamedTuple):
     """The losses of a delete, by their verdict."""
 
     allowed: Sequence[Loss] = ()
@@ -28,9 +28,9 @@ class Judgement(NamedTuple):
     refused: Sequence[Loss] = ()
 
     @classmethod
-    def of(cls, losses: Iterable[Loss], situation: Situation) -> Judgement:
+    def of(cls, losses: Iterable[Loss], situation: WriteSituation) -> LossesByVerdict:
         verdicts = [(one, decide(one, situation)) for one in losses]
-        order = (Verdict.ALLOW, Verdict.WAIT, Verdict.REFUSE)
+        order = (WriteVerdict.ALLOW, WriteVerdict.WAIT, WriteVerdict.REFUSE)
         return cls(*([one for one, verdict in verdicts if verdict is wanted] for wanted in order))
 
     @property
@@ -38,11 +38,13 @@ class Judgement(NamedTuple):
         return [*self.refused, *self.awaited]
 
 
-def losses_of(obstacles: Iterable[Obstacle[ResourceModel]], situation: Situation) -> list[Loss]:
+def losses_of(obstacles: Iterable[Obstacle[ResourceModel]], situation: WriteSituation) -> list[Loss]:
     return [loss for obstacle in obstacles for loss in obstacle.losses(situation)]
 
 
-def judge_in_advance(manager: AnyManager, live: Live, situation: Situation, staying: Collection[str] = ()) -> Judgement:
+def judge_in_advance(
+    manager: AnyManager, live: Live, situation: WriteSituation, staying: Collection[str] = ()
+) -> LossesByVerdict:
     """The delete that an update would end with.
 
     By then CloudFormation will have moved or deleted the stack's own services and queues, apart from those whose
@@ -52,7 +54,7 @@ def judge_in_advance(manager: AnyManager, live: Live, situation: Situation, stay
     if any(one.physical_id for one in losses):
         going = manager.run.stacks.own_ids(manager.request.owner.stack_id).difference(staying)
         losses = [one for one in losses if one.physical_id not in going]
-    return Judgement.of(losses, situation)
+    return LossesByVerdict.of(losses, situation)
 
 
 def retiring_at(manager: AnyManager) -> list[Live]:
@@ -75,7 +77,7 @@ def needs_at_risk(manager: AnyManager, before: ResourceModel, after: ResourceMod
     ]
 
 
-class Dependence(NamedTuple):
+class DependentWork(NamedTuple):
     """Running work that needs something which the update would delete."""
 
     live: Live
@@ -86,17 +88,17 @@ class Dependence(NamedTuple):
         return f"{self.live.name} has {named(self.work)}, which may need its earlier {', '.join(self.props)}"
 
 
-def dependence_on_what_goes(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Dependence | None:
+def dependence_on_what_goes(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> DependentWork | None:
     request = manager.request
     if not (request.previous and request.previous.needs_given_up_by(request.desired)):
         return None
     is_concerned = held and not held.is_leaving and (is_replaced or manager.work_outlasts_updates)
     as_replaced = manager.serving(replace(request, desired=request.previous, successor=request.desired))
     for live in [*([held] if held and is_concerned else []), *retiring_at(manager)]:
-        losses = losses_of(as_replaced.plan_delete(live), Situation.REPLACEMENT)
-        work = [one for one in Judgement.of(losses, Situation.REPLACEMENT).objections if one.ends_by_itself]
+        losses = losses_of(as_replaced.plan_delete(live), WriteSituation.REPLACEMENT)
+        work = [one for one in LossesByVerdict.of(losses, WriteSituation.REPLACEMENT).objections if one.ends_by_itself]
         if work and (props := needs_at_risk(manager, request.previous, request.desired)):
-            return Dependence(live, work, props)
+            return DependentWork(live, work, props)
     return None
 
 
@@ -113,14 +115,14 @@ def await_independence(manager: AnyManager, held: Live | None, *, is_replaced: b
         return Wait(str(found), POLL_SECONDS)
     raise TerminalError(
         f"this update may delete the earlier {', '.join(found.props)} of {manager.model.noun} {found.live.name}, "
-        f"but {explained(found.work, Situation.REPLACEMENT)}"
+        f"but {explained(found.work, WriteSituation.REPLACEMENT)}"
     )
 
 
 def removal_refusal(manager: AnyManager, live: Live, losses: Sequence[Loss], construct_path: str) -> TerminalError:
     where = f"{live.name} ({live.id}, {manager.request.owner.logical_id})"
     return TerminalError(
-        f"this update removes {manager.model.noun} {where}, but {explained(losses, Situation.REMOVAL)} "
+        f"this update removes {manager.model.noun} {where}, but {explained(losses, WriteSituation.REMOVAL)} "
         f"If the construct was only renamed or moved within its stack, {rename_advice(construct_path)}."
     )
 
@@ -134,8 +136,8 @@ def why_not_while_retiring(manager: AnyManager, earlier: Live) -> str:
 
 def check_rename(leaving: AnyManager, live: Live, construct_path: str) -> None:
     """For an update that retains a resource, and creates another of its kind. A protected one is not meant to go."""
-    refused = judge_in_advance(leaving, live, Situation.REMOVAL).refused
-    if protections := [one for one in refused if one.harm is Harm.ENDS_PROTECTED_RESOURCE]:
+    refused = judge_in_advance(leaving, live, WriteSituation.REMOVAL).refused
+    if protections := [one for one in refused if one.type is LossType.ENDS_PROTECTED_RESOURCE]:
         raise TerminalError(
             f"this update creates another {leaving.model.noun}, and leaves {live.name} ({live.id}) running outside "
             f"the stack, though it has {named(protections)}. If the construct was only renamed or moved within its "

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Generic
 
 from ..model.losses import Loss
-from .decision import Situation
+from .decision import WriteSituation
 from .live import Live
 from .outcomes import Pending
 from .run import M, Run
@@ -38,7 +38,7 @@ class Obstacle(ABC, Generic[M]):
         self.run, self.live = run, live
 
     @abstractmethod
-    def losses(self, situation: Situation) -> Iterable[Loss]:
+    def losses(self, situation: WriteSituation) -> Iterable[Loss]:
         """What clearing it, or deleting the resource in spite of it, would destroy now. This only reads."""
 
     @abstractmethod

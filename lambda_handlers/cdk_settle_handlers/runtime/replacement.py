@@ -6,38 +6,39 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..model import markers
+from ..model.losses import Loss
 from ..model.resource import Switch
 from ..model.wording import some_of
-from .decision import Situation, explained
+from .decision import WriteSituation, explained
 from .errors import TerminalError
-from .leaving import Judgement, judge_in_advance
+from .leaving import judge_in_advance
 from .live import Live
 from .manager import AnyManager
 
 
 def check_may_let_go(manager: AnyManager, live: Live, forcing: Sequence[str]) -> None:
     if manager.run.forbids(Switch.REPLACEMENT) and not _is_allowed_once(manager, live):
-        obstacle = f"the StrictProfile forbids replacement. Undo the change, or {_allow_once(live)}"
+        obstacle = f"the StrictProfile forbids replacement. Undo the change, or {_allow_once(live.id)}"
         raise _refusal(manager, live, forcing, obstacle)
-    if refused := judge_replacement(manager, live).refused:
-        raise _refusal(manager, live, forcing, explained(refused, Situation.REPLACEMENT).removesuffix("."))
+    if refused := _refused_in_the_clean_up(manager, live):
+        raise _refusal(manager, live, forcing, explained(refused, WriteSituation.REPLACEMENT).removesuffix("."))
 
 
-def judge_replacement(manager: AnyManager, live: Live) -> Judgement:
-    """The delete in the clean-up, which a resource that is retained or only adopted does not get."""
+def _refused_in_the_clean_up(manager: AnyManager, live: Live) -> Sequence[Loss]:
+    """A resource that is retained or only adopted is not deleted there."""
     request = manager.request
     if markers.is_adopted(live.tags):
-        return Judgement()
+        return []
     replaced = manager.serving(replace(request, desired=request.previous or request.desired, successor=request.desired))
-    judgement = judge_in_advance(replaced, live, Situation.REPLACEMENT)
-    return Judgement() if judgement.objections and is_retained(manager) else judgement
+    refused = judge_in_advance(replaced, live, WriteSituation.REPLACEMENT).refused
+    return [] if refused and _is_retained(manager) else refused
 
 
-def is_retained(manager: AnyManager) -> bool:
+def _is_retained(manager: AnyManager) -> bool:
     request = manager.request
     if request.retains_replaced is not None:
         return request.retains_replaced
-    return manager.run.stacks.retains(request.owner, "UpdateReplacePolicy")
+    return manager.run.stacks.retains_replaced(request.owner)
 
 
 def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
@@ -48,7 +49,7 @@ def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
         return
     if manager.desired.allow_replacement_of in (held, ended and ended.arn) and manager.desired.allow_replacement_of:
         return
-    allowing = f"set allow_replacement_of={held!r}"
+    allowing = _allow_once(held)
     if ended is None and manager.run.stacks.has_adopted(request.owner):
         raise TerminalError(
             f"{noun} {held} came by adoption, and AWS no longer describes it, so a new one could not get the settings "
@@ -72,9 +73,9 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
     if _is_allowed_once(manager, live):
         return
     if accident := manager.accidental_cause(live):
-        raise _refusal(manager, live, forcing, f"{accident}. To replace it after all, {_allow_once(live)}")
+        raise _refusal(manager, live, forcing, f"{accident}. To replace it after all, {_allow_once(live.id)}")
     if markers.came_by_adoption(live.tags) and (lost := list(manager.untransferable(live))):
-        obstacle = f"the new one would lack {some_of(lost, 10)}. Undo the change, or {_allow_once(live)}"
+        obstacle = f"the new one would lack {some_of(lost, 10)}. Undo the change, or {_allow_once(live.id)}"
         raise _refusal(manager, live, forcing, obstacle)
 
 
@@ -90,8 +91,8 @@ def _is_allowed_once(manager: AnyManager, live: Live) -> bool:
     return named in (live.id, live.arn) or (manager.model.unique_names and live.is_called(named))
 
 
-def _allow_once(live: Live) -> str:
-    return f"set allow_replacement_of={live.id!r}"
+def _allow_once(physical_id: str) -> str:
+    return f"set allow_replacement_of={physical_id!r}"
 
 
 def _refusal(manager: AnyManager, live: Live, forcing: Sequence[str], obstacle: str) -> TerminalError:

@@ -86,14 +86,14 @@ class Stacks(Protocol):
     def other_holder(self, physical_id: str, stack_id: str) -> str | None:
         """The name of the stack that holds a native resource, unless that has the same root as this stack."""
 
-    def retains(self, owner: Owner, policy: str) -> bool:
-        """Whether the resource's DeletionPolicy or UpdateReplacePolicy, as `policy` says, retains it."""
+    def retains_replaced(self, owner: Owner) -> bool:
+        """Whether the resource's UpdateReplacePolicy retains it."""
 
     def has_adopted(self, owner: Owner) -> bool:
         """Whether the resource at this address was ever deployed with `adopt`."""
 
 
-class Waiters(Protocol):
+class ProviderWaiters(Protocol):
     """The provider's other waiters. The command and a DriftCheck have none."""
 
     def undone_request(self) -> tuple[Checkpoint | None, bool]:
@@ -118,7 +118,7 @@ class Run(Generic[M]):
     clock: Callable[[], float]
     census: Callable[[], tuple[int, int]] | None = None
     """Counts the stack's running requests: those that started before this one, and all."""
-    waiters: Waiters | None = None
+    waiters: ProviderWaiters | None = None
     is_retirement: bool = False
     """Whether this is the waiter of a retiring resource, for which no deploy waits."""
     discarding: bool = False

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from ..model import markers
 from ..model.changes import TAGS, Change, compare_tags
 from ..model.ignored import ignored_fields
-from .decision import Situation, Verdict, decide, explained, named
+from .decision import WriteSituation, WriteVerdict, decide, explained, named
 from .errors import TerminalError
 from .live import Live
 from .manager import AnyManager
 
 
 @dataclass
-class Selection:
+class SelectedChanges:
     to_make: list[Change] = field(default_factory=list)
     awaiting_work: list[Change] = field(default_factory=list)
     """They may be made once the resource is idle."""
@@ -33,38 +33,38 @@ def differences(manager: AnyManager, live: Live) -> list[Change]:
 def select(
     manager: AnyManager,
     live: Live,
-    situation: Situation,
+    situation: WriteSituation,
     confirmed: Collection[str] = (),
     among: Callable[[Change], bool] = lambda _: True,
-) -> Selection:
+) -> SelectedChanges:
     """Raises `TerminalError` for a change that is refused. `confirmed` has the paths whose loss a person accepts."""
-    selection = Selection()
+    selection = SelectedChanges()
     for change in _all_differences(manager, live):
         if _is_ignored(manager, live, change) or not (_is_in_scope(manager, change) and among(change)):
             selection.left_alone.append(change)
             continue
         match verdict_on(manager, live, change, situation):
-            case Verdict.SKIP:
+            case WriteVerdict.SKIP:
                 selection.withheld.append(change)
-            case _ if change.refusal and situation is not Situation.DRIFT_CHECK:
+            case _ if change.refusal and situation is not WriteSituation.DRIFT_CHECK:
                 raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal}")
-            case Verdict.CONFIRM if change.path not in confirmed:
+            case WriteVerdict.CONFIRM if change.path not in confirmed:
                 raise TerminalError(f"{describe_loss(change)}. That changed after the drift was shown: run it again.")
-            case Verdict.REFUSE:
+            case WriteVerdict.REFUSE:
                 raise refusal_of(live, [change])
-            case Verdict.WAIT:
+            case WriteVerdict.WAIT:
                 selection.awaiting_work.append(change)
             case _:
                 selection.to_make.append(change)
     return selection
 
 
-def verdict_on(manager: AnyManager, live: Live, change: Change, situation: Situation) -> Verdict:
+def verdict_on(manager: AnyManager, live: Live, change: Change, situation: WriteSituation) -> WriteVerdict:
     if change.loss is None:
-        return Verdict.ALLOW
+        return WriteVerdict.ALLOW
     request = manager.request
     part = change.loss.declared_as or (lambda declaration: declaration[change.field])
-    is_new_to_the_stack = live.id != request.physical_id and situation is Situation.UPDATE
+    is_new_to_the_stack = live.id != request.physical_id and situation is WriteSituation.UPDATE
     is_redeclared = is_new_to_the_stack or any(part(one) != part(request.as_declared) for one in request.earlier)
     return decide(change.loss, situation, is_redeclared=is_redeclared)
 
@@ -75,7 +75,7 @@ def describe_loss(change: Change) -> str:
 
 def refusal_of(live: Live, changes: Iterable[Change]) -> TerminalError:
     losses = {change.path: change.loss for change in changes if change.loss}
-    why = explained(list(dict.fromkeys(losses.values())), Situation.UPDATE)
+    why = explained(list(dict.fromkeys(losses.values())), WriteSituation.UPDATE)
     return TerminalError(f"{', '.join(losses)} cannot change on {live.name}: {why}")
 
 

@@ -12,11 +12,11 @@ from .live import Live
 from .manager import AnyManager
 from .outcomes import Pending, Wait
 from .run import SHOW_SECONDS
-from .selection import Selection, refusal_of
+from .selection import SelectedChanges, refusal_of
 from .substitution import live_values, substitute
 
 
-def sync(manager: AnyManager, live: Live, selection: Selection) -> Pending | None:
+def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending | None:
     """None once the selected changes have taken effect."""
     changes = selection.to_make
     keep_as_they_are(manager, live, selection)
@@ -34,7 +34,7 @@ def unsent_among(manager: AnyManager, changes: Sequence[Change]) -> list[Change]
     return [change for change in changes if change.identity not in manager.run.checkpoint.journal.applied]
 
 
-def keep_as_they_are(manager: AnyManager, live: Live, selection: Selection) -> None:
+def keep_as_they_are(manager: AnyManager, live: Live, selection: SelectedChanges) -> None:
     """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
     kept = {change.field for change in (*selection.withheld, *selection.left_alone)}
     kept -= {TAGS, *(change.field for change in (*selection.to_make, *selection.awaiting_work))}

@@ -14,7 +14,7 @@ from ..model.timeouts import MAX_SERVICE_TIMEOUT
 from . import deletion
 from .aws import is_throttled
 from .checkpoint import Occasion, Stage
-from .decision import Situation
+from .decision import WriteSituation
 from .errors import TerminalError
 from .leaving import is_retiring, retiring_at
 from .live import Live, Phase
@@ -104,7 +104,7 @@ def finish_retiring(manager: AnyManager) -> Pending | Done:
         if manager.run.elapsed < MAX_SERVICE_TIMEOUT:
             return Wait(f"waiting for {live.name} to be marked as retiring", deletion.RETIRING_POLL)
         return Done(note=f"{live.name} is no longer marked as retiring, and was left alone")
-    return Wait(str(live)) if live.phase is Phase.GOING else deletion.delete(manager, live)
+    return deletion.delete(manager, live)
 
 
 def _delete_retiring(manager: AnyManager) -> Pending | None:
@@ -113,7 +113,7 @@ def _delete_retiring(manager: AnyManager) -> Pending | None:
     if manager.request.successor or run.occasion is Occasion.ROLLBACK or not run.waiters:
         return None
     for live in retiring_at(manager):
-        outcome = Wait(str(live)) if live.phase is Phase.GOING else deletion.delete(manager, live)
+        outcome = deletion.delete(manager, live)
         if isinstance(outcome, Pending):
             return outcome
     run.waiters.stop_retirements()
@@ -136,7 +136,7 @@ def _undo_adoption(manager: AnyManager, live: Live) -> Pending | None:
     try:
         if live.phase is Phase.SETTLING:
             return Wait(str(live))
-        selection = select(undoing, live, Situation.UPDATE_ROLLBACK)
+        selection = select(undoing, live, WriteSituation.UPDATE_ROLLBACK)
         selection.to_make = [change for change in selection.to_make if not is_of_a_marker(change)]
         return sync(undoing, live, selection)
     except (TerminalError, ClientError) as error:
@@ -170,8 +170,10 @@ def remove(manager: AnyManager, live: Live) -> Pending | None:
     request = manager.request
     if request.previous:
         # An Update leaves a resource at the address, and so the roles that running work needs.
-        made_from, staying = (request.previous, request.desired)[:: 1 if manager.run.rolling_back else -1]
-        manager = manager.serving(replace(request, desired=made_from, successor=staying))
+        if manager.run.rolling_back:
+            manager = manager.serving(replace(request, desired=request.previous, successor=request.desired))
+        else:
+            manager = manager.serving(replace(request, successor=request.previous))
     manager.run.discarding = True
     outcome = deletion.delete(manager, live)
     return outcome if isinstance(outcome, Pending) else None

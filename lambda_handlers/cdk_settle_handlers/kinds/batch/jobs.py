@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from ...model import paths
-from ...model.losses import Consent, Harm, Loss
+from ...model.losses import Loss, LossType, PropConsent
 from ...model.wording import some_of
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.live import Live, Phase
 from ...runtime.obstacles import Obstacle
 from ...runtime.outcomes import Wait
@@ -21,7 +21,7 @@ from .queues import Queues
 _SHOW_SECONDS = 10
 
 
-class Jobs(Obstacle[ComputeEnvironmentModel]):
+class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
     def __init__(self, run: Run[ComputeEnvironmentModel], live: Live, queues: Queues) -> None:
         super().__init__(run, live)
         self._queues = queues
@@ -37,17 +37,17 @@ class Jobs(Obstacle[ComputeEnvironmentModel]):
         pods = self._queues.pods() if has_nodes else []
         return f"nodes that may be running {some_of(pods)}" if pods else None
 
-    def losses(self, situation: Situation) -> Iterator[Loss]:
+    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         """CloudFormation ends them when it deletes their queue, or a role that they use."""
         if self.running:
             is_asked_for = self._queues.are_attached and self._queues.may_be_deleted
-            is_leaving = situation in (Situation.REMOVAL, Situation.DESTROY) and self._queues.are_attached
+            is_leaving = situation in (WriteSituation.REMOVAL, WriteSituation.DESTROY) and self._queues.are_attached
             yield Loss(
-                Harm.ENDS_WORK,
+                LossType.ENDS_WORK,
                 self.running,
                 "Let its jobs finish, or terminate them",
                 "delete_job_queues=True" if is_leaving else "",
-                Consent.GIVEN if is_asked_for else Consent.DEFAULT,
+                PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
                 ends_by_itself=True,
             )
 

@@ -13,7 +13,7 @@ from botocore.exceptions import ClientError
 
 from ...model import api, paths
 from ...model.changes import HEALTH, TAGS, Change, about, compare
-from ...model.losses import Consent, Harm, Loss
+from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
@@ -27,7 +27,7 @@ from ...runtime.rates import Rate, RateLimits
 from . import activity, diagnosis, images
 from .backing_cluster import CLUSTER_TAGS, BackingCluster, cluster_arn
 from .ceiling import Ceiling
-from .jobs import Jobs
+from .jobs import UnfinishedJobs
 from .model import ComputeEnvironmentModel
 from .network import Network, default_network, has_own_groups
 from .queues import Queues
@@ -122,7 +122,7 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             return change
         when = "at once" if desired.terminate_on_update else f"after {desired.update_timeout} minutes"
         what = f"the jobs on its present instances ({when})"
-        return replace(change, loss=Loss(Harm.ENDS_WORK, what, consent=Consent.GIVEN, declared_as=dict))
+        return replace(change, loss=Loss(LossType.ENDS_WORK, what, consent=PropConsent.GIVEN, declared_as=dict))
 
     def live_values(self, live: Live, declaration: ComputeEnvironmentModel, names: Sequence[str]) -> Values:
         """Only the stack's own update policy may end jobs, and never one that someone else has set."""
@@ -131,7 +131,7 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
     def held_up_by_work(self, live: Live) -> str | None:
         if live.state != "UPDATING" and not Ceiling(self.run, live).is_too_low:
             return None
-        running = Jobs(self.run, live, Queues(self.run, live)).running
+        running = UnfinishedJobs(self.run, live, Queues(self.run, live)).running
         return running and f"Batch finishes changing {live.name} only after its {running}"
 
     def changing_after_adoption(self) -> Sequence[str]:
@@ -175,9 +175,9 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
         return wanted
 
-    def plan_delete(self, live: Live) -> tuple[Queues, Jobs, MissingRole]:
+    def plan_delete(self, live: Live) -> tuple[Queues, UnfinishedJobs, MissingRole]:
         queues = Queues(self.run, live)
-        return queues, Jobs(self.run, live, queues), MissingRole(self.run, live)
+        return queues, UnfinishedJobs(self.run, live, queues), MissingRole(self.run, live)
 
     def is_worth_remaking(self, live: Live) -> bool:
         # Batch checks a role once, and again only after tens of minutes. A wrong role reads just like a late one.

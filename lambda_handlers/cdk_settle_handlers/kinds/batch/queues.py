@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
-from ...model.losses import Consent, Harm, Loss
+from ...model.losses import Loss, LossType, PropConsent
 from ...model.resource import Switch
 from ...model.wording import some_of
 from ...runtime.aws import every, ignoring
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import Wait
 from .model import ComputeEnvironmentModel
@@ -44,14 +44,14 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
         run = self.run
         return run.request.latest.delete_job_queues and not (run.forbids(Switch.DRAINING) or run.discarding)
 
-    def losses(self, situation: Situation) -> Iterator[Loss]:
+    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         for queue in self._staying:
             yield Loss(
-                Harm.ENDS_WORK,
+                LossType.ENDS_WORK,
                 f"the job queue {queue['jobQueueName']}",
                 "Take the environment out of that queue",
                 "" if self.run.forbids(Switch.DRAINING) else "delete_job_queues=True",
-                Consent.GIVEN if self.may_be_deleted else Consent.REQUIRED,
+                PropConsent.GIVEN if self.may_be_deleted else PropConsent.REQUIRED,
                 physical_id=queue["jobQueueArn"],
                 lag=LINK_SECONDS,
                 calls=("DeleteJobQueue",),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...model.resource import Switch
 from ...runtime.aws import given, ignoring
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import NotBefore, Pending, Wait
 from ...runtime.run import Run
@@ -31,7 +31,7 @@ class MissingRole(Obstacle[ComputeEnvironmentModel]):
     needs_force = True
     forced_by = (ComputeEnvironmentModel.restore_service_role.name,)
 
-    def losses(self, situation: Situation) -> tuple[()]:
+    def losses(self, situation: WriteSituation) -> tuple[()]:
         return ()
 
     def effects(self) -> Iterator[Effect]:

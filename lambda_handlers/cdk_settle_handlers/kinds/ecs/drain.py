@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ...model.losses import Consent, Harm, Loss
+from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import short_hash
 from ...model.resource import Switch
 from ...model.wording import some_of
 from ...runtime.aws import every, ignoring
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.errors import TryLater
 from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import Wait
@@ -30,7 +30,7 @@ _COUNTERS = {
     "stop its tasks": _TASKS,
     "deregister its container instances": (_INSTANCES,),
 }
-_WITH_THE_STACK = (Situation.DESTROY, Situation.FAILED_CREATE)
+_WITH_THE_STACK = (WriteSituation.DESTROY, WriteSituation.FAILED_CREATE)
 
 
 class Contents(Obstacle[EcsClusterModel]):
@@ -38,24 +38,24 @@ class Contents(Obstacle[EcsClusterModel]):
 
     forced_by = (EcsClusterModel.drain_on_update.name,)
 
-    def losses(self, situation: Situation) -> Iterator[Loss]:
+    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         for arn in self._services:
             holder = self._other_holder(arn) if situation in _WITH_THE_STACK else None
             yield self._loss(
                 f"the service {_name(arn)}" + (f" of stack {holder}" if holder else ""),
                 "Move its services to another cluster first",
                 "DeleteService",
-                consent=Consent.REQUIRED if holder else self._consent,
+                consent=PropConsent.REQUIRED if holder else self._consent,
                 physical_id=arn,
             )
         # The tasks of a service go with it. Telling them from the rest takes a call for each service.
-        is_drained_anyway = self._consent is Consent.GIVEN or situation in _WITH_THE_STACK
+        is_drained_anyway = self._consent is PropConsent.GIVEN or situation in _WITH_THE_STACK
         if tasks := self._tasks if is_drained_anyway else self._standalone_tasks():
             noun = "task" if len(tasks) == 1 else "tasks"
             yield self._loss(f"the {noun} {_names(tasks)}", "Let its tasks finish", "StopTask", ends_by_itself=True)
         if self._instances:
             # An instance holds no work besides its tasks.
-            consent = Consent.DENIED if self._consent is Consent.DENIED else Consent.GIVEN
+            consent = PropConsent.DENIED if self._consent is PropConsent.DENIED else PropConsent.GIVEN
             what = f"the container instances {_names(self._instances)}"
             yield self._loss(what, "Deregister its instances", "DeregisterContainerInstance", consent=consent)
 
@@ -90,11 +90,11 @@ class Contents(Obstacle[EcsClusterModel]):
         return None
 
     @cached_property
-    def _consent(self) -> Consent:
+    def _consent(self) -> PropConsent:
         declared = self.run.request.latest
         if self.run.forbids(Switch.DRAINING) or not declared.drain_on_delete:
-            return Consent.DENIED
-        return Consent.GIVEN if declared.drain_on_update else Consent.DEFAULT
+            return PropConsent.DENIED
+        return PropConsent.GIVEN if declared.drain_on_update else PropConsent.DEFAULT
 
     def _loss(
         self,
@@ -102,16 +102,16 @@ class Contents(Obstacle[EcsClusterModel]):
         remedy: str,
         call: str,
         *,
-        consent: Consent | None = None,
+        consent: PropConsent | None = None,
         physical_id: str | None = None,
         ends_by_itself: bool = False,
     ) -> Loss:
         is_strict = self.run.forbids(Switch.DRAINING)
         why = "the StrictProfile forbids forced draining" if is_strict else "drain_on_delete is False"
         return Loss(
-            Harm.ENDS_WORK,
+            LossType.ENDS_WORK,
             what,
-            f"{remedy}, since {why}" if self._consent is Consent.DENIED else remedy,
+            f"{remedy}, since {why}" if self._consent is PropConsent.DENIED else remedy,
             "" if is_strict else "drain_on_delete=True",
             consent or self._consent,
             ends_by_itself=ends_by_itself,
@@ -123,7 +123,7 @@ class Contents(Obstacle[EcsClusterModel]):
     def _other_holder(self, service: str) -> str | None:
         """CloudFormation puts none of its tags on a service (cloudformation-coverage-roadmap#2062), so it is asked."""
         checked, key = self.run.checkpoint.scans.checked, short_hash(service, length=10)
-        if self._consent is not Consent.DEFAULT or key in checked:
+        if self._consent is not PropConsent.DEFAULT or key in checked:
             return None
         if not self.run.has_time:
             raise TryLater(f"asking which stacks hold the services of {self.live.name}")

@@ -12,7 +12,7 @@ from botocore.exceptions import ClientError
 from ...model import api
 from ...model.changes import HEALTH, Change, about, compare, sent_by
 from ...model.fields import Model
-from ...model.losses import Harm, Loss
+from ...model.losses import Loss, LossType
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
@@ -247,7 +247,7 @@ def _with_loss_of_keys(change: Change) -> Change:
     def declared_as(declaration: EcsClusterModel) -> list[object]:
         return [declaration[change.field][name] for name in lost]
 
-    return replace(change, loss=Loss(Harm.REMOVES_SAFEGUARD, f"its {' and '.join(lost)}", declared_as=declared_as))
+    return replace(change, loss=Loss(LossType.REMOVES_SAFEGUARD, f"its {' and '.join(lost)}", declared_as=declared_as))
 
 
 def _without_idle_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:

@@ -10,7 +10,7 @@ from ...model.markers import NATIVE_STACK
 from ...model.unknown import is_known
 from ...model.wording import some_of
 from ...runtime.aws import chunks
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.errors import TerminalError
 from ...runtime.live import Live
 from ...runtime.obstacles import Obstacle
@@ -49,7 +49,7 @@ def tell_of_detached(run: Run[EcsClusterModel], live: Live) -> None:
 class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
     """They block a delete, and cannot be detached. CloudFormation deletes the stack's own before the cluster."""
 
-    def losses(self, situation: Situation) -> tuple[()]:
+    def losses(self, situation: WriteSituation) -> tuple[()]:
         return ()
 
     def clear(self) -> Wait | None:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...model.changes import Change
-from ...model.losses import Harm, Loss
+from ...model.losses import Loss, LossType
 from ...model.unknown import is_known
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.run import Run
 from .details import Details
 from .model import EmrClusterModel as Cluster
@@ -20,23 +20,22 @@ from .running_steps import ActiveSteps
 def with_loss(run: Run[Cluster], details: Details, change: Change) -> Change:
     if not is_known(change.desired):
         return change
-    ends = change.field == Cluster.keep_alive.name and not change.desired
-    return replace(change, loss=_loss_of(run, details, change), ends_resource=ends)
+    return replace(change, loss=_loss_of(run, details, change), ends_resource=_turns_keep_alive_off(change))
 
 
 def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None:
     if change.field == Cluster.termination_protected.name and not change.desired:
-        return Loss(Harm.REMOVES_SAFEGUARD, "its termination protection")
+        return Loss(LossType.REMOVES_SAFEGUARD, "its termination protection")
     if _may_end_it_in_spite_of_protection(run, details, change):
-        protection = Protection(run, details.live).loss(Situation.UPDATE)
+        protection = Protection(run, details.live).loss(WriteSituation.UPDATE)
         return replace(protection, what=f"{protection.what}, which would not keep it from ending")
     if change.field == Cluster.configurations.name or change.path.endswith(".configurations"):
         return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
     if change.path in (Cluster.core_instance_count.name, Cluster.core_fleet.name) and _shrinks(change):
-        return Loss(Harm.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_as=_core_size)
+        return Loss(LossType.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_as=_core_size)
     is_scaling = change.field == Cluster.managed_scaling.name or change.path == "core_group_options.auto_scaling_policy"
     if is_scaling and change.desired and _most_core_nodes(change) < _core_nodes(details):
-        return Loss(Harm.REMOVES_SAFEGUARD, "the core nodes beyond the declared limit")
+        return Loss(LossType.REMOVES_SAFEGUARD, "the core nodes beyond the declared limit")
     return None
 
 
@@ -50,7 +49,11 @@ def _may_end_it_in_spite_of_protection(run: Run[Cluster], details: Details, chan
         is_new = request.desired.termination_protected and not any(one.termination_protected for one in request.earlier)
         return is_on and change.live is None and not is_new
     is_protected = is_on or request.desired.termination_protected
-    return change.field == Cluster.keep_alive.name and not change.desired and is_protected
+    return _turns_keep_alive_off(change) and is_protected
+
+
+def _turns_keep_alive_off(change: Change) -> bool:
+    return change.field == Cluster.keep_alive.name and not change.desired
 
 
 def _shrinks(change: Change) -> bool:

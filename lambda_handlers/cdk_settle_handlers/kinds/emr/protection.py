@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...model.ignored import ignored_fields
-from ...model.losses import Consent, Harm, Loss
+from ...model.losses import Loss, LossType, PropConsent
 from ...model.resource import Switch
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.obstacles import Effect, Obstacle
 from .model import EmrClusterModel
 
@@ -20,14 +20,14 @@ class Protection(Obstacle[EmrClusterModel]):
     def is_on(self) -> bool:
         return bool(self.live.described.get("TerminationProtected"))
 
-    def losses(self, situation: Situation) -> Iterator[Loss]:
+    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         if self.is_on:
             yield self.loss(situation)
 
-    def loss(self, situation: Situation) -> Loss:
+    def loss(self, situation: WriteSituation) -> Loss:
         request, is_strict = self.run.request, self.run.forbids(Switch.LIFTING_PROTECTION)
         is_asked_for = request.latest.lift_protection_on_delete and request.latest.lift_protection_is_declared
-        if situation is Situation.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
+        if situation is WriteSituation.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
             request.latest
         ):
             remedy = "Turn that off in the console"
@@ -36,11 +36,11 @@ class Protection(Obstacle[EmrClusterModel]):
         else:
             remedy = "It was turned on outside the stack: turn it off there first"
         return Loss(
-            Harm.ENDS_PROTECTED_RESOURCE,
+            LossType.ENDS_PROTECTED_RESOURCE,
             "termination protection",
             f"{remedy}, since the StrictProfile forbids lifting it" if is_strict else remedy,
             "" if is_strict else "lift_protection_on_delete=True",
-            Consent.DENIED if is_strict else Consent.GIVEN if is_asked_for else Consent.DEFAULT,
+            PropConsent.DENIED if is_strict else PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
         )
 
     def effects(self) -> Iterator[Effect]:

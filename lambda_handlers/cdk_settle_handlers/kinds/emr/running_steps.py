@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import islice
 
 from ...model import api
-from ...model.losses import Consent, Harm, Loss
+from ...model.losses import Loss, LossType, PropConsent
 from ...model.unknown import is_known
 from ...model.wording import some_of
-from ...runtime.decision import Situation
+from ...runtime.decision import WriteSituation
 from ...runtime.live import Phase
 from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import Wait
@@ -22,7 +22,11 @@ from .records import Step
 from .steps import LOOK_BACK, meanings_of
 
 _NAMED = 20
-_CONSENT = {StepPolicy.FINISH: Consent.DEFAULT, StepPolicy.PROTECT: Consent.DENIED, StepPolicy.CANCEL: Consent.GIVEN}
+_CONSENT = {
+    StepPolicy.FINISH: PropConsent.DEFAULT,
+    StepPolicy.PROTECT: PropConsent.DENIED,
+    StepPolicy.CANCEL: PropConsent.GIVEN,
+}
 
 
 class ActiveSteps(Obstacle[EmrClusterModel]):
@@ -30,23 +34,23 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
         super().__init__(run, details.live)
         self._details, self._policy = details, StepPolicy(run.request.latest.running_steps)
 
-    def losses(self, situation: Situation) -> Iterator[Loss]:
+    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         """The stack's own steps may end with their cluster, unless PROTECT speaks for a cluster that was deployed."""
-        is_undone = situation in (Situation.ROLLBACK, Situation.FAILED_CREATE)
+        is_undone = situation in (WriteSituation.ROLLBACK, WriteSituation.FAILED_CREATE)
         spared = self._active if self._policy is StepPolicy.PROTECT and not is_undone else self._of_others
         if spared:
             yield self._loss(spared, _CONSENT[self._policy])
         if own := [step for step in self._active if step not in spared]:
-            yield self._loss(own, Consent.GIVEN)
+            yield self._loss(own, PropConsent.GIVEN)
 
     def loss_by_restart(self) -> Loss | None:
         """Reconfiguring nodes restarts their services, which can fail the steps that are running."""
         if not (running := [step for step in self._active if step["Status"]["State"] == "RUNNING"]):
             return None
         is_asked_for = self.run.request.desired.reconfigure_in_place or self._policy is StepPolicy.CANCEL
-        consent = Consent.GIVEN if is_asked_for else _CONSENT[self._policy]
+        consent = PropConsent.GIVEN if is_asked_for else _CONSENT[self._policy]
         remedy = "The change restarts services, so let its steps finish"
-        return Loss(Harm.ENDS_WORK, _counted(running), remedy, "reconfigure_in_place=True", consent, True)
+        return Loss(LossType.ENDS_WORK, _counted(running), remedy, "reconfigure_in_place=True", consent, True)
 
     def effects(self) -> Iterator[Effect]:
         if self._active:
@@ -70,10 +74,10 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
             self.run.record(event)
 
-    def _loss(self, steps: Sequence[Described], consent: Consent) -> Loss:
+    def _loss(self, steps: Sequence[Described], consent: PropConsent) -> Loss:
         is_protected = self._policy is StepPolicy.PROTECT
         remedy = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
-        return Loss(Harm.ENDS_WORK, _counted(steps), remedy, "running_steps=RunningSteps.CANCEL", consent, True)
+        return Loss(LossType.ENDS_WORK, _counted(steps), remedy, "running_steps=RunningSteps.CANCEL", consent, True)
 
     @cached_property
     def _active(self) -> list[Described]:
@@ -85,25 +89,30 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
 
     @cached_property
     def _of_others(self) -> list[Described]:
-        request = self.run.request
-        declared = [
-            meanings_of(list(filter(is_known, one.steps)), request.latest) for one in (request.desired, request.latest)
-        ]
+        return [one for one in self._active if not self._is_own(one)]
 
-        def meaning(step: Described) -> Step:
-            return meanings_of([api.read(Step, step)], request.latest)[0]
+    def _is_own(self, step: Described) -> bool:
+        """Someone may run a declared step again. The stack's own runs of it are the earliest."""
+        meaning = self._meaning(step)
+        if not (times := max(one.count(meaning) for one in self._declared)):
+            return False
+        if _created(step) <= _created(self.live.described):
+            return True
+        return step["Id"] in [id for id, other in self._history if other == meaning][:times]
 
-        def is_own(step: Described) -> bool:
-            """Someone may run a declared step again. The stack's own runs of it are the earliest."""
-            if not (times := max(one.count(meaning(step)) for one in declared)):
-                return False
-            if _created(step) <= _created(self.live.described):
-                return True
-            listed = list(islice(self._details.steps(), LOOK_BACK + 1))
-            runs = [one["Id"] for one in listed[::-1] if meaning(one) == meaning(step)]
-            return len(listed) <= LOOK_BACK and step["Id"] in runs[:times]
+    @cached_property
+    def _declared(self) -> list[Sequence[Step]]:
+        desired, latest = self.run.request.desired, self.run.request.latest
+        return [meanings_of(list(filter(is_known, one.steps)), latest) for one in (desired, latest)]
 
-        return [one for one in self._active if not is_own(one)]
+    @cached_property
+    def _history(self) -> list[tuple[str, Step]]:
+        """The id and meaning of each step, earliest first. Empty if there are too many to tell which are earliest."""
+        listed = list(islice(self._details.steps(), LOOK_BACK + 1))
+        return [(one["Id"], self._meaning(one)) for one in reversed(listed)] if len(listed) <= LOOK_BACK else []
+
+    def _meaning(self, step: Described) -> Step:
+        return meanings_of([api.read(Step, step)], self.run.request.latest)[0]
 
 
 def _created(described: Described) -> datetime:
