@@ -11,9 +11,9 @@ from typing import Any
 import boto3
 from botocore.exceptions import ClientError
 
+from cdk_settle_handlers.aws.client import describe_error, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.runtime.aws import describe_error, matches
 
 from .lookup_role import LookupSession, request_for
 from .planning.assembly import StackArtifact

@@ -8,7 +8,7 @@ from functools import partial
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.driver import Job, Progress, drive, silently
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime import teardown
 from cdk_settle_handlers.runtime.errors import TerminalError
@@ -145,8 +145,8 @@ def _check_markers_are_as_shown(target: Target, live: Live) -> None:
 
 
 def _identify(arn: str) -> tuple[str, str]:
-    for type_name in TYPE_NAMES:
-        manager = manager_for(type_name)
+    for type_name in KINDS:
+        manager = KINDS[type_name].manager
         if manager.recognises(physical_id := manager.physical_id_of(arn)):
             return type_name, physical_id
     raise CommandError(

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import DeployedStack
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.model.markers import NATIVE_STACK
 from cdk_settle_handlers.runtime.live import Live
@@ -77,7 +77,7 @@ class Holders:
 
 
 def _listing(live: Live, stacks: Iterable[DeployedStack]) -> Holder | None:
-    manager = next(one for one in map(manager_for, TYPE_NAMES) if one.recognises(live.id))
+    manager = next(kind.manager for kind in KINDS.values() if kind.model.is_id(live.id))
     # The type too: a native physical id can be a name, which a resource of another service may share.
     types = (manager.model.type_name, manager.model.native_type_name)
     for stack in stacks:

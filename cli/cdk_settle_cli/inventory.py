@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.ownership import Owner
@@ -42,7 +42,7 @@ def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = F
     holders = Holders(account)
     items = (
         item_for(type_name, live, holders)
-        for type_name in TYPE_NAMES
+        for type_name in KINDS
         for live in account.manager(type_name).search()
         if unmarked_too or live.is_marked
     )

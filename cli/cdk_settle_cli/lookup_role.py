@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from cdk_settle_handlers.aws.client import given, ignoring
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.runtime.aws import given, ignoring
 
 from .planning.assembly import StackArtifact
 from .planning.unread import FIELDS_BY_READ, Unread

@@ -9,7 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle import EmrStep, RunningSteps
 from cdk_settle_handlers.deployed import drift, repair
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from tests.handlers.emr.clusters import groups, spark_defaults
 from tests.support import steps
 from tests.support.kinds import EC2, EMR, ONE_OF_EACH, describe_emr
@@ -20,7 +20,7 @@ SECRET = "correct-horse"
 
 
 def ours(plan):
-    (entry,) = (one for one in plan.changes if one.type in TYPE_NAMES and one.action != "delete")
+    (entry,) = (one for one in plan.changes if one.type in KINDS and one.action != "delete")
     return entry
 
 

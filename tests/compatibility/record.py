@@ -9,7 +9,7 @@ import cdk_settle.nag
 import cdk_settle.testing
 import tests.conftest  # noqa: F401  (sets the environment before Node starts)
 from cdk_settle.testing._handlers import world_with_handlers
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_testing import Cloud, World
 from release.api import parameters_of, public_api, spell
 from release.handlers import HANDLERS
@@ -60,7 +60,7 @@ def deployed(template):
                 "execution": next(one.name for one in stack.world.executions if request.event["RequestId"] in one.name),
             }
             for request in result.requests
-            if request.event["ResourceType"] in TYPE_NAMES
+            if request.event["ResourceType"] in KINDS
         }
 
 

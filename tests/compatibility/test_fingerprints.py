@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import fingerprints
 from cdk_settle_handlers.model.fields import Model
 from release.handlers import RELEASES, released
@@ -52,15 +52,15 @@ def known_then(value, then):
     return [known_then(*pair) for pair in zip(value, then, strict=True)] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("type_name", TYPE_NAMES)
+@pytest.mark.parametrize("type_name", KINDS)
 def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerprint(type_name):
-    spec, model = released("0.1.0", "kinds").kind_for(type_name).spec, manager_for(type_name).model
+    spec, model = released("0.1.0", "kinds").kind_for(type_name).spec, KINDS[type_name].model
     declarations = wire_properties(spec.props)
 
     @settings(max_examples=100, derandomize=True, database=None, deadline=None)
     @given(declarations, declarations)
     def check(wire, other):
-        then, today = spec.salvage(wire), model.salvage(wire)
+        then, today = spec.decode_leniently(wire), model.decode_leniently(wire)
 
         # An update timeout that is left out no longer stands for 30 minutes.
         left_out = {"update_timeout": None} if then.get("update_timeout") == 30 and not today.update_timeout else {}
@@ -68,8 +68,8 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
         assert fingerprints.v1(today) == spec.fingerprint(then)
         assert today.is_stamped_on({"settle:fingerprint": spec.fingerprint(then)})
         # What did not replace a resource then never does. What did may now be known to mean the same.
-        forcing = {prop.name for prop in spec.forcing(spec.salvage(other), then)}
-        assert {field.name for field in today.forcing(model.salvage(other))} <= forcing
+        forcing = {prop.name for prop in spec.forcing(spec.decode_leniently(other), then)}
+        assert {field.name for field in today.forcing(model.decode_leniently(other))} <= forcing
 
     check()
 
@@ -103,14 +103,16 @@ def declared_properties(version, model, depth=0):
     )
 
 
-@pytest.mark.parametrize("type_name", TYPE_NAMES)
+@pytest.mark.parametrize("type_name", KINDS)
 @pytest.mark.parametrize("version", RELEASES[1:])
 def test_any_declaration_of_a_later_release_keeps_its_fingerprint(version, type_name):
-    then, today = released(version, "kinds").manager_for(type_name).model, manager_for(type_name).model
+    then, today = released(version, "kinds").manager_for(type_name).model, KINDS[type_name].model
 
     @settings(max_examples=100, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
     @given(declared_properties(version, then))
     def check(wire):
-        assert fingerprints.v2(today.salvage(wire)) == released(version, "model.fingerprints").v2(then.salvage(wire))
+        assert fingerprints.v2(today.decode_leniently(wire)) == released(version, "model.fingerprints").v2(
+            then.decode_leniently(wire)
+        )
 
     check()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from cdk_settle_handlers.cloudformation import waiter
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import Owner
 from tests.compatibility.apps import APPS
 from tests.compatibility.record import GOLDEN, api
@@ -93,7 +93,7 @@ def test_the_same_app_keeps_its_logical_ids_types_and_service_token(recorded):
 
 def test_wire_properties_give_the_same_markers_ids_and_execution_names(recorded):
     for logical_id, then in recorded.deployed.items():
-        event, manager = then["event"], manager_for(then["event"]["ResourceType"])
+        event, manager = then["event"], KINDS[then["event"]["ResourceType"]].manager
 
         assert manager.model.decode(event["ResourceProperties"]).is_stamped_on(then["tags"])
         assert Owner(event["StackId"], logical_id).owns(then["tags"])
@@ -110,7 +110,7 @@ def test_upgrading_a_deployed_stack_replaces_and_changes_nothing(cloud, stack, r
     result = stack.deploy(synth(recorded.app, {"settle:reconcile": "upgrade"}))
 
     assert (result.ok, result.writes, live(cloud)) == (True, [], before)
-    assert sum(one.event["ResourceType"] in TYPE_NAMES for one in result.requests) == len(before)
+    assert sum(one.event["ResourceType"] in KINDS for one in result.requests) == len(before)
     for logical_id, then in recorded.deployed.items():
         assert then["response"]["Data"].keys() <= stack.attributes(logical_id).keys()
 

@@ -4,7 +4,7 @@ import pytest
 from aws_cdk import CfnCondition, Fn, NestedStack, Stack
 
 from cdk_settle import BatchUnmanagedEnvironment, EcsCluster
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
 from tests.support.templates import synth
 
@@ -18,7 +18,7 @@ def pair(kind, first, second, place=lambda kit: kit.stack):
 
 
 def ours(template):
-    return [one for one in template["Resources"].values() if one["Type"] in TYPE_NAMES]
+    return [one for one in template["Resources"].values() if one["Type"] in KINDS]
 
 
 @pytest.mark.parametrize("kind", [ECS, FARGATE], ids=str)

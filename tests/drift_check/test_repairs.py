@@ -16,8 +16,8 @@ from cdk_settle import (
     EmrTaskGroup,
 )
 from cdk_settle_handlers.drift_check.protocol import LAMBDA_TIMEOUT
-from cdk_settle_handlers.kinds.emr import iam as emr_iam
-from cdk_settle_handlers.runtime.iam import Scope
+from cdk_settle_handlers.kinds.emr_cluster import iam as emr_iam
+from cdk_settle_handlers.model.iam import Scope
 from tests.support.kinds import FARGATE, describe_cluster, describe_emr, describe_environment
 from tests.support.outsiders import delete_by_hand, make_foreign
 from tests.support.stacks import live, tags_of

@@ -6,7 +6,7 @@ import logging
 import pytest
 from aws_cdk import Duration
 
-from cdk_settle_handlers.kinds.ecs.manager import EcsClusterManager
+from cdk_settle_handlers.kinds.ecs_cluster.manager import EcsClusterManager
 from cdk_settle_testing import AwsError
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
 from tests.support.stacks import live, operations, own_requests

@@ -2,9 +2,9 @@
 
 import pytest
 
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
-from cdk_settle_handlers.kinds.ecs.manager import EcsClusterManager
-from cdk_settle_handlers.kinds.emr.manager import EmrClusterManager
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.kinds.ecs_cluster.manager import EcsClusterManager
+from cdk_settle_handlers.kinds.emr_cluster.manager import EmrClusterManager
 from cdk_settle_handlers.model.losses import Loss, LossType, PropConsent
 from cdk_settle_handlers.runtime.decision import WriteSituation, WriteVerdict, decide
 from tests.support import work
@@ -79,6 +79,6 @@ def test_a_kind_cannot_delete_a_service_that_it_has_not_reported(cloud, stack, m
     assert work.services(cloud, cluster) == ["api"]
 
 
-@pytest.mark.parametrize("type_name", TYPE_NAMES)
+@pytest.mark.parametrize("type_name", KINDS)
 def test_the_call_that_deletes_a_kind_is_one_that_the_client_guards(type_name):
-    assert manager_for(type_name).delete_call.startswith(("Delete", "Terminate"))
+    assert KINDS[type_name].manager.delete_call.startswith(("Delete", "Terminate"))

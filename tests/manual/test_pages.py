@@ -60,7 +60,7 @@ def test_the_field_that_the_architecture_shows_is_real_and_one_handler_file_name
         path for path in ROOT.glob("lambda_handlers/**/*.py") if re.search("key_name|Ec2KeyName", path.read_text())
     ]
 
-    assert naming == [ROOT / "lambda_handlers/cdk_settle_handlers/kinds/emr/model.py"]
+    assert naming == [ROOT / "lambda_handlers/cdk_settle_handlers/kinds/emr_cluster/model/cluster.py"]
     assert textwrap.indent(declaration, "    ") in naming[0].read_text()
     constructor = (ROOT / "constructs/cdk_settle/emr/cluster.py").read_text()
     quoted = re.findall(r"`(key_\w+[:=].*?)`", (ROOT / "docs/architecture.md").read_text())

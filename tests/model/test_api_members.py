@@ -3,21 +3,21 @@
 import inspect
 import re
 from importlib import import_module
-from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from botocore.model import Shape
 
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.bindings import Hook
 from cdk_settle_handlers.model.members import SameAs, UsedBy
 from manual.api_members import Survey, service_model
 
 
-@pytest.fixture(params=TYPE_NAMES)
+@pytest.fixture(params=KINDS)
 def survey(request):
     """Making it follows every field's paths, so a path that botocore lacks fails here."""
-    return Survey(manager_for(request.param).model)
+    return Survey(KINDS[request.param].model)
 
 
 def test_every_member_is_bound_or_has_a_reason(survey):
@@ -47,8 +47,10 @@ def test_a_hook_has_a_module_of_its_name(survey):
     fields = [one for field in survey.model.fields.values() for one in (field, *field.descendants())]
     hooks = {one for field in fields for one in (field.create, field.read, field.update) if isinstance(one, Hook)}
     packages = (survey.package, "cdk_settle_handlers.runtime", "cdk_settle_handlers.model")
+    folders = [Path(import_module(one).__file__).parent for one in packages]
+    files = {hook.name: f"{hook.name.replace('.', '/')}.py" for hook in hooks}
 
-    assert [hook.name for hook in hooks if not any(find_spec(f"{one}.{hook.name}") for one in packages)] == []
+    assert [name for name, file in files.items() if not any((folder / file).exists() for folder in folders)] == []
 
 
 def test_a_member_that_an_upgrade_of_botocore_adds_is_noticed(survey, monkeypatch):

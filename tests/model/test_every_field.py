@@ -11,7 +11,7 @@ import pytest
 
 from cdk_settle.core.replacement_marker import as_written
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import paths
 from cdk_settle_handlers.model.api import calls_of
 from cdk_settle_handlers.model.bindings import To
@@ -25,7 +25,7 @@ from tests.model.cases import batch, ecs, emr, emr_nodes, emr_options
 from tests.support.reconcile import assert_settled
 from tests.support.stacks import StoryStack, live, make_handler, own_requests, tags_of
 
-MODELS = [manager_for(type_name).model for type_name in TYPE_NAMES]
+MODELS = [KINDS[type_name].model for type_name in KINDS]
 EMR_STORIES = [*emr.STORIES, *emr_nodes.STORIES, *emr_options.STORIES]
 STORIES = dict(zip(MODELS, (ecs.STORIES, batch.STORIES, EMR_STORIES), strict=True))
 # test_extra_create_members has that field, which needs a member that botocore does not know yet.

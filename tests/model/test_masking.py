@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_handlers.kinds.ecs.model import StrategyItem
+from cdk_settle_handlers.kinds.ecs_cluster.model import StrategyItem
 from cdk_settle_handlers.model.bindings import Call
 from cdk_settle_handlers.model.changes import compare
 from cdk_settle_handlers.model.fields import Model, Record, field

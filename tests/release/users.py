@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from release.project import ROOT
 from tests.release.commands import BIN, run
 
@@ -60,7 +60,7 @@ def synthesize(python, app, out):
 
 
 def settled_kinds(resources):
-    return {one["Type"] for one in resources if one["Type"] in TYPE_NAMES}
+    return {one["Type"] for one in resources if one["Type"] in KINDS}
 
 
 def kinds_alive(cloud):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cdk_settle.testing._handlers import make_handler as make_handler
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_testing import Result
 
 from .templates import LOGICAL_ID
@@ -37,7 +37,7 @@ def operations(calls):
 
 def own_requests(result):
     """Without those for the custom resources that only check, or wait, on behalf of a cluster or an environment."""
-    return [request for request in result.requests if request.event["ResourceType"] in TYPE_NAMES]
+    return [request for request in result.requests if request.event["ResourceType"] in KINDS]
 
 
 class StoryStack:

@@ -23,9 +23,8 @@ print(seconds, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 # Compiles boto3 and the standard library. These handlers are the installed ones, not the asset's copies.
 _WARM_UP = """
 from cdk_settle_handlers.cloudformation import entry
-from cdk_settle_handlers.kinds import TYPE_NAMES
-from cdk_settle_handlers.kinds import manager_for
-list(map(manager_for, TYPE_NAMES))
+from cdk_settle_handlers.kinds import KINDS
+[kind.manager for kind in KINDS.values()]
 entry.handle._aws.client("ec2")
 """
 _BASELINE = """
@@ -36,9 +35,9 @@ _HANDLER = """
 folder, type_name, *services = sys.argv[1:]
 sys.path.insert(0, folder)
 from cdk_settle_handlers.cloudformation import entry
-from cdk_settle_handlers.kinds import manager_for
+from cdk_settle_handlers.kinds import KINDS
 assert entry.__file__.startswith(folder)
-manager_for(type_name)
+KINDS[type_name].manager
 for service in services:
     entry.handle._aws.client(service)
 """

@@ -6,7 +6,7 @@ from bench.declarations import KINDS, template
 from bench.emulation import emulated, succeeded
 from bench.report import Row
 from cdk_settle.provider.provider import RECONCILE_CONTEXT
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers import kinds
 
 
 def measure() -> Iterator[Row]:
@@ -15,7 +15,7 @@ def measure() -> Iterator[Row]:
         stack = world.stack("App")
         succeeded(stack.deploy(template(counts)))
         again = succeeded(stack.deploy(template(counts, {RECONCILE_CONTEXT: "1"})))
-    if [one.type for one in again.requests if one.event["ResourceType"] in TYPE_NAMES] != ["Update"] * len(KINDS):
+    if [one.type for one in again.requests if one.event["ResourceType"] in kinds.KINDS] != ["Update"] * len(KINDS):
         raise RuntimeError(f"the reconcile did not reach each kind: {again.requests}")
     against = "an unconditional UpdateCluster (modelled)"
     yield Row("Writes in an idle reconcile of all kinds", len(again.writes), "", counts["ECS"], against, max_value=0)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import botocore.session
 from botocore.model import ListShape, MapShape, ServiceModel, Shape, StructureShape
 
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api, paths
 from cdk_settle_handlers.model.bindings import Call, From, Hook, To
 from cdk_settle_handlers.model.fields import Field, Model
@@ -31,7 +32,7 @@ def service_model(service: str) -> ServiceModel:
 class Survey:
     def __init__(self, model: type[ResourceModel]) -> None:
         self.model = model
-        self.package = model.__module__.rpartition(".")[0]
+        self.package = KINDS[model.type_name].package
         self.members: Members = import_module(f"{self.package}.members").MEMBERS
         self.reasons: dict[tuple[str, str], Ignored | UsedBy | SameAs] = {
             (shape, name): reason

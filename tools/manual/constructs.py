@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch.rules import EC2, FARGATE, MANAGED_INSTANCES, UNMANAGED
+from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
+from cdk_settle_handlers.kinds.batch_environment.rules import EC2, FARGATE, MANAGED_INSTANCES, UNMANAGED
 from cdk_settle_handlers.model.bindings import REPLACES, ReplacesIf
 from cdk_settle_handlers.model.resource import RENAME, ResourceModel
 from release.api import Parameter, PublicClass, public_api, spell

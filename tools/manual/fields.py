@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api
 from cdk_settle_handlers.model.bindings import Call, From, Hook, To
 from cdk_settle_handlers.model.fields import Field
@@ -35,14 +35,14 @@ def coverage(_: str) -> Iterator[Sequence[str]]:
 
 
 def _model(kind: str) -> type[ResourceModel]:
-    models = (manager_for(type_name).model for type_name in TYPE_NAMES)
-    return next(model for model in models if f".{kind}." in model.__module__)
+    models = (KINDS[type_name].model for type_name in KINDS)
+    return next(model for model in models if f".{kind}_" in model.__module__)
 
 
 def _place(binding: To | From | Hook | None, *, sent: bool) -> str:
     if isinstance(binding, Hook):
         place = binding.create if sent else binding.read
-        return f"{_place(place, sent=sent)}, by the {binding.name} hook" if place else f"The {binding.name} hook"
+        return f"{_place(place, sent=sent)}, by `{binding.name}`" if place else f"By `{binding.name}`"
     if isinstance(binding, From) and binding.operation:
         return f"`{binding.path}` of {binding.operation}"
     return f"`{binding.path}`" if binding else "Sent by an update"

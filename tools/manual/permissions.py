@@ -5,10 +5,10 @@ from itertools import groupby
 
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.drift_check import protocol as check
-from cdk_settle_handlers.kinds.batch import iam as batch
-from cdk_settle_handlers.kinds.ecs import iam as ecs
-from cdk_settle_handlers.kinds.emr import iam as emr
-from cdk_settle_handlers.runtime.iam import Grant, Scope
+from cdk_settle_handlers.kinds.batch_environment import iam as batch
+from cdk_settle_handlers.kinds.ecs_cluster import iam as ecs
+from cdk_settle_handlers.kinds.emr_cluster import iam as emr
+from cdk_settle_handlers.model.iam import Grant, Scope
 
 _HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
 _IF_CHECKED = check.if_marked_by(["a checked stack"])

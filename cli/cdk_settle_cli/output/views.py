@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.drift import DIFFERS, Finding, Report
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
 from ..inventory import Item, Ownership
@@ -47,7 +47,7 @@ _DETAIL = 4
 
 
 def noun(type_name: str) -> str:
-    return manager_for(type_name).model.noun if type_name in TYPE_NAMES else type_name
+    return KINDS[type_name].model.noun if type_name in KINDS else type_name
 
 
 def inventory(page: Page, items: Sequence[Item], region: str, what: str) -> None:
@@ -124,8 +124,8 @@ def findings(page: Page, found: Sequence[Finding]) -> None:
 
 
 def plan(page: Page, planned: Plan) -> None:
-    ours = [one for one in planned.changes if one.type in TYPE_NAMES]
-    others = [one for one in planned.changes if one.type not in TYPE_NAMES]
+    ours = [one for one in planned.changes if one.type in KINDS]
+    others = [one for one in planned.changes if one.type not in KINDS]
     for one in others:
         entry(page, one)
     if others:
@@ -152,7 +152,7 @@ def verb(action: Action) -> str:
 
 def entry(page: Page, change: Entry) -> None:
     sign, style = _SIGNS[change.action]
-    ours = change.type in TYPE_NAMES
+    ours = change.type in KINDS
     verdict = (f"{sign} {verb(change.action)}", style)
     _heading(page, verdict, change.address, change.type, change.id if ours else None)
     if change.forcing:

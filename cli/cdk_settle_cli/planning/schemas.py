@@ -9,9 +9,9 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
+from cdk_settle_handlers.aws.client import describe_error, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.runtime.aws import describe_error, matches
 
 from . import natives
 from .expressions import changed_paths

@@ -11,7 +11,7 @@ from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.drift import Examined, Finding, Problem
-from cdk_settle_handlers.kinds import manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.model.changes import Change
 from cdk_settle_handlers.model.fields import Field, wire_name
@@ -89,7 +89,7 @@ class Proposal:
 
     @property
     def _model(self) -> type[ResourceModel]:
-        return manager_for(self.type_name).model
+        return KINDS[self.type_name].model
 
     @cached_property
     def _before(self) -> ResourceModel | None:

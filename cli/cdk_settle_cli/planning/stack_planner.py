@@ -16,7 +16,7 @@ from cdk_settle_handlers.deployed.drift import Examined, Problem
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, DeployedStack
 from cdk_settle_handlers.deployed.values import stringified
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
 from cdk_settle_handlers.runtime.ownership import Owner
@@ -97,7 +97,7 @@ class StackPlanner:
         arriving = {
             self._prefix + name: stringified(_settings(self._new, definition))
             for name, definition in self._wanted.items()
-            if name not in self._held and definition["Type"] in TYPE_NAMES
+            if name not in self._held and definition["Type"] in KINDS
         }
         gone = (self._shared.examined.get(self._prefix + name) for name in self._held if name not in self._wanted)
         return [*renames.point_out(entries, arriving, [one for one in gone if one]), *self._of_outputs()]
@@ -206,7 +206,7 @@ class StackPlanner:
             reason = f"CloudFormation cannot change its type from {held.type}. Give the construct another id."
             return _Fate([Entry(address, type_name, Action.REFUSE, held.physical_id, reason=reason)], False)
         before, after = self._old_settings(name), _settings(self._new, self._wanted[name])
-        if type_name in TYPE_NAMES:
+        if type_name in KINDS:
             return self._of_ours(name, before, after)
         nested = self._nested(name, before, after) if type_name == NESTED_STACK else None
         inside = nested.entries() if nested else []
@@ -259,15 +259,11 @@ class StackPlanner:
 
     def _with_causes(self, name: str, entry: Entry) -> Entry:
         def changed(other: str) -> list[str]:
-            if (
-                other not in self._wanted
-                or (fate := self._fate(other)).keeps_identity
-                or self._type(other) in TYPE_NAMES
-            ):
+            if other not in self._wanted or (fate := self._fate(other)).keeps_identity or self._type(other) in KINDS:
                 return []
             return [one.path for theirs in fate.entries[:1] for one in theirs.differences]
 
-        fields = (one for one in manager_for(entry.type).model.fields.values() if one.label in entry.forcing)
+        fields = (one for one in KINDS[entry.type].model.fields.values() if one.label in entry.forcing)
         found = causes.of_references(fields, self._wanted[name].get("Properties", {}), changed)
         return replace(entry, reason=causes.sentences(*found, entry.reason))
 

@@ -13,11 +13,11 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
+from cdk_settle_handlers.aws.client import every, ignoring, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import outputs_of
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN
-from cdk_settle_handlers.runtime.aws import every, ignoring, matches
 
 from .expressions import Missing
 from .upstream import Offers, Upstream

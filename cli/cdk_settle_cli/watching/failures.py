@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK
-from cdk_settle_handlers.kinds import TYPE_NAMES
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.diagnosis import log_named_in
 
 from .ledger import Event, Ledger
@@ -43,7 +43,7 @@ def _attributed(event: Event, resources: dict[str, Event]) -> tuple[Event, str]:
     answer = _QUOTED_ANSWER.fullmatch(event.reason)
     reason = answer[1] if answer else event.reason
     named, _, rest = reason.partition(": ")
-    if event.type in (*TYPE_NAMES, CONTINUATION_TYPE) and named in resources:
+    if event.type in (*KINDS, CONTINUATION_TYPE) and named in resources:
         return resources[named], rest
     return event, reason
 

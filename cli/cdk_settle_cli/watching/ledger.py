@@ -8,10 +8,10 @@ from datetime import datetime
 from itertools import chain, takewhile
 from typing import Any, Self
 
+from cdk_settle_handlers.aws.client import every
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_under_way
-from cdk_settle_handlers.kinds import TYPE_NAMES
-from cdk_settle_handlers.runtime.aws import every
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import Owner
 
 from .lacks import noting
@@ -114,7 +114,7 @@ class Ledger:
     def entries(self) -> Iterator[Entry]:
         began = self._requests_began()
         for logical_id, latest in sorted(self.latest.items()):
-            if latest.type in TYPE_NAMES:
+            if latest.type in KINDS:
                 owner, held = Owner(self.stack_id, logical_id), self._listed.get(logical_id, latest)
                 yield Entry(owner, self.prefix + logical_id, held, latest, began.get(logical_id))
 
@@ -192,4 +192,4 @@ class Ledger:
 
 
 def _may_alter_what_is_shown(event: Event) -> bool:
-    return event.type in TYPE_NAMES or event.type == NESTED_STACK
+    return event.type in KINDS or event.type == NESTED_STACK

@@ -12,8 +12,8 @@ from typing import IO
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from cdk_settle_handlers.aws.client import code_of, describe_error
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.runtime.aws import code_of, describe_error
 
 LINES = 40
 MOST_BYTES = 32 * 1024

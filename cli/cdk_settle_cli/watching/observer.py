@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from cdk_settle_handlers.aws.client import ignoring
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_under_way
-from cdk_settle_handlers.kinds import TYPE_NAMES, manager_for
-from cdk_settle_handlers.runtime.aws import ignoring
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import Owner
 
 from . import failures, waiters
@@ -22,7 +22,7 @@ from .snapshot import Lack, ResourceStatus, RetiringResource, Snapshot
 from .waiters import Progress
 
 Described = Mapping[str, Any]
-_OURS = (*TYPE_NAMES, CONTINUATION_TYPE)
+_OURS = (*KINDS, CONTINUATION_TYPE)
 _NO_TURN = "EMR's rate limits left no time for it. Run `cdk-settle status`."
 
 
@@ -110,7 +110,7 @@ class Observer:
         at_work = self._at_work.get(entry.owner)
         physical_id = at_work[1].subject if at_work else entry.held.physical_id
         # A create that failed or was cancelled can leave an id that names nothing.
-        if physical_id and manager_for(entry.held.type).recognises(physical_id):
+        if physical_id and KINDS[entry.held.type].manager.recognises(physical_id):
             return Subject(entry, physical_id, is_at_work=at_work is not None)
         return None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.runtime.aws import is_throttled
+from cdk_settle_handlers.aws.client import is_throttled
 
 # AWS's limits are for each operation, and all callers in the account's Region share them. These are calls a second.
 _EMR_RATE, _OTHER_RATE = 0.5, 20.0

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.kinds import manager_for
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel
 from cdk_settle_handlers.runtime.activity import Activity
 from cdk_settle_handlers.runtime.live import Live, Phase
@@ -92,7 +92,7 @@ class Readings:
     def _due_at(self, subject: Subject) -> float:
         if not (reading := self.of(subject)):
             return 0
-        return reading.time + (manager_for(subject.type).poll_seconds if subject.is_at_work else _RESTING_SECONDS)
+        return reading.time + (KINDS[subject.type].manager.poll_seconds if subject.is_at_work else _RESTING_SECONDS)
 
     def _read(self, subject: Subject) -> Reading:
         reading, address = Reading(subject, self._account.clock()), subject.entry.address
@@ -124,7 +124,7 @@ class Readings:
     def _declaration(self, entry: Entry) -> ResourceModel | None:
         if entry not in self._declarations:
             wire = self._account.stacks.metadata(entry.owner).get(METADATA_KEY)
-            model = manager_for(entry.held.type).model
+            model = KINDS[entry.held.type].model
             self._declarations[entry] = values.read(model, values.stringified(wire)) if wire else None
         return self._declarations[entry]
 

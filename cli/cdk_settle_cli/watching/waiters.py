@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from cdk_settle_handlers.aws.client import every, ignoring
 from cdk_settle_handlers.cloudformation import waiter
 from cdk_settle_handlers.cloudformation.protocol import RETIREMENT_KEY
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import is_under_way
-from cdk_settle_handlers.kinds import TYPE_NAMES
-from cdk_settle_handlers.runtime.aws import every, ignoring
-from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Occasion, Stage
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.runtime.checkpoint import Checkpoint, DeleteReason, Stage
 
 from .ledger import Entry, Ledger
 from .snapshot import RetiringResource
@@ -54,7 +54,7 @@ def running(account: Account, ledger: Ledger) -> RunningWaiters:
     with ignoring("^StateMachineDoesNotExist"):
         for execution in every(client.list_executions, "executions", stateMachineArn=machine, statusFilter="RUNNING"):
             data = waiter.latest_data(account.aws, execution["executionArn"])
-            if not (data and data["Request"]["ResourceType"] in TYPE_NAMES):
+            if not (data and data["Request"]["ResourceType"] in KINDS):
                 continue
             logical_id, progress = data["Request"]["LogicalResourceId"], _progress(data)
             if RETIREMENT_KEY in data["Request"]:
@@ -78,7 +78,7 @@ def _progress(data: Mapping[str, Any]) -> Progress:
 def _phase(request_type: str, checkpoint: Checkpoint) -> str:
     if checkpoint.takeover.rolling_back and checkpoint.stage is not Stage.UNDO:
         return "rolling back"
-    if checkpoint.takeover.occasion == Occasion.CLEAN_UP:
+    if checkpoint.takeover.occasion == DeleteReason.CLEAN_UP:
         return "cleaning up"
     return (
         _BY_STAGE.get(checkpoint.stage) or _BY_ACTION.get(checkpoint.action or "") or _BY_REQUEST[request_type.lower()]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch.rules import lacks_an_image, no_longer_offered, retired_images
+from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
+from cdk_settle_handlers.kinds.batch_environment.rules import lacks_an_image, no_longer_offered, retired_images
 
 
 def cautions(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:

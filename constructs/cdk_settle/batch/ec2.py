@@ -12,8 +12,8 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch import iam as grants
-from cdk_settle_handlers.kinds.batch.rules import ECS_IMAGE, NO_UPDATE_POLICY
+from cdk_settle_handlers.kinds.batch_environment import iam as grants
+from cdk_settle_handlers.kinds.batch_environment.rules import ECS_IMAGE, NO_UPDATE_POLICY
 
 from ..core.injection import injectable
 from .instances import BatchEnvironmentOnEc2

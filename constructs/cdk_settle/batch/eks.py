@@ -13,8 +13,8 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch import iam as grants
-from cdk_settle_handlers.kinds.batch.rules import usual_eks_images
+from cdk_settle_handlers.kinds.batch_environment import iam as grants
+from cdk_settle_handlers.kinds.batch_environment.rules import usual_eks_images
 
 from ..core.injection import injectable
 from .instances import BatchEnvironmentOnEc2

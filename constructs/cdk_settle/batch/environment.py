@@ -13,8 +13,8 @@ from aws_cdk import aws_iam as iam
 from aws_cdk.interfaces.aws_batch import ComputeEnvironmentReference
 from constructs import Construct, IConstruct
 
-from cdk_settle_handlers.kinds.batch import iam as grants
-from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
+from cdk_settle_handlers.kinds.batch_environment import iam as grants
+from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.types import Place, Text, Type
 

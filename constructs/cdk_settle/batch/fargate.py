@@ -10,7 +10,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch.rules import FARGATE
+from cdk_settle_handlers.kinds.batch_environment.rules import FARGATE
 
 from ..core.injection import injectable
 from .environment import BatchManagedEnvironment

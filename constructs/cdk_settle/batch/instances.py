@@ -13,9 +13,9 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 
-from cdk_settle_handlers.kinds.batch import iam as grants
-from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch.rules import EC2, ORDERED, PRIORITIZED
+from cdk_settle_handlers.kinds.batch_environment import iam as grants
+from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
+from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED, PRIORITIZED
 from cdk_settle_handlers.model.types import Place
 
 from ..core.explaining import explaining

@@ -11,8 +11,8 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch import iam as grants
-from cdk_settle_handlers.kinds.batch.rules import MANAGED_INSTANCES
+from cdk_settle_handlers.kinds.batch_environment import iam as grants
+from cdk_settle_handlers.kinds.batch_environment.rules import MANAGED_INSTANCES
 
 from ..core.conversions import gibibytes, record_of
 from ..core.injection import injectable

@@ -9,8 +9,8 @@ from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch.iam import SERVICE_POLICY
-from cdk_settle_handlers.kinds.batch.rules import UNMANAGED
+from cdk_settle_handlers.kinds.batch_environment.iam import SERVICE_POLICY
+from cdk_settle_handlers.kinds.batch_environment.rules import UNMANAGED
 
 from ..core.injection import injectable
 from .on_ecs import BatchEnvironmentOnEcs

@@ -24,7 +24,7 @@ def as_written(model: type[ResourceModel], resolved: Values) -> ResourceModel:
     """A declaration in which text stands for each expression, so that equal expressions mean the same."""
     lists = {one.wire_name for one in model.fields.values() if isinstance(one.type, ListOf)}
     wire = {name: [value] if name in lists and is_intrinsic(value) else value for name, value in resolved.items()}
-    return model.salvage({name: _with_stand_ins(value) for name, value in wire.items()})
+    return model.decode_leniently({name: _with_stand_ins(value) for name, value in wire.items()})
 
 
 def marker_id(declaration: ResourceModel, also: object) -> str:

@@ -26,13 +26,13 @@ from constructs import Construct, IConstruct, IDependable
 
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.model.fields import wire_name
+from cdk_settle_handlers.model.iam import Grant, Scope
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel, Switch
 from cdk_settle_handlers.model.timeouts import MAX_SERVICE_TIMEOUT, beyond_reach, continuations_for, service_timeout
 from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import is_known
 from cdk_settle_handlers.model.wording import abbreviate
-from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 from ..provider.continuations import add_chain
 from ..provider.permissions import Policy
@@ -277,7 +277,7 @@ class SettledResource(Resource):
             resolved = overrides.merged(resolved, changed)
             checkable = masked(resolved)
             problems += overrides.unread_keys(self._model, resolved, changed)
-            effective = self._model.salvage(checkable)
+            effective = self._model.decode_leniently(checkable)
             touched = (one.name for one in self._model.fields.values() if one.wire_name in changed)
             values = values | {name: effective[name] for name in touched if is_known(effective[name])}
         problems += [

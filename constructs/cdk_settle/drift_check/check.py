@@ -24,8 +24,8 @@ from aws_cdk import aws_sns as sns
 from constructs import Construct
 
 from cdk_settle_handlers.drift_check import protocol
+from cdk_settle_handlers.model.iam import Grant
 from cdk_settle_handlers.model.types import Invalid
-from cdk_settle_handlers.runtime.iam import Grant
 
 from ..core import metrics
 from ..core.aspects import run_among_aspects

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from aws_cdk import Aws, CfnOutput, CfnResource, Fn, Stack, Token
 
 from cdk_settle_handlers.drift_check import protocol
-from cdk_settle_handlers.kinds.batch import iam as batch
-from cdk_settle_handlers.kinds.batch.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.ecs import iam as ecs
-from cdk_settle_handlers.kinds.ecs.model import EcsClusterModel
-from cdk_settle_handlers.kinds.emr import iam as emr
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
+from cdk_settle_handlers.kinds.batch_environment import iam as batch
+from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
+from cdk_settle_handlers.kinds.ecs_cluster import iam as ecs
+from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
+from cdk_settle_handlers.kinds.emr_cluster import iam as emr
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
+from cdk_settle_handlers.model.iam import Grant, Scope
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.runtime.iam import Grant, Scope
 
 from ..core.resource import SettledResource
 from ..core.stacks import root_of

@@ -11,8 +11,8 @@ from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_ecs as ecs
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.ecs import iam as grants
-from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
+from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
+from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Place, Text
 
 from ..core.injection import injectable

@@ -8,8 +8,8 @@ from aws_cdk import ArnFormat
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.kinds.ecs.iam import check_removal
-from cdk_settle_handlers.kinds.ecs.model import EcsClusterModel
+from cdk_settle_handlers.kinds.ecs_cluster.iam import check_removal
+from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 
 from ..core.metrics import metric
 from ..core.resource import SettledResource

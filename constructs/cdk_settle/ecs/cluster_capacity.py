@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 from aws_cdk import Aws, Fn, Tags
 from aws_cdk import aws_ecs as ecs
 
-from cdk_settle_handlers.kinds.ecs import iam as grants
-from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
+from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
+from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
 from ..core.explaining import explaining
 from ..core.structs import as_struct

@@ -9,7 +9,7 @@ from typing import Any
 from aws_cdk import aws_ecs as ecs
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.ecs.model import EcsClusterModel
+from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 from cdk_settle_handlers.model.types import Place
 
 from ..core.errors import naming_import_errors

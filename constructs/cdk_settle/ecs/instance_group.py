@@ -13,7 +13,7 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch.rules import has_gpu
+from cdk_settle_handlers.kinds.batch_environment.rules import has_gpu
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.types import Invalid, Place, Text
 from cdk_settle_handlers.model.wording import abbreviate

@@ -11,7 +11,7 @@ from aws_cdk import aws_applicationautoscaling as appscaling
 from aws_cdk import aws_ecs as ecs
 from constructs import IConstruct, IValidation
 
-from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
+from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
 from ..core.moves import Identity
 from ..core.tokens import is_token

@@ -15,7 +15,7 @@ from aws_cdk import aws_logs as logs
 from aws_cdk import aws_servicediscovery as servicediscovery
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.ecs.rules import FARGATE_PROVIDERS
+from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Invalid, Place, Text, Whole
 from cdk_settle_handlers.model.wording import abbreviate
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from aws_cdk import Annotations
 
-from cdk_settle_handlers.kinds.emr.releases import Release, release_of
+from cdk_settle_handlers.kinds.emr_cluster.model.releases import Release, release_of
 from cdk_settle_handlers.model.unknown import is_known
 
 from ..core.resource import SettledResource

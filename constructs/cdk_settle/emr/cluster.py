@@ -12,8 +12,8 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.emr import iam as grants
-from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG, EmrClusterModel
+from cdk_settle_handlers.kinds.emr_cluster import iam as grants
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG, EmrClusterModel
 from cdk_settle_handlers.model.unknown import is_known
 
 from ..core.conversions import gibibytes
@@ -412,7 +412,9 @@ class EmrCluster(EmrClusterBase):
             iam.Grant.add_to_principal(
                 grantee=self._instance_role, actions=["cloudwatch:PutMetricData"], resource_arns=["*"]
             )
-        self._warn(warnings.about(EmrClusterModel.salvage(masked(self._model.encode(self._values))), date.today()))
+        self._warn(
+            warnings.about(EmrClusterModel.decode_leniently(masked(self._model.encode(self._values))), date.today())
+        )
         # EMR copies it to the instances, which the v2 policy may launch only with it.
         self.cdk_tag_manager.set_tag(MANAGED_POLICY_TAG, "true", 1000)
 

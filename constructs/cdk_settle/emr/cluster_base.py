@@ -9,8 +9,8 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.emr.iam import check_removal
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.iam import check_removal
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 
 from ..core.resource import SettledResource
 from .interface import IEmrCluster

@@ -11,7 +11,7 @@ from typing import Any
 
 from aws_cdk import SecretValue
 
-from cdk_settle_handlers.kinds.emr.configurations import is_masked
+from cdk_settle_handlers.kinds.emr_cluster.model.configurations import is_masked
 
 from ..core.errors import InvalidProps
 from ..core.tokens import is_token

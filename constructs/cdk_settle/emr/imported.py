@@ -12,7 +12,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model.types import Invalid, Place, Text
 
 from ..core.errors import InvalidProps, naming_import_errors

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from cdk_settle_handlers.kinds.emr import iam as grants
+from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 
 from ..core.conversions import record_of
 from ..core.errors import InvalidProps

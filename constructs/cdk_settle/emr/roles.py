@@ -10,7 +10,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
 
-from cdk_settle_handlers.kinds.emr.model import MANAGED_POLICY_TAG
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG
 
 from ..core.resource import SettledResource
 from .network import Network

@@ -9,8 +9,8 @@ from typing import Any
 from aws_cdk import Stack
 from aws_cdk import aws_ec2 as ec2
 
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
-from cdk_settle_handlers.kinds.emr.releases import release_of
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.model.releases import release_of
 from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.unknown import is_known
 

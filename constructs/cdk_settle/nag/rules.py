@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from aws_cdk import aws_emr as emr
 
-from cdk_settle_handlers.kinds.ecs.model import EcsClusterModel
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
+from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model import paths
 from cdk_settle_handlers.model.fields import Field
 

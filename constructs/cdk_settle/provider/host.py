@@ -12,7 +12,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.model.iam import Grant
 
 from ..core.validation import Validation
 from . import hosting_grants

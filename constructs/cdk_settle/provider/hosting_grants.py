@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.runtime.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import Grant, Scope
 
 # Lambda refuses a role that has these on less than all resources.
 NETWORK_INTERFACES = Grant(

@@ -10,7 +10,7 @@ from typing import Any
 from aws_cdk import CfnResource, Stack, Token
 from aws_cdk.region_info import RegionInfo
 
-from cdk_settle_handlers.runtime.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import Grant, Scope
 
 from ..core.tokens import STRING_TOKEN
 from .policy import document

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.model.iam import Grant
 
 from .policy import HERE, Rule
 from .role_limits import MAX_MANAGED_POLICIES, RoleLimits

@@ -8,7 +8,7 @@ from dataclasses import replace
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.model.iam import Grant
 
 from ..core.dependencies import add_late_dependency
 from .ids import frozen

@@ -10,7 +10,7 @@ from typing import Any
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.runtime.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import Grant, Scope
 
 from .tenant import Tenant, only_if
 

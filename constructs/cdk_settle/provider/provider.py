@@ -14,7 +14,7 @@ from aws_cdk import aws_stepfunctions as sfn
 from constructs import Construct
 
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.model.iam import Grant
 
 from ..core.aspects import run_among_aspects
 from ..core.stacks import root_of

@@ -9,7 +9,7 @@ from aws_cdk import Annotations, Resource, Stack
 from aws_cdk import aws_ec2 as ec2
 from constructs import Construct
 
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.model.iam import Grant
 
 from .network import ENDPOINTS, Network
 

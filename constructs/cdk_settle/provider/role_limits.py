@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from aws_cdk import Aws
 
-from cdk_settle_handlers.runtime.iam import Grant
+from cdk_settle_handlers.model.iam import Grant
 
 from ..core.tokens import STRING_TOKEN
 from .policy import HERE, Rule, conditional_document, document

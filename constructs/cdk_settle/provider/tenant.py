@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from aws_cdk import CfnResource
 
+from cdk_settle_handlers.model.iam import Grant
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.runtime.iam import Grant
 
 
 class Tenant(Protocol):

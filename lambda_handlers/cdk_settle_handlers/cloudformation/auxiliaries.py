@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from ..runtime.aws import Aws
+from ..aws.client import Aws
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
 from .protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, KIND_KEY, REMOVAL_CHECK_TYPE

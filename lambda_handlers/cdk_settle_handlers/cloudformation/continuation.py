@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..aws.client import Aws
 from ..model.timeouts import HAND_OVER_MARGIN
-from ..runtime.aws import Aws
 from ..runtime.checkpoint import Stage
 from ..runtime.errors import TerminalError
 from ..runtime.manager import AnyManager

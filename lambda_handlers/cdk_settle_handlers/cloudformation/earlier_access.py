@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..aws.client import Aws
 from ..model.access import SEPARATOR, Access
-from ..runtime.aws import Aws
 from ..runtime.errors import TerminalError
 from ..runtime.leaving import retiring_at
 from ..runtime.live import Live

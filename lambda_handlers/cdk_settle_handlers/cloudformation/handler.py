@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..kinds import manager_for
+from ..aws.client import Aws, describe_error, matches
+from ..kinds import KINDS
 from ..model.timeouts import beyond_reach, continuations_for, working_time
 from ..model.types import Invalid
 from ..runtime import pace
-from ..runtime.aws import Aws, describe_error, matches
 from ..runtime.checkpoint import Checkpoint, Schedule, Stage
 from ..runtime.converge import converge
 from ..runtime.errors import TerminalError
@@ -68,7 +68,7 @@ class Handler:
             self._respond(event, answer(event, checkpoint, done))
             return
         try:
-            timeout = manager_for(kind_of(event)).model.salvage(event["ResourceProperties"]).timeout
+            timeout = KINDS[kind_of(event)].model.decode_leniently(event["ResourceProperties"]).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
             checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
             waiter.start(self._aws, event, {"Memo": checkpoint.to_json()}, self._sleep)
@@ -108,17 +108,19 @@ class Handler:
         log.info(json.dumps({**line, "id": reply["PhysicalResourceId"], "why": why}))
 
     def _manager(self, event: Event, checkpoint: Checkpoint, aws: Aws) -> AnyManager:
-        manager_class = manager_for(kind_of(event))
+        manager_class = KINDS[kind_of(event)].manager
         previous = event.get("OldResourceProperties")
         request = Request(
             id=event["RequestId"],
             owner=Owner(event["StackId"], event["LogicalResourceId"]),
-            desired=manager_class.model.salvage(event["ResourceProperties"]),
+            desired=manager_class.model.decode_leniently(event["ResourceProperties"]),
             physical_id=event.get("PhysicalResourceId"),
-            previous=None if previous is None else manager_class.model.salvage(previous),
+            previous=None if previous is None else manager_class.model.decode_leniently(previous),
         )
         if is_retirement := retirement.is_one(event):
-            request = replace(request, successor=manager_class.model.salvage(event[RETIREMENT_KEY]["Successor"]))
+            request = replace(
+                request, successor=manager_class.model.decode_leniently(event[RETIREMENT_KEY]["Successor"])
+            )
         # These hardly call their kind's service, and a continuation must hand over on time.
         is_paced = not (is_retirement or event["ResourceType"] in AUXILIARIES)
         census = Roster(aws.giving_way(lambda: True), event).census if is_paced else None

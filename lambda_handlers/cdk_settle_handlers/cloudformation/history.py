@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..runtime.checkpoint import Occasion
+from ..runtime.checkpoint import DeleteReason
 from ..runtime.manager import AnyManager
 from . import waiter
 from .roster import Roster
@@ -24,13 +24,13 @@ def find(manager: AnyManager, event: Event, roster: Roster) -> list[str]:
     """
     run = manager.run
     is_update = event["RequestType"] == "Update"
-    if not is_update and run.occasion is Occasion.DESTROY:
+    if not is_update and run.occasion is DeleteReason.DESTROY:
         return []
     found: list[str] = []
     for arn in roster.latest_first():
         earlier, succeeded = waiter.recall(run.aws, arn)
         is_of_this_resource = earlier.get("PhysicalResourceId") == event["PhysicalResourceId"]
-        if run.occasion is Occasion.ROLLBACK and not is_update:
+        if run.occasion is DeleteReason.ROLLBACK and not is_update:
             # After an Update, the rollback leaves the earlier resource at the address.
             run.checkpoint.takeover.undoes = arn
             return [arn] if earlier.get("RequestType") == "Update" else []
@@ -49,7 +49,10 @@ def find(manager: AnyManager, event: Event, roster: Roster) -> list[str]:
 
 def note_leads(manager: AnyManager, earlier: Event) -> None:
     """Remember by what an earlier request may have made, adopted or replaced a resource."""
-    takeover, declared = manager.run.checkpoint.takeover, manager.model.salvage(earlier.get("ResourceProperties", {}))
+    takeover, declared = (
+        manager.run.checkpoint.takeover,
+        manager.model.decode_leniently(earlier.get("ResourceProperties", {})),
+    )
     mentioned = (declared.name_to_create, earlier.get("PhysicalResourceId"))
     takeover.leads = sorted({*takeover.leads, *filter(None, mentioned)})
     takeover.adoptees = sorted({*takeover.adoptees, *filter(None, [declared.adopt])})
@@ -57,7 +60,7 @@ def note_leads(manager: AnyManager, earlier: Event) -> None:
 
 def apply(manager: AnyManager, event: Event) -> None:
     """Add what those waiters declared to the request."""
-    run, read = manager.run, manager.model.salvage
+    run, read = manager.run, manager.model.decode_leniently
     events = [waiter.recall(run.aws, arn)[0] for arn in reversed(run.checkpoint.takeover.history)]
     declared = [read(one["ResourceProperties"]) for one in events]
     if declared and event["RequestType"] == "Delete":

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..runtime.aws import Aws, ignoring
-from ..runtime.checkpoint import Checkpoint, Occasion
+from ..aws.client import Aws, ignoring
+from ..runtime.checkpoint import Checkpoint, DeleteReason
 from ..runtime.live import Live
 from ..runtime.ownership import Owner
 from ..runtime.run import Request
@@ -28,7 +28,7 @@ class OtherWaiters:
                 return Checkpoint.from_json(data["Progress"]["Memo"]), "Answer" in data["Progress"]
         return None, False
 
-    def retire(self, request: Request[Any], live: Live, occasion: Occasion) -> None:
+    def retire(self, request: Request[Any], live: Live, occasion: DeleteReason) -> None:
         machine = self._event["ResourceProperties"][WAITER_KEY]
         retirement.start(self._aws, retirement.first_request(machine, request, live, occasion), self._now())
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..runtime.iam import Grant, Scope
+from ..model.iam import Grant, Scope
 
 HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
 LAMBDA_TIMEOUT = 70

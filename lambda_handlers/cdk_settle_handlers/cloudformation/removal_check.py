@@ -18,10 +18,10 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ..kinds import TYPE_NAMES, manager_for
+from ..aws.client import DENIED, Aws, describe_error, ignoring, matches
+from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, RETAINED_KEY
-from ..runtime.aws import DENIED, Aws, describe_error, ignoring, matches
-from ..runtime.checkpoint import Occasion
+from ..runtime.checkpoint import DeleteReason
 from ..runtime.decision import WriteSituation, named
 from ..runtime.errors import TerminalError
 from ..runtime.leaving import (
@@ -60,7 +60,7 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
     run, stacks = manager.run, CloudFormationStacks(manager.run.aws)
     if not stacks.is_updating(event["StackId"]):
         return Done(PHYSICAL_ID)
-    run.checkpoint.takeover.occasion = Occasion.CLEAN_UP.value
+    run.checkpoint.takeover.occasion = DeleteReason.CLEAN_UP.value
     # EMR's rates are low, so a step that is throttled goes on where the last one was.
     passed, waits = run.checkpoint.scans.checked, []
     for held in (one for one in _leaving(stacks, event) if one.physical_id not in passed):
@@ -122,11 +122,11 @@ def _check_one(
 
 
 def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary) -> Wait | None:
-    kind, metadata = manager_for(held.type), stacks.metadata(held.owner)
+    kind, metadata = KINDS[held.type].manager, stacks.metadata(held.owner)
     is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
     if not kind.recognises(held.physical_id):
         return None
-    deployed = kind.model.salvage(metadata.get(METADATA_KEY, {}))
+    deployed = kind.model.decode_leniently(metadata.get(METADATA_KEY, {}))
     manager = kind(replace(checker.run, request=Request(checker.request.id, held.owner, deployed, held.physical_id)))
     has_time = checker.run.elapsed < seconds_to_wait(manager.desired)
     if is_retained:
@@ -164,7 +164,7 @@ def _launches_another(stacks: CloudFormationStacks, event: Event) -> bool:
 def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[StackResourceSummary]:
     own, properties = event["StackId"], event["ResourceProperties"]
     declared = properties.get("Resources", [])
-    yield from (one for one in stacks.held(own) if one.type in TYPE_NAMES and one.owner.logical_id not in declared)
+    yield from (one for one in stacks.held(own) if one.type in KINDS and one.owner.logical_id not in declared)
     if "Stacks" in properties:
         roles = {one["Path"]: one["Role"] for one in properties["Stacks"]}
         with ignoring(DENIED):
@@ -176,7 +176,7 @@ def _unchecked(
 ) -> Iterator[StackResourceSummary]:
     """A stack that has no check in the new template has none of our resources there either."""
     for held in stacks.held(stack_id):
-        if held.type in TYPE_NAMES and roles.get(path) != CHECKED:
+        if held.type in KINDS and roles.get(path) != CHECKED:
             yield held
         elif held.type == NESTED_STACK and held.physical_id:
             nested = f"{path}{held.owner.logical_id}/"

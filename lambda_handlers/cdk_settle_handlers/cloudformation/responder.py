@@ -10,7 +10,7 @@ from typing import Any
 
 from crhelper import FAILED, SUCCESS, CfnResource
 
-from ..runtime.repeating import repeating
+from ..aws.repeating import repeating
 
 MAX_RESPONSE_BYTES = 4096
 _CUT = " [cut short; the log has the rest]"

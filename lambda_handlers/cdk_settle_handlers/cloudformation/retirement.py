@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..aws.client import Aws
 from ..model.markers import short_hash
-from ..runtime.aws import Aws
-from ..runtime.checkpoint import Checkpoint, Occasion, Overtime, Schedule, Stage, Takeover
+from ..runtime.checkpoint import Checkpoint, DeleteReason, LongRunningState, Schedule, Stage, Takeover
 from ..runtime.deletion import RETIRING_POLL
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
@@ -27,7 +27,7 @@ def is_one(event: Event) -> bool:
     return RETIREMENT_KEY in event
 
 
-def first_request(waiter_arn: str, request: Request[Any], live: Live, occasion: Occasion) -> Event:
+def first_request(waiter_arn: str, request: Request[Any], live: Live, occasion: DeleteReason) -> Event:
     """It looks like the Delete that it stands for, but has no response URL."""
     model = type(request.desired)
     return {
@@ -38,14 +38,14 @@ def first_request(waiter_arn: str, request: Request[Any], live: Live, occasion: 
         "ResourceType": model.type_name,
         "PhysicalResourceId": live.id,
         "ResourceProperties": {WAITER_KEY: waiter_arn, **model.encode(request.desired)},
-        RETIREMENT_KEY: {"Number": 0, "Occasion": occasion.value, "Successor": model.encode(request.latest)},
+        RETIREMENT_KEY: {"Number": 0, "DeleteReason": occasion.value, "Successor": model.encode(request.latest)},
     }
 
 
 def start(aws: Aws, event: Event, now: float) -> None:
-    takeover = Takeover(occasion=event[RETIREMENT_KEY]["Occasion"])
+    takeover = Takeover(occasion=event[RETIREMENT_KEY]["DeleteReason"])
     checkpoint = Checkpoint(Schedule(now, now + LIFETIME), Stage.DELETE, takeover=takeover)
-    checkpoint.overtime = Overtime(answered=True)
+    checkpoint.overtime = LongRunningState(answered=True)
     waiter.start_once(aws, event, {"Memo": checkpoint.to_json()})
 
 

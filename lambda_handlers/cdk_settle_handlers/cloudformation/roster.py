@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from ..runtime.aws import Aws, every
+from ..aws.client import Aws, every
 from ..runtime.ownership import Owner
 from . import waiter
 from .protocol import WAITER_KEY

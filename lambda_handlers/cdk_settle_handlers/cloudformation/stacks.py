@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..aws.client import Aws, every, ignoring
 from ..model.markers import NATIVE_STACK, Tags
 from ..model.resource import RETAINED_KEY
-from ..runtime.aws import Aws, every, ignoring
 from ..runtime.ownership import Owner
 from ..runtime.run import Request
 from .protocol import NESTED_STACK

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ..runtime.checkpoint import Occasion, Stage
+from ..runtime.checkpoint import DeleteReason, Stage
 from ..runtime.errors import TerminalError
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import NotBefore, Pending, Wait
@@ -129,7 +129,7 @@ def was_never_begun(manager: AnyManager, event: Event) -> bool:
     return since is not None and not Roster(manager.run.aws, event).of_same_address(since)
 
 
-def _occasion(status: str) -> Occasion:
+def _occasion(status: str) -> DeleteReason:
     if "ROLLBACK" in status:
-        return Occasion.ROLLBACK
-    return Occasion.CLEAN_UP if status.startswith("UPDATE") else Occasion.DESTROY
+        return DeleteReason.ROLLBACK
+    return DeleteReason.CLEAN_UP if status.startswith("UPDATE") else DeleteReason.DESTROY

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..kinds import TYPE_NAMES, manager_for
+from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, ResourceModel
 from ..runtime.decision import WriteSituation
 from ..runtime.manager import AnyManager
@@ -36,15 +36,15 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
     properties, old = event["ResourceProperties"], event.get("OldResourceProperties", {})
     digests, deployed_digests = properties.get("Digests", {}), old.get("Digests", {})
     ids = [one for one in properties.get("Resources", []) if not old or digests.get(one) != deployed_digests.get(one)]
-    held = [one for one in stacks.held(event["StackId"]) if one.type in TYPE_NAMES and one.owner.logical_id in ids]
+    held = [one for one in stacks.held(event["StackId"]) if one.type in KINDS and one.owner.logical_id in ids]
     resources = stacks.template(event["StackId"]).get("Resources", {}) if held else {}
     for one in (one for one in held if one.owner.logical_id in resources):
-        kind, resource = manager_for(one.type), resources[one.owner.logical_id]
+        kind, resource = KINDS[one.type].manager, resources[one.owner.logical_id]
         deployed = stacks.metadata(one.owner).get(METADATA_KEY, {})
         declared = resource.get("Metadata", {}).get(METADATA_KEY, {})
         plain = {key: value for key, value in declared.items() if not _has_a_function(value)}
-        before = kind.model.salvage(deployed)
-        after = kind.model.salvage({key: value for key, value in deployed.items() if key in declared} | plain)
+        before = kind.model.decode_leniently(deployed)
+        after = kind.model.decode_leniently({key: value for key, value in deployed.items() if key in declared} | plain)
         # Any of these could allow what the earlier value would not.
         is_open = "{{resolve:" in json.dumps(declared) or (declared.keys() - plain.keys()) & _ALLOWING
         if after != before and kind.recognises(one.physical_id) and not is_open:

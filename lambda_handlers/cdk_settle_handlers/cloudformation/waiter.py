@@ -9,10 +9,10 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ..aws.client import Aws, every, ignoring
+from ..aws.repeating import repeating
 from ..model.markers import short_hash
-from ..runtime.aws import Aws, every, ignoring
 from ..runtime.ownership import Owner
-from ..runtime.repeating import repeating
 from .protocol import RETIREMENT_KEY, WAITER_KEY
 
 if TYPE_CHECKING:

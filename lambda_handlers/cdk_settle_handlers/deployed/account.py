@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from ..aws.client import Aws
 from ..cloudformation.stacks import CloudFormationStacks
-from ..kinds import manager_for
+from ..kinds import KINDS
 from ..model.resource import ResourceModel
 from ..model.timeouts import working_time
 from ..model.types import Values
-from ..runtime.aws import Aws
 from ..runtime.checkpoint import Checkpoint, Schedule
 from ..runtime.manager import AnyManager
 from ..runtime.ownership import Owner
@@ -60,7 +60,7 @@ class Account:
         retains_replaced: bool = False,
     ) -> AnyManager:
         """A manager for one declaration. Without one, it serves for reading in bulk."""
-        manager_class = manager_for(type_name)
+        manager_class = KINDS[type_name].manager
         model = manager_class.model
         desired, before = model.of(values or {}), model.of(previous) if previous else None
         request = Request(REQUEST_ID, owner, desired, physical_id, before, retains_replaced=retains_replaced)

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from botocore.exceptions import ClientError
 from botocore.exceptions import ConnectionError as CannotConnect
 
+from ..aws.client import DENIED, chunks, every, matches
 from ..model.markers import STACK
-from ..runtime.aws import DENIED, chunks, every, matches
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from .account import Account

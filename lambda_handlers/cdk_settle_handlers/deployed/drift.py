@@ -186,9 +186,13 @@ class _Examination:
     def _of_the_held_one(self) -> Iterator[Finding]:
         manager, live, resource = self._manager, self._live, self._declaration.resource
         was_made = manager.recognises(resource.physical_id)
-        if live and (not live.is_leaving or manager.ran_its_course(live)) and (failure := manager.failed_work(live)):
+        if (
+            live
+            and (not live.is_leaving or manager.completed_normally(live))
+            and (failure := manager.failed_work(live))
+        ):
             yield self._finding(Problem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
-        if manager.ran_its_course(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
+        if manager.completed_normally(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
         if live is None or live.is_leaving:
             first = "Remove adopt, then make a new one" if manager.desired.adopt else "Bring it back"

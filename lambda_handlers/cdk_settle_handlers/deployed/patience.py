@@ -11,7 +11,7 @@ from typing import Any
 from botocore.exceptions import ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as CannotConnect
 
-from ..runtime.aws import is_throttled, status_of
+from ..aws.client import is_throttled, status_of
 
 THROTTLE_PATIENCE = 600
 """Seconds for which one call may be throttled."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
-from ..kinds import objection_to
+from ..kinds import KINDS
 from ..model import markers
 from ..model.changes import HEALTH, TAGS, Change
 from ..runtime.converge import settle
@@ -83,7 +83,10 @@ class Unattended:
         manager, live = self._resource.manager, self._resource.live
         if live and verdict_on(manager, live, change, WriteSituation.DRIFT_CHECK) is not WriteVerdict.ALLOW:
             return describe_loss(change)
-        return change.refusal or (None if change.field == TAGS else objection_to(change, manager.desired))
+        if change.refusal or change.field == TAGS:
+            return change.refusal
+        why: str | None = KINDS[manager.model.type_name].load("repairs:objection")(change, manager.desired)
+        return why
 
     def _obstacle(self) -> str | None:
         stack, live = self._resource.declaration.stack, self._resource.live
@@ -120,7 +123,7 @@ def _step(
     stack.check_idle()
     live = manager.observe(str(manager.request.physical_id))
     if live is None or live.is_leaving:
-        if remains := manager.ran_its_course(live):
+        if remains := manager.completed_normally(live):
             return Done(note=str(remains))
         raise TerminalError(f"{live or 'it disappeared'}. Run `cdk-settle drift {stack.name}` to see what to do.")
     if manager.request.owner.has_lost_a_marker(live.tags):

@@ -9,11 +9,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from ..aws.client import every
 from ..cloudformation.protocol import NESTED_STACK as NESTED_STACK
-from ..kinds import TYPE_NAMES
+from ..kinds import KINDS
 from ..model.resource import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
 from ..model.types import Values
-from ..runtime.aws import every
 from ..runtime.ownership import Owner
 from .account import Account
 from .errors import CommandError
@@ -161,7 +161,7 @@ class DeployedStack:
 
     @cached_property
     def declarations(self) -> dict[str, Declaration]:
-        return {one.logical_id: self.declaration(one) for one in self.resources.values() if one.type in TYPE_NAMES}
+        return {one.logical_id: self.declaration(one) for one in self.resources.values() if one.type in KINDS}
 
     @cached_property
     def template(self) -> Values:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from ..kinds import TYPE_NAMES, manager_for
+from ..kinds import KINDS
 from ..model import markers
 from ..model.changes import Change
 from ..model.resource import ResourceModel
@@ -46,7 +46,7 @@ def without_dynamic_references(wire: Any) -> Any:
 
 
 def read(model: type[ResourceModel], wire: Values) -> ResourceModel:
-    return model.salvage(without_dynamic_references(wire))
+    return model.decode_leniently(without_dynamic_references(wire))
 
 
 def unknown_paths(values: Values) -> list[str]:
@@ -63,7 +63,7 @@ def unknown_paths(values: Values) -> list[str]:
 def field_of(path: str) -> str:
     """The name of the field that a change's path is about."""
     name = path.partition(".")[0]
-    copies = (manager_for(type_name).copies for type_name in TYPE_NAMES)
+    copies = (KINDS[type_name].manager.copies for type_name in KINDS)
     return next((fields[name] for fields in copies if name in fields), name)
 
 

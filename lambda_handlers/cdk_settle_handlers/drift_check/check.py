@@ -10,14 +10,14 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from ..aws.client import describe_error
 from ..deployed import drift, repair
 from ..deployed.account import Account
 from ..deployed.difference import Difference
 from ..deployed.drift import Examined
 from ..deployed.errors import CommandError
 from ..deployed.stacks import NESTED_STACK, DeployedStack, StackBusy
-from ..kinds import TYPE_NAMES
-from ..runtime.aws import describe_error
+from ..kinds import KINDS
 from ..runtime.errors import TerminalError, TryLater
 from .protocol import Settings
 
@@ -111,7 +111,7 @@ class Check:
         for resource in stack.resources.values():
             address = stack.prefix + resource.logical_id
             with self._noting_failure(address):
-                if resource.type in TYPE_NAMES:
+                if resource.type in KINDS:
                     self._need(seconds=0)
                     self._result.resources[address] = Checked(drift.examine(self._account, stack.declaration(resource)))
                 elif resource.type == NESTED_STACK and f"{address}/" in self._settings.nested:

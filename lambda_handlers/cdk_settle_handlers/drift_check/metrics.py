@@ -8,7 +8,7 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ..runtime.aws import describe_error
+from ..aws.client import describe_error
 from ..runtime.step import log
 from . import protocol
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..model.iam import Condition, Grant, Scope
 from ..model.markers import STACK
-from ..runtime.iam import Condition, Grant, Scope
 
 HANDLER = "cdk_settle_handlers.drift_check.entry.handle"
 LAMBDA_TIMEOUT = 600

@@ -88,7 +88,7 @@ def read_at(source: From, response: Values, record: type[Model] | None = None) -
 
 def canonical(model: type[M], values: Values) -> M:
     """Values that were read back, in the form that declared ones have."""
-    return model.salvage(model.encode(values))
+    return model.decode_leniently(model.encode(values))
 
 
 def calls_of(one: Field[Any]) -> list[str]:

@@ -229,7 +229,7 @@ class Model(Mapping[str, Any]):
         return {one.wire_name: one.type.encode(values[one.name]) for one in given}
 
     @classmethod
-    def salvage(cls, wire: Values) -> Self:
+    def decode_leniently(cls, wire: Values) -> Self:
         """Decode without limits or rules, taking the default for what cannot be read.
 
         A Delete or a rollback must work with properties that no longer validate.

@@ -12,7 +12,7 @@ from enum import StrEnum
 from typing import Any, Self, TypeVar
 
 CHECKPOINT_VERSION = 1
-Part = TypeVar("Part", "Schedule", "Takeover", "Journal", "Scans", "Crowd", "Faults", "Overtime", "Settings")
+Part = TypeVar("Part", "Schedule", "Takeover", "Journal", "Scans", "Crowd", "Faults", "LongRunningState", "Settings")
 
 
 class Stage(StrEnum):
@@ -35,7 +35,7 @@ class Stage(StrEnum):
     """The request has failed, and removes what it made. Any stage can lead here."""
 
 
-class Occasion(StrEnum):
+class DeleteReason(StrEnum):
     """Why CloudFormation sent a Delete."""
 
     DESTROY = "destroy"
@@ -62,7 +62,7 @@ class Takeover:
     """Waiters that this request has overtaken."""
     abandoned: list[str] = field(default_factory=list)
     """Requests that CloudFormation gave up on. What they made is removed."""
-    occasion: str = Occasion.DESTROY.value
+    occasion: str = DeleteReason.DESTROY.value
     since: float | None = None
     """When the first of their waiters started, if that is known of them all."""
     leads: list[str] = field(default_factory=list)
@@ -136,7 +136,7 @@ class Faults:
 
 
 @dataclass(repr=False, eq=False)
-class Overtime:
+class LongRunningState:
     """For a request that may go on after CloudFormation's hour."""
 
     answer_by: float | None = None
@@ -176,7 +176,7 @@ class Checkpoint:
     scans: Scans = field(default_factory=Scans)
     crowd: Crowd = field(default_factory=Crowd)
     faults: Faults = field(default_factory=Faults)
-    overtime: Overtime = field(default_factory=Overtime)
+    overtime: LongRunningState = field(default_factory=LongRunningState)
     settings: Settings = field(default_factory=Settings)
 
     @property
@@ -222,7 +222,7 @@ class Checkpoint:
             scans=load(Scans),
             crowd=load(Crowd),
             faults=load(Faults),
-            overtime=load(Overtime),
+            overtime=load(LongRunningState),
             settings=load(Settings),
         )
 

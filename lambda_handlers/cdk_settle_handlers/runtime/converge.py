@@ -186,7 +186,7 @@ def _remake(manager: AnyManager, live: Live | None) -> Pending:
 
 
 def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
-    if live and manager.ran_its_course(live):
+    if live and manager.completed_normally(live):
         return _finish(manager, live)
     what = str(live) if live else f"{manager.run.checkpoint.target} disappeared"
     raise TerminalError(f"{what}. {advice(manager, live, 'Fix the cause, then deploy again to make a new one.')}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..model import markers
 from ..model.timeouts import working_time
-from .checkpoint import Occasion
+from .checkpoint import DeleteReason
 from .decision import WriteSituation, explained_after_a_delete, named
 from .errors import TerminalError
 from .leaving import POLL_SECONDS, LossesByVerdict, is_retiring, losses_of, needs_at_risk, seconds_to_wait
@@ -52,11 +52,11 @@ def delete(manager: AnyManager, live: Live) -> Pending | Done:
 
 def _situation(manager: AnyManager) -> WriteSituation:
     match manager.run.occasion:
-        case Occasion.DESTROY:
+        case DeleteReason.DESTROY:
             return WriteSituation.DESTROY
-        case Occasion.ROLLBACK:
+        case DeleteReason.ROLLBACK:
             return WriteSituation.ROLLBACK
-        case Occasion.CLEAN_UP:
+        case DeleteReason.CLEAN_UP:
             return WriteSituation.REPLACEMENT if manager.request.successor else WriteSituation.REMOVAL
 
 

@@ -12,6 +12,7 @@ from ..model.access import Access
 from ..model.changes import Change
 from ..model.fields import Field
 from ..model.markers import Tags, came_by_adoption
+from ..model.rates import RateLimits
 from ..model.resource import ResourceModel
 from ..model.types import Values
 from ..model.undeclared import keep_undeclared
@@ -21,7 +22,6 @@ from .errors import Retryable
 from .live import Live, Phase
 from .obstacles import Obstacle
 from .outcomes import Pending
-from .rates import RateLimits
 from .run import M, Request, Run
 
 TagIndex = Callable[[str], Collection[str]]
@@ -207,7 +207,7 @@ class Manager(ABC, Generic[M]):
         fix = usual_fix(self.usual_fixes, live.reason)
         return Diagnosis("", fix) if fix else None
 
-    def ran_its_course(self, live: Live | None) -> Live | None:
+    def completed_normally(self, live: Live | None) -> Live | None:
         """The remains of a resource that was meant to end by itself, and did."""
         return None
 

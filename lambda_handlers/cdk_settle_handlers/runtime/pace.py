@@ -12,10 +12,10 @@ from contextlib import suppress
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from ..model.rates import Rate
 from .checkpoint import Checkpoint, Stage
 from .manager import AnyManager
 from .outcomes import NotBefore
-from .rates import Rate
 
 SLOWEST_POLL = 10
 """For a request that is alone."""

@@ -52,7 +52,7 @@ def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
     failed = manager.run.checkpoint.takeover.failed
     if live and live.is_leaving and failed and live.tags.get(markers.REQUEST) == failed:
         _check_no_original_waits(manager, live)
-    elif physical_id and (remains := manager.ran_its_course(live)) and not _adopts_another(manager, remains):
+    elif physical_id and (remains := manager.completed_normally(live)) and not _adopts_another(manager, remains):
         forcing = forcing_fields(manager, remains)
         if not forcing:
             return Plan(Action.LEAVE, remains)

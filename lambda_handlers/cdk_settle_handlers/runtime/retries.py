@@ -9,8 +9,8 @@ import botocore
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, ParamValidationError
 from botocore.exceptions import ConnectionError as CannotConnect
 
+from ..aws.client import DENIED, describe_error, is_throttled, matches, status_of
 from . import pace
-from .aws import DENIED, describe_error, is_throttled, matches, status_of
 from .checkpoint import Stage
 from .diagnosis import usual_fix
 from .errors import Retryable, TerminalError, TryLater

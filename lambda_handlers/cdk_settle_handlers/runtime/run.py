@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from ..model.markers import REQUEST, Tags
 from ..model.resource import ResourceModel, Switch
-from .checkpoint import Checkpoint, Occasion
+from .checkpoint import Checkpoint, DeleteReason
 from .ownership import Owner
 
 if TYPE_CHECKING:
-    from .aws import Aws
+    from ..aws.client import Aws
     from .live import Live
 
 M = TypeVar("M", bound=ResourceModel)
@@ -99,7 +99,7 @@ class ProviderWaiters(Protocol):
     def undone_request(self) -> tuple[Checkpoint | None, bool]:
         """The last checkpoint of the request that this one rolls back, and whether that request ran to its end."""
 
-    def retire(self, request: Request[Any], live: Live, occasion: Occasion) -> None:
+    def retire(self, request: Request[Any], live: Live, occasion: DeleteReason) -> None:
         """Start the waiter that deletes a resource once it is idle. Doing so twice starts one."""
 
     def retiring(self, owner: Owner) -> list[str]:
@@ -146,8 +146,8 @@ class Run(Generic[M]):
         return self.checkpoint.takeover.rolling_back
 
     @property
-    def occasion(self) -> Occasion:
-        return Occasion.ROLLBACK if self.discarding else Occasion(self.checkpoint.takeover.occasion)
+    def occasion(self) -> DeleteReason:
+        return DeleteReason.ROLLBACK if self.discarding else DeleteReason(self.checkpoint.takeover.occasion)
 
     def tell(self, topic: str, notice: str) -> bool:
         """Have the answer say this. False if the topic was already noted."""

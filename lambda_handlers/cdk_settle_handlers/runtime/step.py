@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..aws.client import is_throttled
 from ..model.timeouts import MAX_TIMEOUT, MAX_WORKING_TIME
 from . import pace
-from .aws import is_throttled
 from .checkpoint import Stage
 from .diagnosis import usual_fix
 from .manager import AnyManager

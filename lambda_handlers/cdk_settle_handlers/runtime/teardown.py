@@ -9,11 +9,11 @@ from enum import Enum, auto
 
 from botocore.exceptions import ClientError
 
+from ..aws.client import is_throttled
 from ..model import markers
 from ..model.timeouts import MAX_SERVICE_TIMEOUT
 from . import deletion
-from .aws import is_throttled
-from .checkpoint import Occasion, Stage
+from .checkpoint import DeleteReason, Stage
 from .decision import WriteSituation
 from .errors import TerminalError
 from .leaving import is_retiring, retiring_at
@@ -86,7 +86,7 @@ def teardown(manager: AnyManager) -> Pending | Done:
             manager.run.tell("left", f"{manager.model.noun} {live.name} ({live.id}) was left running: {why}.")
             return Done(note=f"{live.name} was left alone: {why}")
         case Fate.RELEASE:
-            if manager.run.occasion is Occasion.ROLLBACK and (waiting := _undo_adoption(manager, live)):
+            if manager.run.occasion is DeleteReason.ROLLBACK and (waiting := _undo_adoption(manager, live)):
                 return waiting
             release(manager, live)
             return Done(note=f"{live.name} was only adopted, and was released")
@@ -110,7 +110,7 @@ def finish_retiring(manager: AnyManager) -> Pending | Done:
 def _delete_retiring(manager: AnyManager) -> Pending | None:
     """When an address leaves its stack, so do the resources that it held earlier. Their roles go next."""
     run = manager.run
-    if manager.request.successor or run.occasion is Occasion.ROLLBACK or not run.waiters:
+    if manager.request.successor or run.occasion is DeleteReason.ROLLBACK or not run.waiters:
         return None
     for live in retiring_at(manager):
         outcome = deletion.delete(manager, live)

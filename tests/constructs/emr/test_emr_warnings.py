@@ -9,7 +9,7 @@ from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle import EmrCluster, EmrManagedScaling, EmrVolume
 from cdk_settle.emr import warnings
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from tests.support.templates import Kit
 
 IN_VPC = {"vpc": lambda kit: kit.vpc}
@@ -71,6 +71,6 @@ def test_an_open_port_is_no_concern_in_a_private_subnet():
     ],
 )
 def test_support_ends_by_the_date(release, today, is_over):
-    cluster = EmrClusterModel.salvage({"ReleaseLabel": release})
+    cluster = EmrClusterModel.decode_leniently({"ReleaseLabel": release})
 
     assert ("unsupportedRelease" in dict(warnings.about(cluster, today))) is is_over

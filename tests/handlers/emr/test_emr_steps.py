@@ -3,7 +3,7 @@
 import pytest
 
 from cdk_settle import EmrStep
-from cdk_settle_handlers.kinds.emr.steps import LOOK_BACK
+from cdk_settle_handlers.kinds.emr_cluster.steps.declared import LOOK_BACK
 from tests.handlers.emr.clusters import assert_settled
 from tests.support import steps
 from tests.support.kinds import EMR

@@ -8,7 +8,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
 from cdk_settle import EmrBootstrapAction, EmrInstanceFleet, EmrManagedScaling, EmrStep, EmrTaskGroup, EmrVolume
-from cdk_settle_handlers.kinds.emr.model import EmrClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_testing import Timings
 from tests.handlers.emr.clusters import (
     capacities,

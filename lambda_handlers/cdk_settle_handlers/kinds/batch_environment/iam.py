@@ -1,0 +1,118 @@
+"""What the handler may do to Batch."""
+
+from __future__ import annotations
+
+from ...model.api import update_operations
+from ...model.iam import Condition, Grant, Scope
+from .model import ComputeEnvironmentModel
+
+SERVICE_POLICY = "service-role/AWSBatchServiceRole"
+
+TEARDOWN_ACTIONS = (
+    "autoscaling:DeleteAutoScalingGroup",
+    "autoscaling:DeleteLaunchConfiguration",
+    "autoscaling:DescribeAutoScalingGroups",
+    "autoscaling:DescribeLaunchConfigurations",
+    "ec2:DeleteLaunchTemplate",
+    "ec2:DescribeAccountAttributes",
+    "ec2:DescribeInstances",
+    "ec2:DescribeLaunchTemplateVersions",
+    "ec2:DescribeSecurityGroups",
+    "ec2:DescribeSubnets",
+    "ecs:DeleteCluster",
+    "ecs:DeregisterContainerInstance",
+    "ecs:DescribeClusters",
+    "ecs:DescribeContainerInstances",
+    "ecs:DescribeTasks",
+    "ecs:ListClusters",
+    "ecs:ListContainerInstances",
+    "ecs:ListTasks",
+)
+"""The boundary of a restored service role. It can take an environment down, but launch nothing and pass no role."""
+
+
+_READS = Grant(["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"])
+
+
+def base(scope: Scope) -> list[Grant]:
+    environments = [scope.arn("batch", "compute-environment/*")]
+    # Batch has named the ECS cluster behind an environment in both of these ways.
+    clusters = [scope.arn("ecs", "cluster/*_Batch_*"), scope.arn("ecs", "cluster/AWSBatch-*")]
+    changes = [f"batch:{name}" for name in (*update_operations(ComputeEnvironmentModel), "DeleteComputeEnvironment")]
+    return [
+        _READS,
+        Grant(["batch:CreateComputeEnvironment", "batch:TagResource"], environments, scope.if_marked_as_ours),
+        Grant([*changes, "batch:TagResource", "batch:UntagResource"], environments, scope.if_ours),
+        Grant(["ecs:DescribeClusters", "ecs:TagResource", "ecs:UntagResource"], clusters),
+        scope.service_linked_role("batch"),
+    ]
+
+
+def check_removal(scope: Scope) -> list[Grant]:
+    return [_READS, Grant(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")])]
+
+
+def find_default_network() -> list[Grant]:
+    return [Grant(["ec2:DescribeVpcs", "ec2:DescribeSubnets", "ec2:DescribeSecurityGroups"])]
+
+
+def read_launch_templates() -> list[Grant]:
+    return [Grant(["ec2:DescribeLaunchTemplateVersions"])]
+
+
+def pass_roles(role_arns: list[str]) -> list[Grant]:
+    # Batch's own policies set no iam:PassedToService condition for these.
+    return [Grant(["iam:PassRole"], role_arns)]
+
+
+def set_capacity_tags(scope: Scope) -> list[Grant]:
+    """It is no call of its own, so the conditions on creating and updating an environment hold it in."""
+    return [Grant(["batch:SetCapacityTags"], [scope.arn("batch", "compute-environment/*")])]
+
+
+def join_eks_cluster(scope: Scope, cluster_arn: str, cluster_name: str) -> list[Grant]:
+    """Batch makes its access entry with the caller's credentials. These admit only its role, with its policy."""
+    role = "AWSServiceRoleForBatch"
+    principal = f"arn:{scope.partition}:iam::{scope.account}:role/aws-service-role/batch.amazonaws.com/{role}"
+    entries = [scope.arn("eks", f"access-entry/{cluster_name}/role/{scope.account}/{role}/*")]
+    policy = f"arn:{scope.partition}:eks::aws:cluster-access-policy/AWSBatchClusterPolicy"
+    return [
+        Grant(["eks:DescribeCluster"], [cluster_arn]),
+        Grant(["eks:CreateAccessEntry"], [cluster_arn], {"StringEquals": {"eks:principalArn": principal}}),
+        Grant(["eks:AssociateAccessPolicy"], entries, {"StringEquals": {"eks:policyArn": policy}}),
+        Grant(["eks:DescribeAccessEntry", "eks:DeleteAccessEntry"], entries),
+    ]
+
+
+def delete_job_queues(scope: Scope) -> list[Grant]:
+    resources = [scope.arn("batch", "job-queue/*")]
+    return [Grant(["batch:UpdateJobQueue", "batch:DeleteJobQueue"], resources)]
+
+
+def restore_service_role(scope: Scope, role_arn: str, boundary_arn: str) -> list[Grant]:
+    """IAM cannot limit a new role's trust policy, so the boundary is what keeps this from being an escalation."""
+    role = [role_arn]
+    ours, marked = scope.if_ours["StringEquals"], scope.if_marked_as_ours["StringEquals"]
+    bounded = {"iam:PermissionsBoundary": boundary_arn}
+    pinned = {"iam:PolicyARN": f"arn:{scope.partition}:iam::aws:policy/{SERVICE_POLICY}"}
+    return [
+        Grant(["iam:GetRole"], role),
+        Grant(["iam:CreateRole"], role, {"StringEquals": {**bounded, **marked}}),
+        Grant(["iam:TagRole"], role, scope.if_marked_as_ours),
+        Grant(["iam:AttachRolePolicy", "iam:DetachRolePolicy"], role, {"StringEquals": {**bounded, **pinned, **ours}}),
+        Grant(["iam:DeleteRole"], role, scope.if_ours),
+    ]
+
+
+def check_drift(scope: Scope) -> list[Grant]:
+    return [
+        Grant(["batch:DescribeComputeEnvironments"]),
+        Grant(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")]),
+        *find_default_network(),
+        *read_launch_templates(),
+    ]
+
+
+def repair_drift(scope: Scope, if_ours: Condition) -> list[Grant]:
+    writes = ["batch:TagResource", "batch:UntagResource", "batch:UpdateComputeEnvironment"]
+    return [Grant(writes, [scope.arn("batch", "compute-environment/*")], if_ours)]

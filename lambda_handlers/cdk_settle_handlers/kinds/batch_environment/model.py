@@ -1,0 +1,449 @@
+"""The fields of a Batch compute environment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...model import paths
+from ...model.bindings import REPLACES, Call, From, ReplacesIf, ReplacesInPart, To
+from ...model.fields import Record, field
+from ...model.resource import RENAME, TAGS, tags_field
+from ...model.types import Flag, ListOf, Text, Whole, one_of, set_of
+from ...model.undeclared import unset
+from . import records
+from .kind import KIND
+from .managed_instances import ManagedInstancesFields
+from .records import INSTANCE_TYPE, ROLE, Image, LaunchTemplate, LaunchTemplateOverride
+from .rules import (
+    EC2,
+    ECS_IMAGE,
+    FARGATE,
+    LONGEST_UPDATE_MINUTES,
+    MANAGED_INSTANCES,
+    RULES,
+    STRATEGIES,
+    UNMANAGED,
+    UPDATE,
+    has_fixed_instances,
+    is_own_role,
+)
+
+_VCPUS = 1_000_000
+_RESOURCE_TYPE = "computeResources.type"
+_CAPACITY_OF = {"FARGATE_SPOT": FARGATE, "SPOT": EC2}
+_TEMPLATE = "computeResources.launchTemplate"
+_DELAY = "computeResources.scalingPolicy.minScaleDownDelayMinutes"
+_INSTANCE_TYPES = "The EC2 instance types or families that Batch may launch, such as m6i.large or c7g."
+
+
+def _is_managed(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity != UNMANAGED
+
+
+def _is_ec2(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity == EC2
+
+
+def _is_fargate_or_ec2(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity in (FARGATE, EC2)
+
+
+def _is_on_eks(model: ComputeEnvironmentModel) -> bool:
+    return model.eks_cluster is not None
+
+
+def _has_template(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity == EC2 and model.launch_template is not None
+
+
+def _is_frozen(model: ComputeEnvironmentModel) -> bool:
+    return model.is_frozen
+
+
+def _has_update_policy(model: ComputeEnvironmentModel) -> bool:
+    return model.capacity == EC2 and not model.is_frozen
+
+
+def _resource_type(model: ComputeEnvironmentModel) -> str:
+    return ("FARGATE_SPOT" if model.capacity == FARGATE else "SPOT") if model.spot else model.capacity
+
+
+def _implied_strategy(environment: Mapping[str, Any]) -> str | None:
+    return "BEST_FIT" if paths.get(environment, _RESOURCE_TYPE) in ("EC2", "SPOT") else None
+
+
+def _if_named(template: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    return template if template.get("launchTemplateId") or template.get("launchTemplateName") else None
+
+
+_IF_FROZEN = ReplacesIf("with a service_role or BEST_FIT", _is_frozen)
+
+
+class ComputeEnvironmentModel(ManagedInstancesFields):
+    type_name = KIND.type_name
+    native_type_name = "AWS::Batch::ComputeEnvironment"
+    noun = "Batch compute environment"
+    id_pattern = r"arn:[^:]+:batch:[^:]*:[^:]*:compute-environment/.+"
+    name_field = "compute_environment_name"
+    unique_names = True
+    rules = RULES
+
+    compute_environment_name = field(
+        Text(r"[A-Za-z0-9_-]{1,128}", "1 to 128 letters, digits, hyphens or underscores"),
+        "The name of the compute environment.",
+        api="computeEnvironmentName",
+        update=RENAME,
+    )
+    capacity = field(
+        one_of(FARGATE, EC2, MANAGED_INSTANCES, UNMANAGED),
+        "Whether the jobs run on Fargate, on instances that Batch or ECS launches, or on instances of your own.",
+        default=FARGATE,
+        create=To("type", lambda model: "MANAGED" if _is_managed(model) else UNMANAGED),
+        read=From(_RESOURCE_TYPE, parse=lambda name: _CAPACITY_OF.get(name, name), absent=lambda _: UNMANAGED),
+        update=REPLACES,
+        argument="",
+    )
+    spot = field(
+        Flag(),
+        "Whether the environment runs its jobs on Spot capacity.",
+        default=False,
+        create=To(_RESOURCE_TYPE, _resource_type),
+        read=From(_RESOURCE_TYPE, parse=lambda name: name.endswith("SPOT")),
+        update=Call(UPDATE),
+        replaces=ReplacesIf(
+            "on Fargate, or with a service_role or BEST_FIT", lambda model: model.capacity == FARGATE or model.is_frozen
+        ),
+        applies=_is_managed,
+    )
+    enabled = field(
+        Flag(),
+        "Whether the environment accepts jobs from its job queues.",
+        default=True,
+        create=To("state", lambda _: "ENABLED"),  # Batch makes none that is disabled. The next sync disables it.
+        read=From("state", parse=lambda state: state != "DISABLED"),
+        update=Call(UPDATE, To("state", lambda model: "ENABLED" if model.enabled else "DISABLED")),
+    )
+    service_role = field(
+        ROLE,
+        "The IAM role that Batch assumes to manage the environment.",
+        api="serviceRole",
+        needed_by_work=True,
+        update=Call(UPDATE, when=lambda model: model.has_own_role),
+        replaces=ReplacesInPart("when one is added or removed", lambda model: model.has_own_role or None),
+    )
+    max_vcpus = field(
+        Whole(1, _VCPUS),
+        "The most vCPUs that the environment scales up to.",
+        default=4,
+        api="computeResources.maxvCpus",
+        update=Call(UPDATE),
+        applies=_is_managed,
+    )
+    min_vcpus = field(
+        Whole(0, _VCPUS),
+        "The number of vCPUs that the environment keeps running even when it has no jobs.",
+        default=0,
+        api="computeResources.minvCpus",
+        update=Call(UPDATE),
+        applies=_is_ec2,
+    )
+    unmanaged_vcpus = field(
+        Whole(0, _VCPUS),
+        "The number of vCPUs that fair-share scheduling assumes the environment has.",
+        default=4,
+        create="unmanagedvCpus",
+        read=From("unmanagedvCpus", absent=lambda _: 0),
+        update=Call(UPDATE),
+        applies=lambda model: not _is_managed(model),
+    )
+    subnets = field(
+        set_of(Text()),
+        "The subnets of `vpc` that the environment's jobs run in.",
+        default=[],
+        api="computeResources.subnets",
+        needed_by_work=True,
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_fargate_or_ec2,
+        aws_chooses=True,
+        argument="vpc_subnets",
+    )
+    security_groups = field(
+        set_of(Text()),
+        "The security groups of the environment's jobs.",
+        default=[],
+        api="computeResources.securityGroupIds",
+        needed_by_work=True,
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_fargate_or_ec2,
+        aws_chooses=True,
+    )
+    instance_types = field(
+        set_of(INSTANCE_TYPE, least=1),
+        _INSTANCE_TYPES,
+        default=["default_x86_64"],
+        api="computeResources.instanceTypes",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        in_code=repr,
+        applies=lambda model: _is_ec2(model) and model.ordered_instance_types is None,
+    )
+    # The same types once more, for the strategies to which their order matters.
+    ordered_instance_types = field(
+        ListOf(INSTANCE_TYPE, least=1),
+        _INSTANCE_TYPES,
+        api="computeResources.instanceTypes",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=lambda model: _is_ec2(model) and model.ordered_instance_types is not None,
+        aws_chooses=True,
+        argument="instance_types",
+    )
+    allocation_strategy = field(
+        one_of(*STRATEGIES),
+        "How Batch chooses among the instance types when it adds capacity.",
+        create="computeResources.allocationStrategy",
+        read=From("computeResources.allocationStrategy", absent=_implied_strategy),
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    spot_bid_percentage = field(
+        Whole(1, 100),
+        "The highest Spot price to pay, as a percentage of the on-demand price.",
+        default=100,
+        create="computeResources.bidPercentage",
+        read=From("computeResources.bidPercentage", parse=lambda percentage: percentage or None),
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=lambda model: _is_ec2(model) and model.spot,
+    )
+    spot_fleet_role = field(
+        ROLE,
+        "The IAM role with which Spot Fleet launches and tags the instances.",
+        api="computeResources.spotIamFleetRole",
+        needed_by_work=True,
+        update=REPLACES,
+        applies=_is_ec2,
+        aws_chooses=True,
+        inheritable=False,
+    )
+    launch_template = field(
+        Record(LaunchTemplate),
+        "The EC2 launch template that Batch starts the instances from.",
+        create=_TEMPLATE,
+        read=From(_TEMPLATE, parse=_if_named),
+        update=Call(UPDATE, whole=_TEMPLATE),
+        reset={"launchTemplateId": ""},
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    launch_template_overrides = field(
+        set_of(Record(LaunchTemplateOverride), most=10, least=1),
+        "The launch templates that take the place of `launch_template` for some instance types.",
+        api=f"{_TEMPLATE}.overrides",
+        update=Call(UPDATE, whole=_TEMPLATE),
+        reset=[],
+        replaces=_IF_FROZEN,
+        applies=_has_template,
+        aws_chooses=True,
+        aws_default=unset,
+    )
+    userdata_type = field(
+        records.USERDATA_TYPE,
+        "How a custom AMI that starts from `launch_template` joins the EKS cluster.",
+        api=f"{_TEMPLATE}.userdataType",
+        update=Call(UPDATE, whole=_TEMPLATE),
+        reset="EKS_BOOTSTRAP_SH",
+        replaces=_IF_FROZEN,
+        applies=_has_template,
+        meaning=records.unless_bootstrap_script,
+        aws_chooses=True,
+        aws_default=unset,
+    )
+    image_type = field(
+        one_of(*records.ECS_IMAGES),
+        "The kind of machine image that the instances run.",
+        default=ECS_IMAGE,
+        api="computeResources.ec2Configuration[0].imageType",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=lambda model: _is_ec2(model) and not _is_on_eks(model) and model.images is None,
+        aws_chooses=True,
+    )
+    # Left out, the type suits the instances. Fingerprints take it for the default all the same, so none is replaced.
+    image_type_is_declared = field(
+        Flag(), "Whether `image_type` holds even for instances with GPUs.", default=False, argument="", steers=True
+    )
+    # The module `images` works out what these are where the stack leaves them open.
+    images = field(
+        ListOf(Record(Image), most=2, least=1),
+        "The machine images that the instances run, of which Batch picks the one that suits the instance type.",
+        api="computeResources.ec2Configuration",
+        update=Call(UPDATE, when=lambda model: model.images is not None),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+        meaning=lambda images: sorted(images, key=repr),
+        aws_chooses=True,
+    )
+    update_to_latest_image_version = field(
+        Flag(),
+        "Whether an update that needs new instances also moves them to the latest version of Batch's image.",
+        default=False,
+        update=Call(UPDATE, "computeResources.updateToLatestImageVersion"),
+        applies=_has_update_policy,
+        write_only=True,
+    )
+    key_pair = field(
+        Text(r".{1,255}", "the name of a key pair"),
+        "The EC2 key pair for SSH to the instances.",
+        api="computeResources.ec2KeyPair",
+        update=Call(UPDATE),
+        reset="",
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+        aws_chooses=True,
+        aws_default=unset,
+    )
+    placement_group = field(
+        Text(r".{1,255}", "the name of a placement group"),
+        "The EC2 placement group to launch the instances in, for multi-node jobs for example.",
+        api="computeResources.placementGroup",
+        update=Call(UPDATE),
+        reset="",
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+        aws_chooses=True,
+        aws_default=unset,
+    )
+    min_scale_down_delay = field(
+        Whole(20, 10080, "minutes"),
+        "How long an instance keeps running after its last job, ready for the next.",
+        create=_DELAY,
+        read=From(_DELAY, parse=lambda minutes: minutes or None),
+        update=Call(UPDATE),
+        reset=0,
+        applies=_is_ec2,
+        aws_default=unset,
+    )
+    instance_profile = field(
+        Text(canonical=lambda profile: profile.rpartition("/")[2]),
+        "The instance profile that gives the EC2 instances their `instance_role`.",
+        api="computeResources.instanceRole",
+        needed_by_work=True,
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+    )
+    instance_tags = field(
+        TAGS,
+        "The tags to put on the environment's EC2 instances, for cost reports for example.",
+        default={},
+        api="computeResources.tags",
+        update=Call(UPDATE),
+        replaces=_IF_FROZEN,
+        applies=_is_ec2,
+        aws_chooses=True,
+    )
+    # The create call takes no update policy. It is sent when it differs, and with every infrastructure update.
+    terminate_on_update = field(
+        Flag(),
+        "Whether running jobs are ended at once when an update needs new instances.",
+        default=False,
+        read="updatePolicy.terminateJobsOnUpdate",
+        ignorable=False,
+        update=Call(UPDATE, "updatePolicy.terminateJobsOnUpdate", whole="updatePolicy"),
+        applies=_has_update_policy,
+    )
+    update_timeout = field(
+        Whole(1, LONGEST_UPDATE_MINUTES, "minutes"),
+        "How long an update that needs new instances waits for running jobs before it ends them.",
+        aws_default=lambda _: LONGEST_UPDATE_MINUTES,
+        ignorable=False,
+        read="updatePolicy.jobExecutionTimeoutMinutes",
+        update=Call(UPDATE, "updatePolicy.jobExecutionTimeoutMinutes", whole="updatePolicy"),
+        applies=_has_update_policy,
+    )
+    container_insights = field(
+        one_of("ENABLED", "ENHANCED", "DISABLED"),
+        "The level of CloudWatch Container Insights for the environment's jobs.",
+        api="ecsSettings.containerInsights",
+        update=Call(UPDATE),
+        applies=lambda model: not _is_on_eks(model),
+        aws_default=lambda _: "DISABLED",
+    )
+    context = field(
+        Text(),
+        "The value of Batch's reserved `context` member, if AWS has given you one.",
+        api="context",
+        update=Call(UPDATE),
+        reset="",
+        aws_default=unset,
+    )
+    eks_cluster = field(
+        Text(r"arn:[^:]+:eks:[^:]*:[0-9]+:cluster/.+", "the ARN of an EKS cluster"),
+        "The EKS cluster that the instances join, and that runs the jobs as pods.",
+        api="eksConfiguration.eksClusterArn",
+        update=REPLACES,
+    )
+    kubernetes_namespace = field(
+        Text(
+            r"(?!default$|kube-)[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?",
+            "up to 63 lower-case letters, digits and inner hyphens, and neither default nor begin with kube-",
+        ),
+        "The Kubernetes namespace in which Batch manages the pods.",
+        api="eksConfiguration.kubernetesNamespace",
+        update=REPLACES,
+    )
+    access_entry = field(
+        one_of("ENABLED", "DISABLED", "INHERIT_FROM_CLUSTER"),
+        "Whether Batch keeps an access entry for itself on the EKS cluster.",
+        api="eksConfiguration.accessEntry.desiredState",
+        update=Call(UPDATE),
+        applies=_is_on_eks,
+        meaning=lambda state: None if state == "INHERIT_FROM_CLUSTER" else state,
+        aws_default=lambda _: "INHERIT_FROM_CLUSTER",
+    )
+    delete_job_queues = field(
+        Flag(),
+        "Whether deleting the environment also deletes the job queues that are still attached to it.",
+        default=False,
+        steers=True,
+    )
+    restore_service_role = field(
+        Flag(),
+        "Whether deleting the environment first re-creates its `service_role` if that role is gone.",
+        default=False,
+        steers=True,
+    )
+    groups_from_template = field(
+        Flag(),
+        "Whether no security group is sent if the launch template has its own groups or network interfaces.",
+        default=False,
+        argument="",
+        steers=True,
+    )
+    kept_while_adopted = field(
+        set_of(Text()), "The fields in which an adoptee keeps its own values.", default=[], argument="", steers=True
+    )
+    restore_boundary = field(Text(), "The permissions boundary of a restored service role.", argument="", steers=True)
+    tags = tags_field(To("tags"), From("tags"))
+
+    def leaves_out(self, name: str) -> bool:
+        usual_strategy = "SPOT_PRICE_CAPACITY_OPTIMIZED" if self.spot else "BEST_FIT_PROGRESSIVE"
+        return super().leaves_out(name) or (name, self[name]) == ("allocation_strategy", usual_strategy)
+
+    @property
+    def names_an_image_type(self) -> bool:
+        return self.image_type_is_declared or self.image_type != ECS_IMAGE
+
+    @property
+    def has_own_role(self) -> bool:
+        return is_own_role(self.service_role)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it has EC2 instances whose settings Batch cannot change."""
+        return has_fixed_instances(self.capacity, self.service_role, self.allocation_strategy)

@@ -1,0 +1,108 @@
+"""Restores a deleted service role for a teardown. Without its role, Batch can never delete an environment."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ...aws.client import given, ignoring
+from ...model.resource import Switch
+from ...runtime.decision import WriteSituation
+from ...runtime.obstacles import Effect, Obstacle
+from ...runtime.outcomes import NotBefore, Pending, Wait
+from ...runtime.run import Run
+from .iam import SERVICE_POLICY
+from .model import ComputeEnvironmentModel
+
+if TYPE_CHECKING:
+    from mypy_boto3_iam import IAMClient
+
+_PROPAGATION_SECONDS = 15
+_TRUST = {
+    "Version": "2012-10-17",
+    "Statement": [{"Effect": "Allow", "Principal": {"Service": "batch.amazonaws.com"}, "Action": "sts:AssumeRole"}],
+}
+
+
+class MissingRole(Obstacle[ComputeEnvironmentModel]):
+    """The environment's own service role, if someone has deleted it."""
+
+    needs_force = True
+    forced_by = (ComputeEnvironmentModel.restore_service_role.name,)
+
+    def losses(self, situation: WriteSituation) -> tuple[()]:
+        return ()
+
+    def effects(self) -> Iterator[Effect]:
+        if self.run.request.desired.has_own_role and (role := ServiceRole(self.run)).is_missing():
+            yield Effect(f"restore the service role {role.name} for the teardown")
+
+    def clear(self) -> Pending | None:
+        """None when the role is there and has had time to spread, or may not be restored."""
+        return ServiceRole(self.run).restore() if _may_restore(self.run) else None
+
+
+def drop_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
+    if _may_restore(run):
+        ServiceRole(run).drop()
+
+
+def _may_restore(run: Run[ComputeEnvironmentModel]) -> bool:
+    declared = run.request.desired
+    return declared.has_own_role and declared.restore_service_role and Switch.RESTORING_ROLES not in declared.forbidden
+
+
+class ServiceRole:
+    def __init__(self, run: Run[ComputeEnvironmentModel]) -> None:
+        self._run = run
+        self._iam: IAMClient = run.aws.client("iam")
+        arn = str(run.request.desired.service_role)
+        # The path is part of the ARN, which must be the one that Batch remembers.
+        path, _, self.name = arn.partition(":role")[2].rpartition("/")
+        self._path = path + "/"
+        self._policy = f"arn:{arn.split(':')[1]}:iam::aws:policy/{SERVICE_POLICY}"
+
+    def is_missing(self) -> bool:
+        with ignoring("^NoSuchEntity"):
+            self._iam.get_role(RoleName=self.name)
+            return False
+        return True
+
+    def restore(self) -> Pending | None:
+        run = self._run
+        if run.recently("restore role", _PROPAGATION_SECONDS):
+            return Wait(f"waiting for the restored role {self.name} to spread")
+        role = self._read()
+        if role is None:
+            self._iam.create_role(
+                RoleName=self.name,
+                Path=self._path,
+                AssumeRolePolicyDocument=json.dumps(_TRUST),
+                Description="Restored by cdk-settle so that Batch can delete a compute environment; removed afterwards",
+                Tags=[{"Key": key, "Value": value} for key, value in run.request.owner.tags.items()],
+                **given(PermissionsBoundary=run.request.desired.restore_boundary),
+            )
+        elif run.count("restore role") or not self._is_ours(role):
+            return None
+        self._iam.attach_role_policy(RoleName=self.name, PolicyArn=self._policy)
+        run.record("restore role")
+        return NotBefore(f"restoring the role {self.name}", _PROPAGATION_SECONDS)
+
+    def drop(self) -> None:
+        """Remove the role only if we restored it, not if someone else has made it since."""
+        role = self._read()
+        if role and self._is_ours(role):
+            with ignoring("^NoSuchEntity"):
+                self._iam.detach_role_policy(RoleName=self.name, PolicyArn=self._policy)
+            with ignoring("^NoSuchEntity"):
+                self._iam.delete_role(RoleName=self.name)
+
+    def _read(self) -> Mapping[str, Any] | None:
+        # IAM authorises a missing role by its name alone, so a grant on a role with a path does not cover it.
+        with ignoring("^NoSuchEntity" if self._path == "/" else "^NoSuchEntity|^AccessDenied"):
+            return self._iam.get_role(RoleName=self.name)["Role"]
+        return None
+
+    def _is_ours(self, role: Mapping[str, Any]) -> bool:
+        return self._run.request.owner.owns({tag["Key"]: tag["Value"] for tag in role.get("Tags", [])})

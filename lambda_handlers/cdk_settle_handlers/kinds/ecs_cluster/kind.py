@@ -1,0 +1,13 @@
+"""Describes an ECS cluster to the shared code."""
+
+from ...model.rates import Rate, RateLimits
+from ...runtime.kind import Kind
+
+KIND = Kind(
+    type_name="Custom::SettleEcsCluster",
+    package=__package__,
+    model_path="model:EcsClusterModel",
+    manager_path="manager:EcsClusterManager",
+    endpoints={"autoscaling": "autoscaling", "ecs": "ecs", "servicediscovery": "servicediscovery"},
+    rate_limits=RateLimits(Rate(50, 20), Rate(20, 1), as_slow_as_writes=r"(Create|Update|Put|Delete)Cluster"),
+)

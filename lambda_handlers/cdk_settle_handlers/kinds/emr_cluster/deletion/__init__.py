@@ -1,0 +1,1 @@
+"""What must be done before and after a cluster is terminated."""

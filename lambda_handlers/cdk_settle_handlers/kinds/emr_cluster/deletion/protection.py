@@ -1,0 +1,58 @@
+"""Termination protection, which EMR demands to be off before it terminates a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....model.ignored import ignored_fields
+from ....model.losses import Loss, LossType, PropConsent
+from ....model.resource import Switch
+from ....runtime.decision import WriteSituation
+from ....runtime.obstacles import Effect, Obstacle
+from ..model.cluster import EmrClusterModel
+
+
+class Protection(Obstacle[EmrClusterModel]):
+    needs_force = True
+    forced_by = (EmrClusterModel.lift_protection_is_declared.name,)
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.live.described.get("TerminationProtected"))
+
+    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
+        if self.is_on:
+            yield self.loss(situation)
+
+    def loss(self, situation: WriteSituation) -> Loss:
+        request, is_strict = self.run.request, self.run.forbids(Switch.LIFTING_PROTECTION)
+        is_asked_for = request.latest.lift_protection_on_delete and request.latest.lift_protection_is_declared
+        if situation is WriteSituation.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
+            request.latest
+        ):
+            remedy = "Turn that off in the console"
+        elif any(one.termination_protected for one in request.declarations):
+            remedy = "Deploy termination_protected=False first, or turn it off in the console"
+        else:
+            remedy = "It was turned on outside the stack: turn it off there first"
+        return Loss(
+            LossType.ENDS_PROTECTED_RESOURCE,
+            "termination protection",
+            f"{remedy}, since the StrictProfile forbids lifting it" if is_strict else remedy,
+            "" if is_strict else "lift_protection_on_delete=True",
+            PropConsent.DENIED if is_strict else PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
+        )
+
+    def effects(self) -> Iterator[Effect]:
+        if self.is_on:
+            yield Effect("lift its termination protection")
+
+    def clear(self) -> None:
+        if self.is_on:
+            self.run.aws.client("emr").set_termination_protection(JobFlowIds=[self.live.id], TerminationProtected=False)
+
+    def wind_down(self) -> None:
+        """Protection does not keep a cluster whose keep-alive is off, so one that someone protects gets that back."""
+        if self.is_on and self.live.described.get("AutoTerminate") and self.run.request.desired.keep_alive:
+            emr = self.run.aws.client("emr")
+            emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=True)

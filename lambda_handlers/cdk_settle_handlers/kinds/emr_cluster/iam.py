@@ -1,0 +1,75 @@
+"""What the handler may do to EMR."""
+
+from __future__ import annotations
+
+from ...model.api import read_operations, update_operations
+from ...model.iam import Condition, Grant, Scope
+from .model.cluster import EmrClusterModel
+
+_READS = sorted(["DescribeCluster", "ListInstances", *read_operations(EmrClusterModel)])
+_WRITES = sorted(["AddTags", "RemoveTags", "TerminateJobFlows", *update_operations(EmrClusterModel)])
+_REPAIRS = (
+    "AddTags",
+    "ModifyCluster",
+    "ModifyInstanceFleet",
+    "ModifyInstanceGroups",
+    "PutAutoTerminationPolicy",
+    "RemoveAutoTerminationPolicy",
+    "RemoveManagedScalingPolicy",
+    "RemoveTags",
+    "SetKeepJobFlowAliveWhenNoSteps",
+    "SetTerminationProtection",
+    "SetUnhealthyNodeReplacement",
+)
+"""The calls for what the module `repairs` has no objection to."""
+
+
+def _emr(*actions: str) -> list[str]:
+    return [f"elasticmapreduce:{action}" for action in actions]
+
+
+def base(scope: Scope) -> list[Grant]:
+    clusters = [scope.arn("elasticmapreduce", "cluster/*")]
+    return [
+        Grant(_emr("ListClusters")),
+        Grant(_emr(*_READS), clusters),
+        Grant(_emr("RunJobFlow"), condition=scope.if_marked_as_ours),
+        # Tagging at launch is checked against the literal cluster/*.
+        Grant(_emr("AddTags"), clusters, scope.if_marked_as_ours),
+        Grant(_emr(*_WRITES), clusters, scope.if_ours),
+        scope.service_linked_role("elasticmapreduce"),
+    ]
+
+
+def check_removal(scope: Scope) -> list[Grant]:
+    return [Grant(_emr("DescribeCluster", "ListSteps"), [scope.arn("elasticmapreduce", "cluster/*")])]
+
+
+def pass_roles(role_arns: list[str]) -> list[Grant]:
+    services = ["elasticmapreduce.amazonaws.com*", "ec2.amazonaws.com*"]
+    return [Grant(["iam:PassRole"], role_arns, {"StringLike": {"iam:PassedToService": services}})]
+
+
+def pass_auto_scaling_role(role_arn: str) -> list[Grant]:
+    services = ["elasticmapreduce.amazonaws.com*", "application-autoscaling.amazonaws.com*"]
+    return [Grant(["iam:PassRole"], [role_arn], {"StringLike": {"iam:PassedToService": services}})]
+
+
+def read_passwords(secret_arns: list[str], key_arns: list[str]) -> list[Grant]:
+    through_the_service = {"StringLike": {"kms:ViaService": "secretsmanager.*.amazonaws.com"}}
+    keys = [Grant(["kms:Decrypt"], key_arns, through_the_service)] if key_arns else []
+    return [Grant(["secretsmanager:GetSecretValue"], secret_arns), *keys]
+
+
+def free_security_groups(scope: Scope) -> list[Grant]:
+    revoke = ["ec2:RevokeSecurityGroupIngress", "ec2:RevokeSecurityGroupEgress"]
+    reads = ["ec2:DescribeInstances", "ec2:DescribeSecurityGroups"]
+    return [Grant(reads), Grant(revoke, [scope.arn("ec2", "security-group/*")], scope.if_ours)]
+
+
+def check_drift(scope: Scope) -> list[Grant]:
+    return [Grant(_emr("ListClusters")), Grant(_emr(*_READS), [scope.arn("elasticmapreduce", "cluster/*")])]
+
+
+def repair_drift(scope: Scope, if_ours: Condition) -> list[Grant]:
+    return [Grant(_emr(*_REPAIRS), [scope.arn("elasticmapreduce", "cluster/*")], if_ours)]

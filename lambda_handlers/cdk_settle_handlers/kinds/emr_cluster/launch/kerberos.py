@@ -1,0 +1,77 @@
+"""Kerberos passwords. They go from Secrets Manager into the create call, and are kept nowhere."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from ....aws.client import Aws, message_of
+from ....model.bindings import Hook
+from ....runtime.errors import TerminalError
+from ..model.logs_and_kerberos import Kerberos, Password
+
+_LONGEST = 256
+
+
+def passwords(aws: Aws, kerberos: Kerberos | None) -> dict[str, str]:
+    """By the member of KerberosAttributes that each is for."""
+    return {
+        one.create.create.path: _fetch(aws, one.name, kerberos[one.name])
+        for one in Kerberos.fields.values()
+        if kerberos and kerberos[one.name] and isinstance(one.create, Hook) and one.create.create
+    }
+
+
+@contextmanager
+def masking(passwords: dict[str, str]) -> Iterator[None]:
+    """EMR quotes a value that it rejects."""
+    try:
+        yield
+    except ClientError as error:
+        for password in sorted(passwords.values(), key=len, reverse=True):
+            error.response["Error"]["Message"] = message_of(error).replace(password, "***")
+        raise type(error)(error.response, error.operation_name) from None
+
+
+def without_passwords(aws: Aws, cluster: Mapping[str, Any], launching_with: Kerberos | None) -> Mapping[str, Any]:
+    """The reason for which a launch failed can quote them too. Only the request that launches may read them."""
+    status = cluster["Status"]
+    code = status.get("StateChangeReason", {}).get("Code")
+    is_kerberized = launching_with or cluster.get("KerberosAttributes", {}).get("Realm")
+    if not is_kerberized or code in (None, "USER_REQUEST", "ALL_STEPS_COMPLETED"):
+        return cluster
+    if launching_with is None:
+        reason = {"Code": code, "Message": "EMR's message is not shown, since it could quote a Kerberos password"}
+        return {**cluster, "Status": {**status, "StateChangeReason": reason, "ErrorDetails": []}}
+    known = sorted(passwords(aws, launching_with).values(), key=len, reverse=True)
+
+    def masked(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: item if key in ("Code", "State") else masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [masked(item) for item in value]
+        return re.sub("|".join(map(re.escape, known)), "***", value) if isinstance(value, str) else value
+
+    return {**cluster, "Status": masked(status)}
+
+
+def _fetch(aws: Aws, name: str, password: Password) -> str:
+    text = aws.client("secretsmanager").get_secret_value(SecretId=password.secret).get("SecretString")
+    found = f"the secret {password.secret}"
+    try:
+        document = json.loads(text)
+    except (TypeError, ValueError):
+        document = None
+    if password.json_field:
+        text = document.get(password.json_field) if isinstance(document, dict) else None
+        found = f"the JSON key {password.json_field!r} of {found}"
+    elif isinstance(document, dict):
+        raise TerminalError(f"kerberos_attributes.{name}: {found} holds JSON. Name its key, with EmrPassword.")
+    if not isinstance(text, str) or not 0 < len(text) <= _LONGEST:
+        raise TerminalError(f"kerberos_attributes.{name}: {found} must hold text of 1 to {_LONGEST} characters.")
+    return text

@@ -1,0 +1,78 @@
+"""The custom scaling rules of an instance group."""
+
+from __future__ import annotations
+
+from ....model.api import TagList
+from ....model.bindings import From, To
+from ....model.fields import Model, Record, field
+from ....model.types import ANY_TEXT, Number, Text, TextMap, Whole, one_of, set_of
+from .records import LABEL, MAX_NODES
+
+_PAIRS = TagList("Key", "Value")
+_ACTION, _ALARM = "Action.SimpleScalingPolicyConfiguration", "Trigger.CloudWatchAlarmDefinition"
+_SIZES = [f"{scale}{unit}" for unit in ("BYTES", "BITS") for scale in ("", "KILO_", "MEGA_", "GIGA_", "TERA_")]
+_UNITS = ["NONE", "SECONDS", "MICRO_SECONDS", "MILLI_SECONDS", "PERCENT", "COUNT", *_SIZES]
+
+
+class ScalingRule(Model):
+    name = field(LABEL, "The name of the rule.", required=True, api="Name")
+    description = field(Text(), "What the rule is for.", api="Description")
+    adjustment = field(
+        Whole(-MAX_NODES, MAX_NODES), "How far the rule scales.", required=True, api=f"{_ACTION}.ScalingAdjustment"
+    )
+    adjustment_type = field(
+        one_of("CHANGE_IN_CAPACITY", "PERCENT_CHANGE_IN_CAPACITY", "EXACT_CAPACITY"),
+        "What the adjustment counts.",
+        default="CHANGE_IN_CAPACITY",
+        api=f"{_ACTION}.AdjustmentType",
+    )
+    cooldown = field(
+        Whole(0, 604_800, "seconds"), "How long no other rule scales afterwards.", default=0, api=f"{_ACTION}.CoolDown"
+    )
+    metric_name = field(Text(), "The metric that the rule watches.", required=True, api=f"{_ALARM}.MetricName")
+    namespace = field(Text(), "The metric's namespace.", default="AWS/ElasticMapReduce", api=f"{_ALARM}.Namespace")
+    dimensions = field(
+        TextMap(Text(), ANY_TEXT),
+        "The metric's dimensions.",
+        default={},
+        create=To(f"{_ALARM}.Dimensions", lambda rule: _PAIRS.to_api(rule.dimensions)),
+        read=From(f"{_ALARM}.Dimensions", parse=_PAIRS.from_api),
+        # EMR adds the cluster's own.
+        meaning=lambda pairs: {key: value for key, value in pairs.items() if key.lower() != "jobflowid"},
+    )
+    comparison_operator = field(
+        one_of("GREATER_THAN_OR_EQUAL", "GREATER_THAN", "LESS_THAN", "LESS_THAN_OR_EQUAL"),
+        "How the metric is compared with the threshold.",
+        required=True,
+        api=f"{_ALARM}.ComparisonOperator",
+    )
+    threshold = field(Number(0, 1e18), "The value at which the rule scales.", required=True, api=f"{_ALARM}.Threshold")
+    period = field(Whole(10, 86_400, "seconds"), "How long one period is.", default=300, api=f"{_ALARM}.Period")
+    evaluation_periods = field(
+        Whole(1, 1440), "How many periods the condition must last.", default=1, api=f"{_ALARM}.EvaluationPeriods"
+    )
+    statistic = field(
+        one_of("SAMPLE_COUNT", "AVERAGE", "SUM", "MINIMUM", "MAXIMUM"),
+        "The statistic of each period.",
+        default="AVERAGE",
+        api=f"{_ALARM}.Statistic",
+    )
+    unit = field(
+        one_of(*_UNITS, *(f"{unit}_PER_SECOND" for unit in ("COUNT", *_SIZES))),
+        "The metric's unit.",
+        api=f"{_ALARM}.Unit",
+        meaning=lambda unit: None if unit == "NONE" else unit,
+    )
+
+
+class AutoScalingPolicy(Model):
+    min_capacity = field(
+        Whole(0, MAX_NODES),
+        "The fewest nodes that the rules scale in to.",
+        required=True,
+        api="Constraints.MinCapacity",
+    )
+    max_capacity = field(
+        Whole(1, MAX_NODES), "The most nodes that the rules scale out to.", required=True, api="Constraints.MaxCapacity"
+    )
+    rules = field(set_of(Record(ScalingRule), least=1), "The rules that scale the group.", required=True, api="Rules")

@@ -1,0 +1,713 @@
+"""The fields of an EMR cluster."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+from ....model import api, paths
+from ....model.api import TagList
+from ....model.bindings import REPLACES, Call, From, Hook, ReplacesIf, ReplacesInPart, To
+from ....model.fields import Field, Model, Record, field
+from ....model.markers import Tags
+from ....model.resource import RENAME, ResourceModel, tags_field
+from ....model.types import Flag, JsonObject, ListOf, Text, TextMap, Whole, one_of, set_of
+from ....model.unknown import is_known
+from ..kind import KIND
+from . import canonical_forms as meanings
+from .configurations import by_key
+from .fleets import InstanceFleet
+from .groups import GroupOptions, InstanceGroup
+from .hooks import FLEETS, GROUPS, RECONFIGURATION, SCALING, STEPS
+from .logs_and_kerberos import CloudWatchLogs, Kerberos, S3Logging
+from .records import (
+    AMI,
+    DEFAULT_INSTANCE_TYPE,
+    INSTANCE_TYPE,
+    LABEL,
+    LOG_URI,
+    MAX_NODES,
+    VOLUMES,
+    BootstrapAction,
+    Configuration,
+    ManagedScaling,
+    Step,
+    kms_key_field,
+)
+from .releases import release_of
+from .rules import RULES
+
+T = TypeVar("T")
+MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
+TAG_LIST = TagList("Key", "Value")
+
+_ACCESS = "access to logs and scripts"
+_ROLE = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
+_SECURITY_GROUP = Text(r"sg-\w+", "a security group id")
+
+
+class StepPolicy(StrEnum):
+    FINISH = "FINISH"
+    PROTECT = "PROTECT"
+    CANCEL = "CANCEL"
+
+
+def _name_in(arn: str) -> str:
+    return arn.rpartition("/")[2]
+
+
+def _subnet_of_groups(model: EmrClusterModel) -> str | None:
+    """Fleets take a list instead, which `launch` sends."""
+    return model.subnets[0] if model.subnets and not model.primary_fleet else None
+
+
+def _subnet_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
+    subnet = paths.get(cluster, "Ec2InstanceAttributes.Ec2SubnetId")
+    return [subnet] if subnet else None
+
+
+def _published_logs(model: EmrClusterModel) -> api.Request:
+    logs = model.cloud_watch_log_configuration
+    return logs and {"Enabled": True, **api.create_request(logs)}
+
+
+def _zone_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
+    zone = paths.get(cluster, "Ec2InstanceAttributes.Ec2AvailabilityZone")
+    return [zone] if zone else None
+
+
+def _fixed_in_fleet(name: str, role: str) -> Callable[[EmrClusterModel], Any]:
+    return lambda model: model[name].fixed_part(role) if isinstance(model[name], InstanceFleet) else model[name]
+
+
+def _fixed_in_group(name: str, usual_name: str) -> ReplacesInPart:
+    return ReplacesInPart(
+        "when name, bid_price, custom_ami_id or ebs_optimized changes",
+        lambda model: model[name].fixed_part(usual_name) if isinstance(model[name], GroupOptions) else model[name],
+    )
+
+
+def _core_fleet_in_v1(model: EmrClusterModel) -> InstanceFleet | None:
+    return model.core_fleet and model.core_fleet.replace(on_demand_capacity=0, spot_capacity=0)
+
+
+def _usual_scale_down(model: EmrClusterModel) -> str | None:
+    is_hourly = is_known(model.release_label) and (5, 1) <= release_of(str(model.release_label)) < (5, 10)
+    return "TERMINATE_AT_INSTANCE_HOUR" if is_hourly else "TERMINATE_AT_TASK_COMPLETION"
+
+
+def _concurrency_at_launch(model: EmrClusterModel) -> int | None:
+    """Releases before 5.28 do not have the setting, so its default is not sent."""
+    return model.step_concurrency_level if model.step_concurrency_level > 1 else None
+
+
+def _replaces_nodes_by_default(model: EmrClusterModel) -> bool:
+    return release_of(str(model.release_label)) >= (7, 1) or not model.termination_protected
+
+
+def _usual_root_volume(model: EmrClusterModel) -> int | None:
+    """A custom image brings a size of its own."""
+    if model.custom_ami_id or not is_known(model.release_label):
+        return None
+    return 15 if release_of(str(model.release_label)) >= (6, 10) else 10
+
+
+def _has_core_group(model: EmrClusterModel) -> bool:
+    return model.core_instance_count != 0
+
+
+def _lower_case(names: Sequence[str]) -> list[str]:
+    return sorted({name.lower() for name in names})
+
+
+def _by_name(records: Sequence[BootstrapAction | Step]) -> dict[str, Any]:
+    return {one.name: [other for other in records if other.name == one.name] for one in records}
+
+
+def _rekeyed(value: T, keys: Mapping[str, str]) -> T:
+    def within(part: Any) -> Any:
+        if isinstance(part, Model):
+            return part.replace(**{name: within(item) for name, item in part.items()})
+        if isinstance(part, list):
+            return [within(item) for item in part]
+        is_in_s3 = isinstance(part, str) and part.startswith("s3")
+        return re.sub(r"[0-9a-f]{64}", lambda key: keys.get(key[0], key[0]), part) if is_in_s3 else part
+
+    return cast(T, within(value)) if keys else value
+
+
+class EmrClusterModel(ResourceModel):
+    type_name = KIND.type_name
+    native_type_name = "AWS::EMR::Cluster"
+    noun = "EMR cluster"
+    id_pattern = r"j-[0-9A-Z]+"
+    name_field = "cluster_name"
+    unique_names = False
+    rules = RULES
+    confirmed_by: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
+    ending_fields = ("keep_alive", "idle_timeout")
+    granted_by_the_stack = (_ACCESS,)
+    reserved_members: ClassVar = {
+        "Instances.Ec2SubnetIds": "vpc_subnets",
+        "Instances.MasterInstanceType": "primary_instance_type",
+        "Instances.SlaveInstanceType": "core_instance_type",
+        "Instances.InstanceCount": "core_instance_count",
+    }
+
+    cluster_name = field(
+        Text(r"[^<>$|`\x00-\x1f]{1,256}", "1 to 256 printable characters, without < > $ | or `"),
+        "The name of the cluster.",
+        api="Name",
+        update=RENAME,
+    )
+    release_label = field(
+        Text(r"emr-([4-9]|[1-9][0-9]|spark-[0-9]+)\.[0-9]+\.[0-9]+", "a release label such as emr-7.13.0"),
+        "The EMR release that the cluster runs, such as emr-7.13.0.",
+        required=True,
+        api="ReleaseLabel",
+        update=REPLACES,
+    )
+    applications = field(
+        set_of(Text(r"[A-Za-z][A-Za-z0-9]*", "the name of an application, such as Spark")),
+        "The applications that EMR installs on the cluster, such as Spark or Hive.",
+        default=[],
+        api="Applications[].Name",
+        update=REPLACES,
+        meaning=_lower_case,
+        implied=lambda _: ["Hadoop"],
+        aws_chooses=True,
+    )
+    service_role = field(
+        Text(),
+        "The IAM role that EMR assumes to launch and manage the nodes.",
+        required=True,
+        api="ServiceRole",
+        needed_by_work=True,
+        update=REPLACES,
+        meaning=_name_in,  # It is sent as an ARN, and may read back as a name.
+    )
+    instance_profile = field(
+        Text(canonical=_name_in),
+        "The instance profile that gives the EC2 instances their `instance_role`.",
+        required=True,
+        create="JobFlowRole",
+        needed_by_work=True,
+        read="Ec2InstanceAttributes.IamInstanceProfile",
+        update=REPLACES,
+    )
+    subnets = field(
+        set_of(Text(r"subnet-\w+", "a subnet id")),
+        "The subnets of `vpc` that the cluster may launch in.",
+        default=[],
+        create=To("Instances.Ec2SubnetId", _subnet_of_groups),
+        needed_by_work=True,
+        read=From("Ec2InstanceAttributes.RequestedEc2SubnetIds", absent=_subnet_in_use),
+        update=REPLACES,
+        aws_chooses=True,
+        argument="vpc_subnets",
+    )
+    availability_zones = field(
+        set_of(Text(r"[a-z]{2}(-[a-z0-9]+){2,}", "the name of an Availability Zone, such as us-east-1a")),
+        "The Availability Zones of the default VPC that the cluster may launch in.",
+        default=[],
+        create=Hook("launch.request", create=To("Instances.Placement")),
+        read=From("Ec2InstanceAttributes.RequestedEc2AvailabilityZones", absent=_zone_in_use),
+        update=REPLACES,
+        aws_chooses=True,
+        inheritable=False,
+    )
+    key_name = field(
+        LABEL,
+        "The EC2 key pair for SSH to the nodes.",
+        create="Instances.Ec2KeyName",
+        read="Ec2InstanceAttributes.Ec2KeyName",
+        update=REPLACES,
+        argument="key_pair",
+    )
+    primary_security_group = field(
+        _SECURITY_GROUP,
+        "The security group that EMR manages for the primary nodes.",
+        create="Instances.EmrManagedMasterSecurityGroup",
+        needed_by_work=True,
+        read="Ec2InstanceAttributes.EmrManagedMasterSecurityGroup",
+        update=REPLACES,
+        aws_chooses=True,
+    )
+    core_security_group = field(
+        _SECURITY_GROUP,
+        "The security group that EMR manages for the core and task nodes.",
+        create="Instances.EmrManagedSlaveSecurityGroup",
+        needed_by_work=True,
+        read="Ec2InstanceAttributes.EmrManagedSlaveSecurityGroup",
+        update=REPLACES,
+        aws_chooses=True,
+    )
+    service_access_security_group = field(
+        _SECURITY_GROUP,
+        "The security group through which the EMR service reaches a cluster in a private subnet.",
+        create="Instances.ServiceAccessSecurityGroup",
+        needed_by_work=True,
+        read="Ec2InstanceAttributes.ServiceAccessSecurityGroup",
+        update=REPLACES,
+        aws_chooses=True,
+    )
+    additional_primary_security_groups = field(
+        set_of(_SECURITY_GROUP, most=4),
+        "The extra security groups of the primary nodes, whose rules EMR leaves alone.",
+        default=[],
+        create="Instances.AdditionalMasterSecurityGroups",
+        needed_by_work=True,
+        read="Ec2InstanceAttributes.AdditionalMasterSecurityGroups",
+        update=REPLACES,
+    )
+    additional_core_security_groups = field(
+        set_of(_SECURITY_GROUP, most=4),
+        "The extra security groups of the core and task nodes, whose rules EMR leaves alone.",
+        default=[],
+        create="Instances.AdditionalSlaveSecurityGroups",
+        needed_by_work=True,
+        read="Ec2InstanceAttributes.AdditionalSlaveSecurityGroups",
+        update=REPLACES,
+    )
+    log_uri = field(
+        LOG_URI,
+        "The S3 location that the cluster writes its logs to, such as s3://bucket/logs/.",
+        api="LogUri",
+        update=REPLACES,
+    )
+    log_encryption_key = kms_key_field(
+        "The KMS key that encrypts the logs at `log_uri`.", api="LogEncryptionKmsKeyId", update=REPLACES
+    )
+    cloud_watch_log_configuration = field(
+        Record(CloudWatchLogs),
+        "The logs of steps and Spark applications that the cluster publishes to CloudWatch Logs.",
+        create=To("MonitoringConfiguration.CloudWatchLogConfiguration", _published_logs),
+        read=From(
+            "MonitoringConfiguration.CloudWatchLogConfiguration", parse=lambda logs: logs if logs["Enabled"] else None
+        ),
+        update=REPLACES,
+        aws_chooses=True,
+    )
+    s3_logging_configuration = field(
+        Record(S3Logging),
+        "The kinds of log that the cluster uploads to S3, and whether EMR keeps a copy.",
+        api="MonitoringConfiguration.S3LoggingConfiguration",
+        update=REPLACES,
+        implied=lambda _: S3Logging(),
+        aws_chooses=True,
+    )
+    kerberos_attributes = field(
+        Record(Kerberos),
+        "The cluster's Kerberos realm, and the secrets that hold its passwords.",
+        api="KerberosAttributes",
+        update=REPLACES,
+        aws_chooses=True,
+        inheritable=False,
+    )
+    security_configuration = field(
+        Text(),
+        "The name of the EMR security configuration to launch the cluster with.",
+        api="SecurityConfiguration",
+        needed_by_work=True,
+        update=REPLACES,
+    )
+    configurations = field(
+        set_of(Record(Configuration)),
+        "The configuration of the cluster's applications, such as spark-defaults.",
+        default=[],
+        api=RECONFIGURATION,
+        update=RECONFIGURATION,
+        ignorable=False,
+        replaces=ReplacesIf("unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place),
+        meaning=meanings.of_configurations,
+        keyed=by_key,
+    )
+    reconfigure_in_place = field(
+        Flag(),
+        "Whether a change to `configurations` is applied to the running cluster instead of a new one.",
+        default=False,
+        steers=True,
+    )
+    root_volume_size = field(
+        Whole(10, 100, "GiB"),
+        "The size of each node's root EBS volume, from 10 to 100 GiB.",
+        api="EbsRootVolumeSize",
+        update=REPLACES,
+        implied=_usual_root_volume,
+        aws_chooses=True,
+    )
+    root_volume_iops = field(
+        Whole(meanings.GP3_IOPS, 16_000),
+        "The I/O operations per second of each node's root EBS volume, from 3,000 to 16,000.",
+        api="EbsRootVolumeIops",
+        update=REPLACES,
+        implied=lambda _: meanings.GP3_IOPS,
+        aws_chooses=True,
+    )
+    root_volume_throughput = field(
+        Whole(meanings.GP3_THROUGHPUT, 1000, "MiB/s"),
+        "The throughput of each node's root EBS volume, from 125 to 1,000 MiB/s.",
+        api="EbsRootVolumeThroughput",
+        update=REPLACES,
+        implied=lambda _: meanings.GP3_THROUGHPUT,
+        aws_chooses=True,
+    )
+    os_release_label = field(
+        Text(r"[0-9]+(\.[0-9]+)+", "a release of Amazon Linux, such as 2023.6.20241031.0"),
+        "The release of Amazon Linux that the nodes run, such as 2023.6.20241031.0.",
+        api="OSReleaseLabel",
+        update=REPLACES,
+        aws_chooses=True,
+        inheritable=False,
+    )
+    repo_upgrade_on_boot = field(
+        one_of("SECURITY", "NONE"),
+        "The package updates that a node with a custom image installs when it boots.",
+        api="RepoUpgradeOnBoot",
+        update=REPLACES,
+        implied=lambda _: "SECURITY",
+        aws_chooses=True,
+    )
+    custom_ami_id = field(
+        AMI,
+        "The id of the machine image that all nodes run.",
+        api="CustomAmiId",
+        update=REPLACES,
+    )
+    primary_instance_type = field(
+        INSTANCE_TYPE,
+        "The EC2 instance type of the primary nodes.",
+        default=DEFAULT_INSTANCE_TYPE,
+        api=GROUPS,
+        update=REPLACES,
+    )
+    primary_instance_count = field(
+        Whole(1, 3),
+        "The number of primary nodes: 1, or 3 for high availability.",
+        default=1,
+        api=GROUPS,
+        update=REPLACES,
+    )
+    primary_spot = field(
+        Flag(),
+        "Whether the primary node is a Spot instance.",
+        default=False,
+        api=GROUPS,
+        update=REPLACES,
+        aws_chooses=True,
+        inheritable=False,
+    )
+    primary_placement_strategy = field(
+        one_of("SPREAD"),
+        "The placement strategy that keeps three primary nodes on different hardware.",
+        create="PlacementGroupConfigs[InstanceRole=MASTER].PlacementStrategy",
+        read=From("PlacementGroups[InstanceRole=MASTER].PlacementStrategy"),
+        update=REPLACES,
+        aws_chooses=True,
+    )
+    primary_group_options = field(
+        Record(GroupOptions),
+        "The rarer settings of the primary instance group, such as its own configurations.",
+        default=GroupOptions(),
+        api=GROUPS,
+        update=GROUPS,
+        replaces=_fixed_in_group("primary_group_options", "Primary"),
+        ignorable=False,
+    )
+    primary_volumes = field(
+        VOLUMES,
+        "The EBS volumes to attach to each primary node.",
+        default=[],
+        api=GROUPS,
+        update=REPLACES,
+        meaning=meanings.of_volumes,
+        aws_chooses=True,
+    )
+    core_instance_type = field(
+        INSTANCE_TYPE,
+        "The EC2 instance type of the core nodes.",
+        default=DEFAULT_INSTANCE_TYPE,
+        api=GROUPS,
+        update=REPLACES,
+        applies=_has_core_group,
+    )
+    core_instance_count = field(
+        Whole(0, MAX_NODES),
+        "The number of core nodes, which run tasks and store HDFS data.",
+        default=1,
+        api=GROUPS,
+        update=GROUPS,
+        replaces=ReplacesInPart("to or from 0", lambda model: model.core_instance_count == 0 or None),
+    )
+    core_spot = field(
+        Flag(),
+        "Whether the core nodes are Spot instances.",
+        default=False,
+        api=GROUPS,
+        update=REPLACES,
+        applies=_has_core_group,
+    )
+    core_volumes = field(
+        VOLUMES,
+        "The EBS volumes to attach to each core node.",
+        default=[],
+        api=GROUPS,
+        update=REPLACES,
+        applies=_has_core_group,
+        meaning=meanings.of_volumes,
+        aws_chooses=True,
+    )
+    core_group_options = field(
+        Record(GroupOptions),
+        "The rarer settings of the core instance group, such as its scaling rules.",
+        default=GroupOptions(),
+        api=GROUPS,
+        update=GROUPS,
+        replaces=_fixed_in_group("core_group_options", "Core"),
+    )
+    task_groups = field(
+        ListOf(Record(InstanceGroup), most=48),
+        "The instance groups of task nodes, which run tasks but store no HDFS data.",
+        default=[],
+        api=GROUPS,
+        update=GROUPS,
+    )
+    primary_fleet = field(
+        Record(InstanceFleet),
+        "The instance fleet of the primary nodes.",
+        api=FLEETS,
+        update=FLEETS,
+        replaces=ReplacesInPart(
+            "unless only configurations or context change",
+            _fixed_in_fleet("primary_fleet", "MASTER"),
+            in_v1=lambda model: model.primary_fleet,
+        ),
+        ignorable=False,
+    )
+    core_fleet = field(
+        Record(InstanceFleet),
+        "The instance fleet of the core nodes, which run tasks and store HDFS data.",
+        api=FLEETS,
+        update=FLEETS,
+        replaces=ReplacesInPart(
+            "when it comes or goes, or name, spot_specification or on_demand_specification changes",
+            _fixed_in_fleet("core_fleet", "CORE"),
+            in_v1=_core_fleet_in_v1,
+        ),
+    )
+    task_fleet = field(
+        Record(InstanceFleet),
+        "The instance fleet of the task nodes, which run tasks but store no HDFS data.",
+        api=FLEETS,
+        update=FLEETS,
+    )
+    managed_scaling = field(
+        Record(ManagedScaling),
+        "The limits within which EMR resizes the cluster by itself.",
+        api=SCALING,
+        update=SCALING,
+        in_code=lambda limits: f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.trimmed().items())})",
+    )
+    auto_scaling_role = field(
+        _ROLE,
+        "The IAM role with which the scaling rules of instance groups resize them.",
+        api="AutoScalingRole",
+        ignorable=False,
+        update=Hook("nodes.auto_scaling"),
+        replaces=ReplacesIf("when it is added or exchanged", lambda _: True),
+        meaning=_name_in,
+        aws_chooses=True,
+        inheritable=False,
+    )
+    scale_down_behavior = field(
+        one_of("TERMINATE_AT_TASK_COMPLETION", "TERMINATE_AT_INSTANCE_HOUR"),
+        "The moment at which a node ends when the cluster shrinks.",
+        api="ScaleDownBehavior",
+        update=REPLACES,
+        implied=_usual_scale_down,
+        aws_chooses=True,
+    )
+    bootstrap_actions = field(
+        ListOf(Record(BootstrapAction), most=16),
+        "The scripts that run on every node before the applications start.",
+        default=[],
+        create="BootstrapActions",
+        read=From("BootstrapActions", "ListBootstrapActions"),
+        update=REPLACES,
+        keyed=_by_name,
+    )
+    steps = field(
+        ListOf(Record(Step)),
+        "The steps that the cluster runs, each of them once.",
+        default=[],
+        create="Steps",
+        read=STEPS,
+        update=STEPS,
+        ignorable=False,
+        replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
+        keyed=_by_name,
+    )
+    step_execution_role = field(
+        _ROLE,
+        "The IAM role that the declared `steps` run with, instead of the instance role.",
+        create=To("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
+        update=Hook("steps.declared"),
+        needed_by_work=True,
+        replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
+        write_only=True,
+    )
+    wait_for_steps = field(
+        Flag(),
+        "Whether a deploy waits for the steps that it adds, and fails with the one that fails.",
+        default=False,
+        steers=True,
+    )
+    running_steps = field(
+        one_of(*StepPolicy),
+        "What becomes of the steps that are running or pending when the cluster is replaced or deleted.",
+        default=StepPolicy.FINISH.value,
+        steers=True,
+    )
+    keep_alive = field(
+        Flag(),
+        "Whether the cluster keeps running after its steps have finished.",
+        default=True,
+        create="Instances.KeepJobFlowAliveWhenNoSteps",
+        read=From("AutoTerminate", parse=lambda ends: not ends),
+        update=Call("SetKeepJobFlowAliveWhenNoSteps", "KeepJobFlowAliveWhenNoSteps"),
+    )
+    termination_protected = field(
+        Flag(),
+        "Whether the cluster has EMR's termination protection.",
+        default=False,
+        create="Instances.TerminationProtected",
+        read="TerminationProtected",
+        update=Call("SetTerminationProtection", "TerminationProtected"),
+    )
+    unhealthy_node_replacement = field(
+        Flag(),
+        "Whether EMR swaps unhealthy core nodes for new ones.",
+        create="Instances.UnhealthyNodeReplacement",
+        read=From("UnhealthyNodeReplacement", absent=lambda _: False),
+        update=Call("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
+        aws_default=_replaces_nodes_by_default,
+    )
+    visible_to_all_users = field(
+        Flag(),
+        "Whether all IAM principals of the account that have the permissions can see the cluster.",
+        default=True,
+        api="VisibleToAllUsers",
+        update=Call("SetVisibleToAllUsers"),
+    )
+    step_concurrency_level = field(
+        Whole(1, 256),
+        "How many steps the cluster runs at once, up to 256.",
+        default=1,
+        create=To("StepConcurrencyLevel", _concurrency_at_launch),
+        read="StepConcurrencyLevel",
+        update=Call("ModifyCluster", "StepConcurrencyLevel"),
+    )
+    idle_timeout = field(
+        Whole(60, 604_800, "seconds"),
+        "How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days.",
+        create="AutoTerminationPolicy.IdleTimeout",
+        read=From("AutoTerminationPolicy.IdleTimeout", "GetAutoTerminationPolicy"),
+        update=Call("PutAutoTerminationPolicy", remove="RemoveAutoTerminationPolicy"),
+    )
+    extended_support = field(
+        Flag(),
+        "Whether the cluster has EMR's extended support for its release.",
+        create="ExtendedSupport",
+        read=From("ExtendedSupport", absent=lambda _: False),
+        update=Call("ModifyCluster"),
+        aws_default=lambda _: False,
+        inheritable=False,
+    )
+    session_enabled = field(
+        Flag(),
+        "Whether Spark Connect sessions can be started on the cluster.",
+        api="SessionEnabled",
+        update=REPLACES,
+        implied=lambda _: False,
+        aws_chooses=True,
+    )
+    additional_info = field(
+        JsonObject(),
+        "The JSON document with which AWS switches on further features of a cluster.",
+        create=To("AdditionalInfo", lambda model: model.additional_info and json.dumps(model.additional_info)),
+        update=REPLACES,
+        meaning=JsonObject.meaning,
+        write_only=True,
+    )
+    lift_protection_on_delete = field(
+        Flag(), "Whether deleting the cluster first turns off its termination protection.", default=True, steers=True
+    )
+    lift_protection_is_declared = field(
+        Flag(), "Whether the app asked for `lift_protection_on_delete`.", default=False, argument="", steers=True
+    )
+    earlier_script_keys = field(
+        TextMap(Text(), Text()),
+        "The S3 keys under which releases up to 0.2.0 uploaded the local scripts, each with its present key.",
+        default={},
+        argument="",
+        steers=True,
+    )
+    owns_security_groups = field(
+        Flag(), "Whether the stack made the groups that EMR manages.", default=False, argument="", steers=True
+    )
+    tags = tags_field(To("Tags", lambda model: TAG_LIST.to_api(model.tags)), From("Tags", parse=TAG_LIST.from_api))
+
+    @property
+    def fleets(self) -> dict[str, InstanceFleet]:
+        """By EMR's name for the role."""
+        return {role: self[one.name] for role, one in FLEET_FIELDS.items() if isinstance(self[one.name], InstanceFleet)}
+
+    def group(self, role: str, name: str = "") -> InstanceGroup | None:
+        """The primary or core group, which several fields describe, or the task group of this name."""
+        if role not in ("MASTER", "CORE"):
+            return next((group for group in self.task_groups if group.name == name), None)
+        prefix = "primary" if role == "MASTER" else "core"
+        options = self[f"{prefix}_group_options"]
+        own = {part: self[f"{prefix}_{part}"] for part in ("instance_type", "instance_count", "spot", "volumes")}
+        return InstanceGroup(**{**options, **own, "name": options.name or prefix.capitalize()})
+
+    def with_present_keys(self, value: T) -> T:
+        """A script is the same one under its earlier key."""
+        return _rekeyed(value, self.earlier_script_keys)
+
+    def is_stamped_on(self, tags: Tags) -> bool:
+        earlier = {present: key for key, present in self.earlier_script_keys.items()}
+        return super().is_stamped_on(tags) or (
+            bool(earlier) and ResourceModel.is_stamped_on(_rekeyed(self, earlier), tags)
+        )
+
+    def needs_given_up_by(self, later: Self) -> dict[str, set[str]]:
+        """While a declaration names any location in S3, its role keeps the earlier ones for the earlier clusters."""
+        loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
+        return super().needs_given_up_by(later) | ({_ACCESS: set()} if loses_all else {})
+
+    def forcing(self, before: Model) -> list[Field[Any]]:
+        before = self.with_present_keys(before)
+        # A cluster does not miss a role that no rule uses any more.
+        is_spared = self.auto_scaling_role is None
+        return [one for one in super().forcing(before) if not (is_spared and one is EmrClusterModel.auto_scaling_role)]
+
+    def spelt_as_in_v1(self) -> Self:
+        # Steps were create-only on any cluster, as they still are on a transient one.
+        role = self.service_role and _name_in(self.service_role)
+        return self.replace(applications=_lower_case(self.applications), service_role=role, keep_alive=False)
+
+
+FLEET_FIELDS = {
+    "MASTER": EmrClusterModel.primary_fleet,
+    "CORE": EmrClusterModel.core_fleet,
+    "TASK": EmrClusterModel.task_fleet,
+}
+GROUP_FIELDS: Mapping[str, Field[Any]] = {
+    "MASTER": EmrClusterModel.primary_group_options,
+    "CORE": EmrClusterModel.core_group_options,
+    "TASK": EmrClusterModel.task_groups,
+}

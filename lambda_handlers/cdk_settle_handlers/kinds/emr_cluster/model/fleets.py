@@ -1,0 +1,210 @@
+"""The structures that describe instance fleets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from ....model.bindings import From, Hook, To
+from ....model.fields import Field, Model, Record, field
+from ....model.types import Flag, Number, Text, Whole, one_of, set_of
+from ....model.undeclared import unset
+from . import canonical_forms as meanings
+from .records import (
+    AMI,
+    INSTANCE_TYPE,
+    LABEL,
+    MAX_NODES,
+    VOLUMES,
+    bid_price_field,
+    ebs_optimized_field,
+    own_configurations_field,
+)
+
+SPOT_TIMEOUT_MINUTES = 15
+_USUAL_SPOT, _USUAL_ON_DEMAND = "price-capacity-optimized", "lowest-price"
+_STRATEGY_DOC = "How EMR chooses among the instance types."
+
+
+def _choice(*choices: str) -> Text:
+    """EMR reads these back in capitals, with underscores."""
+    return replace(one_of(*choices), canonical=lambda choice: choice.lower().replace("_", "-"))
+
+
+_SPOT_STRATEGY = _choice(
+    _USUAL_SPOT, "capacity-optimized", "capacity-optimized-prioritized", "lowest-price", "diversified"
+)
+_ON_DEMAND_STRATEGY = _choice(_USUAL_ON_DEMAND, "prioritized")
+
+
+class CapacityReservations(Model):
+    preference = field(
+        _choice("open", "none"), "Whether nodes use open reservations.", api="CapacityReservationPreference"
+    )
+    use_first = field(
+        Flag(),
+        "Whether unused reservations come before the allocation strategy.",
+        default=False,
+        create=To("UsageStrategy", lambda options: "use-capacity-reservations-first" if options.use_first else None),
+        read=From("UsageStrategy", parse=bool),
+    )
+    resource_group_arn = field(
+        Text(r"arn:[^:]+:resource-groups:.+", "the ARN of a resource group"),
+        "The group of reservations that nodes run in.",
+        api="CapacityReservationResourceGroupArn",
+    )
+
+
+def _reservations() -> Field[CapacityReservations | None]:
+    return field(
+        Record(CapacityReservations),
+        "How nodes use capacity reservations.",
+        api="CapacityReservationOptions",
+        meaning=lambda options: options if options.trimmed() else None,
+        aws_default=unset,
+    )
+
+
+def _resize_timeout() -> Field[int | None]:
+    doc = "How long a resize tries to get instances."
+    return field(Whole(5, 10_080, "minutes"), doc, api="TimeoutDurationMinutes", aws_default=unset)
+
+
+class SpotLaunch(Model):
+    allocation_strategy = field(_SPOT_STRATEGY, _STRATEGY_DOC, default=_USUAL_SPOT, api="AllocationStrategy")
+    timeout = field(
+        Whole(5, 1440, "minutes"),
+        "How long the launch tries to get Spot instances.",
+        default=SPOT_TIMEOUT_MINUTES,
+        api="TimeoutDurationMinutes",
+    )
+    timeout_action = field(
+        one_of("SWITCH_TO_ON_DEMAND", "TERMINATE_CLUSTER"),
+        "What EMR does if it has not got them by then.",
+        default="SWITCH_TO_ON_DEMAND",
+        api="TimeoutAction",
+    )
+
+
+class OnDemandLaunch(Model):
+    allocation_strategy = field(_ON_DEMAND_STRATEGY, _STRATEGY_DOC, default=_USUAL_ON_DEMAND, api="AllocationStrategy")
+    capacity_reservations = _reservations()
+
+
+class SpotResize(Model):
+    allocation_strategy = field(
+        _SPOT_STRATEGY, _STRATEGY_DOC, api="AllocationStrategy", aws_default=lambda _: _USUAL_SPOT
+    )
+    timeout = _resize_timeout()
+
+
+class OnDemandResize(Model):
+    allocation_strategy = field(
+        _ON_DEMAND_STRATEGY, _STRATEGY_DOC, api="AllocationStrategy", aws_default=lambda _: _USUAL_ON_DEMAND
+    )
+    timeout = _resize_timeout()
+    capacity_reservations = _reservations()
+
+
+class FleetInstanceType(Model):
+    instance_type = field(INSTANCE_TYPE, "The EC2 instance type.", required=True, api="InstanceType")
+    priority = field(Number(0, 1e9), "The rank of the type, where 0 comes first.", api="Priority", aws_default=unset)
+    bid_price = bid_price_field()
+    bid_price_as_percentage_of_on_demand_price = field(
+        Number(0.001, 1000),
+        "The highest Spot price to pay, as a percentage of the on-demand price.",
+        api="BidPriceAsPercentageOfOnDemandPrice",
+        meaning=lambda percentage: None if percentage == 100 else percentage,
+        aws_default=unset,
+    )
+    custom_ami_id = field(AMI, "The machine image of the type's nodes.", api="CustomAmiId", aws_default=unset)
+    ebs_optimized = ebs_optimized_field()
+    volumes = field(
+        VOLUMES,
+        "The EBS volumes of the type's nodes, instead of the fleet's.",
+        default=[],
+        create="EbsConfiguration.EbsBlockDeviceConfigs",
+        read="EbsBlockDevices",
+        meaning=meanings.of_volumes,
+    )
+    configurations = own_configurations_field()
+    # It stays last, so that types sort as they did for fingerprint v1.
+    weight = field(
+        Whole(1, 1000), "The units of capacity that one instance counts for.", default=1, api="WeightedCapacity"
+    )
+
+
+def _unless_usual(specification: Model) -> Model | None:
+    return specification if specification.trimmed() else None
+
+
+class InstanceFleet(Model):
+    instance_types = field(
+        set_of(Record(FleetInstanceType), most=30, least=1),
+        "The EC2 instance types that EMR may choose from.",
+        required=True,
+        create="InstanceTypeConfigs",
+        read="InstanceTypeSpecifications",
+    )
+    on_demand_capacity = field(
+        Whole(0, MAX_NODES), "The units of capacity to run on demand.", default=0, api="TargetOnDemandCapacity"
+    )
+    spot_capacity = field(
+        Whole(0, MAX_NODES), "The units of capacity to run on Spot instances.", default=0, api="TargetSpotCapacity"
+    )
+    volumes = field(
+        VOLUMES, "The EBS volumes to attach to each node of the fleet.", default=[], api=Hook("nodes.fleet_types")
+    )
+    name = field(LABEL, "The name of the fleet.", api="Name", aws_default=unset)
+    spot_specification = field(
+        Record(SpotLaunch),
+        "How the fleet gets its first Spot instances.",
+        api="LaunchSpecifications.SpotSpecification",
+        meaning=_unless_usual,
+        aws_default=unset,
+    )
+    on_demand_specification = field(
+        Record(OnDemandLaunch),
+        "How the fleet gets its first on-demand instances.",
+        api="LaunchSpecifications.OnDemandSpecification",
+        meaning=_unless_usual,
+        aws_default=unset,
+    )
+    spot_resize_specification = field(
+        Record(SpotResize),
+        "How the fleet gets Spot instances when it grows.",
+        api="ResizeSpecifications.SpotResizeSpecification",
+        aws_default=lambda _: SpotResize(allocation_strategy=_USUAL_SPOT),
+    )
+    on_demand_resize_specification = field(
+        Record(OnDemandResize),
+        "How the fleet gets on-demand instances when it grows.",
+        api="ResizeSpecifications.OnDemandResizeSpecification",
+        aws_default=lambda _: OnDemandResize(allocation_strategy=_USUAL_ON_DEMAND),
+    )
+    context = field(LABEL, "A value that AWS reserves for its own programmes.", api="Context", aws_default=unset)
+
+    @property
+    def capacity(self) -> int:
+        return self.on_demand_capacity + self.spot_capacity
+
+    @property
+    def types(self) -> Sequence[FleetInstanceType]:
+        """Each with the volumes that its nodes get."""
+        types = self.instance_types if isinstance(self.instance_types, list) else []
+        return [one.replace(volumes=one.volumes or self.volumes) for one in types if isinstance(one, FleetInstanceType)]
+
+    def fixed_part(self, role: str) -> Self:
+        """What EMR cannot change on a fleet that exists. A primary fleet never gets another node."""
+        fixed = type(self)(
+            name=None if self.name == role.capitalize() else self.name,
+            spot_specification=self.spot_specification,
+            on_demand_specification=self.on_demand_specification,
+        )
+        if role != "MASTER":
+            return fixed
+        types = [one.replace(configurations=[], ebs_optimized=one.ebs_optimized or None) for one in self.types]
+        return fixed.replace(
+            instance_types=types, on_demand_capacity=self.on_demand_capacity, spot_capacity=self.spot_capacity
+        )

@@ -1,0 +1,195 @@
+"""The structures that an EMR cluster's fields share, and its work. Their fields' order is part of the fingerprint."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ....model.api import TagList
+from ....model.bindings import From, Hook, To
+from ....model.fields import Field, Model, Record, field
+from ....model.types import ANY_TEXT, Flag, ListOf, Text, TextMap, Whole, one_of, set_of
+from ....model.undeclared import unset
+from . import canonical_forms as meanings
+
+DEFAULT_INSTANCE_TYPE = "m5.xlarge"
+MAX_NODES = 10_000
+MAX_VOLUMES = 25
+
+LABEL = Text(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
+INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m5.xlarge")
+AMI = Text(r"ami-\w+", "an AMI id")
+LOG_URI = Text(r"s3[na]?://[^/]+(/.*)?", "an S3 URI such as s3://bucket/logs/", meanings.of_log_uri)
+_ARGS = ListOf(Text(r".{0,10280}", "text of up to 10,280 characters"))
+
+
+class Configuration(Model):
+    classification = field(
+        Text(), "The file or component to configure, such as spark-defaults.", required=True, api="Classification"
+    )
+    properties = field(TextMap(Text(), ANY_TEXT), "The settings.", default={}, api="Properties", secret=True)
+    configurations: Field[Sequence[Configuration]] = field(
+        set_of(Record(lambda: Configuration)),
+        "The classifications within this one.",
+        default=[],
+        api="Configurations",
+        meaning=meanings.of_configurations,
+    )
+
+
+class Volume(Model):
+    size = field(
+        Whole(1, 16_384, "GiB"), "The size of each volume, in GiB.", required=True, api="VolumeSpecification.SizeInGB"
+    )
+    volume_type = field(
+        one_of("gp3", "gp2", "io1", "st1", "sc1", "standard"),
+        "The EBS volume type.",
+        default="gp3",
+        api="VolumeSpecification.VolumeType",
+    )
+    count = field(
+        Whole(1, MAX_VOLUMES),
+        "How many of these volumes each node gets.",
+        default=1,
+        create="VolumesPerInstance",
+        read=Hook("model.volumes"),
+    )
+    iops = field(Whole(100, 80_000), "The I/O operations per second of each volume.", api="VolumeSpecification.Iops")
+    throughput = field(
+        Whole(125, 1000, "MiB/s"), "The throughput of each volume, in MiB/s.", api="VolumeSpecification.Throughput"
+    )
+
+
+VOLUMES = ListOf(Record(Volume), most=MAX_VOLUMES)
+
+
+def bid_price_field() -> Field[str | None]:
+    return field(
+        Text(r"(?=.*[1-9])[0-9]*\.?[0-9]+", "a price in US dollars above 0, such as '0.20'"),
+        "The highest Spot price to pay for a node, in US dollars an hour.",
+        create="BidPrice",
+        read=From("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
+        meaning=meanings.of_price,
+        aws_default=unset,
+    )
+
+
+def ebs_optimized_field() -> Field[bool | None]:
+    doc = "Whether the nodes have bandwidth of their own for EBS."
+    return field(Flag(), doc, create="EbsConfiguration.EbsOptimized", read="EbsOptimized", aws_default=unset)
+
+
+def own_configurations_field() -> Field[Sequence[Configuration]]:
+    doc = "The configurations of these nodes alone, which override the cluster's."
+    return field(
+        set_of(Record(Configuration)), doc, default=[], api="Configurations", meaning=meanings.of_configurations
+    )
+
+
+def kms_key_field(doc: str, **options: Any) -> Field[str | None]:
+    """EMR takes a key's id or its ARN."""
+    return field(Text(), doc, meaning=lambda key: key.rpartition(":key/")[2], aws_chooses=True, **options)
+
+
+class ManagedScaling(Model):
+    min_capacity = field(
+        Whole(1, MAX_NODES),
+        "The smallest core and task capacity that EMR scales in to.",
+        required=True,
+        api="ComputeLimits.MinimumCapacityUnits",
+    )
+    max_capacity = field(
+        Whole(1, MAX_NODES),
+        "The largest core and task capacity that EMR scales out to.",
+        required=True,
+        api="ComputeLimits.MaximumCapacityUnits",
+    )
+    max_on_demand_capacity = field(
+        Whole(0, MAX_NODES), "The most capacity that runs on demand.", api="ComputeLimits.MaximumOnDemandCapacityUnits"
+    )
+    max_core_capacity = field(
+        Whole(1, MAX_NODES), "The most capacity that runs on core nodes.", api="ComputeLimits.MaximumCoreCapacityUnits"
+    )
+    unit_type = field(
+        one_of("Instances", "VCPU", "InstanceFleetUnits"),
+        "What the limits count.",
+        api="ComputeLimits.UnitType",
+        aws_default=unset,
+    )
+    scaling_strategy = field(
+        one_of("DEFAULT", "ADVANCED"), "Whether EMR scales by an index.", api="ScalingStrategy", aws_default=unset
+    )
+    utilization_performance_index = field(
+        Whole(1, 100), "How far EMR favours speed over cost.", api="UtilizationPerformanceIndex", aws_default=unset
+    )
+
+
+class BootstrapAction(Model):
+    name = field(LABEL, "The name of the bootstrap action.", required=True, api="Name")
+    path = field(
+        Text(r"(s3|s3n)://.+|file:/.+", "an s3:// or file:// URI"),
+        "The location of the script.",
+        required=True,
+        create="ScriptBootstrapAction.Path",
+        read="ScriptPath",
+        meaning=meanings.of_uri,
+    )
+    args = field(
+        _ARGS,
+        "The arguments to pass to the script.",
+        default=[],
+        create="ScriptBootstrapAction.Args",
+        read="Args",
+        secret=True,
+    )
+
+
+class Step(Model):
+    name = field(LABEL, "The name of the step.", required=True, api="Name")
+    jar = field(
+        Text(),
+        "The location of the JAR that the step runs.",
+        default="command-runner.jar",
+        create="HadoopJarStep.Jar",
+        read="Config.Jar",
+        meaning=meanings.of_uri,
+    )
+    main_class = field(
+        Text(), "The Java class that the step starts.", create="HadoopJarStep.MainClass", read="Config.MainClass"
+    )
+    args = field(
+        _ARGS,
+        "The arguments to pass to the step's JAR.",
+        default=[],
+        create="HadoopJarStep.Args",
+        read="Config.Args",
+        meaning=meanings.of_step_args,
+        secret=True,
+    )
+    action_on_failure = field(
+        one_of("CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER", "TERMINATE_JOB_FLOW"),
+        "What the cluster does if the step fails.",
+        default="CONTINUE",
+        api="ActionOnFailure",
+        meaning=lambda action: action.replace("JOB_FLOW", "CLUSTER"),
+    )
+    properties = field(
+        TextMap(Text(), ANY_TEXT),
+        "The Java properties that the step runs with.",
+        default={},
+        create=To("HadoopJarStep.Properties", lambda step: TagList("Key", "Value").to_api(step.properties)),
+        read="Config.Properties",
+        secret=True,
+    )
+    log_uri = field(
+        LOG_URI,
+        "The S3 location of the step's logs.",
+        create="StepMonitoringConfiguration.S3MonitoringConfiguration.LogUri",
+        read="LogUri",
+        aws_chooses=True,
+    )
+    log_encryption_key = kms_key_field(
+        "The KMS key that encrypts the step's logs.",
+        create="StepMonitoringConfiguration.S3MonitoringConfiguration.EncryptionKeyArn",
+        read="EncryptionKeyArn",
+    )

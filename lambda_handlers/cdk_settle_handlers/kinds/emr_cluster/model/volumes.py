@@ -1,0 +1,92 @@
+"""EBS volumes: how they read back, and the settings that EBS rejects only once EMR launches a node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ....model.unknown import is_known
+from .canonical_forms import GP3_IOPS, of_volumes
+from .fleets import InstanceFleet
+from .groups import InstanceGroup
+from .records import MAX_VOLUMES, Volume
+
+_SIZES = {
+    "gp3": (1, 16_384),
+    "gp2": (1, 16_384),
+    "io1": (4, 16_384),
+    "st1": (125, 16_384),
+    "sc1": (125, 16_384),
+    "standard": (1, 1024),
+}
+_SMALLEST_ON_CORE = 5
+_IOPS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
+"""The least, the most, and the most for each GiB."""
+
+
+def as_declared(found: Sequence[Volume], declared: Sequence[Volume]) -> Sequence[Volume]:
+    """The declared volumes if a node has just those, and otherwise what it has.
+
+    EMR lists each volume of a node by itself, and may fill in speeds that were not declared.
+    """
+    return declared if is_known(declared) and of_volumes(as_declarable(found)) == of_volumes(declared) else found
+
+
+def as_declarable(found: Sequence[Volume]) -> list[Volume]:
+    """Without the speeds that EBS reports for types which do not let you choose them."""
+    return [
+        one.replace(
+            iops=one.iops if one.volume_type in _IOPS else None,
+            throughput=one.throughput if one.volume_type == "gp3" else None,
+        )
+        for one in found
+    ]
+
+
+def are_other(found: Sequence[Volume], wanted: Sequence[Volume], before: Sequence[Volume]) -> bool:
+    """Declaring none means EMR's own, whatever they are, unless the node has those that were declared before."""
+    if wanted:
+        return as_declared(found, wanted) != wanted
+    return bool(before) and as_declared(found, before) == before
+
+
+def volumes_suit_ebs(
+    primary_volumes: Sequence[Volume],
+    core_volumes: Sequence[Volume],
+    task_groups: Sequence[InstanceGroup],
+    primary_fleet: InstanceFleet | None,
+    core_fleet: InstanceFleet | None,
+    task_fleet: InstanceFleet | None,
+) -> Iterator[str]:
+    fleets = {"primary_fleet": primary_fleet, "core_fleet": core_fleet, "task_fleet": task_fleet}
+    declared = {"primary_volumes": primary_volumes, "core_volumes": core_volumes}
+    declared |= {f"task_groups[{index}].volumes": group.volumes for index, group in enumerate(task_groups)}
+    declared |= {f"{place}.volumes": fleet.volumes for place, fleet in fleets.items() if fleet}
+    for place, fleet in fleets.items():
+        for one in fleet.types if fleet else ():
+            declared[f"{place}.instance_types[{one.instance_type!r}].volumes"] = one.volumes
+    for place, volumes in declared.items():
+        known = {index: volume for index, volume in enumerate(volumes) if is_known(volume)}
+        if (total := sum(volume.count for volume in known.values())) > MAX_VOLUMES:
+            yield f"{place} adds up to {total} volumes, but a node can have at most {MAX_VOLUMES}"
+        for index, volume in known.items():
+            yield from (f"{place}[{index}].{problem}" for problem in _problems(volume))
+            if place.startswith("core") and volume.size < _SMALLEST_ON_CORE:
+                yield f"{place}[{index}].size is {volume.size} GiB, but core nodes need at least {_SMALLEST_ON_CORE}"
+
+
+def _problems(volume: Volume) -> Iterator[str]:
+    kind, size, iops, throughput = volume.volume_type, volume.size, volume.iops, volume.throughput
+    smallest, largest = _SIZES[kind]
+    if not smallest <= size <= largest:
+        yield f"size is {size} GiB, but for {kind} must be from {smallest} to {largest}"
+    if kind in _IOPS:
+        least, most, per_gibibyte = _IOPS[kind]
+        most = max(least, min(most, size * per_gibibyte))
+        if (iops or kind != "gp3") and not least <= (iops or 0) <= most:
+            yield f"iops is {iops}, but for {size} GiB of {kind} must be from {least} to {most}"
+    elif iops:
+        yield f"iops is {iops}, but {kind} has no such setting: remove it, or use {' or '.join(_IOPS)}"
+    if throughput and kind != "gp3":
+        yield f"throughput is {throughput}, but {kind} has no such setting: remove it, or use gp3"
+    elif throughput and throughput > (fastest := (iops or GP3_IOPS) // 4):
+        yield f"throughput is {throughput}, but must be at most {fastest}, a quarter of the volume's iops"

@@ -1,0 +1,1 @@
+"""Instance groups and fleets: their sizes, scaling and configurations."""

@@ -1,0 +1,1 @@
+"""Finds clusters and reads their details. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""The steps that a stack declares, and those that run on its cluster."""

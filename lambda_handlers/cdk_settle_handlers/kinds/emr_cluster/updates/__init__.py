@@ -1,0 +1,1 @@
+"""Changes of a running cluster's plain settings, and what a change would destroy."""

@@ -1,0 +1,48 @@
+"""IAM statements as plain data, so that a kind can list its actions beside the code that needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .markers import STACK
+
+Condition = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Grant:
+    actions: Sequence[str]
+    resources: Sequence[str] = ("*",)
+    condition: Condition = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a stack is. At synth these are tokens."""
+
+    partition: str
+    region: str
+    account: str
+    stack_id: str
+
+    def arn(self, service: str, resource: str) -> str:
+        return f"arn:{self.partition}:{service}:{self.region}:{self.account}:{resource}"
+
+    @property
+    def if_ours(self) -> Condition:
+        return {"StringEquals": {f"aws:ResourceTag/{STACK}": self.stack_id}}
+
+    @property
+    def if_marked_as_ours(self) -> Condition:
+        """For a call that writes the markers itself."""
+        return {"StringEquals": {f"aws:RequestTag/{STACK}": self.stack_id}}
+
+    def service_linked_role(self, service: str) -> Grant:
+        """The service makes this role on the first use in an account, with the caller's permissions."""
+        return Grant(
+            ["iam:CreateServiceLinkedRole"],
+            [f"arn:{self.partition}:iam::{self.account}:role/aws-service-role/{service}.amazonaws.com*/*"],
+            {"StringLike": {"iam:AWSServiceName": f"{service}.amazonaws.com*"}},
+        )
