@@ -1,4 +1,5 @@
-# Publishes a tag such as v1.2.0 to CodeArtifact. docs/publishing.md lists the variables and the role's permissions.
+# Publishes a tag such as v1.2.0 to CodeArtifact.
+# docs/contributing/publishing.md lists the variables and the role's permissions.
 name: Release
 
 on:

@@ -20,7 +20,7 @@ from local_cloud.environment import ACCOUNT, FOLDER_VARIABLE, PROJECT
 from .accounts import holdings, plant
 
 MAKE = ["make", "--silent", "--old-file=setup", f"--file={PROJECT / 'Makefile'}", f"BIN={Path(sys.executable).parent}"]
-SAMPLES = re.findall(r"(?m)^make (.*?)(?: +#.*)?$", (PROJECT / "docs/real-account.md").read_text())
+SAMPLES = re.findall(r"(?m)^make (.*?)(?: +#.*)?$", (PROJECT / "docs/contributing/real-account.md").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +124,7 @@ def test_the_manuals_commands_show_cost_and_time_and_wait_for_a_yes(local, befor
 
     minutes, cost = re.search(r"about (\d+) minutes and to cost (.*?)\. Type yes", lines[1]).groups()
     assert cost == ("a few cents" if nearly_free else "about $1")
-    assert f"{minutes} minutes | {cost.capitalize()} |" in (PROJECT / "docs/real-account.md").read_text()
+    assert f"{minutes} minutes | {cost.capitalize()} |" in (PROJECT / "docs/contributing/real-account.md").read_text()
     assert (status, lines[2:]) == (2, ["acceptance: the answer was not yes. Nothing was changed."])
     assert (holdings(local), list(tmp_path.iterdir())) == (before, [])
 

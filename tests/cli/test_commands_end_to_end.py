@@ -23,7 +23,7 @@ QUICK = {"CDK_VALIDATION": "false"}
 class Operator:
     def __init__(self, cloud, folder):
         self.cloud, self.folder, self.ecs = cloud, folder, cloud.client("ecs")
-        pages = "".join((DOCS / name).read_text() for name in ("cli.md", "drift-in-ci.md"))
+        pages = "".join((DOCS / name).read_text() for name in ("cli.md", "drift-checks.md"))
         self.unrun_samples = dict(re.findall(r"^## ([^\n]+)\n(?:(?!^## ).)*?^```sh\n(.*?)^```", pages, re.M | re.S))
         assert len(self.unrun_samples) == pages.count("```sh")
 
@@ -97,7 +97,7 @@ def find_and_fix_drift(operator):
     operator.tamper("deep", "peer", "[bold]x")
     before = operator.writes()
     assert 'tags.peer: live "[bold]x", declared "web"' in operator.sample("drift", status=2)
-    assert "has drifted" in operator.sample("Check", status=2)
+    assert "has drifted" in operator.sample("Checking from CI", status=2)
     (finding,) = json.loads((operator.folder / "drift.json").read_text())["drift"]
     assert finding["id"] == CLUSTER + "deep"
     assert "--yes" in operator.error("reconcile", "Shop")
@@ -107,8 +107,8 @@ def find_and_fix_drift(operator):
     assert (operator.tags("deep")["peer"], operator.writes()) == ("web", [*before, "TagResource"])
 
     operator.ecs.delete_cluster(cluster="old")
-    assert "cdk deploy Shop -c settle:reconcile=" in operator.sample("Fix", status=2)
-    operator.sample("Fix without the command")
+    assert "cdk deploy Shop -c settle:reconcile=" in operator.sample("Fixing drift from CI", status=2)
+    operator.sample("Fixing drift with a deploy")
     assert operator.tags("old")["settle:logical-id"].startswith("Old")
 
 

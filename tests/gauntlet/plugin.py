@@ -1,4 +1,4 @@
-"""Runs the tests marked `stage`, and only those, when --stages or --break is given. See docs/gauntlet.md.
+"""Runs the tests marked `stage`, and only those, when --stages or --break is given. See docs/contributing/gauntlet.md.
 
 A stage deploys to the `account` fixture, plants its control if the `planted` fixture is true, and prints its evidence.
 """

@@ -14,11 +14,11 @@ from manual.pages import regenerate
 from tests.support.templates import Kit
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SHELL_SAMPLES_RUN_BY = {
     "README.md": "tests/examples/test_demo.py and .ci/run",
     "cli.md": "tests/cli/test_commands_end_to_end.py",
-    "drift-in-ci.md": "tests/cli/test_commands_end_to_end.py",
+    "drift-checks.md": "tests/cli/test_commands_end_to_end.py",
     "publishing.md": "tests/release/test_publish.py",
     "pull-requests.md": "tests/cli/test_comment.py",
     "real-account.md": "tests/acceptance/test_commands.py",
@@ -55,7 +55,7 @@ def test_no_sample_goes_untested(page):
 
 
 def test_the_field_that_the_architecture_shows_is_real_and_one_handler_file_names_it():
-    (declaration,) = samples(ROOT / "docs/architecture.md", "py")
+    (declaration,) = samples(ROOT / "docs/contributing/architecture.md", "py")
     naming = [
         path for path in ROOT.glob("lambda_handlers/**/*.py") if re.search("key_name|Ec2KeyName", path.read_text())
     ]
@@ -63,13 +63,13 @@ def test_the_field_that_the_architecture_shows_is_real_and_one_handler_file_name
     assert naming == [ROOT / "lambda_handlers/cdk_settle_handlers/kinds/emr_cluster/model/cluster.py"]
     assert textwrap.indent(declaration, "    ") in naming[0].read_text()
     constructor = (ROOT / "constructs/cdk_settle/emr/cluster.py").read_text()
-    quoted = re.findall(r"`(key_\w+[:=].*?)`", (ROOT / "docs/architecture.md").read_text())
+    quoted = re.findall(r"`(key_\w+[:=].*?)`", (ROOT / "docs/contributing/architecture.md").read_text())
     assert [code in constructor for code in quoted] == [True, True]
 
 
 @pytest.mark.e2e
 def test_the_local_cloud_sample_runs():
-    (script,) = samples(ROOT / "docs/testing.md", "sh")
+    (script,) = samples(ROOT / "docs/contributing/testing.md", "sh")
 
     result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, text=True, check=True)
 
@@ -92,7 +92,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_links_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in PAGES[0].read_text()] == []
 
 
 def test_the_messages_that_troubleshooting_quotes_are_in_the_handlers():

@@ -1,4 +1,4 @@
 """`make acceptance`: takes each kind through its life in one account, and probes what the library assumes of AWS.
 
-docs/real-account.md is its manual.
+docs/contributing/real-account.md is its manual.
 """

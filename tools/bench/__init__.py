@@ -1,1 +1,4 @@
-"""Measures cdk-settle beside its baselines: `python -m bench [NAME...]`. docs/benchmarks.md gives each method."""
+"""Measures cdk-settle beside its baselines: `python -m bench [NAME...]`.
+
+docs/contributing/benchmarks.md gives each method.
+"""

@@ -7,7 +7,7 @@ from pathlib import Path
 from manual import assumptions, constructs, fields, permissions
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 _TABLES: dict[str, Callable[[str], Iterable[Sequence[str]]]] = {
     "props": constructs.props,

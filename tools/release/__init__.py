@@ -1,1 +1,4 @@
-"""Builds and publishes a release: the wheel, the sdist and the Construct Hub listing. See docs/publishing.md."""
+"""Builds and publishes a release: the wheel, the sdist and the Construct Hub listing.
+
+See docs/contributing/publishing.md.
+"""
