@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from .batch.managed_instances import BatchManagedInstancesEnvironment
     from .batch.options import BatchCapacityReservations, BatchInstanceOptions, BatchLaunchTemplateOverride
     from .batch.unmanaged import BatchUnmanagedEnvironment
-    from .core.errors import InvalidProps
-    from .core.strict_profile import StrictProfile
     from .drift_check.check import DriftCheck
     from .ecs.cluster import EcsCluster
     from .ecs.web_service import FargateWebService
@@ -31,7 +29,9 @@ if TYPE_CHECKING:
     from .emr.nodes import EmrGroupOptions, EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
     from .emr.reference import EmrClusterReference
     from .emr.work import EmrBootstrapAction, EmrStep, RunningSteps
+    from .props.errors import InvalidProps
     from .provider.settings import ProviderSettings
+    from .resource.strict_profile import StrictProfile
 
 __all__ = [
     "BatchCapacityReservations",
@@ -108,10 +108,10 @@ _MODULES = {
     "EmrVolume": "emr.nodes",
     "FargateWebService": "ecs.web_service",
     "IEmrCluster": "emr.interface",
-    "InvalidProps": "core.errors",
+    "InvalidProps": "props.errors",
     "RunningSteps": "emr.work",
     "ProviderSettings": "provider.settings",
-    "StrictProfile": "core.strict_profile",
+    "StrictProfile": "resource.strict_profile",
 }
 
 if not TYPE_CHECKING:  # Type checkers would otherwise accept any name.

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from cdk_settle.core.replacement_marker import as_written
+from cdk_settle.resource.replacement import as_written
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import paths

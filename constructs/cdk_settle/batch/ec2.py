@@ -15,7 +15,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import ECS_IMAGE, NO_UPDATE_POLICY
 
-from ..core.injection import injectable
+from ..props.injection import injectable
 from .instances import BatchEnvironmentOnEc2
 from .on_ecs import BatchEnvironmentOnEcs
 from .options import BatchLaunchTemplateOverride

@@ -16,7 +16,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import usual_eks_images
 
-from ..core.injection import injectable
+from ..props.injection import injectable
 from .instances import BatchEnvironmentOnEc2
 from .options import BatchLaunchTemplateOverride
 

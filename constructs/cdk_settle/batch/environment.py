@@ -18,12 +18,12 @@ from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironment
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.types import Place, Text, Type
 
-from ..core.errors import naming_import_errors
-from ..core.network import StableSecurityGroup, select_checked
-from ..core.resource import SettledResource
-from ..core.structs import as_struct
-from ..core.tokens import as_text, is_token, masked
+from ..props.errors import naming_import_errors
+from ..props.structs import as_struct
+from ..props.tokens import as_text, is_token, masked
 from ..provider.permissions import Policy
+from ..resource.base import SettledResource
+from ..resource.network import StableSecurityGroup, select_checked
 
 _ARN = Text(ComputeEnvironmentModel.id_pattern, "the ARN of a compute environment")
 

@@ -12,7 +12,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment.rules import FARGATE
 
-from ..core.injection import injectable
+from ..props.injection import injectable
 from .environment import BatchManagedEnvironment
 from .on_ecs import BatchEnvironmentOnEcs
 

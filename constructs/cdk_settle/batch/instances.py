@@ -18,8 +18,8 @@ from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironment
 from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED, PRIORITIZED
 from cdk_settle_handlers.model.types import Place
 
-from ..core.explaining import explaining
-from ..core.instances import instance_identity, instance_type_name
+from ..props.cdk_errors import explaining
+from ..resource.instances import instance_identity, instance_type_name
 from .cautions import cautions
 from .environment import BatchManagedEnvironment
 from .options import BatchLaunchTemplateOverride

@@ -14,9 +14,9 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import MANAGED_INSTANCES
 
-from ..core.conversions import gibibytes, record_of
-from ..core.injection import injectable
-from ..core.instances import instance_type_name
+from ..props.conversions import gibibytes, record_of
+from ..props.injection import injectable
+from ..resource.instances import instance_type_name
 from .instances import BatchEnvironmentWithInstances
 from .on_ecs import BatchEnvironmentOnEcs
 from .options import BatchCapacityReservations, BatchInstanceOptions

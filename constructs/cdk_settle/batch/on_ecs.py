@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from aws_cdk import Fn
 
-from ..core.metrics import metric
+from ..resource.metrics import metric
 from .environment import BatchEnvironment
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment.iam import SERVICE_POLICY
 from cdk_settle_handlers.kinds.batch_environment.rules import UNMANAGED
 
-from ..core.injection import injectable
+from ..props.injection import injectable
 from .on_ecs import BatchEnvironmentOnEcs
 
 if TYPE_CHECKING:

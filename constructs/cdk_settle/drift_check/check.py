@@ -27,17 +27,17 @@ from cdk_settle_handlers.drift_check import protocol
 from cdk_settle_handlers.model.iam import Grant
 from cdk_settle_handlers.model.types import Invalid
 
-from ..core import metrics
-from ..core.aspects import run_among_aspects
-from ..core.errors import InvalidProps
-from ..core.injection import injectable
-from ..core.prop_types import check_type
-from ..core.tokens import STRING_TOKEN, is_token
-from ..core.validation import Validation
+from ..props.errors import InvalidProps
+from ..props.injection import injectable
+from ..props.tokens import STRING_TOKEN, is_token
+from ..props.type_checks import check_type
 from ..provider import role_limits
 from ..provider.asset import asset_folder
 from ..provider.host import Host
 from ..provider.policy import HERE, document, statements_of
+from ..resource import metrics
+from ..synth.aspects import run_among_aspects
+from ..synth.validation import Validation
 from . import alarms
 from .coverage import Coverage
 from .intervals import longest_interval

@@ -16,8 +16,8 @@ from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model.iam import Grant, Scope
 from cdk_settle_handlers.model.markers import short_hash
 
-from ..core.resource import SettledResource
-from ..core.stacks import root_of
+from ..resource.base import SettledResource
+from ..synth.stacks import root_of
 
 _GRANTS = {
     EcsClusterModel.type_name: (ecs.check_drift, ecs.repair_drift),

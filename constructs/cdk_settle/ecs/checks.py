@@ -9,7 +9,7 @@ from typing import Any
 
 from cdk_settle_handlers.model.types import Invalid, Place
 
-from ..core.prop_types import check_type
+from ..props.type_checks import check_type
 
 
 def require(prop: str, value: Any, expected: type) -> None:

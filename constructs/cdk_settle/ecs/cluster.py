@@ -15,9 +15,9 @@ from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Place, Text
 
-from ..core.injection import injectable
-from ..core.structs import as_struct
-from ..core.tokens import is_token, masked
+from ..props.injection import injectable
+from ..props.structs import as_struct
+from ..props.tokens import is_token, masked
 from . import imports, props
 from .checks import require
 from .cluster_capacity import EcsClusterWithCapacity

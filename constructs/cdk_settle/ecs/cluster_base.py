@@ -11,8 +11,8 @@ from aws_cdk import aws_iam as iam
 from cdk_settle_handlers.kinds.ecs_cluster.iam import check_removal
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 
-from ..core.metrics import metric
-from ..core.resource import SettledResource
+from ..resource.base import SettledResource
+from ..resource.metrics import metric
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch

@@ -11,9 +11,9 @@ from aws_cdk import aws_ecs as ecs
 from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
-from ..core.explaining import explaining
-from ..core.structs import as_struct
-from ..core.tokens import is_token
+from ..props.cdk_errors import explaining
+from ..props.structs import as_struct
+from ..props.tokens import is_token
 from . import props
 from .checks import option_names, require
 from .cluster_base import EcsClusterBase

@@ -12,10 +12,10 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 from cdk_settle_handlers.model.types import Place
 
-from ..core.errors import naming_import_errors
-from ..core.explaining import explaining
-from ..core.prop_types import check_type
-from ..core.tokens import is_token, masked
+from ..props.cdk_errors import explaining
+from ..props.errors import naming_import_errors
+from ..props.tokens import is_token, masked
+from ..props.type_checks import check_type
 from .checks import check_option_names, require
 
 

@@ -18,11 +18,11 @@ from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.types import Invalid, Place, Text
 from cdk_settle_handlers.model.wording import abbreviate
 
-from ..core.explaining import explaining
-from ..core.moves import Identity
-from ..core.network import StableSecurityGroup
-from ..core.prop_types import check_type
-from ..core.tokens import is_token, masked
+from ..props.cdk_errors import explaining
+from ..props.tokens import is_token, masked
+from ..props.type_checks import check_type
+from ..resource.moves import Identity
+from ..resource.network import StableSecurityGroup
 from .checks import check_option_names, require
 
 _USE_LAUNCH_TEMPLATE = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"

@@ -12,10 +12,10 @@ from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
-from ..core.injection import injectable
-from ..core.moves import Identity, unique_id
-from ..core.network import StableSecurityGroup
-from ..core.structs import as_struct
+from ..props.injection import injectable
+from ..props.structs import as_struct
+from ..resource.moves import Identity, unique_id
+from ..resource.network import StableSecurityGroup
 from .web_service_base import FargateWebServiceBase
 from .web_service_capacity import add_scaling, follow_capacity_strategy
 from .web_service_checks import Checks

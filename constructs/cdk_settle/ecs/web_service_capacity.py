@@ -13,8 +13,8 @@ from constructs import IConstruct, IValidation
 
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
-from ..core.moves import Identity
-from ..core.tokens import is_token
+from ..props.tokens import is_token
+from ..resource.moves import Identity
 from .cluster import EcsCluster
 
 Strategy = Sequence[ecs.CapacityProviderStrategy]

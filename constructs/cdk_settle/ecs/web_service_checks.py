@@ -19,11 +19,11 @@ from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Invalid, Place, Text, Whole
 from cdk_settle_handlers.model.wording import abbreviate
 
-from ..core.errors import InvalidProps
-from ..core.explaining import explaining
-from ..core.network import select_checked
-from ..core.prop_types import is_a
-from ..core.tokens import is_token, masked
+from ..props.cdk_errors import explaining
+from ..props.errors import InvalidProps
+from ..props.tokens import is_token, masked
+from ..props.type_checks import is_a
+from ..resource.network import select_checked
 from .web_service_routing import HTTP_PORT, HTTPS_PORT
 
 _GIB = 1024

@@ -9,8 +9,8 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from constructs import Construct
 
-from ..core.moves import Identity
-from ..core.network import StableSecurityGroup
+from ..resource.moves import Identity
+from ..resource.network import StableSecurityGroup
 
 if TYPE_CHECKING:
     from aws_cdk import aws_certificatemanager as acm

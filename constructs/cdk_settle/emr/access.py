@@ -14,7 +14,7 @@ from cdk_settle_handlers.model.access import ACTIONS, SEPARATOR, Access
 from . import s3
 
 if TYPE_CHECKING:
-    from ..core.resource import SettledResource
+    from ..resource.base import SettledResource
 
 _ID = "EarlierAccess"
 

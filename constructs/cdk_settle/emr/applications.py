@@ -11,8 +11,8 @@ from aws_cdk import Annotations
 from cdk_settle_handlers.kinds.emr_cluster.model.releases import Release, release_of
 from cdk_settle_handlers.model.unknown import is_known
 
-from ..core.resource import SettledResource
-from ..core.tokens import masked
+from ..props.tokens import masked
+from ..resource.base import SettledResource
 
 _OLDEST, _NEWEST, _NEWEST_SPARK = (5, 0), (7, 13), (8, 0)
 """The releases that the tables cover. Any other may have more."""

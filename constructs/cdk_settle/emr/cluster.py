@@ -16,11 +16,11 @@ from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG, EmrClusterModel
 from cdk_settle_handlers.model.unknown import is_known
 
-from ..core.conversions import gibibytes
-from ..core.injection import injectable
-from ..core.instances import instance_identity, instance_type_name
-from ..core.structs import as_struct
-from ..core.tokens import as_text, masked
+from ..props.conversions import gibibytes
+from ..props.injection import injectable
+from ..props.structs import as_struct
+from ..props.tokens import as_text, masked
+from ..resource.instances import instance_identity, instance_type_name
 from . import node_values as nodes
 from . import roles, warnings
 from .access import NodeAccess

@@ -12,7 +12,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.emr_cluster.iam import check_removal
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 
-from ..core.resource import SettledResource
+from ..resource.base import SettledResource
 from .interface import IEmrCluster
 from .network import ENDPOINT_ID, Network, make_endpoint
 from .reference import EmrClusterReference

@@ -13,8 +13,8 @@ from aws_cdk import SecretValue
 
 from cdk_settle_handlers.kinds.emr_cluster.model.configurations import is_masked
 
-from ..core.errors import InvalidProps
-from ..core.tokens import is_token
+from ..props.errors import InvalidProps
+from ..props.tokens import is_token
 from .classifications import meant_by
 
 MAX_FILE_BYTES = 256 * 1024

@@ -14,13 +14,13 @@ from aws_cdk.aws_s3_assets import Asset
 
 from cdk_settle_handlers.model.access import ACTIONS, Access
 
-from ..core.errors import InvalidProps
+from ..props.errors import InvalidProps
 from . import s3
 from .scripts import as_linux_text
 from .work import EmrBootstrapAction, EmrStep, FileUri, local_or_uri
 
 if TYPE_CHECKING:
-    from ..core.resource import SettledResource
+    from ..resource.base import SettledResource
     from .access import NodeAccess
     from .logs import LogAccess
 

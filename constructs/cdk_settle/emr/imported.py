@@ -15,9 +15,9 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model.types import Invalid, Place, Text
 
-from ..core.errors import InvalidProps, naming_import_errors
-from ..core.prop_types import check_type
-from ..core.tokens import masked
+from ..props.errors import InvalidProps, naming_import_errors
+from ..props.tokens import masked
+from ..props.type_checks import check_type
 from .interface import IEmrCluster
 
 if TYPE_CHECKING:

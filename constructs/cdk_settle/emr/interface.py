@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
 
-from ..core.metrics import metric
+from ..resource.metrics import metric
 from .reference import ADD_STEPS, READ
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 
-from ..core.conversions import record_of
-from ..core.errors import InvalidProps
-from ..core.prop_types import is_a
+from ..props.conversions import record_of
+from ..props.errors import InvalidProps
+from ..props.type_checks import is_a
 
 if TYPE_CHECKING:
     from aws_cdk import aws_secretsmanager as secretsmanager
 
-    from ..core.resource import SettledResource
+    from ..resource.base import SettledResource
 
 
 @dataclass(frozen=True)

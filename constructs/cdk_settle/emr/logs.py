@@ -11,9 +11,9 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.access import ACTIONS, Access
 
-from ..core.conversions import record_of
-from ..core.prop_types import check_type
-from ..core.tokens import is_token
+from ..props.conversions import record_of
+from ..props.tokens import is_token
+from ..props.type_checks import check_type
 from ..provider.hosting_grants import for_log_groups
 from . import s3
 

@@ -14,9 +14,9 @@ from cdk_settle_handlers.kinds.emr_cluster.model.releases import release_of
 from cdk_settle_handlers.model.markers import STACK
 from cdk_settle_handlers.model.unknown import is_known
 
-from ..core.network import StableSecurityGroup, select_checked
-from ..core.resource import SettledResource
-from ..core.tokens import masked
+from ..props.tokens import masked
+from ..resource.base import SettledResource
+from ..resource.network import StableSecurityGroup, select_checked
 
 ENDPOINT_ID = "ServiceEndpoint"
 _SERVICE_PORT = 9443

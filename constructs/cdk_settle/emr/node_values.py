@@ -7,10 +7,10 @@ from typing import Any
 
 from aws_cdk import aws_ec2 as ec2
 
-from ..core.conversions import gibibytes, list_of, minutes, record_of, seconds
-from ..core.errors import InvalidProps
-from ..core.instances import instance_type_name
-from ..core.tokens import is_token
+from ..props.conversions import gibibytes, list_of, minutes, record_of, seconds
+from ..props.errors import InvalidProps
+from ..props.tokens import is_token
+from ..resource.instances import instance_type_name
 from .auto_scaling import EmrAutoScalingPolicy, EmrScalingRule
 from .configurations import read_configurations
 from .fleet_options import (

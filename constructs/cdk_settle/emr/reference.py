@@ -12,7 +12,7 @@ from constructs import Construct
 from cdk_settle_handlers.model.markers import LOGICAL_ID, STACK
 from cdk_settle_handlers.model.types import Place, Text
 
-from ..core.tokens import is_token, masked
+from ..props.tokens import is_token, masked
 
 if TYPE_CHECKING:
     from aws_cdk import aws_ssm as ssm

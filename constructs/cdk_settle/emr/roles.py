@@ -12,7 +12,7 @@ from constructs import IConstruct
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG
 
-from ..core.resource import SettledResource
+from ..resource.base import SettledResource
 from .network import Network
 
 _SERVICE_POLICY = "service-role/AmazonEMRServicePolicy_v2"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from aws_cdk import Aws, Reference, Tokenization
 from aws_cdk import aws_iam as iam
 
-from ..core.tokens import is_token
+from ..props.tokens import is_token
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms

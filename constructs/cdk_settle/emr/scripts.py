@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from pathlib import Path
 
-from ..core.errors import InvalidProps
+from ..props.errors import InvalidProps
 
 
 def as_linux_text(content: bytes, path: Path) -> bytes:

@@ -9,8 +9,8 @@ from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..core.errors import InvalidProps
-from ..core.tokens import is_token
+from ..props.errors import InvalidProps
+from ..props.tokens import is_token
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms

@@ -9,10 +9,10 @@ from aws_cdk import Acknowledgment, Aspects, Stack, Stage, Validations
 from cdk_nag import AwsSolutionsChecks, WriteNagSuppressionsToCloudFormationAspect
 from constructs import IConstruct
 
-from ..core.errors import InvalidProps
-from ..core.tokens import STRING_TOKEN
-from ..core.validation import Validation
 from ..emr.cluster import EmrCluster
+from ..props.errors import InvalidProps
+from ..props.tokens import STRING_TOKEN
+from ..synth.validation import Validation
 from .reasons import ANY_RESOURCE, REASONS, Reason
 
 

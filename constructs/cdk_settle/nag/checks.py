@@ -9,7 +9,7 @@ from aws_cdk import CfnResource
 from cdk_nag import IApplyRule, NagMessageLevel, NagPack, NagRuleCompliance
 from constructs import IConstruct
 
-from ..core.resource import SettledResource
+from ..resource.base import SettledResource
 from .rules import RULES, Rule
 
 

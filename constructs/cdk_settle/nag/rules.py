@@ -12,7 +12,7 @@ from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model import paths
 from cdk_settle_handlers.model.fields import Field
 
-from ..core.resource import SettledResource
+from ..resource.base import SettledResource
 
 
 class Rule(NamedTuple):

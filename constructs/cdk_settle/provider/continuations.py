@@ -17,7 +17,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE, WAITER_ATTRIBUTE, WAITER_KEY
 
-from ..core.dependencies import add_late_dependency
+from ..synth.dependencies import add_late_dependency
 from .tenant import Tenant, only_if
 
 _WAITS_FOR = "cdk-settle:waits-for:"

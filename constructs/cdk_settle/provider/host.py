@@ -14,7 +14,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import Grant
 
-from ..core.validation import Validation
+from ..synth.validation import Validation
 from . import hosting_grants
 from .policy import HERE, document, statements_of
 

@@ -12,7 +12,7 @@ from aws_cdk.region_info import RegionInfo
 
 from cdk_settle_handlers.model.iam import Grant, Scope
 
-from ..core.tokens import STRING_TOKEN
+from ..props.tokens import STRING_TOKEN
 from .policy import document
 
 _NAMED = {

@@ -12,7 +12,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.types import Invalid
 
-from ..core.network import select_checked
+from ..resource.network import select_checked
 
 ENDPOINTS = {
     "autoscaling": "autoscaling",

@@ -10,7 +10,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import Grant
 
-from ..core.dependencies import add_late_dependency
+from ..synth.dependencies import add_late_dependency
 from .ids import frozen
 from .overflow import Overflow, Policies, left_inline, overflow_of
 from .policy import Rule, conditional_document, may_name_a_resource

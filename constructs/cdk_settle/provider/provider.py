@@ -16,9 +16,9 @@ from constructs import Construct
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.model.iam import Grant
 
-from ..core.aspects import run_among_aspects
-from ..core.stacks import root_of
-from ..core.validation import Validation
+from ..synth.aspects import run_among_aspects
+from ..synth.stacks import root_of
+from ..synth.validation import Validation
 from . import continuations, hosting_grants, template_size
 from .asset import asset_folder
 from .host import Host, Settings

@@ -19,8 +19,8 @@ from constructs import Construct, IConstruct
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.model import paths
 
-from ..core.retention import note_retention
-from ..core.stacks import condition_in, root_of
+from ..synth.retention import note_retention
+from ..synth.stacks import condition_in, root_of
 from .ids import frozen
 from .tenant import Tenant, only_if
 

@@ -9,7 +9,7 @@ from aws_cdk import Aws
 
 from cdk_settle_handlers.model.iam import Grant
 
-from ..core.tokens import STRING_TOKEN
+from ..props.tokens import STRING_TOKEN
 from .policy import HERE, Rule, conditional_document, document
 
 MAX_POLICY_CHARACTERS = 10_240

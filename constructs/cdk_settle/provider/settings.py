@@ -17,10 +17,10 @@ from constructs import IConstruct
 
 from cdk_settle_handlers.model.types import Invalid, Place
 
-from ..core.aspects import apply_everywhere
-from ..core.errors import InvalidProps
-from ..core.prop_types import check_type
-from ..core.tokens import is_token
+from ..props.errors import InvalidProps
+from ..props.tokens import is_token
+from ..props.type_checks import check_type
+from ..synth.aspects import apply_everywhere
 from .host import Host, Settings, SettingsAspect, settings_above
 
 

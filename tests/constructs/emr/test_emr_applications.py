@@ -5,7 +5,7 @@ from aws_cdk import CfnParameter
 from aws_cdk.assertions import Annotations, Match
 
 from cdk_settle import EmrCluster
-from cdk_settle.core.errors import InvalidProps
+from cdk_settle.props.errors import InvalidProps
 from tests.support.templates import Kit
 
 

@@ -13,7 +13,7 @@ from cdk_settle import (
     EmrTaskGroup,
     EmrVolume,
 )
-from cdk_settle.core.errors import InvalidProps
+from cdk_settle.props.errors import InvalidProps
 from tests.handlers.emr.clusters import fleet, sizes, spark_defaults
 from tests.support.kinds import describe_emr
 from tests.support.templates import Kit, emr_cluster

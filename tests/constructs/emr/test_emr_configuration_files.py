@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from cdk_settle.core.errors import InvalidProps
 from cdk_settle.emr.configurations import MAX_DEPTH, MAX_FILE_BYTES, read_configurations
+from cdk_settle.props.errors import InvalidProps
 from tests.support.templates import LOGICAL_ID, emr_cluster
 
 INLINE = [

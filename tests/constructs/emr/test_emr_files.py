@@ -11,7 +11,7 @@ from aws_cdk import aws_s3_assets as s3_assets
 from aws_cdk.assertions import Annotations, Match
 
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrStep
-from cdk_settle.core.errors import InvalidProps
+from cdk_settle.props.errors import InvalidProps
 from tests.constructs.emr.test_emr_wiring import allowed, flat, props, ref
 from tests.support.templates import Kit, emr_cluster
 

@@ -12,7 +12,7 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 
 import cdk_settle as settle
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrInstanceFleet, EmrStep, EmrVolume
-from cdk_settle.core.errors import InvalidProps
+from cdk_settle.props.errors import InvalidProps
 from tests.handlers.emr.clusters import grow_by, spark_defaults
 from tests.support.templates import Kit, emr_cluster
 

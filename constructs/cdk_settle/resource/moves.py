@@ -17,7 +17,7 @@ from constructs import IConstruct
 
 from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
 
-from .errors import InvalidProps
+from ..props.errors import InvalidProps
 
 
 @jsii.implements(IAspect)

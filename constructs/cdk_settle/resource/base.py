@@ -34,19 +34,21 @@ from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import is_known
 from cdk_settle_handlers.model.wording import abbreviate
 
+from ..props import conversions
+from ..props.errors import InvalidProps
+from ..props.tokens import is_token, masked
+from ..props.type_checks import check_type
 from ..provider.continuations import add_chain
 from ..provider.permissions import Policy
 from ..provider.provider import Provider
-from . import conversions, final_checks, overrides, replacement_marker
-from .claims import name_problems
-from .errors import InvalidProps
+from ..synth.retention import note_retention, retain_with
+from ..synth.stacks import condition_in
+from . import final_checks, overrides
+from . import replacement as replacement_marker
 from .moves import Identity, sort_dependencies
+from .name_conflicts import name_problems
 from .overrides import MirroredResource
-from .prop_types import check_type
-from .retention import note_retention, retain_with
-from .stacks import condition_in
 from .tags import InheritingTagManager
-from .tokens import is_token, masked
 
 Part = TypeVar("Part", bound=IConstruct)
 

@@ -8,9 +8,9 @@ from constructs import IConstruct
 
 from cdk_settle_handlers.model.resource import Switch
 
-from .aspects import apply_everywhere
-from .errors import InvalidProps
-from .resource import SettledResource
+from ..props.errors import InvalidProps
+from ..synth.aspects import apply_everywhere
+from .base import SettledResource
 
 
 @jsii.implements(IAspect)

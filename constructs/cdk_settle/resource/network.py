@@ -5,9 +5,9 @@ from __future__ import annotations
 from aws_cdk import aws_ec2 as ec2
 from constructs import Construct, DependencyGroup
 
-from .explaining import explaining
+from ..props.cdk_errors import explaining
+from ..props.type_checks import check_type
 from .moves import Identity
-from .prop_types import check_type
 
 
 class StableSecurityGroup(ec2.SecurityGroup):

@@ -7,9 +7,9 @@ from typing import Any
 
 from aws_cdk import Duration, Size, SizeRoundingBehavior
 
+from .cdk_errors import explaining
 from .errors import InvalidProps
-from .explaining import explaining
-from .prop_types import check_type
+from .type_checks import check_type
 
 Conversion = Callable[[Any, str], Any]
 

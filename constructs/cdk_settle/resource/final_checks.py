@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from cdk_settle_handlers.model.resource import ResourceModel, Switch
 from cdk_settle_handlers.model.types import Values
 
-from .tokens import SECURE_REFERENCE
+from ..props.tokens import SECURE_REFERENCE
 
 MAX_PROPERTY_BYTES = 100_000
 """An Update carries the old and the new properties, and Step Functions takes 256 KiB."""

@@ -17,7 +17,7 @@ from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.resource import MARKER_ID, MARKER_TYPE, ResourceModel
 from cdk_settle_handlers.model.types import ListOf, Values
 
-from .tokens import is_intrinsic
+from ..props.tokens import is_intrinsic
 
 
 def as_written(model: type[ResourceModel], resolved: Values) -> ResourceModel:

@@ -10,7 +10,7 @@ from aws_cdk import CfnResource, Stack
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Values
 
-from .tokens import is_token
+from ..props.tokens import is_token
 
 
 def name_problems(resource: CfnResource, model: type[ResourceModel], values: Values) -> Iterator[str]:

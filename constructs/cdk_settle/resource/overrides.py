@@ -17,8 +17,8 @@ from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import is_known
 
-from .errors import InvalidProps
-from .tokens import is_intrinsic, masked
+from ..props.errors import InvalidProps
+from ..props.tokens import is_intrinsic, masked
 
 _ENVELOPE = ("ServiceToken", "ServiceTimeout", WAITER_KEY, RECONCILE_KEY, CONTINUATIONS_KEY)
 

@@ -7,7 +7,7 @@ from typing import Any
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
-from .resource import SettledResource
+from .base import SettledResource
 
 
 def instance_type_name(instance_type: ec2.InstanceType | str | None) -> Any:

@@ -1,0 +1,1 @@
+"""Checks and converts the props that users pass to constructs."""

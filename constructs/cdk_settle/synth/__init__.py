@@ -1,0 +1,1 @@
+"""Helpers for CDK's synthesis: aspects, validations, dependencies and removal policies."""
