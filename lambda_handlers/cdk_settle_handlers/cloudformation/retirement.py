@@ -38,12 +38,12 @@ def first_request(waiter_arn: str, request: Request[Any], live: Live, occasion: 
         "ResourceType": model.type_name,
         "PhysicalResourceId": live.id,
         "ResourceProperties": {WAITER_KEY: waiter_arn, **model.encode(request.desired)},
-        RETIREMENT_KEY: {"Number": 0, "DeleteReason": occasion.value, "Successor": model.encode(request.latest)},
+        RETIREMENT_KEY: {"Number": 0, "Occasion": occasion.value, "Successor": model.encode(request.latest)},
     }
 
 
 def start(aws: Aws, event: Event, now: float) -> None:
-    takeover = Takeover(occasion=event[RETIREMENT_KEY]["DeleteReason"])
+    takeover = Takeover(occasion=event[RETIREMENT_KEY]["Occasion"])
     checkpoint = Checkpoint(Schedule(now, now + LIFETIME), Stage.DELETE, takeover=takeover)
     checkpoint.overtime = LongRunningState(answered=True)
     waiter.start_once(aws, event, {"Memo": checkpoint.to_json()})
