@@ -1,4 +1,4 @@
-"""An IDE shows one parameter's text alone, so each says what the parameter is, and whether a change replaces."""
+"""Each parameter's docstring says what the parameter is and whether a change replaces, since IDEs show it alone."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ COMMON = {"tags", "prune_tags", "removal_policy", "timeout", "adopt", "moved_fro
 
 
 def rows(name):
-    """The rows of the reference table, with the whole text that an IDE shows."""
+    """Return the rows of a class's table of props, each with the parameter's whole docstring."""
     header, *body = props(name)
     (public,) = (one for one in public_api() if one.name == name)
     texts = {parameter.name: " ".join(parameter.doc.split()) for parameter in public.parameters}

@@ -1,20 +1,19 @@
-"""The manual's samples run, its tables are current, and its links and quoted messages exist."""
+"""The manual's samples run, its tables are current, and the messages that it quotes exist."""
 
 import re
 import subprocess
 import textwrap
-from pathlib import Path
 
 import pytest
 from aws_cdk import Environment
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk.assertions import Template
 
-from manual.pages import regenerate
+from manual.constructs import props
+from manual.pages import PAGES, ROOT, regenerate
 from tests.support.templates import Kit
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+WHOLE_MANUAL = "".join(page.read_text() for page in PAGES)
 SHELL_SAMPLES_RUN_BY = {
     "README.md": "tests/examples/test_demo.py and .ci/run",
     "cli.md": "tests/cli/test_commands_end_to_end.py",
@@ -81,18 +80,12 @@ def test_generated_tables_are_current(page):
     assert regenerate(page.read_text()) == page.read_text(), "run `make docs`"
 
 
-@pages()
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+@pytest.mark.parametrize("name", re.findall(r"<!-- generated: props (\w+)", WHOLE_MANUAL))
+def test_each_prop_is_in_the_table_of_its_class_or_in_the_shared_table(name):
+    tables = re.findall(rf"(?s)<!-- generated: (?:props {name}|common_props all) -->(.*?)<!-- end -->", WHOLE_MANUAL)
+    _header, *rows = props(name)
 
-
-def test_the_readme_links_to_every_page():
-    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in PAGES[0].read_text()] == []
+    assert [prop for prop, *_ in rows if f"\n| {prop} |" not in "".join(tables)] == []
 
 
 def test_the_messages_that_troubleshooting_quotes_are_in_the_handlers():

@@ -11,13 +11,13 @@ from botocore.model import Shape
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.bindings import Hook
 from cdk_settle_handlers.model.members import SameAs, UsedBy
-from manual.api_members import Survey, service_model
+from manual.api_members import ApiCoverage, service_model
 
 
 @pytest.fixture(params=KINDS)
 def survey(request):
     """Making it follows every field's paths, so a path that botocore lacks fails here."""
-    return Survey(KINDS[request.param].model)
+    return ApiCoverage(KINDS[request.param].model)
 
 
 def test_every_member_is_bound_or_has_a_reason(survey):

@@ -1,3 +1,5 @@
+"""Updates the generated tables of every page, and prints the pages that changed."""
+
 from manual.pages import PAGES, ROOT, regenerate
 
 for page in PAGES:

@@ -1,4 +1,4 @@
-"""Walks botocore's shapes for a kind, to find which members its fields are bound to and which they leave out."""
+"""Finds which members of botocore's API shapes a kind's fields are bound to, and which members have no field."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -17,7 +17,7 @@ from cdk_settle_handlers.model.resource import ResourceModel
 
 
 class Member(NamedTuple):
-    """ECS and Batch use one shape in both directions, so a member that is sent is another than one that is read."""
+    """A member of an API shape, in a request or in a response. ECS and Batch use the same shapes in both."""
 
     is_sent: bool
     shape: str
@@ -29,7 +29,9 @@ def service_model(service: str) -> ServiceModel:
     return botocore.session.get_session().get_service_model(service)
 
 
-class Survey:
+class ApiCoverage:
+    """Compares the fields of one kind with the members of its create, update and describe operations."""
+
     def __init__(self, model: type[ResourceModel]) -> None:
         self.model = model
         self.package = KINDS[model.type_name].package
@@ -50,7 +52,7 @@ class Survey:
                 self._bind(True, self._shape(True, call.operation), api.update_target(field, call), field.record)
 
     def reachable(self) -> dict[Member, str]:
-        """Each member of the create, update and describe shapes with a path to it, but none within an ignored one."""
+        """Return the path of each member of the operations, without those that are nested in an ignored member."""
         sent = [self.members.create, *api.update_operations(self.model)]
         read = [self.members.describe, *api.read_operations(self.model)]
         found: dict[Member, str] = {}
@@ -68,24 +70,25 @@ class Survey:
         return found
 
     def current_create_fields(self) -> dict[str, bool]:
-        """Each path of the create call to a plain value that is not ignored, and whether a prop can set it."""
+        """Return whether a prop can set each scalar member of the create call, by path. Skip ignored members."""
 
         def walk(shape: Shape, path: str, within: tuple[str, ...], is_offered: bool) -> Iterator[tuple[str, bool]]:
-            holder = _item(shape).name
+            parent_shape = _item(shape).name
             for name, inner in _members_of(shape).items():
-                reason = self.reasons.get((holder, name))
+                reason = self.reasons.get((parent_shape, name))
                 if isinstance(reason, Ignored):
                     continue
-                if _members_of(inner) and _item(inner).name not in (*within, holder):
+                if _members_of(inner) and _item(inner).name not in (*within, parent_shape):
                     yield from walk(
-                        inner, f"{path}{name}.", (*within, holder), is_offered or isinstance(reason, SameAs)
+                        inner, f"{path}{name}.", (*within, parent_shape), is_offered or isinstance(reason, SameAs)
                     )
                 else:
-                    yield path + name, is_offered or bool(reason) or Member(True, holder, name) in self.bound
+                    yield path + name, is_offered or bool(reason) or Member(True, parent_shape, name) in self.bound
 
         return dict(walk(self._shape(True, self.members.create), "", (), False))
 
     def unaccounted(self) -> Iterator[str]:
+        """Yield the members that have neither a field nor a stated reason for having none."""
         for member, path in self.reachable().items():
             if member not in self.bound and member[1:] not in self.reasons:
                 yield f"{path} (in the shape {member.shape})"
@@ -116,7 +119,7 @@ class Survey:
                 self._bind_record(is_sent, shape, record)
 
     def _follow(self, is_sent: bool, shape: Shape, path: str) -> Shape:
-        """Marks the members along a path as bound. A name that botocore does not have is a KeyError."""
+        """Record the members along a path as bound. Raise KeyError for a name that botocore does not have."""
         for name, selector_key in paths.members(path):
             if isinstance(shape, MapShape):
                 break

@@ -1,4 +1,4 @@
-"""The table of what the library assumes of AWS, and of how `make acceptance` probes each."""
+"""Generates the tables of the library's assumptions about AWS, and of how `make acceptance` tests each assumption."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,6 +13,7 @@ def rows(_table: str) -> Iterator[Sequence[str]]:
         yield f"`{name}`", sentence, probed.get(name) or f"Not tried. {NOT_PROBED[name]}"
 
 
-def switchless(_: str) -> Iterator[Sequence[str]]:
+def without_a_switch(_argument: str) -> Iterator[Sequence[str]]:
+    """Yield the assumptions whose opposite the test cloud cannot emulate, each with the reason."""
     yield ["Assumption", "Why not"]
     yield from WITHOUT_A_SWITCH.items()
