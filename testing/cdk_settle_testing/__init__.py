@@ -5,21 +5,22 @@ Each subpackage is named for the AWS service that it stands in for. They follow 
 documentation, and import nothing of the code that they test.
 """
 
-from cdk_settle_testing.api.gateway import Call
-from cdk_settle_testing.assumptions import Assumptions
+from cdk_settle_testing.api.call import Call
+from cdk_settle_testing.builtin_services import SERVICES, WITHOUT_A_SWITCH, Assumptions, Faults, Timings
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation.records import Request, Resource, Result
 from cdk_settle_testing.cloudformation.stack import Stack
-from cdk_settle_testing.core.timings import Timings
 from cdk_settle_testing.errors import AwsError, Killed, UsageError
-from cdk_settle_testing.faults import Faults
 from cdk_settle_testing.iam.grants import granted_actions
 from cdk_settle_testing.inventory import LiveResource
 from cdk_settle_testing.lambda_.sabotage import MODES
+from cdk_settle_testing.service import Service
 from cdk_settle_testing.world import World
 
 __all__ = [
     "MODES",
+    "SERVICES",
+    "WITHOUT_A_SWITCH",
     "Assumptions",
     "AwsError",
     "Call",
@@ -30,6 +31,7 @@ __all__ = [
     "Request",
     "Resource",
     "Result",
+    "Service",
     "Stack",
     "Timings",
     "UsageError",

@@ -1,88 +1,52 @@
-"""A cloud for tests in which ECS, Batch and EMR are as slow, as stale and as strict as AWS's.
+"""An emulated AWS account for tests, with AWS's delays, stale reads, rate limits and validation.
 
-It follows botocore's models and AWS's documentation, and knows nothing of the code that it tests. The three services
-keep their records here, since moto's backends drop fields and hold no earlier versions. The rest is plain moto.
+It follows botocore's models and AWS's documentation, and imports nothing of the code under test. A service with a
+`Service` descriptor keeps its own records, because moto drops fields and keeps no history. moto serves the rest.
 
-In process
-----------
     with Cloud(seed=0, region="us-east-1", account="000000000000", timings=Timings()) as cloud:
-        ecs = cloud.session("handler").client("ecs", config=None)
+        client = cloud.session("handler").client("sns", config=None)
 
-Clouds are fresh, empty and independent; several can be open at once. Nothing is patched and no socket is opened.
-
-cloud.clock      `now()`, `advance(seconds)`, `sleep(seconds)`. Time passes only then, and in an SDK retry's back-off.
-cloud.timings    See `Timings`: the defaults, `instant()` and `brief()`. It can be assigned in the middle of a test.
-cloud.assumptions
-                 See `Assumptions`: what the cloud does where AWS's documents are silent. It can be assigned too.
-cloud.session(p) Has `client(name, config=...)` and `region_name`. The clients are botocore's own, with its parameter
-                 validation, exceptions and paginators, and they retry as their config says. They emit no botocore
-                 events: use the hooks. Their waiters would really sleep.
-cloud.ecs, .batch, .emr, .ec2, .iam, .client(name)
-                 The test's own clients, principal "admin": not hooked, throttled or stale. What they write is visible
-                 to everyone at once, though transitions and IAM lag take their time.
-cloud.calls      A `Call` for each attempt, the admin's too: principal, service, operation, params, time, error,
-                 is_write, response, reply_lost.
-cloud.before_call, cloud.after_call
-                 Lists of `hook(call)`, run for each attempt; the second also after a refusal. A hook may raise:
-                 `AwsError` becomes that ClientError, a botocore connection error is a lost request or reply, and
-                 anything else passes straight through.
-cloud.register_service(name, obj)
-                 `obj.start_execution(**params)` returns a dict or raises `AwsError`. An operation for which it has no
-                 method is refused, unless the service is ECS, Batch or EMR.
-cloud.faults     See `Faults`.
-cloud.live()     A `LiveResource` (service, id, arn, name, status, tags, made_by_batch) for each ECS cluster, compute
-                 environment and EMR cluster that is not a tombstone.
-cloud.losses()   A `Loss` (kind, name, cause, time, is_own) for each step, job, task, service and protected cluster that
-                 anyone but the test has ended.
-cloud.history(x) `[(time, state), ...]` of the resource with that name, id or ARN; `cloud.ready_at(x, since=0)` is when
-                 it became usable.
-
-Subnets, security groups, launch templates, roles and instance profiles must exist before Batch or EMR accept them.
-A subnet is private unless it routes to an internet gateway or belongs to the default VPC.
-
-Not modelled
-------------
-IAM policies are evaluated only by a `World`, for its functions. Services count tasks but start none. An idle EMR
-cluster does not time out. EMR makes no security groups of its own and does not inspect the rules of those it is given.
-An operation that is missing is refused with the code `NotEmulated`. Where AWS does not document a refusal, its code and
-wording are approximations.
+Each cloud starts empty and is independent of other open clouds. Nothing stays patched, and no socket is opened.
+An operation that is not emulated fails with the code `NotEmulated`. Where AWS does not document an error, its code and
+wording are approximations. IAM policies are evaluated only by a `World`. A subnet is private unless it has a route to
+an internet gateway or belongs to the default VPC.
 """
 
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from botocore.awsrequest import AWSPreparedRequest
 
+from cdk_settle_testing.api.call import Call
 from cdk_settle_testing.api.clients import Session
-from cdk_settle_testing.api.gateway import ADMIN, Call, Gateway
+from cdk_settle_testing.api.gateway import ADMIN, Gateway
+from cdk_settle_testing.api.throttle import RateLimits, Throttle
 from cdk_settle_testing.application_autoscaling import ApplicationAutoScalingApi
-from cdk_settle_testing.assumptions import Assumptions
+from cdk_settle_testing.builtin_services import SERVICES, Assumptions, Faults, ServiceClients, Timings
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.clock import START, Clock
-from cdk_settle_testing.core.fault_board import FaultBoard
 from cdk_settle_testing.core.losses import CLOUDFORMATION, Loss
 from cdk_settle_testing.core.records import Doc, pick
-from cdk_settle_testing.core.system_tags import tag_as_cloudformation
-from cdk_settle_testing.core.timings import Timings
-from cdk_settle_testing.emr.ec2_instances import describe_instances
-from cdk_settle_testing.emr.network import users_of_group
+from cdk_settle_testing.core.tags import CLOUDFORMATION_PREFIX
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.faults import Faults
+from cdk_settle_testing.fault_board import FaultBoard
 from cdk_settle_testing.iam.policy import Need
-from cdk_settle_testing.inventory import LiveResource, live_resources
+from cdk_settle_testing.inventory import LiveResource, Reader, with_children_flagged
 from cdk_settle_testing.moto_services.bridge import Moto
 from cdk_settle_testing.moto_services.imported_network import ImportedNetwork
+from cdk_settle_testing.moto_services.instances import describe_instances
 from cdk_settle_testing.moto_services.neighbours import MotoNeighbours
+from cdk_settle_testing.service import Service
 from cdk_settle_testing.tagging import TaggingApi
 
 _READY = ("ACTIVE", "UPDATE_COMPLETE", "VALID", "RUNNING", "WAITING")
 
 
-class Cloud:
-    """One fresh, empty account. The module's docstring describes it."""
+class Cloud(ServiceClients):
+    """One new, empty account. A test can assign `timings` and `assumptions` at any time."""
 
     def __init__(
         self,
@@ -94,7 +58,7 @@ class Cloud:
         assumptions: Assumptions | None = None,
         fault_board: FaultBoard | None = None,
     ) -> None:
-        fault_board = fault_board or FaultBoard()
+        self.fault_board = fault_board or FaultBoard()
         self.region = region
         self.account = account
         self.clock = Clock(start_time)
@@ -109,17 +73,24 @@ class Cloud:
             assumptions=assumptions or Assumptions(),
             clock=self.clock,
             neighbours=self._neighbours,
-            fault_board=fault_board,
+            faults=self.fault_board,
         )
+        self.fault_board.accounts.append(self._account)
         self._gateway = Gateway(self._account, self._fall_through)
         self._jitter = random.Random(f"jitter {seed}")
         self.partition = self._account.partition
         self.calls = self._gateway.calls
+        """This list has a `Call` for each attempt, including the test's own."""
         self.before_call = self._gateway.before_call
+        """Each hook in this list runs before each attempt. An `AwsError` that it raises becomes a ClientError."""
         self.after_call = self._gateway.after_call
-        self.faults = Faults(fault_board)
+        """Each hook in this list runs after each attempt. If it raises a connection error, the reply is lost."""
+        self.faults = Faults(self.fault_board)
+        self.services = self._gateway.services
+        for service in SERVICES.values():
+            self.add_service(service)
         self.register_service("application-autoscaling", ApplicationAutoScalingApi(self._account))
-        self.register_service("resourcegroupstaggingapi", TaggingApi(self._account, self._moto))
+        self.register_service("resourcegroupstaggingapi", TaggingApi(self._account, self._moto, self.services))
 
     def __enter__(self) -> Self:
         return self
@@ -129,7 +100,7 @@ class Cloud:
 
     @property
     def timings(self) -> Timings:
-        return self._account.timings
+        return cast(Timings, self._account.timings)
 
     @timings.setter
     def timings(self, timings: Timings) -> None:
@@ -138,7 +109,7 @@ class Cloud:
 
     @property
     def assumptions(self) -> Assumptions:
-        return self._account.assumptions
+        return cast(Assumptions, self._account.assumptions)
 
     @assumptions.setter
     def assumptions(self, assumptions: Assumptions) -> None:
@@ -146,22 +117,15 @@ class Cloud:
             self._account.assumptions = assumptions
 
     def session(self, principal: str) -> Session:
+        """Return a session for code under test. Its clients emit no botocore events, and their waiters really sleep."""
         return Session(self._gateway, principal, self._jitter)
 
     def client(self, service: str, **options: Any) -> Any:
+        """Return a client for the test itself. Its calls skip hooks and throttling, and its reads are never stale."""
         return self.session(ADMIN).client(service, **options)
 
-    @cached_property
-    def ecs(self) -> Any:
-        return self.client("ecs")
-
-    @cached_property
-    def batch(self) -> Any:
-        return self.client("batch")
-
-    @cached_property
-    def emr(self) -> Any:
-        return self.client("emr")
+    def arn(self, service: str, resource: str) -> str:
+        return self._account.arn(service, resource)
 
     @cached_property
     def ec2(self) -> Any:
@@ -172,15 +136,27 @@ class Cloud:
         return self.client("iam")
 
     def check_service_roles_with(self, first_denied: Callable[..., Need | None]) -> None:
-        """Have EMR and Batch ask this whether a service role may do what they need."""
+        """Set the function that tells a service whether its service role has the permissions that it requires."""
         self._account.first_denied = partial(first_denied, ec2_tags=self._account.neighbours.tags)
 
-    def register_service(self, service: str, implementation: object) -> None:
-        """Let the object's methods, named as in boto3, answer the service's operations."""
+    def add_service(self, service: Service) -> None:
+        self.services[service.name] = self.fault_board.services[service.name] = service
+        self._gateway.throttles[service.name] = Throttle(service.rate_limits)
+
+    def register_service(self, service: str, implementation: object, rate_limits: RateLimits | None = None) -> None:
+        """Answer a service's operations with the methods of an object, which are named and called as in boto3."""
         self._gateway.registered[service] = implementation
+        if rate_limits:
+            self._gateway.throttles[service] = Throttle(rate_limits)
 
     def live(self) -> list[LiveResource]:
-        return live_resources(self._gateway)
+        """Return the resources that each service lists for leak checks. Deleted resources are left out."""
+
+        def read(service: str, operation: str, params: Doc) -> Doc:
+            return self._gateway.serve(Call(ADMIN, service, operation, params, self.clock.now()))
+
+        listings = (one.list_live(Reader(partial(read, name))) for name, one in self.services.items())
+        return with_children_flagged(resource for listing in listings for resource in listing)
 
     def losses(self) -> list[Loss]:
         with self._account.turn():
@@ -218,10 +194,18 @@ class Cloud:
     def users_of_group(self, group_id: str) -> list[str]:
         """What keeps EC2 from deleting this security group."""
         with self._account.turn():
-            return users_of_group(self._account, group_id)
+            users = (
+                user for one in self.services.values() for user in one.security_group_users(self._account, group_id)
+            )
+            return [*self._neighbours.groups_referring_to(group_id), *users]
 
     def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None:
-        tag_as_cloudformation(self._account, arn, tags)
+        """Add CloudFormation's own tags to a resource. Give the keys without their prefix."""
+        keys = {one.table: one.tags_key for service in self.services.values() for one in service.tagged_types}
+        with self._account.turn():
+            record = self._account.find(arn)
+            doc, key = self._account.write(record), keys[record.kind]
+            doc[key] = {**doc[key], **{CLOUDFORMATION_PREFIX + name: value for name, value in tags.items()}}
 
     def load_aws_policy(self, arn: str) -> None:
         """Let the admin attach this one of AWS's managed policies."""
@@ -241,7 +225,8 @@ class Cloud:
         if (call.service, call.operation) == ("ec2", "DescribeInstances"):
             others = self._moto.call("ec2", call.operation, pick(call.params, "Filters", "InstanceIds"))
             with self._account.turn():
-                return describe_instances(self._account, call.params, others["Reservations"])
+                instances = (node for one in self.services.values() for node in one.ec2_instances(self._account))
+                return describe_instances(self.account, call.params, others["Reservations"], instances)
         group_id = call.params.get("GroupId")
         if (
             (call.service, call.operation) == ("ec2", "DeleteSecurityGroup")

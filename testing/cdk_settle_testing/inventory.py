@@ -1,52 +1,45 @@
-"""What is alive in the cloud, as its APIs tell it."""
+"""Lists the resources that exist in the cloud, by calling each service's API."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cdk_settle_testing.api.gateway import ADMIN, Call, Gateway
 from cdk_settle_testing.core.records import Doc
 
 
 @dataclass(frozen=True)
 class LiveResource:
-    service: str  # "ecs", "batch" or "emr"
-    id: str  # The j-... id of an EMR cluster; otherwise the name.
+    service: str
+    id: str
+    """This is the id by which the service's API names the resource. It is the name if the resource has no other id."""
     arn: str
     name: str
     status: str
     tags: dict[str, str]
-    made_by_batch: bool = False
+    is_service_managed: bool = False
+    """Another service created this resource for one of its own resources, and deletes the two together."""
+    child_arns: tuple[str, ...] = field(default=(), repr=False)
+    """The service created these resources in other services for this resource."""
 
 
-def live_resources(gateway: Gateway) -> list[LiveResource]:
-    """Every cluster and compute environment but the tombstones. These reads stay out of the call log."""
+@dataclass(frozen=True)
+class Reader:
+    """Calls one service's read operations, without throttling, stale reads or an entry in the call log."""
 
-    def ask(service: str, operation: str, **params: Any) -> Doc:
-        return gateway.serve(Call(ADMIN, service, operation, params, gateway.account.clock.now()))
+    send: Callable[[str, Doc], Doc]
 
-    def every(service: str, operation: str, field: str, token: str = "nextToken") -> Iterator[Any]:
-        response = ask(service, operation)
-        yield from response[field]
+    def call(self, operation: str, **params: Any) -> Doc:
+        return self.send(operation, params)
+
+    def paginate(self, operation: str, key: str, token: str = "nextToken") -> Iterator[Any]:
+        response = self.call(operation)
+        yield from response[key]
         while token in response:
-            response = ask(service, operation, **{token: response[token]})
-            yield from response[field]
+            response = self.call(operation, **{token: response[token]})
+            yield from response[key]
 
-    live = []
-    of_batch = set()
-    for found in every("batch", "DescribeComputeEnvironments", "computeEnvironments"):
-        if found["status"] != "DELETED":
-            name, arn = found["computeEnvironmentName"], found["computeEnvironmentArn"]
-            live.append(LiveResource("batch", name, arn, name, found["status"], found["tags"]))
-            of_batch.add(found.get("ecsClusterArn"))
-    for arn in every("ecs", "ListClusters", "clusterArns"):
-        (found,) = ask("ecs", "DescribeClusters", clusters=[arn], include=["TAGS"])["clusters"]
-        name, tags = found["clusterName"], {tag["key"]: tag["value"] for tag in found["tags"]}
-        live.append(LiveResource("ecs", name, arn, name, found["status"], tags, made_by_batch=arn in of_batch))
-    for summary in every("emr", "ListClusters", "Clusters", "Marker"):
-        status = summary["Status"]["State"]
-        if not status.startswith("TERMINATED"):
-            found = ask("emr", "DescribeCluster", ClusterId=summary["Id"])["Cluster"]
-            tags = {tag["Key"]: tag["Value"] for tag in found["Tags"]}
-            live.append(LiveResource("emr", found["Id"], found["ClusterArn"], found["Name"], status, tags))
-    return live
+
+def with_children_flagged(resources: Iterable[LiveResource]) -> list[LiveResource]:
+    listed = list(resources)
+    children = {arn for one in listed for arn in one.child_arns}
+    return [replace(one, is_service_managed=True) if one.arn in children else one for one in listed]

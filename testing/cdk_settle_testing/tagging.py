@@ -1,43 +1,37 @@
-"""The Resource Groups Tagging API, for ECS clusters, Batch environments and EMR clusters. The rest is moto's.
+"""The Resource Groups Tagging API. It lists each service's `tagged_types`, and asks moto for all other types.
 
-It is an index. A new resource enters it late, and GetResources documents that it also returns "previously tagged"
-resources: here, a terminated EMR cluster never leaves.
+The API is an index, which lists a new resource only after a delay. GetResources is documented to return "previously
+tagged" resources too, so a deleted resource stays listed for as long as it keeps its tags.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cdk_settle_testing.batch.state import ENVIRONMENT
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
 from cdk_settle_testing.core.records import Doc, pick
-from cdk_settle_testing.ecs.state import CLUSTER as ECS_CLUSTER
-from cdk_settle_testing.emr.state import CLUSTER as EMR_CLUSTER
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.moto_services.bridge import Moto
+from cdk_settle_testing.service import Service
 
 _INVALID = "InvalidParameterException"
-_TYPES = {
-    "ecs:cluster": (ECS_CLUSTER, "clusterArn", "_tags"),
-    "batch:compute-environment": (ENVIRONMENT, "computeEnvironmentArn", "tags"),
-    "elasticmapreduce:cluster": (EMR_CLUSTER, "ClusterArn", "_tags"),
-}
 
 
 class TaggingApi:
-    def __init__(self, account: Account, moto: Moto) -> None:
-        self._account, self._moto = account, moto
+    def __init__(self, account: Account, moto: Moto, services: Mapping[str, Service]) -> None:
+        self._account, self._moto, self._services = account, moto, services
 
     def get_resources(self, **params: Any) -> Doc:
         types, filters = params.get("ResourceTypeFilters", []), params.get("TagFilters", [])
         if any(len(one.get("Values", ())) > 20 for one in filters):
             raise AwsError(_INVALID, "A tag filter can have at most 20 values.")
-        asked = [_TYPES[one] for one in _TYPES if not types or {one, one.partition(":")[0]} & set(types)]
+        known = {one.name: one for service in self._services.values() for one in service.tagged_types}
+        selected = [one for name, one in known.items() if not types or {name, name.partition(":")[0]} & set(types)]
         with self._account.turn():
             indexed = {
-                record[arn]: record[tags]
-                for kind, arn, tags in asked
-                for record in self._account.ever_made(kind)
+                record[one.arn_key]: record[one.tags_key]
+                for one in selected
+                for record in self._account.ever_made(one.table)
                 if self._account.now >= record.history[0][0] + self._account.timings.tag_index_lag
             }
         found = [
@@ -45,7 +39,7 @@ class TaggingApi:
             for arn, tags in indexed.items()
             if tags and all(_matches(tags, one) for one in filters)
         ]
-        if not types or set(types) - _TYPES.keys():
+        if not types or set(types) - known.keys():
             found += self._in_moto(pick(params, "ResourceTypeFilters", "TagFilters"))
         size = params.get("ResourcesPerPage", 50)
         listed = page("ResourceTagMappingList", found, params, error=_INVALID, size=size, token="PaginationToken")

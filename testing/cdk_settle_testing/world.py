@@ -46,25 +46,7 @@ The world
 An operation does not wait for executions or duplicates that outlive it; `run_until_idle()` does.
 Schedules fire and alarms are evaluated while the world runs for another reason, such as `run_for`.
 
-Settings, as keywords of `World` or as attributes:
-
-========================  ===========================================================================================
-every_type                Make every type in `resource_types/` through its API, and read Parameter Store for templates.
-                          Without it only what handlers look at is made, which is quicker. Set it before any deploy.
-placeholders              (Keyword only.) Stand in for what a template needs and the account lacks, instead of failing.
-latency                   Seconds that each call and PUT costs.
-invoke_delay              Seconds until an invocation starts. Stopping its execution meanwhile does not prevent it.
-native_seconds            Seconds that a native resource takes.
-deliver_twice             Each event arrives again, `duplicate_delay` seconds later.
-kill_error                What Step Functions calls a killed invocation: Sandbox.Timedout or Lambda.Unknown.
-listing_lag               Seconds until ListExecutions shows a new execution.
-policy_lag                Seconds for which a new permission is still denied. Such denials are not violations.
-allow_denials             No denial is a violation.
-rollback_updates          The id, "new" or "old", that gets an Update if the rollback of a replacement sends one.
-service_linked_roles      (Attribute only.) Services, such as "ecs.amazonaws.com", whose role the account has.
-event_time                (Attribute only.) The clock that stamps stack events and change sets.
-outlives_crashes          (Attribute only.) What is not modelled fails its resource or invocation instead of raising.
-========================  ===========================================================================================
+`WorldState` lists the settings.
 
 Faults
 ------
@@ -80,7 +62,7 @@ A test that means to lose some says so: `with world.losing("step", "job"):` fail
 
 Least privilege
 ---------------
-Each call of a handler is checked against the policies of its role at that moment (`iam/needs.py` has the table).
+Each call of a handler is checked against the policies of its role at that moment (see `iam/rules.py`).
 `granted_actions(template) - world.used_actions` is what no test in this process has needed.
 
 Limits
@@ -90,34 +72,25 @@ move the shared clock, so invocations that back off do not compete. Native types
 A state, operator or call that is not modelled raises `UsageError`.
 """
 
-import random
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
-from cdk_settle_testing import Cloud
-from cdk_settle_testing.cloudformation import resource_types
+from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation.api import CloudFormationApi
-from cdk_settle_testing.cloudformation.protocol import Protocol, PutHook
+from cdk_settle_testing.cloudformation.authorization import authorization
 from cdk_settle_testing.cloudformation.records import Request, Result
-from cdk_settle_testing.cloudformation.stack import Stack
-from cdk_settle_testing.cloudwatch.api import CloudWatchApi
+from cdk_settle_testing.cloudformation.stack import WorldWithStacks
 from cdk_settle_testing.core.losses import Loss, LossKind
-from cdk_settle_testing.core.scheduler import Scheduler, Timer
-from cdk_settle_testing.eventbridge_scheduler.api import SchedulerApi
-from cdk_settle_testing.iam.access import USED_ACTIONS, Access, Denial
-from cdk_settle_testing.iam.grants import CUSTOM_PREFIX
-from cdk_settle_testing.lambda_.api import LambdaApi
-from cdk_settle_testing.lambda_.functions import CodeLoader, Functions, HandlerFactory
-from cdk_settle_testing.lambda_.sabotage import Mode, Sabotage, Saboteur
-from cdk_settle_testing.placeholders.ledger import Placeholders
-from cdk_settle_testing.stepfunctions.api import StepFunctionsApi
+from cdk_settle_testing.core.scheduler import Timer
+from cdk_settle_testing.iam.access import USED_ACTIONS
+from cdk_settle_testing.lambda_.functions import CodeLoader, HandlerFactory
+from cdk_settle_testing.lambda_.sabotage import Mode, Sabotage
 from cdk_settle_testing.stepfunctions.execution import Execution
 
 
-class World:
-    """One to a cloud. Each setting is also an attribute that a test may change at any time."""
+class World(WorldWithStacks):
+    """Deploys stacks into one cloud. A cloud can have only one world."""
 
     used_actions = USED_ACTIONS
 
@@ -127,79 +100,21 @@ class World:
         make_handler: HandlerFactory | None = None,
         *,
         load_code: CodeLoader | None = None,
-        every_type: bool = False,
         placeholders: bool = False,
-        seed: int = 0,
-        latency: float = 0.05,
-        invoke_delay: float = 0.05,
-        native_seconds: float = 1.0,
-        policy_lag: float = 0.0,
-        listing_lag: float = 0.0,
-        allow_denials: bool = False,
-        deliver_twice: bool = False,
-        duplicate_delay: float = 0.0,
-        kill_error: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout",
-        rollback_updates: Literal["new", "old"] = "new",
+        **settings: Any,
     ) -> None:
-        if (make_handler is None) == (load_code is None):
-            raise ValueError("give either make_handler or load_code")
-        self.cloud = cloud
-        self.region: str = cloud.region
-        self.account: str = cloud.account
-        self.partition: str = cloud.partition
-        self.random = random.Random(f"world {seed}")
-
-        self.every_type = every_type
-        self.latency = latency
-        self.invoke_delay = invoke_delay
-        self.native_seconds = native_seconds
-        self.policy_lag = policy_lag
-        self.listing_lag = listing_lag
-        self.allow_denials = allow_denials
-        self.deliver_twice = deliver_twice
-        self.duplicate_delay = duplicate_delay
-        self.kill_error = kill_error
-        self.rollback_updates = rollback_updates
-        self.service_linked_roles: set[str] = set()
-        self.event_time: Callable[[], float] = self.now
-        self.outlives_crashes = False
-        self.before_put: list[PutHook] = []
-        self.after_put: list[PutHook] = []
-
-        self.violations: list[str] = []
-        self.denials: list[Denial] = []
-        self.stacks: dict[str, Stack] = {}
-        self.peers: list[World] = []
-        """The worlds of other accounts and Regions, whose outputs a template may read."""
-        self.deleted_stacks: dict[str, Stack] = {}
+        super().__init__(cloud, make_handler, load_code, uses_placeholders=placeholders, **settings)
         self._reported = self._losses_seen = 0
         self._expected_losses: tuple[LossKind, ...] = ()
-        self.runs_any_code = load_code is not None
-
-        self.scheduler = Scheduler(cloud.clock)
-        self.saboteur = Saboteur()
-        self.access = Access(self)
-        cloud.check_service_roles_with(self.access.first_denied)
-        self.placeholders = Placeholders(self) if placeholders else None
-        self.protocol = Protocol(self)
-        self.functions = Functions(self, make_handler, load_code)
-        self.step_functions = StepFunctionsApi(self)
         self.cloudformation = CloudFormationApi(self)
-        self.cloudwatch = CloudWatchApi(self)
-        cloud.register_service("cloudwatch", self.cloudwatch)
-        cloud.register_service("scheduler", SchedulerApi(self))
-        cloud.register_service("stepfunctions", self.step_functions)
         cloud.register_service("cloudformation", self.cloudformation)
-        cloud.register_service("lambda", LambdaApi(self.functions))
+        self.access.register("cloudformation", authorization(self.find_stack))
 
-        self.points = self.saboteur.points
+        self.before_put, self.after_put = self.protocol.before_put, self.protocol.after_put
+        self.denials = self.access.denials
+        self.points = self.functions.saboteur.points
         self.invocations = self.functions.invocations
         self.executions = self.step_functions.executions
-
-    def stack(self, name: str) -> Stack:
-        if name not in self.stacks:
-            self.stacks[name] = Stack(self, name)
-        return self.stacks[name]
 
     def at(self, seconds_from_now: float, action: Callable[[], object]) -> Timer:
         return self.scheduler.after(seconds_from_now, action)
@@ -261,7 +176,7 @@ class World:
 
     def sabotage(self, index: int, mode: Mode) -> Sabotage:
         """Strike the handler's call or PUT with this index, counted from 0 and from now."""
-        return self.saboteur.plan(index, mode)
+        return self.functions.saboteur.plan(index, mode)
 
     def kill_every_invocation(self, predicate: Callable[[Any], bool] = lambda event: True) -> Callable[[], None]:
         """Invocations whose event matches do nothing and time out, until the returned function is called."""
@@ -272,22 +187,6 @@ class World:
         """Answer the next PUTs with this HTTP status, and do not deliver them."""
         statuses = iter([status] * times)
         self.before_put.append(lambda request, body: next(statuses, None))
-
-    def now(self) -> float:
-        return self.cloud.clock.now()
-
-    def arn(self, service: str, resource: str) -> str:
-        return f"arn:{self.partition}:{service}:{'' if service == 'iam' else self.region}:{self.account}:{resource}"
-
-    def new_uuid(self) -> str:
-        return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
-
-    def is_custom(self, resource_type: str) -> bool:
-        """Whether a function provides the type. `make_handler` stands for one provider only."""
-        if not self.runs_any_code:
-            return resource_type.startswith(CUSTOM_PREFIX)
-        custom = resource_type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
-        return custom and resource_type not in resource_types.ON_REQUEST
 
     def _report(self, strict: bool) -> None:
         losses = self.cloud.losses()[self._losses_seen :]

@@ -8,7 +8,7 @@ from acceptance.declarations import Version
 from acceptance.kinds import ECS
 from acceptance.probes import EXPERIMENTS, NOT_PROBED
 from acceptance.suite import run_experiment
-from cdk_settle_testing.assumptions import Assumptions
+from cdk_settle_testing import Assumptions
 
 PROBED = {name: experiment for experiment in EXPERIMENTS for name in experiment.assumptions}
 
@@ -55,4 +55,4 @@ def test_nothing_is_probed_on_a_stack_that_did_not_deploy(world, run, report):
     assert set(outcomes(report, experiment.assumptions).values()) == {"not tried"}
     assert list(report.steps) == ["set-up of short"]
     assert "sg-0000000000000dead" in report.steps["set-up of short"].detail
-    assert world.cloudformation.find(run.stack("probe-short").name) is None
+    assert world.find_stack(run.stack("probe-short").name) is None

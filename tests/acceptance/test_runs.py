@@ -14,8 +14,7 @@ from acceptance.ownership import TAG
 from acceptance.probes import NOT_PROBED
 from acceptance.suite import run_lifecycle
 from acceptance.sweep import sweep
-from cdk_settle_testing import AwsError
-from cdk_settle_testing.assumptions import WITHOUT_A_SWITCH, Assumptions
+from cdk_settle_testing import WITHOUT_A_SWITCH, Assumptions, AwsError
 
 from .accounts import LOOK_ALIKES, holdings, plant
 
@@ -129,7 +128,7 @@ def test_the_sweep_command_takes_every_run_and_no_look_alike(cloud, target, befo
 
     kept = holdings(cloud)
     assert [name for name, _ in kept["stacks"]] == sorted(LOOK_ALIKES)
-    assert sorted(one.name for one in cloud.live() if not one.made_by_batch) == sorted([*LOOK_ALIKES] * 3)
+    assert sorted(one.name for one in cloud.live() if not one.is_service_managed) == sorted([*LOOK_ALIKES] * 3)
     assert kept["buckets"] == before["buckets"]
 
 

@@ -77,7 +77,7 @@ class StoryStack:
 
 def live(cloud):
     """The physical ids of the clusters and environments that exist, apart from the ECS clusters that Batch makes."""
-    return sorted(one.id if one.service == "emr" else one.arn for one in cloud.live() if not one.made_by_batch)
+    return sorted(one.id if one.service == "emr" else one.arn for one in cloud.live() if not one.is_service_managed)
 
 
 def tags_of(cloud, physical_id):

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from acceptance.terminal import say
-from cdk_settle_testing.assumptions import WITHOUT_A_SWITCH, Assumptions
+from cdk_settle_testing import WITHOUT_A_SWITCH, Assumptions
 
 _PRIVATE = {
     r"https?://\S+": "<url>",

@@ -5,7 +5,7 @@ of its own. Waiting takes no real time: it moves the cloud's clock.
 
     with LoopbackCloud() as cloud:
         cloud.run(["cdk", "deploy", "--require-approval", "never"], cwd=app_folder)
-        cloud.client("ecs").list_clusters()
+        cloud.client("cloudformation").list_stacks()
 
 Resources of a stack are handled in parallel, as far as their dependencies allow. To make a stack fail after some
 resource, add `FAILING_RESOURCE` to its template with a `DependsOn`.

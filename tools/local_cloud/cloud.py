@@ -107,15 +107,15 @@ class LoopbackCloud:
         return result
 
     def calls(self, since: int = 0) -> list[dict[str, Any]]:
-        """The ECS, Batch and EMR calls so far, oldest first, leaving out the first `since`."""
+        """Return the calls to the services in `SERVICES`, oldest first, without the first `since` calls."""
         return list(self._connection.control("GET", "calls", since=since))
 
     def live(self) -> list[dict[str, Any]]:
-        """The ECS, Batch and EMR resources that exist now."""
+        """Return the resources of the services in `SERVICES` that exist now."""
         return list(self._connection.control("GET", "live"))
 
     def history(self, resource: str) -> list[tuple[float, str]]:
-        """When the ECS, Batch or EMR resource with this name, id or ARN entered each state, on the clock of `calls`."""
+        """Return when the resource with this name, id or ARN entered each state, on the cloud's clock."""
         return [(time, state) for time, state in self._connection.control("GET", "history", resource=resource)]
 
     def fault(self, name: str, /, **arguments: object) -> None:

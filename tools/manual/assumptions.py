@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from acceptance.probes import EXPERIMENTS, NOT_PROBED
-from cdk_settle_testing.assumptions import WITHOUT_A_SWITCH, Assumptions
+from cdk_settle_testing import WITHOUT_A_SWITCH, Assumptions
 
 
 def rows(_table: str) -> Iterator[Sequence[str]]:

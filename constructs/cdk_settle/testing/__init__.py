@@ -15,7 +15,7 @@ if _missing := [name for name in ("cfnlint", "moto", "yaml") if find_spec(name) 
         name=_missing[0],
     )
 
-from cdk_settle_testing.faults import Faults
+from cdk_settle_testing.builtin_services import Faults
 
 from ._cloud import LocalCloud
 from ._errors import LocalCloudError

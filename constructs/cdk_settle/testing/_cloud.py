@@ -12,9 +12,9 @@ from typing import Any, Self, cast
 
 from aws_cdk import CfnElement, Stack, Stage
 
-from cdk_settle_testing.core.fault_board import FaultBoard
+from cdk_settle_testing.builtin_services import Faults
 from cdk_settle_testing.errors import ResourceFailed, UsageError
-from cdk_settle_testing.faults import Faults
+from cdk_settle_testing.fault_board import FaultBoard
 from cdk_settle_testing.world import World
 
 from ._assembly import Artifact, stacks_in, with_dependencies
@@ -146,7 +146,7 @@ class LocalCloud:
         The ECS clusters that Batch makes for itself are left out.
         """
         with self._running():
-            return sorted(one.arn for world in self._worlds for one in world.cloud.live() if not one.made_by_batch)
+            return sorted(one.arn for world in self._worlds for one in world.cloud.live() if not one.is_service_managed)
 
     def _with_dependants(self, key: tuple[Environment, str]) -> Iterator[tuple[Environment, str]]:
         for environment in list(self._environments.values()):

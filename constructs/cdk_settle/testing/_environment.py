@@ -8,7 +8,7 @@ from typing import Any
 
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation import records
-from cdk_settle_testing.core.fault_board import FaultBoard
+from cdk_settle_testing.fault_board import FaultBoard
 
 from . import _inventory
 from ._assembly import Artifact
@@ -61,7 +61,7 @@ class Environment:
         stack = self.world.stacks.get(stack_name)
         for logical_id in nested:
             resource = stack.resources.get(logical_id) if stack else None
-            stack = self.world.cloudformation.find(resource.physical_id) if resource else None
+            stack = self.world.find_stack(resource.physical_id) if resource else None
         if not (stack and stack.template):
             raise LocalCloudError(f"{'/'.join([stack_name, *nested])} is not deployed.")
         return stack.template.resolve(expression)

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cdk_settle_handlers.deployed import bookkeeping
-from cdk_settle_testing.cloudformation import nesting
-from cdk_settle_testing.cloudformation.records import Resource
+from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Resource
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.placeholders.ledger import Placeholders
 from cdk_settle_testing.placeholders.schemas import may_replace
@@ -77,7 +76,7 @@ def _edit(old: Resource, new: Resource, region: str) -> Action | None:
 def _resources(stack: Stack, parents: Address = ()) -> Iterator[tuple[Address, Resource]]:
     for logical_id, resource in stack.resources.items():
         yield (*parents, logical_id), resource
-        if resource.type == nesting.TYPE and (child := stack.world.cloudformation.find(resource.physical_id)):
+        if resource.type == NESTED_STACK_TYPE and (child := stack.world.find_stack(resource.physical_id)):
             yield from _resources(child, (*parents, logical_id))
 
 

@@ -12,7 +12,8 @@ from botocore.model import OperationModel, ServiceModel
 from botocore.retries.standard import RetryContext, StandardRetryConditions
 from botocore.validate import ParamValidator
 
-from cdk_settle_testing.api.gateway import MODELLED_SERVICES, Call, Gateway
+from cdk_settle_testing.api.call import Call
+from cdk_settle_testing.api.gateway import Gateway
 from cdk_settle_testing.core.environment import own_environment
 from cdk_settle_testing.core.records import Doc, clone
 from cdk_settle_testing.errors import AwsError
@@ -66,7 +67,7 @@ class Session:
         self._jitter = jitter
 
     def client(self, service_name: str, region_name: str | None = None, config: Config | None = None, **_: Any) -> Any:
-        if service_name in MODELLED_SERVICES and region_name not in (None, self.region_name):
+        if service_name in self._gateway.services and region_name not in (None, self.region_name):
             raise ValueError(f"this cloud is in {self.region_name}: start one with region={region_name!r}")
         options: Doc = vars(config)["_user_provided_options"] if config else {}
         key = (service_name, self.region_name, repr(options))

@@ -2,43 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 
 from botocore import xform_name
 from botocore.exceptions import ReadTimeoutError
 
-from cdk_settle_testing import batch, ecs, emr
 from cdk_settle_testing.api import registry
+from cdk_settle_testing.api.call import Call
 from cdk_settle_testing.api.throttle import Throttle
-from cdk_settle_testing.api.wording import worded
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, clone
 from cdk_settle_testing.errors import AwsError, Killed
+from cdk_settle_testing.service import Service
 
 ADMIN = "admin"
-MODELLED_SERVICES = {"ecs": ecs.operation, "batch": batch.operation, "emr": emr.operation}
-_READ_VERBS = ("Describe", "List", "Get", "Head", "Filter", "Lookup", "Search", "Simulate", "Validate")
-
-
-@dataclass
-class Call:
-    """One attempt on the wire."""
-
-    principal: str
-    service: str
-    operation: str
-    params: Doc
-    time: float
-    error: str | None = None
-    response: Doc | None = field(default=None, repr=False)
-    reply_lost: bool = False  # A hook raised after the cloud had acted; `error` and `response` are what it did.
-    user_agent: str = field(default="", repr=False)
-
-    @property
-    def is_write(self) -> bool:
-        return not self.operation.startswith(_READ_VERBS)
-
-
 Hook = Callable[[Call], object]
 
 
@@ -52,7 +28,8 @@ class Gateway:
         self.acting_for: str | None = None
         """On whose behalf the admin's calls are made, if not the test's."""
         self._fall_through = fall_through
-        self._throttle = Throttle()
+        self.services: dict[str, Service] = {}
+        self.throttles: dict[str, Throttle] = {}
 
     def send(self, call: Call) -> Doc:
         """Answer one attempt. One that a hook stops with anything but an AwsError never arrived, and is not logged."""
@@ -86,23 +63,30 @@ class Gateway:
             return registry.describe_type(account.region, call.params)
         method = xform_name(call.operation)
         if served := getattr(self.registered.get(call.service), method, None):
-            self._admit(call)
+            self._check_rate_limit(call)
             return served(**clone(call.params)) or {}
-        if operation := MODELLED_SERVICES.get(call.service, dict[str, None]()).get(method):
-            caller = self.acting_for if privileged else call.principal
-            with account.turn(privileged=privileged, caller=caller), worded(account.assumptions):
-                self._admit(call)
-                ignored = not privileged and account.take(f"{name} has no effect")
-                with account.without_effect() if ignored else nullcontext():
-                    response: Doc = clone(operation(account, clone(call.params)))
-                return response
-        if call.service in MODELLED_SERVICES or self._fall_through is None:
+        service = self.services.get(call.service)
+        if service and method in service.operations:
+            return self._run_operation(service, method, call)
+        if service or self._fall_through is None:
             raise AwsError("NotEmulated", f"The test cloud does not serve {name}.")
         return self._fall_through(call)
 
-    def _admit(self, call: Call) -> None:
-        if self.account.timings.throttling and call.principal != ADMIN:
-            self._throttle.admit(call.service, call.operation, self.account.clock.now())
+    def _run_operation(self, service: Service, method: str, call: Call) -> Doc:
+        account, privileged = self.account, call.principal == ADMIN
+        with account.turn(privileged=privileged, caller=self.acting_for if privileged else call.principal):
+            self._check_rate_limit(call)
+            ignored = not privileged and account.take(f"{call.service}:{call.operation} has no effect")
+            try:
+                with account.without_effect() if ignored else nullcontext():
+                    response: Doc = clone(service.operations[method](account, clone(call.params)))
+            except AwsError as error:
+                raise AwsError(error.code, service.reword_error(account, error.message), error.status) from None
+            return response
+
+    def _check_rate_limit(self, call: Call) -> None:
+        if self.account.timings.throttling and call.principal != ADMIN and call.service in self.throttles:
+            self.throttles[call.service].take_token(call.operation, self.account.clock.now())
 
     def _run_after_hooks(self, call: Call) -> None:
         try:

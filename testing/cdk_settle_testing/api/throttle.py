@@ -1,69 +1,49 @@
-"""Token buckets, from the pages on quotas of ECS, EMR and Step Functions. Batch publishes none."""
+"""API rate limits, enforced with token buckets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cdk_settle_testing.errors import AwsError
 
 
-class Bucket(NamedTuple):
-    name: str
+class Rate(NamedTuple):
     burst: int
     per_second: float
 
 
-_EMR = {
-    "DescribeCluster": (10, 1.0),
-    "ListInstanceGroups": (5, 1.0),
-    "ListClusters": (10, 0.5),
-    "ListInstanceFleets": (5, 0.5),
-    "AddTags": (5, 0.5),
-    "RemoveTags": (5, 0.5),
-    "AddInstanceGroups": (5, 0.2),
-    "ModifyInstanceGroups": (5, 0.2),
-    "SetTerminationProtection": (5, 0.2),
-    "SetVisibleToAllUsers": (5, 0.2),
-}
-_ALL_OF_EMR = Bucket("emr", 25, 5.0)
-# "Request throttling for the Amazon ECS API": the operations of a category share one bucket.
-_ECS_CATEGORIES = {
-    "CreateCluster DeleteCluster PutClusterCapacityProviders UpdateCluster UpdateClusterSettings": (20, 1.0),
-    "DescribeClusters ListClusters": (50, 20.0),
-    "TagResource UntagResource": (20, 10.0),
-    "CreateService DeleteService UpdateService": (50, 5.0),
-}
-_ECS = {one: Bucket(names, *rate) for names, rate in _ECS_CATEGORIES.items() for one in names.split()}
-# Those of the smaller Regions.
-_STEP_FUNCTIONS = {"ListExecutions": (100, 2.0), "DescribeExecution": (250, 10.0), "StopExecution": (500, 25.0)}
+@dataclass(frozen=True, kw_only=True)
+class RateLimits:
+    """The rate limits of one service, and the error that a throttled call gets."""
 
+    by_operation: Mapping[str, Rate] = field(default_factory=dict)
+    """Operations that share a bucket share a key, in which spaces separate their names."""
+    each_other_operation: Rate | None = None
+    all_operations: Rate | None = None
+    """Every call also takes a token from one bucket with this rate."""
+    error: tuple[str, str, int] = ("ThrottlingException", "Rate exceeded", 400)
+    """A throttled call gets this error code, message and HTTP status."""
 
-def _buckets(service: str, operation: str) -> Iterator[Bucket]:
-    name = f"{service}:{operation}"
-    if service == "emr":
-        yield Bucket(name, *_EMR.get(operation, (10, 0.5)))
-        yield _ALL_OF_EMR
-    elif service == "ecs":
-        yield _ECS.get(operation, Bucket(name, 50, 20.0))
-    elif service == "batch":
-        yield Bucket(name, 50, 10.0)
-    elif service == "stepfunctions" and operation in _STEP_FUNCTIONS:
-        yield Bucket(name, *_STEP_FUNCTIONS[operation])
+    def buckets(self, operation: str) -> Iterator[tuple[str, Rate]]:
+        own = ((names, rate) for names, rate in self.by_operation.items() if operation in names.split())
+        for name, rate in (next(own, (operation, self.each_other_operation)), ("*", self.all_operations)):
+            if rate:
+                yield name, rate
 
 
 class Throttle:
-    """All callers in the account share the buckets."""
+    """The token buckets of one service, which all callers in the account share."""
 
-    def __init__(self) -> None:
-        self._levels: dict[Bucket, tuple[float, float]] = {}
+    def __init__(self, limits: RateLimits) -> None:
+        self._limits = limits
+        self._tokens_and_time: dict[str, tuple[float, float]] = {}
 
-    def admit(self, service: str, operation: str, now: float) -> None:
-        tokens = {bucket: self._tokens(bucket, now) for bucket in _buckets(service, operation)}
+    def take_token(self, operation: str, now: float) -> None:
+        tokens = {bucket: self._tokens(bucket, rate, now) for bucket, rate in self._limits.buckets(operation)}
         if any(count < 1 for count in tokens.values()):
-            if service == "batch":
-                raise AwsError("TooManyRequestsException", "Too Many Requests", 429)
-            raise AwsError("ThrottlingException", "Rate exceeded")
-        self._levels.update((bucket, (count - 1, now)) for bucket, count in tokens.items())
+            raise AwsError(*self._limits.error)
+        self._tokens_and_time.update((bucket, (count - 1, now)) for bucket, count in tokens.items())
 
-    def _tokens(self, bucket: Bucket, now: float) -> float:
-        tokens, then = self._levels.get(bucket, (bucket.burst, now))
-        return min(bucket.burst, tokens + (now - then) * bucket.per_second)
+    def _tokens(self, bucket: str, rate: Rate, now: float) -> float:
+        tokens, then = self._tokens_and_time.get(bucket, (rate.burst, now))
+        return min(rate.burst, tokens + (now - then) * rate.per_second)

@@ -1,6 +1,6 @@
 """Application Auto Scaling. It keeps targets and policies, and nothing ever scales.
 
-moto's would look for a target's service in its own ECS, which is empty.
+moto's emulation cannot be used, because it looks for a target's resource in moto's own empty backends.
 """
 
 from typing import Any

@@ -6,6 +6,7 @@ from cdk_settle_testing.batch.queues import holds
 from cdk_settle_testing.batch.state import (
     ENVIRONMENT,
     arn_of,
+    assumptions,
     check_choice,
     create,
     described,
@@ -14,6 +15,7 @@ from cdk_settle_testing.batch.state import (
     operation,
     refuse_while_busy,
     refused,
+    timings,
 )
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, pick
@@ -53,7 +55,7 @@ def create_compute_environment(account: Account, request: Doc) -> Doc:
     doc["uuid"] = environment.key
     if forced := account.take("batch create is invalid"):
         reason = forced if isinstance(forced, str) else health.cannot_assume(doc["serviceRole"])
-    account.after(environment, account.timings.batch_creating, lambda: _settle(account, environment, reason))
+    account.after(environment, timings(account).batch_creating, lambda: _settle(account, environment, reason))
     return _identity(environment)
 
 
@@ -77,7 +79,7 @@ def update_compute_environment(account: Account, request: Doc) -> Doc:
     if sent.get("minvCpus", before.get("minvCpus", 0)) < before.get("minvCpus", 0):
         scaling.scale_in_later(account, environment)
     finish = _replace_instances if compute_resources.replaces_instances(before, sent) else _settle
-    account.after(environment, account.timings.batch_updating, lambda: finish(account, environment, reason))
+    account.after(environment, timings(account).batch_updating, lambda: finish(account, environment, reason))
     return _identity(environment)
 
 
@@ -95,7 +97,7 @@ def delete_compute_environment(account: Account, request: Doc) -> Doc:
     reason = account.take("batch delete is invalid") or reason
     account.write(environment)
     account.enter(environment, "DELETING")
-    account.after(environment, account.timings.batch_deleting, lambda: _finish_deleting(account, environment, reason))
+    account.after(environment, timings(account).batch_deleting, lambda: _finish_deleting(account, environment, reason))
     return {}
 
 
@@ -121,7 +123,7 @@ def _checked_change(account: Account, environment: Record, change: Doc) -> Doc:
     if not change:
         raise refused("Nothing to update: at least one attribute of the compute environment must be given.")
     check_choice(change, "state", "ENABLED", "DISABLED")
-    if change.get("context") == "" and not account.assumptions.batch_empty_string_clears:
+    if change.get("context") == "" and not assumptions(account).batch_empty_string_clears:
         del change["context"]
     _check_fields_for(environment["type"], change)
     on_eks = "eksConfiguration" in environment.doc
@@ -141,7 +143,7 @@ def _checked_change(account: Account, environment: Record, change: Doc) -> Doc:
             raise refused("The service role cannot be changed between a service-linked role and a regular IAM role.")
     if "computeResources" in change:
         present, sent = environment["computeResources"], change["computeResources"]
-        if not account.assumptions.batch_empty_structure_clears:
+        if not assumptions(account).batch_empty_structure_clears:
             sent = _without_empty_structures(sent) if "managedInstancesProvider" in sent else sent
         change["computeResources"] = compute_resources.updated(present, sent, linked_role=linked, on_eks=on_eks)
         launching.check_groups(account, change["computeResources"])
@@ -161,7 +163,7 @@ def _replace_instances(account: Account, environment: Record, reason: str | None
 
     def look() -> None:
         is_held_up = any(job["status"] in ("STARTING", "RUNNING") for job in jobs)
-        environment.doc["_replaces_instances"] = is_held_up and account.assumptions.batch_stays_updating_for_jobs
+        environment.doc["_replaces_instances"] = is_held_up and assumptions(account).batch_stays_updating_for_jobs
         if environment.doc["_replaces_instances"]:
             account.after(environment, 10, look)
         else:
@@ -196,7 +198,7 @@ def _finish_deleting(account: Account, environment: Record, reason: str | None) 
     if cluster := account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", "")):
         deactivate(account, cluster)
     environment.doc["statusReason"] = "ComputeEnvironment Deleted"
-    account.bury(environment, "DELETED", account.timings.batch_tombstone)
+    account.bury(environment, "DELETED", timings(account).batch_tombstone)
 
 
 def _identity(environment: Record) -> Doc:

@@ -15,6 +15,7 @@ from cdk_settle_testing.batch.state import (
     living,
     operation,
     refused,
+    timings,
 )
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
@@ -122,8 +123,8 @@ def _start(account: Account, job: Record, environment: Record, cluster: Record |
             account.enter(job, "RUNNING")
             account.after(job, run_time, lambda: _end(account, job, "SUCCEEDED", "Essential container in task exited"))
 
-    starting = account.draw(account.timings.batch_job_starting)
-    run_time = account.draw(account.take(f"batch job {job['jobName']} lasts") or account.timings.batch_job_running)
+    starting = account.draw(timings(account).batch_job_starting)
+    run_time = account.draw(account.take(f"batch job {job['jobName']} lasts") or timings(account).batch_job_running)
     job.doc["_ends_at"] = account.now + starting + run_time
     if cluster:
         definition = account.arn("ecs", f"task-definition/{job['_family']}:1")

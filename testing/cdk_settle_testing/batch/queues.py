@@ -17,6 +17,7 @@ from cdk_settle_testing.batch.state import (
     operation,
     refuse_while_busy,
     refused,
+    timings,
 )
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, pick
@@ -29,7 +30,7 @@ def create_job_queue(account: Account, request: Doc) -> Doc:
     order = _checked_order(account, request.get("computeEnvironmentOrder", []))
     doc = {"state": "ENABLED", **request, "jobQueueArn": arn_of(account, QUEUE, name), "computeEnvironmentOrder": order}
     queue = create(account, QUEUE, name, {**doc, "_linked": _attached(doc)})
-    account.after(queue, account.timings.batch_queue, lambda: _settle(account, queue))
+    account.after(queue, timings(account).batch_queue, lambda: _settle(account, queue))
     return pick(doc, "jobQueueName", "jobQueueArn")
 
 
@@ -51,7 +52,7 @@ def update_job_queue(account: Account, request: Doc) -> Doc:
     doc.update(request)
     doc["_linked"] = sorted({*doc["_linked"], *_attached(doc)})
     account.enter(queue, "UPDATING")
-    account.after(queue, account.timings.batch_queue, lambda: _settle(account, queue))
+    account.after(queue, timings(account).batch_queue, lambda: _settle(account, queue))
     return pick(doc, "jobQueueName", "jobQueueArn")
 
 
@@ -64,12 +65,12 @@ def delete_job_queue(account: Account, request: Doc) -> Doc:
 
     def deleted() -> None:
         end_jobs_of(account, queue)
-        account.bury(queue, "DELETED", account.timings.batch_tombstone)
+        account.bury(queue, "DELETED", timings(account).batch_tombstone)
         _let_go(account, queue, keep=[])
 
     account.write(queue)
     account.enter(queue, "DELETING")
-    account.after(queue, account.timings.batch_queue, deleted)
+    account.after(queue, timings(account).batch_queue, deleted)
     return {}
 
 
@@ -131,4 +132,4 @@ def _let_go(account: Account, queue: Record, keep: list[str]) -> None:
         queue.doc["_linked"] = [arn for arn in queue["_linked"] if arn not in dropped or arn in attached_again]
 
     if dropped := set(queue["_linked"]) - set(keep):
-        account.after(queue, account.timings.batch_queue_link, unlink)
+        account.after(queue, timings(account).batch_queue_link, unlink)

@@ -1,6 +1,6 @@
 """How Batch moves the desired vCPUs of an EC2 or Spot environment by itself."""
 
-from cdk_settle_testing.batch.state import JOB
+from cdk_settle_testing.batch.state import JOB, timings
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Record
 
@@ -25,7 +25,7 @@ def scale_in_later(account: Account, environment: Record) -> None:
         resources["desiredvCpus"] = min(resources["desiredvCpus"], _needed(account, environment))
 
     if environment.doc.get("computeResources", {}).get("desiredvCpus"):
-        account.after(environment, account.timings.batch_scaling_in, scale_in)
+        account.after(environment, timings(account).batch_scaling_in, scale_in)
 
 
 def _needed(account: Account, environment: Record) -> int:

@@ -2,6 +2,8 @@
 
 import re
 
+from cdk_settle_testing.batch.assumptions import BatchAssumptions
+from cdk_settle_testing.batch.timings import BatchTimings
 from cdk_settle_testing.core.account import Account, Operations
 from cdk_settle_testing.core.paging import page
 from cdk_settle_testing.core.records import Doc, Record, public
@@ -17,6 +19,14 @@ JOB = "batch job"
 CLIENT = "ClientException"
 _NOUNS = {ENVIRONMENT: "compute-environment", QUEUE: "job-queue"}
 _QUOTA = 50
+
+
+def timings(account: Account) -> BatchTimings:
+    return account.timings_of(BatchTimings)
+
+
+def assumptions(account: Account) -> BatchAssumptions:
+    return account.assumptions_of(BatchAssumptions)
 
 
 def refused(message: str) -> AwsError:

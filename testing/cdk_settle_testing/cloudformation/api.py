@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cdk_settle_testing.cloudformation.changes import changes, changes_anything
 from cdk_settle_testing.cloudformation.reads import present, settings, template_body, timestamp
-from cdk_settle_testing.cloudformation.records import ChangeSet, Json
+from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.cloudformation.stack import Stack
+from cdk_settle_testing.cloudformation.stack_state import ChangeSet
 from cdk_settle_testing.cloudformation.writes import Writes, options_of, refusing
 from cdk_settle_testing.errors import AwsError, UsageError
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 NO_CHANGES = "The submitted information didn't contain changes. Submit different information to create a change set."
 
@@ -24,7 +23,7 @@ class CloudFormationApi(Writes):
         if kind == "IMPORT":
             raise AwsError("NotEmulated", "The test cloud does not import resources into a stack.")
         if kind == "CREATE":
-            stack = self.find(params["StackName"]) or world.stack(params["StackName"])
+            stack = self._world.find_stack(params["StackName"]) or world.stack(params["StackName"])
             if stack.status not in (None, "REVIEW_IN_PROGRESS"):
                 raise UsageError(f"Stack [{stack.name}] already exists and cannot be created again")
         else:

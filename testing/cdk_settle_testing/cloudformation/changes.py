@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 from graphlib import TopologicalSorter
-from typing import TYPE_CHECKING
 
-from cdk_settle_testing.cloudformation import resource_types
-from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Json, Resource
+from cdk_settle_testing.cloudformation.resource_types.catalog import is_custom, native_class
+from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.cloudformation.template import Template, references
 from cdk_settle_testing.errors import ResourceFailed
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 _RECREATION = {"True": "Always", "Conditional": "Conditionally", "False": "Never"}
 _POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
 
 
-def changes_anything(stack: Stack, template: Template) -> bool:
+def changes_anything(stack: StackState, template: Template) -> bool:
     previous = stack.template
     if previous is None or str(stack.status).endswith("FAILED") or changes(stack, template):
         return True
     return any(getattr(previous, part) != getattr(template, part) for part in ("outputs", "parameters", "tags"))
 
 
-def changes(stack: Stack, template: Template) -> list[Json]:
+def changes(stack: StackState, template: Template) -> list[Json]:
     found = [_change("Remove", old) for name, old in stack.resources.items() if name not in template.resources]
     unknown: set[str] = set()  # The resources whose id or attributes are known only once the change is made.
     for name in TopologicalSorter(template.graph).static_order():
@@ -33,7 +30,7 @@ def changes(stack: Stack, template: Template) -> list[Json]:
             unknown.add(name)
         elif modification := _modification(stack, template, stack.resources[name], unknown):
             found.append(_change("Modify", stack.resources[name]) | modification)
-            if modification["Replacement"] != "False" or stack.resources[name].type == "AWS::CloudFormation::Stack":
+            if modification["Replacement"] != "False" or stack.resources[name].type == NESTED_STACK_TYPE:
                 unknown.add(name)
     return [{"Type": "Resource", "ResourceChange": change} for change in found]
 
@@ -43,7 +40,7 @@ def _change(action: str, resource: Resource) -> Json:
     return change | ({"PhysicalResourceId": resource.physical_id} if resource.physical_id else {})
 
 
-def _modification(stack: Stack, template: Template, old: Resource, unknown: set[str]) -> Json | None:
+def _modification(stack: StackState, template: Template, old: Resource, unknown: set[str]) -> Json | None:
     definition = template.resources[old.logical_id]
     earlier = stack.template.resources.get(old.logical_id, {}) if stack.template else {}
     written = definition.get("Properties", {})
@@ -54,9 +51,9 @@ def _modification(stack: Stack, template: Template, old: Resource, unknown: set[
     verdicts = {key: "Conditional" for key, value in written.items() if unknown.intersection(references(value))}
     certain = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
     for key in certain | verdicts.keys():
-        if stack.world.is_custom(old.type):
+        if is_custom(stack.world, old.type):
             verdicts[key] = "Conditional"  # Only the provider knows.
-        elif not resource_types.of(stack.world, old.type).is_create_only(key):
+        elif not native_class(stack.world, old.type).is_create_only(key):
             verdicts[key] = "False"
         elif key in certain:
             verdicts[key] = "True"

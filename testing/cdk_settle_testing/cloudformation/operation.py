@@ -4,25 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from cdk_settle_testing.cloudformation import nesting
 from cdk_settle_testing.cloudformation.phase import Phase, graph_of
 from cdk_settle_testing.cloudformation.providers import Providers
-from cdk_settle_testing.cloudformation.records import Options, Resource, Result
+from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Options, Resource, Result
 from cdk_settle_testing.cloudformation.removal import Removal, is_retained
+from cdk_settle_testing.cloudformation.resource_types.catalog import is_custom
+from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.cloudformation.template import Template
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 INJECTED = "The test made this resource fail"
 
 
 class Operation:
-    def __init__(self, stack: Stack, result: Result, template: Template, options: Options) -> None:
+    def __init__(self, stack: StackState, result: Result, template: Template, options: Options) -> None:
         self.stack = stack
         self.result = result
         self._world = stack.world
@@ -182,12 +179,12 @@ class Operation:
         stack, verb = self.stack, "UPDATE" if old else "CREATE"
         stack.report(stack.hold(resource), f"{verb}_IN_PROGRESS")
         try:
-            if resource.type != nesting.TYPE:
+            if resource.type != NESTED_STACK_TYPE:
                 yield from self._providers.apply(resource, old, self._phase.cancelled)
             elif self._rolling_back:
-                yield from nesting.revert(stack, resource, self._skip)
+                yield from stack.roll_back_nested(resource, self._skip)
             else:
-                yield from nesting.apply(stack, self.result, resource, self._options, self._phase.cancelled)
+                yield from stack.deploy_nested(self.result, resource, self._options, self._phase.cancelled)
         except ResourceFailed as failure:
             stack.report(resource, f"{verb}_FAILED", failure.status_reason)
             if old and resource.physical_id != old.physical_id:
@@ -208,7 +205,7 @@ class Operation:
         if original is None or original.physical_id == current.physical_id:
             return current
         stack.leftovers.append(replace(current, deletion_policy="Delete"))
-        if self._assumed.replacement_rolls_back_without_update or not self._world.is_custom(current.type):
+        if self._assumed.replacement_rolls_back_without_update or not is_custom(self._world, current.type):
             return original
         return current if self._world.rollback_updates == "new" else replace(original, properties=current.properties)
 

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING
 
 from cdk_settle_testing.cloudformation.records import Resource, Result
+from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import ResourceFailed
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 Graph = Mapping[str, Collection[str]]
 
@@ -18,7 +15,7 @@ Graph = Mapping[str, Collection[str]]
 class Phase:
     """An operation has one phase that goes forward, and a new one for each attempt to go back."""
 
-    def __init__(self, stack: Stack, result: Result, verb: str) -> None:
+    def __init__(self, stack: StackState, result: Result, verb: str) -> None:
         self.failed = Signal()
         self.cancelled = Signal()
         """Requests that are pending are given up, and no new ones are sent."""

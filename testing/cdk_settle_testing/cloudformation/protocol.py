@@ -6,14 +6,13 @@ import copy
 import json
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cdk_settle_testing.cloudformation.records import Json, Request
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import ResourceFailed
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.lambda_.functions import Functions
+from cdk_settle_testing.world_state import WorldState
 
 PutHook = Callable[[Request, bytes], int | None]
 
@@ -50,17 +49,19 @@ def fault_in(event: Json, body: bytes, response: Json | None) -> str | None:
 
 
 class Protocol:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: WorldState, functions: Functions) -> None:
         self.requests: dict[str, Request] = {}
         self.endpoint = "https://cloudformation-custom-resource-response.invalid"
-        self._world = world
+        self.before_put: list[PutHook] = []
+        self.after_put: list[PutHook] = []
+        self._world, self._functions = world, functions
 
     def send(self, fields: Json) -> Request:
         world, properties = self._world, fields["ResourceProperties"]
         token, timeout = properties.get("ServiceToken"), properties.get("ServiceTimeout", "1")
         if not (timeout.isdigit() and 1 <= int(timeout) <= MAX_SERVICE_TIMEOUT):
             raise ResourceFailed(f"ServiceTimeout must be from 1 to {MAX_SERVICE_TIMEOUT} seconds, not {timeout}")
-        if token not in world.functions.deployed:
+        if token not in self._functions.deployed:
             raise ResourceFailed(f"Function not found: {token}")
         request_id = world.new_uuid()
         url = f"{self.endpoint}/{fields['LogicalResourceId']}%7C{request_id}?{self._signature()}"
@@ -68,7 +69,7 @@ class Protocol:
         request = self.requests[url] = Request(event, world.now())
         world.scheduler.spawn(self._deliver(request, token))
         if world.deliver_twice:
-            world.scheduler.spawn(world.functions.deliver(token, event, world.duplicate_delay))
+            world.scheduler.spawn(self._functions.deliver(token, event, world.duplicate_delay))
         return request
 
     def wait(self, request: Request, cancel: Signal) -> Process[None]:
@@ -86,11 +87,11 @@ class Protocol:
         request = self.requests.get(url)
         if request is None or self._world.now() > request.sent_at + URL_LIFETIME:
             return 403
-        for hook in list(self._world.before_put):
+        for hook in list(self.before_put):
             if (status := hook(request, body)) is not None:
                 return status
         self._receive(request, body)
-        for hook in list(self._world.after_put):
+        for hook in list(self.after_put):
             if (status := hook(request, body)) is not None:
                 return status
         return 200
@@ -104,7 +105,7 @@ class Protocol:
         return f"AWSAccessKeyId=test&Expires={int(now) + URL_LIFETIME}&Signature={signature}"
 
     def _deliver(self, request: Request, token: str) -> Process[None]:
-        request.crash = yield from self._world.functions.deliver(token, request.event)
+        request.crash = yield from self._functions.deliver(token, request.event)
 
     def _receive(self, request: Request, body: bytes) -> None:
         if request.body is None:

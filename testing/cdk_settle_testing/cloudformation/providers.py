@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from cdk_settle_testing.cloudformation import resource_types as native
+from cdk_settle_testing.cloudformation import native_provider
 from cdk_settle_testing.cloudformation.records import Json, Resource, Result
+from cdk_settle_testing.cloudformation.resource_types.catalog import is_custom
+from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.cloudformation.template import stringify
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import ResourceFailed
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 
 class Providers:
     """Each method leaves in `resource` the id that CloudFormation would know, also when it raises ResourceFailed."""
 
-    def __init__(self, stack: Stack, result: Result) -> None:
+    def __init__(self, stack: StackState, result: Result) -> None:
         self._stack = stack
         self._world = stack.world
         self._result = result
@@ -26,9 +23,9 @@ class Providers:
         """Create the resource, or update it from `old`."""
         if self._world.placeholders:
             self._world.placeholders.supply_imports(resource)
-        if not self._world.is_custom(resource.type):
+        if not is_custom(self._world, resource.type):
             yield self._world.native_seconds
-            yield from native.apply(self._stack, resource, old)
+            yield from native_provider.apply(self._stack, resource, old)
         elif old is None:
             yield from self._request("Create", resource, {}, cancel)
         else:
@@ -37,16 +34,16 @@ class Providers:
 
     def replaces(self, resource: Resource, old: Resource) -> bool:
         """Whether the update is known to be a replacement. That of a custom resource never is."""
-        return native.replaces(self._stack, resource, old)
+        return native_provider.replaces(self._stack, resource, old)
 
     def delete(self, resource: Resource) -> Process[None]:
         if not resource.physical_id:
             return
-        if self._world.is_custom(resource.type):
+        if is_custom(self._world, resource.type):
             yield from self._request("Delete", resource, {"PhysicalResourceId": resource.physical_id}, Signal())
         else:
             yield self._world.native_seconds
-            yield from native.delete(self._stack, resource)
+            yield from native_provider.delete(self._stack, resource)
 
     def _request(self, kind: str, resource: Resource, fields: Json, cancel: Signal) -> Process[None]:
         request = self._world.protocol.send(

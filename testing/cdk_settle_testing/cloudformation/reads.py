@@ -6,27 +6,20 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cdk_settle_testing.cloudformation.records import Event, Json, Resource
 from cdk_settle_testing.cloudformation.sources import is_json
+from cdk_settle_testing.cloudformation.stack import Stack, WorldWithStacks
 from cdk_settle_testing.cloudformation.template import Template
 from cdk_settle_testing.errors import AwsError, ResourceFailed
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
-    from cdk_settle_testing.world import World
 
 PAGE_SIZE = 100
 
 
 class Reads:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: WorldWithStacks) -> None:
         self._world = world
-
-    def find(self, name_or_id: str) -> Stack | None:
-        """A stack that has not been deleted."""
-        return next((stack for stack in self._live() if name_or_id in (stack.name, stack.stack_id)), None)
 
     def describe_stacks(self, **params: Any) -> Json:
         stacks = [self._stack(params["StackName"])] if "StackName" in params else self._live()
@@ -95,7 +88,7 @@ class Reads:
 
     def _stack(self, name_or_id: str, missing: str = "Stack with id {} does not exist") -> Stack:
         """A deleted stack is found by its id only."""
-        if stack := self.find(name_or_id) or self._world.deleted_stacks.get(name_or_id):
+        if stack := self._world.find_stack(name_or_id) or self._world.deleted_stacks.get(name_or_id):
             return stack
         raise AwsError("ValidationError", missing.format(name_or_id))
 

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cdk_settle_testing.api.call import Call
 from cdk_settle_testing.core.losses import Loss
 from cdk_settle_testing.core.scheduler import Signal
 
-if TYPE_CHECKING:
-    from cdk_settle_testing import Call
-    from cdk_settle_testing.cloudformation.template import Template
-
 Json = dict[str, Any]
+NESTED_STACK_TYPE = "AWS::CloudFormation::Stack"
 
 
 class AnyAttributes(dict[str, Any]):
@@ -68,16 +66,6 @@ class Options:
     fail_last: bool = False
     cancel_after: float | None = None
     retain_except_on_create: bool = False
-
-
-@dataclass(frozen=True)
-class ChangeSet:
-    name: str
-    arn: str
-    template: Template
-    changes: list[Json] | None
-    """None if executing it would do nothing at all. A change of outputs alone gives an empty list."""
-    created_at: float
 
 
 @dataclass

@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from cdk_settle_testing.cloudformation import nesting
 from cdk_settle_testing.cloudformation.phase import Graph, Phase, graph_of, reverse
 from cdk_settle_testing.cloudformation.providers import Providers
-from cdk_settle_testing.cloudformation.records import Resource, Result
+from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Resource, Result
+from cdk_settle_testing.cloudformation.stack_state import RetainPredicate, StackState
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
-
 CLEANUP_TRIES = 3
 CLEANUP_PAUSE = 180.0
-
-Keeps = Callable[[Resource], bool]
-"""Whether a resource is let go instead of being deleted."""
 
 
 def is_retained(resource: Resource) -> bool:
@@ -28,7 +21,7 @@ def is_retained(resource: Resource) -> bool:
 
 
 class Removal:
-    def __init__(self, stack: Stack, result: Result, keeps: Keeps = is_retained) -> None:
+    def __init__(self, stack: StackState, result: Result, keeps: RetainPredicate = is_retained) -> None:
         self.phase = Phase(stack, result, "delete")
         self._stack = stack
         self._result = result
@@ -40,8 +33,7 @@ class Removal:
         stack.leftovers += [stack.resources.pop(name) for name in list(stack.resources) if name not in declared]
 
         def visit(name: str) -> Process[bool]:
-            if nested := stack.nested_updates.pop(name, None):
-                yield from nested.clean_up()
+            yield from stack.clean_up_nested(name)
             yield from self._delete_leftovers(name)
             return True
 
@@ -91,8 +83,8 @@ class Removal:
             return
         stack.report(resource, "DELETE_IN_PROGRESS")
         try:
-            if resource.type == nesting.TYPE:
-                yield from nesting.delete(stack, self._result, resource, self._keeps)
+            if resource.type == NESTED_STACK_TYPE:
+                yield from stack.delete_nested(self._result, resource, self._keeps)
             else:
                 yield from Providers(stack, self._result).delete(resource)
         except ResourceFailed as failure:

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import yaml
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloudformation.records import Json
+from cdk_settle_testing.core.cloud_access import CloudAccess
 from cdk_settle_testing.errors import UsageError
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloud import Cloud
 
 _BUCKET_IN_HOST = re.compile(r"(.+)\.s3[.-].*")
 
 
-def download(cloud: Cloud, url: str) -> str:
+def download(cloud: CloudAccess, url: str) -> str:
     parts = urlsplit(url)
     in_host = _BUCKET_IN_HOST.fullmatch(parts.netloc)
     bucket, _, key = unquote(in_host[1] + parts.path if in_host else parts.path[1:]).partition("/")
@@ -45,7 +43,7 @@ def is_json(text: str) -> bool:
     return text.lstrip().startswith("{")
 
 
-def stored_parameter(cloud: Cloud, name: str) -> str:
+def stored_parameter(cloud: CloudAccess, name: str) -> str:
     try:
         return str(cloud.client("ssm").get_parameter(Name=name)["Parameter"]["Value"])
     except ClientError:

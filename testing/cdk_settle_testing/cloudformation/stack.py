@@ -3,52 +3,58 @@
 from __future__ import annotations
 
 import copy
-import string
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from cdk_settle_testing.cloudformation import nesting
 from cdk_settle_testing.cloudformation.operation import Operation
-from cdk_settle_testing.cloudformation.records import ChangeSet, Event, Json, Options, Resource, Result
-from cdk_settle_testing.cloudformation.removal import Keeps, Removal, is_retained
+from cdk_settle_testing.cloudformation.records import Json, Options, Resource, Result
+from cdk_settle_testing.cloudformation.removal import Removal, is_retained
+from cdk_settle_testing.cloudformation.sources import download, parse
+from cdk_settle_testing.cloudformation.stack_state import RetainPredicate, StackState
 from cdk_settle_testing.cloudformation.template import Template, stringify
 from cdk_settle_testing.core.scheduler import Process, Signal
+from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import ResourceFailed, UsageError
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.world_services import WorldServices
 
 UPDATABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED")
 RESUMABLE = ("CREATE_FAILED", "UPDATE_FAILED", "UPDATE_ROLLBACK_FAILED")
 
 
-class Stack:
-    stack_id: str
-    status: str | None
-    """None while the stack does not exist."""
-    reason: str
-    template: Template | None
-    """The one that a rollback returns to."""
-    latest_template: Template | None
-    """The one that the API shows: also while it is being applied, and after it failed."""
-    resources: dict[str, Resource]
-    deleted_resources: dict[str, Resource]
-    """What the deletion of the stack, or the rollback of its creation, has dealt with so far."""
-    leftovers: list[Resource]
-    """Replaced or failed resources that the next clean-up deletes."""
-    outputs: Json
-    exports: Json
-    export_names: dict[str, str]
-    events: list[Event]
-    change_sets: dict[str, ChangeSet]
+class WorldWithStacks(WorldServices, ABC):
+    """The part of `World` that holds its stacks."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.stacks: dict[str, Stack] = {}
+        self.deleted_stacks: dict[str, Stack] = {}
+        self.peers: Sequence[WorldWithStacks] = []
+        """A template can read the stack outputs of these worlds, which are in other accounts and Regions."""
+
+    def stack(self, name: str) -> Stack:
+        if name not in self.stacks:
+            self.stacks[name] = Stack(self, name)
+        return self.stacks[name]
+
+    def find_stack(self, name_or_id: str) -> Stack | None:
+        """Return the stack with this name or id, unless it has been deleted or was never created."""
+        return next(
+            (one for one in self.stacks.values() if one.status and name_or_id in (one.name, one.stack_id)), None
+        )
+
+    @abstractmethod
+    def wait(self, result: Result, *, strict: bool = True) -> Result: ...
+
+
+class Stack(StackState):
+    world: WorldWithStacks
     parent: Stack | None
     nested_updates: dict[str, Operation]
     """By logical id: the updates of nested stacks that wait for this stack's clean-up or rollback."""
-    protected: bool
-    created_at: float
-    updated_at: float | None
 
-    def __init__(self, world: World, name: str) -> None:
+    def __init__(self, world: WorldWithStacks, name: str) -> None:
         self.world = world
         self.name = name
         self._running: Result | None = None
@@ -156,7 +162,7 @@ class Stack:
         return self._operation
 
     def delete(
-        self, result: Result, retain: Collection[str] = (), *, force: bool = False, keeps: Keeps = is_retained
+        self, result: Result, retain: Collection[str] = (), *, force: bool = False, keeps: RetainPredicate = is_retained
     ) -> Process[None]:
         """The status changes at once. The process that is returned does the rest."""
         removal = Removal(self, result, keeps)
@@ -176,30 +182,7 @@ class Stack:
 
         return rest()
 
-    def enter(self, status: str, reason: str = "") -> None:
-        if self.status is None:
-            self.created_at = self.world.now()
-        self.status, self.reason = status, reason
-        stamp = self.world.event_time()
-        self.events.append(Event(stamp, self.name, self.stack_id, nesting.TYPE, status, reason, self.world.now()))
-
-    def hold(self, resource: Resource) -> Resource:
-        self.resources[resource.logical_id] = resource
-        return resource
-
-    def report(self, resource: Resource, status: str, reason: str = "") -> None:
-        now = self.world.event_time()
-        resource.status, resource.reason, resource.updated_at = status, reason, now
-        subject = (resource.logical_id, resource.physical_id, resource.type)
-        self.events.append(Event(now, *subject, status, reason, self.world.now(), resource.properties))
-
-    def invent_name(self, logical_id: str, limit: int = 255) -> str:
-        """A name of the form that CloudFormation gives to what has none."""
-        suffix = "".join(self.world.random.choices(string.ascii_uppercase + string.digits, k=12))
-        return f"{self.name}-{logical_id}"[: limit - 13] + f"-{suffix}"
-
     def publish(self, template: Template) -> None:
-        """Resolve the outputs and exports."""
         resolved = stringify(template.resolve(template.outputs))
         names = {name: output["Export"]["Name"] for name, output in resolved.items() if "Export" in output}
         exports = {export: resolved[name]["Value"] for name, export in names.items()}
@@ -209,6 +192,56 @@ class Stack:
         self._check_exports_unused(exports)
         self.outputs = {name: output["Value"] for name, output in resolved.items()}
         self.exports, self.export_names = exports, names
+
+    def resources_of_all_stacks(self) -> list[Resource]:
+        return [resource for stack in self.world.stacks.values() for resource in stack.resources.values()]
+
+    def exports_of_all_stacks(self) -> Json:
+        return {name: value for stack in self.world.stacks.values() for name, value in stack.exports.items()}
+
+    def outputs_of(self, stack_name: str, account: str, region: str) -> Json:
+        world = next((one for one in self.world.peers if (one.account, one.region) == (account, region)), self.world)
+        return world.stacks[stack_name].outputs if stack_name in world.stacks else {}
+
+    def deploy_nested(self, result: Result, resource: Resource, options: Options, cancel: Signal) -> Process[None]:
+        world, properties = self.world, resource.properties
+        existing = world.find_stack(resource.physical_id)
+        child = existing or world.stack(self.invent_name(resource.logical_id, 128))
+        try:
+            body = parse(download(world.cloud, properties["TemplateURL"]))
+            template = Template(child, body, properties.get("Parameters", {}), tag_map(properties.get("Tags")))
+            child.check_types(template)
+        except UsageError as error:
+            raise ResourceFailed(str(error)) from None
+        child.parent, resource.physical_id = self, child.stack_id
+        # The test's faults are aimed at the root.
+        inherited = Options(options.rollback, retain_except_on_create=options.retain_except_on_create)
+        operation = child.begin(_part_of(result, child), template, inherited)
+        if existing:
+            self.nested_updates[resource.logical_id] = operation
+        self.report(resource, resource.status)  # With its id, by which `cdk` finds the nested stack's events.
+        cancel.then(lambda: operation.cancel("Initiated by parent stack"))
+        if not (yield from operation.go_forward()):
+            operation.stop()
+            raise _failure(child, "updated" if existing else "created")
+        _expose_outputs(child, resource)
+
+    def roll_back_nested(self, resource: Resource, skip: Collection[str]) -> Process[None]:
+        if operation := self.nested_updates.get(resource.logical_id):
+            if not (yield from operation.revert(skip)):
+                raise _failure(operation.stack, "updated")
+            _expose_outputs(operation.stack, resource)
+
+    def delete_nested(self, result: Result, resource: Resource, keeps: RetainPredicate) -> Process[None]:
+        if child := self.world.find_stack(resource.physical_id):
+            yield from child.delete(_part_of(result, child), keeps=keeps)
+            if child.status != "DELETE_COMPLETE":
+                raise _failure(child, "deleted")
+            child.start_afresh()
+
+    def clean_up_nested(self, logical_id: str) -> Process[None]:
+        if operation := self.nested_updates.pop(logical_id, None):
+            yield from operation.clean_up()
 
     def start_afresh(self) -> None:
         """Free the name. The stack that had it can still be described, by its id."""
@@ -233,11 +266,12 @@ class Stack:
         world = self.world
         world.cloud.begin_deploy()
         first_loss = len(world.cloud.losses())
-        first_call, first_point = len(world.functions.calls), len(world.points)
+        first_call, first_point = len(world.functions.calls), len(world.functions.saboteur.points)
 
         def finish() -> None:
             result.ended_at = world.now()
-            result.calls, result.points = world.functions.calls[first_call:], world.points[first_point:]
+            result.calls = world.functions.calls[first_call:]
+            result.points = world.functions.saboteur.points[first_point:]
             result.losses = world.cloud.losses()[first_loss:]
             if self._running is result:
                 self._running = None
@@ -254,3 +288,16 @@ class Stack:
         else:
             spawn()
         return result
+
+
+def _part_of(result: Result, child: StackState) -> Result:
+    """It shares the lists of failures, requests and resources with the root's result."""
+    return replace(result, stack_id=child.stack_id)
+
+
+def _expose_outputs(child: StackState, resource: Resource) -> None:
+    resource.attributes = {f"Outputs.{name}": value for name, value in child.outputs.items()}
+
+
+def _failure(child: StackState, participle: str) -> ResourceFailed:
+    return ResourceFailed(f"Embedded stack {child.stack_id} was not successfully {participle}: {child.reason}")

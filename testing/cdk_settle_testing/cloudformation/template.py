@@ -6,15 +6,13 @@ import base64
 import graphlib
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from cdk_settle_testing.cloudformation import resource_types
 from cdk_settle_testing.cloudformation.records import Json, Resource
+from cdk_settle_testing.cloudformation.resource_types.catalog import is_custom, native_class
 from cdk_settle_testing.cloudformation.sources import stored_parameter
 from cdk_settle_testing.errors import ResourceFailed, UsageError
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
+from cdk_settle_testing.world_services import WorldServices
 
 NO_VALUE = object()
 DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:ssm:([^}]+)\}\}")
@@ -47,10 +45,25 @@ def references(value: Any) -> Iterator[str]:
                 yield from references(item)
 
 
+class TemplateScope(Protocol):
+    """The part of `Stack` in which a template's references are resolved."""
+
+    name: str
+    stack_id: str
+    resources: dict[str, Resource]
+
+    @property
+    def world(self) -> WorldServices: ...
+
+    def exports_of_all_stacks(self) -> Json: ...
+
+    def outputs_of(self, stack_name: str, account: str, region: str) -> Json: ...
+
+
 class Template:
     def __init__(
         self,
-        stack: Stack,
+        stack: TemplateScope,
         body: Mapping[str, Any],
         parameters: Mapping[str, Any],
         tags: Mapping[str, str] | None = None,
@@ -82,10 +95,10 @@ class Template:
         kind, properties = definition["Type"], self.resolve(definition.get("Properties", {}))
         if world.every_type:
             properties = self._with_stored_values(properties)
-        if world.is_custom(kind):
+        if is_custom(world, kind):
             properties = stringify(properties)
         elif self.tags:
-            properties = resource_types.of(world, kind).with_stack_tags(properties, self.tags)
+            properties = native_class(world, kind).with_stack_tags(properties, self.tags)
         return Resource(
             name,
             kind,
@@ -179,13 +192,13 @@ class Template:
             return resource.attributes[attribute]
         except KeyError:
             world = self._stack.world
-            if world.placeholders and not world.is_custom(resource.type) and not attribute.startswith("Outputs."):
+            if world.placeholders and not is_custom(world, resource.type) and not attribute.startswith("Outputs."):
                 name = f"{resource.physical_id}.{attribute}"
                 return world.placeholders.invent("Fn::GetAtt", name, "The attribute is not modelled.")
             raise ResourceFailed(
                 f"CustomResource attribute error: Vendor response doesn't contain {attribute} attribute"
                 f" in object {logical_id}"
-                if self._stack.world.is_custom(resource.type)
+                if is_custom(self._stack.world, resource.type)
                 else f"Requested attribute {attribute} does not exist in schema for {resource.type}"
             ) from None
 
@@ -201,21 +214,19 @@ class Template:
         return PLACEHOLDER.sub(fill, text)
 
     def _import(self, name: str) -> Any:
-        for stack in self._stack.world.stacks.values():
-            if name in stack.exports:
-                self.imports.add(name)
-                return stack.exports[name]
+        if name in (exports := self._stack.exports_of_all_stacks()):
+            self.imports.add(name)
+            return exports[name]
         return self._invented("Fn::ImportValue", name, f"No export named {name} found")
 
     def _output(self, stack_name: str, name: str, region: str | None, role_arn: str | None) -> Any:
         here = self._stack.world
-        place = (role_arn.split(":")[4] if role_arn else here.account, region or here.region)
-        world = next((one for one in here.peers if (one.account, one.region) == place), here)
-        stack = world.stacks.get(stack_name)
-        if stack is None or name not in stack.outputs:
+        account = role_arn.split(":")[4] if role_arn else here.account
+        outputs = self._stack.outputs_of(stack_name, account, region or here.region)
+        if name not in outputs:
             failure = f"Output {name} was not found in stack {stack_name}"
             return self._invented("Fn::GetStackOutput", f"{stack_name}.{name}", failure)
-        return stack.outputs[name]
+        return outputs[name]
 
     def _pseudo_parameters(self) -> Json:
         world = self._stack.world

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cdk_settle_testing.cloudformation.changes import changes_anything
 from cdk_settle_testing.cloudformation.reads import Reads
 from cdk_settle_testing.cloudformation.records import Json, Options
 from cdk_settle_testing.cloudformation.sources import download, parse
+from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.cloudformation.template import Template
+from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import AwsError, UsageError
-from cdk_settle_testing.iam.live import tag_map
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 
 @contextmanager
@@ -54,7 +52,7 @@ class Writes(Reads):
 
     @refusing()
     def delete_stack(self, **params: Any) -> None:
-        stack = self.find(params["StackName"])
+        stack = self._world.find_stack(params["StackName"])
         if stack is None or stack.status == "DELETE_IN_PROGRESS":
             return
         if stack.protected:

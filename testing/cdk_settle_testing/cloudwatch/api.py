@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from botocore.exceptions import ClientError
 
@@ -15,15 +15,13 @@ from cdk_settle_testing.cloudwatch.metrics import STATISTICS, Metrics
 from cdk_settle_testing.core.records import Doc, clone
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.errors import AwsError
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.world_state import WorldState
 
 _ACTIONS = {"ALARM": "AlarmActions", "OK": "OKActions", "INSUFFICIENT_DATA": "InsufficientDataActions"}
 
 
 class CloudWatchApi:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: WorldState) -> None:
         self._world = world
         self.metrics = Metrics(world.now)
         self._alarms: dict[str, Doc] = {}

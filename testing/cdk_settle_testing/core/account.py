@@ -9,18 +9,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from cdk_settle_testing.assumptions import Assumptions
+from cdk_settle_testing.core.assumptions import CommonAssumptions
 from cdk_settle_testing.core.clock import Clock
-from cdk_settle_testing.core.fault_board import FaultBoard
 from cdk_settle_testing.core.losses import Loss, LossKind
 from cdk_settle_testing.core.neighbours import Neighbours
+from cdk_settle_testing.core.pending_faults import PendingFaults
 from cdk_settle_testing.core.records import Doc, Record, clone
-from cdk_settle_testing.core.timings import Span, Timings
+from cdk_settle_testing.core.timings import CommonTimings, Span
 from cdk_settle_testing.iam.policy import Need
 
 Operation = Callable[["Account", Doc], Doc]
+ServiceTimings = TypeVar("ServiceTimings", bound=CommonTimings)
+ServiceAssumptions = TypeVar("ServiceAssumptions", bound=CommonAssumptions)
 
 
 def partition_of(region: str) -> str:
@@ -38,11 +40,11 @@ class Account:
         seed: int,
         region: str,
         account_id: str,
-        timings: Timings,
-        assumptions: Assumptions,
+        timings: CommonTimings,
+        assumptions: CommonAssumptions,
         clock: Clock,
         neighbours: Neighbours,
-        fault_board: FaultBoard,
+        faults: PendingFaults,
     ) -> None:
         self.region = region
         self.id = account_id
@@ -64,8 +66,7 @@ class Account:
         self._in_transition = False
         self.tables: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self._everything: list[Record] = []
-        self._fault_board = fault_board
-        fault_board.accounts.append(self)
+        self._faults = faults
         self._due: list[tuple[float, int, Record, Callable[[], None], str | None]] = []
         self._order = itertools.count()
         self._undo: list[Callable[[], object]] | None = None
@@ -177,7 +178,15 @@ class Account:
 
     def take(self, fault: str) -> Any:
         """Use up one occurrence of an armed fault, or return None."""
-        return self._fault_board.take(fault)
+        return self._faults.take(fault)
+
+    def timings_of(self, service: type[ServiceTimings]) -> ServiceTimings:
+        """Return the cloud's timings if they include this service's fields, or else the service's defaults."""
+        return self.timings if isinstance(self.timings, service) else service()
+
+    def assumptions_of(self, service: type[ServiceAssumptions]) -> ServiceAssumptions:
+        """Return the cloud's assumptions if they include this service's fields, or else the service's defaults."""
+        return self.assumptions if isinstance(self.assumptions, service) else service()
 
     def arn(self, service: str, resource: str) -> str:
         region = "" if service == "iam" else self.region

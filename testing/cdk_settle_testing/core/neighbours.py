@@ -1,4 +1,4 @@
-"""All that ECS, Batch and EMR need to know of EC2 and IAM."""
+"""The EC2 and IAM resources that other emulated services look up."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

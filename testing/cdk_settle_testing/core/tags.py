@@ -1,10 +1,20 @@
-"""The tag rules that ECS, Batch and EMR share."""
+"""The rules for tags that the emulated services share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from cdk_settle_testing.errors import AwsError
 
 Tags = dict[str, str]
+
+CLOUDFORMATION_PREFIX = "aws:cloudformation:"
+"""CloudFormation tags its resources with keys that have this prefix. No public API accepts such a key."""
+
+
+def tag_map(tags: Mapping[str, str] | Iterable[Mapping[str, str]] | None) -> Tags:
+    """Convert a map, a list of Key and Value pairs, or a list of key and value pairs to a dict."""
+    if isinstance(tags, Mapping):
+        return dict(tags)
+    return {tag.get("Key", tag.get("key", "")): tag.get("Value", tag.get("value", "")) for tag in tags or ()}
 
 
 def with_tags(present: Tags, added: Tags, error: str) -> Tags:

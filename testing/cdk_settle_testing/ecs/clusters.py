@@ -19,6 +19,7 @@ from cdk_settle_testing.ecs.state import (
     SERVICE,
     TASK,
     active_cluster_of,
+    assumptions,
     cluster_arn,
     cluster_of,
     describe,
@@ -28,6 +29,7 @@ from cdk_settle_testing.ecs.state import (
     operation,
     requested_tags,
     shown,
+    timings,
 )
 from cdk_settle_testing.errors import AwsError
 
@@ -49,7 +51,7 @@ def create_cluster(account: Account, request: Doc) -> Doc:
     options = _options(account, request)
     existing = account.tables[CLUSTER].get(arn)
     if existing and existing["status"] != "INACTIVE":
-        if not account.assumptions.ecs_create_returns_namesake:
+        if not assumptions(account).ecs_create_returns_namesake:
             raise invalid("The arguments are inconsistent with those that the cluster was created with.")
         return {"cluster": _view(account, existing.doc)}
     doc = {
@@ -66,7 +68,7 @@ def create_cluster(account: Account, request: Doc) -> Doc:
     if fails or cluster.frozen or _has_attachments(doc):
         account.enter(cluster, "PROVISIONING")
         doc["attachmentsStatus"] = "UPDATE_IN_PROGRESS"
-        account.after(cluster, account.timings.ecs_provisioning, lambda: _provisioned(account, cluster, bool(fails)))
+        account.after(cluster, timings(account).ecs_provisioning, lambda: _provisioned(account, cluster, bool(fails)))
     else:
         account.enter(cluster, "ACTIVE")
     return {"cluster": _view(account, doc)}
@@ -93,7 +95,7 @@ def update_cluster(account: Account, request: Doc) -> Doc:
         # A configuration sent alone has been seen to switch Container Insights off.
         options.setdefault("settings", _insights("disabled"))
         held = cluster.doc.get("configuration", {})
-        if not account.assumptions.ecs_empty_key_clears:
+        if not assumptions(account).ecs_empty_key_clears:
             for section, values in options["configuration"].items():
                 values.update(pick(held.get(section, {}), "kmsKeyId", "fargateEphemeralStorageKmsKeyId") | values)
         options["configuration"] = {**held, **options["configuration"]}
@@ -119,7 +121,7 @@ def put_cluster_capacity_providers(account: Account, request: Doc) -> Doc:
     _assume_service_linked_role(account)
     providers, strategy = request["capacityProviders"], request["defaultCapacityProviderStrategy"]
     check_providers(account, providers, cluster.key)
-    if account.assumptions.ecs_put_keeps_managed_instances:
+    if assumptions(account).ecs_put_keeps_managed_instances:
         # As terraform-provider-aws#46346 reports. The API reference says that what is left out is detached.
         providers = [*providers, *cluster_scoped(account, cluster)]
     check_strategy(strategy, providers)
@@ -149,7 +151,7 @@ def delete_cluster(account: Account, request: Doc) -> Doc:
             raise AwsError(f"ClusterContains{code}Exception", f"The Cluster cannot be deleted while {what}.")
     if _has_attachments(account.write(cluster)) or cluster.frozen:
         account.enter(cluster, "DEPROVISIONING")
-        account.after(cluster, account.timings.ecs_deprovisioning, lambda: deactivate(account, cluster))
+        account.after(cluster, timings(account).ecs_deprovisioning, lambda: deactivate(account, cluster))
     else:
         deactivate(account, cluster)
     return {"cluster": _view(account, cluster.doc)}
@@ -167,7 +169,7 @@ def add_managed_cluster(account: Account, name: str) -> str:
 def deactivate(account: Account, cluster: Record) -> None:
     # A tombstone keeps no tags, so it cannot tell whose it was.
     cluster.doc.update(_tags={}, capacityProviders=[], defaultCapacityProviderStrategy=[], attachmentsStatus=None)
-    account.bury(cluster, "INACTIVE", account.timings.ecs_tombstone)
+    account.bury(cluster, "INACTIVE", timings(account).ecs_tombstone)
 
 
 def namespace_arn(account: Account, name_or_arn: str) -> str:
@@ -245,7 +247,7 @@ def _update_attachments(account: Account, cluster: Record, on_failure: Doc | Non
 
     fails = account.take("ecs attachments fail")
     mark("UPDATE_IN_PROGRESS")
-    account.after(cluster, account.timings.ecs_attachments, finish)
+    account.after(cluster, timings(account).ecs_attachments, finish)
 
 
 def _attachments(doc: Doc) -> list[Doc]:

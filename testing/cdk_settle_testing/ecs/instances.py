@@ -16,6 +16,7 @@ from cdk_settle_testing.ecs.state import (
     operation,
     requested_tags,
     shown,
+    timings,
 )
 from cdk_settle_testing.ecs.tasks import cut_short
 
@@ -53,7 +54,7 @@ def deregister_container_instance(account: Account, request: Doc) -> Doc:
     for task in tasks:
         cut_short(account, task, "Container instance deregistration forced by user")
     account.write(instance)["agentConnected"] = False
-    account.bury(instance, "INACTIVE", account.timings.ecs_tombstone)
+    account.bury(instance, "INACTIVE", timings(account).ecs_tombstone)
     return {"containerInstance": shown(instance.doc)}
 
 

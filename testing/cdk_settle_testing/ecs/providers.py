@@ -9,12 +9,14 @@ from cdk_settle_testing.ecs.state import (
     PROVIDER,
     SERVICE,
     active_cluster_of,
+    assumptions,
     invalid,
     last_part,
     members,
     operation,
     requested_tags,
     shown,
+    timings,
 )
 from cdk_settle_testing.errors import AwsError
 
@@ -53,7 +55,7 @@ def update_capacity_provider(account: Account, request: Doc) -> Doc:
 @operation
 def describe_capacity_providers(account: Account, request: Doc) -> Doc:
     known = {doc["name"]: doc for doc in account.read_all(PROVIDER)}
-    if not account.assumptions.ecs_describes_provider_without_cluster:
+    if not assumptions(account).ecs_describes_provider_without_cluster:
         within = (None, last_part(request.get("cluster", "")))
         known = {name: doc for name, doc in known.items() if doc.get("cluster") in within}
     for name in BUILT_IN:
@@ -148,7 +150,7 @@ def _create_in_cluster(account: Account, doc: Doc) -> None:
     provider = account.add(PROVIDER, doc["capacityProviderArn"], doc, doc["name"])
     account.enter(provider, "PROVISIONING")
     account.write(cluster)["capacityProviders"] = [*cluster["capacityProviders"], doc["name"]]
-    account.after(provider, account.timings.ecs_provisioning, provisioned)
+    account.after(provider, timings(account).ecs_provisioning, provisioned)
 
 
 def _delete_from_cluster(account: Account, provider: Record) -> None:
@@ -163,12 +165,12 @@ def _delete_from_cluster(account: Account, provider: Record) -> None:
         raise invalid("The capacity provider cannot be deleted because a service uses it.")
     account.write(provider)["updateStatus"] = "DELETE_IN_PROGRESS"
     account.enter(provider, "DEPROVISIONING")
-    account.after(provider, account.timings.ecs_deprovisioning, deprovisioned)
+    account.after(provider, timings(account).ecs_deprovisioning, deprovisioned)
 
 
 def _bury(account: Account, provider: Record) -> None:
     account.write(provider)["updateStatus"] = "DELETE_COMPLETE"
-    account.bury(provider, "INACTIVE", account.timings.ecs_tombstone)
+    account.bury(provider, "INACTIVE", timings(account).ecs_tombstone)
 
 
 def _arn(account: Account, name: str) -> str:

@@ -16,6 +16,7 @@ from cdk_settle_testing.ecs.state import (
     operation,
     requested_tags,
     shown,
+    timings,
 )
 from cdk_settle_testing.ecs.task_definitions import active_definition
 from cdk_settle_testing.errors import AwsError
@@ -96,12 +97,12 @@ def delete_service(account: Account, request: Doc) -> Doc:
 
         def drained() -> None:
             service.doc.update(runningCount=0, pendingCount=0)
-            account.bury(service, "INACTIVE", account.timings.ecs_tombstone)
+            account.bury(service, "INACTIVE", timings(account).ecs_tombstone)
 
         account.lose("service", service["serviceName"], "it was deleted", is_own=account.caller == CLOUDFORMATION)
         account.write(service)["desiredCount"] = 0
         account.enter(service, "DRAINING")
-        account.after(service, account.timings.ecs_service_draining, drained)
+        account.after(service, timings(account).ecs_service_draining, drained)
     return {"service": _view(service.doc)}
 
 
@@ -145,7 +146,7 @@ def _deploy(account: Account, service: Record) -> None:
     deployment: Doc = {"id": f"ecs-svc/{account.token(19, '0123456789')}", "status": "PRIMARY", "failedTasks": 0}
     deployment.update(rolloutState="IN_PROGRESS", createdAt=account.timestamp(), updatedAt=account.timestamp())
     service.doc.update(_deployment=deployment, pendingCount=max(0, service["desiredCount"] - service["runningCount"]))
-    account.after(service, account.timings.ecs_task_starting, rolled_out)
+    account.after(service, timings(account).ecs_task_starting, rolled_out)
 
 
 def _view(doc: Doc, request: Doc | None = None) -> Doc:

@@ -4,6 +4,8 @@ from cdk_settle_testing.core.account import Account, Operations
 from cdk_settle_testing.core.paging import page
 from cdk_settle_testing.core.records import Doc, Record, public
 from cdk_settle_testing.core.tags import Tags, with_tags
+from cdk_settle_testing.ecs.assumptions import EcsAssumptions
+from cdk_settle_testing.ecs.timings import EcsTimings
 from cdk_settle_testing.errors import AwsError
 
 operation = Operations()
@@ -15,6 +17,14 @@ TASK = "ecs task"
 TASK_DEFINITION = "ecs task definition"
 INSTANCE = "ecs container instance"
 INVALID = "InvalidParameterException"
+
+
+def timings(account: Account) -> EcsTimings:
+    return account.timings_of(EcsTimings)
+
+
+def assumptions(account: Account) -> EcsAssumptions:
+    return account.assumptions_of(EcsAssumptions)
 
 
 def invalid(message: str) -> AwsError:

@@ -19,6 +19,7 @@ from cdk_settle_testing.ecs.state import (
     operation,
     requested_tags,
     shown,
+    timings,
 )
 from cdk_settle_testing.ecs.task_definitions import active_definition
 
@@ -46,7 +47,7 @@ def run_task(account: Account, request: Doc) -> Doc:
             raise invalid("No Container Instances were found in your cluster.")
         template["containerInstanceArn"] = instances[0].key
     tasks = [
-        start(account, cluster, definition.key, template, account.timings.ecs_task_starting)
+        start(account, cluster, definition.key, template, timings(account).ecs_task_starting)
         for _ in range(request.get("count", 1))
     ]
     return {"tasks": [_view(task.doc) for task in tasks], "failures": []}
@@ -94,11 +95,11 @@ def cut_short(account: Account, task: Record, reason: str) -> None:
 def stop(account: Account, task: Record, reason: str) -> None:
     def stopped() -> None:
         task.doc["stoppedAt"] = account.timestamp()
-        account.bury(task, "STOPPED", account.timings.ecs_tombstone)
+        account.bury(task, "STOPPED", timings(account).ecs_tombstone)
 
     if task["desiredStatus"] != "STOPPED":
         account.write(task).update(desiredStatus="STOPPED", stoppedReason=reason, stoppingAt=account.timestamp())
-        account.after(task, account.timings.ecs_task_stopping, stopped)
+        account.after(task, timings(account).ecs_task_stopping, stopped)
 
 
 def start(account: Account, cluster: Record, definition_arn: str, fields: Doc, span: Span) -> Record:

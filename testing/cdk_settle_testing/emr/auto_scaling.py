@@ -5,7 +5,7 @@ Source: "Using automatic scaling with a custom policy" in the EMR Management Gui
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, clone, public
-from cdk_settle_testing.emr.state import GROUP, changeable, invalid, operation
+from cdk_settle_testing.emr.state import GROUP, changeable, invalid, operation, timings
 
 _ALARM_DEFAULTS = {"EvaluationPeriods": 1, "Namespace": "AWS/ElasticMapReduce", "Statistic": "AVERAGE", "Unit": "NONE"}
 _OWN_DIMENSION = {"Key": "JobFlowId", "Value": "${emr.clusterId}"}
@@ -68,7 +68,7 @@ def _settle(account: Account, group: Record, status: Doc) -> None:
             account.write(group)["AutoScalingPolicy"]["Status"] = status
 
     number = group.doc["_policy_changes"] = group.doc.get("_policy_changes", 0) + 1
-    account.after(group, account.timings.emr_scaling_policy, finish)
+    account.after(group, timings(account).emr_scaling_policy, finish)
 
 
 def _group(account: Account, request: Doc) -> tuple[Record, Record]:

@@ -6,7 +6,7 @@ from botocore.utils import parse_to_aware_datetime
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, pick
-from cdk_settle_testing.core.tags import Tags, with_tags, without_tags
+from cdk_settle_testing.core.tags import tag_map, with_tags, without_tags
 from cdk_settle_testing.emr import lifecycle, releases
 from cdk_settle_testing.emr.state import (
     BAD_REQUEST,
@@ -115,10 +115,6 @@ def remove_tags(account: Account, request: Doc) -> Doc:
     cluster = changeable(account, request["ResourceId"], BAD_REQUEST)
     _change(account, cluster, {"_tags": without_tags(cluster["_tags"], request["TagKeys"], BAD_REQUEST)})
     return {}
-
-
-def tag_map(tags: list[Doc]) -> Tags:
-    return {tag.get("Key", ""): tag.get("Value", "") for tag in tags}
 
 
 def check_step_concurrency(label: str, level: int) -> None:

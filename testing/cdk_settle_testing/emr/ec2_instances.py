@@ -7,31 +7,13 @@ which cannot be asked for by its id.
 from collections.abc import Iterator
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.paging import page
 from cdk_settle_testing.core.records import Doc, Record
-from cdk_settle_testing.emr.state import CLUSTER, FLEET, GROUP, TERMINATED
-from cdk_settle_testing.errors import AwsError
+from cdk_settle_testing.emr.state import CLUSTER, FLEET, GROUP, TERMINATED, timings
 
 _STATES = {"STARTING": "pending", "TERMINATING": "shutting-down", **dict.fromkeys(TERMINATED, "terminated")}
 
 
-def describe_instances(account: Account, request: Doc, others: list[Doc]) -> Doc:
-    """`others` are the reservations that match the request and are not EMR's."""
-    filters = request.get("Filters", [])
-    found = [
-        {"ReservationId": f"r-{node['InstanceId'][2:]}", "OwnerId": account.id, "Instances": [node]}
-        for node in (() if request.get("InstanceIds") else _nodes(account))
-        if all(set(_values(node, one["Name"])) & set(one["Values"]) for one in filters)
-    ]
-    size = request.get("MaxResults", 1000)
-    if not 5 <= size <= 1000:
-        raise AwsError("InvalidParameterValue", "MaxResults must be between 5 and 1000.")
-    # EC2 may return fewer than were asked for.
-    listed = [*others, *found]
-    return page("Reservations", listed, request, error="InvalidParameterValue", size=min(size, 100), token="NextToken")
-
-
-def _nodes(account: Account) -> Iterator[Doc]:
+def ec2_instances(account: Account) -> Iterator[Doc]:
     for kind in (GROUP, FLEET):
         for pool in account.tables[kind].values():
             cluster = account.tables[CLUSTER].get(pool["_cluster"])
@@ -40,7 +22,7 @@ def _nodes(account: Account) -> Iterator[Doc]:
 
 
 def _has_launched_nodes(account: Account, cluster: Record) -> bool:
-    launch = cluster.history[0][0] + account.timings.emr_node_lag
+    launch = cluster.history[0][0] + timings(account).emr_node_lag
     began_to_end = next((time for time, state in cluster.history if state == "TERMINATING"), account.now)
     return began_to_end >= launch or any(state == "BOOTSTRAPPING" for _, state in cluster.history)
 
@@ -57,16 +39,3 @@ def _node(cluster: Record, pool: Record) -> Doc:
         "SecurityGroups": [{"GroupId": one} for one in groups if one and state != "terminated"],
         "Tags": [{"Key": key, "Value": value} for key, value in {**cluster["_tags"], **tags}.items()],
     }
-
-
-def _values(node: Doc, name: str) -> list[str]:
-    if name.startswith("tag:"):
-        return [tag["Value"] for tag in node["Tags"] if tag["Key"] == name.removeprefix("tag:")]
-    by_filter = {
-        "instance-state-name": [node["State"]["Name"]],
-        "instance.group-id": [group["GroupId"] for group in node["SecurityGroups"]],
-        "tag-key": [tag["Key"] for tag in node["Tags"]],
-    }
-    if name not in by_filter:
-        raise AwsError("NotEmulated", f"The test cloud cannot filter the nodes of EMR clusters by {name}.")
-    return by_filter[name]

@@ -12,6 +12,7 @@ from cdk_settle_testing.emr.state import (
     BAD_REQUEST,
     FLEET,
     add_part,
+    assumptions,
     bad_request,
     block_devices,
     changeable,
@@ -26,6 +27,7 @@ from cdk_settle_testing.emr.state import (
     require_up,
     resize_span,
     shown,
+    timings,
 )
 
 _TARGETS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
@@ -38,7 +40,7 @@ def list_instance_fleets(account: Account, request: Doc) -> Doc:
     if read_cluster(account, request["ClusterId"])["InstanceCollectionType"] != "INSTANCE_FLEET":
         raise bad_request(_GROUPS_ONLY)
     docs = sorted(read_parts(account, FLEET, request["ClusterId"]), key=lambda doc: doc["Id"])
-    if not account.assumptions.emr_fleet_configurations_show_at_once:
+    if not assumptions(account).emr_fleet_configurations_show_at_once:
         docs = [{**doc, "InstanceTypeSpecifications": _types_in_force(doc)} for doc in docs]
     return listing("InstanceFleets", [shown(doc) for doc in docs], request)
 
@@ -79,7 +81,7 @@ def modify_instance_fleet(account: Account, request: Doc) -> Doc:
     if resizes:
         _take_up_work(account, fleet)
     if "_reconfigure" in update:
-        span = account.timings.emr_reconfiguring
+        span = timings(account).emr_reconfiguring
         queued = _QUEUED_SHARE * (span[0] if isinstance(span, tuple) else span)
         account.after(fleet, queued, lambda: _take_up_work(account, fleet))
     return {}
@@ -166,9 +168,9 @@ def _specifications(configs: list[Doc], role: str) -> list[Doc]:
 
 def _options(account: Account, fleet: Record, change: Doc) -> Doc:
     options = pick(change, "ResizeSpecifications", "Context")
-    if options.get("Context") == "" and not account.assumptions.emr_empty_context_clears:
+    if options.get("Context") == "" and not assumptions(account).emr_empty_context_clears:
         del options["Context"]
-    if "ResizeSpecifications" in options and not account.assumptions.emr_resize_specifications_are_overwritten:
+    if "ResizeSpecifications" in options and not assumptions(account).emr_resize_specifications_are_overwritten:
         held, sent = fleet.doc.get("ResizeSpecifications", {}), options["ResizeSpecifications"]
         options["ResizeSpecifications"] = {key: held.get(key, {}) | sent.get(key, {}) for key in held | sent}
     return options
@@ -224,7 +226,7 @@ def _reconfigure(account: Account, fleet: Record) -> None:
         _take_up_work(account, fleet)
 
     wanted, failure = _configurations_by_type(fleet), account.take("emr reconfiguration fails")
-    account.after(fleet, account.timings.emr_reconfiguring, finish)
+    account.after(fleet, timings(account).emr_reconfiguring, finish)
 
 
 def _resize(account: Account, fleet: Record) -> None:

@@ -22,6 +22,7 @@ from cdk_settle_testing.emr.state import (
     require_up,
     resize_span,
     shown,
+    timings,
 )
 
 _FLEETS_ONLY = "The instance group operation is not supported: the cluster uses instance fleets."
@@ -187,4 +188,4 @@ def _reconfigure(account: Account, cluster: Record, group: Record) -> None:
 
     wanted, version = clone(group["Configurations"]), group["ConfigurationsVersion"]
     failure = account.take("emr reconfiguration fails")
-    account.after(group, account.timings.emr_reconfiguring, finish)
+    account.after(group, timings(account).emr_reconfiguring, finish)

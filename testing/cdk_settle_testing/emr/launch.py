@@ -4,7 +4,7 @@ import re
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, pick
-from cdk_settle_testing.core.tags import with_tags
+from cdk_settle_testing.core.tags import tag_map, with_tags
 from cdk_settle_testing.emr import (
     auto_scaling,
     classifications,
@@ -18,7 +18,7 @@ from cdk_settle_testing.emr import (
     service_role,
     steps,
 )
-from cdk_settle_testing.emr.clusters import check_step_concurrency, tag_map
+from cdk_settle_testing.emr.clusters import check_step_concurrency
 from cdk_settle_testing.emr.state import (
     CLUSTER,
     FLEET,
@@ -31,6 +31,7 @@ from cdk_settle_testing.emr.state import (
     invalid,
     nodes_for,
     operation,
+    timings,
 )
 from cdk_settle_testing.errors import AwsError
 
@@ -72,7 +73,7 @@ def run_job_flow(account: Account, request: Doc) -> Doc:
         Id=cluster_id,
         ClusterArn=account.arn("elasticmapreduce", f"cluster/{cluster_id}"),
         Ec2InstanceAttributes={**attributes, "IamInstanceProfile": request["JobFlowRole"]},
-        _listed_from=account.now + (0 if account.privileged else account.timings.listing_lag),
+        _listed_from=account.now + (0 if account.privileged else timings(account).listing_lag),
     )
     cluster = account.add(CLUSTER, cluster_id, doc, doc["ClusterArn"], doc["Name"])
     for node in nodes:

@@ -5,7 +5,7 @@ from functools import partial
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record
 from cdk_settle_testing.emr.failures import Ending, failure_details
-from cdk_settle_testing.emr.state import ENDING, FLEET, GROUP, STEP, move, parts
+from cdk_settle_testing.emr.state import ENDING, FLEET, GROUP, STEP, move, parts, timings
 
 _VALIDATION_SHARE = 0.1  # Of the shortest start: a cluster with a bad role or network fails early.
 
@@ -15,7 +15,7 @@ def start(account: Account, cluster: Record, mistake: str | None) -> None:
         if cluster["status"] == "STARTING":
             cluster.doc["MasterPublicDnsName"] = f"ip-10-0-0-{account.token(2, '123456789')}.ec2.internal"
             move(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
-            account.after(cluster, account.timings.emr_bootstrapping, come_up)
+            account.after(cluster, timings(account).emr_bootstrapping, come_up)
 
     def come_up() -> None:
         if cluster["status"] != "BOOTSTRAPPING":
@@ -34,7 +34,7 @@ def start(account: Account, cluster: Record, mistake: str | None) -> None:
             cluster.doc["_failure"] = {"ErrorDetails": ending.details}
 
     move(account, cluster, "STARTING")
-    span = account.timings.emr_starting
+    span = timings(account).emr_starting
     if early := Ending("VALIDATION_ERROR", mistake) if mistake else account.take("emr launch fails"):
         seconds = _VALIDATION_SHARE * (span[0] if isinstance(span, tuple) else span)
         account.after(cluster, seconds, partial(fail, early))
@@ -62,7 +62,7 @@ def run_steps(account: Account, cluster: Record) -> None:
     room = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
     for step in [step for step in steps if step["status"] == "PENDING"][: max(0, room)]:
         move(account, step, "RUNNING")
-        span = account.take(f"emr step {step['Name']} lasts") or account.timings.emr_step
+        span = account.take(f"emr step {step['Name']} lasts") or timings(account).emr_step
         account.after(step, span, partial(_finish_step, account, cluster, step))
     if any(step["status"] == "RUNNING" for step in steps):
         if cluster["status"] != "RUNNING":
@@ -93,7 +93,7 @@ def terminate(account: Account, cluster: Record, code: str, message: str) -> Non
     for nodes in _nodes(account, cluster):
         move(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
     move(account, cluster, "TERMINATING", message, code)
-    account.after(cluster, account.timings.emr_terminating, terminated)
+    account.after(cluster, timings(account).emr_terminating, terminated)
 
 
 def _finish_step(account: Account, cluster: Record, step: Record) -> None:

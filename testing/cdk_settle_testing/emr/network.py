@@ -86,9 +86,8 @@ def open_groups(account: Account, attributes: Doc) -> None:
             account.neighbours.authorize(Rule(service, group, _SERVICE_PORT, egress=True))
 
 
-def users_of_group(account: Account, group_id: str) -> list[str]:
-    """The groups and clusters because of which EC2 refuses to delete this security group."""
-    return account.neighbours.groups_referring_to(group_id) + [
+def clusters_using_group(account: Account, group_id: str) -> list[str]:
+    return [
         cluster.key
         for cluster in account.tables[CLUSTER].values()
         if cluster["status"] not in TERMINATED and group_id in groups_of(cluster["Ec2InstanceAttributes"])

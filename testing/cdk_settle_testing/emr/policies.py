@@ -3,7 +3,15 @@
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, public
 from cdk_settle_testing.emr import auto_scaling, releases
-from cdk_settle_testing.emr.state import GROUP, changeable, invalid, operation, parts, read_cluster
+from cdk_settle_testing.emr.state import (
+    GROUP,
+    assumptions,
+    changeable,
+    invalid,
+    operation,
+    parts,
+    read_cluster,
+)
 
 
 @operation
@@ -53,7 +61,7 @@ def checked_auto_termination(account: Account, cluster: Doc, policy: Doc) -> Doc
     releases.require(cluster["ReleaseLabel"], "Auto-termination")
     # The guide calls it unsupported for Trino, but terraform-aws-emr's examples launch with both.
     unsupported = (one["Name"].lower().startswith(("trino", "presto", "hbase")) for one in cluster["Applications"])
-    if any(unsupported) and not account.assumptions.emr_idle_timeout_goes_with_trino:
+    if any(unsupported) and not assumptions(account).emr_idle_timeout_goes_with_trino:
         raise invalid("An auto-termination policy is not supported with Trino, Presto or HBase.")
     timeout = policy.get("IdleTimeout", 3600)
     if not 60 <= timeout <= 604_800:

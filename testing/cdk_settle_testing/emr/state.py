@@ -7,6 +7,8 @@ from cdk_settle_testing.core.account import Account, Operations
 from cdk_settle_testing.core.paging import page
 from cdk_settle_testing.core.records import Doc, Record, public
 from cdk_settle_testing.core.timings import Span
+from cdk_settle_testing.emr.assumptions import EmrAssumptions
+from cdk_settle_testing.emr.timings import EmrTimings
 from cdk_settle_testing.errors import AwsError
 
 operation = Operations()
@@ -21,6 +23,14 @@ VALIDATION = "ValidationException"
 UP = ("RUNNING", "WAITING")
 TERMINATED = ("TERMINATED", "TERMINATED_WITH_ERRORS")
 ENDING = ("TERMINATING", *TERMINATED)
+
+
+def timings(account: Account) -> EmrTimings:
+    return account.timings_of(EmrTimings)
+
+
+def assumptions(account: Account) -> EmrAssumptions:
+    return account.assumptions_of(EmrAssumptions)
 
 
 def invalid(message: str) -> AwsError:
@@ -113,7 +123,7 @@ def resize_span(account: Account, pool: Doc) -> Span:
     wanted = sum(pool.get(key, 0) for key in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity"))
     if wanted < running_in(pool) and account.take("emr nodes are busy"):
         return float(pool.get("ShrinkPolicy", {}).get("DecommissionTimeout", 3600))
-    return account.timings.emr_resizing
+    return timings(account).emr_resizing
 
 
 def block_devices(config: Doc, role: str) -> Doc:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cdk_settle_testing.core.records import Doc, clone, pick
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.lambda_.functions import Functions
+from cdk_settle_testing.world_state import WorldState
 
 PRECISION = 59
 """A schedule for 1:00 invokes its target between 1:00:00 and 1:00:59."""
 
 
 class SchedulerApi:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: WorldState, access: Access, functions: Functions) -> None:
+        self._world, self._access, self._functions = world, access, functions
         self._schedules: dict[str, Doc] = {}
         self._timers: dict[str, Timer] = {}
 
@@ -76,8 +76,8 @@ class SchedulerApi:
 
     def _invoke(self, target: Doc) -> None:
         world, arn = self._world, target["Arn"]
-        if arn in world.functions.deployed and not world.access.authorize_invoke(target["RoleArn"], arn):
-            world.scheduler.spawn(world.functions.deliver(arn, json.loads(target.get("Input", "{}"))))
+        if arn in self._functions.deployed and not self._access.authorize_invoke(target["RoleArn"], arn):
+            world.scheduler.spawn(self._functions.deliver(arn, json.loads(target.get("Input", "{}"))))
 
     def _stop(self, arn: str) -> None:
         if timer := self._timers.pop(arn, None):

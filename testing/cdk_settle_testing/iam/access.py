@@ -7,30 +7,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cdk_settle_testing import AwsError
-from cdk_settle_testing.iam.live import Live
-from cdk_settle_testing.iam.needs import needs_of
+from botocore.exceptions import ClientError
+
+from cdk_settle_testing.api.call import Call
+from cdk_settle_testing.core.tags import tag_map
+from cdk_settle_testing.errors import AwsError, UsageError
+from cdk_settle_testing.iam.lookups import IamLookups
 from cdk_settle_testing.iam.policy import Need, Statement, allows, as_list
 from cdk_settle_testing.iam.quotas import Quotas
+from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize
+from cdk_settle_testing.iam.supporting_services import AUTHORIZATIONS
 from cdk_settle_testing.moto_services.neighbours import aws_policies
-
-if TYPE_CHECKING:
-    from cdk_settle_testing import Call
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.world_state import WorldState
 
 USED_ACTIONS: set[str] = set()
 """Every action that a policy has allowed in this process."""
-
-DENIAL_CODES = {
-    "ec2": ("UnauthorizedOperation", 403),
-    "iam": ("AccessDenied", 403),
-    "cloudformation": ("AccessDenied", 403),
-    "cloudwatch": ("AccessDenied", 403),
-    "sns": ("AuthorizationError", 403),
-    "batch": ("AccessDeniedException", 403),
-}
 
 
 @dataclass(frozen=True)
@@ -61,10 +54,11 @@ def _of_aws(arn: str) -> list[Statement]:
 
 
 class Access:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: WorldState) -> None:
         self._world = world
-        self._live = Live(world)
+        self._authorizations = dict(AUTHORIZATIONS)
         self.quotas = Quotas()
+        self.denials: list[Denial] = []
         self._policies: dict[str, Policy] = {}
         self._roles: dict[str, list[str]] = {}
         self._ever_made: set[str] = set()
@@ -92,10 +86,33 @@ class Access:
         self._policies.pop(key, None)
         self._record()
 
+    def register(self, service: str, authorization: Authorization) -> None:
+        self._authorizations[service] = authorization
+
+    @property
+    def authorizations(self) -> dict[str, Authorization]:
+        return self._authorizations | {name: one.authorization for name, one in self._world.cloud.services.items()}
+
+    def needs_of(self, service: str, operation: str, params: dict[str, Any]) -> list[Need]:
+        world, authorization = self._world, self.authorizations.get(service)
+        if not (authorization and (rule := authorization.rule_by_operation.get(operation))):
+            raise UsageError(f"{service}:{operation} is not in the table of rules of its service's Authorization")
+        return list(rule(CallToAuthorize(world.cloud, authorization, operation, params, world.service_linked_roles)))
+
+    def resource_tags(self, arn: str) -> dict[str, str]:
+        """Return the tags of a resource. A resource that is deleted or never existed has none."""
+        authorization = self._with_prefix(arn.split(":")[2]) if arn.count(":") >= 5 else None
+        try:
+            return tag_map(authorization.read_tags(self._world.cloud, arn) if authorization else None)
+        except ClientError as error:
+            if error.response["Error"]["Code"] == "NotEmulated":
+                raise
+            return {}
+
     def authorize_call(self, role_arn: str, call: Call) -> None:
-        needs = needs_of(self._world, call.service, call.operation, call.params)
+        needs = self.needs_of(call.service, call.operation, call.params)
         if denial := self._decide(role_arn, needs):
-            code, status = DENIAL_CODES.get(call.service, ("AccessDeniedException", 400))
+            code, status = self.authorizations[call.service].denial
             if call.service == "stepfunctions" and denial.action.startswith("kms:"):
                 code = "KmsAccessDeniedException"
             raise AwsError(code, str(denial), status)
@@ -133,19 +150,23 @@ class Access:
         self, role: str, statements: list[Statement], need: Need, tags_of: Callable[[str], Mapping[str, str]]
     ) -> bool:
         of_aws = [statement for arn in self._roles.get(role, ()) for statement in _of_aws(arn)]
-        if not allows([*statements, *of_aws], need, tags_of):
+        service, boundary = self._with_prefix(need.action.partition(":")[0]), self._boundaries.get(role)
+        has_key = service.has_own_resource_tag_key if service else True
+        if not allows([*statements, *of_aws], need, tags_of, has_own_resource_tag_key=has_key):
             return False
-        boundary = self._boundaries.get(role)
-        return not boundary or allows(self._of_boundary(boundary), need, tags_of)
+        return not boundary or allows(self._of_boundary(boundary), need, tags_of, has_own_resource_tag_key=has_key)
+
+    def _with_prefix(self, prefix: str) -> Authorization | None:
+        return next((one for one in self.authorizations.values() if one.prefix == prefix), None)
 
     def _of_boundary(self, arn: str) -> list[Statement]:
         if arn in self._policies:
             return self._policies[arn].statements
-        return _of_aws(arn) or self._live.policy(arn)
+        return _of_aws(arn) or IamLookups(self._world.cloud).policy(arn)
 
     def _decide(self, role_arn: str, needs: list[Need]) -> Denial | None:
-        world, tags_of = self._world, cache(self._live.tags)
-        if world.placeholders and role_arn.rpartition("/")[2] not in self._ever_made:
+        world, tags_of = self._world, cache(self.resource_tags)
+        if world.uses_placeholders and role_arn.rpartition("/")[2] not in self._ever_made:
             return None  # An imported role's policies are not known.
         everywhere = {"aws:RequestedRegion": world.region, "aws:PrincipalAccount": world.account}
         needs = [Need(need.action, need.resource, {**everywhere, **need.context}) for need in needs]
@@ -154,7 +175,7 @@ class Access:
             for need in needs:
                 if not self._allows(role, statements, need, tags_of):
                     denial = Denial(role_arn, need.action, need.resource, world.now(), lagging=lag > 0)
-                    world.denials.append(denial)
+                    self.denials.append(denial)
                     if not (denial.lagging or world.allow_denials):
                         world.violations.append(f"{denial} (context: {dict(need.context)})")
                     return denial

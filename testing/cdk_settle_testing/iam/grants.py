@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cdk_settle_testing.cloudformation.resource_types.catalog import CUSTOM_PREFIX
 from cdk_settle_testing.cloudformation.template import references
 from cdk_settle_testing.iam.policy import as_list
-
-CUSTOM_PREFIX = "Custom::Settle"
 
 
 def granted_actions(template: Mapping[str, Any]) -> set[str]:

@@ -25,13 +25,19 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def allows(statements: Iterable[Statement], need: Need, tags_of: Callable[[str], Mapping[str, str]]) -> bool:
+def allows(
+    statements: Iterable[Statement],
+    need: Need,
+    tags_of: Callable[[str], Mapping[str, str]],
+    *,
+    has_own_resource_tag_key: bool = True,
+) -> bool:
     """`tags_of` gives a live resource's tags, and is asked only if a condition looks at them."""
     service = need.action.partition(":")[0]
 
     def values(key: str) -> list[str]:
         prefix, _, tag = key.lower().partition("/")
-        if prefix == "aws:resourcetag" or (prefix == f"{service}:resourcetag" and service != "batch"):
+        if prefix == "aws:resourcetag" or (prefix == f"{service}:resourcetag" and has_own_resource_tag_key):
             return [value for name, value in tags_of(need.resource).items() if name.lower() == tag]
         return [
             value for name, given in need.context.items() if name.lower() == key.lower() for value in as_list(given)

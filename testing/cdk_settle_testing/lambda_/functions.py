@@ -7,16 +7,18 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from botocore.exceptions import ReadTimeoutError
 
+from cdk_settle_testing.api.call import Call
+from cdk_settle_testing.cloudwatch.metrics import Metrics
+from cdk_settle_testing.core.clock import Clock
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import Killed, UsageError
-
-if TYPE_CHECKING:
-    from cdk_settle_testing import Call
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.lambda_.sabotage import Saboteur
+from cdk_settle_testing.world_state import WorldState
 
 Handler = Callable[[Any, Any], Any]
 HandlerFactory = Callable[[Any, Any, Callable[[str, bytes], int]], Handler]
@@ -65,7 +67,7 @@ class Context:
 
     function_version = "$LATEST"
 
-    def __init__(self, world: World, function: Function) -> None:
+    def __init__(self, world: WorldState, function: Function) -> None:
         self.function = function
         self.function_name = function.name
         self.invoked_function_arn = function.arn
@@ -108,24 +110,32 @@ class Context:
 class HandlerClock:
     """The clock as the running invocation sees it."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, clock: Clock, functions: Functions) -> None:
+        self._clock, self._functions = clock, functions
 
     def now(self) -> float:
-        running = self._world.functions.running
-        return self._world.now() + (running.ahead if running else 0.0)
+        running = self._functions.running
+        return self._clock.now() + (running.ahead if running else 0.0)
 
     def sleep(self, seconds: float) -> None:
-        if running := self._world.functions.running:
+        if running := self._functions.running:
             running.sleep(seconds)
         else:
-            self._world.cloud.clock.advance(seconds)
+            self._clock.advance(seconds)
 
     advance = sleep
 
 
 class Functions:
-    def __init__(self, world: World, make_handler: HandlerFactory | None, load_code: CodeLoader | None) -> None:
+    def __init__(
+        self,
+        world: WorldState,
+        access: Access,
+        metrics: Metrics,
+        put_response: Callable[[str, bytes], int],
+        make_handler: HandlerFactory | None,
+        load_code: CodeLoader | None,
+    ) -> None:
         self.deployed: dict[str, Function] = {}
         self.loaders: dict[str, CodeLoader] = {}
         """By the `Handler` property. They go before the world's own way to load code."""
@@ -135,7 +145,9 @@ class Functions:
         self.calls: list[Call] = []
         self.doomed: list[Callable[[Any], bool]] = []
         self.running: Context | None = None
-        self._world = world
+        self.saboteur = Saboteur()
+        self.clock = HandlerClock(world.cloud.clock, self)
+        self._world, self._access, self._metrics, self._put_response = world, access, metrics, put_response
         self._make_handler = make_handler
         self._load_code = load_code
         self._unmodelled: UsageError | None = None
@@ -182,9 +194,7 @@ class Functions:
         yield context.ahead
         # The Lambda guide, "Types of metrics": the timestamp is when the function was invoked.
         errors = float(invocation.error is not None)
-        self._world.cloudwatch.metrics.add(
-            "AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors
-        )
+        self._metrics.add("AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors)
 
     def _run(self, invocation: Invocation, context: Context) -> None:
         world, function = self._world, context.function
@@ -213,14 +223,14 @@ class Functions:
         if load := self.loaders.get(function.properties.get("Handler", ""), self._load_code):
             return load(function)
         assert self._make_handler
-        return self._make_handler(self._world.cloud.session("handler"), HandlerClock(self._world), self.put)
+        return self._make_handler(self._world.cloud.session("handler"), self.clock, self.put)
 
     def _before_call(self, call: Call) -> None:
         if context := self.running:
             self._reach_out(context, f"{call.service}:{call.operation}")
             self.calls.append(call)
             try:
-                self._world.access.authorize_call(context.function.role_arn, call)
+                self._access.authorize_call(context.function.role_arn, call)
             except UsageError as error:
                 # A handler catches Exception, and must not be able to hide a gap in the test cloud.
                 self._unmodelled, context.dead = error, True
@@ -236,7 +246,7 @@ class Functions:
         if context is None:
             raise UsageError("put() was called outside an invocation")
         self._reach_out(context, "PUT")
-        status = self._world.protocol.put(url, body)
+        status = self._put_response(url, body)
         if self._reply_is_lost(context):
             raise ConnectionResetError("Connection reset by peer")
         return status
@@ -247,11 +257,11 @@ class Functions:
         context.check_alive()
         # Stays set if the saboteur kills: a dead process cannot call AWS from its `finally` blocks.
         context.dead = True
-        self._world.saboteur.before(name)
+        self.saboteur.before(name)
         context.dead = False
 
     def _reply_is_lost(self, context: Context) -> bool:
         context.dead = True
-        lost = self._world.saboteur.after()
+        lost = self.saboteur.after()
         context.dead = False
         return lost

@@ -14,7 +14,7 @@ class Sabotage:
     point: int
     mode: Mode
     hit: str | None = None
-    """The call that it struck, such as ``ecs:CreateCluster`` or ``PUT``; None while the index is not reached."""
+    """This is the interrupted call, as ``service:Operation`` or ``PUT``. It is None until the call is made."""
 
     @property
     def fired(self) -> bool:

@@ -131,7 +131,7 @@ def _swap(state: _State) -> _State:
 def _without_docker() -> Iterator[None]:
     from moto.core.config import default_user_config
 
-    with patch.dict(default_user_config, {"lambda": {"use_docker": False}, "batch": {"use_docker": False}}):
+    with patch.dict(default_user_config, {"lambda": {"use_docker": False}}):
         yield
 
 

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from functools import partial
 
 from botocore.exceptions import ClientError
 
+from cdk_settle_testing.cloud import Cloud
+from cdk_settle_testing.cloudformation.records import Resource
+from cdk_settle_testing.iam.access import Access
 from cdk_settle_testing.placeholders.places import (
     GROUP,
     POLICY,
     PROFILE,
     ROLE,
-    SECURITY,
     SUBNET,
     TEMPLATE,
     VPC,
     named_by,
 )
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloud import Cloud
-    from cdk_settle_testing.cloudformation.records import Resource
-    from cdk_settle_testing.iam.access import Access
 
 _ALLOW_ALL = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
 
@@ -38,6 +35,7 @@ class Imports:
     def supply(self, resource: Resource) -> Iterator[tuple[str, str]]:
         """Yields the type and name of what it made. What was seen before and is gone now stays gone."""
         network = self._cloud.imported_network
+        of_services = [one for service in self._cloud.services.values() for one in service.placeholder_types]
         makers: dict[str, Callable[[str], bool]] = {
             VPC: network.add_vpc,
             SUBNET: network.add_subnet,
@@ -46,9 +44,9 @@ class Imports:
             ROLE: self._add_role,
             PROFILE: self._add_profile,
             POLICY: self._add_policy,
-            SECURITY: self._add_security_configuration,
+            **{one.name: partial(_made, one.create, self._cloud) for one in of_services},
         }
-        for type_name, name in named_by(resource.type, resource.properties):
+        for type_name, name in named_by(resource.type, resource.properties, of_services):
             if isinstance(name, str) and (type_name, name) not in self._seen:
                 self._seen.add((type_name, name))
                 if makers[type_name](name):
@@ -77,19 +75,16 @@ class Imports:
             self._access.put_policy(arn, [_ALLOW_ALL], [])
         return made
 
-    def _add_security_configuration(self, name: str) -> bool:
-        return _made(self._cloud.emr.create_security_configuration, Name=name, SecurityConfiguration="{}")
-
 
 def _path_and_name(name_or_arn: str) -> tuple[str, str]:
     *folders, name = name_or_arn.split("/")
     return "/".join(["", *folders[1:], ""]), name
 
 
-def _made(create: Callable[..., object], **request: str) -> bool:
+def _made(create: Callable[..., object], *arguments: object, **request: str) -> bool:
     """False if it exists. Any other refusal comes again, in its own words, when the resource is used."""
     try:
-        create(**request)
+        create(*arguments, **request)
     except ClientError:
         return False
     return True

@@ -5,16 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cdk_settle_testing.cloud import Cloud
+from cdk_settle_testing.cloudformation.records import Resource
+from cdk_settle_testing.iam.access import Access
 from cdk_settle_testing.placeholders import places
 from cdk_settle_testing.placeholders.imports import Imports
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.records import Resource
-    from cdk_settle_testing.world import World
 
 
 @dataclass(frozen=True)
@@ -25,22 +24,22 @@ class Invention:
 
 
 class Placeholders:
-    def __init__(self, world: World) -> None:
+    def __init__(self, cloud: Cloud, access: Access) -> None:
         self.gaps: dict[str, str] = {}
         """By physical id: why a resource of a modelled type is not, or not wholly, what its template says."""
-        self._world = world
+        self._cloud = cloud
         self._inventions: dict[str, Invention] = {}
         """By the text that shows, in the JSON of a resource's properties, that it uses one."""
         self._prefixes: dict[str, str] = {}
         self._stems: dict[str, str] = {}
-        self._imports = Imports(world.cloud, world.access)
+        self._imports = Imports(cloud, access)
 
     def expect(self, template: Mapping[str, Any]) -> None:
         """Note which exports and parameters stand for ids and ARNs, so that their values are invented as such."""
         prefixes = {places.VPC: "vpc-", places.SUBNET: "subnet-", places.GROUP: "sg-"}
         arns = {
-            places.ROLE: self._world.arn("iam", "role/placeholder-"),
-            places.PROFILE: self._world.arn("iam", "instance-profile/placeholder-"),
+            places.ROLE: self._cloud.arn("iam", "role/placeholder-"),
+            places.PROFILE: self._cloud.arn("iam", "instance-profile/placeholder-"),
         }
         parameters = template.get("Parameters", {})
         for parameter in parameters.values():
@@ -72,10 +71,9 @@ class Placeholders:
         text = json.dumps(properties)
         return [invention for value, invention in self._inventions.items() if value in text]
 
-    def is_built_on_one(self, resource: Resource) -> bool:
+    def is_built_on_one(self, resource: Resource, others: Iterable[Resource]) -> bool:
         """Whether its properties hold an invented value, or the id of a mere record."""
         text = json.dumps(resource.properties)
-        others = (one for stack in self._world.stacks.values() for one in stack.resources.values())
         records = (re.escape(one.physical_id) for one in others if one.is_record and one is not resource)
         names_a_record = any(re.search(rf'["/:]{record}["/:]', text) for record in records)
         return names_a_record or bool(self.inventions_in(resource.properties))

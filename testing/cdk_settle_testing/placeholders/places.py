@@ -1,11 +1,13 @@
 """The properties in which a resource names a network or an identity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+from cdk_settle_testing.service import PlaceholderType
 
 VPC, SUBNET, GROUP = "AWS::EC2::VPC", "AWS::EC2::Subnet", "AWS::EC2::SecurityGroup"
 ROLE, PROFILE, POLICY = "AWS::IAM::Role", "AWS::IAM::InstanceProfile", "AWS::IAM::ManagedPolicy"
-TEMPLATE, SECURITY = "AWS::EC2::LaunchTemplate", "AWS::EMR::SecurityConfiguration"
+TEMPLATE = "AWS::EC2::LaunchTemplate"
 
 # By how the name of a property ends. Those of the custom resources are in their frozen wire format.
 _OF_ANY_RESOURCE = {
@@ -17,7 +19,6 @@ _OF_A_CUSTOM_RESOURCE = {
     ROLE: ("ServiceRole", "FleetRole", "ScalingRole", "InfrastructureRole", "ExecutionRole"),
     PROFILE: ("InstanceProfile",),
     TEMPLATE: ("LaunchTemplate.Id", "LaunchTemplate.Name"),
-    SECURITY: ("SecurityConfiguration",),
 }
 _BY_TYPE: dict[str, dict[str, tuple[str, ...]]] = {
     "AWS::EC2::SecurityGroupIngress": {GROUP: ("GroupId",)},
@@ -33,9 +34,12 @@ _BY_TYPE: dict[str, dict[str, tuple[str, ...]]] = {
 _FREE_TEXT = ("Tags", "Configurations", "Environment", "Document")
 
 
-def named_by(resource_type: str, properties: Any) -> Iterator[tuple[str, Any]]:
+def named_by(
+    resource_type: str, properties: Any, of_services: Iterable[PlaceholderType] = ()
+) -> Iterator[tuple[str, Any]]:
     """Each type with a name, or with the expression for one. VPCs come first, since subnets go into them."""
-    own = _OF_A_CUSTOM_RESOURCE if resource_type.startswith("Custom::Settle") else _BY_TYPE.get(resource_type, {})
+    of_custom = _OF_A_CUSTOM_RESOURCE | {one.name: one.property_suffixes for one in of_services}
+    own = of_custom if resource_type.startswith("Custom::Settle") else _BY_TYPE.get(resource_type, {})
     leaves = [(path, leaf) for path, leaf in _leaves(properties) if leaf not in ("", "true", "false")]
     for type_name, endings in (*_OF_ANY_RESOURCE.items(), *own.items()):
         yield from ((type_name, leaf) for path, leaf in leaves if path.endswith(endings))

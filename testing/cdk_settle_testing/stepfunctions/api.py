@@ -5,25 +5,34 @@ from __future__ import annotations
 import json
 import re
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cdk_settle_testing import AwsError
+from cdk_settle_testing.api.throttle import Rate, RateLimits
+from cdk_settle_testing.errors import AwsError
+from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.lambda_.functions import Functions
 from cdk_settle_testing.stepfunctions.execution import MAX_PAYLOAD_BYTES, Execution, HistoryEvent, Machine
 from cdk_settle_testing.stepfunctions.language import Json
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.world_state import WorldState
 
 VALID_NAME = re.compile(r"""[^\s<>{}\[\]?*"#%\\^|~`$&,;:/\x00-\x1f\x7f-\x9f]{1,80}""")
 PAGE_SIZE = 100
+# These rates are the quotas of Step Functions in the smaller Regions.
+RATE_LIMITS = RateLimits(
+    by_operation={
+        "ListExecutions": Rate(100, 2.0),
+        "DescribeExecution": Rate(250, 10.0),
+        "StopExecution": Rate(500, 25.0),
+    }
+)
 
 
 class StepFunctionsApi:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: WorldState, access: Access, functions: Functions) -> None:
         self.machines: dict[str, Machine] = {}
         self.executions: list[Execution] = []
         self._by_arn: dict[str, Execution] = {}
-        self._world = world
+        self._world, self._access, self._functions = world, access, functions
 
     def remove_machine(self, arn: str) -> None:
         del self.machines[arn]
@@ -39,7 +48,7 @@ class StepFunctionsApi:
         if len(raw_input.encode()) > MAX_PAYLOAD_BYTES:
             raise AwsError("ValidationException", f"Value at 'input' must be at most {MAX_PAYLOAD_BYTES} bytes", 400)
         try:
-            fresh = Execution(self._world, machine, name, raw_input)
+            fresh = Execution(self._world, self._access, self._functions, machine, name, raw_input)
         except ValueError as error:
             raise AwsError("InvalidExecutionInput", f"Invalid State Machine Execution Input: '{error}'", 400) from None
         execution = self._by_arn.setdefault(fresh.arn, fresh)

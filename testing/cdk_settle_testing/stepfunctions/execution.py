@@ -7,14 +7,14 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import UsageError
+from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.lambda_.functions import Functions
 from cdk_settle_testing.stepfunctions.language import Json, StateError, evaluate, fill, holds, place, select
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.world import World
+from cdk_settle_testing.world_state import WorldState
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_HISTORY_EVENTS = 25_000
@@ -43,7 +43,9 @@ class HistoryEvent:
 
 
 class Execution:
-    def __init__(self, world: World, machine: Machine, name: str, raw_input: str) -> None:
+    def __init__(
+        self, world: WorldState, access: Access, functions: Functions, machine: Machine, name: str, raw_input: str
+    ) -> None:
         self.machine = machine
         self.name = name
         self.arn = f"{machine.arn.replace(':stateMachine:', ':execution:')}:{name}"
@@ -58,7 +60,7 @@ class Execution:
         self.history: list[HistoryEvent] = []
         self.transitions = 0
         """States entered, and retries."""
-        self._world = world
+        self._world, self._access, self._functions = world, access, functions
         self._closed = Signal()
         self._state = ""
         self._context: Json = {
@@ -177,10 +179,10 @@ class Execution:
             raise UsageError(f"The test cloud models only tasks whose Resource is a function's ARN, not {arn}")
         self._record("LambdaFunctionScheduled", payload)
         self._record("LambdaFunctionStarted")
-        if refusal := world.access.authorize_invoke(self.machine.role_arn, arn):
+        if refusal := self._access.authorize_invoke(self.machine.role_arn, arn):
             self._record("LambdaFunctionFailed", refusal, "Lambda.AWSLambdaException")
             raise StateError("Lambda.AWSLambdaException", refusal)
-        invocation = world.functions.invoke(arn, payload)
+        invocation = self._functions.invoke(arn, payload)
         yield invocation.ran
         # Counted from the invocation's own start, since another invocation's sleep may have made it late.
         if invocation.duration > state.get("TimeoutSeconds", math.inf):

@@ -8,9 +8,10 @@ from cfnlint.data import AdditionalSpecs
 from cfnlint.helpers import load_resource
 
 from cdk_settle_testing import UsageError, granted_actions
-from cdk_settle_testing.iam.live import Live
-from cdk_settle_testing.iam.needs import PREFIXES, TABLE, anything, ecs_listing, emr_launch, needs_of
+from cdk_settle_testing.ecs.authorization import list_cluster_members
+from cdk_settle_testing.emr.authorization import run_job_flow
 from cdk_settle_testing.iam.policy import Need, allows
+from cdk_settle_testing.iam.rules import on_all_resources
 from tests.testing.deployments.toy import allow, native, policy, role, system_tags, template, thing
 
 ECS = "arn:aws:ecs:us-east-1:000000000000"
@@ -97,8 +98,11 @@ def test_each_services_live_tags(cloud, world, stack):
     group = world.arn("ec2", f"security-group/{stack.physical_id('Group')}")
 
     for arn in (role_arn, group, environment["computeEnvironmentArn"], cluster["ClusterArn"]):
-        assert Live(world).tags(arn) == {"owner": "me", **(system_tags(stack, "Group") if arn == group else {})}
-        assert Live(world).tags(arn + "0") == {}
+        assert world.access.resource_tags(arn) == {
+            "owner": "me",
+            **(system_tags(stack, "Group") if arn == group else {}),
+        }
+        assert world.access.resource_tags(arn + "0") == {}
 
 
 @pytest.mark.parametrize("kind", ["IAM::Policy", "IAM::ManagedPolicy"])
@@ -189,13 +193,21 @@ def test_what_a_call_needs(world, stack, service, operation, params, expected):
 
     assert [
         (need.action, need.resource, *(value for key, value in need.context.items() if "Tag" not in key))
-        for need in needs_of(world, service, operation, params)
+        for need in world.access.needs_of(service, operation, params)
     ] == expected
+
+
+def rules(world):
+    return {
+        (service, operation): rule
+        for service, authorization in world.access.authorizations.items()
+        for operation, rule in authorization.rule_by_operation.items()
+    }
 
 
 def test_the_table_reads_parameters_that_exist(cloud, world):
     vague = set()
-    for service, operation in TABLE:
+    for service, operation in rules(world):
         members = cloud.client(service).meta.service_model.operation_model(operation).input_shape.members
         params = {name: "x" for name, shape in members.items() if shape.type_name == "string"}
         params |= {
@@ -203,20 +215,20 @@ def test_the_table_reads_parameters_that_exist(cloud, world):
             for name, shape in members.items()
             if shape.type_name == "list" and shape.member.type_name == "string" and name != "tags"
         }
-        if needs_of(world, service, operation, params)[0].resource.endswith(("/*", "/default")):
+        if world.access.needs_of(service, operation, params)[0].resource.endswith(("/*", "/default")):
             vague.add(service)
 
     # A stack that does not exist has no id to end its ARN.
     assert vague == {"cloudformation"}
 
 
-def test_the_table_agrees_with_the_service_authorization_reference():
+def test_the_table_agrees_with_the_service_authorization_reference(world):
     reference = load_resource(AdditionalSpecs, "Policies.json")
     disagreeing = {
         operation
-        for (service, operation), rule in TABLE.items()
-        if bool(reference[PREFIXES.get(service, service)]["Actions"][operation.lower()].get("Resources"))
-        == (rule in (anything, ecs_listing, emr_launch))
+        for (service, operation), rule in rules(world).items()
+        if bool(reference[world.access.authorizations[service].prefix]["Actions"][operation.lower()].get("Resources"))
+        == (rule in (on_all_resources, list_cluster_members, run_job_flow))
     }
 
     # The reference gives ListTasks a container instance, but ECS's guide grants it on "*".

@@ -63,7 +63,7 @@ def test_a_failed_nested_rollback_is_continued_from_the_root(world, stack, neste
     stack.deploy({"Resources": {"Child": nested(template(A=thing()))}}, fail_last=True)
     assert statuses(world) == ["UPDATE_ROLLBACK_FAILED"] * 2
 
-    child = world.cloudformation.find(stack.physical_id("Child"))
+    child = world.find_stack(stack.physical_id("Child"))
     world.wait(stack.start_rollback(skip=[f"{child.name}.A"]))
 
     assert statuses(world) == ["UPDATE_ROLLBACK_COMPLETE"] * 2

@@ -49,7 +49,7 @@ def test_an_environment_from_creating_to_a_tombstone_beside_its_namesake(cloud, 
     with refused(CLIENT, "already exists"):
         batch.create()
     assert batch.after(1)["serviceRole"].endswith("/AWSServiceRoleForBatch")
-    assert [(each.name[:8], each.made_by_batch) for each in cloud.live()] == [("e", False), ("e_Batch_", True)]
+    assert [(each.name[:8], each.is_service_managed) for each in cloud.live()] == [("e", False), ("e_Batch_", True)]
     with refused(CLIENT, "DISABLED"):
         batch.delete()
     batch.update(state="DISABLED")

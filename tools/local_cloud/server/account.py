@@ -49,10 +49,10 @@ class ServedAccount:
         if not service:
             raise AwsError("MissingAuthenticationToken", "The request is not signed.", 403)
         take_turn = self._as_the_function if key == ACCESS_KEY else self.in_turn
-        if service not in wire.SERVICES:
+        if service not in wire.SERVICE_BY_SIGNING_NAME:
             return take_turn(lambda: self.cloud.forward(_addressed_to_aws(request)))
         operation, params = wire.decode(request)
-        call = Call(f"key:{key}", wire.SERVICES[service], operation.name, params, 0.0)
+        call = Call(f"key:{key}", wire.SERVICE_BY_SIGNING_NAME[service], operation.name, params, 0.0)
         call.user_agent = request.headers.get("User-Agent", "")
         if operation.name == "DescribeStacks" and "aws-sdk-js" in call.user_agent:
             self._wait_for_operation(params.get("StackName", ""))
@@ -122,7 +122,7 @@ class ServedAccount:
 
     def _wait_for_operation(self, name_or_id: str) -> None:
         """The cdk command sleeps for seconds between looks at a busy stack. Answering late lets it finish sooner."""
-        stack = self.in_turn(lambda: self._world.cloudformation.find(name_or_id))
+        stack = self.in_turn(lambda: self._world.find_stack(name_or_id))
         deadline = time.monotonic() + LONG_POLL_SECONDS
         while stack and stack.busy and time.monotonic() < deadline:
             time.sleep(0.02)

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from urllib.parse import parse_qsl, urlsplit
 
 from cdk_settle_testing import AwsError, Call, Faults
-from cdk_settle_testing.api.gateway import MODELLED_SERVICES
 from cdk_settle_testing.core.records import Doc
 from local_cloud.server import wire
 from local_cloud.server.account import ServedAccount
@@ -37,7 +36,7 @@ def _control(account: ServedAccount, route: str, query: dict[str, str], body: by
             account.run_for(seconds := float(query["seconds"]))
             return {"until": cloud.clock.now() + seconds}
         case "GET calls":
-            calls = [call for call in cloud.calls if call.service in MODELLED_SERVICES]
+            calls = [call for call in cloud.calls if call.service in cloud.services]
             return [_logged(call) for call in calls[int(query.get("since", 0)) :]]
         case "GET history":
             return cloud.history(query["resource"])

@@ -13,15 +13,15 @@ from xml.sax.saxutils import escape
 from botocore.exceptions import ParamValidationError
 from botocore.model import OperationModel
 
-from cdk_settle_testing import AwsError
+from cdk_settle_testing import SERVICES, AwsError
 from cdk_settle_testing.api.clients import service_model, validate
 from cdk_settle_testing.core.records import Doc
 
 # botocore's names by signing name: the services that the test cloud holds itself, and those that a function may call.
-SERVICES = {
-    **{name: name for name in ("batch", "cloudformation", "ec2", "ecs", "iam", "lambda", "servicediscovery")},
+SERVICE_BY_SIGNING_NAME = {
+    **{service.authorization.prefix: name for name, service in SERVICES.items()},
+    **{name: name for name in ("cloudformation", "ec2", "iam", "lambda", "servicediscovery")},
     "application-autoscaling": "application-autoscaling",
-    "elasticmapreduce": "emr",
     "monitoring": "cloudwatch",
     "scheduler": "scheduler",
     "sns": "sns",
@@ -49,7 +49,7 @@ class Request:
 
 
 def decode(request: Request) -> tuple[OperationModel, Doc]:
-    service = SERVICES[request.scope[2]]
+    service = SERVICE_BY_SIGNING_NAME[request.scope[2]]
     model = service_model(service)
     if model.resolved_protocol in _XML_PROTOCOLS:
         values = dict(parse_qsl(request.body.decode(), keep_blank_values=True))
@@ -122,7 +122,7 @@ def _named(service: str, name: str) -> OperationModel:
 
 
 def _route(service: str, request: Request) -> tuple[OperationModel, Doc]:
-    """Batch and Lambda tell operations apart by method and path, and take parameters from both path and query."""
+    """Decode a REST request, in which the method and path select the operation and the URL holds parameters."""
     url = urlsplit(request.url)
     for pattern, operation in _routes(service):
         if found := pattern.fullmatch(f"{request.method} {url.path.rstrip('/')}"):

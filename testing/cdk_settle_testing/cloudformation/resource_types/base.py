@@ -3,26 +3,65 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 from cdk_settle_testing.cloudformation.records import AnyAttributes, Json, Resource
 from cdk_settle_testing.cloudformation.resource_types.shapes import arguments
+from cdk_settle_testing.core.cloud_access import CloudAccess
 from cdk_settle_testing.core.scheduler import Process
+from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import ResourceFailed
-from cdk_settle_testing.iam.live import tag_map
-
-if TYPE_CHECKING:
-    from cdk_settle_testing.cloudformation.stack import Stack
 
 Steps: TypeAlias = "Process[None] | None"
 """A create, update or delete that has to wait for its service is a generator."""
 
 POLL_SECONDS = 5.0
 POLLS = 360
-REF_IS_ARN = ("AWS::ECS::TaskDefinition", "AWS::ECS::Service", "AWS::Batch::", "AWS::SNS::Topic")
+
+
+class DeployingWorld(Protocol):
+    """The part of `World` that every resource type may use."""
+
+    region: str
+    partition: str
+    every_type: bool
+    uses_placeholders: bool
+
+    @property
+    def cloud(self) -> CloudAccess: ...
+
+    def arn(self, service: str, resource: str) -> str: ...
+
+    def new_uuid(self) -> str: ...
+
+
+class OwningStack(Protocol):
+    """The part of `Stack` that every resource type may use."""
+
+    name: str
+    stack_id: str
+
+    @property
+    def world(self) -> DeployingWorld: ...
+
+    def invent_name(self, logical_id: str, limit: int = ...) -> str: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceTypes:
+    """The native resource types of one service, by CloudFormation's type name."""
+
+    always: Mapping[str, type[Native]] = field(default_factory=dict)
+    """Every world creates these types, because handlers or the services that they call read them."""
+    with_every_type: Mapping[str, type[Native]] = field(default_factory=dict)
+    """Only a world with `every_type` creates these types. Other worlds save time by making a stub."""
+    with_arn_as_ref: tuple[str, ...] = ()
+    """A stub has an ARN as its physical id if its type name starts with one of these prefixes."""
 
 
 class Native:
+    ref_is_arn: ClassVar[bool] = False
     service: ClassVar[str]
     name_property: ClassVar[str] = ""
     """The property that holds a name, which a replacement cannot share with its original."""
@@ -30,7 +69,7 @@ class Native:
     create_only: ClassVar[tuple[str, ...] | None] = ()
     """The properties whose change replaces the resource; None for all but the tags."""
 
-    def __init__(self, stack: Stack, resource: Resource) -> None:
+    def __init__(self, stack: OwningStack, resource: Resource) -> None:
         self.stack = stack
         self.world = stack.world
         self.resource = resource
@@ -101,7 +140,7 @@ class Native:
         else:
             name = self.world.new_uuid() if kind == "Key" else name
             arn = self.world.arn(service, f"{'namespace' if kind.endswith('Namespace') else kind.lower()}/{name}")
-        self.resource.physical_id = arn if self.resource.type.startswith(REF_IS_ARN) else name
+        self.resource.physical_id = arn if self.ref_is_arn else name
         self.resource.attributes = AnyAttributes(name, arn)
         return None
 
@@ -112,6 +151,10 @@ class Native:
     def delete(self) -> Steps:
         """A record has nothing to remove."""
         return None
+
+
+class StubWithArnAsRef(Native):
+    ref_is_arn = True
 
 
 class Taggable(Native):

@@ -1,6 +1,6 @@
 """Stand-ins for three of the CDK's own custom resources, whose functions are written in JavaScript."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.monitoring import LogGroup
 from cdk_settle_testing.cloudformation.resource_types.security_groups import ALLOW_ALL, revoke_default_egress
 
@@ -45,8 +45,10 @@ class LogRetention(LogGroup):
             super().delete()
 
 
-ON_REQUEST: dict[str, type[Native]] = {
-    "Custom::S3AutoDeleteObjects": AutoDeleteObjects,
-    "Custom::VpcRestrictDefaultSG": RestrictDefaultGroup,
-    "Custom::LogRetention": LogRetention,
-}
+RESOURCE_TYPES = ResourceTypes(
+    with_every_type={
+        "Custom::S3AutoDeleteObjects": AutoDeleteObjects,
+        "Custom::VpcRestrictDefaultSG": RestrictDefaultGroup,
+        "Custom::LogRetention": LogRetention,
+    }
+)

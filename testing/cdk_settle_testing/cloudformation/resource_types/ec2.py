@@ -1,7 +1,7 @@
 """AWS::EC2 types, apart from security groups."""
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, tag_list
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, tag_list
 
 
 class Ec2(Taggable):
@@ -40,7 +40,7 @@ class Subnet(Ec2):
 
     def create(self) -> None:
         request = self.pick(*self.create_only) | self.tagged("subnet")
-        if self.world.placeholders and "AvailabilityZone" in request:
+        if self.world.uses_placeholders and "AvailabilityZone" in request:
             request["AvailabilityZone"] = self._nearest_zone(request["AvailabilityZone"])
         subnet = self.api.create_subnet(**request)["Subnet"]
         self.created(subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only)})
@@ -192,19 +192,21 @@ class LaunchTemplate(Native):
         )
 
 
-ALWAYS: dict[str, type[Native]] = {
-    "AWS::EC2::VPC": Vpc,
-    "AWS::EC2::Subnet": Subnet,
-    "AWS::EC2::RouteTable": RouteTable,
-    "AWS::EC2::SubnetRouteTableAssociation": RouteTableAssociation,
-    "AWS::EC2::InternetGateway": InternetGateway,
-    "AWS::EC2::Route": Route,
-    "AWS::EC2::LaunchTemplate": LaunchTemplate,
-}
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::EC2::VPCGatewayAttachment": GatewayAttachment,
-    "AWS::EC2::EIP": Eip,
-    "AWS::EC2::NatGateway": NatGateway,
-    "AWS::EC2::VPCEndpoint": VpcEndpoint,
-    "AWS::EC2::KeyPair": KeyPair,
-}
+RESOURCE_TYPES = ResourceTypes(
+    always={
+        "AWS::EC2::VPC": Vpc,
+        "AWS::EC2::Subnet": Subnet,
+        "AWS::EC2::RouteTable": RouteTable,
+        "AWS::EC2::SubnetRouteTableAssociation": RouteTableAssociation,
+        "AWS::EC2::InternetGateway": InternetGateway,
+        "AWS::EC2::Route": Route,
+        "AWS::EC2::LaunchTemplate": LaunchTemplate,
+    },
+    with_every_type={
+        "AWS::EC2::VPCGatewayAttachment": GatewayAttachment,
+        "AWS::EC2::EIP": Eip,
+        "AWS::EC2::NatGateway": NatGateway,
+        "AWS::EC2::VPCEndpoint": VpcEndpoint,
+        "AWS::EC2::KeyPair": KeyPair,
+    },
+)

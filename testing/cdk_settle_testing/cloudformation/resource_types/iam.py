@@ -5,7 +5,8 @@ import json
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, tag_list
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, tag_list
+from cdk_settle_testing.cloudformation.resource_types.world_backed import WorldBacked
 from cdk_settle_testing.iam.policy import as_list
 from cdk_settle_testing.iam.quotas import check_managed_policy
 
@@ -13,7 +14,7 @@ from cdk_settle_testing.iam.quotas import check_managed_policy
 OWN_SERVICES = ("lambda.", "states.")
 
 
-class Role(Taggable):
+class Role(WorldBacked, Taggable):
     service, name_property, create_only = "iam", "RoleName", ("RoleName", "Path")
 
     def create(self) -> None:
@@ -104,7 +105,7 @@ class InstanceProfile(Native):
             self.api.add_role_to_instance_profile(InstanceProfileName=self.id, RoleName=role)
 
 
-class InlinePolicy(Native):
+class InlinePolicy(WorldBacked):
     service = "iam"
 
     def create(self) -> None:
@@ -155,10 +156,12 @@ def _roles(policy: Json) -> list[str]:
     return as_list(policy.get("Roles", policy.get("RoleName", [])))
 
 
-ALWAYS: dict[str, type[Native]] = {
-    "AWS::IAM::Role": Role,
-    "AWS::IAM::InstanceProfile": InstanceProfile,
-    "AWS::IAM::Policy": InlinePolicy,
-    "AWS::IAM::RolePolicy": InlinePolicy,
-    "AWS::IAM::ManagedPolicy": ManagedPolicy,
-}
+RESOURCE_TYPES = ResourceTypes(
+    always={
+        "AWS::IAM::Role": Role,
+        "AWS::IAM::InstanceProfile": InstanceProfile,
+        "AWS::IAM::Policy": InlinePolicy,
+        "AWS::IAM::RolePolicy": InlinePolicy,
+        "AWS::IAM::ManagedPolicy": ManagedPolicy,
+    }
+)

@@ -1,7 +1,14 @@
 """AWS::ElasticLoadBalancingV2 types."""
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, tag_list, without
+from cdk_settle_testing.cloudformation.resource_types.base import (
+    Native,
+    ResourceTypes,
+    Taggable,
+    changed,
+    tag_list,
+    without,
+)
 
 
 class Balancing(Taggable):
@@ -95,7 +102,9 @@ class ListenerRule(Native):
         self.api.delete_rule(RuleArn=self.id)
 
 
-ON_REQUEST: dict[str, type[Native]] = {
-    f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
-    for kind in (LoadBalancer, TargetGroup, Listener, ListenerRule)
-}
+RESOURCE_TYPES = ResourceTypes(
+    with_every_type={
+        f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
+        for kind in (LoadBalancer, TargetGroup, Listener, ListenerRule)
+    }
+)

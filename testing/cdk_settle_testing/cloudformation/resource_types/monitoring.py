@@ -1,7 +1,7 @@
 """Log groups, alarms, and the topics that alarms notify."""
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 
 
 class LogGroup(Native):
@@ -54,9 +54,12 @@ class Topic(Native):
         self.api.delete_topic(TopicArn=self.id)
 
 
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::Logs::LogGroup": LogGroup,
-    "AWS::CloudWatch::Alarm": Alarm,
-    "AWS::CloudWatch::CompositeAlarm": CompositeAlarm,
-    "AWS::SNS::Topic": Topic,
-}
+RESOURCE_TYPES = ResourceTypes(
+    with_every_type={
+        "AWS::Logs::LogGroup": LogGroup,
+        "AWS::CloudWatch::Alarm": Alarm,
+        "AWS::CloudWatch::CompositeAlarm": CompositeAlarm,
+        "AWS::SNS::Topic": Topic,
+    },
+    with_arn_as_ref=("AWS::SNS::Topic",),
+)

@@ -2,7 +2,7 @@
 
 from cdk_settle_testing.application_autoscaling import TARGET_KEYS
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, without
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, without
 from cdk_settle_testing.core.scheduler import Process
 
 
@@ -28,7 +28,7 @@ class AutoScalingGroup(Native):
         self.api.delete_auto_scaling_group(AutoScalingGroupName=self.id, ForceDelete=True)
         for instance in instances:
             # moto would list the tags of a terminated instance for ever.
-            ec2, filters = self.world.cloud.ec2, [{"Name": "resource-id", "Values": [instance["InstanceId"]]}]
+            ec2, filters = self.world.cloud.client("ec2"), [{"Name": "resource-id", "Values": [instance["InstanceId"]]}]
             if keys := [{"Key": tag["Key"]} for tag in ec2.describe_tags(Filters=filters)["Tags"]]:
                 ec2.delete_tags(Resources=[instance["InstanceId"]], Tags=keys)
 
@@ -77,8 +77,10 @@ class ScalingPolicy(Native):
         return without(self.properties, "ScalingTargetId") | target
 
 
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::AutoScaling::AutoScalingGroup": AutoScalingGroup,
-    "AWS::ApplicationAutoScaling::ScalableTarget": ScalableTarget,
-    "AWS::ApplicationAutoScaling::ScalingPolicy": ScalingPolicy,
-}
+RESOURCE_TYPES = ResourceTypes(
+    with_every_type={
+        "AWS::AutoScaling::AutoScalingGroup": AutoScalingGroup,
+        "AWS::ApplicationAutoScaling::ScalableTarget": ScalableTarget,
+        "AWS::ApplicationAutoScaling::ScalingPolicy": ScalingPolicy,
+    }
+)

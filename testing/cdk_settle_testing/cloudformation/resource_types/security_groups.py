@@ -5,9 +5,9 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.ec2 import Ec2
-from cdk_settle_testing.core.system_tags import PREFIX
+from cdk_settle_testing.core.tags import CLOUDFORMATION_PREFIX
 
 ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
 
@@ -49,7 +49,7 @@ class SecurityGroup(Ec2):
             **self.pick("VpcId"),
             **self.tagged("security-group"),
         )["GroupId"]
-        own = [{"Key": PREFIX + key, "Value": value} for key, value in self.system_tags.items()]
+        own = [{"Key": CLOUDFORMATION_PREFIX + key, "Value": value} for key, value in self.system_tags.items()]
         self.api.create_tags(Resources=[group_id], Tags=own)
         self.created(group_id, GroupId=group_id, **self.pick("VpcId"))
         self._change_rules({})
@@ -96,8 +96,10 @@ class SecurityGroupRule(Native):
         return change(GroupId=self.properties["GroupId"], IpPermissions=[permission(self.properties)])
 
 
-ALWAYS: dict[str, type[Native]] = {
-    "AWS::EC2::SecurityGroup": SecurityGroup,
-    "AWS::EC2::SecurityGroupIngress": SecurityGroupRule,
-    "AWS::EC2::SecurityGroupEgress": SecurityGroupRule,
-}
+RESOURCE_TYPES = ResourceTypes(
+    always={
+        "AWS::EC2::SecurityGroup": SecurityGroup,
+        "AWS::EC2::SecurityGroupIngress": SecurityGroupRule,
+        "AWS::EC2::SecurityGroupEgress": SecurityGroupRule,
+    }
+)

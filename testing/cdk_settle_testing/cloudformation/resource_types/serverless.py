@@ -3,7 +3,8 @@
 import json
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.world_backed import WorldBacked
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 from cdk_settle_testing.lambda_.functions import Function
 from cdk_settle_testing.stepfunctions.execution import Machine
@@ -12,7 +13,7 @@ from cdk_settle_testing.stepfunctions.language import validate
 DEFAULT_TIMEOUT = 3
 
 
-class LambdaFunction(Native):
+class LambdaFunction(WorldBacked):
     create_only = ("FunctionName",)
 
     def create(self) -> None:
@@ -38,7 +39,7 @@ class LambdaFunction(Native):
         self.world.functions.deployed.pop(self.resource.attributes["Arn"], None)
 
 
-class EventInvokeConfig(Native):
+class EventInvokeConfig(WorldBacked):
     create_only = ("FunctionName", "Qualifier")
 
     def create(self) -> None:
@@ -70,7 +71,7 @@ class Schedule(Native):
         self.api.delete_schedule(Name=self.id, **self.pick("GroupName"))
 
 
-class StateMachine(Native):
+class StateMachine(WorldBacked):
     create_only = ("StateMachineName",)
 
     def create(self) -> None:
@@ -98,9 +99,11 @@ class StateMachine(Native):
         return Machine(arn, self.properties["RoleArn"], definition, self.world.now(), key)
 
 
-ALWAYS: dict[str, type[Native]] = {
-    "AWS::Lambda::Function": LambdaFunction,
-    "AWS::Lambda::EventInvokeConfig": EventInvokeConfig,
-    "AWS::StepFunctions::StateMachine": StateMachine,
-}
-ON_REQUEST: dict[str, type[Native]] = {"AWS::Scheduler::Schedule": Schedule}
+RESOURCE_TYPES = ResourceTypes(
+    always={
+        "AWS::Lambda::Function": LambdaFunction,
+        "AWS::Lambda::EventInvokeConfig": EventInvokeConfig,
+        "AWS::StepFunctions::StateMachine": StateMachine,
+    },
+    with_every_type={"AWS::Scheduler::Schedule": Schedule},
+)

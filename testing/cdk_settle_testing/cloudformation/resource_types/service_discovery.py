@@ -1,6 +1,6 @@
 """Cloud Map's namespaces."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 
 
 class Namespace(Native):
@@ -22,7 +22,9 @@ class Namespace(Native):
             self.world.cloud.client("route53").delete_hosted_zone(Id=zone)
 
 
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::ServiceDiscovery::HttpNamespace": Namespace,
-    "AWS::ServiceDiscovery::PrivateDnsNamespace": Namespace,
-}
+RESOURCE_TYPES = ResourceTypes(
+    with_every_type={
+        "AWS::ServiceDiscovery::HttpNamespace": Namespace,
+        "AWS::ServiceDiscovery::PrivateDnsNamespace": Namespace,
+    }
+)

@@ -3,7 +3,7 @@
 import json
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed
 
 
 class Bucket(Taggable):
@@ -82,9 +82,11 @@ class Secret(Native):
         self.api.delete_secret(SecretId=self.id, ForceDeleteWithoutRecovery=True)
 
 
-ALWAYS: dict[str, type[Native]] = {"AWS::SecretsManager::Secret": Secret}
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::S3::Bucket": Bucket,
-    "AWS::KMS::Key": Key,
-    "AWS::SSM::Parameter": Parameter,
-}
+RESOURCE_TYPES = ResourceTypes(
+    always={"AWS::SecretsManager::Secret": Secret},
+    with_every_type={
+        "AWS::S3::Bucket": Bucket,
+        "AWS::KMS::Key": Key,
+        "AWS::SSM::Parameter": Parameter,
+    },
+)

@@ -1,32 +1,21 @@
-"""The faults that wait to strike. Accounts that share a board share its faults."""
+"""The pending faults of one or more accounts, with the accounts and services in which they can occur."""
 
-from __future__ import annotations
-
-from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from cdk_settle_testing.core.account import Account
-    from cdk_settle_testing.core.records import Record
+from cdk_settle_testing.core.account import Account
+from cdk_settle_testing.core.pending_faults import PendingFaults
+from cdk_settle_testing.core.records import Record
+from cdk_settle_testing.service import Service
 
 
-class FaultBoard:
+class FaultBoard(PendingFaults):
+    """Clouds that are given the same board share its pending faults."""
+
     def __init__(self) -> None:
+        super().__init__()
         self.accounts: list[Account] = []
-        self._armed: defaultdict[str, deque[Any]] = defaultdict(deque)
-
-    def arm(self, fault: str, value: Any = True, times: int = 1) -> None:
-        self._armed[fault].extend([value] * times)
-
-    def take(self, fault: str) -> Any:
-        """Use up one occurrence of an armed fault, or return None."""
-        armed = self._armed.get(fault)
-        return armed.popleft() if armed else None
-
-    def disarm(self) -> None:
-        self._armed.clear()
+        self.services: dict[str, Service] = {}
 
     @contextmanager
     def turn_with(self, name: str, kind: str | None = None) -> Iterator[tuple[Account, Record]]:

@@ -1,6 +1,6 @@
 """AWS::EMR types."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import Native
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 
 
 class SecurityConfiguration(Native):
@@ -13,4 +13,4 @@ class SecurityConfiguration(Native):
         self.api.delete_security_configuration(Name=self.id)
 
 
-ALWAYS: dict[str, type[Native]] = {"AWS::EMR::SecurityConfiguration": SecurityConfiguration}
+RESOURCE_TYPES = ResourceTypes(always={"AWS::EMR::SecurityConfiguration": SecurityConfiguration})

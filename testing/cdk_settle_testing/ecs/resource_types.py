@@ -1,7 +1,7 @@
 """AWS::ECS types."""
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, without
+from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, without
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
@@ -153,10 +153,13 @@ class Service(Taggable):
         return str(found[0]["status"]) if found else "INACTIVE"
 
 
-ALWAYS: dict[str, type[Native]] = {"AWS::ECS::CapacityProvider": CapacityProvider}
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::ECS::Cluster": Cluster,
-    "AWS::ECS::ClusterCapacityProviderAssociations": ClusterCapacityProviderAssociations,
-    "AWS::ECS::TaskDefinition": TaskDefinition,
-    "AWS::ECS::Service": Service,
-}
+RESOURCE_TYPES = ResourceTypes(
+    always={"AWS::ECS::CapacityProvider": CapacityProvider},
+    with_every_type={
+        "AWS::ECS::Cluster": Cluster,
+        "AWS::ECS::ClusterCapacityProviderAssociations": ClusterCapacityProviderAssociations,
+        "AWS::ECS::TaskDefinition": TaskDefinition,
+        "AWS::ECS::Service": Service,
+    },
+    with_arn_as_ref=("AWS::ECS::TaskDefinition", "AWS::ECS::Service"),
+)

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Taggable, changed, without
+from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes, Taggable, changed, without
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
@@ -112,8 +112,11 @@ class JobDefinition(Batch):
         self.api.deregister_job_definition(jobDefinition=self.id)
 
 
-ALWAYS: dict[str, type[Native]] = {"AWS::Batch::JobQueue": JobQueue}
-ON_REQUEST: dict[str, type[Native]] = {
-    "AWS::Batch::ComputeEnvironment": ComputeEnvironment,
-    "AWS::Batch::JobDefinition": JobDefinition,
-}
+RESOURCE_TYPES = ResourceTypes(
+    always={"AWS::Batch::JobQueue": JobQueue},
+    with_every_type={
+        "AWS::Batch::ComputeEnvironment": ComputeEnvironment,
+        "AWS::Batch::JobDefinition": JobDefinition,
+    },
+    with_arn_as_ref=("AWS::Batch::",),
+)

@@ -1,0 +1,106 @@
+"""The IAM permissions that each Batch operation requires."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cdk_settle_testing.batch.assumptions import BatchAssumptions
+from cdk_settle_testing.core.cloud_access import CloudAccess
+from cdk_settle_testing.iam.policy import Need
+from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize, ConditionKeys, on_all_resources, on_parameter
+
+_LINKED_ROLE = "AWSServiceRoleForBatch"
+
+
+def _pass_roles(call: CallToAuthorize) -> Iterator[Need]:
+    compute = call.params.get("computeResources", {})
+    yield from call.pass_role(call.params.get("serviceRole"), "batch.amazonaws.com")
+    yield from call.pass_role(compute.get("spotIamFleetRole"), "spotfleet.amazonaws.com")
+    yield from _pass_instance_profile(call, compute.get("instanceRole"))
+    provider = compute.get("managedInstancesProvider", {})
+    yield from call.pass_role(provider.get("infrastructureRoleArn"), "ecs.amazonaws.com")
+    yield from _pass_instance_profile(call, provider.get("instanceLaunchTemplate", {}).get("ec2InstanceProfileArn"))
+
+
+def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[Need]:
+    """AWSBatchFullAccess allows passing both the role ecsInstanceRole and the profile of that name."""
+    yield from call.pass_profile(profile)
+    assumed = call.cloud.assumptions
+    if profile and isinstance(assumed, BatchAssumptions) and not assumed.batch_checks_pass_role_on_role:
+        found = call.iam.profile(profile)
+        yield from call.pass_role(found["Arn"] if found else None, "ec2.amazonaws.com")
+
+
+def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[Need]:
+    """The Batch user guide, "Control access to capacity tags": the request's tags are the capacity tags here."""
+    if (tags := call.params.get("computeResources", {}).get("capacityTags")) is not None:
+        context: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
+        yield Need("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
+
+
+def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Need]:
+    """The Batch user guide, "Amazon EKS access entry authentication": Batch acts with the caller's credentials."""
+    role = _LINKED_ROLE
+    principal = call.cloud.arn("iam", f"role/aws-service-role/batch.amazonaws.com/{role}")
+    entry = f"{cluster.replace(':cluster/', ':access-entry/')}/role/{call.cloud.account}/{role}/id"
+    policy = f"arn:{cluster.split(':')[1]}:eks::aws:cluster-access-policy/AWSBatchClusterPolicy"
+    yield Need("eks:DescribeCluster", cluster)
+    yield Need("eks:CreateAccessEntry", cluster, {"eks:principalArn": principal})
+    yield Need("eks:AssociateAccessPolicy", entry, {"eks:policyArn": policy})
+    yield from (Need(action, entry) for action in ("eks:DescribeAccessEntry", "eks:DeleteAccessEntry"))
+
+
+def _create_compute_environment(call: CallToAuthorize) -> Iterator[Need]:
+    environment = call.arn("compute-environment", call.params["computeEnvironmentName"])
+    yield call.need(environment)
+    yield from call.tag_on_create("batch:TagResource", environment)
+    yield from _pass_roles(call)
+    yield from _set_capacity_tags(call, environment)
+    if eks := call.params.get("eksConfiguration"):
+        yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
+    if call.params["type"] == "MANAGED" and not call.params.get("serviceRole"):
+        yield from call.create_linked_role("batch.amazonaws.com", _LINKED_ROLE)
+
+
+def _update_compute_environment(call: CallToAuthorize) -> Iterator[Need]:
+    environment = call.arn("compute-environment", call.params["computeEnvironment"])
+    yield call.need(environment)
+    yield from _pass_roles(call)
+    yield from _set_capacity_tags(call, environment)
+    if "eksConfiguration" in call.params:
+        described = call.cloud.client("batch").describe_compute_environments(computeEnvironments=[environment])
+        for found in described["computeEnvironments"]:
+            if eks := found.get("eksConfiguration"):
+                yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
+
+
+def _update_job_queue(call: CallToAuthorize) -> Iterator[Need]:
+    yield call.need(call.arn("job-queue", call.params["jobQueue"]))
+    for entry in call.params.get("computeEnvironmentOrder", ()):
+        yield call.need(call.arn("compute-environment", entry["computeEnvironment"]))
+    if policy := call.params.get("schedulingPolicyArn"):
+        yield call.need(policy)
+
+
+def _read_tags(cloud: CloudAccess, arn: str) -> Any:
+    if ":compute-environment/" not in arn:
+        return cloud.client("batch").list_tags_for_resource(resourceArn=arn).get("tags")
+    found = cloud.client("batch").describe_compute_environments(computeEnvironments=[arn])["computeEnvironments"]
+    return next((one.get("tags") for one in found if one["status"] != "DELETED"), None)
+
+
+AUTHORIZATION = Authorization(
+    prefix="batch",
+    read_tags=_read_tags,
+    denial=("AccessDeniedException", 403),
+    has_own_resource_tag_key=False,
+    rules={
+        "CreateComputeEnvironment": _create_compute_environment,
+        "UpdateComputeEnvironment": _update_compute_environment,
+        "DeleteComputeEnvironment": on_parameter("compute-environment", "computeEnvironment"),
+        "TagResource UntagResource ListTagsForResource": on_parameter("compute-environment", "resourceArn"),
+        "UpdateJobQueue": _update_job_queue,
+        "DeleteJobQueue": on_parameter("job-queue", "jobQueue"),
+        "CancelJob TerminateJob": on_parameter("job", "jobId"),
+        "DescribeComputeEnvironments DescribeJobQueues DescribeJobDefinitions DescribeJobs ListJobs": on_all_resources,
+    },
+)

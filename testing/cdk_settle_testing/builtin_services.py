@@ -1,0 +1,64 @@
+"""The services that every cloud has. This is the only shared module that names them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_testing.batch import service as batch
+from cdk_settle_testing.batch.assumptions import BatchAssumptions
+from cdk_settle_testing.batch.faults import BatchFaults
+from cdk_settle_testing.batch.timings import BatchTimings
+from cdk_settle_testing.core import assumptions
+from cdk_settle_testing.ecs import service as ecs
+from cdk_settle_testing.ecs.assumptions import EcsAssumptions
+from cdk_settle_testing.ecs.faults import EcsFaults
+from cdk_settle_testing.ecs.timings import EcsTimings
+from cdk_settle_testing.emr import service as emr
+from cdk_settle_testing.emr.assumptions import EmrAssumptions
+from cdk_settle_testing.emr.faults import EmrFaults
+from cdk_settle_testing.emr.timings import EmrTimings
+
+SERVICES = {one.name: one for one in (batch.SERVICE, ecs.SERVICE, emr.SERVICE)}
+"""Each new `Cloud` gets these services. A test can add another with `monkeypatch.setitem`."""
+
+WITHOUT_A_SWITCH = assumptions.WITHOUT_A_SWITCH | {
+    sentence: reason for one in SERVICES.values() for sentence, reason in one.assumptions_without_a_switch.items()
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timings(EmrTimings, BatchTimings, EcsTimings):
+    """By default an ECS cluster is ready in 1-20 s, a compute environment in 5-120 s and an EMR cluster in 5-20 min."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assumptions(EmrAssumptions, BatchAssumptions, EcsAssumptions):
+    """The assumptions about CloudFormation and about each service."""
+
+
+class Faults(EcsFaults, BatchFaults, EmrFaults):
+    """The faults that a test can inject into the cloud. Get this object from the cloud's `faults`.
+
+    Name a resource by its name, id or ARN, and a call by service and operation, such as ("ecs", "CreateCluster").
+    A test's own calls never trigger a fault that applies to calls. `ignore_next` and `next_never_settles` take "ecs",
+    "batch" or "emr". An EMR cluster that is held in STARTING can still be terminated.
+    """
+
+
+class ServiceClients:
+    """The test's own clients of the built-in services."""
+
+    def client(self, service: str) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def ecs(self) -> Any:
+        return self.client("ecs")
+
+    @cached_property
+    def batch(self) -> Any:
+        return self.client("batch")
+
+    @cached_property
+    def emr(self) -> Any:
+        return self.client("emr")

@@ -1,0 +1,93 @@
+"""Creates, updates and deletes a resource of one of AWS's own types, through the class that implements the type."""
+
+import traceback
+from collections.abc import Callable
+
+from botocore.exceptions import ClientError, ParamValidationError
+
+from cdk_settle_testing.cloudformation.records import Resource
+from cdk_settle_testing.cloudformation.resource_types.base import Native, Steps
+from cdk_settle_testing.cloudformation.resource_types.catalog import native_class, stub_class
+from cdk_settle_testing.cloudformation.stack_state import StackState
+from cdk_settle_testing.core.scheduler import Process
+from cdk_settle_testing.errors import ResourceFailed, UsageError
+from cdk_settle_testing.placeholders.schemas import must_replace
+
+_GONE = ("NotFound", "NoSuch", "does not exist")
+_TAKEN = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
+_NOT_MODELLED = ("NotEmulated", "extraneous key")
+_WORDED = (ResourceFailed, UsageError)
+
+
+def replaces(stack: StackState, resource: Resource, old: Resource) -> bool:
+    world = stack.world
+    if native_class(world, resource.type)(stack, resource).is_replaced_from(old.properties):
+        return True
+    return bool(world.placeholders) and must_replace(world.region, resource.type, old.properties, resource.properties)
+
+
+def apply(stack: StackState, resource: Resource, old: Resource | None) -> Process[None]:
+    if old and not replaces(stack, resource, old):
+        made = _as_made(stack, resource)
+        yield from _run_or_stand_in(stack, made, lambda: made.update(old.properties), is_new=False)
+        return
+    native = native_class(stack.world, resource.type)(stack, resource)
+    key = native.name_property or (native.record_name_key if old and old.is_record else "")
+    name = resource.properties.get(key)
+    if old and name and name == old.properties.get(key):
+        raise ResourceFailed(
+            "CloudFormation cannot update a stack when a custom-named resource requires replacing. "
+            f"Rename {name} and update the stack again."
+        )
+    yield from _run_or_stand_in(stack, native, native.create, is_new=True)
+
+
+def delete(stack: StackState, resource: Resource) -> Process[None]:
+    native = _as_made(stack, resource)
+    try:
+        yield from _run(stack, native, native.delete)
+    except ResourceFailed as failure:
+        # What someone else has deleted counts as deleted.
+        if not (isinstance(failure.__cause__, ClientError) and any(sign in str(failure) for sign in _GONE)):
+            raise
+
+
+def _as_made(stack: StackState, resource: Resource) -> Native:
+    return (Native if resource.is_record else native_class(stack.world, resource.type))(stack, resource)
+
+
+def _run_or_stand_in(stack: StackState, native: Native, action: Callable[[], Steps], *, is_new: bool) -> Process[None]:
+    """With placeholders, what the test cloud cannot make is a record. What AWS would refuse too still fails."""
+    placeholders, resource, previous_id = stack.world.placeholders, native.resource, native.id
+    try:
+        yield from _run(stack, native, action)
+    except Exception as error:
+        if not placeholders or not _is_a_gap(
+            error, placeholders.is_built_on_one(resource, stack.resources_of_all_stacks())
+        ):
+            raise
+        if is_new and resource.physical_id == previous_id:
+            stub_class(stack.world, resource.type)(stack, resource).create()
+        placeholders.gaps[resource.physical_id] = str(error) if isinstance(error, _WORDED) else repr(error)
+
+
+def _is_a_gap(error: Exception, is_built_on_a_placeholder: bool) -> bool:
+    if not isinstance(error, ResourceFailed) or isinstance(error.__cause__, ParamValidationError):
+        return True
+    if any(sign in str(error) for sign in _TAKEN):
+        return False
+    return is_built_on_a_placeholder or any(sign in str(error) for sign in (*_GONE, *_NOT_MODELLED))
+
+
+def _run(stack: StackState, native: Native, action: Callable[[], Steps]) -> Process[None]:
+    try:
+        yield from action() or ()
+    except (ClientError, ParamValidationError) as error:
+        raise ResourceFailed(str(error)) from error
+    except ResourceFailed:
+        raise
+    except Exception as error:
+        if not stack.world.outlives_crashes:
+            raise
+        traceback.print_exc()
+        raise ResourceFailed(f"The test cloud could not handle {native.resource.type}: {error!r}") from error

@@ -1,0 +1,23 @@
+"""The part of `Cloud` that a service's IAM rules and CloudFormation resource types may use."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from cdk_settle_testing.core.assumptions import CommonAssumptions
+
+
+class CloudAccess(Protocol):
+    region: str
+    account: str
+    partition: str
+
+    @property
+    def assumptions(self) -> CommonAssumptions: ...
+
+    def client(self, service: str) -> Any: ...
+
+    def arn(self, service: str, resource: str) -> str: ...
+
+    def as_cloudformation(self) -> AbstractContextManager[None]: ...
+
+    def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None: ...

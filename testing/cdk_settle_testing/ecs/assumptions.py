@@ -1,0 +1,35 @@
+"""What cdk-settle assumes of ECS where the documentation does not say."""
+
+from dataclasses import dataclass
+
+from cdk_settle_testing.core.assumptions import CommonAssumptions, assumption
+
+
+@dataclass(frozen=True, kw_only=True)
+class EcsAssumptions(CommonAssumptions):
+    ecs_create_returns_namesake: bool = assumption(
+        "CreateCluster with the name of an active cluster and other tags returns that cluster unchanged.",
+        otherwise="It is refused with InvalidParameterException.",
+    )
+    ecs_empty_key_clears: bool = assumption(
+        "UpdateCluster with an empty kmsKeyId removes that key from the cluster's configuration.",
+        otherwise="The call succeeds, and the key stays.",
+    )
+    ecs_put_keeps_managed_instances: bool = assumption(
+        "PutClusterCapacityProviders keeps a Managed Instances provider that the request leaves out.",
+        otherwise="It is detached like any other, unless it is in use, and still blocks the cluster's deletion.",
+    )
+    ecs_describes_provider_without_cluster: bool = assumption(
+        "DescribeCapacityProviders finds a Managed Instances provider by its name, without its cluster.",
+        otherwise="It is reported as MISSING unless the request names the cluster.",
+    )
+
+
+WITHOUT_A_SWITCH = {
+    "Managed draining works without managed scaling, and the ECS agent retries until its cluster exists": (
+        "No instance or agent runs in the test cloud"
+    ),
+    "Lifting scale-in protection lets an Auto Scaling group be deleted, and IAM honours the group's stack tag": (
+        "The library has no other way to free the group, so the opposite leaves nothing to test"
+    ),
+}

@@ -1,0 +1,82 @@
+"""The IAM permissions that each ECS operation requires."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cdk_settle_testing.core.cloud_access import CloudAccess
+from cdk_settle_testing.iam.policy import Need, as_list
+from cdk_settle_testing.iam.rules import (
+    Authorization,
+    AuthorizationRule,
+    CallToAuthorize,
+    on_all_resources,
+    on_parameter,
+)
+
+
+def _cluster_arn(call: CallToAuthorize) -> str:
+    return call.arn("cluster", call.params.get("cluster", "default"))
+
+
+def _on_cluster_member(kind: str, key: str) -> AuthorizationRule:
+    def rule(call: CallToAuthorize) -> Iterator[Need]:
+        parent = f"{kind}/{_cluster_arn(call).rpartition('/')[2]}"
+        for name in as_list(call.params[key]):
+            yield call.need(call.arn(parent, name), {"ecs:cluster": _cluster_arn(call)})
+
+    return rule
+
+
+def list_cluster_members(call: CallToAuthorize) -> Iterator[Need]:
+    yield call.need("*", {"ecs:cluster": _cluster_arn(call)})
+
+
+def _describe_kms_keys(call: CallToAuthorize) -> Iterator[Need]:
+    for section in call.params.get("configuration", {}).values():
+        for key in filter(None, (section.get("kmsKeyId"), section.get("fargateEphemeralStorageKmsKeyId"))):
+            yield Need("kms:DescribeKey", key if key.startswith("arn:") else call.cloud.arn("kms", f"key/{key}"))
+
+
+def _create_cluster(call: CallToAuthorize) -> Iterator[Need]:
+    cluster = call.arn("cluster", call.params.get("clusterName", "default"))
+    yield call.need(cluster)
+    yield from call.tag_on_create("ecs:TagResource", cluster, {"ecs:CreateAction": "CreateCluster"})
+    yield from _describe_kms_keys(call)
+    yield from call.create_linked_role("ecs.amazonaws.com", "AWSServiceRoleForECS")
+
+
+def _update_cluster(call: CallToAuthorize) -> Iterator[Need]:
+    yield call.need(_cluster_arn(call))
+    yield from _describe_kms_keys(call)
+
+
+def _read_tags(cloud: CloudAccess, arn: str) -> Any:
+    if ":cluster/" not in arn:
+        return cloud.client("ecs").list_tags_for_resource(resourceArn=arn).get("tags")
+    clusters = cloud.client("ecs").describe_clusters(clusters=[arn], include=["TAGS"])["clusters"]
+    return next((one.get("tags") for one in clusters if one["status"] != "INACTIVE"), None)
+
+
+AUTHORIZATION = Authorization(
+    prefix="ecs",
+    read_tags=_read_tags,
+    rules={
+        "CreateCluster": _create_cluster,
+        "UpdateCluster": _update_cluster,
+        "DescribeClusters": on_parameter("cluster", "clusters", "default"),
+        "UpdateClusterSettings PutClusterCapacityProviders DeleteCluster": on_parameter("cluster", "cluster"),
+        "ListContainerInstances DeregisterContainerInstance": on_parameter("cluster", "cluster", "default"),
+        "TagResource UntagResource ListTagsForResource": on_parameter("cluster", "resourceArn"),
+        "ListClusters ListAccountSettings": on_all_resources,
+        "ListServices ListTasks": list_cluster_members,
+        "DescribeServices": _on_cluster_member("service", "services"),
+        "UpdateService DeleteService": _on_cluster_member("service", "service"),
+        "DescribeTasks": _on_cluster_member("task", "tasks"),
+        "StopTask": _on_cluster_member("task", "task"),
+        "DescribeContainerInstances UpdateContainerInstancesState": _on_cluster_member(
+            "container-instance", "containerInstances"
+        ),
+        "DescribeCapacityProviders": on_parameter("capacity-provider", "capacityProviders"),
+        "DeleteCapacityProvider": on_parameter("capacity-provider", "capacityProvider"),
+    },
+)

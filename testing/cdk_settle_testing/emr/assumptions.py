@@ -1,0 +1,39 @@
+"""What cdk-settle assumes of EMR where the documentation does not say."""
+
+from dataclasses import dataclass
+
+from cdk_settle_testing.core.assumptions import CommonAssumptions, assumption
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmrAssumptions(CommonAssumptions):
+    emr_unknown_id_wording: bool = assumption(
+        "DescribeCluster's refusal of an id that EMR does not know says 'Cluster id ... is not valid'.",
+        otherwise="The same InvalidRequestException has other words.",
+    )
+    emr_resize_specifications_are_overwritten: bool = assumption(
+        "ModifyInstanceFleet overwrites ResizeSpecifications as a whole, so what the request leaves out is removed.",
+        otherwise="What the request leaves out stays.",
+    )
+    emr_empty_context_clears: bool = assumption(
+        "ModifyInstanceFleet with an empty Context removes the fleet's context.",
+        otherwise="The call succeeds, and the context stays.",
+    )
+    emr_fleet_configurations_show_at_once: bool = assumption(
+        "ListInstanceFleets shows the configurations that ModifyInstanceFleet was sent before they are in force.",
+        otherwise="It shows them only when the reconfiguration has succeeded.",
+    )
+    emr_idle_timeout_goes_with_trino: bool = assumption(
+        "EMR accepts an auto-termination policy for a cluster that has Trino, Presto or HBase.",
+        otherwise="It is refused with ValidationException.",
+    )
+
+
+WITHOUT_A_SWITCH = {
+    "EMR keeps as many core nodes in a fleet as HDFS keeps copies, as it does in a group": (
+        "Otherwise a shrink is refused that would have worked, before any write"
+    ),
+    "EMR may refuse managed scaling with equal limits, and a new fleet without capacity": (
+        "The library warns of the first and never sends the second, so either reading does no harm"
+    ),
+}

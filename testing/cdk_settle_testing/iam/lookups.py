@@ -1,0 +1,45 @@
+"""Reads the roles, instance profiles and managed policies that IAM needs in order to authorize a call."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from cdk_settle_testing.core.cloud_access import CloudAccess
+from cdk_settle_testing.iam.policy import as_list
+
+
+class IamLookups:
+    def __init__(self, cloud: CloudAccess) -> None:
+        self._cloud = cloud
+
+    def role_arn(self, name_or_arn: str) -> str:
+        """A role's name stands for the ARN with the role's path."""
+        if name_or_arn.startswith("arn:"):
+            return name_or_arn
+        try:
+            return str(self._cloud.client("iam").get_role(RoleName=name_or_arn.rpartition("/")[2])["Role"]["Arn"])
+        except ClientError:
+            return self._cloud.arn("iam", f"role/{name_or_arn}")
+
+    def profile(self, name_or_arn: str) -> Mapping[str, Any] | None:
+        try:
+            reply = self._cloud.client("iam").get_instance_profile(InstanceProfileName=name_or_arn.rpartition("/")[2])
+        except ClientError:
+            return None
+        return dict(reply["InstanceProfile"])
+
+    def boundary(self, role_name: str) -> str | None:
+        try:
+            role = self._cloud.client("iam").get_role(RoleName=role_name)["Role"]
+        except ClientError:
+            return None
+        boundary: str | None = role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")
+        return boundary
+
+    def policy(self, arn: str) -> list[Any]:
+        """The statements of a managed policy that was made outside any stack."""
+        iam = self._cloud.client("iam")
+        version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
+        document: Any = iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
+        return as_list(document["Statement"])

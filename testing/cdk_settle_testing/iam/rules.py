@@ -1,0 +1,93 @@
+"""The types and functions with which a service states the IAM permissions that each of its operations requires."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_testing.core.cloud_access import CloudAccess
+from cdk_settle_testing.core.tags import tag_map
+from cdk_settle_testing.iam.lookups import IamLookups
+from cdk_settle_testing.iam.policy import Need, as_list
+
+ConditionKeys = dict[str, str | list[str]]
+AuthorizationRule = Callable[["CallToAuthorize"], Iterable[Need]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Authorization:
+    """How IAM authorizes the calls of one service, according to AWS's Service Authorization Reference."""
+
+    prefix: str
+    """The service's actions and ARNs have this prefix."""
+    rules: Mapping[str, AuthorizationRule]
+    """Operations that share a rule share a key, in which spaces separate their names."""
+    read_tags: Callable[[CloudAccess, str], Any] = lambda _cloud, _arn: None
+    """This function returns the tags of the resource with an ARN, for conditions on aws:ResourceTag."""
+    denial: tuple[str, int] = ("AccessDeniedException", 400)
+    """A denied call gets this error code and HTTP status."""
+    has_own_request_tag_key: bool = False
+    """The service has the condition key PREFIX:RequestTag as well as aws:RequestTag."""
+    has_own_resource_tag_key: bool = True
+    """The service has the condition key PREFIX:ResourceTag as well as aws:ResourceTag."""
+
+    @cached_property
+    def rule_by_operation(self) -> dict[str, AuthorizationRule]:
+        return {operation: rule for names, rule in self.rules.items() for operation in names.split()}
+
+
+@dataclass(frozen=True)
+class CallToAuthorize:
+    """One API call, with methods that build the permissions that it requires."""
+
+    cloud: CloudAccess
+    authorization: Authorization
+    operation: str
+    params: dict[str, Any]
+    service_linked_roles: set[str]
+    """The account has a service-linked role for each of these service principals."""
+
+    @property
+    def iam(self) -> IamLookups:
+        return IamLookups(self.cloud)
+
+    def arn(self, resource_type: str, name: str) -> str:
+        return name if name.startswith("arn:") else self.cloud.arn(self.authorization.prefix, f"{resource_type}/{name}")
+
+    def need(self, resource: str, context: ConditionKeys | None = None, action: str | None = None) -> Need:
+        """Return the permission for the call's own action, with the request's tags among its condition keys."""
+        prefix, tags = self.authorization.prefix, tag_map(self.params.get("tags", self.params.get("Tags")))
+        keys = self.params.get("tagKeys", self.params.get("TagKeys", list(tags)))
+        known: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
+        if self.authorization.has_own_request_tag_key:
+            known |= {f"{prefix}:RequestTag/{key}": value for key, value in tags.items()}
+        return Need(action or f"{prefix}:{self.operation}", resource, {**known, "aws:TagKeys": keys, **(context or {})})
+
+    def tag_on_create(self, action: str, resource: str, context: ConditionKeys | None = None) -> Iterator[Need]:
+        if self.params.get("tags") or self.params.get("Tags"):
+            yield self.need(resource, context, action)
+
+    def pass_role(self, role: str | None, service: str) -> Iterator[Need]:
+        if role:
+            yield Need("iam:PassRole", self.iam.role_arn(role), {"iam:PassedToService": service})
+
+    def pass_profile(self, profile: str | None) -> Iterator[Need]:
+        found = self.iam.profile(profile) if profile else None
+        for role in found["Roles"] if found else ():
+            yield from self.pass_role(role["Arn"], "ec2.amazonaws.com")
+
+    def create_linked_role(self, service: str, role_name: str) -> Iterator[Need]:
+        """Yield the permission to create a service-linked role, unless the account already has that role."""
+        if service not in self.service_linked_roles:
+            role = self.cloud.arn("iam", f"role/aws-service-role/{service}/{role_name}")
+            yield Need("iam:CreateServiceLinkedRole", role, {"iam:AWSServiceName": service})
+
+
+def on_all_resources(call: CallToAuthorize) -> Iterator[Need]:
+    """The action has no resource type, so only `Resource: "*"` allows it."""
+    yield call.need("*")
+
+
+def on_parameter(kind: str, key: str, default: str = "*") -> AuthorizationRule:
+    """The action is authorized on each resource that the parameter names."""
+    return lambda call: [call.need(call.arn(kind, name)) for name in as_list(call.params.get(key) or default)]

@@ -1,0 +1,36 @@
+"""EC2's DescribeInstances, which shows the instances that emulated services run beside those that moto holds."""
+
+from collections.abc import Iterable
+
+from cdk_settle_testing.core.paging import page
+from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.errors import AwsError
+
+
+def describe_instances(account_id: str, request: Doc, others: list[Doc], of_services: Iterable[Doc]) -> Doc:
+    """`others` are moto's reservations that match the request. A service's instance cannot be requested by its id."""
+    filters = request.get("Filters", [])
+    found = [
+        {"ReservationId": f"r-{node['InstanceId'][2:]}", "OwnerId": account_id, "Instances": [node]}
+        for node in (() if request.get("InstanceIds") else of_services)
+        if all(set(_values(node, one["Name"])) & set(one["Values"]) for one in filters)
+    ]
+    size = request.get("MaxResults", 1000)
+    if not 5 <= size <= 1000:
+        raise AwsError("InvalidParameterValue", "MaxResults must be between 5 and 1000.")
+    # EC2 may return fewer than were asked for.
+    listed = [*others, *found]
+    return page("Reservations", listed, request, error="InvalidParameterValue", size=min(size, 100), token="NextToken")
+
+
+def _values(node: Doc, name: str) -> list[str]:
+    if name.startswith("tag:"):
+        return [tag["Value"] for tag in node["Tags"] if tag["Key"] == name.removeprefix("tag:")]
+    by_filter = {
+        "instance-state-name": [node["State"]["Name"]],
+        "instance.group-id": [group["GroupId"] for group in node["SecurityGroups"]],
+        "tag-key": [tag["Key"] for tag in node["Tags"]],
+    }
+    if name not in by_filter:
+        raise AwsError("NotEmulated", f"The test cloud cannot filter the instances of emulated services by {name}.")
+    return by_filter[name]

@@ -1,0 +1,62 @@
+"""The descriptor through which an emulated service adds itself to a cloud.
+
+Give it to `Cloud.add_service`, or put it in `SERVICES` for every new cloud. The service's calls are then logged,
+authorized and throttled, and the faults of `CommonFaults` apply to them. Its own durations, assumptions and faults are
+subclasses of `CommonTimings`, `CommonAssumptions` and `CommonFaults`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cdk_settle_testing.api.throttle import RateLimits
+from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes
+from cdk_settle_testing.core.account import Account, Operation
+from cdk_settle_testing.core.cloud_access import CloudAccess
+from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.iam.rules import Authorization
+from cdk_settle_testing.inventory import LiveResource, Reader
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaggedType:
+    """A type of resource that the Resource Groups Tagging API lists, and that CloudFormation can tag."""
+
+    name: str
+    """GetResources selects the type by this name, which has the form "service:type"."""
+    table: str
+    arn_key: str
+    tags_key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaceholderType:
+    """A type of resource that a custom resource may name, and that `LocalCloud` creates if the account lacks it."""
+
+    name: str
+    """This is CloudFormation's name of the type."""
+    property_suffixes: tuple[str, ...]
+    """A custom resource names such a resource in the properties whose names end with one of these suffixes."""
+    create: Callable[[CloudAccess, str], object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service:
+    name: str
+    """This is the name that boto3 has for the service."""
+    operations: Mapping[str, Operation]
+    authorization: Authorization
+    main_table: str
+    """The fault `next_never_settles` holds the next record of this table."""
+    list_live: Callable[[Reader], Iterable[LiveResource]]
+    """This function lists the resources that leak checks count."""
+    rate_limits: RateLimits = field(default_factory=RateLimits)
+    reword_error: Callable[[Account, str], str] = lambda _account, message: message
+    """This function changes an error message whose wording is an assumption that the test contradicts."""
+    tagged_types: Sequence[TaggedType] = ()
+    resource_types: ResourceTypes = field(default_factory=ResourceTypes)
+    placeholder_types: Sequence[PlaceholderType] = ()
+    ec2_instances: Callable[[Account], Iterable[Doc]] = lambda _account: ()
+    """This function lists the instances that the service runs, for EC2's DescribeInstances."""
+    security_group_users: Callable[[Account, str], Iterable[str]] = lambda _account, _group_id: ()
+    """This function lists the ids of the service's resources that prevent the deletion of a security group."""
+    assumptions_without_a_switch: Mapping[str, str] = field(default_factory=dict)

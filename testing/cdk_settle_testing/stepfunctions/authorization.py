@@ -1,0 +1,27 @@
+"""The IAM permissions that each Step Functions operation requires."""
+
+from collections.abc import Iterator
+
+from cdk_settle_testing.iam.policy import Need
+from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize, on_parameter
+from cdk_settle_testing.stepfunctions.execution import Execution
+
+
+def authorization(executions: list[Execution]) -> Authorization:
+    def describe_execution(call: CallToAuthorize) -> Iterator[Need]:
+        """The data stays under the key that the state machine had when the execution started."""
+        yield call.need(arn := call.params["executionArn"])
+        for machine in (one.machine for one in executions if one.arn == arn):
+            if machine.key:
+                yield Need(
+                    "kms:Decrypt", machine.key, {"kms:EncryptionContext:aws:states:stateMachineArn": machine.arn}
+                )
+
+    return Authorization(
+        prefix="states",
+        rules={
+            "StartExecution ListExecutions": on_parameter("stateMachine", "stateMachineArn"),
+            "DescribeExecution GetExecutionHistory": describe_execution,
+            "StopExecution": on_parameter("execution", "executionArn"),
+        },
+    )

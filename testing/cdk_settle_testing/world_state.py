@@ -1,0 +1,67 @@
+"""The settings, the scheduler and the list of violations that all parts of a `World` share."""
+
+import random
+import uuid
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+from cdk_settle_testing.cloud import Cloud
+from cdk_settle_testing.core.scheduler import Scheduler
+
+
+@dataclass(eq=False, repr=False)
+class WorldState:
+    """A test can pass each setting to `World` as a keyword, or assign it later."""
+
+    cloud: Cloud
+    _: KW_ONLY
+    seed: int = 0
+    every_type: bool = False
+    """Create every native resource type that is emulated, and read Parameter Store for templates.
+
+    Otherwise only the types that handlers read are created, which is faster. Set it before the first deploy.
+    """
+    uses_placeholders: bool = False
+    """Make up what a template needs and the account lacks, instead of failing. It cannot be assigned later."""
+    latency: float = 0.05
+    """Each API call and each response to CloudFormation takes this many seconds."""
+    invoke_delay: float = 0.05
+    """A Lambda invocation starts after this many seconds, even if its execution is stopped in the meantime."""
+    native_seconds: float = 1.0
+    """CloudFormation takes this many seconds to create, update or delete a native resource."""
+    policy_lag: float = 0.0
+    """IAM still denies a new permission for this many seconds. Such a denial is not a violation."""
+    listing_lag: float = 0.0
+    """ListExecutions does not show a new execution for this many seconds."""
+    allow_denials: bool = False
+    """A call that IAM denies is not a violation."""
+    deliver_twice: bool = False
+    """Each custom resource request is delivered a second time, `duplicate_delay` seconds later."""
+    duplicate_delay: float = 0.0
+    kill_error: Literal["Lambda.Unknown", "Sandbox.Timedout"] = "Sandbox.Timedout"
+    """Step Functions reports this error for a Lambda invocation that was killed."""
+    rollback_updates: Literal["new", "old"] = "new"
+    """If the rollback of a replacement sends an Update, this setting chooses the physical id that gets it."""
+    outlives_crashes: bool = False
+    """A feature that is not emulated fails its resource or invocation, instead of raising an exception in the test."""
+    service_linked_roles: set[str] = field(default_factory=set)
+    """The account has a service-linked role for each of these service principals."""
+
+    def __post_init__(self) -> None:
+        self.region, self.account, self.partition = self.cloud.region, self.cloud.account, self.cloud.partition
+        self.random = random.Random(f"world {self.seed}")
+        self.scheduler = Scheduler(self.cloud.clock)
+        self.event_time: Callable[[], float] = self.now
+        """This clock gives stack events and change sets their timestamps."""
+        self.violations: list[str] = []
+        """Each invalid response, denied call and loss of running work is added here, and fails a strict test."""
+
+    def now(self) -> float:
+        return self.cloud.clock.now()
+
+    def arn(self, service: str, resource: str) -> str:
+        return self.cloud.arn(service, resource)
+
+    def new_uuid(self) -> str:
+        return str(uuid.UUID(int=self.random.getrandbits(128), version=4))

@@ -1,0 +1,158 @@
+"""A test can add an emulated service of its own, without a change to the test cloud."""
+
+import contextlib
+from dataclasses import dataclass
+
+import pytest
+from botocore.config import Config
+from botocore.exceptions import ClientError, ReadTimeoutError
+
+from cdk_settle_testing import SERVICES, AwsError, Cloud, Killed, LiveResource, Service, Timings
+from cdk_settle_testing.api.throttle import Rate, RateLimits
+from cdk_settle_testing.core.account import Operations
+from cdk_settle_testing.core.tags import tag_map
+from cdk_settle_testing.core.timings import Span
+from cdk_settle_testing.iam.rules import Authorization, on_all_resources, on_parameter
+from cdk_settle_testing.service import TaggedType
+from tests.testing.deployments.toy import allow, template, thing
+
+WORK_GROUP = "athena work group"
+ARN = "arn:aws:athena:us-east-1:000000000000:workgroup/reports"
+operation = Operations()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AthenaTimings(Timings):
+    athena_enabling: Span = 30
+
+
+@operation
+def create_work_group(account, request):
+    name = request["Name"]
+    doc = {"Name": name, "Arn": account.arn("athena", f"workgroup/{name}"), "Tags": tag_map(request.get("Tags"))}
+    group = account.add(WORK_GROUP, name, doc, doc["Arn"])
+    account.enter(group, "DISABLED")
+    account.after(group, account.timings_of(AthenaTimings).athena_enabling, lambda: account.enter(group, "ENABLED"))
+    return {}
+
+
+@operation
+def delete_work_group(account, request):
+    if request["WorkGroup"] not in account.tables[WORK_GROUP]:
+        raise AwsError("InvalidRequestException", "WorkGroup is not found.")
+    account.forget(account.tables[WORK_GROUP][request["WorkGroup"]])
+    return {}
+
+
+@operation
+def list_work_groups(account, request):
+    return {"WorkGroups": [{"Name": doc["Name"], "State": doc["status"]} for doc in account.read_all(WORK_GROUP)]}
+
+
+@operation
+def list_tags_for_resource(account, request):
+    tags = account.find(request["ResourceARN"], WORK_GROUP)["Tags"]
+    return {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
+
+
+def list_live(athena):
+    for group in athena.paginate("ListWorkGroups", "WorkGroups", "NextToken"):
+        arn = ARN.replace("reports", group["Name"])
+        tags = tag_map(athena.call("ListTagsForResource", ResourceARN=arn)["Tags"])
+        yield LiveResource("athena", group["Name"], arn, group["Name"], group["State"], tags)
+
+
+ATHENA = Service(
+    name="athena",
+    operations=operation,
+    main_table=WORK_GROUP,
+    list_live=list_live,
+    authorization=Authorization(
+        prefix="athena",
+        rules={
+            "CreateWorkGroup": on_parameter("workgroup", "Name"),
+            "DeleteWorkGroup": on_parameter("workgroup", "WorkGroup"),
+            "ListWorkGroups": on_all_resources,
+        },
+        read_tags=lambda cloud, arn: cloud.client("athena").list_tags_for_resource(ResourceARN=arn)["Tags"],
+    ),
+    rate_limits=RateLimits(by_operation={"ListWorkGroups": Rate(burst=2, per_second=1)}),
+    tagged_types=[TaggedType(name="athena:workgroup", table=WORK_GROUP, arn_key="Arn", tags_key="Tags")],
+)
+
+
+@pytest.fixture
+def cloud(cloud):
+    cloud.add_service(ATHENA)
+    return cloud
+
+
+@pytest.fixture
+def athena(cloud):
+    return cloud.session("handler").client("athena", config=Config(retries={"total_max_attempts": 1}))
+
+
+def test_its_resources_are_in_the_inventory_and_the_tagging_index(cloud, athena):
+    athena.create_work_group(Name="reports", Tags=[{"Key": "owner", "Value": "me"}])
+
+    assert cloud.live() == [LiveResource("athena", "reports", ARN, "reports", "DISABLED", {"owner": "me"})]
+    indexed = cloud.client("resourcegroupstaggingapi").get_resources(ResourceTypeFilters=["athena:workgroup"])
+    assert [one["ResourceARN"] for one in indexed["ResourceTagMappingList"]] == [ARN]
+    athena.delete_work_group(WorkGroup="reports")
+    assert cloud.live() == []
+
+
+@pytest.mark.parametrize(("owner", "left"), [("me", 0), ("other", 1)])
+def test_iam_checks_its_calls_against_the_tags_of_its_resources(cloud, world, stack, toy, owner, left):
+    def delete(event, context):
+        with contextlib.suppress(ClientError):
+            toy.client("athena").delete_work_group(WorkGroup="reports")
+
+    cloud.client("athena").create_work_group(Name="reports", Tags=[{"Key": "owner", "Value": owner}])
+    toy.on_event, world.allow_denials = delete, True
+    grant = allow("athena:DeleteWorkGroup", ARN, StringEquals={"aws:ResourceTag/owner": "me"})
+
+    stack.deploy(template(grant, A=thing()))
+
+    assert len(cloud.live()) == left
+    assert [(one.action, one.resource) for one in world.denials] == [("athena:DeleteWorkGroup", ARN)] * left
+
+
+def test_its_rate_limits_throttle(cloud, athena):
+    cloud.timings = Timings.instant(throttling=True)
+    athena.list_work_groups()
+    athena.list_work_groups()
+
+    with pytest.raises(ClientError, match="ThrottlingException"):
+        athena.list_work_groups()
+    cloud.clock.advance(1)
+    assert athena.list_work_groups()["WorkGroups"] == []
+
+
+@pytest.mark.parametrize(("fault", "error"), [("crash_after", Killed), ("lose_reply", ReadTimeoutError)])
+def test_a_call_takes_effect_before_a_crash_or_a_lost_reply(cloud, athena, fault, error):
+    getattr(cloud.faults, fault)("athena", "CreateWorkGroup")
+
+    with pytest.raises(error):
+        athena.create_work_group(Name="reports")
+    assert [one.name for one in cloud.live()] == ["reports"]
+
+
+def test_a_write_can_be_ignored_and_a_resource_held(cloud, athena):
+    cloud.timings = AthenaTimings.instant()
+    cloud.faults.ignore_next("athena", "CreateWorkGroup")
+    athena.create_work_group(Name="ignored")
+    cloud.faults.next_never_settles("athena")
+    athena.create_work_group(Name="held")
+    athena.create_work_group(Name="usual")
+
+    assert [(one.name, one.status) for one in cloud.live()] == [("held", "DISABLED"), ("usual", "ENABLED")]
+
+
+def test_every_new_cloud_has_a_service_that_is_in_the_registry(monkeypatch):
+    monkeypatch.setitem(SERVICES, "athena", ATHENA)
+
+    with Cloud() as cloud:
+        cloud.client("athena").create_work_group(Name="reports")
+
+        assert [one.arn for one in cloud.live()] == [ARN]
