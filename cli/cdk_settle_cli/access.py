@@ -4,31 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import boto3
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.aws.client import describe_error, matches
+from cdk_settle_handlers.aws.errors import describe_error, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .lookup_role import LookupSession, request_for
+from .lookup_role import client_arguments, read_as_caller, request_for
 from .planning.assembly import StackArtifact
 from .planning.unread import Unread
-
-
-@dataclass(frozen=True)
-class _InRegion:
-    """A session with another Region. `Account` names the Region of each client that it makes."""
-
-    session: Any
-    region_name: str
-
-    def client(self, service: str, **options: Any) -> Any:
-        return self.session.client(service, **options)
 
 
 class Access:
@@ -65,15 +52,15 @@ class Access:
                 f"cannot assume {role}: {describe_error(error)}. Allow sts:AssumeRole on it, and bootstrap account "
                 f"{wanted} with --trust-for-lookup {caller.id}."
             ) from None
-        session = LookupSession(self._session, keys, unread, caller if is_own else None)
-        account = Account(_InRegion(session, caller.region))
+        on_error = partial(read_as_caller, unread, caller if is_own else None)
+        account = Account(self._session, region=caller.region, credentials=client_arguments(keys), on_error=on_error)
         if account.id != wanted:
             raise CommandError(f"it is for account {wanted}, but its lookup role {role} is in {account.id}.")
         return account
 
     def _caller_in(self, region: str) -> Account:
         if region not in self._callers:
-            self._callers[region] = Account(_InRegion(self._session, region))
+            self._callers[region] = Account(self._session, region=region)
         return self._callers[region]
 
     @property

@@ -12,6 +12,9 @@ from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime import teardown
 from cdk_settle_handlers.runtime.errors import TerminalError
+from cdk_settle_handlers.runtime.finding import read_back
+from cdk_settle_handlers.runtime.journal_keys import EventKey
+from cdk_settle_handlers.runtime.leaving import obstacles_of
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.obstacles import Effect
@@ -21,6 +24,9 @@ from cdk_settle_handlers.runtime.run import SHOW_SECONDS
 
 from .holders import Holders
 from .inventory import Item, item_for
+
+_MARKERS_REMOVED = EventKey("release")
+_DELETE_BEGUN = EventKey("teardown")
 
 
 @dataclass(frozen=True)
@@ -62,13 +68,13 @@ def release(account: Account, target: Target) -> None:
         live = manager.observe(target.live.id)
         if live is None or not live.is_marked:
             return Done(note="released")
-        if not manager.run.count("release"):
+        if not manager.run.count(_MARKERS_REMOVED):
             _check_markers_are_as_shown(target, live)
             if holder := Holders(account).of(live):
                 holder.stack.check_idle()
             teardown.release(manager, live)
-            manager.run.record("release")
-        if manager.run.recently("release", SHOW_SECONDS):
+            manager.run.record(_MARKERS_REMOVED)
+        if manager.run.happened_within(_MARKERS_REMOVED, SHOW_SECONDS):
             return Wait("removing the markers", 1)
         raise TerminalError("the markers came back. Check what else manages its tags.")
 
@@ -85,7 +91,9 @@ def prepare_deletion(account: Account, target: Target, *, force: bool) -> Deleti
     if owner is None or markers.is_adopted(live.tags):
         why = "was only adopted, so cdk-settle never owned it" if owner else "has lost a marker that says whose it is"
         raise CommandError(f"{live.name} {why}. Run `cdk-settle release {live.arn}`, then delete it in its service.")
-    declaration = account.manager(type_name).declare_orphan(live, force=force)
+    reader = account.manager(type_name)
+    forced = {name: force for obstacle in obstacles_of(reader, live) for name in obstacle.forced_by}
+    declaration = reader.model(**read_back(reader, live), **forced).as_orphan()
     manager = account.manager(type_name, owner, declaration, physical_id=live.id)
     effects = _effects_of_deleting(manager, live)
     if not force and (needed := [str(effect) for effect, needs_force in effects.items() if needs_force]):
@@ -115,7 +123,7 @@ def _delete(account: Account, deletion: Deletion, manager: AnyManager) -> Pendin
 
 def _effects_of_deleting(manager: AnyManager, live: Live) -> dict[Effect, bool]:
     """Each with whether it needs --force."""
-    return {effect: obstacle.needs_force for obstacle in manager.plan_delete(live) for effect in obstacle.effects()}
+    return {effect: obstacle.needs_force for obstacle in obstacles_of(manager, live) for effect in obstacle.effects()}
 
 
 def _check_unheld(account: Account, live: Live, *, force: bool, ask_every_stack: bool = False) -> None:
@@ -132,11 +140,11 @@ def _check_unheld(account: Account, live: Live, *, force: bool, ask_every_stack:
 
 def _check_nothing_more_goes(deletion: Deletion, manager: AnyManager, live: Live) -> None:
     """A drain makes tasks come and go, so after the first step only what needs --force counts."""
-    has_begun = manager.run.count("teardown")
+    has_begun = manager.run.count(_DELETE_BEGUN)
     unshown = {one: force for one, force in _effects_of_deleting(manager, live).items() if one not in deletion.also}
     if more := [str(effect) for effect, needs_force in unshown.items() if needs_force or not has_begun]:
         raise TerminalError(f"the command would now also {' and '.join(more)}, which it did not show. Run it again.")
-    manager.run.record("teardown")
+    manager.run.record(_DELETE_BEGUN)
 
 
 def _check_markers_are_as_shown(target: Target, live: Live) -> None:
@@ -145,9 +153,8 @@ def _check_markers_are_as_shown(target: Target, live: Live) -> None:
 
 
 def _identify(arn: str) -> tuple[str, str]:
-    for type_name in KINDS:
-        manager = KINDS[type_name].manager
-        if manager.recognises(physical_id := manager.physical_id_of(arn)):
+    for type_name, kind in KINDS.items():
+        if kind.model.is_id(physical_id := kind.model.id_from_arn(arn)):
             return type_name, physical_id
     raise CommandError(
         f"{arn!r} is not the ARN of an ECS cluster, a Batch compute environment or an EMR cluster. "

@@ -77,11 +77,11 @@ class Holders:
 
 
 def _listing(live: Live, stacks: Iterable[DeployedStack]) -> Holder | None:
-    manager = next(kind.manager for kind in KINDS.values() if kind.model.is_id(live.id))
+    model = next(kind.model for kind in KINDS.values() if kind.model.is_id(live.id))
     # The type too: a native physical id can be a name, which a resource of another service may share.
-    types = (manager.model.type_name, manager.model.native_type_name)
+    types = (model.type_name, model.native_type_name)
     for stack in stacks:
-        for physical_id in (live.id, manager.native_physical_id(live)):
+        for physical_id in (live.id, live.name if model.native_id_is_name else live.id):
             if (resource := stack.by_physical_id.get(physical_id)) and resource.type in types:
                 return Holder(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
     return None

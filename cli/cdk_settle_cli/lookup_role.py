@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
-from cdk_settle_handlers.aws.client import given, ignoring
+from botocore import xform_name
+from botocore.exceptions import ClientError
+
+from cdk_settle_handlers.aws.client import ApiCall, without_empty
+from cdk_settle_handlers.aws.errors import ignoring, matches
 from cdk_settle_handlers.deployed.account import Account
 
 from .planning.assembly import StackArtifact
@@ -30,44 +32,25 @@ def request_for(stack: StackArtifact, account_id: str, caller: Account) -> dict[
         **options,
         "TransitiveTagKeys": [tag["Key"] for tag in options.get("Tags", [])],
     }
-    return dict(given(**request))
+    return dict(without_empty(**request))
 
 
-@dataclass(frozen=True)
-class LookupSession:
-    """The caller's session with the role's keys. The profile's other settings, such as its endpoints, still hold."""
-
-    session: Any
-    keys: Mapping[str, Any]
-    unread: Unread
-    caller: Account | None
-    """Set if the caller is in the role's account."""
-
-    def client(self, service: str, **options: Any) -> Any:
-        client = self.session.client(
-            service,
-            aws_access_key_id=self.keys["AccessKeyId"],
-            aws_secret_access_key=self.keys["SecretAccessKey"],
-            aws_session_token=self.keys["SessionToken"],
-            **options,
-        )
-        if service != "emr":
-            return client
-        return _Emr([client, *([self.caller.aws.client(service)] if self.caller else [])], self.unread)
+def client_arguments(keys: Mapping[str, Any]) -> dict[str, str]:
+    """The role's keys go to clients of the caller's session, so the profile's other settings still hold."""
+    return {
+        "aws_access_key_id": keys["AccessKeyId"],
+        "aws_secret_access_key": keys["SecretAccessKey"],
+        "aws_session_token": keys["SessionToken"],
+    }
 
 
-class _Emr:
-    """Gets by without the reads that the role lacks, which would otherwise fail every stack with an EMR cluster."""
-
-    def __init__(self, clients: list[Any], unread: Unread) -> None:
-        self._clients, self._unread = clients, unread
-
-    def __getattr__(self, operation: str) -> Callable[..., Any]:
-        return partial(self._read, operation) if operation in FIELDS_BY_READ else getattr(self._clients[0], operation)
-
-    def _read(self, operation: str, /, **params: Any) -> Any:
-        for client in self._clients:
-            with ignoring("^AccessDenied"):
-                return getattr(client, operation)(**params)
-        self._unread.add(params["ClusterId"], operation)
-        return {}
+def read_as_caller(unread: Unread, caller: Account | None, call: ApiCall, error: ClientError) -> Any:
+    """Make a read that the role lacks with the caller's credentials, or else note it as not checked."""
+    method = xform_name(call.operation)
+    if method not in FIELDS_BY_READ or not matches(error, "^AccessDenied"):
+        return None
+    if caller:
+        with ignoring("^AccessDenied"):
+            return getattr(caller.aws.client(call.service), method)(**call.params)
+    unread.add(call.params["ClusterId"], method)
+    return {}

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model import fingerprints
+from cdk_settle_handlers.model.earlier_formats import fingerprint_v1
 from cdk_settle_handlers.model.fields import Model
 from release.handlers import RELEASES, released
 
@@ -65,7 +65,7 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
         # An update timeout that is left out no longer stands for 30 minutes.
         left_out = {"update_timeout": None} if then.get("update_timeout") == 30 and not today.update_timeout else {}
         assert known_then(today, then) == then | left_out
-        assert fingerprints.v1(today) == spec.fingerprint(then)
+        assert fingerprint_v1(today.spelt_as_in_v1()) == spec.fingerprint(then)
         assert today.is_stamped_on({"settle:fingerprint": spec.fingerprint(then)})
         # What did not replace a resource then never does. What did may now be known to mean the same.
         forcing = {prop.name for prop in spec.forcing(spec.decode_leniently(other), then)}
@@ -111,7 +111,7 @@ def test_any_declaration_of_a_later_release_keeps_its_fingerprint(version, type_
     @settings(max_examples=100, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
     @given(declared_properties(version, then))
     def check(wire):
-        assert fingerprints.v2(today.decode_leniently(wire)) == released(version, "model.fingerprints").v2(
+        assert today.decode_leniently(wire).fingerprint() == released(version, "model.fingerprints").v2(
             then.decode_leniently(wire)
         )
 

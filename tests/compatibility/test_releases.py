@@ -97,7 +97,7 @@ def test_wire_properties_give_the_same_markers_ids_and_execution_names(recorded)
 
         assert manager.model.decode(event["ResourceProperties"]).is_stamped_on(then["tags"])
         assert Owner(event["StackId"], logical_id).owns(then["tags"])
-        assert manager.recognises(then["response"]["PhysicalResourceId"])
+        assert manager.model.is_id(then["response"]["PhysicalResourceId"])
         assert waiter.execution_name(event) == then["execution"]
 
 

@@ -89,7 +89,7 @@ def deny_describing_instances(cloud):
     cloud.before_call.append(deny)
 
 
-@pytest.mark.parametrize("theirs", ["is running", "has no nodes yet", "is out of the role's sight", "has ended"])
+@pytest.mark.parametrize("theirs", ["is running", "has no nodes yet", "has ended"])
 def test_the_rules_stay_while_someone_elses_cluster_needs_them(cloud, world, stack, theirs):
     ours = stack.create(with_groups(cluster=True)).physical_id
     if theirs == "has no nodes yet":
@@ -97,8 +97,6 @@ def test_the_rules_stay_while_someone_elses_cluster_needs_them(cloud, world, sta
         cloud.faults.next_never_settles("emr")
     other = launch_like(cloud, ours)
     world.run_for(1300)
-    if theirs == "is out of the role's sight":
-        deny_describing_instances(cloud)
     if theirs == "has ended":
         cloud.emr.terminate_job_flows(JobFlowIds=[other])
 
@@ -108,24 +106,13 @@ def test_the_rules_stay_while_someone_elses_cluster_needs_them(cloud, world, sta
     assert len(emrs_rules(cloud, other)) == (0 if theirs == "has ended" else 3)
 
 
-def test_a_role_that_may_not_describe_instances_still_frees_the_groups(cloud, stack):
+def test_a_role_that_may_not_describe_instances_fails_the_delete_by_name(cloud, stack):
     stack.create(EMR.template(vpc=lambda kit: kit.vpc))
     deny_describing_instances(cloud)
 
-    stack.delete()
+    result = stack.destroy()
 
-    assert [vpc for vpc in cloud.ec2.describe_vpcs()["Vpcs"] if not vpc["IsDefault"]] == []
-
-
-@pytest.mark.slow
-def test_such_a_role_gets_through_more_clusters_than_the_limit_on_listings_allows_at_once(cloud, stack):
-    populate(cloud, {"EMR": 500})
-    ours = stack.create(EMR.template(vpc=lambda kit: kit.vpc)).physical_id
-    deny_describing_instances(cloud)
-
-    stack.delete()
-
-    assert ours not in live(cloud)
+    assert (result.status, "DescribeInstances" in result.reason, live(cloud)) == ("DELETE_FAILED", True, [])
 
 
 def launch_a_wave(cloud, count):

@@ -70,7 +70,7 @@ def test_a_kind_that_ends_a_cluster_in_a_change_is_stopped_before_the_call(cloud
 def test_a_kind_cannot_delete_a_service_that_it_has_not_reported(cloud, stack, monkeypatch):
     cluster = stack.create(ecs_cluster()).physical_id
     work.start_service(cloud, cluster)
-    monkeypatch.setattr(EcsClusterManager, "plan_delete", lambda self, live: ())
+    monkeypatch.setattr(EcsClusterManager, "obstacles", lambda self, live: ())
     monkeypatch.setattr(
         EcsClusterManager, "delete", lambda self, live: self.ecs.delete_service(cluster=live.arn, service="api")
     )

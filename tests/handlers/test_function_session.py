@@ -9,7 +9,7 @@ import pytest
 from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle import DriftCheck
-from cdk_settle_handlers.cloudformation.session import EXCERPTS, new_session
+from cdk_settle_handlers.aws.session import EXCERPTS, new_session
 from release.excerpts import OPERATIONS, excerpt
 from tests.support.estates import everything
 from tests.support.templates import ec2_environment, emr_cluster, synth

@@ -17,6 +17,7 @@ from cdk_settle_handlers.model.api import calls_of
 from cdk_settle_handlers.model.bindings import To
 from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.markers import FINGERPRINT
+from cdk_settle_handlers.runtime.finding import read_back
 from cdk_settle_handlers.runtime.ownership import Owner
 from cdk_settle_handlers.runtime.plan import forcing_fields
 from cdk_settle_handlers.runtime.selection import differences
@@ -116,7 +117,7 @@ def assert_set_at_creation(field, deployed):
 def assert_described(cloud, event, deployed, field, declaration):
     """The runtime compares names and tags by itself, but `plan` shows them as they read back."""
     manager = manager_with(cloud, event, deployed, declaration, None)
-    value = manager.read_back(manager.observe(deployed.physical_id)).get(field.name)
+    value = read_back(manager, manager.observe(deployed.physical_id)).get(field.name)
     if field.name == declaration.name_field:
         assert value == deployed.name
     elif field.name == "tags":

@@ -22,7 +22,7 @@ from cdk_settle import (
     EcsCluster,
     EmrCluster,
 )
-from cdk_settle_handlers.cloudformation.auxiliaries import AUXILIARIES
+from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
 from cdk_settle_handlers.model.resource import MARKER_TYPE
 
 ID = "It"
@@ -122,4 +122,4 @@ EMPTY = {"Resources": {"Placeholder": {"Type": "AWS::CloudFormation::WaitConditi
 def retained_types(template):
     """Of what the account would keep. The custom resources that only read hold nothing."""
     retained = (one["Type"] for one in template["Resources"].values() if one.get("DeletionPolicy") == "Retain")
-    return sorted(type for type in retained if type not in AUXILIARIES)
+    return sorted(type for type in retained if type not in (CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE))

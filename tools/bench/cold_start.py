@@ -25,7 +25,7 @@ _WARM_UP = """
 from cdk_settle_handlers.cloudformation import entry
 from cdk_settle_handlers.kinds import KINDS
 [kind.manager for kind in KINDS.values()]
-entry.handle._aws.client("ec2")
+entry.handle.aws.client("ec2")
 """
 _BASELINE = """
 import boto3
@@ -39,7 +39,7 @@ from cdk_settle_handlers.kinds import KINDS
 assert entry.__file__.startswith(folder)
 KINDS[type_name].manager
 for service in services:
-    entry.handle._aws.client(service)
+    entry.handle.aws.client(service)
 """
 
 

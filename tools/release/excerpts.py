@@ -6,7 +6,7 @@ from typing import Any
 
 import botocore.session
 
-from cdk_settle_handlers.cloudformation.session import EXCERPTS
+from cdk_settle_handlers.aws.session import EXCERPTS
 
 OPERATIONS = {
     "cloudformation": (

@@ -18,7 +18,7 @@ def explain(error: Exception) -> str:
 
     from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-    from cdk_settle_handlers.aws.client import describe_error
+    from cdk_settle_handlers.aws.errors import describe_error
 
     if isinstance(error, NoCredentialsError):
         return "no AWS credentials were found. Give --profile, or set AWS_PROFILE or the access key variables."

@@ -26,7 +26,7 @@ def in_keys(
 
 def of_adoption(manager: AnyManager) -> Iterator[str]:
     fields = manager.model.fields
-    if later := [fields[name].label for name in manager.changing_after_adoption()]:
+    if later := [fields[name].label for name in manager.desired.kept_while_adopted]:
         yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."
 
 

@@ -10,6 +10,7 @@ from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.deployed.values import field_of
 from cdk_settle_handlers.model.fields import wire_name
 from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.runtime.leaving import obstacles_of
 from cdk_settle_handlers.runtime.live import Live, Phase
 
 from .digests import digest
@@ -54,7 +55,7 @@ def of_resource(
         tags = {} if wire_name("tags") in secret else live.tags
         facts |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
     if examined and examined.live and any(entry.action in _MAY_DELETE for entry in entries):
-        for obstacle in examined.manager.plan_delete(examined.live):
+        for obstacle in obstacles_of(examined.manager, examined.live):
             facts |= obstacle.facts()
     for finding in examined.findings if examined else []:
         if finding.claimants:

@@ -27,7 +27,7 @@ def removal(
     deployed: Examined, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
 ) -> Entry:
     """`staying` has the physical ids of the stack's services and queues that the deploy leaves as they are."""
-    manager = deployed.manager.serving(replace(deployed.manager.request, successor=successor))
+    manager = deployed.manager.for_request(replace(deployed.manager.request, successor=successor))
     action, reason = _fate(manager, deployed.live, retained)
     doomed = [deployed.live] if action is Action.DELETE and deployed.live else []
     if successor:

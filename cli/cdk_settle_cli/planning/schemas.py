@@ -9,7 +9,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.aws.client import describe_error, matches
+from cdk_settle_handlers.aws.errors import describe_error, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.model.types import Values
 

@@ -22,6 +22,7 @@ from cdk_settle_handlers.model.unknown import Unknown, is_known
 from cdk_settle_handlers.runtime import plan as runtime_plan
 from cdk_settle_handlers.runtime.decision import WriteSituation
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
+from cdk_settle_handlers.runtime.finding import find_by_name
 from cdk_settle_handlers.runtime.leaving import dependence_on_what_goes
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
@@ -323,6 +324,6 @@ def _of_drift(finding: Finding, *, by_handler: bool = False) -> Entry:
 
 def _check_name_is_free(manager: AnyManager) -> None:
     if manager.model.unique_names and manager.desired.fixed_name:
-        for namesake in manager.named(manager.desired.fixed_name):
+        for namesake in find_by_name(manager, manager.desired.fixed_name):
             if not namesake.is_leaving:
                 raise runtime_plan.not_ours(manager, namesake)

@@ -13,7 +13,8 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.aws.client import every, ignoring, matches
+from cdk_settle_handlers.aws.client import paginate
+from cdk_settle_handlers.aws.errors import ignoring, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import outputs_of
 from cdk_settle_handlers.model.types import Values
@@ -81,12 +82,12 @@ class Surroundings:
 
     def importers(self, export: str) -> list[str]:
         with ignoring("is not imported by any stack"):
-            return sorted(every(self._cloudformation.list_imports, "Imports", "NextToken", ExportName=export))
+            return sorted(paginate(self._cloudformation, "list_imports", ExportName=export))
         return []
 
     @cached_property
     def _exports(self) -> dict[str, str]:
-        return {one["Name"]: one["Value"] for one in every(self._cloudformation.list_exports, "Exports", "NextToken")}
+        return {one["Name"]: one["Value"] for one in paginate(self._cloudformation, "list_exports")}
 
     @property
     def _cloudformation(self) -> Any:

@@ -8,6 +8,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from botocore.exceptions import ClientError
+
+from cdk_settle_handlers.aws.client import ApiCall
+from cdk_settle_handlers.aws.errors import is_throttled
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
@@ -17,11 +21,13 @@ from .board import Board
 from .feed import Feed
 from .following import Follower
 from .observer import Observer, describe_stack
-from .pace import PacedSession
+from .readings import RateLimitReached
 from .snapshot import document
 
 STATUS_SHARE, WATCH_SHARE = 1 / 2, 1 / 4
-"""Of each rate limit."""
+"""The part of each rate limit that the command uses. A deploy needs the rest."""
+_LOW_RATE = 1
+"""Calls a second. When such a limit is reached, `watch` leaves it to the deploy instead of retrying."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Watching:
     sleep: Callable[[float], None] = time.sleep
 
     def status(self, name: str, *, with_logs: bool) -> None:
-        account, page = self._account(STATUS_SHARE, gives_way=False), self.terminal.page
+        account, page = self._account(STATUS_SHARE, yields_to_deploy=False), self.terminal.page
         with page.console.status("Reading the stack") if page.can_redraw else nullcontext():
             stack = describe_stack(account, name) or DeployedStack.require(account, name).described
             snapshot = Observer(account, stack["StackId"]).look(stack)
@@ -48,7 +54,7 @@ class Watching:
 
     def watch(self, name: str, *, wait: float) -> bool:
         """Whether the stack ends as it was meant to."""
-        account, page = self._account(WATCH_SHARE, gives_way=True), self.terminal.page
+        account, page = self._account(WATCH_SHARE, yields_to_deploy=True), self.terminal.page
         board = Board(page, self.clock) if page.can_redraw and not self.terminal.as_json else None
         audience = board or Feed(self.terminal, self.clock)
         with board or nullcontext():
@@ -56,6 +62,11 @@ class Watching:
         audience.conclude(ending)
         return ending.snapshot.succeeded
 
-    def _account(self, share: float, *, gives_way: bool) -> Account:
-        paced = PacedSession(self.session, self.clock, self.sleep, share=share, gives_way=gives_way)
-        return Account(paced, self.clock, self.sleep)
+    def _account(self, share: float, *, yields_to_deploy: bool) -> Account:
+        def stop_if_rate_is_low(call: ApiCall, error: ClientError) -> None:
+            if is_throttled(error) and account.limiter.rate(call.service, call.operation).per_second <= _LOW_RATE:
+                raise RateLimitReached from error
+
+        on_error = stop_if_rate_is_low if yields_to_deploy else None
+        account = Account(self.session, self.clock, self.sleep, rate_share=share, on_error=on_error)
+        return account

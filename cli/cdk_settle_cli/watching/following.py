@@ -8,7 +8,7 @@ from typing import Protocol
 from botocore.exceptions import ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as CannotConnect
 
-from cdk_settle_handlers.aws.client import describe_error, status_of
+from cdk_settle_handlers.aws.errors import describe_error, status_of
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import UNDER_REVIEW, DeployedStack, is_under_way

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from cdk_settle_handlers.aws.client import describe_error
+from cdk_settle_handlers.aws.errors import describe_error
 
 from .snapshot import Lack
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import chain, takewhile
 from typing import Any, Self
 
-from cdk_settle_handlers.aws.client import every
+from cdk_settle_handlers.aws.client import paginate
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_under_way
 from cdk_settle_handlers.kinds import KINDS
@@ -133,7 +133,7 @@ class Ledger:
 
     def _read_events(self) -> list[Event]:
         known = self._events[0].id if self._events else None
-        described = every(self._client.describe_stack_events, "StackEvents", "NextToken", StackName=self.stack_id)
+        described = paginate(self._client, "describe_stack_events", StackName=self.stack_id)
         unknown = takewhile(lambda event: event.id != known, map(Event.of, described))
         self._events = list(self._of_this_operation(chain(unknown, self._events)))
         return list(takewhile(lambda event: event.id != known, self._events))
@@ -153,7 +153,7 @@ class Ledger:
             yield event
 
     def _read_resources(self) -> None:
-        found = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=self.stack_id)
+        found = paginate(self._client, "list_stack_resources", StackName=self.stack_id)
         self._listed = {one["LogicalResourceId"]: Event.of(one) for one in found}
 
     def _refresh_children(self, mentioned: set[str]) -> None:

@@ -12,7 +12,7 @@ from typing import IO
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from cdk_settle_handlers.aws.client import code_of, describe_error
+from cdk_settle_handlers.aws.errors import code_and_message, describe_error
 from cdk_settle_handlers.deployed.account import Account
 
 LINES = 40
@@ -44,7 +44,7 @@ def tail(account: Account, uri: str) -> Tail:
         with closing(account.aws.client("s3").get_object(Bucket=bucket, Key=key)["Body"]) as body:
             _keep_the_end(_unpacked(body), end)
     except ClientError as error:
-        problem = _REFUSALS.get(code_of(error)) or f"{describe_error(error)}."
+        problem = _REFUSALS.get(code_and_message(error)[0]) or f"{describe_error(error)}."
     except BotoCoreError as error:
         problem = f"{' '.join(describe_error(error).split()).rstrip('.')}."
     except (gzip.BadGzipFile, EOFError, zlib.error):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from cdk_settle_handlers.aws.client import ignoring
+from cdk_settle_handlers.aws.errors import ignoring
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_under_way
@@ -110,7 +110,7 @@ class Observer:
         at_work = self._at_work.get(entry.owner)
         physical_id = at_work[1].subject if at_work else entry.held.physical_id
         # A create that failed or was cancelled can leave an id that names nothing.
-        if physical_id and KINDS[entry.held.type].manager.recognises(physical_id):
+        if physical_id and KINDS[entry.held.type].model.is_id(physical_id):
             return Subject(entry, physical_id, is_at_work=at_work is not None)
         return None
 

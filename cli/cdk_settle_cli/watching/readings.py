@@ -11,14 +11,15 @@ from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel
 from cdk_settle_handlers.runtime.activity import Activity
+from cdk_settle_handlers.runtime.capabilities import ReportsActivity
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.ownership import Owner
 from cdk_settle_handlers.runtime.redaction import redact
+from cdk_settle_handlers.runtime.sync import diagnose
 
 from .lacks import noting
 from .ledger import Entry
-from .pace import Crowded
 from .snapshot import DELETED, Failure, Lack
 
 ABSENT = "ABSENT"
@@ -26,6 +27,10 @@ ABSENT = "ABSENT"
 _RESTING_SECONDS = 120
 """Between looks at a resource that the deploy is not working on."""
 _GIVING_WAY_SECONDS = 30
+
+
+class RateLimitReached(Exception):
+    """Other callers have used up a rate limit that the deploy needs too."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Readings:
         for subject in queue:
             try:
                 self._latest[subject.entry.owner] = self._read(subject)
-            except Crowded:
+            except RateLimitReached:
                 self._crowded_until[subject.type] = self._account.clock() + _GIVING_WAY_SECONDS
                 return
             if self._account.clock() >= deadline:
@@ -100,7 +105,7 @@ class Readings:
         with noting(reading.lacks, "the state", address):
             live = _observe(manager, subject)
             reading.state = live.state if live else ABSENT
-        if live and live.exists:
+        if live and live.exists and isinstance(manager, ReportsActivity):
             with noting(reading.lacks, "the capacity and running work", address):
                 reading.activity = manager.activity(live)
         # What a request meets with is in its checkpoint, and then in its answer.
@@ -110,7 +115,7 @@ class Readings:
         return reading
 
     def _diagnose(self, reading: Reading, manager: AnyManager, live: Live) -> None:
-        entry, diagnosis = reading.subject.entry, manager.diagnose(live)
+        entry, diagnosis = reading.subject.entry, diagnose(manager, live)
         # AWS's words can quote a secret, and only the declaration tells what to mask.
         if not (diagnosis or live.reason) or not (declared := self._declaration(entry)):
             return

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cdk_settle_handlers.aws.client import every, ignoring
-from cdk_settle_handlers.cloudformation import waiter
+from cdk_settle_handlers.aws.client import paginate
+from cdk_settle_handlers.aws.errors import ignoring
+from cdk_settle_handlers.cloudformation.executions import latest_data
 from cdk_settle_handlers.cloudformation.protocol import RETIREMENT_KEY
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import is_under_way
@@ -20,7 +21,7 @@ from .snapshot import RetiringResource
 _WAITER = "SettleProviderWaiter"
 _BY_REQUEST = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
 _BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
-_BY_STAGE = {Stage.UNDO: "undoing", Stage.REMAKE: "remaking", Stage.AWAIT_WORK: "running steps"}
+_BY_STAGE = {Stage.UNDO: "undoing", Stage.RECREATE: "remaking", Stage.AWAIT_WORK: "running steps"}
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ def running(account: Account, ledger: Ledger) -> RunningWaiters:
         return found
     client = account.aws.client("stepfunctions")
     with ignoring("^StateMachineDoesNotExist"):
-        for execution in every(client.list_executions, "executions", stateMachineArn=machine, statusFilter="RUNNING"):
-            data = waiter.latest_data(account.aws, execution["executionArn"])
+        for execution in paginate(client, "list_executions", stateMachineArn=machine, statusFilter="RUNNING"):
+            data = latest_data(account.aws, execution["executionArn"])
             if not (data and data["Request"]["ResourceType"] in KINDS):
                 continue
             logical_id, progress = data["Request"]["LogicalResourceId"], _progress(data)
@@ -76,9 +77,9 @@ def _progress(data: Mapping[str, Any]) -> Progress:
 
 
 def _phase(request_type: str, checkpoint: Checkpoint) -> str:
-    if checkpoint.takeover.rolling_back and checkpoint.stage is not Stage.UNDO:
+    if checkpoint.history.rolling_back and checkpoint.stage is not Stage.UNDO:
         return "rolling back"
-    if checkpoint.takeover.occasion == DeleteReason.CLEAN_UP:
+    if checkpoint.history.delete_reason == DeleteReason.CLEAN_UP:
         return "cleaning up"
     return (
         _BY_STAGE.get(checkpoint.stage) or _BY_ACTION.get(checkpoint.action or "") or _BY_REQUEST[request_type.lower()]

@@ -1,147 +1,147 @@
-"""AWS clients that never repeat a call which may have taken effect."""
+"""The client through which every AWS call goes. It retries, keeps to rate limits and ends by a deadline."""
 
 from __future__ import annotations
 
-import random
-import re
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from botocore import xform_name
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from .repeating import repeating
+from .errors import is_throttled
+from .rates import RateLimiter
+from .retries import Deadline, RetryPolicy, with_retries
 
 T = TypeVar("T")
 
-# The SDK's retries would send RunJobFlow again after a read timeout, and it has no idempotency token.
-_CONFIG = Config(retries={"total_max_attempts": 1}, connect_timeout=5, read_timeout=20, user_agent_extra="cdk-settle")
-DENIED = r"^(AccessDenied|UnauthorizedOperation)"
-_THROTTLING = {"Throttling", "ThrottlingException", "TooManyRequestsException", "RequestLimitExceeded"}
+_CONNECT_SECONDS, _READ_SECONDS = 5, 20
+CALL_SECONDS = _CONNECT_SECONDS + _READ_SECONDS
+"""The longest that one attempt can take."""
+# The SDK's own retries would send a create again after a read timeout, though it may have no idempotency token.
+_CONFIG = Config(
+    retries={"total_max_attempts": 1},
+    connect_timeout=_CONNECT_SECONDS,
+    read_timeout=_READ_SECONDS,
+    user_agent_extra="cdk-settle",
+)
+_DESTRUCTIVE_PREFIXES = ("Cancel", "Delete", "Deregister", "Stop", "Terminate")
+_ALWAYS_PERMITTED = ("DeleteRole", "StopExecution")
+"""The provider calls these only for what it made for its own work: a restored role, and a waiter."""
 
 
-_ENDING = ("cancel_", "delete_", "deregister_", "stop_", "terminate_")
-_OF_THE_PROVIDER = ("delete_role", "stop_execution")
-"""These end only what the provider made for its own work: a restored role, and a waiter."""
-
-
-class UndecidedWrite(Exception):
+class DestructiveCallNotPermitted(Exception):
     """A kind tried to end something that the runtime has not allowed it to."""
 
 
-def code_of(error: ClientError) -> str:
-    return error.response.get("Error", {}).get("Code", "")
+class ApiCall(NamedTuple):
+    service: str
+    operation: str
+    """As the API names it, such as "DescribeStacks"."""
+    params: Mapping[str, Any]
+    is_repeated: bool
+    """Whether an earlier call of this operation has succeeded, as it has before a listing's second page."""
+
+    @property
+    def is_read(self) -> bool:
+        return self.operation.startswith(("Describe", "Get", "List"))
 
 
-def message_of(error: ClientError) -> str:
-    return error.response.get("Error", {}).get("Message", "")
-
-
-def status_of(error: ClientError) -> int:
-    return error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-
-
-def describe_error(error: Exception) -> str:
-    if isinstance(error, ClientError):
-        return f"{error.operation_name} failed with {code_of(error)}: {message_of(error).rstrip('.')}"
-    return f"{type(error).__name__}: {error}"
-
-
-def matches(error: BaseException, pattern: str) -> bool:
-    """Whether this is an AWS error whose "Code: message" has the pattern. Batch and EMR only differ by message."""
-    return isinstance(error, ClientError) and bool(re.search(pattern, f"{code_of(error)}: {message_of(error)}"))
-
-
-def is_throttled(error: BaseException) -> bool:
-    return isinstance(error, ClientError) and (code_of(error) in _THROTTLING or status_of(error) == 429)
-
-
-@contextmanager
-def ignoring(pattern: str) -> Iterator[None]:
-    try:
-        yield
-    except ClientError as error:
-        if not matches(error, pattern):
-            raise
-
-
-class _Client:
-    """A client whose calls are sent again when throttled, the one error that proves nothing happened."""
-
-    def __init__(
-        self, client: Any, sleep: Callable[[float], None], gives_way: Callable[[], bool], permitted: set[str]
-    ) -> None:
-        self._client, self._sleep, self._gives_way, self._permitted = client, sleep, gives_way, permitted
-        self._under_way: set[str] = set()
-
-    def __getattr__(self, operation: str) -> Callable[..., Any]:
-        return partial(self._call, operation)
-
-    def _call(self, operation: str, /, **params: Any) -> Any:
-        if operation.startswith(_ENDING) and operation not in (*self._permitted, *_OF_THE_PROVIDER):
-            raise UndecidedWrite(f"{operation} is not among the calls of a loss that was allowed")
-        call = partial(getattr(self._client, operation), **params)
-        if operation in self._under_way or not self._gives_way():
-            return repeating(call, self._sleep, attempts=3, delay=partial(random.uniform, 0), on=is_throttled)
-        response = call()
-        self._under_way.add(operation)
-        return response
-
-
+@dataclass(eq=False)
 class Aws:
-    """Makes each client on first use, which keeps cold starts short."""
+    """Makes each SDK client on first use, which keeps cold starts short. Copies made with `using` share them."""
 
-    def __init__(self, session: Any, sleep: Callable[[float], None] = time.sleep) -> None:
-        self._session, self._sleep = session, sleep
-        self._gives_way: Callable[[], bool] = lambda: False
-        self._sdk_clients: dict[str, Any] = {}
-        self._clients: dict[str, _Client] = {}
+    session: Any
+    deadline: Deadline
+    retries: Callable[[ApiCall], RetryPolicy]
+    limiter: RateLimiter | None = None
+    on_error: Callable[[ApiCall, ClientError], Any] | None = None
+    """Sees each error before any retry. It can raise another, or return a response to use in place of the error."""
+    client_options: Mapping[str, Any] = field(default_factory=dict)
+    """Further arguments for the session's `client`, such as a Region."""
+    sdk_clients: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
         self._permitted: set[str] = set()
+        self._succeeded: set[tuple[str, str]] = set()
+        self._throttled_since: dict[str, float] = {}
+
+    def client(self, service: str) -> Any:
+        if service not in self.sdk_clients:
+            self.sdk_clients[service] = self.session.client(service, config=_CONFIG, **self.client_options)
+        return _ServiceClient(self, service)
+
+    def using(self, retries: RetryPolicy) -> Aws:
+        """A copy that has this policy for all calls."""
+        return replace(self, retries=lambda _: retries)
 
     @contextmanager
     def permitting(self, operations: Iterable[str]) -> Iterator[None]:
-        """Calls that end something are refused anywhere else, so that none goes round the runtime's decision."""
-        self._permitted.update(map(xform_name, operations))
+        """Destructive calls are refused outside this block, so that none bypasses the runtime's decision."""
+        self._permitted.update(operations)
         try:
             yield
         finally:
             self._permitted.clear()
 
-    def giving_way(self, when: Callable[[], bool]) -> Aws:
-        """For one step, which can wait for its turn at no cost, and so does not compete for an exhausted limit.
+    def call(self, service: str, method: str, /, **params: Any) -> Any:
+        operation = self.sdk_clients[service].meta.method_to_api_mapping[method]
+        if operation.startswith(_DESTRUCTIVE_PREFIXES) and operation not in (*self._permitted, *_ALWAYS_PERMITTED):
+            raise DestructiveCallNotPermitted(f"{method} is not among the calls of a loss that was allowed")
+        call = ApiCall(service, operation, params, is_repeated=(service, operation) in self._succeeded)
+        policy = self.retries(call)
+        if service in self._throttled_since:
+            # The calls to a throttled service share one retry period, so that their waits do not add up.
+            policy = policy._replace(seconds=self._throttled_since[service] + policy.seconds - self.deadline.clock())
+        return with_retries(partial(self._attempt, call, method), policy, self.deadline, call_seconds=CALL_SECONDS)
 
-        It still retries within a run of calls to one operation, such as the pages of a listing.
-        """
-        view = Aws(self._session, self._sleep)
-        view._gives_way, view._sdk_clients = when, self._sdk_clients
-        return view
+    def _attempt(self, call: ApiCall, method: str) -> Any:
+        key, clock = (call.service, call.operation), self.deadline.clock
+        if self.limiter and (wait := self.limiter.seconds_to_wait(*key, clock())):
+            self.deadline.sleep(min(wait, max(self.deadline.seconds_left - CALL_SECONDS, 0)))
+        try:
+            response = getattr(self.sdk_clients[call.service], method)(**call.params)
+        except ClientError as error:
+            if is_throttled(error):
+                self._throttled_since.setdefault(call.service, clock())
+                if self.limiter:
+                    self.limiter.note_throttle(*key, clock())
+            if self.on_error is None or (response := self.on_error(call, error)) is None:
+                raise
+        self._succeeded.add(key)
+        self._throttled_since.pop(call.service, None)
+        return response
 
-    def client(self, service: str) -> Any:
-        if service not in self._sdk_clients:
-            self._sdk_clients[service] = self._session.client(service, config=_CONFIG)
-        if service not in self._clients:
-            self._clients[service] = _Client(self._sdk_clients[service], self._sleep, self._gives_way, self._permitted)
-        return self._clients[service]
+
+class _ServiceClient:
+    """Has the methods of an SDK client, but sends each call through `Aws.call`."""
+
+    def __init__(self, aws: Aws, service: str) -> None:
+        self._aws, self._service, self._sdk_client = aws, service, aws.sdk_clients[service]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._sdk_client.meta.method_to_api_mapping:
+            return partial(self._aws.call, self._service, name)
+        return getattr(self._sdk_client, name)
+
+    def get_paginator(self, method: str) -> Any:
+        """botocore's paginator, bound to this object so that each page goes through `Aws.call`."""
+        return type(self._sdk_client).get_paginator(self, method)
 
 
-def every(call: Callable[..., Any], key: str, token: str = "nextToken", /, **params: Any) -> Iterator[Any]:
-    """The items of every page."""
-    while True:
-        page = call(**params)
-        yield from page.get(key, [])
-        if not page.get(token):
-            return
-        params[token] = page[token]
+def paginate(client: Any, method: str, /, **params: Any) -> Iterator[Any]:
+    """The items of every page. A page is fetched only when its items are read."""
+    pages = client.get_paginator(method).paginate(**params)
+    for page in pages:
+        yield from pages.result_keys[0].search(page) or ()
 
 
 def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def given(**params: Any) -> Any:
+def without_empty(**params: Any) -> Any:
     """The parameters that have a value. AWS rejects None, and often an empty list or map."""
     return {name: value for name, value in params.items() if value not in (None, [], {})}

@@ -18,39 +18,44 @@ ROLLBACK = "rollback:"
 """Before the name of an execution that undoes an update."""
 
 
-def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed) -> Answer:
-    physical_id = event.get("PhysicalResourceId")
+def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed, logical_id: str) -> Answer:
+    """The reason of a failure starts with `logical_id`."""
     if isinstance(outcome, Done):
-        data = {WAITER_ATTRIBUTE: NO_WAITER} if CONTINUATIONS_KEY in event["ResourceProperties"] else {}
-        success = {"PhysicalResourceId": outcome.physical_id or physical_id, "Data": {**data, **outcome.attributes}}
-        return success | ({"Notice": outcome.notice} if outcome.notice else {})
+        return _success(event, outcome)
+    physical_id = event.get("PhysicalResourceId")
     # CloudFormation sends a Delete for any new id in a failed answer, so it may only name what this request acquired.
     if checkpoint.target and checkpoint.action in (Action.CREATE, Action.REPLACE, Action.ADOPT):
         physical_id = checkpoint.target
     elif physical_id is None:
-        physical_id = UNFINISHED + event["RequestId"] if checkpoint.faults.unsure else NOTHING_MADE
-    # A continuation speaks for the resource that it waits for.
-    subject = event["ResourceProperties"].get("Continues", {}).get("LogicalId", event["LogicalResourceId"])
-    return {"PhysicalResourceId": physical_id, "Reason": f"{subject}: {outcome.reason}"}
+        physical_id = UNFINISHED + event["RequestId"] if checkpoint.faults.may_have_written else NOTHING_MADE
+    return {"PhysicalResourceId": physical_id, "Reason": f"{logical_id}: {outcome.reason}"}
 
 
 def early_answer(event: Event, checkpoint: Checkpoint) -> Answer:
     """A success, by which CloudFormation learns the resource's id. So any later rollback removes or restores it."""
-    if checkpoint.overtime.in_background:
+    if checkpoint.long_running.in_background:
         notice = f"{checkpoint.last_seen}. The remaining changes are sent then; `cdk-settle status` shows it."
-        return answer(event, checkpoint, Done(checkpoint.target, checkpoint.overtime.attributes, notice=notice))
-    rolling_back = checkpoint.takeover.rolling_back
+        return _success(event, Done(checkpoint.target, checkpoint.long_running.attributes, notice=notice))
+    rolling_back = checkpoint.history.rolling_back
     name = (ROLLBACK if rolling_back else "") + waiter.execution_name(event)
     sequel = "The rollback goes on, even if the stack no longer waits" if rolling_back else "The deploy goes on waiting"
     notice = f"Not finished: {checkpoint.last_seen}. {sequel}; `cdk-settle watch` shows it."
-    attributes = {**checkpoint.overtime.attributes, WAITER_ATTRIBUTE: name}
-    return answer(event, checkpoint, Done(checkpoint.target, attributes, notice=notice))
+    attributes = {**checkpoint.long_running.attributes, WAITER_ATTRIBUTE: name}
+    return _success(event, Done(checkpoint.target, attributes, notice=notice))
 
 
-def final_answer(event: Event, progress: Progress) -> Answer:
+def final_answer(event: Event, progress: Progress, logical_id: str) -> Answer:
     """A waiter ends without one only if its handler could not even account for a crash."""
     if "Answer" in progress:
         return dict(progress["Answer"])
-    checkpoint = Checkpoint.from_json({**progress["Memo"], "unsure": True})
+    checkpoint = Checkpoint.from_json(progress["Memo"])
+    checkpoint.faults.may_have_written = True
     reason = f"the handler keeps dying. Last seen: {checkpoint.last_seen}. See the provider's log group."
-    return answer(event, checkpoint, Failed(checkpoint.faults.failure or reason))
+    return answer(event, checkpoint, Failed(checkpoint.faults.failure or reason), logical_id)
+
+
+def _success(event: Event, outcome: Done) -> Answer:
+    data = {WAITER_ATTRIBUTE: NO_WAITER} if CONTINUATIONS_KEY in event["ResourceProperties"] else {}
+    physical_id = outcome.physical_id or event.get("PhysicalResourceId")
+    success = {"PhysicalResourceId": physical_id, "Data": {**data, **outcome.attributes}}
+    return success | ({"Notice": outcome.notice} if outcome.notice else {})

@@ -3,94 +3,96 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from typing import Any
 
-from ..aws.client import Aws
+from ..kinds import KINDS
 from ..model.timeouts import HAND_OVER_MARGIN
 from ..runtime.checkpoint import Stage
 from ..runtime.errors import TerminalError
+from ..runtime.journal_keys import NoticeKey, TimerKey
+from ..runtime.kind import Kind
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Wait
-from . import waiter
-from .answers import ROLLBACK, final_answer
+from .answers import ROLLBACK, Answer, final_answer
+from .executions import Execution
 from .protocol import NO_WAITER, WAITER_ATTRIBUTE
-from .stacks import CloudFormationStacks
-from .waiter import Event
+from .request_handler import RequestHandler
 
 PHYSICAL_ID = "settle:continuation"
 _POLL_SECONDS = 30
 _RETRY = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
 
-
-def without_waiting(_aws: Aws, event: Event) -> Done | None:
-    """Most requests find no work under way, and need no waiter."""
-    properties = event["ResourceProperties"]
-    if event["RequestType"] == "Delete":
-        return Done()
-    return Done(PHYSICAL_ID, properties.get("Attributes", {})) if properties[WAITER_ATTRIBUTE] == NO_WAITER else None
+_EXECUTION_LISTING = TimerKey("execution")
+_CONTINUED = NoticeKey("continued")
 
 
-def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
-    """For a continuation whose waiter cannot start."""
-    return _done(manager, event) if _is_rolling_back(manager) else None
+class ContinuationHandler(RequestHandler):
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.properties["Continues"]["Type"]]
+
+    @property
+    def logical_id_in_failures(self) -> str:
+        """A continuation reports the failure of the resource that it waits for."""
+        return str(self.properties["Continues"]["LogicalId"])
+
+    def answer_at_once(self) -> Done | None:
+        """Most requests find no running execution to wait for."""
+        if self.event["RequestType"] == "Delete":
+            return Done()
+        is_idle = self.properties[WAITER_ATTRIBUTE] == NO_WAITER
+        return Done(PHYSICAL_ID, self.properties.get("Attributes", {})) if is_idle else None
+
+    def answer_without_waiter(self, manager: AnyManager) -> Done | None:
+        return self._done(manager) if self._is_rolling_back() else None
+
+    def step(self, manager: AnyManager) -> Wait | Done:
+        run, name, logical_id = manager.run, self.properties[WAITER_ATTRIBUTE], self.logical_id_in_failures
+        is_last = "Last" in self.properties
+        # This needs no AWS call, so that no failing call can make the continuation miss its hour.
+        if (not is_last or run.rolling_back) and run.now >= run.checkpoint.deadline - HAND_OVER_MARGIN:
+            return self._done(manager, "Not finished after another hour.")
+        if run.checkpoint.stage is Stage.FIND_EARLIER_REQUESTS:
+            run.checkpoint.stage, run.checkpoint.history.rolling_back = Stage.AWAIT_WORK, self._is_rolling_back()
+        if run.rolling_back and not name.startswith(ROLLBACK):
+            return self._done(manager)
+        execution = self.executions.find(name.removeprefix(ROLLBACK))
+        if run.rolling_back and not (execution and self._is_of_this_deploy(execution)):
+            return self._done(manager)
+        if execution is None:
+            if run.has_waited_less_than(_EXECUTION_LISTING, manager.read_lag):
+                return Wait(f"looking for the waiter of {logical_id}")
+            raise TerminalError(f"its waiter {name} can no longer be read. {_RETRY}")
+        if execution["status"] == "RUNNING":
+            return Wait(f"{logical_id} is still at work", _POLL_SECONDS)
+        answer = _answer_of(execution, logical_id)
+        if "Reason" not in answer:
+            return self._done(manager, answer.get("Notice", "") if is_last else "")
+        reason = answer["Reason"].removeprefix(f"{logical_id}: ")
+        if not self._is_of_this_deploy(execution):
+            reason = f"an earlier deploy failed, and was not rolled back. {_RETRY} It said: {reason}"
+        raise TerminalError(reason)
+
+    def _is_rolling_back(self) -> bool:
+        return "ROLLBACK" in (self.stacks.describe(self.event["StackId"]) or {}).get("StackStatus", "")
+
+    def _is_of_this_deploy(self, execution: Execution) -> bool:
+        if execution["status"] == "RUNNING":
+            return True
+        began = self.stacks.deploy_began(self.stacks.describe(self.event["StackId"]) or {})
+        return began is None or execution["stopDate"] >= began
+
+    def _done(self, manager: AnyManager, notice: str = "") -> Done:
+        """The last continuation gives the attributes that the resource may not have had when it answered."""
+        attributes = self.properties.get("Attributes", {})
+        if attributes and (live := manager.observe(self.properties["Continues"]["PhysicalId"])):
+            attributes = {name: manager.attributes(live)[name] for name in attributes}
+        if notice:
+            manager.run.notify(_CONTINUED, notice)
+        return Done(PHYSICAL_ID, attributes)
 
 
-def follow(manager: AnyManager, event: Event) -> Wait | Done:
-    run, properties = manager.run, event["ResourceProperties"]
-    name, continued = properties[WAITER_ATTRIBUTE], properties["Continues"]
-    # By the clock alone, so that no failing call can keep it from handing over. The last must see the end.
-    can_hand_over = "Last" not in properties or run.rolling_back
-    if can_hand_over and run.now >= run.checkpoint.deadline - HAND_OVER_MARGIN:
-        return _done(manager, event, "Not finished after another hour.")
-    if run.checkpoint.stage is Stage.SURVEY:
-        run.checkpoint.stage, run.checkpoint.takeover.rolling_back = Stage.AWAIT_WORK, _is_rolling_back(manager)
-    if run.rolling_back and not name.startswith(ROLLBACK):
-        return _done(manager, event)
-    execution = waiter.find(run.aws, event, name.removeprefix(ROLLBACK))
-    if run.rolling_back and not (execution and _is_of_this_deploy(manager, execution)):
-        return _done(manager, event)
-    if execution is None:
-        if run.within_retry_window("execution", manager.read_lag):
-            return Wait(f"looking for the waiter of {continued['LogicalId']}")
-        raise TerminalError(f"its waiter {name} can no longer be read. {_RETRY}")
-    if execution["status"] == "RUNNING":
-        return Wait(f"{continued['LogicalId']} is still at work", _POLL_SECONDS)
-    answer = _answer_of(execution)
-    if "Reason" not in answer:
-        return _done(manager, event, answer.get("Notice", "") if "Last" in properties else "")
-    reason = answer["Reason"].removeprefix(f"{continued['LogicalId']}: ")
-    if not _is_of_this_deploy(manager, execution):
-        reason = f"an earlier deploy failed, and was not rolled back. {_RETRY} It said: {reason}"
-    raise TerminalError(reason)
-
-
-def _answer_of(execution: Mapping[str, Any]) -> Mapping[str, Any]:
+def _answer_of(execution: Execution, logical_id: str) -> Answer:
     if execution["status"] != "SUCCEEDED":
         return {"Reason": f"its waiter is {execution['status']}. See the execution {execution['name']}."}
     output = json.loads(execution["output"])
-    return final_answer(output["Request"], output["Progress"])
-
-
-def _is_rolling_back(manager: AnyManager) -> bool:
-    stack = CloudFormationStacks(manager.run.aws).describe(manager.request.owner.stack_id) or {}
-    return "ROLLBACK" in stack.get("StackStatus", "")
-
-
-def _is_of_this_deploy(manager: AnyManager, execution: Mapping[str, Any]) -> bool:
-    if execution["status"] == "RUNNING":
-        return True
-    stacks = CloudFormationStacks(manager.run.aws)
-    began = stacks.deploy_began(stacks.describe(manager.request.owner.stack_id) or {})
-    return began is None or execution["stopDate"] >= began
-
-
-def _done(manager: AnyManager, event: Event, notice: str = "") -> Done:
-    """The last continuation gives the attributes that the resource may not have had when it answered."""
-    properties = event["ResourceProperties"]
-    attributes = properties.get("Attributes", {})
-    if attributes and (live := manager.observe(properties["Continues"]["PhysicalId"])):
-        attributes = {name: manager.attributes(live)[name] for name in attributes}
-    if notice:
-        manager.run.tell("continued", notice)
-    return Done(PHYSICAL_ID, attributes)
+    return final_answer(output["Request"], output["Progress"], logical_id)

@@ -9,15 +9,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..aws.client import Aws
 from ..model.access import SEPARATOR, Access
+from ..runtime.capabilities import ReportsAccess
 from ..runtime.errors import TerminalError
+from ..runtime.finding import owned
 from ..runtime.leaving import retiring_at
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done
 from ..runtime.ownership import Owner
-from .auxiliaries import needs_no_waiter
+from .request_handler import UpdateCheckHandler
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
@@ -28,24 +29,23 @@ _NOTHING = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-gr
 """A statement needs a resource. No bucket, key or log group can have these names."""
 
 
-def without_waiting(aws: Aws, event: Event) -> Done | None:
-    return _done(event, {}) if needs_no_waiter(aws, event) else None
+class EarlierAccessHandler(UpdateCheckHandler):
+    def nothing_to_check(self) -> Done:
+        return _done(self.event, {})
+
+    def step(self, manager: AnyManager) -> Done:
+        return _find_arns_in_use(manager, self.stacks, self.event)
 
 
-def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
-    """For a request whose waiter cannot start."""
-    return None if CloudFormationStacks(manager.run.aws).is_updating(event["StackId"]) else _done(event, {})
-
-
-def find(manager: AnyManager, event: Event) -> Done:
-    properties, stacks = event["ResourceProperties"], CloudFormationStacks(manager.run.aws)
+def _find_arns_in_use(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> Done:
+    properties = event["ResourceProperties"]
     granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in Access}
     # EMR's rates are low, so a step that is throttled goes on where the last one was.
-    found, read = manager.run.checkpoint.scans.access, manager.run.checkpoint.scans.checked
+    found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.checked
     for logical_id in (one for one in properties["Clusters"] if one not in read):
-        holder = manager.serving(replace(manager.request, owner=Owner(event["StackId"], logical_id)))
+        holder = manager.for_request(replace(manager.request, owner=Owner(event["StackId"], logical_id)))
         for live in _launched(holder, stacks):
-            for sort, arn in holder.access_in_use(live, granted):
+            for sort, arn in holder.access_in_use(live, granted) if isinstance(holder, ReportsAccess) else ():
                 if arn not in (*properties.get(sort, []), *found.get(sort, [])):
                     found.setdefault(sort.value, []).append(arn)
         read.append(logical_id)
@@ -61,10 +61,10 @@ def _launched(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Liv
     """The clusters of an address that are still running. Only a search finds those that were retained."""
     owner = manager.request.owner
     held = [one.physical_id for one in stacks.held(owner.stack_id) if one.owner == owner]
-    if not (held and manager.recognises(held[0])):
+    if not (held and manager.model.is_id(held[0])):
         return
     is_retained = stacks.retains_replaced(owner)
-    candidates = [*manager.describe(held), *(manager.owned() if is_retained else retiring_at(manager))]
+    candidates = [*manager.describe(held), *(owned(manager) if is_retained else retiring_at(manager))]
     yield from {live.id: live for live in candidates if not live.is_leaving and owner.owns(live.tags)}.values()
 
 

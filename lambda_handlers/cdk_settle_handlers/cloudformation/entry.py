@@ -13,10 +13,10 @@ gc.set_threshold(200_000)
 import logging
 import time
 
+from ..aws.session import new_session
 from ..runtime.step import log
 from .handler import Handler
 from .responder import https_put
-from .session import new_session
 
 logging.basicConfig(format="%(message)s")  # Does nothing where the runtime has set up logging.
 log.setLevel(logging.INFO)

@@ -6,170 +6,126 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
-from ..aws.client import Aws, describe_error, matches
-from ..kinds import KINDS
-from ..model.timeouts import beyond_reach, continuations_for, working_time
-from ..model.types import Invalid
+from ..aws.client import ApiCall, Aws
+from ..aws.errors import describe_error, had_no_effect, is_throttled
+from ..aws.retries import NO_RETRIES, Deadline, RetryPolicy
+from ..model.timeouts import working_time
 from ..runtime import pace
 from ..runtime.checkpoint import Checkpoint, Schedule, Stage
-from ..runtime.converge import converge
-from ..runtime.errors import TerminalError
-from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Failed, Outcome, Pending
-from ..runtime.ownership import Owner
-from ..runtime.run import Request, Run
+from ..runtime.run import Run
 from ..runtime.step import after_crash, log, step
-from ..runtime.teardown import teardown
-from . import history, retirement, waiter
+from . import retirements, waiter
 from .answers import Answer, Progress, answer, early_answer, final_answer
-from .auxiliaries import AUXILIARIES, auxiliary_for, kind_of
-from .other_waiters import OtherWaiters
-from .protocol import CONTINUATIONS_KEY, RETIREMENT_KEY
-from .responder import Put, Responder
-from .roster import Roster
-from .stacks import CloudFormationStacks
-from .takeover import take_over, was_never_begun
+from .protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE, RETIREMENT_KEY
+from .request_handler import RequestHandler
+from .resource_requests import ResourceHandler, RetirementHandler
+from .responder import PUT_SECONDS, Put, Responder
 from .waiter import Event
+
+_HANDLER_PATHS = {
+    CONTINUATION_TYPE: "continuation:ContinuationHandler",
+    REMOVAL_CHECK_TYPE: "removal_check:RemovalCheckHandler",
+    EARLIER_ACCESS_TYPE: "earlier_access:EarlierAccessHandler",
+}
+"""Like a kind, each of these is imported on first use, which keeps cold starts short."""
+_RETRY_THROTTLING = RetryPolicy(lambda error, attempts: is_throttled(error) and attempts < 3)
+_POLICY_DELAY_SECONDS = 58
+"""For how long IAM may still deny what a new policy allows."""
 
 
 class Handler:
     def __init__(self, session: Any, now: Callable[[], float], sleep: Callable[[float], None], put: Put) -> None:
-        self._aws = Aws(session, sleep)
-        self._now, self._sleep, self._put = now, sleep, put
+        self.aws = Aws(session, Deadline(now, sleep), lambda _: _RETRY_THROTTLING)
+        self._put = put
 
-    def __call__(self, payload: Mapping[str, Any], _context: object = None) -> Progress | None:
+    def __call__(self, payload: Mapping[str, Any], context: Any) -> Progress | None:
+        end = self.aws.deadline.of_invocation(context)
+        # AWS calls end early enough to leave time for the answer.
+        aws = replace(self.aws, deadline=end.earlier_by(PUT_SECONDS + 1))
         if "RequestType" in payload:
-            self._on_event(payload)
+            self._respond(payload, _start_request(aws, payload), end)
             return None
         event, progress = payload["Request"], payload["Progress"]
-        if payload["Action"] == "respond-early":
-            self._respond(event, progress["EarlyAnswer"])
-            return None
-        if payload["Action"] == "respond":
-            if retirement.is_one(event) and "Reason" in final_answer(event, progress):
-                retirement.start_next(self._aws, event, self._now())
-            elif not progress["Memo"].get("answered"):
-                self._respond(event, final_answer(event, progress))
-            return None
         checkpoint = Checkpoint.from_json(progress["Memo"])
-        manager = self._manager(event, checkpoint, self._aws.giving_way(lambda: pace.gives_way(checkpoint)))
-        if payload["Action"] == "recover":
-            outcome = after_crash(manager, payload["Error"])
-        else:
-            outcome = step(manager, lambda _: _work(manager, event), deleting=event["RequestType"] == "Delete")
-        return _progress(event, manager.run, outcome)
+        if payload["Action"] in ("step", "recover"):
+            return _run_step(aws, event, checkpoint, payload.get("Error"))
+        request = _handler_for(aws, event)
+        if payload["Action"] == "respond-early":
+            self._respond(event, progress["EarlyAnswer"], end)
+        elif not checkpoint.long_running.answered:
+            self._respond(event, final_answer(event, progress, request.logical_id_in_failures), end)
+        elif request.is_retirement and "Reason" in final_answer(event, progress, request.logical_id_in_failures):
+            retirements.start_next(aws, event, end.clock())
+        return None
 
-    def _on_event(self, event: Event) -> None:
-        now = self._now()
-        checkpoint = Checkpoint(Schedule(started=now, deadline=now))
-        if done := self._without_waiting(event):
-            self._respond(event, answer(event, checkpoint, done))
-            return
-        try:
-            timeout = KINDS[kind_of(event)].model.decode_leniently(event["ResourceProperties"]).timeout
+    def _respond(self, event: Event, reply: Answer | None, end: Deadline) -> None:
+        if reply:
+            Responder(self._put, end).respond(event, reply)
+            why = reply.get("Reason") or reply.get("Notice", "succeeded")
+            line = {"resource": event["LogicalResourceId"], "request": event["RequestId"], "action": "respond"}
+            log.info(json.dumps({**line, "id": reply["PhysicalResourceId"], "why": why}))
+
+
+def _handler_for(aws: Aws, event: Event) -> RequestHandler:
+    handler: type[RequestHandler] = RetirementHandler if RETIREMENT_KEY in event else ResourceHandler
+    if path := _HANDLER_PATHS.get(event["ResourceType"]):
+        handler = resolve_name(f"{__package__}.{path}")
+    return handler(aws, event)
+
+
+def _start_request(aws: Aws, event: Event) -> Answer | None:
+    """Start the request's waiter, or else return the answer."""
+    now, request = aws.deadline.clock(), _handler_for(aws, event)
+    checkpoint = Checkpoint(Schedule(started=now, deadline=now))
+
+    def retry_start(error: BaseException, _attempts: int = 0) -> bool:
+        # If the execution did start, the Delete or rollback that follows a failure stops it.
+        checkpoint.faults.may_have_written |= not had_no_effect(error)
+        return True
+
+    outcome: Done | Failed | None = None
+    with suppress(Exception):  # The waiter can ask again, and has more time.
+        outcome = request.answer_at_once()
+    try:
+        if not outcome:
+            timeout = request.kind.model.decode_leniently(request.properties).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
             checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
-            waiter.start(self._aws, event, {"Memo": checkpoint.to_json()}, self._sleep)
-        except Exception as error:
-            # Unless it was denied, it may have started after all. The Delete or rollback that follows stops it.
-            checkpoint.faults.unsure = not matches(error, "^AccessDenied")
-            reason = (
-                f"the waiter could not be started: {describe_error(error)}. Check the provider's role, then try again."
-            )
-            outcome = self._without_a_waiter(event, checkpoint) or Failed(reason)
-            self._respond(event, answer(event, checkpoint, outcome))
-
-    def _without_waiting(self, event: Event) -> Done | None:
-        with suppress(Exception):  # The waiter asks again, and can wait for an answer.
-            if auxiliary := auxiliary_for(event):
-                return auxiliary.without_waiting(self._aws.giving_way(lambda: True), event)
-        return None
-
-    def _without_a_waiter(self, event: Event, checkpoint: Checkpoint) -> Done | None:
-        """What kept a deploy from starting must not wedge its rollback."""
+            waiter.start(aws.using(RetryPolicy(retry_start, _POLICY_DELAY_SECONDS, 5, 5)), event, checkpoint)
+            return None
+    except Exception as error:
         with suppress(Exception):  # The failure to start is the one to report.
-            manager = self._manager(event, checkpoint, self._aws)
-            if auxiliary := auxiliary_for(event):
-                return auxiliary.in_a_rollback(manager, event)
-            if not was_never_begun(manager, event):
-                return None
-            physical_id = event["PhysicalResourceId"]
-            if event["RequestType"] == "Delete":
-                return Done()
-            return Done(attributes=manager.attributes(manager.observe(physical_id) or manager.remains_of(physical_id)))
-        return None
-
-    def _respond(self, event: Event, reply: Answer) -> None:
-        Responder(self._put, self._sleep).respond(event, reply)
-        why = reply.get("Reason") or reply.get("Notice", "succeeded")
-        line = {"resource": event["LogicalResourceId"], "request": event["RequestId"], "action": "respond"}
-        log.info(json.dumps({**line, "id": reply["PhysicalResourceId"], "why": why}))
-
-    def _manager(self, event: Event, checkpoint: Checkpoint, aws: Aws) -> AnyManager:
-        manager_class = KINDS[kind_of(event)].manager
-        previous = event.get("OldResourceProperties")
-        request = Request(
-            id=event["RequestId"],
-            owner=Owner(event["StackId"], event["LogicalResourceId"]),
-            desired=manager_class.model.decode_leniently(event["ResourceProperties"]),
-            physical_id=event.get("PhysicalResourceId"),
-            previous=None if previous is None else manager_class.model.decode_leniently(previous),
-        )
-        if is_retirement := retirement.is_one(event):
-            request = replace(
-                request, successor=manager_class.model.decode_leniently(event[RETIREMENT_KEY]["Successor"])
-            )
-        # These hardly call their kind's service, and a continuation must hand over on time.
-        is_paced = not (is_retirement or event["ResourceType"] in AUXILIARIES)
-        census = Roster(aws.giving_way(lambda: True), event).census if is_paced else None
-        waiters = OtherWaiters(aws, event, checkpoint, self._now)
-        run = Run(request, checkpoint, aws, CloudFormationStacks(aws), self._now, census, waiters, is_retirement)
-        return manager_class(run)
+            outcome = request.answer_without_waiter(request.manager(checkpoint))
+        advice = "Check the provider's role and its route to Step Functions, then try again."
+        outcome = outcome or Failed(f"the waiter could not be started: {describe_error(error)}. {advice}")
+    return answer(event, checkpoint, outcome, request.logical_id_in_failures)
 
 
-def _work(manager: AnyManager, event: Event) -> Pending | Done:
-    if auxiliary := auxiliary_for(event):
-        return auxiliary.work(manager, event)
-    if retirement.is_one(event):
-        return retirement.work(manager, event)
-    if waiting := take_over(manager, event):
-        return waiting
-    history.apply(manager, event)
-    if event["RequestType"] == "Delete":
-        return teardown(manager)
-    _allow_overtime(manager)
-    if manager.run.checkpoint.stage is Stage.PLAN and not manager.run.rolling_back:
-        _check_properties(manager, event["ResourceProperties"])
-    return converge(manager)
+def _run_step(aws: Aws, event: Event, checkpoint: Checkpoint, crash: str | None) -> Progress:
+    def retries(call: ApiCall) -> RetryPolicy:
+        # Ending the step in the middle of a listing would lose the pages that were read.
+        return NO_RETRIES if pace.ends_step_when_throttled(checkpoint) and not call.is_repeated else _RETRY_THROTTLING
+
+    request = _handler_for(replace(aws, retries=retries), event)
+    manager = request.manager(checkpoint)
+    if crash is None:
+        outcome = step(manager, request.step, deleting=event["RequestType"] == "Delete")
+    else:
+        outcome = after_crash(manager, crash)
+    return _progress(request, manager.run, outcome)
 
 
-def _check_properties(manager: AnyManager, properties: Mapping[str, Any]) -> None:
-    try:
-        manager.model.decode(properties)
-    except Invalid as problem:
-        raise TerminalError(f"{problem}.") from None
-    if too_long := beyond_reach(manager.desired.timeout, int(properties.get(CONTINUATIONS_KEY, 0))):
-        raise TerminalError(f"{too_long}.")
-
-
-def _allow_overtime(manager: AnyManager) -> None:
-    """Undoing an update can take as long as the update was given."""
-    checkpoint, request = manager.run.checkpoint, manager.request
-    declarations = request.declarations if manager.run.rolling_back else [request.desired]
-    longest = max(one.timeout for one in declarations)
-    if continuations_for(longest) and not checkpoint.overtime.answer_by:
-        checkpoint.overtime.answer_by = checkpoint.schedule.deadline
-        checkpoint.schedule.deadline += longest - working_time(request.desired.timeout)
-
-
-def _progress(event: Event, run: Run[Any], outcome: Outcome) -> Progress:
-    checkpoint, overtime = run.checkpoint, run.checkpoint.overtime
+def _progress(request: RequestHandler, run: Run[Any], outcome: Outcome) -> Progress:
+    event, checkpoint, long_running = request.event, run.checkpoint, run.checkpoint.long_running
     if not isinstance(outcome, Pending):
-        return {"Memo": checkpoint.to_json(), "Answer": answer(event, checkpoint, outcome)}
+        reply = answer(event, checkpoint, outcome, request.logical_id_in_failures)
+        return {"Memo": checkpoint.to_json(), "Answer": reply}
     early = {}
-    is_due = overtime.answer_by and run.now >= overtime.answer_by and not overtime.answered
+    is_due = long_running.answer_by and run.now >= long_running.answer_by and not long_running.answered
     if is_due and checkpoint.can_answer_early and checkpoint.stage is not Stage.UNDO:
-        overtime.answered, early = True, {"EarlyAnswer": early_answer(event, checkpoint)}
+        long_running.answered, early = True, {"EarlyAnswer": early_answer(event, checkpoint)}
     return {"Memo": checkpoint.to_json(), "Seconds": outcome.seconds, **early}

@@ -7,7 +7,8 @@ from typing import Any
 from ..model.iam import Grant, Scope
 
 HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
-LAMBDA_TIMEOUT = 70
+LAMBDA_TIMEOUT = 100
+"""Enough to wait a minute for a new policy to take effect, make one more call, and still answer."""
 
 WAITER_KEY = "WaiterArn"
 RECONCILE_KEY = "Reconcile"

@@ -18,12 +18,13 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ..aws.client import DENIED, Aws, describe_error, ignoring, matches
+from ..aws.errors import DENIED, describe_error, ignoring, matches
 from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, RETAINED_KEY
 from ..runtime.checkpoint import DeleteReason
 from ..runtime.decision import WriteSituation, named
 from ..runtime.errors import TerminalError
+from ..runtime.journal_keys import EventKey, TimerKey
 from ..runtime.leaving import (
     POLL_SECONDS,
     check_rename,
@@ -39,30 +40,33 @@ from ..runtime.outcomes import Done, Wait
 from ..runtime.run import SHOW_SECONDS, Request
 from ..runtime.teardown import Fate, fate_of
 from . import update_check
-from .auxiliaries import needs_no_waiter
 from .protocol import CHECKED, FOREIGN, NESTED_STACK
+from .request_handler import UpdateCheckHandler
 from .stacks import CloudFormationStacks, StackResourceSummary
 from .waiter import Event
 
 PHYSICAL_ID = "settle:removal-check"
 
-
-def without_waiting(aws: Aws, event: Event) -> Done | None:
-    return Done(PHYSICAL_ID) if needs_no_waiter(aws, event) else None
-
-
-def in_a_rollback(manager: AnyManager, event: Event) -> Done | None:
-    """For a request whose waiter cannot start. Only an update that is going forward removes anything."""
-    return None if CloudFormationStacks(manager.run.aws).is_updating(event["StackId"]) else Done(PHYSICAL_ID)
+_UPDATES_CHECKED = EventKey("updates")
+_WAITED_FOR_WORK = EventKey("waited")
+_POLICY_DELAY = TimerKey("denied")
 
 
-def check(manager: AnyManager, event: Event) -> Wait | Done:
-    run, stacks = manager.run, CloudFormationStacks(manager.run.aws)
-    if not stacks.is_updating(event["StackId"]):
+class RemovalCheckHandler(UpdateCheckHandler):
+    def nothing_to_check(self) -> Done:
         return Done(PHYSICAL_ID)
-    run.checkpoint.takeover.occasion = DeleteReason.CLEAN_UP.value
+
+    def step(self, manager: AnyManager) -> Wait | Done:
+        # Only an update that is going forward removes anything.
+        is_updating = self.stacks.is_updating(self.event["StackId"])
+        return _check(manager, self.stacks, self.event) if is_updating else Done(PHYSICAL_ID)
+
+
+def _check(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | Done:
+    run = manager.run
+    run.checkpoint.history.delete_reason = DeleteReason.CLEAN_UP.value
     # EMR's rates are low, so a step that is throttled goes on where the last one was.
-    passed, waits = run.checkpoint.scans.checked, []
+    passed, waits = run.checkpoint.searches.checked, []
     for held in (one for one in _leaving(stacks, event) if one.physical_id not in passed):
         if not run.has_time:
             return Wait("checking the resources that this update removes", 0)
@@ -70,13 +74,13 @@ def check(manager: AnyManager, event: Event) -> Wait | Done:
             waits.append(waiting)
         else:
             passed.append(held.physical_id)
-    if not run.count("updates") and (waiting := _check_updates(manager, stacks, event)):
+    if not run.count(_UPDATES_CHECKED) and (waiting := _check_updates(manager, stacks, event)):
         return waiting
     if waits:
-        run.record("waited")
+        run.record(_WAITED_FOR_WORK)
         return waits[0]
-    if run.count("waited"):
-        run.forget("waited")
+    if run.count(_WAITED_FOR_WORK):
+        run.forget(_WAITED_FOR_WORK)
         passed.clear()
         return Wait("making sure that no other resource has been given work meanwhile", 0)
     return Done(PHYSICAL_ID)
@@ -92,12 +96,12 @@ def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Eve
     # Each Update makes its own refusals in any case.
     with ignoring(DENIED):
         for manager in update_check.updates(checker, stacks, event):
-            if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.scans.checked:
+            if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.searches.checked:
                 update_check.check_update(manager)
-                run.checkpoint.scans.checked.append(key)
+                run.checkpoint.searches.checked.append(key)
                 if not run.has_time:
                     return Wait("checking the resources that this update changes", 0)
-    run.record("updates")
+    run.record(_UPDATES_CHECKED)
     return None
 
 
@@ -112,7 +116,7 @@ def _check_one(
         if held.owner.stack_id != event["StackId"]:
             # The policy for another stack's kinds is missing in the deploy that upgrades. Its Delete still refuses.
             return None
-        if checker.run.within_retry_window("denied", SHOW_SECONDS):
+        if checker.run.has_waited_less_than(_POLICY_DELAY, SHOW_SECONDS):
             return Wait("waiting for the provider's permissions to take effect", 10)
         raise TerminalError(
             f"this update removes {held.physical_id} ({held.owner.logical_id}), which the provider may not read, and "
@@ -124,7 +128,7 @@ def _check_one(
 def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary) -> Wait | None:
     kind, metadata = KINDS[held.type].manager, stacks.metadata(held.owner)
     is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
-    if not kind.recognises(held.physical_id):
+    if not kind.model.is_id(held.physical_id):
         return None
     deployed = kind.model.decode_leniently(metadata.get(METADATA_KEY, {}))
     manager = kind(replace(checker.run, request=Request(checker.request.id, held.owner, deployed, held.physical_id)))

@@ -10,9 +10,11 @@ from typing import Any
 
 from crhelper import FAILED, SUCCESS, CfnResource
 
-from ..aws.repeating import repeating
+from ..aws.retries import Deadline, RetryPolicy, with_retries
 
 MAX_RESPONSE_BYTES = 4096
+PUT_SECONDS = 10
+_RETRIES = RetryPolicy(lambda _error, attempts: attempts < 4, first_delay=2)
 _CUT = " [cut short; the log has the rest]"
 
 Put = Callable[[str, bytes], int]
@@ -26,7 +28,7 @@ def https_put(url: str, body: bytes) -> int:
     # The URL is signed for an empty content type.
     request = urllib.request.Request(url, body, {"Content-Type": ""}, method="PUT")
     try:
-        with urllib.request.urlopen(request, timeout=10) as response:
+        with urllib.request.urlopen(request, timeout=PUT_SECONDS) as response:
             return int(response.status)
     except urllib.error.HTTPError as error:
         return error.code
@@ -35,9 +37,9 @@ def https_put(url: str, body: bytes) -> int:
 class Responder(CfnResource):
     """Sends an answer that was decided elsewhere. The overridden methods are private, so crhelper is pinned."""
 
-    def __init__(self, put: Put, sleep: Callable[[float], None]) -> None:
+    def __init__(self, put: Put, deadline: Deadline) -> None:
         # crhelper's constructor builds three clients for its own polling, and turns on logs that print the URL.
-        self._put, self._sleep = put, sleep
+        self._put, self._deadline = put, deadline
         self._timer = self._init_failed = self._ssl_verify = None
         self._answer: Mapping[str, Any] = {}
         self.NoEcho = False
@@ -64,13 +66,7 @@ class Responder(CfnResource):
     def _deliver(self, url: str, response: dict[str, Any], _verify: object) -> None:
         # The reason is added here because crhelper would keep only its end, and lose the cause.
         body = _fit(response, self._answer.get("Reason") or self._answer.get("Notice", ""))
-        repeating(
-            lambda: self._put_once(url, body),
-            self._sleep,
-            attempts=4,
-            delay=lambda failures: 2 ** (failures - 1),
-            on=lambda error: isinstance(error, NotDelivered),
-        )
+        with_retries(lambda: self._put_once(url, body), _RETRIES, self._deadline, call_seconds=PUT_SECONDS)
 
     def _put_once(self, url: str, body: bytes) -> None:
         try:

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..aws.client import Aws, every, ignoring
+from ..aws.client import Aws, paginate
+from ..aws.errors import ignoring
 from ..model.markers import NATIVE_STACK, Tags
 from ..model.resource import RETAINED_KEY
 from ..runtime.ownership import Owner
@@ -76,7 +77,7 @@ class CloudFormationStacks:
         """Whether an update of the root stack is going forward."""
         return self.root_status(self.describe(stack_id) or {}) == "UPDATE_IN_PROGRESS"
 
-    def is_going(self, stack_id: str) -> bool:
+    def is_being_created_or_deleted(self, stack_id: str) -> bool:
         return not self.root_status(self.describe(stack_id) or {}).startswith("UPDATE")
 
     def root_of(self, stack_id: str) -> str:
@@ -84,7 +85,7 @@ class CloudFormationStacks:
 
     def held(self, stack_id: str) -> list[StackResourceSummary]:
         if stack_id not in self._held:
-            listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=stack_id)
+            listed = paginate(self._client, "list_stack_resources", StackName=stack_id)
             self._held[stack_id] = [
                 StackResourceSummary(
                     Owner(stack_id, one["LogicalResourceId"]),
@@ -186,7 +187,7 @@ class CloudFormationStacks:
 
     def _events(self, stack_id: str) -> Iterator[Mapping[str, Any]]:
         """The newest come first."""
-        return every(self._client.describe_stack_events, "StackEvents", "NextToken", StackName=stack_id)
+        return paginate(self._client, "describe_stack_events", StackName=stack_id)
 
     def _first_event_of_deploy(self, stack_id: str) -> datetime | None:
         began: datetime | None = None

@@ -47,7 +47,7 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
         after = kind.model.decode_leniently({key: value for key, value in deployed.items() if key in declared} | plain)
         # Any of these could allow what the earlier value would not.
         is_open = "{{resolve:" in json.dumps(declared) or (declared.keys() - plain.keys()) & _ALLOWING
-        if after != before and kind.recognises(one.physical_id) and not is_open:
+        if after != before and kind.model.is_id(one.physical_id) and not is_open:
             retains = resource.get("UpdateReplacePolicy") == "Retain"
             request = Request(checker.request.id, one.owner, after, one.physical_id, before, retains_replaced=retains)
             yield kind(replace(checker.run, request=request))

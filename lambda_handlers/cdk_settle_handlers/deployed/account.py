@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..aws.client import Aws
+from botocore.exceptions import ClientError
+
+from ..aws.client import ApiCall, Aws
+from ..aws.errors import is_outage, is_throttled
+from ..aws.rates import RateLimiter
+from ..aws.retries import Deadline, RetryPolicy
 from ..cloudformation.stacks import CloudFormationStacks
 from ..kinds import KINDS
 from ..model.resource import ResourceModel
@@ -17,21 +24,45 @@ from ..runtime.checkpoint import Checkpoint, Schedule
 from ..runtime.manager import AnyManager
 from ..runtime.ownership import Owner
 from ..runtime.run import Request, Run
-from .patience import PatientSession
 
 REQUEST_ID = "cdk-settle-command"
 """No resource was ever made under this id, so the runtime finds nothing to undo when a command fails."""
-NOBODY = Owner("", "")
+NO_OWNER = Owner("", "")
+THROTTLING_SECONDS = 300
+"""For how long a service may throttle every call before the command gives up."""
+
+_RETRY_WRITES = RetryPolicy(lambda error, _: is_throttled(error), THROTTLING_SECONDS)
+"""A write that failed otherwise may have taken effect. The runtime looks at the resource before it sends one again."""
+_RETRY_READS = RetryPolicy(
+    lambda error, attempts: is_throttled(error) or (is_outage(error) and attempts < 3), THROTTLING_SECONDS
+)
 
 
 class Account:
     def __init__(
-        self, session: Any, clock: Callable[[], float] = time.time, sleep: Callable[[float], None] = time.sleep
+        self,
+        session: Any,
+        clock: Callable[[], float] = time.time,
+        sleep: Callable[[float], None] = time.sleep,
+        *,
+        region: str | None = None,
+        credentials: Mapping[str, str] | None = None,
+        deadline: float = math.inf,
+        rate_share: float | None = None,
+        on_error: Callable[[ApiCall, ClientError], Any] | None = None,
     ) -> None:
-        self.region: str = session.region_name
+        """`credentials` are arguments for the session's `client`. `rate_share` is the part of each limit to use."""
+        self.region: str = region or session.region_name
         self.clock, self.sleep = clock, sleep
-        self._session = session
-        self.aws = self._aws_in(self.region)
+        self.limiter = RateLimiter((kind.rate_limits for kind in KINDS.values()), rate_share)
+        self.aws = Aws(
+            session,
+            Deadline(clock, sleep, deadline),
+            retries=lambda call: _RETRY_READS if call.is_read else _RETRY_WRITES,
+            limiter=self.limiter,
+            on_error=on_error,
+            client_options={"region_name": self.region, **(credentials or {})},
+        )
         self.stacks = CloudFormationStacks(self.aws)
 
     @cached_property
@@ -47,12 +78,15 @@ class Account:
         return self._caller[1]
 
     def stacks_in(self, region: str) -> CloudFormationStacks:
-        return self.stacks if region == self.region else CloudFormationStacks(self._aws_in(region))
+        if region == self.region:
+            return self.stacks
+        options = {**self.aws.client_options, "region_name": region}
+        return CloudFormationStacks(replace(self.aws, client_options=options, sdk_clients={}))
 
     def manager(
         self,
         type_name: str,
-        owner: Owner = NOBODY,
+        owner: Owner = NO_OWNER,
         values: Values | None = None,
         *,
         physical_id: str | None = None,
@@ -70,11 +104,15 @@ class Account:
         """The same request, begun now."""
         return type(manager)(self._run(manager.request))
 
-    def _aws_in(self, region: str) -> Aws:
-        return Aws(PatientSession(self._session, region, self.clock, self.sleep), self.sleep)
-
     def _run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
         now = self.clock()
         checkpoint = Checkpoint(Schedule(started=now, deadline=now + working_time(request.desired.timeout)))
         # What a stack holds is read afresh for each request.
-        return Run(request, checkpoint, self.aws, CloudFormationStacks(self.aws), self.clock)
+        return Run(
+            request,
+            checkpoint,
+            self.aws,
+            CloudFormationStacks(self.aws),
+            self.clock,
+            KINDS[request.desired.type_name].rate_limits,
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -14,8 +14,10 @@ from typing import Any
 
 from ..model import markers
 from ..model.changes import Change
+from ..runtime.capabilities import EndsByItself, ReadsInBulk, ReportsOutsideChanges
 from ..runtime.decision import WriteSituation, WriteVerdict
 from ..runtime.errors import TerminalError, TryLater
+from ..runtime.finding import completed_normally
 from ..runtime.live import Live, Phase
 from ..runtime.manager import AnyManager
 from ..runtime.ownership import Owner
@@ -23,7 +25,7 @@ from ..runtime.plan import forcing_fields
 from ..runtime.selection import describe_loss, differences, verdict_on
 from . import values
 from .account import Account
-from .claimants import suspects
+from .claimants import possible_duplicates
 from .difference import Difference
 from .errors import CommandError
 from .stacks import Declaration, DeployedStack
@@ -117,14 +119,17 @@ def survey(account: Account, stack: DeployedStack) -> Report:
 def examine(account: Account, declaration: Declaration) -> Examined:
     """One resource. Nothing else in the Region is read, so a second claimant of its address goes unseen."""
     reader, physical_id = account.manager(declaration.resource.type), declaration.resource.physical_id
-    live = reader.observe(physical_id) if reader.recognises(physical_id) else None
+    live = reader.observe(physical_id) if reader.model.is_id(physical_id) else None
     return _Examination(account, declaration, reader, live).result(claimants=())
 
 
 def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declaration]) -> Iterator[Examined]:
     reader = account.manager(type_name)
-    ids = [one.resource.physical_id for one in declarations if reader.recognises(one.resource.physical_id)]
-    found = {live.id: live for live in suspects(account, reader, ids, {one.owner.stack_id for one in declarations})}
+    ids = [one.resource.physical_id for one in declarations if reader.model.is_id(one.resource.physical_id)]
+    found = {
+        live.id: live
+        for live in possible_duplicates(account, reader, ids, {one.owner.stack_id for one in declarations})
+    }
     claims: defaultdict[Owner | None, list[Live]] = defaultdict(list)
     for live in found.values():
         if not live.is_leaving:
@@ -132,7 +137,8 @@ def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declar
     # What the listing left out has ended, or is too new to be listed.
     for live in sorted(reader.describe([one for one in ids if one not in found]), key=lambda live: live.exists):
         found[live.id] = live
-    held = {live.id: live for live in reader.prefetch([found[one] for one in ids if one in found])}
+    described = [found[one] for one in ids if one in found]
+    held = {live.id: live for live in (reader.prefetch(described) if isinstance(reader, ReadsInBulk) else described)}
     for declaration in declarations:
         examination = _Examination(account, declaration, reader, held.get(declaration.resource.physical_id))
         yield examination.result(claims[declaration.owner])
@@ -185,14 +191,11 @@ class _Examination:
 
     def _of_the_held_one(self) -> Iterator[Finding]:
         manager, live, resource = self._manager, self._live, self._declaration.resource
-        was_made = manager.recognises(resource.physical_id)
-        if (
-            live
-            and (not live.is_leaving or manager.completed_normally(live))
-            and (failure := manager.failed_work(live))
-        ):
+        was_made = manager.model.is_id(resource.physical_id)
+        is_as_intended = live and (not live.is_leaving or completed_normally(manager, live))
+        if live and is_as_intended and isinstance(manager, EndsByItself) and (failure := manager.failed_work(live)):
             yield self._finding(Problem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
-        if manager.completed_normally(live) if was_made else resource.status.endswith("_IN_PROGRESS"):
+        if completed_normally(manager, live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
         if live is None or live.is_leaving:
             first = "Remove adopt, then make a new one" if manager.desired.adopt else "Bring it back"
@@ -214,8 +217,10 @@ class _Examination:
             )
         else:
             yield from self._of_settings(live)
-            yield from self._of_overrides(live)
-            self._notes = [f"{one} was added outside the stack, and is left alone" for one in manager.additions(live)]
+            if isinstance(manager, ReportsOutsideChanges):
+                yield from self._of_overrides(manager.overridden_settings(live))
+                added = manager.added_parts(live)
+                self._notes = [f"{one} was added outside the stack, and is left alone" for one in added]
 
     def _of_markers(self, live: Live) -> Finding:
         owner = self._declaration.owner
@@ -279,8 +284,8 @@ class _Examination:
             losses = {change.path: describe_loss(change) for change in changes if change.loss}
             yield replace(finding, mendable=True, losses=losses)
 
-    def _of_overrides(self, live: Live) -> Iterator[Finding]:
-        if changes := list(values.certain(self._manager.overridden(live), self._manager.model, self._unknown)):
+    def _of_overrides(self, overridden: Iterable[Change]) -> Iterator[Finding]:
+        if changes := list(values.certain(overridden, self._manager.model, self._unknown)):
             advice = (
                 "Undo that where it was changed, or deploy with reconfigure_in_place=True, which restarts services."
             )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from botocore.exceptions import ClientError
 
-from ..aws.client import DENIED, describe_error, matches
+from ..aws.errors import DENIED, describe_error, matches
 from ..runtime.errors import TerminalError
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Failed, Pending

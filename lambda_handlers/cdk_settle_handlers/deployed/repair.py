@@ -11,6 +11,7 @@ from ..model.changes import HEALTH, TAGS, Change
 from ..runtime.converge import settle
 from ..runtime.decision import WriteSituation, WriteVerdict
 from ..runtime.errors import TerminalError
+from ..runtime.finding import completed_normally
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
@@ -123,7 +124,7 @@ def _step(
     stack.check_idle()
     live = manager.observe(str(manager.request.physical_id))
     if live is None or live.is_leaving:
-        if remains := manager.completed_normally(live):
+        if remains := completed_normally(manager, live):
             return Done(note=str(remains))
         raise TerminalError(f"{live or 'it disappeared'}. Run `cdk-settle drift {stack.name}` to see what to do.")
     if manager.request.owner.has_lost_a_marker(live.tags):

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from ..aws.client import every
+from ..aws.client import paginate
 from ..cloudformation.protocol import NESTED_STACK as NESTED_STACK
 from ..kinds import KINDS
 from ..model.resource import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
@@ -100,7 +100,7 @@ class DeployedStack:
 
     @classmethod
     def all(cls, account: Account) -> list[DeployedStack]:
-        found = every(account.aws.client("cloudformation").describe_stacks, "Stacks", "NextToken")
+        found = paginate(account.aws.client("cloudformation"), "describe_stacks")
         return [cls(account, described) for described in found if described["StackStatus"] != "DELETE_COMPLETE"]
 
     @property
@@ -131,7 +131,7 @@ class DeployedStack:
     @cached_property
     def resources(self) -> dict[str, StackResource]:
         """Those that the stack still holds, by logical id."""
-        listed = every(self._client.list_stack_resources, "StackResourceSummaries", "NextToken", StackName=self.id)
+        listed = paginate(self._client, "list_stack_resources", StackName=self.id)
         return {
             one["LogicalResourceId"]: StackResource(
                 one["LogicalResourceId"], one["ResourceType"], one.get("PhysicalResourceId", ""), one["ResourceStatus"]

@@ -11,6 +11,7 @@ from ..model.changes import Change
 from ..model.resource import ResourceModel
 from ..model.types import Values
 from ..model.unknown import UNKNOWN, is_known
+from ..runtime import finding
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 
@@ -63,13 +64,13 @@ def unknown_paths(values: Values) -> list[str]:
 def field_of(path: str) -> str:
     """The name of the field that a change's path is about."""
     name = path.partition(".")[0]
-    copies = (KINDS[type_name].manager.copies for type_name in KINDS)
+    copies = (kind.model.copied_fields for kind in KINDS.values())
     return next((fields[name] for fields in copies if name in fields), name)
 
 
 def read_back(manager: AnyManager, live: Live) -> Values:
     """What a live resource has, in the fields that its kind reads back at once."""
-    return {**manager.read_back(live), manager.model.name_field: live.name, "tags": live.tags}
+    return {**finding.read_back(manager, live), manager.model.name_field: live.name, "tags": live.tags}
 
 
 def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, earlier: Values | None = None) -> Values:

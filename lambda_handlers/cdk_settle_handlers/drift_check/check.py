@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ..aws.client import describe_error
+from ..aws.errors import describe_error
+from ..aws.retries import Deadline, OutOfTime
 from ..deployed import drift, repair
 from ..deployed.account import Account
 from ..deployed.difference import Difference
@@ -69,16 +70,9 @@ class Result:
 
 
 class Check:
-    def __init__(
-        self,
-        settings: Settings,
-        session: Any,
-        clock: Callable[[], float],
-        sleep: Callable[[float], None],
-        deadline: float,
-    ) -> None:
-        self._settings, self._clock, self._sleep, self._deadline = settings, clock, sleep, deadline
-        self._account = Account(session, clock, self._sleep_within_the_deadline)
+    def __init__(self, settings: Settings, session: Any, deadline: Deadline) -> None:
+        self._settings, self._clock, self._deadline = settings, deadline.clock, deadline
+        self._account = Account(session, deadline.clock, deadline.sleep, deadline=deadline.at)
         self._result = Result()
         self._stacks: list[DeployedStack] = []
 
@@ -112,7 +106,6 @@ class Check:
             address = stack.prefix + resource.logical_id
             with self._noting_failure(address):
                 if resource.type in KINDS:
-                    self._need(seconds=0)
                     self._result.resources[address] = Checked(drift.examine(self._account, stack.declaration(resource)))
                 elif resource.type == NESTED_STACK and f"{address}/" in self._settings.nested:
                     self._read(DeployedStack.require(self._account, resource.physical_id, f"{address}/"))
@@ -122,7 +115,7 @@ class Check:
         plans = {address: repair.Unattended(one.examined) for address, one in resources.items()}
         due = {address: plan for address, plan in plans.items() if plan.has_work}
         # The other half is for looking again.
-        seconds = min(REPAIR_SECONDS, (self._deadline - self._clock()) / 2)
+        seconds = min(REPAIR_SECONDS, self._deadline.seconds_left / 2)
         remarks = repair.fix_unattended(self._account, list(due.values()), until=self._clock() + seconds)
         for address, plan in plans.items():
             resources[address] = replace(resources[address], withheld=plan.withheld, remark=remarks.get(address, ""))
@@ -131,7 +124,6 @@ class Check:
                     resources[address] = self._looked_at_again(resources[address])
 
     def _looked_at_again(self, before: Checked) -> Checked:
-        self._need(seconds=0)
         now = drift.examine(self._account, before.examined.declaration)
         if now.live is None or now.live.is_leaving:
             return replace(before, examined=now)
@@ -148,16 +140,10 @@ class Check:
         except Exception as error:
             self._result.gaps[what] = _reason(error)
 
-    def _need(self, seconds: float) -> None:
-        if self._clock() + seconds >= self._deadline:
-            raise CommandError("the check ran out of time")
-
-    def _sleep_within_the_deadline(self, seconds: float) -> None:
-        self._need(seconds)
-        self._sleep(seconds)
-
 
 def _reason(error: Exception) -> str:
+    if isinstance(error, OutOfTime):
+        return "the check ran out of time"
     if isinstance(error, CommandError | TerminalError | TryLater):
         return str(error)
     if isinstance(error, ClientError | BotoCoreError):

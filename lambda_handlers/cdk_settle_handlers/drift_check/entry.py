@@ -6,8 +6,8 @@ import logging
 import os
 import time
 
+from ..aws.session import new_session
 from ..cloudformation.responder import https_put
-from ..cloudformation.session import new_session
 from ..runtime.step import log
 from .handler import Handler
 from .protocol import Settings

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from botocore.config import Config
-
+from ..aws.client import CALL_SECONDS, Aws
+from ..aws.errors import is_outage, is_throttled
+from ..aws.retries import Deadline, RetryPolicy
 from ..cloudformation.responder import Put, Responder
 from ..runtime.ownership import Owner
 from ..runtime.step import log
@@ -15,8 +17,8 @@ from .check import Check, Result
 from .metrics import Metrics
 
 REPORT_SECONDS = 90
-"""What a check leaves of the function's time, so that it can still tell what it has found."""
-_PUBLISHING = Config(retries={"mode": "standard", "total_max_attempts": 3}, connect_timeout=3, read_timeout=5)
+"""The part of the function's time that is kept for publishing the result."""
+_RETRIES = RetryPolicy(lambda error, attempts: attempts < 3 and (is_throttled(error) or is_outage(error)))
 
 
 class CheckIncomplete(Exception):
@@ -32,39 +34,39 @@ class Handler:
         sleep: Callable[[float], None],
         put: Put,
     ) -> None:
-        self._settings, self._session, self._clock, self._sleep, self._put = settings, session, clock, sleep, put
+        self._settings, self._put = settings, put
+        self._aws = Aws(session, Deadline(clock, sleep), lambda _: _RETRIES)
         self._stack_name = Owner(settings.stack_id, "").stack_name
 
     def __call__(self, event: Any, context: Any) -> dict[str, Any] | None:
+        end = self._aws.deadline.of_invocation(context)
+        # The message or the answer that follows the metrics needs time too.
+        cloudwatch = replace(self._aws, deadline=end.earlier_by(CALL_SECONDS + 1))
+        metrics = Metrics(cloudwatch, protocol.dimensions(self._stack_name, context.function_name))
         if isinstance(event, Mapping) and event.get("ResourceType") == protocol.FIRST_HEARTBEAT_TYPE:
-            self._serve_cloudformation(event, context)
+            self._serve_cloudformation(event, metrics, end)
             return None
-        deadline = self._clock() + context.get_remaining_time_in_millis() / 1000 - REPORT_SECONDS
-        result = Check(self._settings, self._session, self._clock, self._sleep, deadline).run()
+        result = Check(self._settings, self._aws.session, end.earlier_by(REPORT_SECONDS)).run()
         subject, text = message.subject(self._stack_name, result), message.text(self._stack_name, result)
         log.info(text)
         try:
-            self._metrics(context).publish(result.drift_count)
+            metrics.publish(result.drift_count)
         finally:
-            self._tell(result, subject, text)
+            self._notify(result, subject, text, end)
         if result.gaps:
             raise CheckIncomplete(message.lacking(result))
         return {"drifted": result.drift_count, "report": text}
 
-    def _tell(self, result: Result, subject: str, text: str) -> None:
+    def _notify(self, result: Result, subject: str, text: str, end: Deadline) -> None:
         if self._settings.topic_arn and result.is_news:
-            sns = self._session.client("sns", config=_PUBLISHING)
+            sns = replace(self._aws, deadline=end).client("sns")
             sns.publish(TopicArn=self._settings.topic_arn, Subject=subject, Message=text)
 
-    def _serve_cloudformation(self, event: Mapping[str, Any], context: Any) -> None:
-        """It always succeeds. A check that cannot publish is for the alarm to tell, and must not fail a deploy."""
+    def _serve_cloudformation(self, event: Mapping[str, Any], metrics: Metrics, end: Deadline) -> None:
+        """Always answer with a success. The alarm reports a check that cannot publish, so the deploy need not fail."""
         try:
             if event["RequestType"] != "Delete":
-                self._metrics(context).start_heartbeat(self._sleep)
+                metrics.start_heartbeat()
         finally:
             answer = {"PhysicalResourceId": event.get("PhysicalResourceId", protocol.HEARTBEAT)}
-            Responder(self._put, self._sleep).respond(event, answer)
-
-    def _metrics(self, context: Any) -> Metrics:
-        dimensions = protocol.dimensions(self._stack_name, context.function_name)
-        return Metrics(self._session.client("cloudwatch", config=_PUBLISHING), dimensions, self._clock)
+            Responder(self._put, end).respond(event, answer)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, ClassVar, Self
 
-from . import extra_members, fingerprints, ignored
+from . import earlier_formats, extra_members, fingerprints, ignored
 from .bindings import REPLACES, From, Hook, ReplacesInPart, To
 from .fields import Field, Model, field, wire_name
 from .markers import FINGERPRINT, HEIR, MARKER_KEYS, Tags
@@ -75,6 +75,11 @@ class ResourceModel(Model):
     reserved_members: ClassVar[Mapping[str, str]] = {}
     """The paths in the create call that no field's path leads to, each with the prop that decides them."""
 
+    native_id_is_name: ClassVar[bool] = False
+    """Whether the native type's physical id is the resource's name. Otherwise it is the same as ours."""
+    copied_fields: ClassVar[Mapping[str, str]] = {}
+    """The paths of changes that copy a field to another resource, each with the name of that field."""
+
     granted_by_the_stack: ClassVar[tuple[str, ...]] = ()
     """The props among `needs_given_up_by` whose permissions go with them, whoever holds what they name."""
     ending_fields: ClassVar[tuple[str, ...]] = ()
@@ -126,6 +131,10 @@ class ResourceModel(Model):
     @classmethod
     def is_id(cls, reference: str) -> bool:
         return bool(re.fullmatch(cls.id_pattern, reference))
+
+    @classmethod
+    def id_from_arn(cls, arn: str) -> str:
+        return arn
 
     @classmethod
     def is_id_or_arn(cls, reference: str) -> bool:
@@ -181,17 +190,33 @@ class ResourceModel(Model):
         """None if each request generates one."""
         return self.fixed_name
 
+    @property
+    def kept_while_adopted(self) -> Sequence[str]:
+        """The fields in which an adopted resource keeps its own values for as long as `adopt` is set."""
+        return ()
+
+    @property
+    def calls_to_delete(self) -> int:
+        """How many calls at the service's slow rate a delete usually takes."""
+        return 1
+
+    def as_orphan(self) -> Self:
+        """These values, read from a resource that no stack holds, as a declaration for deleting that resource."""
+        return self
+
     def leaves_out(self, name: str) -> bool:
         """Whether the app may have said nothing of this field. Templates have some defaults written out."""
         return bool(self[name] == self.fields[name].default)
 
     def fingerprint(self) -> str:
-        return fingerprints.v2(self)
+        return fingerprints.fingerprint("v2", self, self.create_only_part)
 
     def is_stamped_on(self, tags: Tags) -> bool:
         """Whether the fingerprint among these tags, of whichever version, is that of this declaration."""
         stamp = tags.get(FINGERPRINT, "").removesuffix(HEIR)
-        return stamp == (fingerprints.v1(self) if stamp.startswith("v1:") else self.fingerprint())
+        if stamp.startswith("v1:"):
+            return stamp == earlier_formats.fingerprint_v1(self.spelt_as_in_v1())
+        return stamp == self.fingerprint()
 
     def spelt_as_in_v1(self) -> Self:
         """The values from which the fields' present rules give fingerprint v1."""

@@ -19,7 +19,7 @@ from .selection import differences
 def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
     fields = manager.model.fields
     # The earlier declarations were of another resource.
-    as_new = manager.serving(replace(manager.request, previous=None, attempted=())) if manager.previous else manager
+    as_new = manager.for_request(replace(manager.request, previous=None, attempted=())) if manager.previous else manager
     changes = (one for one in differences(as_new, adoptee) if one.field in fields and one.field != TAGS)
     if not (resets := [one for one in changes if manager.desired.leaves_out(one.field) or _drops_a_member(one)]):
         return

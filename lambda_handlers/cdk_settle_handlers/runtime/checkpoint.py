@@ -1,38 +1,37 @@
 """What a request remembers between steps.
 
-A step may die before its checkpoint is saved, so nothing here may be needed to find a resource again: markers do that.
-A deploy can swap the handler's code under a running waiter, in either direction, so the stored keys are frozen.
+A step may die before its checkpoint is saved, so a resource is found again by its marker tags, never by this alone.
+A waiter can outlast an upgrade of the handler, so the stored keys are frozen.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from enum import StrEnum
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypedDict
+
+from ..model import earlier_formats
 
 CHECKPOINT_VERSION = 1
-Part = TypeVar("Part", "Schedule", "Takeover", "Journal", "Scans", "Crowd", "Faults", "LongRunningState", "Settings")
 
 
 class Stage(StrEnum):
-    """Where a request is. It goes down this list, skipping what it does not need."""
+    """Where a request is. It goes down this list, and skips the stages that it does not need."""
 
-    SURVEY = "survey"
-    """Looking for earlier requests for the same resource."""
-    TAKE_OVER = "take-over"
-    """Stopping their waiters."""
+    FIND_EARLIER_REQUESTS = "survey"
+    STOP_EARLIER_REQUESTS = "take-over"
     PLAN = "plan"
     CREATE = "create"
     SYNC = "sync"
-    """Bringing the target to the declared state."""
+    """The request is bringing its resource to the declared state."""
     AWAIT_WORK = "await-work"
-    """The target is as declared, and runs work that the deploy waits for."""
-    REMAKE = "remake"
-    """Removing a new resource that came out broken, before going back to CREATE."""
+    """The resource is as declared, and runs work that the deploy waits for."""
+    RECREATE = "remake"
+    """The request is deleting a new resource that is broken, and then goes back to CREATE."""
     DELETE = "delete"
     UNDO = "undo"
-    """The request has failed, and removes what it made. Any stage can lead here."""
+    """The request has failed, and deletes what it created. Any stage can lead here."""
 
 
 class DeleteReason(StrEnum):
@@ -42,7 +41,7 @@ class DeleteReason(StrEnum):
     CLEAN_UP = "clean-up"
     """An update has replaced the resource, or no longer declares it."""
     ROLLBACK = "rollback"
-    """The deploy that made the resource has failed."""
+    """The deploy that created the resource has failed."""
 
 
 @dataclass(repr=False, eq=False)
@@ -50,191 +49,202 @@ class Schedule:
     started: float
     deadline: float
     not_before: float = 0
-    """The earliest that it can be now. Two Lambda hosts may disagree, but time never runs backwards for us."""
+    """A lower bound for the current time, since the clocks of two Lambda hosts may disagree."""
 
 
 @dataclass(repr=False, eq=False)
-class Takeover:
-    """What the survey found."""
+class RequestHistory:
+    """What the stack's status and the earlier requests for the same resource mean for this request."""
 
     rolling_back: bool = False
-    to_stop: list[str] = field(default_factory=list)
-    """Waiters that this request has overtaken."""
-    abandoned: list[str] = field(default_factory=list)
-    """Requests that CloudFormation gave up on. What they made is removed."""
-    occasion: str = DeleteReason.DESTROY.value
-    since: float | None = None
-    """When the first of their waiters started, if that is known of them all."""
-    leads: list[str] = field(default_factory=list)
-    """The names and ids that earlier requests mention. What they left can then be found without a search."""
-    adoptees: list[str] = field(default_factory=list)
-    """What they set `adopt` to."""
-    history: list[str] = field(default_factory=list)
-    """Earlier waiters, newest first, whose declarations matter to this request. Those are too long to store."""
-    failed: str | None = None
-    """The last request, if it failed and was not rolled back. After an early answer, the stack holds what it made."""
-    undoes: str | None = None
-    """In a rollback, the waiter of the request that is undone."""
-    retirements: list[str] = field(default_factory=list)
-    """The unfinished waiters of the resources that this address held earlier."""
+    delete_reason: str = DeleteReason.DESTROY.value
+    executions_to_stop: list[str] = field(default_factory=list)
+    abandoned_request_ids: list[str] = field(default_factory=list)
+    """CloudFormation has given up on these requests, so what they created is deleted."""
+    abandoned_since: float | None = None
+    """When the first abandoned request started, if the start of each is known."""
+    candidate_names: list[str] = field(default_factory=list)
+    """The names and ids that earlier requests mention, by which their resources are found without a search."""
+    adopt_references: list[str] = field(default_factory=list)
+    """The values of `adopt` in earlier requests."""
+    executions_with_declarations: list[str] = field(default_factory=list)
+    """The executions, newest first, whose declarations this request needs. Those are too long to store here."""
+    failed_request_id: str | None = None
+    """The last request, if it failed and was not rolled back. After an early answer, the stack holds its resource."""
+    undone_execution: str | None = None
+    """In a rollback, the execution of the request that is being undone."""
+    retirement_executions: list[str] = field(default_factory=list)
+    """The unfinished executions that wait to delete the resources which this logical id had earlier."""
 
 
 @dataclass(repr=False, eq=False)
 class Journal:
-    """What the request has done to its target, and met with."""
+    """What the request has done and observed. `journal_keys` has the types of the keys."""
 
-    applied: dict[str, float] = field(default_factory=dict)
-    """When each change was sent."""
+    changes_sent_at: dict[str, float] = field(default_factory=dict)
     times: dict[str, float] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     notices: dict[str, str] = field(default_factory=dict)
-    """By topic: what the user must be told although the request succeeds."""
-    awaited: list[str] | None = None
-    """The ids of the work that has yet to end, once they are known."""
+    """What the user must be told although the request succeeds."""
+    awaited_work_ids: list[str] | None = None
+    """The ids of the declared work that has yet to end. None until they are known."""
+
+
+class InterruptedListing(TypedDict):
+    found: dict[str, str]
+    """The names of the resources on the pages that were read, by id."""
+    marker: str | None
+    """AWS's token for the next page."""
 
 
 @dataclass(repr=False, eq=False)
-class Scans:
-    """Progress through searches that can be too long for one step."""
+class SearchProgress:
+    """How far the request has got in searches that can be too long for one step."""
 
     checked: list[str] = field(default_factory=list)
-    """Resources that do not use what we are about to clear up."""
-    not_ours: list[str] = field(default_factory=list)
-    leftover: str | None = None
-    """The id of the one that is being removed."""
-    listings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By what was asked: how far a listing got before it was throttled."""
-    access: dict[str, list[str]] = field(default_factory=dict)
-    """By their sort: the ARNs that earlier clusters have been found to use."""
+    """The ids that a search has examined, and need not examine again."""
+    ids_of_other_owners: list[str] = field(default_factory=list)
+    leftover_id: str | None = None
+    """The resource of an abandoned request that is being deleted."""
+    interrupted_listings: dict[str, InterruptedListing] = field(default_factory=dict)
+    """The listings that were throttled before their last page, by their query."""
+    arns_in_use: dict[str, list[str]] = field(default_factory=dict)
+    """The ARNs that earlier resources still use, by the type of access."""
 
 
 @dataclass(repr=False, eq=False)
-class Crowd:
+class ConcurrentRequests:
     """The stack's running requests, as last counted."""
 
-    peers: int = 1
-    """All of them, this one too."""
-    ahead: int = 0
-    """Those that started earlier."""
+    total: int = 1
+    """The count includes this request."""
+    started_earlier: int = 0
     counted_at: float = 0
     was_throttled: bool = False
-    turn_at: float = 0
+    retry_at: float = 0
     """When this request may try again, if it was throttled."""
     seconds_each: float = 0
-    """How long each one that is ahead holds it up."""
+    """For how long each request that started earlier delays this one."""
 
 
 @dataclass(repr=False, eq=False)
 class Faults:
-    unsure: bool = False
+    may_have_written: bool = False
     """A step died or a reply was lost, so a write may have happened that is not in the journal."""
     crashes: int = 0
     """How many steps have died in a row."""
-    remakes: int = 0
+    recreations: int = 0
     failure: str | None = None
     """Why the request is in the UNDO stage."""
 
 
 @dataclass(repr=False, eq=False)
 class LongRunningState:
-    """For a request that may go on after CloudFormation's hour."""
+    """The state of a request that may go on after CloudFormation's limit of one hour."""
 
     answer_by: float | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
-    """The target's, as last seen, so that answering in time takes no call."""
+    """The resource's attributes as last seen, so that answering in time takes no call."""
     answered: bool = False
     """CloudFormation has been told of a success, and learns the real outcome from the continuations."""
     in_background: bool = False
-    """Only running work holds the request up, so no continuation waits for it."""
+    """The request waits only for running work, so no continuation waits for the request."""
 
 
 @dataclass(repr=False, eq=False)
-class Settings:
-    """Where a request departs from its declaration. Values are in their wire form, by the name of their field."""
+class SettingsRecord:
+    """What a rollback needs to know of an update. Values are as a template has them, by the name of their field."""
 
     written: list[str] | None = None
-    """The fields and tags that this request may have written. None until it has looked."""
+    """The fields and tags that this request may have written. None until it has compared the resource."""
     overwritten: dict[str, Any] = field(default_factory=dict)
-    """What those were before, where the earlier declaration does not tell."""
+    """The earlier values of the written fields, where they differ from the earlier declaration."""
     scope: list[str] | None = None
-    """The only fields and tags that this request, a rollback, may write."""
+    """In a rollback, the only fields and tags that this request may write."""
     substitutes: dict[str, Any] = field(default_factory=dict)
-    """What it writes in place of the declared values."""
+    """The values that this request writes in place of the declared ones."""
+
+
+_STORED_KEYS = {
+    "delete_reason": "occasion",
+    "executions_to_stop": "to_stop",
+    "abandoned_request_ids": "abandoned",
+    "abandoned_since": "since",
+    "candidate_names": "leads",
+    "adopt_references": "adoptees",
+    "executions_with_declarations": "history",
+    "failed_request_id": "failed",
+    "undone_execution": "undoes",
+    "retirement_executions": "retirements",
+    "changes_sent_at": "applied",
+    "awaited_work_ids": "awaited",
+    "ids_of_other_owners": "not_ours",
+    "leftover_id": "leftover",
+    "interrupted_listings": "listings",
+    "arns_in_use": "access",
+    "total": "peers",
+    "started_earlier": "ahead",
+    "retry_at": "turn_at",
+    "may_have_written": "unsure",
+    "recreations": "remakes",
+}
+"""The fields whose key in the JSON differs from their name."""
+_PARTS = {
+    "schedule": Schedule,
+    "history": RequestHistory,
+    "journal": Journal,
+    "searches": SearchProgress,
+    "concurrent": ConcurrentRequests,
+    "faults": Faults,
+    "long_running": LongRunningState,
+    "settings": SettingsRecord,
+}
 
 
 @dataclass(repr=False, eq=False)
 class Checkpoint:
     schedule: Schedule
-    stage: Stage = Stage.SURVEY
+    stage: Stage = Stage.FIND_EARLIER_REQUESTS
     action: str | None = None
-    """What the plan chose. It is decided once, so that a request does not change its mind halfway."""
+    """What the plan chose. It is decided once, so that all steps of a request do the same thing."""
     target: str | None = None
     """The physical id of the resource that the action is about."""
     last_seen: str = "nothing was observed yet"
-    takeover: Takeover = field(default_factory=Takeover)
+    history: RequestHistory = field(default_factory=RequestHistory)
     journal: Journal = field(default_factory=Journal)
-    scans: Scans = field(default_factory=Scans)
-    crowd: Crowd = field(default_factory=Crowd)
+    searches: SearchProgress = field(default_factory=SearchProgress)
+    concurrent: ConcurrentRequests = field(default_factory=ConcurrentRequests)
     faults: Faults = field(default_factory=Faults)
-    overtime: LongRunningState = field(default_factory=LongRunningState)
-    settings: Settings = field(default_factory=Settings)
+    long_running: LongRunningState = field(default_factory=LongRunningState)
+    settings: SettingsRecord = field(default_factory=SettingsRecord)
 
     @property
     def can_answer_early(self) -> bool:
-        return bool(self.target and self.overtime.attributes)
+        return bool(self.target and self.long_running.attributes)
 
     @property
     def deadline(self) -> float:
-        """Without a resource to name to CloudFormation, a request cannot go on past the hour."""
-        is_stranded = not (self.overtime.answered or self.can_answer_early)
-        return self.overtime.answer_by if self.overtime.answer_by and is_stranded else self.schedule.deadline
+        """A request can go on past the hour only if it has a resource to name to CloudFormation."""
+        may_go_on = self.long_running.answered or self.can_answer_early
+        return self.schedule.deadline if may_go_on else self.long_running.answer_by or self.schedule.deadline
 
     def to_json(self) -> dict[str, Any]:
+        """The fields of all parts stand side by side in one object."""
         saved = {"version": CHECKPOINT_VERSION, "stage": self.stage.value, "action": self.action}
         saved |= {"target": self.target, "last_seen": self.last_seen}
-        # Release 0.1.0 knows no stage, and goes by these two flags.
-        saved |= {"surveyed": self.stage is not Stage.SURVEY, "remaking": self.stage is Stage.REMAKE}
-        for part in (
-            self.schedule,
-            self.takeover,
-            self.journal,
-            self.scans,
-            self.crowd,
-            self.faults,
-            self.overtime,
-            self.settings,
-        ):
-            saved |= vars(part)
+        for part in (getattr(self, name) for name in _PARTS):
+            saved |= {_key(one): getattr(part, one.name) for one in fields(part)}
         return saved
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        def load(part: type[Part]) -> Part:
-            return part(**{one.name: saved[one.name] for one in fields(part) if one.name in saved})
-
-        stage = Stage(saved["stage"]) if saved.get("stage") in list(Stage) else _stage_by_flags(saved)
-        return cls(
-            schedule=load(Schedule),
-            stage=stage,
-            **{name: saved[name] for name in ("action", "target", "last_seen")},
-            takeover=load(Takeover),
-            journal=load(Journal),
-            scans=load(Scans),
-            crowd=load(Crowd),
-            faults=load(Faults),
-            overtime=load(LongRunningState),
-            settings=load(Settings),
-        )
+        parts = {
+            name: part(**{one.name: saved[_key(one)] for one in fields(part) if _key(one) in saved})
+            for name, part in _PARTS.items()
+        }
+        stage = Stage(saved.get("stage") or earlier_formats.checkpoint_stage(saved))
+        return cls(stage=stage, action=saved["action"], target=saved["target"], last_seen=saved["last_seen"], **parts)
 
 
-def _stage_by_flags(saved: Mapping[str, Any]) -> Stage:
-    """For a checkpoint that release 0.1.0 wrote, or a later release with a stage of its own."""
-    if saved["failure"] is not None:
-        return Stage.UNDO
-    if saved["action"] in (None, "delete"):
-        if not saved["surveyed"]:
-            return Stage.SURVEY
-        return Stage.TAKE_OVER if saved["to_stop"] else Stage.PLAN
-    if saved["remaking"]:
-        return Stage.REMAKE
-    return Stage.SYNC if saved["target"] else Stage.CREATE
+def _key(one: Field[Any]) -> str:
+    return _STORED_KEYS.get(one.name, one.name)

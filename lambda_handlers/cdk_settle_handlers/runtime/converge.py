@@ -7,9 +7,12 @@ from collections.abc import Callable
 from ..model import markers
 from ..model.ignored import ignored_fields
 from . import rollback
+from .capabilities import DelaysUpdatesForWork, RecreatesWhenBroken, RunsDeclaredWork
 from .checkpoint import Journal, Stage
 from .decision import WriteSituation
 from .errors import TerminalError
+from .finding import completed_normally, find_by_name, observe_held
+from .journal_keys import CREATE_SENT, EventKey, NoticeKey
 from .leaving import await_independence, seconds_to_wait
 from .live import Live, Phase
 from .manager import AnyManager
@@ -30,6 +33,10 @@ BACKGROUND_SECONDS = 6 * 24 * 3600
 
 Selector = Callable[[AnyManager, Live], SelectedChanges]
 
+_SETTINGS_LOST = NoticeKey("losses")
+_UPDATE_WAITS_FOR_WORK = NoticeKey("held up")
+_ADOPTION_TAGS_WRITTEN = EventKey("claim")
+
 
 def converge(manager: AnyManager) -> Pending | Done:
     checkpoint = manager.run.checkpoint
@@ -49,10 +56,10 @@ def converge(manager: AnyManager) -> Pending | Done:
         return _ensure(manager)
 
     live = live or manager.observe(str(checkpoint.target))
-    if checkpoint.stage is Stage.REMAKE:
+    if checkpoint.stage is Stage.RECREATE:
         return _remake(manager, live)
-    if live and checkpoint.overtime.answer_by:
-        checkpoint.overtime.attributes = manager.attributes(live)
+    if live and checkpoint.long_running.answer_by:
+        checkpoint.long_running.attributes = manager.attributes(live)
     if checkpoint.stage is Stage.AWAIT_WORK:
         return _finish(manager, live) if live and not live.is_leaving else _ended(manager, live)
     if checkpoint.action in (Action.CREATE, Action.REPLACE):
@@ -71,7 +78,7 @@ def _begin(manager: AnyManager, planned: Plan) -> Live | None:
     if kept and run.rolling_back:
         rollback.limit_to_the_update(manager, kept)
     if planned.live and planned.action is Action.REPLACE and (lost := settings_left_behind(manager, planned.live)):
-        run.tell("losses", lost)
+        run.notify(_SETTINGS_LOST, lost)
     if not kept and (ignored := ignored_fields(manager.desired)) and (predecessor := _predecessor(manager)):
         checkpoint.settings.substitutes = packed(manager, live_values(manager, predecessor, manager.desired, ignored))
     checkpoint.stage, checkpoint.action = Stage.SYNC if kept else Stage.CREATE, planned.action
@@ -95,7 +102,7 @@ def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_sel
             f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
         )
     is_slow = run.elapsed >= min(HELD_UP_AFTER, seconds_to_wait(manager.desired))
-    held_up = manager.held_up_by_work(live) if is_slow else None
+    held_up = manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesForWork) else None
     if live.phase is Phase.SETTLING and not held_up:
         return Wait(str(live))
 
@@ -108,18 +115,22 @@ def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_sel
         if unsent := unsent_among(manager, selection.to_make):
             paths = ", ".join(dict.fromkeys(change.path for change in unsent))
             return _in_the_background(manager, live, f"{held_up}, and {paths} cannot change until then")
-        run.tell("held up", f"{held_up}. AWS has accepted the changes, and finishes them by itself.")
+        run.notify(_UPDATE_WAITS_FOR_WORK, f"{held_up}. AWS has accepted the changes, and finishes them by itself.")
         return _finish(manager, live)
     return waiting or _finish(manager, live)
 
 
 def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
     """Have the waiter answer with a success now, and send the remaining changes once the work has ended."""
-    run, overtime = manager.run, manager.run.checkpoint.overtime
+    run, long_running = manager.run, manager.run.checkpoint.long_running
     if not run.waiters:
         raise TerminalError(f"{held_up}. A deploy's own changes are sent then by its waiter. For others, try again.")
-    if not overtime.in_background:
-        overtime.in_background, overtime.answer_by, overtime.attributes = True, run.now, manager.attributes(live)
+    if not long_running.in_background:
+        long_running.in_background, long_running.answer_by, long_running.attributes = (
+            True,
+            run.now,
+            manager.attributes(live),
+        )
         run.checkpoint.schedule.deadline = run.now + BACKGROUND_SECONDS
     return Wait(held_up, 10)
 
@@ -127,8 +138,8 @@ def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
 def _ensure(manager: AnyManager) -> Pending | Done:
     """Make the resource, unless an earlier run of this step already did."""
     run, request = manager.run, manager.request
-    name = manager.new_name()
-    for live in manager.named(name, since=run.checkpoint.schedule.started - CLOCK_SKEW):
+    name = request.new_name
+    for live in find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW):
         if manager.request.made(live.tags):
             run.checkpoint.stage, run.checkpoint.target = Stage.SYNC, live.id
             return _follow_new(manager, live)
@@ -143,14 +154,13 @@ def _ensure(manager: AnyManager) -> Pending | Done:
     stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + lineage}
     run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor)
     run.checkpoint.stage = Stage.SYNC
-    run.record("create")
+    run.record(CREATE_SENT)
     return Wait(f"creating {name}")
 
 
 def _predecessor(manager: AnyManager) -> Live | None:
     """The resource of ours that the stack holds, even if it has ended."""
-    held = manager.request.physical_id
-    live = manager.observe(held) if held and manager.recognises(held) else None
+    live = observe_held(manager)
     return live if live and manager.request.owner.owns(live.tags) else None
 
 
@@ -158,7 +168,7 @@ def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
     run, checkpoint = manager.run, manager.run.checkpoint
     # Just after a create, AWS may show nothing, or the tombstone of an earlier namesake.
     unseen = live is None or not manager.request.made(live.tags) or (manager.model.unique_names and not live.exists)
-    if unseen and run.recently("create", SHOW_SECONDS):
+    if unseen and run.happened_within(CREATE_SENT, SHOW_SECONDS):
         return Wait(f"waiting for {checkpoint.target} to appear")
     if live is None or live.is_leaving:
         return _ended(manager, live)
@@ -166,12 +176,12 @@ def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
         # ECS answers a create of a name that was taken a moment ago with the other party's cluster.
         checkpoint.target = None
         raise not_ours(manager, live)
-    if manager.is_worth_remaking(live):
-        if checkpoint.faults.remakes + 1 == MAX_CREATES:
+    if isinstance(manager, RecreatesWhenBroken) and manager.should_recreate(live):
+        if checkpoint.faults.recreations + 1 == MAX_CREATES:
             fix = advice(manager, live, "Fix what that reason names.")
             raise TerminalError(f"{live}, after {MAX_CREATES} attempts to make it. {fix}")
-        checkpoint.stage = Stage.REMAKE
-        checkpoint.faults.remakes += 1
+        checkpoint.stage = Stage.RECREATE
+        checkpoint.faults.recreations += 1
         return Wait(f"{live}; it will be made again", 0)
     return settle(manager, live)
 
@@ -186,7 +196,7 @@ def _remake(manager: AnyManager, live: Live | None) -> Pending:
 
 
 def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
-    if live and manager.completed_normally(live):
+    if live and completed_normally(manager, live):
         return _finish(manager, live)
     what = str(live) if live else f"{manager.run.checkpoint.target} disappeared"
     raise TerminalError(f"{what}. {advice(manager, live, 'Fix the cause, then deploy again to make a new one.')}")
@@ -195,20 +205,20 @@ def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
 def _claim(manager: AnyManager, live: Live) -> Pending | None:
     """Put our markers on a resource that is being adopted. Of two stacks that do so at once, the later one wins."""
     run, request = manager.run, manager.request
-    if not run.count("claim"):
+    if not run.count(_ADOPTION_TAGS_WRITTEN):
         if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
             check_unheld(manager, live)
             stamp = {markers.REQUEST: markers.ADOPTED + request.id, markers.FINGERPRINT: manager.desired.fingerprint()}
             manager.tag(live, {**request.owner.tags, **stamp})
-        run.record("claim")
+        run.record(_ADOPTION_TAGS_WRITTEN)
     # A rival may not see our markers for one lag, and its own take another to show.
-    if run.recently("claim", 2 * manager.read_lag):
+    if run.happened_within(_ADOPTION_TAGS_WRITTEN, 2 * manager.read_lag):
         return Wait(f"adopting {live.name}")
     if request.owner.owns(live.tags) and markers.is_adopted(live.tags):
         return None
     if not request.owner.owns(live.tags):
         check_unheld(manager, live)
-    if run.recently("claim", SHOW_SECONDS):
+    if run.happened_within(_ADOPTION_TAGS_WRITTEN, SHOW_SECONDS):
         return Wait(f"adopting {live.name}")
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
@@ -216,7 +226,8 @@ def _claim(manager: AnyManager, live: Live) -> Pending | None:
 def _finish(manager: AnyManager, live: Live) -> Pending | Done:
     """Succeed, once nothing else is left of this request or of those it overtook."""
     checkpoint = manager.run.checkpoint
-    if checkpoint.action != Action.LEAVE and not manager.run.rolling_back and (working := manager.await_work(live)):
+    may_wait = checkpoint.action != Action.LEAVE and not manager.run.rolling_back
+    if may_wait and isinstance(manager, RunsDeclaredWork) and (working := manager.unfinished_declared_work(live)):
         checkpoint.stage = Stage.AWAIT_WORK
         return working
     # Work may have reached the earlier resource while this one started.
@@ -226,11 +237,11 @@ def _finish(manager: AnyManager, live: Live) -> Pending | Done:
         return needed
     # After a lost reply, a listing that lagged for longer than we allowed may have let a twin through.
     twins = (
-        checkpoint.faults.unsure
+        checkpoint.faults.may_have_written
         and not manager.model.unique_names
         and checkpoint.action in (Action.CREATE, Action.REPLACE)
     )
-    requests = [*checkpoint.takeover.abandoned, *([manager.request.id] if twins else [])]
+    requests = [*checkpoint.history.abandoned_request_ids, *([manager.request.id] if twins else [])]
     note = str(live)
     try:
         if waiting := discard(manager, requests, keep=(live.id, manager.request.physical_id)):

@@ -7,7 +7,8 @@ from ..model.timeouts import working_time
 from .checkpoint import DeleteReason
 from .decision import WriteSituation, explained_after_a_delete, named
 from .errors import TerminalError
-from .leaving import POLL_SECONDS, LossesByVerdict, is_retiring, losses_of, needs_at_risk, seconds_to_wait
+from .journal_keys import EventKey, NoticeKey, TimerKey
+from .leaving import POLL_SECONDS, LossesByVerdict, is_retiring, losses_of, needs_at_risk, obstacles_of, seconds_to_wait
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, Pending, Wait
@@ -16,6 +17,11 @@ from .run import SHOW_SECONDS
 RETIRE_AFTER = 600
 """How long a deploy waits for the work of a replaced resource. Longer work goes on without the deploy."""
 RETIRING_POLL = 120
+
+_DELETE_REFUSED = TimerKey("refusal of {}")
+
+_RETIRING_TAG_WRITTEN = EventKey("retire {}")
+_IS_RETIRING = NoticeKey("retire {}")
 
 
 def delete(manager: AnyManager, live: Live) -> Pending | Done:
@@ -26,12 +32,12 @@ def delete(manager: AnyManager, live: Live) -> Pending | Done:
     is_early = run.elapsed < _retire_after(manager)
     if live.phase is Phase.SETTLING and not manager.deletes_while_settling and is_early:
         return Wait(str(live))
-    obstacles, situation = manager.plan_delete(live), _situation(manager)
+    obstacles, situation = obstacles_of(manager, live), _situation(manager)
     judgement = LossesByVerdict.of(losses_of(obstacles, situation), situation)
     if (
         judgement.objections
         and situation is WriteSituation.ROLLBACK
-        and run.stacks.is_going(manager.request.owner.stack_id)
+        and run.stacks.is_being_created_or_deleted(manager.request.owner.stack_id)
     ):
         situation = WriteSituation.FAILED_CREATE
         judgement = LossesByVerdict.of(losses_of(obstacles, situation), situation)
@@ -51,7 +57,7 @@ def delete(manager: AnyManager, live: Live) -> Pending | Done:
 
 
 def _situation(manager: AnyManager) -> WriteSituation:
-    match manager.run.occasion:
+    match manager.run.delete_reason:
         case DeleteReason.DESTROY:
             return WriteSituation.DESTROY
         case DeleteReason.ROLLBACK:
@@ -77,7 +83,7 @@ def _hold_back(
     elif refused := judgement.refused:
         # What the stack itself has just deleted or moved may still be listed.
         lag = min(one.lag for one in refused)
-        if not run.within_retry_window(f"refusal of {live.id}", lag):
+        if not run.has_waited_less_than(_DELETE_REFUSED.of(live.id), lag):
             why = explained_after_a_delete(refused, situation, live.arn)
             raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
     elif situation is WriteSituation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
@@ -92,12 +98,12 @@ def _retire_after(manager: AnyManager) -> int:
 
 def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
     """The waiter starts first, so that no resource is marked without one. Only the marker lets it delete."""
-    run, marking = manager.run, f"retire {live.id}"
-    run.tell(marking, f"{busy}. It is retiring, and is deleted once that has ended.")
+    run, marking = manager.run, _RETIRING_TAG_WRITTEN.of(live.id)
+    run.notify(_IS_RETIRING.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended.")
     if is_retiring(manager, live):
         return Done(note=f"{live.name} is retiring")
-    if run.waiters and not run.recently(marking, SHOW_SECONDS):
-        run.waiters.retire(manager.request, live, run.occasion)
+    if run.waiters and not run.happened_within(marking, SHOW_SECONDS):
+        run.waiters.retire(manager.request, live, run.delete_reason)
         manager.tag(live, {markers.REQUEST: markers.retiring_marker(run.now)})
         run.record(marking)
     return Wait(f"{busy}, and is marked as retiring", 3)

@@ -9,8 +9,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 if TYPE_CHECKING:
+    from ..aws.rates import RateLimits
     from ..model.iam import Condition, Grant, Scope
-    from ..model.rates import RateLimits
     from ..model.resource import ResourceModel
     from .manager import AnyManager
 

@@ -10,8 +10,10 @@ from ..model import markers
 from ..model.losses import Loss, LossType
 from ..model.resource import ResourceModel
 from ..model.timeouts import working_time
+from .capabilities import HasObstacles
 from .decision import WriteSituation, WriteVerdict, decide, explained, named
 from .errors import TerminalError
+from .journal_keys import WAITING_FOR_WORK
 from .live import Live
 from .manager import AnyManager
 from .obstacles import Obstacle
@@ -38,6 +40,10 @@ class LossesByVerdict(NamedTuple):
         return [*self.refused, *self.awaited]
 
 
+def obstacles_of(manager: AnyManager, live: Live) -> Sequence[Obstacle[ResourceModel]]:
+    return manager.obstacles(live) if isinstance(manager, HasObstacles) else ()
+
+
 def losses_of(obstacles: Iterable[Obstacle[ResourceModel]], situation: WriteSituation) -> list[Loss]:
     return [loss for obstacle in obstacles for loss in obstacle.losses(situation)]
 
@@ -50,7 +56,7 @@ def judge_in_advance(
     By then CloudFormation will have moved or deleted the stack's own services and queues, apart from those whose
     physical ids are `staying`.
     """
-    losses = losses_of(manager.plan_delete(live), situation)
+    losses = losses_of(obstacles_of(manager, live), situation)
     if any(one.physical_id for one in losses):
         going = manager.run.stacks.own_ids(manager.request.owner.stack_id).difference(staying)
         losses = [one for one in losses if one.physical_id not in going]
@@ -59,7 +65,7 @@ def judge_in_advance(
 
 def retiring_at(manager: AnyManager) -> list[Live]:
     """The resources that this address held earlier, and that still finish their work."""
-    ids = manager.run.waiters.retiring(manager.request.owner) if manager.run.waiters else []
+    ids = manager.run.waiters.retiring_ids(manager.request.owner) if manager.run.waiters else []
     return [live for live in manager.describe(ids) if live.exists and is_retiring(manager, live)] if ids else []
 
 
@@ -93,9 +99,9 @@ def dependence_on_what_goes(manager: AnyManager, held: Live | None, *, is_replac
     if not (request.previous and request.previous.needs_given_up_by(request.desired)):
         return None
     is_concerned = held and not held.is_leaving and (is_replaced or manager.work_outlasts_updates)
-    as_replaced = manager.serving(replace(request, desired=request.previous, successor=request.desired))
+    as_replaced = manager.for_request(replace(request, desired=request.previous, successor=request.desired))
     for live in [*([held] if held and is_concerned else []), *retiring_at(manager)]:
-        losses = losses_of(as_replaced.plan_delete(live), WriteSituation.REPLACEMENT)
+        losses = losses_of(obstacles_of(as_replaced, live), WriteSituation.REPLACEMENT)
         work = [one for one in LossesByVerdict.of(losses, WriteSituation.REPLACEMENT).objections if one.ends_by_itself]
         if work and (props := needs_at_risk(manager, request.previous, request.desired)):
             return DependentWork(live, work, props)
@@ -111,7 +117,7 @@ def await_independence(manager: AnyManager, held: Live | None, *, is_replaced: b
     """None once no running work needs what the update would delete."""
     if manager.run.rolling_back or not (found := dependence_on_what_goes(manager, held, is_replaced=is_replaced)):
         return None
-    if manager.run.within_retry_window("running work", seconds_to_wait(manager.desired)):
+    if manager.run.has_waited_less_than(WAITING_FOR_WORK, seconds_to_wait(manager.desired)):
         return Wait(str(found), POLL_SECONDS)
     raise TerminalError(
         f"this update may delete the earlier {', '.join(found.props)} of {manager.model.noun} {found.live.name}, "

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import math
 import random
-import re
 from contextlib import suppress
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ..model.rates import Rate
+from ..aws.rates import Rate
 from .checkpoint import Checkpoint, Stage
+from .journal_keys import THROTTLED, EventKey
 from .manager import AnyManager
 from .outcomes import NotBefore
 
@@ -27,50 +27,59 @@ _BRIEF_SECONDS = 60
 _TRUSTED_SECONDS = 90
 """How long a count holds. The crowd may be of a quicker kind, and soon gone."""
 
+_REQUESTS_COUNTED = EventKey("census")
 
-def gives_way(checkpoint: Checkpoint) -> bool:
+
+def ends_step_when_throttled(checkpoint: Checkpoint) -> bool:
     """Not if waiting its turn did not help, since the load is then someone else's, nor while a cluster could leak."""
-    return checkpoint.stage is not Stage.UNDO and not checkpoint.journal.counts.get("throttled")
+    return checkpoint.stage is not Stage.UNDO and not checkpoint.journal.counts.get(THROTTLED.text)
 
 
 def count_crowd(manager: AnyManager) -> None:
     """Bring the count up to date, if a wait depends on it. Together, a stack's requests count about once a second."""
-    run, crowd = manager.run, manager.run.checkpoint.crowd
-    if not (run.census and _minds_the_crowd(manager)):
+    run, concurrent = manager.run, manager.run.checkpoint.concurrent
+    if not (run.count_running and _minds_the_crowd(manager)):
         return
-    is_slowed = run.count("throttled") or _crowded_poll(manager) > manager.poll_seconds
-    lifetime = min(max(crowd.peers, SLOWEST_POLL), _TRUSTED_SECONDS)
-    is_due = not crowd.counted_at or (is_slowed and run.now - crowd.counted_at >= lifetime)
-    if is_due and not run.recently("census", lifetime):
-        run.record("census")
+    is_slowed = run.count(THROTTLED) or _crowded_poll(manager) > manager.poll_seconds
+    lifetime = min(max(concurrent.total, SLOWEST_POLL), _TRUSTED_SECONDS)
+    is_due = not concurrent.counted_at or (is_slowed and run.now - concurrent.counted_at >= lifetime)
+    if is_due and not run.happened_within(_REQUESTS_COUNTED, lifetime):
+        run.record(_REQUESTS_COUNTED)
         with suppress(ClientError, BotoCoreError):  # Then the last count will do.
-            (crowd.ahead, crowd.peers), crowd.counted_at = run.census(), run.now
+            (concurrent.started_earlier, concurrent.total), concurrent.counted_at = run.count_running(), run.now
 
 
 def after_throttle(manager: AnyManager, operation: str) -> int:
     """Until the requests that came earlier have had their turn, and longer with each refusal in a row."""
-    run, crowd = manager.run, manager.run.checkpoint.crowd
-    crowd.was_throttled = True
-    run.record("throttled")
+    run, concurrent = manager.run, manager.run.checkpoint.concurrent
+    concurrent.was_throttled = True
+    run.record(THROTTLED)
     count_crowd(manager)
-    longest = min(2 ** min(run.count("throttled"), 5) + manager.poll_seconds, LONGEST_BACKOFF)
+    longest = min(2 ** min(run.count(THROTTLED), 5) + manager.poll_seconds, LONGEST_BACKOFF)
     rate, calls = _queue_for(manager, operation)
-    own, last = (crowd.counted_at + rate.seconds_for(n * calls) - run.now for n in (crowd.ahead + 1, crowd.peers))
+    own, last = (
+        concurrent.counted_at + rate.seconds_for(n * calls) - run.now
+        for n in (concurrent.started_earlier + 1, concurrent.total)
+    )
     # If its turn has passed, another request has taken it, and has left a gap somewhere in the queue.
     turn = _in_time(manager, own if own > 0 else random.uniform(0, last))
-    crowd.turn_at, crowd.seconds_each = run.now + turn, calls / rate.per_second
+    concurrent.retry_at, concurrent.seconds_each = run.now + turn, calls / rate.per_second
     return max(random.randint(longest // 2 + 1, longest), min(turn, _TRUSTED_SECONDS))
 
 
 def await_turn(manager: AnyManager) -> NotBefore | None:
     """A long wait is broken up to count again, which costs the kind's service no call."""
-    run, crowd = manager.run, manager.run.checkpoint.crowd
-    if crowd.turn_at <= run.now:
+    run, concurrent = manager.run, manager.run.checkpoint.concurrent
+    if concurrent.retry_at <= run.now:
         return None
     count_crowd(manager)
-    crowd.turn_at = min(crowd.turn_at, run.now + crowd.ahead * crowd.seconds_each)
-    seconds = min(math.ceil(crowd.turn_at - run.now), _TRUSTED_SECONDS)
-    return NotBefore(f"letting {crowd.ahead} earlier requests go first", seconds, blind=True) if seconds else None
+    concurrent.retry_at = min(concurrent.retry_at, run.now + concurrent.started_earlier * concurrent.seconds_each)
+    seconds = min(math.ceil(concurrent.retry_at - run.now), _TRUSTED_SECONDS)
+    return (
+        NotBefore(f"letting {concurrent.started_earlier} earlier requests go first", seconds, blind=True)
+        if seconds
+        else None
+    )
 
 
 def poll_seconds(manager: AnyManager) -> int:
@@ -85,19 +94,19 @@ def poll_seconds(manager: AnyManager) -> int:
 
 def _queue_for(manager: AnyManager, operation: str) -> tuple[Rate, int]:
     """The limit, and the calls of each request under it. A create or a delete queues for its write at once."""
-    checkpoint, limits = manager.run.checkpoint, manager.rate_limits
-    is_delete = checkpoint.action == "delete"
-    is_writing = is_delete or checkpoint.stage is Stage.CREATE or re.match(limits.as_slow_as_writes, operation)
-    return limits.writes if is_writing else limits.polls, manager.writes_to_delete() if is_delete else 1
+    checkpoint, limits = manager.run.checkpoint, manager.run.rate_limits
+    if checkpoint.action == "delete":
+        return limits.slow, manager.desired.calls_to_delete
+    return limits.slow if checkpoint.stage is Stage.CREATE else limits.of(operation), 1
 
 
 def _minds_the_crowd(manager: AnyManager) -> bool:
     """The count does not tell kinds apart, so a crowd of quick requests must not hold up a slow kind's start."""
-    return manager.run.checkpoint.crowd.was_throttled or manager.run.elapsed >= _BRIEF_SECONDS
+    return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _BRIEF_SECONDS
 
 
 def _crowded_poll(manager: AnyManager) -> float:
-    return manager.run.checkpoint.crowd.peers / (manager.rate_limits.polls.per_second * POLLING_SHARE)
+    return manager.run.checkpoint.concurrent.total / (manager.run.rate_limits.fast.per_second * POLLING_SHARE)
 
 
 def _in_time(manager: AnyManager, seconds: float) -> int:
@@ -105,5 +114,9 @@ def _in_time(manager: AnyManager, seconds: float) -> int:
     run, checkpoint = manager.run, manager.run.checkpoint
     if checkpoint.stage is Stage.UNDO:
         return 0
-    due = checkpoint.deadline if checkpoint.overtime.answered else checkpoint.overtime.answer_by or checkpoint.deadline
+    due = (
+        checkpoint.deadline
+        if checkpoint.long_running.answered
+        else checkpoint.long_running.answer_by or checkpoint.deadline
+    )
     return math.ceil(min(seconds, (due - run.now) / 4))

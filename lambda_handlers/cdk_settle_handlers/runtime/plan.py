@@ -13,6 +13,7 @@ from ..model.resource import Switch
 from ..model.undeclared import without_undeclared
 from .adoption import check_resets_nothing
 from .errors import TerminalError
+from .finding import completed_normally, find_by_name, last_known, observe_held, owned, read_back
 from .live import Live
 from .manager import AnyManager
 from .ownership import Owner
@@ -38,10 +39,7 @@ class Plan:
 
 def plan(manager: AnyManager) -> Plan:
     """The plan for a Create or an Update, or `TerminalError`."""
-    physical_id = manager.request.physical_id
-    return plan_observed(
-        manager, manager.observe(physical_id) if physical_id and manager.recognises(physical_id) else None
-    )
+    return plan_observed(manager, observe_held(manager))
 
 
 def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
@@ -49,10 +47,10 @@ def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
     physical_id = manager.request.physical_id
     if manager.run.rolling_back and (rollback := _plan_rollback(manager, live)):
         return rollback
-    failed = manager.run.checkpoint.takeover.failed
+    failed = manager.run.checkpoint.history.failed_request_id
     if live and live.is_leaving and failed and live.tags.get(markers.REQUEST) == failed:
         _check_no_original_waits(manager, live)
-    elif physical_id and (remains := manager.completed_normally(live)) and not _adopts_another(manager, remains):
+    elif physical_id and (remains := completed_normally(manager, live)) and not _adopts_another(manager, remains):
         forcing = forcing_fields(manager, remains)
         if not forcing:
             return Plan(Action.LEAVE, remains)
@@ -89,7 +87,7 @@ def forcing_fields(manager: AnyManager, live: Live) -> tuple[str, ...]:
 
 
 def _unlike_the_read_back(manager: AnyManager, live: Live) -> list[Field[Any]]:
-    found = without_undeclared(manager.model(**manager.read_back(live)), manager.desired)
+    found = without_undeclared(manager.model(**read_back(manager, live)), manager.desired)
     return [one for one in manager.desired.forcing(found) if not one.write_only]
 
 
@@ -99,7 +97,9 @@ def find_adoptee(manager: AnyManager, reference: str) -> Live | None:
         raise TerminalError(
             f"adopt is {reference!r}, but must be in this stack's Region and account, {' and '.join(place)}."
         )
-    candidates = [manager.observe(reference)] if manager.model.is_id_or_arn(reference) else [*manager.named(reference)]
+    candidates = (
+        [manager.observe(reference)] if manager.model.is_id_or_arn(reference) else [*find_by_name(manager, reference)]
+    )
     found = [live for live in candidates if live and not live.is_leaving]
     if len(found) > 1:
         ids = ", ".join(live.id for live in found)
@@ -173,9 +173,9 @@ def check_unheld(manager: AnyManager, adoptee: Live) -> None:
 def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
     """A rollback makes and replaces nothing, and does not fail over what the failed update could not touch either."""
     physical_id = manager.request.physical_id or ""
-    if live is None and not manager.recognises(physical_id):
+    if live is None and not manager.model.is_id(physical_id):
         return None
-    live = live or manager.remains_of(physical_id)
+    live = live or last_known(manager, physical_id)
     # Even if the replacement has ended since: answering with its id would have the original deleted.
     if _is_a_replacement(manager, live) and (original := _predecessor(manager, live)):
         return Plan(Action.KEEP, original)
@@ -194,8 +194,8 @@ def _check_no_original_waits(manager: AnyManager, failed: Live) -> None:
 def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
     """Whether the deploy that is being rolled back put this resource in the place of another."""
     desired, previous, owner = manager.desired, manager.previous, manager.request.owner
-    takeover = manager.run.checkpoint.takeover
-    requests = [*takeover.abandoned, *filter(None, [takeover.failed])]
+    history = manager.run.checkpoint.history
+    requests = [*history.abandoned_request_ids, *filter(None, [history.failed_request_id])]
     redeclared = previous and (previous.fixed_name, previous.adopt) != (desired.fixed_name, desired.adopt)
     if not owner.owns(live.tags):
         # Once it is deleted, only its name may be left to tell.
@@ -220,6 +220,10 @@ def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
         ]
 
     # The request that replaced it names it, unless that one's waiter can no longer be read.
-    named = [one for one in manager.run.checkpoint.takeover.leads if manager.recognises(one) and one != successor.id]
-    matching = fitting(manager.describe(named)) or fitting(manager.owned())
+    named = [
+        one
+        for one in manager.run.checkpoint.history.candidate_names
+        if manager.model.is_id(one) and one != successor.id
+    ]
+    matching = fitting(manager.describe(named)) or fitting(owned(manager))
     return matching[0] if len(matching) == 1 else None

@@ -9,6 +9,7 @@ from ..model import markers
 from ..model.losses import Loss
 from ..model.resource import Switch
 from ..model.wording import some_of
+from .capabilities import DetectsAccidentalReplacement, HasUntransferableSettings, ReportsOutsideChanges
 from .decision import WriteSituation, explained
 from .errors import TerminalError
 from .leaving import judge_in_advance
@@ -29,7 +30,9 @@ def _refused_in_the_clean_up(manager: AnyManager, live: Live) -> Sequence[Loss]:
     request = manager.request
     if markers.is_adopted(live.tags):
         return []
-    replaced = manager.serving(replace(request, desired=request.previous or request.desired, successor=request.desired))
+    replaced = manager.for_request(
+        replace(request, desired=request.previous or request.desired, successor=request.desired)
+    )
     refused = judge_in_advance(replaced, live, WriteSituation.REPLACEMENT).refused
     return [] if refused and _is_retained(manager) else refused
 
@@ -45,7 +48,8 @@ def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
     """A resource that came by adoption is made again only with the settings that it had."""
     request, noun = manager.request, manager.model.noun
     held = request.physical_id
-    if not (held and manager.recognises(held) and manager.inherits_settings) or manager.run.rolling_back:
+    is_checked = isinstance(manager, HasUntransferableSettings) and manager.checks_them_on_relaunch
+    if not (held and manager.model.is_id(held) and is_checked) or manager.run.rolling_back:
         return
     if manager.desired.allow_replacement_of in (held, ended and ended.arn) and manager.desired.allow_replacement_of:
         return
@@ -55,7 +59,7 @@ def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
             f"{noun} {held} came by adoption, and AWS no longer describes it, so a new one could not get the settings "
             f"that the construct leaves out. Declare all that it had, then {allowing}."
         )
-    if ended and markers.came_by_adoption(ended.tags) and (lost := list(manager.untransferable(ended))):
+    if ended and markers.came_by_adoption(ended.tags) and (lost := _untransferable(manager, ended)):
         raise TerminalError(
             f"{ended}, and a new {noun} would lack {some_of(lost, 10)}. Declare that, or to do without it, {allowing}."
         )
@@ -72,17 +76,22 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
         raise _refusal(manager, live, forcing, obstacle)
     if _is_allowed_once(manager, live):
         return
-    if accident := manager.accidental_cause(live):
+    if isinstance(manager, DetectsAccidentalReplacement) and (accident := manager.accidental_cause(live)):
         raise _refusal(manager, live, forcing, f"{accident}. To replace it after all, {_allow_once(live.id)}")
-    if markers.came_by_adoption(live.tags) and (lost := list(manager.untransferable(live))):
+    if markers.came_by_adoption(live.tags) and (lost := _untransferable(manager, live)):
         obstacle = f"the new one would lack {some_of(lost, 10)}. Undo the change, or {_allow_once(live.id)}"
         raise _refusal(manager, live, forcing, obstacle)
 
 
 def settings_left_behind(manager: AnyManager, live: Live) -> str | None:
     """What a replacement of this resource leaves behind, in a sentence."""
-    lost = [*manager.untransferable(live), *manager.additions(live)]
+    added = manager.added_parts(live) if isinstance(manager, ReportsOutsideChanges) else ()
+    lost = [*_untransferable(manager, live), *added]
     return f"The successor of {live.name} does not get {some_of(lost, 10)}." if lost else None
+
+
+def _untransferable(manager: AnyManager, live: Live) -> list[str]:
+    return list(manager.untransferable_settings(live)) if isinstance(manager, HasUntransferableSettings) else []
 
 
 def _is_allowed_once(manager: AnyManager, live: Live) -> bool:

@@ -6,14 +6,15 @@ import re
 import traceback
 
 import botocore
-from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, ParamValidationError
-from botocore.exceptions import ConnectionError as CannotConnect
+from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
-from ..aws.client import DENIED, describe_error, is_throttled, matches, status_of
+from ..aws.errors import DENIED, describe_error, is_outage, is_throttled, matches
+from ..aws.retries import OutOfTime
 from . import pace
 from .checkpoint import Stage
 from .diagnosis import usual_fix
 from .errors import Retryable, TerminalError, TryLater
+from .journal_keys import TimerKey
 from .manager import AnyManager
 from .outcomes import Failed, NotBefore, Pending, Wait
 
@@ -28,6 +29,9 @@ _POLICY_LAG = Retryable(
 _CATCH_ALL = r"^(Client|Validation|InvalidRequest|InvalidParameter)Exception"
 REFUSAL_SECONDS = 300
 
+OUTAGE = TimerKey("outage")
+REFUSAL = TimerKey("refused")
+
 
 def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
     run = manager.run
@@ -35,6 +39,8 @@ def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
         return Failed(str(error))
     if isinstance(error, TryLater):
         return Wait(str(error))
+    if isinstance(error, OutOfTime):
+        return NotBefore("AWS answers slowly", 1, blind=True)
     if isinstance(error, ParamValidationError):
         # Each report may end with a list of all the members that it knows.
         reports = re.sub(r", must be one of: .*", "", error.kwargs["report"]).splitlines()
@@ -45,27 +51,25 @@ def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
     text = describe_error(error)
     if isinstance(error, ClientError) and is_throttled(error):
         return NotBefore(text, pace.after_throttle(manager, error.operation_name), blind=True)
-    if isinstance(error, HTTPClientError | CannotConnect) or (
-        isinstance(error, ClientError) and status_of(error) >= 500
-    ):
+    if is_outage(error):
         # The call may have taken effect. Look again only when it would show.
-        run.checkpoint.faults.unsure = True
+        run.checkpoint.faults.may_have_written = True
         # Hours of work are not given up because it cannot be seen for some minutes.
-        is_long_work = run.checkpoint.stage is Stage.AWAIT_WORK or run.checkpoint.overtime.answered
-        if is_long_work or run.within_retry_window("outage", OUTAGE_SECONDS):
+        is_long_work = run.checkpoint.stage is Stage.AWAIT_WORK or run.checkpoint.long_running.answered
+        if is_long_work or run.has_waited_less_than(OUTAGE, OUTAGE_SECONDS):
             return NotBefore(text, manager.read_lag, blind=True)
         return Failed(f"{text}. AWS kept failing for {OUTAGE_SECONDS // 60} minutes; try again later.")
     for retryable in (*manager.retryable, _POLICY_LAG):
         if matches(error, retryable.pattern):
-            if retryable.window is None or run.within_retry_window(retryable.pattern, retryable.window):
+            if retryable.window is None or run.has_waited_less_than(TimerKey(retryable.pattern), retryable.window):
                 return Wait(text, max(manager.poll_seconds, 3))
             return Failed(f"{text}. {retryable.advice}".rstrip())
-    if matches(error, _CATCH_ALL) and _must_succeed(manager) and run.within_retry_window("refused", REFUSAL_SECONDS):
+    if matches(error, _CATCH_ALL) and _must_succeed(manager) and run.has_waited_less_than(REFUSAL, REFUSAL_SECONDS):
         return Wait(text, max(manager.poll_seconds, 10))
     if isinstance(error, ClientError | BotoCoreError):
         fixes = manager.usual_fixes if matches(error, _CATCH_ALL) else ()
         return Failed(f"{text}. {usual_fix(fixes, text, 'Correct what that names, then try again.')}")
-    run.checkpoint.faults.unsure = True
+    run.checkpoint.faults.may_have_written = True
     place = traceback.extract_tb(error.__traceback__)[-1]
     return Failed(f"{text} (in {place.name}, line {place.lineno}). This is a fault in cdk-settle: please report it.")
 

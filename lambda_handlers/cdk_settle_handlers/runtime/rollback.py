@@ -36,7 +36,7 @@ def limit_to_the_update(manager: AnyManager, live: Live) -> None:
     """Give a rollback its scope, and the values that it returns to."""
     request, settings = manager.request, manager.run.checkpoint.settings
     update, has_ended = manager.run.waiters.undone_request() if manager.run.waiters else (None, False)
-    if not request.previous or (update and update.takeover.history):
+    if not request.previous or (update and update.history.executions_with_declarations):
         return  # Still earlier updates were left unfinished, and may have written anything.
     written = update.settings.written if update else None
     if update and _wrote_nothing(update, live, has_ended=has_ended):
@@ -54,7 +54,11 @@ def limit_to_the_update(manager: AnyManager, live: Live) -> None:
 def _wrote_nothing(update: Checkpoint, live: Live, *, has_ended: bool) -> bool:
     if update.target != live.id and (update.action or has_ended):
         return True
-    return has_ended and update.settings.written is None and not (update.journal.applied or update.faults.unsure)
+    return (
+        has_ended
+        and update.settings.written is None
+        and not (update.journal.changes_sent_at or update.faults.may_have_written)
+    )
 
 
 def _redeclared(one: ResourceModel, other: ResourceModel) -> Iterator[str]:

@@ -6,9 +6,13 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
+from ..aws.rates import RateLimits
+from ..model.fields import Field
 from ..model.markers import REQUEST, Tags
 from ..model.resource import ResourceModel, Switch
+from ..model.undeclared import keep_undeclared
 from .checkpoint import Checkpoint, DeleteReason
+from .journal_keys import EventKey, NoticeKey, TimerKey
 from .ownership import Owner
 
 if TYPE_CHECKING:
@@ -60,6 +64,19 @@ class Request(Generic[M]):
     def declarations(self) -> list[M]:
         return [self.desired, *self.earlier]
 
+    @property
+    def new_name(self) -> str:
+        return self.desired.name_to_create or self.owner.generated_name(self.id)
+
+    def removable_tags(self, field: Field[Tags], live: Tags) -> Collection[str]:
+        """The keys that an update removes unless it declares them: those declared earlier, or with prune_tags all."""
+        declared = dict.fromkeys(key for one in self.earlier for key in one[field.name])
+        return live if self.desired.prune_tags else declared
+
+    def keeping_undeclared(self, current: M) -> M:
+        """The desired settings, with the current values of the fields that the stack has always left to AWS."""
+        return keep_undeclared(self.desired, current, self.earlier)
+
     def made(self, tags: Tags) -> bool:
         """Whether this very request made the resource with these tags."""
         return self.owner.owns(tags) and tags.get(REQUEST) == self.id
@@ -74,7 +91,7 @@ class Stacks(Protocol):
     def still_wants(self, request: Request[Any], *, rolling_back: bool) -> bool:
         """Whether the deploy, or the rollback, that sent the request is still under way."""
 
-    def is_going(self, stack_id: str) -> bool:
+    def is_being_created_or_deleted(self, stack_id: str) -> bool:
         """Whether the root stack has never been created whole, or is being deleted."""
 
     def own_ids(self, stack_id: str) -> set[str]:
@@ -99,10 +116,10 @@ class ProviderWaiters(Protocol):
     def undone_request(self) -> tuple[Checkpoint | None, bool]:
         """The last checkpoint of the request that this one rolls back, and whether that request ran to its end."""
 
-    def retire(self, request: Request[Any], live: Live, occasion: DeleteReason) -> None:
+    def retire(self, request: Request[Any], live: Live, reason: DeleteReason) -> None:
         """Start the waiter that deletes a resource once it is idle. Doing so twice starts one."""
 
-    def retiring(self, owner: Owner) -> list[str]:
+    def retiring_ids(self, owner: Owner) -> list[str]:
         """The physical ids that such waiters of this address have not finished with."""
 
     def stop_retirements(self) -> None:
@@ -116,7 +133,8 @@ class Run(Generic[M]):
     aws: Aws
     stacks: Stacks
     clock: Callable[[], float]
-    census: Callable[[], tuple[int, int]] | None = None
+    rate_limits: RateLimits
+    count_running: Callable[[], tuple[int, int]] | None = None
     """Counts the stack's running requests: those that started before this one, and all."""
     waiters: ProviderWaiters | None = None
     is_retirement: bool = False
@@ -143,43 +161,48 @@ class Run(Generic[M]):
 
     @property
     def rolling_back(self) -> bool:
-        return self.checkpoint.takeover.rolling_back
+        return self.checkpoint.history.rolling_back
 
     @property
-    def occasion(self) -> DeleteReason:
-        return DeleteReason.ROLLBACK if self.discarding else DeleteReason(self.checkpoint.takeover.occasion)
-
-    def tell(self, topic: str, notice: str) -> bool:
-        """Have the answer say this. False if the topic was already noted."""
-        is_new = topic not in self.checkpoint.journal.notices
-        self.checkpoint.journal.notices.setdefault(topic, notice)
-        return is_new
+    def delete_reason(self) -> DeleteReason:
+        return DeleteReason.ROLLBACK if self.discarding else DeleteReason(self.checkpoint.history.delete_reason)
 
     def forbids(self, switch: Switch) -> bool:
         return switch in self.request.latest.forbidden
 
-    def record(self, event: str) -> None:
-        self.checkpoint.journal.times[event] = self.now
-        self.checkpoint.journal.counts[event] = self.count(event) + 1
+    def notify(self, topic: NoticeKey, notice: str) -> bool:
+        """Add a notice to the answer. Returns False if the answer already has one on this topic."""
+        is_new = topic.text not in self.checkpoint.journal.notices
+        self.checkpoint.journal.notices.setdefault(topic.text, notice)
+        return is_new
 
-    def count(self, event: str) -> int:
-        return self.checkpoint.journal.counts.get(event, 0)
+    def record(self, event: EventKey) -> None:
+        self.checkpoint.journal.times[event.text] = self.now
+        self.checkpoint.journal.counts[event.text] = self.count(event) + 1
 
-    def forget(self, *events: str) -> None:
-        for event in events:
-            self.checkpoint.journal.times.pop(event, None)
-            self.checkpoint.journal.counts.pop(event, None)
+    def count(self, event: EventKey) -> int:
+        return self.checkpoint.journal.counts.get(event.text, 0)
 
-    def recently(self, event: str, seconds: float) -> bool:
+    def subjects_of(self, event: EventKey) -> set[str]:
+        """The subjects for which an event has been recorded. The event's text must end with its subject."""
+        prefix = event.of("").text
+        return {key.removeprefix(prefix) for key in self.checkpoint.journal.counts if key.startswith(prefix)}
+
+    def forget(self, *keys: EventKey | TimerKey) -> None:
+        for key in keys:
+            self.checkpoint.journal.times.pop(key.text, None)
+            self.checkpoint.journal.counts.pop(key.text, None)
+
+    def happened_within(self, event: EventKey, seconds: float) -> bool:
         times = self.checkpoint.journal.times
-        return event in times and self.now - times[event] < seconds
+        return event.text in times and self.now - times[event.text] < seconds
 
-    def within_retry_window(self, error_key: str, seconds: float) -> bool:
-        """True until `seconds` have passed since this request first met the error."""
-        return self.now - self.checkpoint.journal.times.setdefault(error_key, self.now) < seconds
+    def has_waited_less_than(self, timer: TimerKey, seconds: float) -> bool:
+        """The first call starts the timer."""
+        return self.now - self.checkpoint.journal.times.setdefault(timer.text, self.now) < seconds
 
     def seconds_since_sent(self, path: str) -> float | None:
         """How long ago this request last changed the setting at this path, or None if it has not."""
-        applied = self.checkpoint.journal.applied
+        applied = self.checkpoint.journal.changes_sent_at
         times = [time for identity, time in applied.items() if identity.rpartition("#")[0] == path]
         return self.now - max(times) if times else None

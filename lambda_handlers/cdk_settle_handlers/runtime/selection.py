@@ -80,7 +80,7 @@ def refusal_of(live: Live, changes: Iterable[Change]) -> TerminalError:
 
 
 def field_of(manager: AnyManager, change: Change) -> str:
-    return manager.copies.get(change.field, change.field)
+    return manager.model.copied_fields.get(change.field, change.field)
 
 
 def subject_of(manager: AnyManager, change: Change) -> str:
@@ -104,7 +104,7 @@ def _all_differences(manager: AnyManager, live: Live) -> list[Change]:
         wanted[markers.FINGERPRINT] = desired.fingerprint() + (markers.HEIR if is_heir else "")
     if markers.REQUEST not in live.tags or (markers.is_adopted(live.tags) and not desired.adopt):
         wanted[markers.REQUEST] = markers.OWNED + manager.request.id
-    tags = compare_tags(live.tags, wanted, manager.removable_tags(manager.model.tags, live.tags))
+    tags = compare_tags(live.tags, wanted, manager.request.removable_tags(manager.model.tags, live.tags))
     return [*manager.diff(live), *tags]
 
 

@@ -8,15 +8,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..aws.client import is_throttled
+from ..aws.errors import is_throttled
 from ..model.timeouts import MAX_TIMEOUT, MAX_WORKING_TIME
 from . import pace
+from .capabilities import UndoesFailedDelete
 from .checkpoint import Stage
 from .diagnosis import usual_fix
+from .journal_keys import THROTTLED, TimerKey
 from .manager import AnyManager
 from .outcomes import Done, Failed, NotBefore, Outcome, Pending
 from .redaction import redact
-from .retries import classify
+from .retries import OUTAGE, REFUSAL, classify
 from .teardown import undo
 
 log = logging.getLogger("cdk_settle")
@@ -31,6 +33,8 @@ BACKGROUND_POLL = 300
 """The same, for six days."""
 
 Work = Callable[[AnyManager], Pending | Done]
+
+_UNDO_BEGAN = TimerKey("undo")
 
 
 def step(manager: AnyManager, work: Work, *, deleting: bool = False) -> Outcome:
@@ -56,9 +60,9 @@ def step(manager: AnyManager, work: Work, *, deleting: bool = False) -> Outcome:
 def after_crash(manager: AnyManager, error: str) -> Outcome:
     """Account for a step that died. This makes no AWS call, so that it survives whatever killed the step."""
     run, checkpoint = manager.run, manager.run.checkpoint
-    checkpoint.faults.unsure = True
+    checkpoint.faults.may_have_written = True
     checkpoint.faults.crashes += 1
-    checkpoint.scans.listings.clear()  # The pages that were read before lack what the dead step made.
+    checkpoint.searches.interrupted_listings.clear()  # The pages that were read before lack what the dead step made.
     if checkpoint.faults.crashes < MAX_CRASHES and run.now + manager.read_lag < checkpoint.deadline:
         # What the dead step wrote must show before the next one looks.
         return _conclude(manager, NotBefore(f"the last step died ({error})", manager.read_lag, blind=True))
@@ -69,7 +73,7 @@ def after_crash(manager: AnyManager, error: str) -> Outcome:
 
 
 def _attempt(manager: AnyManager, work: Work) -> Outcome:
-    listings = manager.run.checkpoint.scans.listings
+    listings = manager.run.checkpoint.searches.interrupted_listings
     try:
         outcome = work(manager)
     except Exception as error:
@@ -77,7 +81,7 @@ def _attempt(manager: AnyManager, work: Work) -> Outcome:
             listings.clear()
         return classify(manager, error)
     listings.clear()
-    manager.run.forget("throttled", "outage", "refused")
+    manager.run.forget(THROTTLED, OUTAGE, REFUSAL)
     return outcome
 
 
@@ -94,7 +98,7 @@ def _more_time(manager: AnyManager) -> str:
     checkpoint, timeout = manager.run.checkpoint, manager.desired.timeout
     if checkpoint.action == "delete" and timeout >= MAX_WORKING_TIME:
         return "A delete gets 55 minutes at most, and the next one goes on from here."
-    if checkpoint.overtime.answer_by and not checkpoint.overtime.answered:
+    if checkpoint.long_running.answer_by and not checkpoint.long_running.answered:
         return "The resource must exist within 55 minutes, whatever the timeout."
     return "No longer timeout is possible." if timeout >= MAX_TIMEOUT else "Or raise timeout, then try again."
 
@@ -102,12 +106,13 @@ def _more_time(manager: AnyManager) -> str:
 def _wind_up(manager: AnyManager, failure: str, deleting: bool) -> Pending | Failed:
     def clear_up(manager: AnyManager) -> Pending | Done:
         if deleting:
-            manager.abandon_delete()
+            if isinstance(manager, UndoesFailedDelete):
+                manager.undo_failed_delete()
             return Done()
         return undo(manager) or Done()
 
     outcome = _attempt(manager, clear_up)
-    if isinstance(outcome, Pending) and manager.run.within_retry_window("undo", UNDO_SECONDS):
+    if isinstance(outcome, Pending) and manager.run.has_waited_less_than(_UNDO_BEGAN, UNDO_SECONDS):
         return replace(outcome, why=f"undoing a failed request: {outcome.why}")
     if isinstance(outcome, Done):
         return Failed(failure)
@@ -122,8 +127,8 @@ def _conclude(manager: AnyManager, outcome: Outcome) -> Outcome:
     line |= {"request": manager.request.id, "id": checkpoint.target or manager.request.physical_id, "action": action}
     if isinstance(outcome, Pending):
         seconds = pace.poll_seconds(manager) if outcome.seconds is None else outcome.seconds
-        if checkpoint.overtime.answered and checkpoint.stage is not Stage.UNDO:
-            seconds = max(seconds, BACKGROUND_POLL if checkpoint.overtime.in_background else OVERTIME_POLL)
+        if checkpoint.long_running.answered and checkpoint.stage is not Stage.UNDO:
+            seconds = max(seconds, BACKGROUND_POLL if checkpoint.long_running.in_background else OVERTIME_POLL)
         outcome = replace(outcome, why=_redact(manager, outcome.why), seconds=seconds)
         line |= {"outcome": "wait", "why": outcome.why, "seconds": seconds}
         checkpoint.schedule.not_before = run.now + (seconds if isinstance(outcome, NotBefore) else 0)

@@ -10,6 +10,8 @@ from ..model.changes import TAGS
 from ..model.markers import without_markers
 from ..model.resource import ResourceModel
 from ..model.types import Place, Values
+from .capabilities import ReadsUpdatableValues
+from .finding import described_values
 from .live import Live
 from .manager import AnyManager
 
@@ -18,7 +20,10 @@ def live_values(manager: AnyManager, live: Live, declaration: ResourceModel, nam
     """Of these fields, those that the kind can read back, as this declaration would have them."""
     fields = (manager.model.fields[name] for name in names if name in manager.model.fields and name != TAGS)
     readable = [one.name for one in fields if not one.write_only and (one.applies is None or one.applies(declaration))]
-    values = dict(manager.live_values(live, declaration, readable)) if readable else {}
+    if readable and isinstance(manager, ReadsUpdatableValues):
+        values = dict(manager.updatable_values(live, declaration, readable))
+    else:
+        values = dict(described_values(manager, live, readable)) if readable else {}
     return values | ({TAGS: without_markers(live.tags)} if TAGS in names else {})
 
 

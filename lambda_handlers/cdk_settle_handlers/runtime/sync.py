@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..model.changes import HEALTH, TAGS, Change, about, split_tags
+from .capabilities import DiagnosesFailures, FinishesUpdatesLater
 from .decision import named
+from .diagnosis import Diagnosis, usual_fix
 from .errors import TerminalError
+from .journal_keys import WAITING_FOR_WORK, NoticeKey
 from .leaving import POLL_SECONDS, seconds_to_wait
 from .live import Live
 from .manager import AnyManager
@@ -14,6 +17,8 @@ from .outcomes import Pending, Wait
 from .run import SHOW_SECONDS
 from .selection import SelectedChanges, refusal_of
 from .substitution import live_values, substitute
+
+_ROLLBACK_INCOMPLETE = NoticeKey("not undone")
 
 
 def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending | None:
@@ -25,13 +30,13 @@ def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending
         _await_work(manager, live, unsent_among(manager, selection.awaiting_work))
         or _send(manager, live, [change for change in unsent if not change.last])
         or _await_effect(manager, live, [*changes, *selection.awaiting_work])
-        or manager.catching_up(live)
+        or (manager.unfinished_update(live) if isinstance(manager, FinishesUpdatesLater) else None)
         or _send(manager, live, [change for change in unsent if change.last])
     )
 
 
 def unsent_among(manager: AnyManager, changes: Sequence[Change]) -> list[Change]:
-    return [change for change in changes if change.identity not in manager.run.checkpoint.journal.applied]
+    return [change for change in changes if change.identity not in manager.run.checkpoint.journal.changes_sent_at]
 
 
 def keep_as_they_are(manager: AnyManager, live: Live, selection: SelectedChanges) -> None:
@@ -41,15 +46,22 @@ def keep_as_they_are(manager: AnyManager, live: Live, selection: SelectedChanges
     substitute(manager, live_values(manager, live, manager.desired, kept))
 
 
+def diagnose(manager: AnyManager, live: Live) -> Diagnosis | None:
+    if isinstance(manager, DiagnosesFailures):
+        return manager.diagnose(live)
+    fix = usual_fix(manager.usual_fixes, live.reason)
+    return Diagnosis("", fix) if fix else None
+
+
 def advice(manager: AnyManager, live: Live | None, otherwise: str) -> str:
-    diagnosis = manager.diagnose(live) if live else None
+    diagnosis = diagnose(manager, live) if live else None
     return diagnosis.text if diagnosis else otherwise
 
 
 def _await_work(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
     if not changes:
         return None
-    if not manager.run.within_retry_window("running work", seconds_to_wait(manager.desired)):
+    if not manager.run.has_waited_less_than(WAITING_FOR_WORK, seconds_to_wait(manager.desired)):
         raise refusal_of(live, changes)
     work = named(list(dict.fromkeys(change.loss for change in changes if change.loss)))
     return Wait(f"{changes[0].path} waits, since {live.name} has {work}", POLL_SECONDS)
@@ -61,7 +73,7 @@ def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | 
 
     def record(covered: Sequence[Change]) -> None:
         sent.extend(covered)
-        manager.run.checkpoint.journal.applied.update((change.identity, manager.run.now) for change in covered)
+        manager.run.checkpoint.journal.changes_sent_at.update((change.identity, manager.run.now) for change in covered)
 
     # Tags go first, since a setting can end a cluster. Removals lead, to stay inside the limit on tags.
     tag_changes = about(changes, TAGS)
@@ -82,8 +94,10 @@ def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | 
 def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Pending | None:
     """A change is sent once. If it does not show, the request fails by name instead of looping."""
     run = manager.run
-    pending = [change for change in changes if change.verify and change.identity in run.checkpoint.journal.applied]
-    if any(run.now - run.checkpoint.journal.applied[change.identity] < SHOW_SECONDS for change in pending):
+    pending = [
+        change for change in changes if change.verify and change.identity in run.checkpoint.journal.changes_sent_at
+    ]
+    if any(run.now - run.checkpoint.journal.changes_sent_at[change.identity] < SHOW_SECONDS for change in pending):
         return Wait(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
     if settings := "; ".join(str(change) for change in pending if change.field != HEALTH):
         problem = f"AWS accepted a change that did not take effect: {settings}."
@@ -92,7 +106,7 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
                 f"{live}. {problem} Check that the value is supported here, and that nothing else sets it back."
             )
         # AWS may have no way to unset what the update set, and then no later attempt would free the stack.
-        run.tell("not undone", f"The rollback could not undo everything on {live.name}. {problem}")
+        run.notify(_ROLLBACK_INCOMPLETE, f"The rollback could not undo everything on {live.name}. {problem}")
     if pending and not run.rolling_back:
         fix = advice(manager, live, "Fix what that reason names, then deploy again.")
         raise TerminalError(f"{live}, and a repair did not help. {fix}")

@@ -9,13 +9,16 @@ from enum import Enum, auto
 
 from botocore.exceptions import ClientError
 
-from ..aws.client import is_throttled
+from ..aws.errors import is_throttled
 from ..model import markers
 from ..model.timeouts import MAX_SERVICE_TIMEOUT
 from . import deletion
+from .capabilities import CleansUpAfterDelete
 from .checkpoint import DeleteReason, Stage
 from .decision import WriteSituation
 from .errors import TerminalError
+from .finding import owned
+from .journal_keys import CREATE_SENT, EventKey, NoticeKey, TimerKey
 from .leaving import is_retiring, retiring_at
 from .live import Live, Phase
 from .manager import AnyManager
@@ -26,6 +29,14 @@ from .run import CLOCK_SKEW, SHOW_SECONDS
 from .selection import is_of_a_marker, select
 from .substitution import unpacked
 from .sync import sync
+
+_LEFT_RUNNING = NoticeKey("left")
+_ADOPTION_NOT_UNDONE = EventKey("adoption stays")
+_UNDOING_ADOPTION = TimerKey("undoing adoption")
+_ADOPTION_CHANGES_REMAIN = NoticeKey("adoption")
+_MARKERS_RESTORED = EventKey("mark")
+_LEFTOVER_DELETED = EventKey("discard")
+_LEFTOVER_RELEASED = EventKey("release {}")
 
 
 class Fate(Enum):
@@ -66,12 +77,14 @@ def why_left_alone(manager: AnyManager, live: Live) -> str:
 def teardown(manager: AnyManager) -> Pending | Done:
     checkpoint, physical_id = manager.run.checkpoint, manager.request.physical_id or ""
     checkpoint.stage = Stage.DELETE
-    if not manager.recognises(physical_id):
-        waiting = follow_leftover(manager) or discard(manager, checkpoint.takeover.abandoned) or manager.post_delete()
+    if not manager.model.is_id(physical_id):
+        waiting = (
+            follow_leftover(manager) or discard(manager, checkpoint.history.abandoned_request_ids) or _clean_up(manager)
+        )
         return waiting or Done(note="nothing of this request is left")
     live = manager.observe(physical_id)
     if live is None or not live.exists:
-        return _delete_retiring(manager) or manager.post_delete() or Done(note=f"{physical_id} is gone")
+        return _delete_retiring(manager) or _clean_up(manager) or Done(note=f"{physical_id} is gone")
     if live.phase is Phase.GOING:
         return Wait(str(live))
     fate = fate_of(manager, live)
@@ -83,10 +96,10 @@ def teardown(manager: AnyManager) -> Pending | Done:
     match fate:
         case Fate.LEAVE_ALONE:
             why = why_left_alone(manager, live)
-            manager.run.tell("left", f"{manager.model.noun} {live.name} ({live.id}) was left running: {why}.")
+            manager.run.notify(_LEFT_RUNNING, f"{manager.model.noun} {live.name} ({live.id}) was left running: {why}.")
             return Done(note=f"{live.name} was left alone: {why}")
         case Fate.RELEASE:
-            if manager.run.occasion is DeleteReason.ROLLBACK and (waiting := _undo_adoption(manager, live)):
+            if manager.run.delete_reason is DeleteReason.ROLLBACK and (waiting := _undo_adoption(manager, live)):
                 return waiting
             release(manager, live)
             return Done(note=f"{live.name} was only adopted, and was released")
@@ -99,7 +112,7 @@ def finish_retiring(manager: AnyManager) -> Pending | Done:
     manager.run.checkpoint.stage = Stage.DELETE
     live = manager.observe(str(manager.request.physical_id))
     if live is None or not live.exists:
-        return manager.post_delete() or Done(note="it has retired")
+        return _clean_up(manager) or Done(note="it has retired")
     if not is_retiring(manager, live):
         if manager.run.elapsed < MAX_SERVICE_TIMEOUT:
             return Wait(f"waiting for {live.name} to be marked as retiring", deletion.RETIRING_POLL)
@@ -107,10 +120,14 @@ def finish_retiring(manager: AnyManager) -> Pending | Done:
     return deletion.delete(manager, live)
 
 
+def _clean_up(manager: AnyManager) -> Pending | None:
+    return manager.clean_up() if isinstance(manager, CleansUpAfterDelete) else None
+
+
 def _delete_retiring(manager: AnyManager) -> Pending | None:
     """When an address leaves its stack, so do the resources that it held earlier. Their roles go next."""
     run = manager.run
-    if manager.request.successor or run.occasion is DeleteReason.ROLLBACK or not run.waiters:
+    if manager.request.successor or run.delete_reason is DeleteReason.ROLLBACK or not run.waiters:
         return None
     for live in retiring_at(manager):
         outcome = deletion.delete(manager, live)
@@ -127,12 +144,14 @@ def _undo_adoption(manager: AnyManager, live: Live) -> Pending | None:
     adopter = next((one for one in reversed(request.declarations) if one.adopt), None)
     if not (adopter and adoption and adoption.target == live.id and adoption.settings.overwritten):
         return None
-    if run.count("adoption stays") or not run.within_retry_window("undoing adoption", deletion.RETIRE_AFTER):
+    if run.count(_ADOPTION_NOT_UNDONE) or not run.has_waited_less_than(_UNDOING_ADOPTION, deletion.RETIRE_AFTER):
         return None
     before = adopter.replace(**unpacked(manager, adoption.settings.overwritten))
-    undoing = manager.serving(replace(request, desired=before, declared=None, previous=adopter, physical_id=live.id))
+    undoing = manager.for_request(
+        replace(request, desired=before, declared=None, previous=adopter, physical_id=live.id)
+    )
     scope, run.checkpoint.settings.scope = run.checkpoint.settings.scope, adoption.settings.written
-    was_rolling_back, run.checkpoint.takeover.rolling_back = run.rolling_back, True
+    was_rolling_back, run.checkpoint.history.rolling_back = run.rolling_back, True
     try:
         if live.phase is Phase.SETTLING:
             return Wait(str(live))
@@ -142,19 +161,21 @@ def _undo_adoption(manager: AnyManager, live: Live) -> Pending | None:
     except (TerminalError, ClientError) as error:
         if is_throttled(error):
             raise
-        run.record("adoption stays")
-        run.tell("adoption", f"What the adoption changed on {live.name} could not all be undone: {error}")
+        run.record(_ADOPTION_NOT_UNDONE)
+        run.notify(
+            _ADOPTION_CHANGES_REMAIN, f"What the adoption changed on {live.name} could not all be undone: {error}"
+        )
         return None
     finally:
-        run.checkpoint.settings.scope, run.checkpoint.takeover.rolling_back = scope, was_rolling_back
+        run.checkpoint.settings.scope, run.checkpoint.history.rolling_back = scope, was_rolling_back
 
 
 def restore_markers(manager: AnyManager, live: Live) -> Wait:
     run = manager.run
-    if not run.count("mark"):
+    if not run.count(_MARKERS_RESTORED):
         manager.tag(live, {key: value for key, value in manager.request.owner.tags.items() if key not in live.tags})
-        run.record("mark")
-    if run.recently("mark", SHOW_SECONDS):
+        run.record(_MARKERS_RESTORED)
+    if run.happened_within(_MARKERS_RESTORED, SHOW_SECONDS):
         return Wait(f"restoring the markers of {live.name}", 1)
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
@@ -171,9 +192,9 @@ def remove(manager: AnyManager, live: Live) -> Pending | None:
     if request.previous:
         # An Update leaves a resource at the address, and so the roles that running work needs.
         if manager.run.rolling_back:
-            manager = manager.serving(replace(request, desired=request.previous, successor=request.desired))
+            manager = manager.for_request(replace(request, desired=request.previous, successor=request.desired))
         else:
-            manager = manager.serving(replace(request, successor=request.previous))
+            manager = manager.for_request(replace(request, successor=request.previous))
     manager.run.discarding = True
     outcome = deletion.delete(manager, live)
     return outcome if isinstance(outcome, Pending) else None
@@ -181,11 +202,11 @@ def remove(manager: AnyManager, live: Live) -> Pending | None:
 
 def follow_leftover(manager: AnyManager) -> Pending | None:
     """Wait for the one that `discard` is removing. That takes one look, where finding it again would take many."""
-    scans = manager.run.checkpoint.scans
-    live = manager.observe(scans.leftover) if scans.leftover else None
+    searches = manager.run.checkpoint.searches
+    live = manager.observe(searches.leftover_id) if searches.leftover_id else None
     if live and live.phase is Phase.GOING:
         return Wait(str(live))
-    scans.leftover = None
+    searches.leftover_id = None
     return None
 
 
@@ -195,17 +216,17 @@ def discard(manager: AnyManager, request_ids: Sequence[str], keep: Collection[st
         if live.id in keep:
             continue
         if not markers.is_adopted(live.tags):
-            manager.run.checkpoint.scans.leftover = live.id
-            manager.run.record("discard")
+            manager.run.checkpoint.searches.leftover_id = live.id
+            manager.run.record(_LEFTOVER_DELETED)
             return remove(manager, live) or Wait(f"{live.name} is retiring", 0)
-        if not manager.run.count(f"release {live.id}"):
+        if not manager.run.count(_LEFTOVER_RELEASED.of(live.id)):
             if waiting := _undo_adoption(manager, live):
                 return waiting
             release(manager, live)
-            manager.run.record(f"release {live.id}")
-    if manager.previous and manager.run.count("discard"):
+            manager.run.record(_LEFTOVER_RELEASED.of(live.id))
+    if manager.previous and manager.run.count(_LEFTOVER_DELETED):
         # CloudFormation never learnt of that resource, so no Delete will clear up after it.
-        return manager.serving(replace(manager.request, desired=manager.previous)).post_delete()
+        return _clean_up(manager.for_request(replace(manager.request, desired=manager.previous)))
     return None
 
 
@@ -229,16 +250,16 @@ def _by_name(manager: AnyManager, request_ids: Sequence[str]) -> list[Live]:
     """A request makes its resource under the declared name, or under one that follows from its id."""
     request, checkpoint = manager.request, manager.run.checkpoint
     names = {*map(request.owner.generated_name, request_ids), *(one.name_to_create for one in request.declarations)}
-    names.update(lead for lead in checkpoint.takeover.leads if not manager.recognises(lead))
-    began = checkpoint.takeover.since if set(request_ids) - {request.id} else checkpoint.schedule.started
-    return manager.owned_under(set(filter(None, names)), began and min(began, checkpoint.schedule.started) - CLOCK_SKEW)
+    names.update(lead for lead in checkpoint.history.candidate_names if not manager.model.is_id(lead))
+    began = checkpoint.history.abandoned_since if set(request_ids) - {request.id} else checkpoint.schedule.started
+    return owned(manager, set(filter(None, names)), began and min(began, checkpoint.schedule.started) - CLOCK_SKEW)
 
 
 def _adoptees(manager: AnyManager) -> Iterator[Live]:
     declared = (one.adopt for one in manager.request.declarations if one.adopt)
-    for reference in sorted({*declared, *manager.run.checkpoint.takeover.adoptees}):
+    for reference in sorted({*declared, *manager.run.checkpoint.history.adopt_references}):
         if not manager.model.is_id_or_arn(reference):
-            yield from manager.owned_under([reference], None)
+            yield from owned(manager, [reference])
             continue
         # A reference that is refused adopted nothing.
         with suppress(TerminalError):
@@ -253,10 +274,10 @@ def undo(manager: AnyManager) -> Pending | None:
     """
     run, request = manager.run, manager.request
     target = manager.observe(run.checkpoint.target) if run.checkpoint.target else None
-    if target is None and run.recently("create", manager.read_lag):
+    if target is None and run.happened_within(CREATE_SENT, manager.read_lag):
         return Wait(f"waiting for {run.checkpoint.target} to appear")
     made = [target] if target else []
-    if run.checkpoint.faults.unsure:
+    if run.checkpoint.faults.may_have_written:
         made += leftovers(manager, [request.id])
     for live in made:
         if request.made(live.tags) and not live.is_leaving:

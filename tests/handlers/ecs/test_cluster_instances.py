@@ -123,6 +123,18 @@ def test_instances_that_are_protected_from_scale_in_do_not_hold_up_a_destroy(clo
     assert leftovers() == []
 
 
+def test_a_denial_to_lift_scale_in_protection_fails_the_removal_by_name(cloud, stack, every_type):
+    named = {"cluster_name": "web", "context": LAUNCH_TEMPLATES}
+    stack.create(ecs_cluster(**named, also=lambda kit, it: it.add_asg_capacity_provider(capacity(kit))))
+    cloud.faults.fail_next("autoscaling", "SetInstanceProtection", "AccessDenied", "Denied by a policy", times=999)
+
+    result = stack.refuse(ecs_cluster(**named))
+
+    assert "SetInstanceProtection" in result.reason
+    (cluster,) = cloud.ecs.describe_clusters(clusters=["web"])["clusters"]
+    assert (len(cluster["capacityProviders"]), len(groups(cloud))) == (1, 1)
+
+
 def test_a_protected_group_can_be_removed_while_the_cluster_stays(cloud, stack, every_type):
     named = {"cluster_name": "web", "context": LAUNCH_TEMPLATES}
     created = stack.create(ecs_cluster(**named, also=lambda kit, it: it.add_asg_capacity_provider(capacity(kit))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from ...aws.client import ignoring
+from ...aws.errors import ignoring
 from ...runtime.activity import Activity, Capacity
 from ...runtime.live import Live
 from ...runtime.run import Run

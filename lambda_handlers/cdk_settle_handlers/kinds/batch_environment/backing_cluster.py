@@ -8,14 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...model.changes import Change, compare_tags, split_tags
+from ...runtime.journal_keys import CREATE_SENT
 from ...runtime.live import Live
 from ...runtime.run import Run
-from .model import ComputeEnvironmentModel
+from .model import CLUSTER_TAGS, ComputeEnvironmentModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
-
-CLUSTER_TAGS = "ecs_cluster_tags"
 
 
 def cluster_arn(environment: Live) -> str:
@@ -51,7 +50,7 @@ class BackingCluster:
         if described := self._described if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
             # A new environment is ready now. Its answer does not wait for these copies to read back.
-            verify = not self._run.count("create")
+            verify = not self._run.count(CREATE_SENT)
             for change in compare_tags(tags, request.desired.tags, removable, CLUSTER_TAGS):
                 yield replace(change, verify=verify)
 

@@ -10,6 +10,7 @@ from ...model import paths
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.wording import some_of
 from ...runtime.decision import WriteSituation
+from ...runtime.journal_keys import EventKey
 from ...runtime.live import Live, Phase
 from ...runtime.obstacles import Obstacle
 from ...runtime.outcomes import Wait
@@ -19,6 +20,8 @@ from .model import ComputeEnvironmentModel
 from .queues import Queues
 
 _SHOW_SECONDS = 10
+
+_DISABLE_SENT = EventKey("disable {}")
 
 
 class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
@@ -60,8 +63,8 @@ class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
 
     def wind_down(self) -> None:
         """An environment that still serves a queue stays as it is."""
-        live, event = self.live, f"disable {self.live.name}"
-        if self._queues.are_attached or live.phase is Phase.SETTLING or self.run.recently(event, _SHOW_SECONDS):
+        live, event = self.live, _DISABLE_SENT.of(self.live.name)
+        if self._queues.are_attached or live.phase is Phase.SETTLING or self.run.happened_within(event, _SHOW_SECONDS):
             return
         change = {"state": "DISABLED"} if live.described.get("state") != "DISABLED" else self._without_idle_nodes()
         if change:

@@ -1,6 +1,6 @@
 """Describes a Batch compute environment to the shared code."""
 
-from ...model.rates import Rate, RateLimits
+from ...aws.rates import Rate, RateLimits
 from ...runtime.kind import Kind
 
 KIND = Kind(
@@ -9,5 +9,6 @@ KIND = Kind(
     model_path="model:ComputeEnvironmentModel",
     manager_path="manager:ComputeEnvironmentManager",
     endpoints={"batch": "batch", "ec2": "ec2", "ecs": "ecs", "iam": "iam"},
-    rate_limits=RateLimits(Rate(50, 20), Rate(20, 1), as_slow_as_writes=r"(Create|Update|Delete)Compute"),
+    # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
+    rate_limits=RateLimits("batch", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Delete)Compute"),
 )

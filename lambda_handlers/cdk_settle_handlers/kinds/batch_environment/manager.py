@@ -7,28 +7,42 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
-from ...aws.client import chunks, describe_error, every, ignoring, matches
+from ...aws.client import chunks, paginate
+from ...aws.errors import describe_error, ignoring, matches
 from ...model import api, paths
-from ...model.changes import HEALTH, TAGS, Change, about, compare
+from ...model.changes import HEALTH, Change, about, compare
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
 from ...runtime.activity import Activity
+from ...runtime.capabilities import (
+    CleansUpAfterDelete,
+    DelaysUpdatesForWork,
+    FinishesUpdatesLater,
+    HasObstacles,
+    HasUntransferableSettings,
+    ReadsInBulk,
+    ReadsUpdatableValues,
+    RecreatesWhenBroken,
+    ReportsActivity,
+    UndoesFailedDelete,
+)
 from ...runtime.errors import Retryable, TerminalError
+from ...runtime.finding import described_values, inherited_values
+from ...runtime.journal_keys import EventKey, NoticeKey
 from ...runtime.live import Live, Phase
 from ...runtime.manager import Manager
 from ...runtime.outcomes import Pending, Wait
 from . import activity, diagnosis, images
-from .backing_cluster import CLUSTER_TAGS, BackingCluster, cluster_arn
+from .backing_cluster import BackingCluster, cluster_arn
 from .jobs import UnfinishedJobs
-from .kind import KIND
 from .max_vcpus import MaxVcpusChange
-from .model import ComputeEnvironmentModel
+from .model import CLUSTER_TAGS, ComputeEnvironmentModel
 from .network import Network, default_network, has_own_groups
 from .queues import Queues
 from .rules import EC2, ECS_GPU_IMAGE, FARGATE, LONGEST_UPDATE_MINUTES, UPDATE, no_longer_offered, retired_images
@@ -49,16 +63,30 @@ _DEPRECATED_IMAGE = "computeResources.imageId"
 # Once one of these is removed, Batch may read back a default of its own, which it does not document.
 _RESET_TO_ANY = ("allowed_instance_types", "scale_in_after", "storage_size", "capacity_reservations")
 
+_UNVERIFIABLE_UPDATE_SENT = EventKey("unseen update")
+_MISSING_DRIVERS = NoticeKey("drivers")
 
-class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
+_DELETE_SENT = EventKey("delete {}")
+
+
+class ComputeEnvironmentManager(
+    Manager[ComputeEnvironmentModel],
+    CleansUpAfterDelete,
+    DelaysUpdatesForWork,
+    FinishesUpdatesLater,
+    HasObstacles,
+    HasUntransferableSettings,
+    ReadsInBulk,
+    ReadsUpdatableValues,
+    RecreatesWhenBroken,
+    ReportsActivity,
+    UndoesFailedDelete,
+):
     model = ComputeEnvironmentModel
     poll_seconds = 2
     read_lag = 10
-    # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
-    rate_limits = KIND.rate_limits
     delete_call = "DeleteComputeEnvironment"
     usual_fixes = diagnosis.USUAL_FIXES
-    copies: ClassVar = {CLUSTER_TAGS: TAGS}
     retryable = (
         Retryable(r"is being modified"),
         Retryable(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
@@ -124,49 +152,46 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
         what = f"the jobs on its present instances ({when})"
         return replace(change, loss=Loss(LossType.ENDS_WORK, what, consent=PropConsent.GIVEN, declared_as=dict))
 
-    def live_values(self, live: Live, declaration: ComputeEnvironmentModel, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: Live, declaration: ComputeEnvironmentModel, names: Sequence[str]) -> Values:
         """Only the stack's own update policy may end jobs, and never one that someone else has set."""
-        return super().live_values(live, declaration, [name for name in names if name not in _UPDATE_POLICY])
+        return described_values(self, live, [name for name in names if name not in _UPDATE_POLICY])
 
-    def held_up_by_work(self, live: Live) -> str | None:
+    def work_delaying_update(self, live: Live) -> str | None:
         if live.state != "UPDATING" and not MaxVcpusChange(self.run, live).is_too_low:
             return None
         running = UnfinishedJobs(self.run, live, Queues(self.run, live)).running
         return running and f"Batch finishes changing {live.name} only after its {running}"
 
-    def changing_after_adoption(self) -> Sequence[str]:
-        return self.desired.kept_while_adopted
-
-    def untransferable(self, live: Live) -> Iterator[str]:
+    def untransferable_settings(self, live: Live) -> Iterator[str]:
         """The provider is not allowed to pass on a role or a cluster that the stack does not name."""
         current = api.read(ComputeEnvironmentModel, live.described)
         for name in ("spot_fleet_role", "eks_cluster"):
             if current[name] and not any(one[name] for one in self.request.declarations):
                 yield f"its {name}"
 
-    def catching_up(self, live: Live) -> Pending | None:
+    def unfinished_update(self, live: Live) -> Pending | None:
         # A stale read must not pass for the end of an update that has nothing else to show.
-        if self.run.recently("unseen update", self.read_lag):
+        if self.run.happened_within(_UNVERIFIABLE_UPDATE_SENT, self.read_lag):
             return Wait(f"updating {live.name}")
         if images.lacks_drivers(self.desired, api.read(ComputeEnvironmentModel, live.described)):
             fix = f"Set image_type={ECS_GPU_IMAGE!r}, unless its launch template brings them."
-            self.run.tell("drivers", f"{live.name} keeps its image, which has no GPU drivers. {fix}")
+            self.run.notify(_MISSING_DRIVERS, f"{live.name} keeps its image, which has no GPU drivers. {fix}")
         return MaxVcpusChange(self.run, live).wait()
 
-    def wanted(self, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
+    def _wanted(self, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
         """It also keeps the tags that others put on the capacity, which Batch takes only as a whole."""
         kept: dict[str, Any] = {
             "images": images.declared(self.desired, current, self.request.earlier),
             "image_type": images.first_type(self.desired, current),
         }
         for field in (ComputeEnvironmentModel.instance_tags, ComputeEnvironmentModel.capacity_tags):
-            removable = self.removable_tags(field, current[field.name])
+            removable = self.request.removable_tags(field, current[field.name])
             theirs = {key: value for key, value in current[field.name].items() if key not in removable}
             kept[field.name] = {**theirs, **self.desired[field.name]}
-        return super().wanted(current).replace(**kept)
+        return self.request.keeping_undeclared(current).replace(**kept)
 
     def _wanted_of(self, live: Live, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
-        wanted = self.wanted(current).replace(**self._inherited_network(live))
+        wanted = self._wanted(current).replace(**self._inherited_network(live))
         wanted = _with_network(wanted, self._network_for(wanted, current))
         if self._template_has_the_groups(wanted, otherwise=not current.security_groups):
             wanted = wanted.replace(security_groups=[])
@@ -175,20 +200,20 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
         return wanted
 
-    def plan_delete(self, live: Live) -> tuple[Queues, UnfinishedJobs, MissingRole]:
+    def obstacles(self, live: Live) -> tuple[Queues, UnfinishedJobs, MissingRole]:
         queues = Queues(self.run, live)
         return queues, UnfinishedJobs(self.run, live, queues), MissingRole(self.run, live)
 
-    def is_worth_remaking(self, live: Live) -> bool:
+    def should_recreate(self, live: Live) -> bool:
         # Batch checks a role once, and again only after tens of minutes. A wrong role reads just like a late one.
         return live.state == "INVALID" and bool(re.search(_IAM_LAG, live.reason))
 
     def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
         # A role that was restored to remove a broken attempt would pass Batch's check, but could run no job.
-        self.post_delete()
+        self.clean_up()
         described = predecessor.described if predecessor else {}
         before = api.read(ComputeEnvironmentModel, described)
-        new = images.for_a_new_one(self.wanted(before), self.desired, before)
+        new = images.for_a_new_one(self._wanted(before), self.desired, before)
         new = new.replace(compute_environment_name=name, tags=tags, **self._inherited_network(predecessor))
         new = _with_network(new, self._default_network_for(new))
         request = api.create_request(new.replace(security_groups=[]) if self._template_has_the_groups(new) else new)
@@ -214,7 +239,7 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
             with _advising():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             if not any(change.verify for change in covered):
-                self.run.record("unseen update")
+                self.run.record(_UNVERIFIABLE_UPDATE_SENT)
             yield covered
 
     def tag(self, live: Live, tags: Tags) -> None:
@@ -225,8 +250,8 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
 
     def delete(self, live: Live) -> Pending:
         run = self.run
-        deleting = f"delete {live.name}"
-        if run.recently(deleting, self.read_lag):
+        deleting = _DELETE_SENT.of(live.name)
+        if run.happened_within(deleting, self.read_lag):
             return Wait(str(live))
         if run.count(deleting) == MAX_DELETES:
             raise TerminalError(
@@ -238,11 +263,11 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
         run.record(deleting)
         return Wait(f"deleting {live.name}")
 
-    def post_delete(self) -> None:
+    def clean_up(self) -> None:
         drop_restored_role(self.run)
 
-    def abandon_delete(self) -> None:
-        self.post_delete()
+    def undo_failed_delete(self) -> None:
+        self.clean_up()
 
     def _template_has_the_groups(self, wanted: ComputeEnvironmentModel, *, otherwise: bool = False) -> bool:
         """`otherwise` is for a plan, which may not know the template yet."""
@@ -252,7 +277,7 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
 
     def _inherited_network(self, live: Live | None) -> Values:
         """The subnets and groups must be in one VPC, so declared subnets leave the groups behind."""
-        inherited = self.inherited(live)
+        inherited = inherited_values(self, live)
         return {name: inherited[name] for name in Network._fields if name in inherited and "subnets" in inherited}
 
     @cached_property
@@ -276,7 +301,7 @@ class ComputeEnvironmentManager(Manager[ComputeEnvironmentModel]):
         return Network(current.subnets, current.security_groups)
 
     def _describe(self, **params: Any) -> Iterator[Live]:
-        for found in every(self.batch.describe_compute_environments, "computeEnvironments", **params):
+        for found in paginate(self.batch, "describe_compute_environments", **params):
             state = found.get("status", "CREATING")
             yield Live(
                 id=found["computeEnvironmentArn"],

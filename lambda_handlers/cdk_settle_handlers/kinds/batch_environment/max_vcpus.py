@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ...model.changes import Change
 from ...model.unknown import is_known
+from ...runtime.journal_keys import NoticeKey
 from ...runtime.live import Live
 from ...runtime.outcomes import Wait
 from ...runtime.run import Run
@@ -14,6 +15,8 @@ from .model import ComputeEnvironmentModel
 
 ROLLBACK_SECONDS = 600
 """How long a rollback waits for Batch to scale in."""
+
+_MAX_VCPUS_KEPT = NoticeKey("ceiling")
 
 
 class MaxVcpusChange:
@@ -45,7 +48,9 @@ class MaxVcpusChange:
             return None
         state = f"{self._name} has {self._scaled_to} desired vCPUs"
         if self._is_given_up:
-            self._run.tell("ceiling", f"{state}, so max_vcpus stays at {self._maximum}. Reconcile it once it is idle.")
+            self._run.notify(
+                _MAX_VCPUS_KEPT, f"{state}, so max_vcpus stays at {self._maximum}. Reconcile it once it is idle."
+            )
             return None
         until = "Batch has scaled in, which enabled=False hastens"
         return Wait(f"{state}, and max_vcpus cannot go to {self._wanted} until {until}", 10)

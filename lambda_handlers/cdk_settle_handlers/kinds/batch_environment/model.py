@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from ...model import paths
 from ...model.bindings import REPLACES, Call, From, ReplacesIf, ReplacesInPart, To
@@ -79,10 +79,14 @@ def _if_named(template: Mapping[str, Any]) -> Mapping[str, Any] | None:
 
 _IF_FROZEN = ReplacesIf("with a service_role or BEST_FIT", _is_frozen)
 
+CLUSTER_TAGS = "ecs_cluster_tags"
+"""The path of changes to the tags of the ECS cluster that Batch creates for an environment."""
+
 
 class ComputeEnvironmentModel(ManagedInstancesFields):
     type_name = KIND.type_name
     native_type_name = "AWS::Batch::ComputeEnvironment"
+    copied_fields: ClassVar = {CLUSTER_TAGS: "tags"}
     noun = "Batch compute environment"
     id_pattern = r"arn:[^:]+:batch:[^:]*:[^:]*:compute-environment/.+"
     name_field = "compute_environment_name"

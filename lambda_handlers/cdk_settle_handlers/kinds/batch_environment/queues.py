@@ -7,11 +7,13 @@ from functools import cached_property
 from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
-from ...aws.client import every, ignoring
+from ...aws.client import paginate
+from ...aws.errors import ignoring
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.resource import Switch
 from ...model.wording import some_of
 from ...runtime.decision import WriteSituation
+from ...runtime.journal_keys import EventKey, TimerKey
 from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import Wait
 from .model import ComputeEnvironmentModel
@@ -27,6 +29,10 @@ _MISSING = r"job-queue/.* does not exist"
 
 Queue = Mapping[str, Any]
 Job = Mapping[str, Any]
+
+_QUEUE_STILL_ATTACHED = TimerKey("queue link")
+
+_QUEUE_CHANGED = EventKey("{}")
 
 
 class Queues(Obstacle[ComputeEnvironmentModel]):
@@ -65,7 +71,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
             return None
         names = some_of([queue["jobQueueName"] for queue in self._attached])
         # A queue that has only just moved away must not be deleted for a link that it no longer has.
-        if not self._staying or self.run.within_retry_window("queue link", 15):
+        if not self._staying or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
             return Wait(f"{self.live.name} is still attached to job queue {names}")
         for queue in self._staying:
             self._delete(queue)
@@ -97,7 +103,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
 
     @cached_property
     def _all(self) -> list[Queue]:
-        found = every(self._batch.describe_job_queues, "jobQueues")
+        found = paginate(self._batch, "describe_job_queues")
         return [queue for queue in found if queue.get("status") != "DELETED"]
 
     @cached_property
@@ -115,14 +121,14 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
 
     def _delete(self, queue: Queue) -> None:
         arn = queue["jobQueueArn"]
-        if queue.get("status") in ("CREATING", "UPDATING") or self.run.recently(arn, 5):
+        if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(_QUEUE_CHANGED.of(arn), 5):
             return
         with ignoring(_MISSING):
             if queue["state"] == "ENABLED":
                 self._batch.update_job_queue(jobQueue=arn, state="DISABLED")
             else:
                 self._batch.delete_job_queue(jobQueue=arn)
-        self.run.record(arn)
+        self.run.record(_QUEUE_CHANGED.of(arn))
 
 
 def _task_arn(job: Job) -> str:

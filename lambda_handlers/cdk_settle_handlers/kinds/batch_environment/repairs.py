@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model.changes import HEALTH, Change
-from .backing_cluster import CLUSTER_TAGS
+from .model import CLUSTER_TAGS
 from .model import ComputeEnvironmentModel as Environment
 from .rules import FARGATE
 

@@ -6,9 +6,11 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...aws.client import given, ignoring
+from ...aws.client import without_empty
+from ...aws.errors import ignoring
 from ...model.resource import Switch
 from ...runtime.decision import WriteSituation
+from ...runtime.journal_keys import EventKey
 from ...runtime.obstacles import Effect, Obstacle
 from ...runtime.outcomes import NotBefore, Pending, Wait
 from ...runtime.run import Run
@@ -23,6 +25,8 @@ _TRUST = {
     "Version": "2012-10-17",
     "Statement": [{"Effect": "Allow", "Principal": {"Service": "batch.amazonaws.com"}, "Action": "sts:AssumeRole"}],
 }
+
+_ROLE_RESTORED = EventKey("restore role")
 
 
 class MissingRole(Obstacle[ComputeEnvironmentModel]):
@@ -71,7 +75,7 @@ class ServiceRole:
 
     def restore(self) -> Pending | None:
         run = self._run
-        if run.recently("restore role", _PROPAGATION_SECONDS):
+        if run.happened_within(_ROLE_RESTORED, _PROPAGATION_SECONDS):
             return Wait(f"waiting for the restored role {self.name} to spread")
         role = self._read()
         if role is None:
@@ -81,12 +85,12 @@ class ServiceRole:
                 AssumeRolePolicyDocument=json.dumps(_TRUST),
                 Description="Restored by cdk-settle so that Batch can delete a compute environment; removed afterwards",
                 Tags=[{"Key": key, "Value": value} for key, value in run.request.owner.tags.items()],
-                **given(PermissionsBoundary=run.request.desired.restore_boundary),
+                **without_empty(PermissionsBoundary=run.request.desired.restore_boundary),
             )
-        elif run.count("restore role") or not self._is_ours(role):
+        elif run.count(_ROLE_RESTORED) or not self._is_ours(role):
             return None
         self._iam.attach_role_policy(RoleName=self.name, PolicyArn=self._policy)
-        run.record("restore role")
+        run.record(_ROLE_RESTORED)
         return NotBefore(f"restoring the role {self.name}", _PROPAGATION_SECONDS)
 
     def drop(self) -> None:

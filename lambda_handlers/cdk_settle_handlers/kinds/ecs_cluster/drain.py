@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ...aws.client import every, ignoring
+from ...aws.client import paginate
+from ...aws.errors import ignoring
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import short_hash
 from ...model.resource import Switch
@@ -122,7 +123,7 @@ class Contents(Obstacle[EcsClusterModel]):
 
     def _other_holder(self, service: str) -> str | None:
         """CloudFormation puts none of its tags on a service (cloudformation-coverage-roadmap#2062), so it is asked."""
-        checked, key = self.run.checkpoint.scans.checked, short_hash(service, length=10)
+        checked, key = self.run.checkpoint.searches.checked, short_hash(service, length=10)
         if self._consent is not PropConsent.DEFAULT or key in checked:
             return None
         if not self.run.has_time:
@@ -139,7 +140,7 @@ class Contents(Obstacle[EcsClusterModel]):
 
     @cached_property
     def _services(self) -> list[str]:
-        listing = every(self._ecs.list_services, "serviceArns", cluster=self.live.arn, maxResults=_PAGE)
+        listing = paginate(self._ecs, "list_services", cluster=self.live.arn, maxResults=_PAGE)
         return list(listing) if self._count(_SERVICES) else []
 
     @cached_property
@@ -155,7 +156,7 @@ class Contents(Obstacle[EcsClusterModel]):
     def _list_tasks(self, **filters: str) -> Iterator[str]:
         # Pending tasks are listed too: the filter is on the status that a task is meant to reach.
         query = {"cluster": self.live.arn, "desiredStatus": "RUNNING", "maxResults": _PAGE, **filters}
-        return every(self._ecs.list_tasks, "taskArns", **query)
+        return paginate(self._ecs, "list_tasks", **query)
 
     def _count(self, *counters: str) -> int:
         """One that lags is harmless, since ECS itself refuses to delete a cluster that is not empty."""

@@ -1,6 +1,6 @@
 """Describes an ECS cluster to the shared code."""
 
-from ...model.rates import Rate, RateLimits
+from ...aws.rates import Rate, RateLimits
 from ...runtime.kind import Kind
 
 KIND = Kind(
@@ -9,5 +9,5 @@ KIND = Kind(
     model_path="model:EcsClusterModel",
     manager_path="manager:EcsClusterManager",
     endpoints={"autoscaling": "autoscaling", "ecs": "ecs", "servicediscovery": "servicediscovery"},
-    rate_limits=RateLimits(Rate(50, 20), Rate(20, 1), as_slow_as_writes=r"(Create|Update|Put|Delete)Cluster"),
+    rate_limits=RateLimits("ecs", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Put|Delete)Cluster"),
 )

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
-from ...aws.client import chunks, describe_error, every, ignoring, matches
+from ...aws.client import chunks, paginate
+from ...aws.errors import describe_error, ignoring, matches
 from ...model import api
 from ...model.changes import HEALTH, Change, about, compare, sent_by
 from ...model.fields import Model
@@ -19,13 +20,22 @@ from ...model.types import Values
 from ...model.unknown import is_known
 from ...model.wording import some_of
 from ...runtime.activity import Activity
+from ...runtime.capabilities import (
+    FinishesUpdatesLater,
+    HasObstacles,
+    ReadsUpdatableValues,
+    ReportsActivity,
+    SearchesByTags,
+    TagIndex,
+)
 from ...runtime.errors import Retryable, TerminalError, TryLater
+from ...runtime.finding import described_values
+from ...runtime.journal_keys import EventKey
 from ...runtime.live import Live, Phase
-from ...runtime.manager import Manager, TagIndex
+from ...runtime.manager import Manager
 from ...runtime.outcomes import Wait
 from . import activity, providers
 from .drain import Contents
-from .kind import KIND
 from .model import PUT_CAPACITY, TAG_LIST, UPDATE_CLUSTER, EcsClusterModel
 
 if TYPE_CHECKING:
@@ -38,12 +48,17 @@ _PHASES = {
     "INACTIVE": Phase.GONE,
 }
 
+_PROVIDERS_IN_USE = EventKey("providers in use")
+_DELETE_SENT = EventKey("delete")
+_DETACH_SENT = EventKey("detach")
 
-class EcsClusterManager(Manager[EcsClusterModel]):
+
+class EcsClusterManager(
+    Manager[EcsClusterModel], FinishesUpdatesLater, HasObstacles, ReadsUpdatableValues, ReportsActivity, SearchesByTags
+):
     model = EcsClusterModel
     poll_seconds = 1
     read_lag = 10
-    rate_limits = KIND.rate_limits
     delete_call = "DeleteCluster"
     work_outlasts_updates = False  # ECS itself refuses to detach a capacity provider that is in use.
     retryable = (
@@ -81,17 +96,13 @@ class EcsClusterManager(Manager[EcsClusterModel]):
             yield from map(_live, found["clusters"])
 
     def search(self) -> Iterable[Live]:
-        arns = list(every(self.ecs.list_clusters, "clusterArns", maxResults=100))
+        arns = list(paginate(self.ecs, "list_clusters", maxResults=100))
         return [live for live in self.describe(arns) if live.exists]
 
-    def suspects(self, held: Collection[str], tagged: TagIndex) -> Iterable[Live]:
+    def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterable[Live]:
         page = self.ecs.list_clusters(maxResults=100)
         arns = tagged("ecs:cluster") if page.get("nextToken") else page["clusterArns"]
-        return [live for live in self.describe(sorted({*held, *arns})) if live.exists]
-
-    @classmethod
-    def native_physical_id(cls, live: Live) -> str:
-        return live.name
+        return [live for live in self.describe(sorted({*physical_ids, *arns})) if live.exists]
 
     def attributes(self, live: Live) -> Mapping[str, str]:
         return {"ClusterName": live.name, "ClusterArn": live.arn}
@@ -107,11 +118,11 @@ class EcsClusterManager(Manager[EcsClusterModel]):
         if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
             yield Change(HEALTH, "UPDATE_FAILED", "UPDATE_COMPLETE")
         current = self._current(live)
-        wanted = self.wanted(current)
+        wanted = self._wanted(current)
         yield from map(_with_loss_of_keys, compare(current, wanted))
         yield from providers.protection_left_behind(self.run, wanted.capacity_providers)
 
-    def wanted(self, current: EcsClusterModel) -> EcsClusterModel:
+    def _wanted(self, current: EcsClusterModel) -> EcsClusterModel:
         try:
             namespace = self._namespace_arn
         except TerminalError:
@@ -126,20 +137,20 @@ class EcsClusterManager(Manager[EcsClusterModel]):
         if not any(one.default_capacity_provider_strategy for one in self.request.declarations):
             held = current.default_capacity_provider_strategy
             strategy = held if is_known(attached) and all(one.capacity_provider in attached for one in held) else []
-        if self.run.count("providers in use"):
+        if self.run.count(_PROVIDERS_IN_USE):
             # A rollback keeps these: CloudFormation deletes the services that use them only later.
             attached = sorted({*attached, *current.capacity_providers})
         capacity = {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
-        return super().wanted(current).replace(service_connect_namespace=namespace, **capacity)
+        return self.request.keeping_undeclared(current).replace(service_connect_namespace=namespace, **capacity)
 
-    def live_values(self, live: Live, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: Live, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
         current = self._current(live)
-        return {name: current[name] for name in super().live_values(live, declaration, names)}
+        return {name: current[name] for name in described_values(self, live, names)}
 
-    def plan_delete(self, live: Live) -> tuple[providers.ManagedInstancesProviders, Contents]:
+    def obstacles(self, live: Live) -> tuple[providers.ManagedInstancesProviders, Contents]:
         return providers.ManagedInstancesProviders(self.run, live), Contents(self.run, live)
 
-    def catching_up(self, live: Live) -> None:
+    def unfinished_update(self, live: Live) -> None:
         providers.tell_of_detached(self.run, live)
 
     def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
@@ -149,7 +160,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         current = self._current(live)
-        wanted = self.wanted(current)
+        wanted = self._wanted(current)
         if covered := sent_by(UPDATE_CLUSTER, changes, wanted):
             request = api.update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in covered])
             self.ecs.update_cluster(cluster=live.arn, **_without_idle_configuration(request, wanted, current))
@@ -158,9 +169,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
             self._put_capacity(live, wanted, current)
             yield covered
         elif covered := about(changes, providers.PROTECTION):
-            # A deploy that also upgrades from a release without this permission must still succeed.
-            with ignoring("^AccessDenied"):
-                providers.lift_scale_in_protection(self.run, [str(change.key) for change in covered])
+            providers.lift_protection_of_removed(self.run, [str(change.key) for change in covered])
             yield covered
 
     def tag(self, live: Live, tags: Tags) -> None:
@@ -170,23 +179,20 @@ class EcsClusterManager(Manager[EcsClusterModel]):
         self.ecs.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
 
     def delete(self, live: Live) -> Wait:
-        if self.run.recently("delete", self.read_lag):
+        if self.run.happened_within(_DELETE_SENT, self.read_lag):
             return Wait(str(live))
         if live.described.get("capacityProviders") and live.phase is Phase.STEADY:
-            if not self.run.recently("detach", self.read_lag):
+            if not self.run.happened_within(_DETACH_SENT, self.read_lag):
                 self.ecs.put_cluster_capacity_providers(
                     cluster=live.arn, capacityProviders=[], defaultCapacityProviderStrategy=[]
                 )
-                self.run.record("detach")
+                self.run.record(_DETACH_SENT)
             return Wait(f"detaching the capacity providers of {live.name}")
         providers.lift_scale_in_protection(self.run, self.desired.capacity_providers)
         with ignoring("^ClusterNotFoundException"):
             self.ecs.delete_cluster(cluster=live.arn)
-        self.run.record("delete")
+        self.run.record(_DELETE_SENT)
         return Wait(f"deleting {live.name}")
-
-    def writes_to_delete(self) -> int:
-        return 2 if self.desired.capacity_providers else 1
 
     def _current(self, live: Live) -> EcsClusterModel:
         """The live settings, without the providers that ECS attaches by itself."""
@@ -201,7 +207,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
         namespace = self.desired.service_connect_namespace
         if namespace is None or not is_known(namespace) or namespace.startswith("arn:"):
             return namespace
-        known = every(self.run.aws.client("servicediscovery").list_namespaces, "Namespaces", "NextToken")
+        known = paginate(self.run.aws.client("servicediscovery"), "list_namespaces")
         arns: list[str] = [found["Arn"] for found in known if namespace in (found["Name"], found["Id"])]
         if len(arns) != 1:
             found = f"{len(arns)} Cloud Map namespaces have" if arns else "no Cloud Map namespace has"
@@ -220,7 +226,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
             if not matches(error, "^ResourceInUseException"):
                 raise
             if self.run.rolling_back:
-                self.run.record("providers in use")
+                self.run.record(_PROVIDERS_IN_USE)
                 raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
             dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
             users = some_of(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
@@ -230,7 +236,7 @@ class EcsClusterManager(Manager[EcsClusterModel]):
             ) from None
 
     def _services_using(self, live: Live, names: Sequence[str]) -> Iterator[str]:
-        arns = list(every(self.ecs.list_services, "serviceArns", cluster=live.arn, maxResults=100))
+        arns = list(paginate(self.ecs, "list_services", cluster=live.arn, maxResults=100))
         for batch in chunks(arns, 10):
             for service in self.ecs.describe_services(cluster=live.arn, services=list(batch))["services"]:
                 if any(item["capacityProvider"] in names for item in service.get("capacityProviderStrategy", [])):

@@ -77,6 +77,7 @@ def _without_idle_logs(command: Mapping[str, Any]) -> Mapping[str, Any]:
 class EcsClusterModel(ResourceModel):
     type_name = KIND.type_name
     native_type_name = "AWS::ECS::Cluster"
+    native_id_is_name = True
     noun = "ECS cluster"
     id_pattern = r"arn:[^:]+:ecs:[^:]*:[^:]*:cluster/.+"
     name_field = "cluster_name"
@@ -156,6 +157,10 @@ class EcsClusterModel(ResourceModel):
     @property
     def name_to_create(self) -> str | None:
         return self.name_known_to_instances or self.cluster_name
+
+    @property
+    def calls_to_delete(self) -> int:
+        return 2 if self.capacity_providers else 1
 
     @property
     def has_configuration(self) -> bool:

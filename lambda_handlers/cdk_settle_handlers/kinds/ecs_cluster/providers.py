@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from botocore.exceptions import ClientError
+
 from ...aws.client import chunks
+from ...aws.errors import DENIED, describe_error, matches
 from ...model.changes import Change
 from ...model.markers import NATIVE_STACK
 from ...model.unknown import is_known
 from ...model.wording import some_of
 from ...runtime.decision import WriteSituation
 from ...runtime.errors import TerminalError
+from ...runtime.journal_keys import EventKey, NoticeKey, TimerKey
 from ...runtime.live import Live
 from ...runtime.obstacles import Obstacle
 from ...runtime.outcomes import Wait
@@ -22,8 +26,13 @@ from .rules import FARGATE_PROVIDERS
 PROTECTION = "scale_in_protection"
 
 _LAG = 5
-_WATCHED = "cluster-scoped provider: "
 _LEAVING = ("Terminat", "Detach")
+
+_STILL_PROTECTED = NoticeKey("scale-in protection")
+_PROVIDER_DETACHED = NoticeKey("detached")
+_PROVIDERS_STILL_LISTED = TimerKey("cluster-scoped providers")
+
+_PROVIDER_WAS_ATTACHED = EventKey("cluster-scoped provider: {}")
 
 
 def cluster_scoped(run: Run[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
@@ -37,13 +46,15 @@ def cluster_scoped(run: Run[EcsClusterModel], names: Iterable[str]) -> dict[str,
 def watch_cluster_scoped(run: Run[EcsClusterModel], live: Live) -> None:
     """Before a call that cannot list them. ECS is said to keep them, though its reference detaches what is left out."""
     for name in cluster_scoped(run, live.described.get("capacityProviders", [])):
-        run.record(_WATCHED + name)
+        run.record(_PROVIDER_WAS_ATTACHED.of(name))
 
 
 def tell_of_detached(run: Run[EcsClusterModel], live: Live) -> None:
-    watched = {event.removeprefix(_WATCHED) for event in run.checkpoint.journal.counts if event.startswith(_WATCHED)}
+    watched = run.subjects_of(_PROVIDER_WAS_ATTACHED)
     if lost := sorted(watched.difference(live.described.get("capacityProviders", []))):
-        run.tell("detached", f"{live.name} no longer lists the Managed Instances capacity provider {some_of(lost)}.")
+        run.notify(
+            _PROVIDER_DETACHED, f"{live.name} no longer lists the Managed Instances capacity provider {some_of(lost)}."
+        )
 
 
 class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
@@ -56,7 +67,7 @@ class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
         run, name = self.run, self.live.name
         found = cluster_scoped(run, self.live.described.get("capacityProviders", []))
         staying = [one for one, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
-        if staying and not run.within_retry_window("cluster-scoped providers", 3 * _LAG):
+        if staying and not run.has_waited_less_than(_PROVIDERS_STILL_LISTED, 3 * _LAG):
             raise TerminalError(
                 f"ECS cluster {name} still has the Managed Instances capacity provider {some_of(staying)}. "
                 "Delete that, then try again."
@@ -80,6 +91,17 @@ def lift_scale_in_protection(run: Run[EcsClusterModel], names: Sequence[str]) ->
             run.aws.client("autoscaling").set_instance_protection(
                 AutoScalingGroupName=group["AutoScalingGroupName"], InstanceIds=batch, ProtectedFromScaleIn=False
             )
+
+
+def lift_protection_of_removed(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
+    """A denial fails an update. A rollback only reports it, since a failed rollback leaves the stack unusable."""
+    try:
+        lift_scale_in_protection(run, names)
+    except ClientError as error:
+        if not (run.rolling_back and matches(error, DENIED)):
+            raise
+        advice = f"Turn off scale-in protection for the instances of {some_of(names)}, so that they can be deleted."
+        run.notify(_STILL_PROTECTED, f"{describe_error(error)}. {advice}")
 
 
 def _groups_of_this_stack(run: Run[EcsClusterModel], names: Sequence[str]) -> Iterator[Mapping[str, Any]]:

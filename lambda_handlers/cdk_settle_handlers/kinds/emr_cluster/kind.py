@@ -1,6 +1,6 @@
 """Describes an EMR cluster to the shared code."""
 
-from ...model.rates import Rate, RateLimits
+from ...aws.rates import Rate, RateLimits
 from ...runtime.kind import Kind
 
 KIND = Kind(
@@ -9,5 +9,7 @@ KIND = Kind(
     model_path="model.cluster:EmrClusterModel",
     manager_path="manager:EmrClusterManager",
     endpoints={"ec2": "ec2", "elasticmapreduce": "elasticmapreduce", "secretsmanager": "secretsmanager"},
-    rate_limits=RateLimits(Rate(10, 1), Rate(10, 0.5), as_slow_as_writes=r"(?!DescribeCluster)"),
+    rate_limits=RateLimits(
+        "emr", Rate(10, 1), Rate(10, 0.5), slow_operations=r"(?!DescribeCluster|ListInstanceGroups)"
+    ),
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -10,21 +9,39 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
-from ...aws.client import ignoring, matches
+from ...aws.errors import ignoring, matches
 from ...model import api
 from ...model.access import Access
 from ...model.changes import Change, about
 from ...model.markers import FINGERPRINT, Tags
 from ...model.types import Values
 from ...runtime.activity import Activity
+from ...runtime.capabilities import (
+    CleansUpAfterDelete,
+    DetectsAccidentalReplacement,
+    DiagnosesFailures,
+    EndsByItself,
+    FinishesUpdatesLater,
+    HasObstacles,
+    HasSharedNames,
+    HasUntransferableSettings,
+    ReadsCreateOnlyValues,
+    ReadsUpdatableValues,
+    ReportsAccess,
+    ReportsActivity,
+    ReportsOutsideChanges,
+    RunsDeclaredWork,
+    SearchesByTags,
+    TagIndex,
+)
 from ...runtime.diagnosis import Diagnosis
 from ...runtime.errors import Retryable, TryLater
+from ...runtime.finding import inherited_values
 from ...runtime.live import Live, Phase
-from ...runtime.manager import Manager, TagIndex
-from ...runtime.outcomes import NotBefore, Pending, Wait
+from ...runtime.manager import Manager
+from ...runtime.outcomes import Pending, Wait
 from .deletion.protection import Protection
-from .deletion.security_groups import OwnGroups, managed_groups, stack_move
-from .kind import KIND
+from .deletion.security_groups import OwnGroups, stack_move
 from .launch import inherited_settings as succession
 from .launch import kerberos
 from .launch import request as launch
@@ -57,16 +74,31 @@ _PHASES = {
 }
 _UNKNOWN_ID = r"Cluster id .* is not valid|Specified job flow ID not valid"
 _NORMAL_END = "ALL_STEPS_COMPLETED"
-_ARN_PREFIX = r"^arn:[^:]+:elasticmapreduce:[^:]*:[^:]*:cluster/"
 
 
-class EmrClusterManager(Manager[EmrClusterModel]):
+class EmrClusterManager(
+    Manager[EmrClusterModel],
+    CleansUpAfterDelete,
+    DetectsAccidentalReplacement,
+    DiagnosesFailures,
+    EndsByItself,
+    FinishesUpdatesLater,
+    HasObstacles,
+    HasSharedNames,
+    HasUntransferableSettings,
+    ReadsCreateOnlyValues,
+    ReadsUpdatableValues,
+    ReportsAccess,
+    ReportsActivity,
+    ReportsOutsideChanges,
+    RunsDeclaredWork,
+    SearchesByTags,
+):
     model = EmrClusterModel
     poll_seconds = 10
     read_lag = 60
-    rate_limits = KIND.rate_limits
     delete_call = "TerminateJobFlows"
-    deletes_while_settling = inherits_settings = True
+    deletes_while_settling = checks_them_on_relaunch = True
     retryable = (
         Retryable(
             r"Invalid InstanceProfile|Failed to authorize instance profile",
@@ -88,10 +120,6 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         client: EMRClient = self.run.aws.client("emr")
         return client
 
-    @classmethod
-    def physical_id_of(cls, arn: str) -> str:
-        return re.sub(_ARN_PREFIX, "", arn)
-
     def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
         for physical_id in physical_ids:
             cluster_id = physical_id.rpartition("/")[2]
@@ -107,37 +135,34 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     def search(self) -> Iterator[Live]:
         return self._existing_among(self._directory.existing())
 
-    def suspects(self, held: Collection[str], tagged: TagIndex) -> Iterator[Live]:
+    def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterator[Live]:
         """Each description is a call. A twin or a clone has the same name, and so needs no index."""
         listed = self._directory.existing()
-        names = {listed[one] for one in held if one in listed}
+        names = {listed[one] for one in physical_ids if one in listed}
         others = {one for one, name in listed.items() if name not in names}
-        unmarked = others - set(map(self.physical_id_of, tagged("elasticmapreduce:cluster"))) if others else set()
+        unmarked = others - set(map(self.model.id_from_arn, tagged("elasticmapreduce:cluster"))) if others else set()
         return self._existing_among(one for one in listed if one not in unmarked)
 
-    def owned(self) -> list[Live]:
-        return [live for live in self._ours_among(self._directory.existing()) if live.exists]
-
-    def owned_under(self, names: Collection[str], since: float | None) -> list[Live]:
+    def owned(self, names: Collection[str] | None, since: float | None) -> list[Live]:
         listed = self._directory.existing(names) if since is None else self._directory.made_since(since, names)
         return [live for live in self._ours_among(listed) if live.exists]
 
-    def named(self, name: str, since: float | None = None) -> list[Live]:
+    def named(self, name: str, since: float | None) -> list[Live]:
         if since is None:
             return list(self._existing_among(self._directory.existing([name])))
         return list(self._ours_among(self._directory.made_since(since, [name], ended_too=True)))
 
-    def remains_of(self, physical_id: str) -> Live:
+    def last_known(self, physical_id: str) -> Live:
         owner, made_from = self.request.owner, self._made_from
         _, partition, _, region, account = owner.stack_id.split(":")[:5]
         arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
         name = made_from.cluster_name or owner.name_prefix.rstrip("-")
         return Live(physical_id, arn, name, "TERMINATED", Phase.GONE, {FINGERPRINT: made_from.fingerprint()}, {})
 
-    def _read_fields(self, live: Live) -> Values:
+    def create_only_values(self, live: Live, described: Values) -> Values:
         details = self._details_of(live)
         found = {
-            **super()._read_fields(live),
+            **described,
             **self._nodes(live).read_back(),
             **details.read(one for one in self.model.fields.values() if one.may_replace),
             "steps": steps.read_back(details, self.desired),
@@ -166,7 +191,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         if live is None:
             # EMR no longer describes it. A transient cluster must not run again for that.
             was_transient = self.previous is not None and not self._made_from.keep_alive
-            return self.remains_of(str(self.request.physical_id)) if was_transient else None
+            return self.last_known(str(self.request.physical_id)) if was_transient else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
 
@@ -182,14 +207,14 @@ class EmrClusterManager(Manager[EmrClusterModel]):
         details = self._details_of(live)
         current = settings.read(details, self.desired)
         changes = chain(
-            settings.diff(current, self.wanted(current), self.previous),
+            settings.diff(current, self.request.keeping_undeclared(current), self.previous),
             scaling.diff(details, self.request.declarations),
             self._nodes(live).diff(),
             steps.NewSteps(self.run, self.emr, details).diff(),
         )
         return (with_loss(self.run, details, change) for change in changes)
 
-    def live_values(self, live: Live, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: Live, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
         details = self._details_of(live)
         plain = (one for one, _ in api.updatable(declaration) if one.name in names)
         # EMR may no longer tell the policies of a cluster that has ended.
@@ -203,27 +228,22 @@ class EmrClusterManager(Manager[EmrClusterModel]):
     def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
         return access.in_use(self._details_of(live), granted)
 
-    def overridden(self, live: Live) -> Iterator[Change]:
+    def overridden_settings(self, live: Live) -> Iterator[Change]:
         return self._nodes(live).reconfiguration.overridden()
 
-    def additions(self, live: Live) -> Iterator[str]:
+    def added_parts(self, live: Live) -> Iterator[str]:
         return self._nodes(live).additions()
 
-    def untransferable(self, live: Live) -> Iterator[str]:
+    def untransferable_settings(self, live: Live) -> Iterator[str]:
         return succession.untransferable(self._details_of(live), self.request.declarations)
 
-    def plan_delete(self, live: Live) -> tuple[ActiveSteps, Protection]:
+    def obstacles(self, live: Live) -> tuple[ActiveSteps, Protection]:
         return ActiveSteps(self.run, self._details_of(live)), Protection(self.run, live)
 
-    def declare_orphan(self, live: Live, *, force: bool) -> EmrClusterModel:
-        declaration = super().declare_orphan(live, force=force)
-        # `post_delete` leaves alone any group that does not carry the stack's marker.
-        return declaration.replace(owns_security_groups=bool(managed_groups(declaration)))
-
-    def catching_up(self, live: Live) -> Wait | None:
+    def unfinished_update(self, live: Live) -> Wait | None:
         return self._nodes(live).catching_up()
 
-    def await_work(self, live: Live) -> Wait | None:
+    def unfinished_declared_work(self, live: Live) -> Wait | None:
         return await_steps(self.run, self.emr, self._details_of(live)) if self.desired.wait_for_steps else None
 
     def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
@@ -237,9 +257,9 @@ class EmrClusterManager(Manager[EmrClusterModel]):
             return self.emr.run_job_flow(**launch.run_job_flow(new, passwords))["JobFlowId"]
 
     def _succeeding(self, new: EmrClusterModel, predecessor: Live) -> EmrClusterModel:
-        inherited = dict(self.inherited(predecessor))
+        inherited = dict(inherited_values(self, predecessor))
         # These can be set by hand on any cluster.
-        if self.wanted(api.read(EmrClusterModel, predecessor.described)).extended_support:
+        if self.request.keeping_undeclared(api.read(EmrClusterModel, predecessor.described)).extended_support:
             inherited["extended_support"] = True
         if new.managed_scaling and predecessor.exists:
             policy = scaling.wanted(self._details_of(predecessor), self.request.declarations)
@@ -252,7 +272,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
             steps.NewSteps(self.run, self.emr, details).submit()
             yield covered
         current = settings.read(details, self.desired)
-        wanted = self.wanted(current)
+        wanted = self.request.keeping_undeclared(current)
         for field, call in api.updatable(wanted):
             # Keep-alive waits until nothing else is left, since turning it off can end the cluster.
             if (covered := about(changes, field)) and (field is not EmrClusterModel.keep_alive or len(changes) == 1):
@@ -275,11 +295,11 @@ class EmrClusterManager(Manager[EmrClusterModel]):
             self.emr.terminate_job_flows(JobFlowIds=[live.id])
         return Wait(f"terminating {live.name} ({live.id})")
 
-    def post_delete(self) -> Pending | None:
+    def clean_up(self) -> Pending | None:
         """Free our security groups of the rules that no other cluster, such as this one's replacement, needs."""
         if not self.desired.owns_security_groups or not (groups := OwnGroups(self.run)).are_tangled:
             return None
-        run, checked = self.run, self.run.checkpoint.scans.checked
+        run, checked = self.run, self.run.checkpoint.searches.checked
         unchecked = (one for one in groups.possible_users(self._directory) if one not in checked)
         for other in (live for one in unchecked for live in self.describe([one])):
             if not (other.exists and groups.spare_rules_of(other)):
@@ -290,10 +310,6 @@ class EmrClusterManager(Manager[EmrClusterModel]):
                 return None
             if not run.has_time:
                 return Wait("looking for other clusters that use the security groups")
-        if groups.went_by_listing and not run.count("scan"):
-            # One listing can miss a cluster that is changing state, and revoking its rules would break it.
-            run.record("scan")
-            return NotBefore("making sure that no other cluster uses the security groups", 2)
         groups.untangle()
         return None
 
@@ -302,7 +318,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
 
     def _ours_among(self, ids: Collection[str]) -> Iterator[Live]:
         """Many clusters may share a name. Remembering those of others lets a throttled step get further each time."""
-        not_ours = self.run.checkpoint.scans.not_ours
+        not_ours = self.run.checkpoint.searches.ids_of_other_owners
         for live in self.describe([one for one in ids if one not in not_ours]):
             if self.request.owner.owns(live.tags):
                 yield live
@@ -319,7 +335,7 @@ class EmrClusterManager(Manager[EmrClusterModel]):
 
     @property
     def _directory(self) -> Directory:
-        return Directory(self.emr, self.run.checkpoint.scans)
+        return Directory(self.emr, self.run.checkpoint.searches)
 
     def _details_of(self, live: Live) -> Details:
         if self._details is None or self._details.live is not live:

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from botocore.exceptions import ClientError
-
-from ....aws.client import DENIED, chunks, every, given, ignoring, matches
+from ....aws.client import chunks, paginate, without_empty
+from ....aws.errors import ignoring
 from ....model import api
 from ....model.markers import STACK
 from ....model.resource import MOVED_STACKS_CONTEXT
@@ -33,11 +32,6 @@ class _Rule:
     direction: str
     peer: str
     traffic: Mapping[str, Any]
-
-
-def managed_groups(model: EmrClusterModel) -> list[str]:
-    groups = (model.primary_security_group, model.core_security_group, model.service_access_security_group)
-    return [group for group in groups if group]
 
 
 def stack_move(run: Run[EmrClusterModel], cluster: Live) -> str | None:
@@ -64,8 +58,7 @@ def stack_move(run: Run[EmrClusterModel], cluster: Live) -> str | None:
 class OwnGroups:
     def __init__(self, run: Run[EmrClusterModel]) -> None:
         self._ec2: EC2Client = run.aws.client("ec2")
-        self.went_by_listing = False
-        self._ids = ids = managed_groups(run.request.desired)
+        self._ids = ids = run.request.desired.managed_security_groups
         # A filter, since asking by id fails as soon as one group is gone.
         groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": ids}])["SecurityGroups"]
         ours = {"Key": STACK, "Value": run.request.owner.stack_id}
@@ -78,24 +71,18 @@ class OwnGroups:
 
     def possible_users(self, directory: Directory) -> Iterator[str]:
         """The ids of the clusters that have nodes in the groups, and of those too new to have nodes anywhere."""
-        try:
-            # In this order, a cluster that gets its first node meanwhile is found one way or the other.
-            starting = list(directory.starting())
-            placed = {one for ids in chunks(starting, 200) for one in self._clusters_of(f"tag:{_CLUSTER_ID}", ids)}
-            yield from self._clusters_of("instance.group-id", self._ids)
-            yield from (one for one in starting if one not in placed)
-        except ClientError as error:
-            if not matches(error, DENIED):
-                raise
-            self.went_by_listing = True  # The role was written for an earlier release.
-            yield from directory.existing()
+        # In this order, a cluster that gets its first node meanwhile is found one way or the other.
+        starting = list(directory.starting())
+        placed = {one for ids in chunks(starting, 200) for one in self._clusters_of(f"tag:{_CLUSTER_ID}", ids)}
+        yield from self._clusters_of("instance.group-id", self._ids)
+        yield from (one for one in starting if one not in placed)
 
     def _clusters_of(self, filter_name: str, values: Sequence[str]) -> Iterator[str]:
         """Each cluster that has such an instance, once. Pages are fetched only as far as they are read."""
         wanted = {filter_name: list(values), "tag-key": [_CLUSTER_ID], "instance-state-name": _NOT_TERMINATED}
         filters = [{"Name": name, "Values": accepted} for name, accepted in wanted.items()]
         seen = set()
-        for found in every(self._ec2.describe_instances, "Reservations", "NextToken", Filters=filters, MaxResults=200):
+        for found in paginate(self._ec2, "describe_instances", Filters=filters, MaxResults=200):
             for tag in (tag for instance in found["Instances"] for tag in instance["Tags"]):
                 if tag["Key"] == _CLUSTER_ID and tag["Value"] not in seen:
                     seen.add(tag["Value"])
@@ -103,7 +90,7 @@ class OwnGroups:
 
     def spare_rules_of(self, cluster: Live) -> bool:
         """Leave the rules between groups that this cluster uses. False if there are none."""
-        used = set(managed_groups(api.read(EmrClusterModel, cluster.described)))
+        used = set(api.read(EmrClusterModel, cluster.described).managed_security_groups)
         unneeded = [rule for rule in self._rules if not {rule.group, rule.peer} <= used]
         spared, self._rules = len(unneeded) < len(self._rules), unneeded
         return spared
@@ -122,7 +109,7 @@ def _added_by_emr(group: Mapping[str, Any]) -> Iterator[_Rule]:
     """Rules that CDK declares have a description, and CloudFormation removes those itself."""
     for direction, field in _DIRECTIONS.items():
         for permission in group.get(field, []):
-            traffic = given(**{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")})
+            traffic = without_empty(**{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")})
             for pair in permission.get("UserIdGroupPairs", []):
                 if not pair.get("Description"):
                     yield _Rule(group["GroupId"], direction, pair.get("GroupId", ""), traffic)

@@ -10,7 +10,8 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ....aws.client import Aws, message_of
+from ....aws.client import Aws
+from ....aws.errors import code_and_message
 from ....model.bindings import Hook
 from ....runtime.errors import TerminalError
 from ..model.logs_and_kerberos import Kerberos, Password
@@ -34,7 +35,7 @@ def masking(passwords: dict[str, str]) -> Iterator[None]:
         yield
     except ClientError as error:
         for password in sorted(passwords.values(), key=len, reverse=True):
-            error.response["Error"]["Message"] = message_of(error).replace(password, "***")
+            error.response["Error"]["Message"] = code_and_message(error)[1].replace(password, "***")
         raise type(error)(error.response, error.operation_name) from None
 
 

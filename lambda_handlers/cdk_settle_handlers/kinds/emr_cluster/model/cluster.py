@@ -674,6 +674,19 @@ class EmrClusterModel(ResourceModel):
         own = {part: self[f"{prefix}_{part}"] for part in ("instance_type", "instance_count", "spot", "volumes")}
         return InstanceGroup(**{**options, **own, "name": options.name or prefix.capitalize()})
 
+    @classmethod
+    def id_from_arn(cls, arn: str) -> str:
+        return re.sub(r"^arn:[^:]+:elasticmapreduce:[^:]*:[^:]*:cluster/", "", arn)
+
+    @property
+    def managed_security_groups(self) -> list[str]:
+        groups = (self.primary_security_group, self.core_security_group, self.service_access_security_group)
+        return [group for group in groups if group]
+
+    def as_orphan(self) -> Self:
+        # The clean-up changes only the security groups that carry the stack's marker tag.
+        return self.replace(owns_security_groups=bool(self.managed_security_groups))
+
     def with_present_keys(self, value: T) -> T:
         """A script is the same one under its earlier key."""
         return _rekeyed(value, self.earlier_script_keys)

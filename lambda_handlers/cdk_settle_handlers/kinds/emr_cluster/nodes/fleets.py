@@ -13,6 +13,7 @@ from ....model.changes import Change
 from ....model.types import Values
 from ....model.undeclared import keep_undeclared, without_undeclared
 from ....model.unknown import is_known
+from ....runtime.journal_keys import NoticeKey
 from ....runtime.outcomes import Wait
 from ....runtime.run import Run
 from ..model import volumes
@@ -36,6 +37,8 @@ _OPTIONS = {
     "on_demand_resize_specification": "ResizeSpecifications",
     "context": "Context",
 }
+
+_INSTANCE_TYPES_CHANGED = NoticeKey("types of {}")
 
 
 def at_launch(new: EmrClusterModel, configurations: Sequence[Configuration]) -> list[api.Request]:
@@ -187,8 +190,9 @@ class Fleets:
         self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
         if "InstanceTypeConfigs" in members:
             fleet = name_of(self._details.fleets[role])
-            self._run.tell(
-                f"types of {role}", f"The running nodes of {fleet} stay as they are; new ones get the changes."
+            self._run.notify(
+                _INSTANCE_TYPES_CHANGED.of(role),
+                f"The running nodes of {fleet} stay as they are; new ones get the changes.",
             )
 
     def _as_declared(self, role: str) -> InstanceFleet:

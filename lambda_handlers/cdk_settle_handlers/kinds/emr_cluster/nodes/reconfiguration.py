@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ....aws.client import given
+from ....aws.client import without_empty
 from ....model.changes import Change
 from ....model.fields import Field
 from ....runtime.errors import TryLater
+from ....runtime.journal_keys import NoticeKey
 from ....runtime.outcomes import Wait
 from ....runtime.run import SHOW_SECONDS, Run
 from ..model.cluster import FLEET_FIELDS, GROUP_FIELDS, EmrClusterModel
@@ -27,6 +28,9 @@ _APPLIED = "LastSuccessfullyAppliedConfigurations"
 _BUSY = ("PROVISIONING", "BOOTSTRAPPING", "RESIZING", "RECONFIGURING")
 
 Key = tuple[str, ...]
+
+_RECONFIGURATION_QUEUED = NoticeKey("queued {}")
+_SERVICES_MAY_RESTART = NoticeKey("restart {}")
 
 
 class Holder(NamedTuple):
@@ -98,7 +102,10 @@ class Reconfiguration(ABC):
         wrong = [one for one in self._managed if self._wrong_keys(one)]
         self._modify(wrong)
         for pool in (one.pool for one in wrong if is_draining(one.pool)):
-            self._run.tell(f"queued {pool['Id']}", f"{self._status(pool)}: EMR reconfigures it once it has drained.")
+            self._run.notify(
+                _RECONFIGURATION_QUEUED.of(pool["Id"]),
+                f"{self._status(pool)}: EMR reconfigures it once it has drained.",
+            )
 
     def catching_up(self) -> Wait | None:
         busy = self._busy() if self._age is not None else None
@@ -280,10 +287,14 @@ class FleetReconfiguration(Reconfiguration):
                 emptied = [
                     {"Classification": one.classification, "Properties": {}} for one in from_api(holder.described)
                 ]
-                configs[holder.described["InstanceType"]] |= given(Configurations=self._to_send(holder) or emptied)
+                configs[holder.described["InstanceType"]] |= without_empty(
+                    Configurations=self._to_send(holder) or emptied
+                )
             change: Any = {"InstanceFleetId": fleet["Id"], "InstanceTypeConfigs": list(configs.values())}
             self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
-            self._run.tell(f"restart {fleet['Id']}", f"Reconfiguring {name_of(fleet)} may restart its services.")
+            self._run.notify(
+                _SERVICES_MAY_RESTART.of(fleet["Id"]), f"Reconfiguring {name_of(fleet)} may restart its services."
+            )
 
 
 def _differing(one: Flat, other: Flat) -> set[Key]:

@@ -11,6 +11,7 @@ from ....model.fields import Field
 from ....model.unknown import is_known
 from ....runtime.diagnosis import usual_fix
 from ....runtime.errors import TerminalError
+from ....runtime.journal_keys import NoticeKey
 from ....runtime.outcomes import Wait
 from ....runtime.run import SHOW_SECONDS, Run
 from ..model.cluster import EmrClusterModel
@@ -25,6 +26,8 @@ Work = tuple[Change, Callable[[], None]]
 """A change, with the call that makes it."""
 SPOT_PATIENCE = SPOT_TIMEOUT_MINUTES * 60
 """Spot task capacity is not promised, so a deploy waits only this long for it."""
+
+_SHRINK_UNFINISHED = NoticeKey("shrink {}")
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ def await_sizes(run: Run[EmrClusterModel], cluster_name: str, pools: Iterable[Po
     """Waits only for what this request changed. A step that died may have changed anything."""
     for pool in pools:
         age = run.seconds_since_sent(pool.path)
-        if age is None and not run.checkpoint.faults.unsure:
+        if age is None and not run.checkpoint.faults.may_have_written:
             continue
         if pool.is_spot_task and run.elapsed > SPOT_PATIENCE:
             continue
@@ -115,7 +118,9 @@ def await_sizes(run: Run[EmrClusterModel], cluster_name: str, pools: Iterable[Po
             raise TerminalError(f"{status} ({reason}). {usual_fix(USUAL_FIXES, reason, RESIZE_FIX)}")
         if is_draining(pool.described):
             if pool.running > pool.requested:
-                run.tell(f"shrink {pool.path}", f"{status}: EMR removes the rest once their tasks have ended.")
+                run.notify(
+                    _SHRINK_UNFINISHED.of(pool.path), f"{status}: EMR removes the rest once their tasks have ended."
+                )
         elif pool.state != "RUNNING" or not (pool.is_filled or pool.is_scaled):
             return Wait(status)
     return None

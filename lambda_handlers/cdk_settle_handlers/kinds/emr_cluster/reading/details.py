@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import count
+from itertools import tee
 from typing import TYPE_CHECKING, Any
 
 from botocore import xform_name
 
-from ....aws.client import every, given, ignoring
+from ....aws.client import paginate, without_empty
+from ....aws.errors import ignoring
 from ....model import api
 from ....model.bindings import Hook
 from ....model.fields import Field
@@ -32,7 +33,7 @@ class Details:
         self.live = live
         self.has_fleets = live.described.get("InstanceCollectionType") == "INSTANCE_FLEET"
         self._responses: dict[str | None, Described] = {None: live.described}
-        self._step_pages: dict[tuple[str, ...], list[Described]] = {}
+        self._steps: dict[tuple[str, ...], Iterator[Described]] = {}
 
     def read(self, fields: Iterable[Field[Any]]) -> Values:
         """The values of those fields that need no hook."""
@@ -58,19 +59,21 @@ class Details:
         """How many the cluster was launched with. EMR stops listing a node 30 days after its end, so it may be more."""
         core: Any = {"InstanceFleetType": "CORE"} if self.has_fleets else {"InstanceGroupTypes": ["CORE"]}
         ready = self.live.described["Status"].get("Timeline", {}).get("ReadyDateTime")
-        instances = every(self._emr.list_instances, "Instances", "Marker", ClusterId=self.live.id, **core)
+        instances = paginate(self._emr, "list_instances", ClusterId=self.live.id, **core)
         return sum(ready is not None and one["Status"]["Timeline"]["CreationDateTime"] <= ready for one in instances)
 
     def steps(self, *states: str) -> Iterator[Described]:
         """Newest first. A busy cluster has thousands, so pages are fetched only as far as they are read."""
-        pages, marker = self._step_pages.setdefault(states, []), None
-        for number in count():
-            if number == len(pages):
-                only = given(StepStates=list(states), Marker=marker)
-                pages.append(self._emr.list_steps(ClusterId=self.live.id, **only))
-            yield from pages[number]["Steps"]
-            if not (marker := pages[number].get("Marker")):
-                return
+        if states not in self._steps:
+            filters = without_empty(StepStates=list(states))
+            self._steps[states] = paginate(self._emr, "list_steps", ClusterId=self.live.id, **filters)
+        # tee keeps the steps that have been read for the next caller.
+        self._steps[states], steps = tee(self._steps[states])
+        try:
+            yield from steps
+        except Exception:
+            del self._steps[states]  # A generator that has failed would look like the end of the list.
+            raise
 
     def group(self, role: str, name: str = "") -> Described | None:
         same_role = (group for group in self.groups if group["InstanceGroupType"] == role)
@@ -87,12 +90,11 @@ class Details:
         return self._responses[operation]
 
     def _fetch(self, operation: str) -> Described:
-        call = getattr(self._emr, xform_name(operation))
+        method = xform_name(operation)
         if operation.startswith("List"):
-            key = operation.removeprefix("List")
-            return {key: list(every(call, key, "Marker", ClusterId=self.live.id))}
+            return {operation.removeprefix("List"): list(paginate(self._emr, method, ClusterId=self.live.id))}
         with ignoring(_NOT_IN_THIS_RELEASE):
-            return dict(call(ClusterId=self.live.id))
+            return dict(getattr(self._emr, method)(ClusterId=self.live.id))
         return {}
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from ....aws.client import ignoring
+from ....aws.errors import ignoring
 from ....model.wording import abbreviate
 from ....runtime.diagnosis import Diagnosis, UsualFix, usual_fix
 from .details import GIVEN_UP, Described, Details, name_of, reason_of

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
-from ....aws.client import given, is_throttled
-from ....runtime.checkpoint import Scans
+from ....aws.client import without_empty
+from ....aws.errors import is_throttled
+from ....runtime.checkpoint import SearchProgress
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
@@ -23,8 +24,8 @@ Names = dict[str, str]
 class Directory:
     """Each method takes the names to keep, or keeps all."""
 
-    def __init__(self, emr: EMRClient, scans: Scans) -> None:
-        self._emr, self._interrupted = emr, scans.listings
+    def __init__(self, emr: EMRClient, searches: SearchProgress) -> None:
+        self._emr, self._interrupted = emr, searches.interrupted_listings
 
     def existing(self, names: Collection[str] | None = None) -> Names:
         return self._list(names, ClusterStates=list(_EXISTING))
@@ -32,7 +33,7 @@ class Directory:
     def starting(self) -> Names:
         return self._list(None, ClusterStates=["STARTING"])
 
-    def made_since(self, time: float, names: Collection[str], *, ended_too: bool = False) -> Names:
+    def made_since(self, time: float, names: Collection[str] | None, *, ended_too: bool = False) -> Names:
         """EMR gets no filter on state, with which it can miss a cluster that is changing state."""
         return self._list(names, ended_too=ended_too, CreatedAfter=datetime.fromtimestamp(time, UTC))
 
@@ -40,16 +41,15 @@ class Directory:
         """A throttled listing goes on where it was. Otherwise competing requests could all stay at the first pages."""
         query = repr((names and sorted(names), ended_too, filters))
         progress = self._interrupted.pop(query, {"found": {}, "marker": None})
-        while True:
-            try:
-                page = self._emr.list_clusters(**filters, **given(Marker=progress["marker"]))
-            except ClientError as error:
-                if is_throttled(error) and progress["marker"]:
-                    self._interrupted[query] = progress
-                raise
-            for one in page["Clusters"]:
-                if (names is None or one["Name"] in names) and (ended_too or one["Status"]["State"] in _EXISTING):
-                    progress["found"][one["Id"]] = one["Name"]
-            if not page.get("Marker"):
-                return dict(progress["found"])
-            progress["marker"] = page["Marker"]
+        pages = self._emr.get_paginator("list_clusters").paginate(**filters, **without_empty(Marker=progress["marker"]))
+        try:
+            for page in pages:
+                for one in page["Clusters"]:
+                    if (names is None or one["Name"] in names) and (ended_too or one["Status"]["State"] in _EXISTING):
+                        progress["found"][one["Id"]] = one["Name"]
+                progress["marker"] = page.get("Marker")
+        except ClientError as error:
+            if is_throttled(error) and progress["marker"]:
+                self._interrupted[query] = progress
+            raise
+        return dict(progress["found"])

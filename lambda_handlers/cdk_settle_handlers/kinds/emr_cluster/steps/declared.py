@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ....aws.client import given
+from ....aws.client import without_empty
 from ....model import api
 from ....model.changes import Change
 from ....model.unknown import is_known
+from ....runtime.journal_keys import EventKey
 from ....runtime.run import Run
 from ..model.cluster import EmrClusterModel
 from ..model.records import Step
@@ -22,7 +23,9 @@ LOOK_BACK = 500
 """How many of a cluster's latest steps are searched for a declared one. ListSteps allows ten pages in a burst."""
 UNSUCCESSFUL = ("FAILED", "CANCELLED", "INTERRUPTED")
 _CLOCK_SKEW = 2
-_SEARCHED = "steps searched"
+_SEARCHED = EventKey("steps searched")
+
+_STEP_IS_NEW = EventKey("step {} is new")
 
 
 def read_back(details: Details, desired: EmrClusterModel) -> Sequence[Step]:
@@ -50,9 +53,9 @@ class NewSteps:
         if not run.count(_SEARCHED):
             # Once for each request, however long it then waits for a resize.
             for index in self._missing():
-                run.record(f"step {index} is new")
+                run.record(_STEP_IS_NEW.of(index))
             run.record(_SEARCHED)
-        if new := [step for index, step in enumerate(self._declared) if run.count(f"step {index} is new")]:
+        if new := [step for index, step in enumerate(self._declared) if run.count(_STEP_IS_NEW.of(index))]:
             names = tuple(step.name for step in new)
             yield Change.of(
                 EmrClusterModel.steps, None, new, verify=False, last=True, keys=names, refusal=self._refusal(new)
@@ -60,7 +63,7 @@ class NewSteps:
 
     def submit(self) -> None:
         if missing := [api.create_request(self._declared[index]) for index in self._missing()]:
-            role = given(ExecutionRoleArn=self._run.request.desired.step_execution_role)
+            role = without_empty(ExecutionRoleArn=self._run.request.desired.step_execution_role)
             self._emr.add_job_flow_steps(JobFlowId=self._details.live.id, Steps=missing, **role)
 
     def ids(self) -> list[str] | None:
@@ -70,7 +73,7 @@ class NewSteps:
             launched = [step["Id"] for step in self._details.steps()][::-1]
             return launched[: len(declared)] if len(launched) >= len(declared) else None
         wanted = _beyond(declared, self._meanings(self._deployed or ()))
-        submitted = {index for index in wanted if self._run.count(f"step {index} is new")}
+        submitted = {index for index in wanted if self._run.count(_STEP_IS_NEW.of(index))}
         started = self._run.checkpoint.schedule.started
         found: dict[int, str] = {}
         for step in islice(self._details.steps(), LOOK_BACK if wanted else 0):

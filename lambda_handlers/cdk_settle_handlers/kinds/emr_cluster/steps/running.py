@@ -12,6 +12,7 @@ from ....model.losses import Loss, LossType, PropConsent
 from ....model.unknown import is_known
 from ....model.wording import some_of
 from ....runtime.decision import WriteSituation
+from ....runtime.journal_keys import EventKey, NoticeKey
 from ....runtime.live import Phase
 from ....runtime.obstacles import Effect, Obstacle
 from ....runtime.outcomes import Wait
@@ -27,6 +28,10 @@ _CONSENT = {
     StepPolicy.PROTECT: PropConsent.DENIED,
     StepPolicy.CANCEL: PropConsent.GIVEN,
 }
+
+_STEPS_CANCELLED = NoticeKey("steps of {}")
+
+_KEEP_ALIVE_TURNED_OFF = EventKey("keep-alive of {}")
 
 
 class ActiveSteps(Obstacle[EmrClusterModel]):
@@ -61,15 +66,20 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
         cluster = f"{self.live.name} ({self.live.id})"
         if self.run.discarding or not self._active:
             return None
-        if self.run.tell(f"steps of {self.live.id}", f"Ending {cluster} cancelled {_counted(self._active)}."):
+        if self.run.notify(_STEPS_CANCELLED.of(self.live.id), f"Ending {cluster} cancelled {_counted(self._active)}."):
             return Wait(f"ending {cluster} will cancel {_counted(self._active)}", 0)
         return None
 
     def wind_down(self) -> None:
         """EMR then ends the cluster after its last step, even with no waiter. One with three primary nodes cannot."""
-        cluster, event = self.live.described, f"keep-alive of {self.live.id}"
+        cluster, event = self.live.described, _KEEP_ALIVE_TURNED_OFF.of(self.live.id)
         can_end = self.run.request.desired.primary_instance_count == 1 and not cluster.get("TerminationProtected")
-        if can_end and self._active and not cluster.get("AutoTerminate") and not self.run.recently(event, SHOW_SECONDS):
+        if (
+            can_end
+            and self._active
+            and not cluster.get("AutoTerminate")
+            and not self.run.happened_within(event, SHOW_SECONDS)
+        ):
             emr = self.run.aws.client("emr")
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
             self.run.record(event)

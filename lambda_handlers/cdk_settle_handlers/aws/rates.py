@@ -1,0 +1,70 @@
+"""AWS's default rate limits, which all callers in an account's Region share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_BURST_SHARE = 0.3
+
+
+class Rate(NamedTuple):
+    """A token bucket."""
+
+    burst: int
+    per_second: float
+
+    def seconds_for(self, calls: float) -> float:
+        return max(calls - self.burst, 0) / self.per_second
+
+
+_USUAL_RATE = Rate(50, 20)
+
+
+class RateLimits(NamedTuple):
+    """The two rates of one service."""
+
+    service: str
+    """As boto3 names it."""
+    fast: Rate
+    """The rate of the call that describes a resource, and of all others that are not slow."""
+    slow: Rate
+    """The rate of the calls that create and delete a resource."""
+    slow_operations: str
+    """A pattern for the names of the operations that have about the slow rate."""
+
+    def of(self, operation: str) -> Rate:
+        return self.slow if re.match(self.slow_operations, operation) else self.fast
+
+
+_OF_THE_PROVIDERS_SERVICES = (
+    RateLimits("stepfunctions", _USUAL_RATE, Rate(100, 2), "ListExecutions"),
+    RateLimits("cloudformation", _USUAL_RATE, Rate(50, 10), "DescribeStackEvents"),
+)
+
+
+class RateLimiter:
+    """Spaces out one process's calls to each operation."""
+
+    def __init__(self, limits: Iterable[RateLimits], share: float | None = None) -> None:
+        """Without a share, an operation is limited only after it was throttled, since its quota may be higher."""
+        self._limits = {one.service: one for one in (*_OF_THE_PROVIDERS_SERVICES, *limits)}
+        self._share = share
+        self._bucket_full_at: dict[tuple[str, str], float] = {}
+
+    def rate(self, service: str, operation: str) -> Rate:
+        return self._limits[service].of(operation) if service in self._limits else _USUAL_RATE
+
+    def seconds_to_wait(self, service: str, operation: str, now: float) -> float:
+        """Take a token for one call, and say when it may be sent."""
+        key, rate = (service, operation), self.rate(service, operation)
+        if self._share is None and key not in self._bucket_full_at:
+            return 0
+        interval = 1 / ((self._share or 1) * rate.per_second)
+        self._bucket_full_at[key] = max(self._bucket_full_at.get(key, now), now) + interval
+        burst = max(rate.burst * _BURST_SHARE, 1) if self._share else 1
+        return max(self._bucket_full_at[key] - burst * interval - now, 0)
+
+    def note_throttle(self, service: str, operation: str, now: float) -> None:
+        self._bucket_full_at.setdefault((service, operation), now + 1 / self.rate(service, operation).per_second)

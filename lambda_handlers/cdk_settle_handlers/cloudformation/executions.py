@@ -1,0 +1,156 @@
+"""Reads the executions of a stack's state machine, which are its running and earlier requests."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+from ..aws.client import Aws, paginate
+from ..aws.errors import ignoring
+from ..runtime.ownership import Owner
+from . import waiter
+from .protocol import WAITER_KEY
+from .waiter import Event
+
+Execution = Mapping[str, Any]
+
+_KEY_UNAVAILABLE = "^Kms"
+"""An execution stays encrypted with the KMS key that it started with, which the stack may no longer use."""
+_EVENTS_OF_A_POLL = 10
+"""Unless a step is being retried, one of this many history events has the execution's data."""
+_DATA_MEMBERS = {
+    "stateExitedEventDetails": "output",
+    "stateEnteredEventDetails": "input",
+    "executionStartedEventDetails": "input",
+}
+
+
+class ListedRequest(NamedTuple):
+    """A request, as the name and status of its execution describe it."""
+
+    arn: str
+    request_type: str
+    request_id: str
+    is_running: bool
+    issued: int
+    started: float
+
+    @property
+    def order(self) -> tuple[int, float, str]:
+        return self.issued, self.started, self.request_id
+
+
+class RecordedRequest(NamedTuple):
+    """A request, as the input and output of its execution describe it."""
+
+    event: Event
+    """Empty if the execution can no longer be read."""
+    succeeded: bool
+
+
+class StackExecutions:
+    """Lists a stack's executions once, because Step Functions allows the whole account two listings a second."""
+
+    def __init__(self, aws: Aws, event: Event) -> None:
+        self._aws, self._own_name = aws, waiter.execution_name(event)
+        self._owner, self._machine = waiter.owner_of(event), event["ResourceProperties"][WAITER_KEY]
+        self._recorded: dict[str, RecordedRequest] = {}
+
+    def count_running(self) -> tuple[int, int]:
+        """How many running executions started before this request's, and how many there are in all."""
+        names = [one["name"] for one in sorted(self._running, key=lambda one: (one["startDate"], one["name"]))]
+        # This request's own execution may be too new to be listed.
+        names.append(self._own_name)
+        return names.index(self._own_name), len(set(names))
+
+    def of_same_resource(self, since: datetime | None) -> dict[str, ListedRequest]:
+        """By request id: the running requests for this logical id and, with `since`, all that started from then on."""
+        found, pattern = {}, rf"{waiter.name_prefix(self._owner)}-(Create|Update|Delete)-([0-9a-f]+)-(.+)"
+        for execution in (*self._running, *(self._started_since(since) if since else ())):
+            if parts := re.fullmatch(pattern, execution["name"]):
+                arn, issued = execution["executionArn"], int(parts[2], 16)
+                if not issued and (event := self.read(arn).event):
+                    issued = waiter.issue_order(event)
+                is_running, started = execution["status"] == "RUNNING", execution["startDate"].timestamp()
+                found[parts[3]] = ListedRequest(arn, parts[1], parts[3], is_running, issued, started)
+        return found
+
+    def other_creates_and_updates(self) -> Iterator[str]:
+        """The ARNs of those for this logical id, newest first, among the stack's latest thousand executions."""
+        pattern = rf"{waiter.name_prefix(self._owner)}-(Create|Update)-"
+        for execution in sorted(self._first_page["executions"], key=lambda one: one["startDate"], reverse=True):
+            if re.match(pattern, execution["name"]) and execution["name"] != self._own_name:
+                yield execution["executionArn"]
+
+    def unfinished_retirements(self, owner: Owner) -> dict[str, bool]:
+        """The ARN of the latest execution of each retiring resource of a logical id, with whether it is running."""
+        latest: dict[str, tuple[int, Execution]] = {}
+        pattern = rf"{waiter.name_prefix(owner)}-{waiter.RETIRE}-([0-9a-f]+)-(.+)"
+        for execution in (*self._first_page["executions"], *self._running):
+            parts = re.fullmatch(pattern, execution["name"])
+            if parts and (number := int(parts[1], 16)) >= latest.get(parts[2], (0,))[0]:
+                latest[parts[2]] = number, execution
+        unfinished = (one for _, one in latest.values() if one["status"] != "SUCCEEDED")
+        return {one["executionArn"]: one["status"] == "RUNNING" for one in unfinished}
+
+    def read(self, arn: str) -> RecordedRequest:
+        if arn not in self._recorded:
+            execution = self._describe(arn) or {}
+            answer = json.loads(execution.get("output", "{}")).get("Progress", {}).get("Answer")
+            event = json.loads(execution.get("input", "{}")).get("Request", {})
+            self._recorded[arn] = RecordedRequest(event, succeeded=answer is not None and "Reason" not in answer)
+        return self._recorded[arn]
+
+    def find(self, name: str) -> Execution | None:
+        """Step Functions forgets an execution 90 days after its end."""
+        with ignoring("^ExecutionDoesNotExist"):
+            return self._describe(f"{self._machine.replace(':stateMachine:', ':execution:', 1)}:{name}")
+        return None
+
+    def latest_progress(self, arn: str) -> Mapping[str, Any] | None:
+        with ignoring(_KEY_UNAVAILABLE):
+            return (data := latest_data(self._aws, arn)) and dict(data["Progress"])
+        return None
+
+    def _describe(self, arn: str) -> Execution | None:
+        with ignoring(_KEY_UNAVAILABLE):
+            return dict(self._aws.client("stepfunctions").describe_execution(executionArn=arn))
+        return None
+
+    @cached_property
+    def _first_page(self) -> Mapping[str, Any]:
+        return dict(self._aws.client("stepfunctions").list_executions(stateMachineArn=self._machine, maxResults=1000))
+
+    @cached_property
+    def _running(self) -> Sequence[Execution]:
+        if self._first_page.get("nextToken"):
+            return list(self._list(statusFilter="RUNNING"))
+        return [one for one in self._first_page["executions"] if one["status"] == "RUNNING"]
+
+    def _started_since(self, since: datetime) -> Iterator[Execution]:
+        token = self._first_page.get("nextToken")
+        for execution in chain(self._first_page["executions"], self._list(nextToken=token) if token else ()):
+            if execution.get("stopDate", since) < since:
+                return  # Ended executions are listed by their end, the latest first.
+            if execution["startDate"] >= since:
+                yield execution
+
+    def _list(self, **more: str) -> Iterator[Execution]:
+        client = self._aws.client("stepfunctions")
+        return paginate(client, "list_executions", stateMachineArn=self._machine, maxResults=1000, **more)
+
+
+def latest_data(aws: Aws, arn: str) -> Any:
+    """The request and the progress that an execution last saved, also if it is running or was stopped. Or None."""
+    query = {"executionArn": arn, "reverseOrder": True, "maxResults": _EVENTS_OF_A_POLL}
+    with ignoring("^ExecutionDoesNotExist"):
+        for event in paginate(aws.client("stepfunctions"), "get_execution_history", **query):
+            for details, key in _DATA_MEMBERS.items():
+                if text := event.get(details, {}).get(key):
+                    return json.loads(text)
+    return None

@@ -1,0 +1,169 @@
+"""The optional interfaces of a manager. A kind inherits those that its service needs."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from ..model.access import Access
+    from ..model.changes import Change
+    from ..model.types import Values
+    from .activity import Activity
+    from .diagnosis import Diagnosis
+    from .live import Live
+    from .obstacles import Obstacle
+    from .outcomes import Pending
+
+TagIndex = Callable[[str], Collection[str]]
+"""Gives the ARNs of a resource type that carry a stack's marker tags. It lags, and lists deleted resources too."""
+
+
+class HasSharedNames(ABC):
+    """For a service that lets several resources have one name, and cannot describe one by its name."""
+
+    @abstractmethod
+    def named(self, name: str, since: float | None) -> list[Live]:
+        """The live resources of this name. With `since`: those of ours created from then on, also if they ended."""
+
+    @abstractmethod
+    def owned(self, names: Collection[str] | None, since: float | None) -> list[Live]:
+        """The live resources with this request's marker tags and any of these names, not created before `since`."""
+
+
+class SearchesByTags(ABC):
+    """For a service in which describing every resource of the Region costs too many calls."""
+
+    @abstractmethod
+    def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterable[Live]:
+        """At least the live resources that have the same marker tags as these."""
+
+
+class ReadsInBulk(ABC):
+    @abstractmethod
+    def prefetch(self, resources: Sequence[Live]) -> list[Live]:
+        """The same resources, with what `diff` would otherwise read for each one."""
+
+
+class ReadsCreateOnlyValues(ABC):
+    """For a resource whose description lacks some of the settings that force a replacement."""
+
+    @abstractmethod
+    def create_only_values(self, live: Live, described: Values) -> Values:
+        """The values from the description, together with the missing ones."""
+
+
+class ReadsUpdatableValues(ABC):
+    """For a resource whose description does not give the values that a rollback should restore."""
+
+    @abstractmethod
+    def updatable_values(self, live: Live, declaration: Any, names: Sequence[str]) -> Values:
+        """The live values of these fields. What AWS does not tell is taken from the declaration."""
+
+
+class ReportsActivity(ABC):
+    @abstractmethod
+    def activity(self, live: Live) -> Activity:
+        """The resource's capacity and running work, for `status` and `watch`."""
+
+
+class DiagnosesFailures(ABC):
+    @abstractmethod
+    def diagnose(self, live: Live) -> Diagnosis | None:
+        """The latest failure of the resource or of its work, beyond the state and reason in its description."""
+
+
+class ReportsOutsideChanges(ABC):
+    """For a resource that others can change in ways that no deploy undoes."""
+
+    @abstractmethod
+    def overridden_settings(self, live: Live) -> Iterable[Change]:
+        """The create-only settings that someone has overridden on the running resource."""
+
+    @abstractmethod
+    def added_parts(self, live: Live) -> Iterable[str]:
+        """The parts that someone has added to the resource. They end with it."""
+
+
+class ReportsAccess(ABC):
+    """For a resource that shares its IAM role with its replacement."""
+
+    @abstractmethod
+    def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterable[tuple[Access, str]]:
+        """The ARNs that the resource's role must be able to reach. `granted` is what the last deploy allowed."""
+
+
+class RecreatesWhenBroken(ABC):
+    @abstractmethod
+    def should_recreate(self, live: Live) -> bool:
+        """Whether a new resource is broken in a way that creating it again may cure."""
+
+
+class FinishesUpdatesLater(ABC):
+    @abstractmethod
+    def unfinished_update(self, live: Live) -> Pending | None:
+        """Called when nothing is left to send. Says what has yet to reach the declared state."""
+
+
+class DelaysUpdatesForWork(ABC):
+    @abstractmethod
+    def work_delaying_update(self, live: Live) -> str | None:
+        """The running work for which AWS delays an update, in a sentence without its full stop."""
+
+
+class RunsDeclaredWork(ABC):
+    @abstractmethod
+    def unfinished_declared_work(self, live: Live) -> Pending | None:
+        """Called when the resource is as declared. Says which of the work from this request the deploy waits for."""
+
+
+class EndsByItself(ABC):
+    """For a resource that can be declared to end after its work, and must then not be created again."""
+
+    @abstractmethod
+    def completed_normally(self, live: Live | None) -> Live | None:
+        """The last known description, if the resource was meant to end by itself and did."""
+
+    @abstractmethod
+    def failed_work(self, live: Live) -> Diagnosis | None:
+        """The failure of the work that the resource was created for."""
+
+    @abstractmethod
+    def last_known(self, physical_id: str) -> Live:
+        """What the id and the declaration tell of a resource that AWS no longer describes."""
+
+
+class HasUntransferableSettings(ABC):
+    checks_them_on_relaunch: ClassVar[bool] = False
+    """Whether an adopted resource that has ended is created again only if it keeps all its settings."""
+
+    @abstractmethod
+    def untransferable_settings(self, live: Live) -> Iterable[str]:
+        """The settings that no field declares, and that `create` cannot give to a replacement."""
+
+
+class DetectsAccidentalReplacement(ABC):
+    @abstractmethod
+    def accidental_cause(self, live: Live) -> str | None:
+        """What forces a replacement that the user probably did not intend, and how to avoid it."""
+
+
+class HasObstacles(ABC):
+    """For a resource with running work, protection or dependent resources."""
+
+    @abstractmethod
+    def obstacles(self, live: Live) -> Sequence[Obstacle[Any]]:
+        """What may prevent a delete. The runtime decides whether it may clear each one."""
+
+
+class CleansUpAfterDelete(ABC):
+    @abstractmethod
+    def clean_up(self) -> Pending | None:
+        """Remove what remains of a deleted resource."""
+
+
+class UndoesFailedDelete(ABC):
+    @abstractmethod
+    def undo_failed_delete(self) -> None:
+        """Remove what the steps of a failed delete have set up."""

@@ -1,0 +1,32 @@
+"""The types of the keys in a checkpoint's journal. Running waiters hold each key's text, so that is frozen."""
+
+from __future__ import annotations
+
+from typing import Self
+
+
+class JournalKey:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def of(self, subject: object) -> Self:
+        """The key for one subject, such as a resource's id, which takes the place of {} in the text."""
+        return type(self)(self.text.format(subject))
+
+
+class EventKey(JournalKey):
+    """Names something that happens. The journal has how often it happened, and when it last did."""
+
+
+class TimerKey(JournalKey):
+    """Names a wait. The journal has when it began."""
+
+
+class NoticeKey(JournalKey):
+    """Names the topic of a notice for the user. The journal has the first notice on each topic."""
+
+
+# The keys that several modules use. Any other key is declared in its module.
+CREATE_SENT = EventKey("create")
+THROTTLED = EventKey("throttled")
+WAITING_FOR_WORK = TimerKey("running work")
