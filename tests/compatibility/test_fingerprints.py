@@ -60,7 +60,7 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
     @settings(max_examples=100, derandomize=True, database=None, deadline=None)
     @given(declarations, declarations)
     def check(wire, other):
-        then, today = spec.decode_leniently(wire), model.decode_leniently(wire)
+        then, today = spec.salvage(wire), model.decode_leniently(wire)
 
         # An update timeout that is left out no longer stands for 30 minutes.
         left_out = {"update_timeout": None} if then.get("update_timeout") == 30 and not today.update_timeout else {}
@@ -68,7 +68,7 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
         assert fingerprint_v1(today.spelt_as_in_v1()) == spec.fingerprint(then)
         assert today.is_stamped_on({"settle:fingerprint": spec.fingerprint(then)})
         # What did not replace a resource then never does. What did may now be known to mean the same.
-        forcing = {prop.name for prop in spec.forcing(spec.decode_leniently(other), then)}
+        forcing = {prop.name for prop in spec.forcing(spec.salvage(other), then)}
         assert {field.name for field in today.forcing(model.decode_leniently(other))} <= forcing
 
     check()
@@ -112,7 +112,7 @@ def test_any_declaration_of_a_later_release_keeps_its_fingerprint(version, type_
     @given(declared_properties(version, then))
     def check(wire):
         assert today.decode_leniently(wire).fingerprint() == released(version, "model.fingerprints").v2(
-            then.decode_leniently(wire)
+            then.salvage(wire)
         )
 
     check()

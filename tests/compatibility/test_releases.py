@@ -4,6 +4,7 @@ import ast
 import json
 from collections.abc import Callable
 from importlib.metadata import version
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
@@ -126,11 +127,12 @@ def test_a_waiter_in_flight_finishes_with_the_cluster_that_it_launched(cloud, go
         now, sleep = staticmethod(lambda: saved["now"]), staticmethod(cloud.clock.sleep)
 
     handle = make_handler(cloud.session("handler"), Clock, lambda _, body: answers.append(json.loads(body)) or 200)
+    context = SimpleNamespace(get_remaining_time_in_millis=lambda: 70_000)
     for _ in range(10):
         if "Answer" not in step["Progress"]:
-            step["Progress"] = handle(step)
+            step["Progress"] = handle(step, context)
             cloud.clock.advance(10)
-    handle({**step, "Action": "respond"})
+    handle({**step, "Action": "respond"}, context)
 
     assert [(answer["Status"], answer["PhysicalResourceId"]) for answer in answers] == [("SUCCESS", cluster_id)]
     assert live(cloud) == [cluster_id]

@@ -6,6 +6,7 @@ from aws_cdk import aws_kms as kms
 from aws_cdk.aws_scheduler import ScheduleExpression
 
 from cdk_settle import BatchFargateEnvironment, DriftCheck, EcsCluster, EmrCluster
+from cdk_settle_handlers.drift_check.protocol import LAMBDA_TIMEOUT
 from tests.support.kinds import describe_cluster
 from tests.support.templates import Kit
 
@@ -135,7 +136,21 @@ def test_a_check_that_is_throttled_to_its_end_still_reports(cloud, world, watche
 
     watched.next_check()
 
-    assert "Not checked:\n  JobsDF1CC2D4: the check ran out of time" in watched.message()
+    assert "Not checked:\n  JobsDF1CC2D4: DescribeComputeEnvironments failed with TooMany" in watched.message()
+    assert (watched.alarms(), world.invocations[-1].killed) == (["Failed"], False)
+
+
+def test_a_check_that_runs_out_of_time_still_reports(cloud, world, watched):
+    def answer_slowly(call):
+        if call.service == "ecs":
+            cloud.clock.sleep(LAMBDA_TIMEOUT - 100)
+
+    watched.deploy(web_and_jobs)
+    cloud.before_call.append(answer_slowly)
+
+    watched.next_check()
+
+    assert "the check ran out of time" in watched.message()
     assert (watched.alarms(), world.invocations[-1].killed) == (["Failed"], False)
 
 
