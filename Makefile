@@ -5,7 +5,7 @@ export JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION := 20
 # The tests start Python hundreds of times, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup lock lint docs check test demo gauntlet bench
+.PHONY: setup lock lint docs test test-full quick-tests remaining-tests demo gauntlet bench
 
 setup: .venv/.installed node_modules/.installed
 
@@ -33,13 +33,23 @@ lint: setup
 docs: setup
 	$(BIN)/python -m manual
 
-# For the edit loop: the in-process tests, without the sweeps, the tests at scale and the third-party validators.
-check: lint
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m "not e2e and not release and not slow"
+# By default xdist starts last the files that have the fewest tests, and those files take longest.
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# Two targets run side by side, because lint uses one core, and so does the end of each pytest run.
+SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs 2
 
-# xdist would leave the files with the fewest tests for last, and those take longest.
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --check-grants
+test: setup
+	$(SIDE_BY_SIDE) lint quick-tests
+
+# This target runs every test that `make test` has not already passed with the same source files.
+test-full: setup
+	$(SIDE_BY_SIDE) remaining-tests gauntlet
+
+quick-tests: setup
+	$(PYTEST) --quiet --save-passed -m "quick or not (slow or e2e or release)"
+
+remaining-tests: setup
+	$(PYTEST) --skip-passed --check-grants
 
 # CONTRADICT names the assumptions about AWS to contradict together, or is "all", or "each" for one at a time.
 CONTRADICT ?= all
@@ -69,7 +79,7 @@ $(foreach name,$(DESTINATION),$(eval publish check-destination: override export 
 
 # A misspelt DRY_RUN must not publish, nor one without a value, which make takes for a later goal.
 given = $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
-goals = $(filter-out setup lint check test test-release gauntlet dist check-destination publish,$(MAKECMDGOALS))
+goals = $(filter-out setup lint test test-full test-release gauntlet dist check-destination publish,$(MAKECMDGOALS))
 unknown = $(strip $(filter-out $(DESTINATION) BIN PYTHON,$(given)) $(goals))
 
 check-destination: setup

@@ -22,6 +22,7 @@ pytest_plugins = [
     "tests.gauntlet.plugin",
     "tests.support.both_ways",
     "tests.support.fixtures",
+    "tests.support.passed_tests",  # grant_usage imports this plugin, so pytest must load it first.
     "tests.support.grant_usage",
     "tests.support.kind_sweeps",
     "tests.support.long_files_first",

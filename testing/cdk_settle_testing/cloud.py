@@ -64,7 +64,7 @@ class Cloud(ServiceClients):
         self.clock = Clock(start_time)
         self._moto = Moto(region, account)
         self.imported_network = ImportedNetwork(self._moto)
-        self._neighbours = MotoNeighbours(self._moto, self.imported_network.ids)
+        self.neighbours = MotoNeighbours(self._moto, self.imported_network.ids)
         self._account = Account(
             seed=seed,
             region=region,
@@ -72,7 +72,7 @@ class Cloud(ServiceClients):
             timings=timings or Timings(),
             assumptions=assumptions or Assumptions(),
             clock=self.clock,
-            neighbours=self._neighbours,
+            neighbours=self.neighbours,
             faults=self.fault_board,
         )
         self.fault_board.accounts.append(self._account)
@@ -197,7 +197,7 @@ class Cloud(ServiceClients):
             users = (
                 user for one in self.services.values() for user in one.security_group_users(self._account, group_id)
             )
-            return [*self._neighbours.groups_referring_to(group_id), *users]
+            return [*self.neighbours.groups_referring_to(group_id), *users]
 
     def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None:
         """Add CloudFormation's own tags to a resource. Give the keys without their prefix."""
@@ -209,11 +209,11 @@ class Cloud(ServiceClients):
 
     def load_aws_policy(self, arn: str) -> None:
         """Let the admin attach this one of AWS's managed policies."""
-        self._neighbours.load_aws_policy(arn)
+        self.neighbours.load_aws_policy(arn)
 
     def move_role(self, name: str, path: str) -> None:
         """IAM has no call for this."""
-        self._neighbours.move_role(name, path)
+        self.neighbours.move_role(name, path)
 
     def _fall_through(self, call: Call) -> Doc:
         if call.service in self._gateway.registered:
@@ -236,11 +236,11 @@ class Cloud(ServiceClients):
             raise AwsError("DependencyViolation", f"resource {group_id} has a dependent object")
         # Not for the admin, whose roles would make every test pay for reading the catalogue.
         if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
-            self._neighbours.load_aws_policy(call.params["PolicyArn"])
-        deleted = self._neighbours.deleted_by(call.operation, call.params) if call.service == "ec2" else []
+            self.neighbours.load_aws_policy(call.params["PolicyArn"])
+        deleted = self.neighbours.deleted_by(call.operation, call.params) if call.service == "ec2" else []
         response = self._moto.call(call.service, call.operation, call.params)
         for resource_id in deleted:
-            self._neighbours.forget(resource_id)
+            self.neighbours.forget(resource_id)
         if call.service == "iam" and call.operation in ("CreateRole", "CreateInstanceProfile"):
-            self._neighbours.made_at[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
+            self.neighbours.made_at[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
         return response

@@ -65,6 +65,7 @@ def test_a_saved_plan_does_not_go_stale_because_it_has_retired(account, stack, p
     assert applying.apply(account, approved, assemble(tagged), lambda: stack.deploy(tagged)).objections == []
 
 
+@pytest.mark.slow
 def test_reconcile_names_the_protection_and_the_nodes_before_it_takes_them(organization, command, tmp_path):
     organization.deploy(write_assembly(tmp_path, App=emr_cluster()))
     cloud = organization.world().cloud

@@ -114,6 +114,7 @@ def test_a_cancelled_update_is_no_success(stack, onlooker):
 
 
 @pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.slow
 def test_a_step_is_followed_past_the_hour_as_its_clusters_work(cloud, stack, onlooker, fails):
     cloud.faults.emr_step_lasts("load", 57 * 60)
     if fails:

@@ -102,6 +102,7 @@ def test_wire_properties_give_the_same_markers_ids_and_execution_names(recorded)
         assert waiter.execution_name(event) == then["execution"]
 
 
+@pytest.mark.slow
 def test_upgrading_a_deployed_stack_replaces_and_changes_nothing(cloud, stack, recorded):
     # The release's own template, and so its waiter's definition and policies, around today's handler.
     assert stack.deploy(recorded.template).ok

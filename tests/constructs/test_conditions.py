@@ -24,6 +24,7 @@ BUILDERS = {kind.label: plain(kind) for kind in EVERY_CONSTRUCT} | {
 
 
 @pytest.mark.parametrize("build", BUILDERS.values(), ids=BUILDERS)
+@pytest.mark.slow
 def test_it_is_switched_off_and_on_and_off(cloud, stack, build):
     def app(kit):
         wanted = CfnParameter(kit.stack, "Wanted").value_as_string

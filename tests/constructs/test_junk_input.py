@@ -122,6 +122,7 @@ def cases(kit):
     }
 
 
+@pytest.mark.slow
 def test_junk_is_taken_or_named():
     kit, raw = Kit(), []
     values = junk(kit)

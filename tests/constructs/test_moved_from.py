@@ -41,6 +41,7 @@ def templates(build, path, nested=False, **props):
     ("old", "new", "moved_from"),
     [("Old", "New", "Old"), ("Team/Old", "Other/Deeper/New", "Team/Old")],
 )
+@pytest.mark.slow
 def test_the_template_stays_the_same(build, old, new, moved_from):
     assert templates(build, new, moved_from=moved_from) == templates(build, old)
 
@@ -58,6 +59,7 @@ def test_the_template_stays_the_same(build, old, new, moved_from):
         ("Old", "New", "Old", True),
     ],
 )
+@pytest.mark.slow
 def test_ways_to_name_the_old_place(old, new, moved_from, nested):
     build = BUILDERS["Spark"]
 

@@ -98,6 +98,7 @@ def environments_in_queue_order(batch):
     return [batch.describe_compute_environments(computeEnvironments=[arn])["computeEnvironments"][0] for arn in arns]
 
 
+@pytest.mark.quick
 def test_batch_pipeline(local, tmp_path):
     batch = local.client("batch")
     summary = "[].[status, computeResources.type, computeResources.maxvCpus]"

@@ -132,6 +132,7 @@ CASES = [
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.kind}.{case.prop}")
+@pytest.mark.slow
 def test_updates_rollbacks_and_drift_leave_it_alone_and_a_successor_gets_it(cloud, world, stack, case):
     held = stack.create(case.template()).physical_id
     assert case.read(cloud, held) == case.values[0]

@@ -12,6 +12,7 @@ from tests.support.templates import LOGICAL_ID, synth
 pytestmark = [pytest.mark.both_ways, pytest.mark.parametrize("kind", EVERY_CONSTRUCT, ids=str)]
 
 
+@pytest.mark.quick
 def test_create_update_replace_delete(cloud, stack, kind):
     created = stack.create(kind.template(tags={"team": "a"}))
     assert live(cloud) == [created.physical_id]
@@ -82,6 +83,7 @@ def test_removing_the_last_of_a_kind_keeps_the_permission_to_delete_it(cloud, st
 
 
 @pytest.mark.parametrize("region", ["cn-north-1", "us-gov-west-1"])
+@pytest.mark.slow
 def test_other_partitions(assumptions, kind, region):
     with Cloud(region=region, assumptions=assumptions) as cloud:
         stack = StoryStack(World(cloud, make_handler))

@@ -109,6 +109,7 @@ def test_a_damaged_fingerprint_replaces_nothing(cloud, stack, kind, fingerprint)
 
 @every_kind
 @pytest.mark.parametrize("handler_runs", [True, False])
+@pytest.mark.slow
 def test_an_invented_id_does_not_reach_a_resource_that_the_address_retained(cloud, world, stack, kind, handler_runs):
     def keep_provider(kit, *_):
         kit.add(ECS.build.construct, "Other")

@@ -15,6 +15,7 @@ from tests.support.stacks import live
 from tests.support.templates import ecs_cluster, emr_cluster, synth
 
 
+@pytest.mark.slow
 def test_starting_clusters_leave_about_half_of_emrs_descriptions_to_others(cloud, stack):
     cloud.timings = replace(cloud.timings, emr_starting=600, emr_bootstrapping=1)
 

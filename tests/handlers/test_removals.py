@@ -57,6 +57,7 @@ def beside_another(construct, props, edit=None):
 
 @pytest.mark.parametrize("edit", ["removed", "renamed", "off"])
 @pytest.mark.parametrize("what", OCCUPIED)
+@pytest.mark.slow
 def test_the_refusal_names_the_work_and_the_prop_and_comes_before_any_write(cloud, stack, what, edit):
     construct, props, occupy, words = OCCUPIED[what]
     occupy(cloud, stack.create(beside_another(construct, props)).physical_id)

@@ -41,6 +41,7 @@ def test_days_of_work_stay_within_the_history_of_each_waiter(cloud, world, stack
 
 
 @every_busy_kind
+@pytest.mark.slow
 def test_it_holds_through_further_deploys_and_rollbacks(cloud, world, stack, kind):
     first, second, has_succeeded = retire(cloud, stack, kind, 5 * HOUR)
     stack.update(kind.template(1, tags={"a": "1"}))
@@ -199,6 +200,7 @@ def test_a_renamed_ecs_cluster_lets_a_task_finish(cloud, world, stack):
 @pytest.mark.both_ways
 @pytest.mark.parametrize("policy", [RunningSteps.FINISH, RunningSteps.PROTECT])
 @pytest.mark.parametrize("seconds", [5 * MINUTE, 3 * HOUR])
+@pytest.mark.slow
 def test_a_rollback_lets_the_successor_finish_what_it_was_already_given(cloud, world, stack, policy, seconds):
     old = stack.create(emr_cluster(running_steps=policy)).physical_id
     successors = []

@@ -93,6 +93,7 @@ def test_the_cluster_with_instance_fleets(cloud, deploy, place, on_demand):
 @pytest.mark.parametrize(
     ("place", "task_type", "price"), [("private", "c5.xlarge", "0.1"), ("public", "c4.xlarge", "0.17")]
 )
+@pytest.mark.slow
 def test_the_cluster_with_instance_groups(cloud, deploy, place, task_type, price):
     cluster = deploy(
         place,

@@ -3,13 +3,13 @@
 import pytest
 
 from cdk_settle_testing import World
+from tests.support.passed_tests import properties_of_skipped_tests
 
 NEEDED_WITHOUT_A_CALL = {
     "logs:CreateLogStream": "Lambda writes the function's log with the function's role",
     "logs:PutLogEvents": "Lambda writes the function's log with the function's role",
 }
-_seen = {"used_actions": set(), "granted_actions": set()}
-_reported = set()
+_recorded_properties = []
 
 
 def pytest_addoption(parser):
@@ -17,22 +17,25 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(autouse=True)
-def _report_used_actions(request):
-    """Reports travel from xdist's workers to its controller; module state does not."""
+def _record_used_actions(request):
+    """Record the actions in the test's report, because xdist's workers send only reports to its controller."""
     yield
-    request.node.user_properties.append(("used_actions", sorted(World.used_actions - _reported)))
-    _reported.update(World.used_actions)
+    request.node.user_properties.append(("used_actions", sorted(World.used_actions)))
+    World.used_actions.clear()
 
 
 def pytest_runtest_logreport(report):
-    for name, value in report.user_properties:
-        _seen.get(name, set()).update(value if name in _seen else ())
+    _recorded_properties.extend(report.user_properties)
 
 
 def pytest_sessionfinish(session):
     if not session.config.getoption("--check-grants") or hasattr(session.config, "workerinput"):
         return
-    granted, used = _seen["granted_actions"], _seen["used_actions"]
+    properties = [*_recorded_properties, *properties_of_skipped_tests(session.config)]
+    granted, used = (
+        {action for name, actions in properties if name == wanted for action in actions}
+        for wanted in ("granted_actions", "used_actions")
+    )
     unused = sorted(granted - used - NEEDED_WITHOUT_A_CALL.keys())
     verdict = f"granted but never used: {', '.join(unused)}" if unused else "none is unused"
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from cdk_settle_testing.core.assumptions import CommonAssumptions
+from cdk_settle_testing.core.neighbours import Neighbours
 
 
 class CloudAccess(Protocol):
@@ -13,6 +14,9 @@ class CloudAccess(Protocol):
 
     @property
     def assumptions(self) -> CommonAssumptions: ...
+
+    @property
+    def neighbours(self) -> Neighbours: ...
 
     def client(self, service: str) -> Any: ...
 

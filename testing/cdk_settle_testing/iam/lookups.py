@@ -17,17 +17,11 @@ class IamLookups:
         """A role's name stands for the ARN with the role's path."""
         if name_or_arn.startswith("arn:"):
             return name_or_arn
-        try:
-            return str(self._cloud.client("iam").get_role(RoleName=name_or_arn.rpartition("/")[2])["Role"]["Arn"])
-        except ClientError:
-            return self._cloud.arn("iam", f"role/{name_or_arn}")
+        role = self._cloud.neighbours.role(name_or_arn.rpartition("/")[2])
+        return str(role["Arn"]) if role else self._cloud.arn("iam", f"role/{name_or_arn}")
 
     def profile(self, name_or_arn: str) -> Mapping[str, Any] | None:
-        try:
-            reply = self._cloud.client("iam").get_instance_profile(InstanceProfileName=name_or_arn.rpartition("/")[2])
-        except ClientError:
-            return None
-        return dict(reply["InstanceProfile"])
+        return self._cloud.neighbours.instance_profile(name_or_arn.rpartition("/")[2])
 
     def boundary(self, role_name: str) -> str | None:
         try:

@@ -73,8 +73,8 @@ class CallToAuthorize:
 
     def pass_profile(self, profile: str | None) -> Iterator[Need]:
         found = self.iam.profile(profile) if profile else None
-        for role in found["Roles"] if found else ():
-            yield from self.pass_role(role["Arn"], "ec2.amazonaws.com")
+        for role in found["RoleArns"] if found else ():
+            yield from self.pass_role(role, "ec2.amazonaws.com")
 
     def create_linked_role(self, service: str, role_name: str) -> Iterator[Need]:
         """Yield the permission to create a service-linked role, unless the account already has that role."""

@@ -160,7 +160,9 @@ def _answer(request: Any, account: str) -> tuple[int, Any, Any]:
 
     request.headers["x-moto-account-id"] = account
     try:
-        reply = BotocoreStubber().process_request(request)
+        # moto routes each request through its default account's backend, which is slow to create for every cloud.
+        with patch("moto.core.DEFAULT_ACCOUNT_ID", account):
+            reply = BotocoreStubber().process_request(request)
     except NotImplementedError as error:
         raise AwsError("NotEmulated", f"moto does not serve this: {error}") from None
     if reply is None:

@@ -277,6 +277,7 @@ def templates_with_everything(path, moved_from=None):
     ("old", "new", "moved_from"),
     [("Web", "Alpha", "Web"), ("Web", "Site/Front", "Shop/Web"), ("Site/Web", "Zulu", "Site/Web")],
 )
+@pytest.mark.slow
 def test_a_move_changes_no_template(old, new, moved_from):
     before = templates_with_everything(old)
 

@@ -116,12 +116,14 @@ def raw_errors(attempts):
     return found
 
 
+@pytest.mark.slow
 def test_no_junk_in_a_prop_ends_in_a_raw_error():
     names = [name for name in inspect.signature(EmrCluster.__init__).parameters if name not in ("self", "scope", "id")]
 
     assert raw_errors(lambda _: ((f"{name}={junk!r}", {name: junk}) for name in names for junk in JUNK)) == {}
 
 
+@pytest.mark.slow
 def test_no_junk_in_a_typed_class_ends_in_a_raw_error():
     def attempts(kit):
         for sample, place in PLACES:

@@ -42,6 +42,7 @@ def declare_endpoint(_, cluster):
         ({**RELEASE_8, "also": declare_endpoint}, "AWS::EC2::VPCEndpoint", "ec2:ModifyVpcEndpoint"),
     ],
 )
+@pytest.mark.slow
 def test_the_managed_policy_needs_each_tag_that_the_construct_sets(cloud, every_type, stack, props, untagged, denied):
     template = emr_cluster(**props)
 

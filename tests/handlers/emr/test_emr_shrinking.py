@@ -79,6 +79,7 @@ def task_nodes(cloud, cluster, build):
     [(4, 1, False), (4, 1, True), (1, 4, True)],
     ids=["shrink", "undone", "grown"],
 )
+@pytest.mark.slow
 def test_a_drain_holds_up_no_deploy_that_also_reconfigures(cloud, world, stack, build, before, after, is_rolled_back):
     cluster = stack.create(build(before, **configured("old")))
     cloud.faults.emr_nodes_are_busy()

@@ -25,6 +25,7 @@ def app(*, in_a_stage, moves=None, **props):
 
 @pytest.mark.parametrize("read", [json.loads, str], ids=["cdk.json", "--context"])
 @pytest.mark.parametrize("starts_in_a_stage", [False, True])
+@pytest.mark.slow
 def test_the_move_is_refused_with_the_context_that_keeps_the_cluster(cloud, stack, read, starts_in_a_stage):
     cluster = stack.create(app(in_a_stage=starts_in_a_stage)).physical_id
 

@@ -18,12 +18,8 @@ def toy():
 @pytest.fixture
 def world(cloud, toy):
     world = World(cloud, toy)
-    # The toy's calls must not count as uses of the product's grants.
-    used = set(world.used_actions)
-    world.used_actions.clear()
     yield world
-    world.used_actions.clear()
-    world.used_actions.update(used)
+    world.used_actions.clear()  # The toy's calls must not count as uses of the provider's grants.
 
 
 @pytest.fixture
