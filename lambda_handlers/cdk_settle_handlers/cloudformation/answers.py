@@ -1,4 +1,4 @@
-"""What CloudFormation is told of an outcome."""
+"""Builds the responses that CloudFormation gets for a request's outcome."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from .waiter import Event
 Answer = Mapping[str, Any]
 Progress = Mapping[str, Any]
 ROLLBACK = "rollback:"
-"""Before the name of an execution that undoes an update."""
+"""The prefix of an execution's name in an early answer, if that execution is a rollback."""
 
 
 def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed, logical_id: str) -> Answer:
-    """The reason of a failure starts with `logical_id`."""
+    """The response for a finished request. The reason of a failure starts with `logical_id`."""
     if isinstance(outcome, Done):
         return _success(event, outcome)
     physical_id = event.get("PhysicalResourceId")
-    # CloudFormation sends a Delete for any new id in a failed answer, so it may only name what this request acquired.
+    # CloudFormation sends a Delete for a new id in a failed response, so only this request's resource is named.
     if checkpoint.target and checkpoint.action in (Action.CREATE, Action.REPLACE, Action.ADOPT):
         physical_id = checkpoint.target
     elif physical_id is None:
@@ -32,7 +32,7 @@ def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed, logical
 
 
 def early_answer(event: Event, checkpoint: Checkpoint) -> Answer:
-    """A success, by which CloudFormation learns the resource's id. So any later rollback removes or restores it."""
+    """A success sent before the work is done. It gives CloudFormation the resource's id, for a later rollback."""
     if checkpoint.long_running.in_background:
         notice = f"{checkpoint.last_seen}. The remaining changes are sent then; `cdk-settle status` shows it."
         return _success(event, Done(checkpoint.target, checkpoint.long_running.attributes, notice=notice))
@@ -45,7 +45,7 @@ def early_answer(event: Event, checkpoint: Checkpoint) -> Answer:
 
 
 def final_answer(event: Event, progress: Progress, logical_id: str) -> Answer:
-    """A waiter ends without one only if its handler could not even account for a crash."""
+    """The response that an execution ended with, or a failure if the function crashed too often to produce one."""
     if "Answer" in progress:
         return dict(progress["Answer"])
     checkpoint = Checkpoint.from_json(progress["Memo"])

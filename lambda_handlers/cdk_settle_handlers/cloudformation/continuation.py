@@ -1,4 +1,4 @@
-"""One step of a continuation. It only reads: the work stays with the waiter of the resource that it continues."""
+"""Handles a continuation: a custom resource that keeps a deploy waiting for another resource's long request."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class ContinuationHandler(RequestHandler):
         return str(self.properties["Continues"]["LogicalId"])
 
     def answer_at_once(self) -> Done | None:
-        """Most requests find no running execution to wait for."""
+        """Answer without a waiter if the other resource has already finished, as it usually has."""
         if self.event["RequestType"] == "Delete":
             return Done()
         is_idle = self.properties[WAITER_ATTRIBUTE] == NO_WAITER

@@ -24,9 +24,9 @@ from .waiter import Event
 
 PHYSICAL_ID = "settle:earlier-access"
 _MOST_CHARACTERS = 3000
-"""An answer to CloudFormation has 4,096 bytes."""
+"""The limit for all ARNs together, since a response to CloudFormation may have 4,096 bytes."""
 _NOTHING = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
-"""A statement needs a resource. No bucket, key or log group can have these names."""
+"""Placeholder ARNs for an empty list, since an IAM statement needs a resource. They match no real resource."""
 
 
 class EarlierAccessHandler(UpdateCheckHandler):
@@ -40,7 +40,7 @@ class EarlierAccessHandler(UpdateCheckHandler):
 def _find_arns_in_use(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> Done:
     properties = event["ResourceProperties"]
     granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in Access}
-    # EMR's rates are low, so a step that is throttled goes on where the last one was.
+    # The progress is saved, so that a throttled step need not read the same clusters again.
     found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.checked
     for logical_id in (one for one in properties["Clusters"] if one not in read):
         holder = manager.for_request(replace(manager.request, owner=Owner(event["StackId"], logical_id)))
@@ -58,7 +58,7 @@ def _find_arns_in_use(manager: AnyManager, stacks: CloudFormationStacks, event: 
 
 
 def _launched(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Live]:
-    """The clusters of an address that are still running. Only a search finds those that were retained."""
+    """The running resources of one logical id, including replaced ones that are retiring or were retained."""
     owner = manager.request.owner
     held = [one.physical_id for one in stacks.held(owner.stack_id) if one.owner == owner]
     if not (held and manager.model.is_id(held[0])):

@@ -1,4 +1,4 @@
-"""What Lambda loads."""
+"""The Lambda function's entry point."""
 
 # ruff: noqa: E402
 
@@ -18,7 +18,7 @@ from ..runtime.step import log
 from .handler import Handler
 from .responder import https_put
 
-logging.basicConfig(format="%(message)s")  # Does nothing where the runtime has set up logging.
+logging.basicConfig(format="%(message)s")  # This does nothing if the Lambda runtime has already set up logging.
 log.setLevel(logging.INFO)
 
 handle = Handler(new_session(), time.time, time.sleep, https_put)

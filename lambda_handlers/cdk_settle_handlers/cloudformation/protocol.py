@@ -8,35 +8,35 @@ from ..model.iam import Grant, Scope
 
 HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
 LAMBDA_TIMEOUT = 100
-"""Enough to wait a minute for a new policy to take effect, make one more call, and still answer."""
+"""Seconds enough to wait a minute for a new IAM policy, make one more call, and still answer CloudFormation."""
 
 WAITER_KEY = "WaiterArn"
 RECONCILE_KEY = "Reconcile"
-"""Changing it makes CloudFormation send an Update. The handler does not read it."""
+"""A property that the handler ignores. Changing it makes CloudFormation send an Update."""
 
 CONTINUATION_TYPE = "Custom::SettleContinuation"
 """Keeps a deploy waiting for another hour, for a resource that had to answer before its work was done."""
 CONTINUATIONS_KEY = "Continuations"
-"""Among a resource's properties: how many follow it."""
+"""The property that says how many continuations follow a resource."""
 WAITER_ATTRIBUTE, NO_WAITER = "Waiter", "none"
-"""Such a resource tells them which execution is still at work, or that none is."""
+"""The attribute by which a resource tells its continuations which execution is still running, or that none is."""
 
 REMOVAL_CHECK_TYPE = "Custom::SettleRemovalCheck"
 """Refuses an update that would remove a busy or protected resource. All of a stack's resources depend on it."""
 NESTED_STACK = "AWS::CloudFormation::Stack"
 CHECKED, UNCHECKED, FOREIGN = "checked", "unchecked", "foreign"
-"""What the check is told of another stack: it has a check, it has none, or its template is not the app's."""
+"""How the removal check sees a related stack: it has its own check, it has none, or this app does not define it."""
 EARLIER_ACCESS_TYPE = "Custom::SettleEarlierAccess"
 """Tells an instance role's policy what the earlier clusters of that role still read and write."""
 KIND_KEY = "Kind"
-"""Among the properties of those two: the type name of a resource that they serve."""
+"""The property in which the removal check and the earlier-access resource get the type name of one kind."""
 RETIREMENT_KEY = "Retirement"
-"""In the request of a retiring resource's waiter, which CloudFormation did not send."""
+"""The key that distinguishes the provider's own request to delete a retiring resource from CloudFormation's events."""
 
 NOTHING_MADE = "settle:nothing-made"
 """The physical id of a failed Create that made nothing."""
 UNFINISHED = "settle:unfinished:"
-"""With a request id: the physical id of a failed Create that may have made something."""
+"""Followed by the request id, this is the physical id of a failed Create that may have created something."""
 
 
 def waiter_definition(function_arn: str) -> dict[str, Any]:
@@ -112,6 +112,6 @@ def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: st
 
 
 def adoption_grants(scope: Scope) -> list[Grant]:
-    """To ask whether another stack still holds the resource."""
+    """The permissions with which the provider asks whether another stack still holds a resource that it adopts."""
     actions = ["cloudformation:DescribeStacks", "cloudformation:DescribeStackResource"]
     return [Grant(actions, [scope.arn("cloudformation", "stack/*")])]

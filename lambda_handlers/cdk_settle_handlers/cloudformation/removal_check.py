@@ -4,9 +4,9 @@ A resource that leaves its stack gets no request until CloudFormation's clean-up
 its roles are deleted all the same. The check's properties say what the new template has:
 
     Resources   the logical ids of our resources in this stack
-    Launched    those of them that are EMR clusters, and are not adopted
+    Launched    those of them whose names are not unique, and that are not adopted
     Digests     for each of them, a hash of the plain values that can replace or end it
-    Users       the stack's services and job queues that name a cluster or an environment in plain text
+    Users       the stack's services and job queues that name one of our resources in plain text
     Stacks      the other stacks of the same root, for the one check among them that answers for those without a check
 """
 
@@ -65,7 +65,7 @@ class RemovalCheckHandler(UpdateCheckHandler):
 def _check(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | Done:
     run = manager.run
     run.checkpoint.history.delete_reason = DeleteReason.CLEAN_UP.value
-    # EMR's rates are low, so a step that is throttled goes on where the last one was.
+    # The progress is saved, so that a throttled step need not check the same resources again.
     passed, waits = run.checkpoint.searches.checked, []
     for held in (one for one in _leaving(stacks, event) if one.physical_id not in passed):
         if not run.has_time:
@@ -87,13 +87,13 @@ def _check(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> W
 
 
 def users_of(live: Live, users: Iterable[Mapping[str, Any]]) -> list[str]:
-    """The logical ids of those among the check's `Users` that name this resource."""
+    """The logical ids of the services and job queues, among the check's `Users`, that name this resource."""
     return [user["LogicalId"] for user in users if any(map(live.is_called, user["Uses"]))]
 
 
 def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
     run = checker.run
-    # Each Update makes its own refusals in any case.
+    # A denied read is no failure here, because each resource's own Update repeats these checks.
     with ignoring(DENIED):
         for manager in update_check.updates(checker, stacks, event):
             if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.searches.checked:
@@ -114,7 +114,7 @@ def _check_one(
         if not matches(error, DENIED):
             raise
         if held.owner.stack_id != event["StackId"]:
-            # The policy for another stack's kinds is missing in the deploy that upgrades. Its Delete still refuses.
+            # The provider may lack the permissions for another stack's kinds. That resource's Delete still refuses.
             return None
         if checker.run.has_waited_less_than(_POLICY_DELAY, SHOW_SECONDS):
             return Wait("waiting for the provider's permissions to take effect", 10)
@@ -149,7 +149,7 @@ def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held
 
 
 def _judge_retained(manager: AnyManager, path: str, *, has_time: bool, is_renamed: bool) -> Wait | None:
-    """It gets no Delete, and the permission to delete what is retiring at its address may leave with it."""
+    """For a resource that is removed but retained: wait for its retiring predecessors, which nothing would delete later."""
     live = manager.observe(str(manager.request.physical_id)) if is_renamed else None
     if live and not live.is_leaving and fate_of(manager, live) is Fate.DELETE:
         check_rename(manager, live, path)
@@ -178,7 +178,7 @@ def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[StackResour
 def _unchecked(
     stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
 ) -> Iterator[StackResourceSummary]:
-    """A stack that has no check in the new template has none of our resources there either."""
+    """Our resources in the stacks that no longer have a removal check, and so no longer declare any."""
     for held in stacks.held(stack_id):
         if held.type in KINDS and roles.get(path) != CHECKED:
             yield held

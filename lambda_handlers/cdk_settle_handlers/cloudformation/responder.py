@@ -1,4 +1,4 @@
-"""Answers CloudFormation through crhelper, without the habits of crhelper that would hang or mislead a stack."""
+"""Sends a response to CloudFormation with crhelper, whose timer, logging and polling are turned off."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ Put = Callable[[str, bytes], int]
 
 
 class NotDelivered(Exception):
-    """Its message never holds the signed URL, with which anyone could forge the answer."""
+    """The response did not reach CloudFormation. The message omits the signed URL, which allows forging one."""
 
 
 def https_put(url: str, body: bytes) -> int:
@@ -50,7 +50,7 @@ class Responder(CfnResource):
         self._cfn_response(event)  # type: ignore[attr-defined]
 
     def _set_timeout(self) -> None:
-        """No timer: crhelper's would answer FAILED with an empty id, and the waiter already covers a timeout."""
+        """Start no timer. crhelper's would answer FAILED with an empty id, and the waiter already handles timeouts."""
 
     def _get_func(self) -> Callable[[Any, Any], str]:
         return self._fill_in

@@ -1,8 +1,7 @@
-"""Makes the refusals of a stack's Updates ahead of them all, as far as the template's plain values tell.
+"""Checks all of a stack's Updates before the first one writes, as far as the template's literal values allow.
 
-Each Update refuses by itself too, but by then another may have shrunk or replaced its resource. And the rollback of the
-deploy that upgrades from 0.2.0 runs that release's code, which removes protection that was set by hand. A resource that
-has had no Update gets no rollback.
+Each Update also checks itself, but by then another may have shrunk or replaced its resource. A resource that has had
+no Update also gets no rollback.
 """
 
 from __future__ import annotations
@@ -45,7 +44,7 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
         plain = {key: value for key, value in declared.items() if not _has_a_function(value)}
         before = kind.model.decode_leniently(deployed)
         after = kind.model.decode_leniently({key: value for key, value in deployed.items() if key in declared} | plain)
-        # Any of these could allow what the earlier value would not.
+        # An unresolved value could allow what the deployed value would not, so such an update is not checked here.
         is_open = "{{resolve:" in json.dumps(declared) or (declared.keys() - plain.keys()) & _ALLOWING
         if after != before and kind.model.is_id(one.physical_id) and not is_open:
             retains = resource.get("UpdateReplacePolicy") == "Retain"

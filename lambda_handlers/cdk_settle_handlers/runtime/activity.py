@@ -1,4 +1,4 @@
-"""What a resource has and does at the moment, for people who watch it."""
+"""A resource's current capacity and running work, as `status` and `watch` show them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Capacity:
-    """It reads as "Core 2/4 nodes", or as "desired 8 vCPUs (at most 256)"."""
+    """One measure of a resource's size, shown as "Core 2/4 nodes" or "desired 8 vCPUs (at most 256)"."""
 
     name: str
     unit: str
     ready: int | None
-    """None where AWS tells only the limit."""
+    """The amount that is running, or None if AWS reports only the limit."""
     requested: int | None = None
     limit: int | None = None
 
@@ -22,4 +22,4 @@ class Capacity:
 class Activity:
     capacity: Sequence[Capacity] = ()
     work: Sequence[str] = ()
-    """The steps, jobs or tasks that are running, in words. Of very many, only some."""
+    """Descriptions of the running steps, jobs or tasks. A long list is cut short."""

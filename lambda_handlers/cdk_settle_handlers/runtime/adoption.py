@@ -18,7 +18,7 @@ from .selection import differences
 
 def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
     fields = manager.model.fields
-    # The earlier declarations were of another resource.
+    # The stack's earlier declarations describe another resource, so they are left out of the comparison.
     as_new = manager.for_request(replace(manager.request, previous=None, attempted=())) if manager.previous else manager
     changes = (one for one in differences(as_new, adoptee) if one.field in fields and one.field != TAGS)
     if not (resets := [one for one in changes if manager.desired.leaves_out(one.field) or _drops_a_member(one)]):
@@ -34,7 +34,7 @@ def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
 
 
 def _drops_a_member(change: Change) -> bool:
-    """Whether a record is declared, but without a member that the resource has."""
+    """Whether the declared structure omits a member that the live resource has."""
     live, desired = change.live, change.desired
     if not (isinstance(live, Model) and isinstance(desired, Model)):
         return False
@@ -42,7 +42,7 @@ def _drops_a_member(change: Change) -> bool:
 
 
 def _line(one: Field[Any], change: Change) -> str | None:
-    """The argument that declares the live value, if it can be written without other constructs."""
+    """The Python argument that would declare the live value, or None if that needs another construct."""
     value = change.live
     if change.secret or change.key is not None or value is None or one.label != one.prop:
         return None

@@ -1,4 +1,4 @@
-"""One step of a Create or an Update: observe, then ensure or sync."""
+"""Runs one step of a Create or an Update request: describes the resource, then creates or updates it."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ from .teardown import discard, follow_leftover, remove
 
 MAX_CREATES = 3
 HELD_UP_AFTER = 300
-"""An update that is unfinished after so many seconds, while work is running, is taken to wait for that work alone."""
+"""After this many seconds, an unfinished update of a busy resource is assumed to be waiting for running work."""
 BACKGROUND_SECONDS = 6 * 24 * 3600
-"""Batch waits for jobs for five days at most."""
+"""How long an update may go on in the background. AWS delays one for running jobs by five days at most."""
 
 Selector = Callable[[AnyManager, Live], SelectedChanges]
 
@@ -72,7 +72,7 @@ def converge(manager: AnyManager) -> Pending | Done:
 
 
 def _begin(manager: AnyManager, planned: Plan) -> Live | None:
-    """Leave the PLAN stage. Returns the resource to change in place, if none is to be made."""
+    """Save the plan in the checkpoint. Return the resource to update in place, or None if one must be created."""
     run, checkpoint = manager.run, manager.run.checkpoint
     kept = planned.live if planned.action in (Action.ADOPT, Action.KEEP) else None
     if kept and run.rolling_back:
@@ -91,7 +91,7 @@ def as_a_deploy_selects(manager: AnyManager, live: Live) -> SelectedChanges:
 
 
 def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_selects) -> Pending | Done:
-    """Bring a resource of ours to the declared state, in place."""
+    """Update a resource that this stack owns until it matches its declaration."""
     run = manager.run
     if not manager.request.owner.owns(live.tags):
         raise not_ours(manager, live)
@@ -136,7 +136,7 @@ def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
 
 
 def _ensure(manager: AnyManager) -> Pending | Done:
-    """Make the resource, unless an earlier run of this step already did."""
+    """Create the resource, unless an earlier attempt of this step has created it."""
     run, request = manager.run, manager.request
     name = request.new_name
     for live in find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW):
@@ -159,21 +159,21 @@ def _ensure(manager: AnyManager) -> Pending | Done:
 
 
 def _predecessor(manager: AnyManager) -> Live | None:
-    """The resource of ours that the stack holds, even if it has ended."""
+    """The resource that the stack had before this request, if it carries the stack's marker tags. It may have ended."""
     live = observe_held(manager)
     return live if live and manager.request.owner.owns(live.tags) else None
 
 
 def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
     run, checkpoint = manager.run, manager.run.checkpoint
-    # Just after a create, AWS may show nothing, or the tombstone of an earlier namesake.
+    # Just after a create, AWS may describe nothing, or a deleted resource of the same name.
     unseen = live is None or not manager.request.made(live.tags) or (manager.model.unique_names and not live.exists)
     if unseen and run.happened_within(CREATE_SENT, SHOW_SECONDS):
         return Wait(f"waiting for {checkpoint.target} to appear")
     if live is None or live.is_leaving:
         return _ended(manager, live)
     if unseen:
-        # ECS answers a create of a name that was taken a moment ago with the other party's cluster.
+        # If someone else has just taken the name, a create call may return their resource.
         checkpoint.target = None
         raise not_ours(manager, live)
     if isinstance(manager, RecreatesWhenBroken) and manager.should_recreate(live):
@@ -203,7 +203,7 @@ def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
 
 
 def _claim(manager: AnyManager, live: Live) -> Pending | None:
-    """Put our markers on a resource that is being adopted. Of two stacks that do so at once, the later one wins."""
+    """Write this stack's marker tags on the resource being adopted. If two stacks do so at once, the later one wins."""
     run, request = manager.run, manager.request
     if not run.count(_ADOPTION_TAGS_WRITTEN):
         if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
@@ -211,7 +211,7 @@ def _claim(manager: AnyManager, live: Live) -> Pending | None:
             stamp = {markers.REQUEST: markers.ADOPTED + request.id, markers.FINGERPRINT: manager.desired.fingerprint()}
             manager.tag(live, {**request.owner.tags, **stamp})
         run.record(_ADOPTION_TAGS_WRITTEN)
-    # A rival may not see our markers for one lag, and its own take another to show.
+    # Another stack may not see these tags for one read lag, and its own tags take a second one to show.
     if run.happened_within(_ADOPTION_TAGS_WRITTEN, 2 * manager.read_lag):
         return Wait(f"adopting {live.name}")
     if request.owner.owns(live.tags) and markers.is_adopted(live.tags):
@@ -224,18 +224,18 @@ def _claim(manager: AnyManager, live: Live) -> Pending | None:
 
 
 def _finish(manager: AnyManager, live: Live) -> Pending | Done:
-    """Succeed, once nothing else is left of this request or of those it overtook."""
+    """Succeed, once the declared work has ended and the resources of abandoned requests are deleted."""
     checkpoint = manager.run.checkpoint
     may_wait = checkpoint.action != Action.LEAVE and not manager.run.rolling_back
     if may_wait and isinstance(manager, RunsDeclaredWork) and (working := manager.unfinished_declared_work(live)):
         checkpoint.stage = Stage.AWAIT_WORK
         return working
-    # Work may have reached the earlier resource while this one started.
+    # The replaced resource may have been given work while its replacement was starting.
     replaced = manager.previous if checkpoint.action == Action.REPLACE else None
     may_depend = replaced and replaced.needs_given_up_by(manager.desired)
     if may_depend and (needed := await_independence(manager, _predecessor(manager), is_replaced=True)):
         return needed
-    # After a lost reply, a listing that lagged for longer than we allowed may have let a twin through.
+    # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.
     twins = (
         checkpoint.faults.may_have_written
         and not manager.model.unique_names
@@ -247,6 +247,6 @@ def _finish(manager: AnyManager, live: Live) -> Pending | Done:
         if waiting := discard(manager, requests, keep=(live.id, manager.request.physical_id)):
             return waiting
     except TerminalError as refusal:
-        # Failing a rollback over a leftover would wedge the stack. `cdk-settle list --orphans` shows it.
+        # A failed rollback would leave the stack unusable. `cdk-settle list --orphans` shows the leftover.
         note += f"; a leftover of an abandoned request remains: {refusal}"
     return Done(live.id, manager.attributes(live), note)

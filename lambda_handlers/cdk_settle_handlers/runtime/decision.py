@@ -1,4 +1,4 @@
-"""The one decision on destructive writes. A deploy, a rollback, a plan and every repair ask here."""
+"""Decides whether a destructive write may go ahead. Deploys, rollbacks, plans and repairs all call `decide`."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from ..model.wording import some_of
 
 
 class WriteSituation(Enum):
-    """Why the write is made."""
+    """The operation during which a destructive write would be made."""
 
-    # Changes in place.
+    # These situations change a resource in place.
     UPDATE = auto()
     UPDATE_ROLLBACK = auto()
     RECONCILE = auto()
     DRIFT_CHECK = auto()
-    # Deletes.
+    # These situations delete a resource.
     REPLACEMENT = auto()
     REMOVAL = auto()
     """An update no longer declares the resource."""
@@ -31,16 +31,16 @@ class WriteSituation(Enum):
 class WriteVerdict(Enum):
     ALLOW = auto()
     CONFIRM = auto()
-    """Allowed once a person has been shown the loss, and has agreed."""
+    """The write is allowed once a person has seen what it destroys, and has agreed."""
     WAIT = auto()
-    """The work must end by itself first."""
+    """The write must wait until the running work has ended."""
     SKIP = auto()
-    """The change is left out. It remains as drift, and the rest goes ahead."""
+    """The change is skipped and remains as drift, while the other changes go ahead."""
     REFUSE = auto()
 
 
 def decide(loss: Loss, situation: WriteSituation, *, is_redeclared: bool = True) -> WriteVerdict:
-    """`is_redeclared` is for a change in place: whether this deploy changed the prop that it follows from."""
+    """Give the verdict on one loss. `is_redeclared` says whether this deploy changed the prop that causes it."""
     if situation is WriteSituation.DRIFT_CHECK:
         return WriteVerdict.SKIP
     if situation is WriteSituation.RECONCILE:
@@ -75,8 +75,8 @@ def named(losses: Sequence[Loss]) -> str:
 
 
 def explained(losses: Sequence[Loss], situation: WriteSituation) -> str:
-    """What stands in the way, what to do about it, and the props that would allow it."""
-    # A Delete carries the props that were deployed, so for it a prop counts only after a deploy of its own.
+    """A message that names the losses, what to do about them, and the props that would allow them."""
+    # A Delete request has the props that were last deployed, so a new prop needs a deploy of its own first.
     is_deployed_first = situation is WriteSituation.REMOVAL
     advice = []
     for one in losses:
@@ -87,7 +87,7 @@ def explained(losses: Sequence[Loss], situation: WriteSituation) -> str:
 
 
 def explained_after_a_delete(losses: Sequence[Loss], situation: WriteSituation, arn: str) -> str:
-    """No deploy can bring a prop to a resource that has left its stack, or to a stack whose destroy has failed."""
+    """The message for a refused Delete, when it is too late to deploy a prop that would allow it."""
     advice = dict.fromkeys(f"{one.remedy}." for one in losses)
     props = " and ".join(dict.fromkeys(one.allowed_by for one in losses if one.allowed_by))
     earlier = f"Only a deploy of {props} beforehand would have allowed this. " if props else ""

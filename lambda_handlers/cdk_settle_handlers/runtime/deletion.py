@@ -1,4 +1,4 @@
-"""The only way to a kind's delete. What may not be ended is waited for, retires, or is refused."""
+"""Deletes a resource if that destroys nothing forbidden. Otherwise the delete waits, is postponed, or fails."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _IS_RETIRING = NoticeKey("retire {}")
 
 
 def delete(manager: AnyManager, live: Live) -> Pending | Done:
-    """Take the next step with a resource that is ours. Done means that it is retiring."""
+    """Take the next step in deleting a resource that this stack owns. Done means that it will be deleted later."""
     if live.phase is Phase.GOING:
         return Wait(str(live))
     run = manager.run
@@ -74,20 +74,20 @@ def _hold_back(
     if run.is_retirement:
         return Wait(busy, RETIRING_POLL)
     if successor and run.waiters:
-        # A request that only discards has little time, and nothing in its stack waits to be deleted after it.
+        # The clean-up of a failed request has little time, and CloudFormation deletes nothing after it.
         is_due = run.discarding or run.elapsed >= _retire_after(manager)
-        # While this Delete is open, CloudFormation keeps what the resource depends on.
+        # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
         has_time = run.elapsed < working_time(manager.desired.timeout) - 4 * SHOW_SECONDS and not run.discarding
         if is_due and not (has_time and needs_at_risk(manager, manager.desired, successor)):
             return _retire(manager, live, busy)
     elif refused := judgement.refused:
-        # What the stack itself has just deleted or moved may still be listed.
+        # AWS may still list a service or queue that the stack has just deleted or moved.
         lag = min(one.lag for one in refused)
         if not run.has_waited_less_than(_DELETE_REFUSED.of(live.id), lag):
             why = explained_after_a_delete(refused, situation, live.arn)
             raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
     elif situation is WriteSituation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
-        # Its roles go once this Delete ends, so the Delete goes on waiting. The waiter is for work that outlasts it.
+        # CloudFormation deletes the resource's roles after this Delete, so the Delete keeps waiting too.
         _retire(manager, live, busy)
     return Wait(busy, 5 if judgement.refused and run.elapsed < SHOW_SECONDS else POLL_SECONDS)
 
@@ -97,7 +97,7 @@ def _retire_after(manager: AnyManager) -> int:
 
 
 def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
-    """The waiter starts first, so that no resource is marked without one. Only the marker lets it delete."""
+    """Tag the resource as retiring. Its waiter starts first, so that no tagged resource lacks one."""
     run, marking = manager.run, _RETIRING_TAG_WRITTEN.of(live.id)
     run.notify(_IS_RETIRING.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended.")
     if is_retiring(manager, live):

@@ -9,13 +9,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 _NAMES = re.compile(r"\w+://\S+|\barn:\S+|'[^'\s]*'")
-"""What users have named says nothing of the cause."""
+"""Matches URIs, ARNs and quoted names, which users choose and which therefore say nothing about the cause."""
 _LOG_POINTER = re.compile(r"The log is (s3://.+?\.gz), ")
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """It holds nothing from a log, since it goes into stack events, which more people can read."""
+    """The cause and fix of a failure. It quotes no log, because more people can read stack events than logs."""
 
     what: str
     fix: str
@@ -31,7 +31,7 @@ class Diagnosis:
 
 class UsualFix(NamedTuple):
     pattern: str
-    """Found in the reason that AWS gives, in any letter case."""
+    """A regular expression that is searched for in AWS's failure reason, ignoring case."""
     fix: str
 
 
@@ -41,6 +41,6 @@ def usual_fix(known: Iterable[UsualFix], reason: str, otherwise: str = "") -> st
 
 
 def log_named_in(reason: str) -> str | None:
-    """The log of the diagnosis that a stack event quotes."""
+    """The S3 URI of the log that a stack event's reason names, if any."""
     pointer = _LOG_POINTER.search(reason)
     return pointer[1] if pointer else None

@@ -10,13 +10,13 @@ class TerminalError(Exception):
 
 
 class TryLater(Exception):
-    """A `Wait`, for code that is too deep to return one."""
+    """Raised by deeply nested code to end the step and poll again later."""
 
 
 class Retryable(NamedTuple):
-    """An error from AWS that goes away by itself."""
+    """Describes an AWS error that goes away by itself, and so is retried."""
 
     pattern: str
     window: int | None = None
-    """Seconds after which it counts as terminal. None retries until the deadline."""
+    """Seconds after which the error fails the request. With None it is retried until the request's deadline."""
     advice: str = ""

@@ -1,4 +1,4 @@
-"""Whether a resource may leave its stack. These checks only read, and come before an update writes."""
+"""Checks whether an update may remove or replace a resource. The checks only read, and run before any write."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ POLL_SECONDS = 30
 
 
 class LossesByVerdict(NamedTuple):
-    """The losses of a delete, by their verdict."""
+    """What a delete would destroy, grouped by whether that is allowed, must be waited for, or is refused."""
 
     allowed: Sequence[Loss] = ()
     awaited: Sequence[Loss] = ()
@@ -51,7 +51,7 @@ def losses_of(obstacles: Iterable[Obstacle[ResourceModel]], situation: WriteSitu
 def judge_in_advance(
     manager: AnyManager, live: Live, situation: WriteSituation, staying: Collection[str] = ()
 ) -> LossesByVerdict:
-    """The delete that an update would end with.
+    """Decide ahead of time on the delete that an update's clean-up would send.
 
     By then CloudFormation will have moved or deleted the stack's own services and queues, apart from those whose
     physical ids are `staying`.
@@ -64,7 +64,7 @@ def judge_in_advance(
 
 
 def retiring_at(manager: AnyManager) -> list[Live]:
-    """The resources that this address held earlier, and that still finish their work."""
+    """The replaced resources of this logical id that are still finishing their work."""
     ids = manager.run.waiters.retiring_ids(manager.request.owner) if manager.run.waiters else []
     return [live for live in manager.describe(ids) if live.exists and is_retiring(manager, live)] if ids else []
 
@@ -109,12 +109,12 @@ def dependence_on_what_goes(manager: AnyManager, held: Live | None, *, is_replac
 
 
 def seconds_to_wait(declaration: ResourceModel) -> int:
-    """How long an update waits for work before it is refused. It needs the other half of its time for the change."""
+    """How long an update waits for running work before it fails: half its timeout, so that the change has the rest."""
     return working_time(declaration.timeout) // 2
 
 
 def await_independence(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Wait | None:
-    """None once no running work needs what the update would delete."""
+    """Wait until no running work needs what the update would delete, and then return None."""
     if manager.run.rolling_back or not (found := dependence_on_what_goes(manager, held, is_replaced=is_replaced)):
         return None
     if manager.run.has_waited_less_than(WAITING_FOR_WORK, seconds_to_wait(manager.desired)):
@@ -141,7 +141,7 @@ def why_not_while_retiring(manager: AnyManager, earlier: Live) -> str:
 
 
 def check_rename(leaving: AnyManager, live: Live, construct_path: str) -> None:
-    """For an update that retains a resource, and creates another of its kind. A protected one is not meant to go."""
+    """Refuse an update that retains a protected resource and creates a similar one, since that looks like a rename."""
     refused = judge_in_advance(leaving, live, WriteSituation.REMOVAL).refused
     if protections := [one for one in refused if one.type is LossType.ENDS_PROTECTED_RESOURCE]:
         raise TerminalError(
@@ -152,6 +152,6 @@ def check_rename(leaving: AnyManager, live: Live, construct_path: str) -> None:
 
 
 def rename_advice(resource_path: str) -> str:
-    """`resource_path` is the aws:cdk:path of the resource that leaves, which an app can switch off."""
+    """The advice to use `moved_from`. `resource_path` is the removed resource's aws:cdk:path, and may be empty."""
     old = resource_path.rpartition("/")[0]
     return f"give it moved_from={old!r}" if old else "give it moved_from, with its old id"

@@ -14,10 +14,10 @@ class Phase(Enum):
     SETTLING = auto()
     STEADY = auto()
     FAILED = auto()
-    """Beyond repair, though it still exists."""
+    """The resource still exists, but cannot be repaired."""
     GOING = auto()
     GONE = auto()
-    """A tombstone: deleted, but AWS still describes it."""
+    """The resource is deleted, but AWS still describes it."""
 
 
 @dataclass(frozen=True)

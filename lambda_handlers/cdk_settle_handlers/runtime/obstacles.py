@@ -1,4 +1,4 @@
-"""What stands in the way of a delete. Each obstacle says what clearing it would destroy, and the runtime decides."""
+"""The base class for what can block a delete, such as running work or termination protection."""
 
 from __future__ import annotations
 
@@ -20,38 +20,38 @@ class Effect:
 
     what: str
     extent: int | str | None = field(default=None, compare=False)
-    """How many, or which."""
+    """The number or the names of the affected items."""
 
     def __str__(self) -> str:
         return self.what if self.extent is None else f"{self.what} ({self.extent})"
 
 
 class Obstacle(ABC, Generic[M]):
-    """Making one makes no call. It lasts for one step, and clears only what it has reported as losses."""
+    """Something that blocks a delete. An instance lasts for one step, and its constructor makes no AWS call."""
 
     needs_force: ClassVar[bool] = False
-    """Whether `cdk-settle delete` clears it only with --force."""
+    """Whether `cdk-settle delete` needs --force to remove this obstacle."""
     forced_by: ClassVar[tuple[str, ...]] = ()
-    """The fields that --force sets."""
+    """The boolean fields that `cdk-settle delete --force` sets to True for this obstacle."""
 
     def __init__(self, run: Run[M], live: Live) -> None:
         self.run, self.live = run, live
 
     @abstractmethod
     def losses(self, situation: WriteSituation) -> Iterable[Loss]:
-        """What clearing it, or deleting the resource in spite of it, would destroy now. This only reads."""
+        """What removing the obstacle, or deleting the resource despite it, would destroy now. This only reads."""
 
     @abstractmethod
     def clear(self) -> Pending | None:
-        """Take the next step, once every loss of the delete is allowed. None when it is out of the way."""
+        """Take the next step in removing the obstacle. Return None once it is gone."""
 
     def wind_down(self) -> None:
-        """While the delete waits for work: take no new work, and end none."""
+        """Stop the resource from accepting new work while the delete waits. Running work must go on."""
 
     def effects(self) -> Iterator[Effect]:
-        """What clearing it would do now, in the words of `cdk-settle delete`."""
+        """What removing the obstacle would do now, for `cdk-settle delete` to show."""
         yield from ()
 
     def facts(self) -> Mapping[str, object]:
-        """What a plan rests on, beyond the resource's settings. A saved plan is stale once these change."""
+        """Live values that a saved plan depends on, besides the resource's settings. The plan is stale once they change."""
         return {}

@@ -1,4 +1,4 @@
-"""How a step ends."""
+"""The results that one step of a request can have."""
 
 from __future__ import annotations
 
@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Wait:
-    """Look again. Looking sooner or later than asked would only cost calls or time."""
+    """Poll the resource again. The delay is only a suggestion: another delay would cost just calls or time."""
 
     why: str
     seconds: int | None = None
-    """None for the kind's own polling schedule."""
+    """The delay, or None for the kind's usual polling interval."""
 
 
 @dataclass(frozen=True)
 class NotBefore:
-    """Do not look for this long. A look before then could miss a write, or be throttled again."""
+    """Poll again after at least this delay. An earlier poll could miss a write, or be throttled again."""
 
     why: str
     seconds: int
     blind: bool = False
-    """The step learnt nothing about the resource, so a timeout names what was seen before."""
+    """Whether the step failed to observe the resource, in which case a timeout reports the last observed state."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Done:
     physical_id: str | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
     note: str = "done"
-    """For the log."""
+    """A description of the result for the function's log."""
     notice: str = ""
-    """For the stack's events too."""
+    """A message for the user, which goes into the stack's events."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The address that makes a resource ours, and the names given to resources that have none."""
+"""Identifies the stack resource that owns an AWS resource, and generates names for unnamed resources."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..model.markers import LOGICAL_ID, MARKER_KEYS, STACK, Tags, short_hash
 
 @dataclass(frozen=True, order=True)
 class Owner:
-    """The address of a resource: its stack and its logical id there."""
+    """The stack id and logical id that own a resource, as its marker tags record them."""
 
     stack_id: str
     logical_id: str
@@ -31,17 +31,17 @@ class Owner:
         return Owner.of(tags) == self
 
     def has_lost_a_marker(self, tags: Tags) -> bool:
-        """Whether the markers that remain agree with this owner. With none left, it may have been released."""
+        """Whether some marker tags are missing, and the remaining ones, at least one, agree with this owner."""
         agrees = all(tags.get(key, value) == value for key, value in self.tags.items())
         return agrees and any(key in tags for key in MARKER_KEYS) and not self.owns(tags)
 
     @property
     def name_prefix(self) -> str:
-        # Short, since Batch builds the name of an ECS cluster from it.
+        # The name is short, because a service may build other names from it.
         return re.sub(r"[^A-Za-z0-9-]", "", f"{self.stack_name[:28]}-{self.logical_id[:36]}-").lower()
 
     def generated_name(self, request_id: str) -> str:
-        """New for each request, and the same on every run of one request."""
+        """A resource name that differs between requests, but is the same in every step of one request."""
         return self.name_prefix + short_hash(self.stack_id, self.logical_id, request_id, length=10)
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
-"""How long a request waits, so that a stack's requests together stay within AWS's rate limits.
+"""Computes a request's delays, so that a stack's requests together stay within AWS's rate limits.
 
-Requests share no state. Each one counts the stack's running waiters, and takes its turn and its share from that.
+Requests share no state. Each one counts the stack's running waiters, and derives its delay from that count.
 """
 
 from __future__ import annotations
@@ -18,25 +18,29 @@ from .manager import AnyManager
 from .outcomes import NotBefore
 
 SLOWEST_POLL = 10
-"""For a request that is alone."""
+"""The longest polling interval, in seconds, of a request that runs alone."""
 POLLING_SHARE = 1 / 2
-"""Of the limit on polls. The rest is left to the account's other callers."""
+"""The part of the describe call's rate limit that a stack's polls may use. The rest is for other callers."""
 LONGEST_BACKOFF = 30
 _BRIEF_SECONDS = 60
-"""A request that ends sooner, and is never throttled, does not look at the crowd."""
+"""A request that ends within this time, and is never throttled, does not count the other requests."""
 _TRUSTED_SECONDS = 90
-"""How long a count holds. The crowd may be of a quicker kind, and soon gone."""
+"""How long a count of the running requests stays valid. The counted requests may end soon."""
 
 _REQUESTS_COUNTED = EventKey("census")
 
 
 def ends_step_when_throttled(checkpoint: Checkpoint) -> bool:
-    """Not if waiting its turn did not help, since the load is then someone else's, nor while a cluster could leak."""
+    """Whether a throttled call ends the step instead of being retried within it.
+
+    After a throttled step, other callers are assumed to cause the throttling, and calls are retried with backoff. They
+    are also retried while a failed request deletes its resource, which could otherwise leak.
+    """
     return checkpoint.stage is not Stage.UNDO and not checkpoint.journal.counts.get(THROTTLED.text)
 
 
 def count_crowd(manager: AnyManager) -> None:
-    """Bring the count up to date, if a wait depends on it. Together, a stack's requests count about once a second."""
+    """Count the stack's running requests again if a delay depends on it. Together they count about once a second."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     if not (run.count_running and _minds_the_crowd(manager)):
         return
@@ -45,12 +49,12 @@ def count_crowd(manager: AnyManager) -> None:
     is_due = not concurrent.counted_at or (is_slowed and run.now - concurrent.counted_at >= lifetime)
     if is_due and not run.happened_within(_REQUESTS_COUNTED, lifetime):
         run.record(_REQUESTS_COUNTED)
-        with suppress(ClientError, BotoCoreError):  # Then the last count will do.
+        with suppress(ClientError, BotoCoreError):  # If the listing fails, the last count is used.
             (concurrent.started_earlier, concurrent.total), concurrent.counted_at = run.count_running(), run.now
 
 
 def after_throttle(manager: AnyManager, operation: str) -> int:
-    """Until the requests that came earlier have had their turn, and longer with each refusal in a row."""
+    """Seconds to wait after throttling: until earlier requests have made their calls, and longer each time."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     concurrent.was_throttled = True
     run.record(THROTTLED)
@@ -61,14 +65,14 @@ def after_throttle(manager: AnyManager, operation: str) -> int:
         concurrent.counted_at + rate.seconds_for(n * calls) - run.now
         for n in (concurrent.started_earlier + 1, concurrent.total)
     )
-    # If its turn has passed, another request has taken it, and has left a gap somewhere in the queue.
+    # If this request's time slot has passed, it picks a random one among the other requests' slots.
     turn = _in_time(manager, own if own > 0 else random.uniform(0, last))
     concurrent.retry_at, concurrent.seconds_each = run.now + turn, calls / rate.per_second
     return max(random.randint(longest // 2 + 1, longest), min(turn, _TRUSTED_SECONDS))
 
 
 def await_turn(manager: AnyManager) -> NotBefore | None:
-    """A long wait is broken up to count again, which costs the kind's service no call."""
+    """Keep waiting after throttling. A long wait is split up, so that the running requests can be counted again."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     if concurrent.retry_at <= run.now:
         return None
@@ -83,7 +87,7 @@ def await_turn(manager: AnyManager) -> NotBefore | None:
 
 
 def poll_seconds(manager: AnyManager) -> int:
-    """Quick at first, slower as a wait drags on: an hour of one-second polls would overflow the waiter's history."""
+    """The polling interval. It grows with time, since an hour of one-second polls would exceed the history limit."""
     seconds = max(manager.poll_seconds, min(int(manager.run.elapsed // 60), SLOWEST_POLL))
     if _minds_the_crowd(manager) and (crowded := _crowded_poll(manager)) > seconds:
         trusted = max(manager.run.elapsed, _TRUSTED_SECONDS)
@@ -93,7 +97,7 @@ def poll_seconds(manager: AnyManager) -> int:
 
 
 def _queue_for(manager: AnyManager, operation: str) -> tuple[Rate, int]:
-    """The limit, and the calls of each request under it. A create or a delete queues for its write at once."""
+    """The rate limit that this request waits for, and how many calls each request makes under that limit."""
     checkpoint, limits = manager.run.checkpoint, manager.run.rate_limits
     if checkpoint.action == "delete":
         return limits.slow, manager.desired.calls_to_delete
@@ -101,7 +105,7 @@ def _queue_for(manager: AnyManager, operation: str) -> tuple[Rate, int]:
 
 
 def _minds_the_crowd(manager: AnyManager) -> bool:
-    """The count does not tell kinds apart, so a crowd of quick requests must not hold up a slow kind's start."""
+    """Whether to adjust delays to the other requests. A new request does not, since they may use another service."""
     return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _BRIEF_SECONDS
 
 
@@ -110,7 +114,7 @@ def _crowded_poll(manager: AnyManager) -> float:
 
 
 def _in_time(manager: AnyManager, seconds: float) -> int:
-    """Waiting for others must leave time for the steps that are still to come."""
+    """Shorten a delay to a quarter of the request's remaining time, so that its later steps still fit."""
     run, checkpoint = manager.run, manager.run.checkpoint
     if checkpoint.stage is Stage.UNDO:
         return 0

@@ -1,4 +1,4 @@
-"""Decides what a declaration means for the live cloud. It only reads, so a plan and a deploy decide alike."""
+"""Chooses whether to create, replace, adopt or keep a resource. It only reads, so `plan` and deploys share it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Action(StrEnum):
     ADOPT = "adopt"
     KEEP = "keep"
     LEAVE = "leave"
-    """Succeed without a write."""
+    """The request succeeds without changing anything."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Plan:
 
 
 def plan(manager: AnyManager) -> Plan:
-    """The plan for a Create or an Update, or `TerminalError`."""
+    """Plan a Create or an Update. Raises `TerminalError` if the request must be refused."""
     return plan_observed(manager, observe_held(manager))
 
 
 def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
-    """The same, for a caller that has already observed the resource that the stack holds."""
+    """Plan a Create or an Update, given the description of the resource that the stack holds."""
     physical_id = manager.request.physical_id
     if manager.run.rolling_back and (rollback := _plan_rollback(manager, live)):
         return rollback
@@ -68,13 +68,13 @@ def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
 
 
 def forcing_fields(manager: AnyManager, live: Live) -> tuple[str, ...]:
-    """The declared fields that this live resource cannot take on."""
+    """The declared fields that differ from the live resource and cannot be changed in place."""
     desired = manager.desired
-    # The live fingerprint vouches for a declaration, which is exact where a read-back is not.
+    # If the fingerprint tag matches a declaration, compare with that declaration: AWS's description is incomplete.
     made_from = next((one for one in manager.request.declarations if one.is_stamped_on(live.tags)), None)
     if made_from := made_from or (None if live.described else manager.previous):
         fields = desired.forcing(made_from)
-        # What was left to AWS and is now written out may be just what the resource has.
+        # A field that was left to AWS and is now declared may already have the declared value.
         changed = without_undeclared(desired, made_from).forcing(made_from)
         written_out = [one for one in fields if one not in changed]
         if written_out and live.described:
@@ -154,7 +154,7 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
     ours = manager.request.owner.owns(live.tags)
     if ours and live.id == manager.request.physical_id:
         return Plan(Action.KEEP, live)
-    # What retiring has switched off is no setting to keep.
+    # A retiring resource's settings were changed by the provider, so they may be reset.
     if not markers.retiring_since(live.tags):
         check_resets_nothing(manager, live)
     return Plan(Action.ADOPT, live)
@@ -171,19 +171,19 @@ def check_unheld(manager: AnyManager, adoptee: Live) -> None:
 
 
 def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
-    """A rollback makes and replaces nothing, and does not fail over what the failed update could not touch either."""
+    """Plan a rollback. It never creates or replaces a resource, and leaves alone one that is gone or not ours."""
     physical_id = manager.request.physical_id or ""
     if live is None and not manager.model.is_id(physical_id):
         return None
     live = live or last_known(manager, physical_id)
-    # Even if the replacement has ended since: answering with its id would have the original deleted.
+    # Return to the original even if its replacement has ended, or CloudFormation would delete the original.
     if _is_a_replacement(manager, live) and (original := _predecessor(manager, live)):
         return Plan(Action.KEEP, original)
     return Plan(Action.LEAVE if live.is_leaving or not manager.request.owner.owns(live.tags) else Action.KEEP, live)
 
 
 def _check_no_original_waits(manager: AnyManager, failed: Live) -> None:
-    """Making yet another would have CloudFormation delete the healthy one, in the clean-up that is still due."""
+    """Refuse to create a third resource while the original of a failed replacement is still running."""
     if original := _predecessor(manager, failed):
         raise TerminalError(
             f"an earlier deploy failed to replace {original.name} ({original.id}), and was not rolled back. That one "
@@ -198,7 +198,7 @@ def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
     requests = [*history.abandoned_request_ids, *filter(None, [history.failed_request_id])]
     redeclared = previous and (previous.fixed_name, previous.adopt) != (desired.fixed_name, desired.adopt)
     if not owner.owns(live.tags):
-        # Once it is deleted, only its name may be left to tell.
+        # A deleted resource may have lost its tags, so only its name identifies it.
         has_the_new_name = previous and live.name == previous.fixed_name != desired.fixed_name
         return not live.exists and bool(has_the_new_name or live.name in map(owner.generated_name, requests))
     is_of_that_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED) in requests
@@ -206,7 +206,7 @@ def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
 
 
 def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
-    """The resource that a finished replacement took over from. CloudFormation keeps it until the clean-up."""
+    """The resource that a finished replacement replaced. CloudFormation keeps that one until the update's clean-up."""
 
     def fitting(candidates: Iterable[Live]) -> list[Live]:
         return [
@@ -219,7 +219,7 @@ def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
             and manager.desired.fixed_name in (None, live.name)
         ]
 
-    # The request that replaced it names it, unless that one's waiter can no longer be read.
+    # The replacing request names the original. If its execution cannot be read, the Region is searched.
     named = [
         one
         for one in manager.run.checkpoint.history.candidate_names

@@ -12,10 +12,10 @@ from ..model.fields import Model
 from ..model.resource import ResourceModel
 
 _SHORTEST = 6
-"""Shorter values are left, or nothing would be legible, unless their name says that they are passwords."""
+"""Shorter secrets are masked only if they are named as passwords, or messages would be illegible."""
 _PASSWORD = re.compile(r"(?i)pass(word|wd|phrase)?\b|password|pwd|secret|token|credential")
 _WORDS_OF_MESSAGES = {"cluster", "compute", "deploy", "environment", "failed", "script", "status", "stderr", "timeout"}
-"""Each is a common argument, as "cluster" is of Spark steps, and nobody's secret."""
+"""Words that are never masked, because they are common both in error messages and in job arguments."""
 _SHOWN_BY_MESSAGES = ("name", "path", "log_uri")
 
 
@@ -51,13 +51,13 @@ def _passwords(value: Any, is_secret: bool = False) -> Iterator[str]:
 
 
 def _masked(plain_texts: Sequence[str], found: re.Match[str]) -> str:
-    """Within a value that is no secret, such as `log_uri`, a mask would spoil the value and give the secret away."""
+    """Mask a secret, unless it is part of a public value such as `log_uri`, where the mask would reveal it."""
     is_within = any(found.string.startswith(one, max(found.start() - one.index(found[0]), 0)) for one in plain_texts)
     return found[0] if is_within else "***"
 
 
 def _plain_texts(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
-    """Each with the name of its field."""
+    """The text values of the fields that are not secret, each with the name of its field."""
     if isinstance(value, Model):
         for name in (name for name, one in value.fields.items() if not one.secret):
             yield from _plain_texts(value[name], name)

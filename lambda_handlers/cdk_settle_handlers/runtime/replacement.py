@@ -1,4 +1,4 @@
-"""When one resource may not take the place of another. Each refusal comes before any write."""
+"""Checks whether a resource may be replaced. Each refusal comes before any write."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def check_may_let_go(manager: AnyManager, live: Live, forcing: Sequence[str]) ->
 
 
 def _refused_in_the_clean_up(manager: AnyManager, live: Live) -> Sequence[Loss]:
-    """A resource that is retained or only adopted is not deleted there."""
+    """The losses for which the delete of the replaced resource would be refused. A retained one is never deleted."""
     request = manager.request
     if markers.is_adopted(live.tags):
         return []
@@ -45,7 +45,7 @@ def _is_retained(manager: AnyManager) -> bool:
 
 
 def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
-    """A resource that came by adoption is made again only with the settings that it had."""
+    """Refuse to re-create an adopted resource that has ended, if the new one would lack some of its settings."""
     request, noun = manager.request, manager.model.noun
     held = request.physical_id
     is_checked = isinstance(manager, HasUntransferableSettings) and manager.checks_them_on_relaunch
@@ -71,7 +71,7 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
         obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
         raise _refusal(manager, live, forcing, obstacle)
     if markers.is_adopted(live.tags) or (manager.previous and manager.previous.adopt):
-        # The clean-up Delete would carry `adopt`, and so leave the old resource running.
+        # CloudFormation's Delete of the old resource would have `adopt` set, and so leave it running.
         obstacle = "it is only adopted. Remove adopt in one deploy, and make this change in the next"
         raise _refusal(manager, live, forcing, obstacle)
     if _is_allowed_once(manager, live):
@@ -84,7 +84,7 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
 
 
 def settings_left_behind(manager: AnyManager, live: Live) -> str | None:
-    """What a replacement of this resource leaves behind, in a sentence."""
+    """A sentence that names the settings which the replacement of this resource will not have."""
     added = manager.added_parts(live) if isinstance(manager, ReportsOutsideChanges) else ()
     lost = [*_untransferable(manager, live), *added]
     return f"The successor of {live.name} does not get {some_of(lost, 10)}." if lost else None
@@ -95,7 +95,7 @@ def _untransferable(manager: AnyManager, live: Live) -> list[str]:
 
 
 def _is_allowed_once(manager: AnyManager, live: Live) -> bool:
-    """A name counts only where a successor cannot have the same."""
+    """Whether `allow_replacement_of` names this resource. A name counts only if the service keeps names unique."""
     named = manager.desired.allow_replacement_of
     return named in (live.id, live.arn) or (manager.model.unique_names and live.is_called(named))
 

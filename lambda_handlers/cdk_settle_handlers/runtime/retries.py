@@ -1,4 +1,4 @@
-"""Sorts what a step raised into "try later" and "failed"."""
+"""Turns an error that a step raised into a retry or a failure."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _POLICY_LAG = Retryable(
     60,
     "Check for a service control policy or permissions boundary that denies it.",
 )
-# Only the message tells a passing refusal with one of these codes from a final one, and AWS documents no messages.
+# With these codes only the message tells a temporary error from a lasting one, and AWS documents no messages.
 _CATCH_ALL = r"^(Client|Validation|InvalidRequest|InvalidParameter)Exception"
 REFUSAL_SECONDS = 300
 
@@ -42,7 +42,7 @@ def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
     if isinstance(error, OutOfTime):
         return NotBefore("AWS answers slowly", 1, blind=True)
     if isinstance(error, ParamValidationError):
-        # Each report may end with a list of all the members that it knows.
+        # botocore's report may end with a long list of all valid members, which is cut.
         reports = re.sub(r", must be one of: .*", "", error.kwargs["report"]).splitlines()
         return Failed(
             f"botocore {botocore.__version__} refused to send a request: {'; '.join(reports)}. Check the spelling and "
@@ -52,9 +52,9 @@ def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
     if isinstance(error, ClientError) and is_throttled(error):
         return NotBefore(text, pace.after_throttle(manager, error.operation_name), blind=True)
     if is_outage(error):
-        # The call may have taken effect. Look again only when it would show.
+        # The call may have taken effect, so the next step waits until that would show.
         run.checkpoint.faults.may_have_written = True
-        # Hours of work are not given up because it cannot be seen for some minutes.
+        # A request that has run for hours does not fail over an outage of some minutes.
         is_long_work = run.checkpoint.stage is Stage.AWAIT_WORK or run.checkpoint.long_running.answered
         if is_long_work or run.has_waited_less_than(OUTAGE, OUTAGE_SECONDS):
             return NotBefore(text, manager.read_lag, blind=True)
@@ -75,5 +75,5 @@ def classify(manager: AnyManager, error: Exception) -> Pending | Failed:
 
 
 def _must_succeed(manager: AnyManager) -> bool:
-    """A create or an update that fails is rolled back. Anything else wedges the stack, or leaks."""
+    """Whether this is a rollback or a delete, whose failure would leave the stack unusable or leak a resource."""
     return manager.run.rolling_back or manager.run.checkpoint.stage in (Stage.DELETE, Stage.UNDO)

@@ -16,7 +16,10 @@ from .substitution import live_values, packed
 
 
 def note_before_writing(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
-    """If a rollback could not work these changes out from the two declarations, the step ends, which saves the note."""
+    """Record in the checkpoint what an update is about to write, for its rollback.
+
+    If the two declarations do not tell a rollback the same, this returns a `Wait`, so that the record is saved first.
+    """
     request, noted = manager.request, manager.run.checkpoint.settings
     before = request.previous if live.id == request.physical_id else None
     redeclared = set(_redeclared(request.desired, before)) if before else set()
@@ -33,11 +36,11 @@ def note_before_writing(manager: AnyManager, live: Live, changes: Sequence[Chang
 
 
 def limit_to_the_update(manager: AnyManager, live: Live) -> None:
-    """Give a rollback its scope, and the values that it returns to."""
+    """Limit a rollback to the fields that its update wrote, and give it their earlier values."""
     request, settings = manager.request, manager.run.checkpoint.settings
     update, has_ended = manager.run.waiters.undone_request() if manager.run.waiters else (None, False)
     if not request.previous or (update and update.history.executions_with_declarations):
-        return  # Still earlier updates were left unfinished, and may have written anything.
+        return  # Several updates were left unfinished, and any field may have been written.
     written = update.settings.written if update else None
     if update and _wrote_nothing(update, live, has_ended=has_ended):
         settings.scope = []
@@ -45,7 +48,7 @@ def limit_to_the_update(manager: AnyManager, live: Live) -> None:
         # The update's last step may have written more than it saved.
         unnoted = set(_redeclared(request.desired, request.previous)).difference(written or ())
         unwritten = _unlike(manager, live, request.previous, unnoted)
-        # A prop that was removed reads back as whatever AWS then chose.
+        # For a prop that the update removed, AWS reports a value of its own choice.
         unnoted -= {name for name in unwritten if name != TAGS and request.previous[name] not in (None, [], {})}
         settings.scope = sorted({*(written or ()), *unnoted})
         settings.substitutes = dict(update.settings.overwritten) if update else {}

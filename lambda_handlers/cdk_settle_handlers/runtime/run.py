@@ -1,4 +1,4 @@
-"""One run of one step: the request, its checkpoint and the time."""
+"""The context of one step: the request, its checkpoint, the AWS client and the time."""
 
 from __future__ import annotations
 
@@ -36,13 +36,13 @@ class Request(Generic[M]):
     desired: M
     physical_id: str | None = None
     previous: M | None = None
-    """What was deployed before. It tells which tags and groups were ours, and never decides a replacement."""
+    """The previously deployed declaration. It tells which tags and groups the stack added."""
     attempted: Sequence[M] = ()
-    """What updates have declared since, which failed and were not rolled back. Any part of one may be in force."""
+    """The declarations of updates since `previous` that failed without a rollback. Each may be partly applied."""
     successor: M | None = None
-    """In a Delete that leaves another resource at the address, the declaration of that one."""
+    """In the Delete of a replaced resource, the declaration of its replacement."""
     declared: M | None = None
-    """What the stack declares, if `desired` has live values in place of some of that."""
+    """The stack's own declaration, if some values in `desired` were replaced with live ones."""
     retains_replaced: bool | None = None
     """Whether CloudFormation keeps the resource if it is replaced. None if the stack must be asked."""
 
@@ -52,12 +52,12 @@ class Request(Generic[M]):
 
     @property
     def latest(self) -> M:
-        """The declaration whose props say what a delete may end."""
+        """The newest declaration for this logical id, whose props say what a delete may destroy."""
         return self.successor or self.desired
 
     @property
     def earlier(self) -> list[M]:
-        """Oldest first."""
+        """The declarations that were deployed or attempted before this request, oldest first."""
         return [one for one in (self.previous, *self.attempted) if one]
 
     @property
@@ -78,7 +78,7 @@ class Request(Generic[M]):
         return keep_undeclared(self.desired, current, self.earlier)
 
     def made(self, tags: Tags) -> bool:
-        """Whether this very request made the resource with these tags."""
+        """Whether the resource with these tags was created by this request."""
         return self.owner.owns(tags) and tags.get(REQUEST) == self.id
 
 
@@ -107,11 +107,11 @@ class Stacks(Protocol):
         """Whether the resource's UpdateReplacePolicy retains it."""
 
     def has_adopted(self, owner: Owner) -> bool:
-        """Whether the resource at this address was ever deployed with `adopt`."""
+        """Whether this logical id was ever deployed with `adopt`."""
 
 
 class ProviderWaiters(Protocol):
-    """The provider's other waiters. The command and a DriftCheck have none."""
+    """Access to the provider's other Step Functions executions. The command and a DriftCheck have no such access."""
 
     def undone_request(self) -> tuple[Checkpoint | None, bool]:
         """The last checkpoint of the request that this one rolls back, and whether that request ran to its end."""
@@ -120,10 +120,10 @@ class ProviderWaiters(Protocol):
         """Start the waiter that deletes a resource once it is idle. Doing so twice starts one."""
 
     def retiring_ids(self, owner: Owner) -> list[str]:
-        """The physical ids that such waiters of this address have not finished with."""
+        """The physical ids of this owner's replaced resources that are waiting to be deleted."""
 
     def stop_retirements(self) -> None:
-        """Stop those of this request's address."""
+        """Stop the executions that wait to delete the replaced resources of this request's logical id."""
 
 
 @dataclass
@@ -198,7 +198,7 @@ class Run(Generic[M]):
         return event.text in times and self.now - times[event.text] < seconds
 
     def has_waited_less_than(self, timer: TimerKey, seconds: float) -> bool:
-        """The first call starts the timer."""
+        """Whether fewer than this many seconds have passed since the first call with this timer."""
         return self.now - self.checkpoint.journal.times.setdefault(timer.text, self.now) < seconds
 
     def seconds_since_sent(self, path: str) -> float | None:

@@ -1,4 +1,4 @@
-"""Which of a resource's differences a request changes. A plan and a deploy choose alike."""
+"""Selects which differences between a resource and its declaration a request will change."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from .manager import AnyManager
 class SelectedChanges:
     to_make: list[Change] = field(default_factory=list)
     awaiting_work: list[Change] = field(default_factory=list)
-    """They may be made once the resource is idle."""
+    """The changes that may be made once the resource is idle."""
     withheld: list[Change] = field(default_factory=list)
-    """They would destroy something, and stay as drift."""
+    """The changes that are skipped because they would destroy something. They remain as drift."""
     left_alone: list[Change] = field(default_factory=list)
-    """They are ignored, or none of this request's business."""
+    """The changes that `ignore_changes` names, or that are outside a rollback's scope."""
 
 
 def differences(manager: AnyManager, live: Live) -> list[Change]:
@@ -84,7 +84,7 @@ def field_of(manager: AnyManager, change: Change) -> str:
 
 
 def subject_of(manager: AnyManager, change: Change) -> str:
-    """What a rollback undoes as one: a field, or a single tag."""
+    """The name under which a rollback tracks a change: its field, or the key of a single tag."""
     name = field_of(manager, change)
     return f"{TAGS}.{change.key}" if name == TAGS else name
 
@@ -96,7 +96,7 @@ def is_of_a_marker(change: Change) -> bool:
 def _all_differences(manager: AnyManager, live: Live) -> list[Change]:
     desired, previous = manager.request.as_declared, manager.previous
     wanted = dict(manager.desired.tags)
-    # A rollback keeps a resource that the failed update made otherwise, and must not then say that it matches.
+    # A rollback may keep a resource whose create-only settings differ, and must not tag it as matching.
     if not desired.is_stamped_on(live.tags) and not (
         manager.run.rolling_back and previous and previous.forcing(desired)
     ):
@@ -109,7 +109,7 @@ def _all_differences(manager: AnyManager, live: Live) -> list[Change]:
 
 
 def _is_ignored(manager: AnyManager, live: Live, change: Change) -> bool:
-    """A new resource is first brought to the values that it was meant to start with."""
+    """Whether `ignore_changes` applies to a change. It does not apply to a resource that this request created."""
     is_named = field_of(manager, change) in ignored_fields(manager.request.as_declared)
     return is_named and not is_of_a_marker(change) and not manager.request.made(live.tags)
 

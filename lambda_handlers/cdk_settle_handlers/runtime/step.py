@@ -1,4 +1,4 @@
-"""The reconcile step. It looks, does what is possible now, and returns; waiting is the caller's job."""
+"""Runs one step of a request, which does what is possible now and returns. The caller waits between steps."""
 
 from __future__ import annotations
 
@@ -27,10 +27,10 @@ MAX_CRASHES = 3
 UNDO_SECONDS = 100
 """How long a failed request may spend on starting to remove what it made."""
 OVERTIME_POLL = 45
-"""A poll takes 9 of a waiter's 25,000 history events, and they must last for 12 hours."""
+"""The polling interval after the first hour. A poll takes 9 of 25,000 history events, which must last 12 hours."""
 
 BACKGROUND_POLL = 300
-"""The same, for six days."""
+"""The polling interval of a background update, whose history events must last six days."""
 
 Work = Callable[[AnyManager], Pending | Done]
 
@@ -38,7 +38,7 @@ _UNDO_BEGAN = TimerKey("undo")
 
 
 def step(manager: AnyManager, work: Work, *, deleting: bool = False) -> Outcome:
-    """Run `work` once, under the deadline. Whatever it raises becomes an outcome. A wait has its seconds set."""
+    """Run `work` once, and turn its errors and the request's timeout into an outcome. A wait gets its delay here."""
     run, checkpoint = manager.run, manager.run.checkpoint
     checkpoint.faults.crashes = 0
     if deleting:
@@ -58,13 +58,13 @@ def step(manager: AnyManager, work: Work, *, deleting: bool = False) -> Outcome:
 
 
 def after_crash(manager: AnyManager, error: str) -> Outcome:
-    """Account for a step that died. This makes no AWS call, so that it survives whatever killed the step."""
+    """Record that a step crashed. This makes no AWS call, so that the cause of the crash cannot recur here."""
     run, checkpoint = manager.run, manager.run.checkpoint
     checkpoint.faults.may_have_written = True
     checkpoint.faults.crashes += 1
-    checkpoint.searches.interrupted_listings.clear()  # The pages that were read before lack what the dead step made.
+    checkpoint.searches.interrupted_listings.clear()  # Pages that were listed before the crash lack anything that the crashed step created.
     if checkpoint.faults.crashes < MAX_CRASHES and run.now + manager.read_lag < checkpoint.deadline:
-        # What the dead step wrote must show before the next one looks.
+        # The crashed step's writes must be visible before the next step describes the resource.
         return _conclude(manager, NotBefore(f"the last step died ({error})", manager.read_lag, blind=True))
     died = (
         f"the handler died ({error}). Last seen: {checkpoint.last_seen}. See the provider's log group, then try again."

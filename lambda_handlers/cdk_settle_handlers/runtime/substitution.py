@@ -1,4 +1,4 @@
-"""Live values that take the place of declared ones, in a rollback and in a successor."""
+"""Replaces declared values with live ones, in a rollback and when a resource is replaced."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .manager import AnyManager
 
 
 def live_values(manager: AnyManager, live: Live, declaration: ResourceModel, names: Collection[str]) -> Values:
-    """Of these fields, those that the kind can read back, as this declaration would have them."""
+    """The live values of those named fields that apply to this declaration and that AWS reports."""
     fields = (manager.model.fields[name] for name in names if name in manager.model.fields and name != TAGS)
     readable = [one.name for one in fields if not one.write_only and (one.applies is None or one.applies(declaration))]
     if readable and isinstance(manager, ReadsUpdatableValues):
@@ -28,14 +28,14 @@ def live_values(manager: AnyManager, live: Live, declaration: ResourceModel, nam
 
 
 def substitute(manager: AnyManager, values: Values) -> None:
-    """For the rest of this step."""
+    """Use these values in place of the declared ones for the rest of this step."""
     request = manager.request
     if values:
         manager.run.request = replace(request, desired=request.desired.replace(**values), declared=request.as_declared)
 
 
 def packed(manager: AnyManager, values: Values) -> dict[str, Any]:
-    """For the checkpoint."""
+    """Encode field values as JSON for the checkpoint."""
     return {name: manager.model.fields[name].type.encode(value) for name, value in values.items()}
 
 

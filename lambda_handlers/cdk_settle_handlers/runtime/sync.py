@@ -22,7 +22,7 @@ _ROLLBACK_INCOMPLETE = NoticeKey("not undone")
 
 
 def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending | None:
-    """None once the selected changes have taken effect."""
+    """Send the selected changes. Returns None once they have all taken effect."""
     changes = selection.to_make
     keep_as_they_are(manager, live, selection)
     unsent = unsent_among(manager, changes)
@@ -68,14 +68,14 @@ def _await_work(manager: AnyManager, live: Live, changes: Sequence[Change]) -> W
 
 
 def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
-    """None if all are sent, and none has to show."""
+    """Send these changes. Returns None if all were sent and none needs to be read back."""
     sent: list[Change] = []
 
     def record(covered: Sequence[Change]) -> None:
         sent.extend(covered)
         manager.run.checkpoint.journal.changes_sent_at.update((change.identity, manager.run.now) for change in covered)
 
-    # Tags go first, since a setting can end a cluster. Removals lead, to stay inside the limit on tags.
+    # Tags go first, since a setting can end the resource. Tags are removed before any is added, to fit the limit.
     tag_changes = about(changes, TAGS)
     write, remove_keys = split_tags(tag_changes)
     if remove_keys:
@@ -105,7 +105,7 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
             raise TerminalError(
                 f"{live}. {problem} Check that the value is supported here, and that nothing else sets it back."
             )
-        # AWS may have no way to unset what the update set, and then no later attempt would free the stack.
+        # AWS may be unable to unset what the update set, and then every attempt at the rollback would fail.
         run.notify(_ROLLBACK_INCOMPLETE, f"The rollback could not undo everything on {live.name}. {problem}")
     if pending and not run.rolling_back:
         fix = advice(manager, live, "Fix what that reason names, then deploy again.")

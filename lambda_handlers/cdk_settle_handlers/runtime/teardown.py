@@ -40,7 +40,7 @@ _LEFTOVER_RELEASED = EventKey("release {}")
 
 
 class Fate(Enum):
-    """What a Delete does to a resource that is not already going."""
+    """What a Delete request does to a resource that is not already being deleted."""
 
     LEAVE_ALONE = auto()
     RELEASE = auto()
@@ -54,7 +54,7 @@ def fate_of(manager: AnyManager, live: Live) -> Fate:
 
 
 def _is_vouched_for(manager: AnyManager, live: Live) -> bool:
-    """Whether what is left of the markers still shows that the resource is this stack's."""
+    """Whether the remaining marker tags still prove that the resource belongs to this stack."""
     owner, made_by = manager.request.owner, live.tags.get(markers.REQUEST)
     if not owner.has_lost_a_marker(live.tags):
         return False
@@ -62,7 +62,7 @@ def _is_vouched_for(manager: AnyManager, live: Live) -> bool:
         return True
     if made_by is None or made_by.startswith((markers.ADOPTED, markers.OWNED)):
         return False
-    # Another stack could have made a namesake, but not one of the same id, or of a name that hashes our address.
+    # Another stack could have reused the name, but not the id, nor a name that was generated for this owner.
     return not manager.model.unique_names or live.name == owner.generated_name(made_by)
 
 
@@ -89,7 +89,7 @@ def teardown(manager: AnyManager) -> Pending | Done:
         return Wait(str(live))
     fate = fate_of(manager, live)
     if fate is not Fate.LEAVE_ALONE and markers.STACK not in live.tags:
-        # The provider may change only what carries this marker.
+        # The provider's IAM policy allows changes only to resources that have the stack tag.
         return restore_markers(manager, live)
     if fate is not Fate.DELETE and (waiting := _delete_retiring(manager)):
         return waiting
@@ -108,7 +108,7 @@ def teardown(manager: AnyManager) -> Pending | Done:
 
 
 def finish_retiring(manager: AnyManager) -> Pending | Done:
-    """One step of the waiter that a retiring resource has to itself."""
+    """Run one step of the execution that deletes a retiring resource once it is idle."""
     manager.run.checkpoint.stage = Stage.DELETE
     live = manager.observe(str(manager.request.physical_id))
     if live is None or not live.exists:
@@ -125,7 +125,7 @@ def _clean_up(manager: AnyManager) -> Pending | None:
 
 
 def _delete_retiring(manager: AnyManager) -> Pending | None:
-    """When an address leaves its stack, so do the resources that it held earlier. Their roles go next."""
+    """When a construct is removed, also delete its retiring resources, since CloudFormation deletes their roles next."""
     run = manager.run
     if manager.request.successor or run.delete_reason is DeleteReason.ROLLBACK or not run.waiters:
         return None
@@ -138,7 +138,7 @@ def _delete_retiring(manager: AnyManager) -> Pending | None:
 
 
 def _undo_adoption(manager: AnyManager, live: Live) -> Pending | None:
-    """Put back the settings that an adoption changed, as far as AWS allows. The release must follow in any case."""
+    """Restore the settings that an adoption changed, as far as AWS allows. A failure here only becomes a notice."""
     run, request = manager.run, manager.request
     adoption, _ = run.waiters.undone_request() if run.waiters else (None, False)
     adopter = next((one for one in reversed(request.declarations) if one.adopt), None)
@@ -185,12 +185,12 @@ def release(manager: AnyManager, live: Live) -> None:
 
 
 def remove(manager: AnyManager, live: Live) -> Pending | None:
-    """Take the next step in deleting what a request made that did not succeed. None once it is retiring instead."""
+    """Take the next step in deleting what an unsuccessful request created. Returns None if it retires instead."""
     if live.phase is Phase.GOING:
         return Wait(str(live))
     request = manager.request
     if request.previous:
-        # An Update leaves a resource at the address, and so the roles that running work needs.
+        # After an Update the construct still exists, and so do the roles that running work needs.
         if manager.run.rolling_back:
             manager = manager.for_request(replace(request, desired=request.previous, successor=request.desired))
         else:
@@ -201,7 +201,7 @@ def remove(manager: AnyManager, live: Live) -> Pending | None:
 
 
 def follow_leftover(manager: AnyManager) -> Pending | None:
-    """Wait for the one that `discard` is removing. That takes one look, where finding it again would take many."""
+    """Wait for the leftover resource that is being deleted. Its saved id spares another search."""
     searches = manager.run.checkpoint.searches
     live = manager.observe(searches.leftover_id) if searches.leftover_id else None
     if live and live.phase is Phase.GOING:
@@ -211,7 +211,7 @@ def follow_leftover(manager: AnyManager) -> Pending | None:
 
 
 def discard(manager: AnyManager, request_ids: Sequence[str], keep: Collection[str | None] = ()) -> Pending | None:
-    """Delete what these requests made, and release what they adopted. None when nothing of theirs is left."""
+    """Delete what these requests created, and release what they adopted. Returns None when nothing is left."""
     for live in leftovers(manager, request_ids):
         if live.id in keep:
             continue
@@ -225,7 +225,7 @@ def discard(manager: AnyManager, request_ids: Sequence[str], keep: Collection[st
             release(manager, live)
             manager.run.record(_LEFTOVER_RELEASED.of(live.id))
     if manager.previous and manager.run.count(_LEFTOVER_DELETED):
-        # CloudFormation never learnt of that resource, so no Delete will clear up after it.
+        # CloudFormation never learnt of the leftover resource, so it sends no Delete that would clean up.
         return _clean_up(manager.for_request(replace(manager.request, desired=manager.previous)))
     return None
 
@@ -237,7 +237,7 @@ def leftovers(manager: AnyManager, request_ids: Sequence[str]) -> list[Live]:
 
 
 def _made_by(manager: AnyManager, request_ids: Sequence[str], candidates: Iterable[Live]) -> list[Live]:
-    """The request tag decides. The address alone would also match a retained resource, or a replacement."""
+    """The candidates whose request tag names one of these requests. The owner alone would match retained ones too."""
     return [
         live
         for live in candidates
@@ -247,7 +247,7 @@ def _made_by(manager: AnyManager, request_ids: Sequence[str], candidates: Iterab
 
 
 def _by_name(manager: AnyManager, request_ids: Sequence[str]) -> list[Live]:
-    """A request makes its resource under the declared name, or under one that follows from its id."""
+    """Look up resources under the declared names, and under the names generated from these request ids."""
     request, checkpoint = manager.request, manager.run.checkpoint
     names = {*map(request.owner.generated_name, request_ids), *(one.name_to_create for one in request.declarations)}
     names.update(lead for lead in checkpoint.history.candidate_names if not manager.model.is_id(lead))
@@ -261,16 +261,16 @@ def _adoptees(manager: AnyManager) -> Iterator[Live]:
         if not manager.model.is_id_or_arn(reference):
             yield from owned(manager, [reference])
             continue
-        # A reference that is refused adopted nothing.
+        # An invalid `adopt` value cannot have adopted anything.
         with suppress(TerminalError):
             yield from filter(None, [find_adoptee(manager, reference)])
 
 
 def undo(manager: AnyManager) -> Pending | None:
-    """Set what this failed request made on its way out.
+    """Start deleting what this failed request created.
 
-    CloudFormation's own Delete then waits for the end. That one never comes under a Retain policy or with
-    --no-rollback, which is why the request starts the removal itself.
+    CloudFormation's own Delete then waits until it is gone. Under a Retain policy or with --no-rollback that Delete
+    never comes, which is why the request starts the deletion itself.
     """
     run, request = manager.run, manager.request
     target = manager.observe(run.checkpoint.target) if run.checkpoint.target else None
