@@ -14,13 +14,13 @@ from cdk_settle_handlers.runtime import teardown
 from cdk_settle_handlers.runtime.errors import TerminalError
 from cdk_settle_handlers.runtime.finding import read_back
 from cdk_settle_handlers.runtime.journal_keys import EventKey
-from cdk_settle_handlers.runtime.leaving import obstacles_of
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.obstacles import Effect
 from cdk_settle_handlers.runtime.outcomes import Done, Pending, Wait
 from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.run import SHOW_SECONDS
+from cdk_settle_handlers.runtime.removal_rules import obstacles_of
+from cdk_settle_handlers.runtime.run import MAX_READ_LAG_SECONDS
 
 from .holders import Holders
 from .inventory import Item, item_for
@@ -66,7 +66,7 @@ def find(account: Account, arn: str) -> Target:
 def release(account: Account, target: Target) -> None:
     def work(manager: AnyManager) -> Pending | Done:
         live = manager.observe(target.live.id)
-        if live is None or not live.is_marked:
+        if live is None or not live.has_marker_tags:
             return Done(note="released")
         if not manager.run.count(_MARKERS_REMOVED):
             _check_markers_are_as_shown(target, live)
@@ -74,7 +74,7 @@ def release(account: Account, target: Target) -> None:
                 holder.stack.check_idle()
             teardown.release(manager, live)
             manager.run.record(_MARKERS_REMOVED)
-        if manager.run.happened_within(_MARKERS_REMOVED, SHOW_SECONDS):
+        if manager.run.happened_within(_MARKERS_REMOVED, MAX_READ_LAG_SECONDS):
             return Wait("removing the markers", 1)
         raise TerminalError("the markers came back. Check what else manages its tags.")
 
@@ -84,7 +84,7 @@ def release(account: Account, target: Target) -> None:
 def prepare_deletion(account: Account, target: Target, *, force: bool) -> Deletion:
     """What deleting it would do, or an error if it may not be deleted. This only reads."""
     live, type_name = target.live, target.item.type
-    if not live.is_marked:
+    if not live.has_marker_tags:
         raise CommandError(f"{live.arn} has no cdk-settle markers, and only our own orphans are deleted.")
     _check_unheld(account, live, force=force, ask_every_stack=True)
     owner = Owner.of(live.tags)
@@ -111,12 +111,12 @@ def delete(account: Account, deletion: Deletion, progress: Progress = silently) 
 def _delete(account: Account, deletion: Deletion, manager: AnyManager) -> Pending | Done:
     # On every step, since a stack may adopt it while the question is open or while jobs drain.
     live = manager.observe(deletion.target.live.id)
-    if live and not live.is_leaving:
+    if live and not live.is_deleting_or_deleted:
         _check_markers_are_as_shown(deletion.target, live)
         _check_unheld(account, live, force=deletion.force)
         _check_nothing_more_goes(deletion, manager, live)
     outcome = teardown.teardown(manager)
-    if isinstance(outcome, Done) and live and not live.is_leaving:
+    if isinstance(outcome, Done) and live and not live.is_deleting_or_deleted:
         return Wait("making sure that it is gone")
     return Done(note="deleted") if isinstance(outcome, Done) else outcome
 

@@ -44,7 +44,7 @@ def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = F
         item_for(type_name, live, holders)
         for type_name in KINDS
         for live in account.manager(type_name).search()
-        if unmarked_too or live.is_marked
+        if unmarked_too or live.has_marker_tags
     )
     return sorted(
         (item for item in items if not (orphans_only and item.ownership in (Ownership.HELD, Ownership.RETIRING))),
@@ -54,7 +54,7 @@ def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = F
 
 def item_for(type_name: str, live: Live, holders: Holders) -> Item:
     seen = (type_name, live.id, live.arn, live.name, live.state)
-    if not live.is_marked:
+    if not live.has_marker_tags:
         return Item(*seen, Ownership.UNMARKED)
     if (since := markers.retiring_since(live.tags)) and (owner := Owner.of(live.tags)) and holders.has_address(live):
         reason = f"it was replaced at {since:%Y-%m-%d %H:%M} UTC, and is deleted once its work has ended"

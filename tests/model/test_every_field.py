@@ -19,7 +19,7 @@ from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.markers import FINGERPRINT
 from cdk_settle_handlers.runtime.finding import read_back
 from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.plan import forcing_fields
+from cdk_settle_handlers.runtime.plan import fields_forcing_replacement
 from cdk_settle_handlers.runtime.selection import differences
 from cdk_settle_testing import Cloud, World
 from tests.model.cases import batch, ecs, emr, emr_nodes, emr_options
@@ -138,7 +138,7 @@ def mismatches(cloud, event, deployed, declaration, previous):
     found = manager.observe(deployed.physical_id)
     found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
     changes = [change.field for change in differences(manager, found) if change.key != FINGERPRINT]
-    return {*forcing_fields(manager, found), *changes}
+    return {*fields_forcing_replacement(manager, found), *changes}
 
 
 def is_another_value(field, earlier, declaration):

@@ -10,7 +10,7 @@ from botocore.config import Config
 T = TypeVar("T")
 
 POLL_SECONDS = 5
-SHOW_SECONDS = 120
+MAX_READ_LAG_SECONDS = 120
 """How long a finished write may take to show in reads."""
 
 
@@ -33,7 +33,7 @@ class Target:
         pages = self.client(service).get_paginator(method).paginate(**arguments)
         return [one for one in pages.search(expression) if one is not None]
 
-    def watch(self, read: Callable[[], T], until: Callable[[T], object], seconds: float = SHOW_SECONDS) -> T:
+    def watch(self, read: Callable[[], T], until: Callable[[T], object], seconds: float = MAX_READ_LAG_SECONDS) -> T:
         """The first reading that satisfies `until`, or the last one when the time is up."""
         deadline = self.clock() + seconds
         while not until(reading := read()) and self.clock() < deadline:

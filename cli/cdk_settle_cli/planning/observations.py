@@ -10,8 +10,8 @@ from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.deployed.values import field_of
 from cdk_settle_handlers.model.fields import wire_name
 from cdk_settle_handlers.model.unknown import is_known
-from cdk_settle_handlers.runtime.leaving import obstacles_of
 from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.removal_rules import obstacles_of
 
 from .digests import digest
 from .model import Action, Entry

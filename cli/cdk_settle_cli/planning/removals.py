@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from cdk_settle_handlers.deployed.drift import Examined
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.runtime.decision import WriteSituation, named
-from cdk_settle_handlers.runtime.leaving import (
-    LossesByVerdict,
-    judge_in_advance,
-    removal_refusal,
-    seconds_to_wait,
-    why_not_while_retiring,
-)
+from cdk_settle_handlers.runtime.decision import WriteSituation, name_losses
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
-from cdk_settle_handlers.runtime.teardown import Fate, fate_of, why_left_alone
+from cdk_settle_handlers.runtime.removal_rules import (
+    LossesByVerdict,
+    decide_on_future_delete,
+    max_wait_for_work,
+    removal_refusal,
+    still_retiring_message,
+)
+from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for, not_owned_reason
 
 from . import causes
 from .model import Action, Entry
@@ -32,40 +32,40 @@ def removal(
     doomed = [deployed.live] if action is Action.DELETE and deployed.live else []
     if successor:
         forecasts = (
-            _forecast(manager, one, judge_in_advance(manager, one, WriteSituation.REPLACEMENT)) for one in doomed
+            _forecast(manager, one, decide_on_future_delete(manager, one, WriteSituation.REPLACEMENT)) for one in doomed
         )
         reason = causes.sentences(reason, *forecasts)
     elif not retained:
         for live in [*doomed, *deployed.retiring]:
-            judgement = judge_in_advance(manager, live, WriteSituation.REMOVAL, staying)
+            judgement = decide_on_future_delete(manager, live, WriteSituation.REMOVAL, staying)
             if judgement.refused:
                 refusal = removal_refusal(manager, live, judgement.objections, deployed.declaration.construct_path)
                 action, reason = Action.REFUSE, str(refusal)
                 break
             reason = causes.sentences(reason, _forecast(manager, live, judgement))
     elif deployed.retiring:
-        why = why_not_while_retiring(manager, deployed.retiring[0])
+        why = still_retiring_message(manager, deployed.retiring[0])
         reason = f"{reason} The deploy {waits(manager)}, and is then refused: {why}"
     held = deployed.declaration.resource
     return Entry(deployed.declaration.address, held.type, action, held.physical_id, reason=reason)
 
 
 def waits(manager: AnyManager) -> str:
-    return f"waits {seconds_to_wait(manager.desired) // 60} minutes"
+    return f"waits {max_wait_for_work(manager.desired) // 60} minutes"
 
 
 def _fate(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Action, str | None]:
     """The Delete carries the deployed declaration, so that one says what it may do."""
-    if live is None or live.is_leaving:
+    if live is None or live.is_deleting_or_deleted:
         return Action.FORGET, f"{live.name if live else 'it'} is already gone."
     if retained:
         return Action.RETAIN, f"{live.name} stays, as an orphan."
-    match fate_of(manager, live):
-        case Fate.LEAVE_ALONE:
-            return Action.FORGET, f"{live.name} is left alone: {why_left_alone(manager, live)}."
-        case Fate.RELEASE:
+    match delete_action_for(manager, live):
+        case DeleteAction.LEAVE_ALONE:
+            return Action.FORGET, f"{live.name} is left alone: {not_owned_reason(manager, live)}."
+        case DeleteAction.RELEASE:
             return Action.RELEASE, f"{live.name} was only adopted, so it stays and loses its markers."
-        case Fate.DELETE:
+        case DeleteAction.DELETE:
             return Action.DELETE, None
 
 
@@ -74,6 +74,6 @@ def _forecast(manager: AnyManager, live: Live, judgement: LossesByVerdict) -> st
     if manager.request.successor:
         then = "It retires, and is deleted once that has ended."
     return causes.sentences(
-        f"Deleting {live.name} ends or removes {named(judgement.allowed)}." if judgement.allowed else None,
-        f"{live.name} has {named(judgement.awaited)}. {then}" if judgement.awaited else None,
+        f"Deleting {live.name} ends or removes {name_losses(judgement.allowed)}." if judgement.allowed else None,
+        f"{live.name} has {name_losses(judgement.awaited)}. {then}" if judgement.awaited else None,
     )

@@ -8,8 +8,8 @@ from dataclasses import replace
 from cdk_settle_handlers.deployed.drift import Examined
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.runtime.errors import TerminalError
-from cdk_settle_handlers.runtime.leaving import check_rename, rename_advice
-from cdk_settle_handlers.runtime.teardown import Fate, fate_of
+from cdk_settle_handlers.runtime.removal_rules import check_rename, rename_advice
+from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for
 
 from .causes import sentences
 from .model import Action, Entry
@@ -35,7 +35,11 @@ def point_out(entries: Sequence[Entry], arriving: Mapping[str, Values], leaving:
     def judged(entry: Entry) -> Entry:
         try:
             for old in (leaving[index] for address, index in likeness if address == entry.address):
-                if old.live and old.declaration.address in retained and fate_of(old.manager, old.live) is Fate.DELETE:
+                if (
+                    old.live
+                    and old.declaration.address in retained
+                    and delete_action_for(old.manager, old.live) is DeleteAction.DELETE
+                ):
                     check_rename(old.manager, old.live, old.declaration.construct_path)
         except TerminalError as refusal:
             return replace(entry, action=Action.REFUSE, reason=str(refusal))

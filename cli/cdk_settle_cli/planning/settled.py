@@ -23,11 +23,11 @@ from cdk_settle_handlers.runtime import plan as runtime_plan
 from cdk_settle_handlers.runtime.decision import WriteSituation
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
 from cdk_settle_handlers.runtime.finding import find_by_name
-from cdk_settle_handlers.runtime.leaving import dependence_on_what_goes
 from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.replacement import settings_left_behind
+from cdk_settle_handlers.runtime.removal_rules import find_dependent_work
+from cdk_settle_handlers.runtime.replacement import lost_settings_notice
 from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_loss, select
 
 from . import causes
@@ -150,7 +150,7 @@ class Proposal:
         return self._entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
 
     def _left_behind(self, manager: AnyManager, live: Live) -> str | None:
-        return causes.sentences(settings_left_behind(manager, live), _dependence(manager, live, is_replaced=True))
+        return causes.sentences(lost_settings_notice(manager, live), _dependence(manager, live, is_replaced=True))
 
     def _replacement(
         self, action: Action, changed: Sequence[Difference], forcing: Sequence[str], lost: str | None
@@ -165,7 +165,7 @@ class Proposal:
     @property
     def _leaving(self) -> list[Entry]:
         """What becomes of the one that the stack holds, once another has taken its place."""
-        if self.deployed is None or self.deployed.live is None or self.deployed.live.is_leaving:
+        if self.deployed is None or self.deployed.live is None or self.deployed.live.is_deleting_or_deleted:
             return []
         return [removal(replace(self.deployed, live=self._held), retained=self._retains, successor=self._after)]
 
@@ -177,7 +177,7 @@ class Proposal:
         reader = self.account.manager(self.type_name, self.owner)
         live = self._held
         if not is_known(self._after) and isinstance(self._after.adopt, str):
-            live = runtime_plan.find_adoptee(reader, self._after.adopt)
+            live = runtime_plan.find_resource_to_adopt(reader, self._after.adopt)
         before = values.assuming_unchanged(self._before, reader, live) if self._before else None
         # Any stand-in for a generated id gets the plan that the id itself will.
         fresh = {
@@ -201,7 +201,7 @@ class Proposal:
         live = self.deployed.live if self.deployed else None
         return (
             replace(live, tags={**live.tags, **self.owner.tags})
-            if live and self.owner.has_lost_a_marker(live.tags)
+            if live and self.owner.lacks_some_marker_tags(live.tags)
             else live
         )
 
@@ -283,7 +283,7 @@ def _remarks(manager: AnyManager, selection: SelectedChanges) -> Iterator[str]:
 
 
 def _dependence(manager: AnyManager, live: Live, *, is_replaced: bool) -> str | None:
-    found = dependence_on_what_goes(manager, live, is_replaced=is_replaced)
+    found = find_dependent_work(manager, live, is_replaced=is_replaced)
     return (
         f"{found}. If this deploy deletes that, the deploy {waits(manager)} for the work, and is then refused."
         if found
@@ -325,5 +325,5 @@ def _of_drift(finding: Finding, *, by_handler: bool = False) -> Entry:
 def _check_name_is_free(manager: AnyManager) -> None:
     if manager.model.unique_names and manager.desired.fixed_name:
         for namesake in find_by_name(manager, manager.desired.fixed_name):
-            if not namesake.is_leaving:
-                raise runtime_plan.not_ours(manager, namesake)
+            if not namesake.is_deleting_or_deleted:
+                raise runtime_plan.not_owned_error(manager, namesake)

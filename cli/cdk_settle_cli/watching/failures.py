@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.diagnosis import log_named_in
+from cdk_settle_handlers.runtime.diagnosis import log_uri_in
 
 from .ledger import Event, Ledger
 from .readings import Reading
@@ -35,7 +35,7 @@ def _reported(ledger: Ledger) -> Iterator[Failure]:
         if event.status.endswith("_FAILED") and not _CANCELLED.match(event.reason):
             culprit, reason = _attributed(event, latest)
             address = ledger.prefix + culprit.logical_id
-            yield Failure(address, culprit.type, reason, event.status, event.time, log_named_in(reason))
+            yield Failure(address, culprit.type, reason, event.status, event.time, log_uri_in(reason))
 
 
 def _attributed(event: Event, resources: dict[str, Event]) -> tuple[Event, str]:

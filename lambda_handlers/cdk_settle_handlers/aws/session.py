@@ -15,7 +15,7 @@ EXCERPTS = Path(__file__).with_name("excerpts")
 """Models with only the few operations that the handlers use. A kind's own service keeps the runtime's whole model."""
 
 
-class _PlainFiles(JSONFileLoader):
+class _FastJsonLoader(JSONFileLoader):
     """botocore reads into OrderedDicts, which is much slower. A plain dict keeps its order too."""
 
     def load_file(self, file_path: str) -> Any:
@@ -25,7 +25,7 @@ class _PlainFiles(JSONFileLoader):
         return super().load_file(file_path)
 
 
-class _Models(Loader):
+class _ExcerptLoader(Loader):
     def load_service_model(self, service_name: str, type_name: str, api_version: str | None = None) -> Any:
         if type_name == "service-2" and (excerpt := EXCERPTS / f"{service_name}.json").is_file():
             return json.loads(excerpt.read_bytes())
@@ -37,5 +37,5 @@ class _Models(Loader):
 
 def new_session() -> boto3.Session:
     core = botocore.session.get_session()
-    core.register_component("data_loader", _Models(file_loader=_PlainFiles()))
+    core.register_component("data_loader", _ExcerptLoader(file_loader=_FastJsonLoader()))
     return boto3.Session(botocore_session=core)

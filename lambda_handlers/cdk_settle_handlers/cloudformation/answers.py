@@ -9,7 +9,7 @@ from ..runtime.checkpoint import Checkpoint
 from ..runtime.outcomes import Done, Failed
 from ..runtime.plan import Action
 from . import waiter
-from .protocol import CONTINUATIONS_KEY, NO_WAITER, NOTHING_MADE, UNFINISHED, WAITER_ATTRIBUTE
+from .protocol import CONTINUATIONS_KEY, NO_WAITER, NOTHING_CREATED_ID, UNFINISHED, WAITER_ATTRIBUTE
 from .waiter import Event
 
 Answer = Mapping[str, Any]
@@ -27,7 +27,7 @@ def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed, logical
     if checkpoint.target and checkpoint.action in (Action.CREATE, Action.REPLACE, Action.ADOPT):
         physical_id = checkpoint.target
     elif physical_id is None:
-        physical_id = UNFINISHED + event["RequestId"] if checkpoint.faults.may_have_written else NOTHING_MADE
+        physical_id = UNFINISHED + event["RequestId"] if checkpoint.faults.may_have_written else NOTHING_CREATED_ID
     return {"PhysicalResourceId": physical_id, "Reason": f"{logical_id}: {outcome.reason}"}
 
 

@@ -19,7 +19,7 @@ from .request_handler import RequestHandler
 
 PHYSICAL_ID = "settle:continuation"
 _POLL_SECONDS = 30
-_RETRY = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
+_RETRY_ADVICE = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
 
 _EXECUTION_LISTING = TimerKey("execution")
 _CONTINUED = NoticeKey("continued")
@@ -61,7 +61,7 @@ class ContinuationHandler(RequestHandler):
         if execution is None:
             if run.has_waited_less_than(_EXECUTION_LISTING, manager.read_lag):
                 return Wait(f"looking for the waiter of {logical_id}")
-            raise TerminalError(f"its waiter {name} can no longer be read. {_RETRY}")
+            raise TerminalError(f"its waiter {name} can no longer be read. {_RETRY_ADVICE}")
         if execution["status"] == "RUNNING":
             return Wait(f"{logical_id} is still at work", _POLL_SECONDS)
         answer = _answer_of(execution, logical_id)
@@ -69,7 +69,7 @@ class ContinuationHandler(RequestHandler):
             return self._done(manager, answer.get("Notice", "") if is_last else "")
         reason = answer["Reason"].removeprefix(f"{logical_id}: ")
         if not self._is_of_this_deploy(execution):
-            reason = f"an earlier deploy failed, and was not rolled back. {_RETRY} It said: {reason}"
+            reason = f"an earlier deploy failed, and was not rolled back. {_RETRY_ADVICE} It said: {reason}"
         raise TerminalError(reason)
 
     def _is_rolling_back(self) -> bool:

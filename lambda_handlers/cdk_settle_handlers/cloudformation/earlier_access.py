@@ -13,19 +13,19 @@ from ..model.access import SEPARATOR, Access
 from ..runtime.capabilities import ReportsAccess
 from ..runtime.errors import TerminalError
 from ..runtime.finding import owned
-from ..runtime.leaving import retiring_at
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done
 from ..runtime.ownership import Owner
+from ..runtime.removal_rules import retiring_resources
 from .request_handler import UpdateCheckHandler
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
 PHYSICAL_ID = "settle:earlier-access"
-_MOST_CHARACTERS = 3000
+_MAX_CHARACTERS = 3000
 """The limit for all ARNs together, since a response to CloudFormation may have 4,096 bytes."""
-_NOTHING = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
+_PLACEHOLDER_ARNS = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
 """Placeholder ARNs for an empty list, since an IAM statement needs a resource. They match no real resource."""
 
 
@@ -44,35 +44,37 @@ def _find_arns_in_use(manager: AnyManager, stacks: CloudFormationStacks, event: 
     found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.checked
     for logical_id in (one for one in properties["Clusters"] if one not in read):
         holder = manager.for_request(replace(manager.request, owner=Owner(event["StackId"], logical_id)))
-        for live in _launched(holder, stacks):
+        for live in _running_resources(holder, stacks):
             for sort, arn in holder.access_in_use(live, granted) if isinstance(holder, ReportsAccess) else ():
                 if arn not in (*properties.get(sort, []), *found.get(sort, [])):
                     found.setdefault(sort.value, []).append(arn)
         read.append(logical_id)
-    if len(str(found)) > _MOST_CHARACTERS and stacks.is_updating(event["StackId"]):
+    if len(str(found)) > _MAX_CHARACTERS and stacks.is_updating(event["StackId"]):
         raise TerminalError(
             f"running clusters use {sum(map(len, found.values()))} files, folders and keys that this update no longer "
             "grants, which is too many to keep. Let their steps finish, or change fewer files in one deploy."
         )
-    return _done(event, found if len(str(found)) <= _MOST_CHARACTERS else {})
+    return _done(event, found if len(str(found)) <= _MAX_CHARACTERS else {})
 
 
-def _launched(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Live]:
+def _running_resources(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Live]:
     """The running resources of one logical id, including replaced ones that are retiring or were retained."""
     owner = manager.request.owner
     held = [one.physical_id for one in stacks.held(owner.stack_id) if one.owner == owner]
     if not (held and manager.model.is_id(held[0])):
         return
     is_retained = stacks.retains_replaced(owner)
-    candidates = [*manager.describe(held), *(owned(manager) if is_retained else retiring_at(manager))]
-    yield from {live.id: live for live in candidates if not live.is_leaving and owner.owns(live.tags)}.values()
+    candidates = [*manager.describe(held), *(owned(manager) if is_retained else retiring_resources(manager))]
+    yield from {
+        live.id: live for live in candidates if not live.is_deleting_or_deleted and owner.owns(live.tags)
+    }.values()
 
 
 def _done(event: Event, found: dict[str, list[str]]) -> Done:
     partition = event["StackId"].split(":")[1]
     attributes = {
         sort.value: SEPARATOR.join(arn.replace(SEPARATOR, "?") for arn in found.get(sort, []))
-        or f"arn:{partition}:{_NOTHING.get(sort, 's3:::_/none')}"
+        or f"arn:{partition}:{_PLACEHOLDER_ARNS.get(sort, 's3:::_/none')}"
         for sort in Access
     }
     return Done(PHYSICAL_ID, attributes)

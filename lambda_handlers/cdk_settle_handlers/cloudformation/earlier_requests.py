@@ -20,7 +20,7 @@ from ..runtime.manager import AnyManager
 from ..runtime.outcomes import NotBefore, Pending, Wait
 from . import retirements, waiter
 from .executions import ListedRequest, StackExecutions
-from .protocol import NOTHING_MADE, UNFINISHED
+from .protocol import NOTHING_CREATED_ID, UNFINISHED
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
@@ -45,7 +45,9 @@ class EarlierRequests:
         if checkpoint.stage is Stage.FIND_EARLIER_REQUESTS:
             if self._event["RequestType"] == "Create":
                 self._check_create_is_of_this_deploy()
-            elif (self._is_update or self._event["PhysicalResourceId"] != NOTHING_MADE) and (waiting := self._find()):
+            elif (self._is_update or self._event["PhysicalResourceId"] != NOTHING_CREATED_ID) and (
+                waiting := self._find()
+            ):
                 return waiting
             checkpoint.stage = Stage.STOP_EARLIER_REQUESTS if history.executions_to_stop else Stage.PLAN
             if history.executions_to_stop:
@@ -75,7 +77,7 @@ class EarlierRequests:
     def none_started(self) -> bool:
         """Whether this request only undoes one whose waiter never started, and which therefore changed nothing."""
         physical_id = self._event.get("PhysicalResourceId")
-        if physical_id in (None, NOTHING_MADE):
+        if physical_id in (None, NOTHING_CREATED_ID):
             return bool(physical_id) and self._event["RequestType"] == "Delete"
         stack = self._describe_stack()
         is_rollback = "ROLLBACK" in stack.get("StackStatus", "")
@@ -100,7 +102,9 @@ class EarlierRequests:
         if not self._is_update:
             history.delete_reason = _delete_reason(self._stacks.root_status(stack)).value
         # CloudFormation makes up a physical id for the Delete that follows a cancelled Create.
-        is_made_up = not (self._manager.model.is_id(physical_id) or physical_id.startswith((NOTHING_MADE, UNFINISHED)))
+        is_made_up = not (
+            self._manager.model.is_id(physical_id) or physical_id.startswith((NOTHING_CREATED_ID, UNFINISHED))
+        )
         # In the clean-up of a deploy that succeeded, that deploy's requests created what the stack now holds.
         undoes_a_create = is_made_up and status != "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS"
         undoes_another = run.rolling_back or undoes_a_create

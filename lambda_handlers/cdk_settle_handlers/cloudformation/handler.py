@@ -13,7 +13,7 @@ from ..aws.client import ApiCall, Aws
 from ..aws.errors import describe_error, had_no_effect, is_throttled
 from ..aws.retries import NO_RETRIES, Deadline, RetryPolicy
 from ..model.timeouts import working_time
-from ..runtime import pace
+from ..runtime import pacing
 from ..runtime.checkpoint import Checkpoint, Schedule, Stage
 from ..runtime.outcomes import Done, Failed, Outcome, Pending
 from ..runtime.run import Run
@@ -108,7 +108,7 @@ def _start_request(aws: Aws, event: Event) -> Answer | None:
 def _run_step(aws: Aws, event: Event, checkpoint: Checkpoint, crash: str | None) -> Progress:
     def retries(call: ApiCall) -> RetryPolicy:
         # Ending the step in the middle of a listing would lose the pages that were read.
-        return NO_RETRIES if pace.ends_step_when_throttled(checkpoint) and not call.is_repeated else _RETRY_THROTTLING
+        return NO_RETRIES if pacing.ends_step_when_throttled(checkpoint) and not call.is_repeated else _RETRY_THROTTLING
 
     request = _handler_for(replace(aws, retries=retries), event)
     manager = request.manager(checkpoint)

@@ -33,7 +33,7 @@ KIND_KEY = "Kind"
 RETIREMENT_KEY = "Retirement"
 """The key that distinguishes the provider's own request to delete a retiring resource from CloudFormation's events."""
 
-NOTHING_MADE = "settle:nothing-made"
+NOTHING_CREATED_ID = "settle:nothing-made"
 """The physical id of a failed Create that made nothing."""
 UNFINISHED = "settle:unfinished:"
 """Followed by the request id, this is the physical id of a failed Create that may have created something."""

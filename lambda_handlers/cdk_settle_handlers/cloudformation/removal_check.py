@@ -22,23 +22,23 @@ from ..aws.errors import DENIED, describe_error, ignoring, matches
 from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, RETAINED_KEY
 from ..runtime.checkpoint import DeleteReason
-from ..runtime.decision import WriteSituation, named
+from ..runtime.decision import WriteSituation, name_losses
 from ..runtime.errors import TerminalError
 from ..runtime.journal_keys import EventKey, TimerKey
-from ..runtime.leaving import (
-    POLL_SECONDS,
-    check_rename,
-    judge_in_advance,
-    removal_refusal,
-    retiring_at,
-    seconds_to_wait,
-    why_not_while_retiring,
-)
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Wait
-from ..runtime.run import SHOW_SECONDS, Request
-from ..runtime.teardown import Fate, fate_of
+from ..runtime.removal_rules import (
+    POLL_SECONDS,
+    check_rename,
+    decide_on_future_delete,
+    max_wait_for_work,
+    removal_refusal,
+    retiring_resources,
+    still_retiring_message,
+)
+from ..runtime.run import MAX_READ_LAG_SECONDS, Request
+from ..runtime.teardown import DeleteAction, delete_action_for
 from . import update_check
 from .protocol import CHECKED, FOREIGN, NESTED_STACK
 from .request_handler import UpdateCheckHandler
@@ -67,7 +67,7 @@ def _check(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> W
     run.checkpoint.history.delete_reason = DeleteReason.CLEAN_UP.value
     # The progress is saved, so that a throttled step need not check the same resources again.
     passed, waits = run.checkpoint.searches.checked, []
-    for held in (one for one in _leaving(stacks, event) if one.physical_id not in passed):
+    for held in (one for one in _removed_resources(stacks, event) if one.physical_id not in passed):
         if not run.has_time:
             return Wait("checking the resources that this update removes", 0)
         if waiting := _check_one(manager, stacks, event, held):
@@ -88,7 +88,7 @@ def _check(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> W
 
 def users_of(live: Live, users: Iterable[Mapping[str, Any]]) -> list[str]:
     """The logical ids of the services and job queues, among the check's `Users`, that name this resource."""
-    return [user["LogicalId"] for user in users if any(map(live.is_called, user["Uses"]))]
+    return [user["LogicalId"] for user in users if any(map(live.is_identified_by, user["Uses"]))]
 
 
 def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
@@ -109,14 +109,14 @@ def _check_one(
     checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary
 ) -> Wait | None:
     try:
-        return _judge(checker, stacks, event, held)
+        return _check_removal(checker, stacks, event, held)
     except ClientError as error:
         if not matches(error, DENIED):
             raise
         if held.owner.stack_id != event["StackId"]:
             # The provider may lack the permissions for another stack's kinds. That resource's Delete still refuses.
             return None
-        if checker.run.has_waited_less_than(_POLICY_DELAY, SHOW_SECONDS):
+        if checker.run.has_waited_less_than(_POLICY_DELAY, MAX_READ_LAG_SECONDS):
             return Wait("waiting for the provider's permissions to take effect", 10)
         raise TerminalError(
             f"this update removes {held.physical_id} ({held.owner.logical_id}), which the provider may not read, and "
@@ -125,37 +125,39 @@ def _check_one(
         ) from None
 
 
-def _judge(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary) -> Wait | None:
+def _check_removal(
+    checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary
+) -> Wait | None:
     kind, metadata = KINDS[held.type].manager, stacks.metadata(held.owner)
     is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
     if not kind.model.is_id(held.physical_id):
         return None
     deployed = kind.model.decode_leniently(metadata.get(METADATA_KEY, {}))
     manager = kind(replace(checker.run, request=Request(checker.request.id, held.owner, deployed, held.physical_id)))
-    has_time = checker.run.elapsed < seconds_to_wait(manager.desired)
+    has_time = checker.run.elapsed < max_wait_for_work(manager.desired)
     if is_retained:
-        return _judge_retained(manager, path, has_time=has_time, is_renamed=_launches_another(stacks, event))
-    for live in filter(None, (manager.observe(held.physical_id), *retiring_at(manager))):
-        if live.is_leaving or fate_of(manager, live) is not Fate.DELETE:
+        return _check_retained(manager, path, has_time=has_time, is_renamed=_launches_another(stacks, event))
+    for live in filter(None, (manager.observe(held.physical_id), *retiring_resources(manager))):
+        if live.is_deleting_or_deleted or delete_action_for(manager, live) is not DeleteAction.DELETE:
             continue
         ids = users_of(live, event["ResourceProperties"].get("Users", []))
         staying = {one.physical_id for one in stacks.held(event["StackId"]) if one.owner.logical_id in ids}
-        judgement = judge_in_advance(manager, live, WriteSituation.REMOVAL, staying)
-        if judgement.refused or (judgement.awaited and not has_time):
-            raise removal_refusal(manager, live, judgement.objections, path)
-        if judgement.awaited:
-            return Wait(f"{live.name} is to be removed, and still has {named(judgement.awaited)}", POLL_SECONDS)
+        verdicts = decide_on_future_delete(manager, live, WriteSituation.REMOVAL, staying)
+        if verdicts.refused or (verdicts.awaited and not has_time):
+            raise removal_refusal(manager, live, verdicts.objections, path)
+        if verdicts.awaited:
+            return Wait(f"{live.name} is to be removed, and still has {name_losses(verdicts.awaited)}", POLL_SECONDS)
     return None
 
 
-def _judge_retained(manager: AnyManager, path: str, *, has_time: bool, is_renamed: bool) -> Wait | None:
-    """For a resource that is removed but retained: wait for its retiring predecessors, which nothing would delete later."""
+def _check_retained(manager: AnyManager, path: str, *, has_time: bool, is_renamed: bool) -> Wait | None:
+    """For a removed but retained resource: wait for its retiring predecessors, which nothing deletes later."""
     live = manager.observe(str(manager.request.physical_id)) if is_renamed else None
-    if live and not live.is_leaving and fate_of(manager, live) is Fate.DELETE:
+    if live and not live.is_deleting_or_deleted and delete_action_for(manager, live) is DeleteAction.DELETE:
         check_rename(manager, live, path)
-    for earlier in (one for one in retiring_at(manager) if not one.is_leaving):
+    for earlier in (one for one in retiring_resources(manager) if not one.is_deleting_or_deleted):
         if not has_time:
-            raise TerminalError(why_not_while_retiring(manager, earlier))
+            raise TerminalError(still_retiring_message(manager, earlier))
         return Wait(f"{earlier.name} is still retiring, and its construct is to be removed", POLL_SECONDS)
     return None
 
@@ -165,17 +167,17 @@ def _launches_another(stacks: CloudFormationStacks, event: Event) -> bool:
     return not held.issuperset(event["ResourceProperties"].get("Launched", []))
 
 
-def _leaving(stacks: CloudFormationStacks, event: Event) -> Iterator[StackResourceSummary]:
+def _removed_resources(stacks: CloudFormationStacks, event: Event) -> Iterator[StackResourceSummary]:
     own, properties = event["StackId"], event["ResourceProperties"]
     declared = properties.get("Resources", [])
     yield from (one for one in stacks.held(own) if one.type in KINDS and one.owner.logical_id not in declared)
     if "Stacks" in properties:
         roles = {one["Path"]: one["Role"] for one in properties["Stacks"]}
         with ignoring(DENIED):
-            yield from _unchecked(stacks, stacks.root_of(own), "/", roles)
+            yield from _in_stacks_without_check(stacks, stacks.root_of(own), "/", roles)
 
 
-def _unchecked(
+def _in_stacks_without_check(
     stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
 ) -> Iterator[StackResourceSummary]:
     """Our resources in the stacks that no longer have a removal check, and so no longer declare any."""
@@ -185,9 +187,9 @@ def _unchecked(
         elif held.type == NESTED_STACK and held.physical_id:
             nested = f"{path}{held.owner.logical_id}/"
             if nested not in roles and not _is_retained(stacks.metadata(held.owner)):
-                yield from _unchecked(stacks, held.physical_id, nested, {})
+                yield from _in_stacks_without_check(stacks, held.physical_id, nested, {})
             elif roles.get(nested, FOREIGN) != FOREIGN:
-                yield from _unchecked(stacks, held.physical_id, nested, roles)
+                yield from _in_stacks_without_check(stacks, held.physical_id, nested, roles)
 
 
 def _is_retained(metadata: Mapping[str, Any]) -> bool:

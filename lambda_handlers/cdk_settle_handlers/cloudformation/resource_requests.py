@@ -11,7 +11,7 @@ from ..model.timeouts import beyond_reach, continuations_for, working_time
 from ..model.types import Invalid
 from ..runtime.checkpoint import Stage
 from ..runtime.converge import converge
-from ..runtime.deletion import RETIRING_POLL
+from ..runtime.deletion import RETIRING_POLL_SECONDS
 from ..runtime.errors import TerminalError
 from ..runtime.finding import last_known
 from ..runtime.manager import AnyManager
@@ -70,8 +70,10 @@ class RetirementHandler(RequestHandler):
         return replace(super().request(), successor=successor)
 
     def step(self, manager: AnyManager) -> Pending | Done:
-        if manager.run.elapsed < (_RESTART_DELAY_SECONDS if self.event[RETIREMENT_KEY]["Number"] else RETIRING_POLL):
-            return Wait("it is deleted once its work has ended", RETIRING_POLL)
+        if manager.run.elapsed < (
+            _RESTART_DELAY_SECONDS if self.event[RETIREMENT_KEY]["Number"] else RETIRING_POLL_SECONDS
+        ):
+            return Wait("it is deleted once its work has ended", RETIRING_POLL_SECONDS)
         return finish_retiring(manager)
 
 

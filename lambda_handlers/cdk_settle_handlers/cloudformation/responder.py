@@ -15,7 +15,7 @@ from ..aws.retries import Deadline, RetryPolicy, with_retries
 MAX_RESPONSE_BYTES = 4096
 PUT_SECONDS = 10
 _RETRIES = RetryPolicy(lambda _error, attempts: attempts < 4, first_delay=2)
-_CUT = " [cut short; the log has the rest]"
+_TRUNCATION_SUFFIX = " [cut short; the log has the rest]"
 
 Put = Callable[[str, bytes], int]
 
@@ -65,7 +65,7 @@ class Responder(CfnResource):
 
     def _deliver(self, url: str, response: dict[str, Any], _verify: object) -> None:
         # The reason is added here because crhelper would keep only its end, and lose the cause.
-        body = _fit(response, self._answer.get("Reason") or self._answer.get("Notice", ""))
+        body = _body_within_limit(response, self._answer.get("Reason") or self._answer.get("Notice", ""))
         with_retries(lambda: self._put_once(url, body), _RETRIES, self._deadline, call_seconds=PUT_SECONDS)
 
     def _put_once(self, url: str, body: bytes) -> None:
@@ -77,10 +77,10 @@ class Responder(CfnResource):
             raise NotDelivered(f"CloudFormation's response URL answered with status {status}")
 
 
-def _fit(response: Mapping[str, Any], reason: str) -> bytes:
+def _body_within_limit(response: Mapping[str, Any], reason: str) -> bytes:
     """The response within CloudFormation's limit, keeping the start of the reason."""
     body = json.dumps({**response, "Reason": reason}).encode()
     while len(body) > MAX_RESPONSE_BYTES and reason:
         reason = reason[: min(MAX_RESPONSE_BYTES, len(reason) * 9 // 10)]
-        body = json.dumps({**response, "Reason": reason + _CUT}).encode()
+        body = json.dumps({**response, "Reason": reason + _TRUNCATION_SUFFIX}).encode()
     return body

@@ -166,7 +166,7 @@ class CloudFormationStacks:
             claimants.append(Owner(tags[NATIVE_STACK], tags[_NATIVE_LOGICAL_ID]))
         return next((owner for owner in claimants if owner and self._holds(owner, physical_ids)), None)
 
-    def still_wants(self, request: Request[Any], *, rolling_back: bool) -> bool:
+    def is_request_current(self, request: Request[Any], *, rolling_back: bool) -> bool:
         stack = self.describe(request.owner.stack_id)
         status = stack["StackStatus"] if stack else ""
         wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else _DEPLOYING

@@ -16,15 +16,15 @@ from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, ResourceModel
 from ..runtime.decision import WriteSituation
 from ..runtime.manager import AnyManager
-from ..runtime.plan import forcing_fields
-from ..runtime.replacement import check_may_let_go
+from ..runtime.plan import fields_forcing_replacement
+from ..runtime.replacement import check_old_resource_may_be_deleted
 from ..runtime.run import Request
 from ..runtime.selection import select
 from .stacks import CloudFormationStacks
 from .waiter import Event
 
-_ALLOWING = {ResourceModel.adopt.wire_name, ResourceModel.allow_replacement_of.wire_name}
-_FUNCTION = re.compile(r'\{"(Ref|Fn::\w+)":')
+_PROPERTIES_THAT_ALLOW_REPLACEMENT = {ResourceModel.adopt.wire_name, ResourceModel.allow_replacement_of.wire_name}
+_INTRINSIC_FUNCTION = re.compile(r'\{"(Ref|Fn::\w+)":')
 
 
 def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Iterator[AnyManager]:
@@ -41,12 +41,15 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
         kind, resource = KINDS[one.type].manager, resources[one.owner.logical_id]
         deployed = stacks.metadata(one.owner).get(METADATA_KEY, {})
         declared = resource.get("Metadata", {}).get(METADATA_KEY, {})
-        plain = {key: value for key, value in declared.items() if not _has_a_function(value)}
+        plain = {key: value for key, value in declared.items() if not _has_intrinsic_function(value)}
         before = kind.model.decode_leniently(deployed)
         after = kind.model.decode_leniently({key: value for key, value in deployed.items() if key in declared} | plain)
         # An unresolved value could allow what the deployed value would not, so such an update is not checked here.
-        is_open = "{{resolve:" in json.dumps(declared) or (declared.keys() - plain.keys()) & _ALLOWING
-        if after != before and kind.model.is_id(one.physical_id) and not is_open:
+        is_undecidable = (
+            "{{resolve:" in json.dumps(declared)
+            or (declared.keys() - plain.keys()) & _PROPERTIES_THAT_ALLOW_REPLACEMENT
+        )
+        if after != before and kind.model.is_id(one.physical_id) and not is_undecidable:
             retains = resource.get("UpdateReplacePolicy") == "Retain"
             request = Request(checker.request.id, one.owner, after, one.physical_id, before, retains_replaced=retains)
             yield kind(replace(checker.run, request=request))
@@ -54,13 +57,18 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
 
 def check_update(manager: AnyManager) -> None:
     live = manager.observe(str(manager.request.physical_id))
-    if live is None or live.is_leaving or manager.desired.adopt or not manager.request.owner.owns(live.tags):
+    if (
+        live is None
+        or live.is_deleting_or_deleted
+        or manager.desired.adopt
+        or not manager.request.owner.owns(live.tags)
+    ):
         return
-    if forcing := forcing_fields(manager, live):
-        check_may_let_go(manager, live, forcing)
+    if forcing := fields_forcing_replacement(manager, live):
+        check_old_resource_may_be_deleted(manager, live, forcing)
     else:
         select(manager, live, WriteSituation.UPDATE, among=lambda change: change.loss is not None)
 
 
-def _has_a_function(value: Any) -> bool:
-    return bool(_FUNCTION.search(json.dumps(value)))
+def _has_intrinsic_function(value: Any) -> bool:
+    return bool(_INTRINSIC_FUNCTION.search(json.dumps(value)))

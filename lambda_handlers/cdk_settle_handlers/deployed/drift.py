@@ -21,7 +21,7 @@ from ..runtime.finding import completed_normally
 from ..runtime.live import Live, Phase
 from ..runtime.manager import AnyManager
 from ..runtime.ownership import Owner
-from ..runtime.plan import forcing_fields
+from ..runtime.plan import fields_forcing_replacement
 from ..runtime.selection import describe_loss, differences, verdict_on
 from . import values
 from .account import Account
@@ -132,7 +132,7 @@ def _survey_kind(account: Account, type_name: str, declarations: Sequence[Declar
     }
     claims: defaultdict[Owner | None, list[Live]] = defaultdict(list)
     for live in found.values():
-        if not live.is_leaving:
+        if not live.is_deleting_or_deleted:
             claims[Owner.of(live.tags)].append(live)
     # What the listing left out has ended, or is too new to be listed.
     for live in sorted(reader.describe([one for one in ids if one not in found]), key=lambda live: live.exists):
@@ -192,12 +192,12 @@ class _Examination:
     def _of_the_held_one(self) -> Iterator[Finding]:
         manager, live, resource = self._manager, self._live, self._declaration.resource
         was_made = manager.model.is_id(resource.physical_id)
-        is_as_intended = live and (not live.is_leaving or completed_normally(manager, live))
+        is_as_intended = live and (not live.is_deleting_or_deleted or completed_normally(manager, live))
         if live and is_as_intended and isinstance(manager, EndsByItself) and (failure := manager.failed_work(live)):
             yield self._finding(Problem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
         if completed_normally(manager, live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
-        if live is None or live.is_leaving:
+        if live is None or live.is_deleting_or_deleted:
             first = "Remove adopt, then make a new one" if manager.desired.adopt else "Bring it back"
             summary = str(live) if live else "it no longer exists"
             yield self._finding(Problem.MISSING, summary, advice=f"{first} with:", command=self._redeploy)
@@ -229,11 +229,13 @@ class _Examination:
             for key, value in owner.tags.items()
             if live.tags.get(key) != value
         ]
-        if owner.has_lost_a_marker(live.tags):
+        if owner.lacks_some_marker_tags(live.tags):
             return self._finding(Problem.MARKERS, "it has lost a marker", differences=wrong, mendable=True)
         return self._finding(
             Problem.MARKERS,
-            "its markers name another owner" if live.is_marked else "it has no markers: it was released, or made anew",
+            "its markers name another owner"
+            if live.has_marker_tags
+            else "it has no markers: it was released, or made anew",
             differences=wrong,
             advice=f"To take it back, deploy with adopt={live.id!r}. To let it go, remove the construct.",
         )
@@ -242,7 +244,7 @@ class _Examination:
         if self._manager.model.unique_names:
             # Its ARN and its tags survive being made again by hand, so the fingerprint proves nothing.
             live = replace(live, tags={key: value for key, value in live.tags.items() if key != markers.FINGERPRINT})
-        return forcing_fields(self._manager, live)
+        return fields_forcing_replacement(self._manager, live)
 
     def _read_back(self, live: Live, labels: Sequence[str]) -> list[Difference]:
         manager = self._manager

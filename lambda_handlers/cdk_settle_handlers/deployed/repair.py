@@ -15,7 +15,7 @@ from ..runtime.finding import completed_normally
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
-from ..runtime.plan import not_ours
+from ..runtime.plan import not_owned_error
 from ..runtime.selection import SelectedChanges, describe_loss, select, verdict_on
 from ..runtime.teardown import restore_markers
 from .account import Account
@@ -123,14 +123,14 @@ def _step(
     # On every step: the changes of a deploy that has come between would be taken for drift.
     stack.check_idle()
     live = manager.observe(str(manager.request.physical_id))
-    if live is None or live.is_leaving:
+    if live is None or live.is_deleting_or_deleted:
         if remains := completed_normally(manager, live):
             return Done(note=str(remains))
         raise TerminalError(f"{live or 'it disappeared'}. Run `cdk-settle drift {stack.name}` to see what to do.")
-    if manager.request.owner.has_lost_a_marker(live.tags):
+    if manager.request.owner.lacks_some_marker_tags(live.tags):
         return restore_markers(manager, live)
     if not manager.request.owner.owns(live.tags):
-        raise not_ours(manager, live)
+        raise not_owned_error(manager, live)
     return fix_settings(manager, live)
 
 

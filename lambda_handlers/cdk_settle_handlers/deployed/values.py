@@ -78,7 +78,7 @@ def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, ea
     if is_known(values):
         return values
     fallbacks = [earlier or {}]
-    if live and not live.is_leaving:
+    if live and not live.is_deleting_or_deleted:
         fallbacks.append({**read_back(reader, live), "adopt": live.id if markers.is_adopted(live.tags) else None})
     fallbacks.append(reader.model())
 

@@ -125,7 +125,7 @@ class Check:
 
     def _looked_at_again(self, before: Checked) -> Checked:
         now = drift.examine(self._account, before.examined.declaration)
-        if now.live is None or now.live.is_leaving:
+        if now.live is None or now.live.is_deleting_or_deleted:
             return replace(before, examined=now)
         remaining = {one.path for one in now.differences}
         fixed = [one for one in before.examined.differences if one.path not in (*remaining, *before.withheld)]

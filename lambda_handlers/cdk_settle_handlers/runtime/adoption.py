@@ -23,7 +23,7 @@ def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
     changes = (one for one in differences(as_new, adoptee) if one.field in fields and one.field != TAGS)
     if not (resets := [one for one in changes if manager.desired.leaves_out(one.field) or _drops_a_member(one)]):
         return
-    lines = {fields[one.field]: _line(fields[one.field], one) for one in resets}
+    lines = {fields[one.field]: _argument_for_live_value(fields[one.field], one) for one in resets}
     ignorable = sorted({one.prop for one, line in lines.items() if not line and can_ignore(manager.desired, one)})
     to_add = [*filter(None, lines.values()), *([f"ignore_changes={ignorable!r}"] if ignorable else [])]
     raise TerminalError(
@@ -41,7 +41,7 @@ def _drops_a_member(change: Change) -> bool:
     return bool(live.trimmed().keys() - desired.trimmed().keys()) and not change.secret and change.key is None
 
 
-def _line(one: Field[Any], change: Change) -> str | None:
+def _argument_for_live_value(one: Field[Any], change: Change) -> str | None:
     """The Python argument that would declare the live value, or None if that needs another construct."""
     value = change.live
     if change.secret or change.key is not None or value is None or one.label != one.prop:

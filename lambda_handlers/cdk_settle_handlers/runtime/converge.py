@@ -13,20 +13,20 @@ from .decision import WriteSituation
 from .errors import TerminalError
 from .finding import completed_normally, find_by_name, observe_held
 from .journal_keys import CREATE_SENT, EventKey, NoticeKey
-from .leaving import await_independence, seconds_to_wait
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, NotBefore, Pending, Wait
-from .plan import Action, Plan, check_unheld, not_ours, plan
-from .replacement import settings_left_behind
-from .run import CLOCK_SKEW, SHOW_SECONDS
+from .plan import Action, Plan, check_no_other_stack_holds, not_owned_error, plan
+from .removal_rules import max_wait_for_work, wait_for_dependent_work
+from .replacement import lost_settings_notice
+from .run import CLOCK_SKEW_SECONDS, MAX_READ_LAG_SECONDS
 from .selection import SelectedChanges, select
-from .substitution import live_values, packed, substitute, unpacked
-from .sync import advice, sync, unsent_among
-from .teardown import discard, follow_leftover, remove
+from .substitution import decode_values, encode_values, live_values, substitute
+from .sync import advice, sync, unsent_changes
+from .teardown import delete_leftovers, delete_unwanted, wait_for_leftover_deletion
 
 MAX_CREATES = 3
-HELD_UP_AFTER = 300
+SLOW_UPDATE_SECONDS = 300
 """After this many seconds, an unfinished update of a busy resource is assumed to be waiting for running work."""
 BACKGROUND_SECONDS = 6 * 24 * 3600
 """How long an update may go on in the background. AWS delays one for running jobs by five days at most."""
@@ -40,7 +40,7 @@ _ADOPTION_TAGS_WRITTEN = EventKey("claim")
 
 def converge(manager: AnyManager) -> Pending | Done:
     checkpoint = manager.run.checkpoint
-    if waiting := follow_leftover(manager):
+    if waiting := wait_for_leftover_deletion(manager):
         return waiting
     live = None
     if checkpoint.stage is Stage.PLAN:
@@ -48,83 +48,95 @@ def converge(manager: AnyManager) -> Pending | Done:
         if planned.live and planned.action is Action.LEAVE:
             checkpoint.target = planned.live.id
             return _finish(manager, planned.live)
-        if waiting := await_independence(manager, planned.live, is_replaced=planned.action is Action.REPLACE):
+        if waiting := wait_for_dependent_work(manager, planned.live, is_replaced=planned.action is Action.REPLACE):
             return waiting
-        live = _begin(manager, planned)
-    substitute(manager, unpacked(manager, checkpoint.settings.substitutes))
+        live = _save_plan(manager, planned)
+    substitute(manager, decode_values(manager, checkpoint.settings.substitutes))
     if checkpoint.stage is Stage.CREATE:
-        return _ensure(manager)
+        return _create_if_missing(manager)
 
     live = live or manager.observe(str(checkpoint.target))
     if checkpoint.stage is Stage.RECREATE:
-        return _remake(manager, live)
+        return _recreate(manager, live)
     if live and checkpoint.long_running.answer_by:
         checkpoint.long_running.attributes = manager.attributes(live)
     if checkpoint.stage is Stage.AWAIT_WORK:
-        return _finish(manager, live) if live and not live.is_leaving else _ended(manager, live)
+        return (
+            _finish(manager, live)
+            if live and not live.is_deleting_or_deleted
+            else _outcome_of_ended_resource(manager, live)
+        )
     if checkpoint.action in (Action.CREATE, Action.REPLACE):
-        return _follow_new(manager, live)
-    if live is None or live.is_leaving:
-        return _ended(manager, live)
-    if checkpoint.action == Action.ADOPT and (waiting := _claim(manager, live)):
+        return _follow_creation(manager, live)
+    if live is None or live.is_deleting_or_deleted:
+        return _outcome_of_ended_resource(manager, live)
+    if checkpoint.action == Action.ADOPT and (waiting := _write_adoption_tags(manager, live)):
         return waiting
     return settle(manager, live)
 
 
-def _begin(manager: AnyManager, planned: Plan) -> Live | None:
+def _save_plan(manager: AnyManager, planned: Plan) -> Live | None:
     """Save the plan in the checkpoint. Return the resource to update in place, or None if one must be created."""
     run, checkpoint = manager.run, manager.run.checkpoint
     kept = planned.live if planned.action in (Action.ADOPT, Action.KEEP) else None
     if kept and run.rolling_back:
-        rollback.limit_to_the_update(manager, kept)
-    if planned.live and planned.action is Action.REPLACE and (lost := settings_left_behind(manager, planned.live)):
+        rollback.limit_to_updated_fields(manager, kept)
+    if planned.live and planned.action is Action.REPLACE and (lost := lost_settings_notice(manager, planned.live)):
         run.notify(_SETTINGS_LOST, lost)
     if not kept and (ignored := ignored_fields(manager.desired)) and (predecessor := _predecessor(manager)):
-        checkpoint.settings.substitutes = packed(manager, live_values(manager, predecessor, manager.desired, ignored))
+        checkpoint.settings.substitutes = encode_values(
+            manager, live_values(manager, predecessor, manager.desired, ignored)
+        )
     checkpoint.stage, checkpoint.action = Stage.SYNC if kept else Stage.CREATE, planned.action
     checkpoint.target = kept.id if kept else None
     return kept
 
 
-def as_a_deploy_selects(manager: AnyManager, live: Live) -> SelectedChanges:
+def select_for_deploy(manager: AnyManager, live: Live) -> SelectedChanges:
     return select(manager, live, WriteSituation.UPDATE_ROLLBACK if manager.run.rolling_back else WriteSituation.UPDATE)
 
 
-def settle(manager: AnyManager, live: Live, selector: Selector = as_a_deploy_selects) -> Pending | Done:
+def settle(manager: AnyManager, live: Live, selector: Selector = select_for_deploy) -> Pending | Done:
     """Update a resource that this stack owns until it matches its declaration."""
     run = manager.run
     if not manager.request.owner.owns(live.tags):
-        raise not_ours(manager, live)
+        raise not_owned_error(manager, live)
     if live.phase is Phase.FAILED and run.rolling_back:
         return _finish(manager, live)
     if live.phase is Phase.FAILED:
         raise TerminalError(
             f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
         )
-    is_slow = run.elapsed >= min(HELD_UP_AFTER, seconds_to_wait(manager.desired))
-    held_up = manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesForWork) else None
-    if live.phase is Phase.SETTLING and not held_up:
+    is_slow = run.elapsed >= min(SLOW_UPDATE_SECONDS, max_wait_for_work(manager.desired))
+    delaying_work = (
+        manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesForWork) else None
+    )
+    if live.phase is Phase.SETTLING and not delaying_work:
         return Wait(str(live))
 
     selection = selector(manager, live)
-    may_be_rolled_back = run.waiters and not (run.rolling_back or manager.request.made(live.tags))
-    if may_be_rolled_back and (noting := rollback.note_before_writing(manager, live, selection.to_make)):
+    may_be_rolled_back = run.waiters and not (run.rolling_back or manager.request.created(live.tags))
+    if may_be_rolled_back and (noting := rollback.record_for_rollback(manager, live, selection.to_make)):
         return noting
     waiting = Wait(str(live)) if live.phase is Phase.SETTLING else sync(manager, live, selection)
-    if waiting and held_up:
-        if unsent := unsent_among(manager, selection.to_make):
+    if waiting and delaying_work:
+        if unsent := unsent_changes(manager, selection.to_make):
             paths = ", ".join(dict.fromkeys(change.path for change in unsent))
-            return _in_the_background(manager, live, f"{held_up}, and {paths} cannot change until then")
-        run.notify(_UPDATE_WAITS_FOR_WORK, f"{held_up}. AWS has accepted the changes, and finishes them by itself.")
+            return _continue_in_background(manager, live, f"{delaying_work}, and {paths} cannot change until then")
+        run.notify(
+            _UPDATE_WAITS_FOR_WORK, f"{delaying_work}. AWS has accepted the changes, and finishes them by itself."
+        )
         return _finish(manager, live)
     return waiting or _finish(manager, live)
 
 
-def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
+def _continue_in_background(manager: AnyManager, live: Live, delaying_work: str) -> Wait:
     """Have the waiter answer with a success now, and send the remaining changes once the work has ended."""
     run, long_running = manager.run, manager.run.checkpoint.long_running
     if not run.waiters:
-        raise TerminalError(f"{held_up}. A deploy's own changes are sent then by its waiter. For others, try again.")
+        raise TerminalError(
+            f"{delaying_work}. A deploy's own changes are sent then by its waiter. For others, try again."
+        )
     if not long_running.in_background:
         long_running.in_background, long_running.answer_by, long_running.attributes = (
             True,
@@ -132,26 +144,26 @@ def _in_the_background(manager: AnyManager, live: Live, held_up: str) -> Wait:
             manager.attributes(live),
         )
         run.checkpoint.schedule.deadline = run.now + BACKGROUND_SECONDS
-    return Wait(held_up, 10)
+    return Wait(delaying_work, 10)
 
 
-def _ensure(manager: AnyManager) -> Pending | Done:
+def _create_if_missing(manager: AnyManager) -> Pending | Done:
     """Create the resource, unless an earlier attempt of this step has created it."""
     run, request = manager.run, manager.request
     name = request.new_name
-    for live in find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW):
-        if manager.request.made(live.tags):
+    for live in find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW_SECONDS):
+        if manager.request.created(live.tags):
             run.checkpoint.stage, run.checkpoint.target = Stage.SYNC, live.id
-            return _follow_new(manager, live)
-        if manager.model.unique_names and live.phase is Phase.GOING:
+            return _follow_creation(manager, live)
+        if manager.model.unique_names and live.phase is Phase.DELETING:
             return Wait(f"the name is still taken: {live}")
         if manager.model.unique_names:
-            raise not_ours(manager, live)
-    if not run.stacks.still_wants(request, rolling_back=run.rolling_back):
+            raise not_owned_error(manager, live)
+    if not run.stacks.is_request_current(request, rolling_back=run.rolling_back):
         raise TerminalError("the deploy was cancelled before the resource was made.")
     predecessor = _predecessor(manager)
-    lineage = markers.HEIR if predecessor and markers.came_by_adoption(predecessor.tags) else ""
-    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + lineage}
+    suffix = markers.HEIR if predecessor and markers.came_by_adoption(predecessor.tags) else ""
+    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + suffix}
     run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor)
     run.checkpoint.stage = Stage.SYNC
     run.record(CREATE_SENT)
@@ -164,18 +176,18 @@ def _predecessor(manager: AnyManager) -> Live | None:
     return live if live and manager.request.owner.owns(live.tags) else None
 
 
-def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
+def _follow_creation(manager: AnyManager, live: Live | None) -> Pending | Done:
     run, checkpoint = manager.run, manager.run.checkpoint
     # Just after a create, AWS may describe nothing, or a deleted resource of the same name.
-    unseen = live is None or not manager.request.made(live.tags) or (manager.model.unique_names and not live.exists)
-    if unseen and run.happened_within(CREATE_SENT, SHOW_SECONDS):
+    unseen = live is None or not manager.request.created(live.tags) or (manager.model.unique_names and not live.exists)
+    if unseen and run.happened_within(CREATE_SENT, MAX_READ_LAG_SECONDS):
         return Wait(f"waiting for {checkpoint.target} to appear")
-    if live is None or live.is_leaving:
-        return _ended(manager, live)
+    if live is None or live.is_deleting_or_deleted:
+        return _outcome_of_ended_resource(manager, live)
     if unseen:
         # If someone else has just taken the name, a create call may return their resource.
         checkpoint.target = None
-        raise not_ours(manager, live)
+        raise not_owned_error(manager, live)
     if isinstance(manager, RecreatesWhenBroken) and manager.should_recreate(live):
         if checkpoint.faults.recreations + 1 == MAX_CREATES:
             fix = advice(manager, live, "Fix what that reason names.")
@@ -186,28 +198,28 @@ def _follow_new(manager: AnyManager, live: Live | None) -> Pending | Done:
     return settle(manager, live)
 
 
-def _remake(manager: AnyManager, live: Live | None) -> Pending:
+def _recreate(manager: AnyManager, live: Live | None) -> Pending:
     checkpoint = manager.run.checkpoint
-    if live and live.exists and (live.is_leaving or manager.request.made(live.tags)):
-        return remove(manager, live) or Wait(str(live))
+    if live and live.exists and (live.is_deleting_or_deleted or manager.request.created(live.tags)):
+        return delete_unwanted(manager, live) or Wait(str(live))
     checkpoint.stage, checkpoint.target = Stage.CREATE, None
     checkpoint.journal = Journal(notices=checkpoint.journal.notices)
     return NotBefore("the broken resource is gone, and will be made again", manager.read_lag)
 
 
-def _ended(manager: AnyManager, live: Live | None) -> Pending | Done:
+def _outcome_of_ended_resource(manager: AnyManager, live: Live | None) -> Pending | Done:
     if live and completed_normally(manager, live):
         return _finish(manager, live)
     what = str(live) if live else f"{manager.run.checkpoint.target} disappeared"
     raise TerminalError(f"{what}. {advice(manager, live, 'Fix the cause, then deploy again to make a new one.')}")
 
 
-def _claim(manager: AnyManager, live: Live) -> Pending | None:
+def _write_adoption_tags(manager: AnyManager, live: Live) -> Pending | None:
     """Write this stack's marker tags on the resource being adopted. If two stacks do so at once, the later one wins."""
     run, request = manager.run, manager.request
     if not run.count(_ADOPTION_TAGS_WRITTEN):
         if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
-            check_unheld(manager, live)
+            check_no_other_stack_holds(manager, live)
             stamp = {markers.REQUEST: markers.ADOPTED + request.id, markers.FINGERPRINT: manager.desired.fingerprint()}
             manager.tag(live, {**request.owner.tags, **stamp})
         run.record(_ADOPTION_TAGS_WRITTEN)
@@ -217,8 +229,8 @@ def _claim(manager: AnyManager, live: Live) -> Pending | None:
     if request.owner.owns(live.tags) and markers.is_adopted(live.tags):
         return None
     if not request.owner.owns(live.tags):
-        check_unheld(manager, live)
-    if run.happened_within(_ADOPTION_TAGS_WRITTEN, SHOW_SECONDS):
+        check_no_other_stack_holds(manager, live)
+    if run.happened_within(_ADOPTION_TAGS_WRITTEN, MAX_READ_LAG_SECONDS):
         return Wait(f"adopting {live.name}")
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
@@ -233,18 +245,18 @@ def _finish(manager: AnyManager, live: Live) -> Pending | Done:
     # The replaced resource may have been given work while its replacement was starting.
     replaced = manager.previous if checkpoint.action == Action.REPLACE else None
     may_depend = replaced and replaced.needs_given_up_by(manager.desired)
-    if may_depend and (needed := await_independence(manager, _predecessor(manager), is_replaced=True)):
+    if may_depend and (needed := wait_for_dependent_work(manager, _predecessor(manager), is_replaced=True)):
         return needed
     # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.
-    twins = (
+    may_have_duplicates = (
         checkpoint.faults.may_have_written
         and not manager.model.unique_names
         and checkpoint.action in (Action.CREATE, Action.REPLACE)
     )
-    requests = [*checkpoint.history.abandoned_request_ids, *([manager.request.id] if twins else [])]
+    requests = [*checkpoint.history.abandoned_request_ids, *([manager.request.id] if may_have_duplicates else [])]
     note = str(live)
     try:
-        if waiting := discard(manager, requests, keep=(live.id, manager.request.physical_id)):
+        if waiting := delete_leftovers(manager, requests, keep=(live.id, manager.request.physical_id)):
             return waiting
     except TerminalError as refusal:
         # A failed rollback would leave the stack unusable. `cdk-settle list --orphans` shows the leftover.

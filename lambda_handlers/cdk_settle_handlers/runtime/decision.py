@@ -70,11 +70,11 @@ def _is_allowed(loss: Loss, situation: WriteSituation, is_redeclared: bool) -> b
             return loss.consent is PropConsent.GIVEN
 
 
-def named(losses: Sequence[Loss]) -> str:
+def name_losses(losses: Sequence[Loss]) -> str:
     return some_of([one.what for one in losses])
 
 
-def explained(losses: Sequence[Loss], situation: WriteSituation) -> str:
+def explain_losses(losses: Sequence[Loss], situation: WriteSituation) -> str:
     """A message that names the losses, what to do about them, and the props that would allow them."""
     # A Delete request has the props that were last deployed, so a new prop needs a deploy of its own first.
     is_deployed_first = situation is WriteSituation.REMOVAL
@@ -83,14 +83,14 @@ def explained(losses: Sequence[Loss], situation: WriteSituation) -> str:
         helps = one.allowed_by and (is_deployed_first or one.type is LossType.ENDS_WORK)
         allowing = f"deploy {one.allowed_by} first" if is_deployed_first else f"set {one.allowed_by}"
         advice.append(f"{one.remedy}. To end it instead, {allowing}." if helps else f"{one.remedy}.")
-    return " ".join([f"it has {named(losses)}.", *dict.fromkeys(advice)])
+    return " ".join([f"it has {name_losses(losses)}.", *dict.fromkeys(advice)])
 
 
-def explained_after_a_delete(losses: Sequence[Loss], situation: WriteSituation, arn: str) -> str:
+def explain_refused_delete(losses: Sequence[Loss], situation: WriteSituation, arn: str) -> str:
     """The message for a refused Delete, when it is too late to deploy a prop that would allow it."""
     advice = dict.fromkeys(f"{one.remedy}." for one in losses)
     props = " and ".join(dict.fromkeys(one.allowed_by for one in losses if one.allowed_by))
     earlier = f"Only a deploy of {props} beforehand would have allowed this. " if props else ""
     again = " Then destroy again." if situation is WriteSituation.DESTROY else ""
     now = f"To end it now, run `cdk-settle delete {arn} --force`."
-    return " ".join([f"it has {named(losses)}.", *advice]) + f"{again} {earlier}{now}"
+    return " ".join([f"it has {name_losses(losses)}.", *advice]) + f"{again} {earlier}{now}"

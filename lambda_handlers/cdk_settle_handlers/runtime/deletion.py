@@ -5,18 +5,26 @@ from __future__ import annotations
 from ..model import markers
 from ..model.timeouts import working_time
 from .checkpoint import DeleteReason
-from .decision import WriteSituation, explained_after_a_delete, named
+from .decision import WriteSituation, explain_refused_delete, name_losses
 from .errors import TerminalError
 from .journal_keys import EventKey, NoticeKey, TimerKey
-from .leaving import POLL_SECONDS, LossesByVerdict, is_retiring, losses_of, needs_at_risk, obstacles_of, seconds_to_wait
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, Pending, Wait
-from .run import SHOW_SECONDS
+from .removal_rules import (
+    POLL_SECONDS,
+    LossesByVerdict,
+    is_retiring,
+    losses_of,
+    max_wait_for_work,
+    needed_props_to_be_deleted,
+    obstacles_of,
+)
+from .run import MAX_READ_LAG_SECONDS
 
-RETIRE_AFTER = 600
+RETIRE_AFTER_SECONDS = 600
 """How long a deploy waits for the work of a replaced resource. Longer work goes on without the deploy."""
-RETIRING_POLL = 120
+RETIRING_POLL_SECONDS = 120
 
 _DELETE_REFUSED = TimerKey("refusal of {}")
 
@@ -26,27 +34,27 @@ _IS_RETIRING = NoticeKey("retire {}")
 
 def delete(manager: AnyManager, live: Live) -> Pending | Done:
     """Take the next step in deleting a resource that this stack owns. Done means that it will be deleted later."""
-    if live.phase is Phase.GOING:
+    if live.phase is Phase.DELETING:
         return Wait(str(live))
     run = manager.run
     is_early = run.elapsed < _retire_after(manager)
     if live.phase is Phase.SETTLING and not manager.deletes_while_settling and is_early:
         return Wait(str(live))
     obstacles, situation = obstacles_of(manager, live), _situation(manager)
-    judgement = LossesByVerdict.of(losses_of(obstacles, situation), situation)
+    verdicts = LossesByVerdict.of(losses_of(obstacles, situation), situation)
     if (
-        judgement.objections
+        verdicts.objections
         and situation is WriteSituation.ROLLBACK
         and run.stacks.is_being_created_or_deleted(manager.request.owner.stack_id)
     ):
         situation = WriteSituation.FAILED_CREATE
-        judgement = LossesByVerdict.of(losses_of(obstacles, situation), situation)
-    if judgement.objections:
-        waiting = _hold_back(manager, live, judgement, situation)
-        for obstacle in obstacles if not judgement.refused or run.is_retirement else ():
-            obstacle.wind_down()
+        verdicts = LossesByVerdict.of(losses_of(obstacles, situation), situation)
+    if verdicts.objections:
+        waiting = _postpone_or_refuse(manager, live, verdicts, situation)
+        for obstacle in obstacles if not verdicts.refused or run.is_retirement else ():
+            obstacle.stop_accepting_work()
         return waiting
-    with run.aws.permitting(call for loss in judgement.allowed for call in loss.calls):
+    with run.aws.permitting(call for loss in verdicts.allowed for call in loss.calls):
         for obstacle in obstacles:
             if clearing := obstacle.clear():
                 return clearing
@@ -66,34 +74,36 @@ def _situation(manager: AnyManager) -> WriteSituation:
             return WriteSituation.REPLACEMENT if manager.request.successor else WriteSituation.REMOVAL
 
 
-def _hold_back(
-    manager: AnyManager, live: Live, judgement: LossesByVerdict, situation: WriteSituation
+def _postpone_or_refuse(
+    manager: AnyManager, live: Live, verdicts: LossesByVerdict, situation: WriteSituation
 ) -> Pending | Done:
     run, successor = manager.run, manager.request.successor
-    busy = f"{live.name} ({live.id}) still has {named(judgement.objections)}"
+    busy = f"{live.name} ({live.id}) still has {name_losses(verdicts.objections)}"
     if run.is_retirement:
-        return Wait(busy, RETIRING_POLL)
+        return Wait(busy, RETIRING_POLL_SECONDS)
     if successor and run.waiters:
         # The clean-up of a failed request has little time, and CloudFormation deletes nothing after it.
-        is_due = run.discarding or run.elapsed >= _retire_after(manager)
+        is_due = run.deletes_leftover or run.elapsed >= _retire_after(manager)
         # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
-        has_time = run.elapsed < working_time(manager.desired.timeout) - 4 * SHOW_SECONDS and not run.discarding
-        if is_due and not (has_time and needs_at_risk(manager, manager.desired, successor)):
+        has_time = (
+            run.elapsed < working_time(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS and not run.deletes_leftover
+        )
+        if is_due and not (has_time and needed_props_to_be_deleted(manager, manager.desired, successor)):
             return _retire(manager, live, busy)
-    elif refused := judgement.refused:
+    elif refused := verdicts.refused:
         # AWS may still list a service or queue that the stack has just deleted or moved.
         lag = min(one.lag for one in refused)
         if not run.has_waited_less_than(_DELETE_REFUSED.of(live.id), lag):
-            why = explained_after_a_delete(refused, situation, live.arn)
+            why = explain_refused_delete(refused, situation, live.arn)
             raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
     elif situation is WriteSituation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
         # CloudFormation deletes the resource's roles after this Delete, so the Delete keeps waiting too.
         _retire(manager, live, busy)
-    return Wait(busy, 5 if judgement.refused and run.elapsed < SHOW_SECONDS else POLL_SECONDS)
+    return Wait(busy, 5 if verdicts.refused and run.elapsed < MAX_READ_LAG_SECONDS else POLL_SECONDS)
 
 
 def _retire_after(manager: AnyManager) -> int:
-    return min(RETIRE_AFTER, seconds_to_wait(manager.desired))
+    return min(RETIRE_AFTER_SECONDS, max_wait_for_work(manager.desired))
 
 
 def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
@@ -102,7 +112,7 @@ def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
     run.notify(_IS_RETIRING.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended.")
     if is_retiring(manager, live):
         return Done(note=f"{live.name} is retiring")
-    if run.waiters and not run.happened_within(marking, SHOW_SECONDS):
+    if run.waiters and not run.happened_within(marking, MAX_READ_LAG_SECONDS):
         run.waiters.retire(manager.request, live, run.delete_reason)
         manager.tag(live, {markers.REQUEST: markers.retiring_marker(run.now)})
         run.record(marking)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-_NAMES = re.compile(r"\w+://\S+|\barn:\S+|'[^'\s]*'")
+_USER_CHOSEN_NAMES = re.compile(r"\w+://\S+|\barn:\S+|'[^'\s]*'")
 """Matches URIs, ARNs and quoted names, which users choose and which therefore say nothing about the cause."""
 _LOG_POINTER = re.compile(r"The log is (s3://.+?\.gz), ")
 
@@ -29,18 +29,18 @@ class Diagnosis:
         return " ".join(filter(None, (self.what, pointer, self.fix)))
 
 
-class UsualFix(NamedTuple):
+class SuggestedFix(NamedTuple):
     pattern: str
     """A regular expression that is searched for in AWS's failure reason, ignoring case."""
     fix: str
 
 
-def usual_fix(known: Iterable[UsualFix], reason: str, otherwise: str = "") -> str:
-    words = _NAMES.sub("", reason)
+def suggested_fix(known: Iterable[SuggestedFix], reason: str, otherwise: str = "") -> str:
+    words = _USER_CHOSEN_NAMES.sub("", reason)
     return next((one.fix for one in known if re.search(one.pattern, words, re.IGNORECASE)), otherwise)
 
 
-def log_named_in(reason: str) -> str | None:
+def log_uri_in(reason: str) -> str | None:
     """The S3 URI of the log that a stack event's reason names, if any."""
     pointer = _LOG_POINTER.search(reason)
     return pointer[1] if pointer else None

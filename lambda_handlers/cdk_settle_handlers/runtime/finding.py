@@ -39,7 +39,7 @@ def last_known(manager: AnyManager, physical_id: str) -> Live:
     """A description of a deleted resource that AWS no longer describes."""
     if isinstance(manager, EndsByItself):
         return manager.last_known(physical_id)
-    return Live(physical_id, physical_id, physical_id.rpartition("/")[2], "DELETED", Phase.GONE, {}, {})
+    return Live(physical_id, physical_id, physical_id.rpartition("/")[2], "DELETED", Phase.DELETED, {}, {})
 
 
 def completed_normally(manager: AnyManager, live: Live | None) -> Live | None:

@@ -15,8 +15,8 @@ class Phase(Enum):
     STEADY = auto()
     FAILED = auto()
     """The resource still exists, but cannot be repaired."""
-    GOING = auto()
-    GONE = auto()
+    DELETING = auto()
+    DELETED = auto()
     """The resource is deleted, but AWS still describes it."""
 
 
@@ -33,20 +33,20 @@ class Live:
 
     @property
     def exists(self) -> bool:
-        return self.phase is not Phase.GONE
+        return self.phase is not Phase.DELETED
 
     @property
-    def is_leaving(self) -> bool:
-        return self.phase in (Phase.GOING, Phase.GONE)
+    def is_deleting_or_deleted(self) -> bool:
+        return self.phase in (Phase.DELETING, Phase.DELETED)
 
     @property
-    def is_marked(self) -> bool:
+    def has_marker_tags(self) -> bool:
         return any(key in self.tags for key in MARKER_KEYS)
 
-    def is_called(self, reference: str | None) -> bool:
+    def is_identified_by(self, reference: str | None) -> bool:
         return reference in (self.id, self.arn, self.name)
 
-    def knowing(self, **details: Any) -> Live:
+    def with_details(self, **details: Any) -> Live:
         return replace(self, described={**self.described, **details})
 
     def __str__(self) -> str:

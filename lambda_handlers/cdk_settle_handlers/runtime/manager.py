@@ -10,7 +10,7 @@ from typing import ClassVar, Generic, Self, final
 from ..model.changes import Change
 from ..model.markers import Tags
 from ..model.resource import ResourceModel
-from .diagnosis import UsualFix
+from .diagnosis import SuggestedFix
 from .errors import Retryable
 from .live import Live
 from .outcomes import Pending
@@ -27,7 +27,7 @@ class Manager(ABC, Generic[M]):
     delete_call: ClassVar[str]
     """The operation that deletes the resource. The client refuses it outside `delete`."""
     retryable: ClassVar[tuple[Retryable, ...]] = ()
-    usual_fixes: ClassVar[tuple[UsualFix, ...]] = ()
+    suggested_fixes: ClassVar[tuple[SuggestedFix, ...]] = ()
     deletes_while_settling: ClassVar[bool] = False
     """Whether AWS accepts a delete while the resource is still being created or updated."""
     work_outlasts_updates: ClassVar[bool] = True

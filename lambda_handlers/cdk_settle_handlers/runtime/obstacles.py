@@ -45,7 +45,7 @@ class Obstacle(ABC, Generic[M]):
     def clear(self) -> Pending | None:
         """Take the next step in removing the obstacle. Return None once it is gone."""
 
-    def wind_down(self) -> None:
+    def stop_accepting_work(self) -> None:
         """Stop the resource from accepting new work while the delete waits. Running work must go on."""
 
     def effects(self) -> Iterator[Effect]:
@@ -53,5 +53,5 @@ class Obstacle(ABC, Generic[M]):
         yield from ()
 
     def facts(self) -> Mapping[str, object]:
-        """Live values that a saved plan depends on, besides the resource's settings. The plan is stale once they change."""
+        """Live values besides the resource's settings, whose change makes a saved plan stale."""
         return {}

@@ -21,7 +21,7 @@ class NotBefore:
 
     why: str
     seconds: int
-    blind: bool = False
+    observed_nothing: bool = False
     """Whether the step failed to observe the resource, in which case a timeout reports the last observed state."""
 
 

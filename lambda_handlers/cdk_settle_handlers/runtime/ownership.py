@@ -30,7 +30,7 @@ class Owner:
     def owns(self, tags: Tags) -> bool:
         return Owner.of(tags) == self
 
-    def has_lost_a_marker(self, tags: Tags) -> bool:
+    def lacks_some_marker_tags(self, tags: Tags) -> bool:
         """Whether some marker tags are missing, and the remaining ones, at least one, agree with this owner."""
         agrees = all(tags.get(key, value) == value for key, value in self.tags.items())
         return agrees and any(key in tags for key in MARKER_KEYS) and not self.owns(tags)

@@ -17,7 +17,7 @@ from .finding import completed_normally, find_by_name, last_known, observe_held,
 from .live import Live
 from .manager import AnyManager
 from .ownership import Owner
-from .replacement import check_may_let_go, check_relaunch, check_replacement
+from .replacement import check_old_resource_may_be_deleted, check_relaunch, check_replacement
 
 
 class Action(StrEnum):
@@ -48,26 +48,26 @@ def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
     if manager.run.rolling_back and (rollback := _plan_rollback(manager, live)):
         return rollback
     failed = manager.run.checkpoint.history.failed_request_id
-    if live and live.is_leaving and failed and live.tags.get(markers.REQUEST) == failed:
-        _check_no_original_waits(manager, live)
+    if live and live.is_deleting_or_deleted and failed and live.tags.get(markers.REQUEST) == failed:
+        _check_original_is_gone(manager, live)
     elif physical_id and (remains := completed_normally(manager, live)) and not _adopts_another(manager, remains):
-        forcing = forcing_fields(manager, remains)
+        forcing = fields_forcing_replacement(manager, remains)
         if not forcing:
             return Plan(Action.LEAVE, remains)
     if reference := manager.desired.adopt:
         return _plan_adoption(manager, reference, live)
-    if live is None or live.is_leaving:
+    if live is None or live.is_deleting_or_deleted:
         check_relaunch(manager, live)
         return Plan(Action.CREATE)
     if not manager.request.owner.owns(live.tags):
-        raise not_ours(manager, live)
-    if forcing := forcing_fields(manager, live):
+        raise not_owned_error(manager, live)
+    if forcing := fields_forcing_replacement(manager, live):
         check_replacement(manager, live, forcing)
         return Plan(Action.REPLACE, live, forcing)
     return Plan(Action.KEEP, live)
 
 
-def forcing_fields(manager: AnyManager, live: Live) -> tuple[str, ...]:
+def fields_forcing_replacement(manager: AnyManager, live: Live) -> tuple[str, ...]:
     """The declared fields that differ from the live resource and cannot be changed in place."""
     desired = manager.desired
     # If the fingerprint tag matches a declaration, compare with that declaration: AWS's description is incomplete.
@@ -78,20 +78,20 @@ def forcing_fields(manager: AnyManager, live: Live) -> tuple[str, ...]:
         changed = without_undeclared(desired, made_from).forcing(made_from)
         written_out = [one for one in fields if one not in changed]
         if written_out and live.described:
-            differing = _unlike_the_read_back(manager, live)
+            differing = _fields_differing_from_live(manager, live)
             fields = [one for one in fields if one in differing or one not in written_out]
     else:
-        fields = _unlike_the_read_back(manager, live)
+        fields = _fields_differing_from_live(manager, live)
     renamed = [desired.name_field] if desired.fixed_name not in (None, live.name) else []
     return tuple(dict.fromkeys(renamed + [one.label for one in fields]))
 
 
-def _unlike_the_read_back(manager: AnyManager, live: Live) -> list[Field[Any]]:
+def _fields_differing_from_live(manager: AnyManager, live: Live) -> list[Field[Any]]:
     found = without_undeclared(manager.model(**read_back(manager, live)), manager.desired)
     return [one for one in manager.desired.forcing(found) if not one.write_only]
 
 
-def find_adoptee(manager: AnyManager, reference: str) -> Live | None:
+def find_resource_to_adopt(manager: AnyManager, reference: str) -> Live | None:
     place = manager.request.owner.stack_id.split(":")[3:5]
     if reference.startswith("arn:") and reference.split(":")[3:5] != place:
         raise TerminalError(
@@ -100,14 +100,14 @@ def find_adoptee(manager: AnyManager, reference: str) -> Live | None:
     candidates = (
         [manager.observe(reference)] if manager.model.is_id_or_arn(reference) else [*find_by_name(manager, reference)]
     )
-    found = [live for live in candidates if live and not live.is_leaving]
+    found = [live for live in candidates if live and not live.is_deleting_or_deleted]
     if len(found) > 1:
         ids = ", ".join(live.id for live in found)
         raise TerminalError(f"adopt is {reference!r}, but {len(found)} have that name: {ids}. Give one of these ids.")
     return found[0] if found else None
 
 
-def not_ours(manager: AnyManager, live: Live) -> TerminalError:
+def not_owned_error(manager: AnyManager, live: Live) -> TerminalError:
     owner = Owner.of(live.tags)
     if owner == manager.request.owner and markers.retiring_since(live.tags):
         return TerminalError(
@@ -128,7 +128,7 @@ def not_ours(manager: AnyManager, live: Live) -> TerminalError:
 
 
 def _adopts_another(manager: AnyManager, live: Live) -> bool:
-    return manager.desired.adopt is not None and not live.is_called(manager.desired.adopt)
+    return manager.desired.adopt is not None and not live.is_identified_by(manager.desired.adopt)
 
 
 def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Plan:
@@ -137,16 +137,20 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
         raise TerminalError(
             f"adopt is {reference!r}, but the StrictProfile forbids adoption. Remove adopt, or allow it."
         )
-    holds_one = held is not None and not held.is_leaving
-    live = held if held and holds_one and not _adopts_another(manager, held) else find_adoptee(manager, reference)
+    holds_one = held is not None and not held.is_deleting_or_deleted
+    live = (
+        held
+        if held and holds_one and not _adopts_another(manager, held)
+        else find_resource_to_adopt(manager, reference)
+    )
     if live is None:
         raise TerminalError(
             f"adopt is {reference!r}, but there is no such {noun}. Correct it, or remove it to make one."
         )
     if held and holds_one and live.id != held.id and manager.request.owner.owns(held.tags):
-        check_may_let_go(manager, held, ("adopt",))
-    check_unheld(manager, live)
-    if forcing := forcing_fields(manager, live):
+        check_old_resource_may_be_deleted(manager, held, ("adopt",))
+    check_no_other_stack_holds(manager, live)
+    if forcing := fields_forcing_replacement(manager, live):
         raise TerminalError(
             f"{noun} {live.name} cannot be adopted: it was made with a different {', '.join(forcing)}, which cannot "
             "change in place. Declare what it has; to replace it, first deploy once more without adopt."
@@ -160,7 +164,7 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
     return Plan(Action.ADOPT, live)
 
 
-def check_unheld(manager: AnyManager, adoptee: Live) -> None:
+def check_no_other_stack_holds(manager: AnyManager, adoptee: Live) -> None:
     owner, ids = manager.request.owner, (adoptee.id, adoptee.arn, adoptee.name)
     holder = None if owner.owns(adoptee.tags) else manager.run.stacks.holder(ids, adoptee.tags)
     if holder and holder != owner:
@@ -179,10 +183,12 @@ def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
     # Return to the original even if its replacement has ended, or CloudFormation would delete the original.
     if _is_a_replacement(manager, live) and (original := _predecessor(manager, live)):
         return Plan(Action.KEEP, original)
-    return Plan(Action.LEAVE if live.is_leaving or not manager.request.owner.owns(live.tags) else Action.KEEP, live)
+    return Plan(
+        Action.LEAVE if live.is_deleting_or_deleted or not manager.request.owner.owns(live.tags) else Action.KEEP, live
+    )
 
 
-def _check_no_original_waits(manager: AnyManager, failed: Live) -> None:
+def _check_original_is_gone(manager: AnyManager, failed: Live) -> None:
     """Refuse to create a third resource while the original of a failed replacement is still running."""
     if original := _predecessor(manager, failed):
         raise TerminalError(
@@ -202,7 +208,9 @@ def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
         has_the_new_name = previous and live.name == previous.fixed_name != desired.fixed_name
         return not live.exists and bool(has_the_new_name or live.name in map(owner.generated_name, requests))
     is_of_that_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED) in requests
-    return is_of_that_deploy and bool(redeclared or live.is_leaving or forcing_fields(manager, live))
+    return is_of_that_deploy and bool(
+        redeclared or live.is_deleting_or_deleted or fields_forcing_replacement(manager, live)
+    )
 
 
 def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
@@ -214,7 +222,7 @@ def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
             for live in candidates
             if manager.request.owner.owns(live.tags)
             and live.id != successor.id
-            and not (live.is_leaving or markers.retiring_since(live.tags))
+            and not (live.is_deleting_or_deleted or markers.retiring_since(live.tags))
             and manager.desired.is_stamped_on(live.tags)
             and manager.desired.fixed_name in (None, live.name)
         ]

@@ -11,26 +11,26 @@ from typing import Any
 from ..model.fields import Model
 from ..model.resource import ResourceModel
 
-_SHORTEST = 6
+_MIN_MASKED_LENGTH = 6
 """Shorter secrets are masked only if they are named as passwords, or messages would be illegible."""
 _PASSWORD = re.compile(r"(?i)pass(word|wd|phrase)?\b|password|pwd|secret|token|credential")
-_WORDS_OF_MESSAGES = {"cluster", "compute", "deploy", "environment", "failed", "script", "status", "stderr", "timeout"}
+_COMMON_WORDS = {"cluster", "compute", "deploy", "environment", "failed", "script", "status", "stderr", "timeout"}
 """Words that are never masked, because they are common both in error messages and in job arguments."""
-_SHOWN_BY_MESSAGES = ("name", "path", "log_uri")
+_FIELDS_SHOWN_IN_MESSAGES = ("name", "path", "log_uri")
 
 
 def redact(text: str, declarations: Sequence[ResourceModel]) -> str:
     whole = [secret for one in declarations for secret in one.secret_texts()]
-    secrets = {*whole, *(secret.partition("=")[2] for secret in whole)} - _WORDS_OF_MESSAGES
+    secrets = {*whole, *(secret.partition("=")[2] for secret in whole)} - _COMMON_WORDS
     for secret in sorted(secrets, key=lambda one: (-len(one), one)):
-        if len(secret) >= _SHORTEST and secret in text:
+        if len(secret) >= _MIN_MASKED_LENGTH and secret in text:
             around = [
                 plain
                 for field, plain in _plain_texts(list(declarations))
-                if secret in plain and (secret != plain or field in _SHOWN_BY_MESSAGES)
+                if secret in plain and (secret != plain or field in _FIELDS_SHOWN_IN_MESSAGES)
             ]
             text = re.sub(re.escape(secret), partial(_masked, around), text)
-    for password in {one for one in _passwords(list(declarations)) if 0 < len(one) < _SHORTEST}:
+    for password in {one for one in _passwords(list(declarations)) if 0 < len(one) < _MIN_MASKED_LENGTH}:
         text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(password)}(?![A-Za-z0-9])", "***", text)
     return text
 

@@ -10,19 +10,19 @@ from ..model.losses import Loss
 from ..model.resource import Switch
 from ..model.wording import some_of
 from .capabilities import DetectsAccidentalReplacement, HasUntransferableSettings, ReportsOutsideChanges
-from .decision import WriteSituation, explained
+from .decision import WriteSituation, explain_losses
 from .errors import TerminalError
-from .leaving import judge_in_advance
 from .live import Live
 from .manager import AnyManager
+from .removal_rules import decide_on_future_delete
 
 
-def check_may_let_go(manager: AnyManager, live: Live, forcing: Sequence[str]) -> None:
+def check_old_resource_may_be_deleted(manager: AnyManager, live: Live, forcing: Sequence[str]) -> None:
     if manager.run.forbids(Switch.REPLACEMENT) and not _is_allowed_once(manager, live):
         obstacle = f"the StrictProfile forbids replacement. Undo the change, or {_allow_once(live.id)}"
         raise _refusal(manager, live, forcing, obstacle)
     if refused := _refused_in_the_clean_up(manager, live):
-        raise _refusal(manager, live, forcing, explained(refused, WriteSituation.REPLACEMENT).removesuffix("."))
+        raise _refusal(manager, live, forcing, explain_losses(refused, WriteSituation.REPLACEMENT).removesuffix("."))
 
 
 def _refused_in_the_clean_up(manager: AnyManager, live: Live) -> Sequence[Loss]:
@@ -33,7 +33,7 @@ def _refused_in_the_clean_up(manager: AnyManager, live: Live) -> Sequence[Loss]:
     replaced = manager.for_request(
         replace(request, desired=request.previous or request.desired, successor=request.desired)
     )
-    refused = judge_in_advance(replaced, live, WriteSituation.REPLACEMENT).refused
+    refused = decide_on_future_delete(replaced, live, WriteSituation.REPLACEMENT).refused
     return [] if refused and _is_retained(manager) else refused
 
 
@@ -66,7 +66,7 @@ def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
 
 
 def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -> None:
-    check_may_let_go(manager, live, forcing)
+    check_old_resource_may_be_deleted(manager, live, forcing)
     if manager.model.unique_names and manager.desired.fixed_name == live.name:
         obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
         raise _refusal(manager, live, forcing, obstacle)
@@ -83,7 +83,7 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
         raise _refusal(manager, live, forcing, obstacle)
 
 
-def settings_left_behind(manager: AnyManager, live: Live) -> str | None:
+def lost_settings_notice(manager: AnyManager, live: Live) -> str | None:
     """A sentence that names the settings which the replacement of this resource will not have."""
     added = manager.added_parts(live) if isinstance(manager, ReportsOutsideChanges) else ()
     lost = [*_untransferable(manager, live), *added]
@@ -97,7 +97,7 @@ def _untransferable(manager: AnyManager, live: Live) -> list[str]:
 def _is_allowed_once(manager: AnyManager, live: Live) -> bool:
     """Whether `allow_replacement_of` names this resource. A name counts only if the service keeps names unique."""
     named = manager.desired.allow_replacement_of
-    return named in (live.id, live.arn) or (manager.model.unique_names and live.is_called(named))
+    return named in (live.id, live.arn) or (manager.model.unique_names and live.is_identified_by(named))
 
 
 def _allow_once(physical_id: str) -> str:

@@ -11,11 +11,11 @@ from .checkpoint import Checkpoint
 from .live import Live
 from .manager import AnyManager
 from .outcomes import Wait
-from .selection import is_of_a_marker, subject_of
-from .substitution import live_values, packed
+from .selection import changes_marker_tag, subject_of
+from .substitution import encode_values, live_values
 
 
-def note_before_writing(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+def record_for_rollback(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
     """Record in the checkpoint what an update is about to write, for its rollback.
 
     If the two declarations do not tell a rollback the same, this returns a `Wait`, so that the record is saved first.
@@ -23,19 +23,19 @@ def note_before_writing(manager: AnyManager, live: Live, changes: Sequence[Chang
     request, noted = manager.request, manager.run.checkpoint.settings
     before = request.previous if live.id == request.physical_id else None
     redeclared = set(_redeclared(request.desired, before)) if before else set()
-    subjects = {subject_of(manager, change) for change in changes if not is_of_a_marker(change)}
+    subjects = {subject_of(manager, change) for change in changes if not changes_marker_tag(change)}
     # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
     unnoted = (subjects | redeclared).difference(noted.written or ())
     if any(change.field == HEALTH for change in changes):
         unnoted &= redeclared  # A rollback must not put back what broke the resource.
     noted.written = sorted({*(noted.written or ()), *unnoted})
-    overwritten = _unlike(manager, live, before, unnoted)
-    noted.overwritten |= packed(manager, overwritten)
-    is_news = overwritten or unnoted - redeclared
-    return Wait(f"noting the settings of {live.name}, for a rollback", 0) if is_news and subjects else None
+    overwritten = _differing_live_values(manager, live, before, unnoted)
+    noted.overwritten |= encode_values(manager, overwritten)
+    must_save = overwritten or unnoted - redeclared
+    return Wait(f"noting the settings of {live.name}, for a rollback", 0) if must_save and subjects else None
 
 
-def limit_to_the_update(manager: AnyManager, live: Live) -> None:
+def limit_to_updated_fields(manager: AnyManager, live: Live) -> None:
     """Limit a rollback to the fields that its update wrote, and give it their earlier values."""
     request, settings = manager.request, manager.run.checkpoint.settings
     update, has_ended = manager.run.waiters.undone_request() if manager.run.waiters else (None, False)
@@ -47,7 +47,7 @@ def limit_to_the_update(manager: AnyManager, live: Live) -> None:
     else:
         # The update's last step may have written more than it saved.
         unnoted = set(_redeclared(request.desired, request.previous)).difference(written or ())
-        unwritten = _unlike(manager, live, request.previous, unnoted)
+        unwritten = _differing_live_values(manager, live, request.previous, unnoted)
         # For a prop that the update removed, AWS reports a value of its own choice.
         unnoted -= {name for name in unwritten if name != TAGS and request.previous[name] not in (None, [], {})}
         settings.scope = sorted({*(written or ()), *unnoted})
@@ -69,7 +69,9 @@ def _redeclared(one: ResourceModel, other: ResourceModel) -> Iterator[str]:
     yield from (f"{TAGS}.{key}" for key in {**one.tags, **other.tags} if one.tags.get(key) != other.tags.get(key))
 
 
-def _unlike(manager: AnyManager, live: Live, declaration: ResourceModel | None, subjects: set[str]) -> Values:
+def _differing_live_values(
+    manager: AnyManager, live: Live, declaration: ResourceModel | None, subjects: set[str]
+) -> Values:
     """The live values that differ from the declaration. Without a declaration, all of them."""
     base, fields = declaration or manager.desired, manager.model.fields
     values = {

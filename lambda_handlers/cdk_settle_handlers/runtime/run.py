@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound=ResourceModel)
 
-BULK_SECONDS = 25
+STEP_TIME_BUDGET_SECONDS = 25
 """How long a step goes on with a long list of calls, well inside the Lambda function's timeout."""
-SHOW_SECONDS = 60
+MAX_READ_LAG_SECONDS = 60
 """How long a write may stay invisible before we conclude that it had no effect."""
-CLOCK_SKEW = 300
+CLOCK_SKEW_SECONDS = 300
 """How far a service's timestamps may be behind our clock."""
 
 
@@ -77,7 +77,7 @@ class Request(Generic[M]):
         """The desired settings, with the current values of the fields that the stack has always left to AWS."""
         return keep_undeclared(self.desired, current, self.earlier)
 
-    def made(self, tags: Tags) -> bool:
+    def created(self, tags: Tags) -> bool:
         """Whether the resource with these tags was created by this request."""
         return self.owner.owns(tags) and tags.get(REQUEST) == self.id
 
@@ -88,7 +88,7 @@ class Stacks(Protocol):
     def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
         """The live stack resource that holds a resource with these ids and tags, if any."""
 
-    def still_wants(self, request: Request[Any], *, rolling_back: bool) -> bool:
+    def is_request_current(self, request: Request[Any], *, rolling_back: bool) -> bool:
         """Whether the deploy, or the rollback, that sent the request is still under way."""
 
     def is_being_created_or_deleted(self, stack_id: str) -> bool:
@@ -139,7 +139,7 @@ class Run(Generic[M]):
     waiters: ProviderWaiters | None = None
     is_retirement: bool = False
     """Whether this is the waiter of a retiring resource, for which no deploy waits."""
-    discarding: bool = False
+    deletes_leftover: bool = False
     """True while removing something that a failed or abandoned request made."""
     _began: float = field(init=False)
 
@@ -157,7 +157,7 @@ class Run(Generic[M]):
 
     @property
     def has_time(self) -> bool:
-        return self.clock() - self._began < BULK_SECONDS
+        return self.clock() - self._began < STEP_TIME_BUDGET_SECONDS
 
     @property
     def rolling_back(self) -> bool:
@@ -165,7 +165,7 @@ class Run(Generic[M]):
 
     @property
     def delete_reason(self) -> DeleteReason:
-        return DeleteReason.ROLLBACK if self.discarding else DeleteReason(self.checkpoint.history.delete_reason)
+        return DeleteReason.ROLLBACK if self.deletes_leftover else DeleteReason(self.checkpoint.history.delete_reason)
 
     def forbids(self, switch: Switch) -> bool:
         return switch in self.request.latest.forbidden

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..model import markers
 from ..model.changes import TAGS, Change, compare_tags
 from ..model.ignored import ignored_fields
-from .decision import WriteSituation, WriteVerdict, decide, explained, named
+from .decision import WriteSituation, WriteVerdict, decide, explain_losses, name_losses
 from .errors import TerminalError
 from .live import Live
 from .manager import AnyManager
@@ -51,7 +51,7 @@ def select(
             case WriteVerdict.CONFIRM if change.path not in confirmed:
                 raise TerminalError(f"{describe_loss(change)}. That changed after the drift was shown: run it again.")
             case WriteVerdict.REFUSE:
-                raise refusal_of(live, [change])
+                raise refusal_error(live, [change])
             case WriteVerdict.WAIT:
                 selection.awaiting_work.append(change)
             case _:
@@ -70,12 +70,12 @@ def verdict_on(manager: AnyManager, live: Live, change: Change, situation: Write
 
 
 def describe_loss(change: Change) -> str:
-    return f"changing {change.path} would end or take away {named([change.loss] if change.loss else [])}"
+    return f"changing {change.path} would end or take away {name_losses([change.loss] if change.loss else [])}"
 
 
-def refusal_of(live: Live, changes: Iterable[Change]) -> TerminalError:
+def refusal_error(live: Live, changes: Iterable[Change]) -> TerminalError:
     losses = {change.path: change.loss for change in changes if change.loss}
-    why = explained(list(dict.fromkeys(losses.values())), WriteSituation.UPDATE)
+    why = explain_losses(list(dict.fromkeys(losses.values())), WriteSituation.UPDATE)
     return TerminalError(f"{', '.join(losses)} cannot change on {live.name}: {why}")
 
 
@@ -89,7 +89,7 @@ def subject_of(manager: AnyManager, change: Change) -> str:
     return f"{TAGS}.{change.key}" if name == TAGS else name
 
 
-def is_of_a_marker(change: Change) -> bool:
+def changes_marker_tag(change: Change) -> bool:
     return change.field == TAGS and change.key in markers.MARKER_KEYS
 
 
@@ -111,14 +111,14 @@ def _all_differences(manager: AnyManager, live: Live) -> list[Change]:
 def _is_ignored(manager: AnyManager, live: Live, change: Change) -> bool:
     """Whether `ignore_changes` applies to a change. It does not apply to a resource that this request created."""
     is_named = field_of(manager, change) in ignored_fields(manager.request.as_declared)
-    return is_named and not is_of_a_marker(change) and not manager.request.made(live.tags)
+    return is_named and not changes_marker_tag(change) and not manager.request.created(live.tags)
 
 
 def _is_in_scope(manager: AnyManager, change: Change) -> bool:
     scope = manager.run.checkpoint.settings.scope
     if scope is None or subject_of(manager, change) in scope:
         return True
-    if is_of_a_marker(change):
+    if changes_marker_tag(change):
         return bool(scope)
     # Any other change, such as the repair of a resource that the update broke, follows from changed settings.
     is_of_a_field = field_of(manager, change) in manager.model.fields

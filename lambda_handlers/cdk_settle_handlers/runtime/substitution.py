@@ -34,11 +34,11 @@ def substitute(manager: AnyManager, values: Values) -> None:
         manager.run.request = replace(request, desired=request.desired.replace(**values), declared=request.as_declared)
 
 
-def packed(manager: AnyManager, values: Values) -> dict[str, Any]:
+def encode_values(manager: AnyManager, values: Values) -> dict[str, Any]:
     """Encode field values as JSON for the checkpoint."""
     return {name: manager.model.fields[name].type.encode(value) for name, value in values.items()}
 
 
-def unpacked(manager: AnyManager, saved: Values) -> Values:
+def decode_values(manager: AnyManager, saved: Values) -> Values:
     fields = (one for name, one in manager.model.fields.items() if name in saved)
     return {one.name: one.decode({one.wire_name: saved[one.name]}, Place("", check_limits=False)) for one in fields}

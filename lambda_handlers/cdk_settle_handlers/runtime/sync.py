@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from ..model.changes import HEALTH, TAGS, Change, about, split_tags
 from .capabilities import DiagnosesFailures, FinishesUpdatesLater
-from .decision import named
-from .diagnosis import Diagnosis, usual_fix
+from .decision import name_losses
+from .diagnosis import Diagnosis, suggested_fix
 from .errors import TerminalError
 from .journal_keys import WAITING_FOR_WORK, NoticeKey
-from .leaving import POLL_SECONDS, seconds_to_wait
 from .live import Live
 from .manager import AnyManager
 from .outcomes import Pending, Wait
-from .run import SHOW_SECONDS
-from .selection import SelectedChanges, refusal_of
+from .removal_rules import POLL_SECONDS, max_wait_for_work
+from .run import MAX_READ_LAG_SECONDS
+from .selection import SelectedChanges, refusal_error
 from .substitution import live_values, substitute
 
 _ROLLBACK_INCOMPLETE = NoticeKey("not undone")
@@ -24,10 +24,10 @@ _ROLLBACK_INCOMPLETE = NoticeKey("not undone")
 def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending | None:
     """Send the selected changes. Returns None once they have all taken effect."""
     changes = selection.to_make
-    keep_as_they_are(manager, live, selection)
-    unsent = unsent_among(manager, changes)
+    keep_unselected_settings(manager, live, selection)
+    unsent = unsent_changes(manager, changes)
     return (
-        _await_work(manager, live, unsent_among(manager, selection.awaiting_work))
+        _await_work(manager, live, unsent_changes(manager, selection.awaiting_work))
         or _send(manager, live, [change for change in unsent if not change.last])
         or _await_effect(manager, live, [*changes, *selection.awaiting_work])
         or (manager.unfinished_update(live) if isinstance(manager, FinishesUpdatesLater) else None)
@@ -35,11 +35,11 @@ def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending
     )
 
 
-def unsent_among(manager: AnyManager, changes: Sequence[Change]) -> list[Change]:
+def unsent_changes(manager: AnyManager, changes: Sequence[Change]) -> list[Change]:
     return [change for change in changes if change.identity not in manager.run.checkpoint.journal.changes_sent_at]
 
 
-def keep_as_they_are(manager: AnyManager, live: Live, selection: SelectedChanges) -> None:
+def keep_unselected_settings(manager: AnyManager, live: Live, selection: SelectedChanges) -> None:
     """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
     kept = {change.field for change in (*selection.withheld, *selection.left_alone)}
     kept -= {TAGS, *(change.field for change in (*selection.to_make, *selection.awaiting_work))}
@@ -49,7 +49,7 @@ def keep_as_they_are(manager: AnyManager, live: Live, selection: SelectedChanges
 def diagnose(manager: AnyManager, live: Live) -> Diagnosis | None:
     if isinstance(manager, DiagnosesFailures):
         return manager.diagnose(live)
-    fix = usual_fix(manager.usual_fixes, live.reason)
+    fix = suggested_fix(manager.suggested_fixes, live.reason)
     return Diagnosis("", fix) if fix else None
 
 
@@ -61,9 +61,9 @@ def advice(manager: AnyManager, live: Live | None, otherwise: str) -> str:
 def _await_work(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
     if not changes:
         return None
-    if not manager.run.has_waited_less_than(WAITING_FOR_WORK, seconds_to_wait(manager.desired)):
-        raise refusal_of(live, changes)
-    work = named(list(dict.fromkeys(change.loss for change in changes if change.loss)))
+    if not manager.run.has_waited_less_than(WAITING_FOR_WORK, max_wait_for_work(manager.desired)):
+        raise refusal_error(live, changes)
+    work = name_losses(list(dict.fromkeys(change.loss for change in changes if change.loss)))
     return Wait(f"{changes[0].path} waits, since {live.name} has {work}", POLL_SECONDS)
 
 
@@ -97,7 +97,9 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
     pending = [
         change for change in changes if change.verify and change.identity in run.checkpoint.journal.changes_sent_at
     ]
-    if any(run.now - run.checkpoint.journal.changes_sent_at[change.identity] < SHOW_SECONDS for change in pending):
+    if any(
+        run.now - run.checkpoint.journal.changes_sent_at[change.identity] < MAX_READ_LAG_SECONDS for change in pending
+    ):
         return Wait(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
     if settings := "; ".join(str(change) for change in pending if change.field != HEALTH):
         problem = f"AWS accepted a change that did not take effect: {settings}."

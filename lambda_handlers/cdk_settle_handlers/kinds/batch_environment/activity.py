@@ -32,7 +32,7 @@ def _running_jobs(run: Run[ComputeEnvironmentModel], live: Live) -> Iterator[str
     """One page of queues, and only the attached ones' jobs, so that a crowded Region costs no more calls."""
     batch, cluster = run.aws.client("batch"), cluster_arn(live).rpartition("/")[2]
     for queue in batch.describe_job_queues(maxResults=_ONE_PAGE)["jobQueues"]:
-        if not any(live.is_called(entry["computeEnvironment"]) for entry in queue["computeEnvironmentOrder"]):
+        if not any(live.is_identified_by(entry["computeEnvironment"]) for entry in queue["computeEnvironmentOrder"]):
             continue
         ids = []
         with ignoring(r"job-queue/.* does not exist"):

@@ -2,37 +2,37 @@
 
 from __future__ import annotations
 
-from ...runtime.diagnosis import UsualFix
+from ...runtime.diagnosis import SuggestedFix
 
-USUAL_FIXES = (
-    UsualFix(
+SUGGESTED_FIXES = (
+    SuggestedFix(
         r"sts:AssumeRole",
         "Check that the service_role exists and trusts batch.amazonaws.com, or leave it out to use Batch's own role.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"IamInstanceProfile|instance profile", "Check that the instance_role exists, and trusts ec2.amazonaws.com."
     ),
-    UsualFix(
+    SuggestedFix(
         r"not authorized to perform|AccessDenied",
         "Give the role what the reason names, and check its permissions boundary and the account's service control "
         "policies.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"quota|LimitExceeded|limit exceeded|maximum number of",
         "Raise that quota in Service Quotas, or remove what is no longer used.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"(insufficient|no)[\w ]{0,20}capacity",
         "EC2 has too little of those instance types in these zones. Allow more types or subnets, or try again later.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"instances (joined|to join|from joining)|not joining",
         "The instances cannot reach ECS. Give the subnets a NAT gateway, public addresses or ECS's endpoints, and "
         "check the image and its user data.",
     ),
-    UsualFix(r"CLIENT_ERROR.*launch ?template", "Check that the launch_template, and the version it names, exist."),
-    UsualFix(r"CLIENT_ERROR.*key ?pair", "Check that the key_pair exists in this Region."),
-    UsualFix(
+    SuggestedFix(r"CLIENT_ERROR.*launch ?template", "Check that the launch_template, and the version it names, exist."),
+    SuggestedFix(r"CLIENT_ERROR.*key ?pair", "Check that the key_pair exists in this Region."),
+    SuggestedFix(
         r"CLIENT_ERROR.*(subnet|security group)",
         "Check that the subnets and security groups exist, and are all in one VPC.",
     ),

@@ -44,24 +44,26 @@ class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
         """CloudFormation ends them when it deletes their queue, or a role that they use."""
         if self.running:
             is_asked_for = self._queues.are_attached and self._queues.may_be_deleted
-            is_leaving = situation in (WriteSituation.REMOVAL, WriteSituation.DESTROY) and self._queues.are_attached
+            ends_with_queues = (
+                situation in (WriteSituation.REMOVAL, WriteSituation.DESTROY) and self._queues.are_attached
+            )
             yield Loss(
                 LossType.ENDS_WORK,
                 self.running,
                 "Let its jobs finish, or terminate them",
-                "delete_job_queues=True" if is_leaving else "",
+                "delete_job_queues=True" if ends_with_queues else "",
                 PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
                 ends_by_itself=True,
             )
 
     def clear(self) -> Wait | None:
-        self.wind_down()
+        self.stop_accepting_work()
         if self.live.described.get("state") != "DISABLED":
             return Wait(f"disabling {self.live.name}")
         # Deleting it under running jobs would end them, or turn it INVALID.
         return Wait(f"{self.live.name} is disabled, and waits for {self.running}", 10) if self.running else None
 
-    def wind_down(self) -> None:
+    def stop_accepting_work(self) -> None:
         """An environment that still serves a queue stays as it is."""
         live, event = self.live, _DISABLE_SENT.of(self.live.name)
         if self._queues.are_attached or live.phase is Phase.SETTLING or self.run.happened_within(event, _SHOW_SECONDS):

@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from mypy_boto3_batch import BatchClient
 
 MAX_DELETES = 3
-_PHASES = {"VALID": Phase.STEADY, "INVALID": Phase.STEADY, "DELETING": Phase.GOING, "DELETED": Phase.GONE}
+_PHASES = {"VALID": Phase.STEADY, "INVALID": Phase.STEADY, "DELETING": Phase.DELETING, "DELETED": Phase.DELETED}
 _IAM_LAG = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied|Invalid IamInstanceProfile)"
 _MISSING = r"compute-environment/.* does not exist"
 # Batch checks an INVALID environment afresh only when it is sent a role or compute resources.
@@ -86,7 +86,7 @@ class ComputeEnvironmentManager(
     poll_seconds = 2
     read_lag = 10
     delete_call = "DeleteComputeEnvironment"
-    usual_fixes = diagnosis.USUAL_FIXES
+    suggested_fixes = diagnosis.SUGGESTED_FIXES
     retryable = (
         Retryable(r"is being modified"),
         Retryable(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
@@ -115,7 +115,7 @@ class ComputeEnvironmentManager(
         clusters = {
             k: v for batch in chunks(arns, 100) for k, v in BackingCluster.describe_all(self.run, batch).items()
         }
-        return [live.knowing(cluster=clusters.get(cluster_arn(live), {})) for live in resources]
+        return [live.with_details(cluster=clusters.get(cluster_arn(live), {})) for live in resources]
 
     def attributes(self, live: Live) -> Mapping[str, str]:
         return {

@@ -48,7 +48,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
     @property
     def may_be_deleted(self) -> bool:
         run = self.run
-        return run.request.latest.delete_job_queues and not (run.forbids(Switch.DRAINING) or run.discarding)
+        return run.request.latest.delete_job_queues and not (run.forbids(Switch.DRAINING) or run.deletes_leftover)
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         for queue in self._staying:

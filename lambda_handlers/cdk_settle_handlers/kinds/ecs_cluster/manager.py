@@ -44,8 +44,8 @@ if TYPE_CHECKING:
 _PHASES = {
     "ACTIVE": Phase.STEADY,
     "FAILED": Phase.FAILED,
-    "DEPROVISIONING": Phase.GOING,
-    "INACTIVE": Phase.GONE,
+    "DEPROVISIONING": Phase.DELETING,
+    "INACTIVE": Phase.DELETED,
 }
 
 _PROVIDERS_IN_USE = EventKey("providers in use")

@@ -68,9 +68,9 @@ _PHASES = {
     "RUNNING": Phase.STEADY,
     "WAITING": Phase.STEADY,
     # Not gone yet: its instances still hold the subnet and the security groups, which are deleted next.
-    "TERMINATING": Phase.GOING,
-    "TERMINATED": Phase.GONE,
-    "TERMINATED_WITH_ERRORS": Phase.GONE,
+    "TERMINATING": Phase.DELETING,
+    "TERMINATED": Phase.DELETED,
+    "TERMINATED_WITH_ERRORS": Phase.DELETED,
 }
 _UNKNOWN_ID = r"Cluster id .* is not valid|Specified job flow ID not valid"
 _NORMAL_END = "ALL_STEPS_COMPLETED"
@@ -112,7 +112,7 @@ class EmrClusterManager(
         # Protection that was lifted, or set, a moment ago.
         Retryable(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
-    usual_fixes = diagnosis.USUAL_FIXES
+    suggested_fixes = diagnosis.SUGGESTED_FIXES
     _details: Details | None = None
 
     @cached_property
@@ -125,7 +125,7 @@ class EmrClusterManager(
             cluster_id = physical_id.rpartition("/")[2]
             try:
                 cluster = self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
-                is_launching = self.request.made(TAG_LIST.from_api(cluster.get("Tags", [])))
+                is_launching = self.request.created(TAG_LIST.from_api(cluster.get("Tags", [])))
                 launching_with = self.desired.kerberos_attributes if is_launching else None
                 yield _live(kerberos.without_passwords(self.run.aws, cluster, launching_with))
             except ClientError as error:
@@ -157,7 +157,7 @@ class EmrClusterManager(
         _, partition, _, region, account = owner.stack_id.split(":")[:5]
         arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
         name = made_from.cluster_name or owner.name_prefix.rstrip("-")
-        return Live(physical_id, arn, name, "TERMINATED", Phase.GONE, {FINGERPRINT: made_from.fingerprint()}, {})
+        return Live(physical_id, arn, name, "TERMINATED", Phase.DELETED, {FINGERPRINT: made_from.fingerprint()}, {})
 
     def create_only_values(self, live: Live, described: Values) -> Values:
         details = self._details_of(live)
@@ -193,7 +193,11 @@ class EmrClusterManager(
             was_transient = self.previous is not None and not self._made_from.keep_alive
             return self.last_known(str(self.request.physical_id)) if was_transient else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
-        return live if live.is_leaving and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS" else None
+        return (
+            live
+            if live.is_deleting_or_deleted and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS"
+            else None
+        )
 
     def failed_work(self, live: Live) -> Diagnosis | None:
         is_transient = not self.desired.keep_alive and bool(live.described)
@@ -304,7 +308,7 @@ class EmrClusterManager(
         for other in (live for one in unchecked for live in self.describe([one])):
             if not (other.exists and groups.spare_rules_of(other)):
                 checked.append(other.id)
-            elif other.is_leaving:
+            elif other.is_deleting_or_deleted:
                 return Wait(f"{other}, and uses the same security groups")
             elif not groups.are_tangled:
                 return None

@@ -51,7 +51,7 @@ class Protection(Obstacle[EmrClusterModel]):
         if self.is_on:
             self.run.aws.client("emr").set_termination_protection(JobFlowIds=[self.live.id], TerminationProtected=False)
 
-    def wind_down(self) -> None:
+    def stop_accepting_work(self) -> None:
         """Protection does not keep a cluster whose keep-alive is off, so one that someone protects gets that back."""
         if self.is_on and self.live.described.get("AutoTerminate") and self.run.request.desired.keep_alive:
             emr = self.run.aws.client("emr")

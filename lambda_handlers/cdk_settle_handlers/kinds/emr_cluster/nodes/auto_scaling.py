@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ....model import api
 from ....model.changes import Change
 from ....runtime.outcomes import Wait
-from ....runtime.run import SHOW_SECONDS, Run
+from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.auto_scaling import AutoScalingPolicy
 from ..model.cluster import EmrClusterModel
 from ..reading.details import Described, name_of, reason_of
@@ -42,7 +42,7 @@ def work(
         refusal = (
             f"EMR could not apply it ({why}). Check the rules, and that the service role may pass auto_scaling_role."
         )
-        yield replace(change, refusal=refusal if age >= SHOW_SECONDS else None), send
+        yield replace(change, refusal=refusal if age >= MAX_READ_LAG_SECONDS else None), send
     elif state_of(group) != "FAILED" and _meaning(change.live) != _meaning(change.desired):
         yield change, send
 

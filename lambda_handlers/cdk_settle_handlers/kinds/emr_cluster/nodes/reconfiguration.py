@@ -13,7 +13,7 @@ from ....model.fields import Field
 from ....runtime.errors import TryLater
 from ....runtime.journal_keys import NoticeKey
 from ....runtime.outcomes import Wait
-from ....runtime.run import SHOW_SECONDS, Run
+from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import FLEET_FIELDS, GROUP_FIELDS, EmrClusterModel
 from ..model.configurations import Flat, flatten, from_api, merged, to_api, unmask
 from ..model.records import Configuration
@@ -205,7 +205,7 @@ class Reconfiguration(ABC):
         return next((one.pool for one in self._awaited if one.pool["Status"]["State"] in states), None)
 
     def _failed(self) -> Described | None:
-        if self._age is None or self._age < SHOW_SECONDS:
+        if self._age is None or self._age < MAX_READ_LAG_SECONDS:
             return None
         return next((one.pool for one in self._awaited if self._has_failed(one)), None)
 
@@ -256,7 +256,7 @@ class FleetReconfiguration(Reconfiguration):
         # Whoever began it, a step that died for one: EMR may yet revert it.
         if fleet := self._busy(["RECONFIGURING"]):
             return Wait(self._status(fleet))
-        if self._age is not None and self._age < SHOW_SECONDS:
+        if self._age is not None and self._age < MAX_READ_LAG_SECONDS:
             return Wait(f"waiting for EMR to reconfigure {self._details.live.name}")
         return super().catching_up()
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from ....model.changes import Change
 from ....model.fields import Field
 from ....model.unknown import is_known
-from ....runtime.diagnosis import usual_fix
+from ....runtime.diagnosis import suggested_fix
 from ....runtime.errors import TerminalError
 from ....runtime.journal_keys import NoticeKey
 from ....runtime.outcomes import Wait
-from ....runtime.run import SHOW_SECONDS, Run
+from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel
 from ..model.fleets import SPOT_TIMEOUT_MINUTES
 from ..reading.details import GIVEN_UP, Described, is_draining, reason_of
-from ..reading.diagnosis import RESIZE_FIX, USUAL_FIXES
+from ..reading.diagnosis import RESIZE_FIX, SUGGESTED_FIXES
 
 if TYPE_CHECKING:
     from .reconfiguration import Reconfiguration
@@ -113,9 +113,9 @@ def await_sizes(run: Run[EmrClusterModel], cluster_name: str, pools: Iterable[Po
             continue
         status = f"{pool.described.get('Name') or pool.path} of {cluster_name} is {pool.state} with {pool.progress}"
         # Just after the request, SUSPENDED may still be how the previous one ended.
-        if pool.has_given_up and (age is None or age >= SHOW_SECONDS):
+        if pool.has_given_up and (age is None or age >= MAX_READ_LAG_SECONDS):
             reason = reason_of(pool.described) or "no reason given"
-            raise TerminalError(f"{status} ({reason}). {usual_fix(USUAL_FIXES, reason, RESIZE_FIX)}")
+            raise TerminalError(f"{status} ({reason}). {suggested_fix(SUGGESTED_FIXES, reason, RESIZE_FIX)}")
         if is_draining(pool.described):
             if pool.running > pool.requested:
                 run.notify(

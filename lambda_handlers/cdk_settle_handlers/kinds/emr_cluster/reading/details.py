@@ -47,7 +47,7 @@ class Details:
     def groups(self) -> list[Described]:
         found = [] if self.has_fleets else self.found_by(GROUPS) or []
         # The groups of a cluster that has ended still tell what it had.
-        return [group for group in found if self.live.is_leaving or group["Status"]["State"] not in _ENDED]
+        return [group for group in found if self.live.is_deleting_or_deleted or group["Status"]["State"] not in _ENDED]
 
     @cached_property
     def fleets(self) -> dict[str, Described]:

@@ -8,41 +8,43 @@ from datetime import datetime
 
 from ....aws.errors import ignoring
 from ....model.wording import abbreviate
-from ....runtime.diagnosis import Diagnosis, UsualFix, usual_fix
+from ....runtime.diagnosis import Diagnosis, SuggestedFix, suggested_fix
 from .details import GIVEN_UP, Described, Details, name_of, reason_of
 
-USUAL_FIXES = (
-    UsualFix(
+SUGGESTED_FIXES = (
+    SuggestedFix(
         r"DOWNLOAD_FAILED|FILE_NOT_FOUND|attempting to download",
         "Check that the script exists, that the instance role may read it, and that the subnet has a route to S3.",
     ),
-    UsualFix(r"INSUFFICIENT_DISK_SPACE", "Give the nodes a larger root_volume_size."),
-    UsualFix(r"HIVE_METASTORE", "Check the metastore's address and password, and that the nodes may connect to it."),
-    UsualFix(
+    SuggestedFix(r"INSUFFICIENT_DISK_SPACE", "Give the nodes a larger root_volume_size."),
+    SuggestedFix(
+        r"HIVE_METASTORE", "Check the metastore's address and password, and that the nodes may connect to it."
+    ),
+    SuggestedFix(
         r"quota|(Vcpu|Instance|Volume)LimitExceeded|MaxSpotInstanceCountExceeded|vCPU limit",
         "Raise that EC2 quota in Service Quotas, or ask for fewer or smaller nodes.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"InsufficientFreeAddresses|(enough|insufficient) (free|available) (IP )?addresses",
         "The subnet has too few free addresses. Choose a larger one in vpc_subnets, or ask for fewer nodes.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"INSUFFICIENT_CAPACITY|SPOT_(NO_CAPACITY|PRICE)|(insufficient|out of|no)[\w ]{0,20}capacity|Spot price"
         r"|Provisioning Amazon EC2 capacity",
         "EC2 has too little of that instance type in this zone, or at this price. Use fleets with several types and "
         "subnets, or On-Demand nodes, or try again later.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"INSTANCE_TYPE_NOT_SUPPORTED|instance type .*not supported",
         "Choose an instance type that this release and zone offer: see `aws emr list-supported-instance-types`.",
     ),
-    UsualFix(
+    SuggestedFix(
         r"service ?role|insufficient \w* ?permissions|not authorized to perform",
         "Give the service_role what the reason names, and check its permissions boundary and the account's service "
         "control policies.",
     ),
-    UsualFix(r"INVALID_SSH_KEY_NAME|key ?pair", "Check that the key_pair exists in this Region."),
-    UsualFix(
+    SuggestedFix(r"INVALID_SSH_KEY_NAME|key ?pair", "Check that the key_pair exists in this Region."),
+    SuggestedFix(
         r"\bsubnet\b|NOT_FROM_ONE_VPC",
         "Check that the subnets and security groups are in one VPC, and that a private subnet reaches S3 through a "
         "gateway endpoint or a NAT gateway.",
@@ -60,13 +62,15 @@ def diagnose(details: Details) -> Diagnosis | None:
     code = live.described["Status"].get("StateChangeReason", {}).get("Code")
     if code == "USER_REQUEST":
         return None
-    if live.is_leaving and code not in _ENDED_BY_STEPS:
+    if live.is_deleting_or_deleted and code not in _ENDED_BY_STEPS:
         return _of_cluster(details)
-    pools = [] if live.is_leaving else [*details.groups, *details.fleets.values()]
+    pools = [] if live.is_deleting_or_deleted else [*details.groups, *details.fleets.values()]
     for pool in pools:
         if (state := pool["Status"]["State"]) in GIVEN_UP:
             reason = reason_of(pool) or "no reason given"
-            return Diagnosis(f"{name_of(pool)} is {state} ({reason}).", usual_fix(USUAL_FIXES, reason, RESIZE_FIX))
+            return Diagnosis(
+                f"{name_of(pool)} is {state} ({reason}).", suggested_fix(SUGGESTED_FIXES, reason, RESIZE_FIX)
+            )
     step = next(details.steps("FAILED"), None)
     return of_step(live.described, step) if step else None
 
@@ -90,7 +94,7 @@ def _of_cluster(details: Details) -> Diagnosis:
     errors = cluster["Status"].get("ErrorDetails", [])[:_ERRORS_SHOWN]
     told = "; ".join(_worded(error, reason) for error in errors)
     what = f"EMR's error details: {told}." if told else ""
-    fix = usual_fix(USUAL_FIXES, " ".join([reason, *(error.get("ErrorCode", "") for error in errors)]))
+    fix = suggested_fix(SUGGESTED_FIXES, " ".join([reason, *(error.get("ErrorCode", "") for error in errors)]))
     data = _data(errors[0]) if errors else {}
     # Only a failure on the primary node has error details.
     number = re.match(r"\d+", data.get("bootstrap-action", "")) or re.search(r"(?<=bootstrap action )\d+", reason)

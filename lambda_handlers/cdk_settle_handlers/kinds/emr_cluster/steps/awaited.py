@@ -8,7 +8,7 @@ from ....model.wording import some_of
 from ....runtime.errors import TerminalError
 from ....runtime.journal_keys import TimerKey
 from ....runtime.outcomes import Wait
-from ....runtime.run import SHOW_SECONDS, Run
+from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel
 from ..reading import diagnosis
 from ..reading.details import Details
@@ -30,7 +30,7 @@ def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: Details) -> 
         # By id from then on: hours later, others' steps may have pushed ours many pages down the list.
         journal.awaited_work_ids = NewSteps(run, emr, details).ids()
     if journal.awaited_work_ids is None:
-        if run.has_waited_less_than(_STEP_LISTING, 2 * SHOW_SECONDS):
+        if run.has_waited_less_than(_STEP_LISTING, 2 * MAX_READ_LAG_SECONDS):
             return Wait(f"waiting for the new steps of {live.name} to show")
         raise TerminalError(f"{live}, but does not list the steps that it was given. See them in EMR's console.")
     while ids := journal.awaited_work_ids[:_IDS_IN_A_CALL]:

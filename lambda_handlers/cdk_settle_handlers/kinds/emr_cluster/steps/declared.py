@@ -47,7 +47,7 @@ class NewSteps:
 
     def diff(self) -> Iterator[Change]:
         run = self._run
-        is_launched_with_them = run.request.made(self._details.live.tags) or not run.request.desired.keep_alive
+        is_launched_with_them = run.request.created(self._details.live.tags) or not run.request.desired.keep_alive
         if is_launched_with_them or run.rolling_back or not is_known(self._declared):
             return
         if not run.count(_SEARCHED):
@@ -69,7 +69,7 @@ class NewSteps:
     def ids(self) -> list[str] | None:
         """Of the steps that this deploy adds, in their order. None while EMR does not list them all."""
         declared = self._meanings(self._declared)
-        if self._run.request.made(self._details.live.tags):
+        if self._run.request.created(self._details.live.tags):
             launched = [step["Id"] for step in self._details.steps()][::-1]
             return launched[: len(declared)] if len(launched) >= len(declared) else None
         wanted = _beyond(declared, self._meanings(self._deployed or ()))

@@ -16,7 +16,7 @@ from ....runtime.journal_keys import EventKey, NoticeKey
 from ....runtime.live import Phase
 from ....runtime.obstacles import Effect, Obstacle
 from ....runtime.outcomes import Wait
-from ....runtime.run import SHOW_SECONDS, Run
+from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel, StepPolicy
 from ..model.records import Step
 from ..reading.details import Described, Details
@@ -64,13 +64,13 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
     def clear(self) -> Wait | None:
         """The names are saved, and logged, before the call after which EMR no longer lists these steps."""
         cluster = f"{self.live.name} ({self.live.id})"
-        if self.run.discarding or not self._active:
+        if self.run.deletes_leftover or not self._active:
             return None
         if self.run.notify(_STEPS_CANCELLED.of(self.live.id), f"Ending {cluster} cancelled {_counted(self._active)}."):
             return Wait(f"ending {cluster} will cancel {_counted(self._active)}", 0)
         return None
 
-    def wind_down(self) -> None:
+    def stop_accepting_work(self) -> None:
         """EMR then ends the cluster after its last step, even with no waiter. One with three primary nodes cannot."""
         cluster, event = self.live.described, _KEEP_ALIVE_TURNED_OFF.of(self.live.id)
         can_end = self.run.request.desired.primary_instance_count == 1 and not cluster.get("TerminationProtected")
@@ -78,7 +78,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
             can_end
             and self._active
             and not cluster.get("AutoTerminate")
-            and not self.run.happened_within(event, SHOW_SECONDS)
+            and not self.run.happened_within(event, MAX_READ_LAG_SECONDS)
         ):
             emr = self.run.aws.client("emr")
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
@@ -93,7 +93,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
     def _active(self) -> list[Described]:
         """In the order in which they run."""
         # Nobody has been told the id of a cluster that is discarded before it is up, and ListSteps has a low rate.
-        if self.run.discarding and self.live.phase is Phase.SETTLING:
+        if self.run.deletes_leftover and self.live.phase is Phase.SETTLING:
             return []
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 

@@ -42,7 +42,7 @@ def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None
 def _may_end_it_in_spite_of_protection(run: Run[Cluster], details: Details, change: Change) -> bool:
     """EMR's guide says that ending after the last step goes before protection. Of an idle timeout it says nothing."""
     request, is_on = run.request, Protection(run, details.live).is_on
-    if request.made(details.live.tags):
+    if request.created(details.live.tags):
         return False
     if change.field == Cluster.idle_timeout.name:
         # The two may be declared together, as at a launch.

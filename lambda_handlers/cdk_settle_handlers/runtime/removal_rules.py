@@ -11,7 +11,7 @@ from ..model.losses import Loss, LossType
 from ..model.resource import ResourceModel
 from ..model.timeouts import working_time
 from .capabilities import HasObstacles
-from .decision import WriteSituation, WriteVerdict, decide, explained, named
+from .decision import WriteSituation, WriteVerdict, decide, explain_losses, name_losses
 from .errors import TerminalError
 from .journal_keys import WAITING_FOR_WORK
 from .live import Live
@@ -48,7 +48,7 @@ def losses_of(obstacles: Iterable[Obstacle[ResourceModel]], situation: WriteSitu
     return [loss for obstacle in obstacles for loss in obstacle.losses(situation)]
 
 
-def judge_in_advance(
+def decide_on_future_delete(
     manager: AnyManager, live: Live, situation: WriteSituation, staying: Collection[str] = ()
 ) -> LossesByVerdict:
     """Decide ahead of time on the delete that an update's clean-up would send.
@@ -63,7 +63,7 @@ def judge_in_advance(
     return LossesByVerdict.of(losses, situation)
 
 
-def retiring_at(manager: AnyManager) -> list[Live]:
+def retiring_resources(manager: AnyManager) -> list[Live]:
     """The replaced resources of this logical id that are still finishing their work."""
     ids = manager.run.waiters.retiring_ids(manager.request.owner) if manager.run.waiters else []
     return [live for live in manager.describe(ids) if live.exists and is_retiring(manager, live)] if ids else []
@@ -73,7 +73,7 @@ def is_retiring(manager: AnyManager, live: Live) -> bool:
     return manager.request.owner.owns(live.tags) and markers.retiring_since(live.tags) is not None
 
 
-def needs_at_risk(manager: AnyManager, before: ResourceModel, after: ResourceModel) -> list[str]:
+def needed_props_to_be_deleted(manager: AnyManager, before: ResourceModel, after: ResourceModel) -> list[str]:
     """The props whose earlier values running work needs, and that CloudFormation may delete in its clean-up."""
     return [
         prop
@@ -91,49 +91,49 @@ class DependentWork(NamedTuple):
     props: Sequence[str]
 
     def __str__(self) -> str:
-        return f"{self.live.name} has {named(self.work)}, which may need its earlier {', '.join(self.props)}"
+        return f"{self.live.name} has {name_losses(self.work)}, which may need its earlier {', '.join(self.props)}"
 
 
-def dependence_on_what_goes(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> DependentWork | None:
+def find_dependent_work(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> DependentWork | None:
     request = manager.request
     if not (request.previous and request.previous.needs_given_up_by(request.desired)):
         return None
-    is_concerned = held and not held.is_leaving and (is_replaced or manager.work_outlasts_updates)
+    is_concerned = held and not held.is_deleting_or_deleted and (is_replaced or manager.work_outlasts_updates)
     as_replaced = manager.for_request(replace(request, desired=request.previous, successor=request.desired))
-    for live in [*([held] if held and is_concerned else []), *retiring_at(manager)]:
+    for live in [*([held] if held and is_concerned else []), *retiring_resources(manager)]:
         losses = losses_of(obstacles_of(as_replaced, live), WriteSituation.REPLACEMENT)
         work = [one for one in LossesByVerdict.of(losses, WriteSituation.REPLACEMENT).objections if one.ends_by_itself]
-        if work and (props := needs_at_risk(manager, request.previous, request.desired)):
+        if work and (props := needed_props_to_be_deleted(manager, request.previous, request.desired)):
             return DependentWork(live, work, props)
     return None
 
 
-def seconds_to_wait(declaration: ResourceModel) -> int:
+def max_wait_for_work(declaration: ResourceModel) -> int:
     """How long an update waits for running work before it fails: half its timeout, so that the change has the rest."""
     return working_time(declaration.timeout) // 2
 
 
-def await_independence(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Wait | None:
+def wait_for_dependent_work(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Wait | None:
     """Wait until no running work needs what the update would delete, and then return None."""
-    if manager.run.rolling_back or not (found := dependence_on_what_goes(manager, held, is_replaced=is_replaced)):
+    if manager.run.rolling_back or not (found := find_dependent_work(manager, held, is_replaced=is_replaced)):
         return None
-    if manager.run.has_waited_less_than(WAITING_FOR_WORK, seconds_to_wait(manager.desired)):
+    if manager.run.has_waited_less_than(WAITING_FOR_WORK, max_wait_for_work(manager.desired)):
         return Wait(str(found), POLL_SECONDS)
     raise TerminalError(
         f"this update may delete the earlier {', '.join(found.props)} of {manager.model.noun} {found.live.name}, "
-        f"but {explained(found.work, WriteSituation.REPLACEMENT)}"
+        f"but {explain_losses(found.work, WriteSituation.REPLACEMENT)}"
     )
 
 
 def removal_refusal(manager: AnyManager, live: Live, losses: Sequence[Loss], construct_path: str) -> TerminalError:
     where = f"{live.name} ({live.id}, {manager.request.owner.logical_id})"
     return TerminalError(
-        f"this update removes {manager.model.noun} {where}, but {explained(losses, WriteSituation.REMOVAL)} "
+        f"this update removes {manager.model.noun} {where}, but {explain_losses(losses, WriteSituation.REMOVAL)} "
         f"If the construct was only renamed or moved within its stack, {rename_advice(construct_path)}."
     )
 
 
-def why_not_while_retiring(manager: AnyManager, earlier: Live) -> str:
+def still_retiring_message(manager: AnyManager, earlier: Live) -> str:
     return (
         f"this update removes {manager.request.owner.logical_id}, whose earlier {manager.model.noun} {earlier.name} is "
         f"still retiring, and would then never be deleted. Wait for its work, or run `cdk-settle delete {earlier.id}`."
@@ -141,13 +141,13 @@ def why_not_while_retiring(manager: AnyManager, earlier: Live) -> str:
 
 
 def check_rename(leaving: AnyManager, live: Live, construct_path: str) -> None:
-    """Refuse an update that retains a protected resource and creates a similar one, since that looks like a rename."""
-    refused = judge_in_advance(leaving, live, WriteSituation.REMOVAL).refused
+    """Refuse an update that retains a protected resource and creates a similar one, as a rename would."""
+    refused = decide_on_future_delete(leaving, live, WriteSituation.REMOVAL).refused
     if protections := [one for one in refused if one.type is LossType.ENDS_PROTECTED_RESOURCE]:
         raise TerminalError(
             f"this update creates another {leaving.model.noun}, and leaves {live.name} ({live.id}) running outside "
-            f"the stack, though it has {named(protections)}. If the construct was only renamed or moved within its "
-            f"stack, {rename_advice(construct_path)}. Otherwise remove it in a deploy of its own."
+            f"the stack, though it has {name_losses(protections)}. If the construct was only renamed or moved "
+            f"within its stack, {rename_advice(construct_path)}. Otherwise remove it in a deploy of its own."
         )
 
 

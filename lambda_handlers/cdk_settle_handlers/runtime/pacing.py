@@ -17,14 +17,14 @@ from .journal_keys import THROTTLED, EventKey
 from .manager import AnyManager
 from .outcomes import NotBefore
 
-SLOWEST_POLL = 10
+MAX_POLL_SECONDS = 10
 """The longest polling interval, in seconds, of a request that runs alone."""
 POLLING_SHARE = 1 / 2
 """The part of the describe call's rate limit that a stack's polls may use. The rest is for other callers."""
-LONGEST_BACKOFF = 30
-_BRIEF_SECONDS = 60
+MAX_BACKOFF_SECONDS = 30
+_SHORT_REQUEST_SECONDS = 60
 """A request that ends within this time, and is never throttled, does not count the other requests."""
-_TRUSTED_SECONDS = 90
+_COUNT_VALID_SECONDS = 90
 """How long a count of the running requests stays valid. The counted requests may end soon."""
 
 _REQUESTS_COUNTED = EventKey("census")
@@ -39,13 +39,13 @@ def ends_step_when_throttled(checkpoint: Checkpoint) -> bool:
     return checkpoint.stage is not Stage.UNDO and not checkpoint.journal.counts.get(THROTTLED.text)
 
 
-def count_crowd(manager: AnyManager) -> None:
+def count_concurrent_requests(manager: AnyManager) -> None:
     """Count the stack's running requests again if a delay depends on it. Together they count about once a second."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
-    if not (run.count_running and _minds_the_crowd(manager)):
+    if not (run.count_running and _considers_other_requests(manager)):
         return
-    is_slowed = run.count(THROTTLED) or _crowded_poll(manager) > manager.poll_seconds
-    lifetime = min(max(concurrent.total, SLOWEST_POLL), _TRUSTED_SECONDS)
+    is_slowed = run.count(THROTTLED) or _shared_poll_seconds(manager) > manager.poll_seconds
+    lifetime = min(max(concurrent.total, MAX_POLL_SECONDS), _COUNT_VALID_SECONDS)
     is_due = not concurrent.counted_at or (is_slowed and run.now - concurrent.counted_at >= lifetime)
     if is_due and not run.happened_within(_REQUESTS_COUNTED, lifetime):
         run.record(_REQUESTS_COUNTED)
@@ -53,34 +53,34 @@ def count_crowd(manager: AnyManager) -> None:
             (concurrent.started_earlier, concurrent.total), concurrent.counted_at = run.count_running(), run.now
 
 
-def after_throttle(manager: AnyManager, operation: str) -> int:
+def delay_after_throttling(manager: AnyManager, operation: str) -> int:
     """Seconds to wait after throttling: until earlier requests have made their calls, and longer each time."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     concurrent.was_throttled = True
     run.record(THROTTLED)
-    count_crowd(manager)
-    longest = min(2 ** min(run.count(THROTTLED), 5) + manager.poll_seconds, LONGEST_BACKOFF)
-    rate, calls = _queue_for(manager, operation)
+    count_concurrent_requests(manager)
+    longest = min(2 ** min(run.count(THROTTLED), 5) + manager.poll_seconds, MAX_BACKOFF_SECONDS)
+    rate, calls = _limiting_rate(manager, operation)
     own, last = (
         concurrent.counted_at + rate.seconds_for(n * calls) - run.now
         for n in (concurrent.started_earlier + 1, concurrent.total)
     )
     # If this request's time slot has passed, it picks a random one among the other requests' slots.
-    turn = _in_time(manager, own if own > 0 else random.uniform(0, last))
+    turn = _capped_by_deadline(manager, own if own > 0 else random.uniform(0, last))
     concurrent.retry_at, concurrent.seconds_each = run.now + turn, calls / rate.per_second
-    return max(random.randint(longest // 2 + 1, longest), min(turn, _TRUSTED_SECONDS))
+    return max(random.randint(longest // 2 + 1, longest), min(turn, _COUNT_VALID_SECONDS))
 
 
-def await_turn(manager: AnyManager) -> NotBefore | None:
+def wait_for_earlier_requests(manager: AnyManager) -> NotBefore | None:
     """Keep waiting after throttling. A long wait is split up, so that the running requests can be counted again."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     if concurrent.retry_at <= run.now:
         return None
-    count_crowd(manager)
+    count_concurrent_requests(manager)
     concurrent.retry_at = min(concurrent.retry_at, run.now + concurrent.started_earlier * concurrent.seconds_each)
-    seconds = min(math.ceil(concurrent.retry_at - run.now), _TRUSTED_SECONDS)
+    seconds = min(math.ceil(concurrent.retry_at - run.now), _COUNT_VALID_SECONDS)
     return (
-        NotBefore(f"letting {concurrent.started_earlier} earlier requests go first", seconds, blind=True)
+        NotBefore(f"letting {concurrent.started_earlier} earlier requests go first", seconds, observed_nothing=True)
         if seconds
         else None
     )
@@ -88,15 +88,15 @@ def await_turn(manager: AnyManager) -> NotBefore | None:
 
 def poll_seconds(manager: AnyManager) -> int:
     """The polling interval. It grows with time, since an hour of one-second polls would exceed the history limit."""
-    seconds = max(manager.poll_seconds, min(int(manager.run.elapsed // 60), SLOWEST_POLL))
-    if _minds_the_crowd(manager) and (crowded := _crowded_poll(manager)) > seconds:
-        trusted = max(manager.run.elapsed, _TRUSTED_SECONDS)
-        return max(seconds, _in_time(manager, min(crowded, trusted) * random.uniform(0.75, 1.25)))
+    seconds = max(manager.poll_seconds, min(int(manager.run.elapsed // 60), MAX_POLL_SECONDS))
+    if _considers_other_requests(manager) and (shared := _shared_poll_seconds(manager)) > seconds:
+        trusted = max(manager.run.elapsed, _COUNT_VALID_SECONDS)
+        return max(seconds, _capped_by_deadline(manager, min(shared, trusted) * random.uniform(0.75, 1.25)))
     # Jitter keeps clusters that started together from polling together.
-    return seconds + random.randint(-1, 1) if seconds == SLOWEST_POLL else seconds
+    return seconds + random.randint(-1, 1) if seconds == MAX_POLL_SECONDS else seconds
 
 
-def _queue_for(manager: AnyManager, operation: str) -> tuple[Rate, int]:
+def _limiting_rate(manager: AnyManager, operation: str) -> tuple[Rate, int]:
     """The rate limit that this request waits for, and how many calls each request makes under that limit."""
     checkpoint, limits = manager.run.checkpoint, manager.run.rate_limits
     if checkpoint.action == "delete":
@@ -104,16 +104,16 @@ def _queue_for(manager: AnyManager, operation: str) -> tuple[Rate, int]:
     return limits.slow if checkpoint.stage is Stage.CREATE else limits.of(operation), 1
 
 
-def _minds_the_crowd(manager: AnyManager) -> bool:
+def _considers_other_requests(manager: AnyManager) -> bool:
     """Whether to adjust delays to the other requests. A new request does not, since they may use another service."""
-    return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _BRIEF_SECONDS
+    return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _SHORT_REQUEST_SECONDS
 
 
-def _crowded_poll(manager: AnyManager) -> float:
+def _shared_poll_seconds(manager: AnyManager) -> float:
     return manager.run.checkpoint.concurrent.total / (manager.run.rate_limits.fast.per_second * POLLING_SHARE)
 
 
-def _in_time(manager: AnyManager, seconds: float) -> int:
+def _capped_by_deadline(manager: AnyManager, seconds: float) -> int:
     """Shorten a delay to a quarter of the request's remaining time, so that its later steps still fit."""
     run, checkpoint = manager.run, manager.run.checkpoint
     if checkpoint.stage is Stage.UNDO:
