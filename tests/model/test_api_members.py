@@ -10,8 +10,8 @@ from botocore.model import Shape
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.bindings import Hook
-from cdk_settle_handlers.model.members import SameAs, UsedBy
 from manual.api_members import ApiCoverage, service_model
+from manual.unbound_members import SameAs, UsedBy
 
 
 @pytest.fixture(params=KINDS)
@@ -21,7 +21,7 @@ def survey(request):
 
 
 def test_every_member_is_bound_or_has_a_reason(survey):
-    assert list(survey.unaccounted()) == [], f"bind these to a field, or list them in {survey.package}.members"
+    assert list(survey.unaccounted()) == [], f"bind these to a field, or list them in {survey.members_module}"
 
 
 def test_no_reason_is_for_a_member_that_is_bound_or_gone(survey):

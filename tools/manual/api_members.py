@@ -12,8 +12,8 @@ from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api, paths
 from cdk_settle_handlers.model.bindings import Call, From, Hook, To
 from cdk_settle_handlers.model.fields import Field, Model
-from cdk_settle_handlers.model.members import Ignored, Members, SameAs, UsedBy
 from cdk_settle_handlers.model.resource import ResourceModel
+from manual.unbound_members import Ignored, Members, SameAs, UsedBy
 
 
 class Member(NamedTuple):
@@ -35,7 +35,8 @@ class ApiCoverage:
     def __init__(self, model: type[ResourceModel]) -> None:
         self.model = model
         self.package = KINDS[model.type_name].package
-        self.members: Members = import_module(f"{self.package}.members").MEMBERS
+        self.members_module = f"manual.unbound_members.{self.package.rpartition('.')[2]}"
+        self.members: Members = import_module(self.members_module).MEMBERS
         self.reasons: dict[tuple[str, str], Ignored | UsedBy | SameAs] = {
             (shape, name): reason
             for shape, by_reason in self.members.unbound.items()

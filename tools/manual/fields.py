@@ -28,15 +28,16 @@ def bindings(kind: str) -> Iterator[Sequence[str]]:
 
 def coverage(_: str) -> Iterator[Sequence[str]]:
     yield ["Create call", "Current fields", "Offered"]
-    for kind in ("ecs", "batch", "emr"):
-        api_coverage = ApiCoverage(_model(kind))
+    for kind in KINDS.values():
+        api_coverage = ApiCoverage(kind.model)
         offered = list(api_coverage.current_create_fields().values())
         yield [f"`{api_coverage.members.create}`", str(len(offered)), str(sum(offered))]
 
 
 def _model(kind: str) -> type[ResourceModel]:
-    models = (KINDS[type_name].model for type_name in KINDS)
-    return next(model for model in models if f".{kind}_" in model.__module__)
+    """Return the model of the only kind whose package has this name, or a name that starts with this word."""
+    (model,) = (one.model for one in KINDS.values() if f".{kind}_" in f"{one.package}_")
+    return model
 
 
 def _api_location(binding: To | From | Hook | None, *, sent: bool) -> str:

@@ -15,8 +15,6 @@ import cdk_settle_handlers
 
 _BUNDLED = ("crhelper", "tenacity")
 """boto3 comes from the Lambda runtime."""
-_NEVER_RUN = ("*/members.py",)
-"""These explain the API's other members, for the tests and the manual."""
 _ONLY_FOR_DRIFT_CHECKS = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
 
 
@@ -25,7 +23,7 @@ def asset_folder(*, with_drift_check: bool = False) -> Path:
     """The provider's code. A DriftCheck's function has that and its own."""
     folder = Path(tempfile.mkdtemp(prefix="cdk-settle-asset-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for source, name in _files((*_NEVER_RUN, *(() if with_drift_check else _ONLY_FOR_DRIFT_CHECKS))):
+    for source, name in _files(() if with_drift_check else _ONLY_FOR_DRIFT_CHECKS):
         target = folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         # A Windows checkout may have changed the line ends.

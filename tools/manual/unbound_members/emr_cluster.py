@@ -1,8 +1,6 @@
 """The members of EMR's API that no field is bound to, and why."""
 
-from __future__ import annotations
-
-from ...model.members import Ignored, Members, SameAs, UsedBy
+from manual.unbound_members import Ignored, Members, SameAs, UsedBy
 
 MEMBERS = Members(
     service="emr",
@@ -31,7 +29,7 @@ MEMBERS = Members(
         "Ec2InstanceAttributes": {UsedBy("model.cluster"): "Ec2SubnetId Ec2AvailabilityZone"},
         # From release 4 on, an application has only a name.
         "Application": {Ignored.DEPRECATED: "Version Args AdditionalInfo"},
-        # They read back as asterisks.
+        # DescribeCluster masks these Kerberos credentials with asterisks.
         "KerberosAttributes": {
             Ignored.STATUS: "KdcAdminPassword CrossRealmTrustPrincipalPassword ADDomainJoinUser ADDomainJoinPassword"
         },
@@ -50,12 +48,12 @@ MEMBERS = Members(
         "PutAutoScalingPolicyInput": {UsedBy("nodes.auto_scaling"): "ClusterId InstanceGroupId AutoScalingPolicy"},
         "RemoveAutoScalingPolicyInput": {UsedBy("nodes.auto_scaling"): "ClusterId InstanceGroupId"},
         "AutoScalingPolicyDescription": {Ignored.STATUS: "Status"},
-        "ScalingAction": {Ignored.SERVICE: "Market"},  # It is always the group's.
+        "ScalingAction": {Ignored.SERVICE: "Market"},  # The group sets the market.
         "MetricDimension": {UsedBy("model.auto_scaling"): "Key Value"},
         # Instance groups
         "AddInstanceGroupsInput": {UsedBy("nodes.groups"): "JobFlowId InstanceGroups"},
         "ModifyInstanceGroupsInput": {UsedBy("nodes.groups"): "ClusterId InstanceGroups"},
-        "ListInstanceGroupsOutput": {UsedBy("reading.details"): "Marker"},
+        "ListInstanceGroupsOutput": {Ignored.STATUS: "Marker"},
         "InstanceGroupConfig": {UsedBy("nodes.groups"): "InstanceRole"},
         "InstanceGroupModifyConfig": {
             UsedBy("nodes.groups"): "InstanceGroupId InstanceCount ShrinkPolicy",

@@ -1,8 +1,6 @@
 """The members of Batch's API that no field is bound to, and why."""
 
-from __future__ import annotations
-
-from ...model.members import Ignored, Members, UsedBy
+from manual.unbound_members import Ignored, Members, UsedBy
 
 MEMBERS = Members(
     service="batch",
