@@ -15,7 +15,7 @@ from cdk_settle_handlers.deployed import drift, repair
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
-from cdk_settle_handlers.model.wording import some_of
+from cdk_settle_handlers.model.wording import list_first_few
 
 from . import disposal, drift_command, inventory
 from .access import Access
@@ -70,7 +70,7 @@ class Commands:
         fixed = []
         if count := len({finding.address for finding in report.findings if finding.mendable}):
             losses = [loss for finding in report.findings for loss in finding.losses.values()]
-            warning = f" Note that {some_of(losses)}." if losses else ""
+            warning = f" Note that {list_first_few(losses)}." if losses else ""
             self._terminal.confirm(f"Fix {counted(count, 'resource')} in place?{warning}", yes=yes)
             fixed = repair.fix(account, report, self._terminal.progress)
             self._page.line((f"Fixed {counted(count, 'resource')}.", "green"))

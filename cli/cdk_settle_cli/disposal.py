@@ -93,7 +93,7 @@ def prepare_deletion(account: Account, target: Target, *, force: bool) -> Deleti
         raise CommandError(f"{live.name} {why}. Run `cdk-settle release {live.arn}`, then delete it in its service.")
     reader = account.manager(type_name)
     forced = {name: force for obstacle in obstacles_of(reader, live) for name in obstacle.forced_by}
-    declaration = reader.model(**read_back(reader, live), **forced).as_orphan()
+    declaration = reader.model(**read_back(reader, live), **forced).for_orphan_deletion()
     manager = account.manager(type_name, owner, declaration, physical_id=live.id)
     effects = _effects_of_deleting(manager, live)
     if not force and (needed := [str(effect) for effect, needs_force in effects.items() if needs_force]):

@@ -10,7 +10,7 @@ from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
-from cdk_settle_handlers.model.markers import NATIVE_STACK
+from cdk_settle_handlers.model.markers import CLOUDFORMATION_STACK_TAG
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.ownership import Owner
 
@@ -33,7 +33,7 @@ class Holders:
     def of(self, live: Live, *, ask_every_stack: bool = False) -> Holder | None:
         """Only the stacks that its tags name are asked, unless the marker that names one is missing."""
         marked = self._tagged_stack(live, markers.STACK)
-        if holder := _listing(live, filter(None, (marked, self._tagged_stack(live, NATIVE_STACK)))):
+        if holder := _listing(live, filter(None, (marked, self._tagged_stack(live, CLOUDFORMATION_STACK_TAG)))):
             return holder
         if marked and self._is_changing(marked):
             # It may be a new one whose id the stack does not know yet, or an old one that a rollback needs.

@@ -12,7 +12,7 @@ from botocore.exceptions import NoCredentialsError, ProfileNotFound
 
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.model.wording import some_of
+from cdk_settle_handlers.model.wording import list_first_few
 
 from .access import Access
 from .output.errors import explain
@@ -71,5 +71,5 @@ def require_all(visits: Sequence[Visit[T]], done: str) -> None:
     """`done` is what was done to each, such as "planned"."""
     if failed := [one for one in visits if one.error]:
         first, *others = (one.artifact.path for one in failed)
-        more = f" Nor could {some_of(others)}." if others else ""
+        more = f" Nor could {list_first_few(others)}." if others else ""
         raise CommandError(f"stack {first} could not be {done}: {str(failed[0].error).rstrip('.')}.{more}")

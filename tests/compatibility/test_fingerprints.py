@@ -47,7 +47,7 @@ def wire_properties(fields, depth=0):
 def known_then(value, then):
     """Without the fields that were added since, which must be at their defaults."""
     if isinstance(value, Model):
-        assert value.trimmed().keys() <= then.keys()
+        assert value.without_defaults().keys() <= then.keys()
         return {name: known_then(value[name], then[name]) for name in then}
     return [known_then(*pair) for pair in zip(value, then, strict=True)] if isinstance(value, list) else value
 
@@ -66,10 +66,10 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
         left_out = {"update_timeout": None} if then.get("update_timeout") == 30 and not today.update_timeout else {}
         assert known_then(today, then) == then | left_out
         assert fingerprint_v1(today.spelt_as_in_v1()) == spec.fingerprint(then)
-        assert today.is_stamped_on({"settle:fingerprint": spec.fingerprint(then)})
+        assert today.matches_fingerprint_tag({"settle:fingerprint": spec.fingerprint(then)})
         # What did not replace a resource then never does. What did may now be known to mean the same.
         forcing = {prop.name for prop in spec.forcing(spec.salvage(other), then)}
-        assert {field.name for field in today.forcing(model.decode_leniently(other))} <= forcing
+        assert {field.name for field in today.fields_forcing_replacement(model.decode_leniently(other))} <= forcing
 
     check()
 

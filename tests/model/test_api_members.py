@@ -9,7 +9,7 @@ import pytest
 from botocore.model import Shape
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.bindings import Hook
+from cdk_settle_handlers.model.fields import Hook
 from manual.api_members import ApiCoverage, service_model
 from manual.unbound_members import SameAs, UsedBy
 

@@ -13,8 +13,8 @@ from cdk_settle.resource.replacement import as_written
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import paths
-from cdk_settle_handlers.model.api import calls_of
-from cdk_settle_handlers.model.bindings import To
+from cdk_settle_handlers.model.api import update_operations_of
+from cdk_settle_handlers.model.bindings import RequestPath
 from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.markers import FINGERPRINT
 from cdk_settle_handlers.runtime.finding import read_back
@@ -34,7 +34,7 @@ BOUND = [
     (model, field)
     for model in MODELS
     for field in model.fields.values()
-    if not field.steers and field is not model.extra_create_members
+    if not field.is_provider_option and field is not model.extra_create_members
 ]
 
 NOT_IN_THE_CREATE_CALL = {
@@ -109,8 +109,8 @@ def live_through(story, model, field):
 
 def assert_set_at_creation(field, deployed):
     if field.name not in SET_AFTER_CREATION:
-        assert not set(deployed.writes) & set(calls_of(field))
-    if isinstance(field.create, To):
+        assert not set(deployed.writes) & set(update_operations_of(field))
+    if isinstance(field.create, RequestPath):
         assert paths.get(deployed.result.writes[0].params, field.create.path) is not None
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cdk_settle_handlers.kinds.ecs_cluster.model import StrategyItem
-from cdk_settle_handlers.model.bindings import Call
+from cdk_settle_handlers.model.bindings import UpdateCall
 from cdk_settle_handlers.model.changes import compare
 from cdk_settle_handlers.model.fields import Model, Record, field
 from cdk_settle_handlers.model.resource import ResourceModel
@@ -22,10 +22,10 @@ class Directory(Model):
 
 
 class Server(ResourceModel):
-    directory = field(Record(Directory), "", api="Directory", update=Call("Modify"))
-    token = field(Text(), "", api="Token", update=Call("Modify"), secret=True)
-    environment = field(TextMap(Text(), ANY_TEXT), "", default={}, api="Env", update=Call("Modify"), secret=True)
-    label = field(Text(), "", api="Label", update=Call("Modify"))
+    directory = field(Record(Directory), "", api="Directory", update=UpdateCall("Modify"))
+    token = field(Text(), "", api="Token", update=UpdateCall("Modify"), secret=True)
+    environment = field(TextMap(Text(), ANY_TEXT), "", default={}, api="Env", update=UpdateCall("Modify"), secret=True)
+    label = field(Text(), "", api="Label", update=UpdateCall("Modify"))
     tags = field(TextMap(Text(), ANY_TEXT), "", default={})
 
 

@@ -10,8 +10,8 @@ from botocore.model import ListShape, MapShape, ServiceModel, Shape, StructureSh
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api, paths
-from cdk_settle_handlers.model.bindings import Call, From, Hook, To
-from cdk_settle_handlers.model.fields import Field, Model
+from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath, UpdateCall
+from cdk_settle_handlers.model.fields import Field, Hook, Model
 from cdk_settle_handlers.model.resource import ResourceModel
 from manual.unbound_members import Ignored, Members, SameAs, UsedBy
 
@@ -49,7 +49,7 @@ class ApiCoverage:
         self._bind_record(True, self._shape(True, self.members.create), model)
         self._bind_record(False, description, model)
         for field in model.fields.values():
-            if isinstance(call := field.update, Call):
+            if isinstance(call := field.update, UpdateCall):
                 self._bind(True, self._shape(True, call.operation), api.update_target(field, call), field.record)
 
     def reachable(self) -> dict[Member, str]:
@@ -111,8 +111,10 @@ class ApiCoverage:
         else:
             self._bind(is_sent, shape, binding, field.record)
 
-    def _bind(self, is_sent: bool, shape: Shape, place: To | From | None, record: type[Model] | None) -> None:
-        if isinstance(place, From) and place.operation:
+    def _bind(
+        self, is_sent: bool, shape: Shape, place: RequestPath | ResponsePath | None, record: type[Model] | None
+    ) -> None:
+        if isinstance(place, ResponsePath) and place.operation:
             shape = self._shape(False, place.operation)
         if place:
             shape = self._follow(is_sent, shape, place.path)

@@ -62,7 +62,7 @@ def _change(public: PublicClass, model: type[ResourceModel], parameter: Paramete
     # Managed Instances have fields of their own for some props, and those come last.
     applying = [one for one in fields if settled and one.applies and one.applies(settled)]
     field = next(iter(applying[-1:] or fields), None)
-    if field is None or field.steers:
+    if field is None or field.is_provider_option:
         return "Never replaces"
     if field.update is RENAME:
         return "Replaces; removing it does not"

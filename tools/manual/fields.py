@@ -5,8 +5,8 @@ from typing import Any
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api
-from cdk_settle_handlers.model.bindings import Call, From, Hook, To
-from cdk_settle_handlers.model.fields import Field
+from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath, UpdateCall
+from cdk_settle_handlers.model.fields import Field, Hook
 from cdk_settle_handlers.model.resource import RENAME, ResourceModel
 from manual.api_members import ApiCoverage
 
@@ -14,7 +14,7 @@ from manual.api_members import ApiCoverage
 def bindings(kind: str) -> Iterator[Sequence[str]]:
     """Yield a row for each field of the resource, and then for each field of its nested records."""
     yield ["Field", "Meaning", "In the create call", "Reads back from", "A change"]
-    fields = [field for field in _model(kind).fields.values() if not field.steers]
+    fields = [field for field in _model(kind).fields.values() if not field.is_provider_option]
     named = {field: field.name for field in fields}
     for field in fields:
         for parent in (field, *field.descendants()):
@@ -40,11 +40,11 @@ def _model(kind: str) -> type[ResourceModel]:
     return model
 
 
-def _api_location(binding: To | From | Hook | None, *, sent: bool) -> str:
+def _api_location(binding: RequestPath | ResponsePath | Hook | None, *, sent: bool) -> str:
     if isinstance(binding, Hook):
         place = binding.create if sent else binding.read
         return f"{_api_location(place, sent=sent)}, by `{binding.name}`" if place else f"By `{binding.name}`"
-    if isinstance(binding, From) and binding.operation:
+    if isinstance(binding, ResponsePath) and binding.operation:
         return f"`{binding.path}` of {binding.operation}"
     return f"`{binding.path}`" if binding else "Sent by an update"
 
@@ -53,7 +53,7 @@ def _effect_of_change(field: Field[Any]) -> str:
     update = field.update
     if update is None:
         return "With its record"
-    if update is RENAME or not isinstance(update, Call | Hook):
+    if update is RENAME or not isinstance(update, UpdateCall | Hook):
         return "Replaces"
-    how = ", ".join(api.calls_of(field)) or "In place"
+    how = ", ".join(api.update_operations_of(field)) or "In place"
     return f"{how}. Replaces {field.replaces.when}" if field.replaces else how

@@ -9,7 +9,7 @@ from cdk_settle_handlers.model.changes import Change
 from cdk_settle_handlers.model.fields import Field
 from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
 from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.wording import some_of
+from cdk_settle_handlers.model.wording import list_first_few
 from cdk_settle_handlers.runtime.manager import AnyManager
 
 _NAMED = 10
@@ -21,7 +21,7 @@ def in_keys(
     """The values of a secret field are never shown, but its keys are."""
     found = {one.name: one.differing_keys(before.get(one.name), after[one.name]) for one in fields}
     found |= {change.field: change.keys for change in changes if change.keys}
-    return (f"What changes in {name}: {some_of(keys, _NAMED)}." for name, keys in found.items() if keys)
+    return (f"What changes in {name}: {list_first_few(keys, _NAMED)}." for name, keys in found.items() if keys)
 
 
 def of_adoption(manager: AnyManager) -> Iterator[str]:
@@ -37,7 +37,7 @@ def of_references(
     for one in fields:
         for name in dict.fromkeys(_referred_to(properties.get(one.wire_name))):
             if paths := changed_paths(name):
-                yield f"{one.label} follows {name}, where {some_of(paths)} changes."
+                yield f"{one.label} follows {name}, where {list_first_few(paths)} changes."
                 if list(paths[:1]) == ["GroupDescription"]:
                     yield f"If its stack has only moved, set the context {MOVED_STACKS_CONTEXT}."
 

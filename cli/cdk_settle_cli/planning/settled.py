@@ -248,7 +248,7 @@ class Proposal:
                 if before.get(key) != after.get(key) or not is_known(after.get(key)):
                     yield Difference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
         else:
-            yield Difference.between(prop.name, actual, after, hidden=prop.hides(actual, after))
+            yield Difference.between(prop.name, actual, after, hidden=prop.must_hide(actual, after))
 
     def _may_force(self, prop: Field[Any], assumed: ResourceModel) -> bool:
         value = self._after[prop.name]
@@ -258,7 +258,7 @@ class Proposal:
             return True
         if isinstance(value, Unknown) and isinstance(assumed[prop.name], Mapping | int):
             return bool(prop.may_replace)  # Whether these replace hangs on the very value.
-        return prop in assumed.replace(**{prop.name: value}).forcing(assumed)
+        return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
 
     @property
     def _findings(self) -> list[Finding]:

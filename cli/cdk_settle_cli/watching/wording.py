@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from cdk_settle_handlers.deployed.stacks import is_under_way
-from cdk_settle_handlers.model.wording import some_of
+from cdk_settle_handlers.model.wording import list_first_few
 from cdk_settle_handlers.runtime.activity import Capacity
 
 from .following import Ending
@@ -44,15 +44,15 @@ def capacity(pools: Sequence[Capacity]) -> str:
 
 
 def work(resource: ResourceStatus) -> str:
-    return f"running {some_of(resource.work)}" if resource.work else ""
+    return f"running {list_first_few(resource.work)}" if resource.work else ""
 
 
 def others(snapshot: Snapshot) -> str:
-    return f"CloudFormation is also working on {some_of(snapshot.others_in_progress, 3)}."
+    return f"CloudFormation is also working on {list_first_few(snapshot.others_in_progress, 3)}."
 
 
 def lacking(lack: Lack) -> str:
-    return f"Not shown: {lack.what} of {some_of(lack.of, 3)}. {lack.reason}"
+    return f"Not shown: {lack.what} of {list_first_few(lack.of, 3)}. {lack.reason}"
 
 
 def outcome(ending: Ending) -> str:

@@ -6,18 +6,18 @@ import re
 from collections.abc import Iterator
 
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch_environment.rules import lacks_an_image, no_longer_offered, retired_images
+from cdk_settle_handlers.kinds.batch_environment.rules import lacks_al2023_support, retired_image_advice, retired_images
 
 
 def cautions(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:
     """The id and the text of each warning, for an environment whose instances Batch launches."""
     for image_type in retired_images(model.image_type, model.images):
         kept = "An existing one goes on working, but cannot be replaced"
-        yield "retiredImage", f"{no_longer_offered(image_type)}. {kept}."
+        yield "retiredImage", f"{retired_image_advice(image_type)}. {kept}."
 
     has_own_ami = model.launch_template or any(image.image_id for image in model.images or ())
     is_on_2023 = not any(re.search(r"AL2(_|$)", one) for one in _image_types(model))
-    if is_on_2023 and not has_own_ami and (old := next(filter(lacks_an_image, model.instance_types), None)):
+    if is_on_2023 and not has_own_ami and (old := next(filter(lacks_al2023_support, model.instance_types), None)):
         unsupported = f"instance_types has {old}, which Batch's Amazon Linux 2023 images do not fully support"
         yield "imageWithoutGpuDrivers", f"{unsupported}. Use a newer family, or give an AMI of your own in images."
 

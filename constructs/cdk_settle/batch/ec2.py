@@ -13,7 +13,7 @@ from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
-from cdk_settle_handlers.kinds.batch_environment.rules import ECS_IMAGE, NO_UPDATE_POLICY
+from cdk_settle_handlers.kinds.batch_environment.rules import ECS_IMAGE, NO_UPDATE_POLICY_ADVICE
 
 from ..props.injection import injectable
 from .instances import BatchEnvironmentOnEc2
@@ -204,7 +204,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         }
         # The model cannot tell this from the role's ARN, which is a token.
         if isinstance(service_role, iam.Role) and (prop := next(filter(updating.get, updating), None)):
-            raise self._invalid(f"{prop} is given, {NO_UPDATE_POLICY}")
+            raise self._invalid(f"{prop} is given, {NO_UPDATE_POLICY_ADVICE}")
         if allocation_strategy is batch.AllocationStrategy.BEST_FIT and spot is not False and not spot_fleet_role:
             spot_fleet_role = self._new_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
         self._spot_fleet_role = spot_fleet_role

@@ -14,7 +14,7 @@ from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
-from cdk_settle_handlers.kinds.batch_environment.rules import usual_eks_images
+from cdk_settle_handlers.kinds.batch_environment.rules import default_eks_images
 
 from ..props.injection import injectable
 from .instances import BatchEnvironmentOnEc2
@@ -189,7 +189,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
         image_values = self._images(images, batch.EksMachineImage, "EKS_AL2023")
         if kubernetes_version is not None:
             # Batch takes the version only as part of an image.
-            types = usual_eks_images(list(map(str, settings["instance_types"] or self._model.instance_types.default)))
+            types = default_eks_images(list(map(str, settings["instance_types"] or self._model.instance_types.default)))
             unversioned = image_values or [{"image_type": image_type} for image_type in types]
             image_values = [{**image, "kubernetes_version": kubernetes_version} for image in unversioned]
         network = self._network(vpc, vpc_subnets, security_groups)

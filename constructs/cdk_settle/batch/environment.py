@@ -16,7 +16,7 @@ from constructs import Construct, IConstruct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.types import Place, Text, Type
+from cdk_settle_handlers.model.types import Text, Type, ValueLocation
 
 from ..props.errors import naming_import_errors
 from ..props.structs import as_struct
@@ -209,4 +209,4 @@ def _props_set_by(part: IConstruct) -> list[str]:
 
 def _check_reference(scope: Construct, id: str, prop: str, value: str, expected: Type[Any]) -> None:
     with naming_import_errors(scope, id):
-        expected.decode(masked(value), Place(prop))
+        expected.decode(masked(value), ValueLocation(prop))

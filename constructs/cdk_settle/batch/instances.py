@@ -15,8 +15,8 @@ from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED, PRIORITIZED
-from cdk_settle_handlers.model.types import Place
+from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED_STRATEGY, PRIORITIZED_STRATEGY
+from cdk_settle_handlers.model.types import ValueLocation
 
 from ..props.cdk_errors import explaining
 from ..resource.instances import instance_identity, instance_type_name
@@ -92,7 +92,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         )
         strategy = self._strategy(allocation_strategy, spot)
         types = instance_types and [instance_type_name(one) for one in instance_types]
-        is_ordered = strategy in (ORDERED, PRIORITIZED)
+        is_ordered = strategy in (ORDERED_STRATEGY, PRIORITIZED_STRATEGY)
         if is_ordered and not types:
             raise self._invalid(f"allocation_strategy is {strategy}, which follows instance_types: list them in order")
         return {
@@ -114,8 +114,8 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             return "SPOT_PRICE_CAPACITY_OPTIMIZED" if spot in (True, "true") else "BEST_FIT_PROGRESSIVE"
         if isinstance(strategy, batch.AllocationStrategy):
             return strategy.name
-        if strategy not in (ORDERED, PRIORITIZED):
-            allowed = f"of type AllocationStrategy, or {ORDERED!r} or {PRIORITIZED!r}"
+        if strategy not in (ORDERED_STRATEGY, PRIORITIZED_STRATEGY):
+            allowed = f"of type AllocationStrategy, or {ORDERED_STRATEGY!r} or {PRIORITIZED_STRATEGY!r}"
             raise self._invalid(f"allocation_strategy is {strategy!r}, but must be {allowed}")
         return strategy
 
@@ -161,7 +161,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             raise self._invalid(f"{prop} has the key {others[0]!r}, but takes only image and image_type")
         if image is not None and not hasattr(image, "get_image"):
             allowed = "an ec2.IMachineImage, as MachineImage.generic_linux gives for the id of an AMI"
-            raise self._invalid(Place(f"{prop}.image").invalid(image, allowed))
+            raise self._invalid(ValueLocation(f"{prop}.image").invalid(image, allowed))
         with self._naming_errors(), explaining(f"{prop}.image cannot be used"):
             image_id = image and image.get_image(self).image_id
         name = image_type.name if isinstance(image_type, Enum) else image_type

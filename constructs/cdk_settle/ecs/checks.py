@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from cdk_settle_handlers.model.types import Invalid, Place
+from cdk_settle_handlers.model.types import Invalid, ValueLocation
 
 from ..props.type_checks import check_type
 
 
 def require(prop: str, value: Any, expected: type) -> None:
     if value is None:
-        raise Place(prop).invalid(value, f"of type {expected.__name__}")
+        raise ValueLocation(prop).invalid(value, f"of type {expected.__name__}")
     check_type(prop, value, expected)
 
 

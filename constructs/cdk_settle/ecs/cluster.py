@@ -13,7 +13,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
-from cdk_settle_handlers.model.types import Place, Text
+from cdk_settle_handlers.model.types import Text, ValueLocation
 
 from ..props.injection import injectable
 from ..props.structs import as_struct
@@ -251,7 +251,7 @@ class EcsCluster(EcsClusterWithCapacity):
 
         self._expect(type=(type, cloud_map.NamespaceType))
         with self._naming_errors():
-            _NAMESPACE_NAME.decode(masked(name), Place("the name of the namespace"))
+            _NAMESPACE_NAME.decode(masked(name), ValueLocation("the name of the namespace"))
         self._expect_vpc(vpc)
         self._expect_no_namespace(name, use_for_service_connect)
         namespace: cloud_map.INamespace

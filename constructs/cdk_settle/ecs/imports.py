@@ -10,7 +10,7 @@ from aws_cdk import aws_ecs as ecs
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
-from cdk_settle_handlers.model.types import Place
+from cdk_settle_handlers.model.types import ValueLocation
 
 from ..props.cdk_errors import explaining
 from ..props.errors import naming_import_errors
@@ -31,7 +31,7 @@ def by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any]) -> e
     with naming_import_errors(scope, id):
         check_option_names(attributes, ecs.ClusterAttributes)
         require("cluster_name", attributes["cluster_name"], str)
-        EcsClusterModel.cluster_name.type.decode(masked(attributes["cluster_name"]), Place("cluster_name"))
+        EcsClusterModel.cluster_name.type.decode(masked(attributes["cluster_name"]), ValueLocation("cluster_name"))
         require("vpc", attributes["vpc"], ec2.IVpc)
         check_type("security_groups", attributes.get("security_groups"), [ec2.ISecurityGroup])
         if attributes.get("cluster_arn") is not None:
@@ -42,4 +42,4 @@ def by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any]) -> e
 
 def _check_arn(arn: Any) -> None:
     if not (isinstance(arn, str) and (is_token(arn) or re.fullmatch(EcsClusterModel.id_pattern, arn))):
-        raise Place("cluster_arn").invalid(arn, "an ARN of the form arn:aws:ecs:REGION:ACCOUNT:cluster/NAME")
+        raise ValueLocation("cluster_arn").invalid(arn, "an ARN of the form arn:aws:ecs:REGION:ACCOUNT:cluster/NAME")

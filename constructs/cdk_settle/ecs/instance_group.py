@@ -15,7 +15,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment.rules import has_gpu
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.types import Invalid, Place, Text
+from cdk_settle_handlers.model.types import Invalid, Text, ValueLocation
 from cdk_settle_handlers.model.wording import abbreviate
 
 from ..props.cdk_errors import explaining
@@ -51,10 +51,10 @@ class InstanceGroup(Construct):
         options: Mapping[str, Any],
     ) -> None:
         require("instance_type", instance_type, ec2.InstanceType)
-        _INSTANCE_TYPE.decode(masked(instance_type.to_string()), Place("instance_type"))
+        _INSTANCE_TYPE.decode(masked(instance_type.to_string()), ValueLocation("instance_type"))
         check_type("machine_image_type", machine_image_type, ecs.MachineImageType)
         if machine_image is not None and not hasattr(machine_image, "get_image"):
-            raise Place("machine_image").invalid(machine_image, "of type IMachineImage")
+            raise ValueLocation("machine_image").invalid(machine_image, "of type IMachineImage")
         options = {name: value for name, value in options.items() if value is not None}
         _check_options(options)
 
@@ -132,12 +132,12 @@ def _check_options(options: Mapping[str, Any]) -> None:
     check_type("allow_all_outbound", options.get("allow_all_outbound"), bool)
     check_type("key_pair", options.get("key_pair"), ec2.IKeyPair)
     if "spot_price" in options:
-        _PRICE.decode(masked(options["spot_price"]), Place("spot_price"))
+        _PRICE.decode(masked(options["spot_price"]), ValueLocation("spot_price"))
     sizes = {"min_capacity": 1} | {name: options[name] for name in _SIZES if name in options}
     known = {name: size for name, size in sizes.items() if not is_token(size)}
     for name, size in known.items():
         if isinstance(size, bool) or not isinstance(size, int) or size < 0:
-            raise Place(name).invalid(size, "a whole number, 0 or more")
+            raise ValueLocation(name).invalid(size, "a whole number, 0 or more")
     if list(known.values()) != sorted(known.values()):
         given = " and ".join(f"{name} is {size}" for name, size in known.items())
         raise Invalid(f"{given}, but they must keep the order {' <= '.join(_SIZES)}")

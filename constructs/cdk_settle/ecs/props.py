@@ -9,7 +9,7 @@ from aws_cdk import Aws
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.model.types import Place
+from cdk_settle_handlers.model.types import ValueLocation
 
 
 def execute_command(configuration: ecs.ExecuteCommandConfiguration | None) -> dict[str, Any] | None:
@@ -80,4 +80,4 @@ def _check_key(prop: str, key: object, attribute: str) -> None:
 def _check_resource(prop: str, value: object, attribute: str, allowed: str) -> None:
     """A struct does not check its members that are interfaces. Going by an attribute saves importing their modules."""
     if value is not None and not (hasattr(type(value), attribute) or hasattr(value, attribute)):
-        raise Place(prop).invalid(value, allowed)
+        raise ValueLocation(prop).invalid(value, allowed)

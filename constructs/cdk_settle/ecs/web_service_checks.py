@@ -16,7 +16,7 @@ from aws_cdk import aws_servicediscovery as servicediscovery
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
-from cdk_settle_handlers.model.types import Invalid, Place, Text, Whole
+from cdk_settle_handlers.model.types import Integer, Invalid, Text, ValueLocation
 from cdk_settle_handlers.model.wording import abbreviate
 
 from ..props.cdk_errors import explaining
@@ -66,10 +66,10 @@ _NAMES = {
     ),
 }
 # The limits of CreateTargetGroup.
-_HEALTH_CHECK: dict[str, Text | Whole] = {
-    **dict.fromkeys(("healthy_threshold_count", "unhealthy_threshold_count"), Whole(2, 10)),
-    "interval": Whole(5, 300, "seconds"),
-    "timeout": Whole(2, 120, "seconds"),
+_HEALTH_CHECK: dict[str, Text | Integer] = {
+    **dict.fromkeys(("healthy_threshold_count", "unhealthy_threshold_count"), Integer(2, 10)),
+    "interval": Integer(5, 300, "seconds"),
+    "timeout": Integer(2, 120, "seconds"),
     "path": Text(r"/.{0,1023}", "a path that starts with /, such as '/health'"),
     "port": Text(r"traffic-port|[0-9]{1,5}", "a port, or 'traffic-port'"),
     "healthy_http_codes": Text(r"[0-9][0-9, -]*", "status codes, such as '200,204' or '200-299'"),
@@ -251,7 +251,7 @@ class Checks:
                 continue
             plain = value.to_seconds(integral=False) if isinstance(value, Duration) else value
             try:
-                _HEALTH_CHECK[name].decode(masked(plain), Place(f"health_check.{name}"))
+                _HEALTH_CHECK[name].decode(masked(plain), ValueLocation(f"health_check.{name}"))
             except Invalid as problem:
                 self._fail(str(problem))
         if check.enabled is False:

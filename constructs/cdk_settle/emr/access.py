@@ -9,7 +9,7 @@ from aws_cdk import CfnResource, Fn, RemovalPolicy, Stack, Token
 from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.model.access import ACTIONS, SEPARATOR, Access
+from cdk_settle_handlers.model.access import ACTIONS, ARN_SEPARATOR, Access
 
 from . import s3
 
@@ -62,7 +62,7 @@ class _EarlierAccess(CfnResource):
         self.node.add_dependency(provider.waiter_policy)
         self._lists: dict[str, list[str]] = {}
         for sort, actions in ACTIONS.items():
-            arns = Fn.split(SEPARATOR, Token.as_string(self.get_att(sort.value)))
+            arns = Fn.split(ARN_SEPARATOR, Token.as_string(self.get_att(sort.value)))
             # CDK does not merge a statement that has an id, and could not merge a list that it cannot see.
             role.add_to_principal_policy(iam.PolicyStatement(sid=f"Earlier{sort}", actions=actions, resources=arns))
 

@@ -13,7 +13,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
-from cdk_settle_handlers.model.types import Invalid, Place, Text
+from cdk_settle_handlers.model.types import Invalid, Text, ValueLocation
 
 from ..props.errors import InvalidProps, naming_import_errors
 from ..props.tokens import masked
@@ -44,7 +44,7 @@ class ImportedCluster(IEmrCluster, Resource):
             prop, text, given = (
                 ("cluster_id", _ID, cluster_id) if cluster_arn is None else ("cluster_arn", _ARN, cluster_arn)
             )
-            text.decode(masked(given), Place(prop))
+            text.decode(masked(given), ValueLocation(prop))
             check_type("security_groups", security_groups, [ec2.ISecurityGroup])
             check_type("instance_role", instance_role, iam.IRole)
         is_literal = cluster_arn is not None and re.fullmatch(_ARN.pattern, cluster_arn)

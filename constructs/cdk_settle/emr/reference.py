@@ -10,7 +10,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from cdk_settle_handlers.model.markers import LOGICAL_ID, STACK
-from cdk_settle_handlers.model.types import Place, Text
+from cdk_settle_handlers.model.types import Text, ValueLocation
 
 from ..props.tokens import is_token, masked
 
@@ -49,7 +49,7 @@ class EmrClusterReference(Construct):
             raise cluster._invalid("it has a stable reference already: use the one that the first call returned")
         with cluster._naming_errors():
             if parameter_name is not None:
-                _NAME.decode(masked(parameter_name), Place("parameter_name"))
+                _NAME.decode(masked(parameter_name), ValueLocation("parameter_name"))
         super().__init__(cluster, _ID)
         self._cluster, self._name = cluster, parameter_name
         self._parameter = ssm.StringParameter(

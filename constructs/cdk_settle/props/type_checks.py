@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cdk_settle_handlers.model.types import Place
+from cdk_settle_handlers.model.types import ValueLocation
 
 
 def is_a(value: Any, expected: type) -> bool:
@@ -25,6 +25,6 @@ def check_type(prop: str, value: Any, expected: type | list[type]) -> None:
         return
     if isinstance(expected, list):
         if not (isinstance(value, list | tuple) and all(is_a(item, expected[0]) for item in value)):
-            raise Place(prop).invalid(value, f"a list of {expected[0].__name__}".removesuffix(" of object"))
+            raise ValueLocation(prop).invalid(value, f"a list of {expected[0].__name__}".removesuffix(" of object"))
     elif not is_a(value, expected):
-        raise Place(prop).invalid(value, f"of type {expected.__name__}")
+        raise ValueLocation(prop).invalid(value, f"of type {expected.__name__}")

@@ -15,7 +15,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import IConstruct
 
-from cdk_settle_handlers.model.types import Invalid, Place
+from cdk_settle_handlers.model.types import Invalid, ValueLocation
 
 from ..props.errors import InvalidProps
 from ..props.tokens import is_token
@@ -142,14 +142,14 @@ def _check(settings: Settings) -> None:
     for name, (least, most) in _RANGES.items():
         value = given.get(name, least)
         if not (type(value) is int and least <= value <= most) and not (isinstance(value, float) and is_token(value)):
-            raise Place(name).invalid(value, f"a whole number from {least} to {most}")
+            raise ValueLocation(name).invalid(value, f"a whole number from {least} to {most}")
     if hasattr(settings.encryption_key, "alias_name"):
         raise Invalid(
             "encryption_key is an alias, but an IAM policy can name only a key. Use Key.from_lookup or Key.from_key_arn"
         )
     policy = settings.log_removal_policy
     if policy is RemovalPolicy.SNAPSHOT or not isinstance(policy, RemovalPolicy | None):
-        raise Place("log_removal_policy").invalid(policy, "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE")
+        raise ValueLocation("log_removal_policy").invalid(policy, "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE")
     for name in ("vpc_subnets", "security_groups"):
         if name in given and not settings.vpc:
             raise Invalid(f"{name} is given, which needs a vpc")

@@ -28,8 +28,13 @@ from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.model.fields import wire_name
 from cdk_settle_handlers.model.iam import Grant, Scope
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel, Switch
-from cdk_settle_handlers.model.timeouts import MAX_SERVICE_TIMEOUT, beyond_reach, continuations_for, service_timeout
+from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel, RestrictedAction
+from cdk_settle_handlers.model.timeouts import (
+    MAX_SERVICE_TIMEOUT,
+    continuations_for,
+    missing_continuations_error,
+    service_timeout,
+)
 from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import is_known
 from cdk_settle_handlers.model.wording import abbreviate
@@ -153,12 +158,12 @@ class SettledResource(Resource):
         for one in self._model.fields.values():
             if one.wire_name == key:
                 self._permit(one.name, one.default if value is None else False if value == "false" else value)
-                if one.name in self._model.confirmed_by and value in (True, "true"):
-                    self._amend(**{self._model.confirmed_by[one.name]: True})
+                if one.name in self._model.explicit_true_flags and value in (True, "true"):
+                    self._amend(**{self._model.explicit_true_flags[one.name]: True})
 
     def _with_confirmation(self, field: str, value: bool | None) -> dict[str, Any]:
         """The values for a prop whose default the template has as True. See `ResourceModel.confirmed_by`."""
-        return {field: True if value is None else value, self._model.confirmed_by[field]: value or None}
+        return {field: True if value is None else value, self._model.explicit_true_flags[field]: value or None}
 
     def _removal_check_grants(self) -> Sequence[Grant]:
         return type(self)._check_removal(self._provider.scope)
@@ -203,7 +208,7 @@ class SettledResource(Resource):
             self._attributes[name] = Token.as_string(source.get_att(name))
         return self._attributes[name]
 
-    def _forbid(self, switches: Sequence[Switch]) -> None:
+    def _forbid(self, switches: Sequence[RestrictedAction]) -> None:
         forbidden = sorted({*self._values.get("forbidden", []), *map(str, switches)})
         if forbidden:
             self._amend(forbidden=forbidden)
@@ -254,7 +259,7 @@ class SettledResource(Resource):
     @property
     def _digest(self) -> str:
         model, wire = self._model, self._model.encode(self._values)
-        names = (model.name_field, *model.ending_fields)
+        names = (model.name_field, *model.auto_termination_fields)
         fields = (one for one in model.fields.values() if one.may_replace or one.name in names)
         plain = masked([wire.get(one.wire_name) for one in fields])
         return short_hash(json.dumps(plain, sort_keys=True, default=lambda _: None), length=8)
@@ -287,7 +292,7 @@ class SettledResource(Resource):
             *final_checks.undeliverable(self._model, resolved),
             *name_problems(self._resource, self._model, values),
         ]
-        if too_long := beyond_reach(_seconds(values["timeout"]), len(self._continuations)):
+        if too_long := missing_continuations_error(_seconds(values["timeout"]), len(self._continuations)):
             problems.append(too_long)
         try:
             self._model.decode(checkable)

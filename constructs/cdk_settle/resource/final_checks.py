@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from cdk_settle_handlers.model.resource import ResourceModel, Switch
+from cdk_settle_handlers.model.resource import ResourceModel, RestrictedAction
 from cdk_settle_handlers.model.types import Values
 
 from ..props.tokens import SECURE_REFERENCE
@@ -14,9 +14,9 @@ MAX_PROPERTY_BYTES = 100_000
 """An Update carries the old and the new properties, and Step Functions takes 256 KiB."""
 
 _REFUSED_AT_SYNTH = {
-    Switch.ADOPTION: ("adopt", "adoption"),
-    Switch.DRAINING: ("delete_job_queues", "forced draining"),
-    Switch.RESTORING_ROLES: ("restore_service_role", "restoring roles"),
+    RestrictedAction.ADOPTION: ("adopt", "adoption"),
+    RestrictedAction.DRAINING: ("delete_job_queues", "forced draining"),
+    RestrictedAction.RESTORING_ROLES: ("restore_service_role", "restoring roles"),
 }
 
 

@@ -6,7 +6,7 @@ import jsii
 from aws_cdk import IAspect
 from constructs import IConstruct
 
-from cdk_settle_handlers.model.resource import Switch
+from cdk_settle_handlers.model.resource import RestrictedAction
 
 from ..props.errors import InvalidProps
 from ..synth.aspects import apply_everywhere
@@ -44,11 +44,11 @@ class StrictProfile:
         allow_restoring_roles: bool = False,
     ) -> None:
         allowed = {
-            Switch.ADOPTION: allow_adoption,
-            Switch.REPLACEMENT: allow_replacement,
-            Switch.DRAINING: allow_draining,
-            Switch.LIFTING_PROTECTION: allow_lifting_protection,
-            Switch.RESTORING_ROLES: allow_restoring_roles,
+            RestrictedAction.ADOPTION: allow_adoption,
+            RestrictedAction.REPLACEMENT: allow_replacement,
+            RestrictedAction.DRAINING: allow_draining,
+            RestrictedAction.LIFTING_PROTECTION: allow_lifting_protection,
+            RestrictedAction.RESTORING_ROLES: allow_restoring_roles,
         }
         for switch, value in allowed.items():
             # Context values are strings, and "false" would count as allowed.

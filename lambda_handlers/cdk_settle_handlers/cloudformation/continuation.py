@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..kinds import KINDS
-from ..model.timeouts import HAND_OVER_MARGIN
+from ..model.timeouts import CONTINUATION_MARGIN_SECONDS
 from ..runtime.checkpoint import Stage
 from ..runtime.errors import TerminalError
 from ..runtime.journal_keys import NoticeKey, TimerKey
@@ -49,7 +49,7 @@ class ContinuationHandler(RequestHandler):
         run, name, logical_id = manager.run, self.properties[WAITER_ATTRIBUTE], self.logical_id_in_failures
         is_last = "Last" in self.properties
         # This needs no AWS call, so that no failing call can make the continuation miss its hour.
-        if (not is_last or run.rolling_back) and run.now >= run.checkpoint.deadline - HAND_OVER_MARGIN:
+        if (not is_last or run.rolling_back) and run.now >= run.checkpoint.deadline - CONTINUATION_MARGIN_SECONDS:
             return self._done(manager, "Not finished after another hour.")
         if run.checkpoint.stage is Stage.FIND_EARLIER_REQUESTS:
             run.checkpoint.stage, run.checkpoint.history.rolling_back = Stage.AWAIT_WORK, self._is_rolling_back()

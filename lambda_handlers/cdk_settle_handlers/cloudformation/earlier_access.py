@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..model.access import SEPARATOR, Access
+from ..model.access import ARN_SEPARATOR, Access
 from ..runtime.capabilities import ReportsAccess
 from ..runtime.errors import TerminalError
 from ..runtime.finding import owned
@@ -73,7 +73,7 @@ def _running_resources(manager: AnyManager, stacks: CloudFormationStacks) -> Ite
 def _done(event: Event, found: dict[str, list[str]]) -> Done:
     partition = event["StackId"].split(":")[1]
     attributes = {
-        sort.value: SEPARATOR.join(arn.replace(SEPARATOR, "?") for arn in found.get(sort, []))
+        sort.value: ARN_SEPARATOR.join(arn.replace(ARN_SEPARATOR, "?") for arn in found.get(sort, []))
         or f"arn:{partition}:{_PLACEHOLDER_ARNS.get(sort, 's3:::_/none')}"
         for sort in Access
     }

@@ -12,7 +12,7 @@ from typing import Any
 from ..aws.client import ApiCall, Aws
 from ..aws.errors import describe_error, had_no_effect, is_throttled
 from ..aws.retries import NO_RETRIES, Deadline, RetryPolicy
-from ..model.timeouts import working_time
+from ..model.timeouts import request_time_limit
 from ..runtime import pacing
 from ..runtime.checkpoint import Checkpoint, Schedule, Stage
 from ..runtime.outcomes import Done, Failed, Outcome, Pending
@@ -94,7 +94,7 @@ def _start_request(aws: Aws, event: Event) -> Answer | None:
         if not outcome:
             timeout = request.kind.model.decode_leniently(request.properties).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
-            checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + working_time(timeout)
+            checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + request_time_limit(timeout)
             waiter.start(aws.using(RetryPolicy(retry_start, _POLICY_DELAY_SECONDS, 5, 5)), event, checkpoint)
             return None
     except Exception as error:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..aws.retries import NO_RETRIES
 from ..model.resource import ResourceModel
-from ..model.timeouts import beyond_reach, continuations_for, working_time
+from ..model.timeouts import continuations_for, missing_continuations_error, request_time_limit
 from ..model.types import Invalid
 from ..runtime.checkpoint import Stage
 from ..runtime.converge import converge
@@ -56,7 +56,9 @@ class ResourceHandler(RequestHandler):
             manager.model.decode(self.properties)
         except Invalid as problem:
             raise TerminalError(f"{problem}.") from None
-        if too_long := beyond_reach(manager.desired.timeout, int(self.properties.get(CONTINUATIONS_KEY, 0))):
+        if too_long := missing_continuations_error(
+            manager.desired.timeout, int(self.properties.get(CONTINUATIONS_KEY, 0))
+        ):
             raise TerminalError(f"{too_long}.")
 
 
@@ -84,4 +86,4 @@ def _extend_deadline_past_the_hour(manager: AnyManager) -> None:
     longest = max(one.timeout for one in declarations)
     if continuations_for(longest) and not checkpoint.long_running.answer_by:
         checkpoint.long_running.answer_by = checkpoint.schedule.deadline
-        checkpoint.schedule.deadline += longest - working_time(request.desired.timeout)
+        checkpoint.schedule.deadline += longest - request_time_limit(request.desired.timeout)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..aws.client import Aws, paginate
 from ..aws.errors import ignoring
-from ..model.markers import NATIVE_STACK, Tags
+from ..model.markers import CLOUDFORMATION_STACK_TAG, Tags
 from ..model.resource import RETAINED_KEY
 from ..runtime.ownership import Owner
 from ..runtime.run import Request
@@ -162,8 +162,8 @@ class CloudFormationStacks:
 
     def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
         claimants = [Owner.of(tags)]
-        if NATIVE_STACK in tags and _NATIVE_LOGICAL_ID in tags:
-            claimants.append(Owner(tags[NATIVE_STACK], tags[_NATIVE_LOGICAL_ID]))
+        if CLOUDFORMATION_STACK_TAG in tags and _NATIVE_LOGICAL_ID in tags:
+            claimants.append(Owner(tags[CLOUDFORMATION_STACK_TAG], tags[_NATIVE_LOGICAL_ID]))
         return next((owner for owner in claimants if owner and self._holds(owner, physical_ids)), None)
 
     def is_request_current(self, request: Request[Any], *, rolling_back: bool) -> bool:

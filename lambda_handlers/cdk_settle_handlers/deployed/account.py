@@ -18,7 +18,7 @@ from ..aws.retries import Deadline, RetryPolicy
 from ..cloudformation.stacks import CloudFormationStacks
 from ..kinds import KINDS
 from ..model.resource import ResourceModel
-from ..model.timeouts import working_time
+from ..model.timeouts import request_time_limit
 from ..model.types import Values
 from ..runtime.checkpoint import Checkpoint, Schedule
 from ..runtime.manager import AnyManager
@@ -106,7 +106,7 @@ class Account:
 
     def _run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
         now = self.clock()
-        checkpoint = Checkpoint(Schedule(started=now, deadline=now + working_time(request.desired.timeout)))
+        checkpoint = Checkpoint(Schedule(started=now, deadline=now + request_time_limit(request.desired.timeout)))
         # What a stack holds is read afresh for each request.
         return Run(
             request,

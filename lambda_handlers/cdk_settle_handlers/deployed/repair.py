@@ -7,7 +7,7 @@ from functools import partial
 
 from ..kinds import KINDS
 from ..model import markers
-from ..model.changes import HEALTH, TAGS, Change
+from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change
 from ..runtime.converge import settle
 from ..runtime.decision import WriteSituation, WriteVerdict
 from ..runtime.errors import TerminalError
@@ -86,7 +86,7 @@ class Unattended:
             return describe_loss(change)
         if change.refusal or change.field == TAGS:
             return change.refusal
-        why: str | None = KINDS[manager.model.type_name].load("repairs:objection")(change, manager.desired)
+        why: str | None = KINDS[manager.model.type_name].load("repairs:reason_not_to_repair")(change, manager.desired)
         return why
 
     def _obstacle(self) -> str | None:
@@ -139,7 +139,9 @@ def _settle_as_shown(
 ) -> Pending | Done:
     def as_shown(manager: AnyManager, live: Live) -> SelectedChanges:
         selection = select(manager, live, WriteSituation.RECONCILE, confirmed)
-        if unseen := [change.path for change in selection.to_make if change.path not in (*settings, HEALTH)]:
+        if unseen := [
+            change.path for change in selection.to_make if change.path not in (*settings, STATUS_REPAIR_PATH)
+        ]:
             raise TerminalError(f"{', '.join(unseen)} changed after the drift was shown. Run the command again.")
         return selection
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..deployed.difference import Difference
-from ..model.wording import abbreviate, some_of
+from ..model.wording import abbreviate, list_first_few
 from ..runtime.redaction import redact
 from .check import Checked, Result
 
@@ -37,7 +37,7 @@ def text(stack_name: str, result: Result) -> str:
 
 
 def lacking(result: Result) -> str:
-    return f"not checked: {some_of([f'{what} ({why})' for what, why in result.gaps.items()])}"
+    return f"not checked: {list_first_few([f'{what} ({why})' for what, why in result.gaps.items()])}"
 
 
 def _verdict(result: Result) -> str:

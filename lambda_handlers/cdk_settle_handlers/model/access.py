@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-SEPARATOR = "|"
+ARN_SEPARATOR = "|"
 """Between the ARNs in one attribute."""
 
 

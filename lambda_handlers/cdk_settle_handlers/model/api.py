@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import extra_members, paths
-from .bindings import WHOLE_REQUEST, Call, From, Hook, ReplacesIf, To
-from .fields import Field, Model, map_records
+from .bindings import WHOLE_REQUEST, ReplacesIf, RequestPath, ResponsePath, UpdateCall
+from .fields import Field, Hook, Model, map_records
 from .markers import Tags
 from .types import Values
 
@@ -43,19 +43,19 @@ def update_request(operation: str, wanted: Model, current: Model, changed: Colle
     return request
 
 
-def updatable(model: Model) -> Iterator[tuple[Field[Any], Call]]:
+def updatable(model: Model) -> Iterator[tuple[Field[Any], UpdateCall]]:
     """The fields that a plain call changes on a resource of this declaration."""
     for one in model.fields.values():
         is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
-        if isinstance(call := one.update, Call) and not is_fixed:
+        if isinstance(call := one.update, UpdateCall) and not is_fixed:
             conditions = filter(None, (one.applies, call.when))
             if all(condition(model) for condition in conditions):
                 yield one, call
 
 
-def update_target(one: Field[Any], call: Call) -> To:
-    target = To(call.to) if isinstance(call.to, str) else call.to or one.create
-    if not isinstance(target, To):
+def update_target(one: Field[Any], call: UpdateCall) -> RequestPath:
+    target = RequestPath(call.to) if isinstance(call.to, str) else call.to or one.create
+    if not isinstance(target, RequestPath):
         raise TypeError(f"{one.name} has no place in {call.operation}")
     return target
 
@@ -67,16 +67,16 @@ def read(model: type[M], described: Mapping[str, Any]) -> M:
 
 def described_fields(model: type[Model]) -> list[Field[Any]]:
     """The fields that read back from the description, without a hook or another call."""
-    return [one for one in model.fields.values() if isinstance(one.read, From) and not one.read.operation]
+    return [one for one in model.fields.values() if isinstance(one.read, ResponsePath) and not one.read.operation]
 
 
 def read_fields(fields: Iterable[Field[Any]], response_of: Callable[[str | None], Values]) -> dict[str, Any]:
     """The fields that need no hook. `response_of` gives an operation's response, or for None the description."""
-    sources = {one: one.read for one in fields if isinstance(one.read, From)}
+    sources = {one: one.read for one in fields if isinstance(one.read, ResponsePath)}
     return {one.name: read_at(source, response_of(source.operation), one.record) for one, source in sources.items()}
 
 
-def read_at(source: From, response: Values, record: type[Model] | None = None) -> Any:
+def read_at(source: ResponsePath, response: Values, record: type[Model] | None = None) -> Any:
     value = paths.get(response, source.path)
     if value in ("", *_EMPTY):
         return source.absent(response) if source.absent else None
@@ -91,16 +91,16 @@ def canonical(model: type[M], values: Values) -> M:
     return model.decode_leniently(model.encode(values))
 
 
-def calls_of(one: Field[Any]) -> list[str]:
+def update_operations_of(one: Field[Any]) -> list[str]:
     """The operations that change a field in place."""
-    if isinstance(one.update, Call):
+    if isinstance(one.update, UpdateCall):
         return list(filter(None, (one.update.operation, one.update.remove)))
     return list(one.update.calls) if isinstance(one.update, Hook) else []
 
 
 def update_operations(model: type[Model]) -> list[str]:
     """Every call that changes a field in place, for the provider's policy."""
-    return list(dict.fromkeys(operation for one in model.fields.values() for operation in calls_of(one)))
+    return list(dict.fromkeys(operation for one in model.fields.values() for operation in update_operations_of(one)))
 
 
 def read_operations(model: type[Model]) -> list[str]:
@@ -126,12 +126,16 @@ def _structure(model: Model, current: Model | None) -> dict[str, Any]:
     structure: dict[str, Any] = {}
     for one in model.fields.values():
         is_sent = one.applies is None or one.applies(model)
-        if is_sent and isinstance(one.create, To) and (value := _member(one, one.create, model, current)) not in _EMPTY:
+        if (
+            is_sent
+            and isinstance(one.create, RequestPath)
+            and (value := _member(one, one.create, model, current)) not in _EMPTY
+        ):
             paths.put(structure, one.create.path, value)
     return structure
 
 
-def _member(one: Field[Any], target: To, model: Model, current: Model | None) -> Any:
+def _member(one: Field[Any], target: RequestPath, model: Model, current: Model | None) -> Any:
     """What to send for a field. `current` is what the resource has, if it exists."""
     if target.value:
         return target.value(model)

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from .fields import Model
+from typing import Any, NamedTuple
 
 Condition = Callable[[Any], bool]
 """A test of the model that the field belongs to."""
@@ -14,7 +11,7 @@ Condition = Callable[[Any], bool]
 WHOLE_REQUEST = ""
 
 
-class To(NamedTuple):
+class RequestPath(NamedTuple):
     """Where a field goes in a request."""
 
     path: str
@@ -22,7 +19,7 @@ class To(NamedTuple):
     """Works out what to send from the whole model, where AWS spells it otherwise. None is not sent."""
 
 
-class From(NamedTuple):
+class ResponsePath(NamedTuple):
     """Where a field reads back. A member that is absent or empty counts as unset."""
 
     path: str
@@ -34,11 +31,11 @@ class From(NamedTuple):
     """Works out the value from the whole response, where an unset member does not mean the field's default."""
 
 
-class Call(NamedTuple):
+class UpdateCall(NamedTuple):
     """The call that changes a field in place."""
 
     operation: str
-    to: To | str | None = None
+    to: RequestPath | str | None = None
     """Where the field goes in that request. By default it is where it goes in the create call."""
     whole: str | None = None
     """A structure of the request, or WHOLE_REQUEST, that AWS overwrites. The field is sent whenever that is."""
@@ -46,19 +43,6 @@ class Call(NamedTuple):
     """The call that unsets the field, if that is another."""
     when: Condition | None = None
     """Otherwise the field is left as it is."""
-
-
-class Hook(NamedTuple):
-    """Stands for the hand-written code that sends, reads or changes what is too irregular for a path."""
-
-    name: str
-    """The module that has the code."""
-    record: type[Model] | None = None
-    """The model of what it sends at `create` and finds at `read`."""
-    create: To | None = None
-    read: From | None = None
-    calls: tuple[str, ...] = ()
-    """The calls with which it changes a live resource."""
 
 
 class Replaces:

@@ -11,9 +11,9 @@ from .api import updatable
 from .fields import Field, Model
 from .losses import Loss
 from .markers import MARKER_KEYS, Tags, short_hash
-from .wording import abbreviate, some_of
+from .wording import abbreviate, list_first_few
 
-HEALTH = "status"
+STATUS_REPAIR_PATH = "status"
 """The path of a change that stands for a repair."""
 TAGS = "tags"
 
@@ -45,7 +45,7 @@ class Change:
 
     @classmethod
     def of(cls, field: Field[Any], live: Any, desired: Any, key: str | None = None, **details: Any) -> Change:
-        return cls(field.name, live, desired, key, **{"secret": field.hides(live, desired), **details})
+        return cls(field.name, live, desired, key, **{"secret": field.must_hide(live, desired), **details})
 
     def differing_in(self, keys: tuple[str, ...]) -> Change:
         return replace(self, keys=keys)
@@ -61,14 +61,14 @@ class Change:
 
     def __str__(self) -> str:
         if self.secret:
-            return f"{self.path} differs{' in ' if self.keys else ''}{some_of(self.keys)} (values are not shown)"
+            return f"{self.path} differs{' in ' if self.keys else ''}{list_first_few(self.keys)} (values are not shown)"
         return f"{self.path} is {_show(self.live)}, not {_show(self.desired)}"
 
 
 def compare(current: Model, wanted: Model) -> Iterator[Change]:
     """A change for each field that differs in meaning, among those that a plain call changes."""
     for one, _ in updatable(wanted):
-        live, desired = one.meaning_of(current[one.name]), one.meaning_of(wanted[one.name])
+        live, desired = one.normalize(current[one.name]), one.normalize(wanted[one.name])
         if live != desired:
             yield Change.of(one, live, desired)
 
@@ -82,16 +82,16 @@ def compare_tags(live: Tags, desired: Tags, removable: Iterable[str], field: str
             yield Change(field, live[key], None, key)
 
 
-def about(changes: Iterable[Change], *fields: Field[Any] | str) -> list[Change]:
+def changes_to_fields(changes: Iterable[Change], *fields: Field[Any] | str) -> list[Change]:
     names = [one if isinstance(one, str) else one.name for one in fields]
     return [change for change in changes if change.field in names]
 
 
-def sent_by(operation: str, changes: Iterable[Change], model: Model) -> list[Change]:
-    return about(changes, *(one for one, call in updatable(model) if call.operation == operation))
+def changes_sent_by(operation: str, changes: Iterable[Change], model: Model) -> list[Change]:
+    return changes_to_fields(changes, *(one for one, call in updatable(model) if call.operation == operation))
 
 
-def split_tags(changes: Iterable[Change]) -> tuple[Tags, list[str]]:
+def tags_to_write_and_remove(changes: Iterable[Change]) -> tuple[Tags, list[str]]:
     """The tags to write and the keys to remove."""
     wanted = {str(change.key): change.desired for change in changes}
     return {k: v for k, v in wanted.items() if v is not None}, [k for k, v in wanted.items() if v is None]

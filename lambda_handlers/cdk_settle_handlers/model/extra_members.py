@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .bindings import Hook
-from .fields import Field
+from .fields import Field, Hook
 from .types import Values
 
 

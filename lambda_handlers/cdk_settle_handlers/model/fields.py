@@ -5,10 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypedDict, TypeVar, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
-from .bindings import REPLACES, Call, Condition, From, Hook, Replaces, ReplacesIf, ReplacesInPart, To
-from .types import Invalid, ListOf, Place, Type, Values
+from .bindings import REPLACES, Condition, Replaces, ReplacesIf, ReplacesInPart, RequestPath, ResponsePath, UpdateCall
+from .types import Invalid, ListOf, Type, ValueLocation, Values
 from .unknown import is_known
 
 T = TypeVar("T")
@@ -17,6 +29,19 @@ M = TypeVar("M", bound="Model")
 
 def wire_name(name: str) -> str:
     return "".join(word.capitalize() for word in name.split("_"))
+
+
+class Hook(NamedTuple):
+    """Names the hand-written code that sends, reads or updates a field whose API is too irregular for a path."""
+
+    name: str
+    """The module that has the hand-written code."""
+    record: type[Model] | None = None
+    """The model of the structure that the hook sends at `create` and finds at `read`."""
+    create: RequestPath | None = None
+    read: ResponsePath | None = None
+    calls: tuple[str, ...] = ()
+    """The API operations with which the hook updates an existing resource."""
 
 
 @dataclass(eq=False, repr=False)
@@ -29,9 +54,9 @@ class Field(Generic[T]):
     default: Any = None
     required: bool = False
 
-    create: To | Hook | None = None
-    read: From | Hook | None = None
-    update: Call | Hook | Replaces | None = None
+    create: RequestPath | Hook | None = None
+    read: ResponsePath | Hook | None = None
+    update: UpdateCall | Hook | Replaces | None = None
     """None within a record, which changes as a whole."""
     replaces: ReplacesIf | ReplacesInPart | None = None
     """The exception to a `Call` or `Hook` as the update."""
@@ -41,11 +66,11 @@ class Field(Generic[T]):
     """What an update sends to unset it, where AWS keeps a member that is left out."""
     meaning: Callable[[Any], Any] | None = None
     """Evens out spellings that are sent as they were declared, but mean the same."""
-    implied: Callable[[Any], Any] | None = None
+    documented_default: Callable[[Any], Any] | None = None
     """Works out from the model what AWS documents for a field that is left unset. Writing that out changes nothing."""
-    keyed: Callable[[Any], Mapping[str, Any]] | None = None
+    split_by_key: Callable[[Any], Mapping[str, Any]] | None = None
     """Breaks a secret value into parts whose keys may be shown, to say where two values differ."""
-    aws_chooses: bool = False
+    aws_chooses_if_unset: bool = False
     """Left unset, it reads back as whatever AWS chose."""
     inheritable: bool = True
     """Whether a successor takes over what AWS or someone else chose, where the stack has never declared it."""
@@ -56,13 +81,13 @@ class Field(Generic[T]):
 
     secret: bool = False
     """No text in its value is ever logged or shown."""
-    steers: bool = False
+    is_provider_option: bool = False
     """It says how to manage the resource, and is no setting of the resource."""
     ignorable: bool = True
     """Whether `ignore_changes` may name it, given that it changes in place."""
-    needed_by_work: bool = False
+    used_by_running_work: bool = False
     """It names a role, a group or the like that work which is already running goes on using."""
-    in_code: Callable[[Any], str] | None = None
+    to_python_code: Callable[[Any], str] | None = None
     """Writes a value as the constructor takes it, where that is not a literal or a Duration."""
     argument: str | None = None
     """The constructor argument that sets it, where that has another name. Empty if the construct sets it itself."""
@@ -104,9 +129,9 @@ class Field(Generic[T]):
         """Whether it, or a field at any depth within it, is secret."""
         return self.secret or any(inner.secret for inner in self.descendants())
 
-    def hides(self, *values: Any) -> bool:
+    def must_hide(self, *values: Any) -> bool:
         """Whether these values may not be shown. A record that could hold a secret, but has none, may."""
-        return self.holds_secrets and bool(self.secret or self.keyed or any(map(self._has_secret, values)))
+        return self.holds_secrets and bool(self.secret or self.split_by_key or any(map(self._has_secret, values)))
 
     def _has_secret(self, value: Any) -> bool:
         if self.secret or not self.record:
@@ -120,7 +145,7 @@ class Field(Generic[T]):
                 yield inner
                 yield from inner.descendants((*above, self.record))
 
-    def decode(self, wire: Values, place: Place) -> Any:
+    def decode(self, wire: Values, place: ValueLocation) -> Any:
         value = wire.get(self.wire_name)
         if value is not None:
             return self.type.decode(value, place)
@@ -128,15 +153,15 @@ class Field(Generic[T]):
             raise Invalid(f"{place.path} is missing, but is required")
         return self.default
 
-    def meaning_of(self, value: Any) -> Any:
+    def normalize(self, value: Any) -> Any:
         """The form in which values are compared. Declared and live ones both pass through here."""
-        value = map_records(value, lambda record: record.by_meaning())
+        value = map_records(value, lambda record: record.normalized())
         return self.meaning(value) if self.meaning and value is not None and is_known(value) else value
 
     def differing_keys(self, one: Any, other: Any) -> tuple[str, ...]:
-        if not (self.keyed and is_known([one, other])):
+        if not (self.split_by_key and is_known([one, other])):
             return ()
-        first, second = (self.keyed(self.meaning_of(value or self.default)) for value in (one, other))
+        first, second = (self.split_by_key(self.normalize(value or self.default)) for value in (one, other))
         return tuple(key for key in {**first, **second} if first.get(key) != second.get(key))
 
 
@@ -145,24 +170,24 @@ if TYPE_CHECKING:
 
     class _Options(TypedDict, total=False):
         api: str | Hook
-        create: str | To | Hook
-        read: str | From | Hook
-        update: Call | Hook | Replaces
+        create: str | RequestPath | Hook
+        read: str | ResponsePath | Hook
+        update: UpdateCall | Hook | Replaces
         replaces: ReplacesIf | ReplacesInPart
         applies: Condition
         reset: Any
         meaning: Callable[[Any], Any]
-        implied: Callable[[Any], Any]
-        keyed: Callable[[Any], Mapping[str, Any]]
-        aws_chooses: bool
+        documented_default: Callable[[Any], Any]
+        split_by_key: Callable[[Any], Mapping[str, Any]]
+        aws_chooses_if_unset: bool
         inheritable: bool
         write_only: bool
         aws_default: Callable[[Any], Any]
         secret: bool
-        steers: bool
+        is_provider_option: bool
         ignorable: bool
-        needed_by_work: bool
-        in_code: Callable[[Any], str]
+        used_by_running_work: bool
+        to_python_code: Callable[[Any], str]
         argument: str
 
 
@@ -175,7 +200,7 @@ def field(type: Type[T], doc: str, **options: Unpack[_Options]) -> Field[T | Non
 def field(type: Type[Any], doc: str, **options: Any) -> Field[Any]:
     """Declare a field. `Field` explains the options. A string is a path, and `api` is both `create` and `read`."""
     both = options.pop("api", None)
-    for name, binding in (("create", To), ("read", From)):
+    for name, binding in (("create", RequestPath), ("read", ResponsePath)):
         given = options.get(name, both)
         options[name] = binding(given) if isinstance(given, str) else given
     return Field(type, doc, **options)
@@ -237,18 +262,18 @@ class Model(Mapping[str, Any]):
         values = {}
         for name, one in cls.fields.items():
             try:
-                values[name] = one.decode(wire, Place(one.label, check_limits=False))
+                values[name] = one.decode(wire, ValueLocation(one.label, check_limits=False))
             except Invalid:
                 values[name] = one.default
         return cls(**values)
 
-    def by_meaning(self) -> Self:
-        return type(self)(**{name: one.meaning_of(self[name]) for name, one in self.fields.items()})
+    def normalized(self) -> Self:
+        return type(self)(**{name: one.normalize(self[name]) for name, one in self.fields.items()})
 
-    def trimmed(self) -> dict[str, Any]:
+    def without_defaults(self) -> dict[str, Any]:
         """Without the fields that are at their default, at any depth."""
         given = (name for name, one in self.fields.items() if self[name] != one.default)
-        return {name: map_records(self[name], Model.trimmed) for name in given}
+        return {name: map_records(self[name], Model.without_defaults) for name in given}
 
     def secret_texts(self) -> Iterator[str]:
         """Every text within a secret field, at any depth. Other fields of the same record stay readable."""
@@ -267,7 +292,7 @@ class Record(Type[M]):
     def model(self) -> type[M]:
         return self._model if isinstance(self._model, type) else self._model()
 
-    def _decode(self, value: Any, place: Place) -> M:
+    def _decode(self, value: Any, place: ValueLocation) -> M:
         fields = self.model.fields
         if not isinstance(value, Mapping):
             raise place.invalid(value, "a mapping with " + ", ".join(fields))

@@ -13,6 +13,6 @@ from .markers import short_hash
 def fingerprint(version: str, model: Model, part_of: Callable[[Field[Any]], Any]) -> str:
     """A field whose part is None is left out, so a new field that is unset changes no fingerprint."""
     found = {name: part_of(one) for name, one in model.fields.items()}
-    parts = {name: map_records(part, Model.trimmed) for name, part in found.items() if part is not None}
+    parts = {name: map_records(part, Model.without_defaults) for name, part in found.items() if part is not None}
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=repr)
     return f"{version}:{short_hash(text, length=32)}"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from .bindings import Call, Hook, ReplacesIf
-from .fields import Field
+from .bindings import ReplacesIf, UpdateCall
+from .fields import Field, Hook
 from .unknown import is_known
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ def ignored_fields(model: ResourceModel) -> list[str]:
 
 def can_ignore(model: ResourceModel, one: Field[Any]) -> bool:
     is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
-    is_in_place = isinstance(one.update, Call | Hook) and one.name != model.name_field and not is_fixed
+    is_in_place = isinstance(one.update, UpdateCall | Hook) and one.name != model.name_field and not is_fixed
     # CloudFormation would delete a subnet, group or role that only the live resource still names.
-    is_free = one.ignorable and not (one.write_only or one.needed_by_work)
+    is_free = one.ignorable and not (one.write_only or one.used_by_running_work)
     return is_in_place and is_free and (one.applies is None or one.applies(model))
 
 

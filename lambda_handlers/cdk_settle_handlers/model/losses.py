@@ -47,5 +47,5 @@ class Loss:
     """For how many seconds AWS may still list it after it has gone."""
     calls: tuple[str, ...] = ()
     """The operations that end it. The client refuses them until the loss is allowed."""
-    declared_as: Callable[[Any], Any] | None = None
+    declared_part: Callable[[Any], Any] | None = None
     """Takes a declaration, and gives the part of the change's field that the loss follows from."""

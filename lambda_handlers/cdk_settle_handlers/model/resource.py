@@ -9,11 +9,11 @@ from enum import StrEnum
 from typing import Any, ClassVar, Self
 
 from . import earlier_formats, extra_members, fingerprints, ignored
-from .bindings import REPLACES, From, Hook, ReplacesInPart, To
-from .fields import Field, Model, field, wire_name
-from .markers import FINGERPRINT, HEIR, MARKER_KEYS, Tags
-from .timeouts import MAX_TIMEOUT, MAX_WORKING_TIME
-from .types import Flag, Invalid, JsonObject, Place, Text, TextMap, Values, Whole, one_of, set_of
+from .bindings import REPLACES, ReplacesInPart, RequestPath, ResponsePath
+from .fields import Field, Hook, Model, field, wire_name
+from .markers import FINGERPRINT, INHERITED_SETTINGS_SUFFIX, MARKER_KEYS, Tags
+from .timeouts import MAX_REQUEST_SECONDS, MAX_TIMEOUT
+from .types import Flag, Integer, Invalid, JsonObject, Text, TextMap, ValueLocation, Values, one_of, set_of
 from .unknown import is_known
 
 FORMAT_VERSION = 1
@@ -46,7 +46,7 @@ A parameter such as `has_log_uri` gets whether the field is set, which is known 
 """
 
 
-class Switch(StrEnum):
+class RestrictedAction(StrEnum):
     """What a StrictProfile can forbid."""
 
     ADOPTION = "adoption"
@@ -56,7 +56,7 @@ class Switch(StrEnum):
     RESTORING_ROLES = "restoring-roles"
 
 
-def tags_field(create: To, read: From) -> Field[Tags]:
+def tags_field(create: RequestPath, read: ResponsePath) -> Field[Tags]:
     """The runtime changes tags one by one, together with the markers."""
     doc = "The tags to apply, in addition to those from `Tags.of()` and the stack."
     return field(TAGS, doc, default={}, create=create, read=read, update=Hook("converge"))
@@ -80,11 +80,11 @@ class ResourceModel(Model):
     copied_fields: ClassVar[Mapping[str, str]] = {}
     """The paths of changes that copy a field to another resource, each with the name of that field."""
 
-    granted_by_the_stack: ClassVar[tuple[str, ...]] = ()
+    props_with_stack_permissions: ClassVar[tuple[str, ...]] = ()
     """The props among `needs_given_up_by` whose permissions go with them, whoever holds what they name."""
-    ending_fields: ClassVar[tuple[str, ...]] = ()
+    auto_termination_fields: ClassVar[tuple[str, ...]] = ()
     """Those whose change in place can have the service end the resource."""
-    confirmed_by: ClassVar[Mapping[str, str]] = {}
+    explicit_true_flags: ClassVar[Mapping[str, str]] = {}
     """The fields that templates have as True by default, each with the field which says that the app asked for True.
 
     Releases up to 0.2.0 wrote that default out. Changing it would send every deployed resource an Update.
@@ -97,36 +97,45 @@ class ResourceModel(Model):
         create=Hook("extra_members"),
         update=REPLACES,
         meaning=JsonObject.meaning,
-        keyed=lambda text: extra_members.by_path(json.loads(text or "{}")),
+        split_by_key=lambda text: extra_members.by_path(json.loads(text or "{}")),
         write_only=True,
         secret=True,
     )
     prune_tags = field(
-        Flag(), "Whether an update removes tags that were added outside the stack.", default=False, steers=True
+        Flag(),
+        "Whether an update removes tags that were added outside the stack.",
+        default=False,
+        is_provider_option=True,
     )
     ignore_changes = field(
         set_of(Text()),
         "The names of the props that something else manages once the resource exists, such as a nightly resize.",
         default=[],
-        steers=True,
+        is_provider_option=True,
     )
     timeout = field(
-        Whole(1, MAX_TIMEOUT, "seconds"),
+        Integer(1, MAX_TIMEOUT, "seconds"),
         "How long one create, update or delete may take before it fails.",
-        default=MAX_WORKING_TIME,
-        steers=True,
+        default=MAX_REQUEST_SECONDS,
+        is_provider_option=True,
     )
     adopt = field(
         Text(r".{1,512}", "the name, id or ARN of an existing resource"),
         "The name, id or ARN of an existing resource to take over instead of creating one.",
-        steers=True,
+        is_provider_option=True,
     )
     allow_replacement_of = field(
         Text(r".{1,512}", "the current id or ARN of the resource"),
         "The current id or ARN of the resource, to let it be replaced once where that is otherwise refused.",
-        steers=True,
+        is_provider_option=True,
     )
-    forbidden = field(set_of(one_of(*Switch)), "What the StrictProfile forbids.", default=[], argument="", steers=True)
+    forbidden = field(
+        set_of(one_of(*RestrictedAction)),
+        "What the StrictProfile forbids.",
+        default=[],
+        argument="",
+        is_provider_option=True,
+    )
 
     @classmethod
     def is_id(cls, reference: str) -> bool:
@@ -143,7 +152,7 @@ class ResourceModel(Model):
     @classmethod
     def is_name(cls, text: str) -> bool:
         try:
-            cls.fields[cls.name_field].decode({wire_name(cls.name_field): text}, Place(cls.name_field))
+            cls.fields[cls.name_field].decode({wire_name(cls.name_field): text}, ValueLocation(cls.name_field))
         except Invalid:
             return False
         return True
@@ -161,7 +170,9 @@ class ResourceModel(Model):
                 f"the properties have format {version!r}, but this version of cdk-settle reads format "
                 f"{FORMAT_VERSION}: use the version that wrote them, or a later one"
             )
-        model = cls(**{name: one.decode(wire, Place(one.label, one.holds_secrets)) for name, one in cls.fields.items()})
+        model = cls(
+            **{name: one.decode(wire, ValueLocation(one.label, one.holds_secrets)) for name, one in cls.fields.items()}
+        )
         for rule in (*cls.rules, _tags_leave_room_for_markers):
             needed = [model._argument(name) for name in rule.__code__.co_varnames[: rule.__code__.co_argcount]]
             # A rule may look into a list or record, and so must allow for unknown values inside those.
@@ -200,20 +211,20 @@ class ResourceModel(Model):
         """How many calls at the service's slow rate a delete usually takes."""
         return 1
 
-    def as_orphan(self) -> Self:
+    def for_orphan_deletion(self) -> Self:
         """These values, read from a resource that no stack holds, as a declaration for deleting that resource."""
         return self
 
-    def leaves_out(self, name: str) -> bool:
+    def is_left_at_default(self, name: str) -> bool:
         """Whether the app may have said nothing of this field. Templates have some defaults written out."""
         return bool(self[name] == self.fields[name].default)
 
     def fingerprint(self) -> str:
         return fingerprints.fingerprint("v2", self, self.create_only_part)
 
-    def is_stamped_on(self, tags: Tags) -> bool:
+    def matches_fingerprint_tag(self, tags: Tags) -> bool:
         """Whether the fingerprint among these tags, of whichever version, is that of this declaration."""
-        stamp = tags.get(FINGERPRINT, "").removesuffix(HEIR)
+        stamp = tags.get(FINGERPRINT, "").removesuffix(INHERITED_SETTINGS_SUFFIX)
         if stamp.startswith("v1:"):
             return stamp == earlier_formats.fingerprint_v1(self.spelt_as_in_v1())
         return stamp == self.fingerprint()
@@ -222,16 +233,16 @@ class ResourceModel(Model):
         """The values from which the fields' present rules give fingerprint v1."""
         return self
 
-    def needs_given_up_by(self, later: Self) -> dict[str, set[str]]:
+    def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
         """By prop: what work under this declaration uses, and the later one no longer names."""
-        needed = (one for one in self.fields.values() if one.needed_by_work)
+        needed = (one for one in self.fields.values() if one.used_by_running_work)
         given_up = {one.prop: _items(self[one.name]) - _items(later[one.name]) for one in needed if self[one.name]}
         return {prop: items for prop, items in given_up.items() if items}
 
-    def named_by(self, prop: str) -> set[str]:
+    def resources_named_by(self, prop: str) -> set[str]:
         return {item for name, one in self.fields.items() if one.prop == prop for item in _items(self[name])}
 
-    def forcing(self, before: Model) -> list[Field[Any]]:
+    def fields_forcing_replacement(self, before: Model) -> list[Field[Any]]:
         """The fields whose change from `before` cannot be made in place."""
         return [
             one
@@ -243,13 +254,13 @@ class ResourceModel(Model):
     def create_only_part(self, one: Field[Any]) -> Any:
         """The meaning of what AWS cannot change of a field after creation. None if that is nothing, or the default."""
         if isinstance(one.replaces, ReplacesInPart):
-            return one.meaning_of(one.replaces.part(self))
+            return one.normalize(one.replaces.part(self))
         is_fixed = one.replaces.condition(self) if one.replaces else one.update is REPLACES
         if not is_fixed or (one.applies and not one.applies(self)):
             return None
-        defaults = (one.default, one.implied and one.implied(self))
-        meaning = one.meaning_of(self[one.name])
-        return None if meaning in map(one.meaning_of, defaults) else meaning
+        defaults = (one.default, one.documented_default and one.documented_default(self))
+        meaning = one.normalize(self[one.name])
+        return None if meaning in map(one.normalize, defaults) else meaning
 
 
 def _items(value: Any) -> set[str]:

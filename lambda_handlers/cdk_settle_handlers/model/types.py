@@ -26,15 +26,15 @@ class Invalid(ValueError):
     """A field's value is not allowed. The message names the field, the value and what is allowed."""
 
 
-class Place(NamedTuple):
+class ValueLocation(NamedTuple):
     """Where a value stands, and how it is read."""
 
     path: str
     secret: bool = False
     check_limits: bool = True
 
-    def at(self, step: str) -> Place:
-        return Place(self.path + step, self.secret, self.check_limits)
+    def at(self, step: str) -> ValueLocation:
+        return ValueLocation(self.path + step, self.secret, self.check_limits)
 
     def invalid(self, value: Any, allowed: str) -> Invalid:
         shown = f"of type {type(value).__name__} (not shown)" if self.secret else abbreviate(repr(value))
@@ -42,12 +42,12 @@ class Place(NamedTuple):
 
 
 class Type(ABC, Generic[T]):
-    def decode(self, value: Any, place: Place) -> Any:
+    def decode(self, value: Any, place: ValueLocation) -> Any:
         """The canonical form of a value from the wire."""
         return value if isinstance(value, Unknown) else self._decode(value, place)
 
     @abstractmethod
-    def _decode(self, value: Any, place: Place) -> T: ...
+    def _decode(self, value: Any, place: ValueLocation) -> T: ...
 
     def encode(self, value: Any) -> Any:
         """The wire form. Whatever has the wrong shape passes through, for `decode` to name."""
@@ -60,7 +60,7 @@ class Text(Type[str]):
     allowed: str = "text that is not empty"
     canonical: Callable[[str], str] = str
 
-    def _decode(self, value: Any, place: Place) -> str:
+    def _decode(self, value: Any, place: ValueLocation) -> str:
         if not isinstance(value, str) or (place.check_limits and not re.fullmatch(self.pattern, value, re.DOTALL)):
             raise place.invalid(value, self.allowed)
         return self.canonical(value)
@@ -74,12 +74,12 @@ def one_of(*choices: str) -> Text:
 
 
 @dataclass(frozen=True)
-class Whole(Type[int]):
+class Integer(Type[int]):
     least: int
     most: int
     unit: str = ""
 
-    def _decode(self, value: Any, place: Place) -> int:
+    def _decode(self, value: Any, place: ValueLocation) -> int:
         digits = re.fullmatch(r"(-?[0-9]{1,18})(\.0*)?", str(value)) if isinstance(value, str | int | float) else None
         if not digits or (place.check_limits and not self.least <= int(digits[1]) <= self.most):
             raise place.invalid(value, f"a whole number from {self.least} to {self.most} {self.unit}".rstrip())
@@ -91,7 +91,7 @@ class Number(Type[float]):
     least: float
     most: float
 
-    def _decode(self, value: Any, place: Place) -> float:
+    def _decode(self, value: Any, place: ValueLocation) -> float:
         is_number = isinstance(value, str | int | float) and re.fullmatch(_DECIMAL, str(value))
         if not is_number or (place.check_limits and not self.least <= float(value) <= self.most):
             raise place.invalid(value, f"a number from {self.least:g} to {self.most:g}")
@@ -99,7 +99,7 @@ class Number(Type[float]):
 
 
 class Flag(Type[bool]):
-    def _decode(self, value: Any, place: Place) -> bool:
+    def _decode(self, value: Any, place: ValueLocation) -> bool:
         if isinstance(value, bool):
             return value
         if value in ("true", "false"):
@@ -115,7 +115,7 @@ class ListOf(Type[Sequence[T]]):
     ordered: bool = True
     """If not, the canonical form is sorted and has no repeats."""
 
-    def _decode(self, value: Any, place: Place) -> list[T]:
+    def _decode(self, value: Any, place: ValueLocation) -> list[T]:
         if not isinstance(value, list | tuple):
             raise place.invalid(value, "a list")
         items = [self.item.decode(item, place.at(f"[{index}]")) for index, item in enumerate(value)]
@@ -138,13 +138,13 @@ class TextMap(Type[Mapping[str, str]]):
     key: Text
     value: Text
 
-    def _decode(self, value: Any, place: Place) -> dict[str, str]:
+    def _decode(self, value: Any, place: ValueLocation) -> dict[str, str]:
         match value:
             case [{"Key": str(key), "Value": item}]:
                 value = {key: item}
         if not isinstance(value, Mapping):
             raise place.invalid(value, "a mapping")
-        keys = Place(f"a key of {place.path}", check_limits=place.check_limits)
+        keys = ValueLocation(f"a key of {place.path}", check_limits=place.check_limits)
         decoded = {self.key.decode(k, keys): self.value.decode(v, place.at(f"[{k!r}]")) for k, v in value.items()}
         return dict(sorted(decoded.items()))
 
@@ -165,7 +165,7 @@ class JsonObject(Type[Values]):
         """As text, since to Python 1 is True."""
         return json.dumps(document, sort_keys=True) if document else None
 
-    def _decode(self, value: Any, place: Place) -> Values:
+    def _decode(self, value: Any, place: ValueLocation) -> Values:
         try:
             document = json.loads(value if isinstance(value, str) else json.dumps(value, default=_as_unknown))
         except (TypeError, ValueError) as problem:

@@ -33,7 +33,7 @@ def without_undeclared(found: M, declared: M) -> M:
 
     values = {}
     for name, one in found.fields.items():
-        is_left = (one.aws_chooses or one.aws_default) and declared[name] == one.default
+        is_left = (one.aws_chooses_if_unset or one.aws_default) and declared[name] == one.default
         values[name] = one.default if is_left else within(found[name], declared[name])
     return found.replace(**values)
 

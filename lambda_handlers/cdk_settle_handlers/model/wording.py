@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 
-def some_of(names: Sequence[str], most: int = 5) -> str:
+def list_first_few(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (" and more" if len(names) > most else "")
 
 

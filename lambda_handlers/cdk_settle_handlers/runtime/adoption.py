@@ -9,7 +9,7 @@ from typing import Any
 from ..model.changes import TAGS, Change
 from ..model.fields import Field, Model
 from ..model.ignored import can_ignore
-from ..model.types import Whole
+from ..model.types import Integer
 from .errors import TerminalError
 from .live import Live
 from .manager import AnyManager
@@ -21,7 +21,9 @@ def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
     # The stack's earlier declarations describe another resource, so they are left out of the comparison.
     as_new = manager.for_request(replace(manager.request, previous=None, attempted=())) if manager.previous else manager
     changes = (one for one in differences(as_new, adoptee) if one.field in fields and one.field != TAGS)
-    if not (resets := [one for one in changes if manager.desired.leaves_out(one.field) or _drops_a_member(one)]):
+    if not (
+        resets := [one for one in changes if manager.desired.is_left_at_default(one.field) or _drops_a_member(one)]
+    ):
         return
     lines = {fields[one.field]: _argument_for_live_value(fields[one.field], one) for one in resets}
     ignorable = sorted({one.prop for one, line in lines.items() if not line and can_ignore(manager.desired, one)})
@@ -38,7 +40,11 @@ def _drops_a_member(change: Change) -> bool:
     live, desired = change.live, change.desired
     if not (isinstance(live, Model) and isinstance(desired, Model)):
         return False
-    return bool(live.trimmed().keys() - desired.trimmed().keys()) and not change.secret and change.key is None
+    return (
+        bool(live.without_defaults().keys() - desired.without_defaults().keys())
+        and not change.secret
+        and change.key is None
+    )
 
 
 def _argument_for_live_value(one: Field[Any], change: Change) -> str | None:
@@ -46,9 +52,9 @@ def _argument_for_live_value(one: Field[Any], change: Change) -> str | None:
     value = change.live
     if change.secret or change.key is not None or value is None or one.label != one.prop:
         return None
-    if one.in_code:
-        return f"{one.prop}={one.in_code(value)}"
-    if isinstance(one.type, Whole) and one.type.unit in ("seconds", "minutes"):
+    if one.to_python_code:
+        return f"{one.prop}={one.to_python_code(value)}"
+    if isinstance(one.type, Integer) and one.type.unit in ("seconds", "minutes"):
         return f"{one.prop}=Duration.{one.type.unit}({value})"
     is_literal = isinstance(value, bool | int) or (isinstance(value, Mapping) and not isinstance(value, Model))
     return f"{one.prop}={value!r}" if is_literal else None

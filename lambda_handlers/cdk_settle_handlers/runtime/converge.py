@@ -162,7 +162,11 @@ def _create_if_missing(manager: AnyManager) -> Pending | Done:
     if not run.stacks.is_request_current(request, rolling_back=run.rolling_back):
         raise TerminalError("the deploy was cancelled before the resource was made.")
     predecessor = _predecessor(manager)
-    suffix = markers.HEIR if predecessor and markers.came_by_adoption(predecessor.tags) else ""
+    suffix = (
+        markers.INHERITED_SETTINGS_SUFFIX
+        if predecessor and markers.may_have_undeclared_settings(predecessor.tags)
+        else ""
+    )
     stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + suffix}
     run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor)
     run.checkpoint.stage = Stage.SYNC
@@ -220,7 +224,10 @@ def _write_adoption_tags(manager: AnyManager, live: Live) -> Pending | None:
     if not run.count(_ADOPTION_TAGS_WRITTEN):
         if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
             check_no_other_stack_holds(manager, live)
-            stamp = {markers.REQUEST: markers.ADOPTED + request.id, markers.FINGERPRINT: manager.desired.fingerprint()}
+            stamp = {
+                markers.REQUEST: markers.ADOPTED_PREFIX + request.id,
+                markers.FINGERPRINT: manager.desired.fingerprint(),
+            }
             manager.tag(live, {**request.owner.tags, **stamp})
         run.record(_ADOPTION_TAGS_WRITTEN)
     # Another stack may not see these tags for one read lag, and its own tags take a second one to show.
@@ -244,7 +251,7 @@ def _finish(manager: AnyManager, live: Live) -> Pending | Done:
         return working
     # The replaced resource may have been given work while its replacement was starting.
     replaced = manager.previous if checkpoint.action == Action.REPLACE else None
-    may_depend = replaced and replaced.needs_given_up_by(manager.desired)
+    may_depend = replaced and replaced.dependencies_removed_by(manager.desired)
     if may_depend and (needed := wait_for_dependent_work(manager, _predecessor(manager), is_replaced=True)):
         return needed
     # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.

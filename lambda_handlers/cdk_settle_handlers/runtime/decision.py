@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from ..model.losses import Loss, LossType, PropConsent
-from ..model.wording import some_of
+from ..model.wording import list_first_few
 
 
 class WriteSituation(Enum):
@@ -71,7 +71,7 @@ def _is_allowed(loss: Loss, situation: WriteSituation, is_redeclared: bool) -> b
 
 
 def name_losses(losses: Sequence[Loss]) -> str:
-    return some_of([one.what for one in losses])
+    return list_first_few([one.what for one in losses])
 
 
 def explain_losses(losses: Sequence[Loss], situation: WriteSituation) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..model import markers
-from ..model.timeouts import working_time
+from ..model.timeouts import request_time_limit
 from .checkpoint import DeleteReason
 from .decision import WriteSituation, explain_refused_delete, name_losses
 from .errors import TerminalError
@@ -86,7 +86,8 @@ def _postpone_or_refuse(
         is_due = run.deletes_leftover or run.elapsed >= _retire_after(manager)
         # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
         has_time = (
-            run.elapsed < working_time(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS and not run.deletes_leftover
+            run.elapsed < request_time_limit(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS
+            and not run.deletes_leftover
         )
         if is_due and not (has_time and needed_props_to_be_deleted(manager, manager.desired, successor)):
             return _retire(manager, live, busy)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..model import api
-from ..model.markers import came_by_adoption
+from ..model.markers import may_have_undeclared_settings
 from ..model.types import Values
 from .capabilities import EndsByItself, HasSharedNames, ReadsCreateOnlyValues
 from .live import Live, Phase
@@ -63,10 +63,10 @@ def described_values(manager: Manager[Any], live: Live, names: Sequence[str]) ->
 
 def inherited_values(manager: Manager[Any], live: Live | None) -> Values:
     """An adopted resource's values in the fields that the stack has always left to AWS."""
-    if live is None or not came_by_adoption(live.tags):
+    if live is None or not may_have_undeclared_settings(live.tags):
         return {}
     fields = manager.model.fields.values()
-    left_to_aws = (one for one in fields if one.inheritable and (one.aws_chooses or one.aws_default))
+    left_to_aws = (one for one in fields if one.inheritable and (one.aws_chooses_if_unset or one.aws_default))
     names = [one.name for one in left_to_aws if all(d[one.name] == one.default for d in manager.request.declarations)]
     actual = read_back(manager, live) if names else {}
     return {name: actual[name] for name in names if name in actual}

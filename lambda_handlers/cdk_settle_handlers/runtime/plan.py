@@ -9,7 +9,7 @@ from typing import Any
 
 from ..model import markers
 from ..model.fields import Field
-from ..model.resource import Switch
+from ..model.resource import RestrictedAction
 from ..model.undeclared import without_undeclared
 from .adoption import check_resets_nothing
 from .errors import TerminalError
@@ -71,11 +71,11 @@ def fields_forcing_replacement(manager: AnyManager, live: Live) -> tuple[str, ..
     """The declared fields that differ from the live resource and cannot be changed in place."""
     desired = manager.desired
     # If the fingerprint tag matches a declaration, compare with that declaration: AWS's description is incomplete.
-    made_from = next((one for one in manager.request.declarations if one.is_stamped_on(live.tags)), None)
+    made_from = next((one for one in manager.request.declarations if one.matches_fingerprint_tag(live.tags)), None)
     if made_from := made_from or (None if live.described else manager.previous):
-        fields = desired.forcing(made_from)
+        fields = desired.fields_forcing_replacement(made_from)
         # A field that was left to AWS and is now declared may already have the declared value.
-        changed = without_undeclared(desired, made_from).forcing(made_from)
+        changed = without_undeclared(desired, made_from).fields_forcing_replacement(made_from)
         written_out = [one for one in fields if one not in changed]
         if written_out and live.described:
             differing = _fields_differing_from_live(manager, live)
@@ -88,7 +88,7 @@ def fields_forcing_replacement(manager: AnyManager, live: Live) -> tuple[str, ..
 
 def _fields_differing_from_live(manager: AnyManager, live: Live) -> list[Field[Any]]:
     found = without_undeclared(manager.model(**read_back(manager, live)), manager.desired)
-    return [one for one in manager.desired.forcing(found) if not one.write_only]
+    return [one for one in manager.desired.fields_forcing_replacement(found) if not one.write_only]
 
 
 def find_resource_to_adopt(manager: AnyManager, reference: str) -> Live | None:
@@ -133,7 +133,7 @@ def _adopts_another(manager: AnyManager, live: Live) -> bool:
 
 def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Plan:
     noun = manager.model.noun
-    if manager.run.forbids(Switch.ADOPTION):
+    if manager.run.forbids(RestrictedAction.ADOPTION):
         raise TerminalError(
             f"adopt is {reference!r}, but the StrictProfile forbids adoption. Remove adopt, or allow it."
         )
@@ -207,7 +207,7 @@ def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
         # A deleted resource may have lost its tags, so only its name identifies it.
         has_the_new_name = previous and live.name == previous.fixed_name != desired.fixed_name
         return not live.exists and bool(has_the_new_name or live.name in map(owner.generated_name, requests))
-    is_of_that_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED) in requests
+    is_of_that_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED_PREFIX) in requests
     return is_of_that_deploy and bool(
         redeclared or live.is_deleting_or_deleted or fields_forcing_replacement(manager, live)
     )
@@ -223,7 +223,7 @@ def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
             if manager.request.owner.owns(live.tags)
             and live.id != successor.id
             and not (live.is_deleting_or_deleted or markers.retiring_since(live.tags))
-            and manager.desired.is_stamped_on(live.tags)
+            and manager.desired.matches_fingerprint_tag(live.tags)
             and manager.desired.fixed_name in (None, live.name)
         ]
 

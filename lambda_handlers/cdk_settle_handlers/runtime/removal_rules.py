@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..model import markers
 from ..model.losses import Loss, LossType
 from ..model.resource import ResourceModel
-from ..model.timeouts import working_time
+from ..model.timeouts import request_time_limit
 from .capabilities import HasObstacles
 from .decision import WriteSituation, WriteVerdict, decide, explain_losses, name_losses
 from .errors import TerminalError
@@ -77,9 +77,11 @@ def needed_props_to_be_deleted(manager: AnyManager, before: ResourceModel, after
     """The props whose earlier values running work needs, and that CloudFormation may delete in its clean-up."""
     return [
         prop
-        for prop, values in before.needs_given_up_by(after).items()
-        if prop in before.granted_by_the_stack
-        or manager.run.stacks.may_delete(manager.request.owner, values, after.named_by(prop) - before.named_by(prop))
+        for prop, values in before.dependencies_removed_by(after).items()
+        if prop in before.props_with_stack_permissions
+        or manager.run.stacks.may_delete(
+            manager.request.owner, values, after.resources_named_by(prop) - before.resources_named_by(prop)
+        )
     ]
 
 
@@ -96,7 +98,7 @@ class DependentWork(NamedTuple):
 
 def find_dependent_work(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> DependentWork | None:
     request = manager.request
-    if not (request.previous and request.previous.needs_given_up_by(request.desired)):
+    if not (request.previous and request.previous.dependencies_removed_by(request.desired)):
         return None
     is_concerned = held and not held.is_deleting_or_deleted and (is_replaced or manager.work_outlasts_updates)
     as_replaced = manager.for_request(replace(request, desired=request.previous, successor=request.desired))
@@ -110,7 +112,7 @@ def find_dependent_work(manager: AnyManager, held: Live | None, *, is_replaced: 
 
 def max_wait_for_work(declaration: ResourceModel) -> int:
     """How long an update waits for running work before it fails: half its timeout, so that the change has the rest."""
-    return working_time(declaration.timeout) // 2
+    return request_time_limit(declaration.timeout) // 2
 
 
 def wait_for_dependent_work(manager: AnyManager, held: Live | None, *, is_replaced: bool) -> Wait | None:

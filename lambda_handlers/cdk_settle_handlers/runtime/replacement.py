@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ..model import markers
 from ..model.losses import Loss
-from ..model.resource import Switch
-from ..model.wording import some_of
+from ..model.resource import RestrictedAction
+from ..model.wording import list_first_few
 from .capabilities import DetectsAccidentalReplacement, HasUntransferableSettings, ReportsOutsideChanges
 from .decision import WriteSituation, explain_losses
 from .errors import TerminalError
@@ -18,7 +18,7 @@ from .removal_rules import decide_on_future_delete
 
 
 def check_old_resource_may_be_deleted(manager: AnyManager, live: Live, forcing: Sequence[str]) -> None:
-    if manager.run.forbids(Switch.REPLACEMENT) and not _is_allowed_once(manager, live):
+    if manager.run.forbids(RestrictedAction.REPLACEMENT) and not _is_allowed_once(manager, live):
         obstacle = f"the StrictProfile forbids replacement. Undo the change, or {_allow_once(live.id)}"
         raise _refusal(manager, live, forcing, obstacle)
     if refused := _refused_in_the_clean_up(manager, live):
@@ -59,9 +59,10 @@ def check_relaunch(manager: AnyManager, ended: Live | None) -> None:
             f"{noun} {held} came by adoption, and AWS no longer describes it, so a new one could not get the settings "
             f"that the construct leaves out. Declare all that it had, then {allowing}."
         )
-    if ended and markers.came_by_adoption(ended.tags) and (lost := _untransferable(manager, ended)):
+    if ended and markers.may_have_undeclared_settings(ended.tags) and (lost := _untransferable(manager, ended)):
         raise TerminalError(
-            f"{ended}, and a new {noun} would lack {some_of(lost, 10)}. Declare that, or to do without it, {allowing}."
+            f"{ended}, and a new {noun} would lack {list_first_few(lost, 10)}. "
+            f"Declare that, or to do without it, {allowing}."
         )
 
 
@@ -78,8 +79,8 @@ def check_replacement(manager: AnyManager, live: Live, forcing: Sequence[str]) -
         return
     if isinstance(manager, DetectsAccidentalReplacement) and (accident := manager.accidental_cause(live)):
         raise _refusal(manager, live, forcing, f"{accident}. To replace it after all, {_allow_once(live.id)}")
-    if markers.came_by_adoption(live.tags) and (lost := _untransferable(manager, live)):
-        obstacle = f"the new one would lack {some_of(lost, 10)}. Undo the change, or {_allow_once(live.id)}"
+    if markers.may_have_undeclared_settings(live.tags) and (lost := _untransferable(manager, live)):
+        obstacle = f"the new one would lack {list_first_few(lost, 10)}. Undo the change, or {_allow_once(live.id)}"
         raise _refusal(manager, live, forcing, obstacle)
 
 
@@ -87,7 +88,7 @@ def lost_settings_notice(manager: AnyManager, live: Live) -> str | None:
     """A sentence that names the settings which the replacement of this resource will not have."""
     added = manager.added_parts(live) if isinstance(manager, ReportsOutsideChanges) else ()
     lost = [*_untransferable(manager, live), *added]
-    return f"The successor of {live.name} does not get {some_of(lost, 10)}." if lost else None
+    return f"The successor of {live.name} does not get {list_first_few(lost, 10)}." if lost else None
 
 
 def _untransferable(manager: AnyManager, live: Live) -> list[str]:

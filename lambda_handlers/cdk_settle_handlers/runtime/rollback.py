@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..model.changes import HEALTH, TAGS, Change
+from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change
 from ..model.resource import ResourceModel
 from ..model.types import Values
 from .checkpoint import Checkpoint
@@ -26,7 +26,7 @@ def record_for_rollback(manager: AnyManager, live: Live, changes: Sequence[Chang
     subjects = {subject_of(manager, change) for change in changes if not changes_marker_tag(change)}
     # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
     unnoted = (subjects | redeclared).difference(noted.written or ())
-    if any(change.field == HEALTH for change in changes):
+    if any(change.field == STATUS_REPAIR_PATH for change in changes):
         unnoted &= redeclared  # A rollback must not put back what broke the resource.
     noted.written = sorted({*(noted.written or ()), *unnoted})
     overwritten = _differing_live_values(manager, live, before, unnoted)
@@ -77,7 +77,7 @@ def _differing_live_values(
     values = {
         name: value
         for name, value in live_values(manager, live, base, subjects).items()
-        if declaration is None or fields[name].meaning_of(value) != fields[name].meaning_of(declaration[name])
+        if declaration is None or fields[name].normalize(value) != fields[name].normalize(declaration[name])
     }
     keys = (subject.removeprefix(f"{TAGS}.") for subject in subjects if subject.startswith(f"{TAGS}."))
     tags = {**base.tags, **{key: live.tags.get(key) for key in keys}}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from ..aws.rates import RateLimits
 from ..model.fields import Field
 from ..model.markers import REQUEST, Tags
-from ..model.resource import ResourceModel, Switch
+from ..model.resource import ResourceModel, RestrictedAction
 from ..model.undeclared import keep_undeclared
 from .checkpoint import Checkpoint, DeleteReason
 from .journal_keys import EventKey, NoticeKey, TimerKey
@@ -167,7 +167,7 @@ class Run(Generic[M]):
     def delete_reason(self) -> DeleteReason:
         return DeleteReason.ROLLBACK if self.deletes_leftover else DeleteReason(self.checkpoint.history.delete_reason)
 
-    def forbids(self, switch: Switch) -> bool:
+    def forbids(self, switch: RestrictedAction) -> bool:
         return switch in self.request.latest.forbidden
 
     def notify(self, topic: NoticeKey, notice: str) -> bool:

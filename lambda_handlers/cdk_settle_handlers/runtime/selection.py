@@ -63,7 +63,7 @@ def verdict_on(manager: AnyManager, live: Live, change: Change, situation: Write
     if change.loss is None:
         return WriteVerdict.ALLOW
     request = manager.request
-    part = change.loss.declared_as or (lambda declaration: declaration[change.field])
+    part = change.loss.declared_part or (lambda declaration: declaration[change.field])
     is_new_to_the_stack = live.id != request.physical_id and situation is WriteSituation.UPDATE
     is_redeclared = is_new_to_the_stack or any(part(one) != part(request.as_declared) for one in request.earlier)
     return decide(change.loss, situation, is_redeclared=is_redeclared)
@@ -97,13 +97,13 @@ def _all_differences(manager: AnyManager, live: Live) -> list[Change]:
     desired, previous = manager.request.as_declared, manager.previous
     wanted = dict(manager.desired.tags)
     # A rollback may keep a resource whose create-only settings differ, and must not tag it as matching.
-    if not desired.is_stamped_on(live.tags) and not (
-        manager.run.rolling_back and previous and previous.forcing(desired)
+    if not desired.matches_fingerprint_tag(live.tags) and not (
+        manager.run.rolling_back and previous and previous.fields_forcing_replacement(desired)
     ):
-        is_heir = live.tags.get(markers.FINGERPRINT, "").endswith(markers.HEIR)
-        wanted[markers.FINGERPRINT] = desired.fingerprint() + (markers.HEIR if is_heir else "")
+        is_heir = live.tags.get(markers.FINGERPRINT, "").endswith(markers.INHERITED_SETTINGS_SUFFIX)
+        wanted[markers.FINGERPRINT] = desired.fingerprint() + (markers.INHERITED_SETTINGS_SUFFIX if is_heir else "")
     if markers.REQUEST not in live.tags or (markers.is_adopted(live.tags) and not desired.adopt):
-        wanted[markers.REQUEST] = markers.OWNED + manager.request.id
+        wanted[markers.REQUEST] = markers.OWNED_PREFIX + manager.request.id
     tags = compare_tags(live.tags, wanted, manager.request.removable_tags(manager.model.tags, live.tags))
     return [*manager.diff(live), *tags]
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..aws.errors import is_throttled
-from ..model.timeouts import MAX_TIMEOUT, MAX_WORKING_TIME
+from ..model.timeouts import MAX_REQUEST_SECONDS, MAX_TIMEOUT
 from . import pacing
 from .capabilities import UndoesFailedDelete
 from .checkpoint import Stage
@@ -101,7 +101,7 @@ def _timed_out(manager: AnyManager, wait: Pending) -> Failed:
 
 def _timeout_advice(manager: AnyManager) -> str:
     checkpoint, timeout = manager.run.checkpoint, manager.desired.timeout
-    if checkpoint.action == "delete" and timeout >= MAX_WORKING_TIME:
+    if checkpoint.action == "delete" and timeout >= MAX_REQUEST_SECONDS:
         return "A delete gets 55 minutes at most, and the next one goes on from here."
     if checkpoint.long_running.answer_by and not checkpoint.long_running.answered:
         return "The resource must exist within 55 minutes, whatever the timeout."

@@ -9,7 +9,7 @@ from typing import Any
 from ..model.changes import TAGS
 from ..model.markers import without_markers
 from ..model.resource import ResourceModel
-from ..model.types import Place, Values
+from ..model.types import ValueLocation, Values
 from .capabilities import ReadsUpdatableValues
 from .finding import described_values
 from .live import Live
@@ -41,4 +41,6 @@ def encode_values(manager: AnyManager, values: Values) -> dict[str, Any]:
 
 def decode_values(manager: AnyManager, saved: Values) -> Values:
     fields = (one for name, one in manager.model.fields.items() if name in saved)
-    return {one.name: one.decode({one.wire_name: saved[one.name]}, Place("", check_limits=False)) for one in fields}
+    return {
+        one.name: one.decode({one.wire_name: saved[one.name]}, ValueLocation("", check_limits=False)) for one in fields
+    }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..model.changes import HEALTH, TAGS, Change, about, split_tags
+from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change, changes_to_fields, tags_to_write_and_remove
 from .capabilities import DiagnosesFailures, FinishesUpdatesLater
 from .decision import name_losses
 from .diagnosis import Diagnosis, suggested_fix
@@ -76,8 +76,8 @@ def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | 
         manager.run.checkpoint.journal.changes_sent_at.update((change.identity, manager.run.now) for change in covered)
 
     # Tags go first, since a setting can end the resource. Tags are removed before any is added, to fit the limit.
-    tag_changes = about(changes, TAGS)
-    write, remove_keys = split_tags(tag_changes)
+    tag_changes = changes_to_fields(changes, TAGS)
+    write, remove_keys = tags_to_write_and_remove(tag_changes)
     if remove_keys:
         manager.untag(live, remove_keys)
     if write:
@@ -101,7 +101,7 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
         run.now - run.checkpoint.journal.changes_sent_at[change.identity] < MAX_READ_LAG_SECONDS for change in pending
     ):
         return Wait(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
-    if settings := "; ".join(str(change) for change in pending if change.field != HEALTH):
+    if settings := "; ".join(str(change) for change in pending if change.field != STATUS_REPAIR_PATH):
         problem = f"AWS accepted a change that did not take effect: {settings}."
         if not run.rolling_back:
             raise TerminalError(

@@ -60,7 +60,7 @@ def _remaining_markers_prove_ownership(manager: AnyManager, live: Live) -> bool:
         return False
     if markers.STACK in live.tags:
         return True
-    if made_by is None or made_by.startswith((markers.ADOPTED, markers.OWNED)):
+    if made_by is None or made_by.startswith((markers.ADOPTED_PREFIX, markers.OWNED_PREFIX)):
         return False
     # Another stack could have reused the name, but not the id, nor a name that was generated for this owner.
     return not manager.model.unique_names or live.name == owner.generated_name(made_by)
@@ -248,7 +248,7 @@ def _created_by(manager: AnyManager, request_ids: Sequence[str], candidates: Ite
         live
         for live in candidates
         if manager.request.owner.owns(live.tags)
-        and live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED) in request_ids
+        and live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED_PREFIX) in request_ids
     ]
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ...model.changes import Change, compare_tags, split_tags
+from ...model.changes import Change, compare_tags, tags_to_write_and_remove
 from ...runtime.journal_keys import CREATE_SENT
 from ...runtime.live import Live
 from ...runtime.run import Run
@@ -55,7 +55,7 @@ class BackingCluster:
                 yield replace(change, verify=verify)
 
     def sync(self, changes: Sequence[Change]) -> None:
-        write, remove = split_tags(changes)
+        write, remove = tags_to_write_and_remove(changes)
         if remove:
             self._ecs.untag_resource(resourceArn=self._arn, tagKeys=remove)
         if write:

@@ -8,7 +8,7 @@ from ...model.changes import Change
 from ...model.undeclared import keep_undeclared
 from .model import ComputeEnvironmentModel
 from .records import Image
-from .rules import EC2, ECS_GPU_IMAGE, ECS_IMAGE, usual_ecs_images, usual_eks_images
+from .rules import EC2, ECS_GPU_IMAGE, ECS_IMAGE, default_eks_images, usual_ecs_images
 
 
 def declared(
@@ -73,7 +73,7 @@ def _is_ours_to_fit(desired: ComputeEnvironmentModel, held: Sequence[Image]) -> 
 
 
 def _usual(model: ComputeEnvironmentModel) -> list[Image]:
-    usual = usual_eks_images if model.eks_cluster else usual_ecs_images
+    usual = default_eks_images if model.eks_cluster else usual_ecs_images
     types = [model.image_type] if model.names_an_image_type else usual(model.instance_types)
     return [Image(image_type=image_type) for image_type in types]
 

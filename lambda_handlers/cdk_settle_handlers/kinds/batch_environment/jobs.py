@@ -8,7 +8,7 @@ from typing import Any
 
 from ...model import paths
 from ...model.losses import Loss, LossType, PropConsent
-from ...model.wording import some_of
+from ...model.wording import list_first_few
 from ...runtime.decision import WriteSituation
 from ...runtime.journal_keys import EventKey
 from ...runtime.live import Live, Phase
@@ -33,12 +33,12 @@ class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
     def running(self) -> str | None:
         """Some of them, in words."""
         if count := BackingCluster(self.run, self.live).task_count:
-            names = some_of(self._queues.running_jobs()) or "tasks that are starting or stopping"
+            names = list_first_few(self._queues.running_jobs()) or "tasks that are starting or stopping"
             return f"{count} running {'job' if count == 1 else 'jobs'} ({names})"
         # A job on EKS does not tell its environment. But one that has scaled in to nothing runs none.
         has_nodes = "eksConfiguration" in self.live.described and self._resources.get("desiredvCpus")
         pods = self._queues.pods() if has_nodes else []
-        return f"nodes that may be running {some_of(pods)}" if pods else None
+        return f"nodes that may be running {list_first_few(pods)}" if pods else None
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         """CloudFormation ends them when it deletes their queue, or a role that they use."""

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...model import paths
-from ...model.bindings import REPLACES, Call, From, To
+from ...model.bindings import REPLACES, RequestPath, ResponsePath, UpdateCall
 from ...model.fields import Field, Record, field
 from ...model.markers import Tags
 from ...model.resource import TAGS, ResourceModel
-from ...model.types import Flag, Text, Type, Whole, one_of, set_of
+from ...model.types import Flag, Integer, Text, Type, one_of, set_of
 from ...model.undeclared import unset
 from .records import INSTANCE_TYPE, ROLE, CapacityReservations
 from .rules import MANAGED_INSTANCES, UPDATE
@@ -45,7 +45,7 @@ def _switch(type: Type[T], doc: str, path: str, usual: T, argument: str) -> Fiel
         type,
         doc,
         api=path,
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         applies=_applies,
         meaning=lambda value: None if value == usual else value,
         aws_default=lambda _: usual,
@@ -53,10 +53,12 @@ def _switch(type: Type[T], doc: str, path: str, usual: T, argument: str) -> Fiel
     )
 
 
-def _emptying(name: str, path: str) -> Call:
+def _emptying(name: str, path: str) -> UpdateCall:
     """For the only member of a structure. No value means "unset", so the structure is sent empty for that."""
     structure, _, member = path.rpartition(".")
-    return Call(UPDATE, To(structure, lambda model: {} if model[name] is None else {member: model[name]}))
+    return UpdateCall(
+        UPDATE, RequestPath(structure, lambda model: {} if model[name] is None else {member: model[name]})
+    )
 
 
 class ManagedInstancesFields(ResourceModel):
@@ -64,16 +66,16 @@ class ManagedInstancesFields(ResourceModel):
         ROLE,
         "The IAM role that ECS assumes to launch and manage the instances.",
         api=f"{_PROVIDER}.infrastructureRoleArn",
-        needed_by_work=True,
-        update=Call(UPDATE),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE),
         applies=_applies,
     )
     provider_instance_profile = field(
         Text(),
         "The instance profile that gives the EC2 instances their `instance_role`.",
         api=f"{_TEMPLATE}.ec2InstanceProfileArn",
-        needed_by_work=True,
-        update=Call(UPDATE),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE),
         applies=_applies,
         argument="instance_profile",
     )
@@ -81,8 +83,8 @@ class ManagedInstancesFields(ResourceModel):
         set_of(Text()),
         "The subnets of `vpc` that the environment's jobs run in.",
         api=f"{_NETWORK}.subnets",
-        needed_by_work=True,
-        update=Call(UPDATE, whole=_NETWORK),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE, whole=_NETWORK),
         applies=_applies,
         argument="vpc_subnets",
     )
@@ -90,8 +92,8 @@ class ManagedInstancesFields(ResourceModel):
         set_of(Text(), least=1),
         "The security groups of the environment's jobs.",
         api=f"{_NETWORK}.securityGroups",
-        needed_by_work=True,
-        update=Call(UPDATE, whole=_NETWORK),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE, whole=_NETWORK),
         applies=_applies,
         argument="security_groups",
     )
@@ -99,8 +101,10 @@ class ManagedInstancesFields(ResourceModel):
         Flag(),
         "Whether the environment runs its jobs on Spot capacity.",
         default=False,
-        create=To(f"{_TEMPLATE}.capacityOptionType", lambda model: "SPOT" if model.provider_spot else "ON_DEMAND"),
-        read=From(f"{_TEMPLATE}.capacityOptionType", parse=lambda market: market == "SPOT"),
+        create=RequestPath(
+            f"{_TEMPLATE}.capacityOptionType", lambda model: "SPOT" if model.provider_spot else "ON_DEMAND"
+        ),
+        read=ResponsePath(f"{_TEMPLATE}.capacityOptionType", parse=lambda market: market == "SPOT"),
         update=REPLACES,
         applies=_applies,
         argument="spot",
@@ -114,7 +118,7 @@ class ManagedInstancesFields(ResourceModel):
         aws_default=unset,
     )
     scale_in_after = field(
-        Whole(-1, 3600, "seconds"),
+        Integer(-1, 3600, "seconds"),
         "How long an instance may be idle before ECS terminates it.",
         api=f"{_PROVIDER}.infrastructureOptimization.scaleInAfter",
         update=_emptying("scale_in_after", f"{_PROVIDER}.infrastructureOptimization.scaleInAfter"),
@@ -126,8 +130,10 @@ class ManagedInstancesFields(ResourceModel):
         "The tags to put on the ECS capacity provider and its instances, for cost reports for example.",
         default={},
         create="computeResources.capacityTags",
-        read=From("computeResources.capacityTags", parse=_without_the_stand_in),
-        update=Call(UPDATE, To("computeResources.capacityTags", lambda model: model.capacity_tags or _NO_TAGS)),
+        read=ResponsePath("computeResources.capacityTags", parse=_without_the_stand_in),
+        update=UpdateCall(
+            UPDATE, RequestPath("computeResources.capacityTags", lambda model: model.capacity_tags or _NO_TAGS)
+        ),
         applies=_applies,
     )
     propagate_tags = _switch(
@@ -138,7 +144,7 @@ class ManagedInstancesFields(ResourceModel):
         "propagate_tags",
     )
     storage_size = field(
-        Whole(1, 65536, "GiB"),
+        Integer(1, 65536, "GiB"),
         "The size of each instance's root volume.",
         api=f"{_TEMPLATE}.storageConfiguration.storageSizeGiB",
         update=_emptying("storage_size", f"{_TEMPLATE}.storageConfiguration.storageSizeGiB"),
@@ -171,10 +177,10 @@ class ManagedInstancesFields(ResourceModel):
         Flag(),
         "Whether the instances use FIPS 140-2 validated cryptography.",
         create=f"{_TEMPLATE}.fipsEnabled",
-        read=From(f"{_TEMPLATE}.fipsEnabled", absent=_implied_fips),
+        read=ResponsePath(f"{_TEMPLATE}.fipsEnabled", absent=_implied_fips),
         update=REPLACES,
         applies=_applies,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         aws_default=unset,
         argument="instance_options.fips_enabled",
     )
@@ -182,7 +188,7 @@ class ManagedInstancesFields(ResourceModel):
         Record(CapacityReservations),
         "How the instances use capacity reservations.",
         api=f"{_TEMPLATE}.capacityReservations",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         reset={},
         applies=_applies,
         aws_default=unset,

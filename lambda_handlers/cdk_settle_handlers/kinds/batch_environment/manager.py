@@ -14,7 +14,7 @@ from botocore.exceptions import ClientError
 from ...aws.client import chunks, paginate
 from ...aws.errors import describe_error, ignoring, matches
 from ...model import api, paths
-from ...model.changes import HEALTH, Change, about, compare
+from ...model.changes import STATUS_REPAIR_PATH, Change, changes_to_fields, compare
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import Tags
 from ...model.types import Values
@@ -45,7 +45,7 @@ from .max_vcpus import MaxVcpusChange
 from .model import CLUSTER_TAGS, ComputeEnvironmentModel
 from .network import Network, default_network, has_own_groups
 from .queues import Queues
-from .rules import EC2, ECS_GPU_IMAGE, FARGATE, LONGEST_UPDATE_MINUTES, UPDATE, no_longer_offered, retired_images
+from .rules import EC2, ECS_GPU_IMAGE, FARGATE, LONGEST_UPDATE_MINUTES, UPDATE, retired_image_advice, retired_images
 from .service_role import MissingRole, drop_restored_role
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ class ComputeEnvironmentManager(
         if live.state == "INVALID":
             # Each network gets one repair, so a default VPC that was made again gets another.
             network = repr([wanted.subnets, wanted.security_groups])
-            yield self._with_loss(Change(HEALTH, "INVALID", "VALID", attempt=network))
+            yield self._with_loss(Change(STATUS_REPAIR_PATH, "INVALID", "VALID", attempt=network))
         yield from BackingCluster(self.run, live).diff(live.described.get("cluster"))
 
     def _with_loss(self, change: Change) -> Change:
@@ -150,7 +150,7 @@ class ComputeEnvironmentManager(
             return change
         when = "at once" if desired.terminate_on_update else f"after {desired.update_timeout} minutes"
         what = f"the jobs on its present instances ({when})"
-        return replace(change, loss=Loss(LossType.ENDS_WORK, what, consent=PropConsent.GIVEN, declared_as=dict))
+        return replace(change, loss=Loss(LossType.ENDS_WORK, what, consent=PropConsent.GIVEN, declared_part=dict))
 
     def updatable_values(self, live: Live, declaration: ComputeEnvironmentModel, names: Sequence[str]) -> Values:
         """Only the stack's own update policy may end jobs, and never one that someone else has set."""
@@ -224,7 +224,7 @@ class ComputeEnvironmentManager(
         return made["computeEnvironmentArn"]
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-        if covered := about(changes, CLUSTER_TAGS):
+        if covered := changes_to_fields(changes, CLUSTER_TAGS):
             BackingCluster(self.run, live).sync(covered)
             yield covered
         if covered := [change for change in changes if change.field != CLUSTER_TAGS]:
@@ -324,7 +324,7 @@ def _advising(retired: Sequence[str] = ()) -> Iterator[None]:
         if matches(error, r"Security Groups or Network Interfaces"):
             advice = "Pass security_groups=[] to leave the groups to the launch template"
         elif retired and matches(error, r"(?i)^ClientException: .*(AL2|Amazon Linux|AMI\b|image)"):
-            advice = no_longer_offered(retired[0])
+            advice = retired_image_advice(retired[0])
         else:
             raise
         raise TerminalError(f"{describe_error(error)}. {advice}.") from None
@@ -341,15 +341,17 @@ def _replaces_instances(change: Change, model: ComputeEnvironmentModel) -> bool:
     """Whether Batch makes the change as an infrastructure update."""
     if model.capacity != EC2 or model.is_frozen:
         return False
-    return change.field in (HEALTH, _LATEST_IMAGE.name) or bool(model.fields[change.field].replaces)
+    return change.field in (STATUS_REPAIR_PATH, _LATEST_IMAGE.name) or bool(model.fields[change.field].replaces)
 
 
 def _to_send(changes: Sequence[Change], wanted: ComputeEnvironmentModel) -> set[str]:
     names = {"images" if change.field == "image_type" else change.field for change in changes}
-    if HEALTH in names:
+    if STATUS_REPAIR_PATH in names:
         names.update(_SENT_IN_A_REPAIR)
     # What can force a replacement is what takes new instances otherwise.
-    if wanted.update_to_latest_image_version and any(wanted.fields[name].replaces for name in names - {HEALTH}):
+    if wanted.update_to_latest_image_version and any(
+        wanted.fields[name].replaces for name in names - {STATUS_REPAIR_PATH}
+    ):
         names.add(_LATEST_IMAGE.name)
     return names
 

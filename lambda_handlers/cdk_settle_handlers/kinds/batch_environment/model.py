@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ...model import paths
-from ...model.bindings import REPLACES, Call, From, ReplacesIf, ReplacesInPart, To
+from ...model.bindings import REPLACES, ReplacesIf, ReplacesInPart, RequestPath, ResponsePath, UpdateCall
 from ...model.fields import Record, field
 from ...model.resource import RENAME, TAGS, tags_field
-from ...model.types import Flag, ListOf, Text, Whole, one_of, set_of
+from ...model.types import Flag, Integer, ListOf, Text, one_of, set_of
 from ...model.undeclared import unset
 from . import records
 from .kind import KIND
@@ -103,8 +103,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         one_of(FARGATE, EC2, MANAGED_INSTANCES, UNMANAGED),
         "Whether the jobs run on Fargate, on instances that Batch or ECS launches, or on instances of your own.",
         default=FARGATE,
-        create=To("type", lambda model: "MANAGED" if _is_managed(model) else UNMANAGED),
-        read=From(_RESOURCE_TYPE, parse=lambda name: _CAPACITY_OF.get(name, name), absent=lambda _: UNMANAGED),
+        create=RequestPath("type", lambda model: "MANAGED" if _is_managed(model) else UNMANAGED),
+        read=ResponsePath(_RESOURCE_TYPE, parse=lambda name: _CAPACITY_OF.get(name, name), absent=lambda _: UNMANAGED),
         update=REPLACES,
         argument="",
     )
@@ -112,9 +112,9 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Flag(),
         "Whether the environment runs its jobs on Spot capacity.",
         default=False,
-        create=To(_RESOURCE_TYPE, _resource_type),
-        read=From(_RESOURCE_TYPE, parse=lambda name: name.endswith("SPOT")),
-        update=Call(UPDATE),
+        create=RequestPath(_RESOURCE_TYPE, _resource_type),
+        read=ResponsePath(_RESOURCE_TYPE, parse=lambda name: name.endswith("SPOT")),
+        update=UpdateCall(UPDATE),
         replaces=ReplacesIf(
             "on Fargate, or with a service_role or BEST_FIT", lambda model: model.capacity == FARGATE or model.is_frozen
         ),
@@ -124,41 +124,43 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Flag(),
         "Whether the environment accepts jobs from its job queues.",
         default=True,
-        create=To("state", lambda _: "ENABLED"),  # Batch makes none that is disabled. The next sync disables it.
-        read=From("state", parse=lambda state: state != "DISABLED"),
-        update=Call(UPDATE, To("state", lambda model: "ENABLED" if model.enabled else "DISABLED")),
+        create=RequestPath(
+            "state", lambda _: "ENABLED"
+        ),  # Batch makes none that is disabled. The next sync disables it.
+        read=ResponsePath("state", parse=lambda state: state != "DISABLED"),
+        update=UpdateCall(UPDATE, RequestPath("state", lambda model: "ENABLED" if model.enabled else "DISABLED")),
     )
     service_role = field(
         ROLE,
         "The IAM role that Batch assumes to manage the environment.",
         api="serviceRole",
-        needed_by_work=True,
-        update=Call(UPDATE, when=lambda model: model.has_own_role),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE, when=lambda model: model.has_own_role),
         replaces=ReplacesInPart("when one is added or removed", lambda model: model.has_own_role or None),
     )
     max_vcpus = field(
-        Whole(1, _VCPUS),
+        Integer(1, _VCPUS),
         "The most vCPUs that the environment scales up to.",
         default=4,
         api="computeResources.maxvCpus",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         applies=_is_managed,
     )
     min_vcpus = field(
-        Whole(0, _VCPUS),
+        Integer(0, _VCPUS),
         "The number of vCPUs that the environment keeps running even when it has no jobs.",
         default=0,
         api="computeResources.minvCpus",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         applies=_is_ec2,
     )
     unmanaged_vcpus = field(
-        Whole(0, _VCPUS),
+        Integer(0, _VCPUS),
         "The number of vCPUs that fair-share scheduling assumes the environment has.",
         default=4,
         create="unmanagedvCpus",
-        read=From("unmanagedvCpus", absent=lambda _: 0),
-        update=Call(UPDATE),
+        read=ResponsePath("unmanagedvCpus", absent=lambda _: 0),
+        update=UpdateCall(UPDATE),
         applies=lambda model: not _is_managed(model),
     )
     subnets = field(
@@ -166,11 +168,11 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The subnets of `vpc` that the environment's jobs run in.",
         default=[],
         api="computeResources.subnets",
-        needed_by_work=True,
-        update=Call(UPDATE),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_fargate_or_ec2,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         argument="vpc_subnets",
     )
     security_groups = field(
@@ -178,20 +180,20 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The security groups of the environment's jobs.",
         default=[],
         api="computeResources.securityGroupIds",
-        needed_by_work=True,
-        update=Call(UPDATE),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_fargate_or_ec2,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     instance_types = field(
         set_of(INSTANCE_TYPE, least=1),
         _INSTANCE_TYPES,
         default=["default_x86_64"],
         api="computeResources.instanceTypes",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
-        in_code=repr,
+        to_python_code=repr,
         applies=lambda model: _is_ec2(model) and model.ordered_instance_types is None,
     )
     # The same types once more, for the strategies to which their order matters.
@@ -199,28 +201,28 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         ListOf(INSTANCE_TYPE, least=1),
         _INSTANCE_TYPES,
         api="computeResources.instanceTypes",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=lambda model: _is_ec2(model) and model.ordered_instance_types is not None,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         argument="instance_types",
     )
     allocation_strategy = field(
         one_of(*STRATEGIES),
         "How Batch chooses among the instance types when it adds capacity.",
         create="computeResources.allocationStrategy",
-        read=From("computeResources.allocationStrategy", absent=_implied_strategy),
-        update=Call(UPDATE),
+        read=ResponsePath("computeResources.allocationStrategy", absent=_implied_strategy),
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_ec2,
     )
     spot_bid_percentage = field(
-        Whole(1, 100),
+        Integer(1, 100),
         "The highest Spot price to pay, as a percentage of the on-demand price.",
         default=100,
         create="computeResources.bidPercentage",
-        read=From("computeResources.bidPercentage", parse=lambda percentage: percentage or None),
-        update=Call(UPDATE),
+        read=ResponsePath("computeResources.bidPercentage", parse=lambda percentage: percentage or None),
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=lambda model: _is_ec2(model) and model.spot,
     )
@@ -228,18 +230,18 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         ROLE,
         "The IAM role with which Spot Fleet launches and tags the instances.",
         api="computeResources.spotIamFleetRole",
-        needed_by_work=True,
+        used_by_running_work=True,
         update=REPLACES,
         applies=_is_ec2,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         inheritable=False,
     )
     launch_template = field(
         Record(LaunchTemplate),
         "The EC2 launch template that Batch starts the instances from.",
         create=_TEMPLATE,
-        read=From(_TEMPLATE, parse=_if_named),
-        update=Call(UPDATE, whole=_TEMPLATE),
+        read=ResponsePath(_TEMPLATE, parse=_if_named),
+        update=UpdateCall(UPDATE, whole=_TEMPLATE),
         reset={"launchTemplateId": ""},
         replaces=_IF_FROZEN,
         applies=_is_ec2,
@@ -248,23 +250,23 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         set_of(Record(LaunchTemplateOverride), most=10, least=1),
         "The launch templates that take the place of `launch_template` for some instance types.",
         api=f"{_TEMPLATE}.overrides",
-        update=Call(UPDATE, whole=_TEMPLATE),
+        update=UpdateCall(UPDATE, whole=_TEMPLATE),
         reset=[],
         replaces=_IF_FROZEN,
         applies=_has_template,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         aws_default=unset,
     )
     userdata_type = field(
         records.USERDATA_TYPE,
         "How a custom AMI that starts from `launch_template` joins the EKS cluster.",
         api=f"{_TEMPLATE}.userdataType",
-        update=Call(UPDATE, whole=_TEMPLATE),
+        update=UpdateCall(UPDATE, whole=_TEMPLATE),
         reset="EKS_BOOTSTRAP_SH",
         replaces=_IF_FROZEN,
         applies=_has_template,
         meaning=records.unless_bootstrap_script,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         aws_default=unset,
     )
     image_type = field(
@@ -272,31 +274,35 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The kind of machine image that the instances run.",
         default=ECS_IMAGE,
         api="computeResources.ec2Configuration[0].imageType",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=lambda model: _is_ec2(model) and not _is_on_eks(model) and model.images is None,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     # Left out, the type suits the instances. Fingerprints take it for the default all the same, so none is replaced.
     image_type_is_declared = field(
-        Flag(), "Whether `image_type` holds even for instances with GPUs.", default=False, argument="", steers=True
+        Flag(),
+        "Whether `image_type` holds even for instances with GPUs.",
+        default=False,
+        argument="",
+        is_provider_option=True,
     )
     # The module `images` works out what these are where the stack leaves them open.
     images = field(
         ListOf(Record(Image), most=2, least=1),
         "The machine images that the instances run, of which Batch picks the one that suits the instance type.",
         api="computeResources.ec2Configuration",
-        update=Call(UPDATE, when=lambda model: model.images is not None),
+        update=UpdateCall(UPDATE, when=lambda model: model.images is not None),
         replaces=_IF_FROZEN,
         applies=_is_ec2,
         meaning=lambda images: sorted(images, key=repr),
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     update_to_latest_image_version = field(
         Flag(),
         "Whether an update that needs new instances also moves them to the latest version of Batch's image.",
         default=False,
-        update=Call(UPDATE, "computeResources.updateToLatestImageVersion"),
+        update=UpdateCall(UPDATE, "computeResources.updateToLatestImageVersion"),
         applies=_has_update_policy,
         write_only=True,
     )
@@ -304,30 +310,30 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Text(r".{1,255}", "the name of a key pair"),
         "The EC2 key pair for SSH to the instances.",
         api="computeResources.ec2KeyPair",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         reset="",
         replaces=_IF_FROZEN,
         applies=_is_ec2,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         aws_default=unset,
     )
     placement_group = field(
         Text(r".{1,255}", "the name of a placement group"),
         "The EC2 placement group to launch the instances in, for multi-node jobs for example.",
         api="computeResources.placementGroup",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         reset="",
         replaces=_IF_FROZEN,
         applies=_is_ec2,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         aws_default=unset,
     )
     min_scale_down_delay = field(
-        Whole(20, 10080, "minutes"),
+        Integer(20, 10080, "minutes"),
         "How long an instance keeps running after its last job, ready for the next.",
         create=_DELAY,
-        read=From(_DELAY, parse=lambda minutes: minutes or None),
-        update=Call(UPDATE),
+        read=ResponsePath(_DELAY, parse=lambda minutes: minutes or None),
+        update=UpdateCall(UPDATE),
         reset=0,
         applies=_is_ec2,
         aws_default=unset,
@@ -336,8 +342,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Text(canonical=lambda profile: profile.rpartition("/")[2]),
         "The instance profile that gives the EC2 instances their `instance_role`.",
         api="computeResources.instanceRole",
-        needed_by_work=True,
-        update=Call(UPDATE),
+        used_by_running_work=True,
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_ec2,
     )
@@ -346,10 +352,10 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The tags to put on the environment's EC2 instances, for cost reports for example.",
         default={},
         api="computeResources.tags",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         replaces=_IF_FROZEN,
         applies=_is_ec2,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     # The create call takes no update policy. It is sent when it differs, and with every infrastructure update.
     terminate_on_update = field(
@@ -358,23 +364,23 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         default=False,
         read="updatePolicy.terminateJobsOnUpdate",
         ignorable=False,
-        update=Call(UPDATE, "updatePolicy.terminateJobsOnUpdate", whole="updatePolicy"),
+        update=UpdateCall(UPDATE, "updatePolicy.terminateJobsOnUpdate", whole="updatePolicy"),
         applies=_has_update_policy,
     )
     update_timeout = field(
-        Whole(1, LONGEST_UPDATE_MINUTES, "minutes"),
+        Integer(1, LONGEST_UPDATE_MINUTES, "minutes"),
         "How long an update that needs new instances waits for running jobs before it ends them.",
         aws_default=lambda _: LONGEST_UPDATE_MINUTES,
         ignorable=False,
         read="updatePolicy.jobExecutionTimeoutMinutes",
-        update=Call(UPDATE, "updatePolicy.jobExecutionTimeoutMinutes", whole="updatePolicy"),
+        update=UpdateCall(UPDATE, "updatePolicy.jobExecutionTimeoutMinutes", whole="updatePolicy"),
         applies=_has_update_policy,
     )
     container_insights = field(
         one_of("ENABLED", "ENHANCED", "DISABLED"),
         "The level of CloudWatch Container Insights for the environment's jobs.",
         api="ecsSettings.containerInsights",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         applies=lambda model: not _is_on_eks(model),
         aws_default=lambda _: "DISABLED",
     )
@@ -382,7 +388,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Text(),
         "The value of Batch's reserved `context` member, if AWS has given you one.",
         api="context",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         reset="",
         aws_default=unset,
     )
@@ -405,7 +411,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         one_of("ENABLED", "DISABLED", "INHERIT_FROM_CLUSTER"),
         "Whether Batch keeps an access entry for itself on the EKS cluster.",
         api="eksConfiguration.accessEntry.desiredState",
-        update=Call(UPDATE),
+        update=UpdateCall(UPDATE),
         applies=_is_on_eks,
         meaning=lambda state: None if state == "INHERIT_FROM_CLUSTER" else state,
         aws_default=lambda _: "INHERIT_FROM_CLUSTER",
@@ -414,30 +420,36 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         Flag(),
         "Whether deleting the environment also deletes the job queues that are still attached to it.",
         default=False,
-        steers=True,
+        is_provider_option=True,
     )
     restore_service_role = field(
         Flag(),
         "Whether deleting the environment first re-creates its `service_role` if that role is gone.",
         default=False,
-        steers=True,
+        is_provider_option=True,
     )
     groups_from_template = field(
         Flag(),
         "Whether no security group is sent if the launch template has its own groups or network interfaces.",
         default=False,
         argument="",
-        steers=True,
+        is_provider_option=True,
     )
     kept_while_adopted = field(
-        set_of(Text()), "The fields in which an adoptee keeps its own values.", default=[], argument="", steers=True
+        set_of(Text()),
+        "The fields in which an adoptee keeps its own values.",
+        default=[],
+        argument="",
+        is_provider_option=True,
     )
-    restore_boundary = field(Text(), "The permissions boundary of a restored service role.", argument="", steers=True)
-    tags = tags_field(To("tags"), From("tags"))
+    restore_boundary = field(
+        Text(), "The permissions boundary of a restored service role.", argument="", is_provider_option=True
+    )
+    tags = tags_field(RequestPath("tags"), ResponsePath("tags"))
 
-    def leaves_out(self, name: str) -> bool:
+    def is_left_at_default(self, name: str) -> bool:
         usual_strategy = "SPOT_PRICE_CAPACITY_OPTIMIZED" if self.spot else "BEST_FIT_PROGRESSIVE"
-        return super().leaves_out(name) or (name, self[name]) == ("allocation_strategy", usual_strategy)
+        return super().is_left_at_default(name) or (name, self[name]) == ("allocation_strategy", usual_strategy)
 
     @property
     def names_an_image_type(self) -> bool:

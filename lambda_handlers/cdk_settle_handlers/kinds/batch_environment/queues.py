@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ...aws.client import paginate
 from ...aws.errors import ignoring
 from ...model.losses import Loss, LossType, PropConsent
-from ...model.resource import Switch
-from ...model.wording import some_of
+from ...model.resource import RestrictedAction
+from ...model.wording import list_first_few
 from ...runtime.decision import WriteSituation
 from ...runtime.journal_keys import EventKey, TimerKey
 from ...runtime.obstacles import Effect, Obstacle
@@ -48,7 +48,9 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
     @property
     def may_be_deleted(self) -> bool:
         run = self.run
-        return run.request.latest.delete_job_queues and not (run.forbids(Switch.DRAINING) or run.deletes_leftover)
+        return run.request.latest.delete_job_queues and not (
+            run.forbids(RestrictedAction.DRAINING) or run.deletes_leftover
+        )
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         for queue in self._staying:
@@ -56,7 +58,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
                 LossType.ENDS_WORK,
                 f"the job queue {queue['jobQueueName']}",
                 "Take the environment out of that queue",
-                "" if self.run.forbids(Switch.DRAINING) else "delete_job_queues=True",
+                "" if self.run.forbids(RestrictedAction.DRAINING) else "delete_job_queues=True",
                 PropConsent.GIVEN if self.may_be_deleted else PropConsent.REQUIRED,
                 physical_id=queue["jobQueueArn"],
                 lag=LINK_SECONDS,
@@ -69,7 +71,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
     def clear(self) -> Wait | None:
         if not self._attached:
             return None
-        names = some_of([queue["jobQueueName"] for queue in self._attached])
+        names = list_first_few([queue["jobQueueName"] for queue in self._attached])
         # A queue that has only just moved away must not be deleted for a link that it no longer has.
         if not self._staying or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
             return Wait(f"{self.live.name} is still attached to job queue {names}")

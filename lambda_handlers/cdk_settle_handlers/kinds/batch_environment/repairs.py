@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...model.changes import HEALTH, Change
+from ...model.changes import STATUS_REPAIR_PATH, Change
 from .model import CLUSTER_TAGS
 from .model import ComputeEnvironmentModel as Environment
 from .rules import FARGATE
@@ -19,13 +19,13 @@ _HARMLESS = {
     Environment.update_timeout.name,
 }
 # The repair of an INVALID environment sends its network again.
-_HARMLESS_WITHOUT_INSTANCES = {HEALTH, Environment.security_groups.name, Environment.subnets.name}
+_HARMLESS_WITHOUT_INSTANCES = {STATUS_REPAIR_PATH, Environment.security_groups.name, Environment.subnets.name}
 
 
-def objection(change: Change, desired: Environment) -> str | None:
+def reason_not_to_repair(change: Change, desired: Environment) -> str | None:
     if change.field == CLUSTER_TAGS:
         return "its ECS cluster has no marker to which a permission could be limited"
-    if change.field == Environment.service_role.name or (change.field == HEALTH and desired.has_own_role):
+    if change.field == Environment.service_role.name or (change.field == STATUS_REPAIR_PATH and desired.has_own_role):
         return "that takes the permission to pass a role"
     if change.field == Environment.max_vcpus.name and change.last:
         return "Batch has scaled beyond that, and must scale in first"

@@ -14,13 +14,13 @@ from .records import Image, LaunchTemplate, LaunchTemplateOverride
 UPDATE = "UpdateComputeEnvironment"
 
 FARGATE, EC2, MANAGED_INSTANCES, UNMANAGED = "FARGATE", "EC2", "ECS_MANAGED_INSTANCES", "UNMANAGED"
-ORDERED, PRIORITIZED = "BEST_FIT_PROGRESSIVE_ORDERED", "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED"
-SPOT_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED", PRIORITIZED)
-STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED, *SPOT_STRATEGIES)
+ORDERED_STRATEGY, PRIORITIZED_STRATEGY = "BEST_FIT_PROGRESSIVE_ORDERED", "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED"
+SPOT_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED", PRIORITIZED_STRATEGY)
+STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED_STRATEGY, *SPOT_STRATEGIES)
 _BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
 UPDATE_MINUTES, LONGEST_UPDATE_MINUTES = 30, 7200
 ECS_IMAGE, ECS_GPU_IMAGE = "ECS_AL2023", "ECS_AL2023_NVIDIA"
-NO_UPDATE_POLICY = (
+NO_UPDATE_POLICY_ADVICE = (
     "but with a service_role or BEST_FIT, Batch never updates the instances in place: remove one or the other"
 )
 
@@ -40,7 +40,7 @@ def has_gpu(instance_type: str) -> bool:
     return bool(re.match(r"(?!g4ad|g5g)(p|gr?)[0-9]", instance_type))
 
 
-def lacks_an_image(instance_type: str) -> bool:
+def lacks_al2023_support(instance_type: str) -> bool:
     """Batch's Amazon Linux 2023 images do not support A1, nor the GPUs of these families."""
     return bool(re.match(r"(a1|p2|p3|g2|g3)(s|dn)?\b", instance_type))
 
@@ -48,7 +48,7 @@ def lacks_an_image(instance_type: str) -> bool:
 def usual_ecs_images(instance_types: Sequence[str]) -> list[str]:
     """The image types that suit these instances. Of two, Batch picks by the instance type."""
     known = filter(is_known, instance_types) if isinstance(instance_types, Sequence) else ()
-    suited = {ECS_GPU_IMAGE if has_gpu(name) and not lacks_an_image(name) else ECS_IMAGE for name in known}
+    suited = {ECS_GPU_IMAGE if has_gpu(name) and not lacks_al2023_support(name) else ECS_IMAGE for name in known}
     return sorted(suited) or [ECS_IMAGE]
 
 
@@ -58,14 +58,14 @@ def retired_images(image_type: str | None, images: Sequence[Image] | None) -> li
     return [name for name in ("ECS_AL2", "ECS_AL2_NVIDIA") if name in types]
 
 
-def no_longer_offered(image_type: str) -> str:
+def retired_image_advice(image_type: str) -> str:
     return (
         f"Batch makes no new environment with its own {image_type} image: "
         f"use {image_type.replace('AL2', 'AL2023')}, or give an AMI of your own in images"
     )
 
 
-def usual_eks_images(instance_types: Sequence[str]) -> list[str]:
+def default_eks_images(instance_types: Sequence[str]) -> list[str]:
     """The image types that Batch picks when it is given none."""
     return sorted({"EKS_AL2023_NVIDIA" if has_gpu(name) else "EKS_AL2023" for name in instance_types})
 
@@ -90,8 +90,8 @@ def minimum_is_below_maximum(min_vcpus: int, max_vcpus: int) -> Iterator[str]:
 def strategy_fits_the_market(spot: bool, allocation_strategy: str | None, spot_bid_percentage: int) -> Iterator[str]:
     if allocation_strategy in SPOT_STRATEGIES and not spot:
         yield f"allocation_strategy is {allocation_strategy}, which needs spot=True; or use BEST_FIT_PROGRESSIVE"
-    if allocation_strategy == ORDERED and spot:
-        yield f"allocation_strategy is {ORDERED}, which is not for spot=True: use {PRIORITIZED}"
+    if allocation_strategy == ORDERED_STRATEGY and spot:
+        yield f"allocation_strategy is {ORDERED_STRATEGY}, which is not for spot=True: use {PRIORITIZED_STRATEGY}"
     if spot_bid_percentage != 100 and not spot:
         yield f"spot_bid_percentage is {spot_bid_percentage}, which needs spot=True"
 
@@ -175,11 +175,11 @@ def update_policy_can_apply(
 ) -> Iterator[str]:
     if has_fixed_instances(capacity, service_role, allocation_strategy):
         if terminate_on_update:
-            yield f"terminate_on_update is True, {NO_UPDATE_POLICY}"
+            yield f"terminate_on_update is True, {NO_UPDATE_POLICY_ADVICE}"
         if update_timeout not in (None, UPDATE_MINUTES):
-            yield f"update_timeout is {update_timeout} minutes, {NO_UPDATE_POLICY}"
+            yield f"update_timeout is {update_timeout} minutes, {NO_UPDATE_POLICY_ADVICE}"
         if update_to_latest_image_version:
-            yield f"update_to_latest_image_version is True, {NO_UPDATE_POLICY}"
+            yield f"update_to_latest_image_version is True, {NO_UPDATE_POLICY_ADVICE}"
 
 
 def restoring_needs_a_role(restore_service_role: bool, service_role: str | None) -> Iterator[str]:

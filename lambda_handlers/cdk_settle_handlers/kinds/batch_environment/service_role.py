@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...aws.client import without_empty
 from ...aws.errors import ignoring
-from ...model.resource import Switch
+from ...model.resource import RestrictedAction
 from ...runtime.decision import WriteSituation
 from ...runtime.journal_keys import EventKey
 from ...runtime.obstacles import Effect, Obstacle
@@ -54,7 +54,11 @@ def drop_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
 
 def _may_restore(run: Run[ComputeEnvironmentModel]) -> bool:
     declared = run.request.desired
-    return declared.has_own_role and declared.restore_service_role and Switch.RESTORING_ROLES not in declared.forbidden
+    return (
+        declared.has_own_role
+        and declared.restore_service_role
+        and RestrictedAction.RESTORING_ROLES not in declared.forbidden
+    )
 
 
 class ServiceRole:

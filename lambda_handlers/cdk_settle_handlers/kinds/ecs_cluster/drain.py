@@ -10,8 +10,8 @@ from ...aws.client import paginate
 from ...aws.errors import ignoring
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import short_hash
-from ...model.resource import Switch
-from ...model.wording import some_of
+from ...model.resource import RestrictedAction
+from ...model.wording import list_first_few
 from ...runtime.decision import WriteSituation
 from ...runtime.errors import TryLater
 from ...runtime.obstacles import Effect, Obstacle
@@ -93,7 +93,7 @@ class Contents(Obstacle[EcsClusterModel]):
     @cached_property
     def _consent(self) -> PropConsent:
         declared = self.run.request.latest
-        if self.run.forbids(Switch.DRAINING) or not declared.drain_on_delete:
+        if self.run.forbids(RestrictedAction.DRAINING) or not declared.drain_on_delete:
             return PropConsent.DENIED
         return PropConsent.GIVEN if declared.drain_on_update else PropConsent.DEFAULT
 
@@ -107,7 +107,7 @@ class Contents(Obstacle[EcsClusterModel]):
         physical_id: str | None = None,
         ends_by_itself: bool = False,
     ) -> Loss:
-        is_strict = self.run.forbids(Switch.DRAINING)
+        is_strict = self.run.forbids(RestrictedAction.DRAINING)
         why = "the StrictProfile forbids forced draining" if is_strict else "drain_on_delete is False"
         return Loss(
             LossType.ENDS_WORK,
@@ -173,4 +173,4 @@ def _name(arn: str) -> str:
 
 
 def _names(arns: Sequence[str]) -> str:
-    return some_of([_name(arn) for arn in arns])
+    return list_first_few([_name(arn) for arn in arns])

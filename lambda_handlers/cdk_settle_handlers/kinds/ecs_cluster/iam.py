@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...model.api import update_operations
 from ...model.iam import Condition, Grant, Scope
-from ...model.markers import NATIVE_STACK, REQUEST, STACK
+from ...model.markers import CLOUDFORMATION_STACK_TAG, REQUEST, STACK
 from .model import EcsClusterModel
 
 
@@ -54,7 +54,7 @@ def check_removal(scope: Scope) -> list[Grant]:
 
 
 def lift_scale_in_protection(scope: Scope) -> list[Grant]:
-    of_this_stack = {"StringEquals": {f"aws:ResourceTag/{NATIVE_STACK}": scope.stack_id}}
+    of_this_stack = {"StringEquals": {f"aws:ResourceTag/{CLOUDFORMATION_STACK_TAG}": scope.stack_id}}
     return [
         Grant(["autoscaling:DescribeAutoScalingGroups"]),
         Grant(["autoscaling:SetInstanceProtection"], [scope.arn("autoscaling", "autoScalingGroup:*")], of_this_stack),

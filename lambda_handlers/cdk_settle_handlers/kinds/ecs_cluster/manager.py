@@ -12,13 +12,13 @@ from botocore.exceptions import ClientError
 from ...aws.client import chunks, paginate
 from ...aws.errors import describe_error, ignoring, matches
 from ...model import api
-from ...model.changes import HEALTH, Change, about, compare, sent_by
+from ...model.changes import STATUS_REPAIR_PATH, Change, changes_sent_by, changes_to_fields, compare
 from ...model.fields import Model
 from ...model.losses import Loss, LossType
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
-from ...model.wording import some_of
+from ...model.wording import list_first_few
 from ...runtime.activity import Activity
 from ...runtime.capabilities import (
     FinishesUpdatesLater,
@@ -116,7 +116,7 @@ class EcsClusterManager(
             fix = f"the instances of a capacity provider must know its name at synth. Set cluster_name={live.name!r}."
             yield Change("cluster_name", live.name, expected, refusal=fix)
         if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
-            yield Change(HEALTH, "UPDATE_FAILED", "UPDATE_COMPLETE")
+            yield Change(STATUS_REPAIR_PATH, "UPDATE_FAILED", "UPDATE_COMPLETE")
         current = self._current(live)
         wanted = self._wanted(current)
         yield from map(_with_loss_of_keys, compare(current, wanted))
@@ -161,14 +161,14 @@ class EcsClusterManager(
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         current = self._current(live)
         wanted = self._wanted(current)
-        if covered := sent_by(UPDATE_CLUSTER, changes, wanted):
+        if covered := changes_sent_by(UPDATE_CLUSTER, changes, wanted):
             request = api.update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in covered])
             self.ecs.update_cluster(cluster=live.arn, **_without_idle_configuration(request, wanted, current))
             yield covered
-        elif covered := sent_by(PUT_CAPACITY, changes, wanted) + about(changes, HEALTH):
+        elif covered := changes_sent_by(PUT_CAPACITY, changes, wanted) + changes_to_fields(changes, STATUS_REPAIR_PATH):
             self._put_capacity(live, wanted, current)
             yield covered
-        elif covered := about(changes, providers.PROTECTION):
+        elif covered := changes_to_fields(changes, providers.PROTECTION):
             providers.lift_protection_of_removed(self.run, [str(change.key) for change in covered])
             yield covered
 
@@ -229,7 +229,7 @@ class EcsClusterManager(
                 self.run.record(_PROVIDERS_IN_USE)
                 raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
             dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
-            users = some_of(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
+            users = list_first_few(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
             raise TerminalError(
                 f"{describe_error(error)}. {', '.join(dropped)} cannot leave {live.name} while in use by {users}. "
                 "Move them to another provider in one deploy, and remove it in the next."
@@ -250,10 +250,12 @@ def _with_loss_of_keys(change: Change) -> Change:
     if not (lost := [name for name in names if change.live[name] and change.live[name] != change.desired[name]]):
         return change
 
-    def declared_as(declaration: EcsClusterModel) -> list[object]:
+    def declared_part(declaration: EcsClusterModel) -> list[object]:
         return [declaration[change.field][name] for name in lost]
 
-    return replace(change, loss=Loss(LossType.REMOVES_SAFEGUARD, f"its {' and '.join(lost)}", declared_as=declared_as))
+    return replace(
+        change, loss=Loss(LossType.REMOVES_SAFEGUARD, f"its {' and '.join(lost)}", declared_part=declared_part)
+    )
 
 
 def _without_idle_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ...model.api import TagList
-from ...model.bindings import WHOLE_REQUEST, Call, From, To
+from ...model.bindings import WHOLE_REQUEST, RequestPath, ResponsePath, UpdateCall
 from ...model.fields import Field, Model, Record, field
 from ...model.resource import RENAME, ResourceModel, tags_field
-from ...model.types import Flag, ListOf, Text, Whole, one_of, set_of
+from ...model.types import Flag, Integer, ListOf, Text, one_of, set_of
 from .kind import KIND
 from .rules import RULES
 
@@ -17,8 +17,8 @@ TAG_LIST = TagList("key", "value")
 UPDATE_CLUSTER, PUT_CAPACITY = "UpdateCluster", "PutClusterCapacityProviders"
 
 # Always all the settings: a configuration that was sent alone has switched Container Insights off.
-_WITH_ALL_SETTINGS = Call(UPDATE_CLUSTER, whole=WHOLE_REQUEST)
-_WITH_BOTH_LISTS = Call(PUT_CAPACITY, whole=WHOLE_REQUEST)
+_WITH_ALL_SETTINGS = UpdateCall(UPDATE_CLUSTER, whole=WHOLE_REQUEST)
+_WITH_BOTH_LISTS = UpdateCall(PUT_CAPACITY, whole=WHOLE_REQUEST)
 _NAME = Text(r"[A-Za-z0-9_-]{1,255}", "1 to 255 letters, digits, hyphens or underscores")
 
 
@@ -65,8 +65,8 @@ class ManagedStorage(Model):
 
 class StrategyItem(Model):
     capacity_provider = field(_NAME, "The name of the capacity provider.", required=True, api="capacityProvider")
-    weight = field(Whole(0, 1000), "The provider's share of the tasks beyond the base.", default=0, api="weight")
-    base = field(Whole(0, 100_000), "The number of tasks that the provider runs first.", default=0, api="base")
+    weight = field(Integer(0, 1000), "The provider's share of the tasks beyond the base.", default=0, api="weight")
+    base = field(Integer(0, 100_000), "The number of tasks that the provider runs first.", default=0, api="base")
 
 
 def _without_idle_logs(command: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -83,7 +83,7 @@ class EcsClusterModel(ResourceModel):
     name_field = "cluster_name"
     unique_names = True
     rules = RULES
-    confirmed_by: ClassVar = {"drain_on_delete": "drain_on_update"}
+    explicit_true_flags: ClassVar = {"drain_on_delete": "drain_on_update"}
 
     cluster_name = field(_NAME, "The name of the cluster.", api="clusterName", update=RENAME)
     container_insights = field(
@@ -91,7 +91,7 @@ class EcsClusterModel(ResourceModel):
         "The level of CloudWatch Container Insights monitoring for the cluster.",
         default="disabled",
         api="settings[name=containerInsights].value",
-        in_code=lambda level: f"ecs.ContainerInsights.{level.upper()}",
+        to_python_code=lambda level: f"ecs.ContainerInsights.{level.upper()}",
         update=_WITH_ALL_SETTINGS,
     )
     execute_command_configuration = field(
@@ -99,7 +99,7 @@ class EcsClusterModel(ResourceModel):
         "The logging and encryption settings for ECS Exec sessions.",
         default=ExecuteCommand(),
         create="configuration.executeCommandConfiguration",
-        read=From("configuration.executeCommandConfiguration", parse=_without_idle_logs),
+        read=ResponsePath("configuration.executeCommandConfiguration", parse=_without_idle_logs),
         update=_WITH_ALL_SETTINGS,
     )
     managed_storage_configuration = field(
@@ -114,7 +114,7 @@ class EcsClusterModel(ResourceModel):
         "The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.",
         default=[],
         api="capacityProviders",
-        needed_by_work=True,
+        used_by_running_work=True,
         update=_WITH_BOTH_LISTS,
     )
     default_capacity_provider_strategy = field(
@@ -129,30 +129,32 @@ class EcsClusterModel(ResourceModel):
         Text(r'[^<>"]{1,1024}', "the ARN or name of a Cloud Map namespace"),
         "The ARN or name of an existing Cloud Map namespace that Service Connect uses by default.",
         api="serviceConnectDefaults.namespace",
-        in_code=repr,
-        update=Call(UPDATE_CLUSTER),
+        to_python_code=repr,
+        update=UpdateCall(UPDATE_CLUSTER),
         reset="",
     )
     drain_on_delete = field(
         Flag(),
         "Whether deleting the cluster first removes its services, tasks and container instances.",
         default=True,
-        steers=True,
+        is_provider_option=True,
     )
     drain_on_update = field(
         Flag(),
         "Whether `drain_on_delete` also holds in an update, and for the services of other stacks.",
         default=False,
         argument="",
-        steers=True,
+        is_provider_option=True,
     )
     name_known_to_instances = field(
         _NAME,
         "The name that instances were given before the cluster existed, since the cluster refers to their provider.",
         argument="",
-        steers=True,
+        is_provider_option=True,
     )
-    tags = tags_field(To("tags", lambda model: TAG_LIST.to_api(model.tags)), From("tags", parse=TAG_LIST.from_api))
+    tags = tags_field(
+        RequestPath("tags", lambda model: TAG_LIST.to_api(model.tags)), ResponsePath("tags", parse=TAG_LIST.from_api)
+    )
 
     @property
     def name_to_create(self) -> str | None:
@@ -165,4 +167,7 @@ class EcsClusterModel(ResourceModel):
     @property
     def has_configuration(self) -> bool:
         """Whether anything in the API's `configuration` is other than its default."""
-        return bool(self.execute_command_configuration.trimmed() or self.managed_storage_configuration.trimmed())
+        return bool(
+            self.execute_command_configuration.without_defaults()
+            or self.managed_storage_configuration.without_defaults()
+        )

@@ -10,9 +10,9 @@ from botocore.exceptions import ClientError
 from ...aws.client import chunks
 from ...aws.errors import DENIED, describe_error, matches
 from ...model.changes import Change
-from ...model.markers import NATIVE_STACK
+from ...model.markers import CLOUDFORMATION_STACK_TAG
 from ...model.unknown import is_known
-from ...model.wording import some_of
+from ...model.wording import list_first_few
 from ...runtime.decision import WriteSituation
 from ...runtime.errors import TerminalError
 from ...runtime.journal_keys import EventKey, NoticeKey, TimerKey
@@ -53,7 +53,8 @@ def tell_of_detached(run: Run[EcsClusterModel], live: Live) -> None:
     watched = run.subjects_of(_PROVIDER_WAS_ATTACHED)
     if lost := sorted(watched.difference(live.described.get("capacityProviders", []))):
         run.notify(
-            _PROVIDER_DETACHED, f"{live.name} no longer lists the Managed Instances capacity provider {some_of(lost)}."
+            _PROVIDER_DETACHED,
+            f"{live.name} no longer lists the Managed Instances capacity provider {list_first_few(lost)}.",
         )
 
 
@@ -69,10 +70,10 @@ class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
         staying = [one for one, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
         if staying and not run.has_waited_less_than(_PROVIDERS_STILL_LISTED, 3 * _LAG):
             raise TerminalError(
-                f"ECS cluster {name} still has the Managed Instances capacity provider {some_of(staying)}. "
+                f"ECS cluster {name} still has the Managed Instances capacity provider {list_first_few(staying)}. "
                 "Delete that, then try again."
             )
-        return Wait(f"{name} still lists the capacity provider {some_of(list(found))}", _LAG) if found else None
+        return Wait(f"{name} still lists the capacity provider {list_first_few(list(found))}", _LAG) if found else None
 
 
 def protection_left_behind(run: Run[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:
@@ -100,7 +101,9 @@ def lift_protection_of_removed(run: Run[EcsClusterModel], names: Sequence[str]) 
     except ClientError as error:
         if not (run.rolling_back and matches(error, DENIED)):
             raise
-        advice = f"Turn off scale-in protection for the instances of {some_of(names)}, so that they can be deleted."
+        advice = (
+            f"Turn off scale-in protection for the instances of {list_first_few(names)}, so that they can be deleted."
+        )
         run.notify(_STILL_PROTECTED, f"{describe_error(error)}. {advice}")
 
 
@@ -111,7 +114,7 @@ def _groups_of_this_stack(run: Run[EcsClusterModel], names: Sequence[str]) -> It
             found = run.aws.client("autoscaling").describe_auto_scaling_groups(AutoScalingGroupNames=[name])
             for group in found["AutoScalingGroups"]:
                 tags = {tag["Key"]: tag["Value"] for tag in group.get("Tags", [])}
-                if tags.get(NATIVE_STACK) == run.request.owner.stack_id:
+                if tags.get(CLOUDFORMATION_STACK_TAG) == run.request.owner.stack_id:
                     yield group
 
 

@@ -12,7 +12,7 @@ from botocore.exceptions import ClientError
 from ...aws.errors import ignoring, matches
 from ...model import api
 from ...model.access import Access
-from ...model.changes import Change, about
+from ...model.changes import Change, changes_to_fields
 from ...model.markers import FINGERPRINT, Tags
 from ...model.types import Values
 from ...runtime.activity import Activity
@@ -272,18 +272,20 @@ class EmrClusterManager(
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         details = self._details_of(live)
-        if covered := about(changes, EmrClusterModel.steps):
+        if covered := changes_to_fields(changes, EmrClusterModel.steps):
             steps.NewSteps(self.run, self.emr, details).submit()
             yield covered
         current = settings.read(details, self.desired)
         wanted = self.request.keeping_undeclared(current)
         for field, call in api.updatable(wanted):
             # Keep-alive waits until nothing else is left, since turning it off can end the cluster.
-            if (covered := about(changes, field)) and (field is not EmrClusterModel.keep_alive or len(changes) == 1):
+            if (covered := changes_to_fields(changes, field)) and (
+                field is not EmrClusterModel.keep_alive or len(changes) == 1
+            ):
                 settings.send(self.emr, live.id, field, call, wanted, current)
                 yield covered
         # Scaling comes before resizes, which it would undo.
-        if covered := about(changes, EmrClusterModel.managed_scaling):
+        if covered := changes_to_fields(changes, EmrClusterModel.managed_scaling):
             scaling.send(self.emr, details, self.request.declarations)
             yield covered
         yield from self._nodes(live).sync(changes)

@@ -16,7 +16,7 @@ _HARMLESS = {
 _POOLS = {Cluster.core_instance_count.name, Cluster.core_fleet.name, Cluster.task_fleet.name}
 
 
-def objection(change: Change, desired: Cluster) -> str | None:
+def reason_not_to_repair(change: Change, desired: Cluster) -> str | None:
     if change.field == Cluster.keep_alive.name:
         return None if change.desired else "that could end the cluster"
     if change.field == Cluster.idle_timeout.name:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ....model.ignored import ignored_fields
 from ....model.losses import Loss, LossType, PropConsent
-from ....model.resource import Switch
+from ....model.resource import RestrictedAction
 from ....runtime.decision import WriteSituation
 from ....runtime.obstacles import Effect, Obstacle
 from ..model.cluster import EmrClusterModel
@@ -25,7 +25,7 @@ class Protection(Obstacle[EmrClusterModel]):
             yield self.loss(situation)
 
     def loss(self, situation: WriteSituation) -> Loss:
-        request, is_strict = self.run.request, self.run.forbids(Switch.LIFTING_PROTECTION)
+        request, is_strict = self.run.request, self.run.forbids(RestrictedAction.LIFTING_PROTECTION)
         is_asked_for = request.latest.lift_protection_on_delete and request.latest.lift_protection_is_declared
         if situation is WriteSituation.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
             request.latest

@@ -37,7 +37,7 @@ def inherited_settings(inherited: Values, new: EmrClusterModel) -> dict[str, Any
     kept = {}
     for name, value in inherited.items():
         one = new.fields[name]
-        is_usual = one.meaning_of(value) in (None, one.implied and one.meaning_of(one.implied(new)))
+        is_usual = one.normalize(value) in (None, one.documented_default and one.normalize(one.documented_default(new)))
         if not is_usual and (name not in _GOES_WITH or new[_GOES_WITH[name]]):
             kept[name] = volumes.as_declarable(value) if name.endswith("_volumes") else value
     if new.availability_zones:

@@ -12,7 +12,7 @@ from botocore.exceptions import ClientError
 
 from ....aws.client import Aws
 from ....aws.errors import code_and_message
-from ....model.bindings import Hook
+from ....model.fields import Hook
 from ....runtime.errors import TerminalError
 from ..model.logs_and_kerberos import Kerberos, Password
 

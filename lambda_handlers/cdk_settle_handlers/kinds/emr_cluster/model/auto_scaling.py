@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ....model.api import TagList
-from ....model.bindings import From, To
+from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Model, Record, field
-from ....model.types import ANY_TEXT, Number, Text, TextMap, Whole, one_of, set_of
+from ....model.types import ANY_TEXT, Integer, Number, Text, TextMap, one_of, set_of
 from .records import LABEL, MAX_NODES
 
 _PAIRS = TagList("Key", "Value")
@@ -18,7 +18,7 @@ class ScalingRule(Model):
     name = field(LABEL, "The name of the rule.", required=True, api="Name")
     description = field(Text(), "What the rule is for.", api="Description")
     adjustment = field(
-        Whole(-MAX_NODES, MAX_NODES), "How far the rule scales.", required=True, api=f"{_ACTION}.ScalingAdjustment"
+        Integer(-MAX_NODES, MAX_NODES), "How far the rule scales.", required=True, api=f"{_ACTION}.ScalingAdjustment"
     )
     adjustment_type = field(
         one_of("CHANGE_IN_CAPACITY", "PERCENT_CHANGE_IN_CAPACITY", "EXACT_CAPACITY"),
@@ -27,7 +27,10 @@ class ScalingRule(Model):
         api=f"{_ACTION}.AdjustmentType",
     )
     cooldown = field(
-        Whole(0, 604_800, "seconds"), "How long no other rule scales afterwards.", default=0, api=f"{_ACTION}.CoolDown"
+        Integer(0, 604_800, "seconds"),
+        "How long no other rule scales afterwards.",
+        default=0,
+        api=f"{_ACTION}.CoolDown",
     )
     metric_name = field(Text(), "The metric that the rule watches.", required=True, api=f"{_ALARM}.MetricName")
     namespace = field(Text(), "The metric's namespace.", default="AWS/ElasticMapReduce", api=f"{_ALARM}.Namespace")
@@ -35,8 +38,8 @@ class ScalingRule(Model):
         TextMap(Text(), ANY_TEXT),
         "The metric's dimensions.",
         default={},
-        create=To(f"{_ALARM}.Dimensions", lambda rule: _PAIRS.to_api(rule.dimensions)),
-        read=From(f"{_ALARM}.Dimensions", parse=_PAIRS.from_api),
+        create=RequestPath(f"{_ALARM}.Dimensions", lambda rule: _PAIRS.to_api(rule.dimensions)),
+        read=ResponsePath(f"{_ALARM}.Dimensions", parse=_PAIRS.from_api),
         # EMR adds the cluster's own.
         meaning=lambda pairs: {key: value for key, value in pairs.items() if key.lower() != "jobflowid"},
     )
@@ -47,9 +50,9 @@ class ScalingRule(Model):
         api=f"{_ALARM}.ComparisonOperator",
     )
     threshold = field(Number(0, 1e18), "The value at which the rule scales.", required=True, api=f"{_ALARM}.Threshold")
-    period = field(Whole(10, 86_400, "seconds"), "How long one period is.", default=300, api=f"{_ALARM}.Period")
+    period = field(Integer(10, 86_400, "seconds"), "How long one period is.", default=300, api=f"{_ALARM}.Period")
     evaluation_periods = field(
-        Whole(1, 1440), "How many periods the condition must last.", default=1, api=f"{_ALARM}.EvaluationPeriods"
+        Integer(1, 1440), "How many periods the condition must last.", default=1, api=f"{_ALARM}.EvaluationPeriods"
     )
     statistic = field(
         one_of("SAMPLE_COUNT", "AVERAGE", "SUM", "MINIMUM", "MAXIMUM"),
@@ -67,12 +70,15 @@ class ScalingRule(Model):
 
 class AutoScalingPolicy(Model):
     min_capacity = field(
-        Whole(0, MAX_NODES),
+        Integer(0, MAX_NODES),
         "The fewest nodes that the rules scale in to.",
         required=True,
         api="Constraints.MinCapacity",
     )
     max_capacity = field(
-        Whole(1, MAX_NODES), "The most nodes that the rules scale out to.", required=True, api="Constraints.MaxCapacity"
+        Integer(1, MAX_NODES),
+        "The most nodes that the rules scale out to.",
+        required=True,
+        api="Constraints.MaxCapacity",
     )
     rules = field(set_of(Record(ScalingRule), least=1), "The rules that scale the group.", required=True, api="Rules")

@@ -10,11 +10,11 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 from ....model import api, paths
 from ....model.api import TagList
-from ....model.bindings import REPLACES, Call, From, Hook, ReplacesIf, ReplacesInPart, To
-from ....model.fields import Field, Model, Record, field
+from ....model.bindings import REPLACES, ReplacesIf, ReplacesInPart, RequestPath, ResponsePath, UpdateCall
+from ....model.fields import Field, Hook, Model, Record, field
 from ....model.markers import Tags
 from ....model.resource import RENAME, ResourceModel, tags_field
-from ....model.types import Flag, JsonObject, ListOf, Text, TextMap, Whole, one_of, set_of
+from ....model.types import Flag, Integer, JsonObject, ListOf, Text, TextMap, one_of, set_of
 from ....model.unknown import is_known
 from ..kind import KIND
 from . import canonical_forms as meanings
@@ -147,9 +147,9 @@ class EmrClusterModel(ResourceModel):
     name_field = "cluster_name"
     unique_names = False
     rules = RULES
-    confirmed_by: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
-    ending_fields = ("keep_alive", "idle_timeout")
-    granted_by_the_stack = (_ACCESS,)
+    explicit_true_flags: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
+    auto_termination_fields = ("keep_alive", "idle_timeout")
+    props_with_stack_permissions = (_ACCESS,)
     reserved_members: ClassVar = {
         "Instances.Ec2SubnetIds": "vpc_subnets",
         "Instances.MasterInstanceType": "primary_instance_type",
@@ -177,15 +177,15 @@ class EmrClusterModel(ResourceModel):
         api="Applications[].Name",
         update=REPLACES,
         meaning=_lower_case,
-        implied=lambda _: ["Hadoop"],
-        aws_chooses=True,
+        documented_default=lambda _: ["Hadoop"],
+        aws_chooses_if_unset=True,
     )
     service_role = field(
         Text(),
         "The IAM role that EMR assumes to launch and manage the nodes.",
         required=True,
         api="ServiceRole",
-        needed_by_work=True,
+        used_by_running_work=True,
         update=REPLACES,
         meaning=_name_in,  # It is sent as an ARN, and may read back as a name.
     )
@@ -194,7 +194,7 @@ class EmrClusterModel(ResourceModel):
         "The instance profile that gives the EC2 instances their `instance_role`.",
         required=True,
         create="JobFlowRole",
-        needed_by_work=True,
+        used_by_running_work=True,
         read="Ec2InstanceAttributes.IamInstanceProfile",
         update=REPLACES,
     )
@@ -202,21 +202,21 @@ class EmrClusterModel(ResourceModel):
         set_of(Text(r"subnet-\w+", "a subnet id")),
         "The subnets of `vpc` that the cluster may launch in.",
         default=[],
-        create=To("Instances.Ec2SubnetId", _subnet_of_groups),
-        needed_by_work=True,
-        read=From("Ec2InstanceAttributes.RequestedEc2SubnetIds", absent=_subnet_in_use),
+        create=RequestPath("Instances.Ec2SubnetId", _subnet_of_groups),
+        used_by_running_work=True,
+        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", absent=_subnet_in_use),
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         argument="vpc_subnets",
     )
     availability_zones = field(
         set_of(Text(r"[a-z]{2}(-[a-z0-9]+){2,}", "the name of an Availability Zone, such as us-east-1a")),
         "The Availability Zones of the default VPC that the cluster may launch in.",
         default=[],
-        create=Hook("launch.request", create=To("Instances.Placement")),
-        read=From("Ec2InstanceAttributes.RequestedEc2AvailabilityZones", absent=_zone_in_use),
+        create=Hook("launch.request", create=RequestPath("Instances.Placement")),
+        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2AvailabilityZones", absent=_zone_in_use),
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         inheritable=False,
     )
     key_name = field(
@@ -231,35 +231,35 @@ class EmrClusterModel(ResourceModel):
         _SECURITY_GROUP,
         "The security group that EMR manages for the primary nodes.",
         create="Instances.EmrManagedMasterSecurityGroup",
-        needed_by_work=True,
+        used_by_running_work=True,
         read="Ec2InstanceAttributes.EmrManagedMasterSecurityGroup",
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     core_security_group = field(
         _SECURITY_GROUP,
         "The security group that EMR manages for the core and task nodes.",
         create="Instances.EmrManagedSlaveSecurityGroup",
-        needed_by_work=True,
+        used_by_running_work=True,
         read="Ec2InstanceAttributes.EmrManagedSlaveSecurityGroup",
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     service_access_security_group = field(
         _SECURITY_GROUP,
         "The security group through which the EMR service reaches a cluster in a private subnet.",
         create="Instances.ServiceAccessSecurityGroup",
-        needed_by_work=True,
+        used_by_running_work=True,
         read="Ec2InstanceAttributes.ServiceAccessSecurityGroup",
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     additional_primary_security_groups = field(
         set_of(_SECURITY_GROUP, most=4),
         "The extra security groups of the primary nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalMasterSecurityGroups",
-        needed_by_work=True,
+        used_by_running_work=True,
         read="Ec2InstanceAttributes.AdditionalMasterSecurityGroups",
         update=REPLACES,
     )
@@ -268,7 +268,7 @@ class EmrClusterModel(ResourceModel):
         "The extra security groups of the core and task nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalSlaveSecurityGroups",
-        needed_by_work=True,
+        used_by_running_work=True,
         read="Ec2InstanceAttributes.AdditionalSlaveSecurityGroups",
         update=REPLACES,
     )
@@ -284,34 +284,34 @@ class EmrClusterModel(ResourceModel):
     cloud_watch_log_configuration = field(
         Record(CloudWatchLogs),
         "The logs of steps and Spark applications that the cluster publishes to CloudWatch Logs.",
-        create=To("MonitoringConfiguration.CloudWatchLogConfiguration", _published_logs),
-        read=From(
+        create=RequestPath("MonitoringConfiguration.CloudWatchLogConfiguration", _published_logs),
+        read=ResponsePath(
             "MonitoringConfiguration.CloudWatchLogConfiguration", parse=lambda logs: logs if logs["Enabled"] else None
         ),
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     s3_logging_configuration = field(
         Record(S3Logging),
         "The kinds of log that the cluster uploads to S3, and whether EMR keeps a copy.",
         api="MonitoringConfiguration.S3LoggingConfiguration",
         update=REPLACES,
-        implied=lambda _: S3Logging(),
-        aws_chooses=True,
+        documented_default=lambda _: S3Logging(),
+        aws_chooses_if_unset=True,
     )
     kerberos_attributes = field(
         Record(Kerberos),
         "The cluster's Kerberos realm, and the secrets that hold its passwords.",
         api="KerberosAttributes",
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         inheritable=False,
     )
     security_configuration = field(
         Text(),
         "The name of the EMR security configuration to launch the cluster with.",
         api="SecurityConfiguration",
-        needed_by_work=True,
+        used_by_running_work=True,
         update=REPLACES,
     )
     configurations = field(
@@ -323,44 +323,44 @@ class EmrClusterModel(ResourceModel):
         ignorable=False,
         replaces=ReplacesIf("unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place),
         meaning=meanings.of_configurations,
-        keyed=by_key,
+        split_by_key=by_key,
     )
     reconfigure_in_place = field(
         Flag(),
         "Whether a change to `configurations` is applied to the running cluster instead of a new one.",
         default=False,
-        steers=True,
+        is_provider_option=True,
     )
     root_volume_size = field(
-        Whole(10, 100, "GiB"),
+        Integer(10, 100, "GiB"),
         "The size of each node's root EBS volume, from 10 to 100 GiB.",
         api="EbsRootVolumeSize",
         update=REPLACES,
-        implied=_usual_root_volume,
-        aws_chooses=True,
+        documented_default=_usual_root_volume,
+        aws_chooses_if_unset=True,
     )
     root_volume_iops = field(
-        Whole(meanings.GP3_IOPS, 16_000),
+        Integer(meanings.GP3_IOPS, 16_000),
         "The I/O operations per second of each node's root EBS volume, from 3,000 to 16,000.",
         api="EbsRootVolumeIops",
         update=REPLACES,
-        implied=lambda _: meanings.GP3_IOPS,
-        aws_chooses=True,
+        documented_default=lambda _: meanings.GP3_IOPS,
+        aws_chooses_if_unset=True,
     )
     root_volume_throughput = field(
-        Whole(meanings.GP3_THROUGHPUT, 1000, "MiB/s"),
+        Integer(meanings.GP3_THROUGHPUT, 1000, "MiB/s"),
         "The throughput of each node's root EBS volume, from 125 to 1,000 MiB/s.",
         api="EbsRootVolumeThroughput",
         update=REPLACES,
-        implied=lambda _: meanings.GP3_THROUGHPUT,
-        aws_chooses=True,
+        documented_default=lambda _: meanings.GP3_THROUGHPUT,
+        aws_chooses_if_unset=True,
     )
     os_release_label = field(
         Text(r"[0-9]+(\.[0-9]+)+", "a release of Amazon Linux, such as 2023.6.20241031.0"),
         "The release of Amazon Linux that the nodes run, such as 2023.6.20241031.0.",
         api="OSReleaseLabel",
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         inheritable=False,
     )
     repo_upgrade_on_boot = field(
@@ -368,8 +368,8 @@ class EmrClusterModel(ResourceModel):
         "The package updates that a node with a custom image installs when it boots.",
         api="RepoUpgradeOnBoot",
         update=REPLACES,
-        implied=lambda _: "SECURITY",
-        aws_chooses=True,
+        documented_default=lambda _: "SECURITY",
+        aws_chooses_if_unset=True,
     )
     custom_ami_id = field(
         AMI,
@@ -385,7 +385,7 @@ class EmrClusterModel(ResourceModel):
         update=REPLACES,
     )
     primary_instance_count = field(
-        Whole(1, 3),
+        Integer(1, 3),
         "The number of primary nodes: 1, or 3 for high availability.",
         default=1,
         api=GROUPS,
@@ -397,16 +397,16 @@ class EmrClusterModel(ResourceModel):
         default=False,
         api=GROUPS,
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         inheritable=False,
     )
     primary_placement_strategy = field(
         one_of("SPREAD"),
         "The placement strategy that keeps three primary nodes on different hardware.",
         create="PlacementGroupConfigs[InstanceRole=MASTER].PlacementStrategy",
-        read=From("PlacementGroups[InstanceRole=MASTER].PlacementStrategy"),
+        read=ResponsePath("PlacementGroups[InstanceRole=MASTER].PlacementStrategy"),
         update=REPLACES,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     primary_group_options = field(
         Record(GroupOptions),
@@ -424,7 +424,7 @@ class EmrClusterModel(ResourceModel):
         api=GROUPS,
         update=REPLACES,
         meaning=meanings.of_volumes,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     core_instance_type = field(
         INSTANCE_TYPE,
@@ -435,7 +435,7 @@ class EmrClusterModel(ResourceModel):
         applies=_has_core_group,
     )
     core_instance_count = field(
-        Whole(0, MAX_NODES),
+        Integer(0, MAX_NODES),
         "The number of core nodes, which run tasks and store HDFS data.",
         default=1,
         api=GROUPS,
@@ -458,7 +458,7 @@ class EmrClusterModel(ResourceModel):
         update=REPLACES,
         applies=_has_core_group,
         meaning=meanings.of_volumes,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     core_group_options = field(
         Record(GroupOptions),
@@ -509,7 +509,9 @@ class EmrClusterModel(ResourceModel):
         "The limits within which EMR resizes the cluster by itself.",
         api=SCALING,
         update=SCALING,
-        in_code=lambda limits: f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.trimmed().items())})",
+        to_python_code=lambda limits: (
+            f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.trimmed().items())})"
+        ),
     )
     auto_scaling_role = field(
         _ROLE,
@@ -519,7 +521,7 @@ class EmrClusterModel(ResourceModel):
         update=Hook("nodes.auto_scaling"),
         replaces=ReplacesIf("when it is added or exchanged", lambda _: True),
         meaning=_name_in,
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
         inheritable=False,
     )
     scale_down_behavior = field(
@@ -527,17 +529,17 @@ class EmrClusterModel(ResourceModel):
         "The moment at which a node ends when the cluster shrinks.",
         api="ScaleDownBehavior",
         update=REPLACES,
-        implied=_usual_scale_down,
-        aws_chooses=True,
+        documented_default=_usual_scale_down,
+        aws_chooses_if_unset=True,
     )
     bootstrap_actions = field(
         ListOf(Record(BootstrapAction), most=16),
         "The scripts that run on every node before the applications start.",
         default=[],
         create="BootstrapActions",
-        read=From("BootstrapActions", "ListBootstrapActions"),
+        read=ResponsePath("BootstrapActions", "ListBootstrapActions"),
         update=REPLACES,
-        keyed=_by_name,
+        split_by_key=_by_name,
     )
     steps = field(
         ListOf(Record(Step)),
@@ -548,14 +550,14 @@ class EmrClusterModel(ResourceModel):
         update=STEPS,
         ignorable=False,
         replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
-        keyed=_by_name,
+        split_by_key=_by_name,
     )
     step_execution_role = field(
         _ROLE,
         "The IAM role that the declared `steps` run with, instead of the instance role.",
-        create=To("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
+        create=RequestPath("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
         update=Hook("steps.declared"),
-        needed_by_work=True,
+        used_by_running_work=True,
         replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
         write_only=True,
     )
@@ -563,21 +565,21 @@ class EmrClusterModel(ResourceModel):
         Flag(),
         "Whether a deploy waits for the steps that it adds, and fails with the one that fails.",
         default=False,
-        steers=True,
+        is_provider_option=True,
     )
     running_steps = field(
         one_of(*StepPolicy),
         "What becomes of the steps that are running or pending when the cluster is replaced or deleted.",
         default=StepPolicy.FINISH.value,
-        steers=True,
+        is_provider_option=True,
     )
     keep_alive = field(
         Flag(),
         "Whether the cluster keeps running after its steps have finished.",
         default=True,
         create="Instances.KeepJobFlowAliveWhenNoSteps",
-        read=From("AutoTerminate", parse=lambda ends: not ends),
-        update=Call("SetKeepJobFlowAliveWhenNoSteps", "KeepJobFlowAliveWhenNoSteps"),
+        read=ResponsePath("AutoTerminate", parse=lambda ends: not ends),
+        update=UpdateCall("SetKeepJobFlowAliveWhenNoSteps", "KeepJobFlowAliveWhenNoSteps"),
     )
     termination_protected = field(
         Flag(),
@@ -585,14 +587,14 @@ class EmrClusterModel(ResourceModel):
         default=False,
         create="Instances.TerminationProtected",
         read="TerminationProtected",
-        update=Call("SetTerminationProtection", "TerminationProtected"),
+        update=UpdateCall("SetTerminationProtection", "TerminationProtected"),
     )
     unhealthy_node_replacement = field(
         Flag(),
         "Whether EMR swaps unhealthy core nodes for new ones.",
         create="Instances.UnhealthyNodeReplacement",
-        read=From("UnhealthyNodeReplacement", absent=lambda _: False),
-        update=Call("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
+        read=ResponsePath("UnhealthyNodeReplacement", absent=lambda _: False),
+        update=UpdateCall("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
         aws_default=_replaces_nodes_by_default,
     )
     visible_to_all_users = field(
@@ -600,29 +602,29 @@ class EmrClusterModel(ResourceModel):
         "Whether all IAM principals of the account that have the permissions can see the cluster.",
         default=True,
         api="VisibleToAllUsers",
-        update=Call("SetVisibleToAllUsers"),
+        update=UpdateCall("SetVisibleToAllUsers"),
     )
     step_concurrency_level = field(
-        Whole(1, 256),
+        Integer(1, 256),
         "How many steps the cluster runs at once, up to 256.",
         default=1,
-        create=To("StepConcurrencyLevel", _concurrency_at_launch),
+        create=RequestPath("StepConcurrencyLevel", _concurrency_at_launch),
         read="StepConcurrencyLevel",
-        update=Call("ModifyCluster", "StepConcurrencyLevel"),
+        update=UpdateCall("ModifyCluster", "StepConcurrencyLevel"),
     )
     idle_timeout = field(
-        Whole(60, 604_800, "seconds"),
+        Integer(60, 604_800, "seconds"),
         "How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days.",
         create="AutoTerminationPolicy.IdleTimeout",
-        read=From("AutoTerminationPolicy.IdleTimeout", "GetAutoTerminationPolicy"),
-        update=Call("PutAutoTerminationPolicy", remove="RemoveAutoTerminationPolicy"),
+        read=ResponsePath("AutoTerminationPolicy.IdleTimeout", "GetAutoTerminationPolicy"),
+        update=UpdateCall("PutAutoTerminationPolicy", remove="RemoveAutoTerminationPolicy"),
     )
     extended_support = field(
         Flag(),
         "Whether the cluster has EMR's extended support for its release.",
         create="ExtendedSupport",
-        read=From("ExtendedSupport", absent=lambda _: False),
-        update=Call("ModifyCluster"),
+        read=ResponsePath("ExtendedSupport", absent=lambda _: False),
+        update=UpdateCall("ModifyCluster"),
         aws_default=lambda _: False,
         inheritable=False,
     )
@@ -631,34 +633,47 @@ class EmrClusterModel(ResourceModel):
         "Whether Spark Connect sessions can be started on the cluster.",
         api="SessionEnabled",
         update=REPLACES,
-        implied=lambda _: False,
-        aws_chooses=True,
+        documented_default=lambda _: False,
+        aws_chooses_if_unset=True,
     )
     additional_info = field(
         JsonObject(),
         "The JSON document with which AWS switches on further features of a cluster.",
-        create=To("AdditionalInfo", lambda model: model.additional_info and json.dumps(model.additional_info)),
+        create=RequestPath("AdditionalInfo", lambda model: model.additional_info and json.dumps(model.additional_info)),
         update=REPLACES,
         meaning=JsonObject.meaning,
         write_only=True,
     )
     lift_protection_on_delete = field(
-        Flag(), "Whether deleting the cluster first turns off its termination protection.", default=True, steers=True
+        Flag(),
+        "Whether deleting the cluster first turns off its termination protection.",
+        default=True,
+        is_provider_option=True,
     )
     lift_protection_is_declared = field(
-        Flag(), "Whether the app asked for `lift_protection_on_delete`.", default=False, argument="", steers=True
+        Flag(),
+        "Whether the app asked for `lift_protection_on_delete`.",
+        default=False,
+        argument="",
+        is_provider_option=True,
     )
     earlier_script_keys = field(
         TextMap(Text(), Text()),
         "The S3 keys under which releases up to 0.2.0 uploaded the local scripts, each with its present key.",
         default={},
         argument="",
-        steers=True,
+        is_provider_option=True,
     )
     owns_security_groups = field(
-        Flag(), "Whether the stack made the groups that EMR manages.", default=False, argument="", steers=True
+        Flag(),
+        "Whether the stack made the groups that EMR manages.",
+        default=False,
+        argument="",
+        is_provider_option=True,
     )
-    tags = tags_field(To("Tags", lambda model: TAG_LIST.to_api(model.tags)), From("Tags", parse=TAG_LIST.from_api))
+    tags = tags_field(
+        RequestPath("Tags", lambda model: TAG_LIST.to_api(model.tags)), ResponsePath("Tags", parse=TAG_LIST.from_api)
+    )
 
     @property
     def fleets(self) -> dict[str, InstanceFleet]:
@@ -683,7 +698,7 @@ class EmrClusterModel(ResourceModel):
         groups = (self.primary_security_group, self.core_security_group, self.service_access_security_group)
         return [group for group in groups if group]
 
-    def as_orphan(self) -> Self:
+    def for_orphan_deletion(self) -> Self:
         # The clean-up changes only the security groups that carry the stack's marker tag.
         return self.replace(owns_security_groups=bool(self.managed_security_groups))
 
@@ -691,22 +706,26 @@ class EmrClusterModel(ResourceModel):
         """A script is the same one under its earlier key."""
         return _rekeyed(value, self.earlier_script_keys)
 
-    def is_stamped_on(self, tags: Tags) -> bool:
+    def matches_fingerprint_tag(self, tags: Tags) -> bool:
         earlier = {present: key for key, present in self.earlier_script_keys.items()}
-        return super().is_stamped_on(tags) or (
-            bool(earlier) and ResourceModel.is_stamped_on(_rekeyed(self, earlier), tags)
+        return super().matches_fingerprint_tag(tags) or (
+            bool(earlier) and ResourceModel.matches_fingerprint_tag(_rekeyed(self, earlier), tags)
         )
 
-    def needs_given_up_by(self, later: Self) -> dict[str, set[str]]:
+    def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
         """While a declaration names any location in S3, its role keeps the earlier ones for the earlier clusters."""
         loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
-        return super().needs_given_up_by(later) | ({_ACCESS: set()} if loses_all else {})
+        return super().dependencies_removed_by(later) | ({_ACCESS: set()} if loses_all else {})
 
-    def forcing(self, before: Model) -> list[Field[Any]]:
+    def fields_forcing_replacement(self, before: Model) -> list[Field[Any]]:
         before = self.with_present_keys(before)
         # A cluster does not miss a role that no rule uses any more.
         is_spared = self.auto_scaling_role is None
-        return [one for one in super().forcing(before) if not (is_spared and one is EmrClusterModel.auto_scaling_role)]
+        return [
+            one
+            for one in super().fields_forcing_replacement(before)
+            if not (is_spared and one is EmrClusterModel.auto_scaling_role)
+        ]
 
     def spelt_as_in_v1(self) -> Self:
         # Steps were create-only on any cluster, as they still are on a transient one.

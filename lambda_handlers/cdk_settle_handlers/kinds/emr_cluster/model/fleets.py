@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
-from ....model.bindings import From, Hook, To
-from ....model.fields import Field, Model, Record, field
-from ....model.types import Flag, Number, Text, Whole, one_of, set_of
+from ....model.bindings import RequestPath, ResponsePath
+from ....model.fields import Field, Hook, Model, Record, field
+from ....model.types import Flag, Integer, Number, Text, one_of, set_of
 from ....model.undeclared import unset
 from . import canonical_forms as meanings
 from .records import (
@@ -46,8 +46,10 @@ class CapacityReservations(Model):
         Flag(),
         "Whether unused reservations come before the allocation strategy.",
         default=False,
-        create=To("UsageStrategy", lambda options: "use-capacity-reservations-first" if options.use_first else None),
-        read=From("UsageStrategy", parse=bool),
+        create=RequestPath(
+            "UsageStrategy", lambda options: "use-capacity-reservations-first" if options.use_first else None
+        ),
+        read=ResponsePath("UsageStrategy", parse=bool),
     )
     resource_group_arn = field(
         Text(r"arn:[^:]+:resource-groups:.+", "the ARN of a resource group"),
@@ -61,20 +63,20 @@ def _reservations() -> Field[CapacityReservations | None]:
         Record(CapacityReservations),
         "How nodes use capacity reservations.",
         api="CapacityReservationOptions",
-        meaning=lambda options: options if options.trimmed() else None,
+        meaning=lambda options: options if options.without_defaults() else None,
         aws_default=unset,
     )
 
 
 def _resize_timeout() -> Field[int | None]:
     doc = "How long a resize tries to get instances."
-    return field(Whole(5, 10_080, "minutes"), doc, api="TimeoutDurationMinutes", aws_default=unset)
+    return field(Integer(5, 10_080, "minutes"), doc, api="TimeoutDurationMinutes", aws_default=unset)
 
 
 class SpotLaunch(Model):
     allocation_strategy = field(_SPOT_STRATEGY, _STRATEGY_DOC, default=_USUAL_SPOT, api="AllocationStrategy")
     timeout = field(
-        Whole(5, 1440, "minutes"),
+        Integer(5, 1440, "minutes"),
         "How long the launch tries to get Spot instances.",
         default=SPOT_TIMEOUT_MINUTES,
         api="TimeoutDurationMinutes",
@@ -131,12 +133,12 @@ class FleetInstanceType(Model):
     configurations = own_configurations_field()
     # It stays last, so that types sort as they did for fingerprint v1.
     weight = field(
-        Whole(1, 1000), "The units of capacity that one instance counts for.", default=1, api="WeightedCapacity"
+        Integer(1, 1000), "The units of capacity that one instance counts for.", default=1, api="WeightedCapacity"
     )
 
 
 def _unless_usual(specification: Model) -> Model | None:
-    return specification if specification.trimmed() else None
+    return specification if specification.without_defaults() else None
 
 
 class InstanceFleet(Model):
@@ -148,10 +150,10 @@ class InstanceFleet(Model):
         read="InstanceTypeSpecifications",
     )
     on_demand_capacity = field(
-        Whole(0, MAX_NODES), "The units of capacity to run on demand.", default=0, api="TargetOnDemandCapacity"
+        Integer(0, MAX_NODES), "The units of capacity to run on demand.", default=0, api="TargetOnDemandCapacity"
     )
     spot_capacity = field(
-        Whole(0, MAX_NODES), "The units of capacity to run on Spot instances.", default=0, api="TargetSpotCapacity"
+        Integer(0, MAX_NODES), "The units of capacity to run on Spot instances.", default=0, api="TargetSpotCapacity"
     )
     volumes = field(
         VOLUMES, "The EBS volumes to attach to each node of the fleet.", default=[], api=Hook("nodes.fleet_types")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ....model.bindings import From, To
+from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Model, Record, field
-from ....model.types import Flag, Whole
+from ....model.types import Flag, Integer
 from ....model.undeclared import unset
 from . import canonical_forms as meanings
 from .auto_scaling import AutoScalingPolicy
@@ -40,11 +40,11 @@ class GroupOptions(Model):
         Record(AutoScalingPolicy),
         "The rules by which the group scales.",
         create="AutoScalingPolicy",
-        read=From("AutoScalingPolicy", parse=_unless_removed),
+        read=ResponsePath("AutoScalingPolicy", parse=_unless_removed),
         aws_default=unset,
     )
     decommission_timeout = field(
-        Whole(0, 604_800, "seconds"),
+        Integer(0, 604_800, "seconds"),
         "How long a shrink waits for the tasks on a node.",
         read="ShrinkPolicy.DecommissionTimeout",
         aws_default=lambda _: YARN_DECOMMISSION_SECONDS,
@@ -58,7 +58,7 @@ class GroupOptions(Model):
             custom_ami_id=self.custom_ami_id,
             ebs_optimized=self.ebs_optimized or None,
         )
-        return fixed if fixed.trimmed() else None
+        return fixed if fixed.without_defaults() else None
 
 
 class InstanceGroup(GroupOptions):
@@ -67,7 +67,7 @@ class InstanceGroup(GroupOptions):
         INSTANCE_TYPE, "The EC2 instance type of the group's nodes.", default=DEFAULT_INSTANCE_TYPE, api="InstanceType"
     )
     instance_count = field(
-        Whole(0, MAX_NODES),
+        Integer(0, MAX_NODES),
         "The number of nodes in the group.",
         default=1,
         create="InstanceCount",
@@ -77,8 +77,8 @@ class InstanceGroup(GroupOptions):
         Flag(),
         "Whether the group's nodes are Spot instances.",
         default=False,
-        create=To("Market", lambda group: "SPOT" if group.spot else "ON_DEMAND"),
-        read=From("Market", parse=lambda market: market == "SPOT"),
+        create=RequestPath("Market", lambda group: "SPOT" if group.spot else "ON_DEMAND"),
+        read=ResponsePath("Market", parse=lambda market: market == "SPOT"),
     )
     volumes = field(
         VOLUMES,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ....model.bindings import From, Hook, To
+from ....model.bindings import RequestPath, ResponsePath
+from ....model.fields import Hook
 from .fleets import InstanceFleet
 from .groups import InstanceGroup
 from .records import Configuration, ManagedScaling, Step
@@ -10,29 +11,29 @@ from .records import Configuration, ManagedScaling, Step
 GROUPS = Hook(
     "nodes.groups",
     InstanceGroup,
-    To("Instances.InstanceGroups"),
-    From("InstanceGroups", "ListInstanceGroups"),
+    RequestPath("Instances.InstanceGroups"),
+    ResponsePath("InstanceGroups", "ListInstanceGroups"),
     calls=("AddInstanceGroups", "ModifyInstanceGroups", "PutAutoScalingPolicy", "RemoveAutoScalingPolicy"),
 )
 FLEETS = Hook(
     "nodes.fleets",
     InstanceFleet,
-    To("Instances.InstanceFleets"),
-    From("InstanceFleets", "ListInstanceFleets"),
+    RequestPath("Instances.InstanceFleets"),
+    ResponsePath("InstanceFleets", "ListInstanceFleets"),
     calls=("AddInstanceFleet", "ModifyInstanceFleet"),
 )
 RECONFIGURATION = Hook(
     "nodes.reconfiguration",
     Configuration,
-    To("Configurations"),
-    From("Configurations"),
+    RequestPath("Configurations"),
+    ResponsePath("Configurations"),
     calls=("ModifyInstanceGroups", "ModifyInstanceFleet"),
 )
 SCALING = Hook(
     "nodes.scaling",
     ManagedScaling,
-    To("ManagedScalingPolicy"),
-    From("ManagedScalingPolicy", "GetManagedScalingPolicy"),
+    RequestPath("ManagedScalingPolicy"),
+    ResponsePath("ManagedScalingPolicy", "GetManagedScalingPolicy"),
     calls=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
 )
-STEPS = Hook("steps.declared", Step, read=From("Steps", "ListSteps"), calls=("AddJobFlowSteps",))
+STEPS = Hook("steps.declared", Step, read=ResponsePath("Steps", "ListSteps"), calls=("AddJobFlowSteps",))

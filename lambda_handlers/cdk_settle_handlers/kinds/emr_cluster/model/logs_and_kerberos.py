@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....model.bindings import Hook, To
-from ....model.fields import Field, Model, Record, field
+from ....model.bindings import RequestPath
+from ....model.fields import Field, Hook, Model, Record, field
 from ....model.types import Text, one_of, set_of
 from .records import LABEL, kms_key_field
 
 
 def _streams(what: str, log_type: str) -> Field[Sequence[str]]:
     doc = f"The streams of {what} to publish."
-    return field(set_of(one_of("STDOUT", "STDERR")), doc, default=[], api=f"LogTypes.{log_type}", aws_chooses=True)
+    return field(
+        set_of(one_of("STDOUT", "STDERR")), doc, default=[], api=f"LogTypes.{log_type}", aws_chooses_if_unset=True
+    )
 
 
 class CloudWatchLogs(Model):
-    log_group = field(Text(), "The name of the log group.", api="LogGroupName", aws_chooses=True)
-    log_stream_name_prefix = field(Text(), "How the streams' names begin.", api="LogStreamNamePrefix", aws_chooses=True)
+    log_group = field(Text(), "The name of the log group.", api="LogGroupName", aws_chooses_if_unset=True)
+    log_stream_name_prefix = field(
+        Text(), "How the streams' names begin.", api="LogStreamNamePrefix", aws_chooses_if_unset=True
+    )
     encryption_key = kms_key_field("The KMS key that encrypts the log group.", api="EncryptionKeyArn")
     step_logs = _streams("steps", "STEP_LOGS")
     spark_driver = _streams("Spark's drivers", "SPARK_DRIVER")
@@ -50,7 +54,7 @@ class Password(Model):
 
 
 def _password(doc: str, member: str) -> Field[Password | None]:
-    return field(Record(Password), doc, create=_FETCHED._replace(create=To(member)), write_only=True)
+    return field(Record(Password), doc, create=_FETCHED._replace(create=RequestPath(member)), write_only=True)
 
 
 class Kerberos(Model):

@@ -43,7 +43,7 @@ def options_have_their_nodes(
     for option in ("auto_scaling_policy", "decommission_timeout"):
         if primary_group_options[option] is not None:
             yield f"primary_group_options.{option} is given, but the primary group never changes size: remove it"
-    if core_group_options.trimmed() and not core_instance_count:
+    if core_group_options.without_defaults() and not core_instance_count:
         yield "core_group_options is given with core_instance_count 0: add core nodes, or remove the options"
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ....model.api import TagList
-from ....model.bindings import From, Hook, To
-from ....model.fields import Field, Model, Record, field
-from ....model.types import ANY_TEXT, Flag, ListOf, Text, TextMap, Whole, one_of, set_of
+from ....model.bindings import RequestPath, ResponsePath
+from ....model.fields import Field, Hook, Model, Record, field
+from ....model.types import ANY_TEXT, Flag, Integer, ListOf, Text, TextMap, one_of, set_of
 from ....model.undeclared import unset
 from . import canonical_forms as meanings
 
@@ -39,7 +39,7 @@ class Configuration(Model):
 
 class Volume(Model):
     size = field(
-        Whole(1, 16_384, "GiB"), "The size of each volume, in GiB.", required=True, api="VolumeSpecification.SizeInGB"
+        Integer(1, 16_384, "GiB"), "The size of each volume, in GiB.", required=True, api="VolumeSpecification.SizeInGB"
     )
     volume_type = field(
         one_of("gp3", "gp2", "io1", "st1", "sc1", "standard"),
@@ -48,15 +48,15 @@ class Volume(Model):
         api="VolumeSpecification.VolumeType",
     )
     count = field(
-        Whole(1, MAX_VOLUMES),
+        Integer(1, MAX_VOLUMES),
         "How many of these volumes each node gets.",
         default=1,
         create="VolumesPerInstance",
         read=Hook("model.volumes"),
     )
-    iops = field(Whole(100, 80_000), "The I/O operations per second of each volume.", api="VolumeSpecification.Iops")
+    iops = field(Integer(100, 80_000), "The I/O operations per second of each volume.", api="VolumeSpecification.Iops")
     throughput = field(
-        Whole(125, 1000, "MiB/s"), "The throughput of each volume, in MiB/s.", api="VolumeSpecification.Throughput"
+        Integer(125, 1000, "MiB/s"), "The throughput of each volume, in MiB/s.", api="VolumeSpecification.Throughput"
     )
 
 
@@ -68,7 +68,7 @@ def bid_price_field() -> Field[str | None]:
         Text(r"(?=.*[1-9])[0-9]*\.?[0-9]+", "a price in US dollars above 0, such as '0.20'"),
         "The highest Spot price to pay for a node, in US dollars an hour.",
         create="BidPrice",
-        read=From("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
+        read=ResponsePath("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
         meaning=meanings.of_price,
         aws_default=unset,
     )
@@ -88,27 +88,31 @@ def own_configurations_field() -> Field[Sequence[Configuration]]:
 
 def kms_key_field(doc: str, **options: Any) -> Field[str | None]:
     """EMR takes a key's id or its ARN."""
-    return field(Text(), doc, meaning=lambda key: key.rpartition(":key/")[2], aws_chooses=True, **options)
+    return field(Text(), doc, meaning=lambda key: key.rpartition(":key/")[2], aws_chooses_if_unset=True, **options)
 
 
 class ManagedScaling(Model):
     min_capacity = field(
-        Whole(1, MAX_NODES),
+        Integer(1, MAX_NODES),
         "The smallest core and task capacity that EMR scales in to.",
         required=True,
         api="ComputeLimits.MinimumCapacityUnits",
     )
     max_capacity = field(
-        Whole(1, MAX_NODES),
+        Integer(1, MAX_NODES),
         "The largest core and task capacity that EMR scales out to.",
         required=True,
         api="ComputeLimits.MaximumCapacityUnits",
     )
     max_on_demand_capacity = field(
-        Whole(0, MAX_NODES), "The most capacity that runs on demand.", api="ComputeLimits.MaximumOnDemandCapacityUnits"
+        Integer(0, MAX_NODES),
+        "The most capacity that runs on demand.",
+        api="ComputeLimits.MaximumOnDemandCapacityUnits",
     )
     max_core_capacity = field(
-        Whole(1, MAX_NODES), "The most capacity that runs on core nodes.", api="ComputeLimits.MaximumCoreCapacityUnits"
+        Integer(1, MAX_NODES),
+        "The most capacity that runs on core nodes.",
+        api="ComputeLimits.MaximumCoreCapacityUnits",
     )
     unit_type = field(
         one_of("Instances", "VCPU", "InstanceFleetUnits"),
@@ -120,7 +124,7 @@ class ManagedScaling(Model):
         one_of("DEFAULT", "ADVANCED"), "Whether EMR scales by an index.", api="ScalingStrategy", aws_default=unset
     )
     utilization_performance_index = field(
-        Whole(1, 100), "How far EMR favours speed over cost.", api="UtilizationPerformanceIndex", aws_default=unset
+        Integer(1, 100), "How far EMR favours speed over cost.", api="UtilizationPerformanceIndex", aws_default=unset
     )
 
 
@@ -177,7 +181,7 @@ class Step(Model):
         TextMap(Text(), ANY_TEXT),
         "The Java properties that the step runs with.",
         default={},
-        create=To("HadoopJarStep.Properties", lambda step: TagList("Key", "Value").to_api(step.properties)),
+        create=RequestPath("HadoopJarStep.Properties", lambda step: TagList("Key", "Value").to_api(step.properties)),
         read="Config.Properties",
         secret=True,
     )
@@ -186,7 +190,7 @@ class Step(Model):
         "The S3 location of the step's logs.",
         create="StepMonitoringConfiguration.S3MonitoringConfiguration.LogUri",
         read="LogUri",
-        aws_chooses=True,
+        aws_chooses_if_unset=True,
     )
     log_encryption_key = kms_key_field(
         "The KMS key that encrypts the step's logs.",

@@ -48,7 +48,7 @@ def work(
 
 
 def _meaning(policy: AutoScalingPolicy | None) -> AutoScalingPolicy | None:
-    return policy and policy.by_meaning()
+    return policy and policy.normalized()
 
 
 def _send(emr: EMRClient, cluster_id: str, group_id: str, policy: AutoScalingPolicy | None) -> None:

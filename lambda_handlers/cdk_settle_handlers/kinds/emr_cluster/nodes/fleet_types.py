@@ -46,7 +46,7 @@ def wanted(
 
 def meaning(types: dict[str, FleetInstanceType], *, ebs_optimized: bool = True) -> list[FleetInstanceType]:
     flag = FleetInstanceType.ebs_optimized.name
-    return [one.by_meaning().replace(**{flag: (ebs_optimized and one[flag]) or None}) for one in types.values()]
+    return [one.normalized().replace(**{flag: (ebs_optimized and one[flag]) or None}) for one in types.values()]
 
 
 def to_api(one: FleetInstanceType) -> api.Request:

@@ -144,7 +144,7 @@ class Fleets:
             return None
         live = api.read(InstanceFleet, self._details.fleets[role])
         wanted = keep_undeclared(declared, live, self._earlier(role))
-        has, wants = (one.fixed_part(role).by_meaning() for one in (live, wanted))
+        has, wants = (one.fixed_part(role).normalized() for one in (live, wanted))
         return next((name for name in has if has[name] != wants[name]), None)
 
     def _options(self, role: str) -> Iterator[_Edit]:
@@ -154,10 +154,10 @@ class Fleets:
         wanted = keep_undeclared(declared, live, self._earlier(role))
         config, as_declared = api.create_request(wanted), without_undeclared(live, declared)
         for name, member in _OPTIONS.items():
-            meaning_of = live.fields[name].meaning_of
-            if meaning_of(live[name]) != meaning_of(wanted[name]):
+            normalize = live.fields[name].normalize
+            if normalize(live[name]) != normalize(wanted[name]):
                 # AWS does not say that these can be unset, so a reset is sent but not awaited.
-                verify = meaning_of(as_declared[name]) != meaning_of(declared[name])
+                verify = normalize(as_declared[name]) != normalize(declared[name])
                 change = Change.of(FLEET_FIELDS[role], live[name], wanted[name], name, verify=verify)
                 yield change, {member: config.get(member, "")}
 
@@ -170,7 +170,7 @@ class Fleets:
         # Some types read back as optimised whatever they were sent.
         has, wants = (fleet_types.meaning(one, ebs_optimized=not self._has_sent_types(role)) for one in (live, wanted))
         if has != wants:
-            before, after = ([one.trimmed() for one in types] for types in (has, wants))
+            before, after = ([one.without_defaults() for one in types] for types in (has, wants))
             change = Change.of(FLEET_FIELDS[role], before, after, _TYPES, once=True)
             if added := wanted.keys() - live.keys():
                 change = replace(change, refusal=self.reconfiguration.refusal_of_new_type(min(added)))

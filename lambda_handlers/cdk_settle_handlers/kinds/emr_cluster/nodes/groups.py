@@ -161,7 +161,7 @@ class Groups:
         if self._run.rolling_back or not is_known(declared):
             return None
         live = self._read(described)
-        has, wants = live.by_meaning(), keep_undeclared(declared, live, earlier).by_meaning()
+        has, wants = live.normalized(), keep_undeclared(declared, live, earlier).normalized()
         if name := next(
             (n for n in ("instance_type", "spot", "bid_price", "custom_ami_id") if has[n] != wants[n]), None
         ):

@@ -12,8 +12,7 @@ from botocore import xform_name
 from ....aws.client import paginate, without_empty
 from ....aws.errors import ignoring
 from ....model import api
-from ....model.bindings import Hook
-from ....model.fields import Field
+from ....model.fields import Field, Hook
 from ....model.types import Values
 from ....runtime.live import Live
 from ..model.hooks import FLEETS, GROUPS

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....model.wording import some_of
+from ....model.wording import list_first_few
 from ....runtime.errors import TerminalError
 from ....runtime.journal_keys import TimerKey
 from ....runtime.outcomes import Wait
@@ -43,6 +43,6 @@ def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: Details) -> 
         journal.awaited_work_ids = [one for one in journal.awaited_work_ids if one not in completed]
         if len(completed) < len(ids):
             busy = [f"{step['Name']} is {step['Status']['State']}" for step in steps if step["Id"] not in completed]
-            why = f"waiting for the steps of {live.name} ({len(journal.awaited_work_ids)} left): {some_of(busy)}"
+            why = f"waiting for the steps of {live.name} ({len(journal.awaited_work_ids)} left): {list_first_few(busy)}"
             return Wait(why, None if run.has_waited_less_than(_STEPS_RUNNING, _SHORT_STEP_SECONDS) else _SLOW_POLL)
     return None

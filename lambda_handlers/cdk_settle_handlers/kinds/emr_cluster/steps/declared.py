@@ -19,7 +19,7 @@ from ..reading.details import Described, Details
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-LOOK_BACK = 500
+MAX_STEPS_SEARCHED = 500
 """How many of a cluster's latest steps are searched for a declared one. ListSteps allows ten pages in a burst."""
 UNSUCCESSFUL = ("FAILED", "CANCELLED", "INTERRUPTED")
 _CLOCK_SKEW = 2
@@ -76,7 +76,7 @@ class NewSteps:
         submitted = {index for index in wanted if self._run.count(_STEP_IS_NEW.of(index))}
         started = self._run.checkpoint.schedule.started
         found: dict[int, str] = {}
-        for step in islice(self._details.steps(), LOOK_BACK if wanted else 0):
+        for step in islice(self._details.steps(), MAX_STEPS_SEARCHED if wanted else 0):
             (meaning,) = self._meanings([api.read(Step, step)])
             # Until a new run shows, an earlier one of the same step must not pass for it.
             is_ours = step["Status"]["Timeline"]["CreationDateTime"].timestamp() >= started - _CLOCK_SKEW
@@ -114,8 +114,8 @@ class NewSteps:
         deployed = self._meanings(self._deployed or ())
         if not (new := _beyond(declared, deployed)):
             return []
-        listed = list(islice(self._details.steps(), LOOK_BACK))
-        if self._deployed is None and len(listed) == LOOK_BACK:
+        listed = list(islice(self._details.steps(), MAX_STEPS_SEARCHED))
+        if self._deployed is None and len(listed) == MAX_STEPS_SEARCHED:
             return []  # An adoptee may have run them too long ago to tell.
         latest = self._meanings([api.read(Step, one) for one in listed if not self._is_to_run_again(one)])
         # A step that is changed back to an earlier version runs again, so the search ends at the version it leaves.
@@ -132,7 +132,7 @@ class NewSteps:
 def meanings_of(steps: Sequence[Step], declaration: EmrClusterModel) -> list[Step]:
     """A step does not run again because its logs are to go elsewhere, or its failure is to have another effect."""
     known = (declaration.with_present_keys(step) for step in steps)
-    return [step.by_meaning().replace(log_uri=None, log_encryption_key=None, action_on_failure=None) for step in known]
+    return [step.normalized().replace(log_uri=None, log_encryption_key=None, action_on_failure=None) for step in known]
 
 
 def _beyond(declared: Sequence[Step], found: Sequence[Step]) -> list[int]:

@@ -10,7 +10,7 @@ from itertools import islice
 from ....model import api
 from ....model.losses import Loss, LossType, PropConsent
 from ....model.unknown import is_known
-from ....model.wording import some_of
+from ....model.wording import list_first_few
 from ....runtime.decision import WriteSituation
 from ....runtime.journal_keys import EventKey, NoticeKey
 from ....runtime.live import Phase
@@ -20,7 +20,7 @@ from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel, StepPolicy
 from ..model.records import Step
 from ..reading.details import Described, Details
-from .declared import LOOK_BACK, meanings_of
+from .declared import MAX_STEPS_SEARCHED, meanings_of
 
 _NAMED = 20
 _CONSENT = {
@@ -118,8 +118,10 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
     @cached_property
     def _history(self) -> list[tuple[str, Step]]:
         """The id and meaning of each step, earliest first. Empty if there are too many to tell which are earliest."""
-        listed = list(islice(self._details.steps(), LOOK_BACK + 1))
-        return [(one["Id"], self._meaning(one)) for one in reversed(listed)] if len(listed) <= LOOK_BACK else []
+        listed = list(islice(self._details.steps(), MAX_STEPS_SEARCHED + 1))
+        return (
+            [(one["Id"], self._meaning(one)) for one in reversed(listed)] if len(listed) <= MAX_STEPS_SEARCHED else []
+        )
 
     def _meaning(self, step: Described) -> Step:
         return meanings_of([api.read(Step, step)], self.run.request.latest)[0]
@@ -131,7 +133,7 @@ def _created(described: Described) -> datetime:
 
 
 def _names(steps: Sequence[Described]) -> str:
-    return some_of([f"{step['Name']} ({step['Id']})" for step in steps], _NAMED)
+    return list_first_few([f"{step['Name']} ({step['Id']})" for step in steps], _NAMED)
 
 
 def _counted(steps: Sequence[Described]) -> str:

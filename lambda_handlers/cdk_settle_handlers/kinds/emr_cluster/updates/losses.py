@@ -32,7 +32,7 @@ def _loss_of(run: Run[Cluster], details: Details, change: Change) -> Loss | None
     if change.field == Cluster.configurations.name or change.path.endswith(".configurations"):
         return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
     if change.path in (Cluster.core_instance_count.name, Cluster.core_fleet.name) and _shrinks(change):
-        return Loss(LossType.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_as=_core_size)
+        return Loss(LossType.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_part=_core_size)
     is_scaling = change.field == Cluster.managed_scaling.name or change.path == "core_group_options.auto_scaling_policy"
     if is_scaling and change.desired and _most_core_nodes(change) < _core_nodes(details):
         return Loss(LossType.REMOVES_SAFEGUARD, "the core nodes beyond the declared limit")

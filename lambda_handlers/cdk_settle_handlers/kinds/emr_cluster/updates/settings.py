@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from botocore import xform_name
 
 from ....model import api
-from ....model.bindings import Call
+from ....model.bindings import UpdateCall
 from ....model.changes import Change, compare
 from ....model.fields import Field
 from ..model.cluster import EmrClusterModel
@@ -34,7 +34,12 @@ def diff(current: EmrClusterModel, wanted: EmrClusterModel, previous: EmrCluster
 
 
 def send(
-    emr: EMRClient, cluster_id: str, field: Field[Any], call: Call, wanted: EmrClusterModel, current: EmrClusterModel
+    emr: EMRClient,
+    cluster_id: str,
+    field: Field[Any],
+    call: UpdateCall,
+    wanted: EmrClusterModel,
+    current: EmrClusterModel,
 ) -> None:
     members = api.update_request(call.operation, wanted, current, [field.name])
     operation = call.remove if call.remove and not members else call.operation
