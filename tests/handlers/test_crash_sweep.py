@@ -30,8 +30,7 @@ DECLARED = [EmrStep(name, ["echo", name]) for name in ("first", "second", "third
 
 
 @cache
-def template(label, stage):
-    (kind,) = (one for one in KINDS if one.label == label)
+def template(kind, stage):
     props = {"first": {}, "changed": kind.in_place, "replaced": kind.replacing}[stage]
     return kind.template(tags={stage: "yes"}, **props)
 
@@ -42,12 +41,12 @@ def run(assumptions, kind, operation, disturb):
     with Cloud(timings=TIMINGS, assumptions=assumptions) as cloud:
         world = World(cloud, make_handler)
         stack = StoryStack(world)
-        before = None if operation == "create" else stack.create(template(kind.label, "first")).physical_id
+        before = None if operation == "create" else stack.create(template(kind, "first")).physical_id
         world.run_for(30)
         stage = {"create": "first", "update": "changed", "replace": "replaced", "delete": None}[operation]
 
         disturb(world)
-        result = stack.update(template(kind.label, stage)).result if stage else stack.delete()
+        result = stack.update(template(kind, stage)).result if stage else stack.delete()
         world.run_until_idle()
 
         assert all(request.status == "SUCCESS" for request in result.requests)
@@ -58,7 +57,7 @@ def run(assumptions, kind, operation, disturb):
             assert (live(cloud), user_tags(cloud, after)) == ([after], {stage: "yes"})
             assert (after == before) == (operation == "update")
             assert kind.is_changed(cloud, after) == (operation == "update")
-        return result, launches_in(result)
+        return result, launches_in(result, kind.by_hand.create_call)
 
 
 def run_with_steps(assumptions, operation, disturb):
@@ -85,8 +84,9 @@ def run_with_steps(assumptions, operation, disturb):
         return result, launches_in(result)
 
 
-def launches_in(result):
-    return Counter(call.operation for call in result.writes if call.operation in LAUNCHES and not call.error)
+def launches_in(result, *more_operations):
+    counted = {*LAUNCHES, *more_operations}
+    return Counter(call.operation for call in result.writes if call.operation in counted and not call.error)
 
 
 @pytest.fixture

@@ -13,16 +13,12 @@ from tests.support.templates import LOGICAL_ID, synth
 
 pytestmark = pytest.mark.both_ways
 every_kind = pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
-CREATE = {"ecs": "CreateCluster", "batch": "CreateComputeEnvironment", "emr": "RunJobFlow"}
-DESCRIBE = {"ecs": "DescribeClusters", "batch": "DescribeComputeEnvironments", "emr": "DescribeCluster"}
-UPDATE = {"ecs": "PutClusterCapacityProviders", "batch": "UpdateComputeEnvironment", "emr": "AddInstanceGroups"}
-DELETES = {"DeleteCluster", "DeleteComputeEnvironment", "TerminateJobFlows"}
 
 
 def fail_the_call_after_the_create(cloud, kind):
     def arm(call):
-        if call.operation == CREATE[kind.service]:
-            cloud.faults.fail_next(kind.service, DESCRIBE[kind.service], "ValidationException", "Something broke")
+        if call.operation == kind.by_hand.create_call:
+            cloud.faults.fail_next(kind.service, kind.by_hand.describe_call, "ValidationException", "Something broke")
 
     cloud.after_call.append(arm)
 
@@ -57,14 +53,16 @@ def test_emr_is_starting_when_the_delete_arrives_with_an_invented_id(cloud, stac
 @every_kind
 def test_an_update_that_throws_is_rolled_back_in_place(cloud, stack, kind):
     before = stack.create(kind.template(tags={"team": "a"}))
-    cloud.faults.fail_next(kind.service, UPDATE[kind.service], "ValidationException", "Something broke")
+    cloud.faults.fail_next(kind.service, kind.by_hand.update_call, "ValidationException", "Something broke")
 
     result = stack.refuse(kind.template(tags={"team": "b", "new": "1"}, **kind.in_place))
 
-    assert result.reason.startswith(f"{LOGICAL_ID}: {UPDATE[kind.service]} failed with ValidationException: Something")
+    assert result.reason.startswith(
+        f"{LOGICAL_ID}: {kind.by_hand.update_call} failed with ValidationException: Something"
+    )
     assert live(cloud) == [before.physical_id]
     assert user_tags(cloud, before.physical_id) == {"team": "a"}
-    assert not DELETES.intersection(operations(result.writes))
+    assert kind.by_hand.delete_call not in operations(result.writes)
     assert stack.update(kind.template(tags={"team": "a"}, context={"settle:reconcile": "1"})).writes == []
 
 
@@ -86,7 +84,7 @@ def test_an_update_that_is_given_up_is_undone(cloud, world, stack, kind, failure
 def test_a_failed_replacement_leaves_only_the_original(cloud, stack, kind, when):
     original = stack.create(kind.template())
     if when == "at the create":
-        cloud.faults.fail_next(kind.service, CREATE[kind.service], "ValidationException", "Something broke")
+        cloud.faults.fail_next(kind.service, kind.by_hand.create_call, "ValidationException", "Something broke")
     else:
         fail_the_call_after_the_create(cloud, kind)
 
@@ -117,7 +115,7 @@ def test_a_finished_replacement_that_is_rolled_back_leaves_only_the_original(clo
     result = stack.refuse(kind.template(**kind.replacing), fail_last=True)
 
     assert live(cloud) == [original.physical_id] == [stack.physical_id(LOGICAL_ID)]
-    assert operations(result.writes).count(CREATE[kind.service]) == 1
+    assert operations(result.writes).count(kind.by_hand.create_call) == 1
 
 
 def test_a_replacement_under_a_fixed_name_is_refused_and_rolls_back(cloud, stack):
@@ -160,7 +158,7 @@ def test_an_update_that_lambda_delays_past_its_rollback_changes_nothing(
     # Lambda tries the event again after a minute.
     world.sabotage(0, "kill_before")
     if rollback_is_slow:
-        cloud.faults.fail_next(kind.service, DESCRIBE[kind.service], "ThrottlingException", "Slow down", times=24)
+        cloud.faults.fail_next(kind.service, kind.by_hand.describe_call, "ThrottlingException", "Slow down", times=24)
 
     result = stack.refuse(kind.template(**getattr(kind, change)), cancel_after=5)
     world.run_until_idle()

@@ -8,6 +8,7 @@ from aws_cdk import aws_ecs as ecs
 
 from cdk_settle import EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup
 
+from .by_hand import BatchByHand, ByHand, EcsByHand, EmrByHand
 from .templates import (
     batch_environment,
     ec2_environment,
@@ -19,10 +20,10 @@ from .templates import (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
     label: str
-    service: str
+    by_hand: ByHand
     build: Callable
     name_prop: str
     in_place: dict
@@ -30,6 +31,10 @@ class Example:
     is_changed: Callable
     replacing: dict
     always: dict = field(default_factory=dict)
+
+    @property
+    def service(self):
+        return self.by_hand.service
 
     def template(self, **props):
         return self.build(**{**self.always, **props})
@@ -86,17 +91,19 @@ def _fleet(**capacity):
 _BATCH_NAME = "compute_environment_name"
 ECS = Example(
     "ecs",
-    "ecs",
+    EcsByHand(),
     ecs_cluster,
     "cluster_name",
     {"container_insights": ecs.ContainerInsights.ENABLED, "capacity_providers": ["FARGATE"]},
     _ecs_changed,
     {"cluster_name": "renamed"},
 )
-FARGATE = Example("fargate", "batch", batch_environment, _BATCH_NAME, {"max_vcpus": 16}, _sixteen_vcpus, {"spot": True})
+FARGATE = Example(
+    "fargate", BatchByHand(), batch_environment, _BATCH_NAME, {"max_vcpus": 16}, _sixteen_vcpus, {"spot": True}
+)
 EC2 = Example(
     "ec2",
-    "batch",
+    BatchByHand(),
     ec2_environment,
     _BATCH_NAME,
     {"max_vcpus": 16, "spot": True, "instance_types": ["m6i"], "update_timeout": Duration.minutes(5)},
@@ -105,7 +112,7 @@ EC2 = Example(
 )
 UNMANAGED = Example(
     "unmanaged",
-    "batch",
+    BatchByHand(),
     unmanaged_environment,
     _BATCH_NAME,
     {"unmanaged_vcpus": 16, "enabled": False},
@@ -114,7 +121,7 @@ UNMANAGED = Example(
 )
 EKS = Example(
     "eks",
-    "batch",
+    BatchByHand(),
     eks_environment,
     _BATCH_NAME,
     {"max_vcpus": 16, "access_entry": "ENABLED", "kubernetes_version": "1.34"},
@@ -123,7 +130,7 @@ EKS = Example(
 )
 MANAGED_INSTANCES = Example(
     "managed-instances",
-    "batch",
+    BatchByHand(),
     managed_instances_environment,
     _BATCH_NAME,
     {"max_vcpus": 16, "allowed_instance_types": ["m6i"], "capacity_tags": {"bill": "data"}},
@@ -132,7 +139,7 @@ MANAGED_INSTANCES = Example(
 )
 EMR = Example(
     "emr",
-    "emr",
+    EmrByHand(),
     emr_cluster,
     "cluster_name",
     {
@@ -147,7 +154,7 @@ EMR = Example(
 )
 FLEETS = Example(
     "fleets",
-    "emr",
+    EmrByHand(),
     emr_cluster,
     "cluster_name",
     {

@@ -19,11 +19,16 @@ class Deployed:
 
     @property
     def arn(self):
-        return self.attributes.get("ComputeEnvironmentArn") or self.attributes["ClusterArn"]
+        return self._own_attribute("Arn")
 
     @property
     def name(self):
-        return self.attributes.get("ComputeEnvironmentName") or self.attributes["ClusterName"]
+        return self._own_attribute("Name")
+
+    def _own_attribute(self, suffix):
+        """The resource's name and ARN have the same prefix, as ClusterName and ClusterArn do."""
+        (prefix,) = (key.removesuffix("Name") for key in self.attributes if key.endswith("Name") and "Dns" not in key)
+        return self.attributes[prefix + suffix]
 
     @property
     def writes(self):
