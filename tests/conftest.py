@@ -1,12 +1,12 @@
 import gc
 import os
 
-# botocore's and moto's models are millions of objects, which Python would otherwise scan again and again.
+# Collect garbage less often, because each collection scans the millions of objects in botocore's and moto's models.
 gc.set_threshold(100_000)
 
-# Before anything starts Node or makes a client.
+# These environment variables must be set before any test starts Node or creates an AWS client.
 os.environ["JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION"] = "20"
-os.environ["CDK_VALIDATION"] = "false"  # CDK's own template validation takes seconds to load; one test turns it on.
+os.environ["CDK_VALIDATION"] = "false"  # The CDK's template validation is slow to load. One test turns it on.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]
 os.environ.update(

@@ -167,7 +167,8 @@ class Cloud(ServiceClients):
 
     @contextmanager
     def as_cloudformation(self) -> Iterator[None]:
-        """What the admin's calls end meanwhile counts as lost to a deploy."""
+        """Attribute the admin's calls in this block to CloudFormation, so that any work that they end counts as lost.
+        """
         self._gateway.acting_for = CLOUDFORMATION
         try:
             yield
@@ -175,12 +176,12 @@ class Cloud(ServiceClients):
             self._gateway.acting_for = None
 
     def history(self, resource: str) -> list[tuple[float, str]]:
-        """When the resource with this name, id or ARN entered each of its states."""
+        """Return the time at which the resource with this name, id or ARN entered each of its states."""
         with self._account.turn():
             return list(self._account.find(resource).history)
 
     def ready_at(self, resource: str, since: float = 0) -> float | None:
-        """The first time, from `since` on, at which the resource became usable."""
+        """Return the first time, from `since` on, at which the resource became usable."""
         return next((time for time, state in self.history(resource) if time >= since and state in _READY), None)
 
     def send(self, call: Call) -> Doc:
@@ -188,11 +189,11 @@ class Cloud(ServiceClients):
         return self._gateway.send(call)
 
     def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
-        """Let moto answer an HTTP request as it is. No hook sees it, and it is not among the calls."""
+        """Pass an HTTP request straight to moto. The request skips the hooks and is not logged in `calls`."""
         return self._moto.forward(request)
 
     def users_of_group(self, group_id: str) -> list[str]:
-        """What keeps EC2 from deleting this security group."""
+        """Return the ids of the resources that prevent EC2 from deleting this security group."""
         with self._account.turn():
             users = (
                 user for one in self.services.values() for user in one.security_group_users(self._account, group_id)
@@ -208,19 +209,19 @@ class Cloud(ServiceClients):
             doc[key] = {**doc[key], **{CLOUDFORMATION_PREFIX + name: value for name, value in tags.items()}}
 
     def load_aws_policy(self, arn: str) -> None:
-        """Let the admin attach this one of AWS's managed policies."""
+        """Load one AWS managed policy into moto, so that the admin principal can attach it."""
         self.neighbours.load_aws_policy(arn)
 
     def move_role(self, name: str, path: str) -> None:
-        """IAM has no call for this."""
+        """Change the path of a role, for which IAM has no operation."""
         self.neighbours.move_role(name, path)
 
     def _fall_through(self, call: Call) -> Doc:
         if call.service in self._gateway.registered:
-            # moto would answer from records of its own, which know nothing of the registered service's.
+            # Do not fall back to moto, whose records do not include the resources of the registered service.
             raise AwsError("NotEmulated", f"The test cloud does not serve {call.service}:{call.operation}.")
         if (call.service, call.operation) == ("sns", "Subscribe") and call.params["Protocol"].startswith("http"):
-            # moto would really post each message to the address.
+            # moto would send real HTTP requests to the subscription's address.
             raise AwsError("NotEmulated", "The test cloud opens no connection, so it has no HTTP subscriptions.")
         if (call.service, call.operation) == ("ec2", "DescribeInstances"):
             others = self._moto.call("ec2", call.operation, pick(call.params, "Filters", "InstanceIds"))
@@ -234,7 +235,8 @@ class Cloud(ServiceClients):
             and self.users_of_group(group_id)
         ):
             raise AwsError("DependencyViolation", f"resource {group_id} has a dependent object")
-        # Not for the admin, whose roles would make every test pay for reading the catalogue.
+        # The admin's calls skip this step, because reading moto's list of AWS managed policies would slow down every
+        # test.
         if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
             self.neighbours.load_aws_policy(call.params["PolicyArn"])
         deleted = self.neighbours.deleted_by(call.operation, call.params) if call.service == "ec2" else []

@@ -1,8 +1,8 @@
-"""What can go wrong in the test cloud."""
+"""The exceptions of the test cloud."""
 
 
 class AwsError(Exception):
-    """A refusal by a service. The caller sees it as the matching botocore ClientError."""
+    """An error response from a service. The caller receives it as the matching botocore ClientError."""
 
     def __init__(self, code: str, message: str = "", status: int = 400) -> None:
         super().__init__(f"{code}: {message}")
@@ -12,11 +12,11 @@ class AwsError(Exception):
 
 
 class Killed(BaseException):
-    """Raise it from a hook to end the running invocation as a timeout or a lack of memory would."""
+    """Raise this exception from a hook to end the running Lambda invocation, as a timeout or a lack of memory would."""
 
 
 class UsageError(AssertionError):
-    """The test asks for something that the test cloud does not model, or that CloudFormation refuses outright."""
+    """The test uses a feature that is not emulated, or makes a request that CloudFormation would reject at once."""
 
 
 class ResourceFailed(Exception):
@@ -25,4 +25,4 @@ class ResourceFailed(Exception):
     def __init__(self, reason: str, status_reason: str | None = None) -> None:
         super().__init__(reason)
         self.status_reason = status_reason or reason
-        """As the stack's events word it, where CloudFormation adds words of its own."""
+        """The stack's events show this text, which is the reason with any words that CloudFormation adds."""

@@ -19,7 +19,7 @@ class FaultBoard(PendingFaults):
 
     @contextmanager
     def turn_with(self, name: str, kind: str | None = None) -> Iterator[tuple[Account, Record]]:
-        """A turn in the account that has the resource with this name, id or ARN."""
+        """Lock the account that has the resource with this name, id or ARN, and yield the account and the record."""
         owners = [account for account in self.accounts if _has(account, name, kind)]
         if not owners:
             raise LookupError(f"the cloud has no {kind or 'resource'} called {name!r}")

@@ -10,7 +10,7 @@ class CommonFaults:
         self._board = board
 
     def clear(self) -> None:
-        """Disarm every fault that has not struck yet."""
+        """Cancel every injected fault that has not occurred yet."""
         self._board.clear()
 
     def fail_next(
@@ -20,11 +20,12 @@ class CommonFaults:
         self._board.inject(f"{_operation(service, operation)} fails", AwsError(error, message, status), times)
 
     def crash_after(self, service: str, operation: str, *, times: int = 1) -> None:
-        """Kill the function right after its next calls of an operation have taken effect, as a timeout would."""
+        """Kill the Lambda function right after its next calls of an operation have taken effect, as a timeout would."""
         self._board.inject(f"{_operation(service, operation)} kills", times=times)
 
     def lose_reply(self, service: str, operation: str, *, times: int = 1) -> None:
-        """Let the next calls of an operation take effect, and then time out."""
+        """Let the next calls of an operation take effect, but give the caller a read timeout instead of the response.
+        """
         self._board.inject(f"{_operation(service, operation)} loses its reply", times=times)
 
     def ignore_next(self, service: str, operation: str, *, times: int = 1) -> None:
@@ -34,7 +35,7 @@ class CommonFaults:
         self._board.inject(f"{_operation(service, operation)} has no effect", times=times)
 
     def never_settle(self, resource: str) -> None:
-        """Hold this resource in whichever transitional state it is in, or enters next."""
+        """Keep a resource in its current or next transitional state, such as CREATING, until `let_settle` is called."""
         with self._board.turn_with(resource) as (_, record):
             record.frozen = True
 
@@ -46,14 +47,14 @@ class CommonFaults:
         self._board.inject(f"{services[service].main_table} never settles")
 
     def let_settle(self, resource: str) -> None:
-        """Let a resource that is held go on."""
+        """Let a resource that is being kept in a transitional state continue."""
         with self._board.turn_with(resource) as (_, record):
             record.frozen = False
             while record.held:
                 record.held.pop(0)()
 
     def share_subnet(self, subnet_id: str, owner: str) -> None:
-        """The subnet belongs to another account, which shares it with this one."""
+        """Make a subnet belong to another account, which shares it with the cloud's account."""
         for account in self._board.accounts:
             account.neighbours.share(subnet_id, owner)
 

@@ -135,7 +135,10 @@ class World(WorldWithStacks):
 
     @contextmanager
     def losing(self, *kinds: LossKind) -> Iterator[list[Loss]]:
-        """Yields a list, which afterwards holds what was lost inside."""
+        """Expect a loss of each of these kinds inside the `with` block.
+
+        The yielded list holds the losses afterwards.
+        """
         self.check()
         first, lost = self._losses_seen, list[Loss]()
         self._expected_losses = kinds
@@ -149,7 +152,7 @@ class World(WorldWithStacks):
             raise AssertionError(f"No {' and no '.join(sorted(kept))} was lost, though the test expects that")
 
     def check(self) -> None:
-        """Raise AssertionError for the violations that are new."""
+        """Raise AssertionError if there are violations that have not been reported yet."""
         self._report(strict=True)
 
     def running_executions(self) -> list[Execution]:
@@ -161,7 +164,7 @@ class World(WorldWithStacks):
 
     @property
     def log(self) -> list[str]:
-        """What happened, in order, for reading when a test fails."""
+        """Return a timeline of the requests, calls and errors so far, to print when a test fails."""
         entries = [(request.sent_at, f"{request.type} {request.logical_id}") for request in self.requests]
         entries += [
             (request.answered_at, f"{request.type} {request.logical_id} answered {request.response}")
@@ -175,16 +178,18 @@ class World(WorldWithStacks):
         return [f"{time - entries[0][0]:8.2f} {text.rstrip()}" for time, text in entries]
 
     def sabotage(self, index: int, mode: Mode) -> Sabotage:
-        """Strike the handler's call or PUT with this index, counted from 0 and from now."""
+        """Interrupt the handler's API call or response with this index. The next call has the index 0."""
         return self.functions.saboteur.plan(index, mode)
 
     def kill_every_invocation(self, predicate: Callable[[Any], bool] = lambda event: True) -> Callable[[], None]:
-        """Invocations whose event matches do nothing and time out, until the returned function is called."""
+        """Make each Lambda invocation whose event matches time out without running, until the returned function is
+        called.
+        """
         self.functions.doomed.append(predicate)
         return lambda: self.functions.doomed.remove(predicate)
 
     def fail_puts(self, status: int, times: int = 1) -> None:
-        """Answer the next PUTs with this HTTP status, and do not deliver them."""
+        """Make the next responses to CloudFormation fail with this HTTP status, without delivering them."""
         statuses = iter([status] * times)
         self.before_put.append(lambda request, body: next(statuses, None))
 

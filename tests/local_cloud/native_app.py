@@ -1,4 +1,4 @@
-"""Native constructs only, with every type that the test cloud makes. One assembly for each of two versions."""
+"""A CDK app, in two versions, that uses only native constructs and every resource type that the test cloud creates."""
 
 import sys
 from pathlib import Path

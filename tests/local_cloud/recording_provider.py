@@ -1,6 +1,6 @@
-"""A custom resource provider that answers from a state machine, as its properties tell it to.
+"""A custom resource provider that responds from a state machine, in the way that the resource's properties request.
 
-Name is the physical id. Fail, Padding and Cluster ask for a failure, a long answer and an ECS cluster.
+Name is the physical id. Fail requests a failure, Padding a long response, and Cluster an ECS cluster.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""The commands of `cdk` that the demo and the examples do not use, and what a function finds when it runs."""
+"""Tests the `cdk` commands that the demo and the examples do not use, and the environment of a Lambda function."""
 
 import json
 
@@ -29,7 +29,7 @@ def handler(event, context):
 
 @pytest.fixture
 def cdk(running_cloud, tmp_path):
-    """Runs a command on an assembly of one stack with these resources."""
+    """Run a `cdk` command on a cloud assembly that has one stack with these resources."""
 
     def run(resources, *arguments):
         stack = {"type": "aws:cloudformation:stack", "environment": "aws://unknown-account/unknown-region"}

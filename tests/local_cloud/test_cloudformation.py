@@ -1,4 +1,4 @@
-"""The requests that a custom resource receives, and what the CloudFormation API says afterwards."""
+"""Tests the requests that a custom resource receives, and what the CloudFormation API shows afterwards."""
 
 import json
 import time
@@ -139,7 +139,7 @@ class Provider:
         return {"Type": "Custom::Thing", "Properties": properties, "DependsOn": list(after)}
 
     def events(self):
-        """The requests since the last look, oldest first."""
+        """Return the custom resource requests since the previous call, oldest first."""
         pages = self.machines.get_paginator("list_executions").paginate(stateMachineArn=self.machine)
         executions = list(pages.search("executions"))
         executions.sort(key=lambda execution: execution["startDate"])
@@ -236,7 +236,7 @@ def test_a_failing_sibling_rolls_back_updates_replacements_and_creates(provider,
     def placed(resources):
         return {"Child": stack.nested(resources)} if nested else resources
 
-    # Only dependencies give requests an order.
+    # Requests have a fixed order only if their resources depend on each other.
     stack.deploy(placed({"A": provider.thing("a", Size=1), "B": provider.thing("b1", after="A")}))
     provider.events()
     changed = placed(
@@ -266,7 +266,7 @@ def test_a_dependency_cycle_is_named(provider, stack):
 
 
 def test_a_stack_deleted_during_its_creation_leaves_nothing(provider, stack):
-    # Enough to do after A that the delete arrives in the middle of it.
+    # These resources keep the create busy after A, so that the delete arrives during it.
     queue = {f"B{n}": provider.thing("b", after=[f"B{n - 1}" if n else "A"]) for n in range(400)}
     body = json.dumps({"Resources": {"A": provider.thing("a"), **queue}})
     stack.id = stack.api.create_stack(StackName=stack.name, TemplateBody=body)["StackId"]

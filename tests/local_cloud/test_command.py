@@ -34,7 +34,7 @@ CALLER_SETTINGS = (
 
 
 def poll(read, until):
-    """The first reading that satisfies `until`, or the last one within 10 s."""
+    """Return the first value that satisfies `until`, or the last value after 10 seconds."""
     deadline = time.monotonic() + 10
     while not until(reading := read()) and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -78,12 +78,12 @@ def test_no_process_outlives_the_launcher(number, status):
     command = [LAUNCHER, "--no-bootstrap", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         folder = Path(process.stdout.readline().strip())
-        # A child that is in the middle of `exec` shows no environment yet.
+        # Poll, because /proc shows no environment for a child process that is in the middle of `exec`.
         running = poll(lambda: processes_of(folder), until=lambda found: len(found) >= 4)
         process.send_signal(number)
 
     poll(lambda: processes_of(folder) or folder.exists(), until=lambda left: not left)
-    assert len(running) >= 4  # The keeper, the server, the command and its child.
+    assert len(running) >= 4  # These are the supervisor, the server, the command and the command's child.
     assert (process.returncode, processes_of(folder), folder.exists()) == (status, set(), False)
 
 
@@ -92,7 +92,7 @@ def test_a_deaf_command_with_an_empty_environment_is_ended_too(monkeypatch):
         if timeout is not None:
             raise subprocess.TimeoutExpired(command.args, timeout)
         started.append(command)
-        raise launcher.Stopped(signal.SIGCONT)  # Which `sleep` survives.
+        raise launcher.Stopped(signal.SIGCONT)  # `sleep` survives this signal.
 
     started = []
     with monkeypatch.context() as patch:

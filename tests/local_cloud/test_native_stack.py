@@ -10,7 +10,7 @@ pytestmark = pytest.mark.e2e
 
 
 def physical_ids(cloud, stack):
-    """By logical id, without the hash that the CDK appends."""
+    """Return the stack's physical ids by logical id, without the hash that the CDK appends."""
     resources = cloud.client("cloudformation").describe_stack_resources(StackName=stack)["StackResources"]
     return {resource["LogicalResourceId"][:-8]: resource["PhysicalResourceId"] for resource in resources}
 

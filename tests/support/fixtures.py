@@ -11,18 +11,18 @@ from .stacks import StoryStack
 
 @pytest.fixture
 def cloud(assumptions):
-    """As slow, stale and strict as AWS, in virtual time."""
-    random.seed(0)  # The handler's jitter.
+    """Yield an emulated account with AWS's delays, stale reads and validation, on a virtual clock."""
+    random.seed(0)  # The handler draws its jitter from `random`.
     with Cloud(assumptions=assumptions) as cloud:
         yield cloud
 
 
 @pytest.fixture
 def world(cloud):
-    """It fails a test on an answer that CloudFormation would reject, a call that IAM would deny, a void grant, or
-    running work that is lost.
+    """Yield a `World` that runs the real handlers. It has no placeholders, so a missing subnet or role fails a deploy.
 
-    It is wired as a LocalCloud is, but invents nothing: a missing subnet or role fails the deploy.
+    The test fails on a response that CloudFormation would reject, a call that IAM would deny, a policy statement that
+    can never apply, or lost running work.
     """
     world = world_with_handlers(cloud, for_any_stack=False)
     yield world
@@ -32,7 +32,7 @@ def world(cloud):
 
 @pytest.fixture
 def every_type(cloud, world):
-    """For a test that looks at native resources which the handlers do not."""
+    """Create every emulated native resource type, for a test that reads resources which the handlers do not read."""
     world.every_type = True
     cloud.client("ssm").put_parameter(Name="/cdk-bootstrap/hnb659fds/version", Type="String", Value="30")
 

@@ -1,4 +1,4 @@
-"""Starts the long test files first, so that the workers end together."""
+"""Starts the long test files first, so that xdist's workers finish at about the same time."""
 
 import pytest
 

@@ -20,7 +20,7 @@ cdk, cdk-settle and the project's python are on PATH. Your own AWS settings are 
 
   --no-bootstrap  leave `cdk bootstrap` to the command"""
 
-# The statuses that env(1) and the shells use.
+# These exit statuses are the ones that env(1) and shells use.
 BAD_USAGE, CLOUD_FAILED, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED = 2, 125, 126, 127, 128
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 5
@@ -68,7 +68,8 @@ def run(arguments: list[str], env: dict[str, str]) -> int:
     except OSError as error:
         return fail(NOT_EXECUTABLE, f"cannot run {arguments[0]!r}: {error.strerror}")
     if in_foreground():
-        # The terminal sends Ctrl-C to the command too. It decides what that means: a shell or a REPL carries on.
+        # Ignore Ctrl-C here. The terminal also sends it to the command, which may be a shell or REPL that keeps
+        # running.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         status = command.wait()
@@ -78,7 +79,7 @@ def run(arguments: list[str], env: dict[str, str]) -> int:
             command.wait(GRACE_SECONDS)
         raise
     finally:
-        # The keeper would miss a command that has cleared its environment.
+        # Kill the command here, because the supervisor cannot find a process that has cleared its environment.
         command.kill()
     return status if status >= 0 else SIGNALLED - status
 

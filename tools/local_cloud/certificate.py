@@ -1,4 +1,4 @@
-"""A throw-away certificate for loopback. Custom resources answer CloudFormation over HTTPS only."""
+"""Creates a temporary TLS certificate for 127.0.0.1, because custom resources respond over HTTPS only."""
 
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address

@@ -17,7 +17,7 @@ from local_cloud.environment import FOLDER_VARIABLE, LOOPBACK, PROJECT, REGION, 
 BOOTSTRAP_TEMPLATE = PROJECT / "node_modules/aws-cdk/lib/api/bootstrap/bootstrap-template.yaml"
 START_TIMEOUT_SECONDS = 120
 
-# A native resource that synthesizes, passes validation and then fails to create: EC2 knows no such group.
+# This native resource synthesizes and passes validation, but fails to create because its security group is missing.
 FAILING_RESOURCE: dict[str, Any] = {
     "Type": "AWS::EC2::SecurityGroupIngress",
     "Properties": {"GroupId": "sg-0000000000000dead", "IpProtocol": "-1", "CidrIp": "10.0.0.0/8"},
@@ -34,7 +34,7 @@ class CommandFailed(subprocess.CalledProcessError):
 
 
 class LoopbackCloud:
-    """A fresh emulated account for the length of a `with` block."""
+    """A new emulated AWS account on loopback, which runs for the length of a `with` block."""
 
     def __init__(self, *, bootstrap: bool = True) -> None:
         self._wants_bootstrap = bootstrap
@@ -44,7 +44,7 @@ class LoopbackCloud:
 
     @classmethod
     def attach(cls) -> Self:
-        """The cloud that this process runs under. Leaving its `with` block does not stop it."""
+        """Return the cloud that this process was started under. Leaving its `with` block does not stop the cloud."""
         if FOLDER_VARIABLE not in os.environ:
             raise LoopbackCloudError("There is no cloud to attach to: run this program through tools/local-cloud.")
         cloud = cls()
@@ -66,21 +66,21 @@ class LoopbackCloud:
         if keeper is not None:
             keeper.communicate()
         if self._own_folder is not None:
-            # The keeper removes it too, but may not have got that far, or been started.
+            # The supervisor also removes the folder, but it may have failed or never started.
             shutil.rmtree(self._own_folder, ignore_errors=True)
             self._own_folder = self._running = None
 
     @property
     def env(self) -> dict[str, str]:
-        """The environment for a subprocess. Whatever still runs with it is ended when the cloud stops."""
+        """Return the environment for a subprocess. Any process that still has it is ended when the cloud stops."""
         return self._site.command_environment(os.environ)
 
     def client(self, service: str, region: str = REGION) -> Any:
-        """A boto3 client."""
+        """Return a boto3 client that calls this cloud."""
         return self._connection.client(service, region)
 
     def session(self) -> Session:
-        """For code that takes a boto3 session."""
+        """Return an object that can replace a boto3 session, and whose clients call this cloud."""
         return Session(self._connection)
 
     def run(
@@ -92,7 +92,10 @@ class LoopbackCloud:
         env: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[str]:
-        """Runs a command without input. `env` adds variables; with `check`, a failure raises with the output."""
+        """Run a command against this cloud.
+
+        `env` adds variables. With `check`, a failure raises with the command's output.
+        """
         result = subprocess.run(
             command,
             cwd=cwd,
@@ -119,31 +122,36 @@ class LoopbackCloud:
         return [(time, state) for time, state in self._connection.control("GET", "history", resource=resource)]
 
     def fault(self, name: str, /, **arguments: object) -> None:
-        """Calls a method of `cdk_settle_testing.Faults`."""
+        """Inject a fault, by calling the method of `cdk_settle_testing.Faults` with this name."""
         self._connection.control("POST", "fault", arguments, name=name)
 
     def advance(self, seconds: float) -> None:
-        """Moves the cloud's clock."""
+        """Move the cloud's clock forward."""
         self._connection.advance(seconds)
 
     def run_for(self, seconds: float) -> None:
-        """Lets that much of the cloud's time pass, in which schedules fire and alarms are evaluated."""
+        """Let this many seconds pass on the cloud's clock, during which schedules fire and alarms are evaluated."""
         until = self._connection.control("POST", "run", seconds=seconds)["until"]
         while self._connection.control("GET", "health")["now"] < until:
             time.sleep(0.02)
 
     def kill_lambda_after(self, operation: str) -> None:
-        """Kills the next Lambda invocation that completes this API call, such as "CreateCluster", right after it."""
+        """Kill the next Lambda invocation that completes this API operation, such as "CreateCluster", right after the
+        call.
+        """
         if not operation.isalnum():
             raise ValueError(f"{operation!r} is not an API operation; write it as in CreateCluster.")
         self._connection.control("POST", "kills", operation=operation)
 
     def pending_kills(self) -> list[str]:
-        """The operations given to `kill_lambda_after` that no Lambda has called since."""
+        """Return the operations given to `kill_lambda_after` that no Lambda function has called since."""
         return list(self._connection.control("GET", "kills"))
 
     def logs(self) -> str:
-        """What the server has printed, such as calls that IAM denied. Lambdas log to the emulated CloudWatch Logs."""
+        """Return the server's output, such as calls that IAM denied.
+
+        Lambda functions log to the emulated CloudWatch Logs.
+        """
         return self._site.log.read_text() if self._site.log.exists() else ""
 
     @property
@@ -180,7 +188,7 @@ class LoopbackCloud:
             self._bootstrap(cloudformation)
 
     def _bootstrap(self, cloudformation: Any) -> None:
-        """Deploys the template of `cdk bootstrap` without the seconds that starting Node takes."""
+        """Deploy the template of `cdk bootstrap` through the API, which is seconds faster than starting Node."""
         if not BOOTSTRAP_TEMPLATE.exists():
             raise LoopbackCloudError(f"{BOOTSTRAP_TEMPLATE} is missing: run `make setup`.")
         cloudformation.create_stack(

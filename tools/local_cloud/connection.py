@@ -1,4 +1,4 @@
-"""Clients for a running cloud. They take nothing from the environment of the process that uses them."""
+"""Creates clients for a running local cloud. They ignore the AWS settings of the process that uses them."""
 
 import http.client
 import json
@@ -25,7 +25,7 @@ class Connection:
             return self._clients[service, region]
 
     def control(self, method: str, route: str, arguments: object = None, /, **query: object) -> Any:
-        """Calls one of the test cloud's control routes."""
+        """Send a request to one of the server's /_control/ routes, and return its JSON response."""
         tls = ssl.create_default_context(cafile=self._site.certificate)
         link = http.client.HTTPSConnection(LOOPBACK, self._site.port, timeout=60, context=tls)
         try:
@@ -44,7 +44,7 @@ class Connection:
         self.control("POST", "advance", seconds=seconds)
 
     def _new_client(self, service: str, region: str) -> Any:
-        # Imported here so that the server is already starting while botocore loads.
+        # Import botocore only now, so that the server starts while botocore loads.
         from botocore.config import Config
         from botocore.session import Session
 
@@ -71,7 +71,7 @@ class Connection:
 
 
 class Session:
-    """Stands in for a boto3 session. Its clients keep their own configuration, which keeps them on loopback."""
+    """A replacement for a boto3 session. It ignores the caller's client options, so that clients stay on loopback."""
 
     region_name = REGION
 

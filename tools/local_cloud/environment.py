@@ -1,4 +1,4 @@
-"""Where a cloud lives, and the environment variables that point a process at it and nowhere else."""
+"""The folder and URL of a local cloud, and the environment variables that point a process at that cloud only."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ ACCOUNT = "000000000000"
 REGION = "us-east-1"
 LOOPBACK = "127.0.0.1"
 
-# Every process of a cloud inherits this variable, which is how the keeper knows them.
+# Every process of a local cloud inherits this environment variable, by which the supervisor finds the processes.
 FOLDER_VARIABLE = "LOCAL_CLOUD_FOLDER"
 
 _WITHHELD_PREFIXES = ("AWS_", "AMAZON_", "BOTO_", "CDK_", "DOCKER_", "EC2_", "MOTO_")
@@ -27,7 +27,7 @@ def search_path() -> str:
 
 @dataclass(frozen=True)
 class Site:
-    """The folder and the address of one cloud."""
+    """The temporary folder and the URL of one local cloud."""
 
     folder: Path
     url: str
@@ -58,12 +58,14 @@ class Site:
         return urlsplit(self.url).port or 443
 
     def command_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
-        """The caller's environment without its credentials, profile, endpoints and proxies."""
+        """Return the environment for a user's command: the caller's, without its credentials, profile, endpoints and
+        proxies.
+        """
         kept = {name: value for name, value in caller.items() if not _is_withheld(name.upper())}
         return kept | self._settings()
 
     def server_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
-        """Next to nothing of the caller's: moto and botocore obey many variables."""
+        """Return a minimal environment for the server, because many variables change how moto and botocore behave."""
         kept = {name: caller[name] for name in _KEPT_FOR_SERVERS if name in caller}
         return kept | self._settings() | {"TMPDIR": str(self.folder), "PYTHONUNBUFFERED": "1"}
 
@@ -82,11 +84,11 @@ class Site:
             "AWS_ENDPOINT_URL": self.url,
             "AWS_ENDPOINT_URL_S3": self.url,
             **dict.fromkeys(("AWS_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(self.certificate)),
-            # Without this, Python falls back to the operating system's proxy settings.
+            # Without NO_PROXY, Python falls back to the operating system's proxy settings.
             "NO_PROXY": "*",
             "DOCKER_HOST": f"unix://{self.folder}/no-docker.sock",
             "CDK_HOME": str(self.folder / "cdk"),
-            # Empty values outrank those in ~/.cdk.json.
+            # These empty values override the profile and proxy in ~/.cdk.json.
             "CDK_PROFILE": "",
             "CDK_PROXY": "",
             "CDK_NOTICES": "false",

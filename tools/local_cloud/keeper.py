@@ -1,6 +1,7 @@
-"""The process that starts a cloud's server and clears everything away.
+"""The process that starts a local cloud's server, and afterwards ends its processes and deletes its folder.
 
-Its standard input is a pipe from the cloud's owner. That pipe closes however the owner ends, SIGKILL included.
+Its standard input is a pipe from the process that started the cloud. The pipe closes when that process ends, even by
+SIGKILL.
 """
 
 import contextlib
@@ -23,11 +24,11 @@ def main() -> None:
     try:
         while not select.select([sys.stdin], [], [], 0.2)[0]:
             if server.poll() is not None:
-                # The owner reads the log for its error message, so the folder stays until it lets go.
+                # Keep the folder until the pipe closes, because the parent process reads the log for its error message.
                 site.death_notice.touch()
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        # The group holds the processes of the functions too. Nothing is persisted, so nothing needs a warning.
+        # Kill the server's process group, which includes the Lambda functions. None of them has data to save.
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
@@ -42,7 +43,7 @@ def start_server(site: Site) -> subprocess.Popen[bytes]:
 
 
 def end_stragglers(site: Site) -> None:
-    """Ends the commands that were started against this cloud, and their children."""
+    """End the commands that were started against this cloud, and their child processes."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         signalled: set[int] = set()
         deadline = time.monotonic() + 2
@@ -55,7 +56,7 @@ def end_stragglers(site: Site) -> None:
 
 
 def processes_of(folder: Path) -> set[int]:
-    """The live processes that inherited the environment of the cloud in this folder. Needs /proc."""
+    """Return the ids of the running processes that have the environment of the cloud in this folder. It needs /proc."""
     mark = os.fsencode(f"{FOLDER_VARIABLE}={folder}")
     found = set()
     for process in Path("/proc").glob("[0-9]*"):

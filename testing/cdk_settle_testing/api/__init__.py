@@ -1,1 +1,1 @@
-"""How a call reaches a service: clients, hooks and throttling."""
+"""The path of an API call to an emulated service: botocore clients, hooks and throttling."""

@@ -9,7 +9,7 @@ _READ_VERBS = ("Describe", "List", "Get", "Head", "Filter", "Lookup", "Search", 
 
 @dataclass
 class Call:
-    """One attempt on the wire."""
+    """One attempt at an API call. Each retry by the SDK is a separate `Call`."""
 
     principal: str
     service: str
@@ -18,7 +18,7 @@ class Call:
     time: float
     error: str | None = None
     response: Doc | None = field(default=None, repr=False)
-    reply_lost: bool = False  # A hook raised after the cloud had acted; `error` and `response` are what it did.
+    reply_lost: bool = False  # The call took effect, but a hook then raised an exception.
     user_agent: str = field(default="", repr=False)
 
     @property

@@ -24,7 +24,7 @@ _prototypes: dict[tuple[str, str, str], Any] = {}
 
 @cache
 def botocore_session() -> botocore.session.Session:
-    """One session for the process, so that each model loads once. It ignores the machine's AWS profiles."""
+    """Return one botocore session for the process, so that each model loads once. It ignores local AWS profiles."""
     session = botocore.session.Session(session_vars={"profile": (None, None, None, None)})
     session.set_config_variable("config_file", "")
     session.set_config_variable("credentials_file", "")
@@ -58,7 +58,7 @@ def validate(params: Doc, model: OperationModel) -> None:
 
 
 class Session:
-    """Stands in for a boto3 session. Calls of its clients carry the principal's name."""
+    """A replacement for a boto3 session. Each call by one of its clients is logged with the principal's name."""
 
     def __init__(self, gateway: Gateway, principal: str, jitter: random.Random) -> None:
         self.principal = principal
@@ -72,9 +72,9 @@ class Session:
         options: Doc = vars(config)["_user_provided_options"] if config else {}
         key = (service_name, self.region_name, repr(options))
         if key not in _prototypes:
-            # botocore rewrites the retry options that it is given, so it gets a copy.
+            # botocore modifies the retry options that it is given, so pass it a copy.
             _prototypes[key] = new_client(service_name, self.region_name, Config(**clone(options)))
-        # Making a client takes milliseconds; copying one takes microseconds.
+        # Copy a cached client, which is far faster than creating a new client.
         client = object.__new__(type(_prototypes[key]))
         vars(client).update(vars(_prototypes[key]), _make_api_call=partial(self._call, client))
         return client
@@ -82,7 +82,7 @@ class Session:
     def _call(self, client: Any, operation: str, params: Doc) -> Doc:
         service = client.meta.service_model.service_name
         model = client.meta.service_model.operation_model(operation)
-        # S3's client reshapes some parameters first; the client that talks to moto validates those.
+        # The S3 client converts some parameters before it validates them, so the client that calls moto validates them.
         if service != "s3":
             validate(params, model)
         retries = client.meta.config.retries

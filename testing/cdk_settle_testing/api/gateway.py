@@ -1,4 +1,4 @@
-"""The path of every call: hooks, injected errors, throttling, the service, the log."""
+"""Passes each API call through the hooks, injected errors and rate limits to its service, and logs the call."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -26,13 +26,16 @@ class Gateway:
         self.after_call: list[Hook] = []
         self.registered: dict[str, object] = {}
         self.acting_for: str | None = None
-        """On whose behalf the admin's calls are made, if not the test's."""
+        """If this principal is set, the calls of the admin principal are attributed to it and not to the test."""
         self._fall_through = fall_through
         self.services: dict[str, Service] = {}
         self.throttles: dict[str, Throttle] = {}
 
     def send(self, call: Call) -> Doc:
-        """Answer one attempt. One that a hook stops with anything but an AwsError never arrived, and is not logged."""
+        """Answer one attempt.
+
+        If a hook raises anything other than AwsError first, the call is neither run nor logged.
+        """
         hooked = call.principal != ADMIN
         try:
             for hook in tuple(self.before_call) if hooked else ():
@@ -54,7 +57,7 @@ class Gateway:
         return call.response
 
     def serve(self, call: Call) -> Doc:
-        """The service's answer, without hooks or log."""
+        """Return the service's response, without running hooks or logging the call."""
         account, privileged = self.account, call.principal == ADMIN
         name = f"{call.service}:{call.operation}"
         if not privileged and (error := account.take(f"{name} fails")):

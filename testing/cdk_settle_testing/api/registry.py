@@ -1,4 +1,4 @@
-"""CloudFormation's registry of AWS's resource types, from cfn-lint's copy. It is the same in every account."""
+"""CloudFormation's DescribeType operation, which answers with cfn-lint's copy of the resource type schemas."""
 
 import json
 from contextlib import suppress
@@ -9,9 +9,9 @@ from cdk_settle_testing.errors import AwsError
 
 
 def describe_type(region: str, params: Doc) -> Doc:
-    schemas = import_module("cfnlint.schema.manager")  # It is slow to import.
+    schemas = import_module("cfnlint.schema.manager")  # Importing cfn-lint is slow.
     name = params["TypeName"]
-    # cfn-lint has a schema for custom resources too, which the registry does not.
+    # cfn-lint also has a schema for custom resources, but the CloudFormation registry has none.
     if name.startswith("AWS::"):
         with suppress(schemas.ResourceNotFoundError):
             schema = schemas.PROVIDER_SCHEMA_MANAGER.get_resource_schema(region, name).schema

@@ -22,7 +22,7 @@ def _pass_roles(call: CallToAuthorize) -> Iterator[Need]:
 
 
 def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[Need]:
-    """AWSBatchFullAccess allows passing both the role ecsInstanceRole and the profile of that name."""
+    """Yield iam:PassRole for a profile's role, and for the profile if assumed. AWSBatchFullAccess allows both."""
     yield from call.pass_profile(profile)
     assumed = call.cloud.assumptions
     if profile and isinstance(assumed, BatchAssumptions) and not assumed.batch_checks_pass_role_on_role:
@@ -31,14 +31,16 @@ def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterat
 
 
 def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[Need]:
-    """The Batch user guide, "Control access to capacity tags": the request's tags are the capacity tags here."""
+    """Yield batch:SetCapacityTags, with the capacity tags as request tags ("Control access to capacity tags")."""
     if (tags := call.params.get("computeResources", {}).get("capacityTags")) is not None:
         context: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
         yield Need("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
 
 
 def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Need]:
-    """The Batch user guide, "Amazon EKS access entry authentication": Batch acts with the caller's credentials."""
+    """Yield the EKS permissions that Batch uses with the caller's credentials ("Amazon EKS access entry
+    authentication").
+    """
     role = _LINKED_ROLE
     principal = call.cloud.arn("iam", f"role/aws-service-role/batch.amazonaws.com/{role}")
     entry = f"{cluster.replace(':cluster/', ':access-entry/')}/role/{call.cloud.account}/{role}/id"

@@ -1,4 +1,4 @@
-"""Which compute resources Batch accepts, and how they read back."""
+"""Validates the computeResources of a compute environment, and fills in the defaults that Batch returns."""
 
 from cdk_settle_testing.batch import launching, managed_instances
 from cdk_settle_testing.batch.state import check_choice, refused
@@ -44,13 +44,13 @@ def updated(present: Doc, change: Doc, *, linked_role: bool, on_eks: bool) -> Do
     check_choice(change, "type", "EC2", "SPOT")
     # An empty string removes a setting.
     resources = {field: value for field, value in {**present, **change}.items() if value != ""}
-    # The API reference, ComputeResourceUpdate: without this flag, an update keeps the AMI that the instances have.
+    # Without this flag, an update keeps the AMI that the instances have (API reference, ComputeResourceUpdate).
     if resources.pop("updateToLatestImageVersion", False):
         launching.set_image_status(resources, "LATEST")
     template = resources.get("launchTemplate", {})
     if "" in (template.get("launchTemplateId"), template.get("launchTemplateName")):
         del resources["launchTemplate"]
-    # https://github.com/ASFHyP3/hyp3/issues/2965 reports the refusal. Its words are taken to be those for desiredvCpus.
+    # Batch rejects maxvCpus below desiredvCpus (github.com/ASFHyP3/hyp3/issues/2965). The message is an assumption.
     if change.get("maxvCpus", present["desiredvCpus"]) < present["desiredvCpus"]:
         raise refused("desiredvCpus should be between minvCpus and maxvCpus.")
     if "desiredvCpus" in change:
@@ -61,7 +61,7 @@ def updated(present: Doc, change: Doc, *, linked_role: bool, on_eks: bool) -> Do
 
 
 def replaces_instances(present: Doc, change: Doc) -> bool:
-    """Whether the change is what the API reference calls an infrastructure update."""
+    """Return whether the change is an infrastructure update, which replaces the environment's instances."""
     return present.get("type") in ("EC2", "SPOT") and bool(set(change) - _SCALING_FIELDS)
 
 

@@ -1,6 +1,6 @@
-"""Compute environments on Amazon EKS. The cluster itself is not modelled: any is taken to allow both ways to log in.
+"""Validates the eksConfiguration of a compute environment. Every EKS cluster is assumed to allow access entries.
 
-After the API reference, and "Getting started with AWS Batch on Amazon EKS" and "Amazon EKS access entry
+The sources are the Batch API reference, and "Getting started with AWS Batch on Amazon EKS" and "Amazon EKS access entry
 authentication" in the Batch user guide.
 """
 

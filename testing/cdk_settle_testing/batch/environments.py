@@ -1,4 +1,4 @@
-"""Batch compute environments."""
+"""The Batch operations on compute environments."""
 
 from cdk_settle_testing.batch import compute_resources, eks, health, launching, scaling
 from cdk_settle_testing.batch.jobs import end_jobs_in, limit_jobs_in, schedule
@@ -71,7 +71,7 @@ def update_compute_environment(account: Account, request: Doc) -> Doc:
     reason = health.problem(account, {**environment.doc, **change})
     refuse_while_busy(environment, "update")
     if environment["status"] == "INVALID" and not change.keys() & {"serviceRole", "computeResources"}:
-        # Only a new role or new resources make Batch try again.
+        # An INVALID environment recovers only after an update of its service role or compute resources.
         reason = reason or environment["statusReason"]
     before, sent = environment.doc.get("computeResources", {}), request.get("computeResources", {})
     account.write(environment).update(change)
@@ -156,7 +156,10 @@ def _without_empty_structures(sent: Doc) -> Doc:
 
 
 def _replace_instances(account: Account, environment: Record, reason: str | None) -> None:
-    """The API reference, UpdatePolicy: running jobs get jobExecutionTimeoutMinutes, unless they are to end at once."""
+    """Replace the instances.
+
+    Running jobs get jobExecutionTimeoutMinutes to finish, unless terminateJobsOnUpdate is set.
+    """
     policy = environment.doc.get("updatePolicy", {})
     minutes = 0 if policy.get("terminateJobsOnUpdate") else policy.get("jobExecutionTimeoutMinutes", 30)
     jobs = limit_jobs_in(account, environment, 60 * minutes, "The instance was replaced by an infrastructure update")
@@ -174,13 +177,13 @@ def _replace_instances(account: Account, environment: Record, reason: str | None
 
 def _settle(account: Account, environment: Record, reason: str | None) -> None:
     doc = environment.doc
-    # Making the ECS cluster is the first thing that Batch does with its role.
+    # Batch creates the environment's ECS cluster as soon as it can assume the service role.
     if not doc.keys() & {"ecsClusterArn", "eksConfiguration"} and reason != health.cannot_assume(doc["serviceRole"]):
         doc["ecsClusterArn"] = add_managed_cluster(account, f"{doc['computeEnvironmentName']}_Batch_{doc['uuid']}")
     if reason:
         invalidate(account, environment, reason)
         return
-    # The Batch user guide, "AWS Batch CloudWatch Container Insights": Batch sets it on the ECS cluster.
+    # Batch copies the Container Insights setting to the ECS cluster ("AWS Batch CloudWatch Container Insights").
     if mode := doc.get("ecsSettings", {}).get("containerInsights"):
         cluster = account.tables[ecs.CLUSTER][doc["ecsClusterArn"]]
         cluster.doc["settings"] = [{"name": "containerInsights", "value": mode.lower()}]

@@ -8,13 +8,16 @@ from cdk_settle_testing.faults import CommonFaults
 
 class BatchFaults(CommonFaults):
     def batch_creates_invalid(self, times: int = 1, reason: str | None = None) -> None:
-        """The next environments settle INVALID; by default as if their role had not propagated."""
+        """Make the next new compute environments INVALID. The default reason is that their role has not propagated."""
         self._board.inject("batch create is invalid", reason or True, times)
 
     def batch_invalidate(
         self, environment: str, reason: str = "CLIENT_ERROR - The security group does not exist"
     ) -> None:
-        """Turn it INVALID now. An update of its role or compute resources repairs it, if they are sound."""
+        """Make a compute environment INVALID now.
+
+        A valid update of its service role or compute resources repairs it.
+        """
         with self._board.turn_with(environment, ENVIRONMENT) as (account, record):
             account.write(record)
             invalidate(account, record, reason)
@@ -22,15 +25,15 @@ class BatchFaults(CommonFaults):
     def batch_deletes_invalid(
         self, times: int = 1, reason: str = "CLIENT_ERROR - The compute environment's resources could not be deleted"
     ) -> None:
-        """The next deletes go from DELETING back to INVALID."""
+        """Make the next deletions of compute environments fail, so that each goes from DELETING back to INVALID."""
         self._board.inject("batch delete is invalid", reason, times)
 
     def batch_job_lasts(self, name: str, seconds: float, times: int = 1) -> None:
-        """The next jobs of that name to start run for this long."""
+        """Make the next Batch jobs that start with this name run for this many seconds."""
         self._board.inject(f"batch job {name} lasts", seconds, times)
 
     def batch_scale(self, environment: str, vcpus: int) -> None:
-        """Batch moves the desired vCPUs of an EC2 or Spot environment."""
+        """Set the desired vCPUs of an EC2 or Spot compute environment, as Batch's own scaling would."""
         with self._board.turn_with(environment, ENVIRONMENT) as (account, record):
             doc = account.write(record)
             resources = doc.get("computeResources", {})
@@ -39,11 +42,12 @@ class BatchFaults(CommonFaults):
             resources["desiredvCpus"] = doc["_demand"] = vcpus
 
     def batch_allows_amazon_linux_2(self) -> None:
-        """The next environment with Batch's Amazon Linux 2 images is made, as it was until 2026-06-30."""
+        """Accept the next compute environment that uses Batch's Amazon Linux 2 images, as Batch did until 2026-06-30.
+        """
         self._board.inject("batch allows amazon linux 2")
 
     def batch_image_is_outdated(self, environment: str) -> None:
-        """Batch releases a newer version of the images that an EC2 or Spot environment runs."""
+        """Report that a newer version is available of the images that an EC2 or Spot compute environment runs."""
         with self._board.turn_with(environment, ENVIRONMENT) as (account, record):
             doc = account.write(record)
             set_image_status(doc["computeResources"], "UPDATE_AVAILABLE")

@@ -1,4 +1,4 @@
-"""Why a compute environment turns INVALID. Batch accepts a bad reference and finds out afterwards."""
+"""Finds the reason why a compute environment becomes INVALID. Batch checks references after it accepts a request."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ def is_linked(arn: str) -> bool:
 
 
 def cannot_assume(arn: str) -> str:
-    """The same words for a role that is missing and for one that IAM has not spread yet."""
+    """Return the status reason that Batch gives for a role that is missing or has not propagated yet."""
     return (
         f"CLIENT_ERROR - User: batch.amazonaws.com is not authorized to perform: sts:AssumeRole on resource: {arn} "
         "(Service: AWSSecurityTokenService; Status Code: 403; Error Code: AccessDenied)"
@@ -66,7 +66,7 @@ def problem(account: Account, environment: Doc) -> str | None:
 
 
 def _needs(account: Account, environment: Doc) -> Iterator[Need]:
-    """What Batch does with a service role, after "AWS Batch service IAM role" in its guide."""
+    """Yield the permissions that Batch requires of a service role ("AWS Batch service IAM role" in the user guide)."""
     cluster = account.arn("ecs", f"cluster/{environment['computeEnvironmentName']}_Batch_id")
     yield from (Need(f"ecs:{action}", cluster) for action in ("CreateCluster", "DescribeClusters", "DeleteCluster"))
     resources = environment.get("computeResources", {})

@@ -1,4 +1,4 @@
-"""Batch job definitions."""
+"""The Batch operations on job definitions."""
 
 import json
 
@@ -48,7 +48,7 @@ def deregister_job_definition(account: Account, request: Doc) -> Doc:
 
 
 def active_definition(account: Account, name: str) -> Record:
-    """By ARN, by name and revision, or the latest of that name."""
+    """Return the active job definition with this ARN or "name:revision", or the latest revision with this name."""
     exact = account.tables[JOB_DEFINITION].get(_arn(account, name))
     for record in [exact] if exact else reversed(_revisions(account, name.rpartition("/")[2])):
         if record["status"] == "ACTIVE":

@@ -1,4 +1,4 @@
-"""Batch jobs. Each runs as a task in the ECS cluster of its compute environment, or as a pod on EKS."""
+"""The Batch operations on jobs. A job runs as a task in its compute environment's ECS cluster, or as a pod on EKS."""
 
 from functools import partial
 
@@ -79,7 +79,7 @@ def terminate_job(account: Account, request: Doc) -> Doc:
 
 
 def schedule(account: Account) -> None:
-    """Start each waiting job in the first environment of its queue that takes jobs."""
+    """Start each RUNNABLE job in the first compute environment of its queue that accepts jobs."""
     for job in account.tables[JOB].values():
         if job["status"] != "RUNNABLE":
             continue
@@ -89,7 +89,7 @@ def schedule(account: Account) -> None:
             environment = environments[entry["computeEnvironment"]]
             cluster = account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", ""))
             has_a_place = cluster or "eksConfiguration" in environment.doc
-            # The user guide, "Perform infrastructure updates": the service stays available, on new instances.
+            # An environment still starts jobs during an infrastructure update ("Perform infrastructure updates").
             is_available = environment["status"] == "VALID" or environment.doc.get("_replaces_instances")
             if has_a_place and environment["state"] == "ENABLED" and is_available:
                 _start(account, job, environment, cluster)
@@ -108,7 +108,7 @@ def end_jobs_in(account: Account, environment: Record, reason: str) -> None:
 
 
 def limit_jobs_in(account: Account, environment: Record, seconds: float, reason: str) -> list[Record]:
-    """End the jobs that still run after so long, and return all that run now. Their loss is noted at once."""
+    """Return the environment's running jobs. Fail those that still run after `seconds`, and record their loss now."""
     jobs = scaling.active_jobs(account, environment)
     for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
         account.lose("job", _label(job), reason)
@@ -132,7 +132,7 @@ def _start(account: Account, job: Record, environment: Record, cluster: Record |
         task = tasks.start(account, cluster, definition, launch, starting)
         job.doc["container"] = {"taskArn": task.key}
     else:
-        # The user guide, "Map a running job to a pod and a node". Nothing here names the environment.
+        # An EKS job names its pod and node, but not its environment ("Map a running job to a pod and a node").
         pod = {"podName": f"aws-batch.{job.key}", "nodeName": "ip-10-0-0-10.ec2.internal"}
         job.doc["eksProperties"] = {"podProperties": pod}
     job.doc["_environment"] = environment.key

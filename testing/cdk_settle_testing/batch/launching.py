@@ -1,4 +1,4 @@
-"""The images and launch templates of EC2 compute resources, after the API reference."""
+"""Validates the images and launch templates of EC2 compute resources, according to the Batch API reference."""
 
 from itertools import combinations
 
@@ -7,11 +7,12 @@ from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc
 
 _BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
-_LATEST_KUBERNETES = "1.37"  # The Batch user guide, "Supported Kubernetes versions".
+_LATEST_KUBERNETES = "1.37"  # The version is from "Supported Kubernetes versions" in the Batch user guide.
 
 
 def images(given: list[Doc], *, on_eks: bool) -> list[Doc]:
-    """As they read back. The user guide's "Amazon EKS default AMI" shows that Batch fills in the Kubernetes version."""
+    """Return ec2Configuration as Batch describes it, with the Kubernetes version filled in ("Amazon EKS default AMI").
+    """
     platform = "EKS" if on_eks else "ECS"
     types = [f"{platform}_{name}" for name in ("AL2023", "AL2023_NVIDIA", "AL2", "AL2_NVIDIA")]
     if len(given) > 2:
@@ -23,7 +24,7 @@ def images(given: list[Doc], *, on_eks: bool) -> list[Doc]:
 
 
 def check_images_are_offered(account: Account, resources: Doc) -> None:
-    """Ec2Configuration.imageType: from 2026-06-30, Batch blocks new ECS environments on its own Amazon Linux 2 AMIs."""
+    """Reject a new ECS compute environment that uses Batch's Amazon Linux 2 AMIs, as Batch has since 2026-06-30."""
     if "imageId" in resources or "ImageId" in _template_data(account, resources):
         return
     own = [image["imageType"] for image in resources.get("ec2Configuration", []) if "imageIdOverride" not in image]
@@ -32,7 +33,7 @@ def check_images_are_offered(account: Account, resources: Doc) -> None:
 
 
 def check_groups(account: Account, resources: Doc) -> None:
-    """The words are from https://github.com/aws/aws-cdk/issues/21577."""
+    """Reject security groups beside a launch template's network interfaces. The message is from aws/aws-cdk#21577."""
     if resources.get("securityGroupIds") and _template_data(account, resources).get("NetworkInterfaces"):
         raise refused(
             "Either compute environment Security Groups or Network Interfaces in Launch template "
@@ -48,7 +49,7 @@ def _template_data(account: Account, resources: Doc) -> Doc:
 
 
 def set_image_status(resources: Doc, status: str) -> None:
-    """Only Batch's own images have one."""
+    """Set batchImageStatus on each image that Batch provides. A custom AMI has no such status."""
     resources["ec2Configuration"] = [
         image if "imageIdOverride" in image else {**image, "batchImageStatus": status}
         for image in resources["ec2Configuration"]

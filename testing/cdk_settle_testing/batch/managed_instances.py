@@ -1,6 +1,6 @@
-"""Compute resources of the type ECS_MANAGED_INSTANCES.
+"""Validates compute resources of the type ECS_MANAGED_INSTANCES.
 
-After the Batch user guide, "Compute environments on Amazon ECS Managed Instances", and the API reference.
+The sources are the API reference, and "Compute environments on Amazon ECS Managed Instances" in the Batch user guide.
 """
 
 from cdk_settle_testing.batch.state import check_choice, refused
@@ -31,7 +31,7 @@ def checked(resources: Doc) -> Doc:
 
 
 def updated(present: Doc, change: Doc) -> Doc:
-    """The update shapes make optional what a create requires, so what is left out stays."""
+    """Merge an update into the compute resources. A setting that the update leaves out keeps its value."""
     check_choice(change, "type", TYPE)
     held, sent = present["managedInstancesProvider"], change.get("managedInstancesProvider", {})
     template = _merged(held["instanceLaunchTemplate"], sent.get("instanceLaunchTemplate", {}))
@@ -40,7 +40,7 @@ def updated(present: Doc, change: Doc) -> Doc:
 
 
 def references(resources: Doc) -> Doc:
-    """What they refer to, under the names that other compute resources have for it."""
+    """Return the subnets, security groups and instance profile under the keys that EC2 compute resources use."""
     template = resources["managedInstancesProvider"]["instanceLaunchTemplate"]
     network = template["networkConfiguration"]
     return {
@@ -55,5 +55,5 @@ def is_spot(resources: Doc) -> bool:
 
 
 def _merged(held: Doc, sent: Doc) -> Doc:
-    # Assumed: an empty structure unsets what it would hold. The documents name no other way.
+    # An empty structure is assumed to remove a setting, because the documentation gives no other way.
     return {name: value for name, value in {**held, **sent}.items() if value != {}}

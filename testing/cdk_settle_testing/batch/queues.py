@@ -1,4 +1,4 @@
-"""Batch job queues."""
+"""The Batch operations on job queues."""
 
 from operator import itemgetter
 
@@ -75,7 +75,7 @@ def delete_job_queue(account: Account, request: Doc) -> Doc:
 
 
 def holds(account: Account, environment_arn: str) -> bool:
-    """Whether a queue is linked to the environment, even by a link that DescribeJobQueues no longer shows."""
+    """Return whether any job queue still counts as attached to the environment, even if DescribeJobQueues omits it."""
     return any(environment_arn in queue["_linked"] for queue in account.tables[QUEUE].values())
 
 
@@ -103,7 +103,8 @@ def _checked_order(account: Account, order: list[Doc]) -> list[Doc]:
 
 
 def _check_mix(environments: list[Doc]) -> None:
-    """CreateJobQueue in the API reference, and "Job queues on Amazon ECS Managed Instances" in the user guide."""
+    """Reject a mix or an order of compute environments that one job queue cannot have (API reference, CreateJobQueue).
+    """
     platforms = sorted(set(map(_platform, environments)), reverse=True)
     if len(platforms) > 1:
         raise refused(f"{' and '.join(platforms)} compute environments cannot be mixed in a job queue.")

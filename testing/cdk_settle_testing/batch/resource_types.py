@@ -1,4 +1,4 @@
-"""AWS::Batch types."""
+"""CloudFormation's AWS::Batch resource types."""
 
 from typing import ClassVar
 
@@ -15,7 +15,7 @@ class Batch(Taggable):
 
 
 class Switched(Batch):
-    """Environments and queues both turn VALID after a change, and are disabled before they are deleted."""
+    """A compute environment or job queue, which becomes VALID after a change and must be disabled before deletion."""
 
     noun: ClassVar[str]
     key: ClassVar[str]
@@ -49,7 +49,7 @@ class Switched(Batch):
 
     def _live(self) -> Json:
         found = self.call(f"describe_{self.noun}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
-        # A deleted namesake has the same ARN, and may still be listed.
+        # A deleted resource with the same name has the same ARN, and may still be listed.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 
@@ -95,7 +95,7 @@ class JobQueue(Switched):
 
 
 class JobDefinition(Batch):
-    """Any change but one of tags makes a new revision."""
+    """Every change to a job definition, except a change of tags, registers a new revision."""
 
     create_only = None
 

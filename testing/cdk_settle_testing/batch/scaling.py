@@ -1,4 +1,4 @@
-"""How Batch moves the desired vCPUs of an EC2 or Spot environment by itself."""
+"""Emulates how Batch scales the desired vCPUs of an EC2 or Spot compute environment."""
 
 from cdk_settle_testing.batch.state import JOB, timings
 from cdk_settle_testing.core.account import Account
@@ -18,7 +18,7 @@ def scale_out(account: Account, environment: Record) -> None:
 
 
 def scale_in_later(account: Account, environment: Record) -> None:
-    """The API reference, ComputeEnvironmentDetail.state: idle instances go, down to minvCpus, even when DISABLED."""
+    """Schedule the termination of idle instances, down to minvCpus. Batch does so even in a DISABLED environment."""
 
     def scale_in() -> None:
         resources = environment["computeResources"]
@@ -29,7 +29,8 @@ def scale_in_later(account: Account, environment: Record) -> None:
 
 
 def _needed(account: Account, environment: Record) -> int:
-    """`_demand` is the work that a test has made up, with the fault `batch_scale`."""
+    """Return the vCPUs that the environment needs for its jobs, or for the `_demand` that the fault `batch_scale` set.
+    """
     resources = environment["computeResources"]
     work = max(environment.doc.get("_demand", 0), _NODE_VCPUS * len(active_jobs(account, environment)))
     return int(max(resources["minvCpus"], min(work, resources["maxvCpus"])))

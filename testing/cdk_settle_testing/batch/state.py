@@ -1,4 +1,4 @@
-"""What the Batch operations share: tables, look-ups and errors."""
+"""The tables, look-ups and errors that the Batch operations share."""
 
 import re
 
@@ -30,7 +30,7 @@ def assumptions(account: Account) -> BatchAssumptions:
 
 
 def refused(message: str) -> AwsError:
-    """Batch has one code for every mistake of the caller, so only the text tells them apart."""
+    """Return a ClientException, which is the error code that Batch has for every invalid request."""
     return AwsError(CLIENT, message)
 
 
@@ -39,7 +39,7 @@ def arn_of(account: Account, kind: str, name_or_arn: str) -> str:
 
 
 def living(account: Account, kind: str) -> dict[str, Record]:
-    """Environments or queues by ARN. Their tables are keyed by uuid, as a tombstone can share its ARN."""
+    """Return the environments or queues that are not DELETED, by ARN. A deleted record can have the same ARN."""
     return {record["_arn"]: record for record in account.tables[kind].values() if record["status"] != "DELETED"}
 
 
@@ -81,7 +81,7 @@ def refuse_while_busy(record: Record, verb: str) -> None:
 
 
 def described(account: Account, kind: str, field: str, request: Doc) -> Doc:
-    """Names that match nothing are left out without a word."""
+    """Return one page of a Describe operation. Batch silently omits a name that matches no resource."""
     names = request.get(field, [])
     if len(names) > 100:
         raise refused(f"{field} can have at most 100 items.")

@@ -1,4 +1,4 @@
-"""Tags on any Batch resource."""
+"""The Batch operations that add, remove and list tags."""
 
 from cdk_settle_testing.batch.state import CLIENT, ENVIRONMENT, JOB, JOB_DEFINITION, QUEUE, living, operation, refused
 from cdk_settle_testing.core.account import Account

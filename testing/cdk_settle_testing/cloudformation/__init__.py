@@ -1,1 +1,1 @@
-"""CloudFormation: templates, stack operations and the custom resource protocol."""
+"""An emulation of CloudFormation: templates, stack operations and the custom resource protocol."""

@@ -1,4 +1,4 @@
-"""CloudFormation's API: the reads, the writes, and the change sets through which `cdk` deploys."""
+"""CloudFormation's API. This module adds the change set operations, which `cdk` uses to deploy."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ class CloudFormationApi(Writes):
     @refusing()
     def create_change_set(self, **params: Any) -> Json:
         world, name, kind = self._world, params["ChangeSetName"], params.get("ChangeSetType", "UPDATE")
-        # `cdk bootstrap` always asks for ImportExistingResources. Here a resource that exists fails its create.
+        # ImportExistingResources, which `cdk bootstrap` always sends, is ignored: creating a resource that exists
+        # fails.
         if kind == "IMPORT":
             raise AwsError("NotEmulated", "The test cloud does not import resources into a stack.")
         if kind == "CREATE":
@@ -56,7 +57,7 @@ class CloudFormationApi(Writes):
         stack.start(change_set.template, options_of(params))
 
     def delete_change_set(self, **params: Any) -> None:
-        """It succeeds for a change set that does not exist, as long as the stack does."""
+        """Delete a change set. The call succeeds if the stack exists, even if the change set does not."""
         for stack, change_set in self._change_sets(params):
             del stack.change_sets[change_set.name]
 

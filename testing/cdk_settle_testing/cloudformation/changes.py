@@ -1,4 +1,4 @@
-"""What a template would change in a stack, in the form of a change set's `Changes`."""
+"""Computes the `Changes` of a change set, by comparing a template with a stack."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def changes_anything(stack: StackState, template: Template) -> bool:
 
 def changes(stack: StackState, template: Template) -> list[Json]:
     found = [_change("Remove", old) for name, old in stack.resources.items() if name not in template.resources]
-    unknown: set[str] = set()  # The resources whose id or attributes are known only once the change is made.
+    unknown: set[str] = set()  # These resources get their id or attributes only when the change set is executed.
     for name in TopologicalSorter(template.graph).static_order():
         if name not in stack.resources:
             found.append(_change("Add", Resource(name, template.resources[name]["Type"], {})))
@@ -47,12 +47,13 @@ def _modification(stack: StackState, template: Template, old: Resource, unknown:
     try:
         before, after = old.properties, template.declared(old.logical_id).properties
     except ResourceFailed:
-        before, after = earlier.get("Properties", {}), written  # It refers to what does not exist yet.
+        # The template refers to a resource that is not created yet.
+        before, after = earlier.get("Properties", {}), written
     verdicts = {key: "Conditional" for key, value in written.items() if unknown.intersection(references(value))}
     certain = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
     for key in certain | verdicts.keys():
         if is_custom(stack.world, old.type):
-            verdicts[key] = "Conditional"  # Only the provider knows.
+            verdicts[key] = "Conditional"  # Only a custom resource's provider knows whether it is replaced.
         elif not native_class(stack.world, old.type).is_create_only(key):
             verdicts[key] = "False"
         elif key in certain:

@@ -47,7 +47,7 @@ def delete(stack: StackState, resource: Resource) -> Process[None]:
     try:
         yield from _run(stack, native, native.delete)
     except ResourceFailed as failure:
-        # What someone else has deleted counts as deleted.
+        # Deleting a resource that someone else has already deleted succeeds.
         if not (isinstance(failure.__cause__, ClientError) and any(sign in str(failure) for sign in _GONE)):
             raise
 
@@ -57,7 +57,10 @@ def _as_made(stack: StackState, resource: Resource) -> Native:
 
 
 def _run_or_stand_in(stack: StackState, native: Native, action: Callable[[], Steps], *, is_new: bool) -> Process[None]:
-    """With placeholders, what the test cloud cannot make is a record. What AWS would refuse too still fails."""
+    """Run the action.
+
+    With placeholders, a resource that is not emulated becomes a stub, unless AWS would reject it too.
+    """
     placeholders, resource, previous_id = stack.world.placeholders, native.resource, native.id
     try:
         yield from _run(stack, native, action)

@@ -1,4 +1,4 @@
-"""One create or update of one stack: forward, and then either its clean-up, or back and that one's clean-up."""
+"""One create or update of one stack, with its rollback and its clean-up phase."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Operation:
         self._enter(f"{self._verb}_IN_PROGRESS")
 
     def run(self) -> Process[None]:
-        """The whole operation of a root stack."""
+        """Run the whole operation on a root stack, including any rollback and clean-up."""
         if (yield from self.go_forward()):
             yield from self.clean_up()
         elif self._given_up:
@@ -49,7 +49,10 @@ class Operation:
             self.stop()
 
     def cancel(self, reason: str, *, for_good: bool = False) -> None:
-        """Too late once the clean-up has begun. `for_good` leaves out the rollback, since a delete follows."""
+        """Cancel the operation, unless its clean-up has begun.
+
+        `without_rollback` is for a cancellation by DeleteStack.
+        """
         if self._going_forward:
             self._given_up = for_good
             self._phase.fail(self.stack.name, reason)
@@ -82,12 +85,12 @@ class Operation:
         return True
 
     def stop(self) -> None:
-        """Stay at the failure, for a later update or rollback."""
+        """Leave the stack in CREATE_FAILED or UPDATE_FAILED, from which it can be updated or rolled back later."""
         self.stack.template = self._previous or self._template
         self._enter(f"{self._verb}_FAILED")
 
     def roll_back(self, skip: Collection[str] = ()) -> Process[None]:
-        """After UPDATE_ROLLBACK_FAILED it can be run again, and takes the resources in `skip` for restored."""
+        """Roll back, or continue after UPDATE_ROLLBACK_FAILED. The resources in `skip` are treated as rolled back."""
         if self._previous:
             if (yield from self.revert(skip)):
                 yield from self.clean_up()
@@ -100,7 +103,7 @@ class Operation:
         self._enter("ROLLBACK_FAILED" if self.stack.resources else "ROLLBACK_COMPLETE")
 
     def revert(self, skip: Collection[str]) -> Process[bool]:
-        """Bring what the update changed back to the previous template."""
+        """Restore the resources that the update changed to the previous template."""
         previous = self.stack.latest_template = self._previous or self._template
         self._enter("UPDATE_ROLLBACK_IN_PROGRESS")
         self._rolling_back, self._skip, self._phase = True, skip, Phase(self.stack, self.result, "update")
@@ -110,7 +113,7 @@ class Operation:
         return restored
 
     def clean_up(self) -> Process[None]:
-        """Delete what the update, or its rollback, has made obsolete."""
+        """Delete the resources that the update, or its rollback, has replaced or removed."""
         stack = self.stack
         if self._previous and self._rolling_back:
             removal = Removal(stack, self.result, self._is_kept_by_rollback)
@@ -135,7 +138,7 @@ class Operation:
         return not self._phase.failed.fired
 
     def _converge(self, template: Template, name: str) -> Process[bool]:
-        """Bring one resource to what the template says."""
+        """Create or update one resource so that it matches the template."""
         doomed = name == self._options.fail and not self._rolling_back
         if doomed and self._options.fail_after is not None:
             yield self._phase.failed
@@ -167,7 +170,7 @@ class Operation:
             if old and old.properties.get("ServiceToken") != wanted.properties.get("ServiceToken"):
                 raise ResourceFailed("Modifying service token is not allowed.")
         except ResourceFailed as failure:
-            # No provider was asked, so there is nothing to undo: only the event tells of it.
+            # No provider was called, so there is nothing to roll back. Only a stack event records the failure.
             refused = replace(old) if old else Resource(name, template.resources[name]["Type"], {})
             self.stack.report(refused, "UPDATE_FAILED" if old else "CREATE_FAILED", str(failure))
             raise
@@ -192,7 +195,7 @@ class Operation:
                 resource.physical_id = old.physical_id
             is_forgotten = not (self._assumed.failed_properties_become_old or self._options.rollback)
             if old and (self._providers.replaces(resource, old) or (is_forgotten and not self._rolling_back)):
-                # The original was not touched, so the rollback must not replace it either.
+                # The failed update did not change the original resource, so the rollback must not replace it.
                 resource.properties, resource.attributes = old.properties, old.attributes
             raise
         stack.report(resource, f"{verb}_COMPLETE")
@@ -200,7 +203,7 @@ class Operation:
             stack.leftovers.append(replace(old, deletion_policy=replace_policy))
 
     def _undo_replacement(self, current: Resource) -> Resource:
-        """The record that a rollback starts from: the original, if the update replaced it."""
+        """Return the resource that the rollback starts from, which is the original if the update replaced it."""
         stack, original = self.stack, self._before.get(current.logical_id)
         if original is None or original.physical_id == current.physical_id:
             return current

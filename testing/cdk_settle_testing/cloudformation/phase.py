@@ -1,4 +1,4 @@
-"""One pass over a stack's resources, in parallel as far as their dependencies allow."""
+"""One pass over a stack's resources, which handles them in parallel as far as their dependencies allow."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ Graph = Mapping[str, Collection[str]]
 
 
 class Phase:
-    """An operation has one phase that goes forward, and a new one for each attempt to go back."""
+    """An operation has one phase that applies the template, and a new phase for each attempt to roll back."""
 
     def __init__(self, stack: StackState, result: Result, verb: str) -> None:
         self.failed = Signal()
         self.cancelled = Signal()
-        """Requests that are pending are given up, and no new ones are sent."""
+        """Once this signal fires, CloudFormation stops waiting for pending requests and sends no new requests."""
         self._stack = stack
         self._result = result
         self._verb = verb
@@ -26,19 +26,19 @@ class Phase:
 
     @property
     def reason(self) -> str:
-        """The stack's status reason; empty if nothing failed."""
+        """Return the stack's status reason, which is empty if nothing failed."""
         if self._stack.name in self._failures or not self._failures:
             return self._failures.get(self._stack.name, "")
         return f"The following resource(s) failed to {self._verb}: [{', '.join(sorted(self._failures))}]. "
 
     def fail(self, name: str, reason: str) -> None:
-        """`name` is a logical id, or the stack's name for what is no resource's fault."""
+        """Record a failure. `name` is a logical id, or the stack's name if no single resource caused the failure."""
         self._failures.setdefault(name, reason)
         self._result.failures.append((name, reason))
         self.failed.fire()
 
     def walk(self, graph: Graph, visit: Callable[[str], Process[bool]]) -> Process[None]:
-        """Visit each node as soon as all that it needs went well."""
+        """Visit each resource in the graph as soon as all of its dependencies have succeeded."""
         well: set[str] = set()
         ended: dict[str, Signal] = {}
 

@@ -1,4 +1,4 @@
-"""The custom resource protocol: requests out, responses in, and what CloudFormation would reject."""
+"""The custom resource protocol: sends requests to providers, and validates responses as CloudFormation does."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ MAX_RESPONSE_BYTES = 4096
 MAX_ID_BYTES = 1024
 MAX_SERVICE_TIMEOUT = 3600
 URL_LIFETIME = 7200
-# CloudFormation does not act on a response at once, so the waiter that sent it has time to close.
+# CloudFormation acts on a response after this many seconds, which lets the execution that sent it finish.
 REACTION_TIME = 1.0
 
 
 def fault_in(event: Json, body: bytes, response: Json | None) -> str | None:
-    """Why CloudFormation would reject this response, if it would."""
+    """Return the reason why CloudFormation would reject this response, or None if the response is valid."""
     if len(body) > MAX_RESPONSE_BYTES:
         return f"Response object is too long: {len(body)} bytes"
     if response is None:
@@ -97,7 +97,7 @@ class Protocol:
         return 200
 
     def _signature(self) -> str:
-        """S3 takes two forms of presigned URL: those of Signature Version 4 and 2."""
+        """Return the query string of a presigned S3 URL, for Signature Version 4 or 2."""
         now, signature = self._world.now(), self._world.new_uuid().replace("-", "")
         if self._world.cloud.assumptions.response_url_is_dated:
             date = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))

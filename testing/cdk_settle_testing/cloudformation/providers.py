@@ -1,4 +1,4 @@
-"""One create, update or delete of one resource, custom or native."""
+"""Creates, updates or deletes one resource, through either its custom resource provider or its native type."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from cdk_settle_testing.errors import ResourceFailed
 
 
 class Providers:
-    """Each method leaves in `resource` the id that CloudFormation would know, also when it raises ResourceFailed."""
+    """Each method stores in `resource` the physical id that CloudFormation would know, even if the method fails."""
 
     def __init__(self, stack: StackState, result: Result) -> None:
         self._stack = stack
@@ -33,7 +33,7 @@ class Providers:
             yield from self._request("Update", resource, fields, cancel)
 
     def replaces(self, resource: Resource, old: Resource) -> bool:
-        """Whether the update is known to be a replacement. That of a custom resource never is."""
+        """Return whether the update is known to replace the resource. For a custom resource that is never known."""
         return native_provider.replaces(self._stack, resource, old)
 
     def delete(self, resource: Resource) -> Process[None]:

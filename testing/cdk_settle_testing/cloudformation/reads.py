@@ -1,4 +1,4 @@
-"""CloudFormation's read calls, served from the world's stacks."""
+"""CloudFormation's read operations, which answer from the stacks of a `World`."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ class Reads:
         return _page("StackSummaries", [_summary(one) for one in stacks if not wanted or one.status in wanted], params)
 
     def describe_stack_events(self, **params: Any) -> Json:
-        """Newest first. The token counts from the oldest, so that new events do not shift the pages."""
+        """List events, newest first.
+
+        The token counts from the oldest event, so that new events do not shift the pages.
+        """
         stack = self._stack(params["StackName"], "Stack [{}] does not exist")
         end = int(params.get("NextToken", len(stack.events)))
         start = max(0, end - PAGE_SIZE)
@@ -47,7 +50,7 @@ class Reads:
         return {"StackResourceDetail": _identity(stack) | _resource(resource) | metadata}
 
     def describe_stack_resources(self, **params: Any) -> Json:
-        """The API reference: with a PhysicalResourceId, those of the stack that it belongs to."""
+        """List a stack's resources. A PhysicalResourceId selects the stack that contains that resource."""
         physical_id = params.get("PhysicalResourceId")
         stack = self._stack_with(physical_id) if physical_id else self._stack(params.get("StackName", ""))
         found = [one for one in _resources(stack) if params.get("LogicalResourceId") in (None, one.logical_id)]
@@ -80,14 +83,14 @@ class Reads:
         return [stack for stack in self._world.stacks.values() if stack.status]
 
     def _stack_with(self, physical_id: str) -> Stack:
-        """A deleted stack is still found, for 90 days."""
+        """Return the stack that contains this physical id. CloudFormation also finds deleted stacks, for 90 days."""
         for stack in (*self._live(), *self._world.deleted_stacks.values()):
             if any(one.physical_id == physical_id for one in _resources(stack)):
                 return stack
         raise AwsError("ValidationError", f"Stack for {physical_id} does not exist")
 
     def _stack(self, name_or_id: str, missing: str = "Stack with id {} does not exist") -> Stack:
-        """A deleted stack is found by its id only."""
+        """Return the stack with this name or id. A deleted stack can be found only by its id."""
         if stack := self._world.find_stack(name_or_id) or self._world.deleted_stacks.get(name_or_id):
             return stack
         raise AwsError("ValidationError", missing.format(name_or_id))
@@ -102,14 +105,14 @@ def timestamp(seconds: float | None) -> datetime | None:
 
 
 def template_body(template: Template | None) -> Json:
-    """As botocore hands it over: parsed if it is JSON."""
+    """Return the response of GetTemplate as botocore returns it, with a JSON template already parsed."""
     if template is None:
         return {"TemplateBody": ""}
     return {"TemplateBody": template.text if template.text and not is_json(template.text) else template.body}
 
 
 def settings(template: Template | None) -> Json:
-    """The parameters and tags of a stack or a change set."""
+    """Return the Parameters, Tags and Description of a stack or a change set."""
     if template is None:
         return {"Tags": []}
     parameters = [
@@ -166,7 +169,7 @@ def _metadata(stack: Stack, resource: Resource) -> Json:
     if stack.template and not stack.busy and not stack.world.cloud.assumptions.metadata_keeps_stack_output:
         written = stack.template.resources.get(resource.logical_id, {}).get("Metadata")
         if "Fn::GetStackOutput" in json.dumps(written):
-            with suppress(ResourceFailed):  # The output is gone.
+            with suppress(ResourceFailed):  # The output may no longer exist.
                 return dict(stack.template.resolve(written))
     return resource.metadata
 

@@ -1,4 +1,4 @@
-"""What a test can look at: resources, requests and the result of an operation."""
+"""The data classes that a test inspects: resources, custom resource requests and the result of a stack operation."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ NESTED_STACK_TYPE = "AWS::CloudFormation::Stack"
 
 
 class AnyAttributes(dict[str, Any]):
-    """A record has whichever attribute is asked for."""
+    """The attributes of a stub resource, which has a value for every name that Fn::GetAtt asks for."""
 
     def __init__(self, name: str, arn: str) -> None:
         super().__init__(Arn=arn)
@@ -29,7 +29,10 @@ class Resource:
     logical_id: str
     type: str
     properties: Json
-    """Resolved; for a custom resource, also stringified."""
+    """Intrinsic functions are resolved in these properties.
+
+    A custom resource's scalars are also converted to strings.
+    """
     physical_id: str = ""
     attributes: Json = field(default_factory=dict)
     metadata: Json = field(default_factory=dict)
@@ -41,7 +44,7 @@ class Resource:
 
     @property
     def is_record(self) -> bool:
-        """Whether it has only an id and attributes, with nothing behind them."""
+        """Return whether the resource has only an id and attributes, and was not created in any service."""
         return isinstance(self.attributes, AnyAttributes)
 
 
@@ -54,7 +57,7 @@ class Event:
     status: str
     reason: str
     cloud_time: float
-    """The same moment on the clock that functions go by, which `World.event_time` need not be."""
+    """This is the event's time on the cloud's virtual clock. `time` can come from a different clock."""
     properties: Json | None = field(default=None, repr=False)
 
 
@@ -76,13 +79,13 @@ class Request:
     answered_at: float | None = None
     body: bytes | None = field(default=None, repr=False)
     deliveries: int = 0
-    """How many times the first response arrived, byte for byte."""
+    """The provider sent the same response this many times."""
     rejection: str | None = None
-    """Why CloudFormation does not accept the response, or the lack of one."""
+    """This is the reason why CloudFormation rejected the response, or says that no response arrived."""
     crash: str | None = None
-    """How the function's last attempt at the event failed."""
+    """This is the error with which the Lambda function's last attempt at the request failed."""
     cancelled: bool = False
-    """CloudFormation stopped waiting, because a sibling failed or the update was cancelled."""
+    """CloudFormation stopped waiting for the response, because another resource failed or the update was cancelled."""
     answered: Signal = field(default_factory=Signal, repr=False)
 
     @property
@@ -105,13 +108,14 @@ class Result:
     started_at: float
     ended_at: float | None = None
     failures: list[tuple[str, str]] = field(default_factory=list)
-    """Logical id and reason of each failure, in order; those of the rollback and the clean-up too."""
+    """This list has the logical id and reason of each failure in order, including those in the rollback and clean-up.
+    """
     requests: list[Request] = field(default_factory=list, repr=False)
     abandoned: list[Resource] = field(default_factory=list)
     retained: list[Resource] = field(default_factory=list, repr=False)
     calls: list[Call] = field(default_factory=list, repr=False)
     points: list[str] = field(default_factory=list, repr=False)
-    """The handler's calls and PUTs meanwhile: what `World.sabotage` counts."""
+    """This list names each API call and response that the handler made, which `World.interrupt_call` can interrupt."""
     losses: list[Loss] = field(default_factory=list, repr=False)
     ended: Signal = field(default_factory=Signal, repr=False)
 
@@ -121,7 +125,7 @@ class Result:
 
     @property
     def reason(self) -> str:
-        """The first failure's reason; empty if nothing failed."""
+        """Return the reason for the first failure, or an empty string if nothing failed."""
         return self.failures[0][1] if self.failures else ""
 
     @property

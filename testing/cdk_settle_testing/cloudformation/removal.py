@@ -1,4 +1,4 @@
-"""Deletes a stack's resources, dependents first: all of them, or what an update has left over."""
+"""Deletes a stack's resources in reverse dependency order, for a stack deletion or an update's clean-up phase."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ class Removal:
         self._keeps = keeps
 
     def clean_up(self, declared: Collection[str], graph: Graph) -> Process[None]:
-        """Delete what was replaced or is no longer declared. Nothing here can fail the operation."""
+        """Delete the resources that were replaced or are no longer declared.
+
+        A failure does not fail the stack operation.
+        """
         stack = self._stack
         stack.leftovers += [stack.resources.pop(name) for name in list(stack.resources) if name not in declared]
 
@@ -41,7 +44,10 @@ class Removal:
         yield from self.phase.walk(reverse(order), visit)
 
     def delete_all(self, retain: Collection[str] = (), *, force: bool = False) -> Process[None]:
-        """A failure spares what that resource depends on. With `force`, the resource is let go instead."""
+        """Delete every resource.
+
+        If a deletion fails, its dependencies stay, unless `force` retains the failed resource.
+        """
         stack = self._stack
 
         def visit(name: str) -> Process[bool]:

@@ -1,4 +1,4 @@
-"""What CloudFormation reads from elsewhere: the text of a template, and values in Parameter Store."""
+"""Reads the inputs of a stack operation: a template's text from S3, and values from Parameter Store."""
 
 from __future__ import annotations
 
@@ -28,9 +28,9 @@ def download(cloud: CloudAccess, url: str) -> str:
 
 
 def parse(text: str) -> Json:
-    """JSON, or YAML with the functions written in full, as `cdk` writes it."""
+    """Parse a template in JSON, or in YAML with the long form of intrinsic functions."""
     try:
-        # YAML takes a policy's unquoted version for a date.
+        # YAML parses a policy's unquoted Version as a date, so convert dates back to strings.
         body: Any = json.loads(text if is_json(text) else json.dumps(yaml.safe_load(text), default=str))
     except (ValueError, yaml.YAMLError) as error:
         raise UsageError(f"Template format error: not well-formed: {error}") from None

@@ -1,4 +1,4 @@
-"""A stack, as a test drives and inspects it."""
+"""A CloudFormation stack, with the methods through which a test deploys, destroys and inspects it."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Stack(StackState):
     world: WorldWithStacks
     parent: Stack | None
     nested_updates: dict[str, Operation]
-    """By logical id: the updates of nested stacks that wait for this stack's clean-up or rollback."""
+    """These updates of nested stacks, by logical id, are waiting for this stack's clean-up or rollback."""
 
     def __init__(self, world: WorldWithStacks, name: str) -> None:
         self.world = world
@@ -77,7 +77,7 @@ class Stack(StackState):
         strict: bool = True,
         **options: Any,
     ) -> Result:
-        """Create or update, and run to the end. The options are those of `start_deploy`."""
+        """Create or update the stack, and wait until the operation ends. The options are those of `start_deploy`."""
         return self.world.wait(self.start_deploy(template, parameters=parameters, **options), strict=strict)
 
     def destroy(self, *, retain: Collection[str] = (), strict: bool = True) -> Result:
@@ -95,9 +95,9 @@ class Stack(StackState):
         fail_last: bool = False,
         cancel_after: float | None = None,
     ) -> Result:
-        """Begin a deployment, for `World.wait` to finish."""
+        """Start to create or update the stack. `World.wait` runs the operation to its end."""
         if self.status == "ROLLBACK_COMPLETE":
-            # As the CDK CLI does: such a stack can only be deleted.
+            # A stack in ROLLBACK_COMPLETE cannot be updated, so delete it first, as the CDK CLI does.
             self.start_afresh()
         parsed = Template(self, template, parameters or {}, tags)
         if fail is not None and fail_after is None and fail not in parsed.resources:
@@ -107,7 +107,7 @@ class Stack(StackState):
         return self.start(parsed, Options(rollback, fail, fail_after, fail_last, cancel_after))
 
     def start_destroy(self, *, retain: Collection[str] = (), force: bool = False) -> Result:
-        """A creation that is under way is cancelled first."""
+        """Start to delete the stack. A create that is in progress is cancelled first."""
         creation = self._running if self.status == "CREATE_IN_PROGRESS" else None
         if self.busy and not creation:
             raise UsageError(f"Stack {self.name} cannot be deleted while in status {self.status}")
@@ -137,7 +137,7 @@ class Stack(StackState):
     def metadata(self, logical_id: str) -> Json:
         return self.resources[logical_id].metadata
 
-    # The rest is for the engine and its API.
+    # The remaining methods are for the emulation of CloudFormation, not for tests.
 
     def start(self, template: Template, options: Options) -> Result:
         if self.status not in (None, "REVIEW_IN_PROGRESS"):
@@ -164,13 +164,14 @@ class Stack(StackState):
     def delete(
         self, result: Result, retain: Collection[str] = (), *, force: bool = False, keeps: RetainPredicate = is_retained
     ) -> Process[None]:
-        """The status changes at once. The process that is returned does the rest."""
+        """Set the status to DELETE_IN_PROGRESS now, and return the process that deletes the resources."""
         removal = Removal(self, result, keeps)
         try:
             self._check_exports_unused({})
         except ResourceFailed as failure:
             removal.phase.fail(self.name, str(failure))
-            self.enter(str(self.status), str(failure))  # The delete is called off, and the stack stays usable.
+            # CloudFormation cancels the deletion, and the stack stays usable.
+            self.enter(str(self.status), str(failure))
         else:
             self.enter("DELETE_IN_PROGRESS", "User Initiated")
 
@@ -214,7 +215,7 @@ class Stack(StackState):
         except UsageError as error:
             raise ResourceFailed(str(error)) from None
         child.parent, resource.physical_id = self, child.stack_id
-        # The test's faults are aimed at the root.
+        # A nested stack does not inherit the failures that the test injects into the root stack.
         inherited = Options(options.rollback, retain_except_on_create=options.retain_except_on_create)
         operation = child.begin(_part_of(result, child), template, inherited)
         if existing:
@@ -244,7 +245,7 @@ class Stack(StackState):
             yield from operation.clean_up()
 
     def start_afresh(self) -> None:
-        """Free the name. The stack that had it can still be described, by its id."""
+        """Reset this object for a new stack with the same name. The deleted stack can still be described by its id."""
         if getattr(self, "status", None):
             self.status = "DELETE_COMPLETE"
             self.world.deleted_stacks[self.stack_id] = copy.copy(self)
@@ -291,7 +292,7 @@ class Stack(StackState):
 
 
 def _part_of(result: Result, child: StackState) -> Result:
-    """It shares the lists of failures, requests and resources with the root's result."""
+    """Return a result for the nested stack, which shares its lists of failures and requests with the root's result."""
     return replace(result, stack_id=child.stack_id)
 
 

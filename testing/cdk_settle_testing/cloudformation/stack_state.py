@@ -20,7 +20,7 @@ class ChangeSet:
     arn: str
     template: Template
     changes: list[Json] | None
-    """None if executing it would do nothing at all. A change of outputs alone gives an empty list."""
+    """The value is None if executing the change set would do nothing, and empty if only outputs would change."""
     created_at: float
 
 
@@ -31,17 +31,17 @@ class StackState(ABC):
     name: str
     stack_id: str
     status: str | None
-    """None while the stack does not exist."""
+    """The status is None while the stack does not exist."""
     reason: str
     template: Template | None
-    """The one that a rollback returns to."""
+    """A rollback returns the stack to this template."""
     latest_template: Template | None
-    """The one that the API shows: also while it is being applied, and after it failed."""
+    """GetTemplate returns this template, even while it is being applied or after it has failed."""
     resources: dict[str, Resource]
     deleted_resources: dict[str, Resource]
-    """What the deletion of the stack, or the rollback of its creation, has dealt with so far."""
+    """The deletion of the stack, or the rollback of its creation, has already deleted or retained these resources."""
     leftovers: list[Resource]
-    """Replaced or failed resources that the next clean-up deletes."""
+    """The next clean-up phase deletes these resources, which were replaced or failed to be created."""
     outputs: Json
     exports: Json
     export_names: dict[str, str]
@@ -69,7 +69,7 @@ class StackState(ABC):
         self.events.append(Event(now, *subject, status, reason, self.world.now(), resource.properties))
 
     def invent_name(self, logical_id: str, limit: int = 255) -> str:
-        """A name of the form that CloudFormation gives to what has none."""
+        """Generate a name in the form that CloudFormation gives to a resource that declares no name."""
         suffix = "".join(self.world.random.choices(string.ascii_uppercase + string.digits, k=12))
         return f"{self.name}-{logical_id}"[: limit - 13] + f"-{suffix}"
 

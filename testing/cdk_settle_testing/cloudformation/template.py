@@ -1,4 +1,4 @@
-"""A template with its parameters: conditions, dependencies and intrinsic functions."""
+"""Evaluates a template: its parameters, conditions, dependencies and intrinsic functions."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def stringify(value: Any) -> Any:
 
 
 def references(value: Any) -> Iterator[str]:
-    """The names that Ref, Fn::GetAtt and Fn::Sub mention."""
+    """Yield the logical ids and parameter names that Ref, Fn::GetAtt and Fn::Sub refer to in a value."""
     match value:
         case {"Ref": str(name)} if len(value) == 1:
             yield name
@@ -73,9 +73,9 @@ class Template:
         self.text = text
         self.tags = dict(tags or {})
         self.parameters: dict[str, str] = {}
-        """As given, or by default."""
+        """Each parameter has the value that the caller gave, or its default."""
         self.stored_values: dict[str, str] = {}
-        """For the parameters that name one in Parameter Store."""
+        """These are the values from Parameter Store of the parameters whose type is AWS::SSM::Parameter::Value."""
         self.imports: set[str] = set()
         self._stack = stack
         if stack.world.placeholders:
@@ -90,7 +90,9 @@ class Template:
             raise UsageError(f"Circular dependency between resources: {error.args[1]}") from None
 
     def declared(self, name: str) -> Resource:
-        """The resource as the template wants it, given what the stack holds now."""
+        """Return the resource as the template declares it, with references resolved against the stack's current
+        resources.
+        """
         world, definition = self._stack.world, self.resources[name]
         kind, properties = definition["Type"], self.resolve(definition.get("Properties", {}))
         if world.every_type:
@@ -141,7 +143,7 @@ class Template:
         return world.placeholders.invent("AWS::SSM::Parameter", name, "Parameter Store does not have it.")
 
     def _invented(self, type_name: str, name: str, failure: str) -> str:
-        """A placeholder, in a world that has them. Otherwise the resource fails."""
+        """Return a placeholder for a missing value if the world uses placeholders, and otherwise fail the resource."""
         if placeholders := self._stack.world.placeholders:
             return placeholders.invent(type_name, name, f"{failure}.")
         raise ResourceFailed(failure)
@@ -264,7 +266,8 @@ class Template:
         }
 
     def _prune(self, value: Any) -> Any:
-        """A copy with each Fn::If decided, since the branch not taken may name resources that do not exist."""
+        """Return a copy with each Fn::If evaluated, because the unused branch may refer to resources that do not exist.
+        """
         if isinstance(value, dict):
             if "Fn::If" in value:
                 condition, yes, no = value["Fn::If"]

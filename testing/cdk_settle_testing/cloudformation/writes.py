@@ -1,4 +1,4 @@
-"""CloudFormation's calls that start or stop a stack operation. They return at once, and the world runs it."""
+"""CloudFormation's operations that start or stop a stack operation. They return before the stack operation ends."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from cdk_settle_testing.errors import AwsError, UsageError
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """What a test is told by UsageError, a caller of the API is told by ValidationError."""
+    """Convert a UsageError to the ValidationError that a caller of CloudFormation's API would get."""
     try:
         yield
     except UsageError as error:

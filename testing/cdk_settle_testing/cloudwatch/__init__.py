@@ -1,1 +1,1 @@
-"""CloudWatch metrics and alarms. moto keeps both, but evaluates no alarm."""
+"""An emulation of CloudWatch metrics and alarms. moto stores both, but does not evaluate alarms."""

@@ -1,4 +1,4 @@
-"""CloudWatch's calls, and the evaluation of its alarms once a minute. Of their actions, only topics are notified."""
+"""CloudWatch's operations. Alarms are evaluated once a minute, and only their SNS actions are carried out."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ class CloudWatchApi:
         }
 
     def describe_alarm_history(self, **request: Any) -> Doc:
-        """Of changes of state only."""
+        """List the history of alarms, which holds only changes of state."""
         items = [
             dict(item)
             for item in self._history
@@ -106,7 +106,7 @@ class CloudWatchApi:
         return {"AlarmHistoryItems": items if request.get("ScanBy") == "TimestampAscending" else items[::-1]}
 
     def _put(self, request: Doc) -> None:
-        """An update leaves the state as it is."""
+        """Create or update an alarm. An update does not change the alarm's state."""
         name = request["AlarmName"]
         request.pop("Tags", None)
         state = self._alarms.get(name, {}).get("StateValue", "INSUFFICIENT_DATA")
@@ -122,7 +122,7 @@ class CloudWatchApi:
         )
 
     def _evaluate(self) -> None:
-        # An alarm is made after those that its rule names.
+        # Creation order evaluates each composite alarm after the alarms that its rule refers to.
         for alarm in list(self._alarms.values()):
             if "AlarmRule" in alarm:
                 state = evaluation.of_composite_alarm(alarm["AlarmRule"], self._state_of)
@@ -147,7 +147,7 @@ class CloudWatchApi:
         message = json.dumps(told | {"OldStateValue": old, "NewStateValue": state})
         for target in alarm.get(_ACTIONS[state], []) if alarm["ActionsEnabled"] else []:
             if target.split(":")[2] == "sns":
-                with suppress(ClientError):  # An action that fails does not change the state.
+                with suppress(ClientError):  # A failed action does not change the alarm's state.
                     subject = f'{state}: "{name}"'[:99]
                     self._world.cloud.client("sns").publish(TopicArn=target, Subject=subject, Message=message)
 
@@ -164,7 +164,7 @@ def _dimensions(request: Doc) -> dict[str, str]:
 
 
 def _seconds(time: datetime | float) -> float:
-    """Over HTTP a time arrives as a number."""
+    """Convert a timestamp to epoch seconds. A request over HTTP already has a number."""
     return time.timestamp() if isinstance(time, datetime) else time
 
 

@@ -1,4 +1,4 @@
-"""The state of an alarm, after "Evaluating an alarm" and "Configuring how alarms treat missing data" in the guide."""
+"""Computes an alarm's state, as "Evaluating an alarm" and the page on missing data in the CloudWatch guide describe."""
 
 import operator
 import re
@@ -10,7 +10,7 @@ from cdk_settle_testing.errors import AwsError
 
 HOUR, DAY = 3600, 86_400
 EXTRA_PERIODS = 2
-"""How much further back an alarm looks. The guide gives no rule, and this is what its examples have."""
+"""CloudWatch reads this many periods more than an alarm evaluates. The number is from the guide's examples."""
 
 _COMPARISONS = {
     "GreaterThanThreshold": operator.gt,
@@ -23,7 +23,7 @@ _TEST = re.compile(r'(ALARM|OK|INSUFFICIENT_DATA)\("?([^")]+)"?\)')
 
 def of_metric_alarm(alarm: Doc, metrics: Metrics, now: float) -> str:
     if "Statistic" not in alarm:
-        return str(alarm["StateValue"])  # Metric math and percentiles are not worked out.
+        return str(alarm["StateValue"])  # Alarms on metric math or percentiles are not evaluated.
     period, wanted = alarm["Period"], alarm["EvaluationPeriods"]
     # An alarm that spans more than a day takes into account only the metrics up to the full hour.
     end = now - now % (HOUR if period * wanted > DAY else 60)
@@ -38,7 +38,7 @@ def of_metric_alarm(alarm: Doc, metrics: Metrics, now: float) -> str:
 
 
 def _state(alarm: Doc, points: Sequence[tuple[int, bool]]) -> str:
-    """Each point has its age in periods, from 1, and whether it breaches. The oldest is first."""
+    """Return the alarm's state for its data points, oldest first. Each is (age in periods from 1, is breaching)."""
     wanted, treatment = alarm["EvaluationPeriods"], alarm.get("TreatMissingData", "missing")
     to_alarm, missing = alarm.get("DatapointsToAlarm") or wanted, wanted - len(points)
     breaching = sum(breaches for _, breaches in points) + (missing if treatment == "breaching" else 0)
@@ -50,7 +50,7 @@ def _state(alarm: Doc, points: Sequence[tuple[int, bool]]) -> str:
         return str(alarm["StateValue"])
     if not points:
         return "INSUFFICIENT_DATA"
-    # "Avoiding premature transitions to alarm state".
+    # This rule is from "Avoiding premature transitions to alarm state" in the CloudWatch guide.
     return "ALARM" if points[0][0] >= to_alarm else str(alarm["StateValue"])
 
 
@@ -64,7 +64,7 @@ def of_composite_alarm(rule: str, state_of: Callable[[str], str]) -> str:
 
 
 def _holds(words: Iterator[str]) -> bool:
-    """Up to the closing parenthesis. NOT binds more tightly than AND, and AND than OR."""
+    """Evaluate an alarm rule up to its closing parenthesis. NOT has the highest precedence, then AND, then OR."""
     alternatives, negated = [True], False
     for word in words:
         if word == ")":

@@ -1,4 +1,4 @@
-"""The data points of every metric."""
+"""Stores the data points of every CloudWatch metric."""
 
 from bisect import bisect_left, insort
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 NEW_METRIC_SECONDS = 120
-"""The guide, "Publish custom metrics": it can take two minutes before a new metric has statistics."""
+"""A new metric has no statistics for this many seconds ("Publish custom metrics" in the CloudWatch guide)."""
 STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     "Average": fmean,
     "Maximum": max,
@@ -32,7 +32,10 @@ class Metrics:
     def by_period(
         self, namespace: str, name: str, dimensions: Mapping[str, str], start: float, end: float, period: int
     ) -> dict[float, list[float]]:
-        """The values of each period that has any, by its start, oldest first."""
+        """Return a metric's values grouped by the start time of their period, oldest first.
+
+        Empty periods are left out.
+        """
         key = (namespace, name, frozenset(dimensions.items()))
         points = self._points[key] if self._now() >= self._shows_from.get(key, 0) else []
         periods: dict[float, list[float]] = {}

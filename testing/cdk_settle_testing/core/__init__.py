@@ -1,1 +1,1 @@
-"""What the services share: time, records, paging and tags."""
+"""The parts that all emulated services share: the clock, resource records, paging and tags."""

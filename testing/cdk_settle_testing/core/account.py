@@ -1,4 +1,4 @@
-"""What the services share: the records, the transitions to come, and the faults that are armed."""
+"""The state that the emulated services share: resource records, scheduled state transitions and pending faults."""
 
 import heapq
 import itertools
@@ -32,7 +32,7 @@ def partition_of(region: str) -> str:
 
 
 class Account:
-    """One account in one Region. Nothing runs in the background: each turn first plays what has come due."""
+    """One account in one Region. Nothing runs in the background: `locked` first runs the transitions that are due."""
 
     def __init__(
         self,
@@ -54,15 +54,19 @@ class Account:
         self.clock = clock
         self.neighbours = neighbours
         self.first_denied: Callable[[str, Iterable[Need]], Need | None] = lambda _role, _needs: None
-        """Of what a service does with a role. Whoever knows the roles' policies sets it."""
+        """This function returns the first of some permissions that a service role lacks. A `World` sets it."""
         self.lock = threading.Lock()
         self.now = clock.now()
         self.privileged = True
         self.caller: str | None = None
-        """Who made the call, or the call that began the transition. None for the test itself."""
+        """This principal made the current call, or the call that scheduled the current transition.
+
+        It is None for the test.
+        """
         self.losses: list[Loss] = []
         self.deploy_number = 0
-        """Counts the operations on stacks, to tell what one and the same deploy did."""
+        """This number counts stack operations, so that a service can tell whether two events belong to the same deploy.
+        """
         self._in_transition = False
         self.tables: defaultdict[str, dict[str, Record]] = defaultdict(dict)
         self._everything: list[Record] = []
@@ -70,13 +74,16 @@ class Account:
         self._due: list[tuple[float, int, Record, Callable[[], None], str | None]] = []
         self._order = itertools.count()
         self._undo: list[Callable[[], object]] | None = None
-        # Two streams, so that making one more id does not change how long things take.
+        # Ids and durations have separate random generators, so that generating one more id changes no duration.
         self._ids = random.Random(f"ids {seed}")
         self._durations = random.Random(f"durations {seed}")
 
     @contextmanager
     def turn(self, *, privileged: bool = True, caller: str | None = None) -> Iterator[None]:
-        """Exclusive access to an up-to-date account. A privileged turn neither sees nor causes stale reads."""
+        """Lock the account, and run the transitions that are due.
+
+        A privileged caller neither gets nor causes stale reads.
+        """
         with self.lock:
             self.privileged, self._in_transition = True, True
             present = self.clock.now()
@@ -92,7 +99,7 @@ class Account:
 
     @contextmanager
     def without_effect(self) -> Iterator[None]:
-        """Take back whatever is written inside."""
+        """Undo every write that is made inside the `with` block."""
         undo: list[Callable[[], object]] = []
         self._undo = undo
         try:
@@ -103,7 +110,7 @@ class Account:
                 step()
 
     def add(self, kind: str, key: str, doc: Doc, *names: str, may_freeze: bool = True) -> Record:
-        """Store a new resource, in place of any tombstone with the same key."""
+        """Store a new resource, which replaces the record of any deleted resource with the same key."""
         table = self.tables[kind]
         previous = table.get(key)
         record = Record(kind, key, (key, *names), doc, frozen=may_freeze and bool(self.take(f"{kind} never settles")))
@@ -118,7 +125,7 @@ class Account:
         return record
 
     def write(self, record: Record) -> Doc:
-        """The document, for a call to change. Stale reads go on returning it as it is now."""
+        """Return the record's data for a call to change. Stale reads keep returning the data from before the change."""
         if self._in_transition:
             return record.doc
         if self._undo is not None:
@@ -131,7 +138,10 @@ class Account:
         return record.doc
 
     def read(self, record: Record | None) -> Doc | None:
-        """The document as a describe or list call of this caller finds it."""
+        """Return the record's data as the current caller reads it, which may be stale.
+
+        Return None if it is not visible.
+        """
         if record is None:
             return None
         return record.doc if self.privileged else record.as_read_at(self.now)
@@ -143,7 +153,7 @@ class Account:
         return [record for record in self._everything if record.kind == kind]
 
     def find(self, name: str, kind: str | None = None) -> Record:
-        """The newest resource with this name, id or ARN, even if AWS has forgotten it."""
+        """Return the newest resource with this name, id or ARN, even if the service no longer describes it."""
         for record in reversed(self._everything):
             if name in record.names and kind in (None, record.kind):
                 return record
@@ -172,12 +182,12 @@ class Account:
                 self._undo.append(lambda: table.update({record.key: record}))
 
     def bury(self, record: Record, status: str, seconds: float) -> None:
-        """Leave a tombstone that can be described for a while."""
+        """Set a deleted resource's final status, and remove its record after `seconds`."""
         self.enter(record, status)
         self.after(record, seconds, lambda: self.forget(record))
 
     def take(self, fault: str) -> Any:
-        """Use up one occurrence of an armed fault, or return None."""
+        """Remove one pending occurrence of the fault and return its value. Return None if none is pending."""
         return self._faults.take(fault)
 
     def timings_of(self, service: type[ServiceTimings]) -> ServiceTimings:
@@ -202,12 +212,15 @@ class Account:
         return datetime.fromtimestamp(self.now, UTC)
 
     def has_propagated(self, identity: Doc) -> bool:
-        """Whether other services can use this role or instance profile yet."""
+        """Return whether other services can use this role or instance profile yet."""
         return bool(self.now >= identity.get("MadeAt", 0) + self.timings.iam_lag)
 
 
 class Operations(dict[str, Operation]):
-    """A service's operations by their boto3 names. Use it as a decorator."""
+    """A table of a service's operations by boto3 method name.
+
+    Decorate a function with the table to add the function.
+    """
 
     def __call__(self, function: Operation) -> Operation:
         self[function.__name__] = function

@@ -43,12 +43,12 @@ class CommonAssumptions:
 
     @classmethod
     def sentences(cls) -> dict[str, str]:
-        """What each assumes, by name."""
+        """Return the sentence that states each assumption, by the assumption's name."""
         return {one.name: one.metadata["sentence"] for one in fields(cls)}
 
     @classmethod
     def alternatives(cls) -> dict[str, str]:
-        """What the test cloud does instead, by name."""
+        """Return what the test cloud does when each assumption is False, by the assumption's name."""
         return {one.name: one.metadata["otherwise"] for one in fields(cls)}
 
     @classmethod

@@ -1,10 +1,10 @@
-"""Time that a test can move."""
+"""The virtual clock of the test cloud."""
 
 START = 1_800_000_000.0
 
 
 class Clock:
-    """Virtual epoch seconds: they pass only when someone advances them."""
+    """A clock in epoch seconds, which moves only when `advance` or `sleep` is called."""
 
     def __init__(self, start: float = START) -> None:
         self._start = start

@@ -1,4 +1,4 @@
-"""Keeps the machine's settings for AWS away from botocore and moto, while they work for the test cloud."""
+"""Hides the machine's AWS environment variables from botocore and moto while the test cloud calls them."""
 
 import os
 import threading
@@ -11,14 +11,14 @@ _OWN = {
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
-    "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",  # They take seconds to load.
+    "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",  # moto's default AMIs take seconds to load.
 }
 _one_at_a_time = threading.RLock()
 
 
 @contextmanager
 def own_environment() -> Iterator[None]:
-    """moto makes boto3 sessions of its own, and reads its settings from the environment whenever it needs one."""
+    """Replace the AWS_ and MOTO_ environment variables with dummy values, because moto reads them at any time."""
     with _one_at_a_time:
         hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("AWS_", "MOTO_"))}
         os.environ.update(_OWN)

@@ -1,11 +1,11 @@
-"""Running work and protected clusters that were ended by anyone but the test itself."""
+"""Records of running work and protected clusters that something other than the test itself has ended."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 LossKind = Literal["step", "job", "task", "service", "protected cluster"]
 CLOUDFORMATION = "cloudformation"
-"""The caller of what CloudFormation does to its own resource types."""
+"""This is the caller's name for the API calls that CloudFormation makes for its native resource types."""
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,8 @@ class Loss:
     cause: str
     time: float
     is_own: bool = False
-    """The stack ended what it had made itself: a declared step, a native service, or a cluster of this very deploy."""
+    """The stack itself had created what it ended: a declared step, a native service, or a cluster from the same deploy.
+    """
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}: {self.cause}"

@@ -12,14 +12,14 @@ class Subnet:
     vpc_id: str
     zone: str
     public: bool | None
-    """None if its routes are not known."""
+    """The value is None if the subnet's routes are not known."""
     owner: str | None = None
-    """The account that shares it with this one, if it is another's."""
+    """This account owns the subnet and shares it with the current account. The value is None for an unshared subnet."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A security group rule that lets `peer` in, or lets `group` out to it."""
+    """A security group rule that allows traffic into `group` from `peer`, or with `egress` from `group` to `peer`."""
 
     group: str
     peer: str
@@ -28,13 +28,13 @@ class Rule:
 
 
 class Neighbours(Protocol):
-    """A look-up returns None for what does not exist. Roles and profiles may carry `MadeAt`, in epoch seconds."""
+    """Each look-up returns None for a missing resource. A role or profile has its creation time in `MadeAt`."""
 
     def role(self, name: str) -> Doc | None:
-        """With its `Arn`."""
+        """Return the role's `Arn` and `MadeAt`."""
 
     def instance_profile(self, name: str) -> Doc | None:
-        """With its `Arn` and `RoleArns`."""
+        """Return the instance profile's `Arn`, `RoleArns` and `MadeAt`."""
 
     def subnet(self, subnet_id: str) -> Subnet | None: ...
 
@@ -43,26 +43,26 @@ class Neighbours(Protocol):
     def vpc_of_group(self, group_id: str) -> str | None: ...
 
     def launch_template_versions(self, template_id: str | None, name: str | None) -> int | None:
-        """The number of its latest version."""
+        """Return the number of the launch template's latest version."""
 
     def endpoint(self, vpc_id: str, service: str) -> str | None:
-        """The id of the VPC's endpoint whose service's name ends so."""
+        """Return the id of the VPC's endpoint whose service name ends with `service`."""
 
     def tags(self, resource_id: str) -> dict[str, str]:
-        """Of a resource of EC2."""
+        """Return the tags of an EC2 resource."""
 
     def share(self, subnet_id: str, owner: str) -> None: ...
 
     def public_ports(self, group_id: str) -> list[tuple[int, int]]:
-        """The ranges that the group opens to any address."""
+        """Return the port ranges that the security group opens to every IP address."""
 
     def allows(self, rule: Rule) -> bool: ...
 
     def launch_template_data(self, template_id: str | None, name: str | None, version: str) -> Doc | None:
-        """What it launches. The version is a number, $Default or $Latest."""
+        """Return the LaunchTemplateData of a version, which is a number, $Default or $Latest."""
 
     def authorize(self, rule: Rule) -> None:
-        """Add the rule, unless it is there."""
+        """Add the rule to its security group, unless the group already has it."""
 
     def groups_referring_to(self, group_id: str) -> list[str]:
-        """The other groups that name this one in a rule."""
+        """Return the ids of the other security groups whose rules refer to this security group."""

@@ -1,4 +1,4 @@
-"""Pages of a listing."""
+"""Splits the result of a List or Describe operation into pages."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ _PREFIX = "page-"
 
 
 def page(field: str, items: list[Any], request: Doc, *, error: str, size: int = 100, token: str = "nextToken") -> Doc:
-    """One page. The token is an offset, so a listing that shrinks while it is read skips entries, as AWS's may."""
+    """Return one page.
+
+    The token is an offset, so a list that shrinks between two pages skips entries, as it may on AWS.
+    """
     size = request.get("maxResults", size)
     if not 1 <= size <= 100:
         raise AwsError(error, "maxResults must be between 1 and 100.")

@@ -1,4 +1,4 @@
-"""A resource as AWS holds it: its present document, and the older ones that a stale read still returns."""
+"""The record of one resource: its current data, and the earlier versions that stale reads still return."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ Doc = dict[str, Any]
 
 
 def clone(value: Any) -> Any:
-    """A deep copy of API data, several times quicker than `copy.deepcopy`."""
+    """Return a deep copy of API data, several times faster than `copy.deepcopy` does."""
     if isinstance(value, dict):
         return {key: clone(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -17,7 +17,7 @@ def clone(value: Any) -> Any:
 
 
 def public(doc: Doc, *without: str) -> Doc:
-    """The document as the API shows it. Keys that start with an underscore are the service's own notes."""
+    """Return the data as the API shows it: without None values, and without internal keys, which start with "_"."""
     return {key: value for key, value in doc.items() if key[0] != "_" and value is not None and key not in without}
 
 
@@ -29,13 +29,14 @@ def pick(doc: Doc, *keys: str) -> Doc:
 class Record:
     kind: str
     key: str
-    names: tuple[str, ...]  # Whatever a test may call it by: name, id, ARN.
+    names: tuple[str, ...]  # A test can find the resource by any of these: its name, id or ARN.
     doc: Doc
     history: list[tuple[float, str]] = field(default_factory=list)
-    # (until, document), oldest first. None stands for "not there yet".
+    # Each entry is (visible until, data), oldest first. Data of None means that reads do not find the resource yet.
     stale: list[tuple[float, Doc | None]] = field(default_factory=list)
     frozen: bool = False
-    held: list[Callable[[], None]] = field(default_factory=list)  # Transitions that came due while frozen.
+    # These transitions became due while the record was frozen.
+    held: list[Callable[[], None]] = field(default_factory=list)
 
     def __getitem__(self, key: str) -> Any:
         return self.doc[key]

@@ -14,7 +14,7 @@ from cdk_settle_testing.errors import UsageError
 T = TypeVar("T")
 Process: TypeAlias = Generator["float | Signal", None, T]
 
-# Beyond this, something waits for ever.
+# A simulation that is still busy after this many seconds is assumed to be in an endless loop.
 LONGEST_RUN = 30 * 24 * 3600.0
 
 
@@ -24,7 +24,7 @@ class Clock(Protocol):
 
 
 class Signal:
-    """Happens once. Waiting for a signal that has happened takes no time."""
+    """An event that fires once. A process that waits for a signal that has already fired continues at once."""
 
     def __init__(self) -> None:
         self.fired = False
@@ -66,13 +66,13 @@ class Scheduler:
         return timer
 
     def in_background(self, time: float, action: Callable[[], object]) -> Timer:
-        """For what recurs for ever. It happens when the clock gets there, but is no reason to move the clock."""
+        """Schedule a recurring action. It runs when the clock reaches `time`, but does not itself move the clock."""
         timer = Timer(action)
         heapq.heappush(self._background, (time, next(self._order), timer))
         return timer
 
     def spawn(self, process: Process[object]) -> Signal:
-        """Start a process; the signal fires when it ends."""
+        """Start a process, and return a signal that fires when the process ends."""
         ended = Signal()
 
         def resume() -> None:
@@ -90,7 +90,7 @@ class Scheduler:
         return ended
 
     def first(self, *signals: Signal, timeout: float | None = None) -> Signal:
-        """A signal that fires with the first of these, or at the timeout."""
+        """Return a signal that fires when the first of `signals` fires, or after `timeout` seconds."""
         first = Signal()
         if timeout is not None:
             first.then(self.after(timeout, first.fire).cancel)
@@ -103,14 +103,14 @@ class Scheduler:
         return min(wanted, background) if self._queue or background <= self._clock.now() else math.inf
 
     def step(self) -> None:
-        """Do the next thing that is due, moving the clock to it."""
+        """Move the clock to the next action that is due, and run that action."""
         if (due := self.next_due()) < math.inf:
             if due > self._clock.now():
                 self._clock.advance(due - self._clock.now())
             heapq.heappop(self._queue if _first_due(self._queue) == due else self._background)[2].action()
 
     def run(self, until: Signal | None = None) -> None:
-        """Run until the signal fires, or else until nothing is left to do."""
+        """Run actions until the signal fires. Without a signal, run until no action is left."""
         if self._running:
             raise UsageError("The world is already running: inside at() or a hook, use start_deploy/start_destroy")
         self._running = True

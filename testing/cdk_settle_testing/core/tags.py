@@ -23,7 +23,7 @@ def with_tags(present: Tags, added: Tags, error: str) -> Tags:
         if len(value) > 256:
             raise AwsError(error, f"The value of tag '{key}' must be at most 256 characters long.")
     merged = {**present, **added}
-    # AWS's own tags do not count.
+    # Tags with the prefix "aws:" do not count towards the limit.
     if sum(not key.startswith("aws:") for key in merged) > 50:
         raise AwsError(error, "Too many tags. A resource can have at most 50 tags.")
     return merged

@@ -1,4 +1,4 @@
-"""ECS clusters."""
+"""The ECS operations on clusters."""
 
 import hashlib
 import re
@@ -92,7 +92,7 @@ def update_cluster(account: Account, request: Doc) -> Doc:
     cluster = active_cluster_of(account, request)
     options = _options(account, request)
     if "configuration" in options:
-        # A configuration sent alone has been seen to switch Container Insights off.
+        # Users have reported that an update with a configuration but no settings turns Container Insights off.
         options.setdefault("settings", _insights("disabled"))
         held = cluster.doc.get("configuration", {})
         if not assumptions(account).ecs_empty_key_clears:
@@ -122,7 +122,8 @@ def put_cluster_capacity_providers(account: Account, request: Doc) -> Doc:
     providers, strategy = request["capacityProviders"], request["defaultCapacityProviderStrategy"]
     check_providers(account, providers, cluster.key)
     if assumptions(account).ecs_put_keeps_managed_instances:
-        # As terraform-provider-aws#46346 reports. The API reference says that what is left out is detached.
+        # ECS keeps these providers (terraform-provider-aws#46346), although the API reference says that it detaches
+        # them.
         providers = [*providers, *cluster_scoped(account, cluster)]
     check_strategy(strategy, providers)
     if (set(cluster["capacityProviders"]) - set(providers)) & _providers_in_use(account, cluster):
@@ -158,7 +159,7 @@ def delete_cluster(account: Account, request: Doc) -> Doc:
 
 
 def add_managed_cluster(account: Account, name: str) -> str:
-    """The cluster that Batch makes for a compute environment."""
+    """Create the ECS cluster that Batch manages for a compute environment, and return its ARN."""
     arn = cluster_arn(account, name)
     doc: Doc = {"clusterArn": arn, "clusterName": name, "settings": _insights("disabled")}
     doc.update(capacityProviders=[], defaultCapacityProviderStrategy=[], _tags={})
@@ -167,13 +168,13 @@ def add_managed_cluster(account: Account, name: str) -> str:
 
 
 def deactivate(account: Account, cluster: Record) -> None:
-    # A tombstone keeps no tags, so it cannot tell whose it was.
+    # An INACTIVE cluster has no tags, so nobody can tell which stack owned it.
     cluster.doc.update(_tags={}, capacityProviders=[], defaultCapacityProviderStrategy=[], attachmentsStatus=None)
     account.bury(cluster, "INACTIVE", timings(account).ecs_tombstone)
 
 
 def namespace_arn(account: Account, name_or_arn: str) -> str:
-    """ECS finds or makes the Cloud Map namespace of that name, and from then on shows only its ARN."""
+    """Return the ARN of the Cloud Map namespace with this name. ECS accepts a name, but describes only the ARN."""
     if name_or_arn.startswith("arn:"):
         return name_or_arn
     return account.arn("servicediscovery", f"namespace/ns-{hashlib.sha256(name_or_arn.encode()).hexdigest()[:16]}")
@@ -191,7 +192,7 @@ def _insights(value: str) -> list[Doc]:
 
 
 def _options(account: Account, request: Doc) -> Doc:
-    """The settings, configuration and namespace that the request names, as they read back."""
+    """Return the request's settings, configuration and namespace in the form in which DescribeClusters shows them."""
     options: Doc = {}
     for setting in request.get("settings", ()):
         if setting not in [*_insights("enabled"), *_insights("enhanced"), *_insights("disabled")]:

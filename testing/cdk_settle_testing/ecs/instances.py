@@ -1,4 +1,4 @@
-"""ECS container instances."""
+"""The ECS operations on container instances."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, pick

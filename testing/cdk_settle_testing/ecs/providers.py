@@ -1,4 +1,4 @@
-"""Capacity providers, and the rules for strategies that name them."""
+"""The ECS operations on capacity providers, and the validation of capacity provider strategies."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
@@ -80,7 +80,7 @@ def delete_capacity_provider(account: Account, request: Doc) -> Doc:
 
 
 def cluster_scoped(account: Account, cluster: Record) -> list[str]:
-    """The cluster's Managed Instances providers."""
+    """Return the names of the cluster's Managed Instances capacity providers."""
     existing = (one for one in account.tables[PROVIDER].values() if one["status"] != "INACTIVE")
     return [one["name"] for one in existing if one.doc.get("cluster") == cluster["clusterName"]]
 
@@ -97,7 +97,7 @@ def check_providers(account: Account, names: list[str], cluster_arn: str) -> Non
         if not (provider := _active(account, name)):
             raise invalid(f"The specified capacity provider '{name}' is not in an ACTIVE state or does not exist.")
         if "cluster" in provider.doc:
-            # API reference, PutClusterCapacityProviders. The words are from terraform-provider-aws#44783.
+            # The API reference states this rule. The error message is from terraform-provider-aws#44783.
             raise invalid("Cannot associate Managed Instances capacity provider to clusters using this API.")
         if _clusters_with(account, name) - {cluster_arn}:
             raise invalid(f"The specified capacity provider '{name}' is already associated with another cluster.")
@@ -126,7 +126,7 @@ def full_strategy(strategy: list[Doc]) -> list[Doc]:
 
 
 def placement(cluster: Record, request: Doc) -> Doc:
-    """The launch type or strategy of a new service or task. A launch type bypasses the cluster's default strategy."""
+    """Return the launch type or strategy of a new service or task. A launch type overrides the default strategy."""
     strategy = request.pop("capacityProviderStrategy", None)
     if strategy and "launchType" in request:
         raise invalid("Specifying both a launch type and capacity provider strategy is not supported.")
@@ -137,7 +137,8 @@ def placement(cluster: Record, request: Doc) -> Doc:
 
 
 def _create_in_cluster(account: Account, doc: Doc) -> None:
-    """API reference, CapacityProvider. ECS lists it in the cluster unasked: terraform-provider-aws#46346."""
+    """Create a Managed Instances provider, which ECS attaches to its cluster by itself (terraform-provider-aws#46346).
+    """
 
     def provisioned() -> None:
         provider.doc["updateStatus"] = "CREATE_COMPLETE"
@@ -154,7 +155,7 @@ def _create_in_cluster(account: Account, doc: Doc) -> None:
 
 
 def _delete_from_cluster(account: Account, provider: Record) -> None:
-    """API reference, DeleteCapacityProvider: it must first leave the strategy of every service."""
+    """Delete a Managed Instances provider. The call fails while the strategy of any service uses the provider."""
 
     def deprovisioned() -> None:
         cluster.doc["capacityProviders"] = [name for name in cluster["capacityProviders"] if name != provider["name"]]

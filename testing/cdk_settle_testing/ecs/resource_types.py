@@ -1,4 +1,4 @@
-"""AWS::ECS types."""
+"""CloudFormation's AWS::ECS resource types."""
 
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, without
@@ -9,7 +9,7 @@ _NO_PROVIDERS: Json = {"CapacityProviders": [], "DefaultCapacityProviderStrategy
 
 
 class OfCluster(Native):
-    """Its physical id is the cluster's name."""
+    """A resource type whose physical id is the name of an ECS cluster."""
 
     service = "ecs"
 
@@ -105,7 +105,7 @@ class CapacityProvider(Taggable):
 
 
 class TaskDefinition(Taggable):
-    """Any change but one of tags makes a new revision."""
+    """Every change to a task definition, except a change of tags, registers a new revision."""
 
     service, create_only = "ecs", None
 
@@ -131,7 +131,7 @@ class Service(Taggable):
         self.created(service["serviceArn"], Name=service["serviceName"], ServiceArn=service["serviceArn"])
 
     def update(self, old: Json) -> None:
-        # UpdateService keeps what it is not sent, so a removed property is sent empty.
+        # UpdateService keeps a setting that the request leaves out, so send an empty value for each removed property.
         emptied: Json = {name: [] for name, value in old.items() if isinstance(value, list)}
         switches = {"EnableExecuteCommand": False, "ServiceConnectConfiguration": {"Enabled": False}}
         wanted = emptied | {name: off for name, off in switches.items() if name in old} | self.properties

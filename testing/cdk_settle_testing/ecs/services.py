@@ -1,4 +1,4 @@
-"""ECS services. They count their tasks but start none, so ListTasks shows only what RunTask made."""
+"""The ECS operations on services. A service counts tasks but starts none, so ListTasks shows only those of RunTask."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.losses import CLOUDFORMATION
@@ -21,7 +21,7 @@ from cdk_settle_testing.ecs.state import (
 from cdk_settle_testing.ecs.task_definitions import active_definition
 from cdk_settle_testing.errors import AwsError
 
-# DescribeServices shows these on the deployment, and not on the service.
+# DescribeServices shows these keys on the deployment, and not on the service.
 _DEPLOYMENT_ONLY = ("serviceConnectConfiguration", "volumeConfigurations", "vpcLatticeConfigurations")
 _NOT_SHOWN = (*_DEPLOYMENT_ONLY, "cluster", "service", "clientToken", "role", "forceNewDeployment", "monitoring")
 _ON_BOTH = ("taskDefinition", "desiredCount", "runningCount", "pendingCount", "networkConfiguration", "launchType")

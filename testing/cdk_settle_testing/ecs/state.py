@@ -1,4 +1,4 @@
-"""What the ECS operations share: tables, look-ups and errors."""
+"""The tables, look-ups and errors that the ECS operations share."""
 
 from cdk_settle_testing.core.account import Account, Operations
 from cdk_settle_testing.core.paging import page
@@ -60,7 +60,7 @@ def member_arn(account: Account, noun: str, cluster: Record, name_or_arn: str) -
 
 
 def members(account: Account, kind: str, cluster_arn: str) -> list[Record]:
-    """The cluster's services, tasks or instances that have not ended."""
+    """Return the cluster's services, tasks or container instances that are not INACTIVE or STOPPED."""
     return [
         record
         for record in account.tables[kind].values()
@@ -74,7 +74,7 @@ def listed_members(account: Account, kind: str, request: Doc) -> list[Doc]:
 
 
 def describe(account: Account, kind: str, arns: list[str], limit: int) -> tuple[list[Doc], list[Doc]]:
-    """The documents found, and a MISSING failure for each of the others."""
+    """Return the resources that were found, and a MISSING failure for each ARN that was not."""
     if not 1 <= len(arns) <= limit:
         raise invalid(f"The request must name between 1 and {limit} items.")
     docs = {arn: account.read(account.tables[kind].get(arn)) for arn in arns}
@@ -99,6 +99,6 @@ def tag_list(doc: Doc) -> list[Doc]:
 
 
 def shown(doc: Doc, request: Doc | None = None) -> Doc:
-    """A describe call shows tags only when asked to; the reply to a write always does."""
+    """Return a resource as ECS shows it. A Describe call includes tags only on request, and a write always does."""
     wanted = request is None or "TAGS" in request.get("include", ())
     return {**public(doc), "tags": tag_list(doc) if wanted else []}

@@ -1,4 +1,4 @@
-"""Tags on any ECS resource."""
+"""The ECS operations that add, remove and list tags."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record

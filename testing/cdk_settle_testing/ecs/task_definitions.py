@@ -1,4 +1,4 @@
-"""ECS task definitions."""
+"""The ECS operations on task definitions."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, public

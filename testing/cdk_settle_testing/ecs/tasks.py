@@ -1,4 +1,4 @@
-"""Standalone ECS tasks. They run until they are stopped."""
+"""The ECS operations on standalone tasks. A task runs until it is stopped."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, clone, pick
@@ -71,7 +71,7 @@ def describe_tasks(account: Account, request: Doc) -> Doc:
 
 @operation
 def list_tasks(account: Account, request: Doc) -> Doc:
-    # The filter is on the desired status: PENDING matches nothing, and a task that is stopping is already hidden.
+    # ListTasks filters by desired status, so PENDING matches no task and a task that is stopping is not listed.
     wanted = {"desiredStatus": "RUNNING", **pick(request, "desiredStatus", "startedBy", "launchType")}
     if "family" in request:
         wanted["_family"] = request["family"]

@@ -1,6 +1,6 @@
-"""Custom automatic scaling policies of instance groups. Nothing here scales: tests resize a group as a rule would.
+"""The EMR operations on automatic scaling policies. No policy scales a group: a test resizes the group instead.
 
-Source: "Using automatic scaling with a custom policy" in the EMR Management Guide, and the API's defaults.
+The sources are the API reference, and "Using automatic scaling with a custom policy" in the EMR Management Guide.
 """
 
 from cdk_settle_testing.core.account import Account

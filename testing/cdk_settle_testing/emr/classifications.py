@@ -1,4 +1,4 @@
-"""EMR refuses a classification that its release does not have. These stand in for every release's table."""
+"""Validates the classifications in EMR configurations. One list of known classifications serves for every release."""
 
 import re
 
@@ -28,7 +28,7 @@ def check(configurations: list[Doc]) -> None:
 
 
 def check_external_databases(applications: list[Doc], configurations: list[Doc]) -> None:
-    """Source: the prerequisites in "Launch an Amazon EMR cluster with multiple primary nodes"."""
+    """Reject Hive, Oozie or Hue without an external database, which a cluster with multiple primary nodes requires."""
     for application in applications:
         classification, keys = _DATABASES.get(application["Name"].lower(), ("", ()))
         if keys and not _keys_in([one for one in configurations if one["Classification"] == classification]) & {*keys}:

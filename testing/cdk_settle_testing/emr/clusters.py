@@ -1,4 +1,4 @@
-"""Reading, changing, tagging and terminating EMR clusters."""
+"""The EMR operations that describe, modify, tag and terminate clusters."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def list_clusters(account: Account, request: Doc) -> Doc:
         and (not states or doc["status"] in states)
         and after <= doc["_timeline"]["CreationDateTime"].timestamp() <= before
     ]
-    # Ids are random, so this order says nothing of age.
+    # Cluster ids are random, so callers cannot rely on this order to find the newest cluster.
     docs.sort(key=lambda doc: doc["Id"])
     summaries = [pick(shown(doc), "Id", "Name", "Status", "NormalizedInstanceHours", "ClusterArn") for doc in docs]
     return listing("Clusters", summaries, request)
@@ -71,7 +71,7 @@ def set_termination_protection(account: Account, request: Doc) -> Doc:
 
 @operation
 def set_keep_job_flow_alive_when_no_steps(account: Account, request: Doc) -> Doc:
-    """The API reference, SetTerminationProtection: a protected cluster still ends once its steps have completed."""
+    """Set keep-alive. Without it, even a cluster with termination protection ends once its steps have completed."""
     for cluster in (changeable(account, cluster_id) for cluster_id in request["JobFlowIds"]):
         if not (request["KeepJobFlowAliveWhenNoSteps"] or cluster["AutoTerminate"]):
             _note_if_protected(account, cluster, "its keep-alive was turned off")
@@ -139,7 +139,7 @@ def _set(account: Account, request: Doc, change: Doc) -> Doc:
 def _change(account: Account, cluster: Record, change: Doc) -> None:
     account.write(cluster).update(change)
     if cluster["status"] in UP:
-        # More room lets steps start, and an idle cluster that is no longer kept alive ends.
+        # A higher concurrency level lets more steps start, and an idle cluster without keep-alive terminates.
         lifecycle.run_steps(account, cluster)
 
 

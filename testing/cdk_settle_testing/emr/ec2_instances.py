@@ -1,7 +1,6 @@
-"""The nodes of EMR clusters, as EC2's DescribeInstances shows them beside its other instances.
+"""The nodes of EMR clusters, as EC2's DescribeInstances shows them. Each instance group or fleet has one instance.
 
-Source: the EMR guide, "Tag and categorize Amazon EMR cluster resources". Each group or fleet shows as one instance,
-which cannot be asked for by its id.
+The source is "Tag and categorize Amazon EMR cluster resources" in the EMR Management Guide.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What EMR tells of a failure: the guide's "Error codes with ErrorDetail information", and the API's FailureDetails."""
+"""The ErrorDetails of a failed cluster and the FailureDetails of a failed step, as EMR documents them."""
 
 from dataclasses import dataclass, field
 
@@ -16,7 +16,7 @@ class Ending:
 
     @property
     def details(self) -> list[Doc] | None:
-        # The guide does not say how the keys are spread over the maps.
+        # The EMR guide does not say how ErrorData is split into maps, so each key gets its own map.
         data = [{key: value} for key, value in self.error_data.items()]
         detail = {"ErrorCode": self.error_code, "ErrorData": data, "ErrorMessage": self.message}
         return [detail] if self.error_code else None
@@ -31,7 +31,7 @@ class BootstrapFailure:
     def on(self, cluster: Record, instance_id: str) -> Ending:
         failed = f"bootstrap action {self.action} returned a non-zero return code"
         if self.node != "primary":
-            # The guide has no error code for this.
+            # The EMR guide has no error code for a bootstrap failure on a core node.
             message = f"On 2 slave instances (including {instance_id}), {failed}"
             return Ending("BOOTSTRAP_FAILURE", self.message or message)
         data = {"primary-instance-id": instance_id, "bootstrap-action": str(self.action), "return-code": "1"}

@@ -1,7 +1,8 @@
-"""EMR instance fleets. A fleet does one thing at a time: a resize and a reconfiguration wait for each other.
+"""The EMR operations on instance fleets. A fleet's resizes and reconfigurations run one at a time.
 
-AWS does not say when new configurations read back, or what an empty list of them does. Here they show at once, some
-time before the fleet is RECONFIGURING, unless `Assumptions` says otherwise, and an empty list changes nothing.
+AWS does not document when ListInstanceFleets shows new configurations, or what an empty list of configurations does.
+Here they show before the fleet is RECONFIGURING, unless `Assumptions` says otherwise, and an empty list changes
+nothing.
 """
 
 from cdk_settle_testing.core.account import Account
@@ -31,7 +32,7 @@ from cdk_settle_testing.emr.state import (
 )
 
 _TARGETS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
-_QUEUED_SHARE = 0.25  # Of the shortest reconfiguration.
+_QUEUED_SHARE = 0.25  # A reconfiguration starts after this fraction of its shortest duration.
 _GROUPS_ONLY = "The instance fleet operation is not supported: the cluster uses instance groups."
 
 
@@ -96,7 +97,7 @@ def checked(config: Doc) -> Doc:
             config.get("InstanceTypeConfigs", []), config["InstanceFleetType"]
         ),
     }
-    # The API's reference says so of every new fleet. One that exists can be emptied.
+    # A new fleet must have some capacity, although an existing fleet can be resized to zero.
     _check_capacity(doc, may_be_empty=False)
     _check_strategies(doc)
     return doc
@@ -124,7 +125,9 @@ def _check_capacity(doc: Doc, *, may_be_empty: bool) -> None:
 
 
 def _in_capitals(specifications: Doc) -> Doc:
-    """Terraform's provider found that a launch's strategy reads back as CAPACITY_OPTIMIZED."""
+    """Convert allocation strategies to upper case, such as CAPACITY_OPTIMIZED, in which Terraform found EMR returns
+    them.
+    """
     return {
         key: _in_capitals(value)
         if isinstance(value, dict)
@@ -177,7 +180,7 @@ def _options(account: Account, fleet: Record, change: Doc) -> Doc:
 
 
 def _types_in_force(fleet: Doc) -> list[Doc]:
-    """The instance types, with the configurations of the last reconfiguration that succeeded."""
+    """Return the fleet's instance types, with the configurations of the last reconfiguration that succeeded."""
     types: list[Doc] = fleet["InstanceTypeSpecifications"]
     if "_stable" not in fleet:
         return types
@@ -185,7 +188,10 @@ def _types_in_force(fleet: Doc) -> list[Doc]:
 
 
 def _retyped(cluster: Record, fleet: Record, specifications: list[Doc]) -> Doc:
-    """The request overwrites each instance type, except that one without configurations keeps those it has."""
+    """Return the update that replaces a fleet's instance types.
+
+    A type that is sent without configurations keeps its own.
+    """
     present = _configurations_by_type(fleet)
     update: Doc = {"InstanceTypeSpecifications": specifications}
     if any("Configurations" in one for one in specifications):

@@ -1,4 +1,4 @@
-"""EMR instance groups. A group does one thing at a time: a resize and a reconfiguration wait for each other."""
+"""The EMR operations on instance groups. A group's resizes and reconfigurations run one at a time."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, Record, clone, pick
@@ -181,7 +181,8 @@ def _reconfigure(account: Account, cluster: Record, group: Record) -> None:
             group.doc["LastSuccessfullyAppliedConfigurations"] = wanted
             group.doc["LastSuccessfullyAppliedConfigurationsVersion"] = version
         elif group["ConfigurationsVersion"] == version:
-            # The content goes back; the version stays ahead of the last one that was applied.
+            # EMR reverts the configurations, but ConfigurationsVersion stays higher than the last version that was
+            # applied.
             group.doc["Configurations"] = clone(group["LastSuccessfullyAppliedConfigurations"])
         move(account, group, "RUNNING", failure)
         _take_up_work(account, cluster, group)

@@ -1,4 +1,4 @@
-"""The EC2 instances of a cluster. Those that it was launched with stay listed for 30 days after they have ended."""
+"""EMR's ListInstances operation. A cluster's first instances stay listed for 30 days, even after they terminate."""
 
 from collections.abc import Iterator
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""RunJobFlow. It has no idempotency token: every call that is accepted makes a cluster."""
+"""EMR's RunJobFlow operation. It has no idempotency token, so every accepted call creates a cluster."""
 
 import re
 
@@ -126,7 +126,7 @@ def _log_uri(uri: str) -> str:
 
 
 def _nodes(instances: Doc, cluster: Doc) -> tuple[str, str, list[Doc]]:
-    """The kind, id prefix and documents of the cluster's groups or fleets."""
+    """Return the table, the id prefix and the data of the cluster's instance groups or fleets."""
     if sum(bool(instances.get(field)) for field in ("InstanceGroups", "InstanceFleets", "MasterInstanceType")) != 1:
         raise invalid("Specify exactly one of instance groups, instance fleets, or a master instance type and count.")
     label = cluster["ReleaseLabel"]
@@ -187,7 +187,7 @@ def _check_instance_profile(account: Account, name: str) -> None:
     profile = None if ":role/" in name else account.neighbours.instance_profile(name.rpartition("/")[2])
     if profile and account.has_propagated(profile):
         return
-    # A new profile is first unknown to EMR, and then known but not yet usable.
+    # While a new instance profile propagates, EMR first reports it as invalid, and then fails to authorize it.
     if profile and account.now >= profile["MadeAt"] + account.timings.iam_lag / 2:
         raise AwsError("AccessDeniedException", f"Failed to authorize instance profile {profile['Arn']}.")
     raise invalid(f"Invalid InstanceProfile: {name}.")

@@ -1,4 +1,4 @@
-"""How an EMR cluster gets from STARTING, through its steps, to TERMINATED."""
+"""The state transitions of an EMR cluster, from STARTING through its steps to TERMINATED."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from cdk_settle_testing.core.records import Doc, Record
 from cdk_settle_testing.emr.failures import Ending, failure_details
 from cdk_settle_testing.emr.state import ENDING, FLEET, GROUP, STEP, move, parts, timings
 
-_VALIDATION_SHARE = 0.1  # Of the shortest start: a cluster with a bad role or network fails early.
+_VALIDATION_SHARE = 0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start.
 
 
 def start(account: Account, cluster: Record, mistake: str | None) -> None:
@@ -44,7 +44,7 @@ def start(account: Account, cluster: Record, mistake: str | None) -> None:
 
 
 def fill(nodes: Doc, *, empty: bool = False) -> None:
-    """Give a group or fleet the capacity that it asks for, or none."""
+    """Set the running capacity of a group or fleet to its requested capacity, or to zero if `empty` is set."""
     for actual, wanted in (
         ("RunningInstanceCount", "RequestedInstanceCount"),
         ("ProvisionedOnDemandCapacity", "TargetOnDemandCapacity"),
@@ -55,7 +55,10 @@ def fill(nodes: Doc, *, empty: bool = False) -> None:
 
 
 def run_steps(account: Account, cluster: Record) -> None:
-    """Start the steps for which there is room. With none left, wait or end."""
+    """Start as many pending steps as the concurrency level allows.
+
+    With no step left, the cluster waits or terminates.
+    """
     if cluster["status"] in ENDING:
         return
     steps = parts(account, STEP, cluster)
@@ -104,7 +107,7 @@ def _finish_step(account: Account, cluster: Record, step: Record) -> None:
     if fails:
         step.doc["_failure"] = {"FailureDetails": failure_details(cluster, step)}
     action = step["ActionOnFailure"] if fails else "CONTINUE"
-    # Protection saves a long-running cluster from a failed step, but not a transient one.
+    # Termination protection keeps a cluster with keep-alive running after a failed step, but not a transient cluster.
     if action.startswith("TERMINATE") and (cluster["AutoTerminate"] or not cluster["TerminationProtected"]):
         terminate(account, cluster, "STEP_FAILURE", f"Shut down as step {step.key} ({step['Name']}) failed")
     elif action != "CONTINUE":

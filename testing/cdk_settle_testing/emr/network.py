@@ -1,4 +1,4 @@
-"""What an EMR cluster needs of its VPC, and does to it."""
+"""Validates the subnets and security groups of an EMR cluster, and adds the rules that EMR adds."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.neighbours import Rule
@@ -12,7 +12,7 @@ _CALL_HOME = (9443, 9443)
 
 
 def survey(account: Account, instances: Doc) -> tuple[Doc, str | None]:
-    """The cluster's Ec2InstanceAttributes, and the mistake in them, if any, that EMR finds only after launch."""
+    """Return the cluster's Ec2InstanceAttributes, and any error in them that EMR reports only after the launch."""
     if "Ec2SubnetId" in instances and instances.get("Ec2SubnetIds"):
         raise invalid("Specify either Ec2SubnetId or Ec2SubnetIds, but not both.")
     subnet_ids = instances.get("Ec2SubnetIds") or list(pick(instances, "Ec2SubnetId").values())
@@ -57,7 +57,7 @@ def survey(account: Account, instances: Doc) -> tuple[Doc, str | None]:
 
 
 def _mistake_in_rules(account: Account, attributes: Doc, *, public: bool) -> str | None:
-    """Sources: "Using Amazon EMR block public access" and "Working with Amazon EMR-managed security groups"."""
+    """Return any error in the security groups' rules: a port that block public access forbids, or no rule for 9443."""
     for group in groups_of(attributes) if public else ():
         if ports := [one for one in account.neighbours.public_ports(group) if one != (22, 22)]:
             return (
@@ -75,7 +75,7 @@ def _mistake_in_rules(account: Account, attributes: Doc, *, public: bool) -> str
 
 
 def open_groups(account: Account, attributes: Doc) -> None:
-    """Add the rules that EMR needs. It never takes them away."""
+    """Add the security group rules that EMR needs. EMR never removes these rules."""
     primary, core, service = (attributes.get(field) for field in MANAGED)
     nodes = [group for group in (primary, core) if group]
     for group in nodes:

@@ -1,5 +1,8 @@
-"""The settings that a cluster takes only at launch, and how they read back. The sources are RunJobFlow's reference
-and the EMR Management Guide's pages on logging, Kerberos, runtime roles, custom AMIs and placement groups."""
+"""Validates the settings that an EMR cluster takes only at launch, and fills in the defaults that EMR returns.
+
+The sources are RunJobFlow's reference, and the EMR Management Guide's pages on logging, Kerberos, runtime roles, custom
+AMIs and placement groups.
+"""
 
 import json
 
@@ -42,7 +45,7 @@ def checked(request: Doc, nodes: list[Doc]) -> Doc:
             "PlacementGroups": [
                 {"PlacementStrategy": "SPREAD", **one} for one in request.get("PlacementGroupConfigs", [])
             ],
-            # Terraform's provider found that everything but the realm is masked.
+            # EMR masks every Kerberos attribute except the realm, as Terraform's AWS provider found.
             "KerberosAttributes": {
                 member: value if member == "Realm" else "********"
                 for member, value in request.get("KerberosAttributes", {}).items()

@@ -1,4 +1,4 @@
-"""Managed scaling and auto-termination policies."""
+"""The EMR operations on managed scaling policies and auto-termination policies."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, public
@@ -59,7 +59,7 @@ def remove_managed_scaling_policy(account: Account, request: Doc) -> Doc:
 
 def checked_auto_termination(account: Account, cluster: Doc, policy: Doc) -> Doc:
     releases.require(cluster["ReleaseLabel"], "Auto-termination")
-    # The guide calls it unsupported for Trino, but terraform-aws-emr's examples launch with both.
+    # The EMR guide says that Trino does not support auto-termination, but terraform-aws-emr's examples use both.
     unsupported = (one["Name"].lower().startswith(("trino", "presto", "hbase")) for one in cluster["Applications"])
     if any(unsupported) and not assumptions(account).emr_idle_timeout_goes_with_trino:
         raise invalid("An auto-termination policy is not supported with Trino, Presto or HBase.")

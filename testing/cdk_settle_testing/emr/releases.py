@@ -1,4 +1,4 @@
-"""What each EMR release can do."""
+"""The features and applications that each EMR release has."""
 
 import re
 
@@ -7,7 +7,7 @@ from cdk_settle_testing.emr.state import invalid
 
 Version = tuple[int, ...]
 
-# For each feature, the first release that has it in each major line. Later lines always have it.
+# Each feature has the first release that supports it in each major version. Later major versions all support it.
 _SINCE: dict[str, tuple[Version, ...]] = {
     "Instance fleets": ((4, 8, 0), (5, 1, 0)),
     "Reconfiguration": ((5, 21, 0),),
@@ -23,7 +23,7 @@ _SINCE: dict[str, tuple[Version, ...]] = {
     "CloudWatch logging": ((7, 11, 0),),
     "Auto-termination": ((5, 30, 0), (6, 1, 0)),
 }
-# Those of emr-7.5.0. They stand in for every release: callers only need a version to be there.
+# These application versions are from emr-7.5.0. They serve for every release, because no caller compares them.
 _APPLICATIONS = {
     "AmazonCloudWatchAgent": "1.300032.2",
     "Flink": "1.19.1",

@@ -1,4 +1,4 @@
-"""AWS::EMR types."""
+"""CloudFormation's AWS::EMR resource types."""
 
 from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 

@@ -1,4 +1,4 @@
-"""EMR security configurations."""
+"""The EMR operations on security configurations."""
 
 import json
 

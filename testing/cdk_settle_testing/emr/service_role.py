@@ -1,6 +1,6 @@
-"""What EMR does with its service role to launch a cluster.
+"""The permissions that EMR requires of its service role in order to launch a cluster.
 
-Source: "Service role for Amazon EMR" in the Management Guide, and the Service Authorization Reference for EC2.
+The sources are "Service role for Amazon EMR" in the Management Guide, and the Service Authorization Reference for EC2.
 """
 
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ def _needs(account: Account, request: Doc, cluster: Doc, nodes: list[Doc]) -> It
 
 
 def _for_the_endpoint(account: Account, vpc_id: str, owner: str | None, beside: list[str]) -> Iterator[Need]:
-    """EMR extends the VPC's endpoint to the cluster's subnet and group, or makes one."""
+    """Yield the permissions to add the cluster's subnet to the VPC's endpoint for EMR, or to create that endpoint."""
     if found := account.neighbours.endpoint(vpc_id, "emr-service-cell01"):
         yield from (
             Need("ec2:ModifyVpcEndpoint", arn) for arn in (account.arn("ec2", f"vpc-endpoint/{found}"), *beside)
@@ -66,5 +66,8 @@ def _passing(role_arn: str, service: str) -> Need:
 
 
 def _arn(account: Account, resource: str, owner: str | None) -> str:
-    """What is shared through RAM has its owner's account in its ARN."""
+    """Return the ARN of an EC2 resource.
+
+    A resource that is shared through AWS RAM has its owner's account in its ARN.
+    """
     return f"arn:{account.partition}:ec2:{account.region}:{owner or account.id}:{resource}"

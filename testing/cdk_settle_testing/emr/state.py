@@ -1,4 +1,4 @@
-"""What the EMR operations share: tables, look-ups, states and errors."""
+"""The tables, look-ups, states and errors that the EMR operations share."""
 
 import math
 from typing import Any
@@ -55,7 +55,10 @@ def job_flow(account: Account, cluster_id: str) -> Record:
 
 
 def changeable(account: Account, cluster_id: str, code: str = VALIDATION) -> Record:
-    """The cluster, for a write. The older calls refuse with ValidationException, the newer with another code."""
+    """Return a cluster that can still be modified.
+
+    Older operations fail with ValidationException, newer with `code`.
+    """
     if code == BAD_REQUEST and cluster_id not in account.tables[CLUSTER]:
         raise bad_request(f"Cluster id '{cluster_id}' is not valid.")
     cluster = job_flow(account, cluster_id)
@@ -113,13 +116,13 @@ def running_in(pool: Doc) -> int:
 
 
 def nodes_for(pool: Doc, capacity: int) -> int:
-    """A fleet counts in units, and here fills them with its first instance type."""
+    """Return how many nodes provide a capacity. A fleet's capacity units are filled with its first instance type."""
     first: Doc = next(iter(pool.get("InstanceTypeSpecifications", ())), {})
     return math.ceil(capacity / int(first.get("WeightedCapacity", 1)))
 
 
 def resize_span(account: Account, pool: Doc) -> Span:
-    """A shrink waits for YARN to drain the nodes, by default for an hour (the guide's "Cluster scale-down")."""
+    """Return how long a resize takes. A shrink of busy nodes waits for YARN to drain them, by default for an hour."""
     wanted = sum(pool.get(key, 0) for key in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity"))
     if wanted < running_in(pool) and account.take("emr nodes are busy"):
         return float(pool.get("ShrinkPolicy", {}).get("DecommissionTimeout", 3600))
@@ -127,7 +130,7 @@ def resize_span(account: Account, pool: Doc) -> Span:
 
 
 def block_devices(config: Doc, role: str) -> Doc:
-    """EBS settings as they read back: an entry for each volume, and no count."""
+    """Return the EBS settings as EMR describes them, with one entry for each volume and no count."""
     ebs = config.get("EbsConfiguration", {})
     volumes = [
         entry["VolumeSpecification"]
@@ -138,7 +141,7 @@ def block_devices(config: Doc, role: str) -> Doc:
         raise invalid("An instance can have at most 25 EBS volumes.")
     if role == "CORE" and any(volume["SizeInGB"] < 5 for volume in volumes):
         raise invalid("The EBS volumes on core nodes cannot be less than 5 GB.")
-    # Current instance types have no disks of their own, so EMR gives them these.
+    # EMR attaches these default volumes to instance types that have no instance store.
     volumes = volumes or [{"VolumeType": "gp2", "SizeInGB": 32}] * 2
     devices = [
         {"VolumeSpecification": volume, "Device": f"/dev/sd{chr(ord('b') + index)}"}
@@ -148,7 +151,7 @@ def block_devices(config: Doc, role: str) -> Doc:
 
 
 def configurations(given: list[Doc]) -> list[Doc]:
-    """Configurations as they read back, with `Properties` on every level."""
+    """Validate configurations, and return them as EMR describes them, with `Properties` on every level."""
     names = [entry.get("Classification") for entry in given]
     if not all(names):
         raise invalid("Classification 'null' is not valid.")

@@ -1,4 +1,4 @@
-"""EMR steps."""
+"""The EMR operations on steps."""
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import Doc, public

@@ -1,1 +1,1 @@
-"""EventBridge Scheduler. moto keeps schedules, but fires none."""
+"""An emulation of EventBridge Scheduler. moto stores schedules, but never invokes their targets."""

@@ -1,4 +1,4 @@
-"""Scheduler's calls. A schedule invokes a function asynchronously, with its role. Other targets get nothing."""
+"""EventBridge Scheduler's operations. A schedule invokes a Lambda function with its role. Other targets are ignored."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class SchedulerApi:
         return self._put(request)
 
     def update_schedule(self, **request: Any) -> Doc:
-        """What the request leaves out goes back to its default."""
+        """Replace a schedule. A setting that the request leaves out returns to its default."""
         self.get_schedule(**request)
         return self._put(request)
 
@@ -68,7 +68,7 @@ class SchedulerApi:
             self._invoke(self._schedules[arn]["Target"])
             self._plan(arn, times)
 
-        # What a test has skipped by moving the clock does not fire late.
+        # Skip the occurrences that the test has jumped over by moving the clock.
         if due := next((time for time in times if time >= self._world.now()), None):
             self._timers[arn] = self._world.scheduler.in_background(
                 due + self._world.random.uniform(0, PRECISION), fire

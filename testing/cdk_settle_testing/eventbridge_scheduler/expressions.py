@@ -1,4 +1,4 @@
-"""When a schedule fires, after "Schedule types in EventBridge Scheduler" in the guide."""
+"""Computes the times at which a schedule expression fires ("Schedule types in EventBridge Scheduler")."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (1, 7), (1970, 2199))
 
 
 def occurrences(expression: str, zone_name: str, start: float) -> Iterator[float]:
-    """From `start` on. A rate that has no StartDate "starts invoking the target immediately"."""
+    """Return the times at which the expression fires, from `start` on. A rate expression first fires at `start`."""
     zone = UTC if zone_name in ("UTC", "Etc/UTC") else ZoneInfo(zone_name)
     if rate := re.fullmatch(r"rate\(([1-9]\d*) (minute|hour|day)s?\)", expression):
         return count(start, int(rate[1]) * _SECONDS[rate[2]])

@@ -1,1 +1,1 @@
-"""IAM: which permissions a call needs, and whether the deployed policies give them."""
+"""An emulation of IAM authorization: the permissions that a call requires, and whether policies grant them."""

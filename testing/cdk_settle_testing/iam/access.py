@@ -1,4 +1,4 @@
-"""The policies of the deployed roles over time, and the decision on each call."""
+"""Tracks the policies of deployed roles over time, and allows or denies each call that is made with a role."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from cdk_settle_testing.moto_services.neighbours import aws_policies
 from cdk_settle_testing.world_state import WorldState
 
 USED_ACTIONS: set[str] = set()
-"""Every action that a policy has allowed in this process."""
+"""A policy has allowed each of these actions in this process, since the set was last cleared."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Denial:
     resource: str
     time: float
     lagging: bool
-    """The policies allow it, but have not propagated yet."""
+    """The role's policies allow the call, but have not propagated yet."""
 
     def __str__(self) -> str:
         return f"User: {self.role_arn} is not authorized to perform: {self.action} on resource: {self.resource}"
@@ -47,7 +47,7 @@ class Policy:
 
 @cache
 def _of_aws(arn: str) -> list[Statement]:
-    """The statements of one of AWS's managed policies, from moto's copy, as the ARN's partition has it."""
+    """Return the statements of an AWS managed policy from moto's copy, with ARNs in the partition of `arn`."""
     policy = aws_policies().get(arn.rpartition("/")[2]) if ":aws:policy/" in arn else None
     text = json.dumps(policy["Document"]["Statement"] if policy else [])
     return as_list(json.loads(text.replace("arn:aws:", arn.partition("iam:")[0])))
@@ -77,7 +77,10 @@ class Access:
         self.remove_policy(f"role/{name}")
 
     def put_policy(self, key: str, documents: Iterable[Mapping[str, Any]], roles: Iterable[str]) -> None:
-        """`key` is a managed policy's ARN, or anything unique to an inline one."""
+        """Store a policy and the roles that have it.
+
+        `key` is a managed policy's ARN, or a unique id for an inline policy.
+        """
         statements = [statement for document in documents for statement in as_list(document["Statement"])]
         self._policies[key] = Policy(statements, frozenset(roles))
         self._record()
@@ -121,14 +124,14 @@ class Access:
                 self._world.service_linked_roles.add(str(need.context["iam:AWSServiceName"]))
 
     def authorize_invoke(self, role_arn: str, function_arn: str) -> str | None:
-        """Why a state machine or a schedule may not invoke the function, if so."""
+        """Return the denial message if this role may not invoke the Lambda function, and otherwise None."""
         denial = self._decide(role_arn, [Need("lambda:InvokeFunction", function_arn)])
         return str(denial) if denial else None
 
     def first_denied(
         self, role: str, needs: Iterable[Need], ec2_tags: Callable[[str], Mapping[str, str]]
     ) -> Need | None:
-        """For a service that acts with a role. Only the policies of a role that a stack made are known."""
+        """Return the first permission that a service role lacks. A role that no stack created is not checked."""
         if (name := role.rpartition("/")[2]) not in self._roles:
             return None
         statements = self._statements_at(name, self._world.now())
@@ -136,14 +139,14 @@ class Access:
         return next((need for need in needs if not self._allows(name, statements, need, tags_of)), None)
 
     def statements_of(self, role: str) -> list[Statement]:
-        """What stacks have given the role, without AWS's own policies."""
+        """Return the policy statements that stacks have given the role, without those of AWS managed policies."""
         attached = (
             policy for key, policy in self._policies.items() if role in policy.roles or key in self._roles[role]
         )
         return [statement for policy in attached for statement in policy.statements]
 
     def every_statement(self) -> list[Statement]:
-        """What stacks have given any role, at any time."""
+        """Return the policy statements that stacks have given any role at any time."""
         return [one for timeline in self._timeline.values() for _, statements in timeline for one in statements]
 
     def _allows(
@@ -167,7 +170,7 @@ class Access:
     def _decide(self, role_arn: str, needs: list[Need]) -> Denial | None:
         world, tags_of = self._world, cache(self.resource_tags)
         if world.uses_placeholders and role_arn.rpartition("/")[2] not in self._ever_made:
-            return None  # An imported role's policies are not known.
+            return None  # The policies of an imported role are not known, so its calls are allowed.
         everywhere = {"aws:RequestedRegion": world.region, "aws:PrincipalAccount": world.account}
         needs = [Need(need.action, need.resource, {**everywhere, **need.context}) for need in needs]
         for lag in sorted({0.0, world.policy_lag}):

@@ -1,4 +1,4 @@
-"""What a template grants to its custom resources' function, read without deploying it."""
+"""Reads from a template the actions that the provider's Lambda function is granted."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from cdk_settle_testing.iam.policy import as_list
 
 
 def granted_actions(template: Mapping[str, Any]) -> set[str]:
-    """The actions in Allow statements of the policies that the template gives to that function's role."""
+    """Return the actions that the template's policies allow to the role of the provider's Lambda function."""
     resources: dict[str, Any] = template["Resources"]
 
     def follow(names: set[str], key: str) -> set[str]:

@@ -14,7 +14,7 @@ class IamLookups:
         self._cloud = cloud
 
     def role_arn(self, name_or_arn: str) -> str:
-        """A role's name stands for the ARN with the role's path."""
+        """Return the ARN of a role, including its path. The argument is the role's name or ARN."""
         if name_or_arn.startswith("arn:"):
             return name_or_arn
         role = self._cloud.neighbours.role(name_or_arn.rpartition("/")[2])
@@ -32,7 +32,7 @@ class IamLookups:
         return boundary
 
     def policy(self, arn: str) -> list[Any]:
-        """The statements of a managed policy that was made outside any stack."""
+        """Return the statements of a customer managed policy that was created outside any stack."""
         iam = self._cloud.client("iam")
         version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
         document: Any = iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]

@@ -1,4 +1,4 @@
-"""Evaluation of identity policies."""
+"""Evaluates identity-based IAM policies."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +14,7 @@ Values = Callable[[str], list[str]]
 
 @dataclass(frozen=True)
 class Need:
-    """One authorization that a call depends on."""
+    """One action on one resource, with its condition keys, that IAM must allow for a call to succeed."""
 
     action: str
     resource: str
@@ -32,7 +32,10 @@ def allows(
     *,
     has_own_resource_tag_key: bool = True,
 ) -> bool:
-    """`tags_of` gives a live resource's tags, and is asked only if a condition looks at them."""
+    """Return whether the statements allow the permission.
+
+    `tags_of` is called only if a condition reads resource tags.
+    """
     service = need.action.partition(":")[0]
 
     def values(key: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""IAM's quotas on a role's policies. See "IAM and AWS STS quotas" in the IAM User Guide."""
+"""Enforces IAM's quotas on a role's policies ("IAM and AWS STS quotas" in the IAM User Guide)."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from cdk_settle_testing.errors import ResourceFailed
 INLINE_CHARACTERS_PER_ROLE = 10_240
 CHARACTERS_PER_MANAGED_POLICY = 6_144
 MANAGED_POLICIES_PER_ROLE = 10
-"""The lowest default that an account may have."""
+"""This is the lowest default quota that an account can have."""
 
 Document = Mapping[str, Any]
 
 
 class Quotas:
-    """Each write is checked against what the role has at that moment. `holder` is the resource that writes."""
+    """Checks each policy change against the role's current policies.
+
+    `holder` is the resource that declares the policy.
+    """
 
     def __init__(self) -> None:
         self._inline: dict[str, dict[str, int]] = {}
@@ -53,5 +56,5 @@ def _of_others(held: Mapping[str, Mapping[str, Any]], holder: str, role: str) ->
 
 
 def _characters(document: Document) -> int:
-    """IAM does not count white space."""
+    """Return a policy's size as IAM counts it, without white space."""
     return len("".join(json.dumps(document, ensure_ascii=False).split()))

@@ -84,10 +84,10 @@ class CallToAuthorize:
 
 
 def on_all_resources(call: CallToAuthorize) -> Iterator[Need]:
-    """The action has no resource type, so only `Resource: "*"` allows it."""
+    """Require the action on `Resource: "*"`, as IAM does for an action that has no resource type."""
     yield call.need("*")
 
 
 def on_parameter(kind: str, key: str, default: str = "*") -> AuthorizationRule:
-    """The action is authorized on each resource that the parameter names."""
+    """Return a rule that requires the action on each resource that the request parameter `key` names."""
     return lambda call: [call.need(call.arn(kind, name)) for name in as_list(call.params.get(key) or default)]

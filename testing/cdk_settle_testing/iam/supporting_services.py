@@ -37,7 +37,7 @@ def _put_metric_data(call: CallToAuthorize) -> Iterator[Need]:
 
 
 def _publish_to_topic(call: CallToAuthorize) -> Iterator[Need]:
-    """The SNS guide, "Managing encryption keys": the publisher needs the key, which SNS uses in the topic's context."""
+    """Yield sns:Publish, and the use of the topic's KMS key ("Managing encryption keys" in the SNS guide)."""
     name = call.params["TopicArn"]
     topic = name if name.startswith("arn:") else call.cloud.arn("sns", name)
     yield call.need(topic)
@@ -45,7 +45,7 @@ def _publish_to_topic(call: CallToAuthorize) -> Iterator[Need]:
         attributes = call.cloud.client("sns").get_topic_attributes(TopicArn=topic)["Attributes"]
     except ClientError:
         return
-    # The policy of the key that AWS manages admits the whole account.
+    # The AWS managed key for SNS needs no permission, because its key policy allows the whole account.
     if (key := attributes.get("KmsMasterKeyId")) and not key.endswith("alias/aws/sns"):
         arn = call.cloud.client("kms").describe_key(KeyId=key)["KeyMetadata"]["Arn"]
         via = f"sns.{call.cloud.region}.amazonaws.com"

@@ -1,1 +1,1 @@
-"""Lambda: invocations, their time limits, and ways to interrupt them."""
+"""An emulation of Lambda: invocations, timeouts, and the interruption of a handler's calls."""

@@ -1,4 +1,4 @@
-"""Lambda's read calls. Functions are made and changed by stacks only."""
+"""Lambda's read operations. Only stacks create and change functions."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Lambda: runs the handler, keeps its time, and passes each of its calls by the saboteur and IAM."""
+"""Runs Lambda handlers, enforces their timeouts, and authorizes or interrupts each API call that they make."""
 
 from __future__ import annotations
 
@@ -35,9 +35,9 @@ class Function:
     timeout: float
     log_group: str
     properties: dict[str, Any] = field(default_factory=dict)
-    """As its template declares it."""
+    """These are the function's properties in its template."""
     package: bytes | None = field(default=None, repr=False)
-    """The zip file that it was made from, in a world with `every_type` and `load_code`."""
+    """This is the function's zip file. Only a world with `all_native_types` and `load_code` downloads it."""
     warm: Handler | None = None
 
 
@@ -50,11 +50,11 @@ class Invocation:
     duration: float = 0.0
     output: Any = None
     error: str | None = None
-    """The error's name, as Step Functions sees it."""
+    """Step Functions sees this error name if the invocation failed."""
     cause: str = ""
     killed: bool = False
     ran: Signal = field(default_factory=Signal, repr=False)
-    """The outcome is known, though the time that it took may not have passed yet."""
+    """This signal fires when the handler has returned, which can be before its duration has passed on the clock."""
     ended: Signal = field(default_factory=Signal, repr=False)
 
     def fail(self, error: str, message: str, stack: list[str] | None = None) -> None:
@@ -63,7 +63,7 @@ class Invocation:
 
 
 class Context:
-    """Lambda's context object, and the time account of one invocation."""
+    """Lambda's context object, which also tracks how much time the invocation has used."""
 
     function_version = "$LATEST"
 
@@ -78,7 +78,9 @@ class Context:
         self._world = world
         self._started_at = world.now()
         self.ahead = 0.0
-        """Seconds spent that the shared clock has not moved by, because others were due to run."""
+        """The invocation has used this many seconds that the shared clock does not show yet, because other actions were
+        due.
+        """
 
     def get_remaining_time_in_millis(self) -> int:
         return max(0, int((self.function.timeout - self.elapsed()) * 1000))
@@ -87,18 +89,18 @@ class Context:
         return self._world.now() + self.ahead - self._started_at
 
     def check_alive(self) -> None:
-        # The second test finds a `finally` block that runs because a test's own hook has killed.
+        # The check of sys.exception() stops calls from a `finally` block that runs after a test's hook raised Killed.
         if self.dead or isinstance(sys.exception(), Killed) or self.elapsed() >= self.function.timeout:
             raise Killed("timed out")
 
     def spend(self, seconds: float) -> None:
-        """Pass time without making anything else late."""
+        """Use up time in this invocation, without moving the shared clock past any action that is due."""
         free = min(seconds, max(0.0, self._world.scheduler.next_due() - self._world.now()))
         self._world.cloud.clock.advance(free)
         self.ahead += seconds - free
 
     def sleep(self, seconds: float) -> None:
-        """Pass time on the shared clock: a handler sleeps so that the cloud may change."""
+        """Move the shared clock, so that resources can change state while the handler sleeps."""
         self.check_alive()
         left = self.function.timeout - self.elapsed()
         if seconds >= left:
@@ -108,7 +110,7 @@ class Context:
 
 
 class HandlerClock:
-    """The clock as the running invocation sees it."""
+    """The clock that a handler reads, which includes the time that the running invocation has used."""
 
     def __init__(self, clock: Clock, functions: Functions) -> None:
         self._clock, self._functions = clock, functions
@@ -138,9 +140,9 @@ class Functions:
     ) -> None:
         self.deployed: dict[str, Function] = {}
         self.loaders: dict[str, CodeLoader] = {}
-        """By the `Handler` property. They go before the world's own way to load code."""
+        """These loaders are chosen by a function's `Handler` property, and override the world's default loader."""
         self.retry_attempts: dict[str, int] = {}
-        """By ARN, for asynchronous invocations."""
+        """This is the MaximumRetryAttempts of each function, by ARN, for asynchronous invocations."""
         self.invocations: list[Invocation] = []
         self.calls: list[Call] = []
         self.doomed: list[Callable[[Any], bool]] = []
@@ -161,7 +163,10 @@ class Functions:
         return invocation
 
     def deliver(self, arn: str, event: Any, delay: float = 0.0) -> Process[str | None]:
-        """An asynchronous invocation, by default with two retries. Returns the cause if the last one failed."""
+        """Invoke a function asynchronously, by default with two retries.
+
+        Return the error if the last attempt failed.
+        """
         for wait in (delay, *ASYNC_RETRY_DELAYS[: self.retry_attempts.get(arn)]):
             yield wait
             invocation = self.invoke(arn, event, asynchronous=True)
@@ -192,7 +197,7 @@ class Functions:
         invocation.duration = min(context.elapsed(), function.timeout)
         invocation.ran.fire()
         yield context.ahead
-        # The Lambda guide, "Types of metrics": the timestamp is when the function was invoked.
+        # The Errors metric has the time at which the function was invoked ("Types of metrics" in the Lambda guide).
         errors = float(invocation.error is not None)
         self._metrics.add("AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors)
 
@@ -232,7 +237,8 @@ class Functions:
             try:
                 self._access.authorize_call(context.function.role_arn, call)
             except UsageError as error:
-                # A handler catches Exception, and must not be able to hide a gap in the test cloud.
+                # Kill the invocation, because a handler that catches Exception would hide that the call is not
+                # emulated.
                 self._unmodelled, context.dead = error, True
                 raise Killed(str(error)) from error
 
@@ -241,7 +247,7 @@ class Functions:
             raise ReadTimeoutError(endpoint_url=f"{call.service}:{call.operation}")
 
     def put(self, url: str, body: bytes) -> int:
-        """The running invocation sends a response to CloudFormation."""
+        """Send the running invocation's response to CloudFormation, and return the HTTP status."""
         context = self.running
         if context is None:
             raise UsageError("put() was called outside an invocation")
@@ -255,7 +261,7 @@ class Functions:
         context.check_alive()
         context.spend(self._world.latency)
         context.check_alive()
-        # Stays set if the saboteur kills: a dead process cannot call AWS from its `finally` blocks.
+        # The flag stays set if the interruption raises Killed, so that `finally` blocks cannot call AWS afterwards.
         context.dead = True
         self.saboteur.before(name)
         context.dead = False

@@ -1,4 +1,4 @@
-"""Sabotage for the crash sweep: one fault at one of the handler's points of contact with AWS."""
+"""Interrupts one of a handler's API calls or responses, for the tests that try every point of interruption."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -39,7 +39,7 @@ class Saboteur:
             raise Killed(f"before {name}")
 
     def after(self) -> bool:
-        """Whether the reply to the latest call is lost."""
+        """Return whether the reply to the latest call is lost. Raise Killed if the handler is to be killed after it."""
         if self._strikes("kill_after"):
             raise Killed(f"after {self.points[-1]}")
         return self._strikes("lose_reply")

@@ -1,1 +1,1 @@
-"""EC2, IAM's records, S3 and every other service that moto stands in for."""
+"""EC2, IAM, S3 and every other service that moto emulates."""

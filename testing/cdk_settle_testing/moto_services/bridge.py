@@ -1,4 +1,4 @@
-"""Plain moto, for every service that the layer does not hold itself."""
+"""Calls moto in process, for every service that the test cloud does not emulate itself."""
 
 import threading
 from collections.abc import Iterator
@@ -19,15 +19,15 @@ from cdk_settle_testing.core.environment import own_environment
 from cdk_settle_testing.core.records import Doc, clone
 from cdk_settle_testing.errors import AwsError
 
-# For each service in use: its backends by account, and its own attributes, where S3 lists the bucket names.
+# Each moto service in use maps to its backends by account, and to its own attributes, such as S3's bucket names.
 _State = dict[Any, tuple[Doc, Doc]]
 _one_at_a_time = threading.RLock()
 
 
 class Moto:
-    """One cloud's share of moto, which is imported on first use. Nothing stays patched between calls.
+    """One cloud's moto state. moto is imported on first use, and nothing stays patched between calls.
 
-    moto keeps its backends in globals. They are swapped in for each call, so that clouds never see each other.
+    moto keeps its backends in global variables. This class swaps them in for each call, so that clouds share no state.
     """
 
     def __init__(self, region: str, account: str) -> None:
@@ -40,13 +40,13 @@ class Moto:
     def call(self, service: str, operation: str, params: Doc) -> Doc:
         with _one_at_a_time:
             if service == "ec2" and operation.startswith("Describe"):
-                # moto's EC2 is slow, and handlers ask it the same on every step.
+                # Cache EC2's descriptions, because moto's EC2 is slow and handlers repeat the same calls.
                 key = repr((operation, params))
                 if key not in self._described:
                     self._described[key] = self._call(service, operation, params)
                 answer: Doc = clone(self._described[key])
                 return answer
-            if service != "iam":  # Other services make network interfaces and instances.
+            if service != "iam":  # Any service except IAM may create network interfaces or instances.
                 self.ec2_may_change()
             return self._call(service, operation, params)
 
@@ -101,12 +101,12 @@ class Moto:
                 if backends.service_name == "s3":
                     for _, _, s3 in backends.iter_backends():
                         _close_objects(s3)
-        # moto lists every object it ever made, which would keep thousands of old clouds in memory.
+        # Clear moto's list of every object that it has created, which would keep closed clouds in memory.
         reset_model_data()
 
 
 def _close_objects(s3: Any) -> None:
-    """Each S3 object holds a temporary file."""
+    """Close the temporary file that moto keeps open for each S3 object."""
     for bucket in s3.buckets.values():
         for _, versions in bucket.keys.lists():
             for version in versions:
@@ -136,7 +136,7 @@ def _without_docker() -> Iterator[None]:
 
 
 def _remembering_operations() -> AbstractContextManager[object]:
-    """moto inspects a service's class on every call to list its operations, which takes long for EC2's."""
+    """Cache each service's list of operations, which moto would otherwise compute on every call."""
     return patch("moto.core.responses.method_names_from_class", _operations_of)
 
 
@@ -166,7 +166,7 @@ def _answer(request: Any, account: str) -> tuple[int, Any, Any]:
     except NotImplementedError as error:
         raise AwsError("NotEmulated", f"moto does not serve this: {error}") from None
     if reply is None:
-        # Returning nothing would let botocore send the request over the network.
+        # Raise an error, because botocore would send the request over the network if no response were returned.
         raise AwsError("NotEmulated", f"moto does not serve {request.url}.")
     return reply
 
@@ -176,13 +176,13 @@ def _client(service: str, region: str, account: str) -> Any:
     from moto.core.botocore_stubber import MockRawResponse
 
     def answer(request: Any, **_: Any) -> AWSResponse:
-        # moto cannot tell the partition from this one host name.
+        # moto cannot derive the partition from IAM's GovCloud host name, so put the Region in the host name.
         request.url = request.url.replace("//iam.us-gov.", f"//iam.{region}.")
         status, headers, body = _answer(request, account)
         raw: Any = MockRawResponse(body)
         return AWSResponse(request.url, status, headers, raw)
 
-    # moto routes by host name, and would take a bucket called "logs" for another service.
+    # Use path-style S3 URLs, because moto routes by host name and would mistake a bucket named "logs" for a service.
     config = Config(retries={"total_max_attempts": 1}, s3={"addressing_style": "path"})
     client = new_client(service, region, config)
     client.meta.events.register("before-send", answer)

@@ -1,4 +1,4 @@
-"""Puts VPCs, subnets, security groups and launch templates into moto under ids that a template has chosen."""
+"""Creates VPCs, subnets, security groups and launch templates in moto, with the ids that a template refers to."""
 
 import ipaddress
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _UNNAMED_VPC = "vpc-00000000000000000"
 
 
 class ImportedNetwork:
-    """Each `add` method returns False if the account has the thing already."""
+    """Each `add_` method returns False if the account already has the resource."""
 
     def __init__(self, moto: Moto) -> None:
         self.ids: set[str] = set()
@@ -56,7 +56,7 @@ class ImportedNetwork:
         return True
 
     def _vpc(self) -> str:
-        """A template does not say which VPC a subnet or a group is in."""
+        """Return the VPC that was imported last, because a template does not say which VPC a subnet or group is in."""
         if self._latest_vpc is None:
             self.add_vpc(_UNNAMED_VPC)
         return self._latest_vpc or _UNNAMED_VPC

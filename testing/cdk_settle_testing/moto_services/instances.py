@@ -18,7 +18,7 @@ def describe_instances(account_id: str, request: Doc, others: list[Doc], of_serv
     size = request.get("MaxResults", 1000)
     if not 5 <= size <= 1000:
         raise AwsError("InvalidParameterValue", "MaxResults must be between 5 and 1000.")
-    # EC2 may return fewer than were asked for.
+    # A page has at most 100 entries, because EC2 may return fewer than MaxResults.
     listed = [*others, *found]
     return page("Reservations", listed, request, error="InvalidParameterValue", size=min(size, 100), token="NextToken")
 

@@ -1,4 +1,4 @@
-"""EC2 and IAM in process. Reading moto's backends directly is many times quicker than calling its API."""
+"""Looks up EC2 and IAM resources directly in moto's backends, which is many times faster than calling its API."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from cdk_settle_testing.core.neighbours import Rule, Subnet
 from cdk_settle_testing.core.records import Doc
 from cdk_settle_testing.moto_services.bridge import Moto
 
-# The parameter that names what is deleted, where it is not DeleteThing's ThingId.
+# These EC2 operations name the deleted resource in a parameter that does not follow the pattern DeleteX and XId.
 _DELETES = {"DeleteSecurityGroup": "GroupId", "DeleteVpcEndpoints": "VpcEndpointIds", "ReleaseAddress": "AllocationId"}
 _NOWHERE = "255.255.255.255/32"
 
@@ -32,10 +32,10 @@ def _is_for_anyone(rule: Any) -> bool:
 
 class MotoNeighbours:
     def __init__(self, moto: Moto, imported: Collection[str]) -> None:
-        """Nothing is known of the routes, rules and VPCs of what is `imported`."""
+        """`imported` has the ids of placeholder resources, whose routes, rules and VPCs are not known."""
         self._imported = imported
         self._moto = moto
-        self.made_at: dict[str, float] = {}  # By ARN, on the cloud's clock.
+        self.made_at: dict[str, float] = {}  # This is the creation time of each role and profile, by ARN.
         self._owners: dict[str, str] = {}
 
     def role(self, name: str) -> Doc | None:
@@ -53,7 +53,10 @@ class MotoNeighbours:
             iam.get_role(name).path = path
 
     def load_aws_policy(self, arn: str) -> None:
-        """moto starts without AWS's managed policies, since making them all is slow. Add this one, if it is one."""
+        """Load the AWS managed policy with this ARN, if there is one.
+
+        moto starts with none, as loading them all is slow.
+        """
         name = arn.rpartition("/")[2]
         with self._moto.backend("iam") as iam:
             if arn not in iam.managed_policies and name in aws_policies():
@@ -70,7 +73,7 @@ class MotoNeighbours:
             own = [table for table in tables if subnet_id in table._associations.values()]
             tables = own or [table for table in tables if table.main_association_id]
             gateways = [route.gateway.id for table in tables for route in table._routes.values() if route.gateway]
-            # moto's default VPC lacks the internet gateway that a real one has.
+            # Treat a default subnet as public, although moto's default VPC has no internet gateway.
             public = subnet.default_for_az in (True, "true") or any(each.startswith("igw-") for each in gateways)
             known = None if subnet_id in self._imported else public
             return Subnet(subnet.vpc_id, subnet.availability_zone, known, self._owners.get(subnet_id))
@@ -97,7 +100,7 @@ class MotoNeighbours:
 
     def tags(self, resource_id: str) -> dict[str, str]:
         with self._moto.backend("ec2") as ec2:
-            # An owner's tags do not show in the accounts that it shares with.
+            # The tags that an owner puts on a shared resource are not visible to other accounts.
             return {} if resource_id in self._owners else dict(ec2.tags.get(resource_id, {}))
 
     def share(self, subnet_id: str, owner: str) -> None:
@@ -110,7 +113,7 @@ class MotoNeighbours:
         return rule.group in self._imported or any(
             _ports(one)[0] <= rule.ports[0] and rule.ports[1] <= _ports(one)[1]
             for one in self._rules(rule.group, egress=rule.egress)
-            # A range of addresses is taken to include the peer's, apart from the one that CDK writes for "nothing".
+            # Assume that any CIDR range includes the peer, except the range that the CDK writes to allow no traffic.
             if one.source_group.get("GroupId") == rule.peer or one.ip_range.get("CidrIp", _NOWHERE) != _NOWHERE
         )
 
@@ -148,7 +151,7 @@ class MotoNeighbours:
             ]
 
     def deleted_by(self, operation: str, params: Doc) -> list[str]:
-        """The ids of what this EC2 call deletes, if it succeeds."""
+        """Return the ids of the resources that this EC2 call deletes if it succeeds."""
         if operation == "DeleteKeyPair" and "KeyName" in params:
             with self._moto.backend("ec2") as ec2:
                 return [key.id for name, key in ec2.key_pairs.items() if name == params["KeyName"]]
@@ -158,7 +161,7 @@ class MotoNeighbours:
         return [named] if isinstance(named, str) else list(named)
 
     def forget(self, resource_id: str) -> None:
-        """moto would list a deleted resource's tags, a deleted endpoint, and a deleted gateway's interface for ever."""
+        """Remove what moto would keep listing after a deletion: tags, a VPC endpoint, or a NAT gateway's interface."""
         with self._moto.backend("ec2") as ec2:
             ec2.tags.pop(resource_id, None)
             ec2.vpc_end_points.pop(resource_id, None)

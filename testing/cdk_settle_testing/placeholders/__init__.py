@@ -1,1 +1,1 @@
-"""What lets any real stack deploy: stand-ins for types that are not modelled, and for what stacks do not make."""
+"""Placeholders for resource types that are not emulated, and for resources that a stack uses but does not create."""

@@ -1,4 +1,4 @@
-"""Finds the networks and identities that a resource names, and makes those that the account has never had."""
+"""Creates the network and IAM resources that a resource refers to, if the account has never had them."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ class Imports:
         self._roles: set[str] = set()
 
     def supply(self, resource: Resource) -> Iterator[tuple[str, str]]:
-        """Yields the type and name of what it made. What was seen before and is gone now stays gone."""
+        """Create the missing resources, and yield each type and name.
+
+        A resource that was deleted is not created again.
+        """
         network = self._cloud.imported_network
         of_services = [one for service in self._cloud.services.values() for one in service.placeholder_types]
         makers: dict[str, Callable[[str], bool]] = {
@@ -55,7 +58,8 @@ class Imports:
     def _add_role(self, name_or_arn: str) -> bool:
         path, name = _path_and_name(name_or_arn)
         if name in self._roles and path != "/":
-            self._cloud.move_role(name, path)  # A policy names its role without the path.
+            # A policy created this placeholder role from its name alone, without the path.
+            self._cloud.move_role(name, path)
         trust = {"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "*"}}]}
         made = _made(self._cloud.iam.create_role, RoleName=name, Path=path, AssumeRolePolicyDocument=json.dumps(trust))
         self._roles.update([name] if made else [])
@@ -66,7 +70,7 @@ class Imports:
         return _made(self._cloud.iam.create_instance_profile, InstanceProfileName=name, Path=path)
 
     def _add_policy(self, arn: str) -> bool:
-        """Its statements are unknown, so it forbids nothing."""
+        """Create a placeholder managed policy that allows everything, because the real statements are not known."""
         if ":aws:policy/" in arn:
             return False
         path, name = _path_and_name(arn)
@@ -82,7 +86,7 @@ def _path_and_name(name_or_arn: str) -> tuple[str, str]:
 
 
 def _made(create: Callable[..., object], *arguments: object, **request: str) -> bool:
-    """False if it exists. Any other refusal comes again, in its own words, when the resource is used."""
+    """Return whether the resource was created. An error other than "exists" occurs again when the resource is used."""
     try:
         create(*arguments, **request)
     except ClientError:

@@ -1,4 +1,4 @@
-"""Invents what a template needs and the account lacks, and keeps a list of it."""
+"""Generates placeholders for the values and resources that a template needs and the account lacks, and lists them."""
 
 from __future__ import annotations
 
@@ -26,16 +26,20 @@ class Invention:
 class Placeholders:
     def __init__(self, cloud: Cloud, access: Access) -> None:
         self.gaps: dict[str, str] = {}
-        """By physical id: why a resource of a modelled type is not, or not wholly, what its template says."""
+        """This maps a physical id to the reason why the test cloud could not create that resource as declared."""
         self._cloud = cloud
         self._inventions: dict[str, Invention] = {}
-        """By the text that shows, in the JSON of a resource's properties, that it uses one."""
+        """Each key is the text that appears in the JSON of a resource's properties if the resource uses the
+        placeholder.
+        """
         self._prefixes: dict[str, str] = {}
         self._stems: dict[str, str] = {}
         self._imports = Imports(cloud, access)
 
     def expect(self, template: Mapping[str, Any]) -> None:
-        """Note which exports and parameters stand for ids and ARNs, so that their values are invented as such."""
+        """Record which exports and parameters the template uses as ids or ARNs, so that their placeholders have that
+        form.
+        """
         prefixes = {places.VPC: "vpc-", places.SUBNET: "subnet-", places.GROUP: "sg-"}
         arns = {
             places.ROLE: self._cloud.arn("iam", "role/placeholder-"),
@@ -46,25 +50,28 @@ class Placeholders:
             if "Image::Id" in parameter["Type"]:
                 self._prefixes[parameter.get("Default")] = "ami-"
         for resource in template.get("Resources", {}).values():
-            # IAM's own types take a role's name, and not its ARN.
+            # IAM's own resource types take a role's name, and not its ARN.
             due = prefixes if resource["Type"].startswith("AWS::IAM::") else prefixes | arns
             for type_name, expression in places.named_by(resource["Type"], resource.get("Properties")):
                 if type_name in due and (source := _source_of(expression, parameters)):
                     self._prefixes[source] = due[type_name]
 
     def invent(self, type_name: str, name: str, reason: str) -> str:
-        """A value that is the same for the same name, so that a second deploy changes nothing."""
+        """Return a placeholder value.
+
+        The same name always gets the same value, so that a second deploy changes nothing.
+        """
         digest = hashlib.sha256(name.encode()).hexdigest()
         if stem := next((stem for stem in self._stems.values() if stem in name), None):
-            return stem + digest[:4]  # A part of an invented value, such as an item of a list.
+            return stem + digest[:4]  # The name refers to part of a placeholder, such as an item of a list.
         stem = self._stems.setdefault(name, self._prefixes.get(name, "placeholder-") + digest[:13])
         self._inventions[stem] = Invention(type_name, name, reason)
         return f"{stem}0000"
 
     def supply_imports(self, resource: Resource) -> None:
-        """Make the networks and identities that the resource names, unless the account has or had them."""
+        """Create the network and IAM resources that the resource refers to, unless the account has or once had them."""
         for type_name, name in self._imports.supply(resource):
-            if not name.startswith(tuple(self._stems.values())):  # The export or parameter is what to report.
+            if not name.startswith(tuple(self._stems.values())):  # Report the missing export or parameter only once.
                 self._inventions.setdefault(json.dumps(name), Invention(type_name, name, "No stack made it."))
 
     def inventions_in(self, properties: Any) -> list[Invention]:
@@ -72,7 +79,7 @@ class Placeholders:
         return [invention for value, invention in self._inventions.items() if value in text]
 
     def is_built_on_one(self, resource: Resource, others: Iterable[Resource]) -> bool:
-        """Whether its properties hold an invented value, or the id of a mere record."""
+        """Return whether the resource's properties contain a placeholder value, or the id of a stub resource."""
         text = json.dumps(resource.properties)
         records = (re.escape(one.physical_id) for one in others if one.is_record and one is not resource)
         names_a_record = any(re.search(rf'["/:]{record}["/:]', text) for record in records)
@@ -80,7 +87,7 @@ class Placeholders:
 
 
 def _source_of(expression: Any, parameters: Mapping[str, Any]) -> str | None:
-    """The name of the export or the stored parameter that the expression is, or is an item of."""
+    """Return the name of the export or SSM parameter that the expression reads, in whole or in part."""
     match expression:
         case {"Fn::Select": [_, whole]} | {"Fn::Split": [",", whole]}:
             return _source_of(whole, parameters)

@@ -1,4 +1,4 @@
-"""The properties in which a resource names a network or an identity."""
+"""Finds the properties in which a resource refers to a network or IAM resource."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,7 +9,7 @@ VPC, SUBNET, GROUP = "AWS::EC2::VPC", "AWS::EC2::Subnet", "AWS::EC2::SecurityGro
 ROLE, PROFILE, POLICY = "AWS::IAM::Role", "AWS::IAM::InstanceProfile", "AWS::IAM::ManagedPolicy"
 TEMPLATE = "AWS::EC2::LaunchTemplate"
 
-# By how the name of a property ends. Those of the custom resources are in their frozen wire format.
+# These tables map a resource type to the suffixes of the property names that refer to a resource of that type.
 _OF_ANY_RESOURCE = {
     VPC: ("VpcId",),
     SUBNET: ("Subnets", "SubnetId", "SubnetIds", "VPCZoneIdentifier"),
@@ -37,7 +37,7 @@ _FREE_TEXT = ("Tags", "Configurations", "Environment", "Document")
 def named_by(
     resource_type: str, properties: Any, of_services: Iterable[PlaceholderType] = ()
 ) -> Iterator[tuple[str, Any]]:
-    """Each type with a name, or with the expression for one. VPCs come first, since subnets go into them."""
+    """Yield the type and the name or expression of each resource referred to. VPCs come first, as subnets need them."""
     of_custom = _OF_A_CUSTOM_RESOURCE | {one.name: one.property_suffixes for one in of_services}
     own = of_custom if resource_type.startswith("Custom::Settle") else _BY_TYPE.get(resource_type, {})
     leaves = [(path, leaf) for path, leaf in _leaves(properties) if leaf not in ("", "true", "false")]

@@ -1,4 +1,4 @@
-"""Whether a change replaces a native resource, by its type's schema in CloudFormation's registry."""
+"""Decides from CloudFormation's resource type schemas whether a change of properties replaces a native resource."""
 
 import json
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ def must_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
 
 
 def may_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
-    """Only the resource's provider knows: its schema says "conditional", or it has none."""
+    """Return whether the change might replace the resource: its schema says "conditional", or the type has no schema.
+    """
     if (schema := _schema(region, type_name)) is None:
         return old != new
     return _differ_at(schema.get("conditionalCreateOnlyProperties", []), old, new)

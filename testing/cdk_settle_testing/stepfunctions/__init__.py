@@ -1,1 +1,1 @@
-"""Step Functions: the States Language, executions and the API that handlers call."""
+"""An emulation of Step Functions: the Amazon States Language, executions and the API."""

@@ -71,7 +71,10 @@ class StepFunctionsApi:
         return _summarize(execution) | {key: value for key, value in details.items() if value is not None}
 
     def list_executions(self, **params: Any) -> Json:
-        """Newest first. The token is a position among all executions, so that stopping some does not shift pages."""
+        """List executions, newest first.
+
+        The token indexes all executions, so that stopping some does not shift the pages.
+        """
         everything = self._executions_of(self._machine(params["stateMachineArn"]).arn)
         visible_until = self._world.now() - self._world.listing_lag
         listed = [
@@ -84,7 +87,10 @@ class StepFunctionsApi:
         return reply | ({"nextToken": str(page[-1][0])} if len(page) < len(listed) else {})
 
     def get_execution_history(self, **params: Any) -> Json:
-        """The token is the id of the next event, so that new events do not shift the pages."""
+        """List an execution's events.
+
+        The token is the id of the next event, so that new events do not shift the pages.
+        """
         history = self._execution(params["executionArn"]).history
         if params.get("reverseOrder"):
             ids = range(int(params.get("nextToken", len(history))), 0, -1)

@@ -9,7 +9,7 @@ from cdk_settle_testing.stepfunctions.execution import Execution
 
 def authorization(executions: list[Execution]) -> Authorization:
     def describe_execution(call: CallToAuthorize) -> Iterator[Need]:
-        """The data stays under the key that the state machine had when the execution started."""
+        """Yield the action, and kms:Decrypt on the key that the state machine had when the execution started."""
         yield call.need(arn := call.params["executionArn"])
         for machine in (one.machine for one in executions if one.arn == arn):
             if machine.key:

@@ -59,7 +59,7 @@ class Execution:
         self.stopped_at: float | None = None
         self.history: list[HistoryEvent] = []
         self.transitions = 0
-        """States entered, and retries."""
+        """This counter goes up for each state that is entered and for each retry."""
         self._world, self._access, self._functions = world, access, functions
         self._closed = Signal()
         self._state = ""
@@ -93,7 +93,7 @@ class Execution:
             self._closed.fire()
 
     def _until_closed(self) -> Process[None]:
-        """Run the states, but not one step further once the execution was closed from outside."""
+        """Run the state machine's states, and stop as soon as the execution is stopped or times out."""
         steps = self._run()
         while self.status == "RUNNING" and (awaited := next(steps, None)) is not None:
             if isinstance(awaited, Signal):
@@ -184,7 +184,7 @@ class Execution:
             raise StateError("Lambda.AWSLambdaException", refusal)
         invocation = self._functions.invoke(arn, payload)
         yield invocation.ran
-        # Counted from the invocation's own start, since another invocation's sleep may have made it late.
+        # Measure the timeout from the invocation's start, which another invocation's sleep may have delayed.
         if invocation.duration > state.get("TimeoutSeconds", math.inf):
             yield max(0.0, invocation.started_at + state["TimeoutSeconds"] - world.now())
             self._record("LambdaFunctionTimedOut")

@@ -1,4 +1,4 @@
-"""The States Language with JSONPath: validation, paths, payload templates and choice rules."""
+"""The Amazon States Language with JSONPath: validation, paths, payload templates and choice rules."""
 
 import json
 import operator
@@ -56,7 +56,7 @@ class StateError(Exception):
 
 
 def validate(definition: Json) -> None:
-    """Refuse what CreateStateMachine refuses, and say so if the definition uses what is not modelled."""
+    """Reject a definition that CreateStateMachine would reject, or that uses a feature that is not emulated."""
     states = definition.get("States", {})
     if definition.get("QueryLanguage", "JSONPath") != "JSONPath":
         raise UsageError("The test cloud models JSONPath state machines only")
@@ -111,7 +111,7 @@ def _has(value: Any, key: str) -> bool:
 
 
 def place(path: str | None, data: Any, result: Any) -> Any:
-    """Apply a ResultPath."""
+    """Return the state's input with the result inserted at the ResultPath."""
 
     def put(target: Any, keys: list[str | int]) -> Any:
         if not keys:
@@ -124,7 +124,7 @@ def place(path: str | None, data: Any, result: Any) -> Any:
 
 
 def fill(template: Any, data: Any, context: Json) -> Any:
-    """Apply a payload template: Parameters or ResultSelector."""
+    """Evaluate a payload template, which is the Parameters or ResultSelector of a state."""
     if isinstance(template, list):
         return [fill(item, data, context) for item in template]
     if not isinstance(template, dict):
@@ -136,7 +136,7 @@ def fill(template: Any, data: Any, context: Json) -> Any:
 
 
 def evaluate(expression: str, data: Any, context: Json) -> Any:
-    """A path, or one of the intrinsic functions that convert between JSON and text."""
+    """Evaluate a JSONPath, States.JsonToString or States.StringToJson."""
     if match := re.fullmatch(r"States\.JsonToString\((.*)\)", expression):
         return json.dumps(evaluate(match[1], data, context), separators=(",", ":"))
     if match := re.fullmatch(r"States\.StringToJson\((.*)\)", expression):
@@ -148,7 +148,7 @@ def evaluate(expression: str, data: Any, context: Json) -> Any:
 
 
 def holds(rule: Json, data: Any, context: Json) -> bool:
-    """Evaluate a choice rule."""
+    """Return whether a rule of a Choice state matches the data."""
     if "And" in rule:
         return all(holds(part, data, context) for part in rule["And"])
     if "Or" in rule:

@@ -1,4 +1,4 @@
-"""CloudWatch and Scheduler, against the examples in their guides."""
+"""Tests the emulations of CloudWatch and EventBridge Scheduler against the examples in their guides."""
 
 from datetime import datetime
 from itertools import islice

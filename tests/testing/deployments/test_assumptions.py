@@ -1,4 +1,4 @@
-"""Each switch of CloudFormation and IAM changes what a provider is sent, or what the API shows."""
+"""Tests that contradicting each assumption about CloudFormation or IAM changes a request or an API response."""
 
 import json
 from urllib.parse import parse_qs, urlsplit

@@ -1,4 +1,4 @@
-"""Each kind of denial can occur, and the right grant lifts it."""
+"""Tests that each kind of IAM denial can occur, and that the right policy statement prevents it."""
 
 import contextlib
 
@@ -20,7 +20,7 @@ IAM = "arn:aws:iam::000000000000"
 
 @pytest.fixture
 def on_each_event(toy):
-    """Have the toy make a call, and swallow its error as a careless handler would."""
+    """Make the toy provider send this API call on each event, and ignore any error."""
 
     def install(service, method, **params):
         def call(event, context):
@@ -218,7 +218,7 @@ def test_the_table_reads_parameters_that_exist(cloud, world):
         if world.access.needs_of(service, operation, params)[0].resource.endswith(("/*", "/default")):
             vague.add(service)
 
-    # A stack that does not exist has no id to end its ARN.
+    # The ARN of a stack that does not exist ends in "/*", because the stack has no id.
     assert vague == {"cloudformation"}
 
 
@@ -231,7 +231,7 @@ def test_the_table_agrees_with_the_service_authorization_reference(world):
         == (rule in (on_all_resources, list_cluster_members, run_job_flow))
     }
 
-    # The reference gives ListTasks a container instance, but ECS's guide grants it on "*".
+    # The Service Authorization Reference gives ListTasks a resource type, but the ECS guide grants it on "*".
     assert disagreeing == {"ListTasks"}
 
 

@@ -1,4 +1,4 @@
-"""The figures are those of "IAM and AWS STS quotas" in the IAM User Guide."""
+"""Tests the quotas that "IAM and AWS STS quotas" in the IAM User Guide states."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Invocations, their time, and sabotage."""
+"""Tests Lambda invocations, their timeouts, and the interruption of their calls."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The test cloud notices what a deploy ends, whoever ends it. Here that is a principal of no stack."""
+"""Tests that the cloud records the running work that any principal other than the test ends."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Native resources, read back from the cloud."""
+"""Tests native resource types, by reading the resources back from their services."""
 
 import pytest
 from botocore.exceptions import ClientError

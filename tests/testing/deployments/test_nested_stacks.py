@@ -1,4 +1,4 @@
-"""A nested stack cleans up and rolls back when its root does."""
+"""Tests that a nested stack cleans up and rolls back when its root stack does."""
 
 import json
 import uuid

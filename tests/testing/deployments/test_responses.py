@@ -1,4 +1,4 @@
-"""Each response that CloudFormation would reject is caught."""
+"""Tests that the test cloud rejects each custom resource response that CloudFormation would reject."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The requests that CloudFormation sends, and their order."""
+"""Tests the requests that CloudFormation sends to a provider, and their order."""
 
 import pytest
 

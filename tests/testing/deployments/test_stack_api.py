@@ -1,4 +1,4 @@
-"""The calls through which `cdk` deploys: change sets, events, and the refusals on the way."""
+"""Tests the CloudFormation operations through which `cdk` deploys: change sets, events and their errors."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The States Language and the API."""
+"""Tests the emulation of the Amazon States Language and of the Step Functions API."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""Intrinsic functions, exports, and CloudFormation's read calls."""
+"""Tests intrinsic functions, exports, and CloudFormation's read operations."""
 
 import json
 

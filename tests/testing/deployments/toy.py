@@ -1,4 +1,4 @@
-"""A toy provider and its templates. A resource's properties say how the handler behaves."""
+"""A minimal custom resource provider and its templates. A resource's properties choose how the handler behaves."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ WAITER = {
 
 
 class Toy:
-    """`Name` is the physical id. `<Type>Takes` hands over to the waiter; `<Type>Fails` answers FAILED."""
+    """`Name` is the physical id. `<RequestType>Takes` delays the response, and `<RequestType>Fails` makes it FAILED."""
 
     def __init__(self):
         self.cold_starts = 0
@@ -94,7 +94,7 @@ def template(*statements, waiter=WAITER, **resources):
 
 
 def story(result):
-    """Each request as (type, the id that it names, the Name property that it carries)."""
+    """Return each request of the result as (request type, physical id, Name property)."""
     return [
         (request.type, request.event.get("PhysicalResourceId"), request.event["ResourceProperties"]["Name"])
         for request in result.requests

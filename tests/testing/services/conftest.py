@@ -16,7 +16,7 @@ def no_metadata_service(monkeypatch):
 
 @pytest.fixture
 def cloud():
-    """Every transition takes one second. Afterwards, each response must fit botocore's model."""
+    """Yield a cloud whose transitions take one second. Afterwards, check each response against botocore's model."""
     with Cloud(timings=Timings.brief()) as cloud:
         yield cloud
     for call in cloud.calls:
@@ -26,7 +26,7 @@ def cloud():
 
 
 def without_empty_tags(value):
-    """Batch models a tag map as having an entry, and still returns empty ones."""
+    """Remove empty tag maps, which Batch returns although its API model requires at least one entry."""
     if isinstance(value, dict):
         return {key: without_empty_tags(item) for key, item in value.items() if (key, item) != ("tags", {})}
     return [without_empty_tags(item) for item in value] if isinstance(value, list) else value
@@ -34,7 +34,7 @@ def without_empty_tags(value):
 
 @pytest.fixture
 def once(cloud):
-    """Makes a handler's client that does not retry."""
+    """Return a function that creates a client that does not retry, with the principal "handler"."""
     return lambda service: cloud.session("handler").client(service, config=Config(retries={"total_max_attempts": 1}))
 
 
@@ -54,7 +54,7 @@ def make_account():
     def make_account(ec2, iam):
         vpc = ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
         groups = [ec2.create_security_group(GroupName=name, Description=name, VpcId=vpc)["GroupId"] for name in "abc"]
-        # EMR asks this of a service-access group, which the last one can be for the first.
+        # EMR requires this rule in a service access group. The third group can serve as that group for the first.
         home = {
             "IpProtocol": "tcp",
             "FromPort": 9443,
@@ -75,5 +75,5 @@ def make_account():
 
 @pytest.fixture
 def account(cloud, make_account):
-    """A private subnet, three security groups, a role and an instance profile."""
+    """Create a private subnet, three security groups, a role and an instance profile."""
     return make_account(cloud.ec2, cloud.iam)

@@ -1,4 +1,4 @@
-"""Each switch of a service changes what its API does."""
+"""Tests that contradicting each assumption about a service changes what its API does."""
 
 import pytest
 from botocore.exceptions import ClientError
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.parametrize("holds", [True, False])
 
 
 def refusal(call, **params):
-    """The code and message, or "" if the call succeeds."""
+    """Return the error code and message of a call, or "" if the call succeeds."""
     try:
         call(**params)
     except ClientError as error:
@@ -152,7 +152,7 @@ def launch_request(account, **core):
 
 
 def modified_fleet(cloud, account, launched_with, **change):
-    """A function that describes the core fleet."""
+    """Return a function that describes the core instance fleet."""
     cluster = cloud.emr.run_job_flow(**launch_request(account, **launched_with))["JobFlowId"]
     cloud.clock.advance(5)
 

@@ -1,4 +1,4 @@
-"""AWS's managed policies can be attached under their real ARN, and only that."""
+"""Tests that an AWS managed policy can be attached by its real ARN, and by no other ARN."""
 
 
 def test_policy_needs_its_own_path(cloud, once, refused):

@@ -7,7 +7,7 @@ EC2 = {"type": "EC2", "minvCpus": 4, "instanceRole": "profile", "instanceTypes":
 
 
 class Batch:
-    """Shorthand for the calls on an environment "e" and a queue "q"."""
+    """Short methods for the Batch calls on a compute environment "e" and a job queue "q"."""
 
     def __init__(self, cloud, account):
         self.cloud, self.api = cloud, cloud.batch

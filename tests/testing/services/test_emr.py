@@ -233,7 +233,7 @@ def test_a_fleet_is_reconfigured_by_instance_type_and_reverts_as_a_whole(cloud, 
     assert [state for _, state in cloud.history(found()["Id"])][-2:] == ["RECONFIGURING", "RUNNING"]
     cloud.faults.emr_reconfiguration_fails()
     assert modify({**m5, "Configurations": other}, {**r5, "Configurations": other}) == [(SPARK, 1), (None, 2)]
-    # Only configurations survive being left out.
+    # Of an instance type's settings, only its configurations are kept when the request leaves them out.
     assert modify({**m5, "Configurations": []}, {"InstanceType": "r5.xlarge"}) == [(SPARK, 1), (None, 1)]
     with refused(VALIDATION, "all instance types"):
         modify({**m5, "Configurations": other})

@@ -1,4 +1,4 @@
-"""The services over HTTPS, as the local cloud serves them."""
+"""Tests the emulated services over HTTPS, as the local cloud serves them."""
 
 import json
 import ssl

@@ -1,1 +1,1 @@
-"""The test cloud behind HTTPS on loopback, with Lambda functions that run their own code."""
+"""Serves the test cloud over HTTPS on loopback, with Lambda functions that run their deployed code."""

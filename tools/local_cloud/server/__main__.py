@@ -1,11 +1,11 @@
-"""Serves the cloud that the environment describes."""
+"""Starts the server of the local cloud that the environment variables describe."""
 
 import gc
 
 from local_cloud.environment import Site
 
 if __name__ == "__main__":
-    # botocore's and moto's models are millions of objects, which Python would otherwise scan again and again.
+    # Collect garbage less often: each collection scans the millions of objects in botocore's and moto's models.
     gc.set_threshold(100_000)
 
     from local_cloud.server.https import Server

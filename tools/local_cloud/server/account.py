@@ -1,7 +1,7 @@
-"""A `Cloud` and its `World`, shared by callers that come and go in real time.
+"""A `Cloud` and its `World`, which serve HTTP requests that arrive in real time.
 
-One thread owns both. Requests and the world's own steps take turns on it, so a deployment goes on between requests, as
-fast as it can be computed. While a function runs, that thread waits for it, and only the function's calls are served.
+One thread runs both the requests and the world's scheduled actions, so a deployment continues between requests as fast
+as it can be computed. While a Lambda function runs, that thread waits for it, and only the function's calls are served.
 """
 
 import math
@@ -34,7 +34,7 @@ class ServedAccount:
         self._world = World(self.cloud, load_code=self._load, every_type=True)
         self._world.protocol.endpoint = site.url + RESPONSE_PATH
         self._world.outlives_crashes = True
-        # The cloud's clock runs ahead, and `cdk` tells new events from old ones by its own.
+        # Give stack events real timestamps, because `cdk` compares them with its own clock and the cloud's runs ahead.
         self._world.event_time = time.time
         self._owner = ThreadPoolExecutor(1)
         self._for_the_function = threading.Lock()
@@ -61,7 +61,8 @@ class ServedAccount:
     def in_turn(self, action: Callable[[], T]) -> T:
         def turn() -> T:
             if not self._stepping:
-                # Real time counts only between deployments, so that a busy machine cannot change what happens in one.
+                # Real time passes only between deployments, so that a busy machine cannot change the course of a
+                # deployment.
                 before, self._caught_up_at = self._caught_up_at, time.monotonic()
                 self.cloud.clock.advance(self._caught_up_at - before)
             try:
@@ -73,7 +74,7 @@ class ServedAccount:
         return self._owner.submit(turn).result()
 
     def run_for(self, seconds: float) -> None:
-        """Give the world a reason to run that far. Call it in turn."""
+        """Schedule an empty action, so that the world runs for this many seconds. Call it through `on_cloud_thread`."""
         self._world.at(seconds, lambda: None)
 
     def _plan_step(self) -> None:
@@ -85,7 +86,7 @@ class ServedAccount:
         try:
             self._world.scheduler.step()
         except Exception:
-            traceback.print_exc()  # Whoever waits for it runs into a timeout, in no real time.
+            traceback.print_exc()  # The operation that waits for this action then times out in virtual time.
         for violation in self._world.violations[self._violations_shown :]:
             print(violation, flush=True)
         self._violations_shown = len(self._world.violations)
@@ -121,7 +122,9 @@ class ServedAccount:
         return Sandbox(self._site, self.cloud, function)
 
     def _wait_for_operation(self, name_or_id: str) -> None:
-        """The cdk command sleeps for seconds between looks at a busy stack. Answering late lets it finish sooner."""
+        """Delay DescribeStacks until the stack operation ends, so that `cdk` does not sleep for seconds between its
+        polls.
+        """
         stack = self.in_turn(lambda: self._world.find_stack(name_or_id))
         deadline = time.monotonic() + LONG_POLL_SECONDS
         while stack and stack.busy and time.monotonic() < deadline:
@@ -129,7 +132,7 @@ class ServedAccount:
 
 
 def _addressed_to_aws(request: wire.Request) -> AWSPreparedRequest:
-    """moto tells services and Regions apart by the host name. The request never leaves this process."""
+    """Give the request an AWS host name, from which moto reads the service and Region. It never leaves this process."""
     _, region, service = request.scope
     host, headers = f"{service}.{region}.amazonaws.com", HTTPHeaders()
     for name, value in request.headers.items():

@@ -1,4 +1,4 @@
-"""The routes under /_control/, through which `LoopbackCloud` looks behind the APIs and plants faults."""
+"""The routes under /_control/, through which `LoopbackCloud` reads the cloud's internal state and injects faults."""
 
 from dataclasses import asdict
 from urllib.parse import parse_qsl, urlsplit

@@ -1,4 +1,4 @@
-"""The listener: TLS, HTTP, and the way to the account."""
+"""The HTTPS server, which passes each request to the emulated account."""
 
 import ssl
 import traceback
@@ -24,7 +24,7 @@ class Server(ThreadingHTTPServer):
         super().__init__((LOOPBACK, site.port), _Handler)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(site.certificate, site.private_key)
-        # The handshake is left to each connection's thread, so that a silent client holds up no other.
+        # Each connection's thread does its own TLS handshake, so that a stalled client does not block other clients.
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
 
 
@@ -34,7 +34,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: Server
 
     def handle(self) -> None:
-        # A client that is killed just hangs up.
+        # A client that is killed closes its connection without warning.
         with suppress(ConnectionError, ssl.SSLError):
             super().handle()
 
@@ -55,7 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_DELETE = do_GET = do_HEAD = do_PATCH = do_POST = do_PUT = serve  # noqa: N815
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The call log takes the place of an access log."""
+        """Write no access log, because the cloud already logs each call."""
 
     def _read_body(self) -> bytes:
         if "chunked" in self.headers.get("Transfer-Encoding", ""):

@@ -1,6 +1,6 @@
-"""The program in a function's process: python runtime.py CHANNEL HANDLER PACKAGES, in the folder of its code.
+"""The Lambda runtime, which receives events from the server and calls the handler on the cloud's virtual clock.
 
-It takes events from the server and calls the handler with them. The handler's time is the cloud's.
+The server starts it in the folder of the function's code: python runtime.py CHANNEL HANDLER PACKAGES.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""A Lambda function's execution environment: its own code, in a process of its own."""
+"""A Lambda execution environment, which runs a function's deployed code in a separate process."""
 
 import io
 import os
@@ -20,7 +20,7 @@ from cdk_settle_testing.lambda_.functions import Context, Function
 from local_cloud.environment import Site
 
 ACCESS_KEY = "function"
-"""By this the server knows a function's calls, which its role must allow."""
+"""Lambda functions sign with this access key, so that the server can check their calls against their role."""
 
 _RUNTIME = Path(__file__).with_name("runtime.py")
 _CONTEXT = ("function_name", "function_version", "invoked_function_arn", "aws_request_id")
@@ -28,7 +28,8 @@ _LOG_CONTEXT = ("log_group_name", "log_stream_name")
 
 
 class Sandbox:
-    """A handler for `World`. The process stays warm between invocations, and ends with the function."""
+    """A handler for `World` that runs in a process, which is reused between invocations until the function is deleted.
+    """
 
     def __init__(self, site: Site, cloud: Cloud, function: Function) -> None:
         runtime = function.properties.get("Runtime", "container images")
@@ -75,7 +76,7 @@ class Sandbox:
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
         ours, theirs = Pipe()
-        # Without `site` it finds boto3, as on Lambda, but not the checkout's own packages.
+        # With -S, the process can import boto3, as on Lambda, but not the packages of this repository.
         packages = sysconfig.get_path("purelib")
         with theirs, self._output.open("ab") as output:
             process = subprocess.Popen(
@@ -91,9 +92,9 @@ class Sandbox:
         return process, ours
 
     def _invoke(self, channel: Connection, event: Any, context: Context) -> Any:
-        """See `runtime.py` for the other side of the channel."""
+        """Send an event to `runtime.py`, and answer its requests for the time until the handler returns."""
         channel.send((event, {name: getattr(context, name) for name in _CONTEXT + _LOG_CONTEXT}))
-        # The cloud's clock stands still while code computes, so code that hangs is timed by the real one.
+        # The cloud's clock does not move while code computes, so use real time to detect a handler that hangs.
         deadline = time.monotonic() + context.function.timeout + 60
         while channel.poll(max(0.0, deadline - time.monotonic())):
             match channel.recv():
@@ -111,7 +112,7 @@ class Sandbox:
         raise Killed("timed out")
 
     def _ship_output(self, context: Context) -> None:
-        """As Lambda does, this makes the log group if there is none."""
+        """Write the process's output to CloudWatch Logs. Like Lambda, create the log group if it does not exist."""
         lines = self._output.read_text(errors="replace").splitlines()
         self._output.write_bytes(b"")
         logs, now = self._cloud.client("logs"), int(time.time() * 1000)
@@ -129,6 +130,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _error(name: str, message: str) -> Exception:
-    """Lambda reports an error by the name of its class, and Retry and Catch match on that."""
+    """Return an exception whose class has this name, because Step Functions' Retry and Catch match on the class name.
+    """
     error: Exception = type(name, (Exception,), {})(message)
     return error

@@ -1,4 +1,4 @@
-"""AWS's protocols from the server's side: an HTTP request becomes an operation, and its answer a response."""
+"""Decodes HTTP requests in AWS's protocols into operations and parameters, and encodes the responses."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from cdk_settle_testing import SERVICES, AwsError
 from cdk_settle_testing.api.clients import service_model, validate
 from cdk_settle_testing.core.records import Doc
 
-# botocore's names by signing name: the services that the test cloud holds itself, and those that a function may call.
+# This maps each signing name to botocore's service name, for the services whose requests the server decodes itself.
 SERVICE_BY_SIGNING_NAME = {
     **{service.authorization.prefix: name for name, service in SERVICES.items()},
     **{name: name for name in ("cloudformation", "ec2", "iam", "lambda", "servicediscovery")},
@@ -43,7 +43,7 @@ class Request:
 
     @property
     def scope(self) -> tuple[str, str, str]:
-        """The access key, Region and service that it is signed for. All are empty if it is not signed."""
+        """Return the access key, Region and service of the request's signature. All are empty if it is not signed."""
         found = _SCOPE.search(self.headers.get("Authorization") or unquote(self.url))
         return (found[1], found[2], found[3]) if found else ("", "", "")
 
@@ -78,7 +78,7 @@ def encode(operation: OperationModel, answer: Doc) -> Response:
 
     def pick(context: Any) -> Any:
         value = context.obj.get(context.key)
-        # botocore hands templates and policies over parsed.
+        # botocore parses templates and policies, so convert them back to JSON text.
         return json.dumps(value) if context.shape.type_name == "string" and isinstance(value, dict) else value
 
     serialized = SERIALIZERS[protocol](_for_moto(operation), value_picker=pick).serialize(answer)
@@ -147,7 +147,7 @@ def _routes(service: str) -> list[tuple[re.Pattern[str], OperationModel]]:
 
 
 def _for_moto(operation: OperationModel) -> Any:
-    """moto's parsers and serializers need its own wrapper of the model."""
+    """Return moto's wrapper of the operation's model, which moto's parsers and serializers require."""
     from moto.core.utils import get_service_model
 
     return get_service_model(operation.service_model.service_name).operation_model(operation.name)

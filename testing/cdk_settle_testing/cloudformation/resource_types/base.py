@@ -1,4 +1,4 @@
-"""What the resource types share. By default a resource is a record with a plausible id and attributes."""
+"""The base classes of native resource types. `NativeResource` itself is a stub, with only an id and attributes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import ResourceFailed
 
 Steps: TypeAlias = "Process[None] | None"
-"""A create, update or delete that has to wait for its service is a generator."""
+"""A create, update or delete method is a generator if it has to wait for its service, and otherwise returns None."""
 
 POLL_SECONDS = 5.0
 POLLS = 360
@@ -64,10 +64,10 @@ class Native:
     ref_is_arn: ClassVar[bool] = False
     service: ClassVar[str]
     name_property: ClassVar[str] = ""
-    """The property that holds a name, which a replacement cannot share with its original."""
+    """This property holds the resource's name, which a replacement cannot share with the original."""
     name_limit: ClassVar[int] = 128
     create_only: ClassVar[tuple[str, ...] | None] = ()
-    """The properties whose change replaces the resource; None for all but the tags."""
+    """A change to any of these properties replaces the resource. None means every property except Tags."""
 
     def __init__(self, stack: OwningStack, resource: Resource) -> None:
         self.stack = stack
@@ -85,7 +85,7 @@ class Native:
 
     @property
     def record_name_key(self) -> str:
-        """Most types have their name in a property such as QueueName."""
+        """Return the property that usually holds the name of this type, such as QueueName."""
         return f"{self.resource.type.rpartition('::')[2]}Name"
 
     @classmethod
@@ -97,13 +97,16 @@ class Native:
         return properties
 
     def call(self, method: str, properties: Json, *, partial: bool = False) -> Any:
-        """Call the service with properties as a template spells them. `partial` leaves out those that it lacks."""
+        """Call the service with CloudFormation properties as arguments.
+
+        `partial` drops those that the call does not take.
+        """
         api = self.api
         with self.world.cloud.as_cloudformation():
             return getattr(api, method)(**arguments(api, method, properties, partial=partial))
 
     def named(self) -> Json:
-        """The properties, with a generated name if they have none."""
+        """Return the properties, with a generated name added if they have none."""
         return self.properties | {self.name_property: self.name(self.name_property, self.name_limit)}
 
     def name(self, key: str, limit: int = 64) -> str:
@@ -145,11 +148,11 @@ class Native:
         return None
 
     def update(self, old: Json) -> Steps:
-        """A record has nothing to change."""
+        """Update the resource from its old properties. A stub has nothing to update."""
         return None
 
     def delete(self) -> Steps:
-        """A record has nothing to remove."""
+        """Delete the resource. A stub has nothing to delete."""
         return None
 
 
@@ -158,7 +161,7 @@ class StubWithArnAsRef(Native):
 
 
 class Taggable(Native):
-    """A type that has a Tags property, and so takes the stack's tags as well."""
+    """A resource type that has a Tags property, and therefore inherits the stack's tags."""
 
     tags_are_a_map: ClassVar[bool] = False
 
@@ -181,7 +184,7 @@ class Taggable(Native):
 
     @property
     def system_tags(self) -> dict[str, str]:
-        """Without their prefix. See "Resource tag" in CloudFormation's template reference."""
+        """Return the tags that CloudFormation adds to a resource, without their "aws:cloudformation:" prefix."""
         return {"stack-name": self.stack.name, "stack-id": self.stack.stack_id, "logical-id": self.resource.logical_id}
 
     def add_system_tags(self, arn: str) -> None:

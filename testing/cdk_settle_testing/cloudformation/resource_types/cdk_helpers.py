@@ -1,4 +1,4 @@
-"""Stand-ins for three of the CDK's own custom resources, whose functions are written in JavaScript."""
+"""Python replacements for three of the CDK's own custom resources, whose functions are written in JavaScript."""
 
 from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.monitoring import LogGroup

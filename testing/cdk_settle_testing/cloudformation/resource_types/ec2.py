@@ -1,4 +1,4 @@
-"""AWS::EC2 types, apart from security groups."""
+"""CloudFormation's AWS::EC2 resource types, except security groups."""
 
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, tag_list
@@ -56,7 +56,10 @@ class Subnet(Ec2):
         self.api.delete_subnet(SubnetId=self.id)
 
     def _nearest_zone(self, name: str) -> str:
-        """Without a lookup the CDK writes "dummy1a", and the letters of a Region's zones differ between accounts."""
+        """Map a zone name to one that exists.
+
+        Without a lookup the CDK writes "dummy1a", and zones differ between accounts.
+        """
         zones: list[str] = [one["ZoneName"] for one in self.api.describe_availability_zones()["AvailabilityZones"]]
         return name if name in zones else zones[(ord(name[-1]) - ord("a")) % len(zones)]
 
@@ -116,7 +119,7 @@ class Route(Native):
         self._send("delete_route")
 
     def _send(self, method: str) -> None:
-        # Any other target is a record unless every type is made.
+        # Without `all_native_types`, every route target except an internet gateway is a stub that EC2 does not know.
         if self.world.every_type or self.properties.get("GatewayId", "").startswith("igw-"):
             self.call(method, self.properties, partial=True)
 
@@ -186,7 +189,7 @@ class LaunchTemplate(Native):
         self.api.delete_launch_template(LaunchTemplateId=self.id)
 
     def _at_version(self, template_id: str, latest: int) -> None:
-        # CloudFormation adds versions, but never moves the default.
+        # CloudFormation adds launch template versions, but never changes the default version.
         self.created(
             template_id, LaunchTemplateId=template_id, LatestVersionNumber=str(latest), DefaultVersionNumber="1"
         )

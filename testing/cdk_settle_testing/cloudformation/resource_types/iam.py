@@ -1,4 +1,4 @@
-"""IAM roles, instance profiles and policies."""
+"""CloudFormation's resource types for IAM roles, instance profiles and policies."""
 
 import json
 
@@ -10,7 +10,7 @@ from cdk_settle_testing.cloudformation.resource_types.world_backed import WorldB
 from cdk_settle_testing.iam.policy import as_list
 from cdk_settle_testing.iam.quotas import check_managed_policy
 
-# Nothing in the cloud looks at the roles of these services, and its IAM is slow. `every_type` makes them all the same.
+# Roles for these services are created in moto only with `all_native_types`: no service reads them, and moto is slow.
 OWN_SERVICES = ("lambda.", "states.")
 
 
@@ -64,7 +64,7 @@ class Role(WorldBacked, Taggable):
             try:
                 change(RoleName=self.id, PolicyArn=arn)
             except ClientError:
-                # The cloud need not hold all of AWS's own policies.
+                # moto may not have loaded this AWS managed policy, which is not an error.
                 if ":aws:policy/" not in arn:
                     raise
         listed = ([(self.id, policy) for policy in side.get("Policies", [])] for side in (old, new))
@@ -72,7 +72,7 @@ class Role(WorldBacked, Taggable):
 
 
 def _change_inline(resource: Native, old: list[tuple[str, Json]], new: list[tuple[str, Json]]) -> None:
-    """Show inline policies, each given with its role, in IAM's API. `world.access` is what enforces them."""
+    """Update the (role, policy) pairs that IAM's API shows as inline policies. `world.access` enforces the policies."""
     if not resource.world.every_type:
         return
     for role, policy in new:

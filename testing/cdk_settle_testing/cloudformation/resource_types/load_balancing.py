@@ -1,4 +1,4 @@
-"""AWS::ElasticLoadBalancingV2 types."""
+"""CloudFormation's AWS::ElasticLoadBalancingV2 resource types."""
 
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (

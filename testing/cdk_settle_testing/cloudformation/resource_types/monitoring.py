@@ -1,4 +1,4 @@
-"""Log groups, alarms, and the topics that alarms notify."""
+"""CloudFormation's resource types for log groups, alarms and SNS topics."""
 
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes

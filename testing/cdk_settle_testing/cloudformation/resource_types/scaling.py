@@ -1,4 +1,4 @@
-"""Auto Scaling groups, and Application Auto Scaling's targets and policies. Nothing ever scales."""
+"""CloudFormation's resource types for Auto Scaling groups, scalable targets and scaling policies. No scaling occurs."""
 
 from cdk_settle_testing.application_autoscaling import TARGET_KEYS
 from cdk_settle_testing.cloudformation.records import Json
@@ -12,7 +12,7 @@ class AutoScalingGroup(Native):
     def create(self) -> None:
         name = self.name("AutoScalingGroupName", 255)
         self._send("create_auto_scaling_group", name)
-        # CloudFormation's template reference, "Resource tag".
+        # CloudFormation tags the group with its stack id ("Resource tag" in the template reference).
         owner = {"Key": "aws:cloudformation:stack-id", "Value": self.stack.stack_id, "PropagateAtLaunch": False}
         self.api.create_or_update_tags(Tags=[{"ResourceId": name, "ResourceType": "auto-scaling-group", **owner}])
         (group,) = self.api.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
@@ -22,12 +22,13 @@ class AutoScalingGroup(Native):
         self._send("update_auto_scaling_group", self.id)
 
     def delete(self) -> Process[None]:
-        # CloudFormation waits for the group to scale in, which a protected instance never does: aws-cdk#18179.
+        # CloudFormation waits for the group to scale in, which never ends while an instance is protected
+        # (aws-cdk#18179).
         yield from self.poll(lambda: not any(instance["ProtectedFromScaleIn"] for instance in self._instances()))
         instances = self._instances()
         self.api.delete_auto_scaling_group(AutoScalingGroupName=self.id, ForceDelete=True)
         for instance in instances:
-            # moto would list the tags of a terminated instance for ever.
+            # Delete the tags of the terminated instances, which moto would otherwise keep listing.
             ec2, filters = self.world.cloud.client("ec2"), [{"Name": "resource-id", "Values": [instance["InstanceId"]]}]
             if keys := [{"Key": tag["Key"]} for tag in ec2.describe_tags(Filters=filters)["Tags"]]:
                 ec2.delete_tags(Resources=[instance["InstanceId"]], Tags=keys)

@@ -1,4 +1,4 @@
-"""Security groups and their rules."""
+"""CloudFormation's resource types for security groups and their rules."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def revoke_default_egress(ec2: Any, group_id: str) -> None:
 
 
 def permission(rule: Json) -> Json:
-    """A template's security group rule, as the API takes it."""
+    """Convert a security group rule in a template to an entry of EC2's IpPermissions."""
     result: Json = {"IpProtocol": str(rule["IpProtocol"])}
     result |= {key: int(rule[key]) for key in ("FromPort", "ToPort") if key in rule}
     for source, section, key in (
@@ -82,7 +82,7 @@ class SecurityGroupRule(Native):
 
     def create(self) -> None:
         if self.resource.type.endswith("Egress"):
-            # The first declared rule takes the place of the default one.
+            # The first egress rule that a template declares replaces the default rule, which allows all traffic.
             revoke_default_egress(self.api, self.properties["GroupId"])
         rule_id = self._send("authorize")["SecurityGroupRules"][0]["SecurityGroupRuleId"]
         self.created(rule_id, Id=rule_id)

@@ -1,4 +1,4 @@
-"""Lambda functions, state machines and schedules, which the test cloud itself runs."""
+"""CloudFormation's resource types for Lambda functions, state machines and schedules."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Cloud Map's namespaces."""
+"""CloudFormation's resource types for Cloud Map namespaces."""
 
 from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
 
@@ -18,7 +18,7 @@ class Namespace(Native):
     def delete(self) -> None:
         self.api.delete_namespace(Id=self.id)
         if zone := self.resource.attributes.get("HostedZoneId"):
-            # Cloud Map deletes the zone that it made. moto does not.
+            # Cloud Map deletes the hosted zone that it created for the namespace, but moto does not.
             self.world.cloud.client("route53").delete_hosted_zone(Id=zone)
 
 

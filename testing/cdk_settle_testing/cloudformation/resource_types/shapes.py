@@ -1,4 +1,4 @@
-"""Turns CloudFormation properties into the arguments of an API call, by botocore's model of that call."""
+"""Converts CloudFormation properties to the arguments of an API call, using botocore's model of that call."""
 
 import json
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.errors import ResourceFailed
 
-# Where the two differ by more than letter case.
+# These CloudFormation property names differ from the API's parameter names by more than letter case.
 _RENAMED = {
     "clustersettings": "settings",
     "placementstrategies": "placementstrategy",
@@ -16,7 +16,7 @@ _RENAMED = {
 
 
 def arguments(client: Any, method: str, properties: Json, *, partial: bool = False) -> Json:
-    """A property that the call lacks is an error, unless `partial` says that the call takes only some of them."""
+    """Return the arguments for a call. A property that the call does not take is an error, unless `partial` is set."""
     shape = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[method]).input_shape
     if partial:
         properties = {name: value for name, value in properties.items() if _member(shape, name)}

@@ -1,4 +1,4 @@
-"""Buckets, the keys that encrypt them, parameters and secrets."""
+"""CloudFormation's resource types for S3 buckets, KMS keys, SSM parameters and secrets."""
 
 import json
 
