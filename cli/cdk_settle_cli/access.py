@@ -11,10 +11,10 @@ from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.aws.errors import describe_error, matches
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 
 from .lookup_role import client_arguments, read_as_caller, request_for
-from .planning.assembly import StackArtifact
 from .planning.unread import Unread
 
 

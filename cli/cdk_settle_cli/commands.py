@@ -13,6 +13,7 @@ import boto3
 
 from cdk_settle_handlers.deployed import drift, repair
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.model.wording import list_first_few
@@ -26,7 +27,6 @@ from .output.terminal import Terminal
 from .output.text import counted
 from .plan_command import PlanCommand
 from .planning import applying, plan_file
-from .planning.assembly import StackArtifact
 from .toolkit import Toolkit, find_cdk
 from .watching.commands import Watching
 

@@ -156,7 +156,6 @@ def _identify(arn: str) -> tuple[str, str]:
     for type_name, kind in KINDS.items():
         if kind.model.is_id(physical_id := kind.model.id_from_arn(arn)):
             return type_name, physical_id
-    raise CommandError(
-        f"{arn!r} is not the ARN of an ECS cluster, a Batch compute environment or an EMR cluster. "
-        "`cdk-settle list` shows the ARNs."
-    )
+    nouns = (kind.model.noun for kind in KINDS.values())
+    *others, last = (f"{'an' if noun[0] in 'AEIOUaeiou' else 'a'} {noun}" for noun in nouns)
+    raise CommandError(f"{arn!r} is not the ARN of {', '.join(others)} or {last}. `cdk-settle list` shows the ARNs.")

@@ -12,9 +12,9 @@ from botocore.exceptions import ClientError
 from cdk_settle_handlers.aws.client import ApiCall, without_empty
 from cdk_settle_handlers.aws.errors import ignoring, matches
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_placeholders
 
-from .planning.assembly import StackArtifact
-from .planning.unread import FIELDS_BY_READ, Unread
+from .planning.unread import Unread, restricted_read_for
 
 
 def request_for(stack: StackArtifact, account_id: str, caller: Account) -> dict[str, Any] | None:
@@ -22,8 +22,7 @@ def request_for(stack: StackArtifact, account_id: str, caller: Account) -> dict[
     role = stack.properties.get("lookupRole") or {}
     if not (arn := role.get("arn")):
         return None
-    for name, value in {"Partition": caller.partition, "AccountId": account_id, "Region": caller.region}.items():
-        arn = arn.replace(f"${{AWS::{name}}}", value)
+    arn = replace_placeholders(arn, partition=caller.partition, account=account_id, region=caller.region)
     options = role.get("assumeRoleAdditionalOptions") or {}
     request = {
         "RoleArn": arn,
@@ -46,11 +45,10 @@ def client_arguments(keys: Mapping[str, Any]) -> dict[str, str]:
 
 def read_as_caller(unread: Unread, caller: Account | None, call: ApiCall, error: ClientError) -> Any:
     """Make a read that the role lacks with the caller's credentials, or else note it as not checked."""
-    method = xform_name(call.operation)
-    if method not in FIELDS_BY_READ or not matches(error, "^AccessDenied"):
+    if (read := restricted_read_for(call)) is None or not matches(error, "^AccessDenied"):
         return None
     if caller:
         with ignoring("^AccessDenied"):
-            return getattr(caller.aws.client(call.service), method)(**call.params)
-    unread.add(call.params["ClusterId"], method)
+            return getattr(caller.aws.client(call.service), xform_name(call.operation))(**call.params)
+    unread.add(call.params[read.id_parameter], read)
     return {}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
@@ -17,7 +18,6 @@ from .exits import DIFFERENT, FORBIDDEN, OK
 from .output import app_views, comment, views
 from .output.terminal import Terminal
 from .planning import plan_file
-from .planning.assembly import StackArtifact
 from .planning.gate import Gate
 from .planning.model import Plan
 from .planning.planner import make_plan
@@ -58,18 +58,18 @@ class PlanCommand:
         artifact = StackArtifact.find(folder, self._stack)
         account = self._access.account(artifact.region)
         if not (self._gate or self._as_markdown):
-            return self._show(self._plan_and_save(account, artifact))
+            return self._show(self._plan_and_save(account, artifact, folder))
         if self._out:
             # `apply` compares the file with a plain plan, so that is what is saved.
-            self._plan_and_save(account, artifact)
+            self._plan_and_save(account, artifact, folder)
         visit = Visit[Plan](artifact, account.id, account.region)
         visit.result = self._review(account, visit)
         return self._check([visit])
 
-    def _plan_and_save(self, account: Account, artifact: StackArtifact) -> Plan:
+    def _plan_and_save(self, account: Account, artifact: StackArtifact, folder: Path) -> Plan:
         plan = _plan_if_idle(account, artifact)
         if self._out:
-            plan_file.write(self._out, plan_file.SavedPlan(plan, artifact.root))
+            plan_file.write(self._out, plan_file.SavedPlan(plan, folder))
         return plan
 
     def _show(self, plan: Plan) -> int:

@@ -11,12 +11,12 @@ from typing import Any, Generic, TypeVar
 from botocore.exceptions import NoCredentialsError, ProfileNotFound
 
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.model.wording import list_first_few
 
 from .access import Access
 from .output.errors import explain
-from .planning.assembly import StackArtifact
 from .planning.unread import Unread
 
 T = TypeVar("T")

@@ -167,8 +167,7 @@ class Cloud(ServiceClients):
 
     @contextmanager
     def as_cloudformation(self) -> Iterator[None]:
-        """Attribute the admin's calls in this block to CloudFormation, so that any work that they end counts as lost.
-        """
+        """Attribute the admin's calls in this block to CloudFormation, so that any work that they end counts as lost."""
         self._gateway.acting_for = CLOUDFORMATION
         try:
             yield

@@ -24,8 +24,7 @@ class CommonFaults:
         self._board.inject(f"{_operation(service, operation)} kills", times=times)
 
     def lose_reply(self, service: str, operation: str, *, times: int = 1) -> None:
-        """Let the next calls of an operation take effect, but give the caller a read timeout instead of the response.
-        """
+        """Let the next calls of an operation take effect, but give the caller a read timeout instead of the response."""
         self._board.inject(f"{_operation(service, operation)} loses its reply", times=times)
 
     def ignore_next(self, service: str, operation: str, *, times: int = 1) -> None:

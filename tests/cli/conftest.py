@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from cdk_settle_cli import access, main
-from cdk_settle_cli.planning.assembly import StackArtifact
 from cdk_settle_cli.planning.planner import make_plan
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from tests.cli.onlooker import QUICK, Onlooker
 from tests.cli.organization import Organization
 

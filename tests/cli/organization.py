@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from aws_cdk import App
 
-from cdk_settle_cli.planning.assembly import StackArtifact
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_testing import AwsError, Cloud, Timings, World
 from cdk_settle_testing.iam.policy import Need, allows
 from cdk_settle_testing.moto_services.neighbours import aws_policies

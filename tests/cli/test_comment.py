@@ -8,10 +8,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from cdk_settle_cli.output import comment
-from cdk_settle_cli.planning.assembly import StackArtifact
 from cdk_settle_cli.planning.gate import Gate
 from cdk_settle_cli.planning.model import Action, Entry, Plan
 from cdk_settle_cli.whole_app import Visit
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import Difference
 from tests.cli.organization import HOME, REGION, write_assembly
 from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster
@@ -32,7 +32,7 @@ AWKWARD = [
 
 
 def visit(*entries, path="App", error=None, gaps=()):
-    artifact = StackArtifact(Path(), Path(), "App", {"App": {"displayName": path}})
+    artifact = StackArtifact(Path(), "App", {"artifacts": {"App": {"displayName": path}}})
     plan = None if error else Plan(HOME, REGION, "App", path, None, {}, {}, list(entries))
     return Visit(artifact, HOME, REGION, plan, error, other_gaps=list(gaps))
 

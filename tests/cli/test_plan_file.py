@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from cdk_settle_cli.planning import plan_file
-from cdk_settle_cli.planning.assembly import StackArtifact
+from cdk_settle_cli.planning.digests import assembly_digests
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 
 GOLDEN = Path(__file__).parent / "golden" / "plan-v1.json"
@@ -62,7 +63,7 @@ def test_a_failed_write_keeps_the_earlier_plan(tmp_path, monkeypatch):
 
 def test_an_assembly_is_pinned_by_its_content_and_not_its_place(assemble):
     def digests(folder, code):
-        root = assemble({"Resources": {}}, folder).root
+        root = assemble({"Resources": {}}, folder).folder
         manifest = json.loads((root / "manifest.json").read_text())
         manifest["artifacts"]["App"]["dependencies"] = ["Assets"]
         manifest["artifacts"]["Assets"] = {"type": "cdk:asset-manifest", "properties": {"file": "assets.json"}}
@@ -71,6 +72,6 @@ def test_an_assembly_is_pinned_by_its_content_and_not_its_place(assemble):
         (root / "assets.json").write_text(json.dumps({"files": {"a": asset}}))
         (root / "code").mkdir()
         (root / "code" / "index.py").write_text(code)
-        return StackArtifact.find(root, "App").digests()
+        return assembly_digests(StackArtifact.find(root, "App"))
 
     assert digests("here", "1") == digests("there", "1") != digests("edited", "2")

@@ -8,7 +8,7 @@ from aws_cdk import DefaultStackSynthesizer, Duration, Environment, Stack, Stage
 from botocore.exceptions import NoCredentialsError
 
 from cdk_settle import EcsCluster, EmrManagedScaling
-from cdk_settle_cli.planning.unread import FIELDS_BY_READ
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_testing import AwsError
 from tests.cli.organization import HOME, PROD, REGION, lookup_role_allows, synthesize, write_assembly
 from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster, emr_cluster
@@ -215,7 +215,7 @@ def test_the_lookup_role_lacks_only_the_two_reads_that_we_do_without():
 
     assert "cloudformation:DescribeType" in needed
     lacking = {action for action in needed if not lookup_role_allows(action)}
-    assert lacking == {f"elasticmapreduce:{one.title().replace('_', '')}" for one in FIELDS_BY_READ}
+    assert lacking == {read.action for kind in KINDS.values() for read in kind.restricted_reads}
 
 
 def spark(hours):

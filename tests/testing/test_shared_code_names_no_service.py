@@ -1,6 +1,5 @@
 """Only a service's own folder, and the list of built-in services, may name that service."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -8,14 +7,14 @@ import pytest
 import cdk_settle_testing
 import local_cloud
 from cdk_settle_testing import SERVICES
+from tests.support.kind_names import words_in
 
 TEST_CLOUD, LOCAL_CLOUD = (Path(package.__file__).parent for package in (cdk_settle_testing, local_cloud))
 NAMES = {name for service in SERVICES.values() for name in (service.name, service.authorization.prefix)}
 
 
 def services_named_in(text):
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)
-    return NAMES & {word.lower() for word in words}
+    return NAMES & words_in(text)
 
 
 def test_shared_code_names_no_service():

@@ -12,11 +12,11 @@ from bench.emulation import emulated, succeeded
 from bench.neighbours import BUSY, populate
 from bench.report import Row
 from cdk_settle_cli.output.terminal import Terminal
-from cdk_settle_cli.planning.assembly import StackArtifact
 from cdk_settle_cli.planning.planner import make_plan
 from cdk_settle_cli.watching.commands import Watching
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_testing import Cloud, Result
 
 MAX_RATIO = 1.25

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.drift import Finding
 from cdk_settle_handlers.deployed.driver import Progress, silently
 from cdk_settle_handlers.deployed.errors import CommandError
@@ -15,7 +16,6 @@ from cdk_settle_handlers.deployed.repair import fix
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
 from . import staleness
-from .assembly import StackArtifact
 from .digests import digest
 from .model import Action, Plan
 from .planner import make_plan

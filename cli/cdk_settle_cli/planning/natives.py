@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import Values
 
 from .expressions import changed_paths
@@ -30,7 +31,6 @@ _NAMED_BY = {
     "AWS::EC2::LaunchTemplate": None,
     "AWS::EC2::SecurityGroup": None,
     "AWS::EC2::Subnet": None,
-    "AWS::EMR::SecurityConfiguration": "Name",
     "AWS::IAM::InstanceProfile": "InstanceProfileName",
     "AWS::IAM::Role": "RoleName",
     "AWS::S3::Bucket": "BucketName",
@@ -64,4 +64,6 @@ def outlasts_an_update(attribute: str | None) -> bool:
 
 def generated_attributes(type_name: str, properties: Values) -> Sequence[str | None]:
     """Those in which a new resource differs from every existing one. None stands for its Ref."""
-    return _IDENTIFYING if type_name in _NAMED_BY and _NAMED_BY[type_name] not in properties else ()
+    tables = (_NAMED_BY, *(kind.types_with_generated_ids for kind in KINDS.values()))
+    is_generated = any(type_name in table and table[type_name] not in properties for table in tables)
+    return _IDENTIFYING if is_generated else ()

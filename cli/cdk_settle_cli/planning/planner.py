@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.drift import survey
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
 from . import natives, observations
 from .as_deployed import deployed_parameters
-from .assembly import StackArtifact
+from .digests import assembly_digests
 from .model import Action, Entry, Plan
 from .review import Review
 from .stack_planner import Shared, StackPlanner
@@ -52,7 +53,7 @@ def make_plan(account: Account, artifact: StackArtifact, review: Review | None =
         stack=artifact.stack_name,
         stack_path=artifact.path,
         stack_id=stack_id,
-        assembly=artifact.digests(),
+        assembly=assembly_digests(artifact),
         observed=shared.observed | observations.of_surroundings(shared.surroundings.read),
         changes=entries,
     )
@@ -66,8 +67,8 @@ def _stack_settings(artifact: StackArtifact, stack: DeployedStack) -> list[Entry
         "NotificationARNs": topics,
     }
     after = {
-        "Tags": artifact.properties.get("tags", {}),
-        "TerminationProtection": artifact.properties.get("terminationProtection", False),
+        "Tags": artifact.tags,
+        "TerminationProtection": artifact.has_termination_protection,
         "NotificationARNs": sorted(artifact.properties.get("notificationArns", topics)),
     }
     return natives.update(stack.name, "Stack", stack.id, natives.differences(before, after))

@@ -11,6 +11,7 @@ from typing import Any
 from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE, WAITER_KEY
 from cdk_settle_handlers.cloudformation.removal_check import users_of
 from cdk_settle_handlers.deployed import bookkeeping
+from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.drift import Examined, Problem
 from cdk_settle_handlers.deployed.errors import CommandError
@@ -23,7 +24,6 @@ from cdk_settle_handlers.runtime.ownership import Owner
 
 from . import causes, doubts, exports, natives, observations, removals, renames, settled
 from .as_deployed import AsDeployed, deployed_parameters, spec_in
-from .assembly import StackArtifact
 from .expressions import WEAK_REFERENCE, Evaluator, changed_paths
 from .model import Action, Entry
 from .natives import POLICIES

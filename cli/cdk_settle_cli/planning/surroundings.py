@@ -82,16 +82,12 @@ class Surroundings:
 
     def importers(self, export: str) -> list[str]:
         with ignoring("is not imported by any stack"):
-            return sorted(paginate(self._cloudformation, "list_imports", ExportName=export))
+            return sorted(paginate(self.account.stacks.client, "list_imports", ExportName=export))
         return []
 
     @cached_property
     def _exports(self) -> dict[str, str]:
-        return {one["Name"]: one["Value"] for one in paginate(self._cloudformation, "list_exports")}
-
-    @property
-    def _cloudformation(self) -> Any:
-        return self.account.aws.client("cloudformation")
+        return {one["Name"]: one["Value"] for one in paginate(self.account.stacks.client, "list_exports")}
 
     def _planned(self, source: Values) -> Offers | None:
         role = re.match(r"arn:[^:]+:iam::(\d+):", str(source.get("RoleArn")))

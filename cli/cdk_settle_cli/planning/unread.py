@@ -1,37 +1,42 @@
-"""Settings of EMR clusters that the lookup role may not read. They are reported as not checked, never as drift."""
+"""Fields that the lookup role may not read. They are reported as not checked, never as drift."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
 
+from cdk_settle_handlers.aws.client import ApiCall
 from cdk_settle_handlers.deployed.drift import Examined, Problem, Report
 from cdk_settle_handlers.deployed.values import field_of
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.runtime.kind import RestrictedRead
 
-FIELDS_BY_READ = {"get_auto_termination_policy": "idle_timeout", "get_managed_scaling_policy": "managed_scaling"}
-"""The only reads of ours that AWS's ReadOnlyAccess policy lacks. Neither field can force a replacement."""
+
+def restricted_read_for(call: ApiCall) -> RestrictedRead | None:
+    kinds = (kind for kind in KINDS.values() if kind.rate_limits.service == call.service)
+    reads = (read for kind in kinds for read in kind.restricted_reads)
+    return next((read for read in reads if read.action.endswith(f":{call.operation}")), None)
 
 
 class Unread:
     def __init__(self) -> None:
-        self._reads: defaultdict[str, set[str]] = defaultdict(set)
+        self._denied_by_id: defaultdict[str, set[RestrictedRead]] = defaultdict(set)
 
-    def add(self, cluster_id: str, operation: str) -> None:
-        self._reads[cluster_id].add(operation)
+    def add(self, physical_id: str, read: RestrictedRead) -> None:
+        self._denied_by_id[physical_id].add(read)
 
     def fields_of(self, physical_id: str) -> list[str]:
-        return sorted(FIELDS_BY_READ[operation] for operation in self._reads.get(physical_id, ()))
+        return sorted(read.field for read in self._denied_by_id.get(physical_id, ()))
 
     def left_out_of(self, report: Report) -> Report:
         return replace(report, resources=[self._left_out_of(one) for one in report.resources])
 
     @property
     def gaps(self) -> list[str]:
-        if not (operations := sorted(set().union(*self._reads.values()))):
+        if not (reads := sorted(set().union(*self._denied_by_id.values()))):
             return []
-        fields = " and ".join(FIELDS_BY_READ[one] for one in operations)
-        actions = " and ".join(f"elasticmapreduce:{one.title().replace('_', '')}" for one in operations)
-        return [f"drift in {fields} of {', '.join(sorted(self._reads))}. Allow the lookup role {actions}."]
+        fields, actions = " and ".join(one.field for one in reads), " and ".join(one.action for one in reads)
+        return [f"drift in {fields} of {', '.join(sorted(self._denied_by_id))}. Allow the lookup role {actions}."]
 
     def _left_out_of(self, examined: Examined) -> Examined:
         fields, findings = self.fields_of(examined.declaration.resource.physical_id), []

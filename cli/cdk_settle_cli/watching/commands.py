@@ -20,7 +20,7 @@ from . import logs, report
 from .board import Board
 from .feed import Feed
 from .following import Follower
-from .observer import Observer, describe_stack
+from .observer import Observer
 from .readings import RateLimitReached
 from .snapshot import document
 
@@ -40,10 +40,12 @@ class Watching:
     def status(self, name: str, *, with_logs: bool) -> None:
         account, page = self._account(STATUS_SHARE, yields_to_deploy=False), self.terminal.page
         with page.console.status("Reading the stack") if page.can_redraw else nullcontext():
-            stack = describe_stack(account, name) or DeployedStack.require(account, name).described
+            stack = (
+                account.stacks.describe(name, include_deleted=True) or DeployedStack.require(account, name).described
+            )
             snapshot = Observer(account, stack["StackId"]).look(stack)
-            uris = dict.fromkeys(failure.log for failure in snapshot.failures if failure.log and with_logs)
-            tails = {uri: logs.tail(account, uri) for uri in uris}
+            types_by_log = {one.log: one.type for one in snapshot.failures if one.log and with_logs}
+            tails = {uri: logs.tail(account, uri, type_name) for uri, type_name in types_by_log.items()}
         self.terminal.result({**document(snapshot), "logs": [document(tail) for tail in tails.values()]})
         if not self.terminal.as_json:
             report.status(page, snapshot, self.clock())

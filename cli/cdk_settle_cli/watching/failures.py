@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
+from cdk_settle_handlers.cloudformation.stack_reader import ResourceState
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK
-from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.diagnosis import log_uri_in
 
-from .ledger import Event, Ledger
+from .ledger import Ledger, is_served_by_provider
 from .readings import Reading
 from .snapshot import Failure
 
@@ -38,12 +37,12 @@ def _reported(ledger: Ledger) -> Iterator[Failure]:
             yield Failure(address, culprit.type, reason, event.status, event.time, log_uri_in(reason))
 
 
-def _attributed(event: Event, resources: dict[str, Event]) -> tuple[Event, str]:
+def _attributed(event: ResourceState, resources: dict[str, ResourceState]) -> tuple[ResourceState, str]:
     """The provider's answers start with a logical id. That of a continuation names the resource it waited for."""
     answer = _QUOTED_ANSWER.fullmatch(event.reason)
     reason = answer[1] if answer else event.reason
     named, _, rest = reason.partition(": ")
-    if event.type in (*KINDS, CONTINUATION_TYPE) and named in resources:
+    if is_served_by_provider(event) and named in resources:
         return resources[named], rest
     return event, reason
 

@@ -5,16 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from botocore.exceptions import ClientError, HTTPClientError
-from botocore.exceptions import ConnectionError as CannotConnect
-
-from cdk_settle_handlers.aws.errors import describe_error, status_of
+from cdk_settle_handlers.aws.errors import describe_error, is_outage, is_throttled
+from cdk_settle_handlers.aws.retries import RetryPolicy
+from cdk_settle_handlers.cloudformation.stack_reader import DELETED, StackDescription, StackReader
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import UNDER_REVIEW, DeployedStack, is_under_way
 
-from .observer import Described, Observer, describe_stack
-from .snapshot import DELETED, Snapshot
+from .observer import Observer
+from .snapshot import Snapshot
 
 POLL_SECONDS, SLOW_POLL_SECONDS = 3, 10
 _SLOW_AFTER = 15 * 60
@@ -42,6 +41,7 @@ class Follower:
     def __init__(self, account: Account, name_or_id: str, audience: Audience, wait: float) -> None:
         self._account, self._name, self._audience, self._wait = account, name_or_id, audience, wait
         self._observer: Observer | None = None
+        self._stacks_during_outage = StackReader(account.aws.using(RetryPolicy(self._should_retry, OUTAGE_SECONDS)))
 
     def follow(self) -> Ending:
         stack = self._describe(self._name)
@@ -57,7 +57,7 @@ class Follower:
                 last = self._see_through(successor)
         return Ending(last, followed=True)
 
-    def _await_operation(self, before: Described | None) -> Described | None:
+    def _await_operation(self, before: StackDescription | None) -> StackDescription | None:
         """A short one can begin and end between two looks."""
         if not self._wait or (before and before["StackStatus"] == DELETED):
             return None
@@ -72,7 +72,7 @@ class Follower:
                 return stack
         return None
 
-    def _see_through(self, stack: Described) -> Snapshot:
+    def _see_through(self, stack: StackDescription) -> Snapshot:
         observer, began = self._of(stack), self._account.clock()
         while is_under_way(stack["StackStatus"]):
             time = self._account.clock()
@@ -86,24 +86,21 @@ class Follower:
         self._audience.show(last)
         return last
 
-    def _of(self, stack: Described) -> Observer:
+    def _of(self, stack: StackDescription) -> Observer:
         if self._observer is None or self._observer.ledger.stack_id != stack["StackId"]:
             self._observer = Observer(self._account, stack["StackId"])
         return self._observer
 
-    def _describe(self, name_or_id: str) -> Described | None:
-        """Before the first snapshot, an outage is more likely a mistake in the settings, and is not waited out."""
-        patience = self._account.clock() + (OUTAGE_SECONDS if self._observer else 0)
-        while True:
-            try:
-                return describe_stack(self._account, name_or_id)
-            except (ClientError, HTTPClientError, CannotConnect) as error:
-                is_refusal = isinstance(error, ClientError) and status_of(error) < 500
-                if is_refusal or self._account.clock() >= patience:
-                    raise
-                self._audience.notify(f"Trying again: {describe_error(error).rstrip('.')}.")
-                self._account.sleep(POLL_SECONDS)
+    def _describe(self, name_or_id: str) -> StackDescription | None:
+        """An outage is waited out only after the first snapshot. Before that, a wrong setting is more likely."""
+        stacks = self._stacks_during_outage if self._observer else self._account.stacks
+        return stacks.describe(name_or_id, include_deleted=True)
+
+    def _should_retry(self, error: BaseException, _attempts: int) -> bool:
+        if is_outage(error):
+            self._audience.notify(f"Trying again: {describe_error(error).rstrip('.')}.")
+        return is_outage(error) or is_throttled(error)
 
 
-def _version(stack: Described | None) -> object:
+def _version(stack: StackDescription | None) -> object:
     return stack and [stack.get(key) for key in ("StackId", "StackStatus", "StackStatusReason", "LastUpdatedTime")]

@@ -2,47 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, takewhile
-from typing import Any, Self
 
-from cdk_settle_handlers.aws.client import paginate
+from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
+from cdk_settle_handlers.cloudformation.stack_reader import DELETED, ResourceState
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_under_way
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import Owner
 
 from .lacks import noting
-from .snapshot import DELETED, Lack
+from .snapshot import Lack
 
 _BEGINNINGS = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "IMPORT_IN_PROGRESS", "DELETE_IN_PROGRESS")
-
-
-@dataclass(frozen=True)
-class Event:
-    """A stack event. A line of the list of resources tells the same, as of the resource's last change."""
-
-    id: str
-    time: datetime
-    logical_id: str
-    physical_id: str
-    type: str
-    status: str
-    reason: str
-
-    @classmethod
-    def of(cls, described: Mapping[str, Any]) -> Self:
-        return cls(
-            id=described.get("EventId", ""),
-            time=described.get("Timestamp") or described["LastUpdatedTimestamp"],
-            logical_id=described.get("LogicalResourceId", ""),
-            physical_id=described.get("PhysicalResourceId", ""),
-            type=described.get("ResourceType", ""),
-            status=described.get("ResourceStatus", ""),
-            reason=described.get("ResourceStatusReason", ""),
-        )
 
 
 @dataclass(frozen=True)
@@ -51,8 +26,8 @@ class Entry:
 
     owner: Owner
     address: str
-    held: Event
-    latest: Event
+    held: ResourceState
+    latest: ResourceState
     """In a clean-up, this is about the resource that was replaced, and `held` about its successor."""
     began: datetime | None
     """When CloudFormation sent its latest request."""
@@ -67,9 +42,9 @@ class Ledger:
         self.lacks: list[Lack] = []
         self.status_before: str | None = None
         """Of the stack, before this operation."""
-        self._events: list[Event] = []
+        self._events: list[ResourceState] = []
         """Newest first, as CloudFormation lists them."""
-        self._listed: dict[str, Event] = {}
+        self._listed: dict[str, ResourceState] = {}
         self._children: dict[str, Ledger] = {}
         self._is_read = False
 
@@ -78,12 +53,12 @@ class Ledger:
         return f"stack {self.prefix.rstrip('/') or Owner(self.stack_id, '').stack_name}"
 
     @property
-    def own_events(self) -> list[Event]:
+    def own_events(self) -> list[ResourceState]:
         """Those about the stack itself, oldest first."""
-        return [event for event in reversed(self._events) if self._is_own(event)]
+        return [event for event in reversed(self._events) if event.is_stack_itself]
 
     @property
-    def beginning(self) -> Event | None:
+    def beginning(self) -> ResourceState | None:
         return next((event for event in self.own_events if event.status in _BEGINNINGS), None)
 
     @property
@@ -91,13 +66,13 @@ class Ledger:
         return self.beginning.time if self.beginning else None
 
     @property
-    def resource_events(self) -> list[Event]:
+    def resource_events(self) -> list[ResourceState]:
         """Oldest first. If they may not be read, the list of resources is second best."""
-        events = [event for event in reversed(self._events) if not self._is_own(event)]
+        events = [event for event in reversed(self._events) if not event.is_stack_itself]
         return events if self._events or not self.lacks else list(self._listed.values())
 
     @property
-    def latest(self) -> dict[str, Event]:
+    def latest(self) -> dict[str, ResourceState]:
         """By logical id. What an update added and its rollback removed is no longer listed, but has events."""
         return self._listed | {event.logical_id: event for event in self.resource_events}
 
@@ -131,20 +106,19 @@ class Ledger:
             self._children = {}
         self._refresh_children({event.logical_id for event in news})
 
-    def _read_events(self) -> list[Event]:
-        known = self._events[0].id if self._events else None
-        described = paginate(self._client, "describe_stack_events", StackName=self.stack_id)
-        unknown = takewhile(lambda event: event.id != known, map(Event.of, described))
-        self._events = list(self._of_this_operation(chain(unknown, self._events)))
-        return list(takewhile(lambda event: event.id != known, self._events))
+    def _read_events(self) -> list[ResourceState]:
+        newest_id = self._events[0].event_id if self._events else None
+        unseen = takewhile(lambda event: event.event_id != newest_id, self._account.stacks.events(self.stack_id))
+        self._events = list(self._of_this_operation(chain(unseen, self._events)))
+        return list(takewhile(lambda event: event.event_id != newest_id, self._events))
 
-    def _of_this_operation(self, events: Iterable[Event]) -> Iterator[Event]:
+    def _of_this_operation(self, events: Iterable[ResourceState]) -> Iterator[ResourceState]:
         if (since := self._since) is not None:
             yield from takewhile(lambda event: event.time >= since, events)
             return
         has_begun = False
         for event in events:
-            if self._is_own(event):
+            if event.is_stack_itself:
                 # A stack can report more than once that it is being deployed, so only its last rest is the limit.
                 if has_begun and not is_under_way(event.status):
                     self.status_before = event.status
@@ -153,8 +127,7 @@ class Ledger:
             yield event
 
     def _read_resources(self) -> None:
-        found = paginate(self._client, "list_stack_resources", StackName=self.stack_id)
-        self._listed = {one["LogicalResourceId"]: Event.of(one) for one in found}
+        self._listed = {one.logical_id: one for one in self._account.stacks.list_resources(self.stack_id)}
 
     def _refresh_children(self, mentioned: set[str]) -> None:
         since = self._since or self.began
@@ -183,13 +156,10 @@ class Ledger:
             statuses[event.logical_id] = event.status
         return began
 
-    def _is_own(self, event: Event) -> bool:
-        return event.physical_id == self.stack_id and event.type == NESTED_STACK
 
-    @property
-    def _client(self) -> Any:
-        return self._account.aws.client("cloudformation")
-
-
-def _may_alter_what_is_shown(event: Event) -> bool:
+def _may_alter_what_is_shown(event: ResourceState) -> bool:
     return event.type in KINDS or event.type == NESTED_STACK
+
+
+def is_served_by_provider(resource: ResourceState) -> bool:
+    return resource.type in KINDS or resource.type == CONTINUATION_TYPE

@@ -14,19 +14,11 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from cdk_settle_handlers.aws.errors import code_and_message, describe_error
 from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.kinds import KINDS
 
 LINES = 40
 MOST_BYTES = 32 * 1024
 """Kept in memory, and shown. A log can have gigabytes, in one line too."""
-_LATE = "EMR uploads logs about every five minutes, so try again shortly"
-_REFUSALS = {
-    "NoSuchKey": f"it is not in S3 yet. {_LATE}.",
-    "NoSuchBucket": "its bucket no longer exists. Keep logs in a bucket that a rollback does not delete.",
-    "AccessDenied": (
-        "S3 denied the read. It takes s3:GetObject, and kms:Decrypt if the bucket has a key. Without s3:ListBucket, "
-        f"S3 also denies a log that is not there yet: {_LATE}."
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -37,19 +29,33 @@ class Tail:
     """Why the lines are missing, or are not the end."""
 
 
-def tail(account: Account, uri: str) -> Tail:
+def tail(account: Account, uri: str, type_name: str) -> Tail:
+    """Read the end of a log that a resource of this type wrote."""
     bucket, _, key = uri.removeprefix("s3://").partition("/")
     end, problem = bytearray(), None
     try:
         with closing(account.aws.client("s3").get_object(Bucket=bucket, Key=key)["Body"]) as body:
             _keep_the_end(_unpacked(body), end)
     except ClientError as error:
-        problem = _REFUSALS.get(code_and_message(error)[0]) or f"{describe_error(error)}."
+        problem = _explain(error, type_name)
     except BotoCoreError as error:
         problem = f"{' '.join(describe_error(error).split()).rstrip('.')}."
     except (gzip.BadGzipFile, EOFError, zlib.error):
         problem = "it is not a whole gzip file. It may be cut short, or encrypted."
     return Tail(uri, _last_lines(end), problem)
+
+
+def _explain(error: ClientError, type_name: str) -> str:
+    note = KINDS[type_name].log_upload_note if type_name in KINDS else ""
+    late = f"{note or 'Its upload may be late'}, so try again shortly"
+    return {
+        "NoSuchKey": f"it is not in S3 yet. {late}.",
+        "NoSuchBucket": "its bucket no longer exists. Keep logs in a bucket that a rollback does not delete.",
+        "AccessDenied": (
+            "S3 denied the read. It takes s3:GetObject, and kms:Decrypt if the bucket has a key. Without "
+            f"s3:ListBucket, S3 also denies a log that is not there yet: {late}."
+        ),
+    }.get(code_and_message(error)[0], f"{describe_error(error)}.")
 
 
 def _unpacked(body: IO[bytes]) -> Iterator[bytes]:

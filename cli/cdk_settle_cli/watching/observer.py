@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from cdk_settle_handlers.aws.errors import ignoring
-from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
+from cdk_settle_handlers.cloudformation.stack_reader import StackDescription
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_under_way
 from cdk_settle_handlers.kinds import KINDS
@@ -16,24 +15,10 @@ from cdk_settle_handlers.runtime.ownership import Owner
 
 from . import failures, waiters
 from .lacks import merged, noting
-from .ledger import Entry, Ledger
+from .ledger import Entry, Ledger, is_served_by_provider
 from .readings import Readings, Subject
 from .snapshot import Lack, ResourceStatus, RetiringResource, Snapshot
 from .waiters import Progress
-
-Described = Mapping[str, Any]
-_OURS = (*KINDS, CONTINUATION_TYPE)
-_NO_TURN = "EMR's rate limits left no time for it. Run `cdk-settle status`."
-
-
-def describe_stack(account: Account, name_or_id: str) -> Described | None:
-    """By its id, CloudFormation also describes a stack that was deleted."""
-    if name_or_id:
-        with ignoring(r"^ValidationError: .*does not exist"):
-            found = account.aws.client("cloudformation").describe_stacks(StackName=name_or_id)
-            described: Described = found["Stacks"][0]
-            return described
-    return None
 
 
 class Observer:
@@ -48,7 +33,7 @@ class Observer:
         self._idle_providers: set[str] = set()
         """The stacks that had no running waiter at the last look."""
 
-    def look(self, stack: Described, seconds: float = math.inf) -> Snapshot:
+    def look(self, stack: StackDescription, seconds: float = math.inf) -> Snapshot:
         """Resources for which these seconds do not suffice keep their last reading, and come first next time."""
         self.ledger.refresh()
         ledgers = list(self.ledger.family())
@@ -80,15 +65,21 @@ class Observer:
     def as_last(self, snapshot: Snapshot) -> Snapshot:
         """With a note of the resources that no later look will read."""
         subjects = (self._subject(entry) for ledger in self.ledger.family() for entry in ledger.entries())
-        unread = [one.entry.address for one in subjects if one and not self._readings.of(one)]
-        return (
-            replace(snapshot, lacks=[*snapshot.lacks, Lack("the last state", unread, _NO_TURN)]) if unread else snapshot
+        unread: defaultdict[str, list[str]] = defaultdict(list)
+        for subject in (one for one in subjects if one and not self._readings.of(one)):
+            unread[KINDS[subject.type].service_name].append(subject.entry.address)
+        notes = (
+            Lack("the last state", addresses, f"{service}'s rate limits left no time for it. Run `cdk-settle status`.")
+            for service, addresses in unread.items()
         )
+        return replace(snapshot, lacks=[*snapshot.lacks, *notes])
 
     def _work_in(self, ledger: Ledger, lacks: list[Lack]) -> Iterator[tuple[Entry, Progress]]:
         """A waiter can outlast its resource's status, as it does past the hour."""
         running = waiters.RunningWaiters({}, {})
-        has_requests = any(event.type in _OURS and is_under_way(event.status) for event in ledger.latest.values())
+        has_requests = any(
+            is_served_by_provider(event) and is_under_way(event.status) for event in ledger.latest.values()
+        )
         if has_requests or ledger.stack_id not in self._idle_providers:
             self._idle_providers.discard(ledger.stack_id)
             with noting(lacks, "what is awaited", ledger.name):
@@ -130,5 +121,5 @@ class Observer:
 
 def _natives_at_work(ledger: Ledger) -> Iterator[str]:
     for logical_id, event in ledger.latest.items():
-        if is_under_way(event.status) and event.type not in (*_OURS, NESTED_STACK):
+        if is_under_way(event.status) and not is_served_by_provider(event) and event.type != NESTED_STACK:
             yield ledger.prefix + logical_id

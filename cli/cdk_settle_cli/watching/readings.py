@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cdk_settle_handlers.cloudformation.stack_reader import DELETED
 from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
@@ -20,7 +21,7 @@ from cdk_settle_handlers.runtime.sync import diagnose
 
 from .lacks import noting
 from .ledger import Entry
-from .snapshot import DELETED, Failure, Lack
+from .snapshot import Failure, Lack
 
 ABSENT = "ABSENT"
 """The state of a resource that its service does not know."""

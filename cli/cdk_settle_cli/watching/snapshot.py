@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from cdk_settle_handlers.cloudformation.stack_reader import DELETED
 from cdk_settle_handlers.deployed.stacks import is_under_way
 from cdk_settle_handlers.runtime.activity import Capacity
 
-DELETED = "DELETE_COMPLETE"
 AS_DEPLOYED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
 

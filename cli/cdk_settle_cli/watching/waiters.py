@@ -21,7 +21,7 @@ from .snapshot import RetiringResource
 _WAITER = "SettleProviderWaiter"
 _BY_REQUEST = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
 _BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
-_BY_STAGE = {Stage.UNDO: "undoing", Stage.RECREATE: "remaking", Stage.AWAIT_WORK: "running steps"}
+_BY_STAGE = {Stage.UNDO: "undoing", Stage.RECREATE: "remaking"}
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,15 @@ def _progress(data: Mapping[str, Any]) -> Progress:
     is_making_another = checkpoint.action in ("create", "replace")
     subject = checkpoint.target or (None if is_making_another else request.get("PhysicalResourceId"))
     has_looked = checkpoint.last_seen != Checkpoint.last_seen
-    return Progress(_phase(request["RequestType"], checkpoint), subject, checkpoint.last_seen if has_looked else None)
+    return Progress(_phase(request, checkpoint), subject, checkpoint.last_seen if has_looked else None)
 
 
-def _phase(request_type: str, checkpoint: Checkpoint) -> str:
+def _phase(request: Mapping[str, Any], checkpoint: Checkpoint) -> str:
     if checkpoint.history.rolling_back and checkpoint.stage is not Stage.UNDO:
         return "rolling back"
     if checkpoint.history.delete_reason == DeleteReason.CLEAN_UP:
         return "cleaning up"
-    return (
-        _BY_STAGE.get(checkpoint.stage) or _BY_ACTION.get(checkpoint.action or "") or _BY_REQUEST[request_type.lower()]
-    )
+    if checkpoint.stage is Stage.AWAIT_WORK:
+        return f"running {KINDS[request['ResourceType']].declared_work_noun}"
+    by_request = _BY_REQUEST[request["RequestType"].lower()]
+    return _BY_STAGE.get(checkpoint.stage) or _BY_ACTION.get(checkpoint.action or "") or by_request

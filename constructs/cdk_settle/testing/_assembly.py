@@ -1,21 +1,17 @@
-"""Synthesizes an app, and reads what `cdk deploy` would read of its stacks."""
+"""Synthesizes an app, and finds its stacks and what `cdk deploy` would check and upload for them."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from aws_cdk import NestedStack, Stack, Stage
 
+from cdk_settle_handlers.deployed.assembly import StackArtifact, read_manifest, stacks_in_assembly
+
 from ._errors import LocalCloudError
-
-Json = dict[str, Any]
-
-_NESTED_STACK = ".NestedStack/"
 
 
 @dataclass(frozen=True)
@@ -25,156 +21,48 @@ class FileAsset:
     key: str
 
 
-@dataclass(frozen=True)
-class Artifact:
-    """A stack in the cloud assembly of its stage."""
-
-    folder: Path
-    id: str
-
-    @classmethod
-    def of(cls, stack: Stack) -> Artifact:
-        cast(Stage, stack.node.root).synth()  # CDK synthesizes an app only once.
-        artifact = cls(Path(cast(Stage, Stage.of(stack)).outdir), stack.artifact_id)
-        if artifact.id not in artifact._manifest["artifacts"]:
-            raise LocalCloudError(f"{stack.node.path} was added after its app was synthesized. Use a new App.")
-        return artifact
-
-    @property
-    def stack_name(self) -> str:
-        return str(self._properties.get("stackName", self.id))
-
-    @property
-    def account(self) -> str | None:
-        return self._environment[0]
-
-    @property
-    def region(self) -> str | None:
-        return self._environment[1]
-
-    @cached_property
-    def template(self) -> Json:
-        return _load(self.folder / self._properties["templateFile"])
-
-    @property
-    def tags(self) -> dict[str, str]:
-        return dict(self._properties.get("tags", {}))
-
-    @property
-    def is_protected(self) -> bool:
-        return bool(self._properties.get("terminationProtection"))
-
-    @property
-    def dependencies(self) -> list[Artifact]:
-        return [Artifact(self.folder, id) for id, _ in self._needed("aws:cloudformation:stack")]
-
-    @property
-    def missing_lookups(self) -> list[str]:
-        """CDK lists them for the stage, with their account and Region but not their stack."""
-        here = (self.account, self.region)
-        missing = self._manifest.get("missing", [])
-        return [one["key"] for one in missing if (one["props"].get("account"), one["props"].get("region")) == here]
-
-    @property
-    def errors(self) -> list[str]:
-        """They count only once the lookups are made, so `cdk` would synthesize again before it reported them."""
-        return [] if self.missing_lookups else [f"{path}: {text}" for path, text in self._metadata("aws:cdk:error")]
-
-    def file_assets(self) -> Iterator[FileAsset]:
-        """Single files, such as scripts and nested templates. Nothing in the test cloud reads a zip or an image."""
-        for _, manifest in self._needed("cdk:asset-manifest"):
-            file = self.folder / manifest["properties"]["file"]
-            for asset in _load(file).get("files", {}).values():
-                source = asset["source"]
-                if source.get("packaging", "file") == "file" and source.get("path") not in self._not_assets:
-                    for place in asset["destinations"].values():
-                        yield FileAsset(file.parent / source["path"], place["bucketName"], place["objectKey"])
-
-    def path_of(self, address: Sequence[str]) -> str | None:
-        """The construct path, from the logical ids of the nested stacks that lead to a resource and its own."""
-        scope, (*parents, logical_id) = "", address
-        for parent in parents:
-            scope = _scope_of_nested_stack(self._paths.get((scope, parent), ""))
-        return self._paths.get((scope, logical_id))
-
-    def any_path_of(self, logical_id: str) -> str | None:
-        """The construct path, unless resources of several nested stacks have the logical id."""
-        paths = [path for (_, id), path in self._paths.items() if id == logical_id]
-        return paths[0] if len(paths) == 1 else None
-
-    @cached_property
-    def _paths(self) -> dict[tuple[str, str], str]:
-        """By the path of the nested stack, if any, and the logical id."""
-        entries = list(self._metadata("aws:cdk:logicalId"))
-        nested = [_scope_of_nested_stack(path) for path, _ in entries if _NESTED_STACK in path]
-        return {
-            (max((one for one in nested if path.startswith(one)), key=len, default=""), logical_id): path
-            for path, logical_id in entries
-        }
-
-    @property
-    def _not_assets(self) -> tuple[str | None, ...]:
-        return None, self._properties["templateFile"]
-
-    def _metadata(self, entry_type: str) -> Iterator[tuple[str, str]]:
-        apart = self._own.get("additionalMetadataFile")
-        for path, entries in (self._own.get("metadata", {}) | (_load(self.folder / apart) if apart else {})).items():
-            yield from ((path.lstrip("/"), one["data"]) for one in entries if one["type"] == entry_type)
-
-    def _needed(self, artifact_type: str) -> Iterator[tuple[str, Json]]:
-        for id in self._own.get("dependencies", []):
-            if (artifact := self._manifest["artifacts"].get(id, {})).get("type") == artifact_type:
-                yield id, artifact
-
-    @property
-    def _environment(self) -> list[str | None]:
-        parts = self._own["environment"].removeprefix("aws://").split("/")
-        return [None if part.startswith("unknown-") else part for part in parts]
-
-    @property
-    def _properties(self) -> Json:
-        return dict(self._own["properties"])
-
-    @property
-    def _own(self) -> Json:
-        return dict(self._manifest["artifacts"][self.id])
-
-    @cached_property
-    def _manifest(self) -> Json:
-        return _load(self.folder / "manifest.json")
+def artifact_of(stack: Stack) -> StackArtifact:
+    folder = _synthesize(cast(Stage, Stage.of(stack)))
+    manifest = read_manifest(folder)
+    if stack.artifact_id not in manifest["artifacts"]:
+        raise LocalCloudError(f"{stack.node.path} was added after its app was synthesized. Use a new App.")
+    return StackArtifact(folder, stack.artifact_id, manifest)
 
 
-def stacks_in(scope: object) -> list[Artifact]:
-    """The stack itself, or those of an app or a stage."""
+def stacks_in(scope: object) -> list[StackArtifact]:
+    """The stack itself, or the stacks of an app or a stage."""
     if isinstance(scope, NestedStack):
         raise LocalCloudError(f"{scope.node.path} is a nested stack. Give the stack that holds it.")
     if isinstance(scope, Stack):
-        return [Artifact.of(scope)]
+        return [artifact_of(scope)]
     if not isinstance(scope, Stage):
         raise LocalCloudError(f"Give a Stack, a Stage or an App, not {scope!r}.")
-    cast(Stage, scope.node.root).synth()
-    if not (found := list(_artifacts_in(Path(scope.outdir)))):
+    if not (found := list(stacks_in_assembly(_synthesize(scope)))):
         raise LocalCloudError(f"{scope.node.path or 'The app'} has no stacks.")
     return found
 
 
-def with_dependencies(artifacts: Sequence[Artifact]) -> list[Artifact]:
-    """Each stack once, after those that it depends on. CDK refuses cycles."""
-    return list(dict.fromkeys(one for last in artifacts for one in (*with_dependencies(last.dependencies), last)))
+def missing_lookups(stack: StackArtifact) -> list[str]:
+    """CDK lists missing context for the whole stage, so it is matched to the stack by account and Region."""
+    here, missing = (stack.account, stack.region), stack.manifest.get("missing", [])
+    return [one["key"] for one in missing if (one["props"].get("account"), one["props"].get("region")) == here]
 
 
-def _artifacts_in(folder: Path) -> Iterator[Artifact]:
-    for id, artifact in _load(folder / "manifest.json").get("artifacts", {}).items():
-        if artifact["type"] == "aws:cloudformation:stack":
-            yield Artifact(folder, id)
-        elif artifact["type"] == "cdk:cloud-assembly":
-            yield from _artifacts_in(folder / artifact["properties"]["directoryName"])
+def synth_errors(stack: StackArtifact) -> list[str]:
+    """Errors are ignored while context is missing, since `cdk` would look it up and synthesize again."""
+    return [] if missing_lookups(stack) else [f"{path}: {text}" for path, text in stack.metadata("aws:cdk:error")]
 
 
-def _scope_of_nested_stack(resource_path: str) -> str:
-    """The resource of the nested stack A/B is A/B.NestedStack/B.NestedStackResource."""
-    return f"{resource_path.rpartition(_NESTED_STACK)[0]}/"
+def file_assets(stack: StackArtifact) -> Iterator[FileAsset]:
+    """The assets that are single files, such as scripts. The test cloud reads no zip archive or image."""
+    for folder, asset in stack.assets("files"):
+        source = asset["source"]
+        is_single_file = source.get("packaging", "file") == "file"
+        if is_single_file and source.get("path") not in (None, stack.properties["templateFile"]):
+            for destination in asset["destinations"].values():
+                yield FileAsset(folder / source["path"], destination["bucketName"], destination["objectKey"])
 
 
-def _load(file: Path) -> Json:
-    return dict(json.loads(file.read_bytes()))
+def _synthesize(stage: Stage) -> Path:
+    cast(Stage, stage.node.root).synth()  # CDK synthesizes an app only once.
+    return Path(stage.outdir)

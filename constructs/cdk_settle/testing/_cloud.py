@@ -12,12 +12,13 @@ from typing import Any, Self, cast
 
 from aws_cdk import CfnElement, Stack, Stage
 
+from cdk_settle_handlers.deployed.assembly import StackArtifact, with_dependencies
 from cdk_settle_testing.builtin_services import Faults
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 from cdk_settle_testing.fault_board import FaultBoard
 from cdk_settle_testing.world import World
 
-from ._assembly import Artifact, stacks_in, with_dependencies
+from ._assembly import artifact_of, stacks_in, synth_errors
 from ._environment import Environment
 from ._errors import LocalCloudError
 from ._results import Result
@@ -86,7 +87,7 @@ class LocalCloud:
             raise LocalCloudError("fail_last, fail_after and cancel_after are for one stack. Give that stack.")
         interruption = {"fail_last": fail_last, "fail_after": fail_after, "cancel_after": cancel_after}
 
-        def deploy_one(artifact: Artifact) -> Result:
+        def deploy_one(artifact: StackArtifact) -> Result:
             self._latest = self._environment_of(artifact)
             options = {"rollback": rollback, **(interruption if artifact in chosen else {})}
             return self._latest.deploy(artifact, parameters, options)
@@ -156,10 +157,10 @@ class LocalCloud:
         if key[1] in key[0].deployed:
             yield key
 
-    def _key(self, artifact: Artifact) -> tuple[Environment, str]:
+    def _key(self, artifact: StackArtifact) -> tuple[Environment, str]:
         return self._environment_of(artifact), artifact.stack_name
 
-    def _environment_of(self, artifact: Artifact) -> Environment:
+    def _environment_of(self, artifact: StackArtifact) -> Environment:
         return self._environment(artifact.account or self._account, artifact.region or self._region)
 
     def _environment(self, account: str, region: str) -> Environment:
@@ -194,18 +195,18 @@ class LocalCloud:
             random.setstate(callers)
 
 
-def _root_of(stack: Stack) -> tuple[Artifact, list[str]]:
+def _root_of(stack: Stack) -> tuple[StackArtifact, list[str]]:
     """The stack that is deployed, and the logical ids of the nested stacks that lead from it to this one."""
     if not isinstance(stack, Stack):
         raise LocalCloudError(f"Give a Stack, not {stack!r}.")
     if (parent := stack.nested_stack_parent) is None:
-        return Artifact.of(stack), []
+        return artifact_of(stack), []
     artifact, nested = _root_of(parent)
     return artifact, [*nested, parent.resolve(cast(CfnElement, stack.nested_stack_resource).logical_id)]
 
 
-def _check_deployable(artifacts: Sequence[Artifact], parameters: Mapping[str, str]) -> None:
-    if errors := [error for artifact in artifacts for error in artifact.errors]:
+def _check_deployable(artifacts: Sequence[StackArtifact], parameters: Mapping[str, str]) -> None:
+    if errors := [error for artifact in artifacts for error in synth_errors(artifact)]:
         raise LocalCloudError("\n".join(["`cdk deploy` would refuse the app for these errors:", *errors]))
     declared = {name for artifact in artifacts for name in artifact.template.get("Parameters", {})}
     if unknown := sorted(parameters.keys() - declared):

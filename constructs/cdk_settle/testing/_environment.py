@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_placeholders
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation import records
 from cdk_settle_testing.fault_board import FaultBoard
 
 from . import _inventory
-from ._assembly import Artifact
+from ._assembly import file_assets, missing_lookups
+from ._construct_paths import ConstructPaths
 from ._errors import LocalCloudError
 from ._handlers import world_with_handlers
 from ._results import Call, LostWork, Placeholder, Result
@@ -22,7 +24,7 @@ START_UP_SECONDS = 3
 
 @dataclass
 class Deployed:
-    artifact: Artifact
+    artifact: StackArtifact
     inventory: _inventory.Inventory = field(default_factory=dict)
 
 
@@ -33,17 +35,17 @@ class Environment:
         self.deployed: dict[str, Deployed] = {}
         """By stack name."""
 
-    def deploy(self, artifact: Artifact, parameters: Mapping[str, str], options: Mapping[str, Any]) -> Result:
+    def deploy(self, artifact: StackArtifact, parameters: Mapping[str, str], options: Mapping[str, Any]) -> Result:
         stack, declared = self.world.stack(artifact.stack_name), artifact.template.get("Parameters", {})
         previous = stack.template.parameters if stack.template else {}  # As `cdk deploy --previous-parameters`.
         values = {name: value for name, value in {**previous, **parameters}.items() if name in declared}
         self._publish_assets(artifact)
         self.world.run_for(START_UP_SECONDS, strict=False)
         outcome = stack.deploy(artifact.template, parameters=values, tags=artifact.tags, strict=False, **options)
-        stack.protected = artifact.is_protected and stack.template is not None
+        stack.protected = artifact.has_termination_protection and stack.template is not None
         result = self._report(self.deployed.setdefault(stack.name, Deployed(artifact)), artifact, outcome)
         reason = "The context does not have it, so CDK used its dummy value."
-        lookups = [Placeholder(name=key, type="lookup", reason=reason) for key in artifact.missing_lookups]
+        lookups = [Placeholder(name=key, type="lookup", reason=reason) for key in missing_lookups(artifact)]
         return replace(result, placeholders=[*result.placeholders, *lookups])
 
     def destroy(self, stack_name: str) -> Result:
@@ -66,9 +68,9 @@ class Environment:
             raise LocalCloudError(f"{'/'.join([stack_name, *nested])} is not deployed.")
         return stack.template.resolve(expression)
 
-    def _publish_assets(self, artifact: Artifact) -> None:
+    def _publish_assets(self, artifact: StackArtifact) -> None:
         """Into whichever bucket the stack's synthesizer names, as if the account had been bootstrapped with it."""
-        for asset in artifact.file_assets():
+        for asset in file_assets(artifact):
             s3, bucket, region = self.cloud.client("s3"), self._fill_in(asset.bucket), self.cloud.region
             if bucket not in (one["Name"] for one in s3.list_buckets()["Buckets"]):
                 place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
@@ -77,20 +79,19 @@ class Environment:
 
     def _fill_in(self, text: str) -> str:
         cloud = self.cloud
-        for name, value in (("AccountId", cloud.account), ("Region", cloud.region), ("Partition", cloud.partition)):
-            text = text.replace(f"${{AWS::{name}}}", value)
-        return text
+        return replace_placeholders(text, partition=cloud.partition, account=cloud.account, region=cloud.region)
 
-    def _report(self, deployed: Deployed, artifact: Artifact, outcome: records.Result) -> Result:
+    def _report(self, deployed: Deployed, artifact: StackArtifact, outcome: records.Result) -> Result:
         stack, before = self.world.stack(artifact.stack_name), deployed.inventory
-        after = deployed.inventory = _inventory.take(stack, artifact, before)
+        paths = ConstructPaths(artifact)
+        after = deployed.inventory = _inventory.take(stack, paths, before)
         if outcome.ok:
             deployed.artifact = artifact
         assert self.world.placeholders
         return Result(
             stack_name=stack.name,
             status=outcome.status,
-            reason=_reason(outcome, artifact),
+            reason=_reason(outcome, paths),
             duration=outcome.duration,
             outputs=dict(stack.outputs),
             calls=[
@@ -106,8 +107,8 @@ class Environment:
         )
 
 
-def _reason(outcome: records.Result, artifact: Artifact) -> str:
+def _reason(outcome: records.Result, paths: ConstructPaths) -> str:
     if not outcome.failures:
         return ""
     logical_id, reason = outcome.failures[0]
-    return f"{artifact.any_path_of(logical_id) or logical_id}: {reason.removeprefix(f'{logical_id}: ')}"
+    return f"{paths.of_logical_id(logical_id) or logical_id}: {reason.removeprefix(f'{logical_id}: ')}"

@@ -11,7 +11,7 @@ from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.placeholders.ledger import Placeholders
 from cdk_settle_testing.placeholders.schemas import may_replace
 
-from ._assembly import Artifact
+from ._construct_paths import ConstructPaths
 from ._results import Action, Change, Placeholder
 
 Address = tuple[str, ...]
@@ -34,10 +34,10 @@ class Entry:
 Inventory = Mapping[Address, Entry]
 
 
-def take(stack: Stack, artifact: Artifact, earlier: Inventory) -> Inventory:
+def take(stack: Stack, paths: ConstructPaths, earlier: Inventory) -> Inventory:
     """After a rollback the stack can hold resources that only an earlier app knew the paths of."""
     return {
-        address: Entry(artifact.path_of(address) or _path_in(earlier, address, stack), replace(resource))
+        address: Entry(paths.of_address(address) or _path_in(earlier, address, stack), replace(resource))
         for address, resource in _resources(stack)
         if resource.physical_id and not bookkeeping.includes(resource.logical_id, resource.type)
     }

@@ -42,7 +42,8 @@ from ..runtime.teardown import DeleteAction, delete_action_for
 from . import update_check
 from .protocol import CHECKED, FOREIGN, NESTED_STACK
 from .request_handler import UpdateCheckHandler
-from .stacks import CloudFormationStacks, StackResourceSummary
+from .stack_reader import ResourceState
+from .stacks import CloudFormationStacks
 from .waiter import Event
 
 PHYSICAL_ID = "settle:removal-check"
@@ -105,9 +106,7 @@ def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Eve
     return None
 
 
-def _check_one(
-    checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary
-) -> Wait | None:
+def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: ResourceState) -> Wait | None:
     try:
         return _check_removal(checker, stacks, event, held)
     except ClientError as error:
@@ -125,9 +124,7 @@ def _check_one(
         ) from None
 
 
-def _check_removal(
-    checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: StackResourceSummary
-) -> Wait | None:
+def _check_removal(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: ResourceState) -> Wait | None:
     kind, metadata = KINDS[held.type].manager, stacks.metadata(held.owner)
     is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
     if not kind.model.is_id(held.physical_id):
@@ -167,7 +164,7 @@ def _launches_another(stacks: CloudFormationStacks, event: Event) -> bool:
     return not held.issuperset(event["ResourceProperties"].get("Launched", []))
 
 
-def _removed_resources(stacks: CloudFormationStacks, event: Event) -> Iterator[StackResourceSummary]:
+def _removed_resources(stacks: CloudFormationStacks, event: Event) -> Iterator[ResourceState]:
     own, properties = event["StackId"], event["ResourceProperties"]
     declared = properties.get("Resources", [])
     yield from (one for one in stacks.held(own) if one.type in KINDS and one.owner.logical_id not in declared)
@@ -179,7 +176,7 @@ def _removed_resources(stacks: CloudFormationStacks, event: Event) -> Iterator[S
 
 def _in_stacks_without_check(
     stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
-) -> Iterator[StackResourceSummary]:
+) -> Iterator[ResourceState]:
     """Our resources in the stacks that no longer have a removal check, and so no longer declare any."""
     for held in stacks.held(stack_id):
         if held.type in KINDS and roles.get(path) != CHECKED:

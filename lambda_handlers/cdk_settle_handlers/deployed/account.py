@@ -15,6 +15,7 @@ from ..aws.client import ApiCall, Aws
 from ..aws.errors import is_outage, is_throttled
 from ..aws.rates import RateLimiter
 from ..aws.retries import Deadline, RetryPolicy
+from ..cloudformation.stack_reader import StackReader
 from ..cloudformation.stacks import CloudFormationStacks
 from ..kinds import KINDS
 from ..model.resource import ResourceModel
@@ -63,7 +64,7 @@ class Account:
             on_error=on_error,
             client_options={"region_name": self.region, **(credentials or {})},
         )
-        self.stacks = CloudFormationStacks(self.aws)
+        self.stacks = StackReader(self.aws)
 
     @cached_property
     def _caller(self) -> list[str]:
@@ -77,11 +78,11 @@ class Account:
     def partition(self) -> str:
         return self._caller[1]
 
-    def stacks_in(self, region: str) -> CloudFormationStacks:
+    def stacks_in(self, region: str) -> StackReader:
         if region == self.region:
             return self.stacks
         options = {**self.aws.client_options, "region_name": region}
-        return CloudFormationStacks(replace(self.aws, client_options=options, sdk_clients={}))
+        return StackReader(replace(self.aws, client_options=options, sdk_clients={}))
 
     def manager(
         self,

@@ -12,8 +12,9 @@ from enum import StrEnum
 from itertools import chain
 from typing import Any
 
+from ..kinds import KINDS
 from ..model import markers
-from ..model.changes import Change
+from ..model.changes import STATUS_REPAIR_PATH, Change
 from ..runtime.capabilities import EndsByItself, ReadsInBulk, ReportsOutsideChanges
 from ..runtime.decision import WriteSituation, WriteVerdict
 from ..runtime.errors import TerminalError, TryLater
@@ -270,12 +271,14 @@ class _Examination:
             if verdict_on(self._manager, live, one, WriteSituation.RECONCILE) is WriteVerdict.SKIP
         ]
         if forbidden:
-            advice = "Fixing that could end a protected cluster. Turn its protection off first, or declare what it has."
+            noun = self._manager.model.noun.split()[-1]
+            advice = f"Fixing that could end a protected {noun}. Turn its protection off first, or declare what it has."
             differing = [Difference.of(change) for change in forbidden]
             yield self._finding(Problem.CHANGED, _where(forbidden), differences=differing, advice=advice)
         if not (changes := [change for change in changes if change not in forbidden]):
             return
-        summary = str(live) if live.reason and live.state == "INVALID" else _where(changes)
+        is_unhealthy = any(change.field == STATUS_REPAIR_PATH and change.live == live.state for change in changes)
+        summary = str(live) if live.reason and is_unhealthy else _where(changes)
         finding = self._finding(Problem.CHANGED, summary, differences=[Difference.of(change) for change in changes])
         if refused := next((change for change in changes if change.refusal), None):
             yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
@@ -288,9 +291,7 @@ class _Examination:
 
     def _of_overrides(self, overridden: Iterable[Change]) -> Iterator[Finding]:
         if changes := list(values.certain(overridden, self._manager.model, self._unknown)):
-            advice = (
-                "Undo that where it was changed, or deploy with reconfigure_in_place=True, which restarts services."
-            )
+            advice = KINDS[self._declaration.resource.type].override_advice
             differing = [Difference.of(change) for change in changes]
             yield self._finding(Problem.CREATE_ONLY, _where(changes), differences=differing, advice=advice)
 

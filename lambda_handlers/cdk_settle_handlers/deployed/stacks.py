@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +10,7 @@ from typing import Any
 
 from ..aws.client import paginate
 from ..cloudformation.protocol import NESTED_STACK as NESTED_STACK
+from ..cloudformation.stack_reader import DELETED, ResourceState
 from ..kinds import KINDS
 from ..model.resource import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
 from ..model.types import Values
@@ -21,7 +21,6 @@ from .values import stringified
 
 UNDER_REVIEW = "REVIEW_IN_PROGRESS"
 _NEVER_MADE = (UNDER_REVIEW, "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
-_LET_GO = ("DELETE_COMPLETE", "DELETE_SKIPPED")
 
 
 class StackBusy(CommandError):
@@ -33,25 +32,17 @@ class StackBusy(CommandError):
 
 
 @dataclass(frozen=True)
-class StackResource:
-    logical_id: str
-    type: str
-    physical_id: str
-    status: str
-
-
-@dataclass(frozen=True)
 class Declaration:
     """What a stack declares for one of our resources, with its references resolved."""
 
     stack: DeployedStack
-    resource: StackResource
+    resource: ResourceState
     wire: Values
     construct_path: str
 
     @property
     def owner(self) -> Owner:
-        return Owner(self.stack.id, self.resource.logical_id)
+        return self.resource.owner
 
     @property
     def address(self) -> str:
@@ -82,7 +73,7 @@ class DeployedStack:
 
     @classmethod
     def find(cls, account: Account, name_or_id: str, prefix: str = "") -> DeployedStack | None:
-        described = account.stacks.describe(name_or_id) if name_or_id else None
+        described = account.stacks.describe(name_or_id)
         return cls(account, described, prefix) if described else None
 
     @classmethod
@@ -100,8 +91,8 @@ class DeployedStack:
 
     @classmethod
     def all(cls, account: Account) -> list[DeployedStack]:
-        found = paginate(account.aws.client("cloudformation"), "describe_stacks")
-        return [cls(account, described) for described in found if described["StackStatus"] != "DELETE_COMPLETE"]
+        found = paginate(account.stacks.client, "describe_stacks")
+        return [cls(account, described) for described in found if described["StackStatus"] != DELETED]
 
     @property
     def is_busy(self) -> bool:
@@ -129,19 +120,12 @@ class DeployedStack:
                 raise StackBusy(stack, "was deployed after the command began. Run it again.")
 
     @cached_property
-    def resources(self) -> dict[str, StackResource]:
+    def resources(self) -> dict[str, ResourceState]:
         """Those that the stack still holds, by logical id."""
-        listed = paginate(self._client, "list_stack_resources", StackName=self.id)
-        return {
-            one["LogicalResourceId"]: StackResource(
-                one["LogicalResourceId"], one["ResourceType"], one.get("PhysicalResourceId", ""), one["ResourceStatus"]
-            )
-            for one in listed
-            if one["ResourceStatus"] not in _LET_GO
-        }
+        return {one.logical_id: one for one in self._account.stacks.list_resources(self.id) if not one.has_left_stack}
 
     @cached_property
-    def by_physical_id(self) -> dict[str, StackResource]:
+    def by_physical_id(self) -> dict[str, ResourceState]:
         return {resource.physical_id: resource for resource in self.resources.values()}
 
     @cached_property
@@ -165,8 +149,7 @@ class DeployedStack:
 
     @cached_property
     def template(self) -> Values:
-        body = self._client.get_template(StackName=self.id, TemplateStage="Original")["TemplateBody"]
-        if not isinstance(body, Mapping):
+        if not (body := self._account.stacks.template(self.id, TemplateStage="Original")):
             raise CommandError(
                 f"the deployed template of stack {self.name} is not JSON. Deploy it once with CDK's default "
                 "synthesizer, then plan again."
@@ -185,14 +168,9 @@ class DeployedStack:
     def tags(self) -> dict[str, str]:
         return {one["Key"]: one["Value"] for one in self.described.get("Tags", [])}
 
-    @property
-    def _client(self) -> Any:
-        return self._account.aws.client("cloudformation")
-
-    def declaration(self, resource: StackResource) -> Declaration:
-        found = self._client.describe_stack_resource(StackName=self.id, LogicalResourceId=resource.logical_id)
-        metadata = json.loads(found["StackResourceDetail"].get("Metadata") or "{}")
-        where = Owner(self.id, resource.logical_id)
+    def declaration(self, resource: ResourceState) -> Declaration:
+        where = resource.owner
+        _, metadata = self._account.stacks.describe_resource(where)
         if METADATA_KEY not in metadata:
             raise CommandError(f"{where} ({resource.status}) has no {METADATA_KEY} in its Metadata. Deploy it again.")
         wire = stringified(metadata[METADATA_KEY])

@@ -7,14 +7,26 @@ from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ..aws.client import Aws
+from ..aws.client import CALL_SECONDS, Aws
 from ..aws.errors import describe_error
+from ..aws.retries import NO_RETRIES, RetryPolicy, with_retries
 from ..runtime.step import log
 from . import protocol
 
 _HOUR = 3600
-_POLL_SECONDS = 5
-_MAX_WAIT_SECONDS = protocol.FIRST_HEARTBEAT_TIMEOUT / 2
+
+
+class _NotYetReadable(Exception):
+    """CloudWatch does not yet return the heartbeat that was sent."""
+
+
+_HEARTBEAT_ERRORS = (BotoCoreError, ClientError, _NotYetReadable)
+_RETRY_FIRST_HEARTBEAT = RetryPolicy(
+    lambda error, _: isinstance(error, _HEARTBEAT_ERRORS),
+    seconds=protocol.FIRST_HEARTBEAT_TIMEOUT / 2,
+    first_delay=10,
+    max_delay=10,
+)
 
 
 class Metrics:
@@ -26,27 +38,30 @@ class Metrics:
         """Without a count, the drift alarm stays as the last check left it."""
         now = self._clock()
         counts = [] if drifted is None else [self._datum(protocol.DRIFTED, drifted, now)]
-        self._put(self._datum(protocol.HEARTBEAT, 1, now), *counts)
+        _put(self._aws, [self._datum(protocol.HEARTBEAT, 1, now), *counts])
 
     def start_heartbeat(self) -> None:
         """Return once a heartbeat reads back. A new policy can still deny, and a new metric takes two minutes."""
-        began, is_sent, problem = self._clock(), False, "it does not read back"
+        began = self._clock()
         # An alarm that spans more than a day sees nothing of the current hour.
-        times = (began - began % _HOUR - 60, began)
-        while self._clock() - began < _MAX_WAIT_SECONDS:
-            try:
-                if not is_sent:
-                    self._put(*(self._datum(protocol.HEARTBEAT, 1, time) for time in times))
-                    is_sent = True
-                if self._has_heartbeat(since=began):
-                    return
-            except (BotoCoreError, ClientError) as error:
-                problem = describe_error(error)
-            self._aws.deadline.sleep(_POLL_SECONDS)
-        log.warning(f"The first heartbeat is missing, so the alarm will go off: {problem}.")
+        data = [self._datum(protocol.HEARTBEAT, 1, time) for time in (began - began % _HOUR - 60, began)]
+        aws = self._aws.using(NO_RETRIES)
 
-    def _has_heartbeat(self, since: float) -> bool:
-        found = self._aws.client("cloudwatch").get_metric_statistics(
+        def send_and_read_back() -> None:
+            if data:
+                _put(aws, data)
+                data.clear()
+            if not self._has_heartbeat(aws, since=began):
+                raise _NotYetReadable
+
+        try:
+            with_retries(send_and_read_back, _RETRY_FIRST_HEARTBEAT, aws.deadline, call_seconds=2 * CALL_SECONDS)
+        except _HEARTBEAT_ERRORS as error:
+            problem = "it does not read back" if isinstance(error, _NotYetReadable) else describe_error(error)
+            log.warning(f"The first heartbeat is missing, so the alarm will go off: {problem}.")
+
+    def _has_heartbeat(self, aws: Aws, since: float) -> bool:
+        found = aws.client("cloudwatch").get_metric_statistics(
             Namespace=protocol.NAMESPACE,
             MetricName=protocol.HEARTBEAT,
             Dimensions=self._dimensions,
@@ -61,5 +76,6 @@ class Metrics:
         stamp = datetime.fromtimestamp(time, UTC)
         return {"MetricName": name, "Dimensions": self._dimensions, "Timestamp": stamp, "Value": value, "Unit": "Count"}
 
-    def _put(self, *data: dict[str, Any]) -> None:
-        self._aws.client("cloudwatch").put_metric_data(Namespace=protocol.NAMESPACE, MetricData=list(data))
+
+def _put(aws: Aws, data: list[dict[str, Any]]) -> None:
+    aws.client("cloudwatch").put_metric_data(Namespace=protocol.NAMESPACE, MetricData=data)

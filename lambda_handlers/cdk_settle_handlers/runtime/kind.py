@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from ..aws.rates import RateLimits
@@ -31,6 +31,16 @@ class Grants(Protocol):
         """The writes of a DriftCheck with `fix=True`."""
 
 
+class RestrictedRead(NamedTuple):
+    """A call that reads one field, and that AWS's ReadOnlyAccess policy does not allow."""
+
+    action: str
+    id_parameter: str
+    """The request parameter that has the resource's physical id."""
+    field: str
+    """The name of the field. It must not be able to force a replacement."""
+
+
 @dataclass(frozen=True)
 class Kind:
     """Its code is imported on first use, so that synth needs no boto3 and a request loads one kind only."""
@@ -44,6 +54,19 @@ class Kind:
     endpoints: Mapping[str, str]
     """By the prefix of its IAM actions, the VPC endpoint of each service that its manager calls."""
     rate_limits: RateLimits
+
+    # Only the command and a DriftCheck use the fields below.
+    service_name: str = "AWS"
+    """The service's name in messages."""
+    declared_work_noun: str = "work"
+    """The word for the work that a `RunsDeclaredWork` manager waits for."""
+    log_upload_note: str = ""
+    """A clause that says when the service uploads a log to S3."""
+    override_advice: str = "Undo that where it was changed."
+    """What to do about the `overridden_settings` of a `ReportsOutsideChanges` manager."""
+    restricted_reads: Sequence[RestrictedRead] = ()
+    types_with_generated_ids: Mapping[str, str | None] = field(default_factory=dict)
+    """Native types that its props refer to and whose id is generated, each with the property that can set the id."""
 
     @cached_property
     def model(self) -> type[ResourceModel]:

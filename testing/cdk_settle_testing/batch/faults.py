@@ -42,8 +42,7 @@ class BatchFaults(CommonFaults):
             resources["desiredvCpus"] = doc["_demand"] = vcpus
 
     def batch_allows_amazon_linux_2(self) -> None:
-        """Accept the next compute environment that uses Batch's Amazon Linux 2 images, as Batch did until 2026-06-30.
-        """
+        """Accept the next compute environment that uses Batch's Amazon Linux 2 images, as Batch did until 2026-06-30."""
         self._board.inject("batch allows amazon linux 2")
 
     def batch_image_is_outdated(self, environment: str) -> None:

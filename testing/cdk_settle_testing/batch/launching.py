@@ -11,8 +11,7 @@ _LATEST_KUBERNETES = "1.37"  # The version is from "Supported Kubernetes version
 
 
 def images(given: list[Doc], *, on_eks: bool) -> list[Doc]:
-    """Return ec2Configuration as Batch describes it, with the Kubernetes version filled in ("Amazon EKS default AMI").
-    """
+    """Return ec2Configuration as Batch describes it, with the Kubernetes version filled in ("Amazon EKS default AMI")."""
     platform = "EKS" if on_eks else "ECS"
     types = [f"{platform}_{name}" for name in ("AL2023", "AL2023_NVIDIA", "AL2", "AL2_NVIDIA")]
     if len(given) > 2:

@@ -103,8 +103,7 @@ def _checked_order(account: Account, order: list[Doc]) -> list[Doc]:
 
 
 def _check_mix(environments: list[Doc]) -> None:
-    """Reject a mix or an order of compute environments that one job queue cannot have (API reference, CreateJobQueue).
-    """
+    """Reject a mix or an order of compute environments that one job queue cannot have (API reference, CreateJobQueue)."""
     platforms = sorted(set(map(_platform, environments)), reverse=True)
     if len(platforms) > 1:
         raise refused(f"{' and '.join(platforms)} compute environments cannot be mixed in a job queue.")

@@ -29,8 +29,7 @@ def scale_in_later(account: Account, environment: Record) -> None:
 
 
 def _needed(account: Account, environment: Record) -> int:
-    """Return the vCPUs that the environment needs for its jobs, or for the `_demand` that the fault `batch_scale` set.
-    """
+    """Return the vCPUs that the environment needs for its jobs, or for the `_demand` that the fault `batch_scale` set."""
     resources = environment["computeResources"]
     work = max(environment.doc.get("_demand", 0), _NODE_VCPUS * len(active_jobs(account, environment)))
     return int(max(resources["minvCpus"], min(work, resources["maxvCpus"])))

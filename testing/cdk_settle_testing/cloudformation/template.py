@@ -266,8 +266,7 @@ class Template:
         }
 
     def _prune(self, value: Any) -> Any:
-        """Return a copy with each Fn::If evaluated, because the unused branch may refer to resources that do not exist.
-        """
+        """Return a copy with each Fn::If evaluated, because the unused branch may refer to resources that do not exist."""
         if isinstance(value, dict):
             if "Fn::If" in value:
                 condition, yes, no = value["Fn::If"]

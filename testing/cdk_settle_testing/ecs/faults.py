@@ -5,8 +5,7 @@ from cdk_settle_testing.faults import CommonFaults
 
 class EcsFaults(CommonFaults):
     def ecs_role_race(self, times: int = 3) -> None:
-        """Make the next calls of CreateCluster and PutClusterCapacityProviders fail to assume the service-linked role.
-        """
+        """Make the next calls of CreateCluster and PutClusterCapacityProviders fail to assume the service-linked role."""
         self._board.inject("ecs role race", times=times)
 
     def ecs_cluster_fails(self) -> None:
@@ -14,6 +13,5 @@ class EcsFaults(CommonFaults):
         self._board.inject("ecs cluster fails")
 
     def ecs_attachments_fail(self, times: int = 1) -> None:
-        """Make the next update of a cluster's attachments end in UPDATE_FAILED, with its capacity providers unchanged.
-        """
+        """Make the next update of a cluster's attachments end in UPDATE_FAILED, with its capacity providers unchanged."""
         self._board.inject("ecs attachments fail", times=times)

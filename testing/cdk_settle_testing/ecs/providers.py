@@ -137,8 +137,7 @@ def placement(cluster: Record, request: Doc) -> Doc:
 
 
 def _create_in_cluster(account: Account, doc: Doc) -> None:
-    """Create a Managed Instances provider, which ECS attaches to its cluster by itself (terraform-provider-aws#46346).
-    """
+    """Create a Managed Instances provider, which ECS attaches to its cluster by itself (terraform-provider-aws#46346)."""
 
     def provisioned() -> None:
         provider.doc["updateStatus"] = "CREATE_COMPLETE"

@@ -15,8 +15,7 @@ class EmrFaults(CommonFaults):
         self._board.inject("emr bootstrap fails", BootstrapFailure(action, node, message))
 
     def emr_launch_fails(self, code: str, message: str, error_code: str | None = None) -> None:
-        """Make the next EMR cluster fail while STARTING, with this StateChangeReason and this code in its ErrorDetails.
-        """
+        """Make the next EMR cluster fail while STARTING, with this StateChangeReason and this code in its ErrorDetails."""
         self._board.inject("emr launch fails", Ending(code, message, error_code))
 
     def emr_step_fails(self, name: str | None = None) -> None:
@@ -28,8 +27,7 @@ class EmrFaults(CommonFaults):
         self._board.inject(f"emr step {name} lasts", seconds, times)
 
     def emr_nodes_are_busy(self) -> None:
-        """Make the next shrink of an instance group or fleet wait for running tasks until its decommissioning timeout.
-        """
+        """Make the next shrink of an instance group or fleet wait for running tasks until its decommissioning timeout."""
         self._board.inject("emr nodes are busy")
 
     def emr_resize_suspends(self, message: str = "Exceeded EC2 Instance Quota") -> None:

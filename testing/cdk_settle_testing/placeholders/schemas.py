@@ -19,8 +19,7 @@ def must_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
 
 
 def may_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
-    """Return whether the change might replace the resource: its schema says "conditional", or the type has no schema.
-    """
+    """Return whether the change might replace the resource: its schema says "conditional", or the type has no schema."""
     if (schema := _schema(region, type_name)) is None:
         return old != new
     return _differ_at(schema.get("conditionalCreateOnlyProperties", []), old, new)

@@ -28,8 +28,7 @@ _LOG_CONTEXT = ("log_group_name", "log_stream_name")
 
 
 class Sandbox:
-    """A handler for `World` that runs in a process, which is reused between invocations until the function is deleted.
-    """
+    """A handler for `World` that runs in a process, which is reused between invocations until the function is deleted."""
 
     def __init__(self, site: Site, cloud: Cloud, function: Function) -> None:
         runtime = function.properties.get("Runtime", "container images")
@@ -130,7 +129,6 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _error(name: str, message: str) -> Exception:
-    """Return an exception whose class has this name, because Step Functions' Retry and Catch match on the class name.
-    """
+    """Return an exception whose class has this name, because Step Functions' Retry and Catch match on the class name."""
     error: Exception = type(name, (Exception,), {})(message)
     return error

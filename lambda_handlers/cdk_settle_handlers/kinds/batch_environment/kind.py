@@ -11,4 +11,5 @@ KIND = Kind(
     endpoints={"batch": "batch", "ec2": "ec2", "ecs": "ecs", "iam": "iam"},
     # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
     rate_limits=RateLimits("batch", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Delete)Compute"),
+    service_name="Batch",
 )
