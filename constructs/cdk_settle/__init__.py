@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .ecs.cluster import EcsCluster
     from .ecs.web_service import FargateWebService
     from .emr.auto_scaling import EmrAutoScalingPolicy, EmrScalingRule
-    from .emr.cluster import EmrCluster
+    from .emr.cluster import EmrCluster, EmrClusterReference
     from .emr.fleet_options import (
         EmrCapacityReservations,
         EmrInstanceType,
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from .emr.interface import IEmrCluster
     from .emr.kerberos import EmrKerberosAttributes, EmrPassword
     from .emr.logs import EmrCloudWatchLogs, EmrS3Logging
-    from .emr.nodes import EmrGroupOptions, EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
-    from .emr.reference import EmrClusterReference
+    from .emr.nodes import EmrGroupOptions, EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup
+    from .emr.volumes import EmrVolume
     from .emr.work import EmrBootstrapAction, EmrStep, RunningSteps
     from .props.errors import InvalidProps
     from .provider.settings import ProviderSettings
@@ -90,7 +90,7 @@ _MODULES = {
     "EmrCapacityReservations": "emr.fleet_options",
     "EmrCloudWatchLogs": "emr.logs",
     "EmrCluster": "emr.cluster",
-    "EmrClusterReference": "emr.reference",
+    "EmrClusterReference": "emr.cluster",
     "EmrGroupOptions": "emr.nodes",
     "EmrInstanceFleet": "emr.nodes",
     "EmrInstanceType": "emr.fleet_options",
@@ -105,7 +105,7 @@ _MODULES = {
     "EmrSpotSpecification": "emr.fleet_options",
     "EmrStep": "emr.work",
     "EmrTaskGroup": "emr.nodes",
-    "EmrVolume": "emr.nodes",
+    "EmrVolume": "emr.volumes",
     "FargateWebService": "ecs.web_service",
     "IEmrCluster": "emr.interface",
     "InvalidProps": "props.errors",

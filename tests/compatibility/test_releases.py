@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Callable
 from importlib.metadata import version
 from types import SimpleNamespace
@@ -21,6 +22,8 @@ from tests.support.templates import synth
 
 NEW_DEFAULTS = {("drain_on_delete", "True"): "None", ("lift_protection_on_delete", "True"): "None"}
 """By the name of an argument and its earlier default. The changelog has the upgrade step for each."""
+REPLACED_BY_MANAGED_POLICY = r"(SettleProvider(?:Ecs|Batch|Emr))(?:Overflow1)?Policy"
+MANAGED_POLICY = "AWS::IAM::ManagedPolicy"
 
 
 @pytest.fixture(params=sorted(GOLDEN.iterdir()), ids=lambda folder: folder.name)
@@ -85,6 +88,11 @@ def test_the_same_app_keeps_its_logical_ids_types_and_service_token(recorded):
     today = synth(recorded.app)["Resources"]
 
     for logical_id, then in recorded.template["Resources"].items():
+        if re.fullmatch(REPLACED_BY_MANAGED_POLICY, logical_id):
+            assert today[re.sub(REPLACED_BY_MANAGED_POLICY, r"\1ManagedPolicy", logical_id)]["Type"] == MANAGED_POLICY
+            continue
+        if "ReplacedIfThisChanges" in logical_id:  # This wait condition handle is now a key in Metadata.
+            continue
         assert today[logical_id]["Type"] == then["Type"]
         assert service_token(today[logical_id]) == service_token(then)
     assert not {"FunctionName", "StateMachineName"} & {

@@ -107,3 +107,27 @@ def test_a_refused_upgrade_leaves_protection_that_was_set_by_hand(cloud, stack):
     for _ in range(2):
         assert "termination protection" in stack.refuse(edited("Defaultemr", release_label="emr-7.6.0")).reason
         assert describe_emr(cloud, cluster)["TerminationProtected"]
+
+
+def test_the_provider_keeps_its_permissions_at_every_moment_of_an_upgrade_and_its_rollback(cloud, stack, monkeypatch):
+    access, role, moments = stack.world.access, stack.physical_id("SettleProviderRole"), []
+
+    def allowed():
+        return {action for statement in access.statements_of(role) for action in statement["Action"]}
+
+    def recording(change):
+        return lambda *args: (change(*args), moments.append(allowed()))
+
+    for name in ("put_policy", "remove_policy"):
+        monkeypatch.setattr(access, name, recording(getattr(access, name)))
+    resources, before, upgrade = live(cloud), allowed(), synth(user_app, {"settle:reconcile": "upgrade"})
+
+    stack.refuse(upgrade, fail_last=True)
+    assert (live(cloud), allowed()) == (resources, before)
+    assert stack.deploy(upgrade).ok
+
+    assert "SettleProviderEcsPolicy" not in stack.resources
+    assert {"ecs:DeleteCluster", "batch:DeleteComputeEnvironment", "iam:PassRole"} < before & allowed()
+    assert [lacking for moment in moments if (lacking := before & allowed() - moment)] == []
+    assert stack.destroy().ok
+    assert live(cloud) == []

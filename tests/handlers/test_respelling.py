@@ -22,7 +22,7 @@ from cdk_settle import (
 from cdk_settle_testing import Cloud, Timings, World
 from tests.support.kinds import EC2, ECS, EMR, FARGATE, FLEETS, KINDS, UNMANAGED
 from tests.support.stacks import StoryStack, live, make_handler, own_requests
-from tests.support.templates import ID, replacement_markers, synth
+from tests.support.templates import ID, replacement_hashes, synth
 
 SEEDS, RESPELLINGS = range(6), 3
 UNSET = object()
@@ -236,4 +236,4 @@ def test_no_respelling_writes(kind, seed):
             again = stack.update(template)
 
             assert (len(own_requests(again.result)), again.writes, live(cloud)) == (1, [], [made])
-            assert replacement_markers(template) == replacement_markers(first) != []
+            assert replacement_hashes(template) == replacement_hashes(first) != []

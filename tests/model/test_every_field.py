@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from cdk_settle.resource.replacement import as_written
+from cdk_settle.resource.replacement import decode_with_placeholders
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import paths
@@ -152,7 +152,7 @@ def is_another_value(field, earlier, declaration):
 
 def declaration_in(template, model):
     (resource,) = (one for one in template["Resources"].values() if one["Type"] == model.type_name)
-    return as_written(model, resource["Properties"])
+    return decode_with_placeholders(model, resource["Properties"])
 
 
 def given_in(value):

@@ -43,9 +43,9 @@ def test_it_holds_source_and_licences_and_nothing_of_this_machine():
 
     assert {file.parts[0] for file in files} == {"cdk_settle_handlers", "crhelper", "tenacity", "licenses"}
     assert sorted(file.as_posix() for file in files if file.suffix != ".py") == [
-        "cdk_settle_handlers/cloudformation/excerpts/cloudformation.json",
-        "cdk_settle_handlers/cloudformation/excerpts/ec2.json",
-        "cdk_settle_handlers/cloudformation/excerpts/stepfunctions.json",
+        "cdk_settle_handlers/aws/excerpts/cloudformation.json",
+        "cdk_settle_handlers/aws/excerpts/ec2.json",
+        "cdk_settle_handlers/aws/excerpts/stepfunctions.json",
         "licenses/crhelper/LICENSE",
         "licenses/crhelper/NOTICE",
         "licenses/tenacity/LICENSE",

@@ -20,7 +20,6 @@ from cdk_nag import AwsSolutionsChecks
 
 import cdk_settle as settle
 from cdk_settle.nag import SettleChecks, acknowledge_inherent_findings
-from cdk_settle.nag.reasons import REASONS
 from tests.handlers.emr.clusters import grow_by
 from tests.support.estates import BUILDERS, everything
 from tests.support.templates import Kit
@@ -114,7 +113,7 @@ def test_each_construct_passes(id):
 
 
 def test_all_together_pass_and_every_reason_is_needed():
-    given = set()
+    given, declared = set(), set()
     for build in (everything, further_batch_and_ecs, further_emr):
         kit = recommended()
         build(kit)
@@ -123,9 +122,10 @@ def test_all_together_pass_and_every_reason_is_needed():
         assert findings(kit) == []
         entries = (one for node in kit.app.node.find_all() for one in node.node.metadata)
         acknowledged = (one.data for one in entries if one.type == Validations.ACKNOWLEDGED_RULES_METADATA_KEY)
+        declared |= {one.text for node in kit.app.node.find_all() for one in getattr(node, "_nag_reasons", ())}
         given |= {text for one in acknowledged for text in one.values()}
 
-    assert {one.text for reasons in REASONS.values() for one in reasons} - given == set()
+    assert declared == given != set()
 
 
 def test_what_the_app_causes_or_can_clear_is_not_acknowledged():

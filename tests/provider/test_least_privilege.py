@@ -7,16 +7,19 @@ from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.cloudformation.handler import Handler
 from cdk_settle_testing import World, granted_actions
+from cdk_settle_testing.iam.policy import Need, allows
 from tests.support.estates import BUILDERS, everything
 from tests.support.kinds import ECS, EMR, EVERY_CONSTRUCT, FARGATE
 from tests.support.outsiders import make_foreign
 from tests.support.stacks import StoryStack
 from tests.support.templates import LOGICAL_ID, synth
 
+POLICY_TYPES = ("AWS::IAM::Policy", "AWS::IAM::ManagedPolicy")
+
 
 def statements(template):
-    policies = (one for one in template["Resources"].values() if one["Type"] == "AWS::IAM::Policy")
-    ours = (one for one in policies if one["Properties"]["Roles"] == [{"Ref": "SettleProviderRole"}])
+    policies = (one for one in template["Resources"].values() if one["Type"] in POLICY_TYPES)
+    ours = (one for one in policies if one["Properties"].get("Roles") == [{"Ref": "SettleProviderRole"}])
     return [statement for one in ours for statement in one["Properties"]["PolicyDocument"]["Statement"]]
 
 
@@ -92,3 +95,49 @@ def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kin
     StoryStack(World(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
 
     assert errors == ["AccessDeniedException"]
+
+
+def may(stack, action, cluster_name, *keys):
+    statements = stack.world.access.statements_of(stack.physical_id("SettleProviderRole"))
+    need = Need(f"ecs:{action}", stack.world.arn("ecs", f"cluster/{cluster_name}"), {"aws:TagKeys": list(keys)})
+    return allows(statements, need, lambda _: {})
+
+
+def test_a_named_environment_may_write_only_its_own_tags_on_its_own_ecs_cluster(stack):
+    stack.create(FARGATE.template(compute_environment_name="jobs", tags={"team": "data"}))
+
+    for ours, theirs in (("jobs_Batch_1", "theirs_Batch_1"), ("AWSBatch-jobs-1", "AWSBatch-theirs-1")):
+        assert may(stack, "TagResource", ours, "team")
+        assert not may(stack, "TagResource", ours, "team", "cost")
+        assert not may(stack, "TagResource", theirs, "team")
+        assert not may(stack, "UntagResource", theirs, "team")
+
+
+@pytest.mark.parametrize("props", [{}, {"tags": {"team": "data"}}, {"ignore_changes": ["tags"]}], ids=str)
+def test_no_environment_may_touch_the_marker_tags_or_batchs_own_on_an_ecs_cluster(stack, props):
+    stack.create(FARGATE.template(**props))
+
+    assert may(stack, "TagResource", "any_Batch_1", "team") == bool(props)
+    for action in ("TagResource", "UntagResource"):
+        assert not may(stack, action, "any_Batch_1", "settle:stack")
+        assert not may(stack, action, "any_Batch_1", "AWSBatchServiceTag")
+
+
+def test_the_ecs_clusters_tags_follow_new_keys_a_rollback_and_the_removal_of_the_name(cloud, stack):
+    def tags():
+        (environment,) = cloud.batch.describe_compute_environments()["computeEnvironments"]
+        (cluster,) = cloud.ecs.describe_clusters(clusters=[environment["ecsClusterArn"]], include=["TAGS"])["clusters"]
+        return {one["key"] for one in cluster.get("tags", [])} & {"a", "b"}
+
+    first, second = (FARGATE.template(compute_environment_name="jobs", tags={key: "1"}) for key in "ab")
+    stack.create(first)
+    stack.refuse(second, fail_last=True)
+    assert tags() == {"a"}
+
+    for template, expected in (
+        (second, {"b"}),
+        (FARGATE.template(tags={"a": "1"}), {"a"}),
+        (FARGATE.template(), set()),
+    ):
+        assert stack.deploy(template).ok
+        assert tags() == expected

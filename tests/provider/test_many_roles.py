@@ -93,7 +93,7 @@ def test_from_few_to_many_and_back_with_rollbacks(cloud, stack):
     deploy(stack, few)
     first_two = live(cloud)
 
-    for template, clusters, managed_policies in ((many, 20, 2), (shuffled, 20, 2), (few, 2, 0)):
+    for template, clusters, managed_policies in ((many, 20, 5), (shuffled, 20, 5), (few, 2, 1)):
         before = live(cloud), passable(stack)
         stack.refuse(template, fail_last=True)
         stack.world.run_for(60)
@@ -106,9 +106,10 @@ def test_from_few_to_many_and_back_with_rollbacks(cloud, stack):
         assert template is not many or set(first_two) < set(live(cloud))
 
 
-def test_a_stack_with_every_role_inline_upgrades_and_makes_room_before_it_adds_a_kind(cloud, stack, monkeypatch):
+def test_a_stack_with_every_role_inline_upgrades_and_adds_kinds(cloud, stack, monkeypatch):
     with monkeypatch.context() as first_release:
-        first_release.setattr("cdk_settle.provider.overflow.MAX_INLINE_NAMES", 1000)
+        first_release.setattr("cdk_settle.provider.policy_layout.MAX_INLINE_ARNS", 1000)
+        first_release.setattr("cdk_settle.provider.policy_layout.kinds_must_share_inline", lambda *_: True)
         old = synth(lambda kit: spark(kit, range(26)))
     deploy(stack, old)
     clusters = live(cloud)
@@ -121,21 +122,17 @@ def test_a_stack_with_every_role_inline_upgrades_and_makes_room_before_it_adds_a
 
 
 def test_a_managed_policy_keeps_a_statement_when_all_its_clusters_are_switched_off(cloud, stack):
-    template = synth(lambda kit: one_of_so_many(kit, 3))
+    template = synth(lambda kit: one_of_so_many(kit, 8))
     for wanted, clusters in (("none", 0), ("1", 1)):
         deploy(stack, template, parameters={"Wanted": wanted})
-        (policy,) = policies_of_the_provider(stack)["AWS::IAM::ManagedPolicy"]
-        assert (len(live(cloud)), len(passable(stack)), len(policy["Statement"])) == (
-            clusters,
-            2 * clusters,
-            1 + clusters,
-        )
+        statements = stack.resources["SettleProviderEmrOverflow1Policy"].properties["PolicyDocument"]["Statement"]
+        assert (len(live(cloud)), len(passable(stack)), len(statements)) == (clusters, 2 * clusters, 1 + clusters)
 
 
 def test_aspects_reach_the_managed_policies():
     def app(kit):
-        for n in range(3):
-            BatchEc2Environment(kit.stack, f"Jobs{n}")
+        for n in range(8):
+            BatchEc2Environment(kit.stack, f"Jobs{n}", compute_environment_name=f"jobs{n}", tags={"a": "1"})
         RemovalPolicies.of(kit.stack).retain()
 
     assert synth(app)["Resources"]["SettleProviderBatchOverflow1Policy"]["DeletionPolicy"] == "Retain"

@@ -23,7 +23,7 @@ from cdk_settle import (
     EmrCluster,
 )
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
-from cdk_settle_handlers.model.resource import MARKER_TYPE
+from cdk_settle_handlers.model.resource import REPLACEMENT_KEY
 
 ID = "It"
 LOGICAL_ID = "It16E14BEE"
@@ -80,8 +80,9 @@ def overriding(path, value):
     return lambda _, construct: construct.node.default_child.add_property_override(path, value)
 
 
-def replacement_markers(template):
-    return [id for id, resource in template["Resources"].items() if resource["Type"] == MARKER_TYPE]
+def replacement_hashes(template):
+    metadata = (resource.get("Metadata", {}) for resource in template["Resources"].values())
+    return [one[REPLACEMENT_KEY] for one in metadata if REPLACEMENT_KEY in one]
 
 
 def _builder(construct, **defaults):

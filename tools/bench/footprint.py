@@ -11,7 +11,7 @@ from aws_cdk import custom_resources
 from bench.declarations import KINDS, new_stack, template, template_of
 from bench.report import Row
 from cdk_settle.provider.asset import asset_folder
-from cdk_settle.provider.ids import PROVIDER_ID
+from cdk_settle.provider.logical_ids import PROVIDER_ID
 
 
 def measure() -> Iterator[Row]:

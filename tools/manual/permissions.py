@@ -30,6 +30,8 @@ _GRANTS = {
     },
     "batch": {
         "Always": batch.base(_HERE),
+        "Not on EKS, with `compute_environment_name`": batch.tag_ecs_cluster(_HERE, "NAME", ["the keys of its tags"]),
+        "Not on EKS, without a name": batch.tag_ecs_cluster(_HERE, None, ["the keys of its tags"]),
         "No `vpc`": batch.find_default_network(),
         "`security_groups=[]` with a `launch_template`": batch.read_launch_templates(),
         "A service, instance, Spot Fleet or infrastructure role": batch.pass_roles(["those roles"]),
@@ -84,9 +86,10 @@ def _conditions(grant: Grant) -> str:
 def _test(operator: str, value: str | list[str]) -> str:
     if operator == "Null":
         return "absent" if value == "true" else "present"
-    return " or ".join(map(_value, value if isinstance(value, list) else [value]))
+    values = " or ".join(map(_value, value if isinstance(value, list) else [value]))
+    return f"not {values}" if "Not" in operator else values
 
 
 def _value(value: str) -> str:
     """Placeholders have a space. An ARN is shown from its resource on, as all are in the stack's own account."""
-    return value if " " in value else f"`{value.split(':', 5)[-1]}`"
+    return value if " " in value else f"`{value.split(':', 5)[-1] if value.startswith('arn:') else value}`"

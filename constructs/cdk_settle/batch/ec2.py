@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 from aws_cdk import Annotations, Duration, RemovalPolicy
@@ -191,12 +191,12 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._expect(spot_fleet_role=(spot_fleet_role, iam.IRole))
+        self._check_types(spot_fleet_role=(spot_fleet_role, iam.IRole))
         image_name = image_type.name if isinstance(image_type, batch.EcsMachineImageType) else image_type
         if image_name and images:
-            raise self._invalid(f"image_type is {image_name}, but images is given too: put the type in images")
+            raise self._props_error(f"image_type is {image_name}, but images is given too: put the type in images")
         if spot_fleet_role and spot is False:
-            raise self._invalid("spot_fleet_role is given, which needs spot=True")
+            raise self._props_error("spot_fleet_role is given, which needs spot=True")
         updating = {
             "update_timeout": update_timeout is not None,
             "terminate_on_update": terminate_on_update is True,
@@ -204,14 +204,14 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         }
         # The model cannot tell this from the role's ARN, which is a token.
         if isinstance(service_role, iam.Role) and (prop := next(filter(updating.get, updating), None)):
-            raise self._invalid(f"{prop} is given, {NO_UPDATE_POLICY_ADVICE}")
+            raise self._props_error(f"{prop} is given, {NO_UPDATE_POLICY_ADVICE}")
         if allocation_strategy is batch.AllocationStrategy.BEST_FIT and spot is not False and not spot_fleet_role:
-            spot_fleet_role = self._new_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
+            spot_fleet_role = self._create_service_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
         self._spot_fleet_role = spot_fleet_role
         # Only the handler can see into a template. One without groups needs the group that is made here.
         groups_from_template = launch_template is not None and security_groups in ([], ())
         if groups_from_template:
-            self._allow("BatchTemplates", grants.read_launch_templates())
+            self._allow_in_separate_policy("BatchTemplates", grants.read_launch_templates())
         self._declare_environment(
             service_role,
             compute_environment_name=compute_environment_name,
@@ -265,20 +265,21 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
     @property
     def _fixed_templates(self) -> list[ec2.LaunchTemplate]:
         """The app's own launch templates, if a new version of one replaces the environment. Only valid at synth."""
-        is_fixed = self._as_written.create_only_part(self._model.launch_template)
-        return [one for one in self._launch_templates if is_fixed and isinstance(one, ec2.LaunchTemplate)]
+        templates = [one for one in self._launch_templates if isinstance(one, ec2.LaunchTemplate)]
+        is_create_only = templates and self._template_declaration.create_only_part(self._model.launch_template)
+        return templates if is_create_only else []
 
-    def _finish_parts(self) -> None:
-        super()._finish_parts()
+    def _synth_warnings(self) -> Iterator[tuple[str, str]]:
+        yield from super()._synth_warnings()
         if paths := " or ".join(template.node.path for template in self._fixed_templates):
-            Annotations.of(self).add_warning_v2(
-                "cdk-settle:launchTemplateReplaces",
+            yield (
+                "launchTemplateReplaces",
                 f"Any change of the launch template {paths} replaces this environment, even "
                 "a tag from Tags.of(): with a service_role or BEST_FIT, Batch cannot take a new version in place. To "
                 "keep tags off it, pass exclude_resource_types=['AWS::EC2::LaunchTemplate'] to Tags.of().add().",
             )
 
-    def _also_replacing(self) -> object:
+    def _other_replacement_inputs(self) -> object:
         resources = (cast(ec2.CfnLaunchTemplate, one.node.default_child) for one in self._fixed_templates)
         data = [one.stack.resolve(one.launch_template_data) for one in resources]
         return data[0] if len(data) == 1 else data or None

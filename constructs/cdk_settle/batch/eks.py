@@ -172,10 +172,10 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             extra_create_members=extra_create_members,
         )
         self._require(eks_cluster=eks_cluster, kubernetes_namespace=kubernetes_namespace, vpc=vpc)
-        self._expect(eks_cluster=(eks_cluster, eks.ICluster))
+        self._check_types(eks_cluster=(eks_cluster, eks.ICluster))
         self._eks_cluster, self._kubernetes_namespace = eks_cluster, kubernetes_namespace
         joining = grants.join_eks_cluster(self._provider.scope, eks_cluster.cluster_arn, eks_cluster.cluster_name)
-        self._allow("BatchEks", joining)
+        self._allow_in_separate_policy("BatchEks", joining)
         settings = self._launch_settings(
             spot=spot,
             instance_types=instance_types,

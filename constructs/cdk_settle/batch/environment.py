@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import jsii
@@ -15,15 +15,19 @@ from constructs import Construct, IConstruct
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
+from cdk_settle_handlers.model.iam import Grant
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.types import Text, Type, ValueLocation
+from cdk_settle_handlers.model.resource import RestrictedAction
+from cdk_settle_handlers.model.types import Text, Type, ValueLocation, Values
+from cdk_settle_handlers.model.unknown import is_known
 
-from ..props.errors import naming_import_errors
+from ..props.errors import import_errors_with_path
 from ..props.structs import as_struct
-from ..props.tokens import as_text, is_token, masked
-from ..provider.permissions import Policy
+from ..props.tokens import as_text, is_token, with_unknown_tokens
+from ..provider.permissions import ProviderPolicy
 from ..resource.base import SettledResource
-from ..resource.network import StableSecurityGroup, select_checked
+from ..resource.network import StableSecurityGroup, select_subnets_checked
+from . import nag
 
 _ARN = Text(ComputeEnvironmentModel.id_pattern, "the ARN of a compute environment")
 
@@ -34,8 +38,15 @@ class BatchEnvironment(SettledResource):
 
     _model: ClassVar[type[ComputeEnvironmentModel]] = ComputeEnvironmentModel
     _arn_attribute = "ComputeEnvironmentArn"
-    _check_removal = grants.check_removal
-    _restore_policy: Policy | None = None
+    _policy_name = "Batch"
+    _restricted_props: ClassVar[Mapping[str, RestrictedAction]] = {
+        "delete_job_queues": RestrictedAction.DRAINING,
+        "restore_service_role": RestrictedAction.RESTORING_ROLES,
+    }
+    _nag_reasons = nag.ENVIRONMENT_REASONS
+    _nag_policy_reasons = nag.POLICY_REASONS
+    _tagging_grants: Sequence[Grant] = ()
+    _restore_policy: ProviderPolicy | None = None
 
     @property
     def compute_environment_name(self) -> str:
@@ -94,43 +105,66 @@ class BatchEnvironment(SettledResource):
         return BatchEnvironment.from_compute_environment_arn(scope, id, arn)
 
     def _declare_environment(self, service_role: iam.IRole | None, **values: Any) -> None:
-        self._expect(service_role=(service_role, iam.IRole))
+        self._check_types(service_role=(service_role, iam.IRole))
         self._service_role = service_role
-        self._allow("Batch", grants.base(self._provider.scope))
         if service_role:
             self._use_role(service_role)
-        self._permit("delete_job_queues", values["delete_job_queues"])
+        self._allow_for_field("delete_job_queues", values["delete_job_queues"])
         if values["restore_service_role"] and service_role:
             values["restore_boundary"] = self._allow_restoring(service_role)
-        if self._values["adopt"] and (made := [prop for part in self._parts for prop in _props_set_by(part)]):
+        if self._values["adopt"] and (
+            made := [prop for part in self._supporting_constructs for prop in _props_set_by(part)]
+        ):
             values["kept_while_adopted"] = [prop for prop in made if prop in values or prop == "service_role"]
-        self._declare(service_role=service_role and service_role.role_arn, **values)
+        self._create_custom_resource(service_role=service_role and service_role.role_arn, **values)
+        # The tags are final only after aspects. These grants reserve their room while aspects can visit a new policy.
+        self._allow_tagging_ecs_cluster(self._model.encode({**self._values, "tags": {"placeholder": ""}}))
 
-    def _permit(self, field: str, value: Any) -> None:
-        super()._permit(field, value)
+    def _allow_for_field(self, field: str, value: Any) -> None:
+        super()._allow_for_field(field, value)
         if field == "delete_job_queues" and value:
-            self._allow("BatchQueues", grants.delete_job_queues(self._provider.scope))
+            self._allow_in_separate_policy("BatchQueues", grants.delete_job_queues(self._provider.scope))
         elif field in ("service_role", "spot_fleet_role", "infrastructure_role") and value:
-            self._allow_by_name("Batch", grants.pass_roles([as_text(value)]))
+            self._allow_on_named_resources(grants.pass_roles([as_text(value)]))
         elif field in ("subnets", "security_groups") and not value:
-            self._allow("Batch", grants.find_default_network())
+            self._allow(grants.find_default_network())
 
-    def _finish_parts(self) -> None:
+    def _finish_related_resources(self) -> None:
+        self._allow_tagging_ecs_cluster(self._template_properties)
         if self._restore_policy and self._restore_policy.resource:
             self._restore_policy.resource.cfn_options.condition = self._resource.cfn_options.condition
+
+    def _allow_tagging_ecs_cluster(self, properties: Values) -> None:
+        """Replace the grants of an earlier call with those for the given properties."""
+        model = self._model
+        if model.eks_cluster.wire_name in properties:
+            return  # Batch creates no ECS cluster for an environment on EKS.
+        name, tags, ignored = (
+            with_unknown_tokens(properties.get(field.wire_name))
+            for field in (model.compute_environment_name, model.tags, model.ignore_changes)
+        )
+        # A prop in ignore_changes keeps its live value, which synth does not know.
+        ignored = ignored or [] if is_known(ignored) else [model.name_field, "tags"]
+        is_name_known = isinstance(name, str) and model.name_field not in ignored
+        keys = list(properties.get(model.tags.wire_name) or ()) if isinstance(tags, Mapping | None) else None
+        self._kind_policy.withdraw(self._tagging_grants, self)
+        self._tagging_grants = grants.tag_ecs_cluster(
+            self._provider.scope, name if is_name_known else None, None if "tags" in ignored else keys
+        )
+        self._allow_on_named_resources(self._tagging_grants)
 
     def _require(self, **props: object) -> None:
         for prop, value in props.items():
             if value is None:
-                raise self._invalid(f"{prop} is None, but is required")
+                raise self._props_error(f"{prop} is None, but is required")
 
     def _allow_passing(self, role: iam.IRole) -> None:
-        self._allow_by_name("Batch", grants.pass_roles([role.role_arn]))
+        self._allow_on_named_resources(grants.pass_roles([role.role_arn]))
 
     def _use_role(self, role: iam.IRole) -> str:
         """For a role that AWS assumes to take the environment down too, and so must outlast it, with its policies."""
         self._allow_passing(role)
-        self._needs(role)
+        self._depend_on(role)
         return role.role_arn
 
     def _allow_restoring(self, role: iam.IRole) -> str:
@@ -142,11 +176,13 @@ class BatchEnvironment(SettledResource):
         )
         arn = boundary.managed_policy_arn
         # Another role gets another policy, so that the Delete of a replaced environment still has its own.
-        which_role = short_hash(self._identity.path_of(role) if is_token(role.role_arn) else role.role_arn, length=8)
-        name = f"Restore{self._identity.unique_id_of(self)[-56:]}{which_role}"
+        which_role = short_hash(self._stable_ids.path_of(role) if is_token(role.role_arn) else role.role_arn, length=8)
+        name = f"Restore{self._stable_ids.unique_id_of(self)[-56:]}{which_role}"
         restoring = grants.restore_service_role(self._provider.scope, role.role_arn, arn)
-        self._restore_policy = self._provider.permissions.allow(name, restoring, is_managed=True)
-        self._needs(self._restore_policy)
+        permissions = self._provider.permissions
+        self._restore_policy = permissions.dedicated_policy(name, noun="environments", prop="restore_service_role")
+        self._restore_policy.add(restoring)
+        self._depend_on(self._restore_policy)
         return arn
 
 
@@ -158,7 +194,7 @@ class BatchManagedEnvironment(BatchEnvironment):
     def connections(self) -> ec2.Connections:
         """The network access of the environment's jobs. It needs `vpc` or `security_groups` to be given."""
         if not self._security_groups:
-            raise self._invalid("it uses the default VPC's default group, so it has no connections: pass vpc")
+            raise self._props_error("it uses the default VPC's default group, so it has no connections: pass vpc")
         return self._connections
 
     @property
@@ -173,27 +209,31 @@ class BatchManagedEnvironment(BatchEnvironment):
         security_groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> dict[str, Any]:
         vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
-        self._expect(
+        self._check_types(
             vpc=(vpc, ec2.IVpc),
             vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
             security_groups=(security_groups, [ec2.ISecurityGroup]),
         )
         if vpc_subnets and not vpc:
-            raise self._invalid("vpc_subnets is given, which needs a vpc to select from")
+            raise self._props_error("vpc_subnets is given, which needs a vpc to select from")
         if vpc and not security_groups:
-            security_groups = [self._own(StableSecurityGroup(self, "SecurityGroup", identity=self._identity, vpc=vpc))]
+            security_groups = [
+                self._retain_with_resource(
+                    StableSecurityGroup(self, "SecurityGroup", stable_ids=self._stable_ids, vpc=vpc)
+                )
+            ]
         self._security_groups = list(security_groups or [])
         self._connections = ec2.Connections(security_groups=self._security_groups)
         subnets = None
         if vpc:
-            with self._naming_errors():
-                selected = select_checked("vpc_subnets", vpc, vpc_subnets)
+            with self._errors_with_path():
+                selected = select_subnets_checked("vpc_subnets", vpc, vpc_subnets)
             if not selected.subnet_ids and not selected.is_pending_lookup:
-                raise self._invalid("vpc_subnets selects no subnet, but must select at least one")
+                raise self._props_error("vpc_subnets selects no subnet, but must select at least one")
             subnets = selected.subnet_ids
-            self._needs(selected.internet_connectivity_established)
+            self._depend_on(selected.internet_connectivity_established)
         else:
-            self._allow("Batch", grants.find_default_network())
+            self._allow(grants.find_default_network())
         return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}
 
 
@@ -208,5 +248,5 @@ def _props_set_by(part: IConstruct) -> list[str]:
 
 
 def _check_reference(scope: Construct, id: str, prop: str, value: str, expected: Type[Any]) -> None:
-    with naming_import_errors(scope, id):
-        expected.decode(masked(value), ValueLocation(prop))
+    with import_errors_with_path(scope, id):
+        expected.decode(with_unknown_tokens(value), ValueLocation(prop))

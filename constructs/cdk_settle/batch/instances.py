@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, cast
 
@@ -18,11 +18,11 @@ from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironment
 from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED_STRATEGY, PRIORITIZED_STRATEGY
 from cdk_settle_handlers.model.types import ValueLocation
 
-from ..props.cdk_errors import explaining
-from ..resource.instances import instance_identity, instance_type_name
-from .cautions import cautions
+from ..props.cdk_errors import explain_cdk_error
+from ..resource.instances import instance_role_and_profile, instance_type_name
 from .environment import BatchManagedEnvironment
 from .options import BatchLaunchTemplateOverride
+from .warnings import environment_warnings
 
 
 @jsii.implements(iam.IGrantable)
@@ -41,12 +41,12 @@ class BatchEnvironmentWithInstances(BatchManagedEnvironment):
 
     def _instance_profile(self, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *policies: str) -> str:
         """The profile's ARN. A role that has to be made gets these managed policies."""
-        self._expect(instance_role=(role, iam.IRole), instance_profile=(profile, iam.IInstanceProfile))
-        self._instance_role, profile = instance_identity(self, role, profile, *policies)
+        self._check_types(instance_role=(role, iam.IRole), instance_profile=(profile, iam.IInstanceProfile))
+        self._instance_role, profile = instance_role_and_profile(self, role, profile, *policies)
         # The environment does not wait for this role's policies, so they may refer to it and to its queues.
         self._allow_passing(self._instance_role)
         # AWS does not say which of the two Batch checks, and its own policy AWSBatchFullAccess allows both.
-        self._allow_by_name("Batch", grants.pass_roles([profile.instance_profile_arn]))
+        self._allow_on_named_resources(grants.pass_roles([profile.instance_profile_arn]))
         return profile.instance_profile_arn
 
 
@@ -61,16 +61,15 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         """
         types = [*self._instance_types, instance_type_name(instance_type)]
         is_ordered = self._values["ordered_instance_types"] is not None
-        self._amend(instance_types=types, **({"ordered_instance_types": types} if is_ordered else {}))
+        self._update_properties(instance_types=types, **({"ordered_instance_types": types} if is_ordered else {}))
 
     @property
     def _instance_types(self) -> Sequence[str]:
         types: Sequence[str] = self._values["instance_types"] or self._model.instance_types.default
         return types
 
-    def _finish_parts(self) -> None:
-        super()._finish_parts()
-        self._warn(cautions(cast(ComputeEnvironmentModel, self._as_written)))
+    def _synth_warnings(self) -> Iterator[tuple[str, str]]:
+        return environment_warnings(cast(ComputeEnvironmentModel, self._template_declaration))
 
     def _launch_settings(
         self,
@@ -84,7 +83,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         min_scale_down_delay: Duration | None,
         update_timeout: Duration | None,
     ) -> dict[str, Any]:
-        self._expect(
+        self._check_types(
             instance_types=(instance_types, [object]),
             key_pair=(key_pair, ec2.IKeyPair),
             placement_group=(placement_group, IPlacementGroupRef),
@@ -94,7 +93,9 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         types = instance_types and [instance_type_name(one) for one in instance_types]
         is_ordered = strategy in (ORDERED_STRATEGY, PRIORITIZED_STRATEGY)
         if is_ordered and not types:
-            raise self._invalid(f"allocation_strategy is {strategy}, which follows instance_types: list them in order")
+            raise self._props_error(
+                f"allocation_strategy is {strategy}, which follows instance_types: list them in order"
+            )
         return {
             "capacity": EC2,
             "spot": spot,
@@ -104,8 +105,8 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             "key_pair": key_pair and key_pair.key_pair_name,
             "placement_group": placement_group and placement_group.placement_group_ref.group_name,
             "instance_tags": instance_tags,
-            "min_scale_down_delay": self._whole(min_scale_down_delay, "min_scale_down_delay", "minutes"),
-            "update_timeout": self._whole(update_timeout, "update_timeout", "minutes"),
+            "min_scale_down_delay": self._duration_as_number(min_scale_down_delay, "min_scale_down_delay", "minutes"),
+            "update_timeout": self._duration_as_number(update_timeout, "update_timeout", "minutes"),
         }
 
     def _strategy(self, strategy: batch.AllocationStrategy | str | None, spot: bool) -> str:
@@ -116,13 +117,13 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             return strategy.name
         if strategy not in (ORDERED_STRATEGY, PRIORITIZED_STRATEGY):
             allowed = f"of type AllocationStrategy, or {ORDERED_STRATEGY!r} or {PRIORITIZED_STRATEGY!r}"
-            raise self._invalid(f"allocation_strategy is {strategy!r}, but must be {allowed}")
+            raise self._props_error(f"allocation_strategy is {strategy!r}, but must be {allowed}")
         return strategy
 
     def _templates(
         self, template: ec2.ILaunchTemplate | None, overrides: Sequence[BatchLaunchTemplateOverride] | None
     ) -> dict[str, Any]:
-        self._expect(
+        self._check_types(
             launch_template=(template, ec2.ILaunchTemplate),
             launch_template_overrides=(overrides, [BatchLaunchTemplateOverride]),
         )
@@ -133,7 +134,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
 
     def _override(self, index: int, override: BatchLaunchTemplateOverride) -> dict[str, Any]:
         prop, targets = f"launch_template_overrides[{index}]", override.target_instance_types
-        self._expect(
+        self._check_types(
             **{
                 f"{prop}.launch_template": (override.launch_template or "", ec2.ILaunchTemplate),
                 f"{prop}.target_instance_types": (targets, [object]),
@@ -150,7 +151,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         if images is None:
             return None
         if not isinstance(images, list | tuple) or not all(isinstance(one, struct | dict) for one in images):
-            self._expect(images=(images, [struct]))
+            self._check_types(images=(images, [struct]))
         return [self._image(f"images[{index}]", one, usual_type) for index, one in enumerate(images)]
 
     def _image(self, prop: str, given: Any, usual_type: str) -> dict[str, Any]:
@@ -158,15 +159,15 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         members = given if isinstance(given, dict) else {"image": given.image, "image_type": given.image_type}
         image, image_type = members.get("image"), members.get("image_type")
         if others := [key for key in members if key not in ("image", "image_type")]:
-            raise self._invalid(f"{prop} has the key {others[0]!r}, but takes only image and image_type")
+            raise self._props_error(f"{prop} has the key {others[0]!r}, but takes only image and image_type")
         if image is not None and not hasattr(image, "get_image"):
             allowed = "an ec2.IMachineImage, as MachineImage.generic_linux gives for the id of an AMI"
-            raise self._invalid(ValueLocation(f"{prop}.image").invalid(image, allowed))
-        with self._naming_errors(), explaining(f"{prop}.image cannot be used"):
+            raise self._props_error(ValueLocation(f"{prop}.image").invalid(image, allowed))
+        with self._errors_with_path(), explain_cdk_error(f"{prop}.image cannot be used"):
             image_id = image and image.get_image(self).image_id
         name = image_type.name if isinstance(image_type, Enum) else image_type
         if isinstance(name, str) and {name[:3], usual_type[:3]} == {"ECS", "EKS"}:
-            raise self._invalid(f"{prop}.image_type is {name}, but must be for {usual_type[:3]}, like {usual_type}")
+            raise self._props_error(f"{prop}.image_type is {name}, but must be for {usual_type[:3]}, like {usual_type}")
         return {"image_type": usual_type if name is None else name, "image_id": image_id}
 
 

@@ -143,7 +143,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             extra_create_members=extra_create_members,
         )
         self._require(vpc=vpc)
-        self._expect(
+        self._check_types(
             allowed_instance_types=(allowed_instance_types, [object]),
             instance_options=(instance_options, BatchInstanceOptions),
             infrastructure_role=(infrastructure_role, iam.IRole),
@@ -151,12 +151,14 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             propagate_tags=(propagate_tags, ecs.PropagateManagedInstancesTags),
         )
         profile = self._instance_profile(instance_role, instance_profile, _INSTANCE_POLICY)
-        role = infrastructure_role or self._new_role("InfrastructureRole", "ecs.amazonaws.com", _INFRASTRUCTURE_POLICY)
+        role = infrastructure_role or self._create_service_role(
+            "InfrastructureRole", "ecs.amazonaws.com", _INFRASTRUCTURE_POLICY
+        )
         # AWS's policy lets it pass only the roles that are named ecsInstanceRole*.
         self._instance_role.grant_pass_role(role)
         self._infrastructure_role = role
         # Also without capacity_tags: the update that removes the last of them comes after the policy has changed.
-        self._allow("Batch", grants.set_capacity_tags(self._provider.scope))
+        self._allow(grants.set_capacity_tags(self._provider.scope))
         network = self._network(vpc, vpc_subnets, security_groups)
         self._declare_environment(
             service_role,
@@ -172,7 +174,9 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             provider_security_groups=network["security_groups"],
             provider_spot=spot,
             allowed_instance_types=allowed_instance_types and list(map(instance_type_name, allowed_instance_types)),
-            scale_in_after=-1 if scale_in_after == "NEVER" else self._whole(scale_in_after, "scale_in_after"),
+            scale_in_after=-1
+            if scale_in_after == "NEVER"
+            else self._duration_as_number(scale_in_after, "scale_in_after"),
             capacity_tags=capacity_tags,
             propagate_tags=propagate_tags and propagate_tags.name,
             container_insights=self._insights(container_insights),
@@ -185,7 +189,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
         return self._infrastructure_role
 
     def _option_values(self, options: BatchInstanceOptions) -> dict[str, Any]:
-        self._expect(**{"instance_options.monitoring": (options.monitoring, ecs.InstanceMonitoring)})
-        with self._naming_errors():
+        self._check_types(**{"instance_options.monitoring": (options.monitoring, ecs.InstanceMonitoring)})
+        with self._errors_with_path():
             values: dict[str, Any] = _OPTIONS(options, "instance_options")
         return values | {"monitoring": options.monitoring and options.monitoring.name}

@@ -53,5 +53,5 @@ class BatchEnvironmentOnEcs(BatchEnvironment):
             return None
         from aws_cdk import aws_ecs as ecs  # Slow to import, and an app that has a level has imported it already.
 
-        self._expect(container_insights=(level, ecs.ContainerInsights))
+        self._check_types(container_insights=(level, ecs.ContainerInsights))
         return level.name

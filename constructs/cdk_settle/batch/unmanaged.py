@@ -97,9 +97,9 @@ class BatchUnmanagedEnvironment(BatchEnvironmentOnEcs):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._expect(service_role=(service_role, iam.IRole))
+        self._check_types(service_role=(service_role, iam.IRole))
         # Batch falls back on its service-linked role only for managed environments.
-        role = service_role or self._new_role("ServiceRole", "batch.amazonaws.com", SERVICE_POLICY)
+        role = service_role or self._create_service_role("ServiceRole", "batch.amazonaws.com", SERVICE_POLICY)
         self._declare_environment(
             role,
             capacity=UNMANAGED,

@@ -33,20 +33,26 @@ from ..props.tokens import STRING_TOKEN, is_token
 from ..props.type_checks import check_type
 from ..provider import role_limits
 from ..provider.asset import asset_folder
-from ..provider.host import Host
-from ..provider.policy import HERE, document, statements_of
+from ..provider.lambda_construct import LambdaConstruct
+from ..provider.policy import STACK_SCOPE, policy_document, policy_statements
 from ..resource import metrics
-from ..synth.aspects import run_among_aspects
-from ..synth.validation import Validation
+from ..synth.hooks import add_validation, run_as_aspect
+from ..synth.nag_findings import DRIFT_CHECK_POLICY, NO_RESOURCE_TYPE, WILDCARD_RESOURCE, NagReason
 from . import alarms
 from .coverage import Coverage
 from .intervals import longest_interval
 
 _EXAMPLE = "such as scheduler.ScheduleExpression.rate(Duration.hours(6))"
 
+NAG_REASONS = (
+    NagReason(DRIFT_CHECK_POLICY, WILDCARD_RESOURCE, NO_RESOURCE_TYPE),
+    NagReason(DRIFT_CHECK_POLICY, r"IAM5.*:key/\*", "Only to describe a key, or to use one for the check's topic"),
+    NagReason("ScheduleRole/DefaultPolicy", r"IAM5.*Function.*:\*", "CDK's grant covers a function's versions"),
+)
+
 
 @injectable
-class DriftCheck(Host):
+class DriftCheck(LambdaConstruct):
     """Compares the cdk-settle resources of its stack, and of nested stacks, with their declaration on a schedule.
 
     Its alarm goes off when a resource has drifted, and also when a check fails or is overdue. It covers the whole
@@ -88,7 +94,7 @@ class DriftCheck(Host):
         # As deployed, which `stack_name` need not be. Scoped, so that a metric can be used in another stack.
         self._stack_name = ScopedAws(self._stack).stack_name
 
-        self._make_function(
+        self._create_function(
             description="cdk-settle: checks this stack's ECS, Batch and EMR resources for drift",
             handler=protocol.HANDLER,
             code=asset_folder(with_drift_check=True),
@@ -114,7 +120,8 @@ class DriftCheck(Host):
         self._alarm = alarms.any_of(self, self._function, *causes, self._silent)
 
         self._is_finished = False
-        run_among_aspects(self._finish, self._policy)
+        self._nag_reasons_of_kinds: list[NagReason] = []
+        run_as_aspect(self._finish, self._policy)
 
     @property
     def alarm(self) -> cloudwatch.CompositeAlarm:
@@ -134,6 +141,10 @@ class DriftCheck(Host):
         """
         return self._metric(protocol.DRIFTED, {"statistic": cloudwatch.Stats.MAXIMUM, **options})
 
+    @property
+    def _nag_reasons(self) -> Sequence[NagReason]:
+        return [*super()._nag_reasons, *NAG_REASONS, *self._nag_reasons_of_kinds]
+
     def _metric(self, name: str, options: dict[str, Any]) -> cloudwatch.Metric:
         dimensions = protocol.dimensions(self._stack_name, self._function.function_name)
         return metrics.metric(self, protocol.NAMESPACE, name, dimensions, options)
@@ -141,7 +152,7 @@ class DriftCheck(Host):
     def _make_schedule(self, schedule: scheduler.ScheduleExpression) -> scheduler.Schedule:
         of_this_account = {
             "aws:SourceAccount": Aws.ACCOUNT_ID,
-            "aws:SourceArn": HERE.arn("scheduler", "schedule-group/default"),
+            "aws:SourceArn": STACK_SCOPE.arn("scheduler", "schedule-group/default"),
         }
         principal = iam.ServicePrincipal("scheduler.amazonaws.com", conditions={"StringEquals": of_this_account})
         role = iam.Role(self, "ScheduleRole", assumed_by=principal)
@@ -158,7 +169,9 @@ class DriftCheck(Host):
             return
         self._is_finished = True
         coverage = Coverage(self._stack)
-        if not coverage.type_names:
+        for cls in coverage.resource_classes.values():
+            self._nag_reasons_of_kinds += cls._nag_policy_reasons
+        if not coverage.resource_classes:
             Annotations.of(self).add_warning_v2(
                 "cdk-settle:nothing-to-check",
                 "This stack has no cdk-settle cluster or environment, so there is nothing to check. Define the "
@@ -168,28 +181,28 @@ class DriftCheck(Host):
         settings = protocol.Settings(Aws.STACK_ID, self._fix, topic_arn, coverage.nested_addresses)
         for name, value in settings.environment.items():
             self._function.add_environment(name, value)
-        telling = protocol.tell_topic(HERE, topic_arn) if self._topic else []
-        self._allow([*protocol.publish_metrics(), *telling, *coverage.grants(HERE, fix=self._fix)])
+        telling = protocol.tell_topic(STACK_SCOPE, topic_arn) if self._topic else []
+        self._allow([*protocol.publish_metrics(), *telling, *coverage.grants(STACK_SCOPE, fix=self._fix)])
         if self._topic:
             # The function cannot tell the topic that it has not run.
             alarms.notify(self._silent, self._topic)
 
     def _allow(self, grants: Sequence[Grant]) -> None:
-        for statement in statements_of(grants):
+        for statement in policy_statements(grants):
             self._policy.grant_principal.add_to_principal_policy(statement)
-        self.node.add_validation(Validation(lambda: self._network_problems(grants)))
-        written = json.dumps(document([*self._own_grants, *grants]), separators=(",", ":"))
+        add_validation(self, lambda: self._network_problems(grants))
+        written = json.dumps(policy_document([*self._execution_grants, *grants]), separators=(",", ":"))
         size = len(STRING_TOKEN.sub(_as_deployed, written))
-        if size > role_limits.MAX_POLICY_CHARACTERS:
+        if size > role_limits.MAX_INLINE_CHARACTERS:
             Annotations.of(self).add_error(
                 f"Its policy names every nested stack, and would take about {size:,} characters, but IAM allows "
-                f"{role_limits.MAX_POLICY_CHARACTERS:,} for a role. Give each nested stack a DriftCheck of its own."
+                f"{role_limits.MAX_INLINE_CHARACTERS:,} for a role. Give each nested stack a DriftCheck of its own."
             )
 
 
 def _as_deployed(token: re.Match[str]) -> str:
     """Text as long as a token can get. Apart from these three, nearly all are the ids of stacks."""
-    return "x" * (14 if token[0] in (HERE.partition, HERE.region, HERE.account) else 230)
+    return "x" * (14 if token[0] in (STACK_SCOPE.partition, STACK_SCOPE.region, STACK_SCOPE.account) else 230)
 
 
 def _stack_of(check: Construct) -> Stack:

@@ -7,34 +7,24 @@ from collections.abc import Iterator, Sequence
 from aws_cdk import Aws, CfnOutput, CfnResource, Fn, Stack, Token
 
 from cdk_settle_handlers.drift_check import protocol
-from cdk_settle_handlers.kinds.batch_environment import iam as batch
-from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.ecs_cluster import iam as ecs
-from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
-from cdk_settle_handlers.kinds.emr_cluster import iam as emr
-from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.iam import Grant, Scope
 from cdk_settle_handlers.model.markers import short_hash
 
 from ..resource.base import SettledResource
-from ..synth.stacks import root_of
-
-_GRANTS = {
-    EcsClusterModel.type_name: (ecs.check_drift, ecs.repair_drift),
-    ComputeEnvironmentModel.type_name: (batch.check_drift, batch.repair_drift),
-    EmrClusterModel.type_name: (emr.check_drift, emr.repair_drift),
-}
+from ..synth.stacks import root_stack_of
 
 
 class Coverage:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self.type_names: set[str] = set()
+        self.resource_classes: dict[str, type[SettledResource]] = {}
+        """Maps each covered resource type to the class of a construct that declares one."""
         self._nested: dict[str, list[Stack]] = {}
         """The nested stacks that lead to a resource of ours, each with those above it, outermost first."""
         for node in stack.node.find_all():
             if isinstance(node, SettledResource) and (way := self._way_to(node.stack)) is not None:
-                self.type_names.add(node._model.type_name)
+                self.resource_classes[node._model.type_name] = type(node)
                 self._nested |= {one.node.path: way[: depth + 1] for depth, one in enumerate(way)}
 
     @property
@@ -45,13 +35,15 @@ class Coverage:
         stack_ids = [scope.stack_id, *map(_stack_id, self._nested.values())]
         yield from protocol.read_stacks(stack_ids)
         if parent := self._stack.nested_stack_parent:
-            yield from protocol.read_root_stack(root_of(parent).stack_id)
-        kinds = [_GRANTS[name] for name in sorted(self.type_names)]
-        yield from (grant for check, _ in kinds for grant in check(scope))
+            yield from protocol.read_root_stack(root_stack_of(parent).stack_id)
+        kinds = [KINDS[name].grants for name in sorted(self.resource_classes)]
+        yield from (grant for kind in kinds for grant in kind.check_drift(scope))
         if fix and kinds:
-            repairs = [grant for _, repair in kinds for grant in repair(scope, protocol.if_marked_by(stack_ids))]
-            yield from (grant for grant in repairs if not grant.condition)
-            yield _merged([grant for grant in repairs if grant.condition])
+            if_owned = protocol.if_marked_by(stack_ids)
+            repairs = [grant for kind in kinds for grant in kind.repair_drift(scope, if_owned)]
+            yield from (grant for grant in repairs if grant.condition != if_owned)
+            if writes := [grant for grant in repairs if grant.condition == if_owned]:
+                yield _merged(writes)
 
     def _way_to(self, stack: Stack | None) -> list[Stack] | None:
         """None for a stack that is only defined within this one, and is deployed by itself."""

@@ -17,7 +17,7 @@ from cdk_settle_handlers.model.types import Text, ValueLocation
 
 from ..props.injection import injectable
 from ..props.structs import as_struct
-from ..props.tokens import is_token, masked
+from ..props.tokens import is_token, with_unknown_tokens
 from . import imports, props
 from .checks import require
 from .cluster_capacity import EcsClusterWithCapacity
@@ -136,7 +136,7 @@ class EcsCluster(EcsClusterWithCapacity):
         default_capacity_provider_strategy = as_struct(default_capacity_provider_strategy, ecs.CapacityProviderStrategy)
         default_cloud_map_namespace = as_struct(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions)
         self._expect_vpc(vpc)
-        self._expect(
+        self._check_types(
             enable_fargate_capacity_providers=(enable_fargate_capacity_providers, bool),
             container_insights=(container_insights, ecs.ContainerInsights),
             execute_command_configuration=(execute_command_configuration, ecs.ExecuteCommandConfiguration),
@@ -145,7 +145,9 @@ class EcsCluster(EcsClusterWithCapacity):
             default_cloud_map_namespace=(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions),
         )
         if container_insights_retention and container_insights in (None, ecs.ContainerInsights.DISABLED):
-            raise self._invalid("container_insights_retention is given, which needs container_insights to be enabled")
+            raise self._props_error(
+                "container_insights_retention is given, which needs container_insights to be enabled"
+            )
         if enable_fargate_capacity_providers:
             capacity_providers = self._joined_with(capacity_providers, FARGATE_PROVIDERS, "Fargate")
         self._start_capacity(vpc, default_capacity_provider_strategy or [])
@@ -153,16 +155,17 @@ class EcsCluster(EcsClusterWithCapacity):
         self._namespace: servicediscovery.INamespace | None = None
         self._insights_log_group: logs.ILogGroup | None = None
 
-        with self._naming_errors():
+        with self._errors_with_path():
             command = props.execute_command(execute_command_configuration)
             storage = props.managed_storage(managed_storage_configuration)
         props.let_fargate_use_key(managed_storage_configuration, cluster_name)
         keys = [key for key in ((command or {}).get("kms_key"), *(storage or {}).values()) if key]
-        self._allow_provider(keys)
-        self._permit("service_connect_namespace", service_connect_namespace)
-        self._permit("drain_on_delete", drain_on_delete)
-        self._permit("capacity_providers", capacity_providers)
-        self._declare(
+        if keys:
+            self._allow_on_named_resources(grants.use_keys(keys))
+        self._allow_for_field("service_connect_namespace", service_connect_namespace)
+        self._allow_for_field("drain_on_delete", drain_on_delete)
+        self._allow_for_field("capacity_providers", capacity_providers)
+        self._create_custom_resource(
             cluster_name=cluster_name,
             container_insights=container_insights and container_insights.name.lower(),
             execute_command_configuration=command,
@@ -170,7 +173,7 @@ class EcsCluster(EcsClusterWithCapacity):
             capacity_providers=capacity_providers,
             default_capacity_provider_strategy=props.strategy(self._strategy) or None,
             service_connect_namespace=service_connect_namespace,
-            **self._with_confirmation("drain_on_delete", drain_on_delete),
+            **self._with_explicit_flag("drain_on_delete", drain_on_delete),
         )
         if capacity is not None:
             self._add_default_capacity(capacity)
@@ -249,9 +252,9 @@ class EcsCluster(EcsClusterWithCapacity):
         """
         from aws_cdk import aws_servicediscovery as cloud_map
 
-        self._expect(type=(type, cloud_map.NamespaceType))
-        with self._naming_errors():
-            _NAMESPACE_NAME.decode(masked(name), ValueLocation("the name of the namespace"))
+        self._check_types(type=(type, cloud_map.NamespaceType))
+        with self._errors_with_path():
+            _NAMESPACE_NAME.decode(with_unknown_tokens(name), ValueLocation("the name of the namespace"))
         self._expect_vpc(vpc)
         self._expect_no_namespace(name, use_for_service_connect)
         namespace: cloud_map.INamespace
@@ -261,7 +264,7 @@ class EcsCluster(EcsClusterWithCapacity):
             namespace = cloud_map.PublicDnsNamespace(self, "Namespace", name=name)
         else:
             namespace = cloud_map.PrivateDnsNamespace(self, "Namespace", name=name, vpc=vpc or self.vpc)
-        self._own(namespace)
+        self._retain_with_resource(namespace)
         return self.add_existing_default_cloud_map_namespace(
             namespace=namespace, use_for_service_connect=use_for_service_connect
         )
@@ -277,14 +280,16 @@ class EcsCluster(EcsClusterWithCapacity):
         """
         from aws_cdk import aws_servicediscovery as cloud_map
 
-        with self._naming_errors():
+        with self._errors_with_path():
             require("namespace", namespace, cloud_map.INamespace)
         self._expect_no_namespace(namespace.namespace_name, use_for_service_connect)
         if use_for_service_connect:
             arn = namespace.namespace_arn
             if not (is_token(arn) or arn.startswith("arn:")):
-                raise self._invalid(f"namespace has the ARN {arn!r}, but Service Connect needs a full one: import that")
-            self._amend(service_connect_namespace=arn)
+                raise self._props_error(
+                    f"namespace has the ARN {arn!r}, but Service Connect needs a full one: import that"
+                )
+            self._update_properties(service_connect_namespace=arn)
         self._namespace = namespace
         return namespace
 
@@ -301,28 +306,25 @@ class EcsCluster(EcsClusterWithCapacity):
 
     def _expect_no_namespace(self, name: str, use_for_service_connect: bool) -> None:
         if self._namespace:
-            raise self._invalid(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
+            raise self._props_error(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
         if use_for_service_connect and self.service_connect_namespace:
-            raise self._invalid("use_for_service_connect and service_connect_namespace exclude each other: give one")
+            raise self._props_error(
+                "use_for_service_connect and service_connect_namespace exclude each other: give one"
+            )
 
-    def _allow_provider(self, keys: list[str]) -> None:
-        self._allow("Ecs", grants.base(self._provider.scope))
-        if keys:
-            self._allow_by_name("Ecs", grants.use_keys(keys))
-
-    def _permit(self, field: str, value: Any) -> None:
-        super()._permit(field, value)
+    def _allow_for_field(self, field: str, value: Any) -> None:
+        super()._allow_for_field(field, value)
         if field == "adopt" and value is not None:
-            self._allow("Ecs", grants.adopt(self._provider.scope))
+            self._allow(grants.adopt(self._provider.scope))
         elif field == "service_connect_namespace" and value and not str(value).startswith("arn:"):
-            self._allow("Ecs", grants.find_namespace())
+            self._allow(grants.find_namespace())
         elif field == "drain_on_delete" and value is not False:
-            self._allow("EcsDrain", grants.drain(self._provider.scope))
+            self._allow_in_separate_policy("EcsDrain", grants.drain(self._provider.scope))
 
     def _add_insights_log_group(self, retention: logs.RetentionDays) -> None:
         from aws_cdk import aws_logs as logs
 
-        self._expect(container_insights_retention=(retention, logs.RetentionDays))
+        self._check_types(container_insights_retention=(retention, logs.RetentionDays))
         fixed_name = self._values["cluster_name"]
         self._insights_log_group = logs.LogGroup(
             self,
@@ -331,7 +333,7 @@ class EcsCluster(EcsClusterWithCapacity):
             retention=retention,
             removal_policy=RemovalPolicy.DESTROY,
         )
-        self._own(self._insights_log_group)
+        self._retain_with_resource(self._insights_log_group)
         if fixed_name:
             # Made first and deleted last, so that ECS never gets to make the group itself.
-            self._needs(self._insights_log_group)
+            self._depend_on(self._insights_log_group)

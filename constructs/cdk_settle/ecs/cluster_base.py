@@ -8,11 +8,11 @@ from aws_cdk import ArnFormat
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.kinds.ecs_cluster.iam import check_removal
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 
 from ..resource.base import SettledResource
 from ..resource.metrics import metric
+from . import nag
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
@@ -24,7 +24,9 @@ class EcsClusterBase(SettledResource):
 
     _model = EcsClusterModel
     _arn_attribute = "ClusterArn"
-    _check_removal = check_removal
+    _policy_name = "Ecs"
+    _nag_rules = nag.RULES
+    _nag_policy_reasons = nag.POLICY_REASONS
 
     @property
     def cluster_name(self) -> str:

@@ -11,7 +11,7 @@ from aws_cdk import aws_ecs as ecs
 from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
-from ..props.cdk_errors import explaining
+from ..props.cdk_errors import explain_cdk_error
 from ..props.structs import as_struct
 from ..props.tokens import is_token
 from . import props
@@ -42,7 +42,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
 
             self._vpc = vpc = ec2.Vpc(self, "Vpc", max_azs=2)
             for part in (vpc, *vpc.public_subnets, *vpc.private_subnets):
-                Tags.of(part).add("Name", self._identity.path_of(part))
+                Tags.of(part).add("Name", self._stable_ids.path_of(part))
         return self._vpc
 
     @property
@@ -112,12 +112,14 @@ class EcsClusterWithCapacity(EcsClusterBase):
         from .instance_group import InstanceGroup
 
         if not isinstance(id, str) or not id or self.node.try_find_child(id):
-            raise self._invalid(f"the id of the capacity is {id!r}, but must be a name that the cluster does not use")
-        with self._naming_errors():
+            raise self._props_error(
+                f"the id of the capacity is {id!r}, but must be a name that the cluster does not use"
+            )
+        with self._errors_with_path():
             instances = InstanceGroup(
                 self,
                 id,
-                identity=self._identity,
+                stable_ids=self._stable_ids,
                 cluster_name=self._values["cluster_name"],
                 vpc=self.vpc,
                 instance_type=instance_type,
@@ -129,8 +131,8 @@ class EcsClusterWithCapacity(EcsClusterBase):
             instances.provider, spot_instance_draining=spot_instance_draining, windows_awslogs=True
         )
         # A provider cannot be deleted while a retained cluster has it attached.
-        self._own(instances)
-        self._identity.pin(instances)
+        self._retain_with_resource(instances)
+        self._stable_ids.keep_logical_ids(instances)
         return instances.group
 
     def add_asg_capacity_provider(
@@ -155,9 +157,9 @@ class EcsClusterWithCapacity(EcsClusterBase):
         """
         from .instances import Agent, join_cluster
 
-        with self._naming_errors():
+        with self._errors_with_path():
             require("provider", provider, ecs.AsgCapacityProvider)
-        self._expect(
+        self._check_types(
             machine_image_type=(machine_image_type, ecs.MachineImageType),
             spot_instance_draining=(spot_instance_draining, bool),
             windows_awslogs=(windows_awslogs, bool),
@@ -167,14 +169,14 @@ class EcsClusterWithCapacity(EcsClusterBase):
             return
         group: Any = provider.auto_scaling_group
         if not hasattr(group, "add_to_role_policy"):
-            raise self._invalid(
+            raise self._props_error(
                 f"the Auto Scaling group of {path} is imported, so its instances cannot be configured: "
                 "set ECS_CLUSTER in their user data, and name the provider in capacity_providers"
             )
         name = self._values["cluster_name"] or self._name_for_instances()
         agent = Agent(name, machine_image_type or provider.machine_image_type, spot_instance_draining, windows_awslogs)
         lacking = f"the launch template of {path} must be an ec2.LaunchTemplate with user_data, role and security_group"
-        with self._naming_errors(), explaining(lacking):
+        with self._errors_with_path(), explain_cdk_error(lacking):
             join_cluster(group, agent, self._provider.scope.arn("ecs", f"cluster/{name}"))
             # A service in bridge or host mode opens its ports on these.
             self.connections.add_security_group(*group.connections.security_groups)
@@ -188,11 +190,13 @@ class EcsClusterWithCapacity(EcsClusterBase):
             provider: The capacity provider. Services name it in their `capacity_provider_strategies`. It is created
                 after the cluster, so the cluster's own default strategy cannot name it.
         """
-        with self._naming_errors():
+        with self._errors_with_path():
             require("provider", provider, ecs.ManagedInstancesCapacityProvider)
         resource = next(one for one in provider.node.children if isinstance(one, ecs.CfnCapacityProvider))
         if resource.cluster_name not in (None, self.cluster_name):
-            raise self._invalid(f"provider is {provider.node.path}, which belongs to another cluster: make a new one")
+            raise self._props_error(
+                f"provider is {provider.node.path}, which belongs to another cluster: make a new one"
+            )
         self._cluster_scoped[provider.node.path] = resource
         self._expect_no_cluster_scoped_names()
         provider.bind(cast(ecs.ICluster, self))
@@ -207,31 +211,31 @@ class EcsClusterWithCapacity(EcsClusterBase):
             strategy: The strategy for services and tasks that name no strategy or launch type. It can be set only once.
         """
         strategy = as_struct(strategy, ecs.CapacityProviderStrategy)
-        self._expect(strategy=(strategy, [ecs.CapacityProviderStrategy]))
+        self._check_types(strategy=(strategy, [ecs.CapacityProviderStrategy]))
         if self._strategy:
-            raise self._invalid("default_capacity_provider_strategy is already set: give it only once")
+            raise self._props_error("default_capacity_provider_strategy is already set: give it only once")
         self._strategy = list(strategy)
         self._expect_no_cluster_scoped_names()
-        self._amend(default_capacity_provider_strategy=props.strategy(strategy))
+        self._update_properties(default_capacity_provider_strategy=props.strategy(strategy))
 
     def _add_default_capacity(self, capacity: ecs.AddCapacityOptions) -> None:
         options: dict[str, Any]
         if isinstance(capacity, dict):
             options = {"instance_type": None, **{str(name): value for name, value in capacity.items()}}
         else:
-            self._expect(capacity=(capacity, ecs.AddCapacityOptions))
+            self._check_types(capacity=(capacity, ecs.AddCapacityOptions))
             options = {name: getattr(capacity, name) for name in option_names(ecs.AddCapacityOptions)}
         self._default_group = self.add_capacity("DefaultAutoScalingGroup", **options)
 
     def _attach(self, names: Sequence[str], what: str) -> None:
         attached = self._joined_with(self._values["capacity_providers"], names, what)
-        self._amend(capacity_providers=attached)
-        self._permit("capacity_providers", attached)
+        self._update_properties(capacity_providers=attached)
+        self._allow_for_field("capacity_providers", attached)
 
     def _joined_with(self, attached: Sequence[str] | None, names: Sequence[str], what: str) -> list[str]:
-        self._expect(capacity_providers=(attached, [str]))
+        self._check_types(capacity_providers=(attached, [str]))
         if any(is_token(name) and name.startswith("#{") for name in attached or []):
-            raise self._invalid(
+            raise self._props_error(
                 f"capacity_providers is a list token, so {what} cannot be added to it: give the names one by one"
             )
         return list(dict.fromkeys([*(attached or []), *names]))
@@ -241,9 +245,11 @@ class EcsClusterWithCapacity(EcsClusterBase):
         for path, resource in self._cluster_scoped.items():
             names = {resource.ref, resource.name}
             if names.intersection(self.capacity_provider_names):
-                raise self._invalid(f"capacity_providers names {path}, which ECS attaches by itself: remove it there")
+                raise self._props_error(
+                    f"capacity_providers names {path}, which ECS attaches by itself: remove it there"
+                )
             if names.intersection(item.capacity_provider for item in self._strategy):
-                raise self._invalid(
+                raise self._props_error(
                     f"default_capacity_provider_strategy names {path}, which can be created only after the cluster: "
                     "give that strategy to each service, as capacity_provider_strategies"
                 )
@@ -252,19 +258,19 @@ class EcsClusterWithCapacity(EcsClusterBase):
         if vpc is not None:
             from aws_cdk import aws_ec2 as ec2  # Slow to import, and a cluster does not need it.
 
-            self._expect(vpc=(vpc, ec2.IVpc))
+            self._check_types(vpc=(vpc, ec2.IVpc))
 
-    def _permit(self, field: str, value: Any) -> None:
-        super()._permit(field, value)
+    def _allow_for_field(self, field: str, value: Any) -> None:
+        super()._allow_for_field(field, value)
         if field == "capacity_providers" and value:
             is_fargate = isinstance(value, list | tuple) and all(name in FARGATE_PROVIDERS for name in value)
             if not is_fargate:
-                self._allow("EcsGroups", grants.lift_scale_in_protection(self._provider.scope))
+                self._allow_in_separate_policy("EcsGroups", grants.lift_scale_in_protection(self._provider.scope))
 
     def _name_for_instances(self) -> str:
         if self._values["adopt"]:
-            raise self._invalid("an adopted cluster with a capacity provider needs its cluster_name: give that too")
+            raise self._props_error("an adopted cluster with a capacity provider needs its cluster_name: give that too")
         unique_to_stack = Fn.select(2, Fn.split("/", Aws.STACK_ID))
-        name = f"{self._identity.unique_id_of(self)[-64:]}-{unique_to_stack}"
-        self._amend(name_known_to_instances=name)
+        name = f"{self._stable_ids.unique_id_of(self)[-64:]}-{unique_to_stack}"
+        self._update_properties(name_known_to_instances=name)
         return name

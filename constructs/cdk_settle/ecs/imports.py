@@ -12,15 +12,15 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 from cdk_settle_handlers.model.types import ValueLocation
 
-from ..props.cdk_errors import explaining
-from ..props.errors import naming_import_errors
-from ..props.tokens import is_token, masked
+from ..props.cdk_errors import explain_cdk_error
+from ..props.errors import import_errors_with_path
+from ..props.tokens import is_token, with_unknown_tokens
 from ..props.type_checks import check_type
 from .checks import check_option_names, require
 
 
 def by_arn(scope: Construct, id: str, cluster_arn: str) -> ecs.ICluster:
-    with naming_import_errors(scope, id):
+    with import_errors_with_path(scope, id):
         _check_arn(cluster_arn)
     return ecs.Cluster.from_cluster_arn(scope, id, cluster_arn)
 
@@ -28,15 +28,17 @@ def by_arn(scope: Construct, id: str, cluster_arn: str) -> ecs.ICluster:
 def by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any]) -> ecs.ICluster:
     from aws_cdk import aws_ec2 as ec2
 
-    with naming_import_errors(scope, id):
+    with import_errors_with_path(scope, id):
         check_option_names(attributes, ecs.ClusterAttributes)
         require("cluster_name", attributes["cluster_name"], str)
-        EcsClusterModel.cluster_name.type.decode(masked(attributes["cluster_name"]), ValueLocation("cluster_name"))
+        EcsClusterModel.cluster_name.type.decode(
+            with_unknown_tokens(attributes["cluster_name"]), ValueLocation("cluster_name")
+        )
         require("vpc", attributes["vpc"], ec2.IVpc)
         check_type("security_groups", attributes.get("security_groups"), [ec2.ISecurityGroup])
         if attributes.get("cluster_arn") is not None:
             _check_arn(attributes["cluster_arn"])
-        with explaining("aws-cdk-lib refuses the attributes"):
+        with explain_cdk_error("aws-cdk-lib refuses the attributes"):
             return ecs.Cluster.from_cluster_attributes(scope, id, **attributes)
 
 

@@ -18,11 +18,12 @@ from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.types import Invalid, Text, ValueLocation
 from cdk_settle_handlers.model.wording import abbreviate
 
-from ..props.cdk_errors import explaining
-from ..props.tokens import is_token, masked
+from ..props.cdk_errors import explain_cdk_error
+from ..props.tokens import is_token, with_unknown_tokens
 from ..props.type_checks import check_type
-from ..resource.moves import Identity
 from ..resource.network import StableSecurityGroup
+from ..resource.stable_ids import StableIds
+from . import nag
 from .checks import check_option_names, require
 
 _USE_LAUNCH_TEMPLATE = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"
@@ -37,12 +38,14 @@ _BOTTLEROCKET_POLICIES = ("AmazonSSMManagedInstanceCore", "AmazonEC2ContainerReg
 class InstanceGroup(Construct):
     """The provider is there for ECS's managed draining, which takes the place of aws-cdk-lib's drain function."""
 
+    _nag_reasons = nag.INSTANCE_GROUP_REASONS
+
     def __init__(
         self,
         scope: Construct,
         id: str,
         *,
-        identity: Identity,
+        stable_ids: StableIds,
         cluster_name: str | None,
         vpc: ec2.IVpc,
         instance_type: ec2.InstanceType,
@@ -51,7 +54,7 @@ class InstanceGroup(Construct):
         options: Mapping[str, Any],
     ) -> None:
         require("instance_type", instance_type, ec2.InstanceType)
-        _INSTANCE_TYPE.decode(masked(instance_type.to_string()), ValueLocation("instance_type"))
+        _INSTANCE_TYPE.decode(with_unknown_tokens(instance_type.to_string()), ValueLocation("instance_type"))
         check_type("machine_image_type", machine_image_type, ecs.MachineImageType)
         if machine_image is not None and not hasattr(machine_image, "get_image"):
             raise ValueLocation("machine_image").invalid(machine_image, "of type IMachineImage")
@@ -70,7 +73,7 @@ class InstanceGroup(Construct):
         # A provider cannot move to another cluster, so a cluster of another name gets its own.
         of_cluster = short_hash(json.dumps(Stack.of(self).resolve(cluster_name), sort_keys=True), length=6)
         given = ", ".join(f"{name}={abbreviate(repr(value))}" for name, value in options.items()) or "no options"
-        with explaining(f"aws-cdk-lib refuses the capacity {id!r} with {given}"):
+        with explain_cdk_error(f"aws-cdk-lib refuses the capacity {id!r} with {given}"):
             self.group = autoscaling.AutoScalingGroup(
                 self,
                 f"Group{of_cluster}",
@@ -78,7 +81,7 @@ class InstanceGroup(Construct):
                 instance_type=instance_type,
                 machine_image=machine_image,
                 security_group=StableSecurityGroup(
-                    self, "SecurityGroup", identity=identity, vpc=vpc, allow_all_outbound=outbound
+                    self, "SecurityGroup", stable_ids=stable_ids, vpc=vpc, allow_all_outbound=outbound
                 ),
                 **{**defaults, **options},
             )
@@ -95,7 +98,7 @@ class InstanceGroup(Construct):
             enable_managed_scaling=False,
             enable_managed_termination_protection=False,
         )
-        self._keep_names(identity)
+        self._keep_names(stable_ids)
 
     def _rolling_update(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Each new instance starts before an old one goes, which takes room for one more than the group has.
@@ -116,13 +119,13 @@ class InstanceGroup(Construct):
         policy = autoscaling.UpdatePolicy.rolling_update(min_instances_in_service=in_service, pause_time=joining)
         return {"update_policy": policy, "max_capacity": most}
 
-    def _keep_names(self, identity: Identity) -> None:
+    def _keep_names(self, stable_ids: StableIds) -> None:
         """CDK derives these from the path, so a move would otherwise replace the instances and the provider."""
         for part in (self.group, self.group.node.find_child("LaunchTemplate")):
-            Tags.of(part).add("Name", identity.path_of(part))
+            Tags.of(part).add("Name", stable_ids.path_of(part))
         resource = cast(ecs.CfnCapacityProvider, self.provider.node.find_child(self.provider.node.id))
         if resource.name:
-            resource.name = f"cp-{identity.unique_id_of(self.provider)}"
+            resource.name = f"cp-{stable_ids.unique_id_of(self.provider)}"
 
 
 def _check_options(options: Mapping[str, Any]) -> None:
@@ -132,7 +135,7 @@ def _check_options(options: Mapping[str, Any]) -> None:
     check_type("allow_all_outbound", options.get("allow_all_outbound"), bool)
     check_type("key_pair", options.get("key_pair"), ec2.IKeyPair)
     if "spot_price" in options:
-        _PRICE.decode(masked(options["spot_price"]), ValueLocation("spot_price"))
+        _PRICE.decode(with_unknown_tokens(options["spot_price"]), ValueLocation("spot_price"))
     sizes = {"min_capacity": 1} | {name: options[name] for name in _SIZES if name in options}
     known = {name: size for name, size in sizes.items() if not is_token(size)}
     for name, size in known.items():
@@ -146,7 +149,7 @@ def _check_options(options: Mapping[str, Any]) -> None:
 def _default_image(scope: Construct, instance_type: ec2.InstanceType, is_bottlerocket: bool) -> ec2.IMachineImage:
     if is_token(instance_type.to_string()):
         raise Invalid("instance_type is a token, so its processor is not known at synth: give machine_image too")
-    with explaining(f"instance_type is {instance_type.to_string()!r}, which needs a machine_image"):
+    with explain_cdk_error(f"instance_type is {instance_type.to_string()!r}, which needs a machine_image"):
         architecture = instance_type.architecture
     needs_drivers, variants = has_gpu(instance_type.to_string()), ecs.BottlerocketEcsVariant
     if is_bottlerocket:

@@ -14,8 +14,8 @@ from constructs import Construct
 
 from ..props.injection import injectable
 from ..props.structs import as_struct
-from ..resource.moves import Identity, unique_id
 from ..resource.network import StableSecurityGroup
+from ..resource.stable_ids import StableIds, unique_id
 from .web_service_base import FargateWebServiceBase
 from .web_service_capacity import add_scaling, follow_capacity_strategy
 from .web_service_checks import Checks
@@ -148,7 +148,7 @@ class FargateWebService(FargateWebServiceBase):
         checks = Checks(self, dict(locals()))
         super().__init__(scope, id)
         checks.check_props()
-        identity = Identity(self, moved_from)
+        stable_ids = StableIds(self, moved_from)
         subnets = checks.task_subnets()
 
         self._log_group = log_group or logs.LogGroup(
@@ -160,7 +160,7 @@ class FargateWebService(FargateWebServiceBase):
         self._task_definition = ecs.FargateTaskDefinition(
             self,
             "Task",
-            family=unique_id([*identity.path_of(self).split("/"), "Task"]),
+            family=unique_id([*stable_ids.path_of(self).split("/"), "Task"]),
             cpu=cpu,
             memory_limit_mib=memory_limit_mib or checks.least_memory(),
             runtime_platform=ecs.RuntimePlatform(cpu_architecture=cpu_architecture) if cpu_architecture else None,
@@ -177,7 +177,7 @@ class FargateWebService(FargateWebServiceBase):
         )
         self._log_router = self._add_log_router(firelens_image) if firelens else None
 
-        group = StableSecurityGroup(self, "SecurityGroup", identity=identity, vpc=cluster.vpc)
+        group = StableSecurityGroup(self, "SecurityGroup", stable_ids=stable_ids, vpc=cluster.vpc)
         self._connections = ec2.Connections(security_groups=[group], default_port=ec2.Port.tcp(container_port))
         self._service = ecs.FargateService(
             self,
@@ -201,7 +201,7 @@ class FargateWebService(FargateWebServiceBase):
             self._publish(service_connect_name, checks.namespace())
         self._routing = Routing(
             self,
-            identity,
+            stable_ids,
             self._service,
             port=container_port,
             public=public_load_balancer,
@@ -210,13 +210,13 @@ class FargateWebService(FargateWebServiceBase):
             test_port=(test_listener_port or 8080) if blue_green else None,
         )
         self._scaling = add_scaling(
-            self._service, identity, min_task_count, max_task_count, target_cpu_percent, target_memory_percent
+            self._service, stable_ids, min_task_count, max_task_count, target_cpu_percent, target_memory_percent
         )
         for key, value in (tags or {}).items():
             Tags.of(self).add(key, value)
         for key, value in (service_tags or {}).items():
             Tags.of(self._service).add(key, value, include_resource_types=["AWS::ECS::Service"])
-        identity.pin()
+        stable_ids.keep_logical_ids()
 
     def _to_log_group(self, prefix: str) -> ecs.LogDriver:
         return ecs.LogDrivers.aws_logs(stream_prefix=prefix, log_group=self._log_group)

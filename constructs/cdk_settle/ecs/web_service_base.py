@@ -11,6 +11,7 @@ from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from . import nag
 from .web_service_routing import Routing
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 class FargateWebServiceBase(Construct):
     """The parts, grants, metrics and connections of a `FargateWebService`."""
 
+    _nag_reasons = nag.WEB_SERVICE_REASONS
     _service: ecs.FargateService
     _task_definition: ecs.FargateTaskDefinition
     _container: ecs.ContainerDefinition

@@ -14,7 +14,7 @@ from constructs import IConstruct, IValidation
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
 from ..props.tokens import is_token
-from ..resource.moves import Identity
+from ..resource.stable_ids import StableIds
 from .cluster import EcsCluster
 
 Strategy = Sequence[ecs.CapacityProviderStrategy]
@@ -60,13 +60,13 @@ class _FollowStrategy:
     """
 
     def __init__(self, cluster: ecs.ICluster, own: Strategy | None) -> None:
-        self._cluster, self._own = cluster, own
+        self._cluster, self._retain_with_resource = cluster, own
 
     def visit(self, node: IConstruct) -> None:
         if not isinstance(node, ecs.CfnService):
             return
-        strategy = self._own or getattr(self._cluster, "default_capacity_provider_strategy", [])
-        if not (self._own or all(one.capacity_provider in FARGATE_PROVIDERS for one in strategy)):
+        strategy = self._retain_with_resource or getattr(self._cluster, "default_capacity_provider_strategy", [])
+        if not (self._retain_with_resource or all(one.capacity_provider in FARGATE_PROVIDERS for one in strategy)):
             Annotations.of(node).add_warning_v2(
                 "cdk-settle:strategyNotForFargate",
                 f"The default strategy of {self._cluster.node.path} is not for Fargate, so this service runs on "
@@ -84,7 +84,7 @@ class _FollowStrategy:
 
 def add_scaling(
     service: ecs.FargateService,
-    identity: Identity,
+    stable_ids: StableIds,
     least: int,
     most: int | None,
     cpu_percent: float | None,
@@ -96,7 +96,7 @@ def add_scaling(
         scaling.scale_on_cpu_utilization("Cpu", target_utilization_percent=cpu_percent)
     if memory_percent is not None:
         scaling.scale_on_memory_utilization("Memory", target_utilization_percent=memory_percent)
-    Aspects.of(scaling).add(_KeepPolicyNames(identity), priority=AspectPriority.MUTATING)
+    Aspects.of(scaling).add(_KeepPolicyNames(stable_ids), priority=AspectPriority.MUTATING)
     return scaling
 
 
@@ -104,11 +104,11 @@ def add_scaling(
 class _KeepPolicyNames:
     """CDK names a scaling policy after its path. As an aspect, this also reaches those that the app adds."""
 
-    def __init__(self, identity: Identity) -> None:
-        self._identity = identity
+    def __init__(self, stable_ids: StableIds) -> None:
+        self._stable_ids = stable_ids
 
     def visit(self, node: IConstruct) -> None:
         if isinstance(node, appscaling.CfnScalingPolicy):
             policy = node.node.scopes[-2]
             if node.policy_name == Names.node_unique_id(policy.node):
-                node.policy_name = self._identity.unique_id_of(policy)
+                node.policy_name = self._stable_ids.unique_id_of(policy)

@@ -19,11 +19,11 @@ from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import Integer, Invalid, Text, ValueLocation
 from cdk_settle_handlers.model.wording import abbreviate
 
-from ..props.cdk_errors import explaining
+from ..props.cdk_errors import explain_cdk_error
 from ..props.errors import InvalidProps
-from ..props.tokens import is_token, masked
-from ..props.type_checks import is_a
-from ..resource.network import select_checked
+from ..props.tokens import is_token, with_unknown_tokens
+from ..props.type_checks import is_instance
+from ..resource.network import select_subnets_checked
 from .web_service_routing import HTTP_PORT, HTTPS_PORT
 
 _GIB = 1024
@@ -100,9 +100,9 @@ class Checks:
 
     def task_subnets(self) -> ec2.SelectedSubnets:
         try:
-            with explaining("cluster has no vpc: import it with from_cluster_attributes"):
+            with explain_cdk_error("cluster has no vpc: import it with from_cluster_attributes"):
                 vpc = self._props["cluster"].vpc
-            subnets = select_checked("task_subnets", vpc, self._props["task_subnets"])
+            subnets = select_subnets_checked("task_subnets", vpc, self._props["task_subnets"])
         except Invalid as problem:
             self._fail(str(problem))
         self._network(vpc, subnets)
@@ -143,7 +143,7 @@ class Checks:
             if self._props[prop] is None:
                 self._refuse(prop, "given")
         for prop, (expected, wanted) in _TYPES.items():
-            if self._props[prop] is not None and not is_a(self._props[prop], expected):
+            if self._props[prop] is not None and not is_instance(self._props[prop], expected):
                 self._refuse(prop, wanted)
         for prop, (pattern, wanted) in _NAMES.items():
             if (name := self._known(prop)) is not None and not (isinstance(name, str) and re.fullmatch(pattern, name)):
@@ -251,7 +251,7 @@ class Checks:
                 continue
             plain = value.to_seconds(integral=False) if isinstance(value, Duration) else value
             try:
-                _HEALTH_CHECK[name].decode(masked(plain), ValueLocation(f"health_check.{name}"))
+                _HEALTH_CHECK[name].decode(with_unknown_tokens(plain), ValueLocation(f"health_check.{name}"))
             except Invalid as problem:
                 self._fail(str(problem))
         if check.enabled is False:

@@ -9,8 +9,8 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from constructs import Construct
 
-from ..resource.moves import Identity
 from ..resource.network import StableSecurityGroup
+from ..resource.stable_ids import StableIds
 
 if TYPE_CHECKING:
     from aws_cdk import aws_certificatemanager as acm
@@ -25,7 +25,7 @@ class Routing:
     def __init__(
         self,
         scope: Construct,
-        identity: Identity,
+        stable_ids: StableIds,
         service: ecs.FargateService,
         *,
         port: int,
@@ -44,7 +44,7 @@ class Routing:
             internet_facing=public,
             drop_invalid_header_fields=True,
             security_group=StableSecurityGroup(
-                scope, "LoadBalancerSecurityGroup", identity=identity, vpc=vpc, allow_all_outbound=False
+                scope, "LoadBalancerSecurityGroup", stable_ids=stable_ids, vpc=vpc, allow_all_outbound=False
             ),
         )
 

@@ -47,7 +47,7 @@ class NodeAccess:
             existing = policy.node.try_find_child(_ID)
             resource = existing if isinstance(existing, _EarlierAccess) else _EarlierAccess(policy, self.role, cluster)
             resource.add(cluster, self._granted)
-            cluster._identity.pin()
+            cluster._stable_ids.keep_logical_ids()
 
 
 class _EarlierAccess(CfnResource):
@@ -55,7 +55,7 @@ class _EarlierAccess(CfnResource):
 
     def __init__(self, policy: iam.Policy, role: iam.IRole, cluster: SettledResource) -> None:
         provider = cluster._provider
-        properties = {**provider.envelope, protocol.KIND_KEY: cluster._model.type_name}
+        properties = {**provider.request_properties, protocol.KIND_KEY: cluster._model.type_name}
         super().__init__(policy, _ID, type=protocol.EARLIER_ACCESS_TYPE, properties=properties)
         # It holds nothing. The rollback of an upgrade would send its Delete to a function that does not know it.
         self.apply_removal_policy(RemovalPolicy.RETAIN)

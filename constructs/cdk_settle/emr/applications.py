@@ -11,7 +11,7 @@ from aws_cdk import Annotations
 from cdk_settle_handlers.kinds.emr_cluster.model.releases import Release, release_of
 from cdk_settle_handlers.model.unknown import is_known
 
-from ..props.tokens import masked
+from ..props.tokens import with_unknown_tokens
 from ..resource.base import SettledResource
 
 _OLDEST, _NEWEST, _NEWEST_SPARK = (5, 0), (7, 13), (8, 0)
@@ -65,11 +65,15 @@ def application_names(applications: Any) -> Any:
 
 def check_applications(cluster: SettledResource, release_label: str, applications: Sequence[str] | None) -> None:
     """Takes values that the model has accepted. Tokens are left to EMR, which refuses them before it launches."""
-    names = [name for name in masked(applications) if is_known(name)] if isinstance(applications, list | tuple) else []
-    label = release_label if is_known(masked(release_label)) else None
+    names = (
+        [name for name in with_unknown_tokens(applications) if is_known(name)]
+        if isinstance(applications, list | tuple)
+        else []
+    )
+    label = release_label if is_known(with_unknown_tokens(release_label)) else None
     for name in names:
         if problem := _misnamed(name) or (label and _missing_from(label, name)):
-            raise cluster._invalid(f"applications has {name!r}, which {problem}")
+            raise cluster._props_error(f"applications has {name!r}, which {problem}")
         if label and not _is_in(_applications_of(label), name):
             Annotations.of(cluster).add_warning_v2(
                 "cdk-settle:unknownApplication",
@@ -78,7 +82,7 @@ def check_applications(cluster: SettledResource, release_label: str, application
             )
     if len(engines := {name.lower(): name for name in names if _is_in(("Presto", "PrestoSQL", "Trino"), name)}) > 1:
         both = " and ".join(engines.values())
-        raise cluster._invalid(f"applications has both {both}, but EMR installs only one on a cluster: remove one")
+        raise cluster._props_error(f"applications has both {both}, but EMR installs only one on a cluster: remove one")
 
 
 def _misnamed(name: str) -> str | None:

@@ -19,10 +19,10 @@ from cdk_settle_handlers.model.unknown import is_known
 from ..props.conversions import gibibytes
 from ..props.injection import injectable
 from ..props.structs import as_struct
-from ..props.tokens import as_text, masked
-from ..resource.instances import instance_identity, instance_type_name
+from ..props.tokens import as_text, with_unknown_tokens
+from ..resource.instances import instance_role_and_profile, instance_type_name
+from . import nag, roles, warnings
 from . import node_values as nodes
-from . import roles, warnings
 from .access import NodeAccess
 from .applications import application_names, check_applications
 from .cluster_base import EmrClusterBase
@@ -33,7 +33,9 @@ from .interface import IEmrCluster
 from .kerberos import EmrKerberosAttributes, kerberos_values
 from .logs import EmrCloudWatchLogs, EmrS3Logging, LogAccess, s3_logging
 from .network import ENDPOINT_ID, build_network, is_in_stack_of
-from .nodes import EmrGroupOptions, EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup, EmrVolume
+from .nodes import EmrGroupOptions, EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup
+from .reference import EmrClusterReferenceBase
+from .volumes import EmrVolume
 from .work import EmrBootstrapAction, EmrStep, RunningSteps
 
 if TYPE_CHECKING:
@@ -299,7 +301,7 @@ class EmrCluster(EmrClusterBase):
         )
         applications = application_names(applications)
         vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
-        self._expect(
+        self._check_types(
             vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
             managed_scaling=(managed_scaling, EmrManagedScaling),
             bootstrap_actions=(bootstrap_actions, [EmrBootstrapAction]),
@@ -330,7 +332,7 @@ class EmrCluster(EmrClusterBase):
 
         access = NodeAccess(self._instance_role)
         files, logs = LaunchFiles(self, access), LogAccess(self, access)
-        with self._naming_errors():
+        with self._errors_with_path():
             groups = {
                 "primary_instance_type": instance_type_name(primary_instance_type),
                 "primary_volumes": nodes.volumes(primary_volumes, "primary_volumes"),
@@ -365,7 +367,7 @@ class EmrCluster(EmrClusterBase):
                 "earlier_script_keys": files.earlier_script_keys or None,
             }
         self._set_up_auto_scaling_role(auto_scaling_role, [core_group_options, *(task_groups or [])])
-        self._declare(
+        self._create_custom_resource(
             **structured,
             **self._network.values(),
             release_label=release_label,
@@ -377,9 +379,9 @@ class EmrCluster(EmrClusterBase):
             wait_for_steps=None if wait_for_steps is False else wait_for_steps,
             running_steps=None if running_steps in (None, RunningSteps.FINISH) else running_steps.value,
             keep_alive=keep_alive,
-            idle_timeout=self._whole(idle_timeout, "idle_timeout"),
+            idle_timeout=self._duration_as_number(idle_timeout, "idle_timeout"),
             termination_protected=termination_protected,
-            **self._with_confirmation("lift_protection_on_delete", lift_protection_on_delete),
+            **self._with_explicit_flag("lift_protection_on_delete", lift_protection_on_delete),
             unhealthy_node_replacement=unhealthy_node_replacement,
             visible_to_all_users=visible_to_all_users,
             step_concurrency_level=step_concurrency_level,
@@ -404,16 +406,17 @@ class EmrCluster(EmrClusterBase):
             additional_core_security_groups=_ids(additional_core_security_groups),
         )
         access.keep_for_earlier_clusters(self)
-        if adopt is None:
-            self._provider.removal_check.launched.append(self)
         check_applications(self, release_label, applications)
         if isinstance(applications, list | tuple) and "amazoncloudwatchagent" in map(str.lower, applications):
+            self._nag_reasons = [*self._nag_reasons, nag.CLOUDWATCH_AGENT_REASON]
             # The action has no resources.
             iam.Grant.add_to_principal(
                 grantee=self._instance_role, actions=["cloudwatch:PutMetricData"], resource_arns=["*"]
             )
         self._warn(
-            warnings.about(EmrClusterModel.decode_leniently(masked(self._model.encode(self._values))), date.today())
+            warnings.about(
+                EmrClusterModel.decode_leniently(with_unknown_tokens(self._model.encode(self._values))), date.today()
+            )
         )
         # EMR copies it to the instances, which the v2 policy may launch only with it.
         self.cdk_tag_manager.set_tag(MANAGED_POLICY_TAG, "true", 1000)
@@ -447,6 +450,14 @@ class EmrCluster(EmrClusterBase):
         """
         return ImportedCluster(scope, id, cluster_id, cluster_arn, security_groups, instance_role)
 
+    def add_stable_reference(self, *, parameter_name: str | None = None) -> EmrClusterReference:
+        """Keep the cluster's current id in an SSM parameter, which other stacks can use without blocking a replacement.
+
+        Args:
+            parameter_name: The name of the SSM parameter, such as /data/spark/cluster-id. Default: a generated name.
+        """
+        return EmrClusterReference(self, parameter_name=parameter_name)
+
     def _set_up_roles(
         self,
         service_role: iam.IRole | None,
@@ -454,7 +465,7 @@ class EmrCluster(EmrClusterBase):
         instance_profile: iam.IInstanceProfile | None,
         additional_groups: Sequence[ec2.ISecurityGroup],
     ) -> iam.IInstanceProfile:
-        self._instance_role, profile = instance_identity(self, instance_role, instance_profile)
+        self._instance_role, profile = instance_role_and_profile(self, instance_role, instance_profile)
         roles.tag_for_service_policy(self._network, additional_groups)
         self._has_lasting_access = not service_role and self._removal_policy not in (None, RemovalPolicy.DESTROY)
         self._service_role = service_role or roles.make_service_role(self)
@@ -471,20 +482,19 @@ class EmrCluster(EmrClusterBase):
         self._awaited_roles = {"InstanceRoleAccess": self._instance_role, "ServiceRoleAccess": self._service_role}
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
-        self._allow("Emr", grants.base(scope))
-        self._allow_by_name("Emr", grants.pass_roles([role.role_arn for role in passed]))
+        self._allow_on_named_resources(grants.pass_roles([role.role_arn for role in passed]))
         if self._network.owns_groups:
-            self._allow("EmrGroups", grants.free_security_groups(scope))
+            self._allow_in_separate_policy("EmrGroups", grants.free_security_groups(scope))
         # Their policies too, so that bootstrap actions and steps start with what was granted.
         for role in passed:
-            self._needs(role)
+            self._depend_on(role)
         return profile
 
     def _set_up_step_role(self, role: iam.IRole | None) -> None:
         if role:
             roles.let_nodes_assume(role, self._instance_role)
             self._awaited_roles["StepRoleAccess"] = role
-            self._needs(role)
+            self._depend_on(role)
 
     def _set_up_auto_scaling_role(
         self, role: iam.IRole | None, groups: Sequence[EmrGroupOptions | EmrTaskGroup | None]
@@ -494,27 +504,41 @@ class EmrCluster(EmrClusterBase):
         self._auto_scaling_role = role
         if role:
             roles.let_emr_pass(self._service_role, role, "application-autoscaling")
-            self._permit("auto_scaling_role", role.role_arn)
+            self._allow_for_field("auto_scaling_role", role.role_arn)
             self._awaited_roles["AutoScalingRoleAccess"] = role
-            self._needs(role)
+            self._depend_on(role)
 
-    def _permit(self, field: str, value: Any) -> None:
-        super()._permit(field, value)
+    def _allow_for_field(self, field: str, value: Any) -> None:
+        super()._allow_for_field(field, value)
         if field == "service_role" and value:
-            self._allow_by_name("Emr", grants.pass_roles([as_text(value)]))
+            self._allow_on_named_resources(grants.pass_roles([as_text(value)]))
         elif field == "auto_scaling_role" and value:
-            self._allow_by_name("Emr", grants.pass_auto_scaling_role(as_text(value)))
+            self._allow_on_named_resources(grants.pass_auto_scaling_role(as_text(value)))
 
-    def _finish_parts(self) -> None:
+    def _synth_warnings(self) -> warnings.Warnings:
         roles.warn_if_retained_without_tags(self, self._network, is_granted=self._has_lasting_access)
         if not self._network.service_access:
-            self._warn(warnings.about_open_ports(self._all_groups))
+            yield from warnings.about_open_ports(self._all_groups)
         elif (
             self._network.endpoint_vpc
-            and is_known(masked(self._values["release_label"]))
+            and is_known(with_unknown_tokens(self._values["release_label"]))
             and not self.node.try_find_child(ENDPOINT_ID)
         ):
-            self._warn([warnings.ENDPOINT])
+            yield warnings.ENDPOINT
+
+
+class EmrClusterReference(EmrClusterReferenceBase):
+    """An SSM parameter that holds a cluster's current id, with grants that hold for each cluster in turn.
+
+    Get one from `EmrCluster.add_stable_reference()`. Other stacks can use it without blocking a replacement.
+
+    Args:
+        cluster: The cluster whose id the parameter holds.
+        parameter_name: The name of the SSM parameter, such as /data/spark/cluster-id. Default: a generated name.
+    """
+
+    def __init__(self, cluster: EmrCluster, *, parameter_name: str | None = None) -> None:
+        super().__init__(cluster, cluster.cluster_id, parameter_name)
 
 
 def _ids(groups: Sequence[ec2.ISecurityGroup] | None) -> list[str] | None:

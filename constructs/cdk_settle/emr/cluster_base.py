@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Sequence
+from typing import cast
 
 import jsii
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.emr_cluster.iam import check_removal
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 
 from ..resource.base import SettledResource
+from ..synth.nag_findings import NagReason
+from . import nag
 from .interface import IEmrCluster
 from .network import ENDPOINT_ID, Network, make_endpoint
-from .reference import EmrClusterReference
-
-if TYPE_CHECKING:
-    from .cluster import EmrCluster
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
@@ -27,7 +25,14 @@ class EmrClusterBase(IEmrCluster, SettledResource):
 
     _model = EmrClusterModel
     _arn_attribute = "ClusterArn"
-    _check_removal = check_removal
+    _policy_name = "Emr"
+    _secret_advice = (
+        "Pass the secret's ARN instead, call secret.grant_read(cluster), and read it on the cluster; in EMR's "
+        "configurations, a key of the form EMR.secret@<key> takes such an ARN"
+    )
+    _nag_rules = nag.RULES
+    _nag_reasons: Sequence[NagReason] = nag.CLUSTER_REASONS
+    _nag_policy_reasons = nag.POLICY_REASONS
     _late_attributes = ("PrimaryPublicDnsName",)
     _network: Network
     _connections: ec2.Connections
@@ -35,8 +40,6 @@ class EmrClusterBase(IEmrCluster, SettledResource):
     _instance_role: iam.IRole
     _instance_profile: iam.IInstanceProfile
     _auto_scaling_role: iam.IRole | None
-    _log_folders: tuple[str, ...] = ()
-    """Where in S3 the nodes were allowed to write their logs."""
     _awaited_roles: dict[str, iam.IRole]
     """By the id of the policy that takes their grants on the cluster."""
 
@@ -122,23 +125,15 @@ class EmrClusterBase(IEmrCluster, SettledResource):
         A VPC can have only one, so call this on one cluster, and let the others depend on the result.
         """
         if self.node.try_find_child(ENDPOINT_ID):
-            raise self._invalid("it has a service endpoint already: use the one that the first call returned")
+            raise self._props_error("it has a service endpoint already: use the one that the first call returned")
         endpoint = make_endpoint(self, self._network)
-        self._needs(endpoint)
-        self._own(endpoint)
-        self._identity.pin(endpoint)
+        self._depend_on(endpoint)
+        self._retain_with_resource(endpoint)
+        self._stable_ids.keep_logical_ids(endpoint)
         return endpoint
 
-    def add_stable_reference(self, *, parameter_name: str | None = None) -> EmrClusterReference:
-        """Keep the cluster's current id in an SSM parameter, which other stacks can use without blocking a replacement.
-
-        Args:
-            parameter_name: The name of the SSM parameter, such as /data/spark/cluster-id. Default: a generated name.
-        """
-        return EmrClusterReference(cast("EmrCluster", self), parameter_name=parameter_name)
-
     def _new_policy(self, id: str, role: iam.IRole) -> iam.Policy:
-        return self._own(iam.Policy(self, id, roles=[role]))
+        return self._retain_with_resource(iam.Policy(self, id, roles=[role]))
 
 
 def _is_precreated(role: iam.IRole) -> bool:

@@ -15,8 +15,8 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model.types import Invalid, Text, ValueLocation
 
-from ..props.errors import InvalidProps, naming_import_errors
-from ..props.tokens import masked
+from ..props.errors import InvalidProps, import_errors_with_path
+from ..props.tokens import with_unknown_tokens
 from ..props.type_checks import check_type
 from .interface import IEmrCluster
 
@@ -38,13 +38,13 @@ class ImportedCluster(IEmrCluster, Resource):
         security_groups: Sequence[ec2.ISecurityGroup] | None,
         instance_role: iam.IRole | None,
     ) -> None:
-        with naming_import_errors(scope, id):
+        with import_errors_with_path(scope, id):
             if (cluster_id is None) == (cluster_arn is None):
                 raise Invalid("exactly one of cluster_id and cluster_arn must be given")
             prop, text, given = (
                 ("cluster_id", _ID, cluster_id) if cluster_arn is None else ("cluster_arn", _ARN, cluster_arn)
             )
-            text.decode(masked(given), ValueLocation(prop))
+            text.decode(with_unknown_tokens(given), ValueLocation(prop))
             check_type("security_groups", security_groups, [ec2.ISecurityGroup])
             check_type("instance_role", instance_role, iam.IRole)
         is_literal = cluster_arn is not None and re.fullmatch(_ARN.pattern, cluster_arn)

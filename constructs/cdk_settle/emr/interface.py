@@ -9,11 +9,17 @@ from aws_cdk import aws_iam as iam
 from constructs import IConstruct
 
 from ..resource.metrics import metric
-from .reference import ADD_STEPS, READ
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
     from aws_cdk import aws_ec2 as ec2
+
+ADD_STEPS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
+READ = (
+    "DescribeCluster",
+    "DescribeStep",
+    *(f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")),
+)
 
 
 class IEmrCluster:

@@ -9,7 +9,7 @@ from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 
 from ..props.conversions import record_of
 from ..props.errors import InvalidProps
-from ..props.type_checks import is_a
+from ..props.type_checks import is_instance
 
 if TYPE_CHECKING:
     from aws_cdk import aws_secretsmanager as secretsmanager
@@ -63,15 +63,15 @@ def kerberos_values(cluster: SettledResource, attributes: EmrKerberosAttributes 
         from aws_cdk import aws_secretsmanager as secretsmanager  # Slow to import, and most clusters do not need it.
 
         secret, json_field = (given.secret, given.json_field) if isinstance(given, EmrPassword) else (given, None)
-        if not is_a(secret, secretsmanager.ISecret):
+        if not is_instance(secret, secretsmanager.ISecret):
             raise InvalidProps(
                 f"{prop} is of type {type(secret).__name__} (not shown), but must be a secretsmanager.ISecret or an "
                 "EmrPassword, so that the password stays out of the template"
             )
         # Secrets Manager ends every ARN with six characters of its own, which a secret that is imported by name lacks.
         arn, key = secret.secret_full_arn, secret.encryption_key
-        cluster._allow_by_name(
-            "Emr", grants.read_passwords([arn or f"{secret.secret_arn}-??????"], [key.key_arn] if key else [])
+        cluster._allow_on_named_resources(
+            grants.read_passwords([arn or f"{secret.secret_arn}-??????"], [key.key_arn] if key else [])
         )
         return {"secret": arn or secret.secret_arn, "json_field": json_field}
 

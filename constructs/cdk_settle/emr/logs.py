@@ -14,8 +14,8 @@ from cdk_settle_handlers.model.access import ACTIONS, Access
 from ..props.conversions import record_of
 from ..props.tokens import is_token
 from ..props.type_checks import check_type
-from ..provider.hosting_grants import for_log_groups
-from . import s3
+from ..provider.settings_grants import for_log_groups
+from . import nag, s3
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
@@ -85,7 +85,7 @@ class LogAccess:
         on_its_key = ["kms:GenerateDataKey", "kms:Decrypt"]
         files = log_uri and f"{log_uri.rstrip('/')}/*"
         if files and self._access.allow_s3(Access.WRITE, files, on_its_key):
-            self._cluster._log_folders += (files.partition("://")[2],)
+            self._cluster._nag_reasons = [*self._cluster._nag_reasons, nag.log_folder_reason(files.partition("://")[2])]
         elif log_uri and is_token(log_uri):
             # Only CloudFormation can take off the scheme, and a slash at the end.
             path = f"{Fn.select(1, Fn.split('://', log_uri))}/*"

@@ -14,9 +14,9 @@ from cdk_settle_handlers.kinds.emr_cluster.model.releases import release_of
 from cdk_settle_handlers.model.markers import STACK
 from cdk_settle_handlers.model.unknown import is_known
 
-from ..props.tokens import masked
+from ..props.tokens import with_unknown_tokens
 from ..resource.base import SettledResource
-from ..resource.network import StableSecurityGroup, select_checked
+from ..resource.network import StableSecurityGroup, select_subnets_checked
 
 ENDPOINT_ID = "ServiceEndpoint"
 _SERVICE_PORT = 9443
@@ -67,18 +67,18 @@ def build_network(
         primary, core = _group(cluster, "PrimarySecurityGroup", vpc), _group(cluster, "CoreSecurityGroup", vpc)
         service_access = _group(cluster, "ServiceAccessSecurityGroup", vpc) if is_private else None
     if not (primary and core):
-        raise cluster._invalid(
+        raise cluster._props_error(
             "primary_security_group and core_security_group must be given together, and with them any "
             "service_access_security_group: give them all, or none"
         )
     # With a group of ours among them, EMR would add a rule to theirs that keeps ours from being deleted.
     if is_private and not (service_access or pending):
-        raise cluster._invalid(
+        raise cluster._props_error(
             "primary_security_group and core_security_group are given for a private subnet, where EMR also "
             "needs a service_access_security_group: give all three, or none"
         )
     if service_access and not (is_private or pending):
-        raise cluster._invalid("service_access_security_group is given for a public subnet, where EMR refuses it")
+        raise cluster._props_error("service_access_security_group is given for a public subnet, where EMR refuses it")
 
     endpoint_vpc = vpc if is_private and _may_make_endpoint(release_label) else None
     if endpoint_vpc:
@@ -95,7 +95,7 @@ def build_network(
         service_access.add_ingress_rule(primary, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
         for peer in _addresses_of(endpoint_vpc, primary, core) if endpoint_vpc else []:
             service_access.add_ingress_rule(peer, ec2.Port.tcp(443), "From the nodes to the endpoint of EMR")
-        cluster._needs(service_access)
+        cluster._depend_on(service_access)
     return Network(
         subnets, primary, core, service_access, endpoint_vpc, owns_groups=bool(in_stack), is_pending_lookup=pending
     )
@@ -103,13 +103,13 @@ def build_network(
 
 def _may_make_endpoint(release_label: str) -> bool:
     """From release 8, nodes in a private subnet reach EMR through a VPC endpoint with the service-access group."""
-    is_literal = isinstance(release_label, str) and is_known(masked(release_label))
+    is_literal = isinstance(release_label, str) and is_known(with_unknown_tokens(release_label))
     return not is_literal or release_of(release_label) >= _FIRST_WITH_ENDPOINT
 
 
 def make_endpoint(cluster: SettledResource, network: Network) -> ec2.InterfaceVpcEndpoint:
     if not (network.endpoint_vpc and network.service_access):
-        raise cluster._invalid("it needs no service endpoint: only releases from 8 on do, in a private subnet")
+        raise cluster._props_error("it needs no service endpoint: only releases from 8 on do, in a private subnet")
     endpoint = ec2.InterfaceVpcEndpoint(
         cluster,
         ENDPOINT_ID,
@@ -143,27 +143,27 @@ def _subnets(
     """The subnets, whether they are private, and whether they are still to be looked up."""
     if vpc is None:
         if selection:
-            raise cluster._invalid("vpc_subnets is given, which needs a vpc to select from")
+            raise cluster._props_error("vpc_subnets is given, which needs a vpc to select from")
         return [], False, False
-    with cluster._naming_errors():
-        selected = select_checked("vpc_subnets", vpc, selection)
+    with cluster._errors_with_path():
+        selected = select_subnets_checked("vpc_subnets", vpc, selection)
     if not selected.subnets and not selected.is_pending_lookup:
-        raise cluster._invalid("vpc_subnets selects no subnet, but must select at least one")
+        raise cluster._props_error("vpc_subnets selects no subnet, but must select at least one")
     subnets = selected.subnets if fleets else selected.subnets[:1]
     public = {subnet.subnet_id for subnet in vpc.public_subnets}
     is_private = {subnet.subnet_id not in public for subnet in subnets}
     if len(is_private) > 1:
-        raise cluster._invalid("vpc_subnets selects public and private subnets, but EMR needs them all of one kind")
+        raise cluster._props_error("vpc_subnets selects public and private subnets, but EMR needs them all of one kind")
     for subnet in subnets:
-        cluster._needs(subnet.internet_connectivity_established)
+        cluster._depend_on(subnet.internet_connectivity_established)
     return subnets, True in is_private, bool(selected.is_pending_lookup)
 
 
 def _group(cluster: SettledResource, id: str, vpc: ec2.IVpc | None) -> ec2.ISecurityGroup:
     home = vpc or ec2.Vpc.from_vpc_attributes(cluster, f"{id}Vpc", vpc_id="default", availability_zones=["any"])
-    group = StableSecurityGroup(cluster, id, identity=cluster._identity, vpc=home)
+    group = StableSecurityGroup(cluster, id, stable_ids=cluster._stable_ids, vpc=home)
     if vpc is None and isinstance(resource := group.node.default_child, CfnResource):
         # With neither, CloudFormation makes it in the default VPC, open for outbound traffic.
         resource.add_property_deletion_override("VpcId")
         resource.add_property_deletion_override("SecurityGroupEgress")
-    return cluster._own(group)
+    return cluster._retain_with_resource(group)

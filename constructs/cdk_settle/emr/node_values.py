@@ -21,7 +21,8 @@ from .fleet_options import (
     EmrSpotResizeSpecification,
     EmrSpotSpecification,
 )
-from .nodes import EmrGroupOptions, EmrInstanceFleet, EmrTaskGroup, EmrVolume
+from .nodes import EmrGroupOptions, EmrInstanceFleet, EmrTaskGroup
+from .volumes import EmrVolume
 
 
 def _volume_type(kind: Any, _prop: str) -> Any:

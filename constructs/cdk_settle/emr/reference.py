@@ -12,19 +12,13 @@ from constructs import Construct
 from cdk_settle_handlers.model.markers import LOGICAL_ID, STACK
 from cdk_settle_handlers.model.types import Text, ValueLocation
 
-from ..props.tokens import is_token, masked
+from ..props.tokens import is_token, with_unknown_tokens
+from ..resource.base import SettledResource
+from .interface import ADD_STEPS, READ
 
 if TYPE_CHECKING:
     from aws_cdk import aws_ssm as ssm
 
-    from .cluster import EmrCluster
-
-ADD_STEPS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
-READ = (
-    "DescribeCluster",
-    "DescribeStep",
-    *(f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")),
-)
 _ID = "Reference"
 _NAME = Text(
     r"(?!/?(?i:aws|ssm))([\w.-]{1,900}|(/[\w.-]{1,900}){1,15})",
@@ -32,24 +26,17 @@ _NAME = Text(
 )
 
 
-class EmrClusterReference(Construct):
-    """An SSM parameter that holds a cluster's current id, with grants that hold for each cluster in turn.
+class EmrClusterReferenceBase(Construct):
+    """The SSM parameter and the grants of an `EmrClusterReference`."""
 
-    Get one from `EmrCluster.add_stable_reference()`. Other stacks can use it without blocking a replacement.
-
-    Args:
-        cluster: The cluster whose id the parameter holds.
-        parameter_name: The name of the SSM parameter, such as /data/spark/cluster-id. Default: a generated name.
-    """
-
-    def __init__(self, cluster: EmrCluster, *, parameter_name: str | None = None) -> None:
+    def __init__(self, cluster: SettledResource, cluster_id: str, parameter_name: str | None) -> None:
         from aws_cdk import aws_ssm as ssm  # Slow to import, and most clusters do not need it.
 
         if cluster.node.try_find_child(_ID):
-            raise cluster._invalid("it has a stable reference already: use the one that the first call returned")
-        with cluster._naming_errors():
+            raise cluster._props_error("it has a stable reference already: use the one that the first call returned")
+        with cluster._errors_with_path():
             if parameter_name is not None:
-                _NAME.decode(masked(parameter_name), ValueLocation("parameter_name"))
+                _NAME.decode(with_unknown_tokens(parameter_name), ValueLocation("parameter_name"))
         super().__init__(cluster, _ID)
         self._cluster, self._name = cluster, parameter_name
         self._parameter = ssm.StringParameter(
@@ -58,10 +45,10 @@ class EmrClusterReference(Construct):
             parameter_name=parameter_name,
             # CDK must know whether the name starts with a slash. One that it cannot see is taken for a path.
             simple_name=False if is_token(parameter_name) else None,
-            string_value=cluster.cluster_id,
+            string_value=cluster_id,
             description="The id of the current EMR cluster",
         )
-        cluster._identity.pin(self)
+        cluster._stable_ids.keep_logical_ids(self)
 
     @property
     def parameter(self) -> ssm.IStringParameter:

@@ -35,7 +35,7 @@ def tag_for_service_policy(network: Network, additional_groups: Sequence[ec2.ISe
 
 
 def make_service_role(cluster: SettledResource) -> iam.IRole:
-    return cluster._new_role("ServiceRole", "elasticmapreduce.amazonaws.com", _SERVICE_POLICY)
+    return cluster._create_service_role("ServiceRole", "elasticmapreduce.amazonaws.com", _SERVICE_POLICY)
 
 
 def complete_service_role(
@@ -56,7 +56,7 @@ def complete_service_role(
 
     # What is imported cannot be tagged, so it is granted by name. Nor can the subnet that EMR chooses by itself.
     def by_name(part: IConstruct) -> bool:
-        return _is_imported(part) or (outlasts_tags and part not in cluster._parts)
+        return _is_imported(part) or (outlasts_tags and part not in cluster._supporting_constructs)
 
     def groups(candidates: Sequence[ec2.ISecurityGroup]) -> list[str]:
         return [scope.arn("ec2", f"security-group/{one.security_group_id}") for one in candidates if by_name(one)]
@@ -97,7 +97,7 @@ def make_auto_scaling_role(cluster: SettledResource) -> iam.IRole:
     ]
     policy = iam.ManagedPolicy.from_aws_managed_policy_name("service-role/AmazonElasticMapReduceforAutoScalingRole")
     role = iam.Role(cluster, "AutoScalingRole", assumed_by=iam.CompositePrincipal(*services), managed_policies=[policy])
-    return cluster._own(role)
+    return cluster._retain_with_resource(role)
 
 
 def let_emr_pass(service_role: iam.IRole, role: iam.IRole, service: str) -> None:

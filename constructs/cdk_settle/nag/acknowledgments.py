@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import partial
 
-from aws_cdk import Acknowledgment, Aspects, Stack, Stage, Validations
+import jsii
+from aws_cdk import Acknowledgment, AspectPriority, Aspects, CfnResource, IAspect, Stack, Stage, Validations
 from cdk_nag import AwsSolutionsChecks, WriteNagSuppressionsToCloudFormationAspect
 from constructs import IConstruct
 
-from ..emr.cluster import EmrCluster
 from ..props.errors import InvalidProps
-from ..props.tokens import STRING_TOKEN
-from ..synth.validation import Validation
-from .reasons import ANY_RESOURCE, REASONS, Reason
+from ..synth.hooks import value_when_rendered
+from ..synth.nag_findings import NagReason
+
+_METADATA_KEY = "cdk_nag"
 
 
 def acknowledge_inherent_findings(scope: IConstruct) -> None:
@@ -27,48 +28,52 @@ def acknowledge_inherent_findings(scope: IConstruct) -> None:
     """
     if not isinstance(scope, Stack | Stage):
         raise InvalidProps(f"acknowledge_inherent_findings got {scope!r}, but needs an App, a Stage or a Stack")
-    # A finding's id holds the resource that it is about, as the template has it, which only the end of synth tells.
-    scope.node.add_validation(Validation(lambda: _acknowledge(scope)))
+    Aspects.of(scope).add(_Acknowledger(scope), priority=AspectPriority.DEFAULT)
 
 
-def _acknowledge(scope: IConstruct) -> list[str]:
-    for owner in scope.node.find_all():
-        if reasons := list(_reasons_of(owner)):
-            _acknowledge_within(owner, reasons)
-    return []
+@jsii.implements(IAspect)
+class _Acknowledger:
+    """A finding's id contains an ARN as the template has it, so findings are acknowledged while CDK renders."""
+
+    def __init__(self, scope: IConstruct) -> None:
+        self._scope = scope
+        self._acknowledged_paths: set[str] = set()
+
+    def visit(self, node: IConstruct) -> None:
+        if node is self._scope:
+            self._acknowledged_paths.clear()
+            # Aspects do not enter a Stage, and CDK has rendered the inner stages before it runs this aspect.
+            for stage in (one for one in node.node.find_all()[1:] if Stage.is_stage(one)):
+                for owner in stage.node.find_all():
+                    self._acknowledge_within(owner)
+        elif isinstance(node, CfnResource) and (owners := [one for one in node.node.scopes if _reasons_of(one)]):
+            node.add_override(f"Metadata.{_METADATA_KEY}", value_when_rendered(partial(self._metadata, node, owners)))
+
+    def _metadata(self, resource: CfnResource, owners: Sequence[IConstruct]) -> object:
+        for owner in owners:
+            self._acknowledge_within(owner)
+        return resource.get_metadata(_METADATA_KEY)
+
+    def _acknowledge_within(self, owner: IConstruct) -> None:
+        if not (reasons := _reasons_of(owner)) or owner.node.path in self._acknowledged_paths:
+            return
+        self._acknowledged_paths.add(owner.node.path)
+        by_path = {one.node.path: one for one in owner.node.find_all()}
+        for violation in AwsSolutionsChecks().validate_scope(owner).violations:
+            finding = violation.rule_name.removeprefix("AwsSolutions-")
+            for path in (str(one.construct_path) for one in violation.violating_resources):
+                relative = path.removeprefix(f"{owner.node.path}/").removesuffix("/Resource")
+                if text := next((one.text for one in reasons if one.applies_to(relative, finding)), None):
+                    Validations.of(by_path[path]).acknowledge(Acknowledgment(id=violation.rule_name, reason=text))
+                    _write_to_metadata(by_path[path])
 
 
-def _reasons_of(owner: IConstruct) -> Iterator[Reason]:
-    for cls in type(owner).__mro__:
-        if cls.__module__.startswith("cdk_settle."):
-            yield from REASONS.get(cls.__name__, ())
-    if isinstance(owner, EmrCluster):
-        yield from _reasons_for_nodes(owner)
+def _reasons_of(construct: IConstruct) -> Sequence[NagReason]:
+    return getattr(construct, "_nag_reasons", ())
 
 
-def _reasons_for_nodes(cluster: EmrCluster) -> Iterator[Reason]:
-    """The app's own grants are in the same policy, so these match only what the props have caused."""
-    policy = "InstanceRole/DefaultPolicy"
-    for folder in cluster._log_folders:
-        pattern = ".+".join(map(re.escape, STRING_TOKEN.split(folder)))
-        yield Reason(policy, rf"IAM5.*:s3:::{pattern}\]", "The nodes name their log files")
-    if "amazoncloudwatchagent" in str(cluster._values["applications"]).lower():
-        yield Reason(policy, ANY_RESOURCE, "The CloudWatch agent's actions have no resource type")
-
-
-def _acknowledge_within(owner: IConstruct, reasons: list[Reason]) -> None:
-    parts = {one.node.path: one for one in owner.node.find_all()}
-    for violation in AwsSolutionsChecks().validate_scope(owner).violations:
-        rule = violation.rule_name.removeprefix("AwsSolutions-")
-        for path in (str(one.construct_path) for one in violation.violating_resources):
-            part = path.removeprefix(f"{owner.node.path}/").removesuffix("/Resource")
-            if reason := next((one for one in reasons if one.covers(part, rule)), None):
-                Validations.of(parts[path]).acknowledge(Acknowledgment(id=violation.rule_name, reason=reason.text))
-                _write_to_the_template(parts[path])
-
-
-def _write_to_the_template(resource: IConstruct) -> None:
-    """For an app with write_suppressions_to_cloud_formation, whose aspect has run by now."""
+def _write_to_metadata(resource: IConstruct) -> None:
+    """Repeat the aspect that write_suppressions_to_cloud_formation adds, since that aspect has already run."""
     for aspect in (aspect for scope in resource.node.scopes for aspect in Aspects.of(scope).all):
         if isinstance(aspect, WriteNagSuppressionsToCloudFormationAspect):
             aspect.visit(resource)

@@ -10,7 +10,7 @@ from cdk_nag import IApplyRule, NagMessageLevel, NagPack, NagRuleCompliance
 from constructs import IConstruct
 
 from ..resource.base import SettledResource
-from .rules import RULES, Rule
+from ..synth.nag_findings import NagRule
 
 
 class SettleChecks(NagPack):
@@ -34,16 +34,15 @@ class SettleChecks(NagPack):
         return "AwsSolutions for cdk-settle"
 
     def _check_resource(self, node: CfnResource) -> None:
-        rules = RULES.get(node.cfn_resource_type, ())
-        if rules and isinstance(cluster := node.node.scope, SettledResource):
-            for rule in rules:
-                self._apply_rule(cast(IApplyRule, _Applied(rule, cluster)))
+        if isinstance(owner := node.node.scope, SettledResource) and node is owner._resource:
+            for rule in owner._nag_rules:
+                self._apply_rule(cast(IApplyRule, _AppliedRule(rule, owner)))
 
 
 @jsii.implements(IApplyRule)
-class _Applied:
-    def __init__(self, rule: Rule, cluster: SettledResource) -> None:
-        self._rule, self._cluster = rule, cluster
+class _AppliedRule:
+    def __init__(self, rule: NagRule, construct: SettledResource) -> None:
+        self._rule, self._construct = rule, construct
 
     @property
     def rule_suffix_override(self) -> str:
@@ -63,7 +62,8 @@ class _Applied:
 
     @property
     def node(self) -> CfnResource:
-        return self._cluster._resource
+        return self._construct._resource
 
     def rule(self, _node: CfnResource) -> NagRuleCompliance:
-        return NagRuleCompliance.COMPLIANT if self._rule.is_met(self._cluster) else NagRuleCompliance.NON_COMPLIANT
+        is_met = self._rule.is_met(self._construct._template_properties, self._construct.stack)
+        return NagRuleCompliance.COMPLIANT if is_met else NagRuleCompliance.NON_COMPLIANT

@@ -9,7 +9,7 @@ from cdk_settle_handlers.model.types import Invalid
 
 
 @contextmanager
-def explaining(problem: str) -> Iterator[None]:
+def explain_cdk_error(problem: str) -> Iterator[None]:
     """Follow `problem` with the reason that aws-cdk-lib gives, without its JavaScript stack."""
     try:
         yield

@@ -7,7 +7,7 @@ from typing import Any
 
 from aws_cdk import Duration, Size, SizeRoundingBehavior
 
-from .cdk_errors import explaining
+from .cdk_errors import explain_cdk_error
 from .errors import InvalidProps
 from .type_checks import check_type
 
@@ -16,20 +16,20 @@ Conversion = Callable[[Any, str], Any]
 
 def seconds(duration: Duration | None, prop: str) -> float | None:
     check_type(prop, duration, Duration)
-    with explaining(f"{prop} cannot be given in seconds"):
+    with explain_cdk_error(f"{prop} cannot be given in seconds"):
         return None if duration is None else duration.to_seconds(integral=False)
 
 
 def minutes(duration: Duration | None, prop: str) -> float | None:
     check_type(prop, duration, Duration)
-    with explaining(f"{prop} cannot be given in minutes"):
+    with explain_cdk_error(f"{prop} cannot be given in minutes"):
         return None if duration is None else duration.to_minutes(integral=False)
 
 
 def gibibytes(size: Size | None, prop: str) -> float | None:
     if size is not None and not isinstance(size, Size):
         raise InvalidProps(f"{prop} is {size!r}, but must be a Size, such as Size.gibibytes(64)")
-    with explaining(f"{prop} cannot be given in GiB"):
+    with explain_cdk_error(f"{prop} cannot be given in GiB"):
         return None if size is None else size.to_gibibytes(rounding=SizeRoundingBehavior.NONE)
 
 

@@ -17,7 +17,7 @@ class InvalidProps(ValueError):
 
 
 @contextmanager
-def naming_import_errors(scope: Construct, id: str) -> Iterator[None]:
+def import_errors_with_path(scope: Construct, id: str) -> Iterator[None]:
     """For the input of a `from_*` method, which is checked before there is a construct to name."""
     try:
         yield

@@ -25,14 +25,17 @@ def is_token(value: Any) -> bool:
     return hasattr(value, "resolve") and not isinstance(value, Path) and Token.is_unresolved(value)
 
 
-def masked(value: Any) -> Any:
+def with_unknown_tokens(value: Any) -> Any:
     """The value with UNKNOWN for every token, intrinsic function and dynamic reference in it."""
     if is_intrinsic(value):
         return UNKNOWN
     if isinstance(value, Mapping):
-        return {f"token {n}" if is_token(key) else key: masked(item) for n, (key, item) in enumerate(value.items())}
+        return {
+            f"token {n}" if is_token(key) else key: with_unknown_tokens(item)
+            for n, (key, item) in enumerate(value.items())
+        }
     if isinstance(value, list | tuple):
-        return [masked(item) for item in value]
+        return [with_unknown_tokens(item) for item in value]
     return UNKNOWN if is_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from cdk_settle_handlers.model.types import ValueLocation
 
 
-def is_a(value: Any, expected: type) -> bool:
+def is_instance(value: Any, expected: type) -> bool:
     """`isinstance`, for CDK's interfaces too."""
     if not getattr(expected, "_is_protocol", False):
         return isinstance(value, expected)
@@ -24,7 +24,7 @@ def check_type(prop: str, value: Any, expected: type | list[type]) -> None:
     if value is None:
         return
     if isinstance(expected, list):
-        if not (isinstance(value, list | tuple) and all(is_a(item, expected[0]) for item in value)):
+        if not (isinstance(value, list | tuple) and all(is_instance(item, expected[0]) for item in value)):
             raise ValueLocation(prop).invalid(value, f"a list of {expected[0].__name__}".removesuffix(" of object"))
-    elif not is_a(value, expected):
+    elif not is_instance(value, expected):
         raise ValueLocation(prop).invalid(value, f"of type {expected.__name__}")

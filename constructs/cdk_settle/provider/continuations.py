@@ -9,29 +9,37 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from functools import partial
 from itertools import pairwise
 
-from aws_cdk import CfnResource, Stack
+from aws_cdk import CfnResource, CfnStack, Stack
 from constructs import Construct
 
 from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE, WAITER_ATTRIBUTE, WAITER_KEY
 
 from ..synth.dependencies import add_late_dependency
-from .tenant import Tenant, only_if
+from ..synth.hooks import run_after_aspects
+from ..synth.references import referenced_resources
+from .managed_resource import ManagedResource, conditional_item
 
-_WAITS_FOR = "cdk-settle:waits-for:"
+_WAITS_FOR_KEY = "cdk-settle:waits-for:"
+_LOGICAL_ID_IN_JSON = re.compile(r'(?:"Ref": "|"Fn::GetAtt": \[?"|\$\{)(\w+)')
 
 
-def add_chain(
-    scope: Construct, resource: CfnResource, length: int, envelope: Mapping[str, str], late_attributes: Sequence[str]
+def add_continuations(
+    scope: Construct,
+    resource: CfnResource,
+    length: int,
+    request_properties: Mapping[str, str],
+    late_attributes: Sequence[str],
 ) -> list[CfnResource]:
     """The last one has the same id for every length, and gives the attributes that come late."""
     if not length:
         return []
     properties = {
-        "ServiceToken": envelope["ServiceToken"],
-        WAITER_KEY: envelope[WAITER_KEY],
+        "ServiceToken": request_properties["ServiceToken"],
+        WAITER_KEY: request_properties[WAITER_KEY],
         WAITER_ATTRIBUTE: resource.get_att(WAITER_ATTRIBUTE),
         "Continues": {"Type": resource.cfn_resource_type, "LogicalId": resource.logical_id, "PhysicalId": resource.ref},
     }
@@ -45,28 +53,41 @@ def add_chain(
     return chain
 
 
-def hold_back_dependants(stack: Stack, tenants: Sequence[Tenant]) -> None:
-    """Call at the end of synth. Other stacks wait for this one anyway."""
-    if not (continued := [one for one in tenants if one._continuations]):
+def make_dependants_wait(stack: Stack, resources: Sequence[ManagedResource]) -> None:
+    """Make whatever uses a resource depend on its last continuation. Other stacks wait for this whole stack anyway."""
+    if not (continued := [one for one in resources if one._continuations]):
         return
-    resources = (node for node in stack.node.find_all() if isinstance(node, CfnResource) and node.stack is stack)
-    needs = [(one, _needs_of(stack, one)) for one in resources if one.cfn_resource_type != CONTINUATION_TYPE]
-    for tenant in continued:
-        condition, last = tenant._resource.cfn_options.condition, tenant._continuations[-1]
-        for continuation in tenant._continuations:
-            continuation.cfn_options.condition = condition
-        logical_id = stack.resolve(tenant._resource.logical_id)
-        for dependant in (one for one, needed in needs if logical_id in needed):
-            if condition and dependant.cfn_options.condition is not condition:
-                # DependsOn cannot be conditional, and a reference in the metadata has the same effect.
-                dependant.add_metadata(_WAITS_FOR + logical_id, [only_if(tenant._condition, last.ref)])
-            else:
-                add_late_dependency(dependant, last)
+    for resource in continued:
+        for continuation in resource._continuations:
+            continuation.cfn_options.condition = resource._resource.cfn_options.condition
+    by_id = {stack.resolve(one._resource.logical_id): one for one in continued}
+    for node in stack.node.find_all():
+        if isinstance(node, CfnResource) and node.stack is stack and node.cfn_resource_type != CONTINUATION_TYPE:
+            wait = partial(_wait_for_continuations, node, by_id)
+            wait()
+            if isinstance(node, CfnStack):
+                # CDK adds a nested stack's parameters later, and then searches its resource for references again.
+                run_after_aspects(wait, node)
 
 
-def _needs_of(stack: Stack, resource: CfnResource) -> set[str]:
-    """The logical ids that it refers to or depends on. CDK tells the overrides only of our own resources."""
-    dependencies = (one for one in resource.obtain_dependencies() if isinstance(one, CfnResource))
-    depends_on = [{"Ref": one.logical_id} for one in dependencies if one.stack is stack]
-    written = json.dumps(stack.resolve([resource._cfn_properties, getattr(resource, "overrides", {}), depends_on]))
-    return set(re.findall(r'(?:"Ref": "|"Fn::GetAtt": \[?"|\$\{)(\w+)', written))
+def _wait_for_continuations(dependant: CfnResource, continued: Mapping[str, ManagedResource]) -> None:
+    for logical_id in sorted(_ids_used_by(dependant, continued.keys())):
+        resource = continued[logical_id]
+        condition, last = resource._resource.cfn_options.condition, resource._continuations[-1]
+        if condition and dependant.cfn_options.condition is not condition:
+            # DependsOn cannot be conditional, and a reference in the metadata has the same effect.
+            dependant.add_metadata(_WAITS_FOR_KEY + logical_id, [conditional_item(resource._condition, last.ref)])
+        else:
+            add_late_dependency(dependant, last)
+
+
+def _ids_used_by(resource: CfnResource, logical_ids: Set[str]) -> set[str]:
+    """Which of the given logical ids the resource refers to or depends on. CDK hides native resources' overrides."""
+    stack, properties = resource.stack, [resource._cfn_properties, getattr(resource, "overrides", {})]
+    dependencies = [one for one in resource.obtain_dependencies() if isinstance(one, CfnResource)]
+    used = set(_LOGICAL_ID_IN_JSON.findall(json.dumps(stack.resolve(properties)))) & logical_ids
+    # Until CDK wires up references between stacks, a resource of another stack also appears as a bare logical id.
+    targets = referenced_resources(stack, properties) if used else []
+    used -= set(stack.resolve([one.logical_id for one in targets if one.stack is not stack]))
+    local = stack.resolve([one.logical_id for one in (*targets, *dependencies) if one.stack is stack])
+    return used | (set(local) & logical_ids)

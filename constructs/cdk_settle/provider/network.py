@@ -10,26 +10,23 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import Invalid
 
-from ..resource.network import select_checked
+from ..resource.network import select_subnets_checked
 
-ENDPOINTS = {
-    "autoscaling": "autoscaling",
-    "batch": "batch",
+_SHARED_ENDPOINTS = {
     "cloudformation": "cloudformation",
     "cloudwatch": "monitoring",
-    "ec2": "ec2",
-    "ecs": "ecs",
-    "elasticmapreduce": "elasticmapreduce",
-    "iam": "iam",
     "s3": "s3",
-    "secretsmanager": "secretsmanager",
-    "servicediscovery": "servicediscovery",
     "sns": "sns",
     "states": "states",
 }
-"""By the prefix of its actions, the endpoint of each service that a function of the library's may call."""
+
+
+def endpoints_by_action_prefix() -> dict[str, str]:
+    """Maps the IAM prefix of each service that the library's functions may call to the name of its VPC endpoint."""
+    return _SHARED_ENDPOINTS | {prefix: name for kind in KINDS.values() for prefix, name in kind.endpoints.items()}
 
 
 class Network:
@@ -41,7 +38,7 @@ class Network:
         groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> None:
         self._host, self.vpc = host, vpc
-        self.selected = select_checked("vpc_subnets", vpc, selection)
+        self.selected = select_subnets_checked("vpc_subnets", vpc, selection)
         if not self.selected.subnets and not self.selected.is_pending_lookup:
             raise Invalid("vpc_subnets selects no subnet, but must select at least one")
         self.groups = list(groups or [self._new_group()])
@@ -54,7 +51,7 @@ class Network:
         made = {one: None for stack in sorted(stacks, key=lambda one: one.node.path) for one in stack.node.find_all()}
         endpoints = (one for one in made if isinstance(one, ec2.CfnVPCEndpoint) and one.stack in stacks)
         named = ((_service_of(one), one) for one in endpoints if one.vpc_id == self.vpc.vpc_id)
-        return [(service, one) for service, one in named if service in ENDPOINTS.values()]
+        return [(service, one) for service, one in named if service in endpoints_by_action_prefix().values()]
 
     def place(self, function: lambda_.CfnFunction) -> None:
         function.vpc_config = lambda_.CfnFunction.VpcConfigProperty(

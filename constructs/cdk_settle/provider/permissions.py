@@ -1,4 +1,4 @@
-"""The policies of the provider's function."""
+"""The IAM policies of the provider's function."""
 
 from __future__ import annotations
 
@@ -11,53 +11,83 @@ from constructs import Construct
 from cdk_settle_handlers.model.iam import Grant
 
 from ..synth.dependencies import add_late_dependency
-from .ids import frozen
-from .overflow import Overflow, Policies, left_inline, overflow_of
-from .policy import Rule, conditional_document, may_name_a_resource
-from .role_limits import RoleLimits
-from .tenant import Tenant
+from . import policy_layout
+from .logical_ids import set_fixed_logical_id
+from .managed_resource import ManagedResource
+from .policy import GrantsByPolicy, PolicyGrant, conditional_policy_document, may_refer_to_a_resource
+from .policy_layout import Overflow, without_overflow
+from .role_limits import MAX_INLINE_CHARACTERS, MAX_MANAGED_POLICIES, MAX_MANAGED_POLICY_CHARACTERS, RoleLimits
+
+_SPLIT_ADVICE = "Move some constructs into another stack or a NestedStack"
 
 
-class Policy(Construct):
-    """What resources depend on for some permissions. It is empty if the role is not ours to change."""
+class ProviderPolicy(Construct):
+    """A policy of the provider's role. The construct stays empty if the app supplies the role."""
 
     def __init__(self, provider: Construct, name: str, role_name: str | None, *, is_managed: bool) -> None:
         super().__init__(provider, f"{name}Policy")
-        self.is_managed = is_managed
-        self._rules: dict[str, Rule] = {}
-        """By the text of the grant, which cannot be hashed."""
-        self._written: list[Rule] = []
+        self._name, self._role_name = name, role_name
+        self._grants: dict[str, PolicyGrant] = {}
+        """The key is the grant's repr, since a grant cannot be hashed."""
         self.resource: iam.CfnPolicy | iam.CfnManagedPolicy | None = None
-        if role_name and is_managed:
-            self.resource = iam.CfnManagedPolicy(self, "Resource", policy_document={}, roles=[role_name])
-        elif role_name:
-            self.resource = iam.CfnPolicy(self, "Resource", policy_name=name, policy_document={}, roles=[role_name])
-        if self.resource:
-            frozen(self.resource, f"{name}Policy")
+        self.create_resource(is_managed=is_managed)
+
+    def create_resource(self, *, is_managed: bool) -> None:
+        self.remove_resource()
+        self.is_managed = is_managed
+        self._written: list[PolicyGrant] = []
+        if self._role_name and is_managed:
+            self.resource = iam.CfnManagedPolicy(self, "Resource", policy_document={}, roles=[self._role_name])
+        elif self._role_name:
+            self.resource = iam.CfnPolicy(
+                self, "Resource", policy_name=self._name, policy_document={}, roles=[self._role_name]
+            )
+        set_fixed_logical_id(self.resource, self._logical_id_suffix)
 
     @property
-    def rules(self) -> list[Rule]:
-        return list(self._rules.values())
+    def _logical_id_suffix(self) -> str:
+        return f"{self._name}Policy"
 
-    def add(self, grants: Sequence[Grant], asker: Tenant | None, *, by_name: bool) -> None:
-        for grant in grants:
-            rule = self._rules.setdefault(repr(grant), Rule(grant, is_by_name=by_name))
-            if asker:
-                rule.askers.append(asker)
-        self.write(self.rules)
-
-    def rules_with_conditions(self) -> list[Rule]:
-        """A rule is repeated for each condition among the constructs that it is for."""
-        return [replace(rule, only_if=condition) for rule in self.rules for condition in _conditions_of(rule)]
-
-    def write(self, rules: Sequence[Rule]) -> None:
-        if self.resource and rules != self._written:
-            self._written = list(rules)
-            self.resource.policy_document = conditional_document(rules)
-
-    def withdraw(self) -> None:
-        self.node.try_remove_child("Resource")
+    def remove_resource(self) -> None:
+        if self.resource:
+            self.node.try_remove_child("Resource")
         self.resource = None
+
+    @property
+    def grants(self) -> list[PolicyGrant]:
+        return list(self._grants.values())
+
+    def add(
+        self, grants: Sequence[Grant], required_by: ManagedResource | None = None, *, on_named_resources: bool = False
+    ) -> None:
+        for grant in grants:
+            added = self._grants.setdefault(repr(grant), PolicyGrant(grant, on_named_resources))
+            if required_by:
+                added.required_by.append(required_by)
+        self.write(self.grants)
+
+    def withdraw(self, grants: Sequence[Grant], required_by: ManagedResource) -> None:
+        """Undo `add`. A grant stays while another resource requires it."""
+        for key in map(repr, grants):
+            self._grants[key].required_by.remove(required_by)
+            if not self._grants[key].required_by:
+                del self._grants[key]
+
+    def grants_with_conditions(self) -> list[PolicyGrant]:
+        """The grants, each repeated for every CloudFormation condition among the resources that require the grant."""
+        return [replace(one, condition_id=condition) for one in self.grants for condition in _conditions_of(one)]
+
+    def write(self, grants: Sequence[PolicyGrant]) -> None:
+        if self.resource and grants != self._written:
+            self._written = list(grants)
+            self.resource.policy_document = conditional_policy_document(grants)
+
+
+class _KindPolicy(ProviderPolicy):
+    @property
+    def _logical_id_suffix(self) -> str:
+        """CloudFormation cannot change a resource's type, so the managed and inline forms have different ids."""
+        return f"{self._name}{'Managed' if self.is_managed else ''}Policy"
 
 
 class Permissions:
@@ -66,89 +96,137 @@ class Permissions:
         self._limits = limits
         # Under Role.customize_roles, a role has no resource.
         self._role_name = role.role_name if role.node.default_child else None
-        self.policies: dict[str, Policy] = {}
-        self._overflow: dict[str, Policy] = {}
+        self._policies: dict[str, ProviderPolicy] = {}
+        self._overflow_policies: dict[str, ProviderPolicy] = {}
+        self._dedicated: dict[str, tuple[str, str]] = {}
+        """Maps the name of each policy that serves one resource to that resource's noun and the prop that needs it."""
 
     @property
-    def are_deployed(self) -> bool:
+    def are_in_template(self) -> bool:
         return self._role_name is not None
 
     @property
     def grants(self) -> list[Grant]:
-        return [rule.grant for policy in self.policies.values() for rule in policy.rules]
+        return [one.grant for policy in self._policies.values() for one in policy.grants]
 
-    def allow(
-        self,
-        name: str,
-        grants: Sequence[Grant],
-        asker: Tenant | None = None,
-        *,
-        by_name: bool = False,
-        is_managed: bool = False,
-    ) -> Policy:
-        """Add to the policy of this name, and return it for resources to depend on.
+    def kind_policy(self, name: str) -> ProviderPolicy:
+        """The policy with a kind's main grants."""
+        return self._policy(_KindPolicy, name, is_managed=True)
 
-        A policy that only some resources need has a name of its own. CloudFormation then deletes it after the last
-        of them, whereas a statement in a shared policy would be gone before that resource's Delete arrives. A managed
-        policy is for one resource's long grants, which would use up the room of the inline ones.
+    def inline_policy(self, name: str) -> ProviderPolicy:
+        """A small policy for grants that only some resources need.
+
+        CloudFormation deletes such a policy after the last of those resources. A statement in the kind's policy would
+        be gone before that resource's Delete arrives.
         """
-        if name not in self.policies:
-            self.policies[name] = Policy(self._provider, name, self._role_name, is_managed=is_managed)
-        self.policies[name].add(grants, asker, by_name=by_name)
-        return self.policies[name]
+        return self._policy(ProviderPolicy, name, is_managed=False)
 
-    def withdraw(self) -> None:
-        """The function has someone else's role."""
+    def dedicated_policy(self, name: str, *, noun: str, prop: str) -> ProviderPolicy:
+        """A managed policy for the long grants that one prop of one resource needs."""
+        self._dedicated[name] = (noun, prop)
+        return self._policy(ProviderPolicy, name, is_managed=True)
+
+    def _policy(self, cls: type[ProviderPolicy], name: str, *, is_managed: bool) -> ProviderPolicy:
+        if name not in self._policies:
+            self._policies[name] = cls(self._provider, name, self._role_name, is_managed=is_managed)
+        return self._policies[name]
+
+    def remove_from_template(self) -> None:
+        """Remove all policies, because the app supplies the function's role."""
         self._role_name = None
-        for policy in (*self.policies.values(), *self._overflow.values()):
-            policy.withdraw()
+        for policy in (*self._policies.values(), *self._overflow_policies.values()):
+            policy.remove_resource()
 
-    def draft(self) -> None:
-        """Make the managed policies while aspects can still visit them."""
-        if self.are_deployed:
-            self._distribute(self._inline_rules())
+    def choose_layout(self) -> None:
+        """Create the policy resources while aspects can still visit them, and before CDK applies dependencies."""
+        if not self.are_in_template:
+            return
+        grants = {**self._shared_grants(managed=False), **self._shared_grants(managed=True)}
+        kinds = [one for one in self._policies.values() if isinstance(one, _KindPolicy)]
+        is_managed = not policy_layout.kinds_must_share_inline(grants, len(kinds), len(self._dedicated), self._limits)
+        for policy in (one for one in kinds if one.is_managed != is_managed):
+            policy.create_resource(is_managed=is_managed)
+        self._write_documents()
 
-    def finish(self) -> Iterator[str]:
-        """Yields what is beyond IAM's limits."""
-        if self.are_deployed:
-            rules = self._inline_rules()
-            overflow = self._distribute(rules)
-            self._order(overflow)
-            restoring = len(self.policies) - len(rules)
-            yield from self._limits.problems(left_inline(rules, overflow), len(self._overflow), restoring)
+    def finish_template(self) -> None:
+        """Write the documents again, since aspects may have added grants or conditions, and order the policies."""
+        if not self.are_in_template:
+            return
+        overflow = self._write_documents()
+        for name, grants in _by_overflow_name(overflow).items():
+            for resource in dict.fromkeys(resource for one in grants for resource in one.required_by):
+                add_late_dependency(resource._resource, self._overflow_policies[name].resource)
+        # A deployed inline policy may still list the overflowing ARNs. It must shrink before other policies grow.
+        inline = {name: policy for name, policy in self._policies.items() if not policy.is_managed}
+        shrinking = sorted(inline.keys() & overflow.keys(), key=lambda name: (-sum(map(len, overflow[name])), name))
+        for position, name in enumerate(shrinking):
+            for other in (one for one in inline if one not in shrinking[: position + 1]):
+                add_late_dependency(inline[other].resource, inline[name].resource)
 
-    def _inline_rules(self) -> Policies:
-        return {name: one.rules_with_conditions() for name, one in self.policies.items() if not one.is_managed}
+    def quota_problems(self) -> Iterator[str]:
+        if not self.are_in_template:
+            return
+        overflow = self._overflow()
+        sizes = self._limits.inline_sizes(without_overflow(self._shared_grants(managed=False), overflow))
+        if (total := sum(sizes.values())) > MAX_INLINE_CHARACTERS:
+            yield (
+                f"the provider's policies would take about {total:,} characters, most of them for "
+                f"{max(sizes, key=sizes.__getitem__)}, but IAM allows {MAX_INLINE_CHARACTERS:,} for a role. "
+                f"{_SPLIT_ADVICE}"
+            )
+        for name, grants in without_overflow(self._shared_grants(managed=True), overflow).items():
+            if (size := self._limits.managed_size(grants)) > MAX_MANAGED_POLICY_CHARACTERS:
+                yield (
+                    f"the provider's policy for {name} would take about {size:,} characters, but IAM allows "
+                    f"{MAX_MANAGED_POLICY_CHARACTERS:,} for a managed policy. {_SPLIT_ADVICE}"
+                )
+        yield from self._attachment_problems()
 
-    def _distribute(self, inline: Policies) -> Overflow:
-        overflow = overflow_of(inline, len(self.policies) - len(inline), self._limits)
-        for name, rules in left_inline(inline, overflow).items():
-            self.policies[name].write(rules)
-        parts = _by_id(overflow)
-        for id in self._overflow.keys() - parts.keys():
-            self._overflow.pop(id).withdraw()
-        for id, rules in parts.items():
-            if id not in self._overflow:
-                self._overflow[id] = Policy(self._provider, id, self._role_name, is_managed=True)
-            self._overflow[id].write(rules)
+    def _attachment_problems(self) -> Iterator[str]:
+        dedicated, shared = len(self._dedicated), len(self._shared_grants(managed=True)) + len(self._overflow_policies)
+        nouns, props = (" or ".join(sorted({one[index] for one in self._dedicated.values()})) for index in (0, 1))
+        if dedicated > MAX_MANAGED_POLICIES:
+            yield (
+                f"{dedicated} {nouns} have {props}=True, and each needs a managed policy, but IAM allows "
+                f"{MAX_MANAGED_POLICIES} for a role. {_SPLIT_ADVICE}"
+            )
+        elif shared + dedicated > MAX_MANAGED_POLICIES:
+            for_props = f", and {dedicated} for {props}" if dedicated else ""
+            yield (
+                f"the provider would need {shared} managed policies for the constructs and their roles, secrets and "
+                f"keys{for_props}, but IAM allows {MAX_MANAGED_POLICIES} for a role. {_SPLIT_ADVICE}, or let them "
+                "share their roles"
+            )
+
+    def _shared_grants(self, *, managed: bool) -> GrantsByPolicy:
+        """The grants of the managed or the inline policies, apart from policies that serve one resource."""
+        policies = {name: one for name, one in self._policies.items() if name not in self._dedicated}
+        return {name: one.grants_with_conditions() for name, one in policies.items() if one.is_managed == managed}
+
+    def _overflow(self) -> Overflow:
+        managed, inline = self._shared_grants(managed=True), self._shared_grants(managed=False)
+        of_inline = policy_layout.overflow_of_inline(inline, len(self._dedicated), self._limits)
+        return of_inline | policy_layout.overflow_of_managed(managed, self._limits)
+
+    def _write_documents(self) -> Overflow:
+        overflow = self._overflow()
+        for managed in (True, False):
+            for name, grants in without_overflow(self._shared_grants(managed=managed), overflow).items():
+                self._policies[name].write(grants)
+        parts = _by_overflow_name(overflow)
+        for name in self._overflow_policies.keys() - parts.keys():
+            self._provider.node.try_remove_child(self._overflow_policies.pop(name).node.id)
+        for name, grants in parts.items():
+            if name not in self._overflow_policies:
+                self._overflow_policies[name] = ProviderPolicy(self._provider, name, self._role_name, is_managed=True)
+            self._overflow_policies[name].write(grants)
         return overflow
 
-    def _order(self, overflow: Overflow) -> None:
-        for id, rules in _by_id(overflow).items():
-            for asker in dict.fromkeys(asker for rule in rules for asker in rule.askers):
-                add_late_dependency(asker._resource, self._overflow[id].resource)
-        # The deployed policy may still hold the names. It must give up their room before another policy takes it.
-        relieved = sorted(overflow, key=lambda name: -sum(map(len, overflow[name])))
-        for position, name in enumerate(relieved):
-            for other, policy in self.policies.items():
-                if not policy.is_managed and other not in relieved[: position + 1]:
-                    add_late_dependency(policy.resource, self.policies[name].resource)
 
-
-def _by_id(overflow: Overflow) -> Policies:
+def _by_overflow_name(overflow: Overflow) -> GrantsByPolicy:
     return {f"{name}Overflow{n}": part for name, parts in overflow.items() for n, part in enumerate(parts, start=1)}
 
 
-def _conditions_of(rule: Rule) -> list[str | None]:
-    conditions = [asker._condition for asker in rule.askers] if may_name_a_resource(rule.grant) else []
+def _conditions_of(grant: PolicyGrant) -> list[str | None]:
+    conditions = [one._condition for one in grant.required_by] if may_refer_to_a_resource(grant.grant) else []
     return list(dict.fromkeys(conditions)) if conditions and None not in conditions else [None]

@@ -1,9 +1,9 @@
-"""Renders grants as a policy document."""
+"""Renders grants as an IAM policy document."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,26 +12,29 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.iam import Grant, Scope
 
-from .tenant import Tenant, only_if
+from .managed_resource import ManagedResource, conditional_item
 
-HERE = Scope(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
+STACK_SCOPE = Scope(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
 _RESOURCE_TOKEN = re.compile(r"\$\{Token\[(?!AWS\.)")
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A grant in one of the provider's policies."""
+class PolicyGrant:
+    """A grant in one of the provider's IAM policies."""
 
     grant: Grant
-    is_by_name: bool = False
-    """Whether it is on a role, a secret or a key that a construct names."""
-    only_if: str | None = None
-    """The logical id of a condition."""
-    askers: list[Tenant] = field(default_factory=list, compare=False)
+    is_on_named_resources: bool = False
+    """Whether the grant lists ARNs from a construct's props, such as roles or keys, and so grows with the stack."""
+    condition_id: str | None = None
+    """The logical id of the CloudFormation condition under which the policy has this grant."""
+    required_by: list[ManagedResource] = field(default_factory=list, compare=False)
 
 
-def document(grants: Iterable[Grant]) -> dict[str, Any]:
-    """Grants that differ only in their resources become one statement, since a role's policies have little room."""
+GrantsByPolicy = Mapping[str, Sequence[PolicyGrant]]
+
+
+def policy_document(grants: Iterable[Grant]) -> dict[str, Any]:
+    """Grants that differ only in their resources become one statement, since IAM limits the size of policies."""
     statements: dict[str, dict[str, Any]] = {}
     for grant in grants:
         new = {"Effect": "Allow", "Action": list(grant.actions), "Resource": []}
@@ -42,23 +45,23 @@ def document(grants: Iterable[Grant]) -> dict[str, Any]:
     return {"Version": "2012-10-17", "Statement": list(statements.values())}
 
 
-def statements_of(grants: Iterable[Grant]) -> list[iam.PolicyStatement]:
-    return [iam.PolicyStatement.from_json(one) for one in document(grants)["Statement"]]
+def policy_statements(grants: Iterable[Grant]) -> list[iam.PolicyStatement]:
+    return [iam.PolicyStatement.from_json(one) for one in policy_document(grants)["Statement"]]
 
 
-def may_name_a_resource(grant: Grant) -> bool:
-    """Whether it holds a token other than a pseudo parameter."""
+def may_refer_to_a_resource(grant: Grant) -> bool:
+    """Whether the grant contains a token other than one of CloudFormation's pseudo parameters."""
     return bool(_RESOURCE_TOKEN.search(repr(grant)))
 
 
-def conditional_document(rules: Iterable[Rule]) -> dict[str, Any]:
+def conditional_policy_document(grants: Iterable[PolicyGrant]) -> dict[str, Any]:
     """CloudFormation refuses a reference to a resource whose condition is false, except within an Fn::If."""
     by_condition: dict[str | None, list[Grant]] = {None: []}
-    for rule in rules:
-        by_condition.setdefault(rule.only_if, []).append(rule.grant)
+    for one in grants:
+        by_condition.setdefault(one.condition_id, []).append(one.grant)
     statements = [
-        only_if(condition, statement)
-        for condition, grants in by_condition.items()
-        for statement in document(grants)["Statement"]
+        conditional_item(condition, statement)
+        for condition, its_grants in by_condition.items()
+        for statement in policy_document(its_grants)["Statement"]
     ]
-    return {**document([]), "Statement": statements}
+    return {**policy_document([]), "Statement": statements}

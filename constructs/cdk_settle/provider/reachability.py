@@ -11,7 +11,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import Grant
 
-from .network import ENDPOINTS, Network
+from .network import Network, endpoints_by_action_prefix
 
 RESPONSE_BUCKET = "cloudformation-custom-resource-response-"
 _CHECKED_BY_OTHER_SERVICES = ("iam:PassRole", "iam:CreateServiceLinkedRole")
@@ -22,7 +22,7 @@ def endpoints_for(grants: Collection[Grant]) -> list[str]:
     """CloudFormation takes its answers through S3."""
     actions = (action for grant in grants for action in grant.actions if action not in _CHECKED_BY_OTHER_SERVICES)
     prefixes = {"s3", *(action.partition(":")[0] for action in actions)}
-    return sorted(ENDPOINTS[prefix] for prefix in prefixes & ENDPOINTS.keys())
+    return sorted({name for prefix, name in endpoints_by_action_prefix().items() if prefix in prefixes})
 
 
 def problems(host: Construct, network: Network | None, grants: Collection[Grant]) -> Iterator[str]:

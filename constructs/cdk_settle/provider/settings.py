@@ -20,8 +20,8 @@ from cdk_settle_handlers.model.types import Invalid, ValueLocation
 from ..props.errors import InvalidProps
 from ..props.tokens import is_token
 from ..props.type_checks import check_type
-from ..synth.aspects import apply_everywhere
-from .host import Host, Settings, SettingsAspect, settings_above
+from ..synth.hooks import add_aspect_to_stages
+from .lambda_construct import LambdaConstruct, SettingsAspect, SettingValues, settings_in_scope
 
 
 @jsii.implements(IAspect)
@@ -71,7 +71,7 @@ class ProviderSettings(SettingsAspect):
         memory_size: int | None = None,
         reserved_concurrent_executions: int | None = None,
     ) -> None:
-        self._settings = Settings(
+        self._settings = SettingValues(
             vpc=vpc,
             vpc_subnets=ec2.SubnetSelection(**vpc_subnets) if isinstance(vpc_subnets, dict) else vpc_subnets,
             security_groups=security_groups,
@@ -101,13 +101,13 @@ class ProviderSettings(SettingsAspect):
                 f"ProviderSettings: apply_to got {scope!r}, but needs an App, a Stage or a Stack, since all the "
                 "resources of a stack share one provider"
             )
-        apply_everywhere(self, scope)
+        add_aspect_to_stages(self, scope)
 
     def visit(self, node: IConstruct) -> None:
         """Apply the settings to one construct. CDK calls this for each construct in the scope."""
-        if isinstance(node, Host) and node._settings is None:
-            settings = Settings()
-            for one in settings_above(node):
+        if isinstance(node, LambdaConstruct) and node._settings is None:
+            settings = SettingValues()
+            for one in settings_in_scope(node):
                 settings = cast(ProviderSettings, one)._over(settings)
             try:
                 _check_environment(settings, Stack.of(node))
@@ -115,7 +115,7 @@ class ProviderSettings(SettingsAspect):
             except Invalid as problem:
                 node._refuse(f"ProviderSettings: {problem}")
 
-    def _over(self, outer: Settings) -> Settings:
+    def _over(self, outer: SettingValues) -> SettingValues:
         if self._settings.vpc:  # Subnets and groups belong to the VPC that they came with.
             outer = replace(outer, vpc_subnets=None, security_groups=None)
         return replace(outer, **{name: value for name, value in vars(self._settings).items() if value is not None})
@@ -135,7 +135,7 @@ _TYPES: dict[str, type | list[type]] = {
 _RANGES = {"memory_size": (128, 10_240), "reserved_concurrent_executions": (1, 1_000_000)}
 
 
-def _check(settings: Settings) -> None:
+def _check(settings: SettingValues) -> None:
     given = {name: value for name, value in vars(settings).items() if value is not None}
     for name, expected in _TYPES.items():
         check_type(name, given.get(name), expected)
@@ -157,7 +157,7 @@ def _check(settings: Settings) -> None:
         raise Invalid(f"security_groups has {len(settings.security_groups)} groups, but Lambda takes from 1 to 5")
 
 
-def _check_environment(settings: Settings, stack: Stack) -> None:
+def _check_environment(settings: SettingValues, stack: Stack) -> None:
     for name, resource in (("vpc", settings.vpc), ("encryption_key", settings.encryption_key)):
         region = resource.env.region if resource else stack.region
         if region != stack.region and not (Token.is_unresolved(region) or Token.is_unresolved(stack.region)):

@@ -8,7 +8,7 @@ from typing import Any
 
 from aws_cdk import CfnResource, Stack
 
-from cdk_settle_handlers.model.resource import FORMAT_KEY, MARKER_ID, METADATA_KEY
+from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
 from cdk_settle_handlers.model.types import Values
 
 MAX_TEMPLATE_BYTES = 1_000_000
@@ -19,7 +19,7 @@ _OUR_DOING = MAX_TEMPLATE_BYTES // 10
 """Below this share, CDK's own warning has to do: reading every other resource would slow each synth down."""
 
 
-def problems(stack: Stack, declarations: Sequence[Values]) -> Iterator[str]:
+def byte_count_problems(stack: Stack, declarations: Sequence[Values]) -> Iterator[str]:
     compact = bool(stack.node.try_get_context(_COMPACT))
     ours = _bytes([{"Properties": one, "Metadata": {METADATA_KEY: one}} for one in declarations], compact)
     if ours < _OUR_DOING:
@@ -44,23 +44,12 @@ def _bytes(resources: Sequence[Any], compact: bool) -> int:
     return len(json.dumps({"Resources": resources}, indent=indent, separators=separators, ensure_ascii=False).encode())
 
 
-def room_for_resources(stack: Stack, wanted: int) -> int:
-    """How many of these further resources the stack can hold, or minus the number that it has too many.
-
-    Markers must not be what makes a stack too large.
-    """
-    limit = min(int(stack.node.try_get_context(_RESOURCE_LIMIT) or MAX_RESOURCES), MAX_RESOURCES)
-    nodes = stack.node.find_all()
-    if len(nodes) + wanted <= limit:
-        return wanted
-    held = (node for node in nodes if isinstance(node, CfnResource) and not node.node.id.startswith(MARKER_ID))
-    return min(wanted, limit - sum(node.stack is stack for node in held))
-
-
-def too_many_resources(stack: Stack, room: int) -> Iterator[str]:
-    """CDK's own error names no fix. An app that sets another limit is left to it."""
-    if room < 0 and stack.node.try_get_context(_RESOURCE_LIMIT) is None:
+def resource_count_problems(stack: Stack) -> Iterator[str]:
+    """CDK's own error for too many resources suggests no fix. An app that sets another limit gets CDK's error."""
+    if len(nodes := stack.node.find_all()) <= MAX_RESOURCES or stack.node.try_get_context(_RESOURCE_LIMIT) is not None:
+        return
+    if (count := sum(isinstance(node, CfnResource) and node.stack is stack for node in nodes)) > MAX_RESOURCES:
         yield (
-            f"the stack would have {MAX_RESOURCES - room} resources, but CloudFormation allows {MAX_RESOURCES}. Move "
-            "some constructs into another stack or a NestedStack, or let them share their roles and security groups"
+            f"the stack would have {count} resources, but CloudFormation allows {MAX_RESOURCES}. Move some constructs "
+            "into another stack or a NestedStack, or let them share their roles and security groups"
         )

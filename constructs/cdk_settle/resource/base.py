@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -25,10 +25,11 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct, IConstruct, IDependable
 
 from cdk_settle_handlers.cloudformation import protocol
+from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.fields import wire_name
-from cdk_settle_handlers.model.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import Grant
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel, RestrictedAction
+from cdk_settle_handlers.model.resource import METADATA_KEY, REPLACEMENT_KEY, ResourceModel, RestrictedAction
 from cdk_settle_handlers.model.timeouts import (
     MAX_SERVICE_TIMEOUT,
     continuations_for,
@@ -41,71 +42,89 @@ from cdk_settle_handlers.model.wording import abbreviate
 
 from ..props import conversions
 from ..props.errors import InvalidProps
-from ..props.tokens import is_token, masked
+from ..props.tokens import is_token, with_unknown_tokens
 from ..props.type_checks import check_type
-from ..provider.continuations import add_chain
-from ..provider.permissions import Policy
+from ..provider.continuations import add_continuations
+from ..provider.permissions import ProviderPolicy
 from ..provider.provider import Provider
-from ..synth.retention import note_retention, retain_with
-from ..synth.stacks import condition_in
+from ..synth.hooks import value_when_rendered
+from ..synth.nag_findings import NagReason, NagRule
+from ..synth.retention import CfnRemovalPolicies, copy_retention, record_retention
+from ..synth.stacks import condition_id
 from . import final_checks, overrides
-from . import replacement as replacement_marker
-from .moves import Identity, sort_dependencies
 from .name_conflicts import name_problems
-from .overrides import MirroredResource
+from .overrides import OverrideTrackingResource
+from .replacement import decode_with_placeholders, replacement_hash
+from .stable_ids import StableIds, sort_dependencies
 from .tags import InheritingTagManager
 
-Part = TypeVar("Part", bound=IConstruct)
+AnyConstruct = TypeVar("AnyConstruct", bound=IConstruct)
 
 
 @jsii.implements(ITaggableV2)
 class SettledResource(Resource):
-    """Declares a kind's properties to the stack's provider, after checking them against the kind's model."""
+    """Declares one resource to the stack's provider, after checking its props against the model of its kind.
+
+    A subclass sets `_model` and `_arn_attribute`, and ends its constructor with `_create_custom_resource`. The kind
+    must be in `KINDS`, from which the provider's grants come.
+    """
 
     _model: ClassVar[type[ResourceModel]]
     _arn_attribute: ClassVar[str]
-    _check_removal: ClassVar[Callable[[Scope], Sequence[Grant]]]
+    _policy_name: ClassVar[str | None] = None
+    """The name of the kind's policy within the provider. The default is the end of the resource type's name."""
     _late_attributes: ClassVar[tuple[str, ...]] = ()
-    """Those that the resource may not have until it is ready."""
+    """The attributes that the resource may not have until it is ready."""
+    _restricted_props: ClassVar[Mapping[str, RestrictedAction]] = {}
+    """The props that fail at synth under a StrictProfile, each with the switch that forbids the prop."""
+    _secret_advice: ClassVar[str] = "Pass the secret's ARN instead, and read the secret where it is used"
+    """The advice in the error for a prop that contains a secure dynamic reference."""
+    _nag_rules: ClassVar[Sequence[NagRule]] = ()
+    _nag_reasons: Sequence[NagReason] = ()
+    """The reasons for unavoidable cdk-nag findings within this construct."""
+    _nag_policy_reasons: ClassVar[Sequence[NagReason]] = ()
+    """The reasons for cdk-nag findings that the kind's grants cause in the provider and in a DriftCheck."""
 
     def __init__(
         self,
         scope: Construct,
         id: str,
         *,
-        tags: Mapping[str, str] | None,
-        prune_tags: bool,
-        ignore_changes: Sequence[str] | None,
-        removal_policy: RemovalPolicy | None,
-        timeout: Duration | None,
-        adopt: str | None,
-        moved_from: str | None,
-        allow_replacement_of: str | None,
-        extra_create_members: Mapping[str, Any] | None,
+        tags: Mapping[str, str] | None = None,
+        prune_tags: bool = False,
+        ignore_changes: Sequence[str] | None = None,
+        removal_policy: RemovalPolicy | None = None,
+        timeout: Duration | None = None,
+        adopt: str | None = None,
+        moved_from: str | None = None,
+        allow_replacement_of: str | None = None,
+        extra_create_members: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(scope, id)
-        self._identity = Identity(self, moved_from)
+        self._stable_ids = StableIds(self, moved_from)
         self._provider = Provider.of(scope)
         if removal_policy is RemovalPolicy.SNAPSHOT or not isinstance(removal_policy, RemovalPolicy | None):
             allowed = "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE of RemovalPolicy"
-            raise self._invalid(f"removal_policy is {removal_policy!r}, but must be {allowed}")
+            raise self._props_error(f"removal_policy is {removal_policy!r}, but must be {allowed}")
         if not isinstance(tags, Mapping | None):
-            raise self._invalid(f"tags is {abbreviate(repr(tags))}, but must be a mapping, such as {{'team': 'web'}}")
+            raise self._props_error(
+                f"tags is {abbreviate(repr(tags))}, but must be a mapping, such as {{'team': 'web'}}"
+            )
         self._removal_policy = removal_policy
         self._values: dict[str, Any] = {
             "tags": tags,
             "prune_tags": prune_tags,
             "ignore_changes": None if ignore_changes in ([], ()) else ignore_changes,
-            "timeout": self._whole(timeout, "timeout"),
+            "timeout": self._duration_as_number(timeout, "timeout"),
             "adopt": adopt,
             "allow_replacement_of": allow_replacement_of,
             "extra_create_members": extra_create_members,
         }
-        self._prerequisites: list[IDependable] = []
-        self._needs_more_than_policies = False
-        self._parts: list[IConstruct] = []
+        self._dependencies: list[IDependable] = []
+        self._has_movable_dependencies = False
+        self._supporting_constructs: list[IConstruct] = []
         self._attributes: dict[str, str] = {}
-        self._marker: CfnResource | None = None
+        self._allow(KINDS[self._model.type_name].grants.base(self._provider.scope))
 
     @property
     def cdk_tag_manager(self) -> TagManager:
@@ -123,79 +142,92 @@ class SettledResource(Resource):
             grantee=grantee, actions=list(actions), resource_arns=[self._attribute(self._arn_attribute)]
         )
 
-    def _declare(self, **values: Any) -> None:
-        """Make the custom resource. A constructor calls this once, last."""
+    def _create_custom_resource(self, **values: Any) -> None:
+        """Create the custom resource from the values of the model's fields. A constructor calls this method once."""
         self._values.update(values)
-        wire = self._checked_wire()
-        self._permit("adopt", self._values["adopt"])
-        self._tag_manager = InheritingTagManager(self._model.type_name, self._values["tags"] or {}, self._provider.tags)
+        wire, provider = self._checked_properties(), self._provider
+        self._allow_for_field("adopt", self._values["adopt"])
+        self._tag_manager = InheritingTagManager(self._model.type_name, self._values["tags"] or {}, provider.stack_tags)
         declared = {**wire, "Tags": self._tag_manager.rendered_tags}
-        timeout = _seconds(self._values["timeout"])
-        envelope = {**self._provider.envelope, "ServiceTimeout": service_timeout(timeout)}
+        timeout = _timeout_seconds(self._values["timeout"])
+        properties = {**provider.request_properties, "ServiceTimeout": service_timeout(timeout)}
         if hours := continuations_for(timeout):
-            envelope[protocol.CONTINUATIONS_KEY] = hours
-        self._resource = MirroredResource(self, self._model.type_name, {**envelope, **declared}, self._follow_override)
+            properties[protocol.CONTINUATIONS_KEY] = hours
+        self._resource = OverrideTrackingResource(self, self._model.type_name, properties | declared, self._on_override)
         self._resource.add_metadata(METADATA_KEY, declared)
         if self._removal_policy:
             self._resource.apply_removal_policy(self._removal_policy)
-        first = (self._provider.waiter_policy, self._provider.removal_check.resource)
-        self._resource.node.add_dependency(*first, *self._prerequisites)
-        self._continuations = add_chain(self, self._resource, hours, self._provider.envelope, self._late_attributes)
-        self._provider.serve(self)
-        self._identity.pin()
+        self._resource.node.add_dependency(provider.waiter_policy, provider.removal_check.resource, *self._dependencies)
+        self._continuations = add_continuations(
+            self, self._resource, hours, provider.request_properties, self._late_attributes
+        )
+        provider.add_resource(self)
+        self._stable_ids.keep_logical_ids()
 
-    def _amend(self, **values: Any) -> None:
+    def _update_properties(self, **values: Any) -> None:
         """Change properties after the constructor."""
         self._values.update(values)
-        wire = self._checked_wire()
+        wire = self._checked_properties()
         for name in map(wire_name, values):
             self._resource.override(name, wire[name])
 
-    def _follow_override(self, key: str, value: Any) -> None:
+    def _on_override(self, key: str, value: Any) -> None:
         """Do for an overridden property what the constructor does for the prop."""
         if key == self._model.timeout.wire_name:
-            self._resource.add_override("Properties.ServiceTimeout", service_timeout(_seconds(value)))
+            self._resource.add_override("Properties.ServiceTimeout", service_timeout(_timeout_seconds(value)))
         for one in self._model.fields.values():
             if one.wire_name == key:
-                self._permit(one.name, one.default if value is None else False if value == "false" else value)
+                self._allow_for_field(one.name, one.default if value is None else False if value == "false" else value)
                 if one.name in self._model.explicit_true_flags and value in (True, "true"):
-                    self._amend(**{self._model.explicit_true_flags[one.name]: True})
+                    self._update_properties(**{self._model.explicit_true_flags[one.name]: True})
 
-    def _with_confirmation(self, field: str, value: bool | None) -> dict[str, Any]:
+    def _with_explicit_flag(self, field: str, value: bool | None) -> dict[str, Any]:
         """The values for a prop whose default the template has as True. See `ResourceModel.confirmed_by`."""
         return {field: True if value is None else value, self._model.explicit_true_flags[field]: value or None}
 
-    def _removal_check_grants(self) -> Sequence[Grant]:
-        return type(self)._check_removal(self._provider.scope)
-
-    def _permit(self, field: str, value: Any) -> None:
-        """Give the provider the permissions that this value of a field calls for. A kind adds its own fields."""
+    def _allow_for_field(self, field: str, value: Any) -> None:
+        """Give the provider the permissions that a field's value needs. A subclass extends this for its own fields."""
         if field == "adopt" and value is not None:
-            self._allow("Adoption", protocol.adoption_grants(self._provider.scope))
+            self._allow_in_separate_policy("Adoption", protocol.adoption_grants(self._provider.scope))
 
-    def _allow(self, policy: str, grants: Sequence[Grant]) -> None:
-        """Give the provider permissions that last for as long as this resource does."""
-        self._needs(self._provider.permissions.allow(policy, grants, self))
+    def _allow(self, grants: Sequence[Grant], *, on_named_resources: bool = False) -> None:
+        """Add grants to the provider's policy for this kind."""
+        self._kind_policy.add(grants, self, on_named_resources=on_named_resources)
+        self._add_dependency(self._kind_policy)
 
-    def _allow_by_name(self, policy: str, grants: Sequence[Grant]) -> None:
-        """For grants on this resource's own roles, secrets or keys, which its Delete must not need."""
-        self._needs(self._provider.permissions.allow(policy, grants, self, by_name=True))
+    @property
+    def _kind_policy(self) -> ProviderPolicy:
+        default_name = self._model.type_name.removeprefix("Custom::").removeprefix("Settle")
+        return self._provider.permissions.kind_policy(self._policy_name or default_name)
 
-    def _needs(self, prerequisite: IDependable) -> None:
-        self._needs_more_than_policies |= not isinstance(prerequisite, Policy) or prerequisite.is_managed
-        if "_resource" in vars(self):
-            self._resource.node.add_dependency(prerequisite)
-        elif prerequisite not in self._prerequisites:
-            self._prerequisites.append(prerequisite)
+    def _allow_on_named_resources(self, grants: Sequence[Grant]) -> None:
+        """Add grants on the roles, secrets or keys that the props name. The resource's Delete must not need them."""
+        self._allow(grants, on_named_resources=True)
 
-    def _new_role(self, id: str, service: str, policy: str) -> iam.Role:
+    def _allow_in_separate_policy(self, name: str, grants: Sequence[Grant]) -> None:
+        """Add optional grants that must outlast this resource, even if others of its kind remain without them."""
+        policy = self._provider.permissions.inline_policy(name)
+        policy.add(grants, self)
+        self._add_dependency(policy)
+
+    def _depend_on(self, dependency: IDependable) -> None:
+        self._has_movable_dependencies = True
+        self._add_dependency(dependency)
+
+    def _add_dependency(self, dependency: IDependable) -> None:
+        if dependency not in self._dependencies:
+            self._dependencies.append(dependency)
+            if "_resource" in vars(self):
+                self._resource.node.add_dependency(dependency)
+
+    def _create_service_role(self, id: str, service: str, policy: str) -> iam.Role:
         """A role of our own that a service assumes, with one of AWS's managed policies."""
         principal, managed = iam.ServicePrincipal(service), iam.ManagedPolicy.from_aws_managed_policy_name(policy)
-        return self._own(iam.Role(self, id, assumed_by=principal, managed_policies=[managed]))
+        return self._retain_with_resource(iam.Role(self, id, assumed_by=principal, managed_policies=[managed]))
 
-    def _own(self, part: Part) -> Part:
+    def _retain_with_resource(self, part: AnyConstruct) -> AnyConstruct:
         """Note a part that the resource cannot run without, so that it is retained with the resource."""
-        self._parts.append(part)
+        self._supporting_constructs.append(part)
         return part
 
     def _attribute(self, name: str) -> str:
@@ -211,114 +243,133 @@ class SettledResource(Resource):
     def _forbid(self, switches: Sequence[RestrictedAction]) -> None:
         forbidden = sorted({*self._values.get("forbidden", []), *map(str, switches)})
         if forbidden:
-            self._amend(forbidden=forbidden)
+            self._update_properties(forbidden=forbidden)
 
-    def _invalid(self, problem: object) -> InvalidProps:
+    def _props_error(self, problem: object) -> InvalidProps:
         return InvalidProps(f"{self.node.path}: {problem}")
 
     @contextmanager
-    def _naming_errors(self) -> Iterator[None]:
+    def _errors_with_path(self) -> Iterator[None]:
         """Put this construct's path in front of errors from code that does not know it."""
         try:
             yield
         except (Invalid, InvalidProps) as problem:
-            raise self._invalid(problem) from None
+            raise self._props_error(problem) from None
 
     def _warn(self, found: Iterable[tuple[str, str]]) -> None:
         """Each text comes with the id by which an app acknowledges it."""
         for id, text in found:
             Annotations.of(self).add_warning_v2(f"cdk-settle:{id}", text)
 
-    def _expect(self, **props: tuple[Any, Any]) -> None:
+    def _check_types(self, **props: tuple[Any, Any]) -> None:
         """Check the types of props that are objects, each given as (value, type)."""
-        with self._naming_errors():
+        with self._errors_with_path():
             for prop, (value, expected) in props.items():
                 check_type(prop, value, expected)
 
-    def _whole(self, duration: Duration | None, prop: str, unit: str = "seconds") -> Any:
+    def _duration_as_number(self, duration: Duration | None, prop: str, unit: str = "seconds") -> Any:
         """A duration as a number, which the model then checks."""
-        with self._naming_errors():
+        with self._errors_with_path():
             return getattr(conversions, unit)(duration, prop)
 
-    def _checked_wire(self) -> dict[str, Any]:
+    def _checked_properties(self) -> dict[str, Any]:
         wire = self._model.encode(self._values)
         # One token would make the whole of its text unknown.
         extra = {self._model.extra_create_members.wire_name: self._values["extra_create_members"]}
-        with self._naming_errors():
-            self._model.decode(masked(wire | extra))
+        with self._errors_with_path():
+            self._model.decode(with_unknown_tokens(wire | extra))
         return wire
 
     @cached_property
-    def _options(self) -> ICfnResourceOptions:
+    def _cfn_options(self) -> ICfnResourceOptions:
         return self._resource.cfn_options
 
     @property
     def _condition(self) -> str | None:
-        return condition_in(self.stack, self._options)
+        return condition_id(self._provider.stack, self._cfn_options)
 
     @property
-    def _digest(self) -> str:
+    def _may_be_renamed_construct(self) -> bool:
+        """Where AWS allows duplicate names, a renamed construct would create a second resource without any error."""
+        return not self._model.unique_names and self._values["adopt"] is None
+
+    @property
+    def _removal_check_digest(self) -> str:
         model, wire = self._model, self._model.encode(self._values)
         names = (model.name_field, *model.auto_termination_fields)
         fields = (one for one in model.fields.values() if one.may_replace or one.name in names)
-        plain = masked([wire.get(one.wire_name) for one in fields])
-        return short_hash(json.dumps(plain, sort_keys=True, default=lambda _: None), length=8)
+        literals = with_unknown_tokens([wire.get(one.wire_name) for one in fields])
+        return short_hash(json.dumps(literals, sort_keys=True, default=lambda _: None), length=8)
 
-    def _finish(self) -> tuple[list[str], Values]:
-        """The problems that show only at the end of synth, and the properties as the template has them."""
-        # Only now, so that MissingRemovalPolicies finds it missing.
-        if not self._removal_policy:
-            self._provider.destroy_by_default(self._resource)
-        note_retention(self._resource, self._options)
-        if self._parts:
-            retain_with(self._options, self._parts)
-        if self._needs_more_than_policies:
+    def _finish_template(self) -> None:
+        policies = CfnRemovalPolicies.read_from(self._cfn_options)
+        # The default is applied after aspects, so that CDK's MissingRemovalPolicies aspect finds the policy missing.
+        if policies == (None, None):
+            self._resource.apply_removal_policy(RemovalPolicy.DESTROY)
+        record_retention(self._resource, policies)
+        copy_retention(policies, self._supporting_constructs)
+        self._tag_manager.collect_final_tags()
+        self._final_properties = self._model.encode({**self._values, "tags": self._tag_manager.final_tags})
+        self._has_tokens = not is_known(with_unknown_tokens(self._final_properties))
+        is_literal = not (self._has_tokens or self._resource.overrides)
+        digest = self._replacement_hash() if is_literal else value_when_rendered(self._replacement_hash)
+        self._resource.add_metadata(REPLACEMENT_KEY, digest)
+        self._finish_related_resources()
+
+    def _finish_related_resources(self) -> None:
+        """A subclass makes the template changes here that depend on what aspects have done."""
+
+    def _sort_dependencies(self) -> None:
+        if self._has_movable_dependencies:
             sort_dependencies(self._resource)
-        wire = self._model.encode({**self._values, "tags": self._tag_manager.as_rendered})
-        checkable = masked(wire)
-        resolved = wire if is_known(checkable) else self.stack.resolve(wire)
-        values = self._values
+
+    @property
+    def _template_properties(self) -> Values:
+        wire: Values = self.stack.resolve(self._final_properties) if self._has_tokens else self._final_properties
+        changed = overrides.resolve_overrides(self._resource)
+        return overrides.merge_overrides(wire, changed) if changed else wire
+
+    @property
+    def _template_declaration(self) -> ResourceModel:
+        return decode_with_placeholders(self._model, self._template_properties)
+
+    def _replacement_hash(self) -> str:
+        return replacement_hash(self._template_declaration, self._other_replacement_inputs())
+
+    def _other_replacement_inputs(self) -> object:
+        """The template values outside this resource's properties whose change also replaces the resource."""
+        return None
+
+    def _validate(self, properties: Values) -> list[str]:
+        values, checkable = self._values, with_unknown_tokens(self._final_properties)
         problems: list[str] = []
-        if self._resource.overrides:
-            changed = overrides.resolved(self._resource)
-            resolved = overrides.merged(resolved, changed)
-            checkable = masked(resolved)
-            problems += overrides.unread_keys(self._model, resolved, changed)
+        if changed := overrides.resolve_overrides(self._resource):
+            checkable = with_unknown_tokens(properties)
+            problems += overrides.unknown_key_problems(self._model, properties, changed)
             effective = self._model.decode_leniently(checkable)
-            touched = (one.name for one in self._model.fields.values() if one.wire_name in changed)
-            values = values | {name: effective[name] for name in touched if is_known(effective[name])}
+            overridden = (one.name for one in self._model.fields.values() if one.wire_name in changed)
+            values = values | {name: effective[name] for name in overridden if is_known(effective[name])}
         problems += [
-            *final_checks.against_strict_profile(values),
-            *final_checks.undeliverable(self._model, resolved),
+            *final_checks.strict_profile_problems(values, self._restricted_props),
+            *final_checks.delivery_problems(self._model, properties, self._secret_advice),
             *name_problems(self._resource, self._model, values),
         ]
-        if too_long := missing_continuations_error(_seconds(values["timeout"]), len(self._continuations)):
+        if too_long := missing_continuations_error(_timeout_seconds(values["timeout"]), len(self._continuations)):
             problems.append(too_long)
         try:
             self._model.decode(checkable)
         except Invalid as problem:
             problems.append(str(problem))
-        self._in_template = resolved
-        self._as_written = replacement_marker.as_written(self._model, resolved)
-        self._finish_parts()
-        return [str(self._invalid(problem)) for problem in problems], resolved
+        self._warn(self._synth_warnings())
+        return [str(self._props_error(problem)) for problem in problems]
 
-    def _finish_parts(self) -> None:
-        """For what a kind can settle only once aspects have run."""
-
-    def _mark(self) -> None:
-        id = replacement_marker.marker_id(self._as_written, self._also_replacing())
-        if self._marker is None:  # An app can be synthesized twice.
-            self._marker = replacement_marker.add_marker(self, id)
-            self._identity.pin(self._marker)
-
-    def _also_replacing(self) -> object:
-        """Whatever else in the template replaces the resource when it changes, though no property shows it."""
-        return None
+    def _synth_warnings(self) -> Iterable[tuple[str, str]]:
+        """A subclass gives the id and text of each warning here that depends on the final template."""
+        return ()
 
 
-def _seconds(timeout: Any) -> int:
-    """A timeout that is not known at synth can be an hour at most."""
+def _timeout_seconds(timeout: Any) -> int:
+    """A timeout that is not known at synth is limited to one hour."""
     return int(timeout) if isinstance(timeout, int | float) and not is_token(timeout) else MAX_SERVICE_TIMEOUT
 
 

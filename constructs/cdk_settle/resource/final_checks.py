@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from cdk_settle_handlers.model.resource import ResourceModel, RestrictedAction
 from cdk_settle_handlers.model.types import Values
@@ -13,29 +13,31 @@ from ..props.tokens import SECURE_REFERENCE
 MAX_PROPERTY_BYTES = 100_000
 """An Update carries the old and the new properties, and Step Functions takes 256 KiB."""
 
-_REFUSED_AT_SYNTH = {
-    RestrictedAction.ADOPTION: ("adopt", "adoption"),
-    RestrictedAction.DRAINING: ("delete_job_queues", "forced draining"),
-    RestrictedAction.RESTORING_ROLES: ("restore_service_role", "restoring roles"),
+_FORBIDDEN_ACTIVITIES = {
+    RestrictedAction.ADOPTION: "adoption",
+    RestrictedAction.REPLACEMENT: "replacement",
+    RestrictedAction.DRAINING: "forced draining",
+    RestrictedAction.LIFTING_PROTECTION: "lifting protection",
+    RestrictedAction.RESTORING_ROLES: "restoring roles",
 }
 
 
-def against_strict_profile(values: Values) -> Iterator[str]:
-    for switch, (prop, what) in _REFUSED_AT_SYNTH.items():
+def strict_profile_problems(values: Values, restricted_props: Mapping[str, RestrictedAction]) -> Iterator[str]:
+    for prop, switch in {"adopt": RestrictedAction.ADOPTION, **restricted_props}.items():
         if switch in values.get("forbidden", []) and values.get(prop):
-            yield f"{prop} is {values[prop]!r}, but the StrictProfile forbids {what}: remove it, or allow that"
+            activity = _FORBIDDEN_ACTIVITIES[switch]
+            yield f"{prop} is {values[prop]!r}, but the StrictProfile forbids {activity}: remove it, or allow that"
 
 
-def undeliverable(model: type[ResourceModel], resolved: Values) -> Iterator[str]:
-    """Why the properties, as the template has them, would not reach the handler."""
+def delivery_problems(model: type[ResourceModel], resolved: Values, secret_advice: str) -> Iterator[str]:
+    """The reasons why the template's properties would not reach the handler intact."""
     given = (prop for prop in model.fields.values() if prop.wire_name in resolved)
     texts = {prop.label: json.dumps(resolved[prop.wire_name]) for prop in given}
     for label, text in texts.items():
         if SECURE_REFERENCE.search(text):
             yield (
                 f"{label} holds a secure dynamic reference, which CloudFormation does not resolve for a "
-                "custom resource. Pass the secret's ARN instead, call secret.grant_read(cluster), and read it "
-                "on the cluster; in EMR's configurations, a key of the form EMR.secret@<key> takes such an ARN"
+                f"custom resource. {secret_advice}"
             )
     if (size := sum(map(len, texts.values()))) > MAX_PROPERTY_BYTES:
         yield (

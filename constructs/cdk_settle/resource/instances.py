@@ -14,19 +14,19 @@ def instance_type_name(instance_type: ec2.InstanceType | str | None) -> Any:
     return instance_type.to_string() if isinstance(instance_type, ec2.InstanceType) else instance_type
 
 
-def instance_identity(
+def instance_role_and_profile(
     owner: SettledResource, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *managed_policies: str
 ) -> tuple[iam.IRole, iam.IInstanceProfile]:
     """The role and profile of the instances, making what was not given."""
     if profile is not None:
         role = role or profile.role
         if role is None:
-            raise owner._invalid(
+            raise owner._props_error(
                 "instance_profile is imported without its role, which the handler must be allowed to pass: "
                 "give that as instance_role"
             )
         return role, profile
-    role = role or owner._own(
+    role = role or owner._retain_with_resource(
         iam.Role(
             owner,
             "InstanceRole",
@@ -34,4 +34,4 @@ def instance_identity(
             managed_policies=[iam.ManagedPolicy.from_aws_managed_policy_name(name) for name in managed_policies],
         )
     )
-    return role, owner._own(iam.InstanceProfile(owner, "InstanceProfile", role=role))
+    return role, owner._retain_with_resource(iam.InstanceProfile(owner, "InstanceProfile", role=role))

@@ -5,33 +5,33 @@ from __future__ import annotations
 from aws_cdk import aws_ec2 as ec2
 from constructs import Construct, DependencyGroup
 
-from ..props.cdk_errors import explaining
+from ..props.cdk_errors import explain_cdk_error
 from ..props.type_checks import check_type
-from .moves import Identity
+from .stable_ids import StableIds
 
 
 class StableSecurityGroup(ec2.SecurityGroup):
     """Survives a move, though CDK derives a group's description and the ids of its rules from its path."""
 
     def __init__(
-        self, scope: Construct, id: str, *, identity: Identity, vpc: ec2.IVpc, allow_all_outbound: bool = True
+        self, scope: Construct, id: str, *, stable_ids: StableIds, vpc: ec2.IVpc, allow_all_outbound: bool = True
     ) -> None:
-        self._identity = identity
-        description = f"{identity.path_of(scope)}/{id}"
+        self._stable_ids = stable_ids
+        description = f"{stable_ids.path_of(scope)}/{id}"
         super().__init__(scope, id, vpc=vpc, description=description, allow_all_outbound=allow_all_outbound)
 
     @property
     def unique_id(self) -> str:
-        return self._identity.unique_id_of(self)
+        return self._stable_ids.unique_id_of(self)
 
 
-def select_checked(prop: str, vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
+def select_subnets_checked(prop: str, vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
     """Raises `Invalid` where CDK would fail in its own words."""
     if selection:
         check_type(f"{prop}.subnets", selection.subnets, [ec2.ISubnet])
         check_type(f"{prop}.subnet_filters", selection.subnet_filters, [ec2.SubnetFilter])
         check_type(f"{prop}.availability_zones", selection.availability_zones, [str])
-    with explaining(f"{prop} cannot be selected from {vpc.node.path}"):
+    with explain_cdk_error(f"{prop} cannot be selected from {vpc.node.path}"):
         return select_subnets(vpc, selection)
 
 

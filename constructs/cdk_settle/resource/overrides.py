@@ -18,12 +18,12 @@ from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import is_known
 
 from ..props.errors import InvalidProps
-from ..props.tokens import is_intrinsic, masked
+from ..props.tokens import is_intrinsic, with_unknown_tokens
 
 _ENVELOPE = ("ServiceToken", "ServiceTimeout", WAITER_KEY, RECONCILE_KEY, CONTINUATIONS_KEY)
 
 
-class MirroredResource(CfnResource):
+class OverrideTrackingResource(CfnResource):
     """Repeats each override of a property in the Metadata, which is where the command reads a declaration."""
 
     def __init__(
@@ -75,42 +75,42 @@ def _placed(tree: Any, keys: list[str], override: Any) -> Any:
     return {**tree, keys[0]: _placed(tree.get(keys[0]), keys[1:], override)}
 
 
-def resolved(resource: MirroredResource) -> dict[str, Any]:
+def resolve_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
     """The overrides, with their tokens resolved. CDK would drop the keys that are to be removed."""
 
     def resolve(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: resolve(item) for key, item in value.items()}
-        return value if is_known(masked(value)) else resource.stack.resolve(value)
+        return value if is_known(with_unknown_tokens(value)) else resource.stack.resolve(value)
 
     return {name: resolve(value) for name, value in resource.overrides.items()}
 
 
-def merged(wire: Any, overrides: Any) -> Any:
+def merge_overrides(wire: Any, overrides: Any) -> Any:
     """The properties as CDK renders them. Both are resolved. A key that is a number picks an item of a list."""
     if not isinstance(overrides, Mapping) or is_intrinsic(overrides):
         return overrides
     result: Any = copy.copy(wire) if isinstance(wire, list | dict) and not is_intrinsic(wire) else {}
     if isinstance(result, list) and all(key.isdigit() and int(key) <= len(result) for key in overrides):
-        return list(merged({str(index): item for index, item in enumerate(result)}, overrides).values())
+        return list(merge_overrides({str(index): item for index, item in enumerate(result)}, overrides).values())
     result = result if isinstance(result, dict) else {}
     for key, override in overrides.items():
-        result[key] = merged(result.get(key), override)
+        result[key] = merge_overrides(result.get(key), override)
     return {key: value for key, value in result.items() if value is not None}
 
 
-def unread_keys(model: type[Model], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
+def unknown_key_problems(model: type[Model], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
     """The keys that the handler would pass over, at any depth. Removing one is as much a slip as setting one."""
     if isinstance(wire, list):
         for index, item in enumerate(wire):
             within = overrides.get(str(index)) if isinstance(overrides, Mapping) else None
-            yield from unread_keys(model, item, within, f"{path}{index}.")
+            yield from unknown_key_problems(model, item, within, f"{path}{index}.")
     elif isinstance(wire, Mapping) and not is_intrinsic(wire):
         overrides = overrides if isinstance(overrides, Mapping) else {}
         fields = {one.wire_name: one for one in model.fields.values()}
         for key in {**wire, **overrides}:
             if key in fields and (record := fields[key].record):
-                yield from unread_keys(record, wire.get(key), overrides.get(key), f"{path}{key}.")
+                yield from unknown_key_problems(record, wire.get(key), overrides.get(key), f"{path}{key}.")
             elif key not in fields and path + key != FORMAT_KEY:
                 by_lower_case = {name.lower(): name for name in fields}
                 (nearest,) = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0)

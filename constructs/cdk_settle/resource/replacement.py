@@ -1,7 +1,7 @@
-"""Makes `cdk diff` show a replacement. To CloudFormation, any change of a custom resource is an update.
+"""Makes `cdk diff` show a replacement, although CloudFormation treats every change of a custom resource as an update.
 
-The marker is a free resource whose id holds a digest of what cannot change in place. When that changes, the diff has
-one marker removed and another added.
+The resource's Metadata has a hash of the settings that cannot change in place. A change of Metadata alone shows in the
+diff, and sends the resource no Update.
 """
 
 from __future__ import annotations
@@ -10,38 +10,31 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from aws_cdk import CfnResource
-from constructs import Construct
-
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.resource import MARKER_ID, MARKER_TYPE, ResourceModel
+from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import ListOf, Values
 
 from ..props.tokens import is_intrinsic
 
 
-def as_written(model: type[ResourceModel], resolved: Values) -> ResourceModel:
-    """A declaration in which text stands for each expression, so that equal expressions mean the same."""
+def decode_with_placeholders(model: type[ResourceModel], properties: Values) -> ResourceModel:
+    """Decode template properties, with a placeholder for each intrinsic function that is equal for equal functions."""
     lists = {one.wire_name for one in model.fields.values() if isinstance(one.type, ListOf)}
-    wire = {name: [value] if name in lists and is_intrinsic(value) else value for name, value in resolved.items()}
-    return model.decode_leniently({name: _with_stand_ins(value) for name, value in wire.items()})
+    wire = {name: [value] if name in lists and is_intrinsic(value) else value for name, value in properties.items()}
+    return model.decode_leniently({name: _with_placeholders(value) for name, value in wire.items()})
 
 
-def marker_id(declaration: ResourceModel, also: object) -> str:
-    parts = (declaration.fingerprint(), json.dumps([declaration.fixed_name, also], sort_keys=True))
-    return MARKER_ID + short_hash(*parts, length=8)
+def replacement_hash(declaration: ResourceModel, other_inputs: object) -> str:
+    name_and_inputs = json.dumps([declaration.fixed_name, other_inputs], sort_keys=True)
+    return short_hash(declaration.fingerprint(), name_and_inputs, length=8)
 
 
-def add_marker(construct: Construct, id: str) -> CfnResource:
-    return CfnResource(construct, id, type=MARKER_TYPE)
-
-
-def _with_stand_ins(value: Any) -> Any:
+def _with_placeholders(value: Any) -> Any:
     if is_intrinsic(value):
         match value:
-            case {"Fn::Join": [str(glue), list(parts)]}:
-                return glue.join(str(_with_stand_ins(part)) for part in parts)
+            case {"Fn::Join": [str(delimiter), list(parts)]}:
+                return delimiter.join(str(_with_placeholders(part)) for part in parts)
         return short_hash(json.dumps(value, sort_keys=True), length=16)
     if isinstance(value, Mapping):
-        return {key: _with_stand_ins(item) for key, item in value.items()}
-    return [_with_stand_ins(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: _with_placeholders(item) for key, item in value.items()}
+    return [_with_placeholders(item) for item in value] if isinstance(value, list | tuple) else value

@@ -9,7 +9,7 @@ from constructs import IConstruct
 from cdk_settle_handlers.model.resource import RestrictedAction
 
 from ..props.errors import InvalidProps
-from ..synth.aspects import apply_everywhere
+from ..synth.hooks import add_aspect_to_stages
 from .base import SettledResource
 
 
@@ -64,7 +64,7 @@ class StrictProfile:
         Args:
             scope: The app, stack or construct to cover. A `Stage` inside it is covered only if it exists already.
         """
-        apply_everywhere(self, scope)
+        add_aspect_to_stages(self, scope)
 
     def visit(self, node: IConstruct) -> None:
         """Apply the profile to one construct. CDK calls this for each construct in the scope."""

@@ -16,9 +16,15 @@ class InheritingTagManager(TagManager):
     def __init__(self, type_name: str, tags: Mapping[str, str], stack_tags: Callable[[], Mapping[str, str]]) -> None:
         super().__init__(TagType.MAP, type_name, dict(tags) or None)
         self._stack_tags = stack_tags
-        self.as_rendered: dict[str, str] = {}
-        """Only valid at the end of synth. CDK renders the tags once, when it looks for references."""
+        self.final_tags: dict[str, str] | None = None
+
+    def collect_final_tags(self) -> None:
+        """Collect the tags once aspects have run, so that rendering them needs no further call to Node."""
+        self.final_tags = self._with_stack_tags(None)
 
     def render_tags(self, combine_with_tags: Any = None) -> Any:
-        self.as_rendered = {**self._stack_tags(), **(super().render_tags(combine_with_tags) or {})}
-        return TAGS.encode(self.as_rendered) or None
+        tags = None if combine_with_tags else self.final_tags
+        return TAGS.encode(self._with_stack_tags(combine_with_tags) if tags is None else tags) or None
+
+    def _with_stack_tags(self, combine_with_tags: Any) -> dict[str, str]:
+        return {**self._stack_tags(), **(super().render_tags(combine_with_tags) or {})}

@@ -1,28 +1,39 @@
-"""Makes the parts of a construct share the fate of its main resource."""
+"""Reads a resource's removal policies, and passes them on to its supporting resources and to the provider."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 from aws_cdk import CfnDeletionPolicy, CfnResource, ICfnResourceOptions
 from constructs import IConstruct
 
 from cdk_settle_handlers.model.resource import RETAINED_KEY
 
+_DELETING = (None, CfnDeletionPolicy.DELETE)
 
-def retain_with(main: ICfnResourceOptions, parts: Iterable[IConstruct]) -> None:
-    """A retained cluster is useless without its roles and groups.
 
-    Call at the end of synth, so that it covers a policy that an aspect sets, and the IAM policies that grants add.
+class CfnRemovalPolicies(NamedTuple):
+    deletion: CfnDeletionPolicy | None
+    update_replace: CfnDeletionPolicy | None
+
+    @classmethod
+    def read_from(cls, options: ICfnResourceOptions) -> Self:
+        return cls(options.deletion_policy, options.update_replace_policy)
+
+
+def copy_retention(policies: CfnRemovalPolicies, constructs: Iterable[IConstruct]) -> None:
+    """Retain the given constructs too, since a retained resource cannot run without its roles and security groups.
+
+    Call this function after aspects, which can set a removal policy or add IAM policies to a role.
     """
-    if main.deletion_policy not in (None, CfnDeletionPolicy.DELETE):
-        for node in (node for part in parts for node in part.node.find_all() if isinstance(node, CfnResource)):
-            node.cfn_options.deletion_policy = main.deletion_policy
-            node.cfn_options.update_replace_policy = main.update_replace_policy
+    if policies.deletion not in _DELETING:
+        for node in (node for one in constructs for node in one.node.find_all() if isinstance(node, CfnResource)):
+            node.cfn_options.deletion_policy, node.cfn_options.update_replace_policy = policies
 
 
-def note_retention(resource: CfnResource, options: ICfnResourceOptions) -> None:
-    """Tell the provider that the resource outlasts its removal or its replacement, so that it refuses neither."""
-    policies = {"DeletionPolicy": options.deletion_policy, "UpdateReplacePolicy": options.update_replace_policy}
-    if retaining := [name for name, policy in policies.items() if policy not in (None, CfnDeletionPolicy.DELETE)]:
+def record_retention(resource: CfnResource, policies: CfnRemovalPolicies) -> None:
+    """List the retaining policies in Metadata, so that the provider does not refuse a removal that deletes nothing."""
+    by_name = {"DeletionPolicy": policies.deletion, "UpdateReplacePolicy": policies.update_replace}
+    if retaining := [name for name, policy in by_name.items() if policy not in _DELETING]:
         resource.add_metadata(RETAINED_KEY, retaining)

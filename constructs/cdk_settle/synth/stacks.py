@@ -5,12 +5,12 @@ from __future__ import annotations
 from aws_cdk import ICfnResourceOptions, Stack
 
 
-def root_of(stack: Stack) -> Stack:
+def root_stack_of(stack: Stack) -> Stack:
     parent = stack.nested_stack_parent
-    return root_of(parent) if parent else stack
+    return root_stack_of(parent) if parent else stack
 
 
-def condition_in(stack: Stack, options: ICfnResourceOptions) -> str | None:
+def condition_id(stack: Stack, options: ICfnResourceOptions) -> str | None:
     """The logical id of a resource's condition."""
     condition = options.condition
     return str(stack.resolve(condition.logical_id)) if condition else None

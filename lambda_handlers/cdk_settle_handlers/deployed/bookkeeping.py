@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..cloudformation.protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
-from ..model.resource import MARKER_ID, MARKER_TYPE
 from ..model.types import Values
 
 
 def includes(logical_id: str, type_name: str) -> bool:
-    is_marker = type_name == MARKER_TYPE and MARKER_ID in logical_id
-    return is_marker or type_name in ("AWS::CDK::Metadata", CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE)
+    # Release 0.2.0 showed a replacement in `cdk diff` through the logical id of a wait condition handle.
+    is_handle = type_name == "AWS::CloudFormation::WaitConditionHandle" and "ReplacedIfThisChanges" in logical_id
+    return is_handle or type_name in ("AWS::CDK::Metadata", CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE)
 
 
 def origin(template: Values, logical_id: str, attribute: str | None) -> tuple[str, str | None]:

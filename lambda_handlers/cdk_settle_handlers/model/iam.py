@@ -31,11 +31,11 @@ class Scope:
         return f"arn:{self.partition}:{service}:{self.region}:{self.account}:{resource}"
 
     @property
-    def if_ours(self) -> Condition:
+    def if_owned_by_stack(self) -> Condition:
         return {"StringEquals": {f"aws:ResourceTag/{STACK}": self.stack_id}}
 
     @property
-    def if_marked_as_ours(self) -> Condition:
+    def if_request_has_stack_tag(self) -> Condition:
         """For a call that writes the markers itself."""
         return {"StringEquals": {f"aws:RequestTag/{STACK}": self.stack_id}}
 

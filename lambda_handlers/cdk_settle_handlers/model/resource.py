@@ -21,8 +21,8 @@ FORMAT_KEY = "FormatVersion"
 METADATA_KEY = "cdk-settle:spec"
 RETAINED_KEY = "cdk-settle:retained"
 """In Metadata: those of DeletionPolicy and UpdateReplacePolicy that retain the resource. No event tells them."""
-MARKER_TYPE, MARKER_ID = "AWS::CloudFormation::WaitConditionHandle", "ReplacedIfThisChanges"
-"""The resource by which `cdk diff` shows a replacement, and how its id begins."""
+REPLACEMENT_KEY = "cdk-settle:replaced-if-this-changes"
+"""In Metadata: a hash of what AWS cannot change in place, by which `cdk diff` shows a replacement."""
 MOVED_STACKS_CONTEXT = "settle:moved-stacks"
 
 MAX_TAGS = 50 - len(MARKER_KEYS)

@@ -27,7 +27,7 @@ class Grants(Protocol):
     def check_drift(self, scope: Scope) -> Sequence[Grant]:
         """The reads of a DriftCheck."""
 
-    def repair_drift(self, scope: Scope, if_ours: Condition) -> Sequence[Grant]:
+    def repair_drift(self, scope: Scope, if_owned_by_stack: Condition) -> Sequence[Grant]:
         """The writes of a DriftCheck with `fix=True`."""
 
 
@@ -54,6 +54,8 @@ class Kind:
     endpoints: Mapping[str, str]
     """By the prefix of its IAM actions, the VPC endpoint of each service that its manager calls."""
     rate_limits: RateLimits
+    native_users: Mapping[str, str] = field(default_factory=dict)
+    """Maps each native resource type that can use this kind to the path of the CDK property that names the resource."""
 
     # Only the command and a DriftCheck use the fields below.
     service_name: str = "AWS"

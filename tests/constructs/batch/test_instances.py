@@ -19,7 +19,7 @@ from tests.support.templates import (
     ec2_environment,
     eks_environment,
     managed_instances_environment,
-    replacement_markers,
+    replacement_hashes,
 )
 
 Image = batch.EcsMachineImageType
@@ -71,7 +71,7 @@ def test_an_override_of_the_app_shows_as_a_replacement_where_batch_cannot_take_i
             return [BatchLaunchTemplateOverride(template(kit, "Gpu", user_data=ec2.UserData.custom(script)), ["g5"])]
 
         props = {"launch_template": template, "launch_template_overrides": overrides}
-        return replacement_markers(ec2_environment(**BEST_FIT, **props))
+        return replacement_hashes(ec2_environment(**BEST_FIT, **props))
 
     assert markers("echo one") == markers("echo one") != markers("echo two")
 

@@ -11,7 +11,6 @@ from aws_cdk import aws_s3 as s3
 from aws_cdk.assertions import Annotations, Match, Template
 
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrStep
-from cdk_settle_handlers.model.resource import MARKER_ID
 from tests.support.templates import LOGICAL_ID, Kit, emr_cluster, retained_types
 
 V2_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true"}
@@ -85,7 +84,7 @@ def test_the_handler_may_pass_exactly_the_two_roles():
     template = emr_cluster()
 
     roles = {ref(template, "ItServiceRole"), ref(template, "ItInstanceRole")}
-    assert allowed(template, "SettleProviderEmrPolicy", "iam:PassRole") == roles
+    assert allowed(template, "SettleProviderEmrManagedPolicy", "iam:PassRole") == roles
 
 
 def test_without_a_vpc_the_groups_are_in_the_default_one_and_emr_may_choose_a_subnet():
@@ -196,7 +195,7 @@ def test_a_retained_cluster_keeps_its_roles_policies_and_groups(later):
 
     template = emr_cluster(vpc=the_vpc, also=also, removal_policy=None if later else RemovalPolicy.RETAIN)
 
-    parts = [one for id, one in template["Resources"].items() if id.startswith("It") and MARKER_ID not in id]
+    parts = [one for id, one in template["Resources"].items() if id.startswith("It")]
     kinds = {"Role", "Policy", "InstanceProfile", "SecurityGroup", "SecurityGroupIngress", "SettleEmrCluster"}
     assert {one["Type"].rpartition("::")[2] for one in parts} == kinds
     assert {(one["DeletionPolicy"], one["UpdateReplacePolicy"]) for one in parts} == {("Retain", "Retain")}

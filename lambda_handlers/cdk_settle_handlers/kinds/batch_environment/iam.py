@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...model.api import update_operations
 from ...model.iam import Condition, Grant, Scope
 from .model import ComputeEnvironmentModel
@@ -30,22 +32,40 @@ TEARDOWN_ACTIONS = (
 )
 """The boundary of a restored service role. It can take an environment down, but launch nothing and pass no role."""
 
-
+_ANY_ECS_CLUSTER_NAMES = ("*_Batch_*", "AWSBatch-*")
 _READS = Grant(["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"])
 
 
 def base(scope: Scope) -> list[Grant]:
     environments = [scope.arn("batch", "compute-environment/*")]
-    # Batch has named the ECS cluster behind an environment in both of these ways.
-    clusters = [scope.arn("ecs", "cluster/*_Batch_*"), scope.arn("ecs", "cluster/AWSBatch-*")]
     changes = [f"batch:{name}" for name in (*update_operations(ComputeEnvironmentModel), "DeleteComputeEnvironment")]
     return [
         _READS,
-        Grant(["batch:CreateComputeEnvironment", "batch:TagResource"], environments, scope.if_marked_as_ours),
-        Grant([*changes, "batch:TagResource", "batch:UntagResource"], environments, scope.if_ours),
-        Grant(["ecs:DescribeClusters", "ecs:TagResource", "ecs:UntagResource"], clusters),
+        Grant(["batch:CreateComputeEnvironment", "batch:TagResource"], environments, scope.if_request_has_stack_tag),
+        Grant([*changes, "batch:TagResource", "batch:UntagResource"], environments, scope.if_owned_by_stack),
+        Grant(["ecs:DescribeClusters"], _ecs_clusters(scope, None)),
         scope.service_linked_role("batch"),
     ]
+
+
+def tag_ecs_cluster(scope: Scope, environment_name: str | None, tag_keys: Sequence[str] | None) -> list[Grant]:
+    """To copy an environment's tags to the ECS cluster that Batch creates. None stands for an unknown name or keys.
+
+    An update changes this policy before it removes a tag, so UntagResource cannot be limited to the declared keys.
+    """
+    clusters = _ecs_clusters(scope, environment_name)
+    not_reserved = {"ForAllValues:StringNotLike": {"aws:TagKeys": ["settle:*", "AWSBatchServiceTag"]}}
+    if tag_keys is None:
+        return [Grant(["ecs:TagResource", "ecs:UntagResource"], clusters, not_reserved)]
+    declared = {"ForAllValues:StringEquals": {"aws:TagKeys": sorted(tag_keys)}}
+    tagging = [Grant(["ecs:TagResource"], clusters, declared)] if tag_keys else []
+    return [*tagging, Grant(["ecs:UntagResource"], clusters, not_reserved)]
+
+
+def _ecs_clusters(scope: Scope, environment_name: str | None) -> list[str]:
+    """Batch has named the ECS cluster of an environment in both of these ways."""
+    names = (f"{environment_name}_Batch_*", f"AWSBatch-{environment_name}-*")
+    return [scope.arn("ecs", f"cluster/{name}") for name in (names if environment_name else _ANY_ECS_CLUSTER_NAMES)]
 
 
 def check_removal(scope: Scope) -> list[Grant]:
@@ -92,15 +112,15 @@ def delete_job_queues(scope: Scope) -> list[Grant]:
 def restore_service_role(scope: Scope, role_arn: str, boundary_arn: str) -> list[Grant]:
     """IAM cannot limit a new role's trust policy, so the boundary is what keeps this from being an escalation."""
     role = [role_arn]
-    ours, marked = scope.if_ours["StringEquals"], scope.if_marked_as_ours["StringEquals"]
+    ours, marked = scope.if_owned_by_stack["StringEquals"], scope.if_request_has_stack_tag["StringEquals"]
     bounded = {"iam:PermissionsBoundary": boundary_arn}
     pinned = {"iam:PolicyARN": f"arn:{scope.partition}:iam::aws:policy/{SERVICE_POLICY}"}
     return [
         Grant(["iam:GetRole"], role),
         Grant(["iam:CreateRole"], role, {"StringEquals": {**bounded, **marked}}),
-        Grant(["iam:TagRole"], role, scope.if_marked_as_ours),
+        Grant(["iam:TagRole"], role, scope.if_request_has_stack_tag),
         Grant(["iam:AttachRolePolicy", "iam:DetachRolePolicy"], role, {"StringEquals": {**bounded, **pinned, **ours}}),
-        Grant(["iam:DeleteRole"], role, scope.if_ours),
+        Grant(["iam:DeleteRole"], role, scope.if_owned_by_stack),
     ]
 
 
@@ -113,6 +133,6 @@ def check_drift(scope: Scope) -> list[Grant]:
     ]
 
 
-def repair_drift(scope: Scope, if_ours: Condition) -> list[Grant]:
+def repair_drift(scope: Scope, if_owned_by_stack: Condition) -> list[Grant]:
     writes = ["batch:TagResource", "batch:UntagResource", "batch:UpdateComputeEnvironment"]
-    return [Grant(writes, [scope.arn("batch", "compute-environment/*")], if_ours)]
+    return [Grant(writes, [scope.arn("batch", "compute-environment/*")], if_owned_by_stack)]

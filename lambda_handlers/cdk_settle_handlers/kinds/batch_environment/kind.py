@@ -12,4 +12,5 @@ KIND = Kind(
     # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
     rate_limits=RateLimits("batch", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Delete)Compute"),
     service_name="Batch",
+    native_users={"AWS::Batch::JobQueue": "computeEnvironmentOrder[].computeEnvironment"},
 )

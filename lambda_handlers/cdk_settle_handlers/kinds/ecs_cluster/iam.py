@@ -10,7 +10,9 @@ from .model import EcsClusterModel
 
 def base(scope: Scope) -> list[Grant]:
     clusters = [scope.arn("ecs", "cluster/*")]
-    on_create = {"StringEquals": {**scope.if_marked_as_ours["StringEquals"], "ecs:CreateAction": "CreateCluster"}}
+    on_create = {
+        "StringEquals": {**scope.if_request_has_stack_tag["StringEquals"], "ecs:CreateAction": "CreateCluster"}
+    }
     has_lost_only_that = {"Null": {f"aws:ResourceTag/{STACK}": "true", f"aws:ResourceTag/{REQUEST}": "false"}}
     changes = [f"ecs:{operation}" for operation in (*update_operations(EcsClusterModel), "DeleteCluster")]
     return [
@@ -25,11 +27,11 @@ def base(scope: Scope) -> list[Grant]:
             ["ecs:DescribeCapacityProviders", "kms:DescribeKey"],
             [scope.arn("ecs", "capacity-provider/*"), scope.arn("kms", "key/*")],
         ),
-        Grant(["ecs:CreateCluster"], clusters, scope.if_marked_as_ours),
+        Grant(["ecs:CreateCluster"], clusters, scope.if_request_has_stack_tag),
         Grant(["ecs:TagResource"], clusters, on_create),
         # To put back the marker that every other write depends on.
-        Grant(["ecs:TagResource"], clusters, {**scope.if_marked_as_ours, **has_lost_only_that}),
-        Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_ours),
+        Grant(["ecs:TagResource"], clusters, {**scope.if_request_has_stack_tag, **has_lost_only_that}),
+        Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_owned_by_stack),
         scope.service_linked_role("ecs"),
     ]
 
@@ -39,7 +41,7 @@ def drain(scope: Scope) -> list[Grant]:
         # Services and tasks do not carry their cluster's tags, and an exact name would be gone from the policy by
         # the time a renamed cluster is drained. The handler checks the cluster's markers first.
         Grant(["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]),
-        Grant(["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_ours),
+        Grant(["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_owned_by_stack),
         # To ask which stack holds a service. The request names no stack.
         Grant(["cloudformation:DescribeStackResources"]),
     ]
@@ -62,7 +64,7 @@ def lift_scale_in_protection(scope: Scope) -> list[Grant]:
 
 
 def adopt(scope: Scope) -> list[Grant]:
-    return [Grant(["ecs:TagResource"], [scope.arn("ecs", "cluster/*")], scope.if_marked_as_ours)]
+    return [Grant(["ecs:TagResource"], [scope.arn("ecs", "cluster/*")], scope.if_request_has_stack_tag)]
 
 
 def find_namespace() -> list[Grant]:
@@ -81,10 +83,10 @@ def check_drift(scope: Scope) -> list[Grant]:
     ]
 
 
-def repair_drift(scope: Scope, if_ours: Condition) -> list[Grant]:
+def repair_drift(scope: Scope, if_owned_by_stack: Condition) -> list[Grant]:
     writes = ["ecs:PutClusterCapacityProviders", "ecs:TagResource", "ecs:UntagResource", "ecs:UpdateCluster"]
     return [
-        Grant(writes, [scope.arn("ecs", "cluster/*")], if_ours),
+        Grant(writes, [scope.arn("ecs", "cluster/*")], if_owned_by_stack),
         # A repair that fails looks for leftovers, and names the services that keep a provider attached.
         Grant(["ecs:ListClusters", "ecs:ListServices"]),
         Grant(["ecs:DescribeServices"], [scope.arn("ecs", "service/*")]),

@@ -11,4 +11,5 @@ KIND = Kind(
     endpoints={"autoscaling": "autoscaling", "ecs": "ecs", "servicediscovery": "servicediscovery"},
     rate_limits=RateLimits("ecs", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Put|Delete)Cluster"),
     service_name="ECS",
+    native_users={"AWS::ECS::Service": "cluster"},
 )

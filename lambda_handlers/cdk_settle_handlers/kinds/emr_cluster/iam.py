@@ -33,10 +33,10 @@ def base(scope: Scope) -> list[Grant]:
     return [
         Grant(_emr("ListClusters")),
         Grant(_emr(*_READS), clusters),
-        Grant(_emr("RunJobFlow"), condition=scope.if_marked_as_ours),
+        Grant(_emr("RunJobFlow"), condition=scope.if_request_has_stack_tag),
         # Tagging at launch is checked against the literal cluster/*.
-        Grant(_emr("AddTags"), clusters, scope.if_marked_as_ours),
-        Grant(_emr(*_WRITES), clusters, scope.if_ours),
+        Grant(_emr("AddTags"), clusters, scope.if_request_has_stack_tag),
+        Grant(_emr(*_WRITES), clusters, scope.if_owned_by_stack),
         scope.service_linked_role("elasticmapreduce"),
     ]
 
@@ -64,12 +64,12 @@ def read_passwords(secret_arns: list[str], key_arns: list[str]) -> list[Grant]:
 def free_security_groups(scope: Scope) -> list[Grant]:
     revoke = ["ec2:RevokeSecurityGroupIngress", "ec2:RevokeSecurityGroupEgress"]
     reads = ["ec2:DescribeInstances", "ec2:DescribeSecurityGroups"]
-    return [Grant(reads), Grant(revoke, [scope.arn("ec2", "security-group/*")], scope.if_ours)]
+    return [Grant(reads), Grant(revoke, [scope.arn("ec2", "security-group/*")], scope.if_owned_by_stack)]
 
 
 def check_drift(scope: Scope) -> list[Grant]:
     return [Grant(_emr("ListClusters")), Grant(_emr(*_READS), [scope.arn("elasticmapreduce", "cluster/*")])]
 
 
-def repair_drift(scope: Scope, if_ours: Condition) -> list[Grant]:
-    return [Grant(_emr(*_REPAIRS), [scope.arn("elasticmapreduce", "cluster/*")], if_ours)]
+def repair_drift(scope: Scope, if_owned_by_stack: Condition) -> list[Grant]:
+    return [Grant(_emr(*_REPAIRS), [scope.arn("elasticmapreduce", "cluster/*")], if_owned_by_stack)]

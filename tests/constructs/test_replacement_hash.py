@@ -1,4 +1,4 @@
-"""`cdk diff` shows a replacement as one marker that is removed and another that is added."""
+"""`cdk diff` shows a replacement as a changed hash in the resource's Metadata."""
 
 import pytest
 from aws_cdk import Tags
@@ -7,13 +7,13 @@ from aws_cdk.assertions import Annotations, Match
 
 from cdk_settle import EmrStep
 from tests.support.kinds import EC2, EMR, EVERY_CONSTRUCT
-from tests.support.templates import Kit, overriding, replacement_markers
+from tests.support.templates import Kit, overriding, replacement_hashes
 
 
 @pytest.mark.parametrize("kind", EVERY_CONSTRUCT, ids=str)
-def test_the_marker_changes_for_a_replacement_alone(kind):
+def test_the_hash_changes_for_a_replacement_alone(kind):
     (first,), (changed,), (replaced,) = (
-        replacement_markers(kind.template(**props)) for props in ({}, kind.in_place, kind.replacing)
+        replacement_hashes(kind.template(**props)) for props in ({}, kind.in_place, kind.replacing)
     )
 
     assert first == changed != replaced
@@ -23,19 +23,19 @@ def test_the_marker_changes_for_a_replacement_alone(kind):
 def test_a_new_step_changes_it_only_for_a_transient_cluster(keep_alive):
     before, after = (EMR.template(keep_alive=keep_alive, steps=[EmrStep(name)]) for name in "ab")
 
-    assert (replacement_markers(before) == replacement_markers(after)) == keep_alive
+    assert (replacement_hashes(before) == replacement_hashes(after)) == keep_alive
 
 
 def test_an_override_counts():
     overridden = EMR.template(also=overriding("ReleaseLabel", "emr-7.6.0"))
 
-    assert replacement_markers(overridden) == replacement_markers(EMR.template(release_label="emr-7.6.0"))
+    assert replacement_hashes(overridden) == replacement_hashes(EMR.template(release_label="emr-7.6.0"))
 
 
 def test_a_reference_to_another_resource_counts():
     one, other = (EMR.template(service_role=lambda kit, id=id: kit.role(id, "elasticmapreduce")) for id in "AB")
 
-    assert replacement_markers(one) != replacement_markers(other)
+    assert replacement_hashes(one) != replacement_hashes(other)
 
 
 @pytest.mark.parametrize("has_own_role", [True, False])
@@ -49,7 +49,7 @@ def test_a_tag_on_a_launch_template_is_announced_where_it_replaces(has_own_role)
         annotations = Annotations.from_stack(kit.stack)
         check = annotations.has_warning if has_own_role else annotations.has_no_warning
         check("*", Match.string_like_regexp("launch template App/Template replaces this environment"))
-        return replacement_markers(kit.template())
+        return replacement_hashes(kit.template())
 
     assert (tagged() != tagged("team")) == has_own_role
     assert tagged("team", exclude_resource_types=["AWS::EC2::LaunchTemplate"]) == tagged()

@@ -21,7 +21,7 @@ from ..props.errors import InvalidProps
 
 
 @jsii.implements(IAspect)
-class Identity:
+class StableIds:
     """The path that a construct's ids and names are derived from: its old one if it has moved, else its own."""
 
     def __init__(self, construct: IConstruct, moved_from: str | None) -> None:
@@ -47,7 +47,7 @@ class Identity:
         """What `Names.unique_id` gave before the move."""
         return unique_id(self.path_of(part).split("/"))
 
-    def pin(self, within: IConstruct | None = None) -> None:
+    def keep_logical_ids(self, within: IConstruct | None = None) -> None:
         """Call when the parts are made. An export locks a logical id, and may do so before aspects run."""
         if self._old is not None:
             for part in (within or self._construct).node.find_all():
@@ -71,8 +71,8 @@ class Identity:
         there: IConstruct | None = self._construct.node.root
         for id in str(self._old).split("/"):
             there = there and there.node.try_find_child(id)
-        other = getattr(there, "_identity", None)
-        if there is not self._construct and isinstance(other, Identity) and other._old is None:
+        other = getattr(there, "_stable_ids", None)
+        if there is not self._construct and isinstance(other, StableIds) and other._old is None:
             raise InvalidProps(
                 f"{self._construct.node.path}: moved_from is {self._moved_from!r}, but {self._old} still exists, and "
                 "would have the same logical ids. Give that one another id"

@@ -9,7 +9,7 @@ from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironment
 from cdk_settle_handlers.kinds.batch_environment.rules import lacks_al2023_support, retired_image_advice, retired_images
 
 
-def cautions(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:
+def environment_warnings(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:
     """The id and the text of each warning, for an environment whose instances Batch launches."""
     for image_type in retired_images(model.image_type, model.images):
         kept = "An existing one goes on working, but cannot be replaced"

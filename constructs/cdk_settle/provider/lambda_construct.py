@@ -14,9 +14,10 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import Grant
 
-from ..synth.validation import Validation
-from . import hosting_grants
-from .policy import HERE, document, statements_of
+from ..synth.hooks import add_validation
+from ..synth.nag_findings import NagReason
+from . import nag_reasons, settings_grants
+from .policy import STACK_SCOPE, policy_document, policy_statements
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -30,7 +31,7 @@ MEMORY_SIZE = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class SettingValues:
     """The arguments of ProviderSettings."""
 
     vpc: ec2.IVpc | None = None
@@ -51,31 +52,37 @@ class SettingsAspect:
     """The base of ProviderSettings, by which a host knows one."""
 
 
-def settings_above(host: Construct) -> list[SettingsAspect]:
+def settings_in_scope(host: Construct) -> list[SettingsAspect]:
     """The outermost first. One that was repeated further in, to get into a Stage, keeps its outer place."""
     aspects = (aspect for scope in host.node.scopes for aspect in Aspects.of(scope).all)
     return list(dict.fromkeys(one for one in aspects if isinstance(one, SettingsAspect)))
 
 
-class Host(Construct):
-    _settings: Settings | None = None
+class LambdaConstruct(Construct):
+    _settings: SettingValues | None = None
     _network: Network | None = None
 
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id)
         # An aspect does not enter a Stage that was made after it was applied.
-        for settings in settings_above(self)[:1]:
+        for settings in settings_in_scope(self)[:1]:
             Aspects.of(self).add(cast(IAspect, settings), priority=AspectPriority.MUTATING)
 
-    def _make_function(self, *, description: str, handler: str, code: Path, timeout: int, retries: int | None) -> None:
+    @property
+    def _nag_reasons(self) -> Sequence[NagReason]:
+        return nag_reasons.FUNCTION
+
+    def _create_function(
+        self, *, description: str, handler: str, code: Path, timeout: int, retries: int | None
+    ) -> None:
         """Its parts are CDK's own constructs, so that an app's property injectors reach them."""
         self._log_group = logs.LogGroup(
             self, "Logs", retention=logs.RetentionDays.THREE_MONTHS, removal_policy=RemovalPolicy.DESTROY
         )
         # Without logs:CreateLogGroup, a late log line cannot bring the group back after a destroy.
-        self._own_grants = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [self._log_group.log_group_arn])]
+        self._execution_grants = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [self._log_group.log_group_arn])]
         """What Lambda itself needs of the function's role."""
-        self._role = self._make_role("Role", "lambda.amazonaws.com", self._own_grants)
+        self._role = self._create_role("Role", "lambda.amazonaws.com", self._execution_grants)
         self._function = lambda_.Function(
             self,
             "Function",
@@ -95,13 +102,13 @@ class Host(Construct):
         self._cfn_function.timeout, self._cfn_function.function_name = timeout, None
         self._is_in_a_vpc = self._function.is_bound_to_vpc
         if self._is_in_a_vpc:
-            self._let_lambda(hosting_grants.NETWORK_INTERFACES)
+            self._allow_function_role(settings_grants.NETWORK_INTERFACES)
 
-    def _make_role(self, id: str, service: str, grants: Sequence[Grant]) -> iam.Role:
-        policies = {id: iam.PolicyDocument.from_json(document(grants))}
+    def _create_role(self, id: str, service: str, grants: Sequence[Grant]) -> iam.Role:
+        policies = {id: iam.PolicyDocument.from_json(policy_document(grants))}
         return iam.Role(self, id, assumed_by=iam.ServicePrincipal(service), inline_policies=policies)
 
-    def _configure(self, settings: Settings) -> None:
+    def _configure(self, settings: SettingValues) -> None:
         """Raises `Invalid` for settings that this stack cannot use."""
         self._settings = settings
         function, log_group = self._cfn_function, cast(logs.CfnLogGroup, self._log_group.node.default_child)
@@ -110,9 +117,9 @@ class Host(Construct):
 
             self._network = Network(self, settings.vpc, settings.vpc_subnets, settings.security_groups)
             self._network.place(function)
-            self._let_lambda(hosting_grants.NETWORK_INTERFACES)
+            self._allow_function_role(settings_grants.NETWORK_INTERFACES)
         if key := settings.encryption_key:
-            key.add_to_resource_policy(hosting_grants.for_log_groups(HERE))
+            key.add_to_resource_policy(settings_grants.for_log_groups(STACK_SCOPE))
             function.kms_key_arn = log_group.kms_key_id = key.key_arn
         if settings.log_retention is logs.RetentionDays.INFINITE:
             log_group.retention_in_days = None
@@ -126,18 +133,18 @@ class Host(Construct):
         elif settings.tracing:
             mode = "Active" if settings.tracing is lambda_.Tracing.ACTIVE else "PassThrough"
             function.tracing_config = lambda_.CfnFunction.TracingConfigProperty(mode=mode)
-            self._let_lambda(hosting_grants.TRACES)
+            self._allow_function_role(settings_grants.WRITE_TRACES)
 
     def _refuse(self, problem: str) -> None:
         """An error that an aspect raises would reach the user wrapped in jsii's."""
-        self._settings = self._settings or Settings()
-        self.node.add_validation(Validation(lambda: [problem]))
+        self._settings = self._settings or SettingValues()
+        add_validation(self, lambda: [problem])
 
-    def _let_lambda(self, grant: Grant) -> None:
+    def _allow_function_role(self, grant: Grant) -> None:
         """In the role's default policy, which the function depends on: Lambda checks these when it is deployed."""
-        if grant not in self._own_grants:
-            self._own_grants.append(grant)
-            self._role.add_to_principal_policy(*statements_of([grant]))
+        if grant not in self._execution_grants:
+            self._execution_grants.append(grant)
+            self._role.add_to_principal_policy(*policy_statements([grant]))
 
     def _network_problems(self, grants: Collection[Grant]) -> Iterator[str]:
         """Call at the end of synth, with what the function's code may do."""

@@ -8,6 +8,6 @@ from constructs import IConstruct
 PROVIDER_ID = "SettleProvider"
 
 
-def frozen(resource: IConstruct | None, name: str) -> None:
+def set_fixed_logical_id(resource: IConstruct | None, name: str) -> None:
     if isinstance(resource, CfnResource):
         resource.override_logical_id(PROVIDER_ID + name)

@@ -17,11 +17,11 @@ NETWORK_INTERFACES = Grant(
         "ec2:UnassignPrivateIpAddresses",
     ]
 )
-TRACES = Grant(["xray:PutTelemetryRecords", "xray:PutTraceSegments"])
-SAMPLED_TRACES = Grant([*TRACES.actions, "xray:GetSamplingRules", "xray:GetSamplingTargets"])
+WRITE_TRACES = Grant(["xray:PutTelemetryRecords", "xray:PutTraceSegments"])
+WRITE_AND_SAMPLE_TRACES = Grant([*WRITE_TRACES.actions, "xray:GetSamplingRules", "xray:GetSamplingTargets"])
 
 
-def waiter_data(scope: Scope, key_arn: str) -> Grant:
+def use_key_for_waiter(scope: Scope, key_arn: str) -> Grant:
     """It cannot name the waiter, which depends on the roles that need this."""
     machines = {"kms:EncryptionContext:aws:states:stateMachineArn": scope.arn("states", "stateMachine:*")}
     return Grant(["kms:Decrypt", "kms:GenerateDataKey"], [key_arn], {"StringLike": machines})

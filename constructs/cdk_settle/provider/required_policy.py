@@ -13,7 +13,7 @@ from aws_cdk.region_info import RegionInfo
 from cdk_settle_handlers.model.iam import Grant, Scope
 
 from ..props.tokens import STRING_TOKEN
-from .policy import document
+from .policy import policy_document
 
 _NAMED = {
     "AWS::IAM::Role": ("iam", "role", "roleName"),
@@ -23,7 +23,7 @@ _NAMED = {
 _SUFFIX, _LONGEST_NAME = len("-ABCDEFGHIJKL"), 64
 
 
-class NeededPolicy:
+class RequiredPolicy:
     """CloudFormation ends the stack's id and the names that it generates with random text, which `*` stands for."""
 
     def __init__(self, stack: Stack) -> None:
@@ -35,7 +35,7 @@ class NeededPolicy:
         self._scope = replace(scope, stack_id=scope.arn("cloudformation", f"stack/{self._name}/*"))
 
     def document(self, grants: Iterable[Grant]) -> dict[str, Any]:
-        return document(
+        return policy_document(
             Grant(one.actions, [self._text(resource) for resource in one.resources], self._condition(one.condition))
             for one in grants
         )
