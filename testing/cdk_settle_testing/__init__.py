@@ -1,8 +1,8 @@
-"""An AWS account for tests, in process and on a virtual clock.
+"""An emulated AWS account for tests, which runs in process on a virtual clock.
 
 `Cloud` is the account with its APIs. `World` deploys templates into it, and runs their functions and state machines.
-Each subpackage is named for the AWS service that it stands in for. They follow botocore's models and AWS's
-documentation, and import nothing of the code that they test.
+The subpackages follow botocore's models and AWS's documentation, and import nothing of the code under test.
+`service.py` explains how to add a service.
 """
 
 from cdk_settle_testing.api.call import Call
@@ -13,12 +13,12 @@ from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.errors import AwsError, Killed, UsageError
 from cdk_settle_testing.iam.grants import granted_actions
 from cdk_settle_testing.inventory import LiveResource
-from cdk_settle_testing.lambda_.sabotage import MODES
+from cdk_settle_testing.lambda_.interruptions import INTERRUPTION_MODES
 from cdk_settle_testing.service import Service
 from cdk_settle_testing.world import World
 
 __all__ = [
-    "MODES",
+    "INTERRUPTION_MODES",
     "SERVICES",
     "WITHOUT_A_SWITCH",
     "Assumptions",

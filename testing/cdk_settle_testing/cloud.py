@@ -22,27 +22,27 @@ from botocore.awsrequest import AWSPreparedRequest
 
 from cdk_settle_testing.api.call import Call
 from cdk_settle_testing.api.clients import Session
-from cdk_settle_testing.api.gateway import ADMIN, Gateway
+from cdk_settle_testing.api.dispatcher import ADMIN_PRINCIPAL, CallDispatcher
 from cdk_settle_testing.api.throttle import RateLimits, Throttle
 from cdk_settle_testing.application_autoscaling import ApplicationAutoScalingApi
 from cdk_settle_testing.builtin_services import SERVICES, Assumptions, Faults, ServiceClients, Timings
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.clock import START, Clock
-from cdk_settle_testing.core.losses import CLOUDFORMATION, Loss
-from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.core.clock import DEFAULT_START_TIME, Clock
+from cdk_settle_testing.core.losses import CLOUDFORMATION_PRINCIPAL, LostResource
+from cdk_settle_testing.core.records import JsonDict, pick
 from cdk_settle_testing.core.tags import CLOUDFORMATION_PREFIX
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.fault_board import FaultBoard
-from cdk_settle_testing.iam.policy import Need
-from cdk_settle_testing.inventory import LiveResource, Reader, with_children_flagged
-from cdk_settle_testing.moto_services.bridge import Moto
+from cdk_settle_testing.iam.policy import Permission
+from cdk_settle_testing.inventory import LiveResource, ServiceReader, with_children_flagged
+from cdk_settle_testing.moto_services.ec2_and_iam import MotoEc2AndIam
 from cdk_settle_testing.moto_services.imported_network import ImportedNetwork
 from cdk_settle_testing.moto_services.instances import describe_instances
-from cdk_settle_testing.moto_services.neighbours import MotoNeighbours
+from cdk_settle_testing.moto_services.moto_backends import MotoBackends
 from cdk_settle_testing.service import Service
+from cdk_settle_testing.shared_faults import SharedFaults
 from cdk_settle_testing.tagging import TaggingApi
 
-_READY = ("ACTIVE", "UPDATE_COMPLETE", "VALID", "RUNNING", "WAITING")
+_USABLE_STATES = ("ACTIVE", "UPDATE_COMPLETE", "VALID", "RUNNING", "WAITING")
 
 
 class Cloud(ServiceClients):
@@ -54,17 +54,17 @@ class Cloud(ServiceClients):
         region: str = "us-east-1",
         account: str = "000000000000",
         timings: Timings | None = None,
-        start_time: float = START,
+        start_time: float = DEFAULT_START_TIME,
         assumptions: Assumptions | None = None,
-        fault_board: FaultBoard | None = None,
+        shared_faults: SharedFaults | None = None,
     ) -> None:
-        self.fault_board = fault_board or FaultBoard()
+        self.shared_faults = shared_faults or SharedFaults()
         self.region = region
         self.account = account
         self.clock = Clock(start_time)
-        self._moto = Moto(region, account)
+        self._moto = MotoBackends(region, account)
         self.imported_network = ImportedNetwork(self._moto)
-        self.neighbours = MotoNeighbours(self._moto, self.imported_network.ids)
+        self.ec2_and_iam = MotoEc2AndIam(self._moto, self.imported_network.ids)
         self._account = Account(
             seed=seed,
             region=region,
@@ -72,21 +72,21 @@ class Cloud(ServiceClients):
             timings=timings or Timings(),
             assumptions=assumptions or Assumptions(),
             clock=self.clock,
-            neighbours=self.neighbours,
-            faults=self.fault_board,
+            ec2_and_iam=self.ec2_and_iam,
+            faults=self.shared_faults,
         )
-        self.fault_board.accounts.append(self._account)
-        self._gateway = Gateway(self._account, self._fall_through)
+        self.shared_faults.accounts.append(self._account)
+        self._dispatcher = CallDispatcher(self._account, self._call_moto)
         self._jitter = random.Random(f"jitter {seed}")
         self.partition = self._account.partition
-        self.calls = self._gateway.calls
+        self.calls = self._dispatcher.calls
         """This list has a `Call` for each attempt, including the test's own."""
-        self.before_call = self._gateway.before_call
+        self.before_call = self._dispatcher.before_call
         """Each hook in this list runs before each attempt. An `AwsError` that it raises becomes a ClientError."""
-        self.after_call = self._gateway.after_call
+        self.after_call = self._dispatcher.after_call
         """Each hook in this list runs after each attempt. If it raises a connection error, the reply is lost."""
-        self.faults = Faults(self.fault_board)
-        self.services = self._gateway.services
+        self.faults = Faults(self.shared_faults)
+        self.services = self._dispatcher.services
         for service in SERVICES.values():
             self.add_service(service)
         self.register_service("application-autoscaling", ApplicationAutoScalingApi(self._account))
@@ -104,7 +104,7 @@ class Cloud(ServiceClients):
 
     @timings.setter
     def timings(self, timings: Timings) -> None:
-        with self._account.turn():
+        with self._account.locked():
             self._account.timings = timings
 
     @property
@@ -113,16 +113,16 @@ class Cloud(ServiceClients):
 
     @assumptions.setter
     def assumptions(self, assumptions: Assumptions) -> None:
-        with self._account.turn():
+        with self._account.locked():
             self._account.assumptions = assumptions
 
     def session(self, principal: str) -> Session:
         """Return a session for code under test. Its clients emit no botocore events, and their waiters really sleep."""
-        return Session(self._gateway, principal, self._jitter)
+        return Session(self._dispatcher, principal, self._jitter)
 
     def client(self, service: str, **options: Any) -> Any:
         """Return a client for the test itself. Its calls skip hooks and throttling, and its reads are never stale."""
-        return self.session(ADMIN).client(service, **options)
+        return self.session(ADMIN_PRINCIPAL).client(service, **options)
 
     def arn(self, service: str, resource: str) -> str:
         return self._account.arn(service, resource)
@@ -135,31 +135,33 @@ class Cloud(ServiceClients):
     def iam(self) -> Any:
         return self.client("iam")
 
-    def check_service_roles_with(self, first_denied: Callable[..., Need | None]) -> None:
+    def check_service_roles_with(self, first_denied_permission: Callable[..., Permission | None]) -> None:
         """Set the function that tells a service whether its service role has the permissions that it requires."""
-        self._account.first_denied = partial(first_denied, ec2_tags=self._account.neighbours.tags)
+        self._account.first_denied_permission = partial(
+            first_denied_permission, ec2_tags=self._account.ec2_and_iam.tags
+        )
 
     def add_service(self, service: Service) -> None:
-        self.services[service.name] = self.fault_board.services[service.name] = service
-        self._gateway.throttles[service.name] = Throttle(service.rate_limits)
+        self.services[service.name] = self.shared_faults.services[service.name] = service
+        self._dispatcher.throttles[service.name] = Throttle(service.rate_limits)
 
     def register_service(self, service: str, implementation: object, rate_limits: RateLimits | None = None) -> None:
         """Answer a service's operations with the methods of an object, which are named and called as in boto3."""
-        self._gateway.registered[service] = implementation
+        self._dispatcher.service_objects[service] = implementation
         if rate_limits:
-            self._gateway.throttles[service] = Throttle(rate_limits)
+            self._dispatcher.throttles[service] = Throttle(rate_limits)
 
     def live(self) -> list[LiveResource]:
         """Return the resources that each service lists for leak checks. Deleted resources are left out."""
 
-        def read(service: str, operation: str, params: Doc) -> Doc:
-            return self._gateway.serve(Call(ADMIN, service, operation, params, self.clock.now()))
+        def read(service: str, operation: str, params: JsonDict) -> JsonDict:
+            return self._dispatcher.serve(Call(ADMIN_PRINCIPAL, service, operation, params, self.clock.now()))
 
-        listings = (one.list_live(Reader(partial(read, name))) for name, one in self.services.items())
+        listings = (one.list_live(ServiceReader(partial(read, name))) for name, one in self.services.items())
         return with_children_flagged(resource for listing in listings for resource in listing)
 
-    def losses(self) -> list[Loss]:
-        with self._account.turn():
+    def losses(self) -> list[LostResource]:
+        with self._account.locked():
             return list(self._account.losses)
 
     def begin_deploy(self) -> None:
@@ -167,56 +169,56 @@ class Cloud(ServiceClients):
 
     @contextmanager
     def as_cloudformation(self) -> Iterator[None]:
-        """Attribute the admin's calls in this block to CloudFormation, so that any work that they end counts as lost."""
-        self._gateway.acting_for = CLOUDFORMATION
+        """Attribute the admin's calls in this block to CloudFormation, so that work that they end counts as lost."""
+        self._dispatcher.admin_acts_for = CLOUDFORMATION_PRINCIPAL
         try:
             yield
         finally:
-            self._gateway.acting_for = None
+            self._dispatcher.admin_acts_for = None
 
     def history(self, resource: str) -> list[tuple[float, str]]:
         """Return the time at which the resource with this name, id or ARN entered each of its states."""
-        with self._account.turn():
+        with self._account.locked():
             return list(self._account.find(resource).history)
 
     def ready_at(self, resource: str, since: float = 0) -> float | None:
         """Return the first time, from `since` on, at which the resource became usable."""
-        return next((time for time, state in self.history(resource) if time >= since and state in _READY), None)
+        return next((time for time, state in self.history(resource) if time >= since and state in _USABLE_STATES), None)
 
-    def send(self, call: Call) -> Doc:
+    def send(self, call: Call) -> JsonDict:
         """Answer a call that did not come through one of this cloud's clients."""
-        return self._gateway.send(call)
+        return self._dispatcher.send(call)
 
     def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
         """Pass an HTTP request straight to moto. The request skips the hooks and is not logged in `calls`."""
         return self._moto.forward(request)
 
-    def users_of_group(self, group_id: str) -> list[str]:
+    def security_group_users(self, group_id: str) -> list[str]:
         """Return the ids of the resources that prevent EC2 from deleting this security group."""
-        with self._account.turn():
+        with self._account.locked():
             users = (
                 user for one in self.services.values() for user in one.security_group_users(self._account, group_id)
             )
-            return [*self.neighbours.groups_referring_to(group_id), *users]
+            return [*self.ec2_and_iam.groups_referring_to(group_id), *users]
 
     def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None:
         """Add CloudFormation's own tags to a resource. Give the keys without their prefix."""
         keys = {one.table: one.tags_key for service in self.services.values() for one in service.tagged_types}
-        with self._account.turn():
+        with self._account.locked():
             record = self._account.find(arn)
-            doc, key = self._account.write(record), keys[record.kind]
+            doc, key = self._account.write(record), keys[record.table_name]
             doc[key] = {**doc[key], **{CLOUDFORMATION_PREFIX + name: value for name, value in tags.items()}}
 
     def load_aws_policy(self, arn: str) -> None:
         """Load one AWS managed policy into moto, so that the admin principal can attach it."""
-        self.neighbours.load_aws_policy(arn)
+        self.ec2_and_iam.load_aws_policy(arn)
 
     def move_role(self, name: str, path: str) -> None:
         """Change the path of a role, for which IAM has no operation."""
-        self.neighbours.move_role(name, path)
+        self.ec2_and_iam.move_role(name, path)
 
-    def _fall_through(self, call: Call) -> Doc:
-        if call.service in self._gateway.registered:
+    def _call_moto(self, call: Call) -> JsonDict:
+        if call.service in self._dispatcher.service_objects:
             # Do not fall back to moto, whose records do not include the resources of the registered service.
             raise AwsError("NotEmulated", f"The test cloud does not serve {call.service}:{call.operation}.")
         if (call.service, call.operation) == ("sns", "Subscribe") and call.params["Protocol"].startswith("http"):
@@ -224,24 +226,24 @@ class Cloud(ServiceClients):
             raise AwsError("NotEmulated", "The test cloud opens no connection, so it has no HTTP subscriptions.")
         if (call.service, call.operation) == ("ec2", "DescribeInstances"):
             others = self._moto.call("ec2", call.operation, pick(call.params, "Filters", "InstanceIds"))
-            with self._account.turn():
+            with self._account.locked():
                 instances = (node for one in self.services.values() for node in one.ec2_instances(self._account))
                 return describe_instances(self.account, call.params, others["Reservations"], instances)
         group_id = call.params.get("GroupId")
         if (
             (call.service, call.operation) == ("ec2", "DeleteSecurityGroup")
             and group_id
-            and self.users_of_group(group_id)
+            and self.security_group_users(group_id)
         ):
             raise AwsError("DependencyViolation", f"resource {group_id} has a dependent object")
         # The admin's calls skip this step, because reading moto's list of AWS managed policies would slow down every
         # test.
         if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
-            self.neighbours.load_aws_policy(call.params["PolicyArn"])
-        deleted = self.neighbours.deleted_by(call.operation, call.params) if call.service == "ec2" else []
+            self.ec2_and_iam.load_aws_policy(call.params["PolicyArn"])
+        deleted = self.ec2_and_iam.deleted_by(call.operation, call.params) if call.service == "ec2" else []
         response = self._moto.call(call.service, call.operation, call.params)
         for resource_id in deleted:
-            self.neighbours.forget(resource_id)
+            self.ec2_and_iam.forget(resource_id)
         if call.service == "iam" and call.operation in ("CreateRole", "CreateInstanceProfile"):
-            self.neighbours.made_at[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
+            self.ec2_and_iam.creation_time[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
         return response

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class LiveResource:
 
 
 @dataclass(frozen=True)
-class Reader:
+class ServiceReader:
     """Calls one service's read operations, without throttling, stale reads or an entry in the call log."""
 
-    send: Callable[[str, Doc], Doc]
+    send: Callable[[str, JsonDict], JsonDict]
 
-    def call(self, operation: str, **params: Any) -> Doc:
+    def call(self, operation: str, **params: Any) -> JsonDict:
         return self.send(operation, params)
 
     def paginate(self, operation: str, key: str, token: str = "nextToken") -> Iterator[Any]:

@@ -12,9 +12,9 @@ from cdk_settle_testing.api.throttle import RateLimits
 from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes
 from cdk_settle_testing.core.account import Account, Operation
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.iam.rules import Authorization
-from cdk_settle_testing.inventory import LiveResource, Reader
+from cdk_settle_testing.inventory import LiveResource, ServiceReader
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class Service:
     authorization: Authorization
     main_table: str
     """The fault `next_never_settles` holds the next record of this table."""
-    list_live: Callable[[Reader], Iterable[LiveResource]]
+    list_live: Callable[[ServiceReader], Iterable[LiveResource]]
     """This function lists the resources that leak checks count."""
     rate_limits: RateLimits = field(default_factory=RateLimits)
     reword_error: Callable[[Account, str], str] = lambda _account, message: message
@@ -55,7 +55,7 @@ class Service:
     tagged_types: Sequence[TaggedType] = ()
     resource_types: ResourceTypes = field(default_factory=ResourceTypes)
     placeholder_types: Sequence[PlaceholderType] = ()
-    ec2_instances: Callable[[Account], Iterable[Doc]] = lambda _account: ()
+    ec2_instances: Callable[[Account], Iterable[JsonDict]] = lambda _account: ()
     """This function lists the instances that the service runs, for EC2's DescribeInstances."""
     security_group_users: Callable[[Account, str], Iterable[str]] = lambda _account, _group_id: ()
     """This function lists the ids of the service's resources that prevent the deletion of a security group."""

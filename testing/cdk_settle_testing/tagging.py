@@ -9,29 +9,29 @@ from typing import Any
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.core.records import JsonDict, pick
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.moto_services.bridge import Moto
+from cdk_settle_testing.moto_services.moto_backends import MotoBackends
 from cdk_settle_testing.service import Service
 
 _INVALID = "InvalidParameterException"
 
 
 class TaggingApi:
-    def __init__(self, account: Account, moto: Moto, services: Mapping[str, Service]) -> None:
+    def __init__(self, account: Account, moto: MotoBackends, services: Mapping[str, Service]) -> None:
         self._account, self._moto, self._services = account, moto, services
 
-    def get_resources(self, **params: Any) -> Doc:
+    def get_resources(self, **params: Any) -> JsonDict:
         types, filters = params.get("ResourceTypeFilters", []), params.get("TagFilters", [])
         if any(len(one.get("Values", ())) > 20 for one in filters):
             raise AwsError(_INVALID, "A tag filter can have at most 20 values.")
         known = {one.name: one for service in self._services.values() for one in service.tagged_types}
         selected = [one for name, one in known.items() if not types or {name, name.partition(":")[0]} & set(types)]
-        with self._account.turn():
+        with self._account.locked():
             indexed = {
                 record[one.arn_key]: record[one.tags_key]
                 for one in selected
-                for record in self._account.ever_made(one.table)
+                for record in self._account.all_records(one.table)
                 if self._account.now >= record.history[0][0] + self._account.timings.tag_index_lag
             }
         found = [
@@ -45,12 +45,12 @@ class TaggingApi:
         listed = page("ResourceTagMappingList", found, params, error=_INVALID, size=size, token="PaginationToken")
         return {"PaginationToken": "", **listed}
 
-    def _in_moto(self, query: Doc) -> Iterator[Doc]:
+    def _in_moto(self, query: JsonDict) -> Iterator[JsonDict]:
         answer = self._moto.call("resourcegroupstaggingapi", "GetResources", query)
         yield from answer["ResourceTagMappingList"]
         if token := answer.get("PaginationToken"):
             yield from self._in_moto({**query, "PaginationToken": token})
 
 
-def _matches(tags: Doc, wanted: Doc) -> bool:
+def _matches(tags: JsonDict, wanted: JsonDict) -> bool:
     return wanted["Key"] in tags and (not wanted.get("Values") or tags[wanted["Key"]] in wanted["Values"])

@@ -1,6 +1,6 @@
-"""Deploys a synthesized template against the test cloud, in one thread and in virtual time.
+"""Deploys synthesized templates into a `Cloud`, in one thread and on a virtual clock.
 
-It stands in for CloudFormation, Lambda, Step Functions, Scheduler, CloudWatch and IAM's evaluation of policies::
+A `World` emulates CloudFormation, Lambda, Step Functions, EventBridge Scheduler, CloudWatch and IAM authorization::
 
     with Cloud() as cloud:
         world = World(cloud, make_handler)
@@ -10,66 +10,48 @@ It stands in for CloudFormation, Lambda, Step Functions, Scheduler, CloudWatch a
 
 `make_handler(session, clock, put)` returns the Lambda handler of every `Custom::Settle*` resource, and is called at
 each cold start. `clock` has `now()` and `sleep(seconds)`. `put(url, body)` sends a response and returns the HTTP
-status; it raises ConnectionResetError when the reply is lost. With `load_code(function)` in its place, each function
-gets a handler of its own, and provides whichever custom resources name it. `world.functions.loaders` takes such a
-function for one value of the `Handler` property.
+status, or raises ConnectionResetError if the reply is lost. If `load_code(function)` is given instead, it returns the
+handler of each function separately. `WorldState` lists the other settings.
 
 Stacks
 ------
-`stack.deploy(template)` creates or updates, and returns a `Result` after any rollback and clean-up. Options:
+`stack.deploy(template)` creates or updates a stack, and returns a `Result` after any rollback and clean-up. Its
+options are:
 
 =====================  ==============================================================================================
-parameters={...}       Values of template parameters.
+parameters={...}       The values of the template's parameters.
 tags={...}             The stack's tags, which native resources and nested stacks inherit.
-rollback=False         Stop at CREATE_FAILED or UPDATE_FAILED, once what is pending has ended.
-fail="LogicalId"       That resource fails when its turn comes, after what it depends on.
-fail_after=seconds     A sibling (the one in `fail`, if given) fails that long after the start.
-fail_last=True         A sibling fails when everything else is complete.
-cancel_after=seconds   CancelUpdateStack, unless the update has reached its clean-up by then.
-strict=False           Do not raise AssertionError for new `world.violations`.
+rollback=False         Stop at CREATE_FAILED or UPDATE_FAILED, once the pending requests have ended.
+fail="LogicalId"       That resource fails, after the resources that it depends on are complete.
+fail_after=seconds     Another resource (the one in `fail`, if given) fails that long after the start.
+fail_last=True         Another resource fails when all the template's resources are complete.
+cancel_after=seconds   Cancel the update after that long, unless it has reached its clean-up phase.
+strict=False           Do not raise AssertionError for new entries in `world.violations`.
 =====================  ==============================================================================================
 
-`stack.destroy(retain=[...])` deletes it; the next deploy has a new `stack_id`, as has one after ROLLBACK_COMPLETE.
-`start_deploy` and `start_destroy` return at once, for `world.wait(result)`, so that stacks can overlap. So does
-`start_rollback(skip=[...])`, which takes up a stack at CREATE_FAILED, UPDATE_FAILED or UPDATE_ROLLBACK_FAILED.
-The same operations, change sets and events are behind `cloud.client("cloudformation")`.
-Look at `stack.status`, `.resources`, `.outputs`, `.physical_id(id)`, `.attributes(id)` and `.metadata(id)`.
+`start_deploy`, `start_destroy` and `start_rollback` return at once, so that operations on several stacks can overlap,
+and `world.wait(result)` runs an operation to its end. `cloud.client("cloudformation")` offers the same operations.
 
-A `Result` has `status`, `ok`, `reason`, `failures`, `duration`, `requests`, `abandoned`, `retained`, `calls`, `writes`
-and `points`. A `Request` has `event`, `response`, `type`, `logical_id`, `status`, `sent_at`, `answered_at`,
-`deliveries`, `cancelled` and `rejection`.
-
-The world
----------
-`at(seconds, fn)`, `run_for(seconds)`, `run_until_idle()`, `running_executions()`, `executions` (each with `input`,
-`history` and `transitions`), `invocations`, `requests`, `violations`, `denials` and `log`, a readable timeline.
-An operation does not wait for executions or duplicates that outlive it; `run_until_idle()` does.
-Schedules fire and alarms are evaluated while the world runs for another reason, such as `run_for`.
-
-`WorldState` lists the settings.
+A stack operation does not wait for executions that outlive it, but `run_until_idle()` does. Schedules fire and alarms
+are evaluated only while the world runs for another reason, such as `run_for`.
 
 Faults
 ------
-`sabotage(index, mode)` strikes one call or PUT, with a mode from `MODES`; `len(result.points)` of an undisturbed run is
-the range of `index`, and `.fired` on the returned object says whether it struck. `kill_every_invocation(predicate)`
-takes a test of the event. `fail_puts(status, times)` refuses responses. The lists `before_put` and `after_put` take
-`hook(request, body)`, which may return a status or raise. These hooks and the cloud's may raise `Killed`.
+`interrupt_call(index, mode)` interrupts an API call or a response of the handler, in one of the `INTERRUPTION_MODES`.
+The `interruption_points` of an uninterrupted run give the range of `index`. The lists `before_put` and `after_put` take
+a `hook(request, body)` for each response, which may return an HTTP status or raise. Any hook may raise `Killed`.
 
-Lost work
----------
-A step, job, task, service or protected cluster that a deploy ends is a violation, unless the stack had made it itself.
-A test that means to lose some says so: `with world.losing("step", "job"):` fails unless each of those kinds is lost.
-
-Least privilege
----------------
-Each call of a handler is checked against the policies of its role at that moment (see `iam/rules.py`).
-`granted_actions(template) - world.used_actions` is what no test in this process has needed.
+Violations
+----------
+A test fails if a handler's call is not allowed by its role's policies at that moment, or if CloudFormation would reject
+a response. It also fails if a deploy ends a step, job, task, service or protected cluster that the stack did not create
+itself, unless that happens inside `with world.expecting_loss("step", "job"):`.
 
 Limits
 ------
-An invocation runs in one piece, so two never interleave call by call. Its latency delays nothing else, but its sleeps
-move the shared clock, so invocations that back off do not compete. Native types outside `resource_types/` are records.
-A state, operator or call that is not modelled raises `UsageError`.
+An invocation runs from start to end without a pause, so the calls of two invocations never interleave. Its sleeps move
+the shared clock, so invocations that back off do not compete. A native resource type that is not emulated becomes a
+stub. A state, operator or call that is not emulated raises `UsageError`.
 """
 
 from collections.abc import Callable, Iterator
@@ -81,11 +63,11 @@ from cdk_settle_testing.cloudformation.api import CloudFormationApi
 from cdk_settle_testing.cloudformation.authorization import authorization
 from cdk_settle_testing.cloudformation.records import Request, Result
 from cdk_settle_testing.cloudformation.stack import WorldWithStacks
-from cdk_settle_testing.core.losses import Loss, LossKind
+from cdk_settle_testing.core.losses import LossKind, LostResource
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.iam.access import USED_ACTIONS
 from cdk_settle_testing.lambda_.functions import CodeLoader, HandlerFactory
-from cdk_settle_testing.lambda_.sabotage import Mode, Sabotage
+from cdk_settle_testing.lambda_.interruptions import Interruption, InterruptionMode
 from cdk_settle_testing.stepfunctions.execution import Execution
 
 
@@ -112,7 +94,7 @@ class World(WorldWithStacks):
 
         self.before_put, self.after_put = self.protocol.before_put, self.protocol.after_put
         self.denials = self.access.denials
-        self.points = self.functions.saboteur.points
+        self.interruption_points = self.functions.interrupter.interruption_points
         self.invocations = self.functions.invocations
         self.executions = self.step_functions.executions
 
@@ -134,20 +116,20 @@ class World(WorldWithStacks):
         self._report(strict)
 
     @contextmanager
-    def losing(self, *kinds: LossKind) -> Iterator[list[Loss]]:
+    def expecting_loss(self, *kinds: LossKind) -> Iterator[list[LostResource]]:
         """Expect a loss of each of these kinds inside the `with` block.
 
         The yielded list holds the losses afterwards.
         """
         self.check()
-        first, lost = self._losses_seen, list[Loss]()
+        first, lost = self._losses_seen, list[LostResource]()
         self._expected_losses = kinds
         try:
             yield lost
             self.check()
         finally:
             self._expected_losses = ()
-        lost += (one for one in self.cloud.losses()[first:] if not one.is_own)
+        lost += (one for one in self.cloud.losses()[first:] if not one.is_stack_owned)
         if kept := set(kinds) - {one.kind for one in lost}:
             raise AssertionError(f"No {' and no '.join(sorted(kept))} was lost, though the test expects that")
 
@@ -177,16 +159,16 @@ class World(WorldWithStacks):
         entries.sort(key=lambda entry: entry[0])
         return [f"{time - entries[0][0]:8.2f} {text.rstrip()}" for time, text in entries]
 
-    def sabotage(self, index: int, mode: Mode) -> Sabotage:
+    def interrupt_call(self, index: int, mode: InterruptionMode) -> Interruption:
         """Interrupt the handler's API call or response with this index. The next call has the index 0."""
-        return self.functions.saboteur.plan(index, mode)
+        return self.functions.interrupter.plan(index, mode)
 
     def kill_every_invocation(self, predicate: Callable[[Any], bool] = lambda event: True) -> Callable[[], None]:
         """Make each Lambda invocation whose event matches time out without running, until the returned function is
         called.
         """
-        self.functions.doomed.append(predicate)
-        return lambda: self.functions.doomed.remove(predicate)
+        self.functions.timeout_predicates.append(predicate)
+        return lambda: self.functions.timeout_predicates.remove(predicate)
 
     def fail_puts(self, status: int, times: int = 1) -> None:
         """Make the next responses to CloudFormation fail with this HTTP status, without delivering them."""
@@ -196,7 +178,9 @@ class World(WorldWithStacks):
     def _report(self, strict: bool) -> None:
         losses = self.cloud.losses()[self._losses_seen :]
         self._losses_seen += len(losses)
-        self.violations += [f"Lost {one}" for one in losses if not (one.is_own or one.kind in self._expected_losses)]
+        self.violations += [
+            f"Lost {one}" for one in losses if not (one.is_stack_owned or one.kind in self._expected_losses)
+        ]
         fresh, self._reported = self.violations[self._reported :], len(self.violations)
         if strict and fresh:
             raise AssertionError("\n".join([*fresh, "", "The last events:", *self.log[-30:]]))

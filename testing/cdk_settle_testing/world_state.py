@@ -17,7 +17,7 @@ class WorldState:
     cloud: Cloud
     _: KW_ONLY
     seed: int = 0
-    every_type: bool = False
+    all_native_types: bool = False
     """Create every native resource type that is emulated, and read Parameter Store for templates.
 
     Otherwise only the types that handlers read are created, which is faster. Set it before the first deploy.
@@ -43,7 +43,7 @@ class WorldState:
     """Step Functions reports this error for a Lambda invocation that was killed."""
     rollback_updates: Literal["new", "old"] = "new"
     """If the rollback of a replacement sends an Update, this setting chooses the physical id that gets it."""
-    outlives_crashes: bool = False
+    fails_instead_of_raising: bool = False
     """A feature that is not emulated fails its resource or invocation, instead of raising an exception in the test."""
     service_linked_roles: set[str] = field(default_factory=set)
     """The account has a service-linked role for each of these service principals."""

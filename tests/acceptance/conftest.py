@@ -11,7 +11,7 @@ from acceptance.target import Target
 @pytest.fixture
 def target(cloud, world):
     """The test cloud in process, with AWS's delays, stale reads and throttling."""
-    world.every_type = True
+    world.all_native_types = True
     return Target(cloud.session("operator"), True, cloud.clock.now, partial(world.run_for, strict=False))
 
 

@@ -9,8 +9,8 @@ from aws_cdk import App
 
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_testing import AwsError, Cloud, Timings, World
-from cdk_settle_testing.iam.policy import Need, allows
-from cdk_settle_testing.moto_services.neighbours import aws_policies
+from cdk_settle_testing.iam.policy import Permission, allows
+from cdk_settle_testing.moto_services.ec2_and_iam import aws_policies
 from tests.support.stacks import make_handler
 
 HOME, PROD, REGION = "000000000000", "111111111111", "us-east-1"
@@ -21,7 +21,7 @@ def lookup_role_allows(action):
     """As in CDK's bootstrap template: AWS's ReadOnlyAccess, without kms:Decrypt."""
     statements = aws_policies()["ReadOnlyAccess"]["Document"]["Statement"]
     dont_read_secrets = {"Effect": "Deny", "Action": "kms:Decrypt", "Resource": "*"}
-    return allows([*statements, dont_read_secrets], Need(action, "*"), lambda _: {})
+    return allows([*statements, dont_read_secrets], Permission(action, "*"), lambda _: {})
 
 
 def synthesize(folder, declare):

@@ -60,7 +60,7 @@ def test_a_new_step_is_an_update_that_names_it(stack, plan, account):
     assert drift.detect(account, "App").findings == []
 
 
-def test_a_tag_that_reaches_a_launch_template_is_named_as_the_cause(stack, plan, every_type):
+def test_a_tag_that_reaches_a_launch_template_is_named_as_the_cause(stack, plan, all_native_types):
     def tagged(value):
         return EC2.template(
             service_role=lambda kit: kit.role("Service", "batch"),

@@ -50,7 +50,7 @@ def test_drift_reports_it_after_a_day(account, stack, retiring):
 def test_the_command_that_drift_gives_ends_it(cloud, account, world, retiring):
     deletion = disposal.prepare_deletion(account, disposal.find(account, retiring), force=False)
 
-    with world.losing("step"):
+    with world.expecting_loss("step"):
         disposal.delete(account, deletion)
     world.run_until_idle()
 

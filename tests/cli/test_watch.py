@@ -150,8 +150,8 @@ def test_a_destroy_is_a_success_when_the_stack_is_gone(world, stack, onlooker):
 
 def test_a_destroy_that_is_called_off_is_no_success(world, stack, onlooker):
     assert stack.deploy(EMPTY).ok
-    stack.enter("DELETE_IN_PROGRESS", "User Initiated")
-    world.at(5, lambda: stack.enter("CREATE_COMPLETE", "Export colour cannot be deleted as it is in use by Other"))
+    stack.set_status("DELETE_IN_PROGRESS", "User Initiated")
+    world.at(5, lambda: stack.set_status("CREATE_COMPLETE", "Export colour cannot be deleted as it is in use by Other"))
 
     assert onlooker.watch().endswith("Export colour cannot be deleted as it is in use by Other.\n")
     assert not onlooker.succeeded

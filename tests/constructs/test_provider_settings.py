@@ -88,7 +88,7 @@ def test_adding_and_removing_them_replaces_nothing_and_keeps_the_service_token(c
 
 
 @pytest.mark.parametrize("also", [None, applying(log_removal_policy=RemovalPolicy.RETAIN)])
-def test_the_log_can_outlive_a_failed_first_deploy(cloud, stack, every_type, also):
+def test_the_log_can_outlive_a_failed_first_deploy(cloud, stack, all_native_types, also):
     cloud.faults.ecs_cluster_fails()
 
     stack.refuse(ecs_cluster(also=also))

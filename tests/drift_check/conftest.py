@@ -91,5 +91,5 @@ class Watched:
 
 
 @pytest.fixture
-def watched(cloud, world, stack, every_type):
+def watched(cloud, world, stack, all_native_types):
     return Watched(cloud, world, stack)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from cdk_settle import EmrStep
-from cdk_settle_testing import MODES, Assumptions, AwsError, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, AwsError, Cloud, Timings, World
 from tests.support import steps
 from tests.support.histories import as_test_case
 from tests.support.kinds import ECS, EMR, ONE_OF_EACH
@@ -38,7 +38,7 @@ endings = st.one_of(
 )
 faults = st.one_of(
     st.none(),
-    st.tuples(st.just("sabotage"), st.integers(0, 25), st.sampled_from(MODES)),
+    st.tuples(st.just("sabotage"), st.integers(0, 25), st.sampled_from(INTERRUPTION_MODES)),
     st.tuples(st.just("error"), st.integers(0, 12), st.sampled_from([400, 429, 500])),
     st.tuples(st.just("twice"), st.sampled_from([0, 1]), st.none()),
 )
@@ -120,7 +120,7 @@ class Account(RuleBasedStateMachine):
                 code = {400: "ValidationException", 429: "ThrottlingException", 500: "InternalFailure"}[second]
                 raise AwsError(code, "Planted", second)
 
-        planted = self.world.sabotage(first, second) if what == "sabotage" else None
+        planted = self.world.interrupt_call(first, second) if what == "sabotage" else None
         self.world.deliver_twice, self.world.duplicate_delay = what == "twice", first if what == "twice" else 0
         if what == "error":
             self.cloud.before_call.append(fail_one_call)

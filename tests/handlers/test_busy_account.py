@@ -165,7 +165,7 @@ def test_what_an_overtaken_request_made_is_found_under_a_name_that_no_template_h
     world.at(30, lambda: cloud.faults.let_settle(leftover))
 
     # Lambda delays the next update past its rollback, whose event then tells of neither name.
-    world.sabotage(0, "kill_before")
+    world.interrupt_call(0, "kill_before")
     stack.refuse(kind.template(**kind.in_place), cancel_after=5)
 
     assert live(cloud) == [original.physical_id]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from cdk_settle import BatchEc2Environment, EcsCluster, EmrCluster
-from cdk_settle_testing import MODES, Assumptions, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, Cloud, Timings, World
 from tests.support import steps, work
 from tests.support.both_ways import ALL_CONTRADICTED
 from tests.support.histories import as_test_case
@@ -27,7 +27,7 @@ TIMINGS = Timings.brief(stale_reads=2, listing_lag=20, batch_creating=(2, 9), em
 durations = st.sampled_from([3 * HOUR, None, 4 * MINUTE, 20 * MINUTE, 1.1 * DAY])
 generations = st.sampled_from([1, 0, 2, 0, 1, None])
 endings = st.sampled_from([{}, {}, {}, {"fail_last": True}, {"fail_after": 8}, {"cancel_after": 20}])
-blows = st.one_of(st.none(), st.tuples(st.integers(0, 40), st.sampled_from(MODES)))
+blows = st.one_of(st.none(), st.tuples(st.integers(0, 40), st.sampled_from(INTERRUPTION_MODES)))
 
 
 class Emr:
@@ -170,7 +170,7 @@ class BusyAccount(RuleBasedStateMachine):
     def deploy(self, generation, variant, ending, blow, seconds):
         if self.held and seconds:
             self.start_work(seconds)
-        planted = blow and self.world.sabotage(*blow)
+        planted = blow and self.world.interrupt_call(*blow)
         result = self.stack.deploy(template(type(self.kind), generation, variant), **ending)
         if planted:
             planted.mode = None

@@ -108,7 +108,7 @@ def test_an_encryption_key_that_was_set_by_hand_outlasts_another_edit(cloud, sta
     assert describe_cluster(cloud, cluster)["configuration"]["executeCommandConfiguration"]["kmsKeyId"] == key
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_a_native_association_keeps_its_providers_and_strategy(cloud, stack):
     def associate(kit, cluster):
         strategy = ecs.CfnClusterCapacityProviderAssociations.CapacityProviderStrategyProperty

@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 
 from cdk_settle import EmrStep
-from cdk_settle_testing import MODES, Assumptions, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, Cloud, Timings, World
 from tests.support import steps
 from tests.support.kinds import EMR, KINDS
 from tests.support.stacks import StoryStack, live, make_handler, user_tags
@@ -100,10 +100,12 @@ def sweep(run_once, stride):
     undisturbed, launches = run_once(lambda world: None)
     tried = 0
 
-    for (index, point), mode in list(product(enumerate(undisturbed.points), MODES))[stride // 2 :: stride]:
+    for (index, point), mode in list(product(enumerate(undisturbed.interruption_points), INTERRUPTION_MODES))[
+        stride // 2 :: stride
+    ]:
         planted = []
         try:
-            _, made = run_once(lambda world: planted.append(world.sabotage(index, mode)))  # noqa: B023
+            _, made = run_once(lambda world: planted.append(world.interrupt_call(index, mode)))  # noqa: B023
             assert made == launches
             assert planted[0].hit == point
         except AssertionError as failure:

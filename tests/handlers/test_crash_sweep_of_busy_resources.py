@@ -74,7 +74,7 @@ def destroy_while_one_retires(cloud, stack):
     steps.submit(cloud, stack.create(spark("first")).physical_id, seconds=10 * WORK)
     stack.update(spark("second"))
     yield
-    with stack.world.losing("step"):
+    with stack.world.expecting_loss("step"):
         result = stack.delete()
     assert live(cloud) == []
     yield result
@@ -126,12 +126,12 @@ def run(assumptions, story, disturb):
         world = World(cloud, make_handler)
         playing = story(cloud, StoryStack(world))
         next(playing)
-        first = len(world.points)
+        first = len(world.interruption_points)
         disturb(world)
         result = next(playing)
         world.run_until_idle()
         # The points of the waiters that go on after the deploy are tried too.
-        result = replace(result, points=world.points[first:])
+        result = replace(result, interruption_points=world.interruption_points[first:])
         next(playing, None)
         world.check()
         return result, launches_in(result)

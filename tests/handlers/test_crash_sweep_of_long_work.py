@@ -13,7 +13,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import EmrStep
-from cdk_settle_testing import MODES, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Cloud, Timings, World
 from tests.support import steps
 from tests.support.kinds import FARGATE
 from tests.support.stacks import StoryStack, live, make_handler
@@ -66,7 +66,7 @@ def run(story, offset, mode):
         blows = []
 
         def strike():
-            blows.append(world.sabotage(offset, mode))
+            blows.append(world.interrupt_call(offset, mode))
 
         def disturb(starts_the_work, seconds):
             send = world.protocol.send
@@ -94,7 +94,7 @@ def run(story, offset, mode):
 @pytest.mark.slow
 @pytest.mark.parametrize("story", [five_hour_step, two_hour_update])
 def test_every_interruption_of_long_work_ends_with_the_work_done_once(story, record_property):
-    struck = [point for blow in product(range(CALLS_AT_A_TURN), MODES) for point in run(story, *blow)]
+    struck = [point for blow in product(range(CALLS_AT_A_TURN), INTERRUPTION_MODES) for point in run(story, *blow)]
 
     assert {"PUT", "stepfunctions:StartExecution", "stepfunctions:DescribeExecution"} < set(struck)
     assert {"emr:RunJobFlow", "batch:UpdateComputeEnvironment"} & set(struck)

@@ -93,7 +93,7 @@ def test_the_prop_that_the_refusal_names_allows_the_removal(cloud, world, stack,
     held = stack.create(beside_another(construct, props | asking)).physical_id
     occupy(cloud, held)
 
-    with world.losing(*lost):
+    with world.expecting_loss(*lost):
         assert stack.deploy(beside_another(construct, props, "removed")).ok
 
     assert held not in live(cloud)
@@ -186,7 +186,7 @@ def test_a_new_name_is_refused_while_a_service_from_elsewhere_runs(cloud, stack,
     assert ("the service api" in result.reason, result.writes, work.services(cloud, cluster)) == (True, [], ["api"])
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_a_new_name_takes_the_stacks_own_service_along(cloud, stack):
     def with_a_service(kit, cluster):
         work.declare_service(kit.stack, cluster.cluster_name, name=None)
@@ -199,7 +199,7 @@ def test_a_new_name_takes_the_stacks_own_service_along(cloud, stack):
 
 
 @pytest.mark.parametrize("has_another", [True, False])
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_the_stacks_own_service_keeps_running_when_its_cluster_is_swapped_for_an_import(cloud, stack, has_another):
     def app(is_imported):
         kit = Kit()
@@ -216,7 +216,7 @@ def test_the_stacks_own_service_keeps_running_when_its_cluster_is_swapped_for_an
     assert work.services(cloud, "web") == ["api"]
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_a_cluster_and_its_own_service_can_be_removed_together(cloud, stack):
     def app(has_it):
         kit = Kit()
@@ -232,7 +232,7 @@ def test_a_cluster_and_its_own_service_can_be_removed_together(cloud, stack):
     assert (result.ok, result.failures, cluster in live(cloud)) == (True, [], False)
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_a_destroy_refuses_another_stacks_service_and_drains_what_no_stack_holds(cloud, world, stack):
     stack.create(ecs_cluster(cluster_name="web"))
     other = StoryStack(world, "Shop")
@@ -244,7 +244,7 @@ def test_a_destroy_refuses_another_stacks_service_and_drains_what_no_stack_holds
 
     other.delete()
     world.run_for(60)
-    with world.losing("service") as lost:
+    with world.expecting_loss("service") as lost:
         stack.delete()
     assert ([one.name for one in lost], live(cloud)) == (["by-hand"], [])
 

@@ -156,7 +156,7 @@ def test_an_update_that_lambda_delays_past_its_rollback_changes_nothing(
 ):
     original = stack.create(kind.template())
     # Lambda tries the event again after a minute.
-    world.sabotage(0, "kill_before")
+    world.interrupt_call(0, "kill_before")
     if rollback_is_slow:
         cloud.faults.fail_next(kind.service, kind.by_hand.describe_call, "ThrottlingException", "Slow down", times=24)
 
@@ -185,7 +185,7 @@ def test_an_update_and_a_rollback_that_start_at_the_same_instant_do_not_stop_eac
 @every_kind
 def test_a_rollback_keeps_the_original_although_its_replacement_has_ended(cloud, stack, kind, is_described):
     if not is_described:
-        cloud.timings = replace(cloud.timings, ecs_tombstone=0, batch_tombstone=0)
+        cloud.timings = replace(cloud.timings, ecs_deleted_retention=0, batch_deleted_retention=0)
     original = stack.create(kind.template()).physical_id
     stack.world.at(2400, lambda: delete_by_hand(cloud, kind, stack.physical_id(LOGICAL_ID)))
 

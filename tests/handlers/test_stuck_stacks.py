@@ -26,9 +26,9 @@ def test_the_clean_up_of_an_unanswered_create_spares_what_the_next_deploy_made(c
 
 @pytest.mark.parametrize("seconds", range(3, 12))
 def test_a_stack_that_is_deleted_during_its_first_create_leaks_nothing(cloud, world, stack, monkeypatch, seconds):
-    enter = Operation._enter
+    enter = Operation._set_stack_status
     monkeypatch.setattr(
-        Operation, "_enter", lambda self, status: enter(self, status.replace("ROLLBACK_IN", "DELETE_IN"))
+        Operation, "_set_stack_status", lambda self, status: enter(self, status.replace("ROLLBACK_IN", "DELETE_IN"))
     )
 
     stack.refuse(ECS.template(), fail_after=seconds)

@@ -19,7 +19,7 @@ def brisk(cloud):
     cloud.timings = Timings.brief(**BRISK)
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 class TestWhatTheWorkNeeds:
     @staticmethod
     def logging_to(name, **props):

@@ -14,7 +14,7 @@ import pytest
 from local_cloud import LoopbackCloud, LoopbackCloudError
 from local_cloud import __main__ as launcher
 from local_cloud.environment import PROJECT
-from local_cloud.keeper import processes_of
+from local_cloud.supervisor import processes_of
 
 pytestmark = pytest.mark.e2e
 
@@ -117,7 +117,7 @@ def test_an_interrupted_start_leaves_no_folder(monkeypatch, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_keeper_that_dies_ends_the_start_at_once(monkeypatch, tmp_path):
+def test_a_supervisor_that_dies_ends_the_start_at_once(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(sys, "executable", shutil.which("false"))
 

@@ -19,7 +19,7 @@ from cdk_settle_handlers.deployed.account import Account
 from tests.support.stacks import live
 from tests.support.templates import synth
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("every_type")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("all_native_types")]
 
 
 def role(kit, id, service, *policies):

@@ -62,7 +62,7 @@ def roles_of_clusters(cloud, stack):
     return {one["Arn"] for one in roles if one["RoleName"].startswith(f"{stack.name}-Spark")}
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_a_full_stack_deploys_beside_the_other_kinds_and_a_drift_check(cloud, stack):
     kit = Kit()
     other_kinds(kit)

@@ -47,7 +47,7 @@ def further_kind(kit, name, characters=MANAGED_BUDGET):
     permissions.inline_policy(f"{name}Option").add([grant_of_size(INLINE_BUDGET)])
 
 
-@pytest.mark.usefixtures("every_type")
+@pytest.mark.usefixtures("all_native_types")
 def test_three_kinds_deploy_with_a_vpc_a_key_and_tracing(cloud, stack):
     def app(kit):
         with_settings(kit)

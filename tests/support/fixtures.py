@@ -31,9 +31,9 @@ def world(cloud):
 
 
 @pytest.fixture
-def every_type(cloud, world):
+def all_native_types(cloud, world):
     """Create every emulated native resource type, for a test that reads resources which the handlers do not read."""
-    world.every_type = True
+    world.all_native_types = True
     cloud.client("ssm").put_parameter(Name="/cdk-bootstrap/hnb659fds/version", Type="String", Value="30")
 
 

@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> int:
         return fail(NOT_FOUND, f"command not found: {program!r}")
 
     for number in STOP_SIGNALS:
-        signal.signal(number, stop)
+        signal.signal(number, raise_stopped)
     try:
         with LoopbackCloud(bootstrap=bootstrap) as cloud:
             return run(arguments, cloud.env)
@@ -92,7 +92,7 @@ def in_foreground() -> bool:
         return False
 
 
-def stop(number: int, _frame: FrameType | None) -> None:
+def raise_stopped(number: int, _frame: FrameType | None) -> None:
     raise Stopped(number)
 
 

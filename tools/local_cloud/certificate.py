@@ -8,10 +8,10 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from local_cloud.environment import LOOPBACK, Site
+from local_cloud.environment import LOOPBACK, CloudLocation
 
 
-def write_certificate(site: Site) -> None:
+def write_certificate(site: CloudLocation) -> None:
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "local cloud")])
     now = datetime.now(UTC)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from local_cloud.connection import Connection, Session
-from local_cloud.environment import FOLDER_VARIABLE, LOOPBACK, PROJECT, REGION, Site
+from local_cloud.environment import FOLDER_VARIABLE, LOOPBACK, PROJECT, REGION, CloudLocation
 
 BOOTSTRAP_TEMPLATE = PROJECT / "node_modules/aws-cdk/lib/api/bootstrap/bootstrap-template.yaml"
 START_TIMEOUT_SECONDS = 120
@@ -38,9 +38,9 @@ class LoopbackCloud:
 
     def __init__(self, *, bootstrap: bool = True) -> None:
         self._wants_bootstrap = bootstrap
-        self._keeper: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
         self._own_folder: Path | None = None
-        self._running: tuple[Site, Connection] | None = None
+        self._running: tuple[CloudLocation, Connection] | None = None
 
     @classmethod
     def attach(cls) -> Self:
@@ -48,7 +48,7 @@ class LoopbackCloud:
         if FOLDER_VARIABLE not in os.environ:
             raise LoopbackCloudError("There is no cloud to attach to: run this program through tools/local-cloud.")
         cloud = cls()
-        site = Site.from_environment()
+        site = CloudLocation.from_environment()
         cloud._running = site, Connection(site)
         return cloud
 
@@ -62,9 +62,9 @@ class LoopbackCloud:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        keeper, self._keeper = self._keeper, None
-        if keeper is not None:
-            keeper.communicate()
+        supervisor, self._supervisor = self._supervisor, None
+        if supervisor is not None:
+            supervisor.communicate()
         if self._own_folder is not None:
             # The supervisor also removes the folder, but it may have failed or never started.
             shutil.rmtree(self._own_folder, ignore_errors=True)
@@ -73,7 +73,7 @@ class LoopbackCloud:
     @property
     def env(self) -> dict[str, str]:
         """Return the environment for a subprocess. Any process that still has it is ended when the cloud stops."""
-        return self._site.command_environment(os.environ)
+        return self._location.command_environment(os.environ)
 
     def client(self, service: str, region: str = REGION) -> Any:
         """Return a boto3 client that calls this cloud."""
@@ -152,17 +152,17 @@ class LoopbackCloud:
 
         Lambda functions log to the emulated CloudWatch Logs.
         """
-        return self._site.log.read_text() if self._site.log.exists() else ""
+        return self._location.log.read_text() if self._location.log.exists() else ""
 
     @property
-    def _site(self) -> Site:
+    def _location(self) -> CloudLocation:
         return self._require_running()[0]
 
     @property
     def _connection(self) -> Connection:
         return self._require_running()[1]
 
-    def _require_running(self) -> tuple[Site, Connection]:
+    def _require_running(self) -> tuple[CloudLocation, Connection]:
         if self._running is None:
             raise LoopbackCloudError("The cloud is not running: use it as `with LoopbackCloud() as cloud:`.")
         return self._running
@@ -171,11 +171,11 @@ class LoopbackCloud:
         from local_cloud.certificate import write_certificate
 
         folder = self._own_folder = Path(tempfile.mkdtemp(prefix="local-cloud-")).absolute()
-        site = Site(folder, f"https://{LOOPBACK}:{free_port()}")
+        site = CloudLocation(folder, f"https://{LOOPBACK}:{free_port()}")
         self._running = site, Connection(site)
         write_certificate(site)
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-P", "-m", "local_cloud.keeper"],
+        self._supervisor = subprocess.Popen(
+            [sys.executable, "-P", "-m", "local_cloud.supervisor"],
             cwd=folder,
             env=site.server_environment(os.environ),
             stdin=subprocess.PIPE,
@@ -208,7 +208,9 @@ class LoopbackCloud:
     def _wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_TIMEOUT_SECONDS
         while not ready():
-            if self._site.death_notice.exists() or (self._keeper and self._keeper.poll() is not None):
+            if self._location.server_exit_flag_file.exists() or (
+                self._supervisor and self._supervisor.poll() is not None
+            ):
                 raise LoopbackCloudError(f"A server of the cloud stopped.\n{self.logs()}")
             if time.monotonic() > deadline:
                 raise LoopbackCloudError(f"The cloud did not start in {START_TIMEOUT_SECONDS} s.\n{self.logs()}")

@@ -8,12 +8,12 @@ import threading
 from typing import Any
 from urllib.parse import urlencode
 
-from local_cloud.environment import LOOPBACK, REGION, Site
+from local_cloud.environment import LOOPBACK, REGION, CloudLocation
 
 
 class Connection:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, site: CloudLocation) -> None:
+        self._location = site
         self._session: Any = None
         self._clients: dict[tuple[str, str], Any] = {}
         self._lock = threading.Lock()
@@ -26,8 +26,8 @@ class Connection:
 
     def control(self, method: str, route: str, arguments: object = None, /, **query: object) -> Any:
         """Send a request to one of the server's /_control/ routes, and return its JSON response."""
-        tls = ssl.create_default_context(cafile=self._site.certificate)
-        link = http.client.HTTPSConnection(LOOPBACK, self._site.port, timeout=60, context=tls)
+        tls = ssl.create_default_context(cafile=self._location.certificate)
+        link = http.client.HTTPSConnection(LOOPBACK, self._location.port, timeout=60, context=tls)
         try:
             link.request(
                 method, f"/_control/{route}?{urlencode(query)}", None if arguments is None else json.dumps(arguments)
@@ -62,8 +62,8 @@ class Connection:
         return self._session.create_client(
             service,
             region_name=region,
-            endpoint_url=self._site.url,
-            verify=str(self._site.certificate),
+            endpoint_url=self._location.url,
+            verify=str(self._location.certificate),
             aws_access_key_id="test",
             aws_secret_access_key="test",
             config=Config(proxies={}, inject_host_prefix=False),

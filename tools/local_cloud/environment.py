@@ -16,7 +16,7 @@ LOOPBACK = "127.0.0.1"
 # Every process of a local cloud inherits this environment variable, by which the supervisor finds the processes.
 FOLDER_VARIABLE = "LOCAL_CLOUD_FOLDER"
 
-_WITHHELD_PREFIXES = ("AWS_", "AMAZON_", "BOTO_", "CDK_", "DOCKER_", "EC2_", "MOTO_")
+_REMOVED_VARIABLE_PREFIXES = ("AWS_", "AMAZON_", "BOTO_", "CDK_", "DOCKER_", "EC2_", "MOTO_")
 _KEPT_FOR_SERVERS = ("HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TZ")
 
 
@@ -26,7 +26,7 @@ def search_path() -> str:
 
 
 @dataclass(frozen=True)
-class Site:
+class CloudLocation:
     """The temporary folder and the URL of one local cloud."""
 
     folder: Path
@@ -46,7 +46,7 @@ class Site:
         return self.folder / "key.pem"
 
     @property
-    def death_notice(self) -> Path:
+    def server_exit_flag_file(self) -> Path:
         return self.folder / "the-server-died"
 
     @property
@@ -61,7 +61,7 @@ class Site:
         """Return the environment for a user's command: the caller's, without its credentials, profile, endpoints and
         proxies.
         """
-        kept = {name: value for name, value in caller.items() if not _is_withheld(name.upper())}
+        kept = {name: value for name, value in caller.items() if not _is_removed_variable(name.upper())}
         return kept | self._settings()
 
     def server_environment(self, caller: Mapping[str, str]) -> dict[str, str]:
@@ -100,5 +100,5 @@ class Site:
         }
 
 
-def _is_withheld(name: str) -> bool:
-    return name.startswith(_WITHHELD_PREFIXES) or name.endswith("_PROXY")
+def _is_removed_variable(name: str) -> bool:
+    return name.startswith(_REMOVED_VARIABLE_PREFIXES) or name.endswith("_PROXY")

@@ -15,7 +15,7 @@ from aws_cdk import CfnElement, Stack, Stage
 from cdk_settle_handlers.deployed.assembly import StackArtifact, with_dependencies
 from cdk_settle_testing.builtin_services import Faults
 from cdk_settle_testing.errors import ResourceFailed, UsageError
-from cdk_settle_testing.fault_board import FaultBoard
+from cdk_settle_testing.shared_faults import SharedFaults
 from cdk_settle_testing.world import World
 
 from ._assembly import artifact_of, stacks_in, synth_errors
@@ -37,7 +37,7 @@ class LocalCloud:
 
     def __init__(self, *, account: str = "123456789012", region: str = "us-east-1") -> None:
         self._account, self._region = account, region
-        self._board = FaultBoard()
+        self._board = SharedFaults()
         self._environments: dict[tuple[str, str], Environment] = {}
         self._worlds: list[World] = []
         self._open: ExitStack | None = ExitStack()

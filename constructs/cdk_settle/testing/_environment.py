@@ -9,7 +9,7 @@ from typing import Any
 from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_placeholders
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation import records
-from cdk_settle_testing.fault_board import FaultBoard
+from cdk_settle_testing.shared_faults import SharedFaults
 
 from . import _inventory
 from ._assembly import file_assets, missing_lookups
@@ -29,8 +29,8 @@ class Deployed:
 
 
 class Environment:
-    def __init__(self, account: str, region: str, faults: FaultBoard) -> None:
-        self.cloud = Cloud(region=region, account=account, fault_board=faults)
+    def __init__(self, account: str, region: str, faults: SharedFaults) -> None:
+        self.cloud = Cloud(region=region, account=account, shared_faults=faults)
         self.world = world_with_handlers(self.cloud, for_any_stack=True)
         self.deployed: dict[str, Deployed] = {}
         """By stack name."""
@@ -101,7 +101,9 @@ class Environment:
             ],
             changes=list(_inventory.changes(before, after, outcome.retained, self.cloud.region)),
             lost_work=[
-                LostWork(kind=one.kind, name=one.name, cause=one.cause) for one in outcome.losses if not one.is_own
+                LostWork(kind=one.kind, name=one.name, cause=one.cause)
+                for one in outcome.losses
+                if not one.is_stack_owned
             ],
             placeholders=list(_inventory.placeholders(after.values(), self.world.placeholders)),
         )

@@ -20,7 +20,7 @@ def make_handler(session: Any, clock: HandlerClock, put: Put) -> Handler:
 
 def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> World:
     """Without `for_any_stack` nothing is invented, and only the native types that the handlers look at are made."""
-    world = World(cloud, make_handler, every_type=for_any_stack, placeholders=for_any_stack)
+    world = World(cloud, make_handler, all_native_types=for_any_stack, placeholders=for_any_stack)
     clock, put = world.functions.clock, world.functions.put
 
     def load_check(function: Function) -> Handler:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from cdk_settle_handlers.deployed import bookkeeping
 from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Resource
 from cdk_settle_testing.cloudformation.stack import Stack
-from cdk_settle_testing.placeholders.ledger import Placeholders
+from cdk_settle_testing.placeholders.generator import Placeholders
 from cdk_settle_testing.placeholders.schemas import may_replace
 
 from ._construct_paths import ConstructPaths
@@ -57,10 +57,10 @@ def changes(before: Inventory, after: Inventory, retained: Sequence[Resource], r
 
 def placeholders(entries: Collection[Entry], ledger: Placeholders) -> Iterator[Placeholder]:
     for entry in entries:
-        resource, gap = entry.resource, ledger.gaps.get(entry.resource.physical_id)
-        if gap or resource.is_record:
+        resource, gap = entry.resource, ledger.not_emulated_reasons.get(entry.resource.physical_id)
+        if gap or resource.is_stub:
             yield Placeholder(name=entry.path, type=resource.type, reason=gap or "The type is not modelled.")
-    for invention in ledger.inventions_in([entry.resource.properties for entry in entries]):
+    for invention in ledger.entries_used_in([entry.resource.properties for entry in entries]):
         yield Placeholder(name=invention.name, type=invention.type, reason=invention.reason)
 
 
@@ -69,7 +69,7 @@ def _edit(old: Resource, new: Resource, region: str) -> Action | None:
         return "replace"
     if old.properties == new.properties:
         return None
-    is_uncertain = new.is_record and may_replace(region, new.type, old.properties, new.properties)
+    is_uncertain = new.is_stub and may_replace(region, new.type, old.properties, new.properties)
     return "may-replace" if is_uncertain else "update"
 
 

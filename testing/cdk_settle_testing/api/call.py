@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 
 _READ_VERBS = ("Describe", "List", "Get", "Head", "Filter", "Lookup", "Search", "Simulate", "Validate")
 
@@ -14,10 +14,10 @@ class Call:
     principal: str
     service: str
     operation: str
-    params: Doc
+    params: JsonDict
     time: float
     error: str | None = None
-    response: Doc | None = field(default=None, repr=False)
+    response: JsonDict | None = field(default=None, repr=False)
     reply_lost: bool = False  # The call took effect, but a hook then raised an exception.
     user_agent: str = field(default="", repr=False)
 

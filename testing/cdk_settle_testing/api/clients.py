@@ -13,13 +13,13 @@ from botocore.retries.standard import RetryContext, StandardRetryConditions
 from botocore.validate import ParamValidator
 
 from cdk_settle_testing.api.call import Call
-from cdk_settle_testing.api.gateway import Gateway
-from cdk_settle_testing.core.environment import own_environment
-from cdk_settle_testing.core.records import Doc, clone
+from cdk_settle_testing.api.dispatcher import CallDispatcher
+from cdk_settle_testing.core.environment import dummy_aws_environment
+from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.errors import AwsError
 
-_LEGACY_ATTEMPTS, _STANDARD_ATTEMPTS, _LONGEST_BACKOFF = 5, 3, 20
-_prototypes: dict[tuple[str, str, str], Any] = {}
+_LEGACY_MODE_ATTEMPTS, _STANDARD_MODE_ATTEMPTS, _MAX_BACKOFF_SECONDS = 5, 3, 20
+_cached_clients: dict[tuple[str, str, str], Any] = {}
 
 
 @cache
@@ -45,12 +45,12 @@ def service_model(service: str) -> ServiceModel:
 
 
 def new_client(service: str, region: str, config: Config | None, **options: Any) -> Any:
-    with own_environment():
+    with dummy_aws_environment():
         create: Any = botocore_session().create_client
         return create(service, region_name=region, config=config, **options)
 
 
-def validate(params: Doc, model: OperationModel) -> None:
+def validate(params: JsonDict, model: OperationModel) -> None:
     if model.input_shape is not None:
         report = ParamValidator().validate(params, model.input_shape)
         if report.has_errors():
@@ -60,45 +60,47 @@ def validate(params: Doc, model: OperationModel) -> None:
 class Session:
     """A replacement for a boto3 session. Each call by one of its clients is logged with the principal's name."""
 
-    def __init__(self, gateway: Gateway, principal: str, jitter: random.Random) -> None:
+    def __init__(self, dispatcher: CallDispatcher, principal: str, jitter: random.Random) -> None:
         self.principal = principal
-        self.region_name = gateway.account.region
-        self._gateway = gateway
+        self.region_name = dispatcher.account.region
+        self._dispatcher = dispatcher
         self._jitter = jitter
 
     def client(self, service_name: str, region_name: str | None = None, config: Config | None = None, **_: Any) -> Any:
-        if service_name in self._gateway.services and region_name not in (None, self.region_name):
+        if service_name in self._dispatcher.services and region_name not in (None, self.region_name):
             raise ValueError(f"this cloud is in {self.region_name}: start one with region={region_name!r}")
-        options: Doc = vars(config)["_user_provided_options"] if config else {}
+        options: JsonDict = vars(config)["_user_provided_options"] if config else {}
         key = (service_name, self.region_name, repr(options))
-        if key not in _prototypes:
+        if key not in _cached_clients:
             # botocore modifies the retry options that it is given, so pass it a copy.
-            _prototypes[key] = new_client(service_name, self.region_name, Config(**clone(options)))
+            _cached_clients[key] = new_client(service_name, self.region_name, Config(**deep_copy(options)))
         # Copy a cached client, which is far faster than creating a new client.
-        client = object.__new__(type(_prototypes[key]))
-        vars(client).update(vars(_prototypes[key]), _make_api_call=partial(self._call, client))
+        client = object.__new__(type(_cached_clients[key]))
+        vars(client).update(vars(_cached_clients[key]), _make_api_call=partial(self._call, client))
         return client
 
-    def _call(self, client: Any, operation: str, params: Doc) -> Doc:
+    def _call(self, client: Any, operation: str, params: JsonDict) -> JsonDict:
         service = client.meta.service_model.service_name
         model = client.meta.service_model.operation_model(operation)
         # The S3 client converts some parameters before it validates them, so the client that calls moto validates them.
         if service != "s3":
             validate(params, model)
         retries = client.meta.config.retries
-        default_attempts = _LEGACY_ATTEMPTS if retries["mode"] == "legacy" else _STANDARD_ATTEMPTS
+        default_attempts = _LEGACY_MODE_ATTEMPTS if retries["mode"] == "legacy" else _STANDARD_MODE_ATTEMPTS
         attempts = retries.get("total_max_attempts", default_attempts)
-        clock = self._gateway.account.clock
+        clock = self._dispatcher.account.clock
         attempt = 1
         while True:
             failure: Exception
             try:
-                response = self._gateway.send(Call(self.principal, service, operation, clone(params), clock.now()))
-                return {**response, "ResponseMetadata": _metadata(200, attempt)}
+                response = self._dispatcher.send(
+                    Call(self.principal, service, operation, deep_copy(params), clock.now())
+                )
+                return {**response, "ResponseMetadata": _response_metadata(200, attempt)}
             except AwsError as error:
-                parsed: Doc = {
+                parsed: JsonDict = {
                     "Error": {"Code": error.code, "Message": error.message},
-                    "ResponseMetadata": _metadata(error.status, attempt),
+                    "ResponseMetadata": _response_metadata(error.status, attempt),
                 }
                 failure = client.exceptions.from_code(error.code)(parsed, operation)
                 context = RetryContext(attempt, model, parsed, AWSResponse("", error.status, HTTPHeaders(), None))
@@ -107,9 +109,9 @@ class Session:
                 context = RetryContext(attempt, model, caught_exception=error)
             if not StandardRetryConditions(max_attempts=attempts).is_retryable(context):
                 raise failure
-            clock.sleep(self._jitter.random() * min(2 ** (attempt - 1), _LONGEST_BACKOFF))
+            clock.sleep(self._jitter.random() * min(2 ** (attempt - 1), _MAX_BACKOFF_SECONDS))
             attempt += 1
 
 
-def _metadata(status: int, attempt: int) -> Doc:
+def _response_metadata(status: int, attempt: int) -> JsonDict:
     return {"RequestId": "test-cloud", "HTTPStatusCode": status, "HTTPHeaders": {}, "RetryAttempts": attempt - 1}

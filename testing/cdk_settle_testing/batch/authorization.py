@@ -5,13 +5,13 @@ from typing import Any
 
 from cdk_settle_testing.batch.assumptions import BatchAssumptions
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.iam.policy import Need
+from cdk_settle_testing.iam.policy import Permission
 from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize, ConditionKeys, on_all_resources, on_parameter
 
 _LINKED_ROLE = "AWSServiceRoleForBatch"
 
 
-def _pass_roles(call: CallToAuthorize) -> Iterator[Need]:
+def _pass_roles(call: CallToAuthorize) -> Iterator[Permission]:
     compute = call.params.get("computeResources", {})
     yield from call.pass_role(call.params.get("serviceRole"), "batch.amazonaws.com")
     yield from call.pass_role(compute.get("spotIamFleetRole"), "spotfleet.amazonaws.com")
@@ -21,7 +21,7 @@ def _pass_roles(call: CallToAuthorize) -> Iterator[Need]:
     yield from _pass_instance_profile(call, provider.get("instanceLaunchTemplate", {}).get("ec2InstanceProfileArn"))
 
 
-def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[Need]:
+def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[Permission]:
     """Yield iam:PassRole for a profile's role, and for the profile if assumed. AWSBatchFullAccess allows both."""
     yield from call.pass_profile(profile)
     assumed = call.cloud.assumptions
@@ -30,14 +30,14 @@ def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterat
         yield from call.pass_role(found["Arn"] if found else None, "ec2.amazonaws.com")
 
 
-def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[Need]:
+def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[Permission]:
     """Yield batch:SetCapacityTags, with the capacity tags as request tags ("Control access to capacity tags")."""
     if (tags := call.params.get("computeResources", {}).get("capacityTags")) is not None:
         context: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
-        yield Need("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
+        yield Permission("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
 
 
-def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Need]:
+def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Permission]:
     """Yield the EKS permissions that Batch uses with the caller's credentials ("Amazon EKS access entry
     authentication").
     """
@@ -45,15 +45,15 @@ def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Ne
     principal = call.cloud.arn("iam", f"role/aws-service-role/batch.amazonaws.com/{role}")
     entry = f"{cluster.replace(':cluster/', ':access-entry/')}/role/{call.cloud.account}/{role}/id"
     policy = f"arn:{cluster.split(':')[1]}:eks::aws:cluster-access-policy/AWSBatchClusterPolicy"
-    yield Need("eks:DescribeCluster", cluster)
-    yield Need("eks:CreateAccessEntry", cluster, {"eks:principalArn": principal})
-    yield Need("eks:AssociateAccessPolicy", entry, {"eks:policyArn": policy})
-    yield from (Need(action, entry) for action in ("eks:DescribeAccessEntry", "eks:DeleteAccessEntry"))
+    yield Permission("eks:DescribeCluster", cluster)
+    yield Permission("eks:CreateAccessEntry", cluster, {"eks:principalArn": principal})
+    yield Permission("eks:AssociateAccessPolicy", entry, {"eks:policyArn": policy})
+    yield from (Permission(action, entry) for action in ("eks:DescribeAccessEntry", "eks:DeleteAccessEntry"))
 
 
-def _create_compute_environment(call: CallToAuthorize) -> Iterator[Need]:
+def _create_compute_environment(call: CallToAuthorize) -> Iterator[Permission]:
     environment = call.arn("compute-environment", call.params["computeEnvironmentName"])
-    yield call.need(environment)
+    yield call.permission(environment)
     yield from call.tag_on_create("batch:TagResource", environment)
     yield from _pass_roles(call)
     yield from _set_capacity_tags(call, environment)
@@ -63,24 +63,24 @@ def _create_compute_environment(call: CallToAuthorize) -> Iterator[Need]:
         yield from call.create_linked_role("batch.amazonaws.com", _LINKED_ROLE)
 
 
-def _update_compute_environment(call: CallToAuthorize) -> Iterator[Need]:
+def _update_compute_environment(call: CallToAuthorize) -> Iterator[Permission]:
     environment = call.arn("compute-environment", call.params["computeEnvironment"])
-    yield call.need(environment)
+    yield call.permission(environment)
     yield from _pass_roles(call)
     yield from _set_capacity_tags(call, environment)
     if "eksConfiguration" in call.params:
-        described = call.cloud.client("batch").describe_compute_environments(computeEnvironments=[environment])
-        for found in described["computeEnvironments"]:
+        describe_page = call.cloud.client("batch").describe_compute_environments(computeEnvironments=[environment])
+        for found in describe_page["computeEnvironments"]:
             if eks := found.get("eksConfiguration"):
                 yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
 
 
-def _update_job_queue(call: CallToAuthorize) -> Iterator[Need]:
-    yield call.need(call.arn("job-queue", call.params["jobQueue"]))
+def _update_job_queue(call: CallToAuthorize) -> Iterator[Permission]:
+    yield call.permission(call.arn("job-queue", call.params["jobQueue"]))
     for entry in call.params.get("computeEnvironmentOrder", ()):
-        yield call.need(call.arn("compute-environment", entry["computeEnvironment"]))
+        yield call.permission(call.arn("compute-environment", entry["computeEnvironment"]))
     if policy := call.params.get("schedulingPolicyArn"):
-        yield call.need(policy)
+        yield call.permission(policy)
 
 
 def _read_tags(cloud: CloudAccess, arn: str) -> Any:

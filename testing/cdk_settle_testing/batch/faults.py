@@ -1,7 +1,7 @@
 """The faults that a test can inject into Batch."""
 
 from cdk_settle_testing.batch.environments import invalidate
-from cdk_settle_testing.batch.launching import set_image_status
+from cdk_settle_testing.batch.images_and_templates import set_image_status
 from cdk_settle_testing.batch.state import ENVIRONMENT
 from cdk_settle_testing.faults import CommonFaults
 
@@ -9,7 +9,7 @@ from cdk_settle_testing.faults import CommonFaults
 class BatchFaults(CommonFaults):
     def batch_creates_invalid(self, times: int = 1, reason: str | None = None) -> None:
         """Make the next new compute environments INVALID. The default reason is that their role has not propagated."""
-        self._board.inject("batch create is invalid", reason or True, times)
+        self._shared_faults.inject("batch create is invalid", reason or True, times)
 
     def batch_invalidate(
         self, environment: str, reason: str = "CLIENT_ERROR - The security group does not exist"
@@ -18,7 +18,7 @@ class BatchFaults(CommonFaults):
 
         A valid update of its service role or compute resources repairs it.
         """
-        with self._board.turn_with(environment, ENVIRONMENT) as (account, record):
+        with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
             account.write(record)
             invalidate(account, record, reason)
 
@@ -26,15 +26,15 @@ class BatchFaults(CommonFaults):
         self, times: int = 1, reason: str = "CLIENT_ERROR - The compute environment's resources could not be deleted"
     ) -> None:
         """Make the next deletions of compute environments fail, so that each goes from DELETING back to INVALID."""
-        self._board.inject("batch delete is invalid", reason, times)
+        self._shared_faults.inject("batch delete is invalid", reason, times)
 
     def batch_job_lasts(self, name: str, seconds: float, times: int = 1) -> None:
         """Make the next Batch jobs that start with this name run for this many seconds."""
-        self._board.inject(f"batch job {name} lasts", seconds, times)
+        self._shared_faults.inject(f"batch job {name} lasts", seconds, times)
 
     def batch_scale(self, environment: str, vcpus: int) -> None:
         """Set the desired vCPUs of an EC2 or Spot compute environment, as Batch's own scaling would."""
-        with self._board.turn_with(environment, ENVIRONMENT) as (account, record):
+        with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
             doc = account.write(record)
             resources = doc.get("computeResources", {})
             if "minvCpus" not in resources or not resources["minvCpus"] <= vcpus <= resources["maxvCpus"]:
@@ -42,11 +42,11 @@ class BatchFaults(CommonFaults):
             resources["desiredvCpus"] = doc["_demand"] = vcpus
 
     def batch_allows_amazon_linux_2(self) -> None:
-        """Accept the next compute environment that uses Batch's Amazon Linux 2 images, as Batch did until 2026-06-30."""
-        self._board.inject("batch allows amazon linux 2")
+        """Accept the next compute environment with Batch's Amazon Linux 2 images, as Batch did until 2026-06-30."""
+        self._shared_faults.inject("batch allows amazon linux 2")
 
     def batch_image_is_outdated(self, environment: str) -> None:
         """Report that a newer version is available of the images that an EC2 or Spot compute environment runs."""
-        with self._board.turn_with(environment, ENVIRONMENT) as (account, record):
+        with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
             doc = account.write(record)
             set_image_status(doc["computeResources"], "UPDATE_AVAILABLE")

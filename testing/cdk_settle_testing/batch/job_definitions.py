@@ -2,31 +2,31 @@
 
 import json
 
-from cdk_settle_testing.batch.state import CLIENT, JOB_DEFINITION, check_name, operation, refused
+from cdk_settle_testing.batch.state import CLIENT_EXCEPTION, JOB_DEFINITION, check_name, client_error, operation
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc, Record, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
 from cdk_settle_testing.core.tags import with_tags
 
 
 @operation
-def register_job_definition(account: Account, request: Doc) -> Doc:
+def register_job_definition(account: Account, request: JsonDict) -> JsonDict:
     name = request["jobDefinitionName"]
     check_name(name)
     if not request.keys() & {"containerProperties", "ecsProperties", "eksProperties", "nodeProperties"}:
-        raise refused("A job definition needs container, ECS, EKS or node properties.")
+        raise client_error("A job definition needs container, ECS, EKS or node properties.")
     if len(json.dumps(request)) > 24 * 1024:
-        raise refused("Job definition size must be less than 24 KiB.")
+        raise client_error("Job definition size must be less than 24 KiB.")
     revision = len(_revisions(account, name)) + 1
     arn = account.arn("batch", f"job-definition/{name}:{revision}")
-    tags = with_tags({}, request.get("tags", {}), CLIENT)
+    tags = with_tags({}, request.get("tags", {}), CLIENT_EXCEPTION)
     doc = {"parameters": {}, **request, "jobDefinitionArn": arn, "revision": revision, "tags": tags}
-    account.enter(account.add(JOB_DEFINITION, arn, doc), "ACTIVE")
+    account.set_status(account.add(JOB_DEFINITION, arn, doc), "ACTIVE")
     return pick(doc, "jobDefinitionName", "jobDefinitionArn", "revision")
 
 
 @operation
-def describe_job_definitions(account: Account, request: Doc) -> Doc:
+def describe_job_definitions(account: Account, request: JsonDict) -> JsonDict:
     wanted = pick(request, "jobDefinitionName", "status")
     arns = {_arn(account, name) for name in request.get("jobDefinitions", ())}
     found = [
@@ -34,31 +34,31 @@ def describe_job_definitions(account: Account, request: Doc) -> Doc:
         for doc in reversed(account.read_all(JOB_DEFINITION))
         if wanted.items() <= doc.items() and (not arns or doc["jobDefinitionArn"] in arns)
     ]
-    return page("jobDefinitions", found, request, error=CLIENT)
+    return page("jobDefinitions", found, request, error=CLIENT_EXCEPTION)
 
 
 @operation
-def deregister_job_definition(account: Account, request: Doc) -> Doc:
+def deregister_job_definition(account: Account, request: JsonDict) -> JsonDict:
     arn = _arn(account, request["jobDefinition"])
     if not (record := account.tables[JOB_DEFINITION].get(arn)):
-        raise refused(f"{arn} does not exist")
+        raise client_error(f"{arn} does not exist")
     account.write(record)
-    account.enter(record, "INACTIVE")
+    account.set_status(record, "INACTIVE")
     return {}
 
 
-def active_definition(account: Account, name: str) -> Record:
+def active_definition(account: Account, name: str) -> ResourceRecord:
     """Return the active job definition with this ARN or "name:revision", or the latest revision with this name."""
     exact = account.tables[JOB_DEFINITION].get(_arn(account, name))
     for record in [exact] if exact else reversed(_revisions(account, name.rpartition("/")[2])):
         if record["status"] == "ACTIVE":
             return record
-    raise refused(f"JobDefinition {name} does not exist or is not active.")
+    raise client_error(f"JobDefinition {name} does not exist or is not active.")
 
 
 def _arn(account: Account, name: str) -> str:
     return name if name.startswith("arn:") else account.arn("batch", f"job-definition/{name}")
 
 
-def _revisions(account: Account, name: str) -> list[Record]:
+def _revisions(account: Account, name: str) -> list[ResourceRecord]:
     return [record for record in account.tables[JOB_DEFINITION].values() if record["jobDefinitionName"] == name]

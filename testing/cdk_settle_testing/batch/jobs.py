@@ -5,34 +5,34 @@ from functools import partial
 from cdk_settle_testing.batch import scaling
 from cdk_settle_testing.batch.job_definitions import active_definition
 from cdk_settle_testing.batch.state import (
-    CLIENT,
+    CLIENT_EXCEPTION,
     ENVIRONMENT,
     JOB,
     QUEUE,
     check_name,
-    existing,
+    client_error,
     is_fargate,
-    living,
     operation,
-    refused,
+    require_record,
     timings,
+    undeleted_by_arn,
 )
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc, Record, pick, public
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields, pick
 from cdk_settle_testing.core.tags import with_tags
 from cdk_settle_testing.ecs import state as ecs
 from cdk_settle_testing.ecs import tasks
 
-_SUMMARY = ("jobArn", "jobId", "jobName", "jobDefinition", "createdAt", "status", "statusReason", "stoppedAt")
+_JOB_SUMMARY_KEYS = ("jobArn", "jobId", "jobName", "jobDefinition", "createdAt", "status", "statusReason", "stoppedAt")
 
 
 @operation
-def submit_job(account: Account, request: Doc) -> Doc:
+def submit_job(account: Account, request: JsonDict) -> JsonDict:
     check_name(request["jobName"])
-    queue = existing(account, QUEUE, request["jobQueue"])
+    queue = require_record(account, QUEUE, request["jobQueue"])
     if queue["state"] != "ENABLED" or queue["status"] == "CREATING":
-        raise refused(f"JobQueue {queue['_arn']} is not ENABLED and VALID.")
+        raise client_error(f"JobQueue {queue['_arn']} is not ENABLED and VALID.")
     definition = active_definition(account, request["jobDefinition"])
     job_id = account.uuid()
     doc = {
@@ -42,89 +42,97 @@ def submit_job(account: Account, request: Doc) -> Doc:
         "jobQueue": queue["_arn"],
         "jobDefinition": definition.key,
         "createdAt": _milliseconds(account),
-        "tags": with_tags({}, request.get("tags", {}), CLIENT),
+        "tags": with_tags({}, request.get("tags", {}), CLIENT_EXCEPTION),
         "_family": definition["jobDefinitionName"],
     }
     job = account.add(JOB, job_id, doc, doc["jobArn"])
-    account.enter(job, "RUNNABLE")
-    account.after(job, 0, lambda: schedule(account))
+    account.set_status(job, "RUNNABLE")
+    account.schedule(job, 0, lambda: start_runnable_jobs(account))
     return pick(doc, "jobArn", "jobName", "jobId")
 
 
 @operation
-def describe_jobs(account: Account, request: Doc) -> Doc:
+def describe_jobs(account: Account, request: JsonDict) -> JsonDict:
     if len(request["jobs"]) > 100:
-        raise refused("jobs can have at most 100 items.")
-    docs = [account.read(account.tables[JOB].get(ecs.last_part(name))) for name in request["jobs"]]
-    return {"jobs": [public(doc) for doc in docs if doc]}
+        raise client_error("jobs can have at most 100 items.")
+    docs = [account.read(account.tables[JOB].get(ecs.name_from_arn(name))) for name in request["jobs"]]
+    return {"jobs": [api_fields(doc) for doc in docs if doc]}
 
 
 @operation
-def list_jobs(account: Account, request: Doc) -> Doc:
+def list_jobs(account: Account, request: JsonDict) -> JsonDict:
     if "jobQueue" not in request:
-        raise refused("One of jobQueue, arrayJobId or multiNodeJobId is required.")
+        raise client_error("One of jobQueue, arrayJobId or multiNodeJobId is required.")
     wanted = {
-        "jobQueue": existing(account, QUEUE, request["jobQueue"])["_arn"],
+        "jobQueue": require_record(account, QUEUE, request["jobQueue"])["_arn"],
         "status": request.get("jobStatus", "RUNNING"),
     }
-    found = [pick(doc, *_SUMMARY) for doc in account.read_all(JOB) if wanted.items() <= doc.items()]
-    return page("jobSummaryList", found, request, error=CLIENT)
+    found = [pick(doc, *_JOB_SUMMARY_KEYS) for doc in account.read_all(JOB) if wanted.items() <= doc.items()]
+    return page("jobSummaryList", found, request, error=CLIENT_EXCEPTION)
 
 
 @operation
-def terminate_job(account: Account, request: Doc) -> Doc:
-    if job := account.tables[JOB].get(ecs.last_part(request["jobId"])):
-        _cut_short(account, job, request["reason"])
+def terminate_job(account: Account, request: JsonDict) -> JsonDict:
+    if job := account.tables[JOB].get(ecs.name_from_arn(request["jobId"])):
+        _fail_job(account, job, request["reason"])
     return {}
 
 
-def schedule(account: Account) -> None:
+def start_runnable_jobs(account: Account) -> None:
     """Start each RUNNABLE job in the first compute environment of its queue that accepts jobs."""
     for job in account.tables[JOB].values():
         if job["status"] != "RUNNABLE":
             continue
-        environments = living(account, ENVIRONMENT)
-        order = existing(account, QUEUE, job["jobQueue"])["computeEnvironmentOrder"]
+        environments = undeleted_by_arn(account, ENVIRONMENT)
+        order = require_record(account, QUEUE, job["jobQueue"])["computeEnvironmentOrder"]
         for entry in sorted(order, key=lambda entry: entry["order"]):
             environment = environments[entry["computeEnvironment"]]
             cluster = account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", ""))
-            has_a_place = cluster or "eksConfiguration" in environment.doc
+            can_place_job = cluster or "eksConfiguration" in environment.doc
             # An environment still starts jobs during an infrastructure update ("Perform infrastructure updates").
             is_available = environment["status"] == "VALID" or environment.doc.get("_replaces_instances")
-            if has_a_place and environment["state"] == "ENABLED" and is_available:
-                _start(account, job, environment, cluster)
+            if can_place_job and environment["state"] == "ENABLED" and is_available:
+                _start_job(account, job, environment, cluster)
                 break
 
 
-def end_jobs_of(account: Account, queue: Record) -> None:
+def fail_jobs_in_queue(account: Account, queue: ResourceRecord) -> None:
     for job in account.tables[JOB].values():
         if job["jobQueue"] == queue["_arn"]:
-            _cut_short(account, job, "The job queue was deleted")
+            _fail_job(account, job, "The job queue was deleted")
 
 
-def end_jobs_in(account: Account, environment: Record, reason: str) -> None:
+def fail_jobs_in_environment(account: Account, environment: ResourceRecord, reason: str) -> None:
     for job in scaling.active_jobs(account, environment):
-        _cut_short(account, job, reason)
+        _fail_job(account, job, reason)
 
 
-def limit_jobs_in(account: Account, environment: Record, seconds: float, reason: str) -> list[Record]:
+def fail_jobs_after_timeout(
+    account: Account, environment: ResourceRecord, seconds: float, reason: str
+) -> list[ResourceRecord]:
     """Return the environment's running jobs. Fail those that still run after `seconds`, and record their loss now."""
     jobs = scaling.active_jobs(account, environment)
     for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
-        account.lose("job", _label(job), reason)
-        account.after(job, seconds, partial(_end, account, job, "FAILED", reason))
+        account.record_loss("job", _name_and_id(job), reason)
+        account.schedule(job, seconds, partial(_end_job, account, job, "FAILED", reason))
     return jobs
 
 
-def _start(account: Account, job: Record, environment: Record, cluster: Record | None) -> None:
+def _start_job(
+    account: Account, job: ResourceRecord, environment: ResourceRecord, cluster: ResourceRecord | None
+) -> None:
     def running() -> None:
         if job["status"] == "STARTING":
             job.doc["startedAt"] = _milliseconds(account)
-            account.enter(job, "RUNNING")
-            account.after(job, run_time, lambda: _end(account, job, "SUCCEEDED", "Essential container in task exited"))
+            account.set_status(job, "RUNNING")
+            account.schedule(
+                job, run_time, lambda: _end_job(account, job, "SUCCEEDED", "Essential container in task exited")
+            )
 
-    starting = account.draw(timings(account).batch_job_starting)
-    run_time = account.draw(account.take(f"batch job {job['jobName']} lasts") or timings(account).batch_job_running)
+    starting = account.random_duration(timings(account).batch_job_starting)
+    run_time = account.random_duration(
+        account.take_fault(f"batch job {job['jobName']} lasts") or timings(account).batch_job_running
+    )
     job.doc["_ends_at"] = account.now + starting + run_time
     if cluster:
         definition = account.arn("ecs", f"task-definition/{job['_family']}:1")
@@ -136,25 +144,25 @@ def _start(account: Account, job: Record, environment: Record, cluster: Record |
         pod = {"podName": f"aws-batch.{job.key}", "nodeName": "ip-10-0-0-10.ec2.internal"}
         job.doc["eksProperties"] = {"podProperties": pod}
     job.doc["_environment"] = environment.key
-    account.enter(job, "STARTING")
+    account.set_status(job, "STARTING")
     scaling.scale_out(account, environment)
-    account.after(job, starting, running)
+    account.schedule(job, starting, running)
 
 
-def _cut_short(account: Account, job: Record, reason: str) -> None:
+def _fail_job(account: Account, job: ResourceRecord, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
-        account.lose("job", _label(job), reason)
-    _end(account, job, "FAILED", reason)
+        account.record_loss("job", _name_and_id(job), reason)
+    _end_job(account, job, "FAILED", reason)
 
 
-def _label(job: Record) -> str:
+def _name_and_id(job: ResourceRecord) -> str:
     return f"{job['jobName']} ({job.key})"
 
 
-def _end(account: Account, job: Record, status: str, reason: str) -> None:
+def _end_job(account: Account, job: ResourceRecord, status: str, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
         account.write(job).update(statusReason=reason, stoppedAt=_milliseconds(account))
-        account.enter(job, status)
+        account.set_status(job, status)
         if task := account.tables[ecs.TASK].get(job.doc.get("container", {}).get("taskArn")):
             tasks.stop(account, task, reason)
         if environment := account.tables[ENVIRONMENT].get(job.doc.get("_environment", "")):

@@ -3,25 +3,25 @@
 The sources are the API reference, and "Compute environments on Amazon ECS Managed Instances" in the Batch user guide.
 """
 
-from cdk_settle_testing.batch.state import check_choice, refused
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.batch.state import check_choice, client_error
+from cdk_settle_testing.core.records import JsonDict
 
 TYPE = "ECS_MANAGED_INSTANCES"
-ONLY_HERE = {"managedInstancesProvider", "capacityTags"}
+EXCLUSIVE_FIELDS = {"managedInstancesProvider", "capacityTags"}
 
 
-def checked(resources: Doc) -> Doc:
-    if extra := sorted(resources.keys() - {"type", "maxvCpus", *ONLY_HERE}):
-        raise refused(f"{', '.join(extra)} is not applicable for {TYPE}.")
+def validated(resources: JsonDict) -> JsonDict:
+    if extra := sorted(resources.keys() - {"type", "maxvCpus", *EXCLUSIVE_FIELDS}):
+        raise client_error(f"{', '.join(extra)} is not applicable for {TYPE}.")
     if not (provider := resources.get("managedInstancesProvider")):
-        raise refused(f"managedInstancesProvider is required for {TYPE}.")
+        raise client_error(f"managedInstancesProvider is required for {TYPE}.")
     if not 1 <= len(resources.get("capacityTags", ["absent"])) <= 50:
-        raise refused("capacityTags must have between 1 and 50 entries.")
+        raise client_error("capacityTags must have between 1 and 50 entries.")
     if not -1 <= provider.get("infrastructureOptimization", {}).get("scaleInAfter", 0) <= 3600:
-        raise refused("scaleInAfter must be -1, or between 0 and 3600.")
+        raise client_error("scaleInAfter must be -1, or between 0 and 3600.")
     template = provider["instanceLaunchTemplate"]
     if not all(template["networkConfiguration"].values()):
-        raise refused("networkConfiguration needs subnets and securityGroups.")
+        raise client_error("networkConfiguration needs subnets and securityGroups.")
     check_choice(provider, "propagateTags", "CAPACITY_PROVIDER", "NONE")
     check_choice(template, "capacityOptionType", "ON_DEMAND", "SPOT")
     check_choice(template, "monitoring", "BASIC", "DETAILED")
@@ -30,16 +30,16 @@ def checked(resources: Doc) -> Doc:
     return resources
 
 
-def updated(present: Doc, change: Doc) -> Doc:
+def after_update(present: JsonDict, change: JsonDict) -> JsonDict:
     """Merge an update into the compute resources. A setting that the update leaves out keeps its value."""
     check_choice(change, "type", TYPE)
     held, sent = present["managedInstancesProvider"], change.get("managedInstancesProvider", {})
     template = _merged(held["instanceLaunchTemplate"], sent.get("instanceLaunchTemplate", {}))
     provider = _merged(held, {**sent, "instanceLaunchTemplate": template})
-    return checked({**present, **change, "managedInstancesProvider": provider})
+    return validated({**present, **change, "managedInstancesProvider": provider})
 
 
-def references(resources: Doc) -> Doc:
+def network_and_profile(resources: JsonDict) -> JsonDict:
     """Return the subnets, security groups and instance profile under the keys that EC2 compute resources use."""
     template = resources["managedInstancesProvider"]["instanceLaunchTemplate"]
     network = template["networkConfiguration"]
@@ -50,10 +50,10 @@ def references(resources: Doc) -> Doc:
     }
 
 
-def is_spot(resources: Doc) -> bool:
+def is_spot(resources: JsonDict) -> bool:
     return bool(resources["managedInstancesProvider"]["instanceLaunchTemplate"].get("capacityOptionType") == "SPOT")
 
 
-def _merged(held: Doc, sent: Doc) -> Doc:
+def _merged(held: JsonDict, sent: JsonDict) -> JsonDict:
     # An empty structure is assumed to remove a setting, because the documentation gives no other way.
     return {name: value for name, value in {**held, **sent}.items() if value != {}}

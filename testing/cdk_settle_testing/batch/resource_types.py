@@ -3,66 +3,66 @@
 from typing import ClassVar
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes, Taggable, changed, without
+from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes, TaggableResource, changed, without
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
 _ALWAYS_IN_PLACE = {"MinvCpus", "MaxvCpus", "DesiredvCpus"}
 
 
-class Batch(Taggable):
+class BatchResource(TaggableResource):
     service, tags_are_a_map = "batch", True
 
 
-class Switched(Batch):
+class EnvironmentOrQueue(BatchResource):
     """A compute environment or job queue, which becomes VALID after a change and must be disabled before deletion."""
 
-    noun: ClassVar[str]
+    method_suffix: ClassVar[str]
     key: ClassVar[str]
 
-    def make(self, request: Json) -> Process[None]:
-        arn = self.call(f"create_{self.noun}", request)[f"{self.key}Arn"]
-        self.created(arn, **{f"{self.key[0].upper()}{self.key[1:]}Arn": arn})
-        yield from self.become("VALID")
+    def create_and_wait(self, request: Json) -> Process[None]:
+        arn = self.call(f"create_{self.method_suffix}", request)[f"{self.key}Arn"]
+        self.set_id_and_attributes(arn, **{f"{self.key[0].upper()}{self.key[1:]}Arn": arn})
+        yield from self.wait_for_status("VALID")
 
     def change(self, difference: Json) -> Process[None]:
         if difference:
-            self.call(f"update_{self.noun}", difference | {self.key: self.id})
-        yield from self.become("VALID")
+            self.call(f"update_{self.method_suffix}", difference | {self.key: self.id})
+        yield from self.wait_for_status("VALID")
 
     def delete(self) -> Process[None]:
-        if (live := (yield from self._settled()))["status"] == "DELETED":
+        if (live := (yield from self._wait_until_stable()))["status"] == "DELETED":
             return
         if live["state"] != "DISABLED":
-            self.call(f"update_{self.noun}", {self.key: self.id, "State": "DISABLED"})
-            yield from self._settled()
-        self.call(f"delete_{self.noun}", {self.key: self.id})
-        yield from self.become("DELETED")
+            self.call(f"update_{self.method_suffix}", {self.key: self.id, "State": "DISABLED"})
+            yield from self._wait_until_stable()
+        self.call(f"delete_{self.method_suffix}", {self.key: self.id})
+        yield from self.wait_for_status("DELETED")
 
-    def become(self, status: str) -> Process[None]:
-        if (live := (yield from self._settled()))["status"] != status:
+    def wait_for_status(self, status: str) -> Process[None]:
+        if (live := (yield from self._wait_until_stable()))["status"] != status:
             raise ResourceFailed(f"{self.id} is {live['status']}: {live.get('statusReason')}")
 
-    def _settled(self) -> Process[Json]:
+    def _wait_until_stable(self) -> Process[Json]:
         yield from self.poll(lambda: not self._live()["status"].endswith("ING"))
         return self._live()
 
     def _live(self) -> Json:
-        found = self.call(f"describe_{self.noun}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
+        found = self.call(f"describe_{self.method_suffix}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
         # A deleted resource with the same name has the same ARN, and may still be listed.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 
-class ComputeEnvironment(Switched):
-    noun, key = "compute_environment", "computeEnvironment"
+class ComputeEnvironment(EnvironmentOrQueue):
+    method_suffix, key = "compute_environment", "computeEnvironment"
     name_property = "ComputeEnvironmentName"
     create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
 
     def create(self) -> Process[None]:
-        request = without(self.named(), "ReplaceComputeEnvironment", "UpdatePolicy")
+        request = without(self.properties_with_name(), "ReplaceComputeEnvironment", "UpdatePolicy")
         if "ComputeResources" in request:
             request["ComputeResources"] = without(request["ComputeResources"], "UpdateToLatestImageVersion")
-        yield from self.make(request | {"Type": request["Type"].upper()})
+        yield from self.create_and_wait(request | {"Type": request["Type"].upper()})
         self.add_system_tags(self.id)
 
     def is_replaced_from(self, old: Json) -> bool:
@@ -80,21 +80,21 @@ class ComputeEnvironment(Switched):
         return changed(old.get("ComputeResources", {}), self.properties.get("ComputeResources", {}))
 
 
-class JobQueue(Switched):
-    noun, key = "job_queue", "jobQueue"
+class JobQueue(EnvironmentOrQueue):
+    method_suffix, key = "job_queue", "jobQueue"
     name_property = "JobQueueName"
     create_only = ("JobQueueName", "JobQueueType")
 
     def create(self) -> Process[None]:
-        yield from self.make({"State": "ENABLED"} | self.named())
+        yield from self.create_and_wait({"State": "ENABLED"} | self.properties_with_name())
 
     def update(self, old: Json) -> Process[None]:
         before, after = ({"State": "ENABLED"} | without(side, "Tags") for side in (old, self.properties))
         yield from self.change(changed(before, after))
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
 
-class JobDefinition(Batch):
+class JobDefinition(BatchResource):
     """Every change to a job definition, except a change of tags, registers a new revision."""
 
     create_only = None
@@ -103,10 +103,10 @@ class JobDefinition(Batch):
         name = self.id.rpartition("/")[2].partition(":")[0] or self.name("JobDefinitionName", 128)
         request = {"JobDefinitionName": name} | without(self.properties, "ResourceRetentionPolicy")
         arn = self.call("register_job_definition", request)["jobDefinitionArn"]
-        self.created(arn, JobDefinitionArn=arn)
+        self.set_id_and_attributes(arn, JobDefinitionArn=arn)
 
     def update(self, old: Json) -> None:
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
     def delete(self) -> None:
         self.api.deregister_job_definition(jobDefinition=self.id)
@@ -114,7 +114,7 @@ class JobDefinition(Batch):
 
 RESOURCE_TYPES = ResourceTypes(
     always={"AWS::Batch::JobQueue": JobQueue},
-    with_every_type={
+    with_all_native_types={
         "AWS::Batch::ComputeEnvironment": ComputeEnvironment,
         "AWS::Batch::JobDefinition": JobDefinition,
     },

@@ -9,7 +9,7 @@ from cdk_settle_testing.batch.authorization import AUTHORIZATION
 from cdk_settle_testing.batch.resource_types import RESOURCE_TYPES
 from cdk_settle_testing.batch.state import ENVIRONMENT, assumptions, operation
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.inventory import LiveResource, Reader
+from cdk_settle_testing.inventory import LiveResource, ServiceReader
 from cdk_settle_testing.service import Service, TaggedType
 
 # Batch publishes no rate limits, so this rate is an estimate.
@@ -18,7 +18,7 @@ _RATE_LIMITS = RateLimits(
 )
 
 
-def _list_live(batch: Reader) -> Iterator[LiveResource]:
+def _list_live(batch: ServiceReader) -> Iterator[LiveResource]:
     for found in batch.paginate("DescribeComputeEnvironments", "computeEnvironments"):
         if found["status"] != "DELETED":
             name, arn = found["computeEnvironmentName"], found["computeEnvironmentArn"]

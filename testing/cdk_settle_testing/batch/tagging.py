@@ -1,40 +1,54 @@
 """The Batch operations that add, remove and list tags."""
 
-from cdk_settle_testing.batch.state import CLIENT, ENVIRONMENT, JOB, JOB_DEFINITION, QUEUE, living, operation, refused
+from cdk_settle_testing.batch.state import (
+    CLIENT_EXCEPTION,
+    ENVIRONMENT,
+    JOB,
+    JOB_DEFINITION,
+    QUEUE,
+    client_error,
+    operation,
+    undeleted_by_arn,
+)
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, Record
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord
 from cdk_settle_testing.core.tags import with_tags, without_tags
 
 
 @operation
-def tag_resource(account: Account, request: Doc) -> Doc:
+def tag_resource(account: Account, request: JsonDict) -> JsonDict:
     record = _resource(account, request["resourceArn"])
     if not request["tags"]:
-        raise refused("tags must have at least one entry.")
-    tags = with_tags(record["tags"], request["tags"], CLIENT)
+        raise client_error("tags must have at least one entry.")
+    tags = with_tags(record["tags"], request["tags"], CLIENT_EXCEPTION)
     account.write(record)["tags"] = tags
     return {}
 
 
 @operation
-def untag_resource(account: Account, request: Doc) -> Doc:
+def untag_resource(account: Account, request: JsonDict) -> JsonDict:
     record = _resource(account, request["resourceArn"])
     if len(request["tagKeys"]) > 50:
-        raise refused("tagKeys can have at most 50 items.")
-    tags = without_tags(record["tags"], request["tagKeys"], CLIENT)
+        raise client_error("tagKeys can have at most 50 items.")
+    tags = without_tags(record["tags"], request["tagKeys"], CLIENT_EXCEPTION)
     account.write(record)["tags"] = tags
     return {}
 
 
 @operation
-def list_tags_for_resource(account: Account, request: Doc) -> Doc:
+def list_tags_for_resource(account: Account, request: JsonDict) -> JsonDict:
     doc = account.read(_resource(account, request["resourceArn"]))
     return {"tags": doc["tags"] if doc else {}}
 
 
-def _resource(account: Account, arn: str) -> Record:
+def _resource(account: Account, arn: str) -> ResourceRecord:
     jobs = {job["jobArn"]: job for job in account.tables[JOB].values()}
-    for by_arn in (living(account, ENVIRONMENT), living(account, QUEUE), account.tables[JOB_DEFINITION], jobs):
+    for by_arn in (
+        undeleted_by_arn(account, ENVIRONMENT),
+        undeleted_by_arn(account, QUEUE),
+        account.tables[JOB_DEFINITION],
+        jobs,
+    ):
         if arn in by_arn:
             return by_arn[arn]
-    raise refused(f"{arn} does not exist")
+    raise client_error(f"{arn} does not exist")

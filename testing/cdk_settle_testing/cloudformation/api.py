@@ -5,18 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from cdk_settle_testing.cloudformation.changes import changes, changes_anything
-from cdk_settle_testing.cloudformation.reads import present, settings, template_body, timestamp
+from cdk_settle_testing.cloudformation.reads import parameters_and_tags, template_body, timestamp, without_none
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.cloudformation.stack_state import ChangeSet
-from cdk_settle_testing.cloudformation.writes import Writes, options_of, refusing
+from cdk_settle_testing.cloudformation.writes import WriteOperations, as_validation_error, options_of
 from cdk_settle_testing.errors import AwsError, UsageError
 
 NO_CHANGES = "The submitted information didn't contain changes. Submit different information to create a change set."
 
 
-class CloudFormationApi(Writes):
-    @refusing()
+class CloudFormationApi(WriteOperations):
+    @as_validation_error()
     def create_change_set(self, **params: Any) -> Json:
         world, name, kind = self._world, params["ChangeSetName"], params.get("ChangeSetType", "UPDATE")
         # ImportExistingResources, which `cdk bootstrap` always sends, is ignored: creating a resource that exists
@@ -34,7 +34,7 @@ class CloudFormationApi(Writes):
             raise AwsError("AlreadyExistsException", f"ChangeSet {name} already exists")
         template = self._template(stack, params)
         if stack.status is None:
-            stack.enter("REVIEW_IN_PROGRESS", "User Initiated")
+            stack.set_status("REVIEW_IN_PROGRESS", "User Initiated")
         arn = world.arn("cloudformation", f"changeSet/{name}/{world.new_uuid()}")
         found = changes(stack, template) if changes_anything(stack, template) else None
         stack.change_sets[name] = ChangeSet(name, arn, template, found, world.event_time())
@@ -42,13 +42,17 @@ class CloudFormationApi(Writes):
 
     def describe_change_set(self, **params: Any) -> Json:
         stack, change_set = self._change_set(params)
-        return _summary(stack, change_set) | settings(change_set.template) | {"Changes": change_set.changes or []}
+        return (
+            _summary(stack, change_set)
+            | parameters_and_tags(change_set.template)
+            | {"Changes": change_set.changes or []}
+        )
 
     def list_change_sets(self, **params: Any) -> Json:
         stack = self._stack(params["StackName"], "Stack [{}] does not exist")
         return {"Summaries": [_summary(stack, change_set) for change_set in stack.change_sets.values()]}
 
-    @refusing()
+    @as_validation_error()
     def execute_change_set(self, **params: Any) -> None:
         stack, change_set = self._change_set(params)
         if change_set.changes is None:
@@ -70,7 +74,7 @@ class CloudFormationApi(Writes):
         named = params.get("StackName")
         return [
             (stack, change_set)
-            for stack in ([self._stack(named, "Stack [{}] does not exist")] if named else self._live())
+            for stack in ([self._stack(named, "Stack [{}] does not exist")] if named else self._existing())
             for change_set in stack.change_sets.values()
             if params["ChangeSetName"] in (change_set.arn, named and change_set.name)
         ]
@@ -83,7 +87,7 @@ class CloudFormationApi(Writes):
 
 def _summary(stack: Stack, change_set: ChangeSet) -> Json:
     empty = change_set.changes is None
-    return present(
+    return without_none(
         ChangeSetName=change_set.name,
         ChangeSetId=change_set.arn,
         StackId=stack.stack_id,

@@ -10,7 +10,7 @@ from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.cloudformation.template import Template, references
 from cdk_settle_testing.errors import ResourceFailed
 
-_RECREATION = {"True": "Always", "Conditional": "Conditionally", "False": "Never"}
+_RECREATION_BY_REPLACEMENT = {"True": "Always", "Conditional": "Conditionally", "False": "Never"}
 _POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
 
 
@@ -49,22 +49,26 @@ def _modification(stack: StackState, template: Template, old: Resource, unknown:
     except ResourceFailed:
         # The template refers to a resource that is not created yet.
         before, after = earlier.get("Properties", {}), written
-    verdicts = {key: "Conditional" for key, value in written.items() if unknown.intersection(references(value))}
+    replacements = {key: "Conditional" for key, value in written.items() if unknown.intersection(references(value))}
     certain = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
-    for key in certain | verdicts.keys():
+    for key in certain | replacements.keys():
         if is_custom(stack.world, old.type):
-            verdicts[key] = "Conditional"  # Only a custom resource's provider knows whether it is replaced.
+            replacements[key] = "Conditional"  # Only a custom resource's provider knows whether it is replaced.
         elif not native_class(stack.world, old.type).is_create_only(key):
-            verdicts[key] = "False"
+            replacements[key] = "False"
         elif key in certain:
-            verdicts[key] = "True"
+            replacements[key] = "True"
     details: list[Json] = [
         {
-            "Target": {"Attribute": "Properties", "Name": key, "RequiresRecreation": _RECREATION[verdict]},
+            "Target": {
+                "Attribute": "Properties",
+                "Name": key,
+                "RequiresRecreation": _RECREATION_BY_REPLACEMENT[replacement],
+            },
             "Evaluation": "Static" if key in certain else "Dynamic",
             "ChangeSource": "DirectModification" if key in certain else "ResourceReference",
         }
-        for key, verdict in sorted(verdicts.items())
+        for key, replacement in sorted(replacements.items())
     ]
     details += [
         {"Target": {"Attribute": part}, "Evaluation": "Static", "ChangeSource": "DirectModification"}
@@ -74,7 +78,9 @@ def _modification(stack: StackState, template: Template, old: Resource, unknown:
     if not details:
         return None
     return {
-        "Replacement": next((verdict for verdict in _RECREATION if verdict in verdicts.values()), "False"),
+        "Replacement": next(
+            (replacement for replacement in _RECREATION_BY_REPLACEMENT if replacement in replacements.values()), "False"
+        ),
         "Scope": sorted({detail["Target"]["Attribute"] for detail in details}),
         "Details": details,
     }

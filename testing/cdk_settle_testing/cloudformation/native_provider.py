@@ -6,17 +6,17 @@ from collections.abc import Callable
 from botocore.exceptions import ClientError, ParamValidationError
 
 from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.cloudformation.resource_types.base import Native, Steps
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, OptionalProcess
 from cdk_settle_testing.cloudformation.resource_types.catalog import native_class, stub_class
 from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 from cdk_settle_testing.placeholders.schemas import must_replace
 
-_GONE = ("NotFound", "NoSuch", "does not exist")
-_TAKEN = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
-_NOT_MODELLED = ("NotEmulated", "extraneous key")
-_WORDED = (ResourceFailed, UsageError)
+_NOT_FOUND_TEXTS = ("NotFound", "NoSuch", "does not exist")
+_ALREADY_EXISTS_TEXTS = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
+_NOT_EMULATED_TEXTS = ("NotEmulated", "extraneous key")
+_ERRORS_WITH_MESSAGES = (ResourceFailed, UsageError)
 
 
 def replaces(stack: StackState, resource: Resource, old: Resource) -> bool:
@@ -28,35 +28,40 @@ def replaces(stack: StackState, resource: Resource, old: Resource) -> bool:
 
 def apply(stack: StackState, resource: Resource, old: Resource | None) -> Process[None]:
     if old and not replaces(stack, resource, old):
-        made = _as_made(stack, resource)
-        yield from _run_or_stand_in(stack, made, lambda: made.update(old.properties), is_new=False)
+        made = _implementation_of(stack, resource)
+        yield from _run_or_create_stub(stack, made, lambda: made.update(old.properties), is_new=False)
         return
     native = native_class(stack.world, resource.type)(stack, resource)
-    key = native.name_property or (native.record_name_key if old and old.is_record else "")
+    key = native.name_property or (native.usual_name_property if old and old.is_stub else "")
     name = resource.properties.get(key)
     if old and name and name == old.properties.get(key):
         raise ResourceFailed(
             "CloudFormation cannot update a stack when a custom-named resource requires replacing. "
             f"Rename {name} and update the stack again."
         )
-    yield from _run_or_stand_in(stack, native, native.create, is_new=True)
+    yield from _run_or_create_stub(stack, native, native.create, is_new=True)
 
 
 def delete(stack: StackState, resource: Resource) -> Process[None]:
-    native = _as_made(stack, resource)
+    native = _implementation_of(stack, resource)
     try:
         yield from _run(stack, native, native.delete)
     except ResourceFailed as failure:
         # Deleting a resource that someone else has already deleted succeeds.
-        if not (isinstance(failure.__cause__, ClientError) and any(sign in str(failure) for sign in _GONE)):
+        if not (
+            isinstance(failure.__cause__, ClientError)
+            and any(error_text in str(failure) for error_text in _NOT_FOUND_TEXTS)
+        ):
             raise
 
 
-def _as_made(stack: StackState, resource: Resource) -> Native:
-    return (Native if resource.is_record else native_class(stack.world, resource.type))(stack, resource)
+def _implementation_of(stack: StackState, resource: Resource) -> NativeResource:
+    return (NativeResource if resource.is_stub else native_class(stack.world, resource.type))(stack, resource)
 
 
-def _run_or_stand_in(stack: StackState, native: Native, action: Callable[[], Steps], *, is_new: bool) -> Process[None]:
+def _run_or_create_stub(
+    stack: StackState, native: NativeResource, action: Callable[[], OptionalProcess], *, is_new: bool
+) -> Process[None]:
     """Run the action.
 
     With placeholders, a resource that is not emulated becomes a stub, unless AWS would reject it too.
@@ -65,24 +70,26 @@ def _run_or_stand_in(stack: StackState, native: Native, action: Callable[[], Ste
     try:
         yield from _run(stack, native, action)
     except Exception as error:
-        if not placeholders or not _is_a_gap(
-            error, placeholders.is_built_on_one(resource, stack.resources_of_all_stacks())
+        if not placeholders or not _is_not_emulated(
+            error, placeholders.uses_placeholder(resource, stack.resources_of_all_stacks())
         ):
             raise
         if is_new and resource.physical_id == previous_id:
             stub_class(stack.world, resource.type)(stack, resource).create()
-        placeholders.gaps[resource.physical_id] = str(error) if isinstance(error, _WORDED) else repr(error)
+        placeholders.not_emulated_reasons[resource.physical_id] = (
+            str(error) if isinstance(error, _ERRORS_WITH_MESSAGES) else repr(error)
+        )
 
 
-def _is_a_gap(error: Exception, is_built_on_a_placeholder: bool) -> bool:
+def _is_not_emulated(error: Exception, uses_placeholder: bool) -> bool:
     if not isinstance(error, ResourceFailed) or isinstance(error.__cause__, ParamValidationError):
         return True
-    if any(sign in str(error) for sign in _TAKEN):
+    if any(error_text in str(error) for error_text in _ALREADY_EXISTS_TEXTS):
         return False
-    return is_built_on_a_placeholder or any(sign in str(error) for sign in (*_GONE, *_NOT_MODELLED))
+    return uses_placeholder or any(error_text in str(error) for error_text in (*_NOT_FOUND_TEXTS, *_NOT_EMULATED_TEXTS))
 
 
-def _run(stack: StackState, native: Native, action: Callable[[], Steps]) -> Process[None]:
+def _run(stack: StackState, native: NativeResource, action: Callable[[], OptionalProcess]) -> Process[None]:
     try:
         yield from action() or ()
     except (ClientError, ParamValidationError) as error:
@@ -90,7 +97,7 @@ def _run(stack: StackState, native: Native, action: Callable[[], Steps]) -> Proc
     except ResourceFailed:
         raise
     except Exception as error:
-        if not stack.world.outlives_crashes:
+        if not stack.world.fails_instead_of_raising:
             raise
         traceback.print_exc()
         raise ResourceFailed(f"The test cloud could not handle {native.resource.type}: {error!r}") from error

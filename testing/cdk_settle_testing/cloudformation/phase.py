@@ -9,10 +9,10 @@ from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import ResourceFailed
 
-Graph = Mapping[str, Collection[str]]
+DependencyGraph = Mapping[str, Collection[str]]
 
 
-class Phase:
+class OperationPhase:
     """An operation has one phase that applies the template, and a new phase for each attempt to roll back."""
 
     def __init__(self, stack: StackState, result: Result, verb: str) -> None:
@@ -37,20 +37,20 @@ class Phase:
         self._result.failures.append((name, reason))
         self.failed.fire()
 
-    def walk(self, graph: Graph, visit: Callable[[str], Process[bool]]) -> Process[None]:
+    def visit_in_dependency_order(self, graph: DependencyGraph, visit: Callable[[str], Process[bool]]) -> Process[None]:
         """Visit each resource in the graph as soon as all of its dependencies have succeeded."""
-        well: set[str] = set()
+        succeeded: set[str] = set()
         ended: dict[str, Signal] = {}
 
         def node(name: str) -> Process[None]:
             for need in sorted(graph[name]):
                 if not ended[need].fired:
                     yield ended[need]
-                if need not in well:
+                if need not in succeeded:
                     return
             try:
                 if (yield from visit(name)):
-                    well.add(name)
+                    succeeded.add(name)
             except ResourceFailed as failure:
                 self.fail(name, str(failure))
 
@@ -58,11 +58,11 @@ class Phase:
         yield from ended.values()
 
 
-def graph_of(resources: Mapping[str, Resource]) -> Graph:
+def graph_of(resources: Mapping[str, Resource]) -> DependencyGraph:
     return {name: resource.depends_on for name, resource in resources.items()}
 
 
-def reverse(graph: Graph) -> Graph:
+def reverse_dependencies(graph: DependencyGraph) -> DependencyGraph:
     dependents: dict[str, list[str]] = {name: [] for name in graph}
     for name, needs in graph.items():
         for need in needs:

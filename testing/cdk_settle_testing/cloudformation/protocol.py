@@ -19,12 +19,12 @@ PutHook = Callable[[Request, bytes], int | None]
 MAX_RESPONSE_BYTES = 4096
 MAX_ID_BYTES = 1024
 MAX_SERVICE_TIMEOUT = 3600
-URL_LIFETIME = 7200
+URL_LIFETIME_SECONDS = 7200
 # CloudFormation acts on a response after this many seconds, which lets the execution that sent it finish.
-REACTION_TIME = 1.0
+RESPONSE_DELAY_SECONDS = 1.0
 
 
-def fault_in(event: Json, body: bytes, response: Json | None) -> str | None:
+def rejection_reason(event: Json, body: bytes, response: Json | None) -> str | None:
     """Return the reason why CloudFormation would reject this response, or None if the response is valid."""
     if len(body) > MAX_RESPONSE_BYTES:
         return f"Response object is too long: {len(body)} bytes"
@@ -48,7 +48,7 @@ def fault_in(event: Json, body: bytes, response: Json | None) -> str | None:
     return None
 
 
-class Protocol:
+class CustomResourceProtocol:
     def __init__(self, world: WorldState, functions: Functions) -> None:
         self.requests: dict[str, Request] = {}
         self.endpoint = "https://cloudformation-custom-resource-response.invalid"
@@ -64,10 +64,10 @@ class Protocol:
         if token not in self._functions.deployed:
             raise ResourceFailed(f"Function not found: {token}")
         request_id = world.new_uuid()
-        url = f"{self.endpoint}/{fields['LogicalResourceId']}%7C{request_id}?{self._signature()}"
+        url = f"{self.endpoint}/{fields['LogicalResourceId']}%7C{request_id}?{self._presigned_query()}"
         event = copy.deepcopy(fields) | {"ServiceToken": token, "RequestId": request_id, "ResponseURL": url}
         request = self.requests[url] = Request(event, world.now())
-        world.scheduler.spawn(self._deliver(request, token))
+        world.scheduler.spawn(self._deliver_request(request, token))
         if world.deliver_twice:
             world.scheduler.spawn(self._functions.deliver(token, event, world.duplicate_delay))
         return request
@@ -76,57 +76,62 @@ class Protocol:
         timeout = int(request.event["ResourceProperties"].get("ServiceTimeout", MAX_SERVICE_TIMEOUT))
         yield self._world.scheduler.first(request.answered, cancel, timeout=timeout)
         if request.answered_at is not None and request.answered_at <= request.sent_at + timeout:
-            yield REACTION_TIME
+            yield RESPONSE_DELAY_SECONDS
         elif cancel.fired:
             request.cancelled = True
         else:
-            silence = f"CloudFormation did not receive a response within ServiceTimeout ({timeout} s)"
-            self._reject(request, f"{silence}. Its function failed with {request.crash}" if request.crash else silence)
+            timeout_message = f"CloudFormation did not receive a response within ServiceTimeout ({timeout} s)"
+            self._reject_response(
+                request,
+                f"{timeout_message}. Its function failed with {request.crash}" if request.crash else timeout_message,
+            )
 
     def put(self, url: str, body: bytes) -> int:
         request = self.requests.get(url)
-        if request is None or self._world.now() > request.sent_at + URL_LIFETIME:
+        if request is None or self._world.now() > request.sent_at + URL_LIFETIME_SECONDS:
             return 403
         for hook in list(self.before_put):
             if (status := hook(request, body)) is not None:
                 return status
-        self._receive(request, body)
+        self._receive_response(request, body)
         for hook in list(self.after_put):
             if (status := hook(request, body)) is not None:
                 return status
         return 200
 
-    def _signature(self) -> str:
+    def _presigned_query(self) -> str:
         """Return the query string of a presigned S3 URL, for Signature Version 4 or 2."""
         now, signature = self._world.now(), self._world.new_uuid().replace("-", "")
         if self._world.cloud.assumptions.response_url_is_dated:
             date = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
-            return f"X-Amz-Date={date}&X-Amz-Expires={URL_LIFETIME}&X-Amz-Signature={signature}"
-        return f"AWSAccessKeyId=test&Expires={int(now) + URL_LIFETIME}&Signature={signature}"
+            return f"X-Amz-Date={date}&X-Amz-Expires={URL_LIFETIME_SECONDS}&X-Amz-Signature={signature}"
+        return f"AWSAccessKeyId=test&Expires={int(now) + URL_LIFETIME_SECONDS}&Signature={signature}"
 
-    def _deliver(self, request: Request, token: str) -> Process[None]:
+    def _deliver_request(self, request: Request, token: str) -> Process[None]:
         request.crash = yield from self._functions.deliver(token, request.event)
 
-    def _receive(self, request: Request, body: bytes) -> None:
+    def _receive_response(self, request: Request, body: bytes) -> None:
         if request.body is None:
-            request.body, request.response, request.answered_at = body, _parse(body), self._world.now()
-            if fault := fault_in(request.event, body, request.response):
-                self._reject(request, fault)
+            request.body, request.response, request.answered_at = body, _parse_response(body), self._world.now()
+            if fault := rejection_reason(request.event, body, request.response):
+                self._reject_response(request, fault)
             request.answered.fire()
         if body == request.body:
             request.deliveries += 1
         else:
-            self._violation(request, f"a second response differs from the first: {request.body!r}, then {body!r}")
+            self._record_violation(
+                request, f"a second response differs from the first: {request.body!r}, then {body!r}"
+            )
 
-    def _reject(self, request: Request, reason: str) -> None:
+    def _reject_response(self, request: Request, reason: str) -> None:
         request.rejection = request.rejection or reason
-        self._violation(request, reason)
+        self._record_violation(request, reason)
 
-    def _violation(self, request: Request, text: str) -> None:
+    def _record_violation(self, request: Request, text: str) -> None:
         self._world.violations.append(f"{request.type} of {request.logical_id}: {text}")
 
 
-def _parse(body: bytes) -> Json | None:
+def _parse_response(body: bytes) -> Json | None:
     try:
         response: Any = json.loads(body)
     except ValueError:

@@ -11,7 +11,7 @@ from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import ResourceFailed
 
 
-class Providers:
+class ResourceProviders:
     """Each method stores in `resource` the physical id that CloudFormation would know, even if the method fails."""
 
     def __init__(self, stack: StackState, result: Result) -> None:
@@ -22,7 +22,7 @@ class Providers:
     def apply(self, resource: Resource, old: Resource | None, cancel: Signal) -> Process[None]:
         """Create the resource, or update it from `old`."""
         if self._world.placeholders:
-            self._world.placeholders.supply_imports(resource)
+            self._world.placeholders.create_imported_resources(resource)
         if not is_custom(self._world, resource.type):
             yield self._world.native_seconds
             yield from native_provider.apply(self._stack, resource, old)
@@ -59,7 +59,7 @@ class Providers:
         self._result.requests.append(request)
         yield from self._world.protocol.wait(request, cancel)
         if request.cancelled or request.rejection or request.response is None:
-            resource.physical_id = resource.physical_id or self._stack.invent_name(resource.logical_id)
+            resource.physical_id = resource.physical_id or self._stack.generate_name(resource.logical_id)
             cancelled = f"Resource {'creation' if kind == 'Create' else 'update'} cancelled"
             raise ResourceFailed(request.rejection or cancelled)
         resource.physical_id = request.response["PhysicalResourceId"]

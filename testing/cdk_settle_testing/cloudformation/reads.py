@@ -17,16 +17,16 @@ from cdk_settle_testing.errors import AwsError, ResourceFailed
 PAGE_SIZE = 100
 
 
-class Reads:
+class ReadOperations:
     def __init__(self, world: WorldWithStacks) -> None:
         self._world = world
 
     def describe_stacks(self, **params: Any) -> Json:
-        stacks = [self._stack(params["StackName"])] if "StackName" in params else self._live()
+        stacks = [self._stack(params["StackName"])] if "StackName" in params else self._existing()
         return _page("Stacks", [_describe(stack) for stack in stacks], params)
 
     def list_stacks(self, **params: Any) -> Json:
-        stacks, wanted = [*self._live(), *self._world.deleted_stacks.values()], params.get("StackStatusFilter")
+        stacks, wanted = [*self._existing(), *self._world.deleted_stacks.values()], params.get("StackStatusFilter")
         return _page("StackSummaries", [_summary(one) for one in stacks if not wanted or one.status in wanted], params)
 
     def describe_stack_events(self, **params: Any) -> Json:
@@ -37,8 +37,11 @@ class Reads:
         stack = self._stack(params["StackName"], "Stack [{}] does not exist")
         end = int(params.get("NextToken", len(stack.events)))
         start = max(0, end - PAGE_SIZE)
-        page = [_identity(stack) | _event(stack, index, stack.events[index]) for index in reversed(range(start, end))]
-        return present(StackEvents=page, NextToken=str(start) if start else None)
+        page = [
+            _stack_id_and_name(stack) | _event(stack, index, stack.events[index])
+            for index in reversed(range(start, end))
+        ]
+        return without_none(StackEvents=page, NextToken=str(start) if start else None)
 
     def describe_stack_resource(self, **params: Any) -> Json:
         name, logical_id = params["StackName"], params["LogicalResourceId"]
@@ -47,14 +50,16 @@ class Reads:
         if resource is None:
             raise AwsError("ValidationError", f"Resource {logical_id} does not exist for stack {name}")
         metadata = {"Metadata": json.dumps(_metadata(stack, resource))}
-        return {"StackResourceDetail": _identity(stack) | _resource(resource) | metadata}
+        return {"StackResourceDetail": _stack_id_and_name(stack) | _resource(resource) | metadata}
 
     def describe_stack_resources(self, **params: Any) -> Json:
         """List a stack's resources. A PhysicalResourceId selects the stack that contains that resource."""
         physical_id = params.get("PhysicalResourceId")
         stack = self._stack_with(physical_id) if physical_id else self._stack(params.get("StackName", ""))
         found = [one for one in _resources(stack) if params.get("LogicalResourceId") in (None, one.logical_id)]
-        return {"StackResources": [_identity(stack) | _resource(one, "Timestamp") for one in found[:PAGE_SIZE]]}
+        return {
+            "StackResources": [_stack_id_and_name(stack) | _resource(one, "Timestamp") for one in found[:PAGE_SIZE]]
+        }
 
     def list_stack_resources(self, **params: Any) -> Json:
         resources = _resources(self._stack(params["StackName"]))
@@ -68,23 +73,23 @@ class Reads:
     def list_exports(self, **params: Any) -> Json:
         exports = [
             {"ExportingStackId": stack.stack_id, "Name": name, "Value": value}
-            for stack in self._live()
+            for stack in self._existing()
             for name, value in stack.exports.items()
         ]
         return _page("Exports", exports, params)
 
     def list_imports(self, **params: Any) -> Json:
         name = params["ExportName"]
-        if importers := [stack.name for stack in self._live() if stack.template and name in stack.template.imports]:
+        if importers := [stack.name for stack in self._existing() if stack.template and name in stack.template.imports]:
             return _page("Imports", importers, params)
         raise AwsError("ValidationError", f"Export '{name}' is not imported by any stack.")
 
-    def _live(self) -> list[Stack]:
+    def _existing(self) -> list[Stack]:
         return [stack for stack in self._world.stacks.values() if stack.status]
 
     def _stack_with(self, physical_id: str) -> Stack:
         """Return the stack that contains this physical id. CloudFormation also finds deleted stacks, for 90 days."""
-        for stack in (*self._live(), *self._world.deleted_stacks.values()):
+        for stack in (*self._existing(), *self._world.deleted_stacks.values()):
             if any(one.physical_id == physical_id for one in _resources(stack)):
                 return stack
         raise AwsError("ValidationError", f"Stack for {physical_id} does not exist")
@@ -96,7 +101,7 @@ class Reads:
         raise AwsError("ValidationError", missing.format(name_or_id))
 
 
-def present(**fields: Any) -> Json:
+def without_none(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -111,38 +116,38 @@ def template_body(template: Template | None) -> Json:
     return {"TemplateBody": template.text if template.text and not is_json(template.text) else template.body}
 
 
-def settings(template: Template | None) -> Json:
+def parameters_and_tags(template: Template | None) -> Json:
     """Return the Parameters, Tags and Description of a stack or a change set."""
     if template is None:
         return {"Tags": []}
     parameters = [
-        present(
+        without_none(
             ParameterKey=name,
-            ParameterValue="****" if _is_hidden(template, name) else value,
-            ResolvedValue=None if _is_hidden(template, name) else template.stored_values.get(name),
+            ParameterValue="****" if _is_no_echo(template, name) else value,
+            ResolvedValue=None if _is_no_echo(template, name) else template.stored_values.get(name),
         )
         for name, value in template.parameters.items()
     ]
     tags = [{"Key": key, "Value": value} for key, value in template.tags.items()]
-    return present(Parameters=parameters or None, Tags=tags, Description=template.body.get("Description"))
+    return without_none(Parameters=parameters or None, Tags=tags, Description=template.body.get("Description"))
 
 
-def _is_hidden(template: Template, parameter: str) -> bool:
+def _is_no_echo(template: Template, parameter: str) -> bool:
     return str(template.body["Parameters"][parameter].get("NoEcho")).lower() == "true"
 
 
 def _page(field: str, items: Sequence[Any], params: Json) -> Json:
     start = int(params.get("NextToken", 0))
     end = start + PAGE_SIZE
-    return {field: items[start:end]} | present(NextToken=str(end) if end < len(items) else None)
+    return {field: items[start:end]} | without_none(NextToken=str(end) if end < len(items) else None)
 
 
-def _identity(stack: Stack) -> Json:
+def _stack_id_and_name(stack: Stack) -> Json:
     return {"StackId": stack.stack_id, "StackName": stack.name}
 
 
 def _summary(stack: Stack) -> Json:
-    return _identity(stack) | present(
+    return _stack_id_and_name(stack) | without_none(
         StackStatus=stack.status,
         StackStatusReason=stack.reason or None,
         CreationTime=timestamp(stack.created_at),
@@ -156,9 +161,9 @@ def _summary(stack: Stack) -> Json:
 def _describe(stack: Stack) -> Json:
     outputs = [{"OutputKey": key, "OutputValue": value} for key, value in stack.outputs.items()]
     for output in outputs:
-        output.update(present(ExportName=stack.export_names.get(output["OutputKey"])))
+        output.update(without_none(ExportName=stack.export_names.get(output["OutputKey"])))
     own = {"Outputs": outputs, "EnableTerminationProtection": stack.protected}
-    return _summary(stack) | settings(stack.latest_template) | own
+    return _summary(stack) | parameters_and_tags(stack.latest_template) | own
 
 
 def _resources(stack: Stack) -> list[Resource]:
@@ -175,7 +180,7 @@ def _metadata(stack: Stack, resource: Resource) -> Json:
 
 
 def _resource(resource: Resource, time_field: str = "LastUpdatedTimestamp") -> Json:
-    return {time_field: timestamp(resource.updated_at)} | present(
+    return {time_field: timestamp(resource.updated_at)} | without_none(
         LogicalResourceId=resource.logical_id,
         PhysicalResourceId=resource.physical_id or None,
         ResourceType=resource.type,
@@ -185,7 +190,7 @@ def _resource(resource: Resource, time_field: str = "LastUpdatedTimestamp") -> J
 
 
 def _event(stack: Stack, index: int, event: Event) -> Json:
-    return present(
+    return without_none(
         EventId=f"{stack.stack_id.rpartition('/')[2]}-{index}",
         Timestamp=timestamp(event.cloud_time if stack.world.functions.running else event.time),
         LogicalResourceId=event.logical_id,

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cdk_settle_testing.api.call import Call
-from cdk_settle_testing.core.losses import Loss
+from cdk_settle_testing.core.losses import LostResource
 from cdk_settle_testing.core.scheduler import Signal
 
 Json = dict[str, Any]
 NESTED_STACK_TYPE = "AWS::CloudFormation::Stack"
 
 
-class AnyAttributes(dict[str, Any]):
+class StubAttributes(dict[str, Any]):
     """The attributes of a stub resource, which has a value for every name that Fn::GetAtt asks for."""
 
     def __init__(self, name: str, arn: str) -> None:
@@ -43,9 +43,9 @@ class Resource:
     updated_at: float = 0.0
 
     @property
-    def is_record(self) -> bool:
+    def is_stub(self) -> bool:
         """Return whether the resource has only an id and attributes, and was not created in any service."""
-        return isinstance(self.attributes, AnyAttributes)
+        return isinstance(self.attributes, StubAttributes)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Options:
+class DeployOptions:
     rollback: bool = True
     fail: str | None = None
     fail_after: float | None = None
@@ -114,9 +114,9 @@ class Result:
     abandoned: list[Resource] = field(default_factory=list)
     retained: list[Resource] = field(default_factory=list, repr=False)
     calls: list[Call] = field(default_factory=list, repr=False)
-    points: list[str] = field(default_factory=list, repr=False)
+    interruption_points: list[str] = field(default_factory=list, repr=False)
     """This list names each API call and response that the handler made, which `World.interrupt_call` can interrupt."""
-    losses: list[Loss] = field(default_factory=list, repr=False)
+    losses: list[LostResource] = field(default_factory=list, repr=False)
     ended: Signal = field(default_factory=Signal, repr=False)
 
     @property

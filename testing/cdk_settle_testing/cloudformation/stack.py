@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from cdk_settle_testing.cloudformation.deletion import ResourceDeletion, is_retained
 from cdk_settle_testing.cloudformation.operation import Operation
-from cdk_settle_testing.cloudformation.records import Json, Options, Resource, Result
-from cdk_settle_testing.cloudformation.removal import Removal, is_retained
+from cdk_settle_testing.cloudformation.records import DeployOptions, Json, Resource, Result
 from cdk_settle_testing.cloudformation.sources import download, parse
 from cdk_settle_testing.cloudformation.stack_state import RetainPredicate, StackState
 from cdk_settle_testing.cloudformation.template import Template, stringify
@@ -19,8 +19,8 @@ from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 from cdk_settle_testing.world_services import WorldServices
 
-UPDATABLE = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED")
-RESUMABLE = ("CREATE_FAILED", "UPDATE_FAILED", "UPDATE_ROLLBACK_FAILED")
+UPDATABLE_STATES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED")
+STATES_THAT_CAN_ROLL_BACK = ("CREATE_FAILED", "UPDATE_FAILED", "UPDATE_ROLLBACK_FAILED")
 
 
 class WorldWithStacks(WorldServices, ABC):
@@ -59,7 +59,7 @@ class Stack(StackState):
         self.name = name
         self._running: Result | None = None
         self._operation: Operation | None = None
-        self.start_afresh()
+        self.reset_after_deletion()
 
     @property
     def root(self) -> Stack:
@@ -98,13 +98,13 @@ class Stack(StackState):
         """Start to create or update the stack. `World.wait` runs the operation to its end."""
         if self.status == "ROLLBACK_COMPLETE":
             # A stack in ROLLBACK_COMPLETE cannot be updated, so delete it first, as the CDK CLI does.
-            self.start_afresh()
+            self.reset_after_deletion()
         parsed = Template(self, template, parameters or {}, tags)
         if fail is not None and fail_after is None and fail not in parsed.resources:
             raise UsageError(f"fail={fail!r} is not in the template; fail_after= and fail_last= need no resource")
         if cancel_after is not None and self.status is None:
             raise UsageError("Only an update can be cancelled; use fail_after= to interrupt a create")
-        return self.start(parsed, Options(rollback, fail, fail_after, fail_last, cancel_after))
+        return self.start(parsed, DeployOptions(rollback, fail, fail_after, fail_last, cancel_after))
 
     def start_destroy(self, *, retain: Collection[str] = (), force: bool = False) -> Result:
         """Start to delete the stack. A create that is in progress is cancelled first."""
@@ -113,12 +113,12 @@ class Stack(StackState):
             raise UsageError(f"Stack {self.name} cannot be deleted while in status {self.status}")
         result = Result(self.stack_id, "DELETE_IN_PROGRESS", self.world.now())
         if creation and self._operation:
-            self._operation.cancel("User Initiated", for_good=True)
+            self._operation.cancel("User Initiated", without_rollback=True)
         return self._run(result, self.delete(result, retain, force=force), after=creation)
 
     def start_rollback(self, *, skip: Collection[str] = ()) -> Result:
         """Roll back an operation that stopped at its failure, or go on with a rollback that failed."""
-        if self.busy or not self._operation or self.status not in RESUMABLE:
+        if self.busy or not self._operation or self.status not in STATES_THAT_CAN_ROLL_BACK:
             raise UsageError(f"Stack {self.name} cannot be rolled back while in status {self.status}")
         self._operation.result.ended = Signal()
         self.status = "UPDATE_ROLLBACK_IN_PROGRESS" if str(self.status).startswith("UPDATE") else "ROLLBACK_IN_PROGRESS"
@@ -139,15 +139,15 @@ class Stack(StackState):
 
     # The remaining methods are for the emulation of CloudFormation, not for tests.
 
-    def start(self, template: Template, options: Options) -> Result:
+    def start(self, template: Template, options: DeployOptions) -> Result:
         if self.status not in (None, "REVIEW_IN_PROGRESS"):
             self.check_updatable()
         self.check_types(template)
         result = Result(self.stack_id, "", self.world.now())
-        return self._run(result, self.begin(result, template, options).run())
+        return self._run(result, self.begin_operation(result, template, options).run())
 
     def check_updatable(self) -> None:
-        if self.busy or self.status not in UPDATABLE:
+        if self.busy or self.status not in UPDATABLE_STATES:
             raise UsageError(f"Stack:{self.stack_id} is in {self.status} state and can not be updated.")
 
     def check_types(self, template: Template) -> None:
@@ -155,35 +155,40 @@ class Stack(StackState):
             if name in self.resources and self.resources[name].type != definition["Type"]:
                 raise UsageError(f"Update of resource type is not permitted. The new template modifies [{name}]")
 
-    def begin(self, result: Result, template: Template, options: Options) -> Operation:
+    def begin_operation(self, result: Result, template: Template, options: DeployOptions) -> Operation:
         self.updated_at = self.world.now() if self.template else None
         self.latest_template, self.change_sets = template, {}
         self._operation = Operation(self, result, template, options)
         return self._operation
 
     def delete(
-        self, result: Result, retain: Collection[str] = (), *, force: bool = False, keeps: RetainPredicate = is_retained
+        self,
+        result: Result,
+        retain: Collection[str] = (),
+        *,
+        force: bool = False,
+        retains: RetainPredicate = is_retained,
     ) -> Process[None]:
         """Set the status to DELETE_IN_PROGRESS now, and return the process that deletes the resources."""
-        removal = Removal(self, result, keeps)
+        deletion = ResourceDeletion(self, result, retains)
         try:
             self._check_exports_unused({})
         except ResourceFailed as failure:
-            removal.phase.fail(self.name, str(failure))
+            deletion.phase.fail(self.name, str(failure))
             # CloudFormation cancels the deletion, and the stack stays usable.
-            self.enter(str(self.status), str(failure))
+            self.set_status(str(self.status), str(failure))
         else:
-            self.enter("DELETE_IN_PROGRESS", "User Initiated")
+            self.set_status("DELETE_IN_PROGRESS", "User Initiated")
 
-        def rest() -> Process[None]:
-            if not removal.phase.failed.fired:
-                yield from removal.delete_all(retain, force=force)
-                self.enter("DELETE_FAILED" if self.resources else "DELETE_COMPLETE", removal.phase.reason)
+        def delete_resources() -> Process[None]:
+            if not deletion.phase.failed.fired:
+                yield from deletion.delete_all(retain, force=force)
+                self.set_status("DELETE_FAILED" if self.resources else "DELETE_COMPLETE", deletion.phase.reason)
             result.status = "DELETE_COMPLETE" if self.status == "DELETE_COMPLETE" else "DELETE_FAILED"
 
-        return rest()
+        return delete_resources()
 
-    def publish(self, template: Template) -> None:
+    def publish_outputs(self, template: Template) -> None:
         resolved = stringify(template.resolve(template.outputs))
         names = {name: output["Export"]["Name"] for name, output in resolved.items() if "Export" in output}
         exports = {export: resolved[name]["Value"] for name, export in names.items()}
@@ -204,10 +209,12 @@ class Stack(StackState):
         world = next((one for one in self.world.peers if (one.account, one.region) == (account, region)), self.world)
         return world.stacks[stack_name].outputs if stack_name in world.stacks else {}
 
-    def deploy_nested(self, result: Result, resource: Resource, options: Options, cancel: Signal) -> Process[None]:
+    def deploy_nested(
+        self, result: Result, resource: Resource, options: DeployOptions, cancel: Signal
+    ) -> Process[None]:
         world, properties = self.world, resource.properties
         existing = world.find_stack(resource.physical_id)
-        child = existing or world.stack(self.invent_name(resource.logical_id, 128))
+        child = existing or world.stack(self.generate_name(resource.logical_id, 128))
         try:
             body = parse(download(world.cloud, properties["TemplateURL"]))
             template = Template(child, body, properties.get("Parameters", {}), tag_map(properties.get("Tags")))
@@ -216,42 +223,44 @@ class Stack(StackState):
             raise ResourceFailed(str(error)) from None
         child.parent, resource.physical_id = self, child.stack_id
         # A nested stack does not inherit the failures that the test injects into the root stack.
-        inherited = Options(options.rollback, retain_except_on_create=options.retain_except_on_create)
-        operation = child.begin(_part_of(result, child), template, inherited)
+        inherited = DeployOptions(options.rollback, retain_except_on_create=options.retain_except_on_create)
+        operation = child.begin_operation(_nested_result(result, child), template, inherited)
         if existing:
             self.nested_updates[resource.logical_id] = operation
-        self.report(resource, resource.status)  # With its id, by which `cdk` finds the nested stack's events.
+        self.record_resource_event(
+            resource, resource.status
+        )  # With its id, by which `cdk` finds the nested stack's events.
         cancel.then(lambda: operation.cancel("Initiated by parent stack"))
-        if not (yield from operation.go_forward()):
-            operation.stop()
-            raise _failure(child, "updated" if existing else "created")
+        if not (yield from operation.apply_template()):
+            operation.stop_without_rollback()
+            raise _nested_stack_failure(child, "updated" if existing else "created")
         _expose_outputs(child, resource)
 
     def roll_back_nested(self, resource: Resource, skip: Collection[str]) -> Process[None]:
         if operation := self.nested_updates.get(resource.logical_id):
-            if not (yield from operation.revert(skip)):
-                raise _failure(operation.stack, "updated")
+            if not (yield from operation.restore_previous_template(skip)):
+                raise _nested_stack_failure(operation.stack, "updated")
             _expose_outputs(operation.stack, resource)
 
-    def delete_nested(self, result: Result, resource: Resource, keeps: RetainPredicate) -> Process[None]:
+    def delete_nested(self, result: Result, resource: Resource, retains: RetainPredicate) -> Process[None]:
         if child := self.world.find_stack(resource.physical_id):
-            yield from child.delete(_part_of(result, child), keeps=keeps)
+            yield from child.delete(_nested_result(result, child), retains=retains)
             if child.status != "DELETE_COMPLETE":
-                raise _failure(child, "deleted")
-            child.start_afresh()
+                raise _nested_stack_failure(child, "deleted")
+            child.reset_after_deletion()
 
     def clean_up_nested(self, logical_id: str) -> Process[None]:
         if operation := self.nested_updates.pop(logical_id, None):
             yield from operation.clean_up()
 
-    def start_afresh(self) -> None:
+    def reset_after_deletion(self) -> None:
         """Reset this object for a new stack with the same name. The deleted stack can still be described by its id."""
         if getattr(self, "status", None):
             self.status = "DELETE_COMPLETE"
             self.world.deleted_stacks[self.stack_id] = copy.copy(self)
         self.stack_id = self.world.arn("cloudformation", f"stack/{self.name}/{self.world.new_uuid()}")
         self.status = self.template = self.latest_template = self.parent = self.updated_at = None
-        self.resources, self.deleted_resources, self.leftovers = {}, {}, []
+        self.resources, self.deleted_resources, self.pending_cleanup = {}, {}, []
         self.outputs, self.exports, self.export_names = {}, {}, {}
         self.events, self.change_sets, self.nested_updates = [], {}, {}
         self.reason, self.protected = "", False
@@ -267,17 +276,17 @@ class Stack(StackState):
         world = self.world
         world.cloud.begin_deploy()
         first_loss = len(world.cloud.losses())
-        first_call, first_point = len(world.functions.calls), len(world.functions.saboteur.points)
+        first_call, first_point = len(world.functions.calls), len(world.functions.interrupter.interruption_points)
 
         def finish() -> None:
             result.ended_at = world.now()
             result.calls = world.functions.calls[first_call:]
-            result.points = world.functions.saboteur.points[first_point:]
+            result.interruption_points = world.functions.interrupter.interruption_points[first_point:]
             result.losses = world.cloud.losses()[first_loss:]
             if self._running is result:
                 self._running = None
             if self.status == "DELETE_COMPLETE":
-                self.start_afresh()
+                self.reset_after_deletion()
             result.ended.fire()
 
         def spawn() -> None:
@@ -291,7 +300,7 @@ class Stack(StackState):
         return result
 
 
-def _part_of(result: Result, child: StackState) -> Result:
+def _nested_result(result: Result, child: StackState) -> Result:
     """Return a result for the nested stack, which shares its lists of failures and requests with the root's result."""
     return replace(result, stack_id=child.stack_id)
 
@@ -300,5 +309,5 @@ def _expose_outputs(child: StackState, resource: Resource) -> None:
     resource.attributes = {f"Outputs.{name}": value for name, value in child.outputs.items()}
 
 
-def _failure(child: StackState, participle: str) -> ResourceFailed:
+def _nested_stack_failure(child: StackState, participle: str) -> ResourceFailed:
     return ResourceFailed(f"Embedded stack {child.stack_id} was not successfully {participle}: {child.reason}")

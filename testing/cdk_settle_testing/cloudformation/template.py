@@ -16,7 +16,7 @@ from cdk_settle_testing.world_services import WorldServices
 
 NO_VALUE = object()
 DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:ssm:([^}]+)\}\}")
-PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
+SUB_VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
 def stringify(value: Any) -> Any:
@@ -37,7 +37,7 @@ def references(value: Any) -> Iterator[str]:
             yield target.partition(".")[0] if isinstance(target, str) else target[0]
         case {"Fn::Sub": argument}:
             text, variables = (argument, {}) if isinstance(argument, str) else argument
-            names = [name for name in PLACEHOLDER.findall(text) if name not in variables and name[:1] != "!"]
+            names = [name for name in SUB_VARIABLE.findall(text) if name not in variables and name[:1] != "!"]
             yield from (name.partition(".")[0] for name in names)
             yield from references(list(variables.values()))
         case dict() | list():
@@ -79,11 +79,11 @@ class Template:
         self.imports: set[str] = set()
         self._stack = stack
         if stack.world.placeholders:
-            stack.world.placeholders.expect(body)
+            stack.world.placeholders.record_expected_formats(body)
         self._values = self._pseudo_parameters() | self._parameters(parameters)
-        self.resources = self._enabled("Resources")
-        self.outputs = self._enabled("Outputs")
-        self.graph = {name: self._needs(name, definition) for name, definition in self.resources.items()}
+        self.resources = self._entries_with_true_condition("Resources")
+        self.outputs = self._entries_with_true_condition("Outputs")
+        self.graph = {name: self._dependencies(name, definition) for name, definition in self.resources.items()}
         try:
             graphlib.TopologicalSorter(self.graph).prepare()
         except graphlib.CycleError as error:
@@ -95,7 +95,7 @@ class Template:
         """
         world, definition = self._stack.world, self.resources[name]
         kind, properties = definition["Type"], self.resolve(definition.get("Properties", {}))
-        if world.every_type:
+        if world.all_native_types:
             properties = self._with_stored_values(properties)
         if is_custom(world, kind):
             properties = stringify(properties)
@@ -118,7 +118,7 @@ class Template:
         if len(value) == 1:
             [(name, argument)] = value.items()
             if name == "Ref" or name.startswith("Fn::"):
-                return self._call(name, self.resolve(argument))
+                return self._evaluate_function(name, self.resolve(argument))
         return {key: item for key, raw in value.items() if (item := self.resolve(raw)) is not NO_VALUE}
 
     def _with_stored_values(self, value: Any) -> Any:
@@ -129,26 +129,26 @@ class Template:
         if not isinstance(value, str):
             return value
         try:
-            return DYNAMIC_REFERENCE.sub(lambda found: self._stored(found[1]), value)
+            return DYNAMIC_REFERENCE.sub(lambda found: self._parameter_store_value(found[1]), value)
         except UsageError as error:
             raise ResourceFailed(str(error)) from None
 
-    def _stored(self, name: str) -> str:
+    def _parameter_store_value(self, name: str) -> str:
         world = self._stack.world
         try:
             return stored_parameter(world.cloud, name)
         except UsageError:
             if not world.placeholders:
                 raise
-        return world.placeholders.invent("AWS::SSM::Parameter", name, "Parameter Store does not have it.")
+        return world.placeholders.generate_value("AWS::SSM::Parameter", name, "Parameter Store does not have it.")
 
-    def _invented(self, type_name: str, name: str, failure: str) -> str:
+    def _placeholder_or_failure(self, type_name: str, name: str, failure: str) -> str:
         """Return a placeholder for a missing value if the world uses placeholders, and otherwise fail the resource."""
         if placeholders := self._stack.world.placeholders:
-            return placeholders.invent(type_name, name, f"{failure}.")
+            return placeholders.generate_value(type_name, name, f"{failure}.")
         raise ResourceFailed(failure)
 
-    def _call(self, name: str, argument: Any) -> Any:
+    def _evaluate_function(self, name: str, argument: Any) -> Any:
         match name, argument:
             case "Ref", str():
                 return self._ref(argument)
@@ -178,7 +178,9 @@ class Template:
                 return self._import(argument)
             case "Fn::GetStackOutput", {"StackName": stack, "OutputName": output}:
                 return self._output(stack, output, argument.get("Region"), argument.get("RoleArn"))
-        return self._invented(name, repr(argument), f"Template error: cannot evaluate {name} of {argument!r}")
+        return self._placeholder_or_failure(
+            name, repr(argument), f"Template error: cannot evaluate {name} of {argument!r}"
+        )
 
     def _ref(self, name: str) -> Any:
         return self._values[name] if name in self._values else self._resource(name).physical_id
@@ -196,7 +198,7 @@ class Template:
             world = self._stack.world
             if world.placeholders and not is_custom(world, resource.type) and not attribute.startswith("Outputs."):
                 name = f"{resource.physical_id}.{attribute}"
-                return world.placeholders.invent("Fn::GetAtt", name, "The attribute is not modelled.")
+                return world.placeholders.generate_value("Fn::GetAtt", name, "The attribute is not modelled.")
             raise ResourceFailed(
                 f"CustomResource attribute error: Vendor response doesn't contain {attribute} attribute"
                 f" in object {logical_id}"
@@ -205,7 +207,7 @@ class Template:
             ) from None
 
     def _sub(self, text: str, variables: Json) -> str:
-        def fill(match: re.Match[str]) -> str:
+        def substitute(match: re.Match[str]) -> str:
             name = match[1]
             if name.startswith("!"):
                 return "${" + name[1:] + "}"
@@ -213,13 +215,13 @@ class Template:
                 return str(variables[name])
             return str(self._get_att(*name.split(".", 1)) if "." in name else self._ref(name))
 
-        return PLACEHOLDER.sub(fill, text)
+        return SUB_VARIABLE.sub(substitute, text)
 
     def _import(self, name: str) -> Any:
         if name in (exports := self._stack.exports_of_all_stacks()):
             self.imports.add(name)
             return exports[name]
-        return self._invented("Fn::ImportValue", name, f"No export named {name} found")
+        return self._placeholder_or_failure("Fn::ImportValue", name, f"No export named {name} found")
 
     def _output(self, stack_name: str, name: str, region: str | None, role_arn: str | None) -> Any:
         here = self._stack.world
@@ -227,7 +229,7 @@ class Template:
         outputs = self._stack.outputs_of(stack_name, account, region or here.region)
         if name not in outputs:
             failure = f"Output {name} was not found in stack {stack_name}"
-            return self._invented("Fn::GetStackOutput", f"{stack_name}.{name}", failure)
+            return self._placeholder_or_failure("Fn::GetStackOutput", f"{stack_name}.{name}", failure)
         return outputs[name]
 
     def _pseudo_parameters(self) -> Json:
@@ -253,46 +255,46 @@ class Template:
                 raise UsageError(f"Parameters: [{name}] must have values")
             value = stringify(given.get(name, parameter.get("Default")))
             self.parameters[name] = ",".join(value) if isinstance(value, list) else value
-            if self._stack.world.every_type and parameter["Type"].startswith("AWS::SSM::Parameter::Value<"):
-                value = self.stored_values[name] = self._stored(value)
+            if self._stack.world.all_native_types and parameter["Type"].startswith("AWS::SSM::Parameter::Value<"):
+                value = self.stored_values[name] = self._parameter_store_value(value)
             values[name] = value.split(",") if "List" in parameter["Type"] and isinstance(value, str) else value
         return values
 
-    def _enabled(self, section: str) -> dict[str, Json]:
+    def _entries_with_true_condition(self, section: str) -> dict[str, Json]:
         return {
-            name: self._prune(definition)
+            name: self._evaluate_ifs(definition)
             for name, definition in self.body.get(section, {}).items()
-            if "Condition" not in definition or self._holds({"Condition": definition["Condition"]})
+            if "Condition" not in definition or self._condition_is_true({"Condition": definition["Condition"]})
         }
 
-    def _prune(self, value: Any) -> Any:
-        """Return a copy with each Fn::If evaluated, because the unused branch may refer to resources that do not exist."""
+    def _evaluate_ifs(self, value: Any) -> Any:
+        """Return a copy with each Fn::If evaluated, because the unused branch may refer to missing resources."""
         if isinstance(value, dict):
             if "Fn::If" in value:
                 condition, yes, no = value["Fn::If"]
-                return self._prune(yes if self._holds({"Condition": condition}) else no)
-            return {key: self._prune(item) for key, item in value.items()}
+                return self._evaluate_ifs(yes if self._condition_is_true({"Condition": condition}) else no)
+            return {key: self._evaluate_ifs(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self._prune(item) for item in value]
+            return [self._evaluate_ifs(item) for item in value]
         if value is None:
             raise UsageError("'null' values are not allowed in templates")
         return value
 
-    def _holds(self, condition: Any) -> bool:
+    def _condition_is_true(self, condition: Any) -> bool:
         match condition:
             case {"Condition": name} if name in self.body.get("Conditions", {}):
-                return self._holds(self.body["Conditions"][name])
+                return self._condition_is_true(self.body["Conditions"][name])
             case {"Fn::Equals": [left, right]}:
                 return bool(stringify(self.resolve(left)) == stringify(self.resolve(right)))
             case {"Fn::Not": [inner]}:
-                return not self._holds(inner)
+                return not self._condition_is_true(inner)
             case {"Fn::And": parts}:
-                return all(map(self._holds, parts))
+                return all(map(self._condition_is_true, parts))
             case {"Fn::Or": parts}:
-                return any(map(self._holds, parts))
+                return any(map(self._condition_is_true, parts))
         raise UsageError(f"Template format error: cannot evaluate the condition {condition!r}")
 
-    def _needs(self, name: str, definition: Json) -> frozenset[str]:
+    def _dependencies(self, name: str, definition: Json) -> frozenset[str]:
         explicit = definition.get("DependsOn", [])
         needs = {explicit} if isinstance(explicit, str) else set(explicit)
         needs |= set(references([definition.get("Properties"), definition.get("Metadata")])) - self._values.keys()

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from cdk_settle_testing.cloudformation.changes import changes_anything
-from cdk_settle_testing.cloudformation.reads import Reads
-from cdk_settle_testing.cloudformation.records import Json, Options
+from cdk_settle_testing.cloudformation.reads import ReadOperations
+from cdk_settle_testing.cloudformation.records import DeployOptions, Json
 from cdk_settle_testing.cloudformation.sources import download, parse
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.cloudformation.template import Template
@@ -17,7 +17,7 @@ from cdk_settle_testing.errors import AwsError, UsageError
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
+def as_validation_error() -> Iterator[None]:
     """Convert a UsageError to the ValidationError that a caller of CloudFormation's API would get."""
     try:
         yield
@@ -25,13 +25,13 @@ def refusing() -> Iterator[None]:
         raise AwsError("ValidationError", str(error)) from None
 
 
-def options_of(params: Json) -> Options:
+def options_of(params: Json) -> DeployOptions:
     rollback = not params.get("DisableRollback") and params.get("OnFailure") != "DO_NOTHING"
-    return Options(rollback, retain_except_on_create=params.get("RetainExceptOnCreate", False))
+    return DeployOptions(rollback, retain_except_on_create=params.get("RetainExceptOnCreate", False))
 
 
-class Writes(Reads):
-    @refusing()
+class WriteOperations(ReadOperations):
+    @as_validation_error()
     def create_stack(self, **params: Any) -> Json:
         stack = self._world.stack(params["StackName"])
         if stack.status:
@@ -40,7 +40,7 @@ class Writes(Reads):
         stack.protected = params.get("EnableTerminationProtection", False)
         return {"StackId": stack.stack_id}
 
-    @refusing()
+    @as_validation_error()
     def update_stack(self, **params: Any) -> Json:
         stack = self._stack(params["StackName"], "Stack [{}] does not exist")
         stack.check_updatable()
@@ -50,7 +50,7 @@ class Writes(Reads):
         stack.start(template, options_of(params))
         return {"StackId": stack.stack_id}
 
-    @refusing()
+    @as_validation_error()
     def delete_stack(self, **params: Any) -> None:
         stack = self._world.find_stack(params["StackName"])
         if stack is None or stack.status == "DELETE_IN_PROGRESS":
@@ -62,17 +62,17 @@ class Writes(Reads):
             raise UsageError("Resources can be retained only when the stack is in the DELETE_FAILED state")
         stack.start_destroy(retain=params.get("RetainResources", ()), force=force)
 
-    @refusing()
+    @as_validation_error()
     def cancel_update_stack(self, **params: Any) -> None:
         stack = self._in_state(params, "CancelUpdateStack", "UPDATE_IN_PROGRESS")
         stack.cancel()
 
-    @refusing()
+    @as_validation_error()
     def rollback_stack(self, **params: Any) -> Json:
         stack = self._in_state(params, "RollbackStack", "CREATE_FAILED", "UPDATE_FAILED")
         return {"StackId": stack.start_rollback().stack_id}
 
-    @refusing()
+    @as_validation_error()
     def continue_update_rollback(self, **params: Any) -> None:
         stack = self._in_state(params, "ContinueUpdateRollback", "UPDATE_ROLLBACK_FAILED")
         stack.start_rollback(skip=params.get("ResourcesToSkip", ()))

@@ -12,20 +12,20 @@ from botocore.exceptions import ClientError
 from cdk_settle_testing.cloudwatch import evaluation
 from cdk_settle_testing.cloudwatch.evaluation import DAY, HOUR
 from cdk_settle_testing.cloudwatch.metrics import STATISTICS, Metrics
-from cdk_settle_testing.core.records import Doc, clone
+from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.world_state import WorldState
 
-_ACTIONS = {"ALARM": "AlarmActions", "OK": "OKActions", "INSUFFICIENT_DATA": "InsufficientDataActions"}
+_ACTIONS_KEY_BY_STATE = {"ALARM": "AlarmActions", "OK": "OKActions", "INSUFFICIENT_DATA": "InsufficientDataActions"}
 
 
 class CloudWatchApi:
     def __init__(self, world: WorldState) -> None:
         self._world = world
         self.metrics = Metrics(world.now)
-        self._alarms: dict[str, Doc] = {}
-        self._history: list[Doc] = []
+        self._alarms: dict[str, JsonDict] = {}
+        self._history: list[JsonDict] = []
         self._next_evaluation: Timer | None = None
 
     def put_metric_data(self, **request: Any) -> None:
@@ -38,20 +38,23 @@ class CloudWatchApi:
                 raise AwsError("InvalidParameterValue", "A Timestamp must be from two weeks ago to two hours ahead.")
             self.metrics.add(request["Namespace"], datum["MetricName"], _dimensions(datum), time, float(datum["Value"]))
 
-    def list_metrics(self, **request: Any) -> Doc:
-        found: list[Doc] = [
+    def list_metrics(self, **request: Any) -> JsonDict:
+        found: list[JsonDict] = [
             {"Namespace": space, "MetricName": name, "Dimensions": [{"Name": k, "Value": v} for k, v in sorted(pairs)]}
             for space, name, pairs in self.metrics.names()
         ]
         filters = request.keys() & {"Namespace", "MetricName"}
         return {"Metrics": [one for one in found if all(one[key] == request[key] for key in filters)]}
 
-    def get_metric_statistics(self, **request: Any) -> Doc:
+    def get_metric_statistics(self, **request: Any) -> JsonDict:
         start, end = _seconds(request["StartTime"]), _seconds(request["EndTime"])
         metric = (request["Namespace"], request["MetricName"], _dimensions(request))
         periods = self.metrics.by_period(*metric, start - start % 60, end, request["Period"])
         points = [
-            {"Timestamp": _stamp(time), **{name: float(STATISTICS[name](values)) for name in request["Statistics"]}}
+            {
+                "Timestamp": _to_datetime(time),
+                **{name: float(STATISTICS[name](values)) for name in request["Statistics"]},
+            }
             for time, values in periods.items()
         ]
         return {"Label": request["MetricName"], "Datapoints": points}
@@ -68,23 +71,23 @@ class CloudWatchApi:
         self._put(request)
 
     def put_composite_alarm(self, **request: Any) -> None:
-        if unknown := [name for name in evaluation.children(request["AlarmRule"]) if name not in self._alarms]:
+        if unknown := [name for name in evaluation.alarms_in_rule(request["AlarmRule"]) if name not in self._alarms]:
             raise AwsError("ValidationError", f"Could not save the composite alarm as alarms {unknown} do not exist")
-        evaluation.of_composite_alarm(request["AlarmRule"], self._state_of)
+        evaluation.composite_alarm_state(request["AlarmRule"], self._state_of)
         self._put(request)
 
     def delete_alarms(self, **request: Any) -> None:
         staying = {name: alarm for name, alarm in self._alarms.items() if name not in request["AlarmNames"]}
         for name, alarm in staying.items():
-            if used := set(evaluation.children(alarm.get("AlarmRule", ""))) - staying.keys():
+            if used := set(evaluation.alarms_in_rule(alarm.get("AlarmRule", ""))) - staying.keys():
                 raise AwsError(
                     "ValidationError", f"Cannot delete {min(used)} as the composite alarm {name} depends on it"
                 )
         self._alarms = staying
 
-    def describe_alarms(self, **request: Any) -> Doc:
+    def describe_alarms(self, **request: Any) -> JsonDict:
         found = [
-            clone(alarm)
+            deep_copy(alarm)
             for name, alarm in sorted(self._alarms.items())
             if name in request.get("AlarmNames", [name])
             and name.startswith(request.get("AlarmNamePrefix", ""))
@@ -95,7 +98,7 @@ class CloudWatchApi:
             f"{kind}s": [one for one in found if _type_of(one) == kind] for kind in ("MetricAlarm", "CompositeAlarm")
         }
 
-    def describe_alarm_history(self, **request: Any) -> Doc:
+    def describe_alarm_history(self, **request: Any) -> JsonDict:
         """List the history of alarms, which holds only changes of state."""
         items = [
             dict(item)
@@ -105,7 +108,7 @@ class CloudWatchApi:
         ]
         return {"AlarmHistoryItems": items if request.get("ScanBy") == "TimestampAscending" else items[::-1]}
 
-    def _put(self, request: Doc) -> None:
+    def _put(self, request: JsonDict) -> None:
         """Create or update an alarm. An update does not change the alarm's state."""
         name = request["AlarmName"]
         request.pop("Tags", None)
@@ -113,9 +116,9 @@ class CloudWatchApi:
         arn = self._world.arn("cloudwatch", f"alarm:{name}")
         self._alarms[name] = {"ActionsEnabled": True, **request, "AlarmArn": arn, "StateValue": state}
         if self._next_evaluation is None:
-            self._plan_evaluation()
+            self._schedule_evaluation()
 
-    def _plan_evaluation(self) -> None:
+    def _schedule_evaluation(self) -> None:
         next_minute = (self._world.now() // 60 + 1) * 60
         self._next_evaluation = (
             self._world.scheduler.in_background(next_minute, self._evaluate) if self._alarms else None
@@ -125,27 +128,27 @@ class CloudWatchApi:
         # Creation order evaluates each composite alarm after the alarms that its rule refers to.
         for alarm in list(self._alarms.values()):
             if "AlarmRule" in alarm:
-                state = evaluation.of_composite_alarm(alarm["AlarmRule"], self._state_of)
+                state = evaluation.composite_alarm_state(alarm["AlarmRule"], self._state_of)
             else:
-                state = evaluation.of_metric_alarm(alarm, self.metrics, self._world.now())
+                state = evaluation.metric_alarm_state(alarm, self.metrics, self._world.now())
             if state != alarm["StateValue"]:
-                self._enter(alarm, state)
-        self._plan_evaluation()
+                self._set_alarm_state(alarm, state)
+        self._schedule_evaluation()
 
-    def _enter(self, alarm: Doc, state: str) -> None:
+    def _set_alarm_state(self, alarm: JsonDict, state: str) -> None:
         name, old, alarm["StateValue"] = alarm["AlarmName"], alarm["StateValue"], state
         self._history.append(
             {
                 "AlarmName": name,
                 "AlarmType": _type_of(alarm),
-                "Timestamp": _stamp(self._world.now()),
+                "Timestamp": _to_datetime(self._world.now()),
                 "HistoryItemType": "StateUpdate",
                 "HistorySummary": f"Alarm updated from {old} to {state}",
             }
         )
-        told = {"AlarmName": name, "AlarmDescription": alarm.get("AlarmDescription")}
-        message = json.dumps(told | {"OldStateValue": old, "NewStateValue": state})
-        for target in alarm.get(_ACTIONS[state], []) if alarm["ActionsEnabled"] else []:
+        alarm_details = {"AlarmName": name, "AlarmDescription": alarm.get("AlarmDescription")}
+        message = json.dumps(alarm_details | {"OldStateValue": old, "NewStateValue": state})
+        for target in alarm.get(_ACTIONS_KEY_BY_STATE[state], []) if alarm["ActionsEnabled"] else []:
             if target.split(":")[2] == "sns":
                 with suppress(ClientError):  # A failed action does not change the alarm's state.
                     subject = f'{state}: "{name}"'[:99]
@@ -155,11 +158,11 @@ class CloudWatchApi:
         return str(self._alarms[name]["StateValue"])
 
 
-def _type_of(alarm: Doc) -> str:
+def _type_of(alarm: JsonDict) -> str:
     return "CompositeAlarm" if "AlarmRule" in alarm else "MetricAlarm"
 
 
-def _dimensions(request: Doc) -> dict[str, str]:
+def _dimensions(request: JsonDict) -> dict[str, str]:
     return {one["Name"]: one["Value"] for one in request.get("Dimensions", [])}
 
 
@@ -168,5 +171,5 @@ def _seconds(time: datetime | float) -> float:
     return time.timestamp() if isinstance(time, datetime) else time
 
 
-def _stamp(seconds: float) -> datetime:
+def _to_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)

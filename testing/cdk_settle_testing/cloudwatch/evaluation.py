@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from cdk_settle_testing.cloudwatch.metrics import STATISTICS, Metrics
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
 HOUR, DAY = 3600, 86_400
@@ -18,10 +18,10 @@ _COMPARISONS = {
     "LessThanThreshold": operator.lt,
     "LessThanOrEqualToThreshold": operator.le,
 }
-_TEST = re.compile(r'(ALARM|OK|INSUFFICIENT_DATA)\("?([^")]+)"?\)')
+_ALARM_STATE_FUNCTION = re.compile(r'(ALARM|OK|INSUFFICIENT_DATA)\("?([^")]+)"?\)')
 
 
-def of_metric_alarm(alarm: Doc, metrics: Metrics, now: float) -> str:
+def metric_alarm_state(alarm: JsonDict, metrics: Metrics, now: float) -> str:
     if "Statistic" not in alarm:
         return str(alarm["StateValue"])  # Alarms on metric math or percentiles are not evaluated.
     period, wanted = alarm["Period"], alarm["EvaluationPeriods"]
@@ -37,7 +37,7 @@ def of_metric_alarm(alarm: Doc, metrics: Metrics, now: float) -> str:
     return _state(alarm, points[-wanted:])
 
 
-def _state(alarm: Doc, points: Sequence[tuple[int, bool]]) -> str:
+def _state(alarm: JsonDict, points: Sequence[tuple[int, bool]]) -> str:
     """Return the alarm's state for its data points, oldest first. Each is (age in periods from 1, is breaching)."""
     wanted, treatment = alarm["EvaluationPeriods"], alarm.get("TreatMissingData", "missing")
     to_alarm, missing = alarm.get("DatapointsToAlarm") or wanted, wanted - len(points)
@@ -54,16 +54,16 @@ def _state(alarm: Doc, points: Sequence[tuple[int, bool]]) -> str:
     return "ALARM" if points[0][0] >= to_alarm else str(alarm["StateValue"])
 
 
-def children(rule: str) -> list[str]:
-    return [name.rpartition(":alarm:")[2] for _, name in _TEST.findall(rule)]
+def alarms_in_rule(rule: str) -> list[str]:
+    return [name.rpartition(":alarm:")[2] for _, name in _ALARM_STATE_FUNCTION.findall(rule)]
 
 
-def of_composite_alarm(rule: str, state_of: Callable[[str], str]) -> str:
-    plain = _TEST.sub(lambda test: str(state_of(children(test[0])[0]) == test[1]).upper(), rule)
-    return "ALARM" if _holds(iter(re.findall(r"\w+|\S", plain))) else "OK"
+def composite_alarm_state(rule: str, state_of: Callable[[str], str]) -> str:
+    plain = _ALARM_STATE_FUNCTION.sub(lambda test: str(state_of(alarms_in_rule(test[0])[0]) == test[1]).upper(), rule)
+    return "ALARM" if _evaluate_rule(iter(re.findall(r"\w+|\S", plain))) else "OK"
 
 
-def _holds(words: Iterator[str]) -> bool:
+def _evaluate_rule(words: Iterator[str]) -> bool:
     """Evaluate an alarm rule up to its closing parenthesis. NOT has the highest precedence, then AND, then OR."""
     alternatives, negated = [True], False
     for word in words:
@@ -74,7 +74,7 @@ def _holds(words: Iterator[str]) -> bool:
         elif word == "OR":
             alternatives.append(True)
         elif word in ("(", "TRUE", "FALSE"):
-            alternatives[-1] &= (_holds(words) if word == "(" else word == "TRUE") != negated
+            alternatives[-1] &= (_evaluate_rule(words) if word == "(" else word == "TRUE") != negated
             negated = False
         elif word != "AND":
             raise AwsError("ValidationError", f"Error in AlarmRule: unsupported token {word!r}")

@@ -22,11 +22,11 @@ class Metrics:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
         self._points: defaultdict[_Key, list[tuple[float, float]]] = defaultdict(list)
-        self._shows_from: dict[_Key, float] = {}
+        self._visible_from: dict[_Key, float] = {}
 
     def add(self, namespace: str, name: str, dimensions: Mapping[str, str], time: float, value: float) -> None:
         key = (namespace, name, frozenset(dimensions.items()))
-        self._shows_from.setdefault(key, self._now() + NEW_METRIC_SECONDS)
+        self._visible_from.setdefault(key, self._now() + NEW_METRIC_SECONDS)
         insort(self._points[key], (time, value))
 
     def by_period(
@@ -37,11 +37,11 @@ class Metrics:
         Empty periods are left out.
         """
         key = (namespace, name, frozenset(dimensions.items()))
-        points = self._points[key] if self._now() >= self._shows_from.get(key, 0) else []
+        points = self._points[key] if self._now() >= self._visible_from.get(key, 0) else []
         periods: dict[float, list[float]] = {}
         for time, value in points[bisect_left(points, (start,)) : bisect_left(points, (end,))]:
             periods.setdefault(start + (time - start) // period * period, []).append(value)
         return periods
 
     def names(self) -> list[_Key]:
-        return list(self._shows_from)
+        return list(self._visible_from)

@@ -13,14 +13,14 @@ from typing import Any, TypeVar
 
 from cdk_settle_testing.core.assumptions import CommonAssumptions
 from cdk_settle_testing.core.clock import Clock
-from cdk_settle_testing.core.losses import Loss, LossKind
-from cdk_settle_testing.core.neighbours import Neighbours
+from cdk_settle_testing.core.ec2_and_iam import Ec2AndIam
+from cdk_settle_testing.core.losses import LossKind, LostResource
 from cdk_settle_testing.core.pending_faults import PendingFaults
-from cdk_settle_testing.core.records import Doc, Record, clone
-from cdk_settle_testing.core.timings import CommonTimings, Span
-from cdk_settle_testing.iam.policy import Need
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy
+from cdk_settle_testing.core.timings import CommonTimings, DurationRange
+from cdk_settle_testing.iam.policy import Permission
 
-Operation = Callable[["Account", Doc], Doc]
+Operation = Callable[["Account", JsonDict], JsonDict]
 ServiceTimings = TypeVar("ServiceTimings", bound=CommonTimings)
 ServiceAssumptions = TypeVar("ServiceAssumptions", bound=CommonAssumptions)
 
@@ -43,7 +43,7 @@ class Account:
         timings: CommonTimings,
         assumptions: CommonAssumptions,
         clock: Clock,
-        neighbours: Neighbours,
+        ec2_and_iam: Ec2AndIam,
         faults: PendingFaults,
     ) -> None:
         self.region = region
@@ -52,141 +52,152 @@ class Account:
         self.timings = timings
         self.assumptions = assumptions
         self.clock = clock
-        self.neighbours = neighbours
-        self.first_denied: Callable[[str, Iterable[Need]], Need | None] = lambda _role, _needs: None
+        self.ec2_and_iam = ec2_and_iam
+        self.first_denied_permission: Callable[[str, Iterable[Permission]], Permission | None] = lambda _role, _needs: (
+            None
+        )
         """This function returns the first of some permissions that a service role lacks. A `World` sets it."""
         self.lock = threading.Lock()
         self.now = clock.now()
-        self.privileged = True
+        self.is_admin = True
         self.caller: str | None = None
         """This principal made the current call, or the call that scheduled the current transition.
 
         It is None for the test.
         """
-        self.losses: list[Loss] = []
+        self.losses: list[LostResource] = []
         self.deploy_number = 0
         """This number counts stack operations, so that a service can tell whether two events belong to the same deploy.
         """
         self._in_transition = False
-        self.tables: defaultdict[str, dict[str, Record]] = defaultdict(dict)
-        self._everything: list[Record] = []
+        self.tables: defaultdict[str, dict[str, ResourceRecord]] = defaultdict(dict)
+        self._all_records: list[ResourceRecord] = []
         self._faults = faults
-        self._due: list[tuple[float, int, Record, Callable[[], None], str | None]] = []
+        self._scheduled_transitions: list[tuple[float, int, ResourceRecord, Callable[[], None], str | None]] = []
         self._order = itertools.count()
-        self._undo: list[Callable[[], object]] | None = None
+        self._undo_actions: list[Callable[[], object]] | None = None
         # Ids and durations have separate random generators, so that generating one more id changes no duration.
-        self._ids = random.Random(f"ids {seed}")
-        self._durations = random.Random(f"durations {seed}")
+        self._id_generator = random.Random(f"ids {seed}")
+        self._duration_generator = random.Random(f"durations {seed}")
 
     @contextmanager
-    def turn(self, *, privileged: bool = True, caller: str | None = None) -> Iterator[None]:
+    def locked(self, *, is_admin: bool = True, caller: str | None = None) -> Iterator[None]:
         """Lock the account, and run the transitions that are due.
 
         A privileged caller neither gets nor causes stale reads.
         """
         with self.lock:
-            self.privileged, self._in_transition = True, True
+            self.is_admin, self._in_transition = True, True
             present = self.clock.now()
-            while self._due and self._due[0][0] <= present:
-                self.now, _, record, transition, self.caller = heapq.heappop(self._due)
+            while self._scheduled_transitions and self._scheduled_transitions[0][0] <= present:
+                self.now, _, record, transition, self.caller = heapq.heappop(self._scheduled_transitions)
                 if record.frozen:
-                    record.held.append(transition)
+                    record.deferred_transitions.append(transition)
                 else:
                     transition()
             self.now = present
-            self.privileged, self._in_transition, self.caller = privileged, False, caller
+            self.is_admin, self._in_transition, self.caller = is_admin, False, caller
             yield
 
     @contextmanager
     def without_effect(self) -> Iterator[None]:
         """Undo every write that is made inside the `with` block."""
         undo: list[Callable[[], object]] = []
-        self._undo = undo
+        self._undo_actions = undo
         try:
             yield
         finally:
-            self._undo = None
+            self._undo_actions = None
             for step in reversed(undo):
                 step()
 
-    def add(self, kind: str, key: str, doc: Doc, *names: str, may_freeze: bool = True) -> Record:
+    def add(self, table_name: str, key: str, doc: JsonDict, *names: str, may_freeze: bool = True) -> ResourceRecord:
         """Store a new resource, which replaces the record of any deleted resource with the same key."""
-        table = self.tables[kind]
+        table = self.tables[table_name]
         previous = table.get(key)
-        record = Record(kind, key, (key, *names), doc, frozen=may_freeze and bool(self.take(f"{kind} never settles")))
-        if not self.privileged:
-            record.stale = list(previous.stale) if previous else []
-            record.stale.append((self.now + self.timings.stale_reads, previous.doc if previous else None))
+        record = ResourceRecord(
+            table_name,
+            key,
+            (key, *names),
+            doc,
+            frozen=may_freeze and bool(self.take_fault(f"{table_name} never settles")),
+        )
+        if not self.is_admin:
+            record.stale_versions = list(previous.stale_versions) if previous else []
+            record.stale_versions.append((self.now + self.timings.stale_reads, previous.doc if previous else None))
         table[key] = record
-        if self._undo is None:
-            self._everything.append(record)
+        if self._undo_actions is None:
+            self._all_records.append(record)
         else:
-            self._undo.append(lambda: table.update({key: previous}) if previous else table.pop(key))
+            self._undo_actions.append(lambda: table.update({key: previous}) if previous else table.pop(key))
         return record
 
-    def write(self, record: Record) -> Doc:
+    def write(self, record: ResourceRecord) -> JsonDict:
         """Return the record's data for a call to change. Stale reads keep returning the data from before the change."""
         if self._in_transition:
             return record.doc
-        if self._undo is not None:
-            original, record.doc, states = record.doc, clone(record.doc), list(record.history)
-            self._undo.append(lambda: vars(record).update(doc=original, history=states))
-        elif self.privileged:
-            record.stale.clear()
+        if self._undo_actions is not None:
+            original, record.doc, states = record.doc, deep_copy(record.doc), list(record.history)
+            self._undo_actions.append(lambda: vars(record).update(doc=original, history=states))
+        elif self.is_admin:
+            record.stale_versions.clear()
         elif self.timings.stale_reads:
-            record.stale.append((self.now + self.timings.stale_reads, clone(record.doc)))
+            record.stale_versions.append((self.now + self.timings.stale_reads, deep_copy(record.doc)))
         return record.doc
 
-    def read(self, record: Record | None) -> Doc | None:
+    def read(self, record: ResourceRecord | None) -> JsonDict | None:
         """Return the record's data as the current caller reads it, which may be stale.
 
         Return None if it is not visible.
         """
         if record is None:
             return None
-        return record.doc if self.privileged else record.as_read_at(self.now)
+        return record.doc if self.is_admin else record.version_visible_at(self.now)
 
-    def read_all(self, kind: str) -> list[Doc]:
-        return [doc for record in self.tables[kind].values() if (doc := self.read(record)) is not None]
+    def read_all(self, table_name: str) -> list[JsonDict]:
+        return [doc for record in self.tables[table_name].values() if (doc := self.read(record)) is not None]
 
-    def ever_made(self, kind: str) -> list[Record]:
-        return [record for record in self._everything if record.kind == kind]
+    def all_records(self, table_name: str) -> list[ResourceRecord]:
+        return [record for record in self._all_records if record.table_name == table_name]
 
-    def find(self, name: str, kind: str | None = None) -> Record:
+    def find(self, name: str, table_name: str | None = None) -> ResourceRecord:
         """Return the newest resource with this name, id or ARN, even if the service no longer describes it."""
-        for record in reversed(self._everything):
-            if name in record.names and kind in (None, record.kind):
+        for record in reversed(self._all_records):
+            if name in record.names and table_name in (None, record.table_name):
                 return record
-        raise LookupError(f"the cloud has no {kind or 'resource'} called {name!r}")
+        raise LookupError(f"the cloud has no {table_name or 'resource'} called {name!r}")
 
-    def enter(self, record: Record, status: str) -> None:
+    def set_status(self, record: ResourceRecord, status: str) -> None:
         record.doc["status"] = status
         record.history.append((self.now, status))
 
-    def draw(self, span: Span) -> float:
-        return self._durations.uniform(*span) if isinstance(span, tuple) else span
+    def random_duration(self, span: DurationRange) -> float:
+        return self._duration_generator.uniform(*span) if isinstance(span, tuple) else span
 
-    def after(self, record: Record, span: Span, transition: Callable[[], None]) -> None:
-        if self._undo is None:
-            heapq.heappush(self._due, (self.now + self.draw(span), next(self._order), record, transition, self.caller))
+    def schedule(self, record: ResourceRecord, span: DurationRange, transition: Callable[[], None]) -> None:
+        if self._undo_actions is None:
+            heapq.heappush(
+                self._scheduled_transitions,
+                (self.now + self.random_duration(span), next(self._order), record, transition, self.caller),
+            )
 
-    def lose(self, kind: LossKind, name: str, cause: str, *, is_own: bool = False) -> None:
-        if self.caller and self._undo is None:
-            self.losses.append(Loss(kind, name, cause, self.now, is_own))
+    def record_loss(self, table_name: LossKind, name: str, cause: str, *, is_stack_owned: bool = False) -> None:
+        if self.caller and self._undo_actions is None:
+            self.losses.append(LostResource(table_name, name, cause, self.now, is_stack_owned))
 
-    def forget(self, record: Record) -> None:
-        table = self.tables[record.kind]
+    def remove(self, record: ResourceRecord) -> None:
+        table = self.tables[record.table_name]
         if table.get(record.key) is record:
             del table[record.key]
-            if self._undo is not None:
-                self._undo.append(lambda: table.update({record.key: record}))
+            if self._undo_actions is not None:
+                self._undo_actions.append(lambda: table.update({record.key: record}))
 
-    def bury(self, record: Record, status: str, seconds: float) -> None:
+    def mark_deleted(self, record: ResourceRecord, status: str, seconds: float) -> None:
         """Set a deleted resource's final status, and remove its record after `seconds`."""
-        self.enter(record, status)
-        self.after(record, seconds, lambda: self.forget(record))
+        self.set_status(record, status)
+        self.schedule(record, seconds, lambda: self.remove(record))
 
-    def take(self, fault: str) -> Any:
+    def take_fault(self, fault: str) -> Any:
         """Remove one pending occurrence of the fault and return its value. Return None if none is pending."""
         return self._faults.take(fault)
 
@@ -203,15 +214,15 @@ class Account:
         return f"arn:{self.partition}:{service}:{region}:{self.id}:{resource}"
 
     def uuid(self) -> str:
-        return str(uuid.UUID(int=self._ids.getrandbits(128), version=4))
+        return str(uuid.UUID(int=self._id_generator.getrandbits(128), version=4))
 
-    def token(self, length: int, alphabet: str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") -> str:
-        return "".join(self._ids.choices(alphabet, k=length))
+    def random_string(self, length: int, alphabet: str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") -> str:
+        return "".join(self._id_generator.choices(alphabet, k=length))
 
     def timestamp(self) -> datetime:
         return datetime.fromtimestamp(self.now, UTC)
 
-    def has_propagated(self, identity: Doc) -> bool:
+    def has_propagated(self, identity: JsonDict) -> bool:
         """Return whether other services can use this role or instance profile yet."""
         return bool(self.now >= identity.get("MadeAt", 0) + self.timings.iam_lag)
 

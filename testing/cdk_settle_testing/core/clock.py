@@ -1,12 +1,12 @@
 """The virtual clock of the test cloud."""
 
-START = 1_800_000_000.0
+DEFAULT_START_TIME = 1_800_000_000.0
 
 
 class Clock:
     """A clock in epoch seconds, which moves only when `advance` or `sleep` is called."""
 
-    def __init__(self, start: float = START) -> None:
+    def __init__(self, start: float = DEFAULT_START_TIME) -> None:
         self._start = start
         self._offset = 0.0
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OWN = {
+_DUMMY_VARIABLES = {
     "AWS_ACCESS_KEY_ID": "test",
     "AWS_SECRET_ACCESS_KEY": "test",
     "AWS_CONFIG_FILE": os.devnull,
@@ -13,18 +13,18 @@ _OWN = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",  # moto's default AMIs take seconds to load.
 }
-_one_at_a_time = threading.RLock()
+_lock = threading.RLock()
 
 
 @contextmanager
-def own_environment() -> Iterator[None]:
+def dummy_aws_environment() -> Iterator[None]:
     """Replace the AWS_ and MOTO_ environment variables with dummy values, because moto reads them at any time."""
-    with _one_at_a_time:
+    with _lock:
         hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("AWS_", "MOTO_"))}
-        os.environ.update(_OWN)
+        os.environ.update(_DUMMY_VARIABLES)
         try:
             yield
         finally:
-            for name in _OWN:
+            for name in _DUMMY_VARIABLES:
                 os.environ.pop(name, None)
             os.environ.update(hidden)

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 LossKind = Literal["step", "job", "task", "service", "protected cluster"]
-CLOUDFORMATION = "cloudformation"
+CLOUDFORMATION_PRINCIPAL = "cloudformation"
 """This is the caller's name for the API calls that CloudFormation makes for its native resource types."""
 
 
 @dataclass(frozen=True)
-class Loss:
+class LostResource:
     kind: LossKind
     name: str
     cause: str
     time: float
-    is_own: bool = False
+    is_stack_owned: bool = False
     """The stack itself had created what it ended: a declared step, a native service, or a cluster from the same deploy.
     """
 

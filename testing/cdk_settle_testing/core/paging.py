@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
 _PREFIX = "page-"
 
 
-def page(field: str, items: list[Any], request: Doc, *, error: str, size: int = 100, token: str = "nextToken") -> Doc:
+def page(
+    field: str, items: list[Any], request: JsonDict, *, error: str, size: int = 100, token: str = "nextToken"
+) -> JsonDict:
     """Return one page.
 
     The token is an offset, so a list that shrinks between two pages skips entries, as it may on AWS.
@@ -20,7 +22,7 @@ def page(field: str, items: list[Any], request: Doc, *, error: str, size: int = 
     if not offset.isdecimal():
         raise AwsError(error, f"Invalid {token}.")
     end = int(offset) + size
-    response: Doc = {field: items[int(offset) : end]}
+    response: JsonDict = {field: items[int(offset) : end]}
     if end < len(items):
         response[token] = f"{_PREFIX}{end}"
     return response

@@ -4,44 +4,44 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-Doc = dict[str, Any]
+JsonDict = dict[str, Any]
 
 
-def clone(value: Any) -> Any:
+def deep_copy(value: Any) -> Any:
     """Return a deep copy of API data, several times faster than `copy.deepcopy` does."""
     if isinstance(value, dict):
-        return {key: clone(item) for key, item in value.items()}
+        return {key: deep_copy(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [clone(item) for item in value]
+        return [deep_copy(item) for item in value]
     return value
 
 
-def public(doc: Doc, *without: str) -> Doc:
+def api_fields(doc: JsonDict, *without: str) -> JsonDict:
     """Return the data as the API shows it: without None values, and without internal keys, which start with "_"."""
     return {key: value for key, value in doc.items() if key[0] != "_" and value is not None and key not in without}
 
 
-def pick(doc: Doc, *keys: str) -> Doc:
+def pick(doc: JsonDict, *keys: str) -> JsonDict:
     return {key: doc[key] for key in keys if doc.get(key) is not None}
 
 
 @dataclass(eq=False)
-class Record:
-    kind: str
+class ResourceRecord:
+    table_name: str
     key: str
     names: tuple[str, ...]  # A test can find the resource by any of these: its name, id or ARN.
-    doc: Doc
+    doc: JsonDict
     history: list[tuple[float, str]] = field(default_factory=list)
     # Each entry is (visible until, data), oldest first. Data of None means that reads do not find the resource yet.
-    stale: list[tuple[float, Doc | None]] = field(default_factory=list)
+    stale_versions: list[tuple[float, JsonDict | None]] = field(default_factory=list)
     frozen: bool = False
     # These transitions became due while the record was frozen.
-    held: list[Callable[[], None]] = field(default_factory=list)
+    deferred_transitions: list[Callable[[], None]] = field(default_factory=list)
 
     def __getitem__(self, key: str) -> Any:
         return self.doc[key]
 
-    def as_read_at(self, now: float) -> Doc | None:
-        while self.stale and self.stale[0][0] <= now:
-            del self.stale[0]
-        return self.stale[0][1] if self.stale else self.doc
+    def version_visible_at(self, now: float) -> JsonDict | None:
+        while self.stale_versions and self.stale_versions[0][0] <= now:
+            del self.stale_versions[0]
+        return self.stale_versions[0][1] if self.stale_versions else self.doc

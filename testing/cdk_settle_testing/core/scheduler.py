@@ -15,7 +15,7 @@ T = TypeVar("T")
 Process: TypeAlias = Generator["float | Signal", None, T]
 
 # A simulation that is still busy after this many seconds is assumed to be in an endless loop.
-LONGEST_RUN = 30 * 24 * 3600.0
+MAX_RUN_SECONDS = 30 * 24 * 3600.0
 
 
 class Clock(Protocol):
@@ -114,7 +114,7 @@ class Scheduler:
         if self._running:
             raise UsageError("The world is already running: inside at() or a hook, use start_deploy/start_destroy")
         self._running = True
-        limit = self._clock.now() + LONGEST_RUN
+        limit = self._clock.now() + MAX_RUN_SECONDS
         try:
             while not (until and until.fired) and (due := self.next_due()) < math.inf:
                 if due > limit:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 # A span is a number of seconds, or a (low, high) range from which the cloud draws a random value each time.
-Span = float | tuple[float, float]
+DurationRange = float | tuple[float, float]
 
 
-def seconds(default: Span, *, instant: float = 0, brief: float = 1) -> Any:
+def seconds(default: DurationRange, *, instant: float = 0, brief: float = 1) -> Any:
     """Declare a field with the values that it has in `instant()` and `brief()`. A plain field has 0 and 1."""
     return field(default=default, metadata={"instant": instant, "brief": brief})
 

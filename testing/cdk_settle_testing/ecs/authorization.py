@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.iam.policy import Need, as_list
+from cdk_settle_testing.iam.policy import Permission, as_list
 from cdk_settle_testing.iam.rules import (
     Authorization,
     AuthorizationRule,
@@ -19,34 +19,34 @@ def _cluster_arn(call: CallToAuthorize) -> str:
 
 
 def _on_cluster_member(kind: str, key: str) -> AuthorizationRule:
-    def rule(call: CallToAuthorize) -> Iterator[Need]:
+    def rule(call: CallToAuthorize) -> Iterator[Permission]:
         parent = f"{kind}/{_cluster_arn(call).rpartition('/')[2]}"
         for name in as_list(call.params[key]):
-            yield call.need(call.arn(parent, name), {"ecs:cluster": _cluster_arn(call)})
+            yield call.permission(call.arn(parent, name), {"ecs:cluster": _cluster_arn(call)})
 
     return rule
 
 
-def list_cluster_members(call: CallToAuthorize) -> Iterator[Need]:
-    yield call.need("*", {"ecs:cluster": _cluster_arn(call)})
+def list_cluster_members(call: CallToAuthorize) -> Iterator[Permission]:
+    yield call.permission("*", {"ecs:cluster": _cluster_arn(call)})
 
 
-def _describe_kms_keys(call: CallToAuthorize) -> Iterator[Need]:
+def _describe_kms_keys(call: CallToAuthorize) -> Iterator[Permission]:
     for section in call.params.get("configuration", {}).values():
         for key in filter(None, (section.get("kmsKeyId"), section.get("fargateEphemeralStorageKmsKeyId"))):
-            yield Need("kms:DescribeKey", key if key.startswith("arn:") else call.cloud.arn("kms", f"key/{key}"))
+            yield Permission("kms:DescribeKey", key if key.startswith("arn:") else call.cloud.arn("kms", f"key/{key}"))
 
 
-def _create_cluster(call: CallToAuthorize) -> Iterator[Need]:
+def _create_cluster(call: CallToAuthorize) -> Iterator[Permission]:
     cluster = call.arn("cluster", call.params.get("clusterName", "default"))
-    yield call.need(cluster)
+    yield call.permission(cluster)
     yield from call.tag_on_create("ecs:TagResource", cluster, {"ecs:CreateAction": "CreateCluster"})
     yield from _describe_kms_keys(call)
     yield from call.create_linked_role("ecs.amazonaws.com", "AWSServiceRoleForECS")
 
 
-def _update_cluster(call: CallToAuthorize) -> Iterator[Need]:
-    yield call.need(_cluster_arn(call))
+def _update_cluster(call: CallToAuthorize) -> Iterator[Permission]:
+    yield call.permission(_cluster_arn(call))
     yield from _describe_kms_keys(call)
 
 

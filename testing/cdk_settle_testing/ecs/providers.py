@@ -2,29 +2,29 @@
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc, Record
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord
 from cdk_settle_testing.ecs.state import (
     CLUSTER,
-    INVALID,
+    INVALID_PARAMETER,
     PROVIDER,
     SERVICE,
     active_cluster_of,
+    active_members,
+    as_response,
     assumptions,
-    invalid,
-    last_part,
-    members,
+    invalid_parameter,
+    name_from_arn,
     operation,
     requested_tags,
-    shown,
     timings,
 )
 from cdk_settle_testing.errors import AwsError
 
-BUILT_IN = ("FARGATE", "FARGATE_SPOT")
+FARGATE_PROVIDERS = ("FARGATE", "FARGATE_SPOT")
 
 
 @operation
-def create_capacity_provider(account: Account, request: Doc) -> Doc:
+def create_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
     name = request["name"]
     if name.lower().startswith(("aws", "ecs", "fargate")):
         raise AwsError(
@@ -39,150 +39,156 @@ def create_capacity_provider(account: Account, request: Doc) -> Doc:
     if "managedInstancesProvider" in request:
         _create_in_cluster(account, doc)
     else:
-        account.enter(account.add(PROVIDER, arn, doc, name), "ACTIVE")
-    return {"capacityProvider": shown(doc)}
+        account.set_status(account.add(PROVIDER, arn, doc, name), "ACTIVE")
+    return {"capacityProvider": as_response(doc)}
 
 
 @operation
-def update_capacity_provider(account: Account, request: Doc) -> Doc:
+def update_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
     doc = account.write(_existing(account, request["name"]))
     settings = "managedInstancesProvider" if "cluster" in doc else "autoScalingGroupProvider"
     doc[settings].update(request.get(settings, {}))
     doc["updateStatus"] = "UPDATE_COMPLETE"
-    return {"capacityProvider": shown(doc)}
+    return {"capacityProvider": as_response(doc)}
 
 
 @operation
-def describe_capacity_providers(account: Account, request: Doc) -> Doc:
+def describe_capacity_providers(account: Account, request: JsonDict) -> JsonDict:
     known = {doc["name"]: doc for doc in account.read_all(PROVIDER)}
     if not assumptions(account).ecs_describes_provider_without_cluster:
-        within = (None, last_part(request.get("cluster", "")))
+        within = (None, name_from_arn(request.get("cluster", "")))
         known = {name: doc for name, doc in known.items() if doc.get("cluster") in within}
-    for name in BUILT_IN:
+    for name in FARGATE_PROVIDERS:
         known[name] = {"capacityProviderArn": _arn(account, name), "name": name, "status": "ACTIVE", "_tags": {}}
-    names = [last_part(name) for name in request.get("capacityProviders", ())]
+    names = [name_from_arn(name) for name in request.get("capacityProviders", ())]
     names = names or [name for name, doc in known.items() if doc["status"] == "ACTIVE"]
-    found = [shown(known[name], request) for name in names if name in known]
+    found = [as_response(known[name], request) for name in names if name in known]
     failures = [{"arn": _arn(account, name), "reason": "MISSING"} for name in names if name not in known]
-    return {**page("capacityProviders", found, request, error=INVALID, size=10), "failures": failures}
+    return {**page("capacityProviders", found, request, error=INVALID_PARAMETER, size=10), "failures": failures}
 
 
 @operation
-def delete_capacity_provider(account: Account, request: Doc) -> Doc:
+def delete_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
     provider = _existing(account, request["capacityProvider"])
     if "cluster" in provider.doc:
         _delete_from_cluster(account, provider)
     elif _clusters_with(account, provider["name"]):
-        raise invalid("The capacity provider cannot be deleted because it is associated with a cluster.")
+        raise invalid_parameter("The capacity provider cannot be deleted because it is associated with a cluster.")
     else:
-        _bury(account, provider)
-    return {"capacityProvider": shown(provider.doc)}
+        _mark_deleted(account, provider)
+    return {"capacityProvider": as_response(provider.doc)}
 
 
-def cluster_scoped(account: Account, cluster: Record) -> list[str]:
+def managed_instances_providers(account: Account, cluster: ResourceRecord) -> list[str]:
     """Return the names of the cluster's Managed Instances capacity providers."""
     existing = (one for one in account.tables[PROVIDER].values() if one["status"] != "INACTIVE")
     return [one["name"] for one in existing if one.doc.get("cluster") == cluster["clusterName"]]
 
 
-def used_by_services(account: Account, cluster: Record) -> set[str]:
-    services = members(account, SERVICE, cluster.key)
+def providers_used_by_services(account: Account, cluster: ResourceRecord) -> set[str]:
+    services = active_members(account, SERVICE, cluster.key)
     return {item["capacityProvider"] for each in services for item in each.doc.get("capacityProviderStrategy") or ()}
 
 
 def check_providers(account: Account, names: list[str], cluster_arn: str) -> None:
     for name in names:
-        if name in BUILT_IN:
+        if name in FARGATE_PROVIDERS:
             continue
         if not (provider := _active(account, name)):
-            raise invalid(f"The specified capacity provider '{name}' is not in an ACTIVE state or does not exist.")
+            raise invalid_parameter(
+                f"The specified capacity provider '{name}' is not in an ACTIVE state or does not exist."
+            )
         if "cluster" in provider.doc:
             # The API reference states this rule. The error message is from terraform-provider-aws#44783.
-            raise invalid("Cannot associate Managed Instances capacity provider to clusters using this API.")
+            raise invalid_parameter("Cannot associate Managed Instances capacity provider to clusters using this API.")
         if _clusters_with(account, name) - {cluster_arn}:
-            raise invalid(f"The specified capacity provider '{name}' is already associated with another cluster.")
+            raise invalid_parameter(
+                f"The specified capacity provider '{name}' is already associated with another cluster."
+            )
 
 
-def check_strategy(strategy: list[Doc], attached: list[str]) -> None:
+def check_strategy(strategy: list[JsonDict], attached: list[str]) -> None:
     names = [item["capacityProvider"] for item in strategy]
     if set(names) - set(attached):
-        raise invalid(
+        raise invalid_parameter(
             "The specified capacity provider strategy cannot contain a capacity provider that is not associated with "
             "the cluster. Associate the capacity provider with the cluster or specify a valid capacity provider and "
             "try again."
         )
     if len(set(names)) < len(names):
-        raise invalid("The specified capacity provider strategy contains duplicate capacity providers.")
-    if len({name in BUILT_IN for name in names}) > 1:
-        raise invalid("A capacity provider strategy cannot mix Fargate and Auto Scaling group capacity providers.")
+        raise invalid_parameter("The specified capacity provider strategy contains duplicate capacity providers.")
+    if len({name in FARGATE_PROVIDERS for name in names}) > 1:
+        raise invalid_parameter(
+            "A capacity provider strategy cannot mix Fargate and Auto Scaling group capacity providers."
+        )
     if sum(bool(item.get("base")) for item in strategy) > 1:
-        raise invalid("Only one capacity provider in a capacity provider strategy can have a base defined.")
+        raise invalid_parameter("Only one capacity provider in a capacity provider strategy can have a base defined.")
     if any(not 0 <= item.get("weight", 0) <= 1000 or not 0 <= item.get("base", 0) <= 100_000 for item in strategy):
-        raise invalid("A weight must be between 0 and 1000, and a base between 0 and 100000.")
+        raise invalid_parameter("A weight must be between 0 and 1000, and a base between 0 and 100000.")
 
 
-def full_strategy(strategy: list[Doc]) -> list[Doc]:
+def strategy_with_defaults(strategy: list[JsonDict]) -> list[JsonDict]:
     return [{"weight": 0, "base": 0, **item} for item in strategy]
 
 
-def placement(cluster: Record, request: Doc) -> Doc:
+def launch_type_or_strategy(cluster: ResourceRecord, request: JsonDict) -> JsonDict:
     """Return the launch type or strategy of a new service or task. A launch type overrides the default strategy."""
     strategy = request.pop("capacityProviderStrategy", None)
     if strategy and "launchType" in request:
-        raise invalid("Specifying both a launch type and capacity provider strategy is not supported.")
+        raise invalid_parameter("Specifying both a launch type and capacity provider strategy is not supported.")
     if "launchType" not in request and (strategy := strategy or cluster["defaultCapacityProviderStrategy"]):
         check_strategy(strategy, cluster["capacityProviders"])
-        return {"capacityProviderStrategy": full_strategy(strategy)}
+        return {"capacityProviderStrategy": strategy_with_defaults(strategy)}
     return {"launchType": request.get("launchType", "EC2")}
 
 
-def _create_in_cluster(account: Account, doc: Doc) -> None:
-    """Create a Managed Instances provider, which ECS attaches to its cluster by itself (terraform-provider-aws#46346)."""
+def _create_in_cluster(account: Account, doc: JsonDict) -> None:
+    """Create a Managed Instances provider, which ECS attaches to its cluster (terraform-provider-aws#46346)."""
 
     def provisioned() -> None:
         provider.doc["updateStatus"] = "CREATE_COMPLETE"
-        account.enter(provider, "ACTIVE")
+        account.set_status(provider, "ACTIVE")
 
     if "cluster" not in doc:
-        raise invalid("A Managed Instances capacity provider needs a cluster.")
+        raise invalid_parameter("A Managed Instances capacity provider needs a cluster.")
     cluster = active_cluster_of(account, doc)
     doc.update(cluster=cluster["clusterName"], type="MANAGED_INSTANCES", updateStatus="CREATE_IN_PROGRESS")
     provider = account.add(PROVIDER, doc["capacityProviderArn"], doc, doc["name"])
-    account.enter(provider, "PROVISIONING")
+    account.set_status(provider, "PROVISIONING")
     account.write(cluster)["capacityProviders"] = [*cluster["capacityProviders"], doc["name"]]
-    account.after(provider, timings(account).ecs_provisioning, provisioned)
+    account.schedule(provider, timings(account).ecs_provisioning, provisioned)
 
 
-def _delete_from_cluster(account: Account, provider: Record) -> None:
+def _delete_from_cluster(account: Account, provider: ResourceRecord) -> None:
     """Delete a Managed Instances provider. The call fails while the strategy of any service uses the provider."""
 
     def deprovisioned() -> None:
         cluster.doc["capacityProviders"] = [name for name in cluster["capacityProviders"] if name != provider["name"]]
-        _bury(account, provider)
+        _mark_deleted(account, provider)
 
     cluster = active_cluster_of(account, provider.doc)
-    if provider["name"] in used_by_services(account, cluster):
-        raise invalid("The capacity provider cannot be deleted because a service uses it.")
+    if provider["name"] in providers_used_by_services(account, cluster):
+        raise invalid_parameter("The capacity provider cannot be deleted because a service uses it.")
     account.write(provider)["updateStatus"] = "DELETE_IN_PROGRESS"
-    account.enter(provider, "DEPROVISIONING")
-    account.after(provider, timings(account).ecs_deprovisioning, deprovisioned)
+    account.set_status(provider, "DEPROVISIONING")
+    account.schedule(provider, timings(account).ecs_deprovisioning, deprovisioned)
 
 
-def _bury(account: Account, provider: Record) -> None:
+def _mark_deleted(account: Account, provider: ResourceRecord) -> None:
     account.write(provider)["updateStatus"] = "DELETE_COMPLETE"
-    account.bury(provider, "INACTIVE", timings(account).ecs_tombstone)
+    account.mark_deleted(provider, "INACTIVE", timings(account).ecs_deleted_retention)
 
 
 def _arn(account: Account, name: str) -> str:
-    return account.arn("ecs", f"capacity-provider/{last_part(name)}")
+    return account.arn("ecs", f"capacity-provider/{name_from_arn(name)}")
 
 
-def _active(account: Account, name: str) -> Record | None:
+def _active(account: Account, name: str) -> ResourceRecord | None:
     record = account.tables[PROVIDER].get(_arn(account, name))
     return record if record and record["status"] == "ACTIVE" else None
 
 
-def _existing(account: Account, name: str) -> Record:
+def _existing(account: Account, name: str) -> ResourceRecord:
     if record := _active(account, name):
         return record
     raise AwsError("ClientException", "The specified capacity provider does not exist.")

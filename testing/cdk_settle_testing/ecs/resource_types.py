@@ -1,14 +1,20 @@
 """CloudFormation's AWS::ECS resource types."""
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, without
+from cdk_settle_testing.cloudformation.resource_types.base import (
+    NativeResource,
+    ResourceTypes,
+    TaggableResource,
+    changed,
+    without,
+)
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.errors import ResourceFailed
 
 _NO_PROVIDERS: Json = {"CapacityProviders": [], "DefaultCapacityProviderStrategy": []}
 
 
-class OfCluster(Native):
+class ClusterNamedResource(NativeResource):
     """A resource type whose physical id is the name of an ECS cluster."""
 
     service = "ecs"
@@ -17,53 +23,53 @@ class OfCluster(Native):
         found = self.api.describe_clusters(clusters=[name], include=["ATTACHMENTS"])["clusters"]
         return dict(found[0]) if found else {"status": "INACTIVE"}
 
-    def settled(self, name: str) -> Process[Json]:
-        def is_settled() -> bool:
+    def wait_until_stable(self, name: str) -> Process[Json]:
+        def is_stable() -> bool:
             cluster = self.cluster(name)
             return "PROVISIONING" not in cluster["status"] and cluster.get("attachmentsStatus") != "UPDATE_IN_PROGRESS"
 
-        yield from self.poll(is_settled)
+        yield from self.poll(is_stable)
         return self.cluster(name)
 
     def put_providers(self, name: str, properties: Json) -> Process[None]:
-        yield from self.settled(name)
+        yield from self.wait_until_stable(name)
         self.call("put_cluster_capacity_providers", _NO_PROVIDERS | properties | {"Cluster": name}, partial=True)
-        yield from self.settled(name)
+        yield from self.wait_until_stable(name)
 
 
-class Cluster(OfCluster, Taggable):
+class Cluster(ClusterNamedResource, TaggableResource):
     name_property, create_only = "ClusterName", ("ClusterName",)
 
     def create(self) -> Process[None]:
-        request = self.named()
+        request = self.properties_with_name()
         name = request["ClusterName"]
         if self.cluster(name)["status"] != "INACTIVE":
             raise ResourceFailed(f"Resource of type '{self.resource.type}' with identifier '{name}' already exists.")
         arn = self.call("create_cluster", request)["cluster"]["clusterArn"]
-        self.created(name, Arn=arn)
+        self.set_id_and_attributes(name, Arn=arn)
         self.add_system_tags(arn)
-        yield from self.settled(name)
+        yield from self.wait_until_stable(name)
 
     def update(self, old: Json) -> Process[None]:
         if changed(old, self.properties).keys() & {"ClusterSettings", "Configuration", "ServiceConnectDefaults"}:
             self.call("update_cluster", self.properties | {"Cluster": self.id}, partial=True)
         if any(old.get(name) != self.properties.get(name) for name in _NO_PROVIDERS):
             yield from self.put_providers(self.id, self.properties)
-        yield from self.settled(self.id)
-        self.retag(self.resource.attributes["Arn"], old)
+        yield from self.wait_until_stable(self.id)
+        self.update_tags(self.resource.attributes["Arn"], old)
 
     def delete(self) -> Process[None]:
-        if (yield from self.settled(self.id))["status"] != "INACTIVE":
+        if (yield from self.wait_until_stable(self.id))["status"] != "INACTIVE":
             self.api.delete_cluster(cluster=self.id)
             yield from self.poll(lambda: self.cluster(self.id)["status"] == "INACTIVE")
 
 
-class ClusterCapacityProviderAssociations(OfCluster):
+class ClusterCapacityProviderAssociations(ClusterNamedResource):
     create_only = ("Cluster",)
 
     def create(self) -> Process[None]:
         yield from self.put_providers(self.properties["Cluster"], self.properties)
-        self.created(self.properties["Cluster"])
+        self.set_id_and_attributes(self.properties["Cluster"])
 
     def update(self, old: Json) -> Process[None]:
         yield from self.put_providers(self.id, self.properties)
@@ -73,13 +79,13 @@ class ClusterCapacityProviderAssociations(OfCluster):
             yield from self.put_providers(self.id, {})
 
 
-class CapacityProvider(Taggable):
+class CapacityProvider(TaggableResource):
     service, name_property, create_only = "ecs", "Name", ("Name", "ClusterName")
 
     def create(self) -> Process[None]:
         cluster = {"Cluster": self.properties["ClusterName"]} if "ClusterName" in self.properties else {}
-        reply = self.call("create_capacity_provider", without(self.named(), "ClusterName") | cluster)
-        self.created(reply["capacityProvider"]["name"])
+        reply = self.call("create_capacity_provider", without(self.properties_with_name(), "ClusterName") | cluster)
+        self.set_id_and_attributes(reply["capacityProvider"]["name"])
         yield from self.poll(lambda: self._status() == "ACTIVE")
 
     def is_replaced_from(self, old: Json) -> bool:
@@ -91,7 +97,7 @@ class CapacityProvider(Taggable):
             group = self.properties.get("AutoScalingGroupProvider")
             settings = {"AutoScalingGroupProvider": without(group, "AutoScalingGroupArn")} if group else {}
             self.call("update_capacity_provider", self.properties | settings | {"Name": self.id}, partial=True)
-        self.retag(self.world.arn("ecs", f"capacity-provider/{self.id}"), old)
+        self.update_tags(self.world.arn("ecs", f"capacity-provider/{self.id}"), old)
 
     def delete(self) -> Process[None]:
         if self._status() != "INACTIVE":
@@ -104,7 +110,7 @@ class CapacityProvider(Taggable):
         return str(found[0]["status"]) if found else "INACTIVE"
 
 
-class TaskDefinition(Taggable):
+class TaskDefinition(TaggableResource):
     """Every change to a task definition, except a change of tags, registers a new revision."""
 
     service, create_only = "ecs", None
@@ -112,23 +118,25 @@ class TaskDefinition(Taggable):
     def create(self) -> None:
         request = self.properties | {"Family": self.name("Family")}
         arn = self.call("register_task_definition", request)["taskDefinition"]["taskDefinitionArn"]
-        self.created(arn, TaskDefinitionArn=arn)
+        self.set_id_and_attributes(arn, TaskDefinitionArn=arn)
 
     def update(self, old: Json) -> None:
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
     def delete(self) -> None:
         self.api.deregister_task_definition(taskDefinition=self.id)
 
 
-class Service(Taggable):
+class Service(TaggableResource):
     service, name_property = "ecs", "ServiceName"
     create_only = ("Cluster", "LaunchType", "Role", "SchedulingStrategy", "ServiceName")
 
     def create(self) -> None:
         count = {} if self.properties.get("SchedulingStrategy") == "DAEMON" else {"DesiredCount": 1}
-        service = self.call("create_service", count | without(self.named(), "ForceNewDeployment"))["service"]
-        self.created(service["serviceArn"], Name=service["serviceName"], ServiceArn=service["serviceArn"])
+        service = self.call("create_service", count | without(self.properties_with_name(), "ForceNewDeployment"))[
+            "service"
+        ]
+        self.set_id_and_attributes(service["serviceArn"], Name=service["serviceName"], ServiceArn=service["serviceArn"])
 
     def update(self, old: Json) -> None:
         # UpdateService keeps a setting that the request leaves out, so send an empty value for each removed property.
@@ -137,7 +145,7 @@ class Service(Taggable):
         wanted = emptied | {name: off for name, off in switches.items() if name in old} | self.properties
         if difference := without(changed(old, wanted), "Tags", "ForceNewDeployment"):
             self.call("update_service", difference | {"Cluster": self._cluster, "Service": self.id})
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
     def delete(self) -> Process[None]:
         if self._status() == "ACTIVE":
@@ -155,7 +163,7 @@ class Service(Taggable):
 
 RESOURCE_TYPES = ResourceTypes(
     always={"AWS::ECS::CapacityProvider": CapacityProvider},
-    with_every_type={
+    with_all_native_types={
         "AWS::ECS::Cluster": Cluster,
         "AWS::ECS::ClusterCapacityProviderAssociations": ClusterCapacityProviderAssociations,
         "AWS::ECS::TaskDefinition": TaskDefinition,

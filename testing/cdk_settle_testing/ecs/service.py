@@ -9,7 +9,7 @@ from cdk_settle_testing.ecs.assumptions import WITHOUT_A_SWITCH
 from cdk_settle_testing.ecs.authorization import AUTHORIZATION
 from cdk_settle_testing.ecs.resource_types import RESOURCE_TYPES
 from cdk_settle_testing.ecs.state import CLUSTER, operation
-from cdk_settle_testing.inventory import LiveResource, Reader
+from cdk_settle_testing.inventory import LiveResource, ServiceReader
 from cdk_settle_testing.service import Service, TaggedType
 
 # The rates are from "Request throttling for the Amazon ECS API". The operations of a category share one bucket.
@@ -24,7 +24,7 @@ _RATE_LIMITS = RateLimits(
 )
 
 
-def _list_live(ecs: Reader) -> Iterator[LiveResource]:
+def _list_live(ecs: ServiceReader) -> Iterator[LiveResource]:
     for arn in ecs.paginate("ListClusters", "clusterArns"):
         (found,) = ecs.call("DescribeClusters", clusters=[arn], include=["TAGS"])["clusters"]
         yield LiveResource(

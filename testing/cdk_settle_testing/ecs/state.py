@@ -2,7 +2,7 @@
 
 from cdk_settle_testing.core.account import Account, Operations
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc, Record, public
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
 from cdk_settle_testing.core.tags import Tags, with_tags
 from cdk_settle_testing.ecs.assumptions import EcsAssumptions
 from cdk_settle_testing.ecs.timings import EcsTimings
@@ -16,7 +16,7 @@ SERVICE = "ecs service"
 TASK = "ecs task"
 TASK_DEFINITION = "ecs task definition"
 INSTANCE = "ecs container instance"
-INVALID = "InvalidParameterException"
+INVALID_PARAMETER = "InvalidParameterException"
 
 
 def timings(account: Account) -> EcsTimings:
@@ -27,11 +27,11 @@ def assumptions(account: Account) -> EcsAssumptions:
     return account.assumptions_of(EcsAssumptions)
 
 
-def invalid(message: str) -> AwsError:
-    return AwsError(INVALID, message)
+def invalid_parameter(message: str) -> AwsError:
+    return AwsError(INVALID_PARAMETER, message)
 
 
-def last_part(name_or_arn: str) -> str:
+def name_from_arn(name_or_arn: str) -> str:
     return name_or_arn.rpartition("/")[2]
 
 
@@ -39,66 +39,66 @@ def cluster_arn(account: Account, name_or_arn: str) -> str:
     return name_or_arn if name_or_arn.startswith("arn:") else account.arn("ecs", f"cluster/{name_or_arn}")
 
 
-def cluster_of(account: Account, request: Doc, *, tombstone: bool = False) -> Record:
+def cluster_of(account: Account, request: JsonDict, *, allow_inactive: bool = False) -> ResourceRecord:
     record = account.tables[CLUSTER].get(cluster_arn(account, request.get("cluster", "default")))
     if record is None:
         raise AwsError("ClusterNotFoundException", "Cluster not found.")
-    if record["status"] == "INACTIVE" and not tombstone:
+    if record["status"] == "INACTIVE" and not allow_inactive:
         raise AwsError("ClusterNotFoundException", "The referenced cluster was inactive.")
     return record
 
 
-def active_cluster_of(account: Account, request: Doc) -> Record:
+def active_cluster_of(account: Account, request: JsonDict) -> ResourceRecord:
     cluster = cluster_of(account, request)
     if cluster["status"] != "ACTIVE":
         raise AwsError("ClientException", f"Cluster was not ACTIVE. It is {cluster['status']}.")
     return cluster
 
 
-def member_arn(account: Account, noun: str, cluster: Record, name_or_arn: str) -> str:
-    return account.arn("ecs", f"{noun}/{cluster['clusterName']}/{last_part(name_or_arn)}")
+def member_arn(account: Account, noun: str, cluster: ResourceRecord, name_or_arn: str) -> str:
+    return account.arn("ecs", f"{noun}/{cluster['clusterName']}/{name_from_arn(name_or_arn)}")
 
 
-def members(account: Account, kind: str, cluster_arn: str) -> list[Record]:
+def active_members(account: Account, table_name: str, cluster_arn: str) -> list[ResourceRecord]:
     """Return the cluster's services, tasks or container instances that are not INACTIVE or STOPPED."""
     return [
         record
-        for record in account.tables[kind].values()
+        for record in account.tables[table_name].values()
         if record.doc["_cluster"] == cluster_arn and record.doc["status"] not in ("INACTIVE", "STOPPED")
     ]
 
 
-def listed_members(account: Account, kind: str, request: Doc) -> list[Doc]:
-    cluster = cluster_of(account, request, tombstone=True)
-    return [doc for doc in account.read_all(kind) if doc["_cluster"] == cluster.key]
+def listed_members(account: Account, table_name: str, request: JsonDict) -> list[JsonDict]:
+    cluster = cluster_of(account, request, allow_inactive=True)
+    return [doc for doc in account.read_all(table_name) if doc["_cluster"] == cluster.key]
 
 
-def describe(account: Account, kind: str, arns: list[str], limit: int) -> tuple[list[Doc], list[Doc]]:
+def describe(account: Account, table_name: str, arns: list[str], limit: int) -> tuple[list[JsonDict], list[JsonDict]]:
     """Return the resources that were found, and a MISSING failure for each ARN that was not."""
     if not 1 <= len(arns) <= limit:
-        raise invalid(f"The request must name between 1 and {limit} items.")
-    docs = {arn: account.read(account.tables[kind].get(arn)) for arn in arns}
+        raise invalid_parameter(f"The request must name between 1 and {limit} items.")
+    docs = {arn: account.read(account.tables[table_name].get(arn)) for arn in arns}
     missing = [{"arn": arn, "reason": "MISSING"} for arn, doc in docs.items() if doc is None]
     return [doc for doc in docs.values() if doc is not None], missing
 
 
-def listing(field: str, items: list[str], request: Doc, size: int = 100) -> Doc:
-    return page(field, items, request, error=INVALID, size=size)
+def list_page(field: str, items: list[str], request: JsonDict, size: int = 100) -> JsonDict:
+    return page(field, items, request, error=INVALID_PARAMETER, size=size)
 
 
-def requested_tags(request: Doc) -> Tags:
+def requested_tags(request: JsonDict) -> Tags:
     pairs = request.pop("tags", [])
     tags = {tag.get("key", ""): tag.get("value", "") for tag in pairs}
     if len(tags) < len(pairs):
-        raise invalid("Multiple tags contain the same key.")
-    return with_tags({}, tags, INVALID)
+        raise invalid_parameter("Multiple tags contain the same key.")
+    return with_tags({}, tags, INVALID_PARAMETER)
 
 
-def tag_list(doc: Doc) -> list[Doc]:
+def tag_list(doc: JsonDict) -> list[JsonDict]:
     return [{"key": key, "value": value} for key, value in doc["_tags"].items()]
 
 
-def shown(doc: Doc, request: Doc | None = None) -> Doc:
+def as_response(doc: JsonDict, request: JsonDict | None = None) -> JsonDict:
     """Return a resource as ECS shows it. A Describe call includes tags only on request, and a write always does."""
     wanted = request is None or "TAGS" in request.get("include", ())
-    return {**public(doc), "tags": tag_list(doc) if wanted else []}
+    return {**api_fields(doc), "tags": tag_list(doc) if wanted else []}

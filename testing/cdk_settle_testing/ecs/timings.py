@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from cdk_settle_testing.core.timings import CommonTimings, Span, seconds
+from cdk_settle_testing.core.timings import CommonTimings, DurationRange, seconds
 
 
 @dataclass(frozen=True, kw_only=True)
 class EcsTimings(CommonTimings):
-    ecs_provisioning: Span = (1, 20)
-    ecs_attachments: Span = (1, 20)
-    ecs_deprovisioning: Span = (1, 20)
-    ecs_service_draining: Span = (10, 40)
-    ecs_task_starting: Span = (5, 30)
-    ecs_task_stopping: Span = (5, 30)
-    ecs_tombstone: float = seconds(3600, instant=3600, brief=3600)
+    ecs_provisioning: DurationRange = (1, 20)
+    ecs_attachments: DurationRange = (1, 20)
+    ecs_deprovisioning: DurationRange = (1, 20)
+    ecs_service_draining: DurationRange = (10, 40)
+    ecs_task_starting: DurationRange = (5, 30)
+    ecs_task_stopping: DurationRange = (5, 30)
+    ecs_deleted_retention: float = seconds(3600, instant=3600, brief=3600)
     """A deleted ECS resource can be described for this long."""

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.iam.policy import Need
+from cdk_settle_testing.iam.policy import Permission
 from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize, on_all_resources, on_parameter
 
 
-def run_job_flow(call: CallToAuthorize) -> Iterator[Need]:
-    yield call.need("*")
+def run_job_flow(call: CallToAuthorize) -> Iterator[Permission]:
+    yield call.permission("*")
     yield from call.tag_on_create("elasticmapreduce:AddTags", call.arn("cluster", "*"))
     yield from call.pass_role(call.params.get("ServiceRole"), "elasticmapreduce.amazonaws.com")
     yield from call.pass_role(call.params.get("AutoScalingRole"), "application-autoscaling.amazonaws.com")

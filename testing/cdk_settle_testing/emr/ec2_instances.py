@@ -6,34 +6,38 @@ The source is "Tag and categorize Amazon EMR cluster resources" in the EMR Manag
 from collections.abc import Iterator
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, Record
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord
 from cdk_settle_testing.emr.state import CLUSTER, FLEET, GROUP, TERMINATED, timings
 
-_STATES = {"STARTING": "pending", "TERMINATING": "shutting-down", **dict.fromkeys(TERMINATED, "terminated")}
+_EC2_STATE_BY_CLUSTER_STATE = {
+    "STARTING": "pending",
+    "TERMINATING": "shutting-down",
+    **dict.fromkeys(TERMINATED, "terminated"),
+}
 
 
-def ec2_instances(account: Account) -> Iterator[Doc]:
-    for kind in (GROUP, FLEET):
-        for pool in account.tables[kind].values():
-            cluster = account.tables[CLUSTER].get(pool["_cluster"])
+def ec2_instances(account: Account) -> Iterator[JsonDict]:
+    for table_name in (GROUP, FLEET):
+        for group_or_fleet in account.tables[table_name].values():
+            cluster = account.tables[CLUSTER].get(group_or_fleet["_cluster"])
             if cluster and _has_launched_nodes(account, cluster):
-                yield _node(cluster, pool)
+                yield _node(cluster, group_or_fleet)
 
 
-def _has_launched_nodes(account: Account, cluster: Record) -> bool:
+def _has_launched_nodes(account: Account, cluster: ResourceRecord) -> bool:
     launch = cluster.history[0][0] + timings(account).emr_node_lag
     began_to_end = next((time for time, state in cluster.history if state == "TERMINATING"), account.now)
     return began_to_end >= launch or any(state == "BOOTSTRAPPING" for _, state in cluster.history)
 
 
-def _node(cluster: Record, pool: Record) -> Doc:
-    role = pool.doc.get("InstanceGroupType") or pool["InstanceFleetType"]
+def _node(cluster: ResourceRecord, group_or_fleet: ResourceRecord) -> JsonDict:
+    role = group_or_fleet.doc.get("InstanceGroupType") or group_or_fleet["InstanceFleetType"]
     side, network = "Master" if role == "MASTER" else "Slave", cluster["Ec2InstanceAttributes"]
     groups = [network.get(f"EmrManaged{side}SecurityGroup"), *network.get(f"Additional{side}SecurityGroups", ())]
-    state = _STATES.get(cluster["status"], "running")
+    state = _EC2_STATE_BY_CLUSTER_STATE.get(cluster["status"], "running")
     tags = {"aws:elasticmapreduce:job-flow-id": cluster.key, "aws:elasticmapreduce:instance-group-role": role}
     return {
-        "InstanceId": f"i-{int(pool.key[3:], 36):017x}",
+        "InstanceId": f"i-{int(group_or_fleet.key[3:], 36):017x}",
         "State": {"Name": state},
         "SecurityGroups": [{"GroupId": one} for one in groups if one and state != "terminated"],
         "Tags": [{"Key": key, "Value": value} for key, value in {**cluster["_tags"], **tags}.items()],

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from cdk_settle_testing.core.records import Doc, Record, public
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
 
 STEP_LOG_EXCERPT = "Exception in thread main: a line that EMR copied from the step's log"
 
 
 @dataclass(frozen=True)
-class Ending:
+class TerminationReason:
     code: str
     message: str
     error_code: str | None = None
     error_data: dict[str, str] = field(default_factory=dict)
 
     @property
-    def details(self) -> list[Doc] | None:
+    def details(self) -> list[JsonDict] | None:
         # The EMR guide does not say how ErrorData is split into maps, so each key gets its own map.
         data = [{key: value} for key, value in self.error_data.items()]
         detail = {"ErrorCode": self.error_code, "ErrorData": data, "ErrorMessage": self.message}
@@ -28,20 +28,20 @@ class BootstrapFailure:
     node: str
     message: str | None
 
-    def on(self, cluster: Record, instance_id: str) -> Ending:
+    def termination_reason(self, cluster: ResourceRecord, instance_id: str) -> TerminationReason:
         failed = f"bootstrap action {self.action} returned a non-zero return code"
         if self.node != "primary":
             # The EMR guide has no error code for a bootstrap failure on a core node.
             message = f"On 2 slave instances (including {instance_id}), {failed}"
-            return Ending("BOOTSTRAP_FAILURE", self.message or message)
+            return TerminationReason("BOOTSTRAP_FAILURE", self.message or message)
         data = {"primary-instance-id": instance_id, "bootstrap-action": str(self.action), "return-code": "1"}
         for action in cluster["_bootstrap_actions"][self.action - 1 : self.action]:
             data["amazon-s3-path"] = action["ScriptPath"]
         message = self.message or f"On the master instance ({instance_id}), {failed}"
-        return Ending("BOOTSTRAP_FAILURE", message, "BOOTSTRAP_FAILURE_PRIMARY_WITH_NON_ZERO_CODE", data)
+        return TerminationReason("BOOTSTRAP_FAILURE", message, "BOOTSTRAP_FAILURE_PRIMARY_WITH_NON_ZERO_CODE", data)
 
 
-def failure_details(cluster: Record, step: Record) -> Doc:
+def failure_details(cluster: ResourceRecord, step: ResourceRecord) -> JsonDict:
     logs = step.doc.get("LogUri") or cluster.doc.get("LogUri")
     folder = logs and f"{logs.replace('s3n://', 's3://').rstrip('/')}/{cluster.key}/steps/{step.key}/"
-    return public({"Reason": "Unknown Error.", "Message": STEP_LOG_EXCERPT, "LogFile": folder})
+    return api_fields({"Reason": "Unknown Error.", "Message": STEP_LOG_EXCERPT, "LogFile": folder})

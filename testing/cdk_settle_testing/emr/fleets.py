@@ -6,93 +6,97 @@ nothing.
 """
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, Record, clone, pick, public
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields, deep_copy, pick
 from cdk_settle_testing.emr import releases
-from cdk_settle_testing.emr.lifecycle import fill
+from cdk_settle_testing.emr.lifecycle import set_running_capacity
 from cdk_settle_testing.emr.state import (
-    BAD_REQUEST,
     FLEET,
-    add_part,
+    INVALID_REQUEST_EXCEPTION,
+    add_cluster_child,
+    as_response,
     assumptions,
-    bad_request,
     block_devices,
-    changeable,
+    cluster_children,
     configurations,
-    invalid,
-    listing,
-    move,
+    invalid_request,
+    list_page,
+    modifiable_cluster,
     operation,
-    parts,
     read_cluster,
-    read_parts,
-    require_up,
-    resize_span,
-    shown,
+    read_cluster_children,
+    require_ready,
+    resize_duration,
+    set_state,
     timings,
+    validation_error,
 )
 
-_TARGETS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
-_QUEUED_SHARE = 0.25  # A reconfiguration starts after this fraction of its shortest duration.
-_GROUPS_ONLY = "The instance fleet operation is not supported: the cluster uses instance groups."
+_TARGET_CAPACITY_KEYS = ("TargetOnDemandCapacity", "TargetSpotCapacity")
+_RECONFIGURATION_DELAY_FRACTION = 0.25  # A reconfiguration starts after this fraction of its shortest duration.
+_USES_GROUPS_MESSAGE = "The instance fleet operation is not supported: the cluster uses instance groups."
 
 
 @operation
-def list_instance_fleets(account: Account, request: Doc) -> Doc:
+def list_instance_fleets(account: Account, request: JsonDict) -> JsonDict:
     if read_cluster(account, request["ClusterId"])["InstanceCollectionType"] != "INSTANCE_FLEET":
-        raise bad_request(_GROUPS_ONLY)
-    docs = sorted(read_parts(account, FLEET, request["ClusterId"]), key=lambda doc: doc["Id"])
+        raise invalid_request(_USES_GROUPS_MESSAGE)
+    docs = sorted(read_cluster_children(account, FLEET, request["ClusterId"]), key=lambda doc: doc["Id"])
     if not assumptions(account).emr_fleet_configurations_show_at_once:
-        docs = [{**doc, "InstanceTypeSpecifications": _types_in_force(doc)} for doc in docs]
-    return listing("InstanceFleets", [shown(doc) for doc in docs], request)
+        docs = [{**doc, "InstanceTypeSpecifications": _applied_instance_types(doc)} for doc in docs]
+    return list_page("InstanceFleets", [as_response(doc) for doc in docs], request)
 
 
 @operation
-def add_instance_fleet(account: Account, request: Doc) -> Doc:
+def add_instance_fleet(account: Account, request: JsonDict) -> JsonDict:
     cluster = _cluster_with_fleets(account, request)
-    doc = checked(request["InstanceFleet"])
-    check_roles([fleet["InstanceFleetType"] for fleet in parts(account, FLEET, cluster)] + [doc["InstanceFleetType"]])
-    fleet = add_part(account, FLEET, "if", cluster, doc, "PROVISIONING")
+    doc = validated(request["InstanceFleet"])
+    check_roles(
+        [fleet["InstanceFleetType"] for fleet in cluster_children(account, FLEET, cluster)] + [doc["InstanceFleetType"]]
+    )
+    fleet = add_cluster_child(account, FLEET, "if", cluster, doc, "PROVISIONING")
     _resize(account, fleet)
     return {"ClusterId": cluster.key, "ClusterArn": cluster["ClusterArn"], "InstanceFleetId": fleet.key}
 
 
 @operation
-def modify_instance_fleet(account: Account, request: Doc) -> Doc:
+def modify_instance_fleet(account: Account, request: JsonDict) -> JsonDict:
     cluster, change = _cluster_with_fleets(account, request), request["InstanceFleet"]
     fleet = account.tables[FLEET].get(change["InstanceFleetId"])
     if fleet is None or fleet["_cluster"] != cluster.key:
-        raise bad_request(f"Instance fleet id '{change['InstanceFleetId']}' is not valid.")
-    targets = pick(change, *_TARGETS)
+        raise invalid_request(f"Instance fleet id '{change['InstanceFleetId']}' is not valid.")
+    targets = pick(change, *_TARGET_CAPACITY_KEYS)
     if len(targets) == 1 or len(change) == 1:
-        raise invalid(
+        raise validation_error(
             f"The instance fleet ({fleet.key}) should have both targetOnDemandCapacity and "
             "targetSpotCapacity specified."
         )
     if targets and fleet["InstanceFleetType"] == "MASTER":
-        raise invalid("The capacity of a master instance fleet may not be modified.")
+        raise validation_error("The capacity of a master instance fleet may not be modified.")
     _check_capacity({**fleet.doc, **targets}, may_be_empty=fleet["InstanceFleetType"] == "TASK")
     update = {**targets, **_options(account, fleet, change)}
     if "InstanceTypeConfigs" in change:
-        update |= _retyped(cluster, fleet, _specifications(change["InstanceTypeConfigs"], fleet["InstanceFleetType"]))
+        update |= _instance_type_update(
+            cluster, fleet, _specifications(change["InstanceTypeConfigs"], fleet["InstanceFleetType"])
+        )
     _check_strategies({**fleet.doc, **update})
-    resizes = bool(targets) and (targets != pick(fleet.doc, *_TARGETS) or fleet["status"] == "SUSPENDED")
+    resizes = bool(targets) and (targets != pick(fleet.doc, *_TARGET_CAPACITY_KEYS) or fleet["status"] == "SUSPENDED")
     if resizes and fleet["status"] in ("RUNNING", "SUSPENDED", "RECONFIGURING"):
         update["_resize"] = True
     account.write(fleet).update(update)
     if resizes:
-        _take_up_work(account, fleet)
+        _start_pending_change(account, fleet)
     if "_reconfigure" in update:
         span = timings(account).emr_reconfiguring
-        queued = _QUEUED_SHARE * (span[0] if isinstance(span, tuple) else span)
-        account.after(fleet, queued, lambda: _take_up_work(account, fleet))
+        queued = _RECONFIGURATION_DELAY_FRACTION * (span[0] if isinstance(span, tuple) else span)
+        account.schedule(fleet, queued, lambda: _start_pending_change(account, fleet))
     return {}
 
 
-def checked(config: Doc) -> Doc:
+def validated(config: JsonDict) -> JsonDict:
     doc = {
-        **dict.fromkeys((*_TARGETS, "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity"), 0),
-        **public(config, "InstanceTypeConfigs"),
-        **_in_capitals(pick(config, "LaunchSpecifications")),
+        **dict.fromkeys((*_TARGET_CAPACITY_KEYS, "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity"), 0),
+        **api_fields(config, "InstanceTypeConfigs"),
+        **_upper_case_strategies(pick(config, "LaunchSpecifications")),
         "InstanceTypeSpecifications": _specifications(
             config.get("InstanceTypeConfigs", []), config["InstanceFleetType"]
         ),
@@ -105,31 +109,37 @@ def checked(config: Doc) -> Doc:
 
 def check_roles(roles: list[str]) -> None:
     if sorted(roles) not in (["MASTER"], ["CORE", "MASTER"], ["CORE", "MASTER", "TASK"]):
-        raise invalid("A cluster has one master fleet, at most one core fleet, and with that at most one task fleet.")
+        raise validation_error(
+            "A cluster has one master fleet, at most one core fleet, and with that at most one task fleet."
+        )
 
 
-def _cluster_with_fleets(account: Account, request: Doc) -> Record:
-    cluster = changeable(account, request["ClusterId"], BAD_REQUEST)
+def _cluster_with_fleets(account: Account, request: JsonDict) -> ResourceRecord:
+    cluster = modifiable_cluster(account, request["ClusterId"], INVALID_REQUEST_EXCEPTION)
     if cluster["InstanceCollectionType"] != "INSTANCE_FLEET":
-        raise bad_request(_GROUPS_ONLY)
-    require_up(cluster, "instance fleet")
+        raise invalid_request(_USES_GROUPS_MESSAGE)
+    require_ready(cluster, "instance fleet")
     return cluster
 
 
-def _check_capacity(doc: Doc, *, may_be_empty: bool) -> None:
-    targets = [doc[field] for field in _TARGETS]
+def _check_capacity(doc: JsonDict, *, may_be_empty: bool) -> None:
+    targets = [doc[field] for field in _TARGET_CAPACITY_KEYS]
     if not may_be_empty and not any(targets):
-        raise invalid("At least one of targetOnDemandCapacity and targetSpotCapacity should be greater than 0.")
+        raise validation_error(
+            "At least one of targetOnDemandCapacity and targetSpotCapacity should be greater than 0."
+        )
     if doc["InstanceFleetType"] == "MASTER" and all(targets):
-        raise invalid("A master instance fleet can have only one of targetOnDemandCapacity and targetSpotCapacity.")
+        raise validation_error(
+            "A master instance fleet can have only one of targetOnDemandCapacity and targetSpotCapacity."
+        )
 
 
-def _in_capitals(specifications: Doc) -> Doc:
+def _upper_case_strategies(specifications: JsonDict) -> JsonDict:
     """Convert allocation strategies to upper case, such as CAPACITY_OPTIMIZED, in which Terraform found EMR returns
     them.
     """
     return {
-        key: _in_capitals(value)
+        key: _upper_case_strategies(value)
         if isinstance(value, dict)
         else value.upper().replace("-", "_")
         if key == "AllocationStrategy"
@@ -138,26 +148,28 @@ def _in_capitals(specifications: Doc) -> Doc:
     }
 
 
-def _check_strategies(doc: Doc) -> None:
+def _check_strategies(doc: JsonDict) -> None:
     has_priority = any("Priority" in one for one in doc["InstanceTypeSpecifications"])
     for member, longest in (("LaunchSpecifications", 1440), ("ResizeSpecifications", 10_080)):
         for specification in doc.get(member, {}).values():
             if not 5 <= specification.get("TimeoutDurationMinutes", 5) <= longest:
-                raise invalid(f"TimeoutDurationMinutes must be between 5 and {longest}.")
+                raise validation_error(f"TimeoutDurationMinutes must be between 5 and {longest}.")
             if specification.get("AllocationStrategy", "").lower().endswith("prioritized") and not has_priority:
-                raise invalid("A prioritized allocation strategy needs a priority on at least one instance type.")
+                raise validation_error(
+                    "A prioritized allocation strategy needs a priority on at least one instance type."
+                )
 
 
-def _specifications(configs: list[Doc], role: str) -> list[Doc]:
+def _specifications(configs: list[JsonDict], role: str) -> list[JsonDict]:
     if not 1 <= len(configs) <= 30:
-        raise invalid("An instance fleet must have between 1 and 30 instance type configurations.")
+        raise validation_error("An instance fleet must have between 1 and 30 instance type configurations.")
     if len({config["InstanceType"] for config in configs}) < len(configs):
-        raise invalid("An instance type can appear only once in an instance fleet.")
+        raise validation_error("An instance type can appear only once in an instance fleet.")
     specifications = []
     for config in configs:
         price = pick(config, "BidPrice", "BidPriceAsPercentageOfOnDemandPrice")
         if len(price) > 1:
-            raise invalid("Specify at most one of bidPrice or bidPriceAsPercentageOfOnDemandPrice value.")
+            raise validation_error("Specify at most one of bidPrice or bidPriceAsPercentageOfOnDemandPrice value.")
         specification = {
             "WeightedCapacity": 1,
             **(price or {"BidPriceAsPercentageOfOnDemandPrice": 100.0}),
@@ -165,11 +177,11 @@ def _specifications(configs: list[Doc], role: str) -> list[Doc]:
             **block_devices(config, role),
             "Configurations": configurations(config.get("Configurations", [])) or None,
         }
-        specifications.append(public(specification, "EbsConfiguration"))
+        specifications.append(api_fields(specification, "EbsConfiguration"))
     return specifications
 
 
-def _options(account: Account, fleet: Record, change: Doc) -> Doc:
+def _options(account: Account, fleet: ResourceRecord, change: JsonDict) -> JsonDict:
     options = pick(change, "ResizeSpecifications", "Context")
     if options.get("Context") == "" and not assumptions(account).emr_empty_context_clears:
         del options["Context"]
@@ -179,25 +191,25 @@ def _options(account: Account, fleet: Record, change: Doc) -> Doc:
     return options
 
 
-def _types_in_force(fleet: Doc) -> list[Doc]:
+def _applied_instance_types(fleet: JsonDict) -> list[JsonDict]:
     """Return the fleet's instance types, with the configurations of the last reconfiguration that succeeded."""
-    types: list[Doc] = fleet["InstanceTypeSpecifications"]
+    types: list[JsonDict] = fleet["InstanceTypeSpecifications"]
     if "_stable" not in fleet:
         return types
-    return [public({**one, "Configurations": fleet["_stable"].get(one["InstanceType"])}) for one in types]
+    return [api_fields({**one, "Configurations": fleet["_stable"].get(one["InstanceType"])}) for one in types]
 
 
-def _retyped(cluster: Record, fleet: Record, specifications: list[Doc]) -> Doc:
+def _instance_type_update(cluster: ResourceRecord, fleet: ResourceRecord, specifications: list[JsonDict]) -> JsonDict:
     """Return the update that replaces a fleet's instance types.
 
     A type that is sent without configurations keeps its own.
     """
     present = _configurations_by_type(fleet)
-    update: Doc = {"InstanceTypeSpecifications": specifications}
+    update: JsonDict = {"InstanceTypeSpecifications": specifications}
     if any("Configurations" in one for one in specifications):
         releases.require(cluster["ReleaseLabel"], "Reconfiguration")
         if present.keys() - {one["InstanceType"] for one in specifications}:
-            raise invalid("A reconfiguration request must include all instance types of the instance fleet.")
+            raise validation_error("A reconfiguration request must include all instance types of the instance fleet.")
         update |= {"_reconfigure": True, "_stable": fleet.doc.get("_stable", present)}
     for one in specifications:
         if "Configurations" not in one and (kept := present.get(one["InstanceType"])):
@@ -205,46 +217,46 @@ def _retyped(cluster: Record, fleet: Record, specifications: list[Doc]) -> Doc:
     return update
 
 
-def _configurations_by_type(fleet: Record) -> Doc:
-    return {one["InstanceType"]: clone(one.get("Configurations")) for one in fleet["InstanceTypeSpecifications"]}
+def _configurations_by_type(fleet: ResourceRecord) -> JsonDict:
+    return {one["InstanceType"]: deep_copy(one.get("Configurations")) for one in fleet["InstanceTypeSpecifications"]}
 
 
-def _take_up_work(account: Account, fleet: Record) -> None:
+def _start_pending_change(account: Account, fleet: ResourceRecord) -> None:
     if fleet["status"] not in ("RUNNING", "SUSPENDED"):
         return
     if fleet.doc.pop("_resize", False):
-        move(account, fleet, "RESIZING", "Resizing the instance fleet")
+        set_state(account, fleet, "RESIZING", "Resizing the instance fleet")
         _resize(account, fleet)
     elif fleet.doc.pop("_reconfigure", False):
-        move(account, fleet, "RECONFIGURING", "Reconfiguring the instance fleet")
+        set_state(account, fleet, "RECONFIGURING", "Reconfiguring the instance fleet")
         _reconfigure(account, fleet)
 
 
-def _reconfigure(account: Account, fleet: Record) -> None:
+def _reconfigure(account: Account, fleet: ResourceRecord) -> None:
     def finish() -> None:
         if fleet["status"] != "RECONFIGURING":
             return
         if not failure:
             fleet.doc["_stable"] = wanted
         elif "_reconfigure" not in fleet.doc:
-            fleet.doc["InstanceTypeSpecifications"] = _types_in_force(fleet.doc)
-        move(account, fleet, "RUNNING", failure)
-        _take_up_work(account, fleet)
+            fleet.doc["InstanceTypeSpecifications"] = _applied_instance_types(fleet.doc)
+        set_state(account, fleet, "RUNNING", failure)
+        _start_pending_change(account, fleet)
 
-    wanted, failure = _configurations_by_type(fleet), account.take("emr reconfiguration fails")
-    account.after(fleet, timings(account).emr_reconfiguring, finish)
+    wanted, failure = _configurations_by_type(fleet), account.take_fault("emr reconfiguration fails")
+    account.schedule(fleet, timings(account).emr_reconfiguring, finish)
 
 
-def _resize(account: Account, fleet: Record) -> None:
+def _resize(account: Account, fleet: ResourceRecord) -> None:
     def finish() -> None:
         if fleet["status"].startswith("TERMINAT"):
             return
         if suspension:
-            move(account, fleet, "SUSPENDED", suspension, "INSTANCE_FAILURE")
+            set_state(account, fleet, "SUSPENDED", suspension, "INSTANCE_FAILURE")
         else:
-            fill(fleet.doc)
-            move(account, fleet, "RUNNING")
-        _take_up_work(account, fleet)
+            set_running_capacity(fleet.doc)
+            set_state(account, fleet, "RUNNING")
+        _start_pending_change(account, fleet)
 
-    suspension = account.take("emr resize suspends")
-    account.after(fleet, resize_span(account, fleet.doc), finish)
+    suspension = account.take_fault("emr resize suspends")
+    account.schedule(fleet, resize_duration(account, fleet.doc), finish)

@@ -1,53 +1,53 @@
 """The EMR operations on instance groups. A group's resizes and reconfigurations run one at a time."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, Record, clone, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick
 from cdk_settle_testing.emr import auto_scaling, classifications, releases
-from cdk_settle_testing.emr.lifecycle import fill
+from cdk_settle_testing.emr.lifecycle import set_running_capacity
 from cdk_settle_testing.emr.state import (
     GROUP,
-    add_part,
-    bad_request,
+    add_cluster_child,
+    as_response,
     block_devices,
-    changeable,
+    cluster_children,
     configurations,
-    invalid,
-    job_flow,
-    listing,
-    move,
+    invalid_request,
+    list_page,
+    modifiable_cluster,
     operation,
-    parts,
     read_cluster,
-    read_parts,
-    require_up,
-    resize_span,
-    shown,
+    read_cluster_children,
+    require_cluster,
+    require_ready,
+    resize_duration,
+    set_state,
     timings,
+    validation_error,
 )
 
-_FLEETS_ONLY = "The instance group operation is not supported: the cluster uses instance fleets."
+_USES_FLEETS_MESSAGE = "The instance group operation is not supported: the cluster uses instance fleets."
 
 
 @operation
-def list_instance_groups(account: Account, request: Doc) -> Doc:
+def list_instance_groups(account: Account, request: JsonDict) -> JsonDict:
     if read_cluster(account, request["ClusterId"])["InstanceCollectionType"] != "INSTANCE_GROUP":
-        raise bad_request(_FLEETS_ONLY)
-    docs = sorted(read_parts(account, GROUP, request["ClusterId"]), key=lambda doc: doc["Id"])
-    return listing("InstanceGroups", [shown(doc) for doc in docs], request)
+        raise invalid_request(_USES_FLEETS_MESSAGE)
+    docs = sorted(read_cluster_children(account, GROUP, request["ClusterId"]), key=lambda doc: doc["Id"])
+    return list_page("InstanceGroups", [as_response(doc) for doc in docs], request)
 
 
 @operation
-def add_instance_groups(account: Account, request: Doc) -> Doc:
-    cluster = changeable(account, request["JobFlowId"])
+def add_instance_groups(account: Account, request: JsonDict) -> JsonDict:
+    cluster = modifiable_cluster(account, request["JobFlowId"])
     if cluster["InstanceCollectionType"] != "INSTANCE_GROUP":
-        raise invalid(_FLEETS_ONLY)
-    require_up(cluster, "instance group")
-    present = [group["InstanceGroupType"] for group in parts(account, GROUP, cluster)]
+        raise validation_error(_USES_FLEETS_MESSAGE)
+    require_ready(cluster, "instance group")
+    present = [group["InstanceGroupType"] for group in cluster_children(account, GROUP, cluster)]
     if present == ["MASTER"]:
-        raise invalid("Cannot add instance groups to a master only job flow.")
-    docs = [checked(cluster.doc, config) for config in request["InstanceGroups"]]
+        raise validation_error("Cannot add instance groups to a master only job flow.")
+    docs = [validated(cluster.doc, config) for config in request["InstanceGroups"]]
     check_roles(present + [doc["InstanceGroupType"] for doc in docs])
-    added = [add_part(account, GROUP, "ig", cluster, doc, "PROVISIONING") for doc in docs]
+    added = [add_cluster_child(account, GROUP, "ig", cluster, doc, "PROVISIONING") for doc in docs]
     for group in added:
         _resize(account, cluster, group)
         auto_scaling.attach(account, group)
@@ -55,8 +55,8 @@ def add_instance_groups(account: Account, request: Doc) -> Doc:
 
 
 @operation
-def modify_instance_groups(account: Account, request: Doc) -> Doc:
-    changes = [_checked_change(account, request, change) for change in request.get("InstanceGroups", ())]
+def modify_instance_groups(account: Account, request: JsonDict) -> JsonDict:
+    changes = [_validated_change(account, request, change) for change in request.get("InstanceGroups", ())]
     for cluster, group, change in changes:
         doc = account.write(group)
         doc.update(pick(change, "ShrinkPolicy"))
@@ -65,18 +65,18 @@ def modify_instance_groups(account: Account, request: Doc) -> Doc:
             doc.update(Configurations=change["Configurations"], ConfigurationsVersion=version, _reconfigure=True)
         if "InstanceCount" in change:
             doc.update(RequestedInstanceCount=change["InstanceCount"], _resize=True)
-        _take_up_work(account, cluster, group)
+        _start_pending_change(account, cluster, group)
     return {}
 
 
-def checked(cluster: Doc, config: Doc) -> Doc:
+def validated(cluster: JsonDict, config: JsonDict) -> JsonDict:
     role, market = config["InstanceRole"], config.get("Market", "ON_DEMAND")
     if role not in ("MASTER", "CORE", "TASK") or market not in ("ON_DEMAND", "SPOT"):
-        raise invalid(f"Invalid instance role '{role}' or market '{market}'.")
+        raise validation_error(f"Invalid instance role '{role}' or market '{market}'.")
     if "." not in config["InstanceType"]:
-        raise invalid(f"Instance type '{config['InstanceType']}' is not supported.")
+        raise validation_error(f"Instance type '{config['InstanceType']}' is not supported.")
     if "BidPrice" in config and market != "SPOT":
-        raise invalid("Attempted to set bid price for on demand instance group.")
+        raise validation_error("Attempted to set bid price for on demand instance group.")
     _check_count(role, config["InstanceCount"])
     own = configurations(config.get("Configurations", []))
     classifications.check(own)
@@ -89,38 +89,40 @@ def checked(cluster: Doc, config: Doc) -> Doc:
         "RunningInstanceCount": 0,
         "Configurations": own,
         "ConfigurationsVersion": 0,
-        "LastSuccessfullyAppliedConfigurations": clone(own),
+        "LastSuccessfullyAppliedConfigurations": deep_copy(own),
         "LastSuccessfullyAppliedConfigurationsVersion": 0,
         "ShrinkPolicy": {},
     }
     if "AutoScalingPolicy" in config:
-        doc["AutoScalingPolicy"] = auto_scaling.checked(cluster, doc, config["AutoScalingPolicy"])
+        doc["AutoScalingPolicy"] = auto_scaling.validated(cluster, doc, config["AutoScalingPolicy"])
     return doc
 
 
 def check_roles(roles: list[str]) -> None:
     if roles.count("MASTER") != 1 or roles.count("CORE") > 1 or roles.count("TASK") > 48:
-        raise invalid("A cluster has one master, at most one core and at most 48 task instance groups.")
+        raise validation_error("A cluster has one master, at most one core and at most 48 task instance groups.")
     if "TASK" in roles and "CORE" not in roles:
-        raise invalid("A cluster with task instances must have core instances.")
+        raise validation_error("A cluster with task instances must have core instances.")
 
 
 def _check_count(role: str, count: int) -> None:
     least = 0 if role == "TASK" else 1
     if count < least:
-        raise invalid(f"The instance count of a {role} instance group must be at least {least}.")
+        raise validation_error(f"The instance count of a {role} instance group must be at least {least}.")
 
 
-def _checked_change(account: Account, request: Doc, change: Doc) -> tuple[Record, Record, Doc]:
+def _validated_change(
+    account: Account, request: JsonDict, change: JsonDict
+) -> tuple[ResourceRecord, ResourceRecord, JsonDict]:
     group = account.tables[GROUP].get(change["InstanceGroupId"])
-    cluster = job_flow(account, request.get("ClusterId", group["_cluster"] if group else ""))
+    cluster = require_cluster(account, request.get("ClusterId", group["_cluster"] if group else ""))
     if group is None or group["_cluster"] != cluster.key:
-        raise invalid(f"Instance group id '{change['InstanceGroupId']}' is not valid.")
-    require_up(cluster, "instance group")
+        raise validation_error(f"Instance group id '{change['InstanceGroupId']}' is not valid.")
+    require_ready(cluster, "instance group")
     if "InstanceCount" in change:
         _check_count(group["InstanceGroupType"], change["InstanceCount"])
         if group["InstanceGroupType"] == "MASTER" and change["InstanceCount"] != group["RequestedInstanceCount"]:
-            raise invalid("The instance count of a master instance group may not be modified.")
+            raise validation_error("The instance count of a master instance group may not be modified.")
     if "Configurations" in change:
         releases.require(cluster["ReleaseLabel"], "Reconfiguration")
         change["Configurations"] = configurations(change["Configurations"])
@@ -129,7 +131,7 @@ def _checked_change(account: Account, request: Doc, change: Doc) -> tuple[Record
     return cluster, group, change
 
 
-def _merged(present: list[Doc], added: list[Doc]) -> list[Doc]:
+def _merged(present: list[JsonDict], added: list[JsonDict]) -> list[JsonDict]:
     by_name = {entry["Classification"]: entry for entry in present}
     for entry in added:
         old = by_name.get(entry["Classification"], {"Properties": {}})
@@ -137,19 +139,19 @@ def _merged(present: list[Doc], added: list[Doc]) -> list[Doc]:
     return list(by_name.values())
 
 
-def _take_up_work(account: Account, cluster: Record, group: Record) -> None:
+def _start_pending_change(account: Account, cluster: ResourceRecord, group: ResourceRecord) -> None:
     if group["status"] not in ("RUNNING", "SUSPENDED"):
         return
     asked = group.doc.pop("_resize", False)
     if asked and (group["RequestedInstanceCount"] != group["RunningInstanceCount"] or group["status"] == "SUSPENDED"):
-        move(account, group, "RESIZING", "Resizing the instance group")
+        set_state(account, group, "RESIZING", "Resizing the instance group")
         _resize(account, cluster, group)
     elif group["status"] == "RUNNING" and group.doc.pop("_reconfigure", False):
-        move(account, group, "RECONFIGURING", "Reconfiguring the instance group")
+        set_state(account, group, "RECONFIGURING", "Reconfiguring the instance group")
         _reconfigure(account, cluster, group)
 
 
-def _resize(account: Account, cluster: Record, group: Record) -> None:
+def _resize(account: Account, cluster: ResourceRecord, group: ResourceRecord) -> None:
     def finish() -> None:
         if group["status"].startswith("TERMINAT"):
             return
@@ -159,21 +161,21 @@ def _resize(account: Account, cluster: Record, group: Record) -> None:
         copies = int(next(filter(None, configured), cluster.doc.get("_hdfs_replication", 0)))
         floor = min(copies, group["RunningInstanceCount"])
         if suspension:
-            move(account, group, "SUSPENDED", suspension, "INSTANCE_FAILURE")
+            set_state(account, group, "SUSPENDED", suspension, "INSTANCE_FAILURE")
         elif group["InstanceGroupType"] == "CORE" and group["RequestedInstanceCount"] < floor:
             group.doc["RunningInstanceCount"] = floor
             message = f"Cannot shrink the core instance group below the HDFS replication factor of {floor}"
-            move(account, group, "SUSPENDED", message, "VALIDATION_ERROR")
+            set_state(account, group, "SUSPENDED", message, "VALIDATION_ERROR")
         else:
-            fill(group.doc)
-            move(account, group, "RUNNING")
-        _take_up_work(account, cluster, group)
+            set_running_capacity(group.doc)
+            set_state(account, group, "RUNNING")
+        _start_pending_change(account, cluster, group)
 
-    suspension = account.take("emr resize suspends")
-    account.after(group, resize_span(account, group.doc), finish)
+    suspension = account.take_fault("emr resize suspends")
+    account.schedule(group, resize_duration(account, group.doc), finish)
 
 
-def _reconfigure(account: Account, cluster: Record, group: Record) -> None:
+def _reconfigure(account: Account, cluster: ResourceRecord, group: ResourceRecord) -> None:
     def finish() -> None:
         if group["status"] != "RECONFIGURING":
             return
@@ -183,10 +185,10 @@ def _reconfigure(account: Account, cluster: Record, group: Record) -> None:
         elif group["ConfigurationsVersion"] == version:
             # EMR reverts the configurations, but ConfigurationsVersion stays higher than the last version that was
             # applied.
-            group.doc["Configurations"] = clone(group["LastSuccessfullyAppliedConfigurations"])
-        move(account, group, "RUNNING", failure)
-        _take_up_work(account, cluster, group)
+            group.doc["Configurations"] = deep_copy(group["LastSuccessfullyAppliedConfigurations"])
+        set_state(account, group, "RUNNING", failure)
+        _start_pending_change(account, cluster, group)
 
-    wanted, version = clone(group["Configurations"]), group["ConfigurationsVersion"]
-    failure = account.take("emr reconfiguration fails")
-    account.after(group, timings(account).emr_reconfiguring, finish)
+    wanted, version = deep_copy(group["Configurations"]), group["ConfigurationsVersion"]
+    failure = account.take_fault("emr reconfiguration fails")
+    account.schedule(group, timings(account).emr_reconfiguring, finish)

@@ -4,28 +4,47 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc
-from cdk_settle_testing.emr.state import FLEET, GROUP, listing, nodes_for, operation, read_parts, running_in
+from cdk_settle_testing.core.records import JsonDict
+from cdk_settle_testing.emr.state import (
+    FLEET,
+    GROUP,
+    list_page,
+    node_count_for,
+    operation,
+    read_cluster_children,
+    running_capacity,
+)
 
 
 @operation
-def list_instances(account: Account, request: Doc) -> Doc:
+def list_instances(account: Account, request: JsonDict) -> JsonDict:
     roles = request.get("InstanceGroupTypes") or [request.get("InstanceFleetType")]
-    pools = [doc for kind in (GROUP, FLEET) for doc in read_parts(account, kind, request["ClusterId"])]
-    wanted = [
-        one for one in pools if roles == [None] or one.get("InstanceGroupType", one.get("InstanceFleetType")) in roles
+    groups_and_fleets = [
+        doc for table_name in (GROUP, FLEET) for doc in read_cluster_children(account, table_name, request["ClusterId"])
     ]
-    return listing("Instances", [instance for pool in wanted for instance in _instances(account, pool)], request)
+    wanted = [
+        one
+        for one in groups_and_fleets
+        if roles == [None] or one.get("InstanceGroupType", one.get("InstanceFleetType")) in roles
+    ]
+    return list_page(
+        "Instances",
+        [instance for group_or_fleet in wanted for instance in _instances(account, group_or_fleet)],
+        request,
+    )
 
 
-def _instances(account: Account, pool: Doc) -> Iterator[Doc]:
-    created = pool["_timeline"]["CreationDateTime"]
-    first, running = pool.get("_first_size", 0), nodes_for(pool, running_in(pool))
+def _instances(account: Account, group_or_fleet: JsonDict) -> Iterator[JsonDict]:
+    created = group_or_fleet["_timeline"]["CreationDateTime"]
+    first, running = (
+        group_or_fleet.get("_first_size", 0),
+        node_count_for(group_or_fleet, running_capacity(group_or_fleet)),
+    )
     is_recent = account.timestamp() - created < timedelta(days=30)
     for number in range(max(running, first if is_recent else 0)):
         yield {
-            "Id": f"ci-{pool['Id'][3:]}{number}",
-            "InstanceGroupId" if "InstanceGroupType" in pool else "InstanceFleetId": pool["Id"],
+            "Id": f"ci-{group_or_fleet['Id'][3:]}{number}",
+            "InstanceGroupId" if "InstanceGroupType" in group_or_fleet else "InstanceFleetId": group_or_fleet["Id"],
             "Status": {
                 "State": "RUNNING" if number < running else "TERMINATED",
                 "Timeline": {"CreationDateTime": created if number < first else account.timestamp()},

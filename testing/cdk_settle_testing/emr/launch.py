@@ -3,7 +3,7 @@
 import re
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.core.records import JsonDict, pick
 from cdk_settle_testing.core.tags import tag_map, with_tags
 from cdk_settle_testing.emr import (
     auto_scaling,
@@ -25,13 +25,13 @@ from cdk_settle_testing.emr.state import (
     GROUP,
     SECURITY_CONFIGURATION,
     STEP,
-    VALIDATION,
-    add_part,
+    VALIDATION_EXCEPTION,
+    add_cluster_child,
     configurations,
-    invalid,
-    nodes_for,
+    node_count_for,
     operation,
     timings,
+    validation_error,
 )
 from cdk_settle_testing.errors import AwsError
 
@@ -51,46 +51,48 @@ _READ_BACK_AS_GIVEN = (
 
 
 @operation
-def run_job_flow(account: Account, request: Doc) -> Doc:
+def run_job_flow(account: Account, request: JsonDict) -> JsonDict:
     doc = _cluster(request)
-    kind, prefix, nodes = _nodes(request["Instances"], doc)
-    doc.update(options.checked(request, nodes))
-    step_docs = steps.checked(request.get("Steps", []), request.get("StepExecutionRoleArn"))
+    table_name, prefix, nodes = _nodes(request["Instances"], doc)
+    doc.update(options.validated(request, nodes))
+    step_docs = steps.validated(request.get("Steps", []), request.get("StepExecutionRoleArn"))
     if "AutoTerminationPolicy" in request:
-        doc["_auto_termination"] = policies.checked_auto_termination(account, doc, request["AutoTerminationPolicy"])
+        doc["_auto_termination"] = policies.validated_auto_termination(account, doc, request["AutoTerminationPolicy"])
     if "ManagedScalingPolicy" in request:
-        doc["_managed_scaling"] = policies.checked_managed_scaling(doc, request["ManagedScalingPolicy"], nodes)
+        doc["_managed_scaling"] = policies.validated_managed_scaling(doc, request["ManagedScalingPolicy"], nodes)
     if (name := request.get("SecurityConfiguration")) and name not in account.tables[SECURITY_CONFIGURATION]:
-        raise invalid(f"Security configuration with name '{name}' does not exist.")
+        raise validation_error(f"Security configuration with name '{name}' does not exist.")
     _check_instance_profile(account, request.get("JobFlowRole", ""))
-    attributes, mistake = network.survey(account, request["Instances"])
-    mistake = _service_role_mistake(account, request.get("ServiceRole", "")) or mistake
-    mistake = mistake or service_role.mistake(account, request, {**doc, "Ec2InstanceAttributes": attributes}, nodes)
-    if not mistake:
-        network.open_groups(account, attributes)
-    cluster_id = f"j-{account.token(13)}"
+    attributes, launch_error = network.check_network(account, request["Instances"])
+    launch_error = _service_role_error(account, request.get("ServiceRole", "")) or launch_error
+    launch_error = launch_error or service_role.launch_error(
+        account, request, {**doc, "Ec2InstanceAttributes": attributes}, nodes
+    )
+    if not launch_error:
+        network.add_managed_rules(account, attributes)
+    cluster_id = f"j-{account.random_string(13)}"
     doc.update(
         Id=cluster_id,
         ClusterArn=account.arn("elasticmapreduce", f"cluster/{cluster_id}"),
         Ec2InstanceAttributes={**attributes, "IamInstanceProfile": request["JobFlowRole"]},
-        _listed_from=account.now + (0 if account.privileged else timings(account).listing_lag),
+        _listed_from=account.now + (0 if account.is_admin else timings(account).listing_lag),
     )
     cluster = account.add(CLUSTER, cluster_id, doc, doc["ClusterArn"], doc["Name"])
     for node in nodes:
-        auto_scaling.attach(account, add_part(account, kind, prefix, cluster, node, "PROVISIONING"))
+        auto_scaling.attach(account, add_cluster_child(account, table_name, prefix, cluster, node, "PROVISIONING"))
     for step in step_docs:
-        add_part(account, STEP, "s", cluster, step, "PENDING")
-    lifecycle.start(account, cluster, mistake)
+        add_cluster_child(account, STEP, "s", cluster, step, "PENDING")
+    lifecycle.start(account, cluster, launch_error)
     return {"JobFlowId": cluster_id, "ClusterArn": doc["ClusterArn"]}
 
 
-def _cluster(request: Doc) -> Doc:
+def _cluster(request: JsonDict) -> JsonDict:
     instances, label = request["Instances"], request.get("ReleaseLabel", "")
     releases.version_of(label)
     if not 1 <= len(request["Name"]) <= 256 or re.search("[<>$|`]", request["Name"]):
-        raise invalid("The cluster name must be 1 to 256 characters long, without <, >, $, | or `.")
+        raise validation_error("The cluster name must be 1 to 256 characters long, without <, >, $, | or `.")
     if len(request.get("BootstrapActions", ())) > 16:
-        raise invalid("A cluster can have at most 16 bootstrap actions.")
+        raise validation_error("A cluster can have at most 16 bootstrap actions.")
     check_step_concurrency(label, request.get("StepConcurrencyLevel", 1))
     return {
         "StepConcurrencyLevel": 1,
@@ -98,7 +100,7 @@ def _cluster(request: Doc) -> Doc:
         **pick(request, *_READ_BACK_AS_GIVEN),
         "ReleaseLabel": label,
         "LogUri": _log_uri(request["LogUri"]) if "LogUri" in request else None,
-        "Applications": releases.installed(request.get("Applications", [])),
+        "Applications": releases.applications_with_versions(request.get("Applications", [])),
         "Configurations": configurations(request.get("Configurations", [])),
         "InstanceCollectionType": "INSTANCE_FLEET" if instances.get("InstanceFleets") else "INSTANCE_GROUP",
         "AutoTerminate": not instances.get("KeepJobFlowAliveWhenNoSteps", False),
@@ -106,7 +108,7 @@ def _cluster(request: Doc) -> Doc:
         "UnhealthyNodeReplacement": instances.get("UnhealthyNodeReplacement", True),
         "VisibleToAllUsers": True,
         "NormalizedInstanceHours": 0,
-        "_tags": with_tags({}, tag_map(request.get("Tags", [])), VALIDATION),
+        "_tags": with_tags({}, tag_map(request.get("Tags", [])), VALIDATION_EXCEPTION),
         "_bootstrap_actions": [
             {
                 "Name": action["Name"],
@@ -121,35 +123,37 @@ def _cluster(request: Doc) -> Doc:
 def _log_uri(uri: str) -> str:
     match = re.fullmatch("s3[na]?://(.+?)/?", uri)
     if not match:
-        raise invalid(f"Invalid log URI '{uri}': it must be an Amazon S3 location.")
+        raise validation_error(f"Invalid log URI '{uri}': it must be an Amazon S3 location.")
     return f"s3n://{match[1]}/"
 
 
-def _nodes(instances: Doc, cluster: Doc) -> tuple[str, str, list[Doc]]:
+def _nodes(instances: JsonDict, cluster: JsonDict) -> tuple[str, str, list[JsonDict]]:
     """Return the table, the id prefix and the data of the cluster's instance groups or fleets."""
     if sum(bool(instances.get(field)) for field in ("InstanceGroups", "InstanceFleets", "MasterInstanceType")) != 1:
-        raise invalid("Specify exactly one of instance groups, instance fleets, or a master instance type and count.")
+        raise validation_error(
+            "Specify exactly one of instance groups, instance fleets, or a master instance type and count."
+        )
     label = cluster["ReleaseLabel"]
     if instances.get("InstanceFleets"):
         releases.require(label, "Instance fleets")
-        kind, prefix, nodes = FLEET, "if", [fleets.checked(config) for config in instances["InstanceFleets"]]
+        table_name, prefix, nodes = FLEET, "if", [fleets.validated(config) for config in instances["InstanceFleets"]]
         roles = [node["InstanceFleetType"] for node in nodes]
-        sizes = [nodes_for(node, node["TargetOnDemandCapacity"] + node["TargetSpotCapacity"]) for node in nodes]
+        sizes = [node_count_for(node, node["TargetOnDemandCapacity"] + node["TargetSpotCapacity"]) for node in nodes]
     else:
         configs = instances.get("InstanceGroups") or _uniform_groups(instances)
-        kind, prefix, nodes = GROUP, "ig", [groups.checked(cluster, config) for config in configs]
+        table_name, prefix, nodes = GROUP, "ig", [groups.validated(cluster, config) for config in configs]
         roles = [node["InstanceGroupType"] for node in nodes]
         sizes = [node["RequestedInstanceCount"] for node in nodes]
-    (fleets if kind == FLEET else groups).check_roles(roles)
+    (fleets if table_name == FLEET else groups).check_roles(roles)
     primaries = sizes[roles.index("MASTER")]
     if primaries not in (1, 3):
-        raise invalid("The master instance count must be 1 or 3.")
+        raise validation_error("The master instance count must be 1 or 3.")
     if primaries == 3:
-        releases.require(label, "Multiple master nodes" + (" in an instance fleet" if kind == FLEET else ""))
+        releases.require(label, "Multiple master nodes" + (" in an instance fleet" if table_name == FLEET else ""))
         if not pick(instances, "Ec2SubnetId", "Ec2SubnetIds"):
-            raise invalid("A cluster with multiple master nodes must be launched in a subnet.")
+            raise validation_error("A cluster with multiple master nodes must be launched in a subnet.")
         if "CORE" not in roles:
-            raise invalid("A cluster with multiple master nodes must have core nodes.")
+            raise validation_error("A cluster with multiple master nodes must have core nodes.")
         own = [
             one
             for node in nodes
@@ -163,10 +167,10 @@ def _nodes(instances: Doc, cluster: Doc) -> tuple[str, str, list[Doc]]:
         node["_first_size"] = size
     if "CORE" in roles:
         cluster["_hdfs_replication"] = _hdfs_replication(cluster, sizes[roles.index("CORE")])
-    return kind, prefix, nodes
+    return table_name, prefix, nodes
 
 
-def _uniform_groups(instances: Doc) -> list[Doc]:
+def _uniform_groups(instances: JsonDict) -> list[JsonDict]:
     configs = [{"InstanceRole": "MASTER", "InstanceType": instances["MasterInstanceType"], "InstanceCount": 1}]
     if (cores := instances.get("InstanceCount", 1) - 1) > 0:
         core_type = instances.get("SlaveInstanceType", "")
@@ -174,7 +178,7 @@ def _uniform_groups(instances: Doc) -> list[Doc]:
     return configs
 
 
-def _hdfs_replication(cluster: Doc, cores: int) -> int:
+def _hdfs_replication(cluster: JsonDict, cores: int) -> int:
     for entry in cluster["Configurations"]:
         if entry["Classification"] == "hdfs-site" and entry["Properties"].get("dfs.replication", "").isdecimal():
             return int(entry["Properties"]["dfs.replication"])
@@ -183,18 +187,18 @@ def _hdfs_replication(cluster: Doc, cores: int) -> int:
 
 def _check_instance_profile(account: Account, name: str) -> None:
     if not name:
-        raise invalid("InstanceProfile is required for creating cluster.")
-    profile = None if ":role/" in name else account.neighbours.instance_profile(name.rpartition("/")[2])
+        raise validation_error("InstanceProfile is required for creating cluster.")
+    profile = None if ":role/" in name else account.ec2_and_iam.instance_profile(name.rpartition("/")[2])
     if profile and account.has_propagated(profile):
         return
     # While a new instance profile propagates, EMR first reports it as invalid, and then fails to authorize it.
     if profile and account.now >= profile["MadeAt"] + account.timings.iam_lag / 2:
         raise AwsError("AccessDeniedException", f"Failed to authorize instance profile {profile['Arn']}.")
-    raise invalid(f"Invalid InstanceProfile: {name}.")
+    raise validation_error(f"Invalid InstanceProfile: {name}.")
 
 
-def _service_role_mistake(account: Account, name: str) -> str | None:
+def _service_role_error(account: Account, name: str) -> str | None:
     if not name:
-        raise invalid("ServiceRole is required for creating cluster.")
-    role = account.neighbours.role(name.rpartition("/")[2])
+        raise validation_error("ServiceRole is required for creating cluster.")
+    role = account.ec2_and_iam.role(name.rpartition("/")[2])
     return None if role and account.has_propagated(role) else f"EMR service role {name} is invalid"

@@ -3,47 +3,61 @@
 from functools import partial
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, Record
-from cdk_settle_testing.emr.failures import Ending, failure_details
-from cdk_settle_testing.emr.state import ENDING, FLEET, GROUP, STEP, move, parts, timings
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord
+from cdk_settle_testing.emr.failures import TerminationReason, failure_details
+from cdk_settle_testing.emr.state import (
+    FLEET,
+    GROUP,
+    STEP,
+    TERMINATING_OR_TERMINATED,
+    cluster_children,
+    set_state,
+    timings,
+)
 
-_VALIDATION_SHARE = 0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start.
+_EARLY_FAILURE_FRACTION = (
+    0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start.
+)
 
 
-def start(account: Account, cluster: Record, mistake: str | None) -> None:
+def start(account: Account, cluster: ResourceRecord, launch_error: str | None) -> None:
     def bootstrap() -> None:
         if cluster["status"] == "STARTING":
-            cluster.doc["MasterPublicDnsName"] = f"ip-10-0-0-{account.token(2, '123456789')}.ec2.internal"
-            move(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
-            account.after(cluster, timings(account).emr_bootstrapping, come_up)
+            cluster.doc["MasterPublicDnsName"] = f"ip-10-0-0-{account.random_string(2, '123456789')}.ec2.internal"
+            set_state(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
+            account.schedule(cluster, timings(account).emr_bootstrapping, finish_bootstrapping)
 
-    def come_up() -> None:
+    def finish_bootstrapping() -> None:
         if cluster["status"] != "BOOTSTRAPPING":
             return
         if failure:
-            fail(failure.on(cluster, f"i-{account.token(17, '0123456789abcdef')}"))
+            fail(failure.termination_reason(cluster, f"i-{account.random_string(17, '0123456789abcdef')}"))
             return
         for nodes in _nodes(account, cluster):
-            fill(nodes.doc)
-            move(account, nodes, "RUNNING")
+            set_running_capacity(nodes.doc)
+            set_state(account, nodes, "RUNNING")
         run_steps(account, cluster)
 
-    def fail(ending: Ending) -> None:
-        if cluster["status"] not in ENDING:
+    def fail(ending: TerminationReason) -> None:
+        if cluster["status"] not in TERMINATING_OR_TERMINATED:
             terminate(account, cluster, ending.code, ending.message)
             cluster.doc["_failure"] = {"ErrorDetails": ending.details}
 
-    move(account, cluster, "STARTING")
+    set_state(account, cluster, "STARTING")
     span = timings(account).emr_starting
-    if early := Ending("VALIDATION_ERROR", mistake) if mistake else account.take("emr launch fails"):
-        seconds = _VALIDATION_SHARE * (span[0] if isinstance(span, tuple) else span)
-        account.after(cluster, seconds, partial(fail, early))
+    if (
+        early := TerminationReason("VALIDATION_ERROR", launch_error)
+        if launch_error
+        else account.take_fault("emr launch fails")
+    ):
+        seconds = _EARLY_FAILURE_FRACTION * (span[0] if isinstance(span, tuple) else span)
+        account.schedule(cluster, seconds, partial(fail, early))
     else:
-        failure = account.take("emr bootstrap fails")
-        account.after(cluster, span, bootstrap)
+        failure = account.take_fault("emr bootstrap fails")
+        account.schedule(cluster, span, bootstrap)
 
 
-def fill(nodes: Doc, *, empty: bool = False) -> None:
+def set_running_capacity(nodes: JsonDict, *, empty: bool = False) -> None:
     """Set the running capacity of a group or fleet to its requested capacity, or to zero if `empty` is set."""
     for actual, wanted in (
         ("RunningInstanceCount", "RequestedInstanceCount"),
@@ -54,56 +68,56 @@ def fill(nodes: Doc, *, empty: bool = False) -> None:
             nodes[actual] = 0 if empty else nodes[wanted]
 
 
-def run_steps(account: Account, cluster: Record) -> None:
+def run_steps(account: Account, cluster: ResourceRecord) -> None:
     """Start as many pending steps as the concurrency level allows.
 
     With no step left, the cluster waits or terminates.
     """
-    if cluster["status"] in ENDING:
+    if cluster["status"] in TERMINATING_OR_TERMINATED:
         return
-    steps = parts(account, STEP, cluster)
-    room = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
-    for step in [step for step in steps if step["status"] == "PENDING"][: max(0, room)]:
-        move(account, step, "RUNNING")
-        span = account.take(f"emr step {step['Name']} lasts") or timings(account).emr_step
-        account.after(step, span, partial(_finish_step, account, cluster, step))
+    steps = cluster_children(account, STEP, cluster)
+    free_slots = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
+    for step in [step for step in steps if step["status"] == "PENDING"][: max(0, free_slots)]:
+        set_state(account, step, "RUNNING")
+        span = account.take_fault(f"emr step {step['Name']} lasts") or timings(account).emr_step
+        account.schedule(step, span, partial(_finish_step, account, cluster, step))
     if any(step["status"] == "RUNNING" for step in steps):
         if cluster["status"] != "RUNNING":
-            move(account, cluster, "RUNNING", "Running step")
+            set_state(account, cluster, "RUNNING", "Running step")
     elif cluster["AutoTerminate"]:
         failed = any(step["status"] == "FAILED" for step in steps)
         terminate(
             account, cluster, "ALL_STEPS_COMPLETED", "Steps completed with errors" if failed else "Steps completed"
         )
     elif cluster["status"] != "WAITING":
-        move(account, cluster, "WAITING", "Cluster ready to run steps.")
+        set_state(account, cluster, "WAITING", "Cluster ready to run steps.")
 
 
-def terminate(account: Account, cluster: Record, code: str, message: str) -> None:
+def terminate(account: Account, cluster: ResourceRecord, code: str, message: str) -> None:
     def terminated() -> None:
         for nodes in _nodes(account, cluster):
-            fill(nodes.doc, empty=True)
-            move(account, nodes, "TERMINATED", "Job flow terminated", "CLUSTER_TERMINATED")
+            set_running_capacity(nodes.doc, empty=True)
+            set_state(account, nodes, "TERMINATED", "Job flow terminated", "CLUSTER_TERMINATED")
         normal = code in ("USER_REQUEST", "ALL_STEPS_COMPLETED")
-        move(account, cluster, "TERMINATED" if normal else "TERMINATED_WITH_ERRORS", message, code)
+        set_state(account, cluster, "TERMINATED" if normal else "TERMINATED_WITH_ERRORS", message, code)
 
-    if cluster["status"] in ENDING:
+    if cluster["status"] in TERMINATING_OR_TERMINATED:
         return
     if cluster["status"] == "STARTING":
         # A cluster that hangs while starting can still be terminated.
         cluster.frozen = False
     _cancel_steps(account, cluster, "PENDING", "RUNNING")
     for nodes in _nodes(account, cluster):
-        move(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
-    move(account, cluster, "TERMINATING", message, code)
-    account.after(cluster, timings(account).emr_terminating, terminated)
+        set_state(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
+    set_state(account, cluster, "TERMINATING", message, code)
+    account.schedule(cluster, timings(account).emr_terminating, terminated)
 
 
-def _finish_step(account: Account, cluster: Record, step: Record) -> None:
+def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord) -> None:
     if step["status"] != "RUNNING":
         return
-    fails = account.take(f"emr step {step['Name']} fails") or account.take("emr step fails")
-    move(account, step, "FAILED" if fails else "COMPLETED")
+    fails = account.take_fault(f"emr step {step['Name']} fails") or account.take_fault("emr step fails")
+    set_state(account, step, "FAILED" if fails else "COMPLETED")
     if fails:
         step.doc["_failure"] = {"FailureDetails": failure_details(cluster, step)}
     action = step["ActionOnFailure"] if fails else "CONTINUE"
@@ -115,11 +129,11 @@ def _finish_step(account: Account, cluster: Record, step: Record) -> None:
     run_steps(account, cluster)
 
 
-def _cancel_steps(account: Account, cluster: Record, *states: str) -> None:
-    for step in parts(account, STEP, cluster):
+def _cancel_steps(account: Account, cluster: ResourceRecord, *states: str) -> None:
+    for step in cluster_children(account, STEP, cluster):
         if step["status"] in states:
-            move(account, step, "CANCELLED")
+            set_state(account, step, "CANCELLED")
 
 
-def _nodes(account: Account, cluster: Record) -> list[Record]:
-    return parts(account, GROUP, cluster) + parts(account, FLEET, cluster)
+def _nodes(account: Account, cluster: ResourceRecord) -> list[ResourceRecord]:
+    return cluster_children(account, GROUP, cluster) + cluster_children(account, FLEET, cluster)

@@ -1,50 +1,50 @@
 """Validates the subnets and security groups of an EMR cluster, and adds the rules that EMR adds."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.neighbours import Rule
-from cdk_settle_testing.core.records import Doc, pick
-from cdk_settle_testing.emr.state import CLUSTER, TERMINATED, invalid
+from cdk_settle_testing.core.ec2_and_iam import SecurityGroupRule
+from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.emr.state import CLUSTER, TERMINATED, validation_error
 
-MANAGED = ("EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGroup", "ServiceAccessSecurityGroup")
-_ADDITIONAL = ("AdditionalMasterSecurityGroups", "AdditionalSlaveSecurityGroups")
-_SERVICE_PORT = (8443, 8443)
-_CALL_HOME = (9443, 9443)
+MANAGED_GROUP_KEYS = ("EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGroup", "ServiceAccessSecurityGroup")
+_ADDITIONAL_GROUP_KEYS = ("AdditionalMasterSecurityGroups", "AdditionalSlaveSecurityGroups")
+_SERVICE_TO_CLUSTER_PORTS = (8443, 8443)
+_CLUSTER_TO_SERVICE_PORTS = (9443, 9443)
 
 
-def survey(account: Account, instances: Doc) -> tuple[Doc, str | None]:
+def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str | None]:
     """Return the cluster's Ec2InstanceAttributes, and any error in them that EMR reports only after the launch."""
     if "Ec2SubnetId" in instances and instances.get("Ec2SubnetIds"):
-        raise invalid("Specify either Ec2SubnetId or Ec2SubnetIds, but not both.")
+        raise validation_error("Specify either Ec2SubnetId or Ec2SubnetIds, but not both.")
     subnet_ids = instances.get("Ec2SubnetIds") or list(pick(instances, "Ec2SubnetId").values())
     if len(subnet_ids) > 1 and not instances.get("InstanceFleets"):
-        raise invalid("Multiple subnets can only be specified for a cluster with instance fleets.")
+        raise validation_error("Multiple subnets can only be specified for a cluster with instance fleets.")
     placement = instances.get("Placement", {})
     zones = placement.get("AvailabilityZones") or list(pick(placement, "AvailabilityZone").values())
     if zones and subnet_ids:
-        raise invalid("Specify either Availability Zones or subnets, but not both.")
+        raise validation_error("Specify either Availability Zones or subnets, but not both.")
     if "AvailabilityZones" in placement and not instances.get("InstanceFleets"):
-        raise invalid("Multiple Availability Zones can only be specified for a cluster with instance fleets.")
-    primary, core, service = (instances.get(field) for field in MANAGED)
+        raise validation_error("Multiple Availability Zones can only be specified for a cluster with instance fleets.")
+    primary, core, service = (instances.get(field) for field in MANAGED_GROUP_KEYS)
     if bool(primary) != bool(core):
-        raise invalid("If you specify a security group for master or slave instances, you must specify both.")
+        raise validation_error("If you specify a security group for master or slave instances, you must specify both.")
     attributes = {
-        **pick(instances, "Ec2KeyName", *MANAGED, *_ADDITIONAL),
+        **pick(instances, "Ec2KeyName", *MANAGED_GROUP_KEYS, *_ADDITIONAL_GROUP_KEYS),
         "RequestedEc2SubnetIds": subnet_ids,
         "RequestedEc2AvailabilityZones": placement.get("AvailabilityZones", []),
         "Ec2AvailabilityZone": zones[0] if zones else f"{account.region}a",
     }
     public, vpcs = True, set()
     for subnet_id in reversed(subnet_ids):
-        if not (subnet := account.neighbours.subnet(subnet_id)):
-            raise invalid(f"The subnet ID '{subnet_id}' does not exist")
+        if not (subnet := account.ec2_and_iam.subnet(subnet_id)):
+            raise validation_error(f"The subnet ID '{subnet_id}' does not exist")
         attributes.update(Ec2SubnetId=subnet_id, Ec2AvailabilityZone=subnet.zone)
         public = not service if subnet.public is None else subnet.public
         vpcs.add(subnet.vpc_id)
-    for group_id in groups_of(attributes):
-        if not (vpc_id := account.neighbours.vpc_of_group(group_id)):
+    for group_id in security_groups_of(attributes):
+        if not (vpc_id := account.ec2_and_iam.vpc_of_security_group(group_id)):
             return attributes, f"The security group '{group_id}' does not exist"
         vpcs.add(vpc_id)
-    if not account.neighbours.are_one_network(vpcs):
+    if not account.ec2_and_iam.are_same_vpc(vpcs):
         return attributes, "The security groups and subnets belong to different networks."
     if public and service:
         return attributes, "You cannot specify a ServiceAccessSecurityGroup for a cluster launched in public subnet."
@@ -53,47 +53,54 @@ def survey(account: Account, instances: Doc) -> tuple[Doc, str | None]:
             "You must also specify a ServiceAccessSecurityGroup if you use custom security groups "
             "when creating a cluster in a private subnet."
         )
-    return attributes, _mistake_in_rules(account, attributes, public=public)
+    return attributes, _security_group_rule_error(account, attributes, public=public)
 
 
-def _mistake_in_rules(account: Account, attributes: Doc, *, public: bool) -> str | None:
+def _security_group_rule_error(account: Account, attributes: JsonDict, *, public: bool) -> str | None:
     """Return any error in the security groups' rules: a port that block public access forbids, or no rule for 9443."""
-    for group in groups_of(attributes) if public else ():
-        if ports := [one for one in account.neighbours.public_ports(group) if one != (22, 22)]:
+    for group in security_groups_of(attributes) if public else ():
+        if ports := [one for one in account.ec2_and_iam.ports_open_to_internet(group) if one != (22, 22)]:
             return (
                 f"The EC2 Security Groups [{group}] contain one or more ingress rules to ports other than [22] "
                 f"which allow public access: {ports}"
             )
-    primary, _, service = (attributes.get(field, "") for field in MANAGED)
-    rules = [Rule(service, primary, _CALL_HOME), Rule(primary, service, _CALL_HOME, egress=True)] if service else []
+    primary, _, service = (attributes.get(field, "") for field in MANAGED_GROUP_KEYS)
+    rules = (
+        [
+            SecurityGroupRule(service, primary, _CLUSTER_TO_SERVICE_PORTS),
+            SecurityGroupRule(primary, service, _CLUSTER_TO_SERVICE_PORTS, egress=True),
+        ]
+        if service
+        else []
+    )
     for rule in rules:
-        if not account.neighbours.allows(rule):
+        if not account.ec2_and_iam.allows(rule):
             return (
                 f"The security group {rule.group} lacks an {'egress' if rule.egress else 'ingress'} rule for port 9443."
             )
     return None
 
 
-def open_groups(account: Account, attributes: Doc) -> None:
+def add_managed_rules(account: Account, attributes: JsonDict) -> None:
     """Add the security group rules that EMR needs. EMR never removes these rules."""
-    primary, core, service = (attributes.get(field) for field in MANAGED)
+    primary, core, service = (attributes.get(field) for field in MANAGED_GROUP_KEYS)
     nodes = [group for group in (primary, core) if group]
     for group in nodes:
         for peer in nodes:
-            account.neighbours.authorize(Rule(group, peer))
+            account.ec2_and_iam.authorize(SecurityGroupRule(group, peer))
         if service:
-            account.neighbours.authorize(Rule(group, service, _SERVICE_PORT))
-            account.neighbours.authorize(Rule(service, group, _SERVICE_PORT, egress=True))
+            account.ec2_and_iam.authorize(SecurityGroupRule(group, service, _SERVICE_TO_CLUSTER_PORTS))
+            account.ec2_and_iam.authorize(SecurityGroupRule(service, group, _SERVICE_TO_CLUSTER_PORTS, egress=True))
 
 
 def clusters_using_group(account: Account, group_id: str) -> list[str]:
     return [
         cluster.key
         for cluster in account.tables[CLUSTER].values()
-        if cluster["status"] not in TERMINATED and group_id in groups_of(cluster["Ec2InstanceAttributes"])
+        if cluster["status"] not in TERMINATED and group_id in security_groups_of(cluster["Ec2InstanceAttributes"])
     ]
 
 
-def groups_of(attributes: Doc) -> list[str]:
-    additional = [group for field in _ADDITIONAL for group in attributes.get(field, ())]
-    return [*pick(attributes, *MANAGED).values(), *additional]
+def security_groups_of(attributes: JsonDict) -> list[str]:
+    additional = [group for field in _ADDITIONAL_GROUP_KEYS for group in attributes.get(field, ())]
+    return [*pick(attributes, *MANAGED_GROUP_KEYS).values(), *additional]

@@ -6,40 +6,44 @@ AMIs and placement groups.
 
 import json
 
-from cdk_settle_testing.core.records import Doc, pick, public
+from cdk_settle_testing.core.records import JsonDict, api_fields, pick
 from cdk_settle_testing.emr import releases
-from cdk_settle_testing.emr.state import invalid
+from cdk_settle_testing.emr.state import validation_error
 
-_FEATURES = {
+_FEATURE_BY_PARAMETER = {
     "LogEncryptionKmsKeyId": "Log encryption",
     "EbsRootVolumeIops": "Root volume performance",
     "EbsRootVolumeThroughput": "Root volume performance",
     "KerberosAttributes": "Kerberos",
     "StepExecutionRoleArn": "Runtime roles",
 }
-_LATEST_SYSTEM = "2023.6.20241031.0"
+_LATEST_OS_RELEASE = "2023.6.20241031.0"
 
 
-def checked(request: Doc, nodes: list[Doc]) -> Doc:
+def validated(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
     label = request["ReleaseLabel"]
-    for member, feature in _FEATURES.items():
+    for member, feature in _FEATURE_BY_PARAMETER.items():
         if member in request:
             releases.require(label, feature)
     if pick(request, "KerberosAttributes", "StepExecutionRoleArn") and "SecurityConfiguration" not in request:
-        raise invalid("Kerberos attributes and runtime roles require a security configuration.")
+        raise validation_error("Kerberos attributes and runtime roles require a security configuration.")
     if "LogEncryptionKmsKeyId" in request and "LogUri" not in request:
-        raise invalid("A log encryption key requires a log URI.")
+        raise validation_error("A log encryption key requires a log URI.")
     if request.get("ScaleDownBehavior") == "TERMINATE_AT_INSTANCE_HOUR" and releases.version_of(label) >= (5, 10):
-        raise invalid(f"ScaleDownBehavior TERMINATE_AT_INSTANCE_HOUR is not supported for release {label}.")
+        raise validation_error(f"ScaleDownBehavior TERMINATE_AT_INSTANCE_HOUR is not supported for release {label}.")
     if not isinstance(json.loads(request.get("AdditionalInfo", "{}")), dict):
-        raise invalid("AdditionalInfo must be a JSON object.")
+        raise validation_error("AdditionalInfo must be a JSON object.")
     _check_images(request, nodes)
     _check_placement_groups(request, nodes)
     has_gp3_root = releases.version_of(label) >= (6, 15)
-    return public(
+    return api_fields(
         {
             **({"EbsRootVolumeIops": 3000, "EbsRootVolumeThroughput": 125} if has_gp3_root else {}),
-            **({"RepoUpgradeOnBoot": "SECURITY"} if "CustomAmiId" in request else {"OSReleaseLabel": _LATEST_SYSTEM}),
+            **(
+                {"RepoUpgradeOnBoot": "SECURITY"}
+                if "CustomAmiId" in request
+                else {"OSReleaseLabel": _LATEST_OS_RELEASE}
+            ),
             **pick(request, "EbsRootVolumeIops", "EbsRootVolumeThroughput", "RepoUpgradeOnBoot", "OSReleaseLabel"),
             "MonitoringConfiguration": _monitoring(request),
             "PlacementGroups": [
@@ -55,33 +59,37 @@ def checked(request: Doc, nodes: list[Doc]) -> Doc:
     )
 
 
-def _check_images(request: Doc, nodes: list[Doc]) -> None:
+def _check_images(request: JsonDict, nodes: list[JsonDict]) -> None:
     of_nodes = any("CustomAmiId" in one for node in nodes for one in node.get("InstanceTypeSpecifications", [node]))
     if "CustomAmiId" in request and (of_nodes or "OSReleaseLabel" in request):
-        raise invalid("A cluster's custom AMI cannot be combined with other custom AMIs or an OS release label.")
+        raise validation_error(
+            "A cluster's custom AMI cannot be combined with other custom AMIs or an OS release label."
+        )
     if "RepoUpgradeOnBoot" in request and not ("CustomAmiId" in request or of_nodes):
-        raise invalid("RepoUpgradeOnBoot applies only when a custom AMI is used.")
+        raise validation_error("RepoUpgradeOnBoot applies only when a custom AMI is used.")
 
 
-def _check_placement_groups(request: Doc, nodes: list[Doc]) -> None:
+def _check_placement_groups(request: JsonDict, nodes: list[JsonDict]) -> None:
     primary = next(one for one in nodes if "MASTER" in (one.get("InstanceGroupType"), one.get("InstanceFleetType")))
     primaries = primary.get("RequestedInstanceCount") or primary.get("TargetOnDemandCapacity")
     if primaries == 3 and primary.get("Market") == "SPOT":
-        raise invalid("A cluster with multiple master nodes cannot use Spot instances for them.")
+        raise validation_error("A cluster with multiple master nodes cannot use Spot instances for them.")
     for config in request.get("PlacementGroupConfigs", ()):
         if (config["InstanceRole"], config.get("PlacementStrategy", "SPREAD"), primaries) != ("MASTER", "SPREAD", 3):
-            raise invalid("Only the SPREAD strategy for the MASTER role of a multiple master cluster is supported.")
+            raise validation_error(
+                "Only the SPREAD strategy for the MASTER role of a multiple master cluster is supported."
+            )
 
 
-def _monitoring(request: Doc) -> Doc | None:
-    monitoring: Doc = request.get("MonitoringConfiguration", {})
+def _monitoring(request: JsonDict) -> JsonDict | None:
+    monitoring: JsonDict = request.get("MonitoringConfiguration", {})
     if (logs := monitoring.get("CloudWatchLogConfiguration", {})).get("Enabled"):
         releases.require(request["ReleaseLabel"], "CloudWatch logging")
         if "amazoncloudwatchagent" not in [one["Name"].lower() for one in request.get("Applications", ())]:
-            raise invalid("CloudWatch logging requires the AmazonCloudWatchAgent application.")
+            raise validation_error("CloudWatch logging requires the AmazonCloudWatchAgent application.")
         logs.setdefault("LogGroupName", "/aws/emr/cluster")
         logs.setdefault("LogTypes", {"STEP_LOGS": ["STDOUT", "STDERR"], "SPARK_DRIVER": ["STDOUT", "STDERR"]})
     for log_type, policy in monitoring.get("S3LoggingConfiguration", {}).get("LogTypeUploadPolicy", {}).items():
         if policy == "on-customer-s3only" and (log_type == "persistent-ui-logs" or "LogUri" not in request):
-            raise invalid(f"The policy {policy} is not valid for {log_type} on this cluster.")
+            raise validation_error(f"The policy {policy} is not valid for {log_type} on this cluster.")
     return monitoring or None

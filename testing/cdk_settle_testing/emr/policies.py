@@ -1,90 +1,90 @@
 """The EMR operations on managed scaling policies and auto-termination policies."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, public
+from cdk_settle_testing.core.records import JsonDict, api_fields
 from cdk_settle_testing.emr import auto_scaling, releases
 from cdk_settle_testing.emr.state import (
     GROUP,
     assumptions,
-    changeable,
-    invalid,
+    cluster_children,
+    modifiable_cluster,
     operation,
-    parts,
     read_cluster,
+    validation_error,
 )
 
 
 @operation
-def put_auto_termination_policy(account: Account, request: Doc) -> Doc:
-    cluster = changeable(account, request["ClusterId"])
-    policy = checked_auto_termination(account, cluster.doc, request.get("AutoTerminationPolicy", {}))
+def put_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
+    cluster = modifiable_cluster(account, request["ClusterId"])
+    policy = validated_auto_termination(account, cluster.doc, request.get("AutoTerminationPolicy", {}))
     account.write(cluster)["_auto_termination"] = policy
     return {}
 
 
 @operation
-def get_auto_termination_policy(account: Account, request: Doc) -> Doc:
+def get_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
     doc = read_cluster(account, request["ClusterId"])
     releases.require(doc["ReleaseLabel"], "Auto-termination")
-    return public({"AutoTerminationPolicy": doc.get("_auto_termination")})
+    return api_fields({"AutoTerminationPolicy": doc.get("_auto_termination")})
 
 
 @operation
-def remove_auto_termination_policy(account: Account, request: Doc) -> Doc:
-    cluster = changeable(account, request["ClusterId"])
+def remove_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
+    cluster = modifiable_cluster(account, request["ClusterId"])
     releases.require(cluster["ReleaseLabel"], "Auto-termination")
     account.write(cluster)["_auto_termination"] = None
     return {}
 
 
 @operation
-def put_managed_scaling_policy(account: Account, request: Doc) -> Doc:
-    cluster = changeable(account, request["ClusterId"])
-    groups = [group.doc for group in parts(account, GROUP, cluster)]
-    policy = checked_managed_scaling(cluster.doc, request["ManagedScalingPolicy"], groups)
+def put_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
+    cluster = modifiable_cluster(account, request["ClusterId"])
+    groups = [group.doc for group in cluster_children(account, GROUP, cluster)]
+    policy = validated_managed_scaling(cluster.doc, request["ManagedScalingPolicy"], groups)
     account.write(cluster)["_managed_scaling"] = policy
     return {}
 
 
 @operation
-def get_managed_scaling_policy(account: Account, request: Doc) -> Doc:
-    return public({"ManagedScalingPolicy": read_cluster(account, request["ClusterId"]).get("_managed_scaling")})
+def get_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
+    return api_fields({"ManagedScalingPolicy": read_cluster(account, request["ClusterId"]).get("_managed_scaling")})
 
 
 @operation
-def remove_managed_scaling_policy(account: Account, request: Doc) -> Doc:
-    account.write(changeable(account, request["ClusterId"]))["_managed_scaling"] = None
+def remove_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
+    account.write(modifiable_cluster(account, request["ClusterId"]))["_managed_scaling"] = None
     return {}
 
 
-def checked_auto_termination(account: Account, cluster: Doc, policy: Doc) -> Doc:
+def validated_auto_termination(account: Account, cluster: JsonDict, policy: JsonDict) -> JsonDict:
     releases.require(cluster["ReleaseLabel"], "Auto-termination")
     # The EMR guide says that Trino does not support auto-termination, but terraform-aws-emr's examples use both.
     unsupported = (one["Name"].lower().startswith(("trino", "presto", "hbase")) for one in cluster["Applications"])
     if any(unsupported) and not assumptions(account).emr_idle_timeout_goes_with_trino:
-        raise invalid("An auto-termination policy is not supported with Trino, Presto or HBase.")
+        raise validation_error("An auto-termination policy is not supported with Trino, Presto or HBase.")
     timeout = policy.get("IdleTimeout", 3600)
     if not 60 <= timeout <= 604_800:
-        raise invalid("The idle timeout must be between 60 and 604800 seconds.")
+        raise validation_error("The idle timeout must be between 60 and 604800 seconds.")
     return {"IdleTimeout": timeout}
 
 
-def checked_managed_scaling(cluster: Doc, policy: Doc, nodes: list[Doc]) -> Doc:
+def validated_managed_scaling(cluster: JsonDict, policy: JsonDict, nodes: list[JsonDict]) -> JsonDict:
     releases.require(cluster["ReleaseLabel"], "Managed scaling")
-    if mistake := _scaling_mistake(cluster, policy.get("ComputeLimits"), nodes):
-        raise invalid(f"Invalid configuration for managed scaling. {mistake}")
+    if launch_error := _compute_limits_error(cluster, policy.get("ComputeLimits"), nodes):
+        raise validation_error(f"Invalid configuration for managed scaling. {launch_error}")
     if any(map(auto_scaling.is_attached, nodes)):
-        raise invalid(auto_scaling.EXCLUSIVE)
+        raise validation_error(auto_scaling.BOTH_POLICIES_MESSAGE)
     if policy.get("ScalingStrategy") == "ADVANCED":
         releases.require(cluster["ReleaseLabel"], "Advanced scaling")
         if policy.setdefault("UtilizationPerformanceIndex", 50) not in (1, 25, 50, 75, 100):
-            raise invalid("UtilizationPerformanceIndex must be 1, 25, 50, 75 or 100.")
+            raise validation_error("UtilizationPerformanceIndex must be 1, 25, 50, 75 or 100.")
     elif "UtilizationPerformanceIndex" in policy:
-        raise invalid("UtilizationPerformanceIndex can be set only with the ADVANCED scaling strategy.")
+        raise validation_error("UtilizationPerformanceIndex can be set only with the ADVANCED scaling strategy.")
     return policy
 
 
-def _scaling_mistake(cluster: Doc, limits: Doc | None, nodes: list[Doc]) -> str | None:
+def _compute_limits_error(cluster: JsonDict, limits: JsonDict | None, nodes: list[JsonDict]) -> str | None:
     if limits is None:
         return "ComputeLimits is required."
     fleets = cluster["InstanceCollectionType"] == "INSTANCE_FLEET"

@@ -2,13 +2,13 @@
 
 import re
 
-from cdk_settle_testing.core.records import Doc
-from cdk_settle_testing.emr.state import invalid
+from cdk_settle_testing.core.records import JsonDict
+from cdk_settle_testing.emr.state import validation_error
 
 Version = tuple[int, ...]
 
 # Each feature has the first release that supports it in each major version. Later major versions all support it.
-_SINCE: dict[str, tuple[Version, ...]] = {
+_FIRST_RELEASE_BY_FEATURE: dict[str, tuple[Version, ...]] = {
     "Instance fleets": ((4, 8, 0), (5, 1, 0)),
     "Reconfiguration": ((5, 21, 0),),
     "Multiple master nodes": ((5, 23, 0),),
@@ -51,27 +51,27 @@ _APPLICATIONS = {
     "Zeppelin": "0.11.1",
     "ZooKeeper": "3.9.2",
 }
-_BY_LOWER_CASE = {name.lower(): version for name, version in _APPLICATIONS.items()}
+_VERSION_BY_LOWER_CASE_NAME = {name.lower(): version for name, version in _APPLICATIONS.items()}
 
 
 def version_of(label: str) -> Version:
     match = re.fullmatch(r"emr-(?:spark-)?([4-9])\.(\d+)\.(\d+)", label)
     if not match:
-        raise invalid(f"The supplied release label is invalid: {label}.")
+        raise validation_error(f"The supplied release label is invalid: {label}.")
     return tuple(int(part) for part in match.groups())
 
 
 def require(label: str, feature: str) -> None:
-    version, firsts = version_of(label), _SINCE[feature]
+    version, firsts = version_of(label), _FIRST_RELEASE_BY_FEATURE[feature]
     if version < next((first for first in firsts if first[0] == version[0]), firsts[0]):
-        raise invalid(f"{feature} is not available for this account when using this release of EMR.")
+        raise validation_error(f"{feature} is not available for this account when using this release of EMR.")
 
 
-def installed(applications: list[Doc]) -> list[Doc]:
+def applications_with_versions(applications: list[JsonDict]) -> list[JsonDict]:
     result = []
     for application in applications or [{"Name": "Hadoop"}]:
         name = application.get("Name", "")
-        if name.lower() not in _BY_LOWER_CASE:
-            raise invalid(f"Specified application: {name} is invalid")
-        result.append({**application, "Version": _BY_LOWER_CASE[name.lower()]})
+        if name.lower() not in _VERSION_BY_LOWER_CASE_NAME:
+            raise validation_error(f"Specified application: {name} is invalid")
+        result.append({**application, "Version": _VERSION_BY_LOWER_CASE_NAME[name.lower()]})
     return result

@@ -1,13 +1,13 @@
 """CloudFormation's AWS::EMR resource types."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
 
 
-class SecurityConfiguration(Native):
+class SecurityConfiguration(NativeResource):
     service, name_property, create_only = "emr", "Name", None
 
     def create(self) -> None:
-        self.created(self.call("create_security_configuration", self.named())["Name"])
+        self.set_id_and_attributes(self.call("create_security_configuration", self.properties_with_name())["Name"])
 
     def delete(self) -> None:
         self.api.delete_security_configuration(Name=self.id)

@@ -24,7 +24,7 @@ from cdk_settle_testing.emr.ec2_instances import ec2_instances
 from cdk_settle_testing.emr.network import clusters_using_group
 from cdk_settle_testing.emr.resource_types import RESOURCE_TYPES
 from cdk_settle_testing.emr.state import CLUSTER, assumptions, operation
-from cdk_settle_testing.inventory import LiveResource, Reader
+from cdk_settle_testing.inventory import LiveResource, ServiceReader
 from cdk_settle_testing.service import PlaceholderType, Service, TaggedType
 
 # The rates are from EMR's page on service quotas.
@@ -46,7 +46,7 @@ _RATE_LIMITS = RateLimits(
 )
 
 
-def _list_live(emr: Reader) -> Iterator[LiveResource]:
+def _list_live(emr: ServiceReader) -> Iterator[LiveResource]:
     for summary in emr.paginate("ListClusters", "Clusters", "Marker"):
         status = summary["Status"]["State"]
         if not status.startswith("TERMINATED"):

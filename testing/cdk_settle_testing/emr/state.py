@@ -5,8 +5,8 @@ from typing import Any
 
 from cdk_settle_testing.core.account import Account, Operations
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc, Record, public
-from cdk_settle_testing.core.timings import Span
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
+from cdk_settle_testing.core.timings import DurationRange
 from cdk_settle_testing.emr.assumptions import EmrAssumptions
 from cdk_settle_testing.emr.timings import EmrTimings
 from cdk_settle_testing.errors import AwsError
@@ -18,11 +18,11 @@ GROUP = "emr instance group"
 FLEET = "emr instance fleet"
 STEP = "emr step"
 SECURITY_CONFIGURATION = "emr security configuration"
-BAD_REQUEST = "InvalidRequestException"
-VALIDATION = "ValidationException"
-UP = ("RUNNING", "WAITING")
+INVALID_REQUEST_EXCEPTION = "InvalidRequestException"
+VALIDATION_EXCEPTION = "ValidationException"
+READY_STATES = ("RUNNING", "WAITING")
 TERMINATED = ("TERMINATED", "TERMINATED_WITH_ERRORS")
-ENDING = ("TERMINATING", *TERMINATED)
+TERMINATING_OR_TERMINATED = ("TERMINATING", *TERMINATED)
 
 
 def timings(account: Account) -> EmrTimings:
@@ -33,103 +33,112 @@ def assumptions(account: Account) -> EmrAssumptions:
     return account.assumptions_of(EmrAssumptions)
 
 
-def invalid(message: str) -> AwsError:
-    return AwsError(VALIDATION, message)
+def validation_error(message: str) -> AwsError:
+    return AwsError(VALIDATION_EXCEPTION, message)
 
 
-def bad_request(message: str) -> AwsError:
-    return AwsError(BAD_REQUEST, message)
+def invalid_request(message: str) -> AwsError:
+    return AwsError(INVALID_REQUEST_EXCEPTION, message)
 
 
-def read_cluster(account: Account, cluster_id: str) -> Doc:
+def read_cluster(account: Account, cluster_id: str) -> JsonDict:
     doc = account.read(account.tables[CLUSTER].get(cluster_id))
     if doc is None:
-        raise bad_request(f"Cluster id '{cluster_id}' is not valid.")
+        raise invalid_request(f"Cluster id '{cluster_id}' is not valid.")
     return doc
 
 
-def job_flow(account: Account, cluster_id: str) -> Record:
+def require_cluster(account: Account, cluster_id: str) -> ResourceRecord:
     if cluster := account.tables[CLUSTER].get(cluster_id):
         return cluster
-    raise invalid("Specified job flow ID not valid")
+    raise validation_error("Specified job flow ID not valid")
 
 
-def changeable(account: Account, cluster_id: str, code: str = VALIDATION) -> Record:
+def modifiable_cluster(account: Account, cluster_id: str, code: str = VALIDATION_EXCEPTION) -> ResourceRecord:
     """Return a cluster that can still be modified.
 
     Older operations fail with ValidationException, newer with `code`.
     """
-    if code == BAD_REQUEST and cluster_id not in account.tables[CLUSTER]:
-        raise bad_request(f"Cluster id '{cluster_id}' is not valid.")
-    cluster = job_flow(account, cluster_id)
-    if cluster["status"] in ENDING:
+    if code == INVALID_REQUEST_EXCEPTION and cluster_id not in account.tables[CLUSTER]:
+        raise invalid_request(f"Cluster id '{cluster_id}' is not valid.")
+    cluster = require_cluster(account, cluster_id)
+    if cluster["status"] in TERMINATING_OR_TERMINATED:
         raise AwsError(code, "A job flow that is shutting down, terminated, or finished may not be modified.")
     return cluster
 
 
-def require_up(cluster: Record, what: str) -> None:
-    if cluster["status"] not in UP:
-        raise invalid(f"An {what} may only be modified when the cluster is running or waiting.")
+def require_ready(cluster: ResourceRecord, what: str) -> None:
+    if cluster["status"] not in READY_STATES:
+        raise validation_error(f"An {what} may only be modified when the cluster is running or waiting.")
 
 
-def parts(account: Account, kind: str, cluster: Record) -> list[Record]:
-    return [record for record in account.tables[kind].values() if record["_cluster"] == cluster.key]
+def cluster_children(account: Account, table_name: str, cluster: ResourceRecord) -> list[ResourceRecord]:
+    return [record for record in account.tables[table_name].values() if record["_cluster"] == cluster.key]
 
 
-def read_parts(account: Account, kind: str, cluster_id: str) -> list[Doc]:
+def read_cluster_children(account: Account, table_name: str, cluster_id: str) -> list[JsonDict]:
     read_cluster(account, cluster_id)
-    return [doc for doc in account.read_all(kind) if doc["_cluster"] == cluster_id]
+    return [doc for doc in account.read_all(table_name) if doc["_cluster"] == cluster_id]
 
 
-def add_part(account: Account, kind: str, prefix: str, cluster: Record, doc: Doc, state: str) -> Record:
-    part_id = f"{prefix}-{account.token(13)}"
-    record = account.add(kind, part_id, {**doc, "Id": part_id, "_cluster": cluster.key, "_caller": account.caller})
-    move(account, record, state)
+def add_cluster_child(
+    account: Account, table_name: str, prefix: str, cluster: ResourceRecord, doc: JsonDict, state: str
+) -> ResourceRecord:
+    part_id = f"{prefix}-{account.random_string(13)}"
+    record = account.add(
+        table_name, part_id, {**doc, "Id": part_id, "_cluster": cluster.key, "_caller": account.caller}
+    )
+    set_state(account, record, state)
     return record
 
 
-def move(account: Account, record: Record, state: str, message: str | None = None, code: str | None = None) -> None:
+def set_state(
+    account: Account, record: ResourceRecord, state: str, message: str | None = None, code: str | None = None
+) -> None:
     doc = account.write(record)
-    doc["_reason"] = public({"Code": code, "Message": message})
+    doc["_reason"] = api_fields({"Code": code, "Message": message})
     timeline = doc.setdefault("_timeline", {"CreationDateTime": account.timestamp()})
-    if state in UP:
-        timeline.setdefault("StartDateTime" if record.kind == STEP else "ReadyDateTime", account.timestamp())
+    if state in READY_STATES:
+        timeline.setdefault("StartDateTime" if record.table_name == STEP else "ReadyDateTime", account.timestamp())
     elif state in (*TERMINATED, "COMPLETED", "FAILED", "CANCELLED"):
         timeline["EndDateTime"] = account.timestamp()
     doc.setdefault("_made_in", account.deploy_number if account.caller else None)
-    account.enter(record, state)
+    account.set_status(record, state)
 
 
-def shown(doc: Doc) -> Doc:
+def as_response(doc: JsonDict) -> JsonDict:
     status = {"State": doc["status"], "StateChangeReason": doc["_reason"], "Timeline": doc["_timeline"]}
-    return {**public(doc, "status"), "Status": status | public(doc.get("_failure", {}))}
+    return {**api_fields(doc, "status"), "Status": status | api_fields(doc.get("_failure", {}))}
 
 
-def listing(field: str, items: list[Any], request: Doc) -> Doc:
-    return page(field, items, request, error=BAD_REQUEST, size=50, token="Marker")
+def list_page(field: str, items: list[Any], request: JsonDict) -> JsonDict:
+    return page(field, items, request, error=INVALID_REQUEST_EXCEPTION, size=50, token="Marker")
 
 
-def running_in(pool: Doc) -> int:
+def running_capacity(group_or_fleet: JsonDict) -> int:
     return sum(
-        pool.get(key, 0) for key in ("RunningInstanceCount", "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity")
+        group_or_fleet.get(key, 0)
+        for key in ("RunningInstanceCount", "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity")
     )
 
 
-def nodes_for(pool: Doc, capacity: int) -> int:
+def node_count_for(group_or_fleet: JsonDict, capacity: int) -> int:
     """Return how many nodes provide a capacity. A fleet's capacity units are filled with its first instance type."""
-    first: Doc = next(iter(pool.get("InstanceTypeSpecifications", ())), {})
+    first: JsonDict = next(iter(group_or_fleet.get("InstanceTypeSpecifications", ())), {})
     return math.ceil(capacity / int(first.get("WeightedCapacity", 1)))
 
 
-def resize_span(account: Account, pool: Doc) -> Span:
+def resize_duration(account: Account, group_or_fleet: JsonDict) -> DurationRange:
     """Return how long a resize takes. A shrink of busy nodes waits for YARN to drain them, by default for an hour."""
-    wanted = sum(pool.get(key, 0) for key in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity"))
-    if wanted < running_in(pool) and account.take("emr nodes are busy"):
-        return float(pool.get("ShrinkPolicy", {}).get("DecommissionTimeout", 3600))
+    wanted = sum(
+        group_or_fleet.get(key, 0) for key in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity")
+    )
+    if wanted < running_capacity(group_or_fleet) and account.take_fault("emr nodes are busy"):
+        return float(group_or_fleet.get("ShrinkPolicy", {}).get("DecommissionTimeout", 3600))
     return timings(account).emr_resizing
 
 
-def block_devices(config: Doc, role: str) -> Doc:
+def block_devices(config: JsonDict, role: str) -> JsonDict:
     """Return the EBS settings as EMR describes them, with one entry for each volume and no count."""
     ebs = config.get("EbsConfiguration", {})
     volumes = [
@@ -138,9 +147,9 @@ def block_devices(config: Doc, role: str) -> Doc:
         for _ in range(entry.get("VolumesPerInstance", 1))
     ]
     if len(volumes) > 25:
-        raise invalid("An instance can have at most 25 EBS volumes.")
+        raise validation_error("An instance can have at most 25 EBS volumes.")
     if role == "CORE" and any(volume["SizeInGB"] < 5 for volume in volumes):
-        raise invalid("The EBS volumes on core nodes cannot be less than 5 GB.")
+        raise validation_error("The EBS volumes on core nodes cannot be less than 5 GB.")
     # EMR attaches these default volumes to instance types that have no instance store.
     volumes = volumes or [{"VolumeType": "gp2", "SizeInGB": 32}] * 2
     devices = [
@@ -150,14 +159,16 @@ def block_devices(config: Doc, role: str) -> Doc:
     return {"EbsBlockDevices": devices, "EbsOptimized": ebs.get("EbsOptimized")}
 
 
-def configurations(given: list[Doc]) -> list[Doc]:
+def configurations(given: list[JsonDict]) -> list[JsonDict]:
     """Validate configurations, and return them as EMR describes them, with `Properties` on every level."""
     names = [entry.get("Classification") for entry in given]
     if not all(names):
-        raise invalid("Classification 'null' is not valid.")
+        raise validation_error("Classification 'null' is not valid.")
     if len(set(names)) < len(names):
-        raise invalid("A classification can appear only once in a list of configurations.")
+        raise validation_error("A classification can appear only once in a list of configurations.")
     return [
-        public({"Properties": {}, **entry, "Configurations": configurations(entry.get("Configurations", [])) or None})
+        api_fields(
+            {"Properties": {}, **entry, "Configurations": configurations(entry.get("Configurations", [])) or None}
+        )
         for entry in given
     ]

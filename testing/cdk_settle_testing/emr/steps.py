@@ -1,71 +1,73 @@
 """The EMR operations on steps."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import Doc, public
+from cdk_settle_testing.core.records import JsonDict, api_fields
 from cdk_settle_testing.emr.lifecycle import run_steps
 from cdk_settle_testing.emr.state import (
+    READY_STATES,
     STEP,
-    UP,
-    add_part,
-    bad_request,
-    changeable,
-    invalid,
-    listing,
+    add_cluster_child,
+    as_response,
+    cluster_children,
+    invalid_request,
+    list_page,
+    modifiable_cluster,
     operation,
-    parts,
-    read_parts,
-    shown,
+    read_cluster_children,
+    validation_error,
 )
 
-_ACTIONS = ("TERMINATE_CLUSTER", "TERMINATE_JOB_FLOW", "CANCEL_AND_WAIT", "CONTINUE")
-_MOST_ACTIVE = 256
+_ACTIONS_ON_FAILURE = ("TERMINATE_CLUSTER", "TERMINATE_JOB_FLOW", "CANCEL_AND_WAIT", "CONTINUE")
+_MAX_ACTIVE_STEPS = 256
 
 
 @operation
-def add_job_flow_steps(account: Account, request: Doc) -> Doc:
-    cluster = changeable(account, request["JobFlowId"])
+def add_job_flow_steps(account: Account, request: JsonDict) -> JsonDict:
+    cluster = modifiable_cluster(account, request["JobFlowId"])
     actions = {step.get("ActionOnFailure", "CONTINUE") for step in request["Steps"]}
     if cluster["StepConcurrencyLevel"] > 1 and actions - {"CONTINUE"}:
-        raise invalid("The ActionOnFailure setting is not valid when the step concurrency level is greater than 1.")
-    active = sum(step["status"] in ("PENDING", "RUNNING") for step in parts(account, STEP, cluster))
+        raise validation_error(
+            "The ActionOnFailure setting is not valid when the step concurrency level is greater than 1."
+        )
+    active = sum(step["status"] in ("PENDING", "RUNNING") for step in cluster_children(account, STEP, cluster))
     added = [
-        add_part(account, STEP, "s", cluster, doc, "PENDING")
-        for doc in checked(request["Steps"], request.get("ExecutionRoleArn"), active)
+        add_cluster_child(account, STEP, "s", cluster, doc, "PENDING")
+        for doc in validated(request["Steps"], request.get("ExecutionRoleArn"), active)
     ]
-    if cluster["status"] in UP:
+    if cluster["status"] in READY_STATES:
         run_steps(account, cluster)
     return {"StepIds": [step.key for step in added]}
 
 
 @operation
-def list_steps(account: Account, request: Doc) -> Doc:
+def list_steps(account: Account, request: JsonDict) -> JsonDict:
     states, ids = request.get("StepStates"), request.get("StepIds")
     if len(ids or ()) > 10:
-        raise bad_request("At most 10 step ids can be given.")
+        raise invalid_request("At most 10 step ids can be given.")
     steps = [
-        shown(doc)
-        for doc in reversed(read_parts(account, STEP, request["ClusterId"]))
+        as_response(doc)
+        for doc in reversed(read_cluster_children(account, STEP, request["ClusterId"]))
         if (not states or doc["status"] in states) and (not ids or doc["Id"] in ids)
     ]
-    return listing("Steps", steps, request)
+    return list_page("Steps", steps, request)
 
 
 @operation
-def describe_step(account: Account, request: Doc) -> Doc:
-    for doc in read_parts(account, STEP, request["ClusterId"]):
+def describe_step(account: Account, request: JsonDict) -> JsonDict:
+    for doc in read_cluster_children(account, STEP, request["ClusterId"]):
         if doc["Id"] == request["StepId"]:
-            return {"Step": public({**shown(doc), "ExecutionRoleArn": doc["_role"]})}
-    raise bad_request(f"Step id '{request['StepId']}' is not valid.")
+            return {"Step": api_fields({**as_response(doc), "ExecutionRoleArn": doc["_role"]})}
+    raise invalid_request(f"Step id '{request['StepId']}' is not valid.")
 
 
-def checked(steps: list[Doc], role: str | None, active: int = 0) -> list[Doc]:
-    if active + len(steps) > _MOST_ACTIVE:
-        raise invalid(f"Maximum number of active steps ({_MOST_ACTIVE}) for cluster exceeded.")
+def validated(steps: list[JsonDict], role: str | None, active: int = 0) -> list[JsonDict]:
+    if active + len(steps) > _MAX_ACTIVE_STEPS:
+        raise validation_error(f"Maximum number of active steps ({_MAX_ACTIVE_STEPS}) for cluster exceeded.")
     docs = []
     for step in steps:
-        action, jar = step.get("ActionOnFailure", _ACTIONS[0]), step["HadoopJarStep"]
-        if action not in _ACTIONS:
-            raise invalid(f"ActionOnFailure '{action}' is not one of {', '.join(_ACTIONS)}.")
+        action, jar = step.get("ActionOnFailure", _ACTIONS_ON_FAILURE[0]), step["HadoopJarStep"]
+        if action not in _ACTIONS_ON_FAILURE:
+            raise validation_error(f"ActionOnFailure '{action}' is not one of {', '.join(_ACTIONS_ON_FAILURE)}.")
         properties = {entry.get("Key", ""): entry.get("Value", "") for entry in jar.get("Properties", ())}
         config = {"Args": [], **jar, "Properties": properties}
         logs = step.get("StepMonitoringConfiguration", {}).get("S3MonitoringConfiguration", {})

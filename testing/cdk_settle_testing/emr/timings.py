@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cdk_settle_testing.core.timings import CommonTimings, Span, seconds
+from cdk_settle_testing.core.timings import CommonTimings, DurationRange, seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,12 +11,12 @@ class EmrTimings(CommonTimings):
     """ListClusters does not show a new cluster for this long."""
     emr_node_lag: float = seconds(90, brief=0)
     """A cluster that is STARTING has no EC2 instances for this long."""
-    emr_starting: Span = seconds((240, 1020), brief=0.5)  # noqa: RUF009
-    emr_bootstrapping: Span = seconds((60, 180), brief=0.5)  # noqa: RUF009
-    emr_step: Span = (30, 120)
-    emr_resizing: Span = (60, 300)
+    emr_starting: DurationRange = seconds((240, 1020), brief=0.5)  # noqa: RUF009
+    emr_bootstrapping: DurationRange = seconds((60, 180), brief=0.5)  # noqa: RUF009
+    emr_step: DurationRange = (30, 120)
+    emr_resizing: DurationRange = (60, 300)
     """Resizing an instance group or fleet takes this long, and so does provisioning a new one."""
-    emr_reconfiguring: Span = (60, 180)
-    emr_scaling_policy: Span = (5, 90)
+    emr_reconfiguring: DurationRange = (60, 180)
+    emr_scaling_policy: DurationRange = (5, 90)
     """Attaching or detaching an automatic scaling policy takes this long."""
-    emr_terminating: Span = (60, 240)
+    emr_terminating: DurationRange = (60, 240)

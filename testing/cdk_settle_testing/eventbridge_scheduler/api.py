@@ -6,41 +6,41 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from cdk_settle_testing.core.records import Doc, clone, pick
+from cdk_settle_testing.core.records import JsonDict, deep_copy, pick
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
-from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.iam.access import AccessControl
 from cdk_settle_testing.lambda_.functions import Functions
 from cdk_settle_testing.world_state import WorldState
 
-PRECISION = 59
+MAX_DELAY_SECONDS = 59
 """A schedule for 1:00 invokes its target between 1:00:00 and 1:00:59."""
 
 
 class SchedulerApi:
-    def __init__(self, world: WorldState, access: Access, functions: Functions) -> None:
+    def __init__(self, world: WorldState, access: AccessControl, functions: Functions) -> None:
         self._world, self._access, self._functions = world, access, functions
-        self._schedules: dict[str, Doc] = {}
+        self._schedules: dict[str, JsonDict] = {}
         self._timers: dict[str, Timer] = {}
 
-    def create_schedule(self, **request: Any) -> Doc:
+    def create_schedule(self, **request: Any) -> JsonDict:
         if self._arn(request) in self._schedules:
             raise AwsError("ConflictException", f"Schedule {request['Name']} already exists.", 409)
         return self._put(request)
 
-    def update_schedule(self, **request: Any) -> Doc:
+    def update_schedule(self, **request: Any) -> JsonDict:
         """Replace a schedule. A setting that the request leaves out returns to its default."""
         self.get_schedule(**request)
         return self._put(request)
 
-    def get_schedule(self, **request: Any) -> Doc:
+    def get_schedule(self, **request: Any) -> JsonDict:
         if self._arn(request) not in self._schedules:
             raise AwsError("ResourceNotFoundException", f"Schedule {request['Name']} does not exist.", 404)
-        schedule: Doc = clone(self._schedules[self._arn(request)])
+        schedule: JsonDict = deep_copy(self._schedules[self._arn(request)])
         return schedule
 
-    def list_schedules(self, **request: Any) -> Doc:
+    def list_schedules(self, **request: Any) -> JsonDict:
         found = (one for one in self._schedules.values() if one["Name"].startswith(request.get("NamePrefix", "")))
         summary = ("Arn", "Name", "GroupName", "State")
         return {"Schedules": [pick(one, *summary) | {"Target": pick(one["Target"], "Arn")} for one in found]}
@@ -50,7 +50,7 @@ class SchedulerApi:
         self._stop(arn)
         del self._schedules[arn]
 
-    def _put(self, request: Doc) -> Doc:
+    def _put(self, request: JsonDict) -> JsonDict:
         if request.keys() & {"StartDate", "EndDate"}:
             raise AwsError("NotEmulated", "The test cloud does not model a schedule's StartDate or EndDate.")
         arn = self._arn(request)
@@ -60,21 +60,21 @@ class SchedulerApi:
         self._stop(arn)
         self._schedules[arn] = schedule | {"Arn": arn}
         if schedule["State"] == "ENABLED":
-            self._plan(arn, times)
+            self._schedule_next(arn, times)
         return {"ScheduleArn": arn}
 
-    def _plan(self, arn: str, times: Iterator[float]) -> None:
+    def _schedule_next(self, arn: str, times: Iterator[float]) -> None:
         def fire() -> None:
             self._invoke(self._schedules[arn]["Target"])
-            self._plan(arn, times)
+            self._schedule_next(arn, times)
 
         # Skip the occurrences that the test has jumped over by moving the clock.
         if due := next((time for time in times if time >= self._world.now()), None):
             self._timers[arn] = self._world.scheduler.in_background(
-                due + self._world.random.uniform(0, PRECISION), fire
+                due + self._world.random.uniform(0, MAX_DELAY_SECONDS), fire
             )
 
-    def _invoke(self, target: Doc) -> None:
+    def _invoke(self, target: JsonDict) -> None:
         world, arn = self._world, target["Arn"]
         if arn in self._functions.deployed and not self._access.authorize_invoke(target["RoleArn"], arn):
             world.scheduler.spawn(self._functions.deliver(arn, json.loads(target.get("Input", "{}"))))
@@ -83,5 +83,5 @@ class SchedulerApi:
         if timer := self._timers.pop(arn, None):
             timer.cancel()
 
-    def _arn(self, request: Doc) -> str:
+    def _arn(self, request: JsonDict) -> str:
         return self._world.arn("scheduler", f"schedule/{request.get('GroupName', 'default')}/{request['Name']}")

@@ -15,11 +15,11 @@ from cdk_settle_testing.api.call import Call
 from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import AwsError, UsageError
 from cdk_settle_testing.iam.lookups import IamLookups
-from cdk_settle_testing.iam.policy import Need, Statement, allows, as_list
-from cdk_settle_testing.iam.quotas import Quotas
+from cdk_settle_testing.iam.policy import Permission, Statement, allows, as_list
+from cdk_settle_testing.iam.quotas import RolePolicyQuotas
 from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize
 from cdk_settle_testing.iam.supporting_services import AUTHORIZATIONS
-from cdk_settle_testing.moto_services.neighbours import aws_policies
+from cdk_settle_testing.moto_services.ec2_and_iam import aws_policies
 from cdk_settle_testing.world_state import WorldState
 
 USED_ACTIONS: set[str] = set()
@@ -46,22 +46,22 @@ class Policy:
 
 
 @cache
-def _of_aws(arn: str) -> list[Statement]:
+def _aws_managed_statements(arn: str) -> list[Statement]:
     """Return the statements of an AWS managed policy from moto's copy, with ARNs in the partition of `arn`."""
     policy = aws_policies().get(arn.rpartition("/")[2]) if ":aws:policy/" in arn else None
     text = json.dumps(policy["Document"]["Statement"] if policy else [])
     return as_list(json.loads(text.replace("arn:aws:", arn.partition("iam:")[0])))
 
 
-class Access:
+class AccessControl:
     def __init__(self, world: WorldState) -> None:
         self._world = world
         self._authorizations = dict(AUTHORIZATIONS)
-        self.quotas = Quotas()
+        self.quotas = RolePolicyQuotas()
         self.denials: list[Denial] = []
         self._policies: dict[str, Policy] = {}
         self._roles: dict[str, list[str]] = {}
-        self._ever_made: set[str] = set()
+        self._stack_created_roles: set[str] = set()
         self._boundaries: dict[str, str | None] = {}
         self._timeline: defaultdict[str, list[tuple[float, list[Statement]]]] = defaultdict(list)
 
@@ -69,7 +69,7 @@ class Access:
         self, name: str, documents: Iterable[Mapping[str, Any]], managed_arns: list[str], boundary: str | None = None
     ) -> None:
         self._roles[name], self._boundaries[name] = managed_arns, boundary
-        self._ever_made.add(name)
+        self._stack_created_roles.add(name)
         self.put_policy(f"role/{name}", documents, [name])
 
     def remove_role(self, name: str) -> None:
@@ -83,11 +83,11 @@ class Access:
         """
         statements = [statement for document in documents for statement in as_list(document["Statement"])]
         self._policies[key] = Policy(statements, frozenset(roles))
-        self._record()
+        self._update_timeline()
 
     def remove_policy(self, key: str) -> None:
         self._policies.pop(key, None)
-        self._record()
+        self._update_timeline()
 
     def register(self, service: str, authorization: Authorization) -> None:
         self._authorizations[service] = authorization
@@ -96,7 +96,7 @@ class Access:
     def authorizations(self) -> dict[str, Authorization]:
         return self._authorizations | {name: one.authorization for name, one in self._world.cloud.services.items()}
 
-    def needs_of(self, service: str, operation: str, params: dict[str, Any]) -> list[Need]:
+    def required_permissions(self, service: str, operation: str, params: dict[str, Any]) -> list[Permission]:
         world, authorization = self._world, self.authorizations.get(service)
         if not (authorization and (rule := authorization.rule_by_operation.get(operation))):
             raise UsageError(f"{service}:{operation} is not in the table of rules of its service's Authorization")
@@ -113,30 +113,32 @@ class Access:
             return {}
 
     def authorize_call(self, role_arn: str, call: Call) -> None:
-        needs = self.needs_of(call.service, call.operation, call.params)
-        if denial := self._decide(role_arn, needs):
+        permissions = self.required_permissions(call.service, call.operation, call.params)
+        if denial := self._find_denial(role_arn, permissions):
             code, status = self.authorizations[call.service].denial
             if call.service == "stepfunctions" and denial.action.startswith("kms:"):
                 code = "KmsAccessDeniedException"
             raise AwsError(code, str(denial), status)
-        for need in needs:
-            if need.action == "iam:CreateServiceLinkedRole":
-                self._world.service_linked_roles.add(str(need.context["iam:AWSServiceName"]))
+        for permission in permissions:
+            if permission.action == "iam:CreateServiceLinkedRole":
+                self._world.service_linked_roles.add(str(permission.context["iam:AWSServiceName"]))
 
     def authorize_invoke(self, role_arn: str, function_arn: str) -> str | None:
         """Return the denial message if this role may not invoke the Lambda function, and otherwise None."""
-        denial = self._decide(role_arn, [Need("lambda:InvokeFunction", function_arn)])
+        denial = self._find_denial(role_arn, [Permission("lambda:InvokeFunction", function_arn)])
         return str(denial) if denial else None
 
-    def first_denied(
-        self, role: str, needs: Iterable[Need], ec2_tags: Callable[[str], Mapping[str, str]]
-    ) -> Need | None:
+    def first_denied_permission(
+        self, role: str, permissions: Iterable[Permission], ec2_tags: Callable[[str], Mapping[str, str]]
+    ) -> Permission | None:
         """Return the first permission that a service role lacks. A role that no stack created is not checked."""
         if (name := role.rpartition("/")[2]) not in self._roles:
             return None
         statements = self._statements_at(name, self._world.now())
         tags_of = cache(lambda arn: ec2_tags(arn.rpartition("/")[2]))
-        return next((need for need in needs if not self._allows(name, statements, need, tags_of)), None)
+        return next(
+            (permission for permission in permissions if not self._allows(name, statements, permission, tags_of)), None
+        )
 
     def statements_of(self, role: str) -> list[Statement]:
         """Return the policy statements that stacks have given the role, without those of AWS managed policies."""
@@ -150,45 +152,54 @@ class Access:
         return [one for timeline in self._timeline.values() for _, statements in timeline for one in statements]
 
     def _allows(
-        self, role: str, statements: list[Statement], need: Need, tags_of: Callable[[str], Mapping[str, str]]
+        self,
+        role: str,
+        statements: list[Statement],
+        permission: Permission,
+        tags_of: Callable[[str], Mapping[str, str]],
     ) -> bool:
-        of_aws = [statement for arn in self._roles.get(role, ()) for statement in _of_aws(arn)]
-        service, boundary = self._with_prefix(need.action.partition(":")[0]), self._boundaries.get(role)
+        aws_managed = [statement for arn in self._roles.get(role, ()) for statement in _aws_managed_statements(arn)]
+        service, boundary = self._with_prefix(permission.action.partition(":")[0]), self._boundaries.get(role)
         has_key = service.has_own_resource_tag_key if service else True
-        if not allows([*statements, *of_aws], need, tags_of, has_own_resource_tag_key=has_key):
+        if not allows([*statements, *aws_managed], permission, tags_of, has_own_resource_tag_key=has_key):
             return False
-        return not boundary or allows(self._of_boundary(boundary), need, tags_of, has_own_resource_tag_key=has_key)
+        return not boundary or allows(
+            self._boundary_statements(boundary), permission, tags_of, has_own_resource_tag_key=has_key
+        )
 
     def _with_prefix(self, prefix: str) -> Authorization | None:
         return next((one for one in self.authorizations.values() if one.prefix == prefix), None)
 
-    def _of_boundary(self, arn: str) -> list[Statement]:
+    def _boundary_statements(self, arn: str) -> list[Statement]:
         if arn in self._policies:
             return self._policies[arn].statements
-        return _of_aws(arn) or IamLookups(self._world.cloud).policy(arn)
+        return _aws_managed_statements(arn) or IamLookups(self._world.cloud).policy(arn)
 
-    def _decide(self, role_arn: str, needs: list[Need]) -> Denial | None:
+    def _find_denial(self, role_arn: str, permissions: list[Permission]) -> Denial | None:
         world, tags_of = self._world, cache(self.resource_tags)
-        if world.uses_placeholders and role_arn.rpartition("/")[2] not in self._ever_made:
+        if world.uses_placeholders and role_arn.rpartition("/")[2] not in self._stack_created_roles:
             return None  # The policies of an imported role are not known, so its calls are allowed.
-        everywhere = {"aws:RequestedRegion": world.region, "aws:PrincipalAccount": world.account}
-        needs = [Need(need.action, need.resource, {**everywhere, **need.context}) for need in needs]
+        global_keys = {"aws:RequestedRegion": world.region, "aws:PrincipalAccount": world.account}
+        permissions = [
+            Permission(permission.action, permission.resource, {**global_keys, **permission.context})
+            for permission in permissions
+        ]
         for lag in sorted({0.0, world.policy_lag}):
             statements = self._statements_at(role := role_arn.rpartition("/")[2], world.now() - lag)
-            for need in needs:
-                if not self._allows(role, statements, need, tags_of):
-                    denial = Denial(role_arn, need.action, need.resource, world.now(), lagging=lag > 0)
+            for permission in permissions:
+                if not self._allows(role, statements, permission, tags_of):
+                    denial = Denial(role_arn, permission.action, permission.resource, world.now(), lagging=lag > 0)
                     self.denials.append(denial)
                     if not (denial.lagging or world.allow_denials):
-                        world.violations.append(f"{denial} (context: {dict(need.context)})")
+                        world.violations.append(f"{denial} (context: {dict(permission.context)})")
                     return denial
-        USED_ACTIONS.update(need.action for need in needs)
+        USED_ACTIONS.update(permission.action for permission in permissions)
         return None
 
     def _statements_at(self, role: str, time: float) -> list[Statement]:
         return next((statements for since, statements in reversed(self._timeline[role]) if since <= time), [])
 
-    def _record(self) -> None:
+    def _update_timeline(self) -> None:
         for role in self._roles.keys() | self._timeline.keys():
             statements = self.statements_of(role) if role in self._roles else []
             if statements != self._statements_at(role, self._world.now()):

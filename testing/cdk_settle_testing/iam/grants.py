@@ -12,14 +12,16 @@ def granted_actions(template: Mapping[str, Any]) -> set[str]:
     """Return the actions that the template's policies allow to the role of the provider's Lambda function."""
     resources: dict[str, Any] = template["Resources"]
 
-    def follow(names: set[str], key: str) -> set[str]:
+    def referenced_by(names: set[str], key: str) -> set[str]:
         values = [resources[name].get("Properties", {}).get(key) for name in names]
         return set(references(values)) & resources.keys()
 
     customs = {name for name, resource in resources.items() if resource["Type"].startswith(CUSTOM_PREFIX)}
-    roles = follow(follow(customs, "ServiceToken"), "Role")
-    attached = {name for name in resources if roles & (follow({name}, "Roles") | follow({name}, "RoleName"))}
-    policies = [resources[name]["Properties"] for name in attached | follow(roles, "ManagedPolicyArns")]
+    roles = referenced_by(referenced_by(customs, "ServiceToken"), "Role")
+    attached = {
+        name for name in resources if roles & (referenced_by({name}, "Roles") | referenced_by({name}, "RoleName"))
+    }
+    policies = [resources[name]["Properties"] for name in attached | referenced_by(roles, "ManagedPolicyArns")]
     policies += [policy for role in roles for policy in resources[role]["Properties"].get("Policies", [])]
     return {
         action

@@ -17,11 +17,11 @@ class IamLookups:
         """Return the ARN of a role, including its path. The argument is the role's name or ARN."""
         if name_or_arn.startswith("arn:"):
             return name_or_arn
-        role = self._cloud.neighbours.role(name_or_arn.rpartition("/")[2])
+        role = self._cloud.ec2_and_iam.role(name_or_arn.rpartition("/")[2])
         return str(role["Arn"]) if role else self._cloud.arn("iam", f"role/{name_or_arn}")
 
     def profile(self, name_or_arn: str) -> Mapping[str, Any] | None:
-        return self._cloud.neighbours.instance_profile(name_or_arn.rpartition("/")[2])
+        return self._cloud.ec2_and_iam.instance_profile(name_or_arn.rpartition("/")[2])
 
     def boundary(self, role_name: str) -> str | None:
         try:

@@ -9,11 +9,11 @@ from typing import Any
 from cdk_settle_testing.errors import UsageError
 
 Statement = dict[str, Any]
-Values = Callable[[str], list[str]]
+ConditionValues = Callable[[str], list[str]]
 
 
 @dataclass(frozen=True)
-class Need:
+class Permission:
     """One action on one resource, with its condition keys, that IAM must allow for a call to succeed."""
 
     action: str
@@ -27,7 +27,7 @@ def as_list(value: Any) -> list[Any]:
 
 def allows(
     statements: Iterable[Statement],
-    need: Need,
+    permission: Permission,
     tags_of: Callable[[str], Mapping[str, str]],
     *,
     has_own_resource_tag_key: bool = True,
@@ -36,33 +36,36 @@ def allows(
 
     `tags_of` is called only if a condition reads resource tags.
     """
-    service = need.action.partition(":")[0]
+    service = permission.action.partition(":")[0]
 
     def values(key: str) -> list[str]:
         prefix, _, tag = key.lower().partition("/")
         if prefix == "aws:resourcetag" or (prefix == f"{service}:resourcetag" and has_own_resource_tag_key):
-            return [value for name, value in tags_of(need.resource).items() if name.lower() == tag]
+            return [value for name, value in tags_of(permission.resource).items() if name.lower() == tag]
         return [
-            value for name, given in need.context.items() if name.lower() == key.lower() for value in as_list(given)
+            value
+            for name, given in permission.context.items()
+            if name.lower() == key.lower()
+            for value in as_list(given)
         ]
 
-    effects = {statement["Effect"] for statement in statements if _applies(statement, need, values)}
+    effects = {statement["Effect"] for statement in statements if _applies(statement, permission, values)}
     return effects == {"Allow"}
 
 
-def _applies(statement: Statement, need: Need, values: Values) -> bool:
+def _applies(statement: Statement, permission: Permission, values: ConditionValues) -> bool:
     return (
-        _covers(statement, "Action", partial(_names_action, need.action))
-        and _covers(statement, "Resource", lambda pattern: _like(pattern, need.resource))
+        _element_matches(statement, "Action", partial(_matches_action, permission.action))
+        and _element_matches(statement, "Resource", lambda pattern: _matches_wildcards(pattern, permission.resource))
         and all(
-            _holds(operator, as_list(expected), values(key))
+            _condition_is_true(operator, as_list(expected), values(key))
             for operator, tests in statement.get("Condition", {}).items()
             for key, expected in tests.items()
         )
     )
 
 
-def _covers(statement: Statement, element: str, matches: Callable[[str], bool]) -> bool:
+def _element_matches(statement: Statement, element: str, matches: Callable[[str], bool]) -> bool:
     if element in statement:
         return any(map(matches, as_list(statement[element])))
     return not any(map(matches, as_list(statement[f"Not{element}"])))
@@ -75,37 +78,37 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
 
 
-def _like(pattern: str, value: str) -> bool:
+def _matches_wildcards(pattern: str, value: str) -> bool:
     return _compile(pattern).fullmatch(value) is not None
 
 
 @cache
-def _names_action(action: str, pattern: str) -> bool:
-    return _like(pattern.lower(), action.lower())
+def _matches_action(action: str, pattern: str) -> bool:
+    return _matches_wildcards(pattern.lower(), action.lower())
 
 
 def _arn_like(pattern: str, value: str) -> bool:
     wanted, actual = pattern.split(":", 5), value.split(":", 5)
-    return len(wanted) == len(actual) == 6 and all(map(_like, wanted, actual))
+    return len(wanted) == len(actual) == 6 and all(map(_matches_wildcards, wanted, actual))
 
 
-def _same_text(expected: str, value: str) -> bool:
+def _equals_ignoring_case(expected: str, value: str) -> bool:
     return expected.lower() == value.lower()
 
 
 COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "StringEquals": str.__eq__,
-    "StringEqualsIgnoreCase": _same_text,
-    "StringLike": _like,
+    "StringEqualsIgnoreCase": _equals_ignoring_case,
+    "StringLike": _matches_wildcards,
     "ArnEquals": _arn_like,
     "ArnLike": _arn_like,
-    "Bool": _same_text,
+    "Bool": _equals_ignoring_case,
 }
 
 
-def _holds(operator: str, expected: list[Any], actual: list[str]) -> bool:
+def _condition_is_true(operator: str, expected: list[Any], actual: list[str]) -> bool:
     if operator == "Null":
-        return any(_same_text(str(value), str(not actual)) for value in expected)
+        return any(_equals_ignoring_case(str(value), str(not actual)) for value in expected)
     quantifier, _, name = operator.rpartition(":")
     compare = COMPARISONS.get(name.removesuffix("IfExists").replace("Not", ""))
     if compare is None or quantifier not in ("", "ForAllValues", "ForAnyValue"):

@@ -16,7 +16,7 @@ MANAGED_POLICIES_PER_ROLE = 10
 Document = Mapping[str, Any]
 
 
-class Quotas:
+class RolePolicyQuotas:
     """Checks each policy change against the role's current policies.
 
     `holder` is the resource that declares the policy.
@@ -27,9 +27,9 @@ class Quotas:
         self._attached: dict[str, dict[str, Collection[str]]] = {}
 
     def put_inline(self, holder: str, roles: Collection[str], documents: Iterable[Document]) -> None:
-        size = sum(map(_characters, documents))
+        size = sum(map(_policy_size, documents))
         for role in roles:
-            if size + sum(_of_others(self._inline, holder, role)) > INLINE_CHARACTERS_PER_ROLE:
+            if size + sum(_from_other_holders(self._inline, holder, role)) > INLINE_CHARACTERS_PER_ROLE:
                 raise ResourceFailed(
                     f"Maximum policy size of {INLINE_CHARACTERS_PER_ROLE} bytes exceeded for role {role}"
                 )
@@ -37,7 +37,7 @@ class Quotas:
 
     def attach(self, holder: str, roles: Collection[str], arns: Collection[str]) -> None:
         for role in roles:
-            if len(set(arns).union(*_of_others(self._attached, holder, role))) > MANAGED_POLICIES_PER_ROLE:
+            if len(set(arns).union(*_from_other_holders(self._attached, holder, role))) > MANAGED_POLICIES_PER_ROLE:
                 raise ResourceFailed(f"Cannot exceed quota for PoliciesPerRole: {MANAGED_POLICIES_PER_ROLE}")
         self._attached[holder] = dict.fromkeys(roles, arns)
 
@@ -47,14 +47,14 @@ class Quotas:
 
 
 def check_managed_policy(document: Document) -> None:
-    if _characters(document) > CHARACTERS_PER_MANAGED_POLICY:
+    if _policy_size(document) > CHARACTERS_PER_MANAGED_POLICY:
         raise ResourceFailed(f"Cannot exceed quota for PolicySize: {CHARACTERS_PER_MANAGED_POLICY}")
 
 
-def _of_others(held: Mapping[str, Mapping[str, Any]], holder: str, role: str) -> list[Any]:
+def _from_other_holders(held: Mapping[str, Mapping[str, Any]], holder: str, role: str) -> list[Any]:
     return [by_role[role] for other, by_role in held.items() if other != holder and role in by_role]
 
 
-def _characters(document: Document) -> int:
+def _policy_size(document: Document) -> int:
     """Return a policy's size as IAM counts it, without white space."""
     return len("".join(json.dumps(document, ensure_ascii=False).split()))

@@ -8,10 +8,10 @@ from typing import Any
 from cdk_settle_testing.core.cloud_access import CloudAccess
 from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.iam.lookups import IamLookups
-from cdk_settle_testing.iam.policy import Need, as_list
+from cdk_settle_testing.iam.policy import Permission, as_list
 
 ConditionKeys = dict[str, str | list[str]]
-AuthorizationRule = Callable[["CallToAuthorize"], Iterable[Need]]
+AuthorizationRule = Callable[["CallToAuthorize"], Iterable[Permission]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,40 +54,42 @@ class CallToAuthorize:
     def arn(self, resource_type: str, name: str) -> str:
         return name if name.startswith("arn:") else self.cloud.arn(self.authorization.prefix, f"{resource_type}/{name}")
 
-    def need(self, resource: str, context: ConditionKeys | None = None, action: str | None = None) -> Need:
+    def permission(self, resource: str, context: ConditionKeys | None = None, action: str | None = None) -> Permission:
         """Return the permission for the call's own action, with the request's tags among its condition keys."""
         prefix, tags = self.authorization.prefix, tag_map(self.params.get("tags", self.params.get("Tags")))
         keys = self.params.get("tagKeys", self.params.get("TagKeys", list(tags)))
         known: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
         if self.authorization.has_own_request_tag_key:
             known |= {f"{prefix}:RequestTag/{key}": value for key, value in tags.items()}
-        return Need(action or f"{prefix}:{self.operation}", resource, {**known, "aws:TagKeys": keys, **(context or {})})
+        return Permission(
+            action or f"{prefix}:{self.operation}", resource, {**known, "aws:TagKeys": keys, **(context or {})}
+        )
 
-    def tag_on_create(self, action: str, resource: str, context: ConditionKeys | None = None) -> Iterator[Need]:
+    def tag_on_create(self, action: str, resource: str, context: ConditionKeys | None = None) -> Iterator[Permission]:
         if self.params.get("tags") or self.params.get("Tags"):
-            yield self.need(resource, context, action)
+            yield self.permission(resource, context, action)
 
-    def pass_role(self, role: str | None, service: str) -> Iterator[Need]:
+    def pass_role(self, role: str | None, service: str) -> Iterator[Permission]:
         if role:
-            yield Need("iam:PassRole", self.iam.role_arn(role), {"iam:PassedToService": service})
+            yield Permission("iam:PassRole", self.iam.role_arn(role), {"iam:PassedToService": service})
 
-    def pass_profile(self, profile: str | None) -> Iterator[Need]:
+    def pass_profile(self, profile: str | None) -> Iterator[Permission]:
         found = self.iam.profile(profile) if profile else None
         for role in found["RoleArns"] if found else ():
             yield from self.pass_role(role, "ec2.amazonaws.com")
 
-    def create_linked_role(self, service: str, role_name: str) -> Iterator[Need]:
+    def create_linked_role(self, service: str, role_name: str) -> Iterator[Permission]:
         """Yield the permission to create a service-linked role, unless the account already has that role."""
         if service not in self.service_linked_roles:
             role = self.cloud.arn("iam", f"role/aws-service-role/{service}/{role_name}")
-            yield Need("iam:CreateServiceLinkedRole", role, {"iam:AWSServiceName": service})
+            yield Permission("iam:CreateServiceLinkedRole", role, {"iam:AWSServiceName": service})
 
 
-def on_all_resources(call: CallToAuthorize) -> Iterator[Need]:
+def on_all_resources(call: CallToAuthorize) -> Iterator[Permission]:
     """Require the action on `Resource: "*"`, as IAM does for an action that has no resource type."""
-    yield call.need("*")
+    yield call.permission("*")
 
 
 def on_parameter(kind: str, key: str, default: str = "*") -> AuthorizationRule:
     """Return a rule that requires the action on each resource that the request parameter `key` names."""
-    return lambda call: [call.need(call.arn(kind, name)) for name in as_list(call.params.get(key) or default)]
+    return lambda call: [call.permission(call.arn(kind, name)) for name in as_list(call.params.get(key) or default)]

@@ -7,7 +7,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.iam.policy import Need
+from cdk_settle_testing.iam.policy import Permission
 from cdk_settle_testing.iam.rules import (
     Authorization,
     CallToAuthorize,
@@ -16,31 +16,31 @@ from cdk_settle_testing.iam.rules import (
 )
 
 
-def _on_auto_scaling_group(call: CallToAuthorize) -> Iterator[Need]:
+def _on_auto_scaling_group(call: CallToAuthorize) -> Iterator[Permission]:
     name = call.params["AutoScalingGroupName"]
-    yield call.need(call.cloud.arn("autoscaling", f"autoScalingGroup:id:autoScalingGroupName/{name}"))
+    yield call.permission(call.cloud.arn("autoscaling", f"autoScalingGroup:id:autoScalingGroupName/{name}"))
 
 
-def _get_secret_value(call: CallToAuthorize) -> Iterator[Need]:
+def _get_secret_value(call: CallToAuthorize) -> Iterator[Permission]:
     name = call.params["SecretId"]
     try:
         secret = call.cloud.client("secretsmanager").describe_secret(SecretId=name)
     except ClientError:
         secret = {"ARN": name if re.search(r"-\w{6}$", name) else f"{name}-absent"}
-    yield call.need(secret["ARN"])
+    yield call.permission(secret["ARN"])
     if key := secret.get("KmsKeyId"):
-        yield Need("kms:Decrypt", key, {"kms:ViaService": f"secretsmanager.{call.cloud.region}.amazonaws.com"})
+        yield Permission("kms:Decrypt", key, {"kms:ViaService": f"secretsmanager.{call.cloud.region}.amazonaws.com"})
 
 
-def _put_metric_data(call: CallToAuthorize) -> Iterator[Need]:
-    yield call.need("*", {"cloudwatch:namespace": call.params["Namespace"]})
+def _put_metric_data(call: CallToAuthorize) -> Iterator[Permission]:
+    yield call.permission("*", {"cloudwatch:namespace": call.params["Namespace"]})
 
 
-def _publish_to_topic(call: CallToAuthorize) -> Iterator[Need]:
+def _publish_to_topic(call: CallToAuthorize) -> Iterator[Permission]:
     """Yield sns:Publish, and the use of the topic's KMS key ("Managing encryption keys" in the SNS guide)."""
     name = call.params["TopicArn"]
     topic = name if name.startswith("arn:") else call.cloud.arn("sns", name)
-    yield call.need(topic)
+    yield call.permission(topic)
     try:
         attributes = call.cloud.client("sns").get_topic_attributes(TopicArn=topic)["Attributes"]
     except ClientError:
@@ -50,29 +50,29 @@ def _publish_to_topic(call: CallToAuthorize) -> Iterator[Need]:
         arn = call.cloud.client("kms").describe_key(KeyId=key)["KeyMetadata"]["Arn"]
         via = f"sns.{call.cloud.region}.amazonaws.com"
         context = {"kms:ViaService": via, "kms:EncryptionContext:aws:sns:topicArn": topic}
-        yield from (Need(action, arn, context) for action in ("kms:GenerateDataKey", "kms:Decrypt"))
+        yield from (Permission(action, arn, context) for action in ("kms:GenerateDataKey", "kms:Decrypt"))
 
 
-def _create_role(call: CallToAuthorize) -> Iterator[Need]:
+def _create_role(call: CallToAuthorize) -> Iterator[Permission]:
     role = call.cloud.arn("iam", f"role{call.params.get('Path', '/')}{call.params['RoleName']}")
-    yield call.need(role, {"iam:PermissionsBoundary": call.params.get("PermissionsBoundary", [])})
+    yield call.permission(role, {"iam:PermissionsBoundary": call.params.get("PermissionsBoundary", [])})
     yield from call.tag_on_create("iam:TagRole", role)
 
 
-def _on_role(call: CallToAuthorize) -> Iterator[Need]:
-    yield call.need(call.iam.role_arn(call.params["RoleName"]))
+def _on_role(call: CallToAuthorize) -> Iterator[Permission]:
+    yield call.permission(call.iam.role_arn(call.params["RoleName"]))
 
 
-def _on_role_with_boundary(call: CallToAuthorize) -> Iterator[Need]:
+def _on_role_with_boundary(call: CallToAuthorize) -> Iterator[Permission]:
     name = call.params["RoleName"]
     context = {"iam:PermissionsBoundary": call.iam.boundary(name), "iam:PolicyARN": call.params.get("PolicyArn")}
-    yield call.need(call.iam.role_arn(name), {key: value for key, value in context.items() if value})
+    yield call.permission(call.iam.role_arn(name), {key: value for key, value in context.items() if value})
 
 
-def _on_instance_profile(call: CallToAuthorize) -> Iterator[Need]:
+def _on_instance_profile(call: CallToAuthorize) -> Iterator[Permission]:
     name = call.params["InstanceProfileName"]
     profile = call.iam.profile(name)
-    yield call.need(profile["Arn"] if profile else call.arn("instance-profile", name))
+    yield call.permission(profile["Arn"] if profile else call.arn("instance-profile", name))
 
 
 def _auto_scaling_tags(cloud: CloudAccess, arn: str) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cdk_settle_testing.core.records import Doc, pick
+from cdk_settle_testing.core.records import JsonDict, pick
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.lambda_.functions import Function, Functions
 
@@ -11,20 +11,20 @@ class LambdaApi:
     def __init__(self, functions: Functions) -> None:
         self._deployed = functions.deployed
 
-    def list_functions(self, **_: Any) -> Doc:
+    def list_functions(self, **_: Any) -> JsonDict:
         return {"Functions": [_configuration(function) for function in self._deployed.values()]}
 
-    def get_function(self, **params: Any) -> Doc:
+    def get_function(self, **params: Any) -> JsonDict:
         return {"Configuration": self.get_function_configuration(**params)}
 
-    def get_function_configuration(self, **params: Any) -> Doc:
+    def get_function_configuration(self, **params: Any) -> JsonDict:
         for function in self._deployed.values():
             if params["FunctionName"] in (function.name, function.arn):
                 return _configuration(function)
         raise AwsError("ResourceNotFoundException", f"Function not found: {params['FunctionName']}", 404)
 
 
-def _configuration(function: Function) -> Doc:
+def _configuration(function: Function) -> JsonDict:
     return {
         "FunctionName": function.name,
         "FunctionArn": function.arn,

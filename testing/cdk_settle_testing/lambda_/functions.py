@@ -16,8 +16,8 @@ from cdk_settle_testing.cloudwatch.metrics import Metrics
 from cdk_settle_testing.core.clock import Clock
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import Killed, UsageError
-from cdk_settle_testing.iam.access import Access
-from cdk_settle_testing.lambda_.sabotage import Saboteur
+from cdk_settle_testing.iam.access import AccessControl
+from cdk_settle_testing.lambda_.interruptions import CallInterrupter
 from cdk_settle_testing.world_state import WorldState
 
 Handler = Callable[[Any, Any], Any]
@@ -38,7 +38,7 @@ class Function:
     """These are the function's properties in its template."""
     package: bytes | None = field(default=None, repr=False)
     """This is the function's zip file. Only a world with `all_native_types` and `load_code` downloads it."""
-    warm: Handler | None = None
+    loaded_handler: Handler | None = None
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Invocation:
     """Step Functions sees this error name if the invocation failed."""
     cause: str = ""
     killed: bool = False
-    ran: Signal = field(default_factory=Signal, repr=False)
+    handler_returned: Signal = field(default_factory=Signal, repr=False)
     """This signal fires when the handler has returned, which can be before its duration has passed on the clock."""
     ended: Signal = field(default_factory=Signal, repr=False)
 
@@ -62,7 +62,7 @@ class Invocation:
         self.cause = json.dumps({"errorMessage": message, "errorType": error, "stackTrace": stack or []})
 
 
-class Context:
+class LambdaContext:
     """Lambda's context object, which also tracks how much time the invocation has used."""
 
     function_version = "$LATEST"
@@ -74,10 +74,10 @@ class Context:
         self.log_group_name = function.log_group
         self.aws_request_id = world.new_uuid()
         self.log_stream_name = f"[$LATEST]{self.aws_request_id}"
-        self.dead = False
+        self.is_killed = False
         self._world = world
         self._started_at = world.now()
-        self.ahead = 0.0
+        self.seconds_ahead_of_clock = 0.0
         """The invocation has used this many seconds that the shared clock does not show yet, because other actions were
         due.
         """
@@ -86,25 +86,25 @@ class Context:
         return max(0, int((self.function.timeout - self.elapsed()) * 1000))
 
     def elapsed(self) -> float:
-        return self._world.now() + self.ahead - self._started_at
+        return self._world.now() + self.seconds_ahead_of_clock - self._started_at
 
     def check_alive(self) -> None:
         # The check of sys.exception() stops calls from a `finally` block that runs after a test's hook raised Killed.
-        if self.dead or isinstance(sys.exception(), Killed) or self.elapsed() >= self.function.timeout:
+        if self.is_killed or isinstance(sys.exception(), Killed) or self.elapsed() >= self.function.timeout:
             raise Killed("timed out")
 
     def spend(self, seconds: float) -> None:
         """Use up time in this invocation, without moving the shared clock past any action that is due."""
         free = min(seconds, max(0.0, self._world.scheduler.next_due() - self._world.now()))
         self._world.cloud.clock.advance(free)
-        self.ahead += seconds - free
+        self.seconds_ahead_of_clock += seconds - free
 
     def sleep(self, seconds: float) -> None:
         """Move the shared clock, so that resources can change state while the handler sleeps."""
         self.check_alive()
         left = self.function.timeout - self.elapsed()
         if seconds >= left:
-            self.ahead += left
+            self.seconds_ahead_of_clock += left
             raise Killed("timed out")
         self._world.cloud.clock.advance(seconds)
 
@@ -117,7 +117,7 @@ class HandlerClock:
 
     def now(self) -> float:
         running = self._functions.running
-        return self._clock.now() + (running.ahead if running else 0.0)
+        return self._clock.now() + (running.seconds_ahead_of_clock if running else 0.0)
 
     def sleep(self, seconds: float) -> None:
         if running := self._functions.running:
@@ -132,7 +132,7 @@ class Functions:
     def __init__(
         self,
         world: WorldState,
-        access: Access,
+        access: AccessControl,
         metrics: Metrics,
         put_response: Callable[[str, bytes], int],
         make_handler: HandlerFactory | None,
@@ -145,14 +145,14 @@ class Functions:
         """This is the MaximumRetryAttempts of each function, by ARN, for asynchronous invocations."""
         self.invocations: list[Invocation] = []
         self.calls: list[Call] = []
-        self.doomed: list[Callable[[Any], bool]] = []
-        self.running: Context | None = None
-        self.saboteur = Saboteur()
+        self.timeout_predicates: list[Callable[[Any], bool]] = []
+        self.running: LambdaContext | None = None
+        self.interrupter = CallInterrupter()
         self.clock = HandlerClock(world.cloud.clock, self)
         self._world, self._access, self._metrics, self._put_response = world, access, metrics, put_response
         self._make_handler = make_handler
         self._load_code = load_code
-        self._unmodelled: UsageError | None = None
+        self._not_emulated_error: UsageError | None = None
         world.cloud.before_call.insert(0, self._before_call)
         world.cloud.after_call.append(self._after_call)
 
@@ -180,41 +180,41 @@ class Functions:
         function = self.deployed.get(invocation.function_arn)
         if function is None:
             invocation.fail("Lambda.ResourceNotFoundException", f"Function not found: {invocation.function_arn}")
-            invocation.ran.fire()
+            invocation.handler_returned.fire()
             return
         self.invocations.append(invocation)
         invocation.started_at = self._world.now()
-        context = self.running = Context(self._world, function)
+        context = self.running = LambdaContext(self._world, function)
         try:
             self._run(invocation, context)
         finally:
             self.running = None
-        if self._unmodelled:
-            unmodelled, self._unmodelled = self._unmodelled, None
-            if not self._world.outlives_crashes:
-                raise unmodelled
-            invocation.fail("NotEmulated", str(unmodelled))
+        if self._not_emulated_error:
+            not_emulated, self._not_emulated_error = self._not_emulated_error, None
+            if not self._world.fails_instead_of_raising:
+                raise not_emulated
+            invocation.fail("NotEmulated", str(not_emulated))
         invocation.duration = min(context.elapsed(), function.timeout)
-        invocation.ran.fire()
-        yield context.ahead
+        invocation.handler_returned.fire()
+        yield context.seconds_ahead_of_clock
         # The Errors metric has the time at which the function was invoked ("Types of metrics" in the Lambda guide).
         errors = float(invocation.error is not None)
         self._metrics.add("AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors)
 
-    def _run(self, invocation: Invocation, context: Context) -> None:
+    def _run(self, invocation: Invocation, context: LambdaContext) -> None:
         world, function = self._world, context.function
         try:
-            if any(doomed(invocation.event) for doomed in self.doomed):
-                context.ahead = function.timeout
+            if any(timeout_predicates(invocation.event) for timeout_predicates in self.timeout_predicates):
+                context.seconds_ahead_of_clock = function.timeout
                 raise Killed("timed out")
-            if function.warm is None:
-                function.warm = self._cold_start(function)
+            if function.loaded_handler is None:
+                function.loaded_handler = self._cold_start(function)
             try:
-                output = function.warm(json.loads(json.dumps(invocation.event)), context)
+                output = function.loaded_handler(json.loads(json.dumps(invocation.event)), context)
             finally:
                 context.check_alive()
         except Killed:
-            function.warm, invocation.killed = None, True
+            function.loaded_handler, invocation.killed = None, True
             invocation.fail(world.kill_error, f"Task timed out after {function.timeout:.2f} seconds")
         except Exception as error:
             invocation.fail(type(error).__name__, str(error), traceback.format_tb(error.__traceback__))
@@ -232,14 +232,14 @@ class Functions:
 
     def _before_call(self, call: Call) -> None:
         if context := self.running:
-            self._reach_out(context, f"{call.service}:{call.operation}")
+            self._before_outbound_call(context, f"{call.service}:{call.operation}")
             self.calls.append(call)
             try:
                 self._access.authorize_call(context.function.role_arn, call)
             except UsageError as error:
                 # Kill the invocation, because a handler that catches Exception would hide that the call is not
                 # emulated.
-                self._unmodelled, context.dead = error, True
+                self._not_emulated_error, context.is_killed = error, True
                 raise Killed(str(error)) from error
 
     def _after_call(self, call: Call) -> None:
@@ -251,23 +251,23 @@ class Functions:
         context = self.running
         if context is None:
             raise UsageError("put() was called outside an invocation")
-        self._reach_out(context, "PUT")
+        self._before_outbound_call(context, "PUT")
         status = self._put_response(url, body)
         if self._reply_is_lost(context):
             raise ConnectionResetError("Connection reset by peer")
         return status
 
-    def _reach_out(self, context: Context, name: str) -> None:
+    def _before_outbound_call(self, context: LambdaContext, name: str) -> None:
         context.check_alive()
         context.spend(self._world.latency)
         context.check_alive()
         # The flag stays set if the interruption raises Killed, so that `finally` blocks cannot call AWS afterwards.
-        context.dead = True
-        self.saboteur.before(name)
-        context.dead = False
+        context.is_killed = True
+        self.interrupter.before(name)
+        context.is_killed = False
 
-    def _reply_is_lost(self, context: Context) -> bool:
-        context.dead = True
-        lost = self.saboteur.after()
-        context.dead = False
+    def _reply_is_lost(self, context: LambdaContext) -> bool:
+        context.is_killed = True
+        lost = self.interrupter.after()
+        context.is_killed = False
         return lost

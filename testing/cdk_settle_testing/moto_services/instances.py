@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 
 from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
 
-def describe_instances(account_id: str, request: Doc, others: list[Doc], of_services: Iterable[Doc]) -> Doc:
+def describe_instances(
+    account_id: str, request: JsonDict, others: list[JsonDict], of_services: Iterable[JsonDict]
+) -> JsonDict:
     """`others` are moto's reservations that match the request. A service's instance cannot be requested by its id."""
     filters = request.get("Filters", [])
     found = [
         {"ReservationId": f"r-{node['InstanceId'][2:]}", "OwnerId": account_id, "Instances": [node]}
         for node in (() if request.get("InstanceIds") else of_services)
-        if all(set(_values(node, one["Name"])) & set(one["Values"]) for one in filters)
+        if all(set(_filter_values(node, one["Name"])) & set(one["Values"]) for one in filters)
     ]
     size = request.get("MaxResults", 1000)
     if not 5 <= size <= 1000:
@@ -23,7 +25,7 @@ def describe_instances(account_id: str, request: Doc, others: list[Doc], of_serv
     return page("Reservations", listed, request, error="InvalidParameterValue", size=min(size, 100), token="NextToken")
 
 
-def _values(node: Doc, name: str) -> list[str]:
+def _filter_values(node: JsonDict, name: str) -> list[str]:
     if name.startswith("tag:"):
         return [tag["Value"] for tag in node["Tags"] if tag["Key"] == name.removeprefix("tag:")]
     by_filter = {

@@ -10,8 +10,8 @@ from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.iam.access import Access
-from cdk_settle_testing.placeholders.places import (
+from cdk_settle_testing.iam.access import AccessControl
+from cdk_settle_testing.placeholders.references import (
     GROUP,
     POLICY,
     PROFILE,
@@ -19,27 +19,27 @@ from cdk_settle_testing.placeholders.places import (
     SUBNET,
     TEMPLATE,
     VPC,
-    named_by,
+    referenced_resources,
 )
 
 _ALLOW_ALL = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
 
 
-class Imports:
-    def __init__(self, cloud: Cloud, access: Access) -> None:
+class ImportedResources:
+    def __init__(self, cloud: Cloud, access: AccessControl) -> None:
         self._cloud = cloud
         self._access = access
         self._seen: set[tuple[str, str]] = set()
         self._roles: set[str] = set()
 
-    def supply(self, resource: Resource) -> Iterator[tuple[str, str]]:
+    def create_missing(self, resource: Resource) -> Iterator[tuple[str, str]]:
         """Create the missing resources, and yield each type and name.
 
         A resource that was deleted is not created again.
         """
         network = self._cloud.imported_network
         of_services = [one for service in self._cloud.services.values() for one in service.placeholder_types]
-        makers: dict[str, Callable[[str], bool]] = {
+        creators: dict[str, Callable[[str], bool]] = {
             VPC: network.add_vpc,
             SUBNET: network.add_subnet,
             GROUP: network.add_group,
@@ -47,12 +47,12 @@ class Imports:
             ROLE: self._add_role,
             PROFILE: self._add_profile,
             POLICY: self._add_policy,
-            **{one.name: partial(_made, one.create, self._cloud) for one in of_services},
+            **{one.name: partial(_try_create, one.create, self._cloud) for one in of_services},
         }
-        for type_name, name in named_by(resource.type, resource.properties, of_services):
+        for type_name, name in referenced_resources(resource.type, resource.properties, of_services):
             if isinstance(name, str) and (type_name, name) not in self._seen:
                 self._seen.add((type_name, name))
-                if makers[type_name](name):
+                if creators[type_name](name):
                     yield type_name, name
 
     def _add_role(self, name_or_arn: str) -> bool:
@@ -61,20 +61,24 @@ class Imports:
             # A policy created this placeholder role from its name alone, without the path.
             self._cloud.move_role(name, path)
         trust = {"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "*"}}]}
-        made = _made(self._cloud.iam.create_role, RoleName=name, Path=path, AssumeRolePolicyDocument=json.dumps(trust))
+        made = _try_create(
+            self._cloud.iam.create_role, RoleName=name, Path=path, AssumeRolePolicyDocument=json.dumps(trust)
+        )
         self._roles.update([name] if made else [])
         return made
 
     def _add_profile(self, name_or_arn: str) -> bool:
         path, name = _path_and_name(name_or_arn)
-        return _made(self._cloud.iam.create_instance_profile, InstanceProfileName=name, Path=path)
+        return _try_create(self._cloud.iam.create_instance_profile, InstanceProfileName=name, Path=path)
 
     def _add_policy(self, arn: str) -> bool:
         """Create a placeholder managed policy that allows everything, because the real statements are not known."""
         if ":aws:policy/" in arn:
             return False
         path, name = _path_and_name(arn)
-        made = _made(self._cloud.iam.create_policy, PolicyName=name, Path=path, PolicyDocument=json.dumps(_ALLOW_ALL))
+        made = _try_create(
+            self._cloud.iam.create_policy, PolicyName=name, Path=path, PolicyDocument=json.dumps(_ALLOW_ALL)
+        )
         if made:
             self._access.put_policy(arn, [_ALLOW_ALL], [])
         return made
@@ -85,7 +89,7 @@ def _path_and_name(name_or_arn: str) -> tuple[str, str]:
     return "/".join(["", *folders[1:], ""]), name
 
 
-def _made(create: Callable[..., object], *arguments: object, **request: str) -> bool:
+def _try_create(create: Callable[..., object], *arguments: object, **request: str) -> bool:
     """Return whether the resource was created. An error other than "exists" occurs again when the resource is used."""
     try:
         create(*arguments, **request)

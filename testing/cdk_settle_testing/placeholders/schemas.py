@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from cdk_settle_testing.api.registry import describe_type
+from cdk_settle_testing.api.resource_schemas import describe_type
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.errors import AwsError
 
@@ -19,7 +19,7 @@ def must_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
 
 
 def may_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
-    """Return whether the change might replace the resource: its schema says "conditional", or the type has no schema."""
+    """Return whether the change might replace the resource: its schema says "conditional", or it has no schema."""
     if (schema := _schema(region, type_name)) is None:
         return old != new
     return _differ_at(schema.get("conditionalCreateOnlyProperties", []), old, new)
@@ -35,11 +35,11 @@ def _schema(region: str, type_name: str) -> Json | None:
 
 def _differ_at(pointers: Sequence[str], old: Json, new: Json) -> bool:
     paths = (pointer.split("/")[2:] for pointer in pointers)
-    return any(_at(old, path) != _at(new, path) for path in paths)
+    return any(_value_at_path(old, path) != _value_at_path(new, path) for path in paths)
 
 
-def _at(value: Any, path: Sequence[str]) -> Any:
+def _value_at_path(value: Any, path: Sequence[str]) -> Any:
     if path and isinstance(value, list):
         rest = path[1:] if path[0] == "*" else path
-        return [part for item in value if (part := _at(item, rest)) is not None] or None
-    return _at(value.get(path[0]), path[1:]) if path and isinstance(value, dict) else value
+        return [part for item in value if (part := _value_at_path(item, rest)) is not None] or None
+    return _value_at_path(value.get(path[0]), path[1:]) if path and isinstance(value, dict) else value

@@ -9,9 +9,14 @@ from typing import Any
 
 from cdk_settle_testing.api.throttle import Rate, RateLimits
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.iam.access import AccessControl
 from cdk_settle_testing.lambda_.functions import Functions
-from cdk_settle_testing.stepfunctions.execution import MAX_PAYLOAD_BYTES, Execution, HistoryEvent, Machine
+from cdk_settle_testing.stepfunctions.execution import (
+    MAX_PAYLOAD_BYTES,
+    Execution,
+    HistoryEvent,
+    StateMachineDefinition,
+)
 from cdk_settle_testing.stepfunctions.language import Json
 from cdk_settle_testing.world_state import WorldState
 
@@ -28,8 +33,8 @@ RATE_LIMITS = RateLimits(
 
 
 class StepFunctionsApi:
-    def __init__(self, world: WorldState, access: Access, functions: Functions) -> None:
-        self.machines: dict[str, Machine] = {}
+    def __init__(self, world: WorldState, access: AccessControl, functions: Functions) -> None:
+        self.machines: dict[str, StateMachineDefinition] = {}
         self.executions: list[Execution] = []
         self._by_arn: dict[str, Execution] = {}
         self._world, self._access, self._functions = world, access, functions
@@ -48,11 +53,11 @@ class StepFunctionsApi:
         if len(raw_input.encode()) > MAX_PAYLOAD_BYTES:
             raise AwsError("ValidationException", f"Value at 'input' must be at most {MAX_PAYLOAD_BYTES} bytes", 400)
         try:
-            fresh = Execution(self._world, self._access, self._functions, machine, name, raw_input)
+            new_execution = Execution(self._world, self._access, self._functions, machine, name, raw_input)
         except ValueError as error:
             raise AwsError("InvalidExecutionInput", f"Invalid State Machine Execution Input: '{error}'", 400) from None
-        execution = self._by_arn.setdefault(fresh.arn, fresh)
-        if execution is fresh:
+        execution = self._by_arn.setdefault(new_execution.arn, new_execution)
+        if execution is new_execution:
             self.executions.append(execution)
             execution.start()
         elif execution.status != "RUNNING" or execution.raw_input != raw_input:
@@ -102,7 +107,12 @@ class StepFunctionsApi:
 
     def list_state_machines(self, **_: Any) -> Json:
         listed = [
-            {"stateMachineArn": arn, "name": machine.name, "type": "STANDARD", "creationDate": _time(machine.made_at)}
+            {
+                "stateMachineArn": arn,
+                "name": machine.name,
+                "type": "STANDARD",
+                "creationDate": _time(machine.creation_time),
+            }
             for arn, machine in self.machines.items()
         ]
         return {"stateMachines": listed}
@@ -110,7 +120,7 @@ class StepFunctionsApi:
     def _executions_of(self, machine_arn: str) -> list[Execution]:
         return [execution for execution in self._by_arn.values() if execution.machine.arn == machine_arn]
 
-    def _machine(self, arn: str) -> Machine:
+    def _machine(self, arn: str) -> StateMachineDefinition:
         if arn not in self.machines:
             raise AwsError("StateMachineDoesNotExist", f"State Machine Does Not Exist: '{arn}'", 400)
         return self.machines[arn]

@@ -11,9 +11,17 @@ from typing import Any
 
 from cdk_settle_testing.core.scheduler import Process, Signal
 from cdk_settle_testing.errors import UsageError
-from cdk_settle_testing.iam.access import Access
+from cdk_settle_testing.iam.access import AccessControl
 from cdk_settle_testing.lambda_.functions import Functions
-from cdk_settle_testing.stepfunctions.language import Json, StateError, evaluate, fill, holds, place, select
+from cdk_settle_testing.stepfunctions.language import (
+    Json,
+    StateError,
+    apply_result_path,
+    choice_rule_matches,
+    evaluate,
+    evaluate_payload_template,
+    select_path,
+)
 from cdk_settle_testing.world_state import WorldState
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -21,11 +29,11 @@ MAX_HISTORY_EVENTS = 25_000
 
 
 @dataclass(frozen=True)
-class Machine:
+class StateMachineDefinition:
     arn: str
     role_arn: str
     definition: Json
-    made_at: float = 0.0
+    creation_time: float = 0.0
     key: str | None = None
 
     @property
@@ -44,7 +52,13 @@ class HistoryEvent:
 
 class Execution:
     def __init__(
-        self, world: WorldState, access: Access, functions: Functions, machine: Machine, name: str, raw_input: str
+        self,
+        world: WorldState,
+        access: AccessControl,
+        functions: Functions,
+        machine: StateMachineDefinition,
+        name: str,
+        raw_input: str,
     ) -> None:
         self.machine = machine
         self.name = name
@@ -83,7 +97,7 @@ class Execution:
         if timeout := self.machine.definition.get("TimeoutSeconds"):
             timer = self._world.scheduler.after(timeout, lambda: self.close("TIMED_OUT", "States.Timeout"))
             self._closed.then(timer.cancel)
-        self._world.scheduler.spawn(self._until_closed())
+        self._world.scheduler.spawn(self._run_until_stopped())
 
     def close(self, status: str, error: str | None = None, cause: str | None = None) -> None:
         if self.status == "RUNNING":
@@ -92,7 +106,7 @@ class Execution:
             self.history.append(HistoryEvent(self._world.now(), event, self._state, error or self.output))
             self._closed.fire()
 
-    def _until_closed(self) -> Process[None]:
+    def _run_until_stopped(self) -> Process[None]:
         """Run the state machine's states, and stop as soon as the execution is stopped or times out."""
         steps = self._run()
         while self.status == "RUNNING" and (awaited := next(steps, None)) is not None:
@@ -102,14 +116,14 @@ class Execution:
                 yield self._world.scheduler.first(self._closed, timeout=awaited)
 
     def _run(self) -> Process[None]:
-        following, data = self.machine.definition["StartAt"], self.input
+        next_state, data = self.machine.definition["StartAt"], self.input
         try:
-            while following:
-                self._state, state = following, self.machine.definition["States"][following]
-                self._context["State"] = {"Name": following, "EnteredTime": _timestamp(self._world.now())}
+            while next_state:
+                self._state, state = next_state, self.machine.definition["States"][next_state]
+                self._context["State"] = {"Name": next_state, "EnteredTime": _timestamp(self._world.now())}
                 self.transitions += 1
                 self._record(f"{state['Type']}StateEntered", data)
-                following, data = yield from self._step(state, data)
+                next_state, data = yield from self._step(state, data)
                 self._record(f"{state['Type']}StateExited", data)
         except StateError as error:
             self.close("FAILED", error.name, error.cause)
@@ -118,23 +132,27 @@ class Execution:
             self.close("SUCCEEDED")
 
     def _step(self, state: Json, raw: Any) -> Process[tuple[str | None, Any]]:
-        context, following = self._context, state.get("Next")
-        data = select(state.get("InputPath", "$"), raw, context)
+        context, next_state = self._context, state.get("Next")
+        data = select_path(state.get("InputPath", "$"), raw, context)
         match state["Type"]:
             case "Task":
                 return (yield from self._task(state, raw, data))
             case "Pass":
-                result = fill(state["Parameters"], data, context) if "Parameters" in state else data
-                data = place(state.get("ResultPath", "$"), raw, state.get("Result", result))
+                result = (
+                    evaluate_payload_template(state["Parameters"], data, context) if "Parameters" in state else data
+                )
+                data = apply_result_path(state.get("ResultPath", "$"), raw, state.get("Result", result))
             case "Wait":
-                seconds = select(state["SecondsPath"], data, context) if "SecondsPath" in state else state["Seconds"]
+                seconds = (
+                    select_path(state["SecondsPath"], data, context) if "SecondsPath" in state else state["Seconds"]
+                )
                 if not str(seconds).isdigit():
                     raise StateError("States.Runtime", f"The wait is not a non-negative integer: {seconds!r}")
                 yield float(seconds)
             case "Choice":
-                chosen = (rule["Next"] for rule in state["Choices"] if holds(rule, data, context))
-                following = next(chosen, state.get("Default"))
-                if following is None:
+                chosen = (rule["Next"] for rule in state["Choices"] if choice_rule_matches(rule, data, context))
+                next_state = next(chosen, state.get("Default"))
+                if next_state is None:
                     raise StateError("States.NoChoiceMatched", f"No choice matched in {self._state}")
             case "Fail":
                 error, cause = (
@@ -142,19 +160,23 @@ class Execution:
                     for key in ("Error", "Cause")
                 )
                 raise StateError(error, cause)
-        return following, _within_limit(select(state.get("OutputPath", "$"), data, context))
+        return next_state, _check_payload_size(select_path(state.get("OutputPath", "$"), data, context))
 
     def _task(self, state: Json, raw: Any, data: Any) -> Process[tuple[str | None, Any]]:
         context, retries = self._context, Counter[int]()
         while True:
             context["State"]["RetryCount"] = retries.total()
             try:
-                payload = fill(state["Parameters"], data, context) if "Parameters" in state else data
-                result = yield from self._invoke(state, _within_limit(payload))
+                payload = (
+                    evaluate_payload_template(state["Parameters"], data, context) if "Parameters" in state else data
+                )
+                result = yield from self._invoke(state, _check_payload_size(payload))
                 if "ResultSelector" in state:
-                    result = fill(state["ResultSelector"], result, context)
-                output = select(state.get("OutputPath", "$"), place(state.get("ResultPath", "$"), raw, result), context)
-                return state.get("Next"), _within_limit(output)
+                    result = evaluate_payload_template(state["ResultSelector"], result, context)
+                output = select_path(
+                    state.get("OutputPath", "$"), apply_result_path(state.get("ResultPath", "$"), raw, result), context
+                )
+                return state.get("Next"), _check_payload_size(output)
             except StateError as error:
                 delay = self._retry_delay(state.get("Retry", []), error, retries)
                 if delay is None:
@@ -183,7 +205,7 @@ class Execution:
             self._record("LambdaFunctionFailed", refusal, "Lambda.AWSLambdaException")
             raise StateError("Lambda.AWSLambdaException", refusal)
         invocation = self._functions.invoke(arn, payload)
-        yield invocation.ran
+        yield invocation.handler_returned
         # Measure the timeout from the invocation's start, which another invocation's sleep may have delayed.
         if invocation.duration > state.get("TimeoutSeconds", math.inf):
             yield max(0.0, invocation.started_at + state["TimeoutSeconds"] - world.now())
@@ -194,7 +216,7 @@ class Execution:
             self._record("LambdaFunctionFailed", invocation.cause, invocation.error)
             raise StateError(invocation.error, invocation.cause)
         self._record("LambdaFunctionSucceeded", invocation.output)
-        return _within_limit(invocation.output)
+        return _check_payload_size(invocation.output)
 
     def _record(self, event: str, data: Any = None, error: str | None = None) -> None:
         if len(self.history) >= MAX_HISTORY_EVENTS - 1:
@@ -207,11 +229,11 @@ def _catch(catchers: list[Json], error: StateError, raw: Any) -> tuple[str, Any]
     for catcher in catchers:
         if error.matches(catcher["ErrorEquals"]):
             caught = {"Error": error.name, "Cause": error.cause}
-            return catcher["Next"], _within_limit(place(catcher.get("ResultPath", "$"), raw, caught))
+            return catcher["Next"], _check_payload_size(apply_result_path(catcher.get("ResultPath", "$"), raw, caught))
     raise error
 
 
-def _within_limit(data: Any) -> Any:
+def _check_payload_size(data: Any) -> Any:
     if len(json.dumps(data, separators=(",", ":"), ensure_ascii=False).encode()) > MAX_PAYLOAD_BYTES:
         raise StateError("States.DataLimitExceeded", "The state returned a result larger than the service's limit")
     return data

@@ -10,17 +10,18 @@ from cdk_settle_testing.errors import ResourceFailed, UsageError
 
 Json = dict[str, Any]
 
-_FLOW = {"Type", "Comment", "InputPath", "OutputPath"}
-_ONWARD = _FLOW | {"Next", "End"}
+_COMMON_FIELDS = {"Type", "Comment", "InputPath", "OutputPath"}
+_FIELDS_WITH_NEXT = _COMMON_FIELDS | {"Next", "End"}
 FIELDS = {
-    "Task": _ONWARD | {"Resource", "Parameters", "ResultSelector", "ResultPath", "Retry", "Catch", "TimeoutSeconds"},
-    "Pass": _ONWARD | {"Result", "Parameters", "ResultPath"},
-    "Wait": _ONWARD | {"Seconds", "SecondsPath"},
-    "Choice": _FLOW | {"Choices", "Default"},
-    "Succeed": _FLOW,
+    "Task": _FIELDS_WITH_NEXT
+    | {"Resource", "Parameters", "ResultSelector", "ResultPath", "Retry", "Catch", "TimeoutSeconds"},
+    "Pass": _FIELDS_WITH_NEXT | {"Result", "Parameters", "ResultPath"},
+    "Wait": _FIELDS_WITH_NEXT | {"Seconds", "SecondsPath"},
+    "Choice": _COMMON_FIELDS | {"Choices", "Default"},
+    "Succeed": _COMMON_FIELDS,
     "Fail": {"Type", "Comment", "Error", "Cause", "ErrorPath", "CausePath"},
 }
-SEGMENT = re.compile(r"\.([^.\[\]*]+)|\[(\d+)\]|\['([^']*)'\]")
+PATH_SEGMENT = re.compile(r"\.([^.\[\]*]+)|\[(\d+)\]|\['([^']*)'\]")
 COMPARISON = re.compile(
     r"(String|Numeric|Boolean)(Equals|LessThan|GreaterThan|LessThanEquals|GreaterThanEquals)(Path)?"
 )
@@ -89,12 +90,12 @@ def _invalid(text: str) -> ResourceFailed:
 
 def _segments(path: str) -> list[str | int]:
     rest = path.lstrip("$")
-    if not path.startswith("$") or SEGMENT.sub("", rest):
+    if not path.startswith("$") or PATH_SEGMENT.sub("", rest):
         raise UsageError(f"The test cloud models only plain reference paths, not {path!r}")
-    return [int(index) if index else name or quoted for name, index, quoted in SEGMENT.findall(rest)]
+    return [int(index) if index else name or quoted for name, index, quoted in PATH_SEGMENT.findall(rest)]
 
 
-def select(path: str | None, data: Any, context: Json) -> Any:
+def select_path(path: str | None, data: Any, context: Json) -> Any:
     if path is None:
         return {}
     value: Any = context if path.startswith("$$") else data
@@ -110,7 +111,7 @@ def _has(value: Any, key: str) -> bool:
     return isinstance(value, dict) and key in value
 
 
-def place(path: str | None, data: Any, result: Any) -> Any:
+def apply_result_path(path: str | None, data: Any, result: Any) -> Any:
     """Return the state's input with the result inserted at the ResultPath."""
 
     def put(target: Any, keys: list[str | int]) -> Any:
@@ -123,14 +124,14 @@ def place(path: str | None, data: Any, result: Any) -> Any:
     return data if path is None else put(data, _segments(path))
 
 
-def fill(template: Any, data: Any, context: Json) -> Any:
+def evaluate_payload_template(template: Any, data: Any, context: Json) -> Any:
     """Evaluate a payload template, which is the Parameters or ResultSelector of a state."""
     if isinstance(template, list):
-        return [fill(item, data, context) for item in template]
+        return [evaluate_payload_template(item, data, context) for item in template]
     if not isinstance(template, dict):
         return template
     return {
-        key.removesuffix(".$"): (evaluate if key.endswith(".$") else fill)(value, data, context)
+        key.removesuffix(".$"): (evaluate if key.endswith(".$") else evaluate_payload_template)(value, data, context)
         for key, value in template.items()
     }
 
@@ -144,20 +145,20 @@ def evaluate(expression: str, data: Any, context: Json) -> Any:
             return json.loads(evaluate(match[1], data, context))
         except (TypeError, ValueError) as error:
             raise StateError("States.Runtime", f"Invalid arguments in {expression}: {error}") from error
-    return select(expression, data, context)
+    return select_path(expression, data, context)
 
 
-def holds(rule: Json, data: Any, context: Json) -> bool:
+def choice_rule_matches(rule: Json, data: Any, context: Json) -> bool:
     """Return whether a rule of a Choice state matches the data."""
     if "And" in rule:
-        return all(holds(part, data, context) for part in rule["And"])
+        return all(choice_rule_matches(part, data, context) for part in rule["And"])
     if "Or" in rule:
-        return any(holds(part, data, context) for part in rule["Or"])
+        return any(choice_rule_matches(part, data, context) for part in rule["Or"])
     if "Not" in rule:
-        return not holds(rule["Not"], data, context)
+        return not choice_rule_matches(rule["Not"], data, context)
     [(test, expected)] = [item for item in rule.items() if item[0] not in ("Variable", "Next", "Comment")]
     try:
-        value = select(rule["Variable"], data, context)
+        value = select_path(rule["Variable"], data, context)
     except StateError:
         if test != "IsPresent":
             raise
@@ -170,6 +171,6 @@ def holds(rule: Json, data: Any, context: Json) -> bool:
         pattern = ".*".join(map(re.escape, expected.split("*")))
         return isinstance(value, str) and re.fullmatch(pattern, value, re.DOTALL) is not None
     if match := COMPARISON.fullmatch(test):
-        other = select(expected, data, context) if match[3] else expected
+        other = select_path(expected, data, context) if match[3] else expected
         return all(type(side) in TYPES[match[1]] for side in (value, other)) and OPERATORS[match[2]](value, other)
     raise UsageError(f"The test cloud does not model the choice rule {test}")

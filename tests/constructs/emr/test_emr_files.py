@@ -126,7 +126,7 @@ def test_the_cloudwatch_agent_may_publish():
 
 
 @pytest.mark.parametrize("uri", ["s3://logs/emr", "s3n://logs/emr/"])
-def test_the_nodes_may_write_to_a_log_uri_that_only_the_deploy_tells(cloud, stack, every_type, uri):
+def test_the_nodes_may_write_to_a_log_uri_that_only_the_deploy_tells(cloud, stack, all_native_types, uri):
     stack.create(emr_cluster(log_uri=lambda kit: CfnParameter(kit.stack, "Logs", default=uri).value_as_string))
 
     (role,) = (one["RoleName"] for one in cloud.iam.list_roles()["Roles"] if "InstanceRole" in one["RoleName"])

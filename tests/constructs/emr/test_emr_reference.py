@@ -20,7 +20,7 @@ def referred_to(**props):
 
 
 @pytest.fixture
-def current(cloud, every_type):
+def current(cloud, all_native_types):
     return lambda: cloud.client("ssm").get_parameter(Name=NAME)["Parameter"]["Value"]
 
 

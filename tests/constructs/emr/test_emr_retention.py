@@ -10,7 +10,7 @@ from cdk_settle import EmrCluster
 from tests.support.templates import Kit, emr_cluster, synth
 
 
-def test_its_service_role_may_launch_in_its_subnet_by_name(cloud, stack, every_type):
+def test_its_service_role_may_launch_in_its_subnet_by_name(cloud, stack, all_native_types):
     cluster = stack.create(emr_cluster(vpc=lambda kit: kit.vpc, removal_policy=RemovalPolicy.RETAIN)).physical_id
 
     assert stack.deploy(synth(lambda kit: kit.vpc)).ok

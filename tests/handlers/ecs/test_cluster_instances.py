@@ -27,7 +27,7 @@ def drifted(cloud):
 
 
 @pytest.fixture
-def leftovers(cloud, every_type):
+def leftovers(cloud, all_native_types):
     """What exists now that did not before the test."""
     before = inventory(cloud)
     return lambda: [*(kind for kind, found in inventory(cloud).items() if found != before[kind]), *providers(cloud)]
@@ -98,7 +98,7 @@ def test_capacity_is_deployed_moved_to_spot_and_destroyed(cloud, stack, drifted,
     assert leftovers() == []
 
 
-def test_capacity_follows_a_rename_and_can_be_removed(cloud, stack, drifted, every_type):
+def test_capacity_follows_a_rename_and_can_be_removed(cloud, stack, drifted, all_native_types):
     stack.create(with_capacity("web"))
 
     renamed = stack.update(with_capacity("shop"))
@@ -123,7 +123,7 @@ def test_instances_that_are_protected_from_scale_in_do_not_hold_up_a_destroy(clo
     assert leftovers() == []
 
 
-def test_a_denial_to_lift_scale_in_protection_fails_the_removal_by_name(cloud, stack, every_type):
+def test_a_denial_to_lift_scale_in_protection_fails_the_removal_by_name(cloud, stack, all_native_types):
     named = {"cluster_name": "web", "context": LAUNCH_TEMPLATES}
     stack.create(ecs_cluster(**named, also=lambda kit, it: it.add_asg_capacity_provider(capacity(kit))))
     cloud.faults.fail_next("autoscaling", "SetInstanceProtection", "AccessDenied", "Denied by a policy", times=999)
@@ -135,7 +135,7 @@ def test_a_denial_to_lift_scale_in_protection_fails_the_removal_by_name(cloud, s
     assert (len(cluster["capacityProviders"]), len(groups(cloud))) == (1, 1)
 
 
-def test_a_protected_group_can_be_removed_while_the_cluster_stays(cloud, stack, every_type):
+def test_a_protected_group_can_be_removed_while_the_cluster_stays(cloud, stack, all_native_types):
     named = {"cluster_name": "web", "context": LAUNCH_TEMPLATES}
     created = stack.create(ecs_cluster(**named, also=lambda kit, it: it.add_asg_capacity_provider(capacity(kit))))
 
@@ -144,7 +144,7 @@ def test_a_protected_group_can_be_removed_while_the_cluster_stays(cloud, stack, 
     assert (groups(cloud), providers(cloud), live(cloud)) == ([], {}, [created.arn])
 
 
-def test_the_rollback_of_adding_a_protected_group_removes_it(cloud, stack, every_type):
+def test_the_rollback_of_adding_a_protected_group_removes_it(cloud, stack, all_native_types):
     named = {"cluster_name": "web", "context": LAUNCH_TEMPLATES}
     stack.create(ecs_cluster(**named))
 
@@ -153,7 +153,7 @@ def test_the_rollback_of_adding_a_protected_group_removes_it(cloud, stack, every
     assert (groups(cloud), providers(cloud)) == ([], {})
 
 
-def test_instances_of_another_stack_stay_protected(cloud, world, stack, every_type):
+def test_instances_of_another_stack_stay_protected(cloud, world, stack, all_native_types):
     theirs = synth(lambda kit: capacity(kit, capacity_provider_name="theirs"), LAUNCH_TEMPLATES)
     assert StoryStack(world, "Theirs").deploy(theirs).ok
     stack.create(ecs_cluster(capacity_providers=["theirs"]))
@@ -177,7 +177,9 @@ def test_managed_instances_are_deployed_updated_and_destroyed(cloud, stack, drif
     assert leftovers() == []
 
 
-def test_managed_instances_that_ecs_describes_only_with_their_cluster_are_no_drift(cloud, stack, drifted, every_type):
+def test_managed_instances_that_ecs_describes_only_with_their_cluster_are_no_drift(
+    cloud, stack, drifted, all_native_types
+):
     assume(cloud, ecs_describes_provider_without_cluster=False)
     stack.create(with_managed_instances())
 
@@ -188,7 +190,7 @@ def test_managed_instances_that_ecs_describes_only_with_their_cluster_are_no_dri
     assert live(cloud) == []
 
 
-def test_managed_instances_follow_a_rename_and_can_be_removed(cloud, stack, drifted, every_type):
+def test_managed_instances_follow_a_rename_and_can_be_removed(cloud, stack, drifted, all_native_types):
     stack.create(with_managed_instances())
 
     renamed = stack.update(with_managed_instances(cluster_name="shop"))
@@ -256,7 +258,7 @@ def test_managed_instances_provider_that_is_being_deleted_is_awaited(cloud, stac
     assert (operations(result.writes), live(cloud)) == (["DeleteCluster"], [])
 
 
-def test_another_stack_runs_a_service_in_an_imported_cluster(cloud, world, stack, drifted, every_type):
+def test_another_stack_runs_a_service_in_an_imported_cluster(cloud, world, stack, drifted, all_native_types):
     def guest(kit):
         cluster = EcsCluster.from_cluster_attributes(kit.stack, "Web", cluster_name="web", vpc=kit.vpc)
         task = ecs.FargateTaskDefinition(kit.stack, "Task")

@@ -43,7 +43,9 @@ def declare_endpoint(_, cluster):
     ],
 )
 @pytest.mark.slow
-def test_the_managed_policy_needs_each_tag_that_the_construct_sets(cloud, every_type, stack, props, untagged, denied):
+def test_the_managed_policy_needs_each_tag_that_the_construct_sets(
+    cloud, all_native_types, stack, props, untagged, denied
+):
     template = emr_cluster(**props)
 
     assert denied in stack.refuse(edited(template, untagged, untag)).reason

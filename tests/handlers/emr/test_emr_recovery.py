@@ -89,7 +89,7 @@ def test_a_delete_lifts_the_protection_and_waits_until_the_cluster_has_terminate
     cloud.faults.fail_next(
         "emr", "TerminateJobFlows", "ValidationException", "Could not shut down since they are termination protected."
     )
-    with stack.world.losing("protected cluster"):
+    with stack.world.expecting_loss("protected cluster"):
         (delete,) = stack.delete().requests
 
     ended_at, last_state = cloud.history(cluster.physical_id)[-1]

@@ -11,7 +11,7 @@ from cdk_settle_testing import SERVICES, AwsError, Cloud, Killed, LiveResource, 
 from cdk_settle_testing.api.throttle import Rate, RateLimits
 from cdk_settle_testing.core.account import Operations
 from cdk_settle_testing.core.tags import tag_map
-from cdk_settle_testing.core.timings import Span
+from cdk_settle_testing.core.timings import DurationRange
 from cdk_settle_testing.iam.rules import Authorization, on_all_resources, on_parameter
 from cdk_settle_testing.service import TaggedType
 from tests.testing.deployments.toy import allow, template, thing
@@ -23,7 +23,7 @@ operation = Operations()
 
 @dataclass(frozen=True, kw_only=True)
 class AthenaTimings(Timings):
-    athena_enabling: Span = 30
+    athena_enabling: DurationRange = 30
 
 
 @operation
@@ -31,8 +31,10 @@ def create_work_group(account, request):
     name = request["Name"]
     doc = {"Name": name, "Arn": account.arn("athena", f"workgroup/{name}"), "Tags": tag_map(request.get("Tags"))}
     group = account.add(WORK_GROUP, name, doc, doc["Arn"])
-    account.enter(group, "DISABLED")
-    account.after(group, account.timings_of(AthenaTimings).athena_enabling, lambda: account.enter(group, "ENABLED"))
+    account.set_status(group, "DISABLED")
+    account.schedule(
+        group, account.timings_of(AthenaTimings).athena_enabling, lambda: account.set_status(group, "ENABLED")
+    )
     return {}
 
 
@@ -40,7 +42,7 @@ def create_work_group(account, request):
 def delete_work_group(account, request):
     if request["WorkGroup"] not in account.tables[WORK_GROUP]:
         raise AwsError("InvalidRequestException", "WorkGroup is not found.")
-    account.forget(account.tables[WORK_GROUP][request["WorkGroup"]])
+    account.remove(account.tables[WORK_GROUP][request["WorkGroup"]])
     return {}
 
 

@@ -10,7 +10,7 @@ from cfnlint.helpers import load_resource
 from cdk_settle_testing import UsageError, granted_actions
 from cdk_settle_testing.ecs.authorization import list_cluster_members
 from cdk_settle_testing.emr.authorization import run_job_flow
-from cdk_settle_testing.iam.policy import Need, allows
+from cdk_settle_testing.iam.policy import Permission, allows
 from cdk_settle_testing.iam.rules import on_all_resources
 from tests.testing.deployments.toy import allow, native, policy, role, system_tags, template, thing
 
@@ -193,7 +193,7 @@ def test_what_a_call_needs(world, stack, service, operation, params, expected):
 
     assert [
         (need.action, need.resource, *(value for key, value in need.context.items() if "Tag" not in key))
-        for need in world.access.needs_of(service, operation, params)
+        for need in world.access.required_permissions(service, operation, params)
     ] == expected
 
 
@@ -215,7 +215,7 @@ def test_the_table_reads_parameters_that_exist(cloud, world):
             for name, shape in members.items()
             if shape.type_name == "list" and shape.member.type_name == "string" and name != "tags"
         }
-        if world.access.needs_of(service, operation, params)[0].resource.endswith(("/*", "/default")):
+        if world.access.required_permissions(service, operation, params)[0].resource.endswith(("/*", "/default")):
             vague.add(service)
 
     # The ARN of a stack that does not exist ends in "/*", because the stack has no id.
@@ -263,11 +263,11 @@ def test_the_table_agrees_with_the_service_authorization_reference(world):
 def test_condition_operator(operator, expected, actual, allowed):
     statement = allow("ecs:list*", **{operator: {"ECS:Key": expected}})
 
-    assert allows([statement], Need("ecs:ListTasks", "*", {"ecs:key": actual}), lambda arn: {}) is allowed
+    assert allows([statement], Permission("ecs:ListTasks", "*", {"ecs:key": actual}), lambda arn: {}) is allowed
 
 
 def test_a_deny_wins_and_a_scoped_grant_does_not_cover_the_star():
-    need, deny = Need("ecs:ListClusters", "*"), {"Effect": "Deny", "NotAction": "s3:*", "Resource": "*"}
+    need, deny = Permission("ecs:ListClusters", "*"), {"Effect": "Deny", "NotAction": "s3:*", "Resource": "*"}
 
     assert allows([allow("ecs:*")], need, dict)
     assert not allows([allow("ecs:*"), deny], need, dict)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_testing import MODES, Killed, UsageError
+from cdk_settle_testing import INTERRUPTION_MODES, Killed, UsageError
 from tests.testing.deployments.toy import allow, template, thing
 
 
@@ -54,27 +54,27 @@ def test_one_invocations_latency_does_not_stall_the_others(world, stack):
     assert stack.deploy(template(**{f"T{n}": thing(CreateTakes=60) for n in range(50)})).duration < 100
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", INTERRUPTION_MODES)
 @pytest.mark.parametrize(("index", "point"), [(0, "stepfunctions:StartExecution"), (1, "PUT")])
-def test_sabotage(world, stack, toy, index, point, mode):
+def test_each_interruption(world, stack, toy, index, point, mode):
     stack.deploy(template(B=thing("b")))
-    sabotage = world.sabotage(index, mode)
+    interruption = world.interrupt_call(index, mode)
     result = stack.deploy(template(B=thing("b"), A=thing(CreateTakes=5)))
     world.run_until_idle()
 
-    assert (result.ok, sabotage.hit, len(world.executions)) == (True, point, 1)
-    assert world.points[1:].count(point) == 2
+    assert (result.ok, interruption.hit, len(world.executions)) == (True, point, 1)
+    assert world.interruption_points[1:].count(point) == 2
     assert result.requests[0].deliveries == (2 if point == "PUT" and mode != "kill_before" else 1)
     assert toy.cold_starts == (1 if mode == "lose_reply" else 2)
 
 
-def test_sabotage_beyond_the_last_point_does_not_fire(world, stack):
-    sabotage = world.sabotage(1, "kill_before")
+def test_an_interruption_beyond_the_last_point_does_not_fire(world, stack):
+    interruption = world.interrupt_call(1, "kill_before")
 
-    assert stack.deploy(template(A=thing())).points == ["PUT"]
-    assert not sabotage.fired
+    assert stack.deploy(template(A=thing())).interruption_points == ["PUT"]
+    assert not interruption.fired
     with pytest.raises(UsageError, match="kill_before, kill_after, lose_reply"):
-        world.sabotage(0, "explode")
+        world.interrupt_call(0, "explode")
 
 
 @pytest.mark.parametrize("by_hook", [False, True])
@@ -93,7 +93,7 @@ def test_a_killed_handler_cannot_answer_from_finally(cloud, world, stack, toy, b
     if by_hook:
         cloud.after_call.append(kill_once)
     else:
-        world.sabotage(0, "kill_after")
+        world.interrupt_call(0, "kill_after")
     request = stack.deploy(template(allow("ecs:ListClusters"), A=thing())).requests[0]
 
     assert request.answered_at - request.sent_at > 60

@@ -67,5 +67,5 @@ def test_what_the_test_itself_ends_is_no_loss(cloud, world, end):
 
 
 def test_an_expected_loss_must_happen(world):
-    with pytest.raises(AssertionError, match="No step was lost"), world.losing("step"):
+    with pytest.raises(AssertionError, match="No step was lost"), world.expecting_loss("step"):
         world.run_for(1)

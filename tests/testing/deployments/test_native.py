@@ -131,8 +131,8 @@ def test_the_stacks_tags_reach_a_resource_unless_it_has_its_own(cloud, stack):
     assert {tag["Key"]: tag["Value"] for tag in group["Tags"]} == {"k": "v", "new": "1", **system_tags(stack, "One")}
 
 
-def test_with_every_type_a_template_reads_parameter_store(cloud, world, stack):
-    world.every_type = True
+def test_with_all_native_types_a_template_reads_parameter_store(cloud, world, stack):
+    world.all_native_types = True
     cloud.client("ssm").put_parameter(Name="/colour", Type="String", Value="blue")
     value = {"Fn::Join": ["-", [{"Ref": "Colour"}, "{{resolve:ssm:/colour}}"]]}
     body = {

@@ -42,7 +42,7 @@ def batch(cloud, account):
     return Batch(cloud, account)
 
 
-def test_an_environment_from_creating_to_a_tombstone_beside_its_namesake(cloud, batch, refused):
+def test_an_environment_from_creating_to_deleted_beside_a_new_one_of_the_same_name(cloud, batch, refused):
     assert batch.create(wait=0)["status"] == "CREATING"
     with refused(CLIENT, "is being modified"):
         batch.update(state="DISABLED")

@@ -20,7 +20,7 @@ def put(ecs, *providers):
     )
 
 
-def test_a_cluster_provisions_deprovisions_and_leaves_a_tombstone(cloud, ecs, refused):
+def test_a_cluster_provisions_deprovisions_and_stays_listed_as_inactive(cloud, ecs, refused):
     ecs.create_cluster(capacityProviders=["FARGATE"], tags=[{"key": "owner", "value": "a"}], settings=INSIGHTS)
     with refused("UpdateInProgressException"):
         ecs.delete_cluster(cluster="default")

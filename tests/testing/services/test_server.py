@@ -12,7 +12,7 @@ import pytest
 from local_cloud.certificate import write_certificate
 from local_cloud.cloud import free_port
 from local_cloud.connection import Connection
-from local_cloud.environment import Site
+from local_cloud.environment import CloudLocation
 from local_cloud.server.https import Server
 
 pytestmark = pytest.mark.e2e
@@ -32,7 +32,7 @@ def control(site, method, path, body=None):
 
 @pytest.fixture
 def site(tmp_path):
-    site = Site(tmp_path, f"https://127.0.0.1:{free_port()}")
+    site = CloudLocation(tmp_path, f"https://127.0.0.1:{free_port()}")
     write_certificate(site)
     return site
 
@@ -68,7 +68,7 @@ def test_batch_and_emr_find_their_network_and_roles(site, server, make_account, 
     ]
     assert batch.list_tags_for_resource(resourceArn=arn)["tags"] == {"c": "2"}
     assert emr.list_clusters(CreatedAfter="2020-01-01")["Clusters"][0]["Status"]["State"] == "WAITING"
-    assert set(server.account.cloud.users_of_group(account.groups[0])) == {*account.groups[1:], cluster}
+    assert set(server.account.cloud.security_group_users(account.groups[0])) == {*account.groups[1:], cluster}
     resources.update(type="EC2", minvCpus=0, instanceRole="profile", instanceTypes=["c5"], subnets=[account.subnet])
     resources["launchTemplate"] = {"launchTemplateName": "x"}
     batch.create_compute_environment(computeEnvironmentName="short", type="MANAGED", computeResources=resources)

@@ -2,7 +2,7 @@
 
 import gc
 
-from local_cloud.environment import Site
+from local_cloud.environment import CloudLocation
 
 if __name__ == "__main__":
     # Collect garbage less often: each collection scans the millions of objects in botocore's and moto's models.
@@ -10,4 +10,4 @@ if __name__ == "__main__":
 
     from local_cloud.server.https import Server
 
-    Server(Site.from_environment()).serve_forever()
+    Server(CloudLocation.from_environment()).serve_forever()

@@ -16,7 +16,7 @@ from botocore.awsrequest import AWSPreparedRequest, HTTPHeaders
 
 from cdk_settle_testing import AwsError, Call, Cloud, Killed, Timings, World
 from cdk_settle_testing.lambda_.functions import Function, Handler
-from local_cloud.environment import ACCOUNT, REGION, Site
+from local_cloud.environment import ACCOUNT, REGION, CloudLocation
 from local_cloud.server import wire
 from local_cloud.server.sandbox import ACCESS_KEY, Sandbox
 
@@ -26,61 +26,61 @@ RESPONSE_PATH = "/_custom-resource-response"
 LONG_POLL_SECONDS = 10
 
 
-class ServedAccount:
-    def __init__(self, site: Site) -> None:
+class AccountBehindHttp:
+    def __init__(self, site: CloudLocation) -> None:
         self.cloud = Cloud(region=REGION, account=ACCOUNT, timings=Timings.brief(), start_time=time.time())
-        self.kill_orders: set[str] = set()
-        self._site = site
-        self._world = World(self.cloud, load_code=self._load, every_type=True)
+        self.kill_after_operations: set[str] = set()
+        self._location = site
+        self._world = World(self.cloud, load_code=self._load, all_native_types=True)
         self._world.protocol.endpoint = site.url + RESPONSE_PATH
-        self._world.outlives_crashes = True
+        self._world.fails_instead_of_raising = True
         # Give stack events real timestamps, because `cdk` compares them with its own clock and the cloud's runs ahead.
         self._world.event_time = time.time
-        self._owner = ThreadPoolExecutor(1)
-        self._for_the_function = threading.Lock()
+        self._cloud_thread = ThreadPoolExecutor(1)
+        self._function_call_lock = threading.Lock()
         self._stepping = False
-        self._caught_up_at = time.monotonic()
+        self._last_clock_sync = time.monotonic()
         self._violations_shown = 0
 
     def answer(self, request: wire.Request) -> wire.Response:
         key, _, service = request.scope
         if request.method == "PUT" and request.url.startswith(RESPONSE_PATH):
-            return self._as_the_function(lambda: self._put_response(request))
+            return self._as_running_function(lambda: self._put_response(request))
         if not service:
             raise AwsError("MissingAuthenticationToken", "The request is not signed.", 403)
-        take_turn = self._as_the_function if key == ACCESS_KEY else self.in_turn
+        run_action = self._as_running_function if key == ACCESS_KEY else self.on_cloud_thread
         if service not in wire.SERVICE_BY_SIGNING_NAME:
-            return take_turn(lambda: self.cloud.forward(_addressed_to_aws(request)))
+            return run_action(lambda: self.cloud.forward(_addressed_to_aws(request)))
         operation, params = wire.decode(request)
         call = Call(f"key:{key}", wire.SERVICE_BY_SIGNING_NAME[service], operation.name, params, 0.0)
         call.user_agent = request.headers.get("User-Agent", "")
         if operation.name == "DescribeStacks" and "aws-sdk-js" in call.user_agent:
             self._wait_for_operation(params.get("StackName", ""))
-        return take_turn(lambda: wire.encode(operation, self._send(call)))
+        return run_action(lambda: wire.encode(operation, self._send(call)))
 
-    def in_turn(self, action: Callable[[], T]) -> T:
+    def on_cloud_thread(self, action: Callable[[], T]) -> T:
         def turn() -> T:
             if not self._stepping:
                 # Real time passes only between deployments, so that a busy machine cannot change the course of a
                 # deployment.
-                before, self._caught_up_at = self._caught_up_at, time.monotonic()
-                self.cloud.clock.advance(self._caught_up_at - before)
+                before, self._last_clock_sync = self._last_clock_sync, time.monotonic()
+                self.cloud.clock.advance(self._last_clock_sync - before)
             try:
                 return action()
             finally:
                 if not self._stepping:
-                    self._plan_step()
+                    self._schedule_step()
 
-        return self._owner.submit(turn).result()
+        return self._cloud_thread.submit(turn).result()
 
     def run_for(self, seconds: float) -> None:
         """Schedule an empty action, so that the world runs for this many seconds. Call it through `on_cloud_thread`."""
         self._world.at(seconds, lambda: None)
 
-    def _plan_step(self) -> None:
+    def _schedule_step(self) -> None:
         self._stepping = self._world.scheduler.next_due() < math.inf
         if self._stepping:
-            self._owner.submit(self._step)
+            self._cloud_thread.submit(self._step)
 
     def _step(self) -> None:
         try:
@@ -90,10 +90,10 @@ class ServedAccount:
         for violation in self._world.violations[self._violations_shown :]:
             print(violation, flush=True)
         self._violations_shown = len(self._world.violations)
-        self._plan_step()
+        self._schedule_step()
 
-    def _as_the_function(self, action: Callable[[], T]) -> T:
-        with self._for_the_function:
+    def _as_running_function(self, action: Callable[[], T]) -> T:
+        with self._function_call_lock:
             sandbox = self._running_sandbox()
             if sandbox is None:
                 raise AwsError("ExpiredToken", "No function is running.", 403)
@@ -105,27 +105,31 @@ class ServedAccount:
 
     def _running_sandbox(self) -> Sandbox | None:
         running = self._world.functions.running
-        return running.function.warm if running and isinstance(running.function.warm, Sandbox) else None
+        return (
+            running.function.loaded_handler
+            if running and isinstance(running.function.loaded_handler, Sandbox)
+            else None
+        )
 
     def _send(self, call: Call) -> dict[str, object]:
         call.time = self.cloud.clock.now()
         response = self.cloud.send(call)
-        if self._world.functions.running and call.operation in self.kill_orders:
-            self.kill_orders.remove(call.operation)
+        if self._world.functions.running and call.operation in self.kill_after_operations:
+            self.kill_after_operations.remove(call.operation)
             raise Killed(f"after {call.operation}")
         return response
 
     def _put_response(self, request: wire.Request) -> wire.Response:
-        return self._world.functions.put(self._site.url + request.url, request.body), {}, b""
+        return self._world.functions.put(self._location.url + request.url, request.body), {}, b""
 
     def _load(self, function: Function) -> Handler:
-        return Sandbox(self._site, self.cloud, function)
+        return Sandbox(self._location, self.cloud, function)
 
     def _wait_for_operation(self, name_or_id: str) -> None:
         """Delay DescribeStacks until the stack operation ends, so that `cdk` does not sleep for seconds between its
         polls.
         """
-        stack = self.in_turn(lambda: self._world.find_stack(name_or_id))
+        stack = self.on_cloud_thread(lambda: self._world.find_stack(name_or_id))
         deadline = time.monotonic() + LONG_POLL_SECONDS
         while stack and stack.busy and time.monotonic() < deadline:
             time.sleep(0.02)

@@ -4,27 +4,27 @@ from dataclasses import asdict
 from urllib.parse import parse_qsl, urlsplit
 
 from cdk_settle_testing import AwsError, Call, Faults
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 from local_cloud.server import wire
-from local_cloud.server.account import ServedAccount
+from local_cloud.server.account import AccountBehindHttp
 
 PREFIX = "/_control/"
 
 
-def is_for(request: wire.Request) -> bool:
+def is_control_request(request: wire.Request) -> bool:
     return request.url.startswith(PREFIX)
 
 
-def answer(account: ServedAccount, request: wire.Request) -> wire.Response:
+def answer(account: AccountBehindHttp, request: wire.Request) -> wire.Response:
     url = urlsplit(request.url)
     route, query = f"{request.method} {url.path.removeprefix(PREFIX)}", dict(parse_qsl(url.query))
     try:
-        return account.in_turn(lambda: wire.json_response(200, _control(account, route, query, request.body)))
+        return account.on_cloud_thread(lambda: wire.json_response(200, _control(account, route, query, request.body)))
     except (LookupError, TypeError, ValueError) as error:
         raise AwsError("BadRequest", f"Missing or bad parameter for {route}: {error}") from None
 
 
-def _control(account: ServedAccount, route: str, query: dict[str, str], body: bytes) -> object:
+def _control(account: AccountBehindHttp, route: str, query: dict[str, str], body: bytes) -> object:
     cloud = account.cloud
     match route:
         case "GET health":
@@ -37,22 +37,22 @@ def _control(account: ServedAccount, route: str, query: dict[str, str], body: by
             return {"until": cloud.clock.now() + seconds}
         case "GET calls":
             calls = [call for call in cloud.calls if call.service in cloud.services]
-            return [_logged(call) for call in calls[int(query.get("since", 0)) :]]
+            return [_call_as_json(call) for call in calls[int(query.get("since", 0)) :]]
         case "GET history":
             return cloud.history(query["resource"])
         case "GET live":
             return [asdict(resource) for resource in cloud.live()]
         case "POST kills":
-            account.kill_orders.add(query["operation"])
+            account.kill_after_operations.add(query["operation"])
             return {}
         case "GET kills":
-            return sorted(account.kill_orders)
+            return sorted(account.kill_after_operations)
         case "POST fault" if not query["name"].startswith("_") and hasattr(Faults, query["name"]):
             getattr(cloud.faults, query["name"])(**wire.json_object(body))
             return {}
     raise AwsError("NotFound", f"There is no control endpoint or fault for {route} {query}.", 404)
 
 
-def _logged(call: Call) -> Doc:
+def _call_as_json(call: Call) -> JsonDict:
     fields = ("service", "operation", "params", "is_write", "error", "time", "user_agent")
     return {"access_key_id": call.principal.removeprefix("key:"), **{name: getattr(call, name) for name in fields}}

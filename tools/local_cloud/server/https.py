@@ -9,18 +9,18 @@ from typing import Any
 from werkzeug.serving import DechunkedInput
 
 from cdk_settle_testing import AwsError
-from local_cloud.environment import LOOPBACK, Site
+from local_cloud.environment import LOOPBACK, CloudLocation
 from local_cloud.server import control, wire
-from local_cloud.server.account import ServedAccount
+from local_cloud.server.account import AccountBehindHttp
 
-_SET_HERE = ("content-length", "date", "server", "status", "transfer-encoding")
+_HEADERS_SET_BY_SERVER = ("content-length", "date", "server", "status", "transfer-encoding")
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, site: Site) -> None:
-        self.account = ServedAccount(site)
+    def __init__(self, site: CloudLocation) -> None:
+        self.account = AccountBehindHttp(site)
         super().__init__((LOOPBACK, site.port), _Handler)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(site.certificate, site.private_key)
@@ -42,7 +42,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = wire.Request(self.command, self.path, self.headers, self._read_body())
         account = self.server.account
         try:
-            response = control.answer(account, request) if control.is_for(request) else account.answer(request)
+            response = (
+                control.answer(account, request) if control.is_control_request(request) else account.answer(request)
+            )
         except AwsError as error:
             response = wire.encode_error(request, error)
         except ConnectionError:
@@ -67,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
         given = {name.lower(): value for name, value in headers.items()}
         self.send_response(status)
         for name, value in given.items():
-            if name not in _SET_HERE:
+            if name not in _HEADERS_SET_BY_SERVER:
                 self.send_header(name, str(value))
         is_head = self.command == "HEAD"
         self.send_header("Content-Length", str(given.get("content-length", 0) if is_head else len(body)))

@@ -17,20 +17,20 @@ from typing import Any
 
 
 def main(descriptor: str, handler: str, packages: str) -> None:
-    channel, one_question = Connection(int(descriptor)), threading.Lock()
+    channel, channel_lock = Connection(int(descriptor)), threading.Lock()
 
-    def ask(*question: object) -> Any:
-        with one_question:
+    def ask_server(*question: object) -> Any:
+        with channel_lock:
             channel.send(question)
             return channel.recv()
 
     sys.path = [str(Path.cwd()), *sys.path, packages]
-    vars(time).update(time=lambda: ask("now"), sleep=lambda seconds: ask("sleep", seconds))
+    vars(time).update(time=lambda: ask_server("now"), sleep=lambda seconds: ask_server("sleep", seconds))
     logging.basicConfig(format="[%(levelname)s]\t%(message)s")
     module, _, name = handler.replace("/", ".").rpartition(".")
     while True:
         event, fields = channel.recv()
-        context = SimpleNamespace(**fields, get_remaining_time_in_millis=lambda: ask("remaining"))
+        context = SimpleNamespace(**fields, get_remaining_time_in_millis=lambda: ask_server("remaining"))
         try:
             output = getattr(import_module(module), name)(event, context)
             channel.send(("returned", json.loads(json.dumps(output))))

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from cdk_settle_testing import Cloud, Killed
-from cdk_settle_testing.lambda_.functions import Context, Function
-from local_cloud.environment import Site
+from cdk_settle_testing.lambda_.functions import Function, LambdaContext
+from local_cloud.environment import CloudLocation
 
 ACCESS_KEY = "function"
 """Lambda functions sign with this access key, so that the server can check their calls against their role."""
@@ -28,9 +28,9 @@ _LOG_CONTEXT = ("log_group_name", "log_stream_name")
 
 
 class Sandbox:
-    """A handler for `World` that runs in a process, which is reused between invocations until the function is deleted."""
+    """A handler for `World` that runs in a process, which later invocations of the function reuse."""
 
-    def __init__(self, site: Site, cloud: Cloud, function: Function) -> None:
+    def __init__(self, site: CloudLocation, cloud: Cloud, function: Function) -> None:
         runtime = function.properties.get("Runtime", "container images")
         if not runtime.startswith("python"):
             raise _error("Runtime.Unsupported", f"The local cloud runs Python functions only, not {runtime}.")
@@ -55,7 +55,7 @@ class Sandbox:
         }
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
 
-    def __call__(self, event: Any, context: Context) -> Any:
+    def __call__(self, event: Any, context: LambdaContext) -> Any:
         if self._running is None or self._running[0].poll() is not None:
             self._running = self._start()
         try:
@@ -67,7 +67,7 @@ class Sandbox:
             self.kill()
             raise
         finally:
-            self._ship_output(context)
+            self._write_output_to_logs(context)
 
     def kill(self) -> None:
         if self._running:
@@ -90,7 +90,7 @@ class Sandbox:
         weakref.finalize(self, _end, process)
         return process, ours
 
-    def _invoke(self, channel: Connection, event: Any, context: Context) -> Any:
+    def _invoke(self, channel: Connection, event: Any, context: LambdaContext) -> Any:
         """Send an event to `runtime.py`, and answer its requests for the time until the handler returns."""
         channel.send((event, {name: getattr(context, name) for name in _CONTEXT + _LOG_CONTEXT}))
         # The cloud's clock does not move while code computes, so use real time to detect a handler that hangs.
@@ -105,12 +105,12 @@ class Sandbox:
                     context.sleep(seconds)
                     channel.send(None)
                 case ("now",):
-                    channel.send(self._cloud.clock.now() + context.ahead)
+                    channel.send(self._cloud.clock.now() + context.seconds_ahead_of_clock)
                 case ("remaining",):
                     channel.send(context.get_remaining_time_in_millis())
         raise Killed("timed out")
 
-    def _ship_output(self, context: Context) -> None:
+    def _write_output_to_logs(self, context: LambdaContext) -> None:
         """Write the process's output to CloudWatch Logs. Like Lambda, create the log group if it does not exist."""
         lines = self._output.read_text(errors="replace").splitlines()
         self._output.write_bytes(b"")
@@ -129,6 +129,6 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _error(name: str, message: str) -> Exception:
-    """Return an exception whose class has this name, because Step Functions' Retry and Catch match on the class name."""
+    """Return an exception whose class has this name, because Step Functions' Retry and Catch match on that name."""
     error: Exception = type(name, (Exception,), {})(message)
     return error

@@ -15,7 +15,7 @@ from botocore.model import OperationModel
 
 from cdk_settle_testing import SERVICES, AwsError
 from cdk_settle_testing.api.clients import service_model, validate
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 
 # This maps each signing name to botocore's service name, for the services whose requests the server decodes itself.
 SERVICE_BY_SIGNING_NAME = {
@@ -28,7 +28,7 @@ SERVICE_BY_SIGNING_NAME = {
     "states": "stepfunctions",
     "tagging": "resourcegroupstaggingapi",
 }
-_SCOPE = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
+_CREDENTIAL_SCOPE = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
 _XML_PROTOCOLS = ("query", "ec2")
 
 Response = tuple[int, dict[str, Any], bytes]
@@ -44,22 +44,22 @@ class Request:
     @property
     def scope(self) -> tuple[str, str, str]:
         """Return the access key, Region and service of the request's signature. All are empty if it is not signed."""
-        found = _SCOPE.search(self.headers.get("Authorization") or unquote(self.url))
+        found = _CREDENTIAL_SCOPE.search(self.headers.get("Authorization") or unquote(self.url))
         return (found[1], found[2], found[3]) if found else ("", "", "")
 
 
-def decode(request: Request) -> tuple[OperationModel, Doc]:
+def decode(request: Request) -> tuple[OperationModel, JsonDict]:
     service = SERVICE_BY_SIGNING_NAME[request.scope[2]]
     model = service_model(service)
     if model.resolved_protocol in _XML_PROTOCOLS:
         values = dict(parse_qsl(request.body.decode(), keep_blank_values=True))
-        operation = _named(service, values.get("Action", ""))
+        operation = _operation_named(service, values.get("Action", ""))
         from moto.core.parse import PROTOCOL_PARSERS
 
         parser: Any = PROTOCOL_PARSERS[model.resolved_protocol]
-        params: Doc = parser(_for_moto(operation)).parse({"values": values})
+        params: JsonDict = parser(_for_moto(operation)).parse({"values": values})
     elif model.resolved_protocol == "json":
-        operation = _named(service, request.headers.get("X-Amz-Target", "").rpartition(".")[2])
+        operation = _operation_named(service, request.headers.get("X-Amz-Target", "").rpartition(".")[2])
         params = json_object(request.body)
     else:
         operation, params = _route(service, request)
@@ -70,7 +70,7 @@ def decode(request: Request) -> tuple[OperationModel, Doc]:
     return operation, params
 
 
-def encode(operation: OperationModel, answer: Doc) -> Response:
+def encode(operation: OperationModel, answer: JsonDict) -> Response:
     protocol = operation.service_model.resolved_protocol
     if protocol not in _XML_PROTOCOLS:
         return json_response(200, answer)
@@ -105,7 +105,7 @@ def json_response(status: int, value: object) -> Response:
     return status, {"Content-Type": "application/json"}, json.dumps(value, default=datetime.timestamp).encode()
 
 
-def json_object(body: bytes) -> Doc:
+def json_object(body: bytes) -> JsonDict:
     try:
         params = json.loads(body or b"{}")
     except ValueError as error:
@@ -115,13 +115,13 @@ def json_object(body: bytes) -> Doc:
     return params
 
 
-def _named(service: str, name: str) -> OperationModel:
+def _operation_named(service: str, name: str) -> OperationModel:
     if name not in service_model(service).operation_names:
         raise AwsError("NotEmulated", f"The test cloud does not serve {service}:{name}.", 404)
     return service_model(service).operation_model(name)
 
 
-def _route(service: str, request: Request) -> tuple[OperationModel, Doc]:
+def _route(service: str, request: Request) -> tuple[OperationModel, JsonDict]:
     """Decode a REST request, in which the method and path select the operation and the URL holds parameters."""
     url = urlsplit(request.url)
     for pattern, operation in _routes(service):

@@ -6,18 +6,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, TypeAlias
 
-from cdk_settle_testing.cloudformation.records import AnyAttributes, Json, Resource
-from cdk_settle_testing.cloudformation.resource_types.shapes import arguments
+from cdk_settle_testing.cloudformation.records import Json, Resource, StubAttributes
+from cdk_settle_testing.cloudformation.resource_types.shapes import api_arguments
 from cdk_settle_testing.core.cloud_access import CloudAccess
 from cdk_settle_testing.core.scheduler import Process
 from cdk_settle_testing.core.tags import tag_map
 from cdk_settle_testing.errors import ResourceFailed
 
-Steps: TypeAlias = "Process[None] | None"
+OptionalProcess: TypeAlias = "Process[None] | None"
 """A create, update or delete method is a generator if it has to wait for its service, and otherwise returns None."""
 
 POLL_SECONDS = 5.0
-POLLS = 360
+MAX_POLLS = 360
 
 
 class DeployingWorld(Protocol):
@@ -25,7 +25,7 @@ class DeployingWorld(Protocol):
 
     region: str
     partition: str
-    every_type: bool
+    all_native_types: bool
     uses_placeholders: bool
 
     @property
@@ -45,22 +45,22 @@ class OwningStack(Protocol):
     @property
     def world(self) -> DeployingWorld: ...
 
-    def invent_name(self, logical_id: str, limit: int = ...) -> str: ...
+    def generate_name(self, logical_id: str, limit: int = ...) -> str: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class ResourceTypes:
     """The native resource types of one service, by CloudFormation's type name."""
 
-    always: Mapping[str, type[Native]] = field(default_factory=dict)
+    always: Mapping[str, type[NativeResource]] = field(default_factory=dict)
     """Every world creates these types, because handlers or the services that they call read them."""
-    with_every_type: Mapping[str, type[Native]] = field(default_factory=dict)
-    """Only a world with `every_type` creates these types. Other worlds save time by making a stub."""
+    with_all_native_types: Mapping[str, type[NativeResource]] = field(default_factory=dict)
+    """Only a world with `all_native_types` creates these types. Other worlds save time by making a stub."""
     with_arn_as_ref: tuple[str, ...] = ()
     """A stub has an ARN as its physical id if its type name starts with one of these prefixes."""
 
 
-class Native:
+class NativeResource:
     ref_is_arn: ClassVar[bool] = False
     service: ClassVar[str]
     name_property: ClassVar[str] = ""
@@ -84,7 +84,7 @@ class Native:
         return self.world.cloud.client(self.service)
 
     @property
-    def record_name_key(self) -> str:
+    def usual_name_property(self) -> str:
         """Return the property that usually holds the name of this type, such as QueueName."""
         return f"{self.resource.type.rpartition('::')[2]}Name"
 
@@ -103,23 +103,23 @@ class Native:
         """
         api = self.api
         with self.world.cloud.as_cloudformation():
-            return getattr(api, method)(**arguments(api, method, properties, partial=partial))
+            return getattr(api, method)(**api_arguments(api, method, properties, partial=partial))
 
-    def named(self) -> Json:
+    def properties_with_name(self) -> Json:
         """Return the properties, with a generated name added if they have none."""
         return self.properties | {self.name_property: self.name(self.name_property, self.name_limit)}
 
     def name(self, key: str, limit: int = 64) -> str:
-        return str(self.properties.get(key) or self.stack.invent_name(self.resource.logical_id, limit))
+        return str(self.properties.get(key) or self.stack.generate_name(self.resource.logical_id, limit))
 
     def pick(self, *keys: str) -> Json:
         return {key: self.properties[key] for key in keys if key in self.properties}
 
-    def created(self, physical_id: str, **attributes: Any) -> None:
+    def set_id_and_attributes(self, physical_id: str, **attributes: Any) -> None:
         self.resource.physical_id, self.resource.attributes = physical_id, attributes
 
     def poll(self, settled: Callable[[], bool]) -> Process[None]:
-        for _ in range(POLLS):
+        for _ in range(MAX_POLLS):
             if settled():
                 return
             yield POLL_SECONDS
@@ -129,10 +129,10 @@ class Native:
         keys = filter(self.is_create_only, old.keys() | self.properties.keys())
         return any(old.get(key) != self.properties.get(key) for key in keys)
 
-    def create(self) -> Steps:
+    def create(self) -> OptionalProcess:
         parts = self.resource.type.split("::")
         service, kind = parts[1].lower(), parts[-1]
-        name = self.name(self.record_name_key, 63)
+        name = self.name(self.usual_name_property, 63)
         if kind == "Bucket":
             name = name.lower()
             arn = f"arn:{self.world.partition}:s3:::{name}"
@@ -144,32 +144,32 @@ class Native:
             name = self.world.new_uuid() if kind == "Key" else name
             arn = self.world.arn(service, f"{'namespace' if kind.endswith('Namespace') else kind.lower()}/{name}")
         self.resource.physical_id = arn if self.ref_is_arn else name
-        self.resource.attributes = AnyAttributes(name, arn)
+        self.resource.attributes = StubAttributes(name, arn)
         return None
 
-    def update(self, old: Json) -> Steps:
+    def update(self, old: Json) -> OptionalProcess:
         """Update the resource from its old properties. A stub has nothing to update."""
         return None
 
-    def delete(self) -> Steps:
+    def delete(self) -> OptionalProcess:
         """Delete the resource. A stub has nothing to delete."""
         return None
 
 
-class StubWithArnAsRef(Native):
+class StubWithArnAsRef(NativeResource):
     ref_is_arn = True
 
 
-class Taggable(Native):
+class TaggableResource(NativeResource):
     """A resource type that has a Tags property, and therefore inherits the stack's tags."""
 
     tags_are_a_map: ClassVar[bool] = False
 
     @classmethod
     def with_stack_tags(cls, properties: Json, tags: Mapping[str, str]) -> Json:
-        return properties | {"Tags": cls._spelt({**tags, **tag_map(properties.get("Tags"))})}
+        return properties | {"Tags": cls._tags_in_api_format({**tags, **tag_map(properties.get("Tags"))})}
 
-    def retag(self, target: str, old: Json) -> None:
+    def update_tags(self, target: str, old: Json) -> None:
         before, after = tag_map(old.get("Tags")), tag_map(self.properties.get("Tags"))
         if removed := sorted(before.keys() - after.keys()):
             self.untag(target, removed)
@@ -180,7 +180,7 @@ class Taggable(Native):
         self.call("untag_resource", {"ResourceArn": target, "TagKeys": keys})
 
     def tag(self, target: str, tags: dict[str, str], /) -> None:
-        self.call("tag_resource", {"ResourceArn": target, "Tags": self._spelt(tags)})
+        self.call("tag_resource", {"ResourceArn": target, "Tags": self._tags_in_api_format(tags)})
 
     @property
     def system_tags(self) -> dict[str, str]:
@@ -191,7 +191,7 @@ class Taggable(Native):
         self.world.cloud.tag_as_cloudformation(arn, self.system_tags)
 
     @classmethod
-    def _spelt(cls, tags: dict[str, str]) -> Any:
+    def _tags_in_api_format(cls, tags: dict[str, str]) -> Any:
         return tags if cls.tags_are_a_map else tag_list(tags)
 
 

@@ -1,15 +1,15 @@
 """Python replacements for three of the CDK's own custom resources, whose functions are written in JavaScript."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.monitoring import LogGroup
 from cdk_settle_testing.cloudformation.resource_types.security_groups import ALLOW_ALL, revoke_default_egress
 
 
-class AutoDeleteObjects(Native):
+class AutoDeleteObjects(NativeResource):
     service, create_only = "s3", ("BucketName",)
 
     def create(self) -> None:
-        self.created(self.properties["BucketName"])
+        self.set_id_and_attributes(self.properties["BucketName"])
 
     def delete(self) -> None:
         # The CDK removes this tag when auto-deletion is switched off, and the objects must then stay.
@@ -21,12 +21,12 @@ class AutoDeleteObjects(Native):
                 self.api.delete_object(Bucket=self.id, Key=item["Key"], VersionId=item["VersionId"])
 
 
-class RestrictDefaultGroup(Native):
+class RestrictDefaultGroup(NativeResource):
     service, create_only = "ec2", ("DefaultSecurityGroupId",)
 
     def create(self) -> None:
         revoke_default_egress(self.api, self.properties["DefaultSecurityGroupId"])
-        self.created(self.properties["DefaultSecurityGroupId"])
+        self.set_id_and_attributes(self.properties["DefaultSecurityGroupId"])
 
     def delete(self) -> None:
         self.api.authorize_security_group_egress(GroupId=self.id, IpPermissions=[ALLOW_ALL])
@@ -37,7 +37,7 @@ class LogRetention(LogGroup):
         name = self.properties["LogGroupName"]
         if name not in [group["logGroupName"] for group in self.api.describe_log_groups()["logGroups"]]:
             self.api.create_log_group(logGroupName=name)
-        self.created(name, LogGroupName=name)
+        self.set_id_and_attributes(name, LogGroupName=name)
         self.update({})
 
     def delete(self) -> None:
@@ -46,7 +46,7 @@ class LogRetention(LogGroup):
 
 
 RESOURCE_TYPES = ResourceTypes(
-    with_every_type={
+    with_all_native_types={
         "Custom::S3AutoDeleteObjects": AutoDeleteObjects,
         "Custom::VpcRestrictDefaultSG": RestrictDefaultGroup,
         "Custom::LogRetention": LogRetention,

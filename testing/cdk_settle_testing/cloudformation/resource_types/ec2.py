@@ -1,18 +1,24 @@
 """CloudFormation's AWS::EC2 resource types, except security groups."""
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, tag_list
+from cdk_settle_testing.cloudformation.resource_types.base import (
+    NativeResource,
+    ResourceTypes,
+    TaggableResource,
+    changed,
+    tag_list,
+)
 
 
-class Ec2(Taggable):
+class Ec2Resource(TaggableResource):
     service = "ec2"
 
-    def tagged(self, kind: str) -> Json:
+    def tag_specifications(self, kind: str) -> Json:
         tags = self.properties.get("Tags")
         return {"TagSpecifications": [{"ResourceType": kind, "Tags": tags}]} if tags else {}
 
     def update(self, old: Json) -> None:
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
     def untag(self, resource_id: str, keys: list[str]) -> None:
         self.api.delete_tags(Resources=[resource_id], Tags=[{"Key": key} for key in keys])
@@ -21,12 +27,12 @@ class Ec2(Taggable):
         self.api.create_tags(Resources=[resource_id], Tags=tag_list(tags))
 
 
-class Vpc(Ec2):
+class Vpc(Ec2Resource):
     create_only = ("CidrBlock",)
 
     def create(self) -> None:
-        vpc = self.api.create_vpc(**self.pick("CidrBlock"), **self.tagged("vpc"))["Vpc"]
-        self.created(vpc["VpcId"], VpcId=vpc["VpcId"], CidrBlock=vpc["CidrBlock"], Ipv6CidrBlocks=[])
+        vpc = self.api.create_vpc(**self.pick("CidrBlock"), **self.tag_specifications("vpc"))["Vpc"]
+        self.set_id_and_attributes(vpc["VpcId"], VpcId=vpc["VpcId"], CidrBlock=vpc["CidrBlock"], Ipv6CidrBlocks=[])
         self.resource.attributes["DefaultSecurityGroup"] = self.api.describe_security_groups(
             Filters=[{"Name": "vpc-id", "Values": [self.id]}]
         )["SecurityGroups"][0]["GroupId"]
@@ -35,15 +41,15 @@ class Vpc(Ec2):
         self.api.delete_vpc(VpcId=self.id)
 
 
-class Subnet(Ec2):
+class Subnet(Ec2Resource):
     create_only = ("VpcId", "CidrBlock", "AvailabilityZone")
 
     def create(self) -> None:
-        request = self.pick(*self.create_only) | self.tagged("subnet")
+        request = self.pick(*self.create_only) | self.tag_specifications("subnet")
         if self.world.uses_placeholders and "AvailabilityZone" in request:
             request["AvailabilityZone"] = self._nearest_zone(request["AvailabilityZone"])
         subnet = self.api.create_subnet(**request)["Subnet"]
-        self.created(subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only)})
+        self.set_id_and_attributes(subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only)})
         self.update(self.pick("Tags"))
 
     def update(self, old: Json) -> None:
@@ -64,53 +70,57 @@ class Subnet(Ec2):
         return name if name in zones else zones[(ord(name[-1]) - ord("a")) % len(zones)]
 
 
-class RouteTable(Ec2):
+class RouteTable(Ec2Resource):
     create_only = ("VpcId",)
 
     def create(self) -> None:
-        table = self.api.create_route_table(**self.pick("VpcId"), **self.tagged("route-table"))["RouteTable"]
-        self.created(table["RouteTableId"], RouteTableId=table["RouteTableId"])
+        table = self.api.create_route_table(**self.pick("VpcId"), **self.tag_specifications("route-table"))[
+            "RouteTable"
+        ]
+        self.set_id_and_attributes(table["RouteTableId"], RouteTableId=table["RouteTableId"])
 
     def delete(self) -> None:
         self.api.delete_route_table(RouteTableId=self.id)
 
 
-class RouteTableAssociation(Native):
+class RouteTableAssociation(NativeResource):
     service, create_only = "ec2", None
 
     def create(self) -> None:
-        self.created(self.api.associate_route_table(**self.pick("RouteTableId", "SubnetId"))["AssociationId"])
+        self.set_id_and_attributes(
+            self.api.associate_route_table(**self.pick("RouteTableId", "SubnetId"))["AssociationId"]
+        )
 
     def delete(self) -> None:
         self.api.disassociate_route_table(AssociationId=self.id)
 
 
-class InternetGateway(Ec2):
+class InternetGateway(Ec2Resource):
     def create(self) -> None:
-        gateway = self.api.create_internet_gateway(**self.tagged("internet-gateway"))["InternetGateway"]
-        self.created(gateway["InternetGatewayId"], InternetGatewayId=gateway["InternetGatewayId"])
+        gateway = self.api.create_internet_gateway(**self.tag_specifications("internet-gateway"))["InternetGateway"]
+        self.set_id_and_attributes(gateway["InternetGatewayId"], InternetGatewayId=gateway["InternetGatewayId"])
 
     def delete(self) -> None:
         self.api.delete_internet_gateway(InternetGatewayId=self.id)
 
 
-class GatewayAttachment(Native):
+class GatewayAttachment(NativeResource):
     service, create_only = "ec2", None
 
     def create(self) -> None:
         self.call("attach_internet_gateway", self.properties)
-        self.created(f"IGW|{self.properties['VpcId']}")
+        self.set_id_and_attributes(f"IGW|{self.properties['VpcId']}")
 
     def delete(self) -> None:
         self.call("detach_internet_gateway", self.properties)
 
 
-class Route(Native):
+class Route(NativeResource):
     service, create_only = "ec2", ("RouteTableId", "DestinationCidrBlock", "DestinationIpv6CidrBlock")
 
     def create(self) -> None:
         self._send("create_route")
-        self.created("|".join(self.pick(*self.create_only).values()))
+        self.set_id_and_attributes("|".join(self.pick(*self.create_only).values()))
 
     def update(self, old: Json) -> None:
         self._send("replace_route")
@@ -120,77 +130,85 @@ class Route(Native):
 
     def _send(self, method: str) -> None:
         # Without `all_native_types`, every route target except an internet gateway is a stub that EC2 does not know.
-        if self.world.every_type or self.properties.get("GatewayId", "").startswith("igw-"):
+        if self.world.all_native_types or self.properties.get("GatewayId", "").startswith("igw-"):
             self.call(method, self.properties, partial=True)
 
 
-class Eip(Ec2):
+class Eip(Ec2Resource):
     def create(self) -> None:
-        address = self.api.allocate_address(Domain="vpc", **self.tagged("elastic-ip"))
-        self.created(address["PublicIp"], PublicIp=address["PublicIp"], AllocationId=address["AllocationId"])
+        address = self.api.allocate_address(Domain="vpc", **self.tag_specifications("elastic-ip"))
+        self.set_id_and_attributes(
+            address["PublicIp"], PublicIp=address["PublicIp"], AllocationId=address["AllocationId"]
+        )
 
     def update(self, old: Json) -> None:
-        self.retag(self.resource.attributes["AllocationId"], old)
+        self.update_tags(self.resource.attributes["AllocationId"], old)
 
     def delete(self) -> None:
         self.api.release_address(AllocationId=self.resource.attributes["AllocationId"])
 
 
-class NatGateway(Ec2):
+class NatGateway(Ec2Resource):
     create_only = ("AllocationId", "ConnectivityType", "PrivateIpAddress", "SubnetId")
 
     def create(self) -> None:
-        gateway = self.api.create_nat_gateway(**self.pick(*self.create_only), **self.tagged("natgateway"))["NatGateway"]
-        self.created(gateway["NatGatewayId"], NatGatewayId=gateway["NatGatewayId"])
+        gateway = self.api.create_nat_gateway(**self.pick(*self.create_only), **self.tag_specifications("natgateway"))[
+            "NatGateway"
+        ]
+        self.set_id_and_attributes(gateway["NatGatewayId"], NatGatewayId=gateway["NatGatewayId"])
 
     def delete(self) -> None:
         self.api.delete_nat_gateway(NatGatewayId=self.id)
 
 
-class VpcEndpoint(Ec2):
+class VpcEndpoint(Ec2Resource):
     create_only = ("ServiceName", "VpcEndpointType", "VpcId")
 
     def create(self) -> None:
-        reply = self.call("create_vpc_endpoint", self.properties | self.tagged("vpc-endpoint"), partial=True)
-        self.created(reply["VpcEndpoint"]["VpcEndpointId"], Id=reply["VpcEndpoint"]["VpcEndpointId"])
+        reply = self.call(
+            "create_vpc_endpoint", self.properties | self.tag_specifications("vpc-endpoint"), partial=True
+        )
+        self.set_id_and_attributes(reply["VpcEndpoint"]["VpcEndpointId"], Id=reply["VpcEndpoint"]["VpcEndpointId"])
 
     def delete(self) -> None:
         self.api.delete_vpc_endpoints(VpcEndpointIds=[self.id])
 
 
-class KeyPair(Ec2):
+class KeyPair(Ec2Resource):
     name_property, create_only = "KeyName", None
 
     def create(self) -> None:
         method = "import_key_pair" if "PublicKeyMaterial" in self.properties else "create_key_pair"
-        key = self.call(method, self.named() | self.tagged("key-pair"), partial=True)
-        self.created(key["KeyName"], KeyPairId=key["KeyPairId"], KeyFingerprint=key["KeyFingerprint"])
+        key = self.call(method, self.properties_with_name() | self.tag_specifications("key-pair"), partial=True)
+        self.set_id_and_attributes(key["KeyName"], KeyPairId=key["KeyPairId"], KeyFingerprint=key["KeyFingerprint"])
 
     def update(self, old: Json) -> None:
-        self.retag(self.resource.attributes["KeyPairId"], old)
+        self.update_tags(self.resource.attributes["KeyPairId"], old)
 
     def delete(self) -> None:
         self.api.delete_key_pair(KeyName=self.id)
 
 
-class LaunchTemplate(Native):
+class LaunchTemplate(NativeResource):
     service, name_property, create_only = "ec2", "LaunchTemplateName", ("LaunchTemplateName",)
 
     def create(self) -> None:
-        self._at_version(self.call("create_launch_template", self.named())["LaunchTemplate"]["LaunchTemplateId"], 1)
+        self._set_latest_version(
+            self.call("create_launch_template", self.properties_with_name())["LaunchTemplate"]["LaunchTemplateId"], 1
+        )
 
     def update(self, old: Json) -> None:
         if "LaunchTemplateData" in changed(old, self.properties):
             request = {"LaunchTemplateId": self.id} | self.pick("LaunchTemplateData")
             reply = self.call("create_launch_template_version", request)
-            self._at_version(self.id, reply["LaunchTemplateVersion"]["VersionNumber"])
+            self._set_latest_version(self.id, reply["LaunchTemplateVersion"]["VersionNumber"])
 
     def delete(self) -> None:
         self.api.delete_launch_template(LaunchTemplateId=self.id)
 
-    def _at_version(self, template_id: str, latest: int) -> None:
+    def _set_latest_version(self, template_id: str, latest: int) -> None:
         # CloudFormation adds launch template versions, but never changes the default version.
-        self.created(
+        self.set_id_and_attributes(
             template_id, LaunchTemplateId=template_id, LatestVersionNumber=str(latest), DefaultVersionNumber="1"
         )
 
@@ -205,7 +223,7 @@ RESOURCE_TYPES = ResourceTypes(
         "AWS::EC2::Route": Route,
         "AWS::EC2::LaunchTemplate": LaunchTemplate,
     },
-    with_every_type={
+    with_all_native_types={
         "AWS::EC2::VPCGatewayAttachment": GatewayAttachment,
         "AWS::EC2::EIP": Eip,
         "AWS::EC2::NatGateway": NatGateway,

@@ -5,24 +5,30 @@ import json
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed, tag_list
+from cdk_settle_testing.cloudformation.resource_types.base import (
+    NativeResource,
+    ResourceTypes,
+    TaggableResource,
+    changed,
+    tag_list,
+)
 from cdk_settle_testing.cloudformation.resource_types.world_backed import WorldBacked
 from cdk_settle_testing.iam.policy import as_list
 from cdk_settle_testing.iam.quotas import check_managed_policy
 
 # Roles for these services are created in moto only with `all_native_types`: no service reads them, and moto is slow.
-OWN_SERVICES = ("lambda.", "states.")
+UNCHECKED_SERVICE_PRINCIPALS = ("lambda.", "states.")
 
 
-class Role(WorldBacked, Taggable):
+class Role(WorldBacked, TaggableResource):
     service, name_property, create_only = "iam", "RoleName", ("RoleName", "Path")
 
     def create(self) -> None:
         name = self.name("RoleName")
-        if self._is_in_cloud():
+        if self._is_created_in_moto():
             self.call("create_role", self.properties | {"RoleName": name}, partial=True)
         arn = self.world.arn("iam", f"role{self.properties.get('Path', '/')}{name}")
-        self.created(name, Arn=arn, RoleId=f"AROA{self.world.new_uuid()[:8].upper()}")
+        self.set_id_and_attributes(name, Arn=arn, RoleId=f"AROA{self.world.new_uuid()[:8].upper()}")
         self.update(self.pick("AssumeRolePolicyDocument", "Tags"))
 
     def update(self, old: Json) -> None:
@@ -31,16 +37,16 @@ class Role(WorldBacked, Taggable):
         self.world.access.quotas.put_inline(self.id, [self.id], inline)
         self.world.access.quotas.attach(self.id, [self.id], managed)
         self.world.access.put_role(self.id, inline, managed, self.properties.get("PermissionsBoundary"))
-        if self._is_in_cloud():
+        if self._is_created_in_moto():
             self._change_policies(old, self.properties)
-            self.retag(self.id, old)
+            self.update_tags(self.id, old)
             if trust := changed(old, self.properties).get("AssumeRolePolicyDocument"):
                 self.api.update_assume_role_policy(RoleName=self.id, PolicyDocument=json.dumps(trust))
 
     def delete(self) -> None:
         self.world.access.quotas.release(self.id)
         self.world.access.remove_role(self.id)
-        if self._is_in_cloud():
+        if self._is_created_in_moto():
             self._change_policies(self.properties, {})
             self.api.delete_role(RoleName=self.id)
 
@@ -50,15 +56,17 @@ class Role(WorldBacked, Taggable):
     def tag(self, name: str, tags: dict[str, str]) -> None:
         self.api.tag_role(RoleName=name, Tags=tag_list(tags))
 
-    def _is_in_cloud(self) -> bool:
+    def _is_created_in_moto(self) -> bool:
         statements = as_list(self.properties["AssumeRolePolicyDocument"]["Statement"])
         services = [service for each in statements for service in as_list(each["Principal"].get("Service", ""))]
-        return self.world.every_type or not all(service.startswith(OWN_SERVICES) for service in services)
+        return self.world.all_native_types or not all(
+            service.startswith(UNCHECKED_SERVICE_PRINCIPALS) for service in services
+        )
 
     def _change_policies(self, old: Json, new: Json) -> None:
         before, after = (set(side.get("ManagedPolicyArns", [])) for side in (old, new))
         for arn in sorted(before ^ after):
-            if self.world.every_type:
+            if self.world.all_native_types:
                 self.world.cloud.load_aws_policy(arn)
             change = self.api.attach_role_policy if arn in after else self.api.detach_role_policy
             try:
@@ -71,9 +79,9 @@ class Role(WorldBacked, Taggable):
         _change_inline(self, *listed)
 
 
-def _change_inline(resource: Native, old: list[tuple[str, Json]], new: list[tuple[str, Json]]) -> None:
+def _change_inline(resource: NativeResource, old: list[tuple[str, Json]], new: list[tuple[str, Json]]) -> None:
     """Update the (role, policy) pairs that IAM's API shows as inline policies. `world.access` enforces the policies."""
-    if not resource.world.every_type:
+    if not resource.world.all_native_types:
         return
     for role, policy in new:
         resource.call("put_role_policy", policy | {"RoleName": role}, partial=True)
@@ -82,13 +90,13 @@ def _change_inline(resource: Native, old: list[tuple[str, Json]], new: list[tupl
         resource.api.delete_role_policy(RoleName=role, PolicyName=name)
 
 
-class InstanceProfile(Native):
+class InstanceProfile(NativeResource):
     service, name_property, create_only = "iam", "InstanceProfileName", ("InstanceProfileName", "Path")
 
     def create(self) -> None:
         name = self.name("InstanceProfileName", 128)
         reply = self.api.create_instance_profile(InstanceProfileName=name, **self.pick("Path"))
-        self.created(name, Arn=reply["InstanceProfile"]["Arn"])
+        self.set_id_and_attributes(name, Arn=reply["InstanceProfile"]["Arn"])
         self.update({})
 
     def update(self, old: Json) -> None:
@@ -109,7 +117,7 @@ class InlinePolicy(WorldBacked):
     service = "iam"
 
     def create(self) -> None:
-        self.created(self.stack.invent_name(self.resource.logical_id))
+        self.set_id_and_attributes(self.stack.generate_name(self.resource.logical_id))
         self.update({})
 
     def update(self, old: Json) -> None:
@@ -135,7 +143,7 @@ class ManagedPolicy(InlinePolicy):
     def create(self) -> None:
         request = {"PolicyName": self.name("ManagedPolicyName", 128)} | self.pick("PolicyDocument", "Path")
         arn = self.call("create_policy", request)["Policy"]["Arn"]
-        self.created(arn, PolicyArn=arn)
+        self.set_id_and_attributes(arn, PolicyArn=arn)
         self.update({})
 
     def delete(self) -> None:
@@ -147,7 +155,7 @@ class ManagedPolicy(InlinePolicy):
         self.world.access.quotas.attach(self.id, _roles(self.properties), [self.id])
 
     def attach(self, old: Json, new: Json) -> None:
-        for role in sorted({*_roles(old)} ^ {*_roles(new)}) if self.world.every_type else ():
+        for role in sorted({*_roles(old)} ^ {*_roles(new)}) if self.world.all_native_types else ():
             change = self.api.attach_role_policy if role in _roles(new) else self.api.detach_role_policy
             change(RoleName=role, PolicyArn=self.id)
 

@@ -2,16 +2,16 @@
 
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (
-    Native,
+    NativeResource,
     ResourceTypes,
-    Taggable,
+    TaggableResource,
     changed,
     tag_list,
     without,
 )
 
 
-class Balancing(Taggable):
+class LoadBalancingResource(TaggableResource):
     service, name_limit = "elbv2", 32
 
     def untag(self, arn: str, keys: list[str]) -> None:
@@ -21,12 +21,12 @@ class Balancing(Taggable):
         self.api.add_tags(ResourceArns=[arn], Tags=tag_list(tags))
 
 
-class LoadBalancer(Balancing):
+class LoadBalancer(LoadBalancingResource):
     name_property, create_only = "Name", ("Name", "Scheme", "Type")
 
     def create(self) -> None:
-        (made,) = self.call("create_load_balancer", self.named(), partial=True)["LoadBalancers"]
-        self.created(
+        (made,) = self.call("create_load_balancer", self.properties_with_name(), partial=True)["LoadBalancers"]
+        self.set_id_and_attributes(
             made["LoadBalancerArn"],
             **{key: made[key] for key in ("LoadBalancerArn", "LoadBalancerName", "DNSName")},
             CanonicalHostedZoneID=made["CanonicalHostedZoneId"],
@@ -43,20 +43,22 @@ class LoadBalancer(Balancing):
         ):
             if key in changed(old, self.properties):
                 self.call(method, {"LoadBalancerArn": self.id, parameter: self.properties[key]})
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
     def delete(self) -> None:
         self.api.delete_load_balancer(LoadBalancerArn=self.id)
 
 
-class TargetGroup(Balancing):
+class TargetGroup(LoadBalancingResource):
     name_property = "Name"
     create_only = ("Name", "Port", "Protocol", "ProtocolVersion", "TargetType", "VpcId", "IpAddressType")
 
     def create(self) -> None:
-        (made,) = self.call("create_target_group", self.named(), partial=True)["TargetGroups"]
+        (made,) = self.call("create_target_group", self.properties_with_name(), partial=True)["TargetGroups"]
         arn, name = made["TargetGroupArn"], made["TargetGroupName"]
-        self.created(arn, TargetGroupArn=arn, TargetGroupName=name, TargetGroupFullName=arn.rpartition(":")[2])
+        self.set_id_and_attributes(
+            arn, TargetGroupArn=arn, TargetGroupName=name, TargetGroupFullName=arn.rpartition(":")[2]
+        )
         self.update(without(self.properties, "TargetGroupAttributes"))
 
     def update(self, old: Json) -> None:
@@ -65,18 +67,18 @@ class TargetGroup(Balancing):
             self.call("modify_target_group_attributes", {"TargetGroupArn": self.id, "Attributes": attributes})
         if difference:
             self.call("modify_target_group", difference | {"TargetGroupArn": self.id}, partial=True)
-        self.retag(self.id, old)
+        self.update_tags(self.id, old)
 
     def delete(self) -> None:
         self.api.delete_target_group(TargetGroupArn=self.id)
 
 
-class Listener(Native):
+class Listener(NativeResource):
     service, create_only = "elbv2", ("LoadBalancerArn",)
 
     def create(self) -> None:
         arn = self.call("create_listener", self.properties, partial=True)["Listeners"][0]["ListenerArn"]
-        self.created(arn, ListenerArn=arn)
+        self.set_id_and_attributes(arn, ListenerArn=arn)
 
     def update(self, old: Json) -> None:
         self.call("modify_listener", self.properties | {"ListenerArn": self.id}, partial=True)
@@ -85,12 +87,12 @@ class Listener(Native):
         self.api.delete_listener(ListenerArn=self.id)
 
 
-class ListenerRule(Native):
+class ListenerRule(NativeResource):
     service, create_only = "elbv2", ("ListenerArn",)
 
     def create(self) -> None:
         arn = self.call("create_rule", self.properties)["Rules"][0]["RuleArn"]
-        self.created(arn, RuleArn=arn, IsDefault=False)
+        self.set_id_and_attributes(arn, RuleArn=arn, IsDefault=False)
 
     def update(self, old: Json) -> None:
         rule = self.properties | {"RuleArn": self.id}
@@ -103,7 +105,7 @@ class ListenerRule(Native):
 
 
 RESOURCE_TYPES = ResourceTypes(
-    with_every_type={
+    with_all_native_types={
         f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
         for kind in (LoadBalancer, TargetGroup, Listener, ListenerRule)
     }

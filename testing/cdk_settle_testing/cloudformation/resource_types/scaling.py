@@ -2,11 +2,11 @@
 
 from cdk_settle_testing.application_autoscaling import TARGET_KEYS
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, without
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes, without
 from cdk_settle_testing.core.scheduler import Process
 
 
-class AutoScalingGroup(Native):
+class AutoScalingGroup(NativeResource):
     service, name_property, create_only = "autoscaling", "AutoScalingGroupName", ("AutoScalingGroupName",)
 
     def create(self) -> None:
@@ -16,7 +16,7 @@ class AutoScalingGroup(Native):
         owner = {"Key": "aws:cloudformation:stack-id", "Value": self.stack.stack_id, "PropagateAtLaunch": False}
         self.api.create_or_update_tags(Tags=[{"ResourceId": name, "ResourceType": "auto-scaling-group", **owner}])
         (group,) = self.api.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
-        self.created(name, AutoScalingGroupARN=group["AutoScalingGroupARN"])
+        self.set_id_and_attributes(name, AutoScalingGroupARN=group["AutoScalingGroupARN"])
 
     def update(self, old: Json) -> None:
         self._send("update_auto_scaling_group", self.id)
@@ -43,13 +43,13 @@ class AutoScalingGroup(Native):
         self.call(method, self.properties | own, partial=True)
 
 
-class ScalableTarget(Native):
+class ScalableTarget(NativeResource):
     service, create_only = "application-autoscaling", TARGET_KEYS
 
     def create(self) -> None:
         self.call("register_scalable_target", without(self.properties, "ScheduledActions"))
         target_id = "|".join(self.properties[name] for name in TARGET_KEYS)
-        self.created(target_id, Id=target_id)
+        self.set_id_and_attributes(target_id, Id=target_id)
 
     def update(self, old: Json) -> None:
         self.create()
@@ -58,12 +58,12 @@ class ScalableTarget(Native):
         self.call("deregister_scalable_target", self.properties, partial=True)
 
 
-class ScalingPolicy(Native):
+class ScalingPolicy(NativeResource):
     service, create_only = "application-autoscaling", ("PolicyName", "ScalingTargetId", *TARGET_KEYS)
 
     def create(self) -> None:
         arn = self.call("put_scaling_policy", self._with_target())["PolicyARN"]
-        self.created(arn, Arn=arn)
+        self.set_id_and_attributes(arn, Arn=arn)
 
     def update(self, old: Json) -> None:
         self.call("put_scaling_policy", self._with_target())
@@ -79,7 +79,7 @@ class ScalingPolicy(Native):
 
 
 RESOURCE_TYPES = ResourceTypes(
-    with_every_type={
+    with_all_native_types={
         "AWS::AutoScaling::AutoScalingGroup": AutoScalingGroup,
         "AWS::ApplicationAutoScaling::ScalableTarget": ScalableTarget,
         "AWS::ApplicationAutoScaling::ScalingPolicy": ScalingPolicy,

@@ -5,8 +5,8 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
-from cdk_settle_testing.cloudformation.resource_types.ec2 import Ec2
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.ec2 import Ec2Resource
 from cdk_settle_testing.core.tags import CLOUDFORMATION_PREFIX
 
 ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
@@ -20,7 +20,7 @@ def revoke_default_egress(ec2: Any, group_id: str) -> None:
             raise
 
 
-def permission(rule: Json) -> Json:
+def ip_permission(rule: Json) -> Json:
     """Convert a security group rule in a template to an entry of EC2's IpPermissions."""
     result: Json = {"IpProtocol": str(rule["IpProtocol"])}
     result |= {key: int(rule[key]) for key in ("FromPort", "ToPort") if key in rule}
@@ -39,7 +39,7 @@ def permission(rule: Json) -> Json:
     return result
 
 
-class SecurityGroup(Ec2):
+class SecurityGroup(Ec2Resource):
     name_property, create_only = "GroupName", ("GroupDescription", "GroupName", "VpcId")
 
     def create(self) -> None:
@@ -47,11 +47,11 @@ class SecurityGroup(Ec2):
             GroupName=self.name("GroupName", 255),
             Description=self.properties["GroupDescription"],
             **self.pick("VpcId"),
-            **self.tagged("security-group"),
+            **self.tag_specifications("security-group"),
         )["GroupId"]
         own = [{"Key": CLOUDFORMATION_PREFIX + key, "Value": value} for key, value in self.system_tags.items()]
         self.api.create_tags(Resources=[group_id], Tags=own)
-        self.created(group_id, GroupId=group_id, **self.pick("VpcId"))
+        self.set_id_and_attributes(group_id, GroupId=group_id, **self.pick("VpcId"))
         self._change_rules({})
 
     def update(self, old: Json) -> None:
@@ -64,7 +64,7 @@ class SecurityGroup(Ec2):
     def _change_rules(self, old: Json) -> None:
         for direction, default in (("Ingress", []), ("Egress", [ALLOW_ALL])):
             before, after = (
-                [permission(rule) for rule in side.get(f"SecurityGroup{direction}", [])] or default
+                [ip_permission(rule) for rule in side.get(f"SecurityGroup{direction}", [])] or default
                 for side in (old, self.properties)
             )
             for verb, rules, others in (("revoke", before, after), ("authorize", after, before)):
@@ -73,7 +73,7 @@ class SecurityGroup(Ec2):
                     change(GroupId=self.id, IpPermissions=changed)
 
 
-class SecurityGroupRule(Native):
+class SecurityGroupRule(NativeResource):
     service = "ec2"
 
     @classmethod
@@ -85,7 +85,7 @@ class SecurityGroupRule(Native):
             # The first egress rule that a template declares replaces the default rule, which allows all traffic.
             revoke_default_egress(self.api, self.properties["GroupId"])
         rule_id = self._send("authorize")["SecurityGroupRules"][0]["SecurityGroupRuleId"]
-        self.created(rule_id, Id=rule_id)
+        self.set_id_and_attributes(rule_id, Id=rule_id)
 
     def delete(self) -> None:
         self._send("revoke")
@@ -93,7 +93,7 @@ class SecurityGroupRule(Native):
     def _send(self, verb: str) -> Any:
         direction = self.resource.type.removeprefix("AWS::EC2::SecurityGroup").lower()
         change = getattr(self.api, f"{verb}_security_group_{direction}")
-        return change(GroupId=self.properties["GroupId"], IpPermissions=[permission(self.properties)])
+        return change(GroupId=self.properties["GroupId"], IpPermissions=[ip_permission(self.properties)])
 
 
 RESOURCE_TYPES = ResourceTypes(

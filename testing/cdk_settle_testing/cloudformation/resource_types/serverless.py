@@ -3,11 +3,11 @@
 import json
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.world_backed import WorldBacked
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 from cdk_settle_testing.lambda_.functions import Function
-from cdk_settle_testing.stepfunctions.execution import Machine
+from cdk_settle_testing.stepfunctions.execution import StateMachineDefinition
 from cdk_settle_testing.stepfunctions.language import validate
 
 DEFAULT_TIMEOUT = 3
@@ -20,7 +20,7 @@ class LambdaFunction(WorldBacked):
         if self.world.placeholders and self.properties.get("Handler") not in self.world.functions.loaders:
             raise UsageError("Its code does not run in the test cloud")
         name = self.name("FunctionName")
-        self.created(name, Arn=self.world.arn("lambda", f"function:{name}"))
+        self.set_id_and_attributes(name, Arn=self.world.arn("lambda", f"function:{name}"))
         self.update({})
 
     def update(self, old: Json) -> None:
@@ -29,7 +29,7 @@ class LambdaFunction(WorldBacked):
         log_group = self.properties.get("LoggingConfig", {}).get("LogGroup", f"/aws/lambda/{self.id}")
         function = Function(self.id, arn, self.properties["Role"], timeout, log_group, self.properties)
         code = self.properties.get("Code", {})
-        if self.world.every_type and self.world.runs_any_code and "S3Key" in code:
+        if self.world.all_native_types and self.world.runs_deployed_code and "S3Key" in code:
             function.package = (
                 self.world.cloud.client("s3").get_object(Bucket=code["S3Bucket"], Key=code["S3Key"])["Body"].read()
             )
@@ -43,7 +43,7 @@ class EventInvokeConfig(WorldBacked):
     create_only = ("FunctionName", "Qualifier")
 
     def create(self) -> None:
-        self.created(f"{self.properties['FunctionName']}|{self.properties['Qualifier']}")
+        self.set_id_and_attributes(f"{self.properties['FunctionName']}|{self.properties['Qualifier']}")
         self.update({})
 
     def update(self, old: Json) -> None:
@@ -57,12 +57,12 @@ class EventInvokeConfig(WorldBacked):
         return self.world.arn("lambda", f"function:{self.properties['FunctionName'].rpartition(':')[2]}")
 
 
-class Schedule(Native):
+class Schedule(NativeResource):
     service, name_property, name_limit, create_only = "scheduler", "Name", 64, ("Name",)
 
     def create(self) -> None:
-        request = self.named()
-        self.created(request["Name"], Arn=self.call("create_schedule", request)["ScheduleArn"])
+        request = self.properties_with_name()
+        self.set_id_and_attributes(request["Name"], Arn=self.call("create_schedule", request)["ScheduleArn"])
 
     def update(self, old: Json) -> None:
         self.call("update_schedule", self.properties | {"Name": self.id})
@@ -77,7 +77,7 @@ class StateMachine(WorldBacked):
     def create(self) -> None:
         name = self.name("StateMachineName", 80)
         machine = self._machine(self.world.arn("states", f"stateMachine:{name}"))
-        self.created(machine.arn, Arn=machine.arn, Name=name)
+        self.set_id_and_attributes(machine.arn, Arn=machine.arn, Name=name)
         self.world.step_functions.machines[machine.arn] = machine
 
     def update(self, old: Json) -> None:
@@ -86,7 +86,7 @@ class StateMachine(WorldBacked):
     def delete(self) -> None:
         self.world.step_functions.remove_machine(self.id)
 
-    def _machine(self, arn: str) -> Machine:
+    def _machine(self, arn: str) -> StateMachineDefinition:
         text = self.properties.get("DefinitionString") or json.dumps(self.properties["Definition"])
         for key, value in self.properties.get("DefinitionSubstitutions", {}).items():
             text = text.replace("${" + key + "}", str(value))
@@ -96,7 +96,7 @@ class StateMachine(WorldBacked):
             raise ResourceFailed(f"Invalid State Machine Definition: 'INVALID_JSON_DESCRIPTION: {error}'") from error
         validate(definition)
         key = self.properties.get("EncryptionConfiguration", {}).get("KmsKeyId")
-        return Machine(arn, self.properties["RoleArn"], definition, self.world.now(), key)
+        return StateMachineDefinition(arn, self.properties["RoleArn"], definition, self.world.now(), key)
 
 
 RESOURCE_TYPES = ResourceTypes(
@@ -105,5 +105,5 @@ RESOURCE_TYPES = ResourceTypes(
         "AWS::Lambda::EventInvokeConfig": EventInvokeConfig,
         "AWS::StepFunctions::StateMachine": StateMachine,
     },
-    with_every_type={"AWS::Scheduler::Schedule": Schedule},
+    with_all_native_types={"AWS::Scheduler::Schedule": Schedule},
 )

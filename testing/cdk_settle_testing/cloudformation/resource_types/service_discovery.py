@@ -1,9 +1,9 @@
 """CloudFormation's resource types for Cloud Map namespaces."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
 
 
-class Namespace(Native):
+class Namespace(NativeResource):
     service, create_only = "servicediscovery", ("Name", "Vpc")
 
     def create(self) -> None:
@@ -11,7 +11,7 @@ class Namespace(Native):
         operation = self.call(method, self.pick("Name", "Description", "Vpc"))["OperationId"]
         namespace_id = self.api.get_operation(OperationId=operation)["Operation"]["Targets"]["NAMESPACE"]
         namespace = self.api.get_namespace(Id=namespace_id)["Namespace"]
-        self.created(namespace_id, Id=namespace_id, Arn=namespace["Arn"])
+        self.set_id_and_attributes(namespace_id, Id=namespace_id, Arn=namespace["Arn"])
         if "Vpc" in self.properties:
             self.resource.attributes["HostedZoneId"] = namespace["Properties"]["DnsProperties"]["HostedZoneId"]
 
@@ -23,7 +23,7 @@ class Namespace(Native):
 
 
 RESOURCE_TYPES = ResourceTypes(
-    with_every_type={
+    with_all_native_types={
         "AWS::ServiceDiscovery::HttpNamespace": Namespace,
         "AWS::ServiceDiscovery::PrivateDnsNamespace": Namespace,
     }

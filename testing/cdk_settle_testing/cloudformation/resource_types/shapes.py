@@ -7,7 +7,7 @@ from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.errors import ResourceFailed
 
 # These CloudFormation property names differ from the API's parameter names by more than letter case.
-_RENAMED = {
+_API_NAME_BY_PROPERTY = {
     "clustersettings": "settings",
     "placementstrategies": "placementstrategy",
     "proxyconfigurationproperties": "properties",
@@ -15,7 +15,7 @@ _RENAMED = {
 }
 
 
-def arguments(client: Any, method: str, properties: Json, *, partial: bool = False) -> Json:
+def api_arguments(client: Any, method: str, properties: Json, *, partial: bool = False) -> Json:
     """Return the arguments for a call. A property that the call does not take is an error, unless `partial` is set."""
     shape = client.meta.service_model.operation_model(client.meta.method_to_api_mapping[method]).input_shape
     if partial:
@@ -25,7 +25,7 @@ def arguments(client: Any, method: str, properties: Json, *, partial: bool = Fal
 
 def _member(shape: Any, name: str) -> str | None:
     members = {member.lower(): member for member in shape.members}
-    return members.get(name.lower()) or members.get(_RENAMED.get(name.lower(), ""))
+    return members.get(name.lower()) or members.get(_API_NAME_BY_PROPERTY.get(name.lower(), ""))
 
 
 def _convert(value: Any, shape: Any) -> Any:

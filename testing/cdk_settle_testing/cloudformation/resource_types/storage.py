@@ -3,17 +3,22 @@
 import json
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import Native, ResourceTypes, Taggable, changed
+from cdk_settle_testing.cloudformation.resource_types.base import (
+    NativeResource,
+    ResourceTypes,
+    TaggableResource,
+    changed,
+)
 
 
-class Bucket(Taggable):
+class Bucket(TaggableResource):
     service, name_property, create_only = "s3", "BucketName", ("BucketName",)
 
     def create(self) -> None:
         name, region = self.name("BucketName", 63).lower(), self.world.region
         place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
         self.api.create_bucket(Bucket=name, **place)
-        self.created(
+        self.set_id_and_attributes(
             name,
             Arn=f"arn:{self.world.partition}:s3:::{name}",
             DomainName=f"{name}.s3.amazonaws.com",
@@ -38,19 +43,19 @@ class Bucket(Taggable):
         self.api.delete_bucket(Bucket=self.id)
 
 
-class Key(Native):
+class Key(NativeResource):
     service = "kms"
 
     def create(self) -> None:
         policy = {"Policy": json.dumps(self.properties["KeyPolicy"])} if "KeyPolicy" in self.properties else {}
         key = self.call("create_key", self.pick("Description", "KeySpec", "KeyUsage") | policy)["KeyMetadata"]
-        self.created(key["KeyId"], KeyId=key["KeyId"], Arn=key["Arn"])
+        self.set_id_and_attributes(key["KeyId"], KeyId=key["KeyId"], Arn=key["Arn"])
 
     def delete(self) -> None:
         self.call("schedule_key_deletion", {"KeyId": self.id} | self.pick("PendingWindowInDays"))
 
 
-class Parameter(Native):
+class Parameter(NativeResource):
     service, name_property, create_only = "ssm", "Name", ("Name",)
 
     def create(self) -> None:
@@ -64,10 +69,10 @@ class Parameter(Native):
 
     def _put(self, name: str, *, overwrite: bool) -> None:
         self.call("put_parameter", {"Name": name, "Overwrite": overwrite} | self.pick("Type", "Value", "Description"))
-        self.created(name, **self.pick("Type", "Value"))
+        self.set_id_and_attributes(name, **self.pick("Type", "Value"))
 
 
-class Secret(Native):
+class Secret(NativeResource):
     service, name_property, create_only = "secretsmanager", "Name", ("Name",)
 
     def create(self) -> None:
@@ -76,7 +81,7 @@ class Secret(Native):
         if key := recipe.get("GenerateStringKey"):
             value = json.dumps(json.loads(recipe["SecretStringTemplate"]) | {key: value})
         arn = self.api.create_secret(Name=self.name("Name"), SecretString=value, **self.pick("KmsKeyId"))["ARN"]
-        self.created(arn, Id=arn)
+        self.set_id_and_attributes(arn, Id=arn)
 
     def delete(self) -> None:
         self.api.delete_secret(SecretId=self.id, ForceDeleteWithoutRecovery=True)
@@ -84,7 +89,7 @@ class Secret(Native):
 
 RESOURCE_TYPES = ResourceTypes(
     always={"AWS::SecretsManager::Secret": Secret},
-    with_every_type={
+    with_all_native_types={
         "AWS::S3::Bucket": Bucket,
         "AWS::KMS::Key": Key,
         "AWS::SSM::Parameter": Parameter,

@@ -10,17 +10,17 @@ ROLE, PROFILE, POLICY = "AWS::IAM::Role", "AWS::IAM::InstanceProfile", "AWS::IAM
 TEMPLATE = "AWS::EC2::LaunchTemplate"
 
 # These tables map a resource type to the suffixes of the property names that refer to a resource of that type.
-_OF_ANY_RESOURCE = {
+_SUFFIXES_IN_ANY_RESOURCE = {
     VPC: ("VpcId",),
     SUBNET: ("Subnets", "SubnetId", "SubnetIds", "VPCZoneIdentifier"),
     GROUP: ("SecurityGroup", "SecurityGroups", "SecurityGroupId", "SecurityGroupIds"),
 }
-_OF_A_CUSTOM_RESOURCE = {
+_SUFFIXES_IN_CUSTOM_RESOURCES = {
     ROLE: ("ServiceRole", "FleetRole", "ScalingRole", "InfrastructureRole", "ExecutionRole"),
     PROFILE: ("InstanceProfile",),
     TEMPLATE: ("LaunchTemplate.Id", "LaunchTemplate.Name"),
 }
-_BY_TYPE: dict[str, dict[str, tuple[str, ...]]] = {
+_SUFFIXES_BY_OWNER_TYPE: dict[str, dict[str, tuple[str, ...]]] = {
     "AWS::EC2::SecurityGroupIngress": {GROUP: ("GroupId",)},
     "AWS::EC2::SecurityGroupEgress": {GROUP: ("GroupId",)},
     "AWS::IAM::Policy": {ROLE: ("Roles",)},
@@ -31,17 +31,17 @@ _BY_TYPE: dict[str, dict[str, tuple[str, ...]]] = {
     PROFILE: {ROLE: ("Roles",)},
     ROLE: {POLICY: ("ManagedPolicyArns", "PermissionsBoundary")},
 }
-_FREE_TEXT = ("Tags", "Configurations", "Environment", "Document")
+_FREE_FORM_PROPERTIES = ("Tags", "Configurations", "Environment", "Document")
 
 
-def named_by(
+def referenced_resources(
     resource_type: str, properties: Any, of_services: Iterable[PlaceholderType] = ()
 ) -> Iterator[tuple[str, Any]]:
     """Yield the type and the name or expression of each resource referred to. VPCs come first, as subnets need them."""
-    of_custom = _OF_A_CUSTOM_RESOURCE | {one.name: one.property_suffixes for one in of_services}
-    own = of_custom if resource_type.startswith("Custom::Settle") else _BY_TYPE.get(resource_type, {})
+    of_custom = _SUFFIXES_IN_CUSTOM_RESOURCES | {one.name: one.property_suffixes for one in of_services}
+    own = of_custom if resource_type.startswith("Custom::Settle") else _SUFFIXES_BY_OWNER_TYPE.get(resource_type, {})
     leaves = [(path, leaf) for path, leaf in _leaves(properties) if leaf not in ("", "true", "false")]
-    for type_name, endings in (*_OF_ANY_RESOURCE.items(), *own.items()):
+    for type_name, endings in (*_SUFFIXES_IN_ANY_RESOURCE.items(), *own.items()):
         yield from ((type_name, leaf) for path, leaf in leaves if path.endswith(endings))
 
 
@@ -51,6 +51,6 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
             yield from _leaves(item, path)
     elif not isinstance(value, dict) or any(key == "Ref" or key.startswith("Fn::") for key in value):
         yield path, value
-    elif not path.endswith(_FREE_TEXT):
+    elif not path.endswith(_FREE_FORM_PROPERTIES):
         for key, item in value.items():
             yield from _leaves(item, f"{path}.{key}")

@@ -4,11 +4,11 @@ import json
 from contextlib import suppress
 from importlib import import_module
 
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
 
-def describe_type(region: str, params: Doc) -> Doc:
+def describe_type(region: str, params: JsonDict) -> JsonDict:
     schemas = import_module("cfnlint.schema.manager")  # Importing cfn-lint is slow.
     name = params["TypeName"]
     # cfn-lint also has a schema for custom resources, but the CloudFormation registry has none.

@@ -11,39 +11,39 @@ from typing import Any
 
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.iam.access import Access
-from cdk_settle_testing.placeholders import places
-from cdk_settle_testing.placeholders.imports import Imports
+from cdk_settle_testing.iam.access import AccessControl
+from cdk_settle_testing.placeholders import references
+from cdk_settle_testing.placeholders.imports import ImportedResources
 
 
 @dataclass(frozen=True)
-class Invention:
+class PlaceholderEntry:
     type: str
     name: str
     reason: str
 
 
 class Placeholders:
-    def __init__(self, cloud: Cloud, access: Access) -> None:
-        self.gaps: dict[str, str] = {}
+    def __init__(self, cloud: Cloud, access: AccessControl) -> None:
+        self.not_emulated_reasons: dict[str, str] = {}
         """This maps a physical id to the reason why the test cloud could not create that resource as declared."""
         self._cloud = cloud
-        self._inventions: dict[str, Invention] = {}
+        self._entries: dict[str, PlaceholderEntry] = {}
         """Each key is the text that appears in the JSON of a resource's properties if the resource uses the
         placeholder.
         """
         self._prefixes: dict[str, str] = {}
-        self._stems: dict[str, str] = {}
-        self._imports = Imports(cloud, access)
+        self._value_prefixes: dict[str, str] = {}
+        self._imports = ImportedResources(cloud, access)
 
-    def expect(self, template: Mapping[str, Any]) -> None:
+    def record_expected_formats(self, template: Mapping[str, Any]) -> None:
         """Record which exports and parameters the template uses as ids or ARNs, so that their placeholders have that
         form.
         """
-        prefixes = {places.VPC: "vpc-", places.SUBNET: "subnet-", places.GROUP: "sg-"}
+        prefixes = {references.VPC: "vpc-", references.SUBNET: "subnet-", references.GROUP: "sg-"}
         arns = {
-            places.ROLE: self._cloud.arn("iam", "role/placeholder-"),
-            places.PROFILE: self._cloud.arn("iam", "instance-profile/placeholder-"),
+            references.ROLE: self._cloud.arn("iam", "role/placeholder-"),
+            references.PROFILE: self._cloud.arn("iam", "instance-profile/placeholder-"),
         }
         parameters = template.get("Parameters", {})
         for parameter in parameters.values():
@@ -52,38 +52,42 @@ class Placeholders:
         for resource in template.get("Resources", {}).values():
             # IAM's own resource types take a role's name, and not its ARN.
             due = prefixes if resource["Type"].startswith("AWS::IAM::") else prefixes | arns
-            for type_name, expression in places.named_by(resource["Type"], resource.get("Properties")):
+            for type_name, expression in references.referenced_resources(resource["Type"], resource.get("Properties")):
                 if type_name in due and (source := _source_of(expression, parameters)):
                     self._prefixes[source] = due[type_name]
 
-    def invent(self, type_name: str, name: str, reason: str) -> str:
+    def generate_value(self, type_name: str, name: str, reason: str) -> str:
         """Return a placeholder value.
 
         The same name always gets the same value, so that a second deploy changes nothing.
         """
         digest = hashlib.sha256(name.encode()).hexdigest()
-        if stem := next((stem for stem in self._stems.values() if stem in name), None):
-            return stem + digest[:4]  # The name refers to part of a placeholder, such as an item of a list.
-        stem = self._stems.setdefault(name, self._prefixes.get(name, "placeholder-") + digest[:13])
-        self._inventions[stem] = Invention(type_name, name, reason)
-        return f"{stem}0000"
+        if value_prefix := next(
+            (value_prefix for value_prefix in self._value_prefixes.values() if value_prefix in name), None
+        ):
+            return value_prefix + digest[:4]  # The name refers to part of a placeholder, such as an item of a list.
+        value_prefix = self._value_prefixes.setdefault(name, self._prefixes.get(name, "placeholder-") + digest[:13])
+        self._entries[value_prefix] = PlaceholderEntry(type_name, name, reason)
+        return f"{value_prefix}0000"
 
-    def supply_imports(self, resource: Resource) -> None:
+    def create_imported_resources(self, resource: Resource) -> None:
         """Create the network and IAM resources that the resource refers to, unless the account has or once had them."""
-        for type_name, name in self._imports.supply(resource):
-            if not name.startswith(tuple(self._stems.values())):  # Report the missing export or parameter only once.
-                self._inventions.setdefault(json.dumps(name), Invention(type_name, name, "No stack made it."))
+        for type_name, name in self._imports.create_missing(resource):
+            if not name.startswith(
+                tuple(self._value_prefixes.values())
+            ):  # Report the missing export or parameter only once.
+                self._entries.setdefault(json.dumps(name), PlaceholderEntry(type_name, name, "No stack made it."))
 
-    def inventions_in(self, properties: Any) -> list[Invention]:
+    def entries_used_in(self, properties: Any) -> list[PlaceholderEntry]:
         text = json.dumps(properties)
-        return [invention for value, invention in self._inventions.items() if value in text]
+        return [entry for value, entry in self._entries.items() if value in text]
 
-    def is_built_on_one(self, resource: Resource, others: Iterable[Resource]) -> bool:
+    def uses_placeholder(self, resource: Resource, others: Iterable[Resource]) -> bool:
         """Return whether the resource's properties contain a placeholder value, or the id of a stub resource."""
         text = json.dumps(resource.properties)
-        records = (re.escape(one.physical_id) for one in others if one.is_record and one is not resource)
-        names_a_record = any(re.search(rf'["/:]{record}["/:]', text) for record in records)
-        return names_a_record or bool(self.inventions_in(resource.properties))
+        records = (re.escape(one.physical_id) for one in others if one.is_stub and one is not resource)
+        refers_to_stub = any(re.search(rf'["/:]{record}["/:]', text) for record in records)
+        return refers_to_stub or bool(self.entries_used_in(resource.properties))
 
 
 def _source_of(expression: Any, parameters: Mapping[str, Any]) -> str | None:

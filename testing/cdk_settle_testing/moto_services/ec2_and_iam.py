@@ -7,45 +7,49 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from cdk_settle_testing.core.neighbours import Rule, Subnet
-from cdk_settle_testing.core.records import Doc
-from cdk_settle_testing.moto_services.bridge import Moto
+from cdk_settle_testing.core.ec2_and_iam import SecurityGroupRule, Subnet
+from cdk_settle_testing.core.records import JsonDict
+from cdk_settle_testing.moto_services.moto_backends import MotoBackends
 
 # These EC2 operations name the deleted resource in a parameter that does not follow the pattern DeleteX and XId.
-_DELETES = {"DeleteSecurityGroup": "GroupId", "DeleteVpcEndpoints": "VpcEndpointIds", "ReleaseAddress": "AllocationId"}
-_NOWHERE = "255.255.255.255/32"
+_ID_PARAMETER_BY_OPERATION = {
+    "DeleteSecurityGroup": "GroupId",
+    "DeleteVpcEndpoints": "VpcEndpointIds",
+    "ReleaseAddress": "AllocationId",
+}
+_NO_TRAFFIC_CIDR = "255.255.255.255/32"
 
 
 @cache
-def aws_policies() -> Doc:
-    catalogue: Doc = json.loads(import_module("moto.iam.aws_managed_policies").aws_managed_policies_data)
-    return catalogue
+def aws_policies() -> JsonDict:
+    catalog: JsonDict = json.loads(import_module("moto.iam.aws_managed_policies").aws_managed_policies_data)
+    return catalog
 
 
 def _ports(rule: Any) -> tuple[int, int]:
     return (0, 65535) if rule.ip_protocol == "-1" else (int(rule.from_port), int(rule.to_port))
 
 
-def _is_for_anyone(rule: Any) -> bool:
+def _is_open_to_internet(rule: Any) -> bool:
     return not {"0.0.0.0/0", "::/0"}.isdisjoint(rule.ip_range.values())
 
 
-class MotoNeighbours:
-    def __init__(self, moto: Moto, imported: Collection[str]) -> None:
+class MotoEc2AndIam:
+    def __init__(self, moto: MotoBackends, imported: Collection[str]) -> None:
         """`imported` has the ids of placeholder resources, whose routes, rules and VPCs are not known."""
         self._imported = imported
         self._moto = moto
-        self.made_at: dict[str, float] = {}  # This is the creation time of each role and profile, by ARN.
+        self.creation_time: dict[str, float] = {}  # This is the creation time of each role and profile, by ARN.
         self._owners: dict[str, str] = {}
 
-    def role(self, name: str) -> Doc | None:
+    def role(self, name: str) -> JsonDict | None:
         with self._moto.backend("iam") as iam:
-            return self._identity(next((role for role in iam.roles.values() if role.name == name), None))
+            return self._arn_and_creation_time(next((role for role in iam.roles.values() if role.name == name), None))
 
-    def instance_profile(self, name: str) -> Doc | None:
+    def instance_profile(self, name: str) -> JsonDict | None:
         with self._moto.backend("iam") as iam:
             profile = next((each for each in iam.instance_profiles.values() if each.name == name), None)
-            found = self._identity(profile)
+            found = self._arn_and_creation_time(profile)
             return found | {"RoleArns": [role.arn for role in profile.roles]} if found and profile else None
 
     def move_role(self, name: str, path: str) -> None:
@@ -78,10 +82,10 @@ class MotoNeighbours:
             known = None if subnet_id in self._imported else public
             return Subnet(subnet.vpc_id, subnet.availability_zone, known, self._owners.get(subnet_id))
 
-    def are_one_network(self, vpc_ids: Collection[str]) -> bool:
+    def are_same_vpc(self, vpc_ids: Collection[str]) -> bool:
         return len(vpc_ids) <= 1 or all(one in self._imported for one in vpc_ids)
 
-    def vpc_of_group(self, group_id: str) -> str | None:
+    def vpc_of_security_group(self, group_id: str) -> str | None:
         with self._moto.backend("ec2") as ec2:
             group = ec2.get_security_group_from_id(group_id)
             return group.vpc_id if group else None
@@ -106,15 +110,16 @@ class MotoNeighbours:
     def share(self, subnet_id: str, owner: str) -> None:
         self._owners[subnet_id] = owner
 
-    def public_ports(self, group_id: str) -> list[tuple[int, int]]:
-        return [_ports(rule) for rule in self._rules(group_id, egress=False) if _is_for_anyone(rule)]
+    def ports_open_to_internet(self, group_id: str) -> list[tuple[int, int]]:
+        return [_ports(rule) for rule in self._rules(group_id, egress=False) if _is_open_to_internet(rule)]
 
-    def allows(self, rule: Rule) -> bool:
+    def allows(self, rule: SecurityGroupRule) -> bool:
         return rule.group in self._imported or any(
             _ports(one)[0] <= rule.ports[0] and rule.ports[1] <= _ports(one)[1]
             for one in self._rules(rule.group, egress=rule.egress)
             # Assume that any CIDR range includes the peer, except the range that the CDK writes to allow no traffic.
-            if one.source_group.get("GroupId") == rule.peer or one.ip_range.get("CidrIp", _NOWHERE) != _NOWHERE
+            if one.source_group.get("GroupId") == rule.peer
+            or one.ip_range.get("CidrIp", _NO_TRAFFIC_CIDR) != _NO_TRAFFIC_CIDR
         )
 
     def _rules(self, group_id: str, *, egress: bool) -> list[Any]:
@@ -122,7 +127,7 @@ class MotoNeighbours:
             group = ec2.get_security_group_from_id(group_id)
             return list(group.egress_rules if egress else group.ingress_rules)
 
-    def launch_template_data(self, template_id: str | None, name: str | None, version: str) -> Doc | None:
+    def launch_template_data(self, template_id: str | None, name: str | None, version: str) -> JsonDict | None:
         with self._moto.backend("ec2") as ec2:
             template = ec2.launch_templates.get(template_id or ec2.launch_template_name_to_ids.get(name))
             if not template:
@@ -132,10 +137,10 @@ class MotoNeighbours:
             exists = number.isdecimal() and 1 <= int(number) < template.next_version_number
             return dict(template.get_version(number).data) if exists else None
 
-    def authorize(self, rule: Rule) -> None:
+    def authorize(self, rule: SecurityGroupRule) -> None:
         duplicate = import_module("moto.ec2.exceptions").InvalidPermissionDuplicateError
         with self._moto.backend("ec2") as ec2, suppress(duplicate):
-            self._moto.ec2_may_change()
+            self._moto.clear_ec2_cache()
             add = ec2.authorize_security_group_egress if rule.egress else ec2.authorize_security_group_ingress
             add(rule.group, "tcp", *rule.ports, [], source_groups=[{"GroupId": rule.peer}])
 
@@ -150,14 +155,14 @@ class MotoNeighbours:
                 )
             ]
 
-    def deleted_by(self, operation: str, params: Doc) -> list[str]:
+    def deleted_by(self, operation: str, params: JsonDict) -> list[str]:
         """Return the ids of the resources that this EC2 call deletes if it succeeds."""
         if operation == "DeleteKeyPair" and "KeyName" in params:
             with self._moto.backend("ec2") as ec2:
                 return [key.id for name, key in ec2.key_pairs.items() if name == params["KeyName"]]
-        if not (operation in _DELETES or operation.startswith("Delete")):
+        if not (operation in _ID_PARAMETER_BY_OPERATION or operation.startswith("Delete")):
             return []
-        named = params.get(_DELETES.get(operation, f"{operation.removeprefix('Delete')}Id"), [])
+        named = params.get(_ID_PARAMETER_BY_OPERATION.get(operation, f"{operation.removeprefix('Delete')}Id"), [])
         return [named] if isinstance(named, str) else list(named)
 
     def forget(self, resource_id: str) -> None:
@@ -168,5 +173,5 @@ class MotoNeighbours:
             if gateway := ec2.nat_gateways.get(resource_id):
                 ec2.enis.pop(gateway._eni.id, None)
 
-    def _identity(self, found: Any) -> Doc | None:
-        return {"Arn": found.arn, "MadeAt": self.made_at.get(found.arn, 0)} if found else None
+    def _arn_and_creation_time(self, found: Any) -> JsonDict | None:
+        return {"Arn": found.arn, "MadeAt": self.creation_time.get(found.arn, 0)} if found else None

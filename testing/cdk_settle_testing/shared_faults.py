@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.pending_faults import PendingFaults
-from cdk_settle_testing.core.records import Record
+from cdk_settle_testing.core.records import ResourceRecord
 from cdk_settle_testing.service import Service
 
 
-class FaultBoard(PendingFaults):
-    """Clouds that are given the same board share its pending faults."""
+class SharedFaults(PendingFaults):
+    """Clouds that are given the same instance share their pending faults."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -18,21 +18,21 @@ class FaultBoard(PendingFaults):
         self.services: dict[str, Service] = {}
 
     @contextmanager
-    def turn_with(self, name: str, kind: str | None = None) -> Iterator[tuple[Account, Record]]:
+    def lock_resource(self, name: str, table_name: str | None = None) -> Iterator[tuple[Account, ResourceRecord]]:
         """Lock the account that has the resource with this name, id or ARN, and yield the account and the record."""
-        owners = [account for account in self.accounts if _has(account, name, kind)]
+        owners = [account for account in self.accounts if _has_resource(account, name, table_name)]
         if not owners:
-            raise LookupError(f"the cloud has no {kind or 'resource'} called {name!r}")
+            raise LookupError(f"the cloud has no {table_name or 'resource'} called {name!r}")
         if len(owners) > 1:
             raise LookupError(f"{name!r} is in more than one account or Region: give its ARN")
-        with owners[0].turn():
-            yield owners[0], owners[0].find(name, kind)
+        with owners[0].locked():
+            yield owners[0], owners[0].find(name, table_name)
 
 
-def _has(account: Account, name: str, kind: str | None) -> bool:
-    with account.turn():
+def _has_resource(account: Account, name: str, table_name: str | None) -> bool:
+    with account.locked():
         try:
-            account.find(name, kind)
+            account.find(name, table_name)
         except LookupError:
             return False
     return True

@@ -14,35 +14,35 @@ import sys
 import time
 from pathlib import Path
 
-from local_cloud.environment import FOLDER_VARIABLE, Site
+from local_cloud.environment import FOLDER_VARIABLE, CloudLocation
 
 
 def main() -> None:
-    site = Site.from_environment()
+    site = CloudLocation.from_environment()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     server = start_server(site)
     try:
         while not select.select([sys.stdin], [], [], 0.2)[0]:
             if server.poll() is not None:
                 # Keep the folder until the pipe closes, because the parent process reads the log for its error message.
-                site.death_notice.touch()
+                site.server_exit_flag_file.touch()
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         # Kill the server's process group, which includes the Lambda functions. None of them has data to save.
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
-        end_stragglers(site)
+        end_remaining_processes(site)
         shutil.rmtree(site.folder, ignore_errors=True)
 
 
-def start_server(site: Site) -> subprocess.Popen[bytes]:
+def start_server(site: CloudLocation) -> subprocess.Popen[bytes]:
     with site.log.open("wb") as log:
         command = [sys.executable, "-P", "-m", "local_cloud.server"]
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
 
 
-def end_stragglers(site: Site) -> None:
+def end_remaining_processes(site: CloudLocation) -> None:
     """End the commands that were started against this cloud, and their child processes."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         signalled: set[int] = set()

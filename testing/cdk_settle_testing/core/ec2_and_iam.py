@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
-from cdk_settle_testing.core.records import Doc
+from cdk_settle_testing.core.records import JsonDict
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Subnet:
 
 
 @dataclass(frozen=True)
-class Rule:
+class SecurityGroupRule:
     """A security group rule that allows traffic into `group` from `peer`, or with `egress` from `group` to `peer`."""
 
     group: str
@@ -27,20 +27,20 @@ class Rule:
     egress: bool = False
 
 
-class Neighbours(Protocol):
+class Ec2AndIam(Protocol):
     """Each look-up returns None for a missing resource. A role or profile has its creation time in `MadeAt`."""
 
-    def role(self, name: str) -> Doc | None:
+    def role(self, name: str) -> JsonDict | None:
         """Return the role's `Arn` and `MadeAt`."""
 
-    def instance_profile(self, name: str) -> Doc | None:
+    def instance_profile(self, name: str) -> JsonDict | None:
         """Return the instance profile's `Arn`, `RoleArns` and `MadeAt`."""
 
     def subnet(self, subnet_id: str) -> Subnet | None: ...
 
-    def are_one_network(self, vpc_ids: Collection[str]) -> bool: ...
+    def are_same_vpc(self, vpc_ids: Collection[str]) -> bool: ...
 
-    def vpc_of_group(self, group_id: str) -> str | None: ...
+    def vpc_of_security_group(self, group_id: str) -> str | None: ...
 
     def launch_template_versions(self, template_id: str | None, name: str | None) -> int | None:
         """Return the number of the launch template's latest version."""
@@ -53,15 +53,15 @@ class Neighbours(Protocol):
 
     def share(self, subnet_id: str, owner: str) -> None: ...
 
-    def public_ports(self, group_id: str) -> list[tuple[int, int]]:
+    def ports_open_to_internet(self, group_id: str) -> list[tuple[int, int]]:
         """Return the port ranges that the security group opens to every IP address."""
 
-    def allows(self, rule: Rule) -> bool: ...
+    def allows(self, rule: SecurityGroupRule) -> bool: ...
 
-    def launch_template_data(self, template_id: str | None, name: str | None, version: str) -> Doc | None:
+    def launch_template_data(self, template_id: str | None, name: str | None, version: str) -> JsonDict | None:
         """Return the LaunchTemplateData of a version, which is a number, $Default or $Latest."""
 
-    def authorize(self, rule: Rule) -> None:
+    def authorize(self, rule: SecurityGroupRule) -> None:
         """Add the rule to its security group, unless the group already has it."""
 
     def groups_referring_to(self, group_id: str) -> list[str]:

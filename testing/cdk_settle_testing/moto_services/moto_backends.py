@@ -15,16 +15,16 @@ from botocore.exceptions import ClientError
 
 from cdk_settle_testing.api.clients import new_client
 from cdk_settle_testing.core.account import partition_of
-from cdk_settle_testing.core.environment import own_environment
-from cdk_settle_testing.core.records import Doc, clone
+from cdk_settle_testing.core.environment import dummy_aws_environment
+from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.errors import AwsError
 
 # Each moto service in use maps to its backends by account, and to its own attributes, such as S3's bucket names.
-_State = dict[Any, tuple[Doc, Doc]]
-_one_at_a_time = threading.RLock()
+_State = dict[Any, tuple[JsonDict, JsonDict]]
+_lock = threading.RLock()
 
 
-class Moto:
+class MotoBackends:
     """One cloud's moto state. moto is imported on first use, and nothing stays patched between calls.
 
     moto keeps its backends in global variables. This class swaps them in for each call, so that clouds share no state.
@@ -35,36 +35,36 @@ class Moto:
         self.account = account
         self._state: _State = {}
         self._is_installed = False
-        self._described: dict[str, Doc] = {}
+        self._ec2_cache: dict[str, JsonDict] = {}
 
-    def call(self, service: str, operation: str, params: Doc) -> Doc:
-        with _one_at_a_time:
+    def call(self, service: str, operation: str, params: JsonDict) -> JsonDict:
+        with _lock:
             if service == "ec2" and operation.startswith("Describe"):
                 # Cache EC2's descriptions, because moto's EC2 is slow and handlers repeat the same calls.
                 key = repr((operation, params))
-                if key not in self._described:
-                    self._described[key] = self._call(service, operation, params)
-                answer: Doc = clone(self._described[key])
+                if key not in self._ec2_cache:
+                    self._ec2_cache[key] = self._call(service, operation, params)
+                answer: JsonDict = deep_copy(self._ec2_cache[key])
                 return answer
             if service != "iam":  # Any service except IAM may create network interfaces or instances.
-                self.ec2_may_change()
+                self.clear_ec2_cache()
             return self._call(service, operation, params)
 
     def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
-        with self.installed():
-            self.ec2_may_change()
-            status, headers, body = _answer(request, self.account)
+        with self.activated():
+            self.clear_ec2_cache()
+            status, headers, body = _moto_response(request, self.account)
         content = body.read() if hasattr(body, "read") else body or b""
         return status, dict(headers), content.encode() if isinstance(content, str) else content
 
-    def ec2_may_change(self) -> None:
-        self._described = {}
+    def clear_ec2_cache(self) -> None:
+        self._ec2_cache = {}
 
-    def _call(self, service: str, operation: str, params: Doc) -> Doc:
-        with self.installed():
+    def _call(self, service: str, operation: str, params: JsonDict) -> JsonDict:
+        with self.activated():
             client = _client(service, self.region, self.account)
             try:
-                response: Doc = getattr(client, xform_name(operation))(**clone(params))
+                response: JsonDict = getattr(client, xform_name(operation))(**deep_copy(params))
             except ClientError as error:
                 status = error.response["ResponseMetadata"]["HTTPStatusCode"]
                 detail = error.response["Error"]
@@ -73,21 +73,21 @@ class Moto:
         return response
 
     @contextmanager
-    def installed(self) -> Iterator[None]:
-        with _one_at_a_time:
+    def activated(self) -> Iterator[None]:
+        with _lock:
             if self._is_installed:
                 yield
                 return
-            with own_environment(), _without_docker(), _remembering_operations():
-                outer, self._is_installed = _swap(self._state), True
+            with dummy_aws_environment(), _without_docker(), _cached_operation_lists():
+                outer, self._is_installed = _swap_backends(self._state), True
                 try:
                     yield
                 finally:
-                    self._state, self._is_installed = _swap(outer), False
+                    self._state, self._is_installed = _swap_backends(outer), False
 
     @contextmanager
     def backend(self, service: str) -> Iterator[Any]:
-        with self.installed():
+        with self.activated():
             backends = getattr(import_module(f"moto.{service}.models"), f"{service}_backends")
             yield backends[self.account][partition_of(self.region) if service == "iam" else self.region]
 
@@ -96,7 +96,7 @@ class Moto:
             return
         from moto.core.model_instances import reset_model_data
 
-        with self.installed():
+        with self.activated():
             for backends in _backends_in_use():
                 if backends.service_name == "s3":
                     for _, _, s3 in backends.iter_backends():
@@ -114,7 +114,7 @@ def _close_objects(s3: Any) -> None:
                     version.dispose()
 
 
-def _swap(state: _State) -> _State:
+def _swap_backends(state: _State) -> _State:
     in_use = _backends_in_use()
     previous = {backends: (dict(backends.items()), dict(vars(backends))) for backends in in_use}
     for backends in in_use:
@@ -135,7 +135,7 @@ def _without_docker() -> Iterator[None]:
         yield
 
 
-def _remembering_operations() -> AbstractContextManager[object]:
+def _cached_operation_lists() -> AbstractContextManager[object]:
     """Cache each service's list of operations, which moto would otherwise compute on every call."""
     return patch("moto.core.responses.method_names_from_class", _operations_of)
 
@@ -155,7 +155,7 @@ def _backends_in_use() -> list[Any]:
     return in_use
 
 
-def _answer(request: Any, account: str) -> tuple[int, Any, Any]:
+def _moto_response(request: Any, account: str) -> tuple[int, Any, Any]:
     from moto.core.botocore_stubber import BotocoreStubber
 
     request.headers["x-moto-account-id"] = account
@@ -178,7 +178,7 @@ def _client(service: str, region: str, account: str) -> Any:
     def answer(request: Any, **_: Any) -> AWSResponse:
         # moto cannot derive the partition from IAM's GovCloud host name, so put the Region in the host name.
         request.url = request.url.replace("//iam.us-gov.", f"//iam.{region}.")
-        status, headers, body = _answer(request, account)
+        status, headers, body = _moto_response(request, account)
         raw: Any = MockRawResponse(body)
         return AWSResponse(request.url, status, headers, raw)
 
