@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.earlier_formats import fingerprint_v1
 from cdk_settle_handlers.model.fields import Model
 from release.handlers import RELEASES, released
 
@@ -65,7 +64,7 @@ def test_any_declaration_of_the_first_release_keeps_its_values_and_its_fingerpri
         # An update timeout that is left out no longer stands for 30 minutes.
         left_out = {"update_timeout": None} if then.get("update_timeout") == 30 and not today.update_timeout else {}
         assert known_then(today, then) == then | left_out
-        assert fingerprint_v1(today.spelt_as_in_v1()) == spec.fingerprint(then)
+        assert today.fingerprint_v1() == spec.fingerprint(then)
         assert today.matches_fingerprint_tag({"settle:fingerprint": spec.fingerprint(then)})
         # What did not replace a resource then never does. What did may now be known to mean the same.
         forcing = {prop.name for prop in spec.forcing(spec.salvage(other), then)}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_handlers.kinds.ecs_cluster.model import StrategyItem
+from cdk_settle_handlers.kinds.ecs_cluster.records import CapacityProviderStrategyItem
 from cdk_settle_handlers.model.bindings import UpdateCall
 from cdk_settle_handlers.model.changes import compare
 from cdk_settle_handlers.model.fields import Model, Record, field
@@ -56,7 +56,7 @@ def test_an_invalid_secret_is_named_but_not_shown():
 
 
 def test_marking_a_field_is_all_that_keeps_it_out_of_a_failure(cloud, stack, monkeypatch):
-    monkeypatch.setattr(StrategyItem.capacity_provider, "secret", True)
+    monkeypatch.setattr(CapacityProviderStrategyItem.capacity_provider, "secret", True)
     strategy = [{"capacity_provider": "FARGATE_SPOT"}]
     template = ecs_cluster(capacity_providers=["FARGATE_SPOT"], default_capacity_provider_strategy=strategy)
     cloud.faults.fail_next("ecs", "CreateCluster", "InvalidParameterException", "FARGATE_SPOT is invalid")

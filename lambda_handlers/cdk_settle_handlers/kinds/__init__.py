@@ -1,4 +1,4 @@
-"""The registry of kinds. Each package in this folder is one kind, which its `kind.py` describes as `KIND`."""
+"""The registry of supported resource types. Each package in this folder describes one as `KIND` in `kind.py`."""
 
 from __future__ import annotations
 
@@ -9,4 +9,4 @@ from ..runtime.kind import Kind
 
 _found = (import_module(f"{__name__}.{module.name}.kind").KIND for module in iter_modules(__path__) if module.ispkg)
 KINDS: dict[str, Kind] = {kind.type_name: kind for kind in _found}
-"""By the type of their custom resource."""
+"""Maps each custom resource type name to its `Kind`."""

@@ -1,1 +1,1 @@
-"""Fields, their types and their places in AWS's API. It is pure: synth imports it, so it may not import boto3."""
+"""Declares resource fields and maps them to AWS's API. Synth imports this package, so it must not import boto3."""

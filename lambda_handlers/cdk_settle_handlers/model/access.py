@@ -1,15 +1,15 @@
-"""What a role may do to named resources, in the few sorts that a resource's own logs and files take."""
+"""The types of access that a resource's IAM role needs for the resource's logs and scripts."""
 
 from __future__ import annotations
 
 from enum import StrEnum
 
 ARN_SEPARATOR = "|"
-"""Between the ARNs in one attribute."""
+"""Separates the ARNs within one Fn::GetAtt attribute."""
 
 
 class Access(StrEnum):
-    """Each is the name of an attribute and of a property, so these are frozen."""
+    """Each value is the name of a custom resource attribute and property, so it must never change."""
 
     READ = "Read"
     WRITE = "Write"

@@ -1,4 +1,4 @@
-"""Builds AWS's requests and reads its responses, by the bindings of a model's fields. Hooks add the rest."""
+"""Builds AWS requests and reads AWS responses, using the API paths that a model's fields declare."""
 
 from __future__ import annotations
 
@@ -16,35 +16,35 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound=Model)
 Request = Any
-"""The parameters of a call. botocore checks them, since no type can."""
+"""The parameters of an API call. botocore validates them, so they have no static type."""
 
-_EMPTY: tuple[Any, ...] = (None, [], {})
+_EMPTY_VALUES: tuple[Any, ...] = (None, [], {})
 
 
 def create_request(model: Model) -> Request:
-    """The members of the create call, or of a record. AWS rejects None, and often an empty list or map."""
-    return _structure(model, None)
+    """Build the create call's parameters, or a nested structure. Omit None and empty values, which AWS rejects."""
+    return _request_structure(model, None)
 
 
 def with_extra_members(request: Request, model: ResourceModel) -> Request:
-    return extra_members.merged(request, model.extra_create_members)
+    return extra_members.merge_into_request(request, model.extra_create_members)
 
 
 def update_request(operation: str, wanted: Model, current: Model, changed: Collection[str]) -> Request:
-    """The members of one update call: the changed fields that it takes, and those that it would overwrite."""
-    calls = {one: call for one, call in updatable(wanted) if call.operation == operation}
-    overwritten = {WHOLE_REQUEST, *(call.whole for one, call in calls.items() if one.name in changed)} - {None}
+    """Build an update call's parameters from the changed fields and the fields that the call would overwrite."""
+    calls = {one: call for one, call in updatable_fields(wanted) if call.operation == operation}
+    overwritten = {WHOLE_REQUEST, *(call.overwrites for one, call in calls.items() if one.name in changed)} - {None}
     request: dict[str, Any] = {}
     for one, call in calls.items():
-        if one.name in changed or call.whole in overwritten:
+        if one.name in changed or call.overwrites in overwritten:
             target = update_target(one, call)
-            if (value := _member(one, target, wanted, current)) is not None:
+            if (value := _value_to_send(one, target, wanted, current)) is not None:
                 paths.put(request, target.path, value)
     return request
 
 
-def updatable(model: Model) -> Iterator[tuple[Field[Any], UpdateCall]]:
-    """The fields that a plain call changes on a resource of this declaration."""
+def updatable_fields(model: Model) -> Iterator[tuple[Field[Any], UpdateCall]]:
+    """Yield each field that one API call can update on this resource, together with that call."""
     for one in model.fields.values():
         is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
         if isinstance(call := one.update, UpdateCall) and not is_fixed:
@@ -61,24 +61,24 @@ def update_target(one: Field[Any], call: UpdateCall) -> RequestPath:
 
 
 def read(model: type[M], described: Mapping[str, Any]) -> M:
-    """A resource or record as AWS describes it. What the description does not tell is at its default."""
+    """Build a model from AWS's description of a resource. Fields that are not described get their defaults."""
     return canonical(model, read_fields(described_fields(model), lambda _: described))
 
 
 def described_fields(model: type[Model]) -> list[Field[Any]]:
-    """The fields that read back from the description, without a hook or another call."""
+    """Return the fields that can be read from the describe response, without a hook or another API call."""
     return [one for one in model.fields.values() if isinstance(one.read, ResponsePath) and not one.read.operation]
 
 
 def read_fields(fields: Iterable[Field[Any]], response_of: Callable[[str | None], Values]) -> dict[str, Any]:
-    """The fields that need no hook. `response_of` gives an operation's response, or for None the description."""
+    """Read the fields that need no hook. `response_of` gives an operation's response, or for None the description."""
     sources = {one: one.read for one in fields if isinstance(one.read, ResponsePath)}
-    return {one.name: read_at(source, response_of(source.operation), one.record) for one, source in sources.items()}
+    return {one.name: read_path(source, response_of(source.operation), one.record) for one, source in sources.items()}
 
 
-def read_at(source: ResponsePath, response: Values, record: type[Model] | None = None) -> Any:
+def read_path(source: ResponsePath, response: Values, record: type[Model] | None = None) -> Any:
     value = paths.get(response, source.path)
-    if value in ("", *_EMPTY):
+    if value in ("", *_EMPTY_VALUES):
         return source.absent(response) if source.absent else None
     value = source.parse(value) if source.parse else value
     if record is None or value is None:
@@ -87,30 +87,30 @@ def read_at(source: ResponsePath, response: Values, record: type[Model] | None =
 
 
 def canonical(model: type[M], values: Values) -> M:
-    """Values that were read back, in the form that declared ones have."""
+    """Build a model from values that AWS returned, in the same canonical form as declared values."""
     return model.decode_leniently(model.encode(values))
 
 
 def update_operations_of(one: Field[Any]) -> list[str]:
-    """The operations that change a field in place."""
+    """Return the API operations that update a field in place."""
     if isinstance(one.update, UpdateCall):
-        return list(filter(None, (one.update.operation, one.update.remove)))
+        return list(filter(None, (one.update.operation, one.update.remove_operation)))
     return list(one.update.calls) if isinstance(one.update, Hook) else []
 
 
 def update_operations(model: type[Model]) -> list[str]:
-    """Every call that changes a field in place, for the provider's policy."""
+    """Return every API operation that updates a field in place, for the provider's IAM policy."""
     return list(dict.fromkeys(operation for one in model.fields.values() for operation in update_operations_of(one)))
 
 
 def read_operations(model: type[Model]) -> list[str]:
-    """Every call that reads a field back, besides the one that describes the resource."""
+    """Return every API operation that reads a field, apart from the one that describes the resource."""
     sources = (one.read.read if isinstance(one.read, Hook) else one.read for one in model.fields.values())
     return list(dict.fromkeys(source.operation for source in sources if source and source.operation))
 
 
 class TagList:
-    """ECS and EMR spell tags as a list of pairs, each with its own names for the two members."""
+    """Converts tags between a dict and the list of key-value pairs that ECS and EMR use."""
 
     def __init__(self, key: str, value: str) -> None:
         self._key, self._value = key, value
@@ -122,26 +122,26 @@ class TagList:
         return {pair[self._key]: pair.get(self._value, "") for pair in pairs}
 
 
-def _structure(model: Model, current: Model | None) -> dict[str, Any]:
+def _request_structure(model: Model, current: Model | None) -> dict[str, Any]:
     structure: dict[str, Any] = {}
     for one in model.fields.values():
         is_sent = one.applies is None or one.applies(model)
         if (
             is_sent
             and isinstance(one.create, RequestPath)
-            and (value := _member(one, one.create, model, current)) not in _EMPTY
+            and (value := _value_to_send(one, one.create, model, current)) not in _EMPTY_VALUES
         ):
             paths.put(structure, one.create.path, value)
     return structure
 
 
-def _member(one: Field[Any], target: RequestPath, model: Model, current: Model | None) -> Any:
-    """What to send for a field. `current` is what the resource has, if it exists."""
+def _value_to_send(one: Field[Any], target: RequestPath, model: Model, current: Model | None) -> Any:
+    """Return the value to send to AWS for a field. `current` has the live values, if the resource exists."""
     if target.value:
         return target.value(model)
-    value, held = model[one.name], current[one.name] if current else None
+    value, live_value = model[one.name], current[one.name] if current else None
     if value is None:
-        return None if held is None else one.reset
+        return None if live_value is None else one.reset
     if isinstance(value, Model):
-        return _structure(value, held) or None
+        return _request_structure(value, live_value) or None
     return map_records(value, create_request)

@@ -1,4 +1,4 @@
-"""What a field can say about its place in AWS's API. `paths` has the syntax of a path."""
+"""The types that map a field to AWS's requests and responses. The module `paths` defines the path syntax."""
 
 from __future__ import annotations
 
@@ -6,66 +6,64 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 Condition = Callable[[Any], bool]
-"""A test of the model that the field belongs to."""
+"""A predicate that takes the model to which a field belongs."""
 
 WHOLE_REQUEST = ""
 
 
 class RequestPath(NamedTuple):
-    """Where a field goes in a request."""
+    """The place of a field's value in an API request."""
 
     path: str
     value: Callable[[Any], Any] | None = None
-    """Works out what to send from the whole model, where AWS spells it otherwise. None is not sent."""
+    """Computes the value to send from the whole model, if AWS expects another format. None is not sent."""
 
 
 class ResponsePath(NamedTuple):
-    """Where a field reads back. A member that is absent or empty counts as unset."""
+    """The place of a field's value in an API response. An absent or empty member counts as unset."""
 
     path: str
     operation: str | None = None
-    """The call whose response has it, if the resource's own description does not."""
+    """The API operation that returns the value, if the resource's description does not include it."""
     parse: Callable[[Any], Any] | None = None
-    """Turns AWS's spelling of the member into ours."""
+    """Converts the value from AWS's format to the field's format."""
     absent: Callable[[Any], Any] | None = None
-    """Works out the value from the whole response, where an unset member does not mean the field's default."""
+    """Computes the value from the whole response, for a member whose absence does not mean the field's default."""
 
 
 class UpdateCall(NamedTuple):
-    """The call that changes a field in place."""
+    """The API call that updates a field in place."""
 
     operation: str
     to: RequestPath | str | None = None
-    """Where the field goes in that request. By default it is where it goes in the create call."""
-    whole: str | None = None
-    """A structure of the request, or WHOLE_REQUEST, that AWS overwrites. The field is sent whenever that is."""
-    remove: str | None = None
-    """The call that unsets the field, if that is another."""
+    """The field's path in the update request. The default is the field's path in the create request."""
+    overwrites: str | None = None
+    """The request structure that AWS overwrites as a whole, or WHOLE_REQUEST. The field is always sent with it."""
+    remove_operation: str | None = None
+    """The API operation that unsets the field, if that takes a different operation."""
     when: Condition | None = None
-    """Otherwise the field is left as it is."""
+    """The field is updated only if this condition is true."""
 
 
 class Replaces:
-    """AWS cannot change the field after creation."""
+    """Marks a field that AWS cannot update, so that a change of the field replaces the resource."""
 
 
 REPLACES = Replaces()
 
 
 class ReplacesIf(NamedTuple):
-    """Under this condition, AWS cannot change the field after creation."""
+    """Marks a field whose change replaces the resource only if a condition is true."""
 
     when: str
-    """Completes "Replaces ..." in the reference tables."""
+    """The condition in words, which follows "Replaces" in the manual's tables of fields."""
     condition: Condition
 
 
 class ReplacesInPart(NamedTuple):
-    """AWS can change the field after creation, apart from this part of it."""
+    """Marks a field that AWS can update in place, except for one part whose change replaces the resource."""
 
     when: str
-    """Completes "Replaces ..." in the reference tables."""
+    """The condition in words, which follows "Replaces" in the manual's tables of fields."""
     part: Callable[[Any], Any]
-    """Takes the model. None where nothing is fixed."""
-    in_v1: Callable[[Any], Any] | None = None
-    """The part that fingerprint v1 has, if release 0.1.0 could change less in place."""
+    """Takes the model and returns the part of the field that AWS cannot update, or None."""

@@ -1,4 +1,4 @@
-"""Differences between what is declared and what is live, as data."""
+"""Represents the differences between a resource's declaration and its live state."""
 
 from __future__ import annotations
 
@@ -7,47 +7,49 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .api import updatable
+from .api import updatable_fields
 from .fields import Field, Model
 from .losses import Loss
 from .markers import MARKER_KEYS, Tags, short_hash
 from .wording import abbreviate, list_first_few
 
 STATUS_REPAIR_PATH = "status"
-"""The path of a change that stands for a repair."""
+"""The path of a `Change` that repairs a failed status, such as Batch's INVALID."""
 TAGS = "tags"
 
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between the live value and the desired value of a field."""
+
     field: str
     live: Any
     desired: Any
     key: str | None = None
-    """The tag or group within the field."""
+    """The tag key or instance group name, if the change affects only that part of the field."""
     secret: bool = False
-    verify: bool = True
-    """Whether the change must read back before the request succeeds."""
+    must_read_back: bool = True
+    """Whether AWS must report the new value before the CloudFormation request succeeds."""
     refusal: str | None = None
-    """Why it cannot be made, and what to do instead."""
-    attempt: str = ""
-    """A change is sent once, and again only if this differs."""
-    once: bool = False
-    """It is sent once, even if what is desired takes on more from what reads back."""
-    last: bool = False
-    """It is sent only once every other change has taken effect."""
+    """If the change cannot be made, the message that says why and what to do instead."""
+    resend_key: str = ""
+    """A change that was already sent is sent again only if this key differs."""
+    send_once: bool = False
+    """Whether the change is sent only once, even if its desired value is later recomputed from the live state."""
+    send_last: bool = False
+    """Whether the change is sent only after all other changes have taken effect."""
     keys: tuple[str, ...] = ()
-    """Where a secret value differs."""
+    """The keys at which a secret value differs. Messages show these keys in place of the value."""
     loss: Loss | None = None
-    """What making it would destroy."""
+    """What the change would destroy, such as running jobs."""
     ends_resource: bool = False
-    """Once it is made, the service deletes the resource after its work."""
+    """Whether this change makes AWS delete the resource once the resource's work has finished."""
 
     @classmethod
     def of(cls, field: Field[Any], live: Any, desired: Any, key: str | None = None, **details: Any) -> Change:
         return cls(field.name, live, desired, key, **{"secret": field.must_hide(live, desired), **details})
 
-    def differing_in(self, keys: tuple[str, ...]) -> Change:
+    def with_differing_keys(self, keys: tuple[str, ...]) -> Change:
         return replace(self, keys=keys)
 
     @property
@@ -56,18 +58,19 @@ class Change:
 
     @property
     def identity(self) -> str:
-        desired = "" if self.once else json.dumps(self.desired, sort_keys=True, default=_plain)
-        return f"{self.path}#{short_hash(desired, self.attempt, length=8)}"
+        """A key that identifies this change, to record in the checkpoint that the change was sent."""
+        desired = "" if self.send_once else json.dumps(self.desired, sort_keys=True, default=_json_default)
+        return f"{self.path}#{short_hash(desired, self.resend_key, length=8)}"
 
     def __str__(self) -> str:
         if self.secret:
             return f"{self.path} differs{' in ' if self.keys else ''}{list_first_few(self.keys)} (values are not shown)"
-        return f"{self.path} is {_show(self.live)}, not {_show(self.desired)}"
+        return f"{self.path} is {_format_value(self.live)}, not {_format_value(self.desired)}"
 
 
 def compare(current: Model, wanted: Model) -> Iterator[Change]:
-    """A change for each field that differs in meaning, among those that a plain call changes."""
-    for one, _ in updatable(wanted):
+    """Yield a change for each field that an `UpdateCall` can update, if the field's normalized values differ."""
+    for one, _ in updatable_fields(wanted):
         live, desired = one.normalize(current[one.name]), one.normalize(wanted[one.name])
         if live != desired:
             yield Change.of(one, live, desired)
@@ -88,18 +91,17 @@ def changes_to_fields(changes: Iterable[Change], *fields: Field[Any] | str) -> l
 
 
 def changes_sent_by(operation: str, changes: Iterable[Change], model: Model) -> list[Change]:
-    return changes_to_fields(changes, *(one for one, call in updatable(model) if call.operation == operation))
+    return changes_to_fields(changes, *(one for one, call in updatable_fields(model) if call.operation == operation))
 
 
 def tags_to_write_and_remove(changes: Iterable[Change]) -> tuple[Tags, list[str]]:
-    """The tags to write and the keys to remove."""
     wanted = {str(change.key): change.desired for change in changes}
     return {k: v for k, v in wanted.items() if v is not None}, [k for k, v in wanted.items() if v is None]
 
 
-def _plain(value: Any) -> Any:
+def _json_default(value: Any) -> Any:
     return dict(value) if isinstance(value, Model) else repr(value)
 
 
-def _show(value: Any) -> str:
-    return "unset" if value is None else abbreviate(json.dumps(value, default=_plain, ensure_ascii=False))
+def _format_value(value: Any) -> str:
+    return "unset" if value is None else abbreviate(json.dumps(value, default=_json_default, ensure_ascii=False))

@@ -1,4 +1,4 @@
-"""Reads what earlier releases stored, and today's no longer writes."""
+"""Reads the fingerprint and checkpoint formats that earlier releases of cdk-settle stored."""
 
 from __future__ import annotations
 
@@ -10,15 +10,20 @@ from .fields import Field, Model
 from .fingerprints import fingerprint
 
 
-def fingerprint_v1(model: Model) -> str:
-    """Release 0.1.0 hashed how the values were spelt, where v2 hashes what they mean."""
+def fingerprint_v1(model: Model, overrides: Mapping[str, Any] | None = None) -> str:
+    """Compute release 0.1.0's fingerprint, which hashes values without normalizing them.
+
+    `overrides` has the values to hash for the fields of which that release could update less in place.
+    """
 
     def part(one: Field[Any]) -> Any:
         value = model[one.name]
+        if overrides and one.name in overrides:
+            return overrides[one.name]
         if isinstance(one.replaces, ReplacesInPart):
-            return (one.replaces.in_v1 or one.replaces.part)(model)
+            return one.replaces.part(model)
         if isinstance(one.replaces, ReplacesIf):
-            # Only an empty value is left out here, so a new field of this sort needs an empty default.
+            # Fingerprint v1 omits only empty values here, so a new ReplacesIf field needs an empty default.
             return value if value and one.replaces.condition(model) else None
         return value if one.update is REPLACES and value != one.default else None
 
@@ -26,7 +31,7 @@ def fingerprint_v1(model: Model) -> str:
 
 
 def checkpoint_stage(saved: Mapping[str, Any]) -> str:
-    """A checkpoint of release 0.1.0 has flags in place of a stage."""
+    """Derive the stage of a checkpoint that release 0.1.0 saved, which has flags in place of a stage."""
     if saved["failure"] is not None:
         return "undo"
     if saved["action"] in (None, "delete"):

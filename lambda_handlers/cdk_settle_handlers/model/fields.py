@@ -1,4 +1,4 @@
-"""A model is a class whose attributes are fields. A field says once what it is, and where it stands in AWS's API."""
+"""Defines `Model` and `Field`. Each field declares its type and its place in AWS's API."""
 
 from __future__ import annotations
 
@@ -46,51 +46,57 @@ class Hook(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Field(Generic[T]):
-    """On a model's class, the declaration. On an instance, the value. Make one with `field`."""
+    """One setting of a model, created with `field`. Read from a model instance, the attribute gives the value."""
 
     type: Type[Any]
     doc: str
-    """What the field is, in a sentence. The text of its constructor parameter opens with the same."""
+    """One sentence that describes the field. The docstring of the construct's prop starts with the same sentence."""
     default: Any = None
     required: bool = False
 
     create: RequestPath | Hook | None = None
     read: ResponsePath | Hook | None = None
     update: UpdateCall | Hook | Replaces | None = None
-    """None within a record, which changes as a whole."""
+    """How a change is applied. A field of a nested record has None, because the record is updated as a whole."""
     replaces: ReplacesIf | ReplacesInPart | None = None
-    """The exception to a `Call` or `Hook` as the update."""
+    """The cases in which a change replaces the resource although `update` is an `UpdateCall` or a `Hook`."""
     applies: Condition | None = None
-    """Otherwise AWS rejects the field, so it is neither sent nor compared."""
+    """If this condition is false, AWS rejects the field, so the field is neither sent nor compared."""
     reset: Any = None
-    """What an update sends to unset it, where AWS keeps a member that is left out."""
-    meaning: Callable[[Any], Any] | None = None
-    """Evens out spellings that are sent as they were declared, but mean the same."""
+    """The value that an update sends to unset the field, if AWS keeps the old value of an omitted member."""
+    normalizer: Callable[[Any], Any] | None = None
+    """Maps equivalent values to one form for comparison. AWS still receives the value as it was declared."""
     documented_default: Callable[[Any], Any] | None = None
-    """Works out from the model what AWS documents for a field that is left unset. Writing that out changes nothing."""
+    """Computes the value that AWS documents for the unset field. Declaring that value causes no replacement."""
     split_by_key: Callable[[Any], Mapping[str, Any]] | None = None
-    """Breaks a secret value into parts whose keys may be shown, to say where two values differ."""
+    """Splits a secret value into parts whose keys are safe to show, so that a message can name the changed parts."""
     aws_chooses_if_unset: bool = False
-    """Left unset, it reads back as whatever AWS chose."""
+    """Whether AWS picks and reports a value of its own if the field is unset."""
     inheritable: bool = True
-    """Whether a successor takes over what AWS or someone else chose, where the stack has never declared it."""
+    """Whether a replacement resource copies the old resource's value, if the stack has never declared the field."""
     write_only: bool = False
-    """AWS never reads it back, so only the fingerprint knows its value."""
+    """Whether AWS never returns the field's value, so that only the fingerprint tag records it."""
     aws_default: Callable[[Any], Any] | None = None
-    """With this, the field is left as it is until it is declared. Once it no longer is, it is reset to the result."""
+    """Computes the value to reset the field to when its prop is removed.
+
+    If set, a never-declared field is left alone.
+    """
 
     secret: bool = False
-    """No text in its value is ever logged or shown."""
+    """Whether the field's value must never be logged or shown."""
     is_provider_option: bool = False
-    """It says how to manage the resource, and is no setting of the resource."""
+    """Whether the field controls how the provider manages the resource, and is not a setting that AWS stores."""
     ignorable: bool = True
-    """Whether `ignore_changes` may name it, given that it changes in place."""
+    """Whether `ignore_changes` may list the field. The field must also be updatable in place."""
     used_by_running_work: bool = False
-    """It names a role, a group or the like that work which is already running goes on using."""
+    """Whether the field names a resource, such as a role or security group, that running jobs keep using."""
     to_python_code: Callable[[Any], str] | None = None
-    """Writes a value as the constructor takes it, where that is not a literal or a Duration."""
+    """Formats a value as Python source for the construct's prop, if the value is not a literal or a Duration."""
     argument: str | None = None
-    """The constructor argument that sets it, where that has another name. Empty if the construct sets it itself."""
+    """The name of the construct's prop, if it differs from the field's.
+
+    Empty if the construct sets the field itself.
+    """
 
     def __set_name__(self, _model: object, name: str) -> None:
         self.name, self.wire_name = name, wire_name(name)
@@ -111,7 +117,7 @@ class Field(Generic[T]):
 
     @property
     def prop(self) -> str:
-        """The constructor's parameter. A label may go on to name a member of that."""
+        """The name of the construct's prop, without the nested member that `label` may add after a dot."""
         return self.label.partition(".")[0]
 
     @property
@@ -120,17 +126,17 @@ class Field(Generic[T]):
 
     @cached_property
     def record(self) -> ModelClass | None:
-        """The model of its value, or of each item of that."""
+        """The model class of the field's value or list items, if these are nested records."""
         inner = self.type.item if isinstance(self.type, ListOf) else self.type
         return inner.model if isinstance(inner, Record) else None
 
     @cached_property
     def holds_secrets(self) -> bool:
-        """Whether it, or a field at any depth within it, is secret."""
+        """Whether this field, or any field nested in it, is secret."""
         return self.secret or any(inner.secret for inner in self.descendants())
 
     def must_hide(self, *values: Any) -> bool:
-        """Whether these values may not be shown. A record that could hold a secret, but has none, may."""
+        """Whether these values of the field contain a secret, and so must not be shown."""
         return self.holds_secrets and bool(self.secret or self.split_by_key or any(map(self._has_secret, values)))
 
     def _has_secret(self, value: Any) -> bool:
@@ -154,9 +160,9 @@ class Field(Generic[T]):
         return self.default
 
     def normalize(self, value: Any) -> Any:
-        """The form in which values are compared. Declared and live ones both pass through here."""
+        """Return the form of a value in which declared and live values are compared."""
         value = map_records(value, lambda record: record.normalized())
-        return self.meaning(value) if self.meaning and value is not None and is_known(value) else value
+        return self.normalizer(value) if self.normalizer and value is not None and is_known(value) else value
 
     def differing_keys(self, one: Any, other: Any) -> tuple[str, ...]:
         if not (self.split_by_key and is_known([one, other])):
@@ -168,7 +174,7 @@ class Field(Generic[T]):
 if TYPE_CHECKING:
     ModelClass = type["Model"]
 
-    class _Options(TypedDict, total=False):
+    class _FieldOptions(TypedDict, total=False):
         api: str | Hook
         create: str | RequestPath | Hook
         read: str | ResponsePath | Hook
@@ -176,7 +182,7 @@ if TYPE_CHECKING:
         replaces: ReplacesIf | ReplacesInPart
         applies: Condition
         reset: Any
-        meaning: Callable[[Any], Any]
+        normalizer: Callable[[Any], Any]
         documented_default: Callable[[Any], Any]
         split_by_key: Callable[[Any], Mapping[str, Any]]
         aws_chooses_if_unset: bool
@@ -192,13 +198,13 @@ if TYPE_CHECKING:
 
 
 @overload
-def field(type: Type[T], doc: str, *, default: T, **options: Unpack[_Options]) -> Field[T]: ...
+def field(type: Type[T], doc: str, *, default: T, **options: Unpack[_FieldOptions]) -> Field[T]: ...
 @overload
-def field(type: Type[T], doc: str, *, required: Literal[True], **options: Unpack[_Options]) -> Field[T]: ...
+def field(type: Type[T], doc: str, *, required: Literal[True], **options: Unpack[_FieldOptions]) -> Field[T]: ...
 @overload
-def field(type: Type[T], doc: str, **options: Unpack[_Options]) -> Field[T | None]: ...
+def field(type: Type[T], doc: str, **options: Unpack[_FieldOptions]) -> Field[T | None]: ...
 def field(type: Type[Any], doc: str, **options: Any) -> Field[Any]:
-    """Declare a field. `Field` explains the options. A string is a path, and `api` is both `create` and `read`."""
+    """Declare a field with the options of `Field`. A string is an API path, and `api` sets `create` and `read`."""
     both = options.pop("api", None)
     for name, binding in (("create", RequestPath), ("read", ResponsePath)):
         given = options.get(name, both)
@@ -207,7 +213,7 @@ def field(type: Type[Any], doc: str, **options: Any) -> Field[Any]:
 
 
 class Model(Mapping[str, Any]):
-    """A value for each field, which never changes. Code that serves any field reads it as a mapping, by name."""
+    """An immutable set of field values. Generic code reads a model as a mapping from field name to value."""
 
     fields: ClassVar[Mapping[str, Field[Any]]] = {}
 
@@ -230,7 +236,7 @@ class Model(Mapping[str, Any]):
         return len(self._values)
 
     def __repr__(self) -> str:
-        # Sets are sorted by this text, so fingerprints depend on it, and on the order of a record's fields.
+        # Unordered lists are sorted by repr, so fingerprints depend on this text and on the order of the fields.
         return repr(self._values)
 
     def replace(self, **changes: Any) -> Self:
@@ -238,18 +244,18 @@ class Model(Mapping[str, Any]):
 
     @classmethod
     def of(cls, values: Values) -> Self:
-        """A model of canonical values in which records may be plain mappings."""
+        """Build a model from canonical values, converting nested mappings to their record classes."""
 
-        def typed(one: Field[Any], value: Any) -> Any:
+        def to_record(one: Field[Any], value: Any) -> Any:
             if one.record and isinstance(value, list):
-                return [typed(one, item) for item in value]
+                return [to_record(one, item) for item in value]
             return one.record.of(value) if one.record and isinstance(value, Mapping) else value
 
-        return cls(**{name: typed(cls.fields[name], value) for name, value in values.items()})
+        return cls(**{name: to_record(cls.fields[name], value) for name, value in values.items()})
 
     @classmethod
     def encode(cls, values: Values) -> dict[str, Any]:
-        """The wire form of values that need not be valid."""
+        """Convert values to custom resource properties, without validating the values."""
         given = (one for one in cls.fields.values() if values.get(one.name) is not None)
         return {one.wire_name: one.type.encode(values[one.name]) for one in given}
 
@@ -271,21 +277,21 @@ class Model(Mapping[str, Any]):
         return type(self)(**{name: one.normalize(self[name]) for name, one in self.fields.items()})
 
     def without_defaults(self) -> dict[str, Any]:
-        """Without the fields that are at their default, at any depth."""
+        """Return the values that differ from their field's default, also within nested records."""
         given = (name for name, one in self.fields.items() if self[name] != one.default)
         return {name: map_records(self[name], Model.without_defaults) for name in given}
 
     def secret_texts(self) -> Iterator[str]:
-        """Every text within a secret field, at any depth. Other fields of the same record stay readable."""
+        """Yield every string in a secret field, including the secret fields of nested records."""
         for name, one in self.fields.items():
-            yield from _texts(self[name], one.secret)
+            yield from _secret_strings(self[name], one.secret)
 
 
 class Record(Type[M]):
-    """A structure, whose members are the fields of another model."""
+    """The field type for a nested structure that another `Model` class describes."""
 
     def __init__(self, model: type[M] | Callable[[], type[M]]) -> None:
-        """A model that holds itself passes a function, since its class does not exist yet."""
+        """A recursive model passes a function that returns its class, because the class is not defined yet."""
         self._model = model
 
     @cached_property
@@ -304,17 +310,17 @@ class Record(Type[M]):
 
 
 def map_records(value: Any, change: Callable[[Model], Any]) -> Any:
-    """The value with a change made to it if it is a record, or to each record if it is a list."""
+    """Apply a function to a nested record, or to each record in a list. Return other values unchanged."""
     if isinstance(value, list):
         return [map_records(item, change) for item in value]
     return change(value) if isinstance(value, Model) else value
 
 
-def _texts(value: Any, secret: bool) -> Iterator[str]:
+def _secret_strings(value: Any, secret: bool) -> Iterator[str]:
     if isinstance(value, Model) and not secret:
         yield from value.secret_texts()
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item, secret)
+            yield from _secret_strings(item, secret)
     elif secret and isinstance(value, str):
         yield value

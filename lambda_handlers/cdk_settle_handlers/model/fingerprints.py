@@ -1,4 +1,4 @@
-"""The hash of what AWS cannot change after creation. Resources carry it in a marker tag, so it is frozen."""
+"""Hashes the settings that AWS cannot update. Deployed resources have the hash in a tag, so it must never change."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .markers import short_hash
 
 
 def fingerprint(version: str, model: Model, part_of: Callable[[Field[Any]], Any]) -> str:
-    """A field whose part is None is left out, so a new field that is unset changes no fingerprint."""
+    """Hash the fields' create-only parts. A part that is None is omitted, so a new, unset field changes no hash."""
     found = {name: part_of(one) for name, one in model.fields.items()}
     parts = {name: map_records(part, Model.without_defaults) for name, part in found.items() if part is not None}
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"), default=repr)

@@ -1,33 +1,41 @@
-"""`ignore_changes` names the props that something else manages once the resource exists."""
+"""Supports `ignore_changes`, which lists the props that are managed outside the stack after creation."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
 
 from .bindings import ReplacesIf, UpdateCall
 from .fields import Field, Hook
 from .unknown import is_known
 
-if TYPE_CHECKING:
-    from .resource import ResourceModel
+
+class SupportsIgnoreChanges(Protocol):
+    """The part of a resource's model that `ignore_changes` depends on."""
+
+    fields: ClassVar[Mapping[str, Field[Any]]]
+    name_field: ClassVar[str]
+    noun: ClassVar[str]
+
+    @property
+    def ignore_changes(self) -> Sequence[str]: ...
 
 
-def ignored_fields(model: ResourceModel) -> list[str]:
+def ignored_fields(model: SupportsIgnoreChanges) -> list[str]:
     if not (model.ignore_changes and is_known(model.ignore_changes)):
         return []
     return [name for name, one in model.fields.items() if one.prop in model.ignore_changes and can_ignore(model, one)]
 
 
-def can_ignore(model: ResourceModel, one: Field[Any]) -> bool:
+def can_ignore(model: SupportsIgnoreChanges, one: Field[Any]) -> bool:
     is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
     is_in_place = isinstance(one.update, UpdateCall | Hook) and one.name != model.name_field and not is_fixed
-    # CloudFormation would delete a subnet, group or role that only the live resource still names.
+    # A role, subnet or security group cannot be ignored: CloudFormation could delete one that is still in use.
     is_free = one.ignorable and not (one.write_only or one.used_by_running_work)
     return is_in_place and is_free and (one.applies is None or one.applies(model))
 
 
-def problems(model: ResourceModel) -> Iterator[str]:
+def validation_errors(model: SupportsIgnoreChanges) -> Iterator[str]:
     if not is_known(model.ignore_changes):
         yield "ignore_changes has a token, but must list the names of props as plain text"
         return
@@ -38,7 +46,7 @@ def problems(model: ResourceModel) -> Iterator[str]:
         if any(one.prop == name for one in model.fields.values()):
             why = f"that is no setting of this {model.noun} that something else can manage in place"
         else:
-            from difflib import get_close_matches  # A cold start need not pay for it.
+            from difflib import get_close_matches  # Importing difflib only here shortens the cold start.
 
             nearest = "".join(f" (did you mean {one!r}?)" for one in get_close_matches(name.lower(), allowed, n=1))
             why = f"there is no such prop{nearest}"

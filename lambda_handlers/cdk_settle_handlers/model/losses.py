@@ -1,4 +1,4 @@
-"""What a change or a delete would destroy, as data. `runtime.decision` says whether it may."""
+"""Describes what an update or delete would destroy. `runtime.decision` decides whether that is allowed."""
 
 from __future__ import annotations
 
@@ -10,42 +10,44 @@ from typing import Any
 
 class LossType(Enum):
     ENDS_WORK = auto()
-    """It ends a step, a job, a task or a service."""
+    """The write ends a running step, job, task or service."""
     ENDS_PROTECTED_RESOURCE = auto()
     REMOVES_SAFEGUARD = auto()
-    """It takes away protection, an encryption key or core nodes."""
+    """The write removes termination protection, an encryption key or EMR core nodes."""
 
 
 class PropConsent(Enum):
-    """What the props say of a loss."""
+    """Whether the construct's props permit a destructive write."""
 
     GIVEN = auto()
-    """A prop asks for it, or the stack itself declares what is lost."""
+    """A prop permits the loss, or the stack itself declares the work that is lost."""
     DEFAULT = auto()
-    """No prop speaks of it."""
+    """No prop permits or forbids the loss."""
     DENIED = auto()
-    """A prop or the StrictProfile forbids it."""
+    """A prop or the StrictProfile forbids the loss."""
     REQUIRED = auto()
-    """It is someone else's, so even a destroy needs a prop that asks."""
+    """The stack does not own what would be lost, so even `cdk destroy` needs a prop that permits the loss."""
 
 
 @dataclass(frozen=True)
 class Loss:
+    """Running work or a safeguard that an update or delete would destroy."""
+
     type: LossType
     what: str
-    """Completes "the resource has ...", as in "the service web"."""
+    """A noun phrase that names what is lost, such as "the service web"."""
     remedy: str = ""
-    """What to do if it is refused, as a sentence without its full stop."""
+    """Advice for the user if the write is refused, as a sentence without a final period."""
     allowed_by: str = ""
-    """The prop that would ask for it, as it is written."""
+    """The prop setting that would permit the loss, such as "drain_on_delete=True"."""
     consent: PropConsent = PropConsent.DEFAULT
     ends_by_itself: bool = False
-    """Whether waiting for it can avoid the loss."""
+    """Whether the work finishes by itself, so that waiting avoids the loss."""
     physical_id: str | None = None
-    """Of the service or queue, which a stack may hold."""
+    """The id of the ECS service or job queue that would be lost, to look up which stack manages it."""
     lag: int = 0
-    """For how many seconds AWS may still list it after it has gone."""
+    """The number of seconds for which AWS may still list the service or queue after its deletion."""
     calls: tuple[str, ...] = ()
-    """The operations that end it. The client refuses them until the loss is allowed."""
+    """The API operations that cause the loss. The AWS client blocks them until the loss is allowed."""
     declared_part: Callable[[Any], Any] | None = None
-    """Takes a declaration, and gives the part of the change's field that the loss follows from."""
+    """Takes a declaration and returns the part of the changed field that causes the loss."""

@@ -1,4 +1,4 @@
-"""The tags that say whose a resource is. Deployed resources carry them, so they are frozen."""
+"""The `settle:*` tags that record which stack owns a resource. Deployed resources have them, so they never change."""
 
 from __future__ import annotations
 
@@ -12,18 +12,18 @@ REQUEST = "settle:request"
 FINGERPRINT = "settle:fingerprint"
 MARKER_KEYS = (STACK, LOGICAL_ID, REQUEST, FINGERPRINT)
 CLOUDFORMATION_STACK_TAG = "aws:cloudformation:stack-id"
-"""By which CloudFormation marks the resources of its own types."""
+"""The tag in which CloudFormation records the stack of a native resource."""
 
-# The request marker holds a bare request id only on a resource which that request made, and so may remove again.
+# The settle:request tag is a plain request id only if that request created the resource, and so may delete it.
 ADOPTED_PREFIX = "adopted:"
-"""Prefix while `adopt` is set. A Delete only releases such a resource."""
+"""Starts the settle:request tag while `adopt` is set. A Delete then untags the resource and leaves it running."""
 OWNED_PREFIX = "owned:"
-"""Prefix once `adopt` has been removed."""
+"""Starts the settle:request tag of an adopted resource after the `adopt` prop has been removed."""
 RETIRING_PREFIX = "retiring:"
-"""With a time: the resource has been replaced, and is deleted once its work has ended."""
+"""Starts the settle:request tag of a replaced resource that is deleted once it is idle. A timestamp follows."""
 
 INHERITED_SETTINGS_SUFFIX = "+heir"
-"""Suffix of the fingerprint of a resource that replaced one which came by adoption, and took over its settings."""
+"""Ends the fingerprint tag of a resource that replaced an adopted resource and copied its settings."""
 
 Tags = Mapping[str, str]
 
@@ -45,12 +45,12 @@ def retiring_since(tags: Tags) -> datetime | None:
 
 
 def without_markers(tags: Tags) -> Tags:
-    """The tags that a stack could declare."""
+    """Return the tags without those that have the reserved prefixes settle: and aws:."""
     return {key: value for key, value in tags.items() if not key.lower().startswith(("settle:", "aws:"))}
 
 
 def may_have_undeclared_settings(tags: Tags) -> bool:
-    """Whether it may have settings that no stack ever declared."""
+    """Whether the resource was adopted, or copied its settings from an adopted resource."""
     return tags.get(REQUEST, "").startswith((ADOPTED_PREFIX, OWNED_PREFIX)) or tags.get(FINGERPRINT, "").endswith(
         INHERITED_SETTINGS_SUFFIX
     )

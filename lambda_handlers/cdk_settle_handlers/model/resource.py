@@ -1,4 +1,4 @@
-"""What the model of every kind has: the common fields, the wire format, rules and the fingerprint."""
+"""The base model of all resource types, with the common fields, property decoding, validation and fingerprint."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ FORMAT_VERSION = 1
 FORMAT_KEY = "FormatVersion"
 METADATA_KEY = "cdk-settle:spec"
 RETAINED_KEY = "cdk-settle:retained"
-"""In Metadata: those of DeletionPolicy and UpdateReplacePolicy that retain the resource. No event tells them."""
+"""The template Metadata key that lists a resource's Retain policies, which custom resource events do not include."""
 REPLACEMENT_KEY = "cdk-settle:replaced-if-this-changes"
-"""In Metadata: a hash of what AWS cannot change in place, by which `cdk diff` shows a replacement."""
+"""The template Metadata key for a hash of the create-only settings, which lets `cdk diff` show a replacement."""
 MOVED_STACKS_CONTEXT = "settle:moved-stacks"
 
 MAX_TAGS = 50 - len(MARKER_KEYS)
 
 RENAME = Hook("plan")
-"""The update of a name. Another name replaces the resource, and no name keeps it, so it is in no fingerprint."""
+"""Marks a name field. A new name replaces the resource, but removing the name does not, so no fingerprint has it."""
 
 _TAG_CHARACTERS = r"[\w .:/=+@-]"
 TAGS = TextMap(
@@ -40,14 +40,14 @@ TAGS = TextMap(
 )
 
 Rule = Callable[..., Iterator[str]]
-"""Yields what is wrong across the fields that its parameters are named after. It is skipped while one is unknown.
+"""A validation function whose parameters are named after fields. It yields errors, and is skipped for unknown values.
 
 A parameter such as `has_log_uri` gets whether the field is set, which is known even where its value is not.
 """
 
 
 class RestrictedAction(StrEnum):
-    """What a StrictProfile can forbid."""
+    """An action that a StrictProfile can forbid."""
 
     ADOPTION = "adoption"
     REPLACEMENT = "replacement"
@@ -57,7 +57,7 @@ class RestrictedAction(StrEnum):
 
 
 def tags_field(create: RequestPath, read: ResponsePath) -> Field[Tags]:
-    """The runtime changes tags one by one, together with the markers."""
+    """Declare the `tags` field. The runtime updates tags individually, together with the marker tags."""
     doc = "The tags to apply, in addition to those from `Tags.of()` and the stack."
     return field(TAGS, doc, default={}, create=create, read=read, update=Hook("converge"))
 
@@ -65,27 +65,27 @@ def tags_field(create: RequestPath, read: ResponsePath) -> Field[Tags]:
 class ResourceModel(Model):
     type_name: ClassVar[str]
     native_type_name: ClassVar[str]
-    """CloudFormation's own type for the same resource."""
+    """The native CloudFormation type of the same resource, such as AWS::ECS::Cluster."""
     noun: ClassVar[str]
     id_pattern: ClassVar[str]
     name_field: ClassVar[str]
     unique_names: ClassVar[bool]
-    """Whether AWS allows only one live resource of a name."""
+    """Whether AWS requires the names of live resources of this type to be unique."""
     rules: ClassVar[tuple[Rule, ...]] = ()
     reserved_members: ClassVar[Mapping[str, str]] = {}
-    """The paths in the create call that no field's path leads to, each with the prop that decides them."""
+    """Maps the create call's paths that hand-written code sets to the props that determine their values."""
 
     native_id_is_name: ClassVar[bool] = False
-    """Whether the native type's physical id is the resource's name. Otherwise it is the same as ours."""
+    """Whether the native CloudFormation type uses the resource's name as its physical id, in place of the ARN or id."""
     copied_fields: ClassVar[Mapping[str, str]] = {}
-    """The paths of changes that copy a field to another resource, each with the name of that field."""
+    """Maps the path of each `Change` that copies a field to another AWS resource to the name of that field."""
 
     props_with_stack_permissions: ClassVar[tuple[str, ...]] = ()
-    """The props among `needs_given_up_by` whose permissions go with them, whoever holds what they name."""
+    """The keys of `dependencies_removed_by` whose removal also removes IAM permissions that the stack granted."""
     auto_termination_fields: ClassVar[tuple[str, ...]] = ()
-    """Those whose change in place can have the service end the resource."""
+    """The fields whose in-place update can make AWS terminate the resource."""
     explicit_true_flags: ClassVar[Mapping[str, str]] = {}
-    """The fields that templates have as True by default, each with the field which says that the app asked for True.
+    """Maps each field that defaults to True in templates to the field which records that the app set True explicitly.
 
     Releases up to 0.2.0 wrote that default out. Changing it would send every deployed resource an Update.
     """
@@ -96,8 +96,8 @@ class ResourceModel(Model):
         "The members to add to AWS's create call, for settings that have no prop yet.",
         create=Hook("extra_members"),
         update=REPLACES,
-        meaning=JsonObject.meaning,
-        split_by_key=lambda text: extra_members.by_path(json.loads(text or "{}")),
+        normalizer=JsonObject.normalizer,
+        split_by_key=lambda text: extra_members.flatten_by_path(json.loads(text or "{}")),
         write_only=True,
         secret=True,
     )
@@ -163,6 +163,7 @@ class ResourceModel(Model):
 
     @classmethod
     def decode(cls, wire: Values) -> Self:
+        """Validate custom resource properties and convert them to a model. Raise `Invalid` for a bad value."""
         """Canonical values for every field, or `Invalid`."""
         version = wire.get(FORMAT_KEY)
         if str(version) != str(FORMAT_VERSION):
@@ -173,22 +174,22 @@ class ResourceModel(Model):
         model = cls(
             **{name: one.decode(wire, ValueLocation(one.label, one.holds_secrets)) for name, one in cls.fields.items()}
         )
-        for rule in (*cls.rules, _tags_leave_room_for_markers):
-            needed = [model._argument(name) for name in rule.__code__.co_varnames[: rule.__code__.co_argcount]]
-            # A rule may look into a list or record, and so must allow for unknown values inside those.
+        for rule in (*cls.rules, _check_tag_count):
+            needed = [model._rule_argument(name) for name in rule.__code__.co_varnames[: rule.__code__.co_argcount]]
+            # A list or record may contain unknown values, which each rule must tolerate.
             if all(isinstance(value, list | Mapping) or is_known(value) for value in needed):
                 for problem in rule(*needed):
                     raise Invalid(problem)
-        for problem in ignored.problems(model):
+        for problem in ignored.validation_errors(model):
             raise Invalid(problem)
         if isinstance(model.extra_create_members, Mapping):
-            for problem in extra_members.conflicts(
+            for problem in extra_members.conflicts_with_props(
                 model.extra_create_members, cls.fields.values(), cls.reserved_members
             ):
                 raise Invalid(problem)
         return model
 
-    def _argument(self, name: str) -> Any:
+    def _rule_argument(self, name: str) -> Any:
         return self[name] if name in self else self[name.removeprefix("has_")] is not None
 
     @property
@@ -198,52 +199,56 @@ class ResourceModel(Model):
 
     @property
     def name_to_create(self) -> str | None:
-        """None if each request generates one."""
+        """The name for a new resource, or None if each request generates a name."""
         return self.fixed_name
 
     @property
     def kept_while_adopted(self) -> Sequence[str]:
-        """The fields in which an adopted resource keeps its own values for as long as `adopt` is set."""
+        """The fields whose live values an adopted resource keeps while `adopt` is set."""
         return ()
 
     @property
     def calls_to_delete(self) -> int:
-        """How many calls at the service's slow rate a delete usually takes."""
+        """The usual number of calls that a delete makes to the service's operations with the lowest rate limit."""
         return 1
 
     def for_orphan_deletion(self) -> Self:
-        """These values, read from a resource that no stack holds, as a declaration for deleting that resource."""
+        """Adjust a model that was read from a resource which no stack manages, so that it can be used to delete it."""
         return self
 
     def is_left_at_default(self, name: str) -> bool:
-        """Whether the app may have said nothing of this field. Templates have some defaults written out."""
+        """Whether the field has its default value, so that the app may not have set the prop."""
         return bool(self[name] == self.fields[name].default)
 
     def fingerprint(self) -> str:
         return fingerprints.fingerprint("v2", self, self.create_only_part)
 
     def matches_fingerprint_tag(self, tags: Tags) -> bool:
-        """Whether the fingerprint among these tags, of whichever version, is that of this declaration."""
-        stamp = tags.get(FINGERPRINT, "").removesuffix(INHERITED_SETTINGS_SUFFIX)
-        if stamp.startswith("v1:"):
-            return stamp == earlier_formats.fingerprint_v1(self.spelt_as_in_v1())
-        return stamp == self.fingerprint()
+        """Whether the fingerprint tag, in format v1 or v2, matches this declaration."""
+        tag = tags.get(FINGERPRINT, "").removesuffix(INHERITED_SETTINGS_SUFFIX)
+        if tag.startswith("v1:"):
+            return tag == self.fingerprint_v1()
+        return tag == self.fingerprint()
 
-    def spelt_as_in_v1(self) -> Self:
-        """The values from which the fields' present rules give fingerprint v1."""
-        return self
+    def fingerprint_v1(self) -> str:
+        """Return the fingerprint that release 0.1.0 would have written for this declaration."""
+        return earlier_formats.fingerprint_v1(self)
 
     def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
-        """By prop: what work under this declaration uses, and the later one no longer names."""
+        """Map each prop to the resources that running work uses and that the `later` declaration no longer names."""
         needed = (one for one in self.fields.values() if one.used_by_running_work)
-        given_up = {one.prop: _items(self[one.name]) - _items(later[one.name]) for one in needed if self[one.name]}
+        given_up = {
+            one.prop: _string_values(self[one.name]) - _string_values(later[one.name])
+            for one in needed
+            if self[one.name]
+        }
         return {prop: items for prop, items in given_up.items() if items}
 
     def resources_named_by(self, prop: str) -> set[str]:
-        return {item for name, one in self.fields.items() if one.prop == prop for item in _items(self[name])}
+        return {item for name, one in self.fields.items() if one.prop == prop for item in _string_values(self[name])}
 
     def fields_forcing_replacement(self, before: Model) -> list[Field[Any]]:
-        """The fields whose change from `before` cannot be made in place."""
+        """Return the fields whose change from `before` cannot be made in place."""
         return [
             one
             for name, one in self.fields.items()
@@ -252,22 +257,22 @@ class ResourceModel(Model):
         ]
 
     def create_only_part(self, one: Field[Any]) -> Any:
-        """The meaning of what AWS cannot change of a field after creation. None if that is nothing, or the default."""
+        """Return the normalized part of a field that AWS cannot update, or None if it is absent or the default."""
         if isinstance(one.replaces, ReplacesInPart):
             return one.normalize(one.replaces.part(self))
         is_fixed = one.replaces.condition(self) if one.replaces else one.update is REPLACES
         if not is_fixed or (one.applies and not one.applies(self)):
             return None
         defaults = (one.default, one.documented_default and one.documented_default(self))
-        meaning = one.normalize(self[one.name])
-        return None if meaning in map(one.normalize, defaults) else meaning
+        value = one.normalize(self[one.name])
+        return None if value in map(one.normalize, defaults) else value
 
 
-def _items(value: Any) -> set[str]:
+def _string_values(value: Any) -> set[str]:
     return {one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)}
 
 
-def _tags_leave_room_for_markers(tags: Tags) -> Iterator[str]:
+def _check_tag_count(tags: Tags) -> Iterator[str]:
     if len(tags) > MAX_TAGS:
         yield (
             f"tags has {len(tags)} entries, with those from Tags.of() and the stack, but must have at most "

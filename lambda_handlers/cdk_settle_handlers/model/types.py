@@ -19,15 +19,15 @@ from .wording import abbreviate
 T = TypeVar("T")
 Values = Mapping[str, Any]
 
-_DECIMAL = r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
+_DECIMAL_PATTERN = r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
 class Invalid(ValueError):
-    """A field's value is not allowed. The message names the field, the value and what is allowed."""
+    """Raised for a field value that is not allowed. The message names the field, the value and the allowed values."""
 
 
 class ValueLocation(NamedTuple):
-    """Where a value stands, and how it is read."""
+    """The path of a value within the props, for error messages, and the options for decoding the value."""
 
     path: str
     secret: bool = False
@@ -43,14 +43,17 @@ class ValueLocation(NamedTuple):
 
 class Type(ABC, Generic[T]):
     def decode(self, value: Any, place: ValueLocation) -> Any:
-        """The canonical form of a value from the wire."""
+        """Validate a value from the custom resource's properties, and return its canonical form."""
         return value if isinstance(value, Unknown) else self._decode(value, place)
 
     @abstractmethod
     def _decode(self, value: Any, place: ValueLocation) -> T: ...
 
     def encode(self, value: Any) -> Any:
-        """The wire form. Whatever has the wrong shape passes through, for `decode` to name."""
+        """Convert a value to a custom resource property.
+
+        A value of the wrong type is kept, so that `decode` reports it.
+        """
         return value
 
 
@@ -92,7 +95,7 @@ class Number(Type[float]):
     most: float
 
     def _decode(self, value: Any, place: ValueLocation) -> float:
-        is_number = isinstance(value, str | int | float) and re.fullmatch(_DECIMAL, str(value))
+        is_number = isinstance(value, str | int | float) and re.fullmatch(_DECIMAL_PATTERN, str(value))
         if not is_number or (place.check_limits and not self.least <= float(value) <= self.most):
             raise place.invalid(value, f"a number from {self.least:g} to {self.most:g}")
         return float(value)
@@ -113,7 +116,7 @@ class ListOf(Type[Sequence[T]]):
     most: int = 256
     least: int = 0
     ordered: bool = True
-    """If not, the canonical form is sorted and has no repeats."""
+    """Whether order matters. If it does not, decoding sorts the items and removes duplicates."""
 
     def _decode(self, value: Any, place: ValueLocation) -> list[T]:
         if not isinstance(value, list | tuple):
@@ -151,23 +154,23 @@ class TextMap(Type[Mapping[str, str]]):
     def encode(self, value: Any) -> Any:
         if not isinstance(value, Mapping):
             return value
-        # CloudFormation would evaluate a mapping whose only key is, say, a tag named Ref.
+        # CloudFormation would treat a mapping whose only key is Ref, Condition or Fn::* as an intrinsic function.
         if len(value) == 1 and re.fullmatch("Ref|Condition|Fn::.*", str(next(iter(value)))):
             return [{"Key": key, "Value": item} for key, item in value.items()]
         return dict(value)
 
 
 class JsonObject(Type[Values]):
-    """It travels as text, in which numbers and flags keep their types."""
+    """A JSON object. The template holds it as a string, so that CloudFormation keeps its numbers and booleans."""
 
     @staticmethod
-    def meaning(document: Values) -> str | None:
-        """As text, since to Python 1 is True."""
+    def normalizer(document: Values) -> str | None:
+        """Serialize the object for comparison, because Python treats 1 and True as equal."""
         return json.dumps(document, sort_keys=True) if document else None
 
     def _decode(self, value: Any, place: ValueLocation) -> Values:
         try:
-            document = json.loads(value if isinstance(value, str) else json.dumps(value, default=_as_unknown))
+            document = json.loads(value if isinstance(value, str) else json.dumps(value, default=_serialize_unknown))
         except (TypeError, ValueError) as problem:
             raise place.invalid(value, f"a mapping that can be written as JSON ({problem})") from None
         if not isinstance(document, dict):
@@ -181,7 +184,7 @@ class JsonObject(Type[Values]):
             return value
 
 
-def _as_unknown(value: Any) -> str:
+def _serialize_unknown(value: Any) -> str:
     if not isinstance(value, Unknown):
         raise TypeError(f"it holds a {type(value).__name__}")
     return repr(value)

@@ -1,4 +1,4 @@
-"""Values that synth and a plan cannot know yet. The handler never meets one."""
+"""Represents values that are unresolved at synth or plan time. The Lambda handler never receives such a value."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Unknown:
-    """Stands for a value that is only known at deploy time. It passes every check."""
+    """A placeholder for a value that is only known at deploy time. The placeholder passes all validation."""
 
     def __repr__(self) -> str:
         return "(known after deploy)"
@@ -17,7 +17,7 @@ UNKNOWN = Unknown()
 
 
 def is_known(value: Any) -> bool:
-    """Whether nothing inside the value is unknown."""
+    """Whether the value contains no `Unknown` placeholder at any depth."""
     if isinstance(value, Mapping):
         return all(map(is_known, value.values()))
     if isinstance(value, list | tuple):

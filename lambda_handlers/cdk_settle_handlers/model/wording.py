@@ -1,4 +1,4 @@
-"""Helps messages stay short."""
+"""Shortens lists and long texts for messages."""
 
 from __future__ import annotations
 

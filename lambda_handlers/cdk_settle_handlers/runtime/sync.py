@@ -28,10 +28,10 @@ def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending
     unsent = unsent_changes(manager, changes)
     return (
         _await_work(manager, live, unsent_changes(manager, selection.awaiting_work))
-        or _send(manager, live, [change for change in unsent if not change.last])
+        or _send(manager, live, [change for change in unsent if not change.send_last])
         or _await_effect(manager, live, [*changes, *selection.awaiting_work])
         or (manager.unfinished_update(live) if isinstance(manager, FinishesUpdatesLater) else None)
-        or _send(manager, live, [change for change in unsent if change.last])
+        or _send(manager, live, [change for change in unsent if change.send_last])
     )
 
 
@@ -86,7 +86,7 @@ def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | 
     if settings := [change for change in changes if change.field != TAGS]:
         for covered in manager.sync(live, settings):
             record(covered)
-    if len(sent) < len(changes) or any(change.verify for change in sent):
+    if len(sent) < len(changes) or any(change.must_read_back for change in sent):
         return Wait(f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}")
     return None
 
@@ -95,7 +95,9 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
     """A change is sent once. If it does not show, the request fails by name instead of looping."""
     run = manager.run
     pending = [
-        change for change in changes if change.verify and change.identity in run.checkpoint.journal.changes_sent_at
+        change
+        for change in changes
+        if change.must_read_back and change.identity in run.checkpoint.journal.changes_sent_at
     ]
     if any(
         run.now - run.checkpoint.journal.changes_sent_at[change.identity] < MAX_READ_LAG_SECONDS for change in pending

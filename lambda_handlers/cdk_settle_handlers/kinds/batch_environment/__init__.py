@@ -1,1 +1,1 @@
-"""The Batch compute environment kind."""
+"""Manages Batch compute environments."""

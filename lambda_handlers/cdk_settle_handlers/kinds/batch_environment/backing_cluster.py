@@ -1,4 +1,4 @@
-"""The ECS cluster that Batch makes for an environment. Jobs run there, and cost reports read its tags."""
+"""Reads and tags the ECS cluster that Batch creates for a compute environment. Cost reports use that cluster's tags."""
 
 from __future__ import annotations
 
@@ -11,21 +11,21 @@ from ...model.changes import Change, compare_tags, tags_to_write_and_remove
 from ...runtime.journal_keys import CREATE_SENT
 from ...runtime.live import Live
 from ...runtime.run import Run
-from .model import CLUSTER_TAGS, ComputeEnvironmentModel
+from .model import ECS_CLUSTER_TAGS_PATH, ComputeEnvironmentModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
 
-def cluster_arn(environment: Live) -> str:
-    """Empty on EKS, and until Batch has made it."""
+def ecs_cluster_arn(environment: Live) -> str:
+    """Return the ARN of the environment's ECS cluster, or "" on EKS or before Batch has created the cluster."""
     return "" if "eksConfiguration" in environment.described else environment.described.get("ecsClusterArn", "")
 
 
-class BackingCluster:
+class BatchEcsCluster:
     def __init__(self, run: Run[ComputeEnvironmentModel], environment: Live) -> None:
         self._run = run
-        self._arn = cluster_arn(environment)
+        self._arn = ecs_cluster_arn(environment)
         self._ecs: ECSClient = run.aws.client("ecs")
 
     @staticmethod
@@ -43,16 +43,16 @@ class BackingCluster:
 
     def diff(self, prefetched: Mapping[str, Any] | None = None) -> Iterator[Change]:
         request = self._run.request
-        # Never pruned: Batch keeps tags of its own there.
+        # Only tags that the stack declared earlier are removed, because Batch puts its own tags on the ECS cluster.
         removable = request.previous.tags if request.previous else {}
         if not request.desired.tags and not removable:
             return
         if described := self._described if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
-            # A new environment is ready now. Its answer does not wait for these copies to read back.
-            verify = not self._run.count(CREATE_SENT)
-            for change in compare_tags(tags, request.desired.tags, removable, CLUSTER_TAGS):
-                yield replace(change, verify=verify)
+            # For a new environment, the response does not wait until ECS reports the copied tags.
+            must_read_back = not self._run.count(CREATE_SENT)
+            for change in compare_tags(tags, request.desired.tags, removable, ECS_CLUSTER_TAGS_PATH):
+                yield replace(change, must_read_back=must_read_back)
 
     def sync(self, changes: Sequence[Change]) -> None:
         write, remove = tags_to_write_and_remove(changes)

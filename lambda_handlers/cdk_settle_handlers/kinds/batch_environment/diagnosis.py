@@ -1,8 +1,16 @@
-"""What usually fixes the reasons that Batch gives for an INVALID environment, or for a refusal."""
+"""Maps Batch's status reasons and error messages to advice for the user."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from botocore.exceptions import ClientError
+
+from ...aws.errors import describe_error, matches
 from ...runtime.diagnosis import SuggestedFix
+from ...runtime.errors import TerminalError
+from .rules import retired_image_advice
 
 SUGGESTED_FIXES = (
     SuggestedFix(
@@ -37,3 +45,18 @@ SUGGESTED_FIXES = (
         "Check that the subnets and security groups exist, and are all in one VPC.",
     ),
 )
+
+
+@contextmanager
+def adding_advice(retired: Sequence[str] = ()) -> Iterator[None]:
+    """Add advice on which prop to change to an error from Batch. Nothing is rejected in advance, as accounts differ."""
+    try:
+        yield
+    except ClientError as error:
+        if matches(error, r"Security Groups or Network Interfaces"):
+            advice = "Pass security_groups=[] to leave the groups to the launch template"
+        elif retired and matches(error, r"(?i)^ClientException: .*(AL2|Amazon Linux|AMI\b|image)"):
+            advice = retired_image_advice(retired[0])
+        else:
+            raise
+        raise TerminalError(f"{describe_error(error)}. {advice}.") from None

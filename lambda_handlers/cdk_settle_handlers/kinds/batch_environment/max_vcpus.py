@@ -1,4 +1,4 @@
-"""Batch refuses a maximum below the vCPUs that it has scaled to, and lets nobody else scale in."""
+"""Lowers `max_vcpus`. Batch rejects a maximum below the desired vCPUs, and only Batch itself can scale in."""
 
 from __future__ import annotations
 
@@ -13,50 +13,53 @@ from ...runtime.outcomes import Wait
 from ...runtime.run import Run
 from .model import ComputeEnvironmentModel
 
-ROLLBACK_SECONDS = 600
-"""How long a rollback waits for Batch to scale in."""
+ROLLBACK_WAIT_SECONDS = 600
+"""The seconds that a rollback waits for Batch to scale in."""
 
 _MAX_VCPUS_KEPT = NoticeKey("ceiling")
 
 
 class MaxVcpusChange:
-    """The `max_vcpus` that a request wants, beside what the environment has."""
+    """Compares the declared `max_vcpus` with the number of vCPUs that Batch has scaled to."""
 
     def __init__(self, run: Run[ComputeEnvironmentModel], live: Live) -> None:
         resources = live.described.get("computeResources", {})
-        self._run, self._name, self._wanted = run, live.name, run.request.desired.max_vcpus
+        self._run, self._name, self._declared_maximum = run, live.name, run.request.desired.max_vcpus
         self._scaled_to, self._maximum = resources.get("desiredvCpus", 0), resources.get("maxvCpus")
         self._minimum = resources.get("minvCpus", 0)
 
     @property
-    def is_too_low(self) -> bool:
-        return is_known(self._wanted) and self._wanted < self._scaled_to
+    def is_below_desired_vcpus(self) -> bool:
+        return is_known(self._declared_maximum) and self._declared_maximum < self._scaled_to
 
-    def holding_back(self, changes: Iterable[Change]) -> Iterator[Change]:
-        """The rest goes first, since a lower minimum or `enabled=False` may be what lets Batch scale in."""
+    def defer_until_scaled_in(self, changes: Iterable[Change]) -> Iterator[Change]:
+        """Delay lowering `max_vcpus` until the other changes are made, because those may let Batch scale in."""
         for change in changes:
-            if change.field != ComputeEnvironmentModel.max_vcpus.name or not self.is_too_low:
+            if change.field != ComputeEnvironmentModel.max_vcpus.name or not self.is_below_desired_vcpus:
                 yield change
-            elif self._wanted < self._minimum and "min_vcpus" in self._run.request.desired.ignore_changes:
+            elif self._declared_maximum < self._minimum and "min_vcpus" in self._run.request.desired.ignore_changes:
                 why = f"min_vcpus, which ignore_changes names, is {self._minimum}. Lower that first."
                 yield replace(change, refusal=why)
-            elif not self._is_given_up:
-                yield replace(change, last=True)
+            elif not self._rollback_wait_expired:
+                yield replace(change, send_last=True)
 
     def wait(self) -> Wait | None:
-        if not self.is_too_low or self._maximum == self._wanted:
+        if not self.is_below_desired_vcpus or self._maximum == self._declared_maximum:
             return None
         state = f"{self._name} has {self._scaled_to} desired vCPUs"
-        if self._is_given_up:
+        if self._rollback_wait_expired:
             self._run.notify(
                 _MAX_VCPUS_KEPT, f"{state}, so max_vcpus stays at {self._maximum}. Reconcile it once it is idle."
             )
             return None
         until = "Batch has scaled in, which enabled=False hastens"
-        return Wait(f"{state}, and max_vcpus cannot go to {self._wanted} until {until}", 10)
+        return Wait(f"{state}, and max_vcpus cannot go to {self._declared_maximum} until {until}", 10)
 
     @property
-    def _is_given_up(self) -> bool:
-        """A rollback that failed over this would wedge the stack."""
+    def _rollback_wait_expired(self) -> bool:
+        """Whether a rollback has waited long enough for Batch to scale in.
+
+        The rollback then goes on instead of failing.
+        """
         run = self._run
-        return run.rolling_back and run.elapsed >= min(ROLLBACK_SECONDS, run.request.desired.timeout / 2)
+        return run.rolling_back and run.elapsed >= min(ROLLBACK_WAIT_SECONDS, run.request.desired.timeout / 2)

@@ -1,17 +1,20 @@
-"""Finds the network of an environment that leaves it to the default VPC, or to its launch template."""
+"""Chooses the subnets and security groups of an environment that uses the default VPC or a launch template's groups."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...aws.client import paginate, without_empty
 from ...aws.errors import ignoring
+from ...model.unknown import is_known
 from ...runtime.errors import TerminalError, TryLater
 from ...runtime.journal_keys import TimerKey
 from ...runtime.run import Run
 from .model import ComputeEnvironmentModel
 from .records import LaunchTemplate
+from .rules import EC2, FARGATE
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2 import EC2Client
@@ -26,8 +29,52 @@ class Network(NamedTuple):
     security_groups: Sequence[str]
 
 
-def default_network(run: Run[ComputeEnvironmentModel]) -> Network:
-    """Resolved on every step, since the default VPC can be deleted and made again."""
+class NetworkResolver:
+    """Fills in the subnets and security groups that a stack does not declare."""
+
+    def __init__(self, run: Run[ComputeEnvironmentModel]) -> None:
+        self._run = run
+
+    def for_new_environment(self, wanted: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
+        return self._fill_in(wanted, self._default_if_needed(wanted), omit_groups_if_unknown=False)
+
+    def for_existing_environment(
+        self, wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
+    ) -> ComputeEnvironmentModel:
+        """Use the default VPC's network, or keep the current network if the environment cannot move."""
+        desired, fallback = self._run.request.desired, Network(current.subnets, current.security_groups)
+        if not (desired.adopt or desired.has_immutable_instances):
+            try:
+                fallback = self._default_if_needed(wanted)
+            except TerminalError:
+                # The update may have failed on the same lookup. A failed rollback would leave the stack unusable.
+                if not self._run.rolling_back:
+                    raise
+        return self._fill_in(wanted, fallback, omit_groups_if_unknown=not current.security_groups)
+
+    def _fill_in(
+        self, wanted: ComputeEnvironmentModel, fallback: Network, *, omit_groups_if_unknown: bool
+    ) -> ComputeEnvironmentModel:
+        """`omit_groups_if_unknown` applies to a plan in which the launch template is not known yet."""
+        groups = wanted.security_groups or fallback.security_groups
+        if wanted.groups_from_template and (template := wanted.launch_template):
+            omit_groups = (
+                _template_sets_security_groups(self._run, template) if is_known(template) else omit_groups_if_unknown
+            )
+            groups = [] if omit_groups else groups
+        return wanted.replace(subnets=wanted.subnets or fallback.subnets, security_groups=groups)
+
+    def _default_if_needed(self, wanted: ComputeEnvironmentModel) -> Network:
+        is_complete = wanted.subnets and (wanted.security_groups or wanted.launch_template)
+        return Network([], []) if wanted.capacity not in (FARGATE, EC2) or is_complete else self._default_vpc_network
+
+    @cached_property
+    def _default_vpc_network(self) -> Network:
+        return _look_up_default_vpc_network(self._run)
+
+
+def _look_up_default_vpc_network(run: Run[ComputeEnvironmentModel]) -> Network:
+    """Look up the default VPC's network. The result is not stored, because the default VPC can be recreated."""
     ec2: EC2Client = run.aws.client("ec2")
     vpcs = ec2.describe_vpcs(Filters=[{"Name": "is-default", "Values": ["true"]}])["Vpcs"]
     problem = "this account has no default VPC in this Region"
@@ -35,7 +82,7 @@ def default_network(run: Run[ComputeEnvironmentModel]) -> Network:
         in_vpc = {"Name": "vpc-id", "Values": [vpcs[0]["VpcId"]]}
         subnets = paginate(ec2, "describe_subnets", Filters=[in_vpc])
         usable = [subnet for subnet in subnets if subnet.get("State", "available") == "available"]
-        # Subnets added later may be private, or in Local Zones, where Fargate does not run.
+        # Prefer the default subnets. Others may be private, or in Local Zones, where Fargate does not run.
         usable = [subnet for subnet in usable if subnet.get("DefaultForAz")] or usable
         named_default = {"Name": "group-name", "Values": ["default"]}
         groups = list(paginate(ec2, "describe_security_groups", Filters=[in_vpc, named_default]))
@@ -48,10 +95,10 @@ def default_network(run: Run[ComputeEnvironmentModel]) -> Network:
     raise TerminalError(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")
 
 
-def has_own_groups(run: Run[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
-    """Batch refuses security groups beside a template's network interfaces, and lets them override its groups."""
+def _template_sets_security_groups(run: Run[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
+    """Whether a launch template has security groups or network interfaces, so that Batch must get no groups."""
     which = without_empty(LaunchTemplateId=template.id, LaunchTemplateName=template.name)
-    # Batch says itself that a template or version is missing.
+    # A missing launch template or version is left for Batch to report.
     with ignoring(r"^InvalidLaunchTemplate"):
         found = run.aws.client("ec2").describe_launch_template_versions(**which, Versions=[template.version])
         members = ("NetworkInterfaces", "SecurityGroupIds", "SecurityGroups")

@@ -1,4 +1,4 @@
-"""The job queues that stand in the way of deleting an environment, and the jobs that they list."""
+"""Finds and deletes the job queues that block an environment's deletion, and lists their jobs."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from mypy_boto3_batch import BatchClient
     from mypy_boto3_batch.literals import JobStatusType
 
-LINK_SECONDS = 120
-"""How long a queue that has moved to another environment may still read as attached."""
-_NAMED_JOBS = 6
-_MISSING = r"job-queue/.* does not exist"
+QUEUE_DETACH_LAG_SECONDS = 120
+"""The seconds for which Batch may still report a job queue as attached after it has moved to another environment."""
+_MAX_JOBS_NAMED = 6
+_NOT_FOUND_ERROR = r"job-queue/.* does not exist"
 
 Queue = Mapping[str, Any]
 Job = Mapping[str, Any]
@@ -35,7 +35,7 @@ _QUEUE_STILL_ATTACHED = TimerKey("queue link")
 _QUEUE_CHANGED = EventKey("{}")
 
 
-class Queues(Obstacle[ComputeEnvironmentModel]):
+class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
     """The job queues that are attached to an environment."""
 
     needs_force = True
@@ -43,7 +43,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
 
     @property
     def are_attached(self) -> bool:
-        return bool(self._attached)
+        return bool(self._attached_queues)
 
     @property
     def may_be_deleted(self) -> bool:
@@ -53,7 +53,7 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
         )
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
-        for queue in self._staying:
+        for queue in self._attached_queues_not_deleting:
             yield Loss(
                 LossType.ENDS_WORK,
                 f"the job queue {queue['jobQueueName']}",
@@ -61,39 +61,42 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
                 "" if self.run.forbids(RestrictedAction.DRAINING) else "delete_job_queues=True",
                 PropConsent.GIVEN if self.may_be_deleted else PropConsent.REQUIRED,
                 physical_id=queue["jobQueueArn"],
-                lag=LINK_SECONDS,
+                lag=QUEUE_DETACH_LAG_SECONDS,
                 calls=("DeleteJobQueue",),
             )
 
     def effects(self) -> Iterator[Effect]:
-        return (Effect(f"delete the job queue {queue['jobQueueName']}") for queue in self._staying)
+        return (Effect(f"delete the job queue {queue['jobQueueName']}") for queue in self._attached_queues_not_deleting)
 
     def clear(self) -> Wait | None:
-        if not self._attached:
+        if not self._attached_queues:
             return None
-        names = list_first_few([queue["jobQueueName"] for queue in self._attached])
-        # A queue that has only just moved away must not be deleted for a link that it no longer has.
-        if not self._staying or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
+        names = list_first_few([queue["jobQueueName"] for queue in self._attached_queues])
+        # Wait before deleting a queue, because Batch may still report one that has just been detached.
+        if not self._attached_queues_not_deleting or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
             return Wait(f"{self.live.name} is still attached to job queue {names}")
-        for queue in self._staying:
+        for queue in self._attached_queues_not_deleting:
             self._delete(queue)
         return Wait(f"deleting job queue {names}")
 
     def running_jobs(self) -> list[str]:
-        """A few of the environment's jobs, to name them. A job tells where it runs only through its task's ARN."""
+        """Name a few of the environment's running jobs. A job's ECS task ARN shows in which environment it runs."""
         cluster = self.live.described["ecsClusterArn"].rpartition("/")[2]
-        return _some(job for job in self._jobs("RUNNING") if f"/{cluster}/" in _task_arn(job))
+        return _first_job_names(job for job in self._jobs("RUNNING") if f"/{cluster}/" in _task_arn(job))
 
-    def pods(self) -> list[str]:
-        """A few of the jobs that may run on an EKS environment. Such a job does not tell on which."""
-        # The children of an array job are not listed, and their parent is PENDING while they run.
+    def possible_eks_jobs(self) -> list[str]:
+        """Name a few jobs that may be running in this EKS environment.
+
+        Batch does not report an EKS job's environment.
+        """
+        # ListJobs omits the children of an array job, and shows their parent as PENDING while they run.
         jobs = (job for job in self._jobs("RUNNING", "STARTING", "PENDING") if "eksProperties" in job)
-        return _some(job for job in jobs if job["status"] != "PENDING" or job.get("arrayProperties"))
+        return _first_job_names(job for job in jobs if job["status"] != "PENDING" or job.get("arrayProperties"))
 
     def _jobs(self, *statuses: JobStatusType) -> Iterator[Job]:
-        for status, queue in product(statuses, self._attached or self._all):
+        for status, queue in product(statuses, self._attached_queues or self._all_queues):
             ids = []
-            with ignoring(_MISSING):
+            with ignoring(_NOT_FOUND_ERROR):
                 found = self._batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus=status, maxResults=100)
                 ids = [job["jobId"] for job in found["jobSummaryList"]]
             yield from self._batch.describe_jobs(jobs=ids)["jobs"] if ids else []
@@ -104,28 +107,28 @@ class Queues(Obstacle[ComputeEnvironmentModel]):
         return client
 
     @cached_property
-    def _all(self) -> list[Queue]:
+    def _all_queues(self) -> list[Queue]:
         found = paginate(self._batch, "describe_job_queues")
         return [queue for queue in found if queue.get("status") != "DELETED"]
 
     @cached_property
-    def _attached(self) -> list[Queue]:
+    def _attached_queues(self) -> list[Queue]:
         ours = (self.live.arn, self.live.name)
         return [
             queue
-            for queue in self._all
+            for queue in self._all_queues
             if any(entry["computeEnvironment"] in ours for entry in queue["computeEnvironmentOrder"])
         ]
 
     @property
-    def _staying(self) -> list[Queue]:
-        return [queue for queue in self._attached if queue.get("status") != "DELETING"]
+    def _attached_queues_not_deleting(self) -> list[Queue]:
+        return [queue for queue in self._attached_queues if queue.get("status") != "DELETING"]
 
     def _delete(self, queue: Queue) -> None:
         arn = queue["jobQueueArn"]
         if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(_QUEUE_CHANGED.of(arn), 5):
             return
-        with ignoring(_MISSING):
+        with ignoring(_NOT_FOUND_ERROR):
             if queue["state"] == "ENABLED":
                 self._batch.update_job_queue(jobQueue=arn, state="DISABLED")
             else:
@@ -137,5 +140,5 @@ def _task_arn(job: Job) -> str:
     return str(job.get("container", {}).get("taskArn", ""))
 
 
-def _some(jobs: Iterable[Job]) -> list[str]:
-    return [f"{job['jobName']} ({job['jobId']})" for job in islice(jobs, _NAMED_JOBS)]
+def _first_job_names(jobs: Iterable[Job]) -> list[str]:
+    return [f"{job['jobName']} ({job['jobId']})" for job in islice(jobs, _MAX_JOBS_NAMED)]

@@ -1,4 +1,4 @@
-"""The structures within a compute environment, and the types that its fields share."""
+"""The nested records and shared field types of a compute environment."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ ECS_IMAGES = ("ECS_AL2023", "ECS_AL2023_NVIDIA", "ECS_AL2", "ECS_AL2_NVIDIA")
 EKS_IMAGES = ("EKS_AL2023", "EKS_AL2023_NVIDIA", "EKS_AL2", "EKS_AL2_NVIDIA")
 
 
-def unless_bootstrap_script(userdata_type: str) -> str | None:
+def normalize_userdata_type(userdata_type: str) -> str | None:
     return None if userdata_type == "EKS_BOOTSTRAP_SH" else userdata_type
 
 
@@ -37,12 +37,12 @@ class LaunchTemplate(Model):
 class LaunchTemplateOverride(Model):
     id = field(Text(), "The id of the launch template.", api="launchTemplateId")
     name = field(Text(), "The name of the launch template, if its id is not known.", api="launchTemplateName")
-    # Without a default, so that one that someone added is sent back as it is.
+    # The version has no default, so that an override added outside the stack is sent back unchanged.
     version = field(
         Text(),
         "The version of the launch template.",
         api="version",
-        meaning=lambda version: None if version == "$Default" else version,
+        normalizer=lambda version: None if version == "$Default" else version,
     )
     target_instance_types = field(
         set_of(INSTANCE_TYPE, least=1),
@@ -51,7 +51,7 @@ class LaunchTemplateOverride(Model):
         api="targetInstanceTypes",
     )
     userdata_type = field(
-        USERDATA_TYPE, "How a custom AMI joins the EKS cluster.", api="userdataType", meaning=unless_bootstrap_script
+        USERDATA_TYPE, "How a custom AMI joins the EKS cluster.", api="userdataType", normalizer=normalize_userdata_type
     )
 
 

@@ -1,4 +1,4 @@
-"""What Batch allows for each sort of environment, and the combinations of fields that it would reject."""
+"""Defines what Batch allows for each type of environment, and validates the combinations of fields that it rejects."""
 
 from __future__ import annotations
 
@@ -10,50 +10,53 @@ from ...model.markers import Tags
 from ...model.unknown import is_known
 from .records import Image, LaunchTemplate, LaunchTemplateOverride
 
-# It takes only what differs: Batch replaces the instances for some fields even when they have not changed.
-UPDATE = "UpdateComputeEnvironment"
+# Updates send only changed fields, because Batch replaces the instances for some fields even if they are unchanged.
+UPDATE_OPERATION = "UpdateComputeEnvironment"
 
 FARGATE, EC2, MANAGED_INSTANCES, UNMANAGED = "FARGATE", "EC2", "ECS_MANAGED_INSTANCES", "UNMANAGED"
 ORDERED_STRATEGY, PRIORITIZED_STRATEGY = "BEST_FIT_PROGRESSIVE_ORDERED", "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED"
 SPOT_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED", PRIORITIZED_STRATEGY)
-STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED_STRATEGY, *SPOT_STRATEGIES)
-_BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
-UPDATE_MINUTES, LONGEST_UPDATE_MINUTES = 30, 7200
+ALLOCATION_STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED_STRATEGY, *SPOT_STRATEGIES)
+_INSTANCE_TYPE_BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
+DEFAULT_UPDATE_TIMEOUT_MINUTES, MAX_UPDATE_TIMEOUT_MINUTES = 30, 7200
 ECS_IMAGE, ECS_GPU_IMAGE = "ECS_AL2023", "ECS_AL2023_NVIDIA"
 NO_UPDATE_POLICY_ADVICE = (
     "but with a service_role or BEST_FIT, Batch never updates the instances in place: remove one or the other"
 )
 
 
-def is_own_role(service_role: str | None) -> bool:
-    """Whether there is a role, and it is not Batch's service-linked one."""
+def is_custom_service_role(service_role: str | None) -> bool:
+    """Whether a service role is given that is not Batch's service-linked role."""
     return bool(service_role) and "/aws-service-role/" not in str(service_role)
 
 
-def has_fixed_instances(capacity: str, service_role: str | None, allocation_strategy: str | None) -> bool:
-    """Batch changes the instances of an EC2 environment only under its service-linked role, and never for BEST_FIT."""
-    return capacity == EC2 and (is_own_role(service_role) or allocation_strategy == "BEST_FIT")
+def instances_are_immutable(capacity: str, service_role: str | None, allocation_strategy: str | None) -> bool:
+    """Whether Batch cannot update the EC2 instances, as with a custom service role or the BEST_FIT strategy."""
+    return capacity == EC2 and (is_custom_service_role(service_role) or allocation_strategy == "BEST_FIT")
 
 
 def has_gpu(instance_type: str) -> bool:
-    """Whether Batch would pick its NVIDIA image. That has no build for g4ad's AMD or g5g's ARM processors."""
+    """Whether Batch picks its NVIDIA image for an instance type.
+
+    That image supports neither g4ad (AMD) nor g5g (ARM).
+    """
     return bool(re.match(r"(?!g4ad|g5g)(p|gr?)[0-9]", instance_type))
 
 
 def lacks_al2023_support(instance_type: str) -> bool:
-    """Batch's Amazon Linux 2023 images do not support A1, nor the GPUs of these families."""
+    """Whether the instance type is A1 or an old GPU family, which Batch's Amazon Linux 2023 images do not support."""
     return bool(re.match(r"(a1|p2|p3|g2|g3)(s|dn)?\b", instance_type))
 
 
-def usual_ecs_images(instance_types: Sequence[str]) -> list[str]:
-    """The image types that suit these instances. Of two, Batch picks by the instance type."""
+def default_ecs_images(instance_types: Sequence[str]) -> list[str]:
+    """Return the ECS image types that suit the instance types. Given two, Batch picks one for each instance."""
     known = filter(is_known, instance_types) if isinstance(instance_types, Sequence) else ()
     suited = {ECS_GPU_IMAGE if has_gpu(name) and not lacks_al2023_support(name) else ECS_IMAGE for name in known}
     return sorted(suited) or [ECS_IMAGE]
 
 
 def retired_images(image_type: str | None, images: Sequence[Image] | None) -> list[str]:
-    """Since 2026-06-30, Batch makes no new ECS environment with its own Amazon Linux 2 images."""
+    """Return the Amazon Linux 2 image types in use, which Batch rejects for new ECS environments since 2026-06-30."""
     types = [image.image_type for image in images if not image.image_id] if images else [image_type]
     return [name for name in ("ECS_AL2", "ECS_AL2_NVIDIA") if name in types]
 
@@ -66,28 +69,30 @@ def retired_image_advice(image_type: str) -> str:
 
 
 def default_eks_images(instance_types: Sequence[str]) -> list[str]:
-    """The image types that Batch picks when it is given none."""
+    """Return the EKS image types that Batch picks if the request names none."""
     return sorted({"EKS_AL2023_NVIDIA" if has_gpu(name) else "EKS_AL2023" for name in instance_types})
 
 
-def unmanaged_has_a_role(capacity: str, service_role: str | None) -> Iterator[str]:
+def check_unmanaged_has_service_role(capacity: str, service_role: str | None) -> Iterator[str]:
     if capacity == UNMANAGED and not service_role:
         yield "service_role is missing, but Batch requires one for an unmanaged environment"
 
 
-def network_fits(capacity: str, subnets: Sequence[str], security_groups: Sequence[str]) -> Iterator[str]:
+def check_fargate_network_limits(
+    capacity: str, subnets: Sequence[str], security_groups: Sequence[str]
+) -> Iterator[str]:
     if capacity == FARGATE and len(subnets) > 16:
         yield f"vpc_subnets selects {len(subnets)} subnets, but Fargate allows at most 16"
     if capacity == FARGATE and len(security_groups) > 5:
         yield f"security_groups has {len(security_groups)} entries, but Fargate allows at most 5"
 
 
-def minimum_is_below_maximum(min_vcpus: int, max_vcpus: int) -> Iterator[str]:
+def check_min_vcpus(min_vcpus: int, max_vcpus: int) -> Iterator[str]:
     if min_vcpus > max_vcpus:
         yield f"min_vcpus is {min_vcpus}, but must be at most max_vcpus, which is {max_vcpus}"
 
 
-def strategy_fits_the_market(spot: bool, allocation_strategy: str | None, spot_bid_percentage: int) -> Iterator[str]:
+def check_spot_settings(spot: bool, allocation_strategy: str | None, spot_bid_percentage: int) -> Iterator[str]:
     if allocation_strategy in SPOT_STRATEGIES and not spot:
         yield f"allocation_strategy is {allocation_strategy}, which needs spot=True; or use BEST_FIT_PROGRESSIVE"
     if allocation_strategy == ORDERED_STRATEGY and spot:
@@ -96,23 +101,23 @@ def strategy_fits_the_market(spot: bool, allocation_strategy: str | None, spot_b
         yield f"spot_bid_percentage is {spot_bid_percentage}, which needs spot=True"
 
 
-def spot_fleet_has_a_role(spot: bool, allocation_strategy: str | None, spot_fleet_role: str | None) -> Iterator[str]:
+def check_spot_fleet_role(spot: bool, allocation_strategy: str | None, spot_fleet_role: str | None) -> Iterator[str]:
     if allocation_strategy == "BEST_FIT" and spot and not spot_fleet_role:
         yield "spot_fleet_role is missing, but BEST_FIT with spot=True launches a Spot Fleet, which needs one"
 
 
-def eks_has_a_progressive_strategy(kubernetes_namespace: str | None, allocation_strategy: str | None) -> Iterator[str]:
+def check_eks_allocation_strategy(kubernetes_namespace: str | None, allocation_strategy: str | None) -> Iterator[str]:
     if kubernetes_namespace and allocation_strategy == "BEST_FIT":
         yield "allocation_strategy is BEST_FIT, which Batch does not support on EKS: use BEST_FIT_PROGRESSIVE"
 
 
-def images_differ_in_type(images: Sequence[Image] | None) -> Iterator[str]:
+def check_image_types_are_unique(images: Sequence[Image] | None) -> Iterator[str]:
     for one, other in combinations(filter(lambda image: isinstance(image, Image), images or ()), 2):
         if is_known(one.image_type) and one.image_type == other.image_type:
             yield f"images has two of the type {one.image_type}, but takes one of each: change an image_type"
 
 
-def template_settings_have_a_template(
+def check_launch_template_is_given(
     launch_template: LaunchTemplate | None,
     launch_template_overrides: Sequence[LaunchTemplateOverride] | None,
     userdata_type: str | None,
@@ -123,7 +128,7 @@ def template_settings_have_a_template(
         yield f"userdata_type is {userdata_type}, which needs a launch_template: give one, or remove userdata_type"
 
 
-def custom_images_can_join_eks(
+def check_eks_userdata_type(
     images: Sequence[Image] | None, launch_template: LaunchTemplate | None, userdata_type: str | None
 ) -> Iterator[str]:
     custom = [one.image_type for one in images or () if isinstance(one, Image) and one.image_id]
@@ -131,7 +136,7 @@ def custom_images_can_join_eks(
         yield f"userdata_type is {userdata_type!r}, but must be 'EKS_NODEADM' for a custom AMI on Amazon Linux 2023"
 
 
-def overrides_have_their_own_targets(
+def check_override_target_instance_types(
     launch_template_overrides: Sequence[LaunchTemplateOverride] | None, instance_types: Sequence[str]
 ) -> Iterator[str]:
     def overlap(one: str, other: str) -> bool:
@@ -139,9 +144,9 @@ def overrides_have_their_own_targets(
 
     overrides = [one for one in launch_template_overrides or () if isinstance(one, LaunchTemplateOverride)]
     targets = [name for one in overrides if is_known(names := one.target_instance_types) for name in names]
-    may_be_any = not is_known(instance_types) or _BUNDLES.intersection(instance_types)
+    may_be_any = not is_known(instance_types) or _INSTANCE_TYPE_BUNDLES.intersection(instance_types)
     for target in targets:
-        if target in _BUNDLES:
+        if target in _INSTANCE_TYPE_BUNDLES:
             yield f"launch_template_overrides targets {target}, but must name a type or family, such as m6i"
         elif not (may_be_any or any(overlap(target, name) for name in instance_types)):
             yield f"launch_template_overrides targets {target}, but instance_types is {instance_types}: add it there"
@@ -150,7 +155,7 @@ def overrides_have_their_own_targets(
             yield f"launch_template_overrides targets both {one} and {other}, which overlap: remove one"
 
 
-def instances_share_an_architecture(instance_types: Sequence[str]) -> Iterator[str]:
+def check_single_cpu_architecture(instance_types: Sequence[str]) -> Iterator[str]:
     def is_arm(name: str) -> bool:
         # Graviton families have a g after the generation: m6g, c7gn.
         return bool(re.match(r"a1\b|default_arm64|[a-z]+[0-9]+g", name))
@@ -159,13 +164,13 @@ def instances_share_an_architecture(instance_types: Sequence[str]) -> Iterator[s
         yield f"instance_types is {instance_types}, but must be all x86 or all ARM: use one environment for each"
 
 
-def instance_tags_fit(instance_tags: Tags, capacity_tags: Tags) -> Iterator[str]:
+def check_instance_tag_count(instance_tags: Tags, capacity_tags: Tags) -> Iterator[str]:
     for prop, tags in (("instance_tags", instance_tags), ("capacity_tags", capacity_tags)):
         if len(tags) > 50:
             yield f"{prop} has {len(tags)} entries, but EC2 allows at most 50"
 
 
-def update_policy_can_apply(
+def check_update_policy_is_supported(
     capacity: str,
     service_role: str | None,
     allocation_strategy: str | None,
@@ -173,33 +178,33 @@ def update_policy_can_apply(
     update_timeout: int | None,
     update_to_latest_image_version: bool,
 ) -> Iterator[str]:
-    if has_fixed_instances(capacity, service_role, allocation_strategy):
+    if instances_are_immutable(capacity, service_role, allocation_strategy):
         if terminate_on_update:
             yield f"terminate_on_update is True, {NO_UPDATE_POLICY_ADVICE}"
-        if update_timeout not in (None, UPDATE_MINUTES):
+        if update_timeout not in (None, DEFAULT_UPDATE_TIMEOUT_MINUTES):
             yield f"update_timeout is {update_timeout} minutes, {NO_UPDATE_POLICY_ADVICE}"
         if update_to_latest_image_version:
             yield f"update_to_latest_image_version is True, {NO_UPDATE_POLICY_ADVICE}"
 
 
-def restoring_needs_a_role(restore_service_role: bool, service_role: str | None) -> Iterator[str]:
-    if restore_service_role and not is_own_role(service_role):
+def check_restore_has_service_role(restore_service_role: bool, service_role: str | None) -> Iterator[str]:
+    if restore_service_role and not is_custom_service_role(service_role):
         yield "restore_service_role is True, which needs a service_role: the service-linked role is never restored"
 
 
 RULES = (
-    unmanaged_has_a_role,
-    network_fits,
-    minimum_is_below_maximum,
-    strategy_fits_the_market,
-    spot_fleet_has_a_role,
-    eks_has_a_progressive_strategy,
-    images_differ_in_type,
-    template_settings_have_a_template,
-    custom_images_can_join_eks,
-    overrides_have_their_own_targets,
-    instances_share_an_architecture,
-    instance_tags_fit,
-    update_policy_can_apply,
-    restoring_needs_a_role,
+    check_unmanaged_has_service_role,
+    check_fargate_network_limits,
+    check_min_vcpus,
+    check_spot_settings,
+    check_spot_fleet_role,
+    check_eks_allocation_strategy,
+    check_image_types_are_unique,
+    check_launch_template_is_given,
+    check_eks_userdata_type,
+    check_override_target_instance_types,
+    check_single_cpu_architecture,
+    check_instance_tag_count,
+    check_update_policy_is_supported,
+    check_restore_has_service_role,
 )

@@ -1,4 +1,4 @@
-"""Restores a deleted service role for a teardown. Without its role, Batch can never delete an environment."""
+"""Temporarily recreates a deleted service role, because Batch cannot delete an environment without its role."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mypy_boto3_iam import IAMClient
 
 _PROPAGATION_SECONDS = 15
-_TRUST = {
+_TRUST_POLICY = {
     "Version": "2012-10-17",
     "Statement": [{"Effect": "Allow", "Principal": {"Service": "batch.amazonaws.com"}, "Action": "sts:AssumeRole"}],
 }
@@ -29,8 +29,8 @@ _TRUST = {
 _ROLE_RESTORED = EventKey("restore role")
 
 
-class MissingRole(Obstacle[ComputeEnvironmentModel]):
-    """The environment's own service role, if someone has deleted it."""
+class MissingServiceRole(Obstacle[ComputeEnvironmentModel]):
+    """Blocks an environment's deletion if its custom service role has been deleted."""
 
     needs_force = True
     forced_by = (ComputeEnvironmentModel.restore_service_role.name,)
@@ -39,23 +39,23 @@ class MissingRole(Obstacle[ComputeEnvironmentModel]):
         return ()
 
     def effects(self) -> Iterator[Effect]:
-        if self.run.request.desired.has_own_role and (role := ServiceRole(self.run)).is_missing():
+        if self.run.request.desired.has_custom_service_role and (role := ServiceRole(self.run)).is_missing():
             yield Effect(f"restore the service role {role.name} for the teardown")
 
     def clear(self) -> Pending | None:
-        """None when the role is there and has had time to spread, or may not be restored."""
+        """Restore the role. Return None once the role exists and has propagated, or if restoring is not allowed."""
         return ServiceRole(self.run).restore() if _may_restore(self.run) else None
 
 
-def drop_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
+def delete_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
     if _may_restore(run):
-        ServiceRole(run).drop()
+        ServiceRole(run).delete_if_restored()
 
 
 def _may_restore(run: Run[ComputeEnvironmentModel]) -> bool:
     declared = run.request.desired
     return (
-        declared.has_own_role
+        declared.has_custom_service_role
         and declared.restore_service_role
         and RestrictedAction.RESTORING_ROLES not in declared.forbidden
     )
@@ -66,7 +66,7 @@ class ServiceRole:
         self._run = run
         self._iam: IAMClient = run.aws.client("iam")
         arn = str(run.request.desired.service_role)
-        # The path is part of the ARN, which must be the one that Batch remembers.
+        # The restored role needs the same path, because its ARN must equal the ARN that Batch has stored.
         path, _, self.name = arn.partition(":role")[2].rpartition("/")
         self._path = path + "/"
         self._policy = f"arn:{arn.split(':')[1]}:iam::aws:policy/{SERVICE_POLICY}"
@@ -81,36 +81,36 @@ class ServiceRole:
         run = self._run
         if run.happened_within(_ROLE_RESTORED, _PROPAGATION_SECONDS):
             return Wait(f"waiting for the restored role {self.name} to spread")
-        role = self._read()
+        role = self._get_role()
         if role is None:
             self._iam.create_role(
                 RoleName=self.name,
                 Path=self._path,
-                AssumeRolePolicyDocument=json.dumps(_TRUST),
+                AssumeRolePolicyDocument=json.dumps(_TRUST_POLICY),
                 Description="Restored by cdk-settle so that Batch can delete a compute environment; removed afterwards",
                 Tags=[{"Key": key, "Value": value} for key, value in run.request.owner.tags.items()],
                 **without_empty(PermissionsBoundary=run.request.desired.restore_boundary),
             )
-        elif run.count(_ROLE_RESTORED) or not self._is_ours(role):
+        elif run.count(_ROLE_RESTORED) or not self._has_our_marker_tags(role):
             return None
         self._iam.attach_role_policy(RoleName=self.name, PolicyArn=self._policy)
         run.record(_ROLE_RESTORED)
         return NotBefore(f"restoring the role {self.name}", _PROPAGATION_SECONDS)
 
-    def drop(self) -> None:
-        """Remove the role only if we restored it, not if someone else has made it since."""
-        role = self._read()
-        if role and self._is_ours(role):
+    def delete_if_restored(self) -> None:
+        """Delete the role only if its marker tags show that this provider restored it."""
+        role = self._get_role()
+        if role and self._has_our_marker_tags(role):
             with ignoring("^NoSuchEntity"):
                 self._iam.detach_role_policy(RoleName=self.name, PolicyArn=self._policy)
             with ignoring("^NoSuchEntity"):
                 self._iam.delete_role(RoleName=self.name)
 
-    def _read(self) -> Mapping[str, Any] | None:
-        # IAM authorises a missing role by its name alone, so a grant on a role with a path does not cover it.
+    def _get_role(self) -> Mapping[str, Any] | None:
+        # For a missing role with a path, IAM returns AccessDenied, because it then authorizes by the role's name alone.
         with ignoring("^NoSuchEntity" if self._path == "/" else "^NoSuchEntity|^AccessDenied"):
             return self._iam.get_role(RoleName=self.name)["Role"]
         return None
 
-    def _is_ours(self, role: Mapping[str, Any]) -> bool:
+    def _has_our_marker_tags(self, role: Mapping[str, Any]) -> bool:
         return self._run.request.owner.owns({tag["Key"]: tag["Value"] for tag in role.get("Tags", [])})

@@ -1,1 +1,1 @@
-"""The ECS cluster kind."""
+"""Manages ECS clusters."""

@@ -1,4 +1,4 @@
-"""Empties a cluster, which ECS demands before it deletes one."""
+"""Removes a cluster's services, tasks and container instances, because ECS deletes only an empty cluster."""
 
 from __future__ import annotations
 
@@ -21,56 +21,58 @@ from .model import EcsClusterModel
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
-_PAGE = 100
-_LIST_LAG = 5
-_ALREADY_GONE = r"^Service(NotFound|NotActive)Exception|^InvalidParameterException: .*(not found|[Ii]nactive)"
-_SERVICES, _INSTANCES = "activeServicesCount", "registeredContainerInstancesCount"
-_TASKS = ("runningTasksCount", "pendingTasksCount")
-_COUNTERS = {
-    "delete its services": (_SERVICES,),
-    "stop its tasks": _TASKS,
-    "deregister its container instances": (_INSTANCES,),
+_PAGE_SIZE = 100
+_LIST_LAG_SECONDS = 5
+_ALREADY_DELETED_ERROR = r"^Service(NotFound|NotActive)Exception|^InvalidParameterException: .*(not found|[Ii]nactive)"
+_SERVICE_COUNT_KEY, _INSTANCE_COUNT_KEY = "activeServicesCount", "registeredContainerInstancesCount"
+_TASK_COUNT_KEYS = ("runningTasksCount", "pendingTasksCount")
+_COUNT_KEYS_BY_ACTION = {
+    "delete its services": (_SERVICE_COUNT_KEY,),
+    "stop its tasks": _TASK_COUNT_KEYS,
+    "deregister its container instances": (_INSTANCE_COUNT_KEY,),
 }
-_WITH_THE_STACK = (WriteSituation.DESTROY, WriteSituation.FAILED_CREATE)
+_STACK_DELETE_SITUATIONS = (WriteSituation.DESTROY, WriteSituation.FAILED_CREATE)
 
 
-class Contents(Obstacle[EcsClusterModel]):
+class ClusterWorkloads(Obstacle[EcsClusterModel]):
     """The services, tasks and container instances of a cluster."""
 
     forced_by = (EcsClusterModel.drain_on_update.name,)
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
         for arn in self._services:
-            holder = self._other_holder(arn) if situation in _WITH_THE_STACK else None
+            holder = self._other_stack_managing(arn) if situation in _STACK_DELETE_SITUATIONS else None
             yield self._loss(
-                f"the service {_name(arn)}" + (f" of stack {holder}" if holder else ""),
+                f"the service {_name_from_arn(arn)}" + (f" of stack {holder}" if holder else ""),
                 "Move its services to another cluster first",
                 "DeleteService",
-                consent=PropConsent.REQUIRED if holder else self._consent,
+                consent=PropConsent.REQUIRED if holder else self._drain_consent,
                 physical_id=arn,
             )
-        # The tasks of a service go with it. Telling them from the rest takes a call for each service.
-        is_drained_anyway = self._consent is PropConsent.GIVEN or situation in _WITH_THE_STACK
+        # A service's tasks end with the service. Finding the standalone tasks takes one call for each service.
+        is_drained_anyway = self._drain_consent is PropConsent.GIVEN or situation in _STACK_DELETE_SITUATIONS
         if tasks := self._tasks if is_drained_anyway else self._standalone_tasks():
             noun = "task" if len(tasks) == 1 else "tasks"
-            yield self._loss(f"the {noun} {_names(tasks)}", "Let its tasks finish", "StopTask", ends_by_itself=True)
+            yield self._loss(
+                f"the {noun} {_names_from_arns(tasks)}", "Let its tasks finish", "StopTask", ends_by_itself=True
+            )
         if self._instances:
-            # An instance holds no work besides its tasks.
-            consent = PropConsent.DENIED if self._consent is PropConsent.DENIED else PropConsent.GIVEN
-            what = f"the container instances {_names(self._instances)}"
+            # Deregistering a container instance ends only its tasks, which are reported separately.
+            consent = PropConsent.DENIED if self._drain_consent is PropConsent.DENIED else PropConsent.GIVEN
+            what = f"the container instances {_names_from_arns(self._instances)}"
             yield self._loss(what, "Deregister its instances", "DeregisterContainerInstance", consent=consent)
 
     def effects(self) -> Iterator[Effect]:
-        for what, counters in _COUNTERS.items():
-            if count := self._count(*counters):
+        for what, counters in _COUNT_KEYS_BY_ACTION.items():
+            if count := self._sum_counts(*counters):
                 yield Effect(what, count)
 
     def facts(self) -> Mapping[str, object]:
         described = self.live.described
-        return {"the number of services": described[_SERVICES]} if _SERVICES in described else {}
+        return {"the number of services": described[_SERVICE_COUNT_KEY]} if _SERVICE_COUNT_KEY in described else {}
 
     def clear(self) -> Wait | None:
-        """Remove one page of what is in the cluster. Services go first, or they would start new tasks."""
+        """Remove one page of services, tasks or instances. Services go first, because they would start new tasks."""
         ecs, cluster, why = self._ecs, self.live.arn, "The cluster is being deleted"
         removals: list[tuple[str, Sequence[str], Callable[[str], object]]] = [
             ("services", self._services, lambda arn: ecs.delete_service(cluster=cluster, service=arn, force=True)),
@@ -82,16 +84,16 @@ class Contents(Obstacle[EcsClusterModel]):
             ),
         ]
         for what, arns, remove in (one for one in removals if one[1]):
-            for arn in arns[:_PAGE]:
-                with ignoring(_ALREADY_GONE):
+            for arn in arns[:_PAGE_SIZE]:
+                with ignoring(_ALREADY_DELETED_ERROR):
                     remove(arn)
                 if not self.run.has_time:
                     break
-            return Wait(f"removing {what} from {self.live.name}: {_names(arns)}", _LIST_LAG)
+            return Wait(f"removing {what} from {self.live.name}: {_names_from_arns(arns)}", _LIST_LAG_SECONDS)
         return None
 
     @cached_property
-    def _consent(self) -> PropConsent:
+    def _drain_consent(self) -> PropConsent:
         declared = self.run.request.latest
         if self.run.forbids(RestrictedAction.DRAINING) or not declared.drain_on_delete:
             return PropConsent.DENIED
@@ -112,19 +114,22 @@ class Contents(Obstacle[EcsClusterModel]):
         return Loss(
             LossType.ENDS_WORK,
             what,
-            f"{remedy}, since {why}" if self._consent is PropConsent.DENIED else remedy,
+            f"{remedy}, since {why}" if self._drain_consent is PropConsent.DENIED else remedy,
             "" if is_strict else "drain_on_delete=True",
-            consent or self._consent,
+            consent or self._drain_consent,
             ends_by_itself=ends_by_itself,
             physical_id=physical_id,
-            lag=3 * _LIST_LAG,
+            lag=3 * _LIST_LAG_SECONDS,
             calls=(call,),
         )
 
-    def _other_holder(self, service: str) -> str | None:
-        """CloudFormation puts none of its tags on a service (cloudformation-coverage-roadmap#2062), so it is asked."""
+    def _other_stack_managing(self, service: str) -> str | None:
+        """Ask CloudFormation which other stack manages a service.
+
+        ECS services get no stack tag (cloudformation-coverage-roadmap#2062).
+        """
         checked, key = self.run.checkpoint.searches.checked, short_hash(service, length=10)
-        if self._consent is not PropConsent.DEFAULT or key in checked:
+        if self._drain_consent is not PropConsent.DEFAULT or key in checked:
             return None
         if not self.run.has_time:
             raise TryLater(f"asking which stacks hold the services of {self.live.name}")
@@ -134,32 +139,34 @@ class Contents(Obstacle[EcsClusterModel]):
 
     def _standalone_tasks(self) -> list[str]:
         of_services = {
-            task for arn in (self._services if self._tasks else ()) for task in self._list_tasks(serviceName=_name(arn))
+            task
+            for arn in (self._services if self._tasks else ())
+            for task in self._list_tasks(serviceName=_name_from_arn(arn))
         }
         return [task for task in self._tasks if task not in of_services]
 
     @cached_property
     def _services(self) -> list[str]:
-        listing = paginate(self._ecs, "list_services", cluster=self.live.arn, maxResults=_PAGE)
-        return list(listing) if self._count(_SERVICES) else []
+        listing = paginate(self._ecs, "list_services", cluster=self.live.arn, maxResults=_PAGE_SIZE)
+        return list(listing) if self._sum_counts(_SERVICE_COUNT_KEY) else []
 
     @cached_property
     def _tasks(self) -> list[str]:
-        return list(self._list_tasks()) if self._count(*_TASKS) else []
+        return list(self._list_tasks()) if self._sum_counts(*_TASK_COUNT_KEYS) else []
 
     @cached_property
     def _instances(self) -> list[str]:
-        if not self._count(_INSTANCES):
+        if not self._sum_counts(_INSTANCE_COUNT_KEY):
             return []
-        return self._ecs.list_container_instances(cluster=self.live.arn, maxResults=_PAGE)["containerInstanceArns"]
+        return self._ecs.list_container_instances(cluster=self.live.arn, maxResults=_PAGE_SIZE)["containerInstanceArns"]
 
     def _list_tasks(self, **filters: str) -> Iterator[str]:
-        # Pending tasks are listed too: the filter is on the status that a task is meant to reach.
-        query = {"cluster": self.live.arn, "desiredStatus": "RUNNING", "maxResults": _PAGE, **filters}
+        # This filter includes pending tasks, because their desired status is RUNNING.
+        query = {"cluster": self.live.arn, "desiredStatus": "RUNNING", "maxResults": _PAGE_SIZE, **filters}
         return paginate(self._ecs, "list_tasks", **query)
 
-    def _count(self, *counters: str) -> int:
-        """One that lags is harmless, since ECS itself refuses to delete a cluster that is not empty."""
+    def _sum_counts(self, *counters: str) -> int:
+        """Add up counts from DescribeClusters. A stale count is safe, as ECS refuses to delete a non-empty cluster."""
         return sum(self.live.described.get(counter, 0) for counter in counters)
 
     @property
@@ -168,9 +175,9 @@ class Contents(Obstacle[EcsClusterModel]):
         return client
 
 
-def _name(arn: str) -> str:
+def _name_from_arn(arn: str) -> str:
     return arn.rpartition("/")[2]
 
 
-def _names(arns: Sequence[str]) -> str:
-    return list_first_few([_name(arn) for arn in arns])
+def _names_from_arns(arns: Sequence[str]) -> str:
+    return list_first_few([_name_from_arn(arn) for arn in arns])

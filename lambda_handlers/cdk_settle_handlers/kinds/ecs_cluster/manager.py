@@ -1,4 +1,4 @@
-"""The lifecycle of an ECS cluster."""
+"""Creates, reads, updates and deletes an ECS cluster."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from botocore.exceptions import ClientError
-
 from ...aws.client import chunks, paginate
-from ...aws.errors import describe_error, ignoring, matches
+from ...aws.errors import ignoring
 from ...model import api
 from ...model.changes import STATUS_REPAIR_PATH, Change, changes_sent_by, changes_to_fields, compare
 from ...model.fields import Model
@@ -18,8 +16,7 @@ from ...model.losses import Loss, LossType
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
-from ...model.wording import list_first_few
-from ...runtime.activity import Activity
+from ...runtime.activity import Activity, Capacity
 from ...runtime.capabilities import (
     FinishesUpdatesLater,
     HasObstacles,
@@ -28,27 +25,26 @@ from ...runtime.capabilities import (
     SearchesByTags,
     TagIndex,
 )
-from ...runtime.errors import Retryable, TerminalError, TryLater
+from ...runtime.errors import Retryable, TerminalError
 from ...runtime.finding import described_values
 from ...runtime.journal_keys import EventKey
 from ...runtime.live import Live, Phase
 from ...runtime.manager import Manager
 from ...runtime.outcomes import Wait
-from . import activity, providers
-from .drain import Contents
-from .model import PUT_CAPACITY, TAG_LIST, UPDATE_CLUSTER, EcsClusterModel
+from . import providers
+from .drain import ClusterWorkloads
+from .model import PUT_CAPACITY_PROVIDERS, TAG_LIST, UPDATE_CLUSTER, EcsClusterModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
-_PHASES = {
+_PHASE_BY_STATE = {
     "ACTIVE": Phase.STEADY,
     "FAILED": Phase.FAILED,
     "DEPROVISIONING": Phase.DELETING,
     "INACTIVE": Phase.DELETED,
 }
 
-_PROVIDERS_IN_USE = EventKey("providers in use")
 _DELETE_SENT = EventKey("delete")
 _DETACH_SENT = EventKey("detach")
 
@@ -62,12 +58,12 @@ class EcsClusterManager(
     delete_call = "DeleteCluster"
     work_outlasts_updates = False  # ECS itself refuses to detach a capacity provider that is in use.
     retryable = (
-        # In a new account, the first call makes the role that it then cannot assume.
+        # In a new account, the first call creates ECS's service-linked role, which cannot be assumed immediately.
         Retryable(r"Unable to assume the service linked role", 180, "Check that AWSServiceRoleForECS can be created."),
         Retryable(r"^UpdateInProgressException"),
-        # A deleted service drains for as long as its load balancer says, and holds its provider meanwhile.
+        # A deleted service keeps using its capacity provider until its load balancer has drained it.
         Retryable(r"^ClusterContains(Services|Tasks)Exception|^ResourceInUseException"),
-        # These two leave at once when told to, so what stays is something that we cannot remove.
+        # Instances and capacity providers are removed quickly, so the next two errors get only a short retry period.
         Retryable(
             r"^ClusterContainsContainerInstancesException",
             120,
@@ -78,7 +74,7 @@ class EcsClusterManager(
             120,
             "Delete the capacity providers that belong to the cluster, then try again.",
         ),
-        # Auto Scaling does not change the protection of an instance that is launching, or has just left.
+        # Auto Scaling refuses to change the scale-in protection of an instance that is launching or has left.
         Retryable(r"^ValidationError: The instance \S+ is not (in InService|part of)", 600),
         Retryable(r"^ClusterNotFoundException", 60, "Something else deleted the cluster; try again."),
     )
@@ -93,7 +89,7 @@ class EcsClusterManager(
             found = self.ecs.describe_clusters(
                 clusters=list(batch), include=["TAGS", "SETTINGS", "CONFIGURATIONS", "ATTACHMENTS"]
             )
-            yield from map(_live, found["clusters"])
+            yield from map(_to_live, found["clusters"])
 
     def search(self) -> Iterable[Live]:
         arns = list(paginate(self.ecs, "list_clusters", maxResults=100))
@@ -108,7 +104,10 @@ class EcsClusterManager(
         return {"ClusterName": live.name, "ClusterArn": live.arn}
 
     def activity(self, live: Live) -> Activity:
-        return activity.activity(live)
+        cluster = live.described
+        running, instances = cluster.get("runningTasksCount", 0), cluster.get("registeredContainerInstancesCount", 0)
+        tasks = Capacity("running", "tasks", running, running + cluster.get("pendingTasksCount", 0) or None)
+        return Activity([tasks, *([Capacity("registered", "nodes", instances)] if instances else [])])
 
     def diff(self, live: Live) -> Iterator[Change]:
         expected = self.desired.name_known_to_instances
@@ -117,60 +116,52 @@ class EcsClusterManager(
             yield Change("cluster_name", live.name, expected, refusal=fix)
         if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
             yield Change(STATUS_REPAIR_PATH, "UPDATE_FAILED", "UPDATE_COMPLETE")
-        current = self._current(live)
-        wanted = self._wanted(current)
-        yield from map(_with_loss_of_keys, compare(current, wanted))
-        yield from providers.protection_left_behind(self.run, wanted.capacity_providers)
+        current = self._read_settings(live)
+        wanted = self._desired_state(current)
+        yield from map(_with_encryption_loss, compare(current, wanted))
+        yield from providers.scale_in_protection_changes(self.run, wanted.capacity_providers)
 
-    def _wanted(self, current: EcsClusterModel) -> EcsClusterModel:
+    def _desired_state(self, current: EcsClusterModel) -> EcsClusterModel:
         try:
             namespace = self._namespace_arn
         except TerminalError:
             if not self.run.rolling_back:
                 raise
-            # The update failed for the same reason, and a rollback that fails too would wedge the stack.
+            # The update failed on the same namespace lookup. A failed rollback would leave the stack unusable.
             namespace = current.service_connect_namespace
-        attached, strategy = self.desired.capacity_providers, self.desired.default_capacity_provider_strategy
-        # Until the stack declares these, they may be a native ClusterCapacityProviderAssociations'.
-        if not any(one.capacity_providers for one in self.request.declarations):
-            attached = current.capacity_providers
-        if not any(one.default_capacity_provider_strategy for one in self.request.declarations):
-            held = current.default_capacity_provider_strategy
-            strategy = held if is_known(attached) and all(one.capacity_provider in attached for one in held) else []
-        if self.run.count(_PROVIDERS_IN_USE):
-            # A rollback keeps these: CloudFormation deletes the services that use them only later.
-            attached = sorted({*attached, *current.capacity_providers})
-        capacity = {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
+        capacity = providers.desired_capacity(self.run, current)
         return self.request.keeping_undeclared(current).replace(service_connect_namespace=namespace, **capacity)
 
     def updatable_values(self, live: Live, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
-        current = self._current(live)
+        current = self._read_settings(live)
         return {name: current[name] for name in described_values(self, live, names)}
 
-    def obstacles(self, live: Live) -> tuple[providers.ManagedInstancesProviders, Contents]:
-        return providers.ManagedInstancesProviders(self.run, live), Contents(self.run, live)
+    def obstacles(self, live: Live) -> tuple[providers.ManagedInstancesProviders, ClusterWorkloads]:
+        return providers.ManagedInstancesProviders(self.run, live), ClusterWorkloads(self.run, live)
 
     def unfinished_update(self, live: Live) -> None:
-        providers.tell_of_detached(self.run, live)
+        providers.report_detached_providers(self.run, live)
 
     def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
         new = self.desired.replace(cluster_name=name, tags=tags, service_connect_namespace=self._namespace_arn)
-        request = _without_idle_configuration(api.create_request(new), new)
+        request = _without_default_configuration(api.create_request(new), new)
         return self.ecs.create_cluster(**api.with_extra_members(request, new))["cluster"]["clusterArn"]
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-        current = self._current(live)
-        wanted = self._wanted(current)
-        if covered := changes_sent_by(UPDATE_CLUSTER, changes, wanted):
-            request = api.update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in covered])
-            self.ecs.update_cluster(cluster=live.arn, **_without_idle_configuration(request, wanted, current))
-            yield covered
-        elif covered := changes_sent_by(PUT_CAPACITY, changes, wanted) + changes_to_fields(changes, STATUS_REPAIR_PATH):
-            self._put_capacity(live, wanted, current)
-            yield covered
-        elif covered := changes_to_fields(changes, providers.PROTECTION):
-            providers.lift_protection_of_removed(self.run, [str(change.key) for change in covered])
-            yield covered
+        current = self._read_settings(live)
+        wanted = self._desired_state(current)
+        if matching := changes_sent_by(UPDATE_CLUSTER, changes, wanted):
+            request = api.update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in matching])
+            self.ecs.update_cluster(cluster=live.arn, **_without_default_configuration(request, wanted, current))
+            yield matching
+        elif matching := changes_sent_by(PUT_CAPACITY_PROVIDERS, changes, wanted) + changes_to_fields(
+            changes, STATUS_REPAIR_PATH
+        ):
+            providers.put_capacity_providers(self.run, live, wanted, current)
+            yield matching
+        elif matching := changes_to_fields(changes, providers.SCALE_IN_PROTECTION_PATH):
+            providers.unprotect_instances_of_removed_providers(self.run, [str(change.key) for change in matching])
+            yield matching
 
     def tag(self, live: Live, tags: Tags) -> None:
         self.ecs.tag_resource(resourceArn=live.arn, tags=TAG_LIST.to_api(tags))
@@ -188,22 +179,25 @@ class EcsClusterManager(
                 )
                 self.run.record(_DETACH_SENT)
             return Wait(f"detaching the capacity providers of {live.name}")
-        providers.lift_scale_in_protection(self.run, self.desired.capacity_providers)
+        providers.remove_scale_in_protection(self.run, self.desired.capacity_providers)
         with ignoring("^ClusterNotFoundException"):
             self.ecs.delete_cluster(cluster=live.arn)
         self.run.record(_DELETE_SENT)
         return Wait(f"deleting {live.name}")
 
-    def _current(self, live: Live) -> EcsClusterModel:
-        """The live settings, without the providers that ECS attaches by itself."""
+    def _read_settings(self, live: Live) -> EcsClusterModel:
+        """Read the cluster's live settings, without the Managed Instances providers that ECS attaches by itself."""
         current = api.read(EcsClusterModel, live.described)
         undeclared = [name for name in current.capacity_providers if name not in self.desired.capacity_providers]
-        scoped = providers.cluster_scoped(self.run, undeclared)
+        scoped = providers.managed_instances_statuses(self.run, undeclared)
         return current.replace(capacity_providers=[name for name in current.capacity_providers if name not in scoped])
 
     @cached_property
     def _namespace_arn(self) -> str | None:
-        """ECS reads a name back as an ARN, and for an unknown name makes a namespace that it never deletes."""
+        """Resolve the Cloud Map namespace to an ARN.
+
+        Given an unknown name, ECS creates a namespace and never deletes it.
+        """
         namespace = self.desired.service_connect_namespace
         if namespace is None or not is_known(namespace) or namespace.startswith("arn:"):
             return namespace
@@ -217,33 +211,8 @@ class EcsClusterManager(
             )
         return arns[0]
 
-    def _put_capacity(self, live: Live, wanted: EcsClusterModel, current: EcsClusterModel) -> None:
-        request = api.update_request(PUT_CAPACITY, wanted, current, changed=())
-        providers.watch_cluster_scoped(self.run, live)
-        try:
-            self.ecs.put_cluster_capacity_providers(cluster=live.arn, **request)
-        except ClientError as error:
-            if not matches(error, "^ResourceInUseException"):
-                raise
-            if self.run.rolling_back:
-                self.run.record(_PROVIDERS_IN_USE)
-                raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
-            dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
-            users = list_first_few(list(self._services_using(live, dropped))) or "tasks, or services that are draining"
-            raise TerminalError(
-                f"{describe_error(error)}. {', '.join(dropped)} cannot leave {live.name} while in use by {users}. "
-                "Move them to another provider in one deploy, and remove it in the next."
-            ) from None
 
-    def _services_using(self, live: Live, names: Sequence[str]) -> Iterator[str]:
-        arns = list(paginate(self.ecs, "list_services", cluster=live.arn, maxResults=100))
-        for batch in chunks(arns, 10):
-            for service in self.ecs.describe_services(cluster=live.arn, services=list(batch))["services"]:
-                if any(item["capacityProvider"] in names for item in service.get("capacityProviderStrategy", [])):
-                    yield f"service {service['serviceName']}"
-
-
-def _with_loss_of_keys(change: Change) -> Change:
+def _with_encryption_loss(change: Change) -> Change:
     if not (isinstance(change.live, Model) and isinstance(change.desired, Model)):
         return change
     names = [name for name in change.live if name.endswith(("kms_key", "encryption_enabled"))]
@@ -258,16 +227,16 @@ def _with_loss_of_keys(change: Change) -> Change:
     )
 
 
-def _without_idle_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:
-    """ECS would keep the spelt-out defaults, which a cluster made any other way does not show."""
+def _without_default_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:
+    """Omit a `configuration` that has only defaults. ECS would store it, unlike for clusters created by other tools."""
     if not any(model.has_configuration for model in models):
         del request["configuration"]
     return request
 
 
-def _live(cluster: Mapping[str, Any]) -> Live:
+def _to_live(cluster: Mapping[str, Any]) -> Live:
     state, attachments = cluster["status"], cluster.get("attachmentsStatus")
-    phase = _PHASES.get(state, Phase.SETTLING)
+    phase = _PHASE_BY_STATE.get(state, Phase.SETTLING)
     unsettled = phase is Phase.STEADY and attachments in ("UPDATE_IN_PROGRESS", "UPDATE_FAILED")
     return Live(
         id=cluster["clusterArn"],

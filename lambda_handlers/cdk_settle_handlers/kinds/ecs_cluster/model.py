@@ -7,70 +7,23 @@ from typing import Any, ClassVar
 
 from ...model.api import TagList
 from ...model.bindings import WHOLE_REQUEST, RequestPath, ResponsePath, UpdateCall
-from ...model.fields import Field, Model, Record, field
+from ...model.fields import Record, field
 from ...model.resource import RENAME, ResourceModel, tags_field
-from ...model.types import Flag, Integer, ListOf, Text, one_of, set_of
+from ...model.types import Flag, ListOf, Text, one_of, set_of
 from .kind import KIND
+from .records import ECS_NAME, CapacityProviderStrategyItem, ExecuteCommandConfiguration, ManagedStorageConfiguration
 from .rules import RULES
 
 TAG_LIST = TagList("key", "value")
-UPDATE_CLUSTER, PUT_CAPACITY = "UpdateCluster", "PutClusterCapacityProviders"
+UPDATE_CLUSTER, PUT_CAPACITY_PROVIDERS = "UpdateCluster", "PutClusterCapacityProviders"
 
-# Always all the settings: a configuration that was sent alone has switched Container Insights off.
-_WITH_ALL_SETTINGS = UpdateCall(UPDATE_CLUSTER, whole=WHOLE_REQUEST)
-_WITH_BOTH_LISTS = UpdateCall(PUT_CAPACITY, whole=WHOLE_REQUEST)
-_NAME = Text(r"[A-Za-z0-9_-]{1,255}", "1 to 255 letters, digits, hyphens or underscores")
-
-
-def _kms_key(doc: str, path: str) -> Field[str | None]:
-    """ECS takes a key's id or its ARN, and does not clear a key that is left out."""
-    return field(Text(), doc, api=path, reset="", meaning=lambda key: key.rpartition(":key/")[2])
+# UpdateCluster always gets all settings, because sending only `configuration` can turn Container Insights off.
+_UPDATE_ALL_SETTINGS = UpdateCall(UPDATE_CLUSTER, overwrites=WHOLE_REQUEST)
+_PUT_PROVIDERS_AND_STRATEGY = UpdateCall(PUT_CAPACITY_PROVIDERS, overwrites=WHOLE_REQUEST)
 
 
-class ExecuteCommand(Model):
-    def _sends_logs(self) -> bool:
-        return self.logging == "OVERRIDE"
-
-    kms_key = _kms_key("The KMS key that encrypts the sessions.", "kmsKeyId")
-    logging = field(
-        one_of("NONE", "DEFAULT", "OVERRIDE"), "Where the sessions are logged.", default="DEFAULT", api="logging"
-    )
-    cloud_watch_log_group = field(
-        Text(), "The log group for the sessions.", api="logConfiguration.cloudWatchLogGroupName", applies=_sends_logs
-    )
-    cloud_watch_encryption_enabled = field(
-        Flag(),
-        "Whether the log group must be encrypted.",
-        default=False,
-        api="logConfiguration.cloudWatchEncryptionEnabled",
-        applies=_sends_logs,
-    )
-    s3_bucket = field(Text(), "The bucket for the sessions.", api="logConfiguration.s3BucketName", applies=_sends_logs)
-    s3_encryption_enabled = field(
-        Flag(),
-        "Whether the bucket must be encrypted.",
-        default=False,
-        api="logConfiguration.s3EncryptionEnabled",
-        applies=_sends_logs,
-    )
-    s3_key_prefix = field(Text(), "The folder in the bucket.", api="logConfiguration.s3KeyPrefix", applies=_sends_logs)
-
-
-class ManagedStorage(Model):
-    kms_key = _kms_key("The KMS key that encrypts the EBS volumes of tasks.", "kmsKeyId")
-    fargate_ephemeral_storage_kms_key = _kms_key(
-        "The KMS key that encrypts the ephemeral storage of Fargate tasks.", "fargateEphemeralStorageKmsKeyId"
-    )
-
-
-class StrategyItem(Model):
-    capacity_provider = field(_NAME, "The name of the capacity provider.", required=True, api="capacityProvider")
-    weight = field(Integer(0, 1000), "The provider's share of the tasks beyond the base.", default=0, api="weight")
-    base = field(Integer(0, 100_000), "The number of tasks that the provider runs first.", default=0, api="base")
-
-
-def _without_idle_logs(command: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A log configuration that is left from an earlier OVERRIDE has no effect."""
+def _without_unused_log_configuration(command: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Drop the ECS Exec log configuration unless logging is OVERRIDE, because ECS ignores it otherwise."""
     return command if command.get("logging") == "OVERRIDE" else {**command, "logConfiguration": None}
 
 
@@ -85,45 +38,45 @@ class EcsClusterModel(ResourceModel):
     rules = RULES
     explicit_true_flags: ClassVar = {"drain_on_delete": "drain_on_update"}
 
-    cluster_name = field(_NAME, "The name of the cluster.", api="clusterName", update=RENAME)
+    cluster_name = field(ECS_NAME, "The name of the cluster.", api="clusterName", update=RENAME)
     container_insights = field(
         one_of("disabled", "enabled", "enhanced"),
         "The level of CloudWatch Container Insights monitoring for the cluster.",
         default="disabled",
         api="settings[name=containerInsights].value",
         to_python_code=lambda level: f"ecs.ContainerInsights.{level.upper()}",
-        update=_WITH_ALL_SETTINGS,
+        update=_UPDATE_ALL_SETTINGS,
     )
     execute_command_configuration = field(
-        Record(ExecuteCommand),
+        Record(ExecuteCommandConfiguration),
         "The logging and encryption settings for ECS Exec sessions.",
-        default=ExecuteCommand(),
+        default=ExecuteCommandConfiguration(),
         create="configuration.executeCommandConfiguration",
-        read=ResponsePath("configuration.executeCommandConfiguration", parse=_without_idle_logs),
-        update=_WITH_ALL_SETTINGS,
+        read=ResponsePath("configuration.executeCommandConfiguration", parse=_without_unused_log_configuration),
+        update=_UPDATE_ALL_SETTINGS,
     )
     managed_storage_configuration = field(
-        Record(ManagedStorage),
+        Record(ManagedStorageConfiguration),
         "The KMS keys that encrypt the storage of the cluster's tasks.",
-        default=ManagedStorage(),
+        default=ManagedStorageConfiguration(),
         api="configuration.managedStorageConfiguration",
-        update=_WITH_ALL_SETTINGS,
+        update=_UPDATE_ALL_SETTINGS,
     )
     capacity_providers = field(
-        set_of(_NAME, most=20),
+        set_of(ECS_NAME, most=20),
         "The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.",
         default=[],
         api="capacityProviders",
         used_by_running_work=True,
-        update=_WITH_BOTH_LISTS,
+        update=_PUT_PROVIDERS_AND_STRATEGY,
     )
     default_capacity_provider_strategy = field(
-        ListOf(Record(StrategyItem), most=20),
+        ListOf(Record(CapacityProviderStrategyItem), most=20),
         "The capacity provider strategy for services and tasks that name no strategy or launch type.",
         default=[],
         api="defaultCapacityProviderStrategy",
-        update=_WITH_BOTH_LISTS,
-        meaning=lambda items: sorted(items, key=repr),
+        update=_PUT_PROVIDERS_AND_STRATEGY,
+        normalizer=lambda items: sorted(items, key=repr),
     )
     service_connect_namespace = field(
         Text(r'[^<>"]{1,1024}', "the ARN or name of a Cloud Map namespace"),
@@ -147,7 +100,7 @@ class EcsClusterModel(ResourceModel):
         is_provider_option=True,
     )
     name_known_to_instances = field(
-        _NAME,
+        ECS_NAME,
         "The name that instances were given before the cluster existed, since the cluster refers to their provider.",
         argument="",
         is_provider_option=True,
@@ -166,7 +119,7 @@ class EcsClusterModel(ResourceModel):
 
     @property
     def has_configuration(self) -> bool:
-        """Whether anything in the API's `configuration` is other than its default."""
+        """Whether the ECS Exec or managed storage settings differ from their defaults."""
         return bool(
             self.execute_command_configuration.without_defaults()
             or self.managed_storage_configuration.without_defaults()

@@ -1,4 +1,4 @@
-"""The capacity providers that do more to a cluster than stand in its list."""
+"""Attaches and detaches a cluster's capacity providers, and removes their instances' scale-in protection."""
 
 from __future__ import annotations
 
@@ -7,49 +7,99 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ...aws.client import chunks
+from ...aws.client import chunks, paginate
 from ...aws.errors import DENIED, describe_error, matches
+from ...model import api
 from ...model.changes import Change
 from ...model.markers import CLOUDFORMATION_STACK_TAG
+from ...model.types import Values
 from ...model.unknown import is_known
 from ...model.wording import list_first_few
 from ...runtime.decision import WriteSituation
-from ...runtime.errors import TerminalError
+from ...runtime.errors import TerminalError, TryLater
 from ...runtime.journal_keys import EventKey, NoticeKey, TimerKey
 from ...runtime.live import Live
 from ...runtime.obstacles import Obstacle
 from ...runtime.outcomes import Wait
 from ...runtime.run import Run
-from .model import EcsClusterModel
+from .model import PUT_CAPACITY_PROVIDERS, EcsClusterModel
 from .rules import FARGATE_PROVIDERS
 
-PROTECTION = "scale_in_protection"
+SCALE_IN_PROTECTION_PATH = "scale_in_protection"
 
-_LAG = 5
-_LEAVING = ("Terminat", "Detach")
+_READ_LAG_SECONDS = 5
+_LEAVING_STATE_PREFIXES = ("Terminat", "Detach")
 
-_STILL_PROTECTED = NoticeKey("scale-in protection")
+_PROVIDERS_IN_USE = EventKey("providers in use")
+_STILL_PROTECTED_NOTICE = NoticeKey("scale-in protection")
 _PROVIDER_DETACHED = NoticeKey("detached")
 _PROVIDERS_STILL_LISTED = TimerKey("cluster-scoped providers")
 
 _PROVIDER_WAS_ATTACHED = EventKey("cluster-scoped provider: {}")
 
 
-def cluster_scoped(run: Run[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
-    """The status of each Managed Instances provider among these. ECS lists them in their cluster by itself."""
-    # An older botocore can neither name the cluster, which ECS may need to find one, nor read a provider's type.
+def desired_capacity(run: Run[EcsClusterModel], current: EcsClusterModel) -> Values:
+    """Return the capacity providers and the default strategy that the cluster should have."""
+    attached, strategy = run.request.desired.capacity_providers, run.request.desired.default_capacity_provider_strategy
+    # Keep the attached providers until the stack declares some: a ClusterCapacityProviderAssociations may own them.
+    if not any(one.capacity_providers for one in run.request.declarations):
+        attached = current.capacity_providers
+    if not any(one.default_capacity_provider_strategy for one in run.request.declarations):
+        live_value = current.default_capacity_provider_strategy
+        strategy = (
+            live_value if is_known(attached) and all(one.capacity_provider in attached for one in live_value) else []
+        )
+    if run.count(_PROVIDERS_IN_USE):
+        # A rollback keeps providers that are in use, because CloudFormation deletes their services only later.
+        attached = sorted({*attached, *current.capacity_providers})
+    return {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
+
+
+def put_capacity_providers(
+    run: Run[EcsClusterModel], live: Live, wanted: EcsClusterModel, current: EcsClusterModel
+) -> None:
+    request = api.update_request(PUT_CAPACITY_PROVIDERS, wanted, current, changed=())
+    record_managed_instances_providers(run, live)
+    try:
+        run.aws.client("ecs").put_cluster_capacity_providers(cluster=live.arn, **request)
+    except ClientError as error:
+        if not matches(error, "^ResourceInUseException"):
+            raise
+        if run.rolling_back:
+            run.record(_PROVIDERS_IN_USE)
+            raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
+        dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
+        users = list_first_few(list(_services_using(run, live, dropped))) or "tasks, or services that are draining"
+        raise TerminalError(
+            f"{describe_error(error)}. {', '.join(dropped)} cannot leave {live.name} while in use by {users}. "
+            "Move them to another provider in one deploy, and remove it in the next."
+        ) from None
+
+
+def _services_using(run: Run[EcsClusterModel], live: Live, names: Sequence[str]) -> Iterator[str]:
+    ecs = run.aws.client("ecs")
+    arns = list(paginate(ecs, "list_services", cluster=live.arn, maxResults=100))
+    for batch in chunks(arns, 10):
+        for service in ecs.describe_services(cluster=live.arn, services=list(batch))["services"]:
+            if any(item["capacityProvider"] in names for item in service.get("capacityProviderStrategy", [])):
+                yield f"service {service['serviceName']}"
+
+
+def managed_instances_statuses(run: Run[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
+    """Map each Managed Instances provider among `names` to its status. ECS attaches such providers by itself."""
+    # A provider that cannot be described counts as Managed Instances, because an older botocore may not find those.
     found = {name: {"status": "UNKNOWN"} for name in names if name not in FARGATE_PROVIDERS}
-    found |= {one["name"]: dict(one) for one in _describe(run, found)}
+    found |= {one["name"]: dict(one) for one in _describe_capacity_providers(run, found)}
     return {name: one["status"] for name, one in found.items() if "autoScalingGroupProvider" not in one}
 
 
-def watch_cluster_scoped(run: Run[EcsClusterModel], live: Live) -> None:
-    """Before a call that cannot list them. ECS is said to keep them, though its reference detaches what is left out."""
-    for name in cluster_scoped(run, live.described.get("capacityProviders", [])):
+def record_managed_instances_providers(run: Run[EcsClusterModel], live: Live) -> None:
+    """Record the attached Managed Instances providers, in case PutClusterCapacityProviders detaches them."""
+    for name in managed_instances_statuses(run, live.described.get("capacityProviders", [])):
         run.record(_PROVIDER_WAS_ATTACHED.of(name))
 
 
-def tell_of_detached(run: Run[EcsClusterModel], live: Live) -> None:
+def report_detached_providers(run: Run[EcsClusterModel], live: Live) -> None:
     watched = run.subjects_of(_PROVIDER_WAS_ATTACHED)
     if lost := sorted(watched.difference(live.described.get("capacityProviders", []))):
         run.notify(
@@ -59,56 +109,70 @@ def tell_of_detached(run: Run[EcsClusterModel], live: Live) -> None:
 
 
 class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
-    """They block a delete, and cannot be detached. CloudFormation deletes the stack's own before the cluster."""
+    """Managed Instances providers block a cluster's deletion and cannot be detached, so they must be deleted first."""
 
     def losses(self, situation: WriteSituation) -> tuple[()]:
         return ()
 
     def clear(self) -> Wait | None:
         run, name = self.run, self.live.name
-        found = cluster_scoped(run, self.live.described.get("capacityProviders", []))
+        found = managed_instances_statuses(run, self.live.described.get("capacityProviders", []))
         staying = [one for one, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
-        if staying and not run.has_waited_less_than(_PROVIDERS_STILL_LISTED, 3 * _LAG):
+        if staying and not run.has_waited_less_than(_PROVIDERS_STILL_LISTED, 3 * _READ_LAG_SECONDS):
             raise TerminalError(
                 f"ECS cluster {name} still has the Managed Instances capacity provider {list_first_few(staying)}. "
                 "Delete that, then try again."
             )
-        return Wait(f"{name} still lists the capacity provider {list_first_few(list(found))}", _LAG) if found else None
+        return (
+            Wait(f"{name} still lists the capacity provider {list_first_few(list(found))}", _READ_LAG_SECONDS)
+            if found
+            else None
+        )
 
 
-def protection_left_behind(run: Run[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:
-    """For each provider that the stack takes away. It comes last, so that one which is still in use stays protected."""
+def scale_in_protection_changes(run: Run[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:
+    """Yield a change that removes scale-in protection for each removed provider.
+
+    It is sent after the detach succeeds.
+    """
     lists = (one.capacity_providers for one in run.request.earlier if is_known([one.capacity_providers, staying]))
-    for provider in _describe(run, sorted({name for names in lists for name in names if name not in staying})):
+    for provider in _describe_capacity_providers(
+        run, sorted({name for names in lists for name in names if name not in staying})
+    ):
         if provider.get("autoScalingGroupProvider", {}).get("managedTerminationProtection") == "ENABLED":
-            yield Change(PROTECTION, "protected", None, provider["name"], verify=False, last=True)
+            yield Change(
+                SCALE_IN_PROTECTION_PATH, "protected", None, provider["name"], must_read_back=False, send_last=True
+            )
 
 
-def lift_scale_in_protection(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
-    """ECS leaves instances protected when their provider is detached, and their group's delete then hangs."""
-    for group in _groups_of_this_stack(run, names):
-        staying = (one for one in group["Instances"] if not one["LifecycleState"].startswith(_LEAVING))
+def remove_scale_in_protection(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
+    """Remove the scale-in protection that ECS leaves on instances, which would block their group's deletion."""
+    for group in _stack_auto_scaling_groups(run, names):
+        staying = (one for one in group["Instances"] if not one["LifecycleState"].startswith(_LEAVING_STATE_PREFIXES))
         for batch in chunks([one["InstanceId"] for one in staying if one["ProtectedFromScaleIn"]], 50):
             run.aws.client("autoscaling").set_instance_protection(
                 AutoScalingGroupName=group["AutoScalingGroupName"], InstanceIds=batch, ProtectedFromScaleIn=False
             )
 
 
-def lift_protection_of_removed(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
-    """A denial fails an update. A rollback only reports it, since a failed rollback leaves the stack unusable."""
+def unprotect_instances_of_removed_providers(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
+    """Remove scale-in protection.
+
+    An access denial fails an update, but is only reported in a rollback, which must not fail.
+    """
     try:
-        lift_scale_in_protection(run, names)
+        remove_scale_in_protection(run, names)
     except ClientError as error:
         if not (run.rolling_back and matches(error, DENIED)):
             raise
         advice = (
             f"Turn off scale-in protection for the instances of {list_first_few(names)}, so that they can be deleted."
         )
-        run.notify(_STILL_PROTECTED, f"{describe_error(error)}. {advice}")
+        run.notify(_STILL_PROTECTED_NOTICE, f"{describe_error(error)}. {advice}")
 
 
-def _groups_of_this_stack(run: Run[EcsClusterModel], names: Sequence[str]) -> Iterator[Mapping[str, Any]]:
-    for provider in _describe(run, names):
+def _stack_auto_scaling_groups(run: Run[EcsClusterModel], names: Sequence[str]) -> Iterator[Mapping[str, Any]]:
+    for provider in _describe_capacity_providers(run, names):
         if settings := provider.get("autoScalingGroupProvider"):
             name = settings["autoScalingGroupArn"].split(":autoScalingGroupName/")[-1]
             found = run.aws.client("autoscaling").describe_auto_scaling_groups(AutoScalingGroupNames=[name])
@@ -118,7 +182,7 @@ def _groups_of_this_stack(run: Run[EcsClusterModel], names: Sequence[str]) -> It
                     yield group
 
 
-def _describe(run: Run[EcsClusterModel], names: Iterable[str]) -> Iterator[Mapping[str, Any]]:
-    # A page holds ten.
+def _describe_capacity_providers(run: Run[EcsClusterModel], names: Iterable[str]) -> Iterator[Mapping[str, Any]]:
+    # DescribeCapacityProviders returns at most ten providers in a page.
     for batch in chunks([name for name in names if name not in FARGATE_PROVIDERS], 10):
         yield from run.aws.client("ecs").describe_capacity_providers(capacityProviders=batch)["capacityProviders"]

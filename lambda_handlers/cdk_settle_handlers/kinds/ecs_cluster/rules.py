@@ -1,20 +1,17 @@
-"""Combinations of fields that ECS would reject."""
+"""Validates the combinations of fields that ECS would reject."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ...model.unknown import is_known
-
-if TYPE_CHECKING:
-    from .model import ExecuteCommand, StrategyItem
+from .records import CapacityProviderStrategyItem, ExecuteCommandConfiguration
 
 FARGATE_PROVIDERS = ("FARGATE", "FARGATE_SPOT")
 
 
-def strategy_fits_the_providers(
-    capacity_providers: Sequence[str], default_capacity_provider_strategy: Sequence[StrategyItem]
+def check_strategy_against_providers(
+    capacity_providers: Sequence[str], default_capacity_provider_strategy: Sequence[CapacityProviderStrategyItem]
 ) -> Iterator[str]:
     strategy, label = default_capacity_provider_strategy, "default_capacity_provider_strategy"
     names = [item.capacity_provider for item in strategy if is_known(item.capacity_provider)]
@@ -32,13 +29,13 @@ def strategy_fits_the_providers(
         yield f"{label} has only weights of 0, but at least one provider needs a weight above 0"
 
 
-def fargate_is_in_capitals(capacity_providers: Sequence[str]) -> Iterator[str]:
+def check_fargate_provider_spelling(capacity_providers: Sequence[str]) -> Iterator[str]:
     for name in filter(is_known, capacity_providers):
         if name not in FARGATE_PROVIDERS and name.upper().replace("-", "_") in FARGATE_PROVIDERS:
             yield f"capacity_providers names {name!r}, but Fargate's are spelt {' and '.join(FARGATE_PROVIDERS)}"
 
 
-def command_logs_have_a_destination(execute_command_configuration: ExecuteCommand) -> Iterator[str]:
+def check_execute_command_logging(execute_command_configuration: ExecuteCommandConfiguration) -> Iterator[str]:
     command, label = execute_command_configuration, "execute_command_configuration"
     has_destination = bool(command.cloud_watch_log_group or command.s3_bucket)
     if has_destination != (command.logging == "OVERRIDE"):
@@ -55,4 +52,4 @@ def command_logs_have_a_destination(execute_command_configuration: ExecuteComman
             yield f"{label} has {option}={command[option]!r}, but no {needed}: give one, or remove {option}"
 
 
-RULES = (fargate_is_in_capitals, strategy_fits_the_providers, command_logs_have_a_destination)
+RULES = (check_fargate_provider_spelling, check_strategy_against_providers, check_execute_command_logging)

@@ -1,1 +1,1 @@
-"""The EMR cluster kind."""
+"""Manages EMR clusters."""

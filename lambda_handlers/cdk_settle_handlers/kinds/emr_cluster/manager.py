@@ -1,4 +1,7 @@
-"""The lifecycle of an EMR cluster."""
+"""Creates, reads, updates and deletes an EMR cluster.
+
+Modules that few requests need are imported where they are used, because Lambda compiles each import in a cold start.
+"""
 
 from __future__ import annotations
 
@@ -40,21 +43,17 @@ from ...runtime.finding import inherited_values
 from ...runtime.live import Live, Phase
 from ...runtime.manager import Manager
 from ...runtime.outcomes import Pending, Wait
-from .deletion.protection import Protection
-from .deletion.security_groups import OwnGroups, stack_move
-from .launch import inherited_settings as succession
+from .deletion.protection import TerminationProtection
 from .launch import kerberos
-from .launch import request as launch
+from .launch.request import run_job_flow
 from .model.cluster import MANAGED_POLICY_TAG, TAG_LIST, EmrClusterModel
-from .model.hooks import FLEETS, GROUPS
+from .model.hooks import FLEETS_HOOK, GROUPS_HOOK
 from .nodes import scaling
-from .nodes.fleets import Fleets
-from .nodes.groups import Groups
-from .reading import access, activity, diagnosis
-from .reading.details import Details, reason_of
-from .reading.listing import Directory
-from .steps import declared as steps
-from .steps.awaited import await_steps
+from .nodes.groups import InstanceGroups
+from .reading import diagnosis
+from .reading.details import ClusterDetails, state_change_reason
+from .reading.listing import ClusterLister
+from .steps.declared import NewSteps, read_launch_steps
 from .steps.running import ActiveSteps
 from .updates import settings
 from .updates.losses import with_loss
@@ -62,18 +61,20 @@ from .updates.losses import with_loss
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-_PHASES = {
+    from .nodes.fleets import InstanceFleets
+
+_PHASE_BY_STATE = {
     "STARTING": Phase.SETTLING,
     "BOOTSTRAPPING": Phase.SETTLING,
     "RUNNING": Phase.STEADY,
     "WAITING": Phase.STEADY,
-    # Not gone yet: its instances still hold the subnet and the security groups, which are deleted next.
+    # A terminating cluster's instances still use the subnet and security groups, which CloudFormation deletes next.
     "TERMINATING": Phase.DELETING,
     "TERMINATED": Phase.DELETED,
     "TERMINATED_WITH_ERRORS": Phase.DELETED,
 }
-_UNKNOWN_ID = r"Cluster id .* is not valid|Specified job flow ID not valid"
-_NORMAL_END = "ALL_STEPS_COMPLETED"
+_UNKNOWN_CLUSTER_ERROR = r"Cluster id .* is not valid|Specified job flow ID not valid"
+_NORMAL_TERMINATION_CODE = "ALL_STEPS_COMPLETED"
 
 
 class EmrClusterManager(
@@ -106,14 +107,14 @@ class EmrClusterManager(
             "Check that the instance profile exists and holds a role that EC2 may assume.",
         ),
         Retryable(r"may only be modified when the cluster is running or waiting"),
-        # The cluster ended between the look and the write. The next look says whether that is a failure.
+        # The cluster ended between the describe call and the write. The retry finds out whether that is a failure.
         Retryable(r"shutting down, terminated, or finished may not be modified", 60),
         Retryable(r"Maximum number of active steps"),
-        # Protection that was lifted, or set, a moment ago.
+        # A recent change of termination protection may not have taken effect yet.
         Retryable(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
     suggested_fixes = diagnosis.SUGGESTED_FIXES
-    _details: Details | None = None
+    _details: ClusterDetails | None = None
 
     @cached_property
     def emr(self) -> EMRClient:
@@ -127,48 +128,49 @@ class EmrClusterManager(
                 cluster = self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
                 is_launching = self.request.created(TAG_LIST.from_api(cluster.get("Tags", [])))
                 launching_with = self.desired.kerberos_attributes if is_launching else None
-                yield _live(kerberos.without_passwords(self.run.aws, cluster, launching_with))
+                yield _to_live(kerberos.without_passwords(self.run.aws, cluster, launching_with))
             except ClientError as error:
-                if not self._is_unknown(cluster_id, error):
+                if not self._means_unknown_cluster(cluster_id, error):
                     raise
 
     def search(self) -> Iterator[Live]:
-        return self._existing_among(self._directory.existing())
+        return self._describe_existing(self._lister.existing())
 
     def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterator[Live]:
-        """Each description is a call. A twin or a clone has the same name, and so needs no index."""
-        listed = self._directory.existing()
+        """Describe only clusters with the same name or with marker tags, because each one costs an API call."""
+        listed = self._lister.existing()
         names = {listed[one] for one in physical_ids if one in listed}
         others = {one for one, name in listed.items() if name not in names}
         unmarked = others - set(map(self.model.id_from_arn, tagged("elasticmapreduce:cluster"))) if others else set()
-        return self._existing_among(one for one in listed if one not in unmarked)
+        return self._describe_existing(one for one in listed if one not in unmarked)
 
     def owned(self, names: Collection[str] | None, since: float | None) -> list[Live]:
-        listed = self._directory.existing(names) if since is None else self._directory.made_since(since, names)
-        return [live for live in self._ours_among(listed) if live.exists]
+        listed = self._lister.existing(names) if since is None else self._lister.created_since(since, names)
+        return [live for live in self._describe_owned(listed) if live.exists]
 
     def named(self, name: str, since: float | None) -> list[Live]:
         if since is None:
-            return list(self._existing_among(self._directory.existing([name])))
-        return list(self._ours_among(self._directory.made_since(since, [name], ended_too=True)))
+            return list(self._describe_existing(self._lister.existing([name])))
+        return list(self._describe_owned(self._lister.created_since(since, [name], ended_too=True)))
 
     def last_known(self, physical_id: str) -> Live:
-        owner, made_from = self.request.owner, self._made_from
+        owner, launched_from = self.request.owner, self._launch_declaration
         _, partition, _, region, account = owner.stack_id.split(":")[:5]
         arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
-        name = made_from.cluster_name or owner.name_prefix.rstrip("-")
-        return Live(physical_id, arn, name, "TERMINATED", Phase.DELETED, {FINGERPRINT: made_from.fingerprint()}, {})
+        name = launched_from.cluster_name or owner.name_prefix.rstrip("-")
+        return Live(physical_id, arn, name, "TERMINATED", Phase.DELETED, {FINGERPRINT: launched_from.fingerprint()}, {})
 
     def create_only_values(self, live: Live, described: Values) -> Values:
         details = self._details_of(live)
         found = {
             **described,
-            **self._nodes(live).read_back(),
+            **self._groups_or_fleets(live).read_create_only_values(),
             **details.read(one for one in self.model.fields.values() if one.may_replace),
-            "steps": steps.read_back(details, self.desired),
+            "steps": read_launch_steps(details, self.desired),
         }
         if (actual := found["kerberos_attributes"]) and (declared := self.desired.kerberos_attributes):
-            found["kerberos_attributes"] = declared.replace(realm=actual.realm)  # EMR masks the rest.
+            # EMR masks all Kerberos attributes except the realm.
+            found["kerberos_attributes"] = declared.replace(realm=actual.realm)
         return found
 
     def attributes(self, live: Live) -> Mapping[str, str]:
@@ -180,7 +182,9 @@ class EmrClusterManager(
         }
 
     def activity(self, live: Live) -> Activity:
-        return activity.activity(self._details_of(live))
+        from .reading.activity import activity
+
+        return activity(self._details_of(live))
 
     def diagnose(self, live: Live) -> Diagnosis | None:
         return diagnosis.diagnose(self._details_of(live))
@@ -189,23 +193,27 @@ class EmrClusterManager(
         if self.desired.keep_alive:
             return None
         if live is None:
-            # EMR no longer describes it. A transient cluster must not run again for that.
-            was_transient = self.previous is not None and not self._made_from.keep_alive
+            # EMR no longer describes the cluster. A transient cluster must not be launched again for that reason.
+            was_transient = self.previous is not None and not self._launch_declaration.keep_alive
             return self.last_known(str(self.request.physical_id)) if was_transient else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return (
             live
-            if live.is_deleting_or_deleted and code == _NORMAL_END and live.state != "TERMINATED_WITH_ERRORS"
+            if live.is_deleting_or_deleted
+            and code == _NORMAL_TERMINATION_CODE
+            and live.state != "TERMINATED_WITH_ERRORS"
             else None
         )
 
     def failed_work(self, live: Live) -> Diagnosis | None:
         is_transient = not self.desired.keep_alive and bool(live.described)
         step = next(self._details_of(live).steps("FAILED"), None) if is_transient else None
-        return diagnosis.of_step(live.described, step) if step else None
+        return diagnosis.diagnose_step(live.described, step) if step else None
 
     def accidental_cause(self, live: Live) -> str | None:
-        return stack_move(self.run, live)
+        from .deletion.security_groups import stack_move_advice
+
+        return stack_move_advice(self.run, live)
 
     def diff(self, live: Live) -> Iterator[Change]:
         details = self._details_of(live)
@@ -213,82 +221,83 @@ class EmrClusterManager(
         changes = chain(
             settings.diff(current, self.request.keeping_undeclared(current), self.previous),
             scaling.diff(details, self.request.declarations),
-            self._nodes(live).diff(),
-            steps.NewSteps(self.run, self.emr, details).diff(),
+            self._groups_or_fleets(live).diff(),
+            NewSteps(self.run, self.emr, details).diff(),
         )
         return (with_loss(self.run, details, change) for change in changes)
 
     def updatable_values(self, live: Live, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
         details = self._details_of(live)
-        plain = (one for one, _ in api.updatable(declaration) if one.name in names)
-        # EMR may no longer tell the policies of a cluster that has ended.
+        plain = (one for one, _ in api.updatable_fields(declaration) if one.name in names)
+        # EMR may not return the auto-termination and scaling policies of a terminated cluster.
         values = dict(details.read(one for one in plain if live.exists or one is not EmrClusterModel.idle_timeout))
         if live.exists and EmrClusterModel.managed_scaling.name in names:
             values["managed_scaling"] = scaling.read(details)
-        if any(self.model.fields[name].update in (GROUPS, FLEETS) for name in names):
-            values |= self._nodes(live).live_values(declaration)
+        if any(self.model.fields[name].update in (GROUPS_HOOK, FLEETS_HOOK) for name in names):
+            values |= self._groups_or_fleets(live).live_values(declaration)
         return {name: value for name, value in values.items() if name in names}
 
     def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
-        return access.in_use(self._details_of(live), granted)
+        from .reading.access import arns_in_use
+
+        return arns_in_use(self._details_of(live), granted)
 
     def overridden_settings(self, live: Live) -> Iterator[Change]:
-        return self._nodes(live).reconfiguration.overridden()
+        return self._groups_or_fleets(live).reconfiguration.changed_outside_stack()
 
     def added_parts(self, live: Live) -> Iterator[str]:
-        return self._nodes(live).additions()
+        return self._groups_or_fleets(live).added_outside_stack()
 
     def untransferable_settings(self, live: Live) -> Iterator[str]:
-        return succession.untransferable(self._details_of(live), self.request.declarations)
+        from .launch.inherited_settings import untransferable_settings
 
-    def obstacles(self, live: Live) -> tuple[ActiveSteps, Protection]:
-        return ActiveSteps(self.run, self._details_of(live)), Protection(self.run, live)
+        return untransferable_settings(self._details_of(live), self.request.declarations)
+
+    def obstacles(self, live: Live) -> tuple[ActiveSteps, TerminationProtection]:
+        return ActiveSteps(self.run, self._details_of(live)), TerminationProtection(self.run, live)
 
     def unfinished_update(self, live: Live) -> Wait | None:
-        return self._nodes(live).catching_up()
+        return self._groups_or_fleets(live).pending_wait()
 
     def unfinished_declared_work(self, live: Live) -> Wait | None:
-        return await_steps(self.run, self.emr, self._details_of(live)) if self.desired.wait_for_steps else None
+        if not self.desired.wait_for_steps:
+            return None
+        from .steps.awaited import await_steps
+
+        return await_steps(self.run, self.emr, self._details_of(live))
 
     def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
-        # With ignore_changes, the tags are the predecessor's, which may have lost the one that a launch needs.
+        # With ignore_changes, the tags come from the old cluster, which may lack the tag that EMR's policies require.
         needed = {key: value for key, value in self.request.as_declared.tags.items() if key == MANAGED_POLICY_TAG}
         new = self.desired.replace(cluster_name=name, tags={**tags, **needed})
         if predecessor:
-            new = self._succeeding(new, predecessor)
-        passwords = kerberos.passwords(self.run.aws, new.kerberos_attributes)
-        with kerberos.masking(passwords):
-            return self.emr.run_job_flow(**launch.run_job_flow(new, passwords))["JobFlowId"]
+            from .launch.inherited_settings import with_inherited_settings
 
-    def _succeeding(self, new: EmrClusterModel, predecessor: Live) -> EmrClusterModel:
-        inherited = dict(inherited_values(self, predecessor))
-        # These can be set by hand on any cluster.
-        if self.request.keeping_undeclared(api.read(EmrClusterModel, predecessor.described)).extended_support:
-            inherited["extended_support"] = True
-        if new.managed_scaling and predecessor.exists:
-            policy = scaling.wanted(self._details_of(predecessor), self.request.declarations)
-            inherited["managed_scaling"] = policy and policy.replace(unit_type=new.managed_scaling.unit_type)
-        return new.replace(**succession.inherited_settings(inherited, new))
+            inherited = inherited_values(self, predecessor)
+            new = with_inherited_settings(new, inherited, self._details_of(predecessor), self.request)
+        passwords = kerberos.passwords(self.run.aws, new.kerberos_attributes)
+        with kerberos.masking_passwords_in_errors(passwords):
+            return self.emr.run_job_flow(**run_job_flow(new, passwords))["JobFlowId"]
 
     def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         details = self._details_of(live)
-        if covered := changes_to_fields(changes, EmrClusterModel.steps):
-            steps.NewSteps(self.run, self.emr, details).submit()
-            yield covered
+        if matching := changes_to_fields(changes, EmrClusterModel.steps):
+            NewSteps(self.run, self.emr, details).submit()
+            yield matching
         current = settings.read(details, self.desired)
         wanted = self.request.keeping_undeclared(current)
-        for field, call in api.updatable(wanted):
-            # Keep-alive waits until nothing else is left, since turning it off can end the cluster.
-            if (covered := changes_to_fields(changes, field)) and (
+        for field, call in api.updatable_fields(wanted):
+            # Keep-alive is changed last, because turning it off can terminate the cluster.
+            if (matching := changes_to_fields(changes, field)) and (
                 field is not EmrClusterModel.keep_alive or len(changes) == 1
             ):
                 settings.send(self.emr, live.id, field, call, wanted, current)
-                yield covered
-        # Scaling comes before resizes, which it would undo.
-        if covered := changes_to_fields(changes, EmrClusterModel.managed_scaling):
+                yield matching
+        # The managed scaling policy is changed before any resize, because the old policy would undo the resize.
+        if matching := changes_to_fields(changes, EmrClusterModel.managed_scaling):
             scaling.send(self.emr, details, self.request.declarations)
-            yield covered
-        yield from self._nodes(live).sync(changes)
+            yield matching
+        yield from self._groups_or_fleets(live).sync(changes)
 
     def tag(self, live: Live, tags: Tags) -> None:
         self.emr.add_tags(ResourceId=live.id, Tags=TAG_LIST.to_api(tags))
@@ -297,33 +306,25 @@ class EmrClusterManager(
         self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
 
     def delete(self, live: Live) -> Wait:
-        with ignoring(_UNKNOWN_ID):
+        with ignoring(_UNKNOWN_CLUSTER_ERROR):
             self.emr.terminate_job_flows(JobFlowIds=[live.id])
         return Wait(f"terminating {live.name} ({live.id})")
 
     def clean_up(self) -> Pending | None:
-        """Free our security groups of the rules that no other cluster, such as this one's replacement, needs."""
-        if not self.desired.owns_security_groups or not (groups := OwnGroups(self.run)).are_tangled:
+        if not self.desired.owns_security_groups:
             return None
-        run, checked = self.run, self.run.checkpoint.searches.checked
-        unchecked = (one for one in groups.possible_users(self._directory) if one not in checked)
-        for other in (live for one in unchecked for live in self.describe([one])):
-            if not (other.exists and groups.spare_rules_of(other)):
-                checked.append(other.id)
-            elif other.is_deleting_or_deleted:
-                return Wait(f"{other}, and uses the same security groups")
-            elif not groups.are_tangled:
-                return None
-            if not run.has_time:
-                return Wait("looking for other clusters that use the security groups")
-        groups.untangle()
-        return None
+        from .deletion.security_groups import revoke_unused_rules
 
-    def _existing_among(self, ids: Iterable[str]) -> Iterator[Live]:
+        return revoke_unused_rules(self.run, self._lister, self.describe)
+
+    def _describe_existing(self, ids: Iterable[str]) -> Iterator[Live]:
         return (live for live in self.describe(list(ids)) if live.exists)
 
-    def _ours_among(self, ids: Collection[str]) -> Iterator[Live]:
-        """Many clusters may share a name. Remembering those of others lets a throttled step get further each time."""
+    def _describe_owned(self, ids: Collection[str]) -> Iterator[Live]:
+        """Yield the clusters that this resource owns.
+
+        The other ids are saved, so that a retry does not describe them again.
+        """
         not_ours = self.run.checkpoint.searches.ids_of_other_owners
         for live in self.describe([one for one in ids if one not in not_ours]):
             if self.request.owner.owns(live.tags):
@@ -333,40 +334,47 @@ class EmrClusterManager(
             if not self.run.has_time:
                 raise TryLater(f"looking for our cluster among {len(ids)} others")
 
-    def _is_unknown(self, cluster_id: str, error: ClientError) -> bool:
-        """EMR forgets a cluster two months after it ended. It does not document the words in which it says so."""
-        return matches(error, _UNKNOWN_ID) or (
-            matches(error, "^InvalidRequestException") and cluster_id not in self._directory.existing()
+    def _means_unknown_cluster(self, cluster_id: str, error: ClientError) -> bool:
+        """Whether an error means that EMR does not know the cluster, as two months after its end.
+
+        The message is undocumented.
+        """
+        return matches(error, _UNKNOWN_CLUSTER_ERROR) or (
+            matches(error, "^InvalidRequestException") and cluster_id not in self._lister.existing()
         )
 
     @property
-    def _directory(self) -> Directory:
-        return Directory(self.emr, self.run.checkpoint.searches)
+    def _lister(self) -> ClusterLister:
+        return ClusterLister(self.emr, self.run.checkpoint.searches)
 
-    def _details_of(self, live: Live) -> Details:
+    def _details_of(self, live: Live) -> ClusterDetails:
         if self._details is None or self._details.live is not live:
-            self._details = Details(self.emr, live)
+            self._details = ClusterDetails(self.emr, live)
         return self._details
 
-    def _nodes(self, live: Live) -> Groups | Fleets:
+    def _groups_or_fleets(self, live: Live) -> InstanceGroups | InstanceFleets:
         details = self._details_of(live)
-        return (Fleets if details.has_fleets else Groups)(self.run, self.emr, details)
+        if not details.has_fleets:
+            return InstanceGroups(self.run, self.emr, details)
+        from .nodes.fleets import InstanceFleets
+
+        return InstanceFleets(self.run, self.emr, details)
 
     @property
-    def _made_from(self) -> EmrClusterModel:
-        """A rollback's `previous` is the declaration that failed. The cluster was made from the other one."""
+    def _launch_declaration(self) -> EmrClusterModel:
+        """The declaration that the cluster was launched from. In a rollback, `previous` is the failed declaration."""
         return self.desired if self.run.rolling_back else self.previous or self.desired
 
 
-def _live(cluster: Mapping[str, Any]) -> Live:
+def _to_live(cluster: Mapping[str, Any]) -> Live:
     state = cluster["Status"]["State"]
     return Live(
         id=cluster["Id"],
         arn=cluster["ClusterArn"],
         name=cluster["Name"],
         state=state,
-        phase=_PHASES.get(state, Phase.SETTLING),
+        phase=_PHASE_BY_STATE.get(state, Phase.SETTLING),
         tags=TAG_LIST.from_api(cluster.get("Tags", [])),
         described=cluster,
-        reason=reason_of(cluster),
+        reason=state_change_reason(cluster),
     )

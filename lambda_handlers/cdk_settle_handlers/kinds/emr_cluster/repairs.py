@@ -1,43 +1,47 @@
-"""Which drift of an EMR cluster may be repaired while nobody watches."""
+"""Decides which drift of an EMR cluster a DriftCheck may repair automatically."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
 from ...model.changes import Change
-from .model.cluster import EmrClusterModel as Cluster
+from .model.cluster import EmrClusterModel
 
-_HARMLESS = {
-    Cluster.extended_support.name,
-    Cluster.step_concurrency_level.name,
-    Cluster.termination_protected.name,
-    Cluster.unhealthy_node_replacement.name,
+_SAFE_TO_REPAIR = {
+    EmrClusterModel.extended_support.name,
+    EmrClusterModel.step_concurrency_level.name,
+    EmrClusterModel.termination_protected.name,
+    EmrClusterModel.unhealthy_node_replacement.name,
 }
-_POOLS = {Cluster.core_instance_count.name, Cluster.core_fleet.name, Cluster.task_fleet.name}
+_NODE_SIZE_FIELDS = {
+    EmrClusterModel.core_instance_count.name,
+    EmrClusterModel.core_fleet.name,
+    EmrClusterModel.task_fleet.name,
+}
 
 
-def reason_not_to_repair(change: Change, desired: Cluster) -> str | None:
-    if change.field == Cluster.keep_alive.name:
+def reason_not_to_repair(change: Change, desired: EmrClusterModel) -> str | None:
+    if change.field == EmrClusterModel.keep_alive.name:
         return None if change.desired else "that could end the cluster"
-    if change.field == Cluster.idle_timeout.name:
+    if change.field == EmrClusterModel.idle_timeout.name:
         is_sooner = change.desired is not None and (change.live is None or change.desired < change.live)
         return "that could end the cluster" if is_sooner else None
-    if change.field == Cluster.managed_scaling.name:
+    if change.field == EmrClusterModel.managed_scaling.name:
         return "EMR could then remove nodes from under running work" if change.desired else None
-    if _is_a_size(change, desired):
-        return _to_resizing(change)
-    if change.field == Cluster.configurations.name or change.path.endswith(".configurations"):
+    if _is_resize(change, desired):
+        return _reason_not_to_resize(change)
+    if change.field == EmrClusterModel.configurations.name or change.path.endswith(".configurations"):
         return "reconfiguring restarts services"
-    return None if change.field in _HARMLESS else "it could disturb running work"
+    return None if change.field in _SAFE_TO_REPAIR else "it could disturb running work"
 
 
-def _is_a_size(change: Change, desired: Cluster) -> bool:
-    if change.field == Cluster.task_groups.name:
+def _is_resize(change: Change, desired: EmrClusterModel) -> bool:
+    if change.field == EmrClusterModel.task_groups.name:
         return any(group.name == change.key for group in desired.task_groups)
-    return change.field in _POOLS and change.key is None
+    return change.field in _NODE_SIZE_FIELDS and change.key is None
 
 
-def _to_resizing(change: Change) -> str | None:
+def _reason_not_to_resize(change: Change) -> str | None:
     live, desired = change.live, change.desired
     if live is None:
         return "a group or fleet would have to be created"

@@ -1,1 +1,1 @@
-"""What must be done before and after a cluster is terminated."""
+"""Handles termination protection and security group rules when an EMR cluster is deleted."""

@@ -1,4 +1,4 @@
-"""Termination protection, which EMR demands to be off before it terminates a cluster."""
+"""Handles termination protection, which must be turned off before EMR terminates a cluster."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ....runtime.obstacles import Effect, Obstacle
 from ..model.cluster import EmrClusterModel
 
 
-class Protection(Obstacle[EmrClusterModel]):
+class TerminationProtection(Obstacle[EmrClusterModel]):
     needs_force = True
     forced_by = (EmrClusterModel.lift_protection_is_declared.name,)
 
@@ -52,7 +52,7 @@ class Protection(Obstacle[EmrClusterModel]):
             self.run.aws.client("emr").set_termination_protection(JobFlowIds=[self.live.id], TerminationProtected=False)
 
     def stop_accepting_work(self) -> None:
-        """Protection does not keep a cluster whose keep-alive is off, so one that someone protects gets that back."""
+        """Turn keep-alive back on for a protected cluster, because protection does not prevent auto-termination."""
         if self.is_on and self.live.described.get("AutoTerminate") and self.run.request.desired.keep_alive:
             emr = self.run.aws.client("emr")
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=True)

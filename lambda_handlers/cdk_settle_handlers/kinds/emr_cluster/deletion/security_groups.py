@@ -1,9 +1,9 @@
-"""Frees the stack's security groups of the rules by which EMR has them refer to each other."""
+"""Revokes the rules that EMR adds between the stack's security groups, which would block the groups' deletion."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,29 +13,30 @@ from ....model import api
 from ....model.markers import STACK
 from ....model.resource import MOVED_STACKS_CONTEXT
 from ....runtime.live import Live
+from ....runtime.outcomes import Wait
 from ....runtime.run import Run
 from ..model.cluster import EmrClusterModel
-from ..reading.listing import Directory
+from ..reading.listing import ClusterLister
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2 import EC2Client
 
-_LOGICAL_ID = "aws:cloudformation:logical-id"
-_CLUSTER_ID = "aws:elasticmapreduce:job-flow-id"
-_NOT_TERMINATED = ["pending", "running", "shutting-down", "stopping", "stopped"]
-_DIRECTIONS = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
+_LOGICAL_ID_TAG = "aws:cloudformation:logical-id"
+_CLUSTER_ID_TAG = "aws:elasticmapreduce:job-flow-id"
+_UNTERMINATED_INSTANCE_STATES = ["pending", "running", "shutting-down", "stopping", "stopped"]
+_PERMISSIONS_KEY_BY_DIRECTION = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
 
 
 @dataclass(frozen=True)
-class _Rule:
+class _SecurityGroupRule:
     group: str
     direction: str
     peer: str
     traffic: Mapping[str, Any]
 
 
-def stack_move(run: Run[EmrClusterModel], cluster: Live) -> str | None:
-    """If the cluster's groups were made anew only because the stack's path changed: that, and how to avoid it."""
+def stack_move_advice(run: Run[EmrClusterModel], cluster: Live) -> str | None:
+    """If only a change of the stack's construct path replaced the security groups, return how to avoid that."""
     desired = run.request.desired
     old, new = api.read(EmrClusterModel, cluster.described).primary_security_group, desired.primary_security_group
     if not (desired.owns_security_groups and old and new) or old == new:
@@ -44,9 +45,11 @@ def stack_move(run: Run[EmrClusterModel], cluster: Live) -> str | None:
     groups = {group["GroupId"]: group for group in found["SecurityGroups"]}
     if len(groups) < 2 or groups[old].get("VpcId") != groups[new].get("VpcId"):
         return None
-    # A group's description is its construct path, and ends as its logical id says, which a stack's move keeps.
+    # A security group's description is its construct path. Moving a stack changes the path but not the logical id.
     was, now = (groups[one]["Description"].split("/") for one in (old, new))
-    logical_ids = {tag["Value"] for one in groups.values() for tag in one.get("Tags", []) if tag["Key"] == _LOGICAL_ID}
+    logical_ids = {
+        tag["Value"] for one in groups.values() for tag in one.get("Tags", []) if tag["Key"] == _LOGICAL_ID_TAG
+    }
     if len(logical_ids) != 1 or was == now or was[-1] != "PrimarySecurityGroup":
         return None
     while len(was) > 1 and len(now) > 1 and was[-1] == now[-1]:
@@ -55,47 +58,78 @@ def stack_move(run: Run[EmrClusterModel], cluster: Live) -> str | None:
     return f"only the stack's path has changed. Set the context {MOVED_STACKS_CONTEXT} to {moved} to keep the cluster"
 
 
-class OwnGroups:
+def revoke_unused_rules(
+    run: Run[EmrClusterModel], lister: ClusterLister, describe: Callable[[Sequence[str]], Iterable[Live]]
+) -> Wait | None:
+    """Revoke the rules that EMR added, except those that another cluster, such as the replacement, still needs."""
+    rules, checked = RulesAddedByEmr(run), run.checkpoint.searches.checked
+    if not rules.has_rules_to_revoke:
+        return None
+    unchecked = (one for one in rules.ids_of_possible_user_clusters(lister) if one not in checked)
+    for other in (live for one in unchecked for live in describe([one])):
+        if not (other.exists and rules.keep_rules_used_by(other)):
+            checked.append(other.id)
+        elif other.is_deleting_or_deleted:
+            return Wait(f"{other}, and uses the same security groups")
+        elif not rules.has_rules_to_revoke:
+            return None
+        if not run.has_time:
+            return Wait("looking for other clusters that use the security groups")
+    rules.revoke()
+    return None
+
+
+class RulesAddedByEmr:
+    """The rules that EMR has added between the security groups that the stack created."""
+
     def __init__(self, run: Run[EmrClusterModel]) -> None:
         self._ec2: EC2Client = run.aws.client("ec2")
         self._ids = ids = run.request.desired.managed_security_groups
-        # A filter, since asking by id fails as soon as one group is gone.
+        # This call uses a filter, because GroupIds fails if any of the groups has been deleted.
         groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": ids}])["SecurityGroups"]
         ours = {"Key": STACK, "Value": run.request.owner.stack_id}
-        rules = (rule for group in groups if ours in group.get("Tags", []) for rule in _added_by_emr(group))
+        rules = (rule for group in groups if ours in group.get("Tags", []) for rule in _rules_added_by_emr(group))
         self._rules = [rule for rule in rules if rule.peer in ids]
 
     @property
-    def are_tangled(self) -> bool:
+    def has_rules_to_revoke(self) -> bool:
         return bool(self._rules)
 
-    def possible_users(self, directory: Directory) -> Iterator[str]:
-        """The ids of the clusters that have nodes in the groups, and of those too new to have nodes anywhere."""
-        # In this order, a cluster that gets its first node meanwhile is found one way or the other.
-        starting = list(directory.starting())
-        placed = {one for ids in chunks(starting, 200) for one in self._clusters_of(f"tag:{_CLUSTER_ID}", ids)}
-        yield from self._clusters_of("instance.group-id", self._ids)
+    def ids_of_possible_user_clusters(self, lister: ClusterLister) -> Iterator[str]:
+        """Yield the ids of clusters with instances in these groups, and of starting clusters with no instances."""
+        # The order of these calls ensures that a cluster whose first instance launches in between is still found.
+        starting = list(lister.starting())
+        placed = {
+            one
+            for ids in chunks(starting, 200)
+            for one in self._cluster_ids_of_instances(f"tag:{_CLUSTER_ID_TAG}", ids)
+        }
+        yield from self._cluster_ids_of_instances("instance.group-id", self._ids)
         yield from (one for one in starting if one not in placed)
 
-    def _clusters_of(self, filter_name: str, values: Sequence[str]) -> Iterator[str]:
-        """Each cluster that has such an instance, once. Pages are fetched only as far as they are read."""
-        wanted = {filter_name: list(values), "tag-key": [_CLUSTER_ID], "instance-state-name": _NOT_TERMINATED}
+    def _cluster_ids_of_instances(self, filter_name: str, values: Sequence[str]) -> Iterator[str]:
+        """Yield the id of each cluster that has an instance matching the filter. Pages are fetched on demand."""
+        wanted = {
+            filter_name: list(values),
+            "tag-key": [_CLUSTER_ID_TAG],
+            "instance-state-name": _UNTERMINATED_INSTANCE_STATES,
+        }
         filters = [{"Name": name, "Values": accepted} for name, accepted in wanted.items()]
         seen = set()
         for found in paginate(self._ec2, "describe_instances", Filters=filters, MaxResults=200):
             for tag in (tag for instance in found["Instances"] for tag in instance["Tags"]):
-                if tag["Key"] == _CLUSTER_ID and tag["Value"] not in seen:
+                if tag["Key"] == _CLUSTER_ID_TAG and tag["Value"] not in seen:
                     seen.add(tag["Value"])
                     yield tag["Value"]
 
-    def spare_rules_of(self, cluster: Live) -> bool:
-        """Leave the rules between groups that this cluster uses. False if there are none."""
+    def keep_rules_used_by(self, cluster: Live) -> bool:
+        """Exclude from revocation the rules that a cluster uses. Return whether the cluster uses any rule."""
         used = set(api.read(EmrClusterModel, cluster.described).managed_security_groups)
         unneeded = [rule for rule in self._rules if not {rule.group, rule.peer} <= used]
         spared, self._rules = len(unneeded) < len(self._rules), unneeded
         return spared
 
-    def untangle(self) -> None:
+    def revoke(self) -> None:
         permissions: dict[tuple[str, str], list[Any]] = {}
         for rule in self._rules:
             permission = {**rule.traffic, "UserIdGroupPairs": [{"GroupId": rule.peer}]}
@@ -105,11 +139,11 @@ class OwnGroups:
                 getattr(self._ec2, f"revoke_security_group_{direction}")(GroupId=group, IpPermissions=listed)
 
 
-def _added_by_emr(group: Mapping[str, Any]) -> Iterator[_Rule]:
-    """Rules that CDK declares have a description, and CloudFormation removes those itself."""
-    for direction, field in _DIRECTIONS.items():
+def _rules_added_by_emr(group: Mapping[str, Any]) -> Iterator[_SecurityGroupRule]:
+    """Yield the rules without a description. CDK's rules have a description, and CloudFormation removes them."""
+    for direction, field in _PERMISSIONS_KEY_BY_DIRECTION.items():
         for permission in group.get(field, []):
             traffic = without_empty(**{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")})
             for pair in permission.get("UserIdGroupPairs", []):
                 if not pair.get("Description"):
-                    yield _Rule(group["GroupId"], direction, pair.get("GroupId", ""), traffic)
+                    yield _SecurityGroupRule(group["GroupId"], direction, pair.get("GroupId", ""), traffic)

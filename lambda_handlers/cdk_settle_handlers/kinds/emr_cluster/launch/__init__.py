@@ -1,1 +1,1 @@
-"""What goes into the RunJobFlow request."""
+"""Builds the RunJobFlow request that launches an EMR cluster."""

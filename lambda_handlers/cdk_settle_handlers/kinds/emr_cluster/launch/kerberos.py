@@ -1,4 +1,4 @@
-"""Kerberos passwords. They go from Secrets Manager into the create call, and are kept nowhere."""
+"""Reads Kerberos passwords from Secrets Manager for RunJobFlow, and keeps them out of messages."""
 
 from __future__ import annotations
 
@@ -14,23 +14,23 @@ from ....aws.client import Aws
 from ....aws.errors import code_and_message
 from ....model.fields import Hook
 from ....runtime.errors import TerminalError
-from ..model.logs_and_kerberos import Kerberos, Password
+from ..model.logs_and_kerberos import Kerberos, PasswordReference
 
-_LONGEST = 256
+_MAX_PASSWORD_LENGTH = 256
 
 
 def passwords(aws: Aws, kerberos: Kerberos | None) -> dict[str, str]:
-    """By the member of KerberosAttributes that each is for."""
+    """Fetch the Kerberos passwords, keyed by their member names in KerberosAttributes."""
     return {
-        one.create.create.path: _fetch(aws, one.name, kerberos[one.name])
+        one.create.create.path: _fetch_password(aws, one.name, kerberos[one.name])
         for one in Kerberos.fields.values()
         if kerberos and kerberos[one.name] and isinstance(one.create, Hook) and one.create.create
     }
 
 
 @contextmanager
-def masking(passwords: dict[str, str]) -> Iterator[None]:
-    """EMR quotes a value that it rejects."""
+def masking_passwords_in_errors(passwords: dict[str, str]) -> Iterator[None]:
+    """Mask the passwords in an error from EMR, which quotes the values that it rejects."""
     try:
         yield
     except ClientError as error:
@@ -40,7 +40,10 @@ def masking(passwords: dict[str, str]) -> Iterator[None]:
 
 
 def without_passwords(aws: Aws, cluster: Mapping[str, Any], launching_with: Kerberos | None) -> Mapping[str, Any]:
-    """The reason for which a launch failed can quote them too. Only the request that launches may read them."""
+    """Mask Kerberos passwords in a cluster's status.
+
+    If the request cannot read the passwords, hide the whole message.
+    """
     status = cluster["Status"]
     code = status.get("StateChangeReason", {}).get("Code")
     is_kerberized = launching_with or cluster.get("KerberosAttributes", {}).get("Realm")
@@ -61,7 +64,7 @@ def without_passwords(aws: Aws, cluster: Mapping[str, Any], launching_with: Kerb
     return {**cluster, "Status": masked(status)}
 
 
-def _fetch(aws: Aws, name: str, password: Password) -> str:
+def _fetch_password(aws: Aws, name: str, password: PasswordReference) -> str:
     text = aws.client("secretsmanager").get_secret_value(SecretId=password.secret).get("SecretString")
     found = f"the secret {password.secret}"
     try:
@@ -73,6 +76,8 @@ def _fetch(aws: Aws, name: str, password: Password) -> str:
         found = f"the JSON key {password.json_field!r} of {found}"
     elif isinstance(document, dict):
         raise TerminalError(f"kerberos_attributes.{name}: {found} holds JSON. Name its key, with EmrPassword.")
-    if not isinstance(text, str) or not 0 < len(text) <= _LONGEST:
-        raise TerminalError(f"kerberos_attributes.{name}: {found} must hold text of 1 to {_LONGEST} characters.")
+    if not isinstance(text, str) or not 0 < len(text) <= _MAX_PASSWORD_LENGTH:
+        raise TerminalError(
+            f"kerberos_attributes.{name}: {found} must hold text of 1 to {_MAX_PASSWORD_LENGTH} characters."
+        )
     return text

@@ -1,1 +1,1 @@
-"""The fields of an EMR cluster, their records and the rules across them. Nothing here calls AWS."""
+"""The fields, nested records and validation rules of an EMR cluster. This package makes no AWS calls."""

@@ -1,50 +1,30 @@
-"""One form for the spellings that mean the same to EMR. Fingerprint v2 hashes these forms, so they are frozen."""
+"""Normalizes values that EMR treats as equivalent. Fingerprint v2 hashes the results, so they must never change."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .records import Configuration, Volume
 
 GP3_IOPS, GP3_THROUGHPUT = 3000, 125
 
 
-def of_uri(uri: str) -> str:
-    """EMR fetches a script or JAR from the same object by each of these schemes."""
+def normalize_s3_uri(uri: str) -> str:
+    """Convert s3n:// and s3a:// to s3://, because EMR fetches the same object for all three schemes."""
     return re.sub(r"^s3[na]://", "s3://", uri)
 
 
-def of_log_uri(uri: str) -> str:
-    """EMR reads s3://logs/x back as s3n://logs/x/."""
-    return of_uri(uri).rstrip("/") + "/"
+def normalize_log_uri(uri: str) -> str:
+    """Normalize a log URI. EMR returns s3://logs/x as s3n://logs/x/."""
+    return normalize_s3_uri(uri).rstrip("/") + "/"
 
 
-def of_price(price: str) -> str:
+def normalize_price(price: str) -> str:
     whole, _, fraction = price.partition(".")
     return f"{whole.lstrip('0') or 0}.{fraction.rstrip('0') or 0}"
 
 
-def of_volumes(volumes: Sequence[Volume]) -> list[Volume]:
-    """A node has a collection of volumes, however they are ordered and counted."""
-    specs: Counter[tuple[tuple[str, object], ...]] = Counter()
-    for volume in volumes:
-        if volume.volume_type == "gp3":
-            volume = volume.replace(iops=volume.iops or GP3_IOPS, throughput=volume.throughput or GP3_THROUGHPUT)
-        specs[tuple(volume.replace(count=1).items())] += volume.count
-    return sorted((volumes[0].replace(**dict(spec, count=count)) for spec, count in specs.items()), key=repr)
-
-
-def of_configurations(configurations: Sequence[Configuration]) -> list[Configuration]:
-    """A classification that sets nothing is as good as none."""
-    return sorted((one for one in configurations if one.properties or one.configurations), key=repr)
-
-
-def of_step_args(args: Sequence[str]) -> list[str]:
-    """spark-submit reads its --conf options into a map. Sorting is stable, so the last of a key still wins."""
+def normalize_step_args(args: Sequence[str]) -> list[str]:
+    """Sort spark-submit's leading options. The sort is stable, so the last --conf for a key still takes effect."""
     if list(args[:1]) != ["spark-submit"]:
         return list(args)
     options, rest = [], list(args[1:])

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar
 
 from ....model import api, paths
 from ....model.api import TagList
@@ -17,25 +17,31 @@ from ....model.resource import RENAME, ResourceModel, tags_field
 from ....model.types import Flag, Integer, JsonObject, ListOf, Text, TextMap, one_of, set_of
 from ....model.unknown import is_known
 from ..kind import KIND
-from . import canonical_forms as meanings
-from .configurations import by_key
+from . import earlier_formats
+from .canonical_forms import (
+    GP3_IOPS,
+    GP3_THROUGHPUT,
+)
+from .configurations import values_by_display_key
 from .fleets import InstanceFleet
 from .groups import GroupOptions, InstanceGroup
-from .hooks import FLEETS, GROUPS, RECONFIGURATION, SCALING, STEPS
+from .hooks import FLEETS_HOOK, GROUPS_HOOK, MANAGED_SCALING_HOOK, RECONFIGURATION_HOOK, STEPS_HOOK
 from .logs_and_kerberos import CloudWatchLogs, Kerberos, S3Logging
 from .records import (
     AMI,
     DEFAULT_INSTANCE_TYPE,
     INSTANCE_TYPE,
-    LABEL,
     LOG_URI,
     MAX_NODES,
+    PRINTABLE_NAME,
     VOLUMES,
     BootstrapAction,
     Configuration,
     ManagedScaling,
     Step,
     kms_key_field,
+    normalize_configurations,
+    normalize_volumes,
 )
 from .releases import release_of
 from .rules import RULES
@@ -44,7 +50,7 @@ T = TypeVar("T")
 MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 TAG_LIST = TagList("Key", "Value")
 
-_ACCESS = "access to logs and scripts"
+_S3_ACCESS_LABEL = "access to logs and scripts"
 _ROLE = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
 _SECURITY_GROUP = Text(r"sg-\w+", "a security group id")
 
@@ -55,12 +61,12 @@ class StepPolicy(StrEnum):
     CANCEL = "CANCEL"
 
 
-def _name_in(arn: str) -> str:
+def _name_from_arn(arn: str) -> str:
     return arn.rpartition("/")[2]
 
 
-def _subnet_of_groups(model: EmrClusterModel) -> str | None:
-    """Fleets take a list instead, which `launch` sends."""
+def _subnet_for_instance_groups(model: EmrClusterModel) -> str | None:
+    """Return the subnet of a cluster with instance groups. For fleets, `launch.request` sends a list of subnets."""
     return model.subnets[0] if model.subnets and not model.primary_fleet else None
 
 
@@ -69,7 +75,7 @@ def _subnet_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
     return [subnet] if subnet else None
 
 
-def _published_logs(model: EmrClusterModel) -> api.Request:
+def _cloud_watch_logs_request(model: EmrClusterModel) -> api.Request:
     logs = model.cloud_watch_log_configuration
     return logs and {"Enabled": True, **api.create_request(logs)}
 
@@ -79,37 +85,37 @@ def _zone_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
     return [zone] if zone else None
 
 
-def _fixed_in_fleet(name: str, role: str) -> Callable[[EmrClusterModel], Any]:
-    return lambda model: model[name].fixed_part(role) if isinstance(model[name], InstanceFleet) else model[name]
-
-
-def _fixed_in_group(name: str, usual_name: str) -> ReplacesInPart:
-    return ReplacesInPart(
-        "when name, bid_price, custom_ami_id or ebs_optimized changes",
-        lambda model: model[name].fixed_part(usual_name) if isinstance(model[name], GroupOptions) else model[name],
+def _create_only_fleet_settings(name: str, role: str) -> Callable[[EmrClusterModel], Any]:
+    return lambda model: (
+        model[name].create_only_settings(role) if isinstance(model[name], InstanceFleet) else model[name]
     )
 
 
-def _core_fleet_in_v1(model: EmrClusterModel) -> InstanceFleet | None:
-    return model.core_fleet and model.core_fleet.replace(on_demand_capacity=0, spot_capacity=0)
+def _create_only_group_settings(name: str, default_name: str) -> ReplacesInPart:
+    return ReplacesInPart(
+        "when name, bid_price, custom_ami_id or ebs_optimized changes",
+        lambda model: (
+            model[name].create_only_settings(default_name) if isinstance(model[name], GroupOptions) else model[name]
+        ),
+    )
 
 
-def _usual_scale_down(model: EmrClusterModel) -> str | None:
+def _default_scale_down_behavior(model: EmrClusterModel) -> str | None:
     is_hourly = is_known(model.release_label) and (5, 1) <= release_of(str(model.release_label)) < (5, 10)
     return "TERMINATE_AT_INSTANCE_HOUR" if is_hourly else "TERMINATE_AT_TASK_COMPLETION"
 
 
 def _concurrency_at_launch(model: EmrClusterModel) -> int | None:
-    """Releases before 5.28 do not have the setting, so its default is not sent."""
+    """Omit the default step concurrency level, because releases before emr-5.28 do not have the setting."""
     return model.step_concurrency_level if model.step_concurrency_level > 1 else None
 
 
-def _replaces_nodes_by_default(model: EmrClusterModel) -> bool:
+def _default_unhealthy_node_replacement(model: EmrClusterModel) -> bool:
     return release_of(str(model.release_label)) >= (7, 1) or not model.termination_protected
 
 
-def _usual_root_volume(model: EmrClusterModel) -> int | None:
-    """A custom image brings a size of its own."""
+def _default_root_volume_size(model: EmrClusterModel) -> int | None:
+    """Return EMR's default root volume size in GiB, or None if a custom AMI determines the size."""
     if model.custom_ami_id or not is_known(model.release_label):
         return None
     return 15 if release_of(str(model.release_label)) >= (6, 10) else 10
@@ -123,20 +129,8 @@ def _lower_case(names: Sequence[str]) -> list[str]:
     return sorted({name.lower() for name in names})
 
 
-def _by_name(records: Sequence[BootstrapAction | Step]) -> dict[str, Any]:
+def _group_by_name(records: Sequence[BootstrapAction | Step]) -> dict[str, Any]:
     return {one.name: [other for other in records if other.name == one.name] for one in records}
-
-
-def _rekeyed(value: T, keys: Mapping[str, str]) -> T:
-    def within(part: Any) -> Any:
-        if isinstance(part, Model):
-            return part.replace(**{name: within(item) for name, item in part.items()})
-        if isinstance(part, list):
-            return [within(item) for item in part]
-        is_in_s3 = isinstance(part, str) and part.startswith("s3")
-        return re.sub(r"[0-9a-f]{64}", lambda key: keys.get(key[0], key[0]), part) if is_in_s3 else part
-
-    return cast(T, within(value)) if keys else value
 
 
 class EmrClusterModel(ResourceModel):
@@ -149,7 +143,7 @@ class EmrClusterModel(ResourceModel):
     rules = RULES
     explicit_true_flags: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
     auto_termination_fields = ("keep_alive", "idle_timeout")
-    props_with_stack_permissions = (_ACCESS,)
+    props_with_stack_permissions = (_S3_ACCESS_LABEL,)
     reserved_members: ClassVar = {
         "Instances.Ec2SubnetIds": "vpc_subnets",
         "Instances.MasterInstanceType": "primary_instance_type",
@@ -176,7 +170,7 @@ class EmrClusterModel(ResourceModel):
         default=[],
         api="Applications[].Name",
         update=REPLACES,
-        meaning=_lower_case,
+        normalizer=_lower_case,
         documented_default=lambda _: ["Hadoop"],
         aws_chooses_if_unset=True,
     )
@@ -187,10 +181,10 @@ class EmrClusterModel(ResourceModel):
         api="ServiceRole",
         used_by_running_work=True,
         update=REPLACES,
-        meaning=_name_in,  # It is sent as an ARN, and may read back as a name.
+        normalizer=_name_from_arn,  # The role is sent as an ARN, but EMR may return only its name.
     )
     instance_profile = field(
-        Text(canonical=_name_in),
+        Text(canonical=_name_from_arn),
         "The instance profile that gives the EC2 instances their `instance_role`.",
         required=True,
         create="JobFlowRole",
@@ -202,7 +196,7 @@ class EmrClusterModel(ResourceModel):
         set_of(Text(r"subnet-\w+", "a subnet id")),
         "The subnets of `vpc` that the cluster may launch in.",
         default=[],
-        create=RequestPath("Instances.Ec2SubnetId", _subnet_of_groups),
+        create=RequestPath("Instances.Ec2SubnetId", _subnet_for_instance_groups),
         used_by_running_work=True,
         read=ResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", absent=_subnet_in_use),
         update=REPLACES,
@@ -220,7 +214,7 @@ class EmrClusterModel(ResourceModel):
         inheritable=False,
     )
     key_name = field(
-        LABEL,
+        PRINTABLE_NAME,
         "The EC2 key pair for SSH to the nodes.",
         create="Instances.Ec2KeyName",
         read="Ec2InstanceAttributes.Ec2KeyName",
@@ -284,7 +278,7 @@ class EmrClusterModel(ResourceModel):
     cloud_watch_log_configuration = field(
         Record(CloudWatchLogs),
         "The logs of steps and Spark applications that the cluster publishes to CloudWatch Logs.",
-        create=RequestPath("MonitoringConfiguration.CloudWatchLogConfiguration", _published_logs),
+        create=RequestPath("MonitoringConfiguration.CloudWatchLogConfiguration", _cloud_watch_logs_request),
         read=ResponsePath(
             "MonitoringConfiguration.CloudWatchLogConfiguration", parse=lambda logs: logs if logs["Enabled"] else None
         ),
@@ -318,12 +312,12 @@ class EmrClusterModel(ResourceModel):
         set_of(Record(Configuration)),
         "The configuration of the cluster's applications, such as spark-defaults.",
         default=[],
-        api=RECONFIGURATION,
-        update=RECONFIGURATION,
+        api=RECONFIGURATION_HOOK,
+        update=RECONFIGURATION_HOOK,
         ignorable=False,
         replaces=ReplacesIf("unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place),
-        meaning=meanings.of_configurations,
-        split_by_key=by_key,
+        normalizer=normalize_configurations,
+        split_by_key=values_by_display_key,
     )
     reconfigure_in_place = field(
         Flag(),
@@ -336,23 +330,23 @@ class EmrClusterModel(ResourceModel):
         "The size of each node's root EBS volume, from 10 to 100 GiB.",
         api="EbsRootVolumeSize",
         update=REPLACES,
-        documented_default=_usual_root_volume,
+        documented_default=_default_root_volume_size,
         aws_chooses_if_unset=True,
     )
     root_volume_iops = field(
-        Integer(meanings.GP3_IOPS, 16_000),
+        Integer(GP3_IOPS, 16_000),
         "The I/O operations per second of each node's root EBS volume, from 3,000 to 16,000.",
         api="EbsRootVolumeIops",
         update=REPLACES,
-        documented_default=lambda _: meanings.GP3_IOPS,
+        documented_default=lambda _: GP3_IOPS,
         aws_chooses_if_unset=True,
     )
     root_volume_throughput = field(
-        Integer(meanings.GP3_THROUGHPUT, 1000, "MiB/s"),
+        Integer(GP3_THROUGHPUT, 1000, "MiB/s"),
         "The throughput of each node's root EBS volume, from 125 to 1,000 MiB/s.",
         api="EbsRootVolumeThroughput",
         update=REPLACES,
-        documented_default=lambda _: meanings.GP3_THROUGHPUT,
+        documented_default=lambda _: GP3_THROUGHPUT,
         aws_chooses_if_unset=True,
     )
     os_release_label = field(
@@ -381,21 +375,21 @@ class EmrClusterModel(ResourceModel):
         INSTANCE_TYPE,
         "The EC2 instance type of the primary nodes.",
         default=DEFAULT_INSTANCE_TYPE,
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
     )
     primary_instance_count = field(
         Integer(1, 3),
         "The number of primary nodes: 1, or 3 for high availability.",
         default=1,
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
     )
     primary_spot = field(
         Flag(),
         "Whether the primary node is a Spot instance.",
         default=False,
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
         aws_chooses_if_unset=True,
         inheritable=False,
@@ -412,25 +406,25 @@ class EmrClusterModel(ResourceModel):
         Record(GroupOptions),
         "The rarer settings of the primary instance group, such as its own configurations.",
         default=GroupOptions(),
-        api=GROUPS,
-        update=GROUPS,
-        replaces=_fixed_in_group("primary_group_options", "Primary"),
+        api=GROUPS_HOOK,
+        update=GROUPS_HOOK,
+        replaces=_create_only_group_settings("primary_group_options", "Primary"),
         ignorable=False,
     )
     primary_volumes = field(
         VOLUMES,
         "The EBS volumes to attach to each primary node.",
         default=[],
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
-        meaning=meanings.of_volumes,
+        normalizer=normalize_volumes,
         aws_chooses_if_unset=True,
     )
     core_instance_type = field(
         INSTANCE_TYPE,
         "The EC2 instance type of the core nodes.",
         default=DEFAULT_INSTANCE_TYPE,
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
         applies=_has_core_group,
     )
@@ -438,15 +432,15 @@ class EmrClusterModel(ResourceModel):
         Integer(0, MAX_NODES),
         "The number of core nodes, which run tasks and store HDFS data.",
         default=1,
-        api=GROUPS,
-        update=GROUPS,
+        api=GROUPS_HOOK,
+        update=GROUPS_HOOK,
         replaces=ReplacesInPart("to or from 0", lambda model: model.core_instance_count == 0 or None),
     )
     core_spot = field(
         Flag(),
         "Whether the core nodes are Spot instances.",
         default=False,
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
         applies=_has_core_group,
     )
@@ -454,61 +448,59 @@ class EmrClusterModel(ResourceModel):
         VOLUMES,
         "The EBS volumes to attach to each core node.",
         default=[],
-        api=GROUPS,
+        api=GROUPS_HOOK,
         update=REPLACES,
         applies=_has_core_group,
-        meaning=meanings.of_volumes,
+        normalizer=normalize_volumes,
         aws_chooses_if_unset=True,
     )
     core_group_options = field(
         Record(GroupOptions),
         "The rarer settings of the core instance group, such as its scaling rules.",
         default=GroupOptions(),
-        api=GROUPS,
-        update=GROUPS,
-        replaces=_fixed_in_group("core_group_options", "Core"),
+        api=GROUPS_HOOK,
+        update=GROUPS_HOOK,
+        replaces=_create_only_group_settings("core_group_options", "Core"),
     )
     task_groups = field(
         ListOf(Record(InstanceGroup), most=48),
         "The instance groups of task nodes, which run tasks but store no HDFS data.",
         default=[],
-        api=GROUPS,
-        update=GROUPS,
+        api=GROUPS_HOOK,
+        update=GROUPS_HOOK,
     )
     primary_fleet = field(
         Record(InstanceFleet),
         "The instance fleet of the primary nodes.",
-        api=FLEETS,
-        update=FLEETS,
+        api=FLEETS_HOOK,
+        update=FLEETS_HOOK,
         replaces=ReplacesInPart(
             "unless only configurations or context change",
-            _fixed_in_fleet("primary_fleet", "MASTER"),
-            in_v1=lambda model: model.primary_fleet,
+            _create_only_fleet_settings("primary_fleet", "MASTER"),
         ),
         ignorable=False,
     )
     core_fleet = field(
         Record(InstanceFleet),
         "The instance fleet of the core nodes, which run tasks and store HDFS data.",
-        api=FLEETS,
-        update=FLEETS,
+        api=FLEETS_HOOK,
+        update=FLEETS_HOOK,
         replaces=ReplacesInPart(
             "when it comes or goes, or name, spot_specification or on_demand_specification changes",
-            _fixed_in_fleet("core_fleet", "CORE"),
-            in_v1=_core_fleet_in_v1,
+            _create_only_fleet_settings("core_fleet", "CORE"),
         ),
     )
     task_fleet = field(
         Record(InstanceFleet),
         "The instance fleet of the task nodes, which run tasks but store no HDFS data.",
-        api=FLEETS,
-        update=FLEETS,
+        api=FLEETS_HOOK,
+        update=FLEETS_HOOK,
     )
     managed_scaling = field(
         Record(ManagedScaling),
         "The limits within which EMR resizes the cluster by itself.",
-        api=SCALING,
-        update=SCALING,
+        api=MANAGED_SCALING_HOOK,
+        update=MANAGED_SCALING_HOOK,
         to_python_code=lambda limits: (
             f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.trimmed().items())})"
         ),
@@ -520,7 +512,7 @@ class EmrClusterModel(ResourceModel):
         ignorable=False,
         update=Hook("nodes.auto_scaling"),
         replaces=ReplacesIf("when it is added or exchanged", lambda _: True),
-        meaning=_name_in,
+        normalizer=_name_from_arn,
         aws_chooses_if_unset=True,
         inheritable=False,
     )
@@ -529,7 +521,7 @@ class EmrClusterModel(ResourceModel):
         "The moment at which a node ends when the cluster shrinks.",
         api="ScaleDownBehavior",
         update=REPLACES,
-        documented_default=_usual_scale_down,
+        documented_default=_default_scale_down_behavior,
         aws_chooses_if_unset=True,
     )
     bootstrap_actions = field(
@@ -539,18 +531,18 @@ class EmrClusterModel(ResourceModel):
         create="BootstrapActions",
         read=ResponsePath("BootstrapActions", "ListBootstrapActions"),
         update=REPLACES,
-        split_by_key=_by_name,
+        split_by_key=_group_by_name,
     )
     steps = field(
         ListOf(Record(Step)),
         "The steps that the cluster runs, each of them once.",
         default=[],
         create="Steps",
-        read=STEPS,
-        update=STEPS,
+        read=STEPS_HOOK,
+        update=STEPS_HOOK,
         ignorable=False,
         replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
-        split_by_key=_by_name,
+        split_by_key=_group_by_name,
     )
     step_execution_role = field(
         _ROLE,
@@ -595,7 +587,7 @@ class EmrClusterModel(ResourceModel):
         create="Instances.UnhealthyNodeReplacement",
         read=ResponsePath("UnhealthyNodeReplacement", absent=lambda _: False),
         update=UpdateCall("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
-        aws_default=_replaces_nodes_by_default,
+        aws_default=_default_unhealthy_node_replacement,
     )
     visible_to_all_users = field(
         Flag(),
@@ -617,7 +609,7 @@ class EmrClusterModel(ResourceModel):
         "How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days.",
         create="AutoTerminationPolicy.IdleTimeout",
         read=ResponsePath("AutoTerminationPolicy.IdleTimeout", "GetAutoTerminationPolicy"),
-        update=UpdateCall("PutAutoTerminationPolicy", remove="RemoveAutoTerminationPolicy"),
+        update=UpdateCall("PutAutoTerminationPolicy", remove_operation="RemoveAutoTerminationPolicy"),
     )
     extended_support = field(
         Flag(),
@@ -641,7 +633,7 @@ class EmrClusterModel(ResourceModel):
         "The JSON document with which AWS switches on further features of a cluster.",
         create=RequestPath("AdditionalInfo", lambda model: model.additional_info and json.dumps(model.additional_info)),
         update=REPLACES,
-        meaning=JsonObject.meaning,
+        normalizer=JsonObject.normalizer,
         write_only=True,
     )
     lift_protection_on_delete = field(
@@ -677,10 +669,12 @@ class EmrClusterModel(ResourceModel):
 
     @property
     def fleets(self) -> dict[str, InstanceFleet]:
+        """The declared instance fleets, keyed by MASTER, CORE or TASK."""
         """By EMR's name for the role."""
         return {role: self[one.name] for role, one in FLEET_FIELDS.items() if isinstance(self[one.name], InstanceFleet)}
 
     def group(self, role: str, name: str = "") -> InstanceGroup | None:
+        """Return the declared primary group, core group, or task group with this name, as one record."""
         """The primary or core group, which several fields describe, or the task group of this name."""
         if role not in ("MASTER", "CORE"):
             return next((group for group in self.task_groups if group.name == name), None)
@@ -699,38 +693,42 @@ class EmrClusterModel(ResourceModel):
         return [group for group in groups if group]
 
     def for_orphan_deletion(self) -> Self:
+        """This is safe, because the clean-up changes only security groups that have the stack's marker tag."""
         # The clean-up changes only the security groups that carry the stack's marker tag.
         return self.replace(owns_security_groups=bool(self.managed_security_groups))
 
-    def with_present_keys(self, value: T) -> T:
+    def with_current_script_keys(self, value: T) -> T:
+        """Replace the S3 keys under which earlier releases uploaded scripts with the scripts' current keys."""
         """A script is the same one under its earlier key."""
-        return _rekeyed(value, self.earlier_script_keys)
+        return earlier_formats.replace_script_keys(value, self.earlier_script_keys)
 
     def matches_fingerprint_tag(self, tags: Tags) -> bool:
-        earlier = {present: key for key, present in self.earlier_script_keys.items()}
-        return super().matches_fingerprint_tag(tags) or (
-            bool(earlier) and ResourceModel.matches_fingerprint_tag(_rekeyed(self, earlier), tags)
-        )
+        if super().matches_fingerprint_tag(tags):
+            return True
+        as_launched = earlier_formats.with_earlier_script_keys(self, self.earlier_script_keys)
+        return as_launched is not self and ResourceModel.matches_fingerprint_tag(as_launched, tags)
 
     def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
+        """Also report the loss of S3 access.
+
+        The role keeps access for old clusters only while some S3 location is declared.
+        """
         """While a declaration names any location in S3, its role keeps the earlier ones for the earlier clusters."""
         loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
-        return super().dependencies_removed_by(later) | ({_ACCESS: set()} if loses_all else {})
+        return super().dependencies_removed_by(later) | ({_S3_ACCESS_LABEL: set()} if loses_all else {})
 
     def fields_forcing_replacement(self, before: Model) -> list[Field[Any]]:
-        before = self.with_present_keys(before)
-        # A cluster does not miss a role that no rule uses any more.
-        is_spared = self.auto_scaling_role is None
+        before = self.with_current_script_keys(before)
+        # Removing the auto scaling role needs no new cluster, because no scaling rule uses the role any more.
+        is_role_removed = self.auto_scaling_role is None
         return [
             one
             for one in super().fields_forcing_replacement(before)
-            if not (is_spared and one is EmrClusterModel.auto_scaling_role)
+            if not (is_role_removed and one is EmrClusterModel.auto_scaling_role)
         ]
 
-    def spelt_as_in_v1(self) -> Self:
-        # Steps were create-only on any cluster, as they still are on a transient one.
-        role = self.service_role and _name_in(self.service_role)
-        return self.replace(applications=_lower_case(self.applications), service_role=role, keep_alive=False)
+    def fingerprint_v1(self) -> str:
+        return earlier_formats.fingerprint_v1(self)
 
 
 FLEET_FIELDS = {

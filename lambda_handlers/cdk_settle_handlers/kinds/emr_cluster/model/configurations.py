@@ -1,4 +1,4 @@
-"""Application configurations: a tree of classifications, each with properties."""
+"""Converts, merges and compares EMR application configurations, which are nested classifications with properties."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 from ....model import api
 from .records import Configuration
 
-Flat = dict[tuple[str, ...], Any]
-"""Values by the path of classifications that leads to them, and their key."""
+FlatConfigurations = dict[tuple[str, ...], Any]
+"""Configuration values, keyed by a tuple of the nested classifications and the property name."""
 
 
 def to_api(configurations: Sequence[Configuration]) -> list[Any]:
@@ -17,43 +17,45 @@ def to_api(configurations: Sequence[Configuration]) -> list[Any]:
 
 
 def from_api(owner: Mapping[str, Any], member: str = "Configurations") -> list[Configuration]:
-    """Those of a cluster, a group or an instance type of a fleet."""
+    """Read the configurations from the description of a cluster, an instance group or a fleet's instance type."""
     return [api.read(Configuration, one) for one in owner.get(member, [])]
 
 
-def merged(base: Sequence[Configuration], over: Sequence[Configuration]) -> list[Configuration]:
-    """EMR takes each classification once."""
+def merge_configurations(base: Sequence[Configuration], over: Sequence[Configuration]) -> list[Configuration]:
+    """Merge two lists of configurations, because EMR accepts each classification only once. `over` takes precedence."""
     by_name = {one.classification: one for one in base}
     for one in over:
         under = by_name.get(one.classification, Configuration())
         by_name[one.classification] = one.replace(
             properties={**under.properties, **one.properties},
-            configurations=merged(under.configurations, one.configurations),
+            configurations=merge_configurations(under.configurations, one.configurations),
         )
     return list(by_name.values())
 
 
-def flatten(configurations: Sequence[Configuration]) -> Flat:
-    return dict(_entries(configurations, ()))
+def flatten(configurations: Sequence[Configuration]) -> FlatConfigurations:
+    return dict(_flat_entries(configurations, ()))
 
 
-def by_key(configurations: Sequence[Configuration]) -> dict[str, Any]:
-    """As messages name them, such as spark-defaults/spark.speculation."""
+def values_by_display_key(configurations: Sequence[Configuration]) -> dict[str, Any]:
+    """Key the configuration values by the names that messages use, such as spark-defaults/spark.speculation."""
     return {"/".join(key): value for key, value in flatten(configurations).items()}
 
 
-def _entries(configurations: Sequence[Configuration], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _flat_entries(
+    configurations: Sequence[Configuration], path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], Any]]:
     for one in configurations:
         here = (*path, one.classification)
         yield from (((*here, key), value) for key, value in one.properties.items())
-        yield from _entries(one.configurations, here)
+        yield from _flat_entries(one.configurations, here)
 
 
-def unmask(live: Flat, declared: Flat) -> Flat:
-    """EMR reads a password back as asterisks. Take it to be what was declared."""
+def unmask(live: FlatConfigurations, declared: FlatConfigurations) -> FlatConfigurations:
+    """Replace each value that EMR masks with asterisks, such as a password, with the declared value."""
     return {key: declared.get(key, value) if is_masked(value) else value for key, value in live.items()}
 
 
 def is_masked(value: str) -> bool:
-    """One asterisk is a common setting, for any host or user."""
+    """Whether EMR has masked a value. A single asterisk is a real value that means any host or user."""
     return len(value) > 3 and set(value) == {"*"}

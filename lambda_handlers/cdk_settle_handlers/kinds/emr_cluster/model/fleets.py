@@ -1,4 +1,4 @@
-"""The structures that describe instance fleets."""
+"""The nested records that describe EMR instance fleets."""
 
 from __future__ import annotations
 
@@ -10,37 +10,39 @@ from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Field, Hook, Model, Record, field
 from ....model.types import Flag, Integer, Number, Text, one_of, set_of
 from ....model.undeclared import unset
-from . import canonical_forms as meanings
 from .records import (
     AMI,
     INSTANCE_TYPE,
-    LABEL,
     MAX_NODES,
+    PRINTABLE_NAME,
     VOLUMES,
     bid_price_field,
     ebs_optimized_field,
+    normalize_volumes,
     own_configurations_field,
 )
 
 SPOT_TIMEOUT_MINUTES = 15
-_USUAL_SPOT, _USUAL_ON_DEMAND = "price-capacity-optimized", "lowest-price"
+_DEFAULT_SPOT_STRATEGY, _DEFAULT_ON_DEMAND_STRATEGY = "price-capacity-optimized", "lowest-price"
 _STRATEGY_DOC = "How EMR chooses among the instance types."
 
 
-def _choice(*choices: str) -> Text:
-    """EMR reads these back in capitals, with underscores."""
+def _case_insensitive_choice(*choices: str) -> Text:
+    """Declare a choice of lower-case values, which EMR returns in upper case with underscores."""
     return replace(one_of(*choices), canonical=lambda choice: choice.lower().replace("_", "-"))
 
 
-_SPOT_STRATEGY = _choice(
-    _USUAL_SPOT, "capacity-optimized", "capacity-optimized-prioritized", "lowest-price", "diversified"
+_SPOT_STRATEGY = _case_insensitive_choice(
+    _DEFAULT_SPOT_STRATEGY, "capacity-optimized", "capacity-optimized-prioritized", "lowest-price", "diversified"
 )
-_ON_DEMAND_STRATEGY = _choice(_USUAL_ON_DEMAND, "prioritized")
+_ON_DEMAND_STRATEGY = _case_insensitive_choice(_DEFAULT_ON_DEMAND_STRATEGY, "prioritized")
 
 
 class CapacityReservations(Model):
     preference = field(
-        _choice("open", "none"), "Whether nodes use open reservations.", api="CapacityReservationPreference"
+        _case_insensitive_choice("open", "none"),
+        "Whether nodes use open reservations.",
+        api="CapacityReservationPreference",
     )
     use_first = field(
         Flag(),
@@ -58,23 +60,23 @@ class CapacityReservations(Model):
     )
 
 
-def _reservations() -> Field[CapacityReservations | None]:
+def _capacity_reservations_field() -> Field[CapacityReservations | None]:
     return field(
         Record(CapacityReservations),
         "How nodes use capacity reservations.",
         api="CapacityReservationOptions",
-        meaning=lambda options: options if options.without_defaults() else None,
+        normalizer=lambda options: options if options.without_defaults() else None,
         aws_default=unset,
     )
 
 
-def _resize_timeout() -> Field[int | None]:
+def _resize_timeout_field() -> Field[int | None]:
     doc = "How long a resize tries to get instances."
     return field(Integer(5, 10_080, "minutes"), doc, api="TimeoutDurationMinutes", aws_default=unset)
 
 
-class SpotLaunch(Model):
-    allocation_strategy = field(_SPOT_STRATEGY, _STRATEGY_DOC, default=_USUAL_SPOT, api="AllocationStrategy")
+class SpotLaunchSpecification(Model):
+    allocation_strategy = field(_SPOT_STRATEGY, _STRATEGY_DOC, default=_DEFAULT_SPOT_STRATEGY, api="AllocationStrategy")
     timeout = field(
         Integer(5, 1440, "minutes"),
         "How long the launch tries to get Spot instances.",
@@ -89,24 +91,26 @@ class SpotLaunch(Model):
     )
 
 
-class OnDemandLaunch(Model):
-    allocation_strategy = field(_ON_DEMAND_STRATEGY, _STRATEGY_DOC, default=_USUAL_ON_DEMAND, api="AllocationStrategy")
-    capacity_reservations = _reservations()
-
-
-class SpotResize(Model):
+class OnDemandLaunchSpecification(Model):
     allocation_strategy = field(
-        _SPOT_STRATEGY, _STRATEGY_DOC, api="AllocationStrategy", aws_default=lambda _: _USUAL_SPOT
+        _ON_DEMAND_STRATEGY, _STRATEGY_DOC, default=_DEFAULT_ON_DEMAND_STRATEGY, api="AllocationStrategy"
     )
-    timeout = _resize_timeout()
+    capacity_reservations = _capacity_reservations_field()
 
 
-class OnDemandResize(Model):
+class SpotResizeSpecification(Model):
     allocation_strategy = field(
-        _ON_DEMAND_STRATEGY, _STRATEGY_DOC, api="AllocationStrategy", aws_default=lambda _: _USUAL_ON_DEMAND
+        _SPOT_STRATEGY, _STRATEGY_DOC, api="AllocationStrategy", aws_default=lambda _: _DEFAULT_SPOT_STRATEGY
     )
-    timeout = _resize_timeout()
-    capacity_reservations = _reservations()
+    timeout = _resize_timeout_field()
+
+
+class OnDemandResizeSpecification(Model):
+    allocation_strategy = field(
+        _ON_DEMAND_STRATEGY, _STRATEGY_DOC, api="AllocationStrategy", aws_default=lambda _: _DEFAULT_ON_DEMAND_STRATEGY
+    )
+    timeout = _resize_timeout_field()
+    capacity_reservations = _capacity_reservations_field()
 
 
 class FleetInstanceType(Model):
@@ -117,7 +121,7 @@ class FleetInstanceType(Model):
         Number(0.001, 1000),
         "The highest Spot price to pay, as a percentage of the on-demand price.",
         api="BidPriceAsPercentageOfOnDemandPrice",
-        meaning=lambda percentage: None if percentage == 100 else percentage,
+        normalizer=lambda percentage: None if percentage == 100 else percentage,
         aws_default=unset,
     )
     custom_ami_id = field(AMI, "The machine image of the type's nodes.", api="CustomAmiId", aws_default=unset)
@@ -128,16 +132,16 @@ class FleetInstanceType(Model):
         default=[],
         create="EbsConfiguration.EbsBlockDeviceConfigs",
         read="EbsBlockDevices",
-        meaning=meanings.of_volumes,
+        normalizer=normalize_volumes,
     )
     configurations = own_configurations_field()
-    # It stays last, so that types sort as they did for fingerprint v1.
+    # `weight` must stay the last field, because fingerprint v1 depends on the sort order of instance types.
     weight = field(
         Integer(1, 1000), "The units of capacity that one instance counts for.", default=1, api="WeightedCapacity"
     )
 
 
-def _unless_usual(specification: Model) -> Model | None:
+def _none_if_default(specification: Model) -> Model | None:
     return specification if specification.without_defaults() else None
 
 
@@ -158,34 +162,36 @@ class InstanceFleet(Model):
     volumes = field(
         VOLUMES, "The EBS volumes to attach to each node of the fleet.", default=[], api=Hook("nodes.fleet_types")
     )
-    name = field(LABEL, "The name of the fleet.", api="Name", aws_default=unset)
+    name = field(PRINTABLE_NAME, "The name of the fleet.", api="Name", aws_default=unset)
     spot_specification = field(
-        Record(SpotLaunch),
+        Record(SpotLaunchSpecification),
         "How the fleet gets its first Spot instances.",
         api="LaunchSpecifications.SpotSpecification",
-        meaning=_unless_usual,
+        normalizer=_none_if_default,
         aws_default=unset,
     )
     on_demand_specification = field(
-        Record(OnDemandLaunch),
+        Record(OnDemandLaunchSpecification),
         "How the fleet gets its first on-demand instances.",
         api="LaunchSpecifications.OnDemandSpecification",
-        meaning=_unless_usual,
+        normalizer=_none_if_default,
         aws_default=unset,
     )
     spot_resize_specification = field(
-        Record(SpotResize),
+        Record(SpotResizeSpecification),
         "How the fleet gets Spot instances when it grows.",
         api="ResizeSpecifications.SpotResizeSpecification",
-        aws_default=lambda _: SpotResize(allocation_strategy=_USUAL_SPOT),
+        aws_default=lambda _: SpotResizeSpecification(allocation_strategy=_DEFAULT_SPOT_STRATEGY),
     )
     on_demand_resize_specification = field(
-        Record(OnDemandResize),
+        Record(OnDemandResizeSpecification),
         "How the fleet gets on-demand instances when it grows.",
         api="ResizeSpecifications.OnDemandResizeSpecification",
-        aws_default=lambda _: OnDemandResize(allocation_strategy=_USUAL_ON_DEMAND),
+        aws_default=lambda _: OnDemandResizeSpecification(allocation_strategy=_DEFAULT_ON_DEMAND_STRATEGY),
     )
-    context = field(LABEL, "A value that AWS reserves for its own programmes.", api="Context", aws_default=unset)
+    context = field(
+        PRINTABLE_NAME, "A value that AWS reserves for its own programmes.", api="Context", aws_default=unset
+    )
 
     @property
     def capacity(self) -> int:
@@ -193,12 +199,15 @@ class InstanceFleet(Model):
 
     @property
     def types(self) -> Sequence[FleetInstanceType]:
-        """Each with the volumes that its nodes get."""
+        """The fleet's instance types, each with its own volumes or else the fleet's volumes."""
         types = self.instance_types if isinstance(self.instance_types, list) else []
         return [one.replace(volumes=one.volumes or self.volumes) for one in types if isinstance(one, FleetInstanceType)]
 
-    def fixed_part(self, role: str) -> Self:
-        """What EMR cannot change on a fleet that exists. A primary fleet never gets another node."""
+    def create_only_settings(self, role: str) -> Self:
+        """Return the settings that EMR cannot update.
+
+        For the primary fleet, these include instance types and capacity.
+        """
         fixed = type(self)(
             name=None if self.name == role.capitalize() else self.name,
             spot_specification=self.spot_specification,

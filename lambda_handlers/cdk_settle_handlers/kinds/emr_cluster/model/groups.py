@@ -1,4 +1,4 @@
-"""The structures that describe instance groups."""
+"""The nested records that describe EMR instance groups."""
 
 from __future__ import annotations
 
@@ -9,29 +9,29 @@ from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Model, Record, field
 from ....model.types import Flag, Integer
 from ....model.undeclared import unset
-from . import canonical_forms as meanings
 from .auto_scaling import AutoScalingPolicy
 from .records import (
     AMI,
     DEFAULT_INSTANCE_TYPE,
     INSTANCE_TYPE,
-    LABEL,
     MAX_NODES,
+    PRINTABLE_NAME,
     VOLUMES,
     bid_price_field,
     ebs_optimized_field,
+    normalize_volumes,
     own_configurations_field,
 )
 
 YARN_DECOMMISSION_SECONDS = 3600
 
 
-def _unless_removed(policy: Mapping[str, Any]) -> Mapping[str, Any] | None:
+def _none_if_detached(policy: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return None if policy.get("Status", {}).get("State") in ("DETACHING", "DETACHED") else policy
 
 
 class GroupOptions(Model):
-    name = field(LABEL, "The name of the group.", api="Name", aws_default=unset)
+    name = field(PRINTABLE_NAME, "The name of the group.", api="Name", aws_default=unset)
     bid_price = bid_price_field()
     custom_ami_id = field(AMI, "The machine image of the group's nodes.", api="CustomAmiId", aws_default=unset)
     ebs_optimized = ebs_optimized_field()
@@ -40,7 +40,7 @@ class GroupOptions(Model):
         Record(AutoScalingPolicy),
         "The rules by which the group scales.",
         create="AutoScalingPolicy",
-        read=ResponsePath("AutoScalingPolicy", parse=_unless_removed),
+        read=ResponsePath("AutoScalingPolicy", parse=_none_if_detached),
         aws_default=unset,
     )
     decommission_timeout = field(
@@ -50,10 +50,10 @@ class GroupOptions(Model):
         aws_default=lambda _: YARN_DECOMMISSION_SECONDS,
     )
 
-    def fixed_part(self, usual_name: str) -> GroupOptions | None:
-        """What EMR cannot change on a group that exists."""
+    def create_only_settings(self, default_name: str) -> GroupOptions | None:
+        """Return the settings that EMR cannot update on an existing group, or None if all have their defaults."""
         fixed = GroupOptions(
-            name=None if self.name == usual_name else self.name,
+            name=None if self.name == default_name else self.name,
             bid_price=self.bid_price,
             custom_ami_id=self.custom_ami_id,
             ebs_optimized=self.ebs_optimized or None,
@@ -62,7 +62,7 @@ class GroupOptions(Model):
 
 
 class InstanceGroup(GroupOptions):
-    name = field(LABEL, "The name that identifies the group within its cluster.", required=True, api="Name")
+    name = field(PRINTABLE_NAME, "The name that identifies the group within its cluster.", required=True, api="Name")
     instance_type = field(
         INSTANCE_TYPE, "The EC2 instance type of the group's nodes.", default=DEFAULT_INSTANCE_TYPE, api="InstanceType"
     )
@@ -86,5 +86,5 @@ class InstanceGroup(GroupOptions):
         default=[],
         create="EbsConfiguration.EbsBlockDeviceConfigs",
         read="EbsBlockDevices",
-        meaning=meanings.of_volumes,
+        normalizer=normalize_volumes,
     )

@@ -1,4 +1,4 @@
-"""The parts of an EMR cluster that are handled by hand. Each hook has a module of its name."""
+"""Declares the parts of an EMR cluster that hand-written code manages. Each hook names the module with that code."""
 
 from __future__ import annotations
 
@@ -8,32 +8,32 @@ from .fleets import InstanceFleet
 from .groups import InstanceGroup
 from .records import Configuration, ManagedScaling, Step
 
-GROUPS = Hook(
+GROUPS_HOOK = Hook(
     "nodes.groups",
     InstanceGroup,
     RequestPath("Instances.InstanceGroups"),
     ResponsePath("InstanceGroups", "ListInstanceGroups"),
     calls=("AddInstanceGroups", "ModifyInstanceGroups", "PutAutoScalingPolicy", "RemoveAutoScalingPolicy"),
 )
-FLEETS = Hook(
+FLEETS_HOOK = Hook(
     "nodes.fleets",
     InstanceFleet,
     RequestPath("Instances.InstanceFleets"),
     ResponsePath("InstanceFleets", "ListInstanceFleets"),
     calls=("AddInstanceFleet", "ModifyInstanceFleet"),
 )
-RECONFIGURATION = Hook(
+RECONFIGURATION_HOOK = Hook(
     "nodes.reconfiguration",
     Configuration,
     RequestPath("Configurations"),
     ResponsePath("Configurations"),
     calls=("ModifyInstanceGroups", "ModifyInstanceFleet"),
 )
-SCALING = Hook(
+MANAGED_SCALING_HOOK = Hook(
     "nodes.scaling",
     ManagedScaling,
     RequestPath("ManagedScalingPolicy"),
     ResponsePath("ManagedScalingPolicy", "GetManagedScalingPolicy"),
     calls=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
 )
-STEPS = Hook("steps.declared", Step, read=ResponsePath("Steps", "ListSteps"), calls=("AddJobFlowSteps",))
+STEPS_HOOK = Hook("steps.declared", Step, read=ResponsePath("Steps", "ListSteps"), calls=("AddJobFlowSteps",))

@@ -1,4 +1,4 @@
-"""Combinations of a cluster's logs, security and images that EMR would reject."""
+"""Validates the combinations of log, security and image settings that EMR would reject."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from ....model.unknown import is_known
 from .canonical_forms import GP3_IOPS
-from .configurations import by_key
+from .configurations import values_by_display_key
 from .fleets import InstanceFleet
 from .groups import GroupOptions
 from .logs_and_kerberos import CloudWatchLogs, Kerberos, S3Logging
 from .records import Configuration
-from .releases import lacks, release_of
+from .releases import check_minimum_release, release_of
 
-_EXTERNAL_DATABASE = {
+_EXTERNAL_DATABASE_SETTINGS = {
     "hive": (
         "javax.jdo.option.ConnectionURL, or Glue's catalog, in hive-site",
         r"hive(metastore)?-site/.*(ConnectionURL|metastore\.client\.factory\.class|metastore\.uris)",
@@ -22,10 +22,10 @@ _EXTERNAL_DATABASE = {
     "hue": ("desktop/database in hue-ini", r"hue-ini/desktop/database/"),
     "oozie": ("oozie.service.JPAService.jdbc.url in oozie-site", r"oozie-site/.*jdbc\.url"),
 }
-"""What to set, and the keys that show that it was."""
+"""Maps an application to the advice for configuring an external database, and a pattern for the configuration keys."""
 
 
-def logs_have_a_place(
+def check_log_uri_is_given(
     has_log_uri: bool, has_log_encryption_key: bool, s3_logging_configuration: S3Logging | None
 ) -> Iterator[str]:
     if has_log_encryption_key and not has_log_uri:
@@ -35,16 +35,16 @@ def logs_have_a_place(
             yield f"s3_logging_configuration.{kind} is {policy!r}, which needs a log_uri: give one"
 
 
-def cloud_watch_logs_have_their_agent(
+def check_cloud_watch_agent_is_installed(
     cloud_watch_log_configuration: CloudWatchLogs | None, release_label: str, applications: Sequence[str]
 ) -> Iterator[str]:
     if cloud_watch_log_configuration:
-        yield from lacks(release_label, "cloud_watch_log_configuration", "7.11.0")
+        yield from check_minimum_release(release_label, "cloud_watch_log_configuration", "7.11.0")
         if is_known(applications) and "amazoncloudwatchagent" not in map(str.lower, applications):
             yield f"applications is {applications}, but cloud_watch_log_configuration needs AmazonCloudWatchAgent too"
 
 
-def security_configuration_switches_them_on(
+def check_security_configuration_is_given(
     has_security_configuration: bool, kerberos_attributes: Kerberos | None, has_step_execution_role: bool
 ) -> Iterator[str]:
     if kerberos_attributes and not has_security_configuration:
@@ -53,7 +53,7 @@ def security_configuration_switches_them_on(
         yield "step_execution_role is given, which needs a security_configuration with EnableApplicationScopedIAMRole"
 
 
-def kerberos_is_complete(kerberos_attributes: Kerberos | None) -> Iterator[str]:
+def check_kerberos_attributes(kerberos_attributes: Kerberos | None) -> Iterator[str]:
     if not kerberos_attributes:
         return
     if not kerberos_attributes.kdc_admin_password:
@@ -62,7 +62,7 @@ def kerberos_is_complete(kerberos_attributes: Kerberos | None) -> Iterator[str]:
         yield "kerberos_attributes has only one of ad_domain_join_user and ad_domain_join_password: give both"
 
 
-def root_volume_suits_gp3(
+def check_root_volume_gp3_limits(
     root_volume_size: int | None, root_volume_iops: int | None, root_volume_throughput: int | None
 ) -> Iterator[str]:
     if root_volume_iops and root_volume_size and root_volume_iops > (most := max(GP3_IOPS, 500 * root_volume_size)):
@@ -71,7 +71,7 @@ def root_volume_suits_gp3(
         yield f"root_volume_throughput is {root_volume_throughput}, but must be at most {most}, a quarter of the iops"
 
 
-def release_has_the_launch_options(
+def check_release_supports_launch_options(
     release_label: str,
     has_log_encryption_key: bool,
     root_volume_iops: int | None,
@@ -80,7 +80,7 @@ def release_has_the_launch_options(
     has_step_execution_role: bool,
     scale_down_behavior: str | None,
 ) -> Iterator[str]:
-    for prop, value, firsts in (
+    for prop, value, first_releases in (
         ("log_encryption_key", has_log_encryption_key, ("5.30.0", "6.1.0")),
         ("root_volume_iops", root_volume_iops, ("6.15.0",)),
         ("root_volume_throughput", root_volume_throughput, ("6.15.0",)),
@@ -88,17 +88,17 @@ def release_has_the_launch_options(
         ("step_execution_role", has_step_execution_role, ("6.7.0",)),
     ):
         if value:
-            yield from lacks(release_label, prop, *firsts)
+            yield from check_minimum_release(release_label, prop, *first_releases)
     if scale_down_behavior == "TERMINATE_AT_INSTANCE_HOUR" and not (5, 1) <= release_of(release_label) < (5, 10):
         yield f"scale_down_behavior is {scale_down_behavior}, which only emr-5.1 to emr-5.9 have: remove it"
 
 
-def system_comes_from_one_place(has_custom_ami_id: bool, os_release_label: str | None) -> Iterator[str]:
+def check_custom_ami_excludes_os_release(has_custom_ami_id: bool, os_release_label: str | None) -> Iterator[str]:
     if has_custom_ami_id and os_release_label:
         yield f"os_release_label is {os_release_label!r}, but custom_ami_id brings a system of its own: remove one"
 
 
-def zones_stand_for_subnets(
+def check_availability_zones(
     availability_zones: Sequence[str], subnets: Sequence[str], primary_fleet: InstanceFleet | None
 ) -> Iterator[str]:
     if availability_zones and subnets:
@@ -107,7 +107,7 @@ def zones_stand_for_subnets(
         yield f"availability_zones is {availability_zones}, but instance groups launch in one: give one, or use fleets"
 
 
-def only_three_primaries_are_spread(
+def check_primary_placement_and_spot(
     primary_instance_count: int, primary_placement_strategy: str | None, primary_spot: bool
 ) -> Iterator[str]:
     if primary_placement_strategy and primary_instance_count != 3:
@@ -116,7 +116,7 @@ def only_three_primaries_are_spread(
         yield "primary_spot is True, but three primary nodes run on demand only: remove it, or use one"
 
 
-def three_primaries_have_core_nodes(
+def check_high_availability_has_core_nodes(
     primary_instance_count: int,
     core_instance_count: int,
     primary_fleet: InstanceFleet | None,
@@ -126,7 +126,7 @@ def three_primaries_have_core_nodes(
         yield "primary_instance_count is 3, which needs core nodes: add some, or use one primary node"
 
 
-def three_primaries_share_their_databases(
+def check_high_availability_has_external_databases(
     primary_instance_count: int,
     applications: Sequence[str],
     configurations: Sequence[Configuration],
@@ -137,11 +137,11 @@ def three_primaries_share_their_databases(
     everything = [*configurations, *(one for owner in owners for one in owner.configurations)]
     if primary_instance_count != 3 or not is_known(applications):
         return
-    keys = by_key(everything) if all(is_known(one.classification) for one in everything) else None
+    keys = values_by_display_key(everything) if all(is_known(one.classification) for one in everything) else None
     for name in applications:
         if (
             keys is not None
-            and (setting := _EXTERNAL_DATABASE.get(name.lower()))
+            and (setting := _EXTERNAL_DATABASE_SETTINGS.get(name.lower()))
             and not any(re.match(setting[1], key) for key in keys)
         ):
             yield (
@@ -151,15 +151,15 @@ def three_primaries_share_their_databases(
 
 
 LAUNCH_RULES = (
-    three_primaries_have_core_nodes,
-    three_primaries_share_their_databases,
-    logs_have_a_place,
-    cloud_watch_logs_have_their_agent,
-    security_configuration_switches_them_on,
-    kerberos_is_complete,
-    root_volume_suits_gp3,
-    release_has_the_launch_options,
-    system_comes_from_one_place,
-    zones_stand_for_subnets,
-    only_three_primaries_are_spread,
+    check_high_availability_has_core_nodes,
+    check_high_availability_has_external_databases,
+    check_log_uri_is_given,
+    check_cloud_watch_agent_is_installed,
+    check_security_configuration_is_given,
+    check_kerberos_attributes,
+    check_root_volume_gp3_limits,
+    check_release_supports_launch_options,
+    check_custom_ami_excludes_os_release,
+    check_availability_zones,
+    check_primary_placement_and_spot,
 )

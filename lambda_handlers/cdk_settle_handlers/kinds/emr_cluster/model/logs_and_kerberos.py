@@ -1,4 +1,4 @@
-"""The structures for a cluster's logs and its Kerberos realm, which are set at launch."""
+"""The nested records for a cluster's log and Kerberos settings, which can only be set at launch."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from ....model.bindings import RequestPath
 from ....model.fields import Field, Hook, Model, Record, field
 from ....model.types import Text, one_of, set_of
-from .records import LABEL, kms_key_field
+from .records import PRINTABLE_NAME, kms_key_field
 
 
-def _streams(what: str, log_type: str) -> Field[Sequence[str]]:
+def _log_streams_field(what: str, log_type: str) -> Field[Sequence[str]]:
     doc = f"The streams of {what} to publish."
     return field(
         set_of(one_of("STDOUT", "STDERR")), doc, default=[], api=f"LogTypes.{log_type}", aws_chooses_if_unset=True
@@ -23,12 +23,12 @@ class CloudWatchLogs(Model):
         Text(), "How the streams' names begin.", api="LogStreamNamePrefix", aws_chooses_if_unset=True
     )
     encryption_key = kms_key_field("The KMS key that encrypts the log group.", api="EncryptionKeyArn")
-    step_logs = _streams("steps", "STEP_LOGS")
-    spark_driver = _streams("Spark's drivers", "SPARK_DRIVER")
-    spark_executor = _streams("Spark's executors", "SPARK_EXECUTOR")
+    step_logs = _log_streams_field("steps", "STEP_LOGS")
+    spark_driver = _log_streams_field("Spark's drivers", "SPARK_DRIVER")
+    spark_executor = _log_streams_field("Spark's executors", "SPARK_EXECUTOR")
 
 
-def _upload_policy(log_type: str, *more: str) -> Field[str]:
+def _upload_policy_field(log_type: str, *more: str) -> Field[str]:
     return field(
         one_of("emr-managed", *more, "disabled"),
         f"Where the {log_type.replace('-', ' ')} are kept.",
@@ -38,32 +38,41 @@ def _upload_policy(log_type: str, *more: str) -> Field[str]:
 
 
 class S3Logging(Model):
-    system_logs = _upload_policy("system-logs", "on-customer-s3only")
-    application_logs = _upload_policy("application-logs", "on-customer-s3only")
-    persistent_ui_logs = _upload_policy("persistent-ui-logs")
+    system_logs = _upload_policy_field("system-logs", "on-customer-s3only")
+    application_logs = _upload_policy_field("application-logs", "on-customer-s3only")
+    persistent_ui_logs = _upload_policy_field("persistent-ui-logs")
 
 
-_FETCHED = Hook("launch.kerberos")
+_SECRETS_MANAGER_HOOK = Hook("launch.kerberos")
 
 
-class Password(Model):
-    """Where a password is. The password itself is in no model."""
+class PasswordReference(Model):
+    """A reference to a password in Secrets Manager. No model ever holds the password itself."""
 
-    secret = field(Text(), "The ARN or name of the secret.", required=True, create=_FETCHED, write_only=True)
-    json_field = field(Text(), "The key under which a JSON secret has it.", create=_FETCHED, write_only=True)
+    secret = field(
+        Text(), "The ARN or name of the secret.", required=True, create=_SECRETS_MANAGER_HOOK, write_only=True
+    )
+    json_field = field(
+        Text(), "The key under which a JSON secret has it.", create=_SECRETS_MANAGER_HOOK, write_only=True
+    )
 
 
-def _password(doc: str, member: str) -> Field[Password | None]:
-    return field(Record(Password), doc, create=_FETCHED._replace(create=RequestPath(member)), write_only=True)
+def _password_field(doc: str, member: str) -> Field[PasswordReference | None]:
+    return field(
+        Record(PasswordReference),
+        doc,
+        create=_SECRETS_MANAGER_HOOK._replace(create=RequestPath(member)),
+        write_only=True,
+    )
 
 
 class Kerberos(Model):
-    realm = field(LABEL, "The realm of the nodes.", required=True, api="Realm")
-    kdc_admin_password = _password("The password of the KDC's administrator.", "KdcAdminPassword")
-    cross_realm_trust_principal_password = _password(
+    realm = field(PRINTABLE_NAME, "The realm of the nodes.", required=True, api="Realm")
+    kdc_admin_password = _password_field("The password of the KDC's administrator.", "KdcAdminPassword")
+    cross_realm_trust_principal_password = _password_field(
         "The password that both realms of a trust share.", "CrossRealmTrustPrincipalPassword"
     )
     ad_domain_join_user = field(
-        LABEL, "The user who joins the nodes to Active Directory.", create="ADDomainJoinUser", write_only=True
+        PRINTABLE_NAME, "The user who joins the nodes to Active Directory.", create="ADDomainJoinUser", write_only=True
     )
-    ad_domain_join_password = _password("The password of that user.", "ADDomainJoinPassword")
+    ad_domain_join_password = _password_field("The password of that user.", "ADDomainJoinPassword")

@@ -1,4 +1,4 @@
-"""Combinations of the options of instance groups and fleets that EMR would reject."""
+"""Validates the combinations of instance group and fleet options that EMR would reject."""
 
 from __future__ import annotations
 
@@ -9,21 +9,25 @@ from .auto_scaling import AutoScalingPolicy
 from .fleets import InstanceFleet
 from .groups import GroupOptions, InstanceGroup
 from .records import ManagedScaling
-from .releases import lacks
+from .releases import check_minimum_release
 
-_SPECIFICATIONS = [f"{market}{when}_specification" for market in ("spot", "on_demand") for when in ("", "_resize")]
+_FLEET_SPECIFICATION_FIELDS = [
+    f"{market}{when}_specification" for market in ("spot", "on_demand") for when in ("", "_resize")
+]
 
 
-def _groups(primary: GroupOptions, core: GroupOptions, tasks: Sequence[InstanceGroup]) -> dict[str, GroupOptions]:
+def _groups_by_prop(
+    primary: GroupOptions, core: GroupOptions, tasks: Sequence[InstanceGroup]
+) -> dict[str, GroupOptions]:
     groups = {"primary_group_options": primary, "core_group_options": core}
     return groups | {f"task_groups[{index}]": group for index, group in enumerate(tasks)}
 
 
-def _fleets(*fleets: InstanceFleet | None) -> dict[str, InstanceFleet]:
+def _fleets_by_prop(*fleets: InstanceFleet | None) -> dict[str, InstanceFleet]:
     return {f"{role}_fleet": one for role, one in zip(("primary", "core", "task"), fleets, strict=True) if one}
 
 
-def prices_are_for_spot(
+def check_bid_price_requires_spot(
     primary_group_options: GroupOptions,
     core_group_options: GroupOptions,
     task_groups: Sequence[InstanceGroup],
@@ -31,13 +35,13 @@ def prices_are_for_spot(
     core_spot: bool,
 ) -> Iterator[str]:
     markets = [("primary_spot", primary_spot), ("core_spot", core_spot), *(("spot", one.spot) for one in task_groups)]
-    groups = _groups(primary_group_options, core_group_options, task_groups)
+    groups = _groups_by_prop(primary_group_options, core_group_options, task_groups)
     for (place, group), (prop, is_spot) in zip(groups.items(), markets, strict=True):
         if group.bid_price and not is_spot:
             yield f"{place}.bid_price is {group.bid_price!r}, which needs {prop}=True"
 
 
-def options_have_their_nodes(
+def check_group_options_apply(
     primary_group_options: GroupOptions, core_group_options: GroupOptions, core_instance_count: int
 ) -> Iterator[str]:
     for option in ("auto_scaling_policy", "decommission_timeout"):
@@ -47,13 +51,13 @@ def options_have_their_nodes(
         yield "core_group_options is given with core_instance_count 0: add core nodes, or remove the options"
 
 
-def groups_scale_in_one_way(
+def check_auto_scaling_policies(
     core_group_options: GroupOptions,
     task_groups: Sequence[InstanceGroup],
     managed_scaling: ManagedScaling | None,
     has_auto_scaling_role: bool,
 ) -> Iterator[str]:
-    for place, group in _groups(GroupOptions(), core_group_options, task_groups).items():
+    for place, group in _groups_by_prop(GroupOptions(), core_group_options, task_groups).items():
         if not (policy := group.auto_scaling_policy):
             continue
         if managed_scaling:
@@ -61,10 +65,10 @@ def groups_scale_in_one_way(
         if not has_auto_scaling_role:
             yield f"{place}.auto_scaling_policy is given, which needs an auto_scaling_role"
         if is_known(policy):
-            yield from (f"{place}.auto_scaling_policy{problem}" for problem in _policy_problems(policy))
+            yield from (f"{place}.auto_scaling_policy{problem}" for problem in _scaling_policy_errors(policy))
 
 
-def _policy_problems(policy: AutoScalingPolicy) -> Iterator[str]:
+def _scaling_policy_errors(policy: AutoScalingPolicy) -> Iterator[str]:
     if policy.min_capacity > policy.max_capacity:
         yield f".min_capacity is {policy.min_capacity}, but must be at most max_capacity, {policy.max_capacity}"
     names = [rule.name for rule in policy.rules]
@@ -75,7 +79,7 @@ def _policy_problems(policy: AutoScalingPolicy) -> Iterator[str]:
             yield f": rule {rule.name!r} has the adjustment {rule.adjustment}, but EXACT_CAPACITY needs 0 or more"
 
 
-def managed_scaling_suits_the_cluster(
+def check_managed_scaling_options(
     managed_scaling: ManagedScaling | None, primary_fleet: InstanceFleet | None, release_label: str
 ) -> Iterator[str]:
     if not managed_scaling or not is_known(managed_scaling):
@@ -90,20 +94,20 @@ def managed_scaling_suits_the_cluster(
     if index and strategy == "DEFAULT":
         yield f"managed_scaling.utilization_performance_index is {index}, which needs scaling_strategy ADVANCED"
     if index or strategy == "ADVANCED":
-        yield from lacks(release_label, "managed_scaling with the ADVANCED strategy", "7.0.0")
+        yield from check_minimum_release(release_label, "managed_scaling with the ADVANCED strategy", "7.0.0")
 
 
-def fleet_options_agree(
+def check_fleet_options(
     primary_fleet: InstanceFleet | None, core_fleet: InstanceFleet | None, task_fleet: InstanceFleet | None
 ) -> Iterator[str]:
-    for place, fleet in _fleets(primary_fleet, core_fleet, task_fleet).items():
+    for place, fleet in _fleets_by_prop(primary_fleet, core_fleet, task_fleet).items():
         names = [one.instance_type for one in fleet.types]
         for one in fleet.types:
             if is_known(one.instance_type) and names.count(one.instance_type) > 1:
                 yield f"{place}.instance_types has {one.instance_type} twice, with different settings: give it once"
             if one.bid_price and one.bid_price_as_percentage_of_on_demand_price:
                 yield f"{place} gives {one.instance_type} a bid_price and a percentage, but EMR takes only one"
-        for name in filter(fleet.get, _SPECIFICATIONS):
+        for name in filter(fleet.get, _FLEET_SPECIFICATION_FIELDS):
             if place == "primary_fleet" and "resize" in name:
                 yield f"primary_fleet.{name} is given, but the primary fleet never changes size: remove it"
             strategy = fleet[name].allocation_strategy
@@ -111,7 +115,7 @@ def fleet_options_agree(
                 yield f"{place}.{name}.allocation_strategy is {strategy}, which needs a type with a priority: give one"
 
 
-def images_are_given_in_one_place(
+def check_custom_ami_settings(
     has_custom_ami_id: bool,
     repo_upgrade_on_boot: str | None,
     primary_group_options: GroupOptions,
@@ -121,9 +125,9 @@ def images_are_given_in_one_place(
     core_fleet: InstanceFleet | None,
     task_fleet: InstanceFleet | None,
 ) -> Iterator[str]:
-    groups = _groups(primary_group_options, core_group_options, task_groups)
+    groups = _groups_by_prop(primary_group_options, core_group_options, task_groups)
     places = [place for place, group in groups.items() if group.custom_ami_id]
-    fleets = _fleets(primary_fleet, core_fleet, task_fleet)
+    fleets = _fleets_by_prop(primary_fleet, core_fleet, task_fleet)
     places += [place for place, fleet in fleets.items() if any(one.custom_ami_id for one in fleet.types)]
     if has_custom_ami_id and places:
         yield f"custom_ami_id is given both for the cluster and in {places[0]}: remove one of them"
@@ -132,10 +136,10 @@ def images_are_given_in_one_place(
 
 
 NODE_RULES = (
-    prices_are_for_spot,
-    options_have_their_nodes,
-    groups_scale_in_one_way,
-    managed_scaling_suits_the_cluster,
-    fleet_options_agree,
-    images_are_given_in_one_place,
+    check_bid_price_requires_spot,
+    check_group_options_apply,
+    check_auto_scaling_policies,
+    check_managed_scaling_options,
+    check_fleet_options,
+    check_custom_ami_settings,
 )

@@ -1,7 +1,8 @@
-"""The structures that an EMR cluster's fields share, and its work. Their fields' order is part of the fingerprint."""
+"""The nested records for configurations, volumes, scaling and steps. Fingerprints depend on their fields' order."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,17 +11,29 @@ from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Field, Hook, Model, Record, field
 from ....model.types import ANY_TEXT, Flag, Integer, ListOf, Text, TextMap, one_of, set_of
 from ....model.undeclared import unset
-from . import canonical_forms as meanings
+from .canonical_forms import (
+    GP3_IOPS,
+    GP3_THROUGHPUT,
+    normalize_log_uri,
+    normalize_price,
+    normalize_s3_uri,
+    normalize_step_args,
+)
 
 DEFAULT_INSTANCE_TYPE = "m5.xlarge"
 MAX_NODES = 10_000
 MAX_VOLUMES = 25
 
-LABEL = Text(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
+PRINTABLE_NAME = Text(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
 INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m5.xlarge")
 AMI = Text(r"ami-\w+", "an AMI id")
-LOG_URI = Text(r"s3[na]?://[^/]+(/.*)?", "an S3 URI such as s3://bucket/logs/", meanings.of_log_uri)
-_ARGS = ListOf(Text(r".{0,10280}", "text of up to 10,280 characters"))
+LOG_URI = Text(r"s3[na]?://[^/]+(/.*)?", "an S3 URI such as s3://bucket/logs/", normalize_log_uri)
+_ARGUMENT_LIST = ListOf(Text(r".{0,10280}", "text of up to 10,280 characters"))
+
+
+def normalize_configurations(configurations: Sequence[Configuration]) -> list[Configuration]:
+    """Sort the configurations, and drop each classification that sets nothing."""
+    return sorted((one for one in configurations if one.properties or one.configurations), key=repr)
 
 
 class Configuration(Model):
@@ -33,7 +46,7 @@ class Configuration(Model):
         "The classifications within this one.",
         default=[],
         api="Configurations",
-        meaning=meanings.of_configurations,
+        normalizer=normalize_configurations,
     )
 
 
@@ -63,13 +76,23 @@ class Volume(Model):
 VOLUMES = ListOf(Record(Volume), most=MAX_VOLUMES)
 
 
+def normalize_volumes(volumes: Sequence[Volume]) -> list[Volume]:
+    """Merge and sort a node's volumes, so that their order and grouping do not affect a comparison."""
+    specs: Counter[tuple[tuple[str, object], ...]] = Counter()
+    for volume in volumes:
+        if volume.volume_type == "gp3":
+            volume = volume.replace(iops=volume.iops or GP3_IOPS, throughput=volume.throughput or GP3_THROUGHPUT)
+        specs[tuple(volume.replace(count=1).items())] += volume.count
+    return sorted((volumes[0].replace(**dict(spec, count=count)) for spec, count in specs.items()), key=repr)
+
+
 def bid_price_field() -> Field[str | None]:
     return field(
         Text(r"(?=.*[1-9])[0-9]*\.?[0-9]+", "a price in US dollars above 0, such as '0.20'"),
         "The highest Spot price to pay for a node, in US dollars an hour.",
         create="BidPrice",
         read=ResponsePath("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
-        meaning=meanings.of_price,
+        normalizer=normalize_price,
         aws_default=unset,
     )
 
@@ -82,13 +105,13 @@ def ebs_optimized_field() -> Field[bool | None]:
 def own_configurations_field() -> Field[Sequence[Configuration]]:
     doc = "The configurations of these nodes alone, which override the cluster's."
     return field(
-        set_of(Record(Configuration)), doc, default=[], api="Configurations", meaning=meanings.of_configurations
+        set_of(Record(Configuration)), doc, default=[], api="Configurations", normalizer=normalize_configurations
     )
 
 
 def kms_key_field(doc: str, **options: Any) -> Field[str | None]:
-    """EMR takes a key's id or its ARN."""
-    return field(Text(), doc, meaning=lambda key: key.rpartition(":key/")[2], aws_chooses_if_unset=True, **options)
+    """Declare a KMS key field. EMR accepts a key id or a key ARN, so the two compare as equal."""
+    return field(Text(), doc, normalizer=lambda key: key.rpartition(":key/")[2], aws_chooses_if_unset=True, **options)
 
 
 class ManagedScaling(Model):
@@ -129,17 +152,17 @@ class ManagedScaling(Model):
 
 
 class BootstrapAction(Model):
-    name = field(LABEL, "The name of the bootstrap action.", required=True, api="Name")
+    name = field(PRINTABLE_NAME, "The name of the bootstrap action.", required=True, api="Name")
     path = field(
         Text(r"(s3|s3n)://.+|file:/.+", "an s3:// or file:// URI"),
         "The location of the script.",
         required=True,
         create="ScriptBootstrapAction.Path",
         read="ScriptPath",
-        meaning=meanings.of_uri,
+        normalizer=normalize_s3_uri,
     )
     args = field(
-        _ARGS,
+        _ARGUMENT_LIST,
         "The arguments to pass to the script.",
         default=[],
         create="ScriptBootstrapAction.Args",
@@ -149,25 +172,25 @@ class BootstrapAction(Model):
 
 
 class Step(Model):
-    name = field(LABEL, "The name of the step.", required=True, api="Name")
+    name = field(PRINTABLE_NAME, "The name of the step.", required=True, api="Name")
     jar = field(
         Text(),
         "The location of the JAR that the step runs.",
         default="command-runner.jar",
         create="HadoopJarStep.Jar",
         read="Config.Jar",
-        meaning=meanings.of_uri,
+        normalizer=normalize_s3_uri,
     )
     main_class = field(
         Text(), "The Java class that the step starts.", create="HadoopJarStep.MainClass", read="Config.MainClass"
     )
     args = field(
-        _ARGS,
+        _ARGUMENT_LIST,
         "The arguments to pass to the step's JAR.",
         default=[],
         create="HadoopJarStep.Args",
         read="Config.Args",
-        meaning=meanings.of_step_args,
+        normalizer=normalize_step_args,
         secret=True,
     )
     action_on_failure = field(
@@ -175,7 +198,7 @@ class Step(Model):
         "What the cluster does if the step fails.",
         default="CONTINUE",
         api="ActionOnFailure",
-        meaning=lambda action: action.replace("JOB_FLOW", "CLUSTER"),
+        normalizer=lambda action: action.replace("JOB_FLOW", "CLUSTER"),
     )
     properties = field(
         TextMap(Text(), ANY_TEXT),

@@ -1,4 +1,4 @@
-"""Combinations of fields that EMR would reject, often only after minutes of launching."""
+"""Validates the combinations of fields that EMR would reject, often only minutes into a launch."""
 
 from __future__ import annotations
 
@@ -10,21 +10,21 @@ from .groups import InstanceGroup
 from .launch_rules import LAUNCH_RULES
 from .node_rules import NODE_RULES
 from .records import ManagedScaling
-from .releases import lacks, release_of
-from .volumes import volumes_suit_ebs
+from .releases import check_minimum_release, release_of
+from .volumes import check_ebs_volume_limits
 
 
-def release_has_auto_termination(release_label: str, idle_timeout: int | None) -> Iterator[str]:
+def check_release_supports_idle_timeout(release_label: str, idle_timeout: int | None) -> Iterator[str]:
     if idle_timeout:
-        yield from lacks(release_label, "idle_timeout", "5.30.0", "6.1.0")
+        yield from check_minimum_release(release_label, "idle_timeout", "5.30.0", "6.1.0")
 
 
-def release_has_step_concurrency(release_label: str, step_concurrency_level: int) -> Iterator[str]:
+def check_release_supports_step_concurrency(release_label: str, step_concurrency_level: int) -> Iterator[str]:
     if step_concurrency_level > 1:
-        yield from lacks(release_label, f"step_concurrency_level {step_concurrency_level}", "5.28.0")
+        yield from check_minimum_release(release_label, f"step_concurrency_level {step_concurrency_level}", "5.28.0")
 
 
-def release_has_the_rest(
+def check_release_supports_node_options(
     release_label: str,
     custom_ami_id: str | None,
     managed_scaling: ManagedScaling | None,
@@ -32,17 +32,19 @@ def release_has_the_rest(
     primary_fleet: InstanceFleet | None,
 ) -> Iterator[str]:
     if custom_ami_id:
-        yield from lacks(release_label, "custom_ami_id", "5.7.0")
+        yield from check_minimum_release(release_label, "custom_ami_id", "5.7.0")
     if managed_scaling:
-        yield from lacks(release_label, "managed_scaling", "5.30.0", "6.1.0")
+        yield from check_minimum_release(release_label, "managed_scaling", "5.30.0", "6.1.0")
     if reconfigure_in_place:
-        yield from lacks(release_label, "reconfigure_in_place", "5.21.0")
+        yield from check_minimum_release(release_label, "reconfigure_in_place", "5.21.0")
     if primary_fleet:
-        # Fleets came earlier, but the allocation strategies that they are launched with did not.
-        yield from lacks(release_label, "primary_fleet", "5.12.1")
+        # Instance fleets are older than emr-5.12.1, but the allocation strategies that the provider sends are not.
+        yield from check_minimum_release(release_label, "primary_fleet", "5.12.1")
 
 
-def primaries_are_one_or_three(primary_instance_count: int, keep_alive: bool, subnets: Sequence[str]) -> Iterator[str]:
+def check_primary_instance_count(
+    primary_instance_count: int, keep_alive: bool, subnets: Sequence[str]
+) -> Iterator[str]:
     if primary_instance_count == 2:
         yield "primary_instance_count is 2, but must be 1 or 3"
     if primary_instance_count == 3:
@@ -52,22 +54,22 @@ def primaries_are_one_or_three(primary_instance_count: int, keep_alive: bool, su
             yield "primary_instance_count is 3, which needs a subnet: pass vpc"
 
 
-def release_suits_three_primaries(
+def check_release_supports_high_availability(
     release_label: str, primary_instance_count: int, primary_fleet: InstanceFleet | None, reconfigure_in_place: bool
 ) -> Iterator[str]:
     if primary_instance_count != 3:
         return
     if primary_fleet:
         major, minor, _ = release_of(release_label)
-        # Up to 6.11, it came only with a patch of each release.
-        firsts = (f"6.{minor}.1",) if (6, 8) <= (major, minor) <= (6, 11) else ("5.36.1", "6.8.1")
-        yield from lacks(release_label, "primary_instance_count 3 with primary_fleet", *firsts)
-    yield from lacks(release_label, "primary_instance_count 3", "5.23.0")
+        # In emr-6.8 to emr-6.11, only the .1 patch releases support three primary nodes in a fleet.
+        first_releases = (f"6.{minor}.1",) if (6, 8) <= (major, minor) <= (6, 11) else ("5.36.1", "6.8.1")
+        yield from check_minimum_release(release_label, "primary_instance_count 3 with primary_fleet", *first_releases)
+    yield from check_minimum_release(release_label, "primary_instance_count 3", "5.23.0")
     if reconfigure_in_place:
-        yield from lacks(release_label, "reconfigure_in_place with three primary nodes", "5.27.0")
+        yield from check_minimum_release(release_label, "reconfigure_in_place with three primary nodes", "5.27.0")
 
 
-def primary_fleet_counts_nodes(primary_fleet: InstanceFleet | None) -> Iterator[str]:
+def check_primary_fleet_capacity(primary_fleet: InstanceFleet | None) -> Iterator[str]:
     if not primary_fleet or not is_known(primary_fleet):
         return
     if primary_fleet.spot_capacity == 3:
@@ -77,7 +79,7 @@ def primary_fleet_counts_nodes(primary_fleet: InstanceFleet | None) -> Iterator[
             yield f"primary_fleet gives {one.instance_type} the weight {one.weight}, but each must count for 1"
 
 
-def fleets_stand_alone(
+def check_fleet_and_group_combination(
     primary_fleet: InstanceFleet | None,
     core_fleet: InstanceFleet | None,
     task_fleet: InstanceFleet | None,
@@ -98,7 +100,7 @@ def fleets_stand_alone(
         yield "core_fleet has no capacity, but needs on_demand_capacity or spot_capacity above 0"
 
 
-def task_groups_are_distinct(task_groups: Sequence[InstanceGroup], core_instance_count: int) -> Iterator[str]:
+def check_task_groups(task_groups: Sequence[InstanceGroup], core_instance_count: int) -> Iterator[str]:
     names = [group.name for group in task_groups if is_known(group.name)]
     for name in names:
         if names.count(name) > 1:
@@ -107,7 +109,7 @@ def task_groups_are_distinct(task_groups: Sequence[InstanceGroup], core_instance
         yield "task_groups is given with core_instance_count 0, but task nodes need at least one core node"
 
 
-def scaling_limits_are_in_order(
+def check_managed_scaling_limits(
     managed_scaling: ManagedScaling | None,
     core_instance_count: int,
     primary_fleet: InstanceFleet | None,
@@ -123,7 +125,7 @@ def scaling_limits_are_in_order(
             yield f"managed_scaling.{limit} is {managed_scaling[limit]}, but must be at most max_capacity, {most}"
 
 
-def on_demand_core_fits_its_limit(
+def check_on_demand_core_limit(
     managed_scaling: ManagedScaling | None, core_spot: bool, primary_fleet: InstanceFleet | None
 ) -> Iterator[str]:
     if managed_scaling and is_known(managed_scaling) and not (core_spot or primary_fleet):
@@ -135,7 +137,7 @@ def on_demand_core_fits_its_limit(
             )
 
 
-def managed_groups_come_together(
+def check_managed_security_groups(
     primary_security_group: str | None, core_security_group: str | None, service_access_security_group: str | None
 ) -> Iterator[str]:
     if bool(primary_security_group) != bool(core_security_group) or (
@@ -145,18 +147,18 @@ def managed_groups_come_together(
 
 
 RULES = (
-    release_suits_three_primaries,
-    primaries_are_one_or_three,
-    primary_fleet_counts_nodes,
-    fleets_stand_alone,
-    task_groups_are_distinct,
-    scaling_limits_are_in_order,
-    on_demand_core_fits_its_limit,
-    managed_groups_come_together,
-    release_has_auto_termination,
-    release_has_step_concurrency,
-    release_has_the_rest,
-    volumes_suit_ebs,
+    check_release_supports_high_availability,
+    check_primary_instance_count,
+    check_primary_fleet_capacity,
+    check_fleet_and_group_combination,
+    check_task_groups,
+    check_managed_scaling_limits,
+    check_on_demand_core_limit,
+    check_managed_security_groups,
+    check_release_supports_idle_timeout,
+    check_release_supports_step_concurrency,
+    check_release_supports_node_options,
+    check_ebs_volume_limits,
     *NODE_RULES,
     *LAUNCH_RULES,
 )

@@ -1,16 +1,16 @@
-"""EBS volumes: how they read back, and the settings that EBS rejects only once EMR launches a node."""
+"""Compares declared and live EBS volumes, and validates settings that EBS would reject only when a node launches."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from ....model.unknown import is_known
-from .canonical_forms import GP3_IOPS, of_volumes
+from .canonical_forms import GP3_IOPS
 from .fleets import InstanceFleet
 from .groups import InstanceGroup
-from .records import MAX_VOLUMES, Volume
+from .records import MAX_VOLUMES, Volume, normalize_volumes
 
-_SIZES = {
+_SIZE_LIMITS_GIB = {
     "gp3": (1, 16_384),
     "gp2": (1, 16_384),
     "io1": (4, 16_384),
@@ -18,38 +18,42 @@ _SIZES = {
     "sc1": (125, 16_384),
     "standard": (1, 1024),
 }
-_SMALLEST_ON_CORE = 5
-_IOPS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
-"""The least, the most, and the most for each GiB."""
+_MIN_CORE_VOLUME_GIB = 5
+_IOPS_LIMITS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
+"""Maps a volume type to its minimum IOPS, maximum IOPS and maximum IOPS for each GiB."""
 
 
-def as_declared(found: Sequence[Volume], declared: Sequence[Volume]) -> Sequence[Volume]:
-    """The declared volumes if a node has just those, and otherwise what it has.
+def declared_if_equivalent(found: Sequence[Volume], declared: Sequence[Volume]) -> Sequence[Volume]:
+    """Return the declared volumes if the node's volumes are equivalent to them, and otherwise the node's volumes.
 
     EMR lists each volume of a node by itself, and may fill in speeds that were not declared.
     """
-    return declared if is_known(declared) and of_volumes(as_declarable(found)) == of_volumes(declared) else found
+    return (
+        declared
+        if is_known(declared) and normalize_volumes(without_unsettable_values(found)) == normalize_volumes(declared)
+        else found
+    )
 
 
-def as_declarable(found: Sequence[Volume]) -> list[Volume]:
-    """Without the speeds that EBS reports for types which do not let you choose them."""
+def without_unsettable_values(found: Sequence[Volume]) -> list[Volume]:
+    """Drop the IOPS and throughput that EBS reports for volume types on which they cannot be set."""
     return [
         one.replace(
-            iops=one.iops if one.volume_type in _IOPS else None,
+            iops=one.iops if one.volume_type in _IOPS_LIMITS else None,
             throughput=one.throughput if one.volume_type == "gp3" else None,
         )
         for one in found
     ]
 
 
-def are_other(found: Sequence[Volume], wanted: Sequence[Volume], before: Sequence[Volume]) -> bool:
-    """Declaring none means EMR's own, whatever they are, unless the node has those that were declared before."""
+def volumes_differ(found: Sequence[Volume], wanted: Sequence[Volume], before: Sequence[Volume]) -> bool:
+    """Whether a node's volumes differ from `wanted`. An empty list matches any volumes but those declared `before`."""
     if wanted:
-        return as_declared(found, wanted) != wanted
-    return bool(before) and as_declared(found, before) == before
+        return declared_if_equivalent(found, wanted) != wanted
+    return bool(before) and declared_if_equivalent(found, before) == before
 
 
-def volumes_suit_ebs(
+def check_ebs_volume_limits(
     primary_volumes: Sequence[Volume],
     core_volumes: Sequence[Volume],
     task_groups: Sequence[InstanceGroup],
@@ -69,23 +73,23 @@ def volumes_suit_ebs(
         if (total := sum(volume.count for volume in known.values())) > MAX_VOLUMES:
             yield f"{place} adds up to {total} volumes, but a node can have at most {MAX_VOLUMES}"
         for index, volume in known.items():
-            yield from (f"{place}[{index}].{problem}" for problem in _problems(volume))
-            if place.startswith("core") and volume.size < _SMALLEST_ON_CORE:
-                yield f"{place}[{index}].size is {volume.size} GiB, but core nodes need at least {_SMALLEST_ON_CORE}"
+            yield from (f"{place}[{index}].{problem}" for problem in _volume_errors(volume))
+            if place.startswith("core") and volume.size < _MIN_CORE_VOLUME_GIB:
+                yield f"{place}[{index}].size is {volume.size} GiB, but core nodes need at least {_MIN_CORE_VOLUME_GIB}"
 
 
-def _problems(volume: Volume) -> Iterator[str]:
+def _volume_errors(volume: Volume) -> Iterator[str]:
     kind, size, iops, throughput = volume.volume_type, volume.size, volume.iops, volume.throughput
-    smallest, largest = _SIZES[kind]
+    smallest, largest = _SIZE_LIMITS_GIB[kind]
     if not smallest <= size <= largest:
         yield f"size is {size} GiB, but for {kind} must be from {smallest} to {largest}"
-    if kind in _IOPS:
-        least, most, per_gibibyte = _IOPS[kind]
+    if kind in _IOPS_LIMITS:
+        least, most, per_gibibyte = _IOPS_LIMITS[kind]
         most = max(least, min(most, size * per_gibibyte))
         if (iops or kind != "gp3") and not least <= (iops or 0) <= most:
             yield f"iops is {iops}, but for {size} GiB of {kind} must be from {least} to {most}"
     elif iops:
-        yield f"iops is {iops}, but {kind} has no such setting: remove it, or use {' or '.join(_IOPS)}"
+        yield f"iops is {iops}, but {kind} has no such setting: remove it, or use {' or '.join(_IOPS_LIMITS)}"
     if throughput and kind != "gp3":
         yield f"throughput is {throughput}, but {kind} has no such setting: remove it, or use gp3"
     elif throughput and throughput > (fastest := (iops or GP3_IOPS) // 4):

@@ -1,1 +1,1 @@
-"""Instance groups and fleets: their sizes, scaling and configurations."""
+"""Manages the sizes, scaling policies and configurations of instance groups and fleets."""

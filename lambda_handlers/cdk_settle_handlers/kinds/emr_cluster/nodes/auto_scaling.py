@@ -1,4 +1,4 @@
-"""The custom scaling policy of one instance group, which EMR attaches and detaches in its own time."""
+"""Updates an instance group's custom automatic scaling policy, which EMR attaches and detaches asynchronously."""
 
 from __future__ import annotations
 
@@ -13,41 +13,41 @@ from ....runtime.outcomes import Wait
 from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.auto_scaling import AutoScalingPolicy
 from ..model.cluster import EmrClusterModel
-from ..reading.details import Described, name_of, reason_of
-from .sizing import Work
+from ..reading.details import Description, name_or_id, state_change_reason
+from .sizing import PlannedChange
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
 
-def state_of(group: Described) -> str:
+def policy_state(group: Description) -> str:
     return str(group.get("AutoScalingPolicy", {}).get("Status", {}).get("State", "DETACHED"))
 
 
-def catching_up(group: Described) -> Wait | None:
-    is_busy = (state := state_of(group)) in ("PENDING", "ATTACHING", "DETACHING")
-    return Wait(f"the scaling policy of {name_of(group)} is {state}") if is_busy else None
+def pending_wait(group: Description) -> Wait | None:
+    is_busy = (state := policy_state(group)) in ("PENDING", "ATTACHING", "DETACHING")
+    return Wait(f"the scaling policy of {name_or_id(group)} is {state}") if is_busy else None
 
 
-def work(
-    run: Run[EmrClusterModel], emr: EMRClient, cluster_id: str, group: Described, change: Change
-) -> Iterator[Work]:
-    """`change` is from the group's policy to the wanted one, which may be the same."""
+def planned_changes(
+    run: Run[EmrClusterModel], emr: EMRClient, cluster_id: str, group: Description, change: Change
+) -> Iterator[PlannedChange]:
+    """Yield the call that is needed, if any, to take the group's policy from `change.live` to `change.desired`."""
     send = partial(_send, emr, cluster_id, group["Id"], change.desired)
     age = run.seconds_since_sent(change.path)
-    if state_of(group) == "FAILED" and age is None:
+    if policy_state(group) == "FAILED" and age is None:
         yield replace(change, live="FAILED"), send
-    elif state_of(group) == "FAILED" and age is not None and not run.rolling_back:
-        why = reason_of(group["AutoScalingPolicy"]) or "no reason given"
+    elif policy_state(group) == "FAILED" and age is not None and not run.rolling_back:
+        why = state_change_reason(group["AutoScalingPolicy"]) or "no reason given"
         refusal = (
             f"EMR could not apply it ({why}). Check the rules, and that the service role may pass auto_scaling_role."
         )
         yield replace(change, refusal=refusal if age >= MAX_READ_LAG_SECONDS else None), send
-    elif state_of(group) != "FAILED" and _meaning(change.live) != _meaning(change.desired):
+    elif policy_state(group) != "FAILED" and _normalized(change.live) != _normalized(change.desired):
         yield change, send
 
 
-def _meaning(policy: AutoScalingPolicy | None) -> AutoScalingPolicy | None:
+def _normalized(policy: AutoScalingPolicy | None) -> AutoScalingPolicy | None:
     return policy and policy.normalized()
 
 

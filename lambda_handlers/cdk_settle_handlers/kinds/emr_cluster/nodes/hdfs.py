@@ -1,4 +1,4 @@
-"""EMR does not shrink the core nodes below the number of copies that HDFS keeps. It accepts the call, then gives up."""
+"""Refuses to shrink the core nodes below HDFS's replication factor. EMR would accept the call, but not complete it."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 from ..model.configurations import flatten
 from ..model.records import Configuration
-from ..reading.details import Details
+from ..reading.details import ClusterDetails
 
-_MOST_BY_DEFAULT = 3
+_MAX_DEFAULT_REPLICATION = 3
 
 
-def shrink_refusal(details: Details, nodes: int, configurations: Sequence[Configuration]) -> str | None:
+def shrink_refusal(details: ClusterDetails, nodes: int, configurations: Sequence[Configuration]) -> str | None:
     configured = str(flatten(configurations).get(("hdfs-site", "dfs.replication"), ""))
     if configured.isdecimal():
         copies = int(configured)
-    elif nodes < _MOST_BY_DEFAULT:
-        first = details.first_core_nodes
-        copies = 1 if first < 4 else 2 if first < 10 else _MOST_BY_DEFAULT
+    elif nodes < _MAX_DEFAULT_REPLICATION:
+        first = details.core_node_count_at_launch
+        copies = 1 if first < 4 else 2 if first < 10 else _MAX_DEFAULT_REPLICATION
     else:
         return None
     if nodes >= copies:

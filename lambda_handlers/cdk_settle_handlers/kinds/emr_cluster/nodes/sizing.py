@@ -1,4 +1,4 @@
-"""What instance groups and fleets share: in what order to send changes, and how long to wait for a size."""
+"""Orders the changes to instance groups and fleets, and waits for their resizes."""
 
 from __future__ import annotations
 
@@ -16,33 +16,33 @@ from ....runtime.outcomes import Wait
 from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel
 from ..model.fleets import SPOT_TIMEOUT_MINUTES
-from ..reading.details import GIVEN_UP, Described, is_draining, reason_of
-from ..reading.diagnosis import RESIZE_FIX, SUGGESTED_FIXES
+from ..reading.details import SUSPENDED_STATES, Description, is_shrinking, state_change_reason
+from ..reading.diagnosis import RESIZE_ADVICE, SUGGESTED_FIXES
 
 if TYPE_CHECKING:
     from .reconfiguration import Reconfiguration
 
-Work = tuple[Change, Callable[[], None]]
-"""A change, with the call that makes it."""
-SPOT_PATIENCE = SPOT_TIMEOUT_MINUTES * 60
-"""Spot task capacity is not promised, so a deploy waits only this long for it."""
+PlannedChange = tuple[Change, Callable[[], None]]
+"""A change, paired with the function that sends it to EMR."""
+SPOT_WAIT_SECONDS = SPOT_TIMEOUT_MINUTES * 60
+"""The seconds that a deploy waits for Spot task nodes, which EC2 may never provide."""
 
 _SHRINK_UNFINISHED = NoticeKey("shrink {}")
 
 
 @dataclass(frozen=True)
-class Pool:
-    """A live instance group or fleet."""
+class GroupOrFleetSize:
+    """The requested and running size of a live instance group or fleet."""
 
     field: Field[Any]
     key: str | None
-    described: Described
+    described: Description
     size: Any
-    """What was asked of EMR, in the terms of the declaration."""
+    """The size requested from EMR: an instance count for a group, or the two target capacities for a fleet."""
     requested: int
     running: int
     is_spot_task: bool
-    is_scaled: bool
+    is_auto_scaled: bool
 
     @property
     def path(self) -> str:
@@ -53,7 +53,7 @@ class Pool:
         return f"{self.running} of {self.requested}"
 
     @property
-    def is_filled(self) -> bool:
+    def has_requested_capacity(self) -> bool:
         return self.running >= self.requested
 
     @property
@@ -61,66 +61,92 @@ class Pool:
         return str(self.described["Status"]["State"])
 
     @property
-    def has_given_up(self) -> bool:
-        return self.state in GIVEN_UP and not self.is_spot_task
+    def is_suspended(self) -> bool:
+        return self.state in SUSPENDED_STATES and not self.is_spot_task
 
 
-def is_scaled(run: Run[EmrClusterModel]) -> bool:
+def is_auto_scaled(run: Run[EmrClusterModel]) -> bool:
     return bool(run.request.desired.managed_scaling)
 
 
-def carry_out(work: Iterable[Work], changes: Sequence[Change], configs: Reconfiguration) -> Iterator[Sequence[Change]]:
-    """Send those of the changes that are about nodes."""
+def send_node_changes(
+    planned_changes: Iterable[PlannedChange], changes: Sequence[Change], configs: Reconfiguration
+) -> Iterator[Sequence[Change]]:
+    """Send those of `changes` that affect instance groups or fleets, and yield each after it is sent."""
     asked = {change.identity for change in changes}
-    due = [(change, send) for change, send in work if change.identity in asked]
+    due = [(change, send) for change, send in planned_changes if change.identity in asked]
     for change, send in due:
         send()
         yield [change]
-    # EMR does not reconfigure a pool while it resizes one.
-    if not due and (covered := [change for change in configs.diff() if change.identity in asked]):
+    # Reconfiguration waits for the other changes, because EMR does not reconfigure nodes during a resize.
+    if not due and (matching := [change for change in configs.diff() if change.identity in asked]):
         configs.send()
-        yield covered
+        yield matching
 
 
-def resize(run: Run[EmrClusterModel], pool: Pool, wanted: Any, earlier: Sequence[Any]) -> Iterator[Change]:
-    """A shrink goes last: the nodes that take over should be there, and EMR reconfigures nothing while it drains."""
-    last = is_known(wanted) and (sum(wanted.values()) if isinstance(wanted, Mapping) else wanted) < pool.requested
-    if pool.is_scaled:
-        # The size is EMR's, and is only set when its declaration changes.
-        if wanted != pool.size and any(size != wanted for size in earlier):
-            yield Change.of(pool.field, pool.size, wanted, pool.key, verify=False, last=last)
-    elif pool.size != wanted:
-        yield Change.of(pool.field, pool.size, wanted, pool.key, last=last)
-    elif _was_left_short(run, pool):
-        # EMR tries again only when it is asked again.
-        yield Change.of(pool.field, f"{pool.state} with {pool.progress}", wanted, pool.key)
+def resize(
+    run: Run[EmrClusterModel], group_or_fleet: GroupOrFleetSize, wanted: Any, earlier: Sequence[Any]
+) -> Iterator[Change]:
+    """Yield the resize that is needed, if any. A shrink goes last, after new nodes are added and reconfigured."""
+    send_last = (
+        is_known(wanted)
+        and (sum(wanted.values()) if isinstance(wanted, Mapping) else wanted) < group_or_fleet.requested
+    )
+    if group_or_fleet.is_auto_scaled:
+        # A scaling policy controls the size, so the size is sent only if its declared value has changed.
+        if wanted != group_or_fleet.size and any(size != wanted for size in earlier):
+            yield Change.of(
+                group_or_fleet.field,
+                group_or_fleet.size,
+                wanted,
+                group_or_fleet.key,
+                must_read_back=False,
+                send_last=send_last,
+            )
+    elif group_or_fleet.size != wanted:
+        yield Change.of(group_or_fleet.field, group_or_fleet.size, wanted, group_or_fleet.key, send_last=send_last)
+    elif _needs_resize_retry(run, group_or_fleet):
+        # EMR retries a suspended resize only if the size is sent again.
+        yield Change.of(
+            group_or_fleet.field, f"{group_or_fleet.state} with {group_or_fleet.progress}", wanted, group_or_fleet.key
+        )
 
 
-def _was_left_short(run: Run[EmrClusterModel], pool: Pool) -> bool:
-    is_ours_to_await = run.rolling_back or run.seconds_since_sent(pool.path) is not None
-    # Weights can overshoot the target of a fleet.
-    is_too_large = pool.running > pool.requested and "InstanceGroupType" in pool.described
-    return pool.has_given_up and (is_too_large or not pool.is_filled) and not is_ours_to_await
+def _needs_resize_retry(run: Run[EmrClusterModel], group_or_fleet: GroupOrFleetSize) -> bool:
+    is_ours_to_await = run.rolling_back or run.seconds_since_sent(group_or_fleet.path) is not None
+    # A fleet may exceed its target capacity because of instance weights, so only a group can be too large.
+    is_too_large = group_or_fleet.running > group_or_fleet.requested and "InstanceGroupType" in group_or_fleet.described
+    return (
+        group_or_fleet.is_suspended
+        and (is_too_large or not group_or_fleet.has_requested_capacity)
+        and not is_ours_to_await
+    )
 
 
-def await_sizes(run: Run[EmrClusterModel], cluster_name: str, pools: Iterable[Pool]) -> Wait | None:
-    """Waits only for what this request changed. A step that died may have changed anything."""
-    for pool in pools:
-        age = run.seconds_since_sent(pool.path)
+def wait_for_resizes(
+    run: Run[EmrClusterModel], cluster_name: str, groups_or_fleets: Iterable[GroupOrFleetSize]
+) -> Wait | None:
+    """Wait for the resizes that this request sent, or for all resizes if an earlier invocation crashed."""
+    for group_or_fleet in groups_or_fleets:
+        age = run.seconds_since_sent(group_or_fleet.path)
         if age is None and not run.checkpoint.faults.may_have_written:
             continue
-        if pool.is_spot_task and run.elapsed > SPOT_PATIENCE:
+        if group_or_fleet.is_spot_task and run.elapsed > SPOT_WAIT_SECONDS:
             continue
-        status = f"{pool.described.get('Name') or pool.path} of {cluster_name} is {pool.state} with {pool.progress}"
-        # Just after the request, SUSPENDED may still be how the previous one ended.
-        if pool.has_given_up and (age is None or age >= MAX_READ_LAG_SECONDS):
-            reason = reason_of(pool.described) or "no reason given"
-            raise TerminalError(f"{status} ({reason}). {suggested_fix(SUGGESTED_FIXES, reason, RESIZE_FIX)}")
-        if is_draining(pool.described):
-            if pool.running > pool.requested:
+        name = group_or_fleet.described.get("Name") or group_or_fleet.path
+        status = f"{name} of {cluster_name} is {group_or_fleet.state} with {group_or_fleet.progress}"
+        # Shortly after a resize is sent, SUSPENDED may still be the result of the previous resize.
+        if group_or_fleet.is_suspended and (age is None or age >= MAX_READ_LAG_SECONDS):
+            reason = state_change_reason(group_or_fleet.described) or "no reason given"
+            raise TerminalError(f"{status} ({reason}). {suggested_fix(SUGGESTED_FIXES, reason, RESIZE_ADVICE)}")
+        if is_shrinking(group_or_fleet.described):
+            if group_or_fleet.running > group_or_fleet.requested:
                 run.notify(
-                    _SHRINK_UNFINISHED.of(pool.path), f"{status}: EMR removes the rest once their tasks have ended."
+                    _SHRINK_UNFINISHED.of(group_or_fleet.path),
+                    f"{status}: EMR removes the rest once their tasks have ended.",
                 )
-        elif pool.state != "RUNNING" or not (pool.is_filled or pool.is_scaled):
+        elif group_or_fleet.state != "RUNNING" or not (
+            group_or_fleet.has_requested_capacity or group_or_fleet.is_auto_scaled
+        ):
             return Wait(status)
     return None

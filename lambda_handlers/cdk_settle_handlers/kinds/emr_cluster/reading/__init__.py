@@ -1,1 +1,1 @@
-"""Finds clusters and reads their details. Nothing here writes."""
+"""Finds EMR clusters and reads their details. This package makes no write calls."""

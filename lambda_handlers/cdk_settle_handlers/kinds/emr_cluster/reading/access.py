@@ -1,4 +1,4 @@
-"""The logs, scripts and keys that a running cluster goes on using, whatever its successor declares."""
+"""Lists the logs, scripts and KMS keys that a running cluster still needs access to after it has been replaced."""
 
 from __future__ import annotations
 
@@ -7,11 +7,14 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ....model import paths
 from ....model.access import Access
-from .details import Details
+from .details import ClusterDetails
 
 
-def in_use(details: Details, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
-    """Anyone may submit a step, so of the files that steps name, only those count that the role was `granted`."""
+def arns_in_use(details: ClusterDetails, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
+    """Yield the ARNs that a cluster uses.
+
+    Anyone can submit a step, so a step's files count only if already `granted`.
+    """
     cluster = details.live.described
     _, partition, _, region, account = details.live.arn.split(":")[:5]
 
@@ -26,7 +29,7 @@ def in_use(details: Details, granted: Mapping[Access, Collection[str]]) -> Itera
         yield from ((Access.READ, arn) for arn in files if arn in granted[Access.READ])
         logs = (f"{arn.rstrip('/')}/*" for arn in in_s3(step.get("LogUri", "")))
         yield from ((Access.WRITE, arn) for arn in logs if arn in granted[Access.WRITE])
-    # The cluster does not tell the keys of its buckets.
+    # EMR does not report the KMS keys of the cluster's buckets, so access to all granted keys is kept.
     yield from ((Access.KEYS, arn) for arn in granted[Access.KEYS])
     if (key := cluster.get("LogEncryptionKmsKeyId", "")).startswith("arn:"):
         yield Access.KEYS, key

@@ -1,34 +1,36 @@
-"""A cluster's nodes and steps at the moment."""
+"""Reports an EMR cluster's current nodes and running steps."""
 
 from __future__ import annotations
 
 from itertools import islice
 
 from ....runtime.activity import Activity, Capacity
-from .details import Described, Details, name_of
+from .details import ClusterDetails, Description, name_or_id
 
-_ONE_PAGE = 50
+_PAGE_SIZE = 50
 _ROLES = ("MASTER", "CORE", "TASK")
 
 
-def activity(details: Details) -> Activity:
+def activity(details: ClusterDetails) -> Activity:
     groups = [
-        Capacity(name_of(one), "nodes", one.get("RunningInstanceCount", 0), one.get("RequestedInstanceCount", 0))
-        for one in sorted(details.groups, key=_rank)
+        Capacity(name_or_id(one), "nodes", one.get("RunningInstanceCount", 0), one.get("RequestedInstanceCount", 0))
+        for one in sorted(details.groups, key=_role_sort_key)
     ]
     fleets = [
         Capacity(
-            name_of(one),
+            name_or_id(one),
             "units",
             one.get("ProvisionedOnDemandCapacity", 0) + one.get("ProvisionedSpotCapacity", 0),
             one.get("TargetOnDemandCapacity", 0) + one.get("TargetSpotCapacity", 0),
         )
-        for one in sorted(details.fleets.values(), key=_rank)
+        for one in sorted(details.fleets.values(), key=_role_sort_key)
     ]
-    # In any other state no step runs, and ListSteps has one of EMR's lowest rates.
-    steps = islice(details.steps("RUNNING"), _ONE_PAGE if details.live.state == "RUNNING" else 0)
+    # Steps run only while the cluster is RUNNING. ListSteps is skipped otherwise, because its rate limit is low.
+    steps = islice(details.steps("RUNNING"), _PAGE_SIZE if details.live.state == "RUNNING" else 0)
     return Activity([*groups, *fleets], [f"{step['Name']} ({step['Id']})" for step in steps])
 
 
-def _rank(pool: Described) -> tuple[int, str]:
-    return _ROLES.index(pool.get("InstanceGroupType") or pool["InstanceFleetType"]), name_of(pool)
+def _role_sort_key(group_or_fleet: Description) -> tuple[int, str]:
+    return _ROLES.index(group_or_fleet.get("InstanceGroupType") or group_or_fleet["InstanceFleetType"]), name_or_id(
+        group_or_fleet
+    )

@@ -1,4 +1,4 @@
-"""What DescribeCluster leaves out. Each part is fetched once, when it is needed, since EMR's rates are low."""
+"""Fetches the cluster details that DescribeCluster omits, on demand and only once, as EMR's rate limits are low."""
 
 from __future__ import annotations
 
@@ -15,54 +15,63 @@ from ....model import api
 from ....model.fields import Field, Hook
 from ....model.types import Values
 from ....runtime.live import Live
-from ..model.hooks import FLEETS, GROUPS
+from ..model.hooks import FLEETS_HOOK, GROUPS_HOOK
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-Described = Mapping[str, Any]
-_NOT_IN_THIS_RELEASE = r"Auto-termination is not available|[Mm]anaged [Ss]caling is not|^UnknownOperationException"
-GIVEN_UP = ("SUSPENDED", "ARRESTED")
-_ENDED = ("TERMINATING", "TERMINATED", "SHUTTING_DOWN", "ENDED")
+Description = Mapping[str, Any]
+_UNSUPPORTED_BY_RELEASE_ERROR = (
+    r"Auto-termination is not available|[Mm]anaged [Ss]caling is not|^UnknownOperationException"
+)
+SUSPENDED_STATES = ("SUSPENDED", "ARRESTED")
+_ENDED_GROUP_STATES = ("TERMINATING", "TERMINATED", "SHUTTING_DOWN", "ENDED")
 
 
-class Details:
+class ClusterDetails:
     def __init__(self, emr: EMRClient, live: Live) -> None:
         self._emr = emr
         self.live = live
         self.has_fleets = live.described.get("InstanceCollectionType") == "INSTANCE_FLEET"
-        self._responses: dict[str | None, Described] = {None: live.described}
-        self._steps: dict[tuple[str, ...], Iterator[Described]] = {}
+        self._responses: dict[str | None, Description] = {None: live.described}
+        self._steps: dict[tuple[str, ...], Iterator[Description]] = {}
 
     def read(self, fields: Iterable[Field[Any]]) -> Values:
-        """The values of those fields that need no hook."""
+        """Read the live values of the given fields, except for fields that a hook reads."""
         return api.read_fields(fields, self.response_of)
 
-    def found_by(self, hook: Hook) -> Any:
-        """What EMR has at the place where the hook reads, in EMR's own spelling."""
-        return hook.read and api.read_at(hook.read, self.response_of(hook.read.operation))
+    def raw_value_for_hook(self, hook: Hook) -> Any:
+        """Return the raw value from EMR's response at the hook's `read` path."""
+        return hook.read and api.read_path(hook.read, self.response_of(hook.read.operation))
 
     @cached_property
-    def groups(self) -> list[Described]:
-        found = [] if self.has_fleets else self.found_by(GROUPS) or []
-        # The groups of a cluster that has ended still tell what it had.
-        return [group for group in found if self.live.is_deleting_or_deleted or group["Status"]["State"] not in _ENDED]
+    def groups(self) -> list[Description]:
+        found = [] if self.has_fleets else self.raw_value_for_hook(GROUPS_HOOK) or []
+        # A terminated cluster's groups are kept, because they still show the cluster's settings.
+        return [
+            group
+            for group in found
+            if self.live.is_deleting_or_deleted or group["Status"]["State"] not in _ENDED_GROUP_STATES
+        ]
 
     @cached_property
-    def fleets(self) -> dict[str, Described]:
-        found = self.found_by(FLEETS) or [] if self.has_fleets else []
+    def fleets(self) -> dict[str, Description]:
+        found = self.raw_value_for_hook(FLEETS_HOOK) or [] if self.has_fleets else []
         return {fleet["InstanceFleetType"]: fleet for fleet in found}
 
     @cached_property
-    def first_core_nodes(self) -> int:
-        """How many the cluster was launched with. EMR stops listing a node 30 days after its end, so it may be more."""
+    def core_node_count_at_launch(self) -> int:
+        """The number of core nodes at launch.
+
+        The result can be too low, as EMR lists a terminated node for only 30 days.
+        """
         core: Any = {"InstanceFleetType": "CORE"} if self.has_fleets else {"InstanceGroupTypes": ["CORE"]}
         ready = self.live.described["Status"].get("Timeline", {}).get("ReadyDateTime")
         instances = paginate(self._emr, "list_instances", ClusterId=self.live.id, **core)
         return sum(ready is not None and one["Status"]["Timeline"]["CreationDateTime"] <= ready for one in instances)
 
-    def steps(self, *states: str) -> Iterator[Described]:
-        """Newest first. A busy cluster has thousands, so pages are fetched only as far as they are read."""
+    def steps(self, *states: str) -> Iterator[Description]:
+        """Yield the cluster's steps, newest first. A cluster can have thousands, so pages are fetched on demand."""
         if states not in self._steps:
             filters = without_empty(StepStates=list(states))
             self._steps[states] = paginate(self._emr, "list_steps", ClusterId=self.live.id, **filters)
@@ -71,49 +80,49 @@ class Details:
         try:
             yield from steps
         except Exception:
-            del self._steps[states]  # A generator that has failed would look like the end of the list.
+            del self._steps[states]  # A generator that has raised would look like an exhausted list.
             raise
 
-    def group(self, role: str, name: str = "") -> Described | None:
+    def group(self, role: str, name: str = "") -> Description | None:
         same_role = (group for group in self.groups if group["InstanceGroupType"] == role)
         return next((group for group in same_role if role != "TASK" or group.get("Name") == name), None)
 
-    def without_the_clusters_image(self, nodes: Described) -> Described:
-        """A group or an instance type may show the image that the whole cluster has."""
+    def without_cluster_ami(self, nodes: Description) -> Description:
+        """Drop a group's or instance type's CustomAmiId if it only repeats the cluster's CustomAmiId."""
         is_own = nodes.get("CustomAmiId") != self.live.described.get("CustomAmiId")
         return nodes if is_own else {**nodes, "CustomAmiId": None}
 
-    def response_of(self, operation: str | None) -> Described:
+    def response_of(self, operation: str | None) -> Description:
         if operation not in self._responses:
-            self._responses[operation] = self._fetch(str(operation))
+            self._responses[operation] = self._fetch_uncached(str(operation))
         return self._responses[operation]
 
-    def _fetch(self, operation: str) -> Described:
+    def _fetch_uncached(self, operation: str) -> Description:
         method = xform_name(operation)
         if operation.startswith("List"):
             return {operation.removeprefix("List"): list(paginate(self._emr, method, ClusterId=self.live.id))}
-        with ignoring(_NOT_IN_THIS_RELEASE):
+        with ignoring(_UNSUPPORTED_BY_RELEASE_ERROR):
             return dict(getattr(self._emr, method)(ClusterId=self.live.id))
         return {}
 
 
-def reason_of(described: Described) -> str:
-    """EMR's code and message for the state of a cluster, group or fleet."""
+def state_change_reason(described: Description) -> str:
+    """Return EMR's StateChangeReason code and message for a cluster, instance group or fleet."""
     reason = described["Status"].get("StateChangeReason", {})
     return ": ".join(reason[key] for key in ("Code", "Message") if reason.get(key))
 
 
-def name_of(pool: Described) -> str:
-    """Of an instance group or fleet."""
-    return str(pool.get("Name") or pool["Id"])
+def name_or_id(group_or_fleet: Description) -> str:
+    """Return the name of an instance group or fleet, or its id if it has no name."""
+    return str(group_or_fleet.get("Name") or group_or_fleet["Id"])
 
 
-def is_draining(pool: Described) -> bool:
-    """A group or fleet that has all it was asked for, and is still resizing, waits for tasks on nodes that will go."""
+def is_shrinking(group_or_fleet: Description) -> bool:
+    """Whether a group or fleet is shrinking, and waits for the tasks on the nodes that it will remove."""
     counts = (
         ("RunningInstanceCount", "RequestedInstanceCount"),
         ("ProvisionedOnDemandCapacity", "TargetOnDemandCapacity"),
         ("ProvisionedSpotCapacity", "TargetSpotCapacity"),
     )
-    is_resizing = pool["Status"]["State"] == "RESIZING"
-    return is_resizing and all(pool.get(has, 0) >= pool.get(wants, 0) for has, wants in counts)
+    is_resizing = group_or_fleet["Status"]["State"] == "RESIZING"
+    return is_resizing and all(group_or_fleet.get(has, 0) >= group_or_fleet.get(wants, 0) for has, wants in counts)

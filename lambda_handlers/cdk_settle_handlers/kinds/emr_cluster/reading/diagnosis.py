@@ -1,4 +1,4 @@
-"""Explains why a cluster ended or a step failed, from what EMR tells beside the state."""
+"""Explains why an EMR cluster terminated or a step failed, using EMR's error details."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from datetime import datetime
 from ....aws.errors import ignoring
 from ....model.wording import abbreviate
 from ....runtime.diagnosis import Diagnosis, SuggestedFix, suggested_fix
-from .details import GIVEN_UP, Described, Details, name_of, reason_of
+from .details import SUSPENDED_STATES, ClusterDetails, Description, name_or_id, state_change_reason
 
 SUGGESTED_FIXES = (
     SuggestedFix(
@@ -50,70 +50,73 @@ SUGGESTED_FIXES = (
         "gateway endpoint or a NAT gateway.",
     ),
 )
-RESIZE_FIX = "Check EC2 quotas, the subnet's free addresses and the bootstrap actions, or ask for another size."
-_NO_LOGS = "The cluster has no log_uri, so its output is not in S3: set one to keep it."
-_ENDED_BY_STEPS = ("ALL_STEPS_COMPLETED", "STEP_FAILURE")
-_ERRORS_SHOWN = 3
-"""Of up to ten. An answer to CloudFormation has 4,096 bytes."""
+RESIZE_ADVICE = "Check EC2 quotas, the subnet's free addresses and the bootstrap actions, or ask for another size."
+_NO_LOG_URI_ADVICE = "The cluster has no log_uri, so its output is not in S3: set one to keep it."
+_STEP_TERMINATION_CODES = ("ALL_STEPS_COMPLETED", "STEP_FAILURE")
+_MAX_ERROR_DETAILS = 3
+"""EMR returns up to ten error details, but a response to CloudFormation is limited to 4,096 bytes."""
 
 
-def diagnose(details: Details) -> Diagnosis | None:
+def diagnose(details: ClusterDetails) -> Diagnosis | None:
     live = details.live
     code = live.described["Status"].get("StateChangeReason", {}).get("Code")
     if code == "USER_REQUEST":
         return None
-    if live.is_deleting_or_deleted and code not in _ENDED_BY_STEPS:
-        return _of_cluster(details)
-    pools = [] if live.is_deleting_or_deleted else [*details.groups, *details.fleets.values()]
-    for pool in pools:
-        if (state := pool["Status"]["State"]) in GIVEN_UP:
-            reason = reason_of(pool) or "no reason given"
+    if live.is_deleting_or_deleted and code not in _STEP_TERMINATION_CODES:
+        return _diagnose_termination(details)
+    groups_or_fleets = [] if live.is_deleting_or_deleted else [*details.groups, *details.fleets.values()]
+    for group_or_fleet in groups_or_fleets:
+        if (state := group_or_fleet["Status"]["State"]) in SUSPENDED_STATES:
+            reason = state_change_reason(group_or_fleet) or "no reason given"
             return Diagnosis(
-                f"{name_of(pool)} is {state} ({reason}).", suggested_fix(SUGGESTED_FIXES, reason, RESIZE_FIX)
+                f"{name_or_id(group_or_fleet)} is {state} ({reason}).",
+                suggested_fix(SUGGESTED_FIXES, reason, RESIZE_ADVICE),
             )
     step = next(details.steps("FAILED"), None)
-    return of_step(live.described, step) if step else None
+    return diagnose_step(live.described, step) if step else None
 
 
-def of_step(cluster: Described, step: Described) -> Diagnosis:
-    """FailureDetails' Message is left out: it is an excerpt of the log."""
+def diagnose_step(cluster: Description, step: Description) -> Diagnosis:
+    """Explain why a step did not complete. FailureDetails.Message is omitted, because it is an excerpt of the log."""
     status, named = step["Status"], f"Step {step['Name']} ({step['Id']})"
     failure = status.get("FailureDetails", {})
-    reason = failure.get("Reason", "").rstrip(".") or reason_of(step) or "no reason given"
+    reason = failure.get("Reason", "").rstrip(".") or state_change_reason(step) or "no reason given"
     if status["State"] != "FAILED":
-        return Diagnosis(f"{named} is {status['State']} ({reason}).", "Deploy again to run it.", when=_end_of(step))
+        return Diagnosis(f"{named} is {status['State']} ({reason}).", "Deploy again to run it.", when=_end_time(step))
     logs = step.get("LogUri") or cluster.get("LogUri")
     log = failure.get("LogFile") or (logs and f"{logs.rstrip('/')}/{cluster['Id']}/steps/{step['Id']}")
     if not log:
-        return Diagnosis(f"{named} failed: {reason}.", _NO_LOGS, when=_end_of(step))
-    return Diagnosis(f"{named} failed: {reason}.", "Fix the step, then deploy again.", _stderr(log), _end_of(step))
+        return Diagnosis(f"{named} failed: {reason}.", _NO_LOG_URI_ADVICE, when=_end_time(step))
+    return Diagnosis(
+        f"{named} failed: {reason}.", "Fix the step, then deploy again.", _stderr_log_uri(log), _end_time(step)
+    )
 
 
-def _of_cluster(details: Details) -> Diagnosis:
+def _diagnose_termination(details: ClusterDetails) -> Diagnosis:
     cluster, reason = details.live.described, details.live.reason
-    errors = cluster["Status"].get("ErrorDetails", [])[:_ERRORS_SHOWN]
-    told = "; ".join(_worded(error, reason) for error in errors)
+    errors = cluster["Status"].get("ErrorDetails", [])[:_MAX_ERROR_DETAILS]
+    told = "; ".join(_error_detail_text(error, reason) for error in errors)
     what = f"EMR's error details: {told}." if told else ""
     fix = suggested_fix(SUGGESTED_FIXES, " ".join([reason, *(error.get("ErrorCode", "") for error in errors)]))
-    data = _data(errors[0]) if errors else {}
-    # Only a failure on the primary node has error details.
+    data = _error_data(errors[0]) if errors else {}
+    # EMR gives error details only for the primary node, so the state change reason is searched too.
     number = re.match(r"\d+", data.get("bootstrap-action", "")) or re.search(r"(?<=bootstrap action )\d+", reason)
     if not number:
-        return Diagnosis(what, fix or "Fix the cause, then deploy again to make a new one.", when=_end_of(cluster))
+        return Diagnosis(what, fix or "Fix the cause, then deploy again to make a new one.", when=_end_time(cluster))
     node = re.search(r"\bi-[0-9a-f]{8,17}\b", f"{' '.join(data.values())} {reason}")
     on_node = f" on node {node[0]}" if node else ""
-    what = f"Bootstrap action {_action(details, int(number[0]))} failed{on_node}. {what}".rstrip()
-    if fix:  # The script never ran, or is not to blame.
-        return Diagnosis(what, fix, when=_end_of(cluster))
+    what = f"Bootstrap action {_bootstrap_action_text(details, int(number[0]))} failed{on_node}. {what}".rstrip()
+    if fix:  # The cause is known, and it is not the bootstrap script's code.
+        return Diagnosis(what, fix, when=_end_time(cluster))
     if "LogUri" not in cluster:
-        return Diagnosis(what, _NO_LOGS, when=_end_of(cluster))
+        return Diagnosis(what, _NO_LOG_URI_ADVICE, when=_end_time(cluster))
     nodes = f"{cluster['LogUri'].rstrip('/')}/{cluster['Id']}/node"
-    log = _stderr(f"{nodes}/{node[0] if node else 'INSTANCE'}/bootstrap-actions/{number[0]}")
+    log = _stderr_log_uri(f"{nodes}/{node[0] if node else 'INSTANCE'}/bootstrap-actions/{number[0]}")
     fix = "Fix the script, then deploy again."
-    return Diagnosis(what, fix, log, _end_of(cluster)) if node else Diagnosis(what, f"See {log}. {fix}")
+    return Diagnosis(what, fix, log, _end_time(cluster)) if node else Diagnosis(what, f"See {log}. {fix}")
 
 
-def _action(details: Details, number: int) -> str:
+def _bootstrap_action_text(details: ClusterDetails, number: int) -> str:
     actions = []
     with ignoring("^AccessDenied"):
         actions = details.response_of("ListBootstrapActions")["BootstrapActions"]
@@ -121,22 +124,25 @@ def _action(details: Details, number: int) -> str:
     return f"{number}{next(named, '')}"
 
 
-def _data(error: Described) -> Mapping[str, str]:
+def _error_data(error: Description) -> Mapping[str, str]:
     return {key: value for pairs in error.get("ErrorData", []) for key, value in pairs.items() if key != "public-doc"}
 
 
-def _worded(error: Described, reason: str) -> str:
+def _error_detail_text(error: Description, reason: str) -> str:
     message = error.get("ErrorMessage", "").rstrip(".")
-    parts = [*([] if message in reason else [message]), *(f"{key} {value}" for key, value in _data(error).items())]
+    parts = [
+        *([] if message in reason else [message]),
+        *(f"{key} {value}" for key, value in _error_data(error).items()),
+    ]
     return f"{error.get('ErrorCode')}" + (f" ({abbreviate(', '.join(parts), 500)})" if parts else "")
 
 
-def _stderr(place: str) -> str:
-    """EMR gives a folder or a file, and writes s3n:// for s3://."""
+def _stderr_log_uri(place: str) -> str:
+    """Return the s3:// URI of a stderr log. EMR reports either a folder or a file, and may use s3n://."""
     uri = re.sub(r"^s3[na]://", "s3://", place)
     return uri if uri.endswith(".gz") else f"{uri.rstrip('/')}/stderr.gz"
 
 
-def _end_of(described: Described) -> datetime | None:
+def _end_time(described: Description) -> datetime | None:
     ended: datetime | None = described["Status"].get("Timeline", {}).get("EndDateTime")
     return ended

@@ -1,4 +1,4 @@
-"""Finds the ids of clusters. ListClusters gives no tags, and the whole account gets a page every two seconds."""
+"""Lists EMR cluster ids. ListClusters returns no tags, and allows one call every two seconds for each account."""
 
 from __future__ import annotations
 
@@ -15,37 +15,42 @@ from ....runtime.checkpoint import SearchProgress
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-_EXISTING = ("STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING")
+_UNTERMINATED_STATES = ("STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING")
 
-Names = dict[str, str]
-"""By cluster id."""
+ClusterNamesById = dict[str, str]
+"""Maps cluster ids to cluster names."""
 
 
-class Directory:
-    """Each method takes the names to keep, or keeps all."""
+class ClusterLister:
+    """Lists the ids and names of clusters. A `names` argument filters by cluster name, and None matches all."""
 
     def __init__(self, emr: EMRClient, searches: SearchProgress) -> None:
         self._emr, self._interrupted = emr, searches.interrupted_listings
 
-    def existing(self, names: Collection[str] | None = None) -> Names:
-        return self._list(names, ClusterStates=list(_EXISTING))
+    def existing(self, names: Collection[str] | None = None) -> ClusterNamesById:
+        return self._list(names, ClusterStates=list(_UNTERMINATED_STATES))
 
-    def starting(self) -> Names:
+    def starting(self) -> ClusterNamesById:
         return self._list(None, ClusterStates=["STARTING"])
 
-    def made_since(self, time: float, names: Collection[str] | None, *, ended_too: bool = False) -> Names:
-        """EMR gets no filter on state, with which it can miss a cluster that is changing state."""
+    def created_since(self, time: float, names: Collection[str] | None, *, ended_too: bool = False) -> ClusterNamesById:
+        """List the clusters created since a time.
+
+        States are filtered here, as EMR's filter can miss a changing cluster.
+        """
         return self._list(names, ended_too=ended_too, CreatedAfter=datetime.fromtimestamp(time, UTC))
 
-    def _list(self, names: Collection[str] | None, *, ended_too: bool = False, **filters: Any) -> Names:
-        """A throttled listing goes on where it was. Otherwise competing requests could all stay at the first pages."""
+    def _list(self, names: Collection[str] | None, *, ended_too: bool = False, **filters: Any) -> ClusterNamesById:
+        """List clusters. A throttled listing resumes at its last page, so concurrent requests all make progress."""
         query = repr((names and sorted(names), ended_too, filters))
         progress = self._interrupted.pop(query, {"found": {}, "marker": None})
         pages = self._emr.get_paginator("list_clusters").paginate(**filters, **without_empty(Marker=progress["marker"]))
         try:
             for page in pages:
                 for one in page["Clusters"]:
-                    if (names is None or one["Name"] in names) and (ended_too or one["Status"]["State"] in _EXISTING):
+                    if (names is None or one["Name"] in names) and (
+                        ended_too or one["Status"]["State"] in _UNTERMINATED_STATES
+                    ):
                         progress["found"][one["Id"]] = one["Name"]
                 progress["marker"] = page.get("Marker")
         except ClientError as error:

@@ -1,1 +1,1 @@
-"""The steps that a stack declares, and those that run on its cluster."""
+"""Submits the EMR steps that a stack declares, and tracks the steps that run on its cluster."""

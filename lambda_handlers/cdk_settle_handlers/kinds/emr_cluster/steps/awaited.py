@@ -1,4 +1,4 @@
-"""With `wait_for_steps`, a deploy lasts as long as the steps that it adds, and fails with them."""
+"""Supports `wait_for_steps`: a deploy waits for the steps that it adds, and fails if one of them fails."""
 
 from __future__ import annotations
 
@@ -11,38 +11,40 @@ from ....runtime.outcomes import Wait
 from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel
 from ..reading import diagnosis
-from ..reading.details import Details
-from .declared import UNSUCCESSFUL, NewSteps
+from ..reading.details import ClusterDetails
+from .declared import UNSUCCESSFUL_STEP_STATES, NewSteps
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-_IDS_IN_A_CALL = 10
-_SHORT_STEP_SECONDS, _SLOW_POLL = 300, 30
+_MAX_STEP_IDS_PER_CALL = 10
+_SHORT_STEP_SECONDS, _SLOW_POLL_SECONDS = 300, 30
 
 _STEP_LISTING = TimerKey("listing of steps")
 _STEPS_RUNNING = TimerKey("steps")
 
 
-def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: Details) -> Wait | None:
+def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> Wait | None:
     live, journal = details.live, run.checkpoint.journal
     if journal.awaited_work_ids is None:
-        # By id from then on: hours later, others' steps may have pushed ours many pages down the list.
+        # The step ids are saved, because newer steps can push these steps many pages down in ListSteps.
         journal.awaited_work_ids = NewSteps(run, emr, details).ids()
     if journal.awaited_work_ids is None:
         if run.has_waited_less_than(_STEP_LISTING, 2 * MAX_READ_LAG_SECONDS):
             return Wait(f"waiting for the new steps of {live.name} to show")
         raise TerminalError(f"{live}, but does not list the steps that it was given. See them in EMR's console.")
-    while ids := journal.awaited_work_ids[:_IDS_IN_A_CALL]:
+    while ids := journal.awaited_work_ids[:_MAX_STEP_IDS_PER_CALL]:
         steps = emr.list_steps(ClusterId=live.id, StepIds=ids)["Steps"][::-1]
-        # One failure can cancel the steps after it.
+        # Failed steps are reported first, because one failure can cancel the later steps.
         for step in sorted(steps, key=lambda step: step["Status"]["State"] != "FAILED"):
-            if step["Status"]["State"] in UNSUCCESSFUL:
-                raise TerminalError(f"{live}. {diagnosis.of_step(live.described, step).text}")
+            if step["Status"]["State"] in UNSUCCESSFUL_STEP_STATES:
+                raise TerminalError(f"{live}. {diagnosis.diagnose_step(live.described, step).text}")
         completed = {step["Id"] for step in steps if step["Status"]["State"] == "COMPLETED"}
         journal.awaited_work_ids = [one for one in journal.awaited_work_ids if one not in completed]
         if len(completed) < len(ids):
             busy = [f"{step['Name']} is {step['Status']['State']}" for step in steps if step["Id"] not in completed]
             why = f"waiting for the steps of {live.name} ({len(journal.awaited_work_ids)} left): {list_first_few(busy)}"
-            return Wait(why, None if run.has_waited_less_than(_STEPS_RUNNING, _SHORT_STEP_SECONDS) else _SLOW_POLL)
+            return Wait(
+                why, None if run.has_waited_less_than(_STEPS_RUNNING, _SHORT_STEP_SECONDS) else _SLOW_POLL_SECONDS
+            )
     return None

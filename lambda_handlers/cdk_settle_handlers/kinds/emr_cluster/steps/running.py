@@ -1,4 +1,4 @@
-"""The steps that are running or pending on a cluster, which EMR cancels when the cluster is terminated."""
+"""Handles a cluster's running and pending steps, which EMR cancels when the cluster is terminated."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from ....runtime.outcomes import Wait
 from ....runtime.run import MAX_READ_LAG_SECONDS, Run
 from ..model.cluster import EmrClusterModel, StepPolicy
 from ..model.records import Step
-from ..reading.details import Described, Details
-from .declared import MAX_STEPS_SEARCHED, meanings_of
+from ..reading.details import ClusterDetails, Description
+from .declared import MAX_STEPS_SEARCHED, normalize_steps
 
-_NAMED = 20
-_CONSENT = {
+_MAX_STEPS_NAMED = 20
+_CONSENT_BY_STEP_POLICY = {
     StepPolicy.FINISH: PropConsent.DEFAULT,
     StepPolicy.PROTECT: PropConsent.DENIED,
     StepPolicy.CANCEL: PropConsent.GIVEN,
@@ -35,48 +35,60 @@ _KEEP_ALIVE_TURNED_OFF = EventKey("keep-alive of {}")
 
 
 class ActiveSteps(Obstacle[EmrClusterModel]):
-    def __init__(self, run: Run[EmrClusterModel], details: Details) -> None:
+    def __init__(self, run: Run[EmrClusterModel], details: ClusterDetails) -> None:
         super().__init__(run, details.live)
         self._details, self._policy = details, StepPolicy(run.request.latest.running_steps)
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
-        """The stack's own steps may end with their cluster, unless PROTECT speaks for a cluster that was deployed."""
+        """Report the unfinished steps. Steps that the stack declares may be cancelled, unless PROTECT applies."""
         is_undone = situation in (WriteSituation.ROLLBACK, WriteSituation.FAILED_CREATE)
-        spared = self._active if self._policy is StepPolicy.PROTECT and not is_undone else self._of_others
+        spared = (
+            self._unfinished_steps
+            if self._policy is StepPolicy.PROTECT and not is_undone
+            else self._steps_not_from_stack
+        )
         if spared:
-            yield self._loss(spared, _CONSENT[self._policy])
-        if own := [step for step in self._active if step not in spared]:
+            yield self._loss(spared, _CONSENT_BY_STEP_POLICY[self._policy])
+        if own := [step for step in self._unfinished_steps if step not in spared]:
             yield self._loss(own, PropConsent.GIVEN)
 
     def loss_by_restart(self) -> Loss | None:
-        """Reconfiguring nodes restarts their services, which can fail the steps that are running."""
-        if not (running := [step for step in self._active if step["Status"]["State"] == "RUNNING"]):
+        """Return the running steps that a reconfiguration could fail by restarting the nodes' services."""
+        if not (running := [step for step in self._unfinished_steps if step["Status"]["State"] == "RUNNING"]):
             return None
         is_asked_for = self.run.request.desired.reconfigure_in_place or self._policy is StepPolicy.CANCEL
-        consent = PropConsent.GIVEN if is_asked_for else _CONSENT[self._policy]
+        consent = PropConsent.GIVEN if is_asked_for else _CONSENT_BY_STEP_POLICY[self._policy]
         remedy = "The change restarts services, so let its steps finish"
-        return Loss(LossType.ENDS_WORK, _counted(running), remedy, "reconfigure_in_place=True", consent, True)
+        return Loss(
+            LossType.ENDS_WORK, _unfinished_steps_text(running), remedy, "reconfigure_in_place=True", consent, True
+        )
 
     def effects(self) -> Iterator[Effect]:
-        if self._active:
-            yield Effect("cancel its steps", _names(self._active))
+        if self._unfinished_steps:
+            yield Effect("cancel its steps", _names(self._unfinished_steps))
 
     def clear(self) -> Wait | None:
-        """The names are saved, and logged, before the call after which EMR no longer lists these steps."""
+        """Save and log the names of the steps that will be cancelled, before the cluster is terminated."""
         cluster = f"{self.live.name} ({self.live.id})"
-        if self.run.deletes_leftover or not self._active:
+        if self.run.deletes_leftover or not self._unfinished_steps:
             return None
-        if self.run.notify(_STEPS_CANCELLED.of(self.live.id), f"Ending {cluster} cancelled {_counted(self._active)}."):
-            return Wait(f"ending {cluster} will cancel {_counted(self._active)}", 0)
+        if self.run.notify(
+            _STEPS_CANCELLED.of(self.live.id),
+            f"Ending {cluster} cancelled {_unfinished_steps_text(self._unfinished_steps)}.",
+        ):
+            return Wait(f"ending {cluster} will cancel {_unfinished_steps_text(self._unfinished_steps)}", 0)
         return None
 
     def stop_accepting_work(self) -> None:
-        """EMR then ends the cluster after its last step, even with no waiter. One with three primary nodes cannot."""
+        """Turn keep-alive off, so that EMR ends the cluster after its last step.
+
+        Three primary nodes do not allow this.
+        """
         cluster, event = self.live.described, _KEEP_ALIVE_TURNED_OFF.of(self.live.id)
         can_end = self.run.request.desired.primary_instance_count == 1 and not cluster.get("TerminationProtected")
         if (
             can_end
-            and self._active
+            and self._unfinished_steps
             and not cluster.get("AutoTerminate")
             and not self.run.happened_within(event, MAX_READ_LAG_SECONDS)
         ):
@@ -84,57 +96,69 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
             self.run.record(event)
 
-    def _loss(self, steps: Sequence[Described], consent: PropConsent) -> Loss:
+    def _loss(self, steps: Sequence[Description], consent: PropConsent) -> Loss:
         is_protected = self._policy is StepPolicy.PROTECT
         remedy = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
-        return Loss(LossType.ENDS_WORK, _counted(steps), remedy, "running_steps=RunningSteps.CANCEL", consent, True)
+        return Loss(
+            LossType.ENDS_WORK,
+            _unfinished_steps_text(steps),
+            remedy,
+            "running_steps=RunningSteps.CANCEL",
+            consent,
+            True,
+        )
 
     @cached_property
-    def _active(self) -> list[Described]:
-        """In the order in which they run."""
-        # Nobody has been told the id of a cluster that is discarded before it is up, and ListSteps has a low rate.
+    def _unfinished_steps(self) -> list[Description]:
+        """The pending and running steps, oldest first."""
+        # ListSteps is skipped for a cluster that is discarded while starting, because no user has received its id.
         if self.run.deletes_leftover and self.live.phase is Phase.SETTLING:
             return []
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 
     @cached_property
-    def _of_others(self) -> list[Described]:
-        return [one for one in self._active if not self._is_own(one)]
+    def _steps_not_from_stack(self) -> list[Description]:
+        return [one for one in self._unfinished_steps if not self._was_submitted_by_stack(one)]
 
-    def _is_own(self, step: Described) -> bool:
-        """Someone may run a declared step again. The stack's own runs of it are the earliest."""
-        meaning = self._meaning(step)
-        if not (times := max(one.count(meaning) for one in self._declared)):
+    def _was_submitted_by_stack(self, step: Description) -> bool:
+        """Whether the stack submitted this step.
+
+        If a user ran a declared step again, only the earliest runs are the stack's.
+        """
+        normalized_step = self._normalized(step)
+        if not (times := max(one.count(normalized_step) for one in self._declared)):
             return False
-        if _created(step) <= _created(self.live.described):
+        if _creation_time(step) <= _creation_time(self.live.described):
             return True
-        return step["Id"] in [id for id, other in self._history if other == meaning][:times]
+        return step["Id"] in [id for id, other in self._step_history if other == normalized_step][:times]
 
     @cached_property
     def _declared(self) -> list[Sequence[Step]]:
         desired, latest = self.run.request.desired, self.run.request.latest
-        return [meanings_of(list(filter(is_known, one.steps)), latest) for one in (desired, latest)]
+        return [normalize_steps(list(filter(is_known, one.steps)), latest) for one in (desired, latest)]
 
     @cached_property
-    def _history(self) -> list[tuple[str, Step]]:
-        """The id and meaning of each step, earliest first. Empty if there are too many to tell which are earliest."""
+    def _step_history(self) -> list[tuple[str, Step]]:
+        """The id and normalized form of each step, oldest first. Empty if the cluster has too many steps to list."""
         listed = list(islice(self._details.steps(), MAX_STEPS_SEARCHED + 1))
         return (
-            [(one["Id"], self._meaning(one)) for one in reversed(listed)] if len(listed) <= MAX_STEPS_SEARCHED else []
+            [(one["Id"], self._normalized(one)) for one in reversed(listed)]
+            if len(listed) <= MAX_STEPS_SEARCHED
+            else []
         )
 
-    def _meaning(self, step: Described) -> Step:
-        return meanings_of([api.read(Step, step)], self.run.request.latest)[0]
+    def _normalized(self, step: Description) -> Step:
+        return normalize_steps([api.read(Step, step)], self.run.request.latest)[0]
 
 
-def _created(described: Described) -> datetime:
+def _creation_time(described: Description) -> datetime:
     created: datetime = described["Status"]["Timeline"]["CreationDateTime"]
     return created
 
 
-def _names(steps: Sequence[Described]) -> str:
-    return list_first_few([f"{step['Name']} ({step['Id']})" for step in steps], _NAMED)
+def _names(steps: Sequence[Description]) -> str:
+    return list_first_few([f"{step['Name']} ({step['Id']})" for step in steps], _MAX_STEPS_NAMED)
 
 
-def _counted(steps: Sequence[Described]) -> str:
+def _unfinished_steps_text(steps: Sequence[Description]) -> str:
     return f"{len(steps)} unfinished {'step' if len(steps) == 1 else 'steps'}: {_names(steps)}"

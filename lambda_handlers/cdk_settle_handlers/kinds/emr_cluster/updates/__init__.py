@@ -1,1 +1,1 @@
-"""Changes of a running cluster's plain settings, and what a change would destroy."""
+"""Updates a running cluster's simple settings, and works out what each update would destroy."""

@@ -1,4 +1,4 @@
-"""The plain fields of a running cluster, which each have a call of their own."""
+"""Reads and updates the settings of a running cluster that each have their own API call."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from ....model.bindings import UpdateCall
 from ....model.changes import Change, compare
 from ....model.fields import Field
 from ..model.cluster import EmrClusterModel
-from ..reading.details import Details
+from ..reading.details import ClusterDetails
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
 
-def read(details: Details, desired: EmrClusterModel) -> EmrClusterModel:
-    """The other fields are at their defaults."""
-    return api.canonical(EmrClusterModel, details.read(field for field, _ in api.updatable(desired)))
+def read(details: ClusterDetails, desired: EmrClusterModel) -> EmrClusterModel:
+    """Read the settings that one API call can update. All other fields of the result have their defaults."""
+    return api.canonical(EmrClusterModel, details.read(field for field, _ in api.updatable_fields(desired)))
 
 
 def diff(current: EmrClusterModel, wanted: EmrClusterModel, previous: EmrClusterModel | None) -> Iterator[Change]:
@@ -29,8 +29,8 @@ def diff(current: EmrClusterModel, wanted: EmrClusterModel, previous: EmrCluster
         if change.field != EmrClusterModel.visible_to_all_users.name:
             yield change
         elif wanted.visible_to_all_users or (previous and previous.visible_to_all_users):
-            # AWS ignores False, and reads back True. So it is sent when it is newly declared, and is never drift.
-            yield replace(change, verify=False)
+            # EMR ignores VisibleToAllUsers=False and reports True, so the value is sent once and is never drift.
+            yield replace(change, must_read_back=False)
 
 
 def send(
@@ -42,7 +42,7 @@ def send(
     current: EmrClusterModel,
 ) -> None:
     members = api.update_request(call.operation, wanted, current, [field.name])
-    operation = call.remove if call.remove and not members else call.operation
+    operation = call.remove_operation if call.remove_operation and not members else call.operation
     # EMR's older calls take a list of clusters.
     target = {"JobFlowIds": [cluster_id]} if operation.startswith("Set") else {"ClusterId": cluster_id}
     getattr(emr, xform_name(operation))(**target, **members)

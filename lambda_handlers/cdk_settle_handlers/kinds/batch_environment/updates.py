@@ -1,0 +1,87 @@
+"""Compares a compute environment with its declaration, and builds the UpdateComputeEnvironment request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ...model import api
+from ...model.changes import STATUS_REPAIR_PATH, Change, compare
+from ...model.losses import Loss, LossType, PropConsent
+from ...runtime.live import Live
+from ...runtime.run import Run
+from .max_vcpus import MaxVcpusChange
+from .model import ComputeEnvironmentModel
+from .rules import EC2, MAX_UPDATE_TIMEOUT_MINUTES, UPDATE_OPERATION
+
+# Batch validates an INVALID environment again only if an update includes a role or compute resources.
+_FIELDS_SENT_IN_REPAIR = ("enabled", "service_role", "max_vcpus", "subnets", "security_groups")
+UPDATE_POLICY_FIELDS = ("terminate_on_update", "update_timeout")
+_LATEST_IMAGE_FIELD = ComputeEnvironmentModel.update_to_latest_image_version
+# After one of these props is removed, Batch may report an undocumented default value.
+_FIELDS_WITH_UNKNOWN_DEFAULT = ("allowed_instance_types", "scale_in_after", "storage_size", "capacity_reservations")
+
+
+def diff(
+    run: Run[ComputeEnvironmentModel], current: ComputeEnvironmentModel, wanted: ComputeEnvironmentModel
+) -> Iterator[Change]:
+    # Batch does not report this flag. Turning the flag on requests the latest image once, but not in a rollback.
+    previous = run.request.previous
+    was_off = bool(previous and not previous[_LATEST_IMAGE_FIELD.name] and not run.rolling_back)
+    current = current.replace(**{_LATEST_IMAGE_FIELD.name: wanted[_LATEST_IMAGE_FIELD.name] and not was_off})
+    for change in compare(current, wanted):
+        yield with_loss(run.request.desired, replace(change, must_read_back=_is_verifiable(change)))
+
+
+def update_request(
+    run: Run[ComputeEnvironmentModel],
+    live: Live,
+    changes: Sequence[Change],
+    wanted: ComputeEnvironmentModel,
+    current: ComputeEnvironmentModel,
+) -> api.Request:
+    names = _field_names_to_send(changes, wanted) - (
+        {"max_vcpus"} if MaxVcpusChange(run, live).is_below_desired_vcpus else set()
+    )
+    if any(_replaces_instances(change, wanted) for change in changes):
+        # Batch's guide ("Perform infrastructure updates") sends the update policy in the same call as the update.
+        wanted = wanted.replace(update_timeout=run.request.desired.update_timeout or MAX_UPDATE_TIMEOUT_MINUTES)
+        names.update(UPDATE_POLICY_FIELDS)
+    return api.update_request(UPDATE_OPERATION, wanted, current, names)
+
+
+def with_loss(desired: ComputeEnvironmentModel, change: Change) -> Change:
+    """Record that an infrastructure update ends jobs, if `terminate_on_update` or `update_timeout` is set."""
+    if not (_replaces_instances(change, desired) and (desired.terminate_on_update or desired.update_timeout)):
+        return change
+    when = "at once" if desired.terminate_on_update else f"after {desired.update_timeout} minutes"
+    what = f"the jobs on its present instances ({when})"
+    return replace(change, loss=Loss(LossType.ENDS_WORK, what, consent=PropConsent.GIVEN, declared_part=dict))
+
+
+def _is_verifiable(change: Change) -> bool:
+    if change.field == "images":
+        # Batch fills in an omitted Kubernetes version, so such an EKS image never reads back as it was sent.
+        return all(image.kubernetes_version or image.image_type.startswith("ECS") for image in change.desired)
+    return change.field != _LATEST_IMAGE_FIELD.name and not (
+        change.field in _FIELDS_WITH_UNKNOWN_DEFAULT and change.desired is None
+    )
+
+
+def _replaces_instances(change: Change, model: ComputeEnvironmentModel) -> bool:
+    """Whether Batch applies the change as an infrastructure update, which replaces the EC2 instances."""
+    if model.capacity != EC2 or model.has_immutable_instances:
+        return False
+    return change.field in (STATUS_REPAIR_PATH, _LATEST_IMAGE_FIELD.name) or bool(model.fields[change.field].replaces)
+
+
+def _field_names_to_send(changes: Sequence[Change], wanted: ComputeEnvironmentModel) -> set[str]:
+    names = {"images" if change.field == "image_type" else change.field for change in changes}
+    if STATUS_REPAIR_PATH in names:
+        names.update(_FIELDS_SENT_IN_REPAIR)
+    # The fields with a `replaces` condition are the fields whose in-place update launches new instances.
+    if wanted.update_to_latest_image_version and any(
+        wanted.fields[name].replaces for name in names - {STATUS_REPAIR_PATH}
+    ):
+        names.add(_LATEST_IMAGE_FIELD.name)
+    return names
