@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.cloudformation.handler import Handler
 from cdk_settle_testing import World, granted_actions
-from cdk_settle_testing.iam.policy import Need, allows
+from cdk_settle_testing.iam.policy import Permission, allows
 from tests.support.estates import BUILDERS, everything
 from tests.support.kinds import ECS, EMR, EVERY_CONSTRUCT, FARGATE
 from tests.support.outsiders import make_foreign
@@ -99,7 +99,7 @@ def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kin
 
 def may(stack, action, cluster_name, *keys):
     statements = stack.world.access.statements_of(stack.physical_id("SettleProviderRole"))
-    need = Need(f"ecs:{action}", stack.world.arn("ecs", f"cluster/{cluster_name}"), {"aws:TagKeys": list(keys)})
+    need = Permission(f"ecs:{action}", stack.world.arn("ecs", f"cluster/{cluster_name}"), {"aws:TagKeys": list(keys)})
     return allows(statements, need, lambda _: {})
 
 
