@@ -1,1 +1,1 @@
-"""The cdk-settle command. It drives the handlers' own runtime with the operator's credentials."""
+"""The cdk-settle command. It runs the handlers' runtime locally, with the user's AWS credentials."""

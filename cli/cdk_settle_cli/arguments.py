@@ -1,4 +1,4 @@
-"""The command line. Whatever is slow to import waits until a command runs, which keeps --help quick."""
+"""Defines the command line. Slow imports are delayed until a command runs, which keeps --help quick."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -46,24 +46,24 @@ def _check_selection(context: Context, stack: str | None, every_stack: bool) -> 
 
 Profile = Annotated[str | None, Option("--profile", metavar="NAME", help="The AWS profile to use.")]
 Region = Annotated[str | None, Option("--region", metavar="NAME", help="The AWS Region to use.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else on standard output.")]
-Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask. Needed without a terminal.")]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else on standard output.")]
+YesOption = Annotated[bool, Option("--yes", "-y", help="Do not ask. Needed without a terminal.")]
 Stack = Annotated[str, Argument(metavar="STACK", help="The stack's name. Its nested stacks are included.")]
 StackUnlessAll = Annotated[
     str | None, Argument(metavar="[STACK]", help="The stack's name, unless --all. Its nested stacks are included.")
 ]
-EveryStack = Annotated[bool, Option("--all", help="Every stack of the app, through CDK's lookup roles.")]
+AllStacksOption = Annotated[bool, Option("--all", help="Every stack of the app, through CDK's lookup roles.")]
 Arn = Annotated[str, Argument(metavar="ARN", help="The resource's ARN, or an EMR cluster's id.")]
 AppContext = Annotated[
     list[str] | None,
     Option("--context", "-c", metavar="KEY=VALUE", callback=_check_context, help="Context for the app, as for cdk."),
 ]
-_APP = "The command that runs the app, or an assembly's folder."
-Source = Annotated[str | None, Option("--app", "-a", metavar="APP", help=f"{_APP} Default: from cdk.json.")]
+_APP_HELP = "The command that runs the app, or an assembly's folder."
+AppOption = Annotated[str | None, Option("--app", "-a", metavar="APP", help=f"{_APP_HELP} Default: from cdk.json.")]
 
 
-def _commands(context: Context, profile: str | None, region: str | None, as_json: bool) -> "Commands":
-    """The three common options may stand before the command or after it."""
+def _make_commands(context: Context, profile: str | None, region: str | None, as_json: bool) -> "Commands":
+    """--profile, --region and --json may be given before the subcommand or after it."""
     from .commands import Commands
 
     before = context.find_root().params
@@ -76,7 +76,7 @@ def _commands(context: Context, profile: str | None, region: str | None, as_json
 def main(
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
     version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
@@ -95,10 +95,10 @@ def list_resources(
     everything: Annotated[bool, Option("--all", help="Add those without our markers.")] = False,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """List our live resources in the Region."""
-    return _commands(context, profile, region, as_json).list(orphans=orphans, everything=everything)
+    return _make_commands(context, profile, region, as_json).list(orphans=orphans, everything=everything)
 
 
 @app.command()
@@ -108,13 +108,13 @@ def status(
     logs: Annotated[bool, Option("--logs", help="Add the end of each failing stderr, from S3.")] = False,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Show a stack's resources, their work and their failures.
 
     It only reads, and also explains a deploy that was rolled back.
     """
-    return _commands(context, profile, region, as_json).status(stack, with_logs=logs)
+    return _make_commands(context, profile, region, as_json).status(stack, with_logs=logs)
 
 
 @app.command()
@@ -126,26 +126,26 @@ def watch(
     ] = 30,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Follow a deploy or a destroy until the stack is steady.
 
     Exits 0 if it succeeded, and 2 if it failed or was rolled back. In a pipe, and with --json, it prints one line for
     each change.
     """
-    return _commands(context, profile, region, as_json).watch(stack, wait=wait)
+    return _make_commands(context, profile, region, as_json).watch(stack, wait=wait)
 
 
 @app.command()
 def drift(
     context: Context,
     stack: StackUnlessAll = None,
-    every_stack: EveryStack = False,
-    source: Source = None,
+    every_stack: AllStacksOption = False,
+    source: AppOption = None,
     app_context: AppContext = None,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Compare a deployed stack with the live resources.
 
@@ -154,31 +154,31 @@ def drift(
     _check_selection(context, stack, every_stack)
     if not every_stack and (source or app_context):
         context.fail("--app and --context need --all. The drift of one stack is found without its app.")
-    return _commands(context, profile, region, as_json).drift(stack, app=source, context=app_context or [])
+    return _make_commands(context, profile, region, as_json).drift(stack, app=source, context=app_context or [])
 
 
 @app.command()
 def reconcile(
     context: Context,
     stack: Stack,
-    yes: Yes = False,
+    yes: YesOption = False,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Fix a stack's drift in place.
 
     It never creates or replaces a resource. For one that is gone, it names the deploy that brings it back.
     """
-    return _commands(context, profile, region, as_json).reconcile(stack, yes=yes)
+    return _make_commands(context, profile, region, as_json).reconcile(stack, yes=yes)
 
 
 @app.command()
 def plan(
     context: Context,
     stack: StackUnlessAll = None,
-    every_stack: EveryStack = False,
-    source: Source = None,
+    every_stack: AllStacksOption = False,
+    source: AppOption = None,
     app_context: AppContext = None,
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Save the plan, for apply.")] = None,
     fail_on: Annotated[
@@ -190,7 +190,7 @@ def plan(
     ] = Format.TEXT,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Show what a deploy would change, replace or refuse.
 
@@ -198,7 +198,7 @@ def plan(
     is certain or possible, and otherwise 0.
     """
     _check_selection(context, stack, every_stack)
-    return _commands(context, profile, region, as_json).plan(
+    return _make_commands(context, profile, region, as_json).plan(
         stack,
         app=source,
         context=app_context or [],
@@ -213,27 +213,32 @@ def apply(
     context: Context,
     file: Annotated[Path, Argument(metavar="FILE", help="A plan that was saved with --out.")],
     source: Annotated[
-        str | None, Option("--app", "-a", metavar="APP", help=f"{_APP} Default: the folder that was planned.")
+        str | None, Option("--app", "-a", metavar="APP", help=f"{_APP_HELP} Default: the folder that was planned.")
     ] = None,
     app_context: AppContext = None,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Deploy a saved plan, if nothing has moved since.
 
     If the live resources, the stack or the assembly differ from the plan, it names what differs, writes nothing
     and exits 3.
     """
-    return _commands(context, profile, region, as_json).apply(file, app=source, context=app_context or [])
+    return _make_commands(context, profile, region, as_json).apply(file, app=source, context=app_context or [])
 
 
 @app.command()
 def release(
-    context: Context, arn: Arn, yes: Yes = False, profile: Profile = None, region: Region = None, as_json: Json = False
+    context: Context,
+    arn: Arn,
+    yes: YesOption = False,
+    profile: Profile = None,
+    region: Region = None,
+    as_json: JsonOption = False,
 ) -> int:
     """Remove our markers, so that another stack may adopt."""
-    return _commands(context, profile, region, as_json).release(arn, yes=yes)
+    return _make_commands(context, profile, region, as_json).release(arn, yes=yes)
 
 
 @app.command()
@@ -243,10 +248,10 @@ def delete(
     force: Annotated[
         bool, Option("--force", help="Also delete attached queues, restore a missing service role, lift protection.")
     ] = False,
-    yes: Yes = False,
+    yes: YesOption = False,
     profile: Profile = None,
     region: Region = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> int:
     """Delete one of our orphans."""
-    return _commands(context, profile, region, as_json).delete(arn, force=force, yes=yes)
+    return _make_commands(context, profile, region, as_json).delete(arn, force=force, yes=yes)

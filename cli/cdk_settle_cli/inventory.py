@@ -1,4 +1,4 @@
-"""The live resources of a Region, and who holds each."""
+"""Lists the live resources of a Region, each with the stack that it belongs to."""
 
 from __future__ import annotations
 
@@ -11,19 +11,19 @@ from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.ownership import Owner
 
-from .holders import Holders
+from .owning_stacks import OwningStackFinder
 
 
 class Ownership(StrEnum):
     HELD = "held"
     RETIRING = "retiring"
-    """It was replaced, and its stack deletes it once its work has ended."""
+    """The resource was replaced, and its stack deletes it once its running work has ended."""
     ORPHAN = "orphan"
     UNMARKED = "unmarked"
 
 
 @dataclass(frozen=True)
-class Item:
+class InventoryItem:
     type: str
     id: str
     arn: str
@@ -35,16 +35,18 @@ class Item:
     logical_id: str | None = None
     adopted: bool = False
     reason: str | None = None
-    """Why no stack holds it."""
+    """Why the resource belongs to no stack."""
 
 
-def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = False) -> list[Item]:
-    holders = Holders(account)
+def list_resources(
+    account: Account, *, orphans_only: bool = False, include_unmarked: bool = False
+) -> list[InventoryItem]:
+    finder = OwningStackFinder(account)
     items = (
-        item_for(type_name, live, holders)
+        make_item(type_name, live, finder)
         for type_name in KINDS
         for live in account.manager(type_name).search()
-        if unmarked_too or live.has_marker_tags
+        if include_unmarked or live.has_marker_tags
     )
     return sorted(
         (item for item in items if not (orphans_only and item.ownership in (Ownership.HELD, Ownership.RETIRING))),
@@ -52,21 +54,27 @@ def take(account: Account, *, orphans_only: bool = False, unmarked_too: bool = F
     )
 
 
-def item_for(type_name: str, live: Live, holders: Holders) -> Item:
+def make_item(type_name: str, live: Live, finder: OwningStackFinder) -> InventoryItem:
     seen = (type_name, live.id, live.arn, live.name, live.state)
     if not live.has_marker_tags:
-        return Item(*seen, Ownership.UNMARKED)
-    if (since := markers.retiring_since(live.tags)) and (owner := Owner.of(live.tags)) and holders.has_address(live):
+        return InventoryItem(*seen, Ownership.UNMARKED)
+    if (
+        (since := markers.retiring_since(live.tags))
+        and (owner := Owner.of(live.tags))
+        and finder.stack_still_has_logical_id(live)
+    ):
         reason = f"it was replaced at {since:%Y-%m-%d %H:%M} UTC, and is deleted once its work has ended"
-        return Item(*seen, Ownership.RETIRING, owner.stack_name, owner.stack_id, owner.logical_id, reason=reason)
-    holder = holders.of(live)
-    stack_id = holder.stack.id if holder else live.tags.get(markers.STACK)
-    return Item(
+        return InventoryItem(
+            *seen, Ownership.RETIRING, owner.stack_name, owner.stack_id, owner.logical_id, reason=reason
+        )
+    owning_stack = finder.of(live)
+    stack_id = owning_stack.stack.id if owning_stack else live.tags.get(markers.STACK)
+    return InventoryItem(
         *seen,
-        Ownership.HELD if holder else Ownership.ORPHAN,
+        Ownership.HELD if owning_stack else Ownership.ORPHAN,
         stack=stack_id and Owner(stack_id, "").stack_name,
         stack_id=stack_id,
-        logical_id=holder.logical_id if holder else live.tags.get(markers.LOGICAL_ID),
+        logical_id=owning_stack.logical_id if owning_stack else live.tags.get(markers.LOGICAL_ID),
         adopted=markers.is_adopted(live.tags),
-        reason=None if holder else holders.why_orphaned(live),
+        reason=None if owning_stack else finder.why_orphaned(live),
     )

@@ -1,4 +1,4 @@
-"""The role that `cdk bootstrap` makes for reading an account, and that the assembly names for each stack."""
+"""Assumes the lookup role, which `cdk bootstrap` creates for reading an account."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from cdk_settle_handlers.aws.errors import ignoring, matches
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_placeholders
 
-from .planning.unread import Unread, restricted_read_for
+from .planning.unreadable_fields import UnreadableFields, restricted_read_for
 
 
-def request_for(stack: StackArtifact, account_id: str, caller: Account) -> dict[str, Any] | None:
-    """The parameters of AssumeRole, as the CDK CLI makes them. None if the stack's synthesizer names no role."""
+def assume_role_parameters(stack: StackArtifact, account_id: str, caller: Account) -> dict[str, Any] | None:
+    """The AssumeRole parameters that the CDK CLI would send, or None if the stack has no lookup role."""
     role = stack.properties.get("lookupRole") or {}
     if not (arn := role.get("arn")):
         return None
@@ -34,8 +34,8 @@ def request_for(stack: StackArtifact, account_id: str, caller: Account) -> dict[
     return dict(without_empty(**request))
 
 
-def client_arguments(keys: Mapping[str, Any]) -> dict[str, str]:
-    """The role's keys go to clients of the caller's session, so the profile's other settings still hold."""
+def client_credentials(keys: Mapping[str, Any]) -> dict[str, str]:
+    """The role's keys are passed to clients of the user's session, so the profile's other settings apply."""
     return {
         "aws_access_key_id": keys["AccessKeyId"],
         "aws_secret_access_key": keys["SecretAccessKey"],
@@ -43,12 +43,14 @@ def client_arguments(keys: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def read_as_caller(unread: Unread, caller: Account | None, call: ApiCall, error: ClientError) -> Any:
-    """Make a read that the role lacks with the caller's credentials, or else note it as not checked."""
+def read_with_user_credentials(
+    unreadable: UnreadableFields, caller: Account | None, call: ApiCall, error: ClientError
+) -> Any:
+    """Repeat a read that the role was denied with the user's credentials, or record its field as not checked."""
     if (read := restricted_read_for(call)) is None or not matches(error, "^AccessDenied"):
         return None
     if caller:
         with ignoring("^AccessDenied"):
             return getattr(caller.aws.client(call.service), xform_name(call.operation))(**call.params)
-    unread.add(call.params[read.id_parameter], read)
+    unreadable.add(call.params[read.id_parameter], read)
     return {}

@@ -1,4 +1,4 @@
-"""The entry point. Whatever goes wrong ends as one line on standard error."""
+"""The command's entry point. It prints any error as one line on standard error."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ import typer
 from cdk_settle_handlers.deployed.errors import CommandError
 
 from .arguments import app
-from .exits import ERROR, INTERRUPTED, PIPE_CLOSED
+from .exit_statuses import ERROR, INTERRUPTED, PIPE_CLOSED
 from .output.errors import explain
 from .output.text import escaped
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Tags hold letters of any script, and a pipe on Windows has a narrow encoding.
+        # Tags can have any Unicode letter, which the encoding of a pipe on Windows may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(app)
     try:
@@ -32,7 +32,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python would complain again when it flushes at exit.
+        # Otherwise Python reports the broken pipe again when it flushes standard output at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except Exception as error:

@@ -1,4 +1,4 @@
-"""`cdk-settle plan`: the plan of one stack, or a check of one or all for a pull request."""
+"""Runs `cdk-settle plan`, for one stack or for all stacks of an app."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
-from .access import Access
-from .exits import DIFFERENT, FORBIDDEN, OK
-from .output import app_views, comment, views
+from .accounts import AccountProvider
+from .all_stacks import StackOutcome, raise_if_any_failed, run_for_each_stack
+from .exit_statuses import DIFFERENCES_FOUND, FAIL_ON_MATCHED, OK
+from .output import all_stacks_view, plan_view, pull_request_comment
 from .output.terminal import Terminal
 from .planning import plan_file
-from .planning.gate import Gate
+from .planning.check_context import CheckContext
+from .planning.fail_on import FailOn
 from .planning.model import Plan
+from .planning.planned_stacks import PlannedStacks
 from .planning.planner import make_plan
-from .planning.review import Review
-from .planning.schemas import Schemas
-from .planning.upstream import Upstream
-from .whole_app import Visit, require_all, visit_each
+from .planning.schemas import ResourceSchemas
 
 
 class PlanCommand:
     def __init__(
         self,
-        access: Access,
+        accounts: AccountProvider,
         terminal: Terminal,
         stack: str | None,
         *,
@@ -38,33 +38,33 @@ class PlanCommand:
         fail_on: Sequence[str],
         as_markdown: bool,
     ) -> None:
-        """Without a stack, of every stack. Bad options fail here, before the app is synthesized."""
+        """With `stack` None, all stacks are planned. Bad options fail here, before the app is synthesized."""
         if as_markdown and terminal.as_json:
             raise CommandError("--json and --format markdown both need standard output. Give one of them.")
         if out and stack is None:
             raise CommandError("a saved plan is for one stack. Name the stack instead of --all, or leave out --out.")
         if out:
             plan_file.check_writable(out)
-        self._access, self._terminal, self._stack, self._out = access, terminal, stack, out
-        self._gate = Gate.parse(fail_on) if fail_on else None
+        self._accounts, self._terminal, self._stack, self._out = accounts, terminal, stack, out
+        self._fail_on = FailOn.parse(fail_on) if fail_on else None
         self._as_markdown = as_markdown
         self._as_text = not (as_markdown or terminal.as_json)
-        self._upstream = Upstream()
-        self._unplanned: set[str] = set()
+        self._planned_stacks = PlannedStacks()
+        self._failed_stack_paths: set[str] = set()
 
     def run(self, folder: Path) -> int:
         if self._stack is None:
-            return self._check(self._review_each(folder))
+            return self._report_check(self._plan_all_for_check(folder))
         artifact = StackArtifact.find(folder, self._stack)
-        account = self._access.account(artifact.region)
-        if not (self._gate or self._as_markdown):
-            return self._show(self._plan_and_save(account, artifact, folder))
+        account = self._accounts.account(artifact.region)
+        if not (self._fail_on or self._as_markdown):
+            return self._print_plan(self._plan_and_save(account, artifact, folder))
         if self._out:
-            # `apply` compares the file with a plain plan, so that is what is saved.
+            # `apply` compares the file with a plan made without a CheckContext, so save such a plan.
             self._plan_and_save(account, artifact, folder)
-        visit = Visit[Plan](artifact, account.id, account.region)
-        visit.result = self._review(account, visit)
-        return self._check([visit])
+        outcome = StackOutcome[Plan](artifact, account.id, account.region)
+        outcome.result = self._plan_for_check(account, outcome)
+        return self._report_check([outcome])
 
     def _plan_and_save(self, account: Account, artifact: StackArtifact, folder: Path) -> Plan:
         plan = _plan_if_idle(account, artifact)
@@ -72,68 +72,70 @@ class PlanCommand:
             plan_file.write(self._out, plan_file.SavedPlan(plan, folder))
         return plan
 
-    def _show(self, plan: Plan) -> int:
-        self._terminal.result(_document(plan))
+    def _print_plan(self, plan: Plan) -> int:
+        self._terminal.print_json(_plan_as_json(plan))
         if self._as_text:
-            views.plan(self._terminal.page, plan)
-            self._tell_where_saved()
-        return DIFFERENT if plan.has_changes else OK
+            plan_view.print_plan(self._terminal.printer, plan)
+            self._print_saved_path()
+        return DIFFERENCES_FOUND if plan.has_changes else OK
 
-    def _review_each(self, folder: Path) -> Iterator[Visit[Plan]]:
-        for visit in visit_each(self._access, folder, self._review, self._terminal.progress):
-            if visit.error:
-                self._unplanned.add(visit.artifact.path)
-            yield visit
+    def _plan_all_for_check(self, folder: Path) -> Iterator[StackOutcome[Plan]]:
+        for outcome in run_for_each_stack(self._accounts, folder, self._plan_for_check, self._terminal.progress):
+            if outcome.error:
+                self._failed_stack_paths.add(outcome.artifact.path)
+            yield outcome
 
-    def _review(self, account: Account, visit: Visit[Plan]) -> Plan:
-        review = Review(Schemas(account), self._upstream, visit.unread)
-        plan = _plan_if_idle(account, visit.artifact, review)
-        unplanned = (one.path for one in visit.artifact.dependencies if one.path in self._unplanned)
-        visit.other_gaps += [f"what changes in {path} would do here, as it was not planned." for path in unplanned]
-        visit.other_gaps += review.gaps
+    def _plan_for_check(self, account: Account, outcome: StackOutcome[Plan]) -> Plan:
+        check = CheckContext(ResourceSchemas(account), self._planned_stacks, outcome.unreadable)
+        plan = _plan_if_idle(account, outcome.artifact, check)
+        unplanned = (one.path for one in outcome.artifact.dependencies if one.path in self._failed_stack_paths)
+        outcome.other_not_checked += [
+            f"what changes in {path} would do here, as it was not planned." for path in unplanned
+        ]
+        outcome.other_not_checked += check.not_checked
         return plan
 
-    def _check(self, arriving: Iterable[Visit[Plan]]) -> int:
-        visits, gate, page = [], self._gate, self._terminal.page
-        for visit in arriving:
-            visits.append(visit)
+    def _report_check(self, as_planned: Iterable[StackOutcome[Plan]]) -> int:
+        outcomes, fail_on_check, printer = [], self._fail_on, self._terminal.printer
+        for outcome in as_planned:
+            outcomes.append(outcome)
             if self._as_text:
-                app_views.plan(page, visit)
+                all_stacks_view.print_plan(printer, outcome)
         if self._as_text:
-            self._tell_where_saved()
-            app_views.plan_summary(page, visits, gate)
+            self._print_saved_path()
+            all_stacks_view.print_plan_summary(printer, outcomes, fail_on_check)
         elif self._as_markdown:
             # GitHub reads UTF-8, whatever the locale of the job.
-            sys.stdout.buffer.write(comment.of_plans(visits, gate).encode())
+            sys.stdout.buffer.write(pull_request_comment.format_comment(outcomes, fail_on_check).encode())
             sys.stdout.flush()
         else:
-            stacks = [self._checked_document(one) for one in visits]
-            whole = {"complete": not self._unplanned, "stacks": stacks}
-            self._terminal.result(whole if self._stack is None else stacks[0])
-        # An error outranks a verdict, which a workflow may let someone overrule.
-        require_all(visits, "planned")
-        plans = [one.result for one in visits if one.result]
-        if gate:
-            return FORBIDDEN if any(gate.stopped(plan) for plan in plans) else OK
-        return DIFFERENT if any(plan.has_changes for plan in plans) else OK
+            stacks = [self._outcome_as_json(one) for one in outcomes]
+            whole = {"complete": not self._failed_stack_paths, "stacks": stacks}
+            self._terminal.print_json(whole if self._stack is None else stacks[0])
+        # An error takes precedence over the --fail-on status, which a workflow may let a reviewer override.
+        raise_if_any_failed(outcomes, "planned")
+        plans = [one.result for one in outcomes if one.result]
+        if fail_on_check:
+            return FAIL_ON_MATCHED if any(fail_on_check.failing(plan) for plan in plans) else OK
+        return DIFFERENCES_FOUND if any(plan.has_changes for plan in plans) else OK
 
-    def _checked_document(self, visit: Visit[Plan]) -> dict[str, Any]:
-        if visit.result is None:
-            return visit.document()
-        stopped = self._gate.stopped(visit.result) if self._gate else []
-        return visit.document() | _document(visit.result) | {"failing": [asdict(entry) for entry in stopped]}
+    def _outcome_as_json(self, outcome: StackOutcome[Plan]) -> dict[str, Any]:
+        if outcome.result is None:
+            return outcome.document()
+        failing = self._fail_on.failing(outcome.result) if self._fail_on else []
+        return outcome.document() | _plan_as_json(outcome.result) | {"failing": [asdict(entry) for entry in failing]}
 
-    def _tell_where_saved(self) -> None:
+    def _print_saved_path(self) -> None:
         if self._out:
-            self._terminal.page.line(f"Saved as {self._out}.")
+            self._terminal.printer.line(f"Saved as {self._out}.")
 
 
-def _plan_if_idle(account: Account, artifact: StackArtifact, review: Review | None = None) -> Plan:
+def _plan_if_idle(account: Account, artifact: StackArtifact, check: CheckContext | None = None) -> Plan:
     if deployed := DeployedStack.find(account, artifact.stack_name):
         deployed.check_idle()
-    return make_plan(account, artifact, review)
+    return make_plan(account, artifact, check)
 
 
-def _document(plan: Plan) -> dict[str, Any]:
+def _plan_as_json(plan: Plan) -> dict[str, Any]:
     shown = {key: value for key, value in asdict(plan).items() if key not in ("assembly", "observed")}
     return {**shown, "refused": bool(plan.refusals)}

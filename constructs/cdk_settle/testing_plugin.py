@@ -1,4 +1,4 @@
-"""The pytest plugin. pytest loads it wherever cdk-settle is installed, so it imports nothing until a test asks."""
+"""The pytest plugin. pytest loads it wherever cdk-settle is installed, so it imports LocalCloud only on use."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cdk_settle_cli import access, main
+from cdk_settle_cli import accounts, main
 from cdk_settle_cli.planning.planner import make_plan
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
@@ -54,7 +54,7 @@ def organization(monkeypatch):
     """What the whole command talks to."""
     with ExitStack() as closing:
         organization = Organization(closing)
-        monkeypatch.setattr(access, "boto3", SimpleNamespace(Session=lambda **_: organization))
+        monkeypatch.setattr(accounts, "boto3", SimpleNamespace(Session=lambda **_: organization))
         monkeypatch.delenv("AWS_REGION", raising=False)
         yield organization
 

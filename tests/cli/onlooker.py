@@ -13,7 +13,7 @@ from aws_cdk.assertions import Template
 from cdk_settle import EmrBootstrapAction, EmrCluster
 from cdk_settle_cli import main
 from cdk_settle_cli.output.terminal import Terminal
-from cdk_settle_cli.watching.commands import Watching
+from cdk_settle_cli.watching.commands import StackMonitor
 from cdk_settle_testing import AwsError, Timings
 from tests.support.templates import ID, Kit, emr_cluster
 
@@ -84,9 +84,9 @@ class Onlooker:
         cloud = self._cloud
 
         def on_the_test_cloud(_session, terminal):
-            return Watching(cloud.session("operator"), terminal, cloud.clock.now, self._world.run_for)
+            return StackMonitor(cloud.session("operator"), terminal, cloud.clock.now, self._world.run_for)
 
-        with patch("cdk_settle_cli.commands.Watching", on_the_test_cloud):
+        with patch("cdk_settle_cli.commands.StackMonitor", on_the_test_cloud):
             return main.run(["--region", cloud.region, *arguments])
 
     def deny(self, *operations):
@@ -102,7 +102,7 @@ class Onlooker:
         with redirect_stdout(out), redirect_stderr(errors):
             terminal = Terminal(as_json=as_json)
             self.succeeded = command(
-                Watching(cloud.session("operator"), terminal, cloud.clock.now, self._world.run_for)
+                StackMonitor(cloud.session("operator"), terminal, cloud.clock.now, self._world.run_for)
             )
         self.calls = [call for call in cloud.calls[first_call:] if call.principal == "operator"]
         assert errors.getvalue() == ""

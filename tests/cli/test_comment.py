@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from cdk_settle_cli.output import comment
-from cdk_settle_cli.planning.gate import Gate
+from cdk_settle_cli.all_stacks import StackOutcome
+from cdk_settle_cli.output import pull_request_comment
+from cdk_settle_cli.planning.fail_on import FailOn
 from cdk_settle_cli.planning.model import Action, Entry, Plan
-from cdk_settle_cli.whole_app import Visit
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import Difference
 from tests.cli.organization import HOME, REGION, write_assembly
@@ -31,10 +31,10 @@ AWKWARD = [
 ]
 
 
-def visit(*entries, path="App", error=None, gaps=()):
+def outcome(*entries, path="App", error=None, gaps=()):
     artifact = StackArtifact(Path(), "App", {"artifacts": {"App": {"displayName": path}}})
     plan = None if error else Plan(HOME, REGION, "App", path, None, {}, {}, list(entries))
-    return Visit(artifact, HOME, REGION, plan, error, other_gaps=list(gaps))
+    return StackOutcome(artifact, HOME, REGION, plan, error, other_not_checked=list(gaps))
 
 
 def parsed(text):
@@ -48,8 +48,8 @@ def parsed(text):
 def with_text_everywhere(text):
     details = {"differences": [Difference(text, text, "new")], "forcing": [text], "reason": text, "command": text}
     entries = [Entry(text, text if action is Action.UPDATE else TYPE, action, text, **details) for action in Action]
-    visits = [visit(*entries, path=text, gaps=[text]), visit(path=text, error=text)]
-    return comment.of_plans(visits, Gate.parse(["create"]))
+    outcomes = [outcome(*entries, path=text, gaps=[text]), outcome(path=text, error=text)]
+    return pull_request_comment.format_comment(outcomes, FailOn.parse(["create"]))
 
 
 @pytest.mark.parametrize("text", AWKWARD, ids=range(len(AWKWARD)))
@@ -70,10 +70,12 @@ def test_users_text_reads_as_it_was_written():
 
 
 def test_destructive_changes_of_every_stack_come_first():
-    early = visit(Entry("New", TYPE, Action.CREATE), Entry("Taken", TYPE, Action.REFUSE), path="Early")
-    late = visit(Entry("Perhaps", TYPE, Action.MAY_REPLACE), Entry("Old", TYPE, Action.DELETE), path="Late")
+    early = outcome(Entry("New", TYPE, Action.CREATE), Entry("Taken", TYPE, Action.REFUSE), path="Early")
+    late = outcome(Entry("Perhaps", TYPE, Action.MAY_REPLACE), Entry("Old", TYPE, Action.DELETE), path="Late")
 
-    text = comment.of_plans([early, visit(path="Broken", error="denied."), late], Gate.parse(["delete"]))
+    text = pull_request_comment.format_comment(
+        [early, outcome(path="Broken", error="denied."), late], FailOn.parse(["delete"])
+    )
 
     order = ["delete Old", "may replace Perhaps", "denied.", "refuse Taken", "create New"]
     assert sorted(order, key=text.index) == order
@@ -87,7 +89,7 @@ def many(action, count):
 
 
 def test_details_are_cut_before_entries_and_from_the_end():
-    text = comment.of_plans([visit(*many(Action.UPDATE, 300), *many(Action.REPLACE, 10))], None)
+    text = pull_request_comment.format_comment([outcome(*many(Action.UPDATE, 300), *many(Action.REPLACE, 10))], None)
 
     bare = 310 - text.count("tags.0")
     assert GITHUB_LIMIT - 2000 < len(text.encode()) < GITHUB_LIMIT
@@ -99,7 +101,7 @@ def test_details_are_cut_before_entries_and_from_the_end():
 def test_entries_that_do_not_fit_are_counted():
     entries = [*many(Action.UPDATE, 7), *many(Action.DELETE, 2500)]
 
-    text = comment.of_plans([visit(*entries)], Gate.parse(["delete"]))
+    text = pull_request_comment.format_comment([outcome(*entries)], FailOn.parse(["delete"]))
 
     missing = 2500 - text.count("- delete")
     assert GITHUB_LIMIT - 2000 < len(text.encode()) < GITHUB_LIMIT
@@ -111,7 +113,7 @@ def test_a_huge_entry_is_shortened_and_keeps_what_is_lost():
     differences = [Difference(f"tags.{n}", "x" * 100_000, "y") for n in range(30)]
     entry = Entry("Big", TYPE, Action.REPLACE, "id", differences, reason="its 3 services go with it.")
 
-    text = comment.of_plans([visit(entry)], None)
+    text = pull_request_comment.format_comment([outcome(entry)], None)
 
     assert len(text.encode()) < GITHUB_LIMIT
     assert re.search(r"(?s)\[\d+ characters cut\].*\[\d+ lines cut\].*Its 3 services go with it", text)
@@ -125,6 +127,6 @@ def test_the_manuals_command_writes_only_the_comment(organization, command, tmp_
 
     result = command(*shlex.split(sample), "--app", write_assembly(tmp_path, App=EMPTY))
 
-    assert (result.status, result.error, page.count("```sh")) == (4, "", 1)
-    assert result.out.startswith(comment.MARKER)
+    assert (result.status, result.error, printer.count("```sh")) == (4, "", 1)
+    assert result.out.startswith(pull_request_comment.COMMENT_TAG)
     assert f"\n- delete {LOGICAL_ID}  ECS cluster\n" in result.out

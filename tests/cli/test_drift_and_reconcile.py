@@ -69,7 +69,7 @@ def test_one_stripped_marker_shows_in_drift_and_plan_and_is_restored(cloud, acco
 
     assert [paths for _, paths in found(account)] == [[f"tags.{marker}"]]
     assert [(one.action, one.drifted) for one in plan(ecs_cluster()).changes] == [("mend", [f"tags.{marker}"])]
-    assert [item.ownership for item in inventory.take(account)] == ["held"]
+    assert [item.ownership for item in inventory.list_resources(account)] == ["held"]
     reconcile(account)
 
     assert set(MARKER_KEYS) <= set(tags_of(cloud, made.arn))
@@ -101,8 +101,8 @@ def test_a_second_claimant_is_reported_with_both_ids_and_is_an_orphan(cloud, acc
     twin = cloud.ecs.create_cluster(clusterName="twin")["cluster"]["clusterArn"]
     tag(cloud, twin, **tags_of(cloud, made.arn))
 
-    assert [one.claimants for one in drift.detect(account, "App").findings] == [[made.arn, twin]]
-    assert [item.arn for item in inventory.take(account, orphans_only=True)] == [twin]
+    assert [one.ids_with_same_marker_tags for one in drift.detect(account, "App").findings] == [[made.arn, twin]]
+    assert [item.arn for item in inventory.list_resources(account, orphans_only=True)] == [twin]
 
 
 def test_a_namesake_made_by_hand_with_the_same_tags_is_a_create_only_mismatch(cloud, account, stack, writes):
@@ -167,7 +167,7 @@ def test_a_denied_write_fails_at_once(cloud, account, stack):
 def test_a_dynamic_reference_is_not_drift_and_is_never_written(cloud, account, stack, writes):
     made = stack.create(ecs_cluster(tags={"a": "1", "b": "1"}))
     stack.resources[LOGICAL_ID].metadata["cdk-settle:spec"]["Tags"]["b"] = "{{resolve:ssm:b}}"
-    assert (found(account), drift.detect(account, "App").resources[0].unchecked) == ([], ["tags.b"])
+    assert (found(account), drift.detect(account, "App").resources[0].dynamic_reference_paths) == ([], ["tags.b"])
 
     tag(cloud, made.arn, a="2")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from cdk_settle_cli.planning.expressions import Evaluator, changed_paths
-from cdk_settle_cli.planning.symbols import Meanings, is_secret, is_symbolic, symbol
+from cdk_settle_cli.planning.symbols import SymbolValues, contains_symbol, is_secret, symbol
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
 ARN = symbol("Role", "Arn")
@@ -59,17 +59,17 @@ def test_an_expression_has_cloudformations_value(expression, value):
 def test_what_cannot_be_worked_out_equals_only_itself():
     first, second = ({"Fn::Select": [index, {"Fn::Split": ["/", ROLE]}]} for index in (0, 1))
 
-    assert is_symbolic(evaluate(first))
+    assert contains_symbol(evaluate(first))
     assert evaluate(first) == evaluate(first) != evaluate(second)
 
 
 def test_a_deployed_value_is_reused_in_other_expressions():
-    meanings = Meanings()
+    meanings = SymbolValues()
     meanings.learn(evaluate({"Role": ROLE}), {"Role": "arn:role"})
 
     wanted = evaluate([{"Fn::Sub": "<${Role.Arn}>"}, {"Fn::GetAtt": ["Role", "RoleId"]}])
 
-    assert meanings.fill_in(wanted) == ["<arn:role>", UNKNOWN]
+    assert meanings.substitute(wanted) == ["<arn:role>", UNKNOWN]
 
 
 def test_what_is_made_from_a_secret_is_secret():

@@ -7,9 +7,9 @@ from aws_cdk import Fn
 
 from cdk_settle import RunningSteps
 from cdk_settle_cli.planning import plan_file
-from cdk_settle_cli.planning.gate import Gate
+from cdk_settle_cli.planning.fail_on import FailOn
 from cdk_settle_cli.planning.model import Action, Entry
-from cdk_settle_cli.planning.schemas import Schemas
+from cdk_settle_cli.planning.schemas import ResourceSchemas
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK
 from tests.cli.organization import HOME, PROD, REGION, write_assembly
@@ -60,7 +60,7 @@ def plus(template, **sections):
     ],
 )
 def test_spellings(options):
-    assert str(Gate.parse(options)) == "--fail-on replace,delete"
+    assert str(FailOn.parse(options)) == "--fail-on replace,delete"
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_a_native_resource_is_judged_by_its_schema(check, type_name, before, aft
 def test_only_its_provider_knows_whether_a_custom_resource_is_replaced(account):
     update = Entry("It", "Custom::Thing", Action.UPDATE, "id", [Difference("Size.Width", hidden=True)])
 
-    judged = Schemas(account).judged(update, {"Size": {"Width": "1"}}, {"Size": {"Width": "2"}})
+    judged = ResourceSchemas(account).classify_update(update, {"Size": {"Width": "1"}}, {"Size": {"Width": "2"}})
 
     assert (judged.action, judged.forcing) == ("may-replace", ["Size"])
 

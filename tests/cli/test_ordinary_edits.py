@@ -134,7 +134,7 @@ def test_a_configuration_that_is_edited_on_a_group_is_drift_with_its_key(cloud, 
 
     (finding,) = drift.detect(account, "App").findings
 
-    assert ("spark-defaults/memory" in finding.summary, finding.mendable) == (True, in_place)
+    assert ("spark-defaults/memory" in finding.summary, finding.is_fixable) == (True, in_place)
     assert SECRET not in json.dumps(asdict(finding))
 
 

@@ -1,7 +1,7 @@
 import pytest
 from aws_cdk import RemovalPolicy
 
-from cdk_settle_cli import disposal, inventory
+from cdk_settle_cli import deletion, inventory, release, resource_lookup
 from cdk_settle_handlers.deployed.errors import CommandError
 from tests.cli.outsiders import start_service
 from tests.support.stacks import live, tags_of
@@ -17,16 +17,16 @@ def orphan(stack, template):
 
 
 def prepare(account, arn, *, force=False):
-    return disposal.prepare_deletion(account, disposal.find(account, arn), force=force)
+    return deletion.prepare_deletion(account, resource_lookup.find(account, arn), force=force)
 
 
 def delete(account, arn, *, force=False):
-    disposal.delete(account, prepare(account, arn, force=force))
+    deletion.delete(account, prepare(account, arn, force=force))
 
 
 def test_each_way_of_becoming_an_orphan_is_named(account, stack):
     def orphans():
-        return {item.name: item.reason for item in inventory.take(account, orphans_only=True)}
+        return {item.name: item.reason for item in inventory.list_resources(account, orphans_only=True)}
 
     stack.create(ecs_cluster(cluster_name="first", **RETAIN))
     assert orphans() == {}
@@ -41,8 +41,8 @@ def test_each_way_of_becoming_an_orphan_is_named(account, stack):
 def test_the_cluster_that_batch_makes_is_unmarked(account, stack):
     made = stack.create(batch_environment(tags={"team": "a"}))
 
-    assert [item.arn for item in inventory.take(account)] == [made.arn]
-    assert [item.ownership for item in inventory.take(account, unmarked_too=True)] == ["held", "unmarked"]
+    assert [item.arn for item in inventory.list_resources(account)] == [made.arn]
+    assert [item.ownership for item in inventory.list_resources(account, include_unmarked=True)] == ["held", "unmarked"]
 
 
 def test_an_attached_queue_goes_only_with_force(cloud, account, stack, writes):
@@ -109,32 +109,32 @@ def test_a_forged_marker_does_not_get_a_held_resource_deleted(cloud, account, st
 
 def test_an_orphan_that_is_adopted_while_the_question_is_open_is_not_deleted(cloud, account, stack, writes):
     made = orphan(stack, ecs_cluster(cluster_name="web", **RETAIN))
-    deletion = prepare(account, made.arn)
+    prepared = prepare(account, made.arn)
     stack.create(ecs_cluster(adopt="web"))
 
     with pytest.raises(CommandError, match="markers have changed"):
-        disposal.delete(account, deletion)
+        deletion.delete(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
 
 
 def test_a_queue_that_is_attached_while_the_question_is_open_is_not_deleted(cloud, account, stack, writes):
     made = orphan(stack, batch_environment(**RETAIN))
-    deletion = prepare(account, made.arn, force=True)
+    prepared = prepare(account, made.arn, force=True)
     order = [{"order": 1, "computeEnvironment": made.arn}]
     cloud.batch.create_job_queue(jobQueueName="nightly", priority=1, computeEnvironmentOrder=order)
 
     with pytest.raises(CommandError, match="would now also delete the job queue nightly"):
-        disposal.delete(account, deletion)
+        deletion.delete(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
 
 
 def test_services_go_only_if_they_were_shown(cloud, account, stack, writes):
     made = orphan(stack, ecs_cluster(**RETAIN))
-    deletion = prepare(account, made.arn)
+    prepared = prepare(account, made.arn)
     start_service(cloud, made.arn)
 
     with pytest.raises(CommandError, match=r"would now also delete its services \(1\)"):
-        disposal.delete(account, deletion)
+        deletion.delete(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
     with stack.world.expecting_loss("service"):
         delete(account, made.arn)
@@ -143,10 +143,10 @@ def test_services_go_only_if_they_were_shown(cloud, account, stack, writes):
 
 
 def test_a_question_that_is_left_open_does_not_use_up_the_time(cloud, account, stack):
-    deletion = prepare(account, orphan(stack, batch_environment(**RETAIN)).arn)
+    prepared = prepare(account, orphan(stack, batch_environment(**RETAIN)).arn)
     cloud.clock.advance(3600)
 
-    disposal.delete(account, deletion)
+    deletion.delete(account, prepared)
 
     assert live(cloud) == []
 
@@ -177,7 +177,7 @@ def test_force_finishes_a_delete_that_the_stack_failed_at(cloud, account, stack)
 def test_a_released_resource_outlives_its_stack(cloud, account, stack):
     made = stack.create(ecs_cluster(tags={"team": "a"}))
 
-    disposal.release(account, disposal.find(account, made.arn))
+    release.remove_marker_tags(account, resource_lookup.find(account, made.arn))
     stack.delete()
 
     assert tags_of(cloud, made.arn) == {"team": "a"}
@@ -194,4 +194,4 @@ def test_a_released_resource_outlives_its_stack(cloud, account, stack):
 )
 def test_an_arn_that_leads_nowhere_is_explained(account, arn, complaint):
     with pytest.raises(CommandError, match=complaint):
-        disposal.find(account, arn)
+        resource_lookup.find(account, arn)

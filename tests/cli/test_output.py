@@ -6,16 +6,18 @@ import pytest
 
 from cdk_settle_cli import main
 from cdk_settle_cli.commands import Commands
-from cdk_settle_cli.inventory import Item, Ownership
-from cdk_settle_cli.output import views
-from cdk_settle_cli.output.terminal import Page
+from cdk_settle_cli.inventory import InventoryItem, Ownership
+from cdk_settle_cli.output import drift_view, inventory_view
+from cdk_settle_cli.output.terminal import Printer
 from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.drift import Finding, Problem
+from cdk_settle_handlers.deployed.findings import Finding, Problem
 
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
 NASTY = "[red]x[/red]:smile:\x1b[2J\x9b\n\u202e"
-ITEM = Item(TYPE, ARN, ARN, "name", "ACTIVE", Ownership.ORPHAN, NASTY, "id", NASTY, reason="its stack is deleted")
+ITEM = InventoryItem(
+    TYPE, ARN, ARN, "name", "ACTIVE", Ownership.ORPHAN, NASTY, "id", NASTY, reason="its stack is deleted"
+)
 
 
 class Screen(io.StringIO):
@@ -33,8 +35,10 @@ def a_narrow_colour_terminal(monkeypatch):
 
 def shown(stream):
     difference = Difference(f"tags.{NASTY}", NASTY, "b")
-    views.inventory(Page(stream), [ITEM], "us-east-1", "resources")
-    views.findings(Page(stream), [Finding("It", "App", "It", TYPE, ARN, Problem.MARKERS, NASTY, [difference])])
+    inventory_view.print_inventory(Printer(stream), [ITEM], "us-east-1", "resources")
+    drift_view.print_findings(
+        Printer(stream), [Finding("It", "App", "It", TYPE, ARN, Problem.MARKERS, NASTY, [difference])]
+    )
     return stream.getvalue()
 
 
@@ -99,7 +103,7 @@ def test_an_interrupt_is_quiet(monkeypatch, capsys):
 
 def test_a_narrow_encoding_gets_escapes(monkeypatch):
     monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "ascii"))
-    monkeypatch.setattr(Commands, "list", lambda self, **_: self._page.line("café") or 0)
+    monkeypatch.setattr(Commands, "list", lambda self, **_: self._printer.line("café") or 0)
 
     assert main.run(["list"]) == 0
     assert pipe.buffer.getvalue() == b"caf\\xe9\n"

@@ -131,18 +131,20 @@ def test_apply_names_what_moved_and_takes_the_same_plan_once_it_is_back(cloud, a
     made = stack.create(before)
     approved = plan(after)
 
-    def objections(template=after):
-        return applying.apply(account, approved, assemble(template, "moved"), lambda: stack.update(template)).objections
+    def refusal_reasons(template=after):
+        return applying.apply(
+            account, approved, assemble(template, "moved"), lambda: stack.update(template)
+        ).refusal_reasons
 
     tamper(cloud, made.arn, "x")
-    assert objections() == [f'{LOGICAL_ID}: tags.team was as deployed, and is now "x"']
+    assert refusal_reasons() == [f'{LOGICAL_ID}: tags.team was as deployed, and is now "x"']
     stack.update(ecs_cluster(tags={"team": "c"}))
-    assert "stack App: template changed" in objections()
+    assert "stack App: template changed" in refusal_reasons()
     stack.update(before)
-    assert "the assembly: template changed" in objections(ecs_cluster(tags={"team": "d"}))
+    assert "the assembly: template changed" in refusal_reasons(ecs_cluster(tags={"team": "d"}))
     assert (writes(), user_tags(cloud, made.arn)) == ([], {"team": "a"})
 
-    assert objections() == []
+    assert refusal_reasons() == []
     assert user_tags(cloud, made.arn) == {"team": "b"}
 
 
@@ -152,7 +154,7 @@ def test_apply_restores_a_marker_before_it_deploys(cloud, account, stack, plan, 
 
     applied = applying.apply(account, plan(after), assemble(after), lambda: stack.update(after))
 
-    assert (applied.objections, applied.remaining, user_tags(cloud, made.arn)) == ([], [], {"team": "b"})
+    assert (applied.refusal_reasons, applied.remaining, user_tags(cloud, made.arn)) == ([], [], {"team": "b"})
 
 
 def test_apply_fixes_drift_that_the_deploy_passes_by(cloud, account, stack, plan, assemble):
@@ -171,7 +173,7 @@ def test_apply_refuses_a_plan_with_a_refusal(cloud, account, plan, assemble):
 
     applied = applying.apply(account, plan(template), assemble(template), lambda: pytest.fail("it deployed"))
 
-    assert "already exists" in applied.objections[0]
+    assert "already exists" in applied.refusal_reasons[0]
     assert live(cloud) == [arn]
 
 
@@ -196,7 +198,7 @@ def test_apply_refuses_to_delete_a_service_that_came_after_the_plan(cloud, accou
 
     applied = applying.apply(account, approved, assemble(EMPTY), lambda: stack.deploy(EMPTY))
 
-    assert applied.objections == [f"{LOGICAL_ID}: the number of services was 0, and is now 1"]
+    assert applied.refusal_reasons == [f"{LOGICAL_ID}: the number of services was 0, and is now 1"]
     assert live(cloud) == [arn]
 
 
@@ -290,4 +292,4 @@ def test_a_first_plan_that_is_applied_twice_has_one_objection(account, stack, pl
 
     applied = applying.apply(account, approved, assemble(ecs_cluster()), lambda: pytest.fail("it deployed"))
 
-    assert applied.objections == [f'stack App: id was unset, and is now "{stack.stack_id}"']
+    assert applied.refusal_reasons == [f'stack App: id was unset, and is now "{stack.stack_id}"']

@@ -65,7 +65,7 @@ def test_apply_does_not_claim_success_when_cdk_skips_the_deploy(cloud, publish, 
         applying.apply(account, approved, assemble(template), lambda: None)
     applied = applying.apply(account, approved, assemble(template), lambda: stack.update(template))
 
-    assert (applied.objections, user_tags(cloud, made.arn)) == ([], {"team": "green"})
+    assert (applied.refusal_reasons, user_tags(cloud, made.arn)) == ([], {"team": "green"})
 
 
 def test_a_move_shows_even_if_metadata_already_has_the_new_value(cloud, publish, stack, plan):
@@ -113,7 +113,7 @@ def test_apply_refuses_when_a_value_that_a_native_resource_reads_has_moved(publi
 
     applied = applying.apply(account, approved, assemble(template), lambda: pytest.fail("it deployed"))
 
-    assert applied.objections == ["output Colour of stack Base in us-east-1: value changed"]
+    assert applied.refusal_reasons == ["output Colour of stack Base in us-east-1: value changed"]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def test_clusters_are_described_in_batches_and_their_stack_is_listed_once(cloud,
         arn = cloud.ecs.create_cluster(clusterName=name, tags=copied)["cluster"]["clusterArn"]
         stack.resources[name] = Resource(**{**vars(original), "logical_id": name, "physical_id": arn})
 
-    items, listing = calls_of(cloud, lambda: inventory.take(account))
+    items, listing = calls_of(cloud, lambda: inventory.list_resources(account))
     report, drifting = calls_of(cloud, lambda: drift.detect(account, "App"))
 
     assert (len(items), {item.ownership for item in items}) == (150, {"held"})
@@ -39,7 +39,7 @@ def test_emrs_rate_limit_slows_a_listing_with_few_refused_calls(cloud, account, 
         cloud.emr.run_job_flow(**launch)
     cloud.clock.advance(60)
 
-    items, calls = calls_of(cloud, lambda: inventory.take(account))
+    items, calls = calls_of(cloud, lambda: inventory.list_resources(account))
 
     assert len(items) == 60
     assert 0 < sum(bool(call.error) for call in calls) <= 6

@@ -3,7 +3,7 @@
 import pytest
 
 from cdk_settle import EmrStep
-from cdk_settle_cli import disposal, inventory
+from cdk_settle_cli import deletion, inventory, resource_lookup
 from cdk_settle_cli.planning import applying
 from cdk_settle_handlers.deployed import drift, repair
 from cdk_settle_handlers.deployed.errors import CommandError
@@ -31,8 +31,8 @@ def test_status_list_and_plan_show_it_and_it_is_no_change_and_no_orphan(account,
     assert (shown["id"], "nightly" in shown["awaiting"]) == (retiring, True)
     assert f"retiring {retiring}" in onlooker.report()
 
-    assert {one.id: one.ownership for one in inventory.take(account)}[retiring] == "retiring"
-    assert inventory.take(account, orphans_only=True) == []
+    assert {one.id: one.ownership for one in inventory.list_resources(account)}[retiring] == "retiring"
+    assert inventory.list_resources(account, orphans_only=True) == []
 
     planned = plan(NEXT)
     assert ([(one.action, one.id) for one in planned.changes], planned.has_changes) == ([("retiring", retiring)], False)
@@ -48,10 +48,10 @@ def test_drift_reports_it_after_a_day(account, stack, retiring):
 
 
 def test_the_command_that_drift_gives_ends_it(cloud, account, world, retiring):
-    deletion = disposal.prepare_deletion(account, disposal.find(account, retiring), force=False)
+    prepared = deletion.prepare_deletion(account, resource_lookup.find(account, retiring), force=False)
 
     with world.expecting_loss("step"):
-        disposal.delete(account, deletion)
+        deletion.delete(account, prepared)
     world.run_until_idle()
 
     assert retiring not in live(cloud)
@@ -62,7 +62,7 @@ def test_a_saved_plan_does_not_go_stale_because_it_has_retired(account, stack, p
     approved = plan(tagged)
     stack.world.run_until_idle()
 
-    assert applying.apply(account, approved, assemble(tagged), lambda: stack.deploy(tagged)).objections == []
+    assert applying.apply(account, approved, assemble(tagged), lambda: stack.deploy(tagged)).refusal_reasons == []
 
 
 @pytest.mark.slow
@@ -106,4 +106,4 @@ def test_reconcile_never_lets_a_protected_cluster_end(cloud, account, stack, wri
     report = drift.detect(account, "App")
     repair.fix(account, report)
 
-    assert ([one.mendable for one in report.findings], writes()) == ([False], [])
+    assert ([one.is_fixable for one in report.findings], writes()) == ([False], [])

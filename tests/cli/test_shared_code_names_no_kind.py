@@ -23,14 +23,14 @@ def findings(package, search):
 
 
 def lines_that_read_the_registry_on_import(source):
-    def visit(node):
+    def outcome(node):
         if isinstance(node, ast.Name) and node.id == "KINDS":
             yield node.lineno
         elif not isinstance(node, ast.FunctionDef | ast.Lambda):
             for child in ast.iter_child_nodes(node):
-                yield from visit(child)
+                yield from outcome(child)
 
-    return list(visit(ast.parse(source)))
+    return list(outcome(ast.parse(source)))
 
 
 @PACKAGES

@@ -223,7 +223,7 @@ def test_a_huge_log_takes_little_memory(account, upload):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 
-    assert (line[:4], line[-8:], len(line)) == ("...x", "xthe end", 3 + logs.MOST_BYTES)
+    assert (line[:4], line[-8:], len(line)) == ("...x", "xthe end", 3 + logs.MAX_TAIL_BYTES)
     assert peak < 5_000_000
 
 

@@ -9,8 +9,8 @@ from aws_cdk import Duration
 from rich.console import Console
 
 from cdk_settle import EmrCluster, EmrStep
-from cdk_settle_cli.output.terminal import Page
-from cdk_settle_cli.watching.board import Board
+from cdk_settle_cli.output.terminal import Printer
+from cdk_settle_cli.watching.live_display import LiveDisplay
 from cdk_settle_cli.watching.snapshot import Failure, ResourceStatus, Snapshot
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.runtime.activity import Capacity
@@ -312,7 +312,7 @@ def test_the_board_fits_the_screen_and_keeps_what_is_at_work(count, last):
     )
     failure = Failure("Bad", "AWS::S3::Bucket", NASTY * 30)
     resources = [*[resting] * (count - 1), working]
-    board, screen = Board(Page(io.StringIO()), lambda: 0), io.StringIO()
+    board, screen = LiveDisplay(Printer(io.StringIO()), lambda: 0), io.StringIO()
     board.show(Snapshot("App", "id", "CREATE_IN_PROGRESS", None, None, None, None, resources, [], [failure], []))
 
     Console(file=screen, width=80, height=14).print(board)

@@ -13,7 +13,7 @@ from bench.neighbours import BUSY, populate
 from bench.report import Row
 from cdk_settle_cli.output.terminal import Terminal
 from cdk_settle_cli.planning.planner import make_plan
-from cdk_settle_cli.watching.commands import Watching
+from cdk_settle_cli.watching.commands import StackMonitor
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
@@ -89,5 +89,5 @@ def _plan(cloud: Cloud, declared: Json) -> None:
 
 def _status(cloud: Cloud) -> None:
     with redirect_stdout(io.StringIO()):
-        watching = Watching(cloud.session("operator"), Terminal(as_json=True), cloud.clock.now, cloud.clock.sleep)
+        watching = StackMonitor(cloud.session("operator"), Terminal(as_json=True), cloud.clock.now, cloud.clock.sleep)
         watching.status("App", with_logs=False)

@@ -28,7 +28,9 @@ Command = Callable[[Account], int]
 """Returns the number of resources that it found in order."""
 
 COMMANDS: dict[str, Command] = {
-    "list": lambda account: sum(item.ownership is inventory.Ownership.HELD for item in inventory.take(account)),
+    "list": lambda account: sum(
+        item.ownership is inventory.Ownership.HELD for item in inventory.list_resources(account)
+    ),
     "drift": lambda account: sum(not one.findings for one in drift.detect(account, "App").resources),
 }
 

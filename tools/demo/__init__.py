@@ -1,1 +1,1 @@
-"""Takes the project's app.py through its whole life on the local cloud, and checks each step. `make demo` runs it."""
+"""Creates, updates, replaces and destroys app.py's resources on the local cloud. `make demo` runs this package."""

@@ -20,7 +20,7 @@ from local_cloud.environment import PROJECT
 def main() -> int:
     console = Console(highlight=False, markup=False)
     try:
-        # Never the caller's own account: this fails unless the process runs under tools/local-cloud.
+        # This fails unless the process runs under tools/local-cloud, so a real account is never used.
         cloud = LoopbackCloud.attach()
     except LoopbackCloudError:
         print("demo: it needs the local cloud. Run `make demo`.", file=sys.stderr)
@@ -42,7 +42,7 @@ def main() -> int:
                 console.print("\n".join(f"  ✗ {problem}" for problem in problems), style="red")
                 return 1
             elapsed = f" ({time.monotonic() - started:.0f} s)"
-            console.print(Text.assemble((f"  ✓ {step.verdict}", "green"), (elapsed, "dim")))
+            console.print(Text.assemble((f"  ✓ {step.success_message}", "green"), (elapsed, "dim")))
             before = after
     console.print("\nEvery step did what it should. With AWS credentials, `cdk deploy` takes the same app to AWS.")
     return 0
@@ -51,7 +51,7 @@ def main() -> int:
 def cdk_options(step: Step, assembly: str) -> dict[str, str]:
     """The cdk command reads any option from a CDK_ variable, so the commands can be shown just as they run."""
     options = {"CDK_OUTPUT": assembly, "CDK_PROGRESS": "events", "CDK_REQUIRE_APPROVAL": "never", "FORCE_COLOR": "0"}
-    # CDK's template validation takes seconds to load, so only the first deploy pays for it.
+    # CDK's template validation takes seconds to load, so only the first deploy runs it.
     return options if step is CREATE else options | {"CDK_VALIDATION": "false"}
 
 

@@ -11,17 +11,17 @@ from rich.text import Text
 
 from demo.live import Resource
 
-CHANGED = "bold yellow"
-_EVENT = re.compile(r"\|\s*(?P<status>[A-Z_]+)\s*\|\s*(?P<type>\S+::\S+)\s*\|\s*(?P<name>\S+)")
+CHANGED_STYLE = "bold yellow"
+_STACK_EVENT_LINE = re.compile(r"\|\s*(?P<status>[A-Z_]+)\s*\|\s*(?P<type>\S+::\S+)\s*\|\s*(?P<name>\S+)")
 
 
 def follow(console: Console, output: Iterable[str]) -> str:
-    """Spins on the latest stack event, and prints those that finish one of our resources. Returns all the output."""
+    """Show the latest stack event in a spinner, and print each finished cdk-settle resource. Return all output."""
     lines = []
     with console.status(Text("starting", "dim")) as spinner:
         for line in output:
             lines.append(line)
-            if event := _EVENT.search(line):
+            if event := _STACK_EVENT_LINE.search(line):
                 summary = Text(f"{event['status']}  {event['type']}", "dim")
                 spinner.update(summary)
                 if event["type"].startswith("Custom::Settle") and not event["status"].endswith("IN_PROGRESS"):
@@ -30,7 +30,7 @@ def follow(console: Console, output: Iterable[str]) -> str:
 
 
 def table(before: Sequence[Resource], after: Sequence[Resource]) -> Padding:
-    """What differs from the step before stands out."""
+    """Make a table of the resources, and highlight what changed since the previous step."""
     rows = Table(box=box.SIMPLE_HEAD, border_style="dim", show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in "Kind", "Id", "State":
         rows.add_column(heading, no_wrap=True)
@@ -39,9 +39,9 @@ def table(before: Sequence[Resource], after: Sequence[Resource]) -> Padding:
     for one in after:
         old = earlier.get(one.kind, one)
         settings = (
-            Text(f"{name}={value}", "" if value == old.settings[name] else CHANGED)
+            Text(f"{name}={value}", "" if value == old.settings[name] else CHANGED_STYLE)
             for name, value in one.settings.items()
         )
-        id = Text(one.id, "" if one.id == old.id else CHANGED)
+        id = Text(one.id, "" if one.id == old.id else CHANGED_STYLE)
         rows.add_row(one.kind, id, Text(one.state), Text(" ").join(settings))
     return Padding(rows, (1, 0, 1, 2), expand=False)

@@ -1,4 +1,4 @@
-"""What is alive, by the ECS, Batch and EMR APIs, cut down to what the demo shows."""
+"""Reads the live resources from the ECS, Batch and EMR APIs, with only the settings that the demo shows."""
 
 from dataclasses import dataclass
 
@@ -16,10 +16,10 @@ class Resource:
 
 
 def live_resources(cloud: LoopbackCloud) -> list[Resource]:
-    return [_shown(one) for one in live(cloud).values()]
+    return [_summarize(one) for one in live(cloud).values()]
 
 
-def _shown(one: Described) -> Resource:
+def _summarize(one: Described) -> Resource:
     described = one.settings
     if one.service == "ecs":
         settings = {setting["name"]: setting["value"] for setting in described.get("settings", [])}

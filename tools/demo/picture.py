@@ -17,9 +17,9 @@ from rich.console import Console
 from rich.text import Text
 
 from cdk_settle import BatchEc2Environment, EcsCluster, EmrCluster, EmrStep, EmrTaskGroup
-from cdk_settle_cli.output.terminal import Page
-from cdk_settle_cli.watching.board import Board
-from cdk_settle_cli.watching.following import Follower
+from cdk_settle_cli.output.terminal import Printer
+from cdk_settle_cli.watching.live_display import LiveDisplay
+from cdk_settle_cli.watching.polling import StackPoller
 from cdk_settle_cli.watching.snapshot import Snapshot
 from cdk_settle_handlers.cloudformation.handler import Handler
 from cdk_settle_handlers.deployed.account import Account
@@ -27,7 +27,7 @@ from cdk_settle_testing import Cloud, Timings, World
 
 STACK = "Analytics"
 PICTURE = Path(__file__).parents[2] / "docs/watch.svg"
-_SECONDS_IN = 200
+_SCREENSHOT_AFTER_SECONDS = 200
 
 
 def template(*, grown: bool) -> Any:
@@ -43,32 +43,32 @@ def template(*, grown: bool) -> Any:
     return Template.from_stack(stack).to_json()
 
 
-class Camera(Board):
-    """Prints the first screen from a given time on."""
+class ScreenshotDisplay(LiveDisplay):
+    """Prints the display once, at the first snapshot after a given time."""
 
     def __init__(self, console: Console, clock: Callable[[], float], due: float) -> None:
-        super().__init__(Page(io.StringIO()), clock)
-        self._console, self._due = console, due
+        super().__init__(Printer(io.StringIO()), clock)
+        self._console, self._screenshot_time = console, due
 
     def show(self, snapshot: Snapshot) -> None:
         super().show(snapshot)
-        if self._clock() >= self._due:
+        if self._clock() >= self._screenshot_time:
             self._console.print(self)
-            self._due = float("inf")
+            self._screenshot_time = float("inf")
 
 
 def picture() -> str:
     console = Console(file=io.StringIO(), record=True, width=88, height=40, color_system="truecolor")
     console.print(Text.assemble(("$ ", "dim"), f"cdk-settle watch {STACK}"))
-    random.seed(0)  # The handler's jitter.
+    random.seed(0)  # This makes the handler's jitter repeatable.
     with Cloud(timings=Timings(emr_resizing=300)) as cloud:
         world = World(cloud, lambda session, clock, put: Handler(session, clock.now, clock.sleep, put))
         if not (first := world.stack(STACK).deploy(template(grown=False))).ok:
             sys.exit(f"The first deploy failed: {first.reason}")
         cloud.faults.emr_step_lasts("backfill", 600)
         world.stack(STACK).start_deploy(template(grown=True))
-        camera = Camera(console, cloud.clock.now, due=cloud.clock.now() + _SECONDS_IN)
-        Follower(Account(cloud.session("operator"), cloud.clock.now, world.run_for), STACK, camera, wait=0).follow()
+        display = ScreenshotDisplay(console, cloud.clock.now, due=cloud.clock.now() + _SCREENSHOT_AFTER_SECONDS)
+        StackPoller(Account(cloud.session("operator"), cloud.clock.now, world.run_for), STACK, display, wait=0).follow()
     svg = console.export_svg(title="cdk-settle watch, on an emulated account", unique_id="watch")
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # Rich would have each reader's browser fetch a font from a third party.

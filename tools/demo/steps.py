@@ -1,27 +1,27 @@
-"""The steps of the demo, and what must be alive after each."""
+"""Defines the steps of the demo, and the resources that must exist after each step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from demo.live import Resource
 
-READY = {"ECS": "ACTIVE", "Batch": "VALID", "EMR": "WAITING"}
+READY_STATES = {"ECS": "ACTIVE", "Batch": "VALID", "EMR": "WAITING"}
 
 
 @dataclass(frozen=True)
 class Step:
     title: str
     arguments: tuple[str, ...]
-    # What the step has shown, once `problems` finds none.
-    verdict: str
-    # The settings of the one resource of each kind.
+    # This message is printed if `problems` finds nothing.
+    success_message: str
+    # These are the expected settings of each kind's resource.
     expected: dict[str, dict[str, str]] = field(default_factory=dict)
     keeps_ids: bool = False
 
     def problems(self, before: Sequence[Resource], after: Sequence[Resource]) -> list[str]:
         problems = []
         old_ids = {one.id for one in before}
-        for kind, ready in READY.items():
+        for kind, ready in READY_STATES.items():
             found = [one for one in after if one.kind == kind]
             wanted = 1 if kind in self.expected else 0
             if len(found) != wanted:

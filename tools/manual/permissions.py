@@ -11,7 +11,7 @@ from cdk_settle_handlers.kinds.emr_cluster import iam as emr
 from cdk_settle_handlers.model.iam import Grant, Scope
 
 _HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
-_IF_CHECKED = check.if_marked_by(["a checked stack"])
+_IF_CHECKED = check.if_tagged_by_stacks(["a checked stack"])
 _ELSEWHERE = "Only another stack of the same root has this kind"
 _GRANTS = {
     "provider": {
@@ -52,7 +52,7 @@ _GRANTS = {
     "drift_check": {
         "Always": [*check.read_stacks(["the checked stacks"]), *check.publish_metrics()],
         "In a nested stack": check.read_root_stack("its root stack"),
-        "`topic`": check.tell_topic(_HERE, "that topic"),
+        "`topic`": check.publish_to_topic(_HERE, "that topic"),
         "ECS": ecs.check_drift(_HERE),
         "ECS with `fix`": ecs.repair_drift(_HERE, _IF_CHECKED),
         "Batch": batch.check_drift(_HERE),

@@ -1,1 +1,1 @@
-"""What the command prints."""
+"""Formats and prints the command's output."""

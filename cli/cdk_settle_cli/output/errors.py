@@ -1,4 +1,4 @@
-"""Puts whatever went wrong into one line. This module is cheap to import."""
+"""Formats any exception as one line. This module must stay quick to import."""
 
 from __future__ import annotations
 

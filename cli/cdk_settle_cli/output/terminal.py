@@ -1,4 +1,4 @@
-"""Writes lines of text. Nothing that passes through here is read as markup."""
+"""Writes text to the terminal. The text is never interpreted as Rich markup."""
 
 from __future__ import annotations
 
@@ -15,23 +15,23 @@ from cdk_settle_handlers.deployed.errors import CommandError
 
 from .text import escaped
 
-Piece = str | tuple[str, str]
-"""Text, or text and its style."""
+StyledText = str | tuple[str, str]
+"""Plain text, or a pair of text and its Rich style."""
 
 
-class Page:
+class Printer:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self.console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
         self.width = self.console.width if stream.isatty() else None
-        """None in a pipe, where a line is never broken."""
+        """The terminal's width. It is None in a pipe, where lines are not wrapped."""
 
     @property
     def can_redraw(self) -> bool:
         return self.width is not None and self.console.is_interactive
 
-    def line(self, *pieces: Piece, indent: int = 0) -> None:
-        """A long line is left for the terminal to fold, so that an ARN or a command can be copied whole."""
+    def line(self, *pieces: StyledText, indent: int = 0) -> None:
+        """Print one line without wrapping it, so that an ARN or a command can be copied whole."""
         text = Text(" " * indent)
         for piece in pieces:
             words, style = (piece, "") if isinstance(piece, str) else piece
@@ -41,7 +41,7 @@ class Page:
         self._stream.write(rendered.get())
         self._stream.flush()
 
-    def prose(self, text: str, *, indent: int = 0, style: str = "") -> None:
+    def paragraph(self, text: str, *, indent: int = 0, style: str = "") -> None:
         lines = [text]
         if self.width:
             room = max(self.width - indent, 20)
@@ -51,23 +51,23 @@ class Page:
 
 
 class Terminal:
-    """With --json, standard output holds the result alone, and what is meant for a person goes to standard error."""
+    """With --json, only the result goes to standard output, and all other text goes to standard error."""
 
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
-        self._aside = Page(sys.stderr)
-        self.page = self._aside if as_json else Page(sys.stdout)
+        self._stderr = Printer(sys.stderr)
+        self.printer = self._stderr if as_json else Printer(sys.stdout)
 
-    def result(self, document: Any) -> None:
+    def print_json(self, document: Any) -> None:
         if self.as_json:
             print(json.dumps(document, indent=2), flush=True)
 
-    def record(self, document: Any) -> None:
-        """One of a stream of results, on a line of its own."""
+    def print_json_line(self, document: Any) -> None:
+        """Print one JSON document on a single line."""
         print(json.dumps(document), flush=True)
 
-    def progress(self, news: str) -> None:
-        self._aside.line((news, "dim"), indent=2)
+    def progress(self, message: str) -> None:
+        self._stderr.line((message, "dim"), indent=2)
 
     def confirm(self, question: str, *, yes: bool) -> None:
         if yes:

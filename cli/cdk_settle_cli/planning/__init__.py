@@ -1,1 +1,1 @@
-"""Plans a deploy from an assembly, the deployed stack and the live cloud; saves the plan; applies it."""
+"""Plans a deploy from a cloud assembly, the deployed stack and the live resources. Saves and applies plans."""

@@ -1,4 +1,4 @@
-"""Saved plans hold these digests, so the way they are made is frozen."""
+"""Computes the SHA-256 digests in a saved plan. The computation is frozen, so that saved plans stay valid."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import Any
 
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 
-PREFIX = "sha256:"
+DIGEST_PREFIX = "sha256:"
 
 
 def digest(value: Any) -> str:
     text = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return PREFIX + hashlib.sha256(text.encode()).hexdigest()
+    return DIGEST_PREFIX + hashlib.sha256(text.encode()).hexdigest()
 
 
 def assembly_digests(stack: StackArtifact) -> dict[str, str]:

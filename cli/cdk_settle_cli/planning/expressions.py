@@ -12,22 +12,22 @@ from cdk_settle_handlers.deployed.values import stringified
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown, is_known
 
-from .symbols import FRESH, is_fresh, is_symbolic, symbol
+from .symbols import NEW_ID, contains_new_id, contains_symbol, symbol
 
-WEAK_REFERENCE = "Fn::GetStackOutput"
+GET_STACK_OUTPUT = "Fn::GetStackOutput"
 _NO_VALUE = object()
-_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+_SUB_VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
 @dataclass(frozen=True)
 class Missing:
-    """Something that a template reads, and that is not there."""
+    """The result of reading a parameter, an export or an output that does not exist."""
 
     why: str
 
 
 class References(Protocol):
-    """Each answer is a value, a symbol, an unknown or `Missing`."""
+    """Resolves a template's references. Each method returns a value, a symbol, an `Unknown` or `Missing`."""
 
     def ref(self, name: str) -> Any: ...
 
@@ -42,75 +42,75 @@ class Evaluator:
     def __init__(self, template: Values, references: References) -> None:
         self._template, self._references = template, references
         self.missing: list[str] = []
-        """Why CloudFormation will fail to evaluate what has been evaluated so far."""
+        """The reasons for which CloudFormation will fail on the expressions evaluated so far."""
 
     def evaluate(self, expression: Any) -> Any:
-        value = self._value(expression)
+        value = self._evaluate(expression)
         return None if value is _NO_VALUE else value
 
     def condition(self, name: str | None) -> Any:
-        """True, False, a symbol or UNKNOWN. What has no condition always exists."""
-        return True if name is None else self._truth({"Condition": name})
+        """Return True, False, a symbol or UNKNOWN. With no condition name, return True."""
+        return True if name is None else self._evaluate_condition({"Condition": name})
 
-    def _value(self, expression: Any) -> Any:
+    def _evaluate(self, expression: Any) -> Any:
         if isinstance(expression, list):
-            return [value for item in expression if (value := self._value(item)) is not _NO_VALUE]
+            return [value for item in expression if (value := self._evaluate(item)) is not _NO_VALUE]
         if not isinstance(expression, Mapping):
             return stringified(expression)
         if len(expression) == 1:
             ((name, argument),) = expression.items()
             if name == "Ref" or name.startswith("Fn::"):
-                return self._call(name, argument)
-        values = ((key, self._value(item)) for key, item in expression.items())
+                return self._evaluate_function(name, argument)
+        values = ((key, self._evaluate(item)) for key, item in expression.items())
         return {key: value for key, value in values if value is not _NO_VALUE and value is not None}
 
-    def _call(self, function: str, argument: Any) -> Any:
+    def _evaluate_function(self, function: str, argument: Any) -> Any:
         match function, argument:
             case "Fn::If", [str(name), then, otherwise]:
                 truth = self.condition(name)
                 if isinstance(truth, bool):
-                    return self._value(then if truth else otherwise)
+                    return self._evaluate(then if truth else otherwise)
                 certain = len(self.missing)
                 branches = [self.evaluate(then), self.evaluate(otherwise)]
-                del self.missing[certain:]  # It may be in the branch that is not taken.
-                return _opaque(function, [truth, *branches])
+                del self.missing[certain:]  # The missing value may be in the branch that is not taken.
+                return _symbol_for_call(function, [truth, *branches])
             case "Fn::Sub", str(text):
                 return self._substitute(text, {})
             case "Fn::Sub", [str(text), variables]:
-                return self._substitute(text, {name: self._value(item) for name, item in variables.items()})
-        return self._apply(function, self._value(argument))
+                return self._substitute(text, {name: self._evaluate(item) for name, item in variables.items()})
+        return self._apply_function(function, self._evaluate(argument))
 
-    def _apply(self, function: str, argument: Any) -> Any:
+    def _apply_function(self, function: str, argument: Any) -> Any:
         match function, argument:
             case "Ref", "AWS::NoValue":
                 return _NO_VALUE
             case "Ref", str(name):
-                return self._found(self._references.ref(name))
+                return self._record_if_missing(self._references.ref(name))
             case "Fn::GetAtt", str(name) if "." in name:
                 return self._references.attribute(*name.split(".", 1))
             case "Fn::GetAtt", [str(logical_id), str(name)]:
                 return self._references.attribute(logical_id, name)
             case "Fn::Join", [str(separator), list(parts)] if all(isinstance(part, str) for part in parts):
                 return separator.join(parts)
-            case "Fn::Join", [_, parts] if is_fresh(parts):
-                return FRESH
+            case "Fn::Join", [_, parts] if contains_new_id(parts):
+                return NEW_ID
             case "Fn::Select", [str(index), list(items)] if index.isdecimal() and int(index) < len(items):
                 return items[int(index)]
-        if is_known(argument) and not is_symbolic(argument):
+        if is_known(argument) and not contains_symbol(argument):
             match function, argument:
                 case "Fn::Split", [str(separator), str(text)] if separator:
                     return text.split(separator)
                 case "Fn::ImportValue", str(name):
-                    return self._found(self._references.export(name))
-                case _, {"StackName": str(), "OutputName": str()} if function == WEAK_REFERENCE:
-                    return self._found(self._references.stack_output(argument))
+                    return self._record_if_missing(self._references.export(name))
+                case _, {"StackName": str(), "OutputName": str()} if function == GET_STACK_OUTPUT:
+                    return self._record_if_missing(self._references.stack_output(argument))
                 case "Fn::FindInMap", [str(name), str(first), str(second), *options]:
                     default = options[0].get("DefaultValue", UNKNOWN) if options else UNKNOWN
                     found = self._template.get("Mappings", {}).get(name, {}).get(first, {})
                     return stringified(found.get(second, default))
-        return _opaque(function, argument)
+        return _symbol_for_call(function, argument)
 
-    def _found(self, answer: Any) -> Any:
+    def _record_if_missing(self, answer: Any) -> Any:
         if isinstance(answer, Missing):
             self.missing.append(answer.why)
             return UNKNOWN
@@ -120,39 +120,51 @@ class Evaluator:
         def variable(name: str) -> Any:
             if name.startswith("!"):
                 return f"${{{name[1:]}}}"
-            return variables[name] if name in variables else self._apply("Fn::GetAtt" if "." in name else "Ref", name)
+            return (
+                variables[name]
+                if name in variables
+                else self._apply_function("Fn::GetAtt" if "." in name else "Ref", name)
+            )
 
-        pieces = _VARIABLE.split(text)
-        return self._apply("Fn::Join", ["", [variable(one) if n % 2 else one for n, one in enumerate(pieces)]])
+        pieces = _SUB_VARIABLE.split(text)
+        return self._apply_function("Fn::Join", ["", [variable(one) if n % 2 else one for n, one in enumerate(pieces)]])
 
-    def _truth(self, expression: Any) -> Any:
+    def _evaluate_condition(self, expression: Any) -> Any:
         match expression:
             case {"Condition": str(name)}:
                 if name not in self._template.get("Conditions", {}):
                     raise CommandError(f"the template uses the condition {name!r}, but does not define it.")
-                return self._truth(self._template["Conditions"][name])
+                return self._evaluate_condition(self._template["Conditions"][name])
             case {"Fn::Equals": [left, right]}:
                 sides = [self.evaluate(left), self.evaluate(right)]
-                return sides[0] == sides[1] if is_known(sides) and not is_symbolic(sides) else _opaque("==", sides)
+                return (
+                    sides[0] == sides[1]
+                    if is_known(sides) and not contains_symbol(sides)
+                    else _symbol_for_call("==", sides)
+                )
             case {"Fn::Not": [inner]}:
-                truth = self._truth(inner)
-                return not truth if isinstance(truth, bool) else _opaque("not", truth)
+                truth = self._evaluate_condition(inner)
+                return not truth if isinstance(truth, bool) else _symbol_for_call("not", truth)
             case {"Fn::And": list(parts)} | {"Fn::Or": list(parts)}:
-                decisive, truths = "Fn::Or" in expression, [self._truth(part) for part in parts]
+                decisive, truths = "Fn::Or" in expression, [self._evaluate_condition(part) for part in parts]
                 if any(truth is decisive for truth in truths):
                     return decisive
-                return not decisive if all(isinstance(truth, bool) for truth in truths) else _opaque(decisive, truths)
+                return (
+                    not decisive
+                    if all(isinstance(truth, bool) for truth in truths)
+                    else _symbol_for_call(decisive, truths)
+                )
         value = self.evaluate(expression)
         return value == "true" if value in ("true", "false") else value
 
 
-def _opaque(function: object, argument: Any) -> Any:
-    """A function that cannot be worked out here still gives the same result for the same argument."""
+def _symbol_for_call(function: object, argument: Any) -> Any:
+    """Represent a call that cannot be evaluated here by a symbol, so that equal calls compare equal."""
     return symbol(function, argument) if is_known(argument) else UNKNOWN
 
 
 def changed_paths(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, bool]]:
-    """Where two evaluated values differ, and whether that is only because the new one is unknown."""
+    """Yield each path where two evaluated values differ, and whether the new value there is unknown."""
     if isinstance(before, Mapping) and isinstance(after, Mapping):
         for key in {**before, **after}:
             yield from changed_paths(before.get(key), after.get(key), f"{path}.{key}" if path else key)

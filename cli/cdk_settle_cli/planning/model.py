@@ -1,4 +1,4 @@
-"""A plan, as it is shown and as it is saved."""
+"""The data of a plan. The names of the fields are keys of the JSON output and of a saved plan, and are frozen."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ class Action(StrEnum):
     RETAIN = "retain"
     RELEASE = "release"
     FORGET = "forget"
-    """It leaves the stack, and is already gone or no longer ours."""
+    """The resource leaves the stack, and is already deleted or has another owner."""
     FIX = "mend"
     DRIFT = "drift"
-    """Drift that applying the plan leaves as it is."""
+    """The resource has drift that applying the plan does not fix."""
     RETIRING = "retiring"
-    """An earlier deploy replaced it. It is no change of this one."""
+    """An earlier deploy replaced the resource, which is finishing its work. This deploy does not change it."""
     REFUSE = "refuse"
 
 
@@ -38,7 +38,7 @@ class Entry:
     id: str | None = None
     differences: list[Difference] = field(default_factory=list)
     forcing: list[str] = field(default_factory=list)
-    """The properties that force a replacement, or may."""
+    """The properties that force, or may force, a replacement."""
     drifted: list[str] = field(default_factory=list)
     """The paths at which the live resource differs from the deployed declaration."""
     reason: str | None = None
@@ -51,22 +51,22 @@ class Plan:
     region: str
     stack: str
     stack_path: str
-    """What `cdk` calls the stack."""
+    """The stack's construct path, by which `cdk` selects it."""
     stack_id: str | None
     assembly: dict[str, str]
-    """Digests of its parts."""
+    """The digests of the stack's template, settings and assets."""
     observed: dict[str, dict[str, Any]]
-    """What the plan rests on: facts by the stack or the address that they are about."""
+    """The state that the plan was made from, by stack name or resource address."""
     changes: list[Entry]
 
     @property
-    def own_changes(self) -> list[Entry]:
-        """Without the resources that earlier deploys left retiring."""
+    def changes_of_this_deploy(self) -> list[Entry]:
+        """The changes that this deploy makes, without the resources that are retiring from earlier deploys."""
         return [entry for entry in self.changes if entry.action is not Action.RETIRING]
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.own_changes)
+        return bool(self.changes_of_this_deploy)
 
     @property
     def refusals(self) -> list[Entry]:

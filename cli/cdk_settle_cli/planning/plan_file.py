@@ -1,4 +1,4 @@
-"""The saved plan. Later releases must read every version that was ever written."""
+"""Reads and writes saved plans. Later releases must be able to read every version of the format."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ VERSION = 1
 class SavedPlan:
     plan: Plan
     assembly_folder: Path
-    """Where the assembly lay. Only its content is binding."""
+    """The folder that the assembly was in. `apply` compares only the assembly's content."""
 
 
 def write(file: Path, saved: SavedPlan) -> None:
-    """Either the whole plan is there afterwards, or whatever was there before."""
-    # Relative, so that a plan and its assembly can move together.
+    """Write the file atomically."""
+    # The path is relative, so that a plan and its assembly can be moved together.
     folder = Path(os.path.relpath(saved.assembly_folder.resolve(), file.resolve().parent))
     document = {"format": FORMAT, "version": VERSION, "assembly_folder": folder.as_posix(), "plan": asdict(saved.plan)}
     text = json.dumps({**document, "digest": digest(document)}, indent=2) + "\n"
@@ -45,7 +45,7 @@ def write(file: Path, saved: SavedPlan) -> None:
 
 
 def check_writable(file: Path) -> None:
-    """Before the work of planning. A device such as /dev/stdout must not be replaced by a file."""
+    """Check the path before planning. A device such as /dev/stdout must not be replaced by a file."""
     if file.exists() and not file.is_file():
         raise CommandError(f"--out is {file}, but must be a regular file. For standard output, use --json.")
     if not file.resolve().parent.is_dir():
@@ -71,12 +71,12 @@ def read(file: Path) -> SavedPlan:
     if version != VERSION or document.pop("digest", None) != digest(document):
         raise damaged
     try:
-        plan = Plan(**{**document["plan"], "changes": [_entry(one) for one in document["plan"]["changes"]]})
+        plan = Plan(**{**document["plan"], "changes": [_entry_from_json(one) for one in document["plan"]["changes"]]})
         return SavedPlan(plan, (file.resolve().parent / document["assembly_folder"]).resolve())
     except (KeyError, TypeError, ValueError):
         raise damaged from None
 
 
-def _entry(saved: dict[str, Any]) -> Entry:
+def _entry_from_json(saved: dict[str, Any]) -> Entry:
     differences = [Difference(**one) for one in saved["differences"]]
     return Entry(**{**saved, "action": Action(saved["action"]), "differences": differences})

@@ -1,24 +1,24 @@
-"""Compares an assembly with the deployed stack and the live cloud. Nothing here writes."""
+"""Makes the plan of a root stack from its assembly, the deployed stack and the live resources. It only reads."""
 
 from __future__ import annotations
 
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from cdk_settle_handlers.deployed.drift import survey
+from cdk_settle_handlers.deployed.drift import detect_in_stack
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
-from . import natives, observations
-from .as_deployed import deployed_parameters
+from . import native_resources, observed_state
+from .check_context import CheckContext
+from .deployed_template import deployed_parameters
 from .digests import assembly_digests
+from .external_values import ExternalValues
 from .model import Action, Entry, Plan
-from .review import Review
-from .stack_planner import Shared, StackPlanner
-from .surroundings import Surroundings
-from .upstream import Offers, Upstream
+from .planned_stacks import PlannedStacks, ProvidedValues
+from .stack_planner import PlanningContext, StackPlanner
 
 
-def make_plan(account: Account, artifact: StackArtifact, review: Review | None = None) -> Plan:
+def make_plan(account: Account, artifact: StackArtifact, check: CheckContext | None = None) -> Plan:
     if artifact.account not in (None, account.id) or artifact.region not in (None, account.region):
         raise CommandError(
             f"stack {artifact.path} is for Region {artifact.region or account.region} of account "
@@ -26,27 +26,29 @@ def make_plan(account: Account, artifact: StackArtifact, review: Review | None =
             "Give the matching --profile and --region."
         )
     found = DeployedStack.find(account, artifact.stack_name)
-    deployed = found if found and not found.was_never_made else None
-    report = survey(account, deployed) if deployed else None
-    if report and review:
-        report = review.unread.left_out_of(report)
-    examined = {one.declaration.address: one for one in report.resources} if report else {}
-    family = {stack.name for stack in deployed.family()} if deployed else set()
-    surroundings = Surroundings(account, review.upstream if review else Upstream())
-    shared = Shared(surroundings, artifact, examined, family, review, Offers(deployed.outputs if deployed else {}))
-    shared.observed.update(observations.of_stacks(artifact.stack_name, found, deployed))
+    deployed = found if found and not found.was_never_created else None
+    report = detect_in_stack(account, deployed) if deployed else None
+    if report and check:
+        report = check.unreadable.remove_from_report(report)
+    drift = {one.declaration.address: one for one in report.resources} if report else {}
+    stack_names = {stack.name for stack in deployed.with_nested_stacks()} if deployed else set()
+    external_values = ExternalValues(account, check.planned_stacks if check else PlannedStacks())
+    context = PlanningContext(
+        external_values, artifact, drift, stack_names, check, ProvidedValues(deployed.outputs if deployed else {})
+    )
+    context.observed.update(observed_state.of_stacks(artifact.stack_name, found, deployed))
     # `cdk deploy` keeps the previous value of each parameter.
-    given = {**deployed_parameters(deployed), **artifact.properties.get("parameters", {})}
-    root = StackPlanner(shared, deployed, artifact.template, "", given, {})
-    entries = [*root.entries(), *(_stack_settings(artifact, deployed) if deployed else [])]
-    # Only the root's: what a nested stack misses, an earlier part of the same deploy may make.
-    reasons = dict.fromkeys([*_stuck(deployed), *root.missing])
+    parameters = {**deployed_parameters(deployed), **artifact.properties.get("parameters", {})}
+    root = StackPlanner(context, deployed, artifact.template, "", parameters, {})
+    entries = [*root.entries(), *(_plan_stack_settings(artifact, deployed) if deployed else [])]
+    # Only the root stack's missing values count: the same deploy may create what a nested stack reads.
+    reasons = dict.fromkeys([*_reasons_stack_cannot_update(deployed), *root.missing])
     stack_id = found.id if found else None
     entries += [Entry(artifact.stack_name, "Stack", Action.REFUSE, stack_id, reason=reason) for reason in reasons]
-    if review:
-        review.upstream.add(account.id, account.region, artifact.stack_name, shared.offers)
-        review.gaps.extend(review.schemas.gaps)
-        review.gaps.extend(f"{subject}, which you may not read." for subject in surroundings.denied)
+    if check:
+        check.planned_stacks.add(account.id, account.region, artifact.stack_name, context.provided_values)
+        check.not_checked.extend(check.schemas.not_checked)
+        check.not_checked.extend(f"{subject}, which you may not read." for subject in external_values.denied)
     return Plan(
         account=account.id,
         region=account.region,
@@ -54,12 +56,12 @@ def make_plan(account: Account, artifact: StackArtifact, review: Review | None =
         stack_path=artifact.path,
         stack_id=stack_id,
         assembly=assembly_digests(artifact),
-        observed=shared.observed | observations.of_surroundings(shared.surroundings.read),
+        observed=context.observed | observed_state.of_external_values(context.external_values.values_read),
         changes=entries,
     )
 
 
-def _stack_settings(artifact: StackArtifact, stack: DeployedStack) -> list[Entry]:
+def _plan_stack_settings(artifact: StackArtifact, stack: DeployedStack) -> list[Entry]:
     topics = sorted(stack.described.get("NotificationARNs", []))
     before = {
         "Tags": stack.tags,
@@ -71,10 +73,10 @@ def _stack_settings(artifact: StackArtifact, stack: DeployedStack) -> list[Entry
         "TerminationProtection": artifact.has_termination_protection,
         "NotificationARNs": sorted(artifact.properties.get("notificationArns", topics)),
     }
-    return natives.update(stack.name, "Stack", stack.id, natives.differences(before, after))
+    return native_resources.update_entries(stack.name, "Stack", stack.id, native_resources.differences(before, after))
 
 
-def _stuck(stack: DeployedStack | None) -> list[str]:
+def _reasons_stack_cannot_update(stack: DeployedStack | None) -> list[str]:
     if stack is None or not stack.status.endswith("_FAILED"):
         return []
     command = "cdk destroy" if stack.status == "DELETE_FAILED" else "cdk rollback"

@@ -1,4 +1,4 @@
-"""What parameters, pseudo parameters and exports stand for, in the deployed template and in the new one."""
+"""Resolves parameters, pseudo parameters, exports and resource references in a template."""
 
 from __future__ import annotations
 
@@ -12,44 +12,48 @@ from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
 from .expressions import Missing
-from .surroundings import Surroundings
-from .symbols import is_symbolic, symbol
+from .external_values import ExternalValues
+from .symbols import contains_symbol, symbol
 
-MASKED = "****"
-_FROM_SSM = "AWS::SSM::Parameter::Value<"
+NO_ECHO_MASK = "****"
+_SSM_TYPE_PREFIX = "AWS::SSM::Parameter::Value<"
 
 
 @dataclass(frozen=True)
 class StackReferences:
-    surroundings: Surroundings
+    external_values: ExternalValues
     stack: DeployedStack | None
     stack_name: Any
     template: Values
-    given: Mapping[str, Any]
-    """The values of parameters. Those that are left out take their default."""
-    resource: Callable[[str, str | None], Any]
-    """A resource's attribute, or with None its Ref."""
-    output_of_another: Callable[[Values], Any]
+    parameters: Mapping[str, Any]
+    """The values of the parameters. A parameter that is left out takes its default."""
+    resource_attribute: Callable[[str, str | None], Any]
+    """Gives a resource's attribute, or its Ref if the attribute is None."""
+    other_stack_output: Callable[[Values], Any]
     is_deployed: bool
 
     def ref(self, name: str) -> Any:
         if name.startswith("AWS::"):
-            return self._pseudo(name.removeprefix("AWS::"))
+            return self._pseudo_parameter(name.removeprefix("AWS::"))
         if name in self.template.get("Parameters", {}):
             return self._parameter(name, self.template["Parameters"][name])
-        return self.resource(name, None)
+        return self.resource_attribute(name, None)
 
     def attribute(self, logical_id: str, name: str) -> Any:
-        return self.resource(logical_id, name)
+        return self.resource_attribute(logical_id, name)
 
     def export(self, name: str) -> Any:
-        return self.surroundings.export(name) if self.is_deployed else self.surroundings.coming_export(name)
+        return (
+            self.external_values.export(name)
+            if self.is_deployed
+            else self.external_values.export_after_earlier_stacks(name)
+        )
 
     def stack_output(self, source: Values) -> Any:
-        return self.output_of_another(source)
+        return self.other_stack_output(source)
 
-    def _pseudo(self, name: str) -> Any:
-        account = self.surroundings.account
+    def _pseudo_parameter(self, name: str) -> Any:
+        account = self.external_values.account
         return {
             "AccountId": account.id,
             "Partition": account.partition,
@@ -60,17 +64,21 @@ class StackReferences:
         }.get(name, symbol(name))
 
     def _parameter(self, name: str, declared: Values) -> Any:
-        if name not in self.given and "Default" not in declared:
+        if name not in self.parameters and "Default" not in declared:
             return Missing(f"the parameter {name} has no value. Give it a default, or use `cdk deploy --parameters`.")
-        value = self.given.get(name, stringified(declared.get("Default")))
-        if not isinstance(value, str) or is_symbolic(value):
+        value = self.parameters.get(name, stringified(declared.get("Default")))
+        if not isinstance(value, str) or contains_symbol(value):
             return value
-        if stringified(declared.get("NoEcho")) == "true" or value == MASKED:
+        if stringified(declared.get("NoEcho")) == "true" or value == NO_ECHO_MASK:
             return symbol(self.stack and self.stack.id, name, value, secret=True)
         kind = declared.get("Type", "String")
-        if kind.startswith(_FROM_SSM):
-            # Every deploy reads the store again.
+        if kind.startswith(_SSM_TYPE_PREFIX):
+            # CloudFormation reads Parameter Store again in every deploy.
             resolved = self.stack and self.is_deployed and self.stack.parameters.get(name, {}).get("ResolvedValue")
-            read = self.surroundings.stored_parameter if self.is_deployed else self.surroundings.coming_parameter
+            read = (
+                self.external_values.ssm_parameter
+                if self.is_deployed
+                else self.external_values.ssm_parameter_after_earlier_stacks
+            )
             value = resolved or read(value)
         return [item.strip() for item in value.split(",")] if "List" in kind and isinstance(value, str) else value

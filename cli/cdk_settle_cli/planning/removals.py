@@ -1,11 +1,11 @@
-"""What becomes of one of our resources when its stack lets go of it: it is removed, replaced or superseded."""
+"""Plans what happens to a cdk-settle resource that is removed from its stack or replaced."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
 
-from cdk_settle_handlers.deployed.drift import Examined
+from cdk_settle_handlers.deployed.findings import ResourceDrift
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.runtime.decision import WriteSituation, name_losses
 from cdk_settle_handlers.runtime.live import Live
@@ -19,43 +19,44 @@ from cdk_settle_handlers.runtime.removal_rules import (
 )
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for, not_owned_reason
 
-from . import causes
+from . import change_reasons
 from .model import Action, Entry
 
 
-def removal(
-    deployed: Examined, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
+def plan_removal(
+    deployed: ResourceDrift, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
 ) -> Entry:
-    """`staying` has the physical ids of the stack's services and queues that the deploy leaves as they are."""
+    """`staying` has the physical ids of the stack's resources that use this resource and remain after the deploy."""
     manager = deployed.manager.for_request(replace(deployed.manager.request, successor=successor))
-    action, reason = _fate(manager, deployed.live, retained)
-    doomed = [deployed.live] if action is Action.DELETE and deployed.live else []
+    action, reason = _delete_action(manager, deployed.live, retained)
+    to_delete = [deployed.live] if action is Action.DELETE and deployed.live else []
     if successor:
         forecasts = (
-            _forecast(manager, one, decide_on_future_delete(manager, one, WriteSituation.REPLACEMENT)) for one in doomed
+            _describe_losses(manager, one, decide_on_future_delete(manager, one, WriteSituation.REPLACEMENT))
+            for one in to_delete
         )
-        reason = causes.sentences(reason, *forecasts)
+        reason = change_reasons.join_sentences(reason, *forecasts)
     elif not retained:
-        for live in [*doomed, *deployed.retiring]:
+        for live in [*to_delete, *deployed.retiring]:
             judgement = decide_on_future_delete(manager, live, WriteSituation.REMOVAL, staying)
             if judgement.refused:
                 refusal = removal_refusal(manager, live, judgement.objections, deployed.declaration.construct_path)
                 action, reason = Action.REFUSE, str(refusal)
                 break
-            reason = causes.sentences(reason, _forecast(manager, live, judgement))
+            reason = change_reasons.join_sentences(reason, _describe_losses(manager, live, judgement))
     elif deployed.retiring:
         why = still_retiring_message(manager, deployed.retiring[0])
-        reason = f"{reason} The deploy {waits(manager)}, and is then refused: {why}"
+        reason = f"{reason} The deploy {describe_wait(manager)}, and is then refused: {why}"
     held = deployed.declaration.resource
     return Entry(deployed.declaration.address, held.type, action, held.physical_id, reason=reason)
 
 
-def waits(manager: AnyManager) -> str:
+def describe_wait(manager: AnyManager) -> str:
     return f"waits {max_wait_for_work(manager.desired) // 60} minutes"
 
 
-def _fate(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Action, str | None]:
-    """The Delete carries the deployed declaration, so that one says what it may do."""
+def _delete_action(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Action, str | None]:
+    """A Delete request has the deployed properties, so those decide what happens to the resource."""
     if live is None or live.is_deleting_or_deleted:
         return Action.FORGET, f"{live.name if live else 'it'} is already gone."
     if retained:
@@ -69,11 +70,11 @@ def _fate(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Actio
             return Action.DELETE, None
 
 
-def _forecast(manager: AnyManager, live: Live, judgement: LossesByVerdict) -> str | None:
-    then = f"The deploy {waits(manager)} for that, and is then refused."
+def _describe_losses(manager: AnyManager, live: Live, judgement: LossesByVerdict) -> str | None:
+    then = f"The deploy {describe_wait(manager)} for that, and is then refused."
     if manager.request.successor:
         then = "It retires, and is deleted once that has ended."
-    return causes.sentences(
+    return change_reasons.join_sentences(
         f"Deleting {live.name} ends or removes {name_losses(judgement.allowed)}." if judgement.allowed else None,
         f"{live.name} has {name_losses(judgement.awaited)}. {then}" if judgement.awaited else None,
     )

@@ -10,11 +10,11 @@ from typing import Any
 
 from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE, WAITER_KEY
 from cdk_settle_handlers.cloudformation.removal_check import users_of
-from cdk_settle_handlers.deployed import bookkeeping
+from cdk_settle_handlers.deployed import helper_resources
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.drift import Examined, Problem
 from cdk_settle_handlers.deployed.errors import CommandError
+from cdk_settle_handlers.deployed.findings import Problem, ResourceDrift
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, DeployedStack
 from cdk_settle_handlers.deployed.values import stringified
 from cdk_settle_handlers.kinds import KINDS
@@ -22,90 +22,123 @@ from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
 from cdk_settle_handlers.runtime.ownership import Owner
 
-from . import causes, doubts, exports, natives, observations, removals, renames, settled
-from .as_deployed import AsDeployed, deployed_parameters, spec_in
-from .expressions import WEAK_REFERENCE, Evaluator, changed_paths
+from . import (
+    change_reasons,
+    exports,
+    native_resources,
+    observed_state,
+    possible_deletions,
+    removals,
+    renames,
+    resource_planner,
+)
+from .check_context import CheckContext
+from .deployed_template import DeployedTemplate, declaration_in_metadata, deployed_parameters
+from .expressions import GET_STACK_OUTPUT, Evaluator, changed_paths
+from .external_values import ExternalValues
 from .model import Action, Entry
-from .natives import POLICIES
-from .references import MASKED, StackReferences
-from .review import Review
-from .surroundings import Surroundings
-from .symbols import FRESH, Meanings, is_secret, is_symbolic
-from .unread import Unread
-from .upstream import Offers
+from .native_resources import REMOVAL_POLICIES
+from .planned_stacks import ProvidedValues
+from .references import NO_ECHO_MASK, StackReferences
+from .symbols import NEW_ID, SymbolValues, contains_symbol, is_secret
+from .unreadable_fields import UnreadableFields
 
-_STORED_PARAMETER = "AWS::SSM::Parameter"
-_NEW_IDENTITY = (Action.CREATE, Action.ADOPT, Action.REPLACE, Action.MAY_REPLACE)
+_SSM_PARAMETER_TYPE = "AWS::SSM::Parameter"
+_ACTIONS_THAT_MAY_CHANGE_ID = (Action.CREATE, Action.ADOPT, Action.REPLACE, Action.MAY_REPLACE)
 
 
 @dataclass(frozen=True)
-class Shared:
-    """What a stack and its nested stacks have in common."""
+class PlanningContext:
+    """The inputs and results that the planners of a root stack and of its nested stacks share."""
 
-    surroundings: Surroundings
+    external_values: ExternalValues
     artifact: StackArtifact
-    examined: Mapping[str, Examined]
-    family: Collection[str]
-    """The names of the deployed stacks."""
-    review: Review | None
-    offers: Offers
-    """Filled in for a review."""
-    meanings: Meanings = field(default_factory=Meanings)
+    drift_by_address: Mapping[str, ResourceDrift]
+    stack_names: Collection[str]
+    """The names of the deployed root stack and its nested stacks."""
+    check: CheckContext | None
+    provided_values: ProvidedValues
+    """The values that later stacks can read. They are recorded only for a check."""
+    symbol_values: SymbolValues = field(default_factory=SymbolValues)
     observed: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _Fate:
+class _ResourcePlan:
+    """The plan entries of one resource, and what they mean for references to the resource."""
+
     entries: list[Entry]
-    keeps_identity: bool
-    """Whether its Ref and its attributes stay as they are."""
+    keeps_attributes: bool
+    """Whether the resource's Ref and attributes keep their values."""
     nested: StackPlanner | None = None
-    generated: Collection[str | None] = ()
-    """The attributes that get a value which nothing has yet. None stands for the Ref."""
+    generated_attributes: Collection[str | None] = ()
+    """The attributes that get a newly generated value. None stands for the Ref."""
     is_updated_in_place: bool = False
 
 
 class StackPlanner:
-    """Evaluates both templates. A resource is planned when it is first referred to, which follows its dependencies."""
+    """Compares the deployed and the new template. Each resource is planned when it is first referred to."""
 
     def __init__(
         self,
-        shared: Shared,
+        context: PlanningContext,
         deployed: DeployedStack | None,
         template: Values,
         prefix: str,
-        given: Values,
+        parameters: Values,
         passed_before: Values,
     ) -> None:
-        """`given` are the new parameters, and `passed_before` those that a parent's deployed template passes."""
-        self._shared, self._deployed, self._template, self._prefix = shared, deployed, template, prefix
-        self._held = deployed.resources if deployed else {}
-        self._fates: dict[str, _Fate | None] = {}
-        self._name = deployed.name if deployed else UNKNOWN if prefix else shared.artifact.stack_name
-        around = shared.surroundings
-        self._old = AsDeployed(deployed, passed_before, shared.examined, around, shared.meanings)
-        references = StackReferences(
-            around, deployed, self._name, template, given, self._after_deploy, around.coming_output, is_deployed=False
+        """`parameters` are the new values. `passed_before` are the values in the parent's deployed template."""
+        self._context, self._deployed, self._template, self._prefix = context, deployed, template, prefix
+        self._deployed_resources = deployed.resources if deployed else {}
+        self._resource_plans: dict[str, _ResourcePlan | None] = {}
+        self._stack_name = deployed.name if deployed else UNKNOWN if prefix else context.artifact.stack_name
+        external = context.external_values
+        self._deployed_template = DeployedTemplate(
+            deployed, passed_before, context.drift_by_address, external, context.symbol_values
         )
-        self._new = Evaluator(template, references)
+        references = StackReferences(
+            external,
+            deployed,
+            self._stack_name,
+            template,
+            parameters,
+            self._attribute_after_deploy,
+            external.output_after_earlier_stacks,
+            is_deployed=False,
+        )
+        self._evaluator = Evaluator(template, references)
 
     def entries(self) -> list[Entry]:
-        entries = [entry for name in sorted({*self._wanted, *self._held}) for entry in self._fate(name).entries]
-        if self._shared.review:
-            entries += [entry for name in self._wanted if name in self._held for entry in self._if_false(name)]
-            self._offer()
-        arriving = {
-            self._prefix + name: stringified(_settings(self._new, definition))
-            for name, definition in self._wanted.items()
-            if name not in self._held and definition["Type"] in KINDS
+        entries = [
+            entry
+            for name in sorted({*self._new_resources, *self._deployed_resources})
+            for entry in self._plan_of(name).entries
+        ]
+        if self._context.check:
+            entries += [
+                entry
+                for name in self._new_resources
+                if name in self._deployed_resources
+                for entry in self._entries_if_condition_is_false(name)
+            ]
+            self._record_values_for_later_stacks()
+        added = {
+            self._prefix + name: stringified(_evaluate_properties(self._evaluator, definition))
+            for name, definition in self._new_resources.items()
+            if name not in self._deployed_resources and definition["Type"] in KINDS
         }
-        gone = (self._shared.examined.get(self._prefix + name) for name in self._held if name not in self._wanted)
-        return [*renames.point_out(entries, arriving, [one for one in gone if one]), *self._of_outputs()]
+        gone = (
+            self._context.drift_by_address.get(self._prefix + name)
+            for name in self._deployed_resources
+            if name not in self._new_resources
+        )
+        return [*renames.add_rename_hints(entries, added, [one for one in gone if one]), *self._plan_outputs()]
 
     @property
     def missing(self) -> list[str]:
-        """Why the new template cannot be evaluated. Complete once the entries are made."""
-        return self._new.missing
+        """Why the new template cannot be evaluated. The list is complete after `entries` has run."""
+        return self._evaluator.missing
 
     def output(self, name: str) -> Any:
         before, after = (outputs.get(name, {}).get("Value", UNKNOWN) for outputs in self._outputs)
@@ -113,43 +146,53 @@ class StackPlanner:
             return self._deployed.outputs.get(name, UNKNOWN)
         return after
 
-    def _of_outputs(self) -> list[Entry]:
+    def _plan_outputs(self) -> list[Entry]:
         before, after = self._outputs
-        changed = natives.differences(before, after)
+        changed = native_resources.differences(before, after)
         if not (self._deployed and self._template and changed):
             return []
-        (entry,) = natives.update(f"{self._prefix}Outputs", "Outputs", None, changed)
-        told, fill_in = self._deployed.outputs, self._shared.meanings.fill_in
-        before = fill_in({name: {**one, "Value": told.get(name)} for name, one in before.items()})
+        (entry,) = native_resources.update_entries(f"{self._prefix}Outputs", "Outputs", None, changed)
+        deployed_outputs, fill_in = self._deployed.outputs, self._context.symbol_values.substitute
+        before = fill_in({name: {**one, "Value": deployed_outputs.get(name)} for name, one in before.items()})
         after = fill_in({name: {**one, "Value": self.output(name)} for name, one in after.items()})
-        obstacles = list(exports.in_the_way(before, after, self._importers))
+        obstacles = list(exports.blocked_by_importers(before, after, self._importers))
         action = Action.REFUSE if any(is_certain for is_certain, _ in obstacles) else entry.action
         return [replace(entry, action=action, reason=" ".join(why for _, why in obstacles) or None)]
 
-    def _offer(self) -> None:
-        """Note what later stacks will be able to read of this one."""
-        offers, (before, after) = self._shared.offers, self._outputs
-        coming = {name: {**one, "Value": self._told(self.output(name))} for name, one in after.items()}
-        offers.note_outputs(before, coming, is_nested=bool(self._prefix))
-        for name in (one for one in {**self._held, **self._wanted} if self._type(one) == _STORED_PARAMETER):
-            old = self._old_settings(name) if name in self._held else {}
-            new = _settings(self._new, self._wanted[name]) if name in self._wanted else {}
-            offers.note_parameter(old, new, self._told(new.get("Value")))
+    def _record_values_for_later_stacks(self) -> None:
+        """Record the outputs, exports and SSM parameters that later stacks will be able to read."""
+        provided_values, (before, after) = self._context.provided_values, self._outputs
+        planned_outputs = {
+            name: {**one, "Value": self._value_for_later_stacks(self.output(name))} for name, one in after.items()
+        }
+        provided_values.record_outputs(before, planned_outputs, is_nested=bool(self._prefix))
+        for name in (
+            one
+            for one in {**self._deployed_resources, **self._new_resources}
+            if self._type_of(one) == _SSM_PARAMETER_TYPE
+        ):
+            old = self._deployed_properties(name) if name in self._deployed_resources else {}
+            new = (
+                _evaluate_properties(self._evaluator, self._new_resources[name]) if name in self._new_resources else {}
+            )
+            provided_values.record_ssm_parameter(old, new, self._value_for_later_stacks(new.get("Value")))
 
-    def _told(self, value: Any) -> Any:
-        """Another stack cannot tell that a value was made from a secret, and would show it."""
-        return UNKNOWN if is_secret(value) else self._shared.meanings.fill_in(value)
+    def _value_for_later_stacks(self, value: Any) -> Any:
+        """Hide a value made from a NoEcho parameter, since another stack's plan would print it."""
+        return UNKNOWN if is_secret(value) else self._context.symbol_values.substitute(value)
 
-    def _if_false(self, name: str) -> list[Entry]:
-        condition = self._wanted[name].get("Condition")
-        is_sure = self._new.condition(condition) is True or self._has_same_condition(name)
-        if is_sure or bookkeeping.includes(name, self._type(name)):
+    def _entries_if_condition_is_false(self, name: str) -> list[Entry]:
+        condition = self._new_resources[name].get("Condition")
+        is_sure = self._evaluator.condition(condition) is True or self._has_same_condition(name)
+        if is_sure or helper_resources.is_helper(name, self._type_of(name)):
             return []
-        return doubts.under_condition(str(condition), self._removal(name))
+        return possible_deletions.if_condition_is_false(str(condition), self._plan_removal(name))
 
     def _importers(self, export: str) -> list[str]:
-        """A stack that is deployed with this one may stop importing in time."""
-        return [name for name in self._shared.surroundings.importers(export) if name not in self._shared.family]
+        """The other stacks that import this export. A stack of the same deploy may stop importing it in time."""
+        return [
+            name for name in self._context.external_values.importers(export) if name not in self._context.stack_names
+        ]
 
     @cached_property
     def _outputs(self) -> tuple[Values, Values]:
@@ -161,179 +204,219 @@ class StackPlanner:
                 if evaluator.condition(output.get("Condition")) is not False
             }
 
-        return evaluated(self._old.evaluator, self._old.template), evaluated(self._new, self._template)
+        return evaluated(self._deployed_template.evaluator, self._deployed_template.template), evaluated(
+            self._evaluator, self._template
+        )
 
     @cached_property
-    def _wanted(self) -> dict[str, Values]:
+    def _new_resources(self) -> dict[str, Values]:
         def exists(name: str, condition: str | None) -> bool:
-            return name in self._held if self._has_same_condition(name) else self._new.condition(condition) is not False
+            return (
+                name in self._deployed_resources
+                if self._has_same_condition(name)
+                else self._evaluator.condition(condition) is not False
+            )
 
         resources = self._template.get("Resources", {}).items()
         return {name: definition for name, definition in resources if exists(name, definition.get("Condition"))}
 
     def _has_same_condition(self, name: str) -> bool:
-        """Whether a condition that cannot be worked out is at least the one that was deployed."""
-        truth = self._new.condition(self._template["Resources"][name].get("Condition"))
-        earlier = self._old.evaluator.condition(self._old.definition(name).get("Condition"))
-        return is_symbolic(truth) and bool(truth == earlier)
+        """Whether the resource's condition cannot be evaluated, but is the same as in the deployed template."""
+        truth = self._evaluator.condition(self._template["Resources"][name].get("Condition"))
+        earlier = self._deployed_template.evaluator.condition(self._deployed_template.definition(name).get("Condition"))
+        return contains_symbol(truth) and bool(truth == earlier)
 
-    def _after_deploy(self, name: str, attribute: str | None) -> Any:
-        name, attribute = bookkeeping.origin(self._template, name, attribute)
-        if name not in self._wanted:
+    def _attribute_after_deploy(self, name: str, attribute: str | None) -> Any:
+        name, attribute = helper_resources.resolve_reference(self._template, name, attribute)
+        if name not in self._new_resources:
             return UNKNOWN
-        fate = self._fate(name)
-        if fate.nested and attribute:
-            return fate.nested.output(attribute.removeprefix("Outputs."))
-        if fate.keeps_identity or (fate.is_updated_in_place and natives.outlasts_an_update(attribute)):
-            return self._old.attribute(name, attribute)
-        return FRESH if attribute in fate.generated else UNKNOWN
+        planned = self._plan_of(name)
+        if planned.nested and attribute:
+            return planned.nested.output(attribute.removeprefix("Outputs."))
+        if planned.keeps_attributes or (
+            planned.is_updated_in_place and native_resources.is_unchanged_by_update(attribute)
+        ):
+            return self._deployed_template.attribute(name, attribute)
+        return NEW_ID if attribute in planned.generated_attributes else UNKNOWN
 
-    def _fate(self, name: str) -> _Fate:
-        if name not in self._fates:
-            self._fates[name] = None
-            self._fates[name] = self._decide(name)
-        if (fate := self._fates[name]) is None:
+    def _plan_of(self, name: str) -> _ResourcePlan:
+        if name not in self._resource_plans:
+            self._resource_plans[name] = None
+            self._resource_plans[name] = self._plan_resource(name)
+        if (planned := self._resource_plans[name]) is None:
             raise CommandError(f"{self._prefix}{name} depends on itself. Break that cycle in the app.")
-        return fate
+        return planned
 
-    def _decide(self, name: str) -> _Fate:
-        address, type_name, held = self._prefix + name, self._type(name), self._held.get(name)
-        if bookkeeping.includes(name, type_name):
-            return _Fate([], True)
-        if name not in self._wanted:
-            return _Fate(self._removal(name), False)
+    def _plan_resource(self, name: str) -> _ResourcePlan:
+        address, type_name, held = self._prefix + name, self._type_of(name), self._deployed_resources.get(name)
+        if helper_resources.is_helper(name, type_name):
+            return _ResourcePlan([], True)
+        if name not in self._new_resources:
+            return _ResourcePlan(self._plan_removal(name), False)
         if held and held.type != type_name:
             reason = f"CloudFormation cannot change its type from {held.type}. Give the construct another id."
-            return _Fate([Entry(address, type_name, Action.REFUSE, held.physical_id, reason=reason)], False)
-        before, after = self._old_settings(name), _settings(self._new, self._wanted[name])
+            return _ResourcePlan([Entry(address, type_name, Action.REFUSE, held.physical_id, reason=reason)], False)
+        before, after = (
+            self._deployed_properties(name),
+            _evaluate_properties(self._evaluator, self._new_resources[name]),
+        )
         if type_name in KINDS:
-            return self._of_ours(name, before, after)
-        nested = self._nested(name, before, after) if type_name == NESTED_STACK else None
+            return self._plan_settle_resource(name, before, after)
+        nested = self._nested_planner(name, before, after) if type_name == NESTED_STACK else None
         inside = nested.entries() if nested else []
         if held is None:
-            generated = natives.generated_attributes(type_name, after)
-            return _Fate([Entry(address, type_name, Action.CREATE), *inside], False, nested, generated)
-        changed = natives.differences(before, after)
+            generated_attributes = native_resources.generated_attributes(type_name, after)
+            return _ResourcePlan(
+                [Entry(address, type_name, Action.CREATE), *inside], False, nested, generated_attributes
+            )
+        changed = native_resources.differences(before, after)
         if nested:
             changed = [one for one in changed if one.path != "TemplateURL"]
-        entries = natives.update(address, type_name, held.physical_id, changed)
-        if nested or natives.keeps_its_identity(type_name, changed):
-            return _Fate([*entries, *inside], True, nested)
-        if self._shared.review is None:
-            return _Fate(entries, False)
+        entries = native_resources.update_entries(address, type_name, held.physical_id, changed)
+        if nested or native_resources.keeps_physical_id(type_name, changed):
+            return _ResourcePlan([*entries, *inside], True, nested)
+        if self._context.check is None:
+            return _ResourcePlan(entries, False)
         if type_name == NESTED_STACK:
-            return _Fate(doubts.of_unseen_stack(entries[0]), False)
-        entry = self._shared.review.schemas.judged(entries[0], before, after)
-        generated = natives.generated_attributes(type_name, after) if entry.action is Action.REPLACE else ()
-        return _Fate([entry], False, generated=generated, is_updated_in_place=entry.action not in _NEW_IDENTITY)
+            return _ResourcePlan(possible_deletions.if_nested_template_is_missing(entries[0]), False)
+        entry = self._context.check.schemas.classify_update(entries[0], before, after)
+        generated_attributes = (
+            native_resources.generated_attributes(type_name, after) if entry.action is Action.REPLACE else ()
+        )
+        return _ResourcePlan(
+            [entry],
+            False,
+            generated_attributes=generated_attributes,
+            is_updated_in_place=entry.action not in _ACTIONS_THAT_MAY_CHANGE_ID,
+        )
 
-    def _of_ours(self, name: str, before: Values, after: Values) -> _Fate:
-        address, shared = self._prefix + name, self._shared
-        examined = shared.examined.get(address)
+    def _plan_settle_resource(self, name: str, before: Values, after: Values) -> _ResourcePlan:
+        address, context = self._prefix + name, self._context
+        drift = context.drift_by_address.get(address)
         changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", WAITER_KEY}
-        is_redeclared = bool(changed - set(POLICIES))
-        proposal = settled.Proposal(
-            shared.surroundings.account,
+        is_redeclared = bool(changed - set(REMOVAL_POLICIES))
+        planner = resource_planner.ResourcePlanner(
+            context.external_values.account,
             address,
-            self._type(name),
+            self._type_of(name),
             Owner(self._stack_id, name),
-            shared.meanings.fill_in(after),
-            examined,
-            sends_request=examined is None or is_redeclared or self._resolves_otherwise(name, examined),
-            unread=(shared.review.unread if shared.review else Unread()).fields_of,
+            context.symbol_values.substitute(after),
+            drift,
+            sends_request=drift is None or is_redeclared or self._resolved_values_differ(name, drift),
+            unreadable=(context.check.unreadable if context.check else UnreadableFields()).fields_of,
         )
         secret = {key for side in (before, after) for key, value in side.items() if is_secret(value)}
-        entries = [self._with_causes(name, settled.hiding(entry, secret)) for entry in proposal.entries()]
-        shared.observed[address] = observations.of_resource(examined, proposal.seen, entries, secret)
-        if examined:
-            before, after = (shared.meanings.fill_in(side) for side in (before, after))
-            policies = [Difference.between(one, before.get(one), after.get(one)) for one in POLICIES if one in changed]
-            entries = settled.with_policies(entries, examined, policies)
-        if examined and shared.review:
-            entries += doubts.of_adoption(entries, examined, retained=after["UpdateReplacePolicy"] == "Retain")
-        held_id = self._held[name].physical_id if examined else None
-        takes_another = any(e.action in _NEW_IDENTITY and (e.action, e.id) != (Action.ADOPT, held_id) for e in entries)
+        entries = [
+            self._with_replacement_reasons(name, resource_planner.hide_values(entry, secret))
+            for entry in planner.entries()
+        ]
+        context.observed[address] = observed_state.of_resource(drift, planner.planned_for, entries, secret)
+        if drift:
+            before, after = (context.symbol_values.substitute(side) for side in (before, after))
+            policies = [
+                Difference.between(one, before.get(one), after.get(one)) for one in REMOVAL_POLICIES if one in changed
+            ]
+            entries = resource_planner.add_policy_changes(entries, drift, policies)
+        if drift and context.check:
+            entries += possible_deletions.if_another_is_adopted(
+                entries, drift, retained=after["UpdateReplacePolicy"] == "Retain"
+            )
+        held_id = self._deployed_resources[name].physical_id if drift else None
+        takes_another = any(
+            e.action in _ACTIONS_THAT_MAY_CHANGE_ID and (e.action, e.id) != (Action.ADOPT, held_id) for e in entries
+        )
         is_replaced = any(entry.action is Action.REPLACE for entry in entries)
-        generated = self._identifying(examined) if examined and is_replaced else []
-        return _Fate(entries, examined is not None and not takes_another, generated=generated)
+        generated_attributes = self._identifying_attributes(drift) if drift and is_replaced else []
+        return _ResourcePlan(
+            entries, drift is not None and not takes_another, generated_attributes=generated_attributes
+        )
 
-    def _with_causes(self, name: str, entry: Entry) -> Entry:
+    def _with_replacement_reasons(self, name: str, entry: Entry) -> Entry:
         def changed(other: str) -> list[str]:
-            if other not in self._wanted or (fate := self._fate(other)).keeps_identity or self._type(other) in KINDS:
+            if (
+                other not in self._new_resources
+                or (planned := self._plan_of(other)).keeps_attributes
+                or self._type_of(other) in KINDS
+            ):
                 return []
-            return [one.path for theirs in fate.entries[:1] for one in theirs.differences]
+            return [one.path for theirs in planned.entries[:1] for one in theirs.differences]
 
         fields = (one for one in KINDS[entry.type].model.fields.values() if one.label in entry.forcing)
-        found = causes.of_references(fields, self._wanted[name].get("Properties", {}), changed)
-        return replace(entry, reason=causes.sentences(*found, entry.reason))
+        found = change_reasons.changed_references(fields, self._new_resources[name].get("Properties", {}), changed)
+        return replace(entry, reason=change_reasons.join_sentences(*found, entry.reason))
 
-    def _resolves_otherwise(self, name: str, examined: Examined) -> bool:
-        """The deployed template does not tell everything: what a weak reference gave, or text outside ASCII."""
-        spec = spec_in(self._wanted[name])
-        # AWS does not say when Metadata is resolved. If that is as it is read, only the live resource shows the move.
-        if WEAK_REFERENCE in json.dumps(spec) and any(one.problem is Problem.CREATE_ONLY for one in examined.findings):
+    def _resolved_values_differ(self, name: str, drift: ResourceDrift) -> bool:
+        """Compare with the resolved Metadata, since GetTemplate lacks Fn::GetStackOutput values and non-ASCII text."""
+        spec = declaration_in_metadata(self._new_resources[name])
+        # AWS does not say when it resolves Metadata. If it does so on each read, only the live resource shows that the
+        # output has changed.
+        if GET_STACK_OUTPUT in json.dumps(spec) and any(one.problem is Problem.CREATE_ONLY for one in drift.findings):
             return True
-        wire = self._shared.meanings.fill_in(self._new.evaluate(spec))
-        return any(not unknown for _, unknown in changed_paths(examined.declaration.wire, wire))
+        wire = self._context.symbol_values.substitute(self._evaluator.evaluate(spec))
+        return any(not unknown for _, unknown in changed_paths(drift.declaration.wire, wire))
 
     @staticmethod
-    def _identifying(examined: Examined) -> list[str | None]:
+    def _identifying_attributes(drift: ResourceDrift) -> list[str | None]:
         """The attributes that no two resources share."""
-        endings = ("Arn", "Id", "Name") if examined.manager.model.unique_names else ("Arn", "Id")
-        attributes = examined.manager.attributes(examined.live) if examined.live else {}
+        endings = ("Arn", "Id", "Name") if drift.manager.model.unique_names else ("Arn", "Id")
+        attributes = drift.manager.attributes(drift.live) if drift.live else {}
         return [None, *(attribute for attribute in attributes if attribute.endswith(endings))]
 
     @property
     def _stack_id(self) -> str:
-        """Before the first deploy, one that tells the runtime the account and Region, and that no marker names."""
-        account = self._shared.surroundings.account
-        unmade = f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._name}/unmade"
+        """Before the first deploy, a made-up stack id that gives the runtime the account and the Region."""
+        account = self._context.external_values.account
+        unmade = f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._stack_name}/unmade"
         return self._deployed.id if self._deployed else unmade
 
-    def _nested(self, name: str, before: Values, after: Values) -> StackPlanner | None:
+    def _nested_planner(self, name: str, before: Values, after: Values) -> StackPlanner | None:
         child = self._deployed.children.get(name) if self._deployed else None
-        template = self._shared.artifact.nested_template(self._wanted[name].get("Properties", {}).get("TemplateURL"))
+        template = self._context.artifact.nested_template(
+            self._new_resources[name].get("Properties", {}).get("TemplateURL")
+        )
         if template is None:
             if child is None or not child.declarations or before.get("TemplateURL") != after.get("TemplateURL"):
                 return None
             template = child.template
-        deployed, passed_before, given = deployed_parameters(child), before.get("Parameters", {}), {}
+        deployed, passed_before, parameters = deployed_parameters(child), before.get("Parameters", {}), {}
         for key, value in after.get("Parameters", {}).items():
             unchanged = key in deployed and is_known(value) and value == passed_before.get(key)
-            is_untold = is_symbolic(value) or deployed.get(key) == MASKED
-            given[key] = deployed[key] if unchanged and is_untold and not is_secret(value) else value
-        return StackPlanner(self._shared, child, template, f"{self._prefix}{name}/", given, passed_before)
+            is_untold = contains_symbol(value) or deployed.get(key) == NO_ECHO_MASK
+            parameters[key] = deployed[key] if unchanged and is_untold and not is_secret(value) else value
+        return StackPlanner(self._context, child, template, f"{self._prefix}{name}/", parameters, passed_before)
 
-    def _removal(self, name: str) -> list[Entry]:
-        address, held = self._prefix + name, self._held[name]
-        before = self._old_settings(name)
-        retained = before.get("DeletionPolicy") in natives.RETAINING
-        if examined := self._shared.examined.get(address):
+    def _plan_removal(self, name: str) -> list[Entry]:
+        address, held = self._prefix + name, self._deployed_resources[name]
+        before = self._deployed_properties(name)
+        retained = before.get("DeletionPolicy") in native_resources.RETAINING_POLICIES
+        if drift := self._context.drift_by_address.get(address):
             secret = {key for key, value in before.items() if is_secret(value)}
-            entries = [removals.removal(examined, retained=retained, staying=self._staying(examined))]
-            self._shared.observed[address] = observations.of_resource(examined, None, entries, secret)
+            entries = [removals.plan_removal(drift, retained=retained, staying=self._remaining_users(drift))]
+            self._context.observed[address] = observed_state.of_resource(drift, None, entries, secret)
             return entries
         entries = [Entry(address, held.type, Action.RETAIN if retained else Action.DELETE, held.physical_id)]
         if self._deployed and name in self._deployed.children and not retained:
             child, passed_before = self._deployed.children[name], before.get("Parameters", {})
-            entries += StackPlanner(self._shared, child, {}, f"{address}/", {}, passed_before).entries()
+            entries += StackPlanner(self._context, child, {}, f"{address}/", {}, passed_before).entries()
         return entries
 
-    def _staying(self, leaving: Examined) -> list[str]:
-        """The physical ids of the services and queues that the new template's removal check lists as its users."""
-        checks = (one for one in self._wanted.values() if one["Type"] == REMOVAL_CHECK_TYPE)
-        users = [user for one in checks for user in self._new.evaluate(one["Properties"].get("Users", []))]
+    def _remaining_users(self, leaving: ResourceDrift) -> list[str]:
+        """The physical ids of the resources that use the removed resource and remain in the new template."""
+        checks = (one for one in self._new_resources.values() if one["Type"] == REMOVAL_CHECK_TYPE)
+        users = [user for one in checks for user in self._evaluator.evaluate(one["Properties"].get("Users", []))]
         ids = users_of(leaving.live, filter(is_known, users)) if leaving.live else []
-        return [self._held[one].physical_id for one in ids if one in self._held]
+        return [self._deployed_resources[one].physical_id for one in ids if one in self._deployed_resources]
 
-    def _old_settings(self, name: str) -> Values:
-        return _settings(self._old.evaluator, self._old.definition(name))
+    def _deployed_properties(self, name: str) -> Values:
+        return _evaluate_properties(self._deployed_template.evaluator, self._deployed_template.definition(name))
 
-    def _type(self, name: str) -> str:
-        return str(self._wanted[name]["Type"] if name in self._wanted else self._held[name].type)
+    def _type_of(self, name: str) -> str:
+        return str(
+            self._new_resources[name]["Type"] if name in self._new_resources else self._deployed_resources[name].type
+        )
 
 
-def _settings(evaluator: Evaluator, definition: Values) -> Values:
-    """What counts as a change of a resource. Metadata and DependsOn do not."""
-    policies = {name: definition.get(name, "Delete") for name in POLICIES}
+def _evaluate_properties(evaluator: Evaluator, definition: Values) -> Values:
+    """Evaluate the properties and the removal policies. A change of Metadata or DependsOn is no update."""
+    policies = {name: definition.get(name, "Delete") for name in REMOVAL_POLICIES}
     return dict(evaluator.evaluate({**definition.get("Properties", {}), **policies}))

@@ -1,7 +1,7 @@
-"""Stand-ins for values that a deploy leaves alone, but that CloudFormation does not tell, such as a role's ARN.
+"""Symbols are placeholders for values that a deploy does not change but CloudFormation does not return.
 
-A symbol is text, so it can be joined like any other, and two expressions that evaluate to the same text are the same.
-UNKNOWN is different: it is a value that the deploy may change. FRESH is one that it certainly does.
+An example is a role's ARN. A symbol is a string, so Fn::Join works on it, and equal expressions give equal strings. In
+contrast, UNKNOWN is a value that the deploy may change, and NEW_ID is a value that it certainly changes.
 """
 
 from __future__ import annotations
@@ -15,40 +15,40 @@ from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown
 
 from .digests import digest
 
-FRESH = Unknown()
-"""Text with an id that this deploy generates. It is unknown, but equals nothing that exists now."""
+NEW_ID = Unknown()
+"""A value that contains an id which this deploy generates. It is unknown, but differs from every existing value."""
 
-# Characters that no template holds.
-_START, _SECRET, _END = "\x00", "\x01", "\x02"
-_SYMBOL = re.compile(f"{_START}[^{_END}]*{_END}")
+# These control characters delimit a symbol, since no template contains them.
+_SYMBOL_START, _SECRET_FLAG, _SYMBOL_END = "\x00", "\x01", "\x02"
+_SYMBOL = re.compile(f"{_SYMBOL_START}[^{_SYMBOL_END}]*{_SYMBOL_END}")
 
 
 def symbol(*meaning: Any, secret: bool = False) -> str:
-    return _START + (_SECRET if secret or is_secret(meaning) else "") + digest(meaning) + _END
+    return _SYMBOL_START + (_SECRET_FLAG if secret or is_secret(meaning) else "") + digest(meaning) + _SYMBOL_END
 
 
-def is_symbolic(value: Any) -> bool:
-    return _holds(value, _START)
+def contains_symbol(value: Any) -> bool:
+    return _contains_text(value, _SYMBOL_START)
 
 
 def is_secret(value: Any) -> bool:
     """Whether the value is made from a NoEcho parameter."""
-    return _holds(value, _START + _SECRET)
+    return _contains_text(value, _SYMBOL_START + _SECRET_FLAG)
 
 
-def is_fresh(value: Any) -> bool:
-    return any(leaf is FRESH for leaf in leaves(value))
+def contains_new_id(value: Any) -> bool:
+    return any(leaf is NEW_ID for leaf in leaves(value))
 
 
-def _holds(value: Any, text: str) -> bool:
+def _contains_text(value: Any, text: str) -> bool:
     return any(isinstance(leaf, str) and text in leaf for leaf in leaves(value))
 
 
-class Meanings:
-    """What symbols stand for, learnt from places where CloudFormation shows an expression's deployed value."""
+class SymbolValues:
+    """The values of symbols, learnt from Metadata and outputs, where CloudFormation returns resolved expressions."""
 
     def __init__(self) -> None:
-        self._known: dict[str, Any] = {}
+        self._values: dict[str, Any] = {}
 
     def learn(self, symbolic: Any, actual: Any) -> None:
         if isinstance(symbolic, Mapping) and isinstance(actual, Mapping):
@@ -57,18 +57,18 @@ class Meanings:
         elif isinstance(symbolic, list) and isinstance(actual, list) and len(symbolic) == len(actual):
             for one, other in zip(symbolic, actual, strict=True):
                 self.learn(one, other)
-        elif isinstance(symbolic, str) and is_symbolic(symbolic):
-            self._known[symbolic] = actual
+        elif isinstance(symbolic, str) and contains_symbol(symbolic):
+            self._values[symbolic] = actual
 
-    def fill_in(self, value: Any) -> Any:
-        """The value without symbols: UNKNOWN takes the place of those that were never learnt."""
-        return map_leaves(value, self._leaf)
+    def substitute(self, value: Any) -> Any:
+        """Replace each symbol with its value, or with UNKNOWN if that was not learnt."""
+        return map_leaves(value, self._resolve_leaf)
 
-    def _leaf(self, leaf: Any) -> Any:
-        if not is_symbolic(leaf):
+    def _resolve_leaf(self, leaf: Any) -> Any:
+        if not contains_symbol(leaf):
             return leaf
-        if leaf in self._known:
-            return self._known[leaf]
-        if all(isinstance(self._known.get(one), str) for one in _SYMBOL.findall(leaf)):
-            return _SYMBOL.sub(lambda found: str(self._known[found[0]]), leaf)
+        if leaf in self._values:
+            return self._values[leaf]
+        if all(isinstance(self._values.get(one), str) for one in _SYMBOL.findall(leaf)):
+            return _SYMBOL.sub(lambda found: str(self._values[found[0]]), leaf)
         return UNKNOWN

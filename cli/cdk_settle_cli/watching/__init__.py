@@ -1,1 +1,1 @@
-"""The `status` and `watch` commands. Nothing here writes to the account."""
+"""Implements the `status` and `watch` commands, which only read."""

@@ -1,4 +1,4 @@
-"""What `status` and `watch` do between their arguments and their exit status."""
+"""Runs the `status` and `watch` commands."""
 
 from __future__ import annotations
 
@@ -15,60 +15,63 @@ from cdk_settle_handlers.aws.errors import is_throttled
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
+from ..output.json_documents import to_json
 from ..output.terminal import Terminal
 from . import logs, report
-from .board import Board
-from .feed import Feed
-from .following import Follower
-from .observer import Observer
+from .line_output import LineOutput
+from .live_display import LiveDisplay
+from .polling import StackPoller
 from .readings import RateLimitReached
-from .snapshot import document
+from .snapshot_builder import SnapshotBuilder
 
-STATUS_SHARE, WATCH_SHARE = 1 / 2, 1 / 4
-"""The part of each rate limit that the command uses. A deploy needs the rest."""
-_LOW_RATE = 1
-"""Calls a second. When such a limit is reached, `watch` leaves it to the deploy instead of retrying."""
+STATUS_RATE_SHARE, WATCH_RATE_SHARE = 1 / 2, 1 / 4
+"""The fraction of each AWS rate limit that the command may use. The rest is left for the deploy."""
+_LOW_CALLS_PER_SECOND = 1
+"""If a limit of at most this many calls per second is hit, `watch` pauses and does not retry."""
 
 
 @dataclass(frozen=True)
-class Watching:
+class StackMonitor:
     session: Any
     terminal: Terminal
     clock: Callable[[], float] = time.time
     sleep: Callable[[float], None] = time.sleep
 
     def status(self, name: str, *, with_logs: bool) -> None:
-        account, page = self._account(STATUS_SHARE, yields_to_deploy=False), self.terminal.page
-        with page.console.status("Reading the stack") if page.can_redraw else nullcontext():
+        account, printer = self._make_account(STATUS_RATE_SHARE, pause_when_throttled=False), self.terminal.printer
+        with printer.console.status("Reading the stack") if printer.can_redraw else nullcontext():
             stack = (
                 account.stacks.describe(name, include_deleted=True) or DeployedStack.require(account, name).described
             )
-            snapshot = Observer(account, stack["StackId"]).look(stack)
+            snapshot = SnapshotBuilder(account, stack["StackId"]).take_snapshot(stack)
             types_by_log = {one.log: one.type for one in snapshot.failures if one.log and with_logs}
             tails = {uri: logs.tail(account, uri, type_name) for uri, type_name in types_by_log.items()}
-        self.terminal.result({**document(snapshot), "logs": [document(tail) for tail in tails.values()]})
+        self.terminal.print_json({**to_json(snapshot), "logs": [to_json(tail) for tail in tails.values()]})
         if not self.terminal.as_json:
-            report.status(page, snapshot, self.clock())
-            report.troubles(page, snapshot, tails)
+            report.print_status(printer, snapshot, self.clock())
+            report.print_failures(printer, snapshot, tails)
             if with_logs and not tails:
-                page.line()
-                page.line("No failure names a log.")
+                printer.line()
+                printer.line("No failure names a log.")
 
     def watch(self, name: str, *, wait: float) -> bool:
-        """Whether the stack ends as it was meant to."""
-        account, page = self._account(WATCH_SHARE, yields_to_deploy=True), self.terminal.page
-        board = Board(page, self.clock) if page.can_redraw and not self.terminal.as_json else None
-        audience = board or Feed(self.terminal, self.clock)
-        with board or nullcontext():
-            ending = Follower(account, name, audience, wait).follow()
-        audience.conclude(ending)
-        return ending.snapshot.succeeded
+        """Follow the stack's operation, and return whether it succeeded."""
+        account, printer = self._make_account(WATCH_RATE_SHARE, pause_when_throttled=True), self.terminal.printer
+        display = LiveDisplay(printer, self.clock) if printer.can_redraw and not self.terminal.as_json else None
+        output = display or LineOutput(self.terminal, self.clock)
+        with display or nullcontext():
+            result = StackPoller(account, name, output, wait).follow()
+        output.show_result(result)
+        return result.snapshot.succeeded
 
-    def _account(self, share: float, *, yields_to_deploy: bool) -> Account:
+    def _make_account(self, share: float, *, pause_when_throttled: bool) -> Account:
         def stop_if_rate_is_low(call: ApiCall, error: ClientError) -> None:
-            if is_throttled(error) and account.limiter.rate(call.service, call.operation).per_second <= _LOW_RATE:
+            if (
+                is_throttled(error)
+                and account.limiter.rate(call.service, call.operation).per_second <= _LOW_CALLS_PER_SECOND
+            ):
                 raise RateLimitReached from error
 
-        on_error = stop_if_rate_is_low if yields_to_deploy else None
+        on_error = stop_if_rate_is_low if pause_when_throttled else None
         account = Account(self.session, self.clock, self.sleep, rate_share=share, on_error=on_error)
         return account

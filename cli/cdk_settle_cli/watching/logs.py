@@ -1,4 +1,4 @@
-"""The end of a log in S3, read with the caller's credentials."""
+"""Reads the end of a log in S3, with the user's credentials."""
 
 from __future__ import annotations
 
@@ -16,36 +16,36 @@ from cdk_settle_handlers.aws.errors import code_and_message, describe_error
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 
-LINES = 40
-MOST_BYTES = 32 * 1024
-"""Kept in memory, and shown. A log can have gigabytes, in one line too."""
+MAX_LINES = 40
+MAX_TAIL_BYTES = 32 * 1024
+"""How much of a log's end is kept and shown. A log, or even one line of it, can have gigabytes."""
 
 
 @dataclass(frozen=True)
-class Tail:
+class LogTail:
     log: str
     lines: list[str] = field(default_factory=list)
     problem: str | None = None
-    """Why the lines are missing, or are not the end."""
+    """Why the lines are missing, or are not the end of the log."""
 
 
-def tail(account: Account, uri: str, type_name: str) -> Tail:
+def tail(account: Account, uri: str, type_name: str) -> LogTail:
     """Read the end of a log that a resource of this type wrote."""
     bucket, _, key = uri.removeprefix("s3://").partition("/")
     end, problem = bytearray(), None
     try:
         with closing(account.aws.client("s3").get_object(Bucket=bucket, Key=key)["Body"]) as body:
-            _keep_the_end(_unpacked(body), end)
+            _keep_the_end(_decompressed_chunks(body), end)
     except ClientError as error:
-        problem = _explain(error, type_name)
+        problem = _explain_s3_error(error, type_name)
     except BotoCoreError as error:
         problem = f"{' '.join(describe_error(error).split()).rstrip('.')}."
     except (gzip.BadGzipFile, EOFError, zlib.error):
         problem = "it is not a whole gzip file. It may be cut short, or encrypted."
-    return Tail(uri, _last_lines(end), problem)
+    return LogTail(uri, _last_lines(end), problem)
 
 
-def _explain(error: ClientError, type_name: str) -> str:
+def _explain_s3_error(error: ClientError, type_name: str) -> str:
     note = KINDS[type_name].log_upload_note if type_name in KINDS else ""
     late = f"{note or 'Its upload may be late'}, so try again shortly"
     return {
@@ -58,20 +58,20 @@ def _explain(error: ClientError, type_name: str) -> str:
     }.get(code_and_message(error)[0], f"{describe_error(error)}.")
 
 
-def _unpacked(body: IO[bytes]) -> Iterator[bytes]:
-    # A gzip file can only be read from its start. Unlike read, read1 hands over what came before any damage.
+def _decompressed_chunks(body: IO[bytes]) -> Iterator[bytes]:
+    # A gzip file can only be read from its start. Unlike read, read1 returns the data that precedes any damage.
     with gzip.GzipFile(fileobj=body, mode="rb") as file:
-        yield from iter(partial(file.read1, MOST_BYTES), b"")
+        yield from iter(partial(file.read1, MAX_TAIL_BYTES), b"")
 
 
 def _keep_the_end(chunks: Iterable[bytes], end: bytearray) -> None:
     for chunk in chunks:
         end += chunk
-        del end[:-MOST_BYTES]
+        del end[:-MAX_TAIL_BYTES]
 
 
 def _last_lines(end: bytearray) -> list[str]:
     lines = [line.decode(errors="backslashreplace") for line in end.splitlines()]
-    if len(end) == MOST_BYTES:
+    if len(end) == MAX_TAIL_BYTES:
         lines[0] = f"...{lines[0]}"
-    return lines[-LINES:]
+    return lines[-MAX_LINES:]

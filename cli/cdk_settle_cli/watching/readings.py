@@ -1,4 +1,4 @@
-"""The resources' own side: state, capacity, running work and diagnosis, as ECS, Batch and EMR tell them."""
+"""Reads each resource's state, capacity, running work and diagnosis from its own service."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ from cdk_settle_handlers.runtime.ownership import Owner
 from cdk_settle_handlers.runtime.redaction import redact
 from cdk_settle_handlers.runtime.sync import diagnose
 
-from .lacks import noting
-from .ledger import Entry
-from .snapshot import Failure, Lack
+from .read_failures import recording_read_failure
+from .snapshot import Failure, ReadFailure
+from .stack_history import ManagedResource
 
-ABSENT = "ABSENT"
+ABSENT_STATE = "ABSENT"
 """The state of a resource that its service does not know."""
-_RESTING_SECONDS = 120
-"""Between looks at a resource that the deploy is not working on."""
-_GIVING_WAY_SECONDS = 30
+_IDLE_POLL_SECONDS = 120
+"""How often a resource is read while the deploy is not changing it."""
+_THROTTLE_PAUSE_SECONDS = 30
 
 
 class RateLimitReached(Exception):
@@ -35,110 +35,116 @@ class RateLimitReached(Exception):
 
 
 @dataclass(frozen=True)
-class Subject:
-    entry: Entry
+class ResourceToRead:
+    resource: ManagedResource
     id: str
-    is_at_work: bool
+    has_request_in_progress: bool
 
     @property
     def type(self) -> str:
-        return self.entry.held.type
+        return self.resource.listed.type
 
 
 @dataclass
-class Reading:
-    subject: Subject
+class ResourceReading:
+    subject: ResourceToRead
     time: float
     state: str | None = None
     reason: str | None = None
     activity: Activity = field(default_factory=Activity)
     failure: Failure | None = None
     advice: str = ""
-    """The part of that failure which a stack event would quote word for word."""
-    lacks: list[Lack] = field(default_factory=list)
+    """The part of the failure's reason that a stack event would repeat word for word."""
+    read_failures: list[ReadFailure] = field(default_factory=list)
 
 
-class Readings:
-    """The latest reading of each resource. Each is found by its id, so others in the Region cost nothing."""
+class ResourceReadings:
+    """Keeps the latest reading of each resource. Each is read by its id, so the Region is never listed."""
 
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._latest: dict[Owner, Reading] = {}
-        self._crowded_until: defaultdict[str, float] = defaultdict(float)
-        """By type. Until then, the calls are left to the requests that are at work."""
-        self._declarations: dict[Entry, ResourceModel | None] = {}
+        self._latest: dict[Owner, ResourceReading] = {}
+        self._paused_until: defaultdict[str, float] = defaultdict(float)
+        """By resource type: the time until which polling is paused after a throttled call."""
+        self._declarations: dict[ManagedResource, ResourceModel | None] = {}
 
-    def of(self, subject: Subject) -> Reading | None:
-        """None if there is none that still holds: the end of a request outdates what was seen during it."""
-        reading = self._latest.get(subject.entry.owner)
-        if reading and (reading.subject == subject or (subject.is_at_work and reading.subject.id == subject.id)):
+    def of(self, subject: ResourceToRead) -> ResourceReading | None:
+        """The latest reading, or None if there is none or it was taken during a request that has since ended."""
+        reading = self._latest.get(subject.resource.owner)
+        if reading and (
+            reading.subject == subject or (subject.has_request_in_progress and reading.subject.id == subject.id)
+        ):
             return reading
         return None
 
-    def refresh(self, subjects: Sequence[Subject], seconds: float) -> None:
-        """Read those that are due, the stalest first. Each queue gets these seconds, so that none starves another."""
+    def refresh(self, subjects: Sequence[ResourceToRead], seconds: float) -> None:
+        """Read the resources that are due, oldest reading first. Each type has its own time budget of `seconds`."""
         queues = defaultdict(list)
-        for subject in sorted(subjects, key=lambda one: (not one.is_at_work, self._due_at(one))):
-            if self._due_at(subject) <= self._account.clock():
-                queues[subject.type, subject.is_at_work].append(subject)
-        for (type_name, is_at_work), queue in queues.items():
-            if not is_at_work or self._account.clock() >= self._crowded_until[type_name]:
+        for subject in sorted(subjects, key=lambda one: (not one.has_request_in_progress, self._next_read_time(one))):
+            if self._next_read_time(subject) <= self._account.clock():
+                queues[subject.type, subject.has_request_in_progress].append(subject)
+        for (type_name, has_request_in_progress), queue in queues.items():
+            if not has_request_in_progress or self._account.clock() >= self._paused_until[type_name]:
                 self._read_until(self._account.clock() + seconds, queue)
 
-    def _read_until(self, deadline: float, queue: Sequence[Subject]) -> None:
+    def _read_until(self, deadline: float, queue: Sequence[ResourceToRead]) -> None:
         for subject in queue:
             try:
-                self._latest[subject.entry.owner] = self._read(subject)
+                self._latest[subject.resource.owner] = self._read(subject)
             except RateLimitReached:
-                self._crowded_until[subject.type] = self._account.clock() + _GIVING_WAY_SECONDS
+                self._paused_until[subject.type] = self._account.clock() + _THROTTLE_PAUSE_SECONDS
                 return
             if self._account.clock() >= deadline:
                 return
 
-    def _due_at(self, subject: Subject) -> float:
+    def _next_read_time(self, subject: ResourceToRead) -> float:
         if not (reading := self.of(subject)):
             return 0
-        return reading.time + (KINDS[subject.type].manager.poll_seconds if subject.is_at_work else _RESTING_SECONDS)
+        return reading.time + (
+            KINDS[subject.type].manager.poll_seconds if subject.has_request_in_progress else _IDLE_POLL_SECONDS
+        )
 
-    def _read(self, subject: Subject) -> Reading:
-        reading, address = Reading(subject, self._account.clock()), subject.entry.address
-        manager, live = self._account.manager(subject.type, subject.entry.owner), None
-        with noting(reading.lacks, "the state", address):
-            live = _observe(manager, subject)
-            reading.state = live.state if live else ABSENT
+    def _read(self, subject: ResourceToRead) -> ResourceReading:
+        reading, address = ResourceReading(subject, self._account.clock()), subject.resource.address
+        manager, live = self._account.manager(subject.type, subject.resource.owner), None
+        with recording_read_failure(reading.read_failures, "the state", address):
+            live = _describe_if_same_resource(manager, subject)
+            reading.state = live.state if live else ABSENT_STATE
         if live and live.exists and isinstance(manager, ReportsActivity):
-            with noting(reading.lacks, "the capacity and running work", address):
+            with recording_read_failure(reading.read_failures, "the capacity and running work", address):
                 reading.activity = manager.activity(live)
-        # What a request meets with is in its checkpoint, and then in its answer.
-        if live and not subject.is_at_work:
-            with noting(reading.lacks, "the diagnosis", address):
+        # During a request, its checkpoint and then its response report any failure.
+        if live and not subject.has_request_in_progress:
+            with recording_read_failure(reading.read_failures, "the diagnosis", address):
                 self._diagnose(reading, manager, live)
         return reading
 
-    def _diagnose(self, reading: Reading, manager: AnyManager, live: Live) -> None:
-        entry, diagnosis = reading.subject.entry, diagnose(manager, live)
-        # AWS's words can quote a secret, and only the declaration tells what to mask.
-        if not (diagnosis or live.reason) or not (declared := self._declaration(entry)):
+    def _diagnose(self, reading: ResourceReading, manager: AnyManager, live: Live) -> None:
+        resource, diagnosis = reading.subject.resource, diagnose(manager, live)
+        # AWS's message can quote a secret, and the declaration is needed to know what to mask.
+        if not (diagnosis or live.reason) or not (declared := self._declaration(resource)):
             return
         reading.reason = redact(live.reason, [declared]) or None
         if diagnosis:
             reading.advice = redact(diagnosis.text, [declared])
-            is_of_its_work = live.phase is Phase.STEADY and diagnosis.what
-            reason = reading.advice if is_of_its_work else f"{redact(str(live), [declared])}. {reading.advice}"
-            reading.failure = Failure(entry.address, entry.held.type, reason, time=diagnosis.when, log=diagnosis.log)
+            is_work_failure = live.phase is Phase.STEADY and diagnosis.what
+            reason = reading.advice if is_work_failure else f"{redact(str(live), [declared])}. {reading.advice}"
+            reading.failure = Failure(
+                resource.address, resource.listed.type, reason, time=diagnosis.when, log=diagnosis.log
+            )
 
-    def _declaration(self, entry: Entry) -> ResourceModel | None:
-        if entry not in self._declarations:
-            wire = self._account.stacks.metadata(entry.owner).get(METADATA_KEY)
-            model = KINDS[entry.held.type].model
-            self._declarations[entry] = values.read(model, values.stringified(wire)) if wire else None
-        return self._declarations[entry]
+    def _declaration(self, resource: ManagedResource) -> ResourceModel | None:
+        if resource not in self._declarations:
+            wire = self._account.stacks.metadata(resource.owner).get(METADATA_KEY)
+            model = KINDS[resource.listed.type].model
+            self._declarations[resource] = values.decode_declaration(model, values.stringified(wire)) if wire else None
+        return self._declarations[resource]
 
 
-def _observe(manager: AnyManager, subject: Subject) -> Live | None:
+def _describe_if_same_resource(manager: AnyManager, subject: ResourceToRead) -> Live | None:
     live = manager.observe(subject.id)
-    # A name is free again once its resource is deleted, and with it an ECS or Batch ARN.
-    is_namesake = (
-        live and subject.entry.held.status == DELETED and Owner.of(live.tags) not in (None, subject.entry.owner)
+    # A name, and an ARN made from it, can be reused by another resource after a delete.
+    is_other_resource = (
+        live and subject.resource.listed.status == DELETED and Owner.of(live.tags) not in (None, subject.resource.owner)
     )
-    return None if is_namesake else live
+    return None if is_other_resource else live

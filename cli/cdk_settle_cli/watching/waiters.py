@@ -1,4 +1,4 @@
-"""What the provider is doing, read from the checkpoints of its running waiters."""
+"""Reads what the provider is doing from the checkpoints of its running Step Functions executions."""
 
 from __future__ import annotations
 
@@ -11,45 +11,45 @@ from cdk_settle_handlers.aws.errors import ignoring
 from cdk_settle_handlers.cloudformation.executions import latest_data
 from cdk_settle_handlers.cloudformation.protocol import RETIREMENT_KEY
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.stacks import is_under_way
+from cdk_settle_handlers.deployed.stacks import is_in_progress
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.checkpoint import Checkpoint, DeleteReason, Stage
 
-from .ledger import Entry, Ledger
 from .snapshot import RetiringResource
+from .stack_history import ManagedResource, StackHistory
 
-_WAITER = "SettleProviderWaiter"
-_BY_REQUEST = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
-_BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
-_BY_STAGE = {Stage.UNDO: "undoing", Stage.RECREATE: "remaking"}
+_STATE_MACHINE_LOGICAL_ID = "SettleProviderWaiter"
+_PHASE_BY_REQUEST_TYPE = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
+_PHASE_BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
+_PHASE_BY_STAGE = {Stage.UNDO: "undoing", Stage.RECREATE: "remaking"}
 
 
 @dataclass(frozen=True)
-class Progress:
-    """All that leaves this module. The waiter's data also holds the signed response URL, and declared secrets."""
+class RequestProgress:
+    """The part of a waiter's data that is safe to show. The rest has the signed response URL and secrets."""
 
     phase: str
-    subject: str | None
+    physical_id: str | None
     awaiting: str | None = None
 
 
-def as_the_stack_tells(entry: Entry) -> Progress | None:
-    if not is_under_way(entry.latest.status):
+def progress_from_status(resource: ManagedResource) -> RequestProgress | None:
+    if not is_in_progress(resource.latest.status):
         return None
-    verb = entry.latest.status.partition("_")[0].lower()
-    return Progress(_BY_REQUEST.get(verb, verb), entry.latest.physical_id or None)
+    verb = resource.latest.status.partition("_")[0].lower()
+    return RequestProgress(_PHASE_BY_REQUEST_TYPE.get(verb, verb), resource.latest.physical_id or None)
 
 
 class RunningWaiters(NamedTuple):
-    """By logical id."""
+    """The progress of the running waiters, by logical id."""
 
-    requests: dict[str, Progress]
+    requests: dict[str, RequestProgress]
     retirements: dict[str, list[RetiringResource]]
 
 
-def running(account: Account, ledger: Ledger) -> RunningWaiters:
+def running(account: Account, history: StackHistory) -> RunningWaiters:
     found = RunningWaiters({}, {})
-    if not (machine := ledger.arn_of(_WAITER)):
+    if not (machine := history.arn_of(_STATE_MACHINE_LOGICAL_ID)):
         return found
     client = account.aws.client("stepfunctions")
     with ignoring("^StateMachineDoesNotExist"):
@@ -57,23 +57,23 @@ def running(account: Account, ledger: Ledger) -> RunningWaiters:
             data = latest_data(account.aws, execution["executionArn"])
             if not (data and data["Request"]["ResourceType"] in KINDS):
                 continue
-            logical_id, progress = data["Request"]["LogicalResourceId"], _progress(data)
+            logical_id, progress = data["Request"]["LogicalResourceId"], _progress_from_checkpoint(data)
             if RETIREMENT_KEY in data["Request"]:
                 found.retirements.setdefault(logical_id, []).append(
-                    RetiringResource(str(progress.subject), progress.awaiting)
+                    RetiringResource(str(progress.physical_id), progress.awaiting)
                 )
             else:
-                # The newest comes first, and is about to stop any other for the same resource.
+                # The newest execution is listed first, and it will stop any other for the same resource.
                 found.requests.setdefault(logical_id, progress)
     return found
 
 
-def _progress(data: Mapping[str, Any]) -> Progress:
+def _progress_from_checkpoint(data: Mapping[str, Any]) -> RequestProgress:
     request, checkpoint = data["Request"], Checkpoint.from_json(data["Progress"]["Memo"])
     is_making_another = checkpoint.action in ("create", "replace")
     subject = checkpoint.target or (None if is_making_another else request.get("PhysicalResourceId"))
-    has_looked = checkpoint.last_seen != Checkpoint.last_seen
-    return Progress(_phase(request, checkpoint), subject, checkpoint.last_seen if has_looked else None)
+    has_observed = checkpoint.last_seen != Checkpoint.last_seen
+    return RequestProgress(_phase(request, checkpoint), subject, checkpoint.last_seen if has_observed else None)
 
 
 def _phase(request: Mapping[str, Any], checkpoint: Checkpoint) -> str:
@@ -83,5 +83,5 @@ def _phase(request: Mapping[str, Any], checkpoint: Checkpoint) -> str:
         return "cleaning up"
     if checkpoint.stage is Stage.AWAIT_WORK:
         return f"running {KINDS[request['ResourceType']].declared_work_noun}"
-    by_request = _BY_REQUEST[request["RequestType"].lower()]
-    return _BY_STAGE.get(checkpoint.stage) or _BY_ACTION.get(checkpoint.action or "") or by_request
+    by_request = _PHASE_BY_REQUEST_TYPE[request["RequestType"].lower()]
+    return _PHASE_BY_STAGE.get(checkpoint.stage) or _PHASE_BY_ACTION.get(checkpoint.action or "") or by_request

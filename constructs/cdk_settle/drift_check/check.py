@@ -113,7 +113,7 @@ class DriftCheck(LambdaConstruct):
             properties={"Schedule": schedule.expression_string, "IntervalMinutes": interval},
         )
         started.node.add_dependency(self._policy)
-        self._silent = alarms.on_silence(self, self._metric(protocol.HEARTBEAT, {}), interval)
+        self._silent = alarms.on_silence(self, self._metric(protocol.HEARTBEAT_METRIC, {}), interval)
         self._silent.node.add_dependency(started)
         self._make_schedule(schedule).node.add_dependency(started)
         causes = (alarms.on_drift(self, self.metric_drifted_resources()), alarms.on_failure(self, self._function))
@@ -139,7 +139,7 @@ class DriftCheck(LambdaConstruct):
         Args:
             **options: The options of `cloudwatch.Metric`, such as `period`. Default: the maximum over five minutes.
         """
-        return self._metric(protocol.DRIFTED, {"statistic": cloudwatch.Stats.MAXIMUM, **options})
+        return self._metric(protocol.DRIFTED_METRIC, {"statistic": cloudwatch.Stats.MAXIMUM, **options})
 
     @property
     def _nag_reasons(self) -> Sequence[NagReason]:
@@ -181,7 +181,7 @@ class DriftCheck(LambdaConstruct):
         settings = protocol.Settings(Aws.STACK_ID, self._fix, topic_arn, coverage.nested_addresses)
         for name, value in settings.environment.items():
             self._function.add_environment(name, value)
-        telling = protocol.tell_topic(STACK_SCOPE, topic_arn) if self._topic else []
+        telling = protocol.publish_to_topic(STACK_SCOPE, topic_arn) if self._topic else []
         self._allow([*protocol.publish_metrics(), *telling, *coverage.grants(STACK_SCOPE, fix=self._fix)])
         if self._topic:
             # The function cannot tell the topic that it has not run.

@@ -39,7 +39,7 @@ class Coverage:
         kinds = [KINDS[name].grants for name in sorted(self.resource_classes)]
         yield from (grant for kind in kinds for grant in kind.check_drift(scope))
         if fix and kinds:
-            if_owned = protocol.if_marked_by(stack_ids)
+            if_owned = protocol.if_tagged_by_stacks(stack_ids)
             repairs = [grant for kind in kinds for grant in kind.repair_drift(scope, if_owned)]
             yield from (grant for grant in repairs if grant.condition != if_owned)
             if writes := [grant for grant in repairs if grant.condition == if_owned]:

@@ -40,17 +40,17 @@ class LocalCloud:
         self._board = SharedFaults()
         self._environments: dict[tuple[str, str], Environment] = {}
         self._worlds: list[World] = []
-        self._open: ExitStack | None = ExitStack()
-        self._jitter = random.Random(0).getstate()
-        self._latest = self._environment(account, region)
+        self._exit_stack: ExitStack | None = ExitStack()
+        self._random_state = random.Random(0).getstate()
+        self._last_deployed_environment = self._environment(account, region)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        if self._open:
-            self._open.close()
-        self._open = None
+        if self._exit_stack:
+            self._exit_stack.close()
+        self._exit_stack = None
 
     @property
     def faults(self) -> Faults:
@@ -88,11 +88,11 @@ class LocalCloud:
         interruption = {"fail_last": fail_last, "fail_after": fail_after, "cancel_after": cancel_after}
 
         def deploy_one(artifact: StackArtifact) -> Result:
-            self._latest = self._environment_of(artifact)
+            self._last_deployed_environment = self._environment_of(artifact)
             options = {"rollback": rollback, **(interruption if artifact in chosen else {})}
-            return self._latest.deploy(artifact, parameters, options)
+            return self._last_deployed_environment.deploy(artifact, parameters, options)
 
-        with self._running():
+        with self._emulating():
             return _until_one_fails(map(deploy_one, artifacts))
 
     def destroy(self, stack: Stack | Stage) -> Result:
@@ -102,11 +102,13 @@ class LocalCloud:
             stack: The stack, or an app or a stage for all of its stacks. The first that fails ends the destroy.
         """
         chosen = stacks_in(stack)
-        with self._running():
-            doomed = dict.fromkeys(one for artifact in chosen for one in self._with_dependants(self._key(artifact)))
-            if not doomed:
+        with self._emulating():
+            to_destroy = dict.fromkeys(
+                one for artifact in chosen for one in self._with_dependants(self._environment_and_name(artifact))
+            )
+            if not to_destroy:
                 raise LocalCloudError(f"{', '.join(one.stack_name for one in chosen)} is not deployed.")
-            return _until_one_fails(environment.destroy(name) for environment, name in doomed)
+            return _until_one_fails(environment.destroy(name) for environment, name in to_destroy)
 
     def client(self, service: str, *, stack: Stack | None = None) -> Any:
         """A boto3 client. Its calls are never throttled, stale, denied or struck by a fault, and no result lists them.
@@ -116,8 +118,10 @@ class LocalCloud:
             stack: The stack whose account and Region to use. Default: those of the stack that was deployed last, and
                 before any deploy the cloud's own.
         """
-        with self._running():
-            return (self._environment_of(_root_of(stack)[0]) if stack else self._latest).cloud.client(service)
+        with self._emulating():
+            return (
+                self._environment_of(_root_of(stack)[0]) if stack else self._last_deployed_environment
+            ).cloud.client(service)
 
     def resolve(self, stack: Stack, value: Any) -> Any:
         """What a token, such as `cluster.cluster_id`, stands for in the deployed stack.
@@ -127,7 +131,7 @@ class LocalCloud:
             value: The token, or a string, list or dict with tokens in it.
         """
         artifact, nested = _root_of(stack)
-        with self._running():
+        with self._emulating():
             return self._environment_of(artifact).resolve(artifact.stack_name, nested, stack.resolve(value))
 
     def run_for(self, seconds: float) -> None:
@@ -137,7 +141,7 @@ class LocalCloud:
             seconds: How many emulated seconds pass, up to 30 days.
         """
         _check_seconds(seconds=seconds)
-        with self._running():
+        with self._emulating():
             for world in self._worlds:
                 world.run_for(seconds, strict=False)
 
@@ -146,18 +150,18 @@ class LocalCloud:
 
         The ECS clusters that Batch makes for itself are left out.
         """
-        with self._running():
+        with self._emulating():
             return sorted(one.arn for world in self._worlds for one in world.cloud.live() if not one.is_service_managed)
 
     def _with_dependants(self, key: tuple[Environment, str]) -> Iterator[tuple[Environment, str]]:
         for environment in list(self._environments.values()):
             for name, deployed in environment.deployed.items():
-                if key in map(self._key, deployed.artifact.dependencies):
+                if key in map(self._environment_and_name, deployed.artifact.dependencies):
                     yield from self._with_dependants((environment, name))
         if key[1] in key[0].deployed:
             yield key
 
-    def _key(self, artifact: StackArtifact) -> tuple[Environment, str]:
+    def _environment_and_name(self, artifact: StackArtifact) -> tuple[Environment, str]:
         return self._environment_of(artifact), artifact.stack_name
 
     def _environment_of(self, artifact: StackArtifact) -> Environment:
@@ -176,27 +180,27 @@ class LocalCloud:
         return self._environments[account, region]
 
     def _require_open(self) -> ExitStack:
-        if self._open is None:
+        if self._exit_stack is None:
             raise LocalCloudError("This LocalCloud is closed. Use it inside its `with` block.")
-        return self._open
+        return self._exit_stack
 
     @contextmanager
-    def _running(self) -> Iterator[None]:
-        """The handlers draw their jitter from `random`. A state of their own makes runs repeatable."""
+    def _emulating(self) -> Iterator[None]:
+        """Give the handlers' jitter its own `random` state, so that runs are repeatable."""
         self._require_open()
         callers = random.getstate()
-        random.setstate(self._jitter)
+        random.setstate(self._random_state)
         try:
             yield
         except (ResourceFailed, UsageError) as refusal:
             raise LocalCloudError(str(refusal)) from None
         finally:
-            self._jitter = random.getstate()
+            self._random_state = random.getstate()
             random.setstate(callers)
 
 
 def _root_of(stack: Stack) -> tuple[StackArtifact, list[str]]:
-    """The stack that is deployed, and the logical ids of the nested stacks that lead from it to this one."""
+    """Return the root stack, and the logical ids of the nested stacks that lead from it to this stack."""
     if not isinstance(stack, Stack):
         raise LocalCloudError(f"Give a Stack, not {stack!r}.")
     if (parent := stack.nested_stack_parent) is None:

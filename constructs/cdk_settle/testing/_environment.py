@@ -1,4 +1,4 @@
-"""One account in one Region, and what the `cdk` command would do to deploy a stack into it."""
+"""Emulates one account in one Region, and deploys stacks into it as the `cdk` command would."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from ._errors import LocalCloudError
 from ._handlers import world_with_handlers
 from ._results import Call, LostWork, Placeholder, Result
 
-START_UP_SECONDS = 3
-"""No `cdk` command follows another any sooner, and reads are stale for that long."""
+CDK_START_UP_SECONDS = 3
+"""The least time that a `cdk` command takes to start. Reads after the previous command are stale for this long."""
 
 
 @dataclass
-class Deployed:
+class StackRecord:
     artifact: StackArtifact
     inventory: _inventory.Inventory = field(default_factory=dict)
 
@@ -32,18 +32,18 @@ class Environment:
     def __init__(self, account: str, region: str, faults: SharedFaults) -> None:
         self.cloud = Cloud(region=region, account=account, shared_faults=faults)
         self.world = world_with_handlers(self.cloud, for_any_stack=True)
-        self.deployed: dict[str, Deployed] = {}
-        """By stack name."""
+        self.deployed: dict[str, StackRecord] = {}
+        """The deployed stacks, by name."""
 
     def deploy(self, artifact: StackArtifact, parameters: Mapping[str, str], options: Mapping[str, Any]) -> Result:
         stack, declared = self.world.stack(artifact.stack_name), artifact.template.get("Parameters", {})
-        previous = stack.template.parameters if stack.template else {}  # As `cdk deploy --previous-parameters`.
+        previous = stack.template.parameters if stack.template else {}  # `cdk deploy` reuses these values.
         values = {name: value for name, value in {**previous, **parameters}.items() if name in declared}
         self._publish_assets(artifact)
-        self.world.run_for(START_UP_SECONDS, strict=False)
+        self.world.run_for(CDK_START_UP_SECONDS, strict=False)
         outcome = stack.deploy(artifact.template, parameters=values, tags=artifact.tags, strict=False, **options)
         stack.protected = artifact.has_termination_protection and stack.template is not None
-        result = self._report(self.deployed.setdefault(stack.name, Deployed(artifact)), artifact, outcome)
+        result = self._make_result(self.deployed.setdefault(stack.name, StackRecord(artifact)), artifact, outcome)
         reason = "The context does not have it, so CDK used its dummy value."
         lookups = [Placeholder(name=key, type="lookup", reason=reason) for key in missing_lookups(artifact)]
         return replace(result, placeholders=[*result.placeholders, *lookups])
@@ -52,14 +52,14 @@ class Environment:
         stack, deployed = self.world.stack(stack_name), self.deployed[stack_name]
         if stack.protected:
             raise LocalCloudError(f"{stack_name} has termination protection. Deploy it without, and then destroy it.")
-        self.world.run_for(START_UP_SECONDS, strict=False)
-        result = self._report(deployed, deployed.artifact, stack.destroy(strict=False))
+        self.world.run_for(CDK_START_UP_SECONDS, strict=False)
+        result = self._make_result(deployed, deployed.artifact, stack.destroy(strict=False))
         if result.ok:
             del self.deployed[stack_name]
         return result
 
     def resolve(self, stack_name: str, nested: Sequence[str], expression: Any) -> Any:
-        """`nested` are the logical ids of the nested stacks that lead to the expression's own."""
+        """`nested` has the logical ids of the nested stacks that lead to the stack that has the expression."""
         stack = self.world.stacks.get(stack_name)
         for logical_id in nested:
             resource = stack.resources.get(logical_id) if stack else None
@@ -69,29 +69,29 @@ class Environment:
         return stack.template.resolve(expression)
 
     def _publish_assets(self, artifact: StackArtifact) -> None:
-        """Into whichever bucket the stack's synthesizer names, as if the account had been bootstrapped with it."""
+        """Upload the assets to the bucket that the stack's synthesizer names, and create that bucket if needed."""
         for asset in file_assets(artifact):
-            s3, bucket, region = self.cloud.client("s3"), self._fill_in(asset.bucket), self.cloud.region
+            s3, bucket, region = self.cloud.client("s3"), self._replace_placeholders(asset.bucket), self.cloud.region
             if bucket not in (one["Name"] for one in s3.list_buckets()["Buckets"]):
                 place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
                 s3.create_bucket(Bucket=bucket, **place)
-            s3.put_object(Bucket=bucket, Key=self._fill_in(asset.key), Body=asset.file.read_bytes())
+            s3.put_object(Bucket=bucket, Key=self._replace_placeholders(asset.key), Body=asset.file.read_bytes())
 
-    def _fill_in(self, text: str) -> str:
+    def _replace_placeholders(self, text: str) -> str:
         cloud = self.cloud
         return replace_placeholders(text, partition=cloud.partition, account=cloud.account, region=cloud.region)
 
-    def _report(self, deployed: Deployed, artifact: StackArtifact, outcome: records.Result) -> Result:
+    def _make_result(self, deployed: StackRecord, artifact: StackArtifact, outcome: records.Result) -> Result:
         stack, before = self.world.stack(artifact.stack_name), deployed.inventory
         paths = ConstructPaths(artifact)
-        after = deployed.inventory = _inventory.take(stack, paths, before)
+        after = deployed.inventory = _inventory.record_resources(stack, paths, before)
         if outcome.ok:
             deployed.artifact = artifact
         assert self.world.placeholders
         return Result(
             stack_name=stack.name,
             status=outcome.status,
-            reason=_reason(outcome, paths),
+            reason=_first_failure_reason(outcome, paths),
             duration=outcome.duration,
             outputs=dict(stack.outputs),
             calls=[
@@ -109,7 +109,7 @@ class Environment:
         )
 
 
-def _reason(outcome: records.Result, paths: ConstructPaths) -> str:
+def _first_failure_reason(outcome: records.Result, paths: ConstructPaths) -> str:
     if not outcome.failures:
         return ""
     logical_id, reason = outcome.failures[0]

@@ -1,4 +1,4 @@
-"""The error for a mistake in a test."""
+"""Defines the error that LocalCloud raises for a mistake in a test."""
 
 
 class LocalCloudError(Exception):

@@ -1,4 +1,4 @@
-"""Runs the library's own functions in the test cloud, with its clients and its clock."""
+"""Runs the provider's and the DriftCheck's handlers in the test cloud, with its clients and its clock."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def make_handler(session: Any, clock: HandlerClock, put: Put) -> Handler:
 
 
 def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> World:
-    """Without `for_any_stack` nothing is invented, and only the native types that the handlers look at are made."""
+    """With `for_any_stack`, every resource type is accepted, and placeholders stand in for what is not emulated."""
     world = World(cloud, make_handler, all_native_types=for_any_stack, placeholders=for_any_stack)
     clock, put = world.functions.clock, world.functions.put
 

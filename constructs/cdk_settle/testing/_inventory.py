@@ -1,11 +1,11 @@
-"""A stack's resources at one moment, nested ones included, and what differs between two moments."""
+"""Records the resources of a stack and its nested stacks, and compares two such records."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cdk_settle_handlers.deployed import bookkeeping
+from cdk_settle_handlers.deployed import helper_resources
 from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Resource
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.placeholders.generator import Placeholders
@@ -15,31 +15,33 @@ from ._construct_paths import ConstructPaths
 from ._results import Action, Change, Placeholder
 
 Address = tuple[str, ...]
-"""The logical ids of the nested stacks that lead to a resource, and then its own."""
+"""The logical ids of the enclosing nested stacks, and then the resource's own logical id."""
 
 
 @dataclass(frozen=True)
-class Entry:
+class RecordedResource:
     path: str
     resource: Resource
 
     @property
-    def identity(self) -> tuple[str, str]:
+    def type_and_id(self) -> tuple[str, str]:
         return self.resource.type, self.resource.physical_id
 
     def change(self, action: Action) -> Change:
         return Change(path=self.path, type=self.resource.type, action=action)
 
 
-Inventory = Mapping[Address, Entry]
+Inventory = Mapping[Address, RecordedResource]
 
 
-def take(stack: Stack, paths: ConstructPaths, earlier: Inventory) -> Inventory:
-    """After a rollback the stack can hold resources that only an earlier app knew the paths of."""
+def record_resources(stack: Stack, paths: ConstructPaths, earlier: Inventory) -> Inventory:
+    """Record the stack's resources. After a rollback, some construct paths are known only from `earlier`."""
     return {
-        address: Entry(paths.of_address(address) or _path_in(earlier, address, stack), replace(resource))
-        for address, resource in _resources(stack)
-        if resource.physical_id and not bookkeeping.includes(resource.logical_id, resource.type)
+        address: RecordedResource(
+            paths.of_address(address) or _earlier_path(earlier, address, stack), replace(resource)
+        )
+        for address, resource in _resources_with_nested(stack)
+        if resource.physical_id and not helper_resources.is_helper(resource.logical_id, resource.type)
     }
 
 
@@ -47,15 +49,15 @@ def changes(before: Inventory, after: Inventory, retained: Sequence[Resource], r
     for address, entry in after.items():
         if address not in before:
             yield entry.change("create")
-        elif action := _edit(before[address].resource, entry.resource, region):
+        elif action := _action_between(before[address].resource, entry.resource, region):
             yield entry.change(action)
-    let_go = {(one.type, one.physical_id) for one in retained}
+    retained_ids = {(one.type, one.physical_id) for one in retained}
     for address, entry in before.items():
         if address not in after:
-            yield entry.change("retain" if entry.identity in let_go else "delete")
+            yield entry.change("retain" if entry.type_and_id in retained_ids else "delete")
 
 
-def placeholders(entries: Collection[Entry], ledger: Placeholders) -> Iterator[Placeholder]:
+def placeholders(entries: Collection[RecordedResource], ledger: Placeholders) -> Iterator[Placeholder]:
     for entry in entries:
         resource, gap = entry.resource, ledger.not_emulated_reasons.get(entry.resource.physical_id)
         if gap or resource.is_stub:
@@ -64,7 +66,7 @@ def placeholders(entries: Collection[Entry], ledger: Placeholders) -> Iterator[P
         yield Placeholder(name=invention.name, type=invention.type, reason=invention.reason)
 
 
-def _edit(old: Resource, new: Resource, region: str) -> Action | None:
+def _action_between(old: Resource, new: Resource, region: str) -> Action | None:
     if old.physical_id != new.physical_id:
         return "replace"
     if old.properties == new.properties:
@@ -73,12 +75,12 @@ def _edit(old: Resource, new: Resource, region: str) -> Action | None:
     return "may-replace" if is_uncertain else "update"
 
 
-def _resources(stack: Stack, parents: Address = ()) -> Iterator[tuple[Address, Resource]]:
+def _resources_with_nested(stack: Stack, parents: Address = ()) -> Iterator[tuple[Address, Resource]]:
     for logical_id, resource in stack.resources.items():
         yield (*parents, logical_id), resource
         if resource.type == NESTED_STACK_TYPE and (child := stack.world.find_stack(resource.physical_id)):
-            yield from _resources(child, (*parents, logical_id))
+            yield from _resources_with_nested(child, (*parents, logical_id))
 
 
-def _path_in(earlier: Inventory, address: Address, stack: Stack) -> str:
+def _earlier_path(earlier: Inventory, address: Address, stack: Stack) -> str:
     return earlier[address].path if address in earlier else "/".join([stack.name, *address])

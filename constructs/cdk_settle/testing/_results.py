@@ -1,4 +1,4 @@
-"""What a deploy or a destroy did."""
+"""Describes what a deploy or a destroy did."""
 
 from __future__ import annotations
 

@@ -1,4 +1,1 @@
-"""Deployed stacks, seen from outside a deploy. The command, DriftCheck and LocalCloud share this. It prints nothing::
-
-drift.detect(Account(boto3.Session()), "App")
-"""
+"""Reads and repairs deployed stacks outside a deploy. The command, DriftCheck and LocalCloud share this package."""

@@ -1,4 +1,4 @@
-"""One Region of one AWS account, as the runtime needs it."""
+"""Gives access to one Region of one AWS account, and creates resource managers for it."""
 
 from __future__ import annotations
 
@@ -27,15 +27,15 @@ from ..runtime.ownership import Owner
 from ..runtime.run import Request, Run
 
 REQUEST_ID = "cdk-settle-command"
-"""No resource was ever made under this id, so the runtime finds nothing to undo when a command fails."""
+"""No resource is created with this request id, so a failed command has nothing to undo."""
 NO_OWNER = Owner("", "")
-THROTTLING_SECONDS = 300
-"""For how long a service may throttle every call before the command gives up."""
+MAX_THROTTLED_SECONDS = 300
+"""How long a service may throttle every call before the command gives up."""
 
-_RETRY_WRITES = RetryPolicy(lambda error, _: is_throttled(error), THROTTLING_SECONDS)
-"""A write that failed otherwise may have taken effect. The runtime looks at the resource before it sends one again."""
+_RETRY_WRITES = RetryPolicy(lambda error, _: is_throttled(error), MAX_THROTTLED_SECONDS)
+"""Only a throttled write is retried. After any other error, the write may have taken effect."""
 _RETRY_READS = RetryPolicy(
-    lambda error, attempts: is_throttled(error) or (is_outage(error) and attempts < 3), THROTTLING_SECONDS
+    lambda error, attempts: is_throttled(error) or (is_outage(error) and attempts < 3), MAX_THROTTLED_SECONDS
 )
 
 
@@ -52,7 +52,7 @@ class Account:
         rate_share: float | None = None,
         on_error: Callable[[ApiCall, ClientError], Any] | None = None,
     ) -> None:
-        """`credentials` are arguments for the session's `client`. `rate_share` is the part of each limit to use."""
+        """`credentials` are passed to the session's `client`. `rate_share` is the fraction of each limit to use."""
         self.region: str = region or session.region_name
         self.clock, self.sleep = clock, sleep
         self.limiter = RateLimiter((kind.rate_limits for kind in KINDS.values()), rate_share)
@@ -67,16 +67,16 @@ class Account:
         self.stacks = StackReader(self.aws)
 
     @cached_property
-    def _caller(self) -> list[str]:
+    def _caller_arn_parts(self) -> list[str]:
         return str(self.aws.client("sts").get_caller_identity()["Arn"]).split(":")
 
     @property
     def id(self) -> str:
-        return self._caller[4]
+        return self._caller_arn_parts[4]
 
     @property
     def partition(self) -> str:
-        return self._caller[1]
+        return self._caller_arn_parts[1]
 
     def stacks_in(self, region: str) -> StackReader:
         if region == self.region:
@@ -94,21 +94,21 @@ class Account:
         previous: Values | None = None,
         retains_replaced: bool = False,
     ) -> AnyManager:
-        """A manager for one declaration. Without one, it serves for reading in bulk."""
+        """Create a manager for a declaration. Without `values`, the manager is only good for describing resources."""
         manager_class = KINDS[type_name].manager
         model = manager_class.model
         desired, before = model.of(values or {}), model.of(previous) if previous else None
         request = Request(REQUEST_ID, owner, desired, physical_id, before, retains_replaced=retains_replaced)
-        return manager_class(self._run(request))
+        return manager_class(self._new_run(request))
 
-    def afresh(self, manager: AnyManager) -> AnyManager:
-        """The same request, begun now."""
-        return type(manager)(self._run(manager.request))
+    def restart(self, manager: AnyManager) -> AnyManager:
+        """Create a manager for the same request, with a time limit that starts now."""
+        return type(manager)(self._new_run(manager.request))
 
-    def _run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
+    def _new_run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
         now = self.clock()
         checkpoint = Checkpoint(Schedule(started=now, deadline=now + request_time_limit(request.desired.timeout)))
-        # What a stack holds is read afresh for each request.
+        # Each request gets its own CloudFormationStacks, so that it sees no cached list of resources.
         return Run(
             request,
             checkpoint,

@@ -12,14 +12,14 @@ from .values import printable
 
 @dataclass(frozen=True)
 class Difference:
-    """Its values are plain JSON. A hidden one has none."""
+    """The values are plain JSON. A hidden difference has no values, since they may be secret."""
 
     path: str
     live: Any = None
     declared: Any = None
     hidden: bool = False
     unknown: bool = False
-    """The declared value, or a part of it, is only known after the deploy."""
+    """Whether the declared value, or a part of it, is only known after the deploy."""
 
     @classmethod
     def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> Difference:

@@ -1,4 +1,4 @@
-"""What ends a command early."""
+"""Defines the error that ends a command with a message for the user."""
 
 
 class CommandError(Exception):

@@ -1,4 +1,4 @@
-"""A deployed stack: its resources, its nested stacks and what it declares for our resources."""
+"""Models a deployed stack: its resources, its nested stacks and its cdk-settle declarations."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from .account import Account
 from .errors import CommandError
 from .values import stringified
 
-UNDER_REVIEW = "REVIEW_IN_PROGRESS"
-_NEVER_MADE = (UNDER_REVIEW, "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
+REVIEW_IN_PROGRESS = "REVIEW_IN_PROGRESS"
+_NEVER_CREATED_STATUSES = (REVIEW_IN_PROGRESS, "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
 
 
 class StackBusy(CommandError):
-    """The stack is being deployed, or was since it was read."""
+    """The stack is being deployed, or has been deployed since it was read."""
 
     def __init__(self, stack: DeployedStack, problem: str) -> None:
         super().__init__(f"stack {stack.name} {problem}")
@@ -33,7 +33,7 @@ class StackBusy(CommandError):
 
 @dataclass(frozen=True)
 class Declaration:
-    """What a stack declares for one of our resources, with its references resolved."""
+    """The properties that a stack declares for a cdk-settle resource, with references resolved."""
 
     stack: DeployedStack
     resource: ResourceState
@@ -49,9 +49,9 @@ class Declaration:
         return self.stack.prefix + self.resource.logical_id
 
 
-def is_under_way(status: str) -> bool:
-    # A stack under review is only a change set that nobody has run.
-    return status.endswith("_IN_PROGRESS") and status != UNDER_REVIEW
+def is_in_progress(status: str) -> bool:
+    # A stack in REVIEW_IN_PROGRESS only has a change set that has not been executed.
+    return status.endswith("_IN_PROGRESS") and status != REVIEW_IN_PROGRESS
 
 
 def outputs_of(described: Mapping[str, Any]) -> dict[str, str]:
@@ -59,7 +59,7 @@ def outputs_of(described: Mapping[str, Any]) -> dict[str, str]:
 
 
 class DeployedStack:
-    """Each part is read once, when it is first needed."""
+    """A stack in CloudFormation. Each property is read when it is first used, and then cached."""
 
     def __init__(self, account: Account, described: Mapping[str, Any], prefix: str = "") -> None:
         self._account = account
@@ -69,7 +69,7 @@ class DeployedStack:
         self.status: str = described["StackStatus"]
         self.root_id: str = described.get("RootId", self.id)
         self.prefix = prefix
-        """The logical ids of the nested stacks that lead here, each followed by a slash."""
+        """The logical ids of the enclosing nested stacks, each followed by a slash."""
 
     @classmethod
     def find(cls, account: Account, name_or_id: str, prefix: str = "") -> DeployedStack | None:
@@ -96,22 +96,22 @@ class DeployedStack:
 
     @property
     def is_busy(self) -> bool:
-        return is_under_way(self.status)
+        return is_in_progress(self.status)
 
     @property
-    def last_deploy(self) -> datetime:
-        """When its latest create or update began."""
+    def last_deploy_time(self) -> datetime:
+        """When the stack's latest create or update began."""
         began: datetime = self.described.get("LastUpdatedTime") or self.described["CreationTime"]
         return began
 
     @property
-    def was_never_made(self) -> bool:
-        """`cdk deploy` makes such a stack anew."""
-        return self.status in _NEVER_MADE
+    def was_never_created(self) -> bool:
+        """Whether the stack's creation never succeeded. `cdk deploy` creates such a stack again."""
+        return self.status in _NEVER_CREATED_STATUSES
 
     def check_idle(self) -> None:
-        """Ask anew, and fail unless what was read of this stack still holds."""
-        # A nested stack is at rest for most of its root's deploy, so the root is asked too.
+        """Describe the stack again, and raise `StackBusy` if a deploy has started since it was first read."""
+        # Check the root stack too, since a nested stack is idle for most of its root's deploy.
         for stack_id in dict.fromkeys((self.root_id, self.id)):
             stack = DeployedStack.require(self._account, stack_id)
             if stack.is_busy:
@@ -121,7 +121,7 @@ class DeployedStack:
 
     @cached_property
     def resources(self) -> dict[str, ResourceState]:
-        """Those that the stack still holds, by logical id."""
+        """The stack's current resources, by logical id."""
         return {one.logical_id: one for one in self._account.stacks.list_resources(self.id) if not one.has_left_stack}
 
     @cached_property
@@ -137,11 +137,11 @@ class DeployedStack:
             if (child := DeployedStack.find(self._account, one.physical_id, f"{self.prefix}{one.logical_id}/"))
         }
 
-    def family(self) -> Iterator[DeployedStack]:
-        """This stack and all that are nested in it."""
+    def with_nested_stacks(self) -> Iterator[DeployedStack]:
+        """Yield this stack and all stacks that are nested in it."""
         yield self
         for child in self.children.values():
-            yield from child.family()
+            yield from child.with_nested_stacks()
 
     @cached_property
     def declarations(self) -> dict[str, Declaration]:

@@ -1,7 +1,9 @@
-"""Declared values, some of which are unknown until deploy."""
+"""Works with declared values, some of which are unknown until the deploy."""
 
 from __future__ import annotations
 
+import json
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,6 +13,7 @@ from ..model.changes import Change
 from ..model.resource import ResourceModel
 from ..model.types import Values
 from ..model.unknown import UNKNOWN, is_known
+from ..model.wording import abbreviate
 from ..runtime import finding
 from ..runtime.live import Live
 from ..runtime.manager import AnyManager
@@ -33,12 +36,12 @@ def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def printable(value: Any) -> Any:
-    """With text in place of what is unknown."""
+    """Replace each unknown value with the text "(known after deploy)"."""
     return map_leaves(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
 
 
 def stringified(value: Any) -> Any:
-    """With text for every number and flag, as CloudFormation hands them on."""
+    """Turn every number and boolean into a string, as CloudFormation does for a custom resource."""
     return map_leaves(value, lambda leaf: str(leaf).lower() if isinstance(leaf, bool | int | float) else leaf)
 
 
@@ -46,12 +49,12 @@ def without_dynamic_references(wire: Any) -> Any:
     return map_leaves(wire, lambda leaf: UNKNOWN if isinstance(leaf, str) and "{{resolve:" in leaf else leaf)
 
 
-def read(model: type[ResourceModel], wire: Values) -> ResourceModel:
+def decode_declaration(model: type[ResourceModel], wire: Values) -> ResourceModel:
     return model.decode_leniently(without_dynamic_references(wire))
 
 
 def unknown_paths(values: Values) -> list[str]:
-    """Whole properties, apart from tags, which the runtime compares one by one."""
+    """The names of the properties with an unknown value. Tags are listed by key, since they are compared by key."""
     paths = []
     for prop, value in values.items():
         if prop == "tags" and isinstance(value, Mapping):
@@ -69,12 +72,12 @@ def field_of(path: str) -> str:
 
 
 def read_back(manager: AnyManager, live: Live) -> Values:
-    """What a live resource has, in the fields that its kind reads back at once."""
+    """The live values of the fields in the resource's description, with its name and tags."""
     return {**finding.read_back(manager, live), manager.model.name_field: live.name, "tags": live.tags}
 
 
 def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, earlier: Values | None = None) -> Values:
-    """Values that the runtime can plan with: what is unknown is taken to stay as it was declared, or as it is."""
+    """Replace each unknown value with the earlier declared value, the live value or the default, in that order."""
     if is_known(values):
         return values
     fallbacks = [earlier or {}]
@@ -92,8 +95,10 @@ def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, ea
     return {prop: known(prop) for prop in values}
 
 
-def certain(changes: Iterable[Change], model: type[ResourceModel], unknown: Collection[str]) -> Iterator[Change]:
-    """The changes that do not rest on what `assuming_unchanged` assumed."""
+def certain_changes(
+    changes: Iterable[Change], model: type[ResourceModel], unknown: Collection[str]
+) -> Iterator[Change]:
+    """Drop the changes that depend on a value which `assuming_unchanged` filled in."""
     unsure_of_fingerprint = any(model.fields[field_of(path)].may_replace for path in unknown)
     for change in changes:
         prop = field_of(change.path)
@@ -101,3 +106,8 @@ def certain(changes: Iterable[Change], model: type[ResourceModel], unknown: Coll
             continue
         if not (unsure_of_fingerprint and change.key == markers.FINGERPRINT and change.live):
             yield change
+
+
+def as_text(value: Any, max_length: int = sys.maxsize) -> str:
+    """Format a value for a message, as JSON or as "unset"."""
+    return "unset" if value is None else abbreviate(json.dumps(value, default=str, ensure_ascii=False), max_length)

@@ -1,1 +1,1 @@
-"""The function of a DriftCheck. Synth imports `protocol`, so nothing may be imported here."""
+"""The Lambda function of a DriftCheck. Synth imports `protocol`, so this file must import nothing."""

@@ -1,4 +1,4 @@
-"""One check of a stack: as much of it as can be read in the time, and the repairs that are safe."""
+"""Checks a stack for drift within the function's time limit, and makes the repairs that are safe."""
 
 from __future__ import annotations
 
@@ -12,61 +12,61 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from ..aws.errors import describe_error
 from ..aws.retries import Deadline, OutOfTime
-from ..deployed import drift, repair
+from ..deployed import automatic_repair, drift
 from ..deployed.account import Account
 from ..deployed.difference import Difference
-from ..deployed.drift import Examined
 from ..deployed.errors import CommandError
+from ..deployed.findings import ResourceDrift
 from ..deployed.stacks import NESTED_STACK, DeployedStack, StackBusy
 from ..kinds import KINDS
 from ..runtime.errors import TerminalError, TryLater
 from .protocol import Settings
 
-REPAIR_SECONDS = 180
+MAX_REPAIR_SECONDS = 180
 """How long a check waits for its repairs. AWS finishes a slower one, such as a resize, by itself."""
-LONGEST_DEPLOY_HOURS = 48
-"""A stack that is busy for longer is stuck, and must not go unchecked in silence."""
+MAX_DEPLOY_HOURS = 48
+"""A deploy that lasts longer than this is taken to be stuck, and is reported."""
 
 
 @dataclass(frozen=True)
-class Checked:
-    """One resource."""
+class CheckedResource:
+    """The result of checking one resource."""
 
-    examined: Examined
-    """As it is after any repair."""
+    drift: ResourceDrift
+    """The resource's drift after any repair."""
     fixed: Sequence[Difference] = ()
-    withheld: Mapping[str, str] = field(default_factory=dict)
+    not_repaired: Mapping[str, str] = field(default_factory=dict)
     """Why a difference was not repaired, by its path."""
-    remark: str = ""
-    """Why its repair failed, or what else that did."""
+    repair_message: str = ""
+    """The error or the notice from the resource's repair."""
 
 
 @dataclass
 class Result:
-    resources: dict[str, Checked] = field(default_factory=dict)
-    """By address."""
-    gaps: dict[str, str] = field(default_factory=dict)
-    """What could not be checked, with the reason."""
+    resources: dict[str, CheckedResource] = field(default_factory=dict)
+    """The result for each resource, by address."""
+    not_checked: dict[str, str] = field(default_factory=dict)
+    """The reason for each part that could not be checked."""
     is_deploying: bool = False
 
     @property
-    def drifted(self) -> list[Checked]:
-        """What differs during a deploy may be that deploy's doing."""
-        return [] if self.is_deploying else [one for one in self.resources.values() if one.examined.findings]
+    def drifted(self) -> list[CheckedResource]:
+        """During a deploy nothing counts as drift, since the deploy may have caused the difference."""
+        return [] if self.is_deploying else [one for one in self.resources.values() if one.drift.findings]
 
     @property
-    def repaired(self) -> list[Checked]:
-        """A repair that has merely made way for a deploy is no news."""
-        return [one for one in self.resources.values() if one.fixed or (one.remark and not self.is_deploying)]
+    def repaired(self) -> list[CheckedResource]:
+        """A repair that only stopped because a deploy started is not reported."""
+        return [one for one in self.resources.values() if one.fixed or (one.repair_message and not self.is_deploying)]
 
     @property
     def drift_count(self) -> int | None:
-        """None if this check cannot tell whether anything has drifted."""
-        return len(self.drifted) or (None if self.is_deploying or self.gaps else 0)
+        """The number of drifted resources, or None if the check cannot tell whether there are any."""
+        return len(self.drifted) or (None if self.is_deploying or self.not_checked else 0)
 
     @property
-    def is_news(self) -> bool:
-        return bool(self.drifted or self.repaired or self.gaps)
+    def needs_notification(self) -> bool:
+        return bool(self.drifted or self.repaired or self.not_checked)
 
 
 class Check:
@@ -77,78 +77,86 @@ class Check:
         self._stacks: list[DeployedStack] = []
 
     def run(self) -> Result:
-        with self._noting_failure("the stack"):
+        with self._recording_errors("the stack"):
             try:
-                self._check()
+                self._check_and_repair()
             except StackBusy as busy:
-                self._skip_for(busy.stack)
+                self._skip_during_deploy(busy.stack)
         return self._result
 
-    def _skip_for(self, busy: DeployedStack) -> None:
-        # A deploy may also be changing this function's permissions.
-        self._result.is_deploying, self._result.gaps = True, {}
-        hours = (self._clock() - busy.last_deploy.timestamp()) / 3600
-        if hours > LONGEST_DEPLOY_HOURS and busy.status != "DELETE_IN_PROGRESS":
-            self._result.gaps[f"stack {busy.name}"] = f"it is still {busy.status}, {hours:.0f} hours into a deploy"
+    def _skip_during_deploy(self, busy: DeployedStack) -> None:
+        # Errors are dropped, since the deploy may be changing this function's permissions.
+        self._result.is_deploying, self._result.not_checked = True, {}
+        hours = (self._clock() - busy.last_deploy_time.timestamp()) / 3600
+        if hours > MAX_DEPLOY_HOURS and busy.status != "DELETE_IN_PROGRESS":
+            self._result.not_checked[f"stack {busy.name}"] = (
+                f"it is still {busy.status}, {hours:.0f} hours into a deploy"
+            )
 
-    def _check(self) -> None:
+    def _check_and_repair(self) -> None:
         stack = DeployedStack.require(self._account, self._settings.stack_id)
-        self._read(stack)
+        self._check_stack(stack)
         if self._settings.fix:
             self._repair()
         for one in self._stacks:
             one.check_idle()
 
-    def _read(self, stack: DeployedStack) -> None:
+    def _check_stack(self, stack: DeployedStack) -> None:
         stack.check_idle()
         self._stacks.append(stack)
         for resource in stack.resources.values():
             address = stack.prefix + resource.logical_id
-            with self._noting_failure(address):
+            with self._recording_errors(address):
                 if resource.type in KINDS:
-                    self._result.resources[address] = Checked(drift.examine(self._account, stack.declaration(resource)))
+                    self._result.resources[address] = CheckedResource(
+                        drift.detect_in_resource(self._account, stack.declaration(resource))
+                    )
                 elif resource.type == NESTED_STACK and f"{address}/" in self._settings.nested:
-                    self._read(DeployedStack.require(self._account, resource.physical_id, f"{address}/"))
+                    self._check_stack(DeployedStack.require(self._account, resource.physical_id, f"{address}/"))
 
     def _repair(self) -> None:
         resources = self._result.resources
-        plans = {address: repair.Unattended(one.examined) for address, one in resources.items()}
+        plans = {address: automatic_repair.AutomaticRepair(one.drift) for address, one in resources.items()}
         due = {address: plan for address, plan in plans.items() if plan.has_work}
-        # The other half is for looking again.
-        seconds = min(REPAIR_SECONDS, self._deadline.seconds_left / 2)
-        remarks = repair.fix_unattended(self._account, list(due.values()), until=self._clock() + seconds)
+        # Half of the remaining time is kept for checking the resources again.
+        seconds = min(MAX_REPAIR_SECONDS, self._deadline.seconds_left / 2)
+        remarks = automatic_repair.run_automatic_repairs(
+            self._account, list(due.values()), until=self._clock() + seconds
+        )
         for address, plan in plans.items():
-            resources[address] = replace(resources[address], withheld=plan.withheld, remark=remarks.get(address, ""))
+            resources[address] = replace(
+                resources[address], not_repaired=plan.not_repaired, repair_message=remarks.get(address, "")
+            )
             if address in due:
-                with self._noting_failure(f"the repair of {address}"):
-                    resources[address] = self._looked_at_again(resources[address])
+                with self._recording_errors(f"the repair of {address}"):
+                    resources[address] = self._check_after_repair(resources[address])
 
-    def _looked_at_again(self, before: Checked) -> Checked:
-        now = drift.examine(self._account, before.examined.declaration)
+    def _check_after_repair(self, before: CheckedResource) -> CheckedResource:
+        now = drift.detect_in_resource(self._account, before.drift.declaration)
         if now.live is None or now.live.is_deleting_or_deleted:
-            return replace(before, examined=now)
+            return replace(before, drift=now)
         remaining = {one.path for one in now.differences}
-        fixed = [one for one in before.examined.differences if one.path not in (*remaining, *before.withheld)]
-        return replace(before, examined=now, fixed=fixed)
+        fixed = [one for one in before.drift.differences if one.path not in (*remaining, *before.not_repaired)]
+        return replace(before, drift=now, fixed=fixed)
 
     @contextmanager
-    def _noting_failure(self, what: str) -> Iterator[None]:
+    def _recording_errors(self, what: str) -> Iterator[None]:
         try:
             yield
         except StackBusy:
             raise
         except Exception as error:
-            self._result.gaps[what] = _reason(error)
+            self._result.not_checked[what] = _error_message(error)
 
 
-def _reason(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, OutOfTime):
         return "the check ran out of time"
     if isinstance(error, CommandError | TerminalError | TryLater):
         return str(error)
     if isinstance(error, ClientError | BotoCoreError):
         return describe_error(error)
-    # Its text is left out, since it could quote a secret.
+    # The exception's message is left out, since it could quote a secret.
     place = traceback.extract_tb(error.__traceback__)[-1]
     return (
         f"{type(error).__name__} in {place.name}, line {place.lineno}. This is a fault in cdk-settle: please report it"

@@ -1,4 +1,4 @@
-"""What Lambda loads."""
+"""The entry point of a DriftCheck's Lambda function."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..runtime.step import log
 from .handler import Handler
 from .protocol import Settings
 
-logging.basicConfig(format="%(message)s")  # Does nothing where the runtime has set up logging.
+logging.basicConfig(format="%(message)s")  # This has no effect if the Lambda runtime has set up logging.
 log.setLevel(logging.INFO)
 
 handle = Handler(Settings.of(os.environ), new_session(), time.time, time.sleep, https_put)

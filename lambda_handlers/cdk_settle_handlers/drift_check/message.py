@@ -1,97 +1,94 @@
-"""Puts the result of a check into words, within the limits of SNS."""
+"""Formats the result of a drift check as an SNS message, within the size limits of SNS."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ..deployed.difference import Difference
+from ..deployed.values import as_text
 from ..model.wording import abbreviate, list_first_few
 from ..runtime.redaction import redact
-from .check import Checked, Result
+from .check import CheckedResource, Result
 
 MAX_SUBJECT_CHARACTERS = 99
 MAX_MESSAGE_BYTES = 250_000
-"""SNS takes 262,144, and so does one event of a log."""
-_LONGEST_LINE = 2000
+"""SNS allows 262,144 bytes in a message, and CloudWatch Logs allows the same in an event."""
+_MAX_LINE_LENGTH = 2000
+_MAX_VALUE_LENGTH = 400
 
 
 def subject(stack_name: str, result: Result) -> str:
-    return f"{_verdict(result)}: {stack_name}"[:MAX_SUBJECT_CHARACTERS]
+    return f"{_headline(result)}: {stack_name}"[:MAX_SUBJECT_CHARACTERS]
 
 
 def text(stack_name: str, result: Result) -> str:
-    """What the check lacks comes first, so that it is never what is cut off."""
+    """The parts that were not checked come first, so that truncation never removes them."""
     sections = {
-        "Not checked": [f"  {what}: {why}" for what, why in result.gaps.items()],
-        "Repairs": [line for one in result.repaired for line in _masked(one, _repairs(one))],
-        "Drifted": [line for one in result.drifted for line in _masked(one, _drift(one))],
+        "Not checked": [f"  {what}: {why}" for what, why in result.not_checked.items()],
+        "Repairs": [line for one in result.repaired for line in _redacted(one, _repair_lines(one))],
+        "Drifted": [line for one in result.drifted for line in _redacted(one, _drift_lines(one))],
     }
-    lines = [f"{_verdict(result)} in stack {stack_name}."]
+    lines = [f"{_headline(result)} in stack {stack_name}."]
     for title, body in sections.items():
         lines += ["", f"{title}:", *body] if body else []
     if result.drifted:
         lines += ["", f"`cdk-settle reconcile {stack_name}` shows what can change in place, and asks before it does."]
-    return "\n".join(_fitting(lines, stack_name))
+    return "\n".join(_truncated_to_limit(lines, stack_name))
 
 
-def lacking(result: Result) -> str:
-    return f"not checked: {list_first_few([f'{what} ({why})' for what, why in result.gaps.items()])}"
+def not_checked_summary(result: Result) -> str:
+    return f"not checked: {list_first_few([f'{what} ({why})' for what, why in result.not_checked.items()])}"
 
 
-def _verdict(result: Result) -> str:
+def _headline(result: Result) -> str:
     if result.drifted:
-        return "Drift found by an incomplete check" if result.gaps else "Drift found"
-    if result.gaps:
+        return "Drift found by an incomplete check" if result.not_checked else "Drift found"
+    if result.not_checked:
         return "Drift check incomplete"
     if result.is_deploying:
         return "Drift check skipped during a deploy"
     return "Drift repaired" if result.repaired else "No drift"
 
 
-def _repairs(checked: Checked) -> Iterator[str]:
-    yield _heading(checked)
-    yield from (f"    {_stated(one, 'was')}" for one in checked.fixed)
-    if checked.remark:
-        yield f"    {checked.remark}"
+def _repair_lines(checked: CheckedResource) -> Iterator[str]:
+    yield _resource_heading(checked)
+    yield from (f"    {_format_difference(one, 'was')}" for one in checked.fixed)
+    if checked.repair_message:
+        yield f"    {checked.repair_message}"
 
 
-def _drift(checked: Checked) -> Iterator[str]:
-    for finding in checked.examined.findings:
-        yield f"{_heading(checked)}: {finding.summary}"
+def _drift_lines(checked: CheckedResource) -> Iterator[str]:
+    for finding in checked.drift.findings:
+        yield f"{_resource_heading(checked)}: {finding.summary}"
         for difference in finding.differences:
-            why = checked.withheld.get(difference.path)
-            yield f"    {_stated(difference, 'is')}" + (f". Not repaired: {why}" if why else "")
+            why = checked.not_repaired.get(difference.path)
+            yield f"    {_format_difference(difference, 'is')}" + (f". Not repaired: {why}" if why else "")
         if finding.advice:
             yield f"    {finding.advice} {finding.command or ''}".rstrip()
-    if unchecked := checked.examined.unchecked:
+    if unchecked := checked.drift.dynamic_reference_paths:
         yield f"    Not compared, since they hold dynamic references: {', '.join(unchecked)}"
 
 
-def _heading(checked: Checked) -> str:
-    declaration = checked.examined.declaration
+def _resource_heading(checked: CheckedResource) -> str:
+    declaration = checked.drift.declaration
     return f"  {declaration.address} ({declaration.resource.physical_id})"
 
 
-def _stated(difference: Difference, verb: str) -> str:
+def _format_difference(difference: Difference, verb: str) -> str:
     if difference.hidden:
         return f"{difference.path} {verb} not as declared (values are not shown)"
-    return f"{difference.path} {verb} {_shown(difference.live)}, declared {_shown(difference.declared)}"
+    live, declared = (as_text(value, _MAX_VALUE_LENGTH) for value in (difference.live, difference.declared))
+    return f"{difference.path} {verb} {live}, declared {declared}"
 
 
-def _shown(value: Any) -> str:
-    return "unset" if value is None else abbreviate(json.dumps(value, default=str, ensure_ascii=False), 400)
-
-
-def _masked(checked: Checked, lines: Iterable[str]) -> Iterator[str]:
+def _redacted(checked: CheckedResource, lines: Iterable[str]) -> Iterator[str]:
     """AWS's reason for a state can quote a declared value."""
-    return (redact(line, checked.examined.manager.request.declarations) for line in lines)
+    return (redact(line, checked.drift.manager.request.declarations) for line in lines)
 
 
-def _fitting(lines: list[str], stack_name: str) -> Iterator[str]:
-    room = MAX_MESSAGE_BYTES - _LONGEST_LINE
-    for index, line in enumerate(abbreviate(line, _LONGEST_LINE) for line in lines):
+def _truncated_to_limit(lines: list[str], stack_name: str) -> Iterator[str]:
+    room = MAX_MESSAGE_BYTES - _MAX_LINE_LENGTH
+    for index, line in enumerate(abbreviate(line, _MAX_LINE_LENGTH) for line in lines):
         room -= len(line.encode()) + 1
         if room < 0:
             yield f"... and {len(lines) - index} more lines. `cdk-settle drift {stack_name}` shows all drift."

@@ -1,4 +1,4 @@
-"""The metrics that a DriftCheck's alarms watch."""
+"""Publishes the CloudWatch metrics that a DriftCheck's alarms watch."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..aws.retries import NO_RETRIES, RetryPolicy, with_retries
 from ..runtime.step import log
 from . import protocol
 
-_HOUR = 3600
+_HOUR_SECONDS = 3600
 
 
 class _NotYetReadable(Exception):
@@ -35,21 +35,24 @@ class Metrics:
         self._dimensions = [{"Name": name, "Value": value} for name, value in dimensions.items()]
 
     def publish(self, drifted: int | None) -> None:
-        """Without a count, the drift alarm stays as the last check left it."""
+        """If `drifted` is None, only the heartbeat is sent, and the drift alarm keeps its state."""
         now = self._clock()
-        counts = [] if drifted is None else [self._datum(protocol.DRIFTED, drifted, now)]
-        _put(self._aws, [self._datum(protocol.HEARTBEAT, 1, now), *counts])
+        counts = [] if drifted is None else [self._metric_datum(protocol.DRIFTED_METRIC, drifted, now)]
+        _put_metric_data(self._aws, [self._metric_datum(protocol.HEARTBEAT_METRIC, 1, now), *counts])
 
     def start_heartbeat(self) -> None:
-        """Return once a heartbeat reads back. A new policy can still deny, and a new metric takes two minutes."""
+        """Send a heartbeat and wait until CloudWatch returns it. A new metric takes up to two minutes to appear."""
         began = self._clock()
-        # An alarm that spans more than a day sees nothing of the current hour.
-        data = [self._datum(protocol.HEARTBEAT, 1, time) for time in (began - began % _HOUR - 60, began)]
+        # Also send a data point for the previous hour, since an alarm over more than a day ignores the current hour.
+        data = [
+            self._metric_datum(protocol.HEARTBEAT_METRIC, 1, time)
+            for time in (began - began % _HOUR_SECONDS - 60, began)
+        ]
         aws = self._aws.using(NO_RETRIES)
 
         def send_and_read_back() -> None:
             if data:
-                _put(aws, data)
+                _put_metric_data(aws, data)
                 data.clear()
             if not self._has_heartbeat(aws, since=began):
                 raise _NotYetReadable
@@ -63,7 +66,7 @@ class Metrics:
     def _has_heartbeat(self, aws: Aws, since: float) -> bool:
         found = aws.client("cloudwatch").get_metric_statistics(
             Namespace=protocol.NAMESPACE,
-            MetricName=protocol.HEARTBEAT,
+            MetricName=protocol.HEARTBEAT_METRIC,
             Dimensions=self._dimensions,
             StartTime=datetime.fromtimestamp(since - 60, UTC),
             EndTime=datetime.fromtimestamp(since + 120, UTC),
@@ -72,10 +75,10 @@ class Metrics:
         )
         return bool(found["Datapoints"])
 
-    def _datum(self, name: str, value: int, time: float) -> dict[str, Any]:
+    def _metric_datum(self, name: str, value: int, time: float) -> dict[str, Any]:
         stamp = datetime.fromtimestamp(time, UTC)
         return {"MetricName": name, "Dimensions": self._dimensions, "Timestamp": stamp, "Value": value, "Unit": "Count"}
 
 
-def _put(aws: Aws, data: list[dict[str, Any]]) -> None:
+def _put_metric_data(aws: Aws, data: list[dict[str, Any]]) -> None:
     aws.client("cloudwatch").put_metric_data(Namespace=protocol.NAMESPACE, MetricData=data)

@@ -1,4 +1,4 @@
-"""What the DriftCheck construct and its function agree on."""
+"""The names, settings and IAM grants that the DriftCheck construct and its function share."""
 
 from __future__ import annotations
 
@@ -15,24 +15,24 @@ FIRST_HEARTBEAT_TYPE = "Custom::SettleFirstHeartbeat"
 FIRST_HEARTBEAT_TIMEOUT = 360
 
 NAMESPACE = "cdk-settle"
-DRIFTED = "DriftedResources"
-HEARTBEAT = "DriftCheckHeartbeat"
+DRIFTED_METRIC = "DriftedResources"
+HEARTBEAT_METRIC = "DriftCheckHeartbeat"
 
 
 def dimensions(stack_name: str, function_name: str) -> dict[str, str]:
-    """The function tells two checks of one stack apart, and a stack from an earlier one of its name."""
+    """The function name separates two checks of one stack, and a stack from an earlier stack of the same name."""
     return {"StackName": stack_name, "FunctionName": function_name}
 
 
 @dataclass(frozen=True)
 class Settings:
-    """They are in the function's environment, so that an invocation by hand needs no payload."""
+    """The settings are environment variables of the function, so that a manual invocation needs no payload."""
 
     stack_id: str
     fix: bool = False
     topic_arn: str = ""
     nested: Sequence[str] = ()
-    """The nested stacks to check, each as the logical ids that lead to it, with a slash after each."""
+    """The nested stacks to check, each as its path of logical ids with a slash after each id."""
 
     @classmethod
     def of(cls, environment: Mapping[str, str]) -> Settings:
@@ -49,7 +49,7 @@ class Settings:
         }
 
 
-def if_marked_by(stack_ids: Sequence[str]) -> Condition:
+def if_tagged_by_stacks(stack_ids: Sequence[str]) -> Condition:
     return {"StringEquals": {f"aws:ResourceTag/{STACK}": list(stack_ids)}}
 
 
@@ -59,7 +59,7 @@ def read_stacks(stack_ids: Sequence[str]) -> list[Grant]:
 
 
 def read_root_stack(root_id: str) -> list[Grant]:
-    """A nested stack is at rest for most of its root's deploy."""
+    """A check of a nested stack must see whether the root stack is being deployed."""
     return [Grant(["cloudformation:DescribeStacks"], [root_id])]
 
 
@@ -70,8 +70,8 @@ def publish_metrics() -> list[Grant]:
     ]
 
 
-def tell_topic(scope: Scope, topic_arn: str) -> list[Grant]:
-    """An imported topic may not know its key, and a key's alias cannot stand for it in a policy."""
+def publish_to_topic(scope: Scope, topic_arn: str) -> list[Grant]:
+    """The KMS grant covers any key, limited by condition to this topic, since an imported topic's key is unknown."""
     for_that_topic = {
         "StringLike": {"kms:ViaService": "sns.*.amazonaws.com"},
         "StringEquals": {"kms:EncryptionContext:aws:sns:topicArn": topic_arn},

@@ -1,0 +1,76 @@
+"""Formatting that the outputs of `list`, `drift`, `plan` and `status` share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.values import as_text
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.model.unknown import UNKNOWN
+
+from .terminal import Printer, StyledText
+
+DETAIL_INDENT = 4
+
+
+def noun_for_type(type_name: str) -> str:
+    return KINDS[type_name].model.noun if type_name in KINDS else type_name
+
+
+def print_heading(
+    printer: Printer, verdict: tuple[str, str], address: str, type_name: str, physical_id: str | None
+) -> None:
+    kind = "" if type_name == "Outputs" else noun_for_type(type_name)
+    fits = printer.width is None or cell_len(f"{verdict[0]} {address}  {kind}") <= printer.width
+    printer.line(verdict, " ", (address, "bold"), f"  {kind}" if kind and fits else "")
+    if not fits:
+        printer.line(kind, indent=DETAIL_INDENT)
+    if physical_id:
+        printer.line((physical_id, "dim"), indent=DETAIL_INDENT)
+
+
+def print_value_pair(printer: Printer, path: str, first: Sequence[StyledText], second: Sequence[StyledText]) -> None:
+    """Print both values on one line if they fit, and otherwise each on its own line."""
+    pieces = [f"{path}: ", *first, " " if first else "", *second]
+    length = DETAIL_INDENT + sum(cell_len(piece if isinstance(piece, str) else piece[0]) for piece in pieces)
+    if printer.width is None or length <= printer.width:
+        printer.line(*pieces, indent=DETAIL_INDENT)
+        return
+    printer.line(f"{path}:", indent=DETAIL_INDENT)
+    for half in filter(None, (first, second)):
+        printer.line(*half, indent=DETAIL_INDENT + 2)
+
+
+def print_advice(printer: Printer, advice: str | None, command: str | None) -> None:
+    if advice:
+        printer.paragraph(advice, indent=DETAIL_INDENT)
+    if command:
+        printer.line((command, "cyan"), indent=DETAIL_INDENT + 2)
+
+
+def differing_values(difference: Difference) -> Iterator[tuple[str, Any, Any]]:
+    """Split a difference between two mappings into the keys that differ."""
+    live, declared = difference.live, difference.declared
+    if isinstance(declared, Mapping) and isinstance(live, Mapping | None) and live != declared:
+        live = live or {}
+        differing = (key for key in {**live, **declared} if live.get(key) != declared.get(key))
+        yield from ((f"{difference.path}.{key}", live.get(key), declared.get(key)) for key in differing)
+    else:
+        yield difference.path, live, declared
+
+
+def format_value(value: Any) -> str:
+    unknown = repr(UNKNOWN)
+    return as_text(value).replace(f'"{unknown}"', unknown)
+
+
+def as_sentence(text: str) -> str:
+    """Add a full stop, and capitalize the first word unless it may be a name, an id or a property."""
+    opening = text.partition(" ")[0]
+    if opening in ("it", "its", "the", "no", "what", "changing", "services", "job", "this"):
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", ":")) else f"{text}."

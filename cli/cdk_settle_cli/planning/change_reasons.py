@@ -1,0 +1,57 @@
+"""Explains why a cdk-settle resource changes, where the changed properties alone do not show it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from cdk_settle_handlers.model.changes import Change
+from cdk_settle_handlers.model.fields import Field
+from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.wording import list_first_few
+from cdk_settle_handlers.runtime.manager import AnyManager
+
+_MAX_KEYS_LISTED = 10
+
+
+def changed_keys(
+    fields: Iterable[Field[Any]], before: Values, after: Values, changes: Sequence[Change] = ()
+) -> Iterator[str]:
+    """Name the keys that change within each field. The values of a secret field are never shown."""
+    found = {one.name: one.differing_keys(before.get(one.name), after[one.name]) for one in fields}
+    found |= {change.field: change.keys for change in changes if change.keys}
+    return (
+        f"What changes in {name}: {list_first_few(keys, _MAX_KEYS_LISTED)}." for name, keys in found.items() if keys
+    )
+
+
+def adoption_notes(manager: AnyManager) -> Iterator[str]:
+    fields = manager.model.fields
+    if later := [fields[name].label for name in manager.desired.kept_while_adopted]:
+        yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."
+
+
+def changed_references(
+    fields: Iterable[Field[Any]], properties: Values, changed_paths: Callable[[str], Sequence[str]]
+) -> Iterator[str]:
+    """`changed_paths` gives a resource's changed properties, if the change may give it a new id or version."""
+    for one in fields:
+        for name in dict.fromkeys(_referenced_logical_ids(properties.get(one.wire_name))):
+            if paths := changed_paths(name):
+                yield f"{one.label} follows {name}, where {list_first_few(paths)} changes."
+                if list(paths[:1]) == ["GroupDescription"]:
+                    yield f"If its stack has only moved, set the context {MOVED_STACKS_CONTEXT}."
+
+
+def _referenced_logical_ids(expression: Any) -> Iterator[str]:
+    match expression:
+        case {"Ref": str(name)} | {"Fn::GetAtt": [str(name), *_]}:
+            yield name
+        case Mapping() | list():
+            for part in expression.values() if isinstance(expression, Mapping) else expression:
+                yield from _referenced_logical_ids(part)
+
+
+def join_sentences(*parts: str | None) -> str | None:
+    return " ".join(dict.fromkeys(part for part in parts if part)) or None

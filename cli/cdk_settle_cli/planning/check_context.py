@@ -1,0 +1,18 @@
+"""Extra inputs of a plan made for --all, --fail-on or Markdown. Such a plan is never saved for `apply`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .planned_stacks import PlannedStacks
+from .schemas import ResourceSchemas
+from .unreadable_fields import UnreadableFields
+
+
+@dataclass(frozen=True)
+class CheckContext:
+    schemas: ResourceSchemas
+    planned_stacks: PlannedStacks
+    unreadable: UnreadableFields
+    not_checked: list[str] = field(default_factory=list)
+    """The parts that could not be checked. The list is complete once the plan is made."""

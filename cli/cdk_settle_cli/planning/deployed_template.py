@@ -1,0 +1,96 @@
+"""Evaluates a stack's deployed template to the values that it had at the last deploy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cdk_settle_handlers.deployed import helper_resources
+from cdk_settle_handlers.deployed.findings import ResourceDrift
+from cdk_settle_handlers.deployed.stacks import DeployedStack
+from cdk_settle_handlers.model.resource import METADATA_KEY
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+
+from .expressions import Evaluator
+from .external_values import ExternalValues
+from .references import StackReferences
+from .symbols import SymbolValues, is_secret, symbol
+
+
+class DeployedTemplate:
+    """The template of a stack's last deploy. It is empty if the stack is not deployed."""
+
+    def __init__(
+        self,
+        stack: DeployedStack | None,
+        passed: Values,
+        drift: Mapping[str, ResourceDrift],
+        external_values: ExternalValues,
+        symbol_values: SymbolValues,
+    ) -> None:
+        """`passed` has the parameter values that the parent stack's deployed template passes to this stack."""
+        self._stack, self._drift_by_address, self._external_values, self._symbol_values = (
+            stack,
+            drift,
+            external_values,
+            symbol_values,
+        )
+        self.template = stack.template if stack else {}
+        # A nested stack does not know which of its parameters its parent made from a secret.
+        self._parameters = deployed_parameters(stack) | {
+            key: value for key, value in passed.items() if is_secret(value)
+        }
+        self.evaluator = self._make_evaluator(self._other_stack_output)
+        if stack:
+            self._learn_symbol_values(stack)
+
+    def definition(self, name: str) -> Values:
+        return dict(self.template.get("Resources", {}).get(name, {}))
+
+    def attribute(self, name: str, attribute: str | None) -> Any:
+        """The value of a resource's attribute, or its Ref if `attribute` is None."""
+        stack = self._stack
+        name, attribute = helper_resources.resolve_reference(self.template, name, attribute)
+        if stack is None or name not in stack.resources:
+            return UNKNOWN
+        if attribute is None:
+            return stack.resources[name].physical_id
+        if child := stack.children.get(name):
+            return child.outputs.get(attribute.removeprefix("Outputs."), UNKNOWN)
+        value = symbol(stack.id, name, attribute)
+        if (drift := self._drift_by_address.get(stack.prefix + name)) and drift.live:
+            self._symbol_values.learn(value, drift.manager.attributes(drift.live).get(attribute, UNKNOWN))
+        return value
+
+    def _learn_symbol_values(self, stack: DeployedStack) -> None:
+        """Learn the values of symbols from the stack's Metadata and outputs, which CloudFormation resolves."""
+        evaluate = self._make_evaluator(self._symbol_for).evaluate
+        for name, declaration in stack.declarations.items():
+            self._symbol_values.learn(evaluate(declaration_in_metadata(self.definition(name))), declaration.wire)
+        for name, output in self.template.get("Outputs", {}).items():
+            if name in stack.outputs:
+                self._symbol_values.learn(evaluate(output["Value"]), stack.outputs[name])
+
+    def _make_evaluator(self, output_of_another: Callable[[Values], Any]) -> Evaluator:
+        stack, name = self._stack, self._stack.name if self._stack else UNKNOWN
+        references = StackReferences(
+            self._external_values, stack, name, self.template, self._parameters, self.attribute, output_of_another, True
+        )
+        return Evaluator(self.template, references)
+
+    def _symbol_for(self, source: Values) -> str:
+        return symbol(self._stack and self._stack.id, source)
+
+    def _other_stack_output(self, source: Values) -> Any:
+        """The value that Fn::GetStackOutput gave at the last deploy if that is known, or else its current value."""
+        earlier = self._symbol_values.substitute(self._symbol_for(source))
+        return earlier if is_known(earlier) else self._external_values.stack_output(source)
+
+
+def declaration_in_metadata(definition: Values) -> Any:
+    return definition.get("Metadata", {}).get(METADATA_KEY, {})
+
+
+def deployed_parameters(stack: DeployedStack | None) -> dict[str, Any]:
+    return {name: one.get("ParameterValue", "") for name, one in stack.parameters.items()} if stack else {}

@@ -1,0 +1,71 @@
+"""Plans changes to native CloudFormation resources. Only property paths are shown, since any value may be secret."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.model.types import Values
+
+from .expressions import changed_paths
+from .model import Action, Entry
+
+REMOVAL_POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
+RETAINING_POLICIES = ("Retain", "RetainExceptOnCreate")
+
+# CloudFormation's reference says that these properties change without replacement. Any other change may give a new id.
+# Without this table, a new stack tag would show "may replace" for each resource that uses the stack's network or roles.
+_UPDATABLE_IN_PLACE = {
+    r"AWS::(EC2::(VPC|Subnet|SecurityGroup|RouteTable|InternetGateway|NatGateway|EIP)|IAM::Role)": {"Tags"},
+    r"AWS::(S3::Bucket|KMS::Key|Logs::LogGroup|Lambda::Function|StepFunctions::StateMachine)": {"Tags"},
+    r"AWS::EC2::SecurityGroup": {"SecurityGroupIngress", "SecurityGroupEgress"},
+    r"AWS::IAM::Role": {"AssumeRolePolicyDocument", "Description", "ManagedPolicyArns", "Policies"},
+    r"AWS::Lambda::Function": {"Code", "Description", "Environment", "MemorySize", "Runtime", "Timeout"},
+    r"AWS::StepFunctions::StateMachine": {"DefinitionString"},
+}
+
+# These types get a generated id, unless the given property sets it.
+_TYPES_WITH_GENERATED_IDS = {
+    "AWS::EC2::LaunchTemplate": None,
+    "AWS::EC2::SecurityGroup": None,
+    "AWS::EC2::Subnet": None,
+    "AWS::IAM::InstanceProfile": "InstanceProfileName",
+    "AWS::IAM::Role": "RoleName",
+    "AWS::S3::Bucket": "BucketName",
+}
+_IDENTIFYING_ATTRIBUTES = (None, "Arn", "GroupId", "LaunchTemplateId", "SubnetId")
+
+
+def differences(before: Values, after: Values) -> list[Difference]:
+    return [Difference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
+
+
+def update_entries(address: str, type_name: str, physical_id: str | None, changed: Sequence[Difference]) -> list[Entry]:
+    action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
+    return [Entry(address, type_name, action, physical_id, list(changed))] if changed else []
+
+
+def keeps_physical_id(type_name: str, changed: Iterable[Difference]) -> bool:
+    harmless = {
+        name for types, names in _UPDATABLE_IN_PLACE.items() if re.fullmatch(types, type_name) for name in names
+    }
+    return harmless.issuperset(changed_properties(changed))
+
+
+def changed_properties(changed: Iterable[Difference]) -> list[str]:
+    names = dict.fromkeys(re.split(r"[.\[]", one.path)[0] for one in changed)
+    return [name for name in names if name not in REMOVAL_POLICIES]
+
+
+def is_unchanged_by_update(attribute: str | None) -> bool:
+    """Whether the attribute keeps its value unless the resource is replaced. None stands for the Ref."""
+    return attribute is None or (attribute.endswith(("Arn", "Id")) and not re.search("Version|Revision", attribute))
+
+
+def generated_attributes(type_name: str, properties: Values) -> Sequence[str | None]:
+    """The attributes whose values are unique to a newly created resource. None stands for the Ref."""
+    tables = (_TYPES_WITH_GENERATED_IDS, *(kind.types_with_generated_ids for kind in KINDS.values()))
+    is_generated = any(type_name in table and table[type_name] not in properties for table in tables)
+    return _IDENTIFYING_ATTRIBUTES if is_generated else ()

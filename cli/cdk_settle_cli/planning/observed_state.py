@@ -1,0 +1,68 @@
+"""Records the state that a plan is made from. It has no timestamps, so a change that is undone leaves it equal."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from cdk_settle_handlers.deployed.findings import ResourceDrift
+from cdk_settle_handlers.deployed.stacks import DeployedStack
+from cdk_settle_handlers.deployed.values import field_of
+from cdk_settle_handlers.model.fields import wire_name
+from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.removal_rules import obstacles_of
+
+from .digests import digest
+from .model import Action, Entry
+
+ObservedState = dict[str, Any]
+_COMPLETE_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
+_ACTIONS_THAT_MAY_DELETE = (Action.DELETE, Action.REPLACE, Action.MAY_REPLACE, Action.REFUSE)
+
+
+def of_stacks(name: str, found: DeployedStack | None, deployed: DeployedStack | None) -> dict[str, ObservedState]:
+    if deployed is None:
+        return {f"stack {name}": {"state": found.status if found else "not deployed"}}
+    return {
+        f"stack {name}/{stack.prefix}".rstrip("/"): _state_of_stack(stack) for stack in deployed.with_nested_stacks()
+    }
+
+
+def _state_of_stack(stack: DeployedStack) -> ObservedState:
+    return {
+        "state": "at rest" if stack.status in _COMPLETE_STATUSES else stack.status,
+        "template": digest(stack.template),
+        "parameters": digest(stack.parameters),
+        "tags": digest(stack.tags),
+        "physical ids": digest({name: resource.physical_id for name, resource in stack.resources.items()}),
+    }
+
+
+def of_external_values(read: Mapping[str, Any]) -> dict[str, ObservedState]:
+    """Record exports, outputs and SSM parameters, since a native resource's plan entry has no values."""
+    return {subject: {"state": "read", "value": digest(value)} for subject, value in read.items() if is_known(value)}
+
+
+def of_resource(
+    drift: ResourceDrift | None, planned_for: Live | None, entries: Iterable[Entry], secret: Collection[str]
+) -> ObservedState:
+    """Record the resource's id, state, tags and drift. With the deployed template, these give every setting."""
+    live = planned_for if planned_for and not (drift and drift.live and drift.live.id == planned_for.id) else None
+    live = live or (drift.live if drift else None)
+    state: ObservedState = {"state": "absent"}
+    if live and live.exists:
+        # All steady states count as one, since a resource can switch between them as its work starts and ends.
+        state = {"id": live.id, "state": "steady" if live.phase is Phase.STEADY else live.state}
+        tags = {} if wire_name("tags") in secret else live.tags
+        state |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
+    if drift and drift.live and any(entry.action in _ACTIONS_THAT_MAY_DELETE for entry in entries):
+        for obstacle in obstacles_of(drift.manager, drift.live):
+            state |= obstacle.facts()
+    for finding in drift.findings if drift else []:
+        if finding.ids_with_same_marker_tags:
+            state["claimants"] = finding.ids_with_same_marker_tags
+        for one in finding.differences:
+            hidden = one.hidden or wire_name(field_of(one.path)) in secret
+            state[f"drift of {one.path}"] = "hidden" if hidden else {"live": one.live}
+    return state

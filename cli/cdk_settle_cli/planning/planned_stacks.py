@@ -1,0 +1,61 @@
+"""Keeps the outputs, exports and SSM parameters that the stacks planned so far will have after their deploys."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN
+
+from . import exports
+
+
+@dataclass
+class ProvidedValues:
+    """The values that one stack will provide. A value may be unknown, and is None if the deploy removes it."""
+
+    deployed_outputs: dict[str, str]
+    outputs: dict[str, Any] = field(default_factory=dict)
+    exports: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The SSM parameters that the deploy writes."""
+
+    def record_outputs(self, before: Values, after: Values, *, is_nested: bool) -> None:
+        """A nested stack's exports can be imported, but Fn::GetStackOutput reads only a root stack's outputs."""
+        if not is_nested:
+            self.outputs = dict.fromkeys(before) | {name: one["Value"] for name, one in after.items()}
+        self.exports = (
+            dict.fromkeys(exports.values_by_export_name(before)) | self.exports | exports.values_by_export_name(after)
+        )
+
+    def record_ssm_parameter(self, before: Values, after: Values, value: Any) -> None:
+        """`before` and `after` are the properties of an AWS::SSM::Parameter, or empty if it does not exist."""
+        if "Name" in before and before["Name"] != after.get("Name"):
+            self.parameters.setdefault(before["Name"], UNKNOWN)  # The parameter may be retained.
+        if "Name" in after and any(before.get(key) != after.get(key) for key in ("Name", "Value")):
+            self.parameters[after["Name"]] = value
+
+
+class PlannedStacks:
+    def __init__(self) -> None:
+        self._by_environment: defaultdict[tuple[str, str], dict[str, ProvidedValues]] = defaultdict(dict)
+
+    def add(self, account: str, region: str, stack: str, provided_values: ProvidedValues) -> None:
+        self._by_environment[account, region][stack] = provided_values
+
+    def stack(self, account: str, region: str, name: str) -> ProvidedValues | None:
+        return self._by_environment[account, region].get(name)
+
+    def exports(self, account: str, region: str) -> dict[str, Any]:
+        return {
+            name: value for one in self._by_environment[account, region].values() for name, value in one.exports.items()
+        }
+
+    def parameters(self, account: str, region: str) -> dict[str, Any]:
+        return {
+            name: value
+            for one in self._by_environment[account, region].values()
+            for name, value in one.parameters.items()
+        }

@@ -1,0 +1,362 @@
+"""Plans one cdk-settle resource. It asks the runtime, which makes the same decisions during the deploy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from cdk_settle_handlers.deployed import values
+from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.findings import Finding, Problem, ResourceDrift
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.model.changes import Change
+from cdk_settle_handlers.model.fields import Field, wire_name
+from cdk_settle_handlers.model.ignored import ignored_fields
+from cdk_settle_handlers.model.resource import ResourceModel
+from cdk_settle_handlers.model.types import Invalid, Values
+from cdk_settle_handlers.model.unknown import Unknown, is_known
+from cdk_settle_handlers.runtime import plan as runtime_plan
+from cdk_settle_handlers.runtime.decision import WriteSituation
+from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
+from cdk_settle_handlers.runtime.finding import find_by_name
+from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.removal_rules import find_dependent_work
+from cdk_settle_handlers.runtime.replacement import lost_settings_notice
+from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_loss, select
+
+from . import change_reasons
+from .model import Action, Entry
+from .removals import describe_wait, plan_removal
+from .symbols import contains_new_id
+
+
+@dataclass
+class ResourcePlanner:
+    """Plans one resource of the new template. `deployed` is None if the stack does not have it yet."""
+
+    account: Account
+    address: str
+    type_name: str
+    owner: Owner
+    wire: Values
+    deployed: ResourceDrift | None
+    sends_request: bool
+    """Whether CloudFormation will call the provider. Drift alone causes no call."""
+    unreadable: Callable[[str], Collection[str]]
+    """Gives the fields that could not be read, for a physical id."""
+    unfixed_drift_paths: Collection[str] = ()
+    """The paths of the drift that the deploy will not fix."""
+    notes: Sequence[str] = ()
+    planned_for: Live | None = None
+    """The live resource that the plan applies to. It is set by `entries`."""
+
+    def entries(self) -> list[Entry]:
+        findings = self._findings
+        if not self.sends_request:
+            return [*(_drift_entry(finding) for finding in findings), *self._retiring_entries]
+        try:
+            entry = self._plan_request()
+        except (Invalid, TerminalError, TryLater) as refusal:
+            entry = self._make_entry(Action.REFUSE, reason=str(refusal))
+        other_resources = [
+            _drift_entry(finding) for finding in findings if finding.problem in (Problem.DUPLICATES, Problem.RETIRING)
+        ]
+        if entry is None:
+            return [*(_drift_entry(finding, by_provider=True) for finding in findings), *self._retiring_entries]
+        if entry.action in (Action.UPDATE, Action.MAY_UPDATE, Action.MAY_REPLACE, Action.REPLACE):
+            fixable = [finding for finding in findings if finding.is_fixable]
+            lost = [one for finding in fixable if finding.problem is Problem.MARKERS for one in finding.differences]
+            drifted = [
+                one.path
+                for finding in fixable
+                for one in finding.differences
+                if one.path not in self.unfixed_drift_paths
+            ]
+            entry = replace(entry, differences=[*entry.differences, *lost], drifted=drifted)
+        is_superseded = entry.action is Action.ADOPT and entry.id not in (None, self._physical_id)
+        return [
+            entry,
+            *(self._entries_for_replaced if is_superseded else []),
+            *other_resources,
+            *self._retiring_entries,
+        ]
+
+    @property
+    def _retiring_entries(self) -> list[Entry]:
+        """Entries for the retiring resources that are not yet reported as drift."""
+        if self.deployed is None:
+            return []
+        recent = (live for live in self.deployed.retiring if live.id not in self.deployed.overdue_ids)
+        why = "was replaced by an earlier deploy, and is deleted once its work has ended."
+        return [
+            Entry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}") for one in recent
+        ]
+
+    @property
+    def _model(self) -> type[ResourceModel]:
+        return KINDS[self.type_name].model
+
+    @cached_property
+    def _old_values(self) -> ResourceModel | None:
+        return values.decode_declaration(self._model, self.deployed.declaration.wire) if self.deployed else None
+
+    @cached_property
+    def _new_values(self) -> ResourceModel:
+        return self._model.decode(values.without_dynamic_references(self.wire))
+
+    @cached_property
+    def _changed_fields(self) -> list[Field[Any]]:
+        """The fields whose declared value changes. An unchanged dynamic reference counts as an unchanged value."""
+        if self.deployed is None or self._old_values is None:
+            return [prop for prop in self._model.fields.values() if self._new_values[prop.name] != prop.default]
+        wire = self.deployed.declaration.wire
+        return [
+            prop
+            for prop in self._model.fields.values()
+            if wire.get(prop.wire_name) != self.wire.get(prop.wire_name)
+            and (
+                self._old_values[prop.name] != self._new_values[prop.name] or not is_known(self._new_values[prop.name])
+            )
+        ]
+
+    def _plan_request(self) -> Entry | None:
+        if not is_known(self._new_values.adopt) and self._model.fields["adopt"] in self._changed_fields:
+            reason = "what it adopts is only known after the deploy."
+            reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
+            return replace(self._make_entry(Action.ADOPT, self._differences_from({}), reason=reason), id=None)
+        manager = self._make_manager()
+        found = runtime_plan.plan_observed(manager, self._current_resource)
+        live = self.planned_for = found.live
+        if found.action in (runtime_plan.Action.CREATE, runtime_plan.Action.REPLACE) or live is None:
+            _check_name_is_free(manager)
+            if live:
+                changed = self._differences_from(self._live_values(manager, live))
+                return self._replacement_entry(
+                    Action.REPLACE, changed, found.forcing, self._replacement_notes(manager, live)
+                )
+            gone = "the one that the stack held is gone." if self.deployed else None
+            return replace(self._make_entry(Action.CREATE, self._differences_from({}), reason=gone), id=None)
+        has_ended = found.action is runtime_plan.Action.LEAVE
+        changed, changes = (
+            (self._differences_from(self._old_values or {}), []) if has_ended else self._changes_in_place(manager, live)
+        )
+        keys = change_reasons.join_sentences(
+            *change_reasons.changed_keys(
+                self._changed_fields if self._old_values else [], self._old_values or {}, self._new_values, changes
+            ),
+            *self.notes,
+        )
+        may_force = [prop.label for prop in self._changed_fields if self._may_force_replacement(prop, manager.desired)]
+        if found.action is runtime_plan.Action.ADOPT:
+            warning = (
+                f"it will be refused unless {', '.join(may_force)} turns out as it was made." if may_force else None
+            )
+            notes = change_reasons.join_sentences(warning, *change_reasons.adoption_notes(manager), keys)
+            return replace(self._make_entry(Action.ADOPT, changed, reason=notes), id=live.id)
+        if may_force:
+            return self._replacement_entry(
+                Action.MAY_REPLACE, changed, may_force, self._replacement_notes(manager, live)
+            )
+        if ending := [one.path for one in changes if one.ends_resource]:
+            why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
+            return self._make_entry(Action.DELETE, changed, reason=change_reasons.join_sentences(why, keys))
+        if not self._changed_fields:
+            return None  # Only the reconcile nonce has changed, so there is nothing but drift.
+        action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
+        return self._make_entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
+
+    def _replacement_notes(self, manager: AnyManager, live: Live) -> str | None:
+        return change_reasons.join_sentences(
+            lost_settings_notice(manager, live), _dependent_work_note(manager, live, is_replaced=True)
+        )
+
+    def _replacement_entry(
+        self, action: Action, changed: Sequence[Difference], forcing: Sequence[str], lost: str | None
+    ) -> Entry:
+        keys = change_reasons.changed_keys(self._changed_fields, self._old_values or {}, self._new_values)
+        reason = change_reasons.join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced))
+        shown = {one.path for one in changed}
+        mismatches = (finding for finding in self._findings if finding.problem is Problem.CREATE_ONLY)
+        unchanged = [one for finding in mismatches for one in finding.differences if one.path not in shown]
+        return self._make_entry(action, [*changed, *unchanged], forcing=list(forcing), reason=reason)
+
+    @property
+    def _entries_for_replaced(self) -> list[Entry]:
+        """The entry for the stack's current resource, after another resource has replaced it."""
+        if self.deployed is None or self.deployed.live is None or self.deployed.live.is_deleting_or_deleted:
+            return []
+        return [
+            plan_removal(
+                replace(self.deployed, live=self._current_resource),
+                retained=self._retains_replaced,
+                successor=self._new_values,
+            )
+        ]
+
+    @property
+    def _retains_replaced(self) -> bool:
+        return bool(self.wire.get("UpdateReplacePolicy") == "Retain")
+
+    def _make_manager(self) -> AnyManager:
+        reader = self.account.manager(self.type_name, self.owner)
+        live = self._current_resource
+        if not is_known(self._new_values) and isinstance(self._new_values.adopt, str):
+            live = runtime_plan.find_resource_to_adopt(reader, self._new_values.adopt)
+        before = values.assuming_unchanged(self._old_values, reader, live) if self._old_values else None
+        # The plan is the same for any new id, so a placeholder text is used.
+        fresh = {
+            prop.name: values.printable(self._new_values[prop.name])
+            for prop in self._model.fields.values()
+            if prop.may_replace and contains_new_id(self._new_values[prop.name])
+        }
+        after = values.assuming_unchanged({**self._new_values, **fresh}, reader, live, before)
+        return self.account.manager(
+            self.type_name,
+            self.owner,
+            after,
+            physical_id=self._physical_id,
+            previous=before,
+            retains_replaced=self._retains_replaced,
+        )
+
+    @property
+    def _current_resource(self) -> Live | None:
+        """The stack's current resource as the provider will see it, after `apply` has restored its marker tags."""
+        live = self.deployed.live if self.deployed else None
+        return (
+            replace(live, tags={**live.tags, **self.owner.tags})
+            if live and self.owner.lacks_some_marker_tags(live.tags)
+            else live
+        )
+
+    def _changes_in_place(self, manager: AnyManager, live: Live) -> tuple[list[Difference], list[Change]]:
+        if live.phase is Phase.FAILED:
+            raise TerminalError(f"{live}, and cannot be repaired. Delete it, or replace it under a new name.")
+        unknown = values.unknown_paths(self._new_values)
+
+        def is_read(change: Change) -> bool:
+            return change.field not in self.unreadable(live.id)
+
+        def is_certain(change: Change) -> bool:
+            return is_read(change) and any(values.certain_changes([change], self._model, unknown))
+
+        selection = select(manager, live, WriteSituation.UPDATE, among=is_certain)
+        assumed = [one for one in (*selection.to_make, *selection.awaiting_work, *selection.left_alone) if is_read(one)]
+        changes = [*selection.to_make, *selection.awaiting_work]
+        self.unfixed_drift_paths = [one.path for one in selection.withheld]
+        self.notes = [
+            *_notes_on_losses(manager, selection),
+            *filter(None, [_dependent_work_note(manager, live, is_replaced=False)]),
+        ]
+        # Changes of marker tags are shown only if they are drift.
+        drifted = {one.path for finding in self._findings for one in finding.differences}
+        shown = [Difference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted]
+        covered = {one.path for one in shown} | {change.field for change in changes if change.field != "tags"}
+        actual = {**self._live_values(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
+        rest = (one for one in self._differences_from(actual) if one.unknown or one.path not in covered)
+        rest = (one for one in rest if values.field_of(one.path) not in ignored_fields(manager.desired))
+        # A resource that is being adopted has no earlier declaration to compare with.
+        return [*shown, *(one for one in rest if self.deployed or one.unknown)], changes
+
+    def _live_values(self, manager: AnyManager, live: Live) -> Values:
+        """The live resource's values, including a generated name, AWS's defaults and drift."""
+        findings = self._findings if live.id == self._physical_id else []
+        drifted = {one.path: one.live for finding in findings for one in finding.differences}
+        return {**(self._old_values or {}), **values.read_back(manager, live), **drifted}
+
+    def _differences_from(self, actual: Values) -> list[Difference]:
+        """Compare each changed field of the declaration with these live values."""
+        return [one for prop in self._changed_fields for one in self._differences_in_field(prop, actual.get(prop.name))]
+
+    def _differences_in_field(self, prop: Field[Any], actual: Any) -> Iterator[Difference]:
+        before, after = self._old_values[prop.name] if self._old_values else {}, self._new_values[prop.name]
+        if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before, Mapping):
+            for key in {**before, **after}:
+                if before.get(key) != after.get(key) or not is_known(after.get(key)):
+                    yield Difference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
+        else:
+            yield Difference.between(prop.name, actual, after, hidden=prop.must_hide(actual, after))
+
+    def _may_force_replacement(self, prop: Field[Any], assumed: ResourceModel) -> bool:
+        value = self._new_values[prop.name]
+        if is_known(value):
+            return False
+        if prop.name == self._model.name_field:
+            return True
+        if isinstance(value, Unknown) and isinstance(assumed[prop.name], Mapping | int):
+            return bool(prop.may_replace)  # Only the actual value can tell.
+        return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
+
+    @property
+    def _findings(self) -> list[Finding]:
+        return self.deployed.findings if self.deployed else []
+
+    @property
+    def _physical_id(self) -> str | None:
+        return self.deployed.declaration.resource.physical_id if self.deployed else None
+
+    def _make_entry(self, action: Action, differences: Sequence[Difference] = (), **details: Any) -> Entry:
+        return Entry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
+
+
+def _notes_on_losses(manager: AnyManager, selection: SelectedChanges) -> Iterator[str]:
+    for change in (one for one in selection.to_make if one.loss):
+        yield f"Note that {describe_loss(change)}."
+    for change in selection.awaiting_work:
+        if change.loss:
+            yield f"For {change.path}, the deploy {describe_wait(manager)} for {change.loss.what}, and is then refused."
+    for change in selection.withheld:
+        yield f"The drift of {change.path} stays, since {describe_loss(change)}."
+
+
+def _dependent_work_note(manager: AnyManager, live: Live, *, is_replaced: bool) -> str | None:
+    found = find_dependent_work(manager, live, is_replaced=is_replaced)
+    return (
+        f"{found}. If this deploy deletes that, the deploy {describe_wait(manager)} for the work, and is then refused."
+        if found
+        else None
+    )
+
+
+def add_policy_changes(entries: list[Entry], deployed: ResourceDrift, changed: Sequence[Difference]) -> list[Entry]:
+    """Add changes of DeletionPolicy and UpdateReplacePolicy, which CloudFormation makes without the provider."""
+    if not changed:
+        return entries
+    if entries and entries[0].action not in (Action.FIX, Action.DRIFT, Action.RETIRING):
+        return [replace(entries[0], differences=[*entries[0].differences, *changed]), *entries[1:]]
+    held = deployed.declaration.resource
+    return [Entry(deployed.declaration.address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
+
+
+def hide_values(entry: Entry, wire_names: Collection[str]) -> Entry:
+    """Hide the values of these properties in the entry."""
+    differences = [
+        Difference(one.path, hidden=True, unknown=one.unknown)
+        if wire_name(values.field_of(one.path)) in wire_names
+        else one
+        for one in entry.differences
+    ]
+    return replace(entry, differences=differences)
+
+
+def _drift_entry(finding: Finding, *, by_provider: bool = False) -> Entry:
+    """The entry for drift. The provider can fix a resource with a dynamic reference, but the command cannot."""
+    entry = Entry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
+    if finding.is_fixable or (by_provider and finding.problem is Problem.CHANGED):
+        reason = "; ".join(finding.losses.values()) or None
+        return replace(entry, drifted=[one.path for one in finding.differences], reason=reason)
+    reason = f"{finding.summary.rstrip('.')}. {finding.advice or ''}".strip()
+    return replace(entry, action=Action.DRIFT, reason=reason, command=finding.command)
+
+
+def _check_name_is_free(manager: AnyManager) -> None:
+    if manager.model.unique_names and manager.desired.fixed_name:
+        for namesake in find_by_name(manager, manager.desired.fixed_name):
+            if not namesake.is_deleting_or_deleted:
+                raise runtime_plan.not_owned_error(manager, namesake)

@@ -1,0 +1,47 @@
+"""Fields that the lookup role may not read. They are reported as not checked, never as drift."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+from cdk_settle_handlers.aws.client import ApiCall
+from cdk_settle_handlers.deployed.findings import Problem, Report, ResourceDrift
+from cdk_settle_handlers.deployed.values import field_of
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.runtime.kind import RestrictedRead
+
+
+def restricted_read_for(call: ApiCall) -> RestrictedRead | None:
+    kinds = (kind for kind in KINDS.values() if kind.rate_limits.service == call.service)
+    reads = (read for kind in kinds for read in kind.restricted_reads)
+    return next((read for read in reads if read.action.endswith(f":{call.operation}")), None)
+
+
+class UnreadableFields:
+    def __init__(self) -> None:
+        self._denied_by_id: defaultdict[str, set[RestrictedRead]] = defaultdict(set)
+
+    def add(self, physical_id: str, read: RestrictedRead) -> None:
+        self._denied_by_id[physical_id].add(read)
+
+    def fields_of(self, physical_id: str) -> list[str]:
+        return sorted(read.field for read in self._denied_by_id.get(physical_id, ()))
+
+    def remove_from_report(self, report: Report) -> Report:
+        return replace(report, resources=[self._remove_from_findings(one) for one in report.resources])
+
+    @property
+    def not_checked(self) -> list[str]:
+        if not (reads := sorted(set().union(*self._denied_by_id.values()))):
+            return []
+        fields, actions = " and ".join(one.field for one in reads), " and ".join(one.action for one in reads)
+        return [f"drift in {fields} of {', '.join(sorted(self._denied_by_id))}. Allow the lookup role {actions}."]
+
+    def _remove_from_findings(self, drift: ResourceDrift) -> ResourceDrift:
+        fields, findings = self.fields_of(drift.declaration.resource.physical_id), []
+        for finding in drift.findings:
+            checked = [one for one in finding.differences if field_of(one.path) not in fields]
+            if checked or finding.problem is not Problem.CHANGED:
+                findings.append(replace(finding, differences=checked))
+        return replace(drift, findings=findings)

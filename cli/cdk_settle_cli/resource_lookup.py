@@ -1,0 +1,55 @@
+"""Finds the resource that the ARN given to `release` or `delete` refers to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from cdk_settle_handlers.deployed.account import Account
+from cdk_settle_handlers.deployed.errors import CommandError
+from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.model import markers
+from cdk_settle_handlers.runtime.errors import TerminalError
+from cdk_settle_handlers.runtime.live import Live
+
+from .inventory import InventoryItem, make_item
+from .owning_stacks import OwningStackFinder
+
+
+@dataclass(frozen=True)
+class FoundResource:
+    item: InventoryItem
+    live: Live
+
+
+def region_in_arn(arn: str) -> str | None:
+    """Return None for a physical id that is not an ARN. Such an id refers to the current Region."""
+    _type_and_physical_id(arn)
+    return arn.split(":")[3] or None if arn.startswith("arn:") else None
+
+
+def find(account: Account, arn: str) -> FoundResource:
+    type_name, physical_id = _type_and_physical_id(arn)
+    if arn.startswith("arn:") and (where := arn.split(":")[3:5]) != [account.region, account.id]:
+        raise CommandError(
+            f"{arn} is in Region {where[0]} of account {where[1]}, but the command is working in {account.region} of "
+            f"{account.id}. Give the matching --profile and --region."
+        )
+    reader = account.manager(type_name)
+    live = reader.observe(physical_id)
+    if live is None or not live.exists:
+        raise CommandError(f"there is no live {reader.model.noun} {arn}. `cdk-settle list --all` shows what there is.")
+    return FoundResource(make_item(type_name, live, OwningStackFinder(account)), live)
+
+
+def check_marker_tags_unchanged(target: FoundResource, live: Live) -> None:
+    if any(live.tags.get(key) != target.live.tags.get(key) for key in markers.MARKER_KEYS):
+        raise TerminalError("its markers have changed since the command began. Run it again.")
+
+
+def _type_and_physical_id(arn: str) -> tuple[str, str]:
+    for type_name, kind in KINDS.items():
+        if kind.model.is_id(physical_id := kind.model.id_from_arn(arn)):
+            return type_name, physical_id
+    nouns = (kind.model.noun for kind in KINDS.values())
+    *others, last = (f"{'an' if noun[0] in 'AEIOUaeiou' else 'a'} {noun}" for noun in nouns)
+    raise CommandError(f"{arn!r} is not the ARN of {', '.join(others)} or {last}. `cdk-settle list` shows the ARNs.")

@@ -1,0 +1,48 @@
+"""Searches for resources that have the same marker tags as a resource in a stack."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from botocore.exceptions import ClientError
+from botocore.exceptions import ConnectionError as CannotConnect
+
+from ..aws.client import chunks, paginate
+from ..aws.errors import DENIED, matches
+from ..model.markers import STACK
+from ..runtime.capabilities import SearchesByTags
+from ..runtime.live import Live
+from ..runtime.manager import AnyManager
+from .account import Account
+
+_MAX_VALUES_PER_TAG_FILTER = 20
+
+
+class _TaggingApiUnavailable(Exception):
+    """The caller is denied the Resource Groups Tagging API, or cannot connect to it."""
+
+
+def possible_duplicates(
+    account: Account, reader: AnyManager, physical_ids: Collection[str], stack_ids: Collection[str]
+) -> list[Live]:
+    """Use the Tagging API to find candidates if possible. Each candidate is then described by its own service."""
+
+    def arns_with_stack_tag(resource_type: str) -> list[str]:
+        client = account.aws.client("resourcegroupstaggingapi")
+        query = {"ResourceTypeFilters": [resource_type], "ResourcesPerPage": 100}
+        try:
+            return [
+                one["ResourceARN"]
+                for ids in chunks(sorted(stack_ids), _MAX_VALUES_PER_TAG_FILTER)
+                for one in paginate(client, "get_resources", TagFilters=[{"Key": STACK, "Values": list(ids)}], **query)
+            ]
+        except (ClientError, CannotConnect) as error:
+            if isinstance(error, ClientError) and not matches(error, DENIED):
+                raise
+            raise _TaggingApiUnavailable from error
+
+    if isinstance(reader, SearchesByTags):
+        with suppress(_TaggingApiUnavailable):
+            return list(reader.possible_duplicates(physical_ids, arns_with_stack_tag))
+    return list(reader.search())

@@ -1,0 +1,40 @@
+"""Scripts read these keys, so renaming a dataclass field must not change them."""
+
+import pytest
+
+from cdk_settle_cli.inventory import InventoryItem, Ownership
+from cdk_settle_cli.output.json_documents import to_json
+from cdk_settle_cli.planning.applying import ApplyResult
+from cdk_settle_cli.planning.model import Action, Entry
+from cdk_settle_cli.watching.logs import LogTail
+from cdk_settle_cli.watching.snapshot import Failure, ReadFailure, ResourceStatus, RetiringResource, Snapshot
+from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.findings import Finding, Problem
+
+KEYS = [
+    (ApplyResult(), "objections mended remaining"),
+    (Difference("path"), "path live declared hidden unknown"),
+    (Entry("", "", Action.CREATE), "address type action id differences forcing drifted reason command"),
+    (Failure("", "", ""), "address type reason status time log"),
+    (
+        Finding("", "", "", "", "", Problem.CHANGED, ""),
+        "address stack logical_id type id problem summary differences claimants mendable advice command losses",
+    ),
+    (
+        InventoryItem("", "", "", "", "", Ownership.ORPHAN),
+        "type id arn name state ownership stack stack_id logical_id adopted reason",
+    ),
+    (LogTail(""), "log lines problem"),
+    (ReadFailure("", [], ""), "what of reason"),
+    (ResourceStatus("", "", ""), "address type status id state reason capacity work phase awaiting since retiring"),
+    (RetiringResource("", None), "id awaiting"),
+    (
+        Snapshot("", "", "", None, None, None, None, [], [], [], []),
+        "stack stack_id stack_status stack_reason operation began ended resources others_in_progress failures lacks",
+    ),
+]
+
+
+@pytest.mark.parametrize(("record", "keys"), KEYS, ids=[type(record).__name__ for record, _ in KEYS])
+def test_a_record_has_its_released_keys(record, keys):
+    assert list(to_json(record)) == keys.split()
