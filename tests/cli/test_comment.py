@@ -127,6 +127,6 @@ def test_the_manuals_command_writes_only_the_comment(organization, command, tmp_
 
     result = command(*shlex.split(sample), "--app", write_assembly(tmp_path, App=EMPTY))
 
-    assert (result.status, result.error, printer.count("```sh")) == (4, "", 1)
+    assert (result.status, result.error, page.count("```sh")) == (4, "", 1)
     assert result.out.startswith(pull_request_comment.COMMENT_TAG)
     assert f"\n- delete {LOGICAL_ID}  ECS cluster\n" in result.out
