@@ -45,7 +45,8 @@ def test_the_replacement_is_ready_before_the_old_one_is_touched(cloud, stack, ki
     old = stack.create(kind.template())
     new = stack.update(kind.template(**kind.replacing))
 
-    first_write = min(call.time for call in new.result.writes if old.physical_id in str(call.params))
+    names = (old.physical_id, old.name)
+    first_write = min(call.time for call in new.result.writes if any(name in str(call.params) for name in names))
     assert cloud.ready_at(new.physical_id) <= first_write
 
 

@@ -85,7 +85,7 @@ def replacement_hashes(template):
     return [one[REPLACEMENT_KEY] for one in metadata if REPLACEMENT_KEY in one]
 
 
-def _builder(construct, **defaults):
+def template_builder(construct, **defaults):
     made = {}
 
     def build(*, also=None, context=None, **props):
@@ -107,15 +107,15 @@ def _builder(construct, **defaults):
     return build
 
 
-ecs_cluster = _builder(EcsCluster)
-batch_environment = _builder(BatchFargateEnvironment)
-ec2_environment = _builder(BatchEc2Environment)
-eks_environment = _builder(
+ecs_cluster = template_builder(EcsCluster)
+batch_environment = template_builder(BatchFargateEnvironment)
+ec2_environment = template_builder(BatchEc2Environment)
+eks_environment = template_builder(
     BatchEksEnvironment, eks_cluster=Kit.eks_cluster, kubernetes_namespace="jobs", vpc=lambda kit: kit.vpc
 )
-managed_instances_environment = _builder(BatchManagedInstancesEnvironment, vpc=lambda kit: kit.vpc)
-unmanaged_environment = _builder(BatchUnmanagedEnvironment)
-emr_cluster = _builder(EmrCluster, release_label="emr-7.5.0")
+managed_instances_environment = template_builder(BatchManagedInstancesEnvironment, vpc=lambda kit: kit.vpc)
+unmanaged_environment = template_builder(BatchUnmanagedEnvironment)
+emr_cluster = template_builder(EmrCluster, release_label="emr-7.5.0")
 
 EMPTY = {"Resources": {"Placeholder": {"Type": "AWS::CloudFormation::WaitConditionHandle"}}}
 

@@ -1,0 +1,26 @@
+from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath, UpdateCall
+from cdk_settle_handlers.model.fields import field
+from cdk_settle_handlers.model.resource import RENAME, ResourceModel, tags_field
+from cdk_settle_handlers.model.types import Text
+
+from .kind import KIND
+
+UPDATE = "UpdateChannelGroup"
+
+
+class ChannelGroupModel(ResourceModel):
+    type_name = KIND.type_name
+    native_type_name = "AWS::MediaPackageV2::ChannelGroup"
+    noun = "channel group"
+    id_pattern = r"arn:[^:]+:mediapackagev2:[^:]*:[^:]*:channelGroup/.+"
+    name_field = "group_name"
+    unique_names = True
+
+    group_name = field(
+        Text(r"[\w-]{1,256}", "1 to 256 letters, digits, hyphens or underscores"),
+        "The name of the group.",
+        api="ChannelGroupName",
+        update=RENAME,
+    )
+    description = field(Text(), "The description of the group.", api="Description", update=UpdateCall(UPDATE), reset="")
+    tags = tags_field(RequestPath("Tags"), ResponsePath("Tags"))
