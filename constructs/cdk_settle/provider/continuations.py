@@ -53,17 +53,16 @@ def add_continuations(
     return chain
 
 
-def make_dependants_wait(stack: Stack, resources: Sequence[ManagedResource]) -> None:
+def make_dependants_wait(stack: Stack, resources: Mapping[str, ManagedResource]) -> None:
     """Make whatever uses a resource depend on its last continuation. Other stacks wait for this whole stack anyway."""
-    if not (continued := [one for one in resources if one._continuations]):
+    if not (continued := {id: one for id, one in resources.items() if one._continuations}):
         return
-    for resource in continued:
+    for resource in continued.values():
         for continuation in resource._continuations:
             continuation.cfn_options.condition = resource._resource.cfn_options.condition
-    by_id = {stack.resolve(one._resource.logical_id): one for one in continued}
     for node in stack.node.find_all():
         if isinstance(node, CfnResource) and node.stack is stack and node.cfn_resource_type != CONTINUATION_TYPE:
-            wait = partial(_wait_for_continuations, node, by_id)
+            wait = partial(_wait_for_continuations, node, continued)
             wait()
             if isinstance(node, CfnStack):
                 # CDK adds a nested stack's parameters later, and then searches its resource for references again.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from aws_cdk import CfnResource
+from aws_cdk import CfnResource, ICfnResourceOptions
 
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Values
@@ -19,6 +19,9 @@ class ManagedResource(Protocol):
 
     @property
     def _resource(self) -> CfnResource: ...
+
+    @property
+    def _cfn_options(self) -> ICfnResourceOptions: ...
 
     @property
     def _continuations(self) -> Sequence[CfnResource]: ...
@@ -42,7 +45,10 @@ class ManagedResource(Protocol):
     def _template_properties(self) -> Values:
         """The resource's declared properties, with overrides applied and tokens resolved."""
 
-    def _finish_template(self) -> None:
+    def _collect_tags(self) -> None:
+        """Collect the resource's tags from its props, from aspects and from its stack."""
+
+    def _finish_template(self, *, has_removal_policy: bool) -> None:
         """Make the template changes that depend on what aspects have done."""
 
     def _sort_dependencies(self) -> None:

@@ -143,13 +143,20 @@ class Provider(LambdaConstruct):
             return None
         self._is_template_finished = True
         for resource in self._resources:
-            resource._finish_template()
+            resource._collect_tags()
+        # Reading each option of each resource would take two calls to Node. This one call reads them all.
+        resolved = self.stack.resolve([[one._resource.logical_id, one._cfn_options] for one in self._resources])
+        by_id, conditions = {}, {}
+        for resource, (logical_id, options) in zip(self._resources, resolved, strict=True):
+            resource._finish_template(has_removal_policy="deletionPolicy" in options or "updateReplacePolicy" in options)
+            by_id[logical_id] = resource
+            conditions[logical_id] = options.get("condition", {}).get("Condition")
         self.permissions.finish_template()
-        continuations.make_dependants_wait(self.stack, self._resources)
+        continuations.make_dependants_wait(self.stack, by_id)
         for resource in self._resources:
             resource._sort_dependencies()
         checked = [one.stack for one in self._providers_of_root] if self._is_outermost else []
-        self.removal_check.finish_template(self._resources, checked)
+        self.removal_check.finish_template(by_id, conditions, checked)
         return [arn for grant in self.permissions.grants for arn in grant.resources]
 
     def _configure(self, settings: SettingValues) -> None:

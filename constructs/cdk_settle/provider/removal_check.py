@@ -37,18 +37,22 @@ class RemovalCheck:
         self.resource.apply_removal_policy(RemovalPolicy.RETAIN)
         set_fixed_logical_id(self.resource, "RemovalCheck")
 
-    def finish_template(self, resources: Sequence[ManagedResource], stacks_with_checks: Sequence[Stack]) -> None:
-        """`stacks_with_checks` is given only to the check that also covers related stacks without a check."""
+    def finish_template(
+        self,
+        resources: Mapping[str, ManagedResource],
+        conditions: Mapping[str, str | None],
+        stacks_with_checks: Sequence[Stack],
+    ) -> None:
+        """Both mappings are keyed by logical id. Only the outermost check is given `stacks_with_checks`."""
         stack, root = self._stack, root_stack_of(self._stack)
         nodes = (root if stacks_with_checks else stack).node.find_all()
-        logical_ids = stack.resolve([one._resource.logical_id for one in resources])
-        by_id: dict[str, ManagedResource] = dict(sorted(zip(logical_ids, resources, strict=True), key=lambda x: x[0]))
-        items = {id: conditional_item(one._condition, id) for id, one in by_id.items()}
+        by_id = {id: resources[id] for id in sorted(resources)}
+        items = {id: conditional_item(conditions[id], id) for id in by_id}
         # With one resource no digest is needed, since that resource's Update makes the same checks before any write.
         digests = {id: one._removal_check_digest for id, one in by_id.items()} if len(by_id) > 1 else {}
         stacks = list(self._stack_entries(root, "/", None, nodes, stacks_with_checks)) if stacks_with_checks else []
         properties = {
-            protocol.KIND_KEY: min((one._model.type_name for one in resources), default=None),
+            protocol.KIND_KEY: min((one._model.type_name for one in by_id.values()), default=None),
             "Resources": list(items.values()),
             "Launched": [items[id] for id, one in by_id.items() if one._may_be_renamed_construct] or None,
             "Digests": digests or None,

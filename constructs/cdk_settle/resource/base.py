@@ -301,14 +301,17 @@ class SettledResource(Resource):
         literals = with_unknown_tokens([wire.get(one.wire_name) for one in fields])
         return short_hash(json.dumps(literals, sort_keys=True, default=lambda _: None), length=8)
 
-    def _finish_template(self) -> None:
-        policies = CfnRemovalPolicies.read_from(self._cfn_options)
-        # The default is applied after aspects, so that CDK's MissingRemovalPolicies aspect finds the policy missing.
-        if policies == (None, None):
-            self._resource.apply_removal_policy(RemovalPolicy.DESTROY)
-        record_retention(self._resource, policies)
-        copy_retention(policies, self._supporting_constructs)
+    def _collect_tags(self) -> None:
         self._tag_manager.collect_final_tags()
+
+    def _finish_template(self, *, has_removal_policy: bool) -> None:
+        if has_removal_policy:
+            policies = CfnRemovalPolicies.read_from(self._cfn_options)
+            record_retention(self._resource, policies)
+            copy_retention(policies, self._supporting_constructs)
+        else:
+            # The default comes after aspects, so that CDK's MissingRemovalPolicies aspect finds the policy missing.
+            self._resource.apply_removal_policy(RemovalPolicy.DESTROY)
         self._final_properties = self._model.encode({**self._values, "tags": self._tag_manager.final_tags})
         self._has_tokens = not is_known(with_unknown_tokens(self._final_properties))
         is_literal = not (self._has_tokens or self._resource.overrides)
