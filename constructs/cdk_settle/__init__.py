@@ -73,7 +73,7 @@ __all__ = [
     "StrictProfile",
 ]
 
-# Each module of aws_cdk is slow to import, so an app pays only for the constructs that it uses.
+# Each module of aws_cdk is slow to import, so a construct's module is imported only when the app uses the construct.
 _MODULES = {
     "BatchCapacityReservations": "batch.options",
     "BatchEc2Environment": "batch.ec2",
@@ -114,7 +114,7 @@ _MODULES = {
     "StrictProfile": "resource.strict_profile",
 }
 
-if not TYPE_CHECKING:  # Type checkers would otherwise accept any name.
+if not TYPE_CHECKING:  # With a module-level __getattr__, type checkers would accept any name.
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:

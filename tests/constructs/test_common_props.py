@@ -1,4 +1,4 @@
-"""What every construct accepts and refuses."""
+"""Tests the props that all constructs share."""
 
 import inspect
 
@@ -46,7 +46,7 @@ def test_bad_input_names_the_construct_the_prop_the_value_and_what_is_allowed(ki
 
 
 @every_kind
-def test_tags_from_around_the_construct_are_checked_too(kind):
+def test_tags_from_aspects_and_the_stack_are_checked_too(kind):
     def too_many(kit, construct):
         for index in range(24):
             Tags.of(construct).add(f"aspect{index}", "1")
@@ -94,7 +94,7 @@ NOT_IN_A_MODEL = {
     "instance_role",
     "kubernetes_version",
 }
-NATIVE_PARTS = {"capacity", "container_insights_retention", "default_cloud_map_namespace"}
+PROPS_FOR_NATIVE_RESOURCES = {"capacity", "container_insights_retention", "default_cloud_map_namespace"}
 
 
 def test_constructors_agree_with_the_models():
@@ -105,7 +105,7 @@ def test_constructors_agree_with_the_models():
     for constructs in by_model.values():
         props = {prop.label: prop for prop in constructs[0]._model.fields.values() if prop.argument != ""}
         parameters = [one for c in constructs for one in inspect.signature(c.__init__).parameters.values()]
-        declared = {one.name for one in parameters} - NOT_IN_A_MODEL - NATIVE_PARTS - {"self"}
+        declared = {one.name for one in parameters} - NOT_IN_A_MODEL - PROPS_FOR_NATIVE_RESOURCES - {"self"}
         assert declared == {label.partition(".")[0] for label in props}
         for one in parameters:
             if one.name in props and one.default not in (None, inspect.Parameter.empty):
@@ -119,7 +119,7 @@ def test_every_public_name_can_be_imported():
 
 
 @every_kind
-def test_another_stack_holds_it_by_an_export_even_where_references_are_weak_by_default(kind):
+def test_other_stacks_refer_through_an_export_even_if_references_are_weak_by_default(kind):
     def use_elsewhere(kit, construct):
         CfnOutput(Stack(kit.app, "User"), "Arn", value=construct._attribute(construct._arn_attribute))
 

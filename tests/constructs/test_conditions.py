@@ -1,4 +1,4 @@
-"""A condition on every resource of a construct deploys both ways, beside a construct that has none."""
+"""A construct whose resources all have a CloudFormation condition deploys whether the condition is true or false."""
 
 import pytest
 from aws_cdk import CfnCondition, CfnParameter, CfnResource, Fn
@@ -10,22 +10,22 @@ from tests.support.stacks import live
 from tests.support.templates import synth
 
 
-def plain(kind):
+def with_default_props(kind):
     return lambda kit: kit.add(kind.build.construct, **kind.build.defaults, **kind.always)
 
 
-def full(builder):
+def with_every_option(builder):
     return lambda kit: builder((kit.stack, "It"), kit.vpc)
 
 
-BUILDERS = {kind.label: plain(kind) for kind in EVERY_CONSTRUCT} | {
-    f"full {id}": full(one) for id, one in estates.BUILDERS.items()
+BUILDERS = {kind.label: with_default_props(kind) for kind in EVERY_CONSTRUCT} | {
+    f"full {id}": with_every_option(one) for id, one in estates.BUILDERS.items()
 }
 
 
 @pytest.mark.parametrize("build", BUILDERS.values(), ids=BUILDERS)
 @pytest.mark.slow
-def test_it_is_switched_off_and_on_and_off(cloud, stack, build):
+def test_a_conditional_construct_deploys_as_its_condition_changes(cloud, stack, build):
     def app(kit):
         wanted = CfnParameter(kit.stack, "Wanted").value_as_string
         condition = CfnCondition(kit.stack, "IsWanted", expression=Fn.condition_equals(wanted, "yes"))

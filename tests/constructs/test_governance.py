@@ -1,4 +1,4 @@
-"""The means by which a company governs CDK apps reach our constructs and their provider."""
+"""Customized roles, permissions boundaries, property injectors and aspects apply to constructs and the provider.."""
 
 import json
 from pathlib import Path

@@ -38,7 +38,7 @@ def parameters(function):
 
 
 def props_of(construct, *, unlike=None, **valid):
-    """Each prop, but for those that it shares, code and all, with the construct `unlike`."""
+    """The props of a construct, without those that share their implementation with the construct `unlike`."""
     for prop in sorted(set(parameters(construct)) - set(parameters(unlike) if unlike else ()) | valid.keys()):
         yield prop, lambda kit, value, prop=prop: kit.add(construct, next(IDS), **{**valid, prop: value})
 
@@ -49,7 +49,7 @@ def members_of(example, give):
 
 
 def keys_of(struct, give, **valid):
-    """aws-cdk-lib takes a dict for a struct, and checks a struct itself before we see it."""
+    """aws-cdk-lib accepts a dict for a struct, and checks a real struct before the library sees it."""
     for name in parameters(struct):
         yield name, lambda kit, value, name=name: give(kit, {**valid, name: value})
 
@@ -123,7 +123,7 @@ def cases(kit):
 
 
 @pytest.mark.slow
-def test_junk_is_taken_or_named():
+def test_an_arbitrary_value_is_accepted_or_raises_invalid_props():
     kit, raw = Kit(), []
     values = junk(kit)
     turns, each = cycle(values), len(values) if os.environ.get("ALL_JUNK") else 2
@@ -172,7 +172,7 @@ def test_junk_is_taken_or_named():
         (settle.BatchEc2Environment, {"image_type": "AL2023"}, "image_type is 'AL2023', but must be one of ECS_AL2023"),
     ],
 )
-def test_another_spelling_is_shown_with_what_to_write(construct, props, problem):
+def test_the_error_for_another_spelling_shows_the_right_one(construct, props, problem):
     kit = Kit()
 
     with pytest.raises(settle.InvalidProps, match=f"^App/It: .*{problem}"):

@@ -13,7 +13,7 @@ PACKAGE = Path(cdk_settle.__file__).parent
 SHARED_FOLDERS = ("drift_check", "nag", "props", "provider", "resource", "synth")
 SERVICE_NAMES = {"batch", "ecs", "elasticmapreduce", "emr"}
 PROPS_OF_ALL_KINDS = set.intersection(*(set(kind.model.fields) for kind in KINDS.values()))
-# The names that are left out belong to EC2 and IAM, and not to a kind.
+# The excluded names are general EC2 and IAM terms, and do not identify a kind.
 PROPS_OF_ONE_KIND = {name for kind in KINDS.values() for name in kind.model.fields if "_" in name} - {
     *PROPS_OF_ALL_KINDS,
     *("availability_zones", "security_groups", "instance_profile", "instance_type"),

@@ -1,4 +1,4 @@
-"""What a timeout of more than an hour adds to a template."""
+"""Tests the continuation resources that a timeout of more than an hour adds to a template."""
 
 import pytest
 from aws_cdk import CfnCondition, CfnOutput, Duration, Fn, NestedStack, Stack

@@ -1,4 +1,4 @@
-"""A construct that moves leaves the template as it was."""
+"""A construct that is moved with `moved_from` gives the same template as before."""
 
 import pytest
 from aws_cdk import CfnOutput, NestedStack, Stack
@@ -21,7 +21,7 @@ def templates(build, path, nested=False, **props):
         scope = Construct(scope, parent)
     construct = build((scope, id), kit.vpc, **props)
 
-    # What the rest of an app does with it, in this stack and from another.
+    # The app uses the construct for grants, connections and references, from its own stack and from another.
     if hasattr(construct, "grant_principal"):
         s3.Bucket(stack, "Data").grant_read(construct)
     if type(construct).__name__ in ("EmrCluster", "BatchEc2Environment"):
@@ -60,13 +60,13 @@ def test_the_template_stays_the_same(build, old, new, moved_from):
     ],
 )
 @pytest.mark.slow
-def test_ways_to_name_the_old_place(old, new, moved_from, nested):
+def test_moved_from_accepts_an_id_or_a_path(old, new, moved_from, nested):
     build = BUILDERS["Spark"]
 
     assert templates(build, new, nested, moved_from=moved_from) == templates(build, old, nested)
 
 
-def test_without_it_the_template_changes():
+def test_without_moved_from_the_template_changes():
     assert templates(BUILDERS["Spark"], "New") != templates(BUILDERS["Spark"], "Old")
 
 
@@ -79,7 +79,7 @@ def test_a_vpc_that_the_cluster_made_moves_with_it():
     assert templates(with_own_vpc, "New", moved_from="Old") == templates(with_own_vpc, "Old")
 
 
-def test_moving_from_a_place_that_is_still_taken_names_the_prop():
+def test_moving_from_a_path_that_is_still_in_use_is_refused():
     kit = Kit()
     EcsCluster(kit.stack, "Old")
 

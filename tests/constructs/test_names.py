@@ -1,4 +1,4 @@
-"""Names that a deploy would refuse halfway through fail at synth."""
+"""Name conflicts fail at synth, and not halfway through a deploy."""
 
 import pytest
 from aws_cdk import CfnCondition, Fn, NestedStack, Stack
@@ -25,7 +25,7 @@ def ours(template):
 @pytest.mark.parametrize(
     "place", [lambda kit: kit.stack, lambda kit: NestedStack(kit.stack, "N")], ids=["flat", "nested"]
 )
-def test_two_of_one_name(kind, place):
+def test_two_constructs_with_the_same_name_are_refused(kind, place):
     named = {kind.name_prop: "web"}
 
     with pytest.raises(RuntimeError, match=rf"Two: {kind.name_prop} is 'web', but App/One declares that .* too"):
@@ -33,12 +33,12 @@ def test_two_of_one_name(kind, place):
 
 
 @pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
-def test_two_that_adopt_the_same(kind):
+def test_two_constructs_that_adopt_the_same_resource_are_refused(kind):
     with pytest.raises(RuntimeError, match="App/Two: adopt is 'old', but App/One declares that"):
         synth(pair(kind, {"adopt": "old"}, {"adopt": "old"}))
 
 
-def test_one_adopts_what_the_other_makes():
+def test_adopting_a_resource_that_another_construct_creates_is_refused():
     arn = "arn:aws:ecs:us-east-1:123456789012:cluster/web"
 
     with pytest.raises(RuntimeError, match=f"App/Two: adopt is '{arn}', but App/One declares that ECS cluster too"):
@@ -67,7 +67,7 @@ def test_a_name_may_be_shared_where_aws_allows_it():
     [(ECS, "old"), (EMR, "old"), (FARGATE, "arn:aws:batch:us-east-1:123456789012:compute-environment/old")],
     ids=["ecs", "emr", "batch"],
 )
-def test_adopting_under_another_name(kind, adopt):
+def test_adopting_under_another_name_is_refused(kind, adopt):
     with pytest.raises(RuntimeError, match=f"App/It: adopt is '{adopt}' and {kind.name_prop} is 'new', but a name"):
         kind.named("new", adopt=adopt)
 
@@ -76,5 +76,5 @@ def test_adopting_under_another_name(kind, adopt):
 
 
 @pytest.mark.parametrize("adopt", ["j-1AB", "arn:aws:elasticmapreduce:us-east-1:123456789012:cluster/j-1AB"])
-def test_an_emr_id_says_nothing_of_the_name(adopt):
+def test_adopting_an_emr_cluster_by_id_allows_any_name(adopt):
     assert ours(EMR.named("spark", adopt=adopt))

@@ -58,7 +58,7 @@ def test_an_override_brings_the_permissions_that_its_prop_would(cloud, stack):
     assert stack.create(ECS.template(also=overriding("Adopt", "old"))).physical_id == existing
 
 
-def test_an_overridden_timeout_moves_cloudformations_too():
+def test_an_overridden_timeout_changes_the_service_timeout_too():
     by_prop = EMR.template(timeout=Duration.minutes(10))["Resources"][LOGICAL_ID]
 
     assert EMR.template(also=overriding("Timeout", 600))["Resources"][LOGICAL_ID] == by_prop

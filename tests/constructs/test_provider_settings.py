@@ -1,4 +1,4 @@
-"""ProviderSettings, on new stacks and on deployed ones."""
+"""Tests ProviderSettings on new stacks and on stacks that are already deployed."""
 
 import json
 import re
@@ -72,7 +72,7 @@ def test_a_drift_check_shares_the_network_the_key_and_the_log_settings():
 
 
 @pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
-def test_adding_and_removing_them_replaces_nothing_and_keeps_the_service_token(cloud, stack, kind):
+def test_adding_and_removing_settings_replaces_nothing_and_keeps_the_service_token(cloud, stack, kind):
     def ids():
         return [stack.physical_id(f"SettleProvider{name}") for name in ("Function", "Waiter", "Logs")], live(cloud)
 
@@ -80,7 +80,7 @@ def test_adding_and_removing_them_replaces_nothing_and_keeps_the_service_token(c
     before = ids()
 
     for also, team in ((applying(**EVERYTHING), "a"), (applying(**EVERYTHING), "b"), (None, "b"), (None, "c")):
-        # Without the key, the provider may no longer read what its earlier waiters did.
+        # Once the KMS key is removed, the provider can no longer read its earlier state machine executions.
         stack.world.allow_denials = also is None
         stack.update(kind.template(also=also, tags={"team": team}))
         assert ids() == before
@@ -113,14 +113,14 @@ def imported_roles(kit):
     ProviderSettings(role=role, waiter_role=waiter_role).apply_to(kit.stack)
 
 
-def said(kit, level):
+def annotation_texts(kit, level):
     kit.template()
     entries = kit.stack.node.find_child("SettleProvider").node.metadata
     return [one.data for one in entries if one.type == f"aws:cdk:{level}"]
 
 
 def printed_policies(kit):
-    texts = [re.search(r"trust (\S+), .*?:\n(\{.*\})", one, re.DOTALL) for one in said(kit, "info")]
+    texts = [re.search(r"trust (\S+), .*?:\n(\{.*\})", one, re.DOTALL) for one in annotation_texts(kit, "info")]
     return {text[1]: json.loads(text[2]) for text in texts}
 
 
@@ -206,7 +206,7 @@ def test_a_network_that_would_hang_the_stack_is_refused(also, message):
         ecs_cluster(also=also)
 
 
-def test_a_group_that_allows_nothing_out_is_refused():
+def test_a_security_group_without_egress_is_refused():
     def closed(kit, _):
         vpc = with_nat(kit)
         applying(vpc=vpc, security_groups=[ec2.SecurityGroup(kit.stack, "G", vpc=vpc, allow_all_outbound=False)])(kit)
@@ -215,14 +215,14 @@ def test_a_group_that_allows_nothing_out_is_refused():
         ecs_cluster(also=closed)
 
 
-def test_endpoints_are_enough_and_outlast_the_function():
+def test_vpc_endpoints_pass_the_network_check_and_are_deleted_after_the_function():
     template = ecs_cluster(also=isolated("cloudformation", "ecs", "s3", "states"))
 
     endpoints = {id for id, one in template["Resources"].items() if one["Type"] == "AWS::EC2::VPCEndpoint"}
     assert len(endpoints & set(template["Resources"]["SettleProviderFunction"]["DependsOn"])) == 4
 
 
-def test_the_check_can_be_turned_off():
+def test_the_network_check_can_be_turned_off():
     assert "VpcConfig" in properties(ecs_cluster(also=isolated(check_network=False)), "Function")
 
 
@@ -238,7 +238,7 @@ def test_a_vpc_of_another_stack_is_checked_too():
         synth(build)
 
 
-def twin(scope, id, nat_gateways):
+def stack_with_own_network(scope, id, nat_gateways):
     stack = Stack(scope, id)
     vpc = ec2.Vpc(stack, "Vpc", max_azs=1, nat_gateways=nat_gateways, subnet_configuration=ec2.Vpc.DEFAULT_SUBNETS)
     vpc.add_gateway_endpoint("S3", service=ec2.GatewayVpcEndpointAwsService.S3)
@@ -249,20 +249,20 @@ def twin(scope, id, nat_gateways):
 
 def test_stacks_of_one_class_keep_their_networks_apart():
     kit = Kit()
-    stacks = [twin(kit.app, id, nat_gateways=1)[0] for id in ("Dev", "Prod")]
+    stacks = [stack_with_own_network(kit.app, id, nat_gateways=1)[0] for id in ("Dev", "Prod")]
     kit.app.synth()
     assert [one.dependencies for one in stacks] == [[], []]
 
     kit = Kit()
-    twin(kit.app, "Dev", nat_gateways=0)
-    twin(kit.app, "Prod", nat_gateways=1)
+    stack_with_own_network(kit.app, "Dev", nat_gateways=0)
+    stack_with_own_network(kit.app, "Prod", nat_gateways=1)
     with pytest.raises(RuntimeError, match="Dev/Vpc/PrivateSubnet1 has no route out"):
         kit.app.synth()
 
 
 def test_an_endpoint_of_a_later_stack_is_no_dependency():
     kit = Kit()
-    first, vpc = twin(kit.app, "First", nat_gateways=1)
+    first, vpc = stack_with_own_network(kit.app, "First", nat_gateways=1)
     ec2.InterfaceVpcEndpoint(kit.stack, "Sns", vpc=vpc, service=ec2.InterfaceVpcEndpointAwsService.SNS)
 
     kit.app.synth()
@@ -271,7 +271,7 @@ def test_an_endpoint_of_a_later_stack_is_no_dependency():
 
 
 @pytest.mark.parametrize("is_applied_first", [True, False])
-def test_an_apps_settings_reach_a_stage_and_yield_to_its_own(is_applied_first):
+def test_an_apps_settings_apply_to_a_stage_unless_the_stage_overrides_them(is_applied_first):
     kit = Kit()
     of_the_app = applying(memory_size=512, reserved_concurrent_executions=7)
     if is_applied_first:
@@ -296,7 +296,7 @@ def warnings_of(build):
     kit = Kit()
     EcsCluster(kit.stack, "It")
     build(kit)
-    return said(kit, "warning")
+    return annotation_texts(kit, "warning")
 
 
 @pytest.mark.parametrize("kind", ["private", "isolated"])

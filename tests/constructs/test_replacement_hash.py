@@ -20,19 +20,19 @@ def test_the_hash_changes_for_a_replacement_alone(kind):
 
 
 @pytest.mark.parametrize("keep_alive", [True, False])
-def test_a_new_step_changes_it_only_for_a_transient_cluster(keep_alive):
+def test_a_new_step_changes_the_hash_only_for_a_transient_cluster(keep_alive):
     before, after = (EMR.template(keep_alive=keep_alive, steps=[EmrStep(name)]) for name in "ab")
 
     assert (replacement_hashes(before) == replacement_hashes(after)) == keep_alive
 
 
-def test_an_override_counts():
+def test_a_property_override_changes_the_hash():
     overridden = EMR.template(also=overriding("ReleaseLabel", "emr-7.6.0"))
 
     assert replacement_hashes(overridden) == replacement_hashes(EMR.template(release_label="emr-7.6.0"))
 
 
-def test_a_reference_to_another_resource_counts():
+def test_a_reference_to_another_resource_changes_the_hash():
     one, other = (EMR.template(service_role=lambda kit, id=id: kit.role(id, "elasticmapreduce")) for id in "AB")
 
     assert replacement_hashes(one) != replacement_hashes(other)

@@ -28,7 +28,7 @@ from cdk_settle import BatchUnmanagedEnvironment, DriftCheck, EcsCluster, EmrClu
 from cdk_settle.nag import acknowledge_inherent_findings
 from tests.support.templates import Kit
 
-LONG = Duration.hours(3)
+THREE_HOURS = Duration.hours(3)
 
 
 @jsii.implements(IAspect)
@@ -39,14 +39,16 @@ class RetainUnderACondition:
             node.cfn_options.condition = node.stack.node.find_child("Wanted")
 
 
-def use(scope, value):
+def add_parameter_using(scope, value):
     return ssm.CfnParameter(scope, "User", type="String", value=value)
 
 
-def fill(stack):
-    spark = EmrCluster(stack, "Spark", release_label="emr-7.13.0", removal_policy=RemovalPolicy.RETAIN, timeout=LONG)
-    use(stack, spark.cluster_id)
-    use(NestedStack(stack, "Inner"), spark.cluster_arn)
+def add_retained_and_conditional_resources(stack):
+    spark = EmrCluster(
+        stack, "Spark", release_label="emr-7.13.0", removal_policy=RemovalPolicy.RETAIN, timeout=THREE_HOURS
+    )
+    add_parameter_using(stack, spark.cluster_id)
+    add_parameter_using(NestedStack(stack, "Inner"), spark.cluster_arn)
     CfnCondition(stack, "Wanted", expression=Fn.condition_equals("a", "a"))
     BatchUnmanagedEnvironment(stack, "Late", restore_service_role=True, tags={"team": "data"})
     Aspects.of(stack).add(RetainUnderACondition(), priority=1_000_000)
@@ -69,9 +71,9 @@ def with_nag_reasons_in_the_template(kit):
 
 
 APPS = {
-    "stack": lambda kit: fill(kit.stack),
-    "stage": lambda kit: fill(Stack(Stage(kit.app, "Prod"), "Data")),
-    "nested stack": lambda kit: fill(NestedStack(kit.stack, "Data")),
+    "stack": lambda kit: add_retained_and_conditional_resources(kit.stack),
+    "stage": lambda kit: add_retained_and_conditional_resources(Stack(Stage(kit.app, "Prod"), "Data")),
+    "nested stack": lambda kit: add_retained_and_conditional_resources(NestedStack(kit.stack, "Data")),
     "across stacks": across_stacks,
     "cdk-nag": with_nag_reasons_in_the_template,
 }
@@ -113,8 +115,8 @@ def test_a_resource_of_another_stack_with_the_same_logical_id_causes_no_wait():
     kit = Kit()
     elsewhere = kit.add(EcsCluster)
     other = Stack(kit.app, "Other")
-    EcsCluster(other, "It", cluster_name=f"{elsewhere.cluster_name}-2", timeout=LONG)
-    use(other, elsewhere.cluster_arn)
+    EcsCluster(other, "It", cluster_name=f"{elsewhere.cluster_name}-2", timeout=THREE_HOURS)
+    add_parameter_using(other, elsewhere.cluster_arn)
 
     resources = templates(kit.app)["Other.template.json"]["Resources"]
 

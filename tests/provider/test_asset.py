@@ -10,15 +10,15 @@ from cdk_settle_handlers.cloudformation.protocol import HANDLER
 from cdk_settle_handlers.drift_check import protocol as drift_check
 
 ROOT = Path(__file__).parents[2]
-BOTO3_AND_ITS_NEEDS = ("boto3", "botocore", "s3transfer", "jmespath", "dateutil", "urllib3", "six")
+BOTO3_AND_DEPENDENCIES = ("boto3", "botocore", "s3transfer", "jmespath", "dateutil", "urllib3", "six")
 
 
 @pytest.mark.parametrize("handler", [HANDLER, drift_check.HANDLER], ids=["provider", "drift check"])
-def test_it_imports_with_only_the_standard_library_and_boto3_beside_it(tmp_path, monkeypatch, handler):
+def test_the_asset_imports_with_only_the_standard_library_and_boto3(tmp_path, monkeypatch, handler):
     folder = asset_folder(with_drift_check=handler != HANDLER)
     for name, value in drift_check.Settings("App").environment.items():
         monkeypatch.setenv(name, value)
-    for name in BOTO3_AND_ITS_NEEDS:
+    for name in BOTO3_AND_DEPENDENCIES:
         source = Path(importlib.util.find_spec(name).origin)
         source = source.parent if source.name == "__init__.py" else source
         (tmp_path / source.name).symlink_to(source)
@@ -38,7 +38,7 @@ for found in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_it_holds_source_and_licences_and_nothing_of_this_machine():
+def test_the_asset_has_only_source_files_and_licences():
     files = [path.relative_to(asset_folder()) for path in asset_folder().rglob("*") if path.is_file()]
 
     assert {file.parts[0] for file in files} == {"cdk_settle_handlers", "crhelper", "tenacity", "licenses"}
@@ -52,12 +52,12 @@ def test_it_holds_source_and_licences_and_nothing_of_this_machine():
     ]
 
 
-def test_the_providers_has_nothing_that_only_a_drift_check_needs():
+def test_the_providers_asset_omits_the_drift_modules():
     names = {path.name for path in asset_folder().rglob("*")}
 
     assert names & {"deployed", "drift_check", "repairs.py"} == set()
 
 
 def test_no_source_root_is_a_package():
-    """One in constructs/ would shadow the package that CDK is built on."""
+    """An __init__.py in constructs/ would shadow the `constructs` package that CDK is built on."""
     assert list(ROOT.glob("[cl]*/__init__.py")) == []

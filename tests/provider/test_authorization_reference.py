@@ -1,4 +1,7 @@
-"""The `world` fixture holds every deployed policy to AWS's reference. These show that the check can fail."""
+"""The `world` fixture checks every deployed policy against AWS's authorization reference.
+
+These tests show that the check can fail.
+"""
 
 import pytest
 

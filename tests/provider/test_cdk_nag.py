@@ -45,8 +45,8 @@ def findings(kit, pack=AwsSolutionsChecks):
     )
 
 
-def recommended():
-    """All that is not ours is imported, so that there is nothing for the app to acknowledge."""
+def kit_with_recommended_settings():
+    """A stack with the recommended settings. The VPC is imported, so that the app itself causes no finding."""
     kit = Kit(env=Environment(account="000000000000", region="us-east-1"))
     subnets = {f"{kind}_subnet_ids": [f"subnet-{kind}{n}" for n in (1, 2)] for kind in ("public", "private")}
     kit.vpc = ec2.Vpc.from_vpc_attributes(kit.stack, "Vpc", vpc_id="vpc-1", availability_zones=["a", "b"], **subnets)
@@ -56,7 +56,7 @@ def recommended():
     return kit
 
 
-def secured(kit, encryption=ENCRYPTION):
+def secure_emr_props(kit, encryption=ENCRYPTION):
     document = {"EncryptionConfiguration": encryption}
     made = emr.CfnSecurityConfiguration(kit.stack, "Secure", security_configuration=document)
     key_pair = ec2.KeyPair.from_key_pair_name(kit.stack, "Pair", "ops")
@@ -82,7 +82,7 @@ def further_batch_and_ecs(kit):
         "Group",
         instance_type=ec2.InstanceType("m6i.large"),
         machine_image_type=ecs.MachineImageType.BOTTLEROCKET,
-        # As for a native group, these two clear AS3 and EC26.
+        # As for a native Auto Scaling group, the next two props clear the findings AS3 and EC26.
         notifications=[autoscaling.NotificationConfiguration(topic=sns.Topic(stack, "Scaling", enforce_ssl=True))],
         block_devices=[autoscaling.BlockDevice(device_name="/dev/xvda", volume=encrypted)],
     )
@@ -100,13 +100,13 @@ def further_emr(kit):
         task_groups=[settle.EmrTaskGroup("more", auto_scaling_policy=grow_by(1))],
         cloud_watch_log_configuration=settle.EmrCloudWatchLogs(),
         kerberos_attributes=settle.EmrKerberosAttributes(realm="EC2.INTERNAL", kdc_admin_password=password),
-        **secured(kit),
+        **secure_emr_props(kit),
     )
 
 
 @pytest.mark.parametrize("id", BUILDERS)
 def test_each_construct_passes(id):
-    kit = recommended()
+    kit = kit_with_recommended_settings()
     BUILDERS[id]((kit.stack, id), kit.vpc)
 
     assert findings(kit) == []
@@ -115,7 +115,7 @@ def test_each_construct_passes(id):
 def test_all_together_pass_and_every_reason_is_needed():
     given, declared = set(), set()
     for build in (everything, further_batch_and_ecs, further_emr):
-        kit = recommended()
+        kit = kit_with_recommended_settings()
         build(kit)
         settle.DriftCheck(kit.stack, "Drift", topic=sns.Topic(kit.stack, "Topic", enforce_ssl=True), fix=True)
 
@@ -141,7 +141,7 @@ def test_what_the_app_causes_or_can_clear_is_not_acknowledged():
 
 
 def test_the_reasons_reach_the_template_if_the_app_asks_for_that():
-    kit = recommended()
+    kit = kit_with_recommended_settings()
     Validations.of(kit.app).add_plugins(AwsSolutionsChecks(kit.app, write_suppressions_to_cloud_formation=True))
     kit.add(settle.EcsCluster)
 
@@ -154,10 +154,10 @@ def test_the_reasons_reach_the_template_if_the_app_asks_for_that():
     ("props", "expected"),
     [
         (lambda kit: {}, ["EMR2", "EMR4", "EMR5", "EMR6"]),
-        (secured, []),
-        (lambda kit: secured(kit, {**ENCRYPTION, "EnableAtRestEncryption": False}), ["EMR4"]),
-        (lambda kit: secured(kit, {**ENCRYPTION, "InTransitEncryptionConfiguration": {}}), ["EMR5"]),
-        (lambda kit: {**secured(kit), "security_configuration": "made-elsewhere"}, ["EMR4", "EMR5"]),
+        (secure_emr_props, []),
+        (lambda kit: secure_emr_props(kit, {**ENCRYPTION, "EnableAtRestEncryption": False}), ["EMR4"]),
+        (lambda kit: secure_emr_props(kit, {**ENCRYPTION, "InTransitEncryptionConfiguration": {}}), ["EMR5"]),
+        (lambda kit: {**secure_emr_props(kit), "security_configuration": "made-elsewhere"}, ["EMR4", "EMR5"]),
     ],
 )
 def test_an_emr_cluster_gets_the_checks_of_a_native_one(props, expected):

@@ -1,4 +1,4 @@
-"""The test cloud checks every call of every test against the synthesized policies. These check the policies' limits."""
+"""Tests what the provider's policies do not allow. Every other test checks its AWS calls against the same policies."""
 
 import json
 
@@ -77,7 +77,7 @@ def test_the_log_group_cannot_come_back_after_a_destroy():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kind, operation, parameters):
+def test_iam_denies_a_write_to_a_resource_of_another_owner(cloud, kind, operation, parameters):
     theirs = make_foreign(cloud, kind, "theirs")
     errors = []
 
@@ -97,7 +97,7 @@ def test_iam_would_stop_a_handler_that_reached_for_a_foreign_resource(cloud, kin
     assert errors == ["AccessDeniedException"]
 
 
-def may(stack, action, cluster_name, *keys):
+def provider_may(stack, action, cluster_name, *keys):
     statements = stack.world.access.statements_of(stack.physical_id("SettleProviderRole"))
     need = Permission(f"ecs:{action}", stack.world.arn("ecs", f"cluster/{cluster_name}"), {"aws:TagKeys": list(keys)})
     return allows(statements, need, lambda _: {})
@@ -107,20 +107,20 @@ def test_a_named_environment_may_write_only_its_own_tags_on_its_own_ecs_cluster(
     stack.create(FARGATE.template(compute_environment_name="jobs", tags={"team": "data"}))
 
     for ours, theirs in (("jobs_Batch_1", "theirs_Batch_1"), ("AWSBatch-jobs-1", "AWSBatch-theirs-1")):
-        assert may(stack, "TagResource", ours, "team")
-        assert not may(stack, "TagResource", ours, "team", "cost")
-        assert not may(stack, "TagResource", theirs, "team")
-        assert not may(stack, "UntagResource", theirs, "team")
+        assert provider_may(stack, "TagResource", ours, "team")
+        assert not provider_may(stack, "TagResource", ours, "team", "cost")
+        assert not provider_may(stack, "TagResource", theirs, "team")
+        assert not provider_may(stack, "UntagResource", theirs, "team")
 
 
 @pytest.mark.parametrize("props", [{}, {"tags": {"team": "data"}}, {"ignore_changes": ["tags"]}], ids=str)
 def test_no_environment_may_touch_the_marker_tags_or_batchs_own_on_an_ecs_cluster(stack, props):
     stack.create(FARGATE.template(**props))
 
-    assert may(stack, "TagResource", "any_Batch_1", "team") == bool(props)
+    assert provider_may(stack, "TagResource", "any_Batch_1", "team") == bool(props)
     for action in ("TagResource", "UntagResource"):
-        assert not may(stack, action, "any_Batch_1", "settle:stack")
-        assert not may(stack, action, "any_Batch_1", "AWSBatchServiceTag")
+        assert not provider_may(stack, action, "any_Batch_1", "settle:stack")
+        assert not provider_may(stack, action, "any_Batch_1", "AWSBatchServiceTag")
 
 
 def test_the_ecs_clusters_tags_follow_new_keys_a_rollback_and_the_removal_of_the_name(cloud, stack):

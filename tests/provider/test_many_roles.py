@@ -1,4 +1,4 @@
-"""The test cloud holds the provider's role to IAM's quotas at every moment, and fails a test on any denied call."""
+"""Tests stacks with many roles. The test cloud enforces IAM's quotas at every moment, and fails on a denied call."""
 
 import json
 
@@ -20,13 +20,13 @@ def cloud():
         yield cloud
 
 
-def spark(kit, numbers, **props):
+def add_emr_clusters(kit, numbers, **props):
     return [kit.add(EmrCluster, f"Spark{n}", release_label="emr-7.5.0", **props) for n in numbers]
 
 
-def one_of_so_many(kit, count):
+def conditional_clusters(kit, count):
     wanted = CfnParameter(kit.stack, "Wanted").value_as_string
-    for n, cluster in enumerate(spark(kit, range(count))):
+    for n, cluster in enumerate(add_emr_clusters(kit, range(count))):
         condition = CfnCondition(kit.stack, f"If{n}", expression=Fn.condition_equals(wanted, str(n)))
         for part in (one for one in cluster.node.find_all() if isinstance(one, CfnResource)):
             part.cfn_options.condition = condition
@@ -44,7 +44,7 @@ def deploy(stack, template, **options):
 
 
 def policies_of_the_provider(stack):
-    """The deployed documents, by the type of their resource."""
+    """The provider's deployed policy documents, keyed by CloudFormation resource type."""
     found = {"AWS::IAM::Policy": [], "AWS::IAM::ManagedPolicy": []}
     for one in stack.resources.values():
         if one.logical_id.startswith("SettleProvider") and one.type in found:
@@ -52,7 +52,7 @@ def policies_of_the_provider(stack):
     return found
 
 
-def passable(stack):
+def passable_role_arns(stack):
     statements = stack.world.access.statements_of(stack.physical_id("SettleProviderRole"))
     return {arn for one in statements if "iam:PassRole" in one["Action"] for arn in one["Resource"]}
 
@@ -67,7 +67,7 @@ def test_a_full_stack_deploys_beside_the_other_kinds_and_a_drift_check(cloud, st
     kit = Kit()
     other_kinds(kit)
     DriftCheck(kit.stack, "Drift", fix=True)
-    spark(kit, range(67))
+    add_emr_clusters(kit, range(67))
     template = kit.template()
 
     deploy(stack, template)
@@ -75,34 +75,39 @@ def test_a_full_stack_deploys_beside_the_other_kinds_and_a_drift_check(cloud, st
     assert len(template["Resources"]) == 500
     assert len(json.dumps(template, indent=1)) < 1_000_000
     assert len(live(cloud)) == 69
-    assert len(passable(stack)) == 2 * 67
-    assert passable(stack) == roles_of_clusters(cloud, stack)
+    assert len(passable_role_arns(stack)) == 2 * 67
+    assert passable_role_arns(stack) == roles_of_clusters(cloud, stack)
     stack.world.run_for(3700)
     assert stack.world.invocations[-1].output == {"drifted": 0, "report": "No drift in stack App."}
 
 
 def test_from_few_to_many_and_back_with_rollbacks(cloud, stack):
     def app(numbers, *, with_others=False):
-        return synth(lambda kit: (spark(kit, numbers), with_others and other_kinds(kit)))
+        return synth(lambda kit: (add_emr_clusters(kit, numbers), with_others and other_kinds(kit)))
 
     few, many = app([0, 1]), app(range(20), with_others=True)
-    # The first is removed and the rest are reversed, so roles change policy. One is new, and one needs a new launch.
+    # The first cluster is removed and the rest are reversed, so roles move between policies. One cluster is new, and
+    # one is replaced.
     shuffled = synth(
-        lambda kit: (spark(kit, range(20, 1, -1)), spark(kit, [1], applications=["Hive"]), other_kinds(kit))
+        lambda kit: (
+            add_emr_clusters(kit, range(20, 1, -1)),
+            add_emr_clusters(kit, [1], applications=["Hive"]),
+            other_kinds(kit),
+        )
     )
     deploy(stack, few)
     first_two = live(cloud)
 
     for template, clusters, managed_policies in ((many, 20, 5), (shuffled, 20, 5), (few, 2, 1)):
-        before = live(cloud), passable(stack)
+        before = live(cloud), passable_role_arns(stack)
         stack.refuse(template, fail_last=True)
         stack.world.run_for(60)
-        assert (live(cloud), passable(stack)) == before
+        assert (live(cloud), passable_role_arns(stack)) == before
 
         deploy(stack, template)
         assert len([id for id in live(cloud) if id.startswith("j-")]) == clusters
         assert len(policies_of_the_provider(stack)["AWS::IAM::ManagedPolicy"]) == managed_policies
-        assert passable(stack) == roles_of_clusters(cloud, stack)
+        assert passable_role_arns(stack) == roles_of_clusters(cloud, stack)
         assert template is not many or set(first_two) < set(live(cloud))
 
 
@@ -110,23 +115,27 @@ def test_a_stack_with_every_role_inline_upgrades_and_adds_kinds(cloud, stack, mo
     with monkeypatch.context() as first_release:
         first_release.setattr("cdk_settle.provider.policy_layout.MAX_INLINE_ARNS", 1000)
         first_release.setattr("cdk_settle.provider.policy_layout.kinds_must_share_inline", lambda *_: True)
-        old = synth(lambda kit: spark(kit, range(26)))
+        old = synth(lambda kit: add_emr_clusters(kit, range(26)))
     deploy(stack, old)
     clusters = live(cloud)
     assert policies_of_the_provider(stack)["AWS::IAM::ManagedPolicy"] == []
 
-    deploy(stack, synth(lambda kit: (other_kinds(kit), spark(kit, range(26)))))
+    deploy(stack, synth(lambda kit: (other_kinds(kit), add_emr_clusters(kit, range(26)))))
 
     assert set(clusters) < set(live(cloud))
-    assert passable(stack) == roles_of_clusters(cloud, stack)
+    assert passable_role_arns(stack) == roles_of_clusters(cloud, stack)
 
 
 def test_a_managed_policy_keeps_a_statement_when_all_its_clusters_are_switched_off(cloud, stack):
-    template = synth(lambda kit: one_of_so_many(kit, 8))
+    template = synth(lambda kit: conditional_clusters(kit, 8))
     for wanted, clusters in (("none", 0), ("1", 1)):
         deploy(stack, template, parameters={"Wanted": wanted})
         statements = stack.resources["SettleProviderEmrOverflow1Policy"].properties["PolicyDocument"]["Statement"]
-        assert (len(live(cloud)), len(passable(stack)), len(statements)) == (clusters, 2 * clusters, 1 + clusters)
+        assert (len(live(cloud)), len(passable_role_arns(stack)), len(statements)) == (
+            clusters,
+            2 * clusters,
+            1 + clusters,
+        )
 
 
 def test_aspects_reach_the_managed_policies():
@@ -140,7 +149,7 @@ def test_aspects_reach_the_managed_policies():
 
 def test_a_policy_that_only_conditions_call_for_is_visited_by_aspects_and_survives_a_second_synth():
     kit = Kit()
-    one_of_so_many(kit, 14)
+    conditional_clusters(kit, 14)
     RemovalPolicies.of(kit.stack).retain()
 
     for _ in range(2):

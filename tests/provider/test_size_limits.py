@@ -34,7 +34,7 @@ def settings(kilobytes):
     return [{"Classification": "spark-defaults", "Properties": {f"key{n}": "x" * 1000 for n in range(kilobytes)}}]
 
 
-def test_more_restorable_roles_than_a_role_can_have_policies():
+def test_more_than_ten_restorable_service_roles_are_refused():
     def environments(count):
         return lambda kit: [
             kit.add(BatchUnmanagedEnvironment, f"E{n}", restore_service_role=True) for n in range(count)
@@ -45,7 +45,7 @@ def test_more_restorable_roles_than_a_role_can_have_policies():
     assert synth(environments(10))
 
 
-def test_properties_that_the_waiter_could_not_carry():
+def test_properties_too_large_for_the_state_machine_are_refused():
     with pytest.raises(RuntimeError, match=r"App/Spark0: its properties take .* bytes, mostly configurations"):
         synth(emr_clusters(1, configurations=settings(101)))
 
@@ -56,13 +56,13 @@ def test_the_largest_properties_survive_an_update(cloud, stack):
     assert cloud.emr.describe_cluster(ClusterId=live(cloud)[0])["Cluster"]["StepConcurrencyLevel"] == 2
 
 
-def test_a_template_that_cloudformation_would_refuse():
+def test_a_template_over_cloudformations_size_limit_is_refused():
     with pytest.raises(RuntimeError, match=r"the template would take at least .* CloudFormation allows 1,000,000"):
         synth(emr_clusters(6, configurations=settings(90), **SHARED_ROLES))
 
 
-def beside_natives(kilobytes):
-    """Every construct, 180 KB of configurations, and a native resource that is mostly indentation."""
+def with_large_native_resource(kilobytes):
+    """Add every construct, 180 KB of configurations, and a native resource that is mostly indentation.."""
 
     def build(kit):
         everything(kit)
@@ -78,13 +78,15 @@ def test_a_template_that_is_too_large_only_together_with_its_native_resources():
         build(kit)
         return Path(kit.app.synth().stacks[0].template_full_path).stat().st_size
 
-    assert 950_000 < written_size(beside_natives(740)) < 1_000_000
+    assert 950_000 < written_size(with_large_native_resource(740)) < 1_000_000
     with pytest.raises(RuntimeError, match=r"at least 1,0\d\d,\d+ bytes, .* set the context .*Indentation to true"):
-        written_size(beside_natives(800))
-    assert written_size(beside_natives(800), **{"@aws-cdk/core:suppressTemplateIndentation": True}) < 1_000_000
+        written_size(with_large_native_resource(800))
+    assert (
+        written_size(with_large_native_resource(800), **{"@aws-cdk/core:suppressTemplateIndentation": True}) < 1_000_000
+    )
 
 
-def test_more_resources_than_a_stack_may_hold():
+def test_a_stack_over_cloudformations_resource_limit_is_refused():
     with pytest.raises(RuntimeError, match=r"would have 504 resources, but CloudFormation allows 500\. Move some"):
         synth(lambda kit: [EcsCluster(kit.stack, f"Cluster{index}") for index in range(495)])
 

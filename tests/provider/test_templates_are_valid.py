@@ -1,4 +1,4 @@
-"""Independent validators read what the constructs synthesize."""
+"""Checks the synthesized templates with cfn-lint and other independent validators."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""What the provider adds to a stack."""
+"""Measures how many resources the provider adds to a stack, and the size of its Lambda asset."""
 
 import shutil
 import tempfile
@@ -25,7 +25,7 @@ def measure() -> Iterator[Row]:
 
 
 def _resources_of_cdks_provider() -> int:
-    """With the two functions that it needs from its user, since ours is counted too."""
+    """Count the resources of CDK's Provider, including the two handler functions that its user has to supply."""
     stack = new_stack()
     code = lambda_.Code.from_inline("def handle(event, context): return {}")
     on_event, is_complete = (

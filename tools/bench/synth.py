@@ -11,7 +11,7 @@ from bench.report import Row
 
 ROUNDS = 5
 MAX_RATIO = 1.25
-# What the cdk command passes to an app by default.
+# The cdk command passes this context to an app by default.
 _CONTEXT = dict.fromkeys(
     ("aws:cdk:enable-path-metadata", "aws:cdk:enable-asset-metadata", "aws:cdk:version-reporting"), True
 )
@@ -24,7 +24,7 @@ _NATIVE_EXAMPLES = {
 }
 
 App = Sequence[str]
-"""The arguments with which Python runs it."""
+"""The command-line arguments with which Python runs a CDK app."""
 
 
 def measure() -> Iterator[Row]:
@@ -40,7 +40,7 @@ def measure() -> Iterator[Row]:
 def _compare(what: str, our_app: App, native_app: App, against: str, *, validation: bool) -> Iterator[Row]:
     apps = (our_app, native_app)
     for app in apps if validation else ():
-        _synth(app, validation=False)  # Fills the caches of jsii and Python.
+        _synth(app, validation=False)  # This unmeasured run fills the caches of jsii and Python.
     ours, native = interleaved(ROUNDS, *(partial(_synth, app, validation=validation) for app in apps))
     target = MAX_RATIO if validation else None
     yield Row(f"Synth time, {what}", ours.seconds, "s", native.seconds, against, target)

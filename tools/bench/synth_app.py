@@ -16,7 +16,7 @@ def synthesize(library: str, count: int) -> None:
         if library == "native":
             ecs.Cluster(stack, f"Web{number}", vpc=vpc, container_insights_v2=ecs.ContainerInsights.ENABLED)
         else:
-            from cdk_settle import EcsCluster  # The native app must not pay for it.
+            from cdk_settle import EcsCluster  # The native app must not spend time on this import.
 
             EcsCluster(stack, f"Web{number}", vpc=vpc, container_insights=ecs.ContainerInsights.ENABLED)
     app.synth()

@@ -1,4 +1,4 @@
-"""The reference tables of a public class."""
+"""Generates the manual's tables of the props and members of a public class."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,17 +9,17 @@ from cdk_settle_handlers.model.bindings import REPLACES, ReplacesIf
 from cdk_settle_handlers.model.resource import RENAME, ResourceModel
 from release.api import Parameter, PublicClass, public_api, spell
 
-_SETTLED = {
+_SAMPLE_DECLARATIONS = {
     "BatchFargateEnvironment": ComputeEnvironmentModel(capacity=FARGATE),
     "BatchEksEnvironment": ComputeEnvironmentModel(capacity=EC2, eks_cluster="any"),
     "BatchManagedInstancesEnvironment": ComputeEnvironmentModel(capacity=MANAGED_INSTANCES),
     "BatchUnmanagedEnvironment": ComputeEnvironmentModel(capacity=UNMANAGED),
 }
-"""The environments in which no other prop decides whether a change replaces, so that the model can be asked."""
-_DECIDED_BY = {"vpc": "vpc_subnets", "kubernetes_version": "images"}
-"""Arguments that reach the model only through another."""
-_SAID_BY_THE_COLUMN = r"\s+Changing\s+it\s+replaces\s+the\s+\w+\."
-_SPECIAL = {
+"""Sample declarations for the Batch constructs whose class alone decides whether a change replaces the environment."""
+_FIELD_OF_PROP = {"vpc": "vpc_subnets", "kubernetes_version": "images"}
+"""Maps each prop that is not a model field to the field whose value it determines."""
+_REPLACEMENT_SENTENCE = r"\s+Changing\s+it\s+replaces\s+the\s+\w+\."
+_CUSTOM_CHANGE_TEXTS = {
     "instance_role": "Replaces only if instance_profile changes too",
     "instance_options": "Replaces if fips_enabled changes",
     "adopt": "Another value lets go of the resource that is held",
@@ -34,8 +34,8 @@ def props(name: str) -> Iterator[Sequence[str]]:
         if parameter.name not in ("scope", "id"):
             kind = spell(parameter.type).removesuffix(" | None")
             default = "Required" if parameter.required else (parameter.default_doc or parameter.default or "")
-            change = [_change(public, model, parameter)] if model else []
-            meaning = re.sub(_SAID_BY_THE_COLUMN, "", parameter.doc) if model else parameter.doc
+            change = [_effect_of_change(public, model, parameter)] if model else []
+            meaning = re.sub(_REPLACEMENT_SENTENCE, "", parameter.doc) if model else parameter.doc
             yield [f"`{parameter.name}`", f"`{kind}`", meaning, default.rstrip("."), *change]
 
 
@@ -51,16 +51,16 @@ def _find(name: str) -> PublicClass:
     return next(public for public in public_api() if public.name == name)
 
 
-def _change(public: PublicClass, model: type[ResourceModel], parameter: Parameter) -> str:
-    settled = _SETTLED.get(public.name)
-    if settled and parameter.name == "instance_role":
+def _effect_of_change(public: PublicClass, model: type[ResourceModel], parameter: Parameter) -> str:
+    sample = _SAMPLE_DECLARATIONS.get(public.name)
+    if sample and parameter.name == "instance_role":
         return "In place"
-    if parameter.name in _SPECIAL:
-        return _SPECIAL[parameter.name]
-    label = _DECIDED_BY.get(parameter.name, parameter.name)
+    if parameter.name in _CUSTOM_CHANGE_TEXTS:
+        return _CUSTOM_CHANGE_TEXTS[parameter.name]
+    label = _FIELD_OF_PROP.get(parameter.name, parameter.name)
     fields = [one for one in model.fields.values() if one.label == label]
     # Managed Instances have fields of their own for some props, and those come last.
-    applying = [one for one in fields if settled and one.applies and one.applies(settled)]
+    applying = [one for one in fields if sample and one.applies and one.applies(sample)]
     field = next(iter(applying[-1:] or fields), None)
     if field is None or field.is_provider_option:
         return "Never replaces"
@@ -68,8 +68,8 @@ def _change(public: PublicClass, model: type[ResourceModel], parameter: Paramete
         return "Replaces; removing it does not"
     if field.replaces is None:
         return "Replaces" if field.update is REPLACES else "In place"
-    if settled and settled.capacity == UNMANAGED:
+    if sample and sample.capacity == UNMANAGED:
         return "In place"  # It always has a role of its own, and has no instances.
-    if settled and isinstance(field.replaces, ReplacesIf):
-        return "Replaces" if field.replaces.condition(settled) else "In place"
+    if sample and isinstance(field.replaces, ReplacesIf):
+        return "Replaces" if field.replaces.condition(sample) else "In place"
     return f"Replaces {field.replaces.when.removeprefix('on Fargate, or ')}"

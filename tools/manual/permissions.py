@@ -1,4 +1,4 @@
-"""The table of what the roles of the provider and of a DriftCheck may do."""
+"""Generates the manual's tables of the permissions of the provider and of a DriftCheck."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -10,62 +10,66 @@ from cdk_settle_handlers.kinds.ecs_cluster import iam as ecs
 from cdk_settle_handlers.kinds.emr_cluster import iam as emr
 from cdk_settle_handlers.model.iam import Grant, Scope
 
-_HERE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
-_IF_CHECKED = check.if_tagged_by_stacks(["a checked stack"])
-_ELSEWHERE = "Only another stack of the same root has this kind"
-_GRANTS = {
+_EXAMPLE_SCOPE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
+_IF_OWNED_BY_CHECKED_STACK = check.if_tagged_by_stacks(["a checked stack"])
+_IN_RELATED_STACK_ONLY = "Only another stack of the same root has this kind"
+_GRANTS_BY_SECTION = {
     "provider": {
-        "Always": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "STACK", is_nested=False),
-        "In a nested stack": protocol.waiter_grants(_HERE, "the waiter", "WAITER", "ROOT", is_nested=True)[2:4],
-        "`adopt`": protocol.adoption_grants(_HERE),
+        "Always": protocol.waiter_grants(_EXAMPLE_SCOPE, "the waiter", "WAITER", "STACK", is_nested=False),
+        "In a nested stack": protocol.waiter_grants(_EXAMPLE_SCOPE, "the waiter", "WAITER", "ROOT", is_nested=True)[
+            2:4
+        ],
+        "`adopt`": protocol.adoption_grants(_EXAMPLE_SCOPE),
     },
     "ecs": {
-        "Always": ecs.base(_HERE),
-        "Unless `drain_on_delete=False`": ecs.drain(_HERE),
-        "An Auto Scaling capacity provider": ecs.lift_scale_in_protection(_HERE),
-        "`adopt`": ecs.adopt(_HERE),
+        "Always": ecs.base(_EXAMPLE_SCOPE),
+        "Unless `drain_on_delete=False`": ecs.drain(_EXAMPLE_SCOPE),
+        "An Auto Scaling capacity provider": ecs.lift_scale_in_protection(_EXAMPLE_SCOPE),
+        "`adopt`": ecs.adopt(_EXAMPLE_SCOPE),
         "A namespace that is not a literal ARN": ecs.find_namespace(),
         "KMS keys": ecs.use_keys(["those keys"]),
-        _ELSEWHERE: ecs.check_removal(_HERE),
+        _IN_RELATED_STACK_ONLY: ecs.check_removal(_EXAMPLE_SCOPE),
     },
     "batch": {
-        "Always": batch.base(_HERE),
-        "Not on EKS, with `compute_environment_name`": batch.tag_ecs_cluster(_HERE, "NAME", ["the keys of its tags"]),
-        "Not on EKS, without a name": batch.tag_ecs_cluster(_HERE, None, ["the keys of its tags"]),
+        "Always": batch.base(_EXAMPLE_SCOPE),
+        "Not on EKS, with `compute_environment_name`": batch.tag_ecs_cluster(
+            _EXAMPLE_SCOPE, "NAME", ["the keys of its tags"]
+        ),
+        "Not on EKS, without a name": batch.tag_ecs_cluster(_EXAMPLE_SCOPE, None, ["the keys of its tags"]),
         "No `vpc`": batch.find_default_network(),
         "`security_groups=[]` with a `launch_template`": batch.read_launch_templates(),
         "A service, instance, Spot Fleet or infrastructure role": batch.pass_roles(["those roles"]),
         "An instance profile": batch.pass_roles(["that profile"]),
-        "`BatchEksEnvironment`": batch.join_eks_cluster(_HERE, "that cluster", "CLUSTER"),
-        "`BatchManagedInstancesEnvironment`": batch.set_capacity_tags(_HERE),
-        "`delete_job_queues`": batch.delete_job_queues(_HERE),
-        "`restore_service_role`": batch.restore_service_role(_HERE, "that role", "the boundary"),
-        _ELSEWHERE: batch.check_removal(_HERE),
+        "`BatchEksEnvironment`": batch.join_eks_cluster(_EXAMPLE_SCOPE, "that cluster", "CLUSTER"),
+        "`BatchManagedInstancesEnvironment`": batch.set_capacity_tags(_EXAMPLE_SCOPE),
+        "`delete_job_queues`": batch.delete_job_queues(_EXAMPLE_SCOPE),
+        "`restore_service_role`": batch.restore_service_role(_EXAMPLE_SCOPE, "that role", "the boundary"),
+        _IN_RELATED_STACK_ONLY: batch.check_removal(_EXAMPLE_SCOPE),
     },
     "emr": {
-        "Always": [*emr.base(_HERE), *emr.pass_roles(["its two roles"])],
+        "Always": [*emr.base(_EXAMPLE_SCOPE), *emr.pass_roles(["its two roles"])],
         "An `auto_scaling_role`": emr.pass_auto_scaling_role("that role"),
         "`kerberos_attributes`": emr.read_passwords(["those secrets"], ["their keys"]),
-        "Security groups of this stack": emr.free_security_groups(_HERE),
-        _ELSEWHERE: emr.check_removal(_HERE),
+        "Security groups of this stack": emr.revoke_security_group_rules(_EXAMPLE_SCOPE),
+        _IN_RELATED_STACK_ONLY: emr.check_removal(_EXAMPLE_SCOPE),
     },
     "drift_check": {
         "Always": [*check.read_stacks(["the checked stacks"]), *check.publish_metrics()],
         "In a nested stack": check.read_root_stack("its root stack"),
-        "`topic`": check.publish_to_topic(_HERE, "that topic"),
-        "ECS": ecs.check_drift(_HERE),
-        "ECS with `fix`": ecs.repair_drift(_HERE, _IF_CHECKED),
-        "Batch": batch.check_drift(_HERE),
-        "Batch with `fix`": batch.repair_drift(_HERE, _IF_CHECKED),
-        "EMR": emr.check_drift(_HERE),
-        "EMR with `fix`": emr.repair_drift(_HERE, _IF_CHECKED),
+        "`topic`": check.publish_to_topic(_EXAMPLE_SCOPE, "that topic"),
+        "ECS": ecs.check_drift(_EXAMPLE_SCOPE),
+        "ECS with `fix`": ecs.repair_drift(_EXAMPLE_SCOPE, _IF_OWNED_BY_CHECKED_STACK),
+        "Batch": batch.check_drift(_EXAMPLE_SCOPE),
+        "Batch with `fix`": batch.repair_drift(_EXAMPLE_SCOPE, _IF_OWNED_BY_CHECKED_STACK),
+        "EMR": emr.check_drift(_EXAMPLE_SCOPE),
+        "EMR with `fix`": emr.repair_drift(_EXAMPLE_SCOPE, _IF_OWNED_BY_CHECKED_STACK),
     },
 }
 
 
 def rows(section: str) -> Iterator[Sequence[str]]:
     yield ["When", "Actions", "On", "If"]
-    for when, grants in _GRANTS[section].items():
+    for when, grants in _GRANTS_BY_SECTION[section].items():
         for grant in grants:
             yield [when, _actions(grant), ", ".join(map(_value, grant.resources)), _conditions(grant)]
 
@@ -77,13 +81,13 @@ def _actions(grant: Grant) -> str:
 
 def _conditions(grant: Grant) -> str:
     return " and ".join(
-        f"`{key}` is {_test(operator, value)}"
+        f"`{key}` is {_condition_text(operator, value)}"
         for operator, tests in grant.condition.items()
         for key, value in tests.items()
     )
 
 
-def _test(operator: str, value: str | list[str]) -> str:
+def _condition_text(operator: str, value: str | list[str]) -> str:
     if operator == "Null":
         return "absent" if value == "true" else "present"
     values = " or ".join(map(_value, value if isinstance(value, list) else [value]))
@@ -91,5 +95,8 @@ def _test(operator: str, value: str | list[str]) -> str:
 
 
 def _value(value: str) -> str:
-    """Placeholders have a space. An ARN is shown from its resource on, as all are in the stack's own account."""
+    """Format a resource or condition value.
+
+    A placeholder is recognised by a space, and an ARN is shortened to its resource part.
+    """
     return value if " " in value else f"`{value.split(':', 5)[-1] if value.startswith('arn:') else value}`"

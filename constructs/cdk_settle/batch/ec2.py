@@ -202,13 +202,14 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             "terminate_on_update": terminate_on_update is True,
             "update_to_latest_image_version": update_to_latest_image_version is True,
         }
-        # The model cannot tell this from the role's ARN, which is a token.
+        # The role's ARN is a token, so the model cannot see that the role is not the service-linked role.
         if isinstance(service_role, iam.Role) and (prop := next(filter(updating.get, updating), None)):
             raise self._props_error(f"{prop} is given, {NO_UPDATE_POLICY_ADVICE}")
         if allocation_strategy is batch.AllocationStrategy.BEST_FIT and spot is not False and not spot_fleet_role:
             spot_fleet_role = self._create_service_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
         self._spot_fleet_role = spot_fleet_role
-        # Only the handler can see into a template. One without groups needs the group that is made here.
+        # Only the handler can read a launch template. If the template has no security groups, the handler uses the
+        # group created here.
         groups_from_template = launch_template is not None and security_groups in ([], ())
         if groups_from_template:
             self._allow_in_separate_policy("BatchTemplates", grants.read_launch_templates())
@@ -218,20 +219,20 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             enabled=enabled,
             delete_job_queues=delete_job_queues,
             restore_service_role=restore_service_role,
-            instance_profile=self._instance_profile(instance_role, instance_profile, _INSTANCE_POLICY),
+            instance_profile=self._instance_profile_arn(instance_role, instance_profile, _INSTANCE_POLICY),
             spot_bid_percentage=spot_bid_percentage,
-            spot_fleet_role=spot_fleet_role and self._use_role(spot_fleet_role),
+            spot_fleet_role=spot_fleet_role and self._allow_passing_and_depend_on(spot_fleet_role),
             min_vcpus=min_vcpus,
             max_vcpus=max_vcpus,
             image_type=image_name,
             image_type_is_declared=image_name is not None or None,
-            images=self._images(images, batch.EcsMachineImage, ECS_IMAGE),
+            images=self._image_list_values(images, batch.EcsMachineImage, ECS_IMAGE),
             terminate_on_update=terminate_on_update,
             update_to_latest_image_version=update_to_latest_image_version or None,
-            container_insights=self._insights(container_insights),
+            container_insights=self._container_insights_value(container_insights),
             context=context,
             groups_from_template=groups_from_template or None,
-            **self._launch_settings(
+            **self._instance_launch_values(
                 spot=spot,
                 instance_types=instance_types,
                 allocation_strategy=allocation_strategy,
@@ -241,8 +242,8 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
                 min_scale_down_delay=min_scale_down_delay,
                 update_timeout=update_timeout,
             ),
-            **self._templates(launch_template, launch_template_overrides),
-            **self._network(vpc, vpc_subnets, security_groups),
+            **self._launch_template_values(launch_template, launch_template_overrides),
+            **self._network_values(vpc, vpc_subnets, security_groups),
         )
         self._launch_templates = [launch_template, *(one.launch_template for one in launch_template_overrides or ())]
 
@@ -263,15 +264,18 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         return super().connections
 
     @property
-    def _fixed_templates(self) -> list[ec2.LaunchTemplate]:
-        """The app's own launch templates, if a new version of one replaces the environment. Only valid at synth."""
+    def _create_only_launch_templates(self) -> list[ec2.LaunchTemplate]:
+        """The launch templates declared in this app whose new versions replace the environment.
+
+        Read this property only after aspects.
+        """
         templates = [one for one in self._launch_templates if isinstance(one, ec2.LaunchTemplate)]
         is_create_only = templates and self._template_declaration.create_only_part(self._model.launch_template)
         return templates if is_create_only else []
 
     def _synth_warnings(self) -> Iterator[tuple[str, str]]:
         yield from super()._synth_warnings()
-        if paths := " or ".join(template.node.path for template in self._fixed_templates):
+        if paths := " or ".join(template.node.path for template in self._create_only_launch_templates):
             yield (
                 "launchTemplateReplaces",
                 f"Any change of the launch template {paths} replaces this environment, even "
@@ -280,6 +284,6 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             )
 
     def _other_replacement_inputs(self) -> object:
-        resources = (cast(ec2.CfnLaunchTemplate, one.node.default_child) for one in self._fixed_templates)
+        resources = (cast(ec2.CfnLaunchTemplate, one.node.default_child) for one in self._create_only_launch_templates)
         data = [one.stack.resolve(one.launch_template_data) for one in resources]
         return data[0] if len(data) == 1 else data or None

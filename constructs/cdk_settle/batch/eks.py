@@ -171,12 +171,12 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._require(eks_cluster=eks_cluster, kubernetes_namespace=kubernetes_namespace, vpc=vpc)
+        self._require_props(eks_cluster=eks_cluster, kubernetes_namespace=kubernetes_namespace, vpc=vpc)
         self._check_types(eks_cluster=(eks_cluster, eks.ICluster))
         self._eks_cluster, self._kubernetes_namespace = eks_cluster, kubernetes_namespace
         joining = grants.join_eks_cluster(self._provider.scope, eks_cluster.cluster_arn, eks_cluster.cluster_name)
         self._allow_in_separate_policy("BatchEks", joining)
-        settings = self._launch_settings(
+        settings = self._instance_launch_values(
             spot=spot,
             instance_types=instance_types,
             allocation_strategy=allocation_strategy,
@@ -186,15 +186,15 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             min_scale_down_delay=min_scale_down_delay,
             update_timeout=update_timeout,
         )
-        image_values = self._images(images, batch.EksMachineImage, "EKS_AL2023")
+        image_values = self._image_list_values(images, batch.EksMachineImage, "EKS_AL2023")
         if kubernetes_version is not None:
-            # Batch takes the version only as part of an image.
+            # Batch accepts a Kubernetes version only as part of an image configuration.
             types = default_eks_images(list(map(str, settings["instance_types"] or self._model.instance_types.default)))
             unversioned = image_values or [{"image_type": image_type} for image_type in types]
             image_values = [{**image, "kubernetes_version": kubernetes_version} for image in unversioned]
-        network = self._network(vpc, vpc_subnets, security_groups)
+        network = self._network_values(vpc, vpc_subnets, security_groups)
         if not security_groups:
-            network["security_groups"] += self._cluster_group()
+            network["security_groups"] += self._cluster_security_group_ids()
         self._declare_environment(
             None,
             eks_cluster=eks_cluster.cluster_arn,
@@ -204,7 +204,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             enabled=enabled,
             delete_job_queues=delete_job_queues,
             restore_service_role=False,
-            instance_profile=self._instance_profile(instance_role, instance_profile, *_NODE_POLICIES),
+            instance_profile=self._instance_profile_arn(instance_role, instance_profile, *_NODE_POLICIES),
             spot_bid_percentage=spot_bid_percentage,
             min_vcpus=min_vcpus,
             max_vcpus=max_vcpus,
@@ -214,7 +214,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             update_to_latest_image_version=update_to_latest_image_version or None,
             context=context,
             **settings,
-            **self._templates(launch_template, launch_template_overrides),
+            **self._launch_template_values(launch_template, launch_template_overrides),
             **network,
         )
 
@@ -228,8 +228,8 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
         """The Kubernetes namespace in which Batch manages the pods."""
         return self._kubernetes_namespace
 
-    def _cluster_group(self) -> list[str]:
-        """With only a new group, the nodes could not reach the control plane, and no job would ever start."""
+    def _cluster_security_group_ids(self) -> list[str]:
+        """The EKS cluster's own security group, without which the nodes could not reach the control plane."""
         try:
             return [self._eks_cluster.cluster_security_group_id]
         except RuntimeError:

@@ -1,4 +1,4 @@
-"""What all compute environments share."""
+"""The base classes of all Batch compute environment constructs."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from cdk_settle_handlers.model.unknown import is_known
 
 from ..props.errors import import_errors_with_path
 from ..props.structs import as_struct
-from ..props.tokens import as_text, is_token, with_unknown_tokens
+from ..props.tokens import as_string_token, is_token, with_unknown_tokens
 from ..provider.permissions import ProviderPolicy
 from ..resource.base import SettledResource
 from ..resource.network import StableSecurityGroup, select_subnets_checked
@@ -82,8 +82,8 @@ class BatchEnvironment(SettledResource):
         Args:
             compute_environment_arn: The ARN of the compute environment.
         """
-        _check_reference(scope, id, "compute_environment_arn", compute_environment_arn, _ARN)
-        # Of CDK's imports, this one claims nothing that depends on the sort of environment.
+        _check_import_argument(scope, id, "compute_environment_arn", compute_environment_arn, _ARN)
+        # CDK's import of an unmanaged environment has no members that are specific to a type of environment.
         return batch.UnmanagedComputeEnvironment.from_unmanaged_compute_environment_arn(
             scope, id, compute_environment_arn
         )
@@ -98,7 +98,7 @@ class BatchEnvironment(SettledResource):
             compute_environment_name: The name of the compute environment.
         """
         name = ComputeEnvironmentModel.compute_environment_name
-        _check_reference(scope, id, name.name, compute_environment_name, name.type)
+        _check_import_argument(scope, id, name.name, compute_environment_name, name.type)
         arn = Stack.of(scope).format_arn(
             service="batch", resource="compute-environment", resource_name=compute_environment_name
         )
@@ -108,12 +108,12 @@ class BatchEnvironment(SettledResource):
         self._check_types(service_role=(service_role, iam.IRole))
         self._service_role = service_role
         if service_role:
-            self._use_role(service_role)
+            self._allow_passing_and_depend_on(service_role)
         self._allow_for_field("delete_job_queues", values["delete_job_queues"])
         if values["restore_service_role"] and service_role:
-            values["restore_boundary"] = self._allow_restoring(service_role)
+            values["restore_boundary"] = self._allow_restoring_role(service_role)
         if self._values["adopt"] and (
-            made := [prop for part in self._supporting_constructs for prop in _props_set_by(part)]
+            made := [prop for part in self._supporting_constructs for prop in _properties_that_use(part)]
         ):
             values["kept_while_adopted"] = [prop for prop in made if prop in values or prop == "service_role"]
         self._create_custom_resource(service_role=service_role and service_role.role_arn, **values)
@@ -125,7 +125,7 @@ class BatchEnvironment(SettledResource):
         if field == "delete_job_queues" and value:
             self._allow_in_separate_policy("BatchQueues", grants.delete_job_queues(self._provider.scope))
         elif field in ("service_role", "spot_fleet_role", "infrastructure_role") and value:
-            self._allow_on_named_resources(grants.pass_roles([as_text(value)]))
+            self._allow_on_named_resources(grants.pass_roles([as_string_token(value)]))
         elif field in ("subnets", "security_groups") and not value:
             self._allow(grants.find_default_network())
 
@@ -153,21 +153,21 @@ class BatchEnvironment(SettledResource):
         )
         self._allow_on_named_resources(self._tagging_grants)
 
-    def _require(self, **props: object) -> None:
+    def _require_props(self, **props: object) -> None:
         for prop, value in props.items():
             if value is None:
                 raise self._props_error(f"{prop} is None, but is required")
 
-    def _allow_passing(self, role: iam.IRole) -> None:
+    def _allow_passing_role(self, role: iam.IRole) -> None:
         self._allow_on_named_resources(grants.pass_roles([role.role_arn]))
 
-    def _use_role(self, role: iam.IRole) -> str:
-        """For a role that AWS assumes to take the environment down too, and so must outlast it, with its policies."""
-        self._allow_passing(role)
+    def _allow_passing_and_depend_on(self, role: iam.IRole) -> str:
+        """Allow passing a role, and depend on the role, since AWS also needs the role to delete the environment."""
+        self._allow_passing_role(role)
         self._depend_on(role)
         return role.role_arn
 
-    def _allow_restoring(self, role: iam.IRole) -> str:
+    def _allow_restoring_role(self, role: iam.IRole) -> str:
         boundary = iam.ManagedPolicy(
             self,
             "RestoreBoundary",
@@ -175,9 +175,12 @@ class BatchEnvironment(SettledResource):
             statements=[iam.PolicyStatement(actions=list(grants.TEARDOWN_ACTIONS), resources=["*"])],
         )
         arn = boundary.managed_policy_arn
-        # Another role gets another policy, so that the Delete of a replaced environment still has its own.
-        which_role = short_hash(self._stable_ids.path_of(role) if is_token(role.role_arn) else role.role_arn, length=8)
-        name = f"Restore{self._stable_ids.unique_id_of(self)[-56:]}{which_role}"
+        # The policy's name depends on the role, so that a replaced environment keeps its old policy until it is
+        # deleted.
+        which_role = short_hash(
+            self._stable_ids.original_path_of(role) if is_token(role.role_arn) else role.role_arn, length=8
+        )
+        name = f"Restore{self._stable_ids.original_unique_id_of(self)[-56:]}{which_role}"
         restoring = grants.restore_service_role(self._provider.scope, role.role_arn, arn)
         permissions = self._provider.permissions
         self._restore_policy = permissions.dedicated_policy(name, noun="environments", prop="restore_service_role")
@@ -188,7 +191,7 @@ class BatchEnvironment(SettledResource):
 
 @jsii.implements(ec2.IConnectable)
 class BatchManagedEnvironment(BatchEnvironment):
-    """An environment whose capacity Batch starts, in a network."""
+    """A compute environment whose capacity Batch launches in a VPC."""
 
     @property
     def connections(self) -> ec2.Connections:
@@ -202,7 +205,7 @@ class BatchManagedEnvironment(BatchEnvironment):
         """The security groups of the environment's jobs. It is empty if they use the default VPC's default group."""
         return list(self._security_groups)
 
-    def _network(
+    def _network_values(
         self,
         vpc: ec2.IVpc | None,
         vpc_subnets: ec2.SubnetSelection | None,
@@ -237,16 +240,16 @@ class BatchManagedEnvironment(BatchEnvironment):
         return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}
 
 
-def _props_set_by(part: IConstruct) -> list[str]:
-    """The properties that would make an environment depend on a part that the construct made."""
+def _properties_that_use(part: IConstruct) -> list[str]:
+    """The properties through which an environment would use a role or security group that the construct created."""
     if isinstance(part, ec2.SecurityGroup):
-        # They must be in one VPC.
+        # Subnets are included, since subnets and security groups must be in the same VPC.
         return ["security_groups", "subnets", "provider_security_groups", "provider_subnets"]
     if isinstance(part, iam.InstanceProfile):
         return ["instance_profile", "provider_instance_profile"]
     return {"ServiceRole": ["service_role"], "InfrastructureRole": ["infrastructure_role"]}.get(part.node.id, [])
 
 
-def _check_reference(scope: Construct, id: str, prop: str, value: str, expected: Type[Any]) -> None:
+def _check_import_argument(scope: Construct, id: str, prop: str, value: str, expected: Type[Any]) -> None:
     with import_errors_with_path(scope, id):
         expected.decode(with_unknown_tokens(value), ValueLocation(prop))

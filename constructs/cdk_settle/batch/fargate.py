@@ -119,6 +119,6 @@ class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
             restore_service_role=restore_service_role,
             spot=spot,
             max_vcpus=max_vcpus,
-            container_insights=self._insights(container_insights),
-            **self._network(vpc, vpc_subnets, security_groups),
+            container_insights=self._container_insights_value(container_insights),
+            **self._network_values(vpc, vpc_subnets, security_groups),
         )

@@ -1,4 +1,4 @@
-"""What the environments that launch EC2 instances share."""
+"""The base classes of the compute environments that launch EC2 instances."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from .warnings import environment_warnings
 
 @jsii.implements(iam.IGrantable)
 class BatchEnvironmentWithInstances(BatchManagedEnvironment):
-    """An environment whose instances have a role."""
+    """A compute environment whose EC2 instances have an IAM role."""
 
     @property
     def instance_role(self) -> iam.IRole:
@@ -39,13 +39,16 @@ class BatchEnvironmentWithInstances(BatchManagedEnvironment):
         """The principal that receives grants made to the environment, which is its instance role."""
         return self._instance_role
 
-    def _instance_profile(self, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *policies: str) -> str:
-        """The profile's ARN. A role that has to be made gets these managed policies."""
+    def _instance_profile_arn(
+        self, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *policies: str
+    ) -> str:
+        """Return the instance profile's ARN. If a role has to be created, the role gets the given managed policies."""
         self._check_types(instance_role=(role, iam.IRole), instance_profile=(profile, iam.IInstanceProfile))
         self._instance_role, profile = instance_role_and_profile(self, role, profile, *policies)
-        # The environment does not wait for this role's policies, so they may refer to it and to its queues.
-        self._allow_passing(self._instance_role)
-        # AWS does not say which of the two Batch checks, and its own policy AWSBatchFullAccess allows both.
+        # The environment does not depend on the instance role's policies, so those may refer to the environment and its
+        # queues.
+        self._allow_passing_role(self._instance_role)
+        # AWS does not say whether Batch checks PassRole on the role or the profile, and AWSBatchFullAccess allows both.
         self._allow_on_named_resources(grants.pass_roles([profile.instance_profile_arn]))
         return profile.instance_profile_arn
 
@@ -71,7 +74,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
     def _synth_warnings(self) -> Iterator[tuple[str, str]]:
         return environment_warnings(cast(ComputeEnvironmentModel, self._template_declaration))
 
-    def _launch_settings(
+    def _instance_launch_values(
         self,
         *,
         spot: bool,
@@ -89,7 +92,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             placement_group=(placement_group, IPlacementGroupRef),
             instance_tags=(instance_tags, Mapping),
         )
-        strategy = self._strategy(allocation_strategy, spot)
+        strategy = self._allocation_strategy_name(allocation_strategy, spot)
         types = instance_types and [instance_type_name(one) for one in instance_types]
         is_ordered = strategy in (ORDERED_STRATEGY, PRIORITIZED_STRATEGY)
         if is_ordered and not types:
@@ -109,9 +112,10 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             "update_timeout": self._duration_as_number(update_timeout, "update_timeout", "minutes"),
         }
 
-    def _strategy(self, strategy: batch.AllocationStrategy | str | None, spot: bool) -> str:
+    def _allocation_strategy_name(self, strategy: batch.AllocationStrategy | str | None, spot: bool) -> str:
         if strategy is None:
-            # A token may turn out either way, and BEST_FIT_PROGRESSIVE suits both markets.
+            # If `spot` is a token, BEST_FIT_PROGRESSIVE is used, since that strategy is valid for both Spot and On-
+            # Demand.
             return "SPOT_PRICE_CAPACITY_OPTIMIZED" if spot in (True, "true") else "BEST_FIT_PROGRESSIVE"
         if isinstance(strategy, batch.AllocationStrategy):
             return strategy.name
@@ -120,7 +124,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             raise self._props_error(f"allocation_strategy is {strategy!r}, but must be {allowed}")
         return strategy
 
-    def _templates(
+    def _launch_template_values(
         self, template: ec2.ILaunchTemplate | None, overrides: Sequence[BatchLaunchTemplateOverride] | None
     ) -> dict[str, Any]:
         self._check_types(
@@ -129,10 +133,13 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         )
         return {
             "launch_template": template and _template_values(template),
-            "launch_template_overrides": [self._override(*one) for one in enumerate(overrides or ())] or None,
+            "launch_template_overrides": [
+                self._launch_template_override_values(*one) for one in enumerate(overrides or ())
+            ]
+            or None,
         }
 
-    def _override(self, index: int, override: BatchLaunchTemplateOverride) -> dict[str, Any]:
+    def _launch_template_override_values(self, index: int, override: BatchLaunchTemplateOverride) -> dict[str, Any]:
         prop, targets = f"launch_template_overrides[{index}]", override.target_instance_types
         self._check_types(
             **{
@@ -146,16 +153,21 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             "userdata_type": override.userdata_type,
         }
 
-    def _images(self, images: Sequence[Any] | None, struct: type, usual_type: str) -> list[dict[str, Any]] | None:
-        """`struct` is CDK's EcsMachineImage or EksMachineImage."""
+    def _image_list_values(
+        self, images: Sequence[Any] | None, struct: type, default_type: str
+    ) -> list[dict[str, Any]] | None:
+        """Convert the `images` prop. `struct` is CDK's EcsMachineImage or EksMachineImage."""
         if images is None:
             return None
         if not isinstance(images, list | tuple) or not all(isinstance(one, struct | dict) for one in images):
             self._check_types(images=(images, [struct]))
-        return [self._image(f"images[{index}]", one, usual_type) for index, one in enumerate(images)]
+        return [self._image_values(f"images[{index}]", one, default_type) for index, one in enumerate(images)]
 
-    def _image(self, prop: str, given: Any, usual_type: str) -> dict[str, Any]:
-        """A dict may have its type as text, since an older CDK's enums lack some."""
+    def _image_values(self, prop: str, given: Any, default_type: str) -> dict[str, Any]:
+        """Convert one image.
+
+        A dict may give `image_type` as a string, since the enums of older CDK versions lack some types.
+        """
         members = given if isinstance(given, dict) else {"image": given.image, "image_type": given.image_type}
         image, image_type = members.get("image"), members.get("image_type")
         if others := [key for key in members if key not in ("image", "image_type")]:
@@ -166,12 +178,15 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         with self._errors_with_path(), explain_cdk_error(f"{prop}.image cannot be used"):
             image_id = image and image.get_image(self).image_id
         name = image_type.name if isinstance(image_type, Enum) else image_type
-        if isinstance(name, str) and {name[:3], usual_type[:3]} == {"ECS", "EKS"}:
-            raise self._props_error(f"{prop}.image_type is {name}, but must be for {usual_type[:3]}, like {usual_type}")
-        return {"image_type": usual_type if name is None else name, "image_id": image_id}
+        if isinstance(name, str) and {name[:3], default_type[:3]} == {"ECS", "EKS"}:
+            raise self._props_error(
+                f"{prop}.image_type is {name}, but must be for {default_type[:3]}, like {default_type}"
+            )
+        return {"image_type": default_type if name is None else name, "image_id": image_id}
 
 
 def _template_values(template: ec2.ILaunchTemplate) -> dict[str, Any]:
-    # The version is a number that changes with the template. Batch would not notice a new $Latest by itself.
+    # The version number changes with the launch template, and so triggers an update. Batch would not notice a new
+    # $Latest.
     by_id = template.launch_template_id
     return {"id": by_id, "name": None if by_id else template.launch_template_name, "version": template.version_number}

@@ -14,7 +14,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import MANAGED_INSTANCES
 
-from ..props.conversions import gibibytes, record_of
+from ..props.conversions import dataclass_converter, gibibytes
 from ..props.injection import injectable
 from ..resource.instances import instance_type_name
 from .instances import BatchEnvironmentWithInstances
@@ -23,8 +23,8 @@ from .options import BatchCapacityReservations, BatchInstanceOptions
 
 _INSTANCE_POLICY = "AmazonECSInstanceRolePolicyForManagedInstances"
 _INFRASTRUCTURE_POLICY = "AmazonECSInfrastructureRolePolicyForManagedInstances"
-_OPTIONS = record_of(
-    BatchInstanceOptions, storage_size=gibibytes, capacity_reservations=record_of(BatchCapacityReservations)
+_convert_instance_options = dataclass_converter(
+    BatchInstanceOptions, storage_size=gibibytes, capacity_reservations=dataclass_converter(BatchCapacityReservations)
 )
 
 
@@ -142,7 +142,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._require(vpc=vpc)
+        self._require_props(vpc=vpc)
         self._check_types(
             allowed_instance_types=(allowed_instance_types, [object]),
             instance_options=(instance_options, BatchInstanceOptions),
@@ -150,16 +150,17 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             capacity_tags=(capacity_tags, Mapping),
             propagate_tags=(propagate_tags, ecs.PropagateManagedInstancesTags),
         )
-        profile = self._instance_profile(instance_role, instance_profile, _INSTANCE_POLICY)
+        profile = self._instance_profile_arn(instance_role, instance_profile, _INSTANCE_POLICY)
         role = infrastructure_role or self._create_service_role(
             "InfrastructureRole", "ecs.amazonaws.com", _INFRASTRUCTURE_POLICY
         )
-        # AWS's policy lets it pass only the roles that are named ecsInstanceRole*.
+        # AWS's managed policy lets the infrastructure role pass only roles named ecsInstanceRole*.
         self._instance_role.grant_pass_role(role)
         self._infrastructure_role = role
-        # Also without capacity_tags: the update that removes the last of them comes after the policy has changed.
+        # The grant is needed even without capacity_tags, since the policy changes before the update that removes the
+        # last tag.
         self._allow(grants.set_capacity_tags(self._provider.scope))
-        network = self._network(vpc, vpc_subnets, security_groups)
+        network = self._network_values(vpc, vpc_subnets, security_groups)
         self._declare_environment(
             service_role,
             capacity=MANAGED_INSTANCES,
@@ -168,7 +169,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             delete_job_queues=delete_job_queues,
             restore_service_role=restore_service_role,
             max_vcpus=max_vcpus,
-            infrastructure_role=self._use_role(role),
+            infrastructure_role=self._allow_passing_and_depend_on(role),
             provider_instance_profile=profile,
             provider_subnets=network["subnets"],
             provider_security_groups=network["security_groups"],
@@ -179,7 +180,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             else self._duration_as_number(scale_in_after, "scale_in_after"),
             capacity_tags=capacity_tags,
             propagate_tags=propagate_tags and propagate_tags.name,
-            container_insights=self._insights(container_insights),
+            container_insights=self._container_insights_value(container_insights),
             **self._option_values(instance_options or BatchInstanceOptions()),
         )
 
@@ -191,5 +192,5 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
     def _option_values(self, options: BatchInstanceOptions) -> dict[str, Any]:
         self._check_types(**{"instance_options.monitoring": (options.monitoring, ecs.InstanceMonitoring)})
         with self._errors_with_path():
-            values: dict[str, Any] = _OPTIONS(options, "instance_options")
+            values: dict[str, Any] = _convert_instance_options(options, "instance_options")
         return values | {"monitoring": options.monitoring and options.monitoring.name}

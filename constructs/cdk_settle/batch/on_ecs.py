@@ -1,4 +1,4 @@
-"""What the environments that run their jobs in an ECS cluster share."""
+"""The base class of the compute environments that run their jobs in an ECS cluster."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class BatchEnvironmentOnEcs(BatchEnvironment):
-    """Any environment but one on EKS."""
+    """A compute environment that runs its jobs in an ECS cluster, which is every type except EKS."""
 
     _late_attributes = ("EcsClusterArn",)
 
@@ -48,10 +48,10 @@ class BatchEnvironmentOnEcs(BatchEnvironment):
         """The metric for the MiB of memory that jobs use. It needs `container_insights`."""
         return self.metric("MemoryUtilized", **options)
 
-    def _insights(self, level: ecs.ContainerInsights | None) -> str | None:
+    def _container_insights_value(self, level: ecs.ContainerInsights | None) -> str | None:
         if level is None:
             return None
-        from aws_cdk import aws_ecs as ecs  # Slow to import, and an app that has a level has imported it already.
+        from aws_cdk import aws_ecs as ecs  # The module is slow to import, so it is imported only if needed.
 
         self._check_types(container_insights=(level, ecs.ContainerInsights))
         return level.name

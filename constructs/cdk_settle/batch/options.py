@@ -1,4 +1,4 @@
-"""The rarer settings of compute environments."""
+"""Dataclasses for the less common settings of compute environments."""
 
 from __future__ import annotations
 

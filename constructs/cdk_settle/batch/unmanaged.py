@@ -98,7 +98,7 @@ class BatchUnmanagedEnvironment(BatchEnvironmentOnEcs):
             extra_create_members=extra_create_members,
         )
         self._check_types(service_role=(service_role, iam.IRole))
-        # Batch falls back on its service-linked role only for managed environments.
+        # Batch uses its service-linked role only for managed environments, so an unmanaged environment needs a role.
         role = service_role or self._create_service_role("ServiceRole", "batch.amazonaws.com", SERVICE_POLICY)
         self._declare_environment(
             role,
@@ -108,5 +108,5 @@ class BatchUnmanagedEnvironment(BatchEnvironmentOnEcs):
             delete_job_queues=delete_job_queues,
             restore_service_role=restore_service_role,
             unmanaged_vcpus=unmanaged_vcpus,
-            container_insights=self._insights(container_insights),
+            container_insights=self._container_insights_value(container_insights),
         )

@@ -1,4 +1,4 @@
-"""What Batch accepts, or accepts only of an existing environment, but is unlikely to work as it was meant."""
+"""Synth warnings for settings that Batch accepts, but that are unlikely to work as intended."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def environment_warnings(model: ComputeEnvironmentModel) -> Iterator[tuple[str, 
         unsupported = f"instance_types has {old}, which Batch's Amazon Linux 2023 images do not fully support"
         yield "imageWithoutGpuDrivers", f"{unsupported}. Use a newer family, or give an AMI of your own in images."
 
-    least = min(map(_least_vcpus, model.instance_types), default=0)
+    least = min(map(_min_vcpus_of, model.instance_types), default=0)
     if model.allocation_strategy == "BEST_FIT" and not model.spot and model.max_vcpus < least:
         yield (
             "noInstanceFits",
@@ -34,6 +34,6 @@ def _image_types(model: ComputeEnvironmentModel) -> list[str]:
     return [image.image_type for image in model.images] if model.images else [model.image_type]
 
 
-def _least_vcpus(instance_type: str) -> int:
+def _min_vcpus_of(instance_type: str) -> int:
     size = re.search(r"\.([0-9]*)xlarge$", instance_type)
     return 4 * int(size[1] or 1) if size else 1

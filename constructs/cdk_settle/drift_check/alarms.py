@@ -1,4 +1,7 @@
-"""The alarm of a DriftCheck. CloudWatch needs other rules for missing data for each of its three causes."""
+"""The alarms of a DriftCheck.
+
+Drift, failed checks and overdue checks each have an alarm, since each treats missing data differently.
+"""
 
 from __future__ import annotations
 
@@ -16,23 +19,30 @@ from cdk_settle_handlers.drift_check import protocol
 
 _DAY = 1440
 _GRACE_MINUTES = protocol.LAMBDA_TIMEOUT // 60 + 5
-"""How late a heartbeat may be: Scheduler is precise to a minute, and a check publishes at its end."""
+"""How many minutes late a heartbeat may be.
+
+EventBridge Scheduler is precise to a minute, and a check publishes its heartbeat when it ends.
+"""
 MAX_INTERVAL_MINUTES = 7 * _DAY - _GRACE_MINUTES
-"""An alarm can look back for seven days."""
+"""The longest allowed interval between checks. A CloudWatch alarm can evaluate at most seven days."""
 
 
-def on_drift(scope: Construct, drifted: cloudwatch.Metric) -> cloudwatch.Alarm:
-    return _held_between_checks(scope, "Drifted", drifted, "The last check found drift. Its log says what differs.")
+def drift_alarm(scope: Construct, drifted: cloudwatch.Metric) -> cloudwatch.Alarm:
+    return _alarm_that_keeps_state(scope, "Drifted", drifted, "The last check found drift. Its log says what differs.")
 
 
-def on_failure(scope: Construct, function: lambda_.IFunction) -> cloudwatch.Alarm:
-    # Lambda dates an error to the start of its invocation, which the period must still cover after a timeout.
+def failure_alarm(scope: Construct, function: lambda_.IFunction) -> cloudwatch.Alarm:
+    # Lambda timestamps an error with the start of the invocation, so the period must be longer than the function's
+    # timeout.
     errors = function.metric_errors(period=Duration.minutes(_GRACE_MINUTES))
-    return _held_between_checks(scope, "Failed", errors, "The last check crashed, timed out or could not read all.")
+    return _alarm_that_keeps_state(scope, "Failed", errors, "The last check crashed, timed out or could not read all.")
 
 
-def on_silence(scope: Construct, heartbeat: cloudwatch.Metric, interval_minutes: float) -> cloudwatch.Alarm:
-    """Many short periods, since CloudWatch looks a few periods further back than it is told to."""
+def overdue_alarm(scope: Construct, heartbeat: cloudwatch.Metric, interval_minutes: float) -> cloudwatch.Alarm:
+    """Alarm when no check has run in time.
+
+    The alarm uses many short periods, since CloudWatch evaluates a few more periods than configured.
+    """
     window = interval_minutes + _GRACE_MINUTES
     period = 5 if window <= _DAY else 60  # An alarm that spans more than a day must have periods of an hour.
     return heartbeat.with_(period=Duration.minutes(period), statistic=cloudwatch.Stats.SUM).create_alarm(
@@ -50,7 +60,7 @@ def any_of(scope: Construct, function: lambda_.IFunction, *causes: cloudwatch.IA
     return cloudwatch.CompositeAlarm(
         scope,
         "Alarm",
-        # CDK's own name would be the same in every stack that is deployed from this template.
+        # CDK's default alarm name would be the same in every stack that is deployed from this template.
         composite_alarm_name=f"{function.function_name}-Alarm",
         alarm_description=f"Stack {Aws.STACK_NAME} has drifted, or cannot be checked for drift.",
         alarm_rule=cloudwatch.AlarmRule.any_of(*causes),
@@ -58,10 +68,13 @@ def any_of(scope: Construct, function: lambda_.IFunction, *causes: cloudwatch.IA
 
 
 def notify(alarm: cloudwatch.Alarm, topic: sns.ITopic) -> None:
-    """Call this once the topic has all its other statements."""
+    """Make the alarm publish to the topic.
+
+    Call this function after all other statements have been added to the topic's policy.
+    """
     alarm.add_alarm_action(actions.SnsAction(topic))
 
-    def allowing(resource: str, *names: str) -> iam.PolicyStatement:
+    def alarm_statement(resource: str, *names: str) -> iam.PolicyStatement:
         return iam.PolicyStatement(
             principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
             actions=list(names),
@@ -69,15 +82,15 @@ def notify(alarm: cloudwatch.Alarm, topic: sns.ITopic) -> None:
             conditions={"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}},
         )
 
-    # A topic's default policy admits the account's alarms, and the first statement of its own would displace that.
+    # SNS's default topic policy allows the account's alarms, but an explicit topic policy replaces the default.
     if topic.node.try_find_child("Policy"):
-        topic.add_to_resource_policy(allowing(topic.topic_arn, "sns:Publish"))
+        topic.add_to_resource_policy(alarm_statement(topic.topic_arn, "sns:Publish"))
     if topic.master_key:
-        topic.master_key.add_to_resource_policy(allowing("*", "kms:Decrypt", "kms:GenerateDataKey"))
+        topic.master_key.add_to_resource_policy(alarm_statement("*", "kms:Decrypt", "kms:GenerateDataKey"))
 
 
-def _held_between_checks(scope: Construct, id: str, metric: cloudwatch.Metric, description: str) -> cloudwatch.Alarm:
-    """It keeps the state that the last check gave it, however far off the next one is."""
+def _alarm_that_keeps_state(scope: Construct, id: str, metric: cloudwatch.Metric, description: str) -> cloudwatch.Alarm:
+    """Create an alarm that ignores missing data, and so keeps its state from one check to the next."""
     return metric.create_alarm(
         scope,
         id,

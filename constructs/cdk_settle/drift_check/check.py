@@ -39,10 +39,10 @@ from ..resource import metrics
 from ..synth.hooks import add_validation, run_as_aspect
 from ..synth.nag_findings import DRIFT_CHECK_POLICY, NO_RESOURCE_TYPE, WILDCARD_RESOURCE, NagReason
 from . import alarms
-from .coverage import Coverage
+from .coverage import DriftCoverage
 from .intervals import longest_interval
 
-_EXAMPLE = "such as scheduler.ScheduleExpression.rate(Duration.hours(6))"
+_SCHEDULE_EXAMPLE = "such as scheduler.ScheduleExpression.rate(Duration.hours(6))"
 
 NAG_REASONS = (
     NagReason(DRIFT_CHECK_POLICY, WILDCARD_RESOURCE, NO_RESOURCE_TYPE),
@@ -83,7 +83,7 @@ class DriftCheck(LambdaConstruct):
         super().__init__(scope, id)
         try:
             self._stack = _stack_of(self)
-            if not isinstance(fix, bool):  # Context values are strings, and "false" would count as True.
+            if not isinstance(fix, bool):  # CDK context values are strings, and "false" is truthy.
                 raise Invalid(f"fix is {fix!r}, but must be True or False")
             _check_topic(topic, self._stack)
             schedule = scheduler.ScheduleExpression.rate(Duration.hours(1)) if schedule is None else schedule
@@ -91,7 +91,7 @@ class DriftCheck(LambdaConstruct):
         except Invalid as problem:
             raise InvalidProps(f"{self.node.path}: {problem}") from None
         self._topic, self._fix = topic, fix
-        # As deployed, which `stack_name` need not be. Scoped, so that a metric can be used in another stack.
+        # The deployed name can differ from `stack_name`. ScopedAws lets another stack use a metric with this name.
         self._stack_name = ScopedAws(self._stack).stack_name
 
         self._create_function(
@@ -99,11 +99,11 @@ class DriftCheck(LambdaConstruct):
             handler=protocol.HANDLER,
             code=asset_folder(with_drift_check=True),
             timeout=protocol.LAMBDA_TIMEOUT,
-            retries=0,  # An incomplete check ends in an error, and would tell the topic three times.
+            retries=0,  # An incomplete check raises an error, and retries would notify the topic three times.
         )
         # Under Role.customize_roles the role has no resource, and CDK reports what is added to it.
         self._policy = iam.Policy(self, "Policy", roles=[self._role]) if self._role.node.default_child else self._role
-        # Until there is a heartbeat, a new alarm would go off. So would one whose window a new schedule has shortened.
+        # A new or shortened alarm would go off until the first check, so this resource publishes a heartbeat first.
         started = CustomResource(
             self,
             "FirstHeartbeat",
@@ -113,15 +113,15 @@ class DriftCheck(LambdaConstruct):
             properties={"Schedule": schedule.expression_string, "IntervalMinutes": interval},
         )
         started.node.add_dependency(self._policy)
-        self._silent = alarms.on_silence(self, self._metric(protocol.HEARTBEAT_METRIC, {}), interval)
-        self._silent.node.add_dependency(started)
-        self._make_schedule(schedule).node.add_dependency(started)
-        causes = (alarms.on_drift(self, self.metric_drifted_resources()), alarms.on_failure(self, self._function))
-        self._alarm = alarms.any_of(self, self._function, *causes, self._silent)
+        self._overdue_alarm = alarms.overdue_alarm(self, self._metric(protocol.HEARTBEAT_METRIC, {}), interval)
+        self._overdue_alarm.node.add_dependency(started)
+        self._create_schedule(schedule).node.add_dependency(started)
+        causes = (alarms.drift_alarm(self, self.metric_drifted_resources()), alarms.failure_alarm(self, self._function))
+        self._alarm = alarms.any_of(self, self._function, *causes, self._overdue_alarm)
 
         self._is_finished = False
         self._nag_reasons_of_kinds: list[NagReason] = []
-        run_as_aspect(self._finish, self._policy)
+        run_as_aspect(self._configure_for_stack, self._policy)
 
     @property
     def alarm(self) -> cloudwatch.CompositeAlarm:
@@ -149,7 +149,7 @@ class DriftCheck(LambdaConstruct):
         dimensions = protocol.dimensions(self._stack_name, self._function.function_name)
         return metrics.metric(self, protocol.NAMESPACE, name, dimensions, options)
 
-    def _make_schedule(self, schedule: scheduler.ScheduleExpression) -> scheduler.Schedule:
+    def _create_schedule(self, schedule: scheduler.ScheduleExpression) -> scheduler.Schedule:
         of_this_account = {
             "aws:SourceAccount": Aws.ACCOUNT_ID,
             "aws:SourceArn": STACK_SCOPE.arn("scheduler", "schedule-group/default"),
@@ -159,16 +159,17 @@ class DriftCheck(LambdaConstruct):
         made = scheduler.Schedule(
             self, "Schedule", schedule=schedule, target=targets.LambdaInvoke(self._function, role=role)
         )
-        # A rate fires at once, so the role's policy and the function's retry setting must be there by then.
+        # A rate schedule fires as soon as it is created, so the role's policy and the function's retry setting must
+        # exist first.
         made.node.add_dependency(role, self._function)
         return made
 
-    def _finish(self) -> None:
-        """Only now is it known what the stack holds."""
+    def _configure_for_stack(self) -> None:
+        """Configure the function and its policy at synth, when the stack has all its resources."""
         if self._is_finished:  # An app can be synthesized twice.
             return
         self._is_finished = True
-        coverage = Coverage(self._stack)
+        coverage = DriftCoverage(self._stack)
         for cls in coverage.resource_classes.values():
             self._nag_reasons_of_kinds += cls._nag_policy_reasons
         if not coverage.resource_classes:
@@ -181,18 +182,18 @@ class DriftCheck(LambdaConstruct):
         settings = protocol.Settings(Aws.STACK_ID, self._fix, topic_arn, coverage.nested_addresses)
         for name, value in settings.environment.items():
             self._function.add_environment(name, value)
-        telling = protocol.publish_to_topic(STACK_SCOPE, topic_arn) if self._topic else []
-        self._allow([*protocol.publish_metrics(), *telling, *coverage.grants(STACK_SCOPE, fix=self._fix)])
+        topic_grants = protocol.publish_to_topic(STACK_SCOPE, topic_arn) if self._topic else []
+        self._allow([*protocol.publish_metrics(), *topic_grants, *coverage.grants(STACK_SCOPE, fix=self._fix)])
         if self._topic:
-            # The function cannot tell the topic that it has not run.
-            alarms.notify(self._silent, self._topic)
+            # The function cannot report that it has not run, so the overdue alarm notifies the topic directly.
+            alarms.notify(self._overdue_alarm, self._topic)
 
     def _allow(self, grants: Sequence[Grant]) -> None:
         for statement in policy_statements(grants):
             self._policy.grant_principal.add_to_principal_policy(statement)
         add_validation(self, lambda: self._network_problems(grants))
         written = json.dumps(policy_document([*self._execution_grants, *grants]), separators=(",", ":"))
-        size = len(STRING_TOKEN.sub(_as_deployed, written))
+        size = len(STRING_TOKEN.sub(_longest_deployed_value, written))
         if size > role_limits.MAX_INLINE_CHARACTERS:
             Annotations.of(self).add_error(
                 f"Its policy names every nested stack, and would take about {size:,} characters, but IAM allows "
@@ -200,8 +201,11 @@ class DriftCheck(LambdaConstruct):
             )
 
 
-def _as_deployed(token: re.Match[str]) -> str:
-    """Text as long as a token can get. Apart from these three, nearly all are the ids of stacks."""
+def _longest_deployed_value(token: re.Match[str]) -> str:
+    """Placeholder text of a token's greatest deployed length.
+
+    Apart from partition, Region and account, nearly all tokens are stack ids.
+    """
     return "x" * (14 if token[0] in (STACK_SCOPE.partition, STACK_SCOPE.region, STACK_SCOPE.account) else 230)
 
 
@@ -229,11 +233,13 @@ def _check_topic(topic: sns.ITopic | None, stack: Stack) -> None:
 def _interval_of(schedule: object) -> float:
     """The longest time between two checks, in minutes."""
     if not isinstance(schedule, scheduler.ScheduleExpression):
-        raise Invalid(f"schedule is {schedule!r}, but must be a ScheduleExpression of aws_scheduler, {_EXAMPLE}")
+        raise Invalid(
+            f"schedule is {schedule!r}, but must be a ScheduleExpression of aws_scheduler, {_SCHEDULE_EXAMPLE}"
+        )
     expression, zone = schedule.expression_string, schedule.time_zone
     if is_token(expression):
         raise Invalid(
-            f"schedule is only known at deploy, but its alarm needs it at synth: give a fixed one, {_EXAMPLE}"
+            f"schedule is only known at deploy, but its alarm needs it at synth: give a fixed one, {_SCHEDULE_EXAMPLE}"
         )
     try:
         interval = longest_interval(expression, has_daylight_saving=bool(zone and "UTC" not in zone.timezone_name))
@@ -242,6 +248,6 @@ def _interval_of(schedule: object) -> float:
     if interval > alarms.MAX_INTERVAL_MINUTES:
         raise Invalid(
             f"schedule is {expression!r}, which can leave a week or more between two checks, but an alarm cannot wait "
-            f"that long for one: check more often, {_EXAMPLE}"
+            f"that long for one: check more often, {_SCHEDULE_EXAMPLE}"
         )
     return interval

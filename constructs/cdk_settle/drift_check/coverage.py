@@ -1,4 +1,4 @@
-"""What a DriftCheck covers: its stack and those nested in it, as they are at the end of synth."""
+"""Finds the resources and nested stacks that a DriftCheck covers, and the grants that the check needs for them."""
 
 from __future__ import annotations
 
@@ -15,24 +15,24 @@ from ..resource.base import SettledResource
 from ..synth.stacks import root_stack_of
 
 
-class Coverage:
+class DriftCoverage:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
         self.resource_classes: dict[str, type[SettledResource]] = {}
         """Maps each covered resource type to the class of a construct that declares one."""
-        self._nested: dict[str, list[Stack]] = {}
-        """The nested stacks that lead to a resource of ours, each with those above it, outermost first."""
+        self._nested_chains: dict[str, list[Stack]] = {}
+        """Maps the path of each nested stack with a managed resource to its chain of stacks, outermost first."""
         for node in stack.node.find_all():
-            if isinstance(node, SettledResource) and (way := self._way_to(node.stack)) is not None:
+            if isinstance(node, SettledResource) and (chain := self._nested_stack_chain(node.stack)) is not None:
                 self.resource_classes[node._model.type_name] = type(node)
-                self._nested |= {one.node.path: way[: depth + 1] for depth, one in enumerate(way)}
+                self._nested_chains |= {one.node.path: chain[: depth + 1] for depth, one in enumerate(chain)}
 
     @property
     def nested_addresses(self) -> list[str]:
-        return ["".join(f"{_resource_of(one).logical_id}/" for one in way) for way in self._nested.values()]
+        return ["".join(f"{_resource_of(one).logical_id}/" for one in chain) for chain in self._nested_chains.values()]
 
     def grants(self, scope: Scope, *, fix: bool) -> Iterator[Grant]:
-        stack_ids = [scope.stack_id, *map(_stack_id, self._nested.values())]
+        stack_ids = [scope.stack_id, *map(_stack_id, self._nested_chains.values())]
         yield from protocol.read_stacks(stack_ids)
         if parent := self._stack.nested_stack_parent:
             yield from protocol.read_root_stack(root_stack_of(parent).stack_id)
@@ -43,31 +43,31 @@ class Coverage:
             repairs = [grant for kind in kinds for grant in kind.repair_drift(scope, if_owned)]
             yield from (grant for grant in repairs if grant.condition != if_owned)
             if writes := [grant for grant in repairs if grant.condition == if_owned]:
-                yield _merged(writes)
+                yield _merge_grants(writes)
 
-    def _way_to(self, stack: Stack | None) -> list[Stack] | None:
-        """None for a stack that is only defined within this one, and is deployed by itself."""
-        way: list[Stack] = []
+    def _nested_stack_chain(self, stack: Stack | None) -> list[Stack] | None:
+        """The nested stacks from the checked stack down to `stack`, or None if `stack` is deployed separately."""
+        chain: list[Stack] = []
         while stack is not None and stack is not self._stack:
-            way.insert(0, stack)
+            chain.insert(0, stack)
             stack = stack.nested_stack_parent
-        return None if stack is None else way
+        return None if stack is None else chain
 
 
-def _merged(writes: Sequence[Grant]) -> Grant:
-    """Their common condition lists every stack, so it is written once."""
+def _merge_grants(writes: Sequence[Grant]) -> Grant:
+    """Merge grants that share a condition into one statement, since the condition lists every stack and is long."""
     actions = [action for grant in writes for action in grant.actions]
     return Grant(actions, [arn for grant in writes for arn in grant.resources], writes[0].condition)
 
 
-def _stack_id(way: Sequence[Stack]) -> str:
-    """The id of the innermost stack, for the template that holds the outermost one."""
-    outermost, resource = way[0], _resource_of(way[0])
+def _stack_id(chain: Sequence[Stack]) -> str:
+    """The stack id of the last stack in a chain of nested stacks, as an expression for the parent of the first."""
+    outermost, resource = chain[0], _resource_of(chain[0])
     value = resource.ref
-    if len(way) > 1:
-        # CDK would hand a reference up by itself, but without regard to the conditions on its way.
-        id = "SettleStackId" + short_hash(way[-1].node.path.removeprefix(outermost.node.path), length=8)
-        output = outermost.node.try_find_child(id) or CfnOutput(outermost, id, value=_stack_id(way[1:]))
+    if len(chain) > 1:
+        # CDK would pass the reference up through outputs by itself, but would ignore the nested stacks' conditions.
+        id = "SettleStackId" + short_hash(chain[-1].node.path.removeprefix(outermost.node.path), length=8)
+        output = outermost.node.try_find_child(id) or CfnOutput(outermost, id, value=_stack_id(chain[1:]))
         assert isinstance(output, CfnOutput)
         value = Token.as_string(resource.get_att(f"Outputs.{outermost.resolve(output.logical_id)}"))
     condition = resource.cfn_options.condition

@@ -1,4 +1,4 @@
-"""How long a schedule can go without firing, which is how long its alarm must put up with silence."""
+"""Computes the longest gap between two runs of a schedule, which sets how long the overdue alarm waits."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from cdk_settle_handlers.model.types import Invalid
 
-_MINUTES_IN = {"minute": 1, "hour": 60, "day": 1440}
-_CLOCKS_CHANGE_BEFORE = 4
-"""The hour of the night."""
-_TWO_YEARS = [date(2027, 1, 1) + timedelta(days) for days in range(731)]
-"""They have months of every length."""
+_MINUTES_PER_UNIT = {"minute": 1, "hour": 60, "day": 1440}
+_LAST_CLOCK_CHANGE_HOUR = 4
+"""Daylight saving changes happen before this hour of the day."""
+_SAMPLE_DAYS = [date(2027, 1, 1) + timedelta(days) for days in range(731)]
+"""The sample period in which schedules are evaluated. These two years have months of every length."""
 
 
-class _Field(NamedTuple):
+class _CronField(NamedTuple):
     name: str
     first: int
     last: int
@@ -34,7 +34,7 @@ class _Field(NamedTuple):
         if has_step and not (step.isdecimal() and int(step)):
             raise Invalid(f"its {self.name} has the step {step!r}, which must be a whole number above 0")
         size = self.last - self.first + 1
-        # A range such as FRI-MON goes round.
+        # A range such as FRI-MON wraps around.
         for offset in range(0, (last - first) % size + 1, int(step or 1)):
             yield (first - self.first + offset) % size + self.first
 
@@ -46,15 +46,18 @@ class _Field(NamedTuple):
         return int(text)
 
 
-_MINUTE, _HOUR, _DAY = _Field("minute", 0, 59), _Field("hour", 0, 23), _Field("day", 1, 31)
-_MONTH = _Field("month", 1, 12, "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC")
-_WEEK_DAY = _Field("week_day", 1, 7, "SUN MON TUE WED THU FRI SAT")
+_MINUTE, _HOUR, _DAY = _CronField("minute", 0, 59), _CronField("hour", 0, 23), _CronField("day", 1, 31)
+_MONTH = _CronField("month", 1, 12, "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC")
+_WEEK_DAY = _CronField("week_day", 1, 7, "SUN MON TUE WED THU FRI SAT")
 
 
 def longest_interval(expression: str, *, has_daylight_saving: bool) -> float:
-    """In minutes. It is infinite for a schedule that ends, or that fires about once a month."""
+    """The longest gap between two runs, in minutes.
+
+    The gap is infinite for a schedule that ends or fires about once a month.
+    """
     if rate := re.fullmatch(r"rate\(([1-9][0-9]*) (minute|hour|day)s?\)", expression):
-        return int(rate[1]) * _MINUTES_IN[rate[2]]
+        return int(rate[1]) * _MINUTES_PER_UNIT[rate[2]]
     cron = re.fullmatch(r"cron\((.*)\)", expression)
     if not cron or len(fields := cron[1].split()) != 6:
         raise Invalid("it must be a rate, or a cron expression of six fields")
@@ -65,12 +68,12 @@ def longest_interval(expression: str, *, has_daylight_saving: bool) -> float:
         return float("inf")
     minutes, hours = sorted(_MINUTE.values(minute)), sorted(_HOUR.values(hour))
     days, week_days = _DAY.values(day), _WEEK_DAY.values(week_day)
-    firing = (n for n, one in enumerate(_TWO_YEARS) if one.day in days and one.isoweekday() % 7 + 1 in week_days)
-    busy_hours = [24 * n + hour for n in firing for hour in hours]
-    gaps = [later - earlier for earlier, later in pairwise(busy_hours)]
+    firing = (n for n, one in enumerate(_SAMPLE_DAYS) if one.day in days and one.isoweekday() % 7 + 1 in week_days)
+    firing_hours = [24 * n + hour for n in firing for hour in hours]
+    gaps = [later - earlier for earlier, later in pairwise(firing_hours)]
     if has_daylight_saving:
         # Scheduler skips a time that does not exist in spring, and a night in autumn is an hour longer.
-        triples = zip(busy_hours, busy_hours[1:], busy_hours[2:], strict=False)
-        gaps += [later - earlier for earlier, lost, later in triples if lost % 24 < _CLOCKS_CHANGE_BEFORE]
+        triples = zip(firing_hours, firing_hours[1:], firing_hours[2:], strict=False)
+        gaps += [later - earlier for earlier, lost, later in triples if lost % 24 < _LAST_CLOCK_CHANGE_HOUR]
         gaps.append(max(gaps) + 1)
     return max([60 * max(gaps) - minutes[-1] + minutes[0], *(later - earlier for earlier, later in pairwise(minutes))])

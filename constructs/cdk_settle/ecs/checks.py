@@ -1,4 +1,4 @@
-"""Checks what is handed on to aws-cdk-lib, whose own errors name neither the prop nor the fix."""
+"""Checks arguments before they are passed to aws-cdk-lib, whose own errors name neither the prop nor the fix."""
 
 from __future__ import annotations
 

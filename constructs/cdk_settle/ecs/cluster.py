@@ -135,7 +135,7 @@ class EcsCluster(EcsClusterWithCapacity):
         managed_storage_configuration = as_struct(managed_storage_configuration, ecs.ManagedStorageConfiguration)
         default_capacity_provider_strategy = as_struct(default_capacity_provider_strategy, ecs.CapacityProviderStrategy)
         default_cloud_map_namespace = as_struct(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions)
-        self._expect_vpc(vpc)
+        self._check_vpc_type(vpc)
         self._check_types(
             enable_fargate_capacity_providers=(enable_fargate_capacity_providers, bool),
             container_insights=(container_insights, ecs.ContainerInsights),
@@ -149,8 +149,8 @@ class EcsCluster(EcsClusterWithCapacity):
                 "container_insights_retention is given, which needs container_insights to be enabled"
             )
         if enable_fargate_capacity_providers:
-            capacity_providers = self._joined_with(capacity_providers, FARGATE_PROVIDERS, "Fargate")
-        self._start_capacity(vpc, default_capacity_provider_strategy or [])
+            capacity_providers = self._with_provider_names(capacity_providers, FARGATE_PROVIDERS, "Fargate")
+        self._init_capacity(vpc, default_capacity_provider_strategy or [])
         self._execute_command = execute_command_configuration
         self._namespace: servicediscovery.INamespace | None = None
         self._insights_log_group: logs.ILogGroup | None = None
@@ -195,7 +195,7 @@ class EcsCluster(EcsClusterWithCapacity):
         Args:
             cluster_arn: The ARN of the cluster.
         """
-        return imports.by_arn(scope, id, cluster_arn)
+        return imports.import_by_arn(scope, id, cluster_arn)
 
     @staticmethod
     def from_cluster_attributes(
@@ -208,7 +208,7 @@ class EcsCluster(EcsClusterWithCapacity):
             vpc: The VPC that the cluster's services run in.
             **attributes: The other keyword arguments of `ecs.ClusterAttributes`, such as `security_groups`.
         """
-        return imports.by_attributes(scope, id, {"cluster_name": cluster_name, "vpc": vpc, **attributes})
+        return imports.import_by_attributes(scope, id, {"cluster_name": cluster_name, "vpc": vpc, **attributes})
 
     @property
     def default_cloud_map_namespace(self) -> servicediscovery.INamespace | None:
@@ -216,7 +216,7 @@ class EcsCluster(EcsClusterWithCapacity):
 
         Otherwise it stands for `service_connect_namespace`, since a native service looks for Service Connect's here.
         """
-        return self._namespace or self._service_connect_stand_in
+        return self._namespace or self._imported_service_connect_namespace
 
     @property
     def execute_command_configuration(self) -> ecs.ExecuteCommandConfiguration | None:
@@ -255,8 +255,8 @@ class EcsCluster(EcsClusterWithCapacity):
         self._check_types(type=(type, cloud_map.NamespaceType))
         with self._errors_with_path():
             _NAMESPACE_NAME.decode(with_unknown_tokens(name), ValueLocation("the name of the namespace"))
-        self._expect_vpc(vpc)
-        self._expect_no_namespace(name, use_for_service_connect)
+        self._check_vpc_type(vpc)
+        self._check_has_no_namespace(name, use_for_service_connect)
         namespace: cloud_map.INamespace
         if type is cloud_map.NamespaceType.HTTP:
             namespace = cloud_map.HttpNamespace(self, "Namespace", name=name)
@@ -282,7 +282,7 @@ class EcsCluster(EcsClusterWithCapacity):
 
         with self._errors_with_path():
             require("namespace", namespace, cloud_map.INamespace)
-        self._expect_no_namespace(namespace.namespace_name, use_for_service_connect)
+        self._check_has_no_namespace(namespace.namespace_name, use_for_service_connect)
         if use_for_service_connect:
             arn = namespace.namespace_arn
             if not (is_token(arn) or arn.startswith("arn:")):
@@ -294,17 +294,18 @@ class EcsCluster(EcsClusterWithCapacity):
         return namespace
 
     @cached_property
-    def _service_connect_stand_in(self) -> servicediscovery.INamespace | None:
+    def _imported_service_connect_namespace(self) -> servicediscovery.INamespace | None:
         if not (reference := self.service_connect_namespace):
             return None
         from aws_cdk import aws_servicediscovery as cloud_map
 
-        # A service is given the name, for which ECS takes an ARN too. It refuses an HTTP namespace for anything else.
+        # A native service passes the namespace's name to ECS, which also accepts an ARN. CDK allows an HTTP namespace
+        # only for Service Connect.
         return cloud_map.HttpNamespace.from_http_namespace_attributes(
             self, "ServiceConnectNamespace", namespace_name=reference, namespace_arn=reference, namespace_id=reference
         )
 
-    def _expect_no_namespace(self, name: str, use_for_service_connect: bool) -> None:
+    def _check_has_no_namespace(self, name: str, use_for_service_connect: bool) -> None:
         if self._namespace:
             raise self._props_error(f"default_cloud_map_namespace is {name!r}, but the cluster already has one")
         if use_for_service_connect and self.service_connect_namespace:
@@ -335,5 +336,6 @@ class EcsCluster(EcsClusterWithCapacity):
         )
         self._retain_with_resource(self._insights_log_group)
         if fixed_name:
-            # Made first and deleted last, so that ECS never gets to make the group itself.
+            # The log group is created before the cluster and deleted after it, so that ECS never creates the log group
+            # itself.
             self._depend_on(self._insights_log_group)

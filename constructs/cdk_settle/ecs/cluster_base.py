@@ -1,4 +1,4 @@
-"""What a declared ECS cluster offers to the rest of an app: attributes, grants and metrics."""
+"""The attributes, grants and metrics of the EcsCluster construct."""
 
 from __future__ import annotations
 

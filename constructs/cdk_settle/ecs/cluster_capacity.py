@@ -1,4 +1,4 @@
-"""Where the tasks of a declared ECS cluster run: its network, instances and capacity providers."""
+"""The VPC, EC2 instances and capacity providers of the EcsCluster construct."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 class EcsClusterWithCapacity(EcsClusterBase):
     """The network, instances and capacity providers of an `EcsCluster`."""
 
-    def _start_capacity(self, vpc: ec2.IVpc | None, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
+    def _init_capacity(self, vpc: ec2.IVpc | None, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
         self._vpc = vpc
         self._strategy = list(strategy)
         self._connections: ec2.Connections | None = None
         self._default_group: autoscaling.AutoScalingGroup | None = None
-        self._joined: set[str] = set()
-        self._cluster_scoped: dict[str, ecs.CfnCapacityProvider] = {}
+        self._attached_provider_paths: set[str] = set()
+        self._managed_instances_providers: dict[str, ecs.CfnCapacityProvider] = {}
 
     @property
     def vpc(self) -> ec2.IVpc:
@@ -42,7 +42,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
 
             self._vpc = vpc = ec2.Vpc(self, "Vpc", max_azs=2)
             for part in (vpc, *vpc.public_subnets, *vpc.private_subnets):
-                Tags.of(part).add("Name", self._stable_ids.path_of(part))
+                Tags.of(part).add("Name", self._stable_ids.original_path_of(part))
         return self._vpc
 
     @property
@@ -62,7 +62,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
     @property
     def cluster_scoped_capacity_provider_names(self) -> list[str]:
         """The names of the Managed Instances capacity providers that belong to the cluster."""
-        return [resource.ref for resource in self._cluster_scoped.values()]
+        return [resource.ref for resource in self._managed_instances_providers.values()]
 
     @property
     def has_ec2_capacity(self) -> bool:
@@ -81,7 +81,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
 
     def enable_fargate_capacity_providers(self) -> None:
         """Attach the capacity providers FARGATE and FARGATE_SPOT."""
-        self._attach(FARGATE_PROVIDERS, "Fargate")
+        self._attach_capacity_providers(FARGATE_PROVIDERS, "Fargate")
 
     def add_capacity(
         self,
@@ -130,7 +130,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
         self.add_asg_capacity_provider(
             instances.provider, spot_instance_draining=spot_instance_draining, windows_awslogs=True
         )
-        # A provider cannot be deleted while a retained cluster has it attached.
+        # A capacity provider cannot be deleted while it is attached to a retained cluster.
         self._retain_with_resource(instances)
         self._stable_ids.keep_logical_ids(instances)
         return instances.group
@@ -155,7 +155,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
             spot_instance_draining: Whether a Spot interruption notice drains the instance. Default: False.
             windows_awslogs: Whether tasks on Windows instances can use the `awslogs` log driver. Default: False.
         """
-        from .instances import Agent, join_cluster
+        from .instances import EcsAgentConfig, join_cluster
 
         with self._errors_with_path():
             require("provider", provider, ecs.AsgCapacityProvider)
@@ -165,7 +165,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
             windows_awslogs=(windows_awslogs, bool),
         )
         path = provider.node.path
-        if path in self._joined:
+        if path in self._attached_provider_paths:
             return
         group: Any = provider.auto_scaling_group
         if not hasattr(group, "add_to_role_policy"):
@@ -173,15 +173,17 @@ class EcsClusterWithCapacity(EcsClusterBase):
                 f"the Auto Scaling group of {path} is imported, so its instances cannot be configured: "
                 "set ECS_CLUSTER in their user data, and name the provider in capacity_providers"
             )
-        name = self._values["cluster_name"] or self._name_for_instances()
-        agent = Agent(name, machine_image_type or provider.machine_image_type, spot_instance_draining, windows_awslogs)
+        name = self._values["cluster_name"] or self._generate_name_for_user_data()
+        agent = EcsAgentConfig(
+            name, machine_image_type or provider.machine_image_type, spot_instance_draining, windows_awslogs
+        )
         lacking = f"the launch template of {path} must be an ec2.LaunchTemplate with user_data, role and security_group"
         with self._errors_with_path(), explain_cdk_error(lacking):
             join_cluster(group, agent, self._provider.scope.arn("ecs", f"cluster/{name}"))
-            # A service in bridge or host mode opens its ports on these.
+            # A service in bridge or host network mode opens its ports on the instances' security groups.
             self.connections.add_security_group(*group.connections.security_groups)
-        self._joined.add(path)
-        self._attach([provider.capacity_provider_name], path)
+        self._attached_provider_paths.add(path)
+        self._attach_capacity_providers([provider.capacity_provider_name], path)
 
     def add_managed_instances_capacity_provider(self, provider: ecs.ManagedInstancesCapacityProvider) -> None:
         """Make a Managed Instances capacity provider belong to this cluster.
@@ -197,11 +199,11 @@ class EcsClusterWithCapacity(EcsClusterBase):
             raise self._props_error(
                 f"provider is {provider.node.path}, which belongs to another cluster: make a new one"
             )
-        self._cluster_scoped[provider.node.path] = resource
-        self._expect_no_cluster_scoped_names()
+        self._managed_instances_providers[provider.node.path] = resource
+        self._check_managed_instances_providers_are_not_named()
         provider.bind(cast(ecs.ICluster, self))
         if self._vpc is not None:
-            # Its instances need their routes to ECS until they have left the cluster.
+            # The provider's instances need the VPC's routes to ECS until they have left the cluster.
             resource.node.add_dependency(self._vpc)
 
     def add_default_capacity_provider_strategy(self, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
@@ -215,7 +217,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
         if self._strategy:
             raise self._props_error("default_capacity_provider_strategy is already set: give it only once")
         self._strategy = list(strategy)
-        self._expect_no_cluster_scoped_names()
+        self._check_managed_instances_providers_are_not_named()
         self._update_properties(default_capacity_provider_strategy=props.strategy(strategy))
 
     def _add_default_capacity(self, capacity: ecs.AddCapacityOptions) -> None:
@@ -227,12 +229,12 @@ class EcsClusterWithCapacity(EcsClusterBase):
             options = {name: getattr(capacity, name) for name in option_names(ecs.AddCapacityOptions)}
         self._default_group = self.add_capacity("DefaultAutoScalingGroup", **options)
 
-    def _attach(self, names: Sequence[str], what: str) -> None:
-        attached = self._joined_with(self._values["capacity_providers"], names, what)
+    def _attach_capacity_providers(self, names: Sequence[str], what: str) -> None:
+        attached = self._with_provider_names(self._values["capacity_providers"], names, what)
         self._update_properties(capacity_providers=attached)
         self._allow_for_field("capacity_providers", attached)
 
-    def _joined_with(self, attached: Sequence[str] | None, names: Sequence[str], what: str) -> list[str]:
+    def _with_provider_names(self, attached: Sequence[str] | None, names: Sequence[str], what: str) -> list[str]:
         self._check_types(capacity_providers=(attached, [str]))
         if any(is_token(name) and name.startswith("#{") for name in attached or []):
             raise self._props_error(
@@ -240,9 +242,12 @@ class EcsClusterWithCapacity(EcsClusterBase):
             )
         return list(dict.fromkeys([*(attached or []), *names]))
 
-    def _expect_no_cluster_scoped_names(self) -> None:
-        """Such a provider refers to the cluster, so a reference back would be a cycle."""
-        for path, resource in self._cluster_scoped.items():
+    def _check_managed_instances_providers_are_not_named(self) -> None:
+        """Refuse references to a Managed Instances capacity provider.
+
+        That provider refers to the cluster, so a reference back would be a cycle.
+        """
+        for path, resource in self._managed_instances_providers.items():
             names = {resource.ref, resource.name}
             if names.intersection(self.capacity_provider_names):
                 raise self._props_error(
@@ -254,9 +259,10 @@ class EcsClusterWithCapacity(EcsClusterBase):
                     "give that strategy to each service, as capacity_provider_strategies"
                 )
 
-    def _expect_vpc(self, vpc: ec2.IVpc | None) -> None:
+    def _check_vpc_type(self, vpc: ec2.IVpc | None) -> None:
         if vpc is not None:
-            from aws_cdk import aws_ec2 as ec2  # Slow to import, and a cluster does not need it.
+            # The module is slow to import, and a cluster without a VPC does not need it.
+            from aws_cdk import aws_ec2 as ec2
 
             self._check_types(vpc=(vpc, ec2.IVpc))
 
@@ -267,10 +273,10 @@ class EcsClusterWithCapacity(EcsClusterBase):
             if not is_fargate:
                 self._allow_in_separate_policy("EcsGroups", grants.lift_scale_in_protection(self._provider.scope))
 
-    def _name_for_instances(self) -> str:
+    def _generate_name_for_user_data(self) -> str:
         if self._values["adopt"]:
             raise self._props_error("an adopted cluster with a capacity provider needs its cluster_name: give that too")
         unique_to_stack = Fn.select(2, Fn.split("/", Aws.STACK_ID))
-        name = f"{self._stable_ids.unique_id_of(self)[-64:]}-{unique_to_stack}"
+        name = f"{self._stable_ids.original_unique_id_of(self)[-64:]}-{unique_to_stack}"
         self._update_properties(name_known_to_instances=name)
         return name

@@ -1,4 +1,4 @@
-"""References to clusters that are declared elsewhere. They are aws-cdk-lib's own, after a check of the input."""
+"""Imports ECS clusters that are declared elsewhere, through aws-cdk-lib's own methods, after checking the arguments."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ from ..props.type_checks import check_type
 from .checks import check_option_names, require
 
 
-def by_arn(scope: Construct, id: str, cluster_arn: str) -> ecs.ICluster:
+def import_by_arn(scope: Construct, id: str, cluster_arn: str) -> ecs.ICluster:
     with import_errors_with_path(scope, id):
         _check_arn(cluster_arn)
     return ecs.Cluster.from_cluster_arn(scope, id, cluster_arn)
 
 
-def by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any]) -> ecs.ICluster:
+def import_by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any]) -> ecs.ICluster:
     from aws_cdk import aws_ec2 as ec2
 
     with import_errors_with_path(scope, id):

@@ -26,17 +26,20 @@ from ..resource.stable_ids import StableIds
 from . import nag
 from .checks import check_option_names, require
 
-_USE_LAUNCH_TEMPLATE = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"
-_JOINING_MINUTES = 3
-"""How long a rolling update gives a new instance to join the cluster."""
-_SIZES = ("min_capacity", "desired_capacity", "max_capacity")
+_LAUNCH_TEMPLATE_FLAG = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"
+_JOIN_CLUSTER_MINUTES = 3
+"""The minutes that a rolling update allows a new instance to join the cluster."""
+_CAPACITY_OPTIONS = ("min_capacity", "desired_capacity", "max_capacity")
 _PRICE = Text(r"\d*\.?\d+", "dollars an hour as text, such as '0.05'")
 _INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "a family and a size, such as 'm6i.large'")
 _BOTTLEROCKET_POLICIES = ("AmazonSSMManagedInstanceCore", "AmazonEC2ContainerRegistryReadOnly")
 
 
 class InstanceGroup(Construct):
-    """The provider is there for ECS's managed draining, which takes the place of aws-cdk-lib's drain function."""
+    """An Auto Scaling group with a capacity provider.
+
+    The provider enables ECS's managed draining, which replaces aws-cdk-lib's drain function.
+    """
 
     _nag_reasons = nag.INSTANCE_GROUP_REASONS
 
@@ -63,20 +66,21 @@ class InstanceGroup(Construct):
 
         super().__init__(scope, id)
         # New accounts cannot make launch configurations, which aws-cdk-lib uses unless this flag is set.
-        self.node.set_context(_USE_LAUNCH_TEMPLATE, True)
+        self.node.set_context(_LAUNCH_TEMPLATE_FLAG, True)
         if machine_image_type is None and isinstance(machine_image, ecs.BottleRocketImage):
             machine_image_type = ecs.MachineImageType.BOTTLEROCKET
         is_bottlerocket = machine_image_type is ecs.MachineImageType.BOTTLEROCKET
         machine_image = machine_image or _default_image(self, instance_type, is_bottlerocket)
         outbound = options.get("allow_all_outbound", True)
         defaults = self._rolling_update(options)
-        # A provider cannot move to another cluster, so a cluster of another name gets its own.
-        of_cluster = short_hash(json.dumps(Stack.of(self).resolve(cluster_name), sort_keys=True), length=6)
+        # A capacity provider cannot move to another cluster, so the ids of the group and provider depend on the
+        # cluster's name.
+        cluster_hash = short_hash(json.dumps(Stack.of(self).resolve(cluster_name), sort_keys=True), length=6)
         given = ", ".join(f"{name}={abbreviate(repr(value))}" for name, value in options.items()) or "no options"
         with explain_cdk_error(f"aws-cdk-lib refuses the capacity {id!r} with {given}"):
             self.group = autoscaling.AutoScalingGroup(
                 self,
-                f"Group{of_cluster}",
+                f"Group{cluster_hash}",
                 vpc=vpc,
                 instance_type=instance_type,
                 machine_image=machine_image,
@@ -86,24 +90,26 @@ class InstanceGroup(Construct):
                 **{**defaults, **options},
             )
         if is_bottlerocket:
-            # For its control container, which is pulled from ECR and is the only way in.
+            # Bottlerocket's control container is pulled from ECR, and provides the only shell access, through Systems
+            # Manager.
             for name in _BOTTLEROCKET_POLICIES:
                 self.group.role.add_managed_policy(iam.ManagedPolicy.from_aws_managed_policy_name(name))
         self.provider = ecs.AsgCapacityProvider(
             self,
-            f"Provider{of_cluster}",
+            f"Provider{cluster_hash}",
             auto_scaling_group=self.group,
             machine_image_type=machine_image_type,
             enable_managed_draining=True,
             enable_managed_scaling=False,
             enable_managed_termination_protection=False,
         )
-        self._keep_names(stable_ids)
+        self._keep_names_after_move(stable_ids)
 
     def _rolling_update(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """Each new instance starts before an old one goes, which takes room for one more than the group has.
+        """Choose a rolling update that starts each new instance before an old one ends.
 
-        A replacing update would replace the provider too, which cannot leave the cluster while tasks use it.
+        That needs capacity for one more instance. A replacing update would also replace the capacity provider, which
+        cannot be detached while tasks use it.
         """
         size = options.get("desired_capacity", options.get("min_capacity", 1))
         if "update_policy" in options or is_token(size) or is_token(options.get("max_capacity")):
@@ -115,17 +121,20 @@ class InstanceGroup(Construct):
                 "max_capacity is 1, so a new image ends the only instance before another can start. Raise it to 2.",
             )
         in_service = min(size, max(most - 1, 0))
-        joining = Duration.minutes(_JOINING_MINUTES)
+        joining = Duration.minutes(_JOIN_CLUSTER_MINUTES)
         policy = autoscaling.UpdatePolicy.rolling_update(min_instances_in_service=in_service, pause_time=joining)
         return {"update_policy": policy, "max_capacity": most}
 
-    def _keep_names(self, stable_ids: StableIds) -> None:
-        """CDK derives these from the path, so a move would otherwise replace the instances and the provider."""
+    def _keep_names_after_move(self, stable_ids: StableIds) -> None:
+        """Keep the Name tags and the provider's name.
+
+        CDK derives them from the construct path, so a move would otherwise replace the instances and the provider.
+        """
         for part in (self.group, self.group.node.find_child("LaunchTemplate")):
-            Tags.of(part).add("Name", stable_ids.path_of(part))
+            Tags.of(part).add("Name", stable_ids.original_path_of(part))
         resource = cast(ecs.CfnCapacityProvider, self.provider.node.find_child(self.provider.node.id))
         if resource.name:
-            resource.name = f"cp-{stable_ids.unique_id_of(self.provider)}"
+            resource.name = f"cp-{stable_ids.original_unique_id_of(self.provider)}"
 
 
 def _check_options(options: Mapping[str, Any]) -> None:
@@ -136,14 +145,14 @@ def _check_options(options: Mapping[str, Any]) -> None:
     check_type("key_pair", options.get("key_pair"), ec2.IKeyPair)
     if "spot_price" in options:
         _PRICE.decode(with_unknown_tokens(options["spot_price"]), ValueLocation("spot_price"))
-    sizes = {"min_capacity": 1} | {name: options[name] for name in _SIZES if name in options}
+    sizes = {"min_capacity": 1} | {name: options[name] for name in _CAPACITY_OPTIONS if name in options}
     known = {name: size for name, size in sizes.items() if not is_token(size)}
     for name, size in known.items():
         if isinstance(size, bool) or not isinstance(size, int) or size < 0:
             raise ValueLocation(name).invalid(size, "a whole number, 0 or more")
     if list(known.values()) != sorted(known.values()):
         given = " and ".join(f"{name} is {size}" for name, size in known.items())
-        raise Invalid(f"{given}, but they must keep the order {' <= '.join(_SIZES)}")
+        raise Invalid(f"{given}, but they must keep the order {' <= '.join(_CAPACITY_OPTIONS)}")
 
 
 def _default_image(scope: Construct, instance_type: ec2.InstanceType, is_bottlerocket: bool) -> ec2.IMachineImage:

@@ -12,7 +12,7 @@ from aws_cdk import aws_iam as iam
 
 
 @dataclass(frozen=True)
-class Agent:
+class EcsAgentConfig:
     """The settings of the ECS agent on a group's instances."""
 
     cluster_name: str
@@ -40,19 +40,22 @@ class Agent:
         start = f"Initialize-ECSAgent -Cluster '{self.cluster_name}' -EnableTaskIAMRole"
         yield "Import-Module ECSTools"
         if self.spot_draining:
-            yield _switch_on("ECS_ENABLE_SPOT_INSTANCE_DRAINING")
+            yield _powershell_enable("ECS_ENABLE_SPOT_INSTANCE_DRAINING")
         if self.windows_awslogs:
-            yield _switch_on("ECS_ENABLE_AWSLOGS_EXECUTIONROLE_OVERRIDE")
+            yield _powershell_enable("ECS_ENABLE_AWSLOGS_EXECUTIONROLE_OVERRIDE")
             start += """ -LoggingDrivers '["json-file","awslogs"]'"""
         yield start
 
 
-def _switch_on(variable: str) -> str:
+def _powershell_enable(variable: str) -> str:
     return f'[Environment]::SetEnvironmentVariable("{variable}", "true", "Machine")'
 
 
-def join_cluster(group: autoscaling.AutoScalingGroup, agent: Agent, arn: str) -> None:
-    """The name and ARN must not refer to the cluster resource, which itself refers to the group's provider."""
+def join_cluster(group: autoscaling.AutoScalingGroup, agent: EcsAgentConfig, arn: str) -> None:
+    """Configure a group's instances to join a cluster.
+
+    The cluster's name and ARN must be literal, since the cluster itself refers to the group's capacity provider.
+    """
     group.add_user_data(*agent.user_data(group.os_type))
 
     on_cluster = ["RegisterContainerInstance", "DeregisterContainerInstance"]

@@ -54,7 +54,10 @@ def strategy(items: Sequence[ecs.CapacityProviderStrategy]) -> list[dict[str, An
 
 
 def let_fargate_use_key(configuration: ecs.ManagedStorageConfiguration | None, cluster_name: str | None) -> None:
-    """Fargate encrypts a task's storage as its own principal, which only the key's policy can allow."""
+    """Let Fargate use the key for task storage.
+
+    Fargate acts as a service principal, which only the key policy can allow.
+    """
     key = configuration.fargate_ephemeral_storage_kms_key if configuration else None
     if key is None:
         return
@@ -78,6 +81,9 @@ def _check_key(prop: str, key: object, attribute: str) -> None:
 
 
 def _check_resource(prop: str, value: object, attribute: str, allowed: str) -> None:
-    """A struct does not check its members that are interfaces. Going by an attribute saves importing their modules."""
+    """Check a struct member whose type is an interface, which CDK does not check.
+
+    Testing one attribute avoids importing the interface's module.
+    """
     if value is not None and not (hasattr(type(value), attribute) or hasattr(value, attribute)):
         raise ValueLocation(prop).invalid(value, allowed)

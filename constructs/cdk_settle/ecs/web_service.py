@@ -17,9 +17,9 @@ from ..props.structs import as_struct
 from ..resource.network import StableSecurityGroup
 from ..resource.stable_ids import StableIds, unique_id
 from .web_service_base import FargateWebServiceBase
-from .web_service_capacity import add_scaling, follow_capacity_strategy
-from .web_service_checks import Checks
-from .web_service_routing import Routing
+from .web_service_capacity import add_scaling, apply_capacity_strategy
+from .web_service_checks import WebServiceChecks
+from .web_service_routing import LoadBalancing
 
 if TYPE_CHECKING:
     from aws_cdk import aws_certificatemanager as acm
@@ -145,7 +145,7 @@ class FargateWebService(FargateWebServiceBase):
         capacity_provider_strategies = as_struct(capacity_provider_strategies, ecs.CapacityProviderStrategy)
         task_subnets = as_struct(task_subnets, ec2.SubnetSelection)
         health_check = as_struct(health_check, elbv2.HealthCheck)
-        checks = Checks(self, dict(locals()))
+        checks = WebServiceChecks(self, dict(locals()))
         super().__init__(scope, id)
         checks.check_props()
         stable_ids = StableIds(self, moved_from)
@@ -160,12 +160,12 @@ class FargateWebService(FargateWebServiceBase):
         self._task_definition = ecs.FargateTaskDefinition(
             self,
             "Task",
-            family=unique_id([*stable_ids.path_of(self).split("/"), "Task"]),
+            family=unique_id([*stable_ids.original_path_of(self).split("/"), "Task"]),
             cpu=cpu,
-            memory_limit_mib=memory_limit_mib or checks.least_memory(),
+            memory_limit_mib=memory_limit_mib or checks.min_memory_mib(),
             runtime_platform=ecs.RuntimePlatform(cpu_architecture=cpu_architecture) if cpu_architecture else None,
         )
-        http = cast(ecs.AppProtocol, ecs.AppProtocol.http)  # Its type stub takes this static property for a method.
+        http = cast(ecs.AppProtocol, ecs.AppProtocol.http)  # CDK's type stub declares this static property as a method.
         self._container = self._task_definition.add_container(
             "app",
             image=image,
@@ -173,7 +173,7 @@ class FargateWebService(FargateWebServiceBase):
             environment=environment,
             secrets=secrets,
             port_mappings=[ecs.PortMapping(name=_PORT_NAME, container_port=container_port, app_protocol=http)],
-            logging=self._through_firelens(firelens_options) if firelens else self._to_log_group("app"),
+            logging=self._firelens_log_driver(firelens_options) if firelens else self._aws_logs_driver("app"),
         )
         self._log_router = self._add_log_router(firelens_image) if firelens else None
 
@@ -196,10 +196,10 @@ class FargateWebService(FargateWebServiceBase):
             enable_execute_command=enable_execute_command,
             propagate_tags=ecs.PropagatedTagSource.TASK_DEFINITION,
         )
-        follow_capacity_strategy(self._service, cluster, capacity_provider_strategies)
+        apply_capacity_strategy(self._service, cluster, capacity_provider_strategies)
         if service_connect_name:
-            self._publish(service_connect_name, checks.namespace())
-        self._routing = Routing(
+            self._enable_service_connect(service_connect_name, checks.namespace())
+        self._load_balancing = LoadBalancing(
             self,
             stable_ids,
             self._service,
@@ -218,10 +218,10 @@ class FargateWebService(FargateWebServiceBase):
             Tags.of(self._service).add(key, value, include_resource_types=["AWS::ECS::Service"])
         stable_ids.keep_logical_ids()
 
-    def _to_log_group(self, prefix: str) -> ecs.LogDriver:
+    def _aws_logs_driver(self, prefix: str) -> ecs.LogDriver:
         return ecs.LogDrivers.aws_logs(stream_prefix=prefix, log_group=self._log_group)
 
-    def _through_firelens(self, options: Mapping[str, str] | None) -> ecs.LogDriver:
+    def _firelens_log_driver(self, options: Mapping[str, str] | None) -> ecs.LogDriver:
         if options is None:
             # Fluent Bit writes with the task's role, not with the execution role as awslogs does.
             self._log_group.grant_write(self._task_definition.task_role)
@@ -239,12 +239,12 @@ class FargateWebService(FargateWebServiceBase):
             image=image or ecs.ContainerImage.from_registry(_FLUENT_BIT),
             firelens_config=ecs.FirelensConfig(type=ecs.FirelensLogRouterType.FLUENTBIT),
             memory_reservation_mib=50,
-            logging=self._to_log_group("firelens"),
+            logging=self._aws_logs_driver("firelens"),
         )
 
-    def _publish(self, name: str, namespace: str) -> None:
+    def _enable_service_connect(self, name: str, namespace: str) -> None:
         self._service.enable_service_connect(
             namespace=namespace,
             services=[ecs.ServiceConnectService(port_mapping_name=_PORT_NAME, discovery_name=name, dns_name=name)],
-            log_driver=self._to_log_group("service-connect"),
+            log_driver=self._aws_logs_driver("service-connect"),
         )

@@ -1,4 +1,4 @@
-"""What a web service offers to the rest of an app: its parts, grants, metrics and connections."""
+"""The child constructs, grants, metrics and connections of the FargateWebService construct."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from . import nag
-from .web_service_routing import Routing
+from .web_service_routing import LoadBalancing
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
@@ -31,7 +31,7 @@ class FargateWebServiceBase(Construct):
     _log_group: logs.ILogGroup
     _scaling: ecs.ScalableTaskCount
     _connections: ec2.Connections
-    _routing: Routing
+    _load_balancing: LoadBalancing
 
     @property
     def service(self) -> ecs.FargateService:
@@ -66,42 +66,42 @@ class FargateWebServiceBase(Construct):
     @property
     def load_balancer(self) -> elbv2.ApplicationLoadBalancer:
         """The Application Load Balancer in front of the service."""
-        return self._routing.load_balancer
+        return self._load_balancing.load_balancer
 
     @property
     def listener(self) -> elbv2.ApplicationListener:
         """The listener for production traffic. Rules that you add with a priority below 1000 are tried first."""
-        return self._routing.listener
+        return self._load_balancing.listener
 
     @property
     def production_rule(self) -> elbv2.ApplicationListenerRule:
         """The listener rule that sends requests to the service. With `blue_green`, changing it resets its weights."""
-        return self._routing.production_rule
+        return self._load_balancing.production_rule
 
     @property
     def target_group(self) -> elbv2.ApplicationTargetGroup:
         """The target group that the service's tasks are first registered in."""
-        return self._routing.target_group
+        return self._load_balancing.target_group
 
     @property
     def alternate_target_group(self) -> elbv2.ApplicationTargetGroup | None:
         """The target group that takes turns with `target_group`, or None unless `blue_green` is True."""
-        return self._routing.alternate_target_group
+        return self._load_balancing.alternate_target_group
 
     @property
     def test_listener(self) -> elbv2.ApplicationListener | None:
         """The listener that reaches new tasks before traffic moves, or None unless `blue_green` is True."""
-        return self._routing.test_listener
+        return self._load_balancing.test_listener
 
     @property
     def test_rule(self) -> elbv2.ApplicationListenerRule | None:
         """The listener rule of `test_listener`, or None unless `blue_green` is True."""
-        return self._routing.test_rule
+        return self._load_balancing.test_rule
 
     @property
     def url(self) -> str:
         """The URL of the load balancer. With a `certificate`, point a DNS record of its domain at this host."""
-        return f"{self._routing.scheme}://{self.load_balancer.load_balancer_dns_name}"
+        return f"{self._load_balancing.scheme}://{self.load_balancer.load_balancer_dns_name}"
 
     @property
     def grant_principal(self) -> iam.IPrincipal:
@@ -130,7 +130,8 @@ class FargateWebServiceBase(Construct):
         """The metric for the percentage of their memory that the service's tasks use."""
         return self._service.metric_memory_utilization(**options)
 
-    # These are the load balancer's: under blue/green, each target group is idle after every other deployment.
+    # The next metrics come from the load balancer, since with blue/green each target group is idle after every other
+    # deployment.
 
     def metric_request_count(self, **options: Any) -> cloudwatch.Metric:
         """The metric for the number of requests that the load balancer passed to the tasks."""

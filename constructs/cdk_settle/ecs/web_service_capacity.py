@@ -1,4 +1,4 @@
-"""Where the tasks of a web service run, and how many."""
+"""The capacity provider strategy and auto scaling of a FargateWebService."""
 
 from __future__ import annotations
 
@@ -20,19 +20,22 @@ from .cluster import EcsCluster
 Strategy = Sequence[ecs.CapacityProviderStrategy]
 
 
-def follow_capacity_strategy(service: ecs.FargateService, cluster: ecs.ICluster, own: Strategy | None) -> None:
+def apply_capacity_strategy(
+    service: ecs.FargateService, cluster: ecs.ICluster, service_strategy: Strategy | None
+) -> None:
     resource = cast(ecs.CfnService, service.node.default_child)
-    Aspects.of(resource).add(_FollowStrategy(cluster, own), priority=AspectPriority.DEFAULT)
+    Aspects.of(resource).add(_CopyCapacityStrategy(cluster, service_strategy), priority=AspectPriority.DEFAULT)
     if cluster.node.path not in [scope.node.path for scope in service.node.scopes]:
-        # A native cluster attaches its providers in a resource of its own, to which nothing refers.
+        # A native cluster attaches its capacity providers in a separate resource, on which the service would not
+        # otherwise depend.
         resource.node.add_dependency(cluster)
-    if own:
-        service.node.add_validation(_ProvidersAreAttached(cluster, own))
+    if service_strategy:
+        service.node.add_validation(_ProvidersAreAttached(cluster, service_strategy))
 
 
 @jsii.implements(IValidation)
 class _ProvidersAreAttached:
-    """Checked last, since a cluster can get its providers after the service is made."""
+    """Validates at synth that the cluster has the service's capacity providers, which can be attached late."""
 
     def __init__(self, cluster: ecs.ICluster, strategy: Strategy) -> None:
         self._cluster, self._strategy = cluster, strategy
@@ -53,20 +56,20 @@ class _ProvidersAreAttached:
 
 
 @jsii.implements(IAspect)
-class _FollowStrategy:
-    """Decides at synth, since a cluster can get its strategy after the service is made.
+class _CopyCapacityStrategy:
+    """Copies the cluster's default strategy to the service at synth, since the cluster may get its strategy later.
 
-    The strategy is copied. ECS would apply the default by itself, but only once, when it creates the service.
+    ECS applies the default by itself only once, when it creates the service.
     """
 
-    def __init__(self, cluster: ecs.ICluster, own: Strategy | None) -> None:
-        self._cluster, self._retain_with_resource = cluster, own
+    def __init__(self, cluster: ecs.ICluster, service_strategy: Strategy | None) -> None:
+        self._cluster, self._service_strategy = cluster, service_strategy
 
     def visit(self, node: IConstruct) -> None:
         if not isinstance(node, ecs.CfnService):
             return
-        strategy = self._retain_with_resource or getattr(self._cluster, "default_capacity_provider_strategy", [])
-        if not (self._retain_with_resource or all(one.capacity_provider in FARGATE_PROVIDERS for one in strategy)):
+        strategy = self._service_strategy or getattr(self._cluster, "default_capacity_provider_strategy", [])
+        if not (self._service_strategy or all(one.capacity_provider in FARGATE_PROVIDERS for one in strategy)):
             Annotations.of(node).add_warning_v2(
                 "cdk-settle:strategyNotForFargate",
                 f"The default strategy of {self._cluster.node.path} is not for Fargate, so this service runs on "
@@ -85,13 +88,15 @@ class _FollowStrategy:
 def add_scaling(
     service: ecs.FargateService,
     stable_ids: StableIds,
-    least: int,
-    most: int | None,
+    min_count: int,
+    max_count: int | None,
     cpu_percent: float | None,
     memory_percent: float | None,
 ) -> ecs.ScalableTaskCount:
-    """The scaler holds a fixed count too, so that scaling can be added and removed without a desired count."""
-    scaling = service.auto_scale_task_count(min_capacity=least, max_capacity=least if most is None else most)
+    """Add a scalable target even for a fixed task count, so that the template never needs a desired count."""
+    scaling = service.auto_scale_task_count(
+        min_capacity=min_count, max_capacity=min_count if max_count is None else max_count
+    )
     if cpu_percent is not None:
         scaling.scale_on_cpu_utilization("Cpu", target_utilization_percent=cpu_percent)
     if memory_percent is not None:
@@ -102,7 +107,10 @@ def add_scaling(
 
 @jsii.implements(IAspect)
 class _KeepPolicyNames:
-    """CDK names a scaling policy after its path. As an aspect, this also reaches those that the app adds."""
+    """Keeps the names of scaling policies, including those that the app adds, when the construct moves.
+
+    CDK derives the names from the construct path.
+    """
 
     def __init__(self, stable_ids: StableIds) -> None:
         self._stable_ids = stable_ids
@@ -111,4 +119,4 @@ class _KeepPolicyNames:
         if isinstance(node, appscaling.CfnScalingPolicy):
             policy = node.node.scopes[-2]
             if node.policy_name == Names.node_unique_id(policy.node):
-                node.policy_name = self._stable_ids.unique_id_of(policy)
+                node.policy_name = self._stable_ids.original_unique_id_of(policy)

@@ -1,4 +1,4 @@
-"""The load balancer of a web service, and the way from it to the tasks."""
+"""The load balancer, listeners and target groups of a FargateWebService."""
 
 from __future__ import annotations
 
@@ -19,8 +19,11 @@ HTTP_PORT, HTTPS_PORT = 80, 443
 _RULE_PRIORITY = 1000
 
 
-class Routing:
-    """Makes its parts directly in `scope`. A `test_port` asks for blue/green."""
+class LoadBalancing:
+    """Creates the load balancer, listeners and target groups directly in `scope`.
+
+    Giving `test_port` enables blue/green.
+    """
 
     def __init__(
         self,
@@ -57,7 +60,7 @@ class Routing:
                 protocol=elbv2.ApplicationProtocol.HTTP,
                 target_type=elbv2.TargetType.IP,
                 health_check=health_check,
-                # Spot gives two minutes' notice, which the usual five would outlast.
+                # A Spot interruption gives two minutes' notice, which is less than the default delay of five minutes.
                 deregistration_delay=Duration.seconds(60),
             )
 
@@ -67,10 +70,13 @@ class Routing:
         self.production_rule = self._rule("ProductionRule", self.listener)
         self.test_listener = self._listener("Test", test_port, is_open=False) if test_port else None
         self.test_rule = self._rule("TestRule", self.test_listener) if self.test_listener else None
-        self.target_group.add_target(service.load_balancer_target(container_name="app", alternate_target=self._green()))
+        self.target_group.add_target(
+            service.load_balancer_target(container_name="app", alternate_target=self._alternate_target())
+        )
 
     def _production_listener(self, is_open: bool) -> elbv2.ApplicationListener:
-        # Each id keeps its port. Otherwise, adding or removing the certificate would need two listeners on port 80.
+        # The listener "Http" always has port 80. Otherwise, adding or removing the certificate would need two listeners
+        # on that port.
         if self._certificate is None:
             return self._listener("Http", HTTP_PORT, is_open=is_open)
         to_https = elbv2.ListenerAction.redirect(protocol="HTTPS", port=str(HTTPS_PORT), permanent=True)
@@ -90,7 +96,7 @@ class Routing:
         )
 
     def _rule(self, id: str, listener: elbv2.ApplicationListener) -> elbv2.ApplicationListenerRule:
-        # ECS moves traffic by the weights of a rule, never of a listener's default action.
+        # ECS shifts traffic by changing the weights of a listener rule, and cannot use a listener's default action.
         weights = [(self.target_group, 100), (self.alternate_target_group, 0)]
         targets = [elbv2.WeightedTargetGroup(target_group=group, weight=weight) for group, weight in weights if group]
         return elbv2.ApplicationListenerRule(
@@ -102,7 +108,7 @@ class Routing:
             action=elbv2.ListenerAction.weighted_forward(targets),
         )
 
-    def _green(self) -> ecs.AlternateTarget | None:
+    def _alternate_target(self) -> ecs.AlternateTarget | None:
         if self.alternate_target_group is None or self.test_rule is None:
             return None
         return ecs.AlternateTarget(

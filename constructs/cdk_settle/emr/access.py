@@ -1,4 +1,4 @@
-"""What the nodes may read and write for their logs and files, also after the cluster has been replaced."""
+"""Grants an EMR cluster's nodes access to their logs and scripts, for as long as a replaced cluster still runs."""
 
 from __future__ import annotations
 
@@ -20,29 +20,32 @@ _ID = "EarlierAccess"
 
 
 class NodeAccess:
-    """The grants that follow from one cluster's props."""
+    """Collects the grants to the instance role that one cluster's props cause."""
 
     def __init__(self, role: iam.IRole) -> None:
         self.role = role
         self._granted: dict[Access, list[str]] = {}
 
-    def note(self, sort: Access, arn: str) -> None:
-        self._granted.setdefault(sort, []).append(arn)
+    def record_grant(self, access_type: Access, arn: str) -> None:
+        self._granted.setdefault(access_type, []).append(arn)
 
-    def allow_s3(self, sort: Access, uri: str, on_its_key: Sequence[str]) -> bool:
-        """False for another scheme, or where the whole URI is a token."""
-        if not (allowed := s3.allow(self.role, uri, ACTIONS[sort], on_its_key)):
+    def allow_s3(self, access_type: Access, uri: str, key_actions: Sequence[str]) -> bool:
+        """Allow access to an S3 URI. Returns False if the URI has another scheme or is entirely a token."""
+        if not (allowed := s3.allow(self.role, uri, ACTIONS[access_type], key_actions)):
             return False
-        self.note(sort, allowed.objects)
+        self.record_grant(access_type, allowed.objects)
         for key in allowed.keys:
-            self.note(Access.KEYS, key)
+            self.record_grant(Access.KEYS, key)
         return True
 
     def keep_for_earlier_clusters(self, cluster: SettledResource) -> None:
-        """Not for a role of another stack, or one whose policies the app may not change."""
+        """Keep the role's earlier grants while replaced clusters still run.
+
+        A role in another stack, or an immutable role, is skipped.
+        """
         if not self._granted or Stack.of(self.role) is not cluster.stack:
             return
-        # Python cannot give an imported role to CDK as a scope.
+        # The role's policy is the scope, since Python cannot pass an imported role to CDK as a scope.
         if policy := next((child for child in self.role.node.children if isinstance(child, iam.Policy)), None):
             existing = policy.node.try_find_child(_ID)
             resource = existing if isinstance(existing, _EarlierAccess) else _EarlierAccess(policy, self.role, cluster)
@@ -51,23 +54,28 @@ class NodeAccess:
 
 
 class _EarlierAccess(CfnResource):
-    """One for a role. Its attributes are what that role's running clusters use, and the app no longer grants."""
+    """A custom resource that returns the ARNs which an instance role's running clusters use, but the app dropped."""
 
     def __init__(self, policy: iam.Policy, role: iam.IRole, cluster: SettledResource) -> None:
         provider = cluster._provider
         properties = {**provider.request_properties, protocol.KIND_KEY: cluster._model.type_name}
         super().__init__(policy, _ID, type=protocol.EARLIER_ACCESS_TYPE, properties=properties)
-        # It holds nothing. The rollback of an upgrade would send its Delete to a function that does not know it.
+        # The resource creates nothing in AWS. If an upgrade rolls back, the older function could not handle its Delete.
         self.apply_removal_policy(RemovalPolicy.RETAIN)
         self.node.add_dependency(provider.waiter_policy)
         self._lists: dict[str, list[str]] = {}
-        for sort, actions in ACTIONS.items():
-            arns = Fn.split(ARN_SEPARATOR, Token.as_string(self.get_att(sort.value)))
-            # CDK does not merge a statement that has an id, and could not merge a list that it cannot see.
-            role.add_to_principal_policy(iam.PolicyStatement(sid=f"Earlier{sort}", actions=actions, resources=arns))
+        for access_type, actions in ACTIONS.items():
+            arns = Fn.split(ARN_SEPARATOR, Token.as_string(self.get_att(access_type.value)))
+            # The Sid keeps CDK from merging this statement with others, which would fail for a list token.
+            role.add_to_principal_policy(
+                iam.PolicyStatement(sid=f"Earlier{access_type}", actions=actions, resources=arns)
+            )
 
     def add(self, cluster: SettledResource, granted: dict[Access, list[str]]) -> None:
-        additions = {"Clusters": [cluster._resource.logical_id], **{sort.value: arns for sort, arns in granted.items()}}
+        additions = {
+            "Clusters": [cluster._resource.logical_id],
+            **{access_type.value: arns for access_type, arns in granted.items()},
+        }
         for name, more in additions.items():
             self._lists[name] = list(dict.fromkeys([*self._lists.get(name, []), *more]))
             self.add_property_override(name, self._lists[name])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-_FILES = {
+_FILES_BY_APPLICATION = {
     "capacity": "scheduler",
     "cloudwatch": "logs",
     "container": "executor log4j",
@@ -40,18 +40,23 @@ _FILES = {
     "zeppelin": "env site",
     "zookeeper": "config log4j logback",
 }
-_KNOWN = ["spark", "hive", "hbase", *(f"{app}-{file}" for app, files in _FILES.items() for file in files.split())]
+_KNOWN_CLASSIFICATIONS = [
+    "spark",
+    "hive",
+    "hbase",
+    *(f"{app}-{file}" for app, files in _FILES_BY_APPLICATION.items() for file in files.split()),
+]
 
 
 def is_known(name: str) -> bool:
-    """Presto and Trino have one for each of their many connectors."""
-    return name in _KNOWN or name.startswith(("presto-", "prestosql-", "trino-"))
+    """Whether EMR has the classification. Any Presto or Trino name is accepted, since each connector has its own."""
+    return name in _KNOWN_CLASSIFICATIONS or name.startswith(("presto-", "prestosql-", "trino-"))
 
 
-def meant_by(name: str) -> str | None:
-    """The classification that this name certainly misspells, as its file's name does."""
+def likely_intended(name: str) -> str | None:
+    """The known classification of which `name` is clearly a misspelling or a file name, or None."""
     plain = re.sub(r"\.(conf|xml|sh|properties)$", "", name.lower()).replace("_", "-").replace(".", "-")
-    close = get_close_matches(plain, _KNOWN, n=1, cutoff=0.92)
-    # One that differs in a number, as log4j2 does from log4j, may be new.
+    close = get_close_matches(plain, _KNOWN_CLASSIFICATIONS, n=1, cutoff=0.92)
+    # A name that differs only in a digit, as log4j2 differs from log4j, may be a new classification.
     is_other_version = close and plain != close[0] and re.sub("[0-9]", "", plain) == re.sub("[0-9]", "", close[0])
     return close[0] if close and not is_known(name) and not is_other_version else None

@@ -19,7 +19,7 @@ from cdk_settle_handlers.model.unknown import is_known
 from ..props.conversions import gibibytes
 from ..props.injection import injectable
 from ..props.structs import as_struct
-from ..props.tokens import as_text, with_unknown_tokens
+from ..props.tokens import as_string_token, with_unknown_tokens
 from ..resource.instances import instance_role_and_profile, instance_type_name
 from . import nag, roles, warnings
 from . import node_values as nodes
@@ -27,7 +27,7 @@ from .access import NodeAccess
 from .applications import application_names, check_applications
 from .cluster_base import EmrClusterBase
 from .configurations import read_configurations
-from .files import LaunchFiles
+from .files import FileUploader
 from .imported import ImportedCluster
 from .interface import IEmrCluster
 from .kerberos import EmrKerberosAttributes, kerberos_values
@@ -331,7 +331,7 @@ class EmrCluster(EmrClusterBase):
         self._set_up_step_role(step_execution_role)
 
         access = NodeAccess(self._instance_role)
-        files, logs = LaunchFiles(self, access), LogAccess(self, access)
+        files, logs = FileUploader(self, access), LogAccess(self, access)
         with self._errors_with_path():
             groups = {
                 "primary_instance_type": instance_type_name(primary_instance_type),
@@ -375,7 +375,8 @@ class EmrCluster(EmrClusterBase):
             applications=applications,
             reconfigure_in_place=reconfigure_in_place,
             managed_scaling=managed_scaling and vars(managed_scaling),
-            # Without the default, an upgrade sends no update, which would relaunch a cluster that has idled out.
+            # Defaults are left out of the template, since an upgrade would otherwise send an Update and relaunch a
+            # cluster that ended while idle.
             wait_for_steps=None if wait_for_steps is False else wait_for_steps,
             running_steps=None if running_steps in (None, RunningSteps.FINISH) else running_steps.value,
             keep_alive=keep_alive,
@@ -409,16 +410,17 @@ class EmrCluster(EmrClusterBase):
         check_applications(self, release_label, applications)
         if isinstance(applications, list | tuple) and "amazoncloudwatchagent" in map(str.lower, applications):
             self._nag_reasons = [*self._nag_reasons, nag.CLOUDWATCH_AGENT_REASON]
-            # The action has no resources.
+            # This action does not support resource-level permissions.
             iam.Grant.add_to_principal(
                 grantee=self._instance_role, actions=["cloudwatch:PutMetricData"], resource_arns=["*"]
             )
         self._warn(
-            warnings.about(
+            warnings.cluster_warnings(
                 EmrClusterModel.decode_leniently(with_unknown_tokens(self._model.encode(self._values))), date.today()
             )
         )
-        # EMR copies it to the instances, which the v2 policy may launch only with it.
+        # EMR copies this tag to the instances, and AmazonEMRServicePolicy_v2 can launch only instances that have the
+        # tag.
         self.cdk_tag_manager.set_tag(MANAGED_POLICY_TAG, "true", 1000)
 
     @staticmethod
@@ -467,33 +469,34 @@ class EmrCluster(EmrClusterBase):
     ) -> iam.IInstanceProfile:
         self._instance_role, profile = instance_role_and_profile(self, instance_role, instance_profile)
         roles.tag_for_service_policy(self._network, additional_groups)
-        self._has_lasting_access = not service_role and self._removal_policy not in (None, RemovalPolicy.DESTROY)
+        self._is_granted_by_arn = not service_role and self._removal_policy not in (None, RemovalPolicy.DESTROY)
         self._service_role = service_role or roles.make_service_role(self)
-        # An imported role, or one of another stack, is its owner's to complete.
+        # The owner of an imported role, or of a role in another stack, has to add these permissions.
         if is_in_stack_of(self, self._service_role):
-            roles.complete_service_role(
+            roles.add_service_role_permissions(
                 self,
                 self._service_role,
                 self._instance_role,
                 self._network,
                 additional_groups,
-                outlasts_tags=self._has_lasting_access,
+                outlasts_tags=self._is_granted_by_arn,
             )
-        self._awaited_roles = {"InstanceRoleAccess": self._instance_role, "ServiceRoleAccess": self._service_role}
+        self._required_roles = {"InstanceRoleAccess": self._instance_role, "ServiceRoleAccess": self._service_role}
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
         self._allow_on_named_resources(grants.pass_roles([role.role_arn for role in passed]))
         if self._network.owns_groups:
-            self._allow_in_separate_policy("EmrGroups", grants.free_security_groups(scope))
-        # Their policies too, so that bootstrap actions and steps start with what was granted.
+            self._allow_in_separate_policy("EmrGroups", grants.revoke_security_group_rules(scope))
+        # Depending on a role includes its policies, so that bootstrap actions and steps start with all their
+        # permissions.
         for role in passed:
             self._depend_on(role)
         return profile
 
     def _set_up_step_role(self, role: iam.IRole | None) -> None:
         if role:
-            roles.let_nodes_assume(role, self._instance_role)
-            self._awaited_roles["StepRoleAccess"] = role
+            roles.allow_nodes_to_assume(role, self._instance_role)
+            self._required_roles["StepRoleAccess"] = role
             self._depend_on(role)
 
     def _set_up_auto_scaling_role(
@@ -503,28 +506,28 @@ class EmrCluster(EmrClusterBase):
             role = roles.make_auto_scaling_role(self)
         self._auto_scaling_role = role
         if role:
-            roles.let_emr_pass(self._service_role, role, "application-autoscaling")
+            roles.allow_service_role_to_pass(self._service_role, role, "application-autoscaling")
             self._allow_for_field("auto_scaling_role", role.role_arn)
-            self._awaited_roles["AutoScalingRoleAccess"] = role
+            self._required_roles["AutoScalingRoleAccess"] = role
             self._depend_on(role)
 
     def _allow_for_field(self, field: str, value: Any) -> None:
         super()._allow_for_field(field, value)
         if field == "service_role" and value:
-            self._allow_on_named_resources(grants.pass_roles([as_text(value)]))
+            self._allow_on_named_resources(grants.pass_roles([as_string_token(value)]))
         elif field == "auto_scaling_role" and value:
-            self._allow_on_named_resources(grants.pass_auto_scaling_role(as_text(value)))
+            self._allow_on_named_resources(grants.pass_auto_scaling_role(as_string_token(value)))
 
     def _synth_warnings(self) -> warnings.Warnings:
-        roles.warn_if_retained_without_tags(self, self._network, is_granted=self._has_lasting_access)
+        roles.warn_if_retained_without_tags(self, self._network, is_granted=self._is_granted_by_arn)
         if not self._network.service_access:
-            yield from warnings.about_open_ports(self._all_groups)
+            yield from warnings.open_port_warnings(self._all_groups)
         elif (
             self._network.endpoint_vpc
             and is_known(with_unknown_tokens(self._values["release_label"]))
             and not self.node.try_find_child(ENDPOINT_ID)
         ):
-            yield warnings.ENDPOINT
+            yield warnings.SERVICE_ENDPOINT_WARNING
 
 
 class EmrClusterReference(EmrClusterReferenceBase):

@@ -1,4 +1,4 @@
-"""What a declared EMR cluster offers to the rest of an app: attributes, grants, metrics and connections."""
+"""The attributes, grants, metrics and connections of the EmrCluster construct."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..resource.base import SettledResource
 from ..synth.nag_findings import NagReason
 from . import nag
 from .interface import IEmrCluster
-from .network import ENDPOINT_ID, Network, make_endpoint
+from .network import ENDPOINT_ID, ClusterNetwork, make_endpoint
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
@@ -34,14 +34,14 @@ class EmrClusterBase(IEmrCluster, SettledResource):
     _nag_reasons: Sequence[NagReason] = nag.CLUSTER_REASONS
     _nag_policy_reasons = nag.POLICY_REASONS
     _late_attributes = ("PrimaryPublicDnsName",)
-    _network: Network
+    _network: ClusterNetwork
     _connections: ec2.Connections
     _service_role: iam.IRole
     _instance_role: iam.IRole
     _instance_profile: iam.IInstanceProfile
     _auto_scaling_role: iam.IRole | None
-    _awaited_roles: dict[str, iam.IRole]
-    """By the id of the policy that takes their grants on the cluster."""
+    _required_roles: dict[str, iam.IRole]
+    """The roles that the cluster depends on, keyed by the id of the policy that gets their grants on the cluster."""
 
     @property
     def cluster_id(self) -> str:
@@ -111,10 +111,11 @@ class EmrClusterBase(IEmrCluster, SettledResource):
             *actions: The IAM actions to allow, each with its service prefix.
         """
         principal = grantee.grant_principal
-        for id, role in self._awaited_roles.items():
+        for id, role in self._required_roles.items():
             is_that_role = Construct.is_construct(principal) and cast(iam.IRole, principal).node.path == role.node.path
             if is_that_role and not _is_precreated(role):
-                # The cluster waits for its roles' default policies, so those cannot refer to the cluster.
+                # The cluster depends on its roles' default policies, so a grant on the cluster goes into a separate
+                # policy.
                 policy = self.node.try_find_child(id) or self._new_policy(id, role)
                 return super().grant(cast(iam.Policy, policy), *actions)
         return super().grant(grantee, *actions)
@@ -137,5 +138,5 @@ class EmrClusterBase(IEmrCluster, SettledResource):
 
 
 def _is_precreated(role: iam.IRole) -> bool:
-    """Under Role.customize_roles a role has no resource, and so no policy to wait for."""
+    """Whether Role.customize_roles has left the role without a resource, and so without a policy to depend on."""
     return isinstance(role, iam.Role) and role.node.default_child is None

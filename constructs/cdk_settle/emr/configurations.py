@@ -15,25 +15,25 @@ from cdk_settle_handlers.kinds.emr_cluster.model.configurations import is_masked
 
 from ..props.errors import InvalidProps
 from ..props.tokens import is_token
-from .classifications import meant_by
+from .classifications import likely_intended
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 5
-"""Levels of Configurations within Configurations. EMR's own classifications use two."""
+"""The deepest allowed nesting of Configurations. EMR's own classifications use two levels."""
 _KEYS = ("Classification", "Properties", "Configurations")
 _CLASSIFICATION = re.compile(r"\w([\w.-]*\w)?", re.ASCII)
 
 Configurations = Sequence[Mapping[str, Any]] | str | Path
 
 
-class _Pairs(list[tuple[str, Any]]):
-    """A JSON object that still has its repeated keys."""
+class _JsonObjectPairs(list[tuple[str, Any]]):
+    """The key-value pairs of a JSON object, including duplicate keys."""
 
 
 def read_configurations(
     source: Configurations | None, warn: Callable[[str], None] = lambda _: None
 ) -> list[dict[str, Any]] | None:
-    """Errors name the place and the cause, but never a value, since configurations hold passwords."""
+    """Read and check configurations. Errors never show a value, since configurations can contain passwords."""
     if source is None:
         return None
     if not isinstance(source, str | os.PathLike):
@@ -43,14 +43,14 @@ def read_configurations(
     if re.match(r"(https?|s3)://", str(source)):
         raise InvalidProps(f"configurations is {source!r}, but must be a local file or a list: download it first")
     try:
-        # The AWS CLI names a file so.
+        # The AWS CLI writes a path with the prefix file:// or fileb://.
         document = _parse(Path(os.path.expanduser(re.sub("^fileb?://", "", os.fspath(source)))))  # noqa: PTH111
-        if pools := list(_configured_pools(document)):
+        if pools := list(_configured_groups_and_fleets(document)):
             warn(
                 f"{os.fspath(source)!r} also has configurations of {', '.join(pools)}, which are ignored. Give those "
                 "to the group's or instance type's own configurations."
             )
-        return _classifications(*_unwrap(document), 1)
+        return _classifications(*_find_configurations_list(document), 1)
     except InvalidProps as problem:
         raise InvalidProps(f"configurations file {os.fspath(source)!r}: {problem}") from None
 
@@ -64,10 +64,15 @@ def _parse(path: Path) -> Any:
     if len(data) > MAX_FILE_BYTES:
         raise InvalidProps(f"is larger than {MAX_FILE_BYTES // 1024} KiB, which is the most that is read")
     try:
-        # Given bytes, json detects a byte-order mark and UTF-16. A number stays as it was written: 0.10 is not 0.1.
-        return json.loads(data, object_pairs_hook=_Pairs, parse_int=str, parse_float=str, parse_constant=float)
+        # Given bytes, json detects a byte-order mark and UTF-16. Numbers are kept as text, so that 0.10 does not become
+        # 0.1.
+        return json.loads(
+            data, object_pairs_hook=_JsonObjectPairs, parse_int=str, parse_float=str, parse_constant=float
+        )
     except json.JSONDecodeError as error:
-        raise InvalidProps(f"line {error.lineno}, column {error.colno}: not valid JSON ({_cause(error)})") from None
+        raise InvalidProps(
+            f"line {error.lineno}, column {error.colno}: not valid JSON ({_json_error_advice(error)})"
+        ) from None
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise InvalidProps(f"line {line}: the text is not UTF-8: save it as UTF-8") from None
@@ -75,8 +80,8 @@ def _parse(path: Path) -> Any:
         raise InvalidProps(f"is nested too deeply: at most {MAX_DEPTH} levels of Configurations are allowed") from None
 
 
-def _cause(error: json.JSONDecodeError) -> str:
-    """For the usual slips, json only says what it expected."""
+def _json_error_advice(error: json.JSONDecodeError) -> str:
+    """Name the cause of a common JSON mistake, since json's own message says only what it expected."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
     if not (before or rest):
         return "the file is empty"
@@ -89,32 +94,34 @@ def _cause(error: json.JSONDecodeError) -> str:
     return error.msg
 
 
-def _unwrap(document: Any) -> tuple[Any, str]:
+def _find_configurations_list(document: Any) -> tuple[Any, str]:
     """`aws emr describe-cluster` prints the list inside {"Cluster": {"Configurations": ...}}."""
     place = "$"
     for wrapper in ("cluster", "configurations"):
-        if isinstance(document, _Pairs) and not any(key.lower() == "classification" for key, _ in document):
+        if isinstance(document, _JsonObjectPairs) and not any(key.lower() == "classification" for key, _ in document):
             inside = [(key, value) for key, value in document if key.lower() == wrapper]
             if len(inside) == 1:
                 place, document = f"{place}.{inside[0][0]}", inside[0][1]
     return document, place
 
 
-def _configured_pools(value: Any, name: str | None = None) -> Iterator[str]:
+def _configured_groups_and_fleets(value: Any, name: str | None = None) -> Iterator[str]:
     """The groups and fleets in the output of `aws emr describe-cluster` that have configurations of their own."""
-    members = dict(value) if isinstance(value, _Pairs) else {}
+    members = dict(value) if isinstance(value, _JsonObjectPairs) else {}
     if name and members.get("Configurations"):
         yield name
-    yield from _configured_pools(members["Cluster"]) if "Cluster" in members else ()
+    yield from _configured_groups_and_fleets(members["Cluster"]) if "Cluster" in members else ()
     for key in ("InstanceGroups", "InstanceFleets", "InstanceTypeSpecifications"):
         for one in members[key] if isinstance(members.get(key), list) else ():
-            label = name or (dict(one).get("Name") if isinstance(one, _Pairs) else None)
-            yield from _configured_pools(one, str(label or key))
+            label = name or (dict(one).get("Name") if isinstance(one, _JsonObjectPairs) else None)
+            yield from _configured_groups_and_fleets(one, str(label or key))
 
 
 def _classifications(items: Any, place: str, depth: int) -> list[dict[str, Any]]:
-    if isinstance(items, _Pairs) or not isinstance(items, list | tuple):
-        raise InvalidProps(f'{place} is {_kind(items)}, but must be a list such as [{{"Classification": ...}}]')
+    if isinstance(items, _JsonObjectPairs) or not isinstance(items, list | tuple):
+        raise InvalidProps(
+            f'{place} is {_describe_type(items)}, but must be a list such as [{{"Classification": ...}}]'
+        )
     if items and depth > MAX_DEPTH:
         raise InvalidProps(f"{place} is nested too deeply: at most {MAX_DEPTH} levels of Configurations are allowed")
     found: dict[str, dict[str, Any]] = {}
@@ -128,7 +135,8 @@ def _classifications(items: Any, place: str, depth: int) -> list[dict[str, Any]]
 def _classification(item: Any, place: str, depth: int) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in _members(item, place):
-        name = key.capitalize().replace("Configurationproperties", "Properties")  # CloudFormation's name for it.
+        # CloudFormation calls this key ConfigurationProperties.
+        name = key.capitalize().replace("Configurationproperties", "Properties")
         if name not in _KEYS:
             raise InvalidProps(f"{place} has the key {key!r}, but only {', '.join(_KEYS)} are allowed")
         if name in fields:
@@ -141,7 +149,7 @@ def _classification(item: Any, place: str, depth: int) -> dict[str, Any]:
         raise InvalidProps(
             f"{place}.Classification is {name!r}, but must be ASCII letters and digits, with - _ or . between them"
         )
-    if depth == 1 and (meant := meant_by(name)):
+    if depth == 1 and (meant := likely_intended(name)):
         raise InvalidProps(f"{place}.Classification is {name!r}, which EMR does not know: did you mean {meant!r}?")
     properties = _members(fields.get("Properties", {}), f"{place}.Properties")
     return {
@@ -153,8 +161,8 @@ def _classification(item: Any, place: str, depth: int) -> dict[str, Any]:
 
 
 def _members(value: Any, place: str) -> list[tuple[str, Any]]:
-    if not isinstance(value, _Pairs | Mapping):
-        raise InvalidProps(f"{place} is {_kind(value)}, but must be an object")
+    if not isinstance(value, _JsonObjectPairs | Mapping):
+        raise InvalidProps(f"{place} is {_describe_type(value)}, but must be an object")
     members = list(value.items()) if isinstance(value, Mapping) else list(value)
     seen = set()
     for key, _ in members:
@@ -178,11 +186,11 @@ def _text(value: Any, place: str) -> Any:
         return value
     if isinstance(value, int | float) and abs(value) < float("inf"):
         return str(value)
-    raise InvalidProps(f"{place} is {_kind(value)}, but must be text, a number, true or false")
+    raise InvalidProps(f"{place} is {_describe_type(value)}, but must be text, a number, true or false")
 
 
-def _kind(value: Any) -> str:
-    if isinstance(value, _Pairs | Mapping):
+def _describe_type(value: Any) -> str:
+    if isinstance(value, _JsonObjectPairs | Mapping):
         return "an object"
     if isinstance(value, float) and not abs(value) < float("inf"):
         return "not a finite number"

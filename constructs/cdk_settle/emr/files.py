@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .logs import LogAccess
 
 
-class LaunchFiles:
+class FileUploader:
     def __init__(self, cluster: SettledResource, access: NodeAccess) -> None:
         self._cluster, self._access = cluster, access
         self._step_role: iam.IRole | None = None
@@ -33,9 +33,12 @@ class LaunchFiles:
         self._uploaded: dict[Path, str] = {}
 
     def bootstrap_values(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
-        # Scripts come first, since a file is uploaded once, and may also be an argument.
+        # Scripts are uploaded first, since a file that is also an argument is uploaded only once and must be cleaned as
+        # a script.
         scripts = [
-            self._readable(local_or_uri(one.script, f"bootstrap_actions[{index}].script"), one.name, is_script=True)
+            self._upload_and_allow_read(
+                local_or_uri(one.script, f"bootstrap_actions[{index}].script"), one.name, is_script=True
+            )
             for index, one in enumerate(actions)
         ]
         return [
@@ -46,7 +49,10 @@ class LaunchFiles:
 
     def step_values(self, steps: Sequence[EmrStep], logs: LogAccess, runs_as: iam.IRole | None) -> list[dict[str, Any]]:
         self._step_role = runs_as
-        jars = [self._readable(one.jar, one.name) if isinstance(one.jar, str | Path) else one.jar for one in steps]
+        jars = [
+            self._upload_and_allow_read(one.jar, one.name) if isinstance(one.jar, str | Path) else one.jar
+            for one in steps
+        ]
         return [
             {
                 **vars(step),
@@ -60,11 +66,17 @@ class LaunchFiles:
 
     def _arguments(self, work: EmrStep | EmrBootstrapAction) -> Any:
         if not isinstance(work.args, list | tuple):
-            return work.args  # For the model to refuse.
-        return [self._readable(arg, work.name) if isinstance(arg, Path | FileUri) else arg for arg in work.args] or None
+            return work.args  # The model reports the invalid value.
+        return [
+            self._upload_and_allow_read(arg, work.name) if isinstance(arg, Path | FileUri) else arg for arg in work.args
+        ] or None
 
-    def _readable(self, location: str | Path, name: str, *, is_script: bool = False) -> str:
-        uri = self._upload(location, name, is_script) if isinstance(location, Path) else s3.in_lower_case(location)
+    def _upload_and_allow_read(self, location: str | Path, name: str, *, is_script: bool = False) -> str:
+        uri = (
+            self._upload(location, name, is_script)
+            if isinstance(location, Path)
+            else s3.with_lower_case_scheme(location)
+        )
         self._access.allow_s3(Access.READ, uri, ["kms:Decrypt"])
         if self._step_role:
             s3.allow(self._step_role, uri, ACTIONS[Access.READ], ["kms:Decrypt"])
@@ -95,10 +107,10 @@ class LaunchFiles:
         return _uri_of(Asset(self._cluster, id, path=str(path)))
 
     def _script_asset(self, id: str, path: Path, content: bytes) -> str:
-        """Its key follows the bytes that are uploaded.
+        """Upload a script under the hash of its cleaned bytes.
 
-        CDK's own hash is of the file as it was saved, and ignores line ends. So a byte-order mark would change that
-        key, and a copy with Windows line ends that is already in the bucket would never be overwritten.
+        CDK's own hash covers the file as saved but ignores line endings, so a byte-order mark would change the key, and
+        an uploaded copy with CRLF would never be overwritten.
         """
         digest = hashlib.sha256(content).hexdigest()
         cleaned = Path(cast(Stage, Stage.of(self._cluster)).asset_outdir, f"script.{digest}{path.suffix}")

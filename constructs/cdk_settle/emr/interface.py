@@ -1,4 +1,4 @@
-"""What any EMR cluster offers to an app, whether the app declares it or not."""
+"""The interface that declared and imported EMR clusters share."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
     from aws_cdk import aws_ec2 as ec2
 
-ADD_STEPS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
-READ = (
+ADD_STEPS_ACTIONS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
+READ_ACTIONS = (
     "DescribeCluster",
     "DescribeStep",
     *(f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")),
@@ -56,11 +56,11 @@ class IEmrCluster:
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to add, follow and cancel steps on the cluster. Steps run with the instance role."""
-        return self._grant_emr(grantee, *ADD_STEPS)
+        return self._grant_emr(grantee, *ADD_STEPS_ACTIONS)
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to describe the cluster, its nodes and its steps."""
-        return self._grant_emr(grantee, *READ)
+        return self._grant_emr(grantee, *READ_ACTIONS)
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
         """A CloudWatch metric of this cluster, from the AWS/ElasticMapReduce namespace.

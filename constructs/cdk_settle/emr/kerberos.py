@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 
-from ..props.conversions import record_of
+from ..props.conversions import dataclass_converter
 from ..props.errors import InvalidProps
 from ..props.type_checks import is_instance
 
@@ -55,12 +55,12 @@ class EmrKerberosAttributes:
 
 
 def kerberos_values(cluster: SettledResource, attributes: EmrKerberosAttributes | None) -> Any:
-    """Also lets the provider read the secrets."""
+    """Convert the Kerberos attributes to the model's values, and allow the provider to read their secrets."""
 
     def password(given: Any, prop: str) -> dict[str, Any] | None:
         if given is None:
             return None
-        from aws_cdk import aws_secretsmanager as secretsmanager  # Slow to import, and most clusters do not need it.
+        from aws_cdk import aws_secretsmanager as secretsmanager  # The module is slow to import and rarely needed.
 
         secret, json_field = (given.secret, given.json_field) if isinstance(given, EmrPassword) else (given, None)
         if not is_instance(secret, secretsmanager.ISecret):
@@ -76,4 +76,6 @@ def kerberos_values(cluster: SettledResource, attributes: EmrKerberosAttributes 
         return {"secret": arn or secret.secret_arn, "json_field": json_field}
 
     passwords = ("kdc_admin_password", "cross_realm_trust_principal_password", "ad_domain_join_password")
-    return record_of(EmrKerberosAttributes, **dict.fromkeys(passwords, password))(attributes, "kerberos_attributes")
+    return dataclass_converter(EmrKerberosAttributes, **dict.fromkeys(passwords, password))(
+        attributes, "kerberos_attributes"
+    )

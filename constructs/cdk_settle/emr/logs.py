@@ -1,4 +1,4 @@
-"""Where the logs of an EMR cluster go, and the permissions that this takes."""
+"""The log destinations of an EMR cluster, and the permissions that they need."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.access import ACTIONS, Access
 
-from ..props.conversions import record_of
+from ..props.conversions import dataclass_converter
 from ..props.tokens import is_token
 from ..props.type_checks import check_type
-from ..provider.settings_grants import for_log_groups
+from ..provider.settings_grants import key_statement_for_log_groups
 from . import nag, s3
 
 if TYPE_CHECKING:
@@ -69,27 +69,27 @@ class EmrS3Logging:
     persistent_ui_logs: Literal["emr-managed", "disabled"] | None = None
 
 
-s3_logging = record_of(EmrS3Logging)
+s3_logging = dataclass_converter(EmrS3Logging)
 
 
 class LogAccess:
-    """Each method allows what a prop needs, and returns the prop's value for the model."""
+    """Each method grants the permissions that one logging prop needs, and returns the prop's value for the model."""
 
     def __init__(self, cluster: EmrClusterBase, access: NodeAccess) -> None:
         self._cluster, self._access = cluster, access
 
     def location(self, log_uri: str | None, prop: str) -> str | None:
         check_type(prop, log_uri, str)
-        log_uri = log_uri and s3.in_lower_case(log_uri)
-        # A large log goes up in parts, which S3 must decrypt to join.
-        on_its_key = ["kms:GenerateDataKey", "kms:Decrypt"]
+        log_uri = log_uri and s3.with_lower_case_scheme(log_uri)
+        # A large log is sent as a multipart upload, for which S3 needs kms:Decrypt.
+        key_actions = ["kms:GenerateDataKey", "kms:Decrypt"]
         files = log_uri and f"{log_uri.rstrip('/')}/*"
-        if files and self._access.allow_s3(Access.WRITE, files, on_its_key):
+        if files and self._access.allow_s3(Access.WRITE, files, key_actions):
             self._cluster._nag_reasons = [*self._cluster._nag_reasons, nag.log_folder_reason(files.partition("://")[2])]
         elif log_uri and is_token(log_uri):
-            # Only CloudFormation can take off the scheme, and a slash at the end.
+            # The URI is known only at deploy time, so intrinsic functions remove its scheme and any trailing slash.
             path = f"{Fn.select(1, Fn.split('://', log_uri))}/*"
-            self._access.allow_s3(Access.WRITE, f"s3://{Fn.join('/', Fn.split('//', path))}", on_its_key)
+            self._access.allow_s3(Access.WRITE, f"s3://{Fn.join('/', Fn.split('//', path))}", key_actions)
         return log_uri
 
     def key(self, key: kms.IKey | None, prop: str) -> str | None:
@@ -98,24 +98,24 @@ class LogAccess:
         _check_key(key, prop)
         key.grant(self._cluster.instance_role, "kms:GenerateDataKey")
         key.grant(self._cluster.service_role, "kms:DescribeKey")
-        self._access.note(Access.KEYS, key.key_arn)
+        self._access.record_grant(Access.KEYS, key.key_arn)
         return key.key_arn
 
     def cloud_watch(self, declared: EmrCloudWatchLogs | None, prop: str) -> dict[str, Any] | None:
         check_type(prop, declared, EmrCloudWatchLogs)
         if declared is None:
             return None
-        from aws_cdk import aws_logs as logs  # Slow to import, and most clusters do not need it.
+        from aws_cdk import aws_logs as logs  # The module is slow to import and rarely needed.
 
         group, key = declared.log_group, declared.encryption_key
         check_type(f"{prop}.log_group", group, logs.ILogGroup)
         arn = group.log_group_arn if group else self._log_group_arn("/aws/emr/*")
-        self._access.note(Access.LOG_GROUPS, arn)
+        self._access.record_grant(Access.LOG_GROUPS, arn)
         self._allow([*ACTIONS[Access.LOG_GROUPS], *(["logs:AssociateKmsKey"] if key else [])], arn)
-        self._allow(["logs:DescribeLogGroups"], "*")  # The action has no resources.
+        self._allow(["logs:DescribeLogGroups"], "*")  # This action does not support resource-level permissions.
         if key:
             _check_key(key, f"{prop}.encryption_key")
-            key.add_to_resource_policy(for_log_groups(self._cluster._provider.scope))
+            key.add_to_resource_policy(key_statement_for_log_groups(self._cluster._provider.scope))
         return {**vars(declared), "log_group": group and group.log_group_name, "encryption_key": key and key.key_arn}
 
     def _allow(self, actions: list[str], arn: str) -> None:

@@ -20,22 +20,22 @@ from ..resource.network import StableSecurityGroup, select_subnets_checked
 
 ENDPOINT_ID = "ServiceEndpoint"
 _SERVICE_PORT = 9443
-_FIRST_WITH_ENDPOINT = (8,)
+_FIRST_RELEASE_WITH_ENDPOINT = (8,)
 
 
 @dataclass(frozen=True)
-class Network:
+class ClusterNetwork:
     subnets: Sequence[ec2.ISubnet]
-    """Empty where EMR chooses one in the default VPC."""
+    """The cluster's subnets. The list is empty if EMR chooses a subnet in the default VPC."""
     primary: ec2.ISecurityGroup
     core: ec2.ISecurityGroup
     service_access: ec2.ISecurityGroup | None
     endpoint_vpc: ec2.IVpc | None
-    """The VPC, if EMR may make an endpoint in it."""
+    """The VPC in which EMR may create its service endpoint, or None if the cluster needs no endpoint."""
     owns_groups: bool
-    """Whether any of the groups belongs to the cluster's stack."""
+    """Whether the cluster's stack creates any of the security groups."""
     is_pending_lookup: bool
-    """CDK synthesizes once with made-up subnets, to learn what it must look up."""
+    """Whether the subnets are CDK's dummy values, which CDK uses in the first synth before a context lookup."""
 
     @property
     def managed_groups(self) -> list[ec2.ISecurityGroup]:
@@ -60,18 +60,21 @@ def build_network(
     *,
     release_label: str,
     fleets: bool,
-) -> Network:
+) -> ClusterNetwork:
     subnets, is_private, pending = _subnets(cluster, vpc, selection, fleets)
     primary, core, service_access = given
     if not any(given):
-        primary, core = _group(cluster, "PrimarySecurityGroup", vpc), _group(cluster, "CoreSecurityGroup", vpc)
-        service_access = _group(cluster, "ServiceAccessSecurityGroup", vpc) if is_private else None
+        primary, core = (
+            _create_security_group(cluster, "PrimarySecurityGroup", vpc),
+            _create_security_group(cluster, "CoreSecurityGroup", vpc),
+        )
+        service_access = _create_security_group(cluster, "ServiceAccessSecurityGroup", vpc) if is_private else None
     if not (primary and core):
         raise cluster._props_error(
             "primary_security_group and core_security_group must be given together, and with them any "
             "service_access_security_group: give them all, or none"
         )
-    # With a group of ours among them, EMR would add a rule to theirs that keeps ours from being deleted.
+    # If the construct created the missing group, EMR would add a rule to the user's groups that blocks deleting it.
     if is_private and not (service_access or pending):
         raise cluster._props_error(
             "primary_security_group and core_security_group are given for a private subnet, where EMR also "
@@ -82,21 +85,22 @@ def build_network(
 
     endpoint_vpc = vpc if is_private and _may_make_endpoint(release_label) else None
     if endpoint_vpc:
-        # The v2 policy lets EMR make the endpoint only in a tagged VPC.
+        # AmazonEMRServicePolicy_v2 lets EMR create the endpoint only in a VPC that has this tag.
         Tags.of(endpoint_vpc).add(MANAGED_POLICY_TAG, "true", include_resource_types=["AWS::EC2::VPC"])
     if service_access and not primary.allow_all_outbound:
         primary.add_egress_rule(service_access, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
     in_stack = [group for group in (primary, core, service_access) if group and is_in_stack_of(cluster, group)]
     for group in in_stack:
-        # These go with the stack, so the handler must revoke EMR's rules. It may only on groups that carry this.
+        # These groups are deleted with the stack, so the handler must revoke EMR's rules. IAM allows that only with
+        # this tag.
         Tags.of(group).add(STACK, Aws.STACK_ID)
     if service_access and service_access in in_stack:
-        # EMR adds its other rules itself, but refuses to launch without this one.
+        # EMR adds its other security group rules itself, but refuses to launch without this ingress rule.
         service_access.add_ingress_rule(primary, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
-        for peer in _addresses_of(endpoint_vpc, primary, core) if endpoint_vpc else []:
+        for peer in _endpoint_peers(endpoint_vpc, primary, core) if endpoint_vpc else []:
             service_access.add_ingress_rule(peer, ec2.Port.tcp(443), "From the nodes to the endpoint of EMR")
         cluster._depend_on(service_access)
-    return Network(
+    return ClusterNetwork(
         subnets, primary, core, service_access, endpoint_vpc, owns_groups=bool(in_stack), is_pending_lookup=pending
     )
 
@@ -104,10 +108,10 @@ def build_network(
 def _may_make_endpoint(release_label: str) -> bool:
     """From release 8, nodes in a private subnet reach EMR through a VPC endpoint with the service-access group."""
     is_literal = isinstance(release_label, str) and is_known(with_unknown_tokens(release_label))
-    return not is_literal or release_of(release_label) >= _FIRST_WITH_ENDPOINT
+    return not is_literal or release_of(release_label) >= _FIRST_RELEASE_WITH_ENDPOINT
 
 
-def make_endpoint(cluster: SettledResource, network: Network) -> ec2.InterfaceVpcEndpoint:
+def make_endpoint(cluster: SettledResource, network: ClusterNetwork) -> ec2.InterfaceVpcEndpoint:
     if not (network.endpoint_vpc and network.service_access):
         raise cluster._props_error("it needs no service endpoint: only releases from 8 on do, in a private subnet")
     endpoint = ec2.InterfaceVpcEndpoint(
@@ -120,13 +124,13 @@ def make_endpoint(cluster: SettledResource, network: Network) -> ec2.InterfaceVp
         private_dns_enabled=True,
         open=False,
     )
-    # Without it, the v2 policy does not let EMR extend the endpoint to a cluster's subnet.
+    # Without this tag, AmazonEMRServicePolicy_v2 does not let EMR extend the endpoint to a cluster's subnet.
     Tags.of(endpoint).add(MANAGED_POLICY_TAG, "true")
     return endpoint
 
 
-def _addresses_of(vpc: ec2.IVpc, *node_groups: ec2.ISecurityGroup) -> Sequence[ec2.IPeer]:
-    """All clusters of a VPC share the endpoint. One that was imported without its range leaves only our nodes."""
+def _endpoint_peers(vpc: ec2.IVpc, *node_groups: ec2.ISecurityGroup) -> Sequence[ec2.IPeer]:
+    """The peers that may reach the EMR endpoint: the whole VPC, or this cluster's nodes if the CIDR is unknown."""
     try:
         return [ec2.Peer.ipv4(vpc.vpc_cidr_block)]
     except RuntimeError:
@@ -159,11 +163,12 @@ def _subnets(
     return subnets, True in is_private, bool(selected.is_pending_lookup)
 
 
-def _group(cluster: SettledResource, id: str, vpc: ec2.IVpc | None) -> ec2.ISecurityGroup:
+def _create_security_group(cluster: SettledResource, id: str, vpc: ec2.IVpc | None) -> ec2.ISecurityGroup:
     home = vpc or ec2.Vpc.from_vpc_attributes(cluster, f"{id}Vpc", vpc_id="default", availability_zones=["any"])
     group = StableSecurityGroup(cluster, id, stable_ids=cluster._stable_ids, vpc=home)
     if vpc is None and isinstance(resource := group.node.default_child, CfnResource):
-        # With neither, CloudFormation makes it in the default VPC, open for outbound traffic.
+        # Without these two properties, CloudFormation creates the group in the default VPC and allows all outbound
+        # traffic.
         resource.add_property_deletion_override("VpcId")
         resource.add_property_deletion_override("SecurityGroupEgress")
     return cluster._retain_with_resource(group)

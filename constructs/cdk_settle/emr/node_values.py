@@ -7,7 +7,7 @@ from typing import Any
 
 from aws_cdk import aws_ec2 as ec2
 
-from ..props.conversions import gibibytes, list_of, minutes, record_of, seconds
+from ..props.conversions import dataclass_converter, dataclass_list_converter, gibibytes, minutes, seconds
 from ..props.errors import InvalidProps
 from ..props.tokens import is_token
 from ..resource.instances import instance_type_name
@@ -36,7 +36,7 @@ def _instance_type(instance_type: Any, _prop: str) -> Any:
 
 
 def _price(price: Any, _prop: str) -> Any:
-    if price == "OnDemandPrice":  # The AWS CLI's word for the default.
+    if price == "OnDemandPrice":  # The AWS CLI uses this word for the default price.
         return None
     return str(price) if isinstance(price, int | float) else price
 
@@ -54,41 +54,44 @@ def _instance_types(types: Any, prop: str) -> Any:
     if isinstance(types, Mapping):
         types = [EmrInstanceType(*pair) for pair in types.items()]
     described = [one if isinstance(one, EmrInstanceType) else EmrInstanceType(one) for one in types]
-    return [_type_of_fleet(one, f"{prop}[{index}]") for index, one in enumerate(described)]
+    return [_convert_fleet_instance_type(one, f"{prop}[{index}]") for index, one in enumerate(described)]
 
 
-volumes = list_of(EmrVolume, size=gibibytes, volume_type=_volume_type)
-_OF_NODES = {
+volumes = dataclass_list_converter(EmrVolume, size=gibibytes, volume_type=_volume_type)
+_NODE_CONVERSIONS = {
     "instance_type": _instance_type,
     "volumes": volumes,
     "bid_price": _price,
     "configurations": _configurations,
 }
-_OF_GROUPS = {
-    **_OF_NODES,
+_GROUP_CONVERSIONS = {
+    **_NODE_CONVERSIONS,
     "decommission_timeout": seconds,
-    "auto_scaling_policy": record_of(
-        EmrAutoScalingPolicy, rules=list_of(EmrScalingRule, cooldown=seconds, period=seconds)
+    "auto_scaling_policy": dataclass_converter(
+        EmrAutoScalingPolicy, rules=dataclass_list_converter(EmrScalingRule, cooldown=seconds, period=seconds)
     ),
 }
-_type_of_fleet = record_of(EmrInstanceType, **_OF_NODES)
-_OF_SPECIFICATIONS = {"timeout": minutes, "capacity_reservations": record_of(EmrCapacityReservations)}
+_convert_fleet_instance_type = dataclass_converter(EmrInstanceType, **_NODE_CONVERSIONS)
+_SPECIFICATION_CONVERSIONS = {"timeout": minutes, "capacity_reservations": dataclass_converter(EmrCapacityReservations)}
 
-group_options = record_of(EmrGroupOptions, **_OF_GROUPS)
-task_groups = list_of(EmrTaskGroup, **_OF_GROUPS)
-fleet = record_of(
+group_options = dataclass_converter(EmrGroupOptions, **_GROUP_CONVERSIONS)
+task_groups = dataclass_list_converter(EmrTaskGroup, **_GROUP_CONVERSIONS)
+fleet = dataclass_converter(
     EmrInstanceFleet,
     instance_types=_instance_types,
     volumes=volumes,
-    spot_specification=record_of(EmrSpotSpecification, **_OF_SPECIFICATIONS),
-    on_demand_specification=record_of(EmrOnDemandSpecification, **_OF_SPECIFICATIONS),
-    spot_resize_specification=record_of(EmrSpotResizeSpecification, **_OF_SPECIFICATIONS),
-    on_demand_resize_specification=record_of(EmrOnDemandResizeSpecification, **_OF_SPECIFICATIONS),
+    spot_specification=dataclass_converter(EmrSpotSpecification, **_SPECIFICATION_CONVERSIONS),
+    on_demand_specification=dataclass_converter(EmrOnDemandSpecification, **_SPECIFICATION_CONVERSIONS),
+    spot_resize_specification=dataclass_converter(EmrSpotResizeSpecification, **_SPECIFICATION_CONVERSIONS),
+    on_demand_resize_specification=dataclass_converter(EmrOnDemandResizeSpecification, **_SPECIFICATION_CONVERSIONS),
 )
 
 
 def primary_values(declared: EmrInstanceFleet | None, count: int | None, groups: Mapping[str, Any]) -> dict[str, Any]:
-    """A primary fleet's capacity and `primary_instance_count` are one number, which either may give."""
+    """Convert the primary fleet.
+
+    The number of primary nodes can come from the fleet's capacity or from `primary_instance_count`.
+    """
     values = fleet(declared, "primary_fleet")
     if declared is None:
         return {"primary_instance_count": count}

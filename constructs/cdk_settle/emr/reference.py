@@ -1,4 +1,4 @@
-"""A way to reach an EMR cluster that still works after the cluster is replaced."""
+"""An SSM parameter with an EMR cluster's id, which stays valid when the cluster is replaced."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from cdk_settle_handlers.model.types import Text, ValueLocation
 
 from ..props.tokens import is_token, with_unknown_tokens
 from ..resource.base import SettledResource
-from .interface import ADD_STEPS, READ
+from .interface import ADD_STEPS_ACTIONS, READ_ACTIONS
 
 if TYPE_CHECKING:
     from aws_cdk import aws_ssm as ssm
@@ -30,7 +30,7 @@ class EmrClusterReferenceBase(Construct):
     """The SSM parameter and the grants of an `EmrClusterReference`."""
 
     def __init__(self, cluster: SettledResource, cluster_id: str, parameter_name: str | None) -> None:
-        from aws_cdk import aws_ssm as ssm  # Slow to import, and most clusters do not need it.
+        from aws_cdk import aws_ssm as ssm  # The module is slow to import and rarely needed.
 
         if cluster.node.try_find_child(_ID):
             raise cluster._props_error("it has a stable reference already: use the one that the first call returned")
@@ -43,7 +43,7 @@ class EmrClusterReferenceBase(Construct):
             self,
             "Parameter",
             parameter_name=parameter_name,
-            # CDK must know whether the name starts with a slash. One that it cannot see is taken for a path.
+            # CDK must know whether the name starts with a slash. A name that is a token is assumed to start with one.
             simple_name=False if is_token(parameter_name) else None,
             string_value=cluster_id,
             description="The id of the current EMR cluster",
@@ -62,15 +62,15 @@ class EmrClusterReferenceBase(Construct):
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to read the parameter, and to add, follow and cancel steps on whichever cluster it names."""
-        return self._grant(grantee, ADD_STEPS)
+        return self._grant(grantee, ADD_STEPS_ACTIONS)
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to read the parameter, and to describe whichever cluster it names."""
-        return self._grant(grantee, READ)
+        return self._grant(grantee, READ_ACTIONS)
 
     def _grant(self, grantee: iam.IGrantable, actions: Sequence[str]) -> iam.Grant:
         stack = Stack.of(self)
-        # The markers are on the old cluster too, so a job can follow its step there to the end.
+        # A replaced cluster has the same marker tags, so a job can still follow a step that it started there.
         markers = {STACK: stack.stack_id, LOGICAL_ID: self._cluster._resource.logical_id}
         on_the_cluster = iam.Grant.add_to_principal(
             grantee=grantee,

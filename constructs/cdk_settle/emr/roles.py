@@ -13,22 +13,24 @@ from constructs import IConstruct
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG
 
 from ..resource.base import SettledResource
-from .network import Network
+from .network import ClusterNetwork
 
 _SERVICE_POLICY = "service-role/AmazonEMRServicePolicy_v2"
-_LAUNCH = [
+_LAUNCH_ACTIONS = [
     "ec2:CreateFleet",
     "ec2:CreateLaunchTemplate",
     "ec2:CreateLaunchTemplateVersion",
     "ec2:CreateNetworkInterface",
     "ec2:RunInstances",
 ]
-_MAKE_ENDPOINT = ["ec2:CreateVpcEndpoint", "ec2:ModifyVpcEndpoint"]
-_MANAGE_RULES = [f"ec2:{verb}SecurityGroup{way}" for verb in ("Authorize", "Revoke") for way in ("Egress", "Ingress")]
+_ENDPOINT_ACTIONS = ["ec2:CreateVpcEndpoint", "ec2:ModifyVpcEndpoint"]
+_SECURITY_GROUP_RULE_ACTIONS = [
+    f"ec2:{verb}SecurityGroup{way}" for verb in ("Authorize", "Revoke") for way in ("Egress", "Ingress")
+]
 
 
-def tag_for_service_policy(network: Network, additional_groups: Sequence[ec2.ISecurityGroup]) -> None:
-    """The v2 policy reaches only subnets and groups that carry its tag."""
+def tag_for_service_policy(network: ClusterNetwork, additional_groups: Sequence[ec2.ISecurityGroup]) -> None:
+    """Tag the subnets and security groups, since AmazonEMRServicePolicy_v2 applies only to resources with its tag."""
     for part in (*network.subnets, *network.managed_groups, *additional_groups):
         types = ["AWS::EC2::Subnet", "AWS::EC2::SecurityGroup"]
         Tags.of(part).add(MANAGED_POLICY_TAG, "true", include_resource_types=types)
@@ -38,49 +40,60 @@ def make_service_role(cluster: SettledResource) -> iam.IRole:
     return cluster._create_service_role("ServiceRole", "elasticmapreduce.amazonaws.com", _SERVICE_POLICY)
 
 
-def complete_service_role(
+def add_service_role_permissions(
     cluster: SettledResource,
     role: iam.IRole,
     instance_role: iam.IRole,
-    network: Network,
+    network: ClusterNetwork,
     additional_groups: Sequence[ec2.ISecurityGroup],
     *,
     outlasts_tags: bool,
 ) -> None:
-    """`outlasts_tags` is for a retained cluster: the tags go when the construct leaves the app, but the role stays."""
+    """Add the permissions that AmazonEMRServicePolicy_v2 lacks.
+
+    Set `outlasts_tags` for a retained cluster, whose role stays after the stack has removed the tags from subnets and
+    groups.
+    """
     scope = cluster._provider.scope
-    let_emr_pass(role, instance_role, "ec2")
-    # Spot can be added to a running cluster, and its first use in an account makes this role.
+    allow_service_role_to_pass(role, instance_role, "ec2")
+    # Spot nodes can be added to a running cluster, and the first use of Spot in an account creates a service-linked
+    # role.
     spot = scope.service_linked_role("spot")
     statements = [iam.PolicyStatement(actions=spot.actions, resources=spot.resources, conditions=spot.condition)]
 
-    # What is imported cannot be tagged, so it is granted by name. Nor can the subnet that EMR chooses by itself.
-    def by_name(part: IConstruct) -> bool:
+    # Imported subnets and groups cannot be tagged, so they are granted by ARN. The same holds for a subnet that EMR
+    # chooses.
+    def needs_arn_grant(part: IConstruct) -> bool:
         return _is_imported(part) or (outlasts_tags and part not in cluster._supporting_constructs)
 
     def groups(candidates: Sequence[ec2.ISecurityGroup]) -> list[str]:
-        return [scope.arn("ec2", f"security-group/{one.security_group_id}") for one in candidates if by_name(one)]
+        return [
+            scope.arn("ec2", f"security-group/{one.security_group_id}") for one in candidates if needs_arn_grant(one)
+        ]
 
-    subnet_ids = [one.subnet_id for one in network.subnets if by_name(one)] if network.subnets else ["*"]
-    # What another account shares has that account in its ARN. Its id is unique all the same.
-    anyones = replace(scope, account="*") if network.subnets else scope
-    untagged = [anyones.arn("ec2", f"subnet/{one}") for one in subnet_ids]
-    around_endpoint = []
+    subnet_ids = [one.subnet_id for one in network.subnets if needs_arn_grant(one)] if network.subnets else ["*"]
+    # A subnet shared from another account has that account in its ARN. The subnet's id is unique across accounts.
+    any_account = replace(scope, account="*") if network.subnets else scope
+    untagged = [any_account.arn("ec2", f"subnet/{one}") for one in subnet_ids]
+    endpoint_arns = []
     if (vpc := network.endpoint_vpc) and network.service_access:
-        around_endpoint = [anyones.arn("ec2", f"vpc/{vpc.vpc_id}")] if _is_imported(vpc) else []
-        around_endpoint += untagged + groups([network.service_access])
+        endpoint_arns = [any_account.arn("ec2", f"vpc/{vpc.vpc_id}")] if _is_imported(vpc) else []
+        endpoint_arns += untagged + groups([network.service_access])
     for actions, resources in (
-        (_LAUNCH, untagged + groups([*network.managed_groups, *additional_groups])),
-        (_MANAGE_RULES, groups(network.managed_groups)),
-        (_MAKE_ENDPOINT, around_endpoint),
+        (_LAUNCH_ACTIONS, untagged + groups([*network.managed_groups, *additional_groups])),
+        (_SECURITY_GROUP_RULE_ACTIONS, groups(network.managed_groups)),
+        (_ENDPOINT_ACTIONS, endpoint_arns),
     ):
         statements += [iam.PolicyStatement(actions=actions, resources=resources)] if resources else []
     for statement in statements:
         role.add_to_principal_policy(statement)
 
 
-def warn_if_retained_without_tags(cluster: SettledResource, network: Network, *, is_granted: bool) -> None:
-    """Call at the end of synth, since an aspect can set the removal policy."""
+def warn_if_retained_without_tags(cluster: SettledResource, network: ClusterNetwork, *, is_granted: bool) -> None:
+    """Warn if a retained cluster's subnets will lose the tag that EMR needs.
+
+    Call this function after aspects, which can set the removal policy.
+    """
     if is_granted or cluster._resource.cfn_options.deletion_policy in (None, CfnDeletionPolicy.DELETE):
         return
     if not all(map(_is_imported, network.subnets)):
@@ -100,8 +113,11 @@ def make_auto_scaling_role(cluster: SettledResource) -> iam.IRole:
     return cluster._retain_with_resource(role)
 
 
-def let_emr_pass(service_role: iam.IRole, role: iam.IRole, service: str) -> None:
-    """The managed policy can pass only EMR_EC2_DefaultRole and EMR_AutoScaling_DefaultRole."""
+def allow_service_role_to_pass(service_role: iam.IRole, role: iam.IRole, service: str) -> None:
+    """Let the service role pass a role.
+
+    AWS's managed policy can pass only EMR_EC2_DefaultRole and EMR_AutoScaling_DefaultRole.
+    """
     iam.Grant.add_to_principal(
         grantee=service_role,
         actions=["iam:PassRole"],
@@ -110,8 +126,11 @@ def let_emr_pass(service_role: iam.IRole, role: iam.IRole, service: str) -> None
     )
 
 
-def let_nodes_assume(step_role: iam.IRole, instance_role: iam.IRole) -> None:
-    """The trust policy of an imported role is its owner's to change."""
+def allow_nodes_to_assume(step_role: iam.IRole, instance_role: iam.IRole) -> None:
+    """Let the instance role assume the step role.
+
+    The trust policy of an imported step role is left for its owner to change.
+    """
     actions = ["sts:AssumeRole", "sts:TagSession"]
     iam.Grant.add_to_principal(grantee=instance_role, actions=actions, resource_arns=[step_role.role_arn])
     if isinstance(step_role, iam.Role) and (trust := step_role.assume_role_policy):

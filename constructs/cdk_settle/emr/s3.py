@@ -15,32 +15,32 @@ if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
 
 
-def in_lower_case(uri: str) -> str:
-    """The scheme alone."""
+def with_lower_case_scheme(uri: str) -> str:
+    """Convert the scheme of an S3 or file URI to lower case."""
     return re.sub(r"^(?i:s3[na]?|file):", lambda scheme: scheme[0].lower(), uri)
 
 
 class GrantedArns(NamedTuple):
-    """By their ARNs."""
+    """The ARN of the S3 objects, and the ARNs of the KMS keys, that a grant covers."""
 
     objects: str
     keys: list[str]
 
 
-def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], on_its_key: Sequence[str]) -> GrantedArns | None:
-    """None for another scheme, or where the whole URI is a token."""
+def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], key_actions: Sequence[str]) -> GrantedArns | None:
+    """Grant access to the objects at an S3 URI. Returns None if the URI has another scheme or is entirely a token."""
     scheme, _, path = uri.partition("://")
     if scheme not in ("s3", "s3n", "s3a"):
         return None
-    objects, keys = f"arn:{Aws.PARTITION}:s3:::{path}", list(_keys_of(path.partition("/")[0]))
+    objects, keys = f"arn:{Aws.PARTITION}:s3:::{path}", list(_encryption_keys_of(path.partition("/")[0]))
     iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[objects])
     for key in keys:
-        key.grant(grantee, *on_its_key)
+        key.grant(grantee, *key_actions)
     return GrantedArns(objects, [key.key_arn for key in keys])
 
 
-def _keys_of(bucket_name: str) -> Iterator[kms.IKey]:
-    """A bucket of the app can be found from the token for its name."""
+def _encryption_keys_of(bucket_name: str) -> Iterator[kms.IKey]:
+    """The encryption key of a bucket that the app declares, found through the token for the bucket's name."""
     for token in Tokenization.reverse_string(bucket_name).tokens if is_token(bucket_name) else ():
         if isinstance(token, Reference) and (key := getattr(token.target.node.scope, "encryption_key", None)):
             yield key

@@ -1,4 +1,4 @@
-"""What EMR may refuse, depending on the account or the date, or accepts although it does not work."""
+"""Synth warnings for settings that EMR may refuse in some accounts, or accepts although they do not work."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from cdk_settle_handlers.model.unknown import is_known
 from . import classifications
 
 Warnings = Iterator[tuple[str, str]]
-"""Each with the id by which an app acknowledges it."""
+"""Each warning is a pair of the id by which an app acknowledges it, and its text."""
 
 SUPPORTED_UNTIL = {
     (7, 5): date(2026, 11, 20),
@@ -26,17 +26,20 @@ SUPPORTED_UNTIL = {
     (7, 13): date(2028, 4, 21),
     (7, 14): date(2028, 9, 8),
 }
-"""From the Release Guide. An earlier release leaves standard support no later."""
-ENDPOINT = (
+"""The last day of standard support for EMR releases, from the Release Guide.
+
+An unlisted earlier release ends no later.
+"""
+SERVICE_ENDPOINT_WARNING = (
     "emrServiceEndpoint",
     "In a private subnet, this release makes a VPC endpoint unless the VPC has one. EMR is not allowed to delete it, "
     "so it is billed, and blocks the removal of its subnet and security group, until you do. Call "
     "add_service_endpoint() on one cluster of the VPC, and let the others depend on the result.",
 )
-_SMALL_VOLUME = 10
+_MIN_VOLUME_GIB = 10
 
 
-def about(cluster: EmrClusterModel, today: date) -> Warnings:
+def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
     if cluster.visible_to_all_users is False:
         yield (
             "visibleToAllUsers",
@@ -75,16 +78,16 @@ def about(cluster: EmrClusterModel, today: date) -> Warnings:
                 f"Step {step.name!r} has action_on_failure {step.action_on_failure}, but with step_concurrency_level "
                 f"{level}, EMR takes a new step only with CONTINUE. Changing it does not run the step again.",
             )
-    yield from _about_nodes(cluster)
+    yield from _node_warnings(cluster)
 
 
-def _about_nodes(cluster: EmrClusterModel) -> Warnings:
+def _node_warnings(cluster: EmrClusterModel) -> Warnings:
     parts = list(_records_in(cluster))
     for size in sorted({one["size"] for one in parts if "size" in one and is_known(one["size"])}):
-        if size < _SMALL_VOLUME:
+        if size < _MIN_VOLUME_GIB:
             yield (
                 "smallVolume",
-                f"A volume has {size} GiB, but EMR's API asks for {_SMALL_VOLUME} on EBS-optimised nodes.",
+                f"A volume has {size} GiB, but EMR's API asks for {_MIN_VOLUME_GIB} on EBS-optimised nodes.",
             )
     of_nodes = (
         one["configurations"] for one in (cluster, *parts) if "configurations" in one and "classification" not in one
@@ -97,8 +100,8 @@ def _about_nodes(cluster: EmrClusterModel) -> Warnings:
         )
 
 
-def about_open_ports(groups: Sequence[ec2.ISecurityGroup]) -> Warnings:
-    """For a public subnet. Only valid at synth, since rules can be added until then."""
+def open_port_warnings(groups: Sequence[ec2.ISecurityGroup]) -> Warnings:
+    """Warn of ports that are open to the internet, which EMR's block public access refuses in a public subnet."""
     for group in groups:
         for rule in _ingress_of(group):
             is_open = rule.get("cidrIp") == "0.0.0.0/0" or rule.get("cidrIpv6") == "::/0"

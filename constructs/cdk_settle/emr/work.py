@@ -1,4 +1,4 @@
-"""What an EMR cluster runs: bootstrap actions, then steps."""
+"""The bootstrap actions and steps that an EMR cluster runs."""
 
 from __future__ import annotations
 
@@ -131,7 +131,7 @@ class EmrStep:
 
 
 class FileUri(str):
-    """An argument that is known to name a file which the nodes must read."""
+    """A step argument that is the URI of a file, which the nodes must be allowed to read."""
 
 
 def local_or_uri(location: str | Path, prop: str) -> FileUri | Path:

@@ -1,4 +1,4 @@
-"""For apps that run cdk-nag: its EMR and ECS checks for our clusters, and our reasons for its inherent findings."""
+"""Support for cdk-nag: rules for the library's custom resources, and acknowledgments of unavoidable findings."""
 
 from importlib.util import find_spec
 

@@ -1,4 +1,4 @@
-"""cdk-nag's rules look for the native resource types, and so pass over our clusters."""
+"""Applies cdk-nag's rules to the library's custom resources, which the standard rules skip because of their types."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""aws-cdk-lib's own errors name neither the prop nor the fix."""
+"""Rewords errors from aws-cdk-lib, whose messages name neither the prop nor the fix."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from cdk_settle_handlers.model.types import Invalid
 
 @contextmanager
 def explain_cdk_error(problem: str) -> Iterator[None]:
-    """Follow `problem` with the reason that aws-cdk-lib gives, without its JavaScript stack."""
+    """Re-raise an aws-cdk-lib error as `Invalid`, prefixed with `problem` and without the JavaScript stack trace."""
     try:
         yield
     except (RuntimeError, TypeError) as error:

@@ -1,4 +1,7 @@
-"""Turns props that are objects into plain values, which a model then checks. Each takes a value and its prop's path."""
+"""Converts props that are objects into plain values for a model to check.
+
+Each function takes a value and the path of its prop.
+"""
 
 from __future__ import annotations
 
@@ -33,8 +36,8 @@ def gibibytes(size: Size | None, prop: str) -> float | None:
         return None if size is None else size.to_gibibytes(rounding=SizeRoundingBehavior.NONE)
 
 
-def record_of(cls: type, **conversions: Conversion) -> Conversion:
-    """For one of our dataclasses, with a conversion for each attribute that needs one."""
+def dataclass_converter(cls: type, **conversions: Conversion) -> Conversion:
+    """Build a function that converts a dataclass to a dict, applying the given conversions to its attributes."""
 
     def convert(value: Any, prop: str) -> dict[str, Any] | None:
         check_type(prop, value, cls)
@@ -46,9 +49,12 @@ def record_of(cls: type, **conversions: Conversion) -> Conversion:
     return convert
 
 
-def list_of(cls: type, **conversions: Conversion) -> Conversion:
-    """An empty list becomes None, and so stays out of the template."""
-    convert_one = record_of(cls, **conversions)
+def dataclass_list_converter(cls: type, **conversions: Conversion) -> Conversion:
+    """Build a function that converts a list of dataclasses.
+
+    An empty list becomes None, and so stays out of the template.
+    """
+    convert_one = dataclass_converter(cls, **conversions)
 
     def convert(values: Any, prop: str) -> list[Any] | None:
         check_type(prop, values, [cls])

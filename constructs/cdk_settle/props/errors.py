@@ -1,4 +1,4 @@
-"""The error for bad input."""
+"""The exception that constructs raise for invalid props."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class InvalidProps(ValueError):
 
 @contextmanager
 def import_errors_with_path(scope: Construct, id: str) -> Iterator[None]:
-    """For the input of a `from_*` method, which is checked before there is a construct to name."""
+    """Prefix errors in the arguments of a `from_*` method with the path that the imported construct would have."""
     try:
         yield
     except Invalid as problem:

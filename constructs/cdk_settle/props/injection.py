@@ -11,31 +11,36 @@ from constructs import Construct, IConstruct
 
 from .errors import InvalidProps
 
-Class = TypeVar("Class", bound=type[Construct])
+ConstructClass = TypeVar("ConstructClass", bound=type[Construct])
 
 
-def injectable(cls: Class) -> Class:
-    """For a class with a PROPERTY_INJECTION_ID. CDK's own decorator exists only in TypeScript."""
-    construct = cls.__init__
+def injectable(cls: ConstructClass) -> ConstructClass:
+    """Apply property injectors to a construct class that has a PROPERTY_INJECTION_ID.
+
+    CDK's own decorator exists only in TypeScript.
+    """
+    original_init = cls.__init__
     injection_id = vars(cls)["PROPERTY_INJECTION_ID"]
 
-    @wraps(construct)
+    @wraps(original_init)
     def with_injected_props(self: Any, scope: Construct, id: str, **props: Any) -> None:
         if isinstance(scope, Construct) and (injector := _nearest_injector(scope, injection_id)):
             props = injector.inject(props, scope=scope, id=id)
             if not isinstance(props, Mapping):
                 raise InvalidProps(f"the injector for {injection_id} returned {props!r}, but must return the props")
-        construct(self, scope, id, **props)
+        original_init(self, scope, id, **props)
 
     cls.__init__ = with_injected_props  # type: ignore[method-assign]
     return cls
 
 
 def _nearest_injector(scope: Construct, injection_id: str) -> IPropertyInjector | None:
-    holders = (one for one in _upwards(scope) if PropertyInjectors.has_property_injectors(one))
-    return next(filter(None, (PropertyInjectors.of(one).for_(injection_id) for one in holders)), None)
+    scopes_with_injectors = (
+        one for one in _scopes_innermost_first(scope) if PropertyInjectors.has_property_injectors(one)
+    )
+    return next(filter(None, (PropertyInjectors.of(one).for_(injection_id) for one in scopes_with_injectors)), None)
 
 
 @cache
-def _upwards(scope: Construct) -> list[IConstruct]:
+def _scopes_innermost_first(scope: Construct) -> list[IConstruct]:
     return scope.node.scopes[::-1]

@@ -1,4 +1,4 @@
-"""aws-cdk-lib takes a dict wherever it takes a struct, so code that is ported from it passes those."""
+"""Converts dicts to CDK structs, since aws-cdk-lib accepts a dict wherever it takes a struct."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ T = TypeVar("T")
 
 
 def as_struct(value: T, struct: type) -> T:
-    """A dict, or each dict of a list, as the struct. What does not fit is returned as it is, for a check to name."""
+    """Convert a dict, or each dict in a list, to the struct.
+
+    Other values are returned unchanged, for a type check to report.
+    """
     converted: Any = value
     if isinstance(value, list | tuple):
         converted = [as_struct(item, struct) for item in value]

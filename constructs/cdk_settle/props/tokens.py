@@ -1,4 +1,4 @@
-"""Tells deploy-time values from those that can be checked at synth."""
+"""Distinguishes CDK tokens, whose values are known only at deploy time, from values that synth can check."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 
 
 def is_token(value: Any) -> bool:
-    # Asking CDK is a round trip to Node, so values that cannot be an encoded token are ruled out first.
+    # Asking CDK takes a call to Node, so values that cannot be an encoded token are ruled out first.
     if isinstance(value, str):
-        # A list token is a list of one such string, which CDK recognises only inside its list.
+        # A list token is a list of one string that starts with "#{", and CDK recognises the string only inside a list.
         return "{Token[" in value and Token.is_unresolved([value] if value.startswith("#{") else value)
     if isinstance(value, int | float):
         return value < -1e100 and Token.is_unresolved(value)
@@ -26,7 +26,7 @@ def is_token(value: Any) -> bool:
 
 
 def with_unknown_tokens(value: Any) -> Any:
-    """The value with UNKNOWN for every token, intrinsic function and dynamic reference in it."""
+    """Replace every token, intrinsic function and dynamic reference in a value with UNKNOWN."""
     if is_intrinsic(value):
         return UNKNOWN
     if isinstance(value, Mapping):
@@ -40,10 +40,10 @@ def with_unknown_tokens(value: Any) -> Any:
 
 
 def is_intrinsic(value: Any) -> bool:
-    """Whether a resolved value is one of CloudFormation's functions, which is what a token becomes."""
+    """Whether a resolved value is a CloudFormation intrinsic function, such as Ref or Fn::GetAtt."""
     return isinstance(value, Mapping) and len(value) == 1 and bool(re.fullmatch("Ref|Fn::.+", str(next(iter(value)))))
 
 
-def as_text(value: Any) -> str:
-    """An override may be a string, a token of any shape, or an intrinsic function written out."""
+def as_string_token(value: Any) -> str:
+    """Convert an override's value, such as a token or an intrinsic function, to a string or a string token."""
     return value if isinstance(value, str) else Token.as_string(value)

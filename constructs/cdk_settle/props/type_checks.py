@@ -1,4 +1,4 @@
-"""Checks props that are objects, which a model never sees."""
+"""Checks the types of props that are objects, which never reach a model's validation."""
 
 from __future__ import annotations
 
@@ -8,19 +8,20 @@ from cdk_settle_handlers.model.types import ValueLocation
 
 
 def is_instance(value: Any, expected: type) -> bool:
-    """`isinstance`, for CDK's interfaces too."""
+    """Like `isinstance`, but `expected` may also be one of CDK's interfaces."""
     if not getattr(expected, "_is_protocol", False):
         return isinstance(value, expected)
-    # The first attribute that the interface declares is enough to tell a resource from an id, an ARN or another one.
+    # Testing the interface's first attribute is enough to tell a resource from a string or from another type of
+    # resource.
     first = next(name for name, member in vars(expected).items() if isinstance(member, property))
     try:
-        return hasattr(type(value), first) or hasattr(value, first)  # Asking the class saves a round trip to Node.
+        return hasattr(type(value), first) or hasattr(value, first)  # Testing the class first saves a call to Node.
     except RuntimeError:
-        return True  # An imported resource throws for an attribute that it has, but was not given.
+        return True  # An imported resource throws for an attribute whose value was not given.
 
 
 def check_type(prop: str, value: Any, expected: type | list[type]) -> None:
-    """Raise `Invalid` unless the value is None or of that type. A type in a list stands for a sequence of it."""
+    """Raise `Invalid` unless the value is None or has the expected type. `[SomeType]` means a list of that type."""
     if value is None:
         return
     if isinstance(expected, list):

@@ -1,7 +1,7 @@
-"""Keeps a deploy waiting past the hour that CloudFormation gives one custom resource.
+"""Keeps a deploy waiting beyond the one hour that CloudFormation allows a custom resource.
 
-A resource that is still at work after 55 minutes answers, and a chain of continuations waits for its real end.
-Whatever needs the resource then waits for the last of them. References stay on the resource itself, so that a longer
+A resource that is not ready after 55 minutes responds early, and a chain of continuation resources waits for up to an
+hour each. Dependants wait for the last continuation. References still point at the resource itself, so that a longer
 timeout changes no export.
 """
 
@@ -34,7 +34,11 @@ def add_continuations(
     request_properties: Mapping[str, str],
     late_attributes: Sequence[str],
 ) -> list[CfnResource]:
-    """The last one has the same id for every length, and gives the attributes that come late."""
+    """Create a chain of continuation resources.
+
+    The last continuation has the same id for every chain length, and returns the attributes that are known only when
+    the resource is ready.
+    """
     if not length:
         return []
     properties = {

@@ -1,4 +1,4 @@
-"""The base of the constructs that run a Lambda function of the library's, which ProviderSettings configures."""
+"""The base class of the constructs with one of the library's Lambda functions, which ProviderSettings configures."""
 
 from __future__ import annotations
 
@@ -25,14 +25,14 @@ if TYPE_CHECKING:
     from aws_cdk import aws_ec2 as ec2
     from aws_cdk import aws_kms as kms
 
-    from .network import Network
+    from .network import FunctionNetwork
 
 MEMORY_SIZE = 256
 
 
 @dataclass(frozen=True, kw_only=True)
 class SettingValues:
-    """The arguments of ProviderSettings."""
+    """The values that were passed to ProviderSettings."""
 
     vpc: ec2.IVpc | None = None
     vpc_subnets: ec2.SubnetSelection | None = None
@@ -49,22 +49,26 @@ class SettingValues:
 
 
 class SettingsAspect:
-    """The base of ProviderSettings, by which a host knows one."""
+    """The base class of ProviderSettings, which lets this module recognise that aspect without an import cycle."""
 
 
-def settings_in_scope(host: Construct) -> list[SettingsAspect]:
-    """The outermost first. One that was repeated further in, to get into a Stage, keeps its outer place."""
-    aspects = (aspect for scope in host.node.scopes for aspect in Aspects.of(scope).all)
+def settings_in_scope(construct: Construct) -> list[SettingsAspect]:
+    """The ProviderSettings that apply to a construct, outermost first.
+
+    Settings that were added again to reach into a Stage keep their outer position.
+    """
+    aspects = (aspect for scope in construct.node.scopes for aspect in Aspects.of(scope).all)
     return list(dict.fromkeys(one for one in aspects if isinstance(one, SettingsAspect)))
 
 
 class LambdaConstruct(Construct):
     _settings: SettingValues | None = None
-    _network: Network | None = None
+    _network: FunctionNetwork | None = None
 
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id)
-        # An aspect does not enter a Stage that was made after it was applied.
+        # An aspect does not enter a Stage that was created after the aspect was added, so the settings are added here
+        # too.
         for settings in settings_in_scope(self)[:1]:
             Aspects.of(self).add(cast(IAspect, settings), priority=AspectPriority.MUTATING)
 
@@ -75,13 +79,14 @@ class LambdaConstruct(Construct):
     def _create_function(
         self, *, description: str, handler: str, code: Path, timeout: int, retries: int | None
     ) -> None:
-        """Its parts are CDK's own constructs, so that an app's property injectors reach them."""
+        """Create the function, role and log group from CDK's L2 constructs, so that property injectors apply."""
         self._log_group = logs.LogGroup(
             self, "Logs", retention=logs.RetentionDays.THREE_MONTHS, removal_policy=RemovalPolicy.DESTROY
         )
-        # Without logs:CreateLogGroup, a late log line cannot bring the group back after a destroy.
+        # The role lacks logs:CreateLogGroup, so that a late log line cannot re-create the log group after the stack is
+        # deleted.
         self._execution_grants = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [self._log_group.log_group_arn])]
-        """What Lambda itself needs of the function's role."""
+        """The permissions that the Lambda service needs in the function's role, for logs, VPC access and tracing."""
         self._role = self._create_role("Role", "lambda.amazonaws.com", self._execution_grants)
         self._function = lambda_.Function(
             self,
@@ -97,11 +102,12 @@ class LambdaConstruct(Construct):
             timeout=Duration.seconds(timeout),
             retry_attempts=retries,
         )
-        # Whatever an injector says: the code depends on the timeout, and a name would change the ServiceToken.
+        # Undo any property injector: the handler relies on the timeout, and a function name would change the
+        # ServiceToken.
         self._cfn_function = cast(lambda_.CfnFunction, self._function.node.default_child)
         self._cfn_function.timeout, self._cfn_function.function_name = timeout, None
-        self._is_in_a_vpc = self._function.is_bound_to_vpc
-        if self._is_in_a_vpc:
+        self._is_in_vpc_by_injector = self._function.is_bound_to_vpc
+        if self._is_in_vpc_by_injector:
             self._allow_function_role(settings_grants.NETWORK_INTERFACES)
 
     def _create_role(self, id: str, service: str, grants: Sequence[Grant]) -> iam.Role:
@@ -109,22 +115,22 @@ class LambdaConstruct(Construct):
         return iam.Role(self, id, assumed_by=iam.ServicePrincipal(service), inline_policies=policies)
 
     def _configure(self, settings: SettingValues) -> None:
-        """Raises `Invalid` for settings that this stack cannot use."""
+        """Apply ProviderSettings. Raises `Invalid` for settings that this stack cannot use."""
         self._settings = settings
         function, log_group = self._cfn_function, cast(logs.CfnLogGroup, self._log_group.node.default_child)
         if settings.vpc:
-            from .network import Network  # CDK's EC2 module is slow to import.
+            from .network import FunctionNetwork  # CDK's EC2 module is slow to import.
 
-            self._network = Network(self, settings.vpc, settings.vpc_subnets, settings.security_groups)
-            self._network.place(function)
+            self._network = FunctionNetwork(self, settings.vpc, settings.vpc_subnets, settings.security_groups)
+            self._network.attach_function(function)
             self._allow_function_role(settings_grants.NETWORK_INTERFACES)
         if key := settings.encryption_key:
-            key.add_to_resource_policy(settings_grants.for_log_groups(STACK_SCOPE))
+            key.add_to_resource_policy(settings_grants.key_statement_for_log_groups(STACK_SCOPE))
             function.kms_key_arn = log_group.kms_key_id = key.key_arn
         if settings.log_retention is logs.RetentionDays.INFINITE:
             log_group.retention_in_days = None
         elif settings.log_retention:
-            # Only CDK knows the number of days that a member stands for.
+            # An override lets CDK convert the enum member to its number of days, which Python cannot read.
             log_group.add_property_override("RetentionInDays", settings.log_retention)
         if settings.log_removal_policy:
             log_group.apply_removal_policy(settings.log_removal_policy)
@@ -135,20 +141,25 @@ class LambdaConstruct(Construct):
             function.tracing_config = lambda_.CfnFunction.TracingConfigProperty(mode=mode)
             self._allow_function_role(settings_grants.WRITE_TRACES)
 
-    def _refuse(self, problem: str) -> None:
-        """An error that an aspect raises would reach the user wrapped in jsii's."""
+    def _report_problem(self, problem: str) -> None:
+        """Report a problem through a validation, since jsii would wrap an exception that an aspect raises."""
         self._settings = self._settings or SettingValues()
         add_validation(self, lambda: [problem])
 
     def _allow_function_role(self, grant: Grant) -> None:
-        """In the role's default policy, which the function depends on: Lambda checks these when it is deployed."""
+        """Add a grant to the role's default policy.
+
+        The function depends on that policy, and Lambda checks these permissions when the function is deployed.
+        """
         if grant not in self._execution_grants:
             self._execution_grants.append(grant)
             self._role.add_to_principal_policy(*policy_statements([grant]))
 
     def _network_problems(self, grants: Collection[Grant]) -> Iterator[str]:
-        """Call at the end of synth, with what the function's code may do."""
-        if (self._network or self._is_in_a_vpc) and not (self._settings and self._settings.check_network is False):
+        """Report why a function in a VPC could not reach the AWS services that its grants name."""
+        if (self._network or self._is_in_vpc_by_injector) and not (
+            self._settings and self._settings.check_network is False
+        ):
             from . import reachability
 
             yield from reachability.problems(self, self._network, grants)

@@ -1,4 +1,4 @@
-"""The provider's logical ids are frozen, since CloudFormation refuses a custom resource whose ServiceToken changes."""
+"""Sets the provider's logical ids, which must never change, since CloudFormation refuses to change a ServiceToken."""
 
 from __future__ import annotations
 

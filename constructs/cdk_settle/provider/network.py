@@ -1,4 +1,4 @@
-"""Puts a function into a VPC."""
+"""Puts one of the library's Lambda functions into a VPC."""
 
 from __future__ import annotations
 
@@ -29,50 +29,53 @@ def endpoints_by_action_prefix() -> dict[str, str]:
     return _SHARED_ENDPOINTS | {prefix: name for kind in KINDS.values() for prefix, name in kind.endpoints.items()}
 
 
-class Network:
+class FunctionNetwork:
     def __init__(
         self,
-        host: Construct,
+        owner: Construct,
         vpc: ec2.IVpc,
         selection: ec2.SubnetSelection | None,
         groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> None:
-        self._host, self.vpc = host, vpc
+        self._owner, self.vpc = owner, vpc
         self.selected = select_subnets_checked("vpc_subnets", vpc, selection)
         if not self.selected.subnets and not self.selected.is_pending_lookup:
             raise Invalid("vpc_subnets selects no subnet, but must select at least one")
-        self.groups = list(groups or [self._new_group()])
+        self.groups = list(groups or [self._create_security_group()])
 
     @cached_property
     def endpoints(self) -> list[tuple[str, ec2.CfnVPCEndpoint]]:
-        """Those of this VPC, each with its service, in the stacks that are deployed with or before the function."""
-        own, home = Stack.of(self._host), self.vpc.stack
-        stacks = {*(one for one in own.node.scopes if isinstance(one, Stack)), *own.dependencies, home}
-        made = {one: None for stack in sorted(stacks, key=lambda one: one.node.path) for one in stack.node.find_all()}
-        endpoints = (one for one in made if isinstance(one, ec2.CfnVPCEndpoint) and one.stack in stacks)
-        named = ((_service_of(one), one) for one in endpoints if one.vpc_id == self.vpc.vpc_id)
+        """The VPC's endpoints and their service names, from the stacks deployed with or before the function."""
+        own_stack, vpc_stack = Stack.of(self._owner), self.vpc.stack
+        stacks = {*(one for one in own_stack.node.scopes if isinstance(one, Stack)), *own_stack.dependencies, vpc_stack}
+        constructs = {
+            one: None for stack in sorted(stacks, key=lambda one: one.node.path) for one in stack.node.find_all()
+        }
+        endpoints = (one for one in constructs if isinstance(one, ec2.CfnVPCEndpoint) and one.stack in stacks)
+        named = ((_service_name_of(one), one) for one in endpoints if one.vpc_id == self.vpc.vpc_id)
         return [(service, one) for service, one in named if service in endpoints_by_action_prefix().values()]
 
-    def place(self, function: lambda_.CfnFunction) -> None:
+    def attach_function(self, function: lambda_.CfnFunction) -> None:
         function.vpc_config = lambda_.CfnFunction.VpcConfigProperty(
             subnet_ids=self.selected.subnet_ids, security_group_ids=[one.security_group_id for one in self.groups]
         )
-        # Each of our resources depends on the function, so its routes are there for the first Create and last Delete.
+        # Each custom resource depends on the function, so the function's routes exist for the first Create and the last
+        # Delete.
         function.node.add_dependency(self.selected.internet_connectivity_established, *self.groups)
         for _, endpoint in self.endpoints:
             owner = endpoint.node.scope
             function.node.add_dependency(owner if isinstance(owner, ec2.VpcEndpoint) else endpoint)
 
-    def _new_group(self) -> ec2.SecurityGroup:
-        # CDK's own description holds the path, and another description would replace the group.
+    def _create_security_group(self) -> ec2.SecurityGroup:
+        # CDK's default description contains the construct path, and a changed description would replace the group.
         group = ec2.SecurityGroup(
-            self._host, "SecurityGroup", vpc=self.vpc, description="cdk-settle: calls AWS", allow_all_outbound=False
+            self._owner, "SecurityGroup", vpc=self.vpc, description="cdk-settle: calls AWS", allow_all_outbound=False
         )
         group.add_egress_rule(ec2.Peer.any_ipv4(), ec2.Port.tcp(443), "AWS APIs")
         return group
 
 
-def _service_of(endpoint: ec2.CfnVPCEndpoint) -> str:
+def _service_name_of(endpoint: ec2.CfnVPCEndpoint) -> str:
     name = endpoint.stack.resolve(endpoint.service_name)
     last = name["Fn::Join"][1][-1] if isinstance(name, dict) and "Fn::Join" in name else name
     return str(last).removesuffix(".cn").rpartition(".")[2]

@@ -148,7 +148,9 @@ class Provider(LambdaConstruct):
         resolved = self.stack.resolve([[one._resource.logical_id, one._cfn_options] for one in self._resources])
         by_id, conditions = {}, {}
         for resource, (logical_id, options) in zip(self._resources, resolved, strict=True):
-            resource._finish_template(has_removal_policy="deletionPolicy" in options or "updateReplacePolicy" in options)
+            resource._finish_template(
+                has_removal_policy="deletionPolicy" in options or "updateReplacePolicy" in options
+            )
             by_id[logical_id] = resource
             conditions[logical_id] = options.get("condition", {}).get("Condition")
         self.permissions.finish_template()

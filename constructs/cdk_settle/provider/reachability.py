@@ -1,4 +1,7 @@
-"""Checks that a function in a VPC can reach AWS. One that cannot answer CloudFormation hangs its stack for an hour."""
+"""Checks that a function in a VPC can reach AWS.
+
+If the function cannot respond to CloudFormation, the stack hangs for an hour.
+"""
 
 from __future__ import annotations
 
@@ -11,49 +14,52 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import Grant
 
-from .network import Network, endpoints_by_action_prefix
+from .network import FunctionNetwork, endpoints_by_action_prefix
 
 RESPONSE_BUCKET = "cloudformation-custom-resource-response-"
-_CHECKED_BY_OTHER_SERVICES = ("iam:PassRole", "iam:CreateServiceLinkedRole")
-_OR_SKIP = "If the network is set up where this app cannot see it, set check_network=False in ProviderSettings"
+_ACTIONS_WITHOUT_API_CALL = ("iam:PassRole", "iam:CreateServiceLinkedRole")
+_SKIP_ADVICE = "If the network is set up where this app cannot see it, set check_network=False in ProviderSettings"
 
 
 def endpoints_for(grants: Collection[Grant]) -> list[str]:
-    """CloudFormation takes its answers through S3."""
-    actions = (action for grant in grants for action in grant.actions if action not in _CHECKED_BY_OTHER_SERVICES)
+    """The VPC endpoints that the grants' actions need.
+
+    S3 is always needed, since responses to CloudFormation go to an S3 URL.
+    """
+    actions = (action for grant in grants for action in grant.actions if action not in _ACTIONS_WITHOUT_API_CALL)
     prefixes = {"s3", *(action.partition(":")[0] for action in actions)}
     return sorted({name for prefix, name in endpoints_by_action_prefix().items() if prefix in prefixes})
 
 
-def problems(host: Construct, network: Network | None, grants: Collection[Grant]) -> Iterator[str]:
-    """What is sure to fail is a problem, and what cannot be known is a warning."""
+def problems(owner: Construct, network: FunctionNetwork | None, grants: Collection[Grant]) -> Iterator[str]:
+    """Yield an error for a network that is certain to fail, and add a warning for a network that synth cannot check."""
     needed = endpoints_for(grants)
     if network is None:
-        _warn_of_unknown(host, "A property injector puts this function into a VPC", needed)
+        _warn_network_not_checked(owner, "A property injector puts this function into a VPC", needed)
         return
     if network.selected.is_pending_lookup:
         return
-    if all(map(_allows_nothing, network.groups)):
+    if all(map(_blocks_all_egress, network.groups)):
         yield "security_groups allow no outbound traffic, but the function needs TCP port 443. Add such a rule"
-    _warn_of_endpoint_policy(host, network)
-    cut_off = (subnet for subnet in network.selected.subnets if not _has_a_way_out(network, subnet))
-    lacking = {subnet: _lacking(network, subnet, needed) for subnet in cut_off}
-    for subnet, missing in lacking.items():
+    _warn_of_endpoint_policy(owner, network)
+    unrouted = (subnet for subnet in network.selected.subnets if not _has_internet_route(network, subnet))
+    missing_in = {subnet: _missing_endpoints(network, subnet, needed) for subnet in unrouted}
+    for subnet, missing in missing_in.items():
         is_public = _is_public(network, subnet)
-        if missing and (is_public or _is_made_here(subnet)):
+        if missing and (is_public or _is_declared_in_app(subnet)):
             why = "is public, and Lambda gives a function no public address" if is_public else "has no route out"
             yield (
                 f"the function could not reach AWS, and the stack would hang: {subnet.node.path} {why}. Choose subnets "
-                f"with a NAT gateway in vpc_subnets, or add VPC endpoints for {', '.join(missing)}. {_OR_SKIP}"
+                f"with a NAT gateway in vpc_subnets, or add VPC endpoints for {', '.join(missing)}. {_SKIP_ADVICE}"
             )
             return
-    if missing := sorted({service for services in lacking.values() for service in services}):
-        _warn_of_unknown(host, "This function is in imported subnets", missing)
+    if missing := sorted({service for services in missing_in.values() for service in services}):
+        _warn_network_not_checked(owner, "This function is in imported subnets", missing)
 
 
-def _has_a_way_out(network: Network, subnet: ec2.ISubnet) -> bool:
-    if not _is_made_here(subnet):
-        # A lookup goes by the routes.
+def _has_internet_route(network: FunctionNetwork, subnet: ec2.ISubnet) -> bool:
+    if not _is_declared_in_app(subnet):
+        # Vpc.from_lookup classifies a subnet as private if the subnet has a route to a NAT gateway.
         return subnet.subnet_id in [one.subnet_id for one in network.vpc.private_subnets]
     return any(
         isinstance(route, ec2.CfnRoute)
@@ -64,47 +70,50 @@ def _has_a_way_out(network: Network, subnet: ec2.ISubnet) -> bool:
     )
 
 
-def _lacking(network: Network, subnet: ec2.ISubnet, needed: Collection[str]) -> list[str]:
-    served = {service for service, endpoint in network.endpoints if _serves(endpoint, subnet)}
+def _missing_endpoints(network: FunctionNetwork, subnet: ec2.ISubnet, needed: Collection[str]) -> list[str]:
+    served = {service for service, endpoint in network.endpoints if _is_reachable_from(endpoint, subnet)}
     return [service for service in needed if service not in served]
 
 
-def _serves(endpoint: ec2.CfnVPCEndpoint, subnet: ec2.ISubnet) -> bool:
+def _is_reachable_from(endpoint: ec2.CfnVPCEndpoint, subnet: ec2.ISubnet) -> bool:
     if endpoint.vpc_endpoint_type == "Interface":
-        return bool(endpoint.private_dns_enabled)  # The function calls the services by their usual names.
+        return bool(endpoint.private_dns_enabled)  # The function calls the services by their default DNS names.
     return subnet.route_table.route_table_id in (endpoint.route_table_ids or [])
 
 
-def _allows_nothing(group: ec2.ISecurityGroup) -> bool:
-    """CDK gives a group without rules one that matches nothing, to displace EC2's default."""
+def _blocks_all_egress(group: ec2.ISecurityGroup) -> bool:
+    """Whether the security group has only CDK's placeholder egress rule, which matches no traffic."""
     made = group.node.default_child
     rules = made.stack.resolve(made.security_group_egress) if isinstance(made, ec2.CfnSecurityGroup) else None
     return "Disallow all traffic" in str(rules)
 
 
-def _warn_of_endpoint_policy(host: Construct, network: Network) -> None:
-    """S3's traffic takes the endpoint even where there is a NAT gateway."""
+def _warn_of_endpoint_policy(owner: Construct, network: FunctionNetwork) -> None:
+    """Warn if an S3 endpoint's policy may block responses to CloudFormation.
+
+    S3 traffic uses the endpoint even if there is a NAT gateway.
+    """
     for service, endpoint in network.endpoints:
         policy = Stack.of(endpoint).resolve(endpoint.policy_document) if service == "s3" else None
         if policy and not any(sign in json.dumps(policy) for sign in (RESPONSE_BUCKET, '"Resource": "*"')):
-            Annotations.of(host).add_warning_v2(
+            Annotations.of(owner).add_warning_v2(
                 "cdk-settle:responseBucketMayBeBlocked",
                 f"The policy of {endpoint.node.path} must allow s3:PutObject on arn:*:s3:::{RESPONSE_BUCKET}*/*, or "
                 "this function cannot answer CloudFormation, and the stack hangs for an hour.",
             )
 
 
-def _warn_of_unknown(host: Construct, where: str, services: Collection[str]) -> None:
-    Annotations.of(host).add_warning_v2(
+def _warn_network_not_checked(owner: Construct, where: str, services: Collection[str]) -> None:
+    Annotations.of(owner).add_warning_v2(
         "cdk-settle:networkNotChecked",
         f"{where}, whose routes cannot be checked. It needs a NAT gateway, or VPC endpoints for "
         f"{', '.join(services)}. Without them the stack hangs for an hour.",
     )
 
 
-def _is_public(network: Network, subnet: ec2.ISubnet) -> bool:
+def _is_public(network: FunctionNetwork, subnet: ec2.ISubnet) -> bool:
     return subnet.subnet_id in [one.subnet_id for one in network.vpc.public_subnets]
 
 
-def _is_made_here(subnet: ec2.ISubnet) -> bool:
+def _is_declared_in_app(subnet: ec2.ISubnet) -> bool:
     return Resource.is_owned_resource(subnet)

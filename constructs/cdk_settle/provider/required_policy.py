@@ -1,4 +1,4 @@
-"""The policy that a role needs if someone makes it before the stack exists."""
+"""Writes the policy that a user-supplied role needs, in a form that can be created before the stack exists."""
 
 from __future__ import annotations
 
@@ -15,16 +15,19 @@ from cdk_settle_handlers.model.iam import Grant, Scope
 from ..props.tokens import STRING_TOKEN
 from .policy import policy_document
 
-_NAMED = {
+_NAMED_IAM_TYPES = {
     "AWS::IAM::Role": ("iam", "role", "roleName"),
     "AWS::IAM::InstanceProfile": ("iam", "instance-profile", "instanceProfileName"),
     "AWS::IAM::ManagedPolicy": ("iam", "policy", "managedPolicyName"),
 }
-_SUFFIX, _LONGEST_NAME = len("-ABCDEFGHIJKL"), 64
+_RANDOM_SUFFIX_LENGTH, _MAX_NAME_LENGTH = len("-ABCDEFGHIJKL"), 64
 
 
 class RequiredPolicy:
-    """CloudFormation ends the stack's id and the names that it generates with random text, which `*` stands for."""
+    """Renders grants without tokens.
+
+    A `*` stands for the random suffix that CloudFormation adds to stack ids and generated names.
+    """
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
@@ -36,63 +39,80 @@ class RequiredPolicy:
 
     def document(self, grants: Iterable[Grant]) -> dict[str, Any]:
         return policy_document(
-            Grant(one.actions, [self._text(resource) for resource in one.resources], self._condition(one.condition))
+            Grant(
+                one.actions,
+                [self._replace_tokens(resource) for resource in one.resources],
+                self._condition_without_tokens(one.condition),
+            )
             for one in grants
         )
 
-    def _condition(self, condition: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    def _condition_without_tokens(self, condition: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
         written: dict[str, dict[str, Any]] = {}
         for operator, tests in condition.items():
             for key, value in tests.items():
-                text = self._text(value) if isinstance(value, str) else [self._text(one) for one in value]
+                text = (
+                    self._replace_tokens(value)
+                    if isinstance(value, str)
+                    else [self._replace_tokens(one) for one in value]
+                )
                 is_a_pattern = "*" in str(text) and "*" not in str(value)
                 written.setdefault(operator.replace("Equals", "Like") if is_a_pattern else operator, {})[key] = text
         return written
 
-    def _text(self, text: str) -> str:
-        return STRING_TOKEN.sub(lambda token: self._value(self._stack.resolve(token[0])), text)
+    def _replace_tokens(self, text: str) -> str:
+        return STRING_TOKEN.sub(lambda token: self._expression_as_text(self._stack.resolve(token[0])), text)
 
-    def _value(self, resolved: Any) -> str:
+    def _expression_as_text(self, resolved: Any) -> str:
         scope = self._scope
         pseudo = {"Partition": scope.partition, "Region": scope.region, "AccountId": scope.account}
         pseudo |= {"StackId": scope.stack_id, "StackName": self._name}
         match resolved:
             case {"Fn::Join": [glue, list(parts)]}:
-                return str(glue.join(map(self._value, parts)))
+                return str(glue.join(map(self._expression_as_text, parts)))
             case {"Ref": name} if name.removeprefix("AWS::") in pseudo:
                 return pseudo[name.removeprefix("AWS::")]
             case {"Ref": name}:
-                return self._reference(name, None)
+                return self._reference_as_text(name, None)
             case {"Fn::GetAtt": [name, attribute]}:
-                return self._reference(name, attribute)
+                return self._reference_as_text(name, attribute)
             case {"Fn::ImportValue": export}:
-                return f"<the value of export {self._value(export)}>"
+                return f"<the value of export {self._expression_as_text(export)}>"
         return resolved if isinstance(resolved, str) else f"<{resolved}>"
 
-    def _reference(self, logical_id: str, attribute: str | None) -> str:
+    def _reference_as_text(self, logical_id: str, attribute: str | None) -> str:
         resource, scope = self._resources.get(logical_id), self._scope
         match resource and resource.cfn_resource_type:
             case "AWS::StepFunctions::StateMachine":
-                name = f"*{logical_id}-*"  # With or without the stack's name.
+                name = f"*{logical_id}-*"  # The generated name may begin with the stack's name.
                 return name if attribute == "Name" else scope.arn("states", f"stateMachine:{name}")
             case "AWS::Lambda::Function":
-                return scope.arn("lambda", f"function:{self._generated(logical_id)}")
+                return scope.arn("lambda", f"function:{self._generated_name_pattern(logical_id)}")
             case "AWS::Logs::LogGroup":
-                return scope.arn("logs", f"log-group:{self._generated(logical_id, 512)}")
-            case kind if resource and kind in _NAMED:
-                service, noun, name_property = _NAMED[kind]
+                return scope.arn("logs", f"log-group:{self._generated_name_pattern(logical_id, 512)}")
+            case kind if resource and kind in _NAMED_IAM_TYPES:
+                service, noun, name_property = _NAMED_IAM_TYPES[kind]
                 given = self._stack.resolve(resource._cfn_properties)
-                name = self._value(given[name_property]) if name_property in given else self._generated(logical_id)
-                arn = replace(scope, region="").arn(service, f"{noun}{self._value(given.get('path', '/'))}{name}")
+                name = (
+                    self._expression_as_text(given[name_property])
+                    if name_property in given
+                    else self._generated_name_pattern(logical_id)
+                )
+                arn = replace(scope, region="").arn(
+                    service, f"{noun}{self._expression_as_text(given.get('path', '/'))}{name}"
+                )
                 return arn if attribute or noun == "policy" else name
         return f"<the {attribute or 'value'} of {resource.node.path if resource else logical_id}>"
 
-    def _generated(self, logical_id: str, limit: int = _LONGEST_NAME) -> str:
-        """CloudFormation shortens both parts of a name that is too long, and keeps the start of each."""
+    def _generated_name_pattern(self, logical_id: str, limit: int = _MAX_NAME_LENGTH) -> str:
+        """A pattern for a generated resource name.
+
+        If the name is too long, CloudFormation truncates both the stack name and the logical id.
+        """
         if self._name == "*":
             return f"*{logical_id[:20]}*"
         whole = f"{self._name}-{logical_id}"
-        return f"{whole}-*" if len(whole) + _SUFFIX <= limit else f"{self._name[:24]}*-{logical_id[:20]}*"
+        return f"{whole}-*" if len(whole) + _RANDOM_SUFFIX_LENGTH <= limit else f"{self._name[:24]}*-{logical_id[:20]}*"
 
     @cached_property
     def _resources(self) -> dict[str, CfnResource]:

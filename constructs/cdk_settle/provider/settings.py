@@ -1,4 +1,4 @@
-"""How the provider of each stack is set up."""
+"""The ProviderSettings aspect, which configures the provider of each stack."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ class ProviderSettings(SettingsAspect):
             reserved_concurrent_executions=reserved_concurrent_executions,
         )
         try:
-            _check(self._settings)
+            _check_values(self._settings)
         except Invalid as problem:
             raise InvalidProps(f"ProviderSettings: {problem}") from None
 
@@ -108,20 +108,20 @@ class ProviderSettings(SettingsAspect):
         if isinstance(node, LambdaConstruct) and node._settings is None:
             settings = SettingValues()
             for one in settings_in_scope(node):
-                settings = cast(ProviderSettings, one)._over(settings)
+                settings = cast(ProviderSettings, one)._merged_over(settings)
             try:
                 _check_environment(settings, Stack.of(node))
                 node._configure(settings)
             except Invalid as problem:
-                node._refuse(f"ProviderSettings: {problem}")
+                node._report_problem(f"ProviderSettings: {problem}")
 
-    def _over(self, outer: SettingValues) -> SettingValues:
-        if self._settings.vpc:  # Subnets and groups belong to the VPC that they came with.
+    def _merged_over(self, outer: SettingValues) -> SettingValues:
+        if self._settings.vpc:  # Subnets and security groups of an outer setting belong to the outer VPC.
             outer = replace(outer, vpc_subnets=None, security_groups=None)
         return replace(outer, **{name: value for name, value in vars(self._settings).items() if value is not None})
 
 
-_TYPES: dict[str, type | list[type]] = {
+_PROP_TYPES: dict[str, type | list[type]] = {
     "vpc": ec2.IVpc,
     "vpc_subnets": ec2.SubnetSelection,
     "security_groups": [ec2.ISecurityGroup],
@@ -132,14 +132,14 @@ _TYPES: dict[str, type | list[type]] = {
     "log_retention": logs.RetentionDays,
     "tracing": lambda_.Tracing,
 }
-_RANGES = {"memory_size": (128, 10_240), "reserved_concurrent_executions": (1, 1_000_000)}
+_PROP_RANGES = {"memory_size": (128, 10_240), "reserved_concurrent_executions": (1, 1_000_000)}
 
 
-def _check(settings: SettingValues) -> None:
+def _check_values(settings: SettingValues) -> None:
     given = {name: value for name, value in vars(settings).items() if value is not None}
-    for name, expected in _TYPES.items():
+    for name, expected in _PROP_TYPES.items():
         check_type(name, given.get(name), expected)
-    for name, (least, most) in _RANGES.items():
+    for name, (least, most) in _PROP_RANGES.items():
         value = given.get(name, least)
         if not (type(value) is int and least <= value <= most) and not (isinstance(value, float) and is_token(value)):
             raise ValueLocation(name).invalid(value, f"a whole number from {least} to {most}")

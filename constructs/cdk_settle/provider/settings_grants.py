@@ -1,4 +1,4 @@
-"""What AWS's services need in order to run a function or a state machine with a VPC, a key or tracing."""
+"""The permissions that a function or state machine needs when ProviderSettings adds a VPC, a KMS key or tracing."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.iam import Grant, Scope
 
-# Lambda refuses a role that has these on less than all resources.
+# Lambda refuses a role unless these actions are allowed on all resources.
 NETWORK_INTERFACES = Grant(
     [
         "ec2:AssignPrivateIpAddresses",
@@ -22,13 +22,19 @@ WRITE_AND_SAMPLE_TRACES = Grant([*WRITE_TRACES.actions, "xray:GetSamplingRules",
 
 
 def use_key_for_waiter(scope: Scope, key_arn: str) -> Grant:
-    """It cannot name the waiter, which depends on the roles that need this."""
+    """Allow use of the key for state machine data.
+
+    The grant cannot name the state machine, which depends on the roles that get the grant.
+    """
     machines = {"kms:EncryptionContext:aws:states:stateMachineArn": scope.arn("states", "stateMachine:*")}
     return Grant(["kms:Decrypt", "kms:GenerateDataKey"], [key_arn], {"StringLike": machines})
 
 
-def for_log_groups(scope: Scope) -> iam.PolicyStatement:
-    """For the key's policy. It cannot name the log group, which depends on the key."""
+def key_statement_for_log_groups(scope: Scope) -> iam.PolicyStatement:
+    """A key policy statement that lets CloudWatch Logs use the key.
+
+    The statement cannot name the log group, which depends on the key.
+    """
     return iam.PolicyStatement(
         principals=[iam.ServicePrincipal(f"logs.{scope.region}.amazonaws.com")],
         actions=["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey*", "kms:ReEncrypt*"],

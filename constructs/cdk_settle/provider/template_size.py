@@ -1,4 +1,7 @@
-"""Estimates a template's size from below. CDK writes it only after the last chance to refuse."""
+"""Checks a stack against CloudFormation's limits on template size and resource count.
+
+The size is a lower bound, since CDK writes the template only after validation.
+"""
 
 from __future__ import annotations
 
@@ -13,40 +16,43 @@ from cdk_settle_handlers.model.types import Values
 
 MAX_TEMPLATE_BYTES = 1_000_000
 MAX_RESOURCES = 500
-_RESOURCE_LIMIT = "@aws-cdk/core:stackResourceLimit"
-_COMPACT = "@aws-cdk/core:suppressTemplateIndentation"
-_OUR_DOING = MAX_TEMPLATE_BYTES // 10
-"""Below this share, CDK's own warning has to do: reading every other resource would slow each synth down."""
+_RESOURCE_LIMIT_CONTEXT = "@aws-cdk/core:stackResourceLimit"
+_NO_INDENTATION_CONTEXT = "@aws-cdk/core:suppressTemplateIndentation"
+_MIN_BYTES_TO_CHECK = MAX_TEMPLATE_BYTES // 10
+"""The size check runs only if the library's resources take this many bytes, since reading the others is slow."""
 
 
 def byte_count_problems(stack: Stack, declarations: Sequence[Values]) -> Iterator[str]:
-    compact = bool(stack.node.try_get_context(_COMPACT))
-    ours = _bytes([{"Properties": one, "Metadata": {METADATA_KEY: one}} for one in declarations], compact)
-    if ours < _OUR_DOING:
+    compact = bool(stack.node.try_get_context(_NO_INDENTATION_CONTEXT))
+    ours = _json_size([{"Properties": one, "Metadata": {METADATA_KEY: one}} for one in declarations], compact)
+    if ours < _MIN_BYTES_TO_CHECK:
         return
-    total = ours + _bytes([{"Properties": one} for one in _properties_of_others(stack)], compact)
+    total = ours + _json_size([{"Properties": one} for one in _properties_of_other_resources(stack)], compact)
     if total > MAX_TEMPLATE_BYTES:
         yield (
             f"the template would take at least {total:,} bytes, {ours:,} of them for cdk-settle's resources, but "
             f"CloudFormation allows {MAX_TEMPLATE_BYTES:,}. Move some into another stack or a NestedStack"
-            + ("" if compact else f", or set the context {_COMPACT} to true")
+            + ("" if compact else f", or set the context {_NO_INDENTATION_CONTEXT} to true")
         )
 
 
-def _properties_of_others(stack: Stack) -> Iterator[Any]:
+def _properties_of_other_resources(stack: Stack) -> Iterator[Any]:
     for node in stack.node.find_all():
         if isinstance(node, CfnResource) and node.stack is stack and FORMAT_KEY not in (found := node._cfn_properties):
             yield stack.resolve(found)
 
 
-def _bytes(resources: Sequence[Any], compact: bool) -> int:
+def _json_size(resources: Sequence[Any], compact: bool) -> int:
     indent, separators = (None, (",", ":")) if compact else (1, None)
     return len(json.dumps({"Resources": resources}, indent=indent, separators=separators, ensure_ascii=False).encode())
 
 
 def resource_count_problems(stack: Stack) -> Iterator[str]:
     """CDK's own error for too many resources suggests no fix. An app that sets another limit gets CDK's error."""
-    if len(nodes := stack.node.find_all()) <= MAX_RESOURCES or stack.node.try_get_context(_RESOURCE_LIMIT) is not None:
+    if (
+        len(nodes := stack.node.find_all()) <= MAX_RESOURCES
+        or stack.node.try_get_context(_RESOURCE_LIMIT_CONTEXT) is not None
+    ):
         return
     if (count := sum(isinstance(node, CfnResource) and node.stack is stack for node in nodes)) > MAX_RESOURCES:
         yield (

@@ -165,14 +165,14 @@ class SettledResource(Resource):
         self._stable_ids.keep_logical_ids()
 
     def _update_properties(self, **values: Any) -> None:
-        """Change properties after the constructor."""
+        """Change the custom resource's properties after the constructor has created it."""
         self._values.update(values)
         wire = self._checked_properties()
         for name in map(wire_name, values):
             self._resource.override(name, wire[name])
 
     def _on_override(self, key: str, value: Any) -> None:
-        """Do for an overridden property what the constructor does for the prop."""
+        """Adjust the provider's grants and the service timeout for an override, as the constructor does for a prop."""
         if key == self._model.timeout.wire_name:
             self._resource.add_override("Properties.ServiceTimeout", service_timeout(_timeout_seconds(value)))
         for one in self._model.fields.values():
@@ -182,7 +182,7 @@ class SettledResource(Resource):
                     self._update_properties(**{self._model.explicit_true_flags[one.name]: True})
 
     def _with_explicit_flag(self, field: str, value: bool | None) -> dict[str, Any]:
-        """The values for a prop whose default the template has as True. See `ResourceModel.confirmed_by`."""
+        """Return a boolean field that defaults to True, and a second field that says if the app set True itself."""
         return {field: True if value is None else value, self._model.explicit_true_flags[field]: value or None}
 
     def _allow_for_field(self, field: str, value: Any) -> None:
@@ -221,12 +221,12 @@ class SettledResource(Resource):
                 self._resource.node.add_dependency(dependency)
 
     def _create_service_role(self, id: str, service: str, policy: str) -> iam.Role:
-        """A role of our own that a service assumes, with one of AWS's managed policies."""
+        """Create a role that an AWS service assumes, with one AWS managed policy."""
         principal, managed = iam.ServicePrincipal(service), iam.ManagedPolicy.from_aws_managed_policy_name(policy)
         return self._retain_with_resource(iam.Role(self, id, assumed_by=principal, managed_policies=[managed]))
 
     def _retain_with_resource(self, part: AnyConstruct) -> AnyConstruct:
-        """Note a part that the resource cannot run without, so that it is retained with the resource."""
+        """Register a construct that the resource needs in order to run, so that both are retained together."""
         self._supporting_constructs.append(part)
         return part
 
@@ -250,31 +250,31 @@ class SettledResource(Resource):
 
     @contextmanager
     def _errors_with_path(self) -> Iterator[None]:
-        """Put this construct's path in front of errors from code that does not know it."""
+        """Prefix validation errors from helper code with this construct's path."""
         try:
             yield
         except (Invalid, InvalidProps) as problem:
             raise self._props_error(problem) from None
 
     def _warn(self, found: Iterable[tuple[str, str]]) -> None:
-        """Each text comes with the id by which an app acknowledges it."""
+        """Add synth warnings. Each is a pair of the id by which an app acknowledges the warning, and the text."""
         for id, text in found:
             Annotations.of(self).add_warning_v2(f"cdk-settle:{id}", text)
 
     def _check_types(self, **props: tuple[Any, Any]) -> None:
-        """Check the types of props that are objects, each given as (value, type)."""
+        """Check the types of props. Each keyword argument is a pair of the value and its expected type."""
         with self._errors_with_path():
             for prop, (value, expected) in props.items():
                 check_type(prop, value, expected)
 
     def _duration_as_number(self, duration: Duration | None, prop: str, unit: str = "seconds") -> Any:
-        """A duration as a number, which the model then checks."""
+        """Convert a duration to a number of seconds or minutes, which the model then checks."""
         with self._errors_with_path():
             return getattr(conversions, unit)(duration, prop)
 
     def _checked_properties(self) -> dict[str, Any]:
         wire = self._model.encode(self._values)
-        # One token would make the whole of its text unknown.
+        # The JSON is checked as a mapping, since one token would make the whole encoded string unknown.
         extra = {self._model.extra_create_members.wire_name: self._values["extra_create_members"]}
         with self._errors_with_path():
             self._model.decode(with_unknown_tokens(wire | extra))
@@ -377,8 +377,11 @@ def _timeout_seconds(timeout: Any) -> int:
 
 
 def _refer_strongly(resource: CfnResource) -> None:
-    """A weak reference would let a replacement delete the old resource from under another stack's services."""
-    # In a CDK without this choice, every reference is strong.
+    """Make other stacks refer to the resource through exports.
+
+    With a weak reference, a replacement could delete the old resource while another stack still uses it.
+    """
+    # In CDK versions without ReferenceStrength, every reference is strong.
     strength = getattr(aws_cdk, "ReferenceStrength", None)
     if strength and (apply_strength := getattr(resource, "apply_cross_stack_reference_strength", None)):
         apply_strength(strength.STRONG)

@@ -1,4 +1,4 @@
-"""What can be checked of one resource only at the end of synth, once aspects have run and tokens can be resolved."""
+"""The checks of one resource that can run only after aspects, when tokens can be resolved."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from cdk_settle_handlers.model.types import Values
 from ..props.tokens import SECURE_REFERENCE
 
 MAX_PROPERTY_BYTES = 100_000
-"""An Update carries the old and the new properties, and Step Functions takes 256 KiB."""
+"""The size limit for a resource's properties.
+
+An Update carries both old and new properties, and Step Functions accepts 256 KiB of input.
+"""
 
 _FORBIDDEN_ACTIVITIES = {
     RestrictedAction.ADOPTION: "adoption",

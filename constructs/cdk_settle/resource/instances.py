@@ -1,4 +1,4 @@
-"""What the constructs that launch EC2 instances share."""
+"""Helpers for the constructs that launch EC2 instances."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def instance_type_name(instance_type: ec2.InstanceType | str | None) -> Any:
 def instance_role_and_profile(
     owner: SettledResource, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *managed_policies: str
 ) -> tuple[iam.IRole, iam.IInstanceProfile]:
-    """The role and profile of the instances, making what was not given."""
+    """Return the IAM role and instance profile for EC2 instances, and create whichever the user did not give."""
     if profile is not None:
         role = role or profile.role
         if role is None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def metric(
     owner: IConstruct, namespace: str, name: str, dimensions: Mapping[str, str], options: Mapping[str, Any]
 ) -> Metric:
-    from aws_cdk.aws_cloudwatch import Metric  # Slow to import, and most apps never ask for a metric.
+    from aws_cdk.aws_cloudwatch import Metric  # The module is slow to import, and most apps use no metric.
 
     settings = {"namespace": namespace, "metric_name": name, "dimensions_map": dimensions, **options}
     return Metric(**settings).attach_to(owner)

@@ -1,4 +1,4 @@
-"""Refuses names that a deploy would refuse only halfway through, after other resources have changed."""
+"""Finds name conflicts at synth, which a deploy would report only after other resources have changed."""
 
 from __future__ import annotations
 
@@ -16,32 +16,37 @@ from ..props.tokens import is_token
 def name_problems(resource: CfnResource, model: type[ResourceModel], values: Values) -> Iterator[str]:
     name, adopt = values.get(model.name_field), values["adopt"]
     adopted = adopt.rpartition("/")[2] if adopt and model.is_id_or_arn(adopt) else adopt
-    # Where names can be shared, an id or an ARN says nothing of the name.
-    tells_name = adopt and not is_token(adopt) and (model.unique_names or not model.is_id_or_arn(adopt))
-    if tells_name and name not in (None, adopted) and not is_token(name):
+    # If AWS allows duplicate names for the kind, an id or an ARN does not contain the name.
+    adopt_gives_name = adopt and not is_token(adopt) and (model.unique_names or not model.is_id_or_arn(adopt))
+    if adopt_gives_name and name not in (None, adopted) and not is_token(name):
         yield (
             f"adopt is {adopt!r} and {model.name_field} is {name!r}, but a name cannot change: make them agree, or "
             f"remove {model.name_field}"
         )
-    prop, claim = (model.name_field, name) if name and model.unique_names else ("adopt", adopted)
-    if not claim:
+    prop, declared_name = (model.name_field, name) if name and model.unique_names else ("adopt", adopted)
+    if not declared_name:
         return
-    lineage = list(_with_parents(resource))
-    if any(one.cfn_options.condition for one in lineage):
+    resource_and_parents = list(_with_parent_stack_resources(resource))
+    if any(one.cfn_options.condition for one in resource_and_parents):
         return
     path = resource.node.path.rpartition("/")[0]
-    if (first := _claims_of(lineage[-1].stack).setdefault((model.type_name, claim), path)) != path:
+    if (
+        first := _declared_names(resource_and_parents[-1].stack).setdefault((model.type_name, declared_name), path)
+    ) != path:
         noun = model.noun
         yield f"{prop} is {values[prop]!r}, but {first} declares that {noun} too: rename one, or share a construct"
 
 
 @cache
-def _claims_of(stack: Stack) -> dict[tuple[str, str], str]:
-    """Not of the whole app: its stacks may be alternatives, go to other Regions, or be handing a resource over."""
+def _declared_names(stack: Stack) -> dict[tuple[str, str], str]:
+    """Maps each (resource type, name) in a root stack to the construct that declares it.
+
+    Separate stacks may use the same name, for example in different Regions or while a resource moves between them.
+    """
     return {}
 
 
-def _with_parents(resource: CfnResource | None) -> Iterator[CfnResource]:
+def _with_parent_stack_resources(resource: CfnResource | None) -> Iterator[CfnResource]:
     while resource:
         yield resource
         resource = resource.stack.nested_stack_resource

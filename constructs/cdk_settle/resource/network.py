@@ -1,4 +1,4 @@
-"""The network parts that constructs share."""
+"""Helpers for security groups and subnet selection."""
 
 from __future__ import annotations
 
@@ -11,22 +11,25 @@ from .stable_ids import StableIds
 
 
 class StableSecurityGroup(ec2.SecurityGroup):
-    """Survives a move, though CDK derives a group's description and the ids of its rules from its path."""
+    """A security group that is not replaced when its construct moves.
+
+    CDK otherwise derives the group's description and the ids of its rules from the construct path.
+    """
 
     def __init__(
         self, scope: Construct, id: str, *, stable_ids: StableIds, vpc: ec2.IVpc, allow_all_outbound: bool = True
     ) -> None:
         self._stable_ids = stable_ids
-        description = f"{stable_ids.path_of(scope)}/{id}"
+        description = f"{stable_ids.original_path_of(scope)}/{id}"
         super().__init__(scope, id, vpc=vpc, description=description, allow_all_outbound=allow_all_outbound)
 
     @property
     def unique_id(self) -> str:
-        return self._stable_ids.unique_id_of(self)
+        return self._stable_ids.original_unique_id_of(self)
 
 
 def select_subnets_checked(prop: str, vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
-    """Raises `Invalid` where CDK would fail in its own words."""
+    """Select subnets, and turn CDK's errors into an `Invalid` that names the prop."""
     if selection:
         check_type(f"{prop}.subnets", selection.subnets, [ec2.ISubnet])
         check_type(f"{prop}.subnet_filters", selection.subnet_filters, [ec2.SubnetFilter])
@@ -39,7 +42,8 @@ def select_subnets(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.
     selection = selection or ec2.SubnetSelection()
     subnets = selection.subnets
     if subnets and selection == ec2.SubnetSelection(subnets=subnets) and not all(map(_has_zone, subnets)):
-        # jsii reads every field of CDK's answer, and a subnet from `Subnet.from_subnet_id` throws for its zone.
+        # jsii reads every field of CDK's result, and a subnet from `Subnet.from_subnet_id` throws when its zone is
+        # read.
         return ec2.SelectedSubnets(
             subnets=subnets,
             subnet_ids=[subnet.subnet_id for subnet in subnets],

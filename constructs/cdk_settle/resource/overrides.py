@@ -1,4 +1,4 @@
-"""Makes CDK's escape hatches count for the `cdk-settle` command, and checks them like any prop."""
+"""Tracks property overrides, so that the `cdk-settle` command sees them and synth checks them like props."""
 
 from __future__ import annotations
 
@@ -20,22 +20,25 @@ from cdk_settle_handlers.model.unknown import is_known
 from ..props.errors import InvalidProps
 from ..props.tokens import is_intrinsic, with_unknown_tokens
 
-_ENVELOPE = ("ServiceToken", "ServiceTimeout", WAITER_KEY, RECONCILE_KEY, CONTINUATIONS_KEY)
+_REQUEST_PROPERTIES = ("ServiceToken", "ServiceTimeout", WAITER_KEY, RECONCILE_KEY, CONTINUATIONS_KEY)
 
 
 class OverrideTrackingResource(CfnResource):
-    """Repeats each override of a property in the Metadata, which is where the command reads a declaration."""
+    """A custom resource that copies each property override into Metadata, where the command reads declarations."""
 
     def __init__(
         self, scope: Construct, type_name: str, properties: Values, on_override: Callable[[str, Any], None]
     ) -> None:
         self.overrides: dict[str, Any] = {}
-        """As one tree, in which None removes a key."""
+        """All property overrides, as one nested dict in which None removes a key."""
         self._on_override = on_override
         super().__init__(scope, "Resource", type=type_name, properties=properties)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """An L1 construct has an attribute for each property. Here Python would store one that nothing reads."""
+        """Refuse to set a property as an attribute, as an L1 construct allows.
+
+        Python would store the value, and nothing would read it.
+        """
         if not (name.startswith(("_", "overrides")) or hasattr(type(self), name)):
             raise InvalidProps(
                 f"{self.node.path}: {name} cannot be set as an attribute, since this is a custom resource. Give the "
@@ -44,39 +47,45 @@ class OverrideTrackingResource(CfnResource):
         super().__setattr__(name, value)
 
     def add_override(self, path: str, value: Any) -> None:
-        """CDK's other ways to override or delete a property all end here."""
+        """Every CDK method that overrides or deletes a property calls this method."""
         super().add_override(path, value)
         section, _, within = path.partition(".")
         if section != "Properties":
             return
         for where, override in [(within, value)] if within else value.items() if isinstance(value, Mapping) else ():
-            if where.partition(".")[0] not in _ENVELOPE:
-                name = self._mirror(where, override)
+            if where.partition(".")[0] not in _REQUEST_PROPERTIES:
+                name = self._copy_to_metadata(where, override)
                 self._on_override(name, self.overrides[name])
 
     def override(self, name: str, value: Any) -> None:
-        """For the construct itself, which needs no telling."""
+        """Override a property on behalf of the owning construct, without calling `on_override`."""
         super().add_override(f"Properties.{name}", value)
-        self._mirror(name, value)
+        self._copy_to_metadata(name, value)
 
-    def _mirror(self, path: str, value: Any) -> str:
-        """Returns the name of the property that the path leads into."""
+    def _copy_to_metadata(self, path: str, value: Any) -> str:
+        """Copy an override into Metadata, and return the name of the top-level property that the override changes."""
         super().add_override(f"Metadata.{METADATA_KEY}.{path}", value)
         keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path)]
-        self.overrides = _placed(self.overrides, keys, value)
+        self.overrides = _with_override(self.overrides, keys, value)
         return keys[0]
 
 
-def _placed(tree: Any, keys: list[str], override: Any) -> Any:
-    """As CDK keeps overrides: a later one takes the place of what is at its own path, and leaves the rest."""
+def _with_override(tree: Any, keys: list[str], override: Any) -> Any:
+    """Return the tree with an override at the path `keys`.
+
+    As in CDK, the override replaces only what is at that path.
+    """
     if not keys:
         return override
     tree = tree if isinstance(tree, Mapping) else {}
-    return {**tree, keys[0]: _placed(tree.get(keys[0]), keys[1:], override)}
+    return {**tree, keys[0]: _with_override(tree.get(keys[0]), keys[1:], override)}
 
 
 def resolve_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
-    """The overrides, with their tokens resolved. CDK would drop the keys that are to be removed."""
+    """Resolve the tokens in a resource's overrides.
+
+    Unlike `Stack.resolve`, this function keeps keys whose value is None.
+    """
 
     def resolve(value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -87,7 +96,7 @@ def resolve_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
 
 
 def merge_overrides(wire: Any, overrides: Any) -> Any:
-    """The properties as CDK renders them. Both are resolved. A key that is a number picks an item of a list."""
+    """Apply resolved overrides to resolved properties, as CDK does. A numeric key selects an item of a list."""
     if not isinstance(overrides, Mapping) or is_intrinsic(overrides):
         return overrides
     result: Any = copy.copy(wire) if isinstance(wire, list | dict) and not is_intrinsic(wire) else {}
@@ -100,7 +109,7 @@ def merge_overrides(wire: Any, overrides: Any) -> Any:
 
 
 def unknown_key_problems(model: type[Model], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
-    """The keys that the handler would pass over, at any depth. Removing one is as much a slip as setting one."""
+    """Report each override, at any depth, that sets or removes a key which the model does not have."""
     if isinstance(wire, list):
         for index, item in enumerate(wire):
             within = overrides.get(str(index)) if isinstance(overrides, Mapping) else None

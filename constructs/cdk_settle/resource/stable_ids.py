@@ -1,6 +1,6 @@
-"""Keeps the ids that a construct and its parts had before it was renamed or moved.
+"""Keeps the logical ids and names that a construct's resources had before the construct was renamed or moved.
 
-CDK derives logical ids and several names from a construct's path, so a move would otherwise replace them all.
+CDK derives logical ids and several names from a construct's path, so a move would otherwise replace the resources.
 """
 
 from __future__ import annotations
@@ -22,75 +22,81 @@ from ..props.errors import InvalidProps
 
 @jsii.implements(IAspect)
 class StableIds:
-    """The path that a construct's ids and names are derived from: its old one if it has moved, else its own."""
+    """Derives a construct's logical ids and names from its `moved_from` path, or else from its current path."""
 
     def __init__(self, construct: IConstruct, moved_from: str | None) -> None:
         self._construct = construct
-        self._old: str | None = None
+        self._old_path: str | None = None
         if moved_from is not None:
-            self._old = _old_path(construct, moved_from)
+            self._old_path = _absolute_old_path(construct, moved_from)
             self._moved_from = moved_from
-            # For parts that are added later, by a grant for instance.
+            # The aspect covers resources that are added later, for example by a grant.
             Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
 
-    def path_of(self, part: IConstruct) -> str:
-        """The path of any construct, as it was before this one or its stack moved."""
-        path = self._path_in_todays_stack(part)
+    def original_path_of(self, construct: IConstruct) -> str:
+        """The path that a construct had before `moved_from` and any move of its stack."""
+        path = self._old_path_in_current_stack(construct)
         moves = sorted(_moved_stacks(self._construct).items(), key=lambda move: -len(move[0]))
         return next((old + path.removeprefix(new) for new, old in moves if f"{path}/".startswith(f"{new}/")), path)
 
-    def _path_in_todays_stack(self, part: IConstruct) -> str:
-        path, own = part.node.path, self._construct.node.path
-        return self._old + path.removeprefix(own) if self._old and f"{path}/".startswith(f"{own}/") else path
+    def _old_path_in_current_stack(self, construct: IConstruct) -> str:
+        path, own = construct.node.path, self._construct.node.path
+        return self._old_path + path.removeprefix(own) if self._old_path and f"{path}/".startswith(f"{own}/") else path
 
-    def unique_id_of(self, part: IConstruct) -> str:
-        """What `Names.unique_id` gave before the move."""
-        return unique_id(self.path_of(part).split("/"))
+    def original_unique_id_of(self, construct: IConstruct) -> str:
+        """The value that `Names.unique_id` returned for a construct before the move."""
+        return unique_id(self.original_path_of(construct).split("/"))
 
     def keep_logical_ids(self, within: IConstruct | None = None) -> None:
-        """Call when the parts are made. An export locks a logical id, and may do so before aspects run."""
-        if self._old is not None:
-            for part in (within or self._construct).node.find_all():
-                self.visit(part)
+        """Give the resources that exist so far their old logical ids.
+
+        The aspect alone is too late, since an export can lock a logical id before aspects run.
+        """
+        if self._old_path is not None:
+            for construct in (within or self._construct).node.find_all():
+                self.visit(construct)
 
     def visit(self, node: IConstruct) -> None:
         if node is self._construct:
-            self._check_the_old_place_is_free()
+            self._check_old_path_is_unused()
         if not isinstance(node, CfnElement):
             return
         depth = len(node.stack.node.path.split("/"))
         current, old = (
-            unique_id(path.split("/")[depth:]) for path in (node.node.path, self._path_in_todays_stack(node))
+            unique_id(path.split("/")[depth:]) for path in (node.node.path, self._old_path_in_current_stack(node))
         )
-        # An id that is not the derived one was set by hand, and did not move.
+        # A logical id that differs from the derived id was set by the user, and is left unchanged.
         if current != old and node.stack.resolve(node.logical_id) == current:
             node.override_logical_id(old)
 
-    def _check_the_old_place_is_free(self) -> None:
-        """A construct there is fine if it has moved too, or if it is only a new parent."""
-        there: IConstruct | None = self._construct.node.root
-        for id in str(self._old).split("/"):
-            there = there and there.node.try_find_child(id)
-        other = getattr(there, "_stable_ids", None)
-        if there is not self._construct and isinstance(other, StableIds) and other._old is None:
+    def _check_old_path_is_unused(self) -> None:
+        """Another construct may be at the old path only if that construct has also moved, or is a plain parent."""
+        at_old_path: IConstruct | None = self._construct.node.root
+        for id in str(self._old_path).split("/"):
+            at_old_path = at_old_path and at_old_path.node.try_find_child(id)
+        other = getattr(at_old_path, "_stable_ids", None)
+        if at_old_path is not self._construct and isinstance(other, StableIds) and other._old_path is None:
             raise InvalidProps(
-                f"{self._construct.node.path}: moved_from is {self._moved_from!r}, but {self._old} still exists, and "
-                "would have the same logical ids. Give that one another id"
+                f"{self._construct.node.path}: moved_from is {self._moved_from!r}, but {self._old_path} still "
+                "exists, and would have the same logical ids. Give that one another id"
             )
 
 
 def sort_dependencies(resource: CfnResource) -> None:
-    """CDK orders DependsOn by path, which a move changes. Call at the end of synth, when all are known."""
+    """Sort DependsOn by logical id, since CDK sorts by construct path, which a move changes.
+
+    Call this function once all dependencies are known.
+    """
     stack = resource.stack
     found = [one for one in resource.obtain_dependencies() if isinstance(one, CfnResource) and one.stack is stack]
     resource.add_override("DependsOn", sorted(stack.resolve([one.logical_id for one in found])))
 
 
 def _moved_stacks(construct: IConstruct) -> Mapping[str, str]:
-    """The old path of each stack that has moved, by its present one."""
+    """Maps the current path of each moved stack to its old path."""
     given = construct.node.try_get_context(MOVED_STACKS_CONTEXT) or {}
     moves = given
-    if isinstance(given, str):  # From `cdk --context`.
+    if isinstance(given, str):  # `cdk --context` passes the value as JSON text.
         with suppress(ValueError):
             moves = json.loads(given)
     if not (isinstance(moves, Mapping) and all(isinstance(old, str) and old.strip("/") for old in moves.values())):
@@ -101,7 +107,7 @@ def _moved_stacks(construct: IConstruct) -> Mapping[str, str]:
     return {new.strip("/"): old.strip("/") for new, old in moves.items()}
 
 
-def _old_path(construct: IConstruct, moved_from: str) -> str:
+def _absolute_old_path(construct: IConstruct, moved_from: str) -> str:
     stack = Stack.of(construct).node.path
     if not isinstance(moved_from, str) or not all(moved_from.removeprefix("/").split("/")):
         raise InvalidProps(
@@ -115,7 +121,10 @@ def _old_path(construct: IConstruct, moved_from: str) -> str:
 
 
 def unique_id(path: Sequence[str]) -> str:
-    """CDK's id for a path. CDK cannot change how it is derived without replacing every deployed resource."""
+    """Compute the unique id that CDK derives from a construct path.
+
+    CDK cannot change this algorithm without replacing every deployed resource.
+    """
     ids = [one for one in path if one != "Default"]
     if len(ids) == 1 and len(plain := _alphanumeric(ids[0])) <= 255:
         return plain

@@ -1,4 +1,4 @@
-"""Switches off the library's riskier moves for a whole app or stack."""
+"""The StrictProfile aspect, which forbids risky operations such as adoption and replacement in an app or stack."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class StrictProfile:
             RestrictedAction.RESTORING_ROLES: allow_restoring_roles,
         }
         for switch, value in allowed.items():
-            # Context values are strings, and "false" would count as allowed.
+            # CDK context values are strings, and the string "false" would be truthy.
             if not isinstance(value, bool):
                 raise InvalidProps(
                     f"StrictProfile: allow_{switch.name.lower()} is {value!r}, but must be True or False"

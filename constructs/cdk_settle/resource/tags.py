@@ -11,7 +11,7 @@ from cdk_settle_handlers.model.resource import TAGS
 
 
 class InheritingTagManager(TagManager):
-    """Renders the stack's tags too, since CloudFormation gives custom resources none."""
+    """A tag manager that includes the stack's tags, which CloudFormation does not pass to custom resources."""
 
     def __init__(self, type_name: str, tags: Mapping[str, str], stack_tags: Callable[[], Mapping[str, str]]) -> None:
         super().__init__(TagType.MAP, type_name, dict(tags) or None)

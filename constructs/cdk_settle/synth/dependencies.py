@@ -1,4 +1,4 @@
-"""Orders resources at the end of synth, when it is too late for `node.add_dependency`."""
+"""Adds DependsOn entries late in synth, after CDK has already applied `node.add_dependency`."""
 
 from __future__ import annotations
 
@@ -7,5 +7,5 @@ from aws_cdk import CfnResource
 
 def add_late_dependency(dependant: CfnResource | None, needed: CfnResource | None) -> None:
     if dependant and needed:
-        # Newer versions of CDK deprecate the older name.
+        # Newer versions of CDK deprecate add_dependency in favour of add_resource_dependency.
         getattr(dependant, "add_resource_dependency", dependant.add_dependency)(needed)

@@ -1,4 +1,4 @@
-"""Facts of a stack that CDK has no one call for."""
+"""Helpers to find a stack's root and a resource's condition."""
 
 from __future__ import annotations
 
@@ -11,6 +11,6 @@ def root_stack_of(stack: Stack) -> Stack:
 
 
 def condition_id(stack: Stack, options: ICfnResourceOptions) -> str | None:
-    """The logical id of a resource's condition."""
+    """The logical id of a resource's CloudFormation condition, or None if the resource has no condition."""
     condition = options.condition
     return str(stack.resolve(condition.logical_id)) if condition else None

@@ -20,7 +20,7 @@ class Grant:
 
 @dataclass(frozen=True)
 class Scope:
-    """Where a stack is. At synth these are tokens."""
+    """The partition, Region, account and id of a stack. At synth, all four are CDK tokens."""
 
     partition: str
     region: str
@@ -36,11 +36,14 @@ class Scope:
 
     @property
     def if_request_has_stack_tag(self) -> Condition:
-        """For a call that writes the markers itself."""
+        """The condition for a call that writes the stack's marker tags itself, such as a create call."""
         return {"StringEquals": {f"aws:RequestTag/{STACK}": self.stack_id}}
 
     def service_linked_role(self, service: str) -> Grant:
-        """The service makes this role on the first use in an account, with the caller's permissions."""
+        """Allow creating a service-linked role.
+
+        The service creates the role with the caller's permissions on first use.
+        """
         return Grant(
             ["iam:CreateServiceLinkedRole"],
             [f"arn:{self.partition}:iam::{self.account}:role/aws-service-role/{service}.amazonaws.com*/*"],

@@ -1,4 +1,4 @@
-"""What the compute environments put in a template, and what native constructs make of them."""
+"""Tests the templates of the Batch compute environments, and their use with native constructs."""
 
 import pytest
 from aws_cdk import Duration, Fn, RemovalPolicy, Stack
@@ -31,7 +31,7 @@ OWN_ROLE = {"service_role": lambda kit: kit.role("Service", "batch")}
 Strategy = batch.AllocationStrategy
 
 
-def starting(template, prefix):
+def properties_by_id_prefix(template, prefix):
     (found,) = (one for id, one in template["Resources"].items() if id.startswith(prefix))
     return found["Properties"]
 
@@ -42,13 +42,13 @@ def starting(template, prefix):
     [batch_environment, ec2_environment, eks_environment, managed_instances_environment, unmanaged_environment],
     ids=lambda build: build.construct.__name__,
 )
-def test_native_job_queue_accepts_it(build, across_stacks):
+def test_native_job_queue_accepts_the_environment(build, across_stacks):
     kit = Kit()
     user = Stack(kit.app, "User") if across_stacks else kit.stack
     order = [batch.OrderedComputeEnvironment(compute_environment=kit.add(build.construct, **build.defaults), order=1)]
     batch.JobQueue(user, "Queue", compute_environments=order)
 
-    (entry,) = starting(Template.from_stack(user).to_json(), "Queue")["ComputeEnvironmentOrder"]
+    (entry,) = properties_by_id_prefix(Template.from_stack(user).to_json(), "Queue")["ComputeEnvironmentOrder"]
 
     reference = ARN
     if across_stacks:
@@ -73,33 +73,36 @@ def test_an_import_checks_what_it_is_given(method, problem):
 def test_instances_may_be_granted_their_own_environment_without_a_cycle():
     template = ec2_environment(also=lambda _, it: it.grant(it, "batch:ListTagsForResource"))
 
-    (statement,) = starting(template, "ItInstanceRoleDefaultPolicy")["PolicyDocument"]["Statement"]
+    (statement,) = properties_by_id_prefix(template, "ItInstanceRoleDefaultPolicy")["PolicyDocument"]["Statement"]
     assert statement == {"Effect": "Allow", "Action": "batch:ListTagsForResource", "Resource": ARN}
 
 
-def test_environment_goes_before_the_policies_of_its_service_role():
+def test_environment_is_deleted_before_the_policies_of_its_service_role():
     statement = iam.PolicyStatement(actions=["ecs:DeleteCluster"], resources=["*"])
     template = batch_environment(**OWN_ROLE, also=lambda _, it: it.service_role.add_to_principal_policy(statement))
 
     assert any(id.startswith("ServiceDefaultPolicy") for id in template["Resources"][LOGICAL_ID]["DependsOn"])
 
 
-def test_connections_open_the_way_from_its_jobs():
+def test_connections_allow_traffic_from_the_environments_jobs():
     template = batch_environment(
         **IN_VPC, also=lambda kit, it: it.connections.allow_to(kit.security_group("Db"), ec2.Port.tcp(5432))
     )
 
-    rule = starting(template, "Dbfrom")
-    assert ([rule["SourceSecurityGroupId"]], rule["ToPort"]) == (starting(template, LOGICAL_ID)["SecurityGroups"], 5432)
+    rule = properties_by_id_prefix(template, "Dbfrom")
+    assert ([rule["SourceSecurityGroupId"]], rule["ToPort"]) == (
+        properties_by_id_prefix(template, LOGICAL_ID)["SecurityGroups"],
+        5432,
+    )
 
 
-def test_its_security_groups_are_those_that_it_declares():
+def test_security_groups_property_matches_the_template():
     kit = Kit()
     groups = kit.add(BatchFargateEnvironment, **IN_VPC).security_groups
 
     assert (
         kit.stack.resolve([one.security_group_id for one in groups])
-        == starting(kit.template(), LOGICAL_ID)["SecurityGroups"]
+        == properties_by_id_prefix(kit.template(), LOGICAL_ID)["SecurityGroups"]
     )
 
 
@@ -129,7 +132,7 @@ def test_metrics_are_those_of_its_ecs_cluster():
     ],
     ids=["fargate", "ec2", "unmanaged"],
 )
-def test_retained_environment_keeps_what_was_made_for_it(build, props, parts, retain):
+def test_retained_environment_keeps_its_roles_and_security_groups(build, props, parts, retain):
     retained = [type.rpartition("::")[2] for type in retained_types(build(**props, **retain))]
 
     assert sorted(retained) == sorted([*parts, "SettleBatchComputeEnvironment"])
@@ -143,10 +146,10 @@ def test_provider_gets_queues_roles_and_the_default_vpc_only_when_asked():
     assert {action for action in plain if action.startswith("iam:")} == {"iam:CreateServiceLinkedRole"}
 
 
-def test_boundary_of_a_restored_role_can_only_look_and_take_down():
+def test_boundary_of_a_restored_role_allows_only_reads_and_deletes():
     template = batch_environment(**OWN_ROLE, restore_service_role=True)
 
-    (statement,) = starting(template, "ItRestoreBoundary")["PolicyDocument"]["Statement"]
+    (statement,) = properties_by_id_prefix(template, "ItRestoreBoundary")["PolicyDocument"]["Statement"]
     assert all(
         action.partition(":")[2].startswith(("Describe", "List", "Delete", "Deregister"))
         for action in statement["Action"]
@@ -166,7 +169,7 @@ def test_imported_network_and_values_pass_at_synth():
             kit.stack, "Vpc", vpc_id=Fn.import_value("vpc"), availability_zones=["a"], private_subnet_ids=subnets
         )
 
-    declared = starting(
+    declared = properties_by_id_prefix(
         batch_environment(vpc=vpc, compute_environment_name=lambda _: Fn.import_value("name")), LOGICAL_ID
     )
 

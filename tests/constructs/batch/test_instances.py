@@ -1,4 +1,4 @@
-"""The settings of an environment's instances, on EC2, EKS and ECS Managed Instances, as synth sees them."""
+"""Tests the instance settings of Batch environments on EC2, EKS and ECS Managed Instances at synth."""
 
 import pytest
 from aws_cdk import Duration, Fn, Size
@@ -42,7 +42,7 @@ def options(**given):
     return {"instance_options": BatchInstanceOptions(**given)}
 
 
-def starting(resources, prefix):
+def properties_by_id_prefix(resources, prefix):
     (found,) = (one for id, one in resources.items() if id.startswith(prefix))
     return found["Properties"]
 
@@ -50,7 +50,7 @@ def starting(resources, prefix):
 def test_a_spot_fleet_gets_a_role_that_outlasts_the_environment():
     resources = ec2_environment(**BEST_FIT, spot=True)["Resources"]
 
-    role = starting(resources, "ItSpotFleetRole")
+    role = properties_by_id_prefix(resources, "ItSpotFleetRole")
     assert role["AssumeRolePolicyDocument"]["Statement"][0]["Principal"] == {"Service": "spotfleet.amazonaws.com"}
     assert "service-role/AmazonEC2SpotFleetTaggingRole" in str(role["ManagedPolicyArns"])
     assert resources[LOGICAL_ID]["Properties"]["SpotFleetRole"]["Fn::GetAtt"][0] in resources[LOGICAL_ID]["DependsOn"]
@@ -59,13 +59,15 @@ def test_a_spot_fleet_gets_a_role_that_outlasts_the_environment():
 def test_ecs_may_pass_the_instance_role_before_the_environment_is_made():
     resources = managed_instances_environment()["Resources"]
 
-    (statement,) = starting(resources, "ItInfrastructureRoleDefaultPolicy")["PolicyDocument"]["Statement"]
+    (statement,) = properties_by_id_prefix(resources, "ItInfrastructureRoleDefaultPolicy")["PolicyDocument"][
+        "Statement"
+    ]
     assert statement["Action"] == "iam:PassRole"
     assert statement["Resource"]["Fn::GetAtt"][0].startswith("ItInstanceRole")
     assert any(id.startswith("ItInfrastructureRoleDefaultPolicy") for id in resources[LOGICAL_ID]["DependsOn"])
 
 
-def test_an_override_of_the_app_shows_as_a_replacement_where_batch_cannot_take_it_in_place():
+def test_a_launch_template_override_shows_as_a_replacement_if_batch_cannot_update_in_place():
     def markers(script):
         def overrides(kit):
             return [BatchLaunchTemplateOverride(template(kit, "Gpu", user_data=ec2.UserData.custom(script)), ["g5"])]

@@ -1,4 +1,4 @@
-"""What the native compute environments have and ours lack, each with its reason."""
+"""Lists the props and members of CDK's compute environments that the library's lack, each with its reason."""
 
 import pytest
 from aws_cdk import aws_batch as batch
@@ -7,12 +7,12 @@ from cdk_settle import BatchEc2Environment, BatchEksEnvironment, BatchFargateEnv
 from tests.support.parity import assert_parity
 
 
-def because(reason, names):
+def omitted_because(reason, names):
     return dict.fromkeys(names.split(), reason)
 
 
-def echoes(names):
-    return because("It only gives back a prop, which the app has already", names)
+def omitted_prop_getters(names):
+    return omitted_because("It only gives back a prop, which the app has already", names)
 
 
 def imports(name):
@@ -20,31 +20,33 @@ def imports(name):
 
 
 MANAGED = {
-    **because("It is spelt max_vcpus", "__init__(maxv_cpus) maxv_cpus"),
-    **because(
+    **omitted_because("It is spelt max_vcpus", "__init__(maxv_cpus) maxv_cpus"),
+    **omitted_because(
         "An environment is replaced only where Batch cannot change it in place",
         "__init__(replace_compute_environment) replace_compute_environment",
     ),
-    **echoes("spot terminate_on_update update_timeout update_to_latest_image_version"),
+    **omitted_prop_getters("spot terminate_on_update update_timeout update_to_latest_image_version"),
     "tags": "It is cdk_tag_manager, as ITaggableV2 has it",
 }
 WITH_INSTANCES = {
     **MANAGED,
-    **because("It is spelt min_vcpus", "__init__(minv_cpus) minv_cpus"),
-    **because(
+    **omitted_because("It is spelt min_vcpus", "__init__(minv_cpus) minv_cpus"),
+    **omitted_because(
         "instance_types and add_instance_type take a family too, such as 'm6i'",
         "__init__(instance_classes) instance_classes add_instance_class",
     ),
-    **because(
+    **omitted_because(
         "instance_types takes 'default_x86_64', 'default_arm64' and 'optimal'",
         "__init__(default_instance_classes) __init__(use_optimal_instance_classes)",
     ),
-    **echoes("allocation_strategy images instance_types launch_template placement_group spot_bid_percentage"),
+    **omitted_prop_getters(
+        "allocation_strategy images instance_types launch_template placement_group spot_bid_percentage"
+    ),
 }
 FARGATE = {
     **MANAGED,
     **imports("from_fargate_compute_environment_arn"),
-    **because(
+    **omitted_because(
         "Batch refuses it on Fargate, which has no instances to update",
         "__init__(terminate_on_update) __init__(update_timeout) __init__(update_to_latest_image_version)",
     ),
@@ -53,7 +55,7 @@ EC2 = {**WITH_INSTANCES, **imports("from_managed_ec2_ecs_compute_environment_arn
 EKS = {**WITH_INSTANCES, "__init__(service_role)": "Batch supports only its service-linked role on EKS"}
 UNMANAGED = {
     **imports("from_unmanaged_compute_environment_arn"),
-    **because("It is spelt unmanaged_vcpus", "__init__(unmanagedv_cpus) unmanagedv_cp_us"),
+    **omitted_because("It is spelt unmanaged_vcpus", "__init__(unmanagedv_cpus) unmanagedv_cp_us"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Props and native parts that the tests of EcsCluster share."""
+"""Props and native constructs that the tests of EcsCluster share."""
 
 from aws_cdk import aws_autoscaling as autoscaling
 from aws_cdk import aws_ec2 as ec2

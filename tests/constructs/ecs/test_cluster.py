@@ -1,4 +1,4 @@
-"""What EcsCluster puts in a template, and what native constructs make of it."""
+"""Tests the template of EcsCluster, and its use with native constructs."""
 
 import json
 
@@ -57,7 +57,7 @@ def run_task(stack, cluster):
 
 @pytest.mark.parametrize("across_stacks", [False, True], ids=["same stack", "across stacks"])
 @pytest.mark.parametrize("use", [fargate_service, load_balanced_service, ec2_service, run_task])
-def test_native_constructs_accept_it(use, across_stacks):
+def test_native_constructs_accept_the_cluster(use, across_stacks):
     kit = Kit()
     cluster = kit.add(EcsCluster, vpc=kit.vpc)
     if use is ec2_service:
@@ -81,7 +81,7 @@ def test_native_constructs_accept_it(use, across_stacks):
 
 
 @pytest.mark.parametrize("name", [None, "web"])
-def test_instances_join_by_name_and_let_the_load_balancer_in(name):
+def test_instances_join_by_cluster_name_and_accept_load_balancer_traffic(name):
     kit = Kit()
     cluster = kit.add(EcsCluster, vpc=kit.vpc, cluster_name=name, capacity_providers=["FARGATE"])
     provider = capacity(kit, capacity_provider_name="own")
@@ -111,7 +111,7 @@ def test_instances_join_by_name_and_let_the_load_balancer_in(name):
     ],
     ids=["bottlerocket", "windows"],
 )
-def test_other_systems_join_in_their_own_words(image, props, line):
+def test_windows_and_bottlerocket_instances_join_with_their_own_user_data(image, props, line):
     kit = Kit()
     kit.add(EcsCluster, cluster_name="web").add_asg_capacity_provider(capacity(kit, image(), **props))
 

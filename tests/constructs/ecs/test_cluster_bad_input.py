@@ -1,4 +1,4 @@
-"""What EcsCluster refuses at synth."""
+"""Tests that EcsCluster refuses invalid props at synth."""
 
 import pytest
 from aws_cdk import Fn

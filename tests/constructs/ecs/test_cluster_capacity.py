@@ -1,4 +1,4 @@
-"""The instances and capacity providers that EcsCluster puts in a template."""
+"""Tests the EC2 instances and capacity providers that EcsCluster puts in a template."""
 
 import json
 
@@ -62,14 +62,14 @@ def launch(template):
     ],
     ids=["linux", "bottlerocket", "windows"],
 )
-def test_spot_draining_is_switched_on_in_each_systems_words(options, lines):
+def test_spot_draining_is_enabled_in_each_operating_systems_user_data(options, lines):
     data = launch(with_capacity(spot_price="0.05", spot_instance_draining=True, **options))
 
     assert data["UserData"]["Fn::Base64"].split("\n") == lines
     assert data["InstanceMarketOptions"]["SpotOptions"] == {"MaxPrice": "0.05"}
 
 
-def test_own_windows_group_gets_nothing_that_it_did_not_ask_for():
+def test_a_supplied_windows_group_gets_no_extra_agent_settings():
     template = ecs_cluster(
         cluster_name="web", also=lambda kit, it: it.add_asg_capacity_provider(capacity(kit, windows()))
     )
@@ -135,7 +135,7 @@ def test_fargate_providers_join_those_that_are_named_and_need_no_more_permission
         assert not [action for action in granted_actions(template) if action.startswith("autoscaling:")]
 
 
-def test_managed_instances_provider_follows_the_cluster_and_outlives_no_route():
+def test_managed_instances_provider_depends_on_the_cluster_and_the_vpc_routes():
     kit = Kit()
     cluster, provider = kit.add(EcsCluster, vpc=kit.vpc), managed_instances(kit)
     cluster.add_managed_instances_capacity_provider(provider)

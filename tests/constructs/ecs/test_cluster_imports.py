@@ -1,4 +1,4 @@
-"""Clusters and namespaces that are declared elsewhere."""
+"""Tests importing ECS clusters and Cloud Map namespaces that are declared elsewhere."""
 
 import pytest
 from aws_cdk import aws_ecs as ecs

@@ -1,4 +1,4 @@
-"""What `ecs.Cluster` has and EcsCluster does not, and why."""
+"""Lists the props and members of `ecs.Cluster` that EcsCluster lacks, each with its reason."""
 
 import pytest
 from aws_cdk import aws_ecs as ecs

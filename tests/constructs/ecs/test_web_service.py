@@ -43,34 +43,38 @@ def web(stack, cluster=None, **props):
     return FargateWebService(stack, "Web", **{"cluster": cluster or our_cluster(stack), "image": IMAGE, **props})
 
 
-def declared(construct):
+def template_entry_of(construct):
     """The template's entry for a construct's main resource."""
     stack = Stack.of(construct)
     logical_id = stack.resolve(construct.node.default_child.logical_id)
     return Template.from_stack(stack).to_json()["Resources"][logical_id]
 
 
-def every(stack, kind):
+def resources_of_type(stack, kind):
     return [one["Properties"] for one in Template.from_stack(stack).find_resources(f"AWS::{kind}").values()]
 
 
 def open_ports(stack):
-    rules = [rule for group in every(stack, "EC2::SecurityGroup") for rule in group.get("SecurityGroupIngress", [])]
+    rules = [
+        rule
+        for group in resources_of_type(stack, "EC2::SecurityGroup")
+        for rule in group.get("SecurityGroupIngress", [])
+    ]
     return sorted(rule["FromPort"] for rule in rules if rule.get("CidrIp") == "0.0.0.0/0")
 
 
 def test_defaults_are_safe(stack):
-    service = declared(web(stack).service)["Properties"]
+    service = template_entry_of(web(stack).service)["Properties"]
 
     assert service["DeploymentConfiguration"]["DeploymentCircuitBreaker"] == {"Enable": True, "Rollback": True}
     assert service["DeploymentConfiguration"]["MinimumHealthyPercent"] == 100
     assert service["NetworkConfiguration"]["AwsvpcConfiguration"]["AssignPublicIp"] == "DISABLED"
     assert service["LaunchType"] == "FARGATE"
     assert "DesiredCount" not in service
-    (target,) = every(stack, "ApplicationAutoScaling::ScalableTarget")
+    (target,) = resources_of_type(stack, "ApplicationAutoScaling::ScalableTarget")
     assert (target["MinCapacity"], target["MaxCapacity"]) == (2, 2)
-    assert all("RetentionInDays" in group for group in every(stack, "Logs::LogGroup"))
-    assert len(every(stack, "ElasticLoadBalancingV2::TargetGroup")) == 1
+    assert all("RetentionInDays" in group for group in resources_of_type(stack, "Logs::LogGroup"))
+    assert len(resources_of_type(stack, "ElasticLoadBalancingV2::TargetGroup")) == 1
     assert open_ports(stack) == [80]
     Annotations.from_stack(stack).has_no_warning("*", Match.any_value())
 
@@ -81,7 +85,7 @@ def test_follows_a_strategy_that_the_cluster_gets_later(stack, make_cluster):
     site = web(stack, cluster)
     cluster.add_default_capacity_provider_strategy([share("FARGATE", base=2), share("FARGATE_SPOT", 3)])
 
-    service = declared(site.service)
+    service = template_entry_of(site.service)
     assert "LaunchType" not in service["Properties"]
     assert service["Properties"]["CapacityProviderStrategy"] == [
         {"CapacityProvider": "FARGATE", "Weight": 1, "Base": 2},
@@ -94,7 +98,7 @@ def test_follows_a_strategy_that_the_cluster_gets_later(stack, make_cluster):
 
 def test_follows_the_strategy_of_a_cluster_in_another_stack(stack):
     cluster = our_cluster(stack, default_capacity_provider_strategy=[share("FARGATE_SPOT")])
-    service = declared(web(Stack(stack.node.root, "Site"), cluster).service)["Properties"]
+    service = template_entry_of(web(Stack(stack.node.root, "Site"), cluster).service)["Properties"]
 
     assert service["CapacityProviderStrategy"] == [{"CapacityProvider": "FARGATE_SPOT", "Weight": 1}]
 
@@ -113,14 +117,16 @@ def test_stays_on_fargate_and_warns_when_the_cluster_prefers_instances(stack, ma
     site = web(stack, cluster)
 
     Annotations.from_stack(stack).has_warning("*", Match.string_like_regexp("Shop/Cluster is not for Fargate"))
-    service = declared(site.service)["Properties"]
+    service = template_entry_of(site.service)["Properties"]
     assert service["LaunchType"] == "FARGATE"
     assert "CapacityProviderStrategy" not in service
 
 
 def test_an_imported_cluster_takes_the_services_own_strategy(stack):
     cluster = ecs.Cluster.from_cluster_attributes(stack, "Cluster", cluster_name="shared", vpc=ec2.Vpc(stack, "Vpc"))
-    service = declared(web(stack, cluster, capacity_provider_strategies=[share("FARGATE_SPOT")]).service)["Properties"]
+    service = template_entry_of(web(stack, cluster, capacity_provider_strategies=[share("FARGATE_SPOT")]).service)[
+        "Properties"
+    ]
 
     assert (service["Cluster"], service.get("LaunchType")) == ("shared", None)
     assert service["CapacityProviderStrategy"] == [{"CapacityProvider": "FARGATE_SPOT", "Weight": 1}]
@@ -138,26 +144,29 @@ def test_blue_green_over_https_keeps_the_test_listener_closed(stack):
     certificate = acm.Certificate.from_certificate_arn(stack, "Certificate", CERTIFICATE)
     site = web(stack, certificate=certificate, blue_green=True, health_check=elbv2.HealthCheck(path="/up"))
 
-    service = declared(site.service)["Properties"]
+    service = template_entry_of(site.service)["Properties"]
     assert service["DeploymentConfiguration"]["Strategy"] == "BLUE_GREEN"
     assert service["DeploymentConfiguration"]["BakeTimeInMinutes"] == 5
     advanced = service["LoadBalancers"][0]["AdvancedConfiguration"]
     assert advanced["AlternateTargetGroupArn"] == stack.resolve(site.alternate_target_group.target_group_arn)
     assert advanced["ProductionListenerRule"] == stack.resolve(site.production_rule.listener_rule_arn)
     assert advanced["TestListenerRule"] == stack.resolve(site.test_rule.listener_rule_arn)
-    listeners = every(stack, "ElasticLoadBalancingV2::Listener")
+    listeners = resources_of_type(stack, "ElasticLoadBalancingV2::Listener")
     assert {one["Port"]: (one["Protocol"], one["DefaultActions"][0]["Type"]) for one in listeners} == {
         80: ("HTTP", "redirect"),
         443: ("HTTPS", "fixed-response"),
         8080: ("HTTPS", "fixed-response"),
     }
-    assert [one["HealthCheckPath"] for one in every(stack, "ElasticLoadBalancingV2::TargetGroup")] == ["/up", "/up"]
+    assert [one["HealthCheckPath"] for one in resources_of_type(stack, "ElasticLoadBalancingV2::TargetGroup")] == [
+        "/up",
+        "/up",
+    ]
     assert open_ports(stack) == [80, 443]
     assert site.url.startswith("https://")
 
 
 def test_an_internal_load_balancer_admits_nobody_by_default(stack):
-    assert declared(web(stack, public_load_balancer=False).load_balancer)["Properties"]["Scheme"] == "internal"
+    assert template_entry_of(web(stack, public_load_balancer=False).load_balancer)["Properties"]["Scheme"] == "internal"
     assert open_ports(stack) == []
 
 
@@ -165,7 +174,7 @@ def test_tasks_in_public_subnets_get_an_address_to_pull_their_image(stack):
     public = ec2.SubnetConfiguration(name="Public", subnet_type=ec2.SubnetType.PUBLIC)
     site = web(stack, our_cluster(stack, vpc=ec2.Vpc(stack, "Vpc", subnet_configuration=[public])))
 
-    network = declared(site.service)["Properties"]["NetworkConfiguration"]["AwsvpcConfiguration"]
+    network = template_entry_of(site.service)["Properties"]["NetworkConfiguration"]["AwsvpcConfiguration"]
     assert network["AssignPublicIp"] == "ENABLED"
 
 
@@ -173,7 +182,7 @@ def test_grants_and_fluent_bit_use_the_task_role(stack):
     site = web(stack, firelens=True)
     sqs.Queue(stack, "Orders").grant_send_messages(site)
 
-    policy = json.dumps(declared(site.task_definition.task_role.node.find_child("DefaultPolicy")))
+    policy = json.dumps(template_entry_of(site.task_definition.task_role.node.find_child("DefaultPolicy")))
     assert "sqs:SendMessage" in policy
     assert "logs:PutLogEvents" in policy
 
@@ -183,19 +192,21 @@ def test_peers_reach_the_container_port(stack):
     client = ec2.SecurityGroup(stack, "Client", vpc=cluster.vpc)
     client.connections.allow_to_default_port(web(stack, cluster, container_port=3000))
 
-    rules = [(one["SourceSecurityGroupId"], one["ToPort"]) for one in every(stack, "EC2::SecurityGroupIngress")]
+    rules = [
+        (one["SourceSecurityGroupId"], one["ToPort"]) for one in resources_of_type(stack, "EC2::SecurityGroupIngress")
+    ]
     assert (stack.resolve(client.security_group_id), 3000) in rules
 
 
 def test_service_tags_reach_nothing_else(stack):
     site = web(stack, blue_green=True, tags={"team": "web", "tier": "any"}, service_tags={"tier": "front"})
 
-    assert declared(site.service)["Properties"]["Tags"] == [
+    assert template_entry_of(site.service)["Properties"]["Tags"] == [
         {"Key": "team", "Value": "web"},
         {"Key": "tier", "Value": "front"},
     ]
     assert json.dumps(Template.from_stack(stack).to_json()).count('"front"') == 1
-    assert {"Key": "team", "Value": "web"} in declared(site.load_balancer)["Properties"]["Tags"]
+    assert {"Key": "team", "Value": "web"} in template_entry_of(site.load_balancer)["Properties"]["Tags"]
 
 
 def test_service_connect_uses_the_clusters_namespace(stack):
@@ -203,7 +214,7 @@ def test_service_connect_uses_the_clusters_namespace(stack):
     namespace = cluster.add_default_cloud_map_namespace(name="mesh", type=cloud_map.NamespaceType.HTTP)
     site = web(stack, cluster, service_connect_name="shop", container_port=3000)
 
-    connect = declared(site.service)["Properties"]["ServiceConnectConfiguration"]
+    connect = template_entry_of(site.service)["Properties"]["ServiceConnectConfiguration"]
     assert connect["Namespace"] == stack.resolve(namespace.namespace_arn)
     assert connect["Services"][0]["ClientAliases"] == [{"DnsName": "shop", "Port": 3000}]
 
@@ -225,7 +236,7 @@ def test_takes_values_that_are_known_only_at_deploy_time(stack):
     most = CfnParameter(stack, "Most", type="Number").value_as_number
     web(stack, max_task_count=most, target_cpu_percent=50, service_name=CfnParameter(stack, "Name").value_as_string)
 
-    assert every(stack, "ApplicationAutoScaling::ScalableTarget")[0]["MaxCapacity"] == {"Ref": "Most"}
+    assert resources_of_type(stack, "ApplicationAutoScaling::ScalableTarget")[0]["MaxCapacity"] == {"Ref": "Most"}
 
 
 def templates_with_everything(path, moved_from=None):
@@ -269,7 +280,8 @@ def templates_with_everything(path, moved_from=None):
     Tags.of(site).add("later", "too")
     templates = [Template.from_stack(one).to_json() for one in (stack, other)]
     for resource in (one for template in templates for one in template["Resources"].values()):
-        resource.get("DependsOn", []).sort()  # CDK orders it by path. To CloudFormation and cdk diff, it is a set.
+        # CDK sorts DependsOn by construct path, but CloudFormation and cdk diff ignore the order.
+        resource.get("DependsOn", []).sort()
     return templates
 
 

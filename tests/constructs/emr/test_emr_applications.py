@@ -1,4 +1,4 @@
-"""Applications that a release lacks fail at synth, and those of releases to come do not."""
+"""An application that the EMR release lacks fails at synth, unless the release is newer than the library."""
 
 import pytest
 from aws_cdk import CfnParameter

@@ -1,4 +1,4 @@
-"""What EMR would reject fails at synth, naming the construct, the prop, the value and what is allowed."""
+"""Props that EMR would reject fail at synth, with an error that names the construct, prop, value and allowed values."""
 
 import pytest
 from aws_cdk import CfnParameter, Duration, SecretValue, Size
@@ -35,7 +35,7 @@ def groups(*names):
     return {f"{name}_security_group": lambda kit, name=name: kit.security_group(name) for name in names}
 
 
-BAD = {
+INVALID_PROPS = {
     "release_label is '7.5.0', but must be a release label such as emr-7.13.0": {"release_label": "7.5.0"},
     "release_label is 'emr-7.5', but": release("7.5"),
     "release_label is missing": {"release_label": None},
@@ -48,7 +48,7 @@ BAD = {
         "vpc": lambda kit: kit.vpc,
         "vpc_subnets": ec2.SubnetSelection(subnet_group_name="Missing"),
     },
-    # Nodes.
+    # These cases have invalid node settings.
     "primary_instance_count is 2, but must be 1 or 3": {"primary_instance_count": 2},
     "primary_instance_count is 3, which needs a subnet": {"primary_instance_count": 3},
     "primary_instance_count is 3, which needs core nodes": {**THREE_PRIMARIES, "core_instance_count": 0},
@@ -81,7 +81,7 @@ BAD = {
     "task nodes need at least one core node": {"task_groups": [EmrTaskGroup("a")], "core_instance_count": 0},
     "min_capacity is 5, but must be at most max_capacity, 2": {"managed_scaling": EmrManagedScaling(5, 2)},
     "max_core_capacity is 4, but with on-demand core nodes": {"managed_scaling": EmrManagedScaling(1, 9, 2, 4)},
-    # Features that the release lacks.
+    # These cases use features that the EMR release lacks.
     "idle_timeout needs release emr-5.30.0 or emr-6.1.0 or later, but release_label is 'emr-6.0.0'": release(
         "6.0.0", idle_timeout=HOUR
     ),
@@ -96,7 +96,7 @@ BAD = {
         "5.26.0", vpc=lambda kit: kit.vpc, primary_instance_count=3, reconfigure_in_place=True
     ),
     "custom_ami_id needs release emr-5.7.0": release("5.6.0", custom_ami_id="ami-1"),
-    # Ranges.
+    # These cases have numbers out of range.
     "step_concurrency_level is 257, but must be a whole number from 1 to 256": {"step_concurrency_level": 257},
     "idle_timeout is 59, but must be a whole number from 60 to 604800": {"idle_timeout": Duration.seconds(59)},
     "core_instance_count is -1, but": {"core_instance_count": -1},
@@ -105,7 +105,7 @@ BAD = {
     "bootstrap_actions has 17 entries, but must have 0 to 16": {
         "bootstrap_actions": [EmrBootstrapAction("a", "file:///bin/true")] * 17
     },
-    # Volumes.
+    # These cases have invalid EBS volumes.
     "core_volumes[0].size is 100 GiB, but for st1 must be from 125": volume(100, Type.ST1),
     "core_volumes[0].size is 2000 GiB, but for standard must be from 1 to 1024": volume(2000, Type.STANDARD),
     "core_volumes[0].iops is 3000, but gp2 has no such setting": volume(100, Type.GP2, iops=3000),
@@ -118,7 +118,7 @@ BAD = {
     "task_groups[0].volumes adds up to 26 volumes": {
         "task_groups": [EmrTaskGroup("a", volumes=[EmrVolume(Size.gibibytes(8), count=13)] * 2)]
     },
-    # Wrong types.
+    # These cases have props of the wrong type.
     "applications is 'Spark', but must be a list": {"applications": "Spark"},
     "core_instance_type is 'large', but must be an instance type such as m5.xlarge": {"core_instance_type": "large"},
     "keep_alive is 'no', but must be True or False": {"keep_alive": "no"},
@@ -136,7 +136,7 @@ BAD = {
     "steps[0].args is of type str (not shown), but must be a list": {"steps": [EmrStep("a", "ls -l")]},
     "bootstrap_actions[0].script is None, but must be the path": {"bootstrap_actions": [EmrBootstrapAction("a", None)]},
     "'a' uses 'missing.sh', but there is no such file": {"bootstrap_actions": [EmrBootstrapAction("a", "missing.sh")]},
-    # The network.
+    # These cases have invalid subnets or security groups.
     "vpc_subnets is given, which needs a vpc": {"vpc_subnets": ec2.SubnetSelection()},
     "must be given together": groups("primary"),
     "EMR also needs a service_access_security_group": {"vpc": lambda kit: kit.vpc, **groups("primary", "core")},
@@ -144,10 +144,10 @@ BAD = {
 }
 
 
-@pytest.mark.parametrize("message", BAD, ids=lambda message: message[:60])
-def test_bad_input_is_named(message):
+@pytest.mark.parametrize("message", INVALID_PROPS, ids=lambda message: message[:60])
+def test_invalid_props_are_named_in_the_error(message):
     with pytest.raises(InvalidProps, match=r"^App/It: ") as raised:
-        Kit().add(EmrCluster, **{"release_label": "emr-7.5.0", **BAD[message]})
+        Kit().add(EmrCluster, **{"release_label": "emr-7.5.0", **INVALID_PROPS[message]})
 
     assert message in str(raised.value)
 
@@ -185,11 +185,11 @@ def from_parameters():
     )
 
 
-GOOD = {"Release": "emr-7.5.0", "Applications": "Spark,Hive", "Cores": "2", "Size": "125"}
+VALID_TOKEN_PROPS = {"Release": "emr-7.5.0", "Applications": "Spark,Hive", "Cores": "2", "Size": "125"}
 
 
 def test_tokens_pass_at_synth_and_reach_the_cluster(cloud, stack):
-    cluster = stack.create(from_parameters(), parameters=GOOD)
+    cluster = stack.create(from_parameters(), parameters=VALID_TOKEN_PROPS)
 
     assert [one["Name"] for one in describe_emr(cloud, cluster.physical_id)["Applications"]] == ["Hive", "Spark"]
     assert sizes(cloud, cluster)["Core"] == 2
@@ -204,7 +204,7 @@ def test_tokens_pass_at_synth_and_reach_the_cluster(cloud, stack):
     ],
 )
 def test_a_bad_token_is_refused_by_the_handler_before_any_write(stack, bad, message):
-    result = stack.refuse(from_parameters(), parameters=GOOD | bad)
+    result = stack.refuse(from_parameters(), parameters=VALID_TOKEN_PROPS | bad)
 
     assert message in result.reason
     assert result.writes == []

@@ -1,4 +1,4 @@
-"""`configurations` as the path of the JSON that the EMR console or CLI gives."""
+"""Tests giving `configurations` as the path of a JSON file from the EMR console or the AWS CLI."""
 
 import json
 import time
@@ -15,7 +15,7 @@ INLINE = [
 ]
 TEXT = json.dumps(INLINE, indent=2, ensure_ascii=False)
 LOWER_CASE = TEXT.replace('"Class', '"class').replace('"Prop', '"prop').replace('"Conf', '"conf')
-SAME = {
+EQUIVALENT_FILES = {
     "plain": TEXT.encode(),
     "lower-case keys": LOWER_CASE.encode(),
     "byte-order mark": TEXT.encode("utf-8-sig"),
@@ -35,7 +35,7 @@ def nested(depth):
     return b'[{"Classification": "a", "Configurations": ' * depth + b"[]" + b"}]" * depth
 
 
-BAD = {
+INVALID_FILES = {
     "line 1, column 1: not valid JSON (the file is empty)": b"",
     "line 2, column 20: not valid JSON": b'[\n  {"Classification"}\n]',
     "line 1, column 1: not valid JSON (remove the Markdown fence)": b"```json\n[]\n```",
@@ -64,22 +64,22 @@ def file(tmp_path):
     return tmp_path / "emr.json"
 
 
-@pytest.mark.parametrize("form", SAME)
+@pytest.mark.parametrize("form", EQUIVALENT_FILES)
 def test_each_form_reads_as_the_inline_list(file, form):
-    file.write_bytes(SAME[form])
+    file.write_bytes(EQUIVALENT_FILES[form])
 
     assert read_configurations(file) == read_configurations(INLINE)
 
 
 def test_a_file_reaches_the_template_with_its_values_as_written(file):
-    file.write_bytes(SAME["numbers and booleans"])
+    file.write_bytes(EQUIVALENT_FILES["numbers and booleans"])
 
     assert emr_cluster(configurations=str(file))["Resources"][LOGICAL_ID]["Properties"]["Configurations"] == INLINE
 
 
-@pytest.mark.parametrize("message", BAD)
-def test_anything_else_quickly_gets_the_file_the_place_and_the_cause_but_no_value(file, message):
-    file.write_bytes(BAD[message])
+@pytest.mark.parametrize("message", INVALID_FILES)
+def test_an_invalid_file_is_reported_with_its_location_and_cause_but_no_value(file, message):
+    file.write_bytes(INVALID_FILES[message])
     began = time.process_time()
     with pytest.raises(InvalidProps) as raised:
         read_configurations(file)
@@ -97,6 +97,6 @@ def test_the_stated_size_and_depth_are_allowed(file):
 
 
 @pytest.mark.parametrize(("source", "message"), [("missing.json", "cannot be read from"), (TEXT, "is JSON text")])
-def test_what_is_no_file_is_refused_with_the_constructs_path(source, message):
+def test_a_path_that_is_not_a_file_is_refused_with_the_constructs_path(source, message):
     with pytest.raises(InvalidProps, match=f"^App/It: configurations.* {message}"):
         emr_cluster(configurations=source)

@@ -1,4 +1,4 @@
-"""Local files and S3 objects that the nodes need: what is uploaded, and what the nodes may read."""
+"""Tests which local files EmrCluster uploads, and which S3 objects the nodes are allowed to read."""
 
 import json
 from pathlib import Path
@@ -27,7 +27,7 @@ NODES = "ItInstanceRoleDefaultPolicy"
 
 
 def uploaded(tmp_path, content, name="prepare.sh"):
-    """What `cdk deploy` would put at the URI of the bootstrap action."""
+    """The bytes that `cdk deploy` would upload as the bootstrap action's script."""
     (tmp_path / name).write_bytes(content)
     app = App(outdir=str(tmp_path / "out"))
     action = EmrBootstrapAction("prepare", tmp_path / name)
@@ -65,7 +65,7 @@ def test_the_key_follows_the_bytes_that_are_uploaded(tmp_path):
 
 @pytest.mark.parametrize("saved", ["plain", "both"])
 def test_a_cluster_whose_script_has_cdks_own_key_is_not_replaced(cloud, stack, tmp_path, saved):
-    """That is the key which releases up to 0.2.0 gave it."""
+    """Releases up to 0.2.0 uploaded a script under CDK's own asset hash."""
     template = with_a_script(tmp_path / "now", SAVED[saved])
     own_key = s3_assets.Asset(Stack(App(), "Then"), "Script", path=str(tmp_path / "now/prepare.sh")).asset_hash
     released = json.loads(json.dumps(template).replace(key_in(template), own_key))
@@ -85,7 +85,7 @@ def test_a_script_in_utf_16_is_refused_by_name(tmp_path):
         uploaded(tmp_path, SCRIPT.encode("utf-16"))
 
 
-def test_an_empty_script_is_named(tmp_path):
+def test_an_empty_script_gives_a_warning(tmp_path):
     (tmp_path / "empty.sh").write_bytes(b"\xef\xbb\xbf\r\n")
     kit = Kit()
     kit.add(EmrCluster, release_label="emr-7.13.0", bootstrap_actions=[EmrBootstrapAction("a", tmp_path / "empty.sh")])
@@ -126,7 +126,7 @@ def test_the_cloudwatch_agent_may_publish():
 
 
 @pytest.mark.parametrize("uri", ["s3://logs/emr", "s3n://logs/emr/"])
-def test_the_nodes_may_write_to_a_log_uri_that_only_the_deploy_tells(cloud, stack, all_native_types, uri):
+def test_the_nodes_may_write_to_a_log_uri_that_is_a_token(cloud, stack, all_native_types, uri):
     stack.create(emr_cluster(log_uri=lambda kit: CfnParameter(kit.stack, "Logs", default=uri).value_as_string))
 
     (role,) = (one["RoleName"] for one in cloud.iam.list_roles()["Roles"] if "InstanceRole" in one["RoleName"])

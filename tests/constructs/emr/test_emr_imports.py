@@ -1,4 +1,4 @@
-"""Grants, metrics and connections work on a cluster from elsewhere."""
+"""Grants, metrics and connections work on an imported EMR cluster."""
 
 import pytest
 from aws_cdk import CfnParameter
@@ -29,7 +29,7 @@ def test_an_id_is_enough_for_grants_and_metrics_and_brings_no_provider():
     assert of_type(template, "AWS::Lambda::Function") == []
 
 
-def test_attributes_give_it_connections_and_let_it_be_granted_to():
+def test_an_imported_cluster_with_attributes_has_connections_and_receives_grants():
     kit = Kit()
     group = ec2.SecurityGroup.from_security_group_id(kit.stack, "Nodes", "sg-1")
     cluster = EmrCluster.from_cluster_attributes(
@@ -66,6 +66,6 @@ def test_declared_and_imported_clusters_have_one_type():
         ({"cluster_id": "j-ABC"}, "it has no connections: give security_groups"),
     ],
 )
-def test_bad_input_is_named(props, said):
+def test_invalid_props_are_named_in_the_error(props, said):
     with pytest.raises(InvalidProps, match=f"^App/Shared: .*{said}"):
         _ = EmrCluster.from_cluster_attributes(Kit().stack, "Shared", **props).connections

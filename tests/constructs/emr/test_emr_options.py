@@ -1,4 +1,4 @@
-"""The permissions that an EMR cluster's options bring, and the combinations of them that fail at synth."""
+"""Tests the permissions that an EMR cluster's optional props add, and the combinations that fail at synth."""
 
 import pytest
 from aws_cdk import Duration, SecretValue, Size
@@ -107,8 +107,8 @@ def test_an_idle_timeout_that_cannot_see_an_application_is_a_warning():
     Annotations.from_stack(kit.stack).has_warning("*", Match.string_like_regexp("cannot tell when Trino is busy"))
 
 
-BAD = {
-    # Logs and security.
+INVALID_PROPS = {
+    # These cases have invalid logging or security props.
     "log_encryption_key is given, which needs a log_uri": {"log_encryption_key": key},
     "log_encryption_key is 'alias/a', but must be of type IKey": {"log_encryption_key": "alias/a"},
     "s3_logging_configuration.system_logs is 'on-customer-s3only', which needs a log_uri": {
@@ -137,7 +137,7 @@ BAD = {
     "step_execution_role is given, which needs a security_configuration": {
         "step_execution_role": lambda kit: kit.role("R", "ec2")
     },
-    # The nodes' system and place.
+    # These cases have invalid operating system or placement props.
     "root_volume_iops is 2000, but must be a whole number from 3000": {"root_volume_iops": 2000},
     "root_volume_iops is 9000, but for 15 GiB must be at most 7500": {
         "root_volume_iops": 9000,
@@ -156,7 +156,7 @@ BAD = {
     },
     "primary_spot is True, but three": {"primary_spot": True, "primary_instance_count": 3, "vpc": lambda kit: kit.vpc},
     "additional_info is '{a', but must be a mapping that can be written as JSON": {"additional_info": "{a"},
-    # Groups.
+    # These cases have invalid instance groups.
     "task_groups[0].bid_price is '0.2', which needs spot=True": task(bid_price="0.2"),
     "core_group_options.bid_price is '0.2', which needs core_spot=True": {
         "core_group_options": EmrGroupOptions(bid_price=0.2)
@@ -178,7 +178,7 @@ BAD = {
         auto_scaling_policy=EmrAutoScalingPolicy(5, 2, RULES)
     ),
     "has two rules named 'out'": task(auto_scaling_policy=EmrAutoScalingPolicy(1, 2, [*RULES, *grow_by(2).rules])),
-    # Managed scaling.
+    # These cases have invalid managed scaling limits.
     "utilization_performance_index is 30, but must be 1, 25": {
         "managed_scaling": EmrManagedScaling(1, 2, utilization_performance_index=30)
     },
@@ -190,7 +190,7 @@ BAD = {
         **core(),
         "managed_scaling": EmrManagedScaling(1, 2, unit_type="VCPU"),
     },
-    # Fleets.
+    # These cases have invalid instance fleets.
     "has m5.xlarge twice": core("m5.xlarge", EmrInstanceType("m5.xlarge", 2)),
     "a bid_price and a percentage": core(
         EmrInstanceType("m5.xlarge", bid_price="1", bid_price_as_percentage_of_on_demand_price=5)
@@ -211,9 +211,9 @@ BAD = {
 }
 
 
-@pytest.mark.parametrize("message", BAD, ids=lambda message: message[:60])
-def test_bad_input_is_named(message):
+@pytest.mark.parametrize("message", INVALID_PROPS, ids=lambda message: message[:60])
+def test_invalid_props_are_named_in_the_error(message):
     with pytest.raises(InvalidProps, match=r"^App/It: ") as raised:
-        Kit().add(EmrCluster, **{"release_label": "emr-7.5.0", **BAD[message]})
+        Kit().add(EmrCluster, **{"release_label": "emr-7.5.0", **INVALID_PROPS[message]})
 
     assert message in str(raised.value)

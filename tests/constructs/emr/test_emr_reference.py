@@ -1,4 +1,4 @@
-"""The stable reference follows the cluster through a replacement, and ties no other stack to it."""
+"""The SSM parameter of a stable reference follows a cluster's replacement, and blocks no other stack.."""
 
 import json
 
@@ -15,35 +15,37 @@ from tests.support.templates import Kit, emr_cluster
 NAME = "/data/spark/cluster-id"
 
 
-def referred_to(**props):
+def cluster_with_reference(**props):
     return emr_cluster(also=lambda _, cluster: cluster.add_stable_reference(parameter_name=NAME), **props)
 
 
 @pytest.fixture
-def current(cloud, all_native_types):
+def cluster_id_in_parameter(cloud, all_native_types):
     return lambda: cloud.client("ssm").get_parameter(Name=NAME)["Parameter"]["Value"]
 
 
-def test_it_names_the_successor_while_the_old_cluster_finishes_its_steps(cloud, world, stack, current):
-    old = stack.create(referred_to()).physical_id
-    assert current() == old
+def test_the_parameter_names_the_new_cluster_while_the_old_one_finishes_its_steps(
+    cloud, world, stack, cluster_id_in_parameter
+):
+    old = stack.create(cluster_with_reference()).physical_id
+    assert cluster_id_in_parameter() == old
     steps.submit(cloud, old, seconds=2400)
 
-    result = stack.start_deploy(referred_to(release_label="emr-7.6.0"))
+    result = stack.start_deploy(cluster_with_reference(release_label="emr-7.6.0"))
     world.run_for(1800)
 
-    assert sorted([old, current()]) == live(cloud)
+    assert sorted([old, cluster_id_in_parameter()]) == live(cloud)
     assert world.wait(result).ok
     world.run_for(1200)
-    assert [current()] == live(cloud)
+    assert [cluster_id_in_parameter()] == live(cloud)
 
 
-def test_a_rollback_points_it_back(cloud, stack, current):
-    old = stack.create(referred_to()).physical_id
+def test_a_rollback_restores_the_old_cluster_id_in_the_parameter(cloud, stack, cluster_id_in_parameter):
+    old = stack.create(cluster_with_reference()).physical_id
 
-    stack.refuse(referred_to(release_label="emr-7.6.0"), fail_last=True)
+    stack.refuse(cluster_with_reference(release_label="emr-7.6.0"), fail_last=True)
 
-    assert [current()] == live(cloud) == [old]
+    assert [cluster_id_in_parameter()] == live(cloud) == [old]
 
 
 @pytest.mark.parametrize("name", [NAME, None])
@@ -76,6 +78,6 @@ def test_a_name_that_ssm_would_refuse_fails_at_synth(name):
         emr_cluster(also=lambda _, cluster: cluster.add_stable_reference(parameter_name=name))
 
 
-def test_a_cluster_has_only_one():
+def test_a_cluster_has_only_one_stable_reference():
     with pytest.raises(InvalidProps, match="App/It: it has a stable reference already"):
         emr_cluster(also=lambda _, cluster: [cluster.add_stable_reference() for _ in range(2)])

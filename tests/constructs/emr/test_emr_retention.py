@@ -10,7 +10,7 @@ from cdk_settle import EmrCluster
 from tests.support.templates import Kit, emr_cluster, synth
 
 
-def test_its_service_role_may_launch_in_its_subnet_by_name(cloud, stack, all_native_types):
+def test_a_retained_clusters_service_role_is_granted_its_subnet_by_arn(cloud, stack, all_native_types):
     cluster = stack.create(emr_cluster(vpc=lambda kit: kit.vpc, removal_policy=RemovalPolicy.RETAIN)).physical_id
 
     assert stack.deploy(synth(lambda kit: kit.vpc)).ok
@@ -32,7 +32,7 @@ def test_its_service_role_may_launch_in_its_subnet_by_name(cloud, stack, all_nat
         ({"removal_policy": RemovalPolicy.RETAIN, "service_role": lambda kit: kit.role("Own", "emr")}, False, True),
     ],
 )
-def test_where_the_role_cannot_be_given_that_a_warning_has_the_one_step(props, by_aspect, is_warned):
+def test_a_warning_says_to_tag_the_vpc_if_the_role_cannot_be_granted_the_subnet(props, by_aspect, is_warned):
     kit = Kit()
     cluster = kit.add(EmrCluster, release_label="emr-7.5.0", vpc=kit.vpc, **props)
     if by_aspect:

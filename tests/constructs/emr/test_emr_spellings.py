@@ -1,4 +1,4 @@
-"""A value as AWS's API, CLI or CloudFormation spells it gives the same template, and junk gives a message."""
+"""AWS's API, CLI and CloudFormation spellings give the same template, and an invalid value gives a clear error.."""
 
 import dataclasses
 import inspect
@@ -17,7 +17,7 @@ from tests.handlers.emr.clusters import grow_by, spark_defaults
 from tests.support.templates import Kit, emr_cluster
 
 SIZE = Size.gibibytes(32)
-SAME = {
+EQUIVALENT_PROPS = {
     "log_uri": ("s3://logs/a/", ["S3://logs/a/"]),
     "applications": (["Spark"], [[{"Name": "Spark"}], ["Name=Spark"], ("Spark",)]),
     "configurations": (
@@ -35,9 +35,9 @@ SAME = {
 }
 
 
-@pytest.mark.parametrize("prop", SAME)
+@pytest.mark.parametrize("prop", EQUIVALENT_PROPS)
 def test_other_spellings_give_the_same_template(prop):
-    usual, others = SAME[prop]
+    usual, others = EQUIVALENT_PROPS[prop]
 
     assert [emr_cluster(**{prop: one}) for one in others] == [emr_cluster(**{prop: usual})] * len(others)
 
@@ -59,8 +59,8 @@ def test_configurations_of_groups_in_a_described_cluster_are_named_as_ignored(tm
     assert "a.json' also has configurations of Big, which are ignored" in warning
 
 
-JUNK = [[None], Path("nowhere")]
-"""One that can be iterated and one that cannot. The second has a `resolve`, as a token does."""
+INVALID_VALUES = [[None], Path("nowhere")]
+"""These two invalid values are one iterable and one object with a `resolve` method, as a token has."""
 FLEET = EmrInstanceFleet(["m5.xlarge"], 1)
 RULE = grow_by(1).rules[0]
 
@@ -81,7 +81,7 @@ def kerberos(attributes):
     return {"kerberos_attributes": attributes, "security_configuration": "kerberos"}
 
 
-PLACES = [
+NESTED_PROP_BUILDERS = [
     (EmrVolume(SIZE), lambda one: {"core_volumes": [one]}),
     (settle.EmrTaskGroup("a"), lambda one: {"task_groups": [one]}),
     (settle.EmrGroupOptions(), lambda one: {"core_group_options": one}),
@@ -102,8 +102,8 @@ PLACES = [
 ]
 
 
-def raw_errors(attempts):
-    """Of (label, props) pairs, those that end in anything but a cluster or a message of ours."""
+def unexpected_exceptions(attempts):
+    """The (label, props) pairs for which EmrCluster raises an exception other than InvalidProps."""
     kit, found = Kit(), {}
     vpc = kit.vpc
     for number, (label, props) in enumerate(attempts(kit)):
@@ -117,21 +117,26 @@ def raw_errors(attempts):
 
 
 @pytest.mark.slow
-def test_no_junk_in_a_prop_ends_in_a_raw_error():
+def test_an_invalid_prop_value_raises_only_invalid_props():
     names = [name for name in inspect.signature(EmrCluster.__init__).parameters if name not in ("self", "scope", "id")]
 
-    assert raw_errors(lambda _: ((f"{name}={junk!r}", {name: junk}) for name in names for junk in JUNK)) == {}
+    assert (
+        unexpected_exceptions(
+            lambda _: ((f"{name}={junk!r}", {name: junk}) for name in names for junk in INVALID_VALUES)
+        )
+        == {}
+    )
 
 
 @pytest.mark.slow
-def test_no_junk_in_a_typed_class_ends_in_a_raw_error():
+def test_an_invalid_dataclass_field_raises_only_invalid_props():
     def attempts(kit):
-        for sample, place in PLACES:
+        for sample, place in NESTED_PROP_BUILDERS:
             if isinstance(sample, settle.EmrKerberosAttributes):
                 sample = dataclasses.replace(sample, kdc_admin_password=secret(kit))
             for field in dataclasses.fields(sample):
-                for junk in JUNK:
+                for junk in INVALID_VALUES:
                     label = f"{type(sample).__name__}.{field.name}={junk!r}"
                     yield label, place(dataclasses.replace(sample, **{field.name: junk}))
 
-    assert raw_errors(attempts) == {}
+    assert unexpected_exceptions(attempts) == {}

@@ -1,4 +1,4 @@
-"""What depends on the account or the date is a warning, and the nearest good input has none."""
+"""Props whose validity depends on the account or the date give a warning, and the nearest valid props give none."""
 
 import re
 from datetime import date
@@ -17,8 +17,8 @@ PUBLIC = {**IN_VPC, "vpc_subnets": ec2.SubnetSelection(subnet_type=ec2.SubnetTyp
 RELEASE_8 = {**IN_VPC, "release_label": "emr-spark-8.0.0"}
 
 
-def warned(also=None, **props):
-    """The ids of the warnings. 7.99 stands for a release that is supported whenever this runs."""
+def warning_ids(also=None, **props):
+    """The ids of a cluster's warnings. Release 7.99 stands for a release that is still supported on any date."""
     kit = Kit()
     cluster = kit.add(EmrCluster, **{"release_label": "emr-7.99.0", **props})
     if also:
@@ -53,11 +53,11 @@ BAD_AND_GOOD = {
 def test_a_warning_comes_only_where_it_applies(id):
     bad, good = BAD_AND_GOOD[id]
 
-    assert (warned(**bad), id in warned(**good)) == ({id}, False)
+    assert (warning_ids(**bad), id in warning_ids(**good)) == ({id}, False)
 
 
-def test_an_open_port_is_no_concern_in_a_private_subnet():
-    assert warned(**IN_VPC, **opening(8998)) == set()
+def test_an_open_port_gives_no_warning_in_a_private_subnet():
+    assert warning_ids(**IN_VPC, **opening(8998)) == set()
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_an_open_port_is_no_concern_in_a_private_subnet():
         ("emr-7.12.0", date(2028, 4, 22), True),
     ],
 )
-def test_support_ends_by_the_date(release, today, is_over):
+def test_the_end_of_support_warning_depends_on_the_date(release, today, is_over):
     cluster = EmrClusterModel.decode_leniently({"ReleaseLabel": release})
 
-    assert ("unsupportedRelease" in dict(warnings.about(cluster, today))) is is_over
+    assert ("unsupportedRelease" in dict(warnings.cluster_warnings(cluster, today))) is is_over

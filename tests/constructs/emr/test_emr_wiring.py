@@ -1,4 +1,4 @@
-"""The roles, groups, files, grants and metrics of EmrCluster, as they stand in the template."""
+"""Tests the roles, security groups, files, grants and metrics in the template of EmrCluster."""
 
 import json
 from pathlib import Path
@@ -31,11 +31,11 @@ def props(template, prefix=LOGICAL_ID):
     return template["Resources"][named(template, prefix)]["Properties"]
 
 
-def flat(value):
-    """A value as text, with ${Id} for each reference."""
+def as_text(value):
+    """Render a template value as text, with ${Id} for each reference."""
     match value:
         case {"Fn::Join": [glue, parts]}:
-            return glue.join(map(flat, parts))
+            return glue.join(map(as_text, parts))
         case {"Ref": id} | {"Fn::GetAtt": [id, _]}:
             return f"${{{id}}}"
         case {"Fn::Sub": text}:
@@ -48,7 +48,7 @@ def as_list(value):
 
 
 def statements(template, policy, action):
-    """Apart from those for earlier clusters, whose resources only a deploy tells."""
+    """A policy's statements, without those for replaced clusters, whose ARNs are known only at deploy time."""
     declared = (
         one for one in props(template, policy)["PolicyDocument"]["Statement"] if "Earlier" not in one.get("Sid", "")
     )
@@ -56,8 +56,8 @@ def statements(template, policy, action):
 
 
 def allowed(template, policy, action):
-    """The resources, without the part of an ARN that names the service and account."""
-    found = [flat(arn) for one in statements(template, policy, action) for arn in as_list(one["Resource"])]
+    """The resources on which a policy allows an action, without the service and account part of each ARN."""
+    found = [as_text(arn) for one in statements(template, policy, action) for arn in as_list(one["Resource"])]
     return {arn.removeprefix("arn:${AWS::Partition}:").replace("::", "").split(":", 3)[-1] for arn in found}
 
 
@@ -73,7 +73,7 @@ def test_the_service_role_has_the_v2_policy_and_may_pass_the_instance_role():
     template = emr_cluster()
 
     (policy,) = props(template, "ItServiceRole")["ManagedPolicyArns"]
-    assert flat(policy).endswith(":policy/service-role/AmazonEMRServicePolicy_v2")
+    assert as_text(policy).endswith(":policy/service-role/AmazonEMRServicePolicy_v2")
     assert allowed(template, "ItServiceRoleDefaultPolicy", "iam:PassRole") == {ref(template, "ItInstanceRole")}
     assert "ManagedPolicyArns" not in props(template, "ItInstanceRole")
     assert props(template)["Tags"] == {V2_TAG["Key"]: "true"}
@@ -105,8 +105,8 @@ def test_a_private_subnet_gets_the_v2_tag_and_a_service_access_group():
     for part in (subnet["Ref"], "ItServiceAccessSecurityGroup"):
         assert V2_TAG in props(template, part)["Tags"]
     (rule,) = (id for id, one in template["Resources"].items() if one["Type"] == "AWS::EC2::SecurityGroupIngress")
-    assert [flat(props(template, rule)[key]) for key in ("GroupId", "SourceSecurityGroupId", "FromPort")] == [
-        flat(props(template)["ServiceAccessSecurityGroup"]),
+    assert [as_text(props(template, rule)[key]) for key in ("GroupId", "SourceSecurityGroupId", "FromPort")] == [
+        as_text(props(template)["ServiceAccessSecurityGroup"]),
         ref(template, "ItPrimarySecurityGroup"),
         9443,
     ]
@@ -121,7 +121,7 @@ def test_a_public_subnet_gets_no_service_access_group_and_its_route_comes_first(
     assert "VpcPublicSubnet1DefaultRoute" in depends_on(template)
 
 
-def test_what_is_imported_cannot_be_tagged_and_is_granted_by_id():
+def test_imported_subnets_and_groups_are_granted_by_id_instead_of_tagged():
     template = emr_cluster(
         vpc=lambda kit: ec2.Vpc.from_vpc_attributes(kit.stack, "Vpc", vpc_id="vpc-1", availability_zones=["a"]),
         vpc_subnets=lambda kit: ec2.SubnetSelection(subnets=[ec2.Subnet.from_subnet_id(kit.stack, "Net", "subnet-1")]),
@@ -136,7 +136,7 @@ def test_what_is_imported_cannot_be_tagged_and_is_granted_by_id():
 def https_sources(template):
     rules = props(template, "ItServiceAccessSecurityGroup").get("SecurityGroupIngress", [])
     rules += [one["Properties"] for one in template["Resources"].values() if one["Type"].endswith("GroupIngress")]
-    return {flat(rule.get("CidrIp") or rule["SourceSecurityGroupId"]) for rule in rules if rule["FromPort"] == 443}
+    return {as_text(rule.get("CidrIp") or rule["SourceSecurityGroupId"]) for rule in rules if rule["FromPort"] == 443}
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_a_retained_cluster_keeps_its_roles_policies_and_groups(later):
     assert {(one["DeletionPolicy"], one["UpdateReplacePolicy"]) for one in parts} == {("Retain", "Retain")}
 
 
-def test_a_cluster_that_is_not_retained_leaves_the_policy_of_a_part_alone():
+def test_a_cluster_that_is_not_retained_keeps_the_removal_policy_set_on_its_role():
     def also(_, cluster):
         cluster.node.default_child.cfn_options.update_replace_policy = CfnDeletionPolicy.DELETE
         cluster.service_role.apply_removal_policy(RemovalPolicy.RETAIN)
@@ -226,8 +226,8 @@ def test_the_nodes_may_read_exactly_the_files_they_launch_with_and_write_their_l
         ],
     )
 
-    uploaded_script = flat(props(template)["BootstrapActions"][0]["Path"])
-    *command, uploaded_job, argument = map(flat, props(template)["Steps"][0]["Args"])
+    uploaded_script = as_text(props(template)["BootstrapActions"][0]["Path"])
+    *command, uploaded_job, argument = map(as_text, props(template)["Steps"][0]["Args"])
     assert command == ["spark-submit", "--deploy-mode", "cluster", "--conf", "spark.speculation=true"]
     assert (uploaded_script[:9], uploaded_script[-3:], uploaded_job[-3:]) == ("s3://cdk-", ".sh", ".py")
     assert argument == "s3://b/input"
@@ -270,7 +270,7 @@ def test_the_clusters_own_nodes_may_add_steps_without_a_cycle(stack, given_role)
 def test_a_given_service_role_is_left_as_it_is():
     template = emr_cluster(service_role=lambda kit: iam.Role.from_role_name(kit.stack, "Mine", "emr"))
 
-    assert flat(props(template)["ServiceRole"]).endswith(":role/emr")
+    assert as_text(props(template)["ServiceRole"]).endswith(":role/emr")
     assert not [id for id in template["Resources"] if id.startswith(("ItServiceRole", "Mine"))]
 
 
@@ -305,7 +305,7 @@ def test_metrics_are_those_of_this_cluster():
         ({"release_label": "emr-spark-8.0.0", "vpc": the_vpc}, "makes a VPC endpoint"),
     ],
 )
-def test_what_would_quietly_not_work_is_a_warning(given, warning):
+def test_a_setting_that_would_silently_not_work_gives_a_warning(given, warning):
     kit = Kit()
     kit.add(EmrCluster, **{"release_label": "emr-7.5.0", **given})
 

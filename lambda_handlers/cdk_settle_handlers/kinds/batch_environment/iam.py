@@ -1,4 +1,4 @@
-"""What the handler may do to Batch."""
+"""The IAM permissions that the provider and a DriftCheck need for Batch compute environments."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ TEARDOWN_ACTIONS = (
     "ecs:ListContainerInstances",
     "ecs:ListTasks",
 )
-"""The boundary of a restored service role. It can take an environment down, but launch nothing and pass no role."""
+"""The actions in a restored service role's permissions boundary.
+
+They can delete an environment, but cannot launch anything or pass a role.
+"""
 
 _ANY_ECS_CLUSTER_NAMES = ("*_Batch_*", "AWSBatch-*")
 _READS = Grant(["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"])
@@ -81,17 +84,20 @@ def read_launch_templates() -> list[Grant]:
 
 
 def pass_roles(role_arns: list[str]) -> list[Grant]:
-    # Batch's own policies set no iam:PassedToService condition for these.
+    # AWS's own Batch policies set no iam:PassedToService condition for these roles.
     return [Grant(["iam:PassRole"], role_arns)]
 
 
 def set_capacity_tags(scope: Scope) -> list[Grant]:
-    """It is no call of its own, so the conditions on creating and updating an environment hold it in."""
+    """SetCapacityTags is checked only within a create or update call, so the tag conditions on those calls limit it."""
     return [Grant(["batch:SetCapacityTags"], [scope.arn("batch", "compute-environment/*")])]
 
 
 def join_eks_cluster(scope: Scope, cluster_arn: str, cluster_name: str) -> list[Grant]:
-    """Batch makes its access entry with the caller's credentials. These admit only its role, with its policy."""
+    """Batch creates its EKS access entry with the caller's credentials.
+
+    The conditions allow only Batch's own role and access policy.
+    """
     role = "AWSServiceRoleForBatch"
     principal = f"arn:{scope.partition}:iam::{scope.account}:role/aws-service-role/batch.amazonaws.com/{role}"
     entries = [scope.arn("eks", f"access-entry/{cluster_name}/role/{scope.account}/{role}/*")]
@@ -110,7 +116,7 @@ def delete_job_queues(scope: Scope) -> list[Grant]:
 
 
 def restore_service_role(scope: Scope, role_arn: str, boundary_arn: str) -> list[Grant]:
-    """IAM cannot limit a new role's trust policy, so the boundary is what keeps this from being an escalation."""
+    """IAM cannot restrict a new role's trust policy, so the permissions boundary prevents privilege escalation."""
     role = [role_arn]
     ours, marked = scope.if_owned_by_stack["StringEquals"], scope.if_request_has_stack_tag["StringEquals"]
     bounded = {"iam:PermissionsBoundary": boundary_arn}

@@ -1,4 +1,4 @@
-"""What the handler may do to ECS."""
+"""The IAM permissions that the provider and a DriftCheck need for ECS clusters."""
 
 from __future__ import annotations
 
@@ -13,24 +13,25 @@ def base(scope: Scope) -> list[Grant]:
     on_create = {
         "StringEquals": {**scope.if_request_has_stack_tag["StringEquals"], "ecs:CreateAction": "CreateCluster"}
     }
-    has_lost_only_that = {"Null": {f"aws:ResourceTag/{STACK}": "true", f"aws:ResourceTag/{REQUEST}": "false"}}
+    lacks_only_stack_tag = {"Null": {f"aws:ResourceTag/{STACK}": "true", f"aws:ResourceTag/{REQUEST}": "false"}}
     changes = [f"ecs:{operation}" for operation in (*update_operations(EcsClusterModel), "DeleteCluster")]
     return [
         Grant(["ecs:ListClusters", "ecs:ListServices", "ecs:ListTasks"]),
-        # Without a tag condition, or a missing cluster and a foreign one would both read as AccessDenied.
+        # These reads have no tag condition, since a missing cluster and another owner's cluster would both give
+        # AccessDenied.
         Grant(
             ["ecs:DescribeClusters", "ecs:ListContainerInstances", "ecs:DescribeServices"],
             [*clusters, scope.arn("ecs", "service/*")],
         ),
-        # UpdateCluster must repeat a key that someone else has set, or the cluster would lose it.
+        # UpdateCluster must repeat a KMS key that was set outside the stack, or the cluster would lose the key.
         Grant(
             ["ecs:DescribeCapacityProviders", "kms:DescribeKey"],
             [scope.arn("ecs", "capacity-provider/*"), scope.arn("kms", "key/*")],
         ),
         Grant(["ecs:CreateCluster"], clusters, scope.if_request_has_stack_tag),
         Grant(["ecs:TagResource"], clusters, on_create),
-        # To put back the marker that every other write depends on.
-        Grant(["ecs:TagResource"], clusters, {**scope.if_request_has_stack_tag, **has_lost_only_that}),
+        # This grant restores a removed settle:stack tag, on which every other write is conditioned.
+        Grant(["ecs:TagResource"], clusters, {**scope.if_request_has_stack_tag, **lacks_only_stack_tag}),
         Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_owned_by_stack),
         scope.service_linked_role("ecs"),
     ]
@@ -38,11 +39,11 @@ def base(scope: Scope) -> list[Grant]:
 
 def drain(scope: Scope) -> list[Grant]:
     return [
-        # Services and tasks do not carry their cluster's tags, and an exact name would be gone from the policy by
-        # the time a renamed cluster is drained. The handler checks the cluster's markers first.
+        # Services and tasks do not have their cluster's tags, and a renamed cluster's name would leave the policy
+        # before the cluster is drained. So the handler, and not IAM, checks the cluster's marker tags.
         Grant(["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]),
         Grant(["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_owned_by_stack),
-        # To ask which stack holds a service. The request names no stack.
+        # This call finds the stack that owns a service. The request names no stack, so the resource must be "*".
         Grant(["cloudformation:DescribeStackResources"]),
     ]
 
@@ -56,10 +57,12 @@ def check_removal(scope: Scope) -> list[Grant]:
 
 
 def lift_scale_in_protection(scope: Scope) -> list[Grant]:
-    of_this_stack = {"StringEquals": {f"aws:ResourceTag/{CLOUDFORMATION_STACK_TAG}": scope.stack_id}}
+    if_created_by_stack = {"StringEquals": {f"aws:ResourceTag/{CLOUDFORMATION_STACK_TAG}": scope.stack_id}}
     return [
         Grant(["autoscaling:DescribeAutoScalingGroups"]),
-        Grant(["autoscaling:SetInstanceProtection"], [scope.arn("autoscaling", "autoScalingGroup:*")], of_this_stack),
+        Grant(
+            ["autoscaling:SetInstanceProtection"], [scope.arn("autoscaling", "autoScalingGroup:*")], if_created_by_stack
+        ),
     ]
 
 
@@ -87,7 +90,7 @@ def repair_drift(scope: Scope, if_owned_by_stack: Condition) -> list[Grant]:
     writes = ["ecs:PutClusterCapacityProviders", "ecs:TagResource", "ecs:UntagResource", "ecs:UpdateCluster"]
     return [
         Grant(writes, [scope.arn("ecs", "cluster/*")], if_owned_by_stack),
-        # A repair that fails looks for leftovers, and names the services that keep a provider attached.
+        # A failed repair looks for leftover clusters, and names the services that keep a capacity provider attached.
         Grant(["ecs:ListClusters", "ecs:ListServices"]),
         Grant(["ecs:DescribeServices"], [scope.arn("ecs", "service/*")]),
         *use_keys([f"arn:{scope.partition}:kms:{scope.region}:*:key/*"]),

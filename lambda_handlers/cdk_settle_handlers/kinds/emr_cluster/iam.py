@@ -1,4 +1,4 @@
-"""What the handler may do to EMR."""
+"""The IAM permissions that the provider and a DriftCheck need for EMR clusters."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _REPAIRS = (
     "SetTerminationProtection",
     "SetUnhealthyNodeReplacement",
 )
-"""The calls for what the module `repairs` has no objection to."""
+"""The EMR actions that a DriftCheck may use, which match the changes that the `repairs` module allows."""
 
 
 def _emr(*actions: str) -> list[str]:
@@ -34,7 +34,7 @@ def base(scope: Scope) -> list[Grant]:
         Grant(_emr("ListClusters")),
         Grant(_emr(*_READS), clusters),
         Grant(_emr("RunJobFlow"), condition=scope.if_request_has_stack_tag),
-        # Tagging at launch is checked against the literal cluster/*.
+        # IAM checks tagging during RunJobFlow against the literal resource cluster/*.
         Grant(_emr("AddTags"), clusters, scope.if_request_has_stack_tag),
         Grant(_emr(*_WRITES), clusters, scope.if_owned_by_stack),
         scope.service_linked_role("elasticmapreduce"),
@@ -56,12 +56,12 @@ def pass_auto_scaling_role(role_arn: str) -> list[Grant]:
 
 
 def read_passwords(secret_arns: list[str], key_arns: list[str]) -> list[Grant]:
-    through_the_service = {"StringLike": {"kms:ViaService": "secretsmanager.*.amazonaws.com"}}
-    keys = [Grant(["kms:Decrypt"], key_arns, through_the_service)] if key_arns else []
+    via_secrets_manager = {"StringLike": {"kms:ViaService": "secretsmanager.*.amazonaws.com"}}
+    keys = [Grant(["kms:Decrypt"], key_arns, via_secrets_manager)] if key_arns else []
     return [Grant(["secretsmanager:GetSecretValue"], secret_arns), *keys]
 
 
-def free_security_groups(scope: Scope) -> list[Grant]:
+def revoke_security_group_rules(scope: Scope) -> list[Grant]:
     revoke = ["ec2:RevokeSecurityGroupIngress", "ec2:RevokeSecurityGroupEgress"]
     reads = ["ec2:DescribeInstances", "ec2:DescribeSecurityGroups"]
     return [Grant(reads), Grant(revoke, [scope.arn("ec2", "security-group/*")], scope.if_owned_by_stack)]
