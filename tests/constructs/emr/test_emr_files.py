@@ -12,7 +12,7 @@ from aws_cdk.assertions import Annotations, Match
 
 from cdk_settle import EmrBootstrapAction, EmrCluster, EmrStep
 from cdk_settle.props.errors import InvalidProps
-from tests.constructs.emr.test_emr_wiring import allowed, flat, props, ref
+from tests.constructs.emr.test_emr_wiring import allowed, as_text, props, ref
 from tests.support.templates import Kit, emr_cluster
 
 SCRIPT = "#!/bin/bash\necho Zoë\n"
@@ -35,7 +35,7 @@ def uploaded(tmp_path, content, name="prepare.sh"):
     (declared,) = props(app.synth().get_stack_by_name("App").template)["BootstrapActions"]
     assets = json.loads((tmp_path / "out/App.assets.json").read_text())["files"].values()
     keys = {to["objectKey"]: one["source"]["path"] for one in assets for to in one["destinations"].values()}
-    return (tmp_path / "out" / keys[flat(declared["Path"]).rpartition("/")[2]]).read_bytes()
+    return (tmp_path / "out" / keys[as_text(declared["Path"]).rpartition("/")[2]]).read_bytes()
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -53,7 +53,7 @@ def with_a_script(folder, content):
 
 
 def key_in(template):
-    return flat(props(template)["BootstrapActions"][0]["Path"]).rpartition("/")[2].removesuffix(".sh")
+    return as_text(props(template)["BootstrapActions"][0]["Path"]).rpartition("/")[2].removesuffix(".sh")
 
 
 def test_the_key_follows_the_bytes_that_are_uploaded(tmp_path):
@@ -99,8 +99,8 @@ def test_a_local_file_among_the_arguments_or_as_the_jar_is_uploaded_and_readable
         steps=[EmrStep("s", jar=Path("pyproject.toml"))],
     )
 
-    local, as_given = map(flat, props(template)["BootstrapActions"][0]["Args"])
-    jar = flat(props(template)["Steps"][0]["Jar"])
+    local, as_given = map(as_text, props(template)["BootstrapActions"][0]["Args"])
+    jar = as_text(props(template)["Steps"][0]["Jar"])
     assert (local.endswith(".py"), jar.endswith(".toml"), as_given) == (True, True, "s3://b/as-given")
     readable = {arn.rpartition("/")[2] for arn in allowed(template, NODES, "s3:GetObject")}
     assert readable == {uri.rpartition("/")[2] for uri in (local, jar, "/a.sh")}
