@@ -73,7 +73,7 @@ MEMBERS = Members(
         # Instance fleets
         "AddInstanceFleetInput": {UsedBy("nodes.fleets"): "ClusterId InstanceFleet"},
         "ModifyInstanceFleetInput": {UsedBy("nodes.fleets"): "ClusterId InstanceFleet"},
-        "ListInstanceFleetsOutput": {UsedBy("reading.details"): "Marker"},
+        "ListInstanceFleetsOutput": {Ignored.STATUS: "Marker"},
         "InstanceFleetConfig": {UsedBy("nodes.fleets"): "InstanceFleetType"},
         "InstanceFleetModifyConfig": {
             UsedBy("nodes.fleets"): (
@@ -88,9 +88,9 @@ MEMBERS = Members(
         },
         "SpotProvisioningSpecification": {Ignored.DEPRECATED: "BlockDurationMinutes"},
         # Bootstrap actions and steps
-        "ListBootstrapActionsOutput": {UsedBy("reading.details"): "Marker"},
+        "ListBootstrapActionsOutput": {Ignored.STATUS: "Marker"},
         "AddJobFlowStepsInput": {UsedBy("steps.declared"): "JobFlowId Steps ExecutionRoleArn"},
-        "ListStepsOutput": {UsedBy("reading.details"): "Marker"},
+        "ListStepsOutput": {Ignored.STATUS: "Marker"},
         "KeyValue": {UsedBy("model.records"): "Key Value"},
         "StepSummary": {Ignored.STATUS: "Status", UsedBy("steps.running"): "Id"},
     },
