@@ -87,10 +87,7 @@ def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | 
         shared = {"service_role": cluster.service_role, "instance_profile": cluster.instance_profile}
 
 
-def for_release(declared: Json, release: str | None) -> Json:
-    """Releases up to 0.2.0 have no removal check."""
-    if release is None:
-        return declared
+def without_removal_check(declared: Json) -> Json:
     resources = {id: dict(one) for id, one in declared["Resources"].items() if one["Type"] != REMOVAL_CHECK_TYPE}
     for one in (one for one in resources.values() if "DependsOn" in one):
         one["DependsOn"] = [id for id in one["DependsOn"] if id in resources]

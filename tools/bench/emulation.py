@@ -1,41 +1,54 @@
-"""The real handler, in its synthesized state machine, against the test cloud on a virtual clock."""
+"""Runs the real handler in its synthesized state machine, against the test cloud on a virtual clock."""
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest.mock import patch
 
+from cdk_settle_handlers.cloudformation.executions import StackExecutions
 from cdk_settle_handlers.cloudformation.handler import Handler
 from cdk_settle_handlers.cloudformation.responder import Put
+from cdk_settle_handlers.runtime import pacing
 from cdk_settle_testing import Cloud, Result, Timings, World
-from release.handlers import released
 
 LATENCY = 0.05
-"""Seconds that an AWS call, a Lambda invocation or the response's PUT takes."""
+"""Each AWS call, Lambda invocation and response to CloudFormation takes this many seconds."""
 
 
 @contextmanager
 def emulated(
-    timings: Timings | None = None, *, seed: int = 0, contended: bool = False, release: str | None = None
+    timings: Timings | None = None, *, seed: int = 0, contended: bool = False, paced: bool = True
 ) -> Iterator[World]:
-    """A fresh account, with today's handler or with that of a release.
+    """Yield a new emulated account that runs the provider's handler.
 
-    An invocation runs in one piece, so its back-off stops the others while the rate limits refill. If `contended`,
-    a back-off passes no time that another invocation is due to use, which is harsher than AWS instead of gentler.
+    The emulator runs one invocation at a time, so rate limits refill while an invocation sleeps before a retry. With
+    `contended`, that sleep does not advance the shared clock, which throttles more calls than AWS would.
     """
 
-    def back_off(seconds: float) -> None:
+    def sleep_without_refill(seconds: float) -> None:
         assert world.functions.running
         world.functions.running.spend(seconds)
 
     def make_handler(session: Any, clock: Any, put: Put) -> Any:
-        handler = released(release, "cloudformation.handler").Handler if release else Handler
-        return handler(session, clock.now, back_off if contended else clock.sleep, put)
+        return Handler(session, clock.now, sleep_without_refill if contended else clock.sleep, put)
 
-    random.seed(seed)  # The handler's jitter.
-    with Cloud(seed, timings=timings) as cloud:
+    random.seed(seed)  # The handler draws its jitter from the global generator.
+    with Cloud(seed, timings=timings) as cloud, ExitStack() as patches:
+        if not paced:
+            patches.enter_context(_pacing_turned_off())
         world = World(cloud, make_handler, seed=seed, latency=LATENCY, invoke_delay=LATENCY)
         yield world
+
+
+@contextmanager
+def _pacing_turned_off() -> Iterator[None]:
+    """Make each request ignore the other requests, and retry throttled calls as the SDK standard retry mode does."""
+    with (
+        patch.object(StackExecutions, "count_running", lambda _: (0, 1)),
+        patch.object(pacing, "ends_step_when_throttled", lambda _: False),
+    ):
+        yield
 
 
 def succeeded(result: Result) -> Result:

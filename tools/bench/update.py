@@ -1,29 +1,30 @@
-"""How long an update takes while nothing is running, beside the release that did not look for running work."""
+"""Measures the time that the removal check adds to an update of idle resources."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from statistics import fmean
 
-from bench.declarations import KINDS, Edit, for_release, template
+from bench.declarations import KINDS, Edit, Json, template, without_removal_check
 from bench.emulation import emulated, succeeded
 from bench.report import Row
 
-UNCHECKED = "0.2.0"
 SEEDS = range(5)
-STACKS = {**{f"1 {kind}": {kind: 1} for kind in KINDS}, "5 of each kind": dict.fromkeys(KINDS, 5)}
+RESOURCE_COUNTS = {**{f"1 {kind}": {kind: 1} for kind in KINDS}, "5 of each kind": dict.fromkeys(KINDS, 5)}
 
 
 def measure() -> Iterator[Row]:
-    for what, counts in STACKS.items():
+    for stack_label, counts in RESOURCE_COUNTS.items():
+        before = template(counts)
         for label, edit in (("update", Edit.IN_PLACE), ("replacement", Edit.REPLACING)):
-            ours, then = (_seconds(counts, edit, release) for release in (None, UNCHECKED))
-            yield Row(f"{what}, idle {label}: time", ours, "s", then, UNCHECKED, max_ratio=1.01)
+            after = template(counts, edit=edit)
+            ours = _mean_update_seconds(before, after)
+            baseline = _mean_update_seconds(without_removal_check(before), without_removal_check(after))
+            yield Row(f"{stack_label}, idle {label}: time", ours, "s", baseline, "no removal check", max_ratio=1.01)
 
 
-def _seconds(counts: Mapping[str, int], edit: Edit, release: str | None) -> float:
-    before, after = (for_release(template(counts, edit=one), release) for one in (Edit.NONE, edit))
+def _mean_update_seconds(before: Json, after: Json) -> float:
     durations = []
     for seed in SEEDS:
-        with emulated(seed=seed, release=release) as world:
+        with emulated(seed=seed) as world:
             stack = world.stack("App")
             succeeded(stack.deploy(before))
             world.run_for(600)
