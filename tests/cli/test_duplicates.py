@@ -3,7 +3,7 @@
 import pytest
 from botocore.exceptions import EndpointConnectionError
 
-from bench.neighbours import populate
+from bench.other_resources import populate
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_testing import AwsError
 from tests.support.kinds import ECS, EMR, ONE_OF_EACH

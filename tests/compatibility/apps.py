@@ -1,4 +1,4 @@
-"""Programs as users wrote them against a release. Add another for later props; never change one."""
+"""CDK apps that were written for a release. Recordings depend on them, so add a new app for newer props."""
 
 from aws_cdk import Duration, SecretValue
 from aws_cdk import aws_emr as emr
@@ -14,14 +14,14 @@ from tests.support.kinds import KINDS
 
 
 def user_app(kit):
-    """For 0.1.0."""
+    """This app uses only the props of release 0.1.0."""
     everything(kit)
     for kind in KINDS:
         kit.add(kind.build.construct, f"Default{kind.label}", **kind.build.defaults, **kind.always)
 
 
 def platform_app(kit):
-    """For 0.2.0. It has so many roles that they need a managed policy."""
+    """This app uses the props of release 0.2.0. It passes so many roles that the provider needs a managed policy."""
     stack, vpc = kit.stack, kit.vpc
     key = kms.Key(stack, "Key")
     settle.ProviderSettings(
@@ -81,4 +81,4 @@ def platform_app(kit):
 
 
 APPS = {"": user_app, "platform-": platform_app}
-"""By how the names of their golden files begin."""
+"""The apps are keyed by the prefix of the names of their golden files."""

@@ -1,24 +1,26 @@
-"""Records what this version leaves in users' hands. Run it once for a release: python -m tests.compatibility.record"""
+"""Records this version's API and stored data. Run `python -m tests.compatibility.record` once for each release."""
 
 import json
 import subprocess
 from importlib.metadata import version
-from pathlib import Path
 
 import cdk_settle.nag
 import cdk_settle.testing
-import tests.conftest  # noqa: F401  (sets the environment before Node starts)
+import tests.conftest  # noqa: F401  (The import sets environment variables before Node starts.)
 from cdk_settle.testing._handlers import world_with_handlers
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_testing import Cloud, World
 from release.api import parameters_of, public_api, spell
-from release.handlers import HANDLERS
+from tests.compatibility import stored_names
 from tests.compatibility.apps import APPS
+from tests.compatibility.checkpoints import record_scenario
+from tests.compatibility.declarations import record_declarations
+from tests.compatibility.recordings import GOLDEN, write_lines
+from tests.compatibility.released_handlers import ARCHIVES
+from tests.compatibility.scenarios import SCENARIOS
 from tests.support.kinds import EMR
 from tests.support.stacks import StoryStack, make_handler, tags_of
 from tests.support.templates import synth
-
-GOLDEN = Path(__file__).parent / "golden"
 
 
 def api():
@@ -82,10 +84,14 @@ def main():
     for prefix, app in APPS.items():
         template = synth(app)
         files |= {f"{prefix}template": template, f"{prefix}deployed": deployed(template)}
+    line_files = {"declarations": list(record_declarations()), "checkpoints": list(map(record_scenario, SCENARIOS))}
     folder.mkdir(parents=True)
     for name, content in files.items():
         (folder / f"{name}.json").write_text(json.dumps(content, indent=1, sort_keys=True) + "\n")
-    archive = HANDLERS / f"{folder.name}.zip"
+    for name, objects in line_files.items():
+        write_lines(folder.name, name, objects)
+    stored_names.add_to_file()
+    archive = ARCHIVES / f"{folder.name}.zip"
     subprocess.run(["git", "archive", "-9", "--output", archive, "HEAD:lambda_handlers"], check=True)
 
 

@@ -1,4 +1,4 @@
-"""Today's code still reads what each release left behind, and replaces nothing. Saved plans are in tests/cli."""
+"""The current code keeps each release's API, and upgrades its stacks without a replacement."""
 
 import ast
 import json
@@ -14,14 +14,15 @@ from cdk_settle_handlers.cloudformation import waiter
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import Owner
 from tests.compatibility.apps import APPS
-from tests.compatibility.record import GOLDEN, api
+from tests.compatibility.record import api
+from tests.compatibility.recordings import GOLDEN
 from tests.support.kinds import EMR
 from tests.support.outsiders import make_foreign
 from tests.support.stacks import live, make_handler
 from tests.support.templates import synth
 
 NEW_DEFAULTS = {("drain_on_delete", "True"): "None", ("lift_protection_on_delete", "True"): "None"}
-"""By the name of an argument and its earlier default. The changelog has the upgrade step for each."""
+"""The changed defaults, keyed by argument name and earlier default. The changelog has an upgrade step for each."""
 REPLACED_BY_MANAGED_POLICY = r"(SettleProvider(?:Ecs|Batch|Emr))(?:Overflow1)?Policy"
 MANAGED_POLICY = "AWS::IAM::ManagedPolicy"
 
@@ -49,7 +50,7 @@ def test_this_version_is_recorded():
 
 
 def alternatives(annotation):
-    """A sequence of a wider union still takes what it took."""
+    """Return the types that an annotation accepts. `Sequence[A | B]` counts as `Sequence[A]` and `Sequence[B]`."""
     match ast.parse(annotation.replace("lambda.", "lambda_."), mode="eval").body:
         case ast.BinOp(left, _, right):
             return alternatives(ast.unparse(left)) | alternatives(ast.unparse(right))
@@ -112,7 +113,7 @@ def test_wire_properties_give_the_same_markers_ids_and_execution_names(recorded)
 
 @pytest.mark.slow
 def test_upgrading_a_deployed_stack_replaces_and_changes_nothing(cloud, stack, recorded):
-    # The release's own template, and so its waiter's definition and policies, around today's handler.
+    # The current handler runs with the state machine and the policies of the release's template.
     assert stack.deploy(recorded.template).ok
     before = live(cloud)
     stack.world.run_for(60)

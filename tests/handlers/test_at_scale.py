@@ -2,12 +2,12 @@
 
 import pytest
 
-from bench.scale import CROWDS, create_and_destroy, roll_back_while_starting
+from bench.scale import CLUSTER_COUNTS, create_and_destroy, roll_back_while_starting
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("kind", "count"), CROWDS.items())
+@pytest.mark.parametrize(("kind", "count"), CLUSTER_COUNTS.items())
 def test_a_throttled_crowd_is_made_once_and_destroyed(kind, count):
     outcome = create_and_destroy(kind, count, contended=True)
 

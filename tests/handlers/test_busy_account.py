@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from aws_cdk import CfnParameter
 
-from bench.neighbours import populate
+from bench.other_resources import populate
 from cdk_settle import EmrCluster
 from cdk_settle_testing import AwsError
 from tests.support.both_ways import assume

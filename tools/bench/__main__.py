@@ -31,7 +31,7 @@ def main() -> int:
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]!r}: choose from {', '.join(BENCHMARKS)}")
 
-    _isolate()
+    _use_dummy_credentials()
     rows: list[Row] = []
     try:
         for name in names:
@@ -45,8 +45,8 @@ def main() -> int:
     return 1 if missed else 0
 
 
-def _isolate() -> None:
-    """Before anything starts Node or makes a client. Child processes inherit it."""
+def _use_dummy_credentials() -> None:
+    """Set dummy AWS credentials for this process and its children. Call this before Node or boto3 starts."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "CDK_"))]:
         del os.environ[name]
     os.environ.update(
@@ -56,7 +56,7 @@ def _isolate() -> None:
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
         AWS_EC2_METADATA_DISABLED="true",
-        CDK_VALIDATION="false",  # For templates that are only deployed. The synth benchmark measures both ways.
+        CDK_VALIDATION="false",  # Only the synth benchmark needs CDK's template validation, and turns it on.
         JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
     )
 

@@ -1,4 +1,4 @@
-"""What our resources cost among other people's, beside the same in an empty account."""
+"""Compares the API calls for a stack in an account with many other resources, and in an empty account."""
 
 import io
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.declarations import KINDS, Edit, Json, template
 from bench.emulation import emulated, succeeded
-from bench.neighbours import BUSY, populate
+from bench.other_resources import BUSY, populate
 from bench.report import Row
 from cdk_settle_cli.output.terminal import Terminal
 from cdk_settle_cli.planning.planner import make_plan
@@ -21,31 +21,31 @@ from cdk_settle_testing import Cloud, Result
 
 MAX_RATIO = 1.25
 FIVE_OF_EACH = dict.fromkeys(KINDS, 5)
-SIBLING_FAILS_AFTER = 30
-"""Seconds into the replacement. By then some of the new resources are ready, and the rest are on their way."""
+SECONDS_UNTIL_FAILURE = 30
+"""Another resource fails this many seconds into the replacement, when only some new resources are ready."""
 
 
 def measure() -> Iterator[Row]:
-    busy, empty = (calls_of_a_lifecycle(FIVE_OF_EACH, others) for others in (BUSY, {}))
+    busy, empty = (calls_by_phase(FIVE_OF_EACH, others) for others in (BUSY, {}))
     for phase, calls in busy.items():
         yield Row(f"5 of each kind in a busy account, {phase}: calls", calls, "", empty[phase], "empty", MAX_RATIO)
     among, alone = (_destroy({"EMR": 20}, others) for others in ({"EMR": BUSY["EMR"]}, {}))
-    what = f"20 EMR among {BUSY['EMR']}, destroy"
-    yield Row(f"{what}: time", among.duration / 60, "min", alone.duration / 60, "alone", MAX_RATIO)
-    yield Row(f"{what}: calls", len(among.calls), "", len(alone.calls), "alone")
+    title = f"20 EMR among {BUSY['EMR']}, destroy"
+    yield Row(f"{title}: time", among.duration / 60, "min", alone.duration / 60, "alone", MAX_RATIO)
+    yield Row(f"{title}: calls", len(among.calls), "", len(alone.calls), "alone")
 
 
-def calls_of_a_lifecycle(ours: Mapping[str, int], others: Mapping[str, int]) -> dict[str, int]:
-    """The calls of the handler, or of the command, in each phase. Throttled ones count too."""
+def calls_by_phase(ours: Mapping[str, int], others: Mapping[str, int]) -> dict[str, int]:
+    """Count the calls of the handler or the command in each phase, including throttled calls."""
     created, updated, replaced = (template(ours, edit=edit) for edit in Edit)
     with emulated(contended=True) as world:
         cloud, stack = world.cloud, world.stack("App")
         populate(cloud, others)
-        theirs = len(cloud.live())
+        resources_before = len(cloud.live())
         phases: dict[str, Callable[[], object]] = {
             "create": lambda: succeeded(stack.deploy(created)),
             "update": lambda: succeeded(stack.deploy(updated)),
-            "rollback": lambda: _rolled_back(stack.deploy(replaced, fail_after=SIBLING_FAILS_AFTER)),
+            "rollback": lambda: _require_clean_rollback(stack.deploy(replaced, fail_after=SECONDS_UNTIL_FAILURE)),
             "replace": lambda: succeeded(stack.deploy(replaced)),
             "drift": lambda: drift.detect(_account(cloud), "App"),
             "plan": lambda: _plan(cloud, created),
@@ -58,8 +58,8 @@ def calls_of_a_lifecycle(ours: Mapping[str, int], others: Mapping[str, int]) -> 
             cloud.calls.clear()
             run()
             counts[phase] = sum(call.principal != "admin" for call in cloud.calls)
-        if len(cloud.live()) != theirs:
-            raise RuntimeError(f"the account had {theirs} resources before, and has {len(cloud.live())} now")
+        if len(cloud.live()) != resources_before:
+            raise RuntimeError(f"the account had {resources_before} resources before, and has {len(cloud.live())} now")
         return counts
 
 
@@ -70,7 +70,7 @@ def _destroy(ours: Mapping[str, int], others: Mapping[str, int]) -> Result:
         return succeeded(world.stack("App").destroy())
 
 
-def _rolled_back(result: Result) -> None:
+def _require_clean_rollback(result: Result) -> None:
     if result.status != "UPDATE_ROLLBACK_COMPLETE" or result.abandoned:
         raise RuntimeError(f"the rollback ended {result.status}: {result.failures}")
 

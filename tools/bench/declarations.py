@@ -1,4 +1,4 @@
-"""The stacks that are measured, declared as a user would: tagged, and in the private subnets of one VPC."""
+"""Declares the stacks that the benchmarks deploy. Their resources are tagged, and use one VPC's private subnets."""
 
 from collections.abc import Mapping
 from enum import Enum, auto
@@ -21,9 +21,9 @@ Json = dict[str, Any]
 class Edit(Enum):
     NONE = auto()
     IN_PLACE = auto()
-    """A tag changes."""
+    """A tag changes on each resource."""
     REPLACING = auto()
-    """So does something that replaces each resource."""
+    """A tag changes, and so does a prop that replaces each resource."""
 
 
 def new_stack(context: Mapping[str, str] | None = None) -> Stack:
@@ -43,7 +43,7 @@ def template(
 def stack_with(
     counts: Mapping[str, int], context: Mapping[str, str] | None = None, *, tagged: bool = True, edit: Edit = Edit.NONE
 ) -> Stack:
-    """A stack with that many resources of each of `KINDS`."""
+    """Return a stack with the given number of resources of each kind."""
     stack = new_stack(context)
     tags = TAGS if edit is Edit.NONE else {**TAGS, "stage": "live"}
     _declare(stack, counts, tags if tagged else None, replaced=edit is Edit.REPLACING)
@@ -52,7 +52,7 @@ def stack_with(
 
 def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | None, *, replaced: bool) -> None:
     for number in range(counts.get("ECS", 0)):
-        # With capacity providers a cluster passes through PROVISIONING. Without, it is ACTIVE at once.
+        # Capacity providers make the cluster pass through PROVISIONING. Otherwise it is ACTIVE at once.
         EcsCluster(
             stack,
             f"Web{number}",
@@ -70,8 +70,8 @@ def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | 
             BatchFargateEnvironment(
                 stack, f"Jobs{number}", vpc=vpc, security_groups=[group], max_vcpus=16, spot=replaced, tags=tags
             )
-    # The first one's roles are shared, or 100 clusters would not fit in a stack.
-    shared: Json = {}
+    # All EMR clusters share the first cluster's roles, so that 100 clusters fit in one stack.
+    shared_roles: Json = {}
     for number in range(counts.get("EMR", 0)):
         cluster = EmrCluster(
             stack,
@@ -82,9 +82,9 @@ def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | 
             core_instance_count=2,
             idle_timeout=Duration.hours(1),
             tags=tags,
-            **shared,
+            **shared_roles,
         )
-        shared = {"service_role": cluster.service_role, "instance_profile": cluster.instance_profile}
+        shared_roles = {"service_role": cluster.service_role, "instance_profile": cluster.instance_profile}
 
 
 def without_removal_check(declared: Json) -> Json:

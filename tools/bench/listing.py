@@ -1,4 +1,4 @@
-"""How `list` and `drift` grow from 40 resources to 400."""
+"""Measures how the cost of the `list` and `drift` commands grows from 40 resources to 400."""
 
 import gc
 import math
@@ -16,16 +16,16 @@ from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_testing import Cloud, Timings
 
-SMALL = {"ECS": 34, "Batch": 5, "EMR": 1}
-"""Ten times this fits Batch's quota of 50 environments and, with EMR's security groups, a stack's 500 resources."""
-LARGE = {kind: 10 * count for kind, count in SMALL.items()}
+SMALL_COUNTS = {"ECS": 34, "Batch": 5, "EMR": 1}
+"""Ten times these counts still fit Batch's quota of 50 environments and a stack's limit of 500 resources."""
+LARGE_COUNTS = {kind: 10 * count for kind, count in SMALL_COUNTS.items()}
 ROUNDS = 15
 MAX_RATIO = 12
-_BATCHABLE = (("ecs", "DescribeClusters"), ("batch", "DescribeComputeEnvironments"))
-_BATCH_SIZE = 100
+_BULK_DESCRIBE_OPERATIONS = (("ecs", "DescribeClusters"), ("batch", "DescribeComputeEnvironments"))
+_RESOURCES_PER_DESCRIBE = 100
 
 Command = Callable[[Account], int]
-"""Returns the number of resources that it found in order."""
+"""A command returns the number of resources that it found without a problem."""
 
 COMMANDS: dict[str, Command] = {
     "list": lambda account: sum(
@@ -36,41 +36,47 @@ COMMANDS: dict[str, Command] = {
 
 
 @dataclass(frozen=True)
-class Usage:
+class CommandCost:
     calls: int
-    batchable_calls: int
+    bulk_describe_calls: int
     seconds: float
     waited: float
-    """Virtual seconds spent under a rate limit."""
+    """The virtual seconds that the command spent waiting for rate limits."""
 
 
 def measure() -> Iterator[Row]:
     with emulated(Timings.instant()) as small, emulated(Timings.instant()) as large:
-        estates = ((small.cloud, sum(SMALL.values())), (large.cloud, sum(LARGE.values())))
-        for world, counts in ((small, SMALL), (large, LARGE)):
+        accounts = ((small.cloud, sum(SMALL_COUNTS.values())), (large.cloud, sum(LARGE_COUNTS.values())))
+        for world, counts in ((small, SMALL_COUNTS), (large, LARGE_COUNTS)):
             succeeded(world.stack("App").deploy(template(counts)))
             world.cloud.timings = Timings()
         for name, command in COMMANDS.items():
-            rounds = [[_use(command, *estate) for estate in estates] for _ in range(ROUNDS)]
+            rounds = [[_measure_command(command, *account) for account in accounts] for _ in range(ROUNDS)]
             few, many = rounds[0]
             few_ms, many_ms = (median(one.seconds * 1000 for one in runs) for runs in zip(*rounds, strict=True))
-            few_mb, many_mb = (_peak_megabytes(command, *estate) for estate in estates)
-            what, against = f"{name} at {estates[1][1]}", f"at {estates[0][1]}"
-            yield Row(f"{what}: calls", many.calls, "", few.calls, against, MAX_RATIO)
-            yield Row(f"{what}: CPU time", many_ms, "ms", few_ms, against, MAX_RATIO)
-            yield Row(f"{what}: memory", many_mb, "MB", few_mb, against, MAX_RATIO)
-            yield Row(f"{what}: ECS and Batch describes", many.batchable_calls, max_value=_full_batches(name))
-            yield Row(f"{what}: waiting on rate limits", many.waited, "s", few.waited, against)
+            few_mb, many_mb = (_peak_megabytes(command, *account) for account in accounts)
+            title, against = f"{name} at {accounts[1][1]}", f"at {accounts[0][1]}"
+            yield Row(f"{title}: calls", many.calls, "", few.calls, against, MAX_RATIO)
+            yield Row(f"{title}: CPU time", many_ms, "ms", few_ms, against, MAX_RATIO)
+            yield Row(f"{title}: memory", many_mb, "MB", few_mb, against, MAX_RATIO)
+            yield Row(
+                f"{title}: ECS and Batch describes", many.bulk_describe_calls, max_value=_minimum_describe_calls(name)
+            )
+            yield Row(f"{title}: waiting on rate limits", many.waited, "s", few.waited, against)
 
 
-def _full_batches(command: str) -> int:
-    """Each environment has an ECS cluster, which the search meets and whose tags `drift` then compares."""
-    sweeps = [LARGE["ECS"] + LARGE["Batch"], LARGE["Batch"], *([LARGE["Batch"]] if command == "drift" else [])]
-    return sum(math.ceil(count / _BATCH_SIZE) for count in sweeps)
+def _minimum_describe_calls(command: str) -> int:
+    """Return the fewest describe calls needed. Each Batch environment has an ECS cluster, which `drift` reads twice."""
+    described_counts = [
+        LARGE_COUNTS["ECS"] + LARGE_COUNTS["Batch"],
+        LARGE_COUNTS["Batch"],
+        *([LARGE_COUNTS["Batch"]] if command == "drift" else []),
+    ]
+    return sum(math.ceil(count / _RESOURCES_PER_DESCRIBE) for count in described_counts)
 
 
-def _use(command: Command, cloud: Cloud, expected: int) -> Usage:
-    cloud.clock.advance(600)  # The rate limits refill.
+def _measure_command(command: Command, cloud: Cloud, expected: int) -> CommandCost:
+    cloud.clock.advance(600)  # This wait refills the token buckets of the rate limits.
     cloud.calls.clear()
     gc.collect()
     virtual, began = cloud.clock.now(), time.process_time()
@@ -78,14 +84,14 @@ def _use(command: Command, cloud: Cloud, expected: int) -> Usage:
     seconds = time.process_time() - began
     if found != expected:
         raise RuntimeError(f"the command found {found} resources in order, but {expected} were deployed")
-    batchable = sum((call.service, call.operation) in _BATCHABLE for call in cloud.calls)
-    return Usage(len(cloud.calls), batchable, seconds, cloud.clock.now() - virtual)
+    batchable = sum((call.service, call.operation) in _BULK_DESCRIBE_OPERATIONS for call in cloud.calls)
+    return CommandCost(len(cloud.calls), batchable, seconds, cloud.clock.now() - virtual)
 
 
 def _peak_megabytes(command: Command, cloud: Cloud, expected: int) -> float:
     tracemalloc.start()
     try:
-        _use(command, cloud, expected)
+        _measure_command(command, cloud, expected)
         return tracemalloc.get_traced_memory()[1] / 2**20
     finally:
         tracemalloc.stop()

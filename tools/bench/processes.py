@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _SAMPLE_SECONDS = 0.02
-# pip compiles what it installs, but uv does not, and compiling aws_cdk would outweigh all that is measured.
-_BYTECODE = tempfile.TemporaryDirectory(prefix="bench-bytecode-")
-_CACHING = {"PYTHONPYCACHEPREFIX": _BYTECODE.name, "PYTHONDONTWRITEBYTECODE": ""}
+# uv installs no bytecode, and compiling aws_cdk in every run would take longer than the measured work.
+_BYTECODE_FOLDER = tempfile.TemporaryDirectory(prefix="bench-bytecode-")
+_BYTECODE_ENVIRONMENT = {"PYTHONPYCACHEPREFIX": _BYTECODE_FOLDER.name, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Cost:
 
 
 def run(command: Sequence[str], environment: Mapping[str, str] | None = None) -> tuple[Cost, str]:
-    """The wall time, the sum of the peak resident memory of every process in the tree, and the output.
+    """Run a command. Return its wall time, the summed peak memory of its process tree, and its output.
 
-    The first run that imports a module also compiles it, so make one that is not counted.
+    The first run that imports a module also compiles it, so callers should discard their first run.
     """
     if not Path(f"/proc/self/task/{os.getpid()}/children").exists():
         raise SystemExit("bench: this benchmark reads /proc/PID/task/TID/children, so run it on Linux")
@@ -36,7 +36,7 @@ def run(command: Sequence[str], environment: Mapping[str, str] | None = None) ->
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env={**os.environ, **_CACHING, **(environment or {})},
+            env={**os.environ, **_BYTECODE_ENVIRONMENT, **(environment or {})},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -51,13 +51,13 @@ def run(command: Sequence[str], environment: Mapping[str, str] | None = None) ->
 
 
 def interleaved(rounds: int, ours: Callable[[], Cost], baseline: Callable[[], Cost]) -> tuple[Cost, Cost]:
-    """The pair of runs with the median ratio of times. A machine's speed drifts, but little within one pair."""
+    """Run both in alternation, and return the pair with the median time ratio. Pairing cancels out machine load."""
     pairs = sorted(((ours(), baseline()) for _ in range(rounds)), key=lambda pair: pair[0].seconds / pair[1].seconds)
     return pairs[rounds // 2]
 
 
 def _peak_kibibytes(pid: int) -> Iterator[tuple[int, int]]:
-    with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+    with suppress(FileNotFoundError, ProcessLookupError):  # The process may have just ended.
         if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
             yield pid, int(peak[1])
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():

@@ -1,4 +1,4 @@
-"""What a forced reconcile writes when nothing has changed."""
+"""Counts the write calls of a forced reconcile when nothing has changed."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A measurement beside its baseline, and the table of them."""
+"""Formats measurements and their baselines as a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,18 +8,18 @@ _HEADINGS = ("Measure", "Ours", "Baseline", "Ratio", "Target", "Verdict")
 
 @dataclass(frozen=True)
 class Row:
-    """A row with neither target is shown for comparison only."""
+    """One measurement. Without `max_ratio` or `max_value`, the row has no target and is only for comparison."""
 
     measure: str
     ours: float
     unit: str = ""
     baseline: float | None = None
     against: str = ""
-    """What the baseline is."""
+    """The name of the baseline, as the table shows it."""
     max_ratio: float | None = None
     max_value: float | None = None
     error: float | None = None
-    """The standard error of `ours`."""
+    """The standard error of the measured value."""
 
     @property
     def missed(self) -> bool:
@@ -46,7 +46,7 @@ class Row:
 
 
 def table(rows: Sequence[Row]) -> str:
-    """Markdown, padded so that it also reads in a terminal."""
+    """Return a Markdown table whose columns are padded for a terminal."""
     lines = [_HEADINGS, *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, tuple("-" * width for width in widths))

@@ -11,7 +11,7 @@ from bench.report import Row
 from cdk_settle_handlers.model.markers import LOGICAL_ID
 from cdk_settle_testing import Call
 
-CROWDS = {"EMR": 20, "ECS": 100}
+CLUSTER_COUNTS = {"EMR": 20, "ECS": 100}
 BASELINE_NAME = "unpaced"
 SEEDS = range(5)
 GROWTH_BASE_COUNTS = {"ECS": 10, "Batch": 5, "EMR": 5}
@@ -74,7 +74,7 @@ def roll_back_while_starting(count: int, *, paced: bool = True) -> RollbackOutco
 
 
 def measure() -> Iterator[Row]:
-    for kind, count in CROWDS.items():
+    for kind, count in CLUSTER_COUNTS.items():
         yield from _concurrency_rows(kind, count)
     ours, baseline = roll_back_while_starting(50), roll_back_while_starting(50, paced=False)
     title = "50 EMR starting when a sibling fails"

@@ -1,4 +1,4 @@
-"""How long a user's test waits for LocalCloud. `python -m bench.testing` is one trial, in a fresh process."""
+"""Measures how long a user's test with LocalCloud takes. `python -m bench.testing` runs one trial."""
 
 import statistics
 import sys
@@ -24,7 +24,7 @@ def measure() -> Iterator[Row]:
 
 def _deploy_and_destroy(stack: Stack) -> float:
     began = time.perf_counter()
-    with import_module("cdk_settle.testing").LocalCloud() as cloud:  # The first test pays for the import.
+    with import_module("cdk_settle.testing").LocalCloud() as cloud:  # The first test's time includes the import.
         deployed, alive = cloud.deploy(stack), cloud.live_resources()
         destroyed = cloud.destroy(stack)
         if len(alive) != len(KINDS) or cloud.live_resources() or not (deployed.ok and destroyed.ok):

@@ -10,7 +10,7 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle import BatchInstanceOptions
 from tests.compatibility.apps import user_app
-from tests.compatibility.record import GOLDEN
+from tests.compatibility.recordings import GOLDEN
 from tests.model.cases.batch import AMI, BEST_FIT
 from tests.support.kinds import EC2, describe_environment
 from tests.support.outsiders import make_foreign

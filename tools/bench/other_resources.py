@@ -1,28 +1,28 @@
-"""Other people's resources, which fill an account before ours are deployed."""
+"""Fills an emulated account with resources that do not belong to the measured stack."""
 
 from collections.abc import Mapping
 
 from cdk_settle_testing import Cloud, Timings
 
 BUSY = {"EMR": 200, "ECS": 2000, "Batch": 40}
-STARTING_SHARE = 20
-"""One in so many of the EMR clusters stays STARTING."""
+STARTING_ONE_IN = 20
+"""One in this many EMR clusters stays in the STARTING state."""
 
 
 def populate(cloud: Cloud, counts: Mapping[str, int]) -> None:
-    """It draws no durations, so that our resources then take as long as in an empty account."""
+    """Create the resources instantly. No random duration is drawn, so later durations match an empty account's."""
     timings, cloud.timings = cloud.timings, Timings.instant()
     subnet = cloud.ec2.describe_subnets()["Subnets"][0]["SubnetId"]
     group = cloud.ec2.create_security_group(GroupName="theirs", Description="theirs")["GroupId"]
     for number in range(counts.get("ECS", 0)):
         cloud.ecs.create_cluster(clusterName=f"theirs-{number}", tags=[{"key": "team", "value": "other"}])
-    _environments(cloud, counts.get("Batch", 0), subnet, group)
-    _emr_clusters(cloud, counts.get("EMR", 0), subnet, group)
+    _create_batch_environments(cloud, counts.get("Batch", 0), subnet, group)
+    _create_emr_clusters(cloud, counts.get("EMR", 0), subnet, group)
     cloud.clock.advance(3600)
     cloud.timings = timings
 
 
-def _environments(cloud: Cloud, count: int, subnet: str, group: str) -> None:
+def _create_batch_environments(cloud: Cloud, count: int, subnet: str, group: str) -> None:
     resources = {"type": "FARGATE", "maxvCpus": 4, "subnets": [subnet], "securityGroupIds": [group]}
     for name in (f"theirs-{number}" for number in range(count)):
         cloud.batch.create_compute_environment(computeEnvironmentName=name, type="MANAGED", computeResources=resources)
@@ -30,7 +30,7 @@ def _environments(cloud: Cloud, count: int, subnet: str, group: str) -> None:
         cloud.batch.create_job_queue(jobQueueName=name, priority=1, computeEnvironmentOrder=order)
 
 
-def _emr_clusters(cloud: Cloud, count: int, subnet: str, group: str) -> None:
+def _create_emr_clusters(cloud: Cloud, count: int, subnet: str, group: str) -> None:
     cloud.iam.create_role(RoleName="theirs", AssumeRolePolicyDocument="{}")
     cloud.iam.create_instance_profile(InstanceProfileName="theirs")
     cloud.iam.add_role_to_instance_profile(InstanceProfileName="theirs", RoleName="theirs")
@@ -42,7 +42,7 @@ def _emr_clusters(cloud: Cloud, count: int, subnet: str, group: str) -> None:
         "EmrManagedSlaveSecurityGroup": group,
     }
     for number in range(count):
-        if number % STARTING_SHARE == 0:
+        if number % STARTING_ONE_IN == 0:
             cloud.faults.next_never_settles("emr")
         cloud.emr.run_job_flow(
             Name=f"theirs-{number}",

@@ -1,18 +1,14 @@
-"""A stack that a release deployed is safe from the deploy that upgrades it, with that release's code until then."""
-
-import json
+"""The deploy that upgrades a release's stack already protects running work. The release's own code makes the stack."""
 
 import pytest
 
-from cdk_settle_testing import Timings, World
-from release.handlers import RELEASES
+from cdk_settle_testing import Timings
 from tests.compatibility.apps import user_app
-from tests.compatibility.record import GOLDEN
-from tests.compatibility.test_swapped_handlers import Swapping
+from tests.compatibility.released_handlers import RELEASES, stack_deployed_by
 from tests.support import steps, work
 from tests.support.batch_account import Account
 from tests.support.kinds import describe_emr
-from tests.support.stacks import StoryStack, live, own_requests
+from tests.support.stacks import live, own_requests
 from tests.support.templates import Kit, synth
 from tests.support.work import HOUR
 
@@ -21,33 +17,24 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(params=RELEASES)
 def stack(request, cloud):
-    def code_in(properties):
-        return properties["Code"]["S3Key"]
-
-    def runs_the_release(_count):
-        return code_in(stack.resources[function].properties) == code_in(old["Resources"][function]["Properties"])
-
     cloud.timings = Timings.brief(stale_reads=2, listing_lag=20)
-    function, old = "SettleProviderFunction", json.loads((GOLDEN / request.param / "template.json").read_text())
-    stack = StoryStack(World(cloud, Swapping(request.param, runs_the_release)))
-    assert stack.deploy(old).ok
-    stack.world.run_for(60)
+    stack = stack_deployed_by(request.param, cloud)
     yield stack
     stack.world.check()
 
 
-def held(stack, id):
+def physical_id_of(stack, id):
     (found,) = (one for name, one in stack.resources.items() if name[:-8] == id and one.type.startswith("Custom::"))
     return found.physical_id
 
 
-def edited(id, **overrides):
-    """Today's template of the same app. Without overrides, the construct is removed."""
+def template_with_edit(id, **overrides):
+    """Synthesize the app with other props for one construct, or without that construct if no props are given."""
 
     def build(kit):
-        def add(construct, its_id, **props):
-            if its_id != id or overrides:
-                Kit.add(kit, construct, its_id, **props | (overrides if its_id == id else {}))
+        def add(construct, added_id, **props):
+            if added_id != id or overrides:
+                Kit.add(kit, construct, added_id, **props | (overrides if added_id == id else {}))
 
         kit.add = add
         user_app(kit)
@@ -58,13 +45,13 @@ def edited(id, **overrides):
 def test_an_upgrade_by_itself_sends_no_resource_a_request(stack):
     result = stack.deploy(synth(user_app))
 
-    # Release 0.1.0 did not write down whether an image type was declared.
+    # Release 0.1.0 did not store whether an image type was declared.
     sent = [one for one in own_requests(result) if "ImageTypeIsDeclared" not in one.event["ResourceProperties"]]
     assert (result.ok, result.writes, sent) == (True, [], [])
 
 
 def test_the_upgrading_deploy_lets_a_step_and_a_job_finish(cloud, stack):
-    cluster, environment = held(stack, "Defaultemr"), held(stack, "Defaultec2")
+    cluster, environment = physical_id_of(stack, "Defaultemr"), physical_id_of(stack, "Defaultec2")
     steps.submit(cloud, cluster, seconds=3 * HOUR)
     Account(cloud).queue("work", environment)
     job = work.submit_job(cloud, 3 * HOUR)
@@ -82,30 +69,32 @@ def test_the_upgrading_deploy_lets_a_step_and_a_job_finish(cloud, stack):
 
 
 @pytest.mark.parametrize(
-    ("id", "occupy", "named"),
+    ("id", "make_busy", "expected_reason"),
     [("Defaultemr", work.protect, "termination protection"), ("Defaultecs", work.start_service, "the service api")],
 )
-def test_the_upgrading_deploy_refuses_a_removal(cloud, stack, id, occupy, named):
-    occupy(cloud, held(stack, id))
+def test_the_upgrading_deploy_refuses_a_removal(cloud, stack, id, make_busy, expected_reason):
+    make_busy(cloud, physical_id_of(stack, id))
     before = live(cloud), work.roles(cloud)
 
-    result = stack.refuse(edited(id))
+    result = stack.refuse(template_with_edit(id))
 
-    assert (named in result.reason, result.writes, live(cloud), work.roles(cloud)) == (True, [], *before)
+    assert (expected_reason in result.reason, result.writes, live(cloud), work.roles(cloud)) == (True, [], *before)
 
 
 def test_after_the_upgrade_a_destroy_no_longer_lifts_protection(cloud, stack):
-    work.protect(cloud, cluster := held(stack, "Defaultemr"))
+    work.protect(cloud, cluster := physical_id_of(stack, "Defaultemr"))
     assert stack.deploy(synth(user_app)).ok
 
     assert (stack.destroy().status, live(cloud)) == ("DELETE_FAILED", [cluster])
 
 
 def test_a_refused_upgrade_leaves_protection_that_was_set_by_hand(cloud, stack):
-    work.protect(cloud, cluster := held(stack, "Defaultemr"))
+    work.protect(cloud, cluster := physical_id_of(stack, "Defaultemr"))
 
     for _ in range(2):
-        assert "termination protection" in stack.refuse(edited("Defaultemr", release_label="emr-7.6.0")).reason
+        assert (
+            "termination protection" in stack.refuse(template_with_edit("Defaultemr", release_label="emr-7.6.0")).reason
+        )
         assert describe_emr(cloud, cluster)["TerminationProtected"]
 
 
