@@ -39,7 +39,7 @@ class StackOutcome(Generic[T]):
         """The parts that could not be checked. Each is printed after "Not checked:"."""
         return [*self.other_not_checked, *self.unreadable.not_checked] if self.result else []
 
-    def document(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {
             "account": self.account,
             "region": self.region,

@@ -57,9 +57,9 @@ class Commands:
     def drift(self, stack: str | None, *, app: str | None, context: Sequence[str]) -> int:
         """Without a stack, of every stack of the app."""
         if stack is not None:
-            return drift_command.of_stack(self._account(), self._terminal, stack)
+            return drift_command.check_stack(self._account(), self._terminal, stack)
         with CdkCli(self._profile, self._region).assembly(app, context) as folder:
-            return drift_command.of_app(self._accounts, self._terminal, folder)
+            return drift_command.check_all_stacks(self._accounts, self._terminal, folder)
 
     def reconcile(self, stack_name: str, *, yes: bool) -> int:
         account = self._account()
@@ -127,7 +127,7 @@ class Commands:
         item, marked = target.item, target.item.ownership is not Ownership.UNMARKED
         if marked:
             details = ["Its markers are removed. It keeps running, and any stack may adopt it."]
-            if item.ownership is Ownership.HELD:
+            if item.ownership is Ownership.IN_STACK:
                 details.append(f"Stack {item.stack} can then neither change nor delete it: remove {item.logical_id}.")
             inventory_view.print_resource_to_change(self._printer, "release", item, details)
             self._terminal.confirm(f"Release {item.name}?", yes=yes)

@@ -7,7 +7,7 @@ from functools import partial
 
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.step_runner import Job, ProgressCallback, ignore_progress, run_jobs
+from cdk_settle_handlers.deployed.step_runner import ProgressCallback, RuntimeJob, ignore_progress, run_jobs
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime import teardown
 from cdk_settle_handlers.runtime.errors import TerminalError
@@ -57,7 +57,9 @@ def prepare_deletion(account: Account, target: FoundResource, *, force: bool) ->
 
 
 def delete(account: Account, deletion: PreparedDeletion, progress: ProgressCallback = ignore_progress) -> None:
-    job = Job(deletion.target.live.name, deletion.manager, partial(_delete_step, account, deletion), deleting=True)
+    job = RuntimeJob(
+        deletion.target.live.name, deletion.manager, partial(_delete_step, account, deletion), deleting=True
+    )
     run_jobs(account, [job], progress)
 
 
@@ -80,7 +82,7 @@ def _effects_of_deleting(manager: AnyManager, live: Live) -> dict[Effect, bool]:
 
 
 def _check_no_stack_owns(account: Account, live: Live, *, force: bool, search_all_stacks: bool = False) -> None:
-    owning_stack = OwningStackFinder(account).of(live, search_all_stacks=search_all_stacks)
+    owning_stack = OwningStackFinder(account).find(live, search_all_stacks=search_all_stacks)
     if owning_stack is None or (owning_stack.failed_to_delete and force):
         return
     fix = (

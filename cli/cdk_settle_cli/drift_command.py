@@ -8,7 +8,7 @@ from typing import Any
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.findings import Report
+from cdk_settle_handlers.deployed.findings import DriftReport
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
 from .accounts import AccountProvider
@@ -19,7 +19,7 @@ from .output.json_documents import to_json
 from .output.terminal import Terminal
 
 
-def of_stack(account: Account, terminal: Terminal, stack: str) -> int:
+def check_stack(account: Account, terminal: Terminal, stack: str) -> int:
     report = drift.detect(account, stack)
     terminal.print_json(_report_as_json(report))
     if not terminal.as_json:
@@ -27,7 +27,7 @@ def of_stack(account: Account, terminal: Terminal, stack: str) -> int:
     return DIFFERENCES_FOUND if report.findings else OK
 
 
-def of_app(accounts: AccountProvider, terminal: Terminal, folder: Path) -> int:
+def check_all_stacks(accounts: AccountProvider, terminal: Terminal, folder: Path) -> int:
     outcomes = []
     for outcome in run_for_each_stack(accounts, folder, _drift_if_deployed, terminal.progress):
         outcomes.append(outcome)
@@ -35,7 +35,7 @@ def of_app(accounts: AccountProvider, terminal: Terminal, folder: Path) -> int:
             all_stacks_view.print_drift(terminal.printer, outcome)
     if not any(one.result or one.error for one in outcomes):
         raise CommandError("none of the app's stacks is deployed. Check the profile and the Region.")
-    stacks = [one.document() | (_report_as_json(one.result) if one.result else {"stack_id": None}) for one in outcomes]
+    stacks = [one.as_json() | (_report_as_json(one.result) if one.result else {"stack_id": None}) for one in outcomes]
     terminal.print_json({"complete": not any(one.error for one in outcomes), "stacks": stacks})
     if not terminal.as_json:
         all_stacks_view.print_drift_summary(terminal.printer, outcomes)
@@ -43,7 +43,7 @@ def of_app(accounts: AccountProvider, terminal: Terminal, folder: Path) -> int:
     return DIFFERENCES_FOUND if any(one.result and one.result.findings for one in outcomes) else OK
 
 
-def _drift_if_deployed(account: Account, outcome: StackOutcome[Report]) -> Report | None:
+def _drift_if_deployed(account: Account, outcome: StackOutcome[DriftReport]) -> DriftReport | None:
     """Return None for a stack that has not been deployed yet."""
     stack = DeployedStack.find(account, outcome.artifact.stack_name)
     if stack is None or stack.was_never_created:
@@ -51,7 +51,7 @@ def _drift_if_deployed(account: Account, outcome: StackOutcome[Report]) -> Repor
     return outcome.unreadable.remove_from_report(drift.detect_in_stack(account, stack))
 
 
-def _report_as_json(report: Report) -> dict[str, Any]:
+def _report_as_json(report: DriftReport) -> dict[str, Any]:
     return {
         "stack": report.stack.name,
         "stack_id": report.stack.id,

@@ -15,7 +15,7 @@ from .owning_stacks import OwningStackFinder
 
 
 class Ownership(StrEnum):
-    HELD = "held"
+    IN_STACK = "held"
     RETIRING = "retiring"
     """The resource was replaced, and its stack deletes it once its running work has ended."""
     ORPHAN = "orphan"
@@ -49,7 +49,7 @@ def list_resources(
         if include_unmarked or live.has_marker_tags
     )
     return sorted(
-        (item for item in items if not (orphans_only and item.ownership in (Ownership.HELD, Ownership.RETIRING))),
+        (item for item in items if not (orphans_only and item.ownership in (Ownership.IN_STACK, Ownership.RETIRING))),
         key=lambda item: (item.stack is None, item.stack or "", item.logical_id or "", item.arn),
     )
 
@@ -67,11 +67,11 @@ def make_item(type_name: str, live: Live, finder: OwningStackFinder) -> Inventor
         return InventoryItem(
             *seen, Ownership.RETIRING, owner.stack_name, owner.stack_id, owner.logical_id, reason=reason
         )
-    owning_stack = finder.of(live)
+    owning_stack = finder.find(live)
     stack_id = owning_stack.stack.id if owning_stack else live.tags.get(markers.STACK)
     return InventoryItem(
         *seen,
-        Ownership.HELD if owning_stack else Ownership.ORPHAN,
+        Ownership.IN_STACK if owning_stack else Ownership.ORPHAN,
         stack=stack_id and Owner(stack_id, "").stack_name,
         stack_id=stack_id,
         logical_id=owning_stack.logical_id if owning_stack else live.tags.get(markers.LOGICAL_ID),

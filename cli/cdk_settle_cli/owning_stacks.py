@@ -30,16 +30,16 @@ class OwningStackFinder:
         self._account = account
         self._stacks: dict[str, DeployedStack | None] = {}
 
-    def of(self, live: Live, *, search_all_stacks: bool = False) -> OwningStack | None:
+    def find(self, live: Live, *, search_all_stacks: bool = False) -> OwningStack | None:
         """Search the stacks that the resource's tags name. Search all stacks if its stack tag is missing."""
-        marked = self._stack_in_tag(live, markers.STACK)
+        tagged_stack = self._stack_in_tag(live, markers.STACK)
         if owning_stack := _stack_that_lists(
-            live, filter(None, (marked, self._stack_in_tag(live, CLOUDFORMATION_STACK_TAG)))
+            live, filter(None, (tagged_stack, self._stack_in_tag(live, CLOUDFORMATION_STACK_TAG)))
         ):
             return owning_stack
-        if marked and self._is_being_deployed(marked):
+        if tagged_stack and self._is_being_deployed(tagged_stack):
             # The resource may be new and not yet listed by the stack, or old and needed by a rollback.
-            return OwningStack(marked, live.tags.get(markers.LOGICAL_ID, ""))
+            return OwningStack(tagged_stack, live.tags.get(markers.LOGICAL_ID, ""))
         return (
             _stack_that_lists(live, self._all_stacks) if search_all_stacks or markers.STACK not in live.tags else None
         )
@@ -86,6 +86,6 @@ def _stack_that_lists(live: Live, stacks: Iterable[DeployedStack]) -> OwningStac
     types = (model.type_name, model.native_type_name)
     for stack in stacks:
         for physical_id in (live.id, live.name if model.native_id_is_name else live.id):
-            if (resource := stack.by_physical_id.get(physical_id)) and resource.type in types:
+            if (resource := stack.resources_by_physical_id.get(physical_id)) and resource.type in types:
                 return OwningStack(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
     return None

@@ -116,14 +116,14 @@ class PlanCommand:
         raise_if_any_failed(outcomes, "planned")
         plans = [one.result for one in outcomes if one.result]
         if fail_on_check:
-            return FAIL_ON_MATCHED if any(fail_on_check.failing(plan) for plan in plans) else OK
+            return FAIL_ON_MATCHED if any(fail_on_check.failing_entries(plan) for plan in plans) else OK
         return DIFFERENCES_FOUND if any(plan.has_changes for plan in plans) else OK
 
     def _outcome_as_json(self, outcome: StackOutcome[Plan]) -> dict[str, Any]:
         if outcome.result is None:
-            return outcome.document()
-        failing = self._fail_on.failing(outcome.result) if self._fail_on else []
-        return outcome.document() | _plan_as_json(outcome.result) | {"failing": [asdict(entry) for entry in failing]}
+            return outcome.as_json()
+        failing = self._fail_on.failing_entries(outcome.result) if self._fail_on else []
+        return outcome.as_json() | _plan_as_json(outcome.result) | {"failing": [asdict(entry) for entry in failing]}
 
     def _print_saved_path(self) -> None:
         if self._out:

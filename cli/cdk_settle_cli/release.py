@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.step_runner import Job, ignore_progress, run_jobs
+from cdk_settle_handlers.deployed.step_runner import RuntimeJob, ignore_progress, run_jobs
 from cdk_settle_handlers.runtime import teardown
 from cdk_settle_handlers.runtime.errors import TerminalError
 from cdk_settle_handlers.runtime.journal_keys import EventKey
@@ -24,7 +24,7 @@ def remove_marker_tags(account: Account, target: FoundResource) -> None:
             return Done(note="released")
         if not manager.run.count(_MARKERS_REMOVED):
             check_marker_tags_unchanged(target, live)
-            if owning_stack := OwningStackFinder(account).of(live):
+            if owning_stack := OwningStackFinder(account).find(live):
                 owning_stack.stack.check_idle()
             teardown.release(manager, live)
             manager.run.record(_MARKERS_REMOVED)
@@ -32,4 +32,4 @@ def remove_marker_tags(account: Account, target: FoundResource) -> None:
             return Wait("removing the markers", 1)
         raise TerminalError("the markers came back. Check what else manages its tags.")
 
-    run_jobs(account, [Job(target.live.name, account.manager(target.item.type), work)], ignore_progress)
+    run_jobs(account, [RuntimeJob(target.live.name, account.manager(target.item.type), work)], ignore_progress)

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from cdk_settle_cli.all_stacks import StackOutcome
 from cdk_settle_cli.output import pull_request_comment
 from cdk_settle_cli.planning.fail_on import FailOn
-from cdk_settle_cli.planning.model import Action, Entry, Plan
+from cdk_settle_cli.planning.model import Action, Plan, PlanEntry
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import Difference
 from tests.cli.organization import HOME, REGION, write_assembly
@@ -40,14 +40,14 @@ def outcome(*entries, path="App", error=None, gaps=()):
 def parsed(text):
     """What stands outside code, with the kind of each token, and what stands in code."""
     blocks = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
-    tokens = [token for block in blocks for token in (block.children or [block])]
+    tokens = [token for block in blocks for token in (block.nested_stacks or [block])]
     code = [one.content for one in tokens if one.type in ("fence", "code_inline")]
     return [(one.type, "" if one.type in ("fence", "code_inline") else one.content) for one in tokens], code
 
 
 def with_text_everywhere(text):
     details = {"differences": [Difference(text, text, "new")], "forcing": [text], "reason": text, "command": text}
-    entries = [Entry(text, text if action is Action.UPDATE else TYPE, action, text, **details) for action in Action]
+    entries = [PlanEntry(text, text if action is Action.UPDATE else TYPE, action, text, **details) for action in Action]
     outcomes = [outcome(*entries, path=text, gaps=[text]), outcome(path=text, error=text)]
     return pull_request_comment.format_comment(outcomes, FailOn.parse(["create"]))
 
@@ -70,8 +70,8 @@ def test_users_text_reads_as_it_was_written():
 
 
 def test_destructive_changes_of_every_stack_come_first():
-    early = outcome(Entry("New", TYPE, Action.CREATE), Entry("Taken", TYPE, Action.REFUSE), path="Early")
-    late = outcome(Entry("Perhaps", TYPE, Action.MAY_REPLACE), Entry("Old", TYPE, Action.DELETE), path="Late")
+    early = outcome(PlanEntry("New", TYPE, Action.CREATE), PlanEntry("Taken", TYPE, Action.REFUSE), path="Early")
+    late = outcome(PlanEntry("Perhaps", TYPE, Action.MAY_REPLACE), PlanEntry("Old", TYPE, Action.DELETE), path="Late")
 
     text = pull_request_comment.format_comment(
         [early, outcome(path="Broken", error="denied."), late], FailOn.parse(["delete"])
@@ -85,7 +85,7 @@ def test_destructive_changes_of_every_stack_come_first():
 
 def many(action, count):
     differences = [Difference(f"tags.{n}", "é" * 30, "ü" * 30) for n in range(5)]
-    return [Entry(f"Resource{n:04}", TYPE, action, "id", differences) for n in range(count)]
+    return [PlanEntry(f"Resource{n:04}", TYPE, action, "id", differences) for n in range(count)]
 
 
 def test_details_are_cut_before_entries_and_from_the_end():
@@ -111,7 +111,7 @@ def test_entries_that_do_not_fit_are_counted():
 
 def test_a_huge_entry_is_shortened_and_keeps_what_is_lost():
     differences = [Difference(f"tags.{n}", "x" * 100_000, "y") for n in range(30)]
-    entry = Entry("Big", TYPE, Action.REPLACE, "id", differences, reason="its 3 services go with it.")
+    entry = PlanEntry("Big", TYPE, Action.REPLACE, "id", differences, reason="its 3 services go with it.")
 
     text = pull_request_comment.format_comment([outcome(entry)], None)
 

@@ -8,7 +8,7 @@ from aws_cdk import Fn
 from cdk_settle import RunningSteps
 from cdk_settle_cli.planning import plan_file
 from cdk_settle_cli.planning.fail_on import FailOn
-from cdk_settle_cli.planning.model import Action, Entry
+from cdk_settle_cli.planning.model import Action, PlanEntry
 from cdk_settle_cli.planning.schemas import ResourceSchemas
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK
@@ -32,8 +32,8 @@ def check(organization, command, tmp_path):
         result = command("plan", "--all", "--app", assembly(after), "--fail-on", fail_on, "--json")
         assert result.json["complete"], result.error
         result.entries = {(one["stack"], e["address"]): e for one in result.json["stacks"] for e in one["changes"]}
-        result.failing = [(e["address"], e["action"]) for one in result.json["stacks"] for e in one["failing"]]
-        assert result.status == (4 if result.failing else 0)
+        result.failing_entries = [(e["address"], e["action"]) for one in result.json["stacks"] for e in one["failing"]]
+        assert result.status == (4 if result.failing_entries else 0)
         return result
 
     return run
@@ -135,11 +135,11 @@ def test_a_native_resource_is_judged_by_its_schema(check, type_name, before, aft
     result = check(native(type_name, **before), native(type_name, **after))
 
     entry = result.entries["App", "It"]
-    assert (entry["action"], entry["forcing"], bool(result.failing)) == (action, forcing, action != "update")
+    assert (entry["action"], entry["forcing"], bool(result.failing_entries)) == (action, forcing, action != "update")
 
 
 def test_only_its_provider_knows_whether_a_custom_resource_is_replaced(account):
-    update = Entry("It", "Custom::Thing", Action.UPDATE, "id", [Difference("Size.Width", hidden=True)])
+    update = PlanEntry("It", "Custom::Thing", Action.UPDATE, "id", [Difference("Size.Width", hidden=True)])
 
     judged = ResourceSchemas(account).classify_update(update, {"Size": {"Width": "1"}}, {"Size": {"Width": "2"}})
 
@@ -152,7 +152,7 @@ def test_anything_may_happen_in_a_nested_stack_whose_template_is_elsewhere(organ
     s3.put_object(Bucket="templates", Key="1", Body=json.dumps(EMPTY))
     before, after = (native(NESTED_STACK, TemplateURL=f"https://s3.amazonaws.com/templates/{key}") for key in "12")
 
-    assert check(before, after).failing == [("It", "may-replace"), ("It", "may-delete")]
+    assert check(before, after).failing_entries == [("It", "may-replace"), ("It", "may-delete")]
     assert check(None, before).entries == {}
 
 
@@ -161,7 +161,7 @@ def test_a_schema_that_may_not_be_read_never_lets_a_change_pass(organization, ch
 
     result = check(native(TOPIC, DisplayName="a"), native(TOPIC, DisplayName="b"))
 
-    assert result.failing == [("It", "may-replace")]
+    assert result.failing_entries == [("It", "may-replace")]
     assert "DescribeType failed with AccessDenied" in result.json["stacks"][0]["gaps"][0]
 
 
@@ -172,19 +172,19 @@ def test_a_schema_that_may_not_be_read_never_lets_a_change_pass(organization, ch
 def test_what_refers_to_a_native_resource_is_in_doubt_only_if_that_is_replaced(check, change, failing):
     reader = {"Reader": {"Type": "AWS::SNS::Subscription", "Properties": {"TopicArn": {"Ref": "It"}}}}
 
-    assert check(*(plus(native(TOPIC, **one), Resources=reader) for one in ({}, change))).failing == failing
+    assert check(*(plus(native(TOPIC, **one), Resources=reader) for one in ({}, change))).failing_entries == failing
 
 
 @pytest.mark.parametrize(("policy", "failing"), [("Delete", [("It", "delete")]), ("Retain", [])])
 def test_a_retained_resource_is_not_deleted(check, policy, failing):
-    assert check(native(TOPIC, {"DeletionPolicy": policy}), EMPTY).failing == failing
-    assert check(None, EMPTY, "retain").failing == ([] if failing else [("It", "retain")])
+    assert check(native(TOPIC, {"DeletionPolicy": policy}), EMPTY).failing_entries == failing
+    assert check(None, EMPTY, "retain").failing_entries == ([] if failing else [("It", "retain")])
 
 
 def test_a_replacement_counts_though_the_old_resource_is_retained(check):
     before, after = (native(TOPIC, {"UpdateReplacePolicy": "Retain"}, TopicName=name) for name in "ab")
 
-    assert check(before, after).failing == [("It", "replace")]
+    assert check(before, after).failing_entries == [("It", "replace")]
 
 
 def test_a_condition_that_is_known_only_in_the_deploy_may_delete(check):
@@ -194,23 +194,23 @@ def test_a_condition_that_is_known_only_in_the_deploy_may_delete(check):
         Conditions={"Wanted": {"Fn::Equals": [{"Ref": "Pin"}, "1"]}},
     )
 
-    assert check(native(TOPIC), conditional, "delete").failing == [("It", "may-delete")]
+    assert check(native(TOPIC), conditional, "delete").failing_entries == [("It", "may-delete")]
     assert check(conditional, conditional).entries == {}
 
 
 def test_adopting_what_is_known_only_in_the_deploy_may_delete(check):
     result = check(ecs_cluster(), ecs_cluster(adopt="{{resolve:ssm:/cluster}}"))
 
-    assert result.failing == [(LOGICAL_ID, "may-delete")]
+    assert result.failing_entries == [(LOGICAL_ID, "may-delete")]
 
 
 def test_a_plan_that_cannot_be_applied_fails_any_check(organization, check):
     organization.world().cloud.ecs.create_cluster(clusterName="taken")
     taken = ecs_cluster(cluster_name="taken")
 
-    assert check(None, taken).failing == [(LOGICAL_ID, "refuse")]
-    assert check(None, taken, "refuse").failing == [(LOGICAL_ID, "refuse")]
-    assert check(ecs_cluster(cluster_name="web"), taken).failing == [(LOGICAL_ID, "refuse")]
+    assert check(None, taken).failing_entries == [(LOGICAL_ID, "refuse")]
+    assert check(None, taken, "refuse").failing_entries == [(LOGICAL_ID, "refuse")]
+    assert check(ecs_cluster(cluster_name="web"), taken).failing_entries == [(LOGICAL_ID, "refuse")]
 
 
 def publishing(colour):
@@ -232,7 +232,7 @@ def renames(result):
 def test_a_stack_reads_from_one_that_is_not_deployed_yet(check, reference):
     result = check({"App": ecs_cluster(cluster_name="red")}, {"App": reading(reference), "Base": publishing("blue")})
 
-    assert (result.failing, renames(result)) == ([(LOGICAL_ID, "replace")], [("red", "blue")])
+    assert (result.failing_entries, renames(result)) == ([(LOGICAL_ID, "replace")], [("red", "blue")])
 
 
 def test_an_output_that_is_about_to_change_replaces_its_reader(check):
@@ -240,7 +240,7 @@ def test_an_output_that_is_about_to_change_replaces_its_reader(check):
 
     result = check({"App": app, "Base": publishing("blue")}, {"App": app, "Base": publishing("green")})
 
-    assert (result.failing, renames(result)) == ([(LOGICAL_ID, "replace")], [("blue", "green")])
+    assert (result.failing_entries, renames(result)) == ([(LOGICAL_ID, "replace")], [("blue", "green")])
 
 
 def test_an_output_that_is_about_to_go_refuses_its_reader(check):
@@ -256,7 +256,7 @@ def test_an_imported_export_refuses_its_own_stack_and_leaves_the_importer_alone(
 
     result = check({"App": app, "Base": publishing("blue")}, {"App": app, "Base": publishing("green")}, "refuse")
 
-    assert (result.failing, {stack for stack, _ in result.entries}) == ([("Outputs", "refuse")], {"Base"})
+    assert (result.failing_entries, {stack for stack, _ in result.entries}) == ([("Outputs", "refuse")], {"Base"})
 
 
 def test_a_stored_parameter_that_is_about_to_change_replaces_its_reader(check):
@@ -277,8 +277,8 @@ def test_an_export_of_another_account_is_not_mistaken_for_ours(check):
     refused = check(None, {"App": reading(Fn.import_value("colour")), "Base": base}, "refuse")
     resolved = check(None, {"App": reading(across), "Base": base}, "refuse")
 
-    assert refused.failing == [("App", "refuse")]
-    assert (resolved.failing, renames(resolved)) == ([], [(None, "blue")])
+    assert refused.failing_entries == [("App", "refuse")]
+    assert (resolved.failing_entries, renames(resolved)) == ([], [(None, "blue")])
 
 
 def test_an_output_that_may_not_be_read_is_named_and_in_doubt(organization, check):
@@ -288,7 +288,7 @@ def test_an_output_that_may_not_be_read_is_named_and_in_doubt(organization, chec
 
     result = check(None, template)
 
-    assert result.failing == [(LOGICAL_ID, "may-replace")]
+    assert result.failing_entries == [(LOGICAL_ID, "may-replace")]
     assert result.json["stacks"][0]["gaps"] == [f"the outputs of stack Base in {REGION}, which you may not read."]
 
 
@@ -297,11 +297,11 @@ def test_the_removal_of_a_busy_protected_cluster_fails(organization, check):
     cloud = organization.world().cloud
     steps.submit(cloud, cloud.emr.list_clusters()["Clusters"][0]["Id"], seconds=86_400)
 
-    assert (LOGICAL_ID, "refuse") in check(None, EMPTY, "replace").failing
+    assert (LOGICAL_ID, "refuse") in check(None, EMPTY, "replace").failing_entries
 
 
 def test_turning_keep_alive_off_counts_as_a_delete(check):
-    assert check(emr_cluster(), emr_cluster(keep_alive=False)).failing == [(LOGICAL_ID, "delete")]
+    assert check(emr_cluster(), emr_cluster(keep_alive=False)).failing_entries == [(LOGICAL_ID, "delete")]
 
 
 def test_taking_adopt_out_passes_though_the_provider_loses_a_policy(organization, check):
@@ -309,4 +309,4 @@ def test_taking_adopt_out_passes_though_the_provider_loses_a_policy(organization
 
     result = check(ecs_cluster(adopt="web"), ecs_cluster())
 
-    assert (result.entries["App", "SettleProviderAdoptionPolicy"]["action"], result.failing) == ("delete", [])
+    assert (result.entries["App", "SettleProviderAdoptionPolicy"]["action"], result.failing_entries) == ("delete", [])

@@ -5,19 +5,19 @@ import pytest
 from cdk_settle_cli.inventory import InventoryItem, Ownership
 from cdk_settle_cli.output.json_documents import to_json
 from cdk_settle_cli.planning.applying import ApplyResult
-from cdk_settle_cli.planning.model import Action, Entry
+from cdk_settle_cli.planning.model import Action, PlanEntry
 from cdk_settle_cli.watching.logs import LogTail
 from cdk_settle_cli.watching.snapshot import Failure, ReadFailure, ResourceStatus, RetiringResource, Snapshot
 from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.findings import Finding, Problem
+from cdk_settle_handlers.deployed.findings import DriftProblem, Finding
 
 KEYS = [
     (ApplyResult(), "objections mended remaining"),
     (Difference("path"), "path live declared hidden unknown"),
-    (Entry("", "", Action.CREATE), "address type action id differences forcing drifted reason command"),
+    (PlanEntry("", "", Action.CREATE), "address type action id differences forcing drifted reason command"),
     (Failure("", "", ""), "address type reason status time log"),
     (
-        Finding("", "", "", "", "", Problem.CHANGED, ""),
+        Finding("", "", "", "", "", DriftProblem.CHANGED, ""),
         "address stack logical_id type id problem summary differences claimants mendable advice command losses",
     ),
     (

@@ -10,7 +10,7 @@ from cdk_settle_cli.inventory import InventoryItem, Ownership
 from cdk_settle_cli.output import drift_view, inventory_view
 from cdk_settle_cli.output.terminal import Printer
 from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.findings import Finding, Problem
+from cdk_settle_handlers.deployed.findings import DriftProblem, Finding
 
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
@@ -37,7 +37,7 @@ def shown(stream):
     difference = Difference(f"tags.{NASTY}", NASTY, "b")
     inventory_view.print_inventory(Printer(stream), [ITEM], "us-east-1", "resources")
     drift_view.print_findings(
-        Printer(stream), [Finding("It", "App", "It", TYPE, ARN, Problem.MARKERS, NASTY, [difference])]
+        Printer(stream), [Finding("It", "App", "It", TYPE, ARN, DriftProblem.MARKERS, NASTY, [difference])]
     )
     return stream.getvalue()
 

@@ -14,7 +14,7 @@ from aws_cdk.aws_scheduler import ScheduleExpression
 from cdk_settle import BatchFargateEnvironment, DriftCheck, EcsCluster, EmrCluster, InvalidProps
 from cdk_settle.drift_check.intervals import longest_interval
 from cdk_settle_handlers.drift_check import message
-from cdk_settle_handlers.drift_check.check import Result
+from cdk_settle_handlers.drift_check.check import CheckResult
 from cdk_settle_testing import granted_actions
 from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
 from tests.support.templates import Kit, synth
@@ -178,7 +178,7 @@ def test_the_alarm_waits_out_an_interval_within_cloudwatchs_limits(schedule, min
 
 
 def test_a_message_stays_within_the_limits_of_sns_and_says_that_it_was_cut():
-    result = Result(not_checked={f"Resource{number}": "é" * 3000 for number in range(500)})
+    result = CheckResult(not_checked={f"Resource{number}": "é" * 3000 for number in range(500)})
 
     text = message.text("S" * 128, result)
 

@@ -8,7 +8,7 @@ from acceptance.kinds import Kind, Live
 from acceptance.stacks import Run
 from cdk_settle_handlers.deployed import drift, repair
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.findings import Problem
+from cdk_settle_handlers.deployed.findings import DriftProblem
 
 _SETTLE_SECONDS = 300
 
@@ -37,7 +37,7 @@ class Lifecycle:
         self._kind.resize(self._target, self._check(), 8)
         self._check(size=8)
         report = drift.detect(account, self._stack.name)
-        if [finding.problem for finding in report.findings] != [Problem.CHANGED]:
+        if [finding.problem for finding in report.findings] != [DriftProblem.CHANGED]:
             raise Failed(f"After one edit, the drift that was reported is {report.findings}.")
         repair.fix(account, report)
         self._check()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from cdk_settle_handlers.deployed.findings import Report
+from cdk_settle_handlers.deployed.findings import DriftReport
 
 from ..all_stacks import StackOutcome
 from ..planning.fail_on import FailOn
@@ -23,7 +23,7 @@ def print_plan(printer: Printer, outcome: StackOutcome[Plan]) -> None:
     _print_error_and_unchecked(printer, outcome, "planned")
 
 
-def print_drift(printer: Printer, outcome: StackOutcome[Report]) -> None:
+def print_drift(printer: Printer, outcome: StackOutcome[DriftReport]) -> None:
     _print_stack_heading(printer, outcome)
     if outcome.result:
         drift_view.print_drift(printer, outcome.result)
@@ -36,15 +36,15 @@ def print_plan_summary(printer: Printer, outcomes: Sequence[StackOutcome[Plan]],
     printer.paragraph(plan_totals(outcomes), style="bold")
     if fail_on is None:
         return
-    failing = [(one, entry) for one in outcomes if one.result for entry in fail_on.failing(one.result)]
+    failing = [(one, entry) for one in outcomes if one.result for entry in fail_on.failing_entries(one.result)]
     fails = failing or any(one.error for one in outcomes)
     printer.paragraph(check_result_text(outcomes, fail_on, str(fail_on)), style="bold red" if fails else "green")
     for outcome, entry in failing:
         printer.line(f"{plan_view.action_label(entry.action)} {entry.address} in {outcome.artifact.path}", indent=2)
 
 
-def print_drift_summary(printer: Printer, outcomes: Sequence[StackOutcome[Report]]) -> None:
-    def state(outcome: StackOutcome[Report]) -> str:
+def print_drift_summary(printer: Printer, outcomes: Sequence[StackOutcome[DriftReport]]) -> None:
+    def state(outcome: StackOutcome[DriftReport]) -> str:
         if outcome.result:
             return "with drift" if outcome.result.findings else "without drift"
         return "not checked" if outcome.error else "not deployed"
@@ -64,7 +64,7 @@ def plan_totals(outcomes: Sequence[StackOutcome[Plan]]) -> str:
 def check_result_text(outcomes: Sequence[StackOutcome[Plan]], fail_on: FailOn, option: str) -> str:
     """`option` is the --fail-on option, formatted for the output."""
     reasons = []
-    if failing := sum(len(fail_on.failing(one.result)) for one in outcomes if one.result):
+    if failing := sum(len(fail_on.failing_entries(one.result)) for one in outcomes if one.result):
         reasons.append(f"{option} matches {counted_noun(failing, 'change')}")
     if failed := sum(bool(one.error) for one in outcomes):
         reasons.append(f"{counted_noun(failed, 'stack')} could not be planned")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cdk_settle_handlers.deployed.findings import GENERIC_SUMMARY, Finding, Report
+from cdk_settle_handlers.deployed.findings import GENERIC_SUMMARY, DriftReport, Finding
 
 from .formatting import (
     DETAIL_INDENT,
@@ -19,7 +19,7 @@ from .terminal import Printer
 from .text import counted_noun
 
 
-def print_drift(printer: Printer, report: Report) -> None:
+def print_drift(printer: Printer, report: DriftReport) -> None:
     print_findings(printer, report.findings)
     stack, total = report.stack, counted_noun(len(report.resources), "resource")
     for resource in (one for one in report.resources if one.dynamic_reference_paths):

@@ -17,7 +17,7 @@ from .terminal import Printer
 from .text import escaped
 
 _OWNERSHIP_STYLES = {
-    Ownership.HELD: "green",
+    Ownership.IN_STACK: "green",
     Ownership.RETIRING: "cyan",
     Ownership.ORPHAN: "yellow",
     Ownership.UNMARKED: "dim",

@@ -9,7 +9,7 @@ from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
-from ..planning.model import Action, Entry, Plan
+from ..planning.model import Action, Plan, PlanEntry
 from .formatting import (
     DETAIL_INDENT,
     as_sentence,
@@ -67,7 +67,7 @@ def action_label(action: Action) -> str:
     return action.replace("-", " ")
 
 
-def print_entry(printer: Printer, change: Entry) -> None:
+def print_entry(printer: Printer, change: PlanEntry) -> None:
     sign, style = _SIGN_AND_STYLE[change.action]
     is_settle_resource = change.type in KINDS
     verdict = (f"{sign} {action_label(change.action)}", style)

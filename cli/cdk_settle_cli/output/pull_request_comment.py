@@ -15,7 +15,7 @@ from itertools import groupby
 
 from ..all_stacks import StackOutcome
 from ..planning.fail_on import FailOn
-from ..planning.model import Action, Entry, Plan
+from ..planning.model import Action, Plan, PlanEntry
 from . import all_stacks_view, plan_view
 from .formatting import DETAIL_INDENT
 from .terminal import Printer, StyledText
@@ -99,7 +99,7 @@ def _items_for_stack(outcome: StackOutcome[Plan], fail_on: FailOn | None) -> Ite
     if plan is None:
         yield _CommentItem(_Section.UNPLANNED, stack, [_paragraph(str(outcome.error))])
     else:
-        failing = {id(entry) for entry in fail_on.failing(plan)} if fail_on else set()
+        failing = {id(entry) for entry in fail_on.failing_entries(plan)} if fail_on else set()
         for entry in sorted(plan.changes, key=_severity):
             yield _CommentItem(_section_for(entry, id(entry) in failing), stack, _entry_lines(entry))
     yield from (_CommentItem(_Section.NOT_CHECKED, stack, [_paragraph(gap)]) for gap in outcome.not_checked)
@@ -107,13 +107,13 @@ def _items_for_stack(outcome: StackOutcome[Plan], fail_on: FailOn | None) -> Ite
     yield _CommentItem(_Section.STACKS, stack, [f"- {stack}: {summary}"])
 
 
-def _severity(entry: Entry) -> int:
+def _severity(entry: PlanEntry) -> int:
     return (
         _DESTRUCTIVE_ACTIONS.index(entry.action) if entry.action in _DESTRUCTIVE_ACTIONS else len(_DESTRUCTIVE_ACTIONS)
     )
 
 
-def _section_for(entry: Entry, fails: bool) -> _Section:
+def _section_for(entry: PlanEntry, fails: bool) -> _Section:
     if entry.action in _DESTRUCTIVE_ACTIONS:
         return _Section.DESTRUCTIVE
     if entry.action is Action.REFUSE:
@@ -121,7 +121,7 @@ def _section_for(entry: Entry, fails: bool) -> _Section:
     return _Section.FAILS_CHECK if fails else _Section.OTHER
 
 
-def _entry_lines(entry: Entry) -> list[str]:
+def _entry_lines(entry: PlanEntry) -> list[str]:
     printer = _LineCollector()
     plan_view.print_entry(printer, entry)
     if (surplus := len(printer.lines) - _MAX_LINES_PER_ENTRY) > 1:

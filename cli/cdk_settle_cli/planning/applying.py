@@ -78,9 +78,9 @@ def _reasons_to_refuse(account: Account, approved: Plan, artifact: StackArtifact
     # A plan made in another account or Region, or during a deploy, would differ in many irrelevant ways.
     here = {"account": account.id, "Region": account.region}
     there = {"account": approved.account, "Region": approved.region}
-    if elsewhere := list(staleness.compare("the command", there, here)):
+    if elsewhere := list(staleness.describe_differences("the command", there, here)):
         return elsewhere
     stack = DeployedStack.find(account, approved.stack)
     if stack and stack.is_busy:
         return [f"stack {stack.name}: it is {stack.status}"]
-    return staleness.differences(approved, make_plan(account, artifact))
+    return staleness.describe_changes_since(approved, make_plan(account, artifact))

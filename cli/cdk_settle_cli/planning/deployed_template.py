@@ -56,7 +56,7 @@ class DeployedTemplate:
             return UNKNOWN
         if attribute is None:
             return stack.resources[name].physical_id
-        if child := stack.children.get(name):
+        if child := stack.nested_stacks.get(name):
             return child.outputs.get(attribute.removeprefix("Outputs."), UNKNOWN)
         value = symbol(stack.id, name, attribute)
         if (drift := self._drift_by_address.get(stack.prefix + name)) and drift.live:

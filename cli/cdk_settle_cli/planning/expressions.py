@@ -20,14 +20,14 @@ _SUB_VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 
 @dataclass(frozen=True)
-class Missing:
+class MissingValue:
     """The result of reading a parameter, an export or an output that does not exist."""
 
     why: str
 
 
 class References(Protocol):
-    """Resolves a template's references. Each method returns a value, a symbol, an `Unknown` or `Missing`."""
+    """Resolves a template's references. Each method returns a value, a symbol, an `Unknown` or `MissingValue`."""
 
     def ref(self, name: str) -> Any: ...
 
@@ -41,7 +41,7 @@ class References(Protocol):
 class Evaluator:
     def __init__(self, template: Values, references: References) -> None:
         self._template, self._references = template, references
-        self.missing: list[str] = []
+        self.evaluation_errors: list[str] = []
         """The reasons for which CloudFormation will fail on the expressions evaluated so far."""
 
     def evaluate(self, expression: Any) -> Any:
@@ -70,9 +70,9 @@ class Evaluator:
                 truth = self.condition(name)
                 if isinstance(truth, bool):
                     return self._evaluate(then if truth else otherwise)
-                certain = len(self.missing)
+                certain = len(self.evaluation_errors)
                 branches = [self.evaluate(then), self.evaluate(otherwise)]
-                del self.missing[certain:]  # The missing value may be in the branch that is not taken.
+                del self.evaluation_errors[certain:]  # The missing value may be in the branch that is not taken.
                 return _symbol_for_call(function, [truth, *branches])
             case "Fn::Sub", str(text):
                 return self._substitute(text, {})
@@ -111,8 +111,8 @@ class Evaluator:
         return _symbol_for_call(function, argument)
 
     def _record_if_missing(self, answer: Any) -> Any:
-        if isinstance(answer, Missing):
-            self.missing.append(answer.why)
+        if isinstance(answer, MissingValue):
+            self.evaluation_errors.append(answer.why)
             return UNKNOWN
         return answer
 

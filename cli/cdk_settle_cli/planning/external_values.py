@@ -20,7 +20,7 @@ from cdk_settle_handlers.deployed.stacks import outputs_of
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
-from .expressions import Missing
+from .expressions import MissingValue
 from .planned_stacks import PlannedStacks, ProvidedValues
 
 
@@ -110,11 +110,11 @@ class ExternalValues:
 
     def _record_value(self, subject: str, value: str | None) -> Any:
         if value is None:
-            return Missing(f"it reads the {subject}, which does not exist. Deploy the stack that has it first.")
+            return MissingValue(f"it reads the {subject}, which does not exist. Deploy the stack that has it first.")
         self.values_read[subject] = value
         return value
 
 
 def _missing_if_removed(subject: str, value: Any) -> Any:
-    gone = Missing(f"it reads the {subject}, which the deploy of an earlier stack removes.")
+    gone = MissingValue(f"it reads the {subject}, which the deploy of an earlier stack removes.")
     return gone if value is None else value

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .model import Action, Entry, Plan
+from .model import Action, Plan, PlanEntry
 
 _ALSO_COUNTS_AS = {
     Action.MAY_UPDATE: {Action.UPDATE},
@@ -46,7 +46,7 @@ class FailOn:
     def __str__(self) -> str:
         return f"--fail-on {','.join(self.actions)}"
 
-    def failing(self, plan: Plan) -> list[Entry]:
+    def failing_entries(self, plan: Plan) -> list[PlanEntry]:
         """A refusal always fails the check. The provider's IAM policies never do, since they follow from the props."""
         candidates = (entry for entry in plan.changes if not _is_a_provider_policy(entry))
         return [
@@ -64,10 +64,10 @@ def _parse_action(word: str) -> Action:
     raise CommandError(f"--fail-on has no action {word!r}.{guess} The actions are {', '.join(_ACTIONS_BY_NAME)}.")
 
 
-def _matching_actions(entry: Entry) -> set[Action]:
+def _matching_actions(entry: PlanEntry) -> set[Action]:
     return {entry.action, *_ALSO_COUNTS_AS.get(entry.action, ())}
 
 
-def _is_a_provider_policy(entry: Entry) -> bool:
+def _is_a_provider_policy(entry: PlanEntry) -> bool:
     is_a_policy = entry.type in ("AWS::IAM::Policy", "AWS::IAM::ManagedPolicy")
     return is_a_policy and entry.address.rpartition("/")[2].startswith("SettleProvider")

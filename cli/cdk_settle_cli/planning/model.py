@@ -31,7 +31,7 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlanEntry:
     address: str
     type: str
     action: Action
@@ -57,10 +57,10 @@ class Plan:
     """The digests of the stack's template, settings and assets."""
     observed: dict[str, dict[str, Any]]
     """The state that the plan was made from, by stack name or resource address."""
-    changes: list[Entry]
+    changes: list[PlanEntry]
 
     @property
-    def changes_of_this_deploy(self) -> list[Entry]:
+    def changes_of_this_deploy(self) -> list[PlanEntry]:
         """The changes that this deploy makes, without the resources that are retiring from earlier deploys."""
         return [entry for entry in self.changes if entry.action is not Action.RETIRING]
 
@@ -69,5 +69,5 @@ class Plan:
         return bool(self.changes_of_this_deploy)
 
     @property
-    def refusals(self) -> list[Entry]:
+    def refusals(self) -> list[PlanEntry]:
         return [entry for entry in self.changes if entry.action is Action.REFUSE]

@@ -10,7 +10,7 @@ from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import Values
 
 from .expressions import changed_paths
-from .model import Action, Entry
+from .model import Action, PlanEntry
 
 REMOVAL_POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
 RETAINING_POLICIES = ("Retain", "RetainExceptOnCreate")
@@ -42,9 +42,11 @@ def differences(before: Values, after: Values) -> list[Difference]:
     return [Difference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
 
 
-def update_entries(address: str, type_name: str, physical_id: str | None, changed: Sequence[Difference]) -> list[Entry]:
+def update_entries(
+    address: str, type_name: str, physical_id: str | None, changed: Sequence[Difference]
+) -> list[PlanEntry]:
     action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
-    return [Entry(address, type_name, action, physical_id, list(changed))] if changed else []
+    return [PlanEntry(address, type_name, action, physical_id, list(changed))] if changed else []
 
 
 def keeps_physical_id(type_name: str, changed: Iterable[Difference]) -> bool:

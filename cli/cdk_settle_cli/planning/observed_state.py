@@ -14,14 +14,14 @@ from cdk_settle_handlers.runtime.live import Live, Phase
 from cdk_settle_handlers.runtime.removal_rules import obstacles_of
 
 from .digests import digest
-from .model import Action, Entry
+from .model import Action, PlanEntry
 
 ObservedState = dict[str, Any]
 _COMPLETE_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
 _ACTIONS_THAT_MAY_DELETE = (Action.DELETE, Action.REPLACE, Action.MAY_REPLACE, Action.REFUSE)
 
 
-def of_stacks(name: str, found: DeployedStack | None, deployed: DeployedStack | None) -> dict[str, ObservedState]:
+def state_of_stacks(name: str, found: DeployedStack | None, deployed: DeployedStack | None) -> dict[str, ObservedState]:
     if deployed is None:
         return {f"stack {name}": {"state": found.status if found else "not deployed"}}
     return {
@@ -39,13 +39,13 @@ def _state_of_stack(stack: DeployedStack) -> ObservedState:
     }
 
 
-def of_external_values(read: Mapping[str, Any]) -> dict[str, ObservedState]:
+def state_of_external_values(read: Mapping[str, Any]) -> dict[str, ObservedState]:
     """Record exports, outputs and SSM parameters, since a native resource's plan entry has no values."""
     return {subject: {"state": "read", "value": digest(value)} for subject, value in read.items() if is_known(value)}
 
 
-def of_resource(
-    drift: ResourceDrift | None, planned_for: Live | None, entries: Iterable[Entry], secret: Collection[str]
+def state_of_resource(
+    drift: ResourceDrift | None, planned_for: Live | None, entries: Iterable[PlanEntry], secret: Collection[str]
 ) -> ObservedState:
     """Record the resource's id, state, tags and drift. With the deployed template, these give every setting."""
     live = planned_for if planned_for and not (drift and drift.live and drift.live.id == planned_for.id) else None

@@ -13,10 +13,10 @@ from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.errors import CommandError
 
 from .digests import digest
-from .model import Action, Entry, Plan
+from .model import Action, Plan, PlanEntry
 
-FORMAT = "cdk-settle-plan"
-VERSION = 1
+PLAN_FILE_FORMAT = "cdk-settle-plan"
+PLAN_FILE_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,12 @@ def write(file: Path, saved: SavedPlan) -> None:
     """Write the file atomically."""
     # The path is relative, so that a plan and its assembly can be moved together.
     folder = Path(os.path.relpath(saved.assembly_folder.resolve(), file.resolve().parent))
-    document = {"format": FORMAT, "version": VERSION, "assembly_folder": folder.as_posix(), "plan": asdict(saved.plan)}
+    document = {
+        "format": PLAN_FILE_FORMAT,
+        "version": PLAN_FILE_VERSION,
+        "assembly_folder": folder.as_posix(),
+        "plan": asdict(saved.plan),
+    }
     text = json.dumps({**document, "digest": digest(document)}, indent=2) + "\n"
     try:
         with tempfile.TemporaryDirectory(dir=file.resolve().parent, prefix=".cdk-settle-") as scratch:
@@ -60,15 +65,15 @@ def read(file: Path) -> SavedPlan:
         raise CommandError(f"cannot read the plan {file}: {error.strerror}.") from None
     except (ValueError, RecursionError):
         raise damaged from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or document.get("format") != PLAN_FILE_FORMAT:
         raise CommandError(f"{file} is not a plan of cdk-settle. Make one with `cdk-settle plan --out`.")
     version = document.get("version")
-    if isinstance(version, int) and version > VERSION:
+    if isinstance(version, int) and version > PLAN_FILE_VERSION:
         raise CommandError(
-            f"{file} is from a newer cdk-settle: it has version {version}, and this one reads up to {VERSION}. "
-            "Upgrade cdk-settle, or plan again."
+            f"{file} is from a newer cdk-settle: it has version {version}, and this one reads up to "
+            f"{PLAN_FILE_VERSION}. Upgrade cdk-settle, or plan again."
         )
-    if version != VERSION or document.pop("digest", None) != digest(document):
+    if version != PLAN_FILE_VERSION or document.pop("digest", None) != digest(document):
         raise damaged
     try:
         plan = Plan(**{**document["plan"], "changes": [_entry_from_json(one) for one in document["plan"]["changes"]]})
@@ -77,6 +82,6 @@ def read(file: Path) -> SavedPlan:
         raise damaged from None
 
 
-def _entry_from_json(saved: dict[str, Any]) -> Entry:
+def _entry_from_json(saved: dict[str, Any]) -> PlanEntry:
     differences = [Difference(**one) for one in saved["differences"]]
-    return Entry(**{**saved, "action": Action(saved["action"]), "differences": differences})
+    return PlanEntry(**{**saved, "action": Action(saved["action"]), "differences": differences})

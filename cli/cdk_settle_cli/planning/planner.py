@@ -13,7 +13,7 @@ from .check_context import CheckContext
 from .deployed_template import deployed_parameters
 from .digests import assembly_digests
 from .external_values import ExternalValues
-from .model import Action, Entry, Plan
+from .model import Action, Plan, PlanEntry
 from .planned_stacks import PlannedStacks, ProvidedValues
 from .stack_planner import PlanningContext, StackPlanner
 
@@ -36,15 +36,15 @@ def make_plan(account: Account, artifact: StackArtifact, check: CheckContext | N
     context = PlanningContext(
         external_values, artifact, drift, stack_names, check, ProvidedValues(deployed.outputs if deployed else {})
     )
-    context.observed.update(observed_state.of_stacks(artifact.stack_name, found, deployed))
+    context.observed.update(observed_state.state_of_stacks(artifact.stack_name, found, deployed))
     # `cdk deploy` keeps the previous value of each parameter.
     parameters = {**deployed_parameters(deployed), **artifact.properties.get("parameters", {})}
     root = StackPlanner(context, deployed, artifact.template, "", parameters, {})
     entries = [*root.entries(), *(_plan_stack_settings(artifact, deployed) if deployed else [])]
     # Only the root stack's missing values count: the same deploy may create what a nested stack reads.
-    reasons = dict.fromkeys([*_reasons_stack_cannot_update(deployed), *root.missing])
+    reasons = dict.fromkeys([*_reasons_stack_cannot_update(deployed), *root.evaluation_errors])
     stack_id = found.id if found else None
-    entries += [Entry(artifact.stack_name, "Stack", Action.REFUSE, stack_id, reason=reason) for reason in reasons]
+    entries += [PlanEntry(artifact.stack_name, "Stack", Action.REFUSE, stack_id, reason=reason) for reason in reasons]
     if check:
         check.planned_stacks.add(account.id, account.region, artifact.stack_name, context.provided_values)
         check.not_checked.extend(check.schemas.not_checked)
@@ -56,12 +56,12 @@ def make_plan(account: Account, artifact: StackArtifact, check: CheckContext | N
         stack_path=artifact.path,
         stack_id=stack_id,
         assembly=assembly_digests(artifact),
-        observed=context.observed | observed_state.of_external_values(context.external_values.values_read),
+        observed=context.observed | observed_state.state_of_external_values(context.external_values.values_read),
         changes=entries,
     )
 
 
-def _plan_stack_settings(artifact: StackArtifact, stack: DeployedStack) -> list[Entry]:
+def _plan_stack_settings(artifact: StackArtifact, stack: DeployedStack) -> list[PlanEntry]:
     topics = sorted(stack.described.get("NotificationARNs", []))
     before = {
         "Tags": stack.tags,

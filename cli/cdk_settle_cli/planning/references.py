@@ -11,7 +11,7 @@ from cdk_settle_handlers.deployed.values import stringified
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
-from .expressions import Missing
+from .expressions import MissingValue
 from .external_values import ExternalValues
 from .symbols import contains_symbol, symbol
 
@@ -65,7 +65,9 @@ class StackReferences:
 
     def _parameter(self, name: str, declared: Values) -> Any:
         if name not in self.parameters and "Default" not in declared:
-            return Missing(f"the parameter {name} has no value. Give it a default, or use `cdk deploy --parameters`.")
+            return MissingValue(
+                f"the parameter {name} has no value. Give it a default, or use `cdk deploy --parameters`."
+            )
         value = self.parameters.get(name, stringified(declared.get("Default")))
         if not isinstance(value, str) or contains_symbol(value):
             return value

@@ -20,12 +20,12 @@ from cdk_settle_handlers.runtime.removal_rules import (
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for, not_owned_reason
 
 from . import change_reasons
-from .model import Action, Entry
+from .model import Action, PlanEntry
 
 
 def plan_removal(
     deployed: ResourceDrift, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
-) -> Entry:
+) -> PlanEntry:
     """`staying` has the physical ids of the stack's resources that use this resource and remain after the deploy."""
     manager = deployed.manager.for_request(replace(deployed.manager.request, successor=successor))
     action, reason = _delete_action(manager, deployed.live, retained)
@@ -47,8 +47,8 @@ def plan_removal(
     elif deployed.retiring:
         why = still_retiring_message(manager, deployed.retiring[0])
         reason = f"{reason} The deploy {describe_wait(manager)}, and is then refused: {why}"
-    held = deployed.declaration.resource
-    return Entry(deployed.declaration.address, held.type, action, held.physical_id, reason=reason)
+    existing = deployed.declaration.resource
+    return PlanEntry(deployed.declaration.address, existing.type, action, existing.physical_id, reason=reason)
 
 
 def describe_wait(manager: AnyManager) -> str:

@@ -12,12 +12,12 @@ from cdk_settle_handlers.runtime.removal_rules import check_rename, rename_advic
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for
 
 from .change_reasons import join_sentences
-from .model import Action, Entry
+from .model import Action, PlanEntry
 
 
 def add_rename_hints(
-    entries: Sequence[Entry], added: Mapping[str, Values], removed: Sequence[ResourceDrift]
-) -> list[Entry]:
+    entries: Sequence[PlanEntry], added: Mapping[str, Values], removed: Sequence[ResourceDrift]
+) -> list[PlanEntry]:
     """`added` has the properties of the cdk-settle resources that are new to the stack, by address."""
     similarity = {
         (entry.address, index): sum(
@@ -37,7 +37,7 @@ def add_rename_hints(
 
     retained = {entry.address for entry in entries if entry.action is Action.RETAIN}
 
-    def with_hint(entry: Entry) -> Entry:
+    def with_hint(entry: PlanEntry) -> PlanEntry:
         try:
             for old in (removed[index] for address, index in similarity if address == entry.address):
                 if (
@@ -59,6 +59,6 @@ def add_rename_hints(
     return [with_hint(entry) for entry in entries]
 
 
-def _is_new_resource(entry: Entry, added: Mapping[str, Values]) -> bool:
+def _is_new_resource(entry: PlanEntry, added: Mapping[str, Values]) -> bool:
     """A refusal counts too: with a fixed name, the create is refused while the old resource has that name."""
     return entry.address in added and entry.action in (Action.CREATE, Action.REFUSE)

@@ -10,7 +10,7 @@ from typing import Any
 from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.findings import Finding, Problem, ResourceDrift
+from cdk_settle_handlers.deployed.findings import DriftProblem, Finding, ResourceDrift
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.model.changes import Change
@@ -30,8 +30,8 @@ from cdk_settle_handlers.runtime.removal_rules import find_dependent_work
 from cdk_settle_handlers.runtime.replacement import lost_settings_notice
 from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_loss, select
 
-from . import change_reasons
-from .model import Action, Entry
+from .change_reasons import adoption_notes, changed_keys, join_sentences
+from .model import Action, PlanEntry
 from .removals import describe_wait, plan_removal
 from .symbols import contains_new_id
 
@@ -56,7 +56,7 @@ class ResourcePlanner:
     planned_for: Live | None = None
     """The live resource that the plan applies to. It is set by `entries`."""
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[PlanEntry]:
         findings = self._findings
         if not self.sends_request:
             return [*(_drift_entry(finding) for finding in findings), *self._retiring_entries]
@@ -65,13 +65,17 @@ class ResourcePlanner:
         except (Invalid, TerminalError, TryLater) as refusal:
             entry = self._make_entry(Action.REFUSE, reason=str(refusal))
         other_resources = [
-            _drift_entry(finding) for finding in findings if finding.problem in (Problem.DUPLICATES, Problem.RETIRING)
+            _drift_entry(finding)
+            for finding in findings
+            if finding.problem in (DriftProblem.DUPLICATES, DriftProblem.RETIRING)
         ]
         if entry is None:
             return [*(_drift_entry(finding, by_provider=True) for finding in findings), *self._retiring_entries]
         if entry.action in (Action.UPDATE, Action.MAY_UPDATE, Action.MAY_REPLACE, Action.REPLACE):
             fixable = [finding for finding in findings if finding.is_fixable]
-            lost = [one for finding in fixable if finding.problem is Problem.MARKERS for one in finding.differences]
+            lost = [
+                one for finding in fixable if finding.problem is DriftProblem.MARKERS for one in finding.differences
+            ]
             drifted = [
                 one.path
                 for finding in fixable
@@ -88,14 +92,15 @@ class ResourcePlanner:
         ]
 
     @property
-    def _retiring_entries(self) -> list[Entry]:
+    def _retiring_entries(self) -> list[PlanEntry]:
         """Entries for the retiring resources that are not yet reported as drift."""
         if self.deployed is None:
             return []
         recent = (live for live in self.deployed.retiring if live.id not in self.deployed.overdue_ids)
         why = "was replaced by an earlier deploy, and is deleted once its work has ended."
         return [
-            Entry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}") for one in recent
+            PlanEntry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}")
+            for one in recent
         ]
 
     @property
@@ -125,7 +130,7 @@ class ResourcePlanner:
             )
         ]
 
-    def _plan_request(self) -> Entry | None:
+    def _plan_request(self) -> PlanEntry | None:
         if not is_known(self._new_values.adopt) and self._model.fields["adopt"] in self._changed_fields:
             reason = "what it adopts is only known after the deploy."
             reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
@@ -146,8 +151,8 @@ class ResourcePlanner:
         changed, changes = (
             (self._differences_from(self._old_values or {}), []) if has_ended else self._changes_in_place(manager, live)
         )
-        keys = change_reasons.join_sentences(
-            *change_reasons.changed_keys(
+        keys = join_sentences(
+            *changed_keys(
                 self._changed_fields if self._old_values else [], self._old_values or {}, self._new_values, changes
             ),
             *self.notes,
@@ -157,7 +162,7 @@ class ResourcePlanner:
             warning = (
                 f"it will be refused unless {', '.join(may_force)} turns out as it was made." if may_force else None
             )
-            notes = change_reasons.join_sentences(warning, *change_reasons.adoption_notes(manager), keys)
+            notes = join_sentences(warning, *adoption_notes(manager), keys)
             return replace(self._make_entry(Action.ADOPT, changed, reason=notes), id=live.id)
         if may_force:
             return self._replacement_entry(
@@ -165,29 +170,29 @@ class ResourcePlanner:
             )
         if ending := [one.path for one in changes if one.ends_resource]:
             why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
-            return self._make_entry(Action.DELETE, changed, reason=change_reasons.join_sentences(why, keys))
+            return self._make_entry(Action.DELETE, changed, reason=join_sentences(why, keys))
         if not self._changed_fields:
             return None  # Only the reconcile nonce has changed, so there is nothing but drift.
         action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
         return self._make_entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
 
     def _replacement_notes(self, manager: AnyManager, live: Live) -> str | None:
-        return change_reasons.join_sentences(
+        return join_sentences(
             lost_settings_notice(manager, live), _dependent_work_note(manager, live, is_replaced=True)
         )
 
     def _replacement_entry(
         self, action: Action, changed: Sequence[Difference], forcing: Sequence[str], lost: str | None
-    ) -> Entry:
-        keys = change_reasons.changed_keys(self._changed_fields, self._old_values or {}, self._new_values)
-        reason = change_reasons.join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced))
+    ) -> PlanEntry:
+        keys = changed_keys(self._changed_fields, self._old_values or {}, self._new_values)
+        reason = join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced))
         shown = {one.path for one in changed}
-        mismatches = (finding for finding in self._findings if finding.problem is Problem.CREATE_ONLY)
+        mismatches = (finding for finding in self._findings if finding.problem is DriftProblem.CREATE_ONLY)
         unchanged = [one for finding in mismatches for one in finding.differences if one.path not in shown]
         return self._make_entry(action, [*changed, *unchanged], forcing=list(forcing), reason=reason)
 
     @property
-    def _entries_for_replaced(self) -> list[Entry]:
+    def _entries_for_replaced(self) -> list[PlanEntry]:
         """The entry for the stack's current resource, after another resource has replaced it."""
         if self.deployed is None or self.deployed.live is None or self.deployed.live.is_deleting_or_deleted:
             return []
@@ -210,12 +215,12 @@ class ResourcePlanner:
             live = runtime_plan.find_resource_to_adopt(reader, self._new_values.adopt)
         before = values.assuming_unchanged(self._old_values, reader, live) if self._old_values else None
         # The plan is the same for any new id, so a placeholder text is used.
-        fresh = {
+        new_ids = {
             prop.name: values.printable(self._new_values[prop.name])
             for prop in self._model.fields.values()
             if prop.may_replace and contains_new_id(self._new_values[prop.name])
         }
-        after = values.assuming_unchanged({**self._new_values, **fresh}, reader, live, before)
+        after = values.assuming_unchanged({**self._new_values, **new_ids}, reader, live, before)
         return self.account.manager(
             self.type_name,
             self.owner,
@@ -290,7 +295,7 @@ class ResourcePlanner:
         if prop.name == self._model.name_field:
             return True
         if isinstance(value, Unknown) and isinstance(assumed[prop.name], Mapping | int):
-            return bool(prop.may_replace)  # Only the actual value can tell.
+            return bool(prop.may_replace)  # A mapping or a number may replace for only some values.
         return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
 
     @property
@@ -301,8 +306,8 @@ class ResourcePlanner:
     def _physical_id(self) -> str | None:
         return self.deployed.declaration.resource.physical_id if self.deployed else None
 
-    def _make_entry(self, action: Action, differences: Sequence[Difference] = (), **details: Any) -> Entry:
-        return Entry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
+    def _make_entry(self, action: Action, differences: Sequence[Difference] = (), **details: Any) -> PlanEntry:
+        return PlanEntry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
 
 
 def _notes_on_losses(manager: AnyManager, selection: SelectedChanges) -> Iterator[str]:
@@ -324,17 +329,22 @@ def _dependent_work_note(manager: AnyManager, live: Live, *, is_replaced: bool) 
     )
 
 
-def add_policy_changes(entries: list[Entry], deployed: ResourceDrift, changed: Sequence[Difference]) -> list[Entry]:
+def add_policy_changes(
+    entries: list[PlanEntry], deployed: ResourceDrift, changed: Sequence[Difference]
+) -> list[PlanEntry]:
     """Add changes of DeletionPolicy and UpdateReplacePolicy, which CloudFormation makes without the provider."""
     if not changed:
         return entries
     if entries and entries[0].action not in (Action.FIX, Action.DRIFT, Action.RETIRING):
         return [replace(entries[0], differences=[*entries[0].differences, *changed]), *entries[1:]]
-    held = deployed.declaration.resource
-    return [Entry(deployed.declaration.address, held.type, Action.UPDATE, held.physical_id, list(changed)), *entries]
+    existing = deployed.declaration.resource
+    return [
+        PlanEntry(deployed.declaration.address, existing.type, Action.UPDATE, existing.physical_id, list(changed)),
+        *entries,
+    ]
 
 
-def hide_values(entry: Entry, wire_names: Collection[str]) -> Entry:
+def hide_values(entry: PlanEntry, wire_names: Collection[str]) -> PlanEntry:
     """Hide the values of these properties in the entry."""
     differences = [
         Difference(one.path, hidden=True, unknown=one.unknown)
@@ -345,10 +355,10 @@ def hide_values(entry: Entry, wire_names: Collection[str]) -> Entry:
     return replace(entry, differences=differences)
 
 
-def _drift_entry(finding: Finding, *, by_provider: bool = False) -> Entry:
+def _drift_entry(finding: Finding, *, by_provider: bool = False) -> PlanEntry:
     """The entry for drift. The provider can fix a resource with a dynamic reference, but the command cannot."""
-    entry = Entry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
-    if finding.is_fixable or (by_provider and finding.problem is Problem.CHANGED):
+    entry = PlanEntry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
+    if finding.is_fixable or (by_provider and finding.problem is DriftProblem.CHANGED):
         reason = "; ".join(finding.losses.values()) or None
         return replace(entry, drifted=[one.path for one in finding.differences], reason=reason)
     reason = f"{finding.summary.rstrip('.')}. {finding.advice or ''}".strip()
@@ -357,6 +367,6 @@ def _drift_entry(finding: Finding, *, by_provider: bool = False) -> Entry:
 
 def _check_name_is_free(manager: AnyManager) -> None:
     if manager.model.unique_names and manager.desired.fixed_name:
-        for namesake in find_by_name(manager, manager.desired.fixed_name):
-            if not namesake.is_deleting_or_deleted:
-                raise runtime_plan.not_owned_error(manager, namesake)
+        for same_name in find_by_name(manager, manager.desired.fixed_name):
+            if not same_name.is_deleting_or_deleted:
+                raise runtime_plan.not_owned_error(manager, same_name)

@@ -15,7 +15,7 @@ from cdk_settle_handlers.model.types import Values
 
 from . import native_resources
 from .expressions import changed_paths
-from .model import Action, Entry
+from .model import Action, PlanEntry
 from .symbols import contains_new_id, contains_symbol
 
 _CUSTOM_RESOURCE_TYPES = ("Custom::", "AWS::CloudFormation::CustomResource")
@@ -27,7 +27,7 @@ class ResourceSchemas:
         self._schemas: dict[str, Values | None] = {}
         self.not_checked: list[str] = []
 
-    def classify_update(self, update: Entry, before: Values, after: Values) -> Entry:
+    def classify_update(self, update: PlanEntry, before: Values, after: Values) -> PlanEntry:
         """Turn the entry of an update into "replace" or "may replace" where the schema says so."""
         changed = native_resources.changed_properties(update.differences)
         if update.type.startswith(_CUSTOM_RESOURCE_TYPES):

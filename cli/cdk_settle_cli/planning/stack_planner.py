@@ -14,7 +14,7 @@ from cdk_settle_handlers.deployed import helper_resources
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import Difference
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.findings import Problem, ResourceDrift
+from cdk_settle_handlers.deployed.findings import DriftProblem, ResourceDrift
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK, DeployedStack
 from cdk_settle_handlers.deployed.values import stringified
 from cdk_settle_handlers.kinds import KINDS
@@ -24,27 +24,27 @@ from cdk_settle_handlers.runtime.ownership import Owner
 
 from . import (
     change_reasons,
-    exports,
     native_resources,
     observed_state,
     possible_deletions,
     removals,
     renames,
-    resource_planner,
 )
 from .check_context import CheckContext
 from .deployed_template import DeployedTemplate, declaration_in_metadata, deployed_parameters
 from .expressions import GET_STACK_OUTPUT, Evaluator, changed_paths
 from .external_values import ExternalValues
-from .model import Action, Entry
+from .model import Action, PlanEntry
 from .native_resources import REMOVAL_POLICIES
+from .outputs import PlannedOutputs, evaluate_outputs
 from .planned_stacks import ProvidedValues
 from .references import NO_ECHO_MASK, StackReferences
+from .resource_planner import ResourcePlanner, add_policy_changes, hide_values
 from .symbols import NEW_ID, SymbolValues, contains_symbol, is_secret
 from .unreadable_fields import UnreadableFields
 
 _SSM_PARAMETER_TYPE = "AWS::SSM::Parameter"
-_ACTIONS_THAT_MAY_CHANGE_ID = (Action.CREATE, Action.ADOPT, Action.REPLACE, Action.MAY_REPLACE)
+_ID_CHANGING_ACTIONS = (Action.CREATE, Action.ADOPT, Action.REPLACE, Action.MAY_REPLACE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class PlanningContext:
 class _ResourcePlan:
     """The plan entries of one resource, and what they mean for references to the resource."""
 
-    entries: list[Entry]
+    entries: list[PlanEntry]
     keeps_attributes: bool
     """Whether the resource's Ref and attributes keep their values."""
     nested: StackPlanner | None = None
@@ -90,11 +90,11 @@ class StackPlanner:
     ) -> None:
         """`parameters` are the new values. `passed_before` are the values in the parent's deployed template."""
         self._context, self._deployed, self._template, self._prefix = context, deployed, template, prefix
-        self._deployed_resources = deployed.resources if deployed else {}
+        self._old_resources = deployed.resources if deployed else {}
         self._resource_plans: dict[str, _ResourcePlan | None] = {}
         self._stack_name = deployed.name if deployed else UNKNOWN if prefix else context.artifact.stack_name
         external = context.external_values
-        self._deployed_template = DeployedTemplate(
+        self._old_template = DeployedTemplate(
             deployed, passed_before, context.drift_by_address, external, context.symbol_values
         )
         references = StackReferences(
@@ -109,79 +109,51 @@ class StackPlanner:
         )
         self._evaluator = Evaluator(template, references)
 
-    def entries(self) -> list[Entry]:
-        entries = [
-            entry
-            for name in sorted({*self._new_resources, *self._deployed_resources})
-            for entry in self._plan_of(name).entries
-        ]
-        if self._context.check:
-            entries += [
-                entry
-                for name in self._new_resources
-                if name in self._deployed_resources
-                for entry in self._entries_if_condition_is_false(name)
-            ]
+    def entries(self) -> list[PlanEntry]:
+        context, old, new = self._context, self._old_resources, self._new_resources
+        entries = [entry for name in sorted({*new, *old}) for entry in self._plan_of(name).entries]
+        if context.check:
+            entries += [entry for name in new if name in old for entry in self._entries_if_condition_is_false(name)]
             self._record_values_for_later_stacks()
         added = {
-            self._prefix + name: stringified(_evaluate_properties(self._evaluator, definition))
-            for name, definition in self._new_resources.items()
-            if name not in self._deployed_resources and definition["Type"] in KINDS
+            self._prefix + name: stringified(self._new_properties(name))
+            for name in new
+            if name not in old and self._type_of(name) in KINDS
         }
-        gone = (
-            self._context.drift_by_address.get(self._prefix + name)
-            for name in self._deployed_resources
-            if name not in self._new_resources
-        )
-        return [*renames.add_rename_hints(entries, added, [one for one in gone if one]), *self._plan_outputs()]
+        removed = (context.drift_by_address.get(self._prefix + name) for name in old if name not in new)
+        entries = renames.add_rename_hints(entries, added, list(filter(None, removed)))
+        # A nested stack that is being deleted has an empty template.
+        return entries + (self.outputs.entries(context.symbol_values, self._importers) if self._template else [])
 
     @property
-    def missing(self) -> list[str]:
+    def evaluation_errors(self) -> list[str]:
         """Why the new template cannot be evaluated. The list is complete after `entries` has run."""
-        return self._evaluator.missing
+        return self._evaluator.evaluation_errors
 
-    def output(self, name: str) -> Any:
-        before, after = (outputs.get(name, {}).get("Value", UNKNOWN) for outputs in self._outputs)
-        if self._deployed and is_known(after) and before == after:
-            return self._deployed.outputs.get(name, UNKNOWN)
-        return after
-
-    def _plan_outputs(self) -> list[Entry]:
-        before, after = self._outputs
-        changed = native_resources.differences(before, after)
-        if not (self._deployed and self._template and changed):
-            return []
-        (entry,) = native_resources.update_entries(f"{self._prefix}Outputs", "Outputs", None, changed)
-        deployed_outputs, fill_in = self._deployed.outputs, self._context.symbol_values.substitute
-        before = fill_in({name: {**one, "Value": deployed_outputs.get(name)} for name, one in before.items()})
-        after = fill_in({name: {**one, "Value": self.output(name)} for name, one in after.items()})
-        obstacles = list(exports.blocked_by_importers(before, after, self._importers))
-        action = Action.REFUSE if any(is_certain for is_certain, _ in obstacles) else entry.action
-        return [replace(entry, action=action, reason=" ".join(why for _, why in obstacles) or None)]
+    @cached_property
+    def outputs(self) -> PlannedOutputs:
+        before = evaluate_outputs(self._old_template.evaluator, self._old_template.template)
+        return PlannedOutputs(self._deployed, before, evaluate_outputs(self._evaluator, self._template))
 
     def _record_values_for_later_stacks(self) -> None:
         """Record the outputs, exports and SSM parameters that later stacks will be able to read."""
-        provided_values, (before, after) = self._context.provided_values, self._outputs
-        planned_outputs = {
-            name: {**one, "Value": self._value_for_later_stacks(self.output(name))} for name, one in after.items()
+        provided = self._context.provided_values
+        after = {
+            name: {**output, "Value": self._value_for_later_stacks(self.outputs.value_after_deploy(name))}
+            for name, output in self.outputs.after.items()
         }
-        provided_values.record_outputs(before, planned_outputs, is_nested=bool(self._prefix))
-        for name in (
-            one
-            for one in {**self._deployed_resources, **self._new_resources}
-            if self._type_of(one) == _SSM_PARAMETER_TYPE
-        ):
-            old = self._deployed_properties(name) if name in self._deployed_resources else {}
-            new = (
-                _evaluate_properties(self._evaluator, self._new_resources[name]) if name in self._new_resources else {}
-            )
-            provided_values.record_ssm_parameter(old, new, self._value_for_later_stacks(new.get("Value")))
+        provided.record_outputs(self.outputs.before, after, is_nested=bool(self._prefix))
+        for name in {**self._old_resources, **self._new_resources}:
+            if self._type_of(name) == _SSM_PARAMETER_TYPE:
+                old = self._old_properties(name) if name in self._old_resources else {}
+                new = self._new_properties(name) if name in self._new_resources else {}
+                provided.record_ssm_parameter(old, new, self._value_for_later_stacks(new.get("Value")))
 
     def _value_for_later_stacks(self, value: Any) -> Any:
         """Hide a value made from a NoEcho parameter, since another stack's plan would print it."""
         return UNKNOWN if is_secret(value) else self._context.symbol_values.substitute(value)
 
-    def _entries_if_condition_is_false(self, name: str) -> list[Entry]:
+    def _entries_if_condition_is_false(self, name: str) -> list[PlanEntry]:
         condition = self._new_resources[name].get("Condition")
         is_sure = self._evaluator.condition(condition) is True or self._has_same_condition(name)
         if is_sure or helper_resources.is_helper(name, self._type_of(name)):
@@ -195,24 +167,10 @@ class StackPlanner:
         ]
 
     @cached_property
-    def _outputs(self) -> tuple[Values, Values]:
-        def evaluated(evaluator: Evaluator, template: Values) -> Values:
-            outputs = template.get("Outputs", {}).items()
-            return {
-                name: evaluator.evaluate({"Value": output["Value"], "Export": output.get("Export")})
-                for name, output in outputs
-                if evaluator.condition(output.get("Condition")) is not False
-            }
-
-        return evaluated(self._deployed_template.evaluator, self._deployed_template.template), evaluated(
-            self._evaluator, self._template
-        )
-
-    @cached_property
     def _new_resources(self) -> dict[str, Values]:
         def exists(name: str, condition: str | None) -> bool:
             return (
-                name in self._deployed_resources
+                name in self._old_resources
                 if self._has_same_condition(name)
                 else self._evaluator.condition(condition) is not False
             )
@@ -223,7 +181,7 @@ class StackPlanner:
     def _has_same_condition(self, name: str) -> bool:
         """Whether the resource's condition cannot be evaluated, but is the same as in the deployed template."""
         truth = self._evaluator.condition(self._template["Resources"][name].get("Condition"))
-        earlier = self._deployed_template.evaluator.condition(self._deployed_template.definition(name).get("Condition"))
+        earlier = self._old_template.evaluator.condition(self._old_template.definition(name).get("Condition"))
         return contains_symbol(truth) and bool(truth == earlier)
 
     def _attribute_after_deploy(self, name: str, attribute: str | None) -> Any:
@@ -232,11 +190,11 @@ class StackPlanner:
             return UNKNOWN
         planned = self._plan_of(name)
         if planned.nested and attribute:
-            return planned.nested.output(attribute.removeprefix("Outputs."))
+            return planned.nested.outputs.value_after_deploy(attribute.removeprefix("Outputs."))
         if planned.keeps_attributes or (
             planned.is_updated_in_place and native_resources.is_unchanged_by_update(attribute)
         ):
-            return self._deployed_template.attribute(name, attribute)
+            return self._old_template.attribute(name, attribute)
         return NEW_ID if attribute in planned.generated_attributes else UNKNOWN
 
     def _plan_of(self, name: str) -> _ResourcePlan:
@@ -248,31 +206,28 @@ class StackPlanner:
         return planned
 
     def _plan_resource(self, name: str) -> _ResourcePlan:
-        address, type_name, held = self._prefix + name, self._type_of(name), self._deployed_resources.get(name)
+        address, type_name, existing = self._prefix + name, self._type_of(name), self._old_resources.get(name)
         if helper_resources.is_helper(name, type_name):
             return _ResourcePlan([], True)
         if name not in self._new_resources:
             return _ResourcePlan(self._plan_removal(name), False)
-        if held and held.type != type_name:
-            reason = f"CloudFormation cannot change its type from {held.type}. Give the construct another id."
-            return _ResourcePlan([Entry(address, type_name, Action.REFUSE, held.physical_id, reason=reason)], False)
-        before, after = (
-            self._deployed_properties(name),
-            _evaluate_properties(self._evaluator, self._new_resources[name]),
-        )
+        if existing and existing.type != type_name:
+            reason = f"CloudFormation cannot change its type from {existing.type}. Give the construct another id."
+            return _ResourcePlan(
+                [PlanEntry(address, type_name, Action.REFUSE, existing.physical_id, reason=reason)], False
+            )
+        before, after = self._old_properties(name), self._new_properties(name)
         if type_name in KINDS:
             return self._plan_settle_resource(name, before, after)
         nested = self._nested_planner(name, before, after) if type_name == NESTED_STACK else None
         inside = nested.entries() if nested else []
-        if held is None:
-            generated_attributes = native_resources.generated_attributes(type_name, after)
-            return _ResourcePlan(
-                [Entry(address, type_name, Action.CREATE), *inside], False, nested, generated_attributes
-            )
+        if existing is None:
+            generated = native_resources.generated_attributes(type_name, after)
+            return _ResourcePlan([PlanEntry(address, type_name, Action.CREATE), *inside], False, nested, generated)
         changed = native_resources.differences(before, after)
         if nested:
             changed = [one for one in changed if one.path != "TemplateURL"]
-        entries = native_resources.update_entries(address, type_name, held.physical_id, changed)
+        entries = native_resources.update_entries(address, type_name, existing.physical_id, changed)
         if nested or native_resources.keeps_physical_id(type_name, changed):
             return _ResourcePlan([*entries, *inside], True, nested)
         if self._context.check is None:
@@ -280,14 +235,9 @@ class StackPlanner:
         if type_name == NESTED_STACK:
             return _ResourcePlan(possible_deletions.if_nested_template_is_missing(entries[0]), False)
         entry = self._context.check.schemas.classify_update(entries[0], before, after)
-        generated_attributes = (
-            native_resources.generated_attributes(type_name, after) if entry.action is Action.REPLACE else ()
-        )
+        generated = native_resources.generated_attributes(type_name, after) if entry.action is Action.REPLACE else ()
         return _ResourcePlan(
-            [entry],
-            False,
-            generated_attributes=generated_attributes,
-            is_updated_in_place=entry.action not in _ACTIONS_THAT_MAY_CHANGE_ID,
+            [entry], False, generated_attributes=generated, is_updated_in_place=entry.action not in _ID_CHANGING_ACTIONS
         )
 
     def _plan_settle_resource(self, name: str, before: Values, after: Values) -> _ResourcePlan:
@@ -295,7 +245,7 @@ class StackPlanner:
         drift = context.drift_by_address.get(address)
         changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", WAITER_KEY}
         is_redeclared = bool(changed - set(REMOVAL_POLICIES))
-        planner = resource_planner.ResourcePlanner(
+        planner = ResourcePlanner(
             context.external_values.account,
             address,
             self._type_of(name),
@@ -306,32 +256,27 @@ class StackPlanner:
             unreadable=(context.check.unreadable if context.check else UnreadableFields()).fields_of,
         )
         secret = {key for side in (before, after) for key, value in side.items() if is_secret(value)}
-        entries = [
-            self._with_replacement_reasons(name, resource_planner.hide_values(entry, secret))
-            for entry in planner.entries()
-        ]
-        context.observed[address] = observed_state.of_resource(drift, planner.planned_for, entries, secret)
+        entries = [self._with_replacement_reasons(name, hide_values(entry, secret)) for entry in planner.entries()]
+        context.observed[address] = observed_state.state_of_resource(drift, planner.planned_for, entries, secret)
         if drift:
             before, after = (context.symbol_values.substitute(side) for side in (before, after))
             policies = [
                 Difference.between(one, before.get(one), after.get(one)) for one in REMOVAL_POLICIES if one in changed
             ]
-            entries = resource_planner.add_policy_changes(entries, drift, policies)
+            entries = add_policy_changes(entries, drift, policies)
         if drift and context.check:
             entries += possible_deletions.if_another_is_adopted(
                 entries, drift, retained=after["UpdateReplacePolicy"] == "Retain"
             )
-        held_id = self._deployed_resources[name].physical_id if drift else None
-        takes_another = any(
-            e.action in _ACTIONS_THAT_MAY_CHANGE_ID and (e.action, e.id) != (Action.ADOPT, held_id) for e in entries
+        existing_id = self._old_resources[name].physical_id if drift else None
+        gets_other_resource = any(
+            e.action in _ID_CHANGING_ACTIONS and (e.action, e.id) != (Action.ADOPT, existing_id) for e in entries
         )
         is_replaced = any(entry.action is Action.REPLACE for entry in entries)
-        generated_attributes = self._identifying_attributes(drift) if drift and is_replaced else []
-        return _ResourcePlan(
-            entries, drift is not None and not takes_another, generated_attributes=generated_attributes
-        )
+        generated = self._identifying_attributes(drift) if drift and is_replaced else []
+        return _ResourcePlan(entries, drift is not None and not gets_other_resource, generated_attributes=generated)
 
-    def _with_replacement_reasons(self, name: str, entry: Entry) -> Entry:
+    def _with_replacement_reasons(self, name: str, entry: PlanEntry) -> PlanEntry:
         def changed(other: str) -> list[str]:
             if (
                 other not in self._new_resources
@@ -350,7 +295,9 @@ class StackPlanner:
         spec = declaration_in_metadata(self._new_resources[name])
         # AWS does not say when it resolves Metadata. If it does so on each read, only the live resource shows that the
         # output has changed.
-        if GET_STACK_OUTPUT in json.dumps(spec) and any(one.problem is Problem.CREATE_ONLY for one in drift.findings):
+        if GET_STACK_OUTPUT in json.dumps(spec) and any(
+            one.problem is DriftProblem.CREATE_ONLY for one in drift.findings
+        ):
             return True
         wire = self._context.symbol_values.substitute(self._evaluator.evaluate(spec))
         return any(not unknown for _, unknown in changed_paths(drift.declaration.wire, wire))
@@ -366,11 +313,13 @@ class StackPlanner:
     def _stack_id(self) -> str:
         """Before the first deploy, a made-up stack id that gives the runtime the account and the Region."""
         account = self._context.external_values.account
-        unmade = f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._stack_name}/unmade"
-        return self._deployed.id if self._deployed else unmade
+        made_up_id = (
+            f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._stack_name}/unmade"
+        )
+        return self._deployed.id if self._deployed else made_up_id
 
     def _nested_planner(self, name: str, before: Values, after: Values) -> StackPlanner | None:
-        child = self._deployed.children.get(name) if self._deployed else None
+        child = self._deployed.nested_stacks.get(name) if self._deployed else None
         template = self._context.artifact.nested_template(
             self._new_resources[name].get("Properties", {}).get("TemplateURL")
         )
@@ -381,39 +330,42 @@ class StackPlanner:
         deployed, passed_before, parameters = deployed_parameters(child), before.get("Parameters", {}), {}
         for key, value in after.get("Parameters", {}).items():
             unchanged = key in deployed and is_known(value) and value == passed_before.get(key)
-            is_untold = contains_symbol(value) or deployed.get(key) == NO_ECHO_MASK
-            parameters[key] = deployed[key] if unchanged and is_untold and not is_secret(value) else value
+            is_hidden = contains_symbol(value) or deployed.get(key) == NO_ECHO_MASK
+            parameters[key] = deployed[key] if unchanged and is_hidden and not is_secret(value) else value
         return StackPlanner(self._context, child, template, f"{self._prefix}{name}/", parameters, passed_before)
 
-    def _plan_removal(self, name: str) -> list[Entry]:
-        address, held = self._prefix + name, self._deployed_resources[name]
-        before = self._deployed_properties(name)
+    def _plan_removal(self, name: str) -> list[PlanEntry]:
+        address, existing = self._prefix + name, self._old_resources[name]
+        before = self._old_properties(name)
         retained = before.get("DeletionPolicy") in native_resources.RETAINING_POLICIES
         if drift := self._context.drift_by_address.get(address):
             secret = {key for key, value in before.items() if is_secret(value)}
             entries = [removals.plan_removal(drift, retained=retained, staying=self._remaining_users(drift))]
-            self._context.observed[address] = observed_state.of_resource(drift, None, entries, secret)
+            self._context.observed[address] = observed_state.state_of_resource(drift, None, entries, secret)
             return entries
-        entries = [Entry(address, held.type, Action.RETAIN if retained else Action.DELETE, held.physical_id)]
-        if self._deployed and name in self._deployed.children and not retained:
-            child, passed_before = self._deployed.children[name], before.get("Parameters", {})
+        entries = [
+            PlanEntry(address, existing.type, Action.RETAIN if retained else Action.DELETE, existing.physical_id)
+        ]
+        if self._deployed and name in self._deployed.nested_stacks and not retained:
+            child, passed_before = self._deployed.nested_stacks[name], before.get("Parameters", {})
             entries += StackPlanner(self._context, child, {}, f"{address}/", {}, passed_before).entries()
         return entries
 
-    def _remaining_users(self, leaving: ResourceDrift) -> list[str]:
+    def _remaining_users(self, removed: ResourceDrift) -> list[str]:
         """The physical ids of the resources that use the removed resource and remain in the new template."""
         checks = (one for one in self._new_resources.values() if one["Type"] == REMOVAL_CHECK_TYPE)
         users = [user for one in checks for user in self._evaluator.evaluate(one["Properties"].get("Users", []))]
-        ids = users_of(leaving.live, filter(is_known, users)) if leaving.live else []
-        return [self._deployed_resources[one].physical_id for one in ids if one in self._deployed_resources]
+        ids = users_of(removed.live, filter(is_known, users)) if removed.live else []
+        return [self._old_resources[one].physical_id for one in ids if one in self._old_resources]
 
-    def _deployed_properties(self, name: str) -> Values:
-        return _evaluate_properties(self._deployed_template.evaluator, self._deployed_template.definition(name))
+    def _old_properties(self, name: str) -> Values:
+        return _evaluate_properties(self._old_template.evaluator, self._old_template.definition(name))
+
+    def _new_properties(self, name: str) -> Values:
+        return _evaluate_properties(self._evaluator, self._new_resources[name])
 
     def _type_of(self, name: str) -> str:
-        return str(
-            self._new_resources[name]["Type"] if name in self._new_resources else self._deployed_resources[name].type
-        )
+        return str(self._new_resources[name]["Type"] if name in self._new_resources else self._old_resources[name].type)
 
 
 def _evaluate_properties(evaluator: Evaluator, definition: Values) -> Values:

@@ -15,18 +15,20 @@ from .model import Plan
 _format_value = partial(as_text, max_length=300)
 
 
-def differences(approved: Plan, current: Plan) -> list[str]:
+def describe_changes_since(approved: Plan, current: Plan) -> list[str]:
     if approved.stack_id != current.stack_id:
         # The stack was replaced, so its resources are not compared.
-        return list(compare(f"stack {approved.stack}", {"id": approved.stack_id}, {"id": current.stack_id}))
-    found = list(compare("the assembly", approved.assembly, current.assembly))
+        return list(
+            describe_differences(f"stack {approved.stack}", {"id": approved.stack_id}, {"id": current.stack_id})
+        )
+    found = list(describe_differences("the assembly", approved.assembly, current.assembly))
     # A subject that only one plan has is already explained by a difference in the assembly or the stack.
     for subject in (one for one in approved.observed if one in current.observed):
         found += _compare_observed_state(subject, approved.observed[subject], current.observed[subject])
     named = {line.partition(": ")[0] for line in found}
     before, after = _actions_by_address(approved), _actions_by_address(current)
     for address in (one for one in {**before, **after} if one not in named):
-        found += compare(address, before.get(address, {}), after.get(address, {}))
+        found += describe_differences(address, before.get(address, {}), after.get(address, {}))
     return found
 
 
@@ -39,7 +41,7 @@ def _compare_observed_state(subject: str, before: Mapping[str, Any], after: Mapp
             was, now = (_format_drift(side.get(key)) for side in (before, after))
             yield f"{subject}: {key.removeprefix('drift of ')} was {was}, and is now {now}"
         elif f"drift of {key}" not in changed:
-            yield from compare(subject, {key: before.get(key)}, {key: after.get(key)})
+            yield from describe_differences(subject, {key: before.get(key)}, {key: after.get(key)})
 
 
 def _format_drift(fact: Any) -> str:
@@ -59,7 +61,7 @@ def _actions_by_address(plan: Plan) -> dict[str, dict[str, Any]]:
     return actions
 
 
-def compare(subject: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+def describe_differences(subject: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
     for key in {**before, **after}:
         was, now = before.get(key), after.get(key)
         if was == now:

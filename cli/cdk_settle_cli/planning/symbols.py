@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cdk_settle_handlers.deployed.values import leaves, map_leaves
+from cdk_settle_handlers.deployed.values import map_scalars, scalars_in
 from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown
 
 from .digests import digest
@@ -37,11 +37,11 @@ def is_secret(value: Any) -> bool:
 
 
 def contains_new_id(value: Any) -> bool:
-    return any(leaf is NEW_ID for leaf in leaves(value))
+    return any(leaf is NEW_ID for leaf in scalars_in(value))
 
 
 def _contains_text(value: Any, text: str) -> bool:
-    return any(isinstance(leaf, str) and text in leaf for leaf in leaves(value))
+    return any(isinstance(leaf, str) and text in leaf for leaf in scalars_in(value))
 
 
 class SymbolValues:
@@ -62,7 +62,7 @@ class SymbolValues:
 
     def substitute(self, value: Any) -> Any:
         """Replace each symbol with its value, or with UNKNOWN if that was not learnt."""
-        return map_leaves(value, self._resolve_leaf)
+        return map_scalars(value, self._resolve_leaf)
 
     def _resolve_leaf(self, leaf: Any) -> Any:
         if not contains_symbol(leaf):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from cdk_settle_handlers.aws.client import ApiCall
-from cdk_settle_handlers.deployed.findings import Problem, Report, ResourceDrift
+from cdk_settle_handlers.deployed.findings import DriftProblem, DriftReport, ResourceDrift
 from cdk_settle_handlers.deployed.values import field_of
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.kind import RestrictedRead
@@ -28,7 +28,7 @@ class UnreadableFields:
     def fields_of(self, physical_id: str) -> list[str]:
         return sorted(read.field for read in self._denied_by_id.get(physical_id, ()))
 
-    def remove_from_report(self, report: Report) -> Report:
+    def remove_from_report(self, report: DriftReport) -> DriftReport:
         return replace(report, resources=[self._remove_from_findings(one) for one in report.resources])
 
     @property
@@ -42,6 +42,6 @@ class UnreadableFields:
         fields, findings = self.fields_of(drift.declaration.resource.physical_id), []
         for finding in drift.findings:
             checked = [one for one in finding.differences if field_of(one.path) not in fields]
-            if checked or finding.problem is not Problem.CHANGED:
+            if checked or finding.problem is not DriftProblem.CHANGED:
                 findings.append(replace(finding, differences=checked))
         return replace(drift, findings=findings)

@@ -21,7 +21,7 @@ _CANCELLED_REASON = re.compile(r"Resource (creation|update) cancelled")
 _SORTS_LAST = datetime.max.replace(tzinfo=UTC)
 
 
-def find(root: StackHistory, readings: Iterable[ResourceReading]) -> list[Failure]:
+def find_failures(root: StackHistory, readings: Iterable[ResourceReading]) -> list[Failure]:
     """The oldest failure comes first, since it is the cause of any rollback."""
     # Remove repeats, since CloudFormation tries each delete of its clean-up three times.
     reported = {
@@ -57,4 +57,4 @@ def _is_within_nested_stack(inner: Failure, outer: Failure) -> bool:
 
 def _repeats_diagnosis(reported: Failure, reading: ResourceReading) -> bool:
     has_same_log = reported.log is not None and reading.failure is not None and reported.log == reading.failure.log
-    return reported.address == reading.subject.resource.address and (has_same_log or reading.advice in reported.reason)
+    return reported.address == reading.target.resource.address and (has_same_log or reading.advice in reported.reason)

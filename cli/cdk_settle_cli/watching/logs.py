@@ -35,7 +35,7 @@ def tail(account: Account, uri: str, type_name: str) -> LogTail:
     end, problem = bytearray(), None
     try:
         with closing(account.aws.client("s3").get_object(Bucket=bucket, Key=key)["Body"]) as body:
-            _keep_the_end(_decompressed_chunks(body), end)
+            _keep_last_bytes(_decompressed_chunks(body), end)
     except ClientError as error:
         problem = _explain_s3_error(error, type_name)
     except BotoCoreError as error:
@@ -64,7 +64,7 @@ def _decompressed_chunks(body: IO[bytes]) -> Iterator[bytes]:
         yield from iter(partial(file.read1, MAX_TAIL_BYTES), b"")
 
 
-def _keep_the_end(chunks: Iterable[bytes], end: bytearray) -> None:
+def _keep_last_bytes(chunks: Iterable[bytes], end: bytearray) -> None:
     for chunk in chunks:
         end += chunk
         del end[:-MAX_TAIL_BYTES]

@@ -47,7 +47,7 @@ class ResourceToRead:
 
 @dataclass
 class ResourceReading:
-    subject: ResourceToRead
+    target: ResourceToRead
     time: float
     state: str | None = None
     reason: str | None = None
@@ -68,11 +68,11 @@ class ResourceReadings:
         """By resource type: the time until which polling is paused after a throttled call."""
         self._declarations: dict[ManagedResource, ResourceModel | None] = {}
 
-    def of(self, subject: ResourceToRead) -> ResourceReading | None:
+    def of(self, target: ResourceToRead) -> ResourceReading | None:
         """The latest reading, or None if there is none or it was taken during a request that has since ended."""
-        reading = self._latest.get(subject.resource.owner)
+        reading = self._latest.get(target.resource.owner)
         if reading and (
-            reading.subject == subject or (subject.has_request_in_progress and reading.subject.id == subject.id)
+            reading.target == target or (target.has_request_in_progress and reading.target.id == target.id)
         ):
             return reading
         return None
@@ -80,47 +80,47 @@ class ResourceReadings:
     def refresh(self, subjects: Sequence[ResourceToRead], seconds: float) -> None:
         """Read the resources that are due, oldest reading first. Each type has its own time budget of `seconds`."""
         queues = defaultdict(list)
-        for subject in sorted(subjects, key=lambda one: (not one.has_request_in_progress, self._next_read_time(one))):
-            if self._next_read_time(subject) <= self._account.clock():
-                queues[subject.type, subject.has_request_in_progress].append(subject)
+        for target in sorted(subjects, key=lambda one: (not one.has_request_in_progress, self._next_read_time(one))):
+            if self._next_read_time(target) <= self._account.clock():
+                queues[target.type, target.has_request_in_progress].append(target)
         for (type_name, has_request_in_progress), queue in queues.items():
             if not has_request_in_progress or self._account.clock() >= self._paused_until[type_name]:
                 self._read_until(self._account.clock() + seconds, queue)
 
     def _read_until(self, deadline: float, queue: Sequence[ResourceToRead]) -> None:
-        for subject in queue:
+        for target in queue:
             try:
-                self._latest[subject.resource.owner] = self._read(subject)
+                self._latest[target.resource.owner] = self._read(target)
             except RateLimitReached:
-                self._paused_until[subject.type] = self._account.clock() + _THROTTLE_PAUSE_SECONDS
+                self._paused_until[target.type] = self._account.clock() + _THROTTLE_PAUSE_SECONDS
                 return
             if self._account.clock() >= deadline:
                 return
 
-    def _next_read_time(self, subject: ResourceToRead) -> float:
-        if not (reading := self.of(subject)):
+    def _next_read_time(self, target: ResourceToRead) -> float:
+        if not (reading := self.of(target)):
             return 0
         return reading.time + (
-            KINDS[subject.type].manager.poll_seconds if subject.has_request_in_progress else _IDLE_POLL_SECONDS
+            KINDS[target.type].manager.poll_seconds if target.has_request_in_progress else _IDLE_POLL_SECONDS
         )
 
-    def _read(self, subject: ResourceToRead) -> ResourceReading:
-        reading, address = ResourceReading(subject, self._account.clock()), subject.resource.address
-        manager, live = self._account.manager(subject.type, subject.resource.owner), None
+    def _read(self, target: ResourceToRead) -> ResourceReading:
+        reading, address = ResourceReading(target, self._account.clock()), target.resource.address
+        manager, live = self._account.manager(target.type, target.resource.owner), None
         with recording_read_failure(reading.read_failures, "the state", address):
-            live = _describe_if_same_resource(manager, subject)
+            live = _describe_if_same_resource(manager, target)
             reading.state = live.state if live else ABSENT_STATE
         if live and live.exists and isinstance(manager, ReportsActivity):
             with recording_read_failure(reading.read_failures, "the capacity and running work", address):
                 reading.activity = manager.activity(live)
         # During a request, its checkpoint and then its response report any failure.
-        if live and not subject.has_request_in_progress:
+        if live and not target.has_request_in_progress:
             with recording_read_failure(reading.read_failures, "the diagnosis", address):
                 self._diagnose(reading, manager, live)
         return reading
 
     def _diagnose(self, reading: ResourceReading, manager: AnyManager, live: Live) -> None:
-        resource, diagnosis = reading.subject.resource, diagnose(manager, live)
+        resource, diagnosis = reading.target.resource, diagnose(manager, live)
         # AWS's message can quote a secret, and the declaration is needed to know what to mask.
         if not (diagnosis or live.reason) or not (declared := self._declaration(resource)):
             return
@@ -141,10 +141,10 @@ class ResourceReadings:
         return self._declarations[resource]
 
 
-def _describe_if_same_resource(manager: AnyManager, subject: ResourceToRead) -> Live | None:
-    live = manager.observe(subject.id)
+def _describe_if_same_resource(manager: AnyManager, target: ResourceToRead) -> Live | None:
+    live = manager.observe(target.id)
     # A name, and an ARN made from it, can be reused by another resource after a delete.
     is_other_resource = (
-        live and subject.resource.listed.status == DELETED and Owner.of(live.tags) not in (None, subject.resource.owner)
+        live and target.resource.listed.status == DELETED and Owner.of(live.tags) not in (None, target.resource.owner)
     )
     return None if is_other_resource else live

@@ -45,9 +45,9 @@ class SnapshotBuilder:
             for resource, work in self._requests_in_progress(one, read_failures)
         }
         resources = [resource for history in histories for resource in history.resources()]
-        subjects = [subject for resource in resources if (subject := self._resource_to_read(resource))]
+        subjects = [target for resource in resources if (target := self._resource_to_read(resource))]
         self._readings.refresh(subjects, seconds)
-        readings = [reading for subject in subjects if (reading := self._readings.of(subject))]
+        readings = [reading for target in subjects if (reading := self._readings.of(target))]
 
         status, start_event, own = stack["StackStatus"], self.history.start_event, self.history.stack_events
         return Snapshot(
@@ -62,7 +62,7 @@ class SnapshotBuilder:
             others_in_progress=[
                 address for one in histories if is_in_progress(status) for address in _native_resources_in_progress(one)
             ],
-            failures=failures.find(self.history, readings),
+            failures=failures.find_failures(self.history, readings),
             read_failures=merge_read_failures(
                 [*read_failures, *(read_failure for reading in readings for read_failure in reading.read_failures)]
             ),
@@ -76,8 +76,8 @@ class SnapshotBuilder:
             for resource in history.resources()
         )
         unread: defaultdict[str, list[str]] = defaultdict(list)
-        for subject in (one for one in subjects if one and not self._readings.of(one)):
-            unread[KINDS[subject.type].service_name].append(subject.resource.address)
+        for target in (one for one in subjects if one and not self._readings.of(one)):
+            unread[KINDS[target.type].service_name].append(target.resource.address)
         notes = (
             ReadFailure(
                 "the last state", addresses, f"{service}'s rate limits left no time for it. Run `cdk-settle status`."
@@ -97,7 +97,7 @@ class SnapshotBuilder:
         if has_requests or history.stack_id not in self._stacks_without_waiters:
             self._stacks_without_waiters.discard(history.stack_id)
             with recording_read_failure(read_failures, "what is awaited", history.name):
-                if not any(running := waiters.running(self._account, history)):
+                if not any(running := waiters.read_running_waiters(self._account, history)):
                     self._stacks_without_waiters.add(history.stack_id)
         for resource in history.resources():
             self._retiring[resource.owner] = running.retirements.get(resource.owner.logical_id, [])
@@ -120,10 +120,10 @@ class SnapshotBuilder:
         return None
 
     def _status_of(self, resource: ManagedResource) -> ResourceStatus:
-        subject = self._resource_to_read(resource)
-        id, retiring = subject.id if subject else None, self._retiring.get(resource.owner, ())
+        target = self._resource_to_read(resource)
+        id, retiring = target.id if target else None, self._retiring.get(resource.owner, ())
         status = ResourceStatus(resource.address, resource.listed.type, resource.listed.status, id, retiring=retiring)
-        if reading := subject and self._readings.of(subject):
+        if reading := target and self._readings.of(target):
             capacity, work = reading.activity.capacity, reading.activity.work
             status = replace(status, state=reading.state, reason=reading.reason, capacity=capacity, work=work)
         if in_progress := self._in_progress.get(resource.owner):

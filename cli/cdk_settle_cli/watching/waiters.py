@@ -47,7 +47,7 @@ class RunningWaiters(NamedTuple):
     retirements: dict[str, list[RetiringResource]]
 
 
-def running(account: Account, history: StackHistory) -> RunningWaiters:
+def read_running_waiters(account: Account, history: StackHistory) -> RunningWaiters:
     found = RunningWaiters({}, {})
     if not (machine := history.arn_of(_STATE_MACHINE_LOGICAL_ID)):
         return found
@@ -71,9 +71,9 @@ def running(account: Account, history: StackHistory) -> RunningWaiters:
 def _progress_from_checkpoint(data: Mapping[str, Any]) -> RequestProgress:
     request, checkpoint = data["Request"], Checkpoint.from_json(data["Progress"]["Memo"])
     is_making_another = checkpoint.action in ("create", "replace")
-    subject = checkpoint.target or (None if is_making_another else request.get("PhysicalResourceId"))
+    target = checkpoint.target or (None if is_making_another else request.get("PhysicalResourceId"))
     has_observed = checkpoint.last_seen != Checkpoint.last_seen
-    return RequestProgress(_phase(request, checkpoint), subject, checkpoint.last_seen if has_observed else None)
+    return RequestProgress(_phase(request, checkpoint), target, checkpoint.last_seen if has_observed else None)
 
 
 def _phase(request: Mapping[str, Any], checkpoint: Checkpoint) -> str:

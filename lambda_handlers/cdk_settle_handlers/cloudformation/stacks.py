@@ -17,8 +17,8 @@ from ..runtime.run import Request
 from .protocol import NESTED_STACK
 from .stack_reader import NOT_FOUND, ResourceState, StackReader
 
-_DEPLOYING = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
-_NATIVE_LOGICAL_ID = "aws:cloudformation:logical-id"
+_DEPLOYING_STATUSES = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
+_CLOUDFORMATION_LOGICAL_ID_TAG = "aws:cloudformation:logical-id"
 
 
 class CloudFormationStacks(StackReader):
@@ -113,14 +113,14 @@ class CloudFormationStacks(StackReader):
 
     def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
         candidates = [Owner.of(tags)]
-        if CLOUDFORMATION_STACK_TAG in tags and _NATIVE_LOGICAL_ID in tags:
-            candidates.append(Owner(tags[CLOUDFORMATION_STACK_TAG], tags[_NATIVE_LOGICAL_ID]))
+        if CLOUDFORMATION_STACK_TAG in tags and _CLOUDFORMATION_LOGICAL_ID_TAG in tags:
+            candidates.append(Owner(tags[CLOUDFORMATION_STACK_TAG], tags[_CLOUDFORMATION_LOGICAL_ID_TAG]))
         return next((owner for owner in candidates if owner and self._has_physical_id(owner, physical_ids)), None)
 
     def is_request_current(self, request: Request[Any], *, rolling_back: bool) -> bool:
         stack = self.describe(request.owner.stack_id)
         status = stack["StackStatus"] if stack else ""
-        wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else _DEPLOYING
+        wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else _DEPLOYING_STATUSES
         return status in wanted
 
     def _physical_ids_with_nested(self, stack_id: str) -> Iterator[str]:
@@ -140,7 +140,7 @@ class CloudFormationStacks(StackReader):
         began: datetime | None = None
         for event in (one for one in self.events(stack_id) if one.is_stack_itself):
             # A stack can report more than once that it is being deployed.
-            if event.status in _DEPLOYING:
+            if event.status in _DEPLOYING_STATUSES:
                 began = event.time
             elif began or event.status.endswith("_COMPLETE"):
                 break
@@ -152,7 +152,7 @@ class CloudFormationStacks(StackReader):
         with ignoring(NOT_FOUND):
             resource, _ = self.describe_resource(owner)
             # During a create or an update, the stack may not know the new physical id yet.
-            return resource.status in _DEPLOYING or (
+            return resource.status in _DEPLOYING_STATUSES or (
                 not resource.has_left_stack and resource.physical_id in physical_ids
             )
         return False

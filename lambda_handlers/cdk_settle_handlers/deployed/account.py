@@ -26,7 +26,7 @@ from ..runtime.manager import AnyManager
 from ..runtime.ownership import Owner
 from ..runtime.run import Request, Run
 
-REQUEST_ID = "cdk-settle-command"
+COMMAND_REQUEST_ID = "cdk-settle-command"
 """No resource is created with this request id, so a failed command has nothing to undo."""
 NO_OWNER = Owner("", "")
 MAX_THROTTLED_SECONDS = 300
@@ -98,10 +98,10 @@ class Account:
         manager_class = KINDS[type_name].manager
         model = manager_class.model
         desired, before = model.of(values or {}), model.of(previous) if previous else None
-        request = Request(REQUEST_ID, owner, desired, physical_id, before, retains_replaced=retains_replaced)
+        request = Request(COMMAND_REQUEST_ID, owner, desired, physical_id, before, retains_replaced=retains_replaced)
         return manager_class(self._new_run(request))
 
-    def restart(self, manager: AnyManager) -> AnyManager:
+    def restart_manager(self, manager: AnyManager) -> AnyManager:
         """Create a manager for the same request, with a time limit that starts now."""
         return type(manager)(self._new_run(manager.request))
 

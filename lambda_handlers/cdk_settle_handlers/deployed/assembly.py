@@ -12,8 +12,8 @@ from typing import Any
 from ..model.types import Values
 from .errors import CommandError
 
-_MANIFEST = "manifest.json"
-_STACK = "aws:cloudformation:stack"
+_MANIFEST_FILE = "manifest.json"
+_STACK_ARTIFACT_TYPE = "aws:cloudformation:stack"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class StackArtifact:
     @property
     def dependencies(self) -> list[StackArtifact]:
         """The stacks that `cdk` deploys before this stack. CDK allows only stacks of the same Stage."""
-        return [replace(self, id=name) for name in self._dependencies_of_type(_STACK)]
+        return [replace(self, id=name) for name in self._dependencies_of_type(_STACK_ARTIFACT_TYPE)]
 
     @property
     def path(self) -> str:
@@ -121,16 +121,16 @@ class StackArtifact:
 
 
 def read_manifest(folder: Path) -> Values:
-    if not (folder / _MANIFEST).is_file():
-        raise CommandError(f"{folder} is no cloud assembly: it has no {_MANIFEST}. Give one with --app.")
-    return _load_json(folder / _MANIFEST)
+    if not (folder / _MANIFEST_FILE).is_file():
+        raise CommandError(f"{folder} is no cloud assembly: it has no {_MANIFEST_FILE}. Give one with --app.")
+    return _load_json(folder / _MANIFEST_FILE)
 
 
 def stacks_in_assembly(folder: Path) -> Iterator[StackArtifact]:
     """The stacks of an app or a Stage, with those of the Stages in it."""
     manifest = read_manifest(folder)
     for id, artifact in manifest.get("artifacts", {}).items():
-        if artifact.get("type") == _STACK:
+        if artifact.get("type") == _STACK_ARTIFACT_TYPE:
             yield StackArtifact(folder, id, manifest)
         elif artifact.get("type") == "cdk:cloud-assembly":
             yield from stacks_in_assembly(folder / artifact["properties"]["directoryName"])

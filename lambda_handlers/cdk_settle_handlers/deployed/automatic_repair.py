@@ -15,9 +15,9 @@ from ..runtime.manager import AnyManager
 from ..runtime.outcomes import Done, Pending
 from ..runtime.selection import SelectedChanges, describe_loss, select, verdict_on
 from .account import Account
-from .findings import Problem, ResourceDrift
+from .findings import DriftProblem, ResourceDrift
 from .repair import drifted_paths, repair_step
-from .step_runner import Job, ignore_progress, run_jobs_until
+from .step_runner import RuntimeJob, ignore_progress, run_jobs_until
 
 
 class AutomaticRepair:
@@ -36,16 +36,16 @@ class AutomaticRepair:
         self.has_work = bool(fixable - self.not_repaired.keys())
 
     @property
-    def job(self) -> Job:
+    def job(self) -> RuntimeJob:
         declaration = self._resource.declaration
-        return Job(
+        return RuntimeJob(
             declaration.address,
             self._resource.manager,
             partial(repair_step, declaration.stack, self._fix_safe_settings),
         )
 
     def _fix_safe_settings(self, manager: AnyManager, live: Live) -> Pending | Done:
-        if not any(one.is_fixable and one.problem is Problem.CHANGED for one in self._resource.findings):
+        if not any(one.is_fixable and one.problem is DriftProblem.CHANGED for one in self._resource.findings):
             return Done(note=f"{live.name} has its markers again")
         return settle(manager, live, self._select_safe_changes)
 

@@ -28,18 +28,18 @@ from .account import Account
 from .difference import Difference
 from .duplicates import possible_duplicates
 from .errors import CommandError
-from .findings import GENERIC_SUMMARY, Finding, Problem, Report, ResourceDrift
+from .findings import GENERIC_SUMMARY, DriftProblem, DriftReport, Finding, ResourceDrift
 from .stacks import Declaration, DeployedStack
 
 MAX_RETIRING_HOURS = 24
 """A resource that is retiring for longer than this is reported, since it is billed beside its replacement."""
 
 
-def detect(account: Account, stack_name: str) -> Report:
+def detect(account: Account, stack_name: str) -> DriftReport:
     return detect_in_stack(account, DeployedStack.require(account, stack_name))
 
 
-def detect_in_stack(account: Account, stack: DeployedStack) -> Report:
+def detect_in_stack(account: Account, stack: DeployedStack) -> DriftReport:
     if stack.was_never_created:
         raise CommandError(f"stack {stack.name} is {stack.status}, so there is nothing to compare. Deploy it first.")
     by_type: defaultdict[str, list[Declaration]] = defaultdict(list)
@@ -49,7 +49,7 @@ def detect_in_stack(account: Account, stack: DeployedStack) -> Report:
     examined = [
         one for type_name, declared in by_type.items() for one in _detect_for_type(account, type_name, declared)
     ]
-    return Report(stack, sorted(examined, key=lambda one: one.declaration.address))
+    return DriftReport(stack, sorted(examined, key=lambda one: one.declaration.address))
 
 
 def detect_in_resource(account: Account, declaration: Declaration) -> ResourceDrift:
@@ -123,7 +123,7 @@ class _DriftDetector:
                 continue
             self._overdue_ids.append(live.id)
             yield self._make_finding(
-                Problem.RETIRING,
+                DriftProblem.RETIRING,
                 f"{live.id} was replaced {hours:.0f} hours ago, and is still retiring",
                 advice="It is deleted once it is idle. To see what it still has, and to end that now, run:",
                 command=f"cdk-settle delete {live.id}",
@@ -134,13 +134,15 @@ class _DriftDetector:
         was_made = manager.model.is_id(resource.physical_id)
         is_as_intended = live and (not live.is_deleting_or_deleted or completed_normally(manager, live))
         if live and is_as_intended and isinstance(manager, EndsByItself) and (failure := manager.failed_work(live)):
-            yield self._make_finding(Problem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
+            yield self._make_finding(DriftProblem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
         if completed_normally(manager, live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
         if live is None or live.is_deleting_or_deleted:
             first = "Remove adopt, then make a new one" if manager.desired.adopt else "Bring it back"
             summary = str(live) if live else "it no longer exists"
-            yield self._make_finding(Problem.MISSING, summary, advice=f"{first} with:", command=self._redeploy_command)
+            yield self._make_finding(
+                DriftProblem.MISSING, summary, advice=f"{first} with:", command=self._redeploy_command
+            )
             return
         if not manager.request.owner.owns(live.tags):
             yield (lost := self._marker_tag_finding(live))
@@ -148,11 +150,11 @@ class _DriftDetector:
                 return
         if live.phase is Phase.FAILED:
             yield self._make_finding(
-                Problem.BROKEN, str(live), advice="Delete it, then run:", command=self._redeploy_command
+                DriftProblem.BROKEN, str(live), advice="Delete it, then run:", command=self._redeploy_command
             )
         elif forcing := self._differing_create_only_fields(live):
             yield self._make_finding(
-                Problem.CREATE_ONLY,
+                DriftProblem.CREATE_ONLY,
                 f"it has another {', '.join(forcing)}, which cannot change in place",
                 differences=self._create_only_differences(live, forcing),
                 advice="Declare what it has, or replace it under a new name.",
@@ -172,9 +174,9 @@ class _DriftDetector:
             if live.tags.get(key) != value
         ]
         if owner.lacks_some_marker_tags(live.tags):
-            return self._make_finding(Problem.MARKERS, "it has lost a marker", differences=wrong, is_fixable=True)
+            return self._make_finding(DriftProblem.MARKERS, "it has lost a marker", differences=wrong, is_fixable=True)
         return self._make_finding(
-            Problem.MARKERS,
+            DriftProblem.MARKERS,
             "its markers name another owner"
             if live.has_marker_tags
             else "it has no markers: it was released, or made anew",
@@ -203,7 +205,7 @@ class _DriftDetector:
                 values.certain_changes(differences(self._manager, live), self._manager.model, self._unknown_paths)
             )
         except (TerminalError, TryLater) as obstacle:
-            yield self._make_finding(Problem.BROKEN, f"it cannot be compared: {obstacle}")
+            yield self._make_finding(DriftProblem.BROKEN, f"it cannot be compared: {obstacle}")
             return
         if not changes:
             return
@@ -217,13 +219,13 @@ class _DriftDetector:
             noun = self._manager.model.noun.split()[-1]
             advice = f"Fixing that could end a protected {noun}. Turn its protection off first, or declare what it has."
             differing = [Difference.of(change) for change in forbidden]
-            yield self._make_finding(Problem.CHANGED, _summarize(forbidden), differences=differing, advice=advice)
+            yield self._make_finding(DriftProblem.CHANGED, _summarize(forbidden), differences=differing, advice=advice)
         if not (changes := [change for change in changes if change not in forbidden]):
             return
         is_unhealthy = any(change.field == STATUS_REPAIR_PATH and change.live == live.state for change in changes)
         summary = str(live) if live.reason and is_unhealthy else _summarize(changes)
         finding = self._make_finding(
-            Problem.CHANGED, summary, differences=[Difference.of(change) for change in changes]
+            DriftProblem.CHANGED, summary, differences=[Difference.of(change) for change in changes]
         )
         if refused := next((change for change in changes if change.refusal), None):
             yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
@@ -238,13 +240,15 @@ class _DriftDetector:
         if changes := list(values.certain_changes(overridden, self._manager.model, self._unknown_paths)):
             advice = KINDS[self._declaration.resource.type].override_advice
             differing = [Difference.of(change) for change in changes]
-            yield self._make_finding(Problem.CREATE_ONLY, _summarize(changes), differences=differing, advice=advice)
+            yield self._make_finding(
+                DriftProblem.CREATE_ONLY, _summarize(changes), differences=differing, advice=advice
+            )
 
     def _duplicate_findings(self, other_ids: Sequence[str]) -> Iterator[Finding]:
         held = self._declaration.resource.physical_id
         if duplicates := sorted(set(other_ids) - {held}):
             yield self._make_finding(
-                Problem.DUPLICATES,
+                DriftProblem.DUPLICATES,
                 f"{', '.join(duplicates)} also {'claims' if len(duplicates) == 1 else 'claim'} this address",
                 ids_with_same_marker_tags=[held, *duplicates],
                 advice="Take its markers off with `cdk-settle release`, or delete it with:",
@@ -256,7 +260,7 @@ class _DriftDetector:
         nonce = datetime.fromtimestamp(self._account.clock(), UTC).strftime("%Y%m%dT%H%M%S")
         return f"cdk deploy {shlex.quote(_stack_construct_path(self._declaration))} -c settle:reconcile={nonce}"
 
-    def _make_finding(self, problem: Problem, summary: str, **details: Any) -> Finding:
+    def _make_finding(self, problem: DriftProblem, summary: str, **details: Any) -> Finding:
         declaration, resource = self._declaration, self._declaration.resource
         where = (declaration.address, declaration.stack.name, resource.logical_id, resource.type, resource.physical_id)
         return Finding(*where, problem, summary, **details)

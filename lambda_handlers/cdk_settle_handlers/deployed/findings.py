@@ -15,7 +15,7 @@ from .stacks import Declaration, DeployedStack
 GENERIC_SUMMARY = "it differs from its declaration"
 
 
-class Problem(StrEnum):
+class DriftProblem(StrEnum):
     CHANGED = "changed"
     MISSING = "missing"
     MARKERS = "markers"
@@ -34,7 +34,7 @@ class Finding:
     logical_id: str
     type: str
     id: str
-    problem: Problem
+    problem: DriftProblem
     summary: str
     differences: list[Difference] = field(default_factory=list)
     ids_with_same_marker_tags: list[str] = field(default_factory=list)
@@ -70,7 +70,7 @@ class ResourceDrift:
 
 
 @dataclass(frozen=True)
-class Report:
+class DriftReport:
     stack: DeployedStack
     resources: list[ResourceDrift]
 

@@ -17,14 +17,14 @@ from ..runtime.plan import not_owned_error
 from ..runtime.selection import SelectedChanges, select
 from ..runtime.teardown import restore_markers
 from .account import Account
-from .findings import Finding, Problem, Report, ResourceDrift
+from .findings import DriftProblem, DriftReport, Finding, ResourceDrift
 from .stacks import DeployedStack
-from .step_runner import Job, ProgressCallback, ignore_progress, run_jobs
+from .step_runner import ProgressCallback, RuntimeJob, ignore_progress, run_jobs
 
 
 def fix(
     account: Account,
-    report: Report,
+    report: DriftReport,
     progress: ProgressCallback = ignore_progress,
     *,
     approved: Mapping[str, Collection[str]] | None = None,
@@ -37,7 +37,7 @@ def fix(
             finding
             for finding in resource.findings
             if finding.is_fixable
-            and (finding.problem is Problem.MARKERS or not markers_only)
+            and (finding.problem is DriftProblem.MARKERS or not markers_only)
             and (approved is None or drifted_paths(finding) <= set(approved.get(finding.address, ())))
         ]
         if findings:
@@ -51,11 +51,13 @@ def drifted_paths(finding: Finding) -> set[str]:
     return {difference.path for difference in finding.differences}
 
 
-def _repair_job(resource: ResourceDrift, findings: Collection[Finding]) -> Job:
-    settings = {path for finding in findings if finding.problem is Problem.CHANGED for path in drifted_paths(finding)}
+def _repair_job(resource: ResourceDrift, findings: Collection[Finding]) -> RuntimeJob:
+    settings = {
+        path for finding in findings if finding.problem is DriftProblem.CHANGED for path in drifted_paths(finding)
+    }
     confirmed = {path for finding in findings for path in finding.losses}
     work = partial(repair_step, resource.declaration.stack, partial(_fix_approved_settings, settings, confirmed))
-    return Job(resource.declaration.address, resource.manager, work)
+    return RuntimeJob(resource.declaration.address, resource.manager, work)
 
 
 def repair_step(

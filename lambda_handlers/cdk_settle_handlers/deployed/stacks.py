@@ -125,11 +125,11 @@ class DeployedStack:
         return {one.logical_id: one for one in self._account.stacks.list_resources(self.id) if not one.has_left_stack}
 
     @cached_property
-    def by_physical_id(self) -> dict[str, ResourceState]:
+    def resources_by_physical_id(self) -> dict[str, ResourceState]:
         return {resource.physical_id: resource for resource in self.resources.values()}
 
     @cached_property
-    def children(self) -> dict[str, DeployedStack]:
+    def nested_stacks(self) -> dict[str, DeployedStack]:
         nested = (resource for resource in self.resources.values() if resource.type == NESTED_STACK)
         return {
             one.logical_id: child
@@ -140,7 +140,7 @@ class DeployedStack:
     def with_nested_stacks(self) -> Iterator[DeployedStack]:
         """Yield this stack and all stacks that are nested in it."""
         yield self
-        for child in self.children.values():
+        for child in self.nested_stacks.values():
             yield from child.with_nested_stacks()
 
     @cached_property

@@ -25,14 +25,14 @@ def ignore_progress(_message: str) -> None:
 
 
 @dataclass(frozen=True)
-class Job:
+class RuntimeJob:
     label: str
     manager: AnyManager
     work: Work
     deleting: bool = False
 
 
-def run_jobs(account: Account, jobs: Sequence[Job], progress: ProgressCallback) -> None:
+def run_jobs(account: Account, jobs: Sequence[RuntimeJob], progress: ProgressCallback) -> None:
     """Interleave the jobs' steps until all jobs have ended. Then raise an error if any has failed."""
     ended = run_jobs_until(math.inf, account, jobs, progress)
     if failures := [f"{job.label}: {outcome.reason}" for job, outcome in ended if isinstance(outcome, Failed)]:
@@ -40,14 +40,14 @@ def run_jobs(account: Account, jobs: Sequence[Job], progress: ProgressCallback) 
 
 
 def run_jobs_until(
-    until: float, account: Account, jobs: Sequence[Job], progress: ProgressCallback
-) -> list[tuple[Job, Done | Failed]]:
+    until: float, account: Account, jobs: Sequence[RuntimeJob], progress: ProgressCallback
+) -> list[tuple[RuntimeJob, Done | Failed]]:
     """Start no step after `until`. Return the jobs that have ended by then, each with its outcome."""
     # The time limit starts now, so that time spent at a confirmation prompt does not count.
-    jobs = [replace(job, manager=account.restart(job.manager)) for job in jobs]
+    jobs = [replace(job, manager=account.restart_manager(job.manager)) for job in jobs]
     queue = [(account.clock(), index) for index in range(len(jobs))]
     last_messages: dict[int, str] = {}
-    ended: list[tuple[Job, Done | Failed]] = []
+    ended: list[tuple[RuntimeJob, Done | Failed]] = []
     while queue and max(queue[0][0], account.clock()) < until:
         due, index = heapq.heappop(queue)
         account.sleep(max(due - account.clock(), 0))
@@ -66,7 +66,7 @@ def run_jobs_until(
     return ended
 
 
-def _run_step(job: Job) -> Pending | Done | Failed:
+def _run_step(job: RuntimeJob) -> Pending | Done | Failed:
     def work(manager: AnyManager) -> Pending | Done:
         try:
             return job.work(manager)

@@ -19,34 +19,34 @@ from ..runtime.live import Live
 from ..runtime.manager import AnyManager
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def scalars_in(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from leaves(item)
+            yield from scalars_in(item)
     else:
         yield value
 
 
-def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, Mapping):
-        return {key: map_leaves(item, change) for key, item in value.items()}
+        return {key: map_scalars(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [map_leaves(item, change) for item in value]
+        return [map_scalars(item, change) for item in value]
     return change(value)
 
 
 def printable(value: Any) -> Any:
     """Replace each unknown value with the text "(known after deploy)"."""
-    return map_leaves(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
+    return map_scalars(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
 
 
 def stringified(value: Any) -> Any:
     """Turn every number and boolean into a string, as CloudFormation does for a custom resource."""
-    return map_leaves(value, lambda leaf: str(leaf).lower() if isinstance(leaf, bool | int | float) else leaf)
+    return map_scalars(value, lambda leaf: str(leaf).lower() if isinstance(leaf, bool | int | float) else leaf)
 
 
 def without_dynamic_references(wire: Any) -> Any:
-    return map_leaves(wire, lambda leaf: UNKNOWN if isinstance(leaf, str) and "{{resolve:" in leaf else leaf)
+    return map_scalars(wire, lambda leaf: UNKNOWN if isinstance(leaf, str) and "{{resolve:" in leaf else leaf)
 
 
 def decode_declaration(model: type[ResourceModel], wire: Values) -> ResourceModel:

@@ -42,7 +42,7 @@ class CheckedResource:
 
 
 @dataclass
-class Result:
+class CheckResult:
     resources: dict[str, CheckedResource] = field(default_factory=dict)
     """The result for each resource, by address."""
     not_checked: dict[str, str] = field(default_factory=dict)
@@ -69,14 +69,14 @@ class Result:
         return bool(self.drifted or self.repaired or self.not_checked)
 
 
-class Check:
+class StackCheck:
     def __init__(self, settings: Settings, session: Any, deadline: Deadline) -> None:
         self._settings, self._clock, self._deadline = settings, deadline.clock, deadline
         self._account = Account(session, deadline.clock, deadline.sleep, deadline=deadline.at)
-        self._result = Result()
+        self._result = CheckResult()
         self._stacks: list[DeployedStack] = []
 
-    def run(self) -> Result:
+    def run(self) -> CheckResult:
         with self._recording_errors("the stack"):
             try:
                 self._check_and_repair()

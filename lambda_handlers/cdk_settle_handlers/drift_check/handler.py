@@ -13,7 +13,7 @@ from ..cloudformation.responder import Put, Responder
 from ..runtime.ownership import Owner
 from ..runtime.step import log
 from . import message, protocol
-from .check import Check, Result
+from .check import CheckResult, StackCheck
 from .metrics import Metrics
 
 RESERVED_FOR_REPORT_SECONDS = 90
@@ -46,7 +46,7 @@ class Handler:
         if isinstance(event, Mapping) and event.get("ResourceType") == protocol.FIRST_HEARTBEAT_TYPE:
             self._handle_first_heartbeat_request(event, metrics, end)
             return None
-        result = Check(self._settings, self._aws.session, end.earlier_by(RESERVED_FOR_REPORT_SECONDS)).run()
+        result = StackCheck(self._settings, self._aws.session, end.earlier_by(RESERVED_FOR_REPORT_SECONDS)).run()
         subject, text = message.subject(self._stack_name, result), message.text(self._stack_name, result)
         log.info(text)
         try:
@@ -57,7 +57,7 @@ class Handler:
             raise CheckIncomplete(message.not_checked_summary(result))
         return {"drifted": result.drift_count, "report": text}
 
-    def _publish_to_topic(self, result: Result, subject: str, text: str, end: Deadline) -> None:
+    def _publish_to_topic(self, result: CheckResult, subject: str, text: str, end: Deadline) -> None:
         if self._settings.topic_arn and result.needs_notification:
             sns = replace(self._aws, deadline=end).client("sns")
             sns.publish(TopicArn=self._settings.topic_arn, Subject=subject, Message=text)

@@ -8,7 +8,7 @@ from ..deployed.difference import Difference
 from ..deployed.values import as_text
 from ..model.wording import abbreviate, list_first_few
 from ..runtime.redaction import redact
-from .check import CheckedResource, Result
+from .check import CheckedResource, CheckResult
 
 MAX_SUBJECT_CHARACTERS = 99
 MAX_MESSAGE_BYTES = 250_000
@@ -17,11 +17,11 @@ _MAX_LINE_LENGTH = 2000
 _MAX_VALUE_LENGTH = 400
 
 
-def subject(stack_name: str, result: Result) -> str:
+def subject(stack_name: str, result: CheckResult) -> str:
     return f"{_headline(result)}: {stack_name}"[:MAX_SUBJECT_CHARACTERS]
 
 
-def text(stack_name: str, result: Result) -> str:
+def text(stack_name: str, result: CheckResult) -> str:
     """The parts that were not checked come first, so that truncation never removes them."""
     sections = {
         "Not checked": [f"  {what}: {why}" for what, why in result.not_checked.items()],
@@ -36,11 +36,11 @@ def text(stack_name: str, result: Result) -> str:
     return "\n".join(_truncated_to_limit(lines, stack_name))
 
 
-def not_checked_summary(result: Result) -> str:
+def not_checked_summary(result: CheckResult) -> str:
     return f"not checked: {list_first_few([f'{what} ({why})' for what, why in result.not_checked.items()])}"
 
 
-def _headline(result: Result) -> str:
+def _headline(result: CheckResult) -> str:
     if result.drifted:
         return "Drift found by an incomplete check" if result.not_checked else "Drift found"
     if result.not_checked:

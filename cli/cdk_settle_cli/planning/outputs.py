@@ -1,0 +1,51 @@
+"""Plans the changes to a stack's outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cdk_settle_handlers.deployed.stacks import DeployedStack
+from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+
+from . import exports, native_resources
+from .expressions import Evaluator
+from .model import Action, PlanEntry
+from .symbols import SymbolValues
+
+
+@dataclass(frozen=True)
+class PlannedOutputs:
+    """The evaluated outputs of a stack's deployed template and of its new template."""
+
+    stack: DeployedStack | None
+    before: Values
+    after: Values
+
+    def value_after_deploy(self, name: str) -> Any:
+        before, after = (outputs.get(name, {}).get("Value", UNKNOWN) for outputs in (self.before, self.after))
+        if self.stack and is_known(after) and before == after:
+            return self.stack.outputs.get(name, UNKNOWN)
+        return after
+
+    def entries(self, symbol_values: SymbolValues, importers: Callable[[str], Sequence[str]]) -> list[PlanEntry]:
+        """`importers` gives the names of the stacks that import an export."""
+        if not (self.stack and (changed := native_resources.differences(self.before, self.after))):
+            return []
+        (entry,) = native_resources.update_entries(f"{self.stack.prefix}Outputs", "Outputs", None, changed)
+        before = {name: {**output, "Value": self.stack.outputs.get(name)} for name, output in self.before.items()}
+        after = {name: {**output, "Value": self.value_after_deploy(name)} for name, output in self.after.items()}
+        before, after = symbol_values.substitute([before, after])
+        blocked = list(exports.blocked_by_importers(before, after, importers))
+        action = Action.REFUSE if any(is_certain for is_certain, _ in blocked) else entry.action
+        return [replace(entry, action=action, reason=" ".join(why for _, why in blocked) or None)]
+
+
+def evaluate_outputs(evaluator: Evaluator, template: Values) -> Values:
+    return {
+        name: evaluator.evaluate({"Value": output["Value"], "Export": output.get("Export")})
+        for name, output in template.get("Outputs", {}).items()
+        if evaluator.condition(output.get("Condition")) is not False
+    }
