@@ -10,7 +10,7 @@ from cdk_settle_cli import accounts, main
 from cdk_settle_cli.planning.planner import make_plan
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from tests.cli.onlooker import QUICK, Onlooker
+from tests.cli.monitor import QUICK, MonitorRunner
 from tests.cli.organization import Organization
 
 
@@ -20,9 +20,9 @@ def account(cloud, world):
 
 
 @pytest.fixture
-def onlooker(cloud, world):
+def monitor(cloud, world):
     cloud.timings = QUICK
-    return Onlooker(world)
+    return MonitorRunner(world)
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def plan(account, assemble):
 
 @pytest.fixture
 def organization(monkeypatch):
-    """What the whole command talks to."""
+    """The emulated accounts that the command calls in place of AWS."""
     with ExitStack() as closing:
         organization = Organization(closing)
         monkeypatch.setattr(accounts, "boto3", SimpleNamespace(Session=lambda **_: organization))

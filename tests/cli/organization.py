@@ -52,7 +52,7 @@ class Organization:
     def __init__(self, closing):
         self.assumed = []
         """The parameters of each AssumeRole."""
-        self.distrustful = set()
+        self.accounts_denying_assume_role = set()
         """The accounts whose lookup role the operator may not assume."""
         self.denied = set()
         """The actions that nobody may take, and the names of the stacks that nobody may read."""
@@ -85,7 +85,7 @@ class Organization:
     def _assume(self, **params):
         self.assumed.append(params)
         account = params["RoleArn"].split(":")[4]
-        if account in self.distrustful:
+        if account in self.accounts_denying_assume_role:
             raise AwsError("AccessDenied", f"not authorized to perform: sts:AssumeRole on {params['RoleArn']}", 403)
         return {"Credentials": {"AccessKeyId": "test", "SecretAccessKey": "test", "SessionToken": account}}
 

@@ -14,7 +14,7 @@ from local_cloud import LoopbackCloud
 
 pytestmark = [pytest.mark.e2e, pytest.mark.xdist_group("cli")]
 
-APP = Path(__file__).with_name("day_two_app.py")
+APP = Path(__file__).with_name("end_to_end_app.py")
 DOCS = Path(__file__).parents[2] / "docs"
 CLUSTER = "arn:aws:ecs:us-east-1:000000000000:cluster/"
 QUICK = {"CDK_VALIDATION": "false"}
@@ -44,7 +44,7 @@ class Operator:
         return self.run("sh", "-c", self.unrun_samples.pop(heading), status=status).stdout
 
     def answer(self, text, *arguments):
-        """Run with a terminal for input, and type this."""
+        """Run the command with a terminal for its input, and type the answer."""
         keyboard, terminal = pty.openpty()
         with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:  # noqa: PTH123
             keys.write(text)
@@ -72,7 +72,7 @@ def operator(tmp_path_factory):
 
 
 def test_from_the_first_plan_to_the_last_orphan(operator):
-    """One story, since each deploy takes seconds."""
+    """All steps are in one test, since each deploy takes seconds."""
     deploy_from_a_plan(operator)
     find_and_fix_drift(operator)
     review_and_apply(operator)

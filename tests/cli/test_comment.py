@@ -18,7 +18,7 @@ from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster
 
 GITHUB_LIMIT = 65_536
 TYPE = "Custom::SettleEcsCluster"
-AWKWARD = [
+MARKDOWN_SYNTAX = [
     "@octocat @org/team #12 org/repo#3 GH-4 :tada: https://example.com a@example.com",
     "**bold** _it_ ~~gone~~ [link](x) ![image](x) $x$ [^1] &amp;",
     "<img src=x></details><!-- ",
@@ -40,7 +40,7 @@ def outcome(*entries, path="App", error=None, gaps=()):
 def parsed(text):
     """What stands outside code, with the kind of each token, and what stands in code."""
     blocks = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
-    tokens = [token for block in blocks for token in (block.nested_stacks or [block])]
+    tokens = [token for block in blocks for token in (block.children or [block])]
     code = [one.content for one in tokens if one.type in ("fence", "code_inline")]
     return [(one.type, "" if one.type in ("fence", "code_inline") else one.content) for one in tokens], code
 
@@ -52,7 +52,7 @@ def with_text_everywhere(text):
     return pull_request_comment.format_comment(outcomes, FailOn.parse(["create"]))
 
 
-@pytest.mark.parametrize("text", AWKWARD, ids=range(len(AWKWARD)))
+@pytest.mark.parametrize("text", MARKDOWN_SYNTAX, ids=range(len(MARKDOWN_SYNTAX)))
 def test_users_text_stands_only_in_code(text):
     outside, code = parsed(with_text_everywhere(text))
 

@@ -96,7 +96,7 @@ def test_a_resource_that_is_gone_names_the_deploy_and_is_not_made(cloud, account
     assert (reconcile(account), writes()) == ([], [])
 
 
-def test_a_second_claimant_is_reported_with_both_ids_and_is_an_orphan(cloud, account, stack):
+def test_a_duplicate_is_reported_with_both_ids_and_is_an_orphan(cloud, account, stack):
     made = stack.create(ecs_cluster())
     twin = cloud.ecs.create_cluster(clusterName="twin")["cluster"]["clusterArn"]
     tag(cloud, twin, **tags_of(cloud, made.arn))
@@ -105,7 +105,9 @@ def test_a_second_claimant_is_reported_with_both_ids_and_is_an_orphan(cloud, acc
     assert [item.arn for item in inventory.list_resources(account, orphans_only=True)] == [twin]
 
 
-def test_a_namesake_made_by_hand_with_the_same_tags_is_a_create_only_mismatch(cloud, account, stack, writes):
+def test_a_resource_of_the_same_name_made_by_hand_with_the_same_tags_is_a_create_only_mismatch(
+    cloud, account, stack, writes
+):
     cloud.timings = Timings.instant()
     made = stack.create(batch_environment())
     old = describe_environment(cloud, made.arn)

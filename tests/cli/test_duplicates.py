@@ -1,4 +1,4 @@
-"""How `drift` finds a second resource with a stack's markers, without reading everyone else's."""
+"""`drift` finds a second resource with the same marker tags, without describing every resource in the Region."""
 
 import pytest
 from botocore.exceptions import EndpointConnectionError
@@ -22,7 +22,7 @@ def described(cloud):
 
 
 @pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
-def test_a_claimant_of_any_name_is_found_among_many_until_it_is_deleted(cloud, account, stack, kind):
+def test_a_duplicate_of_any_name_is_found_among_many_until_it_is_deleted(cloud, account, stack, kind):
     populate(cloud, OTHERS)
     held = stack.create(kind.template()).physical_id
     twin = make_foreign(cloud, kind, "twin", **tags_of(cloud, held))

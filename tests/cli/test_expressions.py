@@ -77,7 +77,7 @@ def test_what_is_made_from_a_secret_is_secret():
     assert not is_secret(evaluate(ROLE))
 
 
-def test_changed_paths_tell_changes_from_doubts():
+def test_changed_paths_tell_changes_from_unknown_values():
     before = {"A": {"B": ["x", "y"]}, "Gone": "1", "Id": "i", "Text": "caf?"}
     after = {"A": {"B": ["x", "z"]}, "Id": UNKNOWN, "Text": "café"}
 

@@ -3,7 +3,7 @@ from aws_cdk import RemovalPolicy
 
 from cdk_settle_cli import deletion, inventory, release, resource_lookup
 from cdk_settle_handlers.deployed.errors import CommandError
-from tests.cli.outsiders import start_service
+from tests.cli.outside_changes import start_service
 from tests.support.stacks import live, tags_of
 from tests.support.templates import EMPTY, batch_environment, ecs_cluster, emr_cluster, unmanaged_environment
 

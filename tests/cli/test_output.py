@@ -14,9 +14,18 @@ from cdk_settle_handlers.deployed.findings import DriftProblem, Finding
 
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
-NASTY = "[red]x[/red]:smile:\x1b[2J\x9b\n\u202e"
+CONTROL_CHARACTERS = "[red]x[/red]:smile:\x1b[2J\x9b\n\u202e"
 ITEM = InventoryItem(
-    TYPE, ARN, ARN, "name", "ACTIVE", Ownership.ORPHAN, NASTY, "id", NASTY, reason="its stack is deleted"
+    TYPE,
+    ARN,
+    ARN,
+    "name",
+    "ACTIVE",
+    Ownership.ORPHAN,
+    CONTROL_CHARACTERS,
+    "id",
+    CONTROL_CHARACTERS,
+    reason="its stack is deleted",
 )
 
 
@@ -34,10 +43,10 @@ def a_narrow_colour_terminal(monkeypatch):
 
 
 def shown(stream):
-    difference = Difference(f"tags.{NASTY}", NASTY, "b")
+    difference = Difference(f"tags.{CONTROL_CHARACTERS}", CONTROL_CHARACTERS, "b")
     inventory_view.print_inventory(Printer(stream), [ITEM], "us-east-1", "resources")
     drift_view.print_findings(
-        Printer(stream), [Finding("It", "App", "It", TYPE, ARN, DriftProblem.MARKERS, NASTY, [difference])]
+        Printer(stream), [Finding("It", "App", "It", TYPE, ARN, DriftProblem.MARKERS, CONTROL_CHARACTERS, [difference])]
     )
     return stream.getvalue()
 
@@ -68,7 +77,7 @@ def test_a_pipe_gets_one_line_for_each_resource():
         ([], "Missing command"),
         (["drift"], "Missing argument"),
         (["list", "--nope"], "--nope"),
-        ([NASTY], "No such command"),
+        ([CONTROL_CHARACTERS], "No such command"),
         (["plan", "App", "-c", "novalue"], "KEY=VALUE"),
         (["plan", "App"], "no cdk.json"),
         (["plan", "App", "--app", "."], "no cloud assembly"),

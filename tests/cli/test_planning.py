@@ -8,7 +8,7 @@ import pytest
 from aws_cdk import CfnParameter, RemovalPolicy
 
 from cdk_settle_cli.planning import applying
-from tests.cli.outsiders import start_service
+from tests.cli.outside_changes import start_service
 from tests.support.kinds import EMR, ONE_OF_EACH, describe_environment
 from tests.support.outsiders import as_made_by_hand, make_foreign
 from tests.support.stacks import live, user_tags

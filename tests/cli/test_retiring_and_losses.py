@@ -18,7 +18,7 @@ NEXT = emr_cluster(**EMR.replacing)
 
 
 @pytest.fixture
-def retiring(cloud, stack, onlooker):
+def retiring(cloud, stack, monitor):
     old = stack.create(emr_cluster()).physical_id
     steps.submit(cloud, old, name="nightly", seconds=2 * DAY)
     stack.update(NEXT)
@@ -26,10 +26,10 @@ def retiring(cloud, stack, onlooker):
     return old
 
 
-def test_status_list_and_plan_show_it_and_it_is_no_change_and_no_orphan(account, onlooker, plan, retiring):
-    ((shown,),) = (one["retiring"] for one in onlooker.status()["resources"])
+def test_status_list_and_plan_show_it_and_it_is_no_change_and_no_orphan(account, monitor, plan, retiring):
+    ((shown,),) = (one["retiring"] for one in monitor.status()["resources"])
     assert (shown["id"], "nightly" in shown["awaiting"]) == (retiring, True)
-    assert f"retiring {retiring}" in onlooker.report()
+    assert f"retiring {retiring}" in monitor.report()
 
     assert {one.id: one.ownership for one in inventory.list_resources(account)}[retiring] == "retiring"
     assert inventory.list_resources(account, orphans_only=True) == []

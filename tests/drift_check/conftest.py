@@ -9,8 +9,8 @@ from cdk_settle import DriftCheck
 from tests.support.templates import Kit
 
 
-class Watched:
-    """A stack with a DriftCheck and a topic. What it tells is read from the cloud's APIs."""
+class CheckedStack:
+    """A stack with a DriftCheck and a topic. Its messages, metrics and alarms are read from the cloud's APIs."""
 
     def __init__(self, cloud, world, stack):
         self.cloud, self.world, self.stack = cloud, world, stack
@@ -42,7 +42,7 @@ class Watched:
             self._queue = sqs.create_queue(QueueName="inbox")["QueueUrl"]
             arn = sqs.get_queue_attributes(QueueUrl=self._queue, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
             topics.subscribe(TopicArn=topics.list_topics()["Topics"][0]["TopicArn"], Protocol="sqs", Endpoint=arn)
-        self.world.run_for(120)  # A rate fires at once.
+        self.world.run_for(120)  # A rate schedule fires as soon as it is created.
 
     def id_of(self, name):
         """The physical id of the resource that was given this name."""
@@ -59,7 +59,7 @@ class Watched:
         return [one.operation for one in made if one.service in ("ecs", "batch", "emr")]
 
     def messages(self):
-        """Those that the topic has delivered since the last call."""
+        """The messages that the topic has delivered since the last call."""
         found = self.cloud.client("sqs").receive_message(
             QueueUrl=self._queue, MaxNumberOfMessages=10, VisibilityTimeout=3600
         )
@@ -92,4 +92,4 @@ class Watched:
 
 @pytest.fixture
 def watched(cloud, world, stack, all_native_types):
-    return Watched(cloud, world, stack)
+    return CheckedStack(cloud, world, stack)

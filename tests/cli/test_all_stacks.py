@@ -94,7 +94,7 @@ def test_a_replacement_in_another_account_fails_the_check(organization, command,
 
 
 def test_an_account_that_cannot_be_reached_hides_no_other_and_never_passes(organization, command, first):
-    organization.distrustful.add(PROD)
+    organization.accounts_denying_assume_role.add(PROD)
 
     result = command("plan", "--all", "--app", first, "--fail-on", "delete", "--json")
 
@@ -107,7 +107,7 @@ def test_an_account_that_cannot_be_reached_hides_no_other_and_never_passes(organ
 
 
 def test_the_callers_own_account_does_without_the_role(organization, command, tmp_path):
-    organization.distrustful.add(HOME)
+    organization.accounts_denying_assume_role.add(HOME)
     app = write_assembly(tmp_path, A=(EMPTY, in_account(HOME)), B=(EMPTY, in_account(HOME)))
 
     result = command("plan", "--all", "--app", app, "--fail-on", "delete")

@@ -1,4 +1,4 @@
-"""What someone else does while a plan or a question is open."""
+"""Changes that someone else makes after a plan was saved, or while a prompt is open."""
 
 
 def start_service(cloud, cluster):

@@ -46,7 +46,7 @@ def _inner():
 
 
 def nested_spark(cloud):
-    """A template that has such a cluster in the nested stack Inner."""
+    """A template whose nested stack Inner has an EMR cluster that keeps its logs."""
     s3 = cloud.client("s3")
     s3.create_bucket(Bucket="templates")
     s3.put_object(Bucket="templates", Key="inner", Body=json.dumps(_inner()))
@@ -59,12 +59,12 @@ class Screen(io.StringIO):
         return True
 
 
-class Onlooker:
+class MonitorRunner:
     def __init__(self, world):
         self._world, self._cloud = world, world.cloud
         self.succeeded = None
         self.calls = []
-        """Those of the last command."""
+        """The AWS calls of the last command."""
 
     def status(self, name="App", *, logs=False):
         return json.loads(self._run(lambda command: command.status(name, with_logs=logs), as_json=True))
@@ -80,7 +80,7 @@ class Onlooker:
         return [json.loads(line) for line in lines.splitlines()]
 
     def run(self, *arguments):
-        """The whole command line. Gives the exit status."""
+        """Run the whole command line, and return its exit status."""
         cloud = self._cloud
 
         def on_the_test_cloud(_session, terminal):
