@@ -15,46 +15,46 @@ from manual.unbound_members import SameAs, UsedBy
 
 
 @pytest.fixture(params=KINDS)
-def survey(request):
-    """Making it follows every field's paths, so a path that botocore lacks fails here."""
+def coverage(request):
+    """Building the coverage report resolves every field's API paths, so a path that botocore lacks fails here."""
     return ApiCoverage(KINDS[request.param].model)
 
 
-def test_every_member_is_bound_or_has_a_reason(survey):
-    assert list(survey.unaccounted()) == [], f"bind these to a field, or list them in {survey.members_module}"
+def test_every_member_is_bound_or_has_a_reason(coverage):
+    assert list(coverage.unaccounted()) == [], f"bind these to a field, or list them in {coverage.members_module}"
 
 
-def test_no_reason_is_for_a_member_that_is_bound_or_gone(survey):
-    unbound = {member[1:] for member in survey.reachable() if member not in survey.bound}
+def test_no_reason_is_for_a_member_that_is_bound_or_gone(coverage):
+    unbound = {member[1:] for member in coverage.reachable() if member not in coverage.bound}
 
-    assert survey.reasons.keys() - unbound == set()
+    assert coverage.reasons.keys() - unbound == set()
 
 
-def test_a_member_that_is_used_by_hand_is_named_in_that_module(survey):
-    for (shape, name), reason in survey.reasons.items():
+def test_a_member_that_is_used_by_hand_is_named_in_that_module(coverage):
+    for (shape, name), reason in coverage.reasons.items():
         if isinstance(reason, UsedBy):
-            source = inspect.getsource(import_module(f"{survey.package}.{reason.module}"))
+            source = inspect.getsource(import_module(f"{coverage.package}.{reason.module}"))
             assert re.search(rf'["\'.]{name}["\']|\b{name}=', source), f"{shape}.{name} in {reason.module}"
 
 
-def test_a_member_that_respells_a_field_names_one(survey):
-    fields = {one.name for field in survey.model.fields.values() for one in (field, *field.descendants())}
+def test_a_member_that_respells_a_field_names_one(coverage):
+    fields = {one.name for field in coverage.model.fields.values() for one in (field, *field.descendants())}
 
-    assert {reason.field for reason in survey.reasons.values() if isinstance(reason, SameAs)} <= fields
+    assert {reason.field for reason in coverage.reasons.values() if isinstance(reason, SameAs)} <= fields
 
 
-def test_a_hook_has_a_module_of_its_name(survey):
-    fields = [one for field in survey.model.fields.values() for one in (field, *field.descendants())]
+def test_a_hook_has_a_module_of_its_name(coverage):
+    fields = [one for field in coverage.model.fields.values() for one in (field, *field.descendants())]
     hooks = {one for field in fields for one in (field.create, field.read, field.update) if isinstance(one, Hook)}
-    packages = (survey.package, "cdk_settle_handlers.runtime", "cdk_settle_handlers.model")
+    packages = (coverage.package, "cdk_settle_handlers.runtime", "cdk_settle_handlers.model")
     folders = [Path(import_module(one).__file__).parent for one in packages]
     files = {hook.name: f"{hook.name.replace('.', '/')}.py" for hook in hooks}
 
     assert [name for name, file in files.items() if not any((folder / file).exists() for folder in folders)] == []
 
 
-def test_a_member_that_an_upgrade_of_botocore_adds_is_noticed(survey, monkeypatch):
-    create = service_model(survey.members.service).operation_model(survey.members.create).input_shape
+def test_a_member_that_an_upgrade_of_botocore_adds_is_noticed(coverage, monkeypatch):
+    create = service_model(coverage.members.service).operation_model(coverage.members.create).input_shape
     monkeypatch.setitem(create.members, "Tomorrow", Shape("String", {"type": "string"}))
 
-    assert list(survey.unaccounted()) == [f"{survey.members.create}.Tomorrow (in the shape {create.name})"]
+    assert list(coverage.unaccounted()) == [f"{coverage.members.create}.Tomorrow (in the shape {create.name})"]

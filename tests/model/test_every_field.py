@@ -1,6 +1,6 @@
 """Takes every bound field of every kind through create, read-back, change and removal, on the test cloud.
 
-The fields come from the models, so a new one fails here until `cases` has values for it.
+The fields come from the models, so a new field fails here until the `cases` package has values for it.
 """
 
 import random
@@ -12,6 +12,9 @@ import pytest
 from cdk_settle.resource.replacement import decode_with_placeholders
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
+from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
+from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model import paths
 from cdk_settle_handlers.model.api import update_operations_of
 from cdk_settle_handlers.model.bindings import RequestPath
@@ -27,10 +30,10 @@ from tests.support.reconcile import assert_settled
 from tests.support.stacks import StoryStack, live, make_handler, own_requests, tags_of
 
 MODELS = [KINDS[type_name].model for type_name in KINDS]
-EMR_STORIES = [*emr.STORIES, *emr_nodes.STORIES, *emr_options.STORIES]
-STORIES = dict(zip(MODELS, (ecs.STORIES, batch.STORIES, EMR_STORIES), strict=True))
-# test_extra_create_members has that field, which needs a member that botocore does not know yet.
-BOUND = [
+EMR_SCENARIOS = [*emr.SCENARIOS, *emr_nodes.SCENARIOS, *emr_options.SCENARIOS]
+SCENARIOS = {EcsClusterModel: ecs.SCENARIOS, ComputeEnvironmentModel: batch.SCENARIOS, EmrClusterModel: EMR_SCENARIOS}
+# extra_create_members has its own test file, because it needs an API parameter that botocore does not know.
+API_FIELDS = [
     (model, field)
     for model in MODELS
     for field in model.fields.values()
@@ -45,41 +48,43 @@ NOT_IN_THE_CREATE_CALL = {
 }
 SET_AFTER_CREATION = {*NOT_IN_THE_CREATE_CALL, "enabled"}
 NEVER_READS_BACK = {"visible_to_all_users"}
-"""AWS ignores False, and reads back True."""
+"""EMR ignores VisibleToAllUsers=False, and always reports True."""
 STAYS_WHEN_REMOVED = {"steps"}
-"""A step that has run is in the cluster's list for good."""
+"""EMR keeps listing a step that has run, even after the stack removes the step."""
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("model", "field"), BOUND, ids=[f"{model.__name__}.{field}" for model, field in BOUND])
+@pytest.mark.parametrize(
+    ("model", "field"), API_FIELDS, ids=[f"{model.__name__}.{field}" for model, field in API_FIELDS]
+)
 def test_a_field_is_created_read_back_changed_and_removed(model, field):
     assert field.update, "it does not say how it changes"
     for one in (field, *field.descendants()):
         assert one.read or one.write_only, f"{one} does not say where it reads back"
         assert one.create or one.name in NOT_IN_THE_CREATE_CALL, f"{one} does not say where it goes at creation"
-    stories = [story for story in STORIES[model] if story.field == field.name]
-    assert stories, "tests/model/cases has no values for it"
+    scenarios = [story for story in SCENARIOS[model] if story.field == field.name]
+    assert scenarios, "tests/model/cases has no values for it"
 
-    declared = [declaration for story in stories for declaration in live_through(story, model, field)]
+    declared = [declaration for story in scenarios for declaration in deploy_and_check_stages(story, model, field)]
 
     assert any(declaration[field.name] != field.default for declaration in declared)
 
 
 @pytest.mark.slow
 def test_the_cases_give_every_field_of_every_record_a_value():
-    """The test above can only vouch for a field within a record if some case sets it."""
+    """A field of a nested record is tested only if at least one case gives the field a value."""
     for model in MODELS:
         unset = {inner for field in model.fields.values() for inner in field.descendants()}
-        for story in STORIES[model]:
+        for story in SCENARIOS[model]:
             if model.fields[story.field].record:
                 with Cloud() as cloud:
                     for template, _ in story.stages(cloud):
-                        unset -= set(given_in(declaration_in(template, model)[story.field]))
+                        unset -= set(fields_with_values(declaration_in(template, model)[story.field]))
         assert unset == set()
 
 
-def live_through(story, model, field):
-    """Deploys the stages in turn, and returns their declarations as the handler got them."""
+def deploy_and_check_stages(story, model, field):
+    """Deploy and check each template of a scenario, and return the declarations that the handler received."""
     random.seed(0)
     with Cloud(timings=story.timings) as cloud:
         stack, history = StoryStack(World(cloud, make_handler)), []
@@ -97,11 +102,11 @@ def live_through(story, model, field):
                 assert deployed.writes
             assert_settled(stack, template)
 
-            assert mismatches(cloud, event, deployed, declaration, declaration) == set()
+            assert differing_fields(cloud, event, deployed, declaration, declaration) == set()
             assert_described(cloud, event, deployed, field, declaration)
             for _, earlier in history:
-                if is_another_value(field, earlier, declaration):
-                    assert {field.name, field.label} & mismatches(cloud, event, deployed, earlier, declaration)
+                if must_differ_from_earlier(field, earlier, declaration):
+                    assert {field.name, field.label} & differing_fields(cloud, event, deployed, earlier, declaration)
             history.append((deployed.physical_id, declaration))
     assert [before != after for (before, _), (after, _) in pairwise(history)] == [story.replaces] * (len(history) - 1)
     return [declaration for _, declaration in history]
@@ -115,8 +120,8 @@ def assert_set_at_creation(field, deployed):
 
 
 def assert_described(cloud, event, deployed, field, declaration):
-    """The runtime compares names and tags by itself, but `plan` shows them as they read back."""
-    manager = manager_with(cloud, event, deployed, declaration, None)
+    """Check the name and tags that are read from AWS, because `cdk-settle plan` shows those values."""
+    manager = manager_for(cloud, event, deployed, declaration, None)
     value = read_back(manager, manager.observe(deployed.physical_id)).get(field.name)
     if field.name == declaration.name_field:
         assert value == deployed.name
@@ -124,7 +129,7 @@ def assert_described(cloud, event, deployed, field, declaration):
         assert value == tags_of(cloud, deployed.physical_id)
 
 
-def manager_with(cloud, event, deployed, declaration, previous):
+def manager_for(cloud, event, deployed, declaration, previous):
     account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
     owner = Owner(event["StackId"], event["LogicalResourceId"])
     return account.manager(
@@ -132,17 +137,17 @@ def manager_with(cloud, event, deployed, declaration, previous):
     )
 
 
-def mismatches(cloud, event, deployed, declaration, previous):
-    """The fields in which the live resource differs from a declaration, going by read-back alone."""
-    manager = manager_with(cloud, event, deployed, declaration, previous)
+def differing_fields(cloud, event, deployed, declaration, previous):
+    """Return the fields in which AWS's description differs from a declaration, ignoring the fingerprint tag."""
+    manager = manager_for(cloud, event, deployed, declaration, previous)
     found = manager.observe(deployed.physical_id)
     found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
     changes = [change.field for change in differences(manager, found) if change.key != FINGERPRINT]
     return {*fields_forcing_replacement(manager, found), *changes}
 
 
-def is_another_value(field, earlier, declaration):
-    """A field that is left unset may read back as anything, so only a value that was asked for must be missed."""
+def must_differ_from_earlier(field, earlier, declaration):
+    """Whether an earlier declaration set the field to a value that must now be reported as a difference."""
     if field.name in NEVER_READS_BACK or field.write_only or (field.aws_default and declaration[field.name] is None):
         return False
     if field.name in STAYS_WHEN_REMOVED and declaration[field.name] == field.default:
@@ -155,10 +160,10 @@ def declaration_in(template, model):
     return decode_with_placeholders(model, resource["Properties"])
 
 
-def given_in(value):
-    """The fields, at any depth, that are not at their default."""
+def fields_with_values(value):
+    """Yield the fields of a record, including nested records, whose values differ from their defaults."""
     for record in value if isinstance(value, list) else [value]:
         for field in record.fields.values() if isinstance(record, Model) else ():
             if record[field.name] != field.default:
                 yield field
-                yield from given_in(record[field.name])
+                yield from fields_with_values(record[field.name])

@@ -1,4 +1,4 @@
-"""`extra_create_members` reaches the create call with its types, and nothing that a prop sets."""
+"""`extra_create_members` reaches the create call with its JSON types, and cannot override what a prop sets."""
 
 import pytest
 from aws_cdk import Aws, Duration
@@ -10,23 +10,25 @@ from tests.support.reconcile import assert_settled
 from tests.support.stacks import live
 from tests.support.templates import overriding
 
-TOMORROW = {"tomorrow": {"count": 3, "on": True, "Ref": ["007"]}}
+FUTURE_API_MEMBER = {"tomorrow": {"count": 3, "on": True, "Ref": ["007"]}}
 
 
 @pytest.fixture
 def newer_botocore(monkeypatch):
     validate = clients.validate
     monkeypatch.setattr(
-        clients, "validate", lambda params, model: validate({k: params[k] for k in params.keys() - TOMORROW}, model)
+        clients,
+        "validate",
+        lambda params, model: validate({k: params[k] for k in params.keys() - FUTURE_API_MEMBER}, model),
     )
 
 
 @pytest.mark.usefixtures("newer_botocore")
 @pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
 def test_a_new_member_arrives_with_its_types_and_a_change_replaces(cloud, stack, kind):
-    template = kind.template(extra_create_members=TOMORROW)
+    template = kind.template(extra_create_members=FUTURE_API_MEMBER)
     first = stack.create(template)
-    assert first.result.writes[0].params["tomorrow"] == TOMORROW["tomorrow"]
+    assert first.result.writes[0].params["tomorrow"] == FUTURE_API_MEMBER["tomorrow"]
     assert_settled(stack, template)
 
     second = stack.update(kind.template())
@@ -53,14 +55,14 @@ def test_a_member_joins_the_others_of_its_structure(cloud, stack):
 def test_a_member_that_botocore_lacks_fails_by_name_before_any_write(cloud, stack, kind):
     before = stack.create(kind.template())
 
-    result = stack.refuse(kind.template(extra_create_members=TOMORROW, tags={"new": "tag"}))
+    result = stack.refuse(kind.template(extra_create_members=FUTURE_API_MEMBER, tags={"new": "tag"}))
 
     assert 'Unknown parameter in input: "tomorrow". Check the spelling' in result.reason
     assert (result.writes, live(cloud)) == ([], [before.physical_id])
 
 
 @pytest.mark.parametrize(
-    ("kind", "members", "said"),
+    ("kind", "members", "message"),
     [
         (ECS, {"tags": [{"key": "settle:stack", "value": "x"}]}, "sets tags, but tags belongs to tags"),
         (ECS, {"settings": []}, "belongs to container_insights"),
@@ -73,8 +75,8 @@ def test_a_member_that_botocore_lacks_fails_by_name_before_any_write(cloud, stac
         (EMR, ["Tomorrow"], "must be a mapping"),
     ],
 )
-def test_the_markers_and_bound_fields_are_refused_at_synth(kind, members, said):
-    with pytest.raises(InvalidProps, match=f"App/It: extra_create_members.*{said}"):
+def test_the_markers_and_bound_fields_are_refused_at_synth(kind, members, message):
+    with pytest.raises(InvalidProps, match=f"App/It: extra_create_members.*{message}"):
         kind.template(extra_create_members=members)
 
 

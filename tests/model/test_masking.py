@@ -1,4 +1,4 @@
-"""What is masked follows from the model's marking, whatever the field is called and however deep it stands."""
+"""A field that is declared with `secret=True` is masked in messages, whatever its name and nesting depth."""
 
 import pytest
 

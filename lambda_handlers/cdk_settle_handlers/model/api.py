@@ -79,7 +79,7 @@ def read_fields(fields: Iterable[Field[Any]], response_of: Callable[[str | None]
 def read_path(source: ResponsePath, response: Values, record: type[Model] | None = None) -> Any:
     value = paths.get(response, source.path)
     if value in ("", *_EMPTY_VALUES):
-        return source.absent(response) if source.absent else None
+        return source.if_absent(response) if source.if_absent else None
     value = source.parse(value) if source.parse else value
     if record is None or value is None:
         return value

@@ -27,7 +27,7 @@ class ResponsePath(NamedTuple):
     """The API operation that returns the value, if the resource's description does not include it."""
     parse: Callable[[Any], Any] | None = None
     """Converts the value from AWS's format to the field's format."""
-    absent: Callable[[Any], Any] | None = None
+    if_absent: Callable[[Any], Any] | None = None
     """Computes the value from the whole response, for a member whose absence does not mean the field's default."""
 
 

@@ -261,7 +261,7 @@ class Model(Mapping[str, Any]):
 
     @classmethod
     def decode_leniently(cls, wire: Values) -> Self:
-        """Decode without limits or rules, taking the default for what cannot be read.
+        """Decode custom resource properties without validation, using the default for each unreadable field.
 
         A Delete or a rollback must work with properties that no longer validate.
         """

@@ -32,7 +32,7 @@ def is_adopted(tags: Tags) -> bool:
     return tags.get(REQUEST, "").startswith(ADOPTED_PREFIX)
 
 
-def retiring_marker(now: float) -> str:
+def retiring_tag_value(now: float) -> str:
     return f"{RETIRING_PREFIX}{datetime.fromtimestamp(now, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 

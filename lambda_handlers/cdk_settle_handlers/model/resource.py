@@ -13,7 +13,7 @@ from .bindings import REPLACES, ReplacesInPart, RequestPath, ResponsePath
 from .fields import Field, Hook, Model, field, wire_name
 from .markers import FINGERPRINT, INHERITED_SETTINGS_SUFFIX, MARKER_KEYS, Tags
 from .timeouts import MAX_REQUEST_SECONDS, MAX_TIMEOUT
-from .types import Flag, Integer, Invalid, JsonObject, Text, TextMap, ValueLocation, Values, one_of, set_of
+from .types import Boolean, Integer, Invalid, JsonObject, Text, TextMap, ValueLocation, Values, one_of, set_of
 from .unknown import is_known
 
 FORMAT_VERSION = 1
@@ -30,19 +30,19 @@ MAX_TAGS = 50 - len(MARKER_KEYS)
 RENAME = Hook("plan")
 """Marks a name field. A new name replaces the resource, but removing the name does not, so no fingerprint has it."""
 
-_TAG_CHARACTERS = r"[\w .:/=+@-]"
+_TAG_CHARACTER_PATTERN = r"[\w .:/=+@-]"
 TAGS = TextMap(
     Text(
-        rf"(?!(?i:aws|settle):){_TAG_CHARACTERS}{{1,128}}",
+        rf"(?!(?i:aws|settle):){_TAG_CHARACTER_PATTERN}{{1,128}}",
         "1 to 128 letters, digits, spaces or _.:/=+@-, without the reserved prefixes aws: and settle:",
     ),
-    Text(rf"{_TAG_CHARACTERS}{{0,256}}", "text of up to 256 letters, digits, spaces or _.:/=+@-"),
+    Text(rf"{_TAG_CHARACTER_PATTERN}{{0,256}}", "text of up to 256 letters, digits, spaces or _.:/=+@-"),
 )
 
 Rule = Callable[..., Iterator[str]]
 """A validation function whose parameters are named after fields. It yields errors, and is skipped for unknown values.
 
-A parameter such as `has_log_uri` gets whether the field is set, which is known even where its value is not.
+A parameter named `has_<field>` receives whether that field is set, which is known even if the value is not.
 """
 
 
@@ -87,7 +87,7 @@ class ResourceModel(Model):
     explicit_true_flags: ClassVar[Mapping[str, str]] = {}
     """Maps each field that defaults to True in templates to the field which records that the app set True explicitly.
 
-    Releases up to 0.2.0 wrote that default out. Changing it would send every deployed resource an Update.
+    Templates must keep that default, because changing it would send an Update to every deployed resource.
     """
 
     tags: Field[Tags]
@@ -102,7 +102,7 @@ class ResourceModel(Model):
         secret=True,
     )
     prune_tags = field(
-        Flag(),
+        Boolean(),
         "Whether an update removes tags that were added outside the stack.",
         default=False,
         is_provider_option=True,
@@ -164,7 +164,6 @@ class ResourceModel(Model):
     @classmethod
     def decode(cls, wire: Values) -> Self:
         """Validate custom resource properties and convert them to a model. Raise `Invalid` for a bad value."""
-        """Canonical values for every field, or `Invalid`."""
         version = wire.get(FORMAT_KEY)
         if str(version) != str(FORMAT_VERSION):
             raise Invalid(
@@ -213,7 +212,7 @@ class ResourceModel(Model):
         return 1
 
     def for_orphan_deletion(self) -> Self:
-        """Adjust a model that was read from a resource which no stack manages, so that it can be used to delete it."""
+        """Return the declaration with which to delete a live resource that no stack manages any more."""
         return self
 
     def is_left_at_default(self, name: str) -> bool:

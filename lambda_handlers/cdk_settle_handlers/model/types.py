@@ -1,6 +1,6 @@
-"""The types that fields are declared with.
+"""The field types, which validate and decode a custom resource's properties.
 
-CloudFormation turns every scalar into a string, so a value is decoded by its declared type and never by its look.
+CloudFormation turns every scalar into a string, so each value is decoded by its field's declared type.
 Decoding also gives each value one canonical form, which diffs and fingerprints compare.
 """
 
@@ -78,30 +78,30 @@ def one_of(*choices: str) -> Text:
 
 @dataclass(frozen=True)
 class Integer(Type[int]):
-    least: int
-    most: int
+    minimum: int
+    maximum: int
     unit: str = ""
 
     def _decode(self, value: Any, place: ValueLocation) -> int:
         digits = re.fullmatch(r"(-?[0-9]{1,18})(\.0*)?", str(value)) if isinstance(value, str | int | float) else None
-        if not digits or (place.check_limits and not self.least <= int(digits[1]) <= self.most):
-            raise place.invalid(value, f"a whole number from {self.least} to {self.most} {self.unit}".rstrip())
+        if not digits or (place.check_limits and not self.minimum <= int(digits[1]) <= self.maximum):
+            raise place.invalid(value, f"a whole number from {self.minimum} to {self.maximum} {self.unit}".rstrip())
         return int(digits[1])
 
 
 @dataclass(frozen=True)
 class Number(Type[float]):
-    least: float
-    most: float
+    minimum: float
+    maximum: float
 
     def _decode(self, value: Any, place: ValueLocation) -> float:
         is_number = isinstance(value, str | int | float) and re.fullmatch(_DECIMAL_PATTERN, str(value))
-        if not is_number or (place.check_limits and not self.least <= float(value) <= self.most):
-            raise place.invalid(value, f"a number from {self.least:g} to {self.most:g}")
+        if not is_number or (place.check_limits and not self.minimum <= float(value) <= self.maximum):
+            raise place.invalid(value, f"a number from {self.minimum:g} to {self.maximum:g}")
         return float(value)
 
 
-class Flag(Type[bool]):
+class Boolean(Type[bool]):
     def _decode(self, value: Any, place: ValueLocation) -> bool:
         if isinstance(value, bool):
             return value
@@ -113,8 +113,8 @@ class Flag(Type[bool]):
 @dataclass(frozen=True)
 class ListOf(Type[Sequence[T]]):
     item: Type[T]
-    most: int = 256
-    least: int = 0
+    maximum: int = 256
+    minimum: int = 0
     ordered: bool = True
     """Whether order matters. If it does not, decoding sorts the items and removes duplicates."""
 
@@ -124,16 +124,16 @@ class ListOf(Type[Sequence[T]]):
         items = [self.item.decode(item, place.at(f"[{index}]")) for index, item in enumerate(value)]
         if not self.ordered and is_known(items):
             items = [item for _, item in sorted({repr(item): item for item in items}.items())]
-        if place.check_limits and not self.least <= len(items) <= self.most:
-            raise Invalid(f"{place.path} has {len(items)} entries, but must have {self.least} to {self.most}")
+        if place.check_limits and not self.minimum <= len(items) <= self.maximum:
+            raise Invalid(f"{place.path} has {len(items)} entries, but must have {self.minimum} to {self.maximum}")
         return items
 
     def encode(self, value: Any) -> Any:
         return [self.item.encode(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def set_of(item: Type[T], most: int = 256, least: int = 0) -> ListOf[T]:
-    return ListOf(item, most, least, ordered=False)
+def set_of(item: Type[T], maximum: int = 256, minimum: int = 0) -> ListOf[T]:
+    return ListOf(item, maximum, minimum, ordered=False)
 
 
 @dataclass(frozen=True)

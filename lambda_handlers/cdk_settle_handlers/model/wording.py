@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 
-def list_first_few(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (" and more" if len(names) > most else "")
+def list_first_few(names: Sequence[str], limit: int = 5) -> str:
+    return ", ".join(names[:limit]) + (" and more" if len(names) > limit else "")
 
 
 def abbreviate(text: str, limit: int = 120) -> str:

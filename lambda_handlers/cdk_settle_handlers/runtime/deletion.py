@@ -115,6 +115,6 @@ def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
         return Done(note=f"{live.name} is retiring")
     if run.waiters and not run.happened_within(marking, MAX_READ_LAG_SECONDS):
         run.waiters.retire(manager.request, live, run.delete_reason)
-        manager.tag(live, {markers.REQUEST: markers.retiring_marker(run.now)})
+        manager.tag(live, {markers.REQUEST: markers.retiring_tag_value(run.now)})
         run.record(marking)
     return Wait(f"{busy}, and is marked as retiring", 3)

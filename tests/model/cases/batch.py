@@ -1,4 +1,4 @@
-"""The values that each field of a Batch environment is tried with, and what the service must then show."""
+"""Test values for each field of a Batch compute environment, with the values that Batch must then report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle import BatchCapacityReservations, BatchEc2Environment, BatchInstanceOptions, BatchLaunchTemplateOverride
 from cdk_settle_testing import Timings
-from tests.model.cases.story import Story, tags_story
+from tests.model.cases.story import FieldScenario, tags_scenario
 from tests.support.batch_account import Account
 from tests.support.kinds import describe_environment
 from tests.support.stacks import live
@@ -36,8 +36,8 @@ Strategy, Image = batch.AllocationStrategy, batch.EcsMachineImageType
 
 
 @dataclass
-class Row:
-    """A property's way through `stages` of (props, what Batch then shows at `path`). The last one removes it."""
+class PropCase:
+    """The deploys that test one prop. Each stage has the props and the value that Batch must report at `path`."""
 
     prop: str
     build: Callable
@@ -46,18 +46,18 @@ class Row:
     replaces: bool = False
     always: dict = field(default_factory=dict)
     of_field: str | None = None
-    """The model's field, where the prop has another name."""
+    """The name of the model's field, if it differs from the prop's name."""
 
 
-def row(prop, build, path, *stages, **options):
-    return Row(
+def prop_case(prop, build, path, *stages, **options):
+    return PropCase(
         prop, build, path, [({} if value is None else {prop: value}, shown) for value, shown in stages], **options
     )
 
 
 @dataclass(frozen=True)
-class Existing:
-    """A prop that refers to something in the account, which the test makes first."""
+class ExistingResource:
+    """A role, security group, launch template or instance profile that the test creates before the deploy."""
 
     kind: str
     name: str
@@ -86,8 +86,8 @@ class Existing:
         return arn
 
 
-def one_of(kind):
-    return Existing(kind, "first"), Existing(kind, "second")
+def two_existing(kind):
+    return ExistingResource(kind, "first"), ExistingResource(kind, "second")
 
 
 class StartingWith(str):
@@ -95,18 +95,18 @@ class StartingWith(str):
         return other.startswith(str(self))
 
 
-FIRST_ROLE, SECOND_ROLE = one_of("role")
-FIRST_TEMPLATE, SECOND_TEMPLATE = one_of("template")
-FIRST_PROFILE, SECOND_PROFILE = one_of("profile")
+FIRST_ROLE, SECOND_ROLE = two_existing("role")
+FIRST_TEMPLATE, SECOND_TEMPLATE = two_existing("template")
+FIRST_PROFILE, SECOND_PROFILE = two_existing("profile")
 BEST_FIT = {"allocation_strategy": Strategy.BEST_FIT}
 SPOT = {"spot": True}
 
 
-def instance_rows(**options):
-    """What Batch changes in place only under its service-linked role, and never for BEST_FIT."""
+def instance_cases(**options):
+    """Return cases for the settings that Batch updates only with its service-linked role and without BEST_FIT."""
     named = [{"launchTemplateName": name, "version": "$Default"} for name in ("first", "second")]
     images = [[{"imageType": image}] for image in ("ECS_AL2023", "ECS_AL2023_NVIDIA")]
-    ec2_row = partial(row, **options)
+    ec2_row = partial(prop_case, **options)
     return [
         ec2_row(
             "instance_types",
@@ -163,9 +163,9 @@ class CustomAmi:
         )
 
 
-def settings_of_instances(**options):
-    """Like `instance_rows`, for what is left as it is until it is declared."""
-    ec2_row = partial(row, **options)
+def optional_instance_cases(**options):
+    """Return cases for the instance settings that the provider leaves alone until the stack declares them."""
+    ec2_row = partial(prop_case, **options)
     keys, groups = (
         [imported(method, name) for name in ("first", "second")]
         for method in (ec2.KeyPair.from_key_pair_name, ec2.PlacementGroup.from_placement_group_name)
@@ -199,33 +199,33 @@ def settings_of_instances(**options):
     ]
 
 
-def provider_row(prop, path, *stages, **options):
-    return row(
+def provider_case(prop, path, *stages, **options):
+    return prop_case(
         prop, managed_instances_environment, f"computeResources.managedInstancesProvider.{path}", *stages, **options
     )
 
 
-def option_row(option, path, *stages, **options):
+def option_case(option, path, *stages, **options):
     given = [(None if value is None else BatchInstanceOptions(**{option: value}), shown) for value, shown in stages]
-    return provider_row("instance_options", f"instanceLaunchTemplate.{path}", *given, of_field=option, **options)
+    return provider_case("instance_options", f"instanceLaunchTemplate.{path}", *given, of_field=option, **options)
 
 
 RESERVATIONS = "arn:aws:resource-groups:us-east-1:000000000000:group/reserved"
-MANAGED_INSTANCES_ROWS = [
-    provider_row(
+MANAGED_INSTANCES_CASES = [
+    provider_case(
         "infrastructure_role",
         "infrastructureRoleArn",
         (FIRST_ROLE, ROLE + "first"),
         (None, StartingWith(ROLE + "App-It")),
     ),
-    provider_row(
+    provider_case(
         "instance_profile",
         "instanceLaunchTemplate.ec2InstanceProfileArn",
         (FIRST_PROFILE, PROFILE + "first"),
         (None, StartingWith(PROFILE + "App-It")),
         of_field="provider_instance_profile",
     ),
-    provider_row(
+    provider_case(
         "spot",
         "instanceLaunchTemplate.capacityOptionType",
         (True, "SPOT"),
@@ -233,27 +233,27 @@ MANAGED_INSTANCES_ROWS = [
         replaces=True,
         of_field="provider_spot",
     ),
-    provider_row(
+    provider_case(
         "allowed_instance_types",
         "instanceLaunchTemplate.instanceRequirements",
         (["g5", ec2.InstanceType("m6i.large")], {"allowedInstanceTypes": ["g5", "m6i.large"]}),
         (["c7g"], {"allowedInstanceTypes": ["c7g"]}),
         (None, None),
     ),
-    provider_row(
+    provider_case(
         "scale_in_after",
         "infrastructureOptimization",
         ("NEVER", {"scaleInAfter": -1}),
         (Duration.seconds(0), {"scaleInAfter": 0}),
         (None, None),
     ),
-    provider_row(
+    provider_case(
         "propagate_tags",
         "propagateTags",
         (ecs.PropagateManagedInstancesTags.CAPACITY_PROVIDER, "CAPACITY_PROVIDER"),
         (None, "NONE"),
     ),
-    row(
+    prop_case(
         "capacity_tags",
         managed_instances_environment,
         "computeResources.capacityTags",
@@ -261,18 +261,18 @@ MANAGED_INSTANCES_ROWS = [
         (None, {"settle:capacity-tags": "none"}),
         ({"team": "b"}, {"team": "b"}),
     ),
-    option_row(
+    option_case(
         "storage_size",
         "storageConfiguration",
         (Size.gibibytes(100), {"storageSizeGiB": 100}),
         (Size.tebibytes(1), {"storageSizeGiB": 1024}),
         (None, None),
     ),
-    option_row("use_local_storage", "localStorageConfiguration.useLocalStorage", (True, True), (None, False)),
-    option_row("monitoring", "monitoring", (ecs.InstanceMonitoring.DETAILED, "DETAILED"), (None, "BASIC")),
-    option_row("instance_metadata_tags_propagation", "instanceMetadataTagsPropagation", (True, True), (None, False)),
-    option_row("fips_enabled", "fipsEnabled", (True, True), (None, None), replaces=True),
-    option_row(
+    option_case("use_local_storage", "localStorageConfiguration.useLocalStorage", (True, True), (None, False)),
+    option_case("monitoring", "monitoring", (ecs.InstanceMonitoring.DETAILED, "DETAILED"), (None, "BASIC")),
+    option_case("instance_metadata_tags_propagation", "instanceMetadataTagsPropagation", (True, True), (None, False)),
+    option_case("fips_enabled", "fipsEnabled", (True, True), (None, None), replaces=True),
+    option_case(
         "capacity_reservations",
         "capacityReservations",
         (
@@ -283,8 +283,8 @@ MANAGED_INSTANCES_ROWS = [
         (None, None),
     ),
 ]
-EKS_ROWS = [
-    row(
+EKS_CASES = [
+    prop_case(
         "eks_cluster",
         eks_environment,
         "eksConfiguration.eksClusterArn",
@@ -292,7 +292,7 @@ EKS_ROWS = [
         (None, EKS_CLUSTER + "jobs"),
         replaces=True,
     ),
-    row(
+    prop_case(
         "kubernetes_namespace",
         eks_environment,
         "eksConfiguration.kubernetesNamespace",
@@ -300,7 +300,7 @@ EKS_ROWS = [
         ("b", "b"),
         replaces=True,
     ),
-    row(
+    prop_case(
         "access_entry",
         eks_environment,
         "eksConfiguration.accessEntry",
@@ -308,7 +308,7 @@ EKS_ROWS = [
         ("DISABLED", {"desiredState": "DISABLED", "status": "INACTIVE"}),
         (None, {"desiredState": "INHERIT_FROM_CLUSTER", "status": "INACTIVE"}),
     ),
-    row(
+    prop_case(
         "kubernetes_version",
         eks_environment,
         "computeResources.ec2Configuration",
@@ -319,7 +319,7 @@ EKS_ROWS = [
         always={"instance_types": ["g5"]},
         of_field="images",
     ),
-    row(
+    prop_case(
         "userdata_type",
         eks_environment,
         "computeResources.launchTemplate.userdataType",
@@ -328,13 +328,19 @@ EKS_ROWS = [
         always={"launch_template": FIRST_TEMPLATE},
     ),
 ]
-ROWS = [
-    row("compute_environment_name", batch_environment, "computeEnvironmentName", ("a", "a"), ("b", "b"), replaces=True),
-    row("spot", batch_environment, "computeResources.type", (True, "FARGATE_SPOT"), (None, "FARGATE"), replaces=True),
-    row("enabled", batch_environment, "state", (False, "DISABLED"), (None, "ENABLED"), (False, "DISABLED")),
-    row("max_vcpus", batch_environment, "computeResources.maxvCpus", (128, 128), (256, 256), (None, 4)),
-    row("service_role", batch_environment, "serviceRole", (FIRST_ROLE, ROLE + "first"), (SECOND_ROLE, ROLE + "second")),
-    row(
+CASES = [
+    prop_case(
+        "compute_environment_name", batch_environment, "computeEnvironmentName", ("a", "a"), ("b", "b"), replaces=True
+    ),
+    prop_case(
+        "spot", batch_environment, "computeResources.type", (True, "FARGATE_SPOT"), (None, "FARGATE"), replaces=True
+    ),
+    prop_case("enabled", batch_environment, "state", (False, "DISABLED"), (None, "ENABLED"), (False, "DISABLED")),
+    prop_case("max_vcpus", batch_environment, "computeResources.maxvCpus", (128, 128), (256, 256), (None, 4)),
+    prop_case(
+        "service_role", batch_environment, "serviceRole", (FIRST_ROLE, ROLE + "first"), (SECOND_ROLE, ROLE + "second")
+    ),
+    prop_case(
         "service_role",
         batch_environment,
         "serviceRole",
@@ -342,17 +348,17 @@ ROWS = [
         (None, LINKED_ROLE),
         replaces=True,
     ),
-    row("unmanaged_vcpus", unmanaged_environment, "unmanagedvCpus", (8, 8), (0, 0), (None, 4)),
-    row(
+    prop_case("unmanaged_vcpus", unmanaged_environment, "unmanagedvCpus", (8, 8), (0, 0), (None, 4)),
+    prop_case(
         "service_role",
         unmanaged_environment,
         "serviceRole",
         (FIRST_ROLE, ROLE + "first"),
         (None, StartingWith(ROLE + "App-It")),
     ),
-    row("min_vcpus", ec2_environment, "computeResources.minvCpus", (2, 2), (4, 4), (None, 0), always=BEST_FIT),
-    row("spot", ec2_environment, "computeResources.type", (True, "SPOT"), (None, "EC2")),
-    row(
+    prop_case("min_vcpus", ec2_environment, "computeResources.minvCpus", (2, 2), (4, 4), (None, 0), always=BEST_FIT),
+    prop_case("spot", ec2_environment, "computeResources.type", (True, "SPOT"), (None, "EC2")),
+    prop_case(
         "spot",
         ec2_environment,
         "computeResources.type",
@@ -361,7 +367,7 @@ ROWS = [
         replaces=True,
         always={"service_role": FIRST_ROLE},
     ),
-    row(
+    prop_case(
         "spot_bid_percentage",
         ec2_environment,
         "computeResources.bidPercentage",
@@ -370,7 +376,7 @@ ROWS = [
         (None, 100),
         always=SPOT,
     ),
-    row(
+    prop_case(
         "spot_bid_percentage",
         ec2_environment,
         "computeResources.bidPercentage",
@@ -379,7 +385,7 @@ ROWS = [
         replaces=True,
         always={**SPOT, "service_role": FIRST_ROLE},
     ),
-    row(
+    prop_case(
         "allocation_strategy",
         ec2_environment,
         "computeResources.allocationStrategy",
@@ -388,7 +394,7 @@ ROWS = [
         (None, "SPOT_PRICE_CAPACITY_OPTIMIZED"),
         always=SPOT,
     ),
-    row(
+    prop_case(
         "allocation_strategy",
         ec2_environment,
         "computeResources.allocationStrategy",
@@ -397,8 +403,10 @@ ROWS = [
         (Strategy.BEST_FIT, "BEST_FIT"),
         replaces=True,
     ),
-    row("terminate_on_update", ec2_environment, "updatePolicy.terminateJobsOnUpdate", (True, True), (None, False)),
-    row(
+    prop_case(
+        "terminate_on_update", ec2_environment, "updatePolicy.terminateJobsOnUpdate", (True, True), (None, False)
+    ),
+    prop_case(
         "update_timeout",
         ec2_environment,
         "updatePolicy.jobExecutionTimeoutMinutes",
@@ -406,11 +414,11 @@ ROWS = [
         (Duration.hours(2), 120),
         (None, 7200),
     ),
-    *instance_rows(),
-    *instance_rows(replaces=True, always=BEST_FIT),
-    *settings_of_instances(),
-    *settings_of_instances(replaces=True, always=BEST_FIT),
-    row(
+    *instance_cases(),
+    *instance_cases(replaces=True, always=BEST_FIT),
+    *optional_instance_cases(),
+    *optional_instance_cases(replaces=True, always=BEST_FIT),
+    prop_case(
         "instance_types",
         ec2_environment,
         "computeResources.instanceTypes",
@@ -419,7 +427,7 @@ ROWS = [
         always={"allocation_strategy": "BEST_FIT_PROGRESSIVE_ORDERED"},
         of_field="ordered_instance_types",
     ),
-    row(
+    prop_case(
         "spot_fleet_role",
         ec2_environment,
         "computeResources.spotIamFleetRole",
@@ -428,7 +436,7 @@ ROWS = [
         replaces=True,
         always={**SPOT, **BEST_FIT},
     ),
-    row(
+    prop_case(
         "min_scale_down_delay",
         ec2_environment,
         "computeResources.scalingPolicy.minScaleDownDelayMinutes",
@@ -437,7 +445,7 @@ ROWS = [
         (None, 0),
         always=BEST_FIT,
     ),
-    row(
+    prop_case(
         "container_insights",
         batch_environment,
         "ecsSettings.containerInsights",
@@ -445,8 +453,8 @@ ROWS = [
         (ecs.ContainerInsights.ENHANCED, "ENHANCED"),
         (None, "DISABLED"),
     ),
-    # The usual builders take `context` for CDK's.
-    row(
+    # The shared template builders would treat a `context` argument as CDK context.
+    prop_case(
         "context",
         lambda **props: synth(lambda kit: kit.add(BatchEc2Environment, **props)),
         "context",
@@ -454,19 +462,19 @@ ROWS = [
         ("b", "b"),
         (None, ""),
     ),
-    *EKS_ROWS,
-    *MANAGED_INSTANCES_ROWS,
+    *EKS_CASES,
+    *MANAGED_INSTANCES_CASES,
 ]
 
 
-def at(document, path):
+def value_at_path(document, path):
     for key in path.split("."):
         document = document.get(key)
     return document
 
 
 def updates(deployed):
-    """The fields of each UpdateComputeEnvironment, such as computeResources.maxvCpus."""
+    """List the parameter paths of each UpdateComputeEnvironment call, such as computeResources.maxvCpus."""
     sent = [call.params for call in deployed.result.writes if call.operation == "UpdateComputeEnvironment"]
     return [
         {f"computeResources.{name}" for name in params.get("computeResources", ())}
@@ -481,7 +489,7 @@ def story(one):
         for props, shown in one.stages:
             declared = {**one.always, **props}
             for name, value in declared.items():
-                if isinstance(value, Existing):
+                if isinstance(value, ExistingResource):
                     things[value] = things.get(value) or value.make(cloud, Account(cloud))
                     declared[name] = partial(value.imported, things=things)
             yield one.build(**declared), shown
@@ -489,18 +497,20 @@ def story(one):
     def check_writes(deployed, is_first):
         if not (is_first or one.replaces):
             (sent,) = updates(deployed)
-            # The default allocation strategy follows the market.
+            # The default allocation strategy differs between Spot and On-Demand.
             follows = {"computeResources.allocationStrategy"} if one.prop == "spot" else set()
-            # A change that needs new instances says how long it may wait for jobs.
+            # An update that replaces instances also sends the update policy.
             follows |= {"updatePolicy"} if one.path.startswith("computeResources") else set()
             depth = 2 if one.path.startswith("computeResources") else 1
             assert sent - follows == {".".join(one.path.split(".")[:depth])}
 
-    return Story(one.of_field or one.prop, stages, shown_at(one.path), one.replaces, BRISK, check_writes)
+    return FieldScenario(
+        one.of_field or one.prop, stages, reader_for_path(one.path), one.replaces, SHORT_TIMINGS, check_writes
+    )
 
 
-def shown_at(path):
-    return lambda cloud, deployed: at(describe_environment(cloud, deployed.arn), path)
+def reader_for_path(path):
+    return lambda cloud, deployed: value_at_path(describe_environment(cloud, deployed.arn), path)
 
 
 def capacities(_cloud):
@@ -526,7 +536,7 @@ def subnets(cloud, build=batch_environment):
 
 
 def security_groups(cloud, build=batch_environment):
-    things = {group: group.make(cloud, None) for group in one_of("group")}
+    things = {group: group.make(cloud, None) for group in two_existing("group")}
     for group, id in things.items():
         yield build(security_groups=partial(group.imported, things=things)), [id]
     yield build(), Account(cloud).default_network()[2]
@@ -557,7 +567,7 @@ def provider_security_groups(cloud):
 
 
 def template_overrides(cloud, **always):
-    ids = [one.make(cloud, None)["LaunchTemplate"]["LaunchTemplateId"] for one in one_of("template")]
+    ids = [one.make(cloud, None)["LaunchTemplate"]["LaunchTemplateId"] for one in two_existing("template")]
 
     def environment(targets=(), userdata_type=None, **reference):
         def overrides(kit):
@@ -584,7 +594,7 @@ def template_overrides(cloud, **always):
 
 
 def latest_image(cloud):
-    """Each deploy but the first finds the image outdated."""
+    """Yield deploys, and make the environment's AMI outdated before each deploy except the first."""
     stages = [
         ({"update_to_latest_image_version": True}, "LATEST"),
         ({"update_to_latest_image_version": True, "max_vcpus": 8}, "UPDATE_AVAILABLE"),
@@ -603,27 +613,43 @@ def image_status(cloud, deployed):
 
 
 NETWORK = "computeResources.managedInstancesProvider.instanceLaunchTemplate.networkConfiguration"
-OVERRIDES = shown_at("computeResources.launchTemplate.overrides")
-FROZEN = partial(ec2_environment, **BEST_FIT)
-BRISK = Timings(batch_creating=5, batch_updating=5, batch_deleting=5)
-STORIES = [
-    *map(story, ROWS),
-    Story("capacity", capacities, resource_type, True, BRISK),
-    Story("subnets", subnets, shown_at("computeResources.subnets"), False, BRISK),
-    Story("security_groups", security_groups, shown_at("computeResources.securityGroupIds"), False, BRISK),
-    Story("subnets", partial(subnets, build=FROZEN), shown_at("computeResources.subnets"), True, BRISK),
-    Story(
-        "security_groups",
-        partial(security_groups, build=FROZEN),
-        shown_at("computeResources.securityGroupIds"),
-        True,
-        BRISK,
+OVERRIDES = reader_for_path("computeResources.launchTemplate.overrides")
+BEST_FIT_ENVIRONMENT = partial(ec2_environment, **BEST_FIT)
+SHORT_TIMINGS = Timings(batch_creating=5, batch_updating=5, batch_deleting=5)
+SCENARIOS = [
+    *map(story, CASES),
+    FieldScenario("capacity", capacities, resource_type, True, SHORT_TIMINGS),
+    FieldScenario("subnets", subnets, reader_for_path("computeResources.subnets"), False, SHORT_TIMINGS),
+    FieldScenario(
+        "security_groups", security_groups, reader_for_path("computeResources.securityGroupIds"), False, SHORT_TIMINGS
     ),
-    Story("launch_template", template_versions, shown_at("computeResources.launchTemplate"), False, BRISK),
-    Story("launch_template_overrides", template_overrides, OVERRIDES, False, BRISK),
-    Story("launch_template_overrides", partial(template_overrides, **BEST_FIT), OVERRIDES, True, BRISK),
-    Story("update_to_latest_image_version", latest_image, image_status, False, BRISK),
-    Story("provider_subnets", provider_subnets, shown_at(f"{NETWORK}.subnets"), False, BRISK),
-    Story("provider_security_groups", provider_security_groups, shown_at(f"{NETWORK}.securityGroups"), False, BRISK),
-    tags_story(batch_environment),
+    FieldScenario(
+        "subnets",
+        partial(subnets, build=BEST_FIT_ENVIRONMENT),
+        reader_for_path("computeResources.subnets"),
+        True,
+        SHORT_TIMINGS,
+    ),
+    FieldScenario(
+        "security_groups",
+        partial(security_groups, build=BEST_FIT_ENVIRONMENT),
+        reader_for_path("computeResources.securityGroupIds"),
+        True,
+        SHORT_TIMINGS,
+    ),
+    FieldScenario(
+        "launch_template", template_versions, reader_for_path("computeResources.launchTemplate"), False, SHORT_TIMINGS
+    ),
+    FieldScenario("launch_template_overrides", template_overrides, OVERRIDES, False, SHORT_TIMINGS),
+    FieldScenario("launch_template_overrides", partial(template_overrides, **BEST_FIT), OVERRIDES, True, SHORT_TIMINGS),
+    FieldScenario("update_to_latest_image_version", latest_image, image_status, False, SHORT_TIMINGS),
+    FieldScenario("provider_subnets", provider_subnets, reader_for_path(f"{NETWORK}.subnets"), False, SHORT_TIMINGS),
+    FieldScenario(
+        "provider_security_groups",
+        provider_security_groups,
+        reader_for_path(f"{NETWORK}.securityGroups"),
+        False,
+        SHORT_TIMINGS,
+    ),
+    tags_scenario(batch_environment),
 ]

@@ -1,4 +1,4 @@
-"""The values that each field of an ECS cluster is tried with, and what the service must then show."""
+"""Test values for each field of an ECS cluster, with the values that ECS must then report."""
 
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_kms as kms
@@ -6,7 +6,7 @@ from aws_cdk import aws_logs as logs
 from aws_cdk import aws_s3 as s3
 
 from cdk_settle_testing import Timings
-from tests.model.cases.story import Story, tags_story
+from tests.model.cases.story import FieldScenario, tags_scenario
 from tests.support.kinds import describe_cluster
 from tests.support.templates import ecs_cluster
 
@@ -52,7 +52,7 @@ def overriding(key_name, **where):
     return {"kmsKeyId": KEY + key_name, "logging": "OVERRIDE", "logConfiguration": {**off, **where}}
 
 
-# For each property: the one call that changes it, where it shows, and (declared, shown) at create, change and removal.
+# Each prop has its update operation, a function that reads it, and (declared, reported) values for three deploys.
 IN_PLACE = {
     "container_insights": (
         "UpdateCluster",
@@ -109,7 +109,7 @@ def in_place(field, call, read, stages):
     def check_writes(deployed, is_first):
         assert deployed.writes == ["CreateCluster" if is_first else call]
 
-    return Story(
+    return FieldScenario(
         field,
         lambda _: ((ecs_cluster(**always, **{field: value}), shown) for value, shown in stages),
         lambda cloud, deployed: read(describe_cluster(cloud, deployed.arn)),
@@ -119,14 +119,14 @@ def in_place(field, call, read, stages):
     )
 
 
-STORIES = [
+SCENARIOS = [
     *(in_place(field, *case) for field, case in IN_PLACE.items()),
-    Story(
+    FieldScenario(
         "cluster_name",
         lambda _: ((ecs_cluster(cluster_name=name), name) for name in ("blue", "green")),
         lambda cloud, deployed: describe_cluster(cloud, deployed.arn)["clusterName"],
         True,
         Timings(),
     ),
-    tags_story(ecs_cluster),
+    tags_scenario(ecs_cluster),
 ]

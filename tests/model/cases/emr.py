@@ -1,4 +1,4 @@
-"""The values that each field of an EMR cluster is tried with, and what the service must then show."""
+"""Test values for each field of an EMR cluster, with the values that EMR must then report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from tests.handlers.emr.clusters import (
     sizes,
     spark_defaults,
 )
-from tests.model.cases.story import Story, tags_story
+from tests.model.cases.story import FieldScenario, tags_scenario
 from tests.support.kinds import describe_emr
 from tests.support.templates import emr_cluster
 
@@ -31,11 +31,11 @@ class Case:
     effect: str
     values: tuple
     read: Callable
-    """From the cloud and the deployed cluster."""
+    """Takes the test cloud and the deployed cluster, and returns the field's live value."""
     shown: tuple
-    """What is read for each value, and then without the property, unless removing it has another effect."""
+    """The expected result of `read` for each value, optionally followed by the result after the prop's removal."""
     given: dict = field(default_factory=dict)
-    """Other props, and what the property falls back to."""
+    """The other props for every deploy, and the tested prop's value for the deploy that would remove it."""
 
 
 def described(*path):
@@ -63,7 +63,7 @@ def volumes_of(name):
 
 
 def made_as(*path):
-    """Which of the test's own resources, called One and Two, the cluster uses."""
+    """Return a function that tells whether the cluster uses the test resource named One or the one named Two."""
 
     def read(cloud, cluster):
         value = described(*path)(cloud, cluster)
@@ -247,7 +247,7 @@ CASES = {
     "keep_alive": Case(
         IN_PLACE, (False, True), described("AutoTerminate"), (True, False, False), {"steps": [EmrStep("long")]}
     ),
-    # AWS ignores False.
+    # EMR ignores VisibleToAllUsers=False.
     "visible_to_all_users": Case(IN_PLACE, (True, False), described("VisibleToAllUsers"), (True, True, True)),
 }
 
@@ -279,23 +279,23 @@ def of_primary_group(cloud, cluster):
 
 
 GP2 = ec2.EbsDeviceVolumeType.GP2
-MIXED = [EmrVolume(Size.gibibytes(50), GP2, count=2), *VOLUMES[1]]
-MIXED_SHOWN = [("gp2", 50), ("gp2", 50), *VOLUMES_SHOWN[1]]
-ONE_GROUP = [EmrTaskGroup("a", TYPES[0], volumes=MIXED)]
-TWO_GROUPS_SHOWN = [(TYPES[0], MIXED_SHOWN), ("m5.xlarge", VOLUMES_SHOWN[2])]
+MIXED_VOLUMES = [EmrVolume(Size.gibibytes(50), GP2, count=2), *VOLUMES[1]]
+MIXED_VOLUMES_SHOWN = [("gp2", 50), ("gp2", 50), *VOLUMES_SHOWN[1]]
+ONE_TASK_GROUP = [EmrTaskGroup("a", TYPES[0], volumes=MIXED_VOLUMES)]
+TWO_GROUPS_SHOWN = [(TYPES[0], MIXED_VOLUMES_SHOWN), ("m5.xlarge", VOLUMES_SHOWN[2])]
 DEFAULT_SHAPE = [("m5.xlarge", 1, VOLUMES_SHOWN[2])]
 
 
 def weighted(weight):
-    return EmrInstanceFleet({"m5.xlarge": weight}, on_demand_capacity=4, volumes=MIXED)
+    return EmrInstanceFleet({"m5.xlarge": weight}, on_demand_capacity=4, volumes=MIXED_VOLUMES)
 
 
-# These reach the fields within records, and the values at launch, that the cases above leave at their defaults.
+# These cases set the nested fields and launch values that CASES leaves at their defaults.
 MORE_CASES = {
     "configurations": plain(IN_PLACE, (nested("1"), nested("2")), of_primary_group, [], {"reconfigure_in_place": True}),
     "task_groups": Case(
         IN_PLACE,
-        (ONE_GROUP, [*ONE_GROUP, EmrTaskGroup("b")]),
+        (ONE_TASK_GROUP, [*ONE_TASK_GROUP, EmrTaskGroup("b")]),
         task_shapes,
         (TWO_GROUPS_SHOWN[:1], TWO_GROUPS_SHOWN, TWO_GROUPS_SHOWN),
     ),
@@ -303,7 +303,7 @@ MORE_CASES = {
         IN_PLACE,
         (weighted(2), weighted(4)),
         fleet_shape("CORE"),
-        ([("m5.xlarge", 2, MIXED_SHOWN)], [("m5.xlarge", 4, MIXED_SHOWN)], DEFAULT_SHAPE),
+        ([("m5.xlarge", 2, MIXED_VOLUMES_SHOWN)], [("m5.xlarge", 4, MIXED_VOLUMES_SHOWN)], DEFAULT_SHAPE),
         FLEETS,
     ),
     "core_instance_count": Case(REPLACES, (2, 0), lambda *both: sizes(*both).get("Core"), (2, None, 1)),
@@ -324,21 +324,21 @@ def story(name, case):
         declared = [*({argument: value} for value in case.values), {}][: len(case.shown)]
         return ((emr_cluster(**case.given | props), shown) for props, shown in zip(declared, case.shown, strict=True))
 
-    # A cluster that is not kept alive lasts for as long as its step.
+    # A cluster with keep_alive=False runs only until its step ends.
     timings = (
         Timings.instant(emr_step=10_000) if name == "keep_alive" or "keep_alive" in case.given else Timings.instant()
     )
-    return Story(name, stages, case.read, case.effect == REPLACES, timings)
+    return FieldScenario(name, stages, case.read, case.effect == REPLACES, timings)
 
 
-STORIES = [
+SCENARIOS = [
     *(story(name, case) for cases in (CASES, MORE_CASES) for name, case in cases.items()),
-    Story(
+    FieldScenario(
         "cluster_name",
         lambda _: ((emr_cluster(cluster_name=name), name) for name in ("one", "two")),
         described("Name"),
         True,
         Timings.instant(),
     ),
-    tags_story(emr_cluster),
+    tags_scenario(emr_cluster),
 ]

@@ -1,4 +1,4 @@
-"""The values that the options of an EMR cluster's groups and fleets are tried with."""
+"""Test values for the options of an EMR cluster's instance groups and fleets."""
 
 from aws_cdk import Duration
 
@@ -53,7 +53,7 @@ def own_configurations(role, declare):
     )
 
 
-EVERYTHING = EmrScalingRule(
+FULL_SCALING_RULE = EmrScalingRule(
     "in",
     metric_name="Depth",
     comparison_operator="LESS_THAN",
@@ -69,7 +69,7 @@ EVERYTHING = EmrScalingRule(
     unit="COUNT",
     description="When the queue is empty",
 )
-EVERYTHING_SHOWN = {
+FULL_SCALING_RULE_SHOWN = {
     "Name": "in",
     "Description": "When the queue is empty",
     "Action": {
@@ -106,9 +106,13 @@ def policy_of(role):
 
 
 def policies(role, declare):
-    values = [declare(auto_scaling_policy=one) for one in (grow_by(2), EmrAutoScalingPolicy(2, 7, [EVERYTHING]))]
+    values = [declare(auto_scaling_policy=one) for one in (grow_by(2), EmrAutoScalingPolicy(2, 7, [FULL_SCALING_RULE]))]
     return Case(
-        IN_PLACE, values, policy_of(role), ((1, 9, ["out"]), (2, 7, [EVERYTHING_SHOWN]), "DETACHED"), SCALING_ROLE
+        IN_PLACE,
+        values,
+        policy_of(role),
+        ((1, 9, ["out"]), (2, 7, [FULL_SCALING_RULE_SHOWN]), "DETACHED"),
+        SCALING_ROLE,
     )
 
 
@@ -159,14 +163,14 @@ def core(*types, **props):
     return fleet(*types, on_demand_capacity=1, **props)
 
 
-RANKED = EmrInstanceType("m5.xlarge", priority=1)
-PATIENT = EmrSpotSpecification(
+PRIORITIZED_TYPE = EmrInstanceType("m5.xlarge", priority=1)
+LONG_SPOT_TIMEOUT = EmrSpotSpecification(
     allocation_strategy="diversified", timeout=Duration.minutes(30), timeout_action="TERMINATE_CLUSTER"
 )
 RESIZING = (
     core(spot_resize_specification=EmrSpotResizeSpecification(timeout=Duration.minutes(20)), context="one"),
     core(
-        RANKED,
+        PRIORITIZED_TYPE,
         spot_resize_specification=EmrSpotResizeSpecification(allocation_strategy="lowest-price"),
         on_demand_resize_specification=EmrOnDemandResizeSpecification(
             allocation_strategy="prioritized", timeout=Duration.hours(1), capacity_reservations=RESERVED
@@ -254,9 +258,9 @@ CASES = [
         Case(
             REPLACES,
             (
-                core(name="mine", spot_specification=PATIENT),
+                core(name="mine", spot_specification=LONG_SPOT_TIMEOUT),
                 core(
-                    RANKED,
+                    PRIORITIZED_TYPE,
                     on_demand_specification=EmrOnDemandSpecification(
                         allocation_strategy="prioritized", capacity_reservations=RESERVED
                     ),
@@ -285,4 +289,4 @@ CASES = [
         ),
     ),
 ]
-STORIES = [story(*case) for case in CASES]
+SCENARIOS = [story(*case) for case in CASES]

@@ -1,4 +1,4 @@
-"""The values that an EMR cluster's logs, security and other launch options are tried with."""
+"""Test values for an EMR cluster's log, security and other launch options."""
 
 from aws_cdk import SecretValue
 from aws_cdk import aws_kms as kms
@@ -57,7 +57,7 @@ TRUST_SENT = {
 
 
 def launched_with(member):
-    """For what EMR never reads back."""
+    """Return a function that reads a RunJobFlow parameter, for settings that EMR never reports."""
     return lambda cloud, _: sent(cloud, "RunJobFlow")[-1].get(member)
 
 
@@ -218,4 +218,4 @@ CASES = [
         Case(REPLACES, ({"a": 1}, '{"a": true}'), launched_with("AdditionalInfo"), ('{"a": 1}', '{"a": true}', None)),
     ),
 ]
-STORIES = [story(*case) for case in CASES]
+SCENARIOS = [story(*case) for case in CASES]

@@ -1,4 +1,4 @@
-"""The form in which each kind lists its cases for `test_every_field`."""
+"""The format of the scenarios that `test_every_field` runs for each field."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,21 +8,21 @@ from tests.support.stacks import user_tags
 
 
 @dataclass(frozen=True)
-class Story:
-    """One field's way through a few deploys of one stack."""
+class FieldScenario:
+    """A sequence of deploys that sets, changes and removes one field."""
 
     field: str
     stages: Callable
-    """Takes the cloud, and yields for each deploy its template and what `read` must then find."""
+    """Takes the test cloud, and yields each deploy's template with the value that `read` must then return."""
     read: Callable
-    """Takes the cloud and the deployed resource. It asks the service's API, and uses no binding of the model."""
+    """Reads the field's live value from the emulated service's API, without using the model's API paths."""
     replaces: bool
     timings: Timings
     check_writes: Callable = lambda deployed, is_first: None
 
 
-def tags_story(build):
-    return Story(
+def tags_scenario(build):
+    return FieldScenario(
         "tags",
         lambda _: ((build(tags=tags), tags) for tags in ({"a": "1"}, {"a": "2", "b": ""}, {})),
         lambda cloud, deployed: user_tags(cloud, deployed.physical_id),

@@ -34,12 +34,15 @@ class BatchEcsCluster:
         return {cluster["clusterArn"]: cluster for cluster in found if cluster["status"] == "ACTIVE"}
 
     @cached_property
-    def _described(self) -> Mapping[str, Any]:
+    def _cluster_description(self) -> Mapping[str, Any]:
         return self.describe_all(self._run, [self._arn]).get(self._arn, {}) if self._arn else {}
 
     @property
     def task_count(self) -> int:
-        return int(self._described.get("runningTasksCount", 0) + self._described.get("pendingTasksCount", 0))
+        return int(
+            self._cluster_description.get("runningTasksCount", 0)
+            + self._cluster_description.get("pendingTasksCount", 0)
+        )
 
     def diff(self, prefetched: Mapping[str, Any] | None = None) -> Iterator[Change]:
         request = self._run.request
@@ -47,7 +50,7 @@ class BatchEcsCluster:
         removable = request.previous.tags if request.previous else {}
         if not request.desired.tags and not removable:
             return
-        if described := self._described if prefetched is None else prefetched:
+        if described := self._cluster_description if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
             # For a new environment, the response does not wait until ECS reports the copied tags.
             must_read_back = not self._run.count(CREATE_SENT)

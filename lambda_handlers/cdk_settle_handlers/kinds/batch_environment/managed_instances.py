@@ -10,9 +10,9 @@ from ...model.bindings import REPLACES, RequestPath, ResponsePath, UpdateCall
 from ...model.fields import Field, Record, field
 from ...model.markers import Tags
 from ...model.resource import TAGS, ResourceModel
-from ...model.types import Flag, Integer, Text, Type, one_of, set_of
+from ...model.types import Boolean, Integer, Text, Type, one_of, set_of
 from ...model.undeclared import unset
-from .records import INSTANCE_TYPE, ROLE, CapacityReservations
+from .records import INSTANCE_TYPE, ROLE_ARN, CapacityReservations
 from .rules import MANAGED_INSTANCES, UPDATE_OPERATION
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ def _update_single_member_structure(name: str, path: str) -> UpdateCall:
 
 class ManagedInstancesFields(ResourceModel):
     infrastructure_role = field(
-        ROLE,
+        ROLE_ARN,
         "The IAM role that ECS assumes to launch and manage the instances.",
         api=f"{_PROVIDER_PATH}.infrastructureRoleArn",
         used_by_running_work=True,
@@ -86,7 +86,7 @@ class ManagedInstancesFields(ResourceModel):
         argument="vpc_subnets",
     )
     provider_security_groups = field(
-        set_of(Text(), least=1),
+        set_of(Text(), minimum=1),
         "The security groups of the environment's jobs.",
         api=f"{_NETWORK_PATH}.securityGroups",
         used_by_running_work=True,
@@ -95,7 +95,7 @@ class ManagedInstancesFields(ResourceModel):
         argument="security_groups",
     )
     provider_spot = field(
-        Flag(),
+        Boolean(),
         "Whether the environment runs its jobs on Spot capacity.",
         default=False,
         create=RequestPath(
@@ -107,7 +107,7 @@ class ManagedInstancesFields(ResourceModel):
         argument="spot",
     )
     allowed_instance_types = field(
-        set_of(INSTANCE_TYPE, least=1),
+        set_of(INSTANCE_TYPE, minimum=1),
         "The EC2 instance types or families that ECS may launch, such as m6i.large or g5.",
         api=f"{_LAUNCH_TEMPLATE_PATH}.instanceRequirements.allowedInstanceTypes",
         update=_update_single_member_structure(
@@ -157,7 +157,7 @@ class ManagedInstancesFields(ResourceModel):
         argument="instance_options.storage_size",
     )
     use_local_storage = _field_with_default(
-        Flag(),
+        Boolean(),
         "Whether jobs can use the instance store volumes.",
         f"{_LAUNCH_TEMPLATE_PATH}.localStorageConfiguration.useLocalStorage",
         False,
@@ -171,17 +171,17 @@ class ManagedInstancesFields(ResourceModel):
         "instance_options.monitoring",
     )
     instance_metadata_tags_propagation = _field_with_default(
-        Flag(),
+        Boolean(),
         "Whether an instance's tags can be read from its metadata service.",
         f"{_LAUNCH_TEMPLATE_PATH}.instanceMetadataTagsPropagation",
         False,
         "instance_options.instance_metadata_tags_propagation",
     )
     fips_enabled = field(
-        Flag(),
+        Boolean(),
         "Whether the instances use FIPS 140-2 validated cryptography.",
         create=f"{_LAUNCH_TEMPLATE_PATH}.fipsEnabled",
-        read=ResponsePath(f"{_LAUNCH_TEMPLATE_PATH}.fipsEnabled", absent=_default_fips_enabled),
+        read=ResponsePath(f"{_LAUNCH_TEMPLATE_PATH}.fipsEnabled", if_absent=_default_fips_enabled),
         update=REPLACES,
         applies=_uses_managed_instances,
         aws_chooses_if_unset=True,

@@ -96,10 +96,10 @@ class ComputeEnvironmentManager(
 
     def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
         for batch in chunks(physical_ids, 100):
-            yield from self._describe(computeEnvironments=list(batch))
+            yield from self._describe_environments(computeEnvironments=list(batch))
 
     def search(self) -> Iterable[Live]:
-        return [live for live in self._describe() if live.exists]
+        return [live for live in self._describe_environments() if live.exists]
 
     def prefetch(self, resources: Sequence[Live]) -> list[Live]:
         arns = [arn for live in resources if (arn := ecs_cluster_arn(live))]
@@ -178,7 +178,7 @@ class ComputeEnvironmentManager(
 
     def _desired_state_with_network(self, live: Live, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
         wanted = self._desired_state(current).replace(**self._inherited_network(live))
-        wanted = self._network.for_existing_environment(wanted, current)
+        wanted = self._network_resolver.for_existing_environment(wanted, current)
         if wanted.adopt:
             # An adopted environment keeps its security groups and roles, because a rollback deletes the construct's.
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
@@ -199,14 +199,14 @@ class ComputeEnvironmentManager(
         before = api.read(ComputeEnvironmentModel, described)
         new = images.with_images_for_new_environment(self._desired_state(before), self.desired, before)
         new = new.replace(compute_environment_name=name, tags=tags, **self._inherited_network(predecessor))
-        request = api.create_request(self._network.for_new_environment(new))
+        request = api.create_request(self._network_resolver.for_new_environment(new))
         if (
             (image := paths.get(described, _DEPRECATED_IMAGE_ID_PATH))
             and new.capacity == EC2
             and not self.desired.images
         ):
             paths.put(request, _DEPRECATED_IMAGE_ID_PATH, image)
-        with diagnosis.adding_advice(retired_images(None, new.images)):
+        with diagnosis.adding_advice_to_errors(retired_images(None, new.images)):
             made = self.batch.create_compute_environment(**api.with_extra_members(request, new))
         return made["computeEnvironmentArn"]
 
@@ -218,7 +218,7 @@ class ComputeEnvironmentManager(
             current = api.read(ComputeEnvironmentModel, live.described)
             wanted = images.with_complete_images(self._desired_state_with_network(live, current), current)
             request = updates.update_request(self.run, live, matching, wanted, current)
-            with diagnosis.adding_advice():
+            with diagnosis.adding_advice_to_errors():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             if not any(change.must_read_back for change in matching):
                 self.run.record(_UNVERIFIABLE_UPDATE_SENT)
@@ -261,10 +261,10 @@ class ComputeEnvironmentManager(
         return {name: inherited[name] for name in Network._fields if name in inherited and "subnets" in inherited}
 
     @cached_property
-    def _network(self) -> NetworkResolver:
+    def _network_resolver(self) -> NetworkResolver:
         return NetworkResolver(self.run)
 
-    def _describe(self, **params: Any) -> Iterator[Live]:
+    def _describe_environments(self, **params: Any) -> Iterator[Live]:
         for found in paginate(self.batch, "describe_compute_environments", **params):
             state = found.get("status", "CREATING")
             yield Live(

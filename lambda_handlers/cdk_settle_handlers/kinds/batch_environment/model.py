@@ -9,12 +9,12 @@ from ...model import paths
 from ...model.bindings import REPLACES, ReplacesIf, ReplacesInPart, RequestPath, ResponsePath, UpdateCall
 from ...model.fields import Record, field
 from ...model.resource import RENAME, TAGS, tags_field
-from ...model.types import Flag, Integer, ListOf, Text, one_of, set_of
+from ...model.types import Boolean, Integer, ListOf, Text, one_of, set_of
 from ...model.undeclared import unset
 from . import records
 from .kind import KIND
 from .managed_instances import ManagedInstancesFields
-from .records import INSTANCE_TYPE, ROLE, Image, LaunchTemplate, LaunchTemplateOverride
+from .records import INSTANCE_TYPE, ROLE_ARN, Image, LaunchTemplate, LaunchTemplateOverride
 from .rules import (
     ALLOCATION_STRATEGIES,
     EC2,
@@ -80,7 +80,7 @@ def _template_if_identified(template: Mapping[str, Any]) -> Mapping[str, Any] | 
 _IF_INSTANCES_IMMUTABLE = ReplacesIf("with a service_role or BEST_FIT", _has_immutable_instances)
 
 ECS_CLUSTER_TAGS_PATH = "ecs_cluster_tags"
-"""The path of changes to the tags of the ECS cluster that Batch creates for an environment."""
+"""The path of a `Change` to the tags of the ECS cluster that Batch creates for an environment."""
 
 
 class ComputeEnvironmentModel(ManagedInstancesFields):
@@ -105,13 +105,15 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         default=FARGATE,
         create=RequestPath("type", lambda model: "MANAGED" if _is_managed(model) else UNMANAGED),
         read=ResponsePath(
-            _RESOURCE_TYPE_PATH, parse=lambda name: _CAPACITY_BY_SPOT_TYPE.get(name, name), absent=lambda _: UNMANAGED
+            _RESOURCE_TYPE_PATH,
+            parse=lambda name: _CAPACITY_BY_SPOT_TYPE.get(name, name),
+            if_absent=lambda _: UNMANAGED,
         ),
         update=REPLACES,
         argument="",
     )
     spot = field(
-        Flag(),
+        Boolean(),
         "Whether the environment runs its jobs on Spot capacity.",
         default=False,
         create=RequestPath(_RESOURCE_TYPE_PATH, _resource_type),
@@ -124,7 +126,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         applies=_is_managed,
     )
     enabled = field(
-        Flag(),
+        Boolean(),
         "Whether the environment accepts jobs from its job queues.",
         default=True,
         create=RequestPath(
@@ -136,7 +138,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         ),
     )
     service_role = field(
-        ROLE,
+        ROLE_ARN,
         "The IAM role that Batch assumes to manage the environment.",
         api="serviceRole",
         used_by_running_work=True,
@@ -164,7 +166,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The number of vCPUs that fair-share scheduling assumes the environment has.",
         default=4,
         create="unmanagedvCpus",
-        read=ResponsePath("unmanagedvCpus", absent=lambda _: 0),
+        read=ResponsePath("unmanagedvCpus", if_absent=lambda _: 0),
         update=UpdateCall(UPDATE_OPERATION),
         applies=lambda model: not _is_managed(model),
     )
@@ -192,7 +194,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         aws_chooses_if_unset=True,
     )
     instance_types = field(
-        set_of(INSTANCE_TYPE, least=1),
+        set_of(INSTANCE_TYPE, minimum=1),
         _INSTANCE_TYPES_DOC,
         default=["default_x86_64"],
         api="computeResources.instanceTypes",
@@ -203,7 +205,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     )
     # This field repeats `instance_types` in declared order, for the allocation strategies that use the order.
     ordered_instance_types = field(
-        ListOf(INSTANCE_TYPE, least=1),
+        ListOf(INSTANCE_TYPE, minimum=1),
         _INSTANCE_TYPES_DOC,
         api="computeResources.instanceTypes",
         update=UpdateCall(UPDATE_OPERATION),
@@ -216,7 +218,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         one_of(*ALLOCATION_STRATEGIES),
         "How Batch chooses among the instance types when it adds capacity.",
         create="computeResources.allocationStrategy",
-        read=ResponsePath("computeResources.allocationStrategy", absent=_default_allocation_strategy),
+        read=ResponsePath("computeResources.allocationStrategy", if_absent=_default_allocation_strategy),
         update=UpdateCall(UPDATE_OPERATION),
         replaces=_IF_INSTANCES_IMMUTABLE,
         applies=_is_ec2,
@@ -232,7 +234,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         applies=lambda model: _is_ec2(model) and model.spot,
     )
     spot_fleet_role = field(
-        ROLE,
+        ROLE_ARN,
         "The IAM role with which Spot Fleet launches and tags the instances.",
         api="computeResources.spotIamFleetRole",
         used_by_running_work=True,
@@ -252,7 +254,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         applies=_is_ec2,
     )
     launch_template_overrides = field(
-        set_of(Record(LaunchTemplateOverride), most=10, least=1),
+        set_of(Record(LaunchTemplateOverride), maximum=10, minimum=1),
         "The launch templates that take the place of `launch_template` for some instance types.",
         api=f"{_LAUNCH_TEMPLATE_PATH}.overrides",
         update=UpdateCall(UPDATE_OPERATION, overwrites=_LAUNCH_TEMPLATE_PATH),
@@ -275,7 +277,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         aws_default=unset,
     )
     image_type = field(
-        one_of(*records.ECS_IMAGES),
+        one_of(*records.ECS_IMAGE_TYPES),
         "The kind of machine image that the instances run.",
         default=ECS_IMAGE,
         api="computeResources.ec2Configuration[0].imageType",
@@ -286,7 +288,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     )
     # An omitted `image_type` is chosen to suit the instances, but is hashed as the default, to avoid a replacement.
     image_type_is_declared = field(
-        Flag(),
+        Boolean(),
         "Whether `image_type` holds even for instances with GPUs.",
         default=False,
         argument="",
@@ -294,7 +296,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     )
     # If the stack declares no images, the module `images` chooses them.
     images = field(
-        ListOf(Record(Image), most=2, least=1),
+        ListOf(Record(Image), maximum=2, minimum=1),
         "The machine images that the instances run, of which Batch picks the one that suits the instance type.",
         api="computeResources.ec2Configuration",
         update=UpdateCall(UPDATE_OPERATION, when=lambda model: model.images is not None),
@@ -304,7 +306,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         aws_chooses_if_unset=True,
     )
     update_to_latest_image_version = field(
-        Flag(),
+        Boolean(),
         "Whether an update that needs new instances also moves them to the latest version of Batch's image.",
         default=False,
         update=UpdateCall(UPDATE_OPERATION, "computeResources.updateToLatestImageVersion"),
@@ -364,7 +366,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     )
     # The create call has no update policy, so the policy is sent when it differs and with each infrastructure update.
     terminate_on_update = field(
-        Flag(),
+        Boolean(),
         "Whether running jobs are ended at once when an update needs new instances.",
         default=False,
         read="updatePolicy.terminateJobsOnUpdate",
@@ -422,19 +424,19 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         aws_default=lambda _: "INHERIT_FROM_CLUSTER",
     )
     delete_job_queues = field(
-        Flag(),
+        Boolean(),
         "Whether deleting the environment also deletes the job queues that are still attached to it.",
         default=False,
         is_provider_option=True,
     )
     restore_service_role = field(
-        Flag(),
+        Boolean(),
         "Whether deleting the environment first re-creates its `service_role` if that role is gone.",
         default=False,
         is_provider_option=True,
     )
     groups_from_template = field(
-        Flag(),
+        Boolean(),
         "Whether no security group is sent if the launch template has its own groups or network interfaces.",
         default=False,
         argument="",

@@ -36,7 +36,7 @@ class NetworkResolver:
         self._run = run
 
     def for_new_environment(self, wanted: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
-        return self._fill_in(wanted, self._default_if_needed(wanted), omit_groups_if_unknown=False)
+        return self._with_network(wanted, self._default_network_if_needed(wanted), omit_groups_if_unknown=False)
 
     def for_existing_environment(
         self, wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
@@ -45,14 +45,14 @@ class NetworkResolver:
         desired, fallback = self._run.request.desired, Network(current.subnets, current.security_groups)
         if not (desired.adopt or desired.has_immutable_instances):
             try:
-                fallback = self._default_if_needed(wanted)
+                fallback = self._default_network_if_needed(wanted)
             except TerminalError:
                 # The update may have failed on the same lookup. A failed rollback would leave the stack unusable.
                 if not self._run.rolling_back:
                     raise
-        return self._fill_in(wanted, fallback, omit_groups_if_unknown=not current.security_groups)
+        return self._with_network(wanted, fallback, omit_groups_if_unknown=not current.security_groups)
 
-    def _fill_in(
+    def _with_network(
         self, wanted: ComputeEnvironmentModel, fallback: Network, *, omit_groups_if_unknown: bool
     ) -> ComputeEnvironmentModel:
         """`omit_groups_if_unknown` applies to a plan in which the launch template is not known yet."""
@@ -64,7 +64,7 @@ class NetworkResolver:
             groups = [] if omit_groups else groups
         return wanted.replace(subnets=wanted.subnets or fallback.subnets, security_groups=groups)
 
-    def _default_if_needed(self, wanted: ComputeEnvironmentModel) -> Network:
+    def _default_network_if_needed(self, wanted: ComputeEnvironmentModel) -> Network:
         is_complete = wanted.subnets and (wanted.security_groups or wanted.launch_template)
         return Network([], []) if wanted.capacity not in (FARGATE, EC2) or is_complete else self._default_vpc_network
 

@@ -27,8 +27,8 @@ QUEUE_DETACH_LAG_SECONDS = 120
 _MAX_JOBS_NAMED = 6
 _NOT_FOUND_ERROR = r"job-queue/.* does not exist"
 
-Queue = Mapping[str, Any]
-Job = Mapping[str, Any]
+QueueDescription = Mapping[str, Any]
+JobDescription = Mapping[str, Any]
 
 _QUEUE_STILL_ATTACHED = TimerKey("queue link")
 
@@ -76,13 +76,13 @@ class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
         if not self._attached_queues_not_deleting or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
             return Wait(f"{self.live.name} is still attached to job queue {names}")
         for queue in self._attached_queues_not_deleting:
-            self._delete(queue)
+            self._disable_or_delete_queue(queue)
         return Wait(f"deleting job queue {names}")
 
     def running_jobs(self) -> list[str]:
         """Name a few of the environment's running jobs. A job's ECS task ARN shows in which environment it runs."""
         cluster = self.live.described["ecsClusterArn"].rpartition("/")[2]
-        return _first_job_names(job for job in self._jobs("RUNNING") if f"/{cluster}/" in _task_arn(job))
+        return _first_job_names(job for job in self._jobs_with_status("RUNNING") if f"/{cluster}/" in _task_arn(job))
 
     def possible_eks_jobs(self) -> list[str]:
         """Name a few jobs that may be running in this EKS environment.
@@ -90,29 +90,29 @@ class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
         Batch does not report an EKS job's environment.
         """
         # ListJobs omits the children of an array job, and shows their parent as PENDING while they run.
-        jobs = (job for job in self._jobs("RUNNING", "STARTING", "PENDING") if "eksProperties" in job)
+        jobs = (job for job in self._jobs_with_status("RUNNING", "STARTING", "PENDING") if "eksProperties" in job)
         return _first_job_names(job for job in jobs if job["status"] != "PENDING" or job.get("arrayProperties"))
 
-    def _jobs(self, *statuses: JobStatusType) -> Iterator[Job]:
+    def _jobs_with_status(self, *statuses: JobStatusType) -> Iterator[JobDescription]:
         for status, queue in product(statuses, self._attached_queues or self._all_queues):
             ids = []
             with ignoring(_NOT_FOUND_ERROR):
-                found = self._batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus=status, maxResults=100)
+                found = self._batch_client.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus=status, maxResults=100)
                 ids = [job["jobId"] for job in found["jobSummaryList"]]
-            yield from self._batch.describe_jobs(jobs=ids)["jobs"] if ids else []
+            yield from self._batch_client.describe_jobs(jobs=ids)["jobs"] if ids else []
 
     @property
-    def _batch(self) -> BatchClient:
+    def _batch_client(self) -> BatchClient:
         client: BatchClient = self.run.aws.client("batch")
         return client
 
     @cached_property
-    def _all_queues(self) -> list[Queue]:
-        found = paginate(self._batch, "describe_job_queues")
+    def _all_queues(self) -> list[QueueDescription]:
+        found = paginate(self._batch_client, "describe_job_queues")
         return [queue for queue in found if queue.get("status") != "DELETED"]
 
     @cached_property
-    def _attached_queues(self) -> list[Queue]:
+    def _attached_queues(self) -> list[QueueDescription]:
         ours = (self.live.arn, self.live.name)
         return [
             queue
@@ -121,24 +121,24 @@ class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
         ]
 
     @property
-    def _attached_queues_not_deleting(self) -> list[Queue]:
+    def _attached_queues_not_deleting(self) -> list[QueueDescription]:
         return [queue for queue in self._attached_queues if queue.get("status") != "DELETING"]
 
-    def _delete(self, queue: Queue) -> None:
+    def _disable_or_delete_queue(self, queue: QueueDescription) -> None:
         arn = queue["jobQueueArn"]
         if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(_QUEUE_CHANGED.of(arn), 5):
             return
         with ignoring(_NOT_FOUND_ERROR):
             if queue["state"] == "ENABLED":
-                self._batch.update_job_queue(jobQueue=arn, state="DISABLED")
+                self._batch_client.update_job_queue(jobQueue=arn, state="DISABLED")
             else:
-                self._batch.delete_job_queue(jobQueue=arn)
+                self._batch_client.delete_job_queue(jobQueue=arn)
         self.run.record(_QUEUE_CHANGED.of(arn))
 
 
-def _task_arn(job: Job) -> str:
+def _task_arn(job: JobDescription) -> str:
     return str(job.get("container", {}).get("taskArn", ""))
 
 
-def _first_job_names(jobs: Iterable[Job]) -> list[str]:
+def _first_job_names(jobs: Iterable[JobDescription]) -> list[str]:
     return [f"{job['jobName']} ({job['jobId']})" for job in islice(jobs, _MAX_JOBS_NAMED)]

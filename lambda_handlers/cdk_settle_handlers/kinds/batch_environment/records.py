@@ -6,11 +6,11 @@ from ...model.fields import Model, field
 from ...model.types import Text, one_of, set_of
 from ...model.undeclared import unset
 
-ROLE = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
+ROLE_ARN = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
 INSTANCE_TYPE = Text(r"[a-z][a-z0-9_-]*(\.[a-z0-9-]+)?", "an instance type or family, such as m6i.large or m6i")
 USERDATA_TYPE = one_of("EKS_BOOTSTRAP_SH", "EKS_NODEADM")
-ECS_IMAGES = ("ECS_AL2023", "ECS_AL2023_NVIDIA", "ECS_AL2", "ECS_AL2_NVIDIA")
-EKS_IMAGES = ("EKS_AL2023", "EKS_AL2023_NVIDIA", "EKS_AL2", "EKS_AL2_NVIDIA")
+ECS_IMAGE_TYPES = ("ECS_AL2023", "ECS_AL2023_NVIDIA", "ECS_AL2", "ECS_AL2_NVIDIA")
+EKS_IMAGE_TYPES = ("EKS_AL2023", "EKS_AL2023_NVIDIA", "EKS_AL2", "EKS_AL2_NVIDIA")
 
 
 def normalize_userdata_type(userdata_type: str) -> str | None:
@@ -18,7 +18,9 @@ def normalize_userdata_type(userdata_type: str) -> str | None:
 
 
 class Image(Model):
-    image_type = field(one_of(*ECS_IMAGES, *EKS_IMAGES), "The kind of machine image.", required=True, api="imageType")
+    image_type = field(
+        one_of(*ECS_IMAGE_TYPES, *EKS_IMAGE_TYPES), "The kind of machine image.", required=True, api="imageType"
+    )
     image_id = field(Text(r"ami-\w+", "the id of an AMI"), "The custom AMI of this kind.", api="imageIdOverride")
     kubernetes_version = field(
         Text(r"[0-9]+\.[0-9]+", "a Kubernetes version, such as '1.34'"),
@@ -45,7 +47,7 @@ class LaunchTemplateOverride(Model):
         normalizer=lambda version: None if version == "$Default" else version,
     )
     target_instance_types = field(
-        set_of(INSTANCE_TYPE, least=1),
+        set_of(INSTANCE_TYPE, minimum=1),
         "The instance types or families that start from this launch template.",
         required=True,
         api="targetInstanceTypes",

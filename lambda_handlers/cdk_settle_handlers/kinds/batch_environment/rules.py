@@ -157,7 +157,7 @@ def check_override_target_instance_types(
 
 def check_single_cpu_architecture(instance_types: Sequence[str]) -> Iterator[str]:
     def is_arm(name: str) -> bool:
-        # Graviton families have a g after the generation: m6g, c7gn.
+        # Graviton (ARM) instance families have a g after the generation number, as in m6g and c7gn.
         return bool(re.match(r"a1\b|default_arm64|[a-z]+[0-9]+g", name))
 
     if len({is_arm(name) for name in instance_types if is_known(name)}) > 1:

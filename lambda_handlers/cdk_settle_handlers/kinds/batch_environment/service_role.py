@@ -44,15 +44,15 @@ class MissingServiceRole(Obstacle[ComputeEnvironmentModel]):
 
     def clear(self) -> Pending | None:
         """Restore the role. Return None once the role exists and has propagated, or if restoring is not allowed."""
-        return ServiceRole(self.run).restore() if _may_restore(self.run) else None
+        return ServiceRole(self.run).restore() if _may_restore_role(self.run) else None
 
 
 def delete_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
-    if _may_restore(run):
+    if _may_restore_role(run):
         ServiceRole(run).delete_if_restored()
 
 
-def _may_restore(run: Run[ComputeEnvironmentModel]) -> bool:
+def _may_restore_role(run: Run[ComputeEnvironmentModel]) -> bool:
     declared = run.request.desired
     return (
         declared.has_custom_service_role

@@ -40,9 +40,9 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
     forced_by = (EcsClusterModel.drain_on_update.name,)
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
-        for arn in self._services:
+        for arn in self._service_arns:
             holder = self._other_stack_managing(arn) if situation in _STACK_DELETE_SITUATIONS else None
-            yield self._loss(
+            yield self._build_loss(
                 f"the service {_name_from_arn(arn)}" + (f" of stack {holder}" if holder else ""),
                 "Move its services to another cluster first",
                 "DeleteService",
@@ -51,16 +51,16 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
             )
         # A service's tasks end with the service. Finding the standalone tasks takes one call for each service.
         is_drained_anyway = self._drain_consent is PropConsent.GIVEN or situation in _STACK_DELETE_SITUATIONS
-        if tasks := self._tasks if is_drained_anyway else self._standalone_tasks():
+        if tasks := self._task_arns if is_drained_anyway else self._standalone_tasks():
             noun = "task" if len(tasks) == 1 else "tasks"
-            yield self._loss(
+            yield self._build_loss(
                 f"the {noun} {_names_from_arns(tasks)}", "Let its tasks finish", "StopTask", ends_by_itself=True
             )
-        if self._instances:
+        if self._instance_arns:
             # Deregistering a container instance ends only its tasks, which are reported separately.
             consent = PropConsent.DENIED if self._drain_consent is PropConsent.DENIED else PropConsent.GIVEN
-            what = f"the container instances {_names_from_arns(self._instances)}"
-            yield self._loss(what, "Deregister its instances", "DeregisterContainerInstance", consent=consent)
+            what = f"the container instances {_names_from_arns(self._instance_arns)}"
+            yield self._build_loss(what, "Deregister its instances", "DeregisterContainerInstance", consent=consent)
 
     def effects(self) -> Iterator[Effect]:
         for what, counters in _COUNT_KEYS_BY_ACTION.items():
@@ -73,13 +73,13 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
 
     def clear(self) -> Wait | None:
         """Remove one page of services, tasks or instances. Services go first, because they would start new tasks."""
-        ecs, cluster, why = self._ecs, self.live.arn, "The cluster is being deleted"
+        ecs, cluster, why = self._ecs_client, self.live.arn, "The cluster is being deleted"
         removals: list[tuple[str, Sequence[str], Callable[[str], object]]] = [
-            ("services", self._services, lambda arn: ecs.delete_service(cluster=cluster, service=arn, force=True)),
-            ("tasks", self._tasks, lambda arn: ecs.stop_task(cluster=cluster, task=arn, reason=why)),
+            ("services", self._service_arns, lambda arn: ecs.delete_service(cluster=cluster, service=arn, force=True)),
+            ("tasks", self._task_arns, lambda arn: ecs.stop_task(cluster=cluster, task=arn, reason=why)),
             (
                 "container instances",
-                self._instances,
+                self._instance_arns,
                 lambda arn: ecs.deregister_container_instance(cluster=cluster, containerInstance=arn, force=True),
             ),
         ]
@@ -99,7 +99,7 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
             return PropConsent.DENIED
         return PropConsent.GIVEN if declared.drain_on_update else PropConsent.DEFAULT
 
-    def _loss(
+    def _build_loss(
         self,
         what: str,
         remedy: str,
@@ -140,37 +140,39 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
     def _standalone_tasks(self) -> list[str]:
         of_services = {
             task
-            for arn in (self._services if self._tasks else ())
+            for arn in (self._service_arns if self._task_arns else ())
             for task in self._list_tasks(serviceName=_name_from_arn(arn))
         }
-        return [task for task in self._tasks if task not in of_services]
+        return [task for task in self._task_arns if task not in of_services]
 
     @cached_property
-    def _services(self) -> list[str]:
-        listing = paginate(self._ecs, "list_services", cluster=self.live.arn, maxResults=_PAGE_SIZE)
+    def _service_arns(self) -> list[str]:
+        listing = paginate(self._ecs_client, "list_services", cluster=self.live.arn, maxResults=_PAGE_SIZE)
         return list(listing) if self._sum_counts(_SERVICE_COUNT_KEY) else []
 
     @cached_property
-    def _tasks(self) -> list[str]:
+    def _task_arns(self) -> list[str]:
         return list(self._list_tasks()) if self._sum_counts(*_TASK_COUNT_KEYS) else []
 
     @cached_property
-    def _instances(self) -> list[str]:
+    def _instance_arns(self) -> list[str]:
         if not self._sum_counts(_INSTANCE_COUNT_KEY):
             return []
-        return self._ecs.list_container_instances(cluster=self.live.arn, maxResults=_PAGE_SIZE)["containerInstanceArns"]
+        return self._ecs_client.list_container_instances(cluster=self.live.arn, maxResults=_PAGE_SIZE)[
+            "containerInstanceArns"
+        ]
 
     def _list_tasks(self, **filters: str) -> Iterator[str]:
         # This filter includes pending tasks, because their desired status is RUNNING.
         query = {"cluster": self.live.arn, "desiredStatus": "RUNNING", "maxResults": _PAGE_SIZE, **filters}
-        return paginate(self._ecs, "list_tasks", **query)
+        return paginate(self._ecs_client, "list_tasks", **query)
 
     def _sum_counts(self, *counters: str) -> int:
         """Add up counts from DescribeClusters. A stale count is safe, as ECS refuses to delete a non-empty cluster."""
         return sum(self.live.described.get(counter, 0) for counter in counters)
 
     @property
-    def _ecs(self) -> ECSClient:
+    def _ecs_client(self) -> ECSClient:
         client: ECSClient = self.run.aws.client("ecs")
         return client
 

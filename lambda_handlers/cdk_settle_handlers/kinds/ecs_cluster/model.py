@@ -9,7 +9,7 @@ from ...model.api import TagList
 from ...model.bindings import WHOLE_REQUEST, RequestPath, ResponsePath, UpdateCall
 from ...model.fields import Record, field
 from ...model.resource import RENAME, ResourceModel, tags_field
-from ...model.types import Flag, ListOf, Text, one_of, set_of
+from ...model.types import Boolean, ListOf, Text, one_of, set_of
 from .kind import KIND
 from .records import ECS_NAME, CapacityProviderStrategyItem, ExecuteCommandConfiguration, ManagedStorageConfiguration
 from .rules import RULES
@@ -63,7 +63,7 @@ class EcsClusterModel(ResourceModel):
         update=_UPDATE_ALL_SETTINGS,
     )
     capacity_providers = field(
-        set_of(ECS_NAME, most=20),
+        set_of(ECS_NAME, maximum=20),
         "The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.",
         default=[],
         api="capacityProviders",
@@ -71,7 +71,7 @@ class EcsClusterModel(ResourceModel):
         update=_PUT_PROVIDERS_AND_STRATEGY,
     )
     default_capacity_provider_strategy = field(
-        ListOf(Record(CapacityProviderStrategyItem), most=20),
+        ListOf(Record(CapacityProviderStrategyItem), maximum=20),
         "The capacity provider strategy for services and tasks that name no strategy or launch type.",
         default=[],
         api="defaultCapacityProviderStrategy",
@@ -87,13 +87,13 @@ class EcsClusterModel(ResourceModel):
         reset="",
     )
     drain_on_delete = field(
-        Flag(),
+        Boolean(),
         "Whether deleting the cluster first removes its services, tasks and container instances.",
         default=True,
         is_provider_option=True,
     )
     drain_on_update = field(
-        Flag(),
+        Boolean(),
         "Whether `drain_on_delete` also holds in an update, and for the services of other stacks.",
         default=False,
         argument="",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model.fields import Field, Model, field
-from ...model.types import Flag, Integer, Text, one_of
+from ...model.types import Boolean, Integer, Text, one_of
 
 ECS_NAME = Text(r"[A-Za-z0-9_-]{1,255}", "1 to 255 letters, digits, hyphens or underscores")
 
@@ -25,7 +25,7 @@ class ExecuteCommandConfiguration(Model):
         Text(), "The log group for the sessions.", api="logConfiguration.cloudWatchLogGroupName", applies=_sends_logs
     )
     cloud_watch_encryption_enabled = field(
-        Flag(),
+        Boolean(),
         "Whether the log group must be encrypted.",
         default=False,
         api="logConfiguration.cloudWatchEncryptionEnabled",
@@ -33,7 +33,7 @@ class ExecuteCommandConfiguration(Model):
     )
     s3_bucket = field(Text(), "The bucket for the sessions.", api="logConfiguration.s3BucketName", applies=_sends_logs)
     s3_encryption_enabled = field(
-        Flag(),
+        Boolean(),
         "Whether the bucket must be encrypted.",
         default=False,
         api="logConfiguration.s3EncryptionEnabled",

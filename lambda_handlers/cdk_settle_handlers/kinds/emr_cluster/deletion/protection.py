@@ -17,11 +17,11 @@ class TerminationProtection(Obstacle[EmrClusterModel]):
     forced_by = (EmrClusterModel.lift_protection_is_declared.name,)
 
     @property
-    def is_on(self) -> bool:
+    def is_enabled(self) -> bool:
         return bool(self.live.described.get("TerminationProtected"))
 
     def losses(self, situation: WriteSituation) -> Iterator[Loss]:
-        if self.is_on:
+        if self.is_enabled:
             yield self.loss(situation)
 
     def loss(self, situation: WriteSituation) -> Loss:
@@ -44,15 +44,15 @@ class TerminationProtection(Obstacle[EmrClusterModel]):
         )
 
     def effects(self) -> Iterator[Effect]:
-        if self.is_on:
+        if self.is_enabled:
             yield Effect("lift its termination protection")
 
     def clear(self) -> None:
-        if self.is_on:
+        if self.is_enabled:
             self.run.aws.client("emr").set_termination_protection(JobFlowIds=[self.live.id], TerminationProtected=False)
 
     def stop_accepting_work(self) -> None:
         """Turn keep-alive back on for a protected cluster, because protection does not prevent auto-termination."""
-        if self.is_on and self.live.described.get("AutoTerminate") and self.run.request.desired.keep_alive:
+        if self.is_enabled and self.live.described.get("AutoTerminate") and self.run.request.desired.keep_alive:
             emr = self.run.aws.client("emr")
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=True)

@@ -31,8 +31,8 @@ _PERMISSIONS_KEY_BY_DIRECTION = {"ingress": "IpPermissions", "egress": "IpPermis
 class _SecurityGroupRule:
     group: str
     direction: str
-    peer: str
-    traffic: Mapping[str, Any]
+    peer_group: str
+    protocol_and_ports: Mapping[str, Any]
 
 
 def stack_move_advice(run: Run[EmrClusterModel], cluster: Live) -> str | None:
@@ -89,7 +89,7 @@ class RulesAddedByEmr:
         groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": ids}])["SecurityGroups"]
         ours = {"Key": STACK, "Value": run.request.owner.stack_id}
         rules = (rule for group in groups if ours in group.get("Tags", []) for rule in _rules_added_by_emr(group))
-        self._rules = [rule for rule in rules if rule.peer in ids]
+        self._rules = [rule for rule in rules if rule.peer_group in ids]
 
     @property
     def has_rules_to_revoke(self) -> bool:
@@ -125,14 +125,14 @@ class RulesAddedByEmr:
     def keep_rules_used_by(self, cluster: Live) -> bool:
         """Exclude from revocation the rules that a cluster uses. Return whether the cluster uses any rule."""
         used = set(api.read(EmrClusterModel, cluster.described).managed_security_groups)
-        unneeded = [rule for rule in self._rules if not {rule.group, rule.peer} <= used]
+        unneeded = [rule for rule in self._rules if not {rule.group, rule.peer_group} <= used]
         spared, self._rules = len(unneeded) < len(self._rules), unneeded
         return spared
 
     def revoke(self) -> None:
         permissions: dict[tuple[str, str], list[Any]] = {}
         for rule in self._rules:
-            permission = {**rule.traffic, "UserIdGroupPairs": [{"GroupId": rule.peer}]}
+            permission = {**rule.protocol_and_ports, "UserIdGroupPairs": [{"GroupId": rule.peer_group}]}
             permissions.setdefault((rule.group, rule.direction), []).append(permission)
         for (group, direction), listed in permissions.items():
             with ignoring(r"^Invalid(Permission|Group)\.NotFound"):
@@ -143,7 +143,9 @@ def _rules_added_by_emr(group: Mapping[str, Any]) -> Iterator[_SecurityGroupRule
     """Yield the rules without a description. CDK's rules have a description, and CloudFormation removes them."""
     for direction, field in _PERMISSIONS_KEY_BY_DIRECTION.items():
         for permission in group.get(field, []):
-            traffic = without_empty(**{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")})
+            protocol_and_ports = without_empty(
+                **{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")}
+            )
             for pair in permission.get("UserIdGroupPairs", []):
                 if not pair.get("Description"):
-                    yield _SecurityGroupRule(group["GroupId"], direction, pair.get("GroupId", ""), traffic)
+                    yield _SecurityGroupRule(group["GroupId"], direction, pair.get("GroupId", ""), protocol_and_ports)

@@ -88,4 +88,4 @@ class AutoScalingPolicy(Model):
         required=True,
         api="Constraints.MaxCapacity",
     )
-    rules = field(set_of(Record(ScalingRule), least=1), "The rules that scale the group.", required=True, api="Rules")
+    rules = field(set_of(Record(ScalingRule), minimum=1), "The rules that scale the group.", required=True, api="Rules")

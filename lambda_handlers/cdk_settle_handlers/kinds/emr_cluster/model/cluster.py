@@ -14,7 +14,7 @@ from ....model.bindings import REPLACES, ReplacesIf, ReplacesInPart, RequestPath
 from ....model.fields import Field, Hook, Model, Record, field
 from ....model.markers import Tags
 from ....model.resource import RENAME, ResourceModel, tags_field
-from ....model.types import Flag, Integer, JsonObject, ListOf, Text, TextMap, one_of, set_of
+from ....model.types import Boolean, Integer, JsonObject, ListOf, Text, TextMap, one_of, set_of
 from ....model.unknown import is_known
 from ..kind import KIND
 from . import earlier_formats
@@ -28,7 +28,7 @@ from .groups import GroupOptions, InstanceGroup
 from .hooks import FLEETS_HOOK, GROUPS_HOOK, MANAGED_SCALING_HOOK, RECONFIGURATION_HOOK, STEPS_HOOK
 from .logs_and_kerberos import CloudWatchLogs, Kerberos, S3Logging
 from .records import (
-    AMI,
+    AMI_ID,
     DEFAULT_INSTANCE_TYPE,
     INSTANCE_TYPE,
     LOG_URI,
@@ -51,8 +51,8 @@ MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 TAG_LIST = TagList("Key", "Value")
 
 _S3_ACCESS_LABEL = "access to logs and scripts"
-_ROLE = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
-_SECURITY_GROUP = Text(r"sg-\w+", "a security group id")
+_ROLE_ARN = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
+_SECURITY_GROUP_ID = Text(r"sg-\w+", "a security group id")
 
 
 class StepPolicy(StrEnum):
@@ -125,7 +125,7 @@ def _has_core_group(model: EmrClusterModel) -> bool:
     return model.core_instance_count != 0
 
 
-def _lower_case(names: Sequence[str]) -> list[str]:
+def _sorted_lower_case(names: Sequence[str]) -> list[str]:
     return sorted({name.lower() for name in names})
 
 
@@ -170,7 +170,7 @@ class EmrClusterModel(ResourceModel):
         default=[],
         api="Applications[].Name",
         update=REPLACES,
-        normalizer=_lower_case,
+        normalizer=_sorted_lower_case,
         documented_default=lambda _: ["Hadoop"],
         aws_chooses_if_unset=True,
     )
@@ -198,7 +198,7 @@ class EmrClusterModel(ResourceModel):
         default=[],
         create=RequestPath("Instances.Ec2SubnetId", _subnet_for_instance_groups),
         used_by_running_work=True,
-        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", absent=_subnet_in_use),
+        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", if_absent=_subnet_in_use),
         update=REPLACES,
         aws_chooses_if_unset=True,
         argument="vpc_subnets",
@@ -208,7 +208,7 @@ class EmrClusterModel(ResourceModel):
         "The Availability Zones of the default VPC that the cluster may launch in.",
         default=[],
         create=Hook("launch.request", create=RequestPath("Instances.Placement")),
-        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2AvailabilityZones", absent=_zone_in_use),
+        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2AvailabilityZones", if_absent=_zone_in_use),
         update=REPLACES,
         aws_chooses_if_unset=True,
         inheritable=False,
@@ -222,7 +222,7 @@ class EmrClusterModel(ResourceModel):
         argument="key_pair",
     )
     primary_security_group = field(
-        _SECURITY_GROUP,
+        _SECURITY_GROUP_ID,
         "The security group that EMR manages for the primary nodes.",
         create="Instances.EmrManagedMasterSecurityGroup",
         used_by_running_work=True,
@@ -231,7 +231,7 @@ class EmrClusterModel(ResourceModel):
         aws_chooses_if_unset=True,
     )
     core_security_group = field(
-        _SECURITY_GROUP,
+        _SECURITY_GROUP_ID,
         "The security group that EMR manages for the core and task nodes.",
         create="Instances.EmrManagedSlaveSecurityGroup",
         used_by_running_work=True,
@@ -240,7 +240,7 @@ class EmrClusterModel(ResourceModel):
         aws_chooses_if_unset=True,
     )
     service_access_security_group = field(
-        _SECURITY_GROUP,
+        _SECURITY_GROUP_ID,
         "The security group through which the EMR service reaches a cluster in a private subnet.",
         create="Instances.ServiceAccessSecurityGroup",
         used_by_running_work=True,
@@ -249,7 +249,7 @@ class EmrClusterModel(ResourceModel):
         aws_chooses_if_unset=True,
     )
     additional_primary_security_groups = field(
-        set_of(_SECURITY_GROUP, most=4),
+        set_of(_SECURITY_GROUP_ID, maximum=4),
         "The extra security groups of the primary nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalMasterSecurityGroups",
@@ -258,7 +258,7 @@ class EmrClusterModel(ResourceModel):
         update=REPLACES,
     )
     additional_core_security_groups = field(
-        set_of(_SECURITY_GROUP, most=4),
+        set_of(_SECURITY_GROUP_ID, maximum=4),
         "The extra security groups of the core and task nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalSlaveSecurityGroups",
@@ -320,7 +320,7 @@ class EmrClusterModel(ResourceModel):
         split_by_key=values_by_display_key,
     )
     reconfigure_in_place = field(
-        Flag(),
+        Boolean(),
         "Whether a change to `configurations` is applied to the running cluster instead of a new one.",
         default=False,
         is_provider_option=True,
@@ -366,7 +366,7 @@ class EmrClusterModel(ResourceModel):
         aws_chooses_if_unset=True,
     )
     custom_ami_id = field(
-        AMI,
+        AMI_ID,
         "The id of the machine image that all nodes run.",
         api="CustomAmiId",
         update=REPLACES,
@@ -386,7 +386,7 @@ class EmrClusterModel(ResourceModel):
         update=REPLACES,
     )
     primary_spot = field(
-        Flag(),
+        Boolean(),
         "Whether the primary node is a Spot instance.",
         default=False,
         api=GROUPS_HOOK,
@@ -437,7 +437,7 @@ class EmrClusterModel(ResourceModel):
         replaces=ReplacesInPart("to or from 0", lambda model: model.core_instance_count == 0 or None),
     )
     core_spot = field(
-        Flag(),
+        Boolean(),
         "Whether the core nodes are Spot instances.",
         default=False,
         api=GROUPS_HOOK,
@@ -463,7 +463,7 @@ class EmrClusterModel(ResourceModel):
         replaces=_create_only_group_settings("core_group_options", "Core"),
     )
     task_groups = field(
-        ListOf(Record(InstanceGroup), most=48),
+        ListOf(Record(InstanceGroup), maximum=48),
         "The instance groups of task nodes, which run tasks but store no HDFS data.",
         default=[],
         api=GROUPS_HOOK,
@@ -506,7 +506,7 @@ class EmrClusterModel(ResourceModel):
         ),
     )
     auto_scaling_role = field(
-        _ROLE,
+        _ROLE_ARN,
         "The IAM role with which the scaling rules of instance groups resize them.",
         api="AutoScalingRole",
         ignorable=False,
@@ -525,7 +525,7 @@ class EmrClusterModel(ResourceModel):
         aws_chooses_if_unset=True,
     )
     bootstrap_actions = field(
-        ListOf(Record(BootstrapAction), most=16),
+        ListOf(Record(BootstrapAction), maximum=16),
         "The scripts that run on every node before the applications start.",
         default=[],
         create="BootstrapActions",
@@ -545,7 +545,7 @@ class EmrClusterModel(ResourceModel):
         split_by_key=_group_by_name,
     )
     step_execution_role = field(
-        _ROLE,
+        _ROLE_ARN,
         "The IAM role that the declared `steps` run with, instead of the instance role.",
         create=RequestPath("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
         update=Hook("steps.declared"),
@@ -554,7 +554,7 @@ class EmrClusterModel(ResourceModel):
         write_only=True,
     )
     wait_for_steps = field(
-        Flag(),
+        Boolean(),
         "Whether a deploy waits for the steps that it adds, and fails with the one that fails.",
         default=False,
         is_provider_option=True,
@@ -566,7 +566,7 @@ class EmrClusterModel(ResourceModel):
         is_provider_option=True,
     )
     keep_alive = field(
-        Flag(),
+        Boolean(),
         "Whether the cluster keeps running after its steps have finished.",
         default=True,
         create="Instances.KeepJobFlowAliveWhenNoSteps",
@@ -574,7 +574,7 @@ class EmrClusterModel(ResourceModel):
         update=UpdateCall("SetKeepJobFlowAliveWhenNoSteps", "KeepJobFlowAliveWhenNoSteps"),
     )
     termination_protected = field(
-        Flag(),
+        Boolean(),
         "Whether the cluster has EMR's termination protection.",
         default=False,
         create="Instances.TerminationProtected",
@@ -582,15 +582,15 @@ class EmrClusterModel(ResourceModel):
         update=UpdateCall("SetTerminationProtection", "TerminationProtected"),
     )
     unhealthy_node_replacement = field(
-        Flag(),
+        Boolean(),
         "Whether EMR swaps unhealthy core nodes for new ones.",
         create="Instances.UnhealthyNodeReplacement",
-        read=ResponsePath("UnhealthyNodeReplacement", absent=lambda _: False),
+        read=ResponsePath("UnhealthyNodeReplacement", if_absent=lambda _: False),
         update=UpdateCall("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
         aws_default=_default_unhealthy_node_replacement,
     )
     visible_to_all_users = field(
-        Flag(),
+        Boolean(),
         "Whether all IAM principals of the account that have the permissions can see the cluster.",
         default=True,
         api="VisibleToAllUsers",
@@ -612,16 +612,16 @@ class EmrClusterModel(ResourceModel):
         update=UpdateCall("PutAutoTerminationPolicy", remove_operation="RemoveAutoTerminationPolicy"),
     )
     extended_support = field(
-        Flag(),
+        Boolean(),
         "Whether the cluster has EMR's extended support for its release.",
         create="ExtendedSupport",
-        read=ResponsePath("ExtendedSupport", absent=lambda _: False),
+        read=ResponsePath("ExtendedSupport", if_absent=lambda _: False),
         update=UpdateCall("ModifyCluster"),
         aws_default=lambda _: False,
         inheritable=False,
     )
     session_enabled = field(
-        Flag(),
+        Boolean(),
         "Whether Spark Connect sessions can be started on the cluster.",
         api="SessionEnabled",
         update=REPLACES,
@@ -637,13 +637,13 @@ class EmrClusterModel(ResourceModel):
         write_only=True,
     )
     lift_protection_on_delete = field(
-        Flag(),
+        Boolean(),
         "Whether deleting the cluster first turns off its termination protection.",
         default=True,
         is_provider_option=True,
     )
     lift_protection_is_declared = field(
-        Flag(),
+        Boolean(),
         "Whether the app asked for `lift_protection_on_delete`.",
         default=False,
         argument="",
@@ -657,7 +657,7 @@ class EmrClusterModel(ResourceModel):
         is_provider_option=True,
     )
     owns_security_groups = field(
-        Flag(),
+        Boolean(),
         "Whether the stack made the groups that EMR manages.",
         default=False,
         argument="",
@@ -670,12 +670,10 @@ class EmrClusterModel(ResourceModel):
     @property
     def fleets(self) -> dict[str, InstanceFleet]:
         """The declared instance fleets, keyed by MASTER, CORE or TASK."""
-        """By EMR's name for the role."""
         return {role: self[one.name] for role, one in FLEET_FIELDS.items() if isinstance(self[one.name], InstanceFleet)}
 
     def group(self, role: str, name: str = "") -> InstanceGroup | None:
         """Return the declared primary group, core group, or task group with this name, as one record."""
-        """The primary or core group, which several fields describe, or the task group of this name."""
         if role not in ("MASTER", "CORE"):
             return next((group for group in self.task_groups if group.name == name), None)
         prefix = "primary" if role == "MASTER" else "core"
@@ -693,13 +691,11 @@ class EmrClusterModel(ResourceModel):
         return [group for group in groups if group]
 
     def for_orphan_deletion(self) -> Self:
-        """This is safe, because the clean-up changes only security groups that have the stack's marker tag."""
-        # The clean-up changes only the security groups that carry the stack's marker tag.
+        # Claiming the groups is safe, because the clean-up changes only groups that have the stack's marker tag.
         return self.replace(owns_security_groups=bool(self.managed_security_groups))
 
     def with_current_script_keys(self, value: T) -> T:
         """Replace the S3 keys under which earlier releases uploaded scripts with the scripts' current keys."""
-        """A script is the same one under its earlier key."""
         return earlier_formats.replace_script_keys(value, self.earlier_script_keys)
 
     def matches_fingerprint_tag(self, tags: Tags) -> bool:
@@ -713,7 +709,6 @@ class EmrClusterModel(ResourceModel):
 
         The role keeps access for old clusters only while some S3 location is declared.
         """
-        """While a declaration names any location in S3, its role keeps the earlier ones for the earlier clusters."""
         loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
         return super().dependencies_removed_by(later) | ({_S3_ACCESS_LABEL: set()} if loses_all else {})
 

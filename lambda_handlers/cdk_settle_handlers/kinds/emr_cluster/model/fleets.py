@@ -8,10 +8,10 @@ from typing import Self
 
 from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Field, Hook, Model, Record, field
-from ....model.types import Flag, Integer, Number, Text, one_of, set_of
+from ....model.types import Boolean, Integer, Number, Text, one_of, set_of
 from ....model.undeclared import unset
 from .records import (
-    AMI,
+    AMI_ID,
     INSTANCE_TYPE,
     MAX_NODES,
     PRINTABLE_NAME,
@@ -45,7 +45,7 @@ class CapacityReservations(Model):
         api="CapacityReservationPreference",
     )
     use_first = field(
-        Flag(),
+        Boolean(),
         "Whether unused reservations come before the allocation strategy.",
         default=False,
         create=RequestPath(
@@ -124,7 +124,7 @@ class FleetInstanceType(Model):
         normalizer=lambda percentage: None if percentage == 100 else percentage,
         aws_default=unset,
     )
-    custom_ami_id = field(AMI, "The machine image of the type's nodes.", api="CustomAmiId", aws_default=unset)
+    custom_ami_id = field(AMI_ID, "The machine image of the type's nodes.", api="CustomAmiId", aws_default=unset)
     ebs_optimized = ebs_optimized_field()
     volumes = field(
         VOLUMES,
@@ -147,7 +147,7 @@ def _none_if_default(specification: Model) -> Model | None:
 
 class InstanceFleet(Model):
     instance_types = field(
-        set_of(Record(FleetInstanceType), most=30, least=1),
+        set_of(Record(FleetInstanceType), maximum=30, minimum=1),
         "The EC2 instance types that EMR may choose from.",
         required=True,
         create="InstanceTypeConfigs",

@@ -7,11 +7,11 @@ from typing import Any
 
 from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Model, Record, field
-from ....model.types import Flag, Integer
+from ....model.types import Boolean, Integer
 from ....model.undeclared import unset
 from .auto_scaling import AutoScalingPolicy
 from .records import (
-    AMI,
+    AMI_ID,
     DEFAULT_INSTANCE_TYPE,
     INSTANCE_TYPE,
     MAX_NODES,
@@ -33,7 +33,7 @@ def _none_if_detached(policy: Mapping[str, Any]) -> Mapping[str, Any] | None:
 class GroupOptions(Model):
     name = field(PRINTABLE_NAME, "The name of the group.", api="Name", aws_default=unset)
     bid_price = bid_price_field()
-    custom_ami_id = field(AMI, "The machine image of the group's nodes.", api="CustomAmiId", aws_default=unset)
+    custom_ami_id = field(AMI_ID, "The machine image of the group's nodes.", api="CustomAmiId", aws_default=unset)
     ebs_optimized = ebs_optimized_field()
     configurations = own_configurations_field()
     auto_scaling_policy = field(
@@ -74,7 +74,7 @@ class InstanceGroup(GroupOptions):
         read="RequestedInstanceCount",
     )
     spot = field(
-        Flag(),
+        Boolean(),
         "Whether the group's nodes are Spot instances.",
         default=False,
         create=RequestPath("Market", lambda group: "SPOT" if group.spot else "ON_DEMAND"),

@@ -65,10 +65,10 @@ def check_kerberos_attributes(kerberos_attributes: Kerberos | None) -> Iterator[
 def check_root_volume_gp3_limits(
     root_volume_size: int | None, root_volume_iops: int | None, root_volume_throughput: int | None
 ) -> Iterator[str]:
-    if root_volume_iops and root_volume_size and root_volume_iops > (most := max(GP3_IOPS, 500 * root_volume_size)):
-        yield f"root_volume_iops is {root_volume_iops}, but for {root_volume_size} GiB must be at most {most}"
-    if root_volume_throughput and root_volume_throughput > (most := (root_volume_iops or GP3_IOPS) // 4):
-        yield f"root_volume_throughput is {root_volume_throughput}, but must be at most {most}, a quarter of the iops"
+    if root_volume_iops and root_volume_size and root_volume_iops > (limit := max(GP3_IOPS, 500 * root_volume_size)):
+        yield f"root_volume_iops is {root_volume_iops}, but for {root_volume_size} GiB must be at most {limit}"
+    if root_volume_throughput and root_volume_throughput > (limit := (root_volume_iops or GP3_IOPS) // 4):
+        yield f"root_volume_throughput is {root_volume_throughput}, but must be at most {limit}, a quarter of the iops"
 
 
 def check_release_supports_launch_options(

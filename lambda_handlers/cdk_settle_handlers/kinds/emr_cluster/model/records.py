@@ -9,7 +9,7 @@ from typing import Any
 from ....model.api import TagList
 from ....model.bindings import RequestPath, ResponsePath
 from ....model.fields import Field, Hook, Model, Record, field
-from ....model.types import ANY_TEXT, Flag, Integer, ListOf, Text, TextMap, one_of, set_of
+from ....model.types import ANY_TEXT, Boolean, Integer, ListOf, Text, TextMap, one_of, set_of
 from ....model.undeclared import unset
 from .canonical_forms import (
     GP3_IOPS,
@@ -26,7 +26,7 @@ MAX_VOLUMES = 25
 
 PRINTABLE_NAME = Text(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
 INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m5.xlarge")
-AMI = Text(r"ami-\w+", "an AMI id")
+AMI_ID = Text(r"ami-\w+", "an AMI id")
 LOG_URI = Text(r"s3[na]?://[^/]+(/.*)?", "an S3 URI such as s3://bucket/logs/", normalize_log_uri)
 _ARGUMENT_LIST = ListOf(Text(r".{0,10280}", "text of up to 10,280 characters"))
 
@@ -73,7 +73,7 @@ class Volume(Model):
     )
 
 
-VOLUMES = ListOf(Record(Volume), most=MAX_VOLUMES)
+VOLUMES = ListOf(Record(Volume), maximum=MAX_VOLUMES)
 
 
 def normalize_volumes(volumes: Sequence[Volume]) -> list[Volume]:
@@ -99,7 +99,7 @@ def bid_price_field() -> Field[str | None]:
 
 def ebs_optimized_field() -> Field[bool | None]:
     doc = "Whether the nodes have bandwidth of their own for EBS."
-    return field(Flag(), doc, create="EbsConfiguration.EbsOptimized", read="EbsOptimized", aws_default=unset)
+    return field(Boolean(), doc, create="EbsConfiguration.EbsOptimized", read="EbsOptimized", aws_default=unset)
 
 
 def own_configurations_field() -> Field[Sequence[Configuration]]:

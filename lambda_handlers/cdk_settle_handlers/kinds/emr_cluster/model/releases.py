@@ -15,7 +15,7 @@ def release_of(label: str) -> Release:
 def check_minimum_release(label: str, feature: str, *first_releases: str) -> Iterator[str]:
     """Yield an error if the release lacks a feature.
 
-    `firsts` has each major version's first release with the feature.
+    `first_releases` has each major version's first release with the feature.
     """
     release, earliest = release_of(label), [release_of(first) for first in first_releases]
     if release < earliest[0] or any(first[0] == release[0] and release < first for first in earliest):

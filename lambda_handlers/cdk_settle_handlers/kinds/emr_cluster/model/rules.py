@@ -119,10 +119,10 @@ def check_managed_scaling_limits(
         return
     if not (core_fleet if primary_fleet else core_instance_count):
         yield "managed_scaling is given for a cluster with no core nodes, which EMR cannot scale: add some"
-    most = managed_scaling.max_capacity
+    maximum = managed_scaling.max_capacity
     for limit in ("min_capacity", "max_on_demand_capacity", "max_core_capacity"):
-        if (managed_scaling[limit] or 0) > most:
-            yield f"managed_scaling.{limit} is {managed_scaling[limit]}, but must be at most max_capacity, {most}"
+        if (managed_scaling[limit] or 0) > maximum:
+            yield f"managed_scaling.{limit} is {managed_scaling[limit]}, but must be at most max_capacity, {maximum}"
 
 
 def check_on_demand_core_limit(

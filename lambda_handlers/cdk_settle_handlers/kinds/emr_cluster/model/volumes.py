@@ -26,7 +26,7 @@ _IOPS_LIMITS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
 def declared_if_equivalent(found: Sequence[Volume], declared: Sequence[Volume]) -> Sequence[Volume]:
     """Return the declared volumes if the node's volumes are equivalent to them, and otherwise the node's volumes.
 
-    EMR lists each volume of a node by itself, and may fill in speeds that were not declared.
+    EMR lists each volume separately, and may report IOPS and throughput that were not declared.
     """
     return (
         declared
@@ -84,10 +84,10 @@ def _volume_errors(volume: Volume) -> Iterator[str]:
     if not smallest <= size <= largest:
         yield f"size is {size} GiB, but for {kind} must be from {smallest} to {largest}"
     if kind in _IOPS_LIMITS:
-        least, most, per_gibibyte = _IOPS_LIMITS[kind]
-        most = max(least, min(most, size * per_gibibyte))
-        if (iops or kind != "gp3") and not least <= (iops or 0) <= most:
-            yield f"iops is {iops}, but for {size} GiB of {kind} must be from {least} to {most}"
+        minimum, maximum, per_gibibyte = _IOPS_LIMITS[kind]
+        maximum = max(minimum, min(maximum, size * per_gibibyte))
+        if (iops or kind != "gp3") and not minimum <= (iops or 0) <= maximum:
+            yield f"iops is {iops}, but for {size} GiB of {kind} must be from {minimum} to {maximum}"
     elif iops:
         yield f"iops is {iops}, but {kind} has no such setting: remove it, or use {' or '.join(_IOPS_LIMITS)}"
     if throughput and kind != "gp3":

@@ -33,7 +33,7 @@ def planned_changes(
     run: Run[EmrClusterModel], emr: EMRClient, cluster_id: str, group: Description, change: Change
 ) -> Iterator[PlannedChange]:
     """Yield the call that is needed, if any, to take the group's policy from `change.live` to `change.desired`."""
-    send = partial(_send, emr, cluster_id, group["Id"], change.desired)
+    send = partial(_put_or_remove_policy, emr, cluster_id, group["Id"], change.desired)
     age = run.seconds_since_sent(change.path)
     if policy_state(group) == "FAILED" and age is None:
         yield replace(change, live="FAILED"), send
@@ -43,15 +43,15 @@ def planned_changes(
             f"EMR could not apply it ({why}). Check the rules, and that the service role may pass auto_scaling_role."
         )
         yield replace(change, refusal=refusal if age >= MAX_READ_LAG_SECONDS else None), send
-    elif policy_state(group) != "FAILED" and _normalized(change.live) != _normalized(change.desired):
+    elif policy_state(group) != "FAILED" and _normalize_policy(change.live) != _normalize_policy(change.desired):
         yield change, send
 
 
-def _normalized(policy: AutoScalingPolicy | None) -> AutoScalingPolicy | None:
+def _normalize_policy(policy: AutoScalingPolicy | None) -> AutoScalingPolicy | None:
     return policy and policy.normalized()
 
 
-def _send(emr: EMRClient, cluster_id: str, group_id: str, policy: AutoScalingPolicy | None) -> None:
+def _put_or_remove_policy(emr: EMRClient, cluster_id: str, group_id: str, policy: AutoScalingPolicy | None) -> None:
     if policy:
         request = api.create_request(policy)
         emr.put_auto_scaling_policy(ClusterId=cluster_id, InstanceGroupId=group_id, AutoScalingPolicy=request)

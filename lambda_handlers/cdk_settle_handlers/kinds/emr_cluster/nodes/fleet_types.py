@@ -11,7 +11,7 @@ from ..model import volumes
 from ..model.fleets import FleetInstanceType, InstanceFleet
 from ..reading.details import ClusterDetails, Description
 
-_PRICES = ("bid_price", "bid_price_as_percentage_of_on_demand_price")
+_BID_PRICE_FIELDS = ("bid_price", "bid_price_as_percentage_of_on_demand_price")
 
 
 def read(fleet: Description, details: ClusterDetails) -> dict[str, FleetInstanceType]:
@@ -36,8 +36,8 @@ def wanted(
         live_value = live.get(one.instance_type)
         before = [other for fleet in earlier for other in fleet.types if other.instance_type == one.instance_type]
         kept = keep_undeclared(one, live_value, before).replace(configurations=[])
-        if any(one[price] for price in _PRICES):
-            kept = kept.replace(**{price: one[price] for price in _PRICES})
+        if any(one[price] for price in _BID_PRICE_FIELDS):
+            kept = kept.replace(**{price: one[price] for price in _BID_PRICE_FIELDS})
         if live_value and not any(
             volumes.volumes_differ(live_value.volumes, one.volumes, old.volumes) for old in (one, *before)
         ):

@@ -79,7 +79,7 @@ class InstanceFleets:
         # A reconfiguration resends the live instance types, so it must wait until EMR reports the new types.
         if not any(
             self._has_sent_instance_types(role) and any(self._instance_type_changes(role))
-            for role in self._managed_by_stack()
+            for role in self._roles_managed_by_stack()
         ):
             yield from self.reconfiguration.diff()
 
@@ -89,7 +89,7 @@ class InstanceFleets:
     def pending_wait(self) -> Wait | None:
         groups_or_fleets = [
             self._size_of(role)
-            for role in self._managed_by_stack()
+            for role in self._roles_managed_by_stack()
             if role in self._details.fleets and role != "MASTER"
         ]
         return (
@@ -99,10 +99,10 @@ class InstanceFleets:
 
     def added_outside_stack(self) -> Iterator[str]:
         fleet = self._details.fleets.get("TASK")
-        if fleet and "TASK" not in self._managed_by_stack() and api.read(InstanceFleet, fleet).capacity:
+        if fleet and "TASK" not in self._roles_managed_by_stack() and api.read(InstanceFleet, fleet).capacity:
             yield f"the task fleet {name_or_id(fleet)}"
 
-    def _managed_by_stack(self) -> list[str]:
+    def _roles_managed_by_stack(self) -> list[str]:
         """Return the roles of the fleets that the stack declares now or declared earlier.
 
         Other fleets are left alone.
@@ -113,12 +113,12 @@ class InstanceFleets:
         return [one.fleets[role] for one in self._run.request.earlier if role in one.fleets]
 
     def _planned_changes(self) -> Iterator[PlannedChange]:
-        for role in self._managed_by_stack():
+        for role in self._roles_managed_by_stack():
             field, wanted = FLEET_FIELDS[role], self._declared.get(role)
             if role not in self._details.fleets:
                 # An empty fleet is added only if managed scaling can grow it.
                 if wanted and (wanted.capacity or is_auto_scaled(self._run)):
-                    yield Change.of(field, None, _target_capacities(wanted)), partial(self._add, role, wanted)
+                    yield Change.of(field, None, _target_capacities(wanted)), partial(self._add_fleet, role, wanted)
             elif role == "TASK" and (part := self._changed_create_only_field(role)):
                 fix = f"EMR cannot change a fleet's {part}. Keep it, or replace the cluster under a new name."
                 yield Change.of(field, "as launched", f"another {part}", refusal=fix), lambda: None
@@ -129,7 +129,9 @@ class InstanceFleets:
         # Options and instance types are sent in one call, because an allocation strategy may need the types'
         # priorities.
         edits = [*self._option_changes(role), *self._instance_type_changes(role)]
-        send = cache(partial(self._modify, role, **{key: value for _, edit in edits for key, value in edit.items()}))
+        send = cache(
+            partial(self._modify_fleet, role, **{key: value for _, edit in edits for key, value in edit.items()})
+        )
         yield from ((change, send) for change, _ in edits)
         if role == "MASTER":
             return
@@ -142,7 +144,7 @@ class InstanceFleets:
                 change = replace(change, refusal=self._hdfs_refusal(wanted))
             # The resize waits for the other changes, so that new nodes get the new instance types and configurations.
             is_last = change.send_last or bool(edits) or self._has_sent_instance_types(role)
-            yield replace(change, send_last=is_last), partial(self._modify, role, **targets)
+            yield replace(change, send_last=is_last), partial(self._modify_fleet, role, **targets)
 
     def _hdfs_refusal(self, core: InstanceFleet) -> str | None:
         if not (is_known(core) and core.types):
@@ -196,13 +198,13 @@ class InstanceFleets:
     def _has_sent_instance_types(self, role: str) -> bool:
         return self._run.seconds_since_sent(f"{FLEET_FIELDS[role].name}.{_INSTANCE_TYPES_FIELD}") is not None
 
-    def _add(self, role: str, fleet: InstanceFleet) -> None:
+    def _add_fleet(self, role: str, fleet: InstanceFleet) -> None:
         # EMR cannot add an empty fleet, so the fleet starts with one Spot unit, which managed scaling removes.
         fleet = fleet if fleet.capacity else fleet.replace(spot_capacity=1)
         config = _instance_fleet_config(role, fleet, self.reconfiguration.for_new_group_or_fleet())
         self._emr.add_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=config)
 
-    def _modify(self, role: str, **members: Any) -> None:
+    def _modify_fleet(self, role: str, **members: Any) -> None:
         change: Any = {"InstanceFleetId": self._details.fleets[role]["Id"], **members}
         self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
         if "InstanceTypeConfigs" in members:

@@ -61,9 +61,9 @@ class InstanceGroups:
     def read_create_only_values(self) -> Values:
         """Read the live values of the create-only fields of the primary and core groups."""
         declared = self._run.request.desired
-        primary = self._read(self._details.group("MASTER") or {})
+        primary = self._read_group(self._details.group("MASTER") or {})
         found = self._details.group("CORE")
-        core = self._read(found) if found else InstanceGroup(instance_type=declared.core_instance_type)
+        core = self._read_group(found) if found else InstanceGroup(instance_type=declared.core_instance_type)
         return {
             "primary_instance_type": primary.instance_type,
             "primary_instance_count": primary.instance_count,
@@ -82,14 +82,14 @@ class InstanceGroups:
         """Return the declared instance groups with the live values of the settings that can be updated in place."""
 
         def with_live_values(declared: G, described: Description | None) -> G:
-            live = self._read(described) if described else declared
+            live = self._read_group(described) if described else declared
             return declared.replace(**{name: live[name] for name in _UPDATABLE_GROUP_FIELDS if name in declared})
 
         core = self._details.group("CORE")
         tasks = [with_live_values(one, self._details.group("TASK", one.name)) for one in declaration.task_groups]
         values = {"core_group_options": with_live_values(declaration.core_group_options, core), "task_groups": tasks}
         # A live count of 0 is omitted, because `core_instance_count=0` declares a cluster without a core group.
-        count = self._read(core).instance_count if core and declaration.core_instance_count else 0
+        count = self._read_group(core).instance_count if core and declaration.core_instance_count else 0
         return values | ({"core_instance_count": count} if count else {})
 
     def diff(self) -> Iterator[Change]:
@@ -100,7 +100,9 @@ class InstanceGroups:
         return send_node_changes(self._planned_changes(), changes, self.reconfiguration)
 
     def pending_wait(self) -> Wait | None:
-        groups = [(one, one.described) for one in self._managed_by_stack() if one.described and one.role != "MASTER"]
+        groups = [
+            (one, one.described) for one in self._groups_managed_by_stack() if one.described and one.role != "MASTER"
+        ]
         attaching = (auto_scaling.pending_wait(live) for one, live in groups if _ever_declared_scaling_policy(one))
         return (
             wait_for_resizes(self._run, self._details.live.name, [self._size_of(one, live) for one, live in groups])
@@ -119,7 +121,7 @@ class InstanceGroups:
             if is_foreign and group["RequestedInstanceCount"]:
                 yield f"the task group {name_or_id(group)}"
 
-    def _managed_by_stack(self) -> Iterator[_DeclaredGroup]:
+    def _groups_managed_by_stack(self) -> Iterator[_DeclaredGroup]:
         request = self._run.request
         for role, name in _roles_and_names(*request.earlier, request.desired):
             earlier = [group for one in request.earlier if (group := one.group(role, name))]
@@ -129,12 +131,15 @@ class InstanceGroups:
 
     def _planned_changes(self) -> Iterator[PlannedChange]:
         field = EmrClusterModel.task_groups
-        for group in self._managed_by_stack():
+        for group in self._groups_managed_by_stack():
             live, declared = group.described, group.declared
             if live is None:
                 # An empty group is added only if a scaling policy can grow it.
                 if group.name and declared and (declared.instance_count or self._is_auto_scaled(group)):
-                    yield Change.of(field, None, declared.instance_count, group.name), partial(self._add, declared)
+                    yield (
+                        Change.of(field, None, declared.instance_count, group.name),
+                        partial(self._add_task_group, declared),
+                    )
             elif group.name and declared and (part := self._changed_create_only_field(declared, live, group.earlier)):
                 fix = f"EMR cannot change a group's {part}. Give the group a new name: this one is then emptied."
                 yield Change.of(field, "as launched", f"another {part}", group.name, refusal=fix), lambda: None
@@ -142,12 +147,12 @@ class InstanceGroups:
                 yield from self._changes_to_existing(group, live)
 
     def _changes_to_existing(self, group: _DeclaredGroup, described: Description) -> Iterator[PlannedChange]:
-        live = self._read(described)
+        live = self._read_group(described)
         # EMR cannot delete an instance group, so a group that the stack no longer declares is resized to 0.
         wanted = keep_undeclared(group.declared or InstanceGroup(instance_count=0), live, group.earlier)
         if (seconds := wanted.decommission_timeout) != live.decommission_timeout:
             change = group.change("decommission_timeout", live.decommission_timeout, seconds)
-            yield change, partial(self._modify, described, ShrinkPolicy={"DecommissionTimeout": seconds})
+            yield change, partial(self._modify_instance_group, described, ShrinkPolicy={"DecommissionTimeout": seconds})
         if _ever_declared_scaling_policy(group):
             change = group.change("auto_scaling_policy", live.auto_scaling_policy, wanted.auto_scaling_policy)
             yield from auto_scaling.planned_changes(self._run, self._emr, self._details.live.id, described, change)
@@ -159,7 +164,7 @@ class InstanceGroups:
             if group.role == "CORE" and wanted.instance_count < live.instance_count and not self._run.rolling_back:
                 configured = [*self._run.request.desired.configurations, *wanted.configurations]
                 change = replace(change, refusal=hdfs.shrink_refusal(self._details, wanted.instance_count, configured))
-            yield change, partial(self._modify, described, InstanceCount=wanted.instance_count)
+            yield change, partial(self._modify_instance_group, described, InstanceCount=wanted.instance_count)
 
     def _changed_create_only_field(
         self, declared: InstanceGroup, described: Description, earlier: Sequence[InstanceGroup]
@@ -167,7 +172,7 @@ class InstanceGroups:
         """Return the name of a create-only field in which a task group differs from its declaration, or None."""
         if self._run.rolling_back or not is_known(declared):
             return None
-        live = self._read(described)
+        live = self._read_group(described)
         has, wants = live.normalized(), keep_undeclared(declared, live, earlier).normalized()
         if name := next(
             (n for n in ("instance_type", "spot", "bid_price", "custom_ami_id") if has[n] != wants[n]), None
@@ -181,14 +186,14 @@ class InstanceGroups:
             return "ebs_optimized"
         return "volumes" if volumes.volumes_differ(live.volumes, declared.volumes, before.volumes) else None
 
-    def _read(self, described: Description) -> InstanceGroup:
+    def _read_group(self, described: Description) -> InstanceGroup:
         return api.read(InstanceGroup, self._details.without_cluster_ami(described))
 
-    def _add(self, group: InstanceGroup) -> None:
+    def _add_task_group(self, group: InstanceGroup) -> None:
         config = _instance_group_config("TASK", group, self.reconfiguration.for_new_group_or_fleet())
         self._emr.add_instance_groups(JobFlowId=self._details.live.id, InstanceGroups=[config])
 
-    def _modify(self, group: Description, **members: Any) -> None:
+    def _modify_instance_group(self, group: Description, **members: Any) -> None:
         change: Any = {"InstanceGroupId": group["Id"], **members}
         self._emr.modify_instance_groups(ClusterId=self._details.live.id, InstanceGroups=[change])
 
@@ -196,7 +201,7 @@ class InstanceGroups:
         return is_auto_scaled(self._run) or bool(group.declared and group.declared.auto_scaling_policy)
 
     def _size_of(self, group: _DeclaredGroup, described: Description) -> GroupOrFleetSize:
-        live, running = self._read(described), described.get("RunningInstanceCount", 0)
+        live, running = self._read_group(described), described.get("RunningInstanceCount", 0)
         return GroupOrFleetSize(
             field=EmrClusterModel.task_groups if group.name else EmrClusterModel.core_instance_count,
             key=group.name or None,

@@ -47,7 +47,7 @@ class ConfigurationTarget(NamedTuple):
     described: Description
     change: Change
     """The `Change` to report if the configurations declared for this target differ from the live ones."""
-    own_keys: set[ConfigurationKey]
+    own_configuration_keys: set[ConfigurationKey]
     """The configuration keys that the stack declares, or declared earlier, for this target alone."""
     wanted: FlatConfigurations
     before: FlatConfigurations
@@ -71,13 +71,13 @@ class Reconfiguration(ABC):
         found = [*from_api(self._details.live.described), *from_api(target.described)]
         keys = (
             _differing_keys(unmask(flatten(found), self._declared_configurations), self._declared_configurations)
-            - target.own_keys
+            - target.own_configuration_keys
         )
         # A key that the primary nodes override is still compared with the value that the cluster was launched with.
         keys |= (
             _differing_keys(unmask(self._launched_with, self._declared_configurations), self._declared_configurations)
             & self._launched_with.keys()
-            & target.own_keys
+            & target.own_configuration_keys
         )
         return found if keys else self._declaration.configurations
 
@@ -87,18 +87,18 @@ class Reconfiguration(ABC):
         if self._reconfigures_in_place and (
             kept := sorted(self._launched_with.keys() - self._declared_configurations.keys())
         ):
-            yield _refusal(
+            yield _refused_change(
                 f"EMR cannot remove {'/'.join(kept[0])}, which the cluster was launched with. Give it another value, "
                 "or turn reconfigure_in_place off to replace the cluster."
             )
         elif failed := self._first_failed():
-            yield _refusal(
+            yield _refused_change(
                 f"EMR could not apply them to {name_or_id(failed)} "
                 f"({state_change_reason(failed) or 'no reason given'}). "
                 "Correct them; the provision-node logs under log_uri name the service that did not restart."
             )
         else:
-            yield from self._changes()
+            yield from self._configuration_changes()
 
     def changed_outside_stack(self) -> Iterator[Change]:
         """Yield the configurations that were changed outside the stack on nodes that a deploy does not reconfigure."""
@@ -113,7 +113,7 @@ class Reconfiguration(ABC):
             why = ", which ends once the tasks on the nodes that it gives up have" if is_shrinking(busy) else ""
             raise TryLater(f"{self._status_text(busy)}{why}, and cannot be reconfigured yet")
         wrong = [one for one in self._reconfigured_targets if self._keys_not_in_effect(one)]
-        self._modify(wrong)
+        self._send_configurations(wrong)
         for group_or_fleet in (one.group_or_fleet for one in wrong if is_shrinking(one.group_or_fleet)):
             self._run.notify(
                 _RECONFIGURATION_QUEUED.of(group_or_fleet["Id"]),
@@ -138,7 +138,7 @@ class Reconfiguration(ABC):
         )
 
     @abstractmethod
-    def _managed_by_stack(self) -> list[Description]:
+    def _declared_groups_or_fleets(self) -> list[Description]:
         """Return the descriptions of the instance groups or fleets that the stack declares."""
 
     @abstractmethod
@@ -149,15 +149,19 @@ class Reconfiguration(ABC):
         """Whether a group or fleet has finished reconfiguring without the configurations that this request sent."""
 
     @abstractmethod
-    def _modify(self, targets: Sequence[ConfigurationTarget]) -> None: ...
+    def _send_configurations(self, targets: Sequence[ConfigurationTarget]) -> None: ...
 
     @cached_property
     def _all_targets(self) -> list[ConfigurationTarget]:
-        return [target for group_or_fleet in self._managed_by_stack() for target in self._targets_in(group_or_fleet)]
+        return [
+            target
+            for group_or_fleet in self._declared_groups_or_fleets()
+            for target in self._targets_in(group_or_fleet)
+        ]
 
     @cached_property
     def _reconfigured_targets(self) -> list[ConfigurationTarget]:
-        return [one for one in self._all_targets if self._reconfigures_in_place or one.own_keys]
+        return [one for one in self._all_targets if self._reconfigures_in_place or one.own_configuration_keys]
 
     @cached_property
     def _awaited_targets(self) -> list[ConfigurationTarget]:
@@ -195,13 +199,13 @@ class Reconfiguration(ABC):
             flatten((self._previous or self._declaration).configurations) | flatten(own_before),
         )
 
-    def _changes(self) -> Iterator[Change]:
+    def _configuration_changes(self) -> Iterator[Change]:
         of_the_cluster: set[ConfigurationKey] = set()
         for target in self._reconfigured_targets if self._seconds_since_sent is None else self._awaited_targets:
             keys = self._keys_not_in_effect(target)
             if self._reconfigures_in_place:
-                of_the_cluster |= keys - target.own_keys
-                keys &= target.own_keys
+                of_the_cluster |= keys - target.own_configuration_keys
+                keys &= target.own_configuration_keys
             if keys:
                 yield target.change.with_differing_keys(_display_keys(keys))
         if of_the_cluster:
@@ -240,7 +244,7 @@ class Reconfiguration(ABC):
 
 
 class GroupReconfiguration(Reconfiguration):
-    def _managed_by_stack(self) -> list[Description]:
+    def _declared_groups_or_fleets(self) -> list[Description]:
         return [
             one
             for one in self._details.groups
@@ -267,7 +271,7 @@ class GroupReconfiguration(Reconfiguration):
             self._differing_keys(target) or self._differing_keys(target, _LAST_APPLIED_MEMBER, as_before=True)
         )
 
-    def _modify(self, targets: Sequence[ConfigurationTarget]) -> None:
+    def _send_configurations(self, targets: Sequence[ConfigurationTarget]) -> None:
         self._emr.modify_instance_groups(
             ClusterId=self._details.live.id,
             InstanceGroups=[
@@ -292,7 +296,7 @@ class FleetReconfiguration(Reconfiguration):
             return Wait(f"waiting for EMR to reconfigure {self._details.live.name}")
         return super().pending_wait()
 
-    def _managed_by_stack(self) -> list[Description]:
+    def _declared_groups_or_fleets(self) -> list[Description]:
         return [one for role, one in self._details.fleets.items() if role != "TASK" or self._declaration.task_fleet]
 
     def _targets_in(self, group_or_fleet: Description) -> Iterator[ConfigurationTarget]:
@@ -313,7 +317,7 @@ class FleetReconfiguration(Reconfiguration):
         )
         return is_stuck or bool(self._keys_not_in_effect(target))
 
-    def _modify(self, targets: Sequence[ConfigurationTarget]) -> None:
+    def _send_configurations(self, targets: Sequence[ConfigurationTarget]) -> None:
         for fleet in {one.group_or_fleet["Id"]: one.group_or_fleet for one in targets}.values():
             # Every instance type is sent with all its live settings, because EMR resets omitted settings.
             configs = {name: fleet_types.to_api(one) for name, one in fleet_types.read(fleet, self._details).items()}
@@ -344,5 +348,5 @@ def _has_unapplied_configurations(group: Description) -> bool:
     return bool(group.get("ConfigurationsVersion", 0) > group.get("LastSuccessfullyAppliedConfigurationsVersion", 0))
 
 
-def _refusal(why: str) -> Change:
+def _refused_change(why: str) -> Change:
     return Change.of(_CONFIGURATIONS_FIELD, None, None, refusal=why)

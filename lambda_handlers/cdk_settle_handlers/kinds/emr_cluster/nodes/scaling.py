@@ -61,7 +61,9 @@ def send(emr: EMRClient, details: ClusterDetails, declarations: Sequence[EmrClus
         return
     # A unit type set outside the stack is kept only if the live limits equal the previously declared limits.
     before, live = earlier[0].managed_scaling if earlier else None, read(details)
-    if not (desired.managed_scaling and desired.managed_scaling.unit_type) and _limits(before) != _limits(live):
+    if not (desired.managed_scaling and desired.managed_scaling.unit_type) and _capacity_limits(
+        before
+    ) != _capacity_limits(live):
         scaling = scaling.replace(unit_type=None)
     emr.put_managed_scaling_policy(ClusterId=details.live.id, ManagedScalingPolicy=policy_request(desired, scaling))
 
@@ -79,7 +81,7 @@ def _with_implied_strategy(scaling: ManagedScaling) -> ManagedScaling:
     return scaling.replace(scaling_strategy="ADVANCED") if scaling.utilization_performance_index else scaling
 
 
-def _limits(scaling: ManagedScaling | None) -> list[int] | None:
+def _capacity_limits(scaling: ManagedScaling | None) -> list[int] | None:
     """Return the four capacity limits. An unset limit equals the maximum capacity, as it does in EMR."""
     return (
         [scaling.max_capacity if scaling[name] is None else scaling[name] for name in _LIMIT_FIELDS]
@@ -90,6 +92,6 @@ def _limits(scaling: ManagedScaling | None) -> list[int] | None:
 
 def _comparable_form(scaling: ManagedScaling | None) -> object:
     is_advanced = scaling and scaling.scaling_strategy == "ADVANCED"
-    return _limits(scaling), (
+    return _capacity_limits(scaling), (
         scaling.utilization_performance_index or _DEFAULT_PERFORMANCE_INDEX
     ) if scaling and is_advanced else None

@@ -8,7 +8,7 @@ from ....runtime.activity import Activity, Capacity
 from .details import ClusterDetails, Description, name_or_id
 
 _PAGE_SIZE = 50
-_ROLES = ("MASTER", "CORE", "TASK")
+_NODE_ROLES = ("MASTER", "CORE", "TASK")
 
 
 def activity(details: ClusterDetails) -> Activity:
@@ -31,6 +31,6 @@ def activity(details: ClusterDetails) -> Activity:
 
 
 def _role_sort_key(group_or_fleet: Description) -> tuple[int, str]:
-    return _ROLES.index(group_or_fleet.get("InstanceGroupType") or group_or_fleet["InstanceFleetType"]), name_or_id(
-        group_or_fleet
-    )
+    return _NODE_ROLES.index(
+        group_or_fleet.get("InstanceGroupType") or group_or_fleet["InstanceFleetType"]
+    ), name_or_id(group_or_fleet)

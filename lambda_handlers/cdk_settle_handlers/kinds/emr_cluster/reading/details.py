@@ -75,7 +75,7 @@ class ClusterDetails:
         if states not in self._steps:
             filters = without_empty(StepStates=list(states))
             self._steps[states] = paginate(self._emr, "list_steps", ClusterId=self.live.id, **filters)
-        # tee keeps the steps that have been read for the next caller.
+        # itertools.tee caches the steps that were already fetched, so the next caller does not fetch them again.
         self._steps[states], steps = tee(self._steps[states])
         try:
             yield from steps
@@ -94,10 +94,10 @@ class ClusterDetails:
 
     def response_of(self, operation: str | None) -> Description:
         if operation not in self._responses:
-            self._responses[operation] = self._fetch_uncached(str(operation))
+            self._responses[operation] = self._call_emr(str(operation))
         return self._responses[operation]
 
-    def _fetch_uncached(self, operation: str) -> Description:
+    def _call_emr(self, operation: str) -> Description:
         method = xform_name(operation)
         if operation.startswith("List"):
             return {operation.removeprefix("List"): list(paginate(self._emr, method, ClusterId=self.live.id))}

@@ -28,19 +28,21 @@ class ClusterLister:
         self._emr, self._interrupted = emr, searches.interrupted_listings
 
     def existing(self, names: Collection[str] | None = None) -> ClusterNamesById:
-        return self._list(names, ClusterStates=list(_UNTERMINATED_STATES))
+        return self._list_clusters(names, ClusterStates=list(_UNTERMINATED_STATES))
 
     def starting(self) -> ClusterNamesById:
-        return self._list(None, ClusterStates=["STARTING"])
+        return self._list_clusters(None, ClusterStates=["STARTING"])
 
     def created_since(self, time: float, names: Collection[str] | None, *, ended_too: bool = False) -> ClusterNamesById:
         """List the clusters created since a time.
 
         States are filtered here, as EMR's filter can miss a changing cluster.
         """
-        return self._list(names, ended_too=ended_too, CreatedAfter=datetime.fromtimestamp(time, UTC))
+        return self._list_clusters(names, ended_too=ended_too, CreatedAfter=datetime.fromtimestamp(time, UTC))
 
-    def _list(self, names: Collection[str] | None, *, ended_too: bool = False, **filters: Any) -> ClusterNamesById:
+    def _list_clusters(
+        self, names: Collection[str] | None, *, ended_too: bool = False, **filters: Any
+    ) -> ClusterNamesById:
         """List clusters. A throttled listing resumes at its last page, so concurrent requests all make progress."""
         query = repr((names and sorted(names), ended_too, filters))
         progress = self._interrupted.pop(query, {"found": {}, "marker": None})

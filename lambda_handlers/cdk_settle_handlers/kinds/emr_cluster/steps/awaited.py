@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MAX_STEP_IDS_PER_CALL = 10
 _SHORT_STEP_SECONDS, _SLOW_POLL_SECONDS = 300, 30
 
-_STEP_LISTING = TimerKey("listing of steps")
+_WAITING_FOR_STEPS_TO_BE_LISTED = TimerKey("listing of steps")
 _STEPS_RUNNING = TimerKey("steps")
 
 
@@ -30,7 +30,7 @@ def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetai
         # The step ids are saved, because newer steps can push these steps many pages down in ListSteps.
         journal.awaited_work_ids = NewSteps(run, emr, details).ids()
     if journal.awaited_work_ids is None:
-        if run.has_waited_less_than(_STEP_LISTING, 2 * MAX_READ_LAG_SECONDS):
+        if run.has_waited_less_than(_WAITING_FOR_STEPS_TO_BE_LISTED, 2 * MAX_READ_LAG_SECONDS):
             return Wait(f"waiting for the new steps of {live.name} to show")
         raise TerminalError(f"{live}, but does not list the steps that it was given. See them in EMR's console.")
     while ids := journal.awaited_work_ids[:_MAX_STEP_IDS_PER_CALL]:

@@ -64,7 +64,7 @@ class NewSteps:
                 must_read_back=False,
                 send_last=True,
                 keys=names,
-                refusal=self._refusal(new),
+                refusal=self._concurrency_refusal(new),
             )
 
     def submit(self) -> None:
@@ -97,7 +97,7 @@ class NewSteps:
     def _normalize_steps(self, steps: Sequence[Step]) -> list[Step]:
         return normalize_steps(steps, self._run.request.desired)
 
-    def _refusal(self, new: Sequence[Step]) -> str | None:
+    def _concurrency_refusal(self, new: Sequence[Step]) -> str | None:
         level = self._run.request.desired.step_concurrency_level
         for step in (one for one in new if is_known(level) and level > 1 and one.action_on_failure != "CONTINUE"):
             return (

@@ -48,9 +48,9 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
             else self._steps_not_from_stack
         )
         if spared:
-            yield self._loss(spared, _CONSENT_BY_STEP_POLICY[self._policy])
+            yield self._loss_of_steps(spared, _CONSENT_BY_STEP_POLICY[self._policy])
         if own := [step for step in self._unfinished_steps if step not in spared]:
-            yield self._loss(own, PropConsent.GIVEN)
+            yield self._loss_of_steps(own, PropConsent.GIVEN)
 
     def loss_by_restart(self) -> Loss | None:
         """Return the running steps that a reconfiguration could fail by restarting the nodes' services."""
@@ -65,7 +65,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
 
     def effects(self) -> Iterator[Effect]:
         if self._unfinished_steps:
-            yield Effect("cancel its steps", _names(self._unfinished_steps))
+            yield Effect("cancel its steps", _step_names(self._unfinished_steps))
 
     def clear(self) -> Wait | None:
         """Save and log the names of the steps that will be cancelled, before the cluster is terminated."""
@@ -96,7 +96,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
             self.run.record(event)
 
-    def _loss(self, steps: Sequence[Description], consent: PropConsent) -> Loss:
+    def _loss_of_steps(self, steps: Sequence[Description], consent: PropConsent) -> Loss:
         is_protected = self._policy is StepPolicy.PROTECT
         remedy = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
         return Loss(
@@ -125,15 +125,15 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
 
         If a user ran a declared step again, only the earliest runs are the stack's.
         """
-        normalized_step = self._normalized(step)
-        if not (times := max(one.count(normalized_step) for one in self._declared)):
+        normalized_step = self._normalize_step(step)
+        if not (times := max(one.count(normalized_step) for one in self._declared_step_lists)):
             return False
         if _creation_time(step) <= _creation_time(self.live.described):
             return True
         return step["Id"] in [id for id, other in self._step_history if other == normalized_step][:times]
 
     @cached_property
-    def _declared(self) -> list[Sequence[Step]]:
+    def _declared_step_lists(self) -> list[Sequence[Step]]:
         desired, latest = self.run.request.desired, self.run.request.latest
         return [normalize_steps(list(filter(is_known, one.steps)), latest) for one in (desired, latest)]
 
@@ -142,12 +142,12 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
         """The id and normalized form of each step, oldest first. Empty if the cluster has too many steps to list."""
         listed = list(islice(self._details.steps(), MAX_STEPS_SEARCHED + 1))
         return (
-            [(one["Id"], self._normalized(one)) for one in reversed(listed)]
+            [(one["Id"], self._normalize_step(one)) for one in reversed(listed)]
             if len(listed) <= MAX_STEPS_SEARCHED
             else []
         )
 
-    def _normalized(self, step: Description) -> Step:
+    def _normalize_step(self, step: Description) -> Step:
         return normalize_steps([api.read(Step, step)], self.run.request.latest)[0]
 
 
@@ -156,9 +156,9 @@ def _creation_time(described: Description) -> datetime:
     return created
 
 
-def _names(steps: Sequence[Description]) -> str:
+def _step_names(steps: Sequence[Description]) -> str:
     return list_first_few([f"{step['Name']} ({step['Id']})" for step in steps], _MAX_STEPS_NAMED)
 
 
 def _unfinished_steps_text(steps: Sequence[Description]) -> str:
-    return f"{len(steps)} unfinished {'step' if len(steps) == 1 else 'steps'}: {_names(steps)}"
+    return f"{len(steps)} unfinished {'step' if len(steps) == 1 else 'steps'}: {_step_names(steps)}"

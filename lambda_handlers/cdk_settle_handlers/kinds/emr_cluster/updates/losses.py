@@ -31,7 +31,9 @@ def _loss_of(run: Run[EmrClusterModel], details: ClusterDetails, change: Change)
         return replace(protection, what=f"{protection.what}, which would not keep it from ending")
     if change.field == EmrClusterModel.configurations.name or change.path.endswith(".configurations"):
         return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
-    if change.path in (EmrClusterModel.core_instance_count.name, EmrClusterModel.core_fleet.name) and _shrinks(change):
+    if change.path in (EmrClusterModel.core_instance_count.name, EmrClusterModel.core_fleet.name) and _reduces_capacity(
+        change
+    ):
         return Loss(
             LossType.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_part=_declared_core_size
         )
@@ -48,14 +50,14 @@ def _may_terminate_protected_cluster(run: Run[EmrClusterModel], details: Cluster
 
     An idle timeout is assumed to do the same.
     """
-    request, is_on = run.request, TerminationProtection(run, details.live).is_on
+    request, is_enabled = run.request, TerminationProtection(run, details.live).is_enabled
     if request.created(details.live.tags):
         return False
     if change.field == EmrClusterModel.idle_timeout.name:
         # An idle timeout is allowed if the same deploy turns termination protection on, as it would be at launch.
         is_new = request.desired.termination_protected and not any(one.termination_protected for one in request.earlier)
-        return is_on and change.live is None and not is_new
-    is_protected = is_on or request.desired.termination_protected
+        return is_enabled and change.live is None and not is_new
+    is_protected = is_enabled or request.desired.termination_protected
     return _turns_keep_alive_off(change) and is_protected
 
 
@@ -63,7 +65,7 @@ def _turns_keep_alive_off(change: Change) -> bool:
     return change.field == EmrClusterModel.keep_alive.name and not change.desired
 
 
-def _shrinks(change: Change) -> bool:
+def _reduces_capacity(change: Change) -> bool:
     live, desired = change.live, change.desired
     if isinstance(live, Mapping):
         return any(desired[market] < live[market] for market in live)

@@ -43,6 +43,6 @@ def send(
 ) -> None:
     members = api.update_request(call.operation, wanted, current, [field.name])
     operation = call.remove_operation if call.remove_operation and not members else call.operation
-    # EMR's older calls take a list of clusters.
+    # EMR's Set* operations take a list of cluster ids in JobFlowIds.
     target = {"JobFlowIds": [cluster_id]} if operation.startswith("Set") else {"ClusterId": cluster_id}
     getattr(emr, xform_name(operation))(**target, **members)
