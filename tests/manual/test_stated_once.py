@@ -56,8 +56,7 @@ def test_the_generated_tables_give_the_time_limits_once():
 
 def test_no_page_names_a_release_of_this_library():
     releases = [folder.name for folder in ROOT.glob("tests/compatibility/golden/*.*.*")]
-    # The benchmarks name the code that they use as a baseline.
-    pages = {page: text for page, text in prose_by_page().items() if page != "contributing/benchmarks.md"}
+    pages = prose_by_page()
 
     assert releases
     assert [
