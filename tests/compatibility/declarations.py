@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.fields import Record
-from cdk_settle_handlers.model.types import Flag, Integer, JsonObject, ListOf, Number, Text, TextMap
+from cdk_settle_handlers.model.types import Boolean, Integer, JsonObject, ListOf, Number, Text, TextMap
 
 DECLARATIONS_PER_KIND = 150
 TEXTS = (
@@ -18,7 +18,7 @@ TEXTS = (
 
 def random_value(draw, type, density, depth):
     match type:
-        case Flag():
+        case Boolean():
             return draw.choice(["true", "false"])
         case Integer() | Number():
             return draw.choice(["0", "1", "2", "100", str(type.least)])
