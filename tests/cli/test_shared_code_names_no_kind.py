@@ -35,11 +35,7 @@ def lines_that_read_the_registry_on_import(source):
 
 @PACKAGES
 def test_shared_code_names_no_kind(package):
-    # Redaction shows the value of any kind's field that has this name.
-    allowed = {"runtime/redaction.py": {"log_uri"}}
-    found = findings(package, names_of_kinds_in)
-
-    assert {file: names for file, names in found.items() if names != allowed.get(file)} == {}
+    assert findings(package, names_of_kinds_in) == {}
 
 
 @PACKAGES

@@ -23,7 +23,7 @@ from cdk_settle_handlers.runtime import plan as runtime_plan
 from cdk_settle_handlers.runtime.decision import WriteSituation
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
 from cdk_settle_handlers.runtime.finding import find_by_name
-from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.live import Live
 from cdk_settle_handlers.runtime.manager import AnyManager
 from cdk_settle_handlers.runtime.ownership import Owner
 from cdk_settle_handlers.runtime.removal_rules import find_dependent_work
@@ -241,8 +241,7 @@ class ResourcePlanner:
         )
 
     def _changes_in_place(self, manager: AnyManager, live: Live) -> tuple[list[Difference], list[Change]]:
-        if live.phase is Phase.FAILED:
-            raise TerminalError(f"{live}, and cannot be repaired. Delete it, or replace it under a new name.")
+        runtime_plan.check_repairable(live)
         unknown = values.unknown_paths(self._new_values)
 
         def is_read(change: Change) -> bool:
@@ -367,6 +366,4 @@ def _drift_entry(finding: Finding, *, by_provider: bool = False) -> PlanEntry:
 
 def _check_name_is_free(manager: AnyManager) -> None:
     if manager.model.unique_names and manager.desired.fixed_name:
-        for same_name in find_by_name(manager, manager.desired.fixed_name):
-            if not same_name.is_deleting_or_deleted:
-                raise runtime_plan.not_owned_error(manager, same_name)
+        runtime_plan.check_name_is_free(manager, find_by_name(manager, manager.desired.fixed_name))

@@ -16,7 +16,7 @@ from .journal_keys import CREATE_SENT, EventKey, NoticeKey
 from .live import Live, Phase
 from .manager import AnyManager
 from .outcomes import Done, NotBefore, Pending, Wait
-from .plan import Action, Plan, check_no_other_stack_holds, not_owned_error, plan
+from .plan import Action, Plan, check_name_is_free, check_no_other_stack_holds, check_repairable, not_owned_error, plan
 from .removal_rules import max_wait_for_work, wait_for_dependent_work
 from .replacement import lost_settings_notice
 from .run import CLOCK_SKEW_SECONDS, MAX_READ_LAG_SECONDS
@@ -103,10 +103,7 @@ def settle(manager: AnyManager, live: Live, selector: Selector = select_for_depl
         raise not_owned_error(manager, live)
     if live.phase is Phase.FAILED and run.rolling_back:
         return _finish(manager, live)
-    if live.phase is Phase.FAILED:
-        raise TerminalError(
-            f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
-        )
+    check_repairable(live)
     is_slow = run.elapsed >= min(SLOW_UPDATE_SECONDS, max_wait_for_work(manager.desired))
     delaying_work = (
         manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesForWork) else None
@@ -151,14 +148,13 @@ def _create_if_missing(manager: AnyManager) -> Pending | Done:
     """Create the resource, unless an earlier attempt of this step has created it."""
     run, request = manager.run, manager.request
     name = request.new_name
-    for live in find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW_SECONDS):
-        if manager.request.created(live.tags):
-            run.checkpoint.stage, run.checkpoint.target = Stage.SYNC, live.id
-            return _follow_creation(manager, live)
-        if manager.model.unique_names and live.phase is Phase.DELETING:
-            return Wait(f"the name is still taken: {live}")
-        if manager.model.unique_names:
-            raise not_owned_error(manager, live)
+    same_name = find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW_SECONDS)
+    if own := next((live for live in same_name if request.created(live.tags)), None):
+        run.checkpoint.stage, run.checkpoint.target = Stage.SYNC, own.id
+        return _follow_creation(manager, own)
+    check_name_is_free(manager, same_name)
+    if same_name and manager.model.unique_names:
+        return Wait(f"the name is still taken: {same_name[0]}")
     if not run.stacks.is_request_current(request, rolling_back=run.rolling_back):
         raise TerminalError("the deploy was cancelled before the resource was made.")
     predecessor = _predecessor(manager)

@@ -14,7 +14,7 @@ from ..model.undeclared import without_undeclared
 from .adoption import check_resets_nothing
 from .errors import TerminalError
 from .finding import completed_normally, find_by_name, last_known, observe_held, owned, read_back
-from .live import Live
+from .live import Live, Phase
 from .manager import AnyManager
 from .ownership import Owner
 from .replacement import check_old_resource_may_be_deleted, check_relaunch, check_replacement
@@ -125,6 +125,20 @@ def not_owned_error(manager: AnyManager, live: Live) -> TerminalError:
         f"To take it over, set adopt={live.name if manager.model.unique_names else live.id!r}; "
         f"otherwise use another {manager.model.name_field}, or remove the construct."
     )
+
+
+def check_name_is_free(manager: AnyManager, same_name: Iterable[Live]) -> None:
+    """Refuse a create under a unique name that another resource has, unless that one is being deleted."""
+    for live in same_name if manager.model.unique_names else ():
+        if not live.is_deleting_or_deleted:
+            raise not_owned_error(manager, live)
+
+
+def check_repairable(live: Live) -> None:
+    if live.phase is Phase.FAILED:
+        raise TerminalError(
+            f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
+        )
 
 
 def _adopts_another(manager: AnyManager, live: Live) -> bool:

@@ -16,7 +16,8 @@ _MIN_MASKED_LENGTH = 6
 _PASSWORD = re.compile(r"(?i)pass(word|wd|phrase)?\b|password|pwd|secret|token|credential")
 _COMMON_WORDS = {"cluster", "compute", "deploy", "environment", "failed", "script", "status", "stderr", "timeout"}
 """Words that are never masked, because they are common both in error messages and in job arguments."""
-_FIELDS_SHOWN_IN_MESSAGES = ("name", "path", "log_uri")
+_SHOWN_IN_MESSAGES = re.compile(r"name|path|\w+_uri")
+"""The names of the fields whose values the provider's own messages quote."""
 
 
 def redact(text: str, declarations: Sequence[ResourceModel]) -> str:
@@ -27,7 +28,7 @@ def redact(text: str, declarations: Sequence[ResourceModel]) -> str:
             around = [
                 plain
                 for field, plain in _plain_texts(list(declarations))
-                if secret in plain and (secret != plain or field in _FIELDS_SHOWN_IN_MESSAGES)
+                if secret in plain and (secret != plain or _SHOWN_IN_MESSAGES.fullmatch(field))
             ]
             text = re.sub(re.escape(secret), partial(_masked, around), text)
     for password in {one for one in _passwords(list(declarations)) if 0 < len(one) < _MIN_MASKED_LENGTH}:
