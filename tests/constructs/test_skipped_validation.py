@@ -90,6 +90,7 @@ def templates(app, **options):
     return {str(file.relative_to(folder)): json.loads(file.read_text()) for file in folder.rglob("*.template.json")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", APPS.values(), ids=APPS)
 def test_the_templates_are_the_same_without_validation_and_in_a_second_synth(build):
     validated, unvalidated = templates(app_of(build)), app_of(build)

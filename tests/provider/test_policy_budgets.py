@@ -52,7 +52,7 @@ def test_three_kinds_deploy_with_a_vpc_a_key_and_tracing(cloud, stack):
     def app(kit):
         with_settings(kit)
         with_instances_and_adoption(kit)
-        kit.add(settle.BatchFargateEnvironment, "Fargate", vpc=kit.vpc, delete_job_queues=True)
+        kit.add(settle.BatchFargateEnvironment, "Fargate", delete_job_queues=True)
         kit.add(settle.BatchEc2Environment, "Ec2", vpc=kit.vpc)
         kit.add(settle.BatchManagedInstancesEnvironment, "Managed", vpc=kit.vpc)
         kit.add(settle.EmrCluster, "Spark", vpc=kit.vpc, release_label="emr-7.13.0")
@@ -127,6 +127,7 @@ def test_a_kind_that_outgrows_its_policy_fails_at_synth():
         synth(lambda kit: (kit.add(settle.EcsCluster), further_kind(kit, "Large", MANAGED_BUDGET + 1)))
 
 
+@pytest.mark.slow
 def test_the_kinds_move_inline_and_back_when_the_role_has_no_room_for_their_policies(cloud, stack):
     def environments(count):
         unmanaged = settle.BatchUnmanagedEnvironment
@@ -153,6 +154,7 @@ def test_a_resource_waits_for_a_chain_of_six_provider_resources_and_the_removal_
     assert (len(chain), chain[-1]) == (7, "SettleProviderRemovalCheck")
 
 
+@pytest.mark.slow
 def test_a_role_of_another_stack_is_imported_in_an_overflow_policy():
     kit = Kit()
     other = Stack(kit.app, "Other")
