@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ import cdk_settle_handlers
 
 _BUNDLED_PACKAGES = ("crhelper", "tenacity")
 """The third-party packages that are copied into the asset. boto3 comes from the Lambda runtime."""
+_DOCSTRING = re.compile(rb'^( *)""".*?"""$', re.MULTILINE | re.DOTALL)
 _ONLY_FOR_DRIFT_CHECKS = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
 
 
@@ -27,9 +29,16 @@ def asset_folder(*, with_drift_check: bool = False) -> Path:
         target = folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         # A Windows checkout may have CRLF line endings, which would change the asset's hash.
-        target.write_bytes(source.read_bytes().replace(b"\r\n", b"\n"))
+        content = source.read_bytes().replace(b"\r\n", b"\n")
+        is_own_module = name.parts[0] == cdk_settle_handlers.__name__ and name.suffix == ".py"
+        target.write_bytes(_without_docstrings(content) if is_own_module else content)
         target.chmod(0o644)
     return folder
+
+
+def _without_docstrings(source: bytes) -> bytes:
+    """Docstrings are a seventh of the zipped code. Their lines stay, so that line numbers match the package's."""
+    return _DOCSTRING.sub(lambda found: found[1] + b'""' + b"\n" * found[0].count(b"\n"), source)
 
 
 def _source_and_target_paths(excluded_patterns: Sequence[str]) -> Iterator[tuple[Path, Path]]:
