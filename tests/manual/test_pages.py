@@ -1,8 +1,10 @@
-"""The manual's samples run, its tables are current, and the messages that it quotes exist."""
+"""The manual's samples run, its tables are current, and the messages and names that it quotes exist."""
 
 import re
 import subprocess
 import textwrap
+from functools import cache
+from pkgutil import resolve_name
 
 import pytest
 from aws_cdk import Environment
@@ -24,6 +26,28 @@ SHELL_SAMPLES_RUN_BY = {
     "testing.md": "this file",
     "tutorial.md": "tests/manual/test_tutorial.py",
 }
+SOURCE_FOLDERS = (
+    ".ci",
+    ".github",
+    "cli",
+    "constructs",
+    "docs",
+    "examples",
+    "lambda_handlers",
+    "testing",
+    "tests",
+    "tools",
+)
+NOT_IN_THE_REPOSITORY = {
+    "acceptance-ID.json": "the report of `make acceptance`",
+    "alias/aws/sns": "a KMS alias",
+    "cdk.context.json": "a file of the user's app",
+    "dist/": "the output of `make dist`",
+    "local_cloud.faults": "an attribute of the fixture, which has the name of a package in `tools`",
+    "node_modules/.bin": "a folder of the user's app",
+}
+PATH = r"[a-z_.][a-z\d_.-]*(/[a-z\d_.-]*)+|[\w-][\w.-]*\.(py|json|md|toml|txt|yml)"
+HANDLERS = ROOT / "lambda_handlers/cdk_settle_handlers"
 
 
 def samples(page, language):
@@ -98,3 +122,77 @@ def test_the_messages_that_troubleshooting_quotes_are_in_the_handlers():
 
     assert len(quotes) > 20
     assert [quote for quote in quotes if quote.strip(" ,").removeprefix("failed with ") not in source] == []
+
+
+@cache
+def paths():
+    below = (path for folder in SOURCE_FOLDERS for path in (ROOT / folder).rglob("*"))
+    ignored = {"__pycache__", "cdk.out", "node_modules"}
+    relative = (path.relative_to(ROOT) for path in (*ROOT.iterdir(), *below))
+    return [f"/{path.as_posix()}" for path in relative if not ignored & set(path.parts)]
+
+
+@cache
+def parent_packages():
+    """Map the first word of a dotted name to the packages that the manual may leave out before that word."""
+    roots = ("cli", "constructs", "lambda_handlers", "testing", "tools")
+    parents = {file.parent.name: [""] for root in roots for file in ROOT.glob(f"{root}/*/__init__.py")}
+    # The names of hooks are relative to their kind's package.
+    for file in (*HANDLERS.glob("*/__init__.py"), *HANDLERS.glob("kinds/*/*/__init__.py")):
+        *parent, name = file.parent.relative_to(HANDLERS.parent).parts
+        parents.setdefault(name, []).append(".".join([*parent, ""]))
+    return parents | {"tests": [""]}
+
+
+def can_import(name):
+    try:
+        resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+
+def exists(span):
+    """Return False only for a span that has the form of a path, a dotted name or a make command, and names nothing."""
+    if target := re.match(r"make ([a-z-]+)", span):
+        return bool(re.search(rf"(?m)^{target[1]}:", (ROOT / "Makefile").read_text()))
+    if re.fullmatch(PATH, span):
+        return any(path.endswith(f"/{span.rstrip('/')}") for path in paths())
+    if module := re.match(r"python -m ([\w.]+)", span):
+        return can_import(module[1])
+    if (dotted := re.fullmatch(r"(\w+)(\.\w+)+", span)) and dotted[1] in parent_packages():
+        return any(can_import(parent + span) for parent in parent_packages()[dotted[1]])
+    return True
+
+
+def code_spans(page):
+    text = re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text())
+    # The generated tables of permissions and fields hold ARNs and paths of AWS's API.
+    text = re.sub(r"(?s)<!-- generated: (permissions|bindings).*?<!-- end -->", "", text)
+    return {" ".join(span.split()) for span in re.findall(r"`([^`]+)`", text)}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_what_a_page_names_exists(page):
+    assert sorted(span for span in code_spans(page) - NOT_IN_THE_REPOSITORY.keys() if not exists(span)) == []
+
+
+@pytest.mark.parametrize(
+    ("present", "missing"),
+    [
+        ("runtime/plan.py", "runtime/gone.py"),
+        ("tests/toy_kind", "tests/toy"),
+        ("kind.py", "ind.py"),
+        ("runtime.plan.plan", "runtime.plan.gone"),
+        ("cdk_settle.nag", "cdk_settle.gone"),
+        ("nodes.groups", "nodes.gone"),
+        ("python -m release.excerpts", "python -m release.gone"),
+        ("make gauntlet BREAK=all", "make gone"),
+    ],
+)
+def test_a_name_that_does_not_exist_is_noticed(present, missing):
+    assert (exists(present), exists(missing)) == (True, False)
+
+
+def test_each_exception_is_still_in_the_manual():
+    assert NOT_IN_THE_REPOSITORY.keys() - {span for page in PAGES for span in code_spans(page)} == set()
