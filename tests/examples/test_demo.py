@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from demo.live import Resource
-from demo.steps import CREATE, DESTROY, READY, REPLACE, UPDATE
+from demo.steps import CREATE, DESTROY, READY_STATES, REPLACE, UPDATE
 from local_cloud.environment import PROJECT
 
 
@@ -16,7 +16,7 @@ def test_the_demo_shows_each_kind_kept_then_replaced_then_gone():
     demo = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=600)
 
     assert demo.returncode == 0, demo.stdout + demo.stderr
-    for kind in READY:
+    for kind in READY_STATES:
         created, updated, replaced = re.findall(rf"(?m)^  {kind} +(\S+)", demo.stdout)
         assert created == updated != replaced
     assert "CREATE_COMPLETE  Custom::SettleEmrCluster" in demo.stdout
@@ -31,7 +31,7 @@ def test_the_demo_refuses_to_run_outside_the_local_cloud():
 
 
 def alive(step, generation):
-    return [Resource(kind, f"{kind}-{generation}", READY[kind], one) for kind, one in step.expected.items()]
+    return [Resource(kind, f"{kind}-{generation}", READY_STATES[kind], one) for kind, one in step.expected.items()]
 
 
 @pytest.mark.parametrize(
