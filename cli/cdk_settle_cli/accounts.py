@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import boto3
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.aws.errors import describe_error, matches
+from cdk_settle_handlers.aws.errors import aws_error_matches, describe_error
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
@@ -45,7 +45,7 @@ class AccountProvider:
         try:
             keys = caller.aws.client("sts").assume_role(**request)["Credentials"]
         except ClientError as error:
-            if matches(error, "^ExpiredToken"):
+            if aws_error_matches(error, "^ExpiredToken"):
                 raise
             if is_users_account:
                 warn(f"Could not assume {role}. Going on with your own credentials, which are for that account.")

@@ -65,14 +65,14 @@ class Commands:
         account = self._account()
         stack = DeployedStack.require(account, stack_name)
         stack.check_idle()
-        report = drift.detect_in_stack(account, stack)
+        report = drift.detect_stack_drift(account, stack)
         drift_view.print_drift(self._printer, report)
         fixed = []
         if count := len({finding.address for finding in report.findings if finding.is_fixable}):
             losses = [loss for finding in report.findings for loss in finding.losses.values()]
             warning = f" Note that {list_first_few(losses)}." if losses else ""
             self._terminal.confirm(f"Fix {counted_noun(count, 'resource')} in place?{warning}", yes=yes)
-            fixed = repair.fix(account, report, self._terminal.progress)
+            fixed = repair.fix_drift(account, report, self._terminal.progress)
             self._printer.line((f"Fixed {counted_noun(count, 'resource')}.", "green"))
         remaining = [finding for finding in report.findings if not finding.is_fixable]
         if remaining:

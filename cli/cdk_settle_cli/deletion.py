@@ -7,31 +7,36 @@ from functools import partial
 
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.step_runner import ProgressCallback, RuntimeJob, ignore_progress, run_jobs
+from cdk_settle_handlers.deployed.step_runner import (
+    ProgressCallback,
+    ResourceOperation,
+    ignore_progress,
+    run_resource_operations,
+)
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime import teardown
 from cdk_settle_handlers.runtime.errors import TerminalError
-from cdk_settle_handlers.runtime.finding import read_back
-from cdk_settle_handlers.runtime.journal_keys import EventKey
-from cdk_settle_handlers.runtime.live import Live
-from cdk_settle_handlers.runtime.manager import AnyManager
-from cdk_settle_handlers.runtime.obstacles import Effect
-from cdk_settle_handlers.runtime.outcomes import Done, Pending, Wait
-from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.removal_rules import obstacles_of
+from cdk_settle_handlers.runtime.finding import read_live_field_values
+from cdk_settle_handlers.runtime.journal_keys import JournalEventKey
+from cdk_settle_handlers.runtime.live import LiveResource
+from cdk_settle_handlers.runtime.manager import AnyResourceManager
+from cdk_settle_handlers.runtime.obstacles import DeleteSideEffect
+from cdk_settle_handlers.runtime.outcomes import PollAgain, RequestPending, RequestSucceeded
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
+from cdk_settle_handlers.runtime.removal_rules import delete_blockers_of
 
 from .owning_stacks import OwningStackFinder
 from .resource_lookup import FoundResource, check_marker_tags_unchanged
 
-_DELETE_STARTED = EventKey("teardown")
+_DELETE_STARTED = JournalEventKey("teardown")
 
 
 @dataclass(frozen=True)
 class PreparedDeletion:
     target: FoundResource
-    manager: AnyManager
+    manager: AnyResourceManager
     force: bool
-    side_effects: list[Effect]
+    side_effects: list[DeleteSideEffect]
 
 
 def prepare_deletion(account: Account, target: FoundResource, *, force: bool) -> PreparedDeletion:
@@ -40,14 +45,16 @@ def prepare_deletion(account: Account, target: FoundResource, *, force: bool) ->
     if not live.has_marker_tags:
         raise CommandError(f"{live.arn} has no cdk-settle markers, and only our own orphans are deleted.")
     _check_no_stack_owns(account, live, force=force, search_all_stacks=True)
-    owner = Owner.of(live.tags)
+    owner = ResourceOwner.of(live.tags)
     if owner is None or markers.is_adopted(live.tags):
         why = "was only adopted, so cdk-settle never owned it" if owner else "has lost a marker that says whose it is"
         raise CommandError(f"{live.name} {why}. Run `cdk-settle release {live.arn}`, then delete it in its service.")
-    reader = account.manager(type_name)
-    forced = {name: force for obstacle in obstacles_of(reader, live) for name in obstacle.forced_by}
-    declaration = reader.model(**read_back(reader, live), **forced).for_orphan_deletion()
-    manager = account.manager(type_name, owner, declaration, physical_id=live.id)
+    reader = account.create_resource_manager(type_name)
+    forced = {
+        name: force for obstacle in delete_blockers_of(reader, live) for name in obstacle.fields_set_by_force_flag
+    }
+    declaration = reader.model(**read_live_field_values(reader, live), **forced).for_orphan_deletion()
+    manager = account.create_resource_manager(type_name, owner, declaration, physical_id=live.id)
     effects = _effects_of_deleting(manager, live)
     if not force and (needed := [str(effect) for effect, needs_force in effects.items() if needs_force]):
         raise CommandError(
@@ -57,31 +64,35 @@ def prepare_deletion(account: Account, target: FoundResource, *, force: bool) ->
 
 
 def delete(account: Account, deletion: PreparedDeletion, progress: ProgressCallback = ignore_progress) -> None:
-    job = RuntimeJob(
+    job = ResourceOperation(
         deletion.target.live.name, deletion.manager, partial(_delete_step, account, deletion), deleting=True
     )
-    run_jobs(account, [job], progress)
+    run_resource_operations(account, [job], progress)
 
 
-def _delete_step(account: Account, deletion: PreparedDeletion, manager: AnyManager) -> Pending | Done:
+def _delete_step(
+    account: Account, deletion: PreparedDeletion, manager: AnyResourceManager
+) -> RequestPending | RequestSucceeded:
     # Check on every step, since a stack may adopt the resource during the prompt or while work drains.
-    live = manager.observe(deletion.target.live.id)
+    live = manager.describe_one(deletion.target.live.id)
     if live and not live.is_deleting_or_deleted:
         check_marker_tags_unchanged(deletion.target, live)
         _check_no_stack_owns(account, live, force=deletion.force)
         _check_no_new_side_effects(deletion, manager, live)
-    outcome = teardown.teardown(manager)
-    if isinstance(outcome, Done) and live and not live.is_deleting_or_deleted:
-        return Wait("making sure that it is gone")
-    return Done(note="deleted") if isinstance(outcome, Done) else outcome
+    outcome = teardown.handle_delete_request(manager)
+    if isinstance(outcome, RequestSucceeded) and live and not live.is_deleting_or_deleted:
+        return PollAgain("making sure that it is gone")
+    return RequestSucceeded(note="deleted") if isinstance(outcome, RequestSucceeded) else outcome
 
 
-def _effects_of_deleting(manager: AnyManager, live: Live) -> dict[Effect, bool]:
+def _effects_of_deleting(manager: AnyResourceManager, live: LiveResource) -> dict[DeleteSideEffect, bool]:
     """Map each side effect of the delete to whether it needs --force."""
-    return {effect: obstacle.needs_force for obstacle in obstacles_of(manager, live) for effect in obstacle.effects()}
+    return {
+        effect: obstacle.needs_force for obstacle in delete_blockers_of(manager, live) for effect in obstacle.effects()
+    }
 
 
-def _check_no_stack_owns(account: Account, live: Live, *, force: bool, search_all_stacks: bool = False) -> None:
+def _check_no_stack_owns(account: Account, live: LiveResource, *, force: bool, search_all_stacks: bool = False) -> None:
     owning_stack = OwningStackFinder(account).find(live, search_all_stacks=search_all_stacks)
     if owning_stack is None or (owning_stack.failed_to_delete and force):
         return
@@ -93,12 +104,12 @@ def _check_no_stack_owns(account: Account, live: Live, *, force: bool, search_al
     raise CommandError(f"{live.name} is no orphan: {owning_stack} holds it. {fix}")
 
 
-def _check_no_new_side_effects(deletion: PreparedDeletion, manager: AnyManager, live: Live) -> None:
+def _check_no_new_side_effects(deletion: PreparedDeletion, manager: AnyResourceManager, live: LiveResource) -> None:
     """Tasks start and stop during a drain, so after the first step only effects that need --force count."""
-    has_begun = manager.run.count(_DELETE_STARTED)
+    has_begun = manager.run.event_count(_DELETE_STARTED)
     unshown = {
         one: force for one, force in _effects_of_deleting(manager, live).items() if one not in deletion.side_effects
     }
     if more := [str(effect) for effect, needs_force in unshown.items() if needs_force or not has_begun]:
         raise TerminalError(f"the command would now also {' and '.join(more)}, which it did not show. Run it again.")
-    manager.run.record(_DELETE_STARTED)
+    manager.run.record_event(_DELETE_STARTED)

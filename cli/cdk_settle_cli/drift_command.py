@@ -20,7 +20,7 @@ from .output.terminal import Terminal
 
 
 def check_stack(account: Account, terminal: Terminal, stack: str) -> int:
-    report = drift.detect(account, stack)
+    report = drift.detect_drift(account, stack)
     terminal.print_json(_report_as_json(report))
     if not terminal.as_json:
         drift_view.print_drift(terminal.printer, report)
@@ -48,7 +48,7 @@ def _drift_if_deployed(account: Account, outcome: StackOutcome[DriftReport]) -> 
     stack = DeployedStack.find(account, outcome.artifact.stack_name)
     if stack is None or stack.was_never_created:
         return None
-    return outcome.unreadable.remove_from_report(drift.detect_in_stack(account, stack))
+    return outcome.unreadable.remove_from_report(drift.detect_stack_drift(account, stack))
 
 
 def _report_as_json(report: DriftReport) -> dict[str, Any]:

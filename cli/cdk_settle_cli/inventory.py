@@ -8,8 +8,8 @@ from enum import StrEnum
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
-from cdk_settle_handlers.runtime.live import Live
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.live import LiveResource
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
 from .owning_stacks import OwningStackFinder
 
@@ -45,7 +45,7 @@ def list_resources(
     items = (
         make_item(type_name, live, finder)
         for type_name in KINDS
-        for live in account.manager(type_name).search()
+        for live in account.create_resource_manager(type_name).search()
         if include_unmarked or live.has_marker_tags
     )
     return sorted(
@@ -54,13 +54,13 @@ def list_resources(
     )
 
 
-def make_item(type_name: str, live: Live, finder: OwningStackFinder) -> InventoryItem:
+def make_item(type_name: str, live: LiveResource, finder: OwningStackFinder) -> InventoryItem:
     seen = (type_name, live.id, live.arn, live.name, live.state)
     if not live.has_marker_tags:
         return InventoryItem(*seen, Ownership.UNMARKED)
     if (
         (since := markers.retiring_since(live.tags))
-        and (owner := Owner.of(live.tags))
+        and (owner := ResourceOwner.of(live.tags))
         and finder.stack_still_has_logical_id(live)
     ):
         reason = f"it was replaced at {since:%Y-%m-%d %H:%M} UTC, and is deleted once its work has ended"
@@ -72,7 +72,7 @@ def make_item(type_name: str, live: Live, finder: OwningStackFinder) -> Inventor
     return InventoryItem(
         *seen,
         Ownership.IN_STACK if owning_stack else Ownership.ORPHAN,
-        stack=stack_id and Owner(stack_id, "").stack_name,
+        stack=stack_id and ResourceOwner(stack_id, "").stack_name,
         stack_id=stack_id,
         logical_id=owning_stack.logical_id if owning_stack else live.tags.get(markers.LOGICAL_ID),
         adopted=markers.is_adopted(live.tags),

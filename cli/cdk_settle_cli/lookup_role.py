@@ -9,10 +9,10 @@ from typing import Any
 from botocore import xform_name
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.aws.client import ApiCall, without_empty
-from cdk_settle_handlers.aws.errors import ignoring, matches
+from cdk_settle_handlers.aws.client import ApiCall, without_empty_params
+from cdk_settle_handlers.aws.errors import aws_error_matches, ignoring_aws_error
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_placeholders
+from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_environment_placeholders
 
 from .planning.unreadable_fields import UnreadableFields, restricted_read_for
 
@@ -22,7 +22,7 @@ def assume_role_parameters(stack: StackArtifact, account_id: str, caller: Accoun
     role = stack.properties.get("lookupRole") or {}
     if not (arn := role.get("arn")):
         return None
-    arn = replace_placeholders(arn, partition=caller.partition, account=account_id, region=caller.region)
+    arn = replace_environment_placeholders(arn, partition=caller.partition, account=account_id, region=caller.region)
     options = role.get("assumeRoleAdditionalOptions") or {}
     request = {
         "RoleArn": arn,
@@ -31,7 +31,7 @@ def assume_role_parameters(stack: StackArtifact, account_id: str, caller: Accoun
         **options,
         "TransitiveTagKeys": [tag["Key"] for tag in options.get("Tags", [])],
     }
-    return dict(without_empty(**request))
+    return dict(without_empty_params(**request))
 
 
 def client_credentials(keys: Mapping[str, Any]) -> dict[str, str]:
@@ -47,10 +47,10 @@ def read_with_user_credentials(
     unreadable: UnreadableFields, caller: Account | None, call: ApiCall, error: ClientError
 ) -> Any:
     """Repeat a read that the role was denied with the user's credentials, or record its field as not checked."""
-    if (read := restricted_read_for(call)) is None or not matches(error, "^AccessDenied"):
+    if (read := restricted_read_for(call)) is None or not aws_error_matches(error, "^AccessDenied"):
         return None
     if caller:
-        with ignoring("^AccessDenied"):
+        with ignoring_aws_error("^AccessDenied"):
             return getattr(caller.aws.client(call.service), xform_name(call.operation))(**call.params)
     unreadable.add(call.params[read.id_parameter], read)
     return {}

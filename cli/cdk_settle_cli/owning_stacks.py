@@ -11,8 +11,8 @@ from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.model.markers import CLOUDFORMATION_STACK_TAG
-from cdk_settle_handlers.runtime.live import Live
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.live import LiveResource
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class OwningStack:
     failed_to_delete: bool = False
 
     def __str__(self) -> str:
-        return str(Owner(self.stack.id, self.logical_id))
+        return str(ResourceOwner(self.stack.id, self.logical_id))
 
 
 class OwningStackFinder:
@@ -30,7 +30,7 @@ class OwningStackFinder:
         self._account = account
         self._stacks: dict[str, DeployedStack | None] = {}
 
-    def find(self, live: Live, *, search_all_stacks: bool = False) -> OwningStack | None:
+    def find(self, live: LiveResource, *, search_all_stacks: bool = False) -> OwningStack | None:
         """Search the stacks that the resource's tags name. Search all stacks if its stack tag is missing."""
         tagged_stack = self._stack_in_tag(live, markers.STACK)
         if owning_stack := _stack_that_lists(
@@ -44,12 +44,12 @@ class OwningStackFinder:
             _stack_that_lists(live, self._all_stacks) if search_all_stacks or markers.STACK not in live.tags else None
         )
 
-    def stack_still_has_logical_id(self, live: Live) -> bool:
+    def stack_still_has_logical_id(self, live: LiveResource) -> bool:
         """Whether the stack in the resource's marker tags still has a resource with that logical id."""
         stack = self._stack_in_tag(live, markers.STACK)
         return bool(stack and live.tags.get(markers.LOGICAL_ID) in stack.resources)
 
-    def why_orphaned(self, live: Live) -> str:
+    def why_orphaned(self, live: LiveResource) -> str:
         if markers.STACK not in live.tags:
             return "no stack lists it"
         stack = self._stack_in_tag(live, markers.STACK)
@@ -67,7 +67,7 @@ class OwningStackFinder:
         root = self._find_stack(stack.root_id)
         return stack.is_busy or bool(root and root.is_busy)
 
-    def _stack_in_tag(self, live: Live, key: str) -> DeployedStack | None:
+    def _stack_in_tag(self, live: LiveResource, key: str) -> DeployedStack | None:
         # Anyone can write a tag, and CloudFormation rejects a stack id of another Region or account.
         _, partition, _, region, account = live.arn.split(":")[:5]
         stack_id = live.tags.get(key, "")
@@ -80,7 +80,7 @@ class OwningStackFinder:
         return self._stacks[stack_id]
 
 
-def _stack_that_lists(live: Live, stacks: Iterable[DeployedStack]) -> OwningStack | None:
+def _stack_that_lists(live: LiveResource, stacks: Iterable[DeployedStack]) -> OwningStack | None:
     model = next(kind.model for kind in KINDS.values() if kind.model.is_id(live.id))
     # Compare the type too: a native physical id can be a name that a resource of another service also has.
     types = (model.type_name, model.native_type_name)

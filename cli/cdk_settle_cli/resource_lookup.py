@@ -9,7 +9,7 @@ from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime.errors import TerminalError
-from cdk_settle_handlers.runtime.live import Live
+from cdk_settle_handlers.runtime.live import LiveResource
 
 from .inventory import InventoryItem, make_item
 from .owning_stacks import OwningStackFinder
@@ -18,7 +18,7 @@ from .owning_stacks import OwningStackFinder
 @dataclass(frozen=True)
 class FoundResource:
     item: InventoryItem
-    live: Live
+    live: LiveResource
 
 
 def region_in_arn(arn: str) -> str | None:
@@ -34,14 +34,14 @@ def find(account: Account, arn: str) -> FoundResource:
             f"{arn} is in Region {where[0]} of account {where[1]}, but the command is working in {account.region} of "
             f"{account.id}. Give the matching --profile and --region."
         )
-    reader = account.manager(type_name)
-    live = reader.observe(physical_id)
+    reader = account.create_resource_manager(type_name)
+    live = reader.describe_one(physical_id)
     if live is None or not live.exists:
         raise CommandError(f"there is no live {reader.model.noun} {arn}. `cdk-settle list --all` shows what there is.")
     return FoundResource(make_item(type_name, live, OwningStackFinder(account)), live)
 
 
-def check_marker_tags_unchanged(target: FoundResource, live: Live) -> None:
+def check_marker_tags_unchanged(target: FoundResource, live: LiveResource) -> None:
     if any(live.tags.get(key) != target.live.tags.get(key) for key in markers.MARKER_KEYS):
         raise TerminalError("its markers have changed since the command began. Run it again.")
 

@@ -12,7 +12,7 @@ from cdk_settle_cli.output import pull_request_comment
 from cdk_settle_cli.planning.fail_on import FailOn
 from cdk_settle_cli.planning.model import Action, Plan, PlanEntry
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.difference import PropertyDifference
 from tests.cli.organization import HOME, REGION, write_assembly
 from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster
 
@@ -46,7 +46,12 @@ def parsed(text):
 
 
 def with_text_everywhere(text):
-    details = {"differences": [Difference(text, text, "new")], "forcing": [text], "reason": text, "command": text}
+    details = {
+        "differences": [PropertyDifference(text, text, "new")],
+        "forcing": [text],
+        "reason": text,
+        "command": text,
+    }
     entries = [PlanEntry(text, text if action is Action.UPDATE else TYPE, action, text, **details) for action in Action]
     outcomes = [outcome(*entries, path=text, gaps=[text]), outcome(path=text, error=text)]
     return pull_request_comment.format_comment(outcomes, FailOn.parse(["create"]))
@@ -84,7 +89,7 @@ def test_destructive_changes_of_every_stack_come_first():
 
 
 def many(action, count):
-    differences = [Difference(f"tags.{n}", "é" * 30, "ü" * 30) for n in range(5)]
+    differences = [PropertyDifference(f"tags.{n}", "é" * 30, "ü" * 30) for n in range(5)]
     return [PlanEntry(f"Resource{n:04}", TYPE, action, "id", differences) for n in range(count)]
 
 
@@ -110,7 +115,7 @@ def test_entries_that_do_not_fit_are_counted():
 
 
 def test_a_huge_entry_is_shortened_and_keeps_what_is_lost():
-    differences = [Difference(f"tags.{n}", "x" * 100_000, "y") for n in range(30)]
+    differences = [PropertyDifference(f"tags.{n}", "x" * 100_000, "y") for n in range(30)]
     entry = PlanEntry("Big", TYPE, Action.REPLACE, "id", differences, reason="its 3 services go with it.")
 
     text = pull_request_comment.format_comment([outcome(entry)], None)

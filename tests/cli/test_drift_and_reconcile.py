@@ -15,11 +15,11 @@ def tag(cloud, arn, **tags):
 
 
 def found(account):
-    return [(one.problem, [d.path for d in one.differences]) for one in drift.detect(account, "App").findings]
+    return [(one.problem, [d.path for d in one.differences]) for one in drift.detect_drift(account, "App").findings]
 
 
 def reconcile(account):
-    return repair.fix(account, drift.detect(account, "App"))
+    return repair.fix_drift(account, drift.detect_drift(account, "App"))
 
 
 @pytest.mark.parametrize("example", EVERY_CONSTRUCT, ids=str)
@@ -43,7 +43,7 @@ def test_exactly_the_tampered_value_is_reported_and_fixed(cloud, account, stack,
     cloud.batch.update_compute_environment(computeEnvironment=made.arn, computeResources={"maxvCpus": 2})
     cloud.batch.tag_resource(resourceArn=made.arn, tags={"added": "by someone else"})
 
-    (finding,) = drift.detect(account, "App").findings
+    (finding,) = drift.detect_drift(account, "App").findings
     assert [(one.path, one.live, one.declared) for one in finding.differences] == [("max_vcpus", 2, 8)]
     reconcile(account)
 
@@ -89,7 +89,7 @@ def test_what_is_no_longer_ours_is_reported_and_left_alone(cloud, account, stack
 def test_a_resource_that_is_gone_names_the_deploy_and_is_not_made(cloud, account, stack, writes):
     cloud.ecs.delete_cluster(cluster=stack.create(ecs_cluster()).arn)
 
-    (finding,) = drift.detect(account, "App").findings
+    (finding,) = drift.detect_drift(account, "App").findings
 
     assert finding.problem == "missing"
     assert finding.command.startswith("cdk deploy App -c settle:reconcile=2")
@@ -101,7 +101,7 @@ def test_a_duplicate_is_reported_with_both_ids_and_is_an_orphan(cloud, account, 
     twin = cloud.ecs.create_cluster(clusterName="twin")["cluster"]["clusterArn"]
     tag(cloud, twin, **tags_of(cloud, made.arn))
 
-    assert [one.ids_with_same_marker_tags for one in drift.detect(account, "App").findings] == [[made.arn, twin]]
+    assert [one.ids_with_same_marker_tags for one in drift.detect_drift(account, "App").findings] == [[made.arn, twin]]
     assert [item.arn for item in inventory.list_resources(account, orphans_only=True)] == [twin]
 
 
@@ -138,22 +138,22 @@ def test_a_transient_cluster_that_has_ended_is_no_drift(cloud, account, stack):
 def test_drift_that_appears_after_the_question_is_not_fixed(cloud, account, stack, writes):
     made = stack.create(ecs_cluster(tags={"a": "1", "b": "1"}))
     tag(cloud, made.arn, a="2")
-    shown = drift.detect(account, "App")
+    shown = drift.detect_drift(account, "App")
     tag(cloud, made.arn, b="2")
 
     with pytest.raises(CommandError, match=r"tags\.b changed after"):
-        repair.fix(account, shown)
+        repair.fix_drift(account, shown)
     assert writes() == []
 
 
 def test_nothing_is_fixed_once_a_deploy_has_begun(cloud, account, stack, writes):
     made = stack.create(ecs_cluster(tags={"a": "1"}))
     tag(cloud, made.arn, a="2")
-    shown = drift.detect(account, "App")
+    shown = drift.detect_drift(account, "App")
     stack.start_deploy(ecs_cluster(tags={"a": "2"}))
 
     with pytest.raises(CommandError, match="UPDATE_IN_PROGRESS"):
-        repair.fix(account, shown)
+        repair.fix_drift(account, shown)
     assert writes() == []
 
 
@@ -169,7 +169,7 @@ def test_a_denied_write_fails_at_once(cloud, account, stack):
 def test_a_dynamic_reference_is_not_drift_and_is_never_written(cloud, account, stack, writes):
     made = stack.create(ecs_cluster(tags={"a": "1", "b": "1"}))
     stack.resources[LOGICAL_ID].metadata["cdk-settle:spec"]["Tags"]["b"] = "{{resolve:ssm:b}}"
-    assert (found(account), drift.detect(account, "App").resources[0].dynamic_reference_paths) == ([], ["tags.b"])
+    assert (found(account), drift.detect_drift(account, "App").resources[0].dynamic_reference_paths) == ([], ["tags.b"])
 
     tag(cloud, made.arn, a="2")
 
@@ -181,11 +181,11 @@ def test_a_dynamic_reference_is_not_drift_and_is_never_written(cloud, account, s
 def test_a_deploy_that_ends_while_the_question_is_open_is_not_undone(cloud, account, stack):
     made = stack.create(ecs_cluster(tags={"a": "1"}))
     tag(cloud, made.arn, a="2")
-    shown = drift.detect(account, "App")
+    shown = drift.detect_drift(account, "App")
     stack.update(ecs_cluster(tags={"a": "2"}))
 
     with pytest.raises(CommandError, match="deployed after the command began"):
-        repair.fix(account, shown)
+        repair.fix_drift(account, shown)
     assert tags_of(cloud, made.arn)["a"] == "2"
 
 
@@ -210,6 +210,6 @@ def test_the_deploy_that_is_named_selects_the_stack_by_its_path(cloud, account, 
     cloud.ecs.delete_cluster(cluster=stack.create(ecs_cluster()).arn)
     stack.resources[LOGICAL_ID].metadata["aws:cdk:path"] = f"{stack_path}/It/Resource"
 
-    (finding,) = drift.detect(account, "App").findings
+    (finding,) = drift.detect_drift(account, "App").findings
 
     assert finding.command.startswith(f"cdk deploy {stack_path} -c ")

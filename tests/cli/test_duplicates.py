@@ -14,7 +14,7 @@ OTHERS = {"EMR": 30, "ECS": 120, "Batch": 10}
 
 
 def duplicates(account):
-    return [one.ids_with_same_marker_tags for one in drift.detect(account, "App").findings]
+    return [one.ids_with_same_marker_tags for one in drift.detect_drift(account, "App").findings]
 
 
 def described(cloud):
@@ -47,7 +47,7 @@ def test_a_resource_that_the_tag_index_lacks_is_not_missing(cloud, account, stac
     populate(cloud, OTHERS)
     stack.create(ECS.template())
 
-    assert drift.detect(account, "App").findings == []
+    assert drift.detect_drift(account, "App").findings == []
     assert [call.response["ResourceTagMappingList"] for call in cloud.calls if call.operation == "GetResources"] == [[]]
 
 

@@ -10,8 +10,8 @@ from cdk_settle_cli.planning import plan_file
 from cdk_settle_cli.planning.fail_on import FailOn
 from cdk_settle_cli.planning.model import Action, PlanEntry
 from cdk_settle_cli.planning.schemas import ResourceSchemas
-from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.stacks import NESTED_STACK
+from cdk_settle_handlers.deployed.difference import PropertyDifference
+from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE
 from tests.cli.organization import HOME, PROD, REGION, write_assembly
 from tests.support import steps
 from tests.support.templates import EMPTY, LOGICAL_ID, ecs_cluster, emr_cluster
@@ -139,7 +139,7 @@ def test_a_native_resource_is_judged_by_its_schema(check, type_name, before, aft
 
 
 def test_only_its_provider_knows_whether_a_custom_resource_is_replaced(account):
-    update = PlanEntry("It", "Custom::Thing", Action.UPDATE, "id", [Difference("Size.Width", hidden=True)])
+    update = PlanEntry("It", "Custom::Thing", Action.UPDATE, "id", [PropertyDifference("Size.Width", hidden=True)])
 
     judged = ResourceSchemas(account).classify_update(update, {"Size": {"Width": "1"}}, {"Size": {"Width": "2"}})
 
@@ -150,7 +150,9 @@ def test_anything_may_happen_in_a_nested_stack_whose_template_is_elsewhere(organ
     s3 = organization.world().cloud.client("s3")
     s3.create_bucket(Bucket="templates")
     s3.put_object(Bucket="templates", Key="1", Body=json.dumps(EMPTY))
-    before, after = (native(NESTED_STACK, TemplateURL=f"https://s3.amazonaws.com/templates/{key}") for key in "12")
+    before, after = (
+        native(NESTED_STACK_RESOURCE_TYPE, TemplateURL=f"https://s3.amazonaws.com/templates/{key}") for key in "12"
+    )
 
     assert check(before, after).failing_entries == [("It", "may-replace"), ("It", "may-delete")]
     assert check(None, before).entries == {}

@@ -8,16 +8,16 @@ from cdk_settle_cli.planning.applying import ApplyResult
 from cdk_settle_cli.planning.model import Action, PlanEntry
 from cdk_settle_cli.watching.logs import LogTail
 from cdk_settle_cli.watching.snapshot import Failure, ReadFailure, ResourceStatus, RetiringResource, Snapshot
-from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.findings import DriftProblem, Finding
+from cdk_settle_handlers.deployed.difference import PropertyDifference
+from cdk_settle_handlers.deployed.findings import DriftFinding, DriftProblem
 
 KEYS = [
     (ApplyResult(), "objections mended remaining"),
-    (Difference("path"), "path live declared hidden unknown"),
+    (PropertyDifference("path"), "path live declared hidden unknown"),
     (PlanEntry("", "", Action.CREATE), "address type action id differences forcing drifted reason command"),
     (Failure("", "", ""), "address type reason status time log"),
     (
-        Finding("", "", "", "", "", DriftProblem.CHANGED, ""),
+        DriftFinding("", "", "", "", "", DriftProblem.CHANGED, ""),
         "address stack logical_id type id problem summary differences claimants mendable advice command losses",
     ),
     (

@@ -57,7 +57,7 @@ def test_a_new_step_is_an_update_that_names_it(stack, plan, account):
     entry = ours(plan(emr_cluster(steps=[EmrStep("old"), EmrStep("new")])))
 
     assert (entry.action, entry.reason) == ("update", "What changes in steps: new.")
-    assert drift.detect(account, "App").findings == []
+    assert drift.detect_drift(account, "App").findings == []
 
 
 def test_a_tag_that_reaches_a_launch_template_is_named_as_the_cause(stack, plan, all_native_types):
@@ -117,11 +117,11 @@ def test_an_override_is_what_the_deploy_drift_plan_and_reconcile_go_by(cloud, ac
 
     cluster = stack.update(template).physical_id
     assert describe_emr(cloud, cluster)["TerminationProtected"]
-    assert (drift.detect(account, "App").findings, plan(template).changes) == ([], [])
+    assert (drift.detect_drift(account, "App").findings, plan(template).changes) == ([], [])
 
     cloud.emr.set_termination_protection(JobFlowIds=[cluster], TerminationProtected=False)
     cloud.clock.advance(5)
-    repair.fix(account, drift.detect(account, "App"))
+    repair.fix_drift(account, drift.detect_drift(account, "App"))
     assert describe_emr(cloud, cluster)["TerminationProtected"]
 
 
@@ -132,7 +132,7 @@ def test_a_configuration_that_is_edited_on_a_group_is_drift_with_its_key(cloud, 
     cloud.emr.modify_instance_groups(ClusterId=cluster.physical_id, InstanceGroups=[edit])
     cloud.clock.advance(900)
 
-    (finding,) = drift.detect(account, "App").findings
+    (finding,) = drift.detect_drift(account, "App").findings
 
     assert ("spark-defaults/memory" in finding.summary, finding.is_fixable) == (True, in_place)
     assert SECRET not in json.dumps(asdict(finding))
@@ -144,6 +144,6 @@ def test_a_group_that_someone_added_is_a_note(cloud, account, stack):
     cloud.emr.add_instance_groups(JobFlowId=cluster, InstanceGroups=[group])
     cloud.clock.advance(900)
 
-    (examined,) = drift.detect(account, "App").resources
+    (examined,) = drift.detect_drift(account, "App").resources
 
     assert (examined.findings, ["burst" in note for note in examined.notes]) == ([], [True])

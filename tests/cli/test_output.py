@@ -9,8 +9,8 @@ from cdk_settle_cli.commands import Commands
 from cdk_settle_cli.inventory import InventoryItem, Ownership
 from cdk_settle_cli.output import drift_view, inventory_view
 from cdk_settle_cli.output.terminal import Printer
-from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.findings import DriftProblem, Finding
+from cdk_settle_handlers.deployed.difference import PropertyDifference
+from cdk_settle_handlers.deployed.findings import DriftFinding, DriftProblem
 
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
@@ -43,10 +43,11 @@ def a_narrow_colour_terminal(monkeypatch):
 
 
 def shown(stream):
-    difference = Difference(f"tags.{CONTROL_CHARACTERS}", CONTROL_CHARACTERS, "b")
+    difference = PropertyDifference(f"tags.{CONTROL_CHARACTERS}", CONTROL_CHARACTERS, "b")
     inventory_view.print_inventory(Printer(stream), [ITEM], "us-east-1", "resources")
     drift_view.print_findings(
-        Printer(stream), [Finding("It", "App", "It", TYPE, ARN, DriftProblem.MARKERS, CONTROL_CHARACTERS, [difference])]
+        Printer(stream),
+        [DriftFinding("It", "App", "It", TYPE, ARN, DriftProblem.MARKERS, CONTROL_CHARACTERS, [difference])],
     )
     return stream.getvalue()
 

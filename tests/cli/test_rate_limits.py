@@ -22,7 +22,7 @@ def test_clusters_are_described_in_batches_and_their_stack_is_listed_once(cloud,
         stack.resources[name] = Resource(**{**vars(original), "logical_id": name, "physical_id": arn})
 
     items, listing = calls_of(cloud, lambda: inventory.list_resources(account))
-    report, drifting = calls_of(cloud, lambda: drift.detect(account, "App"))
+    report, drifting = calls_of(cloud, lambda: drift.detect_drift(account, "App"))
 
     assert (len(items), {item.ownership for item in items}) == (150, {"held"})
     assert made.arn in [item.arn for item in items]

@@ -39,11 +39,11 @@ def test_status_list_and_plan_show_it_and_it_is_no_change_and_no_orphan(account,
 
 
 def test_drift_reports_it_after_a_day(account, stack, retiring):
-    assert drift.detect(account, "App").findings == []
+    assert drift.detect_drift(account, "App").findings == []
 
     stack.world.run_for(DAY)
 
-    (finding,) = drift.detect(account, "App").findings
+    (finding,) = drift.detect_drift(account, "App").findings
     assert (finding.problem, finding.command) == ("retiring", f"cdk-settle delete {retiring}")
 
 
@@ -87,12 +87,12 @@ def test_reconcile_stops_at_a_loss_that_it_has_not_shown(cloud, account, stack, 
     cluster = stack.create(emr_cluster(core_instance_count=2)).physical_id
     cloud.faults.emr_scale(cluster, 1)
     cloud.clock.advance(600)
-    report = drift.detect(account, "App")
+    report = drift.detect_drift(account, "App")
     cloud.faults.emr_scale(cluster, 5)
     cloud.clock.advance(600)
 
     with pytest.raises(CommandError, match=r"core nodes.*changed after the drift was shown"):
-        repair.fix(account, report)
+        repair.fix_drift(account, report)
     assert writes() == []
 
 
@@ -103,7 +103,7 @@ def test_reconcile_never_lets_a_protected_cluster_end(cloud, account, stack, wri
     cloud.emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[cluster], KeepJobFlowAliveWhenNoSteps=True)
     cloud.clock.advance(5)
 
-    report = drift.detect(account, "App")
-    repair.fix(account, report)
+    report = drift.detect_drift(account, "App")
+    repair.fix_drift(account, report)
 
     assert ([one.is_fixable for one in report.findings], writes()) == ([False], [])

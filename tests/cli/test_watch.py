@@ -14,7 +14,7 @@ from cdk_settle_cli.output.terminal import Printer
 from cdk_settle_cli.watching.live_display import LiveDisplay
 from cdk_settle_cli.watching.snapshot import Failure, ResourceStatus, Snapshot
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.runtime.activity import Capacity
+from cdk_settle_handlers.runtime.activity import ComputeCapacity
 from cdk_settle_testing import AwsError
 from tests.cli.monitor import QUICK, Screen, nested_spark, spark
 from tests.support.kinds import EMR
@@ -333,7 +333,7 @@ def test_the_live_display_fits_the_screen_and_keeps_resources_in_progress(count,
         resting,
         address="DataNestedStackDataNestedStackResourceEC94013D/Spark",
         phase="creating",
-        capacity=[Capacity("Core", "nodes", 1, 4)],
+        capacity=[ComputeCapacity("Core", "nodes", 1, 4)],
         work=[],
     )
     failure = Failure("Bad", "AWS::S3::Bucket", CONTROL_CHARACTERS * 30)

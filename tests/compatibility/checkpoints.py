@@ -6,7 +6,7 @@ A recorded checkpoint has placeholders for generated ids, so that it does not de
 import json
 from collections import Counter
 
-from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Stage
+from cdk_settle_handlers.runtime.checkpoint import RequestCheckpoint, RequestStage
 from tests.compatibility.scenarios import event_of, handler_writes, is_for_a_resource, run_scenario
 from tests.support.stacks import make_handler
 
@@ -94,9 +94,13 @@ class CheckpointInjector(StepInterceptor):
 
 def point_of(recorded):
     """Identify a point of a scenario by the request, the writes so far, the stage and whether an answer was sent."""
-    checkpoint = Checkpoint.from_json(recorded["checkpoint"])
+    checkpoint = RequestCheckpoint.from_json(recorded["checkpoint"])
     # A Delete has nothing to plan, so its PLAN stage is the start of its DELETE stage.
-    stage = Stage.DELETE if (checkpoint.action, checkpoint.stage) == ("delete", Stage.PLAN) else checkpoint.stage
+    stage = (
+        RequestStage.DELETE
+        if (checkpoint.action, checkpoint.stage) == ("delete", RequestStage.PLAN)
+        else checkpoint.stage
+    )
     return recorded["request"], recorded["writes"], stage, checkpoint.long_running.answered
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cdk_settle_handlers
 from cdk_settle.testing._handlers import world_with_handlers
-from cdk_settle_handlers.runtime.checkpoint import Checkpoint, DeleteReason, Schedule, Stage
+from cdk_settle_handlers.runtime.checkpoint import DeleteReason, RequestCheckpoint, RequestStage, RequestTiming
 from cdk_settle_handlers.runtime.journal_keys import JournalKey
 from cdk_settle_testing import Cloud, Timings
 from tests.support import steps
@@ -22,8 +22,8 @@ def stored_names():
     """Return the current code's names, grouped by where they are stored."""
     retirement = _retirement_input()
     names = {
-        "checkpoint keys": Checkpoint(Schedule(0, 0)).to_json(),
-        "stages": [stage.value for stage in Stage],
+        "checkpoint keys": RequestCheckpoint(RequestTiming(0, 0)).to_json(),
+        "stages": [stage.value for stage in RequestStage],
         "delete reasons": [reason.value for reason in DeleteReason],
         "waiter input keys": [*retirement, *(f"Progress.{key}" for key in retirement["Progress"])],
         "retirement request keys": retirement["Request"],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_handlers.runtime.checkpoint import Checkpoint, Stage
+from cdk_settle_handlers.runtime.checkpoint import RequestCheckpoint, RequestStage
 from tests.compatibility.checkpoints import point_of, resume_scenario
 from tests.compatibility.recordings import RECORDED_RELEASES, read_lines
 from tests.compatibility.scenarios import run_scenario
@@ -36,13 +36,13 @@ def test_loading_and_saving_a_checkpoint_keeps_every_value(recording):
     for recorded in recording["checkpoints"]:
         kept = {key: value for key, value in recorded["checkpoint"].items() if key not in NO_LONGER_WRITTEN}
 
-        assert kept.items() <= Checkpoint.from_json(recorded["checkpoint"]).to_json().items()
+        assert kept.items() <= RequestCheckpoint.from_json(recorded["checkpoint"]).to_json().items()
 
 
 @pytest.mark.parametrize("version", RECORDED_RELEASES)
 def test_the_recordings_have_every_stage_of_the_release(version):
     recorded = [one for recording in read_lines(version, "checkpoints") for one in recording["checkpoints"]]
     # Release 0.1.0 has no prop that waits for declared work.
-    expected = set(Stage) - ({Stage.AWAIT_WORK} if version == "0.1.0" else set())
+    expected = set(RequestStage) - ({RequestStage.AWAIT_WORKLOADS} if version == "0.1.0" else set())
 
     assert {stage for _, _, stage, _ in map(point_of, recorded)} == expected

@@ -12,7 +12,7 @@ import pytest
 
 from cdk_settle_handlers.cloudformation import waiter
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 from tests.compatibility.apps import APPS
 from tests.compatibility.record import api
 from tests.compatibility.recordings import GOLDEN
@@ -106,7 +106,7 @@ def test_wire_properties_give_the_same_markers_ids_and_execution_names(recorded)
         event, manager = then["event"], KINDS[then["event"]["ResourceType"]].manager
 
         assert manager.model.decode(event["ResourceProperties"]).matches_fingerprint_tag(then["tags"])
-        assert Owner(event["StackId"], logical_id).owns(then["tags"])
+        assert ResourceOwner(event["StackId"], logical_id).owns(then["tags"])
         assert manager.model.is_id(then["response"]["PhysicalResourceId"])
         assert waiter.execution_name(event) == then["execution"]
 

@@ -13,7 +13,7 @@ from cdk_settle import DriftCheck, EcsCluster, ProviderSettings
 from cdk_settle.nag import SettleChecks, acknowledge_inherent_findings
 from cdk_settle.resource.base import SettledResource
 from cdk_settle.synth.nag_findings import NagReason, NagRule
-from cdk_settle_handlers.aws.rates import Rate, RateLimits
+from cdk_settle_handlers.aws.rates import ServiceRateLimits, TokenBucketRate
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath
 from cdk_settle_handlers.model.fields import field
@@ -62,9 +62,9 @@ def kit(monkeypatch):
         package=__name__,
         model_path="QueueModel",
         manager_path="unused",
-        endpoints={"sqs": "sqs"},
-        rate_limits=RateLimits("sqs", Rate(1, 1), Rate(1, 1), slow_operations="Create"),
-        native_users={"AWS::Lambda::EventSourceMapping": "eventSourceArn"},
+        vpc_endpoints={"sqs": "sqs"},
+        rate_limits=ServiceRateLimits("sqs", TokenBucketRate(1, 1), TokenBucketRate(1, 1), slow_operations="Create"),
+        referencing_cfn_types={"AWS::Lambda::EventSourceMapping": "eventSourceArn"},
     )
     monkeypatch.setitem(KINDS, TYPE_NAME, kind)
     return Kit()

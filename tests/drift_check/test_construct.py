@@ -14,7 +14,7 @@ from aws_cdk.aws_scheduler import ScheduleExpression
 from cdk_settle import BatchFargateEnvironment, DriftCheck, EcsCluster, EmrCluster, InvalidProps
 from cdk_settle.drift_check.intervals import longest_interval
 from cdk_settle_handlers.drift_check import message
-from cdk_settle_handlers.drift_check.check import CheckResult
+from cdk_settle_handlers.drift_check.check import DriftCheckResult
 from cdk_settle_testing import granted_actions
 from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
 from tests.support.templates import Kit, synth
@@ -178,10 +178,10 @@ def test_the_alarm_waits_out_an_interval_within_cloudwatchs_limits(schedule, min
 
 
 def test_a_message_stays_within_the_limits_of_sns_and_says_that_it_was_cut():
-    result = CheckResult(not_checked={f"Resource{number}": "é" * 3000 for number in range(500)})
+    result = DriftCheckResult(not_checked={f"Resource{number}": "é" * 3000 for number in range(500)})
 
-    text = message.text("S" * 128, result)
+    text = message.notification_body("S" * 128, result)
 
-    assert len(message.subject("S" * 128, result)) < 100
+    assert len(message.notification_subject("S" * 128, result)) < 100
     assert 200_000 < len(text.encode()) < 262_144
     assert re.search(r"\n\.\.\. and \d+ more lines\.", text)

@@ -8,7 +8,7 @@ from aws_cdk.assertions import Template
 
 from bench.native.batch_pipeline import NativeBatchPipeline
 from bench.native.spark_cluster import NativeSparkCluster
-from cdk_settle_handlers.cloudformation.protocol import EARLIER_ACCESS_TYPE
+from cdk_settle_handlers.cloudformation.protocol import ARNS_IN_USE_RESOURCE_TYPE
 from examples.batch_pipeline.app import BatchPipeline
 from examples.spark_cluster.app import SparkCluster
 
@@ -21,7 +21,7 @@ NATIVE_TYPES = {
 def resource_types(stack_class):
     resources = Template.from_stack(stack_class(App(), "Example")).to_json()["Resources"]
     types = (one["Type"] for id, one in resources.items() if not id.startswith("SettleProvider"))
-    return Counter(NATIVE_TYPES.get(one, one) for one in types if one != EARLIER_ACCESS_TYPE)
+    return Counter(NATIVE_TYPES.get(one, one) for one in types if one != ARNS_IN_USE_RESOURCE_TYPE)
 
 
 @pytest.mark.parametrize(("ours", "native"), [(BatchPipeline, NativeBatchPipeline), (SparkCluster, NativeSparkCluster)])

@@ -6,7 +6,7 @@ from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.kinds.ecs_cluster.manager import EcsClusterManager
 from cdk_settle_handlers.kinds.emr_cluster.manager import EmrClusterManager
 from cdk_settle_handlers.model.losses import Loss, LossType, PropConsent
-from cdk_settle_handlers.runtime.decision import WriteSituation, WriteVerdict, decide
+from cdk_settle_handlers.runtime.decision import DestructiveWriteVerdict, WriteTrigger, decide_destructive_write
 from tests.support import work
 from tests.support.stacks import live
 from tests.support.templates import ecs_cluster, emr_cluster
@@ -37,19 +37,22 @@ SITUATIONS, *ROWS = TABLE.strip().splitlines()
 def test_each_loss_in_each_situation(row):
     name, _, verdicts = row.partition("|")
     expected = {
-        WriteSituation[one]: WriteVerdict[its] for one, its in zip(SITUATIONS.split(), verdicts.split(), strict=True)
+        WriteTrigger[one]: DestructiveWriteVerdict[its]
+        for one, its in zip(SITUATIONS.split(), verdicts.split(), strict=True)
     }
 
-    assert {situation: decide(LOSSES[name.strip()], situation) for situation in WriteSituation} == expected
+    assert {
+        situation: decide_destructive_write(LOSSES[name.strip()], situation) for situation in WriteTrigger
+    } == expected
 
 
-@pytest.mark.parametrize("situation", [WriteSituation.UPDATE, WriteSituation.UPDATE_ROLLBACK])
+@pytest.mark.parametrize("situation", [WriteTrigger.UPDATE, WriteTrigger.UPDATE_ROLLBACK])
 def test_a_safeguard_goes_only_if_the_deploy_changed_its_prop(situation):
     safeguard = Loss(LossType.REMOVES_SAFEGUARD, "")
 
-    assert [decide(safeguard, situation, is_redeclared=one) for one in (True, False)] == [
-        WriteVerdict.ALLOW,
-        WriteVerdict.SKIP,
+    assert [decide_destructive_write(safeguard, situation, is_redeclared=one) for one in (True, False)] == [
+        DestructiveWriteVerdict.ALLOW,
+        DestructiveWriteVerdict.SKIP,
     ]
 
 
@@ -70,7 +73,7 @@ def test_a_kind_that_ends_a_cluster_in_a_change_is_stopped_before_the_call(cloud
 def test_a_kind_cannot_delete_a_service_that_it_has_not_reported(cloud, stack, monkeypatch):
     cluster = stack.create(ecs_cluster()).physical_id
     work.start_service(cloud, cluster)
-    monkeypatch.setattr(EcsClusterManager, "obstacles", lambda self, live: ())
+    monkeypatch.setattr(EcsClusterManager, "delete_blockers", lambda self, live: ())
     monkeypatch.setattr(
         EcsClusterManager, "delete", lambda self, live: self.ecs.delete_service(cluster=live.arn, service="api")
     )
@@ -81,4 +84,4 @@ def test_a_kind_cannot_delete_a_service_that_it_has_not_reported(cloud, stack, m
 
 @pytest.mark.parametrize("type_name", KINDS)
 def test_the_call_that_deletes_a_kind_is_one_that_the_client_guards(type_name):
-    assert KINDS[type_name].manager.delete_call.startswith(("Delete", "Terminate"))
+    assert KINDS[type_name].manager.delete_operation_name.startswith(("Delete", "Terminate"))

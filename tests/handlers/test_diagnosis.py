@@ -6,7 +6,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import EmrBootstrapAction, EmrStep
-from cdk_settle_handlers.runtime.diagnosis import log_uri_in
+from cdk_settle_handlers.runtime.diagnosis import extract_log_uri
 from cdk_settle_testing import Timings
 from cdk_settle_testing.emr.failures import STEP_LOG_EXCERPT
 from tests.support.kinds import describe_emr
@@ -37,7 +37,7 @@ def test_a_bootstrap_failure_names_the_action_its_script_the_node_and_the_stderr
     cluster = failed_cluster(cloud, result)
     instance = "i-" + cluster["Status"]["StateChangeReason"]["Message"].split("i-")[1][:17]
     assert f"Bootstrap action 2, join (s3://team-bucket/join.sh), failed on node {instance}." in result.reason
-    assert log_uri_in(result.reason) == f"{LOGS}{cluster['Id']}/node/{instance}/bootstrap-actions/2/stderr.gz"
+    assert extract_log_uri(result.reason) == f"{LOGS}{cluster['Id']}/node/{instance}/bootstrap-actions/2/stderr.gz"
     assert ("NON_ZERO_CODE (" in result.reason, "return-code 1" in result.reason) == (node == "primary",) * 2
 
 
@@ -54,7 +54,7 @@ def test_an_argument_is_masked_except_as_part_of_a_value_that_is_no_secret(cloud
     reason = stack.refuse(emr_cluster(bootstrap_actions=ACTIONS, log_uri=LOGS)).reason
 
     assert "Ran with *** ***" in reason
-    assert log_uri_in(reason).startswith(LOGS)
+    assert extract_log_uri(reason).startswith(LOGS)
 
 
 def test_the_cause_is_given_although_the_actions_may_not_be_read(cloud, stack):
@@ -75,7 +75,7 @@ def test_a_step_that_ends_its_cluster_gives_its_reason_and_log_but_nothing_from_
     cluster_id = failed_cluster(cloud, result)["Id"]
     (step,) = cloud.emr.list_steps(ClusterId=cluster_id)["Steps"]
     assert f"Step load ({step['Id']}) failed: Unknown Error." in result.reason
-    assert log_uri_in(result.reason) == f"{LOGS}{cluster_id}/steps/{step['Id']}/stderr.gz"
+    assert extract_log_uri(result.reason) == f"{LOGS}{cluster_id}/steps/{step['Id']}/stderr.gz"
     assert step["Status"]["FailureDetails"]["Message"] == STEP_LOG_EXCERPT
     assert STEP_LOG_EXCERPT not in result.reason
 
@@ -140,7 +140,7 @@ def test_a_call_that_is_refused_over_a_quota_gives_the_usual_fix(cloud, stack):
 def test_the_name_of_a_script_or_a_step_does_not_choose_the_advice(cloud, stack):
     cloud.faults.emr_bootstrap_fails()
     script = [EmrBootstrapAction("quota", "s3://b/set-disk-quota.sh")]
-    assert log_uri_in(stack.refuse(emr_cluster(bootstrap_actions=script, log_uri=LOGS)).reason)
+    assert extract_log_uri(stack.refuse(emr_cluster(bootstrap_actions=script, log_uri=LOGS)).reason)
 
     cloud.faults.emr_step_lasts("sales-quota", 900)
     slow = emr_cluster(steps=[EmrStep("sales-quota", ["true"])], wait_for_steps=True, timeout=Duration.minutes(2))

@@ -9,7 +9,7 @@ import pytest
 from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle import DriftCheck
-from cdk_settle_handlers.aws.session import EXCERPTS, new_session
+from cdk_settle_handlers.aws.session import TRIMMED_API_MODELS_DIR, new_boto3_session
 from release.excerpts import OPERATIONS, excerpt
 from tests.support.estates import everything
 from tests.support.templates import ec2_environment, emr_cluster, synth
@@ -47,14 +47,16 @@ def request_of(session, service, operation, params):
     ],
 )
 def test_its_clients_build_the_same_requests_as_boto3s(service, operation, params):
-    assert request_of(new_session(), service, operation, params) == request_of(
+    assert request_of(new_boto3_session(), service, operation, params) == request_of(
         boto3.Session(), service, operation, params
     )
 
 
 @pytest.mark.parametrize("service", OPERATIONS)
 def test_an_excerpt_is_what_botocore_says(service):
-    assert (EXCERPTS / f"{service}.json").read_text() == excerpt(service), "run .venv/bin/python -m release.excerpts"
+    assert (TRIMMED_API_MODELS_DIR / f"{service}.json").read_text() == excerpt(service), (
+        "run .venv/bin/python -m release.excerpts"
+    )
 
 
 def test_the_excerpts_have_every_operation_that_a_function_may_call():
@@ -67,7 +69,7 @@ def test_the_excerpts_have_every_operation_that_a_function_may_call():
     policies = json.dumps([one for id, one in resources if id.startswith("Settle")])
 
     for service, prefix in (("cloudformation", "cloudformation"), ("ec2", "ec2"), ("stepfunctions", "states")):
-        model = new_session().client(service, region_name="eu-west-1").meta.service_model
+        model = new_boto3_session().client(service, region_name="eu-west-1").meta.service_model
         assert set(re.findall(rf'"{prefix}:(\w+)"', policies)) == set(model.operation_names)
 
 

@@ -142,7 +142,7 @@ def test_updates_rollbacks_and_drift_leave_it_alone_and_a_successor_gets_it(clou
     stack.update(case.template(1, tags={"a": "1"}))
     stack.refuse(case.template(0, tags={"a": "2"}), fail_last=True)
     operator = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
-    assert (case.read(cloud, held), drift.detect(operator, "App").findings) == (case.values[1], [])
+    assert (case.read(cloud, held), drift.detect_drift(operator, "App").findings) == (case.values[1], [])
 
     successor = stack.update(case.template(1, **case.kind.replacing)).physical_id
     assert (successor != held, case.read(cloud, successor)) == (True, case.values[1])

@@ -70,7 +70,7 @@ def test_drift_gives_up_after_five_minutes_if_every_call_is_throttled(cloud, sta
 
     for _ in range(3):
         with pytest.raises(ClientError, match="Rate exceeded"):
-            drift.detect(account, "App")
+            drift.detect_drift(account, "App")
 
     assert 280 <= cloud.clock.now() - began <= 305
 
@@ -81,5 +81,5 @@ def test_drift_retries_whatever_botocore_counts_as_throttling(cloud, stack, code
     stack.create(ECS.template())
     cloud.faults.fail_next("resourcegroupstaggingapi", "GetResources", code)
 
-    assert drift.detect(operator(cloud), "App").findings == []
+    assert drift.detect_drift(operator(cloud), "App").findings == []
     assert [call.error for call in cloud.calls if call.operation == "GetResources"] == [code, None]

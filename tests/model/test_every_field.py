@@ -20,10 +20,10 @@ from cdk_settle_handlers.model.api import update_operations_of
 from cdk_settle_handlers.model.bindings import RequestPath
 from cdk_settle_handlers.model.fields import Model
 from cdk_settle_handlers.model.markers import FINGERPRINT
-from cdk_settle_handlers.runtime.finding import read_back
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.finding import read_live_field_values
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 from cdk_settle_handlers.runtime.plan import fields_forcing_replacement
-from cdk_settle_handlers.runtime.selection import differences
+from cdk_settle_handlers.runtime.selection import differences_from_declaration
 from cdk_settle_testing import Cloud, World
 from tests.model.cases import batch, ecs, emr, emr_nodes, emr_options
 from tests.support.reconcile import assert_settled
@@ -122,7 +122,7 @@ def assert_set_at_creation(field, deployed):
 def assert_described(cloud, event, deployed, field, declaration):
     """Check the name and tags that are read from AWS, because `cdk-settle plan` shows those values."""
     manager = manager_for(cloud, event, deployed, declaration, None)
-    value = read_back(manager, manager.observe(deployed.physical_id)).get(field.name)
+    value = read_live_field_values(manager, manager.describe_one(deployed.physical_id)).get(field.name)
     if field.name == declaration.name_field:
         assert value == deployed.name
     elif field.name == "tags":
@@ -131,8 +131,8 @@ def assert_described(cloud, event, deployed, field, declaration):
 
 def manager_for(cloud, event, deployed, declaration, previous):
     account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
-    owner = Owner(event["StackId"], event["LogicalResourceId"])
-    return account.manager(
+    owner = ResourceOwner(event["StackId"], event["LogicalResourceId"])
+    return account.create_resource_manager(
         event["ResourceType"], owner, declaration, physical_id=deployed.physical_id, previous=previous
     )
 
@@ -140,9 +140,9 @@ def manager_for(cloud, event, deployed, declaration, previous):
 def differing_fields(cloud, event, deployed, declaration, previous):
     """Return the fields in which AWS's description differs from a declaration, ignoring the fingerprint tag."""
     manager = manager_for(cloud, event, deployed, declaration, previous)
-    found = manager.observe(deployed.physical_id)
+    found = manager.describe_one(deployed.physical_id)
     found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
-    changes = [change.field for change in differences(manager, found) if change.key != FINGERPRINT]
+    changes = [change.field for change in differences_from_declaration(manager, found) if change.key != FINGERPRINT]
     return {*fields_forcing_replacement(manager, found), *changes}
 
 

@@ -116,7 +116,7 @@ def deploy(cloud, stack):
     def deploy(example):
         assert (result := stack.deploy(synth(example))).ok, result.failures
         account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
-        assert drift.detect(account, "App").findings == []
+        assert drift.detect_drift(account, "App").findings == []
         assert len(cloud.batch.describe_job_definitions(status="ACTIVE")["jobDefinitions"]) == 1
         found = cloud.batch.describe_compute_environments()["computeEnvironments"]
         assert {(one["status"], one["tags"]["Example"]) for one in found} == {("VALID", "batch")}

@@ -7,17 +7,19 @@ from pathlib import Path
 import pytest
 
 from cdk_settle.provider.asset import asset_folder
-from cdk_settle_handlers.cloudformation.protocol import HANDLER
+from cdk_settle_handlers.cloudformation.protocol import PROVIDER_LAMBDA_HANDLER
 from cdk_settle_handlers.drift_check import protocol as drift_check
 
 ROOT = Path(__file__).parents[2]
 BOTO3_AND_DEPENDENCIES = ("boto3", "botocore", "s3transfer", "jmespath", "dateutil", "urllib3", "six")
 
 
-@pytest.mark.parametrize("handler", [HANDLER, drift_check.HANDLER], ids=["provider", "drift check"])
+@pytest.mark.parametrize(
+    "handler", [PROVIDER_LAMBDA_HANDLER, drift_check.DRIFT_CHECK_LAMBDA_HANDLER], ids=["provider", "drift check"]
+)
 def test_the_asset_imports_with_only_the_standard_library_and_boto3(tmp_path, monkeypatch, handler):
-    folder = asset_folder(with_drift_check=handler != HANDLER)
-    for name, value in drift_check.Settings("App").environment.items():
+    folder = asset_folder(with_drift_check=handler != PROVIDER_LAMBDA_HANDLER)
+    for name, value in drift_check.DriftCheckSettings("App").environment.items():
         monkeypatch.setenv(name, value)
     for name in BOTO3_AND_DEPENDENCIES:
         source = Path(importlib.util.find_spec(name).origin)

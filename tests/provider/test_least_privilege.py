@@ -5,7 +5,7 @@ import json
 import pytest
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.cloudformation.handler import Handler
+from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
 from cdk_settle_testing import World, granted_actions
 from cdk_settle_testing.iam.policy import Permission, allows
 from tests.support.estates import BUILDERS, everything
@@ -88,7 +88,7 @@ def test_iam_denies_a_write_to_a_resource_of_another_owner(cloud, kind, operatio
                     getattr(session.client(kind.service), operation)(**parameters(theirs))
                 except ClientError as error:
                     errors.append(error.response["Error"]["Code"])
-            return Handler(session, clock.now, clock.sleep, put)(payload, context)
+            return ProviderLambdaHandler(session, clock.now, clock.sleep, put)(payload, context)
 
         return handle
 

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from cdk_settle_handlers.cloudformation.protocol import RECONCILE_KEY
+from cdk_settle_handlers.cloudformation.protocol import FORCE_UPDATE_PROPERTY
 
 from .stacks import own_requests
 from .templates import LOGICAL_ID
@@ -11,7 +11,7 @@ from .templates import LOGICAL_ID
 def reconciling(template):
     """The template as the context settle:reconcile=1 makes it."""
     forced = deepcopy(template)
-    forced["Resources"][LOGICAL_ID]["Properties"][RECONCILE_KEY] = "1"
+    forced["Resources"][LOGICAL_ID]["Properties"][FORCE_UPDATE_PROPERTY] = "1"
     return forced
 
 

@@ -22,7 +22,11 @@ from cdk_settle import (
     EcsCluster,
     EmrCluster,
 )
-from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
+from cdk_settle_handlers.cloudformation.protocol import (
+    ARNS_IN_USE_RESOURCE_TYPE,
+    EXTENDED_WAIT_RESOURCE_TYPE,
+    REMOVAL_CHECK_RESOURCE_TYPE,
+)
 from cdk_settle_handlers.model.resource import REPLACEMENT_KEY
 
 ID = "It"
@@ -123,4 +127,8 @@ EMPTY = {"Resources": {"Placeholder": {"Type": "AWS::CloudFormation::WaitConditi
 def retained_types(template):
     """Of what the account would keep. The custom resources that only read hold nothing."""
     retained = (one["Type"] for one in template["Resources"].values() if one.get("DeletionPolicy") == "Retain")
-    return sorted(type for type in retained if type not in (CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE))
+    return sorted(
+        type
+        for type in retained
+        if type not in (EXTENDED_WAIT_RESOURCE_TYPE, ARNS_IN_USE_RESOURCE_TYPE, REMOVAL_CHECK_RESOURCE_TYPE)
+    )

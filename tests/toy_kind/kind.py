@@ -1,4 +1,4 @@
-from cdk_settle_handlers.aws.rates import Rate, RateLimits
+from cdk_settle_handlers.aws.rates import ServiceRateLimits, TokenBucketRate
 from cdk_settle_handlers.runtime.kind import Kind
 
 KIND = Kind(
@@ -6,6 +6,8 @@ KIND = Kind(
     package=__package__,
     model_path="model:ChannelGroupModel",
     manager_path="manager:ChannelGroupManager",
-    endpoints={"mediapackagev2": "mediapackagev2"},
-    rate_limits=RateLimits("mediapackagev2", Rate(50, 5), Rate(50, 5), slow_operations="Create|Delete"),
+    vpc_endpoints={"mediapackagev2": "mediapackagev2"},
+    rate_limits=ServiceRateLimits(
+        "mediapackagev2", TokenBucketRate(50, 5), TokenBucketRate(50, 5), slow_operations="Create|Delete"
+    ),
 )

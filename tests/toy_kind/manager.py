@@ -1,13 +1,13 @@
 """The nine methods of the lifecycle, and no optional interface."""
 
 from cdk_settle_handlers.aws.client import paginate
-from cdk_settle_handlers.aws.errors import ignoring
+from cdk_settle_handlers.aws.errors import ignoring_aws_error
 from cdk_settle_handlers.model import api
 from cdk_settle_handlers.model.changes import compare
-from cdk_settle_handlers.runtime.errors import Retryable
-from cdk_settle_handlers.runtime.live import Live, Phase
+from cdk_settle_handlers.runtime.errors import RetryableErrorRule
+from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
 from cdk_settle_handlers.runtime.manager import Manager
-from cdk_settle_handlers.runtime.outcomes import Wait
+from cdk_settle_handlers.runtime.outcomes import PollAgain
 
 from .model import UPDATE, ChannelGroupModel
 
@@ -17,10 +17,10 @@ MISSING = "^ResourceNotFoundException"
 class ChannelGroupManager(Manager[ChannelGroupModel]):
     model = ChannelGroupModel
     poll_seconds = 1
-    read_lag = 10
-    delete_call = "DeleteChannelGroup"
+    read_lag_seconds = 10
+    delete_operation_name = "DeleteChannelGroup"
     # The next step sees who has taken the name.
-    retryable = (Retryable("^ConflictException", 60),)
+    retryable_errors = (RetryableErrorRule("^ConflictException", 60),)
 
     @property
     def client(self):
@@ -28,10 +28,12 @@ class ChannelGroupManager(Manager[ChannelGroupModel]):
 
     def describe(self, physical_ids):
         for physical_id in physical_ids:
-            with ignoring(MISSING):
+            with ignoring_aws_error(MISSING):
                 group = self.client.get_channel_group(ChannelGroupName=physical_id.rpartition("/")[2])
                 arn = group["Arn"]
-                yield Live(arn, arn, group["ChannelGroupName"], "ACTIVE", Phase.STEADY, group.get("Tags", {}), group)
+                yield LiveResource(
+                    arn, arn, group["ChannelGroupName"], "ACTIVE", LifecyclePhase.STEADY, group.get("Tags", {}), group
+                )
 
     def search(self):
         return self.describe([group["Arn"] for group in paginate(self.client, "list_channel_groups")])
@@ -60,4 +62,4 @@ class ChannelGroupManager(Manager[ChannelGroupModel]):
 
     def delete(self, live):
         self.client.delete_channel_group(ChannelGroupName=live.name)
-        return Wait(f"deleting {live.name}")
+        return PollAgain(f"deleting {live.name}")

@@ -21,8 +21,8 @@ def test_drift_is_found_and_reconciled(cloud, account, stack, kind):
     created = stack.create(kind.named("news", **kind.in_place))
     describe_by_hand(cloud, "Sport")
 
-    report = drift.detect(account, "App")
-    repair.fix(account, report)
+    report = drift.detect_drift(account, "App")
+    repair.fix_drift(account, report)
 
     assert [(one.path, one.live) for one in report.findings[0].differences] == [("description", "Sport")]
     assert kind.is_changed(cloud, created.physical_id)

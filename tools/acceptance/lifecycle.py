@@ -32,14 +32,14 @@ class Lifecycle:
 
     def drift(self) -> str:
         account = Account(self._target.session, self._target.clock, self._target.sleep)
-        if findings := drift.detect(account, self._stack.name).findings:
+        if findings := drift.detect_drift(account, self._stack.name).findings:
             raise Failed(f"Drift was reported before anything had changed: {findings}")
         self._kind.resize(self._target, self._check(), 8)
         self._check(size=8)
-        report = drift.detect(account, self._stack.name)
+        report = drift.detect_drift(account, self._stack.name)
         if [finding.problem for finding in report.findings] != [DriftProblem.CHANGED]:
             raise Failed(f"After one edit, the drift that was reported is {report.findings}.")
-        repair.fix(account, report)
+        repair.fix_drift(account, report)
         self._check()
         return "An edit from outside was reported, and fixed in place."
 

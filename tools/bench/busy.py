@@ -47,7 +47,7 @@ def calls_by_phase(ours: Mapping[str, int], others: Mapping[str, int]) -> dict[s
             "update": lambda: succeeded(stack.deploy(updated)),
             "rollback": lambda: _require_clean_rollback(stack.deploy(replaced, fail_after=SECONDS_UNTIL_FAILURE)),
             "replace": lambda: succeeded(stack.deploy(replaced)),
-            "drift": lambda: drift.detect(_account(cloud), "App"),
+            "drift": lambda: drift.detect_drift(_account(cloud), "App"),
             "plan": lambda: _plan(cloud, created),
             "status": lambda: _status(cloud),
             "destroy": lambda: succeeded(stack.destroy()),

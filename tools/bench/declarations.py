@@ -10,7 +10,7 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk.assertions import Template
 
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
-from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE
+from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_RESOURCE_TYPE
 
 KINDS = ("ECS", "Batch", "EMR")
 TAGS = {"team": "data", "stage": "prod"}
@@ -88,7 +88,9 @@ def _declare(stack: Stack, counts: Mapping[str, int], tags: Mapping[str, str] | 
 
 
 def without_removal_check(declared: Json) -> Json:
-    resources = {id: dict(one) for id, one in declared["Resources"].items() if one["Type"] != REMOVAL_CHECK_TYPE}
+    resources = {
+        id: dict(one) for id, one in declared["Resources"].items() if one["Type"] != REMOVAL_CHECK_RESOURCE_TYPE
+    }
     for one in (one for one in resources.values() if "DependsOn" in one):
         one["DependsOn"] = [id for id in one["DependsOn"] if id in resources]
     return {**declared, "Resources": resources}

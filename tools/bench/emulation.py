@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from cdk_settle_handlers.cloudformation.executions import StackExecutions
-from cdk_settle_handlers.cloudformation.handler import Handler
-from cdk_settle_handlers.cloudformation.responder import Put
+from cdk_settle_handlers.cloudformation.executions import StateMachineExecutions
+from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
+from cdk_settle_handlers.cloudformation.responder import HttpPutFunction
 from cdk_settle_handlers.runtime import pacing
 from cdk_settle_testing import Cloud, Result, Timings, World
 
@@ -30,8 +30,8 @@ def emulated(
         assert world.functions.running
         world.functions.running.spend(seconds)
 
-    def make_handler(session: Any, clock: Any, put: Put) -> Any:
-        return Handler(session, clock.now, sleep_without_refill if contended else clock.sleep, put)
+    def make_handler(session: Any, clock: Any, put: HttpPutFunction) -> Any:
+        return ProviderLambdaHandler(session, clock.now, sleep_without_refill if contended else clock.sleep, put)
 
     random.seed(seed)  # The handler draws its jitter from the global generator.
     with Cloud(seed, timings=timings) as cloud, ExitStack() as patches:
@@ -45,7 +45,7 @@ def emulated(
 def _pacing_turned_off() -> Iterator[None]:
     """Make each request ignore the other requests, and retry throttled calls as the SDK standard retry mode does."""
     with (
-        patch.object(StackExecutions, "count_running", lambda _: (0, 1)),
+        patch.object(StateMachineExecutions, "count_running", lambda _: (0, 1)),
         patch.object(pacing, "ends_step_when_throttled", lambda _: False),
     ):
         yield

@@ -31,7 +31,7 @@ COMMANDS: dict[str, Command] = {
     "list": lambda account: sum(
         item.ownership is inventory.Ownership.IN_STACK for item in inventory.list_resources(account)
     ),
-    "drift": lambda account: sum(not one.findings for one in drift.detect(account, "App").resources),
+    "drift": lambda account: sum(not one.findings for one in drift.detect_drift(account, "App").resources),
 }
 
 

@@ -21,7 +21,7 @@ from cdk_settle_cli.output.terminal import Printer
 from cdk_settle_cli.watching.live_display import LiveDisplay
 from cdk_settle_cli.watching.polling import StackPoller
 from cdk_settle_cli.watching.snapshot import Snapshot
-from cdk_settle_handlers.cloudformation.handler import Handler
+from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_testing import Cloud, Timings, World
 
@@ -62,7 +62,7 @@ def picture() -> str:
     console.print(Text.assemble(("$ ", "dim"), f"cdk-settle watch {STACK}"))
     random.seed(0)  # This makes the handler's jitter repeatable.
     with Cloud(timings=Timings(emr_resizing=300)) as cloud:
-        world = World(cloud, lambda session, clock, put: Handler(session, clock.now, clock.sleep, put))
+        world = World(cloud, lambda session, clock, put: ProviderLambdaHandler(session, clock.now, clock.sleep, put))
         if not (first := world.stack(STACK).deploy(template(grown=False))).ok:
             sys.exit(f"The first deploy failed: {first.reason}")
         cloud.faults.emr_step_lasts("backfill", 600)

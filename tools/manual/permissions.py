@@ -11,15 +11,15 @@ from cdk_settle_handlers.kinds.emr_cluster import iam as emr
 from cdk_settle_handlers.model.iam import Grant, Scope
 
 _EXAMPLE_SCOPE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
-_IF_OWNED_BY_CHECKED_STACK = check.if_tagged_by_stacks(["a checked stack"])
+_IF_OWNED_BY_CHECKED_STACK = check.stack_tag_iam_condition(["a checked stack"])
 _IN_RELATED_STACK_ONLY = "Only another stack of the same root has this kind"
 _GRANTS_BY_SECTION = {
     "provider": {
-        "Always": protocol.waiter_grants(_EXAMPLE_SCOPE, "the waiter", "WAITER", "STACK", is_nested=False),
-        "In a nested stack": protocol.waiter_grants(_EXAMPLE_SCOPE, "the waiter", "WAITER", "ROOT", is_nested=True)[
-            2:4
-        ],
-        "`adopt`": protocol.adoption_grants(_EXAMPLE_SCOPE),
+        "Always": protocol.execution_and_stack_grants(_EXAMPLE_SCOPE, "the waiter", "WAITER", "STACK", is_nested=False),
+        "In a nested stack": protocol.execution_and_stack_grants(
+            _EXAMPLE_SCOPE, "the waiter", "WAITER", "ROOT", is_nested=True
+        )[2:4],
+        "`adopt`": protocol.iam_grants_for_adoption(_EXAMPLE_SCOPE),
     },
     "ecs": {
         "Always": ecs.base(_EXAMPLE_SCOPE),
@@ -54,9 +54,9 @@ _GRANTS_BY_SECTION = {
         _IN_RELATED_STACK_ONLY: emr.check_removal(_EXAMPLE_SCOPE),
     },
     "drift_check": {
-        "Always": [*check.read_stacks(["the checked stacks"]), *check.publish_metrics()],
-        "In a nested stack": check.read_root_stack("its root stack"),
-        "`topic`": check.publish_to_topic(_EXAMPLE_SCOPE, "that topic"),
+        "Always": [*check.grants_to_read_stacks(["the checked stacks"]), *check.grants_to_publish_metrics()],
+        "In a nested stack": check.grants_to_read_root_stack("its root stack"),
+        "`topic`": check.grants_to_publish_to_topic(_EXAMPLE_SCOPE, "that topic"),
         "ECS": ecs.check_drift(_EXAMPLE_SCOPE),
         "ECS with `fix`": ecs.repair_drift(_EXAMPLE_SCOPE, _IF_OWNED_BY_CHECKED_STACK),
         "Batch": batch.check_drift(_EXAMPLE_SCOPE),

@@ -6,7 +6,7 @@ from typing import Any
 
 import botocore.session
 
-from cdk_settle_handlers.aws.session import EXCERPTS
+from cdk_settle_handlers.aws.session import TRIMMED_API_MODELS_DIR
 
 OPERATIONS = {
     "cloudformation": (
@@ -62,4 +62,4 @@ def _without_prose(node: Any) -> Any:
 
 if __name__ == "__main__":
     for name in OPERATIONS:
-        (EXCERPTS / f"{name}.json").write_text(excerpt(name))
+        (TRIMMED_API_MODELS_DIR / f"{name}.json").write_text(excerpt(name))

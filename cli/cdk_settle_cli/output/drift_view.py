@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cdk_settle_handlers.deployed.findings import GENERIC_SUMMARY, DriftReport, Finding
+from cdk_settle_handlers.deployed.findings import DEFAULT_DRIFT_SUMMARY, DriftFinding, DriftReport
 
 from .formatting import (
     DETAIL_INDENT,
@@ -36,11 +36,11 @@ def print_drift(printer: Printer, report: DriftReport) -> None:
         printer.paragraph(f"Stack {stack.name}: no drift in {total}.", style="green")
 
 
-def print_findings(printer: Printer, found: Sequence[Finding]) -> None:
+def print_findings(printer: Printer, found: Sequence[DriftFinding]) -> None:
     for finding in found:
         style = "yellow" if finding.is_fixable else "red"
         print_heading(printer, (finding.problem, style), finding.address, finding.type, finding.id)
-        if finding.summary != GENERIC_SUMMARY:
+        if finding.summary != DEFAULT_DRIFT_SUMMARY:
             printer.paragraph(as_sentence(finding.summary), indent=DETAIL_INDENT)
         for difference in finding.differences:
             for path, live, declared in differing_values(difference):

@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.values import as_text
+from cdk_settle_handlers.deployed.difference import PropertyDifference
+from cdk_settle_handlers.deployed.values import format_value_for_message
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
@@ -52,7 +52,7 @@ def print_advice(printer: Printer, advice: str | None, command: str | None) -> N
         printer.line((command, "cyan"), indent=DETAIL_INDENT + 2)
 
 
-def differing_values(difference: Difference) -> Iterator[tuple[str, Any, Any]]:
+def differing_values(difference: PropertyDifference) -> Iterator[tuple[str, Any, Any]]:
     """Split a difference between two mappings into the keys that differ."""
     live, declared = difference.live, difference.declared
     if isinstance(declared, Mapping) and isinstance(live, Mapping | None) and live != declared:
@@ -65,7 +65,7 @@ def differing_values(difference: Difference) -> Iterator[tuple[str, Any, Any]]:
 
 def format_value(value: Any) -> str:
     unknown = repr(UNKNOWN)
-    return as_text(value).replace(f'"{unknown}"', unknown)
+    return format_value_for_message(value).replace(f'"{unknown}"', unknown)
 
 
 def as_sentence(text: str) -> str:

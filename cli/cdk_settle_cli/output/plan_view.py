@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 
-from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
@@ -84,7 +84,7 @@ def print_entry(printer: Printer, change: PlanEntry) -> None:
 
 
 def _print_difference(
-    printer: Printer, one: Difference, drifted: Collection[str], *, is_new: bool, is_settle_resource: bool
+    printer: Printer, one: PropertyDifference, drifted: Collection[str], *, is_new: bool, is_settle_resource: bool
 ) -> None:
     note: list[StyledText] = [(" (drift)", "magenta")] if one.path in drifted else []
     if one.hidden:

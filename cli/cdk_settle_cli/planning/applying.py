@@ -10,8 +10,8 @@ from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.findings import Finding
-from cdk_settle_handlers.deployed.repair import fix
+from cdk_settle_handlers.deployed.findings import DriftFinding
+from cdk_settle_handlers.deployed.repair import fix_drift
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.deployed.step_runner import ProgressCallback, ignore_progress
 
@@ -27,8 +27,8 @@ _CERTAIN_ACTIONS = (Action.CREATE, Action.UPDATE, Action.REPLACE)
 class ApplyResult:
     refusal_reasons: list[str] = field(default_factory=list)
     """Why the plan was refused. If there is any reason, nothing was written."""
-    fixed: list[Finding] = field(default_factory=list)
-    remaining: list[Finding] = field(default_factory=list)
+    fixed: list[DriftFinding] = field(default_factory=list)
+    remaining: list[DriftFinding] = field(default_factory=list)
 
 
 def apply(
@@ -46,14 +46,16 @@ def apply(
     fixed = []
     if any(drifted.values()):
         # Restore missing marker tags first, since the provider refuses a resource without them.
-        fixed += fix(account, drift.detect(account, approved.stack), progress, approved=drifted, markers_only=True)
+        fixed += fix_drift(
+            account, drift.detect_drift(account, approved.stack), progress, approved=drifted, markers_only=True
+        )
     deploy()
     # `cdk` deletes a stack that has no resources left.
     stack = DeployedStack.find(account, approved.stack)
     if stack is None:
         return ApplyResult(fixed=fixed)
-    report = drift.detect_in_stack(account, stack)
-    fixed += fix(account, report, progress, approved=drifted)
+    report = drift.detect_stack_drift(account, stack)
+    fixed += fix_drift(account, report, progress, approved=drifted)
     _check_deploy_was_not_skipped(account, approved, artifact)
     return ApplyResult(fixed=fixed, remaining=[finding for finding in report.findings if finding not in fixed])
 

@@ -10,7 +10,7 @@ from cdk_settle_handlers.model.fields import Field
 from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.wording import list_first_few
-from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.manager import AnyResourceManager
 
 _MAX_KEYS_LISTED = 10
 
@@ -26,7 +26,7 @@ def changed_keys(
     )
 
 
-def adoption_notes(manager: AnyManager) -> Iterator[str]:
+def adoption_notes(manager: AnyResourceManager) -> Iterator[str]:
     fields = manager.model.fields
     if later := [fields[name].label for name in manager.desired.kept_while_adopted]:
         yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."

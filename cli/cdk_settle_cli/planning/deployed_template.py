@@ -51,7 +51,7 @@ class DeployedTemplate:
     def attribute(self, name: str, attribute: str | None) -> Any:
         """The value of a resource's attribute, or its Ref if `attribute` is None."""
         stack = self._stack
-        name, attribute = helper_resources.resolve_reference(self.template, name, attribute)
+        name, attribute = helper_resources.resolve_forwarded_get_att(self.template, name, attribute)
         if stack is None or name not in stack.resources:
             return UNKNOWN
         if attribute is None:
@@ -67,7 +67,9 @@ class DeployedTemplate:
         """Learn the values of symbols from the stack's Metadata and outputs, which CloudFormation resolves."""
         evaluate = self._make_evaluator(self._symbol_for).evaluate
         for name, declaration in stack.declarations.items():
-            self._symbol_values.learn(evaluate(declaration_in_metadata(self.definition(name))), declaration.wire)
+            self._symbol_values.learn(
+                evaluate(declaration_in_metadata(self.definition(name))), declaration.template_properties
+            )
         for name, output in self.template.get("Outputs", {}).items():
             if name in stack.outputs:
                 self._symbol_values.learn(evaluate(output["Value"]), stack.outputs[name])

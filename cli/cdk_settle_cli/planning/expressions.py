@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.values import stringified
+from cdk_settle_handlers.deployed.values import stringify_scalars
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown, is_known
 
@@ -56,7 +56,7 @@ class Evaluator:
         if isinstance(expression, list):
             return [value for item in expression if (value := self._evaluate(item)) is not _NO_VALUE]
         if not isinstance(expression, Mapping):
-            return stringified(expression)
+            return stringify_scalars(expression)
         if len(expression) == 1:
             ((name, argument),) = expression.items()
             if name == "Ref" or name.startswith("Fn::"):
@@ -107,7 +107,7 @@ class Evaluator:
                 case "Fn::FindInMap", [str(name), str(first), str(second), *options]:
                     default = options[0].get("DefaultValue", UNKNOWN) if options else UNKNOWN
                     found = self._template.get("Mappings", {}).get(name, {}).get(first, {})
-                    return stringified(found.get(second, default))
+                    return stringify_scalars(found.get(second, default))
         return _symbol_for_call(function, argument)
 
     def _record_if_missing(self, answer: Any) -> Any:

@@ -14,9 +14,9 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.aws.client import paginate
-from cdk_settle_handlers.aws.errors import ignoring, matches
+from cdk_settle_handlers.aws.errors import aws_error_matches, ignoring_aws_error
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.stacks import outputs_of
+from cdk_settle_handlers.deployed.stacks import stack_outputs_of
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
@@ -56,7 +56,9 @@ class ExternalValues:
         if (region, stack) not in self._outputs:
             self._outputs[region, stack] = None
             with self._recording_denial(f"the outputs of stack {stack} in {region}"):
-                self._outputs[region, stack] = outputs_of(self.account.stacks_in(region).describe(stack) or {})
+                self._outputs[region, stack] = stack_outputs_of(
+                    self.account.stack_reader_for_region(region).describe(stack) or {}
+                )
         outputs = self._outputs[region, stack]
         return UNKNOWN if outputs is None else self._record_value(subject, outputs.get(name))
 
@@ -70,7 +72,7 @@ class ExternalValues:
         subject = f"SSM parameter {name}"
         if subject not in self.values_read:
             self.values_read[subject] = UNKNOWN
-            with ignoring("^ParameterNotFound"), self._recording_denial(f"the {subject}"):
+            with ignoring_aws_error("^ParameterNotFound"), self._recording_denial(f"the {subject}"):
                 self.values_read[subject] = self.account.aws.client("ssm").get_parameter(Name=name)["Parameter"][
                     "Value"
                 ]
@@ -83,7 +85,7 @@ class ExternalValues:
         return _missing_if_removed(f"SSM parameter {name}", planned[name])
 
     def importers(self, export: str) -> list[str]:
-        with ignoring("is not imported by any stack"):
+        with ignoring_aws_error("is not imported by any stack"):
             return sorted(paginate(self.account.stacks.client, "list_imports", ExportName=export))
         return []
 
@@ -104,7 +106,7 @@ class ExternalValues:
         try:
             yield
         except ClientError as error:
-            if not matches(error, "^AccessDenied"):
+            if not aws_error_matches(error, "^AccessDenied"):
                 raise
             self.denied.append(subject)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.difference import PropertyDifference
 
 
 class Action(StrEnum):
@@ -36,7 +36,7 @@ class PlanEntry:
     type: str
     action: Action
     id: str | None = None
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[PropertyDifference] = field(default_factory=list)
     forcing: list[str] = field(default_factory=list)
     """The properties that force, or may force, a replacement."""
     drifted: list[str] = field(default_factory=list)

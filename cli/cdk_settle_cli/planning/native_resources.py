@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import Values
 
@@ -38,25 +38,25 @@ _TYPES_WITH_GENERATED_IDS = {
 _IDENTIFYING_ATTRIBUTES = (None, "Arn", "GroupId", "LaunchTemplateId", "SubnetId")
 
 
-def differences(before: Values, after: Values) -> list[Difference]:
-    return [Difference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
+def differences(before: Values, after: Values) -> list[PropertyDifference]:
+    return [PropertyDifference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
 
 
 def update_entries(
-    address: str, type_name: str, physical_id: str | None, changed: Sequence[Difference]
+    address: str, type_name: str, physical_id: str | None, changed: Sequence[PropertyDifference]
 ) -> list[PlanEntry]:
     action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
     return [PlanEntry(address, type_name, action, physical_id, list(changed))] if changed else []
 
 
-def keeps_physical_id(type_name: str, changed: Iterable[Difference]) -> bool:
+def keeps_physical_id(type_name: str, changed: Iterable[PropertyDifference]) -> bool:
     harmless = {
         name for types, names in _UPDATABLE_IN_PLACE.items() if re.fullmatch(types, type_name) for name in names
     }
     return harmless.issuperset(changed_properties(changed))
 
 
-def changed_properties(changed: Iterable[Difference]) -> list[str]:
+def changed_properties(changed: Iterable[PropertyDifference]) -> list[str]:
     names = dict.fromkeys(re.split(r"[.\[]", one.path)[0] for one in changed)
     return [name for name in names if name not in REMOVAL_POLICIES]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from cdk_settle_handlers.deployed.findings import ResourceDrift
 from cdk_settle_handlers.deployed.stacks import DeployedStack
-from cdk_settle_handlers.deployed.values import field_of
+from cdk_settle_handlers.deployed.values import field_name_of_path
 from cdk_settle_handlers.model.fields import wire_name
 from cdk_settle_handlers.model.unknown import is_known
-from cdk_settle_handlers.runtime.live import Live, Phase
-from cdk_settle_handlers.runtime.removal_rules import obstacles_of
+from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
+from cdk_settle_handlers.runtime.removal_rules import delete_blockers_of
 
 from .digests import digest
 from .model import Action, PlanEntry
@@ -45,7 +45,7 @@ def state_of_external_values(read: Mapping[str, Any]) -> dict[str, ObservedState
 
 
 def state_of_resource(
-    drift: ResourceDrift | None, planned_for: Live | None, entries: Iterable[PlanEntry], secret: Collection[str]
+    drift: ResourceDrift | None, planned_for: LiveResource | None, entries: Iterable[PlanEntry], secret: Collection[str]
 ) -> ObservedState:
     """Record the resource's id, state, tags and drift. With the deployed template, these give every setting."""
     live = planned_for if planned_for and not (drift and drift.live and drift.live.id == planned_for.id) else None
@@ -53,16 +53,16 @@ def state_of_resource(
     state: ObservedState = {"state": "absent"}
     if live and live.exists:
         # All steady states count as one, since a resource can switch between them as its work starts and ends.
-        state = {"id": live.id, "state": "steady" if live.phase is Phase.STEADY else live.state}
+        state = {"id": live.id, "state": "steady" if live.phase is LifecyclePhase.STEADY else live.state}
         tags = {} if wire_name("tags") in secret else live.tags
         state |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
     if drift and drift.live and any(entry.action in _ACTIONS_THAT_MAY_DELETE for entry in entries):
-        for obstacle in obstacles_of(drift.manager, drift.live):
-            state |= obstacle.facts()
+        for obstacle in delete_blockers_of(drift.manager, drift.live):
+            state |= obstacle.values_that_invalidate_plan()
     for finding in drift.findings if drift else []:
         if finding.ids_with_same_marker_tags:
             state["claimants"] = finding.ids_with_same_marker_tags
         for one in finding.differences:
-            hidden = one.hidden or wire_name(field_of(one.path)) in secret
+            hidden = one.hidden or wire_name(field_name_of_path(one.path)) in secret
             state[f"drift of {one.path}"] = "hidden" if hidden else {"live": one.live}
     return state

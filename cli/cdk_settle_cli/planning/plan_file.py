@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.errors import CommandError
 
 from .digests import digest
@@ -83,5 +83,5 @@ def read(file: Path) -> SavedPlan:
 
 
 def _entry_from_json(saved: dict[str, Any]) -> PlanEntry:
-    differences = [Difference(**one) for one in saved["differences"]]
+    differences = [PropertyDifference(**one) for one in saved["differences"]]
     return PlanEntry(**{**saved, "action": Action(saved["action"]), "differences": differences})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from cdk_settle_handlers.deployed.drift import detect_in_stack
+from cdk_settle_handlers.deployed.drift import detect_stack_drift
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
@@ -27,7 +27,7 @@ def make_plan(account: Account, artifact: StackArtifact, check: CheckContext | N
         )
     found = DeployedStack.find(account, artifact.stack_name)
     deployed = found if found and not found.was_never_created else None
-    report = detect_in_stack(account, deployed) if deployed else None
+    report = detect_stack_drift(account, deployed) if deployed else None
     if report and check:
         report = check.unreadable.remove_from_report(report)
     drift = {one.declaration.address: one for one in report.resources} if report else {}

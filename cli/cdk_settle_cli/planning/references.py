@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cdk_settle_handlers.deployed.stacks import DeployedStack
-from cdk_settle_handlers.deployed.values import stringified
+from cdk_settle_handlers.deployed.values import stringify_scalars
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN
 
@@ -68,10 +68,10 @@ class StackReferences:
             return MissingValue(
                 f"the parameter {name} has no value. Give it a default, or use `cdk deploy --parameters`."
             )
-        value = self.parameters.get(name, stringified(declared.get("Default")))
+        value = self.parameters.get(name, stringify_scalars(declared.get("Default")))
         if not isinstance(value, str) or contains_symbol(value):
             return value
-        if stringified(declared.get("NoEcho")) == "true" or value == NO_ECHO_MASK:
+        if stringify_scalars(declared.get("NoEcho")) == "true" or value == NO_ECHO_MASK:
             return symbol(self.stack and self.stack.id, name, value, secret=True)
         kind = declared.get("Type", "String")
         if kind.startswith(_SSM_TYPE_PREFIX):

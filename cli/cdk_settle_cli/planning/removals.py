@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from cdk_settle_handlers.deployed.findings import ResourceDrift
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.runtime.decision import WriteSituation, name_losses
-from cdk_settle_handlers.runtime.live import Live
-from cdk_settle_handlers.runtime.manager import AnyManager
+from cdk_settle_handlers.runtime.decision import WriteTrigger, list_destroyed_items
+from cdk_settle_handlers.runtime.live import LiveResource
+from cdk_settle_handlers.runtime.manager import AnyResourceManager
 from cdk_settle_handlers.runtime.removal_rules import (
-    LossesByVerdict,
-    decide_on_future_delete,
-    max_wait_for_work,
-    removal_refusal,
-    still_retiring_message,
+    DestructiveEffectsByVerdict,
+    decide_on_cleanup_phase_delete,
+    max_wait_for_workloads,
+    removal_refused_error,
+    still_awaiting_deletion_message,
 )
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for, not_owned_reason
 
@@ -27,35 +27,37 @@ def plan_removal(
     deployed: ResourceDrift, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
 ) -> PlanEntry:
     """`staying` has the physical ids of the stack's resources that use this resource and remain after the deploy."""
-    manager = deployed.manager.for_request(replace(deployed.manager.request, successor=successor))
+    manager = deployed.manager.for_request(replace(deployed.manager.request, replacement_declaration=successor))
     action, reason = _delete_action(manager, deployed.live, retained)
     to_delete = [deployed.live] if action is Action.DELETE and deployed.live else []
     if successor:
         forecasts = (
-            _describe_losses(manager, one, decide_on_future_delete(manager, one, WriteSituation.REPLACEMENT))
+            _describe_losses(manager, one, decide_on_cleanup_phase_delete(manager, one, WriteTrigger.REPLACEMENT))
             for one in to_delete
         )
         reason = change_reasons.join_sentences(reason, *forecasts)
     elif not retained:
-        for live in [*to_delete, *deployed.retiring]:
-            judgement = decide_on_future_delete(manager, live, WriteSituation.REMOVAL, staying)
+        for live in [*to_delete, *deployed.awaiting_deletion]:
+            judgement = decide_on_cleanup_phase_delete(manager, live, WriteTrigger.REMOVAL, staying)
             if judgement.refused:
-                refusal = removal_refusal(manager, live, judgement.objections, deployed.declaration.construct_path)
+                refusal = removal_refused_error(
+                    manager, live, judgement.refused_or_awaited, deployed.declaration.construct_path
+                )
                 action, reason = Action.REFUSE, str(refusal)
                 break
             reason = change_reasons.join_sentences(reason, _describe_losses(manager, live, judgement))
-    elif deployed.retiring:
-        why = still_retiring_message(manager, deployed.retiring[0])
+    elif deployed.awaiting_deletion:
+        why = still_awaiting_deletion_message(manager, deployed.awaiting_deletion[0])
         reason = f"{reason} The deploy {describe_wait(manager)}, and is then refused: {why}"
     existing = deployed.declaration.resource
     return PlanEntry(deployed.declaration.address, existing.type, action, existing.physical_id, reason=reason)
 
 
-def describe_wait(manager: AnyManager) -> str:
-    return f"waits {max_wait_for_work(manager.desired) // 60} minutes"
+def describe_wait(manager: AnyResourceManager) -> str:
+    return f"waits {max_wait_for_workloads(manager.desired) // 60} minutes"
 
 
-def _delete_action(manager: AnyManager, live: Live | None, retained: bool) -> tuple[Action, str | None]:
+def _delete_action(manager: AnyResourceManager, live: LiveResource | None, retained: bool) -> tuple[Action, str | None]:
     """A Delete request has the deployed properties, so those decide what happens to the resource."""
     if live is None or live.is_deleting_or_deleted:
         return Action.FORGET, f"{live.name if live else 'it'} is already gone."
@@ -64,17 +66,21 @@ def _delete_action(manager: AnyManager, live: Live | None, retained: bool) -> tu
     match delete_action_for(manager, live):
         case DeleteAction.LEAVE_ALONE:
             return Action.FORGET, f"{live.name} is left alone: {not_owned_reason(manager, live)}."
-        case DeleteAction.RELEASE:
+        case DeleteAction.REMOVE_OWNERSHIP_TAGS:
             return Action.RELEASE, f"{live.name} was only adopted, so it stays and loses its markers."
         case DeleteAction.DELETE:
             return Action.DELETE, None
 
 
-def _describe_losses(manager: AnyManager, live: Live, judgement: LossesByVerdict) -> str | None:
+def _describe_losses(
+    manager: AnyResourceManager, live: LiveResource, judgement: DestructiveEffectsByVerdict
+) -> str | None:
     then = f"The deploy {describe_wait(manager)} for that, and is then refused."
-    if manager.request.successor:
+    if manager.request.replacement_declaration:
         then = "It retires, and is deleted once that has ended."
     return change_reasons.join_sentences(
-        f"Deleting {live.name} ends or removes {name_losses(judgement.allowed)}." if judgement.allowed else None,
-        f"{live.name} has {name_losses(judgement.awaited)}. {then}" if judgement.awaited else None,
+        f"Deleting {live.name} ends or removes {list_destroyed_items(judgement.allowed)}."
+        if judgement.allowed
+        else None,
+        f"{live.name} has {list_destroyed_items(judgement.awaited)}. {then}" if judgement.awaited else None,
     )

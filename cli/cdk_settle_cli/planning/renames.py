@@ -8,7 +8,7 @@ from dataclasses import replace
 from cdk_settle_handlers.deployed.findings import ResourceDrift
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.runtime.errors import TerminalError
-from cdk_settle_handlers.runtime.removal_rules import check_rename, rename_advice
+from cdk_settle_handlers.runtime.removal_rules import advice_for_renamed_construct, refuse_rename_of_protected_resource
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for
 
 from .change_reasons import join_sentences
@@ -21,7 +21,7 @@ def add_rename_hints(
     """`added` has the properties of the cdk-settle resources that are new to the stack, by address."""
     similarity = {
         (entry.address, index): sum(
-            value == old.declaration.wire.get(key) for key, value in added[entry.address].items()
+            value == old.declaration.template_properties.get(key) for key, value in added[entry.address].items()
         )
         for entry in entries
         for index, old in enumerate(removed)
@@ -45,14 +45,15 @@ def add_rename_hints(
                     and old.declaration.address in retained
                     and delete_action_for(old.manager, old.live) is DeleteAction.DELETE
                 ):
-                    check_rename(old.manager, old.live, old.declaration.construct_path)
+                    refuse_rename_of_protected_resource(old.manager, old.live, old.declaration.construct_path)
         except TerminalError as refusal:
             return replace(entry, action=Action.REFUSE, reason=str(refusal))
         if entry.address not in pairs:
             return entry
         original = removed[pairs[entry.address]].declaration
         hint = (
-            f"This looks like {original.address} renamed. To keep that one, {rename_advice(original.construct_path)}."
+            f"This looks like {original.address} renamed. To keep that one, "
+            f"{advice_for_renamed_construct(original.construct_path)}."
         )
         return replace(entry, reason=join_sentences(entry.reason, hint))
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.difference import Difference
-from cdk_settle_handlers.deployed.findings import DriftProblem, Finding, ResourceDrift
+from cdk_settle_handlers.deployed.difference import PropertyDifference
+from cdk_settle_handlers.deployed.findings import DriftFinding, DriftProblem, ResourceDrift
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.model.changes import Change
@@ -20,15 +20,15 @@ from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import Invalid, Values
 from cdk_settle_handlers.model.unknown import Unknown, is_known
 from cdk_settle_handlers.runtime import plan as runtime_plan
-from cdk_settle_handlers.runtime.decision import WriteSituation
+from cdk_settle_handlers.runtime.decision import WriteTrigger
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
 from cdk_settle_handlers.runtime.finding import find_by_name
-from cdk_settle_handlers.runtime.live import Live
-from cdk_settle_handlers.runtime.manager import AnyManager
-from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.removal_rules import find_dependent_work
+from cdk_settle_handlers.runtime.live import LiveResource
+from cdk_settle_handlers.runtime.manager import AnyResourceManager
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
+from cdk_settle_handlers.runtime.removal_rules import find_dependent_workloads
 from cdk_settle_handlers.runtime.replacement import lost_settings_notice
-from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_loss, select
+from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_destructive_change, select_changes_to_apply
 
 from .change_reasons import adoption_notes, changed_keys, join_sentences
 from .model import Action, PlanEntry
@@ -43,7 +43,7 @@ class ResourcePlanner:
     account: Account
     address: str
     type_name: str
-    owner: Owner
+    owner: ResourceOwner
     wire: Values
     deployed: ResourceDrift | None
     sends_request: bool
@@ -53,7 +53,7 @@ class ResourcePlanner:
     unfixed_drift_paths: Collection[str] = ()
     """The paths of the drift that the deploy will not fix."""
     notes: Sequence[str] = ()
-    planned_for: Live | None = None
+    planned_for: LiveResource | None = None
     """The live resource that the plan applies to. It is set by `entries`."""
 
     def entries(self) -> list[PlanEntry]:
@@ -96,7 +96,7 @@ class ResourcePlanner:
         """Entries for the retiring resources that are not yet reported as drift."""
         if self.deployed is None:
             return []
-        recent = (live for live in self.deployed.retiring if live.id not in self.deployed.overdue_ids)
+        recent = (live for live in self.deployed.awaiting_deletion if live.id not in self.deployed.overdue_deletion_ids)
         why = "was replaced by an earlier deploy, and is deleted once its work has ended."
         return [
             PlanEntry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}")
@@ -109,7 +109,11 @@ class ResourcePlanner:
 
     @cached_property
     def _old_values(self) -> ResourceModel | None:
-        return values.decode_declaration(self._model, self.deployed.declaration.wire) if self.deployed else None
+        return (
+            values.decode_declaration(self._model, self.deployed.declaration.template_properties)
+            if self.deployed
+            else None
+        )
 
     @cached_property
     def _new_values(self) -> ResourceModel:
@@ -120,7 +124,7 @@ class ResourcePlanner:
         """The fields whose declared value changes. An unchanged dynamic reference counts as an unchanged value."""
         if self.deployed is None or self._old_values is None:
             return [prop for prop in self._model.fields.values() if self._new_values[prop.name] != prop.default]
-        wire = self.deployed.declaration.wire
+        wire = self.deployed.declaration.template_properties
         return [
             prop
             for prop in self._model.fields.values()
@@ -136,18 +140,18 @@ class ResourcePlanner:
             reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
             return replace(self._make_entry(Action.ADOPT, self._differences_from({}), reason=reason), id=None)
         manager = self._make_manager()
-        found = runtime_plan.plan_observed(manager, self._current_resource)
+        found = runtime_plan.plan_from_live_resource(manager, self._current_resource)
         live = self.planned_for = found.live
-        if found.action in (runtime_plan.Action.CREATE, runtime_plan.Action.REPLACE) or live is None:
+        if found.action in (runtime_plan.PlannedAction.CREATE, runtime_plan.PlannedAction.REPLACE) or live is None:
             _check_name_is_free(manager)
             if live:
                 changed = self._differences_from(self._live_values(manager, live))
                 return self._replacement_entry(
-                    Action.REPLACE, changed, found.forcing, self._replacement_notes(manager, live)
+                    Action.REPLACE, changed, found.fields_forcing_replacement, self._replacement_notes(manager, live)
                 )
             gone = "the one that the stack held is gone." if self.deployed else None
             return replace(self._make_entry(Action.CREATE, self._differences_from({}), reason=gone), id=None)
-        has_ended = found.action is runtime_plan.Action.LEAVE
+        has_ended = found.action is runtime_plan.PlannedAction.LEAVE_UNCHANGED
         changed, changes = (
             (self._differences_from(self._old_values or {}), []) if has_ended else self._changes_in_place(manager, live)
         )
@@ -158,7 +162,7 @@ class ResourcePlanner:
             *self.notes,
         )
         may_force = [prop.label for prop in self._changed_fields if self._may_force_replacement(prop, manager.desired)]
-        if found.action is runtime_plan.Action.ADOPT:
+        if found.action is runtime_plan.PlannedAction.ADOPT:
             warning = (
                 f"it will be refused unless {', '.join(may_force)} turns out as it was made." if may_force else None
             )
@@ -176,13 +180,13 @@ class ResourcePlanner:
         action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
         return self._make_entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
 
-    def _replacement_notes(self, manager: AnyManager, live: Live) -> str | None:
+    def _replacement_notes(self, manager: AnyResourceManager, live: LiveResource) -> str | None:
         return join_sentences(
             lost_settings_notice(manager, live), _dependent_work_note(manager, live, is_replaced=True)
         )
 
     def _replacement_entry(
-        self, action: Action, changed: Sequence[Difference], forcing: Sequence[str], lost: str | None
+        self, action: Action, changed: Sequence[PropertyDifference], forcing: Sequence[str], lost: str | None
     ) -> PlanEntry:
         keys = changed_keys(self._changed_fields, self._old_values or {}, self._new_values)
         reason = join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced))
@@ -208,20 +212,20 @@ class ResourcePlanner:
     def _retains_replaced(self) -> bool:
         return bool(self.wire.get("UpdateReplacePolicy") == "Retain")
 
-    def _make_manager(self) -> AnyManager:
-        reader = self.account.manager(self.type_name, self.owner)
+    def _make_manager(self) -> AnyResourceManager:
+        reader = self.account.create_resource_manager(self.type_name, self.owner)
         live = self._current_resource
         if not is_known(self._new_values) and isinstance(self._new_values.adopt, str):
             live = runtime_plan.find_resource_to_adopt(reader, self._new_values.adopt)
-        before = values.assuming_unchanged(self._old_values, reader, live) if self._old_values else None
+        before = values.fill_in_unknown_values(self._old_values, reader, live) if self._old_values else None
         # The plan is the same for any new id, so a placeholder text is used.
         new_ids = {
-            prop.name: values.printable(self._new_values[prop.name])
+            prop.name: values.with_unknown_values_as_text(self._new_values[prop.name])
             for prop in self._model.fields.values()
             if prop.may_replace and contains_new_id(self._new_values[prop.name])
         }
-        after = values.assuming_unchanged({**self._new_values, **new_ids}, reader, live, before)
-        return self.account.manager(
+        after = values.fill_in_unknown_values({**self._new_values, **new_ids}, reader, live, before)
+        return self.account.create_resource_manager(
             self.type_name,
             self.owner,
             after,
@@ -231,7 +235,7 @@ class ResourcePlanner:
         )
 
     @property
-    def _current_resource(self) -> Live | None:
+    def _current_resource(self) -> LiveResource | None:
         """The stack's current resource as the provider will see it, after `apply` has restored its marker tags."""
         live = self.deployed.live if self.deployed else None
         return (
@@ -240,52 +244,60 @@ class ResourcePlanner:
             else live
         )
 
-    def _changes_in_place(self, manager: AnyManager, live: Live) -> tuple[list[Difference], list[Change]]:
+    def _changes_in_place(
+        self, manager: AnyResourceManager, live: LiveResource
+    ) -> tuple[list[PropertyDifference], list[Change]]:
         runtime_plan.check_repairable(live)
-        unknown = values.unknown_paths(self._new_values)
+        unknown = values.paths_of_unknown_values(self._new_values)
 
         def is_read(change: Change) -> bool:
             return change.field not in self.unreadable(live.id)
 
         def is_certain(change: Change) -> bool:
-            return is_read(change) and any(values.certain_changes([change], self._model, unknown))
+            return is_read(change) and any(values.changes_without_unknown_values([change], self._model, unknown))
 
-        selection = select(manager, live, WriteSituation.UPDATE, among=is_certain)
-        assumed = [one for one in (*selection.to_make, *selection.awaiting_work, *selection.left_alone) if is_read(one)]
-        changes = [*selection.to_make, *selection.awaiting_work]
-        self.unfixed_drift_paths = [one.path for one in selection.withheld]
+        selection = select_changes_to_apply(manager, live, WriteTrigger.UPDATE, among=is_certain)
+        assumed = [
+            one
+            for one in (*selection.to_apply, *selection.waiting_for_idle_resource, *selection.left_alone)
+            if is_read(one)
+        ]
+        changes = [*selection.to_apply, *selection.waiting_for_idle_resource]
+        self.unfixed_drift_paths = [one.path for one in selection.skipped_as_destructive]
         self.notes = [
             *_notes_on_losses(manager, selection),
             *filter(None, [_dependent_work_note(manager, live, is_replaced=False)]),
         ]
         # Changes of marker tags are shown only if they are drift.
         drifted = {one.path for finding in self._findings for one in finding.differences}
-        shown = [Difference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted]
+        shown = [
+            PropertyDifference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted
+        ]
         covered = {one.path for one in shown} | {change.field for change in changes if change.field != "tags"}
         actual = {**self._live_values(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
         rest = (one for one in self._differences_from(actual) if one.unknown or one.path not in covered)
-        rest = (one for one in rest if values.field_of(one.path) not in ignored_fields(manager.desired))
+        rest = (one for one in rest if values.field_name_of_path(one.path) not in ignored_fields(manager.desired))
         # A resource that is being adopted has no earlier declaration to compare with.
         return [*shown, *(one for one in rest if self.deployed or one.unknown)], changes
 
-    def _live_values(self, manager: AnyManager, live: Live) -> Values:
+    def _live_values(self, manager: AnyResourceManager, live: LiveResource) -> Values:
         """The live resource's values, including a generated name, AWS's defaults and drift."""
         findings = self._findings if live.id == self._physical_id else []
         drifted = {one.path: one.live for finding in findings for one in finding.differences}
-        return {**(self._old_values or {}), **values.read_back(manager, live), **drifted}
+        return {**(self._old_values or {}), **values.read_live_properties(manager, live), **drifted}
 
-    def _differences_from(self, actual: Values) -> list[Difference]:
+    def _differences_from(self, actual: Values) -> list[PropertyDifference]:
         """Compare each changed field of the declaration with these live values."""
         return [one for prop in self._changed_fields for one in self._differences_in_field(prop, actual.get(prop.name))]
 
-    def _differences_in_field(self, prop: Field[Any], actual: Any) -> Iterator[Difference]:
+    def _differences_in_field(self, prop: Field[Any], actual: Any) -> Iterator[PropertyDifference]:
         before, after = self._old_values[prop.name] if self._old_values else {}, self._new_values[prop.name]
         if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before, Mapping):
             for key in {**before, **after}:
                 if before.get(key) != after.get(key) or not is_known(after.get(key)):
-                    yield Difference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
+                    yield PropertyDifference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
         else:
-            yield Difference.between(prop.name, actual, after, hidden=prop.must_hide(actual, after))
+            yield PropertyDifference.between(prop.name, actual, after, hidden=prop.must_hide(actual, after))
 
     def _may_force_replacement(self, prop: Field[Any], assumed: ResourceModel) -> bool:
         value = self._new_values[prop.name]
@@ -298,29 +310,29 @@ class ResourcePlanner:
         return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
 
     @property
-    def _findings(self) -> list[Finding]:
+    def _findings(self) -> list[DriftFinding]:
         return self.deployed.findings if self.deployed else []
 
     @property
     def _physical_id(self) -> str | None:
         return self.deployed.declaration.resource.physical_id if self.deployed else None
 
-    def _make_entry(self, action: Action, differences: Sequence[Difference] = (), **details: Any) -> PlanEntry:
+    def _make_entry(self, action: Action, differences: Sequence[PropertyDifference] = (), **details: Any) -> PlanEntry:
         return PlanEntry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
 
 
-def _notes_on_losses(manager: AnyManager, selection: SelectedChanges) -> Iterator[str]:
-    for change in (one for one in selection.to_make if one.loss):
-        yield f"Note that {describe_loss(change)}."
-    for change in selection.awaiting_work:
+def _notes_on_losses(manager: AnyResourceManager, selection: SelectedChanges) -> Iterator[str]:
+    for change in (one for one in selection.to_apply if one.loss):
+        yield f"Note that {describe_destructive_change(change)}."
+    for change in selection.waiting_for_idle_resource:
         if change.loss:
             yield f"For {change.path}, the deploy {describe_wait(manager)} for {change.loss.what}, and is then refused."
-    for change in selection.withheld:
-        yield f"The drift of {change.path} stays, since {describe_loss(change)}."
+    for change in selection.skipped_as_destructive:
+        yield f"The drift of {change.path} stays, since {describe_destructive_change(change)}."
 
 
-def _dependent_work_note(manager: AnyManager, live: Live, *, is_replaced: bool) -> str | None:
-    found = find_dependent_work(manager, live, is_replaced=is_replaced)
+def _dependent_work_note(manager: AnyResourceManager, live: LiveResource, *, is_replaced: bool) -> str | None:
+    found = find_dependent_workloads(manager, live, is_replaced=is_replaced)
     return (
         f"{found}. If this deploy deletes that, the deploy {describe_wait(manager)} for the work, and is then refused."
         if found
@@ -329,7 +341,7 @@ def _dependent_work_note(manager: AnyManager, live: Live, *, is_replaced: bool) 
 
 
 def add_policy_changes(
-    entries: list[PlanEntry], deployed: ResourceDrift, changed: Sequence[Difference]
+    entries: list[PlanEntry], deployed: ResourceDrift, changed: Sequence[PropertyDifference]
 ) -> list[PlanEntry]:
     """Add changes of DeletionPolicy and UpdateReplacePolicy, which CloudFormation makes without the provider."""
     if not changed:
@@ -346,15 +358,15 @@ def add_policy_changes(
 def hide_values(entry: PlanEntry, wire_names: Collection[str]) -> PlanEntry:
     """Hide the values of these properties in the entry."""
     differences = [
-        Difference(one.path, hidden=True, unknown=one.unknown)
-        if wire_name(values.field_of(one.path)) in wire_names
+        PropertyDifference(one.path, hidden=True, unknown=one.unknown)
+        if wire_name(values.field_name_of_path(one.path)) in wire_names
         else one
         for one in entry.differences
     ]
     return replace(entry, differences=differences)
 
 
-def _drift_entry(finding: Finding, *, by_provider: bool = False) -> PlanEntry:
+def _drift_entry(finding: DriftFinding, *, by_provider: bool = False) -> PlanEntry:
     """The entry for drift. The provider can fix a resource with a dynamic reference, but the command cannot."""
     entry = PlanEntry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
     if finding.is_fixable or (by_provider and finding.problem is DriftProblem.CHANGED):
@@ -364,6 +376,6 @@ def _drift_entry(finding: Finding, *, by_provider: bool = False) -> PlanEntry:
     return replace(entry, action=Action.DRIFT, reason=reason, command=finding.command)
 
 
-def _check_name_is_free(manager: AnyManager) -> None:
+def _check_name_is_free(manager: AnyResourceManager) -> None:
     if manager.model.unique_names and manager.desired.fixed_name:
         runtime_plan.check_name_is_free(manager, find_by_name(manager, manager.desired.fixed_name))

@@ -9,7 +9,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from cdk_settle_handlers.aws.errors import describe_error, matches
+from cdk_settle_handlers.aws.errors import aws_error_matches, describe_error
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.model.types import Values
 
@@ -47,7 +47,7 @@ class ResourceSchemas:
                 found = self._account.aws.client("cloudformation").describe_type(Type="RESOURCE", TypeName=type_name)
                 self._schemas[type_name] = json.loads(found["Schema"])
             except ClientError as error:
-                if not matches(error, "^(AccessDenied|TypeNotFound|CFNRegistry)"):
+                if not aws_error_matches(error, "^(AccessDenied|TypeNotFound|CFNRegistry)"):
                     raise
                 self._schemas[type_name] = None
                 self.not_checked.append(f"which changes replace an {type_name}. {describe_error(error)}.")

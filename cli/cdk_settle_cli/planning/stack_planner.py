@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_TYPE, WAITER_KEY
-from cdk_settle_handlers.cloudformation.removal_check import users_of
+from cdk_settle_handlers.cloudformation.protocol import REMOVAL_CHECK_RESOURCE_TYPE, STATE_MACHINE_ARN_PROPERTY
+from cdk_settle_handlers.cloudformation.removal_check import logical_ids_using_resource
 from cdk_settle_handlers.deployed import helper_resources
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from cdk_settle_handlers.deployed.difference import Difference
+from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.findings import DriftProblem, ResourceDrift
-from cdk_settle_handlers.deployed.stacks import NESTED_STACK, DeployedStack
-from cdk_settle_handlers.deployed.values import stringified
+from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, DeployedStack
+from cdk_settle_handlers.deployed.values import stringify_scalars
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import Values
 from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
 from . import (
     change_reasons,
@@ -116,7 +116,7 @@ class StackPlanner:
             entries += [entry for name in new if name in old for entry in self._entries_if_condition_is_false(name)]
             self._record_values_for_later_stacks()
         added = {
-            self._prefix + name: stringified(self._new_properties(name))
+            self._prefix + name: stringify_scalars(self._new_properties(name))
             for name in new
             if name not in old and self._type_of(name) in KINDS
         }
@@ -156,7 +156,7 @@ class StackPlanner:
     def _entries_if_condition_is_false(self, name: str) -> list[PlanEntry]:
         condition = self._new_resources[name].get("Condition")
         is_sure = self._evaluator.condition(condition) is True or self._has_same_condition(name)
-        if is_sure or helper_resources.is_helper(name, self._type_of(name)):
+        if is_sure or helper_resources.is_helper_resource(name, self._type_of(name)):
             return []
         return possible_deletions.if_condition_is_false(str(condition), self._plan_removal(name))
 
@@ -185,7 +185,7 @@ class StackPlanner:
         return contains_symbol(truth) and bool(truth == earlier)
 
     def _attribute_after_deploy(self, name: str, attribute: str | None) -> Any:
-        name, attribute = helper_resources.resolve_reference(self._template, name, attribute)
+        name, attribute = helper_resources.resolve_forwarded_get_att(self._template, name, attribute)
         if name not in self._new_resources:
             return UNKNOWN
         planned = self._plan_of(name)
@@ -207,7 +207,7 @@ class StackPlanner:
 
     def _plan_resource(self, name: str) -> _ResourcePlan:
         address, type_name, existing = self._prefix + name, self._type_of(name), self._old_resources.get(name)
-        if helper_resources.is_helper(name, type_name):
+        if helper_resources.is_helper_resource(name, type_name):
             return _ResourcePlan([], True)
         if name not in self._new_resources:
             return _ResourcePlan(self._plan_removal(name), False)
@@ -219,7 +219,7 @@ class StackPlanner:
         before, after = self._old_properties(name), self._new_properties(name)
         if type_name in KINDS:
             return self._plan_settle_resource(name, before, after)
-        nested = self._nested_planner(name, before, after) if type_name == NESTED_STACK else None
+        nested = self._nested_planner(name, before, after) if type_name == NESTED_STACK_RESOURCE_TYPE else None
         inside = nested.entries() if nested else []
         if existing is None:
             generated = native_resources.generated_attributes(type_name, after)
@@ -232,7 +232,7 @@ class StackPlanner:
             return _ResourcePlan([*entries, *inside], True, nested)
         if self._context.check is None:
             return _ResourcePlan(entries, False)
-        if type_name == NESTED_STACK:
+        if type_name == NESTED_STACK_RESOURCE_TYPE:
             return _ResourcePlan(possible_deletions.if_nested_template_is_missing(entries[0]), False)
         entry = self._context.check.schemas.classify_update(entries[0], before, after)
         generated = native_resources.generated_attributes(type_name, after) if entry.action is Action.REPLACE else ()
@@ -243,13 +243,13 @@ class StackPlanner:
     def _plan_settle_resource(self, name: str, before: Values, after: Values) -> _ResourcePlan:
         address, context = self._prefix + name, self._context
         drift = context.drift_by_address.get(address)
-        changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", WAITER_KEY}
+        changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", STATE_MACHINE_ARN_PROPERTY}
         is_redeclared = bool(changed - set(REMOVAL_POLICIES))
         planner = ResourcePlanner(
             context.external_values.account,
             address,
             self._type_of(name),
-            Owner(self._stack_id, name),
+            ResourceOwner(self._stack_id, name),
             context.symbol_values.substitute(after),
             drift,
             sends_request=drift is None or is_redeclared or self._resolved_values_differ(name, drift),
@@ -261,7 +261,9 @@ class StackPlanner:
         if drift:
             before, after = (context.symbol_values.substitute(side) for side in (before, after))
             policies = [
-                Difference.between(one, before.get(one), after.get(one)) for one in REMOVAL_POLICIES if one in changed
+                PropertyDifference.between(one, before.get(one), after.get(one))
+                for one in REMOVAL_POLICIES
+                if one in changed
             ]
             entries = add_policy_changes(entries, drift, policies)
         if drift and context.check:
@@ -300,7 +302,7 @@ class StackPlanner:
         ):
             return True
         wire = self._context.symbol_values.substitute(self._evaluator.evaluate(spec))
-        return any(not unknown for _, unknown in changed_paths(drift.declaration.wire, wire))
+        return any(not unknown for _, unknown in changed_paths(drift.declaration.template_properties, wire))
 
     @staticmethod
     def _identifying_attributes(drift: ResourceDrift) -> list[str | None]:
@@ -353,9 +355,9 @@ class StackPlanner:
 
     def _remaining_users(self, removed: ResourceDrift) -> list[str]:
         """The physical ids of the resources that use the removed resource and remain in the new template."""
-        checks = (one for one in self._new_resources.values() if one["Type"] == REMOVAL_CHECK_TYPE)
+        checks = (one for one in self._new_resources.values() if one["Type"] == REMOVAL_CHECK_RESOURCE_TYPE)
         users = [user for one in checks for user in self._evaluator.evaluate(one["Properties"].get("Users", []))]
-        ids = users_of(removed.live, filter(is_known, users)) if removed.live else []
+        ids = logical_ids_using_resource(removed.live, filter(is_known, users)) if removed.live else []
         return [self._old_resources[one].physical_id for one in ids if one in self._old_resources]
 
     def _old_properties(self, name: str) -> Values:

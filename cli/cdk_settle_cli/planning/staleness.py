@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from cdk_settle_handlers.deployed.values import as_text
+from cdk_settle_handlers.deployed.values import format_value_for_message
 
 from . import digests
 from .model import Plan
 
-_format_value = partial(as_text, max_length=300)
+_format_value = partial(format_value_for_message, max_length=300)
 
 
 def describe_changes_since(approved: Plan, current: Plan) -> list[str]:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cdk_settle_handlers.deployed.values import map_scalars, scalars_in
+from cdk_settle_handlers.deployed.values import map_scalars, nested_scalar_values
 from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown
 
 from .digests import digest
@@ -37,11 +37,11 @@ def is_secret(value: Any) -> bool:
 
 
 def contains_new_id(value: Any) -> bool:
-    return any(leaf is NEW_ID for leaf in scalars_in(value))
+    return any(leaf is NEW_ID for leaf in nested_scalar_values(value))
 
 
 def _contains_text(value: Any, text: str) -> bool:
-    return any(isinstance(leaf, str) and text in leaf for leaf in scalars_in(value))
+    return any(isinstance(leaf, str) and text in leaf for leaf in nested_scalar_values(value))
 
 
 class SymbolValues:

@@ -7,22 +7,22 @@ from dataclasses import replace
 
 from cdk_settle_handlers.aws.client import ApiCall
 from cdk_settle_handlers.deployed.findings import DriftProblem, DriftReport, ResourceDrift
-from cdk_settle_handlers.deployed.values import field_of
+from cdk_settle_handlers.deployed.values import field_name_of_path
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.kind import RestrictedRead
+from cdk_settle_handlers.runtime.kind import ReadOutsideReadOnlyAccess
 
 
-def restricted_read_for(call: ApiCall) -> RestrictedRead | None:
+def restricted_read_for(call: ApiCall) -> ReadOutsideReadOnlyAccess | None:
     kinds = (kind for kind in KINDS.values() if kind.rate_limits.service == call.service)
-    reads = (read for kind in kinds for read in kind.restricted_reads)
+    reads = (read for kind in kinds for read in kind.reads_outside_read_only_access)
     return next((read for read in reads if read.action.endswith(f":{call.operation}")), None)
 
 
 class UnreadableFields:
     def __init__(self) -> None:
-        self._denied_by_id: defaultdict[str, set[RestrictedRead]] = defaultdict(set)
+        self._denied_by_id: defaultdict[str, set[ReadOutsideReadOnlyAccess]] = defaultdict(set)
 
-    def add(self, physical_id: str, read: RestrictedRead) -> None:
+    def add(self, physical_id: str, read: ReadOutsideReadOnlyAccess) -> None:
         self._denied_by_id[physical_id].add(read)
 
     def fields_of(self, physical_id: str) -> list[str]:
@@ -41,7 +41,7 @@ class UnreadableFields:
     def _remove_from_findings(self, drift: ResourceDrift) -> ResourceDrift:
         fields, findings = self.fields_of(drift.declaration.resource.physical_id), []
         for finding in drift.findings:
-            checked = [one for one in finding.differences if field_of(one.path) not in fields]
+            checked = [one for one in finding.differences if field_name_of_path(one.path) not in fields]
             if checked or finding.problem is not DriftProblem.CHANGED:
                 findings.append(replace(finding, differences=checked))
         return replace(drift, findings=findings)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from cdk_settle_handlers.cloudformation.stack_reader import ResourceState
-from cdk_settle_handlers.deployed.stacks import NESTED_STACK
-from cdk_settle_handlers.runtime.diagnosis import log_uri_in
+from cdk_settle_handlers.cloudformation.stack_reader import StackResourceState
+from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE
+from cdk_settle_handlers.runtime.diagnosis import extract_log_uri
 
 from .readings import ResourceReading
 from .snapshot import Failure
@@ -38,10 +38,12 @@ def _failures_in_events(history: StackHistory) -> Iterator[Failure]:
         if event.status.endswith("_FAILED") and not _CANCELLED_REASON.match(event.reason):
             resource, reason = _failed_resource_and_reason(event, latest)
             address = history.prefix + resource.logical_id
-            yield Failure(address, resource.type, reason, event.status, event.time, log_uri_in(reason))
+            yield Failure(address, resource.type, reason, event.status, event.time, extract_log_uri(reason))
 
 
-def _failed_resource_and_reason(event: ResourceState, resources: dict[str, ResourceState]) -> tuple[ResourceState, str]:
+def _failed_resource_and_reason(
+    event: StackResourceState, resources: dict[str, StackResourceState]
+) -> tuple[StackResourceState, str]:
     """Find the resource that an event is about. A continuation's failure names the resource that it waited for."""
     answer = _CUSTOM_RESOURCE_REASON.fullmatch(event.reason)
     reason = answer[1] if answer else event.reason
@@ -52,7 +54,7 @@ def _failed_resource_and_reason(event: ResourceState, resources: dict[str, Resou
 
 
 def _is_within_nested_stack(inner: Failure, outer: Failure) -> bool:
-    return outer.type == NESTED_STACK and inner.address.startswith(f"{outer.address}/")
+    return outer.type == NESTED_STACK_RESOURCE_TYPE and inner.address.startswith(f"{outer.address}/")
 
 
 def _repeats_diagnosis(reported: Failure, reading: ResourceReading) -> bool:

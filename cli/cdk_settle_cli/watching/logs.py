@@ -12,7 +12,7 @@ from typing import IO
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from cdk_settle_handlers.aws.errors import code_and_message, describe_error
+from cdk_settle_handlers.aws.errors import describe_error, error_code_and_message
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 
@@ -46,7 +46,7 @@ def tail(account: Account, uri: str, type_name: str) -> LogTail:
 
 
 def _explain_s3_error(error: ClientError, type_name: str) -> str:
-    note = KINDS[type_name].log_upload_note if type_name in KINDS else ""
+    note = KINDS[type_name].log_upload_timing_text if type_name in KINDS else ""
     late = f"{note or 'Its upload may be late'}, so try again shortly"
     return {
         "NoSuchKey": f"it is not in S3 yet. {late}.",
@@ -55,7 +55,7 @@ def _explain_s3_error(error: ClientError, type_name: str) -> str:
             "S3 denied the read. It takes s3:GetObject, and kms:Decrypt if the bucket has a key. Without "
             f"s3:ListBucket, S3 also denies a log that is not there yet: {late}."
         ),
-    }.get(code_and_message(error)[0], f"{describe_error(error)}.")
+    }.get(error_code_and_message(error)[0], f"{describe_error(error)}.")
 
 
 def _decompressed_chunks(body: IO[bytes]) -> Iterator[bytes]:

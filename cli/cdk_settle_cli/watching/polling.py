@@ -7,10 +7,10 @@ from typing import Protocol
 
 from cdk_settle_handlers.aws.errors import describe_error, is_outage, is_throttled
 from cdk_settle_handlers.aws.retries import RetryPolicy
-from cdk_settle_handlers.cloudformation.stack_reader import DELETED, StackDescription, StackReader
+from cdk_settle_handlers.cloudformation.stack_reader import DELETE_COMPLETE_STATUS, StackDescription, StackReader
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.deployed.stacks import REVIEW_IN_PROGRESS, DeployedStack, is_in_progress
+from cdk_settle_handlers.deployed.stacks import REVIEW_IN_PROGRESS, DeployedStack, is_in_progress_status
 
 from .snapshot import Snapshot
 from .snapshot_builder import SnapshotBuilder
@@ -41,17 +41,22 @@ class StackPoller:
     def __init__(self, account: Account, name_or_id: str, output: WatchOutput, wait: float) -> None:
         self._account, self._name, self._output, self._max_wait_seconds = account, name_or_id, output, wait
         self._builder: SnapshotBuilder | None = None
-        self._stacks_during_outage = StackReader(account.aws.using(RetryPolicy(self._should_retry, MAX_OUTAGE_SECONDS)))
+        self._stacks_during_outage = StackReader(
+            account.aws.with_retry_policy(RetryPolicy(self._should_retry, MAX_OUTAGE_SECONDS))
+        )
 
     def follow(self) -> WatchResult:
         stack = self._describe(self._name)
-        begun = stack if stack and is_in_progress(stack["StackStatus"]) else self._wait_for_operation(stack)
+        begun = stack if stack and is_in_progress_status(stack["StackStatus"]) else self._wait_for_operation(stack)
         if not begun:
             stack = stack or DeployedStack.require(self._account, self._name).described
             return WatchResult(self._poll_until_ended(stack), followed=False)
         last = self._poll_until_ended(begun)
         # `cdk deploy` deletes what is left of a failed first deploy, and then creates the stack anew.
-        if last.stack_status == DELETED and self._builder_for(begun).history.status_before in _FAILED_CREATE_STATUSES:
+        if (
+            last.stack_status == DELETE_COMPLETE_STATUS
+            and self._builder_for(begun).history.status_before in _FAILED_CREATE_STATUSES
+        ):
             self._name = last.stack
             if successor := self._wait_for_operation(None):
                 last = self._poll_until_ended(successor)
@@ -59,7 +64,7 @@ class StackPoller:
 
     def _wait_for_operation(self, before: StackDescription | None) -> StackDescription | None:
         """Wait for an operation to begin. A short operation may also have ended by the next poll."""
-        if not self._max_wait_seconds or (before and before["StackStatus"] == DELETED):
+        if not self._max_wait_seconds or (before and before["StackStatus"] == DELETE_COMPLETE_STATUS):
             return None
         deadline = self._account.clock() + self._max_wait_seconds
         if before:
@@ -74,7 +79,7 @@ class StackPoller:
 
     def _poll_until_ended(self, stack: StackDescription) -> Snapshot:
         builder, began = self._builder_for(stack), self._account.clock()
-        while is_in_progress(stack["StackStatus"]):
+        while is_in_progress_status(stack["StackStatus"]):
             time = self._account.clock()
             next_poll = time + (POLL_SECONDS if time - began < _SLOW_POLL_AFTER_SECONDS else SLOW_POLL_SECONDS)
             self._output.show(builder.take_snapshot(stack, POLL_SECONDS))

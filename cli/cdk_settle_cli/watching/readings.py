@@ -6,18 +6,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cdk_settle_handlers.cloudformation.stack_reader import DELETED
+from cdk_settle_handlers.cloudformation.stack_reader import DELETE_COMPLETE_STATUS
 from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel
-from cdk_settle_handlers.runtime.activity import Activity
-from cdk_settle_handlers.runtime.capabilities import ReportsActivity
-from cdk_settle_handlers.runtime.live import Live, Phase
-from cdk_settle_handlers.runtime.manager import AnyManager
-from cdk_settle_handlers.runtime.ownership import Owner
-from cdk_settle_handlers.runtime.redaction import redact
-from cdk_settle_handlers.runtime.sync import diagnose
+from cdk_settle_handlers.runtime.activity import CapacityAndWorkloads
+from cdk_settle_handlers.runtime.capabilities import ReportsCapacityAndWorkloads
+from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
+from cdk_settle_handlers.runtime.manager import AnyResourceManager
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
+from cdk_settle_handlers.runtime.redaction import redact_secrets
+from cdk_settle_handlers.runtime.sync import diagnose_failure
 
 from .read_failures import recording_read_failure
 from .snapshot import Failure, ReadFailure
@@ -51,7 +51,7 @@ class ResourceReading:
     time: float
     state: str | None = None
     reason: str | None = None
-    activity: Activity = field(default_factory=Activity)
+    activity: CapacityAndWorkloads = field(default_factory=CapacityAndWorkloads)
     failure: Failure | None = None
     advice: str = ""
     """The part of the failure's reason that a stack event would repeat word for word."""
@@ -63,7 +63,7 @@ class ResourceReadings:
 
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._latest: dict[Owner, ResourceReading] = {}
+        self._latest: dict[ResourceOwner, ResourceReading] = {}
         self._paused_until: defaultdict[str, float] = defaultdict(float)
         """By resource type: the time until which polling is paused after a throttled call."""
         self._declarations: dict[ManagedResource, ResourceModel | None] = {}
@@ -106,29 +106,29 @@ class ResourceReadings:
 
     def _read(self, target: ResourceToRead) -> ResourceReading:
         reading, address = ResourceReading(target, self._account.clock()), target.resource.address
-        manager, live = self._account.manager(target.type, target.resource.owner), None
+        manager, live = self._account.create_resource_manager(target.type, target.resource.owner), None
         with recording_read_failure(reading.read_failures, "the state", address):
             live = _describe_if_same_resource(manager, target)
             reading.state = live.state if live else ABSENT_STATE
-        if live and live.exists and isinstance(manager, ReportsActivity):
+        if live and live.exists and isinstance(manager, ReportsCapacityAndWorkloads):
             with recording_read_failure(reading.read_failures, "the capacity and running work", address):
-                reading.activity = manager.activity(live)
+                reading.activity = manager.capacity_and_workloads(live)
         # During a request, its checkpoint and then its response report any failure.
         if live and not target.has_request_in_progress:
             with recording_read_failure(reading.read_failures, "the diagnosis", address):
                 self._diagnose(reading, manager, live)
         return reading
 
-    def _diagnose(self, reading: ResourceReading, manager: AnyManager, live: Live) -> None:
-        resource, diagnosis = reading.target.resource, diagnose(manager, live)
+    def _diagnose(self, reading: ResourceReading, manager: AnyResourceManager, live: LiveResource) -> None:
+        resource, diagnosis = reading.target.resource, diagnose_failure(manager, live)
         # AWS's message can quote a secret, and the declaration is needed to know what to mask.
         if not (diagnosis or live.reason) or not (declared := self._declaration(resource)):
             return
-        reading.reason = redact(live.reason, [declared]) or None
+        reading.reason = redact_secrets(live.reason, [declared]) or None
         if diagnosis:
-            reading.advice = redact(diagnosis.text, [declared])
-            is_work_failure = live.phase is Phase.STEADY and diagnosis.what
-            reason = reading.advice if is_work_failure else f"{redact(str(live), [declared])}. {reading.advice}"
+            reading.advice = redact_secrets(diagnosis.text, [declared])
+            is_work_failure = live.phase is LifecyclePhase.STEADY and diagnosis.what
+            reason = reading.advice if is_work_failure else f"{redact_secrets(str(live), [declared])}. {reading.advice}"
             reading.failure = Failure(
                 resource.address, resource.listed.type, reason, time=diagnosis.when, log=diagnosis.log
             )
@@ -137,14 +137,18 @@ class ResourceReadings:
         if resource not in self._declarations:
             wire = self._account.stacks.metadata(resource.owner).get(METADATA_KEY)
             model = KINDS[resource.listed.type].model
-            self._declarations[resource] = values.decode_declaration(model, values.stringified(wire)) if wire else None
+            self._declarations[resource] = (
+                values.decode_declaration(model, values.stringify_scalars(wire)) if wire else None
+            )
         return self._declarations[resource]
 
 
-def _describe_if_same_resource(manager: AnyManager, target: ResourceToRead) -> Live | None:
-    live = manager.observe(target.id)
+def _describe_if_same_resource(manager: AnyResourceManager, target: ResourceToRead) -> LiveResource | None:
+    live = manager.describe_one(target.id)
     # A name, and an ARN made from it, can be reused by another resource after a delete.
     is_other_resource = (
-        live and target.resource.listed.status == DELETED and Owner.of(live.tags) not in (None, target.resource.owner)
+        live
+        and target.resource.listed.status == DELETE_COMPLETE_STATUS
+        and ResourceOwner.of(live.tags) not in (None, target.resource.owner)
     )
     return None if is_other_resource else live

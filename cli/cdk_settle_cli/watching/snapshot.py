@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from cdk_settle_handlers.cloudformation.stack_reader import DELETED
-from cdk_settle_handlers.deployed.stacks import is_in_progress
-from cdk_settle_handlers.runtime.activity import Capacity
+from cdk_settle_handlers.cloudformation.stack_reader import DELETE_COMPLETE_STATUS
+from cdk_settle_handlers.deployed.stacks import is_in_progress_status
+from cdk_settle_handlers.runtime.activity import ComputeCapacity
 
 SUCCESSFUL_DEPLOY_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
@@ -32,7 +32,7 @@ class ResourceStatus:
     state: str | None = None
     """The resource's state in its own service, or None if that was not read."""
     reason: str | None = None
-    capacity: Sequence[Capacity] = ()
+    capacity: Sequence[ComputeCapacity] = ()
     work: Sequence[str] = ()
     phase: str | None = None
     """What the request in progress is doing, such as "creating". It is None if there is no such request."""
@@ -79,11 +79,11 @@ class Snapshot:
 
     @property
     def is_busy(self) -> bool:
-        return is_in_progress(self.stack_status)
+        return is_in_progress_status(self.stack_status)
 
     @property
     def succeeded(self) -> bool:
         # CloudFormation cancels the delete of a stack whose export is in use, and restores the earlier status.
-        return self.stack_status == DELETED or (
+        return self.stack_status == DELETE_COMPLETE_STATUS or (
             self.stack_status in SUCCESSFUL_DEPLOY_STATUSES and self.operation != "delete"
         )

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from cdk_settle_handlers.cloudformation.stack_reader import StackDescription
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_in_progress
+from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, is_in_progress_status
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
 from . import failures, waiters
 from .read_failures import merge_read_failures, recording_read_failure
@@ -28,8 +28,8 @@ class SnapshotBuilder:
         self._account = account
         self.history = StackHistory(account, stack_id)
         self._readings = ResourceReadings(account)
-        self._in_progress: dict[Owner, tuple[ManagedResource, RequestProgress]] = {}
-        self._retiring: dict[Owner, list[RetiringResource]] = {}
+        self._in_progress: dict[ResourceOwner, tuple[ManagedResource, RequestProgress]] = {}
+        self._retiring: dict[ResourceOwner, list[RetiringResource]] = {}
         self._stacks_without_waiters: set[str] = set()
         """The ids of the stacks that had no running waiter at the last snapshot."""
 
@@ -57,10 +57,13 @@ class SnapshotBuilder:
             stack_reason=stack.get("StackStatusReason", "").strip() or None,
             operation=start_event.status.partition("_")[0].lower() if start_event else None,
             began=self.history.began,
-            ended=own[-1].time if start_event and not is_in_progress(status) else None,
+            ended=own[-1].time if start_event and not is_in_progress_status(status) else None,
             resources=[self._status_of(resource) for resource in resources],
             others_in_progress=[
-                address for one in histories if is_in_progress(status) for address in _native_resources_in_progress(one)
+                address
+                for one in histories
+                if is_in_progress_status(status)
+                for address in _native_resources_in_progress(one)
             ],
             failures=failures.find_failures(self.history, readings),
             read_failures=merge_read_failures(
@@ -92,7 +95,7 @@ class SnapshotBuilder:
         """Find the requests in progress. A waiter may run on after its resource's status is complete."""
         running = waiters.RunningWaiters({}, {})
         has_requests = any(
-            is_served_by_provider(event) and is_in_progress(event.status) for event in history.latest.values()
+            is_served_by_provider(event) and is_in_progress_status(event.status) for event in history.latest.values()
         )
         if has_requests or history.stack_id not in self._stacks_without_waiters:
             self._stacks_without_waiters.discard(history.stack_id)
@@ -135,5 +138,9 @@ class SnapshotBuilder:
 
 def _native_resources_in_progress(history: StackHistory) -> Iterator[str]:
     for logical_id, event in history.latest.items():
-        if is_in_progress(event.status) and not is_served_by_provider(event) and event.type != NESTED_STACK:
+        if (
+            is_in_progress_status(event.status)
+            and not is_served_by_provider(event)
+            and event.type != NESTED_STACK_RESOURCE_TYPE
+        ):
             yield history.prefix + logical_id

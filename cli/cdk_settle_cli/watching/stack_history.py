@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, takewhile
 
-from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE
-from cdk_settle_handlers.cloudformation.stack_reader import DELETED, ResourceState
+from cdk_settle_handlers.cloudformation.protocol import EXTENDED_WAIT_RESOURCE_TYPE
+from cdk_settle_handlers.cloudformation.stack_reader import DELETE_COMPLETE_STATUS, StackResourceState
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.stacks import NESTED_STACK, is_in_progress
+from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, is_in_progress_status
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.ownership import Owner
+from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
 from .read_failures import recording_read_failure
 from .snapshot import ReadFailure
@@ -24,10 +24,10 @@ _OPERATION_START_STATUSES = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "IMPORT
 class ManagedResource:
     """A cdk-settle resource, as CloudFormation reports it."""
 
-    owner: Owner
+    owner: ResourceOwner
     address: str
-    listed: ResourceState
-    latest: ResourceState
+    listed: StackResourceState
+    latest: StackResourceState
     """The latest event. In a clean-up it is about the replaced resource, while `listed` is the replacement."""
     began: datetime | None
     """When CloudFormation sent the latest request for this resource."""
@@ -42,23 +42,23 @@ class StackHistory:
         self.read_failures: list[ReadFailure] = []
         self.status_before: str | None = None
         """The stack's status before this operation."""
-        self._events: list[ResourceState] = []
+        self._events: list[StackResourceState] = []
         """The newest event comes first, as CloudFormation lists them."""
-        self._listed: dict[str, ResourceState] = {}
+        self._listed: dict[str, StackResourceState] = {}
         self._children: dict[str, StackHistory] = {}
         self._has_been_read = False
 
     @property
     def name(self) -> str:
-        return f"stack {self.prefix.rstrip('/') or Owner(self.stack_id, '').stack_name}"
+        return f"stack {self.prefix.rstrip('/') or ResourceOwner(self.stack_id, '').stack_name}"
 
     @property
-    def stack_events(self) -> list[ResourceState]:
+    def stack_events(self) -> list[StackResourceState]:
         """The events about the stack itself, oldest first."""
         return [event for event in reversed(self._events) if event.is_stack_itself]
 
     @property
-    def start_event(self) -> ResourceState | None:
+    def start_event(self) -> StackResourceState | None:
         return next((event for event in self.stack_events if event.status in _OPERATION_START_STATUSES), None)
 
     @property
@@ -66,13 +66,13 @@ class StackHistory:
         return self.start_event.time if self.start_event else None
 
     @property
-    def resource_events(self) -> list[ResourceState]:
+    def resource_events(self) -> list[StackResourceState]:
         """The events about resources, oldest first. If events cannot be read, the list of resources is used."""
         events = [event for event in reversed(self._events) if not event.is_stack_itself]
         return events if self._events or not self.read_failures else list(self._listed.values())
 
     @property
-    def latest(self) -> dict[str, ResourceState]:
+    def latest(self) -> dict[str, StackResourceState]:
         """The latest state by logical id. A resource that a rollback removed is known only from its events."""
         return self._listed | {event.logical_id: event for event in self.resource_events}
 
@@ -84,13 +84,17 @@ class StackHistory:
     def arn_of(self, logical_id: str) -> str | None:
         """The ARN of a native resource, or None if the resource does not exist."""
         event = self.latest.get(logical_id)
-        return event.physical_id if event and event.physical_id.startswith("arn:") and event.status != DELETED else None
+        return (
+            event.physical_id
+            if event and event.physical_id.startswith("arn:") and event.status != DELETE_COMPLETE_STATUS
+            else None
+        )
 
     def resources(self) -> Iterator[ManagedResource]:
         began = self._request_start_times()
         for logical_id, latest in sorted(self.latest.items()):
             if latest.type in KINDS:
-                owner, listed = Owner(self.stack_id, logical_id), self._listed.get(logical_id, latest)
+                owner, listed = ResourceOwner(self.stack_id, logical_id), self._listed.get(logical_id, latest)
                 yield ManagedResource(owner, self.prefix + logical_id, listed, latest, began.get(logical_id))
 
     def refresh(self) -> None:
@@ -106,13 +110,13 @@ class StackHistory:
             self._children = {}
         self._refresh_children({event.logical_id for event in new_events})
 
-    def _read_events(self) -> list[ResourceState]:
+    def _read_events(self) -> list[StackResourceState]:
         newest_id = self._events[0].event_id if self._events else None
         unseen = takewhile(lambda event: event.event_id != newest_id, self._account.stacks.events(self.stack_id))
         self._events = list(self._events_of_latest_operation(chain(unseen, self._events)))
         return list(takewhile(lambda event: event.event_id != newest_id, self._events))
 
-    def _events_of_latest_operation(self, events: Iterable[ResourceState]) -> Iterator[ResourceState]:
+    def _events_of_latest_operation(self, events: Iterable[StackResourceState]) -> Iterator[StackResourceState]:
         if (since := self._root_start_time) is not None:
             yield from takewhile(lambda event: event.time >= since, events)
             return
@@ -121,7 +125,7 @@ class StackHistory:
             if event.is_stack_itself:
                 # A stack can report more than once that it is being deployed, so read back to its last completed
                 # status.
-                if has_begun and not is_in_progress(event.status):
+                if has_begun and not is_in_progress_status(event.status):
                     self.status_before = event.status
                     return
                 has_begun = has_begun or event.status in _OPERATION_START_STATUSES
@@ -133,18 +137,18 @@ class StackHistory:
     def _refresh_children(self, mentioned: set[str]) -> None:
         since = self._root_start_time or self.began
         for logical_id, event in self.latest.items():
-            if event.type != NESTED_STACK or not event.physical_id.startswith("arn:"):
+            if event.type != NESTED_STACK_RESOURCE_TYPE or not event.physical_id.startswith("arn:"):
                 continue
             child = self._children.get(logical_id)
             if child is None or child.stack_id != event.physical_id:
                 child = StackHistory(self._account, event.physical_id, f"{self.prefix}{logical_id}/", since)
                 self._children[logical_id] = child
-            if logical_id in mentioned or is_in_progress(event.status) or not child._is_up_to_date:
+            if logical_id in mentioned or is_in_progress_status(event.status) or not child._is_up_to_date:
                 child.refresh()
 
     @property
     def _is_up_to_date(self) -> bool:
-        is_busy = any(is_in_progress(event.status) for event in self.stack_events[-1:])
+        is_busy = any(is_in_progress_status(event.status) for event in self.stack_events[-1:])
         return self._has_been_read and not self.read_failures and not is_busy
 
     def _request_start_times(self) -> dict[str, datetime]:
@@ -152,15 +156,15 @@ class StackHistory:
         statuses: dict[str, str] = {}
         for event in self.resource_events:
             # CloudFormation repeats the status when it learns a physical id.
-            if is_in_progress(event.status) and statuses.get(event.logical_id) != event.status:
+            if is_in_progress_status(event.status) and statuses.get(event.logical_id) != event.status:
                 began[event.logical_id] = event.time
             statuses[event.logical_id] = event.status
         return began
 
 
-def _is_relevant_to_output(event: ResourceState) -> bool:
-    return event.type in KINDS or event.type == NESTED_STACK
+def _is_relevant_to_output(event: StackResourceState) -> bool:
+    return event.type in KINDS or event.type == NESTED_STACK_RESOURCE_TYPE
 
 
-def is_served_by_provider(resource: ResourceState) -> bool:
-    return resource.type in KINDS or resource.type == CONTINUATION_TYPE
+def is_served_by_provider(resource: StackResourceState) -> bool:
+    return resource.type in KINDS or resource.type == EXTENDED_WAIT_RESOURCE_TYPE

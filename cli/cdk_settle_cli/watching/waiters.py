@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cdk_settle_handlers.aws.client import paginate
-from cdk_settle_handlers.aws.errors import ignoring
-from cdk_settle_handlers.cloudformation.executions import latest_data
-from cdk_settle_handlers.cloudformation.protocol import RETIREMENT_KEY
+from cdk_settle_handlers.aws.errors import ignoring_aws_error
+from cdk_settle_handlers.cloudformation.executions import latest_execution_payload
+from cdk_settle_handlers.cloudformation.protocol import DEFERRED_DELETE_EVENT_KEY
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.deployed.stacks import is_in_progress
+from cdk_settle_handlers.deployed.stacks import is_in_progress_status
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.runtime.checkpoint import Checkpoint, DeleteReason, Stage
+from cdk_settle_handlers.runtime.checkpoint import DeleteReason, RequestCheckpoint, RequestStage
 
 from .snapshot import RetiringResource
 from .stack_history import ManagedResource, StackHistory
@@ -21,7 +21,7 @@ from .stack_history import ManagedResource, StackHistory
 _STATE_MACHINE_LOGICAL_ID = "SettleProviderWaiter"
 _PHASE_BY_REQUEST_TYPE = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
 _PHASE_BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
-_PHASE_BY_STAGE = {Stage.UNDO: "undoing", Stage.RECREATE: "remaking"}
+_PHASE_BY_STAGE = {RequestStage.CLEAN_UP_AFTER_FAILURE: "undoing", RequestStage.RECREATE: "remaking"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class RequestProgress:
 
 
 def progress_from_status(resource: ManagedResource) -> RequestProgress | None:
-    if not is_in_progress(resource.latest.status):
+    if not is_in_progress_status(resource.latest.status):
         return None
     verb = resource.latest.status.partition("_")[0].lower()
     return RequestProgress(_PHASE_BY_REQUEST_TYPE.get(verb, verb), resource.latest.physical_id or None)
@@ -52,13 +52,13 @@ def read_running_waiters(account: Account, history: StackHistory) -> RunningWait
     if not (machine := history.arn_of(_STATE_MACHINE_LOGICAL_ID)):
         return found
     client = account.aws.client("stepfunctions")
-    with ignoring("^StateMachineDoesNotExist"):
+    with ignoring_aws_error("^StateMachineDoesNotExist"):
         for execution in paginate(client, "list_executions", stateMachineArn=machine, statusFilter="RUNNING"):
-            data = latest_data(account.aws, execution["executionArn"])
+            data = latest_execution_payload(account.aws, execution["executionArn"])
             if not (data and data["Request"]["ResourceType"] in KINDS):
                 continue
             logical_id, progress = data["Request"]["LogicalResourceId"], _progress_from_checkpoint(data)
-            if RETIREMENT_KEY in data["Request"]:
+            if DEFERRED_DELETE_EVENT_KEY in data["Request"]:
                 found.retirements.setdefault(logical_id, []).append(
                     RetiringResource(str(progress.physical_id), progress.awaiting)
                 )
@@ -69,19 +69,19 @@ def read_running_waiters(account: Account, history: StackHistory) -> RunningWait
 
 
 def _progress_from_checkpoint(data: Mapping[str, Any]) -> RequestProgress:
-    request, checkpoint = data["Request"], Checkpoint.from_json(data["Progress"]["Memo"])
+    request, checkpoint = data["Request"], RequestCheckpoint.from_json(data["Progress"]["Memo"])
     is_making_another = checkpoint.action in ("create", "replace")
-    target = checkpoint.target or (None if is_making_another else request.get("PhysicalResourceId"))
-    has_observed = checkpoint.last_seen != Checkpoint.last_seen
+    target = checkpoint.target_physical_id or (None if is_making_another else request.get("PhysicalResourceId"))
+    has_observed = checkpoint.last_seen != RequestCheckpoint.last_seen
     return RequestProgress(_phase(request, checkpoint), target, checkpoint.last_seen if has_observed else None)
 
 
-def _phase(request: Mapping[str, Any], checkpoint: Checkpoint) -> str:
-    if checkpoint.history.rolling_back and checkpoint.stage is not Stage.UNDO:
+def _phase(request: Mapping[str, Any], checkpoint: RequestCheckpoint) -> str:
+    if checkpoint.history.rolling_back and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
         return "rolling back"
     if checkpoint.history.delete_reason == DeleteReason.CLEAN_UP:
         return "cleaning up"
-    if checkpoint.stage is Stage.AWAIT_WORK:
+    if checkpoint.stage is RequestStage.AWAIT_WORKLOADS:
         return f"running {KINDS[request['ResourceType']].declared_work_noun}"
     by_request = _PHASE_BY_REQUEST_TYPE[request["RequestType"].lower()]
     return _PHASE_BY_STAGE.get(checkpoint.stage) or _PHASE_BY_ACTION.get(checkpoint.action or "") or by_request

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime
 
-from cdk_settle_handlers.deployed.stacks import is_in_progress
+from cdk_settle_handlers.deployed.stacks import is_in_progress_status
 from cdk_settle_handlers.model.wording import list_first_few
-from cdk_settle_handlers.runtime.activity import Capacity
+from cdk_settle_handlers.runtime.activity import ComputeCapacity
 
 from .polling import WatchResult
 from .snapshot import SUCCESSFUL_DEPLOY_STATUSES, ReadFailure, ResourceStatus, Snapshot
@@ -31,7 +31,7 @@ def local_time(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
-def pool_text(one: Capacity) -> str:
+def pool_text(one: ComputeCapacity) -> str:
     if one.ready is None:
         return f"at most {one.limit} {one.unit}"
     amount = f"{one.ready}" if one.requested is None else f"{one.ready}/{one.requested}"
@@ -39,7 +39,7 @@ def pool_text(one: Capacity) -> str:
     return f"{one.name} {amount} {unit}" + ("" if one.limit is None else f" (at most {one.limit})")
 
 
-def capacity_text(pools: Sequence[Capacity]) -> str:
+def capacity_text(pools: Sequence[ComputeCapacity]) -> str:
     return ", ".join(map(pool_text, pools))
 
 
@@ -68,6 +68,6 @@ def style_for_status(status: str) -> str:
     """The colour for a CloudFormation status or a service's state."""
     if any(word in status for word in ("FAILED", "ROLLBACK", "ERRORS", "INVALID")):
         return "red"
-    if is_in_progress(status):
+    if is_in_progress_status(status):
         return "yellow"
     return "green" if status in SUCCESSFUL_DEPLOY_STATUSES else ""

@@ -96,7 +96,7 @@ class DriftCheck(LambdaConstruct):
 
         self._create_function(
             description="cdk-settle: checks this stack's ECS, Batch and EMR resources for drift",
-            handler=protocol.HANDLER,
+            handler=protocol.DRIFT_CHECK_LAMBDA_HANDLER,
             code=asset_folder(with_drift_check=True),
             timeout=protocol.LAMBDA_TIMEOUT,
             retries=0,  # An incomplete check raises an error, and retries would notify the topic three times.
@@ -107,7 +107,7 @@ class DriftCheck(LambdaConstruct):
         started = CustomResource(
             self,
             "FirstHeartbeat",
-            resource_type=protocol.FIRST_HEARTBEAT_TYPE,
+            resource_type=protocol.FIRST_HEARTBEAT_RESOURCE_TYPE,
             service_token=self._function.function_arn,
             service_timeout=Duration.seconds(protocol.FIRST_HEARTBEAT_TIMEOUT),
             properties={"Schedule": schedule.expression_string, "IntervalMinutes": interval},
@@ -139,15 +139,15 @@ class DriftCheck(LambdaConstruct):
         Args:
             **options: The options of `cloudwatch.Metric`, such as `period`. Default: the maximum over five minutes.
         """
-        return self._metric(protocol.DRIFTED_METRIC, {"statistic": cloudwatch.Stats.MAXIMUM, **options})
+        return self._metric(protocol.DRIFTED_RESOURCES_METRIC, {"statistic": cloudwatch.Stats.MAXIMUM, **options})
 
     @property
     def _nag_reasons(self) -> Sequence[NagReason]:
         return [*super()._nag_reasons, *NAG_REASONS, *self._nag_reasons_of_kinds]
 
     def _metric(self, name: str, options: dict[str, Any]) -> cloudwatch.Metric:
-        dimensions = protocol.dimensions(self._stack_name, self._function.function_name)
-        return metrics.metric(self, protocol.NAMESPACE, name, dimensions, options)
+        dimensions = protocol.metric_dimensions(self._stack_name, self._function.function_name)
+        return metrics.metric(self, protocol.METRIC_NAMESPACE, name, dimensions, options)
 
     def _create_schedule(self, schedule: scheduler.ScheduleExpression) -> scheduler.Schedule:
         of_this_account = {
@@ -179,11 +179,13 @@ class DriftCheck(LambdaConstruct):
                 "DriftCheck in the stack that has them.",
             )
         topic_arn = self._topic.topic_arn if self._topic else ""
-        settings = protocol.Settings(Aws.STACK_ID, self._fix, topic_arn, coverage.nested_addresses)
+        settings = protocol.DriftCheckSettings(Aws.STACK_ID, self._fix, topic_arn, coverage.nested_addresses)
         for name, value in settings.environment.items():
             self._function.add_environment(name, value)
-        topic_grants = protocol.publish_to_topic(STACK_SCOPE, topic_arn) if self._topic else []
-        self._allow([*protocol.publish_metrics(), *topic_grants, *coverage.grants(STACK_SCOPE, fix=self._fix)])
+        topic_grants = protocol.grants_to_publish_to_topic(STACK_SCOPE, topic_arn) if self._topic else []
+        self._allow(
+            [*protocol.grants_to_publish_metrics(), *topic_grants, *coverage.grants(STACK_SCOPE, fix=self._fix)]
+        )
         if self._topic:
             # The function cannot report that it has not run, so the overdue alarm notifies the topic directly.
             alarms.notify(self._overdue_alarm, self._topic)

@@ -33,13 +33,13 @@ class DriftCoverage:
 
     def grants(self, scope: Scope, *, fix: bool) -> Iterator[Grant]:
         stack_ids = [scope.stack_id, *map(_stack_id, self._nested_chains.values())]
-        yield from protocol.read_stacks(stack_ids)
+        yield from protocol.grants_to_read_stacks(stack_ids)
         if parent := self._stack.nested_stack_parent:
-            yield from protocol.read_root_stack(root_stack_of(parent).stack_id)
+            yield from protocol.grants_to_read_root_stack(root_stack_of(parent).stack_id)
         kinds = [KINDS[name].grants for name in sorted(self.resource_classes)]
         yield from (grant for kind in kinds for grant in kind.check_drift(scope))
         if fix and kinds:
-            if_owned = protocol.if_tagged_by_stacks(stack_ids)
+            if_owned = protocol.stack_tag_iam_condition(stack_ids)
             repairs = [grant for kind in kinds for grant in kind.repair_drift(scope, if_owned)]
             yield from (grant for grant in repairs if grant.condition != if_owned)
             if writes := [grant for grant in repairs if grant.condition == if_owned]:

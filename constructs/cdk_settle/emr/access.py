@@ -58,8 +58,8 @@ class _EarlierAccess(CfnResource):
 
     def __init__(self, policy: iam.Policy, role: iam.IRole, cluster: SettledResource) -> None:
         provider = cluster._provider
-        properties = {**provider.request_properties, protocol.KIND_KEY: cluster._model.type_name}
-        super().__init__(policy, _ID, type=protocol.EARLIER_ACCESS_TYPE, properties=properties)
+        properties = {**provider.request_properties, protocol.RESOURCE_TYPE_PROPERTY: cluster._model.type_name}
+        super().__init__(policy, _ID, type=protocol.ARNS_IN_USE_RESOURCE_TYPE, properties=properties)
         # The resource creates nothing in AWS. If an upgrade rolls back, the older function could not handle its Delete.
         self.apply_removal_policy(RemovalPolicy.RETAIN)
         self.node.add_dependency(provider.waiter_policy)

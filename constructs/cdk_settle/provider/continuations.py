@@ -16,7 +16,11 @@ from itertools import pairwise
 from aws_cdk import CfnResource, CfnStack, Stack
 from constructs import Construct
 
-from cdk_settle_handlers.cloudformation.protocol import CONTINUATION_TYPE, WAITER_ATTRIBUTE, WAITER_KEY
+from cdk_settle_handlers.cloudformation.protocol import (
+    EXTENDED_WAIT_RESOURCE_TYPE,
+    RUNNING_EXECUTION_ATTRIBUTE,
+    STATE_MACHINE_ARN_PROPERTY,
+)
 
 from ..synth.dependencies import add_late_dependency
 from ..synth.hooks import run_after_aspects
@@ -43,14 +47,17 @@ def add_continuations(
         return []
     properties = {
         "ServiceToken": request_properties["ServiceToken"],
-        WAITER_KEY: request_properties[WAITER_KEY],
-        WAITER_ATTRIBUTE: resource.get_att(WAITER_ATTRIBUTE),
+        STATE_MACHINE_ARN_PROPERTY: request_properties[STATE_MACHINE_ARN_PROPERTY],
+        RUNNING_EXECUTION_ATTRIBUTE: resource.get_att(RUNNING_EXECUTION_ATTRIBUTE),
         "Continues": {"Type": resource.cfn_resource_type, "LogicalId": resource.logical_id, "PhysicalId": resource.ref},
     }
     last = {**properties, "Last": True, "Attributes": {name: resource.get_att(name) for name in late_attributes}}
     chain = [
-        *(CfnResource(scope, f"Hour{n + 2}", type=CONTINUATION_TYPE, properties=properties) for n in range(length - 1)),
-        CfnResource(scope, "Settled", type=CONTINUATION_TYPE, properties=last),
+        *(
+            CfnResource(scope, f"Hour{n + 2}", type=EXTENDED_WAIT_RESOURCE_TYPE, properties=properties)
+            for n in range(length - 1)
+        ),
+        CfnResource(scope, "Settled", type=EXTENDED_WAIT_RESOURCE_TYPE, properties=last),
     ]
     for earlier, later in pairwise(chain):
         later.node.add_dependency(earlier)
@@ -65,7 +72,11 @@ def make_dependants_wait(stack: Stack, resources: Mapping[str, ManagedResource])
         for continuation in resource._continuations:
             continuation.cfn_options.condition = resource._resource.cfn_options.condition
     for node in stack.node.find_all():
-        if isinstance(node, CfnResource) and node.stack is stack and node.cfn_resource_type != CONTINUATION_TYPE:
+        if (
+            isinstance(node, CfnResource)
+            and node.stack is stack
+            and node.cfn_resource_type != EXTENDED_WAIT_RESOURCE_TYPE
+        ):
             wait = partial(_wait_for_continuations, node, continued)
             wait()
             if isinstance(node, CfnStack):

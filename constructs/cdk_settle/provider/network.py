@@ -26,7 +26,7 @@ _SHARED_ENDPOINTS = {
 
 def endpoints_by_action_prefix() -> dict[str, str]:
     """Maps the IAM prefix of each service that the library's functions may call to the name of its VPC endpoint."""
-    return _SHARED_ENDPOINTS | {prefix: name for kind in KINDS.values() for prefix, name in kind.endpoints.items()}
+    return _SHARED_ENDPOINTS | {prefix: name for kind in KINDS.values() for prefix, name in kind.vpc_endpoints.items()}
 
 
 class FunctionNetwork:

@@ -54,7 +54,7 @@ class Provider(LambdaConstruct):
 
         self._create_function(
             description="cdk-settle: creates, updates and deletes this stack's ECS, Batch and EMR resources",
-            handler=protocol.HANDLER,
+            handler=protocol.PROVIDER_LAMBDA_HANDLER,
             code=asset_folder(),
             timeout=protocol.LAMBDA_TIMEOUT,
             retries=None,
@@ -62,7 +62,7 @@ class Provider(LambdaConstruct):
         function_arn = self._cfn_function.attr_arn
         self._waiter_grants = [Grant(["lambda:InvokeFunction"], [function_arn])]
         self._waiter_role = self._create_role("WaiterRole", "states.amazonaws.com", self._waiter_grants)
-        definition = sfn.DefinitionBody.from_string(json.dumps(protocol.waiter_definition(function_arn)))
+        definition = sfn.DefinitionBody.from_string(json.dumps(protocol.state_machine_definition(function_arn)))
         machine = sfn.StateMachine(self, "Waiter", role=self._waiter_role, definition_body=definition)
         self._waiter = waiter = cast(sfn.CfnStateMachine, machine.node.default_child)
         # Undo any property injector: a name or type would replace the state machine, and an Express one cannot wait.
@@ -77,16 +77,18 @@ class Provider(LambdaConstruct):
         root_name = Aws.STACK_NAME if root is stack else root.stack_name
         self.waiter_policy = self.permissions.inline_policy("Waiter")
         self.waiter_policy.add(
-            protocol.waiter_grants(STACK_SCOPE, waiter.ref, waiter.attr_name, root_name, is_nested=root is not stack)
+            protocol.execution_and_stack_grants(
+                STACK_SCOPE, waiter.ref, waiter.attr_name, root_name, is_nested=root is not stack
+            )
         )
-        self.request_properties = {"ServiceToken": function_arn, protocol.WAITER_KEY: waiter.ref}
+        self.request_properties = {"ServiceToken": function_arn, protocol.STATE_MACHINE_ARN_PROPERTY: waiter.ref}
         """The properties that every custom resource of this provider has."""
         self.removal_check = RemovalCheck(self, stack, self.request_properties)
         self.removal_check.resource.node.add_dependency(self.waiter_policy)
         self._providers_of_root = _providers_under(root)
         self._providers_of_root.append(self)
         if (nonce := self.node.try_get_context(RECONCILE_CONTEXT)) is not None:
-            self.request_properties[protocol.RECONCILE_KEY] = str(nonce)
+            self.request_properties[protocol.FORCE_UPDATE_PROPERTY] = str(nonce)
         run_as_aspect(self._begin_synth, waiter)
         run_after_aspects(self._finish_template, self._cfn_function)
         add_validation(self, self._validate)

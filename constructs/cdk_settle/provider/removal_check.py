@@ -31,7 +31,7 @@ class RemovalCheck:
         self._stack = stack
         self._resolved_uses: dict[str, Any] = {}
         self.resource = CfnResource(
-            provider, "RemovalCheck", type=protocol.REMOVAL_CHECK_TYPE, properties=dict(request_properties)
+            provider, "RemovalCheck", type=protocol.REMOVAL_CHECK_RESOURCE_TYPE, properties=dict(request_properties)
         )
         # The check creates nothing in AWS. If an upgrade rolls back, the older function could not handle its Delete.
         self.resource.apply_removal_policy(RemovalPolicy.RETAIN)
@@ -52,7 +52,7 @@ class RemovalCheck:
         digests = {id: one._removal_check_digest for id, one in by_id.items()} if len(by_id) > 1 else {}
         stacks = list(self._stack_entries(root, "/", None, nodes, stacks_with_checks)) if stacks_with_checks else []
         properties = {
-            protocol.KIND_KEY: min((one._model.type_name for one in by_id.values()), default=None),
+            protocol.RESOURCE_TYPE_PROPERTY: min((one._model.type_name for one in by_id.values()), default=None),
             "Resources": list(items.values()),
             "Launched": [items[id] for id, one in by_id.items() if one._may_be_renamed_construct] or None,
             "Digests": digests or None,
@@ -66,7 +66,7 @@ class RemovalCheck:
 
     def _native_users(self, nodes: Sequence[IConstruct]) -> Iterator[Any]:
         """The native resources that name a managed resource in plain text. A reference follows its target instead."""
-        paths_by_type = {name: path for kind in KINDS.values() for name, path in kind.native_users.items()}
+        paths_by_type = {name: path for kind in KINDS.values() for name, path in kind.referencing_cfn_types.items()}
         # Comparing class names first saves a call to Node for every other resource.
         class_names = {f"Cfn{name.rpartition(':')[2]}" for name in paths_by_type}
         for node in nodes:
@@ -87,7 +87,7 @@ class RemovalCheck:
     def _stack_entries(
         self, stack: Stack, path: str, condition: str | None, nodes: Sequence[IConstruct], with_checks: Sequence[Stack]
     ) -> Iterator[Any]:
-        role = protocol.CHECKED if stack in with_checks else protocol.UNCHECKED
+        role = protocol.STACK_WITH_REMOVAL_CHECK if stack in with_checks else protocol.STACK_WITHOUT_REMOVAL_CHECK
         yield conditional_item(condition, {"Path": path, "Role": role})
         # jsii returns a new Python object each time for a construct that CDK created, so paths are compared instead.
         stacks = (one for one in nodes if isinstance(one, Stack))
@@ -100,4 +100,4 @@ class RemovalCheck:
             if child := app_stacks.get(nested.node.path):
                 yield from self._stack_entries(child, nested_path, nested_condition, nodes, with_checks)
             else:
-                yield conditional_item(nested_condition, {"Path": nested_path, "Role": protocol.FOREIGN})
+                yield conditional_item(nested_condition, {"Path": nested_path, "Role": protocol.STACK_OUTSIDE_APP})

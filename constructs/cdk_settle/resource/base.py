@@ -152,7 +152,7 @@ class SettledResource(Resource):
         timeout = _timeout_seconds(self._values["timeout"])
         properties = {**provider.request_properties, "ServiceTimeout": service_timeout(timeout)}
         if hours := continuations_for(timeout):
-            properties[protocol.CONTINUATIONS_KEY] = hours
+            properties[protocol.EXTENDED_WAIT_COUNT_PROPERTY] = hours
         self._resource = OverrideTrackingResource(self, self._model.type_name, properties | declared, self._on_override)
         self._resource.add_metadata(METADATA_KEY, declared)
         if self._removal_policy:
@@ -188,7 +188,7 @@ class SettledResource(Resource):
     def _allow_for_field(self, field: str, value: Any) -> None:
         """Give the provider the permissions that a field's value needs. A subclass extends this for its own fields."""
         if field == "adopt" and value is not None:
-            self._allow_in_separate_policy("Adoption", protocol.adoption_grants(self._provider.scope))
+            self._allow_in_separate_policy("Adoption", protocol.iam_grants_for_adoption(self._provider.scope))
 
     def _allow(self, grants: Sequence[Grant], *, on_named_resources: bool = False) -> None:
         """Add grants to the provider's policy for this kind."""

@@ -11,7 +11,11 @@ from typing import Any
 from aws_cdk import CfnResource
 from constructs import Construct
 
-from cdk_settle_handlers.cloudformation.protocol import CONTINUATIONS_KEY, RECONCILE_KEY, WAITER_KEY
+from cdk_settle_handlers.cloudformation.protocol import (
+    EXTENDED_WAIT_COUNT_PROPERTY,
+    FORCE_UPDATE_PROPERTY,
+    STATE_MACHINE_ARN_PROPERTY,
+)
 from cdk_settle_handlers.model.fields import Model, wire_name
 from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
 from cdk_settle_handlers.model.types import Values
@@ -20,7 +24,13 @@ from cdk_settle_handlers.model.unknown import is_known
 from ..props.errors import InvalidProps
 from ..props.tokens import is_intrinsic, with_unknown_tokens
 
-_REQUEST_PROPERTIES = ("ServiceToken", "ServiceTimeout", WAITER_KEY, RECONCILE_KEY, CONTINUATIONS_KEY)
+_REQUEST_PROPERTIES = (
+    "ServiceToken",
+    "ServiceTimeout",
+    STATE_MACHINE_ARN_PROPERTY,
+    FORCE_UPDATE_PROPERTY,
+    EXTENDED_WAIT_COUNT_PROPERTY,
+)
 
 
 class OverrideTrackingResource(CfnResource):

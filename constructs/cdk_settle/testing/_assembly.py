@@ -9,7 +9,7 @@ from typing import cast
 
 from aws_cdk import NestedStack, Stack, Stage
 
-from cdk_settle_handlers.deployed.assembly import StackArtifact, read_manifest, stacks_in_assembly
+from cdk_settle_handlers.deployed.assembly import StackArtifact, read_assembly_manifest, stacks_in_assembly
 
 from ._errors import LocalCloudError
 
@@ -23,7 +23,7 @@ class FileAsset:
 
 def artifact_of(stack: Stack) -> StackArtifact:
     folder = _synthesize(cast(Stage, Stage.of(stack)))
-    manifest = read_manifest(folder)
+    manifest = read_assembly_manifest(folder)
     if stack.artifact_id not in manifest["artifacts"]:
         raise LocalCloudError(f"{stack.node.path} was added after its app was synthesized. Use a new App.")
     return StackArtifact(folder, stack.artifact_id, manifest)

@@ -12,7 +12,7 @@ from typing import Any, Self, cast
 
 from aws_cdk import CfnElement, Stack, Stage
 
-from cdk_settle_handlers.deployed.assembly import StackArtifact, with_dependencies
+from cdk_settle_handlers.deployed.assembly import StackArtifact, stacks_in_dependency_order
 from cdk_settle_testing.builtin_services import Faults
 from cdk_settle_testing.errors import ResourceFailed, UsageError
 from cdk_settle_testing.shared_faults import SharedFaults
@@ -80,7 +80,7 @@ class LocalCloud:
             cancel_after: The emulated seconds after which the update is cancelled. Default: it is not.
         """
         chosen, parameters = stacks_in(stack), parameters or {}
-        artifacts = with_dependencies(chosen)
+        artifacts = stacks_in_dependency_order(chosen)
         _check_deployable(artifacts, parameters)
         _check_seconds(fail_after=fail_after, cancel_after=cancel_after)
         if len(chosen) > 1 and (fail_last or (fail_after, cancel_after) != (None, None)):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_placeholders
+from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_environment_placeholders
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation import records
 from cdk_settle_testing.shared_faults import SharedFaults
@@ -79,7 +79,9 @@ class Environment:
 
     def _replace_placeholders(self, text: str) -> str:
         cloud = self.cloud
-        return replace_placeholders(text, partition=cloud.partition, account=cloud.account, region=cloud.region)
+        return replace_environment_placeholders(
+            text, partition=cloud.partition, account=cloud.account, region=cloud.region
+        )
 
     def _make_result(self, deployed: StackRecord, artifact: StackArtifact, outcome: records.Result) -> Result:
         stack, before = self.world.stack(artifact.stack_name), deployed.inventory

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from cdk_settle_handlers.cloudformation import protocol as provider_protocol
-from cdk_settle_handlers.cloudformation.handler import Handler as ProviderHandler
-from cdk_settle_handlers.cloudformation.responder import Put
+from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler as ProviderHandler
+from cdk_settle_handlers.cloudformation.responder import HttpPutFunction
 from cdk_settle_handlers.drift_check import protocol as check_protocol
-from cdk_settle_handlers.drift_check.handler import Handler as CheckHandler
+from cdk_settle_handlers.drift_check.handler import DriftCheckLambdaHandler as CheckHandler
 from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.lambda_.functions import Function, Handler, HandlerClock
 from cdk_settle_testing.world import World
 
 
-def make_handler(session: Any, clock: HandlerClock, put: Put) -> Handler:
+def make_handler(session: Any, clock: HandlerClock, put: HttpPutFunction) -> Handler:
     return ProviderHandler(session, clock.now, clock.sleep, put)
 
 
@@ -24,9 +24,11 @@ def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> World:
     clock, put = world.functions.clock, world.functions.put
 
     def load_check(function: Function) -> Handler:
-        settings = check_protocol.Settings.of(function.properties["Environment"]["Variables"])
+        settings = check_protocol.DriftCheckSettings.from_environment(function.properties["Environment"]["Variables"])
         return CheckHandler(settings, cloud.session("check"), clock.now, clock.sleep, put)
 
-    world.functions.loaders[check_protocol.HANDLER] = load_check
-    world.functions.loaders[provider_protocol.HANDLER] = lambda _: make_handler(cloud.session("handler"), clock, put)
+    world.functions.loaders[check_protocol.DRIFT_CHECK_LAMBDA_HANDLER] = load_check
+    world.functions.loaders[provider_protocol.PROVIDER_LAMBDA_HANDLER] = lambda _: make_handler(
+        cloud.session("handler"), clock, put
+    )
     return world

@@ -41,7 +41,7 @@ def record_resources(stack: Stack, paths: ConstructPaths, earlier: Inventory) ->
             paths.of_address(address) or _earlier_path(earlier, address, stack), replace(resource)
         )
         for address, resource in _resources_with_nested(stack)
-        if resource.physical_id and not helper_resources.is_helper(resource.logical_id, resource.type)
+        if resource.physical_id and not helper_resources.is_helper_resource(resource.logical_id, resource.type)
     }
 
 

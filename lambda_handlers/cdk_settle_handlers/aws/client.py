@@ -17,18 +17,18 @@ from .retries import Deadline, RetryPolicy, with_retries
 
 T = TypeVar("T")
 
-_CONNECT_SECONDS, _READ_SECONDS = 5, 20
-CALL_SECONDS = _CONNECT_SECONDS + _READ_SECONDS
+_CONNECT_TIMEOUT_SECONDS, _READ_TIMEOUT_SECONDS = 5, 20
+MAX_API_CALL_SECONDS = _CONNECT_TIMEOUT_SECONDS + _READ_TIMEOUT_SECONDS
 """The longest that one attempt can take."""
 # The SDK's own retries would send a create again after a read timeout, though it may have no idempotency token.
-_CONFIG = Config(
+_BOTOCORE_CONFIG = Config(
     retries={"total_max_attempts": 1},
-    connect_timeout=_CONNECT_SECONDS,
-    read_timeout=_READ_SECONDS,
+    connect_timeout=_CONNECT_TIMEOUT_SECONDS,
+    read_timeout=_READ_TIMEOUT_SECONDS,
     user_agent_extra="cdk-settle",
 )
-_DESTRUCTIVE_PREFIXES = ("Cancel", "Delete", "Deregister", "Stop", "Terminate")
-_ALWAYS_PERMITTED = ("DeleteRole", "StopExecution")
+_DESTRUCTIVE_OPERATION_PREFIXES = ("Cancel", "Delete", "Deregister", "Stop", "Terminate")
+_ALWAYS_PERMITTED_OPERATIONS = ("DeleteRole", "StopExecution")
 """The provider calls these only for what it made for its own work: a restored role, and a waiter."""
 
 
@@ -50,8 +50,8 @@ class ApiCall(NamedTuple):
 
 
 @dataclass(eq=False)
-class Aws:
-    """Makes each SDK client on first use, which keeps cold starts short. Copies made with `using` share them."""
+class AwsClients:
+    """Creates each SDK client on first use, which keeps cold starts short. Copies of this object share the clients."""
 
     session: Any
     deadline: Deadline
@@ -70,15 +70,15 @@ class Aws:
 
     def client(self, service: str) -> Any:
         if service not in self.sdk_clients:
-            self.sdk_clients[service] = self.session.client(service, config=_CONFIG, **self.client_options)
-        return _ServiceClient(self, service)
+            self.sdk_clients[service] = self.session.client(service, config=_BOTOCORE_CONFIG, **self.client_options)
+        return _RetryingServiceClient(self, service)
 
-    def using(self, retries: RetryPolicy) -> Aws:
+    def with_retry_policy(self, retries: RetryPolicy) -> AwsClients:
         """A copy that has this policy for all calls."""
         return replace(self, retries=lambda _: retries)
 
     @contextmanager
-    def permitting(self, operations: Iterable[str]) -> Iterator[None]:
+    def permitting_destructive_calls(self, operations: Iterable[str]) -> Iterator[None]:
         """Destructive calls are refused outside this block, so that none bypasses the runtime's decision."""
         self._permitted.update(operations)
         try:
@@ -88,19 +88,26 @@ class Aws:
 
     def call(self, service: str, method: str, /, **params: Any) -> Any:
         operation = self.sdk_clients[service].meta.method_to_api_mapping[method]
-        if operation.startswith(_DESTRUCTIVE_PREFIXES) and operation not in (*self._permitted, *_ALWAYS_PERMITTED):
+        if operation.startswith(_DESTRUCTIVE_OPERATION_PREFIXES) and operation not in (
+            *self._permitted,
+            *_ALWAYS_PERMITTED_OPERATIONS,
+        ):
             raise DestructiveCallNotPermitted(f"{method} is not among the calls of a loss that was allowed")
         call = ApiCall(service, operation, params, is_repeated=(service, operation) in self._succeeded)
         policy = self.retries(call)
         if service in self._throttled_since:
             # The calls to a throttled service share one retry period, so that their waits do not add up.
-            policy = policy._replace(seconds=self._throttled_since[service] + policy.seconds - self.deadline.clock())
-        return with_retries(partial(self._attempt, call, method), policy, self.deadline, call_seconds=CALL_SECONDS)
+            policy = policy._replace(
+                max_total_seconds=self._throttled_since[service] + policy.max_total_seconds - self.deadline.clock()
+            )
+        return with_retries(
+            partial(self._call_once, call, method), policy, self.deadline, call_seconds=MAX_API_CALL_SECONDS
+        )
 
-    def _attempt(self, call: ApiCall, method: str) -> Any:
+    def _call_once(self, call: ApiCall, method: str) -> Any:
         key, clock = (call.service, call.operation), self.deadline.clock
         if self.limiter and (wait := self.limiter.seconds_to_wait(*key, clock())):
-            self.deadline.sleep(min(wait, max(self.deadline.seconds_left - CALL_SECONDS, 0)))
+            self.deadline.sleep(min(wait, max(self.deadline.seconds_left - MAX_API_CALL_SECONDS, 0)))
         try:
             response = getattr(self.sdk_clients[call.service], method)(**call.params)
         except ClientError as error:
@@ -115,10 +122,10 @@ class Aws:
         return response
 
 
-class _ServiceClient:
-    """Has the methods of an SDK client, but sends each call through `Aws.call`."""
+class _RetryingServiceClient:
+    """Has the methods of an SDK client, but sends each call through `AwsClients.call`."""
 
-    def __init__(self, aws: Aws, service: str) -> None:
+    def __init__(self, aws: AwsClients, service: str) -> None:
         self._aws, self._service, self._sdk_client = aws, service, aws.sdk_clients[service]
 
     def __getattr__(self, name: str) -> Any:
@@ -127,7 +134,7 @@ class _ServiceClient:
         return getattr(self._sdk_client, name)
 
     def get_paginator(self, method: str) -> Any:
-        """botocore's paginator, bound to this object so that each page goes through `Aws.call`."""
+        """botocore's paginator, bound to this object so that each page goes through `AwsClients.call`."""
         return type(self._sdk_client).get_paginator(self, method)
 
 
@@ -142,6 +149,6 @@ def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def without_empty(**params: Any) -> Any:
+def without_empty_params(**params: Any) -> Any:
     """The parameters that have a value. AWS rejects None, and often an empty list or map."""
     return {name: value for name, value in params.items() if value not in (None, [], {})}

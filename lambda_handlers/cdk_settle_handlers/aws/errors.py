@@ -10,56 +10,56 @@ from botocore.exceptions import ClientError, ConnectTimeoutError, EndpointConnec
 from botocore.exceptions import ConnectionError as CannotConnect
 from botocore.retries.standard import RetryContext, ThrottledRetryableChecker
 
-DENIED = r"^(AccessDenied|UnauthorizedOperation)"
+ACCESS_DENIED_PATTERN = r"^(AccessDenied|UnauthorizedOperation)"
 
 
 def describe_error(error: BaseException) -> str:
     if isinstance(error, ClientError):
-        code, message = code_and_message(error)
+        code, message = error_code_and_message(error)
         return f"{error.operation_name} failed with {code}: {message.rstrip('.')}"
     return f"{type(error).__name__}: {error}"
 
 
-def matches(error: BaseException, pattern: str) -> bool:
+def aws_error_matches(error: BaseException, pattern: str) -> bool:
     """Whether this is an AWS error whose "Code: message" has the pattern. Many errors differ only by their message."""
-    return isinstance(error, ClientError) and bool(re.search(pattern, ": ".join(code_and_message(error))))
+    return isinstance(error, ClientError) and bool(re.search(pattern, ": ".join(error_code_and_message(error))))
 
 
 def is_throttled(error: BaseException) -> bool:
     if not isinstance(error, ClientError):
         return False
     context = RetryContext(attempt_number=1, parsed_response=error.response)
-    return status_of(error) == 429 or bool(ThrottledRetryableChecker().is_retryable(context))
+    return http_status_of(error) == 429 or bool(ThrottledRetryableChecker().is_retryable(context))
 
 
 def is_outage(error: BaseException) -> bool:
     """Whether the network or the service failed. Such a call may still have taken effect."""
     return (
-        status_of(error) >= 500
+        http_status_of(error) >= 500
         if isinstance(error, ClientError)
         else isinstance(error, HTTPClientError | CannotConnect)
     )
 
 
-def had_no_effect(error: BaseException) -> bool:
+def failed_call_had_no_effect(error: BaseException) -> bool:
     """Whether the error proves that the call did nothing."""
     was_never_sent = isinstance(error, ConnectTimeoutError | EndpointConnectionError)
-    return was_never_sent or is_throttled(error) or matches(error, DENIED)
+    return was_never_sent or is_throttled(error) or aws_error_matches(error, ACCESS_DENIED_PATTERN)
 
 
 @contextmanager
-def ignoring(pattern: str) -> Iterator[None]:
+def ignoring_aws_error(pattern: str) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
-        if not matches(error, pattern):
+        if not aws_error_matches(error, pattern):
             raise
 
 
-def code_and_message(error: ClientError) -> tuple[str, str]:
+def error_code_and_message(error: ClientError) -> tuple[str, str]:
     details = error.response.get("Error", {})
     return details.get("Code", ""), details.get("Message", "")
 
 
-def status_of(error: ClientError) -> int:
+def http_status_of(error: ClientError) -> int:
     return error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)

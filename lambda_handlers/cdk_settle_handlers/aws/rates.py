@@ -6,55 +6,55 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_BURST_SHARE = 0.3
+_USABLE_FRACTION_OF_BURST = 0.3
 
 
-class Rate(NamedTuple):
+class TokenBucketRate(NamedTuple):
     """A token bucket."""
 
     burst: int
     per_second: float
 
-    def seconds_for(self, calls: float) -> float:
+    def seconds_needed_for_calls(self, calls: float) -> float:
         return max(calls - self.burst, 0) / self.per_second
 
 
-_USUAL_RATE = Rate(50, 20)
+_DEFAULT_API_RATE_LIMIT = TokenBucketRate(50, 20)
 
 
-class RateLimits(NamedTuple):
+class ServiceRateLimits(NamedTuple):
     """The two rates of one service."""
 
     service: str
     """As boto3 names it."""
-    fast: Rate
+    default_rate: TokenBucketRate
     """The rate of the call that describes a resource, and of all others that are not slow."""
-    slow: Rate
+    create_delete_rate: TokenBucketRate
     """The rate of the calls that create and delete a resource."""
     slow_operations: str
     """A pattern for the names of the operations that have about the slow rate."""
 
-    def of(self, operation: str) -> Rate:
-        return self.slow if re.match(self.slow_operations, operation) else self.fast
+    def for_operation(self, operation: str) -> TokenBucketRate:
+        return self.create_delete_rate if re.match(self.slow_operations, operation) else self.default_rate
 
 
-_OF_THE_PROVIDERS_SERVICES = (
-    RateLimits("stepfunctions", _USUAL_RATE, Rate(100, 2), "ListExecutions"),
-    RateLimits("cloudformation", _USUAL_RATE, Rate(50, 10), "DescribeStackEvents"),
+_PROVIDER_API_RATE_LIMITS = (
+    ServiceRateLimits("stepfunctions", _DEFAULT_API_RATE_LIMIT, TokenBucketRate(100, 2), "ListExecutions"),
+    ServiceRateLimits("cloudformation", _DEFAULT_API_RATE_LIMIT, TokenBucketRate(50, 10), "DescribeStackEvents"),
 )
 
 
 class RateLimiter:
     """Spaces out one process's calls to each operation."""
 
-    def __init__(self, limits: Iterable[RateLimits], share: float | None = None) -> None:
+    def __init__(self, limits: Iterable[ServiceRateLimits], share: float | None = None) -> None:
         """Without a share, an operation is limited only after it was throttled, since its quota may be higher."""
-        self._limits = {one.service: one for one in (*_OF_THE_PROVIDERS_SERVICES, *limits)}
+        self._limits = {one.service: one for one in (*_PROVIDER_API_RATE_LIMITS, *limits)}
         self._share = share
         self._bucket_full_at: dict[tuple[str, str], float] = {}
 
-    def rate(self, service: str, operation: str) -> Rate:
-        return self._limits[service].of(operation) if service in self._limits else _USUAL_RATE
+    def rate(self, service: str, operation: str) -> TokenBucketRate:
+        return self._limits[service].for_operation(operation) if service in self._limits else _DEFAULT_API_RATE_LIMIT
 
     def seconds_to_wait(self, service: str, operation: str, now: float) -> float:
         """Take a token for one call, and say when it may be sent."""
@@ -63,7 +63,7 @@ class RateLimiter:
             return 0
         interval = 1 / ((self._share or 1) * rate.per_second)
         self._bucket_full_at[key] = max(self._bucket_full_at.get(key, now), now) + interval
-        burst = max(rate.burst * _BURST_SHARE, 1) if self._share else 1
+        burst = max(rate.burst * _USABLE_FRACTION_OF_BURST, 1) if self._share else 1
         return max(self._bucket_full_at[key] - burst * interval - now, 0)
 
     def note_throttle(self, service: str, operation: str, now: float) -> None:

@@ -21,7 +21,7 @@ class Deadline(NamedTuple):
     sleep: Callable[[float], None]
     at: float = math.inf
 
-    def of_invocation(self, context: Any) -> Deadline:
+    def of_lambda_invocation(self, context: Any) -> Deadline:
         """The time at which Lambda ends the function."""
         return self._replace(at=self.clock() + context.get_remaining_time_in_millis() / 1000)
 
@@ -34,9 +34,9 @@ class Deadline(NamedTuple):
 
 
 class RetryPolicy(NamedTuple):
-    applies: Callable[[BaseException, int], bool]
+    should_retry: Callable[[BaseException, int], bool]
     """Takes an error and the number of attempts so far, and says whether to try again."""
-    seconds: float = math.inf
+    max_total_seconds: float = math.inf
     """For how long after the first attempt another may start."""
     first_delay: float = 1
     max_delay: float = 20
@@ -53,11 +53,11 @@ def with_retries(call: Callable[[], T], policy: RetryPolicy, deadline: Deadline,
     """No attempt starts unless `call_seconds`, its longest duration, are left. The last error is raised as it is."""
     if deadline.seconds_left < call_seconds:
         raise OutOfTime("too little time is left for another call")
-    last_start = min(deadline.clock() + policy.seconds, deadline.at - call_seconds)
+    last_start = min(deadline.clock() + policy.max_total_seconds, deadline.at - call_seconds)
     try:
         return call()
     except Exception as error:
-        if not policy.applies(error, 1):
+        if not policy.should_retry(error, 1):
             raise
         first_error = [error]
     # Most requests never retry, and compiling tenacity would be a twentieth of their cold start.
@@ -70,7 +70,7 @@ def with_retries(call: Callable[[], T], policy: RetryPolicy, deadline: Deadline,
 
     return Retrying(
         retry=lambda state: bool(
-            (error := state.outcome and state.outcome.exception()) and policy.applies(error, state.attempt_number)
+            (error := state.outcome and state.outcome.exception()) and policy.should_retry(error, state.attempt_number)
         ),
         wait=lambda state: policy.delay_after(state.attempt_number),
         stop=lambda state: deadline.clock() + state.upcoming_sleep > last_start,

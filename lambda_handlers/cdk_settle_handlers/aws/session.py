@@ -11,7 +11,7 @@ import boto3
 import botocore.session
 from botocore.loaders import JSONFileLoader, Loader
 
-EXCERPTS = Path(__file__).with_name("excerpts")
+TRIMMED_API_MODELS_DIR = Path(__file__).with_name("excerpts")
 """Models with only the few operations that the handlers use. A kind's own service keeps the runtime's whole model."""
 
 
@@ -25,9 +25,9 @@ class _FastJsonLoader(JSONFileLoader):
         return super().load_file(file_path)
 
 
-class _ExcerptLoader(Loader):
+class _TrimmedApiModelLoader(Loader):
     def load_service_model(self, service_name: str, type_name: str, api_version: str | None = None) -> Any:
-        if type_name == "service-2" and (excerpt := EXCERPTS / f"{service_name}.json").is_file():
+        if type_name == "service-2" and (excerpt := TRIMMED_API_MODELS_DIR / f"{service_name}.json").is_file():
             return json.loads(excerpt.read_bytes())
         # botocore would first look through the folders of all its hundreds of services, to check the name.
         # It would also merge in its own additions, which only services such as S3 and RDS have.
@@ -35,7 +35,7 @@ class _ExcerptLoader(Loader):
         return self.load_data(f"{service_name}/{version}/{type_name}")
 
 
-def new_session() -> boto3.Session:
+def new_boto3_session() -> boto3.Session:
     core = botocore.session.get_session()
-    core.register_component("data_loader", _ExcerptLoader(file_loader=_FastJsonLoader()))
+    core.register_component("data_loader", _TrimmedApiModelLoader(file_loader=_FastJsonLoader()))
     return boto3.Session(botocore_session=core)

@@ -5,57 +5,82 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..runtime.checkpoint import Checkpoint
-from ..runtime.outcomes import Done, Failed
-from ..runtime.plan import Action
+from ..runtime.checkpoint import RequestCheckpoint
+from ..runtime.outcomes import RequestFailed, RequestSucceeded
+from ..runtime.plan import PlannedAction
 from . import waiter
-from .protocol import CONTINUATIONS_KEY, NO_WAITER, NOTHING_CREATED_ID, UNFINISHED, WAITER_ATTRIBUTE
-from .waiter import Event
+from .protocol import (
+    EXTENDED_WAIT_COUNT_PROPERTY,
+    NO_RUNNING_EXECUTION,
+    NOTHING_CREATED_PHYSICAL_ID,
+    RUNNING_EXECUTION_ATTRIBUTE,
+    UNFINISHED_CREATE_ID_PREFIX,
+)
+from .waiter import CustomResourceEvent
 
-Answer = Mapping[str, Any]
-Progress = Mapping[str, Any]
-ROLLBACK = "rollback:"
+CfnResponse = Mapping[str, Any]
+ExecutionProgress = Mapping[str, Any]
+ROLLBACK_EXECUTION_PREFIX = "rollback:"
 """The prefix of an execution's name in an early answer, if that execution is a rollback."""
 
 
-def answer(event: Event, checkpoint: Checkpoint, outcome: Done | Failed, logical_id: str) -> Answer:
+def cfn_response_for_outcome(
+    event: CustomResourceEvent,
+    checkpoint: RequestCheckpoint,
+    outcome: RequestSucceeded | RequestFailed,
+    logical_id: str,
+) -> CfnResponse:
     """The response for a finished request. The reason of a failure starts with `logical_id`."""
-    if isinstance(outcome, Done):
-        return _success(event, outcome)
+    if isinstance(outcome, RequestSucceeded):
+        return _success_response(event, outcome)
     physical_id = event.get("PhysicalResourceId")
     # CloudFormation sends a Delete for a new id in a failed response, so only this request's resource is named.
-    if checkpoint.target and checkpoint.action in (Action.CREATE, Action.REPLACE, Action.ADOPT):
-        physical_id = checkpoint.target
+    if checkpoint.target_physical_id and checkpoint.action in (
+        PlannedAction.CREATE,
+        PlannedAction.REPLACE,
+        PlannedAction.ADOPT,
+    ):
+        physical_id = checkpoint.target_physical_id
     elif physical_id is None:
-        physical_id = UNFINISHED + event["RequestId"] if checkpoint.faults.may_have_written else NOTHING_CREATED_ID
+        physical_id = (
+            UNFINISHED_CREATE_ID_PREFIX + event["RequestId"]
+            if checkpoint.faults.may_have_written
+            else NOTHING_CREATED_PHYSICAL_ID
+        )
     return {"PhysicalResourceId": physical_id, "Reason": f"{logical_id}: {outcome.reason}"}
 
 
-def early_answer(event: Event, checkpoint: Checkpoint) -> Answer:
+def early_success_response(event: CustomResourceEvent, checkpoint: RequestCheckpoint) -> CfnResponse:
     """A success sent before the work is done. It gives CloudFormation the resource's id, for a later rollback."""
     if checkpoint.long_running.in_background:
         notice = f"{checkpoint.last_seen}. The remaining changes are sent then; `cdk-settle status` shows it."
-        return _success(event, Done(checkpoint.target, checkpoint.long_running.attributes, notice=notice))
+        return _success_response(
+            event, RequestSucceeded(checkpoint.target_physical_id, checkpoint.long_running.attributes, notice=notice)
+        )
     rolling_back = checkpoint.history.rolling_back
-    name = (ROLLBACK if rolling_back else "") + waiter.execution_name(event)
+    name = (ROLLBACK_EXECUTION_PREFIX if rolling_back else "") + waiter.execution_name(event)
     sequel = "The rollback goes on, even if the stack no longer waits" if rolling_back else "The deploy goes on waiting"
     notice = f"Not finished: {checkpoint.last_seen}. {sequel}; `cdk-settle watch` shows it."
-    attributes = {**checkpoint.long_running.attributes, WAITER_ATTRIBUTE: name}
-    return _success(event, Done(checkpoint.target, attributes, notice=notice))
+    attributes = {**checkpoint.long_running.attributes, RUNNING_EXECUTION_ATTRIBUTE: name}
+    return _success_response(event, RequestSucceeded(checkpoint.target_physical_id, attributes, notice=notice))
 
 
-def final_answer(event: Event, progress: Progress, logical_id: str) -> Answer:
+def final_cfn_response(event: CustomResourceEvent, progress: ExecutionProgress, logical_id: str) -> CfnResponse:
     """The response that an execution ended with, or a failure if the function crashed too often to produce one."""
     if "Answer" in progress:
         return dict(progress["Answer"])
-    checkpoint = Checkpoint.from_json(progress["Memo"])
+    checkpoint = RequestCheckpoint.from_json(progress["Memo"])
     checkpoint.faults.may_have_written = True
     reason = f"the handler keeps dying. Last seen: {checkpoint.last_seen}. See the provider's log group."
-    return answer(event, checkpoint, Failed(checkpoint.faults.failure or reason), logical_id)
+    return cfn_response_for_outcome(event, checkpoint, RequestFailed(checkpoint.faults.failure or reason), logical_id)
 
 
-def _success(event: Event, outcome: Done) -> Answer:
-    data = {WAITER_ATTRIBUTE: NO_WAITER} if CONTINUATIONS_KEY in event["ResourceProperties"] else {}
+def _success_response(event: CustomResourceEvent, outcome: RequestSucceeded) -> CfnResponse:
+    data = (
+        {RUNNING_EXECUTION_ATTRIBUTE: NO_RUNNING_EXECUTION}
+        if EXTENDED_WAIT_COUNT_PROPERTY in event["ResourceProperties"]
+        else {}
+    )
     physical_id = outcome.physical_id or event.get("PhysicalResourceId")
     success = {"PhysicalResourceId": physical_id, "Data": {**data, **outcome.attributes}}
     return success | ({"Notice": outcome.notice} if outcome.notice else {})

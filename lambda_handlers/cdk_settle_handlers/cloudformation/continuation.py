@@ -6,93 +6,100 @@ import json
 
 from ..kinds import KINDS
 from ..model.timeouts import CONTINUATION_MARGIN_SECONDS
-from ..runtime.checkpoint import Stage
+from ..runtime.checkpoint import RequestStage
 from ..runtime.errors import TerminalError
-from ..runtime.journal_keys import NoticeKey, TimerKey
+from ..runtime.journal_keys import JournalTimerKey, UserNoticeKey
 from ..runtime.kind import Kind
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done, Wait
-from .answers import ROLLBACK, Answer, final_answer
-from .executions import Execution
-from .protocol import NO_WAITER, WAITER_ATTRIBUTE
-from .request_handler import RequestHandler
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import PollAgain, RequestSucceeded
+from .answers import ROLLBACK_EXECUTION_PREFIX, CfnResponse, final_cfn_response
+from .executions import StateMachineExecution
+from .protocol import NO_RUNNING_EXECUTION, RUNNING_EXECUTION_ATTRIBUTE
+from .request_handler import CfnRequestHandler
 
-PHYSICAL_ID = "settle:continuation"
-_POLL_SECONDS = 30
-_RETRY_ADVICE = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
+CONTINUATION_PHYSICAL_ID = "settle:continuation"
+_EXECUTION_POLL_SECONDS = 30
+_HOW_TO_RETRY_MESSAGE = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
 
-_EXECUTION_LISTING = TimerKey("execution")
-_CONTINUED = NoticeKey("continued")
+_EXECUTION_LOOKUP_TIMER = JournalTimerKey("execution")
+_EXTENDED_WAIT_NOTICE = UserNoticeKey("continued")
 
 
-class ContinuationHandler(RequestHandler):
+class ExtendedWaitHandler(CfnRequestHandler):
     @property
-    def kind(self) -> Kind:
+    def resource_type(self) -> Kind:
         return KINDS[self.properties["Continues"]["Type"]]
 
     @property
-    def logical_id_in_failures(self) -> str:
+    def logical_id_for_error_messages(self) -> str:
         """A continuation reports the failure of the resource that it waits for."""
         return str(self.properties["Continues"]["LogicalId"])
 
-    def answer_at_once(self) -> Done | None:
+    def immediate_response(self) -> RequestSucceeded | None:
         """Answer without a waiter if the other resource has already finished, as it usually has."""
         if self.event["RequestType"] == "Delete":
-            return Done()
-        is_idle = self.properties[WAITER_ATTRIBUTE] == NO_WAITER
-        return Done(PHYSICAL_ID, self.properties.get("Attributes", {})) if is_idle else None
+            return RequestSucceeded()
+        is_idle = self.properties[RUNNING_EXECUTION_ATTRIBUTE] == NO_RUNNING_EXECUTION
+        return RequestSucceeded(CONTINUATION_PHYSICAL_ID, self.properties.get("Attributes", {})) if is_idle else None
 
-    def answer_without_waiter(self, manager: AnyManager) -> Done | None:
-        return self._done(manager) if self._is_rolling_back() else None
+    def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
+        return self._success_with_attributes(manager) if self._is_rolling_back() else None
 
-    def step(self, manager: AnyManager) -> Wait | Done:
-        run, name, logical_id = manager.run, self.properties[WAITER_ATTRIBUTE], self.logical_id_in_failures
+    def run_step(self, manager: AnyResourceManager) -> PollAgain | RequestSucceeded:
+        run, name, logical_id = (
+            manager.run,
+            self.properties[RUNNING_EXECUTION_ATTRIBUTE],
+            self.logical_id_for_error_messages,
+        )
         is_last = "Last" in self.properties
         # This needs no AWS call, so that no failing call can make the continuation miss its hour.
         if (not is_last or run.rolling_back) and run.now >= run.checkpoint.deadline - CONTINUATION_MARGIN_SECONDS:
-            return self._done(manager, "Not finished after another hour.")
-        if run.checkpoint.stage is Stage.FIND_EARLIER_REQUESTS:
-            run.checkpoint.stage, run.checkpoint.history.rolling_back = Stage.AWAIT_WORK, self._is_rolling_back()
-        if run.rolling_back and not name.startswith(ROLLBACK):
-            return self._done(manager)
-        execution = self.executions.find(name.removeprefix(ROLLBACK))
-        if run.rolling_back and not (execution and self._is_of_this_deploy(execution)):
-            return self._done(manager)
+            return self._success_with_attributes(manager, "Not finished after another hour.")
+        if run.checkpoint.stage is RequestStage.FIND_EARLIER_REQUESTS:
+            run.checkpoint.stage, run.checkpoint.history.rolling_back = (
+                RequestStage.AWAIT_WORKLOADS,
+                self._is_rolling_back(),
+            )
+        if run.rolling_back and not name.startswith(ROLLBACK_EXECUTION_PREFIX):
+            return self._success_with_attributes(manager)
+        execution = self.executions.find_by_name(name.removeprefix(ROLLBACK_EXECUTION_PREFIX))
+        if run.rolling_back and not (execution and self._is_execution_of_this_deploy(execution)):
+            return self._success_with_attributes(manager)
         if execution is None:
-            if run.has_waited_less_than(_EXECUTION_LISTING, manager.read_lag):
-                return Wait(f"looking for the waiter of {logical_id}")
-            raise TerminalError(f"its waiter {name} can no longer be read. {_RETRY_ADVICE}")
+            if run.has_waited_less_than(_EXECUTION_LOOKUP_TIMER, manager.read_lag_seconds):
+                return PollAgain(f"looking for the waiter of {logical_id}")
+            raise TerminalError(f"its waiter {name} can no longer be read. {_HOW_TO_RETRY_MESSAGE}")
         if execution["status"] == "RUNNING":
-            return Wait(f"{logical_id} is still at work", _POLL_SECONDS)
-        answer = _answer_of(execution, logical_id)
+            return PollAgain(f"{logical_id} is still at work", _EXECUTION_POLL_SECONDS)
+        answer = _cfn_response_of_execution(execution, logical_id)
         if "Reason" not in answer:
-            return self._done(manager, answer.get("Notice", "") if is_last else "")
+            return self._success_with_attributes(manager, answer.get("Notice", "") if is_last else "")
         reason = answer["Reason"].removeprefix(f"{logical_id}: ")
-        if not self._is_of_this_deploy(execution):
-            reason = f"an earlier deploy failed, and was not rolled back. {_RETRY_ADVICE} It said: {reason}"
+        if not self._is_execution_of_this_deploy(execution):
+            reason = f"an earlier deploy failed, and was not rolled back. {_HOW_TO_RETRY_MESSAGE} It said: {reason}"
         raise TerminalError(reason)
 
     def _is_rolling_back(self) -> bool:
         return "ROLLBACK" in (self.stacks.describe(self.event["StackId"]) or {}).get("StackStatus", "")
 
-    def _is_of_this_deploy(self, execution: Execution) -> bool:
+    def _is_execution_of_this_deploy(self, execution: StateMachineExecution) -> bool:
         if execution["status"] == "RUNNING":
             return True
-        began = self.stacks.deploy_began(self.stacks.describe(self.event["StackId"]) or {})
+        began = self.stacks.deploy_start_time(self.stacks.describe(self.event["StackId"]) or {})
         return began is None or execution["stopDate"] >= began
 
-    def _done(self, manager: AnyManager, notice: str = "") -> Done:
+    def _success_with_attributes(self, manager: AnyResourceManager, notice: str = "") -> RequestSucceeded:
         """The last continuation gives the attributes that the resource may not have had when it answered."""
         attributes = self.properties.get("Attributes", {})
-        if attributes and (live := manager.observe(self.properties["Continues"]["PhysicalId"])):
+        if attributes and (live := manager.describe_one(self.properties["Continues"]["PhysicalId"])):
             attributes = {name: manager.attributes(live)[name] for name in attributes}
         if notice:
-            manager.run.notify(_CONTINUED, notice)
-        return Done(PHYSICAL_ID, attributes)
+            manager.run.add_user_notice(_EXTENDED_WAIT_NOTICE, notice)
+        return RequestSucceeded(CONTINUATION_PHYSICAL_ID, attributes)
 
 
-def _answer_of(execution: Execution, logical_id: str) -> Answer:
+def _cfn_response_of_execution(execution: StateMachineExecution, logical_id: str) -> CfnResponse:
     if execution["status"] != "SUCCEEDED":
         return {"Reason": f"its waiter is {execution['status']}. See the execution {execution['name']}."}
     output = json.loads(execution["output"])
-    return final_answer(output["Request"], output["Progress"], logical_id)
+    return final_cfn_response(output["Request"], output["Progress"], logical_id)

@@ -10,71 +10,76 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..model.access import ARN_SEPARATOR, Access
-from ..runtime.capabilities import ReportsAccess
+from ..runtime.capabilities import ReportsIamAccessInUse
 from ..runtime.errors import TerminalError
-from ..runtime.finding import owned
-from ..runtime.live import Live
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done
-from ..runtime.ownership import Owner
-from ..runtime.removal_rules import retiring_resources
-from .request_handler import UpdateCheckHandler
+from ..runtime.finding import find_owned_resources
+from ..runtime.live import LiveResource
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import RequestSucceeded
+from ..runtime.ownership import ResourceOwner
+from ..runtime.removal_rules import resources_awaiting_deletion
+from .request_handler import PreUpdateCheckHandler
 from .stacks import CloudFormationStacks
-from .waiter import Event
+from .waiter import CustomResourceEvent
 
-PHYSICAL_ID = "settle:earlier-access"
-_MAX_CHARACTERS = 3000
+EARLIER_ACCESS_PHYSICAL_ID = "settle:earlier-access"
+_MAX_ARN_LIST_CHARACTERS = 3000
 """The limit for all ARNs together, since a response to CloudFormation may have 4,096 bytes."""
 _PLACEHOLDER_ARNS = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
 """Placeholder ARNs for an empty list, since an IAM statement needs a resource. They match no real resource."""
 
 
-class EarlierAccessHandler(UpdateCheckHandler):
-    def nothing_to_check(self) -> Done:
-        return _done(self.event, {})
+class ArnsStillInUseHandler(PreUpdateCheckHandler):
+    def response_without_check(self) -> RequestSucceeded:
+        return _success_with_arns(self.event, {})
 
-    def step(self, manager: AnyManager) -> Done:
+    def run_step(self, manager: AnyResourceManager) -> RequestSucceeded:
         return _find_arns_in_use(manager, self.stacks, self.event)
 
 
-def _find_arns_in_use(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> Done:
+def _find_arns_in_use(
+    manager: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent
+) -> RequestSucceeded:
     properties = event["ResourceProperties"]
     granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in Access}
     # The progress is saved, so that a throttled step need not read the same clusters again.
     found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.checked
     for logical_id in (one for one in properties["Clusters"] if one not in read):
-        holder = manager.for_request(replace(manager.request, owner=Owner(event["StackId"], logical_id)))
+        holder = manager.for_request(replace(manager.request, owner=ResourceOwner(event["StackId"], logical_id)))
         for live in _running_resources(holder, stacks):
-            for sort, arn in holder.access_in_use(live, granted) if isinstance(holder, ReportsAccess) else ():
+            for sort, arn in holder.access_in_use(live, granted) if isinstance(holder, ReportsIamAccessInUse) else ():
                 if arn not in (*properties.get(sort, []), *found.get(sort, [])):
                     found.setdefault(sort.value, []).append(arn)
         read.append(logical_id)
-    if len(str(found)) > _MAX_CHARACTERS and stacks.is_updating(event["StackId"]):
+    if len(str(found)) > _MAX_ARN_LIST_CHARACTERS and stacks.is_updating(event["StackId"]):
         raise TerminalError(
             f"running clusters use {sum(map(len, found.values()))} files, folders and keys that this update no longer "
             "grants, which is too many to keep. Let their steps finish, or change fewer files in one deploy."
         )
-    return _done(event, found if len(str(found)) <= _MAX_CHARACTERS else {})
+    return _success_with_arns(event, found if len(str(found)) <= _MAX_ARN_LIST_CHARACTERS else {})
 
 
-def _running_resources(manager: AnyManager, stacks: CloudFormationStacks) -> Iterator[Live]:
+def _running_resources(manager: AnyResourceManager, stacks: CloudFormationStacks) -> Iterator[LiveResource]:
     """The running resources of one logical id, including replaced ones that are retiring or were retained."""
     owner = manager.request.owner
-    held = [one.physical_id for one in stacks.held(owner.stack_id) if one.owner == owner]
+    held = [one.physical_id for one in stacks.current_resources(owner.stack_id) if one.owner == owner]
     if not (held and manager.model.is_id(held[0])):
         return
-    is_retained = stacks.retains_replaced(owner)
-    candidates = [*manager.describe(held), *(owned(manager) if is_retained else retiring_resources(manager))]
+    is_retained = stacks.retains_on_replacement(owner)
+    candidates = [
+        *manager.describe(held),
+        *(find_owned_resources(manager) if is_retained else resources_awaiting_deletion(manager)),
+    ]
     yield from {
         live.id: live for live in candidates if not live.is_deleting_or_deleted and owner.owns(live.tags)
     }.values()
 
 
-def _done(event: Event, found: dict[str, list[str]]) -> Done:
+def _success_with_arns(event: CustomResourceEvent, found: dict[str, list[str]]) -> RequestSucceeded:
     partition = event["StackId"].split(":")[1]
     attributes = {
         sort.value: ARN_SEPARATOR.join(arn.replace(ARN_SEPARATOR, "?") for arn in found.get(sort, []))
         or f"arn:{partition}:{_PLACEHOLDER_ARNS.get(sort, 's3:::_/none')}"
         for sort in Access
     }
-    return Done(PHYSICAL_ID, attributes)
+    return RequestSucceeded(EARLIER_ACCESS_PHYSICAL_ID, attributes)

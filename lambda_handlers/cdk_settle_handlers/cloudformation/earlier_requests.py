@@ -13,168 +13,177 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ..runtime.checkpoint import DeleteReason, Stage
+from ..runtime.checkpoint import DeleteReason, RequestStage
 from ..runtime.errors import TerminalError
-from ..runtime.journal_keys import TimerKey
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import NotBefore, Pending, Wait
+from ..runtime.journal_keys import JournalTimerKey
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import PollAfterMinimumDelay, PollAgain, RequestPending
 from . import retirements, waiter
-from .executions import ListedRequest, StackExecutions
-from .protocol import NOTHING_CREATED_ID, UNFINISHED
+from .executions import CfnRequestSummary, StateMachineExecutions
+from .protocol import NOTHING_CREATED_PHYSICAL_ID, UNFINISHED_CREATE_ID_PREFIX
 from .stacks import CloudFormationStacks
-from .waiter import Event
+from .waiter import CustomResourceEvent
 
-MAX_FAILED_UPDATES = 10
-_LISTING_LAG_SECONDS = 5
-_LATE_DELIVERY_SECONDS = 10
-_RUNNING_STEP_SECONDS = 5
+MAX_FAILED_UPDATES_TO_READ = 10
+_LIST_EXECUTIONS_LAG_SECONDS = 5
+_LATE_EVENT_THRESHOLD_SECONDS = 10
+_WAIT_AFTER_STOP_EXECUTION_SECONDS = 5
 """Stopping an execution does not stop the Lambda invocation that it is running."""
-_EXECUTION_LISTING = TimerKey("listing of waiters")
+_LIST_EXECUTIONS_LAG_TIMER = JournalTimerKey("listing of waiters")
 
 
-class EarlierRequests:
-    def __init__(self, manager: AnyManager, event: Event, executions: StackExecutions) -> None:
+class EarlierCfnRequests:
+    def __init__(
+        self, manager: AnyResourceManager, event: CustomResourceEvent, executions: StateMachineExecutions
+    ) -> None:
         self._manager, self._event, self._executions = manager, event, executions
         self._run, self._history = manager.run, manager.run.checkpoint.history
         self._stacks = CloudFormationStacks(manager.run.aws)
         self._is_update = event["RequestType"] == "Update"
 
-    def find_and_stop(self) -> Pending | None:
+    def find_and_stop(self) -> RequestPending | None:
         """Returns None once this request is the only running one, and can see what the others wrote."""
-        checkpoint, history, read_lag = self._run.checkpoint, self._history, self._manager.read_lag
-        if checkpoint.stage is Stage.FIND_EARLIER_REQUESTS:
+        checkpoint, history, read_lag = self._run.checkpoint, self._history, self._manager.read_lag_seconds
+        if checkpoint.stage is RequestStage.FIND_EARLIER_REQUESTS:
             if self._event["RequestType"] == "Create":
                 self._check_create_is_of_this_deploy()
-            elif (self._is_update or self._event["PhysicalResourceId"] != NOTHING_CREATED_ID) and (
-                waiting := self._find()
+            elif (self._is_update or self._event["PhysicalResourceId"] != NOTHING_CREATED_PHYSICAL_ID) and (
+                waiting := self._find_and_record()
             ):
                 return waiting
-            checkpoint.stage = Stage.STOP_EARLIER_REQUESTS if history.executions_to_stop else Stage.PLAN
+            checkpoint.stage = RequestStage.STOP_EARLIER_REQUESTS if history.executions_to_stop else RequestStage.PLAN
             if history.executions_to_stop:
                 # The findings are saved first, since a stopped execution looks like one that ended long ago.
-                return Wait("an earlier request is still running", 0)
+                return PollAgain("an earlier request is still running", 0)
             if history.abandoned_request_ids:
-                return NotBefore("letting the writes of an abandoned request show", read_lag)
-        if checkpoint.stage is Stage.STOP_EARLIER_REQUESTS:
+                return PollAfterMinimumDelay("letting the writes of an abandoned request show", read_lag)
+        if checkpoint.stage is RequestStage.STOP_EARLIER_REQUESTS:
             for arn in history.executions_to_stop:
-                waiter.stop(self._run.aws, arn)
-            checkpoint.stage, history.executions_to_stop = Stage.PLAN, []
-            return NotBefore("stopped an earlier request", read_lag + _RUNNING_STEP_SECONDS)
+                waiter.stop_execution(self._run.aws, arn)
+            checkpoint.stage, history.executions_to_stop = RequestStage.PLAN, []
+            return PollAfterMinimumDelay("stopped an earlier request", read_lag + _WAIT_AFTER_STOP_EXECUTION_SECONDS)
         return None
 
-    def add_declarations(self) -> None:
+    def add_their_properties_to_request(self) -> None:
         """Add to the request what the earlier requests declared."""
         run, decode = self._run, self._manager.model.decode_leniently
-        events = [self._executions.read(arn).event for arn in reversed(self._history.executions_with_declarations)]
+        events = [
+            self._executions.read_request(arn).event for arn in reversed(self._history.executions_with_declarations)
+        ]
         declared = [decode(one["ResourceProperties"]) for one in events]
         if declared and self._event["RequestType"] == "Delete":
             was_rolled_back = events[0]["ResourceProperties"] == self._event["ResourceProperties"]
             staying = decode(events[0]["OldResourceProperties"]) if was_rolled_back else declared[0]
-            run.request = replace(run.request, successor=staying)
+            run.request = replace(run.request, replacement_declaration=staying)
         elif declared:
-            run.request = replace(run.request, previous=decode(events[0]["OldResourceProperties"]), attempted=declared)
+            run.request = replace(
+                run.request, previous=decode(events[0]["OldResourceProperties"]), failed_update_declarations=declared
+            )
 
-    def none_started(self) -> bool:
+    def undone_request_never_started(self) -> bool:
         """Whether this request only undoes one whose waiter never started, and which therefore changed nothing."""
         physical_id = self._event.get("PhysicalResourceId")
-        if physical_id in (None, NOTHING_CREATED_ID):
+        if physical_id in (None, NOTHING_CREATED_PHYSICAL_ID):
             return bool(physical_id) and self._event["RequestType"] == "Delete"
         stack = self._describe_stack()
         is_rollback = "ROLLBACK" in stack.get("StackStatus", "")
         undoes_another = is_rollback if self._is_update else not self._manager.model.is_id(str(physical_id))
-        since = self._stacks.deploy_began(stack) if undoes_another else None
+        since = self._stacks.deploy_start_time(stack) if undoes_another else None
         return since is not None and not self._executions.of_same_resource(since)
 
     def _check_create_is_of_this_deploy(self) -> None:
         """Lambda may deliver a Create after its deploy was rolled back and the next has begun."""
-        issued = waiter.issued_at(self._event)
-        if issued and self._run.checkpoint.schedule.started - issued > _LATE_DELIVERY_SECONDS:
-            began = self._stacks.deploy_began(self._describe_stack())
+        issued = waiter.response_url_signed_at(self._event)
+        if issued and self._run.checkpoint.schedule.started - issued > _LATE_EVENT_THRESHOLD_SECONDS:
+            began = self._stacks.deploy_start_time(self._describe_stack())
             # The time of issue is in whole seconds.
             if began and issued + 1 < began.timestamp():
                 raise TerminalError("this create arrived after CloudFormation had given it up, and made nothing.")
 
-    def _find(self) -> Pending | None:
+    def _find_and_record(self) -> RequestPending | None:
         run, history, physical_id = self._run, self._history, self._event["PhysicalResourceId"]
         stack = self._describe_stack()
         status = stack.get("StackStatus", "")
         history.rolling_back = self._is_update and "ROLLBACK" in status
         if not self._is_update:
-            history.delete_reason = _delete_reason(self._stacks.root_status(stack)).value
+            history.delete_reason = _delete_reason_from_stack_status(self._stacks.root_status(stack)).value
         # CloudFormation makes up a physical id for the Delete that follows a cancelled Create.
         is_made_up = not (
-            self._manager.model.is_id(physical_id) or physical_id.startswith((NOTHING_CREATED_ID, UNFINISHED))
+            self._manager.model.is_id(physical_id)
+            or physical_id.startswith((NOTHING_CREATED_PHYSICAL_ID, UNFINISHED_CREATE_ID_PREFIX))
         )
         # In the clean-up of a deploy that succeeded, that deploy's requests created what the stack now holds.
         undoes_a_create = is_made_up and status != "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS"
         undoes_another = run.rolling_back or undoes_a_create
-        if undoes_another and run.has_waited_less_than(_EXECUTION_LISTING, _LISTING_LAG_SECONDS):
-            return NotBefore("letting earlier requests show", _LISTING_LAG_SECONDS)
+        if undoes_another and run.has_waited_less_than(_LIST_EXECUTIONS_LAG_TIMER, _LIST_EXECUTIONS_LAG_SECONDS):
+            return PollAfterMinimumDelay("letting earlier requests show", _LIST_EXECUTIONS_LAG_SECONDS)
 
         # A request that CloudFormation gave up on may have ended a moment before this one arrived.
-        others = self._other_writers(status, self._stacks.deploy_began(stack) if undoes_another else None)
+        others = self._other_creates_and_updates(
+            status, self._stacks.deploy_start_time(stack) if undoes_another else None
+        )
         history.executions_to_stop = [other.arn for other in others if other.is_running]
         # The clean-up Delete of a replaced resource abandons nothing, though the replacing Update may still be listed.
         if self._is_update or undoes_a_create:
             history.abandoned_request_ids = [other.request_id for other in others]
-            history.abandoned_since = min((other.started for other in others), default=None)
+            history.abandoned_since = min((other.started_at for other in others), default=None)
             for other in others:
-                self._note_names_in(self._executions.read(other.arn).event)
-        if physical_id.startswith(UNFINISHED):
-            history.abandoned_request_ids.append(physical_id.removeprefix(UNFINISHED))
+                self._record_resource_names(self._executions.read_request(other.arn).event)
+        if physical_id.startswith(UNFINISHED_CREATE_ID_PREFIX):
+            history.abandoned_request_ids.append(physical_id.removeprefix(UNFINISHED_CREATE_ID_PREFIX))
             history.abandoned_since = None
-        history.executions_with_declarations = self._find_declarations()
+        history.executions_with_declarations = self._executions_with_needed_properties()
         if undoes_another and others:
-            history.undone_execution = self._undone_among(others).arn
-        self._note_retirements()
+            history.undone_execution = self._request_being_undone(others).arn
+        self._record_deferred_deletes()
         return None
 
-    def _other_writers(self, stack_status: str, since: datetime | None) -> list[ListedRequest]:
+    def _other_creates_and_updates(self, stack_status: str, since: datetime | None) -> list[CfnRequestSummary]:
         """The other Create and Update requests for this resource. Fails an Update that a later request has followed."""
         concurrent = self._run.checkpoint.concurrent
         concurrent.started_earlier, concurrent.total = self._executions.count_running()
         concurrent.counted_at = self._run.now
         found = self._executions.of_same_resource(since)
         own = found.pop(self._manager.request.id, None)
-        own_order = own.order if own else (waiter.issue_order(self._event), math.inf, "")
+        own_order = own.sort_key if own else (waiter.event_sort_key(self._event), math.inf, "")
         others = [other for other in found.values() if other.request_type != "Delete"]
-        is_late = not stack_status.endswith("_IN_PROGRESS") or any(other.order > own_order for other in others)
+        is_late = not stack_status.endswith("_IN_PROGRESS") or any(other.sort_key > own_order for other in others)
         if self._is_update and is_late:
             raise TerminalError("this update arrived after CloudFormation had given it up, and changed nothing.")
         return others
 
-    def _undone_among(self, others: list[ListedRequest]) -> ListedRequest:
+    def _request_being_undone(self, others: list[CfnRequestSummary]) -> CfnRequestSummary:
         """A rollback that is continued also follows its own earlier attempts, which have the same properties."""
         own = self._event["ResourceProperties"]
         undone = (
             other
             for other in others
-            if not self._is_update or self._executions.read(other.arn).event.get("ResourceProperties") != own
+            if not self._is_update or self._executions.read_request(other.arn).event.get("ResourceProperties") != own
         )
-        return max(undone, key=lambda other: other.order, default=others[0])
+        return max(undone, key=lambda other: other.sort_key, default=others[0])
 
-    def _find_declarations(self) -> list[str]:
+    def _executions_with_needed_properties(self) -> list[str]:
         """The executions whose declarations this request needs, newest first. Most requests need none."""
         if not self._is_update:
-            return [] if self._run.delete_reason is DeleteReason.DESTROY else self._find_successor()
+            return [] if self._run.delete_reason is DeleteReason.DESTROY else self._execution_of_replacement()
         failed_updates: list[str] = []
         for arn in self._executions.other_creates_and_updates():
-            earlier, succeeded = self._executions.read(arn)
+            earlier, succeeded = self._executions.read_request(arn)
             is_of_this_resource = earlier.get("PhysicalResourceId") == self._event["PhysicalResourceId"]
             if not (succeeded or is_of_this_resource):
                 # That request failed after its early answer had given the stack a new resource.
                 self._history.failed_request_id = earlier.get("RequestId")
-                self._note_names_in(earlier)
-            if succeeded or not is_of_this_resource or len(failed_updates) == MAX_FAILED_UPDATES:
+                self._record_resource_names(earlier)
+            if succeeded or not is_of_this_resource or len(failed_updates) == MAX_FAILED_UPDATES_TO_READ:
                 break
             failed_updates.append(arn)
         return [] if self._run.rolling_back else failed_updates
 
-    def _find_successor(self) -> list[str]:
+    def _execution_of_replacement(self) -> list[str]:
         """For a Delete: the execution of the latest request, if the logical id keeps another resource."""
         if (arn := next(self._executions.other_creates_and_updates(), None)) is None:
             return []
-        earlier = self._executions.read(arn).event
+        earlier = self._executions.read_request(arn).event
         if self._run.delete_reason is DeleteReason.ROLLBACK:
             # The rollback of an Update returns the logical id to its earlier resource.
             self._history.undone_execution = arn
@@ -185,26 +194,26 @@ class EarlierRequests:
             [arn] if is_of_this_resource and earlier["ResourceProperties"] != self._event["ResourceProperties"] else []
         )
 
-    def _note_names_in(self, earlier: Event) -> None:
+    def _record_resource_names(self, earlier: CustomResourceEvent) -> None:
         """Save the names and ids under which an earlier request may have created, adopted or replaced a resource."""
         history, declared = self._history, self._manager.model.decode_leniently(earlier.get("ResourceProperties", {}))
         mentioned = (declared.name_to_create, earlier.get("PhysicalResourceId"))
         history.candidate_names = sorted({*history.candidate_names, *filter(None, mentioned)})
         history.adopt_references = sorted({*history.adopt_references, *filter(None, [declared.adopt])})
 
-    def _note_retirements(self) -> None:
+    def _record_deferred_deletes(self) -> None:
         """An Update also starts again the execution of a retiring resource that someone has stopped."""
-        found = self._executions.unfinished_retirements(self._manager.request.owner)
+        found = self._executions.unfinished_deferred_deletes(self._manager.request.owner)
         self._history.retirement_executions = list(found)
         for arn, is_running in found.items():
-            if self._is_update and not is_running and (event := self._executions.read(arn).event):
-                retirements.start_next(self._run.aws, event, self._run.now)
+            if self._is_update and not is_running and (event := self._executions.read_request(arn).event):
+                retirements.start_next_deferred_delete_execution(self._run.aws, event, self._run.now)
 
     def _describe_stack(self) -> Mapping[str, Any]:
         return self._stacks.describe(self._event["StackId"]) or {}
 
 
-def _delete_reason(stack_status: str) -> DeleteReason:
+def _delete_reason_from_stack_status(stack_status: str) -> DeleteReason:
     if "ROLLBACK" in stack_status:
         return DeleteReason.ROLLBACK
     return DeleteReason.CLEAN_UP if stack_status.startswith("UPDATE") else DeleteReason.DESTROY

@@ -13,12 +13,12 @@ gc.set_threshold(200_000)
 import logging
 import time
 
-from ..aws.session import new_session
+from ..aws.session import new_boto3_session
 from ..runtime.step import log
-from .handler import Handler
+from .handler import ProviderLambdaHandler
 from .responder import https_put
 
 logging.basicConfig(format="%(message)s")  # This does nothing if the Lambda runtime has already set up logging.
 log.setLevel(logging.INFO)
 
-handle = Handler(new_session(), time.time, time.sleep, https_put)
+handle = ProviderLambdaHandler(new_boto3_session(), time.time, time.sleep, https_put)

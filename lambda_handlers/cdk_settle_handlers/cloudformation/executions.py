@@ -10,56 +10,59 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..aws.client import Aws, paginate
-from ..aws.errors import ignoring
-from ..runtime.ownership import Owner
+from ..aws.client import AwsClients, paginate
+from ..aws.errors import ignoring_aws_error
+from ..runtime.ownership import ResourceOwner
 from . import waiter
-from .protocol import WAITER_KEY
-from .waiter import Event
+from .protocol import STATE_MACHINE_ARN_PROPERTY
+from .waiter import CustomResourceEvent
 
-Execution = Mapping[str, Any]
+StateMachineExecution = Mapping[str, Any]
 
-_KEY_UNAVAILABLE = "^Kms"
+_KMS_ERROR_PATTERN = "^Kms"
 """An execution stays encrypted with the KMS key that it started with, which the stack may no longer use."""
-_EVENTS_OF_A_POLL = 10
+_HISTORY_EVENTS_PER_POLL = 10
 """Unless a step is being retried, one of this many history events has the execution's data."""
-_DATA_MEMBERS = {
+_PAYLOAD_KEY_BY_HISTORY_EVENT = {
     "stateExitedEventDetails": "output",
     "stateEnteredEventDetails": "input",
     "executionStartedEventDetails": "input",
 }
 
 
-class ListedRequest(NamedTuple):
+class CfnRequestSummary(NamedTuple):
     """A request, as the name and status of its execution describe it."""
 
     arn: str
     request_type: str
     request_id: str
     is_running: bool
-    issued: int
-    started: float
+    issued_at: int
+    started_at: float
 
     @property
-    def order(self) -> tuple[int, float, str]:
-        return self.issued, self.started, self.request_id
+    def sort_key(self) -> tuple[int, float, str]:
+        return self.issued_at, self.started_at, self.request_id
 
 
-class RecordedRequest(NamedTuple):
+class RecordedCfnRequest(NamedTuple):
     """A request, as the input and output of its execution describe it."""
 
-    event: Event
+    event: CustomResourceEvent
     """Empty if the execution can no longer be read."""
     succeeded: bool
 
 
-class StackExecutions:
+class StateMachineExecutions:
     """Lists a stack's executions once, because Step Functions allows the whole account two listings a second."""
 
-    def __init__(self, aws: Aws, event: Event) -> None:
+    def __init__(self, aws: AwsClients, event: CustomResourceEvent) -> None:
         self._aws, self._own_name = aws, waiter.execution_name(event)
-        self._owner, self._machine = waiter.owner_of(event), event["ResourceProperties"][WAITER_KEY]
-        self._recorded: dict[str, RecordedRequest] = {}
+        self._owner, self._machine = (
+            waiter.stack_resource_of_event(event),
+            event["ResourceProperties"][STATE_MACHINE_ARN_PROPERTY],
+        )
+        self._recorded: dict[str, RecordedCfnRequest] = {}
 
     def count_running(self) -> tuple[int, int]:
         """How many running executions started before this request's, and how many there are in all."""
@@ -68,29 +71,29 @@ class StackExecutions:
         names.append(self._own_name)
         return names.index(self._own_name), len(set(names))
 
-    def of_same_resource(self, since: datetime | None) -> dict[str, ListedRequest]:
+    def of_same_resource(self, since: datetime | None) -> dict[str, CfnRequestSummary]:
         """By request id: the running requests for this logical id and, with `since`, all that started from then on."""
-        found, pattern = {}, rf"{waiter.name_prefix(self._owner)}-(Create|Update|Delete)-([0-9a-f]+)-(.+)"
+        found, pattern = {}, rf"{waiter.execution_name_prefix(self._owner)}-(Create|Update|Delete)-([0-9a-f]+)-(.+)"
         for execution in (*self._running, *(self._started_since(since) if since else ())):
             if parts := re.fullmatch(pattern, execution["name"]):
                 arn, issued = execution["executionArn"], int(parts[2], 16)
-                if not issued and (event := self.read(arn).event):
-                    issued = waiter.issue_order(event)
+                if not issued and (event := self.read_request(arn).event):
+                    issued = waiter.event_sort_key(event)
                 is_running, started = execution["status"] == "RUNNING", execution["startDate"].timestamp()
-                found[parts[3]] = ListedRequest(arn, parts[1], parts[3], is_running, issued, started)
+                found[parts[3]] = CfnRequestSummary(arn, parts[1], parts[3], is_running, issued, started)
         return found
 
     def other_creates_and_updates(self) -> Iterator[str]:
         """The ARNs of those for this logical id, newest first, among the stack's latest thousand executions."""
-        pattern = rf"{waiter.name_prefix(self._owner)}-(Create|Update)-"
+        pattern = rf"{waiter.execution_name_prefix(self._owner)}-(Create|Update)-"
         for execution in sorted(self._first_page["executions"], key=lambda one: one["startDate"], reverse=True):
             if re.match(pattern, execution["name"]) and execution["name"] != self._own_name:
                 yield execution["executionArn"]
 
-    def unfinished_retirements(self, owner: Owner) -> dict[str, bool]:
+    def unfinished_deferred_deletes(self, owner: ResourceOwner) -> dict[str, bool]:
         """The ARN of the latest execution of each retiring resource of a logical id, with whether it is running."""
-        latest: dict[str, tuple[int, Execution]] = {}
-        pattern = rf"{waiter.name_prefix(owner)}-{waiter.RETIRE}-([0-9a-f]+)-(.+)"
+        latest: dict[str, tuple[int, StateMachineExecution]] = {}
+        pattern = rf"{waiter.execution_name_prefix(owner)}-{waiter.DEFERRED_DELETE_REQUEST_TYPE}-([0-9a-f]+)-(.+)"
         for execution in (*self._first_page["executions"], *self._running):
             parts = re.fullmatch(pattern, execution["name"])
             if parts and (number := int(parts[1], 16)) >= latest.get(parts[2], (0,))[0]:
@@ -98,27 +101,27 @@ class StackExecutions:
         unfinished = (one for _, one in latest.values() if one["status"] != "SUCCEEDED")
         return {one["executionArn"]: one["status"] == "RUNNING" for one in unfinished}
 
-    def read(self, arn: str) -> RecordedRequest:
+    def read_request(self, arn: str) -> RecordedCfnRequest:
         if arn not in self._recorded:
             execution = self._describe(arn) or {}
             answer = json.loads(execution.get("output", "{}")).get("Progress", {}).get("Answer")
             event = json.loads(execution.get("input", "{}")).get("Request", {})
-            self._recorded[arn] = RecordedRequest(event, succeeded=answer is not None and "Reason" not in answer)
+            self._recorded[arn] = RecordedCfnRequest(event, succeeded=answer is not None and "Reason" not in answer)
         return self._recorded[arn]
 
-    def find(self, name: str) -> Execution | None:
+    def find_by_name(self, name: str) -> StateMachineExecution | None:
         """Step Functions forgets an execution 90 days after its end."""
-        with ignoring("^ExecutionDoesNotExist"):
+        with ignoring_aws_error("^ExecutionDoesNotExist"):
             return self._describe(f"{self._machine.replace(':stateMachine:', ':execution:', 1)}:{name}")
         return None
 
-    def latest_progress(self, arn: str) -> Mapping[str, Any] | None:
-        with ignoring(_KEY_UNAVAILABLE):
-            return (data := latest_data(self._aws, arn)) and dict(data["Progress"])
+    def last_saved_progress(self, arn: str) -> Mapping[str, Any] | None:
+        with ignoring_aws_error(_KMS_ERROR_PATTERN):
+            return (data := latest_execution_payload(self._aws, arn)) and dict(data["Progress"])
         return None
 
-    def _describe(self, arn: str) -> Execution | None:
-        with ignoring(_KEY_UNAVAILABLE):
+    def _describe(self, arn: str) -> StateMachineExecution | None:
+        with ignoring_aws_error(_KMS_ERROR_PATTERN):
             return dict(self._aws.client("stepfunctions").describe_execution(executionArn=arn))
         return None
 
@@ -127,12 +130,12 @@ class StackExecutions:
         return dict(self._aws.client("stepfunctions").list_executions(stateMachineArn=self._machine, maxResults=1000))
 
     @cached_property
-    def _running(self) -> Sequence[Execution]:
+    def _running(self) -> Sequence[StateMachineExecution]:
         if self._first_page.get("nextToken"):
             return list(self._list(statusFilter="RUNNING"))
         return [one for one in self._first_page["executions"] if one["status"] == "RUNNING"]
 
-    def _started_since(self, since: datetime) -> Iterator[Execution]:
+    def _started_since(self, since: datetime) -> Iterator[StateMachineExecution]:
         token = self._first_page.get("nextToken")
         for execution in chain(self._first_page["executions"], self._list(nextToken=token) if token else ()):
             if execution.get("stopDate", since) < since:
@@ -140,17 +143,17 @@ class StackExecutions:
             if execution["startDate"] >= since:
                 yield execution
 
-    def _list(self, **more: str) -> Iterator[Execution]:
+    def _list(self, **more: str) -> Iterator[StateMachineExecution]:
         client = self._aws.client("stepfunctions")
         return paginate(client, "list_executions", stateMachineArn=self._machine, maxResults=1000, **more)
 
 
-def latest_data(aws: Aws, arn: str) -> Any:
+def latest_execution_payload(aws: AwsClients, arn: str) -> Any:
     """The request and the progress that an execution last saved, also if it is running or was stopped. Or None."""
-    query = {"executionArn": arn, "reverseOrder": True, "maxResults": _EVENTS_OF_A_POLL}
-    with ignoring("^ExecutionDoesNotExist"):
+    query = {"executionArn": arn, "reverseOrder": True, "maxResults": _HISTORY_EVENTS_PER_POLL}
+    with ignoring_aws_error("^ExecutionDoesNotExist"):
         for event in paginate(aws.client("stepfunctions"), "get_execution_history", **query):
-            for details, key in _DATA_MEMBERS.items():
+            for details, key in _PAYLOAD_KEY_BY_HISTORY_EVENT.items():
                 if text := event.get(details, {}).get(key):
                     return json.loads(text)
     return None

@@ -9,123 +9,152 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
-from ..aws.client import ApiCall, Aws
-from ..aws.errors import describe_error, had_no_effect, is_throttled
+from ..aws.client import ApiCall, AwsClients
+from ..aws.errors import describe_error, failed_call_had_no_effect, is_throttled
 from ..aws.retries import NO_RETRIES, Deadline, RetryPolicy
 from ..model.timeouts import request_time_limit
 from ..runtime import pacing
-from ..runtime.checkpoint import Checkpoint, Schedule, Stage
-from ..runtime.outcomes import Done, Failed, Outcome, Pending
-from ..runtime.run import Run
-from ..runtime.step import after_crash, log, step
+from ..runtime.checkpoint import RequestCheckpoint, RequestStage, RequestTiming
+from ..runtime.outcomes import RequestFailed, RequestOutcome, RequestPending, RequestSucceeded
+from ..runtime.run import RequestContext
+from ..runtime.step import log, outcome_after_crash, run_request_step
 from . import retirements, waiter
-from .answers import Answer, Progress, answer, early_answer, final_answer
-from .protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE, RETIREMENT_KEY
-from .request_handler import RequestHandler
-from .resource_requests import ResourceHandler, RetirementHandler
-from .responder import PUT_SECONDS, Put, Responder
-from .waiter import Event
+from .answers import (
+    CfnResponse,
+    ExecutionProgress,
+    cfn_response_for_outcome,
+    early_success_response,
+    final_cfn_response,
+)
+from .protocol import (
+    ARNS_IN_USE_RESOURCE_TYPE,
+    DEFERRED_DELETE_EVENT_KEY,
+    EXTENDED_WAIT_RESOURCE_TYPE,
+    REMOVAL_CHECK_RESOURCE_TYPE,
+)
+from .request_handler import CfnRequestHandler
+from .resource_requests import DeferredDeleteHandler, ResourceLifecycleHandler
+from .responder import HTTP_PUT_TIMEOUT_SECONDS, CfnResponseSender, HttpPutFunction
+from .waiter import CustomResourceEvent
 
-_HANDLER_PATHS = {
-    CONTINUATION_TYPE: "continuation:ContinuationHandler",
-    REMOVAL_CHECK_TYPE: "removal_check:RemovalCheckHandler",
-    EARLIER_ACCESS_TYPE: "earlier_access:EarlierAccessHandler",
+_HANDLER_PATH_BY_RESOURCE_TYPE = {
+    EXTENDED_WAIT_RESOURCE_TYPE: "continuation:ExtendedWaitHandler",
+    REMOVAL_CHECK_RESOURCE_TYPE: "removal_check:RemovalCheckHandler",
+    ARNS_IN_USE_RESOURCE_TYPE: "earlier_access:ArnsStillInUseHandler",
 }
 """Like a kind, each of these is imported on first use, which keeps cold starts short."""
-_RETRY_THROTTLING = RetryPolicy(lambda error, attempts: is_throttled(error) and attempts < 3)
-_POLICY_DELAY_SECONDS = 58
+_THROTTLING_RETRY_POLICY = RetryPolicy(lambda error, attempts: is_throttled(error) and attempts < 3)
+_IAM_PROPAGATION_SECONDS = 58
 """For how long IAM may still deny what a new policy allows."""
 
 
-class Handler:
-    def __init__(self, session: Any, now: Callable[[], float], sleep: Callable[[float], None], put: Put) -> None:
-        self.aws = Aws(session, Deadline(now, sleep), lambda _: _RETRY_THROTTLING)
+class ProviderLambdaHandler:
+    def __init__(
+        self, session: Any, now: Callable[[], float], sleep: Callable[[float], None], put: HttpPutFunction
+    ) -> None:
+        self.aws = AwsClients(session, Deadline(now, sleep), lambda _: _THROTTLING_RETRY_POLICY)
         self._put = put
 
-    def __call__(self, payload: Mapping[str, Any], context: Any) -> Progress | None:
-        end = self.aws.deadline.of_invocation(context)
+    def __call__(self, payload: Mapping[str, Any], context: Any) -> ExecutionProgress | None:
+        end = self.aws.deadline.of_lambda_invocation(context)
         # AWS calls end early enough to leave time for the answer.
-        aws = replace(self.aws, deadline=end.earlier_by(PUT_SECONDS + 1))
+        aws = replace(self.aws, deadline=end.earlier_by(HTTP_PUT_TIMEOUT_SECONDS + 1))
         if "RequestType" in payload:
-            self._respond(payload, _start_request(aws, payload), end)
+            self._respond(payload, _start_execution_or_respond(aws, payload), end)
             return None
         event, progress = payload["Request"], payload["Progress"]
-        checkpoint = Checkpoint.from_json(progress["Memo"])
+        checkpoint = RequestCheckpoint.from_json(progress["Memo"])
         if payload["Action"] in ("step", "recover"):
-            return _run_step(aws, event, checkpoint, payload.get("Error"))
-        request = _handler_for(aws, event)
+            return _run_state_machine_step(aws, event, checkpoint, payload.get("Error"))
+        request = _handler_for_event(aws, event)
         if payload["Action"] == "respond-early":
             self._respond(event, progress["EarlyAnswer"], end)
         elif not checkpoint.long_running.answered:
-            self._respond(event, final_answer(event, progress, request.logical_id_in_failures), end)
-        elif request.is_retirement and "Reason" in final_answer(event, progress, request.logical_id_in_failures):
-            retirements.start_next(aws, event, end.clock())
+            self._respond(event, final_cfn_response(event, progress, request.logical_id_for_error_messages), end)
+        elif request.is_deferred_delete and "Reason" in final_cfn_response(
+            event, progress, request.logical_id_for_error_messages
+        ):
+            retirements.start_next_deferred_delete_execution(aws, event, end.clock())
         return None
 
-    def _respond(self, event: Event, reply: Answer | None, end: Deadline) -> None:
+    def _respond(self, event: CustomResourceEvent, reply: CfnResponse | None, end: Deadline) -> None:
         if reply:
-            Responder(self._put, end).respond(event, reply)
+            CfnResponseSender(self._put, end).respond(event, reply)
             why = reply.get("Reason") or reply.get("Notice", "succeeded")
             line = {"resource": event["LogicalResourceId"], "request": event["RequestId"], "action": "respond"}
             log.info(json.dumps({**line, "id": reply["PhysicalResourceId"], "why": why}))
 
 
-def _handler_for(aws: Aws, event: Event) -> RequestHandler:
-    handler: type[RequestHandler] = RetirementHandler if RETIREMENT_KEY in event else ResourceHandler
-    if path := _HANDLER_PATHS.get(event["ResourceType"]):
+def _handler_for_event(aws: AwsClients, event: CustomResourceEvent) -> CfnRequestHandler:
+    handler: type[CfnRequestHandler] = (
+        DeferredDeleteHandler if DEFERRED_DELETE_EVENT_KEY in event else ResourceLifecycleHandler
+    )
+    if path := _HANDLER_PATH_BY_RESOURCE_TYPE.get(event["ResourceType"]):
         handler = resolve_name(f"{__package__}.{path}")
     return handler(aws, event)
 
 
-def _start_request(aws: Aws, event: Event) -> Answer | None:
+def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> CfnResponse | None:
     """Start the request's waiter, or else return the answer."""
-    now, request = aws.deadline.clock(), _handler_for(aws, event)
-    checkpoint = Checkpoint(Schedule(started=now, deadline=now))
+    now, request = aws.deadline.clock(), _handler_for_event(aws, event)
+    checkpoint = RequestCheckpoint(RequestTiming(started=now, deadline=now))
 
     def retry_start(error: BaseException, _attempts: int = 0) -> bool:
         # If the execution did start, the Delete or rollback that follows a failure stops it.
-        checkpoint.faults.may_have_written |= not had_no_effect(error)
+        checkpoint.faults.may_have_written |= not failed_call_had_no_effect(error)
         return True
 
-    outcome: Done | Failed | None = None
+    outcome: RequestSucceeded | RequestFailed | None = None
     with suppress(Exception):  # The waiter can ask again, and has more time.
-        outcome = request.answer_at_once()
+        outcome = request.immediate_response()
     try:
         if not outcome:
-            timeout = request.kind.model.decode_leniently(request.properties).timeout
+            timeout = request.resource_type.model.decode_leniently(request.properties).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
-            checkpoint.schedule.deadline = min(waiter.issued_at(event) or now, now) + request_time_limit(timeout)
-            waiter.start(aws.using(RetryPolicy(retry_start, _POLICY_DELAY_SECONDS, 5, 5)), event, checkpoint)
+            checkpoint.schedule.deadline = min(waiter.response_url_signed_at(event) or now, now) + request_time_limit(
+                timeout
+            )
+            waiter.start_execution(
+                aws.with_retry_policy(RetryPolicy(retry_start, _IAM_PROPAGATION_SECONDS, 5, 5)), event, checkpoint
+            )
             return None
     except Exception as error:
         with suppress(Exception):  # The failure to start is the one to report.
-            outcome = request.answer_without_waiter(request.manager(checkpoint))
+            outcome = request.response_if_execution_cannot_start(request.create_resource_manager(checkpoint))
         advice = "Check the provider's role and its route to Step Functions, then try again."
-        outcome = outcome or Failed(f"the waiter could not be started: {describe_error(error)}. {advice}")
-    return answer(event, checkpoint, outcome, request.logical_id_in_failures)
+        outcome = outcome or RequestFailed(f"the waiter could not be started: {describe_error(error)}. {advice}")
+    return cfn_response_for_outcome(event, checkpoint, outcome, request.logical_id_for_error_messages)
 
 
-def _run_step(aws: Aws, event: Event, checkpoint: Checkpoint, crash: str | None) -> Progress:
+def _run_state_machine_step(
+    aws: AwsClients, event: CustomResourceEvent, checkpoint: RequestCheckpoint, crash: str | None
+) -> ExecutionProgress:
     def retries(call: ApiCall) -> RetryPolicy:
         # Ending the step in the middle of a listing would lose the pages that were read.
-        return NO_RETRIES if pacing.ends_step_when_throttled(checkpoint) and not call.is_repeated else _RETRY_THROTTLING
+        return (
+            NO_RETRIES
+            if pacing.ends_step_when_throttled(checkpoint) and not call.is_repeated
+            else _THROTTLING_RETRY_POLICY
+        )
 
-    request = _handler_for(replace(aws, retries=retries), event)
-    manager = request.manager(checkpoint)
+    request = _handler_for_event(replace(aws, retries=retries), event)
+    manager = request.create_resource_manager(checkpoint)
     if crash is None:
-        outcome = step(manager, request.step, deleting=event["RequestType"] == "Delete")
+        outcome = run_request_step(manager, request.run_step, deleting=event["RequestType"] == "Delete")
     else:
-        outcome = after_crash(manager, crash)
-    return _progress(request, manager.run, outcome)
+        outcome = outcome_after_crash(manager, crash)
+    return _execution_progress_after_step(request, manager.run, outcome)
 
 
-def _progress(request: RequestHandler, run: Run[Any], outcome: Outcome) -> Progress:
+def _execution_progress_after_step(
+    request: CfnRequestHandler, run: RequestContext[Any], outcome: RequestOutcome
+) -> ExecutionProgress:
     event, checkpoint, long_running = request.event, run.checkpoint, run.checkpoint.long_running
-    if not isinstance(outcome, Pending):
-        reply = answer(event, checkpoint, outcome, request.logical_id_in_failures)
+    if not isinstance(outcome, RequestPending):
+        reply = cfn_response_for_outcome(event, checkpoint, outcome, request.logical_id_for_error_messages)
         return {"Memo": checkpoint.to_json(), "Answer": reply}
     early = {}
     is_due = long_running.answer_by and run.now >= long_running.answer_by and not long_running.answered
-    if is_due and checkpoint.can_answer_early and checkpoint.stage is not Stage.UNDO:
-        long_running.answered, early = True, {"EarlyAnswer": early_answer(event, checkpoint)}
+    if is_due and checkpoint.can_respond_early and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
+        long_running.answered, early = True, {"EarlyAnswer": early_success_response(event, checkpoint)}
     return {"Memo": checkpoint.to_json(), "Seconds": outcome.seconds, **early}

@@ -6,40 +6,40 @@ from typing import Any
 
 from ..model.iam import Grant, Scope
 
-HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
+PROVIDER_LAMBDA_HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
 LAMBDA_TIMEOUT = 100
 """Seconds enough to wait a minute for a new IAM policy, make one more call, and still answer CloudFormation."""
 
-WAITER_KEY = "WaiterArn"
-RECONCILE_KEY = "Reconcile"
+STATE_MACHINE_ARN_PROPERTY = "WaiterArn"
+FORCE_UPDATE_PROPERTY = "Reconcile"
 """A property that the handler ignores. Changing it makes CloudFormation send an Update."""
 
-CONTINUATION_TYPE = "Custom::SettleContinuation"
+EXTENDED_WAIT_RESOURCE_TYPE = "Custom::SettleContinuation"
 """Keeps a deploy waiting for another hour, for a resource that had to answer before its work was done."""
-CONTINUATIONS_KEY = "Continuations"
+EXTENDED_WAIT_COUNT_PROPERTY = "Continuations"
 """The property that says how many continuations follow a resource."""
-WAITER_ATTRIBUTE, NO_WAITER = "Waiter", "none"
+RUNNING_EXECUTION_ATTRIBUTE, NO_RUNNING_EXECUTION = "Waiter", "none"
 """The attribute by which a resource tells its continuations which execution is still running, or that none is."""
 
-REMOVAL_CHECK_TYPE = "Custom::SettleRemovalCheck"
+REMOVAL_CHECK_RESOURCE_TYPE = "Custom::SettleRemovalCheck"
 """Refuses an update that would remove a busy or protected resource. All of a stack's resources depend on it."""
-NESTED_STACK = "AWS::CloudFormation::Stack"
-CHECKED, UNCHECKED, FOREIGN = "checked", "unchecked", "foreign"
+NESTED_STACK_RESOURCE_TYPE = "AWS::CloudFormation::Stack"
+STACK_WITH_REMOVAL_CHECK, STACK_WITHOUT_REMOVAL_CHECK, STACK_OUTSIDE_APP = "checked", "unchecked", "foreign"
 """How the removal check sees a related stack: it has its own check, it has none, or this app does not define it."""
-EARLIER_ACCESS_TYPE = "Custom::SettleEarlierAccess"
+ARNS_IN_USE_RESOURCE_TYPE = "Custom::SettleEarlierAccess"
 """Tells an instance role's policy what the earlier clusters of that role still read and write."""
-KIND_KEY = "Kind"
+RESOURCE_TYPE_PROPERTY = "Kind"
 """The property in which the removal check and the earlier-access resource get the type name of one kind."""
-RETIREMENT_KEY = "Retirement"
+DEFERRED_DELETE_EVENT_KEY = "Retirement"
 """The key that distinguishes the provider's own request to delete a retiring resource from CloudFormation's events."""
 
-NOTHING_CREATED_ID = "settle:nothing-made"
+NOTHING_CREATED_PHYSICAL_ID = "settle:nothing-made"
 """The physical id of a failed Create that made nothing."""
-UNFINISHED = "settle:unfinished:"
+UNFINISHED_CREATE_ID_PREFIX = "settle:unfinished:"
 """Followed by the request id, this is the physical id of a failed Create that may have created something."""
 
 
-def waiter_definition(function_arn: str) -> dict[str, Any]:
+def state_machine_definition(function_arn: str) -> dict[str, Any]:
     """The state machine. It has no timeout of its own, since that would skip every Catch and leave no answer."""
 
     def task(action: str, **more: Any) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
             # No deploy waits for a retiring resource, so its waiter can outlast a function that does not run.
             "Retiring?": {
                 "Type": "Choice",
-                "Choices": [{"Variable": f"$.Request.{RETIREMENT_KEY}", "IsPresent": True, "Next": "Pause"}],
+                "Choices": [{"Variable": f"$.Request.{DEFERRED_DELETE_EVENT_KEY}", "IsPresent": True, "Next": "Pause"}],
                 "Default": "Respond",
             },
             "Pause": {"Type": "Wait", "Seconds": 900, "Next": "Step"},
@@ -96,7 +96,9 @@ def waiter_definition(function_arn: str) -> dict[str, Any]:
     }
 
 
-def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: str, *, is_nested: bool) -> list[Grant]:
+def execution_and_stack_grants(
+    scope: Scope, waiter_arn: str, waiter_name: str, root_name: str, *, is_nested: bool
+) -> list[Grant]:
     # CloudFormation begins the name of a nested stack with that of its root.
     family = [scope.stack_id, scope.arn("cloudformation", f"stack/{root_name}{'' if is_nested else '-'}*/*")]
     executions = scope.arn("states", f"execution:{waiter_name}:*")
@@ -111,7 +113,7 @@ def waiter_grants(scope: Scope, waiter_arn: str, waiter_name: str, root_name: st
     ]
 
 
-def adoption_grants(scope: Scope) -> list[Grant]:
+def iam_grants_for_adoption(scope: Scope) -> list[Grant]:
     """The permissions with which the provider asks whether another stack still holds a resource that it adopts."""
     actions = ["cloudformation:DescribeStacks", "cloudformation:DescribeStackResource"]
     return [Grant(actions, [scope.arn("cloudformation", "stack/*")])]

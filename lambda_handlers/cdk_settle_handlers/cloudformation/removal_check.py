@@ -18,105 +18,117 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ..aws.errors import DENIED, describe_error, ignoring, matches
+from ..aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches, describe_error, ignoring_aws_error
 from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, RETAINED_KEY
 from ..runtime.checkpoint import DeleteReason
-from ..runtime.decision import WriteSituation, name_losses
+from ..runtime.decision import WriteTrigger, list_destroyed_items
 from ..runtime.errors import TerminalError
-from ..runtime.journal_keys import EventKey, TimerKey
-from ..runtime.live import Live
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done, Wait
+from ..runtime.journal_keys import JournalEventKey, JournalTimerKey
+from ..runtime.live import LiveResource
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import PollAgain, RequestSucceeded
 from ..runtime.removal_rules import (
-    POLL_SECONDS,
-    check_rename,
-    decide_on_future_delete,
-    max_wait_for_work,
-    removal_refusal,
-    retiring_resources,
-    still_retiring_message,
+    WORKLOAD_POLL_SECONDS,
+    decide_on_cleanup_phase_delete,
+    max_wait_for_workloads,
+    refuse_rename_of_protected_resource,
+    removal_refused_error,
+    resources_awaiting_deletion,
+    still_awaiting_deletion_message,
 )
-from ..runtime.run import MAX_READ_LAG_SECONDS, Request
+from ..runtime.run import MAX_READ_LAG_SECONDS, ResourceRequest
 from ..runtime.teardown import DeleteAction, delete_action_for
 from . import update_check
-from .protocol import CHECKED, FOREIGN, NESTED_STACK
-from .request_handler import UpdateCheckHandler
-from .stack_reader import ResourceState
+from .protocol import NESTED_STACK_RESOURCE_TYPE, STACK_OUTSIDE_APP, STACK_WITH_REMOVAL_CHECK
+from .request_handler import PreUpdateCheckHandler
+from .stack_reader import StackResourceState
 from .stacks import CloudFormationStacks
-from .waiter import Event
+from .waiter import CustomResourceEvent
 
-PHYSICAL_ID = "settle:removal-check"
+REMOVAL_CHECK_PHYSICAL_ID = "settle:removal-check"
 
-_UPDATES_CHECKED = EventKey("updates")
-_WAITED_FOR_WORK = EventKey("waited")
-_POLICY_DELAY = TimerKey("denied")
+_UPDATES_CHECKED_EVENT = JournalEventKey("updates")
+_WAITED_FOR_WORKLOADS_EVENT = JournalEventKey("waited")
+_IAM_PROPAGATION_TIMER = JournalTimerKey("denied")
 
 
-class RemovalCheckHandler(UpdateCheckHandler):
-    def nothing_to_check(self) -> Done:
-        return Done(PHYSICAL_ID)
+class RemovalCheckHandler(PreUpdateCheckHandler):
+    def response_without_check(self) -> RequestSucceeded:
+        return RequestSucceeded(REMOVAL_CHECK_PHYSICAL_ID)
 
-    def step(self, manager: AnyManager) -> Wait | Done:
+    def run_step(self, manager: AnyResourceManager) -> PollAgain | RequestSucceeded:
         # Only an update that is going forward removes anything.
         is_updating = self.stacks.is_updating(self.event["StackId"])
-        return _check(manager, self.stacks, self.event) if is_updating else Done(PHYSICAL_ID)
+        return (
+            _check_stack_update_is_safe(manager, self.stacks, self.event)
+            if is_updating
+            else RequestSucceeded(REMOVAL_CHECK_PHYSICAL_ID)
+        )
 
 
-def _check(manager: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | Done:
+def _check_stack_update_is_safe(
+    manager: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent
+) -> PollAgain | RequestSucceeded:
     run = manager.run
     run.checkpoint.history.delete_reason = DeleteReason.CLEAN_UP.value
     # The progress is saved, so that a throttled step need not check the same resources again.
     passed, waits = run.checkpoint.searches.checked, []
-    for held in (one for one in _removed_resources(stacks, event) if one.physical_id not in passed):
-        if not run.has_time:
-            return Wait("checking the resources that this update removes", 0)
-        if waiting := _check_one(manager, stacks, event, held):
+    for held in (one for one in _resources_removed_by_update(stacks, event) if one.physical_id not in passed):
+        if not run.has_time_left:
+            return PollAgain("checking the resources that this update removes", 0)
+        if waiting := _check_removal_handling_access_denied(manager, stacks, event, held):
             waits.append(waiting)
         else:
             passed.append(held.physical_id)
-    if not run.count(_UPDATES_CHECKED) and (waiting := _check_updates(manager, stacks, event)):
+    if not run.event_count(_UPDATES_CHECKED_EVENT) and (
+        waiting := _check_resource_updates_are_safe(manager, stacks, event)
+    ):
         return waiting
     if waits:
-        run.record(_WAITED_FOR_WORK)
+        run.record_event(_WAITED_FOR_WORKLOADS_EVENT)
         return waits[0]
-    if run.count(_WAITED_FOR_WORK):
-        run.forget(_WAITED_FOR_WORK)
+    if run.event_count(_WAITED_FOR_WORKLOADS_EVENT):
+        run.clear_journal_entries(_WAITED_FOR_WORKLOADS_EVENT)
         passed.clear()
-        return Wait("making sure that no other resource has been given work meanwhile", 0)
-    return Done(PHYSICAL_ID)
+        return PollAgain("making sure that no other resource has been given work meanwhile", 0)
+    return RequestSucceeded(REMOVAL_CHECK_PHYSICAL_ID)
 
 
-def users_of(live: Live, users: Iterable[Mapping[str, Any]]) -> list[str]:
+def logical_ids_using_resource(live: LiveResource, users: Iterable[Mapping[str, Any]]) -> list[str]:
     """The logical ids of the services and job queues, among the check's `Users`, that name this resource."""
     return [user["LogicalId"] for user in users if any(map(live.is_identified_by, user["Uses"]))]
 
 
-def _check_updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Wait | None:
+def _check_resource_updates_are_safe(
+    checker: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent
+) -> PollAgain | None:
     run = checker.run
     # A denied read is no failure here, because each resource's own Update repeats these checks.
-    with ignoring(DENIED):
-        for manager in update_check.updates(checker, stacks, event):
+    with ignoring_aws_error(ACCESS_DENIED_PATTERN):
+        for manager in update_check.managers_of_updated_resources(checker, stacks, event):
             if (key := f"update of {manager.request.physical_id}") not in run.checkpoint.searches.checked:
-                update_check.check_update(manager)
+                update_check.check_update_is_safe(manager)
                 run.checkpoint.searches.checked.append(key)
-                if not run.has_time:
-                    return Wait("checking the resources that this update changes", 0)
-    run.record(_UPDATES_CHECKED)
+                if not run.has_time_left:
+                    return PollAgain("checking the resources that this update changes", 0)
+    run.record_event(_UPDATES_CHECKED_EVENT)
     return None
 
 
-def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: ResourceState) -> Wait | None:
+def _check_removal_handling_access_denied(
+    checker: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent, held: StackResourceState
+) -> PollAgain | None:
     try:
-        return _check_removal(checker, stacks, event, held)
+        return _check_resource_may_be_removed(checker, stacks, event, held)
     except ClientError as error:
-        if not matches(error, DENIED):
+        if not aws_error_matches(error, ACCESS_DENIED_PATTERN):
             raise
         if held.owner.stack_id != event["StackId"]:
             # The provider may lack the permissions for another stack's kinds. That resource's Delete still refuses.
             return None
-        if checker.run.has_waited_less_than(_POLICY_DELAY, MAX_READ_LAG_SECONDS):
-            return Wait("waiting for the provider's permissions to take effect", 10)
+        if checker.run.has_waited_less_than(_IAM_PROPAGATION_TIMER, MAX_READ_LAG_SECONDS):
+            return PollAgain("waiting for the provider's permissions to take effect", 10)
         raise TerminalError(
             f"this update removes {held.physical_id} ({held.owner.logical_id}), which the provider may not read, and "
             f"so could not delete: {describe_error(error)}. If the update also changes the provider's role, remove the "
@@ -124,70 +136,85 @@ def _check_one(checker: AnyManager, stacks: CloudFormationStacks, event: Event, 
         ) from None
 
 
-def _check_removal(checker: AnyManager, stacks: CloudFormationStacks, event: Event, held: ResourceState) -> Wait | None:
+def _check_resource_may_be_removed(
+    checker: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent, held: StackResourceState
+) -> PollAgain | None:
     kind, metadata = KINDS[held.type].manager, stacks.metadata(held.owner)
-    is_retained, path = _is_retained(metadata), metadata.get("aws:cdk:path", "")
+    is_retained, path = _has_retain_deletion_policy(metadata), metadata.get("aws:cdk:path", "")
     if not kind.model.is_id(held.physical_id):
         return None
     deployed = kind.model.decode_leniently(metadata.get(METADATA_KEY, {}))
-    manager = kind(replace(checker.run, request=Request(checker.request.id, held.owner, deployed, held.physical_id)))
-    has_time = checker.run.elapsed < max_wait_for_work(manager.desired)
+    manager = kind(
+        replace(checker.run, request=ResourceRequest(checker.request.id, held.owner, deployed, held.physical_id))
+    )
+    has_time = checker.run.elapsed < max_wait_for_workloads(manager.desired)
     if is_retained:
-        return _check_retained(manager, path, has_time=has_time, is_renamed=_launches_another(stacks, event))
-    for live in filter(None, (manager.observe(held.physical_id), *retiring_resources(manager))):
+        return _check_removal_of_retained_resource(
+            manager, path, has_time=has_time, is_renamed=_update_creates_another_resource(stacks, event)
+        )
+    for live in filter(None, (manager.describe_one(held.physical_id), *resources_awaiting_deletion(manager))):
         if live.is_deleting_or_deleted or delete_action_for(manager, live) is not DeleteAction.DELETE:
             continue
-        ids = users_of(live, event["ResourceProperties"].get("Users", []))
-        staying = {one.physical_id for one in stacks.held(event["StackId"]) if one.owner.logical_id in ids}
-        verdicts = decide_on_future_delete(manager, live, WriteSituation.REMOVAL, staying)
+        ids = logical_ids_using_resource(live, event["ResourceProperties"].get("Users", []))
+        staying = {one.physical_id for one in stacks.current_resources(event["StackId"]) if one.owner.logical_id in ids}
+        verdicts = decide_on_cleanup_phase_delete(manager, live, WriteTrigger.REMOVAL, staying)
         if verdicts.refused or (verdicts.awaited and not has_time):
-            raise removal_refusal(manager, live, verdicts.objections, path)
+            raise removal_refused_error(manager, live, verdicts.refused_or_awaited, path)
         if verdicts.awaited:
-            return Wait(f"{live.name} is to be removed, and still has {name_losses(verdicts.awaited)}", POLL_SECONDS)
+            return PollAgain(
+                f"{live.name} is to be removed, and still has {list_destroyed_items(verdicts.awaited)}",
+                WORKLOAD_POLL_SECONDS,
+            )
     return None
 
 
-def _check_retained(manager: AnyManager, path: str, *, has_time: bool, is_renamed: bool) -> Wait | None:
+def _check_removal_of_retained_resource(
+    manager: AnyResourceManager, path: str, *, has_time: bool, is_renamed: bool
+) -> PollAgain | None:
     """For a removed but retained resource: wait for its retiring predecessors, which nothing deletes later."""
-    live = manager.observe(str(manager.request.physical_id)) if is_renamed else None
+    live = manager.describe_one(str(manager.request.physical_id)) if is_renamed else None
     if live and not live.is_deleting_or_deleted and delete_action_for(manager, live) is DeleteAction.DELETE:
-        check_rename(manager, live, path)
-    for earlier in (one for one in retiring_resources(manager) if not one.is_deleting_or_deleted):
+        refuse_rename_of_protected_resource(manager, live, path)
+    for earlier in (one for one in resources_awaiting_deletion(manager) if not one.is_deleting_or_deleted):
         if not has_time:
-            raise TerminalError(still_retiring_message(manager, earlier))
-        return Wait(f"{earlier.name} is still retiring, and its construct is to be removed", POLL_SECONDS)
+            raise TerminalError(still_awaiting_deletion_message(manager, earlier))
+        return PollAgain(f"{earlier.name} is still retiring, and its construct is to be removed", WORKLOAD_POLL_SECONDS)
     return None
 
 
-def _launches_another(stacks: CloudFormationStacks, event: Event) -> bool:
-    held = {one.owner.logical_id for one in stacks.held(event["StackId"])}
+def _update_creates_another_resource(stacks: CloudFormationStacks, event: CustomResourceEvent) -> bool:
+    held = {one.owner.logical_id for one in stacks.current_resources(event["StackId"])}
     return not held.issuperset(event["ResourceProperties"].get("Launched", []))
 
 
-def _removed_resources(stacks: CloudFormationStacks, event: Event) -> Iterator[ResourceState]:
+def _resources_removed_by_update(
+    stacks: CloudFormationStacks, event: CustomResourceEvent
+) -> Iterator[StackResourceState]:
     own, properties = event["StackId"], event["ResourceProperties"]
     declared = properties.get("Resources", [])
-    yield from (one for one in stacks.held(own) if one.type in KINDS and one.owner.logical_id not in declared)
+    yield from (
+        one for one in stacks.current_resources(own) if one.type in KINDS and one.owner.logical_id not in declared
+    )
     if "Stacks" in properties:
         roles = {one["Path"]: one["Role"] for one in properties["Stacks"]}
-        with ignoring(DENIED):
-            yield from _in_stacks_without_check(stacks, stacks.root_of(own), "/", roles)
+        with ignoring_aws_error(ACCESS_DENIED_PATTERN):
+            yield from _resources_in_unchecked_stacks(stacks, stacks.root_stack_id(own), "/", roles)
 
 
-def _in_stacks_without_check(
+def _resources_in_unchecked_stacks(
     stacks: CloudFormationStacks, stack_id: str, path: str, roles: Mapping[str, str]
-) -> Iterator[ResourceState]:
+) -> Iterator[StackResourceState]:
     """Our resources in the stacks that no longer have a removal check, and so no longer declare any."""
-    for held in stacks.held(stack_id):
-        if held.type in KINDS and roles.get(path) != CHECKED:
+    for held in stacks.current_resources(stack_id):
+        if held.type in KINDS and roles.get(path) != STACK_WITH_REMOVAL_CHECK:
             yield held
-        elif held.type == NESTED_STACK and held.physical_id:
+        elif held.type == NESTED_STACK_RESOURCE_TYPE and held.physical_id:
             nested = f"{path}{held.owner.logical_id}/"
-            if nested not in roles and not _is_retained(stacks.metadata(held.owner)):
-                yield from _in_stacks_without_check(stacks, held.physical_id, nested, {})
-            elif roles.get(nested, FOREIGN) != FOREIGN:
-                yield from _in_stacks_without_check(stacks, held.physical_id, nested, roles)
+            if nested not in roles and not _has_retain_deletion_policy(stacks.metadata(held.owner)):
+                yield from _resources_in_unchecked_stacks(stacks, held.physical_id, nested, {})
+            elif roles.get(nested, STACK_OUTSIDE_APP) != STACK_OUTSIDE_APP:
+                yield from _resources_in_unchecked_stacks(stacks, held.physical_id, nested, roles)
 
 
-def _is_retained(metadata: Mapping[str, Any]) -> bool:
+def _has_retain_deletion_policy(metadata: Mapping[str, Any]) -> bool:
     return "DeletionPolicy" in metadata.get(RETAINED_KEY, ())

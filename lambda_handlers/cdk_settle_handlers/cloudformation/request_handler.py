@@ -7,102 +7,102 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
-from ..aws.client import Aws
+from ..aws.client import AwsClients
 from ..kinds import KINDS
 from ..model.resource import ResourceModel
-from ..runtime.checkpoint import Checkpoint
+from ..runtime.checkpoint import RequestCheckpoint
 from ..runtime.kind import Kind
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done, Pending
-from ..runtime.run import Request, Run
-from .executions import StackExecutions
-from .protocol import KIND_KEY
-from .retirements import WaitersOfStack
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import RequestPending, RequestSucceeded
+from ..runtime.run import RequestContext, ResourceRequest
+from .executions import StateMachineExecutions
+from .protocol import RESOURCE_TYPE_PROPERTY
+from .retirements import StepFunctionsRelatedExecutions
 from .stacks import CloudFormationStacks
-from .waiter import Event, owner_of
+from .waiter import CustomResourceEvent, stack_resource_of_event
 
 
-class RequestHandler(ABC):
+class CfnRequestHandler(ABC):
     """One is made for each invocation of the function."""
 
-    is_retirement: ClassVar[bool] = False
+    is_deferred_delete: ClassVar[bool] = False
 
-    def __init__(self, aws: Aws, event: Event) -> None:
+    def __init__(self, aws: AwsClients, event: CustomResourceEvent) -> None:
         self.aws, self.event = aws, event
         self.properties = event["ResourceProperties"]
         self.stacks = CloudFormationStacks(aws)
 
     @property
-    def kind(self) -> Kind:
+    def resource_type(self) -> Kind:
         """The kind of the resource that the request is about."""
         return KINDS[self.event["ResourceType"]]
 
     @property
-    def logical_id_in_failures(self) -> str:
+    def logical_id_for_error_messages(self) -> str:
         return str(self.event["LogicalResourceId"])
 
     @cached_property
-    def executions(self) -> StackExecutions:
-        return StackExecutions(self.aws, self.event)
+    def executions(self) -> StateMachineExecutions:
+        return StateMachineExecutions(self.aws, self.event)
 
-    def answer_at_once(self) -> Done | None:
+    def immediate_response(self) -> RequestSucceeded | None:
         """The answer to a request that needs no waiter."""
         return None
 
     @abstractmethod
-    def step(self, manager: AnyManager) -> Pending | Done: ...
+    def run_step(self, manager: AnyResourceManager) -> RequestPending | RequestSucceeded: ...
 
-    def answer_without_waiter(self, manager: AnyManager) -> Done | None:
+    def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
         """The answer if the waiter cannot start. A rollback should then succeed where it can, or its stack is stuck."""
         return None
 
-    def manager(self, checkpoint: Checkpoint) -> AnyManager:
-        waiters = WaitersOfStack(self.aws, self.event, checkpoint.history, self.executions)
-        run = Run(
-            self.request(),
+    def create_resource_manager(self, checkpoint: RequestCheckpoint) -> AnyResourceManager:
+        waiters = StepFunctionsRelatedExecutions(self.aws, self.event, checkpoint.history, self.executions)
+        run = RequestContext(
+            self.parse_request(),
             checkpoint,
             self.aws,
             self.stacks,
             self.aws.deadline.clock,
-            self.kind.rate_limits,
-            self.request_counter(),
+            self.resource_type.rate_limits,
+            self.running_request_counter(),
             waiters,
-            self.is_retirement,
+            self.is_deferred_delete,
         )
-        return self.kind.manager(run)
+        return self.resource_type.manager(run)
 
-    def request(self) -> Request[ResourceModel]:
-        decode, previous = self.kind.model.decode_leniently, self.event.get("OldResourceProperties")
-        return Request(
+    def parse_request(self) -> ResourceRequest[ResourceModel]:
+        decode, previous = self.resource_type.model.decode_leniently, self.event.get("OldResourceProperties")
+        return ResourceRequest(
             id=self.event["RequestId"],
-            owner=owner_of(self.event),
+            owner=stack_resource_of_event(self.event),
             desired=decode(self.properties),
             physical_id=self.event.get("PhysicalResourceId"),
             previous=None if previous is None else decode(previous),
         )
 
-    def request_counter(self) -> Callable[[], tuple[int, int]] | None:
+    def running_request_counter(self) -> Callable[[], tuple[int, int]] | None:
         """A request without one does not wait for the stack's other requests, which suits one that makes few calls."""
         return None
 
 
-class UpdateCheckHandler(RequestHandler):
+class PreUpdateCheckHandler(CfnRequestHandler):
     """For a custom resource that creates nothing, and only reads ahead of a stack's update."""
 
     @property
-    def kind(self) -> Kind:
-        return KINDS[self.properties[KIND_KEY]]
+    def resource_type(self) -> Kind:
+        return KINDS[self.properties[RESOURCE_TYPE_PROPERTY]]
 
     @abstractmethod
-    def nothing_to_check(self) -> Done: ...
+    def response_without_check(self) -> RequestSucceeded: ...
 
-    def answer_at_once(self) -> Done | None:
+    def immediate_response(self) -> RequestSucceeded | None:
         """Any request in an update gets a waiter, so that a second delivery of its event has the same answer."""
         request_type = self.event["RequestType"]
         is_in_an_update = request_type == "Update" or (
             request_type == "Create" and not self.stacks.is_being_created_or_deleted(self.event["StackId"])
         )
-        return None if is_in_an_update else self.nothing_to_check()
+        return None if is_in_an_update else self.response_without_check()
 
-    def answer_without_waiter(self, manager: AnyManager) -> Done | None:
-        return None if self.stacks.is_updating(self.event["StackId"]) else self.nothing_to_check()
+    def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
+        return None if self.stacks.is_updating(self.event["StackId"]) else self.response_without_check()

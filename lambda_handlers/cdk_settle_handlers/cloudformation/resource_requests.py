@@ -9,77 +9,83 @@ from ..aws.retries import NO_RETRIES
 from ..model.resource import ResourceModel
 from ..model.timeouts import continuations_for, missing_continuations_error, request_time_limit
 from ..model.types import Invalid
-from ..runtime.checkpoint import Stage
-from ..runtime.converge import converge
-from ..runtime.deletion import RETIRING_POLL_SECONDS
+from ..runtime.checkpoint import RequestStage
+from ..runtime.converge import create_or_update_resource
+from ..runtime.deletion import DEFERRED_DELETE_POLL_SECONDS
 from ..runtime.errors import TerminalError
-from ..runtime.finding import last_known
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done, Pending, Wait
-from ..runtime.run import Request
-from ..runtime.teardown import finish_retiring, teardown
-from .earlier_requests import EarlierRequests
-from .executions import StackExecutions
-from .protocol import CONTINUATIONS_KEY, RETIREMENT_KEY
-from .request_handler import RequestHandler
+from ..runtime.finding import describe_deleted_resource
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import PollAgain, RequestPending, RequestSucceeded
+from ..runtime.run import ResourceRequest
+from ..runtime.teardown import handle_delete_request, run_deferred_delete_step
+from .earlier_requests import EarlierCfnRequests
+from .executions import StateMachineExecutions
+from .protocol import DEFERRED_DELETE_EVENT_KEY, EXTENDED_WAIT_COUNT_PROPERTY
+from .request_handler import CfnRequestHandler
 
-_RESTART_DELAY_SECONDS = 900
+_EXECUTION_RESTART_DELAY_SECONDS = 900
 """A retirement's later executions wait this long first. Otherwise a lasting error would start them in a tight loop."""
 
 
-class ResourceHandler(RequestHandler):
-    def step(self, manager: AnyManager) -> Pending | Done:
-        earlier = EarlierRequests(manager, self.event, self.executions)
+class ResourceLifecycleHandler(CfnRequestHandler):
+    def run_step(self, manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
+        earlier = EarlierCfnRequests(manager, self.event, self.executions)
         if waiting := earlier.find_and_stop():
             return waiting
-        earlier.add_declarations()
+        earlier.add_their_properties_to_request()
         if self.event["RequestType"] == "Delete":
-            return teardown(manager)
+            return handle_delete_request(manager)
         _extend_deadline_past_the_hour(manager)
-        if manager.run.checkpoint.stage is Stage.PLAN and not manager.run.rolling_back:
-            self._check_properties(manager)
-        return converge(manager)
+        if manager.run.checkpoint.stage is RequestStage.PLAN and not manager.run.rolling_back:
+            self._validate_properties(manager)
+        return create_or_update_resource(manager)
 
-    def answer_without_waiter(self, manager: AnyManager) -> Done | None:
-        if not EarlierRequests(manager, self.event, self.executions).none_started():
+    def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
+        if not EarlierCfnRequests(manager, self.event, self.executions).undone_request_never_started():
             return None
         if self.event["RequestType"] == "Delete":
-            return Done()
+            return RequestSucceeded()
         physical_id = self.event["PhysicalResourceId"]
-        return Done(attributes=manager.attributes(manager.observe(physical_id) or last_known(manager, physical_id)))
+        return RequestSucceeded(
+            attributes=manager.attributes(
+                manager.describe_one(physical_id) or describe_deleted_resource(manager, physical_id)
+            )
+        )
 
-    def request_counter(self) -> Callable[[], tuple[int, int]]:
-        return StackExecutions(self.aws.using(NO_RETRIES), self.event).count_running
+    def running_request_counter(self) -> Callable[[], tuple[int, int]]:
+        return StateMachineExecutions(self.aws.with_retry_policy(NO_RETRIES), self.event).count_running
 
-    def _check_properties(self, manager: AnyManager) -> None:
+    def _validate_properties(self, manager: AnyResourceManager) -> None:
         try:
             manager.model.decode(self.properties)
         except Invalid as problem:
             raise TerminalError(f"{problem}.") from None
         if too_long := missing_continuations_error(
-            manager.desired.timeout, int(self.properties.get(CONTINUATIONS_KEY, 0))
+            manager.desired.timeout, int(self.properties.get(EXTENDED_WAIT_COUNT_PROPERTY, 0))
         ):
             raise TerminalError(f"{too_long}.")
 
 
-class RetirementHandler(RequestHandler):
+class DeferredDeleteHandler(CfnRequestHandler):
     """Deletes a retiring resource once it is idle. The provider sends this request itself, so no deploy waits."""
 
-    is_retirement = True
+    is_deferred_delete = True
 
-    def request(self) -> Request[ResourceModel]:
-        successor = self.kind.model.decode_leniently(self.event[RETIREMENT_KEY]["Successor"])
-        return replace(super().request(), successor=successor)
+    def parse_request(self) -> ResourceRequest[ResourceModel]:
+        successor = self.resource_type.model.decode_leniently(self.event[DEFERRED_DELETE_EVENT_KEY]["Successor"])
+        return replace(super().parse_request(), replacement_declaration=successor)
 
-    def step(self, manager: AnyManager) -> Pending | Done:
+    def run_step(self, manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
         if manager.run.elapsed < (
-            _RESTART_DELAY_SECONDS if self.event[RETIREMENT_KEY]["Number"] else RETIRING_POLL_SECONDS
+            _EXECUTION_RESTART_DELAY_SECONDS
+            if self.event[DEFERRED_DELETE_EVENT_KEY]["Number"]
+            else DEFERRED_DELETE_POLL_SECONDS
         ):
-            return Wait("it is deleted once its work has ended", RETIRING_POLL_SECONDS)
-        return finish_retiring(manager)
+            return PollAgain("it is deleted once its work has ended", DEFERRED_DELETE_POLL_SECONDS)
+        return run_deferred_delete_step(manager)
 
 
-def _extend_deadline_past_the_hour(manager: AnyManager) -> None:
+def _extend_deadline_past_the_hour(manager: AnyResourceManager) -> None:
     """A rollback gets as much time as the update that it undoes."""
     checkpoint, request = manager.run.checkpoint, manager.request
     declarations = request.declarations if manager.run.rolling_back else [request.desired]

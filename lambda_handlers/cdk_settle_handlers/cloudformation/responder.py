@@ -13,11 +13,11 @@ from crhelper import FAILED, SUCCESS, CfnResource
 from ..aws.retries import Deadline, RetryPolicy, with_retries
 
 MAX_RESPONSE_BYTES = 4096
-PUT_SECONDS = 10
-_RETRIES = RetryPolicy(lambda _error, attempts: attempts < 4, first_delay=2)
+HTTP_PUT_TIMEOUT_SECONDS = 10
+_RESPONSE_RETRY_POLICY = RetryPolicy(lambda _error, attempts: attempts < 4, first_delay=2)
 _TRUNCATION_SUFFIX = " [cut short; the log has the rest]"
 
-Put = Callable[[str, bytes], int]
+HttpPutFunction = Callable[[str, bytes], int]
 
 
 class NotDelivered(Exception):
@@ -28,16 +28,16 @@ def https_put(url: str, body: bytes) -> int:
     # The URL is signed for an empty content type.
     request = urllib.request.Request(url, body, {"Content-Type": ""}, method="PUT")
     try:
-        with urllib.request.urlopen(request, timeout=PUT_SECONDS) as response:
+        with urllib.request.urlopen(request, timeout=HTTP_PUT_TIMEOUT_SECONDS) as response:
             return int(response.status)
     except urllib.error.HTTPError as error:
         return error.code
 
 
-class Responder(CfnResource):
+class CfnResponseSender(CfnResource):
     """Sends an answer that was decided elsewhere. The overridden methods are private, so crhelper is pinned."""
 
-    def __init__(self, put: Put, deadline: Deadline) -> None:
+    def __init__(self, put: HttpPutFunction, deadline: Deadline) -> None:
         # crhelper's constructor builds three clients for its own polling, and turns on logs that print the URL.
         self._put, self._deadline = put, deadline
         self._timer = self._init_failed = self._ssl_verify = None
@@ -53,20 +53,25 @@ class Responder(CfnResource):
         """Start no timer. crhelper's would answer FAILED with an empty id, and the waiter already handles timeouts."""
 
     def _get_func(self) -> Callable[[Any, Any], str]:
-        return self._fill_in
+        return self._set_status_and_data
 
-    def _fill_in(self, _event: Any, _context: Any) -> str:
+    def _set_status_and_data(self, _event: Any, _context: Any) -> str:
         self.Status = FAILED if "Reason" in self._answer else SUCCESS
         self.Data = dict(self._answer.get("Data", {}))
         return str(self._answer["PhysicalResourceId"])
 
     def _send(self) -> None:
-        super()._send(send_response=self._deliver)  # type: ignore[misc]
+        super()._send(send_response=self._put_with_retries)  # type: ignore[misc]
 
-    def _deliver(self, url: str, response: dict[str, Any], _verify: object) -> None:
+    def _put_with_retries(self, url: str, response: dict[str, Any], _verify: object) -> None:
         # The reason is added here because crhelper would keep only its end, and lose the cause.
-        body = _body_within_limit(response, self._answer.get("Reason") or self._answer.get("Notice", ""))
-        with_retries(lambda: self._put_once(url, body), _RETRIES, self._deadline, call_seconds=PUT_SECONDS)
+        body = _response_body_within_size_limit(response, self._answer.get("Reason") or self._answer.get("Notice", ""))
+        with_retries(
+            lambda: self._put_once(url, body),
+            _RESPONSE_RETRY_POLICY,
+            self._deadline,
+            call_seconds=HTTP_PUT_TIMEOUT_SECONDS,
+        )
 
     def _put_once(self, url: str, body: bytes) -> None:
         try:
@@ -77,7 +82,7 @@ class Responder(CfnResource):
             raise NotDelivered(f"CloudFormation's response URL answered with status {status}")
 
 
-def _body_within_limit(response: Mapping[str, Any], reason: str) -> bytes:
+def _response_body_within_size_limit(response: Mapping[str, Any], reason: str) -> bytes:
     """The response within CloudFormation's limit, keeping the start of the reason."""
     body = json.dumps({**response, "Reason": reason}).encode()
     while len(body) > MAX_RESPONSE_BYTES and reason:

@@ -4,36 +4,45 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..aws.client import Aws
+from ..aws.client import AwsClients
 from ..model.markers import short_hash
-from ..runtime.checkpoint import Checkpoint, DeleteReason, LongRunningState, RequestHistory, Schedule, Stage
-from ..runtime.live import Live
-from ..runtime.ownership import Owner
-from ..runtime.run import Request
+from ..runtime.checkpoint import (
+    DeleteReason,
+    LongRequestState,
+    RequestCheckpoint,
+    RequestHistory,
+    RequestStage,
+    RequestTiming,
+)
+from ..runtime.live import LiveResource
+from ..runtime.ownership import ResourceOwner
+from ..runtime.run import ResourceRequest
 from . import waiter
-from .executions import StackExecutions
-from .protocol import RETIREMENT_KEY, WAITER_KEY
-from .waiter import Event
+from .executions import StateMachineExecutions
+from .protocol import DEFERRED_DELETE_EVENT_KEY, STATE_MACHINE_ARN_PROPERTY
+from .waiter import CustomResourceEvent
 
-EXECUTION_SECONDS = 24 * 3600
+MAX_EXECUTION_SECONDS = 24 * 3600
 """With polls of 45 seconds or more, an execution of this length stays within its 25,000 history events."""
 
 
-class WaitersOfStack:
-    """Implements the runtime's `ProviderWaiters` with Step Functions."""
+class StepFunctionsRelatedExecutions:
+    """Implements the runtime's `RelatedExecutions` with Step Functions."""
 
-    def __init__(self, aws: Aws, event: Event, history: RequestHistory, executions: StackExecutions) -> None:
+    def __init__(
+        self, aws: AwsClients, event: CustomResourceEvent, history: RequestHistory, executions: StateMachineExecutions
+    ) -> None:
         self._aws, self._event, self._history, self._executions = aws, event, history, executions
 
-    def undone_request(self) -> tuple[Checkpoint | None, bool]:
+    def checkpoint_of_undone_request(self) -> tuple[RequestCheckpoint | None, bool]:
         arn = self._history.undone_execution
-        if progress := arn and self._executions.latest_progress(arn):
-            return Checkpoint.from_json(progress["Memo"]), "Answer" in progress
+        if progress := arn and self._executions.last_saved_progress(arn):
+            return RequestCheckpoint.from_json(progress["Memo"]), "Answer" in progress
         return None, False
 
-    def retire(self, request: Request[Any], live: Live, reason: DeleteReason) -> None:
+    def start_deferred_delete(self, request: ResourceRequest[Any], live: LiveResource, reason: DeleteReason) -> None:
         """The execution gets an event like that of a Delete, but without a response URL."""
-        model, machine = type(request.desired), self._event["ResourceProperties"][WAITER_KEY]
+        model, machine = type(request.desired), self._event["ResourceProperties"][STATE_MACHINE_ARN_PROPERTY]
         event = {
             "RequestType": "Delete",
             "RequestId": short_hash(request.id, live.id, length=16),
@@ -41,37 +50,43 @@ class WaitersOfStack:
             "LogicalResourceId": request.owner.logical_id,
             "ResourceType": model.type_name,
             "PhysicalResourceId": live.id,
-            "ResourceProperties": {WAITER_KEY: machine, **model.encode(request.desired)},
-            RETIREMENT_KEY: {"Number": 0, "Occasion": reason.value, "Successor": model.encode(request.latest)},
+            "ResourceProperties": {STATE_MACHINE_ARN_PROPERTY: machine, **model.encode(request.desired)},
+            DEFERRED_DELETE_EVENT_KEY: {
+                "Number": 0,
+                "Occasion": reason.value,
+                "Successor": model.encode(request.latest_declaration),
+            },
         }
-        _start(self._aws, event, self._aws.deadline.clock())
+        _start_deferred_delete_execution(self._aws, event, self._aws.deadline.clock())
 
-    def retiring_ids(self, owner: Owner) -> list[str]:
+    def ids_awaiting_deletion(self, owner: ResourceOwner) -> list[str]:
         # The request's first step has already listed those of its own logical id.
-        is_own = owner == waiter.owner_of(self._event)
-        arns = self._history.retirement_executions if is_own else self._executions.unfinished_retirements(owner)
-        events = (self._executions.read(arn).event for arn in arns)
+        is_own = owner == waiter.stack_resource_of_event(self._event)
+        arns = self._history.retirement_executions if is_own else self._executions.unfinished_deferred_deletes(owner)
+        events = (self._executions.read_request(arn).event for arn in arns)
         return sorted({event["PhysicalResourceId"] for event in events if event})
 
-    def stop_retirements(self) -> None:
+    def stop_deferred_deletes(self) -> None:
         if self._history.retirement_executions:
-            for arn, is_running in self._executions.unfinished_retirements(waiter.owner_of(self._event)).items():
+            for arn, is_running in self._executions.unfinished_deferred_deletes(
+                waiter.stack_resource_of_event(self._event)
+            ).items():
                 if is_running:
-                    waiter.stop(self._aws, arn)
+                    waiter.stop_execution(self._aws, arn)
         self._history.retirement_executions = []
 
 
-def start_next(aws: Aws, event: Event, now: float) -> None:
+def start_next_deferred_delete_execution(aws: AwsClients, event: CustomResourceEvent, now: float) -> None:
     """Follow an execution that ran out of time, failed or was stopped."""
-    following = {**event[RETIREMENT_KEY], "Number": event[RETIREMENT_KEY]["Number"] + 1}
-    _start(aws, {**event, RETIREMENT_KEY: following}, now)
+    following = {**event[DEFERRED_DELETE_EVENT_KEY], "Number": event[DEFERRED_DELETE_EVENT_KEY]["Number"] + 1}
+    _start_deferred_delete_execution(aws, {**event, DEFERRED_DELETE_EVENT_KEY: following}, now)
 
 
-def _start(aws: Aws, event: Event, now: float) -> None:
-    checkpoint = Checkpoint(
-        Schedule(now, now + EXECUTION_SECONDS),
-        Stage.DELETE,
-        history=RequestHistory(delete_reason=event[RETIREMENT_KEY]["Occasion"]),
-        long_running=LongRunningState(answered=True),
+def _start_deferred_delete_execution(aws: AwsClients, event: CustomResourceEvent, now: float) -> None:
+    checkpoint = RequestCheckpoint(
+        RequestTiming(now, now + MAX_EXECUTION_SECONDS),
+        RequestStage.DELETE,
+        history=RequestHistory(delete_reason=event[DEFERRED_DELETE_EVENT_KEY]["Occasion"]),
+        long_running=LongRequestState(answered=True),
     )
-    waiter.start(aws, event, checkpoint)
+    waiter.start_execution(aws, event, checkpoint)

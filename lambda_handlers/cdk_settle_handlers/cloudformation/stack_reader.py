@@ -7,21 +7,21 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ..aws.client import Aws, paginate
-from ..aws.errors import ignoring
-from ..runtime.ownership import Owner
-from .protocol import NESTED_STACK
+from ..aws.client import AwsClients, paginate
+from ..aws.errors import ignoring_aws_error
+from ..runtime.ownership import ResourceOwner
+from .protocol import NESTED_STACK_RESOURCE_TYPE
 
-NOT_FOUND = r"^ValidationError: .*(does not exist|not found)"
-DELETED = "DELETE_COMPLETE"
+NOT_FOUND_ERROR_PATTERN = r"^ValidationError: .*(does not exist|not found)"
+DELETE_COMPLETE_STATUS = "DELETE_COMPLETE"
 
 StackDescription = Mapping[str, Any]
 
 
-class ResourceState(NamedTuple):
+class StackResourceState(NamedTuple):
     """A stack resource at one time, from a stack event or from a description of the stack's resources."""
 
-    owner: Owner
+    owner: ResourceOwner
     type: str
     physical_id: str
     status: str
@@ -30,9 +30,9 @@ class ResourceState(NamedTuple):
     event_id: str
 
     @classmethod
-    def of(cls, stack_id: str, found: Mapping[str, Any]) -> ResourceState:
+    def of(cls, stack_id: str, found: Mapping[str, Any]) -> StackResourceState:
         return cls(
-            Owner(stack_id, found.get("LogicalResourceId", "")),
+            ResourceOwner(stack_id, found.get("LogicalResourceId", "")),
             found.get("ResourceType", ""),
             found.get("PhysicalResourceId", ""),
             found.get("ResourceStatus", ""),
@@ -47,15 +47,15 @@ class ResourceState(NamedTuple):
 
     @property
     def has_left_stack(self) -> bool:
-        return self.status in (DELETED, "DELETE_SKIPPED")
+        return self.status in (DELETE_COMPLETE_STATUS, "DELETE_SKIPPED")
 
     @property
     def is_stack_itself(self) -> bool:
-        return self.physical_id == self.owner.stack_id and self.type == NESTED_STACK
+        return self.physical_id == self.owner.stack_id and self.type == NESTED_STACK_RESOURCE_TYPE
 
 
 class StackReader:
-    def __init__(self, aws: Aws) -> None:
+    def __init__(self, aws: AwsClients) -> None:
         self._aws = aws
 
     @property
@@ -65,30 +65,30 @@ class StackReader:
     def describe(self, name_or_id: str, *, include_deleted: bool = False) -> StackDescription | None:
         """Return None if there is no such stack. CloudFormation describes a deleted stack only by its id."""
         if name_or_id:
-            with ignoring(NOT_FOUND):
+            with ignoring_aws_error(NOT_FOUND_ERROR_PATTERN):
                 stack: StackDescription = self.client.describe_stacks(StackName=name_or_id)["Stacks"][0]
-                return stack if include_deleted or stack["StackStatus"] != DELETED else None
+                return stack if include_deleted or stack["StackStatus"] != DELETE_COMPLETE_STATUS else None
         return None
 
-    def list_resources(self, stack_id: str) -> Iterator[ResourceState]:
+    def list_resources(self, stack_id: str) -> Iterator[StackResourceState]:
         for found in paginate(self.client, "list_stack_resources", StackName=stack_id):
-            yield ResourceState.of(stack_id, found)
+            yield StackResourceState.of(stack_id, found)
 
     def raw_events(self, stack_id: str) -> Iterator[Mapping[str, Any]]:
         return paginate(self.client, "describe_stack_events", StackName=stack_id)
 
-    def events(self, stack_id: str) -> Iterator[ResourceState]:
+    def events(self, stack_id: str) -> Iterator[StackResourceState]:
         """The newest event comes first."""
-        return (ResourceState.of(stack_id, found) for found in self.raw_events(stack_id))
+        return (StackResourceState.of(stack_id, found) for found in self.raw_events(stack_id))
 
-    def describe_resource(self, owner: Owner) -> tuple[ResourceState, Mapping[str, Any]]:
+    def describe_resource(self, owner: ResourceOwner) -> tuple[StackResourceState, Mapping[str, Any]]:
         """Return the resource's state and its Metadata."""
         response = self.client.describe_stack_resource(StackName=owner.stack_id, LogicalResourceId=owner.logical_id)
         found = response["StackResourceDetail"]
-        return ResourceState.of(owner.stack_id, found), json.loads(found.get("Metadata") or "{}")
+        return StackResourceState.of(owner.stack_id, found), json.loads(found.get("Metadata") or "{}")
 
-    def metadata(self, owner: Owner) -> Mapping[str, Any]:
-        with ignoring(NOT_FOUND):
+    def metadata(self, owner: ResourceOwner) -> Mapping[str, Any]:
+        with ignoring_aws_error(NOT_FOUND_ERROR_PATTERN):
             return self.describe_resource(owner)[1]
         return {}
 

@@ -8,42 +8,42 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from ..aws.client import Aws
-from ..aws.errors import ignoring
+from ..aws.client import AwsClients
+from ..aws.errors import ignoring_aws_error
 from ..model.markers import CLOUDFORMATION_STACK_TAG, Tags
 from ..model.resource import RETAINED_KEY
-from ..runtime.ownership import Owner
-from ..runtime.run import Request
-from .protocol import NESTED_STACK
-from .stack_reader import NOT_FOUND, ResourceState, StackReader
+from ..runtime.ownership import ResourceOwner
+from ..runtime.run import ResourceRequest
+from .protocol import NESTED_STACK_RESOURCE_TYPE
+from .stack_reader import NOT_FOUND_ERROR_PATTERN, StackReader, StackResourceState
 
 _DEPLOYING_STATUSES = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS")
 _CLOUDFORMATION_LOGICAL_ID_TAG = "aws:cloudformation:logical-id"
 
 
 class CloudFormationStacks(StackReader):
-    """Implements the runtime's `Stacks` protocol, and lists each stack's resources only once."""
+    """Implements the runtime's `StackQueries` protocol, and lists each stack's resources only once."""
 
-    def __init__(self, aws: Aws) -> None:
+    def __init__(self, aws: AwsClients) -> None:
         super().__init__(aws)
-        self._resources: dict[str, list[ResourceState]] = {}
+        self._resources: dict[str, list[StackResourceState]] = {}
         self._own_ids: dict[str, set[str]] = {}
 
     def root_status(self, stack: Mapping[str, Any]) -> str:
         if "RootId" in stack:
             # The provider of a template that was nested by hand may not describe the root stack.
-            with ignoring("^AccessDenied"):
+            with ignoring_aws_error("^AccessDenied"):
                 stack = self.describe(stack["RootId"]) or stack
         return str(stack.get("StackStatus", ""))
 
-    def deploy_began(self, stack: Mapping[str, Any]) -> datetime | None:
+    def deploy_start_time(self, stack: Mapping[str, Any]) -> datetime | None:
         """When the latest deploy began, or None if unsure: too early a time would cover earlier deploys' resources."""
         if not stack:
             return None
         if stack["StackStatus"] == "ROLLBACK_IN_PROGRESS":
             created: datetime = stack["CreationTime"]
             return created  # This is the stack's first deploy, so its events need not be read.
-        with ignoring("^AccessDenied"):
+        with ignoring_aws_error("^AccessDenied"):
             return self._first_event_of_deploy(stack["StackId"])
         # LastUpdatedTime is only a fallback, since AWS does not say whether a rollback changes it.
         was_updated = stack["StackStatus"].startswith("UPDATE")
@@ -57,35 +57,37 @@ class CloudFormationStacks(StackReader):
     def is_being_created_or_deleted(self, stack_id: str) -> bool:
         return not self.root_status(self.describe(stack_id) or {}).startswith("UPDATE")
 
-    def root_of(self, stack_id: str) -> str:
+    def root_stack_id(self, stack_id: str) -> str:
         return str((self.describe(stack_id) or {}).get("RootId", stack_id))
 
-    def held(self, stack_id: str) -> list[ResourceState]:
+    def current_resources(self, stack_id: str) -> list[StackResourceState]:
         """The resources that the stack has now."""
         if stack_id not in self._resources:
             self._resources[stack_id] = [one for one in self.list_resources(stack_id) if not one.has_left_stack]
         return self._resources[stack_id]
 
-    def own_ids(self, stack_id: str) -> set[str]:
+    def physical_ids_in_stack_tree(self, stack_id: str) -> set[str]:
         if stack_id not in self._own_ids:
             found: set[str] = set()
-            with ignoring("^AccessDenied"):
-                found = set(self._physical_ids_with_nested(self.root_of(stack_id)))
+            with ignoring_aws_error("^AccessDenied"):
+                found = set(self._physical_ids_with_nested(self.root_stack_id(stack_id)))
             self._own_ids[stack_id] = found or set(self._physical_ids_with_nested(stack_id))
         return self._own_ids[stack_id]
 
-    def may_delete(self, owner: Owner, given_up: Collection[str], successors: Collection[str]) -> bool:
-        held = {one.physical_id: one for one in self.held(owner.stack_id)}
-        own = self.own_ids(owner.stack_id)
+    def update_may_delete_resource(
+        self, owner: ResourceOwner, given_up: Collection[str], successors: Collection[str]
+    ) -> bool:
+        held = {one.physical_id: one for one in self.current_resources(owner.stack_id)}
+        own = self.physical_ids_in_stack_tree(owner.stack_id)
         old, new = _with_role_names(given_up) & own, _with_role_names(successors) & own
         if not old:
             # A native resource that was replaced may be listed only under its new id.
             return any(one not in held or held[one].status != "CREATE_COMPLETE" for one in new)
         return not all(one in held and self._stays_in_template(held[one].logical_id, owner) for one in old)
 
-    def _stays_in_template(self, logical_id: str, user: Owner) -> bool:
+    def _stays_in_template(self, logical_id: str, user: ResourceOwner) -> bool:
         """AWS does not say which template GetTemplate gives during an update. Only the old one has the reference."""
-        with ignoring("^AccessDenied"):
+        with ignoring_aws_error("^AccessDenied"):
             resources = self.template(user.stack_id).get("Resources", {})
             is_new_template = logical_id not in json.dumps(
                 resources.get(user.logical_id, {}).get("Properties", logical_id)
@@ -93,44 +95,49 @@ class CloudFormationStacks(StackReader):
             return is_new_template and logical_id in resources and "Condition" not in resources[logical_id]
         return False
 
-    def other_holder(self, physical_id: str, stack_id: str) -> str | None:
-        with ignoring(NOT_FOUND):
+    def other_stack_owning_resource(self, physical_id: str, stack_id: str) -> str | None:
+        with ignoring_aws_error(NOT_FOUND_ERROR_PATTERN):
             found = self.client.describe_stack_resources(PhysicalResourceId=physical_id)["StackResources"]
             # The response has only 100 of the stack's resources, and may be of a stack that was deleted.
-            states = [ResourceState.of(one["StackId"], one) for one in found]
+            states = [StackResourceState.of(one["StackId"], one) for one in found]
             has_left = any(one.physical_id == physical_id and one.has_left_stack for one in states)
-            if found and not has_left and found[0]["StackId"] != stack_id and physical_id not in self.own_ids(stack_id):
+            if (
+                found
+                and not has_left
+                and found[0]["StackId"] != stack_id
+                and physical_id not in self.physical_ids_in_stack_tree(stack_id)
+            ):
                 return str(found[0]["StackName"])
         return None
 
-    def retains_replaced(self, owner: Owner) -> bool:
+    def retains_on_replacement(self, owner: ResourceOwner) -> bool:
         return "UpdateReplacePolicy" in self.metadata(owner).get(RETAINED_KEY, ())
 
-    def has_adopted(self, owner: Owner) -> bool:
+    def was_ever_adopted(self, owner: ResourceOwner) -> bool:
         """A stack keeps its events, each with the properties of its resource, for as long as it exists."""
         own = (one for one in self.raw_events(owner.stack_id) if one["LogicalResourceId"] == owner.logical_id)
         return any(re.search(r'(?<!\\)"Adopt"\s*:\s*"', one.get("ResourceProperties", "")) for one in own)
 
-    def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
-        candidates = [Owner.of(tags)]
+    def find_resource_owner(self, physical_ids: tuple[str, ...], tags: Tags) -> ResourceOwner | None:
+        candidates = [ResourceOwner.of(tags)]
         if CLOUDFORMATION_STACK_TAG in tags and _CLOUDFORMATION_LOGICAL_ID_TAG in tags:
-            candidates.append(Owner(tags[CLOUDFORMATION_STACK_TAG], tags[_CLOUDFORMATION_LOGICAL_ID_TAG]))
+            candidates.append(ResourceOwner(tags[CLOUDFORMATION_STACK_TAG], tags[_CLOUDFORMATION_LOGICAL_ID_TAG]))
         return next((owner for owner in candidates if owner and self._has_physical_id(owner, physical_ids)), None)
 
-    def is_request_current(self, request: Request[Any], *, rolling_back: bool) -> bool:
+    def is_request_current(self, request: ResourceRequest[Any], *, rolling_back: bool) -> bool:
         stack = self.describe(request.owner.stack_id)
         status = stack["StackStatus"] if stack else ""
         wanted = ("UPDATE_ROLLBACK_IN_PROGRESS",) if rolling_back else _DEPLOYING_STATUSES
         return status in wanted
 
     def _physical_ids_with_nested(self, stack_id: str) -> Iterator[str]:
-        for held in self.held(stack_id):
+        for held in self.current_resources(stack_id):
             yield held.physical_id
-            if held.type == NESTED_STACK and held.physical_id:
-                with ignoring("^AccessDenied"):
+            if held.type == NESTED_STACK_RESOURCE_TYPE and held.physical_id:
+                with ignoring_aws_error("^AccessDenied"):
                     yield from self._physical_ids_with_nested(held.physical_id)
         # A resource that this deploy has replaced is listed under its new id, though the old one exists until the end.
-        with ignoring("^AccessDenied"):
+        with ignoring_aws_error("^AccessDenied"):
             for event in self.events(stack_id):
                 if event.is_stack_itself and not event.status.endswith("IN_PROGRESS"):
                     return
@@ -146,10 +153,10 @@ class CloudFormationStacks(StackReader):
                 break
         return began
 
-    def _has_physical_id(self, owner: Owner, physical_ids: tuple[str, ...]) -> bool:
+    def _has_physical_id(self, owner: ResourceOwner, physical_ids: tuple[str, ...]) -> bool:
         if self.describe(owner.stack_id) is None:
             return False
-        with ignoring(NOT_FOUND):
+        with ignoring_aws_error(NOT_FOUND_ERROR_PATTERN):
             resource, _ = self.describe_resource(owner)
             # During a create or an update, the stack may not know the new physical id yet.
             return resource.status in _DEPLOYING_STATUSES or (

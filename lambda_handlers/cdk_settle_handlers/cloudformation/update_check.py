@@ -14,20 +14,22 @@ from typing import Any
 
 from ..kinds import KINDS
 from ..model.resource import METADATA_KEY, ResourceModel
-from ..runtime.decision import WriteSituation
-from ..runtime.manager import AnyManager
+from ..runtime.decision import WriteTrigger
+from ..runtime.manager import AnyResourceManager
 from ..runtime.plan import fields_forcing_replacement
 from ..runtime.replacement import check_old_resource_may_be_deleted
-from ..runtime.run import Request
-from ..runtime.selection import select
+from ..runtime.run import ResourceRequest
+from ..runtime.selection import select_changes_to_apply
 from .stacks import CloudFormationStacks
-from .waiter import Event
+from .waiter import CustomResourceEvent
 
 _PROPERTIES_THAT_ALLOW_REPLACEMENT = {ResourceModel.adopt.wire_name, ResourceModel.allow_replacement_of.wire_name}
 _INTRINSIC_FUNCTION = re.compile(r'\{"(Ref|Fn::\w+)":')
 
 
-def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> Iterator[AnyManager]:
+def managers_of_updated_resources(
+    checker: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent
+) -> Iterator[AnyResourceManager]:
     """A manager for each resource in which the new template changes a plain value.
 
     AWS does not say which template GetTemplate gives during an update. If it is the earlier one, there are none.
@@ -35,7 +37,9 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
     properties, old = event["ResourceProperties"], event.get("OldResourceProperties", {})
     digests, deployed_digests = properties.get("Digests", {}), old.get("Digests", {})
     ids = [one for one in properties.get("Resources", []) if not old or digests.get(one) != deployed_digests.get(one)]
-    held = [one for one in stacks.held(event["StackId"]) if one.type in KINDS and one.owner.logical_id in ids]
+    held = [
+        one for one in stacks.current_resources(event["StackId"]) if one.type in KINDS and one.owner.logical_id in ids
+    ]
     resources = stacks.template(event["StackId"]).get("Resources", {}) if held else {}
     for one in (one for one in held if one.owner.logical_id in resources):
         kind, resource = KINDS[one.type].manager, resources[one.owner.logical_id]
@@ -51,12 +55,14 @@ def updates(checker: AnyManager, stacks: CloudFormationStacks, event: Event) -> 
         )
         if after != before and kind.model.is_id(one.physical_id) and not is_undecidable:
             retains = resource.get("UpdateReplacePolicy") == "Retain"
-            request = Request(checker.request.id, one.owner, after, one.physical_id, before, retains_replaced=retains)
+            request = ResourceRequest(
+                checker.request.id, one.owner, after, one.physical_id, before, retains_on_replacement=retains
+            )
             yield kind(replace(checker.run, request=request))
 
 
-def check_update(manager: AnyManager) -> None:
-    live = manager.observe(str(manager.request.physical_id))
+def check_update_is_safe(manager: AnyResourceManager) -> None:
+    live = manager.describe_one(str(manager.request.physical_id))
     if (
         live is None
         or live.is_deleting_or_deleted
@@ -67,7 +73,7 @@ def check_update(manager: AnyManager) -> None:
     if forcing := fields_forcing_replacement(manager, live):
         check_old_resource_may_be_deleted(manager, live, forcing)
     else:
-        select(manager, live, WriteSituation.UPDATE, among=lambda change: change.loss is not None)
+        select_changes_to_apply(manager, live, WriteTrigger.UPDATE, among=lambda change: change.loss is not None)
 
 
 def _has_intrinsic_function(value: Any) -> bool:

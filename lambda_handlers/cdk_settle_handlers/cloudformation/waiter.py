@@ -8,58 +8,61 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from ..aws.client import Aws
-from ..aws.errors import ignoring
+from ..aws.client import AwsClients
+from ..aws.errors import ignoring_aws_error
 from ..model.markers import short_hash
-from ..runtime.checkpoint import Checkpoint
-from ..runtime.ownership import Owner
-from .protocol import RETIREMENT_KEY, WAITER_KEY
+from ..runtime.checkpoint import RequestCheckpoint
+from ..runtime.ownership import ResourceOwner
+from .protocol import DEFERRED_DELETE_EVENT_KEY, STATE_MACHINE_ARN_PROPERTY
 
-Event = Mapping[str, Any]
-RETIRE = "Retire"
+CustomResourceEvent = Mapping[str, Any]
+DEFERRED_DELETE_REQUEST_TYPE = "Retire"
 """Takes the place of the request type in the name of a retiring resource's execution."""
 
 
-def owner_of(event: Event) -> Owner:
-    return Owner(event["StackId"], event["LogicalResourceId"])
+def stack_resource_of_event(event: CustomResourceEvent) -> ResourceOwner:
+    return ResourceOwner(event["StackId"], event["LogicalResourceId"])
 
 
-def issued_at(event: Event) -> int | None:
+def response_url_signed_at(event: CustomResourceEvent) -> int | None:
     """When CloudFormation signed the response URL. Lambda may deliver the event minutes later, or out of order."""
     signed = re.search(r"[?&]X-Amz-Date=([0-9]{8}T[0-9]{6}Z)", event["ResponseURL"])
     return int(datetime.fromisoformat(signed[1]).timestamp()) if signed else None
 
 
-def issue_order(event: Event) -> int:
+def event_sort_key(event: CustomResourceEvent) -> int:
     """A number that sorts events by their issue. The older form of a presigned URL tells only when it expires."""
     expires = re.search(r"[?&]Expires=([0-9]+)", event["ResponseURL"])
-    return issued_at(event) or (int(expires[1]) if expires else 0)
+    return response_url_signed_at(event) or (int(expires[1]) if expires else 0)
 
 
-def name_prefix(owner: Owner) -> str:
+def execution_name_prefix(owner: ResourceOwner) -> str:
     """The start of the names of all executions for one logical id."""
     return f"{owner.logical_id[:14]}-{short_hash(owner.stack_id, owner.logical_id, length=10)}"
 
 
-def execution_name(event: Event) -> str:
+def execution_name(event: CustomResourceEvent) -> str:
     """A second delivery of the event gets the same name, which Step Functions refuses. It has at most 80 characters."""
-    prefix = name_prefix(owner_of(event))
-    if RETIREMENT_KEY in event:
-        return f"{prefix}-{RETIRE}-{event[RETIREMENT_KEY]['Number']:x}-{event['RequestId']}"
-    return f"{prefix}-{event['RequestType']}-{issued_at(event) or 0:x}-{event['RequestId']}"
+    prefix = execution_name_prefix(stack_resource_of_event(event))
+    if DEFERRED_DELETE_EVENT_KEY in event:
+        return (
+            f"{prefix}-{DEFERRED_DELETE_REQUEST_TYPE}-{event[DEFERRED_DELETE_EVENT_KEY]['Number']:x}-"
+            f"{event['RequestId']}"
+        )
+    return f"{prefix}-{event['RequestType']}-{response_url_signed_at(event) or 0:x}-{event['RequestId']}"
 
 
-def start(aws: Aws, event: Event, checkpoint: Checkpoint) -> None:
+def start_execution(aws: AwsClients, event: CustomResourceEvent, checkpoint: RequestCheckpoint) -> None:
     """The execution is the lock on the request, so nothing is written before it starts. This is safe to repeat."""
-    with ignoring("^ExecutionAlreadyExists"):
+    with ignoring_aws_error("^ExecutionAlreadyExists"):
         aws.client("stepfunctions").start_execution(
-            stateMachineArn=event["ResourceProperties"][WAITER_KEY],
+            stateMachineArn=event["ResourceProperties"][STATE_MACHINE_ARN_PROPERTY],
             name=execution_name(event),
             input=json.dumps({"Request": event, "Progress": {"Memo": checkpoint.to_json()}}),
         )
 
 
-def stop(aws: Aws, arn: str) -> None:
+def stop_execution(aws: AwsClients, arn: str) -> None:
     """The call has no cause, which Step Functions would encrypt with a KMS key that the stack may no longer use."""
-    with ignoring("^ExecutionDoesNotExist"):
+    with ignoring_aws_error("^ExecutionDoesNotExist"):
         aws.client("stepfunctions").stop_execution(executionArn=arn)

@@ -11,7 +11,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ..aws.client import ApiCall, Aws
+from ..aws.client import ApiCall, AwsClients
 from ..aws.errors import is_outage, is_throttled
 from ..aws.rates import RateLimiter
 from ..aws.retries import Deadline, RetryPolicy
@@ -21,20 +21,20 @@ from ..kinds import KINDS
 from ..model.resource import ResourceModel
 from ..model.timeouts import request_time_limit
 from ..model.types import Values
-from ..runtime.checkpoint import Checkpoint, Schedule
-from ..runtime.manager import AnyManager
-from ..runtime.ownership import Owner
-from ..runtime.run import Request, Run
+from ..runtime.checkpoint import RequestCheckpoint, RequestTiming
+from ..runtime.manager import AnyResourceManager
+from ..runtime.ownership import ResourceOwner
+from ..runtime.run import RequestContext, ResourceRequest
 
-COMMAND_REQUEST_ID = "cdk-settle-command"
+CLI_REQUEST_ID = "cdk-settle-command"
 """No resource is created with this request id, so a failed command has nothing to undo."""
-NO_OWNER = Owner("", "")
+NO_OWNING_STACK = ResourceOwner("", "")
 MAX_THROTTLED_SECONDS = 300
 """How long a service may throttle every call before the command gives up."""
 
-_RETRY_WRITES = RetryPolicy(lambda error, _: is_throttled(error), MAX_THROTTLED_SECONDS)
+_WRITE_RETRY_POLICY = RetryPolicy(lambda error, _: is_throttled(error), MAX_THROTTLED_SECONDS)
 """Only a throttled write is retried. After any other error, the write may have taken effect."""
-_RETRY_READS = RetryPolicy(
+_READ_RETRY_POLICY = RetryPolicy(
     lambda error, attempts: is_throttled(error) or (is_outage(error) and attempts < 3), MAX_THROTTLED_SECONDS
 )
 
@@ -56,10 +56,10 @@ class Account:
         self.region: str = region or session.region_name
         self.clock, self.sleep = clock, sleep
         self.limiter = RateLimiter((kind.rate_limits for kind in KINDS.values()), rate_share)
-        self.aws = Aws(
+        self.aws = AwsClients(
             session,
             Deadline(clock, sleep, deadline),
-            retries=lambda call: _RETRY_READS if call.is_read else _RETRY_WRITES,
+            retries=lambda call: _READ_RETRY_POLICY if call.is_read else _WRITE_RETRY_POLICY,
             limiter=self.limiter,
             on_error=on_error,
             client_options={"region_name": self.region, **(credentials or {})},
@@ -78,38 +78,42 @@ class Account:
     def partition(self) -> str:
         return self._caller_arn_parts[1]
 
-    def stacks_in(self, region: str) -> StackReader:
+    def stack_reader_for_region(self, region: str) -> StackReader:
         if region == self.region:
             return self.stacks
         options = {**self.aws.client_options, "region_name": region}
         return StackReader(replace(self.aws, client_options=options, sdk_clients={}))
 
-    def manager(
+    def create_resource_manager(
         self,
         type_name: str,
-        owner: Owner = NO_OWNER,
+        owner: ResourceOwner = NO_OWNING_STACK,
         values: Values | None = None,
         *,
         physical_id: str | None = None,
         previous: Values | None = None,
         retains_replaced: bool = False,
-    ) -> AnyManager:
+    ) -> AnyResourceManager:
         """Create a manager for a declaration. Without `values`, the manager is only good for describing resources."""
         manager_class = KINDS[type_name].manager
         model = manager_class.model
         desired, before = model.of(values or {}), model.of(previous) if previous else None
-        request = Request(COMMAND_REQUEST_ID, owner, desired, physical_id, before, retains_replaced=retains_replaced)
-        return manager_class(self._new_run(request))
+        request = ResourceRequest(
+            CLI_REQUEST_ID, owner, desired, physical_id, before, retains_on_replacement=retains_replaced
+        )
+        return manager_class(self._new_request_context(request))
 
-    def restart_manager(self, manager: AnyManager) -> AnyManager:
+    def manager_with_new_deadline(self, manager: AnyResourceManager) -> AnyResourceManager:
         """Create a manager for the same request, with a time limit that starts now."""
-        return type(manager)(self._new_run(manager.request))
+        return type(manager)(self._new_request_context(manager.request))
 
-    def _new_run(self, request: Request[ResourceModel]) -> Run[ResourceModel]:
+    def _new_request_context(self, request: ResourceRequest[ResourceModel]) -> RequestContext[ResourceModel]:
         now = self.clock()
-        checkpoint = Checkpoint(Schedule(started=now, deadline=now + request_time_limit(request.desired.timeout)))
+        checkpoint = RequestCheckpoint(
+            RequestTiming(started=now, deadline=now + request_time_limit(request.desired.timeout))
+        )
         # Each request gets its own CloudFormationStacks, so that it sees no cached list of resources.
-        return Run(
+        return RequestContext(
             request,
             checkpoint,
             self.aws,

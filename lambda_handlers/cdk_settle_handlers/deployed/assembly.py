@@ -39,7 +39,7 @@ class StackArtifact:
 
     @classmethod
     def in_deploy_order(cls, folder: Path) -> list[StackArtifact]:
-        if stacks := with_dependencies(stacks_in_assembly(folder)):
+        if stacks := stacks_in_dependency_order(stacks_in_assembly(folder)):
             return stacks
         raise CommandError("the app has no stacks. Check --app and --context.")
 
@@ -120,7 +120,7 @@ class StackArtifact:
         return {id: artifact for id, artifact in found.items() if artifact.get("type") == artifact_type}
 
 
-def read_manifest(folder: Path) -> Values:
+def read_assembly_manifest(folder: Path) -> Values:
     if not (folder / _MANIFEST_FILE).is_file():
         raise CommandError(f"{folder} is no cloud assembly: it has no {_MANIFEST_FILE}. Give one with --app.")
     return _load_json(folder / _MANIFEST_FILE)
@@ -128,7 +128,7 @@ def read_manifest(folder: Path) -> Values:
 
 def stacks_in_assembly(folder: Path) -> Iterator[StackArtifact]:
     """The stacks of an app or a Stage, with those of the Stages in it."""
-    manifest = read_manifest(folder)
+    manifest = read_assembly_manifest(folder)
     for id, artifact in manifest.get("artifacts", {}).items():
         if artifact.get("type") == _STACK_ARTIFACT_TYPE:
             yield StackArtifact(folder, id, manifest)
@@ -136,7 +136,7 @@ def stacks_in_assembly(folder: Path) -> Iterator[StackArtifact]:
             yield from stacks_in_assembly(folder / artifact["properties"]["directoryName"])
 
 
-def with_dependencies(stacks: Iterable[StackArtifact]) -> list[StackArtifact]:
+def stacks_in_dependency_order(stacks: Iterable[StackArtifact]) -> list[StackArtifact]:
     """List each stack once, after the stacks that it depends on, and otherwise in the given order."""
     ordered: dict[StackArtifact, None] = {}
 
@@ -153,7 +153,7 @@ def with_dependencies(stacks: Iterable[StackArtifact]) -> list[StackArtifact]:
     return list(ordered)
 
 
-def replace_placeholders(text: str, *, partition: str, account: str, region: str) -> str:
+def replace_environment_placeholders(text: str, *, partition: str, account: str, region: str) -> str:
     """Fill in the placeholders, such as ${AWS::Region}, that a manifest has in ARNs and bucket names."""
     for name, value in {"Partition": partition, "AccountId": account, "Region": region}.items():
         text = text.replace(f"${{AWS::{name}}}", value)

@@ -8,24 +8,26 @@ from functools import partial
 from ..kinds import KINDS
 from ..model import markers
 from ..model.changes import TAGS, Change
-from ..runtime.converge import settle
-from ..runtime.decision import WriteSituation, WriteVerdict
-from ..runtime.live import Live
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done, Pending
-from ..runtime.selection import SelectedChanges, describe_loss, select, verdict_on
+from ..runtime.converge import update_until_as_declared
+from ..runtime.decision import DestructiveWriteVerdict, WriteTrigger
+from ..runtime.live import LiveResource
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import RequestPending, RequestSucceeded
+from ..runtime.selection import SelectedChanges, describe_destructive_change, select_changes_to_apply, verdict_on_change
 from .account import Account
 from .findings import DriftProblem, ResourceDrift
-from .repair import drifted_paths, repair_step
-from .step_runner import RuntimeJob, ignore_progress, run_jobs_until
+from .repair import drifted_property_paths, run_drift_repair_step
+from .step_runner import ResourceOperation, ignore_progress, run_operations_until_deadline
 
 
-class AutomaticRepair:
+class AutomaticDriftRepair:
     """The part of one resource's drift that a DriftCheck may repair without a user's approval."""
 
     def __init__(self, resource: ResourceDrift) -> None:
         self._resource = resource
-        fixable = {path for finding in resource.findings if finding.is_fixable for path in drifted_paths(finding)}
+        fixable = {
+            path for finding in resource.findings if finding.is_fixable for path in drifted_property_paths(finding)
+        }
         reasons = {
             change.path: self._reason_not_to_repair(change) for change in resource.changes if change.path in fixable
         }
@@ -33,34 +35,39 @@ class AutomaticRepair:
             reasons = dict.fromkeys(fixable, reason)
         self.not_repaired = {path: why for path, why in reasons.items() if why}
         """Why a difference is not repaired, by its path."""
-        self.has_work = bool(fixable - self.not_repaired.keys())
+        self.has_repairable_drift = bool(fixable - self.not_repaired.keys())
 
     @property
-    def job(self) -> RuntimeJob:
+    def repair_operation(self) -> ResourceOperation:
         declaration = self._resource.declaration
-        return RuntimeJob(
+        return ResourceOperation(
             declaration.address,
             self._resource.manager,
-            partial(repair_step, declaration.stack, self._fix_safe_settings),
+            partial(run_drift_repair_step, declaration.stack, self._fix_safe_settings),
         )
 
-    def _fix_safe_settings(self, manager: AnyManager, live: Live) -> Pending | Done:
+    def _fix_safe_settings(self, manager: AnyResourceManager, live: LiveResource) -> RequestPending | RequestSucceeded:
         if not any(one.is_fixable and one.problem is DriftProblem.CHANGED for one in self._resource.findings):
-            return Done(note=f"{live.name} has its markers again")
-        return settle(manager, live, self._select_safe_changes)
+            return RequestSucceeded(note=f"{live.name} has its markers again")
+        return update_until_as_declared(manager, live, self._select_safe_changes)
 
-    def _select_safe_changes(self, manager: AnyManager, live: Live) -> SelectedChanges:
+    def _select_safe_changes(self, manager: AnyResourceManager, live: LiveResource) -> SelectedChanges:
         """Select the changes again at each step, since a change that was safe a moment ago may no longer be."""
-        selection = select(manager, live, WriteSituation.DRIFT_CHECK)
-        selection.withheld += [change for change in selection.to_make if self._reason_not_to_repair(change)]
-        selection.to_make = [change for change in selection.to_make if not self._reason_not_to_repair(change)]
+        selection = select_changes_to_apply(manager, live, WriteTrigger.DRIFT_CHECK)
+        selection.skipped_as_destructive += [
+            change for change in selection.to_apply if self._reason_not_to_repair(change)
+        ]
+        selection.to_apply = [change for change in selection.to_apply if not self._reason_not_to_repair(change)]
         return selection
 
     def _reason_not_to_repair(self, change: Change) -> str | None:
         """Why the change is unsafe, or None. Both the runtime and the resource's kind must allow it."""
         manager, live = self._resource.manager, self._resource.live
-        if live and verdict_on(manager, live, change, WriteSituation.DRIFT_CHECK) is not WriteVerdict.ALLOW:
-            return describe_loss(change)
+        if (
+            live
+            and verdict_on_change(manager, live, change, WriteTrigger.DRIFT_CHECK) is not DestructiveWriteVerdict.ALLOW
+        ):
+            return describe_destructive_change(change)
         if change.refusal or change.field == TAGS:
             return change.refusal
         why: str | None = KINDS[manager.model.type_name].load("repairs:reason_not_to_repair")(change, manager.desired)
@@ -75,9 +82,10 @@ class AutomaticRepair:
         return None
 
 
-def run_automatic_repairs(account: Account, repairs: Sequence[AutomaticRepair], *, until: float) -> dict[str, str]:
+def run_automatic_repairs(account: Account, repairs: Sequence[AutomaticDriftRepair], *, until: float) -> dict[str, str]:
     """Return a message for each address whose repair ended by `until`. AWS or the next check finishes the rest."""
-    ended = run_jobs_until(until, account, [one.job for one in repairs], ignore_progress)
+    ended = run_operations_until_deadline(until, account, [one.repair_operation for one in repairs], ignore_progress)
     return {
-        job.label: one.notice if isinstance(one, Done) else f"The repair failed: {one.reason}" for job, one in ended
+        job.label: one.notice if isinstance(one, RequestSucceeded) else f"The repair failed: {one.reason}"
+        for job, one in ended
     }

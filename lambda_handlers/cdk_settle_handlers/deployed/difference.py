@@ -7,11 +7,11 @@ from typing import Any
 
 from ..model.changes import Change
 from ..model.unknown import is_known
-from .values import printable
+from .values import with_unknown_values_as_text
 
 
 @dataclass(frozen=True)
-class Difference:
+class PropertyDifference:
     """The values are plain JSON. A hidden difference has no values, since they may be secret."""
 
     path: str
@@ -22,11 +22,16 @@ class Difference:
     """Whether the declared value, or a part of it, is only known after the deploy."""
 
     @classmethod
-    def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> Difference:
+    def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> PropertyDifference:
         if hidden:
             return cls(path, hidden=True, unknown=not is_known(declared))
-        return cls(path, printable(live), printable(declared), unknown=not is_known(declared))
+        return cls(
+            path,
+            with_unknown_values_as_text(live),
+            with_unknown_values_as_text(declared),
+            unknown=not is_known(declared),
+        )
 
     @classmethod
-    def of(cls, change: Change) -> Difference:
+    def of(cls, change: Change) -> PropertyDifference:
         return cls.between(change.path, change.live, change.desired, hidden=change.secret)

@@ -14,62 +14,68 @@ from typing import Any
 from ..kinds import KINDS
 from ..model import markers
 from ..model.changes import STATUS_REPAIR_PATH, Change
-from ..runtime.capabilities import EndsByItself, ReadsInBulk, ReportsOutsideChanges
-from ..runtime.decision import WriteSituation, WriteVerdict
+from ..runtime.capabilities import AutoTerminates, ReadsInBulk, ReportsOutsideChanges
+from ..runtime.decision import DestructiveWriteVerdict, WriteTrigger
 from ..runtime.errors import TerminalError, TryLater
-from ..runtime.finding import completed_normally
-from ..runtime.live import Live, Phase
-from ..runtime.manager import AnyManager
-from ..runtime.ownership import Owner
+from ..runtime.finding import resource_if_auto_terminated
+from ..runtime.live import LifecyclePhase, LiveResource
+from ..runtime.manager import AnyResourceManager
+from ..runtime.ownership import ResourceOwner
 from ..runtime.plan import fields_forcing_replacement
-from ..runtime.selection import describe_loss, differences, verdict_on
+from ..runtime.selection import describe_destructive_change, differences_from_declaration, verdict_on_change
 from . import values
 from .account import Account
-from .difference import Difference
-from .duplicates import possible_duplicates
+from .difference import PropertyDifference
+from .duplicates import find_possible_duplicate_resources
 from .errors import CommandError
-from .findings import GENERIC_SUMMARY, DriftProblem, DriftReport, Finding, ResourceDrift
-from .stacks import Declaration, DeployedStack
+from .findings import DEFAULT_DRIFT_SUMMARY, DriftFinding, DriftProblem, DriftReport, ResourceDrift
+from .stacks import DeployedDeclaration, DeployedStack
 
-MAX_RETIRING_HOURS = 24
+MAX_HOURS_AWAITING_DELETION = 24
 """A resource that is retiring for longer than this is reported, since it is billed beside its replacement."""
 
 
-def detect(account: Account, stack_name: str) -> DriftReport:
-    return detect_in_stack(account, DeployedStack.require(account, stack_name))
+def detect_drift(account: Account, stack_name: str) -> DriftReport:
+    return detect_stack_drift(account, DeployedStack.require(account, stack_name))
 
 
-def detect_in_stack(account: Account, stack: DeployedStack) -> DriftReport:
+def detect_stack_drift(account: Account, stack: DeployedStack) -> DriftReport:
     if stack.was_never_created:
         raise CommandError(f"stack {stack.name} is {stack.status}, so there is nothing to compare. Deploy it first.")
-    by_type: defaultdict[str, list[Declaration]] = defaultdict(list)
+    by_type: defaultdict[str, list[DeployedDeclaration]] = defaultdict(list)
     for member in stack.with_nested_stacks():
         for declaration in member.declarations.values():
             by_type[declaration.resource.type].append(declaration)
     examined = [
-        one for type_name, declared in by_type.items() for one in _detect_for_type(account, type_name, declared)
+        one
+        for type_name, declared in by_type.items()
+        for one in _detect_drift_of_resource_type(account, type_name, declared)
     ]
     return DriftReport(stack, sorted(examined, key=lambda one: one.declaration.address))
 
 
-def detect_in_resource(account: Account, declaration: Declaration) -> ResourceDrift:
+def detect_resource_drift(account: Account, declaration: DeployedDeclaration) -> ResourceDrift:
     """Detect the drift of one resource. The Region is not searched, so duplicates are not found."""
-    reader, physical_id = account.manager(declaration.resource.type), declaration.resource.physical_id
-    live = reader.observe(physical_id) if reader.model.is_id(physical_id) else None
+    reader, physical_id = account.create_resource_manager(declaration.resource.type), declaration.resource.physical_id
+    live = reader.describe_one(physical_id) if reader.model.is_id(physical_id) else None
     return _DriftDetector(account, declaration, reader, live).result(same_tags=())
 
 
-def _detect_for_type(account: Account, type_name: str, declarations: Sequence[Declaration]) -> Iterator[ResourceDrift]:
-    reader = account.manager(type_name)
+def _detect_drift_of_resource_type(
+    account: Account, type_name: str, declarations: Sequence[DeployedDeclaration]
+) -> Iterator[ResourceDrift]:
+    reader = account.create_resource_manager(type_name)
     ids = [one.resource.physical_id for one in declarations if reader.model.is_id(one.resource.physical_id)]
     found = {
         live.id: live
-        for live in possible_duplicates(account, reader, ids, {one.owner.stack_id for one in declarations})
+        for live in find_possible_duplicate_resources(
+            account, reader, ids, {one.owner.stack_id for one in declarations}
+        )
     }
-    by_owner: defaultdict[Owner | None, list[Live]] = defaultdict(list)
+    by_owner: defaultdict[ResourceOwner | None, list[LiveResource]] = defaultdict(list)
     for live in found.values():
         if not live.is_deleting_or_deleted:
-            by_owner[Owner.of(live.tags)].append(live)
+            by_owner[ResourceOwner.of(live.tags)].append(live)
     # A resource that the search did not find has ended, or is too new to be listed.
     for live in sorted(reader.describe([one for one in ids if one not in found]), key=lambda live: live.exists):
         found[live.id] = live
@@ -81,27 +87,29 @@ def _detect_for_type(account: Account, type_name: str, declarations: Sequence[De
 
 
 class _DriftDetector:
-    def __init__(self, account: Account, declaration: Declaration, reader: AnyManager, live: Live | None) -> None:
+    def __init__(
+        self, account: Account, declaration: DeployedDeclaration, reader: AnyResourceManager, live: LiveResource | None
+    ) -> None:
         self._account, self._declaration, self._live = account, declaration, live
         self._notes: list[str] = []
         self._changes: list[Change] = []
         self._overdue_ids: list[str] = []
         resource = declaration.resource
-        declared = values.decode_declaration(reader.model, declaration.wire)
-        self._unknown_paths = values.unknown_paths(declared)
-        known = values.assuming_unchanged(declared, reader, live)
-        self._manager = account.manager(
+        declared = values.decode_declaration(reader.model, declaration.template_properties)
+        self._unknown_paths = values.paths_of_unknown_values(declared)
+        known = values.fill_in_unknown_values(declared, reader, live)
+        self._manager = account.create_resource_manager(
             resource.type, declaration.owner, known, physical_id=resource.physical_id, previous=known
         )
 
-    def result(self, same_tags: Sequence[Live]) -> ResourceDrift:
+    def result(self, same_tags: Sequence[LiveResource]) -> ResourceDrift:
         others = [live for live in same_tags if live.id != self._declaration.resource.physical_id]
         retiring = [live for live in others if markers.retiring_since(live.tags)]
         duplicates = [live.id for live in others if live not in retiring]
         findings = [
             *self._resource_findings(),
             *self._duplicate_findings(duplicates),
-            *self._retiring_findings(retiring),
+            *self._overdue_deletion_findings(retiring),
         ]
         return ResourceDrift(
             self._declaration,
@@ -115,10 +123,10 @@ class _DriftDetector:
             self._overdue_ids,
         )
 
-    def _retiring_findings(self, retiring: Sequence[Live]) -> Iterator[Finding]:
+    def _overdue_deletion_findings(self, retiring: Sequence[LiveResource]) -> Iterator[DriftFinding]:
         for live, since in ((live, since) for live in retiring if (since := markers.retiring_since(live.tags))):
             hours = (self._account.clock() - since.timestamp()) / 3600
-            if hours < MAX_RETIRING_HOURS:
+            if hours < MAX_HOURS_AWAITING_DELETION:
                 self._notes.append(f"{live.id} was replaced, and is retiring until its work has ended")
                 continue
             self._overdue_ids.append(live.id)
@@ -129,13 +137,18 @@ class _DriftDetector:
                 command=f"cdk-settle delete {live.id}",
             )
 
-    def _resource_findings(self) -> Iterator[Finding]:
+    def _resource_findings(self) -> Iterator[DriftFinding]:
         manager, live, resource = self._manager, self._live, self._declaration.resource
         was_made = manager.model.is_id(resource.physical_id)
-        is_as_intended = live and (not live.is_deleting_or_deleted or completed_normally(manager, live))
-        if live and is_as_intended and isinstance(manager, EndsByItself) and (failure := manager.failed_work(live)):
+        is_as_intended = live and (not live.is_deleting_or_deleted or resource_if_auto_terminated(manager, live))
+        if (
+            live
+            and is_as_intended
+            and isinstance(manager, AutoTerminates)
+            and (failure := manager.workload_failure(live))
+        ):
             yield self._make_finding(DriftProblem.FAILED_WORK, failure.what, advice=replace(failure, what="").text)
-        if completed_normally(manager, live) if was_made else resource.status.endswith("_IN_PROGRESS"):
+        if resource_if_auto_terminated(manager, live) if was_made else resource.status.endswith("_IN_PROGRESS"):
             return
         if live is None or live.is_deleting_or_deleted:
             first = "Remove adopt, then make a new one" if manager.desired.adopt else "Bring it back"
@@ -145,10 +158,10 @@ class _DriftDetector:
             )
             return
         if not manager.request.owner.owns(live.tags):
-            yield (lost := self._marker_tag_finding(live))
+            yield (lost := self._ownership_tag_finding(live))
             if not lost.is_fixable:
                 return
-        if live.phase is Phase.FAILED:
+        if live.phase is LifecyclePhase.FAILED:
             yield self._make_finding(
                 DriftProblem.BROKEN, str(live), advice="Delete it, then run:", command=self._redeploy_command
             )
@@ -162,14 +175,14 @@ class _DriftDetector:
         else:
             yield from self._setting_findings(live)
             if isinstance(manager, ReportsOutsideChanges):
-                yield from self._override_findings(manager.overridden_settings(live))
+                yield from self._overridden_setting_findings(manager.overridden_settings(live))
                 added = manager.added_parts(live)
                 self._notes = [f"{one} was added outside the stack, and is left alone" for one in added]
 
-    def _marker_tag_finding(self, live: Live) -> Finding:
+    def _ownership_tag_finding(self, live: LiveResource) -> DriftFinding:
         owner = self._declaration.owner
         wrong = [
-            Difference(f"tags.{key}", live.tags.get(key), value)
+            PropertyDifference(f"tags.{key}", live.tags.get(key), value)
             for key, value in owner.tags.items()
             if live.tags.get(key) != value
         ]
@@ -184,25 +197,29 @@ class _DriftDetector:
             advice=f"To take it back, deploy with adopt={live.id!r}. To let it go, remove the construct.",
         )
 
-    def _differing_create_only_fields(self, live: Live) -> tuple[str, ...]:
+    def _differing_create_only_fields(self, live: LiveResource) -> tuple[str, ...]:
         if self._manager.model.unique_names:
             # A resource that was recreated by hand can have the same ARN and tags, so ignore the fingerprint tag.
             live = replace(live, tags={key: value for key, value in live.tags.items() if key != markers.FINGERPRINT})
         return fields_forcing_replacement(self._manager, live)
 
-    def _create_only_differences(self, live: Live, labels: Sequence[str]) -> list[Difference]:
+    def _create_only_differences(self, live: LiveResource, labels: Sequence[str]) -> list[PropertyDifference]:
         manager = self._manager
-        actual = manager.model(**values.read_back(manager, live))
+        actual = manager.model(**values.read_live_properties(manager, live))
         return [
-            Difference.between(prop.name, actual[prop.name], manager.desired[prop.name], hidden=prop.holds_secrets)
+            PropertyDifference.between(
+                prop.name, actual[prop.name], manager.desired[prop.name], hidden=prop.holds_secrets
+            )
             for prop in manager.model.fields.values()
             if prop.label in labels and (prop.applies is None or prop.applies(manager.desired))
         ]
 
-    def _setting_findings(self, live: Live) -> Iterator[Finding]:
+    def _setting_findings(self, live: LiveResource) -> Iterator[DriftFinding]:
         try:
             changes = list(
-                values.certain_changes(differences(self._manager, live), self._manager.model, self._unknown_paths)
+                values.changes_without_unknown_values(
+                    differences_from_declaration(self._manager, live), self._manager.model, self._unknown_paths
+                )
             )
         except (TerminalError, TryLater) as obstacle:
             yield self._make_finding(DriftProblem.BROKEN, f"it cannot be compared: {obstacle}")
@@ -213,19 +230,21 @@ class _DriftDetector:
         forbidden = [
             one
             for one in changes
-            if verdict_on(self._manager, live, one, WriteSituation.RECONCILE) is WriteVerdict.SKIP
+            if verdict_on_change(self._manager, live, one, WriteTrigger.RECONCILE) is DestructiveWriteVerdict.SKIP
         ]
         if forbidden:
             noun = self._manager.model.noun.split()[-1]
             advice = f"Fixing that could end a protected {noun}. Turn its protection off first, or declare what it has."
-            differing = [Difference.of(change) for change in forbidden]
-            yield self._make_finding(DriftProblem.CHANGED, _summarize(forbidden), differences=differing, advice=advice)
+            differing = [PropertyDifference.of(change) for change in forbidden]
+            yield self._make_finding(
+                DriftProblem.CHANGED, _summarize_changes(forbidden), differences=differing, advice=advice
+            )
         if not (changes := [change for change in changes if change not in forbidden]):
             return
         is_unhealthy = any(change.field == STATUS_REPAIR_PATH and change.live == live.state for change in changes)
-        summary = str(live) if live.reason and is_unhealthy else _summarize(changes)
+        summary = str(live) if live.reason and is_unhealthy else _summarize_changes(changes)
         finding = self._make_finding(
-            DriftProblem.CHANGED, summary, differences=[Difference.of(change) for change in changes]
+            DriftProblem.CHANGED, summary, differences=[PropertyDifference.of(change) for change in changes]
         )
         if refused := next((change for change in changes if change.refusal), None):
             yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
@@ -233,18 +252,18 @@ class _DriftDetector:
             advice = "It has a dynamic reference, which only CloudFormation resolves. Fix it with:"
             yield replace(finding, advice=advice, command=self._redeploy_command)
         else:
-            losses = {change.path: describe_loss(change) for change in changes if change.loss}
+            losses = {change.path: describe_destructive_change(change) for change in changes if change.loss}
             yield replace(finding, is_fixable=True, losses=losses)
 
-    def _override_findings(self, overridden: Iterable[Change]) -> Iterator[Finding]:
-        if changes := list(values.certain_changes(overridden, self._manager.model, self._unknown_paths)):
-            advice = KINDS[self._declaration.resource.type].override_advice
-            differing = [Difference.of(change) for change in changes]
+    def _overridden_setting_findings(self, overridden: Iterable[Change]) -> Iterator[DriftFinding]:
+        if changes := list(values.changes_without_unknown_values(overridden, self._manager.model, self._unknown_paths)):
+            advice = KINDS[self._declaration.resource.type].overridden_setting_advice
+            differing = [PropertyDifference.of(change) for change in changes]
             yield self._make_finding(
-                DriftProblem.CREATE_ONLY, _summarize(changes), differences=differing, advice=advice
+                DriftProblem.CREATE_ONLY, _summarize_changes(changes), differences=differing, advice=advice
             )
 
-    def _duplicate_findings(self, other_ids: Sequence[str]) -> Iterator[Finding]:
+    def _duplicate_findings(self, other_ids: Sequence[str]) -> Iterator[DriftFinding]:
         held = self._declaration.resource.physical_id
         if duplicates := sorted(set(other_ids) - {held}):
             yield self._make_finding(
@@ -260,21 +279,21 @@ class _DriftDetector:
         nonce = datetime.fromtimestamp(self._account.clock(), UTC).strftime("%Y%m%dT%H%M%S")
         return f"cdk deploy {shlex.quote(_stack_construct_path(self._declaration))} -c settle:reconcile={nonce}"
 
-    def _make_finding(self, problem: DriftProblem, summary: str, **details: Any) -> Finding:
+    def _make_finding(self, problem: DriftProblem, summary: str, **details: Any) -> DriftFinding:
         declaration, resource = self._declaration, self._declaration.resource
         where = (declaration.address, declaration.stack.name, resource.logical_id, resource.type, resource.physical_id)
-        return Finding(*where, problem, summary, **details)
+        return DriftFinding(*where, problem, summary, **details)
 
 
-def _summarize(changes: Sequence[Change]) -> str:
+def _summarize_changes(changes: Sequence[Change]) -> str:
     """Summarize the changes. The changed keys of a secret field are named, though its values are hidden."""
     keyed = [f"{change.path} ({', '.join(change.keys)})" for change in changes if change.keys]
-    return GENERIC_SUMMARY + (f" in {', '.join(keyed)}" if keyed else "")
+    return DEFAULT_DRIFT_SUMMARY + (f" in {', '.join(keyed)}" if keyed else "")
 
 
-def _stack_construct_path(declaration: Declaration) -> str:
+def _stack_construct_path(declaration: DeployedDeclaration) -> str:
     """`cdk` selects a stack by its construct path, which differs from its name in a Stage or with `stack_name`."""
-    name = Owner(declaration.stack.root_id, "").stack_name
+    name = ResourceOwner(declaration.stack.root_id, "").stack_name
     ids = declaration.construct_path.split("/")
     lengths = range(1, len(ids))
     by_name = (length for length in lengths if "-".join(ids[:length]) == name)

@@ -9,11 +9,11 @@ from botocore.exceptions import ClientError
 from botocore.exceptions import ConnectionError as CannotConnect
 
 from ..aws.client import chunks, paginate
-from ..aws.errors import DENIED, matches
+from ..aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches
 from ..model.markers import STACK
 from ..runtime.capabilities import SearchesByTags
-from ..runtime.live import Live
-from ..runtime.manager import AnyManager
+from ..runtime.live import LiveResource
+from ..runtime.manager import AnyResourceManager
 from .account import Account
 
 _MAX_VALUES_PER_TAG_FILTER = 20
@@ -23,9 +23,9 @@ class _TaggingApiUnavailable(Exception):
     """The caller is denied the Resource Groups Tagging API, or cannot connect to it."""
 
 
-def possible_duplicates(
-    account: Account, reader: AnyManager, physical_ids: Collection[str], stack_ids: Collection[str]
-) -> list[Live]:
+def find_possible_duplicate_resources(
+    account: Account, reader: AnyResourceManager, physical_ids: Collection[str], stack_ids: Collection[str]
+) -> list[LiveResource]:
     """Use the Tagging API to find candidates if possible. Each candidate is then described by its own service."""
 
     def arns_with_stack_tag(resource_type: str) -> list[str]:
@@ -38,7 +38,7 @@ def possible_duplicates(
                 for one in paginate(client, "get_resources", TagFilters=[{"Key": STACK, "Values": list(ids)}], **query)
             ]
         except (ClientError, CannotConnect) as error:
-            if isinstance(error, ClientError) and not matches(error, DENIED):
+            if isinstance(error, ClientError) and not aws_error_matches(error, ACCESS_DENIED_PATTERN):
                 raise
             raise _TaggingApiUnavailable from error
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ..model.changes import Change
-from ..runtime.live import Live
-from ..runtime.manager import AnyManager
-from .difference import Difference
-from .stacks import Declaration, DeployedStack
+from ..runtime.live import LiveResource
+from ..runtime.manager import AnyResourceManager
+from .difference import PropertyDifference
+from .stacks import DeployedDeclaration, DeployedStack
 
-GENERIC_SUMMARY = "it differs from its declaration"
+DEFAULT_DRIFT_SUMMARY = "it differs from its declaration"
 
 
 class DriftProblem(StrEnum):
@@ -27,7 +27,7 @@ class DriftProblem(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class DriftFinding:
     address: str
     """The logical ids of the enclosing nested stacks and of the resource, joined by slashes."""
     stack: str
@@ -36,7 +36,7 @@ class Finding:
     id: str
     problem: DriftProblem
     summary: str
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[PropertyDifference] = field(default_factory=list)
     ids_with_same_marker_tags: list[str] = field(default_factory=list)
     is_fixable: bool = False
     advice: str | None = None
@@ -48,24 +48,24 @@ class Finding:
 
 @dataclass(frozen=True)
 class ResourceDrift:
-    declaration: Declaration
-    manager: AnyManager
+    declaration: DeployedDeclaration
+    manager: AnyResourceManager
     """The resource's manager, whose request has the declared values."""
-    live: Live | None
-    findings: list[Finding]
+    live: LiveResource | None
+    findings: list[DriftFinding]
     dynamic_reference_paths: list[str]
     """The properties with a dynamic reference, whose deployed value CloudFormation does not return."""
     notes: list[str]
     """Notes that are not drift, such as parts that were added outside the stack."""
     changes: Sequence[Change] = ()
     """The changes that would fix the drifted settings. They contain secret values."""
-    retiring: Sequence[Live] = ()
+    awaiting_deletion: Sequence[LiveResource] = ()
     """The replaced resources of this logical id that are still finishing their work."""
-    overdue_ids: Sequence[str] = ()
+    overdue_deletion_ids: Sequence[str] = ()
     """The ids of the retiring resources that are old enough to be reported as drift."""
 
     @property
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[PropertyDifference]:
         return [difference for finding in self.findings for difference in finding.differences]
 
 
@@ -75,5 +75,5 @@ class DriftReport:
     resources: list[ResourceDrift]
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DriftFinding]:
         return [finding for resource in self.resources for finding in resource.findings]

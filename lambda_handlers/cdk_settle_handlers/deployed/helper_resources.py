@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from ..cloudformation.protocol import CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE
+from ..cloudformation.protocol import (
+    ARNS_IN_USE_RESOURCE_TYPE,
+    EXTENDED_WAIT_RESOURCE_TYPE,
+    REMOVAL_CHECK_RESOURCE_TYPE,
+)
 from ..model.types import Values
 
 
-def is_helper(logical_id: str, type_name: str) -> bool:
+def is_helper_resource(logical_id: str, type_name: str) -> bool:
     # Release 0.2.0 showed a replacement in `cdk diff` through the logical id of a wait condition handle.
     is_handle = type_name == "AWS::CloudFormation::WaitConditionHandle" and "ReplacedIfThisChanges" in logical_id
-    return is_handle or type_name in ("AWS::CDK::Metadata", CONTINUATION_TYPE, EARLIER_ACCESS_TYPE, REMOVAL_CHECK_TYPE)
+    return is_handle or type_name in (
+        "AWS::CDK::Metadata",
+        EXTENDED_WAIT_RESOURCE_TYPE,
+        ARNS_IN_USE_RESOURCE_TYPE,
+        REMOVAL_CHECK_RESOURCE_TYPE,
+    )
 
 
-def resolve_reference(template: Values, logical_id: str, attribute: str | None) -> tuple[str, str | None]:
+def resolve_forwarded_get_att(template: Values, logical_id: str, attribute: str | None) -> tuple[str, str | None]:
     """Follow a reference through a continuation resource, to the resource whose attribute it passes on."""
     definition = template.get("Resources", {}).get(logical_id, {})
-    if definition.get("Type") == CONTINUATION_TYPE:
+    if definition.get("Type") == EXTENDED_WAIT_RESOURCE_TYPE:
         match definition.get("Properties", {}).get("Attributes", {}).get(attribute):
             case {"Fn::GetAtt": [str(continued), str(its_attribute)]}:
                 return continued, its_attribute

@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import Any
 
 from ..aws.client import paginate
-from ..cloudformation.protocol import NESTED_STACK as NESTED_STACK
-from ..cloudformation.stack_reader import DELETED, ResourceState
+from ..cloudformation.protocol import NESTED_STACK_RESOURCE_TYPE as NESTED_STACK_RESOURCE_TYPE
+from ..cloudformation.stack_reader import DELETE_COMPLETE_STATUS, StackResourceState
 from ..kinds import KINDS
 from ..model.resource import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
 from ..model.types import Values
-from ..runtime.ownership import Owner
+from ..runtime.ownership import ResourceOwner
 from .account import Account
 from .errors import CommandError
-from .values import stringified
+from .values import stringify_scalars
 
 REVIEW_IN_PROGRESS = "REVIEW_IN_PROGRESS"
 _NEVER_CREATED_STATUSES = (REVIEW_IN_PROGRESS, "ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
@@ -32,16 +32,16 @@ class StackBusy(CommandError):
 
 
 @dataclass(frozen=True)
-class Declaration:
+class DeployedDeclaration:
     """The properties that a stack declares for a cdk-settle resource, with references resolved."""
 
     stack: DeployedStack
-    resource: ResourceState
-    wire: Values
+    resource: StackResourceState
+    template_properties: Values
     construct_path: str
 
     @property
-    def owner(self) -> Owner:
+    def owner(self) -> ResourceOwner:
         return self.resource.owner
 
     @property
@@ -49,12 +49,12 @@ class Declaration:
         return self.stack.prefix + self.resource.logical_id
 
 
-def is_in_progress(status: str) -> bool:
+def is_in_progress_status(status: str) -> bool:
     # A stack in REVIEW_IN_PROGRESS only has a change set that has not been executed.
     return status.endswith("_IN_PROGRESS") and status != REVIEW_IN_PROGRESS
 
 
-def outputs_of(described: Mapping[str, Any]) -> dict[str, str]:
+def stack_outputs_of(described: Mapping[str, Any]) -> dict[str, str]:
     return {one["OutputKey"]: one.get("OutputValue", "") for one in described.get("Outputs", [])}
 
 
@@ -92,11 +92,11 @@ class DeployedStack:
     @classmethod
     def all(cls, account: Account) -> list[DeployedStack]:
         found = paginate(account.stacks.client, "describe_stacks")
-        return [cls(account, described) for described in found if described["StackStatus"] != DELETED]
+        return [cls(account, described) for described in found if described["StackStatus"] != DELETE_COMPLETE_STATUS]
 
     @property
     def is_busy(self) -> bool:
-        return is_in_progress(self.status)
+        return is_in_progress_status(self.status)
 
     @property
     def last_deploy_time(self) -> datetime:
@@ -120,17 +120,17 @@ class DeployedStack:
                 raise StackBusy(stack, "was deployed after the command began. Run it again.")
 
     @cached_property
-    def resources(self) -> dict[str, ResourceState]:
+    def resources(self) -> dict[str, StackResourceState]:
         """The stack's current resources, by logical id."""
         return {one.logical_id: one for one in self._account.stacks.list_resources(self.id) if not one.has_left_stack}
 
     @cached_property
-    def resources_by_physical_id(self) -> dict[str, ResourceState]:
+    def resources_by_physical_id(self) -> dict[str, StackResourceState]:
         return {resource.physical_id: resource for resource in self.resources.values()}
 
     @cached_property
     def nested_stacks(self) -> dict[str, DeployedStack]:
-        nested = (resource for resource in self.resources.values() if resource.type == NESTED_STACK)
+        nested = (resource for resource in self.resources.values() if resource.type == NESTED_STACK_RESOURCE_TYPE)
         return {
             one.logical_id: child
             for one in nested
@@ -144,8 +144,8 @@ class DeployedStack:
             yield from child.with_nested_stacks()
 
     @cached_property
-    def declarations(self) -> dict[str, Declaration]:
-        return {one.logical_id: self.declaration(one) for one in self.resources.values() if one.type in KINDS}
+    def declarations(self) -> dict[str, DeployedDeclaration]:
+        return {one.logical_id: self.read_declaration(one) for one in self.resources.values() if one.type in KINDS}
 
     @cached_property
     def template(self) -> Values:
@@ -158,7 +158,7 @@ class DeployedStack:
 
     @property
     def outputs(self) -> dict[str, str]:
-        return outputs_of(self.described)
+        return stack_outputs_of(self.described)
 
     @property
     def parameters(self) -> dict[str, Mapping[str, str]]:
@@ -168,15 +168,15 @@ class DeployedStack:
     def tags(self) -> dict[str, str]:
         return {one["Key"]: one["Value"] for one in self.described.get("Tags", [])}
 
-    def declaration(self, resource: ResourceState) -> Declaration:
+    def read_declaration(self, resource: StackResourceState) -> DeployedDeclaration:
         where = resource.owner
         _, metadata = self._account.stacks.describe_resource(where)
         if METADATA_KEY not in metadata:
             raise CommandError(f"{where} ({resource.status}) has no {METADATA_KEY} in its Metadata. Deploy it again.")
-        wire = stringified(metadata[METADATA_KEY])
+        wire = stringify_scalars(metadata[METADATA_KEY])
         if wire.get(FORMAT_KEY) != str(FORMAT_VERSION):
             raise CommandError(
                 f"{where} is declared in format {wire.get(FORMAT_KEY)}, but this version reads format "
                 f"{FORMAT_VERSION}. Upgrade cdk-settle."
             )
-        return Declaration(self, resource, wire, metadata.get("aws:cdk:path", ""))
+        return DeployedDeclaration(self, resource, wire, metadata.get("aws:cdk:path", ""))

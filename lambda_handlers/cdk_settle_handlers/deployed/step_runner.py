@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 from botocore.exceptions import ClientError
 
-from ..aws.errors import DENIED, describe_error, matches
+from ..aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches, describe_error
 from ..runtime.errors import TerminalError
-from ..runtime.manager import AnyManager
-from ..runtime.outcomes import Done, Failed, Pending
-from ..runtime.step import Work, step
+from ..runtime.manager import AnyResourceManager
+from ..runtime.outcomes import RequestFailed, RequestPending, RequestSucceeded
+from ..runtime.step import RequestStepFunction, run_request_step
 from .account import Account
 from .errors import CommandError
 
@@ -25,58 +25,58 @@ def ignore_progress(_message: str) -> None:
 
 
 @dataclass(frozen=True)
-class RuntimeJob:
+class ResourceOperation:
     label: str
-    manager: AnyManager
-    work: Work
+    manager: AnyResourceManager
+    step_function: RequestStepFunction
     deleting: bool = False
 
 
-def run_jobs(account: Account, jobs: Sequence[RuntimeJob], progress: ProgressCallback) -> None:
+def run_resource_operations(account: Account, jobs: Sequence[ResourceOperation], progress: ProgressCallback) -> None:
     """Interleave the jobs' steps until all jobs have ended. Then raise an error if any has failed."""
-    ended = run_jobs_until(math.inf, account, jobs, progress)
-    if failures := [f"{job.label}: {outcome.reason}" for job, outcome in ended if isinstance(outcome, Failed)]:
+    ended = run_operations_until_deadline(math.inf, account, jobs, progress)
+    if failures := [f"{job.label}: {outcome.reason}" for job, outcome in ended if isinstance(outcome, RequestFailed)]:
         raise CommandError(" ".join(failures))
 
 
-def run_jobs_until(
-    until: float, account: Account, jobs: Sequence[RuntimeJob], progress: ProgressCallback
-) -> list[tuple[RuntimeJob, Done | Failed]]:
+def run_operations_until_deadline(
+    until: float, account: Account, jobs: Sequence[ResourceOperation], progress: ProgressCallback
+) -> list[tuple[ResourceOperation, RequestSucceeded | RequestFailed]]:
     """Start no step after `until`. Return the jobs that have ended by then, each with its outcome."""
     # The time limit starts now, so that time spent at a confirmation prompt does not count.
-    jobs = [replace(job, manager=account.restart_manager(job.manager)) for job in jobs]
+    jobs = [replace(job, manager=account.manager_with_new_deadline(job.manager)) for job in jobs]
     queue = [(account.clock(), index) for index in range(len(jobs))]
     last_messages: dict[int, str] = {}
-    ended: list[tuple[RuntimeJob, Done | Failed]] = []
+    ended: list[tuple[ResourceOperation, RequestSucceeded | RequestFailed]] = []
     while queue and max(queue[0][0], account.clock()) < until:
         due, index = heapq.heappop(queue)
         account.sleep(max(due - account.clock(), 0))
         job = jobs[index]
-        outcome = _run_step(job)
-        if isinstance(outcome, Done | Failed):
+        outcome = _run_operation_step(job)
+        if isinstance(outcome, RequestSucceeded | RequestFailed):
             ended.append((job, outcome))
-        if isinstance(outcome, Failed):
+        if isinstance(outcome, RequestFailed):
             continue
-        if isinstance(outcome, Pending):
+        if isinstance(outcome, RequestPending):
             heapq.heappush(queue, (account.clock() + (outcome.seconds or 0), index))
-        message = outcome.why if isinstance(outcome, Pending) else outcome.note
+        message = outcome.why if isinstance(outcome, RequestPending) else outcome.note
         if message != last_messages.get(index):
             last_messages[index] = message
             progress(f"{job.label}: {message}")
     return ended
 
 
-def _run_step(job: RuntimeJob) -> Pending | Done | Failed:
-    def work(manager: AnyManager) -> Pending | Done:
+def _run_operation_step(job: ResourceOperation) -> RequestPending | RequestSucceeded | RequestFailed:
+    def work(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
         try:
-            return job.work(manager)
+            return job.step_function(manager)
         except CommandError as error:
             raise TerminalError(str(error)) from None
         except ClientError as error:
             # The runtime would wait for a new IAM policy to propagate, but the user's policy is not new.
-            if matches(error, DENIED):
+            if aws_error_matches(error, ACCESS_DENIED_PATTERN):
                 raise TerminalError(f"{describe_error(error)}. Allow that action, then try again.") from None
             raise
 
     # A manager caches what it reads, so each step gets a new one. The checkpoint carries over.
-    return step(type(job.manager)(replace(job.manager.run)), work, deleting=job.deleting)
+    return run_request_step(type(job.manager)(replace(job.manager.run)), work, deleting=job.deleting)

@@ -15,14 +15,14 @@ from ..model.types import Values
 from ..model.unknown import UNKNOWN, is_known
 from ..model.wording import abbreviate
 from ..runtime import finding
-from ..runtime.live import Live
-from ..runtime.manager import AnyManager
+from ..runtime.live import LiveResource
+from ..runtime.manager import AnyResourceManager
 
 
-def scalars_in(value: Any) -> Iterator[Any]:
+def nested_scalar_values(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from scalars_in(item)
+            yield from nested_scalar_values(item)
     else:
         yield value
 
@@ -35,12 +35,12 @@ def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value)
 
 
-def printable(value: Any) -> Any:
+def with_unknown_values_as_text(value: Any) -> Any:
     """Replace each unknown value with the text "(known after deploy)"."""
     return map_scalars(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
 
 
-def stringified(value: Any) -> Any:
+def stringify_scalars(value: Any) -> Any:
     """Turn every number and boolean into a string, as CloudFormation does for a custom resource."""
     return map_scalars(value, lambda leaf: str(leaf).lower() if isinstance(leaf, bool | int | float) else leaf)
 
@@ -53,7 +53,7 @@ def decode_declaration(model: type[ResourceModel], wire: Values) -> ResourceMode
     return model.decode_leniently(without_dynamic_references(wire))
 
 
-def unknown_paths(values: Values) -> list[str]:
+def paths_of_unknown_values(values: Values) -> list[str]:
     """The names of the properties with an unknown value. Tags are listed by key, since they are compared by key."""
     paths = []
     for prop, value in values.items():
@@ -64,25 +64,29 @@ def unknown_paths(values: Values) -> list[str]:
     return paths
 
 
-def field_of(path: str) -> str:
+def field_name_of_path(path: str) -> str:
     """The name of the field that a change's path is about."""
     name = path.partition(".")[0]
     copies = (kind.model.copied_fields for kind in KINDS.values())
     return next((fields[name] for fields in copies if name in fields), name)
 
 
-def read_back(manager: AnyManager, live: Live) -> Values:
+def read_live_properties(manager: AnyResourceManager, live: LiveResource) -> Values:
     """The live values of the fields in the resource's description, with its name and tags."""
-    return {**finding.read_back(manager, live), manager.model.name_field: live.name, "tags": live.tags}
+    return {**finding.read_live_field_values(manager, live), manager.model.name_field: live.name, "tags": live.tags}
 
 
-def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, earlier: Values | None = None) -> Values:
+def fill_in_unknown_values(
+    values: Values, reader: AnyResourceManager, live: LiveResource | None, earlier: Values | None = None
+) -> Values:
     """Replace each unknown value with the earlier declared value, the live value or the default, in that order."""
     if is_known(values):
         return values
     fallbacks = [earlier or {}]
     if live and not live.is_deleting_or_deleted:
-        fallbacks.append({**read_back(reader, live), "adopt": live.id if markers.is_adopted(live.tags) else None})
+        fallbacks.append(
+            {**read_live_properties(reader, live), "adopt": live.id if markers.is_adopted(live.tags) else None}
+        )
     fallbacks.append(reader.model())
 
     def known(prop: str) -> Any:
@@ -95,19 +99,19 @@ def assuming_unchanged(values: Values, reader: AnyManager, live: Live | None, ea
     return {prop: known(prop) for prop in values}
 
 
-def certain_changes(
+def changes_without_unknown_values(
     changes: Iterable[Change], model: type[ResourceModel], unknown: Collection[str]
 ) -> Iterator[Change]:
-    """Drop the changes that depend on a value which `assuming_unchanged` filled in."""
-    unsure_of_fingerprint = any(model.fields[field_of(path)].may_replace for path in unknown)
+    """Drop the changes that depend on a value which `fill_in_unknown_values` filled in."""
+    unsure_of_fingerprint = any(model.fields[field_name_of_path(path)].may_replace for path in unknown)
     for change in changes:
-        prop = field_of(change.path)
+        prop = field_name_of_path(change.path)
         if prop in unknown or f"{prop}.{change.key}" in unknown:
             continue
         if not (unsure_of_fingerprint and change.key == markers.FINGERPRINT and change.live):
             yield change
 
 
-def as_text(value: Any, max_length: int = sys.maxsize) -> str:
+def format_value_for_message(value: Any, max_length: int = sys.maxsize) -> str:
     """Format a value for a message, as JSON or as "unset"."""
     return "unset" if value is None else abbreviate(json.dumps(value, default=str, ensure_ascii=False), max_length)

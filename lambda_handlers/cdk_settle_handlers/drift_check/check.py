@@ -14,27 +14,27 @@ from ..aws.errors import describe_error
 from ..aws.retries import Deadline, OutOfTime
 from ..deployed import automatic_repair, drift
 from ..deployed.account import Account
-from ..deployed.difference import Difference
+from ..deployed.difference import PropertyDifference
 from ..deployed.errors import CommandError
 from ..deployed.findings import ResourceDrift
-from ..deployed.stacks import NESTED_STACK, DeployedStack, StackBusy
+from ..deployed.stacks import NESTED_STACK_RESOURCE_TYPE, DeployedStack, StackBusy
 from ..kinds import KINDS
 from ..runtime.errors import TerminalError, TryLater
-from .protocol import Settings
+from .protocol import DriftCheckSettings
 
-MAX_REPAIR_SECONDS = 180
+MAX_DRIFT_REPAIR_SECONDS = 180
 """How long a check waits for its repairs. AWS finishes a slower one, such as a resize, by itself."""
 MAX_DEPLOY_HOURS = 48
 """A deploy that lasts longer than this is taken to be stuck, and is reported."""
 
 
 @dataclass(frozen=True)
-class CheckedResource:
+class ResourceDriftResult:
     """The result of checking one resource."""
 
     drift: ResourceDrift
     """The resource's drift after any repair."""
-    fixed: Sequence[Difference] = ()
+    fixed: Sequence[PropertyDifference] = ()
     not_repaired: Mapping[str, str] = field(default_factory=dict)
     """Why a difference was not repaired, by its path."""
     repair_message: str = ""
@@ -42,20 +42,20 @@ class CheckedResource:
 
 
 @dataclass
-class CheckResult:
-    resources: dict[str, CheckedResource] = field(default_factory=dict)
+class DriftCheckResult:
+    resources: dict[str, ResourceDriftResult] = field(default_factory=dict)
     """The result for each resource, by address."""
     not_checked: dict[str, str] = field(default_factory=dict)
     """The reason for each part that could not be checked."""
     is_deploying: bool = False
 
     @property
-    def drifted(self) -> list[CheckedResource]:
+    def drifted(self) -> list[ResourceDriftResult]:
         """During a deploy nothing counts as drift, since the deploy may have caused the difference."""
         return [] if self.is_deploying else [one for one in self.resources.values() if one.drift.findings]
 
     @property
-    def repaired(self) -> list[CheckedResource]:
+    def repaired(self) -> list[ResourceDriftResult]:
         """A repair that only stopped because a deploy started is not reported."""
         return [one for one in self.resources.values() if one.fixed or (one.repair_message and not self.is_deploying)]
 
@@ -69,14 +69,14 @@ class CheckResult:
         return bool(self.drifted or self.repaired or self.not_checked)
 
 
-class StackCheck:
-    def __init__(self, settings: Settings, session: Any, deadline: Deadline) -> None:
+class StackDriftChecker:
+    def __init__(self, settings: DriftCheckSettings, session: Any, deadline: Deadline) -> None:
         self._settings, self._clock, self._deadline = settings, deadline.clock, deadline
         self._account = Account(session, deadline.clock, deadline.sleep, deadline=deadline.at)
-        self._result = CheckResult()
+        self._result = DriftCheckResult()
         self._stacks: list[DeployedStack] = []
 
-    def run(self) -> CheckResult:
+    def run(self) -> DriftCheckResult:
         with self._recording_errors("the stack"):
             try:
                 self._check_and_repair()
@@ -95,31 +95,33 @@ class StackCheck:
 
     def _check_and_repair(self) -> None:
         stack = DeployedStack.require(self._account, self._settings.stack_id)
-        self._check_stack(stack)
+        self._check_stack_for_drift(stack)
         if self._settings.fix:
             self._repair()
         for one in self._stacks:
             one.check_idle()
 
-    def _check_stack(self, stack: DeployedStack) -> None:
+    def _check_stack_for_drift(self, stack: DeployedStack) -> None:
         stack.check_idle()
         self._stacks.append(stack)
         for resource in stack.resources.values():
             address = stack.prefix + resource.logical_id
             with self._recording_errors(address):
                 if resource.type in KINDS:
-                    self._result.resources[address] = CheckedResource(
-                        drift.detect_in_resource(self._account, stack.declaration(resource))
+                    self._result.resources[address] = ResourceDriftResult(
+                        drift.detect_resource_drift(self._account, stack.read_declaration(resource))
                     )
-                elif resource.type == NESTED_STACK and f"{address}/" in self._settings.nested:
-                    self._check_stack(DeployedStack.require(self._account, resource.physical_id, f"{address}/"))
+                elif resource.type == NESTED_STACK_RESOURCE_TYPE and f"{address}/" in self._settings.nested_stack_paths:
+                    self._check_stack_for_drift(
+                        DeployedStack.require(self._account, resource.physical_id, f"{address}/")
+                    )
 
     def _repair(self) -> None:
         resources = self._result.resources
-        plans = {address: automatic_repair.AutomaticRepair(one.drift) for address, one in resources.items()}
-        due = {address: plan for address, plan in plans.items() if plan.has_work}
+        plans = {address: automatic_repair.AutomaticDriftRepair(one.drift) for address, one in resources.items()}
+        due = {address: plan for address, plan in plans.items() if plan.has_repairable_drift}
         # Half of the remaining time is kept for checking the resources again.
-        seconds = min(MAX_REPAIR_SECONDS, self._deadline.seconds_left / 2)
+        seconds = min(MAX_DRIFT_REPAIR_SECONDS, self._deadline.seconds_left / 2)
         remarks = automatic_repair.run_automatic_repairs(
             self._account, list(due.values()), until=self._clock() + seconds
         )
@@ -131,8 +133,8 @@ class StackCheck:
                 with self._recording_errors(f"the repair of {address}"):
                     resources[address] = self._check_after_repair(resources[address])
 
-    def _check_after_repair(self, before: CheckedResource) -> CheckedResource:
-        now = drift.detect_in_resource(self._account, before.drift.declaration)
+    def _check_after_repair(self, before: ResourceDriftResult) -> ResourceDriftResult:
+        now = drift.detect_resource_drift(self._account, before.drift.declaration)
         if now.live is None or now.live.is_deleting_or_deleted:
             return replace(before, drift=now)
         remaining = {one.path for one in now.differences}

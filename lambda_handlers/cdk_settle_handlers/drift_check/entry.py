@@ -6,13 +6,15 @@ import logging
 import os
 import time
 
-from ..aws.session import new_session
+from ..aws.session import new_boto3_session
 from ..cloudformation.responder import https_put
 from ..runtime.step import log
-from .handler import Handler
-from .protocol import Settings
+from .handler import DriftCheckLambdaHandler
+from .protocol import DriftCheckSettings
 
 logging.basicConfig(format="%(message)s")  # This has no effect if the Lambda runtime has set up logging.
 log.setLevel(logging.INFO)
 
-handle = Handler(Settings.of(os.environ), new_session(), time.time, time.sleep, https_put)
+handle = DriftCheckLambdaHandler(
+    DriftCheckSettings.from_environment(os.environ), new_boto3_session(), time.time, time.sleep, https_put
+)

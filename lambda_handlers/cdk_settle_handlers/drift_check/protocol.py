@@ -8,34 +8,34 @@ from dataclasses import dataclass
 from ..model.iam import Condition, Grant, Scope
 from ..model.markers import STACK
 
-HANDLER = "cdk_settle_handlers.drift_check.entry.handle"
+DRIFT_CHECK_LAMBDA_HANDLER = "cdk_settle_handlers.drift_check.entry.handle"
 LAMBDA_TIMEOUT = 600
 
-FIRST_HEARTBEAT_TYPE = "Custom::SettleFirstHeartbeat"
+FIRST_HEARTBEAT_RESOURCE_TYPE = "Custom::SettleFirstHeartbeat"
 FIRST_HEARTBEAT_TIMEOUT = 360
 
-NAMESPACE = "cdk-settle"
-DRIFTED_METRIC = "DriftedResources"
+METRIC_NAMESPACE = "cdk-settle"
+DRIFTED_RESOURCES_METRIC = "DriftedResources"
 HEARTBEAT_METRIC = "DriftCheckHeartbeat"
 
 
-def dimensions(stack_name: str, function_name: str) -> dict[str, str]:
+def metric_dimensions(stack_name: str, function_name: str) -> dict[str, str]:
     """The function name separates two checks of one stack, and a stack from an earlier stack of the same name."""
     return {"StackName": stack_name, "FunctionName": function_name}
 
 
 @dataclass(frozen=True)
-class Settings:
+class DriftCheckSettings:
     """The settings are environment variables of the function, so that a manual invocation needs no payload."""
 
     stack_id: str
     fix: bool = False
     topic_arn: str = ""
-    nested: Sequence[str] = ()
+    nested_stack_paths: Sequence[str] = ()
     """The nested stacks to check, each as its path of logical ids with a slash after each id."""
 
     @classmethod
-    def of(cls, environment: Mapping[str, str]) -> Settings:
+    def from_environment(cls, environment: Mapping[str, str]) -> DriftCheckSettings:
         fix, nested = environment["FIX"] == "true", environment["NESTED_STACKS"].split()
         return cls(environment["STACK_ID"], fix, environment["TOPIC_ARN"], nested)
 
@@ -45,32 +45,32 @@ class Settings:
             "STACK_ID": self.stack_id,
             "FIX": str(self.fix).lower(),
             "TOPIC_ARN": self.topic_arn,
-            "NESTED_STACKS": " ".join(self.nested),
+            "NESTED_STACKS": " ".join(self.nested_stack_paths),
         }
 
 
-def if_tagged_by_stacks(stack_ids: Sequence[str]) -> Condition:
+def stack_tag_iam_condition(stack_ids: Sequence[str]) -> Condition:
     return {"StringEquals": {f"aws:ResourceTag/{STACK}": list(stack_ids)}}
 
 
-def read_stacks(stack_ids: Sequence[str]) -> list[Grant]:
+def grants_to_read_stacks(stack_ids: Sequence[str]) -> list[Grant]:
     actions = ("DescribeStacks", "DescribeStackResource", "ListStackResources")
     return [Grant([f"cloudformation:{action}" for action in actions], stack_ids)]
 
 
-def read_root_stack(root_id: str) -> list[Grant]:
+def grants_to_read_root_stack(root_id: str) -> list[Grant]:
     """A check of a nested stack must see whether the root stack is being deployed."""
     return [Grant(["cloudformation:DescribeStacks"], [root_id])]
 
 
-def publish_metrics() -> list[Grant]:
+def grants_to_publish_metrics() -> list[Grant]:
     return [
-        Grant(["cloudwatch:PutMetricData"], condition={"StringEquals": {"cloudwatch:namespace": NAMESPACE}}),
+        Grant(["cloudwatch:PutMetricData"], condition={"StringEquals": {"cloudwatch:namespace": METRIC_NAMESPACE}}),
         Grant(["cloudwatch:GetMetricStatistics"]),
     ]
 
 
-def publish_to_topic(scope: Scope, topic_arn: str) -> list[Grant]:
+def grants_to_publish_to_topic(scope: Scope, topic_arn: str) -> list[Grant]:
     """The KMS grant covers any key, limited by condition to this topic, since an imported topic's key is unknown."""
     for_that_topic = {
         "StringLike": {"kms:ViaService": "sns.*.amazonaws.com"},

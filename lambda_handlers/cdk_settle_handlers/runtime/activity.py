@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Capacity:
+class ComputeCapacity:
     """One measure of a resource's size, shown as "Core 2/4 nodes" or "desired 8 vCPUs (at most 256)"."""
 
     name: str
@@ -19,7 +19,7 @@ class Capacity:
 
 
 @dataclass(frozen=True)
-class Activity:
-    capacity: Sequence[Capacity] = ()
+class CapacityAndWorkloads:
+    capacity: Sequence[ComputeCapacity] = ()
     work: Sequence[str] = ()
     """Descriptions of the running steps, jobs or tasks. A long list is cut short."""

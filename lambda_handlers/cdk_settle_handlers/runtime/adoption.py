@@ -11,21 +11,29 @@ from ..model.fields import Field, Model
 from ..model.ignored import can_ignore
 from ..model.types import Integer
 from .errors import TerminalError
-from .live import Live
-from .manager import AnyManager
-from .selection import differences
+from .live import LiveResource
+from .manager import AnyResourceManager
+from .selection import differences_from_declaration
 
 
-def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
+def check_adoption_resets_no_setting(manager: AnyResourceManager, adoptee: LiveResource) -> None:
     fields = manager.model.fields
     # The stack's earlier declarations describe another resource, so they are left out of the comparison.
-    as_new = manager.for_request(replace(manager.request, previous=None, attempted=())) if manager.previous else manager
-    changes = (one for one in differences(as_new, adoptee) if one.field in fields and one.field != TAGS)
+    as_new = (
+        manager.for_request(replace(manager.request, previous=None, failed_update_declarations=()))
+        if manager.previous
+        else manager
+    )
+    changes = (
+        one for one in differences_from_declaration(as_new, adoptee) if one.field in fields and one.field != TAGS
+    )
     if not (
-        resets := [one for one in changes if manager.desired.is_left_at_default(one.field) or _drops_a_member(one)]
+        resets := [
+            one for one in changes if manager.desired.is_left_at_default(one.field) or _change_drops_nested_setting(one)
+        ]
     ):
         return
-    lines = {fields[one.field]: _argument_for_live_value(fields[one.field], one) for one in resets}
+    lines = {fields[one.field]: _python_argument_for_live_value(fields[one.field], one) for one in resets}
     ignorable = sorted({one.prop for one, line in lines.items() if not line and can_ignore(manager.desired, one)})
     to_add = [*filter(None, lines.values()), *([f"ignore_changes={ignorable!r}"] if ignorable else [])]
     raise TerminalError(
@@ -35,7 +43,7 @@ def check_resets_nothing(manager: AnyManager, adoptee: Live) -> None:
     )
 
 
-def _drops_a_member(change: Change) -> bool:
+def _change_drops_nested_setting(change: Change) -> bool:
     """Whether the declared structure omits a member that the live resource has."""
     live, desired = change.live, change.desired
     if not (isinstance(live, Model) and isinstance(desired, Model)):
@@ -47,7 +55,7 @@ def _drops_a_member(change: Change) -> bool:
     )
 
 
-def _argument_for_live_value(one: Field[Any], change: Change) -> str | None:
+def _python_argument_for_live_value(one: Field[Any], change: Change) -> str | None:
     """The Python argument that would declare the live value, or None if that needs another construct."""
     value = change.live
     if change.secret or change.key is not None or value is None or one.label != one.prop:

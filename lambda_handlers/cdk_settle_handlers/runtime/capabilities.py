@@ -10,25 +10,25 @@ if TYPE_CHECKING:
     from ..model.access import Access
     from ..model.changes import Change
     from ..model.types import Values
-    from .activity import Activity
-    from .diagnosis import Diagnosis
-    from .live import Live
-    from .obstacles import Obstacle
-    from .outcomes import Pending
+    from .activity import CapacityAndWorkloads
+    from .diagnosis import FailureDiagnosis
+    from .live import LiveResource
+    from .obstacles import DeleteBlocker
+    from .outcomes import RequestPending
 
-TagIndex = Callable[[str], Collection[str]]
+TaggedArnLookup = Callable[[str], Collection[str]]
 """Gives the ARNs of a resource type that carry a stack's marker tags. It lags, and lists deleted resources too."""
 
 
-class HasSharedNames(ABC):
+class AllowsDuplicateNames(ABC):
     """For a service that lets several resources have one name, and cannot describe one by its name."""
 
     @abstractmethod
-    def named(self, name: str, since: float | None) -> list[Live]:
+    def find_by_name(self, name: str, since: float | None) -> list[LiveResource]:
         """The live resources of this name. With `since`: those of ours created from then on, also if they ended."""
 
     @abstractmethod
-    def owned(self, names: Collection[str] | None, since: float | None) -> list[Live]:
+    def find_owned(self, names: Collection[str] | None, since: float | None) -> list[LiveResource]:
         """The live resources with this request's marker tags and any of these names, not created before `since`."""
 
 
@@ -36,13 +36,13 @@ class SearchesByTags(ABC):
     """For a service in which describing every resource of the Region costs too many calls."""
 
     @abstractmethod
-    def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterable[Live]:
+    def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterable[LiveResource]:
         """At least the live resources that have the same marker tags as these."""
 
 
 class ReadsInBulk(ABC):
     @abstractmethod
-    def prefetch(self, resources: Sequence[Live]) -> list[Live]:
+    def prefetch(self, resources: Sequence[LiveResource]) -> list[LiveResource]:
         """The same resources, with what `diff` would otherwise read for each one."""
 
 
@@ -50,7 +50,7 @@ class ReadsCreateOnlyValues(ABC):
     """For a resource whose description lacks some of the settings that force a replacement."""
 
     @abstractmethod
-    def create_only_values(self, live: Live, described: Values) -> Values:
+    def create_only_values(self, live: LiveResource, described: Values) -> Values:
         """The values from the description, together with the missing ones."""
 
 
@@ -58,19 +58,19 @@ class ReadsUpdatableValues(ABC):
     """For a resource whose description does not give the values that a rollback should restore."""
 
     @abstractmethod
-    def updatable_values(self, live: Live, declaration: Any, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: LiveResource, declaration: Any, names: Sequence[str]) -> Values:
         """The live values of these fields. What AWS does not tell is taken from the declaration."""
 
 
-class ReportsActivity(ABC):
+class ReportsCapacityAndWorkloads(ABC):
     @abstractmethod
-    def activity(self, live: Live) -> Activity:
+    def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
         """The resource's capacity and running work, for `status` and `watch`."""
 
 
 class DiagnosesFailures(ABC):
     @abstractmethod
-    def diagnose(self, live: Live) -> Diagnosis | None:
+    def diagnose(self, live: LiveResource) -> FailureDiagnosis | None:
         """The latest failure of the resource or of its work, beyond the state and reason in its description."""
 
 
@@ -78,88 +78,90 @@ class ReportsOutsideChanges(ABC):
     """For a resource that others can change in ways that no deploy undoes."""
 
     @abstractmethod
-    def overridden_settings(self, live: Live) -> Iterable[Change]:
+    def overridden_settings(self, live: LiveResource) -> Iterable[Change]:
         """The create-only settings that someone has overridden on the running resource."""
 
     @abstractmethod
-    def added_parts(self, live: Live) -> Iterable[str]:
+    def added_parts(self, live: LiveResource) -> Iterable[str]:
         """The parts that someone has added to the resource. They end with it."""
 
 
-class ReportsAccess(ABC):
+class ReportsIamAccessInUse(ABC):
     """For a resource that shares its IAM role with its replacement."""
 
     @abstractmethod
-    def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterable[tuple[Access, str]]:
+    def access_in_use(
+        self, live: LiveResource, granted: Mapping[Access, Collection[str]]
+    ) -> Iterable[tuple[Access, str]]:
         """The ARNs that the resource's role must be able to reach. `granted` is what the last deploy allowed."""
 
 
 class RecreatesWhenBroken(ABC):
     @abstractmethod
-    def should_recreate(self, live: Live) -> bool:
+    def should_recreate(self, live: LiveResource) -> bool:
         """Whether a new resource is broken in a way that creating it again may cure."""
 
 
 class FinishesUpdatesLater(ABC):
     @abstractmethod
-    def unfinished_update(self, live: Live) -> Pending | None:
+    def unfinished_update(self, live: LiveResource) -> RequestPending | None:
         """Called when nothing is left to send. Says what has yet to reach the declared state."""
 
 
-class DelaysUpdatesForWork(ABC):
+class DelaysUpdatesWhileBusy(ABC):
     @abstractmethod
-    def work_delaying_update(self, live: Live) -> str | None:
+    def work_delaying_update(self, live: LiveResource) -> str | None:
         """The running work for which AWS delays an update, in a sentence without its full stop."""
 
 
-class RunsDeclaredWork(ABC):
+class RunsDeclaredWorkloads(ABC):
     @abstractmethod
-    def unfinished_declared_work(self, live: Live) -> Pending | None:
+    def unfinished_declared_work(self, live: LiveResource) -> RequestPending | None:
         """Called when the resource is as declared. Says which of the work from this request the deploy waits for."""
 
 
-class EndsByItself(ABC):
+class AutoTerminates(ABC):
     """For a resource that can be declared to end after its work, and must then not be created again."""
 
     @abstractmethod
-    def completed_normally(self, live: Live | None) -> Live | None:
+    def completed_normally(self, live: LiveResource | None) -> LiveResource | None:
         """The last known description, if the resource was meant to end by itself and did."""
 
     @abstractmethod
-    def failed_work(self, live: Live) -> Diagnosis | None:
+    def workload_failure(self, live: LiveResource) -> FailureDiagnosis | None:
         """The failure of the work that the resource was created for."""
 
     @abstractmethod
-    def last_known(self, physical_id: str) -> Live:
+    def last_known_description(self, physical_id: str) -> LiveResource:
         """What the id and the declaration tell of a resource that AWS no longer describes."""
 
 
 class HasUntransferableSettings(ABC):
-    checks_them_on_relaunch: ClassVar[bool] = False
+    checks_settings_before_recreating: ClassVar[bool] = False
     """Whether an adopted resource that has ended is created again only if it keeps all its settings."""
 
     @abstractmethod
-    def untransferable_settings(self, live: Live) -> Iterable[str]:
+    def untransferable_settings(self, live: LiveResource) -> Iterable[str]:
         """The settings that no field declares, and that `create` cannot give to a replacement."""
 
 
 class DetectsAccidentalReplacement(ABC):
     @abstractmethod
-    def accidental_cause(self, live: Live) -> str | None:
+    def accidental_cause(self, live: LiveResource) -> str | None:
         """What forces a replacement that the user probably did not intend, and how to avoid it."""
 
 
-class HasObstacles(ABC):
+class HasDeleteBlockers(ABC):
     """For a resource with running work, protection or dependent resources."""
 
     @abstractmethod
-    def obstacles(self, live: Live) -> Sequence[Obstacle[Any]]:
+    def delete_blockers(self, live: LiveResource) -> Sequence[DeleteBlocker[Any]]:
         """What may prevent a delete. The runtime decides whether it may clear each one."""
 
 
 class CleansUpAfterDelete(ABC):
     @abstractmethod
-    def clean_up(self) -> Pending | None:
+    def clean_up_after_delete(self) -> RequestPending | None:
         """Remove what remains of a deleted resource."""
 
 

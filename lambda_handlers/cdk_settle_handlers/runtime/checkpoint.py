@@ -16,21 +16,21 @@ from ..model import earlier_formats
 CHECKPOINT_VERSION = 1
 
 
-class Stage(StrEnum):
+class RequestStage(StrEnum):
     """Where a request is. It goes down this list, and skips the stages that it does not need."""
 
     FIND_EARLIER_REQUESTS = "survey"
     STOP_EARLIER_REQUESTS = "take-over"
     PLAN = "plan"
     CREATE = "create"
-    SYNC = "sync"
+    APPLY_CHANGES = "sync"
     """The request is bringing its resource to the declared state."""
-    AWAIT_WORK = "await-work"
+    AWAIT_WORKLOADS = "await-work"
     """The resource is as declared, and runs work that the deploy waits for."""
     RECREATE = "remake"
     """The request is deleting a new resource that is broken, and then goes back to CREATE."""
     DELETE = "delete"
-    UNDO = "undo"
+    CLEAN_UP_AFTER_FAILURE = "undo"
     """The request has failed, and deletes what it created. Any stage can lead here."""
 
 
@@ -45,7 +45,7 @@ class DeleteReason(StrEnum):
 
 
 @dataclass(repr=False, eq=False)
-class Schedule:
+class RequestTiming:
     started: float
     deadline: float
     not_before: float = 0
@@ -78,7 +78,7 @@ class RequestHistory:
 
 
 @dataclass(repr=False, eq=False)
-class Journal:
+class RequestJournal:
     """What the request has done and observed. `journal_keys` has the types of the keys."""
 
     changes_sent_at: dict[str, float] = field(default_factory=dict)
@@ -98,7 +98,7 @@ class InterruptedListing(TypedDict):
 
 
 @dataclass(repr=False, eq=False)
-class SearchProgress:
+class ResourceSearchProgress:
     """How far the request has got in searches that can be too long for one step."""
 
     checked: list[str] = field(default_factory=list)
@@ -128,7 +128,7 @@ class ConcurrentRequests:
 
 
 @dataclass(repr=False, eq=False)
-class Faults:
+class RequestFailures:
     may_have_written: bool = False
     """A step died or a reply was lost, so a write may have happened that is not in the journal."""
     crashes: int = 0
@@ -139,7 +139,7 @@ class Faults:
 
 
 @dataclass(repr=False, eq=False)
-class LongRunningState:
+class LongRequestState:
     """The state of a request that may go on after CloudFormation's limit of one hour."""
 
     answer_by: float | None = None
@@ -152,7 +152,7 @@ class LongRunningState:
 
 
 @dataclass(repr=False, eq=False)
-class SettingsRecord:
+class SettingsForRollback:
     """What a rollback needs to know of an update. Values are as a template has them, by the name of their field."""
 
     written: list[str] | None = None
@@ -189,62 +189,70 @@ _STORED_KEYS = {
     "recreations": "remakes",
 }
 """The fields whose key in the JSON differs from their name."""
-_PARTS = {
-    "schedule": Schedule,
+_CHECKPOINT_SECTION_TYPES = {
+    "schedule": RequestTiming,
     "history": RequestHistory,
-    "journal": Journal,
-    "searches": SearchProgress,
+    "journal": RequestJournal,
+    "searches": ResourceSearchProgress,
     "concurrent": ConcurrentRequests,
-    "faults": Faults,
-    "long_running": LongRunningState,
-    "settings": SettingsRecord,
+    "faults": RequestFailures,
+    "long_running": LongRequestState,
+    "settings": SettingsForRollback,
 }
 
 
 @dataclass(repr=False, eq=False)
-class Checkpoint:
-    schedule: Schedule
-    stage: Stage = Stage.FIND_EARLIER_REQUESTS
+class RequestCheckpoint:
+    schedule: RequestTiming
+    stage: RequestStage = RequestStage.FIND_EARLIER_REQUESTS
     action: str | None = None
     """What the plan chose. It is decided once, so that all steps of a request do the same thing."""
-    target: str | None = None
+    target_physical_id: str | None = None
     """The physical id of the resource that the action is about."""
     last_seen: str = "nothing was observed yet"
     history: RequestHistory = field(default_factory=RequestHistory)
-    journal: Journal = field(default_factory=Journal)
-    searches: SearchProgress = field(default_factory=SearchProgress)
+    journal: RequestJournal = field(default_factory=RequestJournal)
+    searches: ResourceSearchProgress = field(default_factory=ResourceSearchProgress)
     concurrent: ConcurrentRequests = field(default_factory=ConcurrentRequests)
-    faults: Faults = field(default_factory=Faults)
-    long_running: LongRunningState = field(default_factory=LongRunningState)
-    settings: SettingsRecord = field(default_factory=SettingsRecord)
+    faults: RequestFailures = field(default_factory=RequestFailures)
+    long_running: LongRequestState = field(default_factory=LongRequestState)
+    settings: SettingsForRollback = field(default_factory=SettingsForRollback)
 
     @property
-    def can_answer_early(self) -> bool:
-        return bool(self.target and self.long_running.attributes)
+    def can_respond_early(self) -> bool:
+        return bool(self.target_physical_id and self.long_running.attributes)
 
     @property
     def deadline(self) -> float:
         """A request can go on past the hour only if it has a resource to name to CloudFormation."""
-        may_go_on = self.long_running.answered or self.can_answer_early
+        may_go_on = self.long_running.answered or self.can_respond_early
         return self.schedule.deadline if may_go_on else self.long_running.answer_by or self.schedule.deadline
 
     def to_json(self) -> dict[str, Any]:
         """The fields of all parts stand side by side in one object."""
         saved = {"version": CHECKPOINT_VERSION, "stage": self.stage.value, "action": self.action}
-        saved |= {"target": self.target, "last_seen": self.last_seen}
-        for part in (getattr(self, name) for name in _PARTS):
-            saved |= {_key(one): getattr(part, one.name) for one in fields(part)}
+        saved |= {"target": self.target_physical_id, "last_seen": self.last_seen}
+        for part in (getattr(self, name) for name in _CHECKPOINT_SECTION_TYPES):
+            saved |= {_json_key_of_field(one): getattr(part, one.name) for one in fields(part)}
         return saved
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         parts = {
-            name: part(**{one.name: saved[_key(one)] for one in fields(part) if _key(one) in saved})
-            for name, part in _PARTS.items()
+            name: part(
+                **{one.name: saved[_json_key_of_field(one)] for one in fields(part) if _json_key_of_field(one) in saved}
+            )
+            for name, part in _CHECKPOINT_SECTION_TYPES.items()
         }
-        stage = Stage(saved.get("stage") or earlier_formats.checkpoint_stage(saved))
-        return cls(stage=stage, action=saved["action"], target=saved["target"], last_seen=saved["last_seen"], **parts)
+        stage = RequestStage(saved.get("stage") or earlier_formats.checkpoint_stage(saved))
+        return cls(
+            stage=stage,
+            action=saved["action"],
+            target_physical_id=saved["target"],
+            last_seen=saved["last_seen"],
+            **parts,
+        )
 
 
-def _key(one: Field[Any]) -> str:
+def _json_key_of_field(one: Field[Any]) -> str:
     return _STORED_KEYS.get(one.name, one.name)

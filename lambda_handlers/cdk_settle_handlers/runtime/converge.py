@@ -7,130 +7,160 @@ from collections.abc import Callable
 from ..model import markers
 from ..model.ignored import ignored_fields
 from . import rollback
-from .capabilities import DelaysUpdatesForWork, RecreatesWhenBroken, RunsDeclaredWork
-from .checkpoint import Journal, Stage
-from .decision import WriteSituation
+from .capabilities import DelaysUpdatesWhileBusy, RecreatesWhenBroken, RunsDeclaredWorkloads
+from .checkpoint import RequestJournal, RequestStage
+from .decision import WriteTrigger
 from .errors import TerminalError
-from .finding import completed_normally, find_by_name, observe_held
-from .journal_keys import CREATE_SENT, EventKey, NoticeKey
-from .live import Live, Phase
-from .manager import AnyManager
-from .outcomes import Done, NotBefore, Pending, Wait
-from .plan import Action, Plan, check_name_is_free, check_no_other_stack_holds, check_repairable, not_owned_error, plan
-from .removal_rules import max_wait_for_work, wait_for_dependent_work
+from .finding import describe_current_resource, find_by_name, resource_if_auto_terminated
+from .journal_keys import CREATE_CALL_SENT_EVENT, JournalEventKey, UserNoticeKey
+from .live import LifecyclePhase, LiveResource
+from .manager import AnyResourceManager
+from .outcomes import PollAfterMinimumDelay, PollAgain, RequestPending, RequestSucceeded
+from .plan import (
+    PlannedAction,
+    ResourcePlan,
+    check_name_is_free,
+    check_not_in_another_stack,
+    check_repairable,
+    not_owned_error,
+    plan_create_or_update,
+)
+from .removal_rules import max_wait_for_workloads, wait_for_dependent_workloads
 from .replacement import lost_settings_notice
 from .run import CLOCK_SKEW_SECONDS, MAX_READ_LAG_SECONDS
-from .selection import SelectedChanges, select
-from .substitution import decode_values, encode_values, live_values, substitute
-from .sync import advice, sync, unsent_changes
-from .teardown import delete_leftovers, delete_unwanted, wait_for_leftover_deletion
+from .selection import SelectedChanges, select_changes_to_apply
+from .substitution import decode_field_values, encode_field_values, live_values_of_fields, override_desired_values
+from .sync import advice_for_failure, apply_selected_changes, unsent_changes
+from .teardown import delete_leftover_resources, delete_resource_of_failed_request, wait_for_leftover_deletion
 
-MAX_CREATES = 3
-SLOW_UPDATE_SECONDS = 300
+MAX_CREATE_ATTEMPTS = 3
+SLOW_UPDATE_THRESHOLD_SECONDS = 300
 """After this many seconds, an unfinished update of a busy resource is assumed to be waiting for running work."""
-BACKGROUND_SECONDS = 6 * 24 * 3600
+MAX_BACKGROUND_UPDATE_SECONDS = 6 * 24 * 3600
 """How long an update may go on in the background. AWS delays one for running jobs by five days at most."""
 
-Selector = Callable[[AnyManager, Live], SelectedChanges]
+ChangeSelector = Callable[[AnyResourceManager, LiveResource], SelectedChanges]
 
-_SETTINGS_LOST = NoticeKey("losses")
-_UPDATE_WAITS_FOR_WORK = NoticeKey("held up")
-_ADOPTION_TAGS_WRITTEN = EventKey("claim")
+_SETTINGS_LOST_NOTICE = UserNoticeKey("losses")
+_UPDATE_DELAYED_NOTICE = UserNoticeKey("held up")
+_ADOPTION_TAGS_WRITTEN_EVENT = JournalEventKey("claim")
 
 
-def converge(manager: AnyManager) -> Pending | Done:
+def create_or_update_resource(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
     checkpoint = manager.run.checkpoint
     if waiting := wait_for_leftover_deletion(manager):
         return waiting
     live = None
-    if checkpoint.stage is Stage.PLAN:
-        planned = plan(manager)
-        if planned.live and planned.action is Action.LEAVE:
-            checkpoint.target = planned.live.id
-            return _finish(manager, planned.live)
-        if waiting := wait_for_dependent_work(manager, planned.live, is_replaced=planned.action is Action.REPLACE):
+    if checkpoint.stage is RequestStage.PLAN:
+        planned = plan_create_or_update(manager)
+        if planned.live and planned.action is PlannedAction.LEAVE_UNCHANGED:
+            checkpoint.target_physical_id = planned.live.id
+            return _finish_create_or_update(manager, planned.live)
+        if waiting := wait_for_dependent_workloads(
+            manager, planned.live, is_replaced=planned.action is PlannedAction.REPLACE
+        ):
             return waiting
-        live = _save_plan(manager, planned)
-    substitute(manager, decode_values(manager, checkpoint.settings.substitutes))
-    if checkpoint.stage is Stage.CREATE:
+        live = _save_plan_in_checkpoint(manager, planned)
+    override_desired_values(manager, decode_field_values(manager, checkpoint.settings.substitutes))
+    if checkpoint.stage is RequestStage.CREATE:
         return _create_if_missing(manager)
 
-    live = live or manager.observe(str(checkpoint.target))
-    if checkpoint.stage is Stage.RECREATE:
-        return _recreate(manager, live)
+    live = live or manager.describe_one(str(checkpoint.target_physical_id))
+    if checkpoint.stage is RequestStage.RECREATE:
+        return _recreate_broken_resource(manager, live)
     if live and checkpoint.long_running.answer_by:
         checkpoint.long_running.attributes = manager.attributes(live)
-    if checkpoint.stage is Stage.AWAIT_WORK:
+    if checkpoint.stage is RequestStage.AWAIT_WORKLOADS:
         return (
-            _finish(manager, live)
+            _finish_create_or_update(manager, live)
             if live and not live.is_deleting_or_deleted
-            else _outcome_of_ended_resource(manager, live)
+            else _outcome_for_deleted_resource(manager, live)
         )
-    if checkpoint.action in (Action.CREATE, Action.REPLACE):
-        return _follow_creation(manager, live)
+    if checkpoint.action in (PlannedAction.CREATE, PlannedAction.REPLACE):
+        return _poll_new_resource(manager, live)
     if live is None or live.is_deleting_or_deleted:
-        return _outcome_of_ended_resource(manager, live)
-    if checkpoint.action == Action.ADOPT and (waiting := _write_adoption_tags(manager, live)):
+        return _outcome_for_deleted_resource(manager, live)
+    if checkpoint.action == PlannedAction.ADOPT and (waiting := _write_adoption_tags(manager, live)):
         return waiting
-    return settle(manager, live)
+    return update_until_as_declared(manager, live)
 
 
-def _save_plan(manager: AnyManager, planned: Plan) -> Live | None:
+def _save_plan_in_checkpoint(manager: AnyResourceManager, planned: ResourcePlan) -> LiveResource | None:
     """Save the plan in the checkpoint. Return the resource to update in place, or None if one must be created."""
     run, checkpoint = manager.run, manager.run.checkpoint
-    kept = planned.live if planned.action in (Action.ADOPT, Action.KEEP) else None
+    kept = planned.live if planned.action in (PlannedAction.ADOPT, PlannedAction.UPDATE_IN_PLACE) else None
     if kept and run.rolling_back:
-        rollback.limit_to_updated_fields(manager, kept)
-    if planned.live and planned.action is Action.REPLACE and (lost := lost_settings_notice(manager, planned.live)):
-        run.notify(_SETTINGS_LOST, lost)
-    if not kept and (ignored := ignored_fields(manager.desired)) and (predecessor := _predecessor(manager)):
-        checkpoint.settings.substitutes = encode_values(
-            manager, live_values(manager, predecessor, manager.desired, ignored)
+        rollback.limit_rollback_to_updated_fields(manager, kept)
+    if (
+        planned.live
+        and planned.action is PlannedAction.REPLACE
+        and (lost := lost_settings_notice(manager, planned.live))
+    ):
+        run.add_user_notice(_SETTINGS_LOST_NOTICE, lost)
+    if (
+        not kept
+        and (ignored := ignored_fields(manager.desired))
+        and (predecessor := _resource_before_this_request(manager))
+    ):
+        checkpoint.settings.substitutes = encode_field_values(
+            manager, live_values_of_fields(manager, predecessor, manager.desired, ignored)
         )
-    checkpoint.stage, checkpoint.action = Stage.SYNC if kept else Stage.CREATE, planned.action
-    checkpoint.target = kept.id if kept else None
+    checkpoint.stage, checkpoint.action = RequestStage.APPLY_CHANGES if kept else RequestStage.CREATE, planned.action
+    checkpoint.target_physical_id = kept.id if kept else None
     return kept
 
 
-def select_for_deploy(manager: AnyManager, live: Live) -> SelectedChanges:
-    return select(manager, live, WriteSituation.UPDATE_ROLLBACK if manager.run.rolling_back else WriteSituation.UPDATE)
+def select_changes_for_deploy(manager: AnyResourceManager, live: LiveResource) -> SelectedChanges:
+    return select_changes_to_apply(
+        manager, live, WriteTrigger.UPDATE_ROLLBACK if manager.run.rolling_back else WriteTrigger.UPDATE
+    )
 
 
-def settle(manager: AnyManager, live: Live, selector: Selector = select_for_deploy) -> Pending | Done:
+def update_until_as_declared(
+    manager: AnyResourceManager, live: LiveResource, selector: ChangeSelector = select_changes_for_deploy
+) -> RequestPending | RequestSucceeded:
     """Update a resource that this stack owns until it matches its declaration."""
     run = manager.run
     if not manager.request.owner.owns(live.tags):
         raise not_owned_error(manager, live)
-    if live.phase is Phase.FAILED and run.rolling_back:
-        return _finish(manager, live)
+    if live.phase is LifecyclePhase.FAILED and run.rolling_back:
+        return _finish_create_or_update(manager, live)
     check_repairable(live)
-    is_slow = run.elapsed >= min(SLOW_UPDATE_SECONDS, max_wait_for_work(manager.desired))
+    is_slow = run.elapsed >= min(SLOW_UPDATE_THRESHOLD_SECONDS, max_wait_for_workloads(manager.desired))
     delaying_work = (
-        manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesForWork) else None
+        manager.work_delaying_update(live) if is_slow and isinstance(manager, DelaysUpdatesWhileBusy) else None
     )
-    if live.phase is Phase.SETTLING and not delaying_work:
-        return Wait(str(live))
+    if live.phase is LifecyclePhase.CHANGING and not delaying_work:
+        return PollAgain(str(live))
 
     selection = selector(manager, live)
-    may_be_rolled_back = run.waiters and not (run.rolling_back or manager.request.created(live.tags))
-    if may_be_rolled_back and (noting := rollback.record_for_rollback(manager, live, selection.to_make)):
+    may_be_rolled_back = run.related_executions and not (
+        run.rolling_back or manager.request.created_resource_with_tags(live.tags)
+    )
+    if may_be_rolled_back and (noting := rollback.record_for_rollback(manager, live, selection.to_apply)):
         return noting
-    waiting = Wait(str(live)) if live.phase is Phase.SETTLING else sync(manager, live, selection)
+    waiting = (
+        PollAgain(str(live))
+        if live.phase is LifecyclePhase.CHANGING
+        else apply_selected_changes(manager, live, selection)
+    )
     if waiting and delaying_work:
-        if unsent := unsent_changes(manager, selection.to_make):
+        if unsent := unsent_changes(manager, selection.to_apply):
             paths = ", ".join(dict.fromkeys(change.path for change in unsent))
-            return _continue_in_background(manager, live, f"{delaying_work}, and {paths} cannot change until then")
-        run.notify(
-            _UPDATE_WAITS_FOR_WORK, f"{delaying_work}. AWS has accepted the changes, and finishes them by itself."
+            return _continue_update_in_background(
+                manager, live, f"{delaying_work}, and {paths} cannot change until then"
+            )
+        run.add_user_notice(
+            _UPDATE_DELAYED_NOTICE, f"{delaying_work}. AWS has accepted the changes, and finishes them by itself."
         )
-        return _finish(manager, live)
-    return waiting or _finish(manager, live)
+        return _finish_create_or_update(manager, live)
+    return waiting or _finish_create_or_update(manager, live)
 
 
-def _continue_in_background(manager: AnyManager, live: Live, delaying_work: str) -> Wait:
+def _continue_update_in_background(manager: AnyResourceManager, live: LiveResource, delaying_work: str) -> PollAgain:
     """Have the waiter answer with a success now, and send the remaining changes once the work has ended."""
     run, long_running = manager.run, manager.run.checkpoint.long_running
-    if not run.waiters:
+    if not run.related_executions:
         raise TerminalError(
             f"{delaying_work}. A deploy's own changes are sent then by its waiter. For others, try again."
         )
@@ -140,128 +170,140 @@ def _continue_in_background(manager: AnyManager, live: Live, delaying_work: str)
             run.now,
             manager.attributes(live),
         )
-        run.checkpoint.schedule.deadline = run.now + BACKGROUND_SECONDS
-    return Wait(delaying_work, 10)
+        run.checkpoint.schedule.deadline = run.now + MAX_BACKGROUND_UPDATE_SECONDS
+    return PollAgain(delaying_work, 10)
 
 
-def _create_if_missing(manager: AnyManager) -> Pending | Done:
+def _create_if_missing(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
     """Create the resource, unless an earlier attempt of this step has created it."""
     run, request = manager.run, manager.request
     name = request.new_name
     same_name = find_by_name(manager, name, since=run.checkpoint.schedule.started - CLOCK_SKEW_SECONDS)
-    if own := next((live for live in same_name if request.created(live.tags)), None):
-        run.checkpoint.stage, run.checkpoint.target = Stage.SYNC, own.id
-        return _follow_creation(manager, own)
+    if own := next((live for live in same_name if request.created_resource_with_tags(live.tags)), None):
+        run.checkpoint.stage, run.checkpoint.target_physical_id = RequestStage.APPLY_CHANGES, own.id
+        return _poll_new_resource(manager, own)
     check_name_is_free(manager, same_name)
     if same_name and manager.model.unique_names:
-        return Wait(f"the name is still taken: {same_name[0]}")
+        return PollAgain(f"the name is still taken: {same_name[0]}")
     if not run.stacks.is_request_current(request, rolling_back=run.rolling_back):
         raise TerminalError("the deploy was cancelled before the resource was made.")
-    predecessor = _predecessor(manager)
+    predecessor = _resource_before_this_request(manager)
     suffix = (
         markers.INHERITED_SETTINGS_SUFFIX
         if predecessor and markers.may_have_undeclared_settings(predecessor.tags)
         else ""
     )
     stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + suffix}
-    run.checkpoint.target = manager.create(name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor)
-    run.checkpoint.stage = Stage.SYNC
-    run.record(CREATE_SENT)
-    return Wait(f"creating {name}")
+    run.checkpoint.target_physical_id = manager.create(
+        name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor
+    )
+    run.checkpoint.stage = RequestStage.APPLY_CHANGES
+    run.record_event(CREATE_CALL_SENT_EVENT)
+    return PollAgain(f"creating {name}")
 
 
-def _predecessor(manager: AnyManager) -> Live | None:
+def _resource_before_this_request(manager: AnyResourceManager) -> LiveResource | None:
     """The resource that the stack had before this request, if it carries the stack's marker tags. It may have ended."""
-    live = observe_held(manager)
+    live = describe_current_resource(manager)
     return live if live and manager.request.owner.owns(live.tags) else None
 
 
-def _follow_creation(manager: AnyManager, live: Live | None) -> Pending | Done:
+def _poll_new_resource(manager: AnyResourceManager, live: LiveResource | None) -> RequestPending | RequestSucceeded:
     run, checkpoint = manager.run, manager.run.checkpoint
     # Just after a create, AWS may describe nothing, or a deleted resource of the same name.
-    unseen = live is None or not manager.request.created(live.tags) or (manager.model.unique_names and not live.exists)
-    if unseen and run.happened_within(CREATE_SENT, MAX_READ_LAG_SECONDS):
-        return Wait(f"waiting for {checkpoint.target} to appear")
+    unseen = (
+        live is None
+        or not manager.request.created_resource_with_tags(live.tags)
+        or (manager.model.unique_names and not live.exists)
+    )
+    if unseen and run.happened_within(CREATE_CALL_SENT_EVENT, MAX_READ_LAG_SECONDS):
+        return PollAgain(f"waiting for {checkpoint.target_physical_id} to appear")
     if live is None or live.is_deleting_or_deleted:
-        return _outcome_of_ended_resource(manager, live)
+        return _outcome_for_deleted_resource(manager, live)
     if unseen:
         # If someone else has just taken the name, a create call may return their resource.
-        checkpoint.target = None
+        checkpoint.target_physical_id = None
         raise not_owned_error(manager, live)
     if isinstance(manager, RecreatesWhenBroken) and manager.should_recreate(live):
-        if checkpoint.faults.recreations + 1 == MAX_CREATES:
-            fix = advice(manager, live, "Fix what that reason names.")
-            raise TerminalError(f"{live}, after {MAX_CREATES} attempts to make it. {fix}")
-        checkpoint.stage = Stage.RECREATE
+        if checkpoint.faults.recreations + 1 == MAX_CREATE_ATTEMPTS:
+            fix = advice_for_failure(manager, live, "Fix what that reason names.")
+            raise TerminalError(f"{live}, after {MAX_CREATE_ATTEMPTS} attempts to make it. {fix}")
+        checkpoint.stage = RequestStage.RECREATE
         checkpoint.faults.recreations += 1
-        return Wait(f"{live}; it will be made again", 0)
-    return settle(manager, live)
+        return PollAgain(f"{live}; it will be made again", 0)
+    return update_until_as_declared(manager, live)
 
 
-def _recreate(manager: AnyManager, live: Live | None) -> Pending:
+def _recreate_broken_resource(manager: AnyResourceManager, live: LiveResource | None) -> RequestPending:
     checkpoint = manager.run.checkpoint
-    if live and live.exists and (live.is_deleting_or_deleted or manager.request.created(live.tags)):
-        return delete_unwanted(manager, live) or Wait(str(live))
-    checkpoint.stage, checkpoint.target = Stage.CREATE, None
-    checkpoint.journal = Journal(notices=checkpoint.journal.notices)
-    return NotBefore("the broken resource is gone, and will be made again", manager.read_lag)
+    if live and live.exists and (live.is_deleting_or_deleted or manager.request.created_resource_with_tags(live.tags)):
+        return delete_resource_of_failed_request(manager, live) or PollAgain(str(live))
+    checkpoint.stage, checkpoint.target_physical_id = RequestStage.CREATE, None
+    checkpoint.journal = RequestJournal(notices=checkpoint.journal.notices)
+    return PollAfterMinimumDelay("the broken resource is gone, and will be made again", manager.read_lag_seconds)
 
 
-def _outcome_of_ended_resource(manager: AnyManager, live: Live | None) -> Pending | Done:
-    if live and completed_normally(manager, live):
-        return _finish(manager, live)
-    what = str(live) if live else f"{manager.run.checkpoint.target} disappeared"
-    raise TerminalError(f"{what}. {advice(manager, live, 'Fix the cause, then deploy again to make a new one.')}")
+def _outcome_for_deleted_resource(
+    manager: AnyResourceManager, live: LiveResource | None
+) -> RequestPending | RequestSucceeded:
+    if live and resource_if_auto_terminated(manager, live):
+        return _finish_create_or_update(manager, live)
+    what = str(live) if live else f"{manager.run.checkpoint.target_physical_id} disappeared"
+    raise TerminalError(
+        f"{what}. {advice_for_failure(manager, live, 'Fix the cause, then deploy again to make a new one.')}"
+    )
 
 
-def _write_adoption_tags(manager: AnyManager, live: Live) -> Pending | None:
+def _write_adoption_tags(manager: AnyResourceManager, live: LiveResource) -> RequestPending | None:
     """Write this stack's marker tags on the resource being adopted. If two stacks do so at once, the later one wins."""
     run, request = manager.run, manager.request
-    if not run.count(_ADOPTION_TAGS_WRITTEN):
+    if not run.event_count(_ADOPTION_TAGS_WRITTEN_EVENT):
         if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
-            check_no_other_stack_holds(manager, live)
+            check_not_in_another_stack(manager, live)
             stamp = {
                 markers.REQUEST: markers.ADOPTED_PREFIX + request.id,
                 markers.FINGERPRINT: manager.desired.fingerprint(),
             }
             manager.tag(live, {**request.owner.tags, **stamp})
-        run.record(_ADOPTION_TAGS_WRITTEN)
+        run.record_event(_ADOPTION_TAGS_WRITTEN_EVENT)
     # Another stack may not see these tags for one read lag, and its own tags take a second one to show.
-    if run.happened_within(_ADOPTION_TAGS_WRITTEN, 2 * manager.read_lag):
-        return Wait(f"adopting {live.name}")
+    if run.happened_within(_ADOPTION_TAGS_WRITTEN_EVENT, 2 * manager.read_lag_seconds):
+        return PollAgain(f"adopting {live.name}")
     if request.owner.owns(live.tags) and markers.is_adopted(live.tags):
         return None
     if not request.owner.owns(live.tags):
-        check_no_other_stack_holds(manager, live)
-    if run.happened_within(_ADOPTION_TAGS_WRITTEN, MAX_READ_LAG_SECONDS):
-        return Wait(f"adopting {live.name}")
+        check_not_in_another_stack(manager, live)
+    if run.happened_within(_ADOPTION_TAGS_WRITTEN_EVENT, MAX_READ_LAG_SECONDS):
+        return PollAgain(f"adopting {live.name}")
     raise TerminalError(f"the markers written to {live.name} did not stay. Check what else manages its tags.")
 
 
-def _finish(manager: AnyManager, live: Live) -> Pending | Done:
+def _finish_create_or_update(manager: AnyResourceManager, live: LiveResource) -> RequestPending | RequestSucceeded:
     """Succeed, once the declared work has ended and the resources of abandoned requests are deleted."""
     checkpoint = manager.run.checkpoint
-    may_wait = checkpoint.action != Action.LEAVE and not manager.run.rolling_back
-    if may_wait and isinstance(manager, RunsDeclaredWork) and (working := manager.unfinished_declared_work(live)):
-        checkpoint.stage = Stage.AWAIT_WORK
+    may_wait = checkpoint.action != PlannedAction.LEAVE_UNCHANGED and not manager.run.rolling_back
+    if may_wait and isinstance(manager, RunsDeclaredWorkloads) and (working := manager.unfinished_declared_work(live)):
+        checkpoint.stage = RequestStage.AWAIT_WORKLOADS
         return working
     # The replaced resource may have been given work while its replacement was starting.
-    replaced = manager.previous if checkpoint.action == Action.REPLACE else None
+    replaced = manager.previous if checkpoint.action == PlannedAction.REPLACE else None
     may_depend = replaced and replaced.dependencies_removed_by(manager.desired)
-    if may_depend and (needed := wait_for_dependent_work(manager, _predecessor(manager), is_replaced=True)):
+    if may_depend and (
+        needed := wait_for_dependent_workloads(manager, _resource_before_this_request(manager), is_replaced=True)
+    ):
         return needed
     # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.
     may_have_duplicates = (
         checkpoint.faults.may_have_written
         and not manager.model.unique_names
-        and checkpoint.action in (Action.CREATE, Action.REPLACE)
+        and checkpoint.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
     )
     requests = [*checkpoint.history.abandoned_request_ids, *([manager.request.id] if may_have_duplicates else [])]
     note = str(live)
     try:
-        if waiting := delete_leftovers(manager, requests, keep=(live.id, manager.request.physical_id)):
+        if waiting := delete_leftover_resources(manager, requests, keep=(live.id, manager.request.physical_id)):
             return waiting
     except TerminalError as refusal:
         # A failed rollback would leave the stack unusable. `cdk-settle list --orphans` shows the leftover.
         note += f"; a leftover of an abandoned request remains: {refusal}"
-    return Done(live.id, manager.attributes(live), note)
+    return RequestSucceeded(live.id, manager.attributes(live), note)

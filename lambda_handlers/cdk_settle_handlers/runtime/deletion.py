@@ -5,116 +5,124 @@ from __future__ import annotations
 from ..model import markers
 from ..model.timeouts import request_time_limit
 from .checkpoint import DeleteReason
-from .decision import WriteSituation, explain_refused_delete, name_losses
+from .decision import WriteTrigger, explain_refused_delete, list_destroyed_items
 from .errors import TerminalError
-from .journal_keys import EventKey, NoticeKey, TimerKey
-from .live import Live, Phase
-from .manager import AnyManager
-from .outcomes import Done, Pending, Wait
+from .journal_keys import JournalEventKey, JournalTimerKey, UserNoticeKey
+from .live import LifecyclePhase, LiveResource
+from .manager import AnyResourceManager
+from .outcomes import PollAgain, RequestPending, RequestSucceeded
 from .removal_rules import (
-    POLL_SECONDS,
-    LossesByVerdict,
-    is_retiring,
-    losses_of,
-    max_wait_for_work,
-    needed_props_to_be_deleted,
-    obstacles_of,
+    WORKLOAD_POLL_SECONDS,
+    DestructiveEffectsByVerdict,
+    delete_blockers_of,
+    destructive_effects_of,
+    is_awaiting_deletion,
+    max_wait_for_workloads,
+    props_whose_old_resources_may_be_deleted,
 )
 from .run import MAX_READ_LAG_SECONDS
 
-RETIRE_AFTER_SECONDS = 600
+DEFER_DELETE_AFTER_SECONDS = 600
 """How long a deploy waits for the work of a replaced resource. Longer work goes on without the deploy."""
-RETIRING_POLL_SECONDS = 120
+DEFERRED_DELETE_POLL_SECONDS = 120
 
-_DELETE_REFUSED = TimerKey("refusal of {}")
+_DELETE_REFUSED_TIMER = JournalTimerKey("refusal of {}")
 
-_RETIRING_TAG_WRITTEN = EventKey("retire {}")
-_IS_RETIRING = NoticeKey("retire {}")
+_DEFERRED_DELETE_TAGGED_EVENT = JournalEventKey("retire {}")
+_DELETE_DEFERRED_NOTICE = UserNoticeKey("retire {}")
 
 
-def delete(manager: AnyManager, live: Live) -> Pending | Done:
+def delete_resource_if_safe(manager: AnyResourceManager, live: LiveResource) -> RequestPending | RequestSucceeded:
     """Take the next step in deleting a resource that this stack owns. Done means that it will be deleted later."""
-    if live.phase is Phase.DELETING:
-        return Wait(str(live))
+    if live.phase is LifecyclePhase.DELETING:
+        return PollAgain(str(live))
     run = manager.run
-    is_early = run.elapsed < _retire_after(manager)
-    if live.phase is Phase.SETTLING and not manager.deletes_while_settling and is_early:
-        return Wait(str(live))
-    obstacles, situation = obstacles_of(manager, live), _situation(manager)
-    verdicts = LossesByVerdict.of(losses_of(obstacles, situation), situation)
+    is_early = run.elapsed < _seconds_before_deferring_delete(manager)
+    if live.phase is LifecyclePhase.CHANGING and not manager.can_delete_while_changing and is_early:
+        return PollAgain(str(live))
+    obstacles, situation = delete_blockers_of(manager, live), _trigger_of_delete(manager)
+    verdicts = DestructiveEffectsByVerdict.of(destructive_effects_of(obstacles, situation), situation)
     if (
-        verdicts.objections
-        and situation is WriteSituation.ROLLBACK
+        verdicts.refused_or_awaited
+        and situation is WriteTrigger.ROLLBACK
         and run.stacks.is_being_created_or_deleted(manager.request.owner.stack_id)
     ):
-        situation = WriteSituation.FAILED_CREATE
-        verdicts = LossesByVerdict.of(losses_of(obstacles, situation), situation)
-    if verdicts.objections:
-        waiting = _postpone_or_refuse(manager, live, verdicts, situation)
-        for obstacle in obstacles if not verdicts.refused or run.is_retirement else ():
+        situation = WriteTrigger.FAILED_CREATE
+        verdicts = DestructiveEffectsByVerdict.of(destructive_effects_of(obstacles, situation), situation)
+    if verdicts.refused_or_awaited:
+        waiting = _postpone_or_refuse_delete(manager, live, verdicts, situation)
+        for obstacle in obstacles if not verdicts.refused or run.is_deferred_delete else ():
             obstacle.stop_accepting_work()
         return waiting
-    with run.aws.permitting(call for loss in verdicts.allowed for call in loss.calls):
+    with run.aws.permitting_destructive_calls(call for loss in verdicts.allowed for call in loss.calls):
         for obstacle in obstacles:
             if clearing := obstacle.clear():
                 return clearing
-    if live.phase is Phase.SETTLING and not manager.deletes_while_settling:
-        return Wait(str(live))
-    with run.aws.permitting([manager.delete_call]):
+    if live.phase is LifecyclePhase.CHANGING and not manager.can_delete_while_changing:
+        return PollAgain(str(live))
+    with run.aws.permitting_destructive_calls([manager.delete_operation_name]):
         return manager.delete(live)
 
 
-def _situation(manager: AnyManager) -> WriteSituation:
+def _trigger_of_delete(manager: AnyResourceManager) -> WriteTrigger:
     match manager.run.delete_reason:
         case DeleteReason.DESTROY:
-            return WriteSituation.DESTROY
+            return WriteTrigger.DESTROY
         case DeleteReason.ROLLBACK:
-            return WriteSituation.ROLLBACK
+            return WriteTrigger.ROLLBACK
         case DeleteReason.CLEAN_UP:
-            return WriteSituation.REPLACEMENT if manager.request.successor else WriteSituation.REMOVAL
+            return WriteTrigger.REPLACEMENT if manager.request.replacement_declaration else WriteTrigger.REMOVAL
 
 
-def _postpone_or_refuse(
-    manager: AnyManager, live: Live, verdicts: LossesByVerdict, situation: WriteSituation
-) -> Pending | Done:
-    run, successor = manager.run, manager.request.successor
-    busy = f"{live.name} ({live.id}) still has {name_losses(verdicts.objections)}"
-    if run.is_retirement:
-        return Wait(busy, RETIRING_POLL_SECONDS)
-    if successor and run.waiters:
+def _postpone_or_refuse_delete(
+    manager: AnyResourceManager, live: LiveResource, verdicts: DestructiveEffectsByVerdict, situation: WriteTrigger
+) -> RequestPending | RequestSucceeded:
+    run, successor = manager.run, manager.request.replacement_declaration
+    busy = f"{live.name} ({live.id}) still has {list_destroyed_items(verdicts.refused_or_awaited)}"
+    if run.is_deferred_delete:
+        return PollAgain(busy, DEFERRED_DELETE_POLL_SECONDS)
+    if successor and run.related_executions:
         # The clean-up of a failed request has little time, and CloudFormation deletes nothing after it.
-        is_due = run.deletes_leftover or run.elapsed >= _retire_after(manager)
+        is_due = run.is_deleting_leftover_resource or run.elapsed >= _seconds_before_deferring_delete(manager)
         # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
         has_time = (
             run.elapsed < request_time_limit(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS
-            and not run.deletes_leftover
+            and not run.is_deleting_leftover_resource
         )
-        if is_due and not (has_time and needed_props_to_be_deleted(manager, manager.desired, successor)):
-            return _retire(manager, live, busy)
+        if is_due and not (has_time and props_whose_old_resources_may_be_deleted(manager, manager.desired, successor)):
+            return _defer_delete_until_idle(manager, live, busy)
     elif refused := verdicts.refused:
         # AWS may still list a service or queue that the stack has just deleted or moved.
         lag = min(one.lag for one in refused)
-        if not run.has_waited_less_than(_DELETE_REFUSED.of(live.id), lag):
+        if not run.has_waited_less_than(_DELETE_REFUSED_TIMER.of(live.id), lag):
             why = explain_refused_delete(refused, situation, live.arn)
             raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
-    elif situation is WriteSituation.ROLLBACK and run.waiters and run.elapsed >= _retire_after(manager):
+    elif (
+        situation is WriteTrigger.ROLLBACK
+        and run.related_executions
+        and run.elapsed >= _seconds_before_deferring_delete(manager)
+    ):
         # CloudFormation deletes the resource's roles after this Delete, so the Delete keeps waiting too.
-        _retire(manager, live, busy)
-    return Wait(busy, 5 if verdicts.refused and run.elapsed < MAX_READ_LAG_SECONDS else POLL_SECONDS)
+        _defer_delete_until_idle(manager, live, busy)
+    return PollAgain(busy, 5 if verdicts.refused and run.elapsed < MAX_READ_LAG_SECONDS else WORKLOAD_POLL_SECONDS)
 
 
-def _retire_after(manager: AnyManager) -> int:
-    return min(RETIRE_AFTER_SECONDS, max_wait_for_work(manager.desired))
+def _seconds_before_deferring_delete(manager: AnyResourceManager) -> int:
+    return min(DEFER_DELETE_AFTER_SECONDS, max_wait_for_workloads(manager.desired))
 
 
-def _retire(manager: AnyManager, live: Live, busy: str) -> Wait | Done:
+def _defer_delete_until_idle(
+    manager: AnyResourceManager, live: LiveResource, busy: str
+) -> PollAgain | RequestSucceeded:
     """Tag the resource as retiring. Its waiter starts first, so that no tagged resource lacks one."""
-    run, marking = manager.run, _RETIRING_TAG_WRITTEN.of(live.id)
-    run.notify(_IS_RETIRING.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended.")
-    if is_retiring(manager, live):
-        return Done(note=f"{live.name} is retiring")
-    if run.waiters and not run.happened_within(marking, MAX_READ_LAG_SECONDS):
-        run.waiters.retire(manager.request, live, run.delete_reason)
+    run, marking = manager.run, _DEFERRED_DELETE_TAGGED_EVENT.of(live.id)
+    run.add_user_notice(
+        _DELETE_DEFERRED_NOTICE.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended."
+    )
+    if is_awaiting_deletion(manager, live):
+        return RequestSucceeded(note=f"{live.name} is retiring")
+    if run.related_executions and not run.happened_within(marking, MAX_READ_LAG_SECONDS):
+        run.related_executions.start_deferred_delete(manager.request, live, run.delete_reason)
         manager.tag(live, {markers.REQUEST: markers.retiring_tag_value(run.now)})
-        run.record(marking)
-    return Wait(f"{busy}, and is marked as retiring", 3)
+        run.record_event(marking)
+    return PollAgain(f"{busy}, and is marked as retiring", 3)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-_USER_CHOSEN_NAMES = re.compile(r"\w+://\S+|\barn:\S+|'[^'\s]*'")
+_URI_ARN_OR_QUOTED_NAME_PATTERN = re.compile(r"\w+://\S+|\barn:\S+|'[^'\s]*'")
 """Matches URIs, ARNs and quoted names, which users choose and which therefore say nothing about the cause."""
-_LOG_POINTER = re.compile(r"The log is (s3://.+?\.gz), ")
+_LOG_URI_PATTERN = re.compile(r"The log is (s3://.+?\.gz), ")
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class FailureDiagnosis:
     """The cause and fix of a failure. It quotes no log, because more people can read stack events than logs."""
 
     what: str
@@ -36,11 +36,11 @@ class SuggestedFix(NamedTuple):
 
 
 def suggested_fix(known: Iterable[SuggestedFix], reason: str, otherwise: str = "") -> str:
-    words = _USER_CHOSEN_NAMES.sub("", reason)
+    words = _URI_ARN_OR_QUOTED_NAME_PATTERN.sub("", reason)
     return next((one.fix for one in known if re.search(one.pattern, words, re.IGNORECASE)), otherwise)
 
 
-def log_uri_in(reason: str) -> str | None:
+def extract_log_uri(reason: str) -> str | None:
     """The S3 URI of the log that a stack event's reason names, if any."""
-    pointer = _LOG_POINTER.search(reason)
+    pointer = _LOG_URI_PATTERN.search(reason)
     return pointer[1] if pointer else None

@@ -13,10 +13,10 @@ class TryLater(Exception):
     """Raised by deeply nested code to end the step and poll again later."""
 
 
-class Retryable(NamedTuple):
+class RetryableErrorRule(NamedTuple):
     """Describes an AWS error that goes away by itself, and so is retried."""
 
     pattern: str
-    window: int | None = None
+    retry_seconds: int | None = None
     """Seconds after which the error fails the request. With None it is retried until the request's deadline."""
     advice: str = ""

@@ -8,45 +8,49 @@ from typing import Any
 from ..model import api
 from ..model.markers import may_have_undeclared_settings
 from ..model.types import Values
-from .capabilities import EndsByItself, HasSharedNames, ReadsCreateOnlyValues
-from .live import Live, Phase
-from .manager import AnyManager, Manager
+from .capabilities import AllowsDuplicateNames, AutoTerminates, ReadsCreateOnlyValues
+from .live import LifecyclePhase, LiveResource
+from .manager import AnyResourceManager, Manager
 
 
-def observe_held(manager: AnyManager) -> Live | None:
+def describe_current_resource(manager: AnyResourceManager) -> LiveResource | None:
     """Describe the resource that the stack holds. After a failed Create, its physical id names none."""
     physical_id = manager.request.physical_id
-    return manager.observe(physical_id) if physical_id and manager.model.is_id(physical_id) else None
+    return manager.describe_one(physical_id) if physical_id and manager.model.is_id(physical_id) else None
 
 
-def find_by_name(manager: AnyManager, name: str, since: float | None = None) -> list[Live]:
-    if isinstance(manager, HasSharedNames):
-        return manager.named(name, since)
-    live = manager.observe(name)
+def find_by_name(manager: AnyResourceManager, name: str, since: float | None = None) -> list[LiveResource]:
+    if isinstance(manager, AllowsDuplicateNames):
+        return manager.find_by_name(name, since)
+    live = manager.describe_one(name)
     return [live] if live and live.exists else []
 
 
-def owned(manager: AnyManager, names: Collection[str] | None = None, since: float | None = None) -> list[Live]:
+def find_owned_resources(
+    manager: AnyResourceManager, names: Collection[str] | None = None, since: float | None = None
+) -> list[LiveResource]:
     """The live resources with this request's marker tags. Without names, this searches the whole Region."""
-    if isinstance(manager, HasSharedNames):
-        return manager.owned(names, since)
+    if isinstance(manager, AllowsDuplicateNames):
+        return manager.find_owned(names, since)
     # A request may have failed for a name that AWS would not even look up.
     found = manager.search() if names is None else manager.describe(sorted(filter(manager.model.is_name, names)))
     return [live for live in found if live.exists and manager.request.owner.owns(live.tags)]
 
 
-def last_known(manager: AnyManager, physical_id: str) -> Live:
+def describe_deleted_resource(manager: AnyResourceManager, physical_id: str) -> LiveResource:
     """A description of a deleted resource that AWS no longer describes."""
-    if isinstance(manager, EndsByItself):
-        return manager.last_known(physical_id)
-    return Live(physical_id, physical_id, physical_id.rpartition("/")[2], "DELETED", Phase.DELETED, {}, {})
+    if isinstance(manager, AutoTerminates):
+        return manager.last_known_description(physical_id)
+    return LiveResource(
+        physical_id, physical_id, physical_id.rpartition("/")[2], "DELETED", LifecyclePhase.DELETED, {}, {}
+    )
 
 
-def completed_normally(manager: AnyManager, live: Live | None) -> Live | None:
-    return manager.completed_normally(live) if isinstance(manager, EndsByItself) else None
+def resource_if_auto_terminated(manager: AnyResourceManager, live: LiveResource | None) -> LiveResource | None:
+    return manager.completed_normally(live) if isinstance(manager, AutoTerminates) else None
 
 
-def read_back(manager: Manager[Any], live: Live) -> Values:
+def read_live_field_values(manager: Manager[Any], live: LiveResource) -> Values:
     """The canonical values of the fields in the resource's description, and of all that can force a replacement."""
     found: Values = api.read_fields(api.described_fields(manager.model), lambda _: live.described)
     if isinstance(manager, ReadsCreateOnlyValues):
@@ -55,18 +59,18 @@ def read_back(manager: Manager[Any], live: Live) -> Values:
     return {name: model[name] for name in found}
 
 
-def described_values(manager: Manager[Any], live: Live, names: Sequence[str]) -> Values:
+def values_from_describe_response(manager: Manager[Any], live: LiveResource, names: Sequence[str]) -> Values:
     """The values of those of these fields that are in the resource's description."""
     current = api.read(manager.model, live.described)
     return {one.name: current[one.name] for one in api.described_fields(manager.model) if one.name in names}
 
 
-def inherited_values(manager: Manager[Any], live: Live | None) -> Values:
+def undeclared_values_of_adopted_resource(manager: Manager[Any], live: LiveResource | None) -> Values:
     """An adopted resource's values in the fields that the stack has always left to AWS."""
     if live is None or not may_have_undeclared_settings(live.tags):
         return {}
     fields = manager.model.fields.values()
     left_to_aws = (one for one in fields if one.inheritable and (one.aws_chooses_if_unset or one.aws_default))
     names = [one.name for one in left_to_aws if all(d[one.name] == one.default for d in manager.request.declarations)]
-    actual = read_back(manager, live) if names else {}
+    actual = read_live_field_values(manager, live) if names else {}
     return {name: actual[name] for name in names if name in actual}

@@ -14,19 +14,19 @@ class JournalKey:
         return type(self)(self.text.format(subject))
 
 
-class EventKey(JournalKey):
+class JournalEventKey(JournalKey):
     """Names something that happens. The journal has how often it happened, and when it last did."""
 
 
-class TimerKey(JournalKey):
+class JournalTimerKey(JournalKey):
     """Names a wait. The journal has when it began."""
 
 
-class NoticeKey(JournalKey):
+class UserNoticeKey(JournalKey):
     """Names the topic of a notice for the user. The journal has the first notice on each topic."""
 
 
 # The keys that several modules use. Any other key is declared in its module.
-CREATE_SENT = EventKey("create")
-THROTTLED = EventKey("throttled")
-WAITING_FOR_WORK = TimerKey("running work")
+CREATE_CALL_SENT_EVENT = JournalEventKey("create")
+CALL_THROTTLED_EVENT = JournalEventKey("throttled")
+WORKLOAD_WAIT_TIMER = JournalTimerKey("running work")

@@ -9,13 +9,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
-    from ..aws.rates import RateLimits
+    from ..aws.rates import ServiceRateLimits
     from ..model.iam import Condition, Grant, Scope
     from ..model.resource import ResourceModel
-    from .manager import AnyManager
+    from .manager import AnyResourceManager
 
 
-class Grants(Protocol):
+class ResourceTypeIamGrants(Protocol):
     """The functions that a kind's `iam.py` must have. Its construct may call others for optional props."""
 
     def base(self, scope: Scope) -> Sequence[Grant]:
@@ -31,7 +31,7 @@ class Grants(Protocol):
         """The writes of a DriftCheck with `fix=True`."""
 
 
-class RestrictedRead(NamedTuple):
+class ReadOutsideReadOnlyAccess(NamedTuple):
     """A call that reads one field, and that AWS's ReadOnlyAccess policy does not allow."""
 
     action: str
@@ -51,22 +51,22 @@ class Kind:
     """The Python package with its code. The two paths below are relative to it, as "module:Class"."""
     model_path: str
     manager_path: str
-    endpoints: Mapping[str, str]
+    vpc_endpoints: Mapping[str, str]
     """By the prefix of its IAM actions, the VPC endpoint of each service that its manager calls."""
-    rate_limits: RateLimits
-    native_users: Mapping[str, str] = field(default_factory=dict)
+    rate_limits: ServiceRateLimits
+    referencing_cfn_types: Mapping[str, str] = field(default_factory=dict)
     """Maps each native resource type that can use this kind to the path of the CDK property that names the resource."""
 
     # Only the command and a DriftCheck use the fields below.
     service_name: str = "AWS"
     """The service's name in messages."""
     declared_work_noun: str = "work"
-    """The word for the work that a `RunsDeclaredWork` manager waits for."""
-    log_upload_note: str = ""
+    """The word for the work that a `RunsDeclaredWorkloads` manager waits for."""
+    log_upload_timing_text: str = ""
     """A clause that says when the service uploads a log to S3."""
-    override_advice: str = "Undo that where it was changed."
+    overridden_setting_advice: str = "Undo that where it was changed."
     """What to do about the `overridden_settings` of a `ReportsOutsideChanges` manager."""
-    restricted_reads: Sequence[RestrictedRead] = ()
+    reads_outside_read_only_access: Sequence[ReadOutsideReadOnlyAccess] = ()
     types_with_generated_ids: Mapping[str, str | None] = field(default_factory=dict)
     """Native types that its props refer to and whose id is generated, each with the property that can set the id."""
 
@@ -75,12 +75,12 @@ class Kind:
         return cast("type[ResourceModel]", self.load(self.model_path))
 
     @cached_property
-    def manager(self) -> type[AnyManager]:
-        return cast("type[AnyManager]", self.load(self.manager_path))
+    def manager(self) -> type[AnyResourceManager]:
+        return cast("type[AnyResourceManager]", self.load(self.manager_path))
 
     @cached_property
-    def grants(self) -> Grants:
-        return cast("Grants", self.load("iam"))
+    def grants(self) -> ResourceTypeIamGrants:
+        return cast("ResourceTypeIamGrants", self.load("iam"))
 
     def load(self, path: str) -> Any:
         """Import "module" or "module:name" from the kind's package."""

@@ -10,8 +10,8 @@ from typing import Any
 from ..model.markers import MARKER_KEYS, Tags
 
 
-class Phase(Enum):
-    SETTLING = auto()
+class LifecyclePhase(Enum):
+    CHANGING = auto()
     STEADY = auto()
     FAILED = auto()
     """The resource still exists, but cannot be repaired."""
@@ -21,23 +21,23 @@ class Phase(Enum):
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveResource:
     id: str
     arn: str
     name: str
     state: str
-    phase: Phase
+    phase: LifecyclePhase
     tags: Tags
     described: Mapping[str, Any] = field(repr=False)
     reason: str = ""
 
     @property
     def exists(self) -> bool:
-        return self.phase is not Phase.DELETED
+        return self.phase is not LifecyclePhase.DELETED
 
     @property
     def is_deleting_or_deleted(self) -> bool:
-        return self.phase in (Phase.DELETING, Phase.DELETED)
+        return self.phase in (LifecyclePhase.DELETING, LifecyclePhase.DELETED)
 
     @property
     def has_marker_tags(self) -> bool:
@@ -46,7 +46,7 @@ class Live:
     def is_identified_by(self, reference: str | None) -> bool:
         return reference in (self.id, self.arn, self.name)
 
-    def with_details(self, **details: Any) -> Live:
+    def with_details(self, **details: Any) -> LiveResource:
         return replace(self, described={**self.described, **details})
 
     def __str__(self) -> str:

@@ -11,10 +11,10 @@ from ..model.changes import Change
 from ..model.markers import Tags
 from ..model.resource import ResourceModel
 from .diagnosis import SuggestedFix
-from .errors import Retryable
-from .live import Live
-from .outcomes import Pending
-from .run import M, Request, Run
+from .errors import RetryableErrorRule
+from .live import LiveResource
+from .outcomes import RequestPending
+from .run import M, RequestContext, ResourceRequest
 
 
 class Manager(ABC, Generic[M]):
@@ -22,59 +22,59 @@ class Manager(ABC, Generic[M]):
 
     model: ClassVar[type[ResourceModel]]
     poll_seconds: ClassVar[int]
-    read_lag: ClassVar[int]
+    read_lag_seconds: ClassVar[int]
     """Seconds that a write may take to show in describe and list calls."""
-    delete_call: ClassVar[str]
+    delete_operation_name: ClassVar[str]
     """The operation that deletes the resource. The client refuses it outside `delete`."""
-    retryable: ClassVar[tuple[Retryable, ...]] = ()
+    retryable_errors: ClassVar[tuple[RetryableErrorRule, ...]] = ()
     suggested_fixes: ClassVar[tuple[SuggestedFix, ...]] = ()
-    deletes_while_settling: ClassVar[bool] = False
+    can_delete_while_changing: ClassVar[bool] = False
     """Whether AWS accepts a delete while the resource is still being created or updated."""
-    work_outlasts_updates: ClassVar[bool] = True
+    workloads_keep_old_settings: ClassVar[bool] = True
     """Whether running work goes on using a role or a security group that an update takes from the resource."""
 
-    def __init__(self, run: Run[M]) -> None:
+    def __init__(self, run: RequestContext[M]) -> None:
         self.run = run
         self.last_state: str | None = None
         """The resource's state when this step last observed it, for the log."""
         self.last_reason = ""
 
     @abstractmethod
-    def describe(self, physical_ids: Sequence[str]) -> Iterable[Live]:
+    def describe(self, physical_ids: Sequence[str]) -> Iterable[LiveResource]:
         """Describe these resources in as few calls as possible. Include deleted ones that AWS still describes."""
 
     @abstractmethod
-    def search(self) -> Iterable[Live]:
+    def search(self) -> Iterable[LiveResource]:
         """Describe all resources of this kind in the Region, apart from deleted ones."""
 
     @abstractmethod
-    def attributes(self, live: Live) -> Mapping[str, str]:
+    def attributes(self, live: LiveResource) -> Mapping[str, str]:
         """The values for Fn::GetAtt."""
 
     @abstractmethod
-    def diff(self, live: Live) -> Iterable[Change]:
+    def diff(self, live: LiveResource) -> Iterable[Change]:
         """The differences in the settings that can change in place, each with its `loss`. The runtime adds the tags."""
 
     @abstractmethod
-    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
+    def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
         """Send the create call, with the tags and the predecessor's undeclared settings. Return the physical id."""
 
     @abstractmethod
-    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         """Send the changes that AWS accepts now. After each call, yield the changes that it made."""
 
     @abstractmethod
-    def tag(self, live: Live, tags: Tags) -> None: ...
+    def tag(self, live: LiveResource, tags: Tags) -> None: ...
 
     @abstractmethod
-    def untag(self, live: Live, keys: Sequence[str]) -> None: ...
+    def untag(self, live: LiveResource, keys: Sequence[str]) -> None: ...
 
     @abstractmethod
-    def delete(self, live: Live) -> Pending:
+    def delete(self, live: LiveResource) -> RequestPending:
         """Take the next step in deleting the resource. The runtime calls this once all obstacles are cleared."""
 
     @property
-    def request(self) -> Request[M]:
+    def request(self) -> ResourceRequest[M]:
         return self.run.request
 
     @property
@@ -86,16 +86,16 @@ class Manager(ABC, Generic[M]):
         return self.request.previous
 
     @final
-    def for_request(self, request: Request[M]) -> Self:
+    def for_request(self, request: ResourceRequest[M]) -> Self:
         """A manager for another request, within the same step."""
         return type(self)(replace(self.run, request=request))
 
     @final
-    def observe(self, physical_id: str) -> Live | None:
+    def describe_one(self, physical_id: str) -> LiveResource | None:
         """Describe one resource. If AWS describes both a deleted and a live one of this id, return the live one."""
         live = max(self.describe([physical_id]), key=lambda found: found.exists, default=None)
         self.last_state, self.last_reason = (live.state, live.reason) if live else ("absent", "")
         return live
 
 
-AnyManager = Manager[ResourceModel]
+AnyResourceManager = Manager[ResourceModel]

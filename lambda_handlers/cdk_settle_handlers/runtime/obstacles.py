@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Generic
 
 from ..model.losses import Loss
-from .decision import WriteSituation
-from .live import Live
-from .outcomes import Pending
-from .run import M, Run
+from .decision import WriteTrigger
+from .live import LiveResource
+from .outcomes import RequestPending
+from .run import M, RequestContext
 
 
 @dataclass(frozen=True)
-class Effect:
+class DeleteSideEffect:
     """Something that a delete would do besides deleting the resource."""
 
     what: str
@@ -26,32 +26,32 @@ class Effect:
         return self.what if self.extent is None else f"{self.what} ({self.extent})"
 
 
-class Obstacle(ABC, Generic[M]):
+class DeleteBlocker(ABC, Generic[M]):
     """Something that blocks a delete. An instance lasts for one step, and its constructor makes no AWS call."""
 
     needs_force: ClassVar[bool] = False
     """Whether `cdk-settle delete` needs --force to remove this obstacle."""
-    forced_by: ClassVar[tuple[str, ...]] = ()
+    fields_set_by_force_flag: ClassVar[tuple[str, ...]] = ()
     """The boolean fields that `cdk-settle delete --force` sets to True for this obstacle."""
 
-    def __init__(self, run: Run[M], live: Live) -> None:
+    def __init__(self, run: RequestContext[M], live: LiveResource) -> None:
         self.run, self.live = run, live
 
     @abstractmethod
-    def losses(self, situation: WriteSituation) -> Iterable[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterable[Loss]:
         """What removing the obstacle, or deleting the resource despite it, would destroy now. This only reads."""
 
     @abstractmethod
-    def clear(self) -> Pending | None:
+    def clear(self) -> RequestPending | None:
         """Take the next step in removing the obstacle. Return None once it is gone."""
 
     def stop_accepting_work(self) -> None:
         """Stop the resource from accepting new work while the delete waits. Running work must go on."""
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[DeleteSideEffect]:
         """What removing the obstacle would do now, for `cdk-settle delete` to show."""
         yield from ()
 
-    def facts(self) -> Mapping[str, object]:
+    def values_that_invalidate_plan(self) -> Mapping[str, object]:
         """Live values besides the resource's settings, whose change makes a saved plan stale."""
         return {}

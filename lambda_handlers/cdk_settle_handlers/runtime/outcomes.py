@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Wait:
+class PollAgain:
     """Poll the resource again. The delay is only a suggestion: another delay would cost just calls or time."""
 
     why: str
@@ -16,7 +16,7 @@ class Wait:
 
 
 @dataclass(frozen=True)
-class NotBefore:
+class PollAfterMinimumDelay:
     """Poll again after at least this delay. An earlier poll could miss a write, or be throttled again."""
 
     why: str
@@ -26,7 +26,7 @@ class NotBefore:
 
 
 @dataclass(frozen=True)
-class Done:
+class RequestSucceeded:
     physical_id: str | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
     note: str = "done"
@@ -36,9 +36,9 @@ class Done:
 
 
 @dataclass(frozen=True)
-class Failed:
+class RequestFailed:
     reason: str
 
 
-Pending = Wait | NotBefore
-Outcome = Pending | Done | Failed
+RequestPending = PollAgain | PollAfterMinimumDelay
+RequestOutcome = RequestPending | RequestSucceeded | RequestFailed

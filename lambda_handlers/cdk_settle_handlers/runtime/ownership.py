@@ -9,14 +9,14 @@ from ..model.markers import LOGICAL_ID, MARKER_KEYS, STACK, Tags, short_hash
 
 
 @dataclass(frozen=True, order=True)
-class Owner:
+class ResourceOwner:
     """The stack id and logical id that own a resource, as its marker tags record them."""
 
     stack_id: str
     logical_id: str
 
     @classmethod
-    def of(cls, tags: Tags) -> Owner | None:
+    def of(cls, tags: Tags) -> ResourceOwner | None:
         return cls(tags[STACK], tags[LOGICAL_ID]) if STACK in tags and LOGICAL_ID in tags else None
 
     @property
@@ -28,7 +28,7 @@ class Owner:
         return {STACK: self.stack_id, LOGICAL_ID: self.logical_id}
 
     def owns(self, tags: Tags) -> bool:
-        return Owner.of(tags) == self
+        return ResourceOwner.of(tags) == self
 
     def lacks_some_marker_tags(self, tags: Tags) -> bool:
         """Whether some marker tags are missing, and the remaining ones, at least one, agree with this owner."""

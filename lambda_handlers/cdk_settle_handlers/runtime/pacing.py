@@ -11,112 +11,121 @@ from contextlib import suppress
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from ..aws.rates import Rate
-from .checkpoint import Checkpoint, Stage
-from .journal_keys import THROTTLED, EventKey
-from .manager import AnyManager
-from .outcomes import NotBefore
+from ..aws.rates import TokenBucketRate
+from .checkpoint import RequestCheckpoint, RequestStage
+from .journal_keys import CALL_THROTTLED_EVENT, JournalEventKey
+from .manager import AnyResourceManager
+from .outcomes import PollAfterMinimumDelay
 
 MAX_POLL_SECONDS = 10
 """The longest polling interval, in seconds, of a request that runs alone."""
-POLLING_SHARE = 1 / 2
+RATE_LIMIT_SHARE_FOR_POLLING = 1 / 2
 """The part of the describe call's rate limit that a stack's polls may use. The rest is for other callers."""
 MAX_BACKOFF_SECONDS = 30
-_SHORT_REQUEST_SECONDS = 60
+_SHORT_REQUEST_THRESHOLD_SECONDS = 60
 """A request that ends within this time, and is never throttled, does not count the other requests."""
-_COUNT_VALID_SECONDS = 90
+_REQUEST_COUNT_TTL_SECONDS = 90
 """How long a count of the running requests stays valid. The counted requests may end soon."""
 
-_REQUESTS_COUNTED = EventKey("census")
+_REQUESTS_COUNTED_EVENT = JournalEventKey("census")
 
 
-def ends_step_when_throttled(checkpoint: Checkpoint) -> bool:
+def ends_step_when_throttled(checkpoint: RequestCheckpoint) -> bool:
     """Whether a throttled call ends the step instead of being retried within it.
 
     After a throttled step, other callers are assumed to cause the throttling, and calls are retried with backoff. They
     are also retried while a failed request deletes its resource, which could otherwise leak.
     """
-    return checkpoint.stage is not Stage.UNDO and not checkpoint.journal.counts.get(THROTTLED.text)
+    return checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE and not checkpoint.journal.counts.get(
+        CALL_THROTTLED_EVENT.text
+    )
 
 
-def count_concurrent_requests(manager: AnyManager) -> None:
+def count_concurrent_requests(manager: AnyResourceManager) -> None:
     """Count the stack's running requests again if a delay depends on it. Together they count about once a second."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
-    if not (run.count_running and _considers_other_requests(manager)):
+    if not (run.count_running_requests and _should_pace_with_other_requests(manager)):
         return
-    is_slowed = run.count(THROTTLED) or _shared_poll_seconds(manager) > manager.poll_seconds
-    lifetime = min(max(concurrent.total, MAX_POLL_SECONDS), _COUNT_VALID_SECONDS)
+    is_slowed = run.event_count(CALL_THROTTLED_EVENT) or _poll_seconds_within_rate_limit(manager) > manager.poll_seconds
+    lifetime = min(max(concurrent.total, MAX_POLL_SECONDS), _REQUEST_COUNT_TTL_SECONDS)
     is_due = not concurrent.counted_at or (is_slowed and run.now - concurrent.counted_at >= lifetime)
-    if is_due and not run.happened_within(_REQUESTS_COUNTED, lifetime):
-        run.record(_REQUESTS_COUNTED)
+    if is_due and not run.happened_within(_REQUESTS_COUNTED_EVENT, lifetime):
+        run.record_event(_REQUESTS_COUNTED_EVENT)
         with suppress(ClientError, BotoCoreError):  # If the listing fails, the last count is used.
-            (concurrent.started_earlier, concurrent.total), concurrent.counted_at = run.count_running(), run.now
+            (concurrent.started_earlier, concurrent.total), concurrent.counted_at = (
+                run.count_running_requests(),
+                run.now,
+            )
 
 
-def delay_after_throttling(manager: AnyManager, operation: str) -> int:
+def delay_after_throttling(manager: AnyResourceManager, operation: str) -> int:
     """Seconds to wait after throttling: until earlier requests have made their calls, and longer each time."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     concurrent.was_throttled = True
-    run.record(THROTTLED)
+    run.record_event(CALL_THROTTLED_EVENT)
     count_concurrent_requests(manager)
-    longest = min(2 ** min(run.count(THROTTLED), 5) + manager.poll_seconds, MAX_BACKOFF_SECONDS)
-    rate, calls = _limiting_rate(manager, operation)
+    longest = min(2 ** min(run.event_count(CALL_THROTTLED_EVENT), 5) + manager.poll_seconds, MAX_BACKOFF_SECONDS)
+    rate, calls = _applicable_rate_limit(manager, operation)
     own, last = (
-        concurrent.counted_at + rate.seconds_for(n * calls) - run.now
+        concurrent.counted_at + rate.seconds_needed_for_calls(n * calls) - run.now
         for n in (concurrent.started_earlier + 1, concurrent.total)
     )
     # If this request's time slot has passed, it picks a random one among the other requests' slots.
-    turn = _capped_by_deadline(manager, own if own > 0 else random.uniform(0, last))
+    turn = _cap_delay_by_deadline(manager, own if own > 0 else random.uniform(0, last))
     concurrent.retry_at, concurrent.seconds_each = run.now + turn, calls / rate.per_second
-    return max(random.randint(longest // 2 + 1, longest), min(turn, _COUNT_VALID_SECONDS))
+    return max(random.randint(longest // 2 + 1, longest), min(turn, _REQUEST_COUNT_TTL_SECONDS))
 
 
-def wait_for_earlier_requests(manager: AnyManager) -> NotBefore | None:
+def wait_for_earlier_requests(manager: AnyResourceManager) -> PollAfterMinimumDelay | None:
     """Keep waiting after throttling. A long wait is split up, so that the running requests can be counted again."""
     run, concurrent = manager.run, manager.run.checkpoint.concurrent
     if concurrent.retry_at <= run.now:
         return None
     count_concurrent_requests(manager)
     concurrent.retry_at = min(concurrent.retry_at, run.now + concurrent.started_earlier * concurrent.seconds_each)
-    seconds = min(math.ceil(concurrent.retry_at - run.now), _COUNT_VALID_SECONDS)
+    seconds = min(math.ceil(concurrent.retry_at - run.now), _REQUEST_COUNT_TTL_SECONDS)
     return (
-        NotBefore(f"letting {concurrent.started_earlier} earlier requests go first", seconds, observed_nothing=True)
+        PollAfterMinimumDelay(
+            f"letting {concurrent.started_earlier} earlier requests go first", seconds, observed_nothing=True
+        )
         if seconds
         else None
     )
 
 
-def poll_seconds(manager: AnyManager) -> int:
+def poll_seconds(manager: AnyResourceManager) -> int:
     """The polling interval. It grows with time, since an hour of one-second polls would exceed the history limit."""
     seconds = max(manager.poll_seconds, min(int(manager.run.elapsed // 60), MAX_POLL_SECONDS))
-    if _considers_other_requests(manager) and (shared := _shared_poll_seconds(manager)) > seconds:
-        trusted = max(manager.run.elapsed, _COUNT_VALID_SECONDS)
-        return max(seconds, _capped_by_deadline(manager, min(shared, trusted) * random.uniform(0.75, 1.25)))
+    if _should_pace_with_other_requests(manager) and (shared := _poll_seconds_within_rate_limit(manager)) > seconds:
+        trusted = max(manager.run.elapsed, _REQUEST_COUNT_TTL_SECONDS)
+        return max(seconds, _cap_delay_by_deadline(manager, min(shared, trusted) * random.uniform(0.75, 1.25)))
     # Jitter keeps clusters that started together from polling together.
     return seconds + random.randint(-1, 1) if seconds == MAX_POLL_SECONDS else seconds
 
 
-def _limiting_rate(manager: AnyManager, operation: str) -> tuple[Rate, int]:
+def _applicable_rate_limit(manager: AnyResourceManager, operation: str) -> tuple[TokenBucketRate, int]:
     """The rate limit that this request waits for, and how many calls each request makes under that limit."""
     checkpoint, limits = manager.run.checkpoint, manager.run.rate_limits
     if checkpoint.action == "delete":
-        return limits.slow, manager.desired.calls_to_delete
-    return limits.slow if checkpoint.stage is Stage.CREATE else limits.of(operation), 1
+        return limits.create_delete_rate, manager.desired.calls_to_delete
+    return limits.create_delete_rate if checkpoint.stage is RequestStage.CREATE else limits.for_operation(operation), 1
 
 
-def _considers_other_requests(manager: AnyManager) -> bool:
+def _should_pace_with_other_requests(manager: AnyResourceManager) -> bool:
     """Whether to adjust delays to the other requests. A new request does not, since they may use another service."""
-    return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _SHORT_REQUEST_SECONDS
+    return manager.run.checkpoint.concurrent.was_throttled or manager.run.elapsed >= _SHORT_REQUEST_THRESHOLD_SECONDS
 
 
-def _shared_poll_seconds(manager: AnyManager) -> float:
-    return manager.run.checkpoint.concurrent.total / (manager.run.rate_limits.fast.per_second * POLLING_SHARE)
+def _poll_seconds_within_rate_limit(manager: AnyResourceManager) -> float:
+    return manager.run.checkpoint.concurrent.total / (
+        manager.run.rate_limits.default_rate.per_second * RATE_LIMIT_SHARE_FOR_POLLING
+    )
 
 
-def _capped_by_deadline(manager: AnyManager, seconds: float) -> int:
+def _cap_delay_by_deadline(manager: AnyResourceManager, seconds: float) -> int:
     """Shorten a delay to a quarter of the request's remaining time, so that its later steps still fit."""
     run, checkpoint = manager.run, manager.run.checkpoint
-    if checkpoint.stage is Stage.UNDO:
+    if checkpoint.stage is RequestStage.CLEAN_UP_AFTER_FAILURE:
         return 0
     due = (
         checkpoint.deadline

@@ -11,63 +11,78 @@ from ..model import markers
 from ..model.fields import Field
 from ..model.resource import RestrictedAction
 from ..model.undeclared import without_undeclared
-from .adoption import check_resets_nothing
+from .adoption import check_adoption_resets_no_setting
 from .errors import TerminalError
-from .finding import completed_normally, find_by_name, last_known, observe_held, owned, read_back
-from .live import Live, Phase
-from .manager import AnyManager
-from .ownership import Owner
-from .replacement import check_old_resource_may_be_deleted, check_relaunch, check_replacement
+from .finding import (
+    describe_current_resource,
+    describe_deleted_resource,
+    find_by_name,
+    find_owned_resources,
+    read_live_field_values,
+    resource_if_auto_terminated,
+)
+from .live import LifecyclePhase, LiveResource
+from .manager import AnyResourceManager
+from .ownership import ResourceOwner
+from .replacement import (
+    check_old_resource_may_be_deleted,
+    check_recreation_keeps_settings,
+    check_replacement_is_allowed,
+)
 
 
-class Action(StrEnum):
+class PlannedAction(StrEnum):
     CREATE = "create"
     REPLACE = "replace"
     ADOPT = "adopt"
-    KEEP = "keep"
-    LEAVE = "leave"
+    UPDATE_IN_PLACE = "keep"
+    LEAVE_UNCHANGED = "leave"
     """The request succeeds without changing anything."""
 
 
 @dataclass(frozen=True)
-class Plan:
-    action: Action
-    live: Live | None = None
-    forcing: tuple[str, ...] = ()
+class ResourcePlan:
+    action: PlannedAction
+    live: LiveResource | None = None
+    fields_forcing_replacement: tuple[str, ...] = ()
     """The fields that force a replacement."""
 
 
-def plan(manager: AnyManager) -> Plan:
+def plan_create_or_update(manager: AnyResourceManager) -> ResourcePlan:
     """Plan a Create or an Update. Raises `TerminalError` if the request must be refused."""
-    return plan_observed(manager, observe_held(manager))
+    return plan_from_live_resource(manager, describe_current_resource(manager))
 
 
-def plan_observed(manager: AnyManager, live: Live | None) -> Plan:
+def plan_from_live_resource(manager: AnyResourceManager, live: LiveResource | None) -> ResourcePlan:
     """Plan a Create or an Update, given the description of the resource that the stack holds."""
     physical_id = manager.request.physical_id
     if manager.run.rolling_back and (rollback := _plan_rollback(manager, live)):
         return rollback
     failed = manager.run.checkpoint.history.failed_request_id
     if live and live.is_deleting_or_deleted and failed and live.tags.get(markers.REQUEST) == failed:
-        _check_original_is_gone(manager, live)
-    elif physical_id and (remains := completed_normally(manager, live)) and not _adopts_another(manager, remains):
+        _check_replaced_resource_is_gone(manager, live)
+    elif (
+        physical_id
+        and (remains := resource_if_auto_terminated(manager, live))
+        and not _adopts_another_resource(manager, remains)
+    ):
         forcing = fields_forcing_replacement(manager, remains)
         if not forcing:
-            return Plan(Action.LEAVE, remains)
+            return ResourcePlan(PlannedAction.LEAVE_UNCHANGED, remains)
     if reference := manager.desired.adopt:
         return _plan_adoption(manager, reference, live)
     if live is None or live.is_deleting_or_deleted:
-        check_relaunch(manager, live)
-        return Plan(Action.CREATE)
+        check_recreation_keeps_settings(manager, live)
+        return ResourcePlan(PlannedAction.CREATE)
     if not manager.request.owner.owns(live.tags):
         raise not_owned_error(manager, live)
     if forcing := fields_forcing_replacement(manager, live):
-        check_replacement(manager, live, forcing)
-        return Plan(Action.REPLACE, live, forcing)
-    return Plan(Action.KEEP, live)
+        check_replacement_is_allowed(manager, live, forcing)
+        return ResourcePlan(PlannedAction.REPLACE, live, forcing)
+    return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, live)
 
 
-def fields_forcing_replacement(manager: AnyManager, live: Live) -> tuple[str, ...]:
+def fields_forcing_replacement(manager: AnyResourceManager, live: LiveResource) -> tuple[str, ...]:
     """The declared fields that differ from the live resource and cannot be changed in place."""
     desired = manager.desired
     # If the fingerprint tag matches a declaration, compare with that declaration: AWS's description is incomplete.
@@ -86,19 +101,21 @@ def fields_forcing_replacement(manager: AnyManager, live: Live) -> tuple[str, ..
     return tuple(dict.fromkeys(renamed + [one.label for one in fields]))
 
 
-def _fields_differing_from_live(manager: AnyManager, live: Live) -> list[Field[Any]]:
-    found = without_undeclared(manager.model(**read_back(manager, live)), manager.desired)
+def _fields_differing_from_live(manager: AnyResourceManager, live: LiveResource) -> list[Field[Any]]:
+    found = without_undeclared(manager.model(**read_live_field_values(manager, live)), manager.desired)
     return [one for one in manager.desired.fields_forcing_replacement(found) if not one.write_only]
 
 
-def find_resource_to_adopt(manager: AnyManager, reference: str) -> Live | None:
+def find_resource_to_adopt(manager: AnyResourceManager, reference: str) -> LiveResource | None:
     place = manager.request.owner.stack_id.split(":")[3:5]
     if reference.startswith("arn:") and reference.split(":")[3:5] != place:
         raise TerminalError(
             f"adopt is {reference!r}, but must be in this stack's Region and account, {' and '.join(place)}."
         )
     candidates = (
-        [manager.observe(reference)] if manager.model.is_id_or_arn(reference) else [*find_by_name(manager, reference)]
+        [manager.describe_one(reference)]
+        if manager.model.is_id_or_arn(reference)
+        else [*find_by_name(manager, reference)]
     )
     found = [live for live in candidates if live and not live.is_deleting_or_deleted]
     if len(found) > 1:
@@ -107,8 +124,8 @@ def find_resource_to_adopt(manager: AnyManager, reference: str) -> Live | None:
     return found[0] if found else None
 
 
-def not_owned_error(manager: AnyManager, live: Live) -> TerminalError:
-    owner = Owner.of(live.tags)
+def not_owned_error(manager: AnyResourceManager, live: LiveResource) -> TerminalError:
+    owner = ResourceOwner.of(live.tags)
     if owner == manager.request.owner and markers.retiring_since(live.tags):
         return TerminalError(
             f"{manager.model.noun} {live.name} already exists: it was replaced, and is retiring until its work has "
@@ -127,34 +144,34 @@ def not_owned_error(manager: AnyManager, live: Live) -> TerminalError:
     )
 
 
-def check_name_is_free(manager: AnyManager, same_name: Iterable[Live]) -> None:
+def check_name_is_free(manager: AnyResourceManager, same_name: Iterable[LiveResource]) -> None:
     """Refuse a create under a unique name that another resource has, unless that one is being deleted."""
     for live in same_name if manager.model.unique_names else ():
         if not live.is_deleting_or_deleted:
             raise not_owned_error(manager, live)
 
 
-def check_repairable(live: Live) -> None:
-    if live.phase is Phase.FAILED:
+def check_repairable(live: LiveResource) -> None:
+    if live.phase is LifecyclePhase.FAILED:
         raise TerminalError(
             f"{live}, and cannot be repaired. Delete it and deploy again, or replace it under a new name."
         )
 
 
-def _adopts_another(manager: AnyManager, live: Live) -> bool:
+def _adopts_another_resource(manager: AnyResourceManager, live: LiveResource) -> bool:
     return manager.desired.adopt is not None and not live.is_identified_by(manager.desired.adopt)
 
 
-def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Plan:
+def _plan_adoption(manager: AnyResourceManager, reference: str, held: LiveResource | None) -> ResourcePlan:
     noun = manager.model.noun
-    if manager.run.forbids(RestrictedAction.ADOPTION):
+    if manager.run.forbids_action(RestrictedAction.ADOPTION):
         raise TerminalError(
             f"adopt is {reference!r}, but the StrictProfile forbids adoption. Remove adopt, or allow it."
         )
     holds_one = held is not None and not held.is_deleting_or_deleted
     live = (
         held
-        if held and holds_one and not _adopts_another(manager, held)
+        if held and holds_one and not _adopts_another_resource(manager, held)
         else find_resource_to_adopt(manager, reference)
     )
     if live is None:
@@ -163,7 +180,7 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
         )
     if held and holds_one and live.id != held.id and manager.request.owner.owns(held.tags):
         check_old_resource_may_be_deleted(manager, held, ("adopt",))
-    check_no_other_stack_holds(manager, live)
+    check_not_in_another_stack(manager, live)
     if forcing := fields_forcing_replacement(manager, live):
         raise TerminalError(
             f"{noun} {live.name} cannot be adopted: it was made with a different {', '.join(forcing)}, which cannot "
@@ -171,16 +188,16 @@ def _plan_adoption(manager: AnyManager, reference: str, held: Live | None) -> Pl
         )
     ours = manager.request.owner.owns(live.tags)
     if ours and live.id == manager.request.physical_id:
-        return Plan(Action.KEEP, live)
+        return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, live)
     # A retiring resource's settings were changed by the provider, so they may be reset.
     if not markers.retiring_since(live.tags):
-        check_resets_nothing(manager, live)
-    return Plan(Action.ADOPT, live)
+        check_adoption_resets_no_setting(manager, live)
+    return ResourcePlan(PlannedAction.ADOPT, live)
 
 
-def check_no_other_stack_holds(manager: AnyManager, adoptee: Live) -> None:
+def check_not_in_another_stack(manager: AnyResourceManager, adoptee: LiveResource) -> None:
     owner, ids = manager.request.owner, (adoptee.id, adoptee.arn, adoptee.name)
-    holder = None if owner.owns(adoptee.tags) else manager.run.stacks.holder(ids, adoptee.tags)
+    holder = None if owner.owns(adoptee.tags) else manager.run.stacks.find_resource_owner(ids, adoptee.tags)
     if holder and holder != owner:
         raise TerminalError(
             f"{manager.model.noun} {adoptee.name} cannot be adopted: {holder} still holds it. Retain it and remove it "
@@ -188,30 +205,33 @@ def check_no_other_stack_holds(manager: AnyManager, adoptee: Live) -> None:
         )
 
 
-def _plan_rollback(manager: AnyManager, live: Live | None) -> Plan | None:
+def _plan_rollback(manager: AnyResourceManager, live: LiveResource | None) -> ResourcePlan | None:
     """Plan a rollback. It never creates or replaces a resource, and leaves alone one that is gone or not ours."""
     physical_id = manager.request.physical_id or ""
     if live is None and not manager.model.is_id(physical_id):
         return None
-    live = live or last_known(manager, physical_id)
+    live = live or describe_deleted_resource(manager, physical_id)
     # Return to the original even if its replacement has ended, or CloudFormation would delete the original.
-    if _is_a_replacement(manager, live) and (original := _predecessor(manager, live)):
-        return Plan(Action.KEEP, original)
-    return Plan(
-        Action.LEAVE if live.is_deleting_or_deleted or not manager.request.owner.owns(live.tags) else Action.KEEP, live
+    if _is_a_replacement(manager, live) and (original := _find_replaced_resource(manager, live)):
+        return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, original)
+    return ResourcePlan(
+        PlannedAction.LEAVE_UNCHANGED
+        if live.is_deleting_or_deleted or not manager.request.owner.owns(live.tags)
+        else PlannedAction.UPDATE_IN_PLACE,
+        live,
     )
 
 
-def _check_original_is_gone(manager: AnyManager, failed: Live) -> None:
+def _check_replaced_resource_is_gone(manager: AnyResourceManager, failed: LiveResource) -> None:
     """Refuse to create a third resource while the original of a failed replacement is still running."""
-    if original := _predecessor(manager, failed):
+    if original := _find_replaced_resource(manager, failed):
         raise TerminalError(
             f"an earlier deploy failed to replace {original.name} ({original.id}), and was not rolled back. That one "
             "is still there, and is what you declare now: run `cdk rollback` to return to it."
         )
 
 
-def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
+def _is_a_replacement(manager: AnyResourceManager, live: LiveResource) -> bool:
     """Whether the deploy that is being rolled back put this resource in the place of another."""
     desired, previous, owner = manager.desired, manager.previous, manager.request.owner
     history = manager.run.checkpoint.history
@@ -227,10 +247,10 @@ def _is_a_replacement(manager: AnyManager, live: Live) -> bool:
     )
 
 
-def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
+def _find_replaced_resource(manager: AnyResourceManager, successor: LiveResource) -> LiveResource | None:
     """The resource that a finished replacement replaced. CloudFormation keeps that one until the update's clean-up."""
 
-    def fitting(candidates: Iterable[Live]) -> list[Live]:
+    def fitting(candidates: Iterable[LiveResource]) -> list[LiveResource]:
         return [
             live
             for live in candidates
@@ -247,5 +267,5 @@ def _predecessor(manager: AnyManager, successor: Live) -> Live | None:
         for one in manager.run.checkpoint.history.candidate_names
         if manager.model.is_id(one) and one != successor.id
     ]
-    matching = fitting(manager.describe(named)) or fitting(owned(manager))
+    matching = fitting(manager.describe(named)) or fitting(find_owned_resources(manager))
     return matching[0] if len(matching) == 1 else None

@@ -7,46 +7,50 @@ from collections.abc import Iterator, Sequence
 from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change
 from ..model.resource import ResourceModel
 from ..model.types import Values
-from .checkpoint import Checkpoint
-from .live import Live
-from .manager import AnyManager
-from .outcomes import Wait
-from .selection import changes_marker_tag, subject_of
-from .substitution import encode_values, live_values
+from .checkpoint import RequestCheckpoint
+from .live import LiveResource
+from .manager import AnyResourceManager
+from .outcomes import PollAgain
+from .selection import changed_field_or_tag_name, changes_marker_tag
+from .substitution import encode_field_values, live_values_of_fields
 
 
-def record_for_rollback(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+def record_for_rollback(manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]) -> PollAgain | None:
     """Record in the checkpoint what an update is about to write, for its rollback.
 
-    If the two declarations do not tell a rollback the same, this returns a `Wait`, so that the record is saved first.
+    If a rollback could not work that out from the old and new properties, return `PollAgain` to save the record first.
     """
     request, noted = manager.request, manager.run.checkpoint.settings
     before = request.previous if live.id == request.physical_id else None
-    redeclared = set(_redeclared(request.desired, before)) if before else set()
-    subjects = {subject_of(manager, change) for change in changes if not changes_marker_tag(change)}
+    redeclared = set(_changed_field_and_tag_names(request.desired, before)) if before else set()
+    subjects = {changed_field_or_tag_name(manager, change) for change in changes if not changes_marker_tag(change)}
     # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
     unnoted = (subjects | redeclared).difference(noted.written or ())
     if any(change.field == STATUS_REPAIR_PATH for change in changes):
         unnoted &= redeclared  # A rollback must not put back what broke the resource.
     noted.written = sorted({*(noted.written or ()), *unnoted})
     overwritten = _differing_live_values(manager, live, before, unnoted)
-    noted.overwritten |= encode_values(manager, overwritten)
+    noted.overwritten |= encode_field_values(manager, overwritten)
     must_save = overwritten or unnoted - redeclared
-    return Wait(f"noting the settings of {live.name}, for a rollback", 0) if must_save and subjects else None
+    return PollAgain(f"noting the settings of {live.name}, for a rollback", 0) if must_save and subjects else None
 
 
-def limit_to_updated_fields(manager: AnyManager, live: Live) -> None:
+def limit_rollback_to_updated_fields(manager: AnyResourceManager, live: LiveResource) -> None:
     """Limit a rollback to the fields that its update wrote, and give it their earlier values."""
     request, settings = manager.request, manager.run.checkpoint.settings
-    update, has_ended = manager.run.waiters.undone_request() if manager.run.waiters else (None, False)
+    update, has_ended = (
+        manager.run.related_executions.checkpoint_of_undone_request()
+        if manager.run.related_executions
+        else (None, False)
+    )
     if not request.previous or (update and update.history.executions_with_declarations):
         return  # Several updates were left unfinished, and any field may have been written.
     written = update.settings.written if update else None
-    if update and _wrote_nothing(update, live, has_ended=has_ended):
+    if update and _update_wrote_nothing(update, live, has_ended=has_ended):
         settings.scope = []
     else:
         # The update's last step may have written more than it saved.
-        unnoted = set(_redeclared(request.desired, request.previous)).difference(written or ())
+        unnoted = set(_changed_field_and_tag_names(request.desired, request.previous)).difference(written or ())
         unwritten = _differing_live_values(manager, live, request.previous, unnoted)
         # For a prop that the update removed, AWS reports a value of its own choice.
         unnoted -= {name for name in unwritten if name != TAGS and request.previous[name] not in (None, [], {})}
@@ -54,8 +58,8 @@ def limit_to_updated_fields(manager: AnyManager, live: Live) -> None:
         settings.substitutes = dict(update.settings.overwritten) if update else {}
 
 
-def _wrote_nothing(update: Checkpoint, live: Live, *, has_ended: bool) -> bool:
-    if update.target != live.id and (update.action or has_ended):
+def _update_wrote_nothing(update: RequestCheckpoint, live: LiveResource, *, has_ended: bool) -> bool:
+    if update.target_physical_id != live.id and (update.action or has_ended):
         return True
     return (
         has_ended
@@ -64,19 +68,19 @@ def _wrote_nothing(update: Checkpoint, live: Live, *, has_ended: bool) -> bool:
     )
 
 
-def _redeclared(one: ResourceModel, other: ResourceModel) -> Iterator[str]:
+def _changed_field_and_tag_names(one: ResourceModel, other: ResourceModel) -> Iterator[str]:
     yield from (name for name in one if name != TAGS and one[name] != other[name])
     yield from (f"{TAGS}.{key}" for key in {**one.tags, **other.tags} if one.tags.get(key) != other.tags.get(key))
 
 
 def _differing_live_values(
-    manager: AnyManager, live: Live, declaration: ResourceModel | None, subjects: set[str]
+    manager: AnyResourceManager, live: LiveResource, declaration: ResourceModel | None, subjects: set[str]
 ) -> Values:
     """The live values that differ from the declaration. Without a declaration, all of them."""
     base, fields = declaration or manager.desired, manager.model.fields
     values = {
         name: value
-        for name, value in live_values(manager, live, base, subjects).items()
+        for name, value in live_values_of_fields(manager, live, base, subjects).items()
         if declaration is None or fields[name].normalize(value) != fields[name].normalize(declaration[name])
     }
     keys = (subject.removeprefix(f"{TAGS}.") for subject in subjects if subject.startswith(f"{TAGS}."))

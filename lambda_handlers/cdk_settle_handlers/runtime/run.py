@@ -6,18 +6,18 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from ..aws.rates import RateLimits
+from ..aws.rates import ServiceRateLimits
 from ..model.fields import Field
 from ..model.markers import REQUEST, Tags
 from ..model.resource import ResourceModel, RestrictedAction
 from ..model.undeclared import keep_undeclared
-from .checkpoint import Checkpoint, DeleteReason
-from .journal_keys import EventKey, NoticeKey, TimerKey
-from .ownership import Owner
+from .checkpoint import DeleteReason, RequestCheckpoint
+from .journal_keys import JournalEventKey, JournalTimerKey, UserNoticeKey
+from .ownership import ResourceOwner
 
 if TYPE_CHECKING:
-    from ..aws.client import Aws
-    from .live import Live
+    from ..aws.client import AwsClients
+    from .live import LiveResource
 
 M = TypeVar("M", bound=ResourceModel)
 
@@ -30,20 +30,20 @@ CLOCK_SKEW_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Request(Generic[M]):
+class ResourceRequest(Generic[M]):
     id: str
-    owner: Owner
+    owner: ResourceOwner
     desired: M
     physical_id: str | None = None
     previous: M | None = None
     """The previously deployed declaration. It tells which tags and groups the stack added."""
-    attempted: Sequence[M] = ()
+    failed_update_declarations: Sequence[M] = ()
     """The declarations of updates since `previous` that failed without a rollback. Each may be partly applied."""
-    successor: M | None = None
+    replacement_declaration: M | None = None
     """In the Delete of a replaced resource, the declaration of its replacement."""
     declared: M | None = None
     """The stack's own declaration, if some values in `desired` were replaced with live ones."""
-    retains_replaced: bool | None = None
+    retains_on_replacement: bool | None = None
     """Whether CloudFormation keeps the resource if it is replaced. None if the stack must be asked."""
 
     @property
@@ -51,18 +51,18 @@ class Request(Generic[M]):
         return self.declared or self.desired
 
     @property
-    def latest(self) -> M:
+    def latest_declaration(self) -> M:
         """The newest declaration for this logical id, whose props say what a delete may destroy."""
-        return self.successor or self.desired
+        return self.replacement_declaration or self.desired
 
     @property
-    def earlier(self) -> list[M]:
+    def earlier_declarations(self) -> list[M]:
         """The declarations that were deployed or attempted before this request, oldest first."""
-        return [one for one in (self.previous, *self.attempted) if one]
+        return [one for one in (self.previous, *self.failed_update_declarations) if one]
 
     @property
     def declarations(self) -> list[M]:
-        return [self.desired, *self.earlier]
+        return [self.desired, *self.earlier_declarations]
 
     @property
     def new_name(self) -> str:
@@ -70,85 +70,87 @@ class Request(Generic[M]):
 
     def removable_tags(self, field: Field[Tags], live: Tags) -> Collection[str]:
         """The keys that an update removes unless it declares them: those declared earlier, or with prune_tags all."""
-        declared = dict.fromkeys(key for one in self.earlier for key in one[field.name])
+        declared = dict.fromkeys(key for one in self.earlier_declarations for key in one[field.name])
         return live if self.desired.prune_tags else declared
 
-    def keeping_undeclared(self, current: M) -> M:
+    def desired_with_undeclared_values(self, current: M) -> M:
         """The desired settings, with the current values of the fields that the stack has always left to AWS."""
-        return keep_undeclared(self.desired, current, self.earlier)
+        return keep_undeclared(self.desired, current, self.earlier_declarations)
 
-    def created(self, tags: Tags) -> bool:
+    def created_resource_with_tags(self, tags: Tags) -> bool:
         """Whether the resource with these tags was created by this request."""
         return self.owner.owns(tags) and tags.get(REQUEST) == self.id
 
 
-class Stacks(Protocol):
+class StackQueries(Protocol):
     """What the runtime needs to know about the stacks that hold resources."""
 
-    def holder(self, physical_ids: tuple[str, ...], tags: Tags) -> Owner | None:
+    def find_resource_owner(self, physical_ids: tuple[str, ...], tags: Tags) -> ResourceOwner | None:
         """The live stack resource that holds a resource with these ids and tags, if any."""
 
-    def is_request_current(self, request: Request[Any], *, rolling_back: bool) -> bool:
+    def is_request_current(self, request: ResourceRequest[Any], *, rolling_back: bool) -> bool:
         """Whether the deploy, or the rollback, that sent the request is still under way."""
 
     def is_being_created_or_deleted(self, stack_id: str) -> bool:
         """Whether the root stack has never been created whole, or is being deleted."""
 
-    def own_ids(self, stack_id: str) -> set[str]:
+    def physical_ids_in_stack_tree(self, stack_id: str) -> set[str]:
         """The physical ids in the stack, its parents and all their nested stacks, before and during this deploy."""
 
-    def may_delete(self, owner: Owner, given_up: Collection[str], successors: Collection[str]) -> bool:
+    def update_may_delete_resource(
+        self, owner: ResourceOwner, given_up: Collection[str], successors: Collection[str]
+    ) -> bool:
         """Whether this update's clean-up may delete a native resource that a prop named, and no longer names."""
 
-    def other_holder(self, physical_id: str, stack_id: str) -> str | None:
+    def other_stack_owning_resource(self, physical_id: str, stack_id: str) -> str | None:
         """The name of the stack that holds a native resource, unless that has the same root as this stack."""
 
-    def retains_replaced(self, owner: Owner) -> bool:
+    def retains_on_replacement(self, owner: ResourceOwner) -> bool:
         """Whether the resource's UpdateReplacePolicy retains it."""
 
-    def has_adopted(self, owner: Owner) -> bool:
+    def was_ever_adopted(self, owner: ResourceOwner) -> bool:
         """Whether this logical id was ever deployed with `adopt`."""
 
 
-class ProviderWaiters(Protocol):
+class RelatedExecutions(Protocol):
     """Access to the provider's other Step Functions executions. The command and a DriftCheck have no such access."""
 
-    def undone_request(self) -> tuple[Checkpoint | None, bool]:
+    def checkpoint_of_undone_request(self) -> tuple[RequestCheckpoint | None, bool]:
         """The last checkpoint of the request that this one rolls back, and whether that request ran to its end."""
 
-    def retire(self, request: Request[Any], live: Live, reason: DeleteReason) -> None:
+    def start_deferred_delete(self, request: ResourceRequest[Any], live: LiveResource, reason: DeleteReason) -> None:
         """Start the waiter that deletes a resource once it is idle. Doing so twice starts one."""
 
-    def retiring_ids(self, owner: Owner) -> list[str]:
+    def ids_awaiting_deletion(self, owner: ResourceOwner) -> list[str]:
         """The physical ids of this owner's replaced resources that are waiting to be deleted."""
 
-    def stop_retirements(self) -> None:
+    def stop_deferred_deletes(self) -> None:
         """Stop the executions that wait to delete the replaced resources of this request's logical id."""
 
 
 @dataclass
-class Run(Generic[M]):
-    request: Request[M]
-    checkpoint: Checkpoint
-    aws: Aws
-    stacks: Stacks
+class RequestContext(Generic[M]):
+    request: ResourceRequest[M]
+    checkpoint: RequestCheckpoint
+    aws: AwsClients
+    stacks: StackQueries
     clock: Callable[[], float]
-    rate_limits: RateLimits
-    count_running: Callable[[], tuple[int, int]] | None = None
+    rate_limits: ServiceRateLimits
+    count_running_requests: Callable[[], tuple[int, int]] | None = None
     """Counts the stack's running requests: those that started before this one, and all."""
-    waiters: ProviderWaiters | None = None
-    is_retirement: bool = False
+    related_executions: RelatedExecutions | None = None
+    is_deferred_delete: bool = False
     """Whether this is the waiter of a retiring resource, for which no deploy waits."""
-    deletes_leftover: bool = False
+    is_deleting_leftover_resource: bool = False
     """True while removing something that a failed or abandoned request made."""
-    _began: float = field(init=False)
+    _step_started_at: float = field(init=False)
 
     def __post_init__(self) -> None:
-        self._began = self.clock()
+        self._step_started_at = self.clock()
 
     @property
     def now(self) -> float:
-        return max(self._began, self.checkpoint.schedule.not_before) + self.clock() - self._began
+        return max(self._step_started_at, self.checkpoint.schedule.not_before) + self.clock() - self._step_started_at
 
     @property
     def elapsed(self) -> float:
@@ -156,8 +158,8 @@ class Run(Generic[M]):
         return self.now - self.checkpoint.schedule.started
 
     @property
-    def has_time(self) -> bool:
-        return self.clock() - self._began < STEP_TIME_BUDGET_SECONDS
+    def has_time_left(self) -> bool:
+        return self.clock() - self._step_started_at < STEP_TIME_BUDGET_SECONDS
 
     @property
     def rolling_back(self) -> bool:
@@ -165,43 +167,47 @@ class Run(Generic[M]):
 
     @property
     def delete_reason(self) -> DeleteReason:
-        return DeleteReason.ROLLBACK if self.deletes_leftover else DeleteReason(self.checkpoint.history.delete_reason)
+        return (
+            DeleteReason.ROLLBACK
+            if self.is_deleting_leftover_resource
+            else DeleteReason(self.checkpoint.history.delete_reason)
+        )
 
-    def forbids(self, switch: RestrictedAction) -> bool:
-        return switch in self.request.latest.forbidden
+    def forbids_action(self, switch: RestrictedAction) -> bool:
+        return switch in self.request.latest_declaration.forbidden
 
-    def notify(self, topic: NoticeKey, notice: str) -> bool:
+    def add_user_notice(self, topic: UserNoticeKey, notice: str) -> bool:
         """Add a notice to the answer. Returns False if the answer already has one on this topic."""
         is_new = topic.text not in self.checkpoint.journal.notices
         self.checkpoint.journal.notices.setdefault(topic.text, notice)
         return is_new
 
-    def record(self, event: EventKey) -> None:
+    def record_event(self, event: JournalEventKey) -> None:
         self.checkpoint.journal.times[event.text] = self.now
-        self.checkpoint.journal.counts[event.text] = self.count(event) + 1
+        self.checkpoint.journal.counts[event.text] = self.event_count(event) + 1
 
-    def count(self, event: EventKey) -> int:
+    def event_count(self, event: JournalEventKey) -> int:
         return self.checkpoint.journal.counts.get(event.text, 0)
 
-    def subjects_of(self, event: EventKey) -> set[str]:
+    def ids_recorded_for_event(self, event: JournalEventKey) -> set[str]:
         """The subjects for which an event has been recorded. The event's text must end with its subject."""
         prefix = event.of("").text
         return {key.removeprefix(prefix) for key in self.checkpoint.journal.counts if key.startswith(prefix)}
 
-    def forget(self, *keys: EventKey | TimerKey) -> None:
+    def clear_journal_entries(self, *keys: JournalEventKey | JournalTimerKey) -> None:
         for key in keys:
             self.checkpoint.journal.times.pop(key.text, None)
             self.checkpoint.journal.counts.pop(key.text, None)
 
-    def happened_within(self, event: EventKey, seconds: float) -> bool:
+    def happened_within(self, event: JournalEventKey, seconds: float) -> bool:
         times = self.checkpoint.journal.times
         return event.text in times and self.now - times[event.text] < seconds
 
-    def has_waited_less_than(self, timer: TimerKey, seconds: float) -> bool:
+    def has_waited_less_than(self, timer: JournalTimerKey, seconds: float) -> bool:
         """Whether fewer than this many seconds have passed since the first call with this timer."""
         return self.now - self.checkpoint.journal.times.setdefault(timer.text, self.now) < seconds
 
-    def seconds_since_sent(self, path: str) -> float | None:
+    def seconds_since_change_sent(self, path: str) -> float | None:
         """How long ago this request last changed the setting at this path, or None if it has not."""
         applied = self.checkpoint.journal.changes_sent_at
         times = [time for identity, time in applied.items() if identity.rpartition("#")[0] == path]

@@ -12,19 +12,19 @@ from ..aws.errors import is_throttled
 from ..model.timeouts import MAX_REQUEST_SECONDS, MAX_TIMEOUT
 from . import pacing
 from .capabilities import UndoesFailedDelete
-from .checkpoint import Stage
+from .checkpoint import RequestStage
 from .diagnosis import suggested_fix
-from .error_outcomes import OUTAGE_TIMER, REFUSAL_TIMER, classify
-from .journal_keys import THROTTLED, TimerKey
-from .manager import AnyManager
-from .outcomes import Done, Failed, NotBefore, Outcome, Pending
-from .redaction import redact
-from .teardown import undo
+from .error_outcomes import OUTAGE_RETRY_TIMER, REJECTED_CALL_RETRY_TIMER, retry_or_fail_on_error
+from .journal_keys import CALL_THROTTLED_EVENT, JournalTimerKey
+from .manager import AnyResourceManager
+from .outcomes import PollAfterMinimumDelay, RequestFailed, RequestOutcome, RequestPending, RequestSucceeded
+from .redaction import redact_secrets
+from .teardown import delete_what_failed_request_created
 
 log = logging.getLogger("cdk_settle")
 
-MAX_CRASHES = 3
-UNDO_SECONDS = 100
+MAX_CONSECUTIVE_CRASHES = 3
+MAX_FAILURE_CLEANUP_SECONDS = 100
 """How long a failed request may spend on starting to remove what it made."""
 LONG_RUNNING_POLL_SECONDS = 45
 """The polling interval after the first hour. A poll takes 9 of 25,000 history events, which must last 12 hours."""
@@ -32,74 +32,80 @@ LONG_RUNNING_POLL_SECONDS = 45
 BACKGROUND_POLL_SECONDS = 300
 """The polling interval of a background update, whose history events must last six days."""
 
-Work = Callable[[AnyManager], Pending | Done]
+RequestStepFunction = Callable[[AnyResourceManager], RequestPending | RequestSucceeded]
 
-_UNDO_BEGAN = TimerKey("undo")
+_FAILURE_CLEANUP_TIMER = JournalTimerKey("undo")
 
 
-def step(manager: AnyManager, work: Work, *, deleting: bool = False) -> Outcome:
+def run_request_step(
+    manager: AnyResourceManager, work: RequestStepFunction, *, deleting: bool = False
+) -> RequestOutcome:
     """Run `work` once, and turn its errors and the request's timeout into an outcome. A wait gets its delay here."""
     run, checkpoint = manager.run, manager.run.checkpoint
     checkpoint.faults.crashes = 0
     if deleting:
         checkpoint.action = "delete"
-    outcome: Outcome
-    if checkpoint.stage is not Stage.UNDO:
-        outcome = pacing.wait_for_earlier_requests(manager) or _attempt(manager, work)
-        if isinstance(outcome, Pending) and run.now >= checkpoint.deadline:
-            outcome = _timed_out(manager, outcome)
-        if isinstance(outcome, Failed):
-            checkpoint.stage, checkpoint.faults.failure = Stage.UNDO, _redact(manager, outcome.reason)
-    if checkpoint.stage is Stage.UNDO:
+    outcome: RequestOutcome
+    if checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
+        outcome = pacing.wait_for_earlier_requests(manager) or _run_step_catching_errors(manager, work)
+        if isinstance(outcome, RequestPending) and run.now >= checkpoint.deadline:
+            outcome = _timeout_failure(manager, outcome)
+        if isinstance(outcome, RequestFailed):
+            checkpoint.stage, checkpoint.faults.failure = (
+                RequestStage.CLEAN_UP_AFTER_FAILURE,
+                _redact_declared_secrets(manager, outcome.reason),
+            )
+    if checkpoint.stage is RequestStage.CLEAN_UP_AFTER_FAILURE:
         outcome = _clean_up_after_failure(manager, str(checkpoint.faults.failure), deleting)
-    if isinstance(outcome, Pending):
+    if isinstance(outcome, RequestPending):
         pacing.count_concurrent_requests(manager)
-    return _finalize_and_log(manager, outcome)
+    return _finalize_and_log_outcome(manager, outcome)
 
 
-def after_crash(manager: AnyManager, error: str) -> Outcome:
+def outcome_after_crash(manager: AnyResourceManager, error: str) -> RequestOutcome:
     """Record that a step crashed. This makes no AWS call, so that the cause of the crash cannot recur here."""
     run, checkpoint = manager.run, manager.run.checkpoint
     checkpoint.faults.may_have_written = True
     checkpoint.faults.crashes += 1
     # Pages that were listed before the crash lack anything that the crashed step created.
     checkpoint.searches.interrupted_listings.clear()
-    if checkpoint.faults.crashes < MAX_CRASHES and run.now + manager.read_lag < checkpoint.deadline:
+    if checkpoint.faults.crashes < MAX_CONSECUTIVE_CRASHES and run.now + manager.read_lag_seconds < checkpoint.deadline:
         # The crashed step's writes must be visible before the next step describes the resource.
-        return _finalize_and_log(
-            manager, NotBefore(f"the last step died ({error})", manager.read_lag, observed_nothing=True)
+        return _finalize_and_log_outcome(
+            manager,
+            PollAfterMinimumDelay(f"the last step died ({error})", manager.read_lag_seconds, observed_nothing=True),
         )
     died = (
         f"the handler died ({error}). Last seen: {checkpoint.last_seen}. See the provider's log group, then try again."
     )
-    return _finalize_and_log(manager, Failed(checkpoint.faults.failure or died))
+    return _finalize_and_log_outcome(manager, RequestFailed(checkpoint.faults.failure or died))
 
 
-def _attempt(manager: AnyManager, work: Work) -> Outcome:
+def _run_step_catching_errors(manager: AnyResourceManager, work: RequestStepFunction) -> RequestOutcome:
     listings = manager.run.checkpoint.searches.interrupted_listings
     try:
         outcome = work(manager)
     except Exception as error:
         if not is_throttled(error):
             listings.clear()
-        return classify(manager, error)
+        return retry_or_fail_on_error(manager, error)
     listings.clear()
-    manager.run.forget(THROTTLED, OUTAGE_TIMER, REFUSAL_TIMER)
+    manager.run.clear_journal_entries(CALL_THROTTLED_EVENT, OUTAGE_RETRY_TIMER, REJECTED_CALL_RETRY_TIMER)
     return outcome
 
 
-def _timed_out(manager: AnyManager, wait: Pending) -> Failed:
+def _timeout_failure(manager: AnyResourceManager, wait: RequestPending) -> RequestFailed:
     checkpoint = manager.run.checkpoint
     minutes = manager.run.elapsed / 60
-    seen = f"{checkpoint.last_seen}; then {wait.why}" if _observed_nothing(wait) else wait.why
+    seen = f"{checkpoint.last_seen}; then {wait.why}" if _failed_to_read_resource(wait) else wait.why
     taken = f"{minutes:.2g} minutes" if minutes < 99 else f"{minutes / 60:.3g} hours"
     fix = suggested_fix(manager.suggested_fixes, manager.last_reason)
-    return Failed(
+    return RequestFailed(
         f"timed out after {taken}. Last seen: {seen}. {fix or 'Fix what holds it up.'} {_timeout_advice(manager)}"
     )
 
 
-def _timeout_advice(manager: AnyManager) -> str:
+def _timeout_advice(manager: AnyResourceManager) -> str:
     checkpoint, timeout = manager.run.checkpoint, manager.desired.timeout
     if checkpoint.action == "delete" and timeout >= MAX_REQUEST_SECONDS:
         return "A delete gets 55 minutes at most, and the next one goes on from here."
@@ -108,52 +114,66 @@ def _timeout_advice(manager: AnyManager) -> str:
     return "No longer timeout is possible." if timeout >= MAX_TIMEOUT else "Or raise timeout, then try again."
 
 
-def _clean_up_after_failure(manager: AnyManager, failure: str, deleting: bool) -> Pending | Failed:
-    def clear_up(manager: AnyManager) -> Pending | Done:
+def _clean_up_after_failure(
+    manager: AnyResourceManager, failure: str, deleting: bool
+) -> RequestPending | RequestFailed:
+    def clear_up(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
         if deleting:
             if isinstance(manager, UndoesFailedDelete):
                 manager.undo_failed_delete()
-            return Done()
-        return undo(manager) or Done()
+            return RequestSucceeded()
+        return delete_what_failed_request_created(manager) or RequestSucceeded()
 
-    outcome = _attempt(manager, clear_up)
-    if isinstance(outcome, Pending) and manager.run.has_waited_less_than(_UNDO_BEGAN, UNDO_SECONDS):
+    outcome = _run_step_catching_errors(manager, clear_up)
+    if isinstance(outcome, RequestPending) and manager.run.has_waited_less_than(
+        _FAILURE_CLEANUP_TIMER, MAX_FAILURE_CLEANUP_SECONDS
+    ):
         return replace(outcome, why=f"undoing a failed request: {outcome.why}")
-    if isinstance(outcome, Done):
-        return Failed(failure)
-    remains = outcome.why if isinstance(outcome, Pending) else outcome.reason
-    return Failed(f"{failure} Clearing up is not finished: {remains}")
+    if isinstance(outcome, RequestSucceeded):
+        return RequestFailed(failure)
+    remains = outcome.why if isinstance(outcome, RequestPending) else outcome.reason
+    return RequestFailed(f"{failure} Clearing up is not finished: {remains}")
 
 
-def _finalize_and_log(manager: AnyManager, outcome: Outcome) -> Outcome:
+def _finalize_and_log_outcome(manager: AnyResourceManager, outcome: RequestOutcome) -> RequestOutcome:
     run, checkpoint = manager.run, manager.run.checkpoint
-    action = "undo" if checkpoint.stage is Stage.UNDO and isinstance(outcome, Pending) else checkpoint.action
+    action = (
+        "undo"
+        if checkpoint.stage is RequestStage.CLEAN_UP_AFTER_FAILURE and isinstance(outcome, RequestPending)
+        else checkpoint.action
+    )
     line: dict[str, Any] = {"resource": manager.request.owner.logical_id, "kind": manager.model.noun}
-    line |= {"request": manager.request.id, "id": checkpoint.target or manager.request.physical_id, "action": action}
-    if isinstance(outcome, Pending):
+    line |= {
+        "request": manager.request.id,
+        "id": checkpoint.target_physical_id or manager.request.physical_id,
+        "action": action,
+    }
+    if isinstance(outcome, RequestPending):
         seconds = pacing.poll_seconds(manager) if outcome.seconds is None else outcome.seconds
-        if checkpoint.long_running.answered and checkpoint.stage is not Stage.UNDO:
+        if checkpoint.long_running.answered and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
             seconds = max(
                 seconds, BACKGROUND_POLL_SECONDS if checkpoint.long_running.in_background else LONG_RUNNING_POLL_SECONDS
             )
-        outcome = replace(outcome, why=_redact(manager, outcome.why), seconds=seconds)
+        outcome = replace(outcome, why=_redact_declared_secrets(manager, outcome.why), seconds=seconds)
         line |= {"outcome": "wait", "why": outcome.why, "seconds": seconds}
-        checkpoint.schedule.not_before = run.now + (seconds if isinstance(outcome, NotBefore) else 0)
-        if not _observed_nothing(outcome):
+        checkpoint.schedule.not_before = run.now + (seconds if isinstance(outcome, PollAfterMinimumDelay) else 0)
+        if not _failed_to_read_resource(outcome):
             checkpoint.last_seen = outcome.why[:500]
-    elif isinstance(outcome, Failed):
-        outcome = replace(outcome, reason=_redact(manager, outcome.reason))
+    elif isinstance(outcome, RequestFailed):
+        outcome = replace(outcome, reason=_redact_declared_secrets(manager, outcome.reason))
         line |= {"outcome": "failed", "why": outcome.reason}
     else:
-        outcome = replace(outcome, notice=_redact(manager, " ".join(checkpoint.journal.notices.values())))
-        line |= {"outcome": "done", "why": _redact(manager, outcome.note)}
+        outcome = replace(
+            outcome, notice=_redact_declared_secrets(manager, " ".join(checkpoint.journal.notices.values()))
+        )
+        line |= {"outcome": "done", "why": _redact_declared_secrets(manager, outcome.note)}
     log.info(json.dumps({**line, "state": manager.last_state, "elapsed": round(run.elapsed)}))
     return outcome
 
 
-def _observed_nothing(wait: Pending) -> bool:
-    return isinstance(wait, NotBefore) and wait.observed_nothing
+def _failed_to_read_resource(wait: RequestPending) -> bool:
+    return isinstance(wait, PollAfterMinimumDelay) and wait.observed_nothing
 
 
-def _redact(manager: AnyManager, text: str) -> str:
-    return redact(text, manager.request.declarations)
+def _redact_declared_secrets(manager: AnyResourceManager, text: str) -> str:
+    return redact_secrets(text, manager.request.declarations)

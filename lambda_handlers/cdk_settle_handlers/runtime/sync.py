@@ -6,68 +6,74 @@ from collections.abc import Sequence
 
 from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change, changes_to_fields, tags_to_write_and_remove
 from .capabilities import DiagnosesFailures, FinishesUpdatesLater
-from .decision import name_losses
-from .diagnosis import Diagnosis, suggested_fix
+from .decision import list_destroyed_items
+from .diagnosis import FailureDiagnosis, suggested_fix
 from .errors import TerminalError
-from .journal_keys import WAITING_FOR_WORK, NoticeKey
-from .live import Live
-from .manager import AnyManager
-from .outcomes import Pending, Wait
-from .removal_rules import POLL_SECONDS, max_wait_for_work
+from .journal_keys import WORKLOAD_WAIT_TIMER, UserNoticeKey
+from .live import LiveResource
+from .manager import AnyResourceManager
+from .outcomes import PollAgain, RequestPending
+from .removal_rules import WORKLOAD_POLL_SECONDS, max_wait_for_workloads
 from .run import MAX_READ_LAG_SECONDS
-from .selection import SelectedChanges, refusal_error
-from .substitution import live_values, substitute
+from .selection import SelectedChanges, change_refused_error
+from .substitution import live_values_of_fields, override_desired_values
 
-_ROLLBACK_INCOMPLETE = NoticeKey("not undone")
+_ROLLBACK_INCOMPLETE_NOTICE = UserNoticeKey("not undone")
 
 
-def sync(manager: AnyManager, live: Live, selection: SelectedChanges) -> Pending | None:
+def apply_selected_changes(
+    manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges
+) -> RequestPending | None:
     """Send the selected changes. Returns None once they have all taken effect."""
-    changes = selection.to_make
+    changes = selection.to_apply
     keep_unselected_settings(manager, live, selection)
     unsent = unsent_changes(manager, changes)
     return (
-        _await_work(manager, live, unsent_changes(manager, selection.awaiting_work))
-        or _send(manager, live, [change for change in unsent if not change.send_last])
-        or _await_effect(manager, live, [*changes, *selection.awaiting_work])
+        _wait_for_running_workloads(manager, live, unsent_changes(manager, selection.waiting_for_idle_resource))
+        or _send_changes_to_aws(manager, live, [change for change in unsent if not change.send_last])
+        or _wait_for_changes_to_take_effect(manager, live, [*changes, *selection.waiting_for_idle_resource])
         or (manager.unfinished_update(live) if isinstance(manager, FinishesUpdatesLater) else None)
-        or _send(manager, live, [change for change in unsent if change.send_last])
+        or _send_changes_to_aws(manager, live, [change for change in unsent if change.send_last])
     )
 
 
-def unsent_changes(manager: AnyManager, changes: Sequence[Change]) -> list[Change]:
+def unsent_changes(manager: AnyResourceManager, changes: Sequence[Change]) -> list[Change]:
     return [change for change in changes if change.identity not in manager.run.checkpoint.journal.changes_sent_at]
 
 
-def keep_unselected_settings(manager: AnyManager, live: Live, selection: SelectedChanges) -> None:
+def keep_unselected_settings(manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges) -> None:
     """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
-    kept = {change.field for change in (*selection.withheld, *selection.left_alone)}
-    kept -= {TAGS, *(change.field for change in (*selection.to_make, *selection.awaiting_work))}
-    substitute(manager, live_values(manager, live, manager.desired, kept))
+    kept = {change.field for change in (*selection.skipped_as_destructive, *selection.left_alone)}
+    kept -= {TAGS, *(change.field for change in (*selection.to_apply, *selection.waiting_for_idle_resource))}
+    override_desired_values(manager, live_values_of_fields(manager, live, manager.desired, kept))
 
 
-def diagnose(manager: AnyManager, live: Live) -> Diagnosis | None:
+def diagnose_failure(manager: AnyResourceManager, live: LiveResource) -> FailureDiagnosis | None:
     if isinstance(manager, DiagnosesFailures):
         return manager.diagnose(live)
     fix = suggested_fix(manager.suggested_fixes, live.reason)
-    return Diagnosis("", fix) if fix else None
+    return FailureDiagnosis("", fix) if fix else None
 
 
-def advice(manager: AnyManager, live: Live | None, otherwise: str) -> str:
-    diagnosis = diagnose(manager, live) if live else None
+def advice_for_failure(manager: AnyResourceManager, live: LiveResource | None, otherwise: str) -> str:
+    diagnosis = diagnose_failure(manager, live) if live else None
     return diagnosis.text if diagnosis else otherwise
 
 
-def _await_work(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+def _wait_for_running_workloads(
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]
+) -> PollAgain | None:
     if not changes:
         return None
-    if not manager.run.has_waited_less_than(WAITING_FOR_WORK, max_wait_for_work(manager.desired)):
-        raise refusal_error(live, changes)
-    work = name_losses(list(dict.fromkeys(change.loss for change in changes if change.loss)))
-    return Wait(f"{changes[0].path} waits, since {live.name} has {work}", POLL_SECONDS)
+    if not manager.run.has_waited_less_than(WORKLOAD_WAIT_TIMER, max_wait_for_workloads(manager.desired)):
+        raise change_refused_error(live, changes)
+    work = list_destroyed_items(list(dict.fromkeys(change.loss for change in changes if change.loss)))
+    return PollAgain(f"{changes[0].path} waits, since {live.name} has {work}", WORKLOAD_POLL_SECONDS)
 
 
-def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | None:
+def _send_changes_to_aws(
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]
+) -> PollAgain | None:
     """Send these changes. Returns None if all were sent and none needs to be read back."""
     sent: list[Change] = []
 
@@ -87,11 +93,15 @@ def _send(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Wait | 
         for covered in manager.sync(live, settings):
             record(covered)
     if len(sent) < len(changes) or any(change.must_read_back for change in sent):
-        return Wait(f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}")
+        return PollAgain(
+            f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}"
+        )
     return None
 
 
-def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) -> Pending | None:
+def _wait_for_changes_to_take_effect(
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]
+) -> RequestPending | None:
     """A change is sent once. If it does not show, the request fails by name instead of looping."""
     run = manager.run
     pending = [
@@ -102,7 +112,7 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
     if any(
         run.now - run.checkpoint.journal.changes_sent_at[change.identity] < MAX_READ_LAG_SECONDS for change in pending
     ):
-        return Wait(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
+        return PollAgain(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
     if settings := "; ".join(str(change) for change in pending if change.field != STATUS_REPAIR_PATH):
         problem = f"AWS accepted a change that did not take effect: {settings}."
         if not run.rolling_back:
@@ -110,8 +120,10 @@ def _await_effect(manager: AnyManager, live: Live, changes: Sequence[Change]) ->
                 f"{live}. {problem} Check that the value is supported here, and that nothing else sets it back."
             )
         # AWS may be unable to unset what the update set, and then every attempt at the rollback would fail.
-        run.notify(_ROLLBACK_INCOMPLETE, f"The rollback could not undo everything on {live.name}. {problem}")
+        run.add_user_notice(
+            _ROLLBACK_INCOMPLETE_NOTICE, f"The rollback could not undo everything on {live.name}. {problem}"
+        )
     if pending and not run.rolling_back:
-        fix = advice(manager, live, "Fix what that reason names, then deploy again.")
+        fix = advice_for_failure(manager, live, "Fix what that reason names, then deploy again.")
         raise TerminalError(f"{live}, and a repair did not help. {fix}")
     return None

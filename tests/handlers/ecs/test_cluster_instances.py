@@ -23,7 +23,7 @@ LAUNCH_TEMPLATES = {"@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLau
 @pytest.fixture
 def drifted(cloud):
     account = Account(cloud.session("operator"), cloud.clock.now, cloud.clock.sleep)
-    return lambda: [one.path for finding in drift.detect(account, "App").findings for one in finding.differences]
+    return lambda: [one.path for finding in drift.detect_drift(account, "App").findings for one in finding.differences]
 
 
 @pytest.fixture

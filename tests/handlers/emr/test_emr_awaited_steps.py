@@ -3,7 +3,7 @@
 import pytest
 
 from cdk_settle import EmrStep
-from cdk_settle_handlers.runtime.diagnosis import log_uri_in
+from cdk_settle_handlers.runtime.diagnosis import extract_log_uri
 from cdk_settle_testing.emr.failures import STEP_LOG_EXCERPT
 from tests.handlers.emr.clusters import assert_settled, state
 from tests.support import steps
@@ -41,7 +41,7 @@ def test_a_create_fails_with_the_step_that_failed(cloud, stack, on_failure, keep
     cluster_id = own_requests(result)[0].response["PhysicalResourceId"]
     (failed,) = cloud.emr.list_steps(ClusterId=cluster_id, StepStates=["FAILED"])["Steps"]
     assert f"Step b ({failed['Id']}) failed: Unknown Error." in result.reason
-    assert log_uri_in(result.reason) == f"s3://logs/{cluster_id}/steps/{failed['Id']}/stderr.gz"
+    assert extract_log_uri(result.reason) == f"s3://logs/{cluster_id}/steps/{failed['Id']}/stderr.gz"
     assert STEP_LOG_EXCERPT not in result.reason
     assert live(cloud) == []
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from ...aws.errors import ignoring
-from ...runtime.activity import Activity, Capacity
-from ...runtime.live import Live
-from ...runtime.run import Run
+from ...aws.errors import ignoring_aws_error
+from ...runtime.activity import CapacityAndWorkloads, ComputeCapacity
+from ...runtime.live import LiveResource
+from ...runtime.run import RequestContext
 from .backing_cluster import BatchEcsCluster, ecs_cluster_arn
 from .model import ComputeEnvironmentModel
 
@@ -16,26 +16,28 @@ _PAGE_SIZE = 100
 _MAX_JOBS_NAMED = 20
 
 
-def activity(run: Run[ComputeEnvironmentModel], live: Live) -> Activity:
+def activity(run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -> CapacityAndWorkloads:
     resources, capacity = live.described.get("computeResources", {}), []
     if "desiredvCpus" in resources:
-        capacity.append(Capacity("desired", "vCPUs", resources["desiredvCpus"], limit=resources.get("maxvCpus")))
+        capacity.append(ComputeCapacity("desired", "vCPUs", resources["desiredvCpus"], limit=resources.get("maxvCpus")))
     elif "maxvCpus" in resources:
-        capacity.append(Capacity("used", "vCPUs", None, limit=resources["maxvCpus"]))
+        capacity.append(ComputeCapacity("used", "vCPUs", None, limit=resources["maxvCpus"]))
     if tasks := BatchEcsCluster(run, live).task_count:
-        capacity.append(Capacity("active", "jobs", tasks))
+        capacity.append(ComputeCapacity("active", "jobs", tasks))
     may_have_jobs = tasks or ("eksConfiguration" in live.described and resources.get("desiredvCpus"))
-    return Activity(capacity, list(islice(_running_jobs(run, live), _MAX_JOBS_NAMED)) if may_have_jobs else [])
+    return CapacityAndWorkloads(
+        capacity, list(islice(_running_jobs(run, live), _MAX_JOBS_NAMED)) if may_have_jobs else []
+    )
 
 
-def _running_jobs(run: Run[ComputeEnvironmentModel], live: Live) -> Iterator[str]:
+def _running_jobs(run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -> Iterator[str]:
     """Yield the running jobs of attached queues. Only one page of queues is read, to limit the number of API calls."""
     batch, cluster = run.aws.client("batch"), ecs_cluster_arn(live).rpartition("/")[2]
     for queue in batch.describe_job_queues(maxResults=_PAGE_SIZE)["jobQueues"]:
         if not any(live.is_identified_by(entry["computeEnvironment"]) for entry in queue["computeEnvironmentOrder"]):
             continue
         ids = []
-        with ignoring(r"job-queue/.* does not exist"):
+        with ignoring_aws_error(r"job-queue/.* does not exist"):
             listed = batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus="RUNNING", maxResults=_PAGE_SIZE)
             ids = [job["jobId"] for job in listed["jobSummaryList"]]
         for job in batch.describe_jobs(jobs=ids)["jobs"] if ids else []:

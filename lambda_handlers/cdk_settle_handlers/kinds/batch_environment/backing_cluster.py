@@ -8,28 +8,28 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...model.changes import Change, compare_tags, tags_to_write_and_remove
-from ...runtime.journal_keys import CREATE_SENT
-from ...runtime.live import Live
-from ...runtime.run import Run
+from ...runtime.journal_keys import CREATE_CALL_SENT_EVENT
+from ...runtime.live import LiveResource
+from ...runtime.run import RequestContext
 from .model import ECS_CLUSTER_TAGS_PATH, ComputeEnvironmentModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
 
-def ecs_cluster_arn(environment: Live) -> str:
+def ecs_cluster_arn(environment: LiveResource) -> str:
     """Return the ARN of the environment's ECS cluster, or "" on EKS or before Batch has created the cluster."""
     return "" if "eksConfiguration" in environment.described else environment.described.get("ecsClusterArn", "")
 
 
 class BatchEcsCluster:
-    def __init__(self, run: Run[ComputeEnvironmentModel], environment: Live) -> None:
+    def __init__(self, run: RequestContext[ComputeEnvironmentModel], environment: LiveResource) -> None:
         self._run = run
         self._arn = ecs_cluster_arn(environment)
         self._ecs: ECSClient = run.aws.client("ecs")
 
     @staticmethod
-    def describe_all(run: Run[ComputeEnvironmentModel], arns: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+    def describe_all(run: RequestContext[ComputeEnvironmentModel], arns: Sequence[str]) -> dict[str, Mapping[str, Any]]:
         found = run.aws.client("ecs").describe_clusters(clusters=list(arns), include=["TAGS"])["clusters"]
         return {cluster["clusterArn"]: cluster for cluster in found if cluster["status"] == "ACTIVE"}
 
@@ -53,7 +53,7 @@ class BatchEcsCluster:
         if described := self._cluster_description if prefetched is None else prefetched:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
             # For a new environment, the response does not wait until ECS reports the copied tags.
-            must_read_back = not self._run.count(CREATE_SENT)
+            must_read_back = not self._run.event_count(CREATE_CALL_SENT_EVENT)
             for change in compare_tags(tags, request.desired.tags, removable, ECS_CLUSTER_TAGS_PATH):
                 yield replace(change, must_read_back=must_read_back)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from botocore.exceptions import ClientError
 
-from ...aws.errors import describe_error, matches
+from ...aws.errors import aws_error_matches, describe_error
 from ...runtime.diagnosis import SuggestedFix
 from ...runtime.errors import TerminalError
 from .rules import retired_image_advice
@@ -53,9 +53,9 @@ def adding_advice_to_errors(retired: Sequence[str] = ()) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
-        if matches(error, r"Security Groups or Network Interfaces"):
+        if aws_error_matches(error, r"Security Groups or Network Interfaces"):
             advice = "Pass security_groups=[] to leave the groups to the launch template"
-        elif retired and matches(error, r"(?i)^ClientException: .*(AL2|Amazon Linux|AMI\b|image)"):
+        elif retired and aws_error_matches(error, r"(?i)^ClientException: .*(AL2|Amazon Linux|AMI\b|image)"):
             advice = retired_image_advice(retired[0])
         else:
             raise

@@ -9,23 +9,25 @@ from typing import Any
 from ...model import paths
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.wording import list_first_few
-from ...runtime.decision import WriteSituation
-from ...runtime.journal_keys import EventKey
-from ...runtime.live import Live, Phase
-from ...runtime.obstacles import Obstacle
-from ...runtime.outcomes import Wait
-from ...runtime.run import Run
+from ...runtime.decision import WriteTrigger
+from ...runtime.journal_keys import JournalEventKey
+from ...runtime.live import LifecyclePhase, LiveResource
+from ...runtime.obstacles import DeleteBlocker
+from ...runtime.outcomes import PollAgain
+from ...runtime.run import RequestContext
 from .backing_cluster import BatchEcsCluster
 from .model import ComputeEnvironmentModel
 from .queues import AttachedJobQueues
 
 _READ_LAG_SECONDS = 10
 
-_DISABLE_SENT = EventKey("disable {}")
+_DISABLE_SENT = JournalEventKey("disable {}")
 
 
-class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
-    def __init__(self, run: Run[ComputeEnvironmentModel], live: Live, queues: AttachedJobQueues) -> None:
+class UnfinishedJobs(DeleteBlocker[ComputeEnvironmentModel]):
+    def __init__(
+        self, run: RequestContext[ComputeEnvironmentModel], live: LiveResource, queues: AttachedJobQueues
+    ) -> None:
         super().__init__(run, live)
         self._queues = queues
 
@@ -40,13 +42,11 @@ class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
         possible_eks_jobs = self._queues.possible_eks_jobs() if has_nodes else []
         return f"nodes that may be running {list_first_few(possible_eks_jobs)}" if possible_eks_jobs else None
 
-    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
         """Report the running jobs, which end when CloudFormation deletes their queue or a role that they use."""
         if self.running_jobs_text:
             is_asked_for = self._queues.are_attached and self._queues.may_be_deleted
-            ends_with_queues = (
-                situation in (WriteSituation.REMOVAL, WriteSituation.DESTROY) and self._queues.are_attached
-            )
+            ends_with_queues = situation in (WriteTrigger.REMOVAL, WriteTrigger.DESTROY) and self._queues.are_attached
             yield Loss(
                 LossType.ENDS_WORK,
                 self.running_jobs_text,
@@ -56,13 +56,13 @@ class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
                 ends_by_itself=True,
             )
 
-    def clear(self) -> Wait | None:
+    def clear(self) -> PollAgain | None:
         self.stop_accepting_work()
         if self.live.described.get("state") != "DISABLED":
-            return Wait(f"disabling {self.live.name}")
+            return PollAgain(f"disabling {self.live.name}")
         # Deleting an environment that has running jobs would end the jobs, or make the environment INVALID.
         return (
-            Wait(f"{self.live.name} is disabled, and waits for {self.running_jobs_text}", 10)
+            PollAgain(f"{self.live.name} is disabled, and waits for {self.running_jobs_text}", 10)
             if self.running_jobs_text
             else None
         )
@@ -72,14 +72,14 @@ class UnfinishedJobs(Obstacle[ComputeEnvironmentModel]):
         live, event = self.live, _DISABLE_SENT.of(self.live.name)
         if (
             self._queues.are_attached
-            or live.phase is Phase.SETTLING
+            or live.phase is LifecyclePhase.CHANGING
             or self.run.happened_within(event, _READ_LAG_SECONDS)
         ):
             return
         change = {"state": "DISABLED"} if live.described.get("state") != "DISABLED" else self._scale_to_zero_request()
         if change:
             self.run.aws.client("batch").update_compute_environment(computeEnvironment=live.arn, **change)
-            self.run.record(event)
+            self.run.record_event(event)
 
     def _scale_to_zero_request(self) -> dict[str, Any]:
         """Build an update that releases idle EKS nodes, so that the delete does not wait for unrelated jobs."""

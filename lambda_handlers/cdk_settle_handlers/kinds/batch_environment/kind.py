@@ -1,6 +1,6 @@
 """Describes a Batch compute environment to the shared code."""
 
-from ...aws.rates import Rate, RateLimits
+from ...aws.rates import ServiceRateLimits, TokenBucketRate
 from ...runtime.kind import Kind
 
 KIND = Kind(
@@ -8,9 +8,11 @@ KIND = Kind(
     package=__package__,
     model_path="model:ComputeEnvironmentModel",
     manager_path="manager:ComputeEnvironmentManager",
-    endpoints={"batch": "batch", "ec2": "ec2", "ecs": "ecs", "iam": "iam"},
+    vpc_endpoints={"batch": "batch", "ec2": "ec2", "ecs": "ecs", "iam": "iam"},
     # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
-    rate_limits=RateLimits("batch", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Delete)Compute"),
+    rate_limits=ServiceRateLimits(
+        "batch", TokenBucketRate(50, 20), TokenBucketRate(20, 1), slow_operations=r"(Create|Update|Delete)Compute"
+    ),
     service_name="Batch",
-    native_users={"AWS::Batch::JobQueue": "computeEnvironmentOrder[].computeEnvironment"},
+    referencing_cfn_types={"AWS::Batch::JobQueue": "computeEnvironmentOrder[].computeEnvironment"},
 )

@@ -8,30 +8,30 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...aws.client import chunks, paginate
-from ...aws.errors import ignoring
+from ...aws.errors import ignoring_aws_error
 from ...model import api, paths
 from ...model.changes import STATUS_REPAIR_PATH, Change, changes_to_fields
 from ...model.markers import Tags
 from ...model.types import Values
-from ...runtime.activity import Activity
+from ...runtime.activity import CapacityAndWorkloads
 from ...runtime.capabilities import (
     CleansUpAfterDelete,
-    DelaysUpdatesForWork,
+    DelaysUpdatesWhileBusy,
     FinishesUpdatesLater,
-    HasObstacles,
+    HasDeleteBlockers,
     HasUntransferableSettings,
     ReadsInBulk,
     ReadsUpdatableValues,
     RecreatesWhenBroken,
-    ReportsActivity,
+    ReportsCapacityAndWorkloads,
     UndoesFailedDelete,
 )
-from ...runtime.errors import Retryable, TerminalError
-from ...runtime.finding import described_values, inherited_values
-from ...runtime.journal_keys import EventKey, NoticeKey
-from ...runtime.live import Live, Phase
+from ...runtime.errors import RetryableErrorRule, TerminalError
+from ...runtime.finding import undeclared_values_of_adopted_resource, values_from_describe_response
+from ...runtime.journal_keys import JournalEventKey, UserNoticeKey
+from ...runtime.live import LifecyclePhase, LiveResource
 from ...runtime.manager import Manager
-from ...runtime.outcomes import Pending, Wait
+from ...runtime.outcomes import PollAgain, RequestPending
 from . import diagnosis, images, updates
 from .backing_cluster import BatchEcsCluster, ecs_cluster_arn
 from .jobs import UnfinishedJobs
@@ -50,43 +50,50 @@ if TYPE_CHECKING:
     from mypy_boto3_batch import BatchClient
 
 MAX_DELETE_ATTEMPTS = 3
-_PHASE_BY_STATE = {"VALID": Phase.STEADY, "INVALID": Phase.STEADY, "DELETING": Phase.DELETING, "DELETED": Phase.DELETED}
+_PHASE_BY_STATE = {
+    "VALID": LifecyclePhase.STEADY,
+    "INVALID": LifecyclePhase.STEADY,
+    "DELETING": LifecyclePhase.DELETING,
+    "DELETED": LifecyclePhase.DELETED,
+}
 _IAM_PROPAGATION_ERROR = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied|Invalid IamInstanceProfile)"
 _NOT_FOUND_ERROR = r"compute-environment/.* does not exist"
 _DEPRECATED_IMAGE_ID_PATH = "computeResources.imageId"
-_UNVERIFIABLE_UPDATE_SENT = EventKey("unseen update")
-_MISSING_GPU_DRIVERS_NOTICE = NoticeKey("drivers")
+_UNVERIFIABLE_UPDATE_SENT = JournalEventKey("unseen update")
+_MISSING_GPU_DRIVERS_NOTICE = UserNoticeKey("drivers")
 
-_DELETE_SENT = EventKey("delete {}")
+_DELETE_SENT = JournalEventKey("delete {}")
 
 
 class ComputeEnvironmentManager(
     Manager[ComputeEnvironmentModel],
     CleansUpAfterDelete,
-    DelaysUpdatesForWork,
+    DelaysUpdatesWhileBusy,
     FinishesUpdatesLater,
-    HasObstacles,
+    HasDeleteBlockers,
     HasUntransferableSettings,
     ReadsInBulk,
     ReadsUpdatableValues,
     RecreatesWhenBroken,
-    ReportsActivity,
+    ReportsCapacityAndWorkloads,
     UndoesFailedDelete,
 ):
     model = ComputeEnvironmentModel
     poll_seconds = 2
-    read_lag = 10
-    delete_call = "DeleteComputeEnvironment"
+    read_lag_seconds = 10
+    delete_operation_name = "DeleteComputeEnvironment"
     suggested_fixes = diagnosis.SUGGESTED_FIXES
-    retryable = (
-        Retryable(r"is being modified"),
-        Retryable(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
+    retryable_errors = (
+        RetryableErrorRule(r"is being modified"),
+        RetryableErrorRule(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
         # The retry reads the existing environment's tags, to see whether this stack owns it.
-        Retryable(r"^ClientException: .*already exists", 60, "Use another compute_environment_name."),
-        Retryable(r"^EntityAlreadyExists", 60, "The service role cannot be restored while another role has its name."),
-        Retryable(_NOT_FOUND_ERROR, 60, "Something else deleted the environment; try again."),
+        RetryableErrorRule(r"^ClientException: .*already exists", 60, "Use another compute_environment_name."),
+        RetryableErrorRule(
+            r"^EntityAlreadyExists", 60, "The service role cannot be restored while another role has its name."
+        ),
+        RetryableErrorRule(_NOT_FOUND_ERROR, 60, "Something else deleted the environment; try again."),
         # Batch scaled out between the describe call and the update.
-        Retryable(r"desiredvCpus should be between minvCpus and maxvCpus"),
+        RetryableErrorRule(r"desiredvCpus should be between minvCpus and maxvCpus"),
     )
 
     @cached_property
@@ -94,33 +101,33 @@ class ComputeEnvironmentManager(
         client: BatchClient = self.run.aws.client("batch")
         return client
 
-    def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
+    def describe(self, physical_ids: Sequence[str]) -> Iterator[LiveResource]:
         for batch in chunks(physical_ids, 100):
             yield from self._describe_environments(computeEnvironments=list(batch))
 
-    def search(self) -> Iterable[Live]:
+    def search(self) -> Iterable[LiveResource]:
         return [live for live in self._describe_environments() if live.exists]
 
-    def prefetch(self, resources: Sequence[Live]) -> list[Live]:
+    def prefetch(self, resources: Sequence[LiveResource]) -> list[LiveResource]:
         arns = [arn for live in resources if (arn := ecs_cluster_arn(live))]
         clusters = {
             k: v for batch in chunks(arns, 100) for k, v in BatchEcsCluster.describe_all(self.run, batch).items()
         }
         return [live.with_details(cluster=clusters.get(ecs_cluster_arn(live), {})) for live in resources]
 
-    def attributes(self, live: Live) -> Mapping[str, str]:
+    def attributes(self, live: LiveResource) -> Mapping[str, str]:
         return {
             "ComputeEnvironmentName": live.name,
             "ComputeEnvironmentArn": live.arn,
             "EcsClusterArn": ecs_cluster_arn(live),
         }
 
-    def activity(self, live: Live) -> Activity:
+    def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
         from .activity import activity  # No deploy needs this module, so a cold start does not compile it.
 
         return activity(self.run, live)
 
-    def diff(self, live: Live) -> Iterator[Change]:
+    def diff(self, live: LiveResource) -> Iterator[Change]:
         current = api.read(ComputeEnvironmentModel, live.described)
         wanted = self._desired_state_with_network(live, current)
         changes = updates.diff(self.run, current, wanted)
@@ -133,30 +140,34 @@ class ComputeEnvironmentManager(
             yield updates.with_loss(self.desired, Change(STATUS_REPAIR_PATH, "INVALID", "VALID", resend_key=network))
         yield from BatchEcsCluster(self.run, live).diff(live.described.get("cluster"))
 
-    def updatable_values(self, live: Live, declaration: ComputeEnvironmentModel, names: Sequence[str]) -> Values:
+    def updatable_values(
+        self, live: LiveResource, declaration: ComputeEnvironmentModel, names: Sequence[str]
+    ) -> Values:
         """Omit the live update policy, so that a rollback never ends jobs under a policy set outside the stack."""
-        return described_values(self, live, [name for name in names if name not in updates.UPDATE_POLICY_FIELDS])
+        return values_from_describe_response(
+            self, live, [name for name in names if name not in updates.UPDATE_POLICY_FIELDS]
+        )
 
-    def work_delaying_update(self, live: Live) -> str | None:
+    def work_delaying_update(self, live: LiveResource) -> str | None:
         if live.state != "UPDATING" and not MaxVcpusChange(self.run, live).is_below_desired_vcpus:
             return None
         running_jobs_text = UnfinishedJobs(self.run, live, AttachedJobQueues(self.run, live)).running_jobs_text
         return running_jobs_text and f"Batch finishes changing {live.name} only after its {running_jobs_text}"
 
-    def untransferable_settings(self, live: Live) -> Iterator[str]:
+    def untransferable_settings(self, live: LiveResource) -> Iterator[str]:
         """Yield the undeclared role and EKS cluster, which the provider has no permission to give to a replacement."""
         current = api.read(ComputeEnvironmentModel, live.described)
         for name in ("spot_fleet_role", "eks_cluster"):
             if current[name] and not any(one[name] for one in self.request.declarations):
                 yield f"its {name}"
 
-    def unfinished_update(self, live: Live) -> Pending | None:
+    def unfinished_update(self, live: LiveResource) -> RequestPending | None:
         # An update with no visible result waits out the read lag, so that a stale VALID status is not taken as success.
-        if self.run.happened_within(_UNVERIFIABLE_UPDATE_SENT, self.read_lag):
-            return Wait(f"updating {live.name}")
+        if self.run.happened_within(_UNVERIFIABLE_UPDATE_SENT, self.read_lag_seconds):
+            return PollAgain(f"updating {live.name}")
         if images.lacks_gpu_drivers(self.desired, api.read(ComputeEnvironmentModel, live.described)):
             fix = f"Set image_type={ECS_GPU_IMAGE!r}, unless its launch template brings them."
-            self.run.notify(
+            self.run.add_user_notice(
                 _MISSING_GPU_DRIVERS_NOTICE, f"{live.name} keeps its image, which has no GPU drivers. {fix}"
             )
         return MaxVcpusChange(self.run, live).wait()
@@ -167,16 +178,18 @@ class ComputeEnvironmentManager(
         Keep instance tags that others added, as Batch overwrites them all.
         """
         kept: dict[str, Any] = {
-            "images": images.desired_images(self.desired, current, self.request.earlier),
+            "images": images.desired_images(self.desired, current, self.request.earlier_declarations),
             "image_type": images.desired_image_type(self.desired, current),
         }
         for field in (ComputeEnvironmentModel.instance_tags, ComputeEnvironmentModel.capacity_tags):
             removable = self.request.removable_tags(field, current[field.name])
             theirs = {key: value for key, value in current[field.name].items() if key not in removable}
             kept[field.name] = {**theirs, **self.desired[field.name]}
-        return self.request.keeping_undeclared(current).replace(**kept)
+        return self.request.desired_with_undeclared_values(current).replace(**kept)
 
-    def _desired_state_with_network(self, live: Live, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
+    def _desired_state_with_network(
+        self, live: LiveResource, current: ComputeEnvironmentModel
+    ) -> ComputeEnvironmentModel:
         wanted = self._desired_state(current).replace(**self._inherited_network(live))
         wanted = self._network_resolver.for_existing_environment(wanted, current)
         if wanted.adopt:
@@ -184,17 +197,17 @@ class ComputeEnvironmentManager(
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
         return wanted
 
-    def obstacles(self, live: Live) -> tuple[AttachedJobQueues, UnfinishedJobs, MissingServiceRole]:
+    def delete_blockers(self, live: LiveResource) -> tuple[AttachedJobQueues, UnfinishedJobs, MissingServiceRole]:
         queues = AttachedJobQueues(self.run, live)
         return queues, UnfinishedJobs(self.run, live, queues), MissingServiceRole(self.run, live)
 
-    def should_recreate(self, live: Live) -> bool:
+    def should_recreate(self, live: LiveResource) -> bool:
         # Batch checks a role again only after tens of minutes, and an unpropagated role looks like a wrong one.
         return live.state == "INVALID" and bool(re.search(_IAM_PROPAGATION_ERROR, live.reason))
 
-    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
+    def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
         # Delete a role that was restored to remove a failed environment: Batch would accept it, but no job could run.
-        self.clean_up()
+        self.clean_up_after_delete()
         described = predecessor.described if predecessor else {}
         before = api.read(ComputeEnvironmentModel, described)
         new = images.with_images_for_new_environment(self._desired_state(before), self.desired, before)
@@ -210,7 +223,7 @@ class ComputeEnvironmentManager(
             made = self.batch.create_compute_environment(**api.with_extra_members(request, new))
         return made["computeEnvironmentArn"]
 
-    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         if matching := changes_to_fields(changes, ECS_CLUSTER_TAGS_PATH):
             BatchEcsCluster(self.run, live).sync(matching)
             yield matching
@@ -221,58 +234,58 @@ class ComputeEnvironmentManager(
             with diagnosis.adding_advice_to_errors():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             if not any(change.must_read_back for change in matching):
-                self.run.record(_UNVERIFIABLE_UPDATE_SENT)
+                self.run.record_event(_UNVERIFIABLE_UPDATE_SENT)
             yield matching
 
-    def tag(self, live: Live, tags: Tags) -> None:
+    def tag(self, live: LiveResource, tags: Tags) -> None:
         self.batch.tag_resource(resourceArn=live.arn, tags=dict(tags))
 
-    def untag(self, live: Live, keys: Sequence[str]) -> None:
+    def untag(self, live: LiveResource, keys: Sequence[str]) -> None:
         self.batch.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
 
-    def delete(self, live: Live) -> Pending:
+    def delete(self, live: LiveResource) -> RequestPending:
         run = self.run
         deleting = _DELETE_SENT.of(live.name)
-        if run.happened_within(deleting, self.read_lag):
-            return Wait(str(live))
-        if run.count(deleting) == MAX_DELETE_ATTEMPTS:
+        if run.happened_within(deleting, self.read_lag_seconds):
+            return PollAgain(str(live))
+        if run.event_count(deleting) == MAX_DELETE_ATTEMPTS:
             raise TerminalError(
                 f"{live}, and still exists after {MAX_DELETE_ATTEMPTS} deletes. "
                 "Fix what that reason names and try again. "
                 f"If its service role is missing, `cdk-settle delete {live.arn} --force` restores it for the teardown."
             )
-        with ignoring(_NOT_FOUND_ERROR):
+        with ignoring_aws_error(_NOT_FOUND_ERROR):
             self.batch.delete_compute_environment(computeEnvironment=live.arn)
-        run.record(deleting)
-        return Wait(f"deleting {live.name}")
+        run.record_event(deleting)
+        return PollAgain(f"deleting {live.name}")
 
-    def clean_up(self) -> None:
+    def clean_up_after_delete(self) -> None:
         delete_restored_role(self.run)
 
     def undo_failed_delete(self) -> None:
-        self.clean_up()
+        self.clean_up_after_delete()
 
-    def _inherited_network(self, live: Live | None) -> Values:
+    def _inherited_network(self, live: LiveResource | None) -> Values:
         """Return the undeclared subnets and security groups to keep.
 
         Declared subnets drop the groups, as the VPC may differ.
         """
-        inherited = inherited_values(self, live)
+        inherited = undeclared_values_of_adopted_resource(self, live)
         return {name: inherited[name] for name in Network._fields if name in inherited and "subnets" in inherited}
 
     @cached_property
     def _network_resolver(self) -> NetworkResolver:
         return NetworkResolver(self.run)
 
-    def _describe_environments(self, **params: Any) -> Iterator[Live]:
+    def _describe_environments(self, **params: Any) -> Iterator[LiveResource]:
         for found in paginate(self.batch, "describe_compute_environments", **params):
             state = found.get("status", "CREATING")
-            yield Live(
+            yield LiveResource(
                 id=found["computeEnvironmentArn"],
                 arn=found["computeEnvironmentArn"],
                 name=found["computeEnvironmentName"],
                 state=state,
-                phase=_PHASE_BY_STATE.get(state, Phase.SETTLING),
+                phase=_PHASE_BY_STATE.get(state, LifecyclePhase.CHANGING),
                 tags=found.get("tags", {}),
                 described=found,
                 reason=found.get("statusReason", "") if state == "INVALID" else "",

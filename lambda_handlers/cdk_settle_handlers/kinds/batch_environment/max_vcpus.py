@@ -7,22 +7,22 @@ from dataclasses import replace
 
 from ...model.changes import Change
 from ...model.unknown import is_known
-from ...runtime.journal_keys import NoticeKey
-from ...runtime.live import Live
-from ...runtime.outcomes import Wait
-from ...runtime.run import Run
+from ...runtime.journal_keys import UserNoticeKey
+from ...runtime.live import LiveResource
+from ...runtime.outcomes import PollAgain
+from ...runtime.run import RequestContext
 from .model import ComputeEnvironmentModel
 
 ROLLBACK_WAIT_SECONDS = 600
 """The seconds that a rollback waits for Batch to scale in."""
 
-_MAX_VCPUS_KEPT = NoticeKey("ceiling")
+_MAX_VCPUS_KEPT = UserNoticeKey("ceiling")
 
 
 class MaxVcpusChange:
     """Compares the declared `max_vcpus` with the number of vCPUs that Batch has scaled to."""
 
-    def __init__(self, run: Run[ComputeEnvironmentModel], live: Live) -> None:
+    def __init__(self, run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -> None:
         resources = live.described.get("computeResources", {})
         self._run, self._name, self._declared_maximum = run, live.name, run.request.desired.max_vcpus
         self._scaled_to, self._maximum = resources.get("desiredvCpus", 0), resources.get("maxvCpus")
@@ -43,17 +43,17 @@ class MaxVcpusChange:
             elif not self._rollback_wait_expired:
                 yield replace(change, send_last=True)
 
-    def wait(self) -> Wait | None:
+    def wait(self) -> PollAgain | None:
         if not self.is_below_desired_vcpus or self._maximum == self._declared_maximum:
             return None
         state = f"{self._name} has {self._scaled_to} desired vCPUs"
         if self._rollback_wait_expired:
-            self._run.notify(
+            self._run.add_user_notice(
                 _MAX_VCPUS_KEPT, f"{state}, so max_vcpus stays at {self._maximum}. Reconcile it once it is idle."
             )
             return None
         until = "Batch has scaled in, which enabled=False hastens"
-        return Wait(f"{state}, and max_vcpus cannot go to {self._declared_maximum} until {until}", 10)
+        return PollAgain(f"{state}, and max_vcpus cannot go to {self._declared_maximum} until {until}", 10)
 
     @property
     def _rollback_wait_expired(self) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...aws.client import paginate, without_empty
-from ...aws.errors import ignoring
+from ...aws.client import paginate, without_empty_params
+from ...aws.errors import ignoring_aws_error
 from ...model.unknown import is_known
 from ...runtime.errors import TerminalError, TryLater
-from ...runtime.journal_keys import TimerKey
-from ...runtime.run import Run
+from ...runtime.journal_keys import JournalTimerKey
+from ...runtime.run import RequestContext
 from .model import ComputeEnvironmentModel
 from .records import LaunchTemplate
 from .rules import EC2, FARGATE
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MAX_SUBNETS = 16
 
-_DEFAULT_VPC_MISSING = TimerKey("default VPC")
+_DEFAULT_VPC_MISSING = JournalTimerKey("default VPC")
 
 
 class Network(NamedTuple):
@@ -32,7 +32,7 @@ class Network(NamedTuple):
 class NetworkResolver:
     """Fills in the subnets and security groups that a stack does not declare."""
 
-    def __init__(self, run: Run[ComputeEnvironmentModel]) -> None:
+    def __init__(self, run: RequestContext[ComputeEnvironmentModel]) -> None:
         self._run = run
 
     def for_new_environment(self, wanted: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
@@ -73,7 +73,7 @@ class NetworkResolver:
         return _look_up_default_vpc_network(self._run)
 
 
-def _look_up_default_vpc_network(run: Run[ComputeEnvironmentModel]) -> Network:
+def _look_up_default_vpc_network(run: RequestContext[ComputeEnvironmentModel]) -> Network:
     """Look up the default VPC's network. The result is not stored, because the default VPC can be recreated."""
     ec2: EC2Client = run.aws.client("ec2")
     vpcs = ec2.describe_vpcs(Filters=[{"Name": "is-default", "Values": ["true"]}])["Vpcs"]
@@ -95,11 +95,11 @@ def _look_up_default_vpc_network(run: Run[ComputeEnvironmentModel]) -> Network:
     raise TerminalError(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")
 
 
-def _template_sets_security_groups(run: Run[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
+def _template_sets_security_groups(run: RequestContext[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
     """Whether a launch template has security groups or network interfaces, so that Batch must get no groups."""
-    which = without_empty(LaunchTemplateId=template.id, LaunchTemplateName=template.name)
+    which = without_empty_params(LaunchTemplateId=template.id, LaunchTemplateName=template.name)
     # A missing launch template or version is left for Batch to report.
-    with ignoring(r"^InvalidLaunchTemplate"):
+    with ignoring_aws_error(r"^InvalidLaunchTemplate"):
         found = run.aws.client("ec2").describe_launch_template_versions(**which, Versions=[template.version])
         members = ("NetworkInterfaces", "SecurityGroupIds", "SecurityGroups")
         return any(one["LaunchTemplateData"].get(name) for one in found["LaunchTemplateVersions"] for name in members)

@@ -8,14 +8,14 @@ from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 from ...aws.client import paginate
-from ...aws.errors import ignoring
+from ...aws.errors import ignoring_aws_error
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.resource import RestrictedAction
 from ...model.wording import list_first_few
-from ...runtime.decision import WriteSituation
-from ...runtime.journal_keys import EventKey, TimerKey
-from ...runtime.obstacles import Effect, Obstacle
-from ...runtime.outcomes import Wait
+from ...runtime.decision import WriteTrigger
+from ...runtime.journal_keys import JournalEventKey, JournalTimerKey
+from ...runtime.obstacles import DeleteBlocker, DeleteSideEffect
+from ...runtime.outcomes import PollAgain
 from .model import ComputeEnvironmentModel
 
 if TYPE_CHECKING:
@@ -30,16 +30,16 @@ _NOT_FOUND_ERROR = r"job-queue/.* does not exist"
 QueueDescription = Mapping[str, Any]
 JobDescription = Mapping[str, Any]
 
-_QUEUE_STILL_ATTACHED = TimerKey("queue link")
+_QUEUE_STILL_ATTACHED = JournalTimerKey("queue link")
 
-_QUEUE_CHANGED = EventKey("{}")
+_QUEUE_CHANGED = JournalEventKey("{}")
 
 
-class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
+class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
     """The job queues that are attached to an environment."""
 
     needs_force = True
-    forced_by = (ComputeEnvironmentModel.delete_job_queues.name,)
+    fields_set_by_force_flag = (ComputeEnvironmentModel.delete_job_queues.name,)
 
     @property
     def are_attached(self) -> bool:
@@ -48,36 +48,39 @@ class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
     @property
     def may_be_deleted(self) -> bool:
         run = self.run
-        return run.request.latest.delete_job_queues and not (
-            run.forbids(RestrictedAction.DRAINING) or run.deletes_leftover
+        return run.request.latest_declaration.delete_job_queues and not (
+            run.forbids_action(RestrictedAction.DRAINING) or run.is_deleting_leftover_resource
         )
 
-    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
         for queue in self._attached_queues_not_deleting:
             yield Loss(
                 LossType.ENDS_WORK,
                 f"the job queue {queue['jobQueueName']}",
                 "Take the environment out of that queue",
-                "" if self.run.forbids(RestrictedAction.DRAINING) else "delete_job_queues=True",
+                "" if self.run.forbids_action(RestrictedAction.DRAINING) else "delete_job_queues=True",
                 PropConsent.GIVEN if self.may_be_deleted else PropConsent.REQUIRED,
                 physical_id=queue["jobQueueArn"],
                 lag=QUEUE_DETACH_LAG_SECONDS,
                 calls=("DeleteJobQueue",),
             )
 
-    def effects(self) -> Iterator[Effect]:
-        return (Effect(f"delete the job queue {queue['jobQueueName']}") for queue in self._attached_queues_not_deleting)
+    def effects(self) -> Iterator[DeleteSideEffect]:
+        return (
+            DeleteSideEffect(f"delete the job queue {queue['jobQueueName']}")
+            for queue in self._attached_queues_not_deleting
+        )
 
-    def clear(self) -> Wait | None:
+    def clear(self) -> PollAgain | None:
         if not self._attached_queues:
             return None
         names = list_first_few([queue["jobQueueName"] for queue in self._attached_queues])
         # Wait before deleting a queue, because Batch may still report one that has just been detached.
         if not self._attached_queues_not_deleting or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
-            return Wait(f"{self.live.name} is still attached to job queue {names}")
+            return PollAgain(f"{self.live.name} is still attached to job queue {names}")
         for queue in self._attached_queues_not_deleting:
             self._disable_or_delete_queue(queue)
-        return Wait(f"deleting job queue {names}")
+        return PollAgain(f"deleting job queue {names}")
 
     def running_jobs(self) -> list[str]:
         """Name a few of the environment's running jobs. A job's ECS task ARN shows in which environment it runs."""
@@ -96,7 +99,7 @@ class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
     def _jobs_with_status(self, *statuses: JobStatusType) -> Iterator[JobDescription]:
         for status, queue in product(statuses, self._attached_queues or self._all_queues):
             ids = []
-            with ignoring(_NOT_FOUND_ERROR):
+            with ignoring_aws_error(_NOT_FOUND_ERROR):
                 found = self._batch_client.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus=status, maxResults=100)
                 ids = [job["jobId"] for job in found["jobSummaryList"]]
             yield from self._batch_client.describe_jobs(jobs=ids)["jobs"] if ids else []
@@ -128,12 +131,12 @@ class AttachedJobQueues(Obstacle[ComputeEnvironmentModel]):
         arn = queue["jobQueueArn"]
         if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(_QUEUE_CHANGED.of(arn), 5):
             return
-        with ignoring(_NOT_FOUND_ERROR):
+        with ignoring_aws_error(_NOT_FOUND_ERROR):
             if queue["state"] == "ENABLED":
                 self._batch_client.update_job_queue(jobQueue=arn, state="DISABLED")
             else:
                 self._batch_client.delete_job_queue(jobQueue=arn)
-        self.run.record(_QUEUE_CHANGED.of(arn))
+        self.run.record_event(_QUEUE_CHANGED.of(arn))
 
 
 def _task_arn(job: JobDescription) -> str:

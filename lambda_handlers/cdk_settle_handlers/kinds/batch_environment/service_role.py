@@ -6,14 +6,14 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...aws.client import without_empty
-from ...aws.errors import ignoring
+from ...aws.client import without_empty_params
+from ...aws.errors import ignoring_aws_error
 from ...model.resource import RestrictedAction
-from ...runtime.decision import WriteSituation
-from ...runtime.journal_keys import EventKey
-from ...runtime.obstacles import Effect, Obstacle
-from ...runtime.outcomes import NotBefore, Pending, Wait
-from ...runtime.run import Run
+from ...runtime.decision import WriteTrigger
+from ...runtime.journal_keys import JournalEventKey
+from ...runtime.obstacles import DeleteBlocker, DeleteSideEffect
+from ...runtime.outcomes import PollAfterMinimumDelay, PollAgain, RequestPending
+from ...runtime.run import RequestContext
 from .iam import SERVICE_POLICY
 from .model import ComputeEnvironmentModel
 
@@ -26,33 +26,33 @@ _TRUST_POLICY = {
     "Statement": [{"Effect": "Allow", "Principal": {"Service": "batch.amazonaws.com"}, "Action": "sts:AssumeRole"}],
 }
 
-_ROLE_RESTORED = EventKey("restore role")
+_ROLE_RESTORED = JournalEventKey("restore role")
 
 
-class MissingServiceRole(Obstacle[ComputeEnvironmentModel]):
+class MissingServiceRole(DeleteBlocker[ComputeEnvironmentModel]):
     """Blocks an environment's deletion if its custom service role has been deleted."""
 
     needs_force = True
-    forced_by = (ComputeEnvironmentModel.restore_service_role.name,)
+    fields_set_by_force_flag = (ComputeEnvironmentModel.restore_service_role.name,)
 
-    def losses(self, situation: WriteSituation) -> tuple[()]:
+    def destructive_effects(self, situation: WriteTrigger) -> tuple[()]:
         return ()
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[DeleteSideEffect]:
         if self.run.request.desired.has_custom_service_role and (role := ServiceRole(self.run)).is_missing():
-            yield Effect(f"restore the service role {role.name} for the teardown")
+            yield DeleteSideEffect(f"restore the service role {role.name} for the teardown")
 
-    def clear(self) -> Pending | None:
+    def clear(self) -> RequestPending | None:
         """Restore the role. Return None once the role exists and has propagated, or if restoring is not allowed."""
         return ServiceRole(self.run).restore() if _may_restore_role(self.run) else None
 
 
-def delete_restored_role(run: Run[ComputeEnvironmentModel]) -> None:
+def delete_restored_role(run: RequestContext[ComputeEnvironmentModel]) -> None:
     if _may_restore_role(run):
         ServiceRole(run).delete_if_restored()
 
 
-def _may_restore_role(run: Run[ComputeEnvironmentModel]) -> bool:
+def _may_restore_role(run: RequestContext[ComputeEnvironmentModel]) -> bool:
     declared = run.request.desired
     return (
         declared.has_custom_service_role
@@ -62,7 +62,7 @@ def _may_restore_role(run: Run[ComputeEnvironmentModel]) -> bool:
 
 
 class ServiceRole:
-    def __init__(self, run: Run[ComputeEnvironmentModel]) -> None:
+    def __init__(self, run: RequestContext[ComputeEnvironmentModel]) -> None:
         self._run = run
         self._iam: IAMClient = run.aws.client("iam")
         arn = str(run.request.desired.service_role)
@@ -72,15 +72,15 @@ class ServiceRole:
         self._policy = f"arn:{arn.split(':')[1]}:iam::aws:policy/{SERVICE_POLICY}"
 
     def is_missing(self) -> bool:
-        with ignoring("^NoSuchEntity"):
+        with ignoring_aws_error("^NoSuchEntity"):
             self._iam.get_role(RoleName=self.name)
             return False
         return True
 
-    def restore(self) -> Pending | None:
+    def restore(self) -> RequestPending | None:
         run = self._run
         if run.happened_within(_ROLE_RESTORED, _PROPAGATION_SECONDS):
-            return Wait(f"waiting for the restored role {self.name} to spread")
+            return PollAgain(f"waiting for the restored role {self.name} to spread")
         role = self._get_role()
         if role is None:
             self._iam.create_role(
@@ -89,26 +89,26 @@ class ServiceRole:
                 AssumeRolePolicyDocument=json.dumps(_TRUST_POLICY),
                 Description="Restored by cdk-settle so that Batch can delete a compute environment; removed afterwards",
                 Tags=[{"Key": key, "Value": value} for key, value in run.request.owner.tags.items()],
-                **without_empty(PermissionsBoundary=run.request.desired.restore_boundary),
+                **without_empty_params(PermissionsBoundary=run.request.desired.restore_boundary),
             )
-        elif run.count(_ROLE_RESTORED) or not self._has_our_marker_tags(role):
+        elif run.event_count(_ROLE_RESTORED) or not self._has_our_marker_tags(role):
             return None
         self._iam.attach_role_policy(RoleName=self.name, PolicyArn=self._policy)
-        run.record(_ROLE_RESTORED)
-        return NotBefore(f"restoring the role {self.name}", _PROPAGATION_SECONDS)
+        run.record_event(_ROLE_RESTORED)
+        return PollAfterMinimumDelay(f"restoring the role {self.name}", _PROPAGATION_SECONDS)
 
     def delete_if_restored(self) -> None:
         """Delete the role only if its marker tags show that this provider restored it."""
         role = self._get_role()
         if role and self._has_our_marker_tags(role):
-            with ignoring("^NoSuchEntity"):
+            with ignoring_aws_error("^NoSuchEntity"):
                 self._iam.detach_role_policy(RoleName=self.name, PolicyArn=self._policy)
-            with ignoring("^NoSuchEntity"):
+            with ignoring_aws_error("^NoSuchEntity"):
                 self._iam.delete_role(RoleName=self.name)
 
     def _get_role(self) -> Mapping[str, Any] | None:
         # For a missing role with a path, IAM returns AccessDenied, because it then authorizes by the role's name alone.
-        with ignoring("^NoSuchEntity" if self._path == "/" else "^NoSuchEntity|^AccessDenied"):
+        with ignoring_aws_error("^NoSuchEntity" if self._path == "/" else "^NoSuchEntity|^AccessDenied"):
             return self._iam.get_role(RoleName=self.name)["Role"]
         return None
 

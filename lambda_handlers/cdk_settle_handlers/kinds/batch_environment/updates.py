@@ -8,8 +8,8 @@ from dataclasses import replace
 from ...model import api
 from ...model.changes import STATUS_REPAIR_PATH, Change, compare
 from ...model.losses import Loss, LossType, PropConsent
-from ...runtime.live import Live
-from ...runtime.run import Run
+from ...runtime.live import LiveResource
+from ...runtime.run import RequestContext
 from .max_vcpus import MaxVcpusChange
 from .model import ComputeEnvironmentModel
 from .rules import EC2, MAX_UPDATE_TIMEOUT_MINUTES, UPDATE_OPERATION
@@ -23,7 +23,7 @@ _FIELDS_WITH_UNKNOWN_DEFAULT = ("allowed_instance_types", "scale_in_after", "sto
 
 
 def diff(
-    run: Run[ComputeEnvironmentModel], current: ComputeEnvironmentModel, wanted: ComputeEnvironmentModel
+    run: RequestContext[ComputeEnvironmentModel], current: ComputeEnvironmentModel, wanted: ComputeEnvironmentModel
 ) -> Iterator[Change]:
     # Batch does not report this flag. Turning the flag on requests the latest image once, but not in a rollback.
     previous = run.request.previous
@@ -34,8 +34,8 @@ def diff(
 
 
 def update_request(
-    run: Run[ComputeEnvironmentModel],
-    live: Live,
+    run: RequestContext[ComputeEnvironmentModel],
+    live: LiveResource,
     changes: Sequence[Change],
     wanted: ComputeEnvironmentModel,
     current: ComputeEnvironmentModel,

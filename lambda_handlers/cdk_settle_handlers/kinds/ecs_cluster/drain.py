@@ -7,15 +7,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...aws.client import paginate
-from ...aws.errors import ignoring
+from ...aws.errors import ignoring_aws_error
 from ...model.losses import Loss, LossType, PropConsent
 from ...model.markers import short_hash
 from ...model.resource import RestrictedAction
 from ...model.wording import list_first_few
-from ...runtime.decision import WriteSituation
+from ...runtime.decision import WriteTrigger
 from ...runtime.errors import TryLater
-from ...runtime.obstacles import Effect, Obstacle
-from ...runtime.outcomes import Wait
+from ...runtime.obstacles import DeleteBlocker, DeleteSideEffect
+from ...runtime.outcomes import PollAgain
 from .model import EcsClusterModel
 
 if TYPE_CHECKING:
@@ -31,15 +31,15 @@ _COUNT_KEYS_BY_ACTION = {
     "stop its tasks": _TASK_COUNT_KEYS,
     "deregister its container instances": (_INSTANCE_COUNT_KEY,),
 }
-_STACK_DELETE_SITUATIONS = (WriteSituation.DESTROY, WriteSituation.FAILED_CREATE)
+_STACK_DELETE_SITUATIONS = (WriteTrigger.DESTROY, WriteTrigger.FAILED_CREATE)
 
 
-class ClusterWorkloads(Obstacle[EcsClusterModel]):
+class ClusterWorkloads(DeleteBlocker[EcsClusterModel]):
     """The services, tasks and container instances of a cluster."""
 
-    forced_by = (EcsClusterModel.drain_on_update.name,)
+    fields_set_by_force_flag = (EcsClusterModel.drain_on_update.name,)
 
-    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
         for arn in self._service_arns:
             holder = self._other_stack_managing(arn) if situation in _STACK_DELETE_SITUATIONS else None
             yield self._build_loss(
@@ -62,16 +62,16 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
             what = f"the container instances {_names_from_arns(self._instance_arns)}"
             yield self._build_loss(what, "Deregister its instances", "DeregisterContainerInstance", consent=consent)
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[DeleteSideEffect]:
         for what, counters in _COUNT_KEYS_BY_ACTION.items():
             if count := self._sum_counts(*counters):
-                yield Effect(what, count)
+                yield DeleteSideEffect(what, count)
 
-    def facts(self) -> Mapping[str, object]:
+    def values_that_invalidate_plan(self) -> Mapping[str, object]:
         described = self.live.described
         return {"the number of services": described[_SERVICE_COUNT_KEY]} if _SERVICE_COUNT_KEY in described else {}
 
-    def clear(self) -> Wait | None:
+    def clear(self) -> PollAgain | None:
         """Remove one page of services, tasks or instances. Services go first, because they would start new tasks."""
         ecs, cluster, why = self._ecs_client, self.live.arn, "The cluster is being deleted"
         removals: list[tuple[str, Sequence[str], Callable[[str], object]]] = [
@@ -85,17 +85,17 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
         ]
         for what, arns, remove in (one for one in removals if one[1]):
             for arn in arns[:_PAGE_SIZE]:
-                with ignoring(_ALREADY_DELETED_ERROR):
+                with ignoring_aws_error(_ALREADY_DELETED_ERROR):
                     remove(arn)
-                if not self.run.has_time:
+                if not self.run.has_time_left:
                     break
-            return Wait(f"removing {what} from {self.live.name}: {_names_from_arns(arns)}", _LIST_LAG_SECONDS)
+            return PollAgain(f"removing {what} from {self.live.name}: {_names_from_arns(arns)}", _LIST_LAG_SECONDS)
         return None
 
     @cached_property
     def _drain_consent(self) -> PropConsent:
-        declared = self.run.request.latest
-        if self.run.forbids(RestrictedAction.DRAINING) or not declared.drain_on_delete:
+        declared = self.run.request.latest_declaration
+        if self.run.forbids_action(RestrictedAction.DRAINING) or not declared.drain_on_delete:
             return PropConsent.DENIED
         return PropConsent.GIVEN if declared.drain_on_update else PropConsent.DEFAULT
 
@@ -109,7 +109,7 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
         physical_id: str | None = None,
         ends_by_itself: bool = False,
     ) -> Loss:
-        is_strict = self.run.forbids(RestrictedAction.DRAINING)
+        is_strict = self.run.forbids_action(RestrictedAction.DRAINING)
         why = "the StrictProfile forbids forced draining" if is_strict else "drain_on_delete is False"
         return Loss(
             LossType.ENDS_WORK,
@@ -131,9 +131,9 @@ class ClusterWorkloads(Obstacle[EcsClusterModel]):
         checked, key = self.run.checkpoint.searches.checked, short_hash(service, length=10)
         if self._drain_consent is not PropConsent.DEFAULT or key in checked:
             return None
-        if not self.run.has_time:
+        if not self.run.has_time_left:
             raise TryLater(f"asking which stacks hold the services of {self.live.name}")
-        if not (holder := self.run.stacks.other_holder(service, self.run.request.owner.stack_id)):
+        if not (holder := self.run.stacks.other_stack_owning_resource(service, self.run.request.owner.stack_id)):
             checked.append(key)
         return holder
 

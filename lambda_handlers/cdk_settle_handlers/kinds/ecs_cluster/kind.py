@@ -1,6 +1,6 @@
 """Describes an ECS cluster to the shared code."""
 
-from ...aws.rates import Rate, RateLimits
+from ...aws.rates import ServiceRateLimits, TokenBucketRate
 from ...runtime.kind import Kind
 
 KIND = Kind(
@@ -8,8 +8,10 @@ KIND = Kind(
     package=__package__,
     model_path="model:EcsClusterModel",
     manager_path="manager:EcsClusterManager",
-    endpoints={"autoscaling": "autoscaling", "ecs": "ecs", "servicediscovery": "servicediscovery"},
-    rate_limits=RateLimits("ecs", Rate(50, 20), Rate(20, 1), slow_operations=r"(Create|Update|Put|Delete)Cluster"),
+    vpc_endpoints={"autoscaling": "autoscaling", "ecs": "ecs", "servicediscovery": "servicediscovery"},
+    rate_limits=ServiceRateLimits(
+        "ecs", TokenBucketRate(50, 20), TokenBucketRate(20, 1), slow_operations=r"(Create|Update|Put|Delete)Cluster"
+    ),
     service_name="ECS",
-    native_users={"AWS::ECS::Service": "cluster"},
+    referencing_cfn_types={"AWS::ECS::Service": "cluster"},
 )

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...aws.client import chunks, paginate
-from ...aws.errors import ignoring
+from ...aws.errors import ignoring_aws_error
 from ...model import api
 from ...model.changes import STATUS_REPAIR_PATH, Change, changes_sent_by, changes_to_fields, compare
 from ...model.fields import Model
@@ -16,21 +16,21 @@ from ...model.losses import Loss, LossType
 from ...model.markers import Tags
 from ...model.types import Values
 from ...model.unknown import is_known
-from ...runtime.activity import Activity, Capacity
+from ...runtime.activity import CapacityAndWorkloads, ComputeCapacity
 from ...runtime.capabilities import (
     FinishesUpdatesLater,
-    HasObstacles,
+    HasDeleteBlockers,
     ReadsUpdatableValues,
-    ReportsActivity,
+    ReportsCapacityAndWorkloads,
     SearchesByTags,
-    TagIndex,
+    TaggedArnLookup,
 )
-from ...runtime.errors import Retryable, TerminalError
-from ...runtime.finding import described_values
-from ...runtime.journal_keys import EventKey
-from ...runtime.live import Live, Phase
+from ...runtime.errors import RetryableErrorRule, TerminalError
+from ...runtime.finding import values_from_describe_response
+from ...runtime.journal_keys import JournalEventKey
+from ...runtime.live import LifecyclePhase, LiveResource
 from ...runtime.manager import Manager
-from ...runtime.outcomes import Wait
+from ...runtime.outcomes import PollAgain
 from . import providers
 from .drain import ClusterWorkloads
 from .model import PUT_CAPACITY_PROVIDERS, TAG_LIST, UPDATE_CLUSTER, EcsClusterModel
@@ -39,44 +39,51 @@ if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
 _PHASE_BY_STATE = {
-    "ACTIVE": Phase.STEADY,
-    "FAILED": Phase.FAILED,
-    "DEPROVISIONING": Phase.DELETING,
-    "INACTIVE": Phase.DELETED,
+    "ACTIVE": LifecyclePhase.STEADY,
+    "FAILED": LifecyclePhase.FAILED,
+    "DEPROVISIONING": LifecyclePhase.DELETING,
+    "INACTIVE": LifecyclePhase.DELETED,
 }
 
-_DELETE_SENT = EventKey("delete")
-_DETACH_SENT = EventKey("detach")
+_DELETE_SENT = JournalEventKey("delete")
+_DETACH_SENT = JournalEventKey("detach")
 
 
 class EcsClusterManager(
-    Manager[EcsClusterModel], FinishesUpdatesLater, HasObstacles, ReadsUpdatableValues, ReportsActivity, SearchesByTags
+    Manager[EcsClusterModel],
+    FinishesUpdatesLater,
+    HasDeleteBlockers,
+    ReadsUpdatableValues,
+    ReportsCapacityAndWorkloads,
+    SearchesByTags,
 ):
     model = EcsClusterModel
     poll_seconds = 1
-    read_lag = 10
-    delete_call = "DeleteCluster"
-    work_outlasts_updates = False  # ECS itself refuses to detach a capacity provider that is in use.
-    retryable = (
+    read_lag_seconds = 10
+    delete_operation_name = "DeleteCluster"
+    workloads_keep_old_settings = False  # ECS itself refuses to detach a capacity provider that is in use.
+    retryable_errors = (
         # In a new account, the first call creates ECS's service-linked role, which cannot be assumed immediately.
-        Retryable(r"Unable to assume the service linked role", 180, "Check that AWSServiceRoleForECS can be created."),
-        Retryable(r"^UpdateInProgressException"),
+        RetryableErrorRule(
+            r"Unable to assume the service linked role", 180, "Check that AWSServiceRoleForECS can be created."
+        ),
+        RetryableErrorRule(r"^UpdateInProgressException"),
         # A deleted service keeps using its capacity provider until its load balancer has drained it.
-        Retryable(r"^ClusterContains(Services|Tasks)Exception|^ResourceInUseException"),
+        RetryableErrorRule(r"^ClusterContains(Services|Tasks)Exception|^ResourceInUseException"),
         # Instances and capacity providers are removed quickly, so the next two errors get only a short retry period.
-        Retryable(
+        RetryableErrorRule(
             r"^ClusterContainsContainerInstancesException",
             120,
             "Stop the instances that keep registering with the cluster, then try again.",
         ),
-        Retryable(
+        RetryableErrorRule(
             r"^ClusterContainsCapacityProviderException|Cluster Scoped Capacity Providers are attached",
             120,
             "Delete the capacity providers that belong to the cluster, then try again.",
         ),
         # Auto Scaling refuses to change the scale-in protection of an instance that is launching or has left.
-        Retryable(r"^ValidationError: The instance \S+ is not (in InService|part of)", 600),
-        Retryable(r"^ClusterNotFoundException", 60, "Something else deleted the cluster; try again."),
+        RetryableErrorRule(r"^ValidationError: The instance \S+ is not (in InService|part of)", 600),
+        RetryableErrorRule(r"^ClusterNotFoundException", 60, "Something else deleted the cluster; try again."),
     )
 
     @cached_property
@@ -84,32 +91,34 @@ class EcsClusterManager(
         client: ECSClient = self.run.aws.client("ecs")
         return client
 
-    def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
+    def describe(self, physical_ids: Sequence[str]) -> Iterator[LiveResource]:
         for batch in chunks(physical_ids, 100):
             found = self.ecs.describe_clusters(
                 clusters=list(batch), include=["TAGS", "SETTINGS", "CONFIGURATIONS", "ATTACHMENTS"]
             )
             yield from map(_to_live, found["clusters"])
 
-    def search(self) -> Iterable[Live]:
+    def search(self) -> Iterable[LiveResource]:
         arns = list(paginate(self.ecs, "list_clusters", maxResults=100))
         return [live for live in self.describe(arns) if live.exists]
 
-    def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterable[Live]:
+    def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterable[LiveResource]:
         page = self.ecs.list_clusters(maxResults=100)
         arns = tagged("ecs:cluster") if page.get("nextToken") else page["clusterArns"]
         return [live for live in self.describe(sorted({*physical_ids, *arns})) if live.exists]
 
-    def attributes(self, live: Live) -> Mapping[str, str]:
+    def attributes(self, live: LiveResource) -> Mapping[str, str]:
         return {"ClusterName": live.name, "ClusterArn": live.arn}
 
-    def activity(self, live: Live) -> Activity:
+    def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
         cluster = live.described
         running, instances = cluster.get("runningTasksCount", 0), cluster.get("registeredContainerInstancesCount", 0)
-        tasks = Capacity("running", "tasks", running, running + cluster.get("pendingTasksCount", 0) or None)
-        return Activity([tasks, *([Capacity("registered", "nodes", instances)] if instances else [])])
+        tasks = ComputeCapacity("running", "tasks", running, running + cluster.get("pendingTasksCount", 0) or None)
+        return CapacityAndWorkloads(
+            [tasks, *([ComputeCapacity("registered", "nodes", instances)] if instances else [])]
+        )
 
-    def diff(self, live: Live) -> Iterator[Change]:
+    def diff(self, live: LiveResource) -> Iterator[Change]:
         expected = self.desired.name_known_to_instances
         if expected not in (None, live.name):
             fix = f"the instances of a capacity provider must know its name at synth. Set cluster_name={live.name!r}."
@@ -130,24 +139,26 @@ class EcsClusterManager(
             # The update failed on the same namespace lookup. A failed rollback would leave the stack unusable.
             namespace = current.service_connect_namespace
         capacity = providers.desired_capacity(self.run, current)
-        return self.request.keeping_undeclared(current).replace(service_connect_namespace=namespace, **capacity)
+        return self.request.desired_with_undeclared_values(current).replace(
+            service_connect_namespace=namespace, **capacity
+        )
 
-    def updatable_values(self, live: Live, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: LiveResource, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
         current = self._read_settings(live)
-        return {name: current[name] for name in described_values(self, live, names)}
+        return {name: current[name] for name in values_from_describe_response(self, live, names)}
 
-    def obstacles(self, live: Live) -> tuple[providers.ManagedInstancesProviders, ClusterWorkloads]:
+    def delete_blockers(self, live: LiveResource) -> tuple[providers.ManagedInstancesProviders, ClusterWorkloads]:
         return providers.ManagedInstancesProviders(self.run, live), ClusterWorkloads(self.run, live)
 
-    def unfinished_update(self, live: Live) -> None:
+    def unfinished_update(self, live: LiveResource) -> None:
         providers.report_detached_providers(self.run, live)
 
-    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
+    def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
         new = self.desired.replace(cluster_name=name, tags=tags, service_connect_namespace=self._namespace_arn)
         request = _without_default_configuration(api.create_request(new), new)
         return self.ecs.create_cluster(**api.with_extra_members(request, new))["cluster"]["clusterArn"]
 
-    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         current = self._read_settings(live)
         wanted = self._desired_state(current)
         if matching := changes_sent_by(UPDATE_CLUSTER, changes, wanted):
@@ -163,29 +174,29 @@ class EcsClusterManager(
             providers.unprotect_instances_of_removed_providers(self.run, [str(change.key) for change in matching])
             yield matching
 
-    def tag(self, live: Live, tags: Tags) -> None:
+    def tag(self, live: LiveResource, tags: Tags) -> None:
         self.ecs.tag_resource(resourceArn=live.arn, tags=TAG_LIST.to_api(tags))
 
-    def untag(self, live: Live, keys: Sequence[str]) -> None:
+    def untag(self, live: LiveResource, keys: Sequence[str]) -> None:
         self.ecs.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
 
-    def delete(self, live: Live) -> Wait:
-        if self.run.happened_within(_DELETE_SENT, self.read_lag):
-            return Wait(str(live))
-        if live.described.get("capacityProviders") and live.phase is Phase.STEADY:
-            if not self.run.happened_within(_DETACH_SENT, self.read_lag):
+    def delete(self, live: LiveResource) -> PollAgain:
+        if self.run.happened_within(_DELETE_SENT, self.read_lag_seconds):
+            return PollAgain(str(live))
+        if live.described.get("capacityProviders") and live.phase is LifecyclePhase.STEADY:
+            if not self.run.happened_within(_DETACH_SENT, self.read_lag_seconds):
                 self.ecs.put_cluster_capacity_providers(
                     cluster=live.arn, capacityProviders=[], defaultCapacityProviderStrategy=[]
                 )
-                self.run.record(_DETACH_SENT)
-            return Wait(f"detaching the capacity providers of {live.name}")
+                self.run.record_event(_DETACH_SENT)
+            return PollAgain(f"detaching the capacity providers of {live.name}")
         providers.remove_scale_in_protection(self.run, self.desired.capacity_providers)
-        with ignoring("^ClusterNotFoundException"):
+        with ignoring_aws_error("^ClusterNotFoundException"):
             self.ecs.delete_cluster(cluster=live.arn)
-        self.run.record(_DELETE_SENT)
-        return Wait(f"deleting {live.name}")
+        self.run.record_event(_DELETE_SENT)
+        return PollAgain(f"deleting {live.name}")
 
-    def _read_settings(self, live: Live) -> EcsClusterModel:
+    def _read_settings(self, live: LiveResource) -> EcsClusterModel:
         """Read the cluster's live settings, without the Managed Instances providers that ECS attaches by itself."""
         current = api.read(EcsClusterModel, live.described)
         undeclared = [name for name in current.capacity_providers if name not in self.desired.capacity_providers]
@@ -234,16 +245,16 @@ def _without_default_configuration(request: api.Request, *models: EcsClusterMode
     return request
 
 
-def _to_live(cluster: Mapping[str, Any]) -> Live:
+def _to_live(cluster: Mapping[str, Any]) -> LiveResource:
     state, attachments = cluster["status"], cluster.get("attachmentsStatus")
-    phase = _PHASE_BY_STATE.get(state, Phase.SETTLING)
-    unsettled = phase is Phase.STEADY and attachments in ("UPDATE_IN_PROGRESS", "UPDATE_FAILED")
-    return Live(
+    phase = _PHASE_BY_STATE.get(state, LifecyclePhase.CHANGING)
+    unsettled = phase is LifecyclePhase.STEADY and attachments in ("UPDATE_IN_PROGRESS", "UPDATE_FAILED")
+    return LiveResource(
         id=cluster["clusterArn"],
         arn=cluster["clusterArn"],
         name=cluster["clusterName"],
         state=state,
-        phase=Phase.SETTLING if unsettled and attachments == "UPDATE_IN_PROGRESS" else phase,
+        phase=LifecyclePhase.CHANGING if unsettled and attachments == "UPDATE_IN_PROGRESS" else phase,
         tags=TAG_LIST.from_api(cluster.get("tags", [])),
         described=cluster,
         reason=f"attachments {attachments}" if unsettled else "",

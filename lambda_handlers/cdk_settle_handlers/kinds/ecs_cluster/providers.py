@@ -8,20 +8,20 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from ...aws.client import chunks, paginate
-from ...aws.errors import DENIED, describe_error, matches
+from ...aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches, describe_error
 from ...model import api
 from ...model.changes import Change
 from ...model.markers import CLOUDFORMATION_STACK_TAG
 from ...model.types import Values
 from ...model.unknown import is_known
 from ...model.wording import list_first_few
-from ...runtime.decision import WriteSituation
+from ...runtime.decision import WriteTrigger
 from ...runtime.errors import TerminalError, TryLater
-from ...runtime.journal_keys import EventKey, NoticeKey, TimerKey
-from ...runtime.live import Live
-from ...runtime.obstacles import Obstacle
-from ...runtime.outcomes import Wait
-from ...runtime.run import Run
+from ...runtime.journal_keys import JournalEventKey, JournalTimerKey, UserNoticeKey
+from ...runtime.live import LiveResource
+from ...runtime.obstacles import DeleteBlocker
+from ...runtime.outcomes import PollAgain
+from ...runtime.run import RequestContext
 from .model import PUT_CAPACITY_PROVIDERS, EcsClusterModel
 from .rules import FARGATE_PROVIDERS
 
@@ -30,15 +30,15 @@ SCALE_IN_PROTECTION_PATH = "scale_in_protection"
 _READ_LAG_SECONDS = 5
 _LEAVING_STATE_PREFIXES = ("Terminat", "Detach")
 
-_PROVIDERS_IN_USE = EventKey("providers in use")
-_STILL_PROTECTED_NOTICE = NoticeKey("scale-in protection")
-_PROVIDER_DETACHED = NoticeKey("detached")
-_PROVIDERS_STILL_LISTED = TimerKey("cluster-scoped providers")
+_PROVIDERS_IN_USE = JournalEventKey("providers in use")
+_STILL_PROTECTED_NOTICE = UserNoticeKey("scale-in protection")
+_PROVIDER_DETACHED = UserNoticeKey("detached")
+_PROVIDERS_STILL_LISTED = JournalTimerKey("cluster-scoped providers")
 
-_PROVIDER_WAS_ATTACHED = EventKey("cluster-scoped provider: {}")
+_PROVIDER_WAS_ATTACHED = JournalEventKey("cluster-scoped provider: {}")
 
 
-def desired_capacity(run: Run[EcsClusterModel], current: EcsClusterModel) -> Values:
+def desired_capacity(run: RequestContext[EcsClusterModel], current: EcsClusterModel) -> Values:
     """Return the capacity providers and the default strategy that the cluster should have."""
     attached, strategy = run.request.desired.capacity_providers, run.request.desired.default_capacity_provider_strategy
     # Keep the attached providers until the stack declares some: a ClusterCapacityProviderAssociations may own them.
@@ -49,24 +49,24 @@ def desired_capacity(run: Run[EcsClusterModel], current: EcsClusterModel) -> Val
         strategy = (
             live_value if is_known(attached) and all(one.capacity_provider in attached for one in live_value) else []
         )
-    if run.count(_PROVIDERS_IN_USE):
+    if run.event_count(_PROVIDERS_IN_USE):
         # A rollback keeps providers that are in use, because CloudFormation deletes their services only later.
         attached = sorted({*attached, *current.capacity_providers})
     return {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
 
 
 def put_capacity_providers(
-    run: Run[EcsClusterModel], live: Live, wanted: EcsClusterModel, current: EcsClusterModel
+    run: RequestContext[EcsClusterModel], live: LiveResource, wanted: EcsClusterModel, current: EcsClusterModel
 ) -> None:
     request = api.update_request(PUT_CAPACITY_PROVIDERS, wanted, current, changed=())
     record_managed_instances_providers(run, live)
     try:
         run.aws.client("ecs").put_cluster_capacity_providers(cluster=live.arn, **request)
     except ClientError as error:
-        if not matches(error, "^ResourceInUseException"):
+        if not aws_error_matches(error, "^ResourceInUseException"):
             raise
         if run.rolling_back:
-            run.record(_PROVIDERS_IN_USE)
+            run.record_event(_PROVIDERS_IN_USE)
             raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
         dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
         users = list_first_few(list(_services_using(run, live, dropped))) or "tasks, or services that are draining"
@@ -76,7 +76,7 @@ def put_capacity_providers(
         ) from None
 
 
-def _services_using(run: Run[EcsClusterModel], live: Live, names: Sequence[str]) -> Iterator[str]:
+def _services_using(run: RequestContext[EcsClusterModel], live: LiveResource, names: Sequence[str]) -> Iterator[str]:
     ecs = run.aws.client("ecs")
     arns = list(paginate(ecs, "list_services", cluster=live.arn, maxResults=100))
     for batch in chunks(arns, 10):
@@ -85,7 +85,7 @@ def _services_using(run: Run[EcsClusterModel], live: Live, names: Sequence[str])
                 yield f"service {service['serviceName']}"
 
 
-def managed_instances_statuses(run: Run[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
+def managed_instances_statuses(run: RequestContext[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
     """Map each Managed Instances provider among `names` to its status. ECS attaches such providers by itself."""
     # A provider that cannot be described counts as Managed Instances, because an older botocore may not find those.
     found = {name: {"status": "UNKNOWN"} for name in names if name not in FARGATE_PROVIDERS}
@@ -93,28 +93,28 @@ def managed_instances_statuses(run: Run[EcsClusterModel], names: Iterable[str]) 
     return {name: one["status"] for name, one in found.items() if "autoScalingGroupProvider" not in one}
 
 
-def record_managed_instances_providers(run: Run[EcsClusterModel], live: Live) -> None:
+def record_managed_instances_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
     """Record the attached Managed Instances providers, in case PutClusterCapacityProviders detaches them."""
     for name in managed_instances_statuses(run, live.described.get("capacityProviders", [])):
-        run.record(_PROVIDER_WAS_ATTACHED.of(name))
+        run.record_event(_PROVIDER_WAS_ATTACHED.of(name))
 
 
-def report_detached_providers(run: Run[EcsClusterModel], live: Live) -> None:
-    watched = run.subjects_of(_PROVIDER_WAS_ATTACHED)
+def report_detached_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
+    watched = run.ids_recorded_for_event(_PROVIDER_WAS_ATTACHED)
     if lost := sorted(watched.difference(live.described.get("capacityProviders", []))):
-        run.notify(
+        run.add_user_notice(
             _PROVIDER_DETACHED,
             f"{live.name} no longer lists the Managed Instances capacity provider {list_first_few(lost)}.",
         )
 
 
-class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
+class ManagedInstancesProviders(DeleteBlocker[EcsClusterModel]):
     """Managed Instances providers block a cluster's deletion and cannot be detached, so they must be deleted first."""
 
-    def losses(self, situation: WriteSituation) -> tuple[()]:
+    def destructive_effects(self, situation: WriteTrigger) -> tuple[()]:
         return ()
 
-    def clear(self) -> Wait | None:
+    def clear(self) -> PollAgain | None:
         run, name = self.run, self.live.name
         found = managed_instances_statuses(run, self.live.described.get("capacityProviders", []))
         staying = [one for one, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
@@ -124,18 +124,22 @@ class ManagedInstancesProviders(Obstacle[EcsClusterModel]):
                 "Delete that, then try again."
             )
         return (
-            Wait(f"{name} still lists the capacity provider {list_first_few(list(found))}", _READ_LAG_SECONDS)
+            PollAgain(f"{name} still lists the capacity provider {list_first_few(list(found))}", _READ_LAG_SECONDS)
             if found
             else None
         )
 
 
-def scale_in_protection_changes(run: Run[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:
+def scale_in_protection_changes(run: RequestContext[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:
     """Yield a change that removes scale-in protection for each removed provider.
 
     It is sent after the detach succeeds.
     """
-    lists = (one.capacity_providers for one in run.request.earlier if is_known([one.capacity_providers, staying]))
+    lists = (
+        one.capacity_providers
+        for one in run.request.earlier_declarations
+        if is_known([one.capacity_providers, staying])
+    )
     for provider in _describe_capacity_providers(
         run, sorted({name for names in lists for name in names if name not in staying})
     ):
@@ -145,7 +149,7 @@ def scale_in_protection_changes(run: Run[EcsClusterModel], staying: Sequence[str
             )
 
 
-def remove_scale_in_protection(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
+def remove_scale_in_protection(run: RequestContext[EcsClusterModel], names: Sequence[str]) -> None:
     """Remove the scale-in protection that ECS leaves on instances, which would block their group's deletion."""
     for group in _stack_auto_scaling_groups(run, names):
         staying = (one for one in group["Instances"] if not one["LifecycleState"].startswith(_LEAVING_STATE_PREFIXES))
@@ -155,7 +159,7 @@ def remove_scale_in_protection(run: Run[EcsClusterModel], names: Sequence[str]) 
             )
 
 
-def unprotect_instances_of_removed_providers(run: Run[EcsClusterModel], names: Sequence[str]) -> None:
+def unprotect_instances_of_removed_providers(run: RequestContext[EcsClusterModel], names: Sequence[str]) -> None:
     """Remove scale-in protection.
 
     An access denial fails an update, but is only reported in a rollback, which must not fail.
@@ -163,15 +167,17 @@ def unprotect_instances_of_removed_providers(run: Run[EcsClusterModel], names: S
     try:
         remove_scale_in_protection(run, names)
     except ClientError as error:
-        if not (run.rolling_back and matches(error, DENIED)):
+        if not (run.rolling_back and aws_error_matches(error, ACCESS_DENIED_PATTERN)):
             raise
         advice = (
             f"Turn off scale-in protection for the instances of {list_first_few(names)}, so that they can be deleted."
         )
-        run.notify(_STILL_PROTECTED_NOTICE, f"{describe_error(error)}. {advice}")
+        run.add_user_notice(_STILL_PROTECTED_NOTICE, f"{describe_error(error)}. {advice}")
 
 
-def _stack_auto_scaling_groups(run: Run[EcsClusterModel], names: Sequence[str]) -> Iterator[Mapping[str, Any]]:
+def _stack_auto_scaling_groups(
+    run: RequestContext[EcsClusterModel], names: Sequence[str]
+) -> Iterator[Mapping[str, Any]]:
     for provider in _describe_capacity_providers(run, names):
         if settings := provider.get("autoScalingGroupProvider"):
             name = settings["autoScalingGroupArn"].split(":autoScalingGroupName/")[-1]
@@ -182,7 +188,9 @@ def _stack_auto_scaling_groups(run: Run[EcsClusterModel], names: Sequence[str]) 
                     yield group
 
 
-def _describe_capacity_providers(run: Run[EcsClusterModel], names: Iterable[str]) -> Iterator[Mapping[str, Any]]:
+def _describe_capacity_providers(
+    run: RequestContext[EcsClusterModel], names: Iterable[str]
+) -> Iterator[Mapping[str, Any]]:
     # DescribeCapacityProviders returns at most ten providers in a page.
     for batch in chunks([name for name in names if name not in FARGATE_PROVIDERS], 10):
         yield from run.aws.client("ecs").describe_capacity_providers(capacityProviders=batch)["capacityProviders"]

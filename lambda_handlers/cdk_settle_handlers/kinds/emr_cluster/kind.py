@@ -1,26 +1,29 @@
 """Describes an EMR cluster to the shared code."""
 
-from ...aws.rates import Rate, RateLimits
-from ...runtime.kind import Kind, RestrictedRead
+from ...aws.rates import ServiceRateLimits, TokenBucketRate
+from ...runtime.kind import Kind, ReadOutsideReadOnlyAccess
 
 KIND = Kind(
     type_name="Custom::SettleEmrCluster",
     package=__package__,
     model_path="model.cluster:EmrClusterModel",
     manager_path="manager:EmrClusterManager",
-    endpoints={"ec2": "ec2", "elasticmapreduce": "elasticmapreduce", "secretsmanager": "secretsmanager"},
-    rate_limits=RateLimits(
-        "emr", Rate(10, 1), Rate(10, 0.5), slow_operations=r"(?!DescribeCluster|ListInstanceGroups)"
+    vpc_endpoints={"ec2": "ec2", "elasticmapreduce": "elasticmapreduce", "secretsmanager": "secretsmanager"},
+    rate_limits=ServiceRateLimits(
+        "emr",
+        TokenBucketRate(10, 1),
+        TokenBucketRate(10, 0.5),
+        slow_operations=r"(?!DescribeCluster|ListInstanceGroups)",
     ),
     service_name="EMR",
     declared_work_noun="steps",
-    log_upload_note="EMR uploads logs about every five minutes",
-    override_advice=(
+    log_upload_timing_text="EMR uploads logs about every five minutes",
+    overridden_setting_advice=(
         "Undo that where it was changed, or deploy with reconfigure_in_place=True, which restarts services."
     ),
-    restricted_reads=(
-        RestrictedRead("elasticmapreduce:GetAutoTerminationPolicy", "ClusterId", "idle_timeout"),
-        RestrictedRead("elasticmapreduce:GetManagedScalingPolicy", "ClusterId", "managed_scaling"),
+    reads_outside_read_only_access=(
+        ReadOutsideReadOnlyAccess("elasticmapreduce:GetAutoTerminationPolicy", "ClusterId", "idle_timeout"),
+        ReadOutsideReadOnlyAccess("elasticmapreduce:GetManagedScalingPolicy", "ClusterId", "managed_scaling"),
     ),
     types_with_generated_ids={"AWS::EMR::SecurityConfiguration": "Name"},
 )

@@ -12,37 +12,37 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
-from ...aws.errors import ignoring, matches
+from ...aws.errors import aws_error_matches, ignoring_aws_error
 from ...model import api
 from ...model.access import Access
 from ...model.changes import Change, changes_to_fields
 from ...model.markers import FINGERPRINT, Tags
 from ...model.types import Values
-from ...runtime.activity import Activity
+from ...runtime.activity import CapacityAndWorkloads
 from ...runtime.capabilities import (
+    AllowsDuplicateNames,
+    AutoTerminates,
     CleansUpAfterDelete,
     DetectsAccidentalReplacement,
     DiagnosesFailures,
-    EndsByItself,
     FinishesUpdatesLater,
-    HasObstacles,
-    HasSharedNames,
+    HasDeleteBlockers,
     HasUntransferableSettings,
     ReadsCreateOnlyValues,
     ReadsUpdatableValues,
-    ReportsAccess,
-    ReportsActivity,
+    ReportsCapacityAndWorkloads,
+    ReportsIamAccessInUse,
     ReportsOutsideChanges,
-    RunsDeclaredWork,
+    RunsDeclaredWorkloads,
     SearchesByTags,
-    TagIndex,
+    TaggedArnLookup,
 )
-from ...runtime.diagnosis import Diagnosis
-from ...runtime.errors import Retryable, TryLater
-from ...runtime.finding import inherited_values
-from ...runtime.live import Live, Phase
+from ...runtime.diagnosis import FailureDiagnosis
+from ...runtime.errors import RetryableErrorRule, TryLater
+from ...runtime.finding import undeclared_values_of_adopted_resource
+from ...runtime.live import LifecyclePhase, LiveResource
 from ...runtime.manager import Manager
-from ...runtime.outcomes import Pending, Wait
+from ...runtime.outcomes import PollAgain, RequestPending
 from .deletion.protection import TerminationProtection
 from .launch import kerberos
 from .launch.request import run_job_flow
@@ -64,14 +64,14 @@ if TYPE_CHECKING:
     from .nodes.fleets import InstanceFleets
 
 _PHASE_BY_STATE = {
-    "STARTING": Phase.SETTLING,
-    "BOOTSTRAPPING": Phase.SETTLING,
-    "RUNNING": Phase.STEADY,
-    "WAITING": Phase.STEADY,
+    "STARTING": LifecyclePhase.CHANGING,
+    "BOOTSTRAPPING": LifecyclePhase.CHANGING,
+    "RUNNING": LifecyclePhase.STEADY,
+    "WAITING": LifecyclePhase.STEADY,
     # A terminating cluster's instances still use the subnet and security groups, which CloudFormation deletes next.
-    "TERMINATING": Phase.DELETING,
-    "TERMINATED": Phase.DELETED,
-    "TERMINATED_WITH_ERRORS": Phase.DELETED,
+    "TERMINATING": LifecyclePhase.DELETING,
+    "TERMINATED": LifecyclePhase.DELETED,
+    "TERMINATED_WITH_ERRORS": LifecyclePhase.DELETED,
 }
 _UNKNOWN_CLUSTER_ERROR = r"Cluster id .* is not valid|Specified job flow ID not valid"
 _NORMAL_TERMINATION_CODE = "ALL_STEPS_COMPLETED"
@@ -82,36 +82,36 @@ class EmrClusterManager(
     CleansUpAfterDelete,
     DetectsAccidentalReplacement,
     DiagnosesFailures,
-    EndsByItself,
+    AutoTerminates,
     FinishesUpdatesLater,
-    HasObstacles,
-    HasSharedNames,
+    HasDeleteBlockers,
+    AllowsDuplicateNames,
     HasUntransferableSettings,
     ReadsCreateOnlyValues,
     ReadsUpdatableValues,
-    ReportsAccess,
-    ReportsActivity,
+    ReportsIamAccessInUse,
+    ReportsCapacityAndWorkloads,
     ReportsOutsideChanges,
-    RunsDeclaredWork,
+    RunsDeclaredWorkloads,
     SearchesByTags,
 ):
     model = EmrClusterModel
     poll_seconds = 10
-    read_lag = 60
-    delete_call = "TerminateJobFlows"
-    deletes_while_settling = checks_them_on_relaunch = True
-    retryable = (
-        Retryable(
+    read_lag_seconds = 60
+    delete_operation_name = "TerminateJobFlows"
+    can_delete_while_changing = checks_settings_before_recreating = True
+    retryable_errors = (
+        RetryableErrorRule(
             r"Invalid InstanceProfile|Failed to authorize instance profile",
             180,
             "Check that the instance profile exists and holds a role that EC2 may assume.",
         ),
-        Retryable(r"may only be modified when the cluster is running or waiting"),
+        RetryableErrorRule(r"may only be modified when the cluster is running or waiting"),
         # The cluster ended between the describe call and the write. The retry finds out whether that is a failure.
-        Retryable(r"shutting down, terminated, or finished may not be modified", 60),
-        Retryable(r"Maximum number of active steps"),
+        RetryableErrorRule(r"shutting down, terminated, or finished may not be modified", 60),
+        RetryableErrorRule(r"Maximum number of active steps"),
         # A recent change of termination protection may not have taken effect yet.
-        Retryable(r"since they are termination protected", 60, "Check what else turns the protection on."),
+        RetryableErrorRule(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
     suggested_fixes = diagnosis.SUGGESTED_FIXES
     _details: ClusterDetails | None = None
@@ -121,22 +121,22 @@ class EmrClusterManager(
         client: EMRClient = self.run.aws.client("emr")
         return client
 
-    def describe(self, physical_ids: Sequence[str]) -> Iterator[Live]:
+    def describe(self, physical_ids: Sequence[str]) -> Iterator[LiveResource]:
         for physical_id in physical_ids:
             cluster_id = physical_id.rpartition("/")[2]
             try:
                 cluster = self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
-                is_launching = self.request.created(TAG_LIST.from_api(cluster.get("Tags", [])))
+                is_launching = self.request.created_resource_with_tags(TAG_LIST.from_api(cluster.get("Tags", [])))
                 launching_with = self.desired.kerberos_attributes if is_launching else None
                 yield _to_live(kerberos.without_passwords(self.run.aws, cluster, launching_with))
             except ClientError as error:
                 if not self._means_unknown_cluster(cluster_id, error):
                     raise
 
-    def search(self) -> Iterator[Live]:
+    def search(self) -> Iterator[LiveResource]:
         return self._describe_existing(self._lister.existing())
 
-    def possible_duplicates(self, physical_ids: Collection[str], tagged: TagIndex) -> Iterator[Live]:
+    def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterator[LiveResource]:
         """Describe only clusters with the same name or with marker tags, because each one costs an API call."""
         listed = self._lister.existing()
         names = {listed[one] for one in physical_ids if one in listed}
@@ -144,23 +144,25 @@ class EmrClusterManager(
         unmarked = others - set(map(self.model.id_from_arn, tagged("elasticmapreduce:cluster"))) if others else set()
         return self._describe_existing(one for one in listed if one not in unmarked)
 
-    def owned(self, names: Collection[str] | None, since: float | None) -> list[Live]:
+    def find_owned(self, names: Collection[str] | None, since: float | None) -> list[LiveResource]:
         listed = self._lister.existing(names) if since is None else self._lister.created_since(since, names)
         return [live for live in self._describe_owned(listed) if live.exists]
 
-    def named(self, name: str, since: float | None) -> list[Live]:
+    def find_by_name(self, name: str, since: float | None) -> list[LiveResource]:
         if since is None:
             return list(self._describe_existing(self._lister.existing([name])))
         return list(self._describe_owned(self._lister.created_since(since, [name], ended_too=True)))
 
-    def last_known(self, physical_id: str) -> Live:
+    def last_known_description(self, physical_id: str) -> LiveResource:
         owner, launched_from = self.request.owner, self._launch_declaration
         _, partition, _, region, account = owner.stack_id.split(":")[:5]
         arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
         name = launched_from.cluster_name or owner.name_prefix.rstrip("-")
-        return Live(physical_id, arn, name, "TERMINATED", Phase.DELETED, {FINGERPRINT: launched_from.fingerprint()}, {})
+        return LiveResource(
+            physical_id, arn, name, "TERMINATED", LifecyclePhase.DELETED, {FINGERPRINT: launched_from.fingerprint()}, {}
+        )
 
-    def create_only_values(self, live: Live, described: Values) -> Values:
+    def create_only_values(self, live: LiveResource, described: Values) -> Values:
         details = self._details_of(live)
         found = {
             **described,
@@ -173,7 +175,7 @@ class EmrClusterManager(
             found["kerberos_attributes"] = declared.replace(realm=actual.realm)
         return found
 
-    def attributes(self, live: Live) -> Mapping[str, str]:
+    def attributes(self, live: LiveResource) -> Mapping[str, str]:
         return {
             "ClusterId": live.id,
             "ClusterArn": live.arn,
@@ -181,21 +183,21 @@ class EmrClusterManager(
             "PrimaryPublicDnsName": live.described.get("MasterPublicDnsName", ""),
         }
 
-    def activity(self, live: Live) -> Activity:
+    def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
         from .reading.activity import activity
 
         return activity(self._details_of(live))
 
-    def diagnose(self, live: Live) -> Diagnosis | None:
+    def diagnose(self, live: LiveResource) -> FailureDiagnosis | None:
         return diagnosis.diagnose(self._details_of(live))
 
-    def completed_normally(self, live: Live | None) -> Live | None:
+    def completed_normally(self, live: LiveResource | None) -> LiveResource | None:
         if self.desired.keep_alive:
             return None
         if live is None:
             # EMR no longer describes the cluster. A transient cluster must not be launched again for that reason.
             was_transient = self.previous is not None and not self._launch_declaration.keep_alive
-            return self.last_known(str(self.request.physical_id)) if was_transient else None
+            return self.last_known_description(str(self.request.physical_id)) if was_transient else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return (
             live
@@ -205,28 +207,28 @@ class EmrClusterManager(
             else None
         )
 
-    def failed_work(self, live: Live) -> Diagnosis | None:
+    def workload_failure(self, live: LiveResource) -> FailureDiagnosis | None:
         is_transient = not self.desired.keep_alive and bool(live.described)
         step = next(self._details_of(live).steps("FAILED"), None) if is_transient else None
         return diagnosis.diagnose_step(live.described, step) if step else None
 
-    def accidental_cause(self, live: Live) -> str | None:
+    def accidental_cause(self, live: LiveResource) -> str | None:
         from .deletion.security_groups import stack_move_advice
 
         return stack_move_advice(self.run, live)
 
-    def diff(self, live: Live) -> Iterator[Change]:
+    def diff(self, live: LiveResource) -> Iterator[Change]:
         details = self._details_of(live)
         current = settings.read(details, self.desired)
         changes = chain(
-            settings.diff(current, self.request.keeping_undeclared(current), self.previous),
+            settings.diff(current, self.request.desired_with_undeclared_values(current), self.previous),
             scaling.diff(details, self.request.declarations),
             self._groups_or_fleets(live).diff(),
             NewSteps(self.run, self.emr, details).diff(),
         )
         return (with_loss(self.run, details, change) for change in changes)
 
-    def updatable_values(self, live: Live, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: LiveResource, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
         details = self._details_of(live)
         plain = (one for one, _ in api.updatable_fields(declaration) if one.name in names)
         # EMR may not return the auto-termination and scaling policies of a terminated cluster.
@@ -237,55 +239,57 @@ class EmrClusterManager(
             values |= self._groups_or_fleets(live).live_values(declaration)
         return {name: value for name, value in values.items() if name in names}
 
-    def access_in_use(self, live: Live, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
+    def access_in_use(
+        self, live: LiveResource, granted: Mapping[Access, Collection[str]]
+    ) -> Iterator[tuple[Access, str]]:
         from .reading.access import arns_in_use
 
         return arns_in_use(self._details_of(live), granted)
 
-    def overridden_settings(self, live: Live) -> Iterator[Change]:
+    def overridden_settings(self, live: LiveResource) -> Iterator[Change]:
         return self._groups_or_fleets(live).reconfiguration.changed_outside_stack()
 
-    def added_parts(self, live: Live) -> Iterator[str]:
+    def added_parts(self, live: LiveResource) -> Iterator[str]:
         return self._groups_or_fleets(live).added_outside_stack()
 
-    def untransferable_settings(self, live: Live) -> Iterator[str]:
+    def untransferable_settings(self, live: LiveResource) -> Iterator[str]:
         from .launch.inherited_settings import untransferable_settings
 
         return untransferable_settings(self._details_of(live), self.request.declarations)
 
-    def obstacles(self, live: Live) -> tuple[ActiveSteps, TerminationProtection]:
+    def delete_blockers(self, live: LiveResource) -> tuple[ActiveSteps, TerminationProtection]:
         return ActiveSteps(self.run, self._details_of(live)), TerminationProtection(self.run, live)
 
-    def unfinished_update(self, live: Live) -> Wait | None:
+    def unfinished_update(self, live: LiveResource) -> PollAgain | None:
         return self._groups_or_fleets(live).pending_wait()
 
-    def unfinished_declared_work(self, live: Live) -> Wait | None:
+    def unfinished_declared_work(self, live: LiveResource) -> PollAgain | None:
         if not self.desired.wait_for_steps:
             return None
         from .steps.awaited import await_steps
 
         return await_steps(self.run, self.emr, self._details_of(live))
 
-    def create(self, name: str, tags: Tags, predecessor: Live | None) -> str:
+    def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
         # With ignore_changes, the tags come from the old cluster, which may lack the tag that EMR's policies require.
         needed = {key: value for key, value in self.request.as_declared.tags.items() if key == MANAGED_POLICY_TAG}
         new = self.desired.replace(cluster_name=name, tags={**tags, **needed})
         if predecessor:
             from .launch.inherited_settings import with_inherited_settings
 
-            inherited = inherited_values(self, predecessor)
+            inherited = undeclared_values_of_adopted_resource(self, predecessor)
             new = with_inherited_settings(new, inherited, self._details_of(predecessor), self.request)
         passwords = kerberos.passwords(self.run.aws, new.kerberos_attributes)
         with kerberos.masking_passwords_in_errors(passwords):
             return self.emr.run_job_flow(**run_job_flow(new, passwords))["JobFlowId"]
 
-    def sync(self, live: Live, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         details = self._details_of(live)
         if matching := changes_to_fields(changes, EmrClusterModel.steps):
             NewSteps(self.run, self.emr, details).submit()
             yield matching
         current = settings.read(details, self.desired)
-        wanted = self.request.keeping_undeclared(current)
+        wanted = self.request.desired_with_undeclared_values(current)
         for field, call in api.updatable_fields(wanted):
             # Keep-alive is changed last, because turning it off can terminate the cluster.
             if (matching := changes_to_fields(changes, field)) and (
@@ -299,28 +303,28 @@ class EmrClusterManager(
             yield matching
         yield from self._groups_or_fleets(live).sync(changes)
 
-    def tag(self, live: Live, tags: Tags) -> None:
+    def tag(self, live: LiveResource, tags: Tags) -> None:
         self.emr.add_tags(ResourceId=live.id, Tags=TAG_LIST.to_api(tags))
 
-    def untag(self, live: Live, keys: Sequence[str]) -> None:
+    def untag(self, live: LiveResource, keys: Sequence[str]) -> None:
         self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
 
-    def delete(self, live: Live) -> Wait:
-        with ignoring(_UNKNOWN_CLUSTER_ERROR):
+    def delete(self, live: LiveResource) -> PollAgain:
+        with ignoring_aws_error(_UNKNOWN_CLUSTER_ERROR):
             self.emr.terminate_job_flows(JobFlowIds=[live.id])
-        return Wait(f"terminating {live.name} ({live.id})")
+        return PollAgain(f"terminating {live.name} ({live.id})")
 
-    def clean_up(self) -> Pending | None:
+    def clean_up_after_delete(self) -> RequestPending | None:
         if not self.desired.owns_security_groups:
             return None
         from .deletion.security_groups import revoke_unused_rules
 
         return revoke_unused_rules(self.run, self._lister, self.describe)
 
-    def _describe_existing(self, ids: Iterable[str]) -> Iterator[Live]:
+    def _describe_existing(self, ids: Iterable[str]) -> Iterator[LiveResource]:
         return (live for live in self.describe(list(ids)) if live.exists)
 
-    def _describe_owned(self, ids: Collection[str]) -> Iterator[Live]:
+    def _describe_owned(self, ids: Collection[str]) -> Iterator[LiveResource]:
         """Yield the clusters that this resource owns.
 
         The other ids are saved, so that a retry does not describe them again.
@@ -331,7 +335,7 @@ class EmrClusterManager(
                 yield live
                 continue
             not_ours.append(live.id)
-            if not self.run.has_time:
+            if not self.run.has_time_left:
                 raise TryLater(f"looking for our cluster among {len(ids)} others")
 
     def _means_unknown_cluster(self, cluster_id: str, error: ClientError) -> bool:
@@ -339,20 +343,20 @@ class EmrClusterManager(
 
         The message is undocumented.
         """
-        return matches(error, _UNKNOWN_CLUSTER_ERROR) or (
-            matches(error, "^InvalidRequestException") and cluster_id not in self._lister.existing()
+        return aws_error_matches(error, _UNKNOWN_CLUSTER_ERROR) or (
+            aws_error_matches(error, "^InvalidRequestException") and cluster_id not in self._lister.existing()
         )
 
     @property
     def _lister(self) -> ClusterLister:
         return ClusterLister(self.emr, self.run.checkpoint.searches)
 
-    def _details_of(self, live: Live) -> ClusterDetails:
+    def _details_of(self, live: LiveResource) -> ClusterDetails:
         if self._details is None or self._details.live is not live:
             self._details = ClusterDetails(self.emr, live)
         return self._details
 
-    def _groups_or_fleets(self, live: Live) -> InstanceGroups | InstanceFleets:
+    def _groups_or_fleets(self, live: LiveResource) -> InstanceGroups | InstanceFleets:
         details = self._details_of(live)
         if not details.has_fleets:
             return InstanceGroups(self.run, self.emr, details)
@@ -366,14 +370,14 @@ class EmrClusterManager(
         return self.desired if self.run.rolling_back else self.previous or self.desired
 
 
-def _to_live(cluster: Mapping[str, Any]) -> Live:
+def _to_live(cluster: Mapping[str, Any]) -> LiveResource:
     state = cluster["Status"]["State"]
-    return Live(
+    return LiveResource(
         id=cluster["Id"],
         arn=cluster["ClusterArn"],
         name=cluster["Name"],
         state=state,
-        phase=_PHASE_BY_STATE.get(state, Phase.SETTLING),
+        phase=_PHASE_BY_STATE.get(state, LifecyclePhase.CHANGING),
         tags=TAG_LIST.from_api(cluster.get("Tags", [])),
         described=cluster,
         reason=state_change_reason(cluster),

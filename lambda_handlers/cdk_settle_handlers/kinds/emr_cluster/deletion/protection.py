@@ -7,28 +7,31 @@ from collections.abc import Iterator
 from ....model.ignored import ignored_fields
 from ....model.losses import Loss, LossType, PropConsent
 from ....model.resource import RestrictedAction
-from ....runtime.decision import WriteSituation
-from ....runtime.obstacles import Effect, Obstacle
+from ....runtime.decision import WriteTrigger
+from ....runtime.obstacles import DeleteBlocker, DeleteSideEffect
 from ..model.cluster import EmrClusterModel
 
 
-class TerminationProtection(Obstacle[EmrClusterModel]):
+class TerminationProtection(DeleteBlocker[EmrClusterModel]):
     needs_force = True
-    forced_by = (EmrClusterModel.lift_protection_is_declared.name,)
+    fields_set_by_force_flag = (EmrClusterModel.lift_protection_is_declared.name,)
 
     @property
     def is_enabled(self) -> bool:
         return bool(self.live.described.get("TerminationProtected"))
 
-    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
         if self.is_enabled:
             yield self.loss(situation)
 
-    def loss(self, situation: WriteSituation) -> Loss:
-        request, is_strict = self.run.request, self.run.forbids(RestrictedAction.LIFTING_PROTECTION)
-        is_asked_for = request.latest.lift_protection_on_delete and request.latest.lift_protection_is_declared
-        if situation is WriteSituation.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
-            request.latest
+    def loss(self, situation: WriteTrigger) -> Loss:
+        request, is_strict = self.run.request, self.run.forbids_action(RestrictedAction.LIFTING_PROTECTION)
+        is_asked_for = (
+            request.latest_declaration.lift_protection_on_delete
+            and request.latest_declaration.lift_protection_is_declared
+        )
+        if situation is WriteTrigger.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
+            request.latest_declaration
         ):
             remedy = "Turn that off in the console"
         elif any(one.termination_protected for one in request.declarations):
@@ -43,9 +46,9 @@ class TerminationProtection(Obstacle[EmrClusterModel]):
             PropConsent.DENIED if is_strict else PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
         )
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[DeleteSideEffect]:
         if self.is_enabled:
-            yield Effect("lift its termination protection")
+            yield DeleteSideEffect("lift its termination protection")
 
     def clear(self) -> None:
         if self.is_enabled:

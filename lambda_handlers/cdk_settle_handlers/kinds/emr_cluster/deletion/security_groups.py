@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ....aws.client import chunks, paginate, without_empty
-from ....aws.errors import ignoring
+from ....aws.client import chunks, paginate, without_empty_params
+from ....aws.errors import ignoring_aws_error
 from ....model import api
 from ....model.markers import STACK
 from ....model.resource import MOVED_STACKS_CONTEXT
-from ....runtime.live import Live
-from ....runtime.outcomes import Wait
-from ....runtime.run import Run
+from ....runtime.live import LiveResource
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import RequestContext
 from ..model.cluster import EmrClusterModel
 from ..reading.listing import ClusterLister
 
@@ -35,7 +35,7 @@ class _SecurityGroupRule:
     protocol_and_ports: Mapping[str, Any]
 
 
-def stack_move_advice(run: Run[EmrClusterModel], cluster: Live) -> str | None:
+def stack_move_advice(run: RequestContext[EmrClusterModel], cluster: LiveResource) -> str | None:
     """If only a change of the stack's construct path replaced the security groups, return how to avoid that."""
     desired = run.request.desired
     old, new = api.read(EmrClusterModel, cluster.described).primary_security_group, desired.primary_security_group
@@ -59,8 +59,10 @@ def stack_move_advice(run: Run[EmrClusterModel], cluster: Live) -> str | None:
 
 
 def revoke_unused_rules(
-    run: Run[EmrClusterModel], lister: ClusterLister, describe: Callable[[Sequence[str]], Iterable[Live]]
-) -> Wait | None:
+    run: RequestContext[EmrClusterModel],
+    lister: ClusterLister,
+    describe: Callable[[Sequence[str]], Iterable[LiveResource]],
+) -> PollAgain | None:
     """Revoke the rules that EMR added, except those that another cluster, such as the replacement, still needs."""
     rules, checked = RulesAddedByEmr(run), run.checkpoint.searches.checked
     if not rules.has_rules_to_revoke:
@@ -70,11 +72,11 @@ def revoke_unused_rules(
         if not (other.exists and rules.keep_rules_used_by(other)):
             checked.append(other.id)
         elif other.is_deleting_or_deleted:
-            return Wait(f"{other}, and uses the same security groups")
+            return PollAgain(f"{other}, and uses the same security groups")
         elif not rules.has_rules_to_revoke:
             return None
-        if not run.has_time:
-            return Wait("looking for other clusters that use the security groups")
+        if not run.has_time_left:
+            return PollAgain("looking for other clusters that use the security groups")
     rules.revoke()
     return None
 
@@ -82,7 +84,7 @@ def revoke_unused_rules(
 class RulesAddedByEmr:
     """The rules that EMR has added between the security groups that the stack created."""
 
-    def __init__(self, run: Run[EmrClusterModel]) -> None:
+    def __init__(self, run: RequestContext[EmrClusterModel]) -> None:
         self._ec2: EC2Client = run.aws.client("ec2")
         self._ids = ids = run.request.desired.managed_security_groups
         # This call uses a filter, because GroupIds fails if any of the groups has been deleted.
@@ -122,7 +124,7 @@ class RulesAddedByEmr:
                     seen.add(tag["Value"])
                     yield tag["Value"]
 
-    def keep_rules_used_by(self, cluster: Live) -> bool:
+    def keep_rules_used_by(self, cluster: LiveResource) -> bool:
         """Exclude from revocation the rules that a cluster uses. Return whether the cluster uses any rule."""
         used = set(api.read(EmrClusterModel, cluster.described).managed_security_groups)
         unneeded = [rule for rule in self._rules if not {rule.group, rule.peer_group} <= used]
@@ -135,7 +137,7 @@ class RulesAddedByEmr:
             permission = {**rule.protocol_and_ports, "UserIdGroupPairs": [{"GroupId": rule.peer_group}]}
             permissions.setdefault((rule.group, rule.direction), []).append(permission)
         for (group, direction), listed in permissions.items():
-            with ignoring(r"^Invalid(Permission|Group)\.NotFound"):
+            with ignoring_aws_error(r"^Invalid(Permission|Group)\.NotFound"):
                 getattr(self._ec2, f"revoke_security_group_{direction}")(GroupId=group, IpPermissions=listed)
 
 
@@ -143,7 +145,7 @@ def _rules_added_by_emr(group: Mapping[str, Any]) -> Iterator[_SecurityGroupRule
     """Yield the rules without a description. CDK's rules have a description, and CloudFormation removes them."""
     for direction, field in _PERMISSIONS_KEY_BY_DIRECTION.items():
         for permission in group.get(field, []):
-            protocol_and_ports = without_empty(
+            protocol_and_ports = without_empty_params(
                 **{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")}
             )
             for pair in permission.get("UserIdGroupPairs", []):

@@ -8,7 +8,7 @@ from typing import Any
 from ....model import api, paths
 from ....model.fields import Model
 from ....model.types import Values
-from ....runtime.run import Request
+from ....runtime.run import ResourceRequest
 from ..model import volumes
 from ..model.cluster import EmrClusterModel
 from ..model.configurations import from_api, values_by_display_key
@@ -34,12 +34,12 @@ _UNCOPYABLE_NODE_SETTINGS = (
 
 
 def with_inherited_settings(
-    new: EmrClusterModel, inherited: Values, old_cluster: ClusterDetails, request: Request[EmrClusterModel]
+    new: EmrClusterModel, inherited: Values, old_cluster: ClusterDetails, request: ResourceRequest[EmrClusterModel]
 ) -> EmrClusterModel:
     """Return the model of a replacement cluster, with the undeclared settings of the cluster that it replaces."""
     inherited = dict(inherited)
     # Extended support and managed scaling can be set outside the stack on any cluster, so both are copied.
-    if request.keeping_undeclared(api.read(EmrClusterModel, old_cluster.live.described)).extended_support:
+    if request.desired_with_undeclared_values(api.read(EmrClusterModel, old_cluster.live.described)).extended_support:
         inherited["extended_support"] = True
     if new.managed_scaling and old_cluster.live.exists:
         policy = scaling.desired_policy(old_cluster, request.declarations)

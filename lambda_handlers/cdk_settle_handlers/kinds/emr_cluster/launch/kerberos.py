@@ -10,8 +10,8 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from ....aws.client import Aws
-from ....aws.errors import code_and_message
+from ....aws.client import AwsClients
+from ....aws.errors import error_code_and_message
 from ....model.fields import Hook
 from ....runtime.errors import TerminalError
 from ..model.logs_and_kerberos import Kerberos, PasswordReference
@@ -19,7 +19,7 @@ from ..model.logs_and_kerberos import Kerberos, PasswordReference
 _MAX_PASSWORD_LENGTH = 256
 
 
-def passwords(aws: Aws, kerberos: Kerberos | None) -> dict[str, str]:
+def passwords(aws: AwsClients, kerberos: Kerberos | None) -> dict[str, str]:
     """Fetch the Kerberos passwords, keyed by their member names in KerberosAttributes."""
     return {
         one.create.create.path: _fetch_password(aws, one.name, kerberos[one.name])
@@ -35,11 +35,13 @@ def masking_passwords_in_errors(passwords: dict[str, str]) -> Iterator[None]:
         yield
     except ClientError as error:
         for password in sorted(passwords.values(), key=len, reverse=True):
-            error.response["Error"]["Message"] = code_and_message(error)[1].replace(password, "***")
+            error.response["Error"]["Message"] = error_code_and_message(error)[1].replace(password, "***")
         raise type(error)(error.response, error.operation_name) from None
 
 
-def without_passwords(aws: Aws, cluster: Mapping[str, Any], launching_with: Kerberos | None) -> Mapping[str, Any]:
+def without_passwords(
+    aws: AwsClients, cluster: Mapping[str, Any], launching_with: Kerberos | None
+) -> Mapping[str, Any]:
     """Mask Kerberos passwords in a cluster's status.
 
     If the request cannot read the passwords, hide the whole message.
@@ -64,7 +66,7 @@ def without_passwords(aws: Aws, cluster: Mapping[str, Any], launching_with: Kerb
     return {**cluster, "Status": masked(status)}
 
 
-def _fetch_password(aws: Aws, name: str, password: PasswordReference) -> str:
+def _fetch_password(aws: AwsClients, name: str, password: PasswordReference) -> str:
     text = aws.client("secretsmanager").get_secret_value(SecretId=password.secret).get("SecretString")
     found = f"the secret {password.secret}"
     try:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from ....model import api
 from ....model.changes import Change
-from ....runtime.outcomes import Wait
-from ....runtime.run import MAX_READ_LAG_SECONDS, Run
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
 from ..model.auto_scaling import AutoScalingPolicy
 from ..model.cluster import EmrClusterModel
 from ..reading.details import Description, name_or_id, state_change_reason
@@ -24,17 +24,17 @@ def policy_state(group: Description) -> str:
     return str(group.get("AutoScalingPolicy", {}).get("Status", {}).get("State", "DETACHED"))
 
 
-def pending_wait(group: Description) -> Wait | None:
+def pending_wait(group: Description) -> PollAgain | None:
     is_busy = (state := policy_state(group)) in ("PENDING", "ATTACHING", "DETACHING")
-    return Wait(f"the scaling policy of {name_or_id(group)} is {state}") if is_busy else None
+    return PollAgain(f"the scaling policy of {name_or_id(group)} is {state}") if is_busy else None
 
 
 def planned_changes(
-    run: Run[EmrClusterModel], emr: EMRClient, cluster_id: str, group: Description, change: Change
+    run: RequestContext[EmrClusterModel], emr: EMRClient, cluster_id: str, group: Description, change: Change
 ) -> Iterator[PlannedChange]:
     """Yield the call that is needed, if any, to take the group's policy from `change.live` to `change.desired`."""
     send = partial(_put_or_remove_policy, emr, cluster_id, group["Id"], change.desired)
-    age = run.seconds_since_sent(change.path)
+    age = run.seconds_since_change_sent(change.path)
     if policy_state(group) == "FAILED" and age is None:
         yield replace(change, live="FAILED"), send
     elif policy_state(group) == "FAILED" and age is not None and not run.rolling_back:

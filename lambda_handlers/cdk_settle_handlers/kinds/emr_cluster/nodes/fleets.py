@@ -13,9 +13,9 @@ from ....model.changes import Change
 from ....model.types import Values
 from ....model.undeclared import keep_undeclared, without_undeclared
 from ....model.unknown import is_known
-from ....runtime.journal_keys import NoticeKey
-from ....runtime.outcomes import Wait
-from ....runtime.run import Run
+from ....runtime.journal_keys import UserNoticeKey
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import RequestContext
 from ..model import volumes
 from ..model.cluster import FLEET_FIELDS, EmrClusterModel
 from ..model.configurations import merge_configurations
@@ -38,7 +38,7 @@ _API_MEMBER_BY_OPTION = {
     "context": "Context",
 }
 
-_INSTANCE_TYPES_CHANGED = NoticeKey("types of {}")
+_INSTANCE_TYPES_CHANGED = UserNoticeKey("types of {}")
 
 
 def launch_configs(new: EmrClusterModel, configurations: Sequence[Configuration]) -> list[api.Request]:
@@ -46,7 +46,7 @@ def launch_configs(new: EmrClusterModel, configurations: Sequence[Configuration]
 
 
 class InstanceFleets:
-    def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
+    def __init__(self, run: RequestContext[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
         self._run, self._emr, self._details = run, emr, details
         self._declared = run.request.desired.fleets
         self.reconfiguration = FleetReconfiguration(run, emr, details)
@@ -86,7 +86,7 @@ class InstanceFleets:
     def sync(self, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         return send_node_changes(self._planned_changes(), changes, self.reconfiguration)
 
-    def pending_wait(self) -> Wait | None:
+    def pending_wait(self) -> PollAgain | None:
         groups_or_fleets = [
             self._size_of(role)
             for role in self._roles_managed_by_stack()
@@ -110,7 +110,7 @@ class InstanceFleets:
         return [role for role in FLEET_FIELDS if role in self._declared or self._earlier_declarations(role)]
 
     def _earlier_declarations(self, role: str) -> list[InstanceFleet]:
-        return [one.fleets[role] for one in self._run.request.earlier if role in one.fleets]
+        return [one.fleets[role] for one in self._run.request.earlier_declarations if role in one.fleets]
 
     def _planned_changes(self) -> Iterator[PlannedChange]:
         for role in self._roles_managed_by_stack():
@@ -136,7 +136,7 @@ class InstanceFleets:
         if role == "MASTER":
             return
         wanted = self._declared.get(role) or InstanceFleet()
-        earlier = [_target_capacities(one.fleets.get(role)) for one in self._run.request.earlier]
+        earlier = [_target_capacities(one.fleets.get(role)) for one in self._run.request.earlier_declarations]
         # Both target capacities are always sent, because EMR does not keep the value of an omitted target.
         targets = {"TargetOnDemandCapacity": wanted.on_demand_capacity, "TargetSpotCapacity": wanted.spot_capacity}
         for change in resize(self._run, self._size_of(role), _target_capacities(wanted), earlier):
@@ -196,7 +196,7 @@ class InstanceFleets:
             yield change, {"InstanceTypeConfigs": [fleet_types.to_api(one) for one in wanted.values()]}
 
     def _has_sent_instance_types(self, role: str) -> bool:
-        return self._run.seconds_since_sent(f"{FLEET_FIELDS[role].name}.{_INSTANCE_TYPES_FIELD}") is not None
+        return self._run.seconds_since_change_sent(f"{FLEET_FIELDS[role].name}.{_INSTANCE_TYPES_FIELD}") is not None
 
     def _add_fleet(self, role: str, fleet: InstanceFleet) -> None:
         # EMR cannot add an empty fleet, so the fleet starts with one Spot unit, which managed scaling removes.
@@ -209,7 +209,7 @@ class InstanceFleets:
         self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
         if "InstanceTypeConfigs" in members:
             fleet = name_or_id(self._details.fleets[role])
-            self._run.notify(
+            self._run.add_user_notice(
                 _INSTANCE_TYPES_CHANGED.of(role),
                 f"The running nodes of {fleet} stay as they are; new ones get the changes.",
             )

@@ -12,8 +12,8 @@ from ....model.changes import Change
 from ....model.types import Values
 from ....model.undeclared import keep_undeclared
 from ....model.unknown import is_known
-from ....runtime.outcomes import Wait
-from ....runtime.run import Run
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import RequestContext
 from ..model import volumes
 from ..model.cluster import GROUP_FIELDS, EmrClusterModel
 from ..model.configurations import merge_configurations
@@ -54,7 +54,7 @@ def launch_configs(new: EmrClusterModel, configurations: Sequence[Configuration]
 
 
 class InstanceGroups:
-    def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
+    def __init__(self, run: RequestContext[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
         self._run, self._emr, self._details = run, emr, details
         self.reconfiguration = GroupReconfiguration(run, emr, details)
 
@@ -99,7 +99,7 @@ class InstanceGroups:
     def sync(self, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
         return send_node_changes(self._planned_changes(), changes, self.reconfiguration)
 
-    def pending_wait(self) -> Wait | None:
+    def pending_wait(self) -> PollAgain | None:
         groups = [
             (one, one.described) for one in self._groups_managed_by_stack() if one.described and one.role != "MASTER"
         ]
@@ -123,8 +123,8 @@ class InstanceGroups:
 
     def _groups_managed_by_stack(self) -> Iterator[_DeclaredGroup]:
         request = self._run.request
-        for role, name in _roles_and_names(*request.earlier, request.desired):
-            earlier = [group for one in request.earlier if (group := one.group(role, name))]
+        for role, name in _roles_and_names(*request.earlier_declarations, request.desired):
+            earlier = [group for one in request.earlier_declarations if (group := one.group(role, name))]
             yield _DeclaredGroup(
                 role, name, self._details.group(role, name), request.desired.group(role, name), earlier
             )
@@ -156,7 +156,7 @@ class InstanceGroups:
         if _ever_declared_scaling_policy(group):
             change = group.change("auto_scaling_policy", live.auto_scaling_policy, wanted.auto_scaling_policy)
             yield from auto_scaling.planned_changes(self._run, self._emr, self._details.live.id, described, change)
-        earlier = (one.group(group.role, group.name) for one in self._run.request.earlier)
+        earlier = (one.group(group.role, group.name) for one in self._run.request.earlier_declarations)
         sizes = [one.instance_count if one else 0 for one in earlier]
         for change in resize(self._run, self._size_of(group, described), wanted.instance_count, sizes):
             # The resize waits for the scaling policy's update, because the old policy would undo the resize.

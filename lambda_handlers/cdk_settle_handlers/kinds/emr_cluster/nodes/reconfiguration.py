@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ....aws.client import without_empty
+from ....aws.client import without_empty_params
 from ....model.changes import Change
 from ....model.fields import Field
 from ....runtime.errors import TryLater
-from ....runtime.journal_keys import NoticeKey
-from ....runtime.outcomes import Wait
-from ....runtime.run import MAX_READ_LAG_SECONDS, Run
+from ....runtime.journal_keys import UserNoticeKey
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
 from ..model.cluster import FLEET_FIELDS, GROUP_FIELDS, EmrClusterModel
 from ..model.configurations import FlatConfigurations, flatten, from_api, merge_configurations, to_api, unmask
 from ..model.records import Configuration
@@ -36,8 +36,8 @@ _BUSY_STATES = ("PROVISIONING", "BOOTSTRAPPING", "RESIZING", "RECONFIGURING")
 
 ConfigurationKey = tuple[str, ...]
 
-_RECONFIGURATION_QUEUED = NoticeKey("queued {}")
-_SERVICES_MAY_RESTART = NoticeKey("restart {}")
+_RECONFIGURATION_QUEUED = UserNoticeKey("queued {}")
+_SERVICES_MAY_RESTART = UserNoticeKey("restart {}")
 
 
 class ConfigurationTarget(NamedTuple):
@@ -56,7 +56,7 @@ class ConfigurationTarget(NamedTuple):
 class Reconfiguration(ABC):
     """Updates the configurations of instance groups or fleets, which override the cluster's configurations."""
 
-    def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
+    def __init__(self, run: RequestContext[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
         self._run, self._emr, self._details = run, emr, details
         self._declaration, self._previous = run.request.desired, run.request.previous
         self._declared_configurations = flatten(self._declaration.configurations)
@@ -115,14 +115,14 @@ class Reconfiguration(ABC):
         wrong = [one for one in self._reconfigured_targets if self._keys_not_in_effect(one)]
         self._send_configurations(wrong)
         for group_or_fleet in (one.group_or_fleet for one in wrong if is_shrinking(one.group_or_fleet)):
-            self._run.notify(
+            self._run.add_user_notice(
                 _RECONFIGURATION_QUEUED.of(group_or_fleet["Id"]),
                 f"{self._status_text(group_or_fleet)}: EMR reconfigures it once it has drained.",
             )
 
-    def pending_wait(self) -> Wait | None:
+    def pending_wait(self) -> PollAgain | None:
         busy = self._first_busy() if self._seconds_since_sent is not None else None
-        return Wait(self._status_text(busy)) if busy else None
+        return PollAgain(self._status_text(busy)) if busy else None
 
     def for_new_group_or_fleet(self) -> Sequence[Configuration]:
         """Return the configurations to send for a new group or fleet, beyond those of the cluster's launch."""
@@ -181,7 +181,9 @@ class Reconfiguration(ABC):
     @cached_property
     def _seconds_since_sent(self) -> float | None:
         paths = [_CONFIGURATIONS_FIELD.name, *(one.change.path for one in self._reconfigured_targets)]
-        return min((age for path in paths if (age := self._run.seconds_since_sent(path)) is not None), default=None)
+        return min(
+            (age for path in paths if (age := self._run.seconds_since_change_sent(path)) is not None), default=None
+        )
 
     def _build_target(
         self, group_or_fleet: Description, described: Description, field: Field[Any], name: str, records: Sequence[Any]
@@ -288,12 +290,12 @@ class GroupReconfiguration(Reconfiguration):
 class FleetReconfiguration(Reconfiguration):
     """Reconfigures instance fleets. Fleets have no configuration versions, so only their state shows the progress."""
 
-    def pending_wait(self) -> Wait | None:
+    def pending_wait(self) -> PollAgain | None:
         # Wait for any reconfiguration, even one that a crashed invocation started, because EMR may still revert it.
         if fleet := self._first_busy(["RECONFIGURING"]):
-            return Wait(self._status_text(fleet))
+            return PollAgain(self._status_text(fleet))
         if self._seconds_since_sent is not None and self._seconds_since_sent < MAX_READ_LAG_SECONDS:
-            return Wait(f"waiting for EMR to reconfigure {self._details.live.name}")
+            return PollAgain(f"waiting for EMR to reconfigure {self._details.live.name}")
         return super().pending_wait()
 
     def _declared_groups_or_fleets(self) -> list[Description]:
@@ -326,12 +328,12 @@ class FleetReconfiguration(Reconfiguration):
                 emptied = [
                     {"Classification": one.classification, "Properties": {}} for one in from_api(target.described)
                 ]
-                configs[target.described["InstanceType"]] |= without_empty(
+                configs[target.described["InstanceType"]] |= without_empty_params(
                     Configurations=self._configurations_to_send(target) or emptied
                 )
             change: Any = {"InstanceFleetId": fleet["Id"], "InstanceTypeConfigs": list(configs.values())}
             self._emr.modify_instance_fleet(ClusterId=self._details.live.id, InstanceFleet=change)
-            self._run.notify(
+            self._run.add_user_notice(
                 _SERVICES_MAY_RESTART.of(fleet["Id"]), f"Reconfiguring {name_or_id(fleet)} may restart its services."
             )
 

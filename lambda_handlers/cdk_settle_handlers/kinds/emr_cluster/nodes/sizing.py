@@ -11,9 +11,9 @@ from ....model.fields import Field
 from ....model.unknown import is_known
 from ....runtime.diagnosis import suggested_fix
 from ....runtime.errors import TerminalError
-from ....runtime.journal_keys import NoticeKey
-from ....runtime.outcomes import Wait
-from ....runtime.run import MAX_READ_LAG_SECONDS, Run
+from ....runtime.journal_keys import UserNoticeKey
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
 from ..model.cluster import EmrClusterModel
 from ..model.fleets import SPOT_TIMEOUT_MINUTES
 from ..reading.details import SUSPENDED_STATES, Description, is_shrinking, state_change_reason
@@ -27,7 +27,7 @@ PlannedChange = tuple[Change, Callable[[], None]]
 SPOT_WAIT_SECONDS = SPOT_TIMEOUT_MINUTES * 60
 """The seconds that a deploy waits for Spot task nodes, which EC2 may never provide."""
 
-_SHRINK_UNFINISHED = NoticeKey("shrink {}")
+_SHRINK_UNFINISHED = UserNoticeKey("shrink {}")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class GroupOrFleetSize:
         return self.state in SUSPENDED_STATES and not self.is_spot_task
 
 
-def is_auto_scaled(run: Run[EmrClusterModel]) -> bool:
+def is_auto_scaled(run: RequestContext[EmrClusterModel]) -> bool:
     return bool(run.request.desired.managed_scaling)
 
 
@@ -85,7 +85,7 @@ def send_node_changes(
 
 
 def resize(
-    run: Run[EmrClusterModel], group_or_fleet: GroupOrFleetSize, wanted: Any, earlier: Sequence[Any]
+    run: RequestContext[EmrClusterModel], group_or_fleet: GroupOrFleetSize, wanted: Any, earlier: Sequence[Any]
 ) -> Iterator[Change]:
     """Yield the resize that is needed, if any. A shrink goes last, after new nodes are added and reconfigured."""
     send_last = (
@@ -112,8 +112,8 @@ def resize(
         )
 
 
-def _needs_resize_retry(run: Run[EmrClusterModel], group_or_fleet: GroupOrFleetSize) -> bool:
-    is_ours_to_await = run.rolling_back or run.seconds_since_sent(group_or_fleet.path) is not None
+def _needs_resize_retry(run: RequestContext[EmrClusterModel], group_or_fleet: GroupOrFleetSize) -> bool:
+    is_ours_to_await = run.rolling_back or run.seconds_since_change_sent(group_or_fleet.path) is not None
     # A fleet may exceed its target capacity because of instance weights, so only a group can be too large.
     is_too_large = group_or_fleet.running > group_or_fleet.requested and "InstanceGroupType" in group_or_fleet.described
     return (
@@ -124,11 +124,11 @@ def _needs_resize_retry(run: Run[EmrClusterModel], group_or_fleet: GroupOrFleetS
 
 
 def wait_for_resizes(
-    run: Run[EmrClusterModel], cluster_name: str, groups_or_fleets: Iterable[GroupOrFleetSize]
-) -> Wait | None:
+    run: RequestContext[EmrClusterModel], cluster_name: str, groups_or_fleets: Iterable[GroupOrFleetSize]
+) -> PollAgain | None:
     """Wait for the resizes that this request sent, or for all resizes if an earlier invocation crashed."""
     for group_or_fleet in groups_or_fleets:
-        age = run.seconds_since_sent(group_or_fleet.path)
+        age = run.seconds_since_change_sent(group_or_fleet.path)
         if age is None and not run.checkpoint.faults.may_have_written:
             continue
         if group_or_fleet.is_spot_task and run.elapsed > SPOT_WAIT_SECONDS:
@@ -141,12 +141,12 @@ def wait_for_resizes(
             raise TerminalError(f"{status} ({reason}). {suggested_fix(SUGGESTED_FIXES, reason, RESIZE_ADVICE)}")
         if is_shrinking(group_or_fleet.described):
             if group_or_fleet.running > group_or_fleet.requested:
-                run.notify(
+                run.add_user_notice(
                     _SHRINK_UNFINISHED.of(group_or_fleet.path),
                     f"{status}: EMR removes the rest once their tasks have ended.",
                 )
         elif group_or_fleet.state != "RUNNING" or not (
             group_or_fleet.has_requested_capacity or group_or_fleet.is_auto_scaled
         ):
-            return Wait(status)
+            return PollAgain(status)
     return None

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from itertools import islice
 
-from ....runtime.activity import Activity, Capacity
+from ....runtime.activity import CapacityAndWorkloads, ComputeCapacity
 from .details import ClusterDetails, Description, name_or_id
 
 _PAGE_SIZE = 50
 _NODE_ROLES = ("MASTER", "CORE", "TASK")
 
 
-def activity(details: ClusterDetails) -> Activity:
+def activity(details: ClusterDetails) -> CapacityAndWorkloads:
     groups = [
-        Capacity(name_or_id(one), "nodes", one.get("RunningInstanceCount", 0), one.get("RequestedInstanceCount", 0))
+        ComputeCapacity(
+            name_or_id(one), "nodes", one.get("RunningInstanceCount", 0), one.get("RequestedInstanceCount", 0)
+        )
         for one in sorted(details.groups, key=_role_sort_key)
     ]
     fleets = [
-        Capacity(
+        ComputeCapacity(
             name_or_id(one),
             "units",
             one.get("ProvisionedOnDemandCapacity", 0) + one.get("ProvisionedSpotCapacity", 0),
@@ -27,7 +29,7 @@ def activity(details: ClusterDetails) -> Activity:
     ]
     # Steps run only while the cluster is RUNNING. ListSteps is skipped otherwise, because its rate limit is low.
     steps = islice(details.steps("RUNNING"), _PAGE_SIZE if details.live.state == "RUNNING" else 0)
-    return Activity([*groups, *fleets], [f"{step['Name']} ({step['Id']})" for step in steps])
+    return CapacityAndWorkloads([*groups, *fleets], [f"{step['Name']} ({step['Id']})" for step in steps])
 
 
 def _role_sort_key(group_or_fleet: Description) -> tuple[int, str]:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from botocore import xform_name
 
-from ....aws.client import paginate, without_empty
-from ....aws.errors import ignoring
+from ....aws.client import paginate, without_empty_params
+from ....aws.errors import ignoring_aws_error
 from ....model import api
 from ....model.fields import Field, Hook
 from ....model.types import Values
-from ....runtime.live import Live
+from ....runtime.live import LiveResource
 from ..model.hooks import FLEETS_HOOK, GROUPS_HOOK
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _ENDED_GROUP_STATES = ("TERMINATING", "TERMINATED", "SHUTTING_DOWN", "ENDED")
 
 
 class ClusterDetails:
-    def __init__(self, emr: EMRClient, live: Live) -> None:
+    def __init__(self, emr: EMRClient, live: LiveResource) -> None:
         self._emr = emr
         self.live = live
         self.has_fleets = live.described.get("InstanceCollectionType") == "INSTANCE_FLEET"
@@ -73,7 +73,7 @@ class ClusterDetails:
     def steps(self, *states: str) -> Iterator[Description]:
         """Yield the cluster's steps, newest first. A cluster can have thousands, so pages are fetched on demand."""
         if states not in self._steps:
-            filters = without_empty(StepStates=list(states))
+            filters = without_empty_params(StepStates=list(states))
             self._steps[states] = paginate(self._emr, "list_steps", ClusterId=self.live.id, **filters)
         # itertools.tee caches the steps that were already fetched, so the next caller does not fetch them again.
         self._steps[states], steps = tee(self._steps[states])
@@ -101,7 +101,7 @@ class ClusterDetails:
         method = xform_name(operation)
         if operation.startswith("List"):
             return {operation.removeprefix("List"): list(paginate(self._emr, method, ClusterId=self.live.id))}
-        with ignoring(_UNSUPPORTED_BY_RELEASE_ERROR):
+        with ignoring_aws_error(_UNSUPPORTED_BY_RELEASE_ERROR):
             return dict(getattr(self._emr, method)(ClusterId=self.live.id))
         return {}
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from ....aws.errors import ignoring
+from ....aws.errors import ignoring_aws_error
 from ....model.wording import abbreviate
-from ....runtime.diagnosis import Diagnosis, SuggestedFix, suggested_fix
+from ....runtime.diagnosis import FailureDiagnosis, SuggestedFix, suggested_fix
 from .details import SUSPENDED_STATES, ClusterDetails, Description, name_or_id, state_change_reason
 
 SUGGESTED_FIXES = (
@@ -57,7 +57,7 @@ _MAX_ERROR_DETAILS = 3
 """EMR returns up to ten error details, but a response to CloudFormation is limited to 4,096 bytes."""
 
 
-def diagnose(details: ClusterDetails) -> Diagnosis | None:
+def diagnose(details: ClusterDetails) -> FailureDiagnosis | None:
     live = details.live
     code = live.described["Status"].get("StateChangeReason", {}).get("Code")
     if code == "USER_REQUEST":
@@ -68,7 +68,7 @@ def diagnose(details: ClusterDetails) -> Diagnosis | None:
     for group_or_fleet in groups_or_fleets:
         if (state := group_or_fleet["Status"]["State"]) in SUSPENDED_STATES:
             reason = state_change_reason(group_or_fleet) or "no reason given"
-            return Diagnosis(
+            return FailureDiagnosis(
                 f"{name_or_id(group_or_fleet)} is {state} ({reason}).",
                 suggested_fix(SUGGESTED_FIXES, reason, RESIZE_ADVICE),
             )
@@ -76,23 +76,25 @@ def diagnose(details: ClusterDetails) -> Diagnosis | None:
     return diagnose_step(live.described, step) if step else None
 
 
-def diagnose_step(cluster: Description, step: Description) -> Diagnosis:
+def diagnose_step(cluster: Description, step: Description) -> FailureDiagnosis:
     """Explain why a step did not complete. FailureDetails.Message is omitted, because it is an excerpt of the log."""
     status, named = step["Status"], f"Step {step['Name']} ({step['Id']})"
     failure = status.get("FailureDetails", {})
     reason = failure.get("Reason", "").rstrip(".") or state_change_reason(step) or "no reason given"
     if status["State"] != "FAILED":
-        return Diagnosis(f"{named} is {status['State']} ({reason}).", "Deploy again to run it.", when=_end_time(step))
+        return FailureDiagnosis(
+            f"{named} is {status['State']} ({reason}).", "Deploy again to run it.", when=_end_time(step)
+        )
     logs = step.get("LogUri") or cluster.get("LogUri")
     log = failure.get("LogFile") or (logs and f"{logs.rstrip('/')}/{cluster['Id']}/steps/{step['Id']}")
     if not log:
-        return Diagnosis(f"{named} failed: {reason}.", _NO_LOG_URI_ADVICE, when=_end_time(step))
-    return Diagnosis(
+        return FailureDiagnosis(f"{named} failed: {reason}.", _NO_LOG_URI_ADVICE, when=_end_time(step))
+    return FailureDiagnosis(
         f"{named} failed: {reason}.", "Fix the step, then deploy again.", _stderr_log_uri(log), _end_time(step)
     )
 
 
-def _diagnose_termination(details: ClusterDetails) -> Diagnosis:
+def _diagnose_termination(details: ClusterDetails) -> FailureDiagnosis:
     cluster, reason = details.live.described, details.live.reason
     errors = cluster["Status"].get("ErrorDetails", [])[:_MAX_ERROR_DETAILS]
     told = "; ".join(_error_detail_text(error, reason) for error in errors)
@@ -102,23 +104,25 @@ def _diagnose_termination(details: ClusterDetails) -> Diagnosis:
     # EMR gives error details only for the primary node, so the state change reason is searched too.
     number = re.match(r"\d+", data.get("bootstrap-action", "")) or re.search(r"(?<=bootstrap action )\d+", reason)
     if not number:
-        return Diagnosis(what, fix or "Fix the cause, then deploy again to make a new one.", when=_end_time(cluster))
+        return FailureDiagnosis(
+            what, fix or "Fix the cause, then deploy again to make a new one.", when=_end_time(cluster)
+        )
     node = re.search(r"\bi-[0-9a-f]{8,17}\b", f"{' '.join(data.values())} {reason}")
     on_node = f" on node {node[0]}" if node else ""
     what = f"Bootstrap action {_bootstrap_action_text(details, int(number[0]))} failed{on_node}. {what}".rstrip()
     if fix:  # The cause is known, and it is not the bootstrap script's code.
-        return Diagnosis(what, fix, when=_end_time(cluster))
+        return FailureDiagnosis(what, fix, when=_end_time(cluster))
     if "LogUri" not in cluster:
-        return Diagnosis(what, _NO_LOG_URI_ADVICE, when=_end_time(cluster))
+        return FailureDiagnosis(what, _NO_LOG_URI_ADVICE, when=_end_time(cluster))
     nodes = f"{cluster['LogUri'].rstrip('/')}/{cluster['Id']}/node"
     log = _stderr_log_uri(f"{nodes}/{node[0] if node else 'INSTANCE'}/bootstrap-actions/{number[0]}")
     fix = "Fix the script, then deploy again."
-    return Diagnosis(what, fix, log, _end_time(cluster)) if node else Diagnosis(what, f"See {log}. {fix}")
+    return FailureDiagnosis(what, fix, log, _end_time(cluster)) if node else FailureDiagnosis(what, f"See {log}. {fix}")
 
 
 def _bootstrap_action_text(details: ClusterDetails, number: int) -> str:
     actions = []
-    with ignoring("^AccessDenied"):
+    with ignoring_aws_error("^AccessDenied"):
         actions = details.response_of("ListBootstrapActions")["BootstrapActions"]
     named = (f", {action['Name']} ({action['ScriptPath']})," for action in actions[number - 1 : number])
     return f"{number}{next(named, '')}"

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import ClientError
 
-from ....aws.client import without_empty
+from ....aws.client import without_empty_params
 from ....aws.errors import is_throttled
-from ....runtime.checkpoint import SearchProgress
+from ....runtime.checkpoint import ResourceSearchProgress
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
@@ -24,7 +24,7 @@ ClusterNamesById = dict[str, str]
 class ClusterLister:
     """Lists the ids and names of clusters. A `names` argument filters by cluster name, and None matches all."""
 
-    def __init__(self, emr: EMRClient, searches: SearchProgress) -> None:
+    def __init__(self, emr: EMRClient, searches: ResourceSearchProgress) -> None:
         self._emr, self._interrupted = emr, searches.interrupted_listings
 
     def existing(self, names: Collection[str] | None = None) -> ClusterNamesById:
@@ -46,7 +46,9 @@ class ClusterLister:
         """List clusters. A throttled listing resumes at its last page, so concurrent requests all make progress."""
         query = repr((names and sorted(names), ended_too, filters))
         progress = self._interrupted.pop(query, {"found": {}, "marker": None})
-        pages = self._emr.get_paginator("list_clusters").paginate(**filters, **without_empty(Marker=progress["marker"]))
+        pages = self._emr.get_paginator("list_clusters").paginate(
+            **filters, **without_empty_params(Marker=progress["marker"])
+        )
         try:
             for page in pages:
                 for one in page["Clusters"]:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from ....model.wording import list_first_few
 from ....runtime.errors import TerminalError
-from ....runtime.journal_keys import TimerKey
-from ....runtime.outcomes import Wait
-from ....runtime.run import MAX_READ_LAG_SECONDS, Run
+from ....runtime.journal_keys import JournalTimerKey
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
 from ..model.cluster import EmrClusterModel
 from ..reading import diagnosis
 from ..reading.details import ClusterDetails
@@ -20,18 +20,18 @@ if TYPE_CHECKING:
 _MAX_STEP_IDS_PER_CALL = 10
 _SHORT_STEP_SECONDS, _SLOW_POLL_SECONDS = 300, 30
 
-_WAITING_FOR_STEPS_TO_BE_LISTED = TimerKey("listing of steps")
-_STEPS_RUNNING = TimerKey("steps")
+_WAITING_FOR_STEPS_TO_BE_LISTED = JournalTimerKey("listing of steps")
+_STEPS_RUNNING = JournalTimerKey("steps")
 
 
-def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> Wait | None:
+def await_steps(run: RequestContext[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> PollAgain | None:
     live, journal = details.live, run.checkpoint.journal
     if journal.awaited_work_ids is None:
         # The step ids are saved, because newer steps can push these steps many pages down in ListSteps.
         journal.awaited_work_ids = NewSteps(run, emr, details).ids()
     if journal.awaited_work_ids is None:
         if run.has_waited_less_than(_WAITING_FOR_STEPS_TO_BE_LISTED, 2 * MAX_READ_LAG_SECONDS):
-            return Wait(f"waiting for the new steps of {live.name} to show")
+            return PollAgain(f"waiting for the new steps of {live.name} to show")
         raise TerminalError(f"{live}, but does not list the steps that it was given. See them in EMR's console.")
     while ids := journal.awaited_work_ids[:_MAX_STEP_IDS_PER_CALL]:
         steps = emr.list_steps(ClusterId=live.id, StepIds=ids)["Steps"][::-1]
@@ -44,7 +44,7 @@ def await_steps(run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetai
         if len(completed) < len(ids):
             busy = [f"{step['Name']} is {step['Status']['State']}" for step in steps if step["Id"] not in completed]
             why = f"waiting for the steps of {live.name} ({len(journal.awaited_work_ids)} left): {list_first_few(busy)}"
-            return Wait(
+            return PollAgain(
                 why, None if run.has_waited_less_than(_STEPS_RUNNING, _SHORT_STEP_SECONDS) else _SLOW_POLL_SECONDS
             )
     return None

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ....aws.client import without_empty
+from ....aws.client import without_empty_params
 from ....model import api
 from ....model.changes import Change
 from ....model.unknown import is_known
-from ....runtime.journal_keys import EventKey
-from ....runtime.run import Run
+from ....runtime.journal_keys import JournalEventKey
+from ....runtime.run import RequestContext
 from ..model.cluster import EmrClusterModel
 from ..model.records import Step
 from ..reading.details import ClusterDetails, Description
@@ -23,9 +23,9 @@ MAX_STEPS_SEARCHED = 500
 """The number of recent steps that are searched for a declared step. ListSteps allows a burst of ten pages."""
 UNSUCCESSFUL_STEP_STATES = ("FAILED", "CANCELLED", "INTERRUPTED")
 _CLOCK_SKEW_SECONDS = 2
-_STEPS_SEARCHED = EventKey("steps searched")
+_STEPS_SEARCHED = JournalEventKey("steps searched")
 
-_STEP_IS_NEW = EventKey("step {} is new")
+_STEP_IS_NEW = JournalEventKey("step {} is new")
 
 
 def read_launch_steps(details: ClusterDetails, desired: EmrClusterModel) -> Sequence[Step]:
@@ -38,7 +38,7 @@ def read_launch_steps(details: ClusterDetails, desired: EmrClusterModel) -> Sequ
 class NewSteps:
     """Submits newly declared steps. AddJobFlowSteps is not idempotent, so ListSteps is checked for them first."""
 
-    def __init__(self, run: Run[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
+    def __init__(self, run: RequestContext[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
         self._run, self._emr, self._details = run, emr, details
         request = run.request
         self._declared = request.desired.steps
@@ -47,15 +47,17 @@ class NewSteps:
 
     def diff(self) -> Iterator[Change]:
         run = self._run
-        is_launched_with_them = run.request.created(self._details.live.tags) or not run.request.desired.keep_alive
+        is_launched_with_them = (
+            run.request.created_resource_with_tags(self._details.live.tags) or not run.request.desired.keep_alive
+        )
         if is_launched_with_them or run.rolling_back or not is_known(self._declared):
             return
-        if not run.count(_STEPS_SEARCHED):
+        if not run.event_count(_STEPS_SEARCHED):
             # The search runs once for each request, even if the request then waits a long time for a resize.
             for index in self._unsubmitted_indexes():
-                run.record(_STEP_IS_NEW.of(index))
-            run.record(_STEPS_SEARCHED)
-        if new := [step for index, step in enumerate(self._declared) if run.count(_STEP_IS_NEW.of(index))]:
+                run.record_event(_STEP_IS_NEW.of(index))
+            run.record_event(_STEPS_SEARCHED)
+        if new := [step for index, step in enumerate(self._declared) if run.event_count(_STEP_IS_NEW.of(index))]:
             names = tuple(step.name for step in new)
             yield Change.of(
                 EmrClusterModel.steps,
@@ -69,17 +71,17 @@ class NewSteps:
 
     def submit(self) -> None:
         if missing := [api.create_request(self._declared[index]) for index in self._unsubmitted_indexes()]:
-            role = without_empty(ExecutionRoleArn=self._run.request.desired.step_execution_role)
+            role = without_empty_params(ExecutionRoleArn=self._run.request.desired.step_execution_role)
             self._emr.add_job_flow_steps(JobFlowId=self._details.live.id, Steps=missing, **role)
 
     def ids(self) -> list[str] | None:
         """Return the ids of the steps that this deploy adds, in order, or None until EMR lists all of them."""
         declared = self._normalize_steps(self._declared)
-        if self._run.request.created(self._details.live.tags):
+        if self._run.request.created_resource_with_tags(self._details.live.tags):
             launched = [step["Id"] for step in self._details.steps()][::-1]
             return launched[: len(declared)] if len(launched) >= len(declared) else None
         wanted = _indexes_not_in(declared, self._normalize_steps(self._deployed or ()))
-        submitted = {index for index in wanted if self._run.count(_STEP_IS_NEW.of(index))}
+        submitted = {index for index in wanted if self._run.event_count(_STEP_IS_NEW.of(index))}
         started = self._run.checkpoint.schedule.started
         found: dict[int, str] = {}
         for step in islice(self._details.steps(), MAX_STEPS_SEARCHED if wanted else 0):

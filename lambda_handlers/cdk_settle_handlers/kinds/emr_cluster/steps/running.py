@@ -11,12 +11,12 @@ from ....model import api
 from ....model.losses import Loss, LossType, PropConsent
 from ....model.unknown import is_known
 from ....model.wording import list_first_few
-from ....runtime.decision import WriteSituation
-from ....runtime.journal_keys import EventKey, NoticeKey
-from ....runtime.live import Phase
-from ....runtime.obstacles import Effect, Obstacle
-from ....runtime.outcomes import Wait
-from ....runtime.run import MAX_READ_LAG_SECONDS, Run
+from ....runtime.decision import WriteTrigger
+from ....runtime.journal_keys import JournalEventKey, UserNoticeKey
+from ....runtime.live import LifecyclePhase
+from ....runtime.obstacles import DeleteBlocker, DeleteSideEffect
+from ....runtime.outcomes import PollAgain
+from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
 from ..model.cluster import EmrClusterModel, StepPolicy
 from ..model.records import Step
 from ..reading.details import ClusterDetails, Description
@@ -29,19 +29,19 @@ _CONSENT_BY_STEP_POLICY = {
     StepPolicy.CANCEL: PropConsent.GIVEN,
 }
 
-_STEPS_CANCELLED = NoticeKey("steps of {}")
+_STEPS_CANCELLED = UserNoticeKey("steps of {}")
 
-_KEEP_ALIVE_TURNED_OFF = EventKey("keep-alive of {}")
+_KEEP_ALIVE_TURNED_OFF = JournalEventKey("keep-alive of {}")
 
 
-class ActiveSteps(Obstacle[EmrClusterModel]):
-    def __init__(self, run: Run[EmrClusterModel], details: ClusterDetails) -> None:
+class ActiveSteps(DeleteBlocker[EmrClusterModel]):
+    def __init__(self, run: RequestContext[EmrClusterModel], details: ClusterDetails) -> None:
         super().__init__(run, details.live)
-        self._details, self._policy = details, StepPolicy(run.request.latest.running_steps)
+        self._details, self._policy = details, StepPolicy(run.request.latest_declaration.running_steps)
 
-    def losses(self, situation: WriteSituation) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
         """Report the unfinished steps. Steps that the stack declares may be cancelled, unless PROTECT applies."""
-        is_undone = situation in (WriteSituation.ROLLBACK, WriteSituation.FAILED_CREATE)
+        is_undone = situation in (WriteTrigger.ROLLBACK, WriteTrigger.FAILED_CREATE)
         spared = (
             self._unfinished_steps
             if self._policy is StepPolicy.PROTECT and not is_undone
@@ -63,20 +63,20 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
             LossType.ENDS_WORK, _unfinished_steps_text(running), remedy, "reconfigure_in_place=True", consent, True
         )
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[DeleteSideEffect]:
         if self._unfinished_steps:
-            yield Effect("cancel its steps", _step_names(self._unfinished_steps))
+            yield DeleteSideEffect("cancel its steps", _step_names(self._unfinished_steps))
 
-    def clear(self) -> Wait | None:
+    def clear(self) -> PollAgain | None:
         """Save and log the names of the steps that will be cancelled, before the cluster is terminated."""
         cluster = f"{self.live.name} ({self.live.id})"
-        if self.run.deletes_leftover or not self._unfinished_steps:
+        if self.run.is_deleting_leftover_resource or not self._unfinished_steps:
             return None
-        if self.run.notify(
+        if self.run.add_user_notice(
             _STEPS_CANCELLED.of(self.live.id),
             f"Ending {cluster} cancelled {_unfinished_steps_text(self._unfinished_steps)}.",
         ):
-            return Wait(f"ending {cluster} will cancel {_unfinished_steps_text(self._unfinished_steps)}", 0)
+            return PollAgain(f"ending {cluster} will cancel {_unfinished_steps_text(self._unfinished_steps)}", 0)
         return None
 
     def stop_accepting_work(self) -> None:
@@ -94,7 +94,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
         ):
             emr = self.run.aws.client("emr")
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
-            self.run.record(event)
+            self.run.record_event(event)
 
     def _loss_of_steps(self, steps: Sequence[Description], consent: PropConsent) -> Loss:
         is_protected = self._policy is StepPolicy.PROTECT
@@ -112,7 +112,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
     def _unfinished_steps(self) -> list[Description]:
         """The pending and running steps, oldest first."""
         # ListSteps is skipped for a cluster that is discarded while starting, because no user has received its id.
-        if self.run.deletes_leftover and self.live.phase is Phase.SETTLING:
+        if self.run.is_deleting_leftover_resource and self.live.phase is LifecyclePhase.CHANGING:
             return []
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 
@@ -134,7 +134,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
 
     @cached_property
     def _declared_step_lists(self) -> list[Sequence[Step]]:
-        desired, latest = self.run.request.desired, self.run.request.latest
+        desired, latest = self.run.request.desired, self.run.request.latest_declaration
         return [normalize_steps(list(filter(is_known, one.steps)), latest) for one in (desired, latest)]
 
     @cached_property
@@ -148,7 +148,7 @@ class ActiveSteps(Obstacle[EmrClusterModel]):
         )
 
     def _normalize_step(self, step: Description) -> Step:
-        return normalize_steps([api.read(Step, step)], self.run.request.latest)[0]
+        return normalize_steps([api.read(Step, step)], self.run.request.latest_declaration)[0]
 
 
 def _creation_time(described: Description) -> datetime:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from ....model.changes import Change
 from ....model.losses import Loss, LossType
 from ....model.unknown import is_known
-from ....runtime.decision import WriteSituation
-from ....runtime.run import Run
+from ....runtime.decision import WriteTrigger
+from ....runtime.run import RequestContext
 from ..deletion.protection import TerminationProtection
 from ..model.cluster import EmrClusterModel
 from ..model.records import ManagedScaling
@@ -17,17 +17,17 @@ from ..reading.details import ClusterDetails
 from ..steps.running import ActiveSteps
 
 
-def with_loss(run: Run[EmrClusterModel], details: ClusterDetails, change: Change) -> Change:
+def with_loss(run: RequestContext[EmrClusterModel], details: ClusterDetails, change: Change) -> Change:
     if not is_known(change.desired):
         return change
     return replace(change, loss=_loss_of(run, details, change), ends_resource=_turns_keep_alive_off(change))
 
 
-def _loss_of(run: Run[EmrClusterModel], details: ClusterDetails, change: Change) -> Loss | None:
+def _loss_of(run: RequestContext[EmrClusterModel], details: ClusterDetails, change: Change) -> Loss | None:
     if change.field == EmrClusterModel.termination_protected.name and not change.desired:
         return Loss(LossType.REMOVES_SAFEGUARD, "its termination protection")
     if _may_terminate_protected_cluster(run, details, change):
-        protection = TerminationProtection(run, details.live).loss(WriteSituation.UPDATE)
+        protection = TerminationProtection(run, details.live).loss(WriteTrigger.UPDATE)
         return replace(protection, what=f"{protection.what}, which would not keep it from ending")
     if change.field == EmrClusterModel.configurations.name or change.path.endswith(".configurations"):
         return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
@@ -45,17 +45,21 @@ def _loss_of(run: Run[EmrClusterModel], details: ClusterDetails, change: Change)
     return None
 
 
-def _may_terminate_protected_cluster(run: Run[EmrClusterModel], details: ClusterDetails, change: Change) -> bool:
+def _may_terminate_protected_cluster(
+    run: RequestContext[EmrClusterModel], details: ClusterDetails, change: Change
+) -> bool:
     """EMR's guide says that keep-alive off overrides termination protection.
 
     An idle timeout is assumed to do the same.
     """
     request, is_enabled = run.request, TerminationProtection(run, details.live).is_enabled
-    if request.created(details.live.tags):
+    if request.created_resource_with_tags(details.live.tags):
         return False
     if change.field == EmrClusterModel.idle_timeout.name:
         # An idle timeout is allowed if the same deploy turns termination protection on, as it would be at launch.
-        is_new = request.desired.termination_protected and not any(one.termination_protected for one in request.earlier)
+        is_new = request.desired.termination_protected and not any(
+            one.termination_protected for one in request.earlier_declarations
+        )
         return is_enabled and change.live is None and not is_new
     is_protected = is_enabled or request.desired.termination_protected
     return _turns_keep_alive_off(change) and is_protected
