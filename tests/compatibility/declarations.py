@@ -21,7 +21,7 @@ def random_value(draw, type, density, depth):
         case Boolean():
             return draw.choice(["true", "false"])
         case Integer() | Number():
-            return draw.choice(["0", "1", "2", "100", str(type.least)])
+            return draw.choice(["0", "1", "2", "100", str(type.minimum)])
         case TextMap():
             return {key: draw.choice(TEXTS) for key in draw.sample(TEXTS, draw.randint(0, 2))}
         case JsonObject():

@@ -20,7 +20,7 @@ def test_the_demo_shows_each_kind_kept_then_replaced_then_gone():
         created, updated, replaced = re.findall(rf"(?m)^  {kind} +(\S+)", demo.stdout)
         assert created == updated != replaced
     assert "CREATE_COMPLETE  Custom::SettleEmrCluster" in demo.stdout
-    assert DESTROY.verdict in demo.stdout
+    assert DESTROY.success_message in demo.stdout
 
 
 def test_the_demo_refuses_to_run_outside_the_local_cloud():

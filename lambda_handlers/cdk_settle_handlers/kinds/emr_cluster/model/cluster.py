@@ -502,7 +502,7 @@ class EmrClusterModel(ResourceModel):
         api=MANAGED_SCALING_HOOK,
         update=MANAGED_SCALING_HOOK,
         to_python_code=lambda limits: (
-            f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.trimmed().items())})"
+            f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.without_defaults().items())})"
         ),
     )
     auto_scaling_role = field(
