@@ -18,11 +18,13 @@ from cdk_settle_testing.emr.assumptions import EmrAssumptions
 from cdk_settle_testing.emr.faults import EmrFaults
 from cdk_settle_testing.emr.timings import EmrTimings
 
-SERVICES = {one.name: one for one in (batch.SERVICE, ecs.SERVICE, emr.SERVICE)}
+BUILTIN_SERVICES = {one.name: one for one in (batch.SERVICE, ecs.SERVICE, emr.SERVICE)}
 """Each new `Cloud` gets these services. A test can add another with `monkeypatch.setitem`."""
 
-WITHOUT_A_SWITCH = assumptions.WITHOUT_A_SWITCH | {
-    sentence: reason for one in SERVICES.values() for sentence, reason in one.assumptions_without_a_switch.items()
+ASSUMPTIONS_WITHOUT_A_SWITCH = assumptions.COMMON_ASSUMPTIONS_WITHOUT_A_SWITCH | {
+    sentence: reason
+    for one in BUILTIN_SERVICES.values()
+    for sentence, reason in one.assumptions_without_a_switch.items()
 }
 
 

@@ -1,15 +1,16 @@
 """An emulated AWS account for tests, with AWS's delays, stale reads, rate limits and validation.
 
 It follows botocore's models and AWS's documentation, and imports nothing of the code under test. A service with a
-`Service` descriptor keeps its own records, because moto drops fields and keeps no history. moto serves the rest.
+`EmulatedService` descriptor keeps its own records, because moto drops fields and keeps no history. moto serves the
+rest.
 
     with Cloud(seed=0, region="us-east-1", account="000000000000", timings=Timings()) as cloud:
         client = cloud.session("handler").client("sns", config=None)
 
-Each cloud starts empty and is independent of other open clouds. Nothing stays patched, and no socket is opened.
-An operation that is not emulated fails with the code `NotEmulated`. Where AWS does not document an error, its code and
-wording are approximations. IAM policies are evaluated only by a `World`. A subnet is private unless it has a route to
-an internet gateway or belongs to the default VPC.
+Each cloud starts empty and is independent of other open clouds. Nothing stays patched, and no socket is opened. An
+operation that is not emulated fails with the code `NotEmulated`. Where AWS does not document an error, its code and
+wording are approximations. IAM policies are evaluated only by a `DeploymentEmulator`. A subnet is private unless it has
+a route to an internet gateway or belongs to the default VPC.
 """
 
 import random
@@ -20,25 +21,25 @@ from typing import Any, Self, cast
 
 from botocore.awsrequest import AWSPreparedRequest
 
-from cdk_settle_testing.api.call import Call
-from cdk_settle_testing.api.clients import Session
-from cdk_settle_testing.api.dispatcher import ADMIN_PRINCIPAL, CallDispatcher
-from cdk_settle_testing.api.throttle import RateLimits, Throttle
+from cdk_settle_testing.api.call import ApiCall
+from cdk_settle_testing.api.clients import EmulatedBotoSession
+from cdk_settle_testing.api.dispatcher import ADMIN_PRINCIPAL, ApiCallDispatcher
+from cdk_settle_testing.api.throttle import RateLimiter, RateLimits
 from cdk_settle_testing.application_autoscaling import ApplicationAutoScalingApi
-from cdk_settle_testing.builtin_services import SERVICES, Assumptions, Faults, ServiceClients, Timings
+from cdk_settle_testing.builtin_services import BUILTIN_SERVICES, Assumptions, Faults, ServiceClients, Timings
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.clock import DEFAULT_START_TIME, Clock
+from cdk_settle_testing.core.clock import DEFAULT_START_TIME, VirtualClock
 from cdk_settle_testing.core.losses import CLOUDFORMATION_PRINCIPAL, LostResource
-from cdk_settle_testing.core.records import JsonDict, pick
-from cdk_settle_testing.core.tags import CLOUDFORMATION_PREFIX
+from cdk_settle_testing.core.records import JsonDict, pick_keys
+from cdk_settle_testing.core.tags import CLOUDFORMATION_TAG_PREFIX
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.iam.policy import Permission
-from cdk_settle_testing.inventory import LiveResource, ServiceReader, with_children_flagged
+from cdk_settle_testing.iam.policy import RequiredPermission
+from cdk_settle_testing.inventory import LiveResource, ServiceReader, flag_service_managed_resources
 from cdk_settle_testing.moto_services.ec2_and_iam import MotoEc2AndIam
 from cdk_settle_testing.moto_services.imported_network import ImportedNetwork
 from cdk_settle_testing.moto_services.instances import describe_instances
 from cdk_settle_testing.moto_services.moto_backends import MotoBackends
-from cdk_settle_testing.service import Service
+from cdk_settle_testing.service import EmulatedService
 from cdk_settle_testing.shared_faults import SharedFaults
 from cdk_settle_testing.tagging import TaggingApi
 
@@ -61,7 +62,7 @@ class Cloud(ServiceClients):
         self.shared_faults = shared_faults or SharedFaults()
         self.region = region
         self.account = account
-        self.clock = Clock(start_time)
+        self.clock = VirtualClock(start_time)
         self._moto = MotoBackends(region, account)
         self.imported_network = ImportedNetwork(self._moto)
         self.ec2_and_iam = MotoEc2AndIam(self._moto, self.imported_network.ids)
@@ -76,18 +77,18 @@ class Cloud(ServiceClients):
             faults=self.shared_faults,
         )
         self.shared_faults.accounts.append(self._account)
-        self._dispatcher = CallDispatcher(self._account, self._call_moto)
+        self._dispatcher = ApiCallDispatcher(self._account, self._call_moto)
         self._jitter = random.Random(f"jitter {seed}")
         self.partition = self._account.partition
         self.calls = self._dispatcher.calls
-        """This list has a `Call` for each attempt, including the test's own."""
+        """This list has an `ApiCall` for each attempt, including the test's own."""
         self.before_call = self._dispatcher.before_call
         """Each hook in this list runs before each attempt. An `AwsError` that it raises becomes a ClientError."""
         self.after_call = self._dispatcher.after_call
         """Each hook in this list runs after each attempt. If it raises a connection error, the reply is lost."""
         self.faults = Faults(self.shared_faults)
         self.services = self._dispatcher.services
-        for service in SERVICES.values():
+        for service in BUILTIN_SERVICES.values():
             self.add_service(service)
         self.register_service("application-autoscaling", ApplicationAutoScalingApi(self._account))
         self.register_service("resourcegroupstaggingapi", TaggingApi(self._account, self._moto, self.services))
@@ -116,9 +117,9 @@ class Cloud(ServiceClients):
         with self._account.locked():
             self._account.assumptions = assumptions
 
-    def session(self, principal: str) -> Session:
+    def session(self, principal: str) -> EmulatedBotoSession:
         """Return a session for code under test. Its clients emit no botocore events, and their waiters really sleep."""
-        return Session(self._dispatcher, principal, self._jitter)
+        return EmulatedBotoSession(self._dispatcher, principal, self._jitter)
 
     def client(self, service: str, **options: Any) -> Any:
         """Return a client for the test itself. Its calls skip hooks and throttling, and its reads are never stale."""
@@ -135,36 +136,38 @@ class Cloud(ServiceClients):
     def iam(self) -> Any:
         return self.client("iam")
 
-    def check_service_roles_with(self, first_denied_permission: Callable[..., Permission | None]) -> None:
+    def set_service_role_checker(self, first_denied_permission: Callable[..., RequiredPermission | None]) -> None:
         """Set the function that tells a service whether its service role has the permissions that it requires."""
         self._account.first_denied_permission = partial(
             first_denied_permission, ec2_tags=self._account.ec2_and_iam.tags
         )
 
-    def add_service(self, service: Service) -> None:
+    def add_service(self, service: EmulatedService) -> None:
         self.services[service.name] = self.shared_faults.services[service.name] = service
-        self._dispatcher.throttles[service.name] = Throttle(service.rate_limits)
+        self._dispatcher.throttles[service.name] = RateLimiter(service.rate_limits)
 
     def register_service(self, service: str, implementation: object, rate_limits: RateLimits | None = None) -> None:
         """Answer a service's operations with the methods of an object, which are named and called as in boto3."""
         self._dispatcher.service_objects[service] = implementation
         if rate_limits:
-            self._dispatcher.throttles[service] = Throttle(rate_limits)
+            self._dispatcher.throttles[service] = RateLimiter(rate_limits)
 
-    def live(self) -> list[LiveResource]:
+    def live_resources(self) -> list[LiveResource]:
         """Return the resources that each service lists for leak checks. Deleted resources are left out."""
 
         def read(service: str, operation: str, params: JsonDict) -> JsonDict:
-            return self._dispatcher.serve(Call(ADMIN_PRINCIPAL, service, operation, params, self.clock.now()))
+            return self._dispatcher.serve_without_hooks(
+                ApiCall(ADMIN_PRINCIPAL, service, operation, params, self.clock.now())
+            )
 
         listings = (one.list_live(ServiceReader(partial(read, name))) for name, one in self.services.items())
-        return with_children_flagged(resource for listing in listings for resource in listing)
+        return flag_service_managed_resources(resource for listing in listings for resource in listing)
 
-    def losses(self) -> list[LostResource]:
+    def lost_resources(self) -> list[LostResource]:
         with self._account.locked():
             return list(self._account.losses)
 
-    def begin_deploy(self) -> None:
+    def increment_deploy_number(self) -> None:
         self._account.deploy_number += 1
 
     @contextmanager
@@ -176,20 +179,22 @@ class Cloud(ServiceClients):
         finally:
             self._dispatcher.admin_acts_for = None
 
-    def history(self, resource: str) -> list[tuple[float, str]]:
+    def status_history(self, resource: str) -> list[tuple[float, str]]:
         """Return the time at which the resource with this name, id or ARN entered each of its states."""
         with self._account.locked():
-            return list(self._account.find(resource).history)
+            return list(self._account.find_record(resource).history)
 
-    def ready_at(self, resource: str, since: float = 0) -> float | None:
+    def first_usable_time(self, resource: str, since: float = 0) -> float | None:
         """Return the first time, from `since` on, at which the resource became usable."""
-        return next((time for time, state in self.history(resource) if time >= since and state in _USABLE_STATES), None)
+        return next(
+            (time for time, state in self.status_history(resource) if time >= since and state in _USABLE_STATES), None
+        )
 
-    def send(self, call: Call) -> JsonDict:
+    def send_api_call(self, call: ApiCall) -> JsonDict:
         """Answer a call that did not come through one of this cloud's clients."""
         return self._dispatcher.send(call)
 
-    def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
+    def forward_to_moto(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
         """Pass an HTTP request straight to moto. The request skips the hooks and is not logged in `calls`."""
         return self._moto.forward(request)
 
@@ -205,19 +210,19 @@ class Cloud(ServiceClients):
         """Add CloudFormation's own tags to a resource. Give the keys without their prefix."""
         keys = {one.table: one.tags_key for service in self.services.values() for one in service.tagged_types}
         with self._account.locked():
-            record = self._account.find(arn)
-            doc, key = self._account.write(record), keys[record.table_name]
-            doc[key] = {**doc[key], **{CLOUDFORMATION_PREFIX + name: value for name, value in tags.items()}}
+            record = self._account.find_record(arn)
+            doc, key = self._account.edit_record(record), keys[record.table_name]
+            doc[key] = {**doc[key], **{CLOUDFORMATION_TAG_PREFIX + name: value for name, value in tags.items()}}
 
-    def load_aws_policy(self, arn: str) -> None:
+    def load_aws_managed_policy(self, arn: str) -> None:
         """Load one AWS managed policy into moto, so that the admin principal can attach it."""
         self.ec2_and_iam.load_aws_policy(arn)
 
-    def move_role(self, name: str, path: str) -> None:
+    def change_role_path(self, name: str, path: str) -> None:
         """Change the path of a role, for which IAM has no operation."""
         self.ec2_and_iam.move_role(name, path)
 
-    def _call_moto(self, call: Call) -> JsonDict:
+    def _call_moto(self, call: ApiCall) -> JsonDict:
         if call.service in self._dispatcher.service_objects:
             # Do not fall back to moto, whose records do not include the resources of the registered service.
             raise AwsError("NotEmulated", f"The test cloud does not serve {call.service}:{call.operation}.")
@@ -225,7 +230,7 @@ class Cloud(ServiceClients):
             # moto would send real HTTP requests to the subscription's address.
             raise AwsError("NotEmulated", "The test cloud opens no connection, so it has no HTTP subscriptions.")
         if (call.service, call.operation) == ("ec2", "DescribeInstances"):
-            others = self._moto.call("ec2", call.operation, pick(call.params, "Filters", "InstanceIds"))
+            others = self._moto.call("ec2", call.operation, pick_keys(call.params, "Filters", "InstanceIds"))
             with self._account.locked():
                 instances = (node for one in self.services.values() for node in one.ec2_instances(self._account))
                 return describe_instances(self.account, call.params, others["Reservations"], instances)

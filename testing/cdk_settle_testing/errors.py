@@ -11,15 +11,15 @@ class AwsError(Exception):
         self.status = status
 
 
-class Killed(BaseException):
+class InvocationKilled(BaseException):
     """Raise this exception from a hook to end the running Lambda invocation, as a timeout or a lack of memory would."""
 
 
-class UsageError(AssertionError):
+class EmulatorUsageError(AssertionError):
     """The test uses a feature that is not emulated, or makes a request that CloudFormation would reject at once."""
 
 
-class ResourceFailed(Exception):
+class ResourceOperationFailed(Exception):
     """CloudFormation could not create, update or delete a resource."""
 
     def __init__(self, reason: str, status_reason: str | None = None) -> None:

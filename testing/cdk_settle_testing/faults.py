@@ -1,6 +1,6 @@
 """The faults that a test can inject into any service. A service subclasses `CommonFaults` to add its own."""
 
-from cdk_settle_testing.api.clients import service_model, service_names
+from cdk_settle_testing.api.clients import botocore_service_model, botocore_service_names
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.shared_faults import SharedFaults
 
@@ -17,15 +17,17 @@ class CommonFaults:
         self, service: str, operation: str, error: str, message: str = "", *, times: int = 1, status: int = 400
     ) -> None:
         """Refuse the next calls of an operation with this error code. Spell the operation as the API does."""
-        self._shared_faults.inject(f"{_operation(service, operation)} fails", AwsError(error, message, status), times)
+        self._shared_faults.inject(
+            f"{_validated_operation_name(service, operation)} fails", AwsError(error, message, status), times
+        )
 
     def crash_after(self, service: str, operation: str, *, times: int = 1) -> None:
         """Kill the Lambda function right after its next calls of an operation have taken effect, as a timeout would."""
-        self._shared_faults.inject(f"{_operation(service, operation)} kills", times=times)
+        self._shared_faults.inject(f"{_validated_operation_name(service, operation)} kills", times=times)
 
     def lose_reply(self, service: str, operation: str, *, times: int = 1) -> None:
         """Let the next calls of an operation take effect, but give the caller a read timeout and no response."""
-        self._shared_faults.inject(f"{_operation(service, operation)} loses its reply", times=times)
+        self._shared_faults.inject(f"{_validated_operation_name(service, operation)} loses its reply", times=times)
 
     def ignore_next(self, service: str, operation: str, *, times: int = 1) -> None:
         """Accept the next writes of this operation, and change nothing. It does not apply to moto's services."""
@@ -33,7 +35,7 @@ class CommonFaults:
             raise ValueError(
                 f"only writes to {', '.join(self._shared_faults.services)} can be ignored, not to {service!r}"
             )
-        self._shared_faults.inject(f"{_operation(service, operation)} has no effect", times=times)
+        self._shared_faults.inject(f"{_validated_operation_name(service, operation)} has no effect", times=times)
 
     def never_settle(self, resource: str) -> None:
         """Keep a resource in its current or next transitional state, such as CREATING, until `let_settle` is called."""
@@ -60,9 +62,9 @@ class CommonFaults:
             account.ec2_and_iam.share(subnet_id, owner)
 
 
-def _operation(service: str, operation: str) -> str:
-    if service not in service_names():
+def _validated_operation_name(service: str, operation: str) -> str:
+    if service not in botocore_service_names():
         raise ValueError(f"there is no service {service!r}: spell it as for boto3, in lower case")
-    if operation not in service_model(service).operation_names:
+    if operation not in botocore_service_model(service).operation_names:
         raise ValueError(f"{service} has no operation {operation!r}: spell it as in the API, like 'CreateCluster'")
     return f"{service}:{operation}"

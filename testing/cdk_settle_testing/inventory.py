@@ -28,18 +28,18 @@ class ServiceReader:
 
     send: Callable[[str, JsonDict], JsonDict]
 
-    def call(self, operation: str, **params: Any) -> JsonDict:
+    def call_operation(self, operation: str, **params: Any) -> JsonDict:
         return self.send(operation, params)
 
     def paginate(self, operation: str, key: str, token: str = "nextToken") -> Iterator[Any]:
-        response = self.call(operation)
+        response = self.call_operation(operation)
         yield from response[key]
         while token in response:
-            response = self.call(operation, **{token: response[token]})
+            response = self.call_operation(operation, **{token: response[token]})
             yield from response[key]
 
 
-def with_children_flagged(resources: Iterable[LiveResource]) -> list[LiveResource]:
+def flag_service_managed_resources(resources: Iterable[LiveResource]) -> list[LiveResource]:
     listed = list(resources)
     children = {arn for one in listed for arn in one.child_arns}
     return [replace(one, is_service_managed=True) if one.arn in children else one for one in listed]

@@ -1,24 +1,24 @@
 """The descriptor through which an emulated service adds itself to a cloud.
 
-Give it to `Cloud.add_service`, or put it in `SERVICES` for every new cloud. The service's calls are then logged,
-authorized and throttled, and the faults of `CommonFaults` apply to them. Its own durations, assumptions and faults are
-subclasses of `CommonTimings`, `CommonAssumptions` and `CommonFaults`.
+Give it to `Cloud.add_service`, or put it in `BUILTIN_SERVICES` for every new cloud. The service's calls are then
+logged, authorized and throttled, and the faults of `CommonFaults` apply to them. Its own durations, assumptions and
+faults are subclasses of `CommonTimings`, `CommonAssumptions` and `CommonFaults`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cdk_settle_testing.api.throttle import RateLimits
-from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes
-from cdk_settle_testing.core.account import Account, Operation
+from cdk_settle_testing.cloudformation.resource_types.base import ServiceResourceTypes
+from cdk_settle_testing.core.account import Account, ApiOperationHandler
 from cdk_settle_testing.core.cloud_access import CloudAccess
 from cdk_settle_testing.core.records import JsonDict
-from cdk_settle_testing.iam.rules import Authorization
+from cdk_settle_testing.iam.rules import ServiceIamRules
 from cdk_settle_testing.inventory import LiveResource, ServiceReader
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaggedType:
+class TaggableResourceType:
     """A type of resource that the Resource Groups Tagging API lists, and that CloudFormation can tag."""
 
     name: str
@@ -29,7 +29,7 @@ class TaggedType:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlaceholderType:
+class PlaceholderResourceType:
     """A type of resource that a custom resource may name, and that `LocalCloud` creates if the account lacks it."""
 
     name: str
@@ -40,11 +40,11 @@ class PlaceholderType:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Service:
+class EmulatedService:
     name: str
     """This is the name that boto3 has for the service."""
-    operations: Mapping[str, Operation]
-    authorization: Authorization
+    operations: Mapping[str, ApiOperationHandler]
+    authorization: ServiceIamRules
     main_table: str
     """The fault `next_never_settles` holds the next record of this table."""
     list_live: Callable[[ServiceReader], Iterable[LiveResource]]
@@ -52,9 +52,9 @@ class Service:
     rate_limits: RateLimits = field(default_factory=RateLimits)
     reword_error: Callable[[Account, str], str] = lambda _account, message: message
     """This function changes an error message whose wording is an assumption that the test contradicts."""
-    tagged_types: Sequence[TaggedType] = ()
-    resource_types: ResourceTypes = field(default_factory=ResourceTypes)
-    placeholder_types: Sequence[PlaceholderType] = ()
+    tagged_types: Sequence[TaggableResourceType] = ()
+    resource_types: ServiceResourceTypes = field(default_factory=ServiceResourceTypes)
+    placeholder_types: Sequence[PlaceholderResourceType] = ()
     ec2_instances: Callable[[Account], Iterable[JsonDict]] = lambda _account: ()
     """This function lists the instances that the service runs, for EC2's DescribeInstances."""
     security_group_users: Callable[[Account, str], Iterable[str]] = lambda _account, _group_id: ()

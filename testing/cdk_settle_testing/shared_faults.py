@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.pending_faults import PendingFaults
 from cdk_settle_testing.core.records import ResourceRecord
-from cdk_settle_testing.service import Service
+from cdk_settle_testing.service import EmulatedService
 
 
 class SharedFaults(PendingFaults):
@@ -15,7 +15,7 @@ class SharedFaults(PendingFaults):
     def __init__(self) -> None:
         super().__init__()
         self.accounts: list[Account] = []
-        self.services: dict[str, Service] = {}
+        self.services: dict[str, EmulatedService] = {}
 
     @contextmanager
     def lock_resource(self, name: str, table_name: str | None = None) -> Iterator[tuple[Account, ResourceRecord]]:
@@ -26,13 +26,13 @@ class SharedFaults(PendingFaults):
         if len(owners) > 1:
             raise LookupError(f"{name!r} is in more than one account or Region: give its ARN")
         with owners[0].locked():
-            yield owners[0], owners[0].find(name, table_name)
+            yield owners[0], owners[0].find_record(name, table_name)
 
 
 def _has_resource(account: Account, name: str, table_name: str | None) -> bool:
     with account.locked():
         try:
-            account.find(name, table_name)
+            account.find_record(name, table_name)
         except LookupError:
             return False
     return True

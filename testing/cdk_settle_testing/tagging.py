@@ -8,23 +8,23 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.core.paging import paginated_response
+from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.moto_services.moto_backends import MotoBackends
-from cdk_settle_testing.service import Service
+from cdk_settle_testing.service import EmulatedService
 
-_INVALID = "InvalidParameterException"
+_INVALID_PARAMETER_CODE = "InvalidParameterException"
 
 
 class TaggingApi:
-    def __init__(self, account: Account, moto: MotoBackends, services: Mapping[str, Service]) -> None:
+    def __init__(self, account: Account, moto: MotoBackends, services: Mapping[str, EmulatedService]) -> None:
         self._account, self._moto, self._services = account, moto, services
 
     def get_resources(self, **params: Any) -> JsonDict:
         types, filters = params.get("ResourceTypeFilters", []), params.get("TagFilters", [])
         if any(len(one.get("Values", ())) > 20 for one in filters):
-            raise AwsError(_INVALID, "A tag filter can have at most 20 values.")
+            raise AwsError(_INVALID_PARAMETER_CODE, "A tag filter can have at most 20 values.")
         known = {one.name: one for service in self._services.values() for one in service.tagged_types}
         selected = [one for name, one in known.items() if not types or {name, name.partition(":")[0]} & set(types)]
         with self._account.locked():
@@ -37,20 +37,22 @@ class TaggingApi:
         found = [
             {"ResourceARN": arn, "Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
             for arn, tags in indexed.items()
-            if tags and all(_matches(tags, one) for one in filters)
+            if tags and all(_matches_tag_filter(tags, one) for one in filters)
         ]
         if not types or set(types) - known.keys():
-            found += self._in_moto(pick(params, "ResourceTypeFilters", "TagFilters"))
+            found += self._tagged_resources_in_moto(pick_keys(params, "ResourceTypeFilters", "TagFilters"))
         size = params.get("ResourcesPerPage", 50)
-        listed = page("ResourceTagMappingList", found, params, error=_INVALID, size=size, token="PaginationToken")
+        listed = paginated_response(
+            "ResourceTagMappingList", found, params, error=_INVALID_PARAMETER_CODE, size=size, token="PaginationToken"
+        )
         return {"PaginationToken": "", **listed}
 
-    def _in_moto(self, query: JsonDict) -> Iterator[JsonDict]:
+    def _tagged_resources_in_moto(self, query: JsonDict) -> Iterator[JsonDict]:
         answer = self._moto.call("resourcegroupstaggingapi", "GetResources", query)
         yield from answer["ResourceTagMappingList"]
         if token := answer.get("PaginationToken"):
-            yield from self._in_moto({**query, "PaginationToken": token})
+            yield from self._tagged_resources_in_moto({**query, "PaginationToken": token})
 
 
-def _matches(tags: JsonDict, wanted: JsonDict) -> bool:
+def _matches_tag_filter(tags: JsonDict, wanted: JsonDict) -> bool:
     return wanted["Key"] in tags and (not wanted.get("Values") or tags[wanted["Key"]] in wanted["Values"])

@@ -20,7 +20,7 @@ def outcomes(report, names):
 def test_each_assumption_has_either_a_probe_or_a_reason():
     covered = [name for experiment in EXPERIMENTS for name in experiment.assumptions] + list(NOT_PROBED)
 
-    assert sorted(covered) == sorted(Assumptions.sentences())
+    assert sorted(covered) == sorted(Assumptions.descriptions_by_name())
     assert all(NOT_PROBED.values())
 
 

@@ -14,7 +14,7 @@ from acceptance.ownership import TAG
 from acceptance.probes import NOT_PROBED
 from acceptance.suite import run_lifecycle
 from acceptance.sweep import sweep
-from cdk_settle_testing import WITHOUT_A_SWITCH, Assumptions, AwsError
+from cdk_settle_testing import ASSUMPTIONS_WITHOUT_A_SWITCH, Assumptions, AwsError
 
 from .accounts import LOOK_ALIKES, holdings, plant
 
@@ -39,9 +39,9 @@ def test_a_whole_run_passes_and_leaves_the_account_as_it_was(cloud, world, targe
 
     steps = [f"{kind} {stage}" for kind in KINDS for stage in STAGES]
     assert outcomes(saved()["steps"]) == dict.fromkeys([*steps, "clean-up"], "passed")
-    confirmed = dict.fromkeys(Assumptions.sentences(), "confirmed")
+    confirmed = dict.fromkeys(Assumptions.descriptions_by_name(), "confirmed")
     assert outcomes(saved()["assumptions"]) == confirmed | dict.fromkeys(NOT_PROBED, "not tried")
-    assert saved()["assumptions_without_a_probe"] == dict.fromkeys(WITHOUT_A_SWITCH, "not tried")
+    assert saved()["assumptions_without_a_probe"] == dict.fromkeys(ASSUMPTIONS_WITHOUT_A_SWITCH, "not tried")
     assert saved()["emulated"] is True
     assert holdings(cloud) == before
     assert world.violations == []
@@ -71,7 +71,7 @@ def test_a_failed_stage_gives_the_cause_and_skips_to_the_destroy(cloud, run, rep
 
     assert [step.outcome for step in report.steps.values()] == ["failed", *["not tried"] * 5, "passed"]
     assert "The disk is full" in report.steps["emr create"].detail
-    assert cloud.live() == []
+    assert cloud.live_resources() == []
 
 
 def test_a_stage_believes_the_service_and_not_the_stack(cloud, world, run):
@@ -128,7 +128,9 @@ def test_the_sweep_command_takes_every_run_and_no_look_alike(cloud, target, befo
 
     kept = holdings(cloud)
     assert [name for name, _ in kept["stacks"]] == sorted(LOOK_ALIKES)
-    assert sorted(one.name for one in cloud.live() if not one.is_service_managed) == sorted([*LOOK_ALIKES] * 3)
+    assert sorted(one.name for one in cloud.live_resources() if not one.is_service_managed) == sorted(
+        [*LOOK_ALIKES] * 3
+    )
     assert kept["buckets"] == before["buckets"]
 
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 from aws_cdk import App
 
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from cdk_settle_testing import AwsError, Cloud, Timings, World
-from cdk_settle_testing.iam.policy import Permission, allows
+from cdk_settle_testing import AwsError, Cloud, DeploymentEmulator, Timings
+from cdk_settle_testing.iam.policy import RequiredPermission, statements_allow
 from cdk_settle_testing.moto_services.ec2_and_iam import aws_policies
 from tests.support.stacks import make_handler
 
@@ -21,7 +21,7 @@ def lookup_role_allows(action):
     """As in CDK's bootstrap template: AWS's ReadOnlyAccess, without kms:Decrypt."""
     statements = aws_policies()["ReadOnlyAccess"]["Document"]["Statement"]
     dont_read_secrets = {"Effect": "Deny", "Action": "kms:Decrypt", "Resource": "*"}
-    return allows([*statements, dont_read_secrets], Permission(action, "*"), lambda _: {})
+    return statements_allow([*statements, dont_read_secrets], RequiredPermission(action, "*"), lambda _: {})
 
 
 def synthesize(folder, declare):
@@ -66,7 +66,7 @@ class Organization:
                 "sts", SimpleNamespace(assume_role=self._assume, get_caller_identity=lambda: identity)
             )
             cloud.before_call.append(self._authorize)
-            self._worlds[account, region] = World(cloud, make_handler)
+            self._worlds[account, region] = DeploymentEmulator(cloud, make_handler)
         return self._worlds[account, region]
 
     def deploy(self, folder):

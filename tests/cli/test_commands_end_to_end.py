@@ -51,7 +51,7 @@ class Operator:
             return subprocess.run(["cdk-settle", *arguments], env=self.cloud.env, stdin=stdin, capture_output=True)
 
     def tags(self, name):
-        (found,) = (one for one in self.cloud.live() if one["name"] == name)
+        (found,) = (one for one in self.cloud.live_resources() if one["name"] == name)
         return found["tags"]
 
     def tamper(self, name, key, value):
@@ -89,7 +89,7 @@ def deploy_from_a_plan(operator):
     stacks = operator.cloud.client("cloudformation").describe_stacks()["Stacks"]
     assert "Bystander" not in [stack["StackName"] for stack in stacks]
     listing = operator.sample("list")
-    assert all(one["arn"] in listing for one in operator.cloud.live())
+    assert all(one["arn"] in listing for one in operator.cloud.live_resources())
     assert (listing.count(" held "), listing.count(" unmarked ")) == (6, 1)
 
 
@@ -149,7 +149,7 @@ def clear_up_orphans(operator):
     operator.sample("delete")
     operator.sample("release")
 
-    assert "old" not in [one["name"] for one in operator.cloud.live()]
+    assert "old" not in [one["name"] for one in operator.cloud.live_resources()]
     assert operator.tags("spare") == {}
 
 

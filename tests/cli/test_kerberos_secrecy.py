@@ -8,7 +8,7 @@ from aws_cdk import aws_kms as kms
 from aws_cdk import aws_secretsmanager as secretsmanager
 
 from cdk_settle import EmrKerberosAttributes, EmrPassword
-from cdk_settle_testing import World
+from cdk_settle_testing import DeploymentEmulator
 from tests.handlers.emr.clusters import assert_settled, sent
 from tests.support.stacks import make_handler
 from tests.support.templates import emr_cluster
@@ -28,7 +28,7 @@ def world(cloud, invocations):
         handle = make_handler(*parts)
         return lambda event, *more: invocations.append((event, answer := handle(event, *more))) or answer
 
-    return World(cloud, recording)
+    return DeploymentEmulator(cloud, recording)
 
 
 @pytest.fixture
@@ -56,7 +56,12 @@ def everything_kept(cloud, world, caplog):
     (machine,) = {call.params["stateMachineArn"] for call in cloud.calls if call.operation == "StartExecution"}
     executions = [one["executionArn"] for one in steps.list_executions(stateMachineArn=machine)["executions"]]
     return str(
-        [caplog.text, world.log, world.requests, [steps.describe_execution(executionArn=one) for one in executions]]
+        [
+            caplog.text,
+            world.event_timeline,
+            world.requests,
+            [steps.describe_execution(executionArn=one) for one in executions],
+        ]
     )
 
 

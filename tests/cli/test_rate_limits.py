@@ -2,7 +2,7 @@ from collections import Counter
 
 from cdk_settle_cli import inventory
 from cdk_settle_handlers.deployed import drift
-from cdk_settle_testing import Resource
+from cdk_settle_testing import StackResource
 from tests.support.templates import LOGICAL_ID, ecs_cluster, emr_cluster
 
 
@@ -15,11 +15,11 @@ def calls_of(cloud, command):
 def test_clusters_are_described_in_batches_and_their_stack_is_listed_once(cloud, account, stack):
     made = stack.create(ecs_cluster())
     original = stack.resources[LOGICAL_ID]
-    (tags,) = (one.tags for one in cloud.live())
+    (tags,) = (one.tags for one in cloud.live_resources())
     for name in (f"Copy{number}" for number in range(149)):
         copied = [{"key": key, "value": value} for key, value in {**tags, "settle:logical-id": name}.items()]
         arn = cloud.ecs.create_cluster(clusterName=name, tags=copied)["cluster"]["clusterArn"]
-        stack.resources[name] = Resource(**{**vars(original), "logical_id": name, "physical_id": arn})
+        stack.resources[name] = StackResource(**{**vars(original), "logical_id": name, "physical_id": arn})
 
     items, listing = calls_of(cloud, lambda: inventory.list_resources(account))
     report, drifting = calls_of(cloud, lambda: drift.detect_drift(account, "App"))

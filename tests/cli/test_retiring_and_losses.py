@@ -22,7 +22,7 @@ def retiring(cloud, stack, monitor):
     old = stack.create(emr_cluster()).physical_id
     steps.submit(cloud, old, name="nightly", seconds=2 * DAY)
     stack.update(NEXT)
-    stack.world.run_for(HOUR)
+    stack.emulator.run_for(HOUR)
     return old
 
 
@@ -41,7 +41,7 @@ def test_status_list_and_plan_show_it_and_it_is_no_change_and_no_orphan(account,
 def test_drift_reports_it_after_a_day(account, stack, retiring):
     assert drift.detect_drift(account, "App").findings == []
 
-    stack.world.run_for(DAY)
+    stack.emulator.run_for(DAY)
 
     (finding,) = drift.detect_drift(account, "App").findings
     assert (finding.problem, finding.command) == ("retiring", f"cdk-settle delete {retiring}")
@@ -50,7 +50,7 @@ def test_drift_reports_it_after_a_day(account, stack, retiring):
 def test_the_command_that_drift_gives_ends_it(cloud, account, world, retiring):
     prepared = deletion.prepare_deletion(account, resource_lookup.find(account, retiring), force=False)
 
-    with world.expecting_loss("step"):
+    with world.expecting_lost_resources("step"):
         deletion.delete(account, prepared)
     world.run_until_idle()
 
@@ -60,7 +60,7 @@ def test_the_command_that_drift_gives_ends_it(cloud, account, world, retiring):
 def test_a_saved_plan_does_not_go_stale_because_it_has_retired(account, stack, plan, assemble, retiring):
     tagged = emr_cluster(**EMR.replacing, tags={"a": "1"})
     approved = plan(tagged)
-    stack.world.run_until_idle()
+    stack.emulator.run_until_idle()
 
     assert applying.apply(account, approved, assemble(tagged), lambda: stack.deploy(tagged)).refusal_reasons == []
 

@@ -45,7 +45,7 @@ def core_nodes(events):
 
 def test_a_first_deploy_is_followed_from_before_it_begins_to_its_end(world, stack, monitor):
     deploys = []
-    world.at(10, lambda: deploys.append(stack.start_deploy(spark(core_instance_count=2))))
+    world.schedule_after(10, lambda: deploys.append(stack.start_deploy(spark(core_instance_count=2))))
 
     events = monitor.events(wait=30)
 
@@ -141,7 +141,7 @@ def test_a_step_is_followed_past_the_hour_as_its_clusters_work(cloud, stack, mon
 
 def test_a_destroy_is_a_success_when_the_stack_is_gone(world, stack, monitor):
     stack.create(spark())
-    world.at(5, stack.start_destroy)
+    world.schedule_after(5, stack.start_destroy)
 
     events = monitor.events(wait=30)
 
@@ -152,7 +152,9 @@ def test_a_destroy_is_a_success_when_the_stack_is_gone(world, stack, monitor):
 def test_a_destroy_that_is_called_off_is_no_success(world, stack, monitor):
     assert stack.deploy(EMPTY).ok
     stack.set_status("DELETE_IN_PROGRESS", "User Initiated")
-    world.at(5, lambda: stack.set_status("CREATE_COMPLETE", "Export colour cannot be deleted as it is in use by Other"))
+    world.schedule_after(
+        5, lambda: stack.set_status("CREATE_COMPLETE", "Export colour cannot be deleted as it is in use by Other")
+    )
 
     assert monitor.watch().endswith("Export colour cannot be deleted as it is in use by Other.\n")
     assert not monitor.succeeded
@@ -160,8 +162,8 @@ def test_a_destroy_that_is_called_off_is_no_success(world, stack, monitor):
 
 def test_the_delete_that_clears_the_way_for_a_second_attempt_does_not_end_it(world, stack, monitor):
     stack.refuse(ecs_cluster(), fail_last=True)
-    world.at(5, stack.start_destroy)
-    world.at(20, lambda: stack.start_deploy(ecs_cluster(), fail_last=True))
+    world.schedule_after(5, stack.start_destroy)
+    world.schedule_after(20, lambda: stack.start_deploy(ecs_cluster(), fail_last=True))
 
     events = monitor.events(wait=30)
 
@@ -176,7 +178,7 @@ def test_the_delete_that_clears_the_way_for_a_second_attempt_does_not_end_it(wor
 def test_a_deploy_between_two_looks_is_noticed(world, stack, monitor):
     for colour in ("red", "green"):
         assert stack.deploy({**EMPTY, "Outputs": {"Colour": {"Value": colour}}}).ok
-    world.at(4, lambda: stack.start_deploy(EMPTY))
+    world.schedule_after(4, lambda: stack.start_deploy(EMPTY))
     began = world.now()
 
     end = monitor.events(wait=600)[-1]
@@ -197,7 +199,7 @@ def test_a_steady_stack_ends_it_after_the_wait_with_its_last_result(world, stack
 
 
 def test_the_exit_status_of_watch_matches_the_stack_and_that_of_status_does_not(world, stack, monitor):
-    world.at(20, lambda: stack.start_deploy(EMPTY, fail_last=True))
+    world.schedule_after(20, lambda: stack.start_deploy(EMPTY, fail_last=True))
     assert (monitor.run("watch", "App"), monitor.run("status", "App", "--logs")) == (2, 0)
     stack.start_deploy(EMPTY)
     assert monitor.run("watch", "App", "--json") == 0
@@ -226,7 +228,7 @@ def test_a_stack_that_never_appears_or_that_vanishes_is_an_error(world, stack, m
     with pytest.raises(CommandError, match="there is no stack 'App'"):
         monitor.watch(wait=10)
     stack.start_deploy(EMPTY, fail_after=600)
-    world.at(5, world.stacks.clear)
+    world.schedule_after(5, world.stacks.clear)
     with pytest.raises(CommandError, match="stack App has vanished"):
         monitor.watch()
 

@@ -26,7 +26,9 @@ class StepInterceptor:
 
         def handle(payload, context):
             if payload.get("Action") == "step" and is_for_a_resource(event := event_of(payload)):
-                self._resources |= {one.arn: one for one in self.world.cloud.live() if not one.is_service_managed}
+                self._resources |= {
+                    one.arn: one for one in self.world.cloud.live_resources() if not one.is_service_managed
+                }
                 request_number = self._request_ids().index(event["RequestId"])
                 self.before_step(payload["Progress"], request_number, len(handler_writes(self.world.cloud)))
             return handler(payload, context)

@@ -9,7 +9,7 @@ import cdk_settle.testing
 import tests.conftest  # noqa: F401  (The import sets environment variables before Node starts.)
 from cdk_settle.testing._handlers import world_with_handlers
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_testing import Cloud, World
+from cdk_settle_testing import Cloud, DeploymentEmulator
 from release.api import parameters_of, public_api, spell
 from tests.compatibility import stored_names
 from tests.compatibility.apps import APPS
@@ -59,7 +59,9 @@ def deployed(template):
                 "event": request.event | {"ResponseURL": request.event["ResponseURL"].partition("&")[0]},
                 "response": request.response,
                 "tags": tags_of(cloud, request.response["PhysicalResourceId"]),
-                "execution": next(one.name for one in stack.world.executions if request.event["RequestId"] in one.name),
+                "execution": next(
+                    one.name for one in stack.emulator.executions if request.event["RequestId"] in one.name
+                ),
             }
             for request in result.requests
             if request.event["ResourceType"] in KINDS
@@ -68,7 +70,7 @@ def deployed(template):
 
 def waiter_in_flight():
     with Cloud() as cloud:
-        world = World(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_handler)
         stack = StoryStack(world)
         stack.start_deploy(EMR.template())
         world.run_for(120)

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from cdk_settle_testing import World
+from cdk_settle_testing import DeploymentEmulator
 from tests.compatibility.recordings import GOLDEN
 from tests.compatibility.scenarios import event_of
 from tests.support.stacks import StoryStack, make_handler
@@ -55,7 +55,7 @@ def stack_deployed_by(version, cloud, on_released_invocation=lambda request_id: 
             on_released_invocation(event_of(payload)["RequestId"])
         return is_released
 
-    stack = StoryStack(World(cloud, HandlerSwitch(version, has_released_asset)))
+    stack = StoryStack(DeploymentEmulator(cloud, HandlerSwitch(version, has_released_asset)))
     assert stack.deploy(template).ok
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
     return stack

@@ -9,7 +9,7 @@ from cdk_settle import EmrStep
 from cdk_settle_handlers.cloudformation.protocol import EXTENDED_WAIT_RESOURCE_TYPE
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.markers import FINGERPRINT
-from cdk_settle_testing import Cloud, Timings, World
+from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 from tests.support import steps
 from tests.support.kinds import ECS, EMR, FARGATE, FLEETS
 from tests.support.stacks import StoryStack, live, operations
@@ -30,7 +30,7 @@ def lifecycle(kind):
 def cancelled_replacement(cloud, stack):
     created = stack.create(EMR.template())
     stack.refuse(EMR.template(**EMR.replacing), cancel_after=2)
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
     assert live(cloud) == [created.physical_id]
 
 
@@ -94,7 +94,7 @@ def run_scenario(name, handler_factory_for):
     """Run a scenario in a new account. `handler_factory_for` takes the world, and returns a handler factory."""
     random.seed(0)
     with Cloud(timings=TIMINGS) as cloud:
-        world = World(cloud, lambda *arguments: factory(*arguments))
+        world = DeploymentEmulator(cloud, lambda *arguments: factory(*arguments))
         factory = handler_factory_for(world)
         SCENARIOS[name](cloud, StoryStack(world))
         return {

@@ -57,5 +57,5 @@ def _retirement_input():
         stack = StoryStack(world_with_handlers(cloud, for_any_stack=False))
         steps.submit(cloud, stack.create(EMR.template()).physical_id, seconds=86_400)
         stack.update(EMR.template(**EMR.replacing))
-        (execution,) = stack.world.running_executions()
+        (execution,) = stack.emulator.running_executions()
         return execution.input

@@ -116,7 +116,7 @@ def test_upgrading_a_deployed_stack_replaces_and_changes_nothing(cloud, stack, r
     # The current handler runs with the state machine and the policies of the release's template.
     assert stack.deploy(recorded.template).ok
     before = live(cloud)
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     result = stack.deploy(synth(recorded.app, {"settle:reconcile": "upgrade"}))
 

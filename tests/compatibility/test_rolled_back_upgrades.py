@@ -6,7 +6,7 @@ import pytest
 
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
 from cdk_settle_handlers.model.markers import FINGERPRINT
-from cdk_settle_testing import Cloud, Timings, World
+from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 from tests.compatibility.apps import user_app
 from tests.compatibility.recordings import read_lines
 from tests.compatibility.released_handlers import RELEASES, HandlerSwitch, stack_deployed_by
@@ -62,12 +62,12 @@ def test_an_upgrade_that_rolls_back_leaks_nothing_and_leaves_a_usable_stack(clou
     before = account_contents(cloud)
 
     result = stack.refuse(upgraded, **failure)
-    stack.world.run_for(600)
+    stack.emulator.run_for(600)
 
     # Unless the failure comes last, the release's code runs steps of waiters that the current code started.
     cancelled = {request.event["RequestId"] for request in own_requests(result) if request.cancelled}
     assert bool(cancelled & released_request_ids) != ("fail_last" in failure)
-    assert (account_contents(cloud), stack.world.running_executions()) == (before, [])
+    assert (account_contents(cloud), stack.emulator.running_executions()) == (before, [])
     cloud.timings = Timings.brief()
     assert stack.deploy(upgraded).ok
     assert (stack.destroy().ok, live(cloud)) == (True, [])
@@ -85,7 +85,7 @@ def test_the_deploy_that_upgrades_can_append_a_step(cloud, version, is_rolled_ba
         stack.refuse(synth(with_another_step), fail_last=True)
         assert live(cloud) == before
     assert stack.deploy(synth(with_another_step)).ok
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     assert (live(cloud), steps.names(cloud, spark)) == (before, ["report", "new"])
     assert cloud.ec2.describe_security_groups()["SecurityGroups"] == security_groups
@@ -127,16 +127,16 @@ def test_nothing_leaks_if_the_code_is_swapped_back_while_a_broken_resource_is_re
     for count in range(1, 13):
         with Cloud(timings=TIMINGS) as cloud:
             handlers = swapped_back_after(count, version)
-            stack = StoryStack(World(cloud, handlers))
+            stack = StoryStack(DeploymentEmulator(cloud, handlers))
             if is_replacement:
                 stack.create(FARGATE.template())
             before = live(cloud)
             cloud.faults.batch_creates_invalid(times=3)
 
             stack.refuse(template)
-            stack.world.run_for(60)
+            stack.emulator.run_for(60)
 
-            assert (live(cloud), stack.world.running_executions()) == (before, []), count
+            assert (live(cloud), stack.emulator.running_executions()) == (before, []), count
             handlers.uses_release = lambda _: False
             created = stack.update(template)
             assert live(cloud) == [created.physical_id], count

@@ -20,7 +20,7 @@ def stack(request, cloud):
     cloud.timings = Timings.brief(stale_reads=2, listing_lag=20)
     stack = stack_deployed_by(request.param, cloud)
     yield stack
-    stack.world.check()
+    stack.emulator.assert_no_violations()
 
 
 def physical_id_of(stack, id):
@@ -62,7 +62,7 @@ def test_the_upgrading_deploy_lets_a_step_and_a_job_finish(cloud, stack):
             kit.stack.node.find_child(f"Default{id}").node.default_child.add_property_override(name, value)
 
     assert stack.deploy(synth(build)).ok
-    stack.world.run_for(4 * HOUR)
+    stack.emulator.run_for(4 * HOUR)
 
     assert (steps.states(cloud, cluster), work.job_status(cloud, job)) == ({"COMPLETED": 1}, "SUCCEEDED")
     assert cluster not in live(cloud)
@@ -99,10 +99,10 @@ def test_a_refused_upgrade_leaves_protection_that_was_set_by_hand(cloud, stack):
 
 
 def test_the_provider_keeps_its_permissions_at_every_moment_of_an_upgrade_and_its_rollback(cloud, stack, monkeypatch):
-    access, role, moments = stack.world.access, stack.physical_id("SettleProviderRole"), []
+    access, role, moments = stack.emulator.access, stack.physical_id("SettleProviderRole"), []
 
     def allowed():
-        return {action for statement in access.statements_of(role) for action in statement["Action"]}
+        return {action for statement in access.statements_of_role(role) for action in statement["Action"]}
 
     def recording(change):
         return lambda *args: (change(*args), moments.append(allowed()))

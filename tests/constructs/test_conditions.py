@@ -38,7 +38,7 @@ def test_a_conditional_construct_deploys_as_its_condition_changes(cloud, stack, 
     for wanted in ("no", "yes", "no"):
         result = stack.deploy(template, parameters={"Wanted": wanted})
         assert (result.ok, result.abandoned) == (True, []), result.failures
-        stack.world.run_for(60)
+        stack.emulator.run_for(60)
         counts.append(len(live(cloud)))
 
     assert counts == [1, 2, 1]

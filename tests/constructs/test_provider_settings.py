@@ -81,7 +81,7 @@ def test_adding_and_removing_settings_replaces_nothing_and_keeps_the_service_tok
 
     for also, team in ((applying(**EVERYTHING), "a"), (applying(**EVERYTHING), "b"), (None, "b"), (None, "c")):
         # Once the KMS key is removed, the provider can no longer read its earlier state machine executions.
-        stack.world.allow_denials = also is None
+        stack.emulator.allow_denials = also is None
         stack.update(kind.template(also=also, tags={"team": team}))
         assert ids() == before
     stack.delete()

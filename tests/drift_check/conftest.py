@@ -46,7 +46,7 @@ class CheckedStack:
 
     def id_of(self, name):
         """The physical id of the resource that was given this name."""
-        (found,) = (one for one in self.cloud.live() if one.name == name)
+        (found,) = (one for one in self.cloud.live_resources() if one.name == name)
         return found.id if found.service == "emr" else found.arn
 
     def next_check(self):

@@ -183,7 +183,7 @@ def test_nothing_is_told_or_repaired_during_a_deploy(cloud, world, watched):
     set_insights(cloud)
     before = len(world.invocations)
 
-    assert world.wait(deploy).ok
+    assert world.wait_for_operation(deploy).ok
 
     assert sum("skipped during a deploy" in str(one.output) for one in world.invocations[before:]) > 2
     assert (insights(cloud), watched.messages()) == ("enabled", [])
@@ -257,7 +257,7 @@ def test_a_check_in_a_nested_stack_leaves_its_parent_alone_and_waits_for_its_dep
     assert watched.next_check() == []
 
     cloud.faults.let_settle("slow")
-    assert world.wait(deploy).ok
+    assert world.wait_for_operation(deploy).ok
     watched.next_check()
 
     assert (insights(cloud), insights(cloud, "parent")) == ("disabled", "enabled")

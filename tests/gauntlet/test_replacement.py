@@ -30,7 +30,7 @@ def test_a_replacement_is_ready_before_the_old_one_goes(account: Account, plante
     pairs = _survivors(account, before, expected=1)
     first_write = min(call["time"] for old, _ in pairs for call in watch.writes(to=old.id))
     for _, new in pairs:
-        history = cloud.history(new.id)
+        history = cloud.status_history(new.id)
         require(f"The new {new.address} has to be waited for", history[0][1] != READY[new.service], history)
         ready = min(time for time, state in history if state == READY[new.service])
         # Order alone would hold by luck: a transition here is over while CloudFormation handles the next resource.

@@ -197,7 +197,7 @@ def test_of_two_stacks_that_adopt_at_once_one_succeeds(cloud, world, kind, decla
     results = [stacks[0].start_deploy(template)]
     world.run_for(head_start)
     results.append(stacks[1].start_deploy(template))
-    statuses = [world.wait(result).status for result in results]
+    statuses = [world.wait_for_operation(result).status for result in results]
     world.run_for(30)
 
     assert sorted(statuses) == ["CREATE_COMPLETE", "ROLLBACK_COMPLETE"]

@@ -58,7 +58,7 @@ def test_a_handler_that_keeps_dying_fails_with_the_last_state(cloud, world, stac
     def dies(event):
         return event.get("Action") in dying and event["Request"]["RequestType"] == "Create"
 
-    world.at(100, lambda: world.kill_every_invocation(dies))
+    world.schedule_after(100, lambda: world.kill_every_invocation(dies))
     result = stack.refuse(EMR.template())
 
     assert "Last seen" in result.reason
@@ -109,7 +109,7 @@ def test_throttling_and_outages_are_waited_out(cloud, stack, error, status):
 
 @pytest.mark.parametrize("status", [403, 500])
 def test_an_answer_that_is_not_accepted_is_sent_again(world, stack, status):
-    world.fail_puts(status, times=6)
+    world.fail_response_uploads(status, times=6)
 
     assert [request.deliveries for request in stack.create(ECS.template()).result.requests] == [1, 1]
 
@@ -169,7 +169,7 @@ def test_a_create_that_lambda_delays_into_the_next_deploy_makes_nothing(cloud, w
 
     assert stack.deploy(synth(other)).ok
     revive = world.kill_every_invocation(lambda event: event.get("LogicalResourceId") == LOGICAL_ID)
-    world.at(4.5, revive)
+    world.schedule_after(4.5, revive)
     stack.refuse(ECS.template(also=other), fail_after=5)
 
     world.native_seconds = 300
@@ -188,7 +188,7 @@ def test_a_create_that_lambda_delays_past_the_rollback_makes_nothing(cloud, worl
     assert stack.deploy(synth(other)).ok
     before = live(cloud)
     revive = world.kill_every_invocation(lambda event: event.get("RequestType") == "Create")
-    world.at(30, revive)
+    world.schedule_after(30, revive)
 
     stack.refuse(ECS.template(also=other), fail_after=5)
     world.run_until_idle()
@@ -199,7 +199,7 @@ def test_a_create_that_lambda_delays_past_the_rollback_makes_nothing(cloud, worl
 
 def test_each_step_logs_one_line_and_never_the_response_url(world, stack, caplog):
     caplog.set_level(logging.DEBUG)
-    world.fail_puts(500)
+    world.fail_response_uploads(500)
     result = stack.create(EMR.template()).result
 
     lines = [json.loads(record.message) for record in caplog.records if record.name == "cdk_settle"]

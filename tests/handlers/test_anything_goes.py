@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from cdk_settle import EmrStep
-from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, AwsError, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, AwsError, Cloud, DeploymentEmulator, Timings
 from tests.support import steps
 from tests.support.histories import as_test_case
 from tests.support.kinds import ECS, EMR, ONE_OF_EACH
@@ -61,7 +61,7 @@ class Account(RuleBasedStateMachine):
         self.kind = kind
         assumptions = Assumptions(replacement_rolls_back_without_update=style is None)
         self.cloud = Cloud(timings=TIMINGS, assumptions=assumptions).__enter__()
-        self.world = World(self.cloud, make_handler, rollback_updates=style)
+        self.world = DeploymentEmulator(self.cloud, make_handler, rollback_updates=style)
         self.stack = StoryStack(self.world)
         self.declared = None
         self.meddled = False
@@ -145,7 +145,7 @@ class Account(RuleBasedStateMachine):
         if how == "edit":
             add_tags(self.cloud, self.kind, self.ours[0], {"changed": "by hand"})
         else:
-            (name,) = (one.name for one in self.cloud.live() if self.ours[0] in (one.id, one.arn))
+            (name,) = (one.name for one in self.cloud.live_resources() if self.ours[0] in (one.id, one.arn))
             delete_by_hand(self.cloud, self.kind, self.ours[0])
             if how == "take its name":
                 self.someone_else_takes_a_name(name=name)
@@ -153,7 +153,7 @@ class Account(RuleBasedStateMachine):
 
     @rule(name=st.sampled_from(NAMES[1:]))
     def someone_else_takes_a_name(self, name):
-        if self.kind.service == "emr" or name not in [one.name for one in self.cloud.live()]:
+        if self.kind.service == "emr" or name not in [one.name for one in self.cloud.live_resources()]:
             made = make_foreign(self.cloud, self.kind, name, theirs="1")
             self.foreign[made] = tags_of(self.cloud, made)
 

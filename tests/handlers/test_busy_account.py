@@ -160,9 +160,9 @@ def test_what_an_overtaken_request_made_is_found_under_a_name_that_no_template_h
     cloud.faults.next_never_settles(kind.service)
     stack.deploy(kind.template(**{kind.name_prop: "forgotten"}), cancel_after=30, rollback=False)
     (leftover,) = set(live(cloud)) - {original.physical_id}
-    world.wait(stack.start_rollback(skip=[LOGICAL_ID]))
+    world.wait_for_operation(stack.start_rollback(skip=[LOGICAL_ID]))
     assert len(world.running_executions()) == 1
-    world.at(30, lambda: cloud.faults.let_settle(leftover))
+    world.schedule_after(30, lambda: cloud.faults.let_settle(leftover))
 
     # Lambda delays the next update past its rollback, whose event then tells of neither name.
     world.interrupt_call(0, "kill_before")

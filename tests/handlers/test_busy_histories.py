@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from cdk_settle import BatchEc2Environment, EcsCluster, EmrCluster
-from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, Cloud, DeploymentEmulator, Timings
 from tests.support import steps, work
 from tests.support.both_ways import ALL_CONTRADICTED
 from tests.support.histories import as_test_case
@@ -99,7 +99,7 @@ class Ecs:
         else:
             task = work.start_task(cloud, held)
             end = lambda: cloud.ecs.stop_task(cluster=held, task=task)  # noqa: E731
-        self.world.at(seconds, lambda: ended.append(end()))
+        self.world.schedule_after(seconds, lambda: ended.append(end()))
         return lambda: bool(ended)
 
     @staticmethod
@@ -135,7 +135,7 @@ class BusyAccount(RuleBasedStateMachine):
     def open(self, kind, assumptions):
         random.seed(0)
         self.cloud = Cloud(timings=TIMINGS, assumptions=assumptions).__enter__()
-        self.kind, self.world = kind(), World(self.cloud, make_handler)
+        self.kind, self.world = kind(), DeploymentEmulator(self.cloud, make_handler)
         self.kind.world, self.stack = self.world, StoryStack(self.world)
         self.declared, self.started, self.by_hand = (0, 0), [], []
         self.stack.create(template(kind, *self.declared))

@@ -32,7 +32,7 @@ def grown(cloud, stack):
     cluster = stack.create(emr_cluster()).physical_id
     work.protect(cloud, cluster)
     cloud.faults.emr_scale(cluster, 8)
-    stack.world.run_for(120)
+    stack.emulator.run_for(120)
     return cluster
 
 
@@ -76,7 +76,7 @@ def test_a_rollback_puts_back_the_drift_that_its_update_overwrote(cloud, stack):
     created = stack.create(batch_environment(max_vcpus=8, tags={"team": "a"}))
     cloud.batch.update_compute_environment(computeEnvironment=created.arn, computeResources={"maxvCpus": 64})
     add_tags(cloud, FARGATE, created.arn, {"team": "by hand"})
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     stack.refuse(batch_environment(max_vcpus=8, tags={"team": "a", "new": "1"}), fail_last=True)
 
@@ -101,7 +101,7 @@ def test_a_rollback_does_not_repair_what_changed_during_the_deploy(cloud, world,
 def test_an_encryption_key_that_was_set_by_hand_outlasts_another_edit(cloud, stack):
     cluster, key = stack.create(ecs_cluster()).physical_id, cloud.client("kms").create_key()["KeyMetadata"]["Arn"]
     cloud.ecs.update_cluster(cluster=cluster, configuration={"executeCommandConfiguration": {"kmsKeyId": key}})
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     stack.update(ecs_cluster(container_insights=ecs.ContainerInsights.ENABLED))
 
@@ -121,7 +121,7 @@ def test_a_native_association_keeps_its_providers_and_strategy(cloud, stack):
         )
 
     cluster = stack.create(ecs_cluster(also=associate)).physical_id
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     assert stack.update(ecs_cluster(also=associate, tags={"a": "1"})).writes == ["TagResource"]
     assert describe_cluster(cloud, cluster)["capacityProviders"] == ["FARGATE_SPOT"]
@@ -177,7 +177,7 @@ class TestAdoption:
         stack.update(emr_cluster(**as_it_is))
         work.protect(cloud, theirs, is_on=False)
         cloud.emr.terminate_job_flows(JobFlowIds=[theirs])
-        stack.world.run_for(600)
+        stack.emulator.run_for(600)
 
         if is_forgotten:
             cloud.faults.emr_forget(theirs)

@@ -8,7 +8,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import EcsCluster, EmrBootstrapAction
-from cdk_settle_testing import Cloud, World
+from cdk_settle_testing import Cloud, DeploymentEmulator
 from tests.handlers.test_crash_sweep import TIMINGS, launches_in, stride, sweep  # noqa: F401
 from tests.support import steps, work
 from tests.support.kinds import ECS, describe_cluster, describe_emr, describe_environment
@@ -74,7 +74,7 @@ def destroy_while_one_retires(cloud, stack):
     steps.submit(cloud, stack.create(spark("first")).physical_id, seconds=10 * WORK)
     stack.update(spark("second"))
     yield
-    with stack.world.expecting_loss("step"):
+    with stack.emulator.expecting_lost_resources("step"):
         result = stack.delete()
     assert live(cloud) == []
     yield result
@@ -95,7 +95,7 @@ def update_twice_under_a_job(cloud, stack):
     stack.update(queued(ec2_environment, instance_types=("c6i",)))
     yield
     yield stack.update(queued(ec2_environment, instance_types=("r6i",))).result
-    stack.world.run_for(WORK)
+    stack.emulator.run_for(WORK)
     types = describe_environment(cloud, held)["computeResources"]["instanceTypes"]
     assert (work.job_status(cloud, job), types) == ("SUCCEEDED", ["r6i"])
 
@@ -123,7 +123,7 @@ def run(assumptions, story, disturb):
     """A story yields before the deploy that is disturbed, and then that deploy's result."""
     random.seed(0)
     with Cloud(timings=TIMINGS, assumptions=assumptions) as cloud:
-        world = World(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_handler)
         playing = story(cloud, StoryStack(world))
         next(playing)
         first = len(world.interruption_points)
@@ -133,7 +133,7 @@ def run(assumptions, story, disturb):
         # The points of the waiters that go on after the deploy are tried too.
         result = replace(result, interruption_points=world.interruption_points[first:])
         next(playing, None)
-        world.check()
+        world.assert_no_violations()
         return result, launches_in(result)
 
 

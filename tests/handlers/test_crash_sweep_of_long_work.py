@@ -13,7 +13,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import EmrStep
-from cdk_settle_testing import INTERRUPTION_MODES, Cloud, Timings, World
+from cdk_settle_testing import INTERRUPTION_MODES, Cloud, DeploymentEmulator, Timings
 from tests.support import steps
 from tests.support.kinds import FARGATE
 from tests.support.stacks import StoryStack, live, make_handler
@@ -62,26 +62,26 @@ def run(story, offset, mode):
     """Returns the points that were struck."""
     random.seed(0)
     with Cloud(timings=TIMINGS) as cloud:
-        world = World(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_handler)
         blows = []
 
         def strike():
             blows.append(world.interrupt_call(offset, mode))
 
         def disturb(starts_the_work, seconds):
-            send = world.protocol.send
+            send = world.protocol.send_request
 
             def send_and_strike(fields):
                 strike()
                 answers_after = 3300 if fields["LogicalResourceId"] == LOGICAL_ID else 3100
-                world.at(answers_after - 10, strike)
+                world.schedule_after(answers_after - 10, strike)
                 return send(fields)
 
             def strike_at_the_end(call):
                 if starts_the_work(call):
-                    world.at(seconds, strike)
+                    world.schedule_after(seconds, strike)
 
-            world.protocol.send = send_and_strike
+            world.protocol.send_request = send_and_strike
             cloud.after_call.append(strike_at_the_end)
 
         deployed = story(cloud, StoryStack(world), disturb)

@@ -79,4 +79,4 @@ def test_a_request_that_repeats_no_call_does_not_load_tenacity(cloud, stack, mon
     stack.create(emr_cluster())
     stack.delete()
 
-    assert cloud.live() == []
+    assert cloud.live_resources() == []

@@ -3,7 +3,7 @@
 import pytest
 
 from cdk_settle import EcsCluster, EmrCluster
-from cdk_settle_testing import Cloud, World
+from cdk_settle_testing import Cloud, DeploymentEmulator
 from tests.support.kinds import EVERY_CONSTRUCT
 from tests.support.outsiders import delete_by_hand
 from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
@@ -47,7 +47,7 @@ def test_the_replacement_is_ready_before_the_old_one_is_touched(cloud, stack, ki
 
     names = (old.physical_id, old.name)
     first_write = min(call.time for call in new.result.writes if any(name in str(call.params) for name in names))
-    assert cloud.ready_at(new.physical_id) <= first_write
+    assert cloud.first_usable_time(new.physical_id) <= first_write
 
 
 @pytest.mark.parametrize("still_going", [False, True])
@@ -87,7 +87,7 @@ def test_removing_the_last_of_a_kind_keeps_the_permission_to_delete_it(cloud, st
 @pytest.mark.slow
 def test_other_partitions(assumptions, kind, region):
     with Cloud(region=region, assumptions=assumptions) as cloud:
-        stack = StoryStack(World(cloud, make_handler))
+        stack = StoryStack(DeploymentEmulator(cloud, make_handler))
         created = stack.create(kind.template(tags={"team": "a"}))
         assert created.arn.startswith("arn:aws-")
         stack.update(kind.template(**kind.in_place))

@@ -70,7 +70,7 @@ def test_twelve_hours_fit_into_the_waiters_history_and_then_time_out(cloud, stac
     assert result.reason.startswith(f"{LOGICAL_ID}: timed out after 12 hours. Last seen: waiting for the steps")
     assert "No longer timeout is possible" in result.reason
     assert 12 * HOUR < result.duration < 12 * HOUR + 600
-    assert max(len(execution.history) for execution in stack.world.executions) < 25_000 * 0.6
+    assert max(len(execution.history) for execution in stack.emulator.executions) < 25_000 * 0.6
     assert live(cloud) == []
 
 
@@ -111,7 +111,7 @@ def test_work_that_ends_within_the_hour_starts_no_further_waiter(stack):
 
     assert stack.outputs["Dns"] == created.attributes["PrimaryPublicDnsName"] != ""
     assert [request.logical_id for request in updated.result.requests] == [LOGICAL_ID]
-    assert len(stack.world.executions) == 2
+    assert len(stack.emulator.executions) == 2
 
 
 @pytest.mark.both_ways
@@ -129,7 +129,7 @@ def test_a_new_cluster_is_removed_whatever_ends_the_deploy_in_a_later_hour(cloud
     assert live(cloud) == before
     assert result.duration < 2 * HOUR + 600
     assert (f"{LOGICAL_ID}: " in result.reason and "Step load (s-" in result.reason) == (ending == "step")
-    assert_all_is_over(stack.world)
+    assert_all_is_over(stack.emulator)
 
 
 @pytest.mark.both_ways
@@ -142,9 +142,9 @@ def test_the_rollback_of_a_long_update_may_take_as_long(cloud, stack, was_long):
 
     if not was_long:
         assert "The rollback goes on" in str([request.response for request in result.requests])
-        stack.world.run_until_idle()
+        stack.emulator.run_until_idle()
     assert max_vcpus(cloud, made.arn) == ("VALID", 8)
-    assert_all_is_over(stack.world)
+    assert_all_is_over(stack.emulator)
 
 
 @pytest.mark.both_ways
@@ -162,7 +162,7 @@ def test_without_a_rollback_a_transient_cluster_whose_step_failed_late_runs_agai
     cloud.faults.emr_step_lasts("load", 1.1 * HOUR)
     cloud.faults.emr_step_fails("load")
     assert not stack.deploy(loading(keep_alive=False), rollback=False).ok
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     cluster = stack.update(reconciled(loading(keep_alive=False)), rollback=False)
 
@@ -174,10 +174,10 @@ def test_without_a_rollback_undoing_a_replacement_that_failed_late_does_not_cost
     cloud.faults.emr_step_lasts("load", 1.1 * HOUR)
     cloud.faults.emr_step_fails("load")
     assert not stack.deploy(loading(**EMR.replacing), rollback=False).ok
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
     assert "run `cdk rollback`" in stack.deploy(loading(), rollback=False).reason
-    assert stack.world.wait(stack.start_rollback()).status == "UPDATE_ROLLBACK_COMPLETE"
+    assert stack.emulator.wait_for_operation(stack.start_rollback()).status == "UPDATE_ROLLBACK_COMPLETE"
     assert live(cloud) == [original] == [stack.physical_id(LOGICAL_ID)]
 
 
@@ -190,8 +190,10 @@ def test_without_a_rollback_undoing_a_replacement_that_failed_late_does_not_cost
 )
 def test_failing_reads_at_a_hand_over_do_not_end_the_work(cloud, stack, service, operation, error, status):
     cloud.faults.emr_step_lasts("load", 2 * HOUR)
-    stack.world.at(6200, lambda: cloud.faults.fail_next(service, operation, error, status=status, times=10_000))
-    stack.world.at(6800, cloud.faults.clear)
+    stack.emulator.schedule_after(
+        6200, lambda: cloud.faults.fail_next(service, operation, error, status=status, times=10_000)
+    )
+    stack.emulator.schedule_after(6800, cloud.faults.clear)
 
     assert steps.states(cloud, stack.create(loading()).physical_id, "load") == {"COMPLETED": 1}
 
@@ -201,7 +203,7 @@ def test_a_rollback_does_not_need_the_key_that_earlier_waiters_had(cloud, stack)
     def keyed(id):
         return lambda kit, _: ProviderSettings(encryption_key=kms.Key(kit.stack, id)).apply_to(kit.stack)
 
-    stack.world.allow_denials = True
+    stack.emulator.allow_denials = True
     cloud.faults.emr_step_lasts("load", HOUR)
     original = stack.create(loading(also=keyed("A"))).physical_id
     stack.update(loading(also=keyed("B")))
@@ -217,7 +219,7 @@ def test_without_a_rollback_a_late_failure_leaves_no_cluster_and_says_how_to_try
     cloud.faults.emr_step_lasts("load", 1.1 * HOUR)
     cloud.faults.emr_step_fails("load")
     assert stack.deploy(loading(), rollback=False).status == "CREATE_FAILED"
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
     assert live(cloud) == []
 
     assert "deploy with -c settle:reconcile=" in stack.deploy(loading(), rollback=False).reason
@@ -229,7 +231,9 @@ def test_without_a_rollback_a_late_failure_leaves_no_cluster_and_says_how_to_try
 def test_a_waiter_that_someone_stops_fails_the_deploy(cloud, stack):
     cloud.faults.emr_step_lasts("load", 5 * HOUR)
     client = cloud.client("stepfunctions")
-    stack.world.at(1.1 * HOUR, lambda: client.stop_execution(executionArn=stack.world.executions[0].arn))
+    stack.emulator.schedule_after(
+        1.1 * HOUR, lambda: client.stop_execution(executionArn=stack.emulator.executions[0].arn)
+    )
 
     assert "its waiter is ABORTED" in stack.refuse(loading()).reason
     assert live(cloud) == []
@@ -242,7 +246,7 @@ def test_a_handler_that_keeps_dying_in_a_later_hour_fails_the_deploy(cloud, stac
         return is_create and event["Action"] != "respond"
 
     cloud.faults.emr_step_lasts("load", 5 * HOUR)
-    stack.world.at(1.1 * HOUR, lambda: stack.world.kill_every_invocation(is_the_clusters_step))
+    stack.emulator.schedule_after(1.1 * HOUR, lambda: stack.emulator.kill_every_invocation(is_the_clusters_step))
 
     assert "the handler keeps dying" in stack.refuse(loading()).reason
     assert live(cloud) == []

@@ -115,13 +115,13 @@ def test_a_namesake_that_appears_during_the_create_is_left_alone(cloud, stack):
     result = stack.refuse(ECS.named("web"))
 
     assert "CreateCluster failed with InvalidParameterException" in result.reason
-    assert [(one.name, one.tags) for one in cloud.live()] == [("web", {})]
+    assert [(one.name, one.tags) for one in cloud.live_resources()] == [("web", {})]
 
 
 def test_a_rollback_outlasts_a_refusal_in_words_that_it_does_not_know(cloud, world, stack):
     original = stack.create(FARGATE.template())
     busy = ("ClientException", "The resource is in a transitional state.")
-    world.at(100, lambda: cloud.faults.fail_next("batch", "UpdateComputeEnvironment", *busy, times=5))
+    world.schedule_after(100, lambda: cloud.faults.fail_next("batch", "UpdateComputeEnvironment", *busy, times=5))
 
     result = stack.refuse(FARGATE.template(**FARGATE.in_place), fail_after=120)
 

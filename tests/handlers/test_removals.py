@@ -93,7 +93,7 @@ def test_the_prop_that_the_refusal_names_allows_the_removal(cloud, world, stack,
     held = stack.create(beside_another(construct, props | asking)).physical_id
     occupy(cloud, held)
 
-    with world.expecting_loss(*lost):
+    with world.expecting_lost_resources(*lost):
         assert stack.deploy(beside_another(construct, props, "removed")).ok
 
     assert held not in live(cloud)
@@ -170,7 +170,7 @@ def test_turning_keep_alive_off_is_refused_on_a_protected_cluster(cloud, stack, 
     cluster = stack.create(emr_cluster(termination_protected=was_protected)).physical_id
 
     result = stack.refuse(emr_cluster(termination_protected=True, keep_alive=False))
-    stack.world.run_for(HOUR)
+    stack.emulator.run_for(HOUR)
 
     assert "keep_alive cannot change" in result.reason
     assert (result.writes, describe_emr(cloud, cluster)["Status"]["State"]) == ([], "WAITING")
@@ -244,7 +244,7 @@ def test_a_destroy_refuses_another_stacks_service_and_drains_what_no_stack_holds
 
     other.delete()
     world.run_for(60)
-    with world.expecting_loss("service") as lost:
+    with world.expecting_lost_resources("service") as lost:
         stack.delete()
     assert ([one.name for one in lost], live(cloud)) == (["by-hand"], [])
 

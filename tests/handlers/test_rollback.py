@@ -187,7 +187,7 @@ def test_a_rollback_keeps_the_original_although_its_replacement_has_ended(cloud,
     if not is_described:
         cloud.timings = replace(cloud.timings, ecs_deleted_retention=0, batch_deleted_retention=0)
     original = stack.create(kind.template()).physical_id
-    stack.world.at(2400, lambda: delete_by_hand(cloud, kind, stack.physical_id(LOGICAL_ID)))
+    stack.emulator.schedule_after(2400, lambda: delete_by_hand(cloud, kind, stack.physical_id(LOGICAL_ID)))
 
     stack.refuse(kind.template(**kind.replacing), fail_after=3000)
 

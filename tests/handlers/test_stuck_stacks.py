@@ -3,7 +3,7 @@
 import pytest
 from aws_cdk import Duration
 
-from cdk_settle_testing.cloudformation.operation import Operation
+from cdk_settle_testing.cloudformation.operation import StackOperation
 from cdk_settle_testing.stepfunctions import execution
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH, describe_cluster, describe_environment
 from tests.support.outsiders import delete_by_hand, make_foreign
@@ -26,9 +26,11 @@ def test_the_clean_up_of_an_unanswered_create_spares_what_the_next_deploy_made(c
 
 @pytest.mark.parametrize("seconds", range(3, 12))
 def test_a_stack_that_is_deleted_during_its_first_create_leaks_nothing(cloud, world, stack, monkeypatch, seconds):
-    enter = Operation._set_stack_status
+    enter = StackOperation._set_stack_status
     monkeypatch.setattr(
-        Operation, "_set_stack_status", lambda self, status: enter(self, status.replace("ROLLBACK_IN", "DELETE_IN"))
+        StackOperation,
+        "_set_stack_status",
+        lambda self, status: enter(self, status.replace("ROLLBACK_IN", "DELETE_IN")),
     )
 
     stack.refuse(ECS.template(), fail_after=seconds)
@@ -42,7 +44,7 @@ def test_a_rollback_keeps_a_new_provider_that_a_service_already_uses(cloud, worl
     cloud.ecs.register_task_definition(family="api", containerDefinitions=[container])
     on_spot = [{"capacityProvider": "FARGATE_SPOT", "weight": 1}]
     service = {"cluster": cluster, "serviceName": "api", "taskDefinition": "api", "desiredCount": 1}
-    world.at(60, lambda: cloud.ecs.create_service(**service, capacityProviderStrategy=on_spot))
+    world.schedule_after(60, lambda: cloud.ecs.create_service(**service, capacityProviderStrategy=on_spot))
 
     stack.refuse(ECS.template(capacity_providers=["FARGATE", "FARGATE_SPOT"], tags={"new": "1"}), fail_after=120)
 
@@ -121,14 +123,14 @@ def test_our_own_leftover_is_named_as_such(cloud, stack):
 
 
 def test_a_long_throttling_of_lambda_is_waited_out(cloud, world, monkeypatch):
-    began, invoke = world.now(), execution.Execution._invoke
+    began, invoke = world.now(), execution.StateMachineExecution._invoke_lambda
 
     def throttled_for_ten_minutes(self, state, payload):
         if 100 < world.now() - began < 700:
-            raise execution.StateError("Lambda.TooManyRequestsException", "Rate Exceeded.")
+            raise execution.StateMachineError("Lambda.TooManyRequestsException", "Rate Exceeded.")
         return (yield from invoke(self, state, payload))
 
-    monkeypatch.setattr(execution.Execution, "_invoke", throttled_for_ten_minutes)
+    monkeypatch.setattr(execution.StateMachineExecution, "_invoke_lambda", throttled_for_ten_minutes)
 
     assert [StoryStack(world).create(EMR.template()).physical_id] == live(cloud)
 
@@ -161,7 +163,7 @@ def test_a_create_whose_waiter_is_denied_fails_by_name_and_rolls_back(cloud, sta
 @every_kind
 def test_so_does_an_update_but_a_delete_does_not_claim_to_have_worked(cloud, stack, kind):
     made = stack.create(kind.template())
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
     deny_waiters(cloud)
 
     assert "StartExecution" in stack.refuse(kind.template(**kind.in_place)).reason

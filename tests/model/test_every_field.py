@@ -24,7 +24,7 @@ from cdk_settle_handlers.runtime.finding import read_live_field_values
 from cdk_settle_handlers.runtime.ownership import ResourceOwner
 from cdk_settle_handlers.runtime.plan import fields_forcing_replacement
 from cdk_settle_handlers.runtime.selection import differences_from_declaration
-from cdk_settle_testing import Cloud, World
+from cdk_settle_testing import Cloud, DeploymentEmulator
 from tests.model.cases import batch, ecs, emr, emr_nodes, emr_options
 from tests.support.reconcile import assert_settled
 from tests.support.stacks import StoryStack, live, make_handler, own_requests, tags_of
@@ -87,7 +87,7 @@ def deploy_and_check_stages(story, model, field):
     """Deploy and check each template of a scenario, and return the declarations that the handler received."""
     random.seed(0)
     with Cloud(timings=story.timings) as cloud:
-        stack, history = StoryStack(World(cloud, make_handler)), []
+        stack, history = StoryStack(DeploymentEmulator(cloud, make_handler)), []
         for template, shown in story.stages(cloud):
             deployed = stack.update(template)
             event = own_requests(deployed.result)[0].event

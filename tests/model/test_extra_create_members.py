@@ -15,7 +15,7 @@ FUTURE_API_MEMBER = {"tomorrow": {"count": 3, "on": True, "Ref": ["007"]}}
 
 @pytest.fixture
 def newer_botocore(monkeypatch):
-    validate = clients.validate
+    validate = clients.validate_request_parameters
     monkeypatch.setattr(
         clients,
         "validate",

@@ -30,6 +30,6 @@ def test_a_statement_that_would_grant_nothing_is_found(change, mistake):
 def test_a_stack_with_everything_has_no_such_statement(world, stack):
     assert stack.deploy(synth(everything)).ok
 
-    statements = world.access.every_statement()
+    statements = world.access.all_statements_ever_granted()
     assert len(statements) > 30
     assert [mistake for one in statements for mistake in mistakes_in(one)] == []

@@ -6,8 +6,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
-from cdk_settle_testing import World, granted_actions
-from cdk_settle_testing.iam.policy import Permission, allows
+from cdk_settle_testing import DeploymentEmulator, granted_actions
+from cdk_settle_testing.iam.policy import RequiredPermission, statements_allow
 from tests.support.estates import BUILDERS, everything
 from tests.support.kinds import ECS, EMR, EVERY_CONSTRUCT, FARGATE
 from tests.support.outsiders import make_foreign
@@ -92,15 +92,17 @@ def test_iam_denies_a_write_to_a_resource_of_another_owner(cloud, kind, operatio
 
         return handle
 
-    StoryStack(World(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
+    StoryStack(DeploymentEmulator(cloud, make_straying_handler, allow_denials=True)).create(kind.template())
 
     assert errors == ["AccessDeniedException"]
 
 
 def provider_may(stack, action, cluster_name, *keys):
-    statements = stack.world.access.statements_of(stack.physical_id("SettleProviderRole"))
-    need = Permission(f"ecs:{action}", stack.world.arn("ecs", f"cluster/{cluster_name}"), {"aws:TagKeys": list(keys)})
-    return allows(statements, need, lambda _: {})
+    statements = stack.emulator.access.statements_of_role(stack.physical_id("SettleProviderRole"))
+    need = RequiredPermission(
+        f"ecs:{action}", stack.emulator.arn("ecs", f"cluster/{cluster_name}"), {"aws:TagKeys": list(keys)}
+    )
+    return statements_allow(statements, need, lambda _: {})
 
 
 def test_a_named_environment_may_write_only_its_own_tags_on_its_own_ecs_cluster(stack):

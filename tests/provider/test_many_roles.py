@@ -40,7 +40,7 @@ def other_kinds(kit):
 def deploy(stack, template, **options):
     result = stack.deploy(template, **options)
     assert (result.ok, result.abandoned) == (True, []), result.failures
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
 
 
 def policies_of_the_provider(stack):
@@ -53,7 +53,7 @@ def policies_of_the_provider(stack):
 
 
 def passable_role_arns(stack):
-    statements = stack.world.access.statements_of(stack.physical_id("SettleProviderRole"))
+    statements = stack.emulator.access.statements_of_role(stack.physical_id("SettleProviderRole"))
     return {arn for one in statements if "iam:PassRole" in one["Action"] for arn in one["Resource"]}
 
 
@@ -77,8 +77,8 @@ def test_a_full_stack_deploys_beside_the_other_kinds_and_a_drift_check(cloud, st
     assert len(live(cloud)) == 69
     assert len(passable_role_arns(stack)) == 2 * 67
     assert passable_role_arns(stack) == roles_of_clusters(cloud, stack)
-    stack.world.run_for(3700)
-    assert stack.world.invocations[-1].output == {"drifted": 0, "report": "No drift in stack App."}
+    stack.emulator.run_for(3700)
+    assert stack.emulator.invocations[-1].output == {"drifted": 0, "report": "No drift in stack App."}
 
 
 def test_from_few_to_many_and_back_with_rollbacks(cloud, stack):
@@ -101,7 +101,7 @@ def test_from_few_to_many_and_back_with_rollbacks(cloud, stack):
     for template, clusters, managed_policies in ((many, 20, 5), (shuffled, 20, 5), (few, 2, 1)):
         before = live(cloud), passable_role_arns(stack)
         stack.refuse(template, fail_last=True)
-        stack.world.run_for(60)
+        stack.emulator.run_for(60)
         assert (live(cloud), passable_role_arns(stack)) == before
 
         deploy(stack, template)

@@ -6,7 +6,7 @@ import pytest
 
 from cdk_settle_testing import Assumptions
 
-NAMES = list(Assumptions.sentences())
+NAMES = list(Assumptions.descriptions_by_name())
 ALL_CONTRADICTED = Assumptions.contradicting(*NAMES)
 
 

@@ -19,15 +19,15 @@ def cloud(assumptions):
 
 @pytest.fixture
 def world(cloud):
-    """Yield a `World` that runs the real handlers. It has no placeholders, so a missing subnet or role fails a deploy.
+    """Yield an emulator that runs the real handlers, without placeholders: a missing subnet or role fails a deploy.
 
     The test fails on a response that CloudFormation would reject, a call that IAM would deny, a policy statement that
     can never apply, or lost running work.
     """
     world = world_with_handlers(cloud, for_any_stack=False)
     yield world
-    world.check()
-    assert {mistake for one in world.access.every_statement() for mistake in mistakes_in(one)} == set()
+    world.assert_no_violations()
+    assert {mistake for one in world.access.all_statements_ever_granted() for mistake in mistakes_in(one)} == set()
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_testing import World
+from cdk_settle_testing import DeploymentEmulator
 from tests.support.passed_tests import properties_of_skipped_tests
 
 NEEDED_WITHOUT_A_CALL = {
@@ -20,8 +20,8 @@ def pytest_addoption(parser):
 def _record_used_actions(request):
     """Record the actions in the test's report, because xdist's workers send only reports to its controller."""
     yield
-    request.node.user_properties.append(("used_actions", sorted(World.used_actions)))
-    World.used_actions.clear()
+    request.node.user_properties.append(("used_actions", sorted(DeploymentEmulator.used_iam_actions)))
+    DeploymentEmulator.used_iam_actions.clear()
 
 
 def pytest_runtest_logreport(report):

@@ -36,7 +36,7 @@ def inventory(cloud):
     scaling, kms = cloud.client("application-autoscaling"), cloud.client("kms")
     keys = [kms.describe_key(KeyId=key["KeyId"])["KeyMetadata"] for key in kms.list_keys()["Keys"]]
     return found | {
-        "strict": cloud.live(),
+        "strict": cloud.live_resources(),
         "keys": [key["KeyId"] for key in keys if key["KeyState"] == "Enabled" and key["KeyManager"] == "CUSTOMER"],
         "policies": [policy["Arn"] for policy in cloud.client("iam").list_policies(Scope="Local")["Policies"]],
         "targets": scaling.describe_scalable_targets(ServiceNamespace="ecs")["ScalableTargets"],

@@ -5,7 +5,7 @@ import re
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_testing import SERVICES
+from cdk_settle_testing import BUILTIN_SERVICES
 
 
 def words_in(text):
@@ -25,7 +25,7 @@ def code_of(source):
 
 def services_of_kinds():
     services = {kind.rate_limits.service for kind in KINDS.values()}
-    return services | {SERVICES[name].authorization.prefix for name in services & SERVICES.keys()}
+    return services | {BUILTIN_SERVICES[name].authorization.prefix for name in services & BUILTIN_SERVICES.keys()}
 
 
 def props_of_one_kind():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cdk_settle.testing._handlers import make_handler as make_handler
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_testing import Result
+from cdk_settle_testing import StackOperationResult
 
 from .templates import LOGICAL_ID
 
@@ -15,7 +15,7 @@ class Deployed:
 
     physical_id: str
     attributes: dict
-    result: Result
+    result: StackOperationResult
 
     @property
     def arn(self):
@@ -49,7 +49,7 @@ class StoryStack:
     """`create`, `update` and `delete` must succeed, and `refuse` must fail. The rest is `cdk_settle_testing.Stack`."""
 
     def __init__(self, world, name="App"):
-        self.world = world
+        self.emulator = world
         self._stack = world.stack(name)
 
     def __getattr__(self, name):
@@ -59,7 +59,7 @@ class StoryStack:
         result = self.deploy(template, **options)
         assert result.ok, self._explain(result)
         assert not result.abandoned, self._explain(result)
-        self.world.run_for(3)  # No `cdk deploy` follows another any sooner.
+        self.emulator.run_for(3)  # No `cdk deploy` follows another any sooner.
         return Deployed(self.physical_id(LOGICAL_ID), dict(self.attributes(LOGICAL_ID)), result)
 
     update = create
@@ -77,16 +77,18 @@ class StoryStack:
         return result
 
     def _explain(self, result):
-        return "\n".join([f"{result.status}: {result.failures}", *self.world.log[-25:]])
+        return "\n".join([f"{result.status}: {result.failures}", *self.emulator.event_timeline[-25:]])
 
 
 def live(cloud):
     """The physical ids of the clusters and environments that exist, apart from the ECS clusters that Batch makes."""
-    return sorted(one.id if one.service == "emr" else one.arn for one in cloud.live() if not one.is_service_managed)
+    return sorted(
+        one.id if one.service == "emr" else one.arn for one in cloud.live_resources() if not one.is_service_managed
+    )
 
 
 def tags_of(cloud, physical_id):
-    (resource,) = (one for one in cloud.live() if physical_id in (one.id, one.arn))
+    (resource,) = (one for one in cloud.live_resources() if physical_id in (one.id, one.arn))
     return dict(resource.tags)
 
 

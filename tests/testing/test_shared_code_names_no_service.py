@@ -6,11 +6,11 @@ import pytest
 
 import cdk_settle_testing
 import local_cloud
-from cdk_settle_testing import SERVICES
+from cdk_settle_testing import BUILTIN_SERVICES
 from tests.support.kind_names import words_in
 
 TEST_CLOUD, LOCAL_CLOUD = (Path(package.__file__).parent for package in (cdk_settle_testing, local_cloud))
-NAMES = {name for service in SERVICES.values() for name in (service.name, service.authorization.prefix)}
+NAMES = {name for service in BUILTIN_SERVICES.values() for name in (service.name, service.authorization.prefix)}
 
 
 def services_named_in(text):
@@ -18,7 +18,7 @@ def services_named_in(text):
 
 
 def test_shared_code_names_no_service():
-    folders = {name.replace("-", "_") for name in SERVICES}
+    folders = {name.replace("-", "_") for name in BUILTIN_SERVICES}
     shared = [file for file in TEST_CLOUD.rglob("*.py") if file.relative_to(TEST_CLOUD).parts[0] not in folders]
     shared.remove(TEST_CLOUD / "builtin_services.py")
 

@@ -7,16 +7,16 @@ import pytest
 pytestmark = pytest.mark.slow
 
 SUITE = """
-from cdk_settle_testing import World
+from cdk_settle_testing import DeploymentEmulator
 
 def test_quick(record_property):
     record_property("granted_actions", ["sns:Publish", "iam:GetRole"])
     {quick}
 
 def test_slow():
-    World.used_actions.add("iam:GetRole")
+    DeploymentEmulator.used_iam_actions.add("iam:GetRole")
 """
-USES_ITS_GRANT = 'World.used_actions.add("sns:Publish")'
+USES_ITS_GRANT = 'DeploymentEmulator.used_iam_actions.add("sns:Publish")'
 
 
 @pytest.fixture

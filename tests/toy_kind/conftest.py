@@ -1,7 +1,7 @@
 import pytest
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_testing import SERVICES
+from cdk_settle_testing import BUILTIN_SERVICES
 from tests.support.by_hand import ByHand
 from tests.support.kinds import Example
 from tests.support.templates import template_builder
@@ -48,7 +48,7 @@ EXAMPLE = Example(
 def registered(monkeypatch):
     """A built-in kind needs no such step, because its folder is in `kinds`."""
     monkeypatch.setitem(KINDS, KIND.type_name, KIND)
-    monkeypatch.setitem(SERVICES, SERVICE.name, SERVICE)
+    monkeypatch.setitem(BUILTIN_SERVICES, SERVICE.name, SERVICE)
 
 
 @pytest.fixture

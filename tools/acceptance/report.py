@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from acceptance.terminal import say
-from cdk_settle_testing import WITHOUT_A_SWITCH, Assumptions
+from cdk_settle_testing import ASSUMPTIONS_WITHOUT_A_SWITCH, Assumptions
 
 _PRIVATE = {
     r"https?://\S+": "<url>",
@@ -46,7 +46,9 @@ class Report:
     region: str
     emulated: bool
     steps: dict[str, Result] = field(default_factory=dict)
-    assumptions: dict[str, Result] = field(default_factory=lambda: dict.fromkeys(Assumptions.sentences(), UNREACHED))
+    assumptions: dict[str, Result] = field(
+        default_factory=lambda: dict.fromkeys(Assumptions.descriptions_by_name(), UNREACHED)
+    )
     interrupted: bool = False
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -70,7 +72,7 @@ class Report:
         return f"{'Emulated' if self.emulated else 'On AWS'}. Steps: {steps}. Assumptions: {assumptions}."
 
     def save(self) -> None:
-        sentences = Assumptions.sentences()
+        sentences = Assumptions.descriptions_by_name()
         document = {
             "summary": self.summary,
             "emulated": self.emulated,
@@ -81,7 +83,7 @@ class Report:
             "versions": {name: version(name) for name in ("cdk-settle", "aws-cdk-lib", "botocore")},
             "steps": {name: _entry(result) for name, result in self.steps.items()},
             "assumptions": {name: {"claim": sentences[name], **_entry(one)} for name, one in self.assumptions.items()},
-            "assumptions_without_a_probe": dict.fromkeys(WITHOUT_A_SWITCH, Outcome.NOT_TRIED),
+            "assumptions_without_a_probe": dict.fromkeys(ASSUMPTIONS_WITHOUT_A_SWITCH, Outcome.NOT_TRIED),
         }
         self.path.write_text(json.dumps(document, indent=2) + "\n")
 

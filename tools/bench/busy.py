@@ -17,7 +17,7 @@ from cdk_settle_cli.watching.commands import StackMonitor
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
-from cdk_settle_testing import Cloud, Result
+from cdk_settle_testing import Cloud, StackOperationResult
 
 MAX_RATIO = 1.25
 FIVE_OF_EACH = dict.fromkeys(KINDS, 5)
@@ -41,7 +41,7 @@ def calls_by_phase(ours: Mapping[str, int], others: Mapping[str, int]) -> dict[s
     with emulated(contended=True) as world:
         cloud, stack = world.cloud, world.stack("App")
         populate(cloud, others)
-        resources_before = len(cloud.live())
+        resources_before = len(cloud.live_resources())
         phases: dict[str, Callable[[], object]] = {
             "create": lambda: succeeded(stack.deploy(created)),
             "update": lambda: succeeded(stack.deploy(updated)),
@@ -58,19 +58,21 @@ def calls_by_phase(ours: Mapping[str, int], others: Mapping[str, int]) -> dict[s
             cloud.calls.clear()
             run()
             counts[phase] = sum(call.principal != "admin" for call in cloud.calls)
-        if len(cloud.live()) != resources_before:
-            raise RuntimeError(f"the account had {resources_before} resources before, and has {len(cloud.live())} now")
+        if len(cloud.live_resources()) != resources_before:
+            raise RuntimeError(
+                f"the account had {resources_before} resources before, and has {len(cloud.live_resources())} now"
+            )
         return counts
 
 
-def _destroy(ours: Mapping[str, int], others: Mapping[str, int]) -> Result:
+def _destroy(ours: Mapping[str, int], others: Mapping[str, int]) -> StackOperationResult:
     with emulated(contended=True) as world:
         populate(world.cloud, others)
         succeeded(world.stack("App").deploy(template(ours)))
         return succeeded(world.stack("App").destroy())
 
 
-def _require_clean_rollback(result: Result) -> None:
+def _require_clean_rollback(result: StackOperationResult) -> None:
     if result.status != "UPDATE_ROLLBACK_COMPLETE" or result.abandoned:
         raise RuntimeError(f"the rollback ended {result.status}: {result.failures}")
 

@@ -10,7 +10,7 @@ from cdk_settle_handlers.cloudformation.executions import StateMachineExecutions
 from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
 from cdk_settle_handlers.cloudformation.responder import HttpPutFunction
 from cdk_settle_handlers.runtime import pacing
-from cdk_settle_testing import Cloud, Result, Timings, World
+from cdk_settle_testing import Cloud, DeploymentEmulator, StackOperationResult, Timings
 
 LATENCY = 0.05
 """Each AWS call, Lambda invocation and response to CloudFormation takes this many seconds."""
@@ -19,7 +19,7 @@ LATENCY = 0.05
 @contextmanager
 def emulated(
     timings: Timings | None = None, *, seed: int = 0, contended: bool = False, paced: bool = True
-) -> Iterator[World]:
+) -> Iterator[DeploymentEmulator]:
     """Yield a new emulated account that runs the provider's handler.
 
     The emulator runs one invocation at a time, so rate limits refill while an invocation sleeps before a retry. With
@@ -28,7 +28,7 @@ def emulated(
 
     def sleep_without_refill(seconds: float) -> None:
         assert world.functions.running
-        world.functions.running.spend(seconds)
+        world.functions.running.consume_time(seconds)
 
     def make_handler(session: Any, clock: Any, put: HttpPutFunction) -> Any:
         return ProviderLambdaHandler(session, clock.now, sleep_without_refill if contended else clock.sleep, put)
@@ -37,7 +37,7 @@ def emulated(
     with Cloud(seed, timings=timings) as cloud, ExitStack() as patches:
         if not paced:
             patches.enter_context(_pacing_turned_off())
-        world = World(cloud, make_handler, seed=seed, latency=LATENCY, invoke_delay=LATENCY)
+        world = DeploymentEmulator(cloud, make_handler, seed=seed, latency=LATENCY, invoke_delay=LATENCY)
         yield world
 
 
@@ -51,7 +51,7 @@ def _pacing_turned_off() -> Iterator[None]:
         yield
 
 
-def succeeded(result: Result) -> Result:
+def succeeded(result: StackOperationResult) -> StackOperationResult:
     if not result.ok:
         raise RuntimeError(f"nothing can be measured, since the stack is {result.status}: {result.reason}")
     return result

@@ -103,11 +103,11 @@ def _create(case: LagCase, declared: Json, seconds_to_ready: float, seed: int) -
         assert request.response
         assert request.answered_at
         physical_id = request.response["PhysicalResourceId"]
-        (made_at, _), *_ = world.cloud.history(physical_id)
-        ready_at = world.cloud.ready_at(physical_id)
+        (made_at, _), *_ = world.cloud.status_history(physical_id)
+        ready_at = world.cloud.first_usable_time(physical_id)
         if ready_at is None or not math.isclose(ready_at - made_at, seconds_to_ready, abs_tol=0.001):
             raise RuntimeError(
-                f"{physical_id} did not take {seconds_to_ready} s to settle: {world.cloud.history(physical_id)}"
+                f"{physical_id} did not take {seconds_to_ready} s to settle: {world.cloud.status_history(physical_id)}"
             )
         reads = sum(call.service == case.kind.lower() and not call.is_write for call in result.calls)
         return request.answered_at - ready_at, reads

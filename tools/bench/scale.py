@@ -9,7 +9,7 @@ from bench.declarations import Edit, Json, template
 from bench.emulation import emulated, succeeded
 from bench.report import Row
 from cdk_settle_handlers.model.markers import LOGICAL_ID
-from cdk_settle_testing import Call
+from cdk_settle_testing import ApiCall
 
 CLUSTER_COUNTS = {"EMR": 20, "ECS": 100}
 BASELINE_NAME = "unpaced"
@@ -41,14 +41,14 @@ def create_and_destroy(
     with emulated(contended=contended, seed=seed, paced=paced) as world:
         cloud, stack = world.cloud, world.stack("App")
         created = stack.deploy(_template(kind, count))
-        usable = {one.tags[LOGICAL_ID] for one in cloud.live() if one.status in ("ACTIVE", "WAITING")}
+        usable = {one.tags[LOGICAL_ID] for one in cloud.live_resources() if one.status in ("ACTIVE", "WAITING")}
         destroyed = stack.destroy()
         calls = [*created.calls, *destroyed.calls]
         return CreateAndDestroyOutcome(
             failed=count - len(usable) + (not created.ok) + (not destroyed.ok),
             # Counting create calls also finds a duplicate that was deleted later.
             made_twice=max(0, _count_successful_creates(calls) - count),
-            left_behind=len(cloud.live()),
+            left_behind=len(cloud.live_resources()),
             throttled_calls=sum(call.error == "ThrottlingException" for call in calls),
             create_seconds=created.duration,
             destroy_seconds=destroyed.duration,
@@ -70,7 +70,7 @@ def roll_back_while_starting(count: int, *, paced: bool = True) -> RollbackOutco
         result = stack.deploy(_template("EMR", count), fail_after=240, strict=paced)
         if _count_successful_creates(result.calls) < count and paced:
             raise RuntimeError(f"only {_count_successful_creates(result.calls)} of {count} clusters were starting")
-        return RollbackOutcome(len(cloud.live()) + len(stack.resources), len(result.calls), result.duration)
+        return RollbackOutcome(len(cloud.live_resources()) + len(stack.resources), len(result.calls), result.duration)
 
 
 def measure() -> Iterator[Row]:
@@ -123,5 +123,5 @@ def _template(kind: str, count: int) -> Json:
     return template({kind: count})
 
 
-def _count_successful_creates(calls: Sequence[Call]) -> int:
+def _count_successful_creates(calls: Sequence[ApiCall]) -> int:
     return sum(call.operation in _CREATE_OPERATIONS and not call.error for call in calls)

@@ -23,7 +23,7 @@ from cdk_settle_cli.watching.polling import StackPoller
 from cdk_settle_cli.watching.snapshot import Snapshot
 from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_testing import Cloud, Timings, World
+from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 
 STACK = "Analytics"
 PICTURE = Path(__file__).parents[2] / "docs/watch.svg"
@@ -62,7 +62,9 @@ def picture() -> str:
     console.print(Text.assemble(("$ ", "dim"), f"cdk-settle watch {STACK}"))
     random.seed(0)  # This makes the handler's jitter repeatable.
     with Cloud(timings=Timings(emr_resizing=300)) as cloud:
-        world = World(cloud, lambda session, clock, put: ProviderLambdaHandler(session, clock.now, clock.sleep, put))
+        world = DeploymentEmulator(
+            cloud, lambda session, clock, put: ProviderLambdaHandler(session, clock.now, clock.sleep, put)
+        )
         if not (first := world.stack(STACK).deploy(template(grown=False))).ok:
             sys.exit(f"The first deploy failed: {first.reason}")
         cloud.faults.emr_step_lasts("backfill", 600)

@@ -113,11 +113,11 @@ class LoopbackCloud:
         """Return the calls to the services in `SERVICES`, oldest first, without the first `since` calls."""
         return list(self._connection.control("GET", "calls", since=since))
 
-    def live(self) -> list[dict[str, Any]]:
+    def live_resources(self) -> list[dict[str, Any]]:
         """Return the resources of the services in `SERVICES` that exist now."""
         return list(self._connection.control("GET", "live"))
 
-    def history(self, resource: str) -> list[tuple[float, str]]:
+    def status_history(self, resource: str) -> list[tuple[float, str]]:
         """Return when the resource with this name, id or ARN entered each state, on the cloud's clock."""
         return [(time, state) for time, state in self._connection.control("GET", "history", resource=resource)]
 

@@ -14,9 +14,9 @@ from aws_cdk import CfnElement, Stack, Stage
 
 from cdk_settle_handlers.deployed.assembly import StackArtifact, stacks_in_dependency_order
 from cdk_settle_testing.builtin_services import Faults
-from cdk_settle_testing.errors import ResourceFailed, UsageError
+from cdk_settle_testing.emulator import DeploymentEmulator
+from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
 from cdk_settle_testing.shared_faults import SharedFaults
-from cdk_settle_testing.world import World
 
 from ._assembly import artifact_of, stacks_in, synth_errors
 from ._environment import Environment
@@ -39,7 +39,7 @@ class LocalCloud:
         self._account, self._region = account, region
         self._board = SharedFaults()
         self._environments: dict[tuple[str, str], Environment] = {}
-        self._worlds: list[World] = []
+        self._worlds: list[DeploymentEmulator] = []
         self._exit_stack: ExitStack | None = ExitStack()
         self._random_state = random.Random(0).getstate()
         self._last_deployed_environment = self._environment(account, region)
@@ -151,7 +151,9 @@ class LocalCloud:
         The ECS clusters that Batch makes for itself are left out.
         """
         with self._emulating():
-            return sorted(one.arn for world in self._worlds for one in world.cloud.live() if not one.is_service_managed)
+            return sorted(
+                one.arn for world in self._worlds for one in world.cloud.live_resources() if not one.is_service_managed
+            )
 
     def _with_dependants(self, key: tuple[Environment, str]) -> Iterator[tuple[Environment, str]]:
         for environment in list(self._environments.values()):
@@ -192,7 +194,7 @@ class LocalCloud:
         random.setstate(self._random_state)
         try:
             yield
-        except (ResourceFailed, UsageError) as refusal:
+        except (ResourceOperationFailed, EmulatorUsageError) as refusal:
             raise LocalCloudError(str(refusal)) from None
         finally:
             self._random_state = random.getstate()

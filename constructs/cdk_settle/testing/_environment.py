@@ -42,7 +42,7 @@ class Environment:
         self._publish_assets(artifact)
         self.world.run_for(CDK_START_UP_SECONDS, strict=False)
         outcome = stack.deploy(artifact.template, parameters=values, tags=artifact.tags, strict=False, **options)
-        stack.protected = artifact.has_termination_protection and stack.template is not None
+        stack.termination_protected = artifact.has_termination_protection and stack.template is not None
         result = self._make_result(self.deployed.setdefault(stack.name, StackRecord(artifact)), artifact, outcome)
         reason = "The context does not have it, so CDK used its dummy value."
         lookups = [Placeholder(name=key, type="lookup", reason=reason) for key in missing_lookups(artifact)]
@@ -50,7 +50,7 @@ class Environment:
 
     def destroy(self, stack_name: str) -> Result:
         stack, deployed = self.world.stack(stack_name), self.deployed[stack_name]
-        if stack.protected:
+        if stack.termination_protected:
             raise LocalCloudError(f"{stack_name} has termination protection. Deploy it without, and then destroy it.")
         self.world.run_for(CDK_START_UP_SECONDS, strict=False)
         result = self._make_result(deployed, deployed.artifact, stack.destroy(strict=False))
@@ -66,7 +66,7 @@ class Environment:
             stack = self.world.find_stack(resource.physical_id) if resource else None
         if not (stack and stack.template):
             raise LocalCloudError(f"{'/'.join([stack_name, *nested])} is not deployed.")
-        return stack.template.resolve(expression)
+        return stack.template.resolve_intrinsics(expression)
 
     def _publish_assets(self, artifact: StackArtifact) -> None:
         """Upload the assets to the bucket that the stack's synthesizer names, and create that bucket if needed."""
@@ -83,7 +83,9 @@ class Environment:
             text, partition=cloud.partition, account=cloud.account, region=cloud.region
         )
 
-    def _make_result(self, deployed: StackRecord, artifact: StackArtifact, outcome: records.Result) -> Result:
+    def _make_result(
+        self, deployed: StackRecord, artifact: StackArtifact, outcome: records.StackOperationResult
+    ) -> Result:
         stack, before = self.world.stack(artifact.stack_name), deployed.inventory
         paths = ConstructPaths(artifact)
         after = deployed.inventory = _inventory.record_resources(stack, paths, before)
@@ -111,7 +113,7 @@ class Environment:
         )
 
 
-def _first_failure_reason(outcome: records.Result, paths: ConstructPaths) -> str:
+def _first_failure_reason(outcome: records.StackOperationResult, paths: ConstructPaths) -> str:
     if not outcome.failures:
         return ""
     logical_id, reason = outcome.failures[0]

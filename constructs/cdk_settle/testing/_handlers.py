@@ -10,20 +10,20 @@ from cdk_settle_handlers.cloudformation.responder import HttpPutFunction
 from cdk_settle_handlers.drift_check import protocol as check_protocol
 from cdk_settle_handlers.drift_check.handler import DriftCheckLambdaHandler as CheckHandler
 from cdk_settle_testing.cloud import Cloud
-from cdk_settle_testing.lambda_.functions import Function, Handler, HandlerClock
-from cdk_settle_testing.world import World
+from cdk_settle_testing.emulator import DeploymentEmulator
+from cdk_settle_testing.lambda_.functions import DeployedFunction, LambdaHandler, LambdaHandlerClock
 
 
-def make_handler(session: Any, clock: HandlerClock, put: HttpPutFunction) -> Handler:
+def make_handler(session: Any, clock: LambdaHandlerClock, put: HttpPutFunction) -> LambdaHandler:
     return ProviderHandler(session, clock.now, clock.sleep, put)
 
 
-def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> World:
+def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> DeploymentEmulator:
     """With `for_any_stack`, every resource type is accepted, and placeholders stand in for what is not emulated."""
-    world = World(cloud, make_handler, all_native_types=for_any_stack, placeholders=for_any_stack)
-    clock, put = world.functions.clock, world.functions.put
+    world = DeploymentEmulator(cloud, make_handler, all_native_types=for_any_stack, placeholders=for_any_stack)
+    clock, put = world.functions.clock, world.functions.send_cloudformation_response
 
-    def load_check(function: Function) -> Handler:
+    def load_check(function: DeployedFunction) -> LambdaHandler:
         settings = check_protocol.DriftCheckSettings.from_environment(function.properties["Environment"]["Variables"])
         return CheckHandler(settings, cloud.session("check"), clock.now, clock.sleep, put)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cdk_settle_handlers.deployed import helper_resources
-from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, Resource
+from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, StackResource
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.placeholders.generator import Placeholders
 from cdk_settle_testing.placeholders.schemas import may_replace
@@ -21,7 +21,7 @@ Address = tuple[str, ...]
 @dataclass(frozen=True)
 class RecordedResource:
     path: str
-    resource: Resource
+    resource: StackResource
 
     @property
     def type_and_id(self) -> tuple[str, str]:
@@ -45,7 +45,7 @@ def record_resources(stack: Stack, paths: ConstructPaths, earlier: Inventory) ->
     }
 
 
-def changes(before: Inventory, after: Inventory, retained: Sequence[Resource], region: str) -> Iterator[Change]:
+def changes(before: Inventory, after: Inventory, retained: Sequence[StackResource], region: str) -> Iterator[Change]:
     for address, entry in after.items():
         if address not in before:
             yield entry.change("create")
@@ -66,7 +66,7 @@ def placeholders(entries: Collection[RecordedResource], ledger: Placeholders) ->
         yield Placeholder(name=invention.name, type=invention.type, reason=invention.reason)
 
 
-def _action_between(old: Resource, new: Resource, region: str) -> Action | None:
+def _action_between(old: StackResource, new: StackResource, region: str) -> Action | None:
     if old.physical_id != new.physical_id:
         return "replace"
     if old.properties == new.properties:
@@ -75,10 +75,10 @@ def _action_between(old: Resource, new: Resource, region: str) -> Action | None:
     return "may-replace" if is_uncertain else "update"
 
 
-def _resources_with_nested(stack: Stack, parents: Address = ()) -> Iterator[tuple[Address, Resource]]:
+def _resources_with_nested(stack: Stack, parents: Address = ()) -> Iterator[tuple[Address, StackResource]]:
     for logical_id, resource in stack.resources.items():
         yield (*parents, logical_id), resource
-        if resource.type == NESTED_STACK_TYPE and (child := stack.world.find_stack(resource.physical_id)):
+        if resource.type == NESTED_STACK_TYPE and (child := stack.emulator.find_stack(resource.physical_id)):
             yield from _resources_with_nested(child, (*parents, logical_id))
 
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from cdk_settle_testing.core.records import JsonDict
 
-_READ_VERBS = ("Describe", "List", "Get", "Head", "Filter", "Lookup", "Search", "Simulate", "Validate")
+_READ_OPERATION_PREFIXES = ("Describe", "List", "Get", "Head", "Filter", "Lookup", "Search", "Simulate", "Validate")
 
 
 @dataclass
-class Call:
-    """One attempt at an API call. Each retry by the SDK is a separate `Call`."""
+class ApiCall:
+    """One attempt at an API call. Each retry by the SDK is a separate `ApiCall`."""
 
     principal: str
     service: str
@@ -23,4 +23,4 @@ class Call:
 
     @property
     def is_write(self) -> bool:
-        return not self.operation.startswith(_READ_VERBS)
+        return not self.operation.startswith(_READ_OPERATION_PREFIXES)

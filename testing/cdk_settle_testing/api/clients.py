@@ -12,8 +12,8 @@ from botocore.model import OperationModel, ServiceModel
 from botocore.retries.standard import RetryContext, StandardRetryConditions
 from botocore.validate import ParamValidator
 
-from cdk_settle_testing.api.call import Call
-from cdk_settle_testing.api.dispatcher import CallDispatcher
+from cdk_settle_testing.api.call import ApiCall
+from cdk_settle_testing.api.dispatcher import ApiCallDispatcher
 from cdk_settle_testing.core.environment import dummy_aws_environment
 from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.errors import AwsError
@@ -35,32 +35,32 @@ def botocore_session() -> botocore.session.Session:
 
 
 @cache
-def service_names() -> frozenset[str]:
+def botocore_service_names() -> frozenset[str]:
     return frozenset(botocore_session().get_available_services())
 
 
 @cache
-def service_model(service: str) -> ServiceModel:
+def botocore_service_model(service: str) -> ServiceModel:
     return botocore_session().get_service_model(service)
 
 
-def new_client(service: str, region: str, config: Config | None, **options: Any) -> Any:
+def new_botocore_client(service: str, region: str, config: Config | None, **options: Any) -> Any:
     with dummy_aws_environment():
         create: Any = botocore_session().create_client
         return create(service, region_name=region, config=config, **options)
 
 
-def validate(params: JsonDict, model: OperationModel) -> None:
+def validate_request_parameters(params: JsonDict, model: OperationModel) -> None:
     if model.input_shape is not None:
         report = ParamValidator().validate(params, model.input_shape)
         if report.has_errors():
             raise ParamValidationError(report=report.generate_report())
 
 
-class Session:
+class EmulatedBotoSession:
     """A replacement for a boto3 session. Each call by one of its clients is logged with the principal's name."""
 
-    def __init__(self, dispatcher: CallDispatcher, principal: str, jitter: random.Random) -> None:
+    def __init__(self, dispatcher: ApiCallDispatcher, principal: str, jitter: random.Random) -> None:
         self.principal = principal
         self.region_name = dispatcher.account.region
         self._dispatcher = dispatcher
@@ -73,18 +73,18 @@ class Session:
         key = (service_name, self.region_name, repr(options))
         if key not in _cached_clients:
             # botocore modifies the retry options that it is given, so pass it a copy.
-            _cached_clients[key] = new_client(service_name, self.region_name, Config(**deep_copy(options)))
+            _cached_clients[key] = new_botocore_client(service_name, self.region_name, Config(**deep_copy(options)))
         # Copy a cached client, which is far faster than creating a new client.
         client = object.__new__(type(_cached_clients[key]))
-        vars(client).update(vars(_cached_clients[key]), _make_api_call=partial(self._call, client))
+        vars(client).update(vars(_cached_clients[key]), _make_api_call=partial(self._call_with_retries, client))
         return client
 
-    def _call(self, client: Any, operation: str, params: JsonDict) -> JsonDict:
+    def _call_with_retries(self, client: Any, operation: str, params: JsonDict) -> JsonDict:
         service = client.meta.service_model.service_name
         model = client.meta.service_model.operation_model(operation)
         # The S3 client converts some parameters before it validates them, so the client that calls moto validates them.
         if service != "s3":
-            validate(params, model)
+            validate_request_parameters(params, model)
         retries = client.meta.config.retries
         default_attempts = _LEGACY_MODE_ATTEMPTS if retries["mode"] == "legacy" else _STANDARD_MODE_ATTEMPTS
         attempts = retries.get("total_max_attempts", default_attempts)
@@ -94,7 +94,7 @@ class Session:
             failure: Exception
             try:
                 response = self._dispatcher.send(
-                    Call(self.principal, service, operation, deep_copy(params), clock.now())
+                    ApiCall(self.principal, service, operation, deep_copy(params), clock.now())
                 )
                 return {**response, "ResponseMetadata": _response_metadata(200, attempt)}
             except AwsError as error:

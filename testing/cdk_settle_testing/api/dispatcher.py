@@ -7,31 +7,31 @@ from botocore import xform_name
 from botocore.exceptions import ReadTimeoutError
 
 from cdk_settle_testing.api import resource_schemas
-from cdk_settle_testing.api.call import Call
-from cdk_settle_testing.api.throttle import Throttle
+from cdk_settle_testing.api.call import ApiCall
+from cdk_settle_testing.api.throttle import RateLimiter
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, deep_copy
-from cdk_settle_testing.errors import AwsError, Killed
-from cdk_settle_testing.service import Service
+from cdk_settle_testing.errors import AwsError, InvocationKilled
+from cdk_settle_testing.service import EmulatedService
 
 ADMIN_PRINCIPAL = "admin"
-Hook = Callable[[Call], object]
+ApiCallHook = Callable[[ApiCall], object]
 
 
-class CallDispatcher:
-    def __init__(self, account: Account, call_moto: Callable[[Call], JsonDict] | None = None) -> None:
+class ApiCallDispatcher:
+    def __init__(self, account: Account, call_moto: Callable[[ApiCall], JsonDict] | None = None) -> None:
         self.account = account
-        self.calls: list[Call] = []
-        self.before_call: list[Hook] = []
-        self.after_call: list[Hook] = []
+        self.calls: list[ApiCall] = []
+        self.before_call: list[ApiCallHook] = []
+        self.after_call: list[ApiCallHook] = []
         self.service_objects: dict[str, object] = {}
         self.admin_acts_for: str | None = None
         """If this principal is set, the calls of the admin principal are attributed to it and not to the test."""
         self._call_moto = call_moto
-        self.services: dict[str, Service] = {}
-        self.throttles: dict[str, Throttle] = {}
+        self.services: dict[str, EmulatedService] = {}
+        self.throttles: dict[str, RateLimiter] = {}
 
-    def send(self, call: Call) -> JsonDict:
+    def send(self, call: ApiCall) -> JsonDict:
         """Answer one attempt.
 
         If a hook raises anything other than AwsError first, the call is neither run nor logged.
@@ -46,7 +46,7 @@ class CallDispatcher:
             raise
         self.calls.append(call)
         try:
-            call.response = self.serve(call)
+            call.response = self.serve_without_hooks(call)
         except AwsError as error:
             call.error = error.code
             if runs_hooks:
@@ -56,11 +56,11 @@ class CallDispatcher:
             self._run_after_hooks(call)
         return call.response
 
-    def serve(self, call: Call) -> JsonDict:
+    def serve_without_hooks(self, call: ApiCall) -> JsonDict:
         """Return the service's response, without running hooks or logging the call."""
         account, is_admin = self.account, call.principal == ADMIN_PRINCIPAL
         name = f"{call.service}:{call.operation}"
-        if not is_admin and (error := account.take_fault(f"{name} fails")):
+        if not is_admin and (error := account.take_injected_fault(f"{name} fails")):
             raise AwsError(error.code, error.message, error.status)
         if name == "cloudformation:DescribeType":
             return resource_schemas.describe_type(account.region, call.params)
@@ -75,30 +75,30 @@ class CallDispatcher:
             raise AwsError("NotEmulated", f"The test cloud does not serve {name}.")
         return self._call_moto(call)
 
-    def _run_operation(self, service: Service, method: str, call: Call) -> JsonDict:
+    def _run_operation(self, service: EmulatedService, method: str, call: ApiCall) -> JsonDict:
         account, is_admin = self.account, call.principal == ADMIN_PRINCIPAL
         with account.locked(is_admin=is_admin, caller=self.admin_acts_for if is_admin else call.principal):
             self._check_rate_limit(call)
-            ignored = not is_admin and account.take_fault(f"{call.service}:{call.operation} has no effect")
+            ignored = not is_admin and account.take_injected_fault(f"{call.service}:{call.operation} has no effect")
             try:
-                with account.without_effect() if ignored else nullcontext():
+                with account.discarding_writes() if ignored else nullcontext():
                     response: JsonDict = deep_copy(service.operations[method](account, deep_copy(call.params)))
             except AwsError as error:
                 raise AwsError(error.code, service.reword_error(account, error.message), error.status) from None
             return response
 
-    def _check_rate_limit(self, call: Call) -> None:
+    def _check_rate_limit(self, call: ApiCall) -> None:
         if self.account.timings.throttling and call.principal != ADMIN_PRINCIPAL and call.service in self.throttles:
             self.throttles[call.service].take_token(call.operation, self.account.clock.now())
 
-    def _run_after_hooks(self, call: Call) -> None:
+    def _run_after_hooks(self, call: ApiCall) -> None:
         try:
             for hook in tuple(self.after_call):
                 hook(call)
             name = f"{call.service}:{call.operation}"
-            if call.error is None and self.account.take_fault(f"{name} kills"):
-                raise Killed(f"after {name}")
-            if call.error is None and self.account.take_fault(f"{name} loses its reply"):
+            if call.error is None and self.account.take_injected_fault(f"{name} kills"):
+                raise InvocationKilled(f"after {name}")
+            if call.error is None and self.account.take_injected_fault(f"{name} loses its reply"):
                 raise ReadTimeoutError(endpoint_url=name)
         except BaseException:
             call.reply_lost = True

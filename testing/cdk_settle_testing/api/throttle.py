@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cdk_settle_testing.errors import AwsError
 
 
-class Rate(NamedTuple):
+class TokenBucketRate(NamedTuple):
     burst: int
     per_second: float
 
@@ -16,22 +16,22 @@ class Rate(NamedTuple):
 class RateLimits:
     """The rate limits of one service, and the error that a throttled call gets."""
 
-    by_operation: Mapping[str, Rate] = field(default_factory=dict)
+    by_operation: Mapping[str, TokenBucketRate] = field(default_factory=dict)
     """Operations that share a bucket share a key, in which spaces separate their names."""
-    each_other_operation: Rate | None = None
-    all_operations: Rate | None = None
+    each_other_operation: TokenBucketRate | None = None
+    all_operations: TokenBucketRate | None = None
     """Every call also takes a token from one bucket with this rate."""
     error: tuple[str, str, int] = ("ThrottlingException", "Rate exceeded", 400)
     """A throttled call gets this error code, message and HTTP status."""
 
-    def buckets(self, operation: str) -> Iterator[tuple[str, Rate]]:
+    def token_buckets_for(self, operation: str) -> Iterator[tuple[str, TokenBucketRate]]:
         own = ((names, rate) for names, rate in self.by_operation.items() if operation in names.split())
         for name, rate in (next(own, (operation, self.each_other_operation)), ("*", self.all_operations)):
             if rate:
                 yield name, rate
 
 
-class Throttle:
+class RateLimiter:
     """The token buckets of one service, which all callers in the account share."""
 
     def __init__(self, limits: RateLimits) -> None:
@@ -39,11 +39,14 @@ class Throttle:
         self._tokens_and_time: dict[str, tuple[float, float]] = {}
 
     def take_token(self, operation: str, now: float) -> None:
-        tokens = {bucket: self._tokens(bucket, rate, now) for bucket, rate in self._limits.buckets(operation)}
+        tokens = {
+            bucket: self._available_tokens(bucket, rate, now)
+            for bucket, rate in self._limits.token_buckets_for(operation)
+        }
         if any(count < 1 for count in tokens.values()):
             raise AwsError(*self._limits.error)
         self._tokens_and_time.update((bucket, (count - 1, now)) for bucket, count in tokens.items())
 
-    def _tokens(self, bucket: str, rate: Rate, now: float) -> float:
+    def _available_tokens(self, bucket: str, rate: TokenBucketRate, now: float) -> float:
         tokens, then = self._tokens_and_time.get(bucket, (rate.burst, now))
         return min(rate.burst, tokens + (now - then) * rate.per_second)

@@ -5,39 +5,45 @@ from typing import Any
 
 from cdk_settle_testing.batch.assumptions import BatchAssumptions
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.iam.policy import Permission
-from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize, ConditionKeys, on_all_resources, on_parameter
+from cdk_settle_testing.iam.policy import RequiredPermission
+from cdk_settle_testing.iam.rules import (
+    CallToAuthorize,
+    ConditionKeys,
+    ServiceIamRules,
+    require_action_on_all_resources,
+    require_action_on_named_resource,
+)
 
 _LINKED_ROLE = "AWSServiceRoleForBatch"
 
 
-def _pass_roles(call: CallToAuthorize) -> Iterator[Permission]:
+def _pass_roles(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     compute = call.params.get("computeResources", {})
-    yield from call.pass_role(call.params.get("serviceRole"), "batch.amazonaws.com")
-    yield from call.pass_role(compute.get("spotIamFleetRole"), "spotfleet.amazonaws.com")
+    yield from call.pass_role_permissions(call.params.get("serviceRole"), "batch.amazonaws.com")
+    yield from call.pass_role_permissions(compute.get("spotIamFleetRole"), "spotfleet.amazonaws.com")
     yield from _pass_instance_profile(call, compute.get("instanceRole"))
     provider = compute.get("managedInstancesProvider", {})
-    yield from call.pass_role(provider.get("infrastructureRoleArn"), "ecs.amazonaws.com")
+    yield from call.pass_role_permissions(provider.get("infrastructureRoleArn"), "ecs.amazonaws.com")
     yield from _pass_instance_profile(call, provider.get("instanceLaunchTemplate", {}).get("ec2InstanceProfileArn"))
 
 
-def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[Permission]:
+def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[RequiredPermission]:
     """Yield iam:PassRole for a profile's role, and for the profile if assumed. AWSBatchFullAccess allows both."""
-    yield from call.pass_profile(profile)
+    yield from call.pass_instance_profile_permissions(profile)
     assumed = call.cloud.assumptions
     if profile and isinstance(assumed, BatchAssumptions) and not assumed.batch_checks_pass_role_on_role:
-        found = call.iam.profile(profile)
-        yield from call.pass_role(found["Arn"] if found else None, "ec2.amazonaws.com")
+        found = call.iam.instance_profile(profile)
+        yield from call.pass_role_permissions(found["Arn"] if found else None, "ec2.amazonaws.com")
 
 
-def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[Permission]:
+def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[RequiredPermission]:
     """Yield batch:SetCapacityTags, with the capacity tags as request tags ("Control access to capacity tags")."""
     if (tags := call.params.get("computeResources", {}).get("capacityTags")) is not None:
         context: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
-        yield Permission("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
+        yield RequiredPermission("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
 
 
-def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Permission]:
+def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[RequiredPermission]:
     """Yield the EKS permissions that Batch uses with the caller's credentials ("Amazon EKS access entry
     authentication").
     """
@@ -45,27 +51,27 @@ def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Pe
     principal = call.cloud.arn("iam", f"role/aws-service-role/batch.amazonaws.com/{role}")
     entry = f"{cluster.replace(':cluster/', ':access-entry/')}/role/{call.cloud.account}/{role}/id"
     policy = f"arn:{cluster.split(':')[1]}:eks::aws:cluster-access-policy/AWSBatchClusterPolicy"
-    yield Permission("eks:DescribeCluster", cluster)
-    yield Permission("eks:CreateAccessEntry", cluster, {"eks:principalArn": principal})
-    yield Permission("eks:AssociateAccessPolicy", entry, {"eks:policyArn": policy})
-    yield from (Permission(action, entry) for action in ("eks:DescribeAccessEntry", "eks:DeleteAccessEntry"))
+    yield RequiredPermission("eks:DescribeCluster", cluster)
+    yield RequiredPermission("eks:CreateAccessEntry", cluster, {"eks:principalArn": principal})
+    yield RequiredPermission("eks:AssociateAccessPolicy", entry, {"eks:policyArn": policy})
+    yield from (RequiredPermission(action, entry) for action in ("eks:DescribeAccessEntry", "eks:DeleteAccessEntry"))
 
 
-def _create_compute_environment(call: CallToAuthorize) -> Iterator[Permission]:
+def _create_compute_environment(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     environment = call.arn("compute-environment", call.params["computeEnvironmentName"])
-    yield call.permission(environment)
-    yield from call.tag_on_create("batch:TagResource", environment)
+    yield call.required_permission(environment)
+    yield from call.tag_on_create_permissions("batch:TagResource", environment)
     yield from _pass_roles(call)
     yield from _set_capacity_tags(call, environment)
     if eks := call.params.get("eksConfiguration"):
         yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
     if call.params["type"] == "MANAGED" and not call.params.get("serviceRole"):
-        yield from call.create_linked_role("batch.amazonaws.com", _LINKED_ROLE)
+        yield from call.service_linked_role_permissions("batch.amazonaws.com", _LINKED_ROLE)
 
 
-def _update_compute_environment(call: CallToAuthorize) -> Iterator[Permission]:
+def _update_compute_environment(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     environment = call.arn("compute-environment", call.params["computeEnvironment"])
-    yield call.permission(environment)
+    yield call.required_permission(environment)
     yield from _pass_roles(call)
     yield from _set_capacity_tags(call, environment)
     if "eksConfiguration" in call.params:
@@ -75,12 +81,12 @@ def _update_compute_environment(call: CallToAuthorize) -> Iterator[Permission]:
                 yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
 
 
-def _update_job_queue(call: CallToAuthorize) -> Iterator[Permission]:
-    yield call.permission(call.arn("job-queue", call.params["jobQueue"]))
+def _update_job_queue(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+    yield call.required_permission(call.arn("job-queue", call.params["jobQueue"]))
     for entry in call.params.get("computeEnvironmentOrder", ()):
-        yield call.permission(call.arn("compute-environment", entry["computeEnvironment"]))
+        yield call.required_permission(call.arn("compute-environment", entry["computeEnvironment"]))
     if policy := call.params.get("schedulingPolicyArn"):
-        yield call.permission(policy)
+        yield call.required_permission(policy)
 
 
 def _read_tags(cloud: CloudAccess, arn: str) -> Any:
@@ -90,7 +96,7 @@ def _read_tags(cloud: CloudAccess, arn: str) -> Any:
     return next((one.get("tags") for one in found if one["status"] != "DELETED"), None)
 
 
-AUTHORIZATION = Authorization(
+AUTHORIZATION = ServiceIamRules(
     prefix="batch",
     read_tags=_read_tags,
     denial=("AccessDeniedException", 403),
@@ -98,11 +104,14 @@ AUTHORIZATION = Authorization(
     rules={
         "CreateComputeEnvironment": _create_compute_environment,
         "UpdateComputeEnvironment": _update_compute_environment,
-        "DeleteComputeEnvironment": on_parameter("compute-environment", "computeEnvironment"),
-        "TagResource UntagResource ListTagsForResource": on_parameter("compute-environment", "resourceArn"),
+        "DeleteComputeEnvironment": require_action_on_named_resource("compute-environment", "computeEnvironment"),
+        "TagResource UntagResource ListTagsForResource": require_action_on_named_resource(
+            "compute-environment", "resourceArn"
+        ),
         "UpdateJobQueue": _update_job_queue,
-        "DeleteJobQueue": on_parameter("job-queue", "jobQueue"),
-        "CancelJob TerminateJob": on_parameter("job", "jobId"),
-        "DescribeComputeEnvironments DescribeJobQueues DescribeJobDefinitions DescribeJobs ListJobs": on_all_resources,
+        "DeleteJobQueue": require_action_on_named_resource("job-queue", "jobQueue"),
+        "CancelJob TerminateJob": require_action_on_named_resource("job", "jobId"),
+        "DescribeComputeEnvironments DescribeJobQueues DescribeJobDefinitions"
+        " DescribeJobs ListJobs": require_action_on_all_resources,
     },
 )

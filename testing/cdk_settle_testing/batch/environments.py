@@ -18,7 +18,7 @@ from cdk_settle_testing.batch.state import (
     timings,
 )
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys
 from cdk_settle_testing.ecs import state as ecs
 from cdk_settle_testing.ecs.clusters import add_managed_cluster, deactivate
 
@@ -53,9 +53,9 @@ def create_compute_environment(account: Account, request: JsonDict) -> JsonDict:
     reason = health.invalid_reason(account, doc)
     environment = create(account, ENVIRONMENT, name, doc)
     doc["uuid"] = environment.key
-    if forced := account.take_fault("batch create is invalid"):
+    if forced := account.take_injected_fault("batch create is invalid"):
         reason = forced if isinstance(forced, str) else health.assume_role_failure(doc["serviceRole"])
-    account.schedule(
+    account.schedule_transition(
         environment, timings(account).batch_creating, lambda: _finish_transition(account, environment, reason)
     )
     return _name_and_arn(environment)
@@ -76,12 +76,14 @@ def update_compute_environment(account: Account, request: JsonDict) -> JsonDict:
         # An INVALID environment recovers only after an update of its service role or compute resources.
         reason = reason or environment["statusReason"]
     before, sent = environment.doc.get("computeResources", {}), request.get("computeResources", {})
-    account.write(environment).update(change)
+    account.edit_record(environment).update(change)
     account.set_status(environment, "UPDATING")
     if sent.get("minvCpus", before.get("minvCpus", 0)) < before.get("minvCpus", 0):
         scaling.scale_in_later(account, environment)
     finish = _replace_instances if compute_resources.replaces_instances(before, sent) else _finish_transition
-    account.schedule(environment, timings(account).batch_updating, lambda: finish(account, environment, reason))
+    account.schedule_transition(
+        environment, timings(account).batch_updating, lambda: finish(account, environment, reason)
+    )
     return _name_and_arn(environment)
 
 
@@ -96,10 +98,10 @@ def delete_compute_environment(account: Account, request: JsonDict) -> JsonDict:
         raise client_error("Cannot delete, found existing JobQueue relationship")
     if is_fargate(environment.doc) and ecs.active_members(account, ecs.TASK, environment.doc.get("ecsClusterArn", "")):
         reason = reason or "CLIENT_ERROR - The Cluster cannot be deleted while Tasks are active."
-    reason = account.take_fault("batch delete is invalid") or reason
-    account.write(environment)
+    reason = account.take_injected_fault("batch delete is invalid") or reason
+    account.edit_record(environment)
     account.set_status(environment, "DELETING")
-    account.schedule(
+    account.schedule_transition(
         environment, timings(account).batch_deleting, lambda: _finish_deleting(account, environment, reason)
     )
     return {}
@@ -178,7 +180,7 @@ def _replace_instances(account: Account, environment: ResourceRecord, reason: st
         has_running_jobs = any(job["status"] in ("STARTING", "RUNNING") for job in jobs)
         environment.doc["_replaces_instances"] = has_running_jobs and assumptions(account).batch_stays_updating_for_jobs
         if environment.doc["_replaces_instances"]:
-            account.schedule(environment, 10, check_jobs)
+            account.schedule_transition(environment, 10, check_jobs)
         else:
             _finish_transition(account, environment, reason)
 
@@ -217,4 +219,4 @@ def _finish_deleting(account: Account, environment: ResourceRecord, reason: str 
 
 
 def _name_and_arn(environment: ResourceRecord) -> JsonDict:
-    return pick(environment.doc, "computeEnvironmentName", "computeEnvironmentArn")
+    return pick_keys(environment.doc, "computeEnvironmentName", "computeEnvironmentArn")

@@ -19,7 +19,7 @@ class BatchFaults(CommonFaults):
         A valid update of its service role or compute resources repairs it.
         """
         with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
-            account.write(record)
+            account.edit_record(record)
             invalidate(account, record, reason)
 
     def batch_deletes_invalid(
@@ -35,7 +35,7 @@ class BatchFaults(CommonFaults):
     def batch_scale(self, environment: str, vcpus: int) -> None:
         """Set the desired vCPUs of an EC2 or Spot compute environment, as Batch's own scaling would."""
         with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
-            doc = account.write(record)
+            doc = account.edit_record(record)
             resources = doc.get("computeResources", {})
             if "minvCpus" not in resources or not resources["minvCpus"] <= vcpus <= resources["maxvCpus"]:
                 raise ValueError(f"Batch would not scale {environment} to {vcpus}: it needs EC2 limits that allow it")
@@ -48,5 +48,5 @@ class BatchFaults(CommonFaults):
     def batch_image_is_outdated(self, environment: str) -> None:
         """Report that a newer version is available of the images that an EC2 or Spot compute environment runs."""
         with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
-            doc = account.write(record)
+            doc = account.edit_record(record)
             set_image_status(doc["computeResources"], "UPDATE_AVAILABLE")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cdk_settle_testing.batch import managed_instances
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
-from cdk_settle_testing.iam.policy import Permission
+from cdk_settle_testing.iam.policy import RequiredPermission
 
 _LINKED_ROLE = "role/aws-service-role/batch.amazonaws.com/AWSServiceRoleForBatch"
 
@@ -34,7 +34,9 @@ def service_role_problem(account: Account, arn: str) -> str | None:
     if is_service_linked_role(arn):
         return None
     role = account.ec2_and_iam.role(arn.rpartition("/")[2])
-    return None if role and role["Arn"] == arn and account.has_propagated(role) else assume_role_failure(arn)
+    return (
+        None if role and role["Arn"] == arn and account.iam_identity_has_propagated(role) else assume_role_failure(arn)
+    )
 
 
 def invalid_reason(account: Account, environment: JsonDict) -> str | None:
@@ -60,26 +62,29 @@ def invalid_reason(account: Account, environment: JsonDict) -> str | None:
         return "CLIENT_ERROR - The security groups and subnets belong to different networks"
     if name := resources.get("instanceRole"):
         profile = account.ec2_and_iam.instance_profile(name.rpartition("/")[2])
-        if not profile or ":role/" in name or not account.has_propagated(profile):
+        if not profile or ":role/" in name or not account.iam_identity_has_propagated(profile):
             return f"CLIENT_ERROR - Invalid IamInstanceProfile: {name}"
     template = resources.get("launchTemplate")
     templates = [template, *template.get("overrides", [])] if template else []
     return next(filter(None, (_template_problem(account, one) for one in templates)), None)
 
 
-def _service_role_permissions(account: Account, environment: JsonDict) -> Iterator[Permission]:
+def _service_role_permissions(account: Account, environment: JsonDict) -> Iterator[RequiredPermission]:
     """Yield the permissions that Batch requires of a service role ("AWS Batch service IAM role" in the user guide)."""
     cluster = account.arn("ecs", f"cluster/{environment['computeEnvironmentName']}_Batch_id")
     yield from (
-        Permission(f"ecs:{action}", cluster) for action in ("CreateCluster", "DescribeClusters", "DeleteCluster")
+        RequiredPermission(f"ecs:{action}", cluster)
+        for action in ("CreateCluster", "DescribeClusters", "DeleteCluster")
     )
     resources = environment.get("computeResources", {})
     if resources:
-        yield from (Permission(f"ec2:Describe{what}", "*") for what in ("Subnets", "SecurityGroups"))
+        yield from (RequiredPermission(f"ec2:Describe{what}", "*") for what in ("Subnets", "SecurityGroups"))
     if name := resources.get("instanceRole"):
-        yield from (Permission(action, "*") for action in ("ec2:RunInstances", "autoscaling:CreateAutoScalingGroup"))
+        yield from (
+            RequiredPermission(action, "*") for action in ("ec2:RunInstances", "autoscaling:CreateAutoScalingGroup")
+        )
         for role in (account.ec2_and_iam.instance_profile(name.rpartition("/")[2]) or {}).get("RoleArns", ()):
-            yield Permission("iam:PassRole", role, {"iam:PassedToService": "ec2.amazonaws.com"})
+            yield RequiredPermission("iam:PassRole", role, {"iam:PassedToService": "ec2.amazonaws.com"})
 
 
 def _template_problem(account: Account, template: JsonDict) -> str | None:

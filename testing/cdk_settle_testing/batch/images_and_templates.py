@@ -27,7 +27,7 @@ def check_images_are_offered(account: Account, resources: JsonDict) -> None:
     if "imageId" in resources or "ImageId" in _template_data(account, resources):
         return
     own = [image["imageType"] for image in resources.get("ec2Configuration", []) if "imageIdOverride" not in image]
-    if {"ECS_AL2", "ECS_AL2_NVIDIA"} & set(own) and not account.take_fault("batch allows amazon linux 2"):
+    if {"ECS_AL2", "ECS_AL2_NVIDIA"} & set(own) and not account.take_injected_fault("batch allows amazon linux 2"):
         raise client_error("Batch-provided Amazon Linux 2 AMIs are not supported for new compute environments.")
 
 

@@ -4,9 +4,9 @@ import json
 
 from cdk_settle_testing.batch.state import CLIENT_EXCEPTION, JOB_DEFINITION, check_name, client_error, operation
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
-from cdk_settle_testing.core.tags import with_tags
+from cdk_settle_testing.core.paging import paginated_response
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys
+from cdk_settle_testing.core.tags import with_tags_added
 
 
 @operation
@@ -19,22 +19,22 @@ def register_job_definition(account: Account, request: JsonDict) -> JsonDict:
         raise client_error("Job definition size must be less than 24 KiB.")
     revision = len(_revisions(account, name)) + 1
     arn = account.arn("batch", f"job-definition/{name}:{revision}")
-    tags = with_tags({}, request.get("tags", {}), CLIENT_EXCEPTION)
+    tags = with_tags_added({}, request.get("tags", {}), CLIENT_EXCEPTION)
     doc = {"parameters": {}, **request, "jobDefinitionArn": arn, "revision": revision, "tags": tags}
-    account.set_status(account.add(JOB_DEFINITION, arn, doc), "ACTIVE")
-    return pick(doc, "jobDefinitionName", "jobDefinitionArn", "revision")
+    account.set_status(account.add_record(JOB_DEFINITION, arn, doc), "ACTIVE")
+    return pick_keys(doc, "jobDefinitionName", "jobDefinitionArn", "revision")
 
 
 @operation
 def describe_job_definitions(account: Account, request: JsonDict) -> JsonDict:
-    wanted = pick(request, "jobDefinitionName", "status")
+    wanted = pick_keys(request, "jobDefinitionName", "status")
     arns = {_arn(account, name) for name in request.get("jobDefinitions", ())}
     found = [
         doc
-        for doc in reversed(account.read_all(JOB_DEFINITION))
+        for doc in reversed(account.read_visible_records(JOB_DEFINITION))
         if wanted.items() <= doc.items() and (not arns or doc["jobDefinitionArn"] in arns)
     ]
-    return page("jobDefinitions", found, request, error=CLIENT_EXCEPTION)
+    return paginated_response("jobDefinitions", found, request, error=CLIENT_EXCEPTION)
 
 
 @operation
@@ -42,7 +42,7 @@ def deregister_job_definition(account: Account, request: JsonDict) -> JsonDict:
     arn = _arn(account, request["jobDefinition"])
     if not (record := account.tables[JOB_DEFINITION].get(arn)):
         raise client_error(f"{arn} does not exist")
-    account.write(record)
+    account.edit_record(record)
     account.set_status(record, "INACTIVE")
     return {}
 

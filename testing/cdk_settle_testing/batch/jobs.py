@@ -18,9 +18,9 @@ from cdk_settle_testing.batch.state import (
     undeleted_by_arn,
 )
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields, pick
-from cdk_settle_testing.core.tags import with_tags
+from cdk_settle_testing.core.paging import paginated_response
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys, without_internal_fields
+from cdk_settle_testing.core.tags import with_tags_added
 from cdk_settle_testing.ecs import state as ecs
 from cdk_settle_testing.ecs import tasks
 
@@ -36,27 +36,27 @@ def submit_job(account: Account, request: JsonDict) -> JsonDict:
     definition = active_definition(account, request["jobDefinition"])
     job_id = account.uuid()
     doc = {
-        **pick(request, "jobName", "parameters", "timeout", "retryStrategy"),
+        **pick_keys(request, "jobName", "parameters", "timeout", "retryStrategy"),
         "jobId": job_id,
         "jobArn": account.arn("batch", f"job/{job_id}"),
         "jobQueue": queue["_arn"],
         "jobDefinition": definition.key,
         "createdAt": _milliseconds(account),
-        "tags": with_tags({}, request.get("tags", {}), CLIENT_EXCEPTION),
+        "tags": with_tags_added({}, request.get("tags", {}), CLIENT_EXCEPTION),
         "_family": definition["jobDefinitionName"],
     }
-    job = account.add(JOB, job_id, doc, doc["jobArn"])
+    job = account.add_record(JOB, job_id, doc, doc["jobArn"])
     account.set_status(job, "RUNNABLE")
-    account.schedule(job, 0, lambda: start_runnable_jobs(account))
-    return pick(doc, "jobArn", "jobName", "jobId")
+    account.schedule_transition(job, 0, lambda: start_runnable_jobs(account))
+    return pick_keys(doc, "jobArn", "jobName", "jobId")
 
 
 @operation
 def describe_jobs(account: Account, request: JsonDict) -> JsonDict:
     if len(request["jobs"]) > 100:
         raise client_error("jobs can have at most 100 items.")
-    docs = [account.read(account.tables[JOB].get(ecs.name_from_arn(name))) for name in request["jobs"]]
-    return {"jobs": [api_fields(doc) for doc in docs if doc]}
+    docs = [account.read_record(account.tables[JOB].get(ecs.name_from_arn(name))) for name in request["jobs"]]
+    return {"jobs": [without_internal_fields(doc) for doc in docs if doc]}
 
 
 @operation
@@ -67,8 +67,10 @@ def list_jobs(account: Account, request: JsonDict) -> JsonDict:
         "jobQueue": require_record(account, QUEUE, request["jobQueue"])["_arn"],
         "status": request.get("jobStatus", "RUNNING"),
     }
-    found = [pick(doc, *_JOB_SUMMARY_KEYS) for doc in account.read_all(JOB) if wanted.items() <= doc.items()]
-    return page("jobSummaryList", found, request, error=CLIENT_EXCEPTION)
+    found = [
+        pick_keys(doc, *_JOB_SUMMARY_KEYS) for doc in account.read_visible_records(JOB) if wanted.items() <= doc.items()
+    ]
+    return paginated_response("jobSummaryList", found, request, error=CLIENT_EXCEPTION)
 
 
 @operation
@@ -113,8 +115,8 @@ def fail_jobs_after_timeout(
     """Return the environment's running jobs. Fail those that still run after `seconds`, and record their loss now."""
     jobs = scaling.active_jobs(account, environment)
     for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
-        account.record_loss("job", _name_and_id(job), reason)
-        account.schedule(job, seconds, partial(_end_job, account, job, "FAILED", reason))
+        account.record_lost_resource("job", _name_and_id(job), reason)
+        account.schedule_transition(job, seconds, partial(_end_job, account, job, "FAILED", reason))
     return jobs
 
 
@@ -125,13 +127,13 @@ def _start_job(
         if job["status"] == "STARTING":
             job.doc["startedAt"] = _milliseconds(account)
             account.set_status(job, "RUNNING")
-            account.schedule(
+            account.schedule_transition(
                 job, run_time, lambda: _end_job(account, job, "SUCCEEDED", "Essential container in task exited")
             )
 
     starting = account.random_duration(timings(account).batch_job_starting)
     run_time = account.random_duration(
-        account.take_fault(f"batch job {job['jobName']} lasts") or timings(account).batch_job_running
+        account.take_injected_fault(f"batch job {job['jobName']} lasts") or timings(account).batch_job_running
     )
     job.doc["_ends_at"] = account.now + starting + run_time
     if cluster:
@@ -146,12 +148,12 @@ def _start_job(
     job.doc["_environment"] = environment.key
     account.set_status(job, "STARTING")
     scaling.scale_out(account, environment)
-    account.schedule(job, starting, running)
+    account.schedule_transition(job, starting, running)
 
 
 def _fail_job(account: Account, job: ResourceRecord, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
-        account.record_loss("job", _name_and_id(job), reason)
+        account.record_lost_resource("job", _name_and_id(job), reason)
     _end_job(account, job, "FAILED", reason)
 
 
@@ -161,7 +163,7 @@ def _name_and_id(job: ResourceRecord) -> str:
 
 def _end_job(account: Account, job: ResourceRecord, status: str, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
-        account.write(job).update(statusReason=reason, stoppedAt=_milliseconds(account))
+        account.edit_record(job).update(statusReason=reason, stoppedAt=_milliseconds(account))
         account.set_status(job, status)
         if task := account.tables[ecs.TASK].get(job.doc.get("container", {}).get("taskArn")):
             tasks.stop(account, task, reason)

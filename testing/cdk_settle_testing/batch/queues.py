@@ -20,7 +20,7 @@ from cdk_settle_testing.batch.state import (
     undeleted_by_arn,
 )
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys
 
 
 @operation
@@ -30,8 +30,8 @@ def create_job_queue(account: Account, request: JsonDict) -> JsonDict:
     order = _validated_order(account, request.get("computeEnvironmentOrder", []))
     doc = {"state": "ENABLED", **request, "jobQueueArn": arn_of(account, QUEUE, name), "computeEnvironmentOrder": order}
     queue = create(account, QUEUE, name, {**doc, "_linked": _environment_arns(doc)})
-    account.schedule(queue, timings(account).batch_queue, lambda: _finish_transition(account, queue))
-    return pick(doc, "jobQueueName", "jobQueueArn")
+    account.schedule_transition(queue, timings(account).batch_queue, lambda: _finish_transition(account, queue))
+    return pick_keys(doc, "jobQueueName", "jobQueueArn")
 
 
 @operation
@@ -48,12 +48,12 @@ def update_job_queue(account: Account, request: JsonDict) -> JsonDict:
         raise client_error("A scheduling policy can be replaced, but cannot be added to or removed from a job queue.")
     if "computeEnvironmentOrder" in request:
         request["computeEnvironmentOrder"] = _validated_order(account, request["computeEnvironmentOrder"])
-    doc = account.write(queue)
+    doc = account.edit_record(queue)
     doc.update(request)
     doc["_linked"] = sorted({*doc["_linked"], *_environment_arns(doc)})
     account.set_status(queue, "UPDATING")
-    account.schedule(queue, timings(account).batch_queue, lambda: _finish_transition(account, queue))
-    return pick(doc, "jobQueueName", "jobQueueArn")
+    account.schedule_transition(queue, timings(account).batch_queue, lambda: _finish_transition(account, queue))
+    return pick_keys(doc, "jobQueueName", "jobQueueArn")
 
 
 @operation
@@ -68,9 +68,9 @@ def delete_job_queue(account: Account, request: JsonDict) -> JsonDict:
         account.mark_deleted(queue, "DELETED", timings(account).batch_deleted_retention)
         _schedule_detachment(account, queue, keep=[])
 
-    account.write(queue)
+    account.edit_record(queue)
     account.set_status(queue, "DELETING")
-    account.schedule(queue, timings(account).batch_queue, deleted)
+    account.schedule_transition(queue, timings(account).batch_queue, deleted)
     return {}
 
 
@@ -136,4 +136,4 @@ def _schedule_detachment(account: Account, queue: ResourceRecord, keep: list[str
         queue.doc["_linked"] = [arn for arn in queue["_linked"] if arn not in dropped or arn in attached_again]
 
     if dropped := set(queue["_linked"]) - set(keep):
-        account.schedule(queue, timings(account).batch_queue_link, unlink)
+        account.schedule_transition(queue, timings(account).batch_queue_link, unlink)

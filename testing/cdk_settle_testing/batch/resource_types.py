@@ -3,9 +3,14 @@
 from typing import ClassVar
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import ResourceTypes, TaggableResource, changed, without
-from cdk_settle_testing.core.scheduler import Process
-from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.cloudformation.resource_types.base import (
+    ServiceResourceTypes,
+    TaggableResource,
+    changed_properties,
+    without_properties,
+)
+from cdk_settle_testing.core.scheduler import SimulatedProcess
+from cdk_settle_testing.errors import ResourceOperationFailed
 
 _ALWAYS_IN_PLACE = {"MinvCpus", "MaxvCpus", "DesiredvCpus"}
 
@@ -20,35 +25,35 @@ class EnvironmentOrQueue(BatchResource):
     method_suffix: ClassVar[str]
     key: ClassVar[str]
 
-    def create_and_wait(self, request: Json) -> Process[None]:
-        arn = self.call(f"create_{self.method_suffix}", request)[f"{self.key}Arn"]
+    def create_and_wait(self, request: Json) -> SimulatedProcess[None]:
+        arn = self.call_service(f"create_{self.method_suffix}", request)[f"{self.key}Arn"]
         self.set_id_and_attributes(arn, **{f"{self.key[0].upper()}{self.key[1:]}Arn": arn})
         yield from self.wait_for_status("VALID")
 
-    def change(self, difference: Json) -> Process[None]:
+    def change(self, difference: Json) -> SimulatedProcess[None]:
         if difference:
-            self.call(f"update_{self.method_suffix}", difference | {self.key: self.id})
+            self.call_service(f"update_{self.method_suffix}", difference | {self.key: self.id})
         yield from self.wait_for_status("VALID")
 
-    def delete(self) -> Process[None]:
+    def delete(self) -> SimulatedProcess[None]:
         if (live := (yield from self._wait_until_stable()))["status"] == "DELETED":
             return
         if live["state"] != "DISABLED":
-            self.call(f"update_{self.method_suffix}", {self.key: self.id, "State": "DISABLED"})
+            self.call_service(f"update_{self.method_suffix}", {self.key: self.id, "State": "DISABLED"})
             yield from self._wait_until_stable()
-        self.call(f"delete_{self.method_suffix}", {self.key: self.id})
+        self.call_service(f"delete_{self.method_suffix}", {self.key: self.id})
         yield from self.wait_for_status("DELETED")
 
-    def wait_for_status(self, status: str) -> Process[None]:
+    def wait_for_status(self, status: str) -> SimulatedProcess[None]:
         if (live := (yield from self._wait_until_stable()))["status"] != status:
-            raise ResourceFailed(f"{self.id} is {live['status']}: {live.get('statusReason')}")
+            raise ResourceOperationFailed(f"{self.id} is {live['status']}: {live.get('statusReason')}")
 
-    def _wait_until_stable(self) -> Process[Json]:
-        yield from self.poll(lambda: not self._live()["status"].endswith("ING"))
+    def _wait_until_stable(self) -> SimulatedProcess[Json]:
+        yield from self.poll_until(lambda: not self._live()["status"].endswith("ING"))
         return self._live()
 
     def _live(self) -> Json:
-        found = self.call(f"describe_{self.method_suffix}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
+        found = self.call_service(f"describe_{self.method_suffix}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
         # A deleted resource with the same name has the same ARN, and may still be listed.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
@@ -58,26 +63,28 @@ class ComputeEnvironment(EnvironmentOrQueue):
     name_property = "ComputeEnvironmentName"
     create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
 
-    def create(self) -> Process[None]:
-        request = without(self.properties_with_name(), "ReplaceComputeEnvironment", "UpdatePolicy")
+    def create(self) -> SimulatedProcess[None]:
+        request = without_properties(self.properties_with_name(), "ReplaceComputeEnvironment", "UpdatePolicy")
         if "ComputeResources" in request:
-            request["ComputeResources"] = without(request["ComputeResources"], "UpdateToLatestImageVersion")
+            request["ComputeResources"] = without_properties(request["ComputeResources"], "UpdateToLatestImageVersion")
         yield from self.create_and_wait(request | {"Type": request["Type"].upper()})
         self.add_system_tags(self.id)
 
-    def is_replaced_from(self, old: Json) -> bool:
+    def requires_replacement(self, old: Json) -> bool:
         resources = self._changed_resources(old).keys()
         may_replace = str(self.properties.get("ReplaceComputeEnvironment", True)).lower() == "true"
         by_resources = "SpotIamFleetRole" in resources or (may_replace and not resources <= _ALWAYS_IN_PLACE)
-        return by_resources or super().is_replaced_from(old)
+        return by_resources or super().requires_replacement(old)
 
-    def update(self, old: Json) -> Process[None]:
+    def update(self, old: Json) -> SimulatedProcess[None]:
         resources = self._changed_resources(old)
-        difference = without(changed(old, self.properties), "ComputeResources", "ReplaceComputeEnvironment")
+        difference = without_properties(
+            changed_properties(old, self.properties), "ComputeResources", "ReplaceComputeEnvironment"
+        )
         yield from self.change(difference | ({"ComputeResources": resources} if resources else {}))
 
     def _changed_resources(self, old: Json) -> Json:
-        return changed(old.get("ComputeResources", {}), self.properties.get("ComputeResources", {}))
+        return changed_properties(old.get("ComputeResources", {}), self.properties.get("ComputeResources", {}))
 
 
 class JobQueue(EnvironmentOrQueue):
@@ -85,12 +92,12 @@ class JobQueue(EnvironmentOrQueue):
     name_property = "JobQueueName"
     create_only = ("JobQueueName", "JobQueueType")
 
-    def create(self) -> Process[None]:
+    def create(self) -> SimulatedProcess[None]:
         yield from self.create_and_wait({"State": "ENABLED"} | self.properties_with_name())
 
-    def update(self, old: Json) -> Process[None]:
-        before, after = ({"State": "ENABLED"} | without(side, "Tags") for side in (old, self.properties))
-        yield from self.change(changed(before, after))
+    def update(self, old: Json) -> SimulatedProcess[None]:
+        before, after = ({"State": "ENABLED"} | without_properties(side, "Tags") for side in (old, self.properties))
+        yield from self.change(changed_properties(before, after))
         self.update_tags(self.id, old)
 
 
@@ -100,19 +107,19 @@ class JobDefinition(BatchResource):
     create_only = None
 
     def create(self) -> None:
-        name = self.id.rpartition("/")[2].partition(":")[0] or self.name("JobDefinitionName", 128)
-        request = {"JobDefinitionName": name} | without(self.properties, "ResourceRetentionPolicy")
-        arn = self.call("register_job_definition", request)["jobDefinitionArn"]
+        name = self.id.rpartition("/")[2].partition(":")[0] or self.declared_or_generated_name("JobDefinitionName", 128)
+        request = {"JobDefinitionName": name} | without_properties(self.properties, "ResourceRetentionPolicy")
+        arn = self.call_service("register_job_definition", request)["jobDefinitionArn"]
         self.set_id_and_attributes(arn, JobDefinitionArn=arn)
 
     def update(self, old: Json) -> None:
         self.update_tags(self.id, old)
 
     def delete(self) -> None:
-        self.api.deregister_job_definition(jobDefinition=self.id)
+        self.service_client.deregister_job_definition(jobDefinition=self.id)
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     always={"AWS::Batch::JobQueue": JobQueue},
     with_all_native_types={
         "AWS::Batch::ComputeEnvironment": ComputeEnvironment,

@@ -25,7 +25,7 @@ def scale_in_later(account: Account, environment: ResourceRecord) -> None:
         resources["desiredvCpus"] = min(resources["desiredvCpus"], _needed_vcpus(account, environment))
 
     if environment.doc.get("computeResources", {}).get("desiredvCpus"):
-        account.schedule(environment, timings(account).batch_scaling_in, scale_in)
+        account.schedule_transition(environment, timings(account).batch_scaling_in, scale_in)
 
 
 def _needed_vcpus(account: Account, environment: ResourceRecord) -> int:

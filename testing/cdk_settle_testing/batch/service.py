@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cdk_settle_testing.api.throttle import Rate, RateLimits
+from cdk_settle_testing.api.throttle import RateLimits, TokenBucketRate
 from cdk_settle_testing.batch import environments, job_definitions, jobs, queues, tagging  # noqa: F401
 from cdk_settle_testing.batch.assumptions import WITHOUT_A_SWITCH
 from cdk_settle_testing.batch.authorization import AUTHORIZATION
@@ -10,11 +10,11 @@ from cdk_settle_testing.batch.resource_types import RESOURCE_TYPES
 from cdk_settle_testing.batch.state import ENVIRONMENT, assumptions, operation
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.inventory import LiveResource, ServiceReader
-from cdk_settle_testing.service import Service, TaggedType
+from cdk_settle_testing.service import EmulatedService, TaggableResourceType
 
 # Batch publishes no rate limits, so this rate is an estimate.
 _RATE_LIMITS = RateLimits(
-    each_other_operation=Rate(50, 10.0), error=("TooManyRequestsException", "Too Many Requests", 429)
+    each_other_operation=TokenBucketRate(50, 10.0), error=("TooManyRequestsException", "Too Many Requests", 429)
 )
 
 
@@ -34,7 +34,7 @@ def _reword_error(account: Account, message: str) -> str:
     return message
 
 
-SERVICE = Service(
+SERVICE = EmulatedService(
     name="batch",
     operations=operation,
     authorization=AUTHORIZATION,
@@ -42,7 +42,7 @@ SERVICE = Service(
     list_live=_list_live,
     rate_limits=_RATE_LIMITS,
     tagged_types=[
-        TaggedType(
+        TaggableResourceType(
             name="batch:compute-environment", table=ENVIRONMENT, arn_key="computeEnvironmentArn", tags_key="tags"
         )
     ],

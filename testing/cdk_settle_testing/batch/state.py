@@ -4,13 +4,13 @@ import re
 
 from cdk_settle_testing.batch.assumptions import BatchAssumptions
 from cdk_settle_testing.batch.timings import BatchTimings
-from cdk_settle_testing.core.account import Account, Operations
-from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
-from cdk_settle_testing.core.tags import with_tags
+from cdk_settle_testing.core.account import Account, ApiOperationTable
+from cdk_settle_testing.core.paging import paginated_response
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, without_internal_fields
+from cdk_settle_testing.core.tags import with_tags_added
 from cdk_settle_testing.errors import AwsError
 
-operation = Operations()
+operation = ApiOperationTable()
 
 ENVIRONMENT = "batch environment"
 QUEUE = "batch queue"
@@ -22,11 +22,11 @@ _MAX_PER_ACCOUNT = 50
 
 
 def timings(account: Account) -> BatchTimings:
-    return account.timings_of(BatchTimings)
+    return account.timings_for_service(BatchTimings)
 
 
 def assumptions(account: Account) -> BatchAssumptions:
-    return account.assumptions_of(BatchAssumptions)
+    return account.assumptions_for_service(BatchAssumptions)
 
 
 def client_error(message: str) -> AwsError:
@@ -75,8 +75,8 @@ def create(account: Account, table_name: str, name: str, doc: JsonDict) -> Resou
         raise client_error(
             f"Maximum number of {_ARN_RESOURCE_TYPES[table_name]} resources ({_MAX_PER_ACCOUNT}) exceeded."
         )
-    doc.update(tags=with_tags({}, doc.get("tags", {}), CLIENT_EXCEPTION), _arn=arn)
-    record = account.add(table_name, account.uuid(), doc, name, arn)
+    doc.update(tags=with_tags_added({}, doc.get("tags", {}), CLIENT_EXCEPTION), _arn=arn)
+    record = account.add_record(table_name, account.uuid(), doc, name, arn)
     account.set_status(record, "CREATING")
     return record
 
@@ -92,8 +92,12 @@ def describe_page(account: Account, table_name: str, field: str, request: JsonDi
     if len(names) > 100:
         raise client_error(f"{field} can have at most 100 items.")
     arns = {arn_of(account, table_name, name) for name in names}
-    found = [api_fields(doc) for doc in account.read_all(table_name) if not arns or doc["_arn"] in arns]
-    return page(field, found, request, error=CLIENT_EXCEPTION)
+    found = [
+        without_internal_fields(doc)
+        for doc in account.read_visible_records(table_name)
+        if not arns or doc["_arn"] in arns
+    ]
+    return paginated_response(field, found, request, error=CLIENT_EXCEPTION)
 
 
 def is_fargate(environment: JsonDict) -> bool:

@@ -12,7 +12,7 @@ from cdk_settle_testing.batch.state import (
 )
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord
-from cdk_settle_testing.core.tags import with_tags, without_tags
+from cdk_settle_testing.core.tags import with_tags_added, with_tags_removed
 
 
 @operation
@@ -20,8 +20,8 @@ def tag_resource(account: Account, request: JsonDict) -> JsonDict:
     record = _resource(account, request["resourceArn"])
     if not request["tags"]:
         raise client_error("tags must have at least one entry.")
-    tags = with_tags(record["tags"], request["tags"], CLIENT_EXCEPTION)
-    account.write(record)["tags"] = tags
+    tags = with_tags_added(record["tags"], request["tags"], CLIENT_EXCEPTION)
+    account.edit_record(record)["tags"] = tags
     return {}
 
 
@@ -30,14 +30,14 @@ def untag_resource(account: Account, request: JsonDict) -> JsonDict:
     record = _resource(account, request["resourceArn"])
     if len(request["tagKeys"]) > 50:
         raise client_error("tagKeys can have at most 50 items.")
-    tags = without_tags(record["tags"], request["tagKeys"], CLIENT_EXCEPTION)
-    account.write(record)["tags"] = tags
+    tags = with_tags_removed(record["tags"], request["tagKeys"], CLIENT_EXCEPTION)
+    account.edit_record(record)["tags"] = tags
     return {}
 
 
 @operation
 def list_tags_for_resource(account: Account, request: JsonDict) -> JsonDict:
-    doc = account.read(_resource(account, request["resourceArn"]))
+    doc = account.read_record(_resource(account, request["resourceArn"]))
     return {"tags": doc["tags"] if doc else {}}
 
 

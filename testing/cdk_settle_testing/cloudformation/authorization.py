@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator
 
 from cdk_settle_testing.cloudformation.stack import Stack
-from cdk_settle_testing.iam.policy import Permission
-from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize
+from cdk_settle_testing.iam.policy import RequiredPermission
+from cdk_settle_testing.iam.rules import CallToAuthorize, ServiceIamRules
 
 
-def authorization(find_stack: Callable[[str], Stack | None]) -> Authorization:
-    def on_stack(call: CallToAuthorize) -> Iterator[Permission]:
+def cloudformation_iam_rules(find_stack: Callable[[str], Stack | None]) -> ServiceIamRules:
+    def on_stack(call: CallToAuthorize) -> Iterator[RequiredPermission]:
         name = call.params.get("StackName", "*")
         found = find_stack(name)
-        yield call.permission(
+        yield call.required_permission(
             found.stack_id if found else name if name.startswith("arn:") else call.arn("stack", f"{name}/*")
         )
 
-    return Authorization(
+    return ServiceIamRules(
         prefix="cloudformation",
         denial=("AccessDenied", 403),
         rules={

@@ -5,99 +5,112 @@ from collections.abc import Callable
 
 from botocore.exceptions import ClientError, ParamValidationError
 
-from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, OptionalProcess
-from cdk_settle_testing.cloudformation.resource_types.catalog import native_class, stub_class
+from cdk_settle_testing.cloudformation.records import StackResource
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, OptionalWaitGenerator
+from cdk_settle_testing.cloudformation.resource_types.catalog import (
+    class_for_resource_type,
+    stub_class_for_resource_type,
+)
 from cdk_settle_testing.cloudformation.stack_state import StackState
-from cdk_settle_testing.core.scheduler import Process
-from cdk_settle_testing.errors import ResourceFailed, UsageError
+from cdk_settle_testing.core.scheduler import SimulatedProcess
+from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
 from cdk_settle_testing.placeholders.schemas import must_replace
 
-_NOT_FOUND_TEXTS = ("NotFound", "NoSuch", "does not exist")
-_ALREADY_EXISTS_TEXTS = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
-_NOT_EMULATED_TEXTS = ("NotEmulated", "extraneous key")
-_ERRORS_WITH_MESSAGES = (ResourceFailed, UsageError)
+_NOT_FOUND_ERROR_TEXTS = ("NotFound", "NoSuch", "does not exist")
+_ALREADY_EXISTS_ERROR_TEXTS = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
+_NOT_EMULATED_ERROR_TEXTS = ("NotEmulated", "extraneous key")
+_ERRORS_WITH_READABLE_MESSAGES = (ResourceOperationFailed, EmulatorUsageError)
 
 
-def replaces(stack: StackState, resource: Resource, old: Resource) -> bool:
-    world = stack.world
-    if native_class(world, resource.type)(stack, resource).is_replaced_from(old.properties):
+def update_requires_replacement(stack: StackState, resource: StackResource, old: StackResource) -> bool:
+    emulator = stack.emulator
+    if class_for_resource_type(emulator, resource.type)(stack, resource).requires_replacement(old.properties):
         return True
-    return bool(world.placeholders) and must_replace(world.region, resource.type, old.properties, resource.properties)
+    return bool(emulator.placeholders) and must_replace(
+        emulator.region, resource.type, old.properties, resource.properties
+    )
 
 
-def apply(stack: StackState, resource: Resource, old: Resource | None) -> Process[None]:
-    if old and not replaces(stack, resource, old):
-        made = _implementation_of(stack, resource)
-        yield from _run_or_create_stub(stack, made, lambda: made.update(old.properties), is_new=False)
+def create_or_update_resource(
+    stack: StackState, resource: StackResource, old: StackResource | None
+) -> SimulatedProcess[None]:
+    if old and not update_requires_replacement(stack, resource, old):
+        made = _resource_implementation(stack, resource)
+        yield from _run_action_or_stub_resource(stack, made, lambda: made.update(old.properties), is_new=False)
         return
-    native = native_class(stack.world, resource.type)(stack, resource)
-    key = native.name_property or (native.usual_name_property if old and old.is_stub else "")
+    native = class_for_resource_type(stack.emulator, resource.type)(stack, resource)
+    key = native.name_property or (native.conventional_name_property if old and old.is_stub else "")
     name = resource.properties.get(key)
     if old and name and name == old.properties.get(key):
-        raise ResourceFailed(
+        raise ResourceOperationFailed(
             "CloudFormation cannot update a stack when a custom-named resource requires replacing. "
             f"Rename {name} and update the stack again."
         )
-    yield from _run_or_create_stub(stack, native, native.create, is_new=True)
+    yield from _run_action_or_stub_resource(stack, native, native.create, is_new=True)
 
 
-def delete(stack: StackState, resource: Resource) -> Process[None]:
-    native = _implementation_of(stack, resource)
+def delete_resource(stack: StackState, resource: StackResource) -> SimulatedProcess[None]:
+    native = _resource_implementation(stack, resource)
     try:
-        yield from _run(stack, native, native.delete)
-    except ResourceFailed as failure:
+        yield from _run_resource_action(stack, native, native.delete)
+    except ResourceOperationFailed as failure:
         # Deleting a resource that someone else has already deleted succeeds.
         if not (
             isinstance(failure.__cause__, ClientError)
-            and any(error_text in str(failure) for error_text in _NOT_FOUND_TEXTS)
+            and any(error_text in str(failure) for error_text in _NOT_FOUND_ERROR_TEXTS)
         ):
             raise
 
 
-def _implementation_of(stack: StackState, resource: Resource) -> NativeResource:
-    return (NativeResource if resource.is_stub else native_class(stack.world, resource.type))(stack, resource)
+def _resource_implementation(stack: StackState, resource: StackResource) -> NativeResource:
+    return (NativeResource if resource.is_stub else class_for_resource_type(stack.emulator, resource.type))(
+        stack, resource
+    )
 
 
-def _run_or_create_stub(
-    stack: StackState, native: NativeResource, action: Callable[[], OptionalProcess], *, is_new: bool
-) -> Process[None]:
+def _run_action_or_stub_resource(
+    stack: StackState, native: NativeResource, action: Callable[[], OptionalWaitGenerator], *, is_new: bool
+) -> SimulatedProcess[None]:
     """Run the action.
 
     With placeholders, a resource that is not emulated becomes a stub, unless AWS would reject it too.
     """
-    placeholders, resource, previous_id = stack.world.placeholders, native.resource, native.id
+    placeholders, resource, previous_id = stack.emulator.placeholders, native.resource, native.id
     try:
-        yield from _run(stack, native, action)
+        yield from _run_resource_action(stack, native, action)
     except Exception as error:
-        if not placeholders or not _is_not_emulated(
+        if not placeholders or not _is_not_emulated_error(
             error, placeholders.uses_placeholder(resource, stack.resources_of_all_stacks())
         ):
             raise
         if is_new and resource.physical_id == previous_id:
-            stub_class(stack.world, resource.type)(stack, resource).create()
+            stub_class_for_resource_type(stack.emulator, resource.type)(stack, resource).create()
         placeholders.not_emulated_reasons[resource.physical_id] = (
-            str(error) if isinstance(error, _ERRORS_WITH_MESSAGES) else repr(error)
+            str(error) if isinstance(error, _ERRORS_WITH_READABLE_MESSAGES) else repr(error)
         )
 
 
-def _is_not_emulated(error: Exception, uses_placeholder: bool) -> bool:
-    if not isinstance(error, ResourceFailed) or isinstance(error.__cause__, ParamValidationError):
+def _is_not_emulated_error(error: Exception, uses_placeholder: bool) -> bool:
+    if not isinstance(error, ResourceOperationFailed) or isinstance(error.__cause__, ParamValidationError):
         return True
-    if any(error_text in str(error) for error_text in _ALREADY_EXISTS_TEXTS):
+    if any(error_text in str(error) for error_text in _ALREADY_EXISTS_ERROR_TEXTS):
         return False
-    return uses_placeholder or any(error_text in str(error) for error_text in (*_NOT_FOUND_TEXTS, *_NOT_EMULATED_TEXTS))
+    return uses_placeholder or any(
+        error_text in str(error) for error_text in (*_NOT_FOUND_ERROR_TEXTS, *_NOT_EMULATED_ERROR_TEXTS)
+    )
 
 
-def _run(stack: StackState, native: NativeResource, action: Callable[[], OptionalProcess]) -> Process[None]:
+def _run_resource_action(
+    stack: StackState, native: NativeResource, action: Callable[[], OptionalWaitGenerator]
+) -> SimulatedProcess[None]:
     try:
         yield from action() or ()
     except (ClientError, ParamValidationError) as error:
-        raise ResourceFailed(str(error)) from error
-    except ResourceFailed:
+        raise ResourceOperationFailed(str(error)) from error
+    except ResourceOperationFailed:
         raise
     except Exception as error:
-        if not stack.world.fails_instead_of_raising:
+        if not stack.emulator.fails_instead_of_raising:
             raise
         traceback.print_exc()
-        raise ResourceFailed(f"The test cloud could not handle {native.resource.type}: {error!r}") from error
+        raise ResourceOperationFailed(f"The test cloud could not handle {native.resource.type}: {error!r}") from error

@@ -5,42 +5,49 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from cdk_settle_testing.cloudformation.deletion import ResourceDeletion, is_retained
-from cdk_settle_testing.cloudformation.phase import OperationPhase, graph_of
+from cdk_settle_testing.cloudformation.deletion import ResourceDeletion, has_retain_policy
+from cdk_settle_testing.cloudformation.phase import StackOperationPhase, dependency_graph_of
 from cdk_settle_testing.cloudformation.providers import ResourceProviders
-from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, DeployOptions, Resource, Result
-from cdk_settle_testing.cloudformation.resource_types.catalog import is_custom
+from cdk_settle_testing.cloudformation.records import (
+    NESTED_STACK_TYPE,
+    DeployOptions,
+    StackOperationResult,
+    StackResource,
+)
+from cdk_settle_testing.cloudformation.resource_types.catalog import is_custom_resource_type
 from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.cloudformation.template import Template
-from cdk_settle_testing.core.scheduler import Process
-from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.core.scheduler import SimulatedProcess
+from cdk_settle_testing.errors import ResourceOperationFailed
 
 INJECTED_FAILURE_REASON = "The test made this resource fail"
 
 
-class Operation:
-    def __init__(self, stack: StackState, result: Result, template: Template, options: DeployOptions) -> None:
+class StackOperation:
+    def __init__(
+        self, stack: StackState, result: StackOperationResult, template: Template, options: DeployOptions
+    ) -> None:
         self.stack = stack
         self.result = result
-        self._world = stack.world
-        self._assumed = stack.world.cloud.assumptions
+        self._emulator = stack.emulator
+        self._assumed = stack.emulator.cloud.assumptions
         self._template = template
         self._options = options
         self._previous = stack.template
         self._before = dict(stack.resources)
         self._verb = "UPDATE" if self._previous else "CREATE"
         self._providers = ResourceProviders(stack, result)
-        self._phase = OperationPhase(stack, result, self._verb.lower())
+        self._phase = StackOperationPhase(stack, result, self._verb.lower())
         self._is_applying_template = True
         self._rolling_back = False
         self._skip: Collection[str] = ()
         self._skips_rollback = False
         self._set_stack_status(f"{self._verb}_IN_PROGRESS")
 
-    def run(self) -> Process[None]:
+    def run(self) -> SimulatedProcess[None]:
         """Run the whole operation on a root stack, including any rollback and clean-up."""
         if (yield from self.apply_template()):
-            yield from self.clean_up()
+            yield from self.run_cleanup_phase()
         elif self._skips_rollback:
             self.result.status = "CREATE_FAILED"
         elif self._options.rollback:
@@ -58,21 +65,21 @@ class Operation:
             self._phase.fail(self.stack.name, reason)
             self._phase.cancelled.fire()
 
-    def apply_template(self) -> Process[bool]:
-        options, phase, scheduler = self._options, self._phase, self._world.scheduler
+    def apply_template(self) -> SimulatedProcess[bool]:
+        options, phase, scheduler = self._options, self._phase, self._emulator.scheduler
         timers = []
         if options.fail_after is not None:
             timers.append(
-                scheduler.after(
+                scheduler.call_after(
                     options.fail_after, lambda: phase.fail(options.fail or "Sibling", INJECTED_FAILURE_REASON)
                 )
             )
         if options.cancel_after is not None:
-            timers.append(scheduler.after(options.cancel_after, lambda: self.cancel("User Initiated")))
+            timers.append(scheduler.call_after(options.cancel_after, lambda: self.cancel("User Initiated")))
         if options.rollback:
-            phase.failed.then(phase.cancelled.fire)
+            phase.failed.on_fired(phase.cancelled.fire)
         yield from phase.visit_in_dependency_order(
-            self._template.graph, lambda name: self._apply_resource(self._template, name)
+            self._template.graph, lambda name: self._apply_resource_if_changed(self._template, name)
         )
         if options.fail_after is not None:
             yield phase.failed
@@ -95,11 +102,11 @@ class Operation:
         self.stack.template = self._previous or self._template
         self._set_stack_status(f"{self._verb}_FAILED")
 
-    def roll_back(self, skip: Collection[str] = ()) -> Process[None]:
+    def roll_back(self, skip: Collection[str] = ()) -> SimulatedProcess[None]:
         """Roll back, or continue after UPDATE_ROLLBACK_FAILED. The resources in `skip` are treated as rolled back."""
         if self._previous:
             if (yield from self.restore_previous_template(skip)):
-                yield from self.clean_up()
+                yield from self.run_cleanup_phase()
             return
         self._set_stack_status("ROLLBACK_IN_PROGRESS")
         self.stack.template = None
@@ -108,44 +115,46 @@ class Operation:
         yield from deletion.delete_all()
         self._set_stack_status("ROLLBACK_FAILED" if self.stack.resources else "ROLLBACK_COMPLETE")
 
-    def restore_previous_template(self, skip: Collection[str]) -> Process[bool]:
+    def restore_previous_template(self, skip: Collection[str]) -> SimulatedProcess[bool]:
         """Restore the resources that the update changed to the previous template."""
         previous = self.stack.latest_template = self._previous or self._template
         self._set_stack_status("UPDATE_ROLLBACK_IN_PROGRESS")
-        self._rolling_back, self._skip, self._phase = True, skip, OperationPhase(self.stack, self.result, "update")
+        self._rolling_back, self._skip, self._phase = True, skip, StackOperationPhase(self.stack, self.result, "update")
         yield from self._phase.visit_in_dependency_order(
-            previous.graph, lambda name: self._apply_resource(previous, name)
+            previous.graph, lambda name: self._apply_resource_if_changed(previous, name)
         )
         restored = self._publish_outputs(previous)
         self._set_stack_status("UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS" if restored else "UPDATE_ROLLBACK_FAILED")
         return restored
 
-    def clean_up(self) -> Process[None]:
+    def run_cleanup_phase(self) -> SimulatedProcess[None]:
         """Delete the resources that the update, or its rollback, has replaced or removed."""
         stack = self.stack
         if self._previous and self._rolling_back:
             deletion = ResourceDeletion(stack, self.result, self._is_kept_by_rollback)
-            yield from deletion.clean_up(self._previous.graph, self._template.graph)
+            yield from deletion.delete_obsolete_resources(self._previous.graph, self._template.graph)
             self._set_stack_status("UPDATE_ROLLBACK_COMPLETE")
         elif self._previous:
             stack.template = self._template
-            yield from ResourceDeletion(stack, self.result).clean_up(self._template.graph, graph_of(self._before))
+            yield from ResourceDeletion(stack, self.result).delete_obsolete_resources(
+                self._template.graph, dependency_graph_of(self._before)
+            )
             self._set_stack_status("UPDATE_COMPLETE")
 
-    def _is_kept_by_rollback(self, resource: Resource) -> bool:
+    def _is_kept_by_rollback(self, resource: StackResource) -> bool:
         if resource.logical_id in self._before:
-            return is_retained(resource)
+            return has_retain_policy(resource)
         return resource.deletion_policy == "Retain" and not self._options.retain_except_on_create
 
     def _publish_outputs(self, template: Template) -> bool:
         if not self._phase.failed.fired:
             try:
                 self.stack.publish_outputs(template)
-            except ResourceFailed as failure:
+            except ResourceOperationFailed as failure:
                 self._phase.fail(self.stack.name, str(failure))
         return not self._phase.failed.fired
 
-    def _apply_resource(self, template: Template, name: str) -> Process[bool]:
+    def _apply_resource_if_changed(self, template: Template, name: str) -> SimulatedProcess[bool]:
         """Create or update one resource so that it matches the template."""
         is_told_to_fail = name == self._options.fail and not self._rolling_back
         if is_told_to_fail and self._options.fail_after is not None:
@@ -153,15 +162,15 @@ class Operation:
         if self._phase.cancelled.fired:
             return False
         if is_told_to_fail:
-            raise ResourceFailed(INJECTED_FAILURE_REASON)
+            raise ResourceOperationFailed(INJECTED_FAILURE_REASON)
         stack = self.stack
         old = stack.resources.get(name)
         if old and old.status == "CREATE_FAILED":
-            stack.pending_cleanup.append(stack.resources.pop(name))
+            stack.resources_to_clean_up.append(stack.resources.pop(name))
             old = None
         if old and self._rolling_back:
             old = self._undo_replacement(old)
-        wanted = self._declared(template, name, old)
+        wanted = self._resolve_declared_resource(template, name, old)
         if old and (name in self._skip or f"{stack.name}.{name}" in self._skip):
             stack.record_resource_event(
                 stack.store_resource(wanted), "UPDATE_COMPLETE", "Resource skipped during UpdateRollback"
@@ -171,59 +180,67 @@ class Operation:
             if old.metadata != wanted.metadata:
                 stack.record_resource_event(stack.resources[name], "UPDATE_COMPLETE")
         else:
-            yield from self._apply(wanted, old, template.resources[name].get("UpdateReplacePolicy", "Delete"))
+            yield from self._create_or_update_resource(
+                wanted, old, template.resources[name].get("UpdateReplacePolicy", "Delete")
+            )
         return True
 
-    def _declared(self, template: Template, name: str, old: Resource | None) -> Resource:
+    def _resolve_declared_resource(self, template: Template, name: str, old: StackResource | None) -> StackResource:
         try:
-            wanted = template.declared(name)
+            wanted = template.resolve_resource(name)
             if old and old.properties.get("ServiceToken") != wanted.properties.get("ServiceToken"):
-                raise ResourceFailed("Modifying service token is not allowed.")
-        except ResourceFailed as failure:
+                raise ResourceOperationFailed("Modifying service token is not allowed.")
+        except ResourceOperationFailed as failure:
             # No provider was called, so there is nothing to roll back. Only a stack event records the failure.
-            refused = replace(old) if old else Resource(name, template.resources[name]["Type"], {})
+            refused = replace(old) if old else StackResource(name, template.resources[name]["Type"], {})
             self.stack.record_resource_event(refused, "UPDATE_FAILED" if old else "CREATE_FAILED", str(failure))
             raise
         if old:
             wanted.physical_id, wanted.attributes = old.physical_id, old.attributes
         return wanted
 
-    def _apply(self, resource: Resource, old: Resource | None, replace_policy: str) -> Process[None]:
+    def _create_or_update_resource(
+        self, resource: StackResource, old: StackResource | None, replace_policy: str
+    ) -> SimulatedProcess[None]:
         stack, verb = self.stack, "UPDATE" if old else "CREATE"
         stack.record_resource_event(stack.store_resource(resource), f"{verb}_IN_PROGRESS")
         try:
             if resource.type != NESTED_STACK_TYPE:
-                yield from self._providers.apply(resource, old, self._phase.cancelled)
+                yield from self._providers.create_or_update(resource, old, self._phase.cancelled)
             elif self._rolling_back:
                 yield from stack.roll_back_nested(resource, self._skip)
             else:
                 yield from stack.deploy_nested(self.result, resource, self._options, self._phase.cancelled)
-        except ResourceFailed as failure:
+        except ResourceOperationFailed as failure:
             stack.record_resource_event(resource, f"{verb}_FAILED", failure.status_reason)
             if old and resource.physical_id != old.physical_id:
-                stack.pending_cleanup.append(replace(resource, deletion_policy="Delete"))
+                stack.resources_to_clean_up.append(replace(resource, deletion_policy="Delete"))
                 resource.physical_id = old.physical_id
             keeps_old_properties = not (self._assumed.failed_properties_become_old or self._options.rollback)
-            if old and (self._providers.replaces(resource, old) or (keeps_old_properties and not self._rolling_back)):
+            if old and (
+                self._providers.requires_replacement(resource, old) or (keeps_old_properties and not self._rolling_back)
+            ):
                 # The failed update did not change the original resource, so the rollback must not replace it.
                 resource.properties, resource.attributes = old.properties, old.attributes
             raise
         stack.record_resource_event(resource, f"{verb}_COMPLETE")
         if old and resource.physical_id != old.physical_id:
-            stack.pending_cleanup.append(replace(old, deletion_policy=replace_policy))
+            stack.resources_to_clean_up.append(replace(old, deletion_policy=replace_policy))
 
-    def _undo_replacement(self, current: Resource) -> Resource:
+    def _undo_replacement(self, current: StackResource) -> StackResource:
         """Return the resource that the rollback starts from, which is the original if the update replaced it."""
         stack, original = self.stack, self._before.get(current.logical_id)
         if original is None or original.physical_id == current.physical_id:
             return current
-        stack.pending_cleanup.append(replace(current, deletion_policy="Delete"))
-        if self._assumed.replacement_rolls_back_without_update or not is_custom(self._world, current.type):
+        stack.resources_to_clean_up.append(replace(current, deletion_policy="Delete"))
+        if self._assumed.replacement_rolls_back_without_update or not is_custom_resource_type(
+            self._emulator, current.type
+        ):
             return original
-        return current if self._world.rollback_updates == "new" else replace(original, properties=current.properties)
+        return current if self._emulator.rollback_updates == "new" else replace(original, properties=current.properties)
 
     def _set_stack_status(self, status: str) -> None:
         self.result.status = status
         if status.endswith("ROLLBACK_IN_PROGRESS") and not self._assumed.rollback_keeps_last_updated_time:
-            self.stack.updated_at = self._world.now()
-        self.stack.set_status(status, "" if "COMPLETE" in status else self._phase.reason)
+            self.stack.updated_at = self._emulator.now()
+        self.stack.set_status(status, "" if "COMPLETE" in status else self._phase.failure_reason)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 
-from cdk_settle_testing.cloudformation.records import Resource, Result
+from cdk_settle_testing.cloudformation.records import StackOperationResult, StackResource
 from cdk_settle_testing.cloudformation.stack_state import StackState
-from cdk_settle_testing.core.scheduler import Process, Signal
-from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.core.scheduler import OneTimeSignal, SimulatedProcess
+from cdk_settle_testing.errors import ResourceOperationFailed
 
 DependencyGraph = Mapping[str, Collection[str]]
 
 
-class OperationPhase:
+class StackOperationPhase:
     """An operation has one phase that applies the template, and a new phase for each attempt to roll back."""
 
-    def __init__(self, stack: StackState, result: Result, verb: str) -> None:
-        self.failed = Signal()
-        self.cancelled = Signal()
+    def __init__(self, stack: StackState, result: StackOperationResult, verb: str) -> None:
+        self.failed = OneTimeSignal()
+        self.cancelled = OneTimeSignal()
         """Once this signal fires, CloudFormation stops waiting for pending requests and sends no new requests."""
         self._stack = stack
         self._result = result
@@ -25,7 +25,7 @@ class OperationPhase:
         self._failures: dict[str, str] = {}
 
     @property
-    def reason(self) -> str:
+    def failure_reason(self) -> str:
         """Return the stack's status reason, which is empty if nothing failed."""
         if self._stack.name in self._failures or not self._failures:
             return self._failures.get(self._stack.name, "")
@@ -37,12 +37,14 @@ class OperationPhase:
         self._result.failures.append((name, reason))
         self.failed.fire()
 
-    def visit_in_dependency_order(self, graph: DependencyGraph, visit: Callable[[str], Process[bool]]) -> Process[None]:
+    def visit_in_dependency_order(
+        self, graph: DependencyGraph, visit: Callable[[str], SimulatedProcess[bool]]
+    ) -> SimulatedProcess[None]:
         """Visit each resource in the graph as soon as all of its dependencies have succeeded."""
         succeeded: set[str] = set()
-        ended: dict[str, Signal] = {}
+        ended: dict[str, OneTimeSignal] = {}
 
-        def node(name: str) -> Process[None]:
+        def node(name: str) -> SimulatedProcess[None]:
             for need in sorted(graph[name]):
                 if not ended[need].fired:
                     yield ended[need]
@@ -51,14 +53,14 @@ class OperationPhase:
             try:
                 if (yield from visit(name)):
                     succeeded.add(name)
-            except ResourceFailed as failure:
+            except ResourceOperationFailed as failure:
                 self.fail(name, str(failure))
 
-        ended.update((name, self._stack.world.scheduler.spawn(node(name))) for name in graph)
+        ended.update((name, self._stack.emulator.scheduler.start_process(node(name))) for name in graph)
         yield from ended.values()
 
 
-def graph_of(resources: Mapping[str, Resource]) -> DependencyGraph:
+def dependency_graph_of(resources: Mapping[str, StackResource]) -> DependencyGraph:
     return {name: resource.depends_on for name, resource in resources.items()}
 
 

@@ -8,23 +8,23 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from cdk_settle_testing.cloudformation.records import Json, Request
-from cdk_settle_testing.core.scheduler import Process, Signal
-from cdk_settle_testing.errors import ResourceFailed
-from cdk_settle_testing.lambda_.functions import Functions
-from cdk_settle_testing.world_state import WorldState
+from cdk_settle_testing.cloudformation.records import CustomResourceRequest, Json
+from cdk_settle_testing.core.scheduler import OneTimeSignal, SimulatedProcess
+from cdk_settle_testing.emulator_state import EmulatorState
+from cdk_settle_testing.errors import ResourceOperationFailed
+from cdk_settle_testing.lambda_.functions import LambdaInvoker
 
-PutHook = Callable[[Request, bytes], int | None]
+ResponseUploadHook = Callable[[CustomResourceRequest, bytes], int | None]
 
 MAX_RESPONSE_BYTES = 4096
-MAX_ID_BYTES = 1024
+MAX_PHYSICAL_ID_BYTES = 1024
 MAX_SERVICE_TIMEOUT = 3600
-URL_LIFETIME_SECONDS = 7200
+RESPONSE_URL_LIFETIME_SECONDS = 7200
 # CloudFormation acts on a response after this many seconds, which lets the execution that sent it finish.
 RESPONSE_DELAY_SECONDS = 1.0
 
 
-def rejection_reason(event: Json, body: bytes, response: Json | None) -> str | None:
+def response_rejection_reason(event: Json, body: bytes, response: Json | None) -> str | None:
     """Return the reason why CloudFormation would reject this response, or None if the response is valid."""
     if len(body) > MAX_RESPONSE_BYTES:
         return f"Response object is too long: {len(body)} bytes"
@@ -36,7 +36,7 @@ def rejection_reason(event: Json, body: bytes, response: Json | None) -> str | N
     if response.get("Status") not in ("SUCCESS", "FAILED"):
         return f"Invalid Status: {response.get('Status')!r}"
     physical_id = response.get("PhysicalResourceId")
-    if not isinstance(physical_id, str) or not 0 < len(physical_id.encode()) <= MAX_ID_BYTES:
+    if not isinstance(physical_id, str) or not 0 < len(physical_id.encode()) <= MAX_PHYSICAL_ID_BYTES:
         return f"Invalid PhysicalResourceId: {physical_id!r}"
     if event["RequestType"] == "Delete" and physical_id != event["PhysicalResourceId"]:
         return f"Invalid PhysicalResourceId: Delete of {event['PhysicalResourceId']!r} answered with {physical_id!r}"
@@ -49,32 +49,36 @@ def rejection_reason(event: Json, body: bytes, response: Json | None) -> str | N
 
 
 class CustomResourceProtocol:
-    def __init__(self, world: WorldState, functions: Functions) -> None:
-        self.requests: dict[str, Request] = {}
+    def __init__(self, emulator: EmulatorState, functions: LambdaInvoker) -> None:
+        self.requests: dict[str, CustomResourceRequest] = {}
         self.endpoint = "https://cloudformation-custom-resource-response.invalid"
-        self.before_put: list[PutHook] = []
-        self.after_put: list[PutHook] = []
-        self._world, self._functions = world, functions
+        self.before_put: list[ResponseUploadHook] = []
+        self.after_put: list[ResponseUploadHook] = []
+        self._emulator, self._functions = emulator, functions
 
-    def send(self, fields: Json) -> Request:
-        world, properties = self._world, fields["ResourceProperties"]
+    def send_request(self, fields: Json) -> CustomResourceRequest:
+        emulator, properties = self._emulator, fields["ResourceProperties"]
         token, timeout = properties.get("ServiceToken"), properties.get("ServiceTimeout", "1")
         if not (timeout.isdigit() and 1 <= int(timeout) <= MAX_SERVICE_TIMEOUT):
-            raise ResourceFailed(f"ServiceTimeout must be from 1 to {MAX_SERVICE_TIMEOUT} seconds, not {timeout}")
+            raise ResourceOperationFailed(
+                f"ServiceTimeout must be from 1 to {MAX_SERVICE_TIMEOUT} seconds, not {timeout}"
+            )
         if token not in self._functions.deployed:
-            raise ResourceFailed(f"Function not found: {token}")
-        request_id = world.new_uuid()
-        url = f"{self.endpoint}/{fields['LogicalResourceId']}%7C{request_id}?{self._presigned_query()}"
+            raise ResourceOperationFailed(f"Function not found: {token}")
+        request_id = emulator.new_uuid()
+        url = f"{self.endpoint}/{fields['LogicalResourceId']}%7C{request_id}?{self._presigned_url_query()}"
         event = copy.deepcopy(fields) | {"ServiceToken": token, "RequestId": request_id, "ResponseURL": url}
-        request = self.requests[url] = Request(event, world.now())
-        world.scheduler.spawn(self._deliver_request(request, token))
-        if world.deliver_twice:
-            world.scheduler.spawn(self._functions.deliver(token, event, world.duplicate_delay))
+        request = self.requests[url] = CustomResourceRequest(event, emulator.now())
+        emulator.scheduler.start_process(self._deliver_request(request, token))
+        if emulator.deliver_twice:
+            emulator.scheduler.start_process(
+                self._functions.invoke_async_with_retries(token, event, emulator.duplicate_delay)
+            )
         return request
 
-    def wait(self, request: Request, cancel: Signal) -> Process[None]:
+    def wait_for_response(self, request: CustomResourceRequest, cancel: OneTimeSignal) -> SimulatedProcess[None]:
         timeout = int(request.event["ResourceProperties"].get("ServiceTimeout", MAX_SERVICE_TIMEOUT))
-        yield self._world.scheduler.first(request.answered, cancel, timeout=timeout)
+        yield self._emulator.scheduler.first_signal_or_timeout(request.answered, cancel, timeout=timeout)
         if request.answered_at is not None and request.answered_at <= request.sent_at + timeout:
             yield RESPONSE_DELAY_SECONDS
         elif cancel.fired:
@@ -86,9 +90,9 @@ class CustomResourceProtocol:
                 f"{timeout_message}. Its function failed with {request.crash}" if request.crash else timeout_message,
             )
 
-    def put(self, url: str, body: bytes) -> int:
+    def handle_response_upload(self, url: str, body: bytes) -> int:
         request = self.requests.get(url)
-        if request is None or self._world.now() > request.sent_at + URL_LIFETIME_SECONDS:
+        if request is None or self._emulator.now() > request.sent_at + RESPONSE_URL_LIFETIME_SECONDS:
             return 403
         for hook in list(self.before_put):
             if (status := hook(request, body)) is not None:
@@ -99,36 +103,36 @@ class CustomResourceProtocol:
                 return status
         return 200
 
-    def _presigned_query(self) -> str:
+    def _presigned_url_query(self) -> str:
         """Return the query string of a presigned S3 URL, for Signature Version 4 or 2."""
-        now, signature = self._world.now(), self._world.new_uuid().replace("-", "")
-        if self._world.cloud.assumptions.response_url_is_dated:
+        now, signature = self._emulator.now(), self._emulator.new_uuid().replace("-", "")
+        if self._emulator.cloud.assumptions.response_url_is_dated:
             date = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
-            return f"X-Amz-Date={date}&X-Amz-Expires={URL_LIFETIME_SECONDS}&X-Amz-Signature={signature}"
-        return f"AWSAccessKeyId=test&Expires={int(now) + URL_LIFETIME_SECONDS}&Signature={signature}"
+            return f"X-Amz-Date={date}&X-Amz-Expires={RESPONSE_URL_LIFETIME_SECONDS}&X-Amz-Signature={signature}"
+        return f"AWSAccessKeyId=test&Expires={int(now) + RESPONSE_URL_LIFETIME_SECONDS}&Signature={signature}"
 
-    def _deliver_request(self, request: Request, token: str) -> Process[None]:
-        request.crash = yield from self._functions.deliver(token, request.event)
+    def _deliver_request(self, request: CustomResourceRequest, token: str) -> SimulatedProcess[None]:
+        request.crash = yield from self._functions.invoke_async_with_retries(token, request.event)
 
-    def _receive_response(self, request: Request, body: bytes) -> None:
+    def _receive_response(self, request: CustomResourceRequest, body: bytes) -> None:
         if request.body is None:
-            request.body, request.response, request.answered_at = body, _parse_response(body), self._world.now()
-            if fault := rejection_reason(request.event, body, request.response):
+            request.body, request.response, request.answered_at = body, _parse_response(body), self._emulator.now()
+            if fault := response_rejection_reason(request.event, body, request.response):
                 self._reject_response(request, fault)
             request.answered.fire()
         if body == request.body:
             request.deliveries += 1
         else:
-            self._record_violation(
+            self._record_protocol_violation(
                 request, f"a second response differs from the first: {request.body!r}, then {body!r}"
             )
 
-    def _reject_response(self, request: Request, reason: str) -> None:
+    def _reject_response(self, request: CustomResourceRequest, reason: str) -> None:
         request.rejection = request.rejection or reason
-        self._record_violation(request, reason)
+        self._record_protocol_violation(request, reason)
 
-    def _record_violation(self, request: Request, text: str) -> None:
-        self._world.violations.append(f"{request.type} of {request.logical_id}: {text}")
+    def _record_protocol_violation(self, request: CustomResourceRequest, text: str) -> None:
+        self._emulator.violations.append(f"{request.type} of {request.logical_id}: {text}")
 
 
 def _parse_response(body: bytes) -> Json | None:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from cdk_settle_testing.api.call import Call
+from cdk_settle_testing.api.call import ApiCall
 from cdk_settle_testing.core.losses import LostResource
-from cdk_settle_testing.core.scheduler import Signal
+from cdk_settle_testing.core.scheduler import OneTimeSignal
 
 Json = dict[str, Any]
 NESTED_STACK_TYPE = "AWS::CloudFormation::Stack"
 
 
-class StubAttributes(dict[str, Any]):
+class StubResourceAttributes(dict[str, Any]):
     """The attributes of a stub resource, which has a value for every name that Fn::GetAtt asks for."""
 
     def __init__(self, name: str, arn: str) -> None:
@@ -25,7 +25,7 @@ class StubAttributes(dict[str, Any]):
 
 
 @dataclass
-class Resource:
+class StackResource:
     logical_id: str
     type: str
     properties: Json
@@ -45,11 +45,11 @@ class Resource:
     @property
     def is_stub(self) -> bool:
         """Return whether the resource has only an id and attributes, and was not created in any service."""
-        return isinstance(self.attributes, StubAttributes)
+        return isinstance(self.attributes, StubResourceAttributes)
 
 
 @dataclass(frozen=True)
-class Event:
+class StackEvent:
     time: float
     logical_id: str
     physical_id: str
@@ -72,7 +72,7 @@ class DeployOptions:
 
 
 @dataclass
-class Request:
+class CustomResourceRequest:
     event: Json
     sent_at: float
     response: Json | None = None
@@ -86,7 +86,7 @@ class Request:
     """This is the error with which the Lambda function's last attempt at the request failed."""
     cancelled: bool = False
     """CloudFormation stopped waiting for the response, because another resource failed or the update was cancelled."""
-    answered: Signal = field(default_factory=Signal, repr=False)
+    answered: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
 
     @property
     def type(self) -> str:
@@ -102,7 +102,7 @@ class Request:
 
 
 @dataclass
-class Result:
+class StackOperationResult:
     stack_id: str
     status: str
     started_at: float
@@ -110,14 +110,14 @@ class Result:
     failures: list[tuple[str, str]] = field(default_factory=list)
     """This list has the logical id and reason of each failure in order, including those in the rollback and clean-up.
     """
-    requests: list[Request] = field(default_factory=list, repr=False)
-    abandoned: list[Resource] = field(default_factory=list)
-    retained: list[Resource] = field(default_factory=list, repr=False)
-    calls: list[Call] = field(default_factory=list, repr=False)
+    requests: list[CustomResourceRequest] = field(default_factory=list, repr=False)
+    abandoned: list[StackResource] = field(default_factory=list)
+    retained: list[StackResource] = field(default_factory=list, repr=False)
+    calls: list[ApiCall] = field(default_factory=list, repr=False)
     interruption_points: list[str] = field(default_factory=list, repr=False)
-    """This list names each API call and response that the handler made, which `World.interrupt_call` can interrupt."""
+    """This list names each API call and response that the handler made. `interrupt_call` can interrupt each."""
     losses: list[LostResource] = field(default_factory=list, repr=False)
-    ended: Signal = field(default_factory=Signal, repr=False)
+    ended: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
 
     @property
     def ok(self) -> bool:
@@ -129,7 +129,7 @@ class Result:
         return self.failures[0][1] if self.failures else ""
 
     @property
-    def writes(self) -> list[Call]:
+    def writes(self) -> list[ApiCall]:
         return [call for call in self.calls if call.is_write and call.service != "stepfunctions"]
 
     @property

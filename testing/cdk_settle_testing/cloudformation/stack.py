@@ -8,30 +8,36 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cdk_settle_testing.cloudformation.deletion import ResourceDeletion, is_retained
-from cdk_settle_testing.cloudformation.operation import Operation
-from cdk_settle_testing.cloudformation.records import DeployOptions, Json, Resource, Result
-from cdk_settle_testing.cloudformation.sources import download, parse
-from cdk_settle_testing.cloudformation.stack_state import RetainPredicate, StackState
-from cdk_settle_testing.cloudformation.template import Template, stringify
-from cdk_settle_testing.core.scheduler import Process, Signal
-from cdk_settle_testing.core.tags import tag_map
-from cdk_settle_testing.errors import ResourceFailed, UsageError
-from cdk_settle_testing.world_services import WorldServices
+from cdk_settle_testing.cloudformation.deletion import ResourceDeletion, has_retain_policy
+from cdk_settle_testing.cloudformation.operation import StackOperation
+from cdk_settle_testing.cloudformation.records import DeployOptions, Json, StackOperationResult, StackResource
+from cdk_settle_testing.cloudformation.sources import download_template, parse_template
+from cdk_settle_testing.cloudformation.stack_state import RetainResourcePredicate, StackState
+from cdk_settle_testing.cloudformation.template import Template, stringify_scalars
+from cdk_settle_testing.core.scheduler import OneTimeSignal, SimulatedProcess
+from cdk_settle_testing.core.tags import tags_as_dict
+from cdk_settle_testing.emulator_services import EmulatorServices
+from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
 
-UPDATABLE_STATES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "CREATE_FAILED", "UPDATE_FAILED")
+UPDATABLE_STACK_STATES = (
+    "CREATE_COMPLETE",
+    "UPDATE_COMPLETE",
+    "UPDATE_ROLLBACK_COMPLETE",
+    "CREATE_FAILED",
+    "UPDATE_FAILED",
+)
 STATES_THAT_CAN_ROLL_BACK = ("CREATE_FAILED", "UPDATE_FAILED", "UPDATE_ROLLBACK_FAILED")
 
 
-class WorldWithStacks(WorldServices, ABC):
-    """The part of `World` that holds its stacks."""
+class EmulatorWithStacks(EmulatorServices, ABC):
+    """The part of `DeploymentEmulator` that holds its stacks."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.stacks: dict[str, Stack] = {}
         self.deleted_stacks: dict[str, Stack] = {}
-        self.peers: Sequence[WorldWithStacks] = []
-        """A template can read the stack outputs of these worlds, which are in other accounts and Regions."""
+        self.peers: Sequence[EmulatorWithStacks] = []
+        """A template can read the stack outputs of these emulators, which are in other accounts and Regions."""
 
     def stack(self, name: str) -> Stack:
         if name not in self.stacks:
@@ -45,20 +51,20 @@ class WorldWithStacks(WorldServices, ABC):
         )
 
     @abstractmethod
-    def wait(self, result: Result, *, strict: bool = True) -> Result: ...
+    def wait_for_operation(self, result: StackOperationResult, *, strict: bool = True) -> StackOperationResult: ...
 
 
 class Stack(StackState):
-    world: WorldWithStacks
+    emulator: EmulatorWithStacks
     parent: Stack | None
-    nested_updates: dict[str, Operation]
+    nested_updates: dict[str, StackOperation]
     """These updates of nested stacks, by logical id, are waiting for this stack's clean-up or rollback."""
 
-    def __init__(self, world: WorldWithStacks, name: str) -> None:
-        self.world = world
+    def __init__(self, emulator: EmulatorWithStacks, name: str) -> None:
+        self.emulator = emulator
         self.name = name
-        self._running: Result | None = None
-        self._operation: Operation | None = None
+        self._running: StackOperationResult | None = None
+        self._operation: StackOperation | None = None
         self.reset_after_deletion()
 
     @property
@@ -66,7 +72,7 @@ class Stack(StackState):
         return self.parent.root if self.parent else self
 
     @property
-    def busy(self) -> bool:
+    def has_operation_in_progress(self) -> bool:
         return self.root._running is not None
 
     def deploy(
@@ -76,12 +82,14 @@ class Stack(StackState):
         parameters: Mapping[str, Any] | None = None,
         strict: bool = True,
         **options: Any,
-    ) -> Result:
+    ) -> StackOperationResult:
         """Create or update the stack, and wait until the operation ends. The options are those of `start_deploy`."""
-        return self.world.wait(self.start_deploy(template, parameters=parameters, **options), strict=strict)
+        return self.emulator.wait_for_operation(
+            self.start_deploy(template, parameters=parameters, **options), strict=strict
+        )
 
-    def destroy(self, *, retain: Collection[str] = (), strict: bool = True) -> Result:
-        return self.world.wait(self.start_destroy(retain=retain), strict=strict)
+    def destroy(self, *, retain: Collection[str] = (), strict: bool = True) -> StackOperationResult:
+        return self.emulator.wait_for_operation(self.start_destroy(retain=retain), strict=strict)
 
     def start_deploy(
         self,
@@ -94,35 +102,37 @@ class Stack(StackState):
         fail_after: float | None = None,
         fail_last: bool = False,
         cancel_after: float | None = None,
-    ) -> Result:
-        """Start to create or update the stack. `World.wait` runs the operation to its end."""
+    ) -> StackOperationResult:
+        """Start to create or update the stack. `wait_for_operation` runs the operation to its end."""
         if self.status == "ROLLBACK_COMPLETE":
             # A stack in ROLLBACK_COMPLETE cannot be updated, so delete it first, as the CDK CLI does.
             self.reset_after_deletion()
         parsed = Template(self, template, parameters or {}, tags)
         if fail is not None and fail_after is None and fail not in parsed.resources:
-            raise UsageError(f"fail={fail!r} is not in the template; fail_after= and fail_last= need no resource")
+            raise EmulatorUsageError(
+                f"fail={fail!r} is not in the template; fail_after= and fail_last= need no resource"
+            )
         if cancel_after is not None and self.status is None:
-            raise UsageError("Only an update can be cancelled; use fail_after= to interrupt a create")
+            raise EmulatorUsageError("Only an update can be cancelled; use fail_after= to interrupt a create")
         return self.start(parsed, DeployOptions(rollback, fail, fail_after, fail_last, cancel_after))
 
-    def start_destroy(self, *, retain: Collection[str] = (), force: bool = False) -> Result:
+    def start_destroy(self, *, retain: Collection[str] = (), force: bool = False) -> StackOperationResult:
         """Start to delete the stack. A create that is in progress is cancelled first."""
         creation = self._running if self.status == "CREATE_IN_PROGRESS" else None
-        if self.busy and not creation:
-            raise UsageError(f"Stack {self.name} cannot be deleted while in status {self.status}")
-        result = Result(self.stack_id, "DELETE_IN_PROGRESS", self.world.now())
+        if self.has_operation_in_progress and not creation:
+            raise EmulatorUsageError(f"Stack {self.name} cannot be deleted while in status {self.status}")
+        result = StackOperationResult(self.stack_id, "DELETE_IN_PROGRESS", self.emulator.now())
         if creation and self._operation:
             self._operation.cancel("User Initiated", without_rollback=True)
-        return self._run(result, self.delete(result, retain, force=force), after=creation)
+        return self._run_operation(result, self.delete(result, retain, force=force), after=creation)
 
-    def start_rollback(self, *, skip: Collection[str] = ()) -> Result:
+    def start_rollback(self, *, skip: Collection[str] = ()) -> StackOperationResult:
         """Roll back an operation that stopped at its failure, or go on with a rollback that failed."""
-        if self.busy or not self._operation or self.status not in STATES_THAT_CAN_ROLL_BACK:
-            raise UsageError(f"Stack {self.name} cannot be rolled back while in status {self.status}")
-        self._operation.result.ended = Signal()
+        if self.has_operation_in_progress or not self._operation or self.status not in STATES_THAT_CAN_ROLL_BACK:
+            raise EmulatorUsageError(f"Stack {self.name} cannot be rolled back while in status {self.status}")
+        self._operation.result.ended = OneTimeSignal()
         self.status = "UPDATE_ROLLBACK_IN_PROGRESS" if str(self.status).startswith("UPDATE") else "ROLLBACK_IN_PROGRESS"
-        return self._run(self._operation.result, self._operation.roll_back(skip))
+        return self._run_operation(self._operation.result, self._operation.roll_back(skip))
 
     def cancel(self) -> None:
         if self._operation:
@@ -139,150 +149,162 @@ class Stack(StackState):
 
     # The remaining methods are for the emulation of CloudFormation, not for tests.
 
-    def start(self, template: Template, options: DeployOptions) -> Result:
+    def start(self, template: Template, options: DeployOptions) -> StackOperationResult:
         if self.status not in (None, "REVIEW_IN_PROGRESS"):
             self.check_updatable()
-        self.check_types(template)
-        result = Result(self.stack_id, "", self.world.now())
-        return self._run(result, self.begin_operation(result, template, options).run())
+        self.check_resource_types_unchanged(template)
+        result = StackOperationResult(self.stack_id, "", self.emulator.now())
+        return self._run_operation(result, self.begin_operation(result, template, options).run())
 
     def check_updatable(self) -> None:
-        if self.busy or self.status not in UPDATABLE_STATES:
-            raise UsageError(f"Stack:{self.stack_id} is in {self.status} state and can not be updated.")
+        if self.has_operation_in_progress or self.status not in UPDATABLE_STACK_STATES:
+            raise EmulatorUsageError(f"Stack:{self.stack_id} is in {self.status} state and can not be updated.")
 
-    def check_types(self, template: Template) -> None:
+    def check_resource_types_unchanged(self, template: Template) -> None:
         for name, definition in template.resources.items():
             if name in self.resources and self.resources[name].type != definition["Type"]:
-                raise UsageError(f"Update of resource type is not permitted. The new template modifies [{name}]")
+                raise EmulatorUsageError(
+                    f"Update of resource type is not permitted. The new template modifies [{name}]"
+                )
 
-    def begin_operation(self, result: Result, template: Template, options: DeployOptions) -> Operation:
-        self.updated_at = self.world.now() if self.template else None
+    def begin_operation(
+        self, result: StackOperationResult, template: Template, options: DeployOptions
+    ) -> StackOperation:
+        self.updated_at = self.emulator.now() if self.template else None
         self.latest_template, self.change_sets = template, {}
-        self._operation = Operation(self, result, template, options)
+        self._operation = StackOperation(self, result, template, options)
         return self._operation
 
     def delete(
         self,
-        result: Result,
+        result: StackOperationResult,
         retain: Collection[str] = (),
         *,
         force: bool = False,
-        retains: RetainPredicate = is_retained,
-    ) -> Process[None]:
+        retains: RetainResourcePredicate = has_retain_policy,
+    ) -> SimulatedProcess[None]:
         """Set the status to DELETE_IN_PROGRESS now, and return the process that deletes the resources."""
         deletion = ResourceDeletion(self, result, retains)
         try:
             self._check_exports_unused({})
-        except ResourceFailed as failure:
+        except ResourceOperationFailed as failure:
             deletion.phase.fail(self.name, str(failure))
             # CloudFormation cancels the deletion, and the stack stays usable.
             self.set_status(str(self.status), str(failure))
         else:
             self.set_status("DELETE_IN_PROGRESS", "User Initiated")
 
-        def delete_resources() -> Process[None]:
+        def delete_resources() -> SimulatedProcess[None]:
             if not deletion.phase.failed.fired:
                 yield from deletion.delete_all(retain, force=force)
-                self.set_status("DELETE_FAILED" if self.resources else "DELETE_COMPLETE", deletion.phase.reason)
+                self.set_status("DELETE_FAILED" if self.resources else "DELETE_COMPLETE", deletion.phase.failure_reason)
             result.status = "DELETE_COMPLETE" if self.status == "DELETE_COMPLETE" else "DELETE_FAILED"
 
         return delete_resources()
 
     def publish_outputs(self, template: Template) -> None:
-        resolved = stringify(template.resolve(template.outputs))
+        resolved = stringify_scalars(template.resolve_intrinsics(template.outputs))
         names = {name: output["Export"]["Name"] for name, output in resolved.items() if "Export" in output}
         exports = {export: resolved[name]["Value"] for name, export in names.items()}
-        for other in self.world.stacks.values():
+        for other in self.emulator.stacks.values():
             if other is not self and (taken := sorted(exports.keys() & other.exports.keys())):
-                raise ResourceFailed(f"Export with name {taken[0]} is already exported by stack {other.name}")
+                raise ResourceOperationFailed(f"Export with name {taken[0]} is already exported by stack {other.name}")
         self._check_exports_unused(exports)
         self.outputs = {name: output["Value"] for name, output in resolved.items()}
         self.exports, self.export_names = exports, names
 
-    def resources_of_all_stacks(self) -> list[Resource]:
-        return [resource for stack in self.world.stacks.values() for resource in stack.resources.values()]
+    def resources_of_all_stacks(self) -> list[StackResource]:
+        return [resource for stack in self.emulator.stacks.values() for resource in stack.resources.values()]
 
     def exports_of_all_stacks(self) -> Json:
-        return {name: value for stack in self.world.stacks.values() for name, value in stack.exports.items()}
+        return {name: value for stack in self.emulator.stacks.values() for name, value in stack.exports.items()}
 
-    def outputs_of(self, stack_name: str, account: str, region: str) -> Json:
-        world = next((one for one in self.world.peers if (one.account, one.region) == (account, region)), self.world)
-        return world.stacks[stack_name].outputs if stack_name in world.stacks else {}
+    def outputs_of_stack(self, stack_name: str, account: str, region: str) -> Json:
+        emulator = next(
+            (one for one in self.emulator.peers if (one.account, one.region) == (account, region)), self.emulator
+        )
+        return emulator.stacks[stack_name].outputs if stack_name in emulator.stacks else {}
 
     def deploy_nested(
-        self, result: Result, resource: Resource, options: DeployOptions, cancel: Signal
-    ) -> Process[None]:
-        world, properties = self.world, resource.properties
-        existing = world.find_stack(resource.physical_id)
-        child = existing or world.stack(self.generate_name(resource.logical_id, 128))
+        self, result: StackOperationResult, resource: StackResource, options: DeployOptions, cancel: OneTimeSignal
+    ) -> SimulatedProcess[None]:
+        emulator, properties = self.emulator, resource.properties
+        existing = emulator.find_stack(resource.physical_id)
+        child = existing or emulator.stack(self.generate_physical_name(resource.logical_id, 128))
         try:
-            body = parse(download(world.cloud, properties["TemplateURL"]))
-            template = Template(child, body, properties.get("Parameters", {}), tag_map(properties.get("Tags")))
-            child.check_types(template)
-        except UsageError as error:
-            raise ResourceFailed(str(error)) from None
+            body = parse_template(download_template(emulator.cloud, properties["TemplateURL"]))
+            template = Template(child, body, properties.get("Parameters", {}), tags_as_dict(properties.get("Tags")))
+            child.check_resource_types_unchanged(template)
+        except EmulatorUsageError as error:
+            raise ResourceOperationFailed(str(error)) from None
         child.parent, resource.physical_id = self, child.stack_id
         # A nested stack does not inherit the failures that the test injects into the root stack.
         inherited = DeployOptions(options.rollback, retain_except_on_create=options.retain_except_on_create)
-        operation = child.begin_operation(_nested_result(result, child), template, inherited)
+        operation = child.begin_operation(_nested_stack_result(result, child), template, inherited)
         if existing:
             self.nested_updates[resource.logical_id] = operation
         self.record_resource_event(
             resource, resource.status
         )  # With its id, by which `cdk` finds the nested stack's events.
-        cancel.then(lambda: operation.cancel("Initiated by parent stack"))
+        cancel.on_fired(lambda: operation.cancel("Initiated by parent stack"))
         if not (yield from operation.apply_template()):
             operation.stop_without_rollback()
             raise _nested_stack_failure(child, "updated" if existing else "created")
-        _expose_outputs(child, resource)
+        _copy_nested_outputs_to_attributes(child, resource)
 
-    def roll_back_nested(self, resource: Resource, skip: Collection[str]) -> Process[None]:
+    def roll_back_nested(self, resource: StackResource, skip: Collection[str]) -> SimulatedProcess[None]:
         if operation := self.nested_updates.get(resource.logical_id):
             if not (yield from operation.restore_previous_template(skip)):
                 raise _nested_stack_failure(operation.stack, "updated")
-            _expose_outputs(operation.stack, resource)
+            _copy_nested_outputs_to_attributes(operation.stack, resource)
 
-    def delete_nested(self, result: Result, resource: Resource, retains: RetainPredicate) -> Process[None]:
-        if child := self.world.find_stack(resource.physical_id):
-            yield from child.delete(_nested_result(result, child), retains=retains)
+    def delete_nested(
+        self, result: StackOperationResult, resource: StackResource, retains: RetainResourcePredicate
+    ) -> SimulatedProcess[None]:
+        if child := self.emulator.find_stack(resource.physical_id):
+            yield from child.delete(_nested_stack_result(result, child), retains=retains)
             if child.status != "DELETE_COMPLETE":
                 raise _nested_stack_failure(child, "deleted")
             child.reset_after_deletion()
 
-    def clean_up_nested(self, logical_id: str) -> Process[None]:
+    def clean_up_nested(self, logical_id: str) -> SimulatedProcess[None]:
         if operation := self.nested_updates.pop(logical_id, None):
-            yield from operation.clean_up()
+            yield from operation.run_cleanup_phase()
 
     def reset_after_deletion(self) -> None:
         """Reset this object for a new stack with the same name. The deleted stack can still be described by its id."""
         if getattr(self, "status", None):
             self.status = "DELETE_COMPLETE"
-            self.world.deleted_stacks[self.stack_id] = copy.copy(self)
-        self.stack_id = self.world.arn("cloudformation", f"stack/{self.name}/{self.world.new_uuid()}")
+            self.emulator.deleted_stacks[self.stack_id] = copy.copy(self)
+        self.stack_id = self.emulator.arn("cloudformation", f"stack/{self.name}/{self.emulator.new_uuid()}")
         self.status = self.template = self.latest_template = self.parent = self.updated_at = None
-        self.resources, self.deleted_resources, self.pending_cleanup = {}, {}, []
+        self.resources, self.deleted_resources, self.resources_to_clean_up = {}, {}, []
         self.outputs, self.exports, self.export_names = {}, {}, {}
         self.events, self.change_sets, self.nested_updates = [], {}, {}
-        self.reason, self.protected = "", False
+        self.reason, self.termination_protected = "", False
 
     def _check_exports_unused(self, exports: Json) -> None:
         """Refuse to change or drop an export that another stack imports."""
-        for other in self.world.stacks.values():
+        for other in self.emulator.stacks.values():
             for name in sorted(other.template.imports if other.template else ()):
                 if name in self.exports and exports.get(name) != self.exports[name]:
-                    raise ResourceFailed(f"Export {name} cannot be changed or deleted as it is in use by {other.name}")
+                    raise ResourceOperationFailed(
+                        f"Export {name} cannot be changed or deleted as it is in use by {other.name}"
+                    )
 
-    def _run(self, result: Result, process: Process[None], after: Result | None = None) -> Result:
-        world = self.world
-        world.cloud.begin_deploy()
-        first_loss = len(world.cloud.losses())
-        first_call, first_point = len(world.functions.calls), len(world.functions.interrupter.interruption_points)
+    def _run_operation(
+        self, result: StackOperationResult, process: SimulatedProcess[None], after: StackOperationResult | None = None
+    ) -> StackOperationResult:
+        emulator = self.emulator
+        emulator.cloud.increment_deploy_number()
+        first_loss = len(emulator.cloud.lost_resources())
+        first_call, first_point = len(emulator.functions.calls), len(emulator.functions.interrupter.interruption_points)
 
         def finish() -> None:
-            result.ended_at = world.now()
-            result.calls = world.functions.calls[first_call:]
-            result.interruption_points = world.functions.interrupter.interruption_points[first_point:]
-            result.losses = world.cloud.losses()[first_loss:]
+            result.ended_at = emulator.now()
+            result.calls = emulator.functions.calls[first_call:]
+            result.interruption_points = emulator.functions.interrupter.interruption_points[first_point:]
+            result.losses = emulator.cloud.lost_resources()[first_loss:]
             if self._running is result:
                 self._running = None
             if self.status == "DELETE_COMPLETE":
@@ -290,24 +312,24 @@ class Stack(StackState):
             result.ended.fire()
 
         def spawn() -> None:
-            world.scheduler.spawn(process).then(finish)
+            emulator.scheduler.start_process(process).on_fired(finish)
 
         self._running = result
         if after:
-            after.ended.then(spawn)
+            after.ended.on_fired(spawn)
         else:
             spawn()
         return result
 
 
-def _nested_result(result: Result, child: StackState) -> Result:
+def _nested_stack_result(result: StackOperationResult, child: StackState) -> StackOperationResult:
     """Return a result for the nested stack, which shares its lists of failures and requests with the root's result."""
     return replace(result, stack_id=child.stack_id)
 
 
-def _expose_outputs(child: StackState, resource: Resource) -> None:
+def _copy_nested_outputs_to_attributes(child: StackState, resource: StackResource) -> None:
     resource.attributes = {f"Outputs.{name}": value for name, value in child.outputs.items()}
 
 
-def _nested_stack_failure(child: StackState, participle: str) -> ResourceFailed:
-    return ResourceFailed(f"Embedded stack {child.stack_id} was not successfully {participle}: {child.reason}")
+def _nested_stack_failure(child: StackState, participle: str) -> ResourceOperationFailed:
+    return ResourceOperationFailed(f"Embedded stack {child.stack_id} was not successfully {participle}: {child.reason}")

@@ -6,97 +6,97 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from cdk_settle_testing.cloudformation.changes import changes_anything
-from cdk_settle_testing.cloudformation.reads import ReadOperations
+from cdk_settle_testing.cloudformation.changes import template_changes_stack
+from cdk_settle_testing.cloudformation.reads import CloudFormationReadApi
 from cdk_settle_testing.cloudformation.records import DeployOptions, Json
-from cdk_settle_testing.cloudformation.sources import download, parse
+from cdk_settle_testing.cloudformation.sources import download_template, parse_template
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.cloudformation.template import Template
-from cdk_settle_testing.core.tags import tag_map
-from cdk_settle_testing.errors import AwsError, UsageError
+from cdk_settle_testing.core.tags import tags_as_dict
+from cdk_settle_testing.errors import AwsError, EmulatorUsageError
 
 
 @contextmanager
 def as_validation_error() -> Iterator[None]:
-    """Convert a UsageError to the ValidationError that a caller of CloudFormation's API would get."""
+    """Convert an EmulatorUsageError to the ValidationError that a caller of CloudFormation's API would get."""
     try:
         yield
-    except UsageError as error:
+    except EmulatorUsageError as error:
         raise AwsError("ValidationError", str(error)) from None
 
 
-def options_of(params: Json) -> DeployOptions:
+def deploy_options_from_request(params: Json) -> DeployOptions:
     rollback = not params.get("DisableRollback") and params.get("OnFailure") != "DO_NOTHING"
     return DeployOptions(rollback, retain_except_on_create=params.get("RetainExceptOnCreate", False))
 
 
-class WriteOperations(ReadOperations):
+class CloudFormationWriteApi(CloudFormationReadApi):
     @as_validation_error()
     def create_stack(self, **params: Any) -> Json:
-        stack = self._world.stack(params["StackName"])
+        stack = self._emulator.stack(params["StackName"])
         if stack.status:
             raise AwsError("AlreadyExistsException", f"Stack [{stack.name}] already exists")
-        stack.start(self._template(stack, params), options_of(params))
-        stack.protected = params.get("EnableTerminationProtection", False)
+        stack.start(self._template_from_request(stack, params), deploy_options_from_request(params))
+        stack.termination_protected = params.get("EnableTerminationProtection", False)
         return {"StackId": stack.stack_id}
 
     @as_validation_error()
     def update_stack(self, **params: Any) -> Json:
-        stack = self._stack(params["StackName"], "Stack [{}] does not exist")
+        stack = self._get_stack(params["StackName"], "Stack [{}] does not exist")
         stack.check_updatable()
-        template = self._template(stack, params)
-        if not changes_anything(stack, template):
-            raise UsageError("No updates are to be performed.")
-        stack.start(template, options_of(params))
+        template = self._template_from_request(stack, params)
+        if not template_changes_stack(stack, template):
+            raise EmulatorUsageError("No updates are to be performed.")
+        stack.start(template, deploy_options_from_request(params))
         return {"StackId": stack.stack_id}
 
     @as_validation_error()
     def delete_stack(self, **params: Any) -> None:
-        stack = self._world.find_stack(params["StackName"])
+        stack = self._emulator.find_stack(params["StackName"])
         if stack is None or stack.status == "DELETE_IN_PROGRESS":
             return
-        if stack.protected:
-            raise UsageError(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
+        if stack.termination_protected:
+            raise EmulatorUsageError(f"Stack [{stack.name}] cannot be deleted while TerminationProtection is enabled")
         force = params.get("DeletionMode") == "FORCE_DELETE_STACK"
         if (force or params.get("RetainResources")) and stack.status != "DELETE_FAILED":
-            raise UsageError("Resources can be retained only when the stack is in the DELETE_FAILED state")
+            raise EmulatorUsageError("Resources can be retained only when the stack is in the DELETE_FAILED state")
         stack.start_destroy(retain=params.get("RetainResources", ()), force=force)
 
     @as_validation_error()
     def cancel_update_stack(self, **params: Any) -> None:
-        stack = self._in_state(params, "CancelUpdateStack", "UPDATE_IN_PROGRESS")
+        stack = self._require_stack_in_state(params, "CancelUpdateStack", "UPDATE_IN_PROGRESS")
         stack.cancel()
 
     @as_validation_error()
     def rollback_stack(self, **params: Any) -> Json:
-        stack = self._in_state(params, "RollbackStack", "CREATE_FAILED", "UPDATE_FAILED")
+        stack = self._require_stack_in_state(params, "RollbackStack", "CREATE_FAILED", "UPDATE_FAILED")
         return {"StackId": stack.start_rollback().stack_id}
 
     @as_validation_error()
     def continue_update_rollback(self, **params: Any) -> None:
-        stack = self._in_state(params, "ContinueUpdateRollback", "UPDATE_ROLLBACK_FAILED")
+        stack = self._require_stack_in_state(params, "ContinueUpdateRollback", "UPDATE_ROLLBACK_FAILED")
         stack.start_rollback(skip=params.get("ResourcesToSkip", ()))
 
     def update_termination_protection(self, **params: Any) -> Json:
-        stack = self._stack(params["StackName"])
-        stack.protected = params["EnableTerminationProtection"]
+        stack = self._get_stack(params["StackName"])
+        stack.termination_protected = params["EnableTerminationProtection"]
         return {"StackId": stack.stack_id}
 
-    def _in_state(self, params: Json, operation: str, *states: str) -> Stack:
-        stack = self._stack(params["StackName"])
+    def _require_stack_in_state(self, params: Json, operation: str, *states: str) -> Stack:
+        stack = self._get_stack(params["StackName"])
         if stack.status not in states or stack.parent:
-            raise UsageError(f"{operation} cannot be called from current stack status")
+            raise EmulatorUsageError(f"{operation} cannot be called from current stack status")
         return stack
 
-    def _template(self, stack: Stack, params: Json) -> Template:
+    def _template_from_request(self, stack: Stack, params: Json) -> Template:
         previous = stack.template
         if previous and params.get("UsePreviousTemplate"):
             text, body = previous.text, previous.body
         elif "TemplateBody" in params or "TemplateURL" in params:
-            text = params.get("TemplateBody") or download(self._world.cloud, params.get("TemplateURL", ""))
-            body = parse(text)
+            text = params.get("TemplateBody") or download_template(self._emulator.cloud, params.get("TemplateURL", ""))
+            body = parse_template(text)
         else:
-            raise UsageError("Either Template URL or Template Body must be specified.")
+            raise EmulatorUsageError("Either Template URL or Template Body must be specified.")
         values = {}
         for parameter in params.get("Parameters", ()):
             name = parameter["ParameterKey"]
@@ -105,8 +105,8 @@ class WriteOperations(ReadOperations):
             elif previous and name in previous.parameters:
                 values[name] = previous.parameters[name]
             else:
-                raise UsageError(f"Invalid input for parameter key {name}: it has no previous value")
-        tags = previous.tags if previous and "Tags" not in params else tag_map(params.get("Tags"))
+                raise EmulatorUsageError(f"Invalid input for parameter key {name}: it has no previous value")
+        tags = previous.tags if previous and "Tags" not in params else tags_as_dict(params.get("Tags"))
         template = Template(stack, body, values, tags, text)
-        stack.check_types(template)
+        stack.check_resource_types_unchanged(template)
         return template

@@ -14,14 +14,14 @@ from cdk_settle_testing.cloudwatch.evaluation import DAY, HOUR
 from cdk_settle_testing.cloudwatch.metrics import STATISTICS, Metrics
 from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.core.scheduler import Timer
+from cdk_settle_testing.emulator_state import EmulatorState
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.world_state import WorldState
 
 _ACTIONS_KEY_BY_STATE = {"ALARM": "AlarmActions", "OK": "OKActions", "INSUFFICIENT_DATA": "InsufficientDataActions"}
 
 
 class CloudWatchApi:
-    def __init__(self, world: WorldState) -> None:
+    def __init__(self, world: EmulatorState) -> None:
         self._world = world
         self.metrics = Metrics(world.now)
         self._alarms: dict[str, JsonDict] = {}
@@ -121,7 +121,7 @@ class CloudWatchApi:
     def _schedule_evaluation(self) -> None:
         next_minute = (self._world.now() // 60 + 1) * 60
         self._next_evaluation = (
-            self._world.scheduler.in_background(next_minute, self._evaluate) if self._alarms else None
+            self._world.scheduler.call_in_background(next_minute, self._evaluate) if self._alarms else None
         )
 
     def _evaluate(self) -> None:

@@ -12,20 +12,20 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from cdk_settle_testing.core.assumptions import CommonAssumptions
-from cdk_settle_testing.core.clock import Clock
-from cdk_settle_testing.core.ec2_and_iam import Ec2AndIam
-from cdk_settle_testing.core.losses import LossKind, LostResource
+from cdk_settle_testing.core.clock import VirtualClock
+from cdk_settle_testing.core.ec2_and_iam import Ec2AndIamLookups
+from cdk_settle_testing.core.losses import LostResource, LostResourceType
 from cdk_settle_testing.core.pending_faults import PendingFaults
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy
 from cdk_settle_testing.core.timings import CommonTimings, DurationRange
-from cdk_settle_testing.iam.policy import Permission
+from cdk_settle_testing.iam.policy import RequiredPermission
 
-Operation = Callable[["Account", JsonDict], JsonDict]
+ApiOperationHandler = Callable[["Account", JsonDict], JsonDict]
 ServiceTimings = TypeVar("ServiceTimings", bound=CommonTimings)
 ServiceAssumptions = TypeVar("ServiceAssumptions", bound=CommonAssumptions)
 
 
-def partition_of(region: str) -> str:
+def partition_of_region(region: str) -> str:
     if region.startswith("cn-"):
         return "aws-cn"
     return "aws-us-gov" if region.startswith("us-gov-") else "aws"
@@ -42,21 +42,21 @@ class Account:
         account_id: str,
         timings: CommonTimings,
         assumptions: CommonAssumptions,
-        clock: Clock,
-        ec2_and_iam: Ec2AndIam,
+        clock: VirtualClock,
+        ec2_and_iam: Ec2AndIamLookups,
         faults: PendingFaults,
     ) -> None:
         self.region = region
         self.id = account_id
-        self.partition = partition_of(region)
+        self.partition = partition_of_region(region)
         self.timings = timings
         self.assumptions = assumptions
         self.clock = clock
         self.ec2_and_iam = ec2_and_iam
-        self.first_denied_permission: Callable[[str, Iterable[Permission]], Permission | None] = lambda _role, _needs: (
-            None
+        self.first_denied_permission: Callable[[str, Iterable[RequiredPermission]], RequiredPermission | None] = (
+            lambda _role, _needs: None
         )
-        """This function returns the first of some permissions that a service role lacks. A `World` sets it."""
+        """This function returns the first permission that a service role lacks. `DeploymentEmulator` sets it."""
         self.lock = threading.Lock()
         self.now = clock.now()
         self.is_admin = True
@@ -84,7 +84,7 @@ class Account:
     def locked(self, *, is_admin: bool = True, caller: str | None = None) -> Iterator[None]:
         """Lock the account, and run the transitions that are due.
 
-        A privileged caller neither gets nor causes stale reads.
+        The admin principal neither gets nor causes stale reads.
         """
         with self.lock:
             self.is_admin, self._in_transition = True, True
@@ -100,7 +100,7 @@ class Account:
             yield
 
     @contextmanager
-    def without_effect(self) -> Iterator[None]:
+    def discarding_writes(self) -> Iterator[None]:
         """Undo every write that is made inside the `with` block."""
         undo: list[Callable[[], object]] = []
         self._undo_actions = undo
@@ -111,7 +111,9 @@ class Account:
             for step in reversed(undo):
                 step()
 
-    def add(self, table_name: str, key: str, doc: JsonDict, *names: str, may_freeze: bool = True) -> ResourceRecord:
+    def add_record(
+        self, table_name: str, key: str, doc: JsonDict, *names: str, may_freeze: bool = True
+    ) -> ResourceRecord:
         """Store a new resource, which replaces the record of any deleted resource with the same key."""
         table = self.tables[table_name]
         previous = table.get(key)
@@ -120,7 +122,7 @@ class Account:
             key,
             (key, *names),
             doc,
-            frozen=may_freeze and bool(self.take_fault(f"{table_name} never settles")),
+            frozen=may_freeze and bool(self.take_injected_fault(f"{table_name} never settles")),
         )
         if not self.is_admin:
             record.stale_versions = list(previous.stale_versions) if previous else []
@@ -132,7 +134,7 @@ class Account:
             self._undo_actions.append(lambda: table.update({key: previous}) if previous else table.pop(key))
         return record
 
-    def write(self, record: ResourceRecord) -> JsonDict:
+    def edit_record(self, record: ResourceRecord) -> JsonDict:
         """Return the record's data for a call to change. Stale reads keep returning the data from before the change."""
         if self._in_transition:
             return record.doc
@@ -145,7 +147,7 @@ class Account:
             record.stale_versions.append((self.now + self.timings.stale_reads, deep_copy(record.doc)))
         return record.doc
 
-    def read(self, record: ResourceRecord | None) -> JsonDict | None:
+    def read_record(self, record: ResourceRecord | None) -> JsonDict | None:
         """Return the record's data as the current caller reads it, which may be stale.
 
         Return None if it is not visible.
@@ -154,13 +156,13 @@ class Account:
             return None
         return record.doc if self.is_admin else record.version_visible_at(self.now)
 
-    def read_all(self, table_name: str) -> list[JsonDict]:
-        return [doc for record in self.tables[table_name].values() if (doc := self.read(record)) is not None]
+    def read_visible_records(self, table_name: str) -> list[JsonDict]:
+        return [doc for record in self.tables[table_name].values() if (doc := self.read_record(record)) is not None]
 
     def all_records(self, table_name: str) -> list[ResourceRecord]:
         return [record for record in self._all_records if record.table_name == table_name]
 
-    def find(self, name: str, table_name: str | None = None) -> ResourceRecord:
+    def find_record(self, name: str, table_name: str | None = None) -> ResourceRecord:
         """Return the newest resource with this name, id or ARN, even if the service no longer describes it."""
         for record in reversed(self._all_records):
             if name in record.names and table_name in (None, record.table_name):
@@ -174,18 +176,20 @@ class Account:
     def random_duration(self, span: DurationRange) -> float:
         return self._duration_generator.uniform(*span) if isinstance(span, tuple) else span
 
-    def schedule(self, record: ResourceRecord, span: DurationRange, transition: Callable[[], None]) -> None:
+    def schedule_transition(self, record: ResourceRecord, span: DurationRange, transition: Callable[[], None]) -> None:
         if self._undo_actions is None:
             heapq.heappush(
                 self._scheduled_transitions,
                 (self.now + self.random_duration(span), next(self._order), record, transition, self.caller),
             )
 
-    def record_loss(self, table_name: LossKind, name: str, cause: str, *, is_stack_owned: bool = False) -> None:
+    def record_lost_resource(
+        self, table_name: LostResourceType, name: str, cause: str, *, is_stack_owned: bool = False
+    ) -> None:
         if self.caller and self._undo_actions is None:
             self.losses.append(LostResource(table_name, name, cause, self.now, is_stack_owned))
 
-    def remove(self, record: ResourceRecord) -> None:
+    def remove_record(self, record: ResourceRecord) -> None:
         table = self.tables[record.table_name]
         if table.get(record.key) is record:
             del table[record.key]
@@ -195,17 +199,17 @@ class Account:
     def mark_deleted(self, record: ResourceRecord, status: str, seconds: float) -> None:
         """Set a deleted resource's final status, and remove its record after `seconds`."""
         self.set_status(record, status)
-        self.schedule(record, seconds, lambda: self.remove(record))
+        self.schedule_transition(record, seconds, lambda: self.remove_record(record))
 
-    def take_fault(self, fault: str) -> Any:
+    def take_injected_fault(self, fault: str) -> Any:
         """Remove one pending occurrence of the fault and return its value. Return None if none is pending."""
-        return self._faults.take(fault)
+        return self._faults.take_next_fault(fault)
 
-    def timings_of(self, service: type[ServiceTimings]) -> ServiceTimings:
+    def timings_for_service(self, service: type[ServiceTimings]) -> ServiceTimings:
         """Return the cloud's timings if they include this service's fields, or else the service's defaults."""
         return self.timings if isinstance(self.timings, service) else service()
 
-    def assumptions_of(self, service: type[ServiceAssumptions]) -> ServiceAssumptions:
+    def assumptions_for_service(self, service: type[ServiceAssumptions]) -> ServiceAssumptions:
         """Return the cloud's assumptions if they include this service's fields, or else the service's defaults."""
         return self.assumptions if isinstance(self.assumptions, service) else service()
 
@@ -222,17 +226,17 @@ class Account:
     def timestamp(self) -> datetime:
         return datetime.fromtimestamp(self.now, UTC)
 
-    def has_propagated(self, identity: JsonDict) -> bool:
+    def iam_identity_has_propagated(self, identity: JsonDict) -> bool:
         """Return whether other services can use this role or instance profile yet."""
         return bool(self.now >= identity.get("MadeAt", 0) + self.timings.iam_lag)
 
 
-class Operations(dict[str, Operation]):
+class ApiOperationTable(dict[str, ApiOperationHandler]):
     """A table of a service's operations by boto3 method name.
 
     Decorate a function with the table to add the function.
     """
 
-    def __call__(self, function: Operation) -> Operation:
+    def __call__(self, function: ApiOperationHandler) -> ApiOperationHandler:
         self[function.__name__] = function
         return function

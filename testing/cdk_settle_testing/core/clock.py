@@ -3,7 +3,7 @@
 DEFAULT_START_TIME = 1_800_000_000.0
 
 
-class Clock:
+class VirtualClock:
     """A clock in epoch seconds, which moves only when `advance` or `sleep` is called."""
 
     def __init__(self, start: float = DEFAULT_START_TIME) -> None:

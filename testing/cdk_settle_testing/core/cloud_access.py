@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from cdk_settle_testing.core.assumptions import CommonAssumptions
-from cdk_settle_testing.core.ec2_and_iam import Ec2AndIam
+from cdk_settle_testing.core.ec2_and_iam import Ec2AndIamLookups
 
 
 class CloudAccess(Protocol):
@@ -16,7 +16,7 @@ class CloudAccess(Protocol):
     def assumptions(self) -> CommonAssumptions: ...
 
     @property
-    def ec2_and_iam(self) -> Ec2AndIam: ...
+    def ec2_and_iam(self) -> Ec2AndIamLookups: ...
 
     def client(self, service: str) -> Any: ...
 

@@ -27,7 +27,7 @@ class SecurityGroupRule:
     egress: bool = False
 
 
-class Ec2AndIam(Protocol):
+class Ec2AndIamLookups(Protocol):
     """Each look-up returns None for a missing resource. A role or profile has its creation time in `MadeAt`."""
 
     def role(self, name: str) -> JsonDict | None:

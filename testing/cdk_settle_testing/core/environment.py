@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_DUMMY_VARIABLES = {
+_DUMMY_ENVIRONMENT_VARIABLES = {
     "AWS_ACCESS_KEY_ID": "test",
     "AWS_SECRET_ACCESS_KEY": "test",
     "AWS_CONFIG_FILE": os.devnull,
@@ -13,18 +13,18 @@ _DUMMY_VARIABLES = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",  # moto's default AMIs take seconds to load.
 }
-_lock = threading.RLock()
+_environment_lock = threading.RLock()
 
 
 @contextmanager
 def dummy_aws_environment() -> Iterator[None]:
     """Replace the AWS_ and MOTO_ environment variables with dummy values, because moto reads them at any time."""
-    with _lock:
+    with _environment_lock:
         hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("AWS_", "MOTO_"))}
-        os.environ.update(_DUMMY_VARIABLES)
+        os.environ.update(_DUMMY_ENVIRONMENT_VARIABLES)
         try:
             yield
         finally:
-            for name in _DUMMY_VARIABLES:
+            for name in _DUMMY_ENVIRONMENT_VARIABLES:
                 os.environ.pop(name, None)
             os.environ.update(hidden)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-LossKind = Literal["step", "job", "task", "service", "protected cluster"]
+LostResourceType = Literal["step", "job", "task", "service", "protected cluster"]
 CLOUDFORMATION_PRINCIPAL = "cloudformation"
 """This is the caller's name for the API calls that CloudFormation makes for its native resource types."""
 
 
 @dataclass(frozen=True)
 class LostResource:
-    kind: LossKind
+    kind: LostResourceType
     name: str
     cause: str
     time: float

@@ -5,10 +5,10 @@ from typing import Any
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
-_PREFIX = "page-"
+_PAGE_TOKEN_PREFIX = "page-"
 
 
-def page(
+def paginated_response(
     field: str, items: list[Any], request: JsonDict, *, error: str, size: int = 100, token: str = "nextToken"
 ) -> JsonDict:
     """Return one page.
@@ -18,11 +18,11 @@ def page(
     size = request.get("maxResults", size)
     if not 1 <= size <= 100:
         raise AwsError(error, "maxResults must be between 1 and 100.")
-    offset = (request.get(token) or f"{_PREFIX}0").removeprefix(_PREFIX)
+    offset = (request.get(token) or f"{_PAGE_TOKEN_PREFIX}0").removeprefix(_PAGE_TOKEN_PREFIX)
     if not offset.isdecimal():
         raise AwsError(error, f"Invalid {token}.")
     end = int(offset) + size
     response: JsonDict = {field: items[int(offset) : end]}
     if end < len(items):
-        response[token] = f"{_PREFIX}{end}"
+        response[token] = f"{_PAGE_TOKEN_PREFIX}{end}"
     return response

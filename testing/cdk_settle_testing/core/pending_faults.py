@@ -11,7 +11,7 @@ class PendingFaults:
     def inject(self, fault: str, value: Any = True, times: int = 1) -> None:
         self._by_name[fault].extend([value] * times)
 
-    def take(self, fault: str) -> Any:
+    def take_next_fault(self, fault: str) -> Any:
         """Remove one pending occurrence of the fault and return its value. Return None if none is pending."""
         pending = self._by_name.get(fault)
         return pending.popleft() if pending else None

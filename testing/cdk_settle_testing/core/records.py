@@ -16,12 +16,12 @@ def deep_copy(value: Any) -> Any:
     return value
 
 
-def api_fields(doc: JsonDict, *without: str) -> JsonDict:
+def without_internal_fields(doc: JsonDict, *without: str) -> JsonDict:
     """Return the data as the API shows it: without None values, and without internal keys, which start with "_"."""
     return {key: value for key, value in doc.items() if key[0] != "_" and value is not None and key not in without}
 
 
-def pick(doc: JsonDict, *keys: str) -> JsonDict:
+def pick_keys(doc: JsonDict, *keys: str) -> JsonDict:
     return {key: doc[key] for key in keys if doc.get(key) is not None}
 
 

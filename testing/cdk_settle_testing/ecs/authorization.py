@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.iam.policy import Permission, as_list
+from cdk_settle_testing.iam.policy import RequiredPermission, as_list
 from cdk_settle_testing.iam.rules import (
-    Authorization,
     AuthorizationRule,
     CallToAuthorize,
-    on_all_resources,
-    on_parameter,
+    ServiceIamRules,
+    require_action_on_all_resources,
+    require_action_on_named_resource,
 )
 
 
@@ -19,34 +19,36 @@ def _cluster_arn(call: CallToAuthorize) -> str:
 
 
 def _on_cluster_member(kind: str, key: str) -> AuthorizationRule:
-    def rule(call: CallToAuthorize) -> Iterator[Permission]:
+    def rule(call: CallToAuthorize) -> Iterator[RequiredPermission]:
         parent = f"{kind}/{_cluster_arn(call).rpartition('/')[2]}"
         for name in as_list(call.params[key]):
-            yield call.permission(call.arn(parent, name), {"ecs:cluster": _cluster_arn(call)})
+            yield call.required_permission(call.arn(parent, name), {"ecs:cluster": _cluster_arn(call)})
 
     return rule
 
 
-def list_cluster_members(call: CallToAuthorize) -> Iterator[Permission]:
-    yield call.permission("*", {"ecs:cluster": _cluster_arn(call)})
+def list_cluster_members(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+    yield call.required_permission("*", {"ecs:cluster": _cluster_arn(call)})
 
 
-def _describe_kms_keys(call: CallToAuthorize) -> Iterator[Permission]:
+def _describe_kms_keys(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     for section in call.params.get("configuration", {}).values():
         for key in filter(None, (section.get("kmsKeyId"), section.get("fargateEphemeralStorageKmsKeyId"))):
-            yield Permission("kms:DescribeKey", key if key.startswith("arn:") else call.cloud.arn("kms", f"key/{key}"))
+            yield RequiredPermission(
+                "kms:DescribeKey", key if key.startswith("arn:") else call.cloud.arn("kms", f"key/{key}")
+            )
 
 
-def _create_cluster(call: CallToAuthorize) -> Iterator[Permission]:
+def _create_cluster(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     cluster = call.arn("cluster", call.params.get("clusterName", "default"))
-    yield call.permission(cluster)
-    yield from call.tag_on_create("ecs:TagResource", cluster, {"ecs:CreateAction": "CreateCluster"})
+    yield call.required_permission(cluster)
+    yield from call.tag_on_create_permissions("ecs:TagResource", cluster, {"ecs:CreateAction": "CreateCluster"})
     yield from _describe_kms_keys(call)
-    yield from call.create_linked_role("ecs.amazonaws.com", "AWSServiceRoleForECS")
+    yield from call.service_linked_role_permissions("ecs.amazonaws.com", "AWSServiceRoleForECS")
 
 
-def _update_cluster(call: CallToAuthorize) -> Iterator[Permission]:
-    yield call.permission(_cluster_arn(call))
+def _update_cluster(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+    yield call.required_permission(_cluster_arn(call))
     yield from _describe_kms_keys(call)
 
 
@@ -57,17 +59,21 @@ def _read_tags(cloud: CloudAccess, arn: str) -> Any:
     return next((one.get("tags") for one in clusters if one["status"] != "INACTIVE"), None)
 
 
-AUTHORIZATION = Authorization(
+AUTHORIZATION = ServiceIamRules(
     prefix="ecs",
     read_tags=_read_tags,
     rules={
         "CreateCluster": _create_cluster,
         "UpdateCluster": _update_cluster,
-        "DescribeClusters": on_parameter("cluster", "clusters", "default"),
-        "UpdateClusterSettings PutClusterCapacityProviders DeleteCluster": on_parameter("cluster", "cluster"),
-        "ListContainerInstances DeregisterContainerInstance": on_parameter("cluster", "cluster", "default"),
-        "TagResource UntagResource ListTagsForResource": on_parameter("cluster", "resourceArn"),
-        "ListClusters ListAccountSettings": on_all_resources,
+        "DescribeClusters": require_action_on_named_resource("cluster", "clusters", "default"),
+        "UpdateClusterSettings PutClusterCapacityProviders DeleteCluster": require_action_on_named_resource(
+            "cluster", "cluster"
+        ),
+        "ListContainerInstances DeregisterContainerInstance": require_action_on_named_resource(
+            "cluster", "cluster", "default"
+        ),
+        "TagResource UntagResource ListTagsForResource": require_action_on_named_resource("cluster", "resourceArn"),
+        "ListClusters ListAccountSettings": require_action_on_all_resources,
         "ListServices ListTasks": list_cluster_members,
         "DescribeServices": _on_cluster_member("service", "services"),
         "UpdateService DeleteService": _on_cluster_member("service", "service"),
@@ -76,7 +82,7 @@ AUTHORIZATION = Authorization(
         "DescribeContainerInstances UpdateContainerInstancesState": _on_cluster_member(
             "container-instance", "containerInstances"
         ),
-        "DescribeCapacityProviders": on_parameter("capacity-provider", "capacityProviders"),
-        "DeleteCapacityProvider": on_parameter("capacity-provider", "capacityProvider"),
+        "DescribeCapacityProviders": require_action_on_named_resource("capacity-provider", "capacityProviders"),
+        "DeleteCapacityProvider": require_action_on_named_resource("capacity-provider", "capacityProvider"),
     },
 )

@@ -4,7 +4,7 @@ import hashlib
 import re
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys
 from cdk_settle_testing.ecs.providers import (
     FARGATE_PROVIDERS,
     check_providers,
@@ -63,12 +63,12 @@ def create_cluster(account: Account, request: JsonDict) -> JsonDict:
         "_tags": tags,
         **options,
     }
-    cluster = account.add(CLUSTER, arn, doc, name)
-    fails = account.take_fault("ecs cluster fails")
+    cluster = account.add_record(CLUSTER, arn, doc, name)
+    fails = account.take_injected_fault("ecs cluster fails")
     if fails or cluster.frozen or _has_attachments(doc):
         account.set_status(cluster, "PROVISIONING")
         doc["attachmentsStatus"] = "UPDATE_IN_PROGRESS"
-        account.schedule(
+        account.schedule_transition(
             cluster, timings(account).ecs_provisioning, lambda: _finish_provisioning(account, cluster, bool(fails))
         )
     else:
@@ -85,7 +85,7 @@ def describe_clusters(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def list_clusters(account: Account, request: JsonDict) -> JsonDict:
-    arns = [doc["clusterArn"] for doc in account.read_all(CLUSTER) if doc["status"] != "INACTIVE"]
+    arns = [doc["clusterArn"] for doc in account.read_visible_records(CLUSTER) if doc["status"] != "INACTIVE"]
     return list_page("clusterArns", arns, request)
 
 
@@ -99,13 +99,13 @@ def update_cluster(account: Account, request: JsonDict) -> JsonDict:
         held = cluster.doc.get("configuration", {})
         if not assumptions(account).ecs_empty_key_clears:
             for section, values in options["configuration"].items():
-                values.update(pick(held.get(section, {}), "kmsKeyId", "fargateEphemeralStorageKmsKeyId") | values)
+                values.update(pick_keys(held.get(section, {}), "kmsKeyId", "fargateEphemeralStorageKmsKeyId") | values)
         options["configuration"] = {**held, **options["configuration"]}
     namespace = cluster.doc.get("serviceConnectDefaults")
     changes_namespace = options.get("serviceConnectDefaults", namespace) != namespace
     if changes_namespace:
         _refuse_while_updating(cluster)
-    account.write(cluster).update(options)
+    account.edit_record(cluster).update(options)
     if changes_namespace:
         _update_attachments(account, cluster)
     return {"cluster": _description(account, cluster.doc)}
@@ -132,7 +132,7 @@ def put_cluster_capacity_providers(account: Account, request: JsonDict) -> JsonD
         raise AwsError("ResourceInUseException", "The specified capacity provider is in use and cannot be removed.")
     lists = {"capacityProviders": providers, "defaultCapacityProviderStrategy": strategy_with_defaults(strategy)}
     before = {key: cluster[key] for key in lists}
-    account.write(cluster).update(lists)
+    account.edit_record(cluster).update(lists)
     _update_attachments(account, cluster, before)
     return {"cluster": _description(account, cluster.doc)}
 
@@ -156,9 +156,9 @@ def delete_cluster(account: Account, request: JsonDict) -> JsonDict:
     ):
         if blockers:
             raise AwsError(f"ClusterContains{code}Exception", f"The Cluster cannot be deleted while {what}.")
-    if _has_attachments(account.write(cluster)) or cluster.frozen:
+    if _has_attachments(account.edit_record(cluster)) or cluster.frozen:
         account.set_status(cluster, "DEPROVISIONING")
-        account.schedule(cluster, timings(account).ecs_deprovisioning, lambda: deactivate(account, cluster))
+        account.schedule_transition(cluster, timings(account).ecs_deprovisioning, lambda: deactivate(account, cluster))
     else:
         deactivate(account, cluster)
     return {"cluster": _description(account, cluster.doc)}
@@ -169,7 +169,7 @@ def add_managed_cluster(account: Account, name: str) -> str:
     arn = cluster_arn(account, name)
     doc: JsonDict = {"clusterArn": arn, "clusterName": name, "settings": _container_insights("disabled")}
     doc.update(capacityProviders=[], defaultCapacityProviderStrategy=[], _tags={})
-    account.set_status(account.add(CLUSTER, arn, doc, name, may_freeze=False), "ACTIVE")
+    account.set_status(account.add_record(CLUSTER, arn, doc, name, may_freeze=False), "ACTIVE")
     return arn
 
 
@@ -187,7 +187,7 @@ def namespace_arn(account: Account, name_or_arn: str) -> str:
 
 
 def _assume_service_linked_role(account: Account) -> None:
-    if not account.is_admin and account.take_fault("ecs role race"):
+    if not account.is_admin and account.take_injected_fault("ecs role race"):
         raise invalid_parameter(
             "Unable to assume the service linked role. Please verify that the ECS service linked role exists."
         )
@@ -243,7 +243,7 @@ def _refuse_while_updating(cluster: ResourceRecord) -> None:
 
 
 def _finish_provisioning(account: Account, cluster: ResourceRecord, fails: bool) -> None:
-    attached = not fails and not account.take_fault("ecs attachments fail")
+    attached = not fails and not account.take_injected_fault("ecs attachments fail")
     cluster.doc["attachmentsStatus"] = "UPDATE_COMPLETE" if attached else "UPDATE_FAILED"
     account.set_status(cluster, "FAILED" if fails else "ACTIVE")
 
@@ -258,9 +258,9 @@ def _update_attachments(account: Account, cluster: ResourceRecord, on_failure: J
             cluster.doc.update(on_failure or {})
         set_attachments_status("UPDATE_FAILED" if fails else "UPDATE_COMPLETE")
 
-    fails = account.take_fault("ecs attachments fail")
+    fails = account.take_injected_fault("ecs attachments fail")
     set_attachments_status("UPDATE_IN_PROGRESS")
-    account.schedule(cluster, timings(account).ecs_attachments, finish)
+    account.schedule_transition(cluster, timings(account).ecs_attachments, finish)
 
 
 def _attachments(doc: JsonDict) -> list[JsonDict]:

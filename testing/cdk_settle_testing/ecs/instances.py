@@ -1,7 +1,7 @@
 """The ECS operations on container instances."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.ecs.state import (
     INSTANCE,
     TASK,
@@ -32,9 +32,9 @@ def register_container_instance(account: Account, request: JsonDict) -> JsonDict
         "registeredAt": account.timestamp(),
         "_cluster": cluster.key,
         "_tags": requested_tags(request),
-        **pick(request, "attributes", "versionInfo"),
+        **pick_keys(request, "attributes", "versionInfo"),
     }
-    account.set_status(account.add(INSTANCE, arn, doc), "ACTIVE")
+    account.set_status(account.add_record(INSTANCE, arn, doc), "ACTIVE")
     return {"containerInstance": as_response(doc)}
 
 
@@ -57,7 +57,7 @@ def deregister_container_instance(account: Account, request: JsonDict) -> JsonDi
         )
     for task in tasks:
         stop_and_record_loss(account, task, "Container instance deregistration forced by user")
-    account.write(instance)["agentConnected"] = False
+    account.edit_record(instance)["agentConnected"] = False
     account.mark_deleted(instance, "INACTIVE", timings(account).ecs_deleted_retention)
     return {"containerInstance": as_response(instance.doc)}
 

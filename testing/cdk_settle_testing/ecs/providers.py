@@ -1,7 +1,7 @@
 """The ECS operations on capacity providers, and the validation of capacity provider strategies."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.paging import page
+from cdk_settle_testing.core.paging import paginated_response
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord
 from cdk_settle_testing.ecs.state import (
     CLUSTER,
@@ -39,13 +39,13 @@ def create_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
     if "managedInstancesProvider" in request:
         _create_in_cluster(account, doc)
     else:
-        account.set_status(account.add(PROVIDER, arn, doc, name), "ACTIVE")
+        account.set_status(account.add_record(PROVIDER, arn, doc, name), "ACTIVE")
     return {"capacityProvider": as_response(doc)}
 
 
 @operation
 def update_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
-    doc = account.write(_existing(account, request["name"]))
+    doc = account.edit_record(_existing(account, request["name"]))
     settings = "managedInstancesProvider" if "cluster" in doc else "autoScalingGroupProvider"
     doc[settings].update(request.get(settings, {}))
     doc["updateStatus"] = "UPDATE_COMPLETE"
@@ -54,7 +54,7 @@ def update_capacity_provider(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def describe_capacity_providers(account: Account, request: JsonDict) -> JsonDict:
-    known = {doc["name"]: doc for doc in account.read_all(PROVIDER)}
+    known = {doc["name"]: doc for doc in account.read_visible_records(PROVIDER)}
     if not assumptions(account).ecs_describes_provider_without_cluster:
         within = (None, name_from_arn(request.get("cluster", "")))
         known = {name: doc for name, doc in known.items() if doc.get("cluster") in within}
@@ -64,7 +64,10 @@ def describe_capacity_providers(account: Account, request: JsonDict) -> JsonDict
     names = names or [name for name, doc in known.items() if doc["status"] == "ACTIVE"]
     found = [as_response(known[name], request) for name in names if name in known]
     failures = [{"arn": _arn(account, name), "reason": "MISSING"} for name in names if name not in known]
-    return {**page("capacityProviders", found, request, error=INVALID_PARAMETER, size=10), "failures": failures}
+    return {
+        **paginated_response("capacityProviders", found, request, error=INVALID_PARAMETER, size=10),
+        "failures": failures,
+    }
 
 
 @operation
@@ -153,10 +156,10 @@ def _create_in_cluster(account: Account, doc: JsonDict) -> None:
         raise invalid_parameter("A Managed Instances capacity provider needs a cluster.")
     cluster = active_cluster_of(account, doc)
     doc.update(cluster=cluster["clusterName"], type="MANAGED_INSTANCES", updateStatus="CREATE_IN_PROGRESS")
-    provider = account.add(PROVIDER, doc["capacityProviderArn"], doc, doc["name"])
+    provider = account.add_record(PROVIDER, doc["capacityProviderArn"], doc, doc["name"])
     account.set_status(provider, "PROVISIONING")
-    account.write(cluster)["capacityProviders"] = [*cluster["capacityProviders"], doc["name"]]
-    account.schedule(provider, timings(account).ecs_provisioning, provisioned)
+    account.edit_record(cluster)["capacityProviders"] = [*cluster["capacityProviders"], doc["name"]]
+    account.schedule_transition(provider, timings(account).ecs_provisioning, provisioned)
 
 
 def _delete_from_cluster(account: Account, provider: ResourceRecord) -> None:
@@ -169,13 +172,13 @@ def _delete_from_cluster(account: Account, provider: ResourceRecord) -> None:
     cluster = active_cluster_of(account, provider.doc)
     if provider["name"] in providers_used_by_services(account, cluster):
         raise invalid_parameter("The capacity provider cannot be deleted because a service uses it.")
-    account.write(provider)["updateStatus"] = "DELETE_IN_PROGRESS"
+    account.edit_record(provider)["updateStatus"] = "DELETE_IN_PROGRESS"
     account.set_status(provider, "DEPROVISIONING")
-    account.schedule(provider, timings(account).ecs_deprovisioning, deprovisioned)
+    account.schedule_transition(provider, timings(account).ecs_deprovisioning, deprovisioned)
 
 
 def _mark_deleted(account: Account, provider: ResourceRecord) -> None:
-    account.write(provider)["updateStatus"] = "DELETE_COMPLETE"
+    account.edit_record(provider)["updateStatus"] = "DELETE_COMPLETE"
     account.mark_deleted(provider, "INACTIVE", timings(account).ecs_deleted_retention)
 
 

@@ -3,13 +3,13 @@
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (
     NativeResource,
-    ResourceTypes,
+    ServiceResourceTypes,
     TaggableResource,
-    changed,
-    without,
+    changed_properties,
+    without_properties,
 )
-from cdk_settle_testing.core.scheduler import Process
-from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.core.scheduler import SimulatedProcess
+from cdk_settle_testing.errors import ResourceOperationFailed
 
 _NO_PROVIDERS: Json = {"CapacityProviders": [], "DefaultCapacityProviderStrategy": []}
 
@@ -20,61 +20,69 @@ class ClusterNamedResource(NativeResource):
     service = "ecs"
 
     def cluster(self, name: str) -> Json:
-        found = self.api.describe_clusters(clusters=[name], include=["ATTACHMENTS"])["clusters"]
+        found = self.service_client.describe_clusters(clusters=[name], include=["ATTACHMENTS"])["clusters"]
         return dict(found[0]) if found else {"status": "INACTIVE"}
 
-    def wait_until_stable(self, name: str) -> Process[Json]:
+    def wait_until_stable(self, name: str) -> SimulatedProcess[Json]:
         def is_stable() -> bool:
             cluster = self.cluster(name)
             return "PROVISIONING" not in cluster["status"] and cluster.get("attachmentsStatus") != "UPDATE_IN_PROGRESS"
 
-        yield from self.poll(is_stable)
+        yield from self.poll_until(is_stable)
         return self.cluster(name)
 
-    def put_providers(self, name: str, properties: Json) -> Process[None]:
+    def put_providers(self, name: str, properties: Json) -> SimulatedProcess[None]:
         yield from self.wait_until_stable(name)
-        self.call("put_cluster_capacity_providers", _NO_PROVIDERS | properties | {"Cluster": name}, partial=True)
+        self.call_service(
+            "put_cluster_capacity_providers", _NO_PROVIDERS | properties | {"Cluster": name}, partial=True
+        )
         yield from self.wait_until_stable(name)
 
 
 class Cluster(ClusterNamedResource, TaggableResource):
     name_property, create_only = "ClusterName", ("ClusterName",)
 
-    def create(self) -> Process[None]:
+    def create(self) -> SimulatedProcess[None]:
         request = self.properties_with_name()
         name = request["ClusterName"]
         if self.cluster(name)["status"] != "INACTIVE":
-            raise ResourceFailed(f"Resource of type '{self.resource.type}' with identifier '{name}' already exists.")
-        arn = self.call("create_cluster", request)["cluster"]["clusterArn"]
+            raise ResourceOperationFailed(
+                f"Resource of type '{self.resource.type}' with identifier '{name}' already exists."
+            )
+        arn = self.call_service("create_cluster", request)["cluster"]["clusterArn"]
         self.set_id_and_attributes(name, Arn=arn)
         self.add_system_tags(arn)
         yield from self.wait_until_stable(name)
 
-    def update(self, old: Json) -> Process[None]:
-        if changed(old, self.properties).keys() & {"ClusterSettings", "Configuration", "ServiceConnectDefaults"}:
-            self.call("update_cluster", self.properties | {"Cluster": self.id}, partial=True)
+    def update(self, old: Json) -> SimulatedProcess[None]:
+        if changed_properties(old, self.properties).keys() & {
+            "ClusterSettings",
+            "Configuration",
+            "ServiceConnectDefaults",
+        }:
+            self.call_service("update_cluster", self.properties | {"Cluster": self.id}, partial=True)
         if any(old.get(name) != self.properties.get(name) for name in _NO_PROVIDERS):
             yield from self.put_providers(self.id, self.properties)
         yield from self.wait_until_stable(self.id)
         self.update_tags(self.resource.attributes["Arn"], old)
 
-    def delete(self) -> Process[None]:
+    def delete(self) -> SimulatedProcess[None]:
         if (yield from self.wait_until_stable(self.id))["status"] != "INACTIVE":
-            self.api.delete_cluster(cluster=self.id)
-            yield from self.poll(lambda: self.cluster(self.id)["status"] == "INACTIVE")
+            self.service_client.delete_cluster(cluster=self.id)
+            yield from self.poll_until(lambda: self.cluster(self.id)["status"] == "INACTIVE")
 
 
 class ClusterCapacityProviderAssociations(ClusterNamedResource):
     create_only = ("Cluster",)
 
-    def create(self) -> Process[None]:
+    def create(self) -> SimulatedProcess[None]:
         yield from self.put_providers(self.properties["Cluster"], self.properties)
         self.set_id_and_attributes(self.properties["Cluster"])
 
-    def update(self, old: Json) -> Process[None]:
+    def update(self, old: Json) -> SimulatedProcess[None]:
         yield from self.put_providers(self.id, self.properties)
 
-    def delete(self) -> Process[None]:
+    def delete(self) -> SimulatedProcess[None]:
         if self.cluster(self.id)["status"] != "INACTIVE":
             yield from self.put_providers(self.id, {})
 
@@ -82,31 +90,35 @@ class ClusterCapacityProviderAssociations(ClusterNamedResource):
 class CapacityProvider(TaggableResource):
     service, name_property, create_only = "ecs", "Name", ("Name", "ClusterName")
 
-    def create(self) -> Process[None]:
+    def create(self) -> SimulatedProcess[None]:
         cluster = {"Cluster": self.properties["ClusterName"]} if "ClusterName" in self.properties else {}
-        reply = self.call("create_capacity_provider", without(self.properties_with_name(), "ClusterName") | cluster)
+        reply = self.call_service(
+            "create_capacity_provider", without_properties(self.properties_with_name(), "ClusterName") | cluster
+        )
         self.set_id_and_attributes(reply["capacityProvider"]["name"])
-        yield from self.poll(lambda: self._status() == "ACTIVE")
+        yield from self.poll_until(lambda: self._status() == "ACTIVE")
 
-    def is_replaced_from(self, old: Json) -> bool:
+    def requires_replacement(self, old: Json) -> bool:
         groups = (side.get("AutoScalingGroupProvider", {}) for side in (old, self.properties))
-        return "AutoScalingGroupArn" in changed(*groups) or super().is_replaced_from(old)
+        return "AutoScalingGroupArn" in changed_properties(*groups) or super().requires_replacement(old)
 
     def update(self, old: Json) -> None:
-        if without(old, "Tags") != without(self.properties, "Tags"):
+        if without_properties(old, "Tags") != without_properties(self.properties, "Tags"):
             group = self.properties.get("AutoScalingGroupProvider")
-            settings = {"AutoScalingGroupProvider": without(group, "AutoScalingGroupArn")} if group else {}
-            self.call("update_capacity_provider", self.properties | settings | {"Name": self.id}, partial=True)
-        self.update_tags(self.world.arn("ecs", f"capacity-provider/{self.id}"), old)
+            settings = {"AutoScalingGroupProvider": without_properties(group, "AutoScalingGroupArn")} if group else {}
+            self.call_service("update_capacity_provider", self.properties | settings | {"Name": self.id}, partial=True)
+        self.update_tags(self.emulator.arn("ecs", f"capacity-provider/{self.id}"), old)
 
-    def delete(self) -> Process[None]:
+    def delete(self) -> SimulatedProcess[None]:
         if self._status() != "INACTIVE":
-            self.api.delete_capacity_provider(capacityProvider=self.id)
-            yield from self.poll(lambda: self._status() == "INACTIVE")
+            self.service_client.delete_capacity_provider(capacityProvider=self.id)
+            yield from self.poll_until(lambda: self._status() == "INACTIVE")
 
     def _status(self) -> str:
         cluster = {"cluster": self.properties["ClusterName"]} if "ClusterName" in self.properties else {}
-        found = self.api.describe_capacity_providers(capacityProviders=[self.id], **cluster)["capacityProviders"]
+        found = self.service_client.describe_capacity_providers(capacityProviders=[self.id], **cluster)[
+            "capacityProviders"
+        ]
         return str(found[0]["status"]) if found else "INACTIVE"
 
 
@@ -116,15 +128,15 @@ class TaskDefinition(TaggableResource):
     service, create_only = "ecs", None
 
     def create(self) -> None:
-        request = self.properties | {"Family": self.name("Family")}
-        arn = self.call("register_task_definition", request)["taskDefinition"]["taskDefinitionArn"]
+        request = self.properties | {"Family": self.declared_or_generated_name("Family")}
+        arn = self.call_service("register_task_definition", request)["taskDefinition"]["taskDefinitionArn"]
         self.set_id_and_attributes(arn, TaskDefinitionArn=arn)
 
     def update(self, old: Json) -> None:
         self.update_tags(self.id, old)
 
     def delete(self) -> None:
-        self.api.deregister_task_definition(taskDefinition=self.id)
+        self.service_client.deregister_task_definition(taskDefinition=self.id)
 
 
 class Service(TaggableResource):
@@ -133,9 +145,9 @@ class Service(TaggableResource):
 
     def create(self) -> None:
         count = {} if self.properties.get("SchedulingStrategy") == "DAEMON" else {"DesiredCount": 1}
-        service = self.call("create_service", count | without(self.properties_with_name(), "ForceNewDeployment"))[
-            "service"
-        ]
+        service = self.call_service(
+            "create_service", count | without_properties(self.properties_with_name(), "ForceNewDeployment")
+        )["service"]
         self.set_id_and_attributes(service["serviceArn"], Name=service["serviceName"], ServiceArn=service["serviceArn"])
 
     def update(self, old: Json) -> None:
@@ -143,25 +155,25 @@ class Service(TaggableResource):
         emptied: Json = {name: [] for name, value in old.items() if isinstance(value, list)}
         switches = {"EnableExecuteCommand": False, "ServiceConnectConfiguration": {"Enabled": False}}
         wanted = emptied | {name: off for name, off in switches.items() if name in old} | self.properties
-        if difference := without(changed(old, wanted), "Tags", "ForceNewDeployment"):
-            self.call("update_service", difference | {"Cluster": self._cluster, "Service": self.id})
+        if difference := without_properties(changed_properties(old, wanted), "Tags", "ForceNewDeployment"):
+            self.call_service("update_service", difference | {"Cluster": self._cluster, "Service": self.id})
         self.update_tags(self.id, old)
 
-    def delete(self) -> Process[None]:
+    def delete(self) -> SimulatedProcess[None]:
         if self._status() == "ACTIVE":
-            self.call("delete_service", {"Cluster": self._cluster, "Service": self.id, "Force": True})
-        yield from self.poll(lambda: self._status() == "INACTIVE")
+            self.call_service("delete_service", {"Cluster": self._cluster, "Service": self.id, "Force": True})
+        yield from self.poll_until(lambda: self._status() == "INACTIVE")
 
     @property
     def _cluster(self) -> str:
         return str(self.properties.get("Cluster", "default"))
 
     def _status(self) -> str:
-        found = self.api.describe_services(cluster=self._cluster, services=[self.id])["services"]
+        found = self.service_client.describe_services(cluster=self._cluster, services=[self.id])["services"]
         return str(found[0]["status"]) if found else "INACTIVE"
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     always={"AWS::ECS::CapacityProvider": CapacityProvider},
     with_all_native_types={
         "AWS::ECS::Cluster": Cluster,

@@ -2,7 +2,7 @@
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.losses import CLOUDFORMATION_PRINCIPAL
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys
 from cdk_settle_testing.ecs.providers import check_strategy, launch_type_or_strategy, strategy_with_defaults
 from cdk_settle_testing.ecs.state import (
     SERVICE,
@@ -69,7 +69,7 @@ def create_service(account: Account, request: JsonDict) -> JsonDict:
         **request,
         **launch_settings,
     }
-    service = account.add(SERVICE, arn, doc, request["serviceName"])
+    service = account.add_record(SERVICE, arn, doc, request["serviceName"])
     account.set_status(service, "ACTIVE")
     _start_deployment(account, service)
     return {"service": _description(doc)}
@@ -90,7 +90,7 @@ def update_service(account: Account, request: JsonDict) -> JsonDict:
         check_strategy(strategy, cluster["capacityProviders"])
         request["capacityProviderStrategy"] = strategy_with_defaults(strategy) or None
         request["launchType"] = None if strategy else service.doc.get("launchType", "EC2")
-    account.write(service).update(request)
+    account.edit_record(service).update(request)
     _start_deployment(account, service)
     return {"service": _description(service.doc)}
 
@@ -106,15 +106,15 @@ def delete_service(account: Account, request: JsonDict) -> JsonDict:
             service.doc.update(runningCount=0, pendingCount=0)
             account.mark_deleted(service, "INACTIVE", timings(account).ecs_deleted_retention)
 
-        account.record_loss(
+        account.record_lost_resource(
             "service",
             service["serviceName"],
             "it was deleted",
             is_stack_owned=account.caller == CLOUDFORMATION_PRINCIPAL,
         )
-        account.write(service)["desiredCount"] = 0
+        account.edit_record(service)["desiredCount"] = 0
         account.set_status(service, "DRAINING")
-        account.schedule(service, timings(account).ecs_service_draining, drained)
+        account.schedule_transition(service, timings(account).ecs_service_draining, drained)
     return {"service": _description(service.doc)}
 
 
@@ -128,7 +128,7 @@ def describe_services(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def list_services(account: Account, request: JsonDict) -> JsonDict:
-    wanted = {"status": "ACTIVE", **pick(request, "launchType", "schedulingStrategy")}
+    wanted = {"status": "ACTIVE", **pick_keys(request, "launchType", "schedulingStrategy")}
     arns = [doc["serviceArn"] for doc in listed_members(account, SERVICE, request) if wanted.items() <= doc.items()]
     return list_page("serviceArns", arns, request, size=10)
 
@@ -162,13 +162,13 @@ def _start_deployment(account: Account, service: ResourceRecord) -> None:
     }
     deployment.update(rolloutState="IN_PROGRESS", createdAt=account.timestamp(), updatedAt=account.timestamp())
     service.doc.update(_deployment=deployment, pendingCount=max(0, service["desiredCount"] - service["runningCount"]))
-    account.schedule(service, timings(account).ecs_task_starting, rolled_out)
+    account.schedule_transition(service, timings(account).ecs_task_starting, rolled_out)
 
 
 def _description(doc: JsonDict, request: JsonDict | None = None) -> JsonDict:
     deployment = {
         **doc["_deployment"],
-        **pick(doc, *_DEPLOYMENT_ONLY, *_ON_SERVICE_AND_DEPLOYMENT, "capacityProviderStrategy"),
+        **pick_keys(doc, *_DEPLOYMENT_ONLY, *_ON_SERVICE_AND_DEPLOYMENT, "capacityProviderStrategy"),
     }
     view = {key: value for key, value in as_response(doc, request).items() if key not in _NOT_ON_SERVICE}
     return {**view, "deployments": [] if doc["status"] == "INACTIVE" else [deployment]}

@@ -1,14 +1,14 @@
 """The tables, look-ups and errors that the ECS operations share."""
 
-from cdk_settle_testing.core.account import Account, Operations
-from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
-from cdk_settle_testing.core.tags import Tags, with_tags
+from cdk_settle_testing.core.account import Account, ApiOperationTable
+from cdk_settle_testing.core.paging import paginated_response
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, without_internal_fields
+from cdk_settle_testing.core.tags import Tags, with_tags_added
 from cdk_settle_testing.ecs.assumptions import EcsAssumptions
 from cdk_settle_testing.ecs.timings import EcsTimings
 from cdk_settle_testing.errors import AwsError
 
-operation = Operations()
+operation = ApiOperationTable()
 
 CLUSTER = "ecs cluster"
 PROVIDER = "ecs capacity provider"
@@ -20,11 +20,11 @@ INVALID_PARAMETER = "InvalidParameterException"
 
 
 def timings(account: Account) -> EcsTimings:
-    return account.timings_of(EcsTimings)
+    return account.timings_for_service(EcsTimings)
 
 
 def assumptions(account: Account) -> EcsAssumptions:
-    return account.assumptions_of(EcsAssumptions)
+    return account.assumptions_for_service(EcsAssumptions)
 
 
 def invalid_parameter(message: str) -> AwsError:
@@ -70,20 +70,20 @@ def active_members(account: Account, table_name: str, cluster_arn: str) -> list[
 
 def listed_members(account: Account, table_name: str, request: JsonDict) -> list[JsonDict]:
     cluster = cluster_of(account, request, allow_inactive=True)
-    return [doc for doc in account.read_all(table_name) if doc["_cluster"] == cluster.key]
+    return [doc for doc in account.read_visible_records(table_name) if doc["_cluster"] == cluster.key]
 
 
 def describe(account: Account, table_name: str, arns: list[str], limit: int) -> tuple[list[JsonDict], list[JsonDict]]:
     """Return the resources that were found, and a MISSING failure for each ARN that was not."""
     if not 1 <= len(arns) <= limit:
         raise invalid_parameter(f"The request must name between 1 and {limit} items.")
-    docs = {arn: account.read(account.tables[table_name].get(arn)) for arn in arns}
+    docs = {arn: account.read_record(account.tables[table_name].get(arn)) for arn in arns}
     missing = [{"arn": arn, "reason": "MISSING"} for arn, doc in docs.items() if doc is None]
     return [doc for doc in docs.values() if doc is not None], missing
 
 
 def list_page(field: str, items: list[str], request: JsonDict, size: int = 100) -> JsonDict:
-    return page(field, items, request, error=INVALID_PARAMETER, size=size)
+    return paginated_response(field, items, request, error=INVALID_PARAMETER, size=size)
 
 
 def requested_tags(request: JsonDict) -> Tags:
@@ -91,7 +91,7 @@ def requested_tags(request: JsonDict) -> Tags:
     tags = {tag.get("key", ""): tag.get("value", "") for tag in pairs}
     if len(tags) < len(pairs):
         raise invalid_parameter("Multiple tags contain the same key.")
-    return with_tags({}, tags, INVALID_PARAMETER)
+    return with_tags_added({}, tags, INVALID_PARAMETER)
 
 
 def tag_list(doc: JsonDict) -> list[JsonDict]:
@@ -101,4 +101,4 @@ def tag_list(doc: JsonDict) -> list[JsonDict]:
 def as_response(doc: JsonDict, request: JsonDict | None = None) -> JsonDict:
     """Return a resource as ECS shows it. A Describe call includes tags only on request, and a write always does."""
     wanted = request is None or "TAGS" in request.get("include", ())
-    return {**api_fields(doc), "tags": tag_list(doc) if wanted else []}
+    return {**without_internal_fields(doc), "tags": tag_list(doc) if wanted else []}

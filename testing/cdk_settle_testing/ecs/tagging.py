@@ -2,7 +2,7 @@
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord
-from cdk_settle_testing.core.tags import with_tags, without_tags
+from cdk_settle_testing.core.tags import with_tags_added, with_tags_removed
 from cdk_settle_testing.ecs.state import (
     CLUSTER,
     INSTANCE,
@@ -24,8 +24,8 @@ def tag_resource(account: Account, request: JsonDict) -> JsonDict:
     record = _resource(account, request["resourceArn"])
     if not request["tags"]:
         raise invalid_parameter("Tags can not be empty.")
-    tags = with_tags(record["_tags"], requested_tags(request), INVALID_PARAMETER)
-    account.write(record)["_tags"] = tags
+    tags = with_tags_added(record["_tags"], requested_tags(request), INVALID_PARAMETER)
+    account.edit_record(record)["_tags"] = tags
     return {}
 
 
@@ -34,14 +34,14 @@ def untag_resource(account: Account, request: JsonDict) -> JsonDict:
     record = _resource(account, request["resourceArn"])
     if not request["tagKeys"]:
         raise invalid_parameter("Tag keys can not be empty.")
-    tags = without_tags(record["_tags"], request["tagKeys"], INVALID_PARAMETER)
-    account.write(record)["_tags"] = tags
+    tags = with_tags_removed(record["_tags"], request["tagKeys"], INVALID_PARAMETER)
+    account.edit_record(record)["_tags"] = tags
     return {}
 
 
 @operation
 def list_tags_for_resource(account: Account, request: JsonDict) -> JsonDict:
-    doc = account.read(_resource(account, request["resourceArn"]))
+    doc = account.read_record(_resource(account, request["resourceArn"]))
     return {"tags": tag_list(doc) if doc else []}
 
 

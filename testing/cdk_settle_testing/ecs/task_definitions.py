@@ -1,7 +1,7 @@
 """The ECS operations on task definitions."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, without_internal_fields
 from cdk_settle_testing.ecs.state import (
     TASK_DEFINITION,
     as_response,
@@ -37,16 +37,16 @@ def register_task_definition(account: Account, request: JsonDict) -> JsonDict:
         "_tags": tags,
         **request,
     }
-    account.set_status(account.add(TASK_DEFINITION, arn, doc), "ACTIVE")
-    return {"taskDefinition": api_fields(doc), "tags": tag_list(doc)}
+    account.set_status(account.add_record(TASK_DEFINITION, arn, doc), "ACTIVE")
+    return {"taskDefinition": without_internal_fields(doc), "tags": tag_list(doc)}
 
 
 @operation
 def describe_task_definition(account: Account, request: JsonDict) -> JsonDict:
-    doc = account.read(_lookup(account, request["taskDefinition"]))
+    doc = account.read_record(_lookup(account, request["taskDefinition"]))
     if doc is None:
         raise AwsError("ClientException", "Unable to describe task definition.")
-    return {"taskDefinition": api_fields(doc), "tags": as_response(doc, request)["tags"]}
+    return {"taskDefinition": without_internal_fields(doc), "tags": as_response(doc, request)["tags"]}
 
 
 @operation
@@ -55,16 +55,16 @@ def deregister_task_definition(account: Account, request: JsonDict) -> JsonDict:
     record = _lookup(account, name) if ":" in name_from_arn(name) else None
     if record is None:
         raise AwsError("ClientException", "The specified task definition does not exist.")
-    account.write(record)["deregisteredAt"] = account.timestamp()
+    account.edit_record(record)["deregisteredAt"] = account.timestamp()
     account.set_status(record, "INACTIVE")
-    return {"taskDefinition": api_fields(record.doc)}
+    return {"taskDefinition": without_internal_fields(record.doc)}
 
 
 @operation
 def list_task_definitions(account: Account, request: JsonDict) -> JsonDict:
     docs = [
         doc
-        for doc in account.read_all(TASK_DEFINITION)
+        for doc in account.read_visible_records(TASK_DEFINITION)
         if doc["status"] == request.get("status", "ACTIVE") and request.get("familyPrefix") in (None, doc["family"])
     ]
     docs.sort(key=lambda doc: (doc["family"], doc["revision"]), reverse=request.get("sort") == "DESC")

@@ -1,7 +1,7 @@
 """The ECS operations on standalone tasks. A task runs until it is stopped."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick_keys
 from cdk_settle_testing.core.timings import DurationRange
 from cdk_settle_testing.ecs.providers import launch_type_or_strategy
 from cdk_settle_testing.ecs.state import (
@@ -33,8 +33,8 @@ def run_task(account: Account, request: JsonDict) -> JsonDict:
     tags, launch_settings = requested_tags(request), launch_type_or_strategy(cluster, request)
     template = {
         "_tags": tags,
-        **pick(request, "group", "startedBy", "overrides", "enableExecuteCommand", "platformVersion"),
-        **pick(launch_settings, "launchType"),
+        **pick_keys(request, "group", "startedBy", "overrides", "enableExecuteCommand", "platformVersion"),
+        **pick_keys(launch_settings, "launchType"),
     }
     if strategy := launch_settings.get("capacityProviderStrategy"):
         provider = strategy[0]["capacityProvider"]
@@ -72,7 +72,7 @@ def describe_tasks(account: Account, request: JsonDict) -> JsonDict:
 @operation
 def list_tasks(account: Account, request: JsonDict) -> JsonDict:
     # ListTasks filters by desired status, so PENDING matches no task and a task that is stopping is not listed.
-    wanted = {"desiredStatus": "RUNNING", **pick(request, "desiredStatus", "startedBy", "launchType")}
+    wanted = {"desiredStatus": "RUNNING", **pick_keys(request, "desiredStatus", "startedBy", "launchType")}
     if "family" in request:
         wanted["_family"] = request["family"]
     if "serviceName" in request:
@@ -88,7 +88,7 @@ def list_tasks(account: Account, request: JsonDict) -> JsonDict:
 
 def stop_and_record_loss(account: Account, task: ResourceRecord, reason: str) -> None:
     if task["desiredStatus"] != "STOPPED":
-        account.record_loss("task", name_from_arn(task.key), reason)
+        account.record_lost_resource("task", name_from_arn(task.key), reason)
     stop(account, task, reason)
 
 
@@ -98,8 +98,8 @@ def stop(account: Account, task: ResourceRecord, reason: str) -> None:
         account.mark_deleted(task, "STOPPED", timings(account).ecs_deleted_retention)
 
     if task["desiredStatus"] != "STOPPED":
-        account.write(task).update(desiredStatus="STOPPED", stoppedReason=reason, stoppingAt=account.timestamp())
-        account.schedule(task, timings(account).ecs_task_stopping, stopped)
+        account.edit_record(task).update(desiredStatus="STOPPED", stoppedReason=reason, stoppingAt=account.timestamp())
+        account.schedule_transition(task, timings(account).ecs_task_stopping, stopped)
 
 
 def start(
@@ -123,9 +123,9 @@ def start(
         "_tags": {},
         **deep_copy(fields),
     }
-    task = account.add(TASK, doc["taskArn"], doc)
+    task = account.add_record(TASK, doc["taskArn"], doc)
     account.set_status(task, "PENDING")
-    account.schedule(task, span, started)
+    account.schedule_transition(task, span, started)
     return task
 
 

@@ -4,7 +4,7 @@ The sources are the API reference, and "Using automatic scaling with a custom po
 """
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields, deep_copy
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, without_internal_fields
 from cdk_settle_testing.emr.state import GROUP, modifiable_cluster, operation, timings, validation_error
 
 _ALARM_DEFAULTS = {"EvaluationPeriods": 1, "Namespace": "AWS/ElasticMapReduce", "Statistic": "AVERAGE", "Unit": "NONE"}
@@ -15,7 +15,7 @@ BOTH_POLICIES_MESSAGE = "A cluster cannot have both a managed scaling policy and
 @operation
 def put_auto_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
     cluster, group = _group(account, request)
-    account.write(group)["AutoScalingPolicy"] = validated(cluster.doc, group.doc, request["AutoScalingPolicy"])
+    account.edit_record(group)["AutoScalingPolicy"] = validated(cluster.doc, group.doc, request["AutoScalingPolicy"])
     attach(account, group)
     return {"ClusterId": cluster.key, "InstanceGroupId": group.key, "AutoScalingPolicy": group["AutoScalingPolicy"]}
 
@@ -24,7 +24,7 @@ def put_auto_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
 def remove_auto_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
     _, group = _group(account, request)
     if is_attached(group.doc):
-        account.write(group)["AutoScalingPolicy"]["Status"] = {"State": "DETACHING"}
+        account.edit_record(group)["AutoScalingPolicy"]["Status"] = {"State": "DETACHING"}
         _schedule_policy_status(account, group, {"State": "DETACHED", "StateChangeReason": {"Code": "USER_REQUEST"}})
     return {}
 
@@ -57,20 +57,22 @@ def validated(cluster: JsonDict, group: JsonDict, policy: JsonDict) -> JsonDict:
 
 def attach(account: Account, group: ResourceRecord) -> None:
     if "AutoScalingPolicy" in group.doc:
-        failure = account.take_fault("emr scaling policy fails")
+        failure = account.take_injected_fault("emr scaling policy fails")
         reason = {"Code": "PROVISION_FAILURE", "Message": failure} if failure else None
         _schedule_policy_status(
-            account, group, api_fields({"State": "FAILED" if failure else "ATTACHED", "StateChangeReason": reason})
+            account,
+            group,
+            without_internal_fields({"State": "FAILED" if failure else "ATTACHED", "StateChangeReason": reason}),
         )
 
 
 def _schedule_policy_status(account: Account, group: ResourceRecord, status: JsonDict) -> None:
     def finish() -> None:
         if group.doc["_policy_changes"] == number:
-            account.write(group)["AutoScalingPolicy"]["Status"] = status
+            account.edit_record(group)["AutoScalingPolicy"]["Status"] = status
 
     number = group.doc["_policy_changes"] = group.doc.get("_policy_changes", 0) + 1
-    account.schedule(group, timings(account).emr_scaling_policy, finish)
+    account.schedule_transition(group, timings(account).emr_scaling_policy, finish)
 
 
 def _group(account: Account, request: JsonDict) -> tuple[ResourceRecord, ResourceRecord]:

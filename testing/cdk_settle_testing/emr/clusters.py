@@ -5,8 +5,8 @@ from typing import Any
 from botocore.utils import parse_to_aware_datetime
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick
-from cdk_settle_testing.core.tags import tag_map, with_tags, without_tags
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, pick_keys
+from cdk_settle_testing.core.tags import tags_as_dict, with_tags_added, with_tags_removed
 from cdk_settle_testing.emr import lifecycle, releases
 from cdk_settle_testing.emr.state import (
     CLUSTER,
@@ -42,7 +42,7 @@ def list_clusters(account: Account, request: JsonDict) -> JsonDict:
     )
     docs = [
         doc
-        for doc in account.read_all(CLUSTER)
+        for doc in account.read_visible_records(CLUSTER)
         if (account.is_admin or account.now >= doc["_listed_from"])
         and (not states or doc["status"] in states)
         and after <= doc["_timeline"]["CreationDateTime"].timestamp() <= before
@@ -50,7 +50,7 @@ def list_clusters(account: Account, request: JsonDict) -> JsonDict:
     # Cluster ids are random, so callers cannot rely on this order to find the newest cluster.
     docs.sort(key=lambda doc: doc["Id"])
     summaries = [
-        pick(as_response(doc), "Id", "Name", "Status", "NormalizedInstanceHours", "ClusterArn") for doc in docs
+        pick_keys(as_response(doc), "Id", "Name", "Status", "NormalizedInstanceHours", "ClusterArn") for doc in docs
     ]
     return list_page("Clusters", summaries, request)
 
@@ -64,8 +64,8 @@ def list_bootstrap_actions(account: Account, request: JsonDict) -> JsonDict:
 def modify_cluster(account: Account, request: JsonDict) -> JsonDict:
     cluster = modifiable_cluster(account, request["ClusterId"], INVALID_REQUEST_EXCEPTION)
     check_step_concurrency(cluster["ReleaseLabel"], request.get("StepConcurrencyLevel", 1))
-    _update_cluster(account, cluster, pick(request, "StepConcurrencyLevel", "ExtendedSupport"))
-    return pick(cluster.doc, "StepConcurrencyLevel", "ExtendedSupport")
+    _update_cluster(account, cluster, pick_keys(request, "StepConcurrencyLevel", "ExtendedSupport"))
+    return pick_keys(cluster.doc, "StepConcurrencyLevel", "ExtendedSupport")
 
 
 @operation
@@ -73,7 +73,7 @@ def set_termination_protection(account: Account, request: JsonDict) -> JsonDict:
     for cluster in (modifiable_cluster(account, cluster_id) for cluster_id in request["JobFlowIds"]):
         if account.caller and cluster["TerminationProtected"] and not request["TerminationProtected"]:
             cluster.doc["_protection_lifted_in"] = account.deploy_number
-    return _update_clusters(account, request, pick(request, "TerminationProtected"))
+    return _update_clusters(account, request, pick_keys(request, "TerminationProtected"))
 
 
 @operation
@@ -87,7 +87,7 @@ def set_keep_job_flow_alive_when_no_steps(account: Account, request: JsonDict) -
 
 @operation
 def set_unhealthy_node_replacement(account: Account, request: JsonDict) -> JsonDict:
-    return _update_clusters(account, request, pick(request, "UnhealthyNodeReplacement"))
+    return _update_clusters(account, request, pick_keys(request, "UnhealthyNodeReplacement"))
 
 
 @operation
@@ -107,7 +107,7 @@ def terminate_job_flows(account: Account, request: JsonDict) -> JsonDict:
             one for one in cluster_children(account, STEP, cluster) if one["status"] in ("PENDING", "RUNNING")
         ):
             cause = f"its cluster {cluster.key} was terminated"
-            account.record_loss(
+            account.record_lost_resource(
                 "step", f"{step['Name']} ({step.key})", cause, is_stack_owned=step["_caller"] is not None
             )
         lifecycle.terminate(account, cluster, "USER_REQUEST", "Terminated by user request")
@@ -118,7 +118,9 @@ def terminate_job_flows(account: Account, request: JsonDict) -> JsonDict:
 def add_tags(account: Account, request: JsonDict) -> JsonDict:
     cluster = modifiable_cluster(account, request["ResourceId"], INVALID_REQUEST_EXCEPTION)
     _update_cluster(
-        account, cluster, {"_tags": with_tags(cluster["_tags"], tag_map(request["Tags"]), INVALID_REQUEST_EXCEPTION)}
+        account,
+        cluster,
+        {"_tags": with_tags_added(cluster["_tags"], tags_as_dict(request["Tags"]), INVALID_REQUEST_EXCEPTION)},
     )
     return {}
 
@@ -127,7 +129,7 @@ def add_tags(account: Account, request: JsonDict) -> JsonDict:
 def remove_tags(account: Account, request: JsonDict) -> JsonDict:
     cluster = modifiable_cluster(account, request["ResourceId"], INVALID_REQUEST_EXCEPTION)
     _update_cluster(
-        account, cluster, {"_tags": without_tags(cluster["_tags"], request["TagKeys"], INVALID_REQUEST_EXCEPTION)}
+        account, cluster, {"_tags": with_tags_removed(cluster["_tags"], request["TagKeys"], INVALID_REQUEST_EXCEPTION)}
     )
     return {}
 
@@ -142,7 +144,7 @@ def check_step_concurrency(label: str, level: int) -> None:
 def _record_loss_if_protected(account: Account, cluster: ResourceRecord, cause: str) -> None:
     if cluster["TerminationProtected"] or cluster.doc.get("_protection_lifted_in") == account.deploy_number:
         is_stack_owned = cluster["_made_in"] == account.deploy_number
-        account.record_loss(
+        account.record_lost_resource(
             "protected cluster", f"{cluster['Name']} ({cluster.key})", cause, is_stack_owned=is_stack_owned
         )
 
@@ -154,7 +156,7 @@ def _update_clusters(account: Account, request: JsonDict, change: JsonDict) -> J
 
 
 def _update_cluster(account: Account, cluster: ResourceRecord, change: JsonDict) -> None:
-    account.write(cluster).update(change)
+    account.edit_record(cluster).update(change)
     if cluster["status"] in READY_STATES:
         # A higher concurrency level lets more steps start, and an idle cluster without keep-alive terminates.
         lifecycle.run_steps(account, cluster)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, without_internal_fields
 
 STEP_LOG_EXCERPT = "Exception in thread main: a line that EMR copied from the step's log"
 
@@ -44,4 +44,4 @@ class BootstrapFailure:
 def failure_details(cluster: ResourceRecord, step: ResourceRecord) -> JsonDict:
     logs = step.doc.get("LogUri") or cluster.doc.get("LogUri")
     folder = logs and f"{logs.replace('s3n://', 's3://').rstrip('/')}/{cluster.key}/steps/{step.key}/"
-    return api_fields({"Reason": "Unknown Error.", "Message": STEP_LOG_EXCERPT, "LogFile": folder})
+    return without_internal_fields({"Reason": "Unknown Error.", "Message": STEP_LOG_EXCERPT, "LogFile": folder})

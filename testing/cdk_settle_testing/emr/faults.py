@@ -1,6 +1,6 @@
 """The faults that a test can inject into EMR."""
 
-from cdk_settle_testing.core.records import pick
+from cdk_settle_testing.core.records import pick_keys
 from cdk_settle_testing.emr import state as emr
 from cdk_settle_testing.emr.failures import BootstrapFailure, TerminationReason
 from cdk_settle_testing.emr.lifecycle import set_running_capacity
@@ -55,8 +55,8 @@ class EmrFaults(CommonFaults):
             for record in emr.cluster_children(account, emr.GROUP, owner) + emr.cluster_children(
                 account, emr.FLEET, owner
             ):
-                if nodes in pick(record.doc, "Id", "Name", "InstanceGroupType", "InstanceFleetType").values():
-                    doc = account.write(record)
+                if nodes in pick_keys(record.doc, "Id", "Name", "InstanceGroupType", "InstanceFleetType").values():
+                    doc = account.edit_record(record)
                     doc["RequestedInstanceCount" if record.table_name == emr.GROUP else "TargetOnDemandCapacity"] = (
                         count
                     )
@@ -69,4 +69,4 @@ class EmrFaults(CommonFaults):
     def emr_forget(self, cluster: str) -> None:
         """Make EMR reject a cluster's id as "not valid", as it does two months after the cluster has terminated."""
         with self._shared_faults.lock_resource(cluster, emr.CLUSTER) as (account, record):
-            account.remove(record)
+            account.remove_record(record)

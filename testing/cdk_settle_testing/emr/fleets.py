@@ -6,7 +6,7 @@ nothing.
 """
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields, deep_copy, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick_keys, without_internal_fields
 from cdk_settle_testing.emr import releases
 from cdk_settle_testing.emr.lifecycle import set_running_capacity
 from cdk_settle_testing.emr.state import (
@@ -64,7 +64,7 @@ def modify_instance_fleet(account: Account, request: JsonDict) -> JsonDict:
     fleet = account.tables[FLEET].get(change["InstanceFleetId"])
     if fleet is None or fleet["_cluster"] != cluster.key:
         raise invalid_request(f"Instance fleet id '{change['InstanceFleetId']}' is not valid.")
-    targets = pick(change, *_TARGET_CAPACITY_KEYS)
+    targets = pick_keys(change, *_TARGET_CAPACITY_KEYS)
     if len(targets) == 1 or len(change) == 1:
         raise validation_error(
             f"The instance fleet ({fleet.key}) should have both targetOnDemandCapacity and "
@@ -79,24 +79,26 @@ def modify_instance_fleet(account: Account, request: JsonDict) -> JsonDict:
             cluster, fleet, _specifications(change["InstanceTypeConfigs"], fleet["InstanceFleetType"])
         )
     _check_strategies({**fleet.doc, **update})
-    resizes = bool(targets) and (targets != pick(fleet.doc, *_TARGET_CAPACITY_KEYS) or fleet["status"] == "SUSPENDED")
+    resizes = bool(targets) and (
+        targets != pick_keys(fleet.doc, *_TARGET_CAPACITY_KEYS) or fleet["status"] == "SUSPENDED"
+    )
     if resizes and fleet["status"] in ("RUNNING", "SUSPENDED", "RECONFIGURING"):
         update["_resize"] = True
-    account.write(fleet).update(update)
+    account.edit_record(fleet).update(update)
     if resizes:
         _start_pending_change(account, fleet)
     if "_reconfigure" in update:
         span = timings(account).emr_reconfiguring
         queued = _RECONFIGURATION_DELAY_FRACTION * (span[0] if isinstance(span, tuple) else span)
-        account.schedule(fleet, queued, lambda: _start_pending_change(account, fleet))
+        account.schedule_transition(fleet, queued, lambda: _start_pending_change(account, fleet))
     return {}
 
 
 def validated(config: JsonDict) -> JsonDict:
     doc = {
         **dict.fromkeys((*_TARGET_CAPACITY_KEYS, "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity"), 0),
-        **api_fields(config, "InstanceTypeConfigs"),
-        **_upper_case_strategies(pick(config, "LaunchSpecifications")),
+        **without_internal_fields(config, "InstanceTypeConfigs"),
+        **_upper_case_strategies(pick_keys(config, "LaunchSpecifications")),
         "InstanceTypeSpecifications": _specifications(
             config.get("InstanceTypeConfigs", []), config["InstanceFleetType"]
         ),
@@ -167,7 +169,7 @@ def _specifications(configs: list[JsonDict], role: str) -> list[JsonDict]:
         raise validation_error("An instance type can appear only once in an instance fleet.")
     specifications = []
     for config in configs:
-        price = pick(config, "BidPrice", "BidPriceAsPercentageOfOnDemandPrice")
+        price = pick_keys(config, "BidPrice", "BidPriceAsPercentageOfOnDemandPrice")
         if len(price) > 1:
             raise validation_error("Specify at most one of bidPrice or bidPriceAsPercentageOfOnDemandPrice value.")
         specification = {
@@ -177,12 +179,12 @@ def _specifications(configs: list[JsonDict], role: str) -> list[JsonDict]:
             **block_devices(config, role),
             "Configurations": configurations(config.get("Configurations", [])) or None,
         }
-        specifications.append(api_fields(specification, "EbsConfiguration"))
+        specifications.append(without_internal_fields(specification, "EbsConfiguration"))
     return specifications
 
 
 def _options(account: Account, fleet: ResourceRecord, change: JsonDict) -> JsonDict:
-    options = pick(change, "ResizeSpecifications", "Context")
+    options = pick_keys(change, "ResizeSpecifications", "Context")
     if options.get("Context") == "" and not assumptions(account).emr_empty_context_clears:
         del options["Context"]
     if "ResizeSpecifications" in options and not assumptions(account).emr_resize_specifications_are_overwritten:
@@ -196,7 +198,9 @@ def _applied_instance_types(fleet: JsonDict) -> list[JsonDict]:
     types: list[JsonDict] = fleet["InstanceTypeSpecifications"]
     if "_stable" not in fleet:
         return types
-    return [api_fields({**one, "Configurations": fleet["_stable"].get(one["InstanceType"])}) for one in types]
+    return [
+        without_internal_fields({**one, "Configurations": fleet["_stable"].get(one["InstanceType"])}) for one in types
+    ]
 
 
 def _instance_type_update(cluster: ResourceRecord, fleet: ResourceRecord, specifications: list[JsonDict]) -> JsonDict:
@@ -243,8 +247,8 @@ def _reconfigure(account: Account, fleet: ResourceRecord) -> None:
         set_state(account, fleet, "RUNNING", failure)
         _start_pending_change(account, fleet)
 
-    wanted, failure = _configurations_by_type(fleet), account.take_fault("emr reconfiguration fails")
-    account.schedule(fleet, timings(account).emr_reconfiguring, finish)
+    wanted, failure = _configurations_by_type(fleet), account.take_injected_fault("emr reconfiguration fails")
+    account.schedule_transition(fleet, timings(account).emr_reconfiguring, finish)
 
 
 def _resize(account: Account, fleet: ResourceRecord) -> None:
@@ -258,5 +262,5 @@ def _resize(account: Account, fleet: ResourceRecord) -> None:
             set_state(account, fleet, "RUNNING")
         _start_pending_change(account, fleet)
 
-    suspension = account.take_fault("emr resize suspends")
-    account.schedule(fleet, resize_duration(account, fleet.doc), finish)
+    suspension = account.take_injected_fault("emr resize suspends")
+    account.schedule_transition(fleet, resize_duration(account, fleet.doc), finish)

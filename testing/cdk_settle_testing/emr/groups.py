@@ -1,7 +1,7 @@
 """The EMR operations on instance groups. A group's resizes and reconfigurations run one at a time."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, deep_copy, pick_keys
 from cdk_settle_testing.emr import auto_scaling, classifications, releases
 from cdk_settle_testing.emr.lifecycle import set_running_capacity
 from cdk_settle_testing.emr.state import (
@@ -58,8 +58,8 @@ def add_instance_groups(account: Account, request: JsonDict) -> JsonDict:
 def modify_instance_groups(account: Account, request: JsonDict) -> JsonDict:
     changes = [_validated_change(account, request, change) for change in request.get("InstanceGroups", ())]
     for cluster, group, change in changes:
-        doc = account.write(group)
-        doc.update(pick(change, "ShrinkPolicy"))
+        doc = account.edit_record(group)
+        doc.update(pick_keys(change, "ShrinkPolicy"))
         if "Configurations" in change:
             version = doc["ConfigurationsVersion"] + 1
             doc.update(Configurations=change["Configurations"], ConfigurationsVersion=version, _reconfigure=True)
@@ -81,7 +81,7 @@ def validated(cluster: JsonDict, config: JsonDict) -> JsonDict:
     own = configurations(config.get("Configurations", []))
     classifications.check(own)
     doc = {
-        **pick(config, "Name", "BidPrice", "InstanceType", "CustomAmiId"),
+        **pick_keys(config, "Name", "BidPrice", "InstanceType", "CustomAmiId"),
         **block_devices(config, role),
         "Market": market,
         "InstanceGroupType": role,
@@ -171,8 +171,8 @@ def _resize(account: Account, cluster: ResourceRecord, group: ResourceRecord) ->
             set_state(account, group, "RUNNING")
         _start_pending_change(account, cluster, group)
 
-    suspension = account.take_fault("emr resize suspends")
-    account.schedule(group, resize_duration(account, group.doc), finish)
+    suspension = account.take_injected_fault("emr resize suspends")
+    account.schedule_transition(group, resize_duration(account, group.doc), finish)
 
 
 def _reconfigure(account: Account, cluster: ResourceRecord, group: ResourceRecord) -> None:
@@ -190,5 +190,5 @@ def _reconfigure(account: Account, cluster: ResourceRecord, group: ResourceRecor
         _start_pending_change(account, cluster, group)
 
     wanted, version = deep_copy(group["Configurations"]), group["ConfigurationsVersion"]
-    failure = account.take_fault("emr reconfiguration fails")
-    account.schedule(group, timings(account).emr_reconfiguring, finish)
+    failure = account.take_injected_fault("emr reconfiguration fails")
+    account.schedule_transition(group, timings(account).emr_reconfiguring, finish)

@@ -3,8 +3,8 @@
 import re
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, pick
-from cdk_settle_testing.core.tags import tag_map, with_tags
+from cdk_settle_testing.core.records import JsonDict, pick_keys
+from cdk_settle_testing.core.tags import tags_as_dict, with_tags_added
 from cdk_settle_testing.emr import (
     auto_scaling,
     classifications,
@@ -77,7 +77,7 @@ def run_job_flow(account: Account, request: JsonDict) -> JsonDict:
         Ec2InstanceAttributes={**attributes, "IamInstanceProfile": request["JobFlowRole"]},
         _listed_from=account.now + (0 if account.is_admin else timings(account).listing_lag),
     )
-    cluster = account.add(CLUSTER, cluster_id, doc, doc["ClusterArn"], doc["Name"])
+    cluster = account.add_record(CLUSTER, cluster_id, doc, doc["ClusterArn"], doc["Name"])
     for node in nodes:
         auto_scaling.attach(account, add_cluster_child(account, table_name, prefix, cluster, node, "PROVISIONING"))
     for step in step_docs:
@@ -97,7 +97,7 @@ def _cluster(request: JsonDict) -> JsonDict:
     return {
         "StepConcurrencyLevel": 1,
         "ScaleDownBehavior": "TERMINATE_AT_TASK_COMPLETION",
-        **pick(request, *_READ_BACK_AS_GIVEN),
+        **pick_keys(request, *_READ_BACK_AS_GIVEN),
         "ReleaseLabel": label,
         "LogUri": _log_uri(request["LogUri"]) if "LogUri" in request else None,
         "Applications": releases.applications_with_versions(request.get("Applications", [])),
@@ -108,7 +108,7 @@ def _cluster(request: JsonDict) -> JsonDict:
         "UnhealthyNodeReplacement": instances.get("UnhealthyNodeReplacement", True),
         "VisibleToAllUsers": True,
         "NormalizedInstanceHours": 0,
-        "_tags": with_tags({}, tag_map(request.get("Tags", [])), VALIDATION_EXCEPTION),
+        "_tags": with_tags_added({}, tags_as_dict(request.get("Tags", [])), VALIDATION_EXCEPTION),
         "_bootstrap_actions": [
             {
                 "Name": action["Name"],
@@ -150,7 +150,7 @@ def _nodes(instances: JsonDict, cluster: JsonDict) -> tuple[str, str, list[JsonD
         raise validation_error("The master instance count must be 1 or 3.")
     if primaries == 3:
         releases.require(label, "Multiple master nodes" + (" in an instance fleet" if table_name == FLEET else ""))
-        if not pick(instances, "Ec2SubnetId", "Ec2SubnetIds"):
+        if not pick_keys(instances, "Ec2SubnetId", "Ec2SubnetIds"):
             raise validation_error("A cluster with multiple master nodes must be launched in a subnet.")
         if "CORE" not in roles:
             raise validation_error("A cluster with multiple master nodes must have core nodes.")
@@ -189,7 +189,7 @@ def _check_instance_profile(account: Account, name: str) -> None:
     if not name:
         raise validation_error("InstanceProfile is required for creating cluster.")
     profile = None if ":role/" in name else account.ec2_and_iam.instance_profile(name.rpartition("/")[2])
-    if profile and account.has_propagated(profile):
+    if profile and account.iam_identity_has_propagated(profile):
         return
     # While a new instance profile propagates, EMR first reports it as invalid, and then fails to authorize it.
     if profile and account.now >= profile["MadeAt"] + account.timings.iam_lag / 2:
@@ -201,4 +201,4 @@ def _service_role_error(account: Account, name: str) -> str | None:
     if not name:
         raise validation_error("ServiceRole is required for creating cluster.")
     role = account.ec2_and_iam.role(name.rpartition("/")[2])
-    return None if role and account.has_propagated(role) else f"EMR service role {name} is invalid"
+    return None if role and account.iam_identity_has_propagated(role) else f"EMR service role {name} is invalid"

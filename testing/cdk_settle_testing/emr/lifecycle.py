@@ -25,7 +25,7 @@ def start(account: Account, cluster: ResourceRecord, launch_error: str | None) -
         if cluster["status"] == "STARTING":
             cluster.doc["MasterPublicDnsName"] = f"ip-10-0-0-{account.random_string(2, '123456789')}.ec2.internal"
             set_state(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
-            account.schedule(cluster, timings(account).emr_bootstrapping, finish_bootstrapping)
+            account.schedule_transition(cluster, timings(account).emr_bootstrapping, finish_bootstrapping)
 
     def finish_bootstrapping() -> None:
         if cluster["status"] != "BOOTSTRAPPING":
@@ -48,13 +48,13 @@ def start(account: Account, cluster: ResourceRecord, launch_error: str | None) -
     if (
         early := TerminationReason("VALIDATION_ERROR", launch_error)
         if launch_error
-        else account.take_fault("emr launch fails")
+        else account.take_injected_fault("emr launch fails")
     ):
         seconds = _EARLY_FAILURE_FRACTION * (span[0] if isinstance(span, tuple) else span)
-        account.schedule(cluster, seconds, partial(fail, early))
+        account.schedule_transition(cluster, seconds, partial(fail, early))
     else:
-        failure = account.take_fault("emr bootstrap fails")
-        account.schedule(cluster, span, bootstrap)
+        failure = account.take_injected_fault("emr bootstrap fails")
+        account.schedule_transition(cluster, span, bootstrap)
 
 
 def set_running_capacity(nodes: JsonDict, *, empty: bool = False) -> None:
@@ -79,8 +79,8 @@ def run_steps(account: Account, cluster: ResourceRecord) -> None:
     free_slots = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
     for step in [step for step in steps if step["status"] == "PENDING"][: max(0, free_slots)]:
         set_state(account, step, "RUNNING")
-        span = account.take_fault(f"emr step {step['Name']} lasts") or timings(account).emr_step
-        account.schedule(step, span, partial(_finish_step, account, cluster, step))
+        span = account.take_injected_fault(f"emr step {step['Name']} lasts") or timings(account).emr_step
+        account.schedule_transition(step, span, partial(_finish_step, account, cluster, step))
     if any(step["status"] == "RUNNING" for step in steps):
         if cluster["status"] != "RUNNING":
             set_state(account, cluster, "RUNNING", "Running step")
@@ -110,13 +110,15 @@ def terminate(account: Account, cluster: ResourceRecord, code: str, message: str
     for nodes in _nodes(account, cluster):
         set_state(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
     set_state(account, cluster, "TERMINATING", message, code)
-    account.schedule(cluster, timings(account).emr_terminating, terminated)
+    account.schedule_transition(cluster, timings(account).emr_terminating, terminated)
 
 
 def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord) -> None:
     if step["status"] != "RUNNING":
         return
-    fails = account.take_fault(f"emr step {step['Name']} fails") or account.take_fault("emr step fails")
+    fails = account.take_injected_fault(f"emr step {step['Name']} fails") or account.take_injected_fault(
+        "emr step fails"
+    )
     set_state(account, step, "FAILED" if fails else "COMPLETED")
     if fails:
         step.doc["_failure"] = {"FailureDetails": failure_details(cluster, step)}

@@ -2,7 +2,7 @@
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.ec2_and_iam import SecurityGroupRule
-from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.emr.state import CLUSTER, TERMINATED, validation_error
 
 MANAGED_GROUP_KEYS = ("EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGroup", "ServiceAccessSecurityGroup")
@@ -15,11 +15,11 @@ def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str 
     """Return the cluster's Ec2InstanceAttributes, and any error in them that EMR reports only after the launch."""
     if "Ec2SubnetId" in instances and instances.get("Ec2SubnetIds"):
         raise validation_error("Specify either Ec2SubnetId or Ec2SubnetIds, but not both.")
-    subnet_ids = instances.get("Ec2SubnetIds") or list(pick(instances, "Ec2SubnetId").values())
+    subnet_ids = instances.get("Ec2SubnetIds") or list(pick_keys(instances, "Ec2SubnetId").values())
     if len(subnet_ids) > 1 and not instances.get("InstanceFleets"):
         raise validation_error("Multiple subnets can only be specified for a cluster with instance fleets.")
     placement = instances.get("Placement", {})
-    zones = placement.get("AvailabilityZones") or list(pick(placement, "AvailabilityZone").values())
+    zones = placement.get("AvailabilityZones") or list(pick_keys(placement, "AvailabilityZone").values())
     if zones and subnet_ids:
         raise validation_error("Specify either Availability Zones or subnets, but not both.")
     if "AvailabilityZones" in placement and not instances.get("InstanceFleets"):
@@ -28,7 +28,7 @@ def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str 
     if bool(primary) != bool(core):
         raise validation_error("If you specify a security group for master or slave instances, you must specify both.")
     attributes = {
-        **pick(instances, "Ec2KeyName", *MANAGED_GROUP_KEYS, *_ADDITIONAL_GROUP_KEYS),
+        **pick_keys(instances, "Ec2KeyName", *MANAGED_GROUP_KEYS, *_ADDITIONAL_GROUP_KEYS),
         "RequestedEc2SubnetIds": subnet_ids,
         "RequestedEc2AvailabilityZones": placement.get("AvailabilityZones", []),
         "Ec2AvailabilityZone": zones[0] if zones else f"{account.region}a",
@@ -103,4 +103,4 @@ def clusters_using_group(account: Account, group_id: str) -> list[str]:
 
 def security_groups_of(attributes: JsonDict) -> list[str]:
     additional = [group for field in _ADDITIONAL_GROUP_KEYS for group in attributes.get(field, ())]
-    return [*pick(attributes, *MANAGED_GROUP_KEYS).values(), *additional]
+    return [*pick_keys(attributes, *MANAGED_GROUP_KEYS).values(), *additional]

@@ -6,7 +6,7 @@ AMIs and placement groups.
 
 import json
 
-from cdk_settle_testing.core.records import JsonDict, api_fields, pick
+from cdk_settle_testing.core.records import JsonDict, pick_keys, without_internal_fields
 from cdk_settle_testing.emr import releases
 from cdk_settle_testing.emr.state import validation_error
 
@@ -25,7 +25,7 @@ def validated(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
     for member, feature in _FEATURE_BY_PARAMETER.items():
         if member in request:
             releases.require(label, feature)
-    if pick(request, "KerberosAttributes", "StepExecutionRoleArn") and "SecurityConfiguration" not in request:
+    if pick_keys(request, "KerberosAttributes", "StepExecutionRoleArn") and "SecurityConfiguration" not in request:
         raise validation_error("Kerberos attributes and runtime roles require a security configuration.")
     if "LogEncryptionKmsKeyId" in request and "LogUri" not in request:
         raise validation_error("A log encryption key requires a log URI.")
@@ -36,7 +36,7 @@ def validated(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
     _check_images(request, nodes)
     _check_placement_groups(request, nodes)
     has_gp3_root = releases.version_of(label) >= (6, 15)
-    return api_fields(
+    return without_internal_fields(
         {
             **({"EbsRootVolumeIops": 3000, "EbsRootVolumeThroughput": 125} if has_gp3_root else {}),
             **(
@@ -44,7 +44,7 @@ def validated(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
                 if "CustomAmiId" in request
                 else {"OSReleaseLabel": _LATEST_OS_RELEASE}
             ),
-            **pick(request, "EbsRootVolumeIops", "EbsRootVolumeThroughput", "RepoUpgradeOnBoot", "OSReleaseLabel"),
+            **pick_keys(request, "EbsRootVolumeIops", "EbsRootVolumeThroughput", "RepoUpgradeOnBoot", "OSReleaseLabel"),
             "MonitoringConfiguration": _monitoring(request),
             "PlacementGroups": [
                 {"PlacementStrategy": "SPREAD", **one} for one in request.get("PlacementGroupConfigs", [])

@@ -1,7 +1,7 @@
 """The EMR operations on managed scaling policies and auto-termination policies."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, api_fields
+from cdk_settle_testing.core.records import JsonDict, without_internal_fields
 from cdk_settle_testing.emr import auto_scaling, releases
 from cdk_settle_testing.emr.state import (
     GROUP,
@@ -18,7 +18,7 @@ from cdk_settle_testing.emr.state import (
 def put_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
     cluster = modifiable_cluster(account, request["ClusterId"])
     policy = validated_auto_termination(account, cluster.doc, request.get("AutoTerminationPolicy", {}))
-    account.write(cluster)["_auto_termination"] = policy
+    account.edit_record(cluster)["_auto_termination"] = policy
     return {}
 
 
@@ -26,14 +26,14 @@ def put_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict
 def get_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
     doc = read_cluster(account, request["ClusterId"])
     releases.require(doc["ReleaseLabel"], "Auto-termination")
-    return api_fields({"AutoTerminationPolicy": doc.get("_auto_termination")})
+    return without_internal_fields({"AutoTerminationPolicy": doc.get("_auto_termination")})
 
 
 @operation
 def remove_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
     cluster = modifiable_cluster(account, request["ClusterId"])
     releases.require(cluster["ReleaseLabel"], "Auto-termination")
-    account.write(cluster)["_auto_termination"] = None
+    account.edit_record(cluster)["_auto_termination"] = None
     return {}
 
 
@@ -42,18 +42,20 @@ def put_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
     cluster = modifiable_cluster(account, request["ClusterId"])
     groups = [group.doc for group in cluster_children(account, GROUP, cluster)]
     policy = validated_managed_scaling(cluster.doc, request["ManagedScalingPolicy"], groups)
-    account.write(cluster)["_managed_scaling"] = policy
+    account.edit_record(cluster)["_managed_scaling"] = policy
     return {}
 
 
 @operation
 def get_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
-    return api_fields({"ManagedScalingPolicy": read_cluster(account, request["ClusterId"]).get("_managed_scaling")})
+    return without_internal_fields(
+        {"ManagedScalingPolicy": read_cluster(account, request["ClusterId"]).get("_managed_scaling")}
+    )
 
 
 @operation
 def remove_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
-    account.write(modifiable_cluster(account, request["ClusterId"]))["_managed_scaling"] = None
+    account.edit_record(modifiable_cluster(account, request["ClusterId"]))["_managed_scaling"] = None
     return {}
 
 

@@ -3,7 +3,7 @@
 import json
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.emr.state import (
     CLUSTER,
     SECURITY_CONFIGURATION,
@@ -24,13 +24,13 @@ def create_security_configuration(account: Account, request: JsonDict) -> JsonDi
         json.loads(request["SecurityConfiguration"])
     except ValueError:
         raise invalid_request("The security configuration is not valid JSON.") from None
-    record = account.add(SECURITY_CONFIGURATION, name, {**request, "CreationDateTime": account.timestamp()})
+    record = account.add_record(SECURITY_CONFIGURATION, name, {**request, "CreationDateTime": account.timestamp()})
     return _summary(record.doc)
 
 
 @operation
 def describe_security_configuration(account: Account, request: JsonDict) -> JsonDict:
-    if doc := account.read(account.tables[SECURITY_CONFIGURATION].get(request["Name"])):
+    if doc := account.read_record(account.tables[SECURITY_CONFIGURATION].get(request["Name"])):
         return doc
     raise _missing(request["Name"])
 
@@ -38,7 +38,9 @@ def describe_security_configuration(account: Account, request: JsonDict) -> Json
 @operation
 def list_security_configurations(account: Account, request: JsonDict) -> JsonDict:
     return list_page(
-        "SecurityConfigurations", [_summary(doc) for doc in account.read_all(SECURITY_CONFIGURATION)], request
+        "SecurityConfigurations",
+        [_summary(doc) for doc in account.read_visible_records(SECURITY_CONFIGURATION)],
+        request,
     )
 
 
@@ -52,7 +54,7 @@ def delete_security_configuration(account: Account, request: JsonDict) -> JsonDi
             raise invalid_request(
                 f"Security configuration '{name}' cannot be deleted because it is in use by active clusters."
             )
-    account.remove(record)
+    account.remove_record(record)
     return {}
 
 
@@ -61,4 +63,4 @@ def _missing(name: str) -> AwsError:
 
 
 def _summary(doc: JsonDict) -> JsonDict:
-    return pick(doc, "Name", "CreationDateTime")
+    return pick_keys(doc, "Name", "CreationDateTime")

@@ -6,9 +6,9 @@ The sources are "Service role for Amazon EMR" in the Management Guide, and the S
 from collections.abc import Iterator
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.emr import network, releases
-from cdk_settle_testing.iam.policy import Permission
+from cdk_settle_testing.iam.policy import RequiredPermission
 
 _MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
 
@@ -21,7 +21,7 @@ def launch_error(account: Account, request: JsonDict, cluster: JsonDict, nodes: 
 
 def _required_permissions(
     account: Account, request: JsonDict, cluster: JsonDict, nodes: list[JsonDict]
-) -> Iterator[Permission]:
+) -> Iterator[RequiredPermission]:
     attributes = cluster["Ec2InstanceAttributes"]
     tags = {f"aws:RequestTag/{key}": value for key, value in cluster["_tags"].items()}
     subnets = {id: account.ec2_and_iam.subnet(id) for id in attributes["RequestedEc2SubnetIds"]}
@@ -29,35 +29,35 @@ def _required_permissions(
     network_arns = subnet_arns or [account.arn("ec2", "subnet/subnet-default")]
     network_arns += [account.arn("ec2", f"security-group/{id}") for id in network.security_groups_of(attributes)]
     made = [account.arn("ec2", f"{kind}/*") for kind in ("instance", "volume", "network-interface")]
-    yield Permission("ec2:DescribeSubnets", "*")
-    yield Permission("ec2:CreateLaunchTemplate", account.arn("ec2", "launch-template/*"), tags)
+    yield RequiredPermission("ec2:DescribeSubnets", "*")
+    yield RequiredPermission("ec2:CreateLaunchTemplate", account.arn("ec2", "launch-template/*"), tags)
     for action in ("ec2:RunInstances", "ec2:CreateFleet"):
-        yield from (Permission(action, arn, tags) for arn in (*network_arns, *made))
-    for id in pick(attributes, *network.MANAGED_GROUP_KEYS).values():
-        yield Permission("ec2:AuthorizeSecurityGroupIngress", account.arn("ec2", f"security-group/{id}"))
+        yield from (RequiredPermission(action, arn, tags) for arn in (*network_arns, *made))
+    for id in pick_keys(attributes, *network.MANAGED_GROUP_KEYS).values():
+        yield RequiredPermission("ec2:AuthorizeSecurityGroupIngress", account.arn("ec2", f"security-group/{id}"))
     profile = account.ec2_and_iam.instance_profile(request["JobFlowRole"].rpartition("/")[2]) or {}
     yield from (_pass_role(arn, "ec2") for arn in profile.get("RoleArns", ()))
     if any("AutoScalingPolicy" in node for node in nodes):
         role = account.ec2_and_iam.role(request["AutoScalingRole"].rpartition("/")[2]) or {}
         yield _pass_role(role.get("Arn") or request["AutoScalingRole"], "application-autoscaling")
     if key := request.get("LogEncryptionKmsKeyId"):
-        yield Permission("kms:DescribeKey", key if key.startswith("arn:") else account.arn("kms", f"key/{key}"))
+        yield RequiredPermission("kms:DescribeKey", key if key.startswith("arn:") else account.arn("kms", f"key/{key}"))
     if request.get("PlacementGroupConfigs"):
-        yield Permission("ec2:CreatePlacementGroup", account.arn("ec2", "placement-group/EMR_cluster"))
+        yield RequiredPermission("ec2:CreatePlacementGroup", account.arn("ec2", "placement-group/EMR_cluster"))
     if (group := attributes.get("ServiceAccessSecurityGroup")) and (subnet := next(iter(subnets.values()), None)):
         subnet_and_group_arns = [*subnet_arns, account.arn("ec2", f"security-group/{group}")]
-        yield from (Permission("ec2:CreateNetworkInterface", arn, tags) for arn in subnet_and_group_arns)
+        yield from (RequiredPermission("ec2:CreateNetworkInterface", arn, tags) for arn in subnet_and_group_arns)
         if releases.version_of(cluster["ReleaseLabel"]) >= (8,):
             yield from _vpc_endpoint_permissions(account, subnet.vpc_id, subnet.owner, subnet_and_group_arns)
 
 
 def _vpc_endpoint_permissions(
     account: Account, vpc_id: str, owner: str | None, subnet_and_group_arns: list[str]
-) -> Iterator[Permission]:
+) -> Iterator[RequiredPermission]:
     """Yield the permissions to add the cluster's subnet to the VPC's endpoint for EMR, or to create that endpoint."""
     if found := account.ec2_and_iam.endpoint(vpc_id, "emr-service-cell01"):
         yield from (
-            Permission("ec2:ModifyVpcEndpoint", arn)
+            RequiredPermission("ec2:ModifyVpcEndpoint", arn)
             for arn in (account.arn("ec2", f"vpc-endpoint/{found}"), *subnet_and_group_arns)
         )
         return
@@ -67,11 +67,11 @@ def _vpc_endpoint_permissions(
         _arn(account, f"vpc/{vpc_id}", owner),
         *subnet_and_group_arns,
     )
-    yield from (Permission("ec2:CreateVpcEndpoint", arn, tags) for arn in endpoint_arns)
+    yield from (RequiredPermission("ec2:CreateVpcEndpoint", arn, tags) for arn in endpoint_arns)
 
 
-def _pass_role(role_arn: str, service: str) -> Permission:
-    return Permission("iam:PassRole", role_arn, {"iam:PassedToService": f"{service}.amazonaws.com"})
+def _pass_role(role_arn: str, service: str) -> RequiredPermission:
+    return RequiredPermission("iam:PassRole", role_arn, {"iam:PassedToService": f"{service}.amazonaws.com"})
 
 
 def _arn(account: Account, resource: str, owner: str | None) -> str:

@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-from cdk_settle_testing.core.account import Account, Operations
-from cdk_settle_testing.core.paging import page
-from cdk_settle_testing.core.records import JsonDict, ResourceRecord, api_fields
+from cdk_settle_testing.core.account import Account, ApiOperationTable
+from cdk_settle_testing.core.paging import paginated_response
+from cdk_settle_testing.core.records import JsonDict, ResourceRecord, without_internal_fields
 from cdk_settle_testing.core.timings import DurationRange
 from cdk_settle_testing.emr.assumptions import EmrAssumptions
 from cdk_settle_testing.emr.timings import EmrTimings
 from cdk_settle_testing.errors import AwsError
 
-operation = Operations()
+operation = ApiOperationTable()
 
 CLUSTER = "emr cluster"
 GROUP = "emr instance group"
@@ -26,11 +26,11 @@ TERMINATING_OR_TERMINATED = ("TERMINATING", *TERMINATED)
 
 
 def timings(account: Account) -> EmrTimings:
-    return account.timings_of(EmrTimings)
+    return account.timings_for_service(EmrTimings)
 
 
 def assumptions(account: Account) -> EmrAssumptions:
-    return account.assumptions_of(EmrAssumptions)
+    return account.assumptions_for_service(EmrAssumptions)
 
 
 def validation_error(message: str) -> AwsError:
@@ -42,7 +42,7 @@ def invalid_request(message: str) -> AwsError:
 
 
 def read_cluster(account: Account, cluster_id: str) -> JsonDict:
-    doc = account.read(account.tables[CLUSTER].get(cluster_id))
+    doc = account.read_record(account.tables[CLUSTER].get(cluster_id))
     if doc is None:
         raise invalid_request(f"Cluster id '{cluster_id}' is not valid.")
     return doc
@@ -78,14 +78,14 @@ def cluster_children(account: Account, table_name: str, cluster: ResourceRecord)
 
 def read_cluster_children(account: Account, table_name: str, cluster_id: str) -> list[JsonDict]:
     read_cluster(account, cluster_id)
-    return [doc for doc in account.read_all(table_name) if doc["_cluster"] == cluster_id]
+    return [doc for doc in account.read_visible_records(table_name) if doc["_cluster"] == cluster_id]
 
 
 def add_cluster_child(
     account: Account, table_name: str, prefix: str, cluster: ResourceRecord, doc: JsonDict, state: str
 ) -> ResourceRecord:
     part_id = f"{prefix}-{account.random_string(13)}"
-    record = account.add(
+    record = account.add_record(
         table_name, part_id, {**doc, "Id": part_id, "_cluster": cluster.key, "_caller": account.caller}
     )
     set_state(account, record, state)
@@ -95,8 +95,8 @@ def add_cluster_child(
 def set_state(
     account: Account, record: ResourceRecord, state: str, message: str | None = None, code: str | None = None
 ) -> None:
-    doc = account.write(record)
-    doc["_reason"] = api_fields({"Code": code, "Message": message})
+    doc = account.edit_record(record)
+    doc["_reason"] = without_internal_fields({"Code": code, "Message": message})
     timeline = doc.setdefault("_timeline", {"CreationDateTime": account.timestamp()})
     if state in READY_STATES:
         timeline.setdefault("StartDateTime" if record.table_name == STEP else "ReadyDateTime", account.timestamp())
@@ -108,11 +108,14 @@ def set_state(
 
 def as_response(doc: JsonDict) -> JsonDict:
     status = {"State": doc["status"], "StateChangeReason": doc["_reason"], "Timeline": doc["_timeline"]}
-    return {**api_fields(doc, "status"), "Status": status | api_fields(doc.get("_failure", {}))}
+    return {
+        **without_internal_fields(doc, "status"),
+        "Status": status | without_internal_fields(doc.get("_failure", {})),
+    }
 
 
 def list_page(field: str, items: list[Any], request: JsonDict) -> JsonDict:
-    return page(field, items, request, error=INVALID_REQUEST_EXCEPTION, size=50, token="Marker")
+    return paginated_response(field, items, request, error=INVALID_REQUEST_EXCEPTION, size=50, token="Marker")
 
 
 def running_capacity(group_or_fleet: JsonDict) -> int:
@@ -133,7 +136,7 @@ def resize_duration(account: Account, group_or_fleet: JsonDict) -> DurationRange
     wanted = sum(
         group_or_fleet.get(key, 0) for key in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity")
     )
-    if wanted < running_capacity(group_or_fleet) and account.take_fault("emr nodes are busy"):
+    if wanted < running_capacity(group_or_fleet) and account.take_injected_fault("emr nodes are busy"):
         return float(group_or_fleet.get("ShrinkPolicy", {}).get("DecommissionTimeout", 3600))
     return timings(account).emr_resizing
 
@@ -167,7 +170,7 @@ def configurations(given: list[JsonDict]) -> list[JsonDict]:
     if len(set(names)) < len(names):
         raise validation_error("A classification can appear only once in a list of configurations.")
     return [
-        api_fields(
+        without_internal_fields(
             {"Properties": {}, **entry, "Configurations": configurations(entry.get("Configurations", [])) or None}
         )
         for entry in given

@@ -1,7 +1,7 @@
 """The EMR operations on steps."""
 
 from cdk_settle_testing.core.account import Account
-from cdk_settle_testing.core.records import JsonDict, api_fields
+from cdk_settle_testing.core.records import JsonDict, without_internal_fields
 from cdk_settle_testing.emr.lifecycle import run_steps
 from cdk_settle_testing.emr.state import (
     READY_STATES,
@@ -56,7 +56,7 @@ def list_steps(account: Account, request: JsonDict) -> JsonDict:
 def describe_step(account: Account, request: JsonDict) -> JsonDict:
     for doc in read_cluster_children(account, STEP, request["ClusterId"]):
         if doc["Id"] == request["StepId"]:
-            return {"Step": api_fields({**as_response(doc), "ExecutionRoleArn": doc["_role"]})}
+            return {"Step": without_internal_fields({**as_response(doc), "ExecutionRoleArn": doc["_role"]})}
     raise invalid_request(f"Step id '{request['StepId']}' is not valid.")
 
 

@@ -6,20 +6,20 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from cdk_settle_testing.core.records import JsonDict, deep_copy, pick
+from cdk_settle_testing.core.records import JsonDict, deep_copy, pick_keys
 from cdk_settle_testing.core.scheduler import Timer
+from cdk_settle_testing.emulator_state import EmulatorState
 from cdk_settle_testing.errors import AwsError
 from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
-from cdk_settle_testing.iam.access import AccessControl
-from cdk_settle_testing.lambda_.functions import Functions
-from cdk_settle_testing.world_state import WorldState
+from cdk_settle_testing.iam.access import IamAuthorizer
+from cdk_settle_testing.lambda_.functions import LambdaInvoker
 
 MAX_DELAY_SECONDS = 59
 """A schedule for 1:00 invokes its target between 1:00:00 and 1:00:59."""
 
 
 class SchedulerApi:
-    def __init__(self, world: WorldState, access: AccessControl, functions: Functions) -> None:
+    def __init__(self, world: EmulatorState, access: IamAuthorizer, functions: LambdaInvoker) -> None:
         self._world, self._access, self._functions = world, access, functions
         self._schedules: dict[str, JsonDict] = {}
         self._timers: dict[str, Timer] = {}
@@ -43,7 +43,7 @@ class SchedulerApi:
     def list_schedules(self, **request: Any) -> JsonDict:
         found = (one for one in self._schedules.values() if one["Name"].startswith(request.get("NamePrefix", "")))
         summary = ("Arn", "Name", "GroupName", "State")
-        return {"Schedules": [pick(one, *summary) | {"Target": pick(one["Target"], "Arn")} for one in found]}
+        return {"Schedules": [pick_keys(one, *summary) | {"Target": pick_keys(one["Target"], "Arn")} for one in found]}
 
     def delete_schedule(self, **request: Any) -> None:
         arn = self.get_schedule(**request)["Arn"]
@@ -70,14 +70,16 @@ class SchedulerApi:
 
         # Skip the occurrences that the test has jumped over by moving the clock.
         if due := next((time for time in times if time >= self._world.now()), None):
-            self._timers[arn] = self._world.scheduler.in_background(
+            self._timers[arn] = self._world.scheduler.call_in_background(
                 due + self._world.random.uniform(0, MAX_DELAY_SECONDS), fire
             )
 
     def _invoke(self, target: JsonDict) -> None:
         world, arn = self._world, target["Arn"]
         if arn in self._functions.deployed and not self._access.authorize_invoke(target["RoleArn"], arn):
-            world.scheduler.spawn(self._functions.deliver(arn, json.loads(target.get("Input", "{}"))))
+            world.scheduler.start_process(
+                self._functions.invoke_async_with_retries(arn, json.loads(target.get("Input", "{}")))
+            )
 
     def _stop(self, arn: str) -> None:
         if timer := self._timers.pop(arn, None):

@@ -11,23 +11,23 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from cdk_settle_testing.api.call import Call
-from cdk_settle_testing.core.tags import tag_map
-from cdk_settle_testing.errors import AwsError, UsageError
+from cdk_settle_testing.api.call import ApiCall
+from cdk_settle_testing.core.tags import tags_as_dict
+from cdk_settle_testing.emulator_state import EmulatorState
+from cdk_settle_testing.errors import AwsError, EmulatorUsageError
 from cdk_settle_testing.iam.lookups import IamLookups
-from cdk_settle_testing.iam.policy import Permission, Statement, allows, as_list
+from cdk_settle_testing.iam.policy import PolicyStatement, RequiredPermission, as_list, statements_allow
 from cdk_settle_testing.iam.quotas import RolePolicyQuotas
-from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize
-from cdk_settle_testing.iam.supporting_services import AUTHORIZATIONS
+from cdk_settle_testing.iam.rules import CallToAuthorize, ServiceIamRules
+from cdk_settle_testing.iam.supporting_services import IAM_RULES_BY_SERVICE
 from cdk_settle_testing.moto_services.ec2_and_iam import aws_policies
-from cdk_settle_testing.world_state import WorldState
 
-USED_ACTIONS: set[str] = set()
+USED_IAM_ACTIONS: set[str] = set()
 """A policy has allowed each of these actions in this process, since the set was last cleared."""
 
 
 @dataclass(frozen=True)
-class Denial:
+class AccessDenial:
     role_arn: str
     action: str
     resource: str
@@ -40,30 +40,30 @@ class Denial:
 
 
 @dataclass(frozen=True)
-class Policy:
-    statements: list[Statement]
+class AttachedPolicy:
+    statements: list[PolicyStatement]
     roles: frozenset[str]
 
 
 @cache
-def _aws_managed_statements(arn: str) -> list[Statement]:
+def _aws_managed_statements(arn: str) -> list[PolicyStatement]:
     """Return the statements of an AWS managed policy from moto's copy, with ARNs in the partition of `arn`."""
     policy = aws_policies().get(arn.rpartition("/")[2]) if ":aws:policy/" in arn else None
     text = json.dumps(policy["Document"]["Statement"] if policy else [])
     return as_list(json.loads(text.replace("arn:aws:", arn.partition("iam:")[0])))
 
 
-class AccessControl:
-    def __init__(self, world: WorldState) -> None:
-        self._world = world
-        self._authorizations = dict(AUTHORIZATIONS)
+class IamAuthorizer:
+    def __init__(self, emulator: EmulatorState) -> None:
+        self._emulator = emulator
+        self._authorizations = dict(IAM_RULES_BY_SERVICE)
         self.quotas = RolePolicyQuotas()
-        self.denials: list[Denial] = []
-        self._policies: dict[str, Policy] = {}
+        self.denials: list[AccessDenial] = []
+        self._policies: dict[str, AttachedPolicy] = {}
         self._roles: dict[str, list[str]] = {}
         self._stack_created_roles: set[str] = set()
         self._boundaries: dict[str, str | None] = {}
-        self._timeline: defaultdict[str, list[tuple[float, list[Statement]]]] = defaultdict(list)
+        self._timeline: defaultdict[str, list[tuple[float, list[PolicyStatement]]]] = defaultdict(list)
 
     def put_role(
         self, name: str, documents: Iterable[Mapping[str, Any]], managed_arns: list[str], boundary: str | None = None
@@ -82,125 +82,135 @@ class AccessControl:
         `key` is a managed policy's ARN, or a unique id for an inline policy.
         """
         statements = [statement for document in documents for statement in as_list(document["Statement"])]
-        self._policies[key] = Policy(statements, frozenset(roles))
-        self._update_timeline()
+        self._policies[key] = AttachedPolicy(statements, frozenset(roles))
+        self._record_policy_changes()
 
     def remove_policy(self, key: str) -> None:
         self._policies.pop(key, None)
-        self._update_timeline()
+        self._record_policy_changes()
 
-    def register(self, service: str, authorization: Authorization) -> None:
+    def register_service_rules(self, service: str, authorization: ServiceIamRules) -> None:
         self._authorizations[service] = authorization
 
     @property
-    def authorizations(self) -> dict[str, Authorization]:
-        return self._authorizations | {name: one.authorization for name, one in self._world.cloud.services.items()}
+    def rules_by_service(self) -> dict[str, ServiceIamRules]:
+        return self._authorizations | {name: one.authorization for name, one in self._emulator.cloud.services.items()}
 
-    def required_permissions(self, service: str, operation: str, params: dict[str, Any]) -> list[Permission]:
-        world, authorization = self._world, self.authorizations.get(service)
+    def required_permissions(self, service: str, operation: str, params: dict[str, Any]) -> list[RequiredPermission]:
+        emulator, authorization = self._emulator, self.rules_by_service.get(service)
         if not (authorization and (rule := authorization.rule_by_operation.get(operation))):
-            raise UsageError(f"{service}:{operation} is not in the table of rules of its service's Authorization")
-        return list(rule(CallToAuthorize(world.cloud, authorization, operation, params, world.service_linked_roles)))
+            raise EmulatorUsageError(
+                f"{service}:{operation} is not in the table of rules of its service's ServiceIamRules"
+            )
+        return list(
+            rule(CallToAuthorize(emulator.cloud, authorization, operation, params, emulator.service_linked_roles))
+        )
 
     def resource_tags(self, arn: str) -> dict[str, str]:
         """Return the tags of a resource. A resource that is deleted or never existed has none."""
-        authorization = self._with_prefix(arn.split(":")[2]) if arn.count(":") >= 5 else None
+        authorization = self._rules_for_service_prefix(arn.split(":")[2]) if arn.count(":") >= 5 else None
         try:
-            return tag_map(authorization.read_tags(self._world.cloud, arn) if authorization else None)
+            return tags_as_dict(authorization.read_tags(self._emulator.cloud, arn) if authorization else None)
         except ClientError as error:
             if error.response["Error"]["Code"] == "NotEmulated":
                 raise
             return {}
 
-    def authorize_call(self, role_arn: str, call: Call) -> None:
+    def authorize_call(self, role_arn: str, call: ApiCall) -> None:
         permissions = self.required_permissions(call.service, call.operation, call.params)
         if denial := self._find_denial(role_arn, permissions):
-            code, status = self.authorizations[call.service].denial
+            code, status = self.rules_by_service[call.service].denial
             if call.service == "stepfunctions" and denial.action.startswith("kms:"):
                 code = "KmsAccessDeniedException"
             raise AwsError(code, str(denial), status)
         for permission in permissions:
             if permission.action == "iam:CreateServiceLinkedRole":
-                self._world.service_linked_roles.add(str(permission.context["iam:AWSServiceName"]))
+                self._emulator.service_linked_roles.add(str(permission.context["iam:AWSServiceName"]))
 
     def authorize_invoke(self, role_arn: str, function_arn: str) -> str | None:
         """Return the denial message if this role may not invoke the Lambda function, and otherwise None."""
-        denial = self._find_denial(role_arn, [Permission("lambda:InvokeFunction", function_arn)])
+        denial = self._find_denial(role_arn, [RequiredPermission("lambda:InvokeFunction", function_arn)])
         return str(denial) if denial else None
 
     def first_denied_permission(
-        self, role: str, permissions: Iterable[Permission], ec2_tags: Callable[[str], Mapping[str, str]]
-    ) -> Permission | None:
+        self, role: str, permissions: Iterable[RequiredPermission], ec2_tags: Callable[[str], Mapping[str, str]]
+    ) -> RequiredPermission | None:
         """Return the first permission that a service role lacks. A role that no stack created is not checked."""
         if (name := role.rpartition("/")[2]) not in self._roles:
             return None
-        statements = self._statements_at(name, self._world.now())
+        statements = self._role_statements_at_time(name, self._emulator.now())
         tags_of = cache(lambda arn: ec2_tags(arn.rpartition("/")[2]))
         return next(
-            (permission for permission in permissions if not self._allows(name, statements, permission, tags_of)), None
+            (permission for permission in permissions if not self._role_allows(name, statements, permission, tags_of)),
+            None,
         )
 
-    def statements_of(self, role: str) -> list[Statement]:
+    def statements_of_role(self, role: str) -> list[PolicyStatement]:
         """Return the policy statements that stacks have given the role, without those of AWS managed policies."""
         attached = (
             policy for key, policy in self._policies.items() if role in policy.roles or key in self._roles[role]
         )
         return [statement for policy in attached for statement in policy.statements]
 
-    def every_statement(self) -> list[Statement]:
+    def all_statements_ever_granted(self) -> list[PolicyStatement]:
         """Return the policy statements that stacks have given any role at any time."""
         return [one for timeline in self._timeline.values() for _, statements in timeline for one in statements]
 
-    def _allows(
+    def _role_allows(
         self,
         role: str,
-        statements: list[Statement],
-        permission: Permission,
+        statements: list[PolicyStatement],
+        permission: RequiredPermission,
         tags_of: Callable[[str], Mapping[str, str]],
     ) -> bool:
         aws_managed = [statement for arn in self._roles.get(role, ()) for statement in _aws_managed_statements(arn)]
-        service, boundary = self._with_prefix(permission.action.partition(":")[0]), self._boundaries.get(role)
+        service, boundary = (
+            self._rules_for_service_prefix(permission.action.partition(":")[0]),
+            self._boundaries.get(role),
+        )
         has_key = service.has_own_resource_tag_key if service else True
-        if not allows([*statements, *aws_managed], permission, tags_of, has_own_resource_tag_key=has_key):
+        if not statements_allow([*statements, *aws_managed], permission, tags_of, has_own_resource_tag_key=has_key):
             return False
-        return not boundary or allows(
+        return not boundary or statements_allow(
             self._boundary_statements(boundary), permission, tags_of, has_own_resource_tag_key=has_key
         )
 
-    def _with_prefix(self, prefix: str) -> Authorization | None:
-        return next((one for one in self.authorizations.values() if one.prefix == prefix), None)
+    def _rules_for_service_prefix(self, prefix: str) -> ServiceIamRules | None:
+        return next((one for one in self.rules_by_service.values() if one.prefix == prefix), None)
 
-    def _boundary_statements(self, arn: str) -> list[Statement]:
+    def _boundary_statements(self, arn: str) -> list[PolicyStatement]:
         if arn in self._policies:
             return self._policies[arn].statements
-        return _aws_managed_statements(arn) or IamLookups(self._world.cloud).policy(arn)
+        return _aws_managed_statements(arn) or IamLookups(self._emulator.cloud).managed_policy_statements(arn)
 
-    def _find_denial(self, role_arn: str, permissions: list[Permission]) -> Denial | None:
-        world, tags_of = self._world, cache(self.resource_tags)
-        if world.uses_placeholders and role_arn.rpartition("/")[2] not in self._stack_created_roles:
+    def _find_denial(self, role_arn: str, permissions: list[RequiredPermission]) -> AccessDenial | None:
+        emulator, tags_of = self._emulator, cache(self.resource_tags)
+        if emulator.uses_placeholders and role_arn.rpartition("/")[2] not in self._stack_created_roles:
             return None  # The policies of an imported role are not known, so its calls are allowed.
-        global_keys = {"aws:RequestedRegion": world.region, "aws:PrincipalAccount": world.account}
+        global_keys = {"aws:RequestedRegion": emulator.region, "aws:PrincipalAccount": emulator.account}
         permissions = [
-            Permission(permission.action, permission.resource, {**global_keys, **permission.context})
+            RequiredPermission(permission.action, permission.resource, {**global_keys, **permission.context})
             for permission in permissions
         ]
-        for lag in sorted({0.0, world.policy_lag}):
-            statements = self._statements_at(role := role_arn.rpartition("/")[2], world.now() - lag)
+        for lag in sorted({0.0, emulator.policy_lag}):
+            statements = self._role_statements_at_time(role := role_arn.rpartition("/")[2], emulator.now() - lag)
             for permission in permissions:
-                if not self._allows(role, statements, permission, tags_of):
-                    denial = Denial(role_arn, permission.action, permission.resource, world.now(), lagging=lag > 0)
+                if not self._role_allows(role, statements, permission, tags_of):
+                    denial = AccessDenial(
+                        role_arn, permission.action, permission.resource, emulator.now(), lagging=lag > 0
+                    )
                     self.denials.append(denial)
-                    if not (denial.lagging or world.allow_denials):
-                        world.violations.append(f"{denial} (context: {dict(permission.context)})")
+                    if not (denial.lagging or emulator.allow_denials):
+                        emulator.violations.append(f"{denial} (context: {dict(permission.context)})")
                     return denial
-        USED_ACTIONS.update(permission.action for permission in permissions)
+        USED_IAM_ACTIONS.update(permission.action for permission in permissions)
         return None
 
-    def _statements_at(self, role: str, time: float) -> list[Statement]:
+    def _role_statements_at_time(self, role: str, time: float) -> list[PolicyStatement]:
         return next((statements for since, statements in reversed(self._timeline[role]) if since <= time), [])
 
-    def _update_timeline(self) -> None:
+    def _record_policy_changes(self) -> None:
         for role in self._roles.keys() | self._timeline.keys():
-            statements = self.statements_of(role) if role in self._roles else []
-            if statements != self._statements_at(role, self._world.now()):
-                self._timeline[role].append((self._world.now(), statements))
+            statements = self.statements_of_role(role) if role in self._roles else []
+            if statements != self._role_statements_at_time(role, self._emulator.now()):
+                self._timeline[role].append((self._emulator.now(), statements))

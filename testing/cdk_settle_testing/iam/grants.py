@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cdk_settle_testing.cloudformation.resource_types.catalog import CUSTOM_PREFIX
-from cdk_settle_testing.cloudformation.template import references
+from cdk_settle_testing.cloudformation.resource_types.catalog import CUSTOM_RESOURCE_TYPE_PREFIX
+from cdk_settle_testing.cloudformation.template import referenced_logical_ids
 from cdk_settle_testing.iam.policy import as_list
 
 
@@ -14,9 +14,9 @@ def granted_actions(template: Mapping[str, Any]) -> set[str]:
 
     def referenced_by(names: set[str], key: str) -> set[str]:
         values = [resources[name].get("Properties", {}).get(key) for name in names]
-        return set(references(values)) & resources.keys()
+        return set(referenced_logical_ids(values)) & resources.keys()
 
-    customs = {name for name, resource in resources.items() if resource["Type"].startswith(CUSTOM_PREFIX)}
+    customs = {name for name, resource in resources.items() if resource["Type"].startswith(CUSTOM_RESOURCE_TYPE_PREFIX)}
     roles = referenced_by(referenced_by(customs, "ServiceToken"), "Role")
     attached = {
         name for name in resources if roles & (referenced_by({name}, "Roles") | referenced_by({name}, "RoleName"))

@@ -20,10 +20,10 @@ class IamLookups:
         role = self._cloud.ec2_and_iam.role(name_or_arn.rpartition("/")[2])
         return str(role["Arn"]) if role else self._cloud.arn("iam", f"role/{name_or_arn}")
 
-    def profile(self, name_or_arn: str) -> Mapping[str, Any] | None:
+    def instance_profile(self, name_or_arn: str) -> Mapping[str, Any] | None:
         return self._cloud.ec2_and_iam.instance_profile(name_or_arn.rpartition("/")[2])
 
-    def boundary(self, role_name: str) -> str | None:
+    def permissions_boundary_arn(self, role_name: str) -> str | None:
         try:
             role = self._cloud.client("iam").get_role(RoleName=role_name)["Role"]
         except ClientError:
@@ -31,7 +31,7 @@ class IamLookups:
         boundary: str | None = role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")
         return boundary
 
-    def policy(self, arn: str) -> list[Any]:
+    def managed_policy_statements(self, arn: str) -> list[Any]:
         """Return the statements of a customer managed policy that was created outside any stack."""
         iam = self._cloud.client("iam")
         version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]

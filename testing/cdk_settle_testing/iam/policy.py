@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
-from cdk_settle_testing.errors import UsageError
+from cdk_settle_testing.errors import EmulatorUsageError
 
-Statement = dict[str, Any]
-ConditionValues = Callable[[str], list[str]]
+PolicyStatement = dict[str, Any]
+ConditionKeyLookup = Callable[[str], list[str]]
 
 
 @dataclass(frozen=True)
-class Permission:
+class RequiredPermission:
     """One action on one resource, with its condition keys, that IAM must allow for a call to succeed."""
 
     action: str
@@ -25,9 +25,9 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def allows(
-    statements: Iterable[Statement],
-    permission: Permission,
+def statements_allow(
+    statements: Iterable[PolicyStatement],
+    permission: RequiredPermission,
     tags_of: Callable[[str], Mapping[str, str]],
     *,
     has_own_resource_tag_key: bool = True,
@@ -49,14 +49,16 @@ def allows(
             for value in as_list(given)
         ]
 
-    effects = {statement["Effect"] for statement in statements if _applies(statement, permission, values)}
+    effects = {statement["Effect"] for statement in statements if _statement_applies(statement, permission, values)}
     return effects == {"Allow"}
 
 
-def _applies(statement: Statement, permission: Permission, values: ConditionValues) -> bool:
+def _statement_applies(statement: PolicyStatement, permission: RequiredPermission, values: ConditionKeyLookup) -> bool:
     return (
-        _element_matches(statement, "Action", partial(_matches_action, permission.action))
-        and _element_matches(statement, "Resource", lambda pattern: _matches_wildcards(pattern, permission.resource))
+        _policy_element_matches(statement, "Action", partial(_matches_action, permission.action))
+        and _policy_element_matches(
+            statement, "Resource", lambda pattern: _matches_wildcards(pattern, permission.resource)
+        )
         and all(
             _condition_is_true(operator, as_list(expected), values(key))
             for operator, tests in statement.get("Condition", {}).items()
@@ -65,21 +67,21 @@ def _applies(statement: Statement, permission: Permission, values: ConditionValu
     )
 
 
-def _element_matches(statement: Statement, element: str, matches: Callable[[str], bool]) -> bool:
+def _policy_element_matches(statement: PolicyStatement, element: str, matches: Callable[[str], bool]) -> bool:
     if element in statement:
         return any(map(matches, as_list(statement[element])))
     return not any(map(matches, as_list(statement[f"Not{element}"])))
 
 
 @cache
-def _compile(pattern: str) -> re.Pattern[str]:
+def _compile_wildcard_pattern(pattern: str) -> re.Pattern[str]:
     if "${" in pattern:
-        raise UsageError(f"The test cloud does not model policy variables: {pattern}")
+        raise EmulatorUsageError(f"The test cloud does not model policy variables: {pattern}")
     return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
 
 
 def _matches_wildcards(pattern: str, value: str) -> bool:
-    return _compile(pattern).fullmatch(value) is not None
+    return _compile_wildcard_pattern(pattern).fullmatch(value) is not None
 
 
 @cache
@@ -87,7 +89,7 @@ def _matches_action(action: str, pattern: str) -> bool:
     return _matches_wildcards(pattern.lower(), action.lower())
 
 
-def _arn_like(pattern: str, value: str) -> bool:
+def _matches_arn_pattern(pattern: str, value: str) -> bool:
     wanted, actual = pattern.split(":", 5), value.split(":", 5)
     return len(wanted) == len(actual) == 6 and all(map(_matches_wildcards, wanted, actual))
 
@@ -96,12 +98,12 @@ def _equals_ignoring_case(expected: str, value: str) -> bool:
     return expected.lower() == value.lower()
 
 
-COMPARISONS: dict[str, Callable[[str, str], bool]] = {
+CONDITION_OPERATORS: dict[str, Callable[[str, str], bool]] = {
     "StringEquals": str.__eq__,
     "StringEqualsIgnoreCase": _equals_ignoring_case,
     "StringLike": _matches_wildcards,
-    "ArnEquals": _arn_like,
-    "ArnLike": _arn_like,
+    "ArnEquals": _matches_arn_pattern,
+    "ArnLike": _matches_arn_pattern,
     "Bool": _equals_ignoring_case,
 }
 
@@ -110,9 +112,9 @@ def _condition_is_true(operator: str, expected: list[Any], actual: list[str]) ->
     if operator == "Null":
         return any(_equals_ignoring_case(str(value), str(not actual)) for value in expected)
     quantifier, _, name = operator.rpartition(":")
-    compare = COMPARISONS.get(name.removesuffix("IfExists").replace("Not", ""))
+    compare = CONDITION_OPERATORS.get(name.removesuffix("IfExists").replace("Not", ""))
     if compare is None or quantifier not in ("", "ForAllValues", "ForAnyValue"):
-        raise UsageError(f"The test cloud does not model the condition operator {operator}")
+        raise EmulatorUsageError(f"The test cloud does not model the condition operator {operator}")
     if not actual and name.endswith("IfExists"):
         return True
     negated = "Not" in name

@@ -6,14 +6,14 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.errors import ResourceOperationFailed
 
 INLINE_CHARACTERS_PER_ROLE = 10_240
 CHARACTERS_PER_MANAGED_POLICY = 6_144
 MANAGED_POLICIES_PER_ROLE = 10
 """This is the lowest default quota that an account can have."""
 
-Document = Mapping[str, Any]
+PolicyDocument = Mapping[str, Any]
 
 
 class RolePolicyQuotas:
@@ -26,35 +26,38 @@ class RolePolicyQuotas:
         self._inline: dict[str, dict[str, int]] = {}
         self._attached: dict[str, dict[str, Collection[str]]] = {}
 
-    def put_inline(self, holder: str, roles: Collection[str], documents: Iterable[Document]) -> None:
+    def count_inline_policies(self, holder: str, roles: Collection[str], documents: Iterable[PolicyDocument]) -> None:
         size = sum(map(_policy_size, documents))
         for role in roles:
-            if size + sum(_from_other_holders(self._inline, holder, role)) > INLINE_CHARACTERS_PER_ROLE:
-                raise ResourceFailed(
+            if size + sum(_quota_used_by_other_resources(self._inline, holder, role)) > INLINE_CHARACTERS_PER_ROLE:
+                raise ResourceOperationFailed(
                     f"Maximum policy size of {INLINE_CHARACTERS_PER_ROLE} bytes exceeded for role {role}"
                 )
         self._inline[holder] = dict.fromkeys(roles, size)
 
-    def attach(self, holder: str, roles: Collection[str], arns: Collection[str]) -> None:
+    def count_managed_policies(self, holder: str, roles: Collection[str], arns: Collection[str]) -> None:
         for role in roles:
-            if len(set(arns).union(*_from_other_holders(self._attached, holder, role))) > MANAGED_POLICIES_PER_ROLE:
-                raise ResourceFailed(f"Cannot exceed quota for PoliciesPerRole: {MANAGED_POLICIES_PER_ROLE}")
+            if (
+                len(set(arns).union(*_quota_used_by_other_resources(self._attached, holder, role)))
+                > MANAGED_POLICIES_PER_ROLE
+            ):
+                raise ResourceOperationFailed(f"Cannot exceed quota for PoliciesPerRole: {MANAGED_POLICIES_PER_ROLE}")
         self._attached[holder] = dict.fromkeys(roles, arns)
 
-    def release(self, holder: str) -> None:
+    def release_quota(self, holder: str) -> None:
         self._inline.pop(holder, None)
         self._attached.pop(holder, None)
 
 
-def check_managed_policy(document: Document) -> None:
+def check_managed_policy_size(document: PolicyDocument) -> None:
     if _policy_size(document) > CHARACTERS_PER_MANAGED_POLICY:
-        raise ResourceFailed(f"Cannot exceed quota for PolicySize: {CHARACTERS_PER_MANAGED_POLICY}")
+        raise ResourceOperationFailed(f"Cannot exceed quota for PolicySize: {CHARACTERS_PER_MANAGED_POLICY}")
 
 
-def _from_other_holders(held: Mapping[str, Mapping[str, Any]], holder: str, role: str) -> list[Any]:
+def _quota_used_by_other_resources(held: Mapping[str, Mapping[str, Any]], holder: str, role: str) -> list[Any]:
     return [by_role[role] for other, by_role in held.items() if other != holder and role in by_role]
 
 
-def _policy_size(document: Document) -> int:
+def _policy_size(document: PolicyDocument) -> int:
     """Return a policy's size as IAM counts it, without white space."""
     return len("".join(json.dumps(document, ensure_ascii=False).split()))

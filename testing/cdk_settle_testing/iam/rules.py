@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.core.tags import tag_map
+from cdk_settle_testing.core.tags import tags_as_dict
 from cdk_settle_testing.iam.lookups import IamLookups
-from cdk_settle_testing.iam.policy import Permission, as_list
+from cdk_settle_testing.iam.policy import RequiredPermission, as_list
 
 ConditionKeys = dict[str, str | list[str]]
-AuthorizationRule = Callable[["CallToAuthorize"], Iterable[Permission]]
+AuthorizationRule = Callable[["CallToAuthorize"], Iterable[RequiredPermission]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Authorization:
+class ServiceIamRules:
     """How IAM authorizes the calls of one service, according to AWS's Service Authorization Reference."""
 
     prefix: str
@@ -41,7 +41,7 @@ class CallToAuthorize:
     """One API call, with methods that build the permissions that it requires."""
 
     cloud: CloudAccess
-    authorization: Authorization
+    authorization: ServiceIamRules
     operation: str
     params: dict[str, Any]
     service_linked_roles: set[str]
@@ -54,42 +54,48 @@ class CallToAuthorize:
     def arn(self, resource_type: str, name: str) -> str:
         return name if name.startswith("arn:") else self.cloud.arn(self.authorization.prefix, f"{resource_type}/{name}")
 
-    def permission(self, resource: str, context: ConditionKeys | None = None, action: str | None = None) -> Permission:
+    def required_permission(
+        self, resource: str, context: ConditionKeys | None = None, action: str | None = None
+    ) -> RequiredPermission:
         """Return the permission for the call's own action, with the request's tags among its condition keys."""
-        prefix, tags = self.authorization.prefix, tag_map(self.params.get("tags", self.params.get("Tags")))
+        prefix, tags = self.authorization.prefix, tags_as_dict(self.params.get("tags", self.params.get("Tags")))
         keys = self.params.get("tagKeys", self.params.get("TagKeys", list(tags)))
         known: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
         if self.authorization.has_own_request_tag_key:
             known |= {f"{prefix}:RequestTag/{key}": value for key, value in tags.items()}
-        return Permission(
+        return RequiredPermission(
             action or f"{prefix}:{self.operation}", resource, {**known, "aws:TagKeys": keys, **(context or {})}
         )
 
-    def tag_on_create(self, action: str, resource: str, context: ConditionKeys | None = None) -> Iterator[Permission]:
+    def tag_on_create_permissions(
+        self, action: str, resource: str, context: ConditionKeys | None = None
+    ) -> Iterator[RequiredPermission]:
         if self.params.get("tags") or self.params.get("Tags"):
-            yield self.permission(resource, context, action)
+            yield self.required_permission(resource, context, action)
 
-    def pass_role(self, role: str | None, service: str) -> Iterator[Permission]:
+    def pass_role_permissions(self, role: str | None, service: str) -> Iterator[RequiredPermission]:
         if role:
-            yield Permission("iam:PassRole", self.iam.role_arn(role), {"iam:PassedToService": service})
+            yield RequiredPermission("iam:PassRole", self.iam.role_arn(role), {"iam:PassedToService": service})
 
-    def pass_profile(self, profile: str | None) -> Iterator[Permission]:
-        found = self.iam.profile(profile) if profile else None
+    def pass_instance_profile_permissions(self, profile: str | None) -> Iterator[RequiredPermission]:
+        found = self.iam.instance_profile(profile) if profile else None
         for role in found["RoleArns"] if found else ():
-            yield from self.pass_role(role, "ec2.amazonaws.com")
+            yield from self.pass_role_permissions(role, "ec2.amazonaws.com")
 
-    def create_linked_role(self, service: str, role_name: str) -> Iterator[Permission]:
+    def service_linked_role_permissions(self, service: str, role_name: str) -> Iterator[RequiredPermission]:
         """Yield the permission to create a service-linked role, unless the account already has that role."""
         if service not in self.service_linked_roles:
             role = self.cloud.arn("iam", f"role/aws-service-role/{service}/{role_name}")
-            yield Permission("iam:CreateServiceLinkedRole", role, {"iam:AWSServiceName": service})
+            yield RequiredPermission("iam:CreateServiceLinkedRole", role, {"iam:AWSServiceName": service})
 
 
-def on_all_resources(call: CallToAuthorize) -> Iterator[Permission]:
+def require_action_on_all_resources(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     """Require the action on `Resource: "*"`, as IAM does for an action that has no resource type."""
-    yield call.permission("*")
+    yield call.required_permission("*")
 
 
-def on_parameter(kind: str, key: str, default: str = "*") -> AuthorizationRule:
+def require_action_on_named_resource(kind: str, key: str, default: str = "*") -> AuthorizationRule:
     """Return a rule that requires the action on each resource that the request parameter `key` names."""
-    return lambda call: [call.permission(call.arn(kind, name)) for name in as_list(call.params.get(key) or default)]
+    return lambda call: [
+        call.required_permission(call.arn(kind, name)) for name in as_list(call.params.get(key) or default)
+    ]

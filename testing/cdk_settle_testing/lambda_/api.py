@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from cdk_settle_testing.core.records import JsonDict, pick
+from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.lambda_.functions import Function, Functions
+from cdk_settle_testing.lambda_.functions import DeployedFunction, LambdaInvoker
 
 
 class LambdaApi:
-    def __init__(self, functions: Functions) -> None:
+    def __init__(self, functions: LambdaInvoker) -> None:
         self._deployed = functions.deployed
 
     def list_functions(self, **_: Any) -> JsonDict:
-        return {"Functions": [_configuration(function) for function in self._deployed.values()]}
+        return {"Functions": [_function_configuration(function) for function in self._deployed.values()]}
 
     def get_function(self, **params: Any) -> JsonDict:
         return {"Configuration": self.get_function_configuration(**params)}
@@ -20,16 +20,16 @@ class LambdaApi:
     def get_function_configuration(self, **params: Any) -> JsonDict:
         for function in self._deployed.values():
             if params["FunctionName"] in (function.name, function.arn):
-                return _configuration(function)
+                return _function_configuration(function)
         raise AwsError("ResourceNotFoundException", f"Function not found: {params['FunctionName']}", 404)
 
 
-def _configuration(function: Function) -> JsonDict:
+def _function_configuration(function: DeployedFunction) -> JsonDict:
     return {
         "FunctionName": function.name,
         "FunctionArn": function.arn,
         "Role": function.role_arn,
         "Timeout": int(function.timeout),
         "LoggingConfig": {"LogGroup": function.log_group},
-        **pick(function.properties, "Runtime", "Handler", "Description", "Environment", "Architectures"),
+        **pick_keys(function.properties, "Runtime", "Handler", "Description", "Environment", "Architectures"),
     }

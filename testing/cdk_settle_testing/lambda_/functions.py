@@ -11,24 +11,24 @@ from typing import Any
 
 from botocore.exceptions import ReadTimeoutError
 
-from cdk_settle_testing.api.call import Call
+from cdk_settle_testing.api.call import ApiCall
 from cdk_settle_testing.cloudwatch.metrics import Metrics
-from cdk_settle_testing.core.clock import Clock
-from cdk_settle_testing.core.scheduler import Process, Signal
-from cdk_settle_testing.errors import Killed, UsageError
-from cdk_settle_testing.iam.access import AccessControl
+from cdk_settle_testing.core.clock import VirtualClock
+from cdk_settle_testing.core.scheduler import OneTimeSignal, SimulatedProcess
+from cdk_settle_testing.emulator_state import EmulatorState
+from cdk_settle_testing.errors import EmulatorUsageError, InvocationKilled
+from cdk_settle_testing.iam.access import IamAuthorizer
 from cdk_settle_testing.lambda_.interruptions import CallInterrupter
-from cdk_settle_testing.world_state import WorldState
 
-Handler = Callable[[Any, Any], Any]
-HandlerFactory = Callable[[Any, Any, Callable[[str, bytes], int]], Handler]
-CodeLoader = Callable[["Function"], Handler]
+LambdaHandler = Callable[[Any, Any], Any]
+LambdaHandlerFactory = Callable[[Any, Any, Callable[[str, bytes], int]], LambdaHandler]
+LambdaCodeLoader = Callable[["DeployedFunction"], LambdaHandler]
 
 ASYNC_RETRY_DELAYS = (60.0, 120.0)
 
 
 @dataclass
-class Function:
+class DeployedFunction:
     name: str
     arn: str
     role_arn: str
@@ -37,12 +37,12 @@ class Function:
     properties: dict[str, Any] = field(default_factory=dict)
     """These are the function's properties in its template."""
     package: bytes | None = field(default=None, repr=False)
-    """This is the function's zip file. Only a world with `all_native_types` and `load_code` downloads it."""
-    loaded_handler: Handler | None = None
+    """This is the function's zip file. Only an emulator with `all_native_types` and `load_code` downloads it."""
+    loaded_handler: LambdaHandler | None = None
 
 
 @dataclass
-class Invocation:
+class LambdaInvocation:
     function_arn: str
     event: Any
     asynchronous: bool
@@ -53,9 +53,9 @@ class Invocation:
     """Step Functions sees this error name if the invocation failed."""
     cause: str = ""
     killed: bool = False
-    handler_returned: Signal = field(default_factory=Signal, repr=False)
+    handler_returned: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
     """This signal fires when the handler has returned, which can be before its duration has passed on the clock."""
-    ended: Signal = field(default_factory=Signal, repr=False)
+    ended: OneTimeSignal = field(default_factory=OneTimeSignal, repr=False)
 
     def fail(self, error: str, message: str, stack: list[str] | None = None) -> None:
         self.error = error
@@ -67,52 +67,56 @@ class LambdaContext:
 
     function_version = "$LATEST"
 
-    def __init__(self, world: WorldState, function: Function) -> None:
+    def __init__(self, emulator: EmulatorState, function: DeployedFunction) -> None:
         self.function = function
         self.function_name = function.name
         self.invoked_function_arn = function.arn
         self.log_group_name = function.log_group
-        self.aws_request_id = world.new_uuid()
+        self.aws_request_id = emulator.new_uuid()
         self.log_stream_name = f"[$LATEST]{self.aws_request_id}"
         self.is_killed = False
-        self._world = world
-        self._started_at = world.now()
+        self._emulator = emulator
+        self._started_at = emulator.now()
         self.seconds_ahead_of_clock = 0.0
         """The invocation has used this many seconds that the shared clock does not show yet, because other actions were
         due.
         """
 
     def get_remaining_time_in_millis(self) -> int:
-        return max(0, int((self.function.timeout - self.elapsed()) * 1000))
+        return max(0, int((self.function.timeout - self.elapsed_seconds()) * 1000))
 
-    def elapsed(self) -> float:
-        return self._world.now() + self.seconds_ahead_of_clock - self._started_at
+    def elapsed_seconds(self) -> float:
+        return self._emulator.now() + self.seconds_ahead_of_clock - self._started_at
 
-    def check_alive(self) -> None:
-        # The check of sys.exception() stops calls from a `finally` block that runs after a test's hook raised Killed.
-        if self.is_killed or isinstance(sys.exception(), Killed) or self.elapsed() >= self.function.timeout:
-            raise Killed("timed out")
+    def raise_if_killed_or_timed_out(self) -> None:
+        # Checking sys.exception() stops calls from a `finally` block after a test's hook raised InvocationKilled.
+        if (
+            self.is_killed
+            or isinstance(sys.exception(), InvocationKilled)
+            or self.elapsed_seconds() >= self.function.timeout
+        ):
+            raise InvocationKilled("timed out")
 
-    def spend(self, seconds: float) -> None:
+    def consume_time(self, seconds: float) -> None:
         """Use up time in this invocation, without moving the shared clock past any action that is due."""
-        free = min(seconds, max(0.0, self._world.scheduler.next_due() - self._world.now()))
-        self._world.cloud.clock.advance(free)
+        free = min(seconds, max(0.0, self._emulator.scheduler.next_action_time() - self._emulator.now()))
+        self._emulator.cloud.clock.advance(free)
         self.seconds_ahead_of_clock += seconds - free
 
     def sleep(self, seconds: float) -> None:
         """Move the shared clock, so that resources can change state while the handler sleeps."""
-        self.check_alive()
-        left = self.function.timeout - self.elapsed()
+        self.raise_if_killed_or_timed_out()
+        left = self.function.timeout - self.elapsed_seconds()
         if seconds >= left:
             self.seconds_ahead_of_clock += left
-            raise Killed("timed out")
-        self._world.cloud.clock.advance(seconds)
+            raise InvocationKilled("timed out")
+        self._emulator.cloud.clock.advance(seconds)
 
 
-class HandlerClock:
+class LambdaHandlerClock:
     """The clock that a handler reads, which includes the time that the running invocation has used."""
 
-    def __init__(self, clock: Clock, functions: Functions) -> None:
+    def __init__(self, clock: VirtualClock, functions: LambdaInvoker) -> None:
         self._clock, self._functions = clock, functions
 
     def now(self) -> float:
@@ -128,41 +132,41 @@ class HandlerClock:
     advance = sleep
 
 
-class Functions:
+class LambdaInvoker:
     def __init__(
         self,
-        world: WorldState,
-        access: AccessControl,
+        emulator: EmulatorState,
+        access: IamAuthorizer,
         metrics: Metrics,
         put_response: Callable[[str, bytes], int],
-        make_handler: HandlerFactory | None,
-        load_code: CodeLoader | None,
+        make_handler: LambdaHandlerFactory | None,
+        load_code: LambdaCodeLoader | None,
     ) -> None:
-        self.deployed: dict[str, Function] = {}
-        self.loaders: dict[str, CodeLoader] = {}
-        """These loaders are chosen by a function's `Handler` property, and override the world's default loader."""
+        self.deployed: dict[str, DeployedFunction] = {}
+        self.loaders: dict[str, LambdaCodeLoader] = {}
+        """These loaders are chosen by a function's `Handler` property, and override the emulator's default loader."""
         self.retry_attempts: dict[str, int] = {}
         """This is the MaximumRetryAttempts of each function, by ARN, for asynchronous invocations."""
-        self.invocations: list[Invocation] = []
-        self.calls: list[Call] = []
+        self.invocations: list[LambdaInvocation] = []
+        self.calls: list[ApiCall] = []
         self.timeout_predicates: list[Callable[[Any], bool]] = []
         self.running: LambdaContext | None = None
         self.interrupter = CallInterrupter()
-        self.clock = HandlerClock(world.cloud.clock, self)
-        self._world, self._access, self._metrics, self._put_response = world, access, metrics, put_response
+        self.clock = LambdaHandlerClock(emulator.cloud.clock, self)
+        self._emulator, self._access, self._metrics, self._put_response = emulator, access, metrics, put_response
         self._make_handler = make_handler
         self._load_code = load_code
-        self._not_emulated_error: UsageError | None = None
-        world.cloud.before_call.insert(0, self._before_call)
-        world.cloud.after_call.append(self._after_call)
+        self._not_emulated_error: EmulatorUsageError | None = None
+        emulator.cloud.before_call.insert(0, self._authorize_api_call)
+        emulator.cloud.after_call.append(self._drop_reply_if_interrupted)
 
-    def invoke(self, arn: str, event: Any, *, asynchronous: bool = False) -> Invocation:
+    def invoke(self, arn: str, event: Any, *, asynchronous: bool = False) -> LambdaInvocation:
         """Start an invocation. It runs to its end even if the caller stops waiting."""
-        invocation = Invocation(arn, json.loads(json.dumps(event)), asynchronous)
-        self._world.scheduler.spawn(self._serve(invocation)).then(invocation.ended.fire)
+        invocation = LambdaInvocation(arn, json.loads(json.dumps(event)), asynchronous)
+        self._emulator.scheduler.start_process(self._run_invocation(invocation)).on_fired(invocation.ended.fire)
         return invocation
 
-    def deliver(self, arn: str, event: Any, delay: float = 0.0) -> Process[str | None]:
+    def invoke_async_with_retries(self, arn: str, event: Any, delay: float = 0.0) -> SimulatedProcess[str | None]:
         """Invoke a function asynchronously, by default with two retries.
 
         Return the error if the last attempt failed.
@@ -175,47 +179,47 @@ class Functions:
                 break
         return invocation.cause or None
 
-    def _serve(self, invocation: Invocation) -> Process[None]:
-        yield self._world.invoke_delay
+    def _run_invocation(self, invocation: LambdaInvocation) -> SimulatedProcess[None]:
+        yield self._emulator.invoke_delay
         function = self.deployed.get(invocation.function_arn)
         if function is None:
             invocation.fail("Lambda.ResourceNotFoundException", f"Function not found: {invocation.function_arn}")
             invocation.handler_returned.fire()
             return
         self.invocations.append(invocation)
-        invocation.started_at = self._world.now()
-        context = self.running = LambdaContext(self._world, function)
+        invocation.started_at = self._emulator.now()
+        context = self.running = LambdaContext(self._emulator, function)
         try:
-            self._run(invocation, context)
+            self._call_handler(invocation, context)
         finally:
             self.running = None
         if self._not_emulated_error:
             not_emulated, self._not_emulated_error = self._not_emulated_error, None
-            if not self._world.fails_instead_of_raising:
+            if not self._emulator.fails_instead_of_raising:
                 raise not_emulated
             invocation.fail("NotEmulated", str(not_emulated))
-        invocation.duration = min(context.elapsed(), function.timeout)
+        invocation.duration = min(context.elapsed_seconds(), function.timeout)
         invocation.handler_returned.fire()
         yield context.seconds_ahead_of_clock
         # The Errors metric has the time at which the function was invoked ("Types of metrics" in the Lambda guide).
         errors = float(invocation.error is not None)
         self._metrics.add("AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors)
 
-    def _run(self, invocation: Invocation, context: LambdaContext) -> None:
-        world, function = self._world, context.function
+    def _call_handler(self, invocation: LambdaInvocation, context: LambdaContext) -> None:
+        emulator, function = self._emulator, context.function
         try:
             if any(timeout_predicates(invocation.event) for timeout_predicates in self.timeout_predicates):
                 context.seconds_ahead_of_clock = function.timeout
-                raise Killed("timed out")
+                raise InvocationKilled("timed out")
             if function.loaded_handler is None:
                 function.loaded_handler = self._cold_start(function)
             try:
                 output = function.loaded_handler(json.loads(json.dumps(invocation.event)), context)
             finally:
-                context.check_alive()
-        except Killed:
+                context.raise_if_killed_or_timed_out()
+        except InvocationKilled:
             function.loaded_handler, invocation.killed = None, True
-            invocation.fail(world.kill_error, f"Task timed out after {function.timeout:.2f} seconds")
+            invocation.fail(emulator.kill_error, f"Task timed out after {function.timeout:.2f} seconds")
         except Exception as error:
             invocation.fail(type(error).__name__, str(error), traceback.format_tb(error.__traceback__))
         else:
@@ -224,33 +228,35 @@ class Functions:
             except (TypeError, ValueError) as error:
                 invocation.fail("Runtime.MarshalError", f"Unable to marshal response: {error}")
 
-    def _cold_start(self, function: Function) -> Handler:
+    def _cold_start(self, function: DeployedFunction) -> LambdaHandler:
         if load := self.loaders.get(function.properties.get("Handler", ""), self._load_code):
             return load(function)
         assert self._make_handler
-        return self._make_handler(self._world.cloud.session("handler"), self.clock, self.put)
+        return self._make_handler(
+            self._emulator.cloud.session("handler"), self.clock, self.send_cloudformation_response
+        )
 
-    def _before_call(self, call: Call) -> None:
+    def _authorize_api_call(self, call: ApiCall) -> None:
         if context := self.running:
             self._before_outbound_call(context, f"{call.service}:{call.operation}")
             self.calls.append(call)
             try:
                 self._access.authorize_call(context.function.role_arn, call)
-            except UsageError as error:
+            except EmulatorUsageError as error:
                 # Kill the invocation, because a handler that catches Exception would hide that the call is not
                 # emulated.
                 self._not_emulated_error, context.is_killed = error, True
-                raise Killed(str(error)) from error
+                raise InvocationKilled(str(error)) from error
 
-    def _after_call(self, call: Call) -> None:
+    def _drop_reply_if_interrupted(self, call: ApiCall) -> None:
         if self.running and self._reply_is_lost(self.running):
             raise ReadTimeoutError(endpoint_url=f"{call.service}:{call.operation}")
 
-    def put(self, url: str, body: bytes) -> int:
+    def send_cloudformation_response(self, url: str, body: bytes) -> int:
         """Send the running invocation's response to CloudFormation, and return the HTTP status."""
         context = self.running
         if context is None:
-            raise UsageError("put() was called outside an invocation")
+            raise EmulatorUsageError("send_cloudformation_response() was called outside an invocation")
         self._before_outbound_call(context, "PUT")
         status = self._put_response(url, body)
         if self._reply_is_lost(context):
@@ -258,16 +264,16 @@ class Functions:
         return status
 
     def _before_outbound_call(self, context: LambdaContext, name: str) -> None:
-        context.check_alive()
-        context.spend(self._world.latency)
-        context.check_alive()
-        # The flag stays set if the interruption raises Killed, so that `finally` blocks cannot call AWS afterwards.
+        context.raise_if_killed_or_timed_out()
+        context.consume_time(self._emulator.latency)
+        context.raise_if_killed_or_timed_out()
+        # `is_killed` stays set if the interruption kills the invocation, so that `finally` blocks cannot call AWS.
         context.is_killed = True
-        self.interrupter.before(name)
+        self.interrupter.before_call(name)
         context.is_killed = False
 
     def _reply_is_lost(self, context: LambdaContext) -> bool:
         context.is_killed = True
-        lost = self.interrupter.after()
+        lost = self.interrupter.after_call()
         context.is_killed = False
         return lost

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from cdk_settle_testing.errors import Killed, UsageError
+from cdk_settle_testing.errors import EmulatorUsageError, InvocationKilled
 
-InterruptionMode = Literal["kill_before", "kill_after", "lose_reply"]
-INTERRUPTION_MODES: tuple[InterruptionMode, ...] = get_args(InterruptionMode)
+CallInterruptionMode = Literal["kill_before", "kill_after", "lose_reply"]
+INTERRUPTION_MODES: tuple[CallInterruptionMode, ...] = get_args(CallInterruptionMode)
 
 
 @dataclass
-class Interruption:
+class CallInterruption:
     point: int
-    mode: InterruptionMode
+    mode: CallInterruptionMode
     hit: str | None = None
     """This is the interrupted call, as ``service:Operation`` or ``PUT``. It is None until the call is made."""
 
@@ -24,29 +24,29 @@ class Interruption:
 class CallInterrupter:
     def __init__(self) -> None:
         self.interruption_points: list[str] = []
-        self._by_index: dict[int, Interruption] = {}
+        self._by_index: dict[int, CallInterruption] = {}
 
-    def plan(self, index: int, mode: InterruptionMode) -> Interruption:
+    def plan_interruption(self, index: int, mode: CallInterruptionMode) -> CallInterruption:
         if mode not in INTERRUPTION_MODES or index < 0:
-            raise UsageError(
+            raise EmulatorUsageError(
                 f"interrupt_call({index!r}, {mode!r}): give an index from 0 and one of {', '.join(INTERRUPTION_MODES)}"
             )
-        interruption = Interruption(len(self.interruption_points) + index, mode)
+        interruption = CallInterruption(len(self.interruption_points) + index, mode)
         self._by_index[interruption.point] = interruption
         return interruption
 
-    def before(self, name: str) -> None:
+    def before_call(self, name: str) -> None:
         self.interruption_points.append(name)
-        if self._interrupts("kill_before"):
-            raise Killed(f"before {name}")
+        if self._interrupts_latest_call("kill_before"):
+            raise InvocationKilled(f"before {name}")
 
-    def after(self) -> bool:
-        """Return whether the reply to the latest call is lost. Raise Killed if the handler is to be killed after it."""
-        if self._interrupts("kill_after"):
-            raise Killed(f"after {self.interruption_points[-1]}")
-        return self._interrupts("lose_reply")
+    def after_call(self) -> bool:
+        """Return whether the reply to the latest call is lost. Raise InvocationKilled in the mode kill_after."""
+        if self._interrupts_latest_call("kill_after"):
+            raise InvocationKilled(f"after {self.interruption_points[-1]}")
+        return self._interrupts_latest_call("lose_reply")
 
-    def _interrupts(self, mode: InterruptionMode) -> bool:
+    def _interrupts_latest_call(self, mode: CallInterruptionMode) -> bool:
         interruption = self._by_index.get(len(self.interruption_points) - 1)
         if interruption is None or interruption.mode != mode:
             return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cdk_settle_testing.core.paging import page
+from cdk_settle_testing.core.paging import paginated_response
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
@@ -22,7 +22,9 @@ def describe_instances(
         raise AwsError("InvalidParameterValue", "MaxResults must be between 5 and 1000.")
     # A page has at most 100 entries, because EC2 may return fewer than MaxResults.
     listed = [*others, *found]
-    return page("Reservations", listed, request, error="InvalidParameterValue", size=min(size, 100), token="NextToken")
+    return paginated_response(
+        "Reservations", listed, request, error="InvalidParameterValue", size=min(size, 100), token="NextToken"
+    )
 
 
 def _filter_values(node: JsonDict, name: str) -> list[str]:

@@ -13,8 +13,8 @@ from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from cdk_settle_testing.api.clients import new_client
-from cdk_settle_testing.core.account import partition_of
+from cdk_settle_testing.api.clients import new_botocore_client
+from cdk_settle_testing.core.account import partition_of_region
 from cdk_settle_testing.core.environment import dummy_aws_environment
 from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.errors import AwsError
@@ -89,7 +89,7 @@ class MotoBackends:
     def backend(self, service: str) -> Iterator[Any]:
         with self.activated():
             backends = getattr(import_module(f"moto.{service}.models"), f"{service}_backends")
-            yield backends[self.account][partition_of(self.region) if service == "iam" else self.region]
+            yield backends[self.account][partition_of_region(self.region) if service == "iam" else self.region]
 
     def close(self) -> None:
         if not self._state:
@@ -184,6 +184,6 @@ def _client(service: str, region: str, account: str) -> Any:
 
     # Use path-style S3 URLs, because moto routes by host name and would mistake a bucket named "logs" for a service.
     config = Config(retries={"total_max_attempts": 1}, s3={"addressing_style": "path"})
-    client = new_client(service, region, config)
+    client = new_botocore_client(service, region, config)
     client.meta.events.register("before-send", answer)
     return client

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from cdk_settle_testing.cloud import Cloud
-from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.iam.access import AccessControl
+from cdk_settle_testing.cloudformation.records import StackResource
+from cdk_settle_testing.iam.access import IamAuthorizer
 from cdk_settle_testing.placeholders import references
 from cdk_settle_testing.placeholders.imports import ImportedResources
 
@@ -24,7 +24,7 @@ class PlaceholderEntry:
 
 
 class Placeholders:
-    def __init__(self, cloud: Cloud, access: AccessControl) -> None:
+    def __init__(self, cloud: Cloud, access: IamAuthorizer) -> None:
         self.not_emulated_reasons: dict[str, str] = {}
         """This maps a physical id to the reason why the test cloud could not create that resource as declared."""
         self._cloud = cloud
@@ -70,7 +70,7 @@ class Placeholders:
         self._entries[value_prefix] = PlaceholderEntry(type_name, name, reason)
         return f"{value_prefix}0000"
 
-    def create_imported_resources(self, resource: Resource) -> None:
+    def create_imported_resources(self, resource: StackResource) -> None:
         """Create the network and IAM resources that the resource refers to, unless the account has or once had them."""
         for type_name, name in self._imports.create_missing(resource):
             if not name.startswith(
@@ -82,7 +82,7 @@ class Placeholders:
         text = json.dumps(properties)
         return [entry for value, entry in self._entries.items() if value in text]
 
-    def uses_placeholder(self, resource: Resource, others: Iterable[Resource]) -> bool:
+    def uses_placeholder(self, resource: StackResource, others: Iterable[StackResource]) -> bool:
         """Return whether the resource's properties contain a placeholder value, or the id of a stub resource."""
         text = json.dumps(resource.properties)
         records = (re.escape(one.physical_id) for one in others if one.is_stub and one is not resource)

@@ -9,8 +9,8 @@ from functools import partial
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloud import Cloud
-from cdk_settle_testing.cloudformation.records import Resource
-from cdk_settle_testing.iam.access import AccessControl
+from cdk_settle_testing.cloudformation.records import StackResource
+from cdk_settle_testing.iam.access import IamAuthorizer
 from cdk_settle_testing.placeholders.references import (
     GROUP,
     POLICY,
@@ -26,13 +26,13 @@ _ALLOW_ALL = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action
 
 
 class ImportedResources:
-    def __init__(self, cloud: Cloud, access: AccessControl) -> None:
+    def __init__(self, cloud: Cloud, access: IamAuthorizer) -> None:
         self._cloud = cloud
         self._access = access
         self._seen: set[tuple[str, str]] = set()
         self._roles: set[str] = set()
 
-    def create_missing(self, resource: Resource) -> Iterator[tuple[str, str]]:
+    def create_missing(self, resource: StackResource) -> Iterator[tuple[str, str]]:
         """Create the missing resources, and yield each type and name.
 
         A resource that was deleted is not created again.
@@ -59,7 +59,7 @@ class ImportedResources:
         path, name = _path_and_name(name_or_arn)
         if name in self._roles and path != "/":
             # A policy created this placeholder role from its name alone, without the path.
-            self._cloud.move_role(name, path)
+            self._cloud.change_role_path(name, path)
         trust = {"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "*"}}]}
         made = _try_create(
             self._cloud.iam.create_role, RoleName=name, Path=path, AssumeRolePolicyDocument=json.dumps(trust)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cdk_settle_testing.service import PlaceholderType
+from cdk_settle_testing.service import PlaceholderResourceType
 
 VPC, SUBNET, GROUP = "AWS::EC2::VPC", "AWS::EC2::Subnet", "AWS::EC2::SecurityGroup"
 ROLE, PROFILE, POLICY = "AWS::IAM::Role", "AWS::IAM::InstanceProfile", "AWS::IAM::ManagedPolicy"
@@ -35,7 +35,7 @@ _FREE_FORM_PROPERTIES = ("Tags", "Configurations", "Environment", "Document")
 
 
 def referenced_resources(
-    resource_type: str, properties: Any, of_services: Iterable[PlaceholderType] = ()
+    resource_type: str, properties: Any, of_services: Iterable[PlaceholderResourceType] = ()
 ) -> Iterator[tuple[str, Any]]:
     """Yield the type and the name or expression of each resource referred to. VPCs come first, as subnets need them."""
     of_custom = _SUFFIXES_IN_CUSTOM_RESOURCES | {one.name: one.property_suffixes for one in of_services}

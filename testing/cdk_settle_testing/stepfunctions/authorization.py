@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator
 
-from cdk_settle_testing.iam.policy import Permission
-from cdk_settle_testing.iam.rules import Authorization, CallToAuthorize, on_parameter
-from cdk_settle_testing.stepfunctions.execution import Execution
+from cdk_settle_testing.iam.policy import RequiredPermission
+from cdk_settle_testing.iam.rules import CallToAuthorize, ServiceIamRules, require_action_on_named_resource
+from cdk_settle_testing.stepfunctions.execution import StateMachineExecution
 
 
-def authorization(executions: list[Execution]) -> Authorization:
-    def describe_execution(call: CallToAuthorize) -> Iterator[Permission]:
+def step_functions_iam_rules(executions: list[StateMachineExecution]) -> ServiceIamRules:
+    def describe_execution(call: CallToAuthorize) -> Iterator[RequiredPermission]:
         """Yield the action, and kms:Decrypt on the key that the state machine had when the execution started."""
-        yield call.permission(arn := call.params["executionArn"])
+        yield call.required_permission(arn := call.params["executionArn"])
         for machine in (one.machine for one in executions if one.arn == arn):
             if machine.key:
-                yield Permission(
+                yield RequiredPermission(
                     "kms:Decrypt", machine.key, {"kms:EncryptionContext:aws:states:stateMachineArn": machine.arn}
                 )
 
-    return Authorization(
+    return ServiceIamRules(
         prefix="states",
         rules={
-            "StartExecution ListExecutions": on_parameter("stateMachine", "stateMachineArn"),
+            "StartExecution ListExecutions": require_action_on_named_resource("stateMachine", "stateMachineArn"),
             "DescribeExecution GetExecutionHistory": describe_execution,
-            "StopExecution": on_parameter("execution", "executionArn"),
+            "StopExecution": require_action_on_named_resource("execution", "executionArn"),
         },
     )

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from cdk_settle_testing.core.scheduler import Process, Signal
-from cdk_settle_testing.errors import UsageError
-from cdk_settle_testing.iam.access import AccessControl
-from cdk_settle_testing.lambda_.functions import Functions
+from cdk_settle_testing.core.scheduler import OneTimeSignal, SimulatedProcess
+from cdk_settle_testing.emulator_state import EmulatorState
+from cdk_settle_testing.errors import EmulatorUsageError
+from cdk_settle_testing.iam.access import IamAuthorizer
+from cdk_settle_testing.lambda_.functions import LambdaInvoker
 from cdk_settle_testing.stepfunctions.language import (
     Json,
-    StateError,
+    StateMachineError,
     apply_result_path,
     choice_rule_matches,
-    evaluate,
+    evaluate_path_or_intrinsic,
     evaluate_payload_template,
-    select_path,
+    select_jsonpath,
 )
-from cdk_settle_testing.world_state import WorldState
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_HISTORY_EVENTS = 25_000
@@ -42,7 +42,7 @@ class StateMachineDefinition:
 
 
 @dataclass(frozen=True)
-class HistoryEvent:
+class ExecutionHistoryEvent:
     time: float
     type: str
     state: str
@@ -50,12 +50,12 @@ class HistoryEvent:
     error: str | None = None
 
 
-class Execution:
+class StateMachineExecution:
     def __init__(
         self,
-        world: WorldState,
-        access: AccessControl,
-        functions: Functions,
+        emulator: EmulatorState,
+        access: IamAuthorizer,
+        functions: LambdaInvoker,
         machine: StateMachineDefinition,
         name: str,
         raw_input: str,
@@ -69,13 +69,13 @@ class Execution:
         self.output: Any = None
         self.error: str | None = None
         self.cause: str | None = None
-        self.started_at = world.now()
+        self.started_at = emulator.now()
         self.stopped_at: float | None = None
-        self.history: list[HistoryEvent] = []
+        self.history: list[ExecutionHistoryEvent] = []
         self.transitions = 0
         """This counter goes up for each state that is entered and for each retry."""
-        self._world, self._access, self._functions = world, access, functions
-        self._closed = Signal()
+        self._emulator, self._access, self._functions = emulator, access, functions
+        self._closed = OneTimeSignal()
         self._state = ""
         self._context: Json = {
             "Execution": {
@@ -83,7 +83,7 @@ class Execution:
                 "Name": name,
                 "Input": self.input,
                 "RoleArn": machine.role_arn,
-                "StartTime": _timestamp(self.started_at),
+                "StartTime": _iso_timestamp(self.started_at),
                 "RedriveCount": 0,
             },
             "StateMachine": {"Id": machine.arn, "Name": machine.name},
@@ -93,50 +93,52 @@ class Execution:
         return f"<Execution {self.name} {self.status} in {self._state} {self.error or ''}>"
 
     def start(self) -> None:
-        self._record("ExecutionStarted", self.input)
+        self._record_history_event("ExecutionStarted", self.input)
         if timeout := self.machine.definition.get("TimeoutSeconds"):
-            timer = self._world.scheduler.after(timeout, lambda: self.close("TIMED_OUT", "States.Timeout"))
-            self._closed.then(timer.cancel)
-        self._world.scheduler.spawn(self._run_until_stopped())
+            timer = self._emulator.scheduler.call_after(
+                timeout, lambda: self.end_with_status("TIMED_OUT", "States.Timeout")
+            )
+            self._closed.on_fired(timer.cancel)
+        self._emulator.scheduler.start_process(self._run_until_stopped())
 
-    def close(self, status: str, error: str | None = None, cause: str | None = None) -> None:
+    def end_with_status(self, status: str, error: str | None = None, cause: str | None = None) -> None:
         if self.status == "RUNNING":
-            self.status, self.error, self.cause, self.stopped_at = status, error, cause, self._world.now()
+            self.status, self.error, self.cause, self.stopped_at = status, error, cause, self._emulator.now()
             event = "Execution" + status.title().replace("_", "")
-            self.history.append(HistoryEvent(self._world.now(), event, self._state, error or self.output))
+            self.history.append(ExecutionHistoryEvent(self._emulator.now(), event, self._state, error or self.output))
             self._closed.fire()
 
-    def _run_until_stopped(self) -> Process[None]:
+    def _run_until_stopped(self) -> SimulatedProcess[None]:
         """Run the state machine's states, and stop as soon as the execution is stopped or times out."""
-        steps = self._run()
+        steps = self._run_states()
         while self.status == "RUNNING" and (awaited := next(steps, None)) is not None:
-            if isinstance(awaited, Signal):
+            if isinstance(awaited, OneTimeSignal):
                 yield awaited
             else:
-                yield self._world.scheduler.first(self._closed, timeout=awaited)
+                yield self._emulator.scheduler.first_signal_or_timeout(self._closed, timeout=awaited)
 
-    def _run(self) -> Process[None]:
+    def _run_states(self) -> SimulatedProcess[None]:
         next_state, data = self.machine.definition["StartAt"], self.input
         try:
             while next_state:
                 self._state, state = next_state, self.machine.definition["States"][next_state]
-                self._context["State"] = {"Name": next_state, "EnteredTime": _timestamp(self._world.now())}
+                self._context["State"] = {"Name": next_state, "EnteredTime": _iso_timestamp(self._emulator.now())}
                 self.transitions += 1
-                self._record(f"{state['Type']}StateEntered", data)
-                next_state, data = yield from self._step(state, data)
-                self._record(f"{state['Type']}StateExited", data)
-        except StateError as error:
-            self.close("FAILED", error.name, error.cause)
+                self._record_history_event(f"{state['Type']}StateEntered", data)
+                next_state, data = yield from self._run_state(state, data)
+                self._record_history_event(f"{state['Type']}StateExited", data)
+        except StateMachineError as error:
+            self.end_with_status("FAILED", error.name, error.cause)
         else:
             self.output = data
-            self.close("SUCCEEDED")
+            self.end_with_status("SUCCEEDED")
 
-    def _step(self, state: Json, raw: Any) -> Process[tuple[str | None, Any]]:
+    def _run_state(self, state: Json, raw: Any) -> SimulatedProcess[tuple[str | None, Any]]:
         context, next_state = self._context, state.get("Next")
-        data = select_path(state.get("InputPath", "$"), raw, context)
+        data = select_jsonpath(state.get("InputPath", "$"), raw, context)
         match state["Type"]:
             case "Task":
-                return (yield from self._task(state, raw, data))
+                return (yield from self._run_task_state(state, raw, data))
             case "Pass":
                 result = (
                     evaluate_payload_template(state["Parameters"], data, context) if "Parameters" in state else data
@@ -144,25 +146,27 @@ class Execution:
                 data = apply_result_path(state.get("ResultPath", "$"), raw, state.get("Result", result))
             case "Wait":
                 seconds = (
-                    select_path(state["SecondsPath"], data, context) if "SecondsPath" in state else state["Seconds"]
+                    select_jsonpath(state["SecondsPath"], data, context) if "SecondsPath" in state else state["Seconds"]
                 )
                 if not str(seconds).isdigit():
-                    raise StateError("States.Runtime", f"The wait is not a non-negative integer: {seconds!r}")
+                    raise StateMachineError("States.Runtime", f"The wait is not a non-negative integer: {seconds!r}")
                 yield float(seconds)
             case "Choice":
                 chosen = (rule["Next"] for rule in state["Choices"] if choice_rule_matches(rule, data, context))
                 next_state = next(chosen, state.get("Default"))
                 if next_state is None:
-                    raise StateError("States.NoChoiceMatched", f"No choice matched in {self._state}")
+                    raise StateMachineError("States.NoChoiceMatched", f"No choice matched in {self._state}")
             case "Fail":
                 error, cause = (
-                    evaluate(state[f"{key}Path"], data, context) if f"{key}Path" in state else state.get(key, "")
+                    evaluate_path_or_intrinsic(state[f"{key}Path"], data, context)
+                    if f"{key}Path" in state
+                    else state.get(key, "")
                     for key in ("Error", "Cause")
                 )
-                raise StateError(error, cause)
-        return next_state, _check_payload_size(select_path(state.get("OutputPath", "$"), data, context))
+                raise StateMachineError(error, cause)
+        return next_state, _check_payload_size(select_jsonpath(state.get("OutputPath", "$"), data, context))
 
-    def _task(self, state: Json, raw: Any, data: Any) -> Process[tuple[str | None, Any]]:
+    def _run_task_state(self, state: Json, raw: Any, data: Any) -> SimulatedProcess[tuple[str | None, Any]]:
         context, retries = self._context, Counter[int]()
         while True:
             context["State"]["RetryCount"] = retries.total()
@@ -170,64 +174,66 @@ class Execution:
                 payload = (
                     evaluate_payload_template(state["Parameters"], data, context) if "Parameters" in state else data
                 )
-                result = yield from self._invoke(state, _check_payload_size(payload))
+                result = yield from self._invoke_lambda(state, _check_payload_size(payload))
                 if "ResultSelector" in state:
                     result = evaluate_payload_template(state["ResultSelector"], result, context)
-                output = select_path(
+                output = select_jsonpath(
                     state.get("OutputPath", "$"), apply_result_path(state.get("ResultPath", "$"), raw, result), context
                 )
                 return state.get("Next"), _check_payload_size(output)
-            except StateError as error:
+            except StateMachineError as error:
                 delay = self._retry_delay(state.get("Retry", []), error, retries)
                 if delay is None:
-                    return _catch(state.get("Catch", []), error, raw)
+                    return _apply_catch_rules(state.get("Catch", []), error, raw)
             self.transitions += 1
             yield delay
 
-    def _retry_delay(self, retriers: list[Json], error: StateError, retries: Counter[int]) -> float | None:
+    def _retry_delay(self, retriers: list[Json], error: StateMachineError, retries: Counter[int]) -> float | None:
         for index, retrier in enumerate(retriers):
-            if error.matches(retrier["ErrorEquals"]):
+            if error.matches_error_names(retrier["ErrorEquals"]):
                 if retries[index] >= retrier.get("MaxAttempts", 3):
                     return None
                 delay = retrier.get("IntervalSeconds", 1) * retrier.get("BackoffRate", 2.0) ** retries[index]
                 delay = min(delay, retrier.get("MaxDelaySeconds", delay))
                 retries[index] += 1
-                return self._world.random.uniform(0, delay) if retrier.get("JitterStrategy") == "FULL" else float(delay)
+                return (
+                    self._emulator.random.uniform(0, delay) if retrier.get("JitterStrategy") == "FULL" else float(delay)
+                )
         return None
 
-    def _invoke(self, state: Json, payload: Any) -> Process[Any]:
-        world, arn = self._world, state["Resource"]
+    def _invoke_lambda(self, state: Json, payload: Any) -> SimulatedProcess[Any]:
+        emulator, arn = self._emulator, state["Resource"]
         if ":function:" not in arn:
-            raise UsageError(f"The test cloud models only tasks whose Resource is a function's ARN, not {arn}")
-        self._record("LambdaFunctionScheduled", payload)
-        self._record("LambdaFunctionStarted")
+            raise EmulatorUsageError(f"The test cloud models only tasks whose Resource is a function's ARN, not {arn}")
+        self._record_history_event("LambdaFunctionScheduled", payload)
+        self._record_history_event("LambdaFunctionStarted")
         if refusal := self._access.authorize_invoke(self.machine.role_arn, arn):
-            self._record("LambdaFunctionFailed", refusal, "Lambda.AWSLambdaException")
-            raise StateError("Lambda.AWSLambdaException", refusal)
+            self._record_history_event("LambdaFunctionFailed", refusal, "Lambda.AWSLambdaException")
+            raise StateMachineError("Lambda.AWSLambdaException", refusal)
         invocation = self._functions.invoke(arn, payload)
         yield invocation.handler_returned
         # Measure the timeout from the invocation's start, which another invocation's sleep may have delayed.
         if invocation.duration > state.get("TimeoutSeconds", math.inf):
-            yield max(0.0, invocation.started_at + state["TimeoutSeconds"] - world.now())
-            self._record("LambdaFunctionTimedOut")
-            raise StateError("States.Timeout", f"The task took more than {state['TimeoutSeconds']} seconds")
+            yield max(0.0, invocation.started_at + state["TimeoutSeconds"] - emulator.now())
+            self._record_history_event("LambdaFunctionTimedOut")
+            raise StateMachineError("States.Timeout", f"The task took more than {state['TimeoutSeconds']} seconds")
         yield invocation.ended
         if invocation.error:
-            self._record("LambdaFunctionFailed", invocation.cause, invocation.error)
-            raise StateError(invocation.error, invocation.cause)
-        self._record("LambdaFunctionSucceeded", invocation.output)
+            self._record_history_event("LambdaFunctionFailed", invocation.cause, invocation.error)
+            raise StateMachineError(invocation.error, invocation.cause)
+        self._record_history_event("LambdaFunctionSucceeded", invocation.output)
         return _check_payload_size(invocation.output)
 
-    def _record(self, event: str, data: Any = None, error: str | None = None) -> None:
+    def _record_history_event(self, event: str, data: Any = None, error: str | None = None) -> None:
         if len(self.history) >= MAX_HISTORY_EVENTS - 1:
             cause = f"The execution reached the maximum number of history events ({MAX_HISTORY_EVENTS})."
-            raise StateError("States.Runtime", cause)
-        self.history.append(HistoryEvent(self._world.now(), event, self._state, data, error))
+            raise StateMachineError("States.Runtime", cause)
+        self.history.append(ExecutionHistoryEvent(self._emulator.now(), event, self._state, data, error))
 
 
-def _catch(catchers: list[Json], error: StateError, raw: Any) -> tuple[str, Any]:
+def _apply_catch_rules(catchers: list[Json], error: StateMachineError, raw: Any) -> tuple[str, Any]:
     for catcher in catchers:
-        if error.matches(catcher["ErrorEquals"]):
+        if error.matches_error_names(catcher["ErrorEquals"]):
             caught = {"Error": error.name, "Cause": error.cause}
             return catcher["Next"], _check_payload_size(apply_result_path(catcher.get("ResultPath", "$"), raw, caught))
     raise error
@@ -235,9 +241,11 @@ def _catch(catchers: list[Json], error: StateError, raw: Any) -> tuple[str, Any]
 
 def _check_payload_size(data: Any) -> Any:
     if len(json.dumps(data, separators=(",", ":"), ensure_ascii=False).encode()) > MAX_PAYLOAD_BYTES:
-        raise StateError("States.DataLimitExceeded", "The state returned a result larger than the service's limit")
+        raise StateMachineError(
+            "States.DataLimitExceeded", "The state returned a result larger than the service's limit"
+        )
     return data
 
 
-def _timestamp(seconds: float) -> str:
+def _iso_timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -6,33 +6,33 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from cdk_settle_testing.errors import ResourceFailed, UsageError
+from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
 
 Json = dict[str, Any]
 
-_COMMON_FIELDS = {"Type", "Comment", "InputPath", "OutputPath"}
-_FIELDS_WITH_NEXT = _COMMON_FIELDS | {"Next", "End"}
-FIELDS = {
-    "Task": _FIELDS_WITH_NEXT
+_COMMON_STATE_FIELDS = {"Type", "Comment", "InputPath", "OutputPath"}
+_STATE_FIELDS_WITH_NEXT = _COMMON_STATE_FIELDS | {"Next", "End"}
+FIELDS_BY_STATE_TYPE = {
+    "Task": _STATE_FIELDS_WITH_NEXT
     | {"Resource", "Parameters", "ResultSelector", "ResultPath", "Retry", "Catch", "TimeoutSeconds"},
-    "Pass": _FIELDS_WITH_NEXT | {"Result", "Parameters", "ResultPath"},
-    "Wait": _FIELDS_WITH_NEXT | {"Seconds", "SecondsPath"},
-    "Choice": _COMMON_FIELDS | {"Choices", "Default"},
-    "Succeed": _COMMON_FIELDS,
+    "Pass": _STATE_FIELDS_WITH_NEXT | {"Result", "Parameters", "ResultPath"},
+    "Wait": _STATE_FIELDS_WITH_NEXT | {"Seconds", "SecondsPath"},
+    "Choice": _COMMON_STATE_FIELDS | {"Choices", "Default"},
+    "Succeed": _COMMON_STATE_FIELDS,
     "Fail": {"Type", "Comment", "Error", "Cause", "ErrorPath", "CausePath"},
 }
-PATH_SEGMENT = re.compile(r"\.([^.\[\]*]+)|\[(\d+)\]|\['([^']*)'\]")
-COMPARISON = re.compile(
+JSONPATH_SEGMENT_PATTERN = re.compile(r"\.([^.\[\]*]+)|\[(\d+)\]|\['([^']*)'\]")
+CHOICE_COMPARISON_PATTERN = re.compile(
     r"(String|Numeric|Boolean)(Equals|LessThan|GreaterThan|LessThanEquals|GreaterThanEquals)(Path)?"
 )
-OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+CHOICE_COMPARISON_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "Equals": operator.eq,
     "LessThan": operator.lt,
     "GreaterThan": operator.gt,
     "LessThanEquals": operator.le,
     "GreaterThanEquals": operator.ge,
 }
-TYPES: dict[str, tuple[type, ...]] = {
+PYTHON_TYPES_BY_CHOICE_TYPE: dict[str, tuple[type, ...]] = {
     "String": (str,),
     "Numeric": (int, float),
     "Boolean": (bool,),
@@ -40,13 +40,13 @@ TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-class StateError(Exception):
+class StateMachineError(Exception):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(f"{name}: {cause}")
         self.name = name
         self.cause = cause
 
-    def matches(self, names: list[str]) -> bool:
+    def matches_error_names(self, names: list[str]) -> bool:
         if self.name == "States.Runtime":
             return False
         if self.name in names:
@@ -56,58 +56,62 @@ class StateError(Exception):
         return "States.ALL" in names or ("States.TaskFailed" in names and self.name != "States.Timeout")
 
 
-def validate(definition: Json) -> None:
+def validate_state_machine(definition: Json) -> None:
     """Reject a definition that CreateStateMachine would reject, or that uses a feature that is not emulated."""
     states = definition.get("States", {})
     if definition.get("QueryLanguage", "JSONPath") != "JSONPath":
-        raise UsageError("The test cloud models JSONPath state machines only")
+        raise EmulatorUsageError("The test cloud models JSONPath state machines only")
     for name, state in states.items():
-        if unknown := state.keys() - FIELDS.get(state.get("Type"), set()):
-            raise UsageError(f"State {name}: the test cloud does not model {sorted(unknown)} in {state.get('Type')}")
-        if "Next" in FIELDS[state["Type"]] and ("Next" in state) == bool(state.get("End")):
-            raise _invalid(f"SCHEMA_VALIDATION_FAILED: {name} needs exactly one of Next and End")
+        if unknown := state.keys() - FIELDS_BY_STATE_TYPE.get(state.get("Type"), set()):
+            raise EmulatorUsageError(
+                f"State {name}: the test cloud does not model {sorted(unknown)} in {state.get('Type')}"
+            )
+        if "Next" in FIELDS_BY_STATE_TYPE[state["Type"]] and ("Next" in state) == bool(state.get("End")):
+            raise _invalid_definition_error(f"SCHEMA_VALIDATION_FAILED: {name} needs exactly one of Next and End")
         for rules in (state.get("Retry", []), state.get("Catch", [])):
             for rule in rules:
                 if "States.ALL" in rule["ErrorEquals"] and (len(rule["ErrorEquals"]) > 1 or rule is not rules[-1]):
-                    raise _invalid(f"SCHEMA_VALIDATION_FAILED: States.ALL must appear alone and at the end in {name}")
+                    raise _invalid_definition_error(
+                        f"SCHEMA_VALIDATION_FAILED: States.ALL must appear alone and at the end in {name}"
+                    )
     reached, pending = set(), [definition.get("StartAt")]
     while pending:
         name = pending.pop()
         if name not in states:
-            raise _invalid(f"MISSING_TRANSITION_TARGET: Missing 'Next' target: {name}")
+            raise _invalid_definition_error(f"MISSING_TRANSITION_TARGET: Missing 'Next' target: {name}")
         if name not in reached:
             reached.add(name)
             state = states[name]
             pending += [state[key] for key in ("Next", "Default") if key in state]
             pending += [rule.get("Next") for rule in state.get("Choices", []) + state.get("Catch", [])]
     if unreachable := sorted(states.keys() - reached):
-        raise _invalid(f"MISSING_TRANSITION_TARGET: State {unreachable[0]} is not reachable")
+        raise _invalid_definition_error(f"MISSING_TRANSITION_TARGET: State {unreachable[0]} is not reachable")
 
 
-def _invalid(text: str) -> ResourceFailed:
-    return ResourceFailed(f"Invalid State Machine Definition: '{text}'")
+def _invalid_definition_error(text: str) -> ResourceOperationFailed:
+    return ResourceOperationFailed(f"Invalid State Machine Definition: '{text}'")
 
 
-def _segments(path: str) -> list[str | int]:
+def _jsonpath_segments(path: str) -> list[str | int]:
     rest = path.lstrip("$")
-    if not path.startswith("$") or PATH_SEGMENT.sub("", rest):
-        raise UsageError(f"The test cloud models only plain reference paths, not {path!r}")
-    return [int(index) if index else name or quoted for name, index, quoted in PATH_SEGMENT.findall(rest)]
+    if not path.startswith("$") or JSONPATH_SEGMENT_PATTERN.sub("", rest):
+        raise EmulatorUsageError(f"The test cloud models only plain reference paths, not {path!r}")
+    return [int(index) if index else name or quoted for name, index, quoted in JSONPATH_SEGMENT_PATTERN.findall(rest)]
 
 
-def select_path(path: str | None, data: Any, context: Json) -> Any:
+def select_jsonpath(path: str | None, data: Any, context: Json) -> Any:
     if path is None:
         return {}
     value: Any = context if path.startswith("$$") else data
-    for key in _segments(path):
-        found = isinstance(value, list) and key < len(value) if isinstance(key, int) else _has(value, key)
+    for key in _jsonpath_segments(path):
+        found = isinstance(value, list) and key < len(value) if isinstance(key, int) else _is_dict_with_key(value, key)
         if not found:
-            raise StateError("States.Runtime", f"The JSONPath '{path}' could not be found in the input")
+            raise StateMachineError("States.Runtime", f"The JSONPath '{path}' could not be found in the input")
         value = value[key]
     return value
 
 
-def _has(value: Any, key: str) -> bool:
+def _is_dict_with_key(value: Any, key: str) -> bool:
     return isinstance(value, dict) and key in value
 
 
@@ -118,10 +122,12 @@ def apply_result_path(path: str | None, data: Any, result: Any) -> Any:
         if not keys:
             return result
         if not isinstance(target, dict):
-            raise StateError("States.ResultPathMatchFailure", f"Unable to apply ResultPath '{path}' to the input")
+            raise StateMachineError(
+                "States.ResultPathMatchFailure", f"Unable to apply ResultPath '{path}' to the input"
+            )
         return {**target, keys[0]: put(target.get(keys[0], {}), keys[1:])}
 
-    return data if path is None else put(data, _segments(path))
+    return data if path is None else put(data, _jsonpath_segments(path))
 
 
 def evaluate_payload_template(template: Any, data: Any, context: Json) -> Any:
@@ -131,21 +137,23 @@ def evaluate_payload_template(template: Any, data: Any, context: Json) -> Any:
     if not isinstance(template, dict):
         return template
     return {
-        key.removesuffix(".$"): (evaluate if key.endswith(".$") else evaluate_payload_template)(value, data, context)
+        key.removesuffix(".$"): (evaluate_path_or_intrinsic if key.endswith(".$") else evaluate_payload_template)(
+            value, data, context
+        )
         for key, value in template.items()
     }
 
 
-def evaluate(expression: str, data: Any, context: Json) -> Any:
+def evaluate_path_or_intrinsic(expression: str, data: Any, context: Json) -> Any:
     """Evaluate a JSONPath, States.JsonToString or States.StringToJson."""
     if match := re.fullmatch(r"States\.JsonToString\((.*)\)", expression):
-        return json.dumps(evaluate(match[1], data, context), separators=(",", ":"))
+        return json.dumps(evaluate_path_or_intrinsic(match[1], data, context), separators=(",", ":"))
     if match := re.fullmatch(r"States\.StringToJson\((.*)\)", expression):
         try:
-            return json.loads(evaluate(match[1], data, context))
+            return json.loads(evaluate_path_or_intrinsic(match[1], data, context))
         except (TypeError, ValueError) as error:
-            raise StateError("States.Runtime", f"Invalid arguments in {expression}: {error}") from error
-    return select_path(expression, data, context)
+            raise StateMachineError("States.Runtime", f"Invalid arguments in {expression}: {error}") from error
+    return select_jsonpath(expression, data, context)
 
 
 def choice_rule_matches(rule: Json, data: Any, context: Json) -> bool:
@@ -158,19 +166,21 @@ def choice_rule_matches(rule: Json, data: Any, context: Json) -> bool:
         return not choice_rule_matches(rule["Not"], data, context)
     [(test, expected)] = [item for item in rule.items() if item[0] not in ("Variable", "Next", "Comment")]
     try:
-        value = select_path(rule["Variable"], data, context)
-    except StateError:
+        value = select_jsonpath(rule["Variable"], data, context)
+    except StateMachineError:
         if test != "IsPresent":
             raise
         return not expected
     if test == "IsPresent":
         return bool(expected)
-    if test.removeprefix("Is") in TYPES:
-        return (type(value) in TYPES[test.removeprefix("Is")]) is expected
+    if test.removeprefix("Is") in PYTHON_TYPES_BY_CHOICE_TYPE:
+        return (type(value) in PYTHON_TYPES_BY_CHOICE_TYPE[test.removeprefix("Is")]) is expected
     if test == "StringMatches":
         pattern = ".*".join(map(re.escape, expected.split("*")))
         return isinstance(value, str) and re.fullmatch(pattern, value, re.DOTALL) is not None
-    if match := COMPARISON.fullmatch(test):
-        other = select_path(expected, data, context) if match[3] else expected
-        return all(type(side) in TYPES[match[1]] for side in (value, other)) and OPERATORS[match[2]](value, other)
-    raise UsageError(f"The test cloud does not model the choice rule {test}")
+    if match := CHOICE_COMPARISON_PATTERN.fullmatch(test):
+        other = select_jsonpath(expected, data, context) if match[3] else expected
+        return all(
+            type(side) in PYTHON_TYPES_BY_CHOICE_TYPE[match[1]] for side in (value, other)
+        ) and CHOICE_COMPARISON_OPERATORS[match[2]](value, other)
+    raise EmulatorUsageError(f"The test cloud does not model the choice rule {test}")

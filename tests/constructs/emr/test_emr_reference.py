@@ -35,7 +35,7 @@ def test_the_parameter_names_the_new_cluster_while_the_old_one_finishes_its_step
     world.run_for(1800)
 
     assert sorted([old, cluster_id_in_parameter()]) == live(cloud)
-    assert world.wait(result).ok
+    assert world.wait_for_operation(result).ok
     world.run_for(1200)
     assert [cluster_id_in_parameter()] == live(cloud)
 

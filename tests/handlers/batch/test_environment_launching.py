@@ -4,7 +4,7 @@ import pytest
 from aws_cdk import aws_batch as batch
 from aws_cdk import aws_ec2 as ec2
 
-from cdk_settle_testing import World
+from cdk_settle_testing import DeploymentEmulator
 from tests.compatibility.released_handlers import HandlerSwitch
 from tests.compatibility.scenarios import event_of, is_for_a_resource
 from tests.model.cases.batch import AMI, BEST_FIT, CustomAmi
@@ -54,7 +54,7 @@ def test_gpus_do_not_displace_a_custom_image_that_was_set_by_hand(cloud, stack):
 @IN_PLACE_OR_NOT
 def test_an_upgrade_leaves_the_image_of_a_gpu_environment_and_says_how_to_change_it(cloud, always):
     handlers = HandlerSwitch("0.1.0", lambda payload: is_for_a_resource(event_of(payload)))
-    stack, props = StoryStack(World(cloud, handlers)), {"instance_types": ["g5"], **always}
+    stack, props = StoryStack(DeploymentEmulator(cloud, handlers)), {"instance_types": ["g5"], **always}
     created = stack.create(ec2_environment(**props))
     handlers.uses_release = lambda _: False
 

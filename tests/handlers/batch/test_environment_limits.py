@@ -34,7 +34,7 @@ def status(cloud, job):
 def test_the_maximum_is_lowered_once_batch_has_scaled_in(cloud, world, stack):
     created = stack.create(ec2_environment(max_vcpus=3000))
     cloud.faults.batch_scale(created.arn, 3000)
-    world.at(60, lambda: cloud.faults.batch_scale(created.arn, 1400))
+    world.schedule_after(60, lambda: cloud.faults.batch_scale(created.arn, 1400))
 
     stack.update(ec2_environment(max_vcpus=1500))
 
@@ -67,7 +67,7 @@ def test_a_rollback_keeps_a_raised_maximum_that_batch_has_scaled_to(cloud, stack
     stack.refuse(ec2_environment(min_vcpus=64, max_vcpus=64, **BRIEFLY), fail_last=True)
 
     assert vcpus(cloud, created) == [0, 64, 64]
-    assert "max_vcpus stays at 64" in stack.world.requests[-1].response["Reason"]
+    assert "max_vcpus stays at 64" in stack.emulator.requests[-1].response["Reason"]
 
 
 def test_new_instances_wait_for_running_jobs(cloud, stack, account):

@@ -86,7 +86,7 @@ def test_account_without_a_default_vpc_is_told_so(stack, account):
 
 def test_default_vpc_that_appears_a_moment_late_is_used(cloud, world, stack, account):
     account.delete_default_vpc()
-    world.at(25, cloud.ec2.create_default_vpc)
+    world.schedule_after(25, cloud.ec2.create_default_vpc)
 
     stack.create(batch_environment(**JOBS))
 

@@ -79,7 +79,7 @@ def test_neither_others_steps_nor_a_step_of_an_earlier_deploy_hold_up_or_fail_an
     cloud.faults.emr_step_fails("old")
     old = EmrStep("old", ["echo", "old"], action_on_failure="CONTINUE")
     cluster = stack.create(emr_cluster(steps=[old], log_uri="s3://logs/", step_concurrency_level=2))
-    stack.world.run_for(60)
+    stack.emulator.run_for(60)
     steps.submit(cloud, cluster.physical_id, 1, seconds=3000)
 
     stack.update(waiting_for("old", "new", step_concurrency_level=2))
@@ -90,7 +90,7 @@ def test_neither_others_steps_nor_a_step_of_an_earlier_deploy_hold_up_or_fail_an
 def test_a_cluster_that_is_terminated_meanwhile_fails_the_deploy(cloud, stack):
     cluster = stack.create(waiting_for())
     cloud.faults.emr_step_lasts("a", 900)
-    stack.world.at(100, lambda: cloud.emr.terminate_job_flows(JobFlowIds=[cluster.physical_id]))
+    stack.emulator.schedule_after(100, lambda: cloud.emr.terminate_job_flows(JobFlowIds=[cluster.physical_id]))
 
     assert "USER_REQUEST" in stack.refuse(waiting_for("a")).reason
 

@@ -26,7 +26,7 @@ def clusters(**props_by_id):
 def deployed(cloud, stack, template):
     result = stack.deploy(template)
     assert result.ok, result.failures
-    stack.world.run_for(30)
+    stack.emulator.run_for(30)
     return live(cloud)
 
 

@@ -52,7 +52,9 @@ def test_a_failed_bootstrap_stops_at_once_with_emrs_code_and_message(cloud, stac
 
     assert "BOOTSTRAP_FAILURE: bootstrap action 1 returned a non-zero return code" in result.reason
     create = own_requests(result)[0]
-    failed_at = {name: time for time, name in cloud.history(create.response["PhysicalResourceId"])}["TERMINATING"]
+    failed_at = {name: time for time, name in cloud.status_history(create.response["PhysicalResourceId"])}[
+        "TERMINATING"
+    ]
     assert create.answered_at - failed_at < 15
     assert (live(cloud), len(sent(cloud, "RunJobFlow"))) == ([], 1)
 
@@ -89,10 +91,10 @@ def test_a_delete_lifts_the_protection_and_waits_until_the_cluster_has_terminate
     cloud.faults.fail_next(
         "emr", "TerminateJobFlows", "ValidationException", "Could not shut down since they are termination protected."
     )
-    with stack.world.expecting_loss("protected cluster"):
+    with stack.emulator.expecting_lost_resources("protected cluster"):
         (delete,) = stack.delete().requests
 
-    ended_at, last_state = cloud.history(cluster.physical_id)[-1]
+    ended_at, last_state = cloud.status_history(cluster.physical_id)[-1]
     assert last_state == "TERMINATED"
     assert delete.answered_at >= ended_at
 

@@ -72,7 +72,7 @@ def test_a_deploy_that_fails_and_is_tried_again_submits_a_step_once(cloud, stack
     cluster = stack.create(declaring(A)).physical_id
 
     assert not stack.deploy(declaring(*new, tags={"try": "1"}), **ending).ok
-    stack.world.run_for(5)
+    stack.emulator.run_for(5)
     stack.update(declaring(*new, tags={"try": "2"}))
 
     assert steps.names(cloud, cluster) == ["a", new[-1].name]
@@ -153,7 +153,7 @@ def test_switching_keep_alive_runs_no_step_again(cloud, stack, keep_alive):
 @pytest.mark.parametrize("on_failure", ["CANCEL_AND_WAIT", "CONTINUE"])
 def test_more_concurrency_does_not_run_a_finished_step_again(cloud, stack, on_failure):
     cluster = stack.create(declaring(EmrStep("a", action_on_failure="CANCEL_AND_WAIT"))).physical_id
-    stack.world.run_for(600)
+    stack.emulator.run_for(600)
 
     raised = stack.update(declaring(EmrStep("a", action_on_failure=on_failure), step_concurrency_level=2))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cdk_settle_testing import Cloud, Timings, World
+from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 from tests.testing.deployments.toy import Toy
 
 
@@ -17,9 +17,9 @@ def toy():
 
 @pytest.fixture
 def world(cloud, toy):
-    world = World(cloud, toy)
+    world = DeploymentEmulator(cloud, toy)
     yield world
-    world.used_actions.clear()  # The toy's calls must not count as uses of the provider's grants.
+    world.used_iam_actions.clear()  # The toy's calls must not count as uses of the provider's grants.
 
 
 @pytest.fixture

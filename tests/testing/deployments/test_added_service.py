@@ -7,18 +7,30 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import ClientError, ReadTimeoutError
 
-from cdk_settle_testing import SERVICES, AwsError, Cloud, Killed, LiveResource, Service, Timings
-from cdk_settle_testing.api.throttle import Rate, RateLimits
-from cdk_settle_testing.core.account import Operations
-from cdk_settle_testing.core.tags import tag_map
+from cdk_settle_testing import (
+    BUILTIN_SERVICES,
+    AwsError,
+    Cloud,
+    EmulatedService,
+    InvocationKilled,
+    LiveResource,
+    Timings,
+)
+from cdk_settle_testing.api.throttle import RateLimits, TokenBucketRate
+from cdk_settle_testing.core.account import ApiOperationTable
+from cdk_settle_testing.core.tags import tags_as_dict
 from cdk_settle_testing.core.timings import DurationRange
-from cdk_settle_testing.iam.rules import Authorization, on_all_resources, on_parameter
-from cdk_settle_testing.service import TaggedType
+from cdk_settle_testing.iam.rules import (
+    ServiceIamRules,
+    require_action_on_all_resources,
+    require_action_on_named_resource,
+)
+from cdk_settle_testing.service import TaggableResourceType
 from tests.testing.deployments.toy import allow, template, thing
 
 WORK_GROUP = "athena work group"
 ARN = "arn:aws:athena:us-east-1:000000000000:workgroup/reports"
-operation = Operations()
+operation = ApiOperationTable()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +41,11 @@ class AthenaTimings(Timings):
 @operation
 def create_work_group(account, request):
     name = request["Name"]
-    doc = {"Name": name, "Arn": account.arn("athena", f"workgroup/{name}"), "Tags": tag_map(request.get("Tags"))}
-    group = account.add(WORK_GROUP, name, doc, doc["Arn"])
+    doc = {"Name": name, "Arn": account.arn("athena", f"workgroup/{name}"), "Tags": tags_as_dict(request.get("Tags"))}
+    group = account.add_record(WORK_GROUP, name, doc, doc["Arn"])
     account.set_status(group, "DISABLED")
-    account.schedule(
-        group, account.timings_of(AthenaTimings).athena_enabling, lambda: account.set_status(group, "ENABLED")
+    account.schedule_transition(
+        group, account.timings_for_service(AthenaTimings).athena_enabling, lambda: account.set_status(group, "ENABLED")
     )
     return {}
 
@@ -42,44 +54,48 @@ def create_work_group(account, request):
 def delete_work_group(account, request):
     if request["WorkGroup"] not in account.tables[WORK_GROUP]:
         raise AwsError("InvalidRequestException", "WorkGroup is not found.")
-    account.remove(account.tables[WORK_GROUP][request["WorkGroup"]])
+    account.remove_record(account.tables[WORK_GROUP][request["WorkGroup"]])
     return {}
 
 
 @operation
 def list_work_groups(account, request):
-    return {"WorkGroups": [{"Name": doc["Name"], "State": doc["status"]} for doc in account.read_all(WORK_GROUP)]}
+    return {
+        "WorkGroups": [
+            {"Name": doc["Name"], "State": doc["status"]} for doc in account.read_visible_records(WORK_GROUP)
+        ]
+    }
 
 
 @operation
 def list_tags_for_resource(account, request):
-    tags = account.find(request["ResourceARN"], WORK_GROUP)["Tags"]
+    tags = account.find_record(request["ResourceARN"], WORK_GROUP)["Tags"]
     return {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
 
 
 def list_live(athena):
     for group in athena.paginate("ListWorkGroups", "WorkGroups", "NextToken"):
         arn = ARN.replace("reports", group["Name"])
-        tags = tag_map(athena.call("ListTagsForResource", ResourceARN=arn)["Tags"])
+        tags = tags_as_dict(athena.call_operation("ListTagsForResource", ResourceARN=arn)["Tags"])
         yield LiveResource("athena", group["Name"], arn, group["Name"], group["State"], tags)
 
 
-ATHENA = Service(
+ATHENA = EmulatedService(
     name="athena",
     operations=operation,
     main_table=WORK_GROUP,
     list_live=list_live,
-    authorization=Authorization(
+    authorization=ServiceIamRules(
         prefix="athena",
         rules={
-            "CreateWorkGroup": on_parameter("workgroup", "Name"),
-            "DeleteWorkGroup": on_parameter("workgroup", "WorkGroup"),
-            "ListWorkGroups": on_all_resources,
+            "CreateWorkGroup": require_action_on_named_resource("workgroup", "Name"),
+            "DeleteWorkGroup": require_action_on_named_resource("workgroup", "WorkGroup"),
+            "ListWorkGroups": require_action_on_all_resources,
         },
         read_tags=lambda cloud, arn: cloud.client("athena").list_tags_for_resource(ResourceARN=arn)["Tags"],
     ),
-    rate_limits=RateLimits(by_operation={"ListWorkGroups": Rate(burst=2, per_second=1)}),
-    tagged_types=[TaggedType(name="athena:workgroup", table=WORK_GROUP, arn_key="Arn", tags_key="Tags")],
+    rate_limits=RateLimits(by_operation={"ListWorkGroups": TokenBucketRate(burst=2, per_second=1)}),
+    tagged_types=[TaggableResourceType(name="athena:workgroup", table=WORK_GROUP, arn_key="Arn", tags_key="Tags")],
 )
 
 
@@ -97,11 +113,11 @@ def athena(cloud):
 def test_its_resources_are_in_the_inventory_and_the_tagging_index(cloud, athena):
     athena.create_work_group(Name="reports", Tags=[{"Key": "owner", "Value": "me"}])
 
-    assert cloud.live() == [LiveResource("athena", "reports", ARN, "reports", "DISABLED", {"owner": "me"})]
+    assert cloud.live_resources() == [LiveResource("athena", "reports", ARN, "reports", "DISABLED", {"owner": "me"})]
     indexed = cloud.client("resourcegroupstaggingapi").get_resources(ResourceTypeFilters=["athena:workgroup"])
     assert [one["ResourceARN"] for one in indexed["ResourceTagMappingList"]] == [ARN]
     athena.delete_work_group(WorkGroup="reports")
-    assert cloud.live() == []
+    assert cloud.live_resources() == []
 
 
 @pytest.mark.parametrize(("owner", "left"), [("me", 0), ("other", 1)])
@@ -116,7 +132,7 @@ def test_iam_checks_its_calls_against_the_tags_of_its_resources(cloud, world, st
 
     stack.deploy(template(grant, A=thing()))
 
-    assert len(cloud.live()) == left
+    assert len(cloud.live_resources()) == left
     assert [(one.action, one.resource) for one in world.denials] == [("athena:DeleteWorkGroup", ARN)] * left
 
 
@@ -131,13 +147,13 @@ def test_its_rate_limits_throttle(cloud, athena):
     assert athena.list_work_groups()["WorkGroups"] == []
 
 
-@pytest.mark.parametrize(("fault", "error"), [("crash_after", Killed), ("lose_reply", ReadTimeoutError)])
+@pytest.mark.parametrize(("fault", "error"), [("crash_after", InvocationKilled), ("lose_reply", ReadTimeoutError)])
 def test_a_call_takes_effect_before_a_crash_or_a_lost_reply(cloud, athena, fault, error):
     getattr(cloud.faults, fault)("athena", "CreateWorkGroup")
 
     with pytest.raises(error):
         athena.create_work_group(Name="reports")
-    assert [one.name for one in cloud.live()] == ["reports"]
+    assert [one.name for one in cloud.live_resources()] == ["reports"]
 
 
 def test_a_write_can_be_ignored_and_a_resource_held(cloud, athena):
@@ -148,13 +164,13 @@ def test_a_write_can_be_ignored_and_a_resource_held(cloud, athena):
     athena.create_work_group(Name="held")
     athena.create_work_group(Name="usual")
 
-    assert [(one.name, one.status) for one in cloud.live()] == [("held", "DISABLED"), ("usual", "ENABLED")]
+    assert [(one.name, one.status) for one in cloud.live_resources()] == [("held", "DISABLED"), ("usual", "ENABLED")]
 
 
 def test_every_new_cloud_has_a_service_that_is_in_the_registry(monkeypatch):
-    monkeypatch.setitem(SERVICES, "athena", ATHENA)
+    monkeypatch.setitem(BUILTIN_SERVICES, "athena", ATHENA)
 
     with Cloud() as cloud:
         cloud.client("athena").create_work_group(Name="reports")
 
-        assert [one.arn for one in cloud.live()] == [ARN]
+        assert [one.arn for one in cloud.live_resources()] == [ARN]

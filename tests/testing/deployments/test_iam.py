@@ -7,11 +7,11 @@ from botocore.exceptions import ClientError
 from cfnlint.data import AdditionalSpecs
 from cfnlint.helpers import load_resource
 
-from cdk_settle_testing import UsageError, granted_actions
+from cdk_settle_testing import EmulatorUsageError, granted_actions
 from cdk_settle_testing.ecs.authorization import list_cluster_members
 from cdk_settle_testing.emr.authorization import run_job_flow
-from cdk_settle_testing.iam.policy import Permission, allows
-from cdk_settle_testing.iam.rules import on_all_resources
+from cdk_settle_testing.iam.policy import RequiredPermission, statements_allow
+from cdk_settle_testing.iam.rules import require_action_on_all_resources
 from tests.testing.deployments.toy import allow, native, policy, role, system_tags, template, thing
 
 ECS = "arn:aws:ecs:us-east-1:000000000000"
@@ -38,7 +38,7 @@ def test_a_denial_reaches_the_handler_and_fails_the_test(cloud, world, stack, on
     with pytest.raises(AssertionError, match=f"ecs:CreateCluster on resource: {ECS}:cluster/web"):
         stack.deploy(template(allow("ecs:CreateCluster", f"{ECS}:cluster/api"), A=thing()))
     assert (world.functions.calls[0].error, cloud.ecs.list_clusters()["clusterArns"]) == ("AccessDeniedException", [])
-    assert "ecs:CreateCluster" not in world.used_actions
+    assert "ecs:CreateCluster" not in world.used_iam_actions
 
 
 def test_implied_checks_and_unused_grants(cloud, world, stack, on_each_event):
@@ -58,7 +58,7 @@ def test_implied_checks_and_unused_grants(cloud, world, stack, on_each_event):
         ["CreateCluster"],
         [f"{ECS}:cluster/web"],
     )
-    assert granted_actions(body) - world.used_actions == {"ecs:DeleteCluster"}
+    assert granted_actions(body) - world.used_iam_actions == {"ecs:DeleteCluster"}
     assert world.service_linked_roles == {"ecs.amazonaws.com"}
 
 
@@ -110,7 +110,7 @@ def test_each_services_live_tags(cloud, world, stack):
 def test_a_policy_deleted_too_early_denies(world, stack, on_each_event, kind, after, denials):
     grant = policy(allow("ecs:ListClusters"), kind=kind)
     stack.deploy(template(Grant=grant, A=thing(after=after), Slow=thing(DeleteTakes=60, after=["A"])))
-    world.at(30, lambda: on_each_event("ecs", "list_clusters"))
+    world.schedule_after(30, lambda: on_each_event("ecs", "list_clusters"))
     stack.destroy(strict=False)
 
     assert len(world.violations) == denials
@@ -126,7 +126,7 @@ def test_policy_lag_denies_without_a_violation(world, stack):
 def test_an_operation_missing_from_the_table_cannot_be_swallowed(stack, on_each_event):
     on_each_event("ecs", "list_task_definitions")
 
-    with pytest.raises(UsageError, match="ecs:ListTaskDefinitions is not in the table"):
+    with pytest.raises(EmulatorUsageError, match="ecs:ListTaskDefinitions is not in the table"):
         stack.deploy(template(allow("ecs:*"), A=thing()))
 
 
@@ -200,7 +200,7 @@ def test_what_a_call_needs(world, stack, service, operation, params, expected):
 def rules(world):
     return {
         (service, operation): rule
-        for service, authorization in world.access.authorizations.items()
+        for service, authorization in world.access.rules_by_service.items()
         for operation, rule in authorization.rule_by_operation.items()
     }
 
@@ -227,8 +227,8 @@ def test_the_table_agrees_with_the_service_authorization_reference(world):
     disagreeing = {
         operation
         for (service, operation), rule in rules(world).items()
-        if bool(reference[world.access.authorizations[service].prefix]["Actions"][operation.lower()].get("Resources"))
-        == (rule in (on_all_resources, list_cluster_members, run_job_flow))
+        if bool(reference[world.access.rules_by_service[service].prefix]["Actions"][operation.lower()].get("Resources"))
+        == (rule in (require_action_on_all_resources, list_cluster_members, run_job_flow))
     }
 
     # The Service Authorization Reference gives ListTasks a resource type, but the ECS guide grants it on "*".
@@ -263,12 +263,15 @@ def test_the_table_agrees_with_the_service_authorization_reference(world):
 def test_condition_operator(operator, expected, actual, allowed):
     statement = allow("ecs:list*", **{operator: {"ECS:Key": expected}})
 
-    assert allows([statement], Permission("ecs:ListTasks", "*", {"ecs:key": actual}), lambda arn: {}) is allowed
+    assert (
+        statements_allow([statement], RequiredPermission("ecs:ListTasks", "*", {"ecs:key": actual}), lambda arn: {})
+        is allowed
+    )
 
 
 def test_a_deny_wins_and_a_scoped_grant_does_not_cover_the_star():
-    need, deny = Permission("ecs:ListClusters", "*"), {"Effect": "Deny", "NotAction": "s3:*", "Resource": "*"}
+    need, deny = RequiredPermission("ecs:ListClusters", "*"), {"Effect": "Deny", "NotAction": "s3:*", "Resource": "*"}
 
-    assert allows([allow("ecs:*")], need, dict)
-    assert not allows([allow("ecs:*"), deny], need, dict)
-    assert not allows([allow("ecs:*", f"{ECS}:cluster/*")], need, dict)
+    assert statements_allow([allow("ecs:*")], need, dict)
+    assert not statements_allow([allow("ecs:*"), deny], need, dict)
+    assert not statements_allow([allow("ecs:*", f"{ECS}:cluster/*")], need, dict)

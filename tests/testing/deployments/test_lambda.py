@@ -2,12 +2,12 @@
 
 import pytest
 
-from cdk_settle_testing import INTERRUPTION_MODES, Killed, UsageError
+from cdk_settle_testing import INTERRUPTION_MODES, EmulatorUsageError, InvocationKilled
 from tests.testing.deployments.toy import allow, template, thing
 
 
 def test_an_error_is_retried_after_one_and_two_minutes(world, stack):
-    world.fail_puts(503, times=2)
+    world.fail_response_uploads(503, times=2)
 
     assert stack.deploy(template(A=thing())).ok
     first, second, third = (invocation.started_at for invocation in world.invocations)
@@ -73,7 +73,7 @@ def test_an_interruption_beyond_the_last_point_does_not_fire(world, stack):
 
     assert stack.deploy(template(A=thing())).interruption_points == ["PUT"]
     assert not interruption.fired
-    with pytest.raises(UsageError, match="kill_before, kill_after, lose_reply"):
+    with pytest.raises(EmulatorUsageError, match="kill_before, kill_after, lose_reply"):
         world.interrupt_call(0, "explode")
 
 
@@ -81,7 +81,7 @@ def test_an_interruption_beyond_the_last_point_does_not_fire(world, stack):
 def test_a_killed_handler_cannot_answer_from_finally(cloud, world, stack, toy, by_hook):
     def kill_once(call):
         cloud.after_call.remove(kill_once)
-        raise Killed
+        raise InvocationKilled
 
     def persist(event, context):
         try:
@@ -102,7 +102,7 @@ def test_a_killed_handler_cannot_answer_from_finally(cloud, world, stack, toy, b
 @pytest.mark.parametrize("name", ["Lambda.Unknown", "Sandbox.Timedout"])
 def test_a_hook_can_kill(world, stack, name):
     def kill(request, body):
-        raise Killed
+        raise InvocationKilled
 
     world.kill_error = name
     world.after_put.append(kill)

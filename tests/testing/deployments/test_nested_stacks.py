@@ -64,7 +64,7 @@ def test_a_failed_nested_rollback_is_continued_from_the_root(world, stack, neste
     assert statuses(world) == ["UPDATE_ROLLBACK_FAILED"] * 2
 
     child = world.find_stack(stack.physical_id("Child"))
-    world.wait(stack.start_rollback(skip=[f"{child.name}.A"]))
+    world.wait_for_operation(stack.start_rollback(skip=[f"{child.name}.A"]))
 
     assert statuses(world) == ["UPDATE_ROLLBACK_COMPLETE"] * 2
 

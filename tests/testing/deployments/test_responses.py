@@ -69,4 +69,4 @@ def test_the_response_url_expires(world, stack):
     request = stack.deploy(template(A=thing())).requests[0]
     world.run_for(7200)
 
-    assert world.protocol.put(request.event["ResponseURL"], request.body) == 403
+    assert world.protocol.handle_response_upload(request.event["ResponseURL"], request.body) == 403

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_testing import UsageError
+from cdk_settle_testing import EmulatorUsageError
 from tests.support.both_ways import assume
 from tests.testing.deployments.toy import native, story, template, thing
 
@@ -59,7 +59,7 @@ def test_a_failed_delete_keeps_what_the_resource_needs(stack):
     assert stack.destroy().status == "DELETE_FAILED"
     assert {"A", "Function"} <= stack.resources.keys()
     assert "B" not in stack.resources
-    with pytest.raises(UsageError, match="DELETE_FAILED state"):
+    with pytest.raises(EmulatorUsageError, match="DELETE_FAILED state"):
         stack.deploy(template())
     assert stack.destroy(retain=["A"]).ok
 
@@ -184,5 +184,5 @@ def test_the_service_token_and_the_type_cannot_change(stack):
     result = stack.deploy(template(A=thing(ServiceToken="arn:other")))
 
     assert (result.reason, result.requests) == ("Modifying service token is not allowed.", [])
-    with pytest.raises(UsageError, match="resource type is not permitted"):
+    with pytest.raises(EmulatorUsageError, match="resource type is not permitted"):
         stack.deploy(template(A=thing() | {"Type": "Custom::SettleOther"}))

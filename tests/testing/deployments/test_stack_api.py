@@ -93,7 +93,7 @@ def test_an_update_can_be_cancelled_but_not_deleted(api, world, stack):
         api.delete_stack(StackName="App")
     api.cancel_update_stack(StackName="App")
 
-    assert world.wait(update).status == "UPDATE_ROLLBACK_COMPLETE"
+    assert world.wait_for_operation(update).status == "UPDATE_ROLLBACK_COMPLETE"
 
 
 def test_a_delete_cancels_a_creation(world, stack):

@@ -6,7 +6,7 @@ import json
 import pytest
 from botocore.exceptions import ClientError
 
-from cdk_settle_testing import UsageError
+from cdk_settle_testing import EmulatorUsageError
 from tests.testing.deployments.toy import role, template
 
 DONE = {"Type": "Succeed"}
@@ -128,7 +128,7 @@ def test_an_invalid_definition_is_refused(stack, states):
 
 
 def test_what_is_not_modelled_is_loud(stack):
-    with pytest.raises(UsageError, match="does not model"):
+    with pytest.raises(EmulatorUsageError, match="does not model"):
         stack.deploy(template(waiter=machine({"Each": {"Type": "Map", "End": True}})))
 
 

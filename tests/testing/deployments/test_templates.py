@@ -5,7 +5,7 @@ import json
 import pytest
 from botocore.exceptions import ClientError
 
-from cdk_settle_testing import UsageError
+from cdk_settle_testing import EmulatorUsageError
 from tests.testing.deployments.toy import native, template, thing
 
 
@@ -47,7 +47,7 @@ def test_an_attribute_missing_from_data_fails(stack):
     ],
 )
 def test_a_malformed_template_is_refused(stack, resources, text):
-    with pytest.raises(UsageError, match=text):
+    with pytest.raises(EmulatorUsageError, match=text):
         stack.deploy(template(**resources))
 
 
@@ -68,8 +68,8 @@ def test_an_imported_export_cannot_change_or_go(world, stack):
 def test_stacks_overlap(world):
     first, second = (world.stack(name).start_deploy(template(A=thing(CreateTakes=600))) for name in "XY")
 
-    assert world.wait(first).ok
-    assert world.wait(second).ended_at - first.started_at < 610
+    assert world.wait_for_operation(first).ok
+    assert world.wait_for_operation(second).ended_at - first.started_at < 610
 
 
 def test_read_calls(cloud, stack):

@@ -6,7 +6,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing import Cloud, Timings
-from cdk_settle_testing.api.clients import service_model, validate
+from cdk_settle_testing.api.clients import botocore_service_model, validate_request_parameters
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +21,8 @@ def cloud():
         yield cloud
     for call in cloud.calls:
         if call.service in ("ecs", "batch", "emr") and call.response and call.operation != "DescribeJobs":
-            shape = service_model(call.service).operation_model(call.operation).output_shape
-            validate(without_empty_tags(call.response), SimpleNamespace(input_shape=shape))
+            shape = botocore_service_model(call.service).operation_model(call.operation).output_shape
+            validate_request_parameters(without_empty_tags(call.response), SimpleNamespace(input_shape=shape))
 
 
 def without_empty_tags(value):

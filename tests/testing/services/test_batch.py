@@ -49,12 +49,15 @@ def test_an_environment_from_creating_to_deleted_beside_a_new_one_of_the_same_na
     with refused(CLIENT, "already exists"):
         batch.create()
     assert batch.after(1)["serviceRole"].endswith("/AWSServiceRoleForBatch")
-    assert [(each.name[:8], each.is_service_managed) for each in cloud.live()] == [("e", False), ("e_Batch_", True)]
+    assert [(each.name[:8], each.is_service_managed) for each in cloud.live_resources()] == [
+        ("e", False),
+        ("e_Batch_", True),
+    ]
     with refused(CLIENT, "DISABLED"):
         batch.delete()
     batch.update(state="DISABLED")
     batch.delete()
-    assert cloud.live() == []
+    assert cloud.live_resources() == []
     with refused(CLIENT, "compute-environment/e does not exist"):
         batch.delete()
     batch.create()
@@ -215,7 +218,7 @@ def test_an_eks_environment_has_an_access_entry_and_a_kubernetes_version_but_no_
 
     assert environment["eksConfiguration"] == {**EKS, "accessEntry": {**disabled, "status": "INACTIVE"}}
     assert environment["computeResources"]["ec2Configuration"][0].keys() == {"imageType", "imageKubernetesVersion"}
-    assert [each.name for each in cloud.live()] == ["e"]
+    assert [each.name for each in cloud.live_resources()] == ["e"]
     enabled = batch.update(eksConfiguration={"accessEntry": {"desiredState": "ENABLED"}})
     assert enabled["eksConfiguration"]["accessEntry"] == {"desiredState": "ENABLED", "status": "ACTIVE"}
 

@@ -105,11 +105,11 @@ def test_calls_can_be_failed_or_ignored(cloud, once, refused):
     with refused("ServerException"):
         ecs.create_cluster()
     ecs.create_cluster()
-    assert cloud.live() == []
+    assert cloud.live_resources() == []
     ecs.create_cluster()
     ecs.delete_cluster(cluster="default")
     cloud.clock.advance(10_000)
-    assert [resource.status for resource in cloud.live()] == ["ACTIVE"]
+    assert [resource.status for resource in cloud.live_resources()] == ["ACTIVE"]
     with pytest.raises(ValueError, match="create_cluster"):
         cloud.faults.fail_next("ecs", "create_cluster", "ServerException")
 
@@ -119,9 +119,9 @@ def test_the_seed_decides_how_long_things_take():
         with Cloud(seed=seed) as cloud:
             start = cloud.clock.now()
             cloud.ecs.create_cluster(capacityProviders=["FARGATE"])
-            assert cloud.ready_at("default") is None
+            assert cloud.first_usable_time("default") is None
             cloud.clock.advance(20)
-            return cloud.ready_at("default") - start
+            return cloud.first_usable_time("default") - start
 
     assert 1 <= settle_time(1) == settle_time(1) != settle_time(2)
 
@@ -142,7 +142,7 @@ def test_other_partitions(region, partition):
         role = cloud.iam.create_role(RoleName="role", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
         cloud.batch.create_compute_environment(computeEnvironmentName="e", type="UNMANAGED", serviceRole=role)
 
-        environment = cloud.live()[0]
+        environment = cloud.live_resources()[0]
         assert environment.arn == f"arn:{partition}:batch:{region}:111122223333:compute-environment/e"
         assert environment.status == "VALID"
 

@@ -30,7 +30,12 @@ def test_a_cluster_provisions_deprovisions_and_stays_listed_as_inactive(cloud, e
     ecs.delete_cluster(cluster="default")
     cloud.clock.advance(1)
 
-    assert [state for _, state in cloud.history("default")] == ["PROVISIONING", "ACTIVE", "DEPROVISIONING", "INACTIVE"]
+    assert [state for _, state in cloud.status_history("default")] == [
+        "PROVISIONING",
+        "ACTIVE",
+        "DEPROVISIONING",
+        "INACTIVE",
+    ]
     assert (cluster(ecs)["status"], ecs.list_clusters()["clusterArns"]) == ("INACTIVE", [])
 
 

@@ -60,9 +60,9 @@ def test_a_cluster_from_starting_to_forgotten(cloud, emr, launch, refused):
         emr.terminate_job_flows(JobFlowIds=[cluster])
     emr.set_termination_protection(JobFlowIds=[cluster], TerminationProtected=False)
     emr.terminate_job_flows(JobFlowIds=[cluster])
-    assert [each.status for each in cloud.live()] == ["TERMINATING"]
+    assert [each.status for each in cloud.live_resources()] == ["TERMINATING"]
     cloud.clock.advance(1)
-    states = [state for _, state in cloud.history(cluster)]
+    states = [state for _, state in cloud.status_history(cluster)]
     assert states == ["STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING", "TERMINATED"]
     with refused(BAD_REQUEST, "may not be modified"):
         emr.add_tags(ResourceId=cluster, Tags=[{"Key": "k"}])
@@ -124,7 +124,7 @@ def test_refused_launches(cloud, launch, refused):
     ]:
         with refused(VALIDATION, message):
             launch(**fields)
-    assert cloud.live() == []
+    assert cloud.live_resources() == []
 
 
 def test_a_new_instance_profile_is_refused_in_two_ways(cloud, launch, refused):
@@ -153,7 +153,7 @@ def test_the_ways_in_which_a_cluster_ends_or_hangs(cloud, account, emr, launch):
     assert outcome(cloud, hanging) == ("STARTING", None)
     emr.terminate_job_flows(JobFlowIds=[hanging])
     cloud.clock.advance(1)
-    assert cloud.live() == []
+    assert cloud.live_resources() == []
 
 
 def test_a_failed_step_cancels_the_rest(cloud, emr, launch):
@@ -230,7 +230,7 @@ def test_a_fleet_is_reconfigured_by_instance_type_and_reverts_as_a_whole(cloud, 
     cluster, other = launch(instances=instances), [{"Classification": "yarn-site", "Properties": {"b": "2"}}]
 
     assert modify({**m5, "Configurations": SPARK}, r5) == [(SPARK, 1), (None, 2)]
-    assert [state for _, state in cloud.history(found()["Id"])][-2:] == ["RECONFIGURING", "RUNNING"]
+    assert [state for _, state in cloud.status_history(found()["Id"])][-2:] == ["RECONFIGURING", "RUNNING"]
     cloud.faults.emr_reconfiguration_fails()
     assert modify({**m5, "Configurations": other}, {**r5, "Configurations": other}) == [(SPARK, 1), (None, 2)]
     # Of an instance type's settings, only its configurations are kept when the request leaves them out.

@@ -1,4 +1,4 @@
-"""A `Cloud` and its `World`, which serve HTTP requests that arrive in real time.
+"""A `Cloud` and its `DeploymentEmulator`, which serve HTTP requests that arrive in real time.
 
 One thread runs both the requests and the world's scheduled actions, so a deployment continues between requests as fast
 as it can be computed. While a Lambda function runs, that thread waits for it, and only the function's calls are served.
@@ -14,8 +14,8 @@ from typing import TypeVar
 
 from botocore.awsrequest import AWSPreparedRequest, HTTPHeaders
 
-from cdk_settle_testing import AwsError, Call, Cloud, Killed, Timings, World
-from cdk_settle_testing.lambda_.functions import Function, Handler
+from cdk_settle_testing import ApiCall, AwsError, Cloud, DeploymentEmulator, InvocationKilled, Timings
+from cdk_settle_testing.lambda_.functions import DeployedFunction, LambdaHandler
 from local_cloud.environment import ACCOUNT, REGION, CloudLocation
 from local_cloud.server import wire
 from local_cloud.server.sandbox import ACCESS_KEY, Sandbox
@@ -31,7 +31,7 @@ class AccountBehindHttp:
         self.cloud = Cloud(region=REGION, account=ACCOUNT, timings=Timings.brief(), start_time=time.time())
         self.kill_after_operations: set[str] = set()
         self._location = site
-        self._world = World(self.cloud, load_code=self._load, all_native_types=True)
+        self._world = DeploymentEmulator(self.cloud, load_code=self._load, all_native_types=True)
         self._world.protocol.endpoint = site.url + RESPONSE_PATH
         self._world.fails_instead_of_raising = True
         # Give stack events real timestamps, because `cdk` compares them with its own clock and the cloud's runs ahead.
@@ -50,9 +50,9 @@ class AccountBehindHttp:
             raise AwsError("MissingAuthenticationToken", "The request is not signed.", 403)
         run_action = self._as_running_function if key == ACCESS_KEY else self.on_cloud_thread
         if service not in wire.SERVICE_BY_SIGNING_NAME:
-            return run_action(lambda: self.cloud.forward(_addressed_to_aws(request)))
+            return run_action(lambda: self.cloud.forward_to_moto(_addressed_to_aws(request)))
         operation, params = wire.decode(request)
-        call = Call(f"key:{key}", wire.SERVICE_BY_SIGNING_NAME[service], operation.name, params, 0.0)
+        call = ApiCall(f"key:{key}", wire.SERVICE_BY_SIGNING_NAME[service], operation.name, params, 0.0)
         call.user_agent = request.headers.get("User-Agent", "")
         if operation.name == "DescribeStacks" and "aws-sdk-js" in call.user_agent:
             self._wait_for_operation(params.get("StackName", ""))
@@ -75,16 +75,16 @@ class AccountBehindHttp:
 
     def run_for(self, seconds: float) -> None:
         """Schedule an empty action, so that the world runs for this many seconds. Call it through `on_cloud_thread`."""
-        self._world.at(seconds, lambda: None)
+        self._world.schedule_after(seconds, lambda: None)
 
     def _schedule_step(self) -> None:
-        self._stepping = self._world.scheduler.next_due() < math.inf
+        self._stepping = self._world.scheduler.next_action_time() < math.inf
         if self._stepping:
             self._cloud_thread.submit(self._step)
 
     def _step(self) -> None:
         try:
-            self._world.scheduler.step()
+            self._world.scheduler.run_next_action()
         except Exception:
             traceback.print_exc()  # The operation that waits for this action then times out in virtual time.
         for violation in self._world.violations[self._violations_shown :]:
@@ -99,7 +99,7 @@ class AccountBehindHttp:
                 raise AwsError("ExpiredToken", "No function is running.", 403)
             try:
                 return action()
-            except Killed:
+            except InvocationKilled:
                 sandbox.kill()
                 raise ConnectionResetError from None
 
@@ -111,18 +111,22 @@ class AccountBehindHttp:
             else None
         )
 
-    def _send(self, call: Call) -> dict[str, object]:
+    def _send(self, call: ApiCall) -> dict[str, object]:
         call.time = self.cloud.clock.now()
-        response = self.cloud.send(call)
+        response = self.cloud.send_api_call(call)
         if self._world.functions.running and call.operation in self.kill_after_operations:
             self.kill_after_operations.remove(call.operation)
-            raise Killed(f"after {call.operation}")
+            raise InvocationKilled(f"after {call.operation}")
         return response
 
     def _put_response(self, request: wire.Request) -> wire.Response:
-        return self._world.functions.put(self._location.url + request.url, request.body), {}, b""
+        return (
+            self._world.functions.send_cloudformation_response(self._location.url + request.url, request.body),
+            {},
+            b"",
+        )
 
-    def _load(self, function: Function) -> Handler:
+    def _load(self, function: DeployedFunction) -> LambdaHandler:
         return Sandbox(self._location, self.cloud, function)
 
     def _wait_for_operation(self, name_or_id: str) -> None:
@@ -131,7 +135,7 @@ class AccountBehindHttp:
         """
         stack = self.on_cloud_thread(lambda: self._world.find_stack(name_or_id))
         deadline = time.monotonic() + LONG_POLL_SECONDS
-        while stack and stack.busy and time.monotonic() < deadline:
+        while stack and stack.has_operation_in_progress and time.monotonic() < deadline:
             time.sleep(0.02)
 
 

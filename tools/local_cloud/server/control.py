@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from urllib.parse import parse_qsl, urlsplit
 
-from cdk_settle_testing import AwsError, Call, Faults
+from cdk_settle_testing import ApiCall, AwsError, Faults
 from cdk_settle_testing.core.records import JsonDict
 from local_cloud.server import wire
 from local_cloud.server.account import AccountBehindHttp
@@ -39,9 +39,9 @@ def _control(account: AccountBehindHttp, route: str, query: dict[str, str], body
             calls = [call for call in cloud.calls if call.service in cloud.services]
             return [_call_as_json(call) for call in calls[int(query.get("since", 0)) :]]
         case "GET history":
-            return cloud.history(query["resource"])
+            return cloud.status_history(query["resource"])
         case "GET live":
-            return [asdict(resource) for resource in cloud.live()]
+            return [asdict(resource) for resource in cloud.live_resources()]
         case "POST kills":
             account.kill_after_operations.add(query["operation"])
             return {}
@@ -53,6 +53,6 @@ def _control(account: AccountBehindHttp, route: str, query: dict[str, str], body
     raise AwsError("NotFound", f"There is no control endpoint or fault for {route} {query}.", 404)
 
 
-def _call_as_json(call: Call) -> JsonDict:
+def _call_as_json(call: ApiCall) -> JsonDict:
     fields = ("service", "operation", "params", "is_write", "error", "time", "user_agent")
     return {"access_key_id": call.principal.removeprefix("key:"), **{name: getattr(call, name) for name in fields}}

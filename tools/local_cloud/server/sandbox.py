@@ -15,8 +15,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from cdk_settle_testing import Cloud, Killed
-from cdk_settle_testing.lambda_.functions import Function, LambdaContext
+from cdk_settle_testing import Cloud, InvocationKilled
+from cdk_settle_testing.lambda_.functions import DeployedFunction, LambdaContext
 from local_cloud.environment import CloudLocation
 
 ACCESS_KEY = "function"
@@ -28,9 +28,9 @@ _LOG_CONTEXT = ("log_group_name", "log_stream_name")
 
 
 class Sandbox:
-    """A handler for `World` that runs in a process, which later invocations of the function reuse."""
+    """A handler for `DeploymentEmulator` that runs in a process, which later invocations of the function reuse."""
 
-    def __init__(self, site: CloudLocation, cloud: Cloud, function: Function) -> None:
+    def __init__(self, site: CloudLocation, cloud: Cloud, function: DeployedFunction) -> None:
         runtime = function.properties.get("Runtime", "container images")
         if not runtime.startswith("python"):
             raise _error("Runtime.Unsupported", f"The local cloud runs Python functions only, not {runtime}.")
@@ -63,7 +63,7 @@ class Sandbox:
         except (EOFError, ConnectionError):
             self.kill()
             raise _error("Runtime.ExitError", "Runtime exited with error: killed") from None
-        except Killed:
+        except InvocationKilled:
             self.kill()
             raise
         finally:
@@ -108,7 +108,7 @@ class Sandbox:
                     channel.send(self._cloud.clock.now() + context.seconds_ahead_of_clock)
                 case ("remaining",):
                     channel.send(context.get_remaining_time_in_millis())
-        raise Killed("timed out")
+        raise InvocationKilled("timed out")
 
     def _write_output_to_logs(self, context: LambdaContext) -> None:
         """Write the process's output to CloudWatch Logs. Like Lambda, create the log group if it does not exist."""

@@ -13,13 +13,13 @@ from xml.sax.saxutils import escape
 from botocore.exceptions import ParamValidationError
 from botocore.model import OperationModel
 
-from cdk_settle_testing import SERVICES, AwsError
-from cdk_settle_testing.api.clients import service_model, validate
+from cdk_settle_testing import BUILTIN_SERVICES, AwsError
+from cdk_settle_testing.api.clients import botocore_service_model, validate_request_parameters
 from cdk_settle_testing.core.records import JsonDict
 
 # This maps each signing name to botocore's service name, for the services whose requests the server decodes itself.
 SERVICE_BY_SIGNING_NAME = {
-    **{service.authorization.prefix: name for name, service in SERVICES.items()},
+    **{service.authorization.prefix: name for name, service in BUILTIN_SERVICES.items()},
     **{name: name for name in ("cloudformation", "ec2", "iam", "lambda", "servicediscovery")},
     "application-autoscaling": "application-autoscaling",
     "monitoring": "cloudwatch",
@@ -50,7 +50,7 @@ class Request:
 
 def decode(request: Request) -> tuple[OperationModel, JsonDict]:
     service = SERVICE_BY_SIGNING_NAME[request.scope[2]]
-    model = service_model(service)
+    model = botocore_service_model(service)
     if model.resolved_protocol in _XML_PROTOCOLS:
         values = dict(parse_qsl(request.body.decode(), keep_blank_values=True))
         operation = _operation_named(service, values.get("Action", ""))
@@ -64,7 +64,7 @@ def decode(request: Request) -> tuple[OperationModel, JsonDict]:
     else:
         operation, params = _route(service, request)
     try:
-        validate(params, operation)
+        validate_request_parameters(params, operation)
     except ParamValidationError as error:
         raise AwsError("ValidationException", str(error)) from None
     return operation, params
@@ -116,9 +116,9 @@ def json_object(body: bytes) -> JsonDict:
 
 
 def _operation_named(service: str, name: str) -> OperationModel:
-    if name not in service_model(service).operation_names:
+    if name not in botocore_service_model(service).operation_names:
         raise AwsError("NotEmulated", f"The test cloud does not serve {service}:{name}.", 404)
-    return service_model(service).operation_model(name)
+    return botocore_service_model(service).operation_model(name)
 
 
 def _route(service: str, request: Request) -> tuple[OperationModel, JsonDict]:
@@ -137,7 +137,7 @@ def _route(service: str, request: Request) -> tuple[OperationModel, JsonDict]:
 
 @cache
 def _routes(service: str) -> list[tuple[re.Pattern[str], OperationModel]]:
-    model = service_model(service)
+    model = botocore_service_model(service)
     operations = map(model.operation_model, model.operation_names)
     return [
         (re.compile(re.sub(r"\{(\w+)\+?\}", r"(?P<\1>[^/]+)", f"{one.http['method']} {uri.rstrip('/')}")), one)

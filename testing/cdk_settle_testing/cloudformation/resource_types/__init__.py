@@ -1,1 +1,1 @@
-"""The native resource types of the services that have no `Service` descriptor, and the base class of all types."""
+"""The native resource types of the services without an `EmulatedService` descriptor, and the base classes."""

@@ -6,22 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, TypeAlias
 
-from cdk_settle_testing.cloudformation.records import Json, Resource, StubAttributes
-from cdk_settle_testing.cloudformation.resource_types.shapes import api_arguments
+from cdk_settle_testing.cloudformation.records import Json, StackResource, StubResourceAttributes
+from cdk_settle_testing.cloudformation.resource_types.shapes import properties_to_api_arguments
 from cdk_settle_testing.core.cloud_access import CloudAccess
-from cdk_settle_testing.core.scheduler import Process
-from cdk_settle_testing.core.tags import tag_map
-from cdk_settle_testing.errors import ResourceFailed
+from cdk_settle_testing.core.scheduler import SimulatedProcess
+from cdk_settle_testing.core.tags import tags_as_dict
+from cdk_settle_testing.errors import ResourceOperationFailed
 
-OptionalProcess: TypeAlias = "Process[None] | None"
+OptionalWaitGenerator: TypeAlias = "SimulatedProcess[None] | None"
 """A create, update or delete method is a generator if it has to wait for its service, and otherwise returns None."""
 
-POLL_SECONDS = 5.0
-MAX_POLLS = 360
+POLL_INTERVAL_SECONDS = 5.0
+MAX_STABILIZATION_POLLS = 360
 
 
-class DeployingWorld(Protocol):
-    """The part of `World` that every resource type may use."""
+class EmulatorForResourceTypes(Protocol):
+    """The part of `DeploymentEmulator` that every resource type may use."""
 
     region: str
     partition: str
@@ -43,19 +43,19 @@ class OwningStack(Protocol):
     stack_id: str
 
     @property
-    def world(self) -> DeployingWorld: ...
+    def emulator(self) -> EmulatorForResourceTypes: ...
 
-    def generate_name(self, logical_id: str, limit: int = ...) -> str: ...
+    def generate_physical_name(self, logical_id: str, limit: int = ...) -> str: ...
 
 
 @dataclass(frozen=True, kw_only=True)
-class ResourceTypes:
+class ServiceResourceTypes:
     """The native resource types of one service, by CloudFormation's type name."""
 
     always: Mapping[str, type[NativeResource]] = field(default_factory=dict)
-    """Every world creates these types, because handlers or the services that they call read them."""
+    """Every emulator creates these types, because handlers or the services that they call read them."""
     with_all_native_types: Mapping[str, type[NativeResource]] = field(default_factory=dict)
-    """Only a world with `all_native_types` creates these types. Other worlds save time by making a stub."""
+    """Only an emulator with `all_native_types` creates these types. Other emulators save time by making a stub."""
     with_arn_as_ref: tuple[str, ...] = ()
     """A stub has an ARN as its physical id if its type name starts with one of these prefixes."""
 
@@ -65,13 +65,13 @@ class NativeResource:
     service: ClassVar[str]
     name_property: ClassVar[str] = ""
     """This property holds the resource's name, which a replacement cannot share with the original."""
-    name_limit: ClassVar[int] = 128
+    max_name_length: ClassVar[int] = 128
     create_only: ClassVar[tuple[str, ...] | None] = ()
     """A change to any of these properties replaces the resource. None means every property except Tags."""
 
-    def __init__(self, stack: OwningStack, resource: Resource) -> None:
+    def __init__(self, stack: OwningStack, resource: StackResource) -> None:
         self.stack = stack
-        self.world = stack.world
+        self.emulator = stack.emulator
         self.resource = resource
         self.properties = resource.properties
 
@@ -80,11 +80,11 @@ class NativeResource:
         return self.resource.physical_id
 
     @property
-    def api(self) -> Any:
-        return self.world.cloud.client(self.service)
+    def service_client(self) -> Any:
+        return self.emulator.cloud.client(self.service)
 
     @property
-    def usual_name_property(self) -> str:
+    def conventional_name_property(self) -> str:
         """Return the property that usually holds the name of this type, such as QueueName."""
         return f"{self.resource.type.rpartition('::')[2]}Name"
 
@@ -96,62 +96,64 @@ class NativeResource:
     def with_stack_tags(cls, properties: Json, tags: Mapping[str, str]) -> Json:
         return properties
 
-    def call(self, method: str, properties: Json, *, partial: bool = False) -> Any:
+    def call_service(self, method: str, properties: Json, *, partial: bool = False) -> Any:
         """Call the service with CloudFormation properties as arguments.
 
         `partial` drops those that the call does not take.
         """
-        api = self.api
-        with self.world.cloud.as_cloudformation():
-            return getattr(api, method)(**api_arguments(api, method, properties, partial=partial))
+        api = self.service_client
+        with self.emulator.cloud.as_cloudformation():
+            return getattr(api, method)(**properties_to_api_arguments(api, method, properties, partial=partial))
 
     def properties_with_name(self) -> Json:
         """Return the properties, with a generated name added if they have none."""
-        return self.properties | {self.name_property: self.name(self.name_property, self.name_limit)}
+        return self.properties | {
+            self.name_property: self.declared_or_generated_name(self.name_property, self.max_name_length)
+        }
 
-    def name(self, key: str, limit: int = 64) -> str:
-        return str(self.properties.get(key) or self.stack.generate_name(self.resource.logical_id, limit))
+    def declared_or_generated_name(self, key: str, limit: int = 64) -> str:
+        return str(self.properties.get(key) or self.stack.generate_physical_name(self.resource.logical_id, limit))
 
-    def pick(self, *keys: str) -> Json:
+    def pick_properties(self, *keys: str) -> Json:
         return {key: self.properties[key] for key in keys if key in self.properties}
 
     def set_id_and_attributes(self, physical_id: str, **attributes: Any) -> None:
         self.resource.physical_id, self.resource.attributes = physical_id, attributes
 
-    def poll(self, settled: Callable[[], bool]) -> Process[None]:
-        for _ in range(MAX_POLLS):
+    def poll_until(self, settled: Callable[[], bool]) -> SimulatedProcess[None]:
+        for _ in range(MAX_STABILIZATION_POLLS):
             if settled():
                 return
-            yield POLL_SECONDS
-        raise ResourceFailed(f"{self.resource.type} {self.id} did not stabilize")
+            yield POLL_INTERVAL_SECONDS
+        raise ResourceOperationFailed(f"{self.resource.type} {self.id} did not stabilize")
 
-    def is_replaced_from(self, old: Json) -> bool:
+    def requires_replacement(self, old: Json) -> bool:
         keys = filter(self.is_create_only, old.keys() | self.properties.keys())
         return any(old.get(key) != self.properties.get(key) for key in keys)
 
-    def create(self) -> OptionalProcess:
+    def create(self) -> OptionalWaitGenerator:
         parts = self.resource.type.split("::")
         service, kind = parts[1].lower(), parts[-1]
-        name = self.name(self.usual_name_property, 63)
+        name = self.declared_or_generated_name(self.conventional_name_property, 63)
         if kind == "Bucket":
             name = name.lower()
-            arn = f"arn:{self.world.partition}:s3:::{name}"
+            arn = f"arn:{self.emulator.partition}:s3:::{name}"
         elif kind == "Function":
-            arn = self.world.arn(service, f"function:{name}")
+            arn = self.emulator.arn(service, f"function:{name}")
         elif kind == "LogGroup":
-            arn = self.world.arn(service, f"log-group:{name}:*")
+            arn = self.emulator.arn(service, f"log-group:{name}:*")
         else:
-            name = self.world.new_uuid() if kind == "Key" else name
-            arn = self.world.arn(service, f"{'namespace' if kind.endswith('Namespace') else kind.lower()}/{name}")
+            name = self.emulator.new_uuid() if kind == "Key" else name
+            arn = self.emulator.arn(service, f"{'namespace' if kind.endswith('Namespace') else kind.lower()}/{name}")
         self.resource.physical_id = arn if self.ref_is_arn else name
-        self.resource.attributes = StubAttributes(name, arn)
+        self.resource.attributes = StubResourceAttributes(name, arn)
         return None
 
-    def update(self, old: Json) -> OptionalProcess:
+    def update(self, old: Json) -> OptionalWaitGenerator:
         """Update the resource from its old properties. A stub has nothing to update."""
         return None
 
-    def delete(self) -> OptionalProcess:
+    def delete(self) -> OptionalWaitGenerator:
         """Delete the resource. A stub has nothing to delete."""
         return None
 
@@ -167,20 +169,20 @@ class TaggableResource(NativeResource):
 
     @classmethod
     def with_stack_tags(cls, properties: Json, tags: Mapping[str, str]) -> Json:
-        return properties | {"Tags": cls._tags_in_api_format({**tags, **tag_map(properties.get("Tags"))})}
+        return properties | {"Tags": cls._tags_in_api_format({**tags, **tags_as_dict(properties.get("Tags"))})}
 
     def update_tags(self, target: str, old: Json) -> None:
-        before, after = tag_map(old.get("Tags")), tag_map(self.properties.get("Tags"))
+        before, after = tags_as_dict(old.get("Tags")), tags_as_dict(self.properties.get("Tags"))
         if removed := sorted(before.keys() - after.keys()):
             self.untag(target, removed)
-        if added := changed(before, after):
+        if added := changed_properties(before, after):
             self.tag(target, added)
 
     def untag(self, target: str, keys: list[str], /) -> None:
-        self.call("untag_resource", {"ResourceArn": target, "TagKeys": keys})
+        self.call_service("untag_resource", {"ResourceArn": target, "TagKeys": keys})
 
     def tag(self, target: str, tags: dict[str, str], /) -> None:
-        self.call("tag_resource", {"ResourceArn": target, "Tags": self._tags_in_api_format(tags)})
+        self.call_service("tag_resource", {"ResourceArn": target, "Tags": self._tags_in_api_format(tags)})
 
     @property
     def system_tags(self) -> dict[str, str]:
@@ -188,20 +190,20 @@ class TaggableResource(NativeResource):
         return {"stack-name": self.stack.name, "stack-id": self.stack.stack_id, "logical-id": self.resource.logical_id}
 
     def add_system_tags(self, arn: str) -> None:
-        self.world.cloud.tag_as_cloudformation(arn, self.system_tags)
+        self.emulator.cloud.tag_as_cloudformation(arn, self.system_tags)
 
     @classmethod
     def _tags_in_api_format(cls, tags: dict[str, str]) -> Any:
-        return tags if cls.tags_are_a_map else tag_list(tags)
+        return tags if cls.tags_are_a_map else tags_as_list(tags)
 
 
-def tag_list(tags: Mapping[str, str]) -> list[Json]:
+def tags_as_list(tags: Mapping[str, str]) -> list[Json]:
     return [{"Key": key, "Value": value} for key, value in tags.items()]
 
 
-def without(properties: Json, *names: str) -> Json:
+def without_properties(properties: Json, *names: str) -> Json:
     return {name: value for name, value in properties.items() if name not in names}
 
 
-def changed(old: Json, new: Json) -> Json:
+def changed_properties(old: Json, new: Json) -> Json:
     return {name: value for name, value in new.items() if old.get(name) != value}

@@ -15,15 +15,15 @@ from cdk_settle_testing.cloudformation.resource_types import (
 )
 from cdk_settle_testing.cloudformation.resource_types.base import (
     NativeResource,
-    ResourceTypes,
+    ServiceResourceTypes,
     StubWithArnAsRef,
     TaggableResource,
 )
-from cdk_settle_testing.world_services import WorldServices
+from cdk_settle_testing.emulator_services import EmulatorServices
 
-CUSTOM_PREFIX = "Custom::Settle"
+CUSTOM_RESOURCE_TYPE_PREFIX = "Custom::Settle"
 
-_MODULES = (
+_RESOURCE_TYPE_MODULES = (
     cdk_helpers,
     ec2,
     iam,
@@ -35,35 +35,35 @@ _MODULES = (
     service_discovery,
     storage,
 )
-_SUPPORTING_TYPES: list[ResourceTypes] = [
-    ResourceTypes(
+_BUILTIN_RESOURCE_TYPES: list[ServiceResourceTypes] = [
+    ServiceResourceTypes(
         always={NESTED_STACK_TYPE: TaggableResource}
     ),  # The class only passes the stack's tags to the nested stack.
-    *(module.RESOURCE_TYPES for module in _MODULES),
+    *(module.RESOURCE_TYPES for module in _RESOURCE_TYPE_MODULES),
 ]
 
 
-def native_class(world: WorldServices, type_name: str) -> type[NativeResource]:
-    for types in _all_types(world):
+def class_for_resource_type(emulator: EmulatorServices, type_name: str) -> type[NativeResource]:
+    for types in _all_resource_types(emulator):
         if found := types.always.get(type_name) or (
-            world.all_native_types and types.with_all_native_types.get(type_name)
+            emulator.all_native_types and types.with_all_native_types.get(type_name)
         ):
             return found
-    return stub_class(world, type_name)
+    return stub_class_for_resource_type(emulator, type_name)
 
 
-def stub_class(world: WorldServices, type_name: str) -> type[NativeResource]:
-    has_arn = any(type_name.startswith(types.with_arn_as_ref) for types in _all_types(world))
+def stub_class_for_resource_type(emulator: EmulatorServices, type_name: str) -> type[NativeResource]:
+    has_arn = any(type_name.startswith(types.with_arn_as_ref) for types in _all_resource_types(emulator))
     return StubWithArnAsRef if has_arn else NativeResource
 
 
-def is_custom(world: WorldServices, type_name: str) -> bool:
+def is_custom_resource_type(emulator: EmulatorServices, type_name: str) -> bool:
     """Return whether a Lambda function provides the type. With `make_handler`, only cdk-settle's provider runs."""
-    if not world.runs_deployed_code:
-        return type_name.startswith(CUSTOM_PREFIX)
+    if not emulator.runs_deployed_code:
+        return type_name.startswith(CUSTOM_RESOURCE_TYPE_PREFIX)
     custom = type_name.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
-    return custom and not any(type_name in types.with_all_native_types for types in _all_types(world))
+    return custom and not any(type_name in types.with_all_native_types for types in _all_resource_types(emulator))
 
 
-def _all_types(world: WorldServices) -> list[ResourceTypes]:
-    return [*_SUPPORTING_TYPES, *(service.resource_types for service in world.cloud.services.values())]
+def _all_resource_types(emulator: EmulatorServices) -> list[ServiceResourceTypes]:
+    return [*_BUILTIN_RESOURCE_TYPES, *(service.resource_types for service in emulator.cloud.services.values())]

@@ -1,8 +1,11 @@
 """Python replacements for three of the CDK's own custom resources, whose functions are written in JavaScript."""
 
-from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ServiceResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.monitoring import LogGroup
-from cdk_settle_testing.cloudformation.resource_types.security_groups import ALLOW_ALL, revoke_default_egress
+from cdk_settle_testing.cloudformation.resource_types.security_groups import (
+    ALLOW_ALL_TRAFFIC_RULE,
+    revoke_default_egress,
+)
 
 
 class AutoDeleteObjects(NativeResource):
@@ -13,30 +16,30 @@ class AutoDeleteObjects(NativeResource):
 
     def delete(self) -> None:
         # The CDK removes this tag when auto-deletion is switched off, and the objects must then stay.
-        tags = self.api.get_bucket_tagging(Bucket=self.id)["TagSet"]
+        tags = self.service_client.get_bucket_tagging(Bucket=self.id)["TagSet"]
         if {"Key": "aws-cdk:auto-delete-objects", "Value": "true"} not in tags:
             return
-        for page in list(self.api.get_paginator("list_object_versions").paginate(Bucket=self.id)):
+        for page in list(self.service_client.get_paginator("list_object_versions").paginate(Bucket=self.id)):
             for item in page.get("Versions", []) + page.get("DeleteMarkers", []):
-                self.api.delete_object(Bucket=self.id, Key=item["Key"], VersionId=item["VersionId"])
+                self.service_client.delete_object(Bucket=self.id, Key=item["Key"], VersionId=item["VersionId"])
 
 
-class RestrictDefaultGroup(NativeResource):
+class RestrictDefaultSecurityGroup(NativeResource):
     service, create_only = "ec2", ("DefaultSecurityGroupId",)
 
     def create(self) -> None:
-        revoke_default_egress(self.api, self.properties["DefaultSecurityGroupId"])
+        revoke_default_egress(self.service_client, self.properties["DefaultSecurityGroupId"])
         self.set_id_and_attributes(self.properties["DefaultSecurityGroupId"])
 
     def delete(self) -> None:
-        self.api.authorize_security_group_egress(GroupId=self.id, IpPermissions=[ALLOW_ALL])
+        self.service_client.authorize_security_group_egress(GroupId=self.id, IpPermissions=[ALLOW_ALL_TRAFFIC_RULE])
 
 
 class LogRetention(LogGroup):
     def create(self) -> None:
         name = self.properties["LogGroupName"]
-        if name not in [group["logGroupName"] for group in self.api.describe_log_groups()["logGroups"]]:
-            self.api.create_log_group(logGroupName=name)
+        if name not in [group["logGroupName"] for group in self.service_client.describe_log_groups()["logGroups"]]:
+            self.service_client.create_log_group(logGroupName=name)
         self.set_id_and_attributes(name, LogGroupName=name)
         self.update({})
 
@@ -45,10 +48,10 @@ class LogRetention(LogGroup):
             super().delete()
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     with_all_native_types={
         "Custom::S3AutoDeleteObjects": AutoDeleteObjects,
-        "Custom::VpcRestrictDefaultSG": RestrictDefaultGroup,
+        "Custom::VpcRestrictDefaultSG": RestrictDefaultSecurityGroup,
         "Custom::LogRetention": LogRetention,
     }
 )

@@ -3,10 +3,10 @@
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (
     NativeResource,
-    ResourceTypes,
+    ServiceResourceTypes,
     TaggableResource,
-    changed,
-    tag_list,
+    changed_properties,
+    tags_as_list,
 )
 
 
@@ -21,52 +21,56 @@ class Ec2Resource(TaggableResource):
         self.update_tags(self.id, old)
 
     def untag(self, resource_id: str, keys: list[str]) -> None:
-        self.api.delete_tags(Resources=[resource_id], Tags=[{"Key": key} for key in keys])
+        self.service_client.delete_tags(Resources=[resource_id], Tags=[{"Key": key} for key in keys])
 
     def tag(self, resource_id: str, tags: dict[str, str]) -> None:
-        self.api.create_tags(Resources=[resource_id], Tags=tag_list(tags))
+        self.service_client.create_tags(Resources=[resource_id], Tags=tags_as_list(tags))
 
 
 class Vpc(Ec2Resource):
     create_only = ("CidrBlock",)
 
     def create(self) -> None:
-        vpc = self.api.create_vpc(**self.pick("CidrBlock"), **self.tag_specifications("vpc"))["Vpc"]
+        vpc = self.service_client.create_vpc(**self.pick_properties("CidrBlock"), **self.tag_specifications("vpc"))[
+            "Vpc"
+        ]
         self.set_id_and_attributes(vpc["VpcId"], VpcId=vpc["VpcId"], CidrBlock=vpc["CidrBlock"], Ipv6CidrBlocks=[])
-        self.resource.attributes["DefaultSecurityGroup"] = self.api.describe_security_groups(
+        self.resource.attributes["DefaultSecurityGroup"] = self.service_client.describe_security_groups(
             Filters=[{"Name": "vpc-id", "Values": [self.id]}]
         )["SecurityGroups"][0]["GroupId"]
 
     def delete(self) -> None:
-        self.api.delete_vpc(VpcId=self.id)
+        self.service_client.delete_vpc(VpcId=self.id)
 
 
 class Subnet(Ec2Resource):
     create_only = ("VpcId", "CidrBlock", "AvailabilityZone")
 
     def create(self) -> None:
-        request = self.pick(*self.create_only) | self.tag_specifications("subnet")
-        if self.world.uses_placeholders and "AvailabilityZone" in request:
-            request["AvailabilityZone"] = self._nearest_zone(request["AvailabilityZone"])
-        subnet = self.api.create_subnet(**request)["Subnet"]
+        request = self.pick_properties(*self.create_only) | self.tag_specifications("subnet")
+        if self.emulator.uses_placeholders and "AvailabilityZone" in request:
+            request["AvailabilityZone"] = self._map_to_existing_zone(request["AvailabilityZone"])
+        subnet = self.service_client.create_subnet(**request)["Subnet"]
         self.set_id_and_attributes(subnet["SubnetId"], **{key: subnet[key] for key in ("SubnetId", *self.create_only)})
-        self.update(self.pick("Tags"))
+        self.update(self.pick_properties("Tags"))
 
     def update(self, old: Json) -> None:
         super().update(old)
         before, after = (bool(side.get("MapPublicIpOnLaunch")) for side in (old, self.properties))
         if before != after:
-            self.api.modify_subnet_attribute(SubnetId=self.id, MapPublicIpOnLaunch={"Value": after})
+            self.service_client.modify_subnet_attribute(SubnetId=self.id, MapPublicIpOnLaunch={"Value": after})
 
     def delete(self) -> None:
-        self.api.delete_subnet(SubnetId=self.id)
+        self.service_client.delete_subnet(SubnetId=self.id)
 
-    def _nearest_zone(self, name: str) -> str:
+    def _map_to_existing_zone(self, name: str) -> str:
         """Map a zone name to one that exists.
 
         Without a lookup the CDK writes "dummy1a", and zones differ between accounts.
         """
-        zones: list[str] = [one["ZoneName"] for one in self.api.describe_availability_zones()["AvailabilityZones"]]
+        zones: list[str] = [
+            one["ZoneName"] for one in self.service_client.describe_availability_zones()["AvailabilityZones"]
+        ]
         return name if name in zones else zones[(ord(name[-1]) - ord("a")) % len(zones)]
 
 
@@ -74,13 +78,13 @@ class RouteTable(Ec2Resource):
     create_only = ("VpcId",)
 
     def create(self) -> None:
-        table = self.api.create_route_table(**self.pick("VpcId"), **self.tag_specifications("route-table"))[
-            "RouteTable"
-        ]
+        table = self.service_client.create_route_table(
+            **self.pick_properties("VpcId"), **self.tag_specifications("route-table")
+        )["RouteTable"]
         self.set_id_and_attributes(table["RouteTableId"], RouteTableId=table["RouteTableId"])
 
     def delete(self) -> None:
-        self.api.delete_route_table(RouteTableId=self.id)
+        self.service_client.delete_route_table(RouteTableId=self.id)
 
 
 class RouteTableAssociation(NativeResource):
@@ -88,55 +92,59 @@ class RouteTableAssociation(NativeResource):
 
     def create(self) -> None:
         self.set_id_and_attributes(
-            self.api.associate_route_table(**self.pick("RouteTableId", "SubnetId"))["AssociationId"]
+            self.service_client.associate_route_table(**self.pick_properties("RouteTableId", "SubnetId"))[
+                "AssociationId"
+            ]
         )
 
     def delete(self) -> None:
-        self.api.disassociate_route_table(AssociationId=self.id)
+        self.service_client.disassociate_route_table(AssociationId=self.id)
 
 
 class InternetGateway(Ec2Resource):
     def create(self) -> None:
-        gateway = self.api.create_internet_gateway(**self.tag_specifications("internet-gateway"))["InternetGateway"]
+        gateway = self.service_client.create_internet_gateway(**self.tag_specifications("internet-gateway"))[
+            "InternetGateway"
+        ]
         self.set_id_and_attributes(gateway["InternetGatewayId"], InternetGatewayId=gateway["InternetGatewayId"])
 
     def delete(self) -> None:
-        self.api.delete_internet_gateway(InternetGatewayId=self.id)
+        self.service_client.delete_internet_gateway(InternetGatewayId=self.id)
 
 
 class GatewayAttachment(NativeResource):
     service, create_only = "ec2", None
 
     def create(self) -> None:
-        self.call("attach_internet_gateway", self.properties)
+        self.call_service("attach_internet_gateway", self.properties)
         self.set_id_and_attributes(f"IGW|{self.properties['VpcId']}")
 
     def delete(self) -> None:
-        self.call("detach_internet_gateway", self.properties)
+        self.call_service("detach_internet_gateway", self.properties)
 
 
 class Route(NativeResource):
     service, create_only = "ec2", ("RouteTableId", "DestinationCidrBlock", "DestinationIpv6CidrBlock")
 
     def create(self) -> None:
-        self._send("create_route")
-        self.set_id_and_attributes("|".join(self.pick(*self.create_only).values()))
+        self._call_route_api("create_route")
+        self.set_id_and_attributes("|".join(self.pick_properties(*self.create_only).values()))
 
     def update(self, old: Json) -> None:
-        self._send("replace_route")
+        self._call_route_api("replace_route")
 
     def delete(self) -> None:
-        self._send("delete_route")
+        self._call_route_api("delete_route")
 
-    def _send(self, method: str) -> None:
+    def _call_route_api(self, method: str) -> None:
         # Without `all_native_types`, every route target except an internet gateway is a stub that EC2 does not know.
-        if self.world.all_native_types or self.properties.get("GatewayId", "").startswith("igw-"):
-            self.call(method, self.properties, partial=True)
+        if self.emulator.all_native_types or self.properties.get("GatewayId", "").startswith("igw-"):
+            self.call_service(method, self.properties, partial=True)
 
 
 class Eip(Ec2Resource):
     def create(self) -> None:
-        address = self.api.allocate_address(Domain="vpc", **self.tag_specifications("elastic-ip"))
+        address = self.service_client.allocate_address(Domain="vpc", **self.tag_specifications("elastic-ip"))
         self.set_id_and_attributes(
             address["PublicIp"], PublicIp=address["PublicIp"], AllocationId=address["AllocationId"]
         )
@@ -145,33 +153,33 @@ class Eip(Ec2Resource):
         self.update_tags(self.resource.attributes["AllocationId"], old)
 
     def delete(self) -> None:
-        self.api.release_address(AllocationId=self.resource.attributes["AllocationId"])
+        self.service_client.release_address(AllocationId=self.resource.attributes["AllocationId"])
 
 
 class NatGateway(Ec2Resource):
     create_only = ("AllocationId", "ConnectivityType", "PrivateIpAddress", "SubnetId")
 
     def create(self) -> None:
-        gateway = self.api.create_nat_gateway(**self.pick(*self.create_only), **self.tag_specifications("natgateway"))[
-            "NatGateway"
-        ]
+        gateway = self.service_client.create_nat_gateway(
+            **self.pick_properties(*self.create_only), **self.tag_specifications("natgateway")
+        )["NatGateway"]
         self.set_id_and_attributes(gateway["NatGatewayId"], NatGatewayId=gateway["NatGatewayId"])
 
     def delete(self) -> None:
-        self.api.delete_nat_gateway(NatGatewayId=self.id)
+        self.service_client.delete_nat_gateway(NatGatewayId=self.id)
 
 
 class VpcEndpoint(Ec2Resource):
     create_only = ("ServiceName", "VpcEndpointType", "VpcId")
 
     def create(self) -> None:
-        reply = self.call(
+        reply = self.call_service(
             "create_vpc_endpoint", self.properties | self.tag_specifications("vpc-endpoint"), partial=True
         )
         self.set_id_and_attributes(reply["VpcEndpoint"]["VpcEndpointId"], Id=reply["VpcEndpoint"]["VpcEndpointId"])
 
     def delete(self) -> None:
-        self.api.delete_vpc_endpoints(VpcEndpointIds=[self.id])
+        self.service_client.delete_vpc_endpoints(VpcEndpointIds=[self.id])
 
 
 class KeyPair(Ec2Resource):
@@ -179,14 +187,14 @@ class KeyPair(Ec2Resource):
 
     def create(self) -> None:
         method = "import_key_pair" if "PublicKeyMaterial" in self.properties else "create_key_pair"
-        key = self.call(method, self.properties_with_name() | self.tag_specifications("key-pair"), partial=True)
+        key = self.call_service(method, self.properties_with_name() | self.tag_specifications("key-pair"), partial=True)
         self.set_id_and_attributes(key["KeyName"], KeyPairId=key["KeyPairId"], KeyFingerprint=key["KeyFingerprint"])
 
     def update(self, old: Json) -> None:
         self.update_tags(self.resource.attributes["KeyPairId"], old)
 
     def delete(self) -> None:
-        self.api.delete_key_pair(KeyName=self.id)
+        self.service_client.delete_key_pair(KeyName=self.id)
 
 
 class LaunchTemplate(NativeResource):
@@ -194,17 +202,20 @@ class LaunchTemplate(NativeResource):
 
     def create(self) -> None:
         self._set_latest_version(
-            self.call("create_launch_template", self.properties_with_name())["LaunchTemplate"]["LaunchTemplateId"], 1
+            self.call_service("create_launch_template", self.properties_with_name())["LaunchTemplate"][
+                "LaunchTemplateId"
+            ],
+            1,
         )
 
     def update(self, old: Json) -> None:
-        if "LaunchTemplateData" in changed(old, self.properties):
-            request = {"LaunchTemplateId": self.id} | self.pick("LaunchTemplateData")
-            reply = self.call("create_launch_template_version", request)
+        if "LaunchTemplateData" in changed_properties(old, self.properties):
+            request = {"LaunchTemplateId": self.id} | self.pick_properties("LaunchTemplateData")
+            reply = self.call_service("create_launch_template_version", request)
             self._set_latest_version(self.id, reply["LaunchTemplateVersion"]["VersionNumber"])
 
     def delete(self) -> None:
-        self.api.delete_launch_template(LaunchTemplateId=self.id)
+        self.service_client.delete_launch_template(LaunchTemplateId=self.id)
 
     def _set_latest_version(self, template_id: str, latest: int) -> None:
         # CloudFormation adds launch template versions, but never changes the default version.
@@ -213,7 +224,7 @@ class LaunchTemplate(NativeResource):
         )
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     always={
         "AWS::EC2::VPC": Vpc,
         "AWS::EC2::Subnet": Subnet,

@@ -3,29 +3,29 @@
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (
     NativeResource,
-    ResourceTypes,
+    ServiceResourceTypes,
     TaggableResource,
-    changed,
-    tag_list,
-    without,
+    changed_properties,
+    tags_as_list,
+    without_properties,
 )
 
 
 class LoadBalancingResource(TaggableResource):
-    service, name_limit = "elbv2", 32
+    service, max_name_length = "elbv2", 32
 
     def untag(self, arn: str, keys: list[str]) -> None:
-        self.api.remove_tags(ResourceArns=[arn], TagKeys=keys)
+        self.service_client.remove_tags(ResourceArns=[arn], TagKeys=keys)
 
     def tag(self, arn: str, tags: dict[str, str]) -> None:
-        self.api.add_tags(ResourceArns=[arn], Tags=tag_list(tags))
+        self.service_client.add_tags(ResourceArns=[arn], Tags=tags_as_list(tags))
 
 
 class LoadBalancer(LoadBalancingResource):
     name_property, create_only = "Name", ("Name", "Scheme", "Type")
 
     def create(self) -> None:
-        (made,) = self.call("create_load_balancer", self.properties_with_name(), partial=True)["LoadBalancers"]
+        (made,) = self.call_service("create_load_balancer", self.properties_with_name(), partial=True)["LoadBalancers"]
         self.set_id_and_attributes(
             made["LoadBalancerArn"],
             **{key: made[key] for key in ("LoadBalancerArn", "LoadBalancerName", "DNSName")},
@@ -33,7 +33,7 @@ class LoadBalancer(LoadBalancingResource):
             LoadBalancerFullName=made["LoadBalancerArn"].partition("/")[2],
             SecurityGroups=made.get("SecurityGroups", []),
         )
-        self.update(without(self.properties, "LoadBalancerAttributes"))
+        self.update(without_properties(self.properties, "LoadBalancerAttributes"))
 
     def update(self, old: Json) -> None:
         for key, method, parameter in (
@@ -41,12 +41,12 @@ class LoadBalancer(LoadBalancingResource):
             ("SecurityGroups", "set_security_groups", "SecurityGroups"),
             ("Subnets", "set_subnets", "Subnets"),
         ):
-            if key in changed(old, self.properties):
-                self.call(method, {"LoadBalancerArn": self.id, parameter: self.properties[key]})
+            if key in changed_properties(old, self.properties):
+                self.call_service(method, {"LoadBalancerArn": self.id, parameter: self.properties[key]})
         self.update_tags(self.id, old)
 
     def delete(self) -> None:
-        self.api.delete_load_balancer(LoadBalancerArn=self.id)
+        self.service_client.delete_load_balancer(LoadBalancerArn=self.id)
 
 
 class TargetGroup(LoadBalancingResource):
@@ -54,59 +54,61 @@ class TargetGroup(LoadBalancingResource):
     create_only = ("Name", "Port", "Protocol", "ProtocolVersion", "TargetType", "VpcId", "IpAddressType")
 
     def create(self) -> None:
-        (made,) = self.call("create_target_group", self.properties_with_name(), partial=True)["TargetGroups"]
+        (made,) = self.call_service("create_target_group", self.properties_with_name(), partial=True)["TargetGroups"]
         arn, name = made["TargetGroupArn"], made["TargetGroupName"]
         self.set_id_and_attributes(
             arn, TargetGroupArn=arn, TargetGroupName=name, TargetGroupFullName=arn.rpartition(":")[2]
         )
-        self.update(without(self.properties, "TargetGroupAttributes"))
+        self.update(without_properties(self.properties, "TargetGroupAttributes"))
 
     def update(self, old: Json) -> None:
-        difference = without(changed(old, self.properties), "Tags")
+        difference = without_properties(changed_properties(old, self.properties), "Tags")
         if attributes := difference.pop("TargetGroupAttributes", None):
-            self.call("modify_target_group_attributes", {"TargetGroupArn": self.id, "Attributes": attributes})
+            self.call_service("modify_target_group_attributes", {"TargetGroupArn": self.id, "Attributes": attributes})
         if difference:
-            self.call("modify_target_group", difference | {"TargetGroupArn": self.id}, partial=True)
+            self.call_service("modify_target_group", difference | {"TargetGroupArn": self.id}, partial=True)
         self.update_tags(self.id, old)
 
     def delete(self) -> None:
-        self.api.delete_target_group(TargetGroupArn=self.id)
+        self.service_client.delete_target_group(TargetGroupArn=self.id)
 
 
-class Listener(NativeResource):
+class LoadBalancerListener(NativeResource):
     service, create_only = "elbv2", ("LoadBalancerArn",)
 
     def create(self) -> None:
-        arn = self.call("create_listener", self.properties, partial=True)["Listeners"][0]["ListenerArn"]
+        arn = self.call_service("create_listener", self.properties, partial=True)["Listeners"][0]["ListenerArn"]
         self.set_id_and_attributes(arn, ListenerArn=arn)
 
     def update(self, old: Json) -> None:
-        self.call("modify_listener", self.properties | {"ListenerArn": self.id}, partial=True)
+        self.call_service("modify_listener", self.properties | {"ListenerArn": self.id}, partial=True)
 
     def delete(self) -> None:
-        self.api.delete_listener(ListenerArn=self.id)
+        self.service_client.delete_listener(ListenerArn=self.id)
 
 
 class ListenerRule(NativeResource):
     service, create_only = "elbv2", ("ListenerArn",)
 
     def create(self) -> None:
-        arn = self.call("create_rule", self.properties)["Rules"][0]["RuleArn"]
+        arn = self.call_service("create_rule", self.properties)["Rules"][0]["RuleArn"]
         self.set_id_and_attributes(arn, RuleArn=arn, IsDefault=False)
 
     def update(self, old: Json) -> None:
         rule = self.properties | {"RuleArn": self.id}
-        self.call("modify_rule", rule, partial=True)
+        self.call_service("modify_rule", rule, partial=True)
         if old["Priority"] != rule["Priority"]:
-            self.call("set_rule_priorities", {"RulePriorities": [{"RuleArn": self.id, "Priority": rule["Priority"]}]})
+            self.call_service(
+                "set_rule_priorities", {"RulePriorities": [{"RuleArn": self.id, "Priority": rule["Priority"]}]}
+            )
 
     def delete(self) -> None:
-        self.api.delete_rule(RuleArn=self.id)
+        self.service_client.delete_rule(RuleArn=self.id)
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     with_all_native_types={
         f"AWS::ElasticLoadBalancingV2::{kind.__name__}": kind
-        for kind in (LoadBalancer, TargetGroup, Listener, ListenerRule)
+        for kind in (LoadBalancer, TargetGroup, LoadBalancerListener, ListenerRule)
     }
 )

@@ -5,22 +5,22 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from cdk_settle_testing.cloudformation.records import Json
-from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ResourceTypes
+from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ServiceResourceTypes
 from cdk_settle_testing.cloudformation.resource_types.ec2 import Ec2Resource
-from cdk_settle_testing.core.tags import CLOUDFORMATION_PREFIX
+from cdk_settle_testing.core.tags import CLOUDFORMATION_TAG_PREFIX
 
-ALLOW_ALL = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
+ALLOW_ALL_TRAFFIC_RULE = {"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}
 
 
 def revoke_default_egress(ec2: Any, group_id: str) -> None:
     try:
-        ec2.revoke_security_group_egress(GroupId=group_id, IpPermissions=[ALLOW_ALL])
+        ec2.revoke_security_group_egress(GroupId=group_id, IpPermissions=[ALLOW_ALL_TRAFFIC_RULE])
     except ClientError as error:
         if "InvalidPermission.NotFound" not in str(error):
             raise
 
 
-def ip_permission(rule: Json) -> Json:
+def rule_to_ip_permission(rule: Json) -> Json:
     """Convert a security group rule in a template to an entry of EC2's IpPermissions."""
     result: Json = {"IpProtocol": str(rule["IpProtocol"])}
     result |= {key: int(rule[key]) for key in ("FromPort", "ToPort") if key in rule}
@@ -43,15 +43,15 @@ class SecurityGroup(Ec2Resource):
     name_property, create_only = "GroupName", ("GroupDescription", "GroupName", "VpcId")
 
     def create(self) -> None:
-        group_id = self.api.create_security_group(
-            GroupName=self.name("GroupName", 255),
+        group_id = self.service_client.create_security_group(
+            GroupName=self.declared_or_generated_name("GroupName", 255),
             Description=self.properties["GroupDescription"],
-            **self.pick("VpcId"),
+            **self.pick_properties("VpcId"),
             **self.tag_specifications("security-group"),
         )["GroupId"]
-        own = [{"Key": CLOUDFORMATION_PREFIX + key, "Value": value} for key, value in self.system_tags.items()]
-        self.api.create_tags(Resources=[group_id], Tags=own)
-        self.set_id_and_attributes(group_id, GroupId=group_id, **self.pick("VpcId"))
+        own = [{"Key": CLOUDFORMATION_TAG_PREFIX + key, "Value": value} for key, value in self.system_tags.items()]
+        self.service_client.create_tags(Resources=[group_id], Tags=own)
+        self.set_id_and_attributes(group_id, GroupId=group_id, **self.pick_properties("VpcId"))
         self._change_rules({})
 
     def update(self, old: Json) -> None:
@@ -59,17 +59,17 @@ class SecurityGroup(Ec2Resource):
         self._change_rules(old)
 
     def delete(self) -> None:
-        self.api.delete_security_group(GroupId=self.id)
+        self.service_client.delete_security_group(GroupId=self.id)
 
     def _change_rules(self, old: Json) -> None:
-        for direction, default in (("Ingress", []), ("Egress", [ALLOW_ALL])):
+        for direction, default in (("Ingress", []), ("Egress", [ALLOW_ALL_TRAFFIC_RULE])):
             before, after = (
-                [ip_permission(rule) for rule in side.get(f"SecurityGroup{direction}", [])] or default
+                [rule_to_ip_permission(rule) for rule in side.get(f"SecurityGroup{direction}", [])] or default
                 for side in (old, self.properties)
             )
             for verb, rules, others in (("revoke", before, after), ("authorize", after, before)):
                 if changed := [rule for rule in rules if rule not in others]:
-                    change = getattr(self.api, f"{verb}_security_group_{direction.lower()}")
+                    change = getattr(self.service_client, f"{verb}_security_group_{direction.lower()}")
                     change(GroupId=self.id, IpPermissions=changed)
 
 
@@ -83,20 +83,20 @@ class SecurityGroupRule(NativeResource):
     def create(self) -> None:
         if self.resource.type.endswith("Egress"):
             # The first egress rule that a template declares replaces the default rule, which allows all traffic.
-            revoke_default_egress(self.api, self.properties["GroupId"])
-        rule_id = self._send("authorize")["SecurityGroupRules"][0]["SecurityGroupRuleId"]
+            revoke_default_egress(self.service_client, self.properties["GroupId"])
+        rule_id = self._authorize_or_revoke("authorize")["SecurityGroupRules"][0]["SecurityGroupRuleId"]
         self.set_id_and_attributes(rule_id, Id=rule_id)
 
     def delete(self) -> None:
-        self._send("revoke")
+        self._authorize_or_revoke("revoke")
 
-    def _send(self, verb: str) -> Any:
+    def _authorize_or_revoke(self, verb: str) -> Any:
         direction = self.resource.type.removeprefix("AWS::EC2::SecurityGroup").lower()
-        change = getattr(self.api, f"{verb}_security_group_{direction}")
-        return change(GroupId=self.properties["GroupId"], IpPermissions=[ip_permission(self.properties)])
+        change = getattr(self.service_client, f"{verb}_security_group_{direction}")
+        return change(GroupId=self.properties["GroupId"], IpPermissions=[rule_to_ip_permission(self.properties)])
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     always={
         "AWS::EC2::SecurityGroup": SecurityGroup,
         "AWS::EC2::SecurityGroupIngress": SecurityGroupRule,

@@ -5,9 +5,9 @@ import json
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (
     NativeResource,
-    ResourceTypes,
+    ServiceResourceTypes,
     TaggableResource,
-    changed,
+    changed_properties,
 )
 
 
@@ -15,12 +15,12 @@ class Bucket(TaggableResource):
     service, name_property, create_only = "s3", "BucketName", ("BucketName",)
 
     def create(self) -> None:
-        name, region = self.name("BucketName", 63).lower(), self.world.region
+        name, region = self.declared_or_generated_name("BucketName", 63).lower(), self.emulator.region
         place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
-        self.api.create_bucket(Bucket=name, **place)
+        self.service_client.create_bucket(Bucket=name, **place)
         self.set_id_and_attributes(
             name,
-            Arn=f"arn:{self.world.partition}:s3:::{name}",
+            Arn=f"arn:{self.emulator.partition}:s3:::{name}",
             DomainName=f"{name}.s3.amazonaws.com",
             RegionalDomainName=f"{name}.s3.{region}.amazonaws.com",
         )
@@ -29,69 +29,76 @@ class Bucket(TaggableResource):
     def update(self, old: Json) -> None:
         bucket = {"Bucket": self.id}
         if rules := self.properties.get("BucketEncryption", {}).get("ServerSideEncryptionConfiguration"):
-            self.call("put_bucket_encryption", bucket | {"ServerSideEncryptionConfiguration": {"Rules": rules}})
+            self.call_service("put_bucket_encryption", bucket | {"ServerSideEncryptionConfiguration": {"Rules": rules}})
         else:
-            self.call("delete_bucket_encryption", bucket)
+            self.call_service("delete_bucket_encryption", bucket)
         if tags := self.properties.get("Tags"):
-            self.call("put_bucket_tagging", bucket | {"Tagging": {"TagSet": tags}})
+            self.call_service("put_bucket_tagging", bucket | {"Tagging": {"TagSet": tags}})
         else:
-            self.call("delete_bucket_tagging", bucket)
-        if "VersioningConfiguration" in changed(old, self.properties):
-            self.call("put_bucket_versioning", bucket | self.pick("VersioningConfiguration"))
+            self.call_service("delete_bucket_tagging", bucket)
+        if "VersioningConfiguration" in changed_properties(old, self.properties):
+            self.call_service("put_bucket_versioning", bucket | self.pick_properties("VersioningConfiguration"))
 
     def delete(self) -> None:
-        self.api.delete_bucket(Bucket=self.id)
+        self.service_client.delete_bucket(Bucket=self.id)
 
 
-class Key(NativeResource):
+class KmsKey(NativeResource):
     service = "kms"
 
     def create(self) -> None:
         policy = {"Policy": json.dumps(self.properties["KeyPolicy"])} if "KeyPolicy" in self.properties else {}
-        key = self.call("create_key", self.pick("Description", "KeySpec", "KeyUsage") | policy)["KeyMetadata"]
+        key = self.call_service("create_key", self.pick_properties("Description", "KeySpec", "KeyUsage") | policy)[
+            "KeyMetadata"
+        ]
         self.set_id_and_attributes(key["KeyId"], KeyId=key["KeyId"], Arn=key["Arn"])
 
     def delete(self) -> None:
-        self.call("schedule_key_deletion", {"KeyId": self.id} | self.pick("PendingWindowInDays"))
+        self.call_service("schedule_key_deletion", {"KeyId": self.id} | self.pick_properties("PendingWindowInDays"))
 
 
-class Parameter(NativeResource):
+class SsmParameter(NativeResource):
     service, name_property, create_only = "ssm", "Name", ("Name",)
 
     def create(self) -> None:
-        self._put(self.name("Name", 255), overwrite=False)
+        self._put_parameter(self.declared_or_generated_name("Name", 255), overwrite=False)
 
     def update(self, old: Json) -> None:
-        self._put(self.id, overwrite=True)
+        self._put_parameter(self.id, overwrite=True)
 
     def delete(self) -> None:
-        self.api.delete_parameter(Name=self.id)
+        self.service_client.delete_parameter(Name=self.id)
 
-    def _put(self, name: str, *, overwrite: bool) -> None:
-        self.call("put_parameter", {"Name": name, "Overwrite": overwrite} | self.pick("Type", "Value", "Description"))
-        self.set_id_and_attributes(name, **self.pick("Type", "Value"))
+    def _put_parameter(self, name: str, *, overwrite: bool) -> None:
+        self.call_service(
+            "put_parameter",
+            {"Name": name, "Overwrite": overwrite} | self.pick_properties("Type", "Value", "Description"),
+        )
+        self.set_id_and_attributes(name, **self.pick_properties("Type", "Value"))
 
 
 class Secret(NativeResource):
     service, name_property, create_only = "secretsmanager", "Name", ("Name",)
 
     def create(self) -> None:
-        value = self.properties.get("SecretString") or self.world.new_uuid()
+        value = self.properties.get("SecretString") or self.emulator.new_uuid()
         recipe = self.properties.get("GenerateSecretString", {})
         if key := recipe.get("GenerateStringKey"):
             value = json.dumps(json.loads(recipe["SecretStringTemplate"]) | {key: value})
-        arn = self.api.create_secret(Name=self.name("Name"), SecretString=value, **self.pick("KmsKeyId"))["ARN"]
+        arn = self.service_client.create_secret(
+            Name=self.declared_or_generated_name("Name"), SecretString=value, **self.pick_properties("KmsKeyId")
+        )["ARN"]
         self.set_id_and_attributes(arn, Id=arn)
 
     def delete(self) -> None:
-        self.api.delete_secret(SecretId=self.id, ForceDeleteWithoutRecovery=True)
+        self.service_client.delete_secret(SecretId=self.id, ForceDeleteWithoutRecovery=True)
 
 
-RESOURCE_TYPES = ResourceTypes(
+RESOURCE_TYPES = ServiceResourceTypes(
     always={"AWS::SecretsManager::Secret": Secret},
     with_all_native_types={
         "AWS::S3::Bucket": Bucket,
-        "AWS::KMS::Key": Key,
-        "AWS::SSM::Parameter": Parameter,
+        "AWS::KMS::Key": KmsKey,
+        "AWS::SSM::Parameter": SsmParameter,
     },
 )

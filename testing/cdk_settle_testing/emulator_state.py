@@ -1,4 +1,4 @@
-"""The settings, the scheduler and the list of violations that all parts of a `World` share."""
+"""The settings, the scheduler and the list of violations that all parts of a `DeploymentEmulator` share."""
 
 import random
 import uuid
@@ -7,12 +7,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from cdk_settle_testing.cloud import Cloud
-from cdk_settle_testing.core.scheduler import Scheduler
+from cdk_settle_testing.core.scheduler import VirtualTimeScheduler
 
 
 @dataclass(eq=False, repr=False)
-class WorldState:
-    """A test can pass each setting to `World` as a keyword, or assign it later."""
+class EmulatorState:
+    """A test can pass each setting to `DeploymentEmulator` as a keyword, or assign it later."""
 
     cloud: Cloud
     _: KW_ONLY
@@ -51,11 +51,11 @@ class WorldState:
     def __post_init__(self) -> None:
         self.region, self.account, self.partition = self.cloud.region, self.cloud.account, self.cloud.partition
         self.random = random.Random(f"world {self.seed}")
-        self.scheduler = Scheduler(self.cloud.clock)
+        self.scheduler = VirtualTimeScheduler(self.cloud.clock)
         self.event_time: Callable[[], float] = self.now
         """This clock gives stack events and change sets their timestamps."""
         self.violations: list[str] = []
-        """Each invalid response, denied call and loss of running work is added here, and fails a strict test."""
+        """Each invalid response, denied call and running job that a deploy ends is listed here and fails the test."""
 
     def now(self) -> float:
         return self.cloud.clock.now()
