@@ -46,7 +46,7 @@ def prepare_deletion(account: Account, target: FoundResource, *, force: bool) ->
         raise CommandError(f"{live.arn} has no cdk-settle markers, and only our own orphans are deleted.")
     _check_no_stack_owns(account, live, force=force, search_all_stacks=True)
     owner = ResourceOwner.of(live.tags)
-    if owner is None or markers.is_adopted(live.tags):
+    if owner is None or markers.is_tagged_as_adopted(live.tags):
         why = "was only adopted, so cdk-settle never owned it" if owner else "has lost a marker that says whose it is"
         raise CommandError(f"{live.name} {why}. Run `cdk-settle release {live.arn}`, then delete it in its service.")
     reader = account.create_resource_manager(type_name)

@@ -59,7 +59,7 @@ def make_item(type_name: str, live: LiveResource, finder: OwningStackFinder) -> 
     if not live.has_marker_tags:
         return InventoryItem(*seen, Ownership.UNMARKED)
     if (
-        (since := markers.retiring_since(live.tags))
+        (since := markers.time_tagged_for_deletion(live.tags))
         and (owner := ResourceOwner.of(live.tags))
         and finder.stack_still_has_logical_id(live)
     ):
@@ -68,13 +68,13 @@ def make_item(type_name: str, live: LiveResource, finder: OwningStackFinder) -> 
             *seen, Ownership.RETIRING, owner.stack_name, owner.stack_id, owner.logical_id, reason=reason
         )
     owning_stack = finder.find(live)
-    stack_id = owning_stack.stack.id if owning_stack else live.tags.get(markers.STACK)
+    stack_id = owning_stack.stack.id if owning_stack else live.tags.get(markers.STACK_ID_TAG)
     return InventoryItem(
         *seen,
         Ownership.IN_STACK if owning_stack else Ownership.ORPHAN,
         stack=stack_id and ResourceOwner(stack_id, "").stack_name,
         stack_id=stack_id,
-        logical_id=owning_stack.logical_id if owning_stack else live.tags.get(markers.LOGICAL_ID),
-        adopted=markers.is_adopted(live.tags),
+        logical_id=owning_stack.logical_id if owning_stack else live.tags.get(markers.LOGICAL_ID_TAG),
+        adopted=markers.is_tagged_as_adopted(live.tags),
         reason=None if owning_stack else finder.why_orphaned(live),
     )

@@ -32,30 +32,32 @@ class OwningStackFinder:
 
     def find(self, live: LiveResource, *, search_all_stacks: bool = False) -> OwningStack | None:
         """Search the stacks that the resource's tags name. Search all stacks if its stack tag is missing."""
-        tagged_stack = self._stack_in_tag(live, markers.STACK)
+        tagged_stack = self._stack_in_tag(live, markers.STACK_ID_TAG)
         if owning_stack := _stack_that_lists(
             live, filter(None, (tagged_stack, self._stack_in_tag(live, CLOUDFORMATION_STACK_TAG)))
         ):
             return owning_stack
         if tagged_stack and self._is_being_deployed(tagged_stack):
             # The resource may be new and not yet listed by the stack, or old and needed by a rollback.
-            return OwningStack(tagged_stack, live.tags.get(markers.LOGICAL_ID, ""))
+            return OwningStack(tagged_stack, live.tags.get(markers.LOGICAL_ID_TAG, ""))
         return (
-            _stack_that_lists(live, self._all_stacks) if search_all_stacks or markers.STACK not in live.tags else None
+            _stack_that_lists(live, self._all_stacks)
+            if search_all_stacks or markers.STACK_ID_TAG not in live.tags
+            else None
         )
 
     def stack_still_has_logical_id(self, live: LiveResource) -> bool:
         """Whether the stack in the resource's marker tags still has a resource with that logical id."""
-        stack = self._stack_in_tag(live, markers.STACK)
-        return bool(stack and live.tags.get(markers.LOGICAL_ID) in stack.resources)
+        stack = self._stack_in_tag(live, markers.STACK_ID_TAG)
+        return bool(stack and live.tags.get(markers.LOGICAL_ID_TAG) in stack.resources)
 
     def why_orphaned(self, live: LiveResource) -> str:
-        if markers.STACK not in live.tags:
+        if markers.STACK_ID_TAG not in live.tags:
             return "no stack lists it"
-        stack = self._stack_in_tag(live, markers.STACK)
+        stack = self._stack_in_tag(live, markers.STACK_ID_TAG)
         if stack is None:
             return "its stack is deleted"
-        if live.tags.get(markers.LOGICAL_ID) in stack.resources:
+        if live.tags.get(markers.LOGICAL_ID_TAG) in stack.resources:
             return "its stack holds another at this address"
         return "it was removed from its stack"
 
@@ -85,7 +87,7 @@ def _stack_that_lists(live: LiveResource, stacks: Iterable[DeployedStack]) -> Ow
     # Compare the type too: a native physical id can be a name that a resource of another service also has.
     types = (model.type_name, model.native_type_name)
     for stack in stacks:
-        for physical_id in (live.id, live.name if model.native_id_is_name else live.id):
+        for physical_id in (live.id, live.name if model.native_physical_id_is_name else live.id):
             if (resource := stack.resources_by_physical_id.get(physical_id)) and resource.type in types:
                 return OwningStack(stack, resource.logical_id, resource.status == "DELETE_FAILED" and not stack.is_busy)
     return None

@@ -42,7 +42,7 @@ def find(account: Account, arn: str) -> FoundResource:
 
 
 def check_marker_tags_unchanged(target: FoundResource, live: LiveResource) -> None:
-    if any(live.tags.get(key) != target.live.tags.get(key) for key in markers.MARKER_KEYS):
+    if any(live.tags.get(key) != target.live.tags.get(key) for key in markers.OWNERSHIP_TAG_KEYS):
         raise TerminalError("its markers have changed since the command began. Run it again.")
 
 

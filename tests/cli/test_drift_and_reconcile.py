@@ -3,7 +3,7 @@ import pytest
 from cdk_settle_cli import inventory
 from cdk_settle_handlers.deployed import drift, repair
 from cdk_settle_handlers.deployed.errors import CommandError
-from cdk_settle_handlers.model.markers import MARKER_KEYS
+from cdk_settle_handlers.model.markers import OWNERSHIP_TAG_KEYS
 from cdk_settle_testing import Timings
 from tests.support.kinds import EVERY_CONSTRUCT, describe_cluster, describe_emr, describe_environment
 from tests.support.stacks import tags_of
@@ -62,7 +62,7 @@ def test_a_resize_is_waited_for(cloud, account, stack):
     assert [group["RunningInstanceCount"] for group in groups if group["InstanceGroupType"] == "CORE"] == [2]
 
 
-@pytest.mark.parametrize("marker", MARKER_KEYS)
+@pytest.mark.parametrize("marker", OWNERSHIP_TAG_KEYS)
 def test_one_stripped_marker_shows_in_drift_and_plan_and_is_restored(cloud, account, stack, plan, marker):
     made = stack.create(ecs_cluster())
     cloud.ecs.untag_resource(resourceArn=made.arn, tagKeys=[marker])
@@ -72,7 +72,7 @@ def test_one_stripped_marker_shows_in_drift_and_plan_and_is_restored(cloud, acco
     assert [item.ownership for item in inventory.list_resources(account)] == ["held"]
     reconcile(account)
 
-    assert set(MARKER_KEYS) <= set(tags_of(cloud, made.arn))
+    assert set(OWNERSHIP_TAG_KEYS) <= set(tags_of(cloud, made.arn))
 
 
 @pytest.mark.parametrize("released", [True, False], ids=["released", "foreign"])
@@ -80,7 +80,7 @@ def test_what_is_no_longer_ours_is_reported_and_left_alone(cloud, account, stack
     made = stack.create(ecs_cluster(tags={"team": "a"}))
     tag(cloud, made.arn, **{"team": "b", "settle:logical-id": "Other"})
     if released:
-        cloud.ecs.untag_resource(resourceArn=made.arn, tagKeys=list(MARKER_KEYS))
+        cloud.ecs.untag_resource(resourceArn=made.arn, tagKeys=list(OWNERSHIP_TAG_KEYS))
 
     assert [problem for problem, _ in found(account)] == ["markers"]
     assert (reconcile(account), writes()) == ([], [])

@@ -2,7 +2,7 @@ import pytest
 
 from cdk_settle_cli.planning.expressions import Evaluator, changed_paths
 from cdk_settle_cli.planning.symbols import SymbolValues, contains_symbol, is_secret, symbol
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 ARN = symbol("Role", "Arn")
 NEW, ROLE = {"Ref": "New"}, {"Fn::GetAtt": ["Role", "Arn"]}
@@ -20,7 +20,7 @@ TEMPLATE = {
 
 class References:
     def ref(self, name):
-        return {"Stage": "prod", "New": UNKNOWN, "Pin": symbol("Pin", secret=True)}[name]
+        return {"Stage": "prod", "New": UNRESOLVED_VALUE, "Pin": symbol("Pin", secret=True)}[name]
 
     def attribute(self, logical_id, name):
         return symbol(logical_id, name)
@@ -37,18 +37,18 @@ evaluate = Evaluator(TEMPLATE, References()).evaluate
     [
         ({"A": [1, True]}, {"A": ["1", "true"]}),
         ({"Fn::Join": ["-", ["a", {"Ref": "Stage"}]]}, "a-prod"),
-        ({"Fn::Join": ["-", ["a", NEW]]}, UNKNOWN),
+        ({"Fn::Join": ["-", ["a", NEW]]}, UNRESOLVED_VALUE),
         ({"Fn::Sub": "${Stage}/${!Stage}/${Role.Arn}"}, "prod/${Stage}/" + ARN),
         ({"Fn::Sub": ["${Stage}", {"Stage": "mine"}]}, "mine"),
-        ({"Fn::Sub": "${New}"}, UNKNOWN),
+        ({"Fn::Sub": "${New}"}, UNRESOLVED_VALUE),
         ({"Fn::GetAtt": "Role.Arn"}, ARN),
         ({"Fn::Select": [1, {"Fn::Split": [",", {"Fn::ImportValue": {"Fn::Sub": "${Stage}-zones"}}]}]}, "b"),
         ({"Fn::Select": [0, ["a", NEW]]}, "a"),
-        ({"Fn::Split": [",", NEW]}, UNKNOWN),
+        ({"Fn::Split": [",", NEW]}, UNRESOLVED_VALUE),
         ({"Fn::FindInMap": ["Sizes", {"Ref": "Stage"}, "Cores"]}, "4"),
         ({"Fn::If": ["Either", "yes", NEW]}, "yes"),
         ({"Fn::If": ["Both", NEW, "no"]}, "no"),
-        ({"Fn::If": ["Open", "yes", "no"]}, UNKNOWN),
+        ({"Fn::If": ["Open", "yes", "no"]}, UNRESOLVED_VALUE),
         ({"A": {"Fn::If": ["Test", "x", {"Ref": "AWS::NoValue"}]}, "B": [{"Ref": "AWS::NoValue"}]}, {"B": []}),
     ],
 )
@@ -69,7 +69,7 @@ def test_a_deployed_value_is_reused_in_other_expressions():
 
     wanted = evaluate([{"Fn::Sub": "<${Role.Arn}>"}, {"Fn::GetAtt": ["Role", "RoleId"]}])
 
-    assert meanings.substitute(wanted) == ["<arn:role>", UNKNOWN]
+    assert meanings.substitute(wanted) == ["<arn:role>", UNRESOLVED_VALUE]
 
 
 def test_what_is_made_from_a_secret_is_secret():
@@ -79,6 +79,6 @@ def test_what_is_made_from_a_secret_is_secret():
 
 def test_changed_paths_tell_changes_from_unknown_values():
     before = {"A": {"B": ["x", "y"]}, "Gone": "1", "Id": "i", "Text": "caf?"}
-    after = {"A": {"B": ["x", "z"]}, "Id": UNKNOWN, "Text": "café"}
+    after = {"A": {"B": ["x", "z"]}, "Id": UNRESOLVED_VALUE, "Text": "café"}
 
     assert list(changed_paths(before, after)) == [("A.B[1]", False), ("Gone", False), ("Id", True)]

@@ -5,8 +5,16 @@ import random
 from collections.abc import Mapping
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.fields import Record
-from cdk_settle_handlers.model.types import Boolean, Integer, JsonObject, ListOf, Number, Text, TextMap
+from cdk_settle_handlers.model.fields import NestedModelType
+from cdk_settle_handlers.model.types import (
+    BooleanType,
+    FloatType,
+    IntegerType,
+    JsonObjectType,
+    ListType,
+    StringMapType,
+    StringType,
+)
 
 DECLARATIONS_PER_KIND = 150
 TEXTS = (
@@ -18,29 +26,29 @@ TEXTS = (
 
 def random_value(draw, type, density, depth):
     match type:
-        case Boolean():
+        case BooleanType():
             return draw.choice(["true", "false"])
-        case Integer() | Number():
+        case IntegerType() | FloatType():
             return draw.choice(["0", "1", "2", "100", str(type.minimum)])
-        case TextMap():
+        case StringMapType():
             return {key: draw.choice(TEXTS) for key in draw.sample(TEXTS, draw.randint(0, 2))}
-        case JsonObject():
+        case JsonObjectType():
             values = (*TEXTS, 0, 1, False, True)
             return json.dumps({key: draw.choice(values) for key in draw.sample(TEXTS, draw.randint(0, 2))})
-        case ListOf():
+        case ListType():
             length = draw.randint(0, max(3 - depth, 0))
             return [random_value(draw, type.item, density, depth + 1) for _ in range(length)]
-        case Record():
+        case NestedModelType():
             return random_properties(draw, type.model, density, depth)
-        case Text() if type.allowed.startswith("one of "):
-            return draw.choice(type.allowed.removeprefix("one of ").split(", "))
+        case StringType() if type.allowed_values_text.startswith("one of "):
+            return draw.choice(type.allowed_values_text.removeprefix("one of ").split(", "))
     return draw.choice(TEXTS)
 
 
 def random_properties(draw, model, density, depth=0):
     """Draw the properties of a model. `density` is the probability that an optional field is set."""
     fields = [field for field in model.fields.values() if field.required or draw.random() < density]
-    return {field.wire_name: random_value(draw, field.type, density, depth) for field in fields}
+    return {field.cfn_property_name: random_value(draw, field.type, density, depth) for field in fields}
 
 
 def as_json(value):

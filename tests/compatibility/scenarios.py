@@ -8,7 +8,7 @@ from aws_cdk import Duration
 from cdk_settle import EmrStep
 from cdk_settle_handlers.cloudformation.protocol import EXTENDED_WAIT_RESOURCE_TYPE
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.markers import FINGERPRINT
+from cdk_settle_handlers.model.markers import SETTINGS_HASH_TAG
 from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 from tests.support import steps
 from tests.support.kinds import ECS, EMR, FARGATE, FLEETS
@@ -87,7 +87,7 @@ def handler_writes(cloud):
 def _writes_fingerprint_v1(call):
     """Release 0.1.0 overwrites a newer fingerprint tag with its own, in a call that writes no other tag."""
     tags = call.params.get("tags") or call.params.get("Tags") or ()
-    return len(tags) == 1 and FINGERPRINT in str(tags) and "'v1:" in str(tags)
+    return len(tags) == 1 and SETTINGS_HASH_TAG in str(tags) and "'v1:" in str(tags)
 
 
 def run_scenario(name, handler_factory_for):

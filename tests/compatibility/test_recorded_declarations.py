@@ -3,8 +3,8 @@
 import pytest
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.fields import Model
-from cdk_settle_handlers.model.markers import FINGERPRINT
+from cdk_settle_handlers.model.fields import SettingsModel
+from cdk_settle_handlers.model.markers import SETTINGS_HASH_TAG
 from tests.compatibility.declarations import DECLARATIONS_PER_KIND, as_json
 from tests.compatibility.recordings import RECORDED_RELEASES, read_lines
 
@@ -19,7 +19,7 @@ def declarations(request):
 
 def without_later_fields(value, recorded):
     """Drop the fields that the release did not have, after checking that they have their defaults."""
-    if isinstance(value, Model):
+    if isinstance(value, SettingsModel):
         assert value.without_defaults().keys() <= recorded.keys()
         return {name: without_later_fields(value[name], recorded[name]) for name in recorded}
     if isinstance(value, list):
@@ -39,8 +39,8 @@ def test_a_declaration_keeps_its_values(declarations):
 
 def test_a_declaration_keeps_its_fingerprint(declarations):
     for recorded, decoded in declarations:
-        assert decoded.matches_fingerprint_tag({FINGERPRINT: recorded["fingerprint"]}), recorded["properties"]
-        assert not decoded.matches_fingerprint_tag({FINGERPRINT: recorded["fingerprint"][::-1]})
+        assert decoded.matches_settings_hash_tag({SETTINGS_HASH_TAG: recorded["fingerprint"]}), recorded["properties"]
+        assert not decoded.matches_settings_hash_tag({SETTINGS_HASH_TAG: recorded["fingerprint"][::-1]})
 
 
 def test_a_change_that_a_release_made_in_place_is_still_made_in_place(declarations):

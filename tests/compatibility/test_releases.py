@@ -105,7 +105,7 @@ def test_wire_properties_give_the_same_markers_ids_and_execution_names(recorded)
     for logical_id, then in recorded.deployed.items():
         event, manager = then["event"], KINDS[then["event"]["ResourceType"]].manager
 
-        assert manager.model.decode(event["ResourceProperties"]).matches_fingerprint_tag(then["tags"])
+        assert manager.model.decode(event["ResourceProperties"]).matches_settings_hash_tag(then["tags"])
         assert ResourceOwner(event["StackId"], logical_id).owns(then["tags"])
         assert manager.model.is_id(then["response"]["PhysicalResourceId"])
         assert waiter.execution_name(event) == then["execution"]

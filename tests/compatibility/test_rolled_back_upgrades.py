@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from cdk_settle import BatchFargateEnvironment, EcsCluster, EmrCluster
-from cdk_settle_handlers.model.markers import FINGERPRINT
+from cdk_settle_handlers.model.markers import SETTINGS_HASH_TAG
 from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 from tests.compatibility.apps import user_app
 from tests.compatibility.recordings import read_lines
@@ -79,7 +79,7 @@ def test_the_deploy_that_upgrades_can_append_a_step(cloud, version, is_rolled_ba
     stack = stack_deployed_by(version, cloud)
     before, security_groups = live(cloud), cloud.ec2.describe_security_groups()["SecurityGroups"]
     (spark,) = (one for one in before if one.startswith("j-") and steps.names(cloud, one))
-    assert tags_of(cloud, spark)[FINGERPRINT].startswith("v1:") == (version == "0.1.0")
+    assert tags_of(cloud, spark)[SETTINGS_HASH_TAG].startswith("v1:") == (version == "0.1.0")
 
     if is_rolled_back:
         stack.refuse(synth(with_another_step), fail_last=True)

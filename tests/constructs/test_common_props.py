@@ -103,7 +103,7 @@ def test_constructors_agree_with_the_models():
         by_model.setdefault(construct._model.type_name, []).append(construct)
 
     for constructs in by_model.values():
-        props = {prop.label: prop for prop in constructs[0]._model.fields.values() if prop.argument != ""}
+        props = {prop.label: prop for prop in constructs[0]._model.fields.values() if prop.construct_prop_name != ""}
         parameters = [one for c in constructs for one in inspect.signature(c.__init__).parameters.values()]
         declared = {one.name for one in parameters} - NOT_IN_A_MODEL - PROPS_FOR_NATIVE_RESOURCES - {"self"}
         assert declared == {label.partition(".")[0] for label in props}

@@ -15,11 +15,11 @@ from cdk_settle.resource.base import SettledResource
 from cdk_settle.synth.nag_findings import NagReason, NagRule
 from cdk_settle_handlers.aws.rates import ServiceRateLimits, TokenBucketRate
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath
+from cdk_settle_handlers.model.bindings import ApiRequestPath, ApiResponsePath
 from cdk_settle_handlers.model.fields import field
-from cdk_settle_handlers.model.iam import Grant
-from cdk_settle_handlers.model.resource import RENAME, ResourceModel, tags_field
-from cdk_settle_handlers.model.types import Text
+from cdk_settle_handlers.model.iam import IamAllowStatement
+from cdk_settle_handlers.model.resource import RENAME_REPLACES_RESOURCE, ResourceModel, tags_field
+from cdk_settle_handlers.model.types import StringType
 from cdk_settle_handlers.runtime.kind import Kind
 from cdk_settle_testing import granted_actions
 from tests.support.templates import LOGICAL_ID, Kit
@@ -28,7 +28,9 @@ TYPE_NAME = "Custom::SettleQueue"
 
 
 def grants_of(action):
-    return lambda scope, condition=None: [Grant([f"sqs:{action}"], [scope.arn("sqs", "*")], condition or {})]
+    return lambda scope, condition=None: [
+        IamAllowStatement([f"sqs:{action}"], [scope.arn("sqs", "*")], condition or {})
+    ]
 
 
 iam = SimpleNamespace(
@@ -41,8 +43,14 @@ iam = SimpleNamespace(
 
 class QueueModel(ResourceModel):
     type_name, noun, name_field, unique_names, id_pattern = TYPE_NAME, "queue", "queue_name", True, "https://.+"
-    queue_name = field(Text(), "The name.", create=RequestPath("QueueName"), read=ResponsePath("Name"), update=RENAME)
-    tags = tags_field(RequestPath("tags"), ResponsePath("Tags"))
+    queue_name = field(
+        StringType(),
+        "The name.",
+        create=ApiRequestPath("QueueName"),
+        read=ApiResponsePath("Name"),
+        update=RENAME_REPLACES_RESOURCE,
+    )
+    tags = tags_field(ApiRequestPath("tags"), ApiResponsePath("Tags"))
 
 
 class Queue(SettledResource):

@@ -4,7 +4,7 @@ import pytest
 from aws_cdk import Duration
 
 from cdk_settle import InvalidProps
-from cdk_settle_handlers.model.resource import METADATA_KEY
+from cdk_settle_handlers.model.resource import PROPERTIES_METADATA_KEY
 from tests.support.kinds import ECS, EMR, FARGATE, FLEETS
 from tests.support.templates import LOGICAL_ID, overriding
 
@@ -46,9 +46,9 @@ def test_every_way_to_override_reaches_the_metadata(override):
 
     resource = FLEETS.template(**props, also=lambda _, it: override(it.node.default_child))["Resources"][LOGICAL_ID]
 
-    envelope = plain["Properties"].keys() - plain["Metadata"][METADATA_KEY].keys()
+    envelope = plain["Properties"].keys() - plain["Metadata"][PROPERTIES_METADATA_KEY].keys()
     declared = {key: value for key, value in resource["Properties"].items() if key not in envelope}
-    assert resource["Metadata"][METADATA_KEY] == declared != plain["Metadata"][METADATA_KEY]
+    assert resource["Metadata"][PROPERTIES_METADATA_KEY] == declared != plain["Metadata"][PROPERTIES_METADATA_KEY]
 
 
 def test_an_override_brings_the_permissions_that_its_prop_would(cloud, stack):

@@ -17,7 +17,7 @@ from cdk_settle import (
 )
 from cdk_settle_handlers.drift_check.protocol import LAMBDA_TIMEOUT
 from cdk_settle_handlers.kinds.emr_cluster import iam as emr_iam
-from cdk_settle_handlers.model.iam import Scope
+from cdk_settle_handlers.model.iam import StackIamContext
 from tests.support.kinds import FARGATE, describe_cluster, describe_emr, describe_environment
 from tests.support.outsiders import delete_by_hand, make_foreign
 from tests.support.stacks import live, tags_of
@@ -167,7 +167,7 @@ def test_emr_gets_its_settings_and_nodes_back_within_the_functions_time(cloud, w
 
     writes = watched.next_check()
 
-    (granted,) = emr_iam.repair_drift(Scope("aws", "", "", ""), {})
+    (granted,) = emr_iam.repair_drift(StackIamContext("aws", "", "", ""), {})
     assert {f"elasticmapreduce:{operation}" for operation in writes} == set(granted.actions)
     assert world.invocations[-1].duration < LAMBDA_TIMEOUT / 2
     assert watched.messages()[0]["Subject"] == "Drift repaired: App"

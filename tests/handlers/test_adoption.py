@@ -1,7 +1,7 @@
 import pytest
 from aws_cdk import CfnParameter, RemovalPolicy
 
-from cdk_settle_handlers.model.markers import MARKER_KEYS
+from cdk_settle_handlers.model.markers import OWNERSHIP_TAG_KEYS
 from tests.support.kinds import EC2, ECS, EMR, FARGATE, ONE_OF_EACH, UNMANAGED, describe_environment
 from tests.support.outsiders import as_made_by_hand, make_foreign, remove_tags
 from tests.support.stacks import StoryStack, live, tags_of
@@ -16,7 +16,7 @@ def declare(cloud, kind):
 
 
 def markers(cloud, physical_id):
-    return {key: value for key, value in tags_of(cloud, physical_id).items() if key in MARKER_KEYS}
+    return {key: value for key, value in tags_of(cloud, physical_id).items() if key in OWNERSHIP_TAG_KEYS}
 
 
 @every_kind
@@ -94,7 +94,7 @@ def test_what_a_stack_let_go_of_can_be_adopted(cloud, world, stack, kind, declar
     first = StoryStack(world, "First")
     made = first.create(declare(removal_policy=None if how == "released" else RemovalPolicy.RETAIN))
     if how == "released":
-        remove_tags(cloud, kind, made.physical_id, MARKER_KEYS)
+        remove_tags(cloud, kind, made.physical_id, OWNERSHIP_TAG_KEYS)
     else:
         assert (first.destroy() if how == "stack destroyed" else first.deploy(EMPTY)).ok
     cloud.clock.advance(5)
@@ -203,5 +203,5 @@ def test_of_two_stacks_that_adopt_at_once_one_succeeds(cloud, world, kind, decla
     assert sorted(statuses) == ["CREATE_COMPLETE", "ROLLBACK_COMPLETE"]
     winner = statuses.index("CREATE_COMPLETE")
     assert "still holds it" in results[1 - winner].reason
-    assert markers(cloud, existing).keys() == set(MARKER_KEYS)
+    assert markers(cloud, existing).keys() == set(OWNERSHIP_TAG_KEYS)
     assert markers(cloud, existing)["settle:stack"] == stacks[winner].stack_id

@@ -5,20 +5,28 @@ import pytest
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.kinds.ecs_cluster.manager import EcsClusterManager
 from cdk_settle_handlers.kinds.emr_cluster.manager import EmrClusterManager
-from cdk_settle_handlers.model.losses import Loss, LossType, PropConsent
+from cdk_settle_handlers.model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
 from cdk_settle_handlers.runtime.decision import DestructiveWriteVerdict, WriteTrigger, decide_destructive_write
 from tests.support import work
 from tests.support.stacks import live
 from tests.support.templates import ecs_cluster, emr_cluster
 
 LOSSES = {
-    "a service": Loss(LossType.ENDS_WORK, ""),
-    "a step": Loss(LossType.ENDS_WORK, "", ends_by_itself=True),
-    "a step under CANCEL": Loss(LossType.ENDS_WORK, "", consent=PropConsent.GIVEN, ends_by_itself=True),
-    "a step under PROTECT": Loss(LossType.ENDS_WORK, "", consent=PropConsent.DENIED, ends_by_itself=True),
-    "another stack's service": Loss(LossType.ENDS_WORK, "", consent=PropConsent.REQUIRED),
-    "a protected cluster": Loss(LossType.ENDS_PROTECTED_RESOURCE, ""),
-    "one that may be lifted": Loss(LossType.ENDS_PROTECTED_RESOURCE, "", consent=PropConsent.GIVEN),
+    "a service": DestructiveEffect(DestructiveEffectType.ENDS_WORK, ""),
+    "a step": DestructiveEffect(DestructiveEffectType.ENDS_WORK, "", ends_by_itself=True),
+    "a step under CANCEL": DestructiveEffect(
+        DestructiveEffectType.ENDS_WORK, "", consent=PermissionFromProps.GIVEN, ends_by_itself=True
+    ),
+    "a step under PROTECT": DestructiveEffect(
+        DestructiveEffectType.ENDS_WORK, "", consent=PermissionFromProps.DENIED, ends_by_itself=True
+    ),
+    "another stack's service": DestructiveEffect(
+        DestructiveEffectType.ENDS_WORK, "", consent=PermissionFromProps.REQUIRED
+    ),
+    "a protected cluster": DestructiveEffect(DestructiveEffectType.ENDS_PROTECTED_RESOURCE, ""),
+    "one that may be lifted": DestructiveEffect(
+        DestructiveEffectType.ENDS_PROTECTED_RESOURCE, "", consent=PermissionFromProps.GIVEN
+    ),
 }
 TABLE = """
                          UPDATE UPDATE_ROLLBACK REPLACEMENT REMOVAL ROLLBACK FAILED_CREATE DESTROY RECONCILE DRIFT_CHECK
@@ -48,7 +56,7 @@ def test_each_loss_in_each_situation(row):
 
 @pytest.mark.parametrize("situation", [WriteTrigger.UPDATE, WriteTrigger.UPDATE_ROLLBACK])
 def test_a_safeguard_goes_only_if_the_deploy_changed_its_prop(situation):
-    safeguard = Loss(LossType.REMOVES_SAFEGUARD, "")
+    safeguard = DestructiveEffect(DestructiveEffectType.REMOVES_SAFEGUARD, "")
 
     assert [decide_destructive_write(safeguard, situation, is_redeclared=one) for one in (True, False)] == [
         DestructiveWriteVerdict.ALLOW,

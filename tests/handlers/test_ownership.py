@@ -3,7 +3,7 @@
 import pytest
 from aws_cdk import RemovalPolicy
 
-from cdk_settle_handlers.model.markers import FINGERPRINT, MARKER_KEYS
+from cdk_settle_handlers.model.markers import OWNERSHIP_TAG_KEYS, SETTINGS_HASH_TAG
 from tests.support.kinds import ECS, EMR, FARGATE, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign, remove_tags
 from tests.support.stacks import StoryStack, live, tags_of
@@ -86,7 +86,7 @@ def test_emr_launches_beside_a_foreign_namesake(cloud, stack):
 @pytest.mark.parametrize("kind", [ECS, FARGATE], ids=str)
 def test_a_released_resource_outlives_its_stack(cloud, stack, kind):
     created = stack.create(kind.template())
-    remove_tags(cloud, kind, created.physical_id, MARKER_KEYS)
+    remove_tags(cloud, kind, created.physical_id, OWNERSHIP_TAG_KEYS)
 
     assert stack.delete().writes == []
     assert live(cloud) == [created.physical_id]
@@ -97,9 +97,9 @@ def test_a_released_resource_outlives_its_stack(cloud, stack, kind):
 def test_a_damaged_fingerprint_replaces_nothing(cloud, stack, kind, fingerprint):
     created = stack.create(kind.template())
     before = tags_of(cloud, created.physical_id)
-    remove_tags(cloud, kind, created.physical_id, [FINGERPRINT])
+    remove_tags(cloud, kind, created.physical_id, [SETTINGS_HASH_TAG])
     if fingerprint:
-        add_tags(cloud, kind, created.physical_id, {FINGERPRINT: fingerprint})
+        add_tags(cloud, kind, created.physical_id, {SETTINGS_HASH_TAG: fingerprint})
 
     stack.update(kind.template(context={"settle:reconcile": "1"}))
 
@@ -139,7 +139,7 @@ def test_a_retained_resource_is_not_taken_back_unasked(cloud, stack, kind):
 
 
 @pytest.mark.parametrize("kind", ONE_OF_EACH, ids=str)
-@pytest.mark.parametrize("lost", MARKER_KEYS)
+@pytest.mark.parametrize("lost", OWNERSHIP_TAG_KEYS)
 def test_a_resource_that_lost_one_marker_is_still_deleted(cloud, stack, kind, lost):
     remove_tags(cloud, kind, stack.create(kind.template()).physical_id, [lost])
     cloud.clock.advance(30)

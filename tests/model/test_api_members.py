@@ -9,7 +9,7 @@ import pytest
 from botocore.model import Shape
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.fields import Hook
+from cdk_settle_handlers.model.fields import CustomApiMapping
 from manual.api_members import ApiCoverage, service_model
 from manual.unbound_members import SameAs, UsedBy
 
@@ -45,7 +45,9 @@ def test_a_member_that_respells_a_field_names_one(coverage):
 
 def test_a_hook_has_a_module_of_its_name(coverage):
     fields = [one for field in coverage.model.fields.values() for one in (field, *field.descendants())]
-    hooks = {one for field in fields for one in (field.create, field.read, field.update) if isinstance(one, Hook)}
+    hooks = {
+        one for field in fields for one in (field.create, field.read, field.update) if isinstance(one, CustomApiMapping)
+    }
     packages = (coverage.package, "cdk_settle_handlers.runtime", "cdk_settle_handlers.model")
     folders = [Path(import_module(one).__file__).parent for one in packages]
     files = {hook.name: f"{hook.name.replace('.', '/')}.py" for hook in hooks}

@@ -16,10 +16,10 @@ from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironment
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model import paths
-from cdk_settle_handlers.model.api import update_operations_of
-from cdk_settle_handlers.model.bindings import RequestPath
-from cdk_settle_handlers.model.fields import Model
-from cdk_settle_handlers.model.markers import FINGERPRINT
+from cdk_settle_handlers.model.api import field_update_operations
+from cdk_settle_handlers.model.bindings import ApiRequestPath
+from cdk_settle_handlers.model.fields import SettingsModel
+from cdk_settle_handlers.model.markers import SETTINGS_HASH_TAG
 from cdk_settle_handlers.runtime.finding import read_live_field_values
 from cdk_settle_handlers.runtime.ownership import ResourceOwner
 from cdk_settle_handlers.runtime.plan import fields_forcing_replacement
@@ -114,9 +114,9 @@ def deploy_and_check_stages(story, model, field):
 
 def assert_set_at_creation(field, deployed):
     if field.name not in SET_AFTER_CREATION:
-        assert not set(deployed.writes) & set(update_operations_of(field))
-    if isinstance(field.create, RequestPath):
-        assert paths.get(deployed.result.writes[0].params, field.create.path) is not None
+        assert not set(deployed.writes) & set(field_update_operations(field))
+    if isinstance(field.create, ApiRequestPath):
+        assert paths.get_at_path(deployed.result.writes[0].params, field.create.path) is not None
 
 
 def assert_described(cloud, event, deployed, field, declaration):
@@ -141,14 +141,20 @@ def differing_fields(cloud, event, deployed, declaration, previous):
     """Return the fields in which AWS's description differs from a declaration, ignoring the fingerprint tag."""
     manager = manager_for(cloud, event, deployed, declaration, previous)
     found = manager.describe_one(deployed.physical_id)
-    found = replace(found, tags={key: value for key, value in found.tags.items() if key != FINGERPRINT})
-    changes = [change.field for change in differences_from_declaration(manager, found) if change.key != FINGERPRINT]
+    found = replace(found, tags={key: value for key, value in found.tags.items() if key != SETTINGS_HASH_TAG})
+    changes = [
+        change.field for change in differences_from_declaration(manager, found) if change.key != SETTINGS_HASH_TAG
+    ]
     return {*fields_forcing_replacement(manager, found), *changes}
 
 
 def must_differ_from_earlier(field, earlier, declaration):
     """Whether an earlier declaration set the field to a value that must now be reported as a difference."""
-    if field.name in NEVER_READS_BACK or field.write_only or (field.aws_default and declaration[field.name] is None):
+    if (
+        field.name in NEVER_READS_BACK
+        or field.write_only
+        or (field.default_after_removal and declaration[field.name] is None)
+    ):
         return False
     if field.name in STAYS_WHEN_REMOVED and declaration[field.name] == field.default:
         return False
@@ -163,7 +169,7 @@ def declaration_in(template, model):
 def fields_with_values(value):
     """Yield the fields of a record, including nested records, whose values differ from their defaults."""
     for record in value if isinstance(value, list) else [value]:
-        for field in record.fields.values() if isinstance(record, Model) else ():
+        for field in record.fields.values() if isinstance(record, SettingsModel) else ():
             if record[field.name] != field.default:
                 yield field
                 yield from fields_with_values(record[field.name])

@@ -3,30 +3,37 @@
 import pytest
 
 from cdk_settle_handlers.kinds.ecs_cluster.records import CapacityProviderStrategyItem
-from cdk_settle_handlers.model.bindings import UpdateCall
-from cdk_settle_handlers.model.changes import compare
-from cdk_settle_handlers.model.fields import Model, Record, field
+from cdk_settle_handlers.model.bindings import UpdateApiCall
+from cdk_settle_handlers.model.changes import diff_updatable_fields
+from cdk_settle_handlers.model.fields import NestedModelType, SettingsModel, field
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.model.types import ANY_TEXT, Invalid, ListOf, Text, TextMap
+from cdk_settle_handlers.model.types import ANY_STRING_TYPE, InvalidPropertyValue, ListType, StringMapType, StringType
 from tests.support.templates import ecs_cluster
 
 
-class Trust(Model):
-    realm = field(Text(), "", api="Realm")
-    password = field(Text(r"\S+", "one word"), "", api="Password", secret=True)
-    args = field(ListOf(Text()), "", default=[], api="Args")
+class Trust(SettingsModel):
+    realm = field(StringType(), "", api="Realm")
+    password = field(StringType(r"\S+", "one word"), "", api="Password", secret=True)
+    args = field(ListType(StringType()), "", default=[], api="Args")
 
 
-class Directory(Model):
-    trusts = field(ListOf(Record(Trust)), "", default=[], api="Trusts")
+class Directory(SettingsModel):
+    trusts = field(ListType(NestedModelType(Trust)), "", default=[], api="Trusts")
 
 
 class Server(ResourceModel):
-    directory = field(Record(Directory), "", api="Directory", update=UpdateCall("Modify"))
-    token = field(Text(), "", api="Token", update=UpdateCall("Modify"), secret=True)
-    environment = field(TextMap(Text(), ANY_TEXT), "", default={}, api="Env", update=UpdateCall("Modify"), secret=True)
-    label = field(Text(), "", api="Label", update=UpdateCall("Modify"))
-    tags = field(TextMap(Text(), ANY_TEXT), "", default={})
+    directory = field(NestedModelType(Directory), "", api="Directory", update=UpdateApiCall("Modify"))
+    token = field(StringType(), "", api="Token", update=UpdateApiCall("Modify"), secret=True)
+    environment = field(
+        StringMapType(StringType(), ANY_STRING_TYPE),
+        "",
+        default={},
+        api="Env",
+        update=UpdateApiCall("Modify"),
+        secret=True,
+    )
+    label = field(StringType(), "", api="Label", update=UpdateApiCall("Modify"))
+    tags = field(StringMapType(StringType(), ANY_STRING_TYPE), "", default={})
 
 
 def server(password="deep", **values):
@@ -37,11 +44,11 @@ def server(password="deep", **values):
 def test_only_the_texts_of_marked_fields_are_secret():
     declared = server(token="top", environment={"KEY": "mapped"}, label="shown")
 
-    assert sorted(declared.secret_texts()) == ["deep", "mapped", "top"]
+    assert sorted(declared.secret_strings()) == ["deep", "mapped", "top"]
 
 
 def test_a_change_shows_no_value_of_a_field_that_holds_a_secret():
-    changes = compare(server("one", token="a", label="old"), server("two", token="b", label="new"))
+    changes = diff_updatable_fields(server("one", token="a", label="old"), server("two", token="b", label="new"))
 
     assert list(map(str, changes)) == [
         "directory differs (values are not shown)",
@@ -51,7 +58,9 @@ def test_a_change_shows_no_value_of_a_field_that_holds_a_secret():
 
 
 def test_an_invalid_secret_is_named_but_not_shown():
-    with pytest.raises(Invalid, match=r"^directory\.trusts\[0\]\.password is of type str \(not shown\), but must be"):
+    with pytest.raises(
+        InvalidPropertyValue, match=r"^directory\.trusts\[0\]\.password is of type str \(not shown\), but must be"
+    ):
         server("two words")
 
 

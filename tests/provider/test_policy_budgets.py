@@ -14,7 +14,7 @@ from aws_cdk.assertions import Template
 
 import cdk_settle as settle
 from cdk_settle.provider.provider import Provider
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 from tests.support.estates import everything
 from tests.support.kinds import EVERY_CONSTRUCT
 from tests.support.stacks import live
@@ -38,7 +38,7 @@ def with_instances_and_adoption(kit):
 def grant_of_size(characters):
     empty = {"Effect": "Allow", "Action": ["sqs:GetQueueUrl"], "Resource": ["arn:aws:sqs:::"]}
     used = len(json.dumps({"Version": "2012-10-17", "Statement": [empty]}, separators=(",", ":")))
-    return Grant(empty["Action"], [empty["Resource"][0] + "q" * (characters - used)])
+    return IamAllowStatement(empty["Action"], [empty["Resource"][0] + "q" * (characters - used)])
 
 
 def further_kind(kit, name, characters=MANAGED_BUDGET):

@@ -27,7 +27,7 @@ from cdk_settle_handlers.cloudformation.protocol import (
     EXTENDED_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
 )
-from cdk_settle_handlers.model.resource import REPLACEMENT_KEY
+from cdk_settle_handlers.model.resource import REPLACEMENT_HASH_METADATA_KEY
 
 ID = "It"
 LOGICAL_ID = "It16E14BEE"
@@ -86,7 +86,7 @@ def overriding(path, value):
 
 def replacement_hashes(template):
     metadata = (resource.get("Metadata", {}) for resource in template["Resources"].values())
-    return [one[REPLACEMENT_KEY] for one in metadata if REPLACEMENT_KEY in one]
+    return [one[REPLACEMENT_HASH_METADATA_KEY] for one in metadata if REPLACEMENT_HASH_METADATA_KEY in one]
 
 
 def template_builder(construct, **defaults):

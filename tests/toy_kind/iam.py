@@ -1,4 +1,4 @@
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 WRITES = [f"mediapackagev2:{name}" for name in ("UpdateChannelGroup", "TagResource", "UntagResource")]
 
@@ -10,22 +10,22 @@ def groups(scope):
 def base(scope):
     return [
         *check_drift(scope),
-        Grant(["mediapackagev2:ListChannelGroups"]),
-        Grant(
+        IamAllowStatement(["mediapackagev2:ListChannelGroups"]),
+        IamAllowStatement(
             ["mediapackagev2:CreateChannelGroup", "mediapackagev2:TagResource"],
             groups(scope),
             scope.if_request_has_stack_tag,
         ),
-        Grant([*WRITES, "mediapackagev2:DeleteChannelGroup"], groups(scope), scope.if_owned_by_stack),
+        IamAllowStatement([*WRITES, "mediapackagev2:DeleteChannelGroup"], groups(scope), scope.if_owned_by_stack),
     ]
 
 
 def check_drift(scope):
-    return [Grant(["mediapackagev2:GetChannelGroup"], groups(scope))]
+    return [IamAllowStatement(["mediapackagev2:GetChannelGroup"], groups(scope))]
 
 
 check_removal = check_drift
 
 
 def repair_drift(scope, if_owned_by_stack):
-    return [Grant(WRITES, groups(scope), if_owned_by_stack)]
+    return [IamAllowStatement(WRITES, groups(scope), if_owned_by_stack)]

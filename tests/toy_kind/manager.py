@@ -3,7 +3,7 @@
 from cdk_settle_handlers.aws.client import paginate
 from cdk_settle_handlers.aws.errors import ignoring_aws_error
 from cdk_settle_handlers.model import api
-from cdk_settle_handlers.model.changes import compare
+from cdk_settle_handlers.model.changes import diff_updatable_fields
 from cdk_settle_handlers.runtime.errors import RetryableErrorRule
 from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
 from cdk_settle_handlers.runtime.manager import Manager
@@ -42,15 +42,17 @@ class ChannelGroupManager(Manager[ChannelGroupModel]):
         return {"GroupName": live.name, "GroupArn": live.arn}
 
     def diff(self, live):
-        return compare(api.read(self.model, live.described), self.desired)
+        return diff_updatable_fields(api.parse_api_response(self.model, live.described), self.desired)
 
     def create(self, name, tags, predecessor):
         new = self.desired.replace(group_name=name, tags=tags)
-        return self.client.create_channel_group(**api.with_extra_members(api.create_request(new), new))["Arn"]
+        return self.client.create_channel_group(**api.with_extra_create_parameters(api.build_create_request(new), new))[
+            "Arn"
+        ]
 
     def sync(self, live, changes):
-        current = api.read(self.model, live.described)
-        request = api.update_request(UPDATE, self.desired, current, [change.field for change in changes])
+        current = api.parse_api_response(self.model, live.described)
+        request = api.build_update_request(UPDATE, self.desired, current, [change.field for change in changes])
         self.client.update_channel_group(ChannelGroupName=live.name, **request)
         yield changes
 

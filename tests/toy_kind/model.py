@@ -1,7 +1,7 @@
-from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath, UpdateCall
+from cdk_settle_handlers.model.bindings import ApiRequestPath, ApiResponsePath, UpdateApiCall
 from cdk_settle_handlers.model.fields import field
-from cdk_settle_handlers.model.resource import RENAME, ResourceModel, tags_field
-from cdk_settle_handlers.model.types import Text
+from cdk_settle_handlers.model.resource import RENAME_REPLACES_RESOURCE, ResourceModel, tags_field
+from cdk_settle_handlers.model.types import StringType
 
 from .kind import KIND
 
@@ -17,10 +17,12 @@ class ChannelGroupModel(ResourceModel):
     unique_names = True
 
     group_name = field(
-        Text(r"[\w-]{1,256}", "1 to 256 letters, digits, hyphens or underscores"),
+        StringType(r"[\w-]{1,256}", "1 to 256 letters, digits, hyphens or underscores"),
         "The name of the group.",
         api="ChannelGroupName",
-        update=RENAME,
+        update=RENAME_REPLACES_RESOURCE,
     )
-    description = field(Text(), "The description of the group.", api="Description", update=UpdateCall(UPDATE), reset="")
-    tags = tags_field(RequestPath("Tags"), ResponsePath("Tags"))
+    description = field(
+        StringType(), "The description of the group.", api="Description", update=UpdateApiCall(UPDATE), reset=""
+    )
+    tags = tags_field(ApiRequestPath("Tags"), ApiResponsePath("Tags"))

@@ -8,7 +8,7 @@ from statistics import fmean
 from bench.declarations import Edit, Json, template
 from bench.emulation import emulated, succeeded
 from bench.report import Row
-from cdk_settle_handlers.model.markers import LOGICAL_ID
+from cdk_settle_handlers.model.markers import LOGICAL_ID_TAG
 from cdk_settle_testing import ApiCall
 
 CLUSTER_COUNTS = {"EMR": 20, "ECS": 100}
@@ -41,7 +41,7 @@ def create_and_destroy(
     with emulated(contended=contended, seed=seed, paced=paced) as world:
         cloud, stack = world.cloud, world.stack("App")
         created = stack.deploy(_template(kind, count))
-        usable = {one.tags[LOGICAL_ID] for one in cloud.live_resources() if one.status in ("ACTIVE", "WAITING")}
+        usable = {one.tags[LOGICAL_ID_TAG] for one in cloud.live_resources() if one.status in ("ACTIVE", "WAITING")}
         destroyed = stack.destroy()
         calls = [*created.calls, *destroyed.calls]
         return CreateAndDestroyOutcome(

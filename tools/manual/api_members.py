@@ -10,8 +10,8 @@ from botocore.model import ListShape, MapShape, ServiceModel, Shape, StructureSh
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api, paths
-from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath, UpdateCall
-from cdk_settle_handlers.model.fields import Field, Hook, Model
+from cdk_settle_handlers.model.bindings import ApiRequestPath, ApiResponsePath, UpdateApiCall
+from cdk_settle_handlers.model.fields import CustomApiMapping, ResourceField, SettingsModel
 from cdk_settle_handlers.model.resource import ResourceModel
 from manual.unbound_members import Ignored, Members, SameAs, UsedBy
 
@@ -44,18 +44,18 @@ class ApiCoverage:
             for name in names.split()
         }
         self.bound: set[Member] = set()
-        self._records: set[tuple[bool, str, type[Model]]] = set()
+        self._records: set[tuple[bool, str, type[SettingsModel]]] = set()
         description = self._follow(False, self._shape(False, self.members.describe), self.members.description)
         self._bind_record(True, self._shape(True, self.members.create), model)
         self._bind_record(False, description, model)
         for field in model.fields.values():
-            if isinstance(call := field.update, UpdateCall):
-                self._bind(True, self._shape(True, call.operation), api.update_target(field, call), field.record)
+            if isinstance(call := field.update, UpdateApiCall):
+                self._bind(True, self._shape(True, call.operation), api.update_request_path(field, call), field.record)
 
     def reachable(self) -> dict[Member, str]:
         """Return the path of each member of the operations, without those that are nested in an ignored member."""
-        sent = [self.members.create, *api.update_operations(self.model)]
-        read = [self.members.describe, *api.read_operations(self.model)]
+        sent = [self.members.create, *api.update_api_operations(self.model)]
+        read = [self.members.describe, *api.read_api_operations(self.model)]
         found: dict[Member, str] = {}
 
         def walk(is_sent: bool, shape: Shape, path: str) -> None:
@@ -98,23 +98,27 @@ class ApiCoverage:
         found = service_model(self.members.service).operation_model(operation)
         return found.input_shape if is_sent else found.output_shape
 
-    def _bind_record(self, is_sent: bool, shape: Shape, record: type[Model]) -> None:
+    def _bind_record(self, is_sent: bool, shape: Shape, record: type[SettingsModel]) -> None:
         if (key := (is_sent, _item(shape).name, record)) not in self._records:
             self._records.add(key)
             for field in record.fields.values():
                 self._bind_field(is_sent, shape, field)
 
-    def _bind_field(self, is_sent: bool, shape: Shape, field: Field[Any]) -> None:
+    def _bind_field(self, is_sent: bool, shape: Shape, field: ResourceField[Any]) -> None:
         binding = field.create if is_sent else field.read
-        if isinstance(binding, Hook):
+        if isinstance(binding, CustomApiMapping):
             self._bind(is_sent, shape, binding.create if is_sent else binding.read, binding.record)
         else:
             self._bind(is_sent, shape, binding, field.record)
 
     def _bind(
-        self, is_sent: bool, shape: Shape, place: RequestPath | ResponsePath | None, record: type[Model] | None
+        self,
+        is_sent: bool,
+        shape: Shape,
+        place: ApiRequestPath | ApiResponsePath | None,
+        record: type[SettingsModel] | None,
     ) -> None:
-        if isinstance(place, ResponsePath) and place.operation:
+        if isinstance(place, ApiResponsePath) and place.operation:
             shape = self._shape(False, place.operation)
         if place:
             shape = self._follow(is_sent, shape, place.path)
@@ -123,7 +127,7 @@ class ApiCoverage:
 
     def _follow(self, is_sent: bool, shape: Shape, path: str) -> Shape:
         """Record the members along a path as bound. Raise KeyError for a name that botocore does not have."""
-        for name, selector_key in paths.members(path):
+        for name, selector_key in paths.split_path_into_keys(path):
             if isinstance(shape, MapShape):
                 break
             self.bound.add(Member(is_sent, _item(shape).name, name))

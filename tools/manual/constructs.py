@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
 from cdk_settle_handlers.kinds.batch_environment.rules import EC2, FARGATE, MANAGED_INSTANCES, UNMANAGED
-from cdk_settle_handlers.model.bindings import REPLACES, ReplacesIf
-from cdk_settle_handlers.model.resource import RENAME, ResourceModel
+from cdk_settle_handlers.model.bindings import REQUIRES_REPLACEMENT, RequiresReplacementIf
+from cdk_settle_handlers.model.resource import RENAME_REPLACES_RESOURCE, ResourceModel
 from release.api import Parameter, PublicClass, public_api, spell
 
 _SAMPLE_DECLARATIONS = {
@@ -60,16 +60,16 @@ def _effect_of_change(public: PublicClass, model: type[ResourceModel], parameter
     label = _FIELD_OF_PROP.get(parameter.name, parameter.name)
     fields = [one for one in model.fields.values() if one.label == label]
     # Managed Instances have fields of their own for some props, and those come last.
-    applying = [one for one in fields if sample and one.applies and one.applies(sample)]
+    applying = [one for one in fields if sample and one.applies_if and one.applies_if(sample)]
     field = next(iter(applying[-1:] or fields), None)
     if field is None or field.is_provider_option:
         return "Never replaces"
-    if field.update is RENAME:
+    if field.update is RENAME_REPLACES_RESOURCE:
         return "Replaces; removing it does not"
     if field.replaces is None:
-        return "Replaces" if field.update is REPLACES else "In place"
+        return "Replaces" if field.update is REQUIRES_REPLACEMENT else "In place"
     if sample and sample.capacity == UNMANAGED:
         return "In place"  # It always has a role of its own, and has no instances.
-    if sample and isinstance(field.replaces, ReplacesIf):
+    if sample and isinstance(field.replaces, RequiresReplacementIf):
         return "Replaces" if field.replaces.condition(sample) else "In place"
     return f"Replaces {field.replaces.when.removeprefix('on Fargate, or ')}"

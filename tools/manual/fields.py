@@ -5,9 +5,9 @@ from typing import Any
 
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import api
-from cdk_settle_handlers.model.bindings import RequestPath, ResponsePath, UpdateCall
-from cdk_settle_handlers.model.fields import Field, Hook
-from cdk_settle_handlers.model.resource import RENAME, ResourceModel
+from cdk_settle_handlers.model.bindings import ApiRequestPath, ApiResponsePath, UpdateApiCall
+from cdk_settle_handlers.model.fields import CustomApiMapping, ResourceField
+from cdk_settle_handlers.model.resource import RENAME_REPLACES_RESOURCE, ResourceModel
 from manual.api_members import ApiCoverage
 
 
@@ -40,20 +40,20 @@ def _model(kind: str) -> type[ResourceModel]:
     return model
 
 
-def _api_location(binding: RequestPath | ResponsePath | Hook | None, *, sent: bool) -> str:
-    if isinstance(binding, Hook):
+def _api_location(binding: ApiRequestPath | ApiResponsePath | CustomApiMapping | None, *, sent: bool) -> str:
+    if isinstance(binding, CustomApiMapping):
         place = binding.create if sent else binding.read
         return f"{_api_location(place, sent=sent)}, by `{binding.name}`" if place else f"By `{binding.name}`"
-    if isinstance(binding, ResponsePath) and binding.operation:
+    if isinstance(binding, ApiResponsePath) and binding.operation:
         return f"`{binding.path}` of {binding.operation}"
     return f"`{binding.path}`" if binding else "Sent by an update"
 
 
-def _effect_of_change(field: Field[Any]) -> str:
+def _effect_of_change(field: ResourceField[Any]) -> str:
     update = field.update
     if update is None:
         return "With its record"
-    if update is RENAME or not isinstance(update, UpdateCall | Hook):
+    if update is RENAME_REPLACES_RESOURCE or not isinstance(update, UpdateApiCall | CustomApiMapping):
         return "Replaces"
-    how = ", ".join(api.update_operations_of(field)) or "In place"
+    how = ", ".join(api.field_update_operations(field)) or "In place"
     return f"{how}. Replaces {field.replaces.when}" if field.replaces else how

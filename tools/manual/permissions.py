@@ -8,9 +8,9 @@ from cdk_settle_handlers.drift_check import protocol as check
 from cdk_settle_handlers.kinds.batch_environment import iam as batch
 from cdk_settle_handlers.kinds.ecs_cluster import iam as ecs
 from cdk_settle_handlers.kinds.emr_cluster import iam as emr
-from cdk_settle_handlers.model.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
-_EXAMPLE_SCOPE = Scope("PARTITION", "REGION", "ACCOUNT", "this stack")
+_EXAMPLE_SCOPE = StackIamContext("PARTITION", "REGION", "ACCOUNT", "this stack")
 _IF_OWNED_BY_CHECKED_STACK = check.stack_tag_iam_condition(["a checked stack"])
 _IN_RELATED_STACK_ONLY = "Only another stack of the same root has this kind"
 _GRANTS_BY_SECTION = {
@@ -23,34 +23,34 @@ _GRANTS_BY_SECTION = {
     },
     "ecs": {
         "Always": ecs.base(_EXAMPLE_SCOPE),
-        "Unless `drain_on_delete=False`": ecs.drain(_EXAMPLE_SCOPE),
-        "An Auto Scaling capacity provider": ecs.lift_scale_in_protection(_EXAMPLE_SCOPE),
-        "`adopt`": ecs.adopt(_EXAMPLE_SCOPE),
-        "A namespace that is not a literal ARN": ecs.find_namespace(),
-        "KMS keys": ecs.use_keys(["those keys"]),
+        "Unless `drain_on_delete=False`": ecs.allow_draining_cluster(_EXAMPLE_SCOPE),
+        "An Auto Scaling capacity provider": ecs.allow_removing_scale_in_protection(_EXAMPLE_SCOPE),
+        "`adopt`": ecs.allow_adopting_cluster(_EXAMPLE_SCOPE),
+        "A namespace that is not a literal ARN": ecs.allow_listing_cloud_map_namespaces(),
+        "KMS keys": ecs.allow_describing_kms_keys(["those keys"]),
         _IN_RELATED_STACK_ONLY: ecs.check_removal(_EXAMPLE_SCOPE),
     },
     "batch": {
         "Always": batch.base(_EXAMPLE_SCOPE),
-        "Not on EKS, with `compute_environment_name`": batch.tag_ecs_cluster(
+        "Not on EKS, with `compute_environment_name`": batch.allow_tagging_ecs_cluster(
             _EXAMPLE_SCOPE, "NAME", ["the keys of its tags"]
         ),
-        "Not on EKS, without a name": batch.tag_ecs_cluster(_EXAMPLE_SCOPE, None, ["the keys of its tags"]),
-        "No `vpc`": batch.find_default_network(),
-        "`security_groups=[]` with a `launch_template`": batch.read_launch_templates(),
-        "A service, instance, Spot Fleet or infrastructure role": batch.pass_roles(["those roles"]),
-        "An instance profile": batch.pass_roles(["that profile"]),
-        "`BatchEksEnvironment`": batch.join_eks_cluster(_EXAMPLE_SCOPE, "that cluster", "CLUSTER"),
-        "`BatchManagedInstancesEnvironment`": batch.set_capacity_tags(_EXAMPLE_SCOPE),
-        "`delete_job_queues`": batch.delete_job_queues(_EXAMPLE_SCOPE),
-        "`restore_service_role`": batch.restore_service_role(_EXAMPLE_SCOPE, "that role", "the boundary"),
+        "Not on EKS, without a name": batch.allow_tagging_ecs_cluster(_EXAMPLE_SCOPE, None, ["the keys of its tags"]),
+        "No `vpc`": batch.allow_default_vpc_lookup(),
+        "`security_groups=[]` with a `launch_template`": batch.allow_reading_launch_templates(),
+        "A service, instance, Spot Fleet or infrastructure role": batch.allow_passing_roles(["those roles"]),
+        "An instance profile": batch.allow_passing_roles(["that profile"]),
+        "`BatchEksEnvironment`": batch.allow_managing_eks_access_entry(_EXAMPLE_SCOPE, "that cluster", "CLUSTER"),
+        "`BatchManagedInstancesEnvironment`": batch.allow_setting_capacity_tags(_EXAMPLE_SCOPE),
+        "`delete_job_queues`": batch.allow_deleting_job_queues(_EXAMPLE_SCOPE),
+        "`restore_service_role`": batch.allow_restoring_service_role(_EXAMPLE_SCOPE, "that role", "the boundary"),
         _IN_RELATED_STACK_ONLY: batch.check_removal(_EXAMPLE_SCOPE),
     },
     "emr": {
-        "Always": [*emr.base(_EXAMPLE_SCOPE), *emr.pass_roles(["its two roles"])],
-        "An `auto_scaling_role`": emr.pass_auto_scaling_role("that role"),
-        "`kerberos_attributes`": emr.read_passwords(["those secrets"], ["their keys"]),
-        "Security groups of this stack": emr.revoke_security_group_rules(_EXAMPLE_SCOPE),
+        "Always": [*emr.base(_EXAMPLE_SCOPE), *emr.allow_passing_roles(["its two roles"])],
+        "An `auto_scaling_role`": emr.allow_passing_auto_scaling_role("that role"),
+        "`kerberos_attributes`": emr.allow_reading_kerberos_secrets(["those secrets"], ["their keys"]),
+        "Security groups of this stack": emr.allow_revoking_security_group_rules(_EXAMPLE_SCOPE),
         _IN_RELATED_STACK_ONLY: emr.check_removal(_EXAMPLE_SCOPE),
     },
     "drift_check": {
@@ -74,12 +74,12 @@ def rows(section: str) -> Iterator[Sequence[str]]:
             yield [when, _actions(grant), ", ".join(map(_value, grant.resources)), _conditions(grant)]
 
 
-def _actions(grant: Grant) -> str:
+def _actions(grant: IamAllowStatement) -> str:
     by_service = groupby((action.split(":") for action in grant.actions), key=lambda parts: parts[0])
     return "; ".join(f"`{service}:` " + ", ".join(f"`{name}`" for _, name in names) for service, names in by_service)
 
 
-def _conditions(grant: Grant) -> str:
+def _conditions(grant: IamAllowStatement) -> str:
     return " and ".join(
         f"`{key}` is {_condition_text(operator, value)}"
         for operator, tests in grant.condition.items()

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.values import format_value_for_message
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 from .terminal import Printer, StyledText
 
@@ -64,7 +64,7 @@ def differing_values(difference: PropertyDifference) -> Iterator[tuple[str, Any,
 
 
 def format_value(value: Any) -> str:
-    unknown = repr(UNKNOWN)
+    unknown = repr(UNRESOLVED_VALUE)
     return format_value_for_message(value).replace(f'"{unknown}"', unknown)
 
 

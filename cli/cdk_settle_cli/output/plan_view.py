@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 from ..planning.model import Action, Plan, PlanEntry
 from .formatting import (
@@ -88,7 +88,7 @@ def _print_difference(
 ) -> None:
     note: list[StyledText] = [(" (drift)", "magenta")] if one.path in drifted else []
     if one.hidden:
-        why = f" {UNKNOWN!r}" if one.unknown else " (values are not shown)" if is_settle_resource else ""
+        why = f" {UNRESOLVED_VALUE!r}" if one.unknown else " (values are not shown)" if is_settle_resource else ""
         printer.line(one.path, (why, "dim"), *note, indent=DETAIL_INDENT)
         return
     for path, live, declared in differing_values(one):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cdk_settle_handlers.model.changes import Change
-from cdk_settle_handlers.model.fields import Field
-from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.changes import FieldChange
+from cdk_settle_handlers.model.fields import ResourceField
+from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT_KEY
+from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.model.wording import list_first_few
 from cdk_settle_handlers.runtime.manager import AnyResourceManager
 
@@ -16,7 +16,7 @@ _MAX_KEYS_LISTED = 10
 
 
 def changed_keys(
-    fields: Iterable[Field[Any]], before: Values, after: Values, changes: Sequence[Change] = ()
+    fields: Iterable[ResourceField[Any]], before: ValuesByName, after: ValuesByName, changes: Sequence[FieldChange] = ()
 ) -> Iterator[str]:
     """Name the keys that change within each field. The values of a secret field are never shown."""
     found = {one.name: one.differing_keys(before.get(one.name), after[one.name]) for one in fields}
@@ -33,15 +33,15 @@ def adoption_notes(manager: AnyResourceManager) -> Iterator[str]:
 
 
 def changed_references(
-    fields: Iterable[Field[Any]], properties: Values, changed_paths: Callable[[str], Sequence[str]]
+    fields: Iterable[ResourceField[Any]], properties: ValuesByName, changed_paths: Callable[[str], Sequence[str]]
 ) -> Iterator[str]:
     """`changed_paths` gives a resource's changed properties, if the change may give it a new id or version."""
     for one in fields:
-        for name in dict.fromkeys(_referenced_logical_ids(properties.get(one.wire_name))):
+        for name in dict.fromkeys(_referenced_logical_ids(properties.get(one.cfn_property_name))):
             if paths := changed_paths(name):
                 yield f"{one.label} follows {name}, where {list_first_few(paths)} changes."
                 if list(paths[:1]) == ["GroupDescription"]:
-                    yield f"If its stack has only moved, set the context {MOVED_STACKS_CONTEXT}."
+                    yield f"If its stack has only moved, set the context {MOVED_STACKS_CONTEXT_KEY}."
 
 
 def _referenced_logical_ids(expression: Any) -> Iterator[str]:

@@ -8,9 +8,9 @@ from typing import Any
 from cdk_settle_handlers.deployed import helper_resources
 from cdk_settle_handlers.deployed.findings import ResourceDrift
 from cdk_settle_handlers.deployed.stacks import DeployedStack
-from cdk_settle_handlers.model.resource import METADATA_KEY
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+from cdk_settle_handlers.model.resource import PROPERTIES_METADATA_KEY
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, is_fully_resolved
 
 from .expressions import Evaluator
 from .external_values import ExternalValues
@@ -24,7 +24,7 @@ class DeployedTemplate:
     def __init__(
         self,
         stack: DeployedStack | None,
-        passed: Values,
+        passed: ValuesByName,
         drift: Mapping[str, ResourceDrift],
         external_values: ExternalValues,
         symbol_values: SymbolValues,
@@ -45,7 +45,7 @@ class DeployedTemplate:
         if stack:
             self._learn_symbol_values(stack)
 
-    def definition(self, name: str) -> Values:
+    def definition(self, name: str) -> ValuesByName:
         return dict(self.template.get("Resources", {}).get(name, {}))
 
     def attribute(self, name: str, attribute: str | None) -> Any:
@@ -53,14 +53,14 @@ class DeployedTemplate:
         stack = self._stack
         name, attribute = helper_resources.resolve_forwarded_get_att(self.template, name, attribute)
         if stack is None or name not in stack.resources:
-            return UNKNOWN
+            return UNRESOLVED_VALUE
         if attribute is None:
             return stack.resources[name].physical_id
         if child := stack.nested_stacks.get(name):
-            return child.outputs.get(attribute.removeprefix("Outputs."), UNKNOWN)
+            return child.outputs.get(attribute.removeprefix("Outputs."), UNRESOLVED_VALUE)
         value = symbol(stack.id, name, attribute)
         if (drift := self._drift_by_address.get(stack.prefix + name)) and drift.live:
-            self._symbol_values.learn(value, drift.manager.attributes(drift.live).get(attribute, UNKNOWN))
+            self._symbol_values.learn(value, drift.manager.attributes(drift.live).get(attribute, UNRESOLVED_VALUE))
         return value
 
     def _learn_symbol_values(self, stack: DeployedStack) -> None:
@@ -74,24 +74,24 @@ class DeployedTemplate:
             if name in stack.outputs:
                 self._symbol_values.learn(evaluate(output["Value"]), stack.outputs[name])
 
-    def _make_evaluator(self, output_of_another: Callable[[Values], Any]) -> Evaluator:
-        stack, name = self._stack, self._stack.name if self._stack else UNKNOWN
+    def _make_evaluator(self, output_of_another: Callable[[ValuesByName], Any]) -> Evaluator:
+        stack, name = self._stack, self._stack.name if self._stack else UNRESOLVED_VALUE
         references = StackReferences(
             self._external_values, stack, name, self.template, self._parameters, self.attribute, output_of_another, True
         )
         return Evaluator(self.template, references)
 
-    def _symbol_for(self, source: Values) -> str:
+    def _symbol_for(self, source: ValuesByName) -> str:
         return symbol(self._stack and self._stack.id, source)
 
-    def _other_stack_output(self, source: Values) -> Any:
+    def _other_stack_output(self, source: ValuesByName) -> Any:
         """The value that Fn::GetStackOutput gave at the last deploy if that is known, or else its current value."""
         earlier = self._symbol_values.substitute(self._symbol_for(source))
-        return earlier if is_known(earlier) else self._external_values.stack_output(source)
+        return earlier if is_fully_resolved(earlier) else self._external_values.stack_output(source)
 
 
-def declaration_in_metadata(definition: Values) -> Any:
-    return definition.get("Metadata", {}).get(METADATA_KEY, {})
+def declaration_in_metadata(definition: ValuesByName) -> Any:
+    return definition.get("Metadata", {}).get(PROPERTIES_METADATA_KEY, {})
 
 
 def deployed_parameters(stack: DeployedStack | None) -> dict[str, Any]:

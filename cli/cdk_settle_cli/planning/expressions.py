@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.values import stringify_scalars
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown, is_known
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, UnresolvedValue, is_fully_resolved
 
 from .symbols import NEW_ID, contains_new_id, contains_symbol, symbol
 
@@ -35,11 +35,11 @@ class References(Protocol):
 
     def export(self, name: str) -> Any: ...
 
-    def stack_output(self, source: Values) -> Any: ...
+    def stack_output(self, source: ValuesByName) -> Any: ...
 
 
 class Evaluator:
-    def __init__(self, template: Values, references: References) -> None:
+    def __init__(self, template: ValuesByName, references: References) -> None:
         self._template, self._references = template, references
         self.evaluation_errors: list[str] = []
         """The reasons for which CloudFormation will fail on the expressions evaluated so far."""
@@ -96,7 +96,7 @@ class Evaluator:
                 return NEW_ID
             case "Fn::Select", [str(index), list(items)] if index.isdecimal() and int(index) < len(items):
                 return items[int(index)]
-        if is_known(argument) and not contains_symbol(argument):
+        if is_fully_resolved(argument) and not contains_symbol(argument):
             match function, argument:
                 case "Fn::Split", [str(separator), str(text)] if separator:
                     return text.split(separator)
@@ -105,7 +105,7 @@ class Evaluator:
                 case _, {"StackName": str(), "OutputName": str()} if function == GET_STACK_OUTPUT:
                     return self._record_if_missing(self._references.stack_output(argument))
                 case "Fn::FindInMap", [str(name), str(first), str(second), *options]:
-                    default = options[0].get("DefaultValue", UNKNOWN) if options else UNKNOWN
+                    default = options[0].get("DefaultValue", UNRESOLVED_VALUE) if options else UNRESOLVED_VALUE
                     found = self._template.get("Mappings", {}).get(name, {}).get(first, {})
                     return stringify_scalars(found.get(second, default))
         return _symbol_for_call(function, argument)
@@ -113,10 +113,10 @@ class Evaluator:
     def _record_if_missing(self, answer: Any) -> Any:
         if isinstance(answer, MissingValue):
             self.evaluation_errors.append(answer.why)
-            return UNKNOWN
+            return UNRESOLVED_VALUE
         return answer
 
-    def _substitute(self, text: str, variables: Values) -> Any:
+    def _substitute(self, text: str, variables: ValuesByName) -> Any:
         def variable(name: str) -> Any:
             if name.startswith("!"):
                 return f"${{{name[1:]}}}"
@@ -139,7 +139,7 @@ class Evaluator:
                 sides = [self.evaluate(left), self.evaluate(right)]
                 return (
                     sides[0] == sides[1]
-                    if is_known(sides) and not contains_symbol(sides)
+                    if is_fully_resolved(sides) and not contains_symbol(sides)
                     else _symbol_for_call("==", sides)
                 )
             case {"Fn::Not": [inner]}:
@@ -160,7 +160,7 @@ class Evaluator:
 
 def _symbol_for_call(function: object, argument: Any) -> Any:
     """Represent a call that cannot be evaluated here by a symbol, so that equal calls compare equal."""
-    return symbol(function, argument) if is_known(argument) else UNKNOWN
+    return symbol(function, argument) if is_fully_resolved(argument) else UNRESOLVED_VALUE
 
 
 def changed_paths(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, bool]]:
@@ -171,7 +171,7 @@ def changed_paths(before: Any, after: Any, path: str = "") -> Iterator[tuple[str
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for index, (one, other) in enumerate(zip(before, after, strict=True)):
             yield from changed_paths(one, other, f"{path}[{index}]")
-    elif isinstance(after, Unknown):
+    elif isinstance(after, UnresolvedValue):
         yield path, True
     # GetTemplate returns a question mark for each character outside ASCII.
     elif before != after and not (isinstance(after, str) and before == after.encode("ascii", "replace").decode()):

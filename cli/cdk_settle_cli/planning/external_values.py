@@ -17,8 +17,8 @@ from cdk_settle_handlers.aws.client import paginate
 from cdk_settle_handlers.aws.errors import aws_error_matches, ignoring_aws_error
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.stacks import stack_outputs_of
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 from .expressions import MissingValue
 from .planned_stacks import PlannedStacks, ProvidedValues
@@ -45,14 +45,14 @@ class ExternalValues:
             return self.export(name)
         return _missing_if_removed(f"export {name}", planned[name])
 
-    def stack_output(self, source: Values) -> Any:
+    def stack_output(self, source: ValuesByName) -> Any:
         """Only CloudFormation may assume a role that the source names, so such a value comes from an earlier plan."""
         region, stack, name = source.get("Region", self.account.region), source["StackName"], source["OutputName"]
         subject = f"output {name} of stack {stack} in {region}"
         if planned := self._planned_stack(source):
             return self._record_value(subject, planned.deployed_outputs.get(name))
         if "RoleArn" in source:
-            return UNKNOWN
+            return UNRESOLVED_VALUE
         if (region, stack) not in self._outputs:
             self._outputs[region, stack] = None
             with self._recording_denial(f"the outputs of stack {stack} in {region}"):
@@ -60,9 +60,9 @@ class ExternalValues:
                     self.account.stack_reader_for_region(region).describe(stack) or {}
                 )
         outputs = self._outputs[region, stack]
-        return UNKNOWN if outputs is None else self._record_value(subject, outputs.get(name))
+        return UNRESOLVED_VALUE if outputs is None else self._record_value(subject, outputs.get(name))
 
-    def output_after_earlier_stacks(self, source: Values) -> Any:
+    def output_after_earlier_stacks(self, source: ValuesByName) -> Any:
         planned, name = self._planned_stack(source), source["OutputName"]
         if planned is None or name not in planned.outputs:
             return self.stack_output(source)
@@ -71,7 +71,7 @@ class ExternalValues:
     def ssm_parameter(self, name: str) -> Any:
         subject = f"SSM parameter {name}"
         if subject not in self.values_read:
-            self.values_read[subject] = UNKNOWN
+            self.values_read[subject] = UNRESOLVED_VALUE
             with ignoring_aws_error("^ParameterNotFound"), self._recording_denial(f"the {subject}"):
                 self.values_read[subject] = self.account.aws.client("ssm").get_parameter(Name=name)["Parameter"][
                     "Value"
@@ -93,7 +93,7 @@ class ExternalValues:
     def _exports(self) -> dict[str, str]:
         return {one["Name"]: one["Value"] for one in paginate(self.account.stacks.client, "list_exports")}
 
-    def _planned_stack(self, source: Values) -> ProvidedValues | None:
+    def _planned_stack(self, source: ValuesByName) -> ProvidedValues | None:
         role = re.match(r"arn:[^:]+:iam::(\d+):", str(source.get("RoleArn")))
         if "RoleArn" in source and not role:
             return None

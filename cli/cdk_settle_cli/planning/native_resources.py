@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.types import ValuesByName
 
 from .expressions import changed_paths
 from .model import Action, PlanEntry
@@ -38,7 +38,7 @@ _TYPES_WITH_GENERATED_IDS = {
 _IDENTIFYING_ATTRIBUTES = (None, "Arn", "GroupId", "LaunchTemplateId", "SubnetId")
 
 
-def differences(before: Values, after: Values) -> list[PropertyDifference]:
+def differences(before: ValuesByName, after: ValuesByName) -> list[PropertyDifference]:
     return [PropertyDifference(path, hidden=True, unknown=unknown) for path, unknown in changed_paths(before, after)]
 
 
@@ -66,7 +66,7 @@ def is_unchanged_by_update(attribute: str | None) -> bool:
     return attribute is None or (attribute.endswith(("Arn", "Id")) and not re.search("Version|Revision", attribute))
 
 
-def generated_attributes(type_name: str, properties: Values) -> Sequence[str | None]:
+def generated_attributes(type_name: str, properties: ValuesByName) -> Sequence[str | None]:
     """The attributes whose values are unique to a newly created resource. None stands for the Ref."""
     tables = (_TYPES_WITH_GENERATED_IDS, *(kind.types_with_generated_ids for kind in KINDS.values()))
     is_generated = any(type_name in table and table[type_name] not in properties for table in tables)

@@ -8,8 +8,8 @@ from typing import Any
 from cdk_settle_handlers.deployed.findings import ResourceDrift
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.deployed.values import field_name_of_path
-from cdk_settle_handlers.model.fields import wire_name
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.model.fields import to_cfn_property_name
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
 from cdk_settle_handlers.runtime.removal_rules import delete_blockers_of
 
@@ -41,7 +41,11 @@ def _state_of_stack(stack: DeployedStack) -> ObservedState:
 
 def state_of_external_values(read: Mapping[str, Any]) -> dict[str, ObservedState]:
     """Record exports, outputs and SSM parameters, since a native resource's plan entry has no values."""
-    return {subject: {"state": "read", "value": digest(value)} for subject, value in read.items() if is_known(value)}
+    return {
+        subject: {"state": "read", "value": digest(value)}
+        for subject, value in read.items()
+        if is_fully_resolved(value)
+    }
 
 
 def state_of_resource(
@@ -54,7 +58,7 @@ def state_of_resource(
     if live and live.exists:
         # All steady states count as one, since a resource can switch between them as its work starts and ends.
         state = {"id": live.id, "state": "steady" if live.phase is LifecyclePhase.STEADY else live.state}
-        tags = {} if wire_name("tags") in secret else live.tags
+        tags = {} if to_cfn_property_name("tags") in secret else live.tags
         state |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
     if drift and drift.live and any(entry.action in _ACTIONS_THAT_MAY_DELETE for entry in entries):
         for obstacle in delete_blockers_of(drift.manager, drift.live):
@@ -63,6 +67,6 @@ def state_of_resource(
         if finding.ids_with_same_marker_tags:
             state["claimants"] = finding.ids_with_same_marker_tags
         for one in finding.differences:
-            hidden = one.hidden or wire_name(field_name_of_path(one.path)) in secret
+            hidden = one.hidden or to_cfn_property_name(field_name_of_path(one.path)) in secret
             state[f"drift of {one.path}"] = "hidden" if hidden else {"live": one.live}
     return state

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cdk_settle_handlers.deployed.stacks import DeployedStack
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, is_fully_resolved
 
 from . import exports, native_resources
 from .expressions import Evaluator
@@ -21,13 +21,13 @@ class PlannedOutputs:
     """The evaluated outputs of a stack's deployed template and of its new template."""
 
     stack: DeployedStack | None
-    before: Values
-    after: Values
+    before: ValuesByName
+    after: ValuesByName
 
     def value_after_deploy(self, name: str) -> Any:
-        before, after = (outputs.get(name, {}).get("Value", UNKNOWN) for outputs in (self.before, self.after))
-        if self.stack and is_known(after) and before == after:
-            return self.stack.outputs.get(name, UNKNOWN)
+        before, after = (outputs.get(name, {}).get("Value", UNRESOLVED_VALUE) for outputs in (self.before, self.after))
+        if self.stack and is_fully_resolved(after) and before == after:
+            return self.stack.outputs.get(name, UNRESOLVED_VALUE)
         return after
 
     def entries(self, symbol_values: SymbolValues, importers: Callable[[str], Sequence[str]]) -> list[PlanEntry]:
@@ -43,7 +43,7 @@ class PlannedOutputs:
         return [replace(entry, action=action, reason=" ".join(why for _, why in blocked) or None)]
 
 
-def evaluate_outputs(evaluator: Evaluator, template: Values) -> Values:
+def evaluate_outputs(evaluator: Evaluator, template: ValuesByName) -> ValuesByName:
     return {
         name: evaluator.evaluate({"Value": output["Value"], "Export": output.get("Export")})
         for name, output in template.get("Outputs", {}).items()

@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 from . import exports
 
@@ -22,7 +22,7 @@ class ProvidedValues:
     parameters: dict[str, Any] = field(default_factory=dict)
     """The SSM parameters that the deploy writes."""
 
-    def record_outputs(self, before: Values, after: Values, *, is_nested: bool) -> None:
+    def record_outputs(self, before: ValuesByName, after: ValuesByName, *, is_nested: bool) -> None:
         """A nested stack's exports can be imported, but Fn::GetStackOutput reads only a root stack's outputs."""
         if not is_nested:
             self.outputs = dict.fromkeys(before) | {name: one["Value"] for name, one in after.items()}
@@ -30,10 +30,10 @@ class ProvidedValues:
             dict.fromkeys(exports.values_by_export_name(before)) | self.exports | exports.values_by_export_name(after)
         )
 
-    def record_ssm_parameter(self, before: Values, after: Values, value: Any) -> None:
+    def record_ssm_parameter(self, before: ValuesByName, after: ValuesByName, value: Any) -> None:
         """`before` and `after` are the properties of an AWS::SSM::Parameter, or empty if it does not exist."""
         if "Name" in before and before["Name"] != after.get("Name"):
-            self.parameters.setdefault(before["Name"], UNKNOWN)  # The parameter may be retained.
+            self.parameters.setdefault(before["Name"], UNRESOLVED_VALUE)  # The parameter may be retained.
         if "Name" in after and any(before.get(key) != after.get(key) for key in ("Name", "Value")):
             self.parameters[after["Name"]] = value
 

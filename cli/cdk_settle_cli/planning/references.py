@@ -8,8 +8,8 @@ from typing import Any
 
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.deployed.values import stringify_scalars
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 from .expressions import MissingValue
 from .external_values import ExternalValues
@@ -24,12 +24,12 @@ class StackReferences:
     external_values: ExternalValues
     stack: DeployedStack | None
     stack_name: Any
-    template: Values
+    template: ValuesByName
     parameters: Mapping[str, Any]
     """The values of the parameters. A parameter that is left out takes its default."""
     resource_attribute: Callable[[str, str | None], Any]
     """Gives a resource's attribute, or its Ref if the attribute is None."""
-    other_stack_output: Callable[[Values], Any]
+    other_stack_output: Callable[[ValuesByName], Any]
     is_deployed: bool
 
     def ref(self, name: str) -> Any:
@@ -49,7 +49,7 @@ class StackReferences:
             else self.external_values.export_after_earlier_stacks(name)
         )
 
-    def stack_output(self, source: Values) -> Any:
+    def stack_output(self, source: ValuesByName) -> Any:
         return self.other_stack_output(source)
 
     def _pseudo_parameter(self, name: str) -> Any:
@@ -58,12 +58,12 @@ class StackReferences:
             "AccountId": account.id,
             "Partition": account.partition,
             "Region": account.region,
-            "StackId": self.stack.id if self.stack else UNKNOWN,
+            "StackId": self.stack.id if self.stack else UNRESOLVED_VALUE,
             "StackName": self.stack_name,
             "URLSuffix": {"aws": "amazonaws.com", "aws-cn": "amazonaws.com.cn"}.get(account.partition, symbol(name)),
         }.get(name, symbol(name))
 
-    def _parameter(self, name: str, declared: Values) -> Any:
+    def _parameter(self, name: str, declared: ValuesByName) -> Any:
         if name not in self.parameters and "Default" not in declared:
             return MissingValue(
                 f"the parameter {name} has no value. Give it a default, or use `cdk deploy --parameters`."

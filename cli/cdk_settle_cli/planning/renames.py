@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cdk_settle_handlers.deployed.findings import ResourceDrift
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.runtime.errors import TerminalError
 from cdk_settle_handlers.runtime.removal_rules import advice_for_renamed_construct, refuse_rename_of_protected_resource
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for
@@ -16,7 +16,7 @@ from .model import Action, PlanEntry
 
 
 def add_rename_hints(
-    entries: Sequence[PlanEntry], added: Mapping[str, Values], removed: Sequence[ResourceDrift]
+    entries: Sequence[PlanEntry], added: Mapping[str, ValuesByName], removed: Sequence[ResourceDrift]
 ) -> list[PlanEntry]:
     """`added` has the properties of the cdk-settle resources that are new to the stack, by address."""
     similarity = {
@@ -60,6 +60,6 @@ def add_rename_hints(
     return [with_hint(entry) for entry in entries]
 
 
-def _is_new_resource(entry: PlanEntry, added: Mapping[str, Values]) -> bool:
+def _is_new_resource(entry: PlanEntry, added: Mapping[str, ValuesByName]) -> bool:
     """A refusal counts too: with a fixed name, the create is refused while the old resource has that name."""
     return entry.address in added and entry.action in (Action.CREATE, Action.REFUSE)

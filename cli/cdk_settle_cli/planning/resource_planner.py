@@ -13,12 +13,12 @@ from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.findings import DriftFinding, DriftProblem, ResourceDrift
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import markers
-from cdk_settle_handlers.model.changes import Change
-from cdk_settle_handlers.model.fields import Field, wire_name
-from cdk_settle_handlers.model.ignored import ignored_fields
+from cdk_settle_handlers.model.changes import FieldChange
+from cdk_settle_handlers.model.fields import ResourceField, to_cfn_property_name
+from cdk_settle_handlers.model.ignored import fields_in_ignore_changes
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.model.types import Invalid, Values
-from cdk_settle_handlers.model.unknown import Unknown, is_known
+from cdk_settle_handlers.model.types import InvalidPropertyValue, ValuesByName
+from cdk_settle_handlers.model.unknown import UnresolvedValue, is_fully_resolved
 from cdk_settle_handlers.runtime import plan as runtime_plan
 from cdk_settle_handlers.runtime.decision import WriteTrigger
 from cdk_settle_handlers.runtime.errors import TerminalError, TryLater
@@ -44,7 +44,7 @@ class ResourcePlanner:
     address: str
     type_name: str
     owner: ResourceOwner
-    wire: Values
+    wire: ValuesByName
     deployed: ResourceDrift | None
     sends_request: bool
     """Whether CloudFormation will call the provider. Drift alone causes no call."""
@@ -62,7 +62,7 @@ class ResourcePlanner:
             return [*(_drift_entry(finding) for finding in findings), *self._retiring_entries]
         try:
             entry = self._plan_request()
-        except (Invalid, TerminalError, TryLater) as refusal:
+        except (InvalidPropertyValue, TerminalError, TryLater) as refusal:
             entry = self._make_entry(Action.REFUSE, reason=str(refusal))
         other_resources = [
             _drift_entry(finding)
@@ -120,7 +120,7 @@ class ResourcePlanner:
         return self._model.decode(values.without_dynamic_references(self.wire))
 
     @cached_property
-    def _changed_fields(self) -> list[Field[Any]]:
+    def _changed_fields(self) -> list[ResourceField[Any]]:
         """The fields whose declared value changes. An unchanged dynamic reference counts as an unchanged value."""
         if self.deployed is None or self._old_values is None:
             return [prop for prop in self._model.fields.values() if self._new_values[prop.name] != prop.default]
@@ -128,14 +128,15 @@ class ResourcePlanner:
         return [
             prop
             for prop in self._model.fields.values()
-            if wire.get(prop.wire_name) != self.wire.get(prop.wire_name)
+            if wire.get(prop.cfn_property_name) != self.wire.get(prop.cfn_property_name)
             and (
-                self._old_values[prop.name] != self._new_values[prop.name] or not is_known(self._new_values[prop.name])
+                self._old_values[prop.name] != self._new_values[prop.name]
+                or not is_fully_resolved(self._new_values[prop.name])
             )
         ]
 
     def _plan_request(self) -> PlanEntry | None:
-        if not is_known(self._new_values.adopt) and self._model.fields["adopt"] in self._changed_fields:
+        if not is_fully_resolved(self._new_values.adopt) and self._model.fields["adopt"] in self._changed_fields:
             reason = "what it adopts is only known after the deploy."
             reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
             return replace(self._make_entry(Action.ADOPT, self._differences_from({}), reason=reason), id=None)
@@ -172,7 +173,7 @@ class ResourcePlanner:
             return self._replacement_entry(
                 Action.MAY_REPLACE, changed, may_force, self._replacement_notes(manager, live)
             )
-        if ending := [one.path for one in changes if one.ends_resource]:
+        if ending := [one.path for one in changes if one.causes_resource_deletion]:
             why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
             return self._make_entry(Action.DELETE, changed, reason=join_sentences(why, keys))
         if not self._changed_fields:
@@ -215,14 +216,14 @@ class ResourcePlanner:
     def _make_manager(self) -> AnyResourceManager:
         reader = self.account.create_resource_manager(self.type_name, self.owner)
         live = self._current_resource
-        if not is_known(self._new_values) and isinstance(self._new_values.adopt, str):
+        if not is_fully_resolved(self._new_values) and isinstance(self._new_values.adopt, str):
             live = runtime_plan.find_resource_to_adopt(reader, self._new_values.adopt)
         before = values.fill_in_unknown_values(self._old_values, reader, live) if self._old_values else None
         # The plan is the same for any new id, so a placeholder text is used.
         new_ids = {
             prop.name: values.with_unknown_values_as_text(self._new_values[prop.name])
             for prop in self._model.fields.values()
-            if prop.may_replace and contains_new_id(self._new_values[prop.name])
+            if prop.may_require_replacement and contains_new_id(self._new_values[prop.name])
         }
         after = values.fill_in_unknown_values({**self._new_values, **new_ids}, reader, live, before)
         return self.account.create_resource_manager(
@@ -246,14 +247,14 @@ class ResourcePlanner:
 
     def _changes_in_place(
         self, manager: AnyResourceManager, live: LiveResource
-    ) -> tuple[list[PropertyDifference], list[Change]]:
+    ) -> tuple[list[PropertyDifference], list[FieldChange]]:
         runtime_plan.check_repairable(live)
         unknown = values.paths_of_unknown_values(self._new_values)
 
-        def is_read(change: Change) -> bool:
+        def is_read(change: FieldChange) -> bool:
             return change.field not in self.unreadable(live.id)
 
-        def is_certain(change: Change) -> bool:
+        def is_certain(change: FieldChange) -> bool:
             return is_read(change) and any(values.changes_without_unknown_values([change], self._model, unknown))
 
         selection = select_changes_to_apply(manager, live, WriteTrigger.UPDATE, among=is_certain)
@@ -271,42 +272,46 @@ class ResourcePlanner:
         # Changes of marker tags are shown only if they are drift.
         drifted = {one.path for finding in self._findings for one in finding.differences}
         shown = [
-            PropertyDifference.of(one) for one in changes if one.key not in markers.MARKER_KEYS or one.path in drifted
+            PropertyDifference.of(one)
+            for one in changes
+            if one.key not in markers.OWNERSHIP_TAG_KEYS or one.path in drifted
         ]
         covered = {one.path for one in shown} | {change.field for change in changes if change.field != "tags"}
         actual = {**self._live_values(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
         rest = (one for one in self._differences_from(actual) if one.unknown or one.path not in covered)
-        rest = (one for one in rest if values.field_name_of_path(one.path) not in ignored_fields(manager.desired))
+        rest = (
+            one for one in rest if values.field_name_of_path(one.path) not in fields_in_ignore_changes(manager.desired)
+        )
         # A resource that is being adopted has no earlier declaration to compare with.
         return [*shown, *(one for one in rest if self.deployed or one.unknown)], changes
 
-    def _live_values(self, manager: AnyResourceManager, live: LiveResource) -> Values:
+    def _live_values(self, manager: AnyResourceManager, live: LiveResource) -> ValuesByName:
         """The live resource's values, including a generated name, AWS's defaults and drift."""
         findings = self._findings if live.id == self._physical_id else []
         drifted = {one.path: one.live for finding in findings for one in finding.differences}
         return {**(self._old_values or {}), **values.read_live_properties(manager, live), **drifted}
 
-    def _differences_from(self, actual: Values) -> list[PropertyDifference]:
+    def _differences_from(self, actual: ValuesByName) -> list[PropertyDifference]:
         """Compare each changed field of the declaration with these live values."""
         return [one for prop in self._changed_fields for one in self._differences_in_field(prop, actual.get(prop.name))]
 
-    def _differences_in_field(self, prop: Field[Any], actual: Any) -> Iterator[PropertyDifference]:
+    def _differences_in_field(self, prop: ResourceField[Any], actual: Any) -> Iterator[PropertyDifference]:
         before, after = self._old_values[prop.name] if self._old_values else {}, self._new_values[prop.name]
         if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before, Mapping):
             for key in {**before, **after}:
-                if before.get(key) != after.get(key) or not is_known(after.get(key)):
+                if before.get(key) != after.get(key) or not is_fully_resolved(after.get(key)):
                     yield PropertyDifference.between(f"tags.{key}", (actual or {}).get(key), after.get(key))
         else:
-            yield PropertyDifference.between(prop.name, actual, after, hidden=prop.must_hide(actual, after))
+            yield PropertyDifference.between(prop.name, actual, after, hidden=prop.must_redact_values(actual, after))
 
-    def _may_force_replacement(self, prop: Field[Any], assumed: ResourceModel) -> bool:
+    def _may_force_replacement(self, prop: ResourceField[Any], assumed: ResourceModel) -> bool:
         value = self._new_values[prop.name]
-        if is_known(value):
+        if is_fully_resolved(value):
             return False
         if prop.name == self._model.name_field:
             return True
-        if isinstance(value, Unknown) and isinstance(assumed[prop.name], Mapping | int):
-            return bool(prop.may_replace)  # A mapping or a number may replace for only some values.
+        if isinstance(value, UnresolvedValue) and isinstance(assumed[prop.name], Mapping | int):
+            return bool(prop.may_require_replacement)  # A mapping or a number may replace for only some values.
         return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
 
     @property
@@ -359,7 +364,7 @@ def hide_values(entry: PlanEntry, wire_names: Collection[str]) -> PlanEntry:
     """Hide the values of these properties in the entry."""
     differences = [
         PropertyDifference(one.path, hidden=True, unknown=one.unknown)
-        if wire_name(values.field_name_of_path(one.path)) in wire_names
+        if to_cfn_property_name(values.field_name_of_path(one.path)) in wire_names
         else one
         for one in entry.differences
     ]
@@ -377,5 +382,5 @@ def _drift_entry(finding: DriftFinding, *, by_provider: bool = False) -> PlanEnt
 
 
 def _check_name_is_free(manager: AnyResourceManager) -> None:
-    if manager.model.unique_names and manager.desired.fixed_name:
-        runtime_plan.check_name_is_free(manager, find_by_name(manager, manager.desired.fixed_name))
+    if manager.model.unique_names and manager.desired.declared_name:
+        runtime_plan.check_name_is_free(manager, find_by_name(manager, manager.desired.declared_name))

@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError
 
 from cdk_settle_handlers.aws.errors import aws_error_matches, describe_error
 from cdk_settle_handlers.deployed.account import Account
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.types import ValuesByName
 
 from . import native_resources
 from .expressions import changed_paths
@@ -24,10 +24,10 @@ _CUSTOM_RESOURCE_TYPES = ("Custom::", "AWS::CloudFormation::CustomResource")
 class ResourceSchemas:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._schemas: dict[str, Values | None] = {}
+        self._schemas: dict[str, ValuesByName | None] = {}
         self.not_checked: list[str] = []
 
-    def classify_update(self, update: PlanEntry, before: Values, after: Values) -> PlanEntry:
+    def classify_update(self, update: PlanEntry, before: ValuesByName, after: ValuesByName) -> PlanEntry:
         """Turn the entry of an update into "replace" or "may replace" where the schema says so."""
         changed = native_resources.changed_properties(update.differences)
         if update.type.startswith(_CUSTOM_RESOURCE_TYPES):
@@ -41,7 +41,7 @@ class ResourceSchemas:
             return replace(update, action=Action.REPLACE, forcing=certain, reason=stays)
         return replace(update, action=Action.MAY_REPLACE, forcing=list(forcing)) if forcing else update
 
-    def _schema(self, type_name: str) -> Values | None:
+    def _schema(self, type_name: str) -> ValuesByName | None:
         if type_name not in self._schemas:
             try:
                 found = self._account.aws.client("cloudformation").describe_type(Type="RESOURCE", TypeName=type_name)
@@ -55,7 +55,7 @@ class ResourceSchemas:
 
 
 def _properties_forcing_replacement(
-    schema: Values, changed: Sequence[str], before: Values, after: Values
+    schema: ValuesByName, changed: Sequence[str], before: ValuesByName, after: ValuesByName
 ) -> Iterator[tuple[str, bool]]:
     """Yield each changed property that can force a replacement, and whether it certainly does."""
     always = schema.get("createOnlyProperties", [])

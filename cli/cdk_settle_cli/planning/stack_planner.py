@@ -18,8 +18,8 @@ from cdk_settle_handlers.deployed.findings import DriftProblem, ResourceDrift
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, DeployedStack
 from cdk_settle_handlers.deployed.values import stringify_scalars
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import UNKNOWN, is_known
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, is_fully_resolved
 from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
 from . import (
@@ -83,16 +83,16 @@ class StackPlanner:
         self,
         context: PlanningContext,
         deployed: DeployedStack | None,
-        template: Values,
+        template: ValuesByName,
         prefix: str,
-        parameters: Values,
-        passed_before: Values,
+        parameters: ValuesByName,
+        passed_before: ValuesByName,
     ) -> None:
         """`parameters` are the new values. `passed_before` are the values in the parent's deployed template."""
         self._context, self._deployed, self._template, self._prefix = context, deployed, template, prefix
         self._old_resources = deployed.resources if deployed else {}
         self._resource_plans: dict[str, _ResourcePlan | None] = {}
-        self._stack_name = deployed.name if deployed else UNKNOWN if prefix else context.artifact.stack_name
+        self._stack_name = deployed.name if deployed else UNRESOLVED_VALUE if prefix else context.artifact.stack_name
         external = context.external_values
         self._old_template = DeployedTemplate(
             deployed, passed_before, context.drift_by_address, external, context.symbol_values
@@ -151,7 +151,7 @@ class StackPlanner:
 
     def _value_for_later_stacks(self, value: Any) -> Any:
         """Hide a value made from a NoEcho parameter, since another stack's plan would print it."""
-        return UNKNOWN if is_secret(value) else self._context.symbol_values.substitute(value)
+        return UNRESOLVED_VALUE if is_secret(value) else self._context.symbol_values.substitute(value)
 
     def _entries_if_condition_is_false(self, name: str) -> list[PlanEntry]:
         condition = self._new_resources[name].get("Condition")
@@ -167,7 +167,7 @@ class StackPlanner:
         ]
 
     @cached_property
-    def _new_resources(self) -> dict[str, Values]:
+    def _new_resources(self) -> dict[str, ValuesByName]:
         def exists(name: str, condition: str | None) -> bool:
             return (
                 name in self._old_resources
@@ -187,7 +187,7 @@ class StackPlanner:
     def _attribute_after_deploy(self, name: str, attribute: str | None) -> Any:
         name, attribute = helper_resources.resolve_forwarded_get_att(self._template, name, attribute)
         if name not in self._new_resources:
-            return UNKNOWN
+            return UNRESOLVED_VALUE
         planned = self._plan_of(name)
         if planned.nested and attribute:
             return planned.nested.outputs.value_after_deploy(attribute.removeprefix("Outputs."))
@@ -195,7 +195,7 @@ class StackPlanner:
             planned.is_updated_in_place and native_resources.is_unchanged_by_update(attribute)
         ):
             return self._old_template.attribute(name, attribute)
-        return NEW_ID if attribute in planned.generated_attributes else UNKNOWN
+        return NEW_ID if attribute in planned.generated_attributes else UNRESOLVED_VALUE
 
     def _plan_of(self, name: str) -> _ResourcePlan:
         if name not in self._resource_plans:
@@ -240,7 +240,7 @@ class StackPlanner:
             [entry], False, generated_attributes=generated, is_updated_in_place=entry.action not in _ID_CHANGING_ACTIONS
         )
 
-    def _plan_settle_resource(self, name: str, before: Values, after: Values) -> _ResourcePlan:
+    def _plan_settle_resource(self, name: str, before: ValuesByName, after: ValuesByName) -> _ResourcePlan:
         address, context = self._prefix + name, self._context
         drift = context.drift_by_address.get(address)
         changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", STATE_MACHINE_ARN_PROPERTY}
@@ -320,7 +320,7 @@ class StackPlanner:
         )
         return self._deployed.id if self._deployed else made_up_id
 
-    def _nested_planner(self, name: str, before: Values, after: Values) -> StackPlanner | None:
+    def _nested_planner(self, name: str, before: ValuesByName, after: ValuesByName) -> StackPlanner | None:
         child = self._deployed.nested_stacks.get(name) if self._deployed else None
         template = self._context.artifact.nested_template(
             self._new_resources[name].get("Properties", {}).get("TemplateURL")
@@ -331,7 +331,7 @@ class StackPlanner:
             template = child.template
         deployed, passed_before, parameters = deployed_parameters(child), before.get("Parameters", {}), {}
         for key, value in after.get("Parameters", {}).items():
-            unchanged = key in deployed and is_known(value) and value == passed_before.get(key)
+            unchanged = key in deployed and is_fully_resolved(value) and value == passed_before.get(key)
             is_hidden = contains_symbol(value) or deployed.get(key) == NO_ECHO_MASK
             parameters[key] = deployed[key] if unchanged and is_hidden and not is_secret(value) else value
         return StackPlanner(self._context, child, template, f"{self._prefix}{name}/", parameters, passed_before)
@@ -357,20 +357,20 @@ class StackPlanner:
         """The physical ids of the resources that use the removed resource and remain in the new template."""
         checks = (one for one in self._new_resources.values() if one["Type"] == REMOVAL_CHECK_RESOURCE_TYPE)
         users = [user for one in checks for user in self._evaluator.evaluate(one["Properties"].get("Users", []))]
-        ids = logical_ids_using_resource(removed.live, filter(is_known, users)) if removed.live else []
+        ids = logical_ids_using_resource(removed.live, filter(is_fully_resolved, users)) if removed.live else []
         return [self._old_resources[one].physical_id for one in ids if one in self._old_resources]
 
-    def _old_properties(self, name: str) -> Values:
+    def _old_properties(self, name: str) -> ValuesByName:
         return _evaluate_properties(self._old_template.evaluator, self._old_template.definition(name))
 
-    def _new_properties(self, name: str) -> Values:
+    def _new_properties(self, name: str) -> ValuesByName:
         return _evaluate_properties(self._evaluator, self._new_resources[name])
 
     def _type_of(self, name: str) -> str:
         return str(self._new_resources[name]["Type"] if name in self._new_resources else self._old_resources[name].type)
 
 
-def _evaluate_properties(evaluator: Evaluator, definition: Values) -> Values:
+def _evaluate_properties(evaluator: Evaluator, definition: ValuesByName) -> ValuesByName:
     """Evaluate the properties and the removal policies. A change of Metadata or DependsOn is no update."""
     policies = {name: definition.get(name, "Delete") for name in REMOVAL_POLICIES}
     return dict(evaluator.evaluate({**definition.get("Properties", {}), **policies}))

@@ -11,11 +11,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from cdk_settle_handlers.deployed.values import map_scalars, nested_scalar_values
-from cdk_settle_handlers.model.unknown import UNKNOWN, Unknown
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, UnresolvedValue
 
 from .digests import digest
 
-NEW_ID = Unknown()
+NEW_ID = UnresolvedValue()
 """A value that contains an id which this deploy generates. It is unknown, but differs from every existing value."""
 
 # These control characters delimit a symbol, since no template contains them.
@@ -71,4 +71,4 @@ class SymbolValues:
             return self._values[leaf]
         if all(isinstance(self._values.get(one), str) for one in _SYMBOL.findall(leaf)):
             return _SYMBOL.sub(lambda found: str(self._values[found[0]]), leaf)
-        return UNKNOWN
+        return UNRESOLVED_VALUE

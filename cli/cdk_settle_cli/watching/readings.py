@@ -10,7 +10,7 @@ from cdk_settle_handlers.cloudformation.stack_reader import DELETE_COMPLETE_STAT
 from cdk_settle_handlers.deployed import values
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.resource import METADATA_KEY, ResourceModel
+from cdk_settle_handlers.model.resource import PROPERTIES_METADATA_KEY, ResourceModel
 from cdk_settle_handlers.runtime.activity import CapacityAndWorkloads
 from cdk_settle_handlers.runtime.capabilities import ReportsCapacityAndWorkloads
 from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
@@ -135,7 +135,7 @@ class ResourceReadings:
 
     def _declaration(self, resource: ManagedResource) -> ResourceModel | None:
         if resource not in self._declarations:
-            wire = self._account.stacks.metadata(resource.owner).get(METADATA_KEY)
+            wire = self._account.stacks.metadata(resource.owner).get(PROPERTIES_METADATA_KEY)
             model = KINDS[resource.listed.type].model
             self._declarations[resource] = (
                 values.decode_declaration(model, values.stringify_scalars(wire)) if wire else None

@@ -13,7 +13,7 @@ from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
-from cdk_settle_handlers.kinds.batch_environment.rules import ECS_IMAGE, NO_UPDATE_POLICY_ADVICE
+from cdk_settle_handlers.kinds.batch_environment.rules import DEFAULT_ECS_IMAGE_TYPE, UPDATE_POLICY_UNSUPPORTED_MESSAGE
 
 from ..props.injection import injectable
 from .instances import BatchEnvironmentOnEc2
@@ -204,7 +204,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         }
         # The role's ARN is a token, so the model cannot see that the role is not the service-linked role.
         if isinstance(service_role, iam.Role) and (prop := next(filter(updating.get, updating), None)):
-            raise self._props_error(f"{prop} is given, {NO_UPDATE_POLICY_ADVICE}")
+            raise self._props_error(f"{prop} is given, {UPDATE_POLICY_UNSUPPORTED_MESSAGE}")
         if allocation_strategy is batch.AllocationStrategy.BEST_FIT and spot is not False and not spot_fleet_role:
             spot_fleet_role = self._create_service_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
         self._spot_fleet_role = spot_fleet_role
@@ -212,7 +212,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         # group created here.
         groups_from_template = launch_template is not None and security_groups in ([], ())
         if groups_from_template:
-            self._allow_in_separate_policy("BatchTemplates", grants.read_launch_templates())
+            self._allow_in_separate_policy("BatchTemplates", grants.allow_reading_launch_templates())
         self._declare_environment(
             service_role,
             compute_environment_name=compute_environment_name,
@@ -226,7 +226,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             max_vcpus=max_vcpus,
             image_type=image_name,
             image_type_is_declared=image_name is not None or None,
-            images=self._image_list_values(images, batch.EcsMachineImage, ECS_IMAGE),
+            images=self._image_list_values(images, batch.EcsMachineImage, DEFAULT_ECS_IMAGE_TYPE),
             terminate_on_update=terminate_on_update,
             update_to_latest_image_version=update_to_latest_image_version or None,
             container_insights=self._container_insights_value(container_insights),

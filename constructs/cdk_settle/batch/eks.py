@@ -14,7 +14,7 @@ from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
-from cdk_settle_handlers.kinds.batch_environment.rules import default_eks_images
+from cdk_settle_handlers.kinds.batch_environment.rules import default_eks_image_types
 
 from ..props.injection import injectable
 from .instances import BatchEnvironmentOnEc2
@@ -174,7 +174,9 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
         self._require_props(eks_cluster=eks_cluster, kubernetes_namespace=kubernetes_namespace, vpc=vpc)
         self._check_types(eks_cluster=(eks_cluster, eks.ICluster))
         self._eks_cluster, self._kubernetes_namespace = eks_cluster, kubernetes_namespace
-        joining = grants.join_eks_cluster(self._provider.scope, eks_cluster.cluster_arn, eks_cluster.cluster_name)
+        joining = grants.allow_managing_eks_access_entry(
+            self._provider.scope, eks_cluster.cluster_arn, eks_cluster.cluster_name
+        )
         self._allow_in_separate_policy("BatchEks", joining)
         settings = self._instance_launch_values(
             spot=spot,
@@ -189,7 +191,9 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
         image_values = self._image_list_values(images, batch.EksMachineImage, "EKS_AL2023")
         if kubernetes_version is not None:
             # Batch accepts a Kubernetes version only as part of an image configuration.
-            types = default_eks_images(list(map(str, settings["instance_types"] or self._model.instance_types.default)))
+            types = default_eks_image_types(
+                list(map(str, settings["instance_types"] or self._model.instance_types.default))
+            )
             unversioned = image_values or [{"image_type": image_type} for image_type in types]
             image_values = [{**image, "kubernetes_version": kubernetes_version} for image in unversioned]
         network = self._network_values(vpc, vpc_subnets, security_groups)

@@ -15,11 +15,11 @@ from constructs import Construct, IConstruct
 
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.resource import RestrictedAction
-from cdk_settle_handlers.model.types import Text, Type, ValueLocation, Values
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.model.resource import ForbiddableAction
+from cdk_settle_handlers.model.types import PropertyLocation, PropertyType, StringType, ValuesByName
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from ..props.errors import import_errors_with_path
 from ..props.structs import as_struct
@@ -29,7 +29,7 @@ from ..resource.base import SettledResource
 from ..resource.network import StableSecurityGroup, select_subnets_checked
 from . import nag
 
-_ARN = Text(ComputeEnvironmentModel.id_pattern, "the ARN of a compute environment")
+_ARN = StringType(ComputeEnvironmentModel.id_pattern, "the ARN of a compute environment")
 
 
 @jsii.implements(batch.IComputeEnvironment)
@@ -39,13 +39,13 @@ class BatchEnvironment(SettledResource):
     _model: ClassVar[type[ComputeEnvironmentModel]] = ComputeEnvironmentModel
     _arn_attribute = "ComputeEnvironmentArn"
     _policy_name = "Batch"
-    _restricted_props: ClassVar[Mapping[str, RestrictedAction]] = {
-        "delete_job_queues": RestrictedAction.DRAINING,
-        "restore_service_role": RestrictedAction.RESTORING_ROLES,
+    _restricted_props: ClassVar[Mapping[str, ForbiddableAction]] = {
+        "delete_job_queues": ForbiddableAction.DRAINING,
+        "restore_service_role": ForbiddableAction.RESTORING_ROLES,
     }
     _nag_reasons = nag.ENVIRONMENT_REASONS
     _nag_policy_reasons = nag.POLICY_REASONS
-    _tagging_grants: Sequence[Grant] = ()
+    _tagging_grants: Sequence[IamAllowStatement] = ()
     _restore_policy: ProviderPolicy | None = None
 
     @property
@@ -123,32 +123,32 @@ class BatchEnvironment(SettledResource):
     def _allow_for_field(self, field: str, value: Any) -> None:
         super()._allow_for_field(field, value)
         if field == "delete_job_queues" and value:
-            self._allow_in_separate_policy("BatchQueues", grants.delete_job_queues(self._provider.scope))
+            self._allow_in_separate_policy("BatchQueues", grants.allow_deleting_job_queues(self._provider.scope))
         elif field in ("service_role", "spot_fleet_role", "infrastructure_role") and value:
-            self._allow_on_named_resources(grants.pass_roles([as_string_token(value)]))
+            self._allow_on_named_resources(grants.allow_passing_roles([as_string_token(value)]))
         elif field in ("subnets", "security_groups") and not value:
-            self._allow(grants.find_default_network())
+            self._allow(grants.allow_default_vpc_lookup())
 
     def _finish_related_resources(self) -> None:
         self._allow_tagging_ecs_cluster(self._template_properties)
         if self._restore_policy and self._restore_policy.resource:
             self._restore_policy.resource.cfn_options.condition = self._resource.cfn_options.condition
 
-    def _allow_tagging_ecs_cluster(self, properties: Values) -> None:
+    def _allow_tagging_ecs_cluster(self, properties: ValuesByName) -> None:
         """Replace the grants of an earlier call with those for the given properties."""
         model = self._model
-        if model.eks_cluster.wire_name in properties:
+        if model.eks_cluster.cfn_property_name in properties:
             return  # Batch creates no ECS cluster for an environment on EKS.
         name, tags, ignored = (
-            with_unknown_tokens(properties.get(field.wire_name))
+            with_unknown_tokens(properties.get(field.cfn_property_name))
             for field in (model.compute_environment_name, model.tags, model.ignore_changes)
         )
         # A prop in ignore_changes keeps its live value, which synth does not know.
-        ignored = ignored or [] if is_known(ignored) else [model.name_field, "tags"]
+        ignored = ignored or [] if is_fully_resolved(ignored) else [model.name_field, "tags"]
         is_name_known = isinstance(name, str) and model.name_field not in ignored
-        keys = list(properties.get(model.tags.wire_name) or ()) if isinstance(tags, Mapping | None) else None
+        keys = list(properties.get(model.tags.cfn_property_name) or ()) if isinstance(tags, Mapping | None) else None
         self._kind_policy.withdraw(self._tagging_grants, self)
-        self._tagging_grants = grants.tag_ecs_cluster(
+        self._tagging_grants = grants.allow_tagging_ecs_cluster(
             self._provider.scope, name if is_name_known else None, None if "tags" in ignored else keys
         )
         self._allow_on_named_resources(self._tagging_grants)
@@ -159,7 +159,7 @@ class BatchEnvironment(SettledResource):
                 raise self._props_error(f"{prop} is None, but is required")
 
     def _allow_passing_role(self, role: iam.IRole) -> None:
-        self._allow_on_named_resources(grants.pass_roles([role.role_arn]))
+        self._allow_on_named_resources(grants.allow_passing_roles([role.role_arn]))
 
     def _allow_passing_and_depend_on(self, role: iam.IRole) -> str:
         """Allow passing a role, and depend on the role, since AWS also needs the role to delete the environment."""
@@ -172,7 +172,7 @@ class BatchEnvironment(SettledResource):
             self,
             "RestoreBoundary",
             description="Limits a restored Batch service role to taking a compute environment down",
-            statements=[iam.PolicyStatement(actions=list(grants.TEARDOWN_ACTIONS), resources=["*"])],
+            statements=[iam.PolicyStatement(actions=list(grants.ENVIRONMENT_DELETION_IAM_ACTIONS), resources=["*"])],
         )
         arn = boundary.managed_policy_arn
         # The policy's name depends on the role, so that a replaced environment keeps its old policy until it is
@@ -181,7 +181,7 @@ class BatchEnvironment(SettledResource):
             self._stable_ids.original_path_of(role) if is_token(role.role_arn) else role.role_arn, length=8
         )
         name = f"Restore{self._stable_ids.original_unique_id_of(self)[-56:]}{which_role}"
-        restoring = grants.restore_service_role(self._provider.scope, role.role_arn, arn)
+        restoring = grants.allow_restoring_service_role(self._provider.scope, role.role_arn, arn)
         permissions = self._provider.permissions
         self._restore_policy = permissions.dedicated_policy(name, noun="environments", prop="restore_service_role")
         self._restore_policy.add(restoring)
@@ -236,7 +236,7 @@ class BatchManagedEnvironment(BatchEnvironment):
             subnets = selected.subnet_ids
             self._depend_on(selected.internet_connectivity_established)
         else:
-            self._allow(grants.find_default_network())
+            self._allow(grants.allow_default_vpc_lookup())
         return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}
 
 
@@ -250,6 +250,6 @@ def _properties_that_use(part: IConstruct) -> list[str]:
     return {"ServiceRole": ["service_role"], "InfrastructureRole": ["infrastructure_role"]}.get(part.node.id, [])
 
 
-def _check_import_argument(scope: Construct, id: str, prop: str, value: str, expected: Type[Any]) -> None:
+def _check_import_argument(scope: Construct, id: str, prop: str, value: str, expected: PropertyType[Any]) -> None:
     with import_errors_with_path(scope, id):
-        expected.decode(with_unknown_tokens(value), ValueLocation(prop))
+        expected.decode(with_unknown_tokens(value), PropertyLocation(prop))

@@ -16,7 +16,7 @@ from aws_cdk.interfaces.aws_ec2 import IPlacementGroupRef
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
 from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED_STRATEGY, PRIORITIZED_STRATEGY
-from cdk_settle_handlers.model.types import ValueLocation
+from cdk_settle_handlers.model.types import PropertyLocation
 
 from ..props.cdk_errors import explain_cdk_error
 from ..resource.instances import instance_role_and_profile, instance_type_name
@@ -49,7 +49,7 @@ class BatchEnvironmentWithInstances(BatchManagedEnvironment):
         # queues.
         self._allow_passing_role(self._instance_role)
         # AWS does not say whether Batch checks PassRole on the role or the profile, and AWSBatchFullAccess allows both.
-        self._allow_on_named_resources(grants.pass_roles([profile.instance_profile_arn]))
+        self._allow_on_named_resources(grants.allow_passing_roles([profile.instance_profile_arn]))
         return profile.instance_profile_arn
 
 
@@ -174,7 +174,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             raise self._props_error(f"{prop} has the key {others[0]!r}, but takes only image and image_type")
         if image is not None and not hasattr(image, "get_image"):
             allowed = "an ec2.IMachineImage, as MachineImage.generic_linux gives for the id of an AMI"
-            raise self._props_error(ValueLocation(f"{prop}.image").invalid(image, allowed))
+            raise self._props_error(PropertyLocation(f"{prop}.image").invalid_value_error(image, allowed))
         with self._errors_with_path(), explain_cdk_error(f"{prop}.image cannot be used"):
             image_id = image and image.get_image(self).image_id
         name = image_type.name if isinstance(image_type, Enum) else image_type

@@ -159,7 +159,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
         self._infrastructure_role = role
         # The grant is needed even without capacity_tags, since the policy changes before the update that removes the
         # last tag.
-        self._allow(grants.set_capacity_tags(self._provider.scope))
+        self._allow(grants.allow_setting_capacity_tags(self._provider.scope))
         network = self._network_values(vpc, vpc_subnets, security_groups)
         self._declare_environment(
             service_role,

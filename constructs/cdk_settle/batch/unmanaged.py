@@ -9,7 +9,7 @@ from aws_cdk import Duration, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.kinds.batch_environment.iam import SERVICE_POLICY
+from cdk_settle_handlers.kinds.batch_environment.iam import BATCH_SERVICE_ROLE_POLICY
 from cdk_settle_handlers.kinds.batch_environment.rules import UNMANAGED
 
 from ..props.injection import injectable
@@ -99,7 +99,9 @@ class BatchUnmanagedEnvironment(BatchEnvironmentOnEcs):
         )
         self._check_types(service_role=(service_role, iam.IRole))
         # Batch uses its service-linked role only for managed environments, so an unmanaged environment needs a role.
-        role = service_role or self._create_service_role("ServiceRole", "batch.amazonaws.com", SERVICE_POLICY)
+        role = service_role or self._create_service_role(
+            "ServiceRole", "batch.amazonaws.com", BATCH_SERVICE_ROLE_POLICY
+        )
         self._declare_environment(
             role,
             capacity=UNMANAGED,

@@ -6,14 +6,18 @@ import re
 from collections.abc import Iterator
 
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
-from cdk_settle_handlers.kinds.batch_environment.rules import lacks_al2023_support, retired_image_advice, retired_images
+from cdk_settle_handlers.kinds.batch_environment.rules import (
+    discontinued_ami_message,
+    discontinued_ami_types,
+    lacks_al2023_support,
+)
 
 
 def environment_warnings(model: ComputeEnvironmentModel) -> Iterator[tuple[str, str]]:
     """The id and the text of each warning, for an environment whose instances Batch launches."""
-    for image_type in retired_images(model.image_type, model.images):
+    for image_type in discontinued_ami_types(model.image_type, model.images):
         kept = "An existing one goes on working, but cannot be replaced"
-        yield "retiredImage", f"{retired_image_advice(image_type)}. {kept}."
+        yield "retiredImage", f"{discontinued_ami_message(image_type)}. {kept}."
 
     has_own_ami = model.launch_template or any(image.image_id for image in model.images or ())
     is_on_2023 = not any(re.search(r"AL2(_|$)", one) for one in _image_types(model))

@@ -24,8 +24,8 @@ from aws_cdk import aws_sns as sns
 from constructs import Construct
 
 from cdk_settle_handlers.drift_check import protocol
-from cdk_settle_handlers.model.iam import Grant
-from cdk_settle_handlers.model.types import Invalid
+from cdk_settle_handlers.model.iam import IamAllowStatement
+from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 from ..props.errors import InvalidProps
 from ..props.injection import injectable
@@ -84,11 +84,11 @@ class DriftCheck(LambdaConstruct):
         try:
             self._stack = _stack_of(self)
             if not isinstance(fix, bool):  # CDK context values are strings, and "false" is truthy.
-                raise Invalid(f"fix is {fix!r}, but must be True or False")
+                raise InvalidPropertyValue(f"fix is {fix!r}, but must be True or False")
             _check_topic(topic, self._stack)
             schedule = scheduler.ScheduleExpression.rate(Duration.hours(1)) if schedule is None else schedule
             interval = _interval_of(schedule)
-        except Invalid as problem:
+        except InvalidPropertyValue as problem:
             raise InvalidProps(f"{self.node.path}: {problem}") from None
         self._topic, self._fix = topic, fix
         # The deployed name can differ from `stack_name`. ScopedAws lets another stack use a metric with this name.
@@ -190,7 +190,7 @@ class DriftCheck(LambdaConstruct):
             # The function cannot report that it has not run, so the overdue alarm notifies the topic directly.
             alarms.notify(self._overdue_alarm, self._topic)
 
-    def _allow(self, grants: Sequence[Grant]) -> None:
+    def _allow(self, grants: Sequence[IamAllowStatement]) -> None:
         for statement in policy_statements(grants):
             self._policy.grant_principal.add_to_principal_policy(statement)
         add_validation(self, lambda: self._network_problems(grants))
@@ -213,7 +213,7 @@ def _longest_deployed_value(token: re.Match[str]) -> str:
 
 def _stack_of(check: Construct) -> Stack:
     if not any(Stack.is_stack(one) for one in check.node.scopes):
-        raise Invalid("it is in no stack, but must be defined in the one that it checks")
+        raise InvalidPropertyValue("it is in no stack, but must be defined in the one that it checks")
     return Stack.of(check)
 
 
@@ -222,12 +222,12 @@ def _check_topic(topic: sns.ITopic | None, stack: Stack) -> None:
     if topic is None:
         return
     if topic.fifo:
-        raise Invalid(
+        raise InvalidPropertyValue(
             f"topic is the FIFO topic {topic.node.path}, but must be a standard one, which an alarm can notify"
         )
     region = topic.env.region
     if region != stack.region and not (is_token(region) or is_token(stack.region)):
-        raise Invalid(
+        raise InvalidPropertyValue(
             f"topic is in {region}, but must be in the stack's Region, {stack.region}, for an alarm to notify it"
         )
 
@@ -235,20 +235,20 @@ def _check_topic(topic: sns.ITopic | None, stack: Stack) -> None:
 def _interval_of(schedule: object) -> float:
     """The longest time between two checks, in minutes."""
     if not isinstance(schedule, scheduler.ScheduleExpression):
-        raise Invalid(
+        raise InvalidPropertyValue(
             f"schedule is {schedule!r}, but must be a ScheduleExpression of aws_scheduler, {_SCHEDULE_EXAMPLE}"
         )
     expression, zone = schedule.expression_string, schedule.time_zone
     if is_token(expression):
-        raise Invalid(
+        raise InvalidPropertyValue(
             f"schedule is only known at deploy, but its alarm needs it at synth: give a fixed one, {_SCHEDULE_EXAMPLE}"
         )
     try:
         interval = longest_interval(expression, has_daylight_saving=bool(zone and "UTC" not in zone.timezone_name))
-    except Invalid as problem:
-        raise Invalid(f"schedule is {expression!r}, but {problem}") from None
+    except InvalidPropertyValue as problem:
+        raise InvalidPropertyValue(f"schedule is {expression!r}, but {problem}") from None
     if interval > alarms.MAX_INTERVAL_MINUTES:
-        raise Invalid(
+        raise InvalidPropertyValue(
             f"schedule is {expression!r}, which can leave a week or more between two checks, but an alarm cannot wait "
             f"that long for one: check more often, {_SCHEDULE_EXAMPLE}"
         )

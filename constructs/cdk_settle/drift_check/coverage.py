@@ -8,7 +8,7 @@ from aws_cdk import Aws, CfnOutput, CfnResource, Fn, Stack, Token
 
 from cdk_settle_handlers.drift_check import protocol
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 from cdk_settle_handlers.model.markers import short_hash
 
 from ..resource.base import SettledResource
@@ -31,7 +31,7 @@ class DriftCoverage:
     def nested_addresses(self) -> list[str]:
         return ["".join(f"{_resource_of(one).logical_id}/" for one in chain) for chain in self._nested_chains.values()]
 
-    def grants(self, scope: Scope, *, fix: bool) -> Iterator[Grant]:
+    def grants(self, scope: StackIamContext, *, fix: bool) -> Iterator[IamAllowStatement]:
         stack_ids = [scope.stack_id, *map(_stack_id, self._nested_chains.values())]
         yield from protocol.grants_to_read_stacks(stack_ids)
         if parent := self._stack.nested_stack_parent:
@@ -54,10 +54,10 @@ class DriftCoverage:
         return None if stack is None else chain
 
 
-def _merge_grants(writes: Sequence[Grant]) -> Grant:
+def _merge_grants(writes: Sequence[IamAllowStatement]) -> IamAllowStatement:
     """Merge grants that share a condition into one statement, since the condition lists every stack and is long."""
     actions = [action for grant in writes for action in grant.actions]
-    return Grant(actions, [arn for grant in writes for arn in grant.resources], writes[0].condition)
+    return IamAllowStatement(actions, [arn for grant in writes for arn in grant.resources], writes[0].condition)
 
 
 def _stack_id(chain: Sequence[Stack]) -> str:

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from cdk_settle_handlers.model.types import Invalid
+from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 _MINUTES_PER_UNIT = {"minute": 1, "hour": 60, "day": 1440}
 _LAST_CLOCK_CHANGE_HOUR = 4
@@ -32,7 +32,7 @@ class _CronField(NamedTuple):
         first = self.first if span in ("*", "?") else self._number(start)
         last = self._number(end) if has_end else self.last if has_step or span in ("*", "?") else first
         if has_step and not (step.isdecimal() and int(step)):
-            raise Invalid(f"its {self.name} has the step {step!r}, which must be a whole number above 0")
+            raise InvalidPropertyValue(f"its {self.name} has the step {step!r}, which must be a whole number above 0")
         size = self.last - self.first + 1
         # A range such as FRI-MON wraps around.
         for offset in range(0, (last - first) % size + 1, int(step or 1)):
@@ -42,7 +42,7 @@ class _CronField(NamedTuple):
         if text.upper() in (words := self.words.split()):
             return words.index(text.upper()) + 1
         if not (text.isdecimal() and self.first <= int(text) <= self.last):
-            raise Invalid(f"its {self.name} has {text!r}, which must be from {self.first} to {self.last}")
+            raise InvalidPropertyValue(f"its {self.name} has {text!r}, which must be from {self.first} to {self.last}")
         return int(text)
 
 
@@ -60,10 +60,10 @@ def longest_interval(expression: str, *, has_daylight_saving: bool) -> float:
         return int(rate[1]) * _MINUTES_PER_UNIT[rate[2]]
     cron = re.fullmatch(r"cron\((.*)\)", expression)
     if not cron or len(fields := cron[1].split()) != 6:
-        raise Invalid("it must be a rate, or a cron expression of six fields")
+        raise InvalidPropertyValue("it must be a rate, or a cron expression of six fields")
     minute, hour, day, month, week_day, year = fields
     if (day == "?") == (week_day == "?"):
-        raise Invalid("exactly one of its day and week_day must be ?")
+        raise InvalidPropertyValue("exactly one of its day and week_day must be ?")
     if year != "*" or len(_MONTH.values(month)) < 12 or re.search("[LW]", day) or re.search("[L#]", week_day):
         return float("inf")
     minutes, hours = sorted(_MINUTE.values(minute)), sorted(_HOUR.values(hour))

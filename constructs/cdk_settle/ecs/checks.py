@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from cdk_settle_handlers.model.types import Invalid, ValueLocation
+from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation
 
 from ..props.type_checks import check_type
 
 
 def require(prop: str, value: Any, expected: type) -> None:
     if value is None:
-        raise ValueLocation(prop).invalid(value, f"of type {expected.__name__}")
+        raise PropertyLocation(prop).invalid_value_error(value, f"of type {expected.__name__}")
     check_type(prop, value, expected)
 
 
@@ -27,4 +27,4 @@ def check_option_names(options: Mapping[str, Any], struct: type) -> None:
     known = option_names(struct)
     for name in sorted(options.keys() - set(known)):
         (nearest,) = get_close_matches(name, known, n=1, cutoff=0)
-        raise Invalid(f"{name} is no option of {struct.__name__}. The nearest is {nearest}")
+        raise InvalidPropertyValue(f"{name} is no option of {struct.__name__}. The nearest is {nearest}")

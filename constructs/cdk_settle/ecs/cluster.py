@@ -13,7 +13,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
-from cdk_settle_handlers.model.types import Text, ValueLocation
+from cdk_settle_handlers.model.types import PropertyLocation, StringType
 
 from ..props.injection import injectable
 from ..props.structs import as_struct
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from aws_cdk import aws_logs as logs
     from aws_cdk import aws_servicediscovery as servicediscovery
 
-_NAMESPACE_NAME = Text(r"[!-~]{1,1024}", "1 to 1,024 ASCII characters, without spaces")
+_NAMESPACE_NAME = StringType(r"[!-~]{1,1024}", "1 to 1,024 ASCII characters, without spaces")
 
 
 @jsii.implements(ecs.ICluster)
@@ -161,7 +161,7 @@ class EcsCluster(EcsClusterWithCapacity):
         props.let_fargate_use_key(managed_storage_configuration, cluster_name)
         keys = [key for key in ((command or {}).get("kms_key"), *(storage or {}).values()) if key]
         if keys:
-            self._allow_on_named_resources(grants.use_keys(keys))
+            self._allow_on_named_resources(grants.allow_describing_kms_keys(keys))
         self._allow_for_field("service_connect_namespace", service_connect_namespace)
         self._allow_for_field("drain_on_delete", drain_on_delete)
         self._allow_for_field("capacity_providers", capacity_providers)
@@ -254,7 +254,7 @@ class EcsCluster(EcsClusterWithCapacity):
 
         self._check_types(type=(type, cloud_map.NamespaceType))
         with self._errors_with_path():
-            _NAMESPACE_NAME.decode(with_unknown_tokens(name), ValueLocation("the name of the namespace"))
+            _NAMESPACE_NAME.decode(with_unknown_tokens(name), PropertyLocation("the name of the namespace"))
         self._check_vpc_type(vpc)
         self._check_has_no_namespace(name, use_for_service_connect)
         namespace: cloud_map.INamespace
@@ -316,11 +316,11 @@ class EcsCluster(EcsClusterWithCapacity):
     def _allow_for_field(self, field: str, value: Any) -> None:
         super()._allow_for_field(field, value)
         if field == "adopt" and value is not None:
-            self._allow(grants.adopt(self._provider.scope))
+            self._allow(grants.allow_adopting_cluster(self._provider.scope))
         elif field == "service_connect_namespace" and value and not str(value).startswith("arn:"):
-            self._allow(grants.find_namespace())
+            self._allow(grants.allow_listing_cloud_map_namespaces())
         elif field == "drain_on_delete" and value is not False:
-            self._allow_in_separate_policy("EcsDrain", grants.drain(self._provider.scope))
+            self._allow_in_separate_policy("EcsDrain", grants.allow_draining_cluster(self._provider.scope))
 
     def _add_insights_log_group(self, retention: logs.RetentionDays) -> None:
         from aws_cdk import aws_logs as logs

@@ -271,7 +271,9 @@ class EcsClusterWithCapacity(EcsClusterBase):
         if field == "capacity_providers" and value:
             is_fargate = isinstance(value, list | tuple) and all(name in FARGATE_PROVIDERS for name in value)
             if not is_fargate:
-                self._allow_in_separate_policy("EcsGroups", grants.lift_scale_in_protection(self._provider.scope))
+                self._allow_in_separate_policy(
+                    "EcsGroups", grants.allow_removing_scale_in_protection(self._provider.scope)
+                )
 
     def _generate_name_for_user_data(self) -> str:
         if self._values["adopt"]:

@@ -10,7 +10,7 @@ from aws_cdk import aws_ecs as ecs
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
-from cdk_settle_handlers.model.types import ValueLocation
+from cdk_settle_handlers.model.types import PropertyLocation
 
 from ..props.cdk_errors import explain_cdk_error
 from ..props.errors import import_errors_with_path
@@ -32,7 +32,7 @@ def import_by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any
         check_option_names(attributes, ecs.ClusterAttributes)
         require("cluster_name", attributes["cluster_name"], str)
         EcsClusterModel.cluster_name.type.decode(
-            with_unknown_tokens(attributes["cluster_name"]), ValueLocation("cluster_name")
+            with_unknown_tokens(attributes["cluster_name"]), PropertyLocation("cluster_name")
         )
         require("vpc", attributes["vpc"], ec2.IVpc)
         check_type("security_groups", attributes.get("security_groups"), [ec2.ISecurityGroup])
@@ -44,4 +44,6 @@ def import_by_attributes(scope: Construct, id: str, attributes: Mapping[str, Any
 
 def _check_arn(arn: Any) -> None:
     if not (isinstance(arn, str) and (is_token(arn) or re.fullmatch(EcsClusterModel.id_pattern, arn))):
-        raise ValueLocation("cluster_arn").invalid(arn, "an ARN of the form arn:aws:ecs:REGION:ACCOUNT:cluster/NAME")
+        raise PropertyLocation("cluster_arn").invalid_value_error(
+            arn, "an ARN of the form arn:aws:ecs:REGION:ACCOUNT:cluster/NAME"
+        )

@@ -15,8 +15,8 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment.rules import has_gpu
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.types import Invalid, Text, ValueLocation
-from cdk_settle_handlers.model.wording import abbreviate
+from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation, StringType
+from cdk_settle_handlers.model.wording import truncate_text
 
 from ..props.cdk_errors import explain_cdk_error
 from ..props.tokens import is_token, with_unknown_tokens
@@ -30,8 +30,8 @@ _LAUNCH_TEMPLATE_FLAG = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadO
 _JOIN_CLUSTER_MINUTES = 3
 """The minutes that a rolling update allows a new instance to join the cluster."""
 _CAPACITY_OPTIONS = ("min_capacity", "desired_capacity", "max_capacity")
-_PRICE = Text(r"\d*\.?\d+", "dollars an hour as text, such as '0.05'")
-_INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "a family and a size, such as 'm6i.large'")
+_PRICE = StringType(r"\d*\.?\d+", "dollars an hour as text, such as '0.05'")
+_INSTANCE_TYPE = StringType(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "a family and a size, such as 'm6i.large'")
 _BOTTLEROCKET_POLICIES = ("AmazonSSMManagedInstanceCore", "AmazonEC2ContainerRegistryReadOnly")
 
 
@@ -57,10 +57,10 @@ class InstanceGroup(Construct):
         options: Mapping[str, Any],
     ) -> None:
         require("instance_type", instance_type, ec2.InstanceType)
-        _INSTANCE_TYPE.decode(with_unknown_tokens(instance_type.to_string()), ValueLocation("instance_type"))
+        _INSTANCE_TYPE.decode(with_unknown_tokens(instance_type.to_string()), PropertyLocation("instance_type"))
         check_type("machine_image_type", machine_image_type, ecs.MachineImageType)
         if machine_image is not None and not hasattr(machine_image, "get_image"):
-            raise ValueLocation("machine_image").invalid(machine_image, "of type IMachineImage")
+            raise PropertyLocation("machine_image").invalid_value_error(machine_image, "of type IMachineImage")
         options = {name: value for name, value in options.items() if value is not None}
         _check_options(options)
 
@@ -76,7 +76,7 @@ class InstanceGroup(Construct):
         # A capacity provider cannot move to another cluster, so the ids of the group and provider depend on the
         # cluster's name.
         cluster_hash = short_hash(json.dumps(Stack.of(self).resolve(cluster_name), sort_keys=True), length=6)
-        given = ", ".join(f"{name}={abbreviate(repr(value))}" for name, value in options.items()) or "no options"
+        given = ", ".join(f"{name}={truncate_text(repr(value))}" for name, value in options.items()) or "no options"
         with explain_cdk_error(f"aws-cdk-lib refuses the capacity {id!r} with {given}"):
             self.group = autoscaling.AutoScalingGroup(
                 self,
@@ -139,25 +139,29 @@ class InstanceGroup(Construct):
 
 def _check_options(options: Mapping[str, Any]) -> None:
     if "topic_encryption_key" in options:
-        raise Invalid("topic_encryption_key is given, but ECS drains the instances without a topic: remove it")
+        raise InvalidPropertyValue(
+            "topic_encryption_key is given, but ECS drains the instances without a topic: remove it"
+        )
     check_option_names(options, autoscaling.CommonAutoScalingGroupProps)
     check_type("allow_all_outbound", options.get("allow_all_outbound"), bool)
     check_type("key_pair", options.get("key_pair"), ec2.IKeyPair)
     if "spot_price" in options:
-        _PRICE.decode(with_unknown_tokens(options["spot_price"]), ValueLocation("spot_price"))
+        _PRICE.decode(with_unknown_tokens(options["spot_price"]), PropertyLocation("spot_price"))
     sizes = {"min_capacity": 1} | {name: options[name] for name in _CAPACITY_OPTIONS if name in options}
     known = {name: size for name, size in sizes.items() if not is_token(size)}
     for name, size in known.items():
         if isinstance(size, bool) or not isinstance(size, int) or size < 0:
-            raise ValueLocation(name).invalid(size, "a whole number, 0 or more")
+            raise PropertyLocation(name).invalid_value_error(size, "a whole number, 0 or more")
     if list(known.values()) != sorted(known.values()):
         given = " and ".join(f"{name} is {size}" for name, size in known.items())
-        raise Invalid(f"{given}, but they must keep the order {' <= '.join(_CAPACITY_OPTIONS)}")
+        raise InvalidPropertyValue(f"{given}, but they must keep the order {' <= '.join(_CAPACITY_OPTIONS)}")
 
 
 def _default_image(scope: Construct, instance_type: ec2.InstanceType, is_bottlerocket: bool) -> ec2.IMachineImage:
     if is_token(instance_type.to_string()):
-        raise Invalid("instance_type is a token, so its processor is not known at synth: give machine_image too")
+        raise InvalidPropertyValue(
+            "instance_type is a token, so its processor is not known at synth: give machine_image too"
+        )
     with explain_cdk_error(f"instance_type is {instance_type.to_string()!r}, which needs a machine_image"):
         architecture = instance_type.architecture
     needs_drivers, variants = has_gpu(instance_type.to_string()), ecs.BottlerocketEcsVariant

@@ -15,7 +15,9 @@ from ..synth.nag_findings import (
 RULES = (
     NagRule(
         "ECS4",
-        lambda properties, _: properties.get(EcsClusterModel.container_insights.wire_name) in ("enabled", "enhanced"),
+        lambda properties, _: (
+            properties.get(EcsClusterModel.container_insights.cfn_property_name) in ("enabled", "enhanced")
+        ),
         "The ECS cluster has Container Insights turned off. Set container_insights.",
         "It gives the metrics of the cluster's services and tasks.",
     ),

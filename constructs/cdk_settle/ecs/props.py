@@ -9,7 +9,7 @@ from aws_cdk import Aws
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.model.types import ValueLocation
+from cdk_settle_handlers.model.types import PropertyLocation
 
 
 def execute_command(configuration: ecs.ExecuteCommandConfiguration | None) -> dict[str, Any] | None:
@@ -86,4 +86,4 @@ def _check_resource(prop: str, value: object, attribute: str, allowed: str) -> N
     Testing one attribute avoids importing the interface's module.
     """
     if value is not None and not (hasattr(type(value), attribute) or hasattr(value, attribute)):
-        raise ValueLocation(prop).invalid(value, allowed)
+        raise PropertyLocation(prop).invalid_value_error(value, allowed)

@@ -16,8 +16,8 @@ from aws_cdk import aws_servicediscovery as servicediscovery
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
-from cdk_settle_handlers.model.types import Integer, Invalid, Text, ValueLocation
-from cdk_settle_handlers.model.wording import abbreviate
+from cdk_settle_handlers.model.types import IntegerType, InvalidPropertyValue, PropertyLocation, StringType
+from cdk_settle_handlers.model.wording import truncate_text
 
 from ..props.cdk_errors import explain_cdk_error
 from ..props.errors import InvalidProps
@@ -69,13 +69,13 @@ _NAME_PATTERNS = {
     ),
 }
 # These are the health check limits of the CreateTargetGroup API.
-_HEALTH_CHECK_LIMITS: dict[str, Text | Integer] = {
-    **dict.fromkeys(("healthy_threshold_count", "unhealthy_threshold_count"), Integer(2, 10)),
-    "interval": Integer(5, 300, "seconds"),
-    "timeout": Integer(2, 120, "seconds"),
-    "path": Text(r"/.{0,1023}", "a path that starts with /, such as '/health'"),
-    "port": Text(r"traffic-port|[0-9]{1,5}", "a port, or 'traffic-port'"),
-    "healthy_http_codes": Text(r"[0-9][0-9, -]*", "status codes, such as '200,204' or '200-299'"),
+_HEALTH_CHECK_LIMITS: dict[str, StringType | IntegerType] = {
+    **dict.fromkeys(("healthy_threshold_count", "unhealthy_threshold_count"), IntegerType(2, 10)),
+    "interval": IntegerType(5, 300, "seconds"),
+    "timeout": IntegerType(2, 120, "seconds"),
+    "path": StringType(r"/.{0,1023}", "a path that starts with /, such as '/health'"),
+    "port": StringType(r"traffic-port|[0-9]{1,5}", "a port, or 'traffic-port'"),
+    "healthy_http_codes": StringType(r"[0-9][0-9, -]*", "status codes, such as '200,204' or '200-299'"),
 }
 _PROP_REQUIRES = {
     **dict.fromkeys(("bake_time", "test_listener_port"), "blue_green"),
@@ -109,7 +109,7 @@ class WebServiceChecks:
             with explain_cdk_error("cluster has no vpc: import it with from_cluster_attributes"):
                 vpc = self._props["cluster"].vpc
             subnets = select_subnets_checked("task_subnets", vpc, self._props["task_subnets"])
-        except Invalid as problem:
+        except InvalidPropertyValue as problem:
             self._fail(str(problem))
         self._check_network(vpc, subnets)
         return subnets
@@ -221,7 +221,7 @@ class WebServiceChecks:
             for key, value in (self._props[prop] or {}).items():
                 if key.lower().startswith("aws:") or len(key) > 128 or len(value) > 256:
                     self._fail(
-                        f"{prop} has {abbreviate(repr(key))}: {abbreviate(repr(value))}, but a key has up to 128 "
+                        f"{prop} has {truncate_text(repr(key))}: {truncate_text(repr(value))}, but a key has up to 128 "
                         "characters and does not start with aws:, and a value has up to 256"
                     )
         if (count := len({*(self._props["tags"] or ()), *(self._props["service_tags"] or ())})) > 50:
@@ -263,8 +263,8 @@ class WebServiceChecks:
                 continue
             plain = value.to_seconds(integral=False) if isinstance(value, Duration) else value
             try:
-                _HEALTH_CHECK_LIMITS[name].decode(with_unknown_tokens(plain), ValueLocation(f"health_check.{name}"))
-            except Invalid as problem:
+                _HEALTH_CHECK_LIMITS[name].decode(with_unknown_tokens(plain), PropertyLocation(f"health_check.{name}"))
+            except InvalidPropertyValue as problem:
                 self._fail(str(problem))
         if check.enabled is False:
             self._fail("health_check.enabled is False, but a load balancer always checks targets that are IP addresses")
@@ -273,7 +273,7 @@ class WebServiceChecks:
         return None if is_token(self._props[prop]) else self._props[prop]
 
     def _reject_value(self, prop: str, wanted: str) -> NoReturn:
-        self._fail(f"{prop} is {abbreviate(repr(self._props[prop]))}, but must be {wanted}")
+        self._fail(f"{prop} is {truncate_text(repr(self._props[prop]))}, but must be {wanted}")
 
     def _fail(self, problem: str) -> NoReturn:
         raise InvalidProps(f"{self._service.node.path}: {problem}")

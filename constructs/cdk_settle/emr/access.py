@@ -9,7 +9,7 @@ from aws_cdk import CfnResource, Fn, RemovalPolicy, Stack, Token
 from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.cloudformation import protocol
-from cdk_settle_handlers.model.access import ACTIONS, ARN_SEPARATOR, Access
+from cdk_settle_handlers.model.access import ARN_LIST_SEPARATOR, IAM_ACTIONS_BY_ACCESS_TYPE, RoleAccessType
 
 from . import s3
 
@@ -24,18 +24,18 @@ class NodeAccess:
 
     def __init__(self, role: iam.IRole) -> None:
         self.role = role
-        self._granted: dict[Access, list[str]] = {}
+        self._granted: dict[RoleAccessType, list[str]] = {}
 
-    def record_grant(self, access_type: Access, arn: str) -> None:
+    def record_grant(self, access_type: RoleAccessType, arn: str) -> None:
         self._granted.setdefault(access_type, []).append(arn)
 
-    def allow_s3(self, access_type: Access, uri: str, key_actions: Sequence[str]) -> bool:
+    def allow_s3(self, access_type: RoleAccessType, uri: str, key_actions: Sequence[str]) -> bool:
         """Allow access to an S3 URI. Returns False if the URI has another scheme or is entirely a token."""
-        if not (allowed := s3.allow(self.role, uri, ACTIONS[access_type], key_actions)):
+        if not (allowed := s3.allow(self.role, uri, IAM_ACTIONS_BY_ACCESS_TYPE[access_type], key_actions)):
             return False
         self.record_grant(access_type, allowed.objects)
         for key in allowed.keys:
-            self.record_grant(Access.KEYS, key)
+            self.record_grant(RoleAccessType.KEYS, key)
         return True
 
     def keep_for_earlier_clusters(self, cluster: SettledResource) -> None:
@@ -64,14 +64,14 @@ class _EarlierAccess(CfnResource):
         self.apply_removal_policy(RemovalPolicy.RETAIN)
         self.node.add_dependency(provider.waiter_policy)
         self._lists: dict[str, list[str]] = {}
-        for access_type, actions in ACTIONS.items():
-            arns = Fn.split(ARN_SEPARATOR, Token.as_string(self.get_att(access_type.value)))
+        for access_type, actions in IAM_ACTIONS_BY_ACCESS_TYPE.items():
+            arns = Fn.split(ARN_LIST_SEPARATOR, Token.as_string(self.get_att(access_type.value)))
             # The Sid keeps CDK from merging this statement with others, which would fail for a list token.
             role.add_to_principal_policy(
                 iam.PolicyStatement(sid=f"Earlier{access_type}", actions=actions, resources=arns)
             )
 
-    def add(self, cluster: SettledResource, granted: dict[Access, list[str]]) -> None:
+    def add(self, cluster: SettledResource, granted: dict[RoleAccessType, list[str]]) -> None:
         additions = {
             "Clusters": [cluster._resource.logical_id],
             **{access_type.value: arns for access_type, arns in granted.items()},

@@ -8,8 +8,8 @@ from typing import Any
 
 from aws_cdk import Annotations
 
-from cdk_settle_handlers.kinds.emr_cluster.model.releases import Release, release_of
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.kinds.emr_cluster.model.releases import EmrVersionTuple, parse_release_label
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from ..props.tokens import with_unknown_tokens
 from ..resource.base import SettledResource
@@ -18,7 +18,7 @@ _OLDEST, _NEWEST, _NEWEST_SPARK = (5, 0), (7, 13), (8, 0)
 """The oldest and newest EMR releases in the tables below. Other releases may have further applications."""
 _NO_END, _LAST_5X_RELEASE = (99, 0), (5, 36)
 _ALL_RELEASES = [((4, 0), _NO_END)]
-_RELEASE_RANGES: dict[str, Sequence[tuple[Release, Release]]] = {
+_RELEASE_RANGES: dict[str, Sequence[tuple[EmrVersionTuple, EmrVersionTuple]]] = {
     "AmazonCloudWatchAgent": [((7, 0), _NO_END)],
     "Flink": [((5, 1), _LAST_5X_RELEASE), ((6, 1), _NO_END)],
     "Ganglia": [((4, 2), (6, 15))],
@@ -72,11 +72,11 @@ def check_applications(cluster: SettledResource, release_label: str, application
     Tokens are left to EMR, which refuses a wrong name before it launches.
     """
     names = (
-        [name for name in with_unknown_tokens(applications) if is_known(name)]
+        [name for name in with_unknown_tokens(applications) if is_fully_resolved(name)]
         if isinstance(applications, list | tuple)
         else []
     )
-    label = release_label if is_known(with_unknown_tokens(release_label)) else None
+    label = release_label if is_fully_resolved(with_unknown_tokens(release_label)) else None
     for name in names:
         if problem := _name_problem(name) or (label and _release_problem(label, name)):
             raise cluster._props_error(f"applications has {name!r}, which {problem}")
@@ -104,7 +104,7 @@ def _name_problem(name: str) -> str | None:
 
 
 def _release_problem(label: str, name: str) -> str | None:
-    release, available = release_of(label)[:2], _applications_of(label)
+    release, available = parse_release_label(label)[:2], _applications_of(label)
     if _is_in(available, name):
         return None
     if (known := _BY_LOWER_CASE.get(name.lower())) and not _is_spark_release(label):
@@ -119,7 +119,7 @@ def _release_problem(label: str, name: str) -> str | None:
 def _applications_of(label: str) -> Sequence[str]:
     if _is_spark_release(label):
         return _IN_SPARK_RELEASES
-    release = release_of(label)[:2]
+    release = parse_release_label(label)[:2]
     return [name for name, spans in _RELEASE_RANGES.items() if any(first <= release <= last for first, last in spans)]
 
 
@@ -131,5 +131,5 @@ def _is_spark_release(label: str) -> bool:
     return label.startswith("emr-spark-")
 
 
-def _label_of(release: Release) -> str:
+def _label_of(release: EmrVersionTuple) -> str:
     return "emr-" + ".".join(map(str, release))

@@ -13,8 +13,8 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.emr_cluster import iam as grants
-from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG, EmrClusterModel
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import TAG_REQUIRED_BY_EMR_POLICIES, EmrClusterModel
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from ..props.conversions import gibibytes
 from ..props.injection import injectable
@@ -421,7 +421,7 @@ class EmrCluster(EmrClusterBase):
         )
         # EMR copies this tag to the instances, and AmazonEMRServicePolicy_v2 can launch only instances that have the
         # tag.
-        self.cdk_tag_manager.set_tag(MANAGED_POLICY_TAG, "true", 1000)
+        self.cdk_tag_manager.set_tag(TAG_REQUIRED_BY_EMR_POLICIES, "true", 1000)
 
     @staticmethod
     def from_cluster_id(scope: Construct, id: str, cluster_id: str) -> IEmrCluster:
@@ -484,9 +484,9 @@ class EmrCluster(EmrClusterBase):
         self._required_roles = {"InstanceRoleAccess": self._instance_role, "ServiceRoleAccess": self._service_role}
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
-        self._allow_on_named_resources(grants.pass_roles([role.role_arn for role in passed]))
+        self._allow_on_named_resources(grants.allow_passing_roles([role.role_arn for role in passed]))
         if self._network.owns_groups:
-            self._allow_in_separate_policy("EmrGroups", grants.revoke_security_group_rules(scope))
+            self._allow_in_separate_policy("EmrGroups", grants.allow_revoking_security_group_rules(scope))
         # Depending on a role includes its policies, so that bootstrap actions and steps start with all their
         # permissions.
         for role in passed:
@@ -514,9 +514,9 @@ class EmrCluster(EmrClusterBase):
     def _allow_for_field(self, field: str, value: Any) -> None:
         super()._allow_for_field(field, value)
         if field == "service_role" and value:
-            self._allow_on_named_resources(grants.pass_roles([as_string_token(value)]))
+            self._allow_on_named_resources(grants.allow_passing_roles([as_string_token(value)]))
         elif field == "auto_scaling_role" and value:
-            self._allow_on_named_resources(grants.pass_auto_scaling_role(as_string_token(value)))
+            self._allow_on_named_resources(grants.allow_passing_auto_scaling_role(as_string_token(value)))
 
     def _synth_warnings(self) -> warnings.Warnings:
         roles.warn_if_retained_without_tags(self, self._network, is_granted=self._is_granted_by_arn)
@@ -524,7 +524,7 @@ class EmrCluster(EmrClusterBase):
             yield from warnings.open_port_warnings(self._all_groups)
         elif (
             self._network.endpoint_vpc
-            and is_known(with_unknown_tokens(self._values["release_label"]))
+            and is_fully_resolved(with_unknown_tokens(self._values["release_label"]))
             and not self.node.try_find_child(ENDPOINT_ID)
         ):
             yield warnings.SERVICE_ENDPOINT_WARNING

@@ -11,7 +11,7 @@ from typing import Any
 
 from aws_cdk import SecretValue
 
-from cdk_settle_handlers.kinds.emr_cluster.model.configurations import is_masked
+from cdk_settle_handlers.kinds.emr_cluster.model.configurations import is_masked_by_emr
 
 from ..props.errors import InvalidProps
 from ..props.tokens import is_token
@@ -180,7 +180,7 @@ def _text(value: Any, place: str) -> Any:
             f"{place} is a SecretValue, but a custom resource gets no secure dynamic reference resolved. Use the key "
             "EMR.secret@<key> with the secret's ARN as its value, and call secret.grant_read(cluster)"
         )
-    if isinstance(value, str) and is_masked(value):
+    if isinstance(value, str) and is_masked_by_emr(value):
         raise InvalidProps(f"{place} is only asterisks, which is how EMR hides a password: give the real setting")
     if isinstance(value, str) or is_token(value):
         return value

@@ -12,7 +12,7 @@ from aws_cdk import AssetStaging, Stage
 from aws_cdk import aws_iam as iam
 from aws_cdk.aws_s3_assets import Asset
 
-from cdk_settle_handlers.model.access import ACTIONS, Access
+from cdk_settle_handlers.model.access import IAM_ACTIONS_BY_ACCESS_TYPE, RoleAccessType
 
 from ..props.errors import InvalidProps
 from . import s3
@@ -77,9 +77,9 @@ class FileUploader:
             if isinstance(location, Path)
             else s3.with_lower_case_scheme(location)
         )
-        self._access.allow_s3(Access.READ, uri, ["kms:Decrypt"])
+        self._access.allow_s3(RoleAccessType.READ, uri, ["kms:Decrypt"])
         if self._step_role:
-            s3.allow(self._step_role, uri, ACTIONS[Access.READ], ["kms:Decrypt"])
+            s3.allow(self._step_role, uri, IAM_ACTIONS_BY_ACCESS_TYPE[RoleAccessType.READ], ["kms:Decrypt"])
         return uri
 
     def _upload(self, given: Path, name: str, is_script: bool) -> str:

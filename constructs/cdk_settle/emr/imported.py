@@ -13,7 +13,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
-from cdk_settle_handlers.model.types import Invalid, Text, ValueLocation
+from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation, StringType
 
 from ..props.errors import InvalidProps, import_errors_with_path
 from ..props.tokens import with_unknown_tokens
@@ -23,8 +23,8 @@ from .interface import IEmrCluster
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
 
-_ID = Text(EmrClusterModel.id_pattern, "a cluster's id, such as j-2AXXXXXXGAPLF")
-_ARN = Text(rf"arn:[^:]+:elasticmapreduce:[^:]+:[0-9]+:cluster/{_ID.pattern}", "the ARN of an EMR cluster")
+_ID = StringType(EmrClusterModel.id_pattern, "a cluster's id, such as j-2AXXXXXXGAPLF")
+_ARN = StringType(rf"arn:[^:]+:elasticmapreduce:[^:]+:[0-9]+:cluster/{_ID.pattern}", "the ARN of an EMR cluster")
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
@@ -40,11 +40,11 @@ class ImportedCluster(IEmrCluster, Resource):
     ) -> None:
         with import_errors_with_path(scope, id):
             if (cluster_id is None) == (cluster_arn is None):
-                raise Invalid("exactly one of cluster_id and cluster_arn must be given")
+                raise InvalidPropertyValue("exactly one of cluster_id and cluster_arn must be given")
             prop, text, given = (
                 ("cluster_id", _ID, cluster_id) if cluster_arn is None else ("cluster_arn", _ARN, cluster_arn)
             )
-            text.decode(with_unknown_tokens(given), ValueLocation(prop))
+            text.decode(with_unknown_tokens(given), PropertyLocation(prop))
             check_type("security_groups", security_groups, [ec2.ISecurityGroup])
             check_type("instance_role", instance_role, iam.IRole)
         is_literal = cluster_arn is not None and re.fullmatch(_ARN.pattern, cluster_arn)

@@ -71,7 +71,7 @@ def kerberos_values(cluster: SettledResource, attributes: EmrKerberosAttributes 
         # Secrets Manager ends every ARN with six characters of its own, which a secret that is imported by name lacks.
         arn, key = secret.secret_full_arn, secret.encryption_key
         cluster._allow_on_named_resources(
-            grants.read_passwords([arn or f"{secret.secret_arn}-??????"], [key.key_arn] if key else [])
+            grants.allow_reading_kerberos_secrets([arn or f"{secret.secret_arn}-??????"], [key.key_arn] if key else [])
         )
         return {"secret": arn or secret.secret_arn, "json_field": json_field}
 

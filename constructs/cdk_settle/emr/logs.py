@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from aws_cdk import ArnFormat, Fn
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.model.access import ACTIONS, Access
+from cdk_settle_handlers.model.access import IAM_ACTIONS_BY_ACCESS_TYPE, RoleAccessType
 
 from ..props.conversions import dataclass_converter
 from ..props.tokens import is_token
@@ -84,12 +84,12 @@ class LogAccess:
         # A large log is sent as a multipart upload, for which S3 needs kms:Decrypt.
         key_actions = ["kms:GenerateDataKey", "kms:Decrypt"]
         files = log_uri and f"{log_uri.rstrip('/')}/*"
-        if files and self._access.allow_s3(Access.WRITE, files, key_actions):
+        if files and self._access.allow_s3(RoleAccessType.WRITE, files, key_actions):
             self._cluster._nag_reasons = [*self._cluster._nag_reasons, nag.log_folder_reason(files.partition("://")[2])]
         elif log_uri and is_token(log_uri):
             # The URI is known only at deploy time, so intrinsic functions remove its scheme and any trailing slash.
             path = f"{Fn.select(1, Fn.split('://', log_uri))}/*"
-            self._access.allow_s3(Access.WRITE, f"s3://{Fn.join('/', Fn.split('//', path))}", key_actions)
+            self._access.allow_s3(RoleAccessType.WRITE, f"s3://{Fn.join('/', Fn.split('//', path))}", key_actions)
         return log_uri
 
     def key(self, key: kms.IKey | None, prop: str) -> str | None:
@@ -98,7 +98,7 @@ class LogAccess:
         _check_key(key, prop)
         key.grant(self._cluster.instance_role, "kms:GenerateDataKey")
         key.grant(self._cluster.service_role, "kms:DescribeKey")
-        self._access.record_grant(Access.KEYS, key.key_arn)
+        self._access.record_grant(RoleAccessType.KEYS, key.key_arn)
         return key.key_arn
 
     def cloud_watch(self, declared: EmrCloudWatchLogs | None, prop: str) -> dict[str, Any] | None:
@@ -110,8 +110,10 @@ class LogAccess:
         group, key = declared.log_group, declared.encryption_key
         check_type(f"{prop}.log_group", group, logs.ILogGroup)
         arn = group.log_group_arn if group else self._log_group_arn("/aws/emr/*")
-        self._access.record_grant(Access.LOG_GROUPS, arn)
-        self._allow([*ACTIONS[Access.LOG_GROUPS], *(["logs:AssociateKmsKey"] if key else [])], arn)
+        self._access.record_grant(RoleAccessType.LOG_GROUPS, arn)
+        self._allow(
+            [*IAM_ACTIONS_BY_ACCESS_TYPE[RoleAccessType.LOG_GROUPS], *(["logs:AssociateKmsKey"] if key else [])], arn
+        )
         self._allow(["logs:DescribeLogGroups"], "*")  # This action does not support resource-level permissions.
         if key:
             _check_key(key, f"{prop}.encryption_key")

@@ -10,8 +10,8 @@ from aws_cdk import Stack
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model import paths
-from cdk_settle_handlers.model.fields import Field
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.fields import ResourceField
+from cdk_settle_handlers.model.types import ValuesByName
 
 from ..props.tokens import STRING_TOKEN
 from ..synth.nag_findings import (
@@ -50,23 +50,23 @@ def log_folder_reason(folder: str) -> NagReason:
     return NagReason(_INSTANCE_POLICY, rf"IAM5.*:s3:::{pattern}\]", "The nodes name their log files")
 
 
-def _has_any(*fields: Field[Any]) -> Callable[[Values, Stack], bool]:
-    return lambda properties, _: any(properties.get(field.wire_name) for field in fields)
+def _has_any(*fields: ResourceField[Any]) -> Callable[[ValuesByName, Stack], bool]:
+    return lambda properties, _: any(properties.get(field.cfn_property_name) for field in fields)
 
 
-def _enables_encryption(flag: str, provider_path: str) -> Callable[[Values, Stack], bool]:
-    def is_met(properties: Values, stack: Stack) -> bool:
+def _enables_encryption(flag: str, provider_path: str) -> Callable[[ValuesByName, Stack], bool]:
+    def is_met(properties: ValuesByName, stack: Stack) -> bool:
         encryption = _security_configuration(properties, stack).get("EncryptionConfiguration", {})
-        return encryption.get(flag) in (True, "true") and bool(paths.get(encryption, provider_path))
+        return encryption.get(flag) in (True, "true") and bool(paths.get_at_path(encryption, provider_path))
 
     return is_met
 
 
-def _security_configuration(properties: Values, stack: Stack) -> dict[str, Any]:
+def _security_configuration(properties: ValuesByName, stack: Stack) -> dict[str, Any]:
     """As for a native cluster, the rules can read a security configuration only if the same stack creates it."""
     from aws_cdk import aws_emr as emr  # The module is slow to import, and only cdk-nag needs it.
 
-    name = properties.get(EmrClusterModel.security_configuration.wire_name)
+    name = properties.get(EmrClusterModel.security_configuration.cfn_property_name)
     for one in stack.node.find_all() if name else ():
         if isinstance(one, emr.CfnSecurityConfiguration) and name in stack.resolve([one.ref, one.name]):
             return dict(stack.resolve(one.security_configuration))

@@ -9,10 +9,10 @@ from typing import Any
 from aws_cdk import Aws, CfnResource, IResource, Resource, Tags
 from aws_cdk import aws_ec2 as ec2
 
-from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG
-from cdk_settle_handlers.kinds.emr_cluster.model.releases import release_of
-from cdk_settle_handlers.model.markers import STACK
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import TAG_REQUIRED_BY_EMR_POLICIES
+from cdk_settle_handlers.kinds.emr_cluster.model.releases import parse_release_label
+from cdk_settle_handlers.model.markers import STACK_ID_TAG
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from ..props.tokens import with_unknown_tokens
 from ..resource.base import SettledResource
@@ -86,14 +86,14 @@ def build_network(
     endpoint_vpc = vpc if is_private and _may_make_endpoint(release_label) else None
     if endpoint_vpc:
         # AmazonEMRServicePolicy_v2 lets EMR create the endpoint only in a VPC that has this tag.
-        Tags.of(endpoint_vpc).add(MANAGED_POLICY_TAG, "true", include_resource_types=["AWS::EC2::VPC"])
+        Tags.of(endpoint_vpc).add(TAG_REQUIRED_BY_EMR_POLICIES, "true", include_resource_types=["AWS::EC2::VPC"])
     if service_access and not primary.allow_all_outbound:
         primary.add_egress_rule(service_access, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
     in_stack = [group for group in (primary, core, service_access) if group and is_in_stack_of(cluster, group)]
     for group in in_stack:
         # These groups are deleted with the stack, so the handler must revoke EMR's rules. IAM allows that only with
         # this tag.
-        Tags.of(group).add(STACK, Aws.STACK_ID)
+        Tags.of(group).add(STACK_ID_TAG, Aws.STACK_ID)
     if service_access and service_access in in_stack:
         # EMR adds its other security group rules itself, but refuses to launch without this ingress rule.
         service_access.add_ingress_rule(primary, ec2.Port.tcp(_SERVICE_PORT), "From the primary node to EMR")
@@ -107,8 +107,8 @@ def build_network(
 
 def _may_make_endpoint(release_label: str) -> bool:
     """From release 8, nodes in a private subnet reach EMR through a VPC endpoint with the service-access group."""
-    is_literal = isinstance(release_label, str) and is_known(with_unknown_tokens(release_label))
-    return not is_literal or release_of(release_label) >= _FIRST_RELEASE_WITH_ENDPOINT
+    is_literal = isinstance(release_label, str) and is_fully_resolved(with_unknown_tokens(release_label))
+    return not is_literal or parse_release_label(release_label) >= _FIRST_RELEASE_WITH_ENDPOINT
 
 
 def make_endpoint(cluster: SettledResource, network: ClusterNetwork) -> ec2.InterfaceVpcEndpoint:
@@ -125,7 +125,7 @@ def make_endpoint(cluster: SettledResource, network: ClusterNetwork) -> ec2.Inte
         open=False,
     )
     # Without this tag, AmazonEMRServicePolicy_v2 does not let EMR extend the endpoint to a cluster's subnet.
-    Tags.of(endpoint).add(MANAGED_POLICY_TAG, "true")
+    Tags.of(endpoint).add(TAG_REQUIRED_BY_EMR_POLICIES, "true")
     return endpoint
 
 

@@ -9,8 +9,8 @@ from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.model.markers import LOGICAL_ID, STACK
-from cdk_settle_handlers.model.types import Text, ValueLocation
+from cdk_settle_handlers.model.markers import LOGICAL_ID_TAG, STACK_ID_TAG
+from cdk_settle_handlers.model.types import PropertyLocation, StringType
 
 from ..props.tokens import is_token, with_unknown_tokens
 from ..resource.base import SettledResource
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from aws_cdk import aws_ssm as ssm
 
 _ID = "Reference"
-_NAME = Text(
+_NAME = StringType(
     r"(?!/?(?i:aws|ssm))([\w.-]{1,900}|(/[\w.-]{1,900}){1,15})",
     "letters, digits and _.- or a path of those such as /data/cluster-id, not beginning with aws or ssm",
 )
@@ -36,7 +36,7 @@ class EmrClusterReferenceBase(Construct):
             raise cluster._props_error("it has a stable reference already: use the one that the first call returned")
         with cluster._errors_with_path():
             if parameter_name is not None:
-                _NAME.decode(with_unknown_tokens(parameter_name), ValueLocation("parameter_name"))
+                _NAME.decode(with_unknown_tokens(parameter_name), PropertyLocation("parameter_name"))
         super().__init__(cluster, _ID)
         self._cluster, self._name = cluster, parameter_name
         self._parameter = ssm.StringParameter(
@@ -71,7 +71,7 @@ class EmrClusterReferenceBase(Construct):
     def _grant(self, grantee: iam.IGrantable, actions: Sequence[str]) -> iam.Grant:
         stack = Stack.of(self)
         # A replaced cluster has the same marker tags, so a job can still follow a step that it started there.
-        markers = {STACK: stack.stack_id, LOGICAL_ID: self._cluster._resource.logical_id}
+        markers = {STACK_ID_TAG: stack.stack_id, LOGICAL_ID_TAG: self._cluster._resource.logical_id}
         on_the_cluster = iam.Grant.add_to_principal(
             grantee=grantee,
             actions=[f"elasticmapreduce:{action}" for action in actions],

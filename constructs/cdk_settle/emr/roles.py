@@ -10,7 +10,7 @@ from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
 
-from cdk_settle_handlers.kinds.emr_cluster.model.cluster import MANAGED_POLICY_TAG
+from cdk_settle_handlers.kinds.emr_cluster.model.cluster import TAG_REQUIRED_BY_EMR_POLICIES
 
 from ..resource.base import SettledResource
 from .network import ClusterNetwork
@@ -33,7 +33,7 @@ def tag_for_service_policy(network: ClusterNetwork, additional_groups: Sequence[
     """Tag the subnets and security groups, since AmazonEMRServicePolicy_v2 applies only to resources with its tag."""
     for part in (*network.subnets, *network.managed_groups, *additional_groups):
         types = ["AWS::EC2::Subnet", "AWS::EC2::SecurityGroup"]
-        Tags.of(part).add(MANAGED_POLICY_TAG, "true", include_resource_types=types)
+        Tags.of(part).add(TAG_REQUIRED_BY_EMR_POLICIES, "true", include_resource_types=types)
 
 
 def make_service_role(cluster: SettledResource) -> iam.IRole:
@@ -58,7 +58,7 @@ def add_service_role_permissions(
     allow_service_role_to_pass(role, instance_role, "ec2")
     # Spot nodes can be added to a running cluster, and the first use of Spot in an account creates a service-linked
     # role.
-    spot = scope.service_linked_role("spot")
+    spot = scope.allow_service_linked_role("spot")
     statements = [iam.PolicyStatement(actions=spot.actions, resources=spot.resources, conditions=spot.condition)]
 
     # Imported subnets and groups cannot be tagged, so they are granted by ARN. The same holds for a subnet that EMR
@@ -100,7 +100,7 @@ def warn_if_retained_without_tags(cluster: SettledResource, network: ClusterNetw
         Annotations.of(cluster).add_warning_v2(
             "cdk-settle:retainedClusterNeedsTags",
             "This cluster is retained, but its subnets lose a tag when the construct leaves the app, and without it "
-            f"EMR cannot add nodes. To keep it, call Tags.of(vpc).add({MANAGED_POLICY_TAG!r}, 'true').",
+            f"EMR cannot add nodes. To keep it, call Tags.of(vpc).add({TAG_REQUIRED_BY_EMR_POLICIES!r}, 'true').",
         )
 
 

@@ -10,9 +10,9 @@ from aws_cdk import Stack
 from aws_cdk import aws_ec2 as ec2
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
-from cdk_settle_handlers.kinds.emr_cluster.model.releases import release_of
-from cdk_settle_handlers.model.fields import Model
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.kinds.emr_cluster.model.releases import parse_release_label
+from cdk_settle_handlers.model.fields import SettingsModel
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from . import classifications
 
@@ -45,8 +45,8 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
             "visibleToAllUsers",
             "AWS ignores visible_to_all_users=False. Limit who sees the cluster with IAM policies instead.",
         )
-    if is_known(label := cluster.release_label) and not label.startswith("emr-spark-"):
-        ours = release_of(label)[:2]
+    if is_fully_resolved(label := cluster.release_label) and not label.startswith("emr-spark-"):
+        ours = parse_release_label(label)[:2]
         ended = [last for release, last in SUPPORTED_UNTIL.items() if ours <= release and last < today]
         if ended:
             yield (
@@ -56,13 +56,17 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
                     "A newer release_label replaces the cluster."
                 ),
             )
-    for name in filter(is_known, _items(cluster.applications)) if cluster.idle_timeout else ():
+    for name in filter(is_fully_resolved, _items(cluster.applications)) if cluster.idle_timeout else ():
         if name.lower().startswith(("presto", "trino", "hbase")):
             yield (
                 "idleTimeoutIgnoresApplication",
                 f"EMR cannot tell when {name} is busy, so idle_timeout may end the cluster in the middle of its work.",
             )
-    if is_known(scaling := cluster.managed_scaling) and scaling and scaling.min_capacity == scaling.max_capacity:
+    if (
+        is_fully_resolved(scaling := cluster.managed_scaling)
+        and scaling
+        and scaling.min_capacity == scaling.max_capacity
+    ):
         yield (
             "equalScalingLimits",
             (
@@ -70,8 +74,8 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
                 "EMR may refuse. Raise max_capacity, or remove managed_scaling."
             ),
         )
-    is_concurrent = is_known(level := cluster.step_concurrency_level) and level > 1
-    for step in filter(is_known, _items(cluster.steps)) if is_concurrent else ():
+    is_concurrent = is_fully_resolved(level := cluster.step_concurrency_level) and level > 1
+    for step in filter(is_fully_resolved, _items(cluster.steps)) if is_concurrent else ():
         if step.action_on_failure != "CONTINUE":
             yield (
                 "stepNeedsContinue",
@@ -83,7 +87,7 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
 
 def _node_warnings(cluster: EmrClusterModel) -> Warnings:
     parts = list(_records_in(cluster))
-    for size in sorted({one["size"] for one in parts if "size" in one and is_known(one["size"])}):
+    for size in sorted({one["size"] for one in parts if "size" in one and is_fully_resolved(one["size"])}):
         if size < _MIN_VOLUME_GIB:
             yield (
                 "smallVolume",
@@ -93,7 +97,7 @@ def _node_warnings(cluster: EmrClusterModel) -> Warnings:
         one["configurations"] for one in (cluster, *parts) if "configurations" in one and "classification" not in one
     )
     names = {one.classification for configurations in of_nodes for one in _items(configurations)}
-    for name in sorted(name for name in names if is_known(name) and not classifications.is_known(name)):
+    for name in sorted(name for name in names if is_fully_resolved(name) and not classifications.is_known(name)):
         yield (
             "unknownClassification",
             f"cdk-settle does not know the classification {name!r}. If the release lacks it, the deploy fails.",
@@ -132,9 +136,9 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _records_in(model: Model) -> Iterator[Model]:
+def _records_in(model: SettingsModel) -> Iterator[SettingsModel]:
     for value in model.values():
         for one in value if isinstance(value, list) else [value]:
-            if isinstance(one, Model):
+            if isinstance(one, SettingsModel):
                 yield one
                 yield from _records_in(one)

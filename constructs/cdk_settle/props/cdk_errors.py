@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cdk_settle_handlers.model.types import Invalid
+from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 
 @contextmanager
@@ -16,4 +16,4 @@ def explain_cdk_error(problem: str) -> Iterator[None]:
     except (RuntimeError, TypeError) as error:
         lines = (line.strip() for line in str(error).splitlines())
         reason = " ".join(line for line in lines if not line.startswith("at "))
-        raise Invalid(f"{problem}: {reason}") from None
+        raise InvalidPropertyValue(f"{problem}: {reason}") from None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cdk_settle_handlers.model.types import Invalid
+from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 if TYPE_CHECKING:
     from constructs import Construct
@@ -21,5 +21,5 @@ def import_errors_with_path(scope: Construct, id: str) -> Iterator[None]:
     """Prefix errors in the arguments of a `from_*` method with the path that the imported construct would have."""
     try:
         yield
-    except Invalid as problem:
+    except InvalidPropertyValue as problem:
         raise InvalidProps(f"{scope.node.path}/{id}: {problem}") from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from aws_cdk import Token
 
-from cdk_settle_handlers.model.unknown import UNKNOWN
+from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
 STRING_TOKEN = re.compile(r"\$\{Token\[[^]]*]}")
 SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
@@ -28,7 +28,7 @@ def is_token(value: Any) -> bool:
 def with_unknown_tokens(value: Any) -> Any:
     """Replace every token, intrinsic function and dynamic reference in a value with UNKNOWN."""
     if is_intrinsic(value):
-        return UNKNOWN
+        return UNRESOLVED_VALUE
     if isinstance(value, Mapping):
         return {
             f"token {n}" if is_token(key) else key: with_unknown_tokens(item)
@@ -36,7 +36,7 @@ def with_unknown_tokens(value: Any) -> Any:
         }
     if isinstance(value, list | tuple):
         return [with_unknown_tokens(item) for item in value]
-    return UNKNOWN if is_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value
+    return UNRESOLVED_VALUE if is_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value
 
 
 def is_intrinsic(value: Any) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cdk_settle_handlers.model.types import ValueLocation
+from cdk_settle_handlers.model.types import PropertyLocation
 
 
 def is_instance(value: Any, expected: type) -> bool:
@@ -26,6 +26,8 @@ def check_type(prop: str, value: Any, expected: type | list[type]) -> None:
         return
     if isinstance(expected, list):
         if not (isinstance(value, list | tuple) and all(is_instance(item, expected[0]) for item in value)):
-            raise ValueLocation(prop).invalid(value, f"a list of {expected[0].__name__}".removesuffix(" of object"))
+            raise PropertyLocation(prop).invalid_value_error(
+                value, f"a list of {expected[0].__name__}".removesuffix(" of object")
+            )
     elif not is_instance(value, expected):
-        raise ValueLocation(prop).invalid(value, f"of type {expected.__name__}")
+        raise PropertyLocation(prop).invalid_value_error(value, f"of type {expected.__name__}")

@@ -12,7 +12,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 from ..synth.hooks import add_validation
 from ..synth.nag_findings import NagReason
@@ -85,7 +85,9 @@ class LambdaConstruct(Construct):
         )
         # The role lacks logs:CreateLogGroup, so that a late log line cannot re-create the log group after the stack is
         # deleted.
-        self._execution_grants = [Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [self._log_group.log_group_arn])]
+        self._execution_grants = [
+            IamAllowStatement(["logs:CreateLogStream", "logs:PutLogEvents"], [self._log_group.log_group_arn])
+        ]
         """The permissions that the Lambda service needs in the function's role, for logs, VPC access and tracing."""
         self._role = self._create_role("Role", "lambda.amazonaws.com", self._execution_grants)
         self._function = lambda_.Function(
@@ -110,7 +112,7 @@ class LambdaConstruct(Construct):
         if self._is_in_vpc_by_injector:
             self._allow_function_role(settings_grants.NETWORK_INTERFACES)
 
-    def _create_role(self, id: str, service: str, grants: Sequence[Grant]) -> iam.Role:
+    def _create_role(self, id: str, service: str, grants: Sequence[IamAllowStatement]) -> iam.Role:
         policies = {id: iam.PolicyDocument.from_json(policy_document(grants))}
         return iam.Role(self, id, assumed_by=iam.ServicePrincipal(service), inline_policies=policies)
 
@@ -146,7 +148,7 @@ class LambdaConstruct(Construct):
         self._settings = self._settings or SettingValues()
         add_validation(self, lambda: [problem])
 
-    def _allow_function_role(self, grant: Grant) -> None:
+    def _allow_function_role(self, grant: IamAllowStatement) -> None:
         """Add a grant to the role's default policy.
 
         The function depends on that policy, and Lambda checks these permissions when the function is deployed.
@@ -155,7 +157,7 @@ class LambdaConstruct(Construct):
             self._execution_grants.append(grant)
             self._role.add_to_principal_policy(*policy_statements([grant]))
 
-    def _network_problems(self, grants: Collection[Grant]) -> Iterator[str]:
+    def _network_problems(self, grants: Collection[IamAllowStatement]) -> Iterator[str]:
         """Report why a function in a VPC could not reach the AWS services that its grants name."""
         if (self._network or self._is_in_vpc_by_injector) and not (
             self._settings and self._settings.check_network is False

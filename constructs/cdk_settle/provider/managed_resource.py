@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from aws_cdk import CfnResource, ICfnResourceOptions
 
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.types import ValuesByName
 
 from ..synth.nag_findings import NagReason
 
@@ -42,7 +42,7 @@ class ManagedResource(Protocol):
         """Whether adding this construct while a retained one is removed should be checked as an accidental rename."""
 
     @property
-    def _template_properties(self) -> Values:
+    def _template_properties(self) -> ValuesByName:
         """The resource's declared properties, with overrides applied and tokens resolved."""
 
     def _collect_tags(self) -> None:
@@ -54,7 +54,7 @@ class ManagedResource(Protocol):
     def _sort_dependencies(self) -> None:
         """Give DependsOn an order that does not change when the construct is moved."""
 
-    def _validate(self, properties: Values) -> Iterable[str]:
+    def _validate(self, properties: ValuesByName) -> Iterable[str]:
         """Report the problems in the resource's final properties, without changing the template."""
 
 

@@ -11,7 +11,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.types import Invalid
+from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 from ..resource.network import select_subnets_checked
 
@@ -40,7 +40,7 @@ class FunctionNetwork:
         self._owner, self.vpc = owner, vpc
         self.selected = select_subnets_checked("vpc_subnets", vpc, selection)
         if not self.selected.subnets and not self.selected.is_pending_lookup:
-            raise Invalid("vpc_subnets selects no subnet, but must select at least one")
+            raise InvalidPropertyValue("vpc_subnets selects no subnet, but must select at least one")
         self.groups = list(groups or [self._create_security_group()])
 
     @cached_property

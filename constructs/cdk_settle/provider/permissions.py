@@ -8,7 +8,7 @@ from dataclasses import replace
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 from ..synth.dependencies import add_late_dependency
 from . import policy_layout
@@ -58,7 +58,11 @@ class ProviderPolicy(Construct):
         return list(self._grants.values())
 
     def add(
-        self, grants: Sequence[Grant], required_by: ManagedResource | None = None, *, on_named_resources: bool = False
+        self,
+        grants: Sequence[IamAllowStatement],
+        required_by: ManagedResource | None = None,
+        *,
+        on_named_resources: bool = False,
     ) -> None:
         for grant in grants:
             added = self._grants.setdefault(repr(grant), PolicyGrant(grant, on_named_resources))
@@ -66,7 +70,7 @@ class ProviderPolicy(Construct):
                 added.required_by.append(required_by)
         self.write(self.grants)
 
-    def withdraw(self, grants: Sequence[Grant], required_by: ManagedResource) -> None:
+    def withdraw(self, grants: Sequence[IamAllowStatement], required_by: ManagedResource) -> None:
         """Undo `add`. A grant stays while another resource requires it."""
         for key in map(repr, grants):
             self._grants[key].required_by.remove(required_by)
@@ -106,7 +110,7 @@ class Permissions:
         return self._role_name is not None
 
     @property
-    def grants(self) -> list[Grant]:
+    def grants(self) -> list[IamAllowStatement]:
         return [one.grant for policy in self._policies.values() for one in policy.grants]
 
     def kind_policy(self, name: str) -> ProviderPolicy:

@@ -10,11 +10,11 @@ from typing import Any
 from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.model.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
 from .managed_resource import ManagedResource, conditional_item
 
-STACK_SCOPE = Scope(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
+STACK_SCOPE = StackIamContext(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
 _RESOURCE_TOKEN = re.compile(r"\$\{Token\[(?!AWS\.)")
 
 
@@ -22,7 +22,7 @@ _RESOURCE_TOKEN = re.compile(r"\$\{Token\[(?!AWS\.)")
 class PolicyGrant:
     """A grant in one of the provider's IAM policies."""
 
-    grant: Grant
+    grant: IamAllowStatement
     is_on_named_resources: bool = False
     """Whether the grant lists ARNs from a construct's props, such as roles or keys, and so grows with the stack."""
     condition_id: str | None = None
@@ -33,7 +33,7 @@ class PolicyGrant:
 GrantsByPolicy = Mapping[str, Sequence[PolicyGrant]]
 
 
-def policy_document(grants: Iterable[Grant]) -> dict[str, Any]:
+def policy_document(grants: Iterable[IamAllowStatement]) -> dict[str, Any]:
     """Grants that differ only in their resources become one statement, since IAM limits the size of policies."""
     statements: dict[str, dict[str, Any]] = {}
     for grant in grants:
@@ -45,18 +45,18 @@ def policy_document(grants: Iterable[Grant]) -> dict[str, Any]:
     return {"Version": "2012-10-17", "Statement": list(statements.values())}
 
 
-def policy_statements(grants: Iterable[Grant]) -> list[iam.PolicyStatement]:
+def policy_statements(grants: Iterable[IamAllowStatement]) -> list[iam.PolicyStatement]:
     return [iam.PolicyStatement.from_json(one) for one in policy_document(grants)["Statement"]]
 
 
-def may_refer_to_a_resource(grant: Grant) -> bool:
+def may_refer_to_a_resource(grant: IamAllowStatement) -> bool:
     """Whether the grant contains a token other than one of CloudFormation's pseudo parameters."""
     return bool(_RESOURCE_TOKEN.search(repr(grant)))
 
 
 def conditional_policy_document(grants: Iterable[PolicyGrant]) -> dict[str, Any]:
     """CloudFormation refuses a reference to a resource whose condition is false, except within an Fn::If."""
-    by_condition: dict[str | None, list[Grant]] = {None: []}
+    by_condition: dict[str | None, list[IamAllowStatement]] = {None: []}
     for one in grants:
         by_condition.setdefault(one.condition_id, []).append(one.grant)
     statements = [

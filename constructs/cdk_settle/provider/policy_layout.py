@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 from .policy import STACK_SCOPE, GrantsByPolicy, PolicyGrant
 from .role_limits import MAX_MANAGED_POLICIES, RoleLimits
@@ -20,7 +20,7 @@ MAX_INLINE_ARNS = 4
 """The most named ARNs in one inline policy. A rollback restores old ARNs while policies added by the update remain."""
 
 # IAM refuses a policy whose statements are all switched off by conditions. The role has this permission anyway.
-_PLACEHOLDER_GRANT = PolicyGrant(Grant(["cloudformation:DescribeStacks"], [STACK_SCOPE.stack_id]))
+_PLACEHOLDER_GRANT = PolicyGrant(IamAllowStatement(["cloudformation:DescribeStacks"], [STACK_SCOPE.stack_id]))
 
 Overflow = dict[str, list[list[PolicyGrant]]]
 """Maps the name of a policy to the grants of each of its overflow policies."""

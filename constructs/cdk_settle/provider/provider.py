@@ -15,7 +15,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 from ..synth.hooks import add_validation, run_after_aspects, run_as_aspect
 from ..synth.nag_findings import NagReason
@@ -60,7 +60,7 @@ class Provider(LambdaConstruct):
             retries=None,
         )
         function_arn = self._cfn_function.attr_arn
-        self._waiter_grants = [Grant(["lambda:InvokeFunction"], [function_arn])]
+        self._waiter_grants = [IamAllowStatement(["lambda:InvokeFunction"], [function_arn])]
         self._waiter_role = self._create_role("WaiterRole", "states.amazonaws.com", self._waiter_grants)
         definition = sfn.DefinitionBody.from_string(json.dumps(protocol.state_machine_definition(function_arn)))
         machine = sfn.StateMachine(self, "Waiter", role=self._waiter_role, definition_body=definition)
@@ -185,7 +185,7 @@ class Provider(LambdaConstruct):
         if settings.waiter_role:
             waiter.role_arn = _replace_role(self._waiter_role, settings.waiter_role, waiter)
 
-    def _allow_waiter_role(self, grant: Grant) -> None:
+    def _allow_waiter_role(self, grant: IamAllowStatement) -> None:
         self._waiter_grants.append(grant)
         self._waiter_role.add_to_principal_policy(*policy_statements([grant]))
 
@@ -212,12 +212,12 @@ class Provider(LambdaConstruct):
         if not self._waiter_role.node.default_child:
             self._print_policy("waiter_role", "states", self._waiter_grants)
 
-    def _required_policy(self, grants: Sequence[Grant]) -> dict[str, Any]:
+    def _required_policy(self, grants: Sequence[IamAllowStatement]) -> dict[str, Any]:
         from .required_policy import RequiredPolicy  # CDK's table of Regions is slow to import, and few apps need it.
 
         return RequiredPolicy(self.stack).document(grants)
 
-    def _print_policy(self, role: str, service: str, grants: Sequence[Grant]) -> None:
+    def _print_policy(self, role: str, service: str, grants: Sequence[IamAllowStatement]) -> None:
         policy = json.dumps(self._required_policy(grants), indent=2)
         Annotations.of(self).add_info_v2(
             f"cdk-settle:policyOf-{role}",

@@ -12,7 +12,7 @@ from aws_cdk import Annotations, Resource, Stack
 from aws_cdk import aws_ec2 as ec2
 from constructs import Construct
 
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 from .network import FunctionNetwork, endpoints_by_action_prefix
 
@@ -21,7 +21,7 @@ _ACTIONS_WITHOUT_API_CALL = ("iam:PassRole", "iam:CreateServiceLinkedRole")
 _SKIP_ADVICE = "If the network is set up where this app cannot see it, set check_network=False in ProviderSettings"
 
 
-def endpoints_for(grants: Collection[Grant]) -> list[str]:
+def endpoints_for(grants: Collection[IamAllowStatement]) -> list[str]:
     """The VPC endpoints that the grants' actions need.
 
     S3 is always needed, since responses to CloudFormation go to an S3 URL.
@@ -31,7 +31,7 @@ def endpoints_for(grants: Collection[Grant]) -> list[str]:
     return sorted({name for prefix, name in endpoints_by_action_prefix().items() if prefix in prefixes})
 
 
-def problems(owner: Construct, network: FunctionNetwork | None, grants: Collection[Grant]) -> Iterator[str]:
+def problems(owner: Construct, network: FunctionNetwork | None, grants: Collection[IamAllowStatement]) -> Iterator[str]:
     """Yield an error for a network that is certain to fail, and add a warning for a network that synth cannot check."""
     needed = endpoints_for(grants)
     if network is None:

@@ -75,7 +75,7 @@ class RemovalCheck:
             if (path := paths_by_type.get(node.cfn_resource_type)) and node.stack is self._stack:
                 member = path.partition("[")[0]
                 named = {member: self._resolve_once(node._cfn_properties.get(member))}
-                found = paths.get(named, path) if isinstance(named[member], list) else [named[member]]
+                found = paths.get_at_path(named, path) if isinstance(named[member], list) else [named[member]]
                 if uses := [one for one in found if one and not _RESOURCE_REFERENCE.search(json.dumps(one))]:
                     condition = condition_id(self._stack, node.cfn_options)
                     yield conditional_item(condition, {"LogicalId": node.logical_id, "Uses": uses})

@@ -10,7 +10,7 @@ from typing import Any
 from aws_cdk import CfnResource, Stack, Token
 from aws_cdk.region_info import RegionInfo
 
-from cdk_settle_handlers.model.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
 from ..props.tokens import STRING_TOKEN
 from .policy import policy_document
@@ -34,12 +34,12 @@ class RequiredPolicy:
         region = "${AWS::Region}" if Token.is_unresolved(stack.region) else stack.region
         account = "${AWS::AccountId}" if Token.is_unresolved(stack.account) else stack.account
         self._name = "*" if Token.is_unresolved(stack.stack_name) else stack.stack_name
-        scope = Scope(RegionInfo.get(region).partition or "${AWS::Partition}", region, account, "")
+        scope = StackIamContext(RegionInfo.get(region).partition or "${AWS::Partition}", region, account, "")
         self._scope = replace(scope, stack_id=scope.arn("cloudformation", f"stack/{self._name}/*"))
 
-    def document(self, grants: Iterable[Grant]) -> dict[str, Any]:
+    def document(self, grants: Iterable[IamAllowStatement]) -> dict[str, Any]:
         return policy_document(
-            Grant(
+            IamAllowStatement(
                 one.actions,
                 [self._replace_tokens(resource) for resource in one.resources],
                 self._condition_without_tokens(one.condition),

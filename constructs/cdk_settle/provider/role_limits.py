@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from aws_cdk import Aws
 
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.iam import IamAllowStatement
 
 from ..props.tokens import STRING_TOKEN
 from .policy import STACK_SCOPE, GrantsByPolicy, PolicyGrant, conditional_policy_document, policy_document
@@ -26,7 +26,7 @@ _STACK_ID_LENGTH = len("arn:aws-us-gov:cloudformation:ap-southeast-2:12345678901
 class RoleLimits:
     """Estimates the deployed size of policies, by assuming a generous length for each token."""
 
-    def __init__(self, stack_name: str, execution_grants: Sequence[Grant]) -> None:
+    def __init__(self, stack_name: str, execution_grants: Sequence[IamAllowStatement]) -> None:
         # The name of a nested stack is a token. CloudFormation builds the name from those of the parent stacks.
         name_length = 100 if STRING_TOKEN.search(stack_name) else len(stack_name)
         self._token_lengths = {

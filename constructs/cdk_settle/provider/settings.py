@@ -15,7 +15,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import IConstruct
 
-from cdk_settle_handlers.model.types import Invalid, ValueLocation
+from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation
 
 from ..props.errors import InvalidProps
 from ..props.tokens import is_token
@@ -87,7 +87,7 @@ class ProviderSettings(SettingsAspect):
         )
         try:
             _check_values(self._settings)
-        except Invalid as problem:
+        except InvalidPropertyValue as problem:
             raise InvalidProps(f"ProviderSettings: {problem}") from None
 
     def apply_to(self, scope: IConstruct) -> None:
@@ -112,7 +112,7 @@ class ProviderSettings(SettingsAspect):
             try:
                 _check_environment(settings, Stack.of(node))
                 node._configure(settings)
-            except Invalid as problem:
+            except InvalidPropertyValue as problem:
                 node._report_problem(f"ProviderSettings: {problem}")
 
     def _merged_over(self, outer: SettingValues) -> SettingValues:
@@ -142,23 +142,29 @@ def _check_values(settings: SettingValues) -> None:
     for name, (least, most) in _PROP_RANGES.items():
         value = given.get(name, least)
         if not (type(value) is int and least <= value <= most) and not (isinstance(value, float) and is_token(value)):
-            raise ValueLocation(name).invalid(value, f"a whole number from {least} to {most}")
+            raise PropertyLocation(name).invalid_value_error(value, f"a whole number from {least} to {most}")
     if hasattr(settings.encryption_key, "alias_name"):
-        raise Invalid(
+        raise InvalidPropertyValue(
             "encryption_key is an alias, but an IAM policy can name only a key. Use Key.from_lookup or Key.from_key_arn"
         )
     policy = settings.log_removal_policy
     if policy is RemovalPolicy.SNAPSHOT or not isinstance(policy, RemovalPolicy | None):
-        raise ValueLocation("log_removal_policy").invalid(policy, "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE")
+        raise PropertyLocation("log_removal_policy").invalid_value_error(
+            policy, "DESTROY, RETAIN or RETAIN_ON_UPDATE_OR_DELETE"
+        )
     for name in ("vpc_subnets", "security_groups"):
         if name in given and not settings.vpc:
-            raise Invalid(f"{name} is given, which needs a vpc")
+            raise InvalidPropertyValue(f"{name} is given, which needs a vpc")
     if settings.security_groups is not None and not 1 <= len(settings.security_groups) <= 5:
-        raise Invalid(f"security_groups has {len(settings.security_groups)} groups, but Lambda takes from 1 to 5")
+        raise InvalidPropertyValue(
+            f"security_groups has {len(settings.security_groups)} groups, but Lambda takes from 1 to 5"
+        )
 
 
 def _check_environment(settings: SettingValues, stack: Stack) -> None:
     for name, resource in (("vpc", settings.vpc), ("encryption_key", settings.encryption_key)):
         region = resource.env.region if resource else stack.region
         if region != stack.region and not (Token.is_unresolved(region) or Token.is_unresolved(stack.region)):
-            raise Invalid(f"{name} is in {region}, but this stack is in {stack.region}. Apply settings to each stack")
+            raise InvalidPropertyValue(
+                f"{name} is in {region}, but this stack is in {stack.region}. Apply settings to each stack"
+            )

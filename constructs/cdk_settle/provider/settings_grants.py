@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from aws_cdk import aws_iam as iam
 
-from cdk_settle_handlers.model.iam import Grant, Scope
+from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
 # Lambda refuses a role unless these actions are allowed on all resources.
-NETWORK_INTERFACES = Grant(
+NETWORK_INTERFACES = IamAllowStatement(
     [
         "ec2:AssignPrivateIpAddresses",
         "ec2:CreateNetworkInterface",
@@ -17,20 +17,20 @@ NETWORK_INTERFACES = Grant(
         "ec2:UnassignPrivateIpAddresses",
     ]
 )
-WRITE_TRACES = Grant(["xray:PutTelemetryRecords", "xray:PutTraceSegments"])
-WRITE_AND_SAMPLE_TRACES = Grant([*WRITE_TRACES.actions, "xray:GetSamplingRules", "xray:GetSamplingTargets"])
+WRITE_TRACES = IamAllowStatement(["xray:PutTelemetryRecords", "xray:PutTraceSegments"])
+WRITE_AND_SAMPLE_TRACES = IamAllowStatement([*WRITE_TRACES.actions, "xray:GetSamplingRules", "xray:GetSamplingTargets"])
 
 
-def use_key_for_waiter(scope: Scope, key_arn: str) -> Grant:
+def use_key_for_waiter(scope: StackIamContext, key_arn: str) -> IamAllowStatement:
     """Allow use of the key for state machine data.
 
     The grant cannot name the state machine, which depends on the roles that get the grant.
     """
     machines = {"kms:EncryptionContext:aws:states:stateMachineArn": scope.arn("states", "stateMachine:*")}
-    return Grant(["kms:Decrypt", "kms:GenerateDataKey"], [key_arn], {"StringLike": machines})
+    return IamAllowStatement(["kms:Decrypt", "kms:GenerateDataKey"], [key_arn], {"StringLike": machines})
 
 
-def key_statement_for_log_groups(scope: Scope) -> iam.PolicyStatement:
+def key_statement_for_log_groups(scope: StackIamContext) -> iam.PolicyStatement:
     """A key policy statement that lets CloudWatch Logs use the key.
 
     The statement cannot name the log group, which depends on the key.

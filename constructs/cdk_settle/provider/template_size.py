@@ -11,8 +11,8 @@ from typing import Any
 
 from aws_cdk import CfnResource, Stack
 
-from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.resource import FORMAT_VERSION_PROPERTY, PROPERTIES_METADATA_KEY
+from cdk_settle_handlers.model.types import ValuesByName
 
 MAX_TEMPLATE_BYTES = 1_000_000
 MAX_RESOURCES = 500
@@ -22,9 +22,11 @@ _MIN_BYTES_TO_CHECK = MAX_TEMPLATE_BYTES // 10
 """The size check runs only if the library's resources take this many bytes, since reading the others is slow."""
 
 
-def byte_count_problems(stack: Stack, declarations: Sequence[Values]) -> Iterator[str]:
+def byte_count_problems(stack: Stack, declarations: Sequence[ValuesByName]) -> Iterator[str]:
     compact = bool(stack.node.try_get_context(_NO_INDENTATION_CONTEXT))
-    ours = _json_size([{"Properties": one, "Metadata": {METADATA_KEY: one}} for one in declarations], compact)
+    ours = _json_size(
+        [{"Properties": one, "Metadata": {PROPERTIES_METADATA_KEY: one}} for one in declarations], compact
+    )
     if ours < _MIN_BYTES_TO_CHECK:
         return
     total = ours + _json_size([{"Properties": one} for one in _properties_of_other_resources(stack)], compact)
@@ -38,7 +40,11 @@ def byte_count_problems(stack: Stack, declarations: Sequence[Values]) -> Iterato
 
 def _properties_of_other_resources(stack: Stack) -> Iterator[Any]:
     for node in stack.node.find_all():
-        if isinstance(node, CfnResource) and node.stack is stack and FORMAT_KEY not in (found := node._cfn_properties):
+        if (
+            isinstance(node, CfnResource)
+            and node.stack is stack
+            and FORMAT_VERSION_PROPERTY not in (found := node._cfn_properties)
+        ):
             yield stack.resolve(found)
 
 

@@ -26,19 +26,24 @@ from constructs import Construct, IConstruct, IDependable
 
 from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.kinds import KINDS
-from cdk_settle_handlers.model.fields import wire_name
-from cdk_settle_handlers.model.iam import Grant
+from cdk_settle_handlers.model.fields import to_cfn_property_name
+from cdk_settle_handlers.model.iam import IamAllowStatement
 from cdk_settle_handlers.model.markers import short_hash
-from cdk_settle_handlers.model.resource import METADATA_KEY, REPLACEMENT_KEY, ResourceModel, RestrictedAction
-from cdk_settle_handlers.model.timeouts import (
-    MAX_SERVICE_TIMEOUT,
-    continuations_for,
-    missing_continuations_error,
-    service_timeout,
+from cdk_settle_handlers.model.resource import (
+    PROPERTIES_METADATA_KEY,
+    REPLACEMENT_HASH_METADATA_KEY,
+    ForbiddableAction,
+    ResourceModel,
 )
-from cdk_settle_handlers.model.types import Invalid, Values
-from cdk_settle_handlers.model.unknown import is_known
-from cdk_settle_handlers.model.wording import abbreviate
+from cdk_settle_handlers.model.timeouts import (
+    MAX_CUSTOM_RESOURCE_TIMEOUT,
+    custom_resource_service_timeout,
+    extra_wait_resources_needed,
+    too_few_wait_resources_error,
+)
+from cdk_settle_handlers.model.types import InvalidPropertyValue, ValuesByName
+from cdk_settle_handlers.model.unknown import is_fully_resolved
+from cdk_settle_handlers.model.wording import truncate_text
 
 from ..props import conversions
 from ..props.errors import InvalidProps
@@ -75,7 +80,7 @@ class SettledResource(Resource):
     """The name of the kind's policy within the provider. The default is the end of the resource type's name."""
     _late_attributes: ClassVar[tuple[str, ...]] = ()
     """The attributes that the resource may not have until it is ready."""
-    _restricted_props: ClassVar[Mapping[str, RestrictedAction]] = {}
+    _restricted_props: ClassVar[Mapping[str, ForbiddableAction]] = {}
     """The props that fail at synth under a StrictProfile, each with the switch that forbids the prop."""
     _secret_advice: ClassVar[str] = "Pass the secret's ARN instead, and read the secret where it is used"
     """The advice in the error for a prop that contains a secure dynamic reference."""
@@ -108,7 +113,7 @@ class SettledResource(Resource):
             raise self._props_error(f"removal_policy is {removal_policy!r}, but must be {allowed}")
         if not isinstance(tags, Mapping | None):
             raise self._props_error(
-                f"tags is {abbreviate(repr(tags))}, but must be a mapping, such as {{'team': 'web'}}"
+                f"tags is {truncate_text(repr(tags))}, but must be a mapping, such as {{'team': 'web'}}"
             )
         self._removal_policy = removal_policy
         self._values: dict[str, Any] = {
@@ -150,11 +155,11 @@ class SettledResource(Resource):
         self._tag_manager = InheritingTagManager(self._model.type_name, self._values["tags"] or {}, provider.stack_tags)
         declared = {**wire, "Tags": self._tag_manager.rendered_tags}
         timeout = _timeout_seconds(self._values["timeout"])
-        properties = {**provider.request_properties, "ServiceTimeout": service_timeout(timeout)}
-        if hours := continuations_for(timeout):
+        properties = {**provider.request_properties, "ServiceTimeout": custom_resource_service_timeout(timeout)}
+        if hours := extra_wait_resources_needed(timeout):
             properties[protocol.EXTENDED_WAIT_COUNT_PROPERTY] = hours
         self._resource = OverrideTrackingResource(self, self._model.type_name, properties | declared, self._on_override)
-        self._resource.add_metadata(METADATA_KEY, declared)
+        self._resource.add_metadata(PROPERTIES_METADATA_KEY, declared)
         if self._removal_policy:
             self._resource.apply_removal_policy(self._removal_policy)
         self._resource.node.add_dependency(provider.waiter_policy, provider.removal_check.resource, *self._dependencies)
@@ -168,29 +173,31 @@ class SettledResource(Resource):
         """Change the custom resource's properties after the constructor has created it."""
         self._values.update(values)
         wire = self._checked_properties()
-        for name in map(wire_name, values):
+        for name in map(to_cfn_property_name, values):
             self._resource.override(name, wire[name])
 
     def _on_override(self, key: str, value: Any) -> None:
         """Adjust the provider's grants and the service timeout for an override, as the constructor does for a prop."""
-        if key == self._model.timeout.wire_name:
-            self._resource.add_override("Properties.ServiceTimeout", service_timeout(_timeout_seconds(value)))
+        if key == self._model.timeout.cfn_property_name:
+            self._resource.add_override(
+                "Properties.ServiceTimeout", custom_resource_service_timeout(_timeout_seconds(value))
+            )
         for one in self._model.fields.values():
-            if one.wire_name == key:
+            if one.cfn_property_name == key:
                 self._allow_for_field(one.name, one.default if value is None else False if value == "false" else value)
-                if one.name in self._model.explicit_true_flags and value in (True, "true"):
-                    self._update_properties(**{self._model.explicit_true_flags[one.name]: True})
+                if one.name in self._model.explicitly_set_flag_by_field and value in (True, "true"):
+                    self._update_properties(**{self._model.explicitly_set_flag_by_field[one.name]: True})
 
     def _with_explicit_flag(self, field: str, value: bool | None) -> dict[str, Any]:
         """Return a boolean field that defaults to True, and a second field that says if the app set True itself."""
-        return {field: True if value is None else value, self._model.explicit_true_flags[field]: value or None}
+        return {field: True if value is None else value, self._model.explicitly_set_flag_by_field[field]: value or None}
 
     def _allow_for_field(self, field: str, value: Any) -> None:
         """Give the provider the permissions that a field's value needs. A subclass extends this for its own fields."""
         if field == "adopt" and value is not None:
             self._allow_in_separate_policy("Adoption", protocol.iam_grants_for_adoption(self._provider.scope))
 
-    def _allow(self, grants: Sequence[Grant], *, on_named_resources: bool = False) -> None:
+    def _allow(self, grants: Sequence[IamAllowStatement], *, on_named_resources: bool = False) -> None:
         """Add grants to the provider's policy for this kind."""
         self._kind_policy.add(grants, self, on_named_resources=on_named_resources)
         self._add_dependency(self._kind_policy)
@@ -200,11 +207,11 @@ class SettledResource(Resource):
         default_name = self._model.type_name.removeprefix("Custom::").removeprefix("Settle")
         return self._provider.permissions.kind_policy(self._policy_name or default_name)
 
-    def _allow_on_named_resources(self, grants: Sequence[Grant]) -> None:
+    def _allow_on_named_resources(self, grants: Sequence[IamAllowStatement]) -> None:
         """Add grants on the roles, secrets or keys that the props name. The resource's Delete must not need them."""
         self._allow(grants, on_named_resources=True)
 
-    def _allow_in_separate_policy(self, name: str, grants: Sequence[Grant]) -> None:
+    def _allow_in_separate_policy(self, name: str, grants: Sequence[IamAllowStatement]) -> None:
         """Add optional grants that must outlast this resource, even if others of its kind remain without them."""
         policy = self._provider.permissions.inline_policy(name)
         policy.add(grants, self)
@@ -240,7 +247,7 @@ class SettledResource(Resource):
             self._attributes[name] = Token.as_string(source.get_att(name))
         return self._attributes[name]
 
-    def _forbid(self, switches: Sequence[RestrictedAction]) -> None:
+    def _forbid(self, switches: Sequence[ForbiddableAction]) -> None:
         forbidden = sorted({*self._values.get("forbidden", []), *map(str, switches)})
         if forbidden:
             self._update_properties(forbidden=forbidden)
@@ -253,7 +260,7 @@ class SettledResource(Resource):
         """Prefix validation errors from helper code with this construct's path."""
         try:
             yield
-        except (Invalid, InvalidProps) as problem:
+        except (InvalidPropertyValue, InvalidProps) as problem:
             raise self._props_error(problem) from None
 
     def _warn(self, found: Iterable[tuple[str, str]]) -> None:
@@ -275,7 +282,7 @@ class SettledResource(Resource):
     def _checked_properties(self) -> dict[str, Any]:
         wire = self._model.encode(self._values)
         # The JSON is checked as a mapping, since one token would make the whole encoded string unknown.
-        extra = {self._model.extra_create_members.wire_name: self._values["extra_create_members"]}
+        extra = {self._model.extra_create_members.cfn_property_name: self._values["extra_create_members"]}
         with self._errors_with_path():
             self._model.decode(with_unknown_tokens(wire | extra))
         return wire
@@ -297,8 +304,8 @@ class SettledResource(Resource):
     def _removal_check_digest(self) -> str:
         model, wire = self._model, self._model.encode(self._values)
         names = (model.name_field, *model.auto_termination_fields)
-        fields = (one for one in model.fields.values() if one.may_replace or one.name in names)
-        literals = with_unknown_tokens([wire.get(one.wire_name) for one in fields])
+        fields = (one for one in model.fields.values() if one.may_require_replacement or one.name in names)
+        literals = with_unknown_tokens([wire.get(one.cfn_property_name) for one in fields])
         return short_hash(json.dumps(literals, sort_keys=True, default=lambda _: None), length=8)
 
     def _collect_tags(self) -> None:
@@ -313,10 +320,10 @@ class SettledResource(Resource):
             # The default comes after aspects, so that CDK's MissingRemovalPolicies aspect finds the policy missing.
             self._resource.apply_removal_policy(RemovalPolicy.DESTROY)
         self._final_properties = self._model.encode({**self._values, "tags": self._tag_manager.final_tags})
-        self._has_tokens = not is_known(with_unknown_tokens(self._final_properties))
+        self._has_tokens = not is_fully_resolved(with_unknown_tokens(self._final_properties))
         is_literal = not (self._has_tokens or self._resource.overrides)
         digest = self._replacement_hash() if is_literal else value_when_rendered(self._replacement_hash)
-        self._resource.add_metadata(REPLACEMENT_KEY, digest)
+        self._resource.add_metadata(REPLACEMENT_HASH_METADATA_KEY, digest)
         self._finish_related_resources()
 
     def _finish_related_resources(self) -> None:
@@ -327,8 +334,8 @@ class SettledResource(Resource):
             sort_dependencies(self._resource)
 
     @property
-    def _template_properties(self) -> Values:
-        wire: Values = self.stack.resolve(self._final_properties) if self._has_tokens else self._final_properties
+    def _template_properties(self) -> ValuesByName:
+        wire: ValuesByName = self.stack.resolve(self._final_properties) if self._has_tokens else self._final_properties
         changed = overrides.resolve_overrides(self._resource)
         return overrides.merge_overrides(wire, changed) if changed else wire
 
@@ -343,25 +350,25 @@ class SettledResource(Resource):
         """The template values outside this resource's properties whose change also replaces the resource."""
         return None
 
-    def _validate(self, properties: Values) -> list[str]:
+    def _validate(self, properties: ValuesByName) -> list[str]:
         values, checkable = self._values, with_unknown_tokens(self._final_properties)
         problems: list[str] = []
         if changed := overrides.resolve_overrides(self._resource):
             checkable = with_unknown_tokens(properties)
             problems += overrides.unknown_key_problems(self._model, properties, changed)
             effective = self._model.decode_leniently(checkable)
-            overridden = (one.name for one in self._model.fields.values() if one.wire_name in changed)
-            values = values | {name: effective[name] for name in overridden if is_known(effective[name])}
+            overridden = (one.name for one in self._model.fields.values() if one.cfn_property_name in changed)
+            values = values | {name: effective[name] for name in overridden if is_fully_resolved(effective[name])}
         problems += [
             *final_checks.strict_profile_problems(values, self._restricted_props),
             *final_checks.delivery_problems(self._model, properties, self._secret_advice),
             *name_problems(self._resource, self._model, values),
         ]
-        if too_long := missing_continuations_error(_timeout_seconds(values["timeout"]), len(self._continuations)):
+        if too_long := too_few_wait_resources_error(_timeout_seconds(values["timeout"]), len(self._continuations)):
             problems.append(too_long)
         try:
             self._model.decode(checkable)
-        except Invalid as problem:
+        except InvalidPropertyValue as problem:
             problems.append(str(problem))
         self._warn(self._synth_warnings())
         return [str(self._props_error(problem)) for problem in problems]
@@ -373,7 +380,7 @@ class SettledResource(Resource):
 
 def _timeout_seconds(timeout: Any) -> int:
     """A timeout that is not known at synth is limited to one hour."""
-    return int(timeout) if isinstance(timeout, int | float) and not is_token(timeout) else MAX_SERVICE_TIMEOUT
+    return int(timeout) if isinstance(timeout, int | float) and not is_token(timeout) else MAX_CUSTOM_RESOURCE_TIMEOUT
 
 
 def _refer_strongly(resource: CfnResource) -> None:

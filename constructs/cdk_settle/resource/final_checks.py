@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 
-from cdk_settle_handlers.model.resource import ResourceModel, RestrictedAction
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.resource import ForbiddableAction, ResourceModel
+from cdk_settle_handlers.model.types import ValuesByName
 
 from ..props.tokens import SECURE_REFERENCE
 
@@ -17,25 +17,25 @@ An Update carries both old and new properties, and Step Functions accepts 256 Ki
 """
 
 _FORBIDDEN_ACTIVITIES = {
-    RestrictedAction.ADOPTION: "adoption",
-    RestrictedAction.REPLACEMENT: "replacement",
-    RestrictedAction.DRAINING: "forced draining",
-    RestrictedAction.LIFTING_PROTECTION: "lifting protection",
-    RestrictedAction.RESTORING_ROLES: "restoring roles",
+    ForbiddableAction.ADOPTION: "adoption",
+    ForbiddableAction.REPLACEMENT: "replacement",
+    ForbiddableAction.DRAINING: "forced draining",
+    ForbiddableAction.LIFTING_PROTECTION: "lifting protection",
+    ForbiddableAction.RESTORING_ROLES: "restoring roles",
 }
 
 
-def strict_profile_problems(values: Values, restricted_props: Mapping[str, RestrictedAction]) -> Iterator[str]:
-    for prop, switch in {"adopt": RestrictedAction.ADOPTION, **restricted_props}.items():
+def strict_profile_problems(values: ValuesByName, restricted_props: Mapping[str, ForbiddableAction]) -> Iterator[str]:
+    for prop, switch in {"adopt": ForbiddableAction.ADOPTION, **restricted_props}.items():
         if switch in values.get("forbidden", []) and values.get(prop):
             activity = _FORBIDDEN_ACTIVITIES[switch]
             yield f"{prop} is {values[prop]!r}, but the StrictProfile forbids {activity}: remove it, or allow that"
 
 
-def delivery_problems(model: type[ResourceModel], resolved: Values, secret_advice: str) -> Iterator[str]:
+def delivery_problems(model: type[ResourceModel], resolved: ValuesByName, secret_advice: str) -> Iterator[str]:
     """The reasons why the template's properties would not reach the handler intact."""
-    given = (prop for prop in model.fields.values() if prop.wire_name in resolved)
-    texts = {prop.label: json.dumps(resolved[prop.wire_name]) for prop in given}
+    given = (prop for prop in model.fields.values() if prop.cfn_property_name in resolved)
+    texts = {prop.label: json.dumps(resolved[prop.cfn_property_name]) for prop in given}
     for label, text in texts.items():
         if SECURE_REFERENCE.search(text):
             yield (

@@ -8,12 +8,12 @@ from functools import cache
 from aws_cdk import CfnResource, Stack
 
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.types import ValuesByName
 
 from ..props.tokens import is_token
 
 
-def name_problems(resource: CfnResource, model: type[ResourceModel], values: Values) -> Iterator[str]:
+def name_problems(resource: CfnResource, model: type[ResourceModel], values: ValuesByName) -> Iterator[str]:
     name, adopt = values.get(model.name_field), values["adopt"]
     adopted = adopt.rpartition("/")[2] if adopt and model.is_id_or_arn(adopt) else adopt
     # If AWS allows duplicate names for the kind, an id or an ARN does not contain the name.

@@ -16,10 +16,10 @@ from cdk_settle_handlers.cloudformation.protocol import (
     FORCE_UPDATE_PROPERTY,
     STATE_MACHINE_ARN_PROPERTY,
 )
-from cdk_settle_handlers.model.fields import Model, wire_name
-from cdk_settle_handlers.model.resource import FORMAT_KEY, METADATA_KEY
-from cdk_settle_handlers.model.types import Values
-from cdk_settle_handlers.model.unknown import is_known
+from cdk_settle_handlers.model.fields import SettingsModel, to_cfn_property_name
+from cdk_settle_handlers.model.resource import FORMAT_VERSION_PROPERTY, PROPERTIES_METADATA_KEY
+from cdk_settle_handlers.model.types import ValuesByName
+from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from ..props.errors import InvalidProps
 from ..props.tokens import is_intrinsic, with_unknown_tokens
@@ -37,7 +37,7 @@ class OverrideTrackingResource(CfnResource):
     """A custom resource that copies each property override into Metadata, where the command reads declarations."""
 
     def __init__(
-        self, scope: Construct, type_name: str, properties: Values, on_override: Callable[[str, Any], None]
+        self, scope: Construct, type_name: str, properties: ValuesByName, on_override: Callable[[str, Any], None]
     ) -> None:
         self.overrides: dict[str, Any] = {}
         """All property overrides, as one nested dict in which None removes a key."""
@@ -52,7 +52,7 @@ class OverrideTrackingResource(CfnResource):
         if not (name.startswith(("_", "overrides")) or hasattr(type(self), name)):
             raise InvalidProps(
                 f"{self.node.path}: {name} cannot be set as an attribute, since this is a custom resource. Give the "
-                f"construct that prop, or call add_property_override({wire_name(name)!r}, ...)"
+                f"construct that prop, or call add_property_override({to_cfn_property_name(name)!r}, ...)"
             )
         super().__setattr__(name, value)
 
@@ -74,7 +74,7 @@ class OverrideTrackingResource(CfnResource):
 
     def _copy_to_metadata(self, path: str, value: Any) -> str:
         """Copy an override into Metadata, and return the name of the top-level property that the override changes."""
-        super().add_override(f"Metadata.{METADATA_KEY}.{path}", value)
+        super().add_override(f"Metadata.{PROPERTIES_METADATA_KEY}.{path}", value)
         keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path)]
         self.overrides = _with_override(self.overrides, keys, value)
         return keys[0]
@@ -100,7 +100,7 @@ def resolve_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
     def resolve(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: resolve(item) for key, item in value.items()}
-        return value if is_known(with_unknown_tokens(value)) else resource.stack.resolve(value)
+        return value if is_fully_resolved(with_unknown_tokens(value)) else resource.stack.resolve(value)
 
     return {name: resolve(value) for name, value in resource.overrides.items()}
 
@@ -118,7 +118,7 @@ def merge_overrides(wire: Any, overrides: Any) -> Any:
     return {key: value for key, value in result.items() if value is not None}
 
 
-def unknown_key_problems(model: type[Model], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
+def unknown_key_problems(model: type[SettingsModel], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
     """Report each override, at any depth, that sets or removes a key which the model does not have."""
     if isinstance(wire, list):
         for index, item in enumerate(wire):
@@ -126,11 +126,11 @@ def unknown_key_problems(model: type[Model], wire: Any, overrides: Any, path: st
             yield from unknown_key_problems(model, item, within, f"{path}{index}.")
     elif isinstance(wire, Mapping) and not is_intrinsic(wire):
         overrides = overrides if isinstance(overrides, Mapping) else {}
-        fields = {one.wire_name: one for one in model.fields.values()}
+        fields = {one.cfn_property_name: one for one in model.fields.values()}
         for key in {**wire, **overrides}:
             if key in fields and (record := fields[key].record):
                 yield from unknown_key_problems(record, wire.get(key), overrides.get(key), f"{path}{key}.")
-            elif key not in fields and path + key != FORMAT_KEY:
+            elif key not in fields and path + key != FORMAT_VERSION_PROPERTY:
                 by_lower_case = {name.lower(): name for name in fields}
                 (nearest,) = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0)
                 yield (

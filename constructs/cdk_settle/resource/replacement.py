@@ -12,20 +12,20 @@ from typing import Any
 
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.resource import ResourceModel
-from cdk_settle_handlers.model.types import ListOf, Values
+from cdk_settle_handlers.model.types import ListType, ValuesByName
 
 from ..props.tokens import is_intrinsic
 
 
-def decode_with_placeholders(model: type[ResourceModel], properties: Values) -> ResourceModel:
+def decode_with_placeholders(model: type[ResourceModel], properties: ValuesByName) -> ResourceModel:
     """Decode template properties, with a placeholder for each intrinsic function that is equal for equal functions."""
-    lists = {one.wire_name for one in model.fields.values() if isinstance(one.type, ListOf)}
+    lists = {one.cfn_property_name for one in model.fields.values() if isinstance(one.type, ListType)}
     wire = {name: [value] if name in lists and is_intrinsic(value) else value for name, value in properties.items()}
     return model.decode_leniently({name: _with_placeholders(value) for name, value in wire.items()})
 
 
 def replacement_hash(declaration: ResourceModel, other_inputs: object) -> str:
-    name_and_inputs = json.dumps([declaration.fixed_name, other_inputs], sort_keys=True)
+    name_and_inputs = json.dumps([declaration.declared_name, other_inputs], sort_keys=True)
     return short_hash(declaration.fingerprint(), name_and_inputs, length=8)
 
 

@@ -15,7 +15,7 @@ import jsii
 from aws_cdk import AspectPriority, Aspects, CfnElement, CfnResource, IAspect, Stack
 from constructs import IConstruct
 
-from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT
+from cdk_settle_handlers.model.resource import MOVED_STACKS_CONTEXT_KEY
 
 from ..props.errors import InvalidProps
 
@@ -94,14 +94,14 @@ def sort_dependencies(resource: CfnResource) -> None:
 
 def _moved_stacks(construct: IConstruct) -> Mapping[str, str]:
     """Maps the current path of each moved stack to its old path."""
-    given = construct.node.try_get_context(MOVED_STACKS_CONTEXT) or {}
+    given = construct.node.try_get_context(MOVED_STACKS_CONTEXT_KEY) or {}
     moves = given
     if isinstance(given, str):  # `cdk --context` passes the value as JSON text.
         with suppress(ValueError):
             moves = json.loads(given)
     if not (isinstance(moves, Mapping) and all(isinstance(old, str) and old.strip("/") for old in moves.values())):
         raise InvalidProps(
-            f"the context {MOVED_STACKS_CONTEXT} is {given!r}, but must map each stack's present path to its old "
+            f"the context {MOVED_STACKS_CONTEXT_KEY} is {given!r}, but must map each stack's present path to its old "
             'one, such as {"Prod/Data": "Data"}'
         )
     return {new.strip("/"): old.strip("/") for new, old in moves.items()}

@@ -6,7 +6,7 @@ import jsii
 from aws_cdk import IAspect
 from constructs import IConstruct
 
-from cdk_settle_handlers.model.resource import RestrictedAction
+from cdk_settle_handlers.model.resource import ForbiddableAction
 
 from ..props.errors import InvalidProps
 from ..synth.hooks import add_aspect_to_stages
@@ -44,11 +44,11 @@ class StrictProfile:
         allow_restoring_roles: bool = False,
     ) -> None:
         allowed = {
-            RestrictedAction.ADOPTION: allow_adoption,
-            RestrictedAction.REPLACEMENT: allow_replacement,
-            RestrictedAction.DRAINING: allow_draining,
-            RestrictedAction.LIFTING_PROTECTION: allow_lifting_protection,
-            RestrictedAction.RESTORING_ROLES: allow_restoring_roles,
+            ForbiddableAction.ADOPTION: allow_adoption,
+            ForbiddableAction.REPLACEMENT: allow_replacement,
+            ForbiddableAction.DRAINING: allow_draining,
+            ForbiddableAction.LIFTING_PROTECTION: allow_lifting_protection,
+            ForbiddableAction.RESTORING_ROLES: allow_restoring_roles,
         }
         for switch, value in allowed.items():
             # CDK context values are strings, and the string "false" would be truthy.

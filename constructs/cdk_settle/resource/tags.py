@@ -7,7 +7,7 @@ from typing import Any
 
 from aws_cdk import TagManager, TagType
 
-from cdk_settle_handlers.model.resource import TAGS
+from cdk_settle_handlers.model.resource import TAG_MAP_FORMAT
 
 
 class InheritingTagManager(TagManager):
@@ -24,7 +24,7 @@ class InheritingTagManager(TagManager):
 
     def render_tags(self, combine_with_tags: Any = None) -> Any:
         tags = None if combine_with_tags else self.final_tags
-        return TAGS.encode(self._with_stack_tags(combine_with_tags) if tags is None else tags) or None
+        return TAG_MAP_FORMAT.encode(self._with_stack_tags(combine_with_tags) if tags is None else tags) or None
 
     def _with_stack_tags(self, combine_with_tags: Any) -> dict[str, str]:
         return {**self._stack_tags(), **(super().render_tags(combine_with_tags) or {})}

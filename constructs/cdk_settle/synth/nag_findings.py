@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from aws_cdk import Stack
 
-from cdk_settle_handlers.model.types import Values
+from cdk_settle_handlers.model.types import ValuesByName
 
 WILDCARD_RESOURCE = r"IAM5\[Resource::\*\]"
 SERVICE_LINKED_ROLE = r"IAM5.*:role/aws-service-role/[\w.-]+.amazonaws.com\*"
@@ -36,7 +36,7 @@ class NagRule(NamedTuple):
     """An AwsSolutions rule for a native resource type, restated for the custom resource that takes its place."""
 
     id: str
-    is_met: Callable[[Values, Stack], bool]
+    is_met: Callable[[ValuesByName, Stack], bool]
     """Tests the resource's properties as the template has them, including overrides."""
     finding: str
     explanation: str

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from aws_cdk import CfnDeletionPolicy, CfnResource, ICfnResourceOptions
 from constructs import IConstruct
 
-from cdk_settle_handlers.model.resource import RETAINED_KEY
+from cdk_settle_handlers.model.resource import RETAIN_POLICY_METADATA_KEY
 
 _DELETING = (None, CfnDeletionPolicy.DELETE)
 
@@ -36,4 +36,4 @@ def record_retention(resource: CfnResource, policies: CfnRemovalPolicies) -> Non
     """List the retaining policies in Metadata, so that the provider does not refuse a removal that deletes nothing."""
     by_name = {"DeletionPolicy": policies.deletion, "UpdateReplacePolicy": policies.update_replace}
     if retaining := [name for name, policy in by_name.items() if policy not in _DELETING]:
-        resource.add_metadata(RETAINED_KEY, retaining)
+        resource.add_metadata(RETAIN_POLICY_METADATA_KEY, retaining)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..model.access import ARN_SEPARATOR, Access
+from ..model.access import ARN_LIST_SEPARATOR, RoleAccessType
 from ..runtime.capabilities import ReportsIamAccessInUse
 from ..runtime.errors import TerminalError
 from ..runtime.finding import find_owned_resources
@@ -25,7 +25,7 @@ from .waiter import CustomResourceEvent
 EARLIER_ACCESS_PHYSICAL_ID = "settle:earlier-access"
 _MAX_ARN_LIST_CHARACTERS = 3000
 """The limit for all ARNs together, since a response to CloudFormation may have 4,096 bytes."""
-_PLACEHOLDER_ARNS = {Access.KEYS: "kms:*:*:key/none", Access.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
+_PLACEHOLDER_ARNS = {RoleAccessType.KEYS: "kms:*:*:key/none", RoleAccessType.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
 """Placeholder ARNs for an empty list, since an IAM statement needs a resource. They match no real resource."""
 
 
@@ -41,7 +41,7 @@ def _find_arns_in_use(
     manager: AnyResourceManager, stacks: CloudFormationStacks, event: CustomResourceEvent
 ) -> RequestSucceeded:
     properties = event["ResourceProperties"]
-    granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in Access}
+    granted = {sort: event.get("OldResourceProperties", {}).get(sort, []) for sort in RoleAccessType}
     # The progress is saved, so that a throttled step need not read the same clusters again.
     found, read = manager.run.checkpoint.searches.arns_in_use, manager.run.checkpoint.searches.checked
     for logical_id in (one for one in properties["Clusters"] if one not in read):
@@ -78,8 +78,8 @@ def _running_resources(manager: AnyResourceManager, stacks: CloudFormationStacks
 def _success_with_arns(event: CustomResourceEvent, found: dict[str, list[str]]) -> RequestSucceeded:
     partition = event["StackId"].split(":")[1]
     attributes = {
-        sort.value: ARN_SEPARATOR.join(arn.replace(ARN_SEPARATOR, "?") for arn in found.get(sort, []))
+        sort.value: ARN_LIST_SEPARATOR.join(arn.replace(ARN_LIST_SEPARATOR, "?") for arn in found.get(sort, []))
         or f"arn:{partition}:{_PLACEHOLDER_ARNS.get(sort, 's3:::_/none')}"
-        for sort in Access
+        for sort in RoleAccessType
     }
     return RequestSucceeded(EARLIER_ACCESS_PHYSICAL_ID, attributes)

@@ -12,7 +12,7 @@ from typing import Any
 from ..aws.client import ApiCall, AwsClients
 from ..aws.errors import describe_error, failed_call_had_no_effect, is_throttled
 from ..aws.retries import NO_RETRIES, Deadline, RetryPolicy
-from ..model.timeouts import request_time_limit
+from ..model.timeouts import cfn_request_time_limit
 from ..runtime import pacing
 from ..runtime.checkpoint import RequestCheckpoint, RequestStage, RequestTiming
 from ..runtime.outcomes import RequestFailed, RequestOutcome, RequestPending, RequestSucceeded
@@ -111,9 +111,9 @@ def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> 
         if not outcome:
             timeout = request.resource_type.model.decode_leniently(request.properties).timeout
             # CloudFormation's clock started when it sent the event, however long Lambda then kept it.
-            checkpoint.schedule.deadline = min(waiter.response_url_signed_at(event) or now, now) + request_time_limit(
-                timeout
-            )
+            checkpoint.schedule.deadline = min(
+                waiter.response_url_signed_at(event) or now, now
+            ) + cfn_request_time_limit(timeout)
             waiter.start_execution(
                 aws.with_retry_policy(RetryPolicy(retry_start, _IAM_PROPAGATION_SECONDS, 5, 5)), event, checkpoint
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..model.iam import Grant, Scope
+from ..model.iam import IamAllowStatement, StackIamContext
 
 PROVIDER_LAMBDA_HANDLER = "cdk_settle_handlers.cloudformation.entry.handle"
 LAMBDA_TIMEOUT = 100
@@ -97,23 +97,27 @@ def state_machine_definition(function_arn: str) -> dict[str, Any]:
 
 
 def execution_and_stack_grants(
-    scope: Scope, waiter_arn: str, waiter_name: str, root_name: str, *, is_nested: bool
-) -> list[Grant]:
+    scope: StackIamContext, waiter_arn: str, waiter_name: str, root_name: str, *, is_nested: bool
+) -> list[IamAllowStatement]:
     # CloudFormation begins the name of a nested stack with that of its root.
     family = [scope.stack_id, scope.arn("cloudformation", f"stack/{root_name}{'' if is_nested else '-'}*/*")]
     executions = scope.arn("states", f"execution:{waiter_name}:*")
     reads = ["DescribeStackEvents", "DescribeStackResource", "GetTemplate", "ListStackResources"]
     # Only its root can tell a nested stack why it is deleted, and the root may be deployed under another name.
-    of_any_stack = Grant(["cloudformation:DescribeStacks"], [scope.arn("cloudformation", "stack/*")])
+    of_any_stack = IamAllowStatement(["cloudformation:DescribeStacks"], [scope.arn("cloudformation", "stack/*")])
     return [
-        Grant(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
-        Grant(["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"], [executions]),
-        Grant([f"cloudformation:{action}" for action in (reads if is_nested else [*reads, "DescribeStacks"])], family),
+        IamAllowStatement(["states:StartExecution", "states:ListExecutions"], [waiter_arn]),
+        IamAllowStatement(
+            ["states:DescribeExecution", "states:GetExecutionHistory", "states:StopExecution"], [executions]
+        ),
+        IamAllowStatement(
+            [f"cloudformation:{action}" for action in (reads if is_nested else [*reads, "DescribeStacks"])], family
+        ),
         *([of_any_stack] if is_nested else []),
     ]
 
 
-def iam_grants_for_adoption(scope: Scope) -> list[Grant]:
+def iam_grants_for_adoption(scope: StackIamContext) -> list[IamAllowStatement]:
     """The permissions with which the provider asks whether another stack still holds a resource that it adopts."""
     actions = ["cloudformation:DescribeStacks", "cloudformation:DescribeStackResource"]
-    return [Grant(actions, [scope.arn("cloudformation", "stack/*")])]
+    return [IamAllowStatement(actions, [scope.arn("cloudformation", "stack/*")])]

@@ -20,7 +20,7 @@ from botocore.exceptions import ClientError
 
 from ..aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches, describe_error, ignoring_aws_error
 from ..kinds import KINDS
-from ..model.resource import METADATA_KEY, RETAINED_KEY
+from ..model.resource import PROPERTIES_METADATA_KEY, RETAIN_POLICY_METADATA_KEY
 from ..runtime.checkpoint import DeleteReason
 from ..runtime.decision import WriteTrigger, list_destroyed_items
 from ..runtime.errors import TerminalError
@@ -143,7 +143,7 @@ def _check_resource_may_be_removed(
     is_retained, path = _has_retain_deletion_policy(metadata), metadata.get("aws:cdk:path", "")
     if not kind.model.is_id(held.physical_id):
         return None
-    deployed = kind.model.decode_leniently(metadata.get(METADATA_KEY, {}))
+    deployed = kind.model.decode_leniently(metadata.get(PROPERTIES_METADATA_KEY, {}))
     manager = kind(
         replace(checker.run, request=ResourceRequest(checker.request.id, held.owner, deployed, held.physical_id))
     )
@@ -217,4 +217,4 @@ def _resources_in_unchecked_stacks(
 
 
 def _has_retain_deletion_policy(metadata: Mapping[str, Any]) -> bool:
-    return "DeletionPolicy" in metadata.get(RETAINED_KEY, ())
+    return "DeletionPolicy" in metadata.get(RETAIN_POLICY_METADATA_KEY, ())

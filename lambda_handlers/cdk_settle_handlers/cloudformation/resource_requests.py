@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ..aws.retries import NO_RETRIES
 from ..model.resource import ResourceModel
-from ..model.timeouts import continuations_for, missing_continuations_error, request_time_limit
-from ..model.types import Invalid
+from ..model.timeouts import cfn_request_time_limit, extra_wait_resources_needed, too_few_wait_resources_error
+from ..model.types import InvalidPropertyValue
 from ..runtime.checkpoint import RequestStage
 from ..runtime.converge import create_or_update_resource
 from ..runtime.deletion import DEFERRED_DELETE_POLL_SECONDS
@@ -58,9 +58,9 @@ class ResourceLifecycleHandler(CfnRequestHandler):
     def _validate_properties(self, manager: AnyResourceManager) -> None:
         try:
             manager.model.decode(self.properties)
-        except Invalid as problem:
+        except InvalidPropertyValue as problem:
             raise TerminalError(f"{problem}.") from None
-        if too_long := missing_continuations_error(
+        if too_long := too_few_wait_resources_error(
             manager.desired.timeout, int(self.properties.get(EXTENDED_WAIT_COUNT_PROPERTY, 0))
         ):
             raise TerminalError(f"{too_long}.")
@@ -90,6 +90,6 @@ def _extend_deadline_past_the_hour(manager: AnyResourceManager) -> None:
     checkpoint, request = manager.run.checkpoint, manager.request
     declarations = request.declarations if manager.run.rolling_back else [request.desired]
     longest = max(one.timeout for one in declarations)
-    if continuations_for(longest) and not checkpoint.long_running.answer_by:
+    if extra_wait_resources_needed(longest) and not checkpoint.long_running.answer_by:
         checkpoint.long_running.answer_by = checkpoint.schedule.deadline
-        checkpoint.schedule.deadline += longest - request_time_limit(request.desired.timeout)
+        checkpoint.schedule.deadline += longest - cfn_request_time_limit(request.desired.timeout)

@@ -11,7 +11,7 @@ from typing import Any
 from ..aws.client import AwsClients
 from ..aws.errors import ignoring_aws_error
 from ..model.markers import CLOUDFORMATION_STACK_TAG, Tags
-from ..model.resource import RETAINED_KEY
+from ..model.resource import RETAIN_POLICY_METADATA_KEY
 from ..runtime.ownership import ResourceOwner
 from ..runtime.run import ResourceRequest
 from .protocol import NESTED_STACK_RESOURCE_TYPE
@@ -111,7 +111,7 @@ class CloudFormationStacks(StackReader):
         return None
 
     def retains_on_replacement(self, owner: ResourceOwner) -> bool:
-        return "UpdateReplacePolicy" in self.metadata(owner).get(RETAINED_KEY, ())
+        return "UpdateReplacePolicy" in self.metadata(owner).get(RETAIN_POLICY_METADATA_KEY, ())
 
     def was_ever_adopted(self, owner: ResourceOwner) -> bool:
         """A stack keeps its events, each with the properties of its resource, for as long as it exists."""

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..kinds import KINDS
-from ..model.resource import METADATA_KEY, ResourceModel
+from ..model.resource import PROPERTIES_METADATA_KEY, ResourceModel
 from ..runtime.decision import WriteTrigger
 from ..runtime.manager import AnyResourceManager
 from ..runtime.plan import fields_forcing_replacement
@@ -23,7 +23,10 @@ from ..runtime.selection import select_changes_to_apply
 from .stacks import CloudFormationStacks
 from .waiter import CustomResourceEvent
 
-_PROPERTIES_THAT_ALLOW_REPLACEMENT = {ResourceModel.adopt.wire_name, ResourceModel.allow_replacement_of.wire_name}
+_PROPERTIES_THAT_ALLOW_REPLACEMENT = {
+    ResourceModel.adopt.cfn_property_name,
+    ResourceModel.allow_replacement_of.cfn_property_name,
+}
 _INTRINSIC_FUNCTION = re.compile(r'\{"(Ref|Fn::\w+)":')
 
 
@@ -43,8 +46,8 @@ def managers_of_updated_resources(
     resources = stacks.template(event["StackId"]).get("Resources", {}) if held else {}
     for one in (one for one in held if one.owner.logical_id in resources):
         kind, resource = KINDS[one.type].manager, resources[one.owner.logical_id]
-        deployed = stacks.metadata(one.owner).get(METADATA_KEY, {})
-        declared = resource.get("Metadata", {}).get(METADATA_KEY, {})
+        deployed = stacks.metadata(one.owner).get(PROPERTIES_METADATA_KEY, {})
+        declared = resource.get("Metadata", {}).get(PROPERTIES_METADATA_KEY, {})
         plain = {key: value for key, value in declared.items() if not _has_intrinsic_function(value)}
         before = kind.model.decode_leniently(deployed)
         after = kind.model.decode_leniently({key: value for key, value in deployed.items() if key in declared} | plain)

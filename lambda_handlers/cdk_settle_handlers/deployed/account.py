@@ -19,8 +19,8 @@ from ..cloudformation.stack_reader import StackReader
 from ..cloudformation.stacks import CloudFormationStacks
 from ..kinds import KINDS
 from ..model.resource import ResourceModel
-from ..model.timeouts import request_time_limit
-from ..model.types import Values
+from ..model.timeouts import cfn_request_time_limit
+from ..model.types import ValuesByName
 from ..runtime.checkpoint import RequestCheckpoint, RequestTiming
 from ..runtime.manager import AnyResourceManager
 from ..runtime.ownership import ResourceOwner
@@ -88,10 +88,10 @@ class Account:
         self,
         type_name: str,
         owner: ResourceOwner = NO_OWNING_STACK,
-        values: Values | None = None,
+        values: ValuesByName | None = None,
         *,
         physical_id: str | None = None,
-        previous: Values | None = None,
+        previous: ValuesByName | None = None,
         retains_replaced: bool = False,
     ) -> AnyResourceManager:
         """Create a manager for a declaration. Without `values`, the manager is only good for describing resources."""
@@ -110,7 +110,7 @@ class Account:
     def _new_request_context(self, request: ResourceRequest[ResourceModel]) -> RequestContext[ResourceModel]:
         now = self.clock()
         checkpoint = RequestCheckpoint(
-            RequestTiming(started=now, deadline=now + request_time_limit(request.desired.timeout))
+            RequestTiming(started=now, deadline=now + cfn_request_time_limit(request.desired.timeout))
         )
         # Each request gets its own CloudFormationStacks, so that it sees no cached list of resources.
         return RequestContext(

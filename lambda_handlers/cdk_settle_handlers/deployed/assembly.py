@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..model.types import Values
+from ..model.types import ValuesByName
 from .errors import CommandError
 
 _MANIFEST_FILE = "manifest.json"
@@ -23,7 +23,7 @@ class StackArtifact:
     folder: Path
     """The folder of the app's assembly, or of the Stage that has the stack."""
     id: str
-    manifest: Values = field(compare=False, repr=False)
+    manifest: ValuesByName = field(compare=False, repr=False)
 
     @classmethod
     def find(cls, folder: Path, name: str) -> StackArtifact:
@@ -53,11 +53,11 @@ class StackArtifact:
         return str(self.manifest_entry.get("displayName", self.id))
 
     @property
-    def manifest_entry(self) -> Values:
+    def manifest_entry(self) -> ValuesByName:
         return dict(self.manifest["artifacts"][self.id])
 
     @property
-    def properties(self) -> Values:
+    def properties(self) -> ValuesByName:
         return dict(self.manifest_entry.get("properties", {}))
 
     @property
@@ -85,10 +85,10 @@ class StackArtifact:
         return self.folder / str(self.properties["templateFile"])
 
     @cached_property
-    def template(self) -> Values:
+    def template(self) -> ValuesByName:
         return _load_json(self.template_file)
 
-    def nested_template(self, url: Any) -> Values | None:
+    def nested_template(self, url: Any) -> ValuesByName | None:
         """The template that will be uploaded to this URL. The URL may be an unevaluated expression."""
         text = json.dumps(url)
         for folder, asset in self.assets("files"):
@@ -96,7 +96,7 @@ class StackArtifact:
                 return _load_json(folder / asset["source"]["path"])
         return None
 
-    def assets(self, section: str) -> list[tuple[Path, Values]]:
+    def assets(self, section: str) -> list[tuple[Path, ValuesByName]]:
         """The "files" or "dockerImages" of the stack, each with the folder that its source path is relative to."""
         manifests = self._dependencies_of_type("cdk:asset-manifest").values()
         files = [self.folder / one["properties"]["file"] for one in manifests]
@@ -115,12 +115,12 @@ class StackArtifact:
         environment = self.manifest_entry.get("environment", "aws://unknown-account/unknown-region")
         return [None if part.startswith("unknown-") else part for part in environment.split("/")[2:]]
 
-    def _dependencies_of_type(self, artifact_type: str) -> dict[str, Values]:
+    def _dependencies_of_type(self, artifact_type: str) -> dict[str, ValuesByName]:
         found = {id: self.manifest["artifacts"].get(id, {}) for id in self.manifest_entry.get("dependencies", [])}
         return {id: artifact for id, artifact in found.items() if artifact.get("type") == artifact_type}
 
 
-def read_assembly_manifest(folder: Path) -> Values:
+def read_assembly_manifest(folder: Path) -> ValuesByName:
     if not (folder / _MANIFEST_FILE).is_file():
         raise CommandError(f"{folder} is no cloud assembly: it has no {_MANIFEST_FILE}. Give one with --app.")
     return _load_json(folder / _MANIFEST_FILE)
@@ -160,7 +160,7 @@ def replace_environment_placeholders(text: str, *, partition: str, account: str,
     return text
 
 
-def _load_json(file: Path) -> Values:
+def _load_json(file: Path) -> ValuesByName:
     try:
         document = json.loads(file.read_bytes())
     except (OSError, ValueError) as error:

@@ -7,7 +7,7 @@ from functools import partial
 
 from ..kinds import KINDS
 from ..model import markers
-from ..model.changes import TAGS, Change
+from ..model.changes import TAGS_FIELD_NAME, FieldChange
 from ..runtime.converge import update_until_as_declared
 from ..runtime.decision import DestructiveWriteVerdict, WriteTrigger
 from ..runtime.live import LiveResource
@@ -60,7 +60,7 @@ class AutomaticDriftRepair:
         selection.to_apply = [change for change in selection.to_apply if not self._reason_not_to_repair(change)]
         return selection
 
-    def _reason_not_to_repair(self, change: Change) -> str | None:
+    def _reason_not_to_repair(self, change: FieldChange) -> str | None:
         """Why the change is unsafe, or None. Both the runtime and the resource's kind must allow it."""
         manager, live = self._resource.manager, self._resource.live
         if (
@@ -68,7 +68,7 @@ class AutomaticDriftRepair:
             and verdict_on_change(manager, live, change, WriteTrigger.DRIFT_CHECK) is not DestructiveWriteVerdict.ALLOW
         ):
             return describe_destructive_change(change)
-        if change.refusal or change.field == TAGS:
+        if change.refusal or change.field == TAGS_FIELD_NAME:
             return change.refusal
         why: str | None = KINDS[manager.model.type_name].load("repairs:reason_not_to_repair")(change, manager.desired)
         return why
@@ -77,8 +77,8 @@ class AutomaticDriftRepair:
         stack, live = self._resource.declaration.stack, self._resource.live
         if stack.status.endswith("_FAILED"):
             return f"the stack is {stack.status}, so its declaration may be half applied"
-        if live and markers.STACK not in live.tags:
-            return f"the permission to write rests on the tag {markers.STACK}"
+        if live and markers.STACK_ID_TAG not in live.tags:
+            return f"the permission to write rests on the tag {markers.STACK_ID_TAG}"
         return None
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.changes import Change
-from ..model.unknown import is_known
+from ..model.changes import FieldChange
+from ..model.unknown import is_fully_resolved
 from .values import with_unknown_values_as_text
 
 
@@ -24,14 +24,14 @@ class PropertyDifference:
     @classmethod
     def between(cls, path: str, live: Any, declared: Any, *, hidden: bool = False) -> PropertyDifference:
         if hidden:
-            return cls(path, hidden=True, unknown=not is_known(declared))
+            return cls(path, hidden=True, unknown=not is_fully_resolved(declared))
         return cls(
             path,
             with_unknown_values_as_text(live),
             with_unknown_values_as_text(declared),
-            unknown=not is_known(declared),
+            unknown=not is_fully_resolved(declared),
         )
 
     @classmethod
-    def of(cls, change: Change) -> PropertyDifference:
+    def of(cls, change: FieldChange) -> PropertyDifference:
         return cls.between(change.path, change.live, change.desired, hidden=change.secret)

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..kinds import KINDS
 from ..model import markers
-from ..model.changes import STATUS_REPAIR_PATH, Change
+from ..model.changes import STATUS_FIELD_NAME, FieldChange
 from ..runtime.capabilities import AutoTerminates, ReadsInBulk, ReportsOutsideChanges
 from ..runtime.decision import DestructiveWriteVerdict, WriteTrigger
 from ..runtime.errors import TerminalError, TryLater
@@ -92,7 +92,7 @@ class _DriftDetector:
     ) -> None:
         self._account, self._declaration, self._live = account, declaration, live
         self._notes: list[str] = []
-        self._changes: list[Change] = []
+        self._changes: list[FieldChange] = []
         self._overdue_ids: list[str] = []
         resource = declaration.resource
         declared = values.decode_declaration(reader.model, declaration.template_properties)
@@ -104,7 +104,7 @@ class _DriftDetector:
 
     def result(self, same_tags: Sequence[LiveResource]) -> ResourceDrift:
         others = [live for live in same_tags if live.id != self._declaration.resource.physical_id]
-        retiring = [live for live in others if markers.retiring_since(live.tags)]
+        retiring = [live for live in others if markers.time_tagged_for_deletion(live.tags)]
         duplicates = [live.id for live in others if live not in retiring]
         findings = [
             *self._resource_findings(),
@@ -124,7 +124,9 @@ class _DriftDetector:
         )
 
     def _overdue_deletion_findings(self, retiring: Sequence[LiveResource]) -> Iterator[DriftFinding]:
-        for live, since in ((live, since) for live in retiring if (since := markers.retiring_since(live.tags))):
+        for live, since in (
+            (live, since) for live in retiring if (since := markers.time_tagged_for_deletion(live.tags))
+        ):
             hours = (self._account.clock() - since.timestamp()) / 3600
             if hours < MAX_HOURS_AWAITING_DELETION:
                 self._notes.append(f"{live.id} was replaced, and is retiring until its work has ended")
@@ -200,7 +202,9 @@ class _DriftDetector:
     def _differing_create_only_fields(self, live: LiveResource) -> tuple[str, ...]:
         if self._manager.model.unique_names:
             # A resource that was recreated by hand can have the same ARN and tags, so ignore the fingerprint tag.
-            live = replace(live, tags={key: value for key, value in live.tags.items() if key != markers.FINGERPRINT})
+            live = replace(
+                live, tags={key: value for key, value in live.tags.items() if key != markers.SETTINGS_HASH_TAG}
+            )
         return fields_forcing_replacement(self._manager, live)
 
     def _create_only_differences(self, live: LiveResource, labels: Sequence[str]) -> list[PropertyDifference]:
@@ -211,7 +215,7 @@ class _DriftDetector:
                 prop.name, actual[prop.name], manager.desired[prop.name], hidden=prop.holds_secrets
             )
             for prop in manager.model.fields.values()
-            if prop.label in labels and (prop.applies is None or prop.applies(manager.desired))
+            if prop.label in labels and (prop.applies_if is None or prop.applies_if(manager.desired))
         ]
 
     def _setting_findings(self, live: LiveResource) -> Iterator[DriftFinding]:
@@ -241,7 +245,7 @@ class _DriftDetector:
             )
         if not (changes := [change for change in changes if change not in forbidden]):
             return
-        is_unhealthy = any(change.field == STATUS_REPAIR_PATH and change.live == live.state for change in changes)
+        is_unhealthy = any(change.field == STATUS_FIELD_NAME and change.live == live.state for change in changes)
         summary = str(live) if live.reason and is_unhealthy else _summarize_changes(changes)
         finding = self._make_finding(
             DriftProblem.CHANGED, summary, differences=[PropertyDifference.of(change) for change in changes]
@@ -255,7 +259,7 @@ class _DriftDetector:
             losses = {change.path: describe_destructive_change(change) for change in changes if change.loss}
             yield replace(finding, is_fixable=True, losses=losses)
 
-    def _overridden_setting_findings(self, overridden: Iterable[Change]) -> Iterator[DriftFinding]:
+    def _overridden_setting_findings(self, overridden: Iterable[FieldChange]) -> Iterator[DriftFinding]:
         if changes := list(values.changes_without_unknown_values(overridden, self._manager.model, self._unknown_paths)):
             advice = KINDS[self._declaration.resource.type].overridden_setting_advice
             differing = [PropertyDifference.of(change) for change in changes]
@@ -285,7 +289,7 @@ class _DriftDetector:
         return DriftFinding(*where, problem, summary, **details)
 
 
-def _summarize_changes(changes: Sequence[Change]) -> str:
+def _summarize_changes(changes: Sequence[FieldChange]) -> str:
     """Summarize the changes. The changed keys of a secret field are named, though its values are hidden."""
     keyed = [f"{change.path} ({', '.join(change.keys)})" for change in changes if change.keys]
     return DEFAULT_DRIFT_SUMMARY + (f" in {', '.join(keyed)}" if keyed else "")

@@ -10,7 +10,7 @@ from botocore.exceptions import ConnectionError as CannotConnect
 
 from ..aws.client import chunks, paginate
 from ..aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches
-from ..model.markers import STACK
+from ..model.markers import STACK_ID_TAG
 from ..runtime.capabilities import SearchesByTags
 from ..runtime.live import LiveResource
 from ..runtime.manager import AnyResourceManager
@@ -35,7 +35,9 @@ def find_possible_duplicate_resources(
             return [
                 one["ResourceARN"]
                 for ids in chunks(sorted(stack_ids), _MAX_VALUES_PER_TAG_FILTER)
-                for one in paginate(client, "get_resources", TagFilters=[{"Key": STACK, "Values": list(ids)}], **query)
+                for one in paginate(
+                    client, "get_resources", TagFilters=[{"Key": STACK_ID_TAG, "Values": list(ids)}], **query
+                )
             ]
         except (ClientError, CannotConnect) as error:
             if isinstance(error, ClientError) and not aws_error_matches(error, ACCESS_DENIED_PATTERN):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from ..model.changes import Change
+from ..model.changes import FieldChange
 from ..runtime.live import LiveResource
 from ..runtime.manager import AnyResourceManager
 from .difference import PropertyDifference
@@ -57,7 +57,7 @@ class ResourceDrift:
     """The properties with a dynamic reference, whose deployed value CloudFormation does not return."""
     notes: list[str]
     """Notes that are not drift, such as parts that were added outside the stack."""
-    changes: Sequence[Change] = ()
+    changes: Sequence[FieldChange] = ()
     """The changes that would fix the drifted settings. They contain secret values."""
     awaiting_deletion: Sequence[LiveResource] = ()
     """The replaced resources of this logical id that are still finishing their work."""

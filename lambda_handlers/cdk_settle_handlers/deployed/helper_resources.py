@@ -7,7 +7,7 @@ from ..cloudformation.protocol import (
     EXTENDED_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
 )
-from ..model.types import Values
+from ..model.types import ValuesByName
 
 
 def is_helper_resource(logical_id: str, type_name: str) -> bool:
@@ -21,7 +21,7 @@ def is_helper_resource(logical_id: str, type_name: str) -> bool:
     )
 
 
-def resolve_forwarded_get_att(template: Values, logical_id: str, attribute: str | None) -> tuple[str, str | None]:
+def resolve_forwarded_get_att(template: ValuesByName, logical_id: str, attribute: str | None) -> tuple[str, str | None]:
     """Follow a reference through a continuation resource, to the resource whose attribute it passes on."""
     definition = template.get("Resources", {}).get(logical_id, {})
     if definition.get("Type") == EXTENDED_WAIT_RESOURCE_TYPE:

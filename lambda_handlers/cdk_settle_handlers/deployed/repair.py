@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
-from ..model.changes import STATUS_REPAIR_PATH
+from ..model.changes import STATUS_FIELD_NAME
 from ..runtime.converge import update_until_as_declared
 from ..runtime.decision import WriteTrigger
 from ..runtime.errors import TerminalError
@@ -88,7 +88,7 @@ def _fix_approved_drift(
     def select_approved(manager: AnyResourceManager, live: LiveResource) -> SelectedChanges:
         selection = select_changes_to_apply(manager, live, WriteTrigger.RECONCILE, confirmed)
         if unseen := [
-            change.path for change in selection.to_apply if change.path not in (*settings, STATUS_REPAIR_PATH)
+            change.path for change in selection.to_apply if change.path not in (*settings, STATUS_FIELD_NAME)
         ]:
             raise TerminalError(f"{', '.join(unseen)} changed after the drift was shown. Run the command again.")
         return selection

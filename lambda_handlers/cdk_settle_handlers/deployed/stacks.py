@@ -12,8 +12,8 @@ from ..aws.client import paginate
 from ..cloudformation.protocol import NESTED_STACK_RESOURCE_TYPE as NESTED_STACK_RESOURCE_TYPE
 from ..cloudformation.stack_reader import DELETE_COMPLETE_STATUS, StackResourceState
 from ..kinds import KINDS
-from ..model.resource import FORMAT_KEY, FORMAT_VERSION, METADATA_KEY
-from ..model.types import Values
+from ..model.resource import FORMAT_VERSION_PROPERTY, PROPERTIES_FORMAT_VERSION, PROPERTIES_METADATA_KEY
+from ..model.types import ValuesByName
 from ..runtime.ownership import ResourceOwner
 from .account import Account
 from .errors import CommandError
@@ -37,7 +37,7 @@ class DeployedDeclaration:
 
     stack: DeployedStack
     resource: StackResourceState
-    template_properties: Values
+    template_properties: ValuesByName
     construct_path: str
 
     @property
@@ -148,7 +148,7 @@ class DeployedStack:
         return {one.logical_id: self.read_declaration(one) for one in self.resources.values() if one.type in KINDS}
 
     @cached_property
-    def template(self) -> Values:
+    def template(self) -> ValuesByName:
         if not (body := self._account.stacks.template(self.id, TemplateStage="Original")):
             raise CommandError(
                 f"the deployed template of stack {self.name} is not JSON. Deploy it once with CDK's default "
@@ -171,12 +171,14 @@ class DeployedStack:
     def read_declaration(self, resource: StackResourceState) -> DeployedDeclaration:
         where = resource.owner
         _, metadata = self._account.stacks.describe_resource(where)
-        if METADATA_KEY not in metadata:
-            raise CommandError(f"{where} ({resource.status}) has no {METADATA_KEY} in its Metadata. Deploy it again.")
-        wire = stringify_scalars(metadata[METADATA_KEY])
-        if wire.get(FORMAT_KEY) != str(FORMAT_VERSION):
+        if PROPERTIES_METADATA_KEY not in metadata:
             raise CommandError(
-                f"{where} is declared in format {wire.get(FORMAT_KEY)}, but this version reads format "
-                f"{FORMAT_VERSION}. Upgrade cdk-settle."
+                f"{where} ({resource.status}) has no {PROPERTIES_METADATA_KEY} in its Metadata. Deploy it again."
+            )
+        wire = stringify_scalars(metadata[PROPERTIES_METADATA_KEY])
+        if wire.get(FORMAT_VERSION_PROPERTY) != str(PROPERTIES_FORMAT_VERSION):
+            raise CommandError(
+                f"{where} is declared in format {wire.get(FORMAT_VERSION_PROPERTY)}, but this version reads format "
+                f"{PROPERTIES_FORMAT_VERSION}. Upgrade cdk-settle."
             )
         return DeployedDeclaration(self, resource, wire, metadata.get("aws:cdk:path", ""))

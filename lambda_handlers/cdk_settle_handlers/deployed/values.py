@@ -9,11 +9,11 @@ from typing import Any
 
 from ..kinds import KINDS
 from ..model import markers
-from ..model.changes import Change
+from ..model.changes import FieldChange
 from ..model.resource import ResourceModel
-from ..model.types import Values
-from ..model.unknown import UNKNOWN, is_known
-from ..model.wording import abbreviate
+from ..model.types import ValuesByName
+from ..model.unknown import UNRESOLVED_VALUE, is_fully_resolved
+from ..model.wording import truncate_text
 from ..runtime import finding
 from ..runtime.live import LiveResource
 from ..runtime.manager import AnyResourceManager
@@ -37,7 +37,7 @@ def map_scalars(value: Any, change: Callable[[Any], Any]) -> Any:
 
 def with_unknown_values_as_text(value: Any) -> Any:
     """Replace each unknown value with the text "(known after deploy)"."""
-    return map_scalars(value, lambda leaf: leaf if is_known(leaf) else repr(leaf))
+    return map_scalars(value, lambda leaf: leaf if is_fully_resolved(leaf) else repr(leaf))
 
 
 def stringify_scalars(value: Any) -> Any:
@@ -46,20 +46,20 @@ def stringify_scalars(value: Any) -> Any:
 
 
 def without_dynamic_references(wire: Any) -> Any:
-    return map_scalars(wire, lambda leaf: UNKNOWN if isinstance(leaf, str) and "{{resolve:" in leaf else leaf)
+    return map_scalars(wire, lambda leaf: UNRESOLVED_VALUE if isinstance(leaf, str) and "{{resolve:" in leaf else leaf)
 
 
-def decode_declaration(model: type[ResourceModel], wire: Values) -> ResourceModel:
+def decode_declaration(model: type[ResourceModel], wire: ValuesByName) -> ResourceModel:
     return model.decode_leniently(without_dynamic_references(wire))
 
 
-def paths_of_unknown_values(values: Values) -> list[str]:
+def paths_of_unknown_values(values: ValuesByName) -> list[str]:
     """The names of the properties with an unknown value. Tags are listed by key, since they are compared by key."""
     paths = []
     for prop, value in values.items():
         if prop == "tags" and isinstance(value, Mapping):
-            paths += [f"tags.{key}" for key, item in value.items() if not is_known(item)]
-        elif not is_known(value):
+            paths += [f"tags.{key}" for key, item in value.items() if not is_fully_resolved(item)]
+        elif not is_fully_resolved(value):
             paths.append(prop)
     return paths
 
@@ -67,25 +67,28 @@ def paths_of_unknown_values(values: Values) -> list[str]:
 def field_name_of_path(path: str) -> str:
     """The name of the field that a change's path is about."""
     name = path.partition(".")[0]
-    copies = (kind.model.copied_fields for kind in KINDS.values())
+    copies = (kind.model.fields_copied_to_other_resources for kind in KINDS.values())
     return next((fields[name] for fields in copies if name in fields), name)
 
 
-def read_live_properties(manager: AnyResourceManager, live: LiveResource) -> Values:
+def read_live_properties(manager: AnyResourceManager, live: LiveResource) -> ValuesByName:
     """The live values of the fields in the resource's description, with its name and tags."""
     return {**finding.read_live_field_values(manager, live), manager.model.name_field: live.name, "tags": live.tags}
 
 
 def fill_in_unknown_values(
-    values: Values, reader: AnyResourceManager, live: LiveResource | None, earlier: Values | None = None
-) -> Values:
+    values: ValuesByName, reader: AnyResourceManager, live: LiveResource | None, earlier: ValuesByName | None = None
+) -> ValuesByName:
     """Replace each unknown value with the earlier declared value, the live value or the default, in that order."""
-    if is_known(values):
+    if is_fully_resolved(values):
         return values
     fallbacks = [earlier or {}]
     if live and not live.is_deleting_or_deleted:
         fallbacks.append(
-            {**read_live_properties(reader, live), "adopt": live.id if markers.is_adopted(live.tags) else None}
+            {
+                **read_live_properties(reader, live),
+                "adopt": live.id if markers.is_tagged_as_adopted(live.tags) else None,
+            }
         )
     fallbacks.append(reader.model())
 
@@ -93,25 +96,25 @@ def fill_in_unknown_values(
         value = values[prop]
         if prop == "tags" and isinstance(value, Mapping):
             tags = live.tags if live else {}
-            return {key: item if is_known(item) else tags.get(key, "") for key, item in value.items()}
-        return next(one[prop] for one in (values, *fallbacks) if prop in one and is_known(one[prop]))
+            return {key: item if is_fully_resolved(item) else tags.get(key, "") for key, item in value.items()}
+        return next(one[prop] for one in (values, *fallbacks) if prop in one and is_fully_resolved(one[prop]))
 
     return {prop: known(prop) for prop in values}
 
 
 def changes_without_unknown_values(
-    changes: Iterable[Change], model: type[ResourceModel], unknown: Collection[str]
-) -> Iterator[Change]:
+    changes: Iterable[FieldChange], model: type[ResourceModel], unknown: Collection[str]
+) -> Iterator[FieldChange]:
     """Drop the changes that depend on a value which `fill_in_unknown_values` filled in."""
-    unsure_of_fingerprint = any(model.fields[field_name_of_path(path)].may_replace for path in unknown)
+    unsure_of_fingerprint = any(model.fields[field_name_of_path(path)].may_require_replacement for path in unknown)
     for change in changes:
         prop = field_name_of_path(change.path)
         if prop in unknown or f"{prop}.{change.key}" in unknown:
             continue
-        if not (unsure_of_fingerprint and change.key == markers.FINGERPRINT and change.live):
+        if not (unsure_of_fingerprint and change.key == markers.SETTINGS_HASH_TAG and change.live):
             yield change
 
 
 def format_value_for_message(value: Any, max_length: int = sys.maxsize) -> str:
     """Format a value for a message, as JSON or as "unset"."""
-    return "unset" if value is None else abbreviate(json.dumps(value, default=str, ensure_ascii=False), max_length)
+    return "unset" if value is None else truncate_text(json.dumps(value, default=str, ensure_ascii=False), max_length)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ..deployed.difference import PropertyDifference
 from ..deployed.values import format_value_for_message
-from ..model.wording import abbreviate, list_first_few
+from ..model.wording import list_first_few, truncate_text
 from ..runtime.redaction import redact_secrets
 from .check import DriftCheckResult, ResourceDriftResult
 
@@ -92,7 +92,7 @@ def _redact_secrets_in_lines(checked: ResourceDriftResult, lines: Iterable[str])
 
 def _truncate_to_sns_limit(lines: list[str], stack_name: str) -> Iterator[str]:
     room = MAX_MESSAGE_BYTES - _MAX_LINE_LENGTH
-    for index, line in enumerate(abbreviate(line, _MAX_LINE_LENGTH) for line in lines):
+    for index, line in enumerate(truncate_text(line, _MAX_LINE_LENGTH) for line in lines):
         room -= len(line.encode()) + 1
         if room < 0:
             yield f"... and {len(lines) - index} more lines. `cdk-settle drift {stack_name}` shows all drift."

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..model.iam import Condition, Grant, Scope
-from ..model.markers import STACK
+from ..model.iam import IamAllowStatement, IamCondition, StackIamContext
+from ..model.markers import STACK_ID_TAG
 
 DRIFT_CHECK_LAMBDA_HANDLER = "cdk_settle_handlers.drift_check.entry.handle"
 LAMBDA_TIMEOUT = 600
@@ -49,36 +49,38 @@ class DriftCheckSettings:
         }
 
 
-def stack_tag_iam_condition(stack_ids: Sequence[str]) -> Condition:
-    return {"StringEquals": {f"aws:ResourceTag/{STACK}": list(stack_ids)}}
+def stack_tag_iam_condition(stack_ids: Sequence[str]) -> IamCondition:
+    return {"StringEquals": {f"aws:ResourceTag/{STACK_ID_TAG}": list(stack_ids)}}
 
 
-def grants_to_read_stacks(stack_ids: Sequence[str]) -> list[Grant]:
+def grants_to_read_stacks(stack_ids: Sequence[str]) -> list[IamAllowStatement]:
     actions = ("DescribeStacks", "DescribeStackResource", "ListStackResources")
-    return [Grant([f"cloudformation:{action}" for action in actions], stack_ids)]
+    return [IamAllowStatement([f"cloudformation:{action}" for action in actions], stack_ids)]
 
 
-def grants_to_read_root_stack(root_id: str) -> list[Grant]:
+def grants_to_read_root_stack(root_id: str) -> list[IamAllowStatement]:
     """A check of a nested stack must see whether the root stack is being deployed."""
-    return [Grant(["cloudformation:DescribeStacks"], [root_id])]
+    return [IamAllowStatement(["cloudformation:DescribeStacks"], [root_id])]
 
 
-def grants_to_publish_metrics() -> list[Grant]:
+def grants_to_publish_metrics() -> list[IamAllowStatement]:
     return [
-        Grant(["cloudwatch:PutMetricData"], condition={"StringEquals": {"cloudwatch:namespace": METRIC_NAMESPACE}}),
-        Grant(["cloudwatch:GetMetricStatistics"]),
+        IamAllowStatement(
+            ["cloudwatch:PutMetricData"], condition={"StringEquals": {"cloudwatch:namespace": METRIC_NAMESPACE}}
+        ),
+        IamAllowStatement(["cloudwatch:GetMetricStatistics"]),
     ]
 
 
-def grants_to_publish_to_topic(scope: Scope, topic_arn: str) -> list[Grant]:
+def grants_to_publish_to_topic(scope: StackIamContext, topic_arn: str) -> list[IamAllowStatement]:
     """The KMS grant covers any key, limited by condition to this topic, since an imported topic's key is unknown."""
     for_that_topic = {
         "StringLike": {"kms:ViaService": "sns.*.amazonaws.com"},
         "StringEquals": {"kms:EncryptionContext:aws:sns:topicArn": topic_arn},
     }
     return [
-        Grant(["sns:Publish"], [topic_arn]),
-        Grant(
+        IamAllowStatement(["sns:Publish"], [topic_arn]),
+        IamAllowStatement(
             ["kms:Decrypt", "kms:GenerateDataKey"],
             [f"arn:{scope.partition}:kms:{scope.region}:*:key/*"],
             for_that_topic,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-ARN_SEPARATOR = "|"
+ARN_LIST_SEPARATOR = "|"
 """Separates the ARNs within one Fn::GetAtt attribute."""
 
 
-class Access(StrEnum):
+class RoleAccessType(StrEnum):
     """Each value is the name of a custom resource attribute and property, so it must never change."""
 
     READ = "Read"
@@ -17,11 +17,11 @@ class Access(StrEnum):
     LOG_GROUPS = "LogGroups"
 
 
-ACTIONS = {
-    Access.READ: ["s3:GetObject"],
-    Access.WRITE: ["s3:PutObject"],
-    Access.KEYS: ["kms:Decrypt", "kms:GenerateDataKey"],
-    Access.LOG_GROUPS: [
+IAM_ACTIONS_BY_ACCESS_TYPE = {
+    RoleAccessType.READ: ["s3:GetObject"],
+    RoleAccessType.WRITE: ["s3:PutObject"],
+    RoleAccessType.KEYS: ["kms:Decrypt", "kms:GenerateDataKey"],
+    RoleAccessType.LOG_GROUPS: [
         f"logs:{name}" for name in ("CreateLogGroup", "CreateLogStream", "DescribeLogStreams", "PutLogEvents")
     ],
 }

@@ -6,110 +6,130 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import extra_members, paths
-from .bindings import WHOLE_REQUEST, ReplacesIf, RequestPath, ResponsePath, UpdateCall
-from .fields import Field, Hook, Model, map_records
+from .bindings import REQUEST_ROOT_PATH, ApiRequestPath, ApiResponsePath, RequiresReplacementIf, UpdateApiCall
+from .fields import CustomApiMapping, ResourceField, SettingsModel, map_nested_models
 from .markers import Tags
-from .types import Values
+from .types import ValuesByName
 
 if TYPE_CHECKING:
     from .resource import ResourceModel
 
-M = TypeVar("M", bound=Model)
-Request = Any
+M = TypeVar("M", bound=SettingsModel)
+ApiParameters = Any
 """The parameters of an API call. botocore validates them, so they have no static type."""
 
 _EMPTY_VALUES: tuple[Any, ...] = (None, [], {})
 
 
-def create_request(model: Model) -> Request:
+def build_create_request(model: SettingsModel) -> ApiParameters:
     """Build the create call's parameters, or a nested structure. Omit None and empty values, which AWS rejects."""
-    return _request_structure(model, None)
+    return _build_request_parameters(model, None)
 
 
-def with_extra_members(request: Request, model: ResourceModel) -> Request:
+def with_extra_create_parameters(request: ApiParameters, model: ResourceModel) -> ApiParameters:
     return extra_members.merge_into_request(request, model.extra_create_members)
 
 
-def update_request(operation: str, wanted: Model, current: Model, changed: Collection[str]) -> Request:
+def build_update_request(
+    operation: str, wanted: SettingsModel, current: SettingsModel, changed: Collection[str]
+) -> ApiParameters:
     """Build an update call's parameters from the changed fields and the fields that the call would overwrite."""
     calls = {one: call for one, call in updatable_fields(wanted) if call.operation == operation}
-    overwritten = {WHOLE_REQUEST, *(call.overwrites for one, call in calls.items() if one.name in changed)} - {None}
+    overwritten = {
+        REQUEST_ROOT_PATH,
+        *(call.overwritten_structure for one, call in calls.items() if one.name in changed),
+    } - {None}
     request: dict[str, Any] = {}
     for one, call in calls.items():
-        if one.name in changed or call.overwrites in overwritten:
-            target = update_target(one, call)
-            if (value := _value_to_send(one, target, wanted, current)) is not None:
-                paths.put(request, target.path, value)
+        if one.name in changed or call.overwritten_structure in overwritten:
+            target = update_request_path(one, call)
+            if (value := _field_value_for_request(one, target, wanted, current)) is not None:
+                paths.set_at_path(request, target.path, value)
     return request
 
 
-def updatable_fields(model: Model) -> Iterator[tuple[Field[Any], UpdateCall]]:
+def updatable_fields(model: SettingsModel) -> Iterator[tuple[ResourceField[Any], UpdateApiCall]]:
     """Yield each field that one API call can update on this resource, together with that call."""
     for one in model.fields.values():
-        is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
-        if isinstance(call := one.update, UpdateCall) and not is_fixed:
-            conditions = filter(None, (one.applies, call.when))
+        is_fixed = isinstance(one.replaces, RequiresReplacementIf) and one.replaces.condition(model)
+        if isinstance(call := one.update, UpdateApiCall) and not is_fixed:
+            conditions = filter(None, (one.applies_if, call.when))
             if all(condition(model) for condition in conditions):
                 yield one, call
 
 
-def update_target(one: Field[Any], call: UpdateCall) -> RequestPath:
-    target = RequestPath(call.to) if isinstance(call.to, str) else call.to or one.create
-    if not isinstance(target, RequestPath):
+def update_request_path(one: ResourceField[Any], call: UpdateApiCall) -> ApiRequestPath:
+    target = (
+        ApiRequestPath(call.request_path) if isinstance(call.request_path, str) else call.request_path or one.create
+    )
+    if not isinstance(target, ApiRequestPath):
         raise TypeError(f"{one.name} has no place in {call.operation}")
     return target
 
 
-def read(model: type[M], described: Mapping[str, Any]) -> M:
+def parse_api_response(model: type[M], described: Mapping[str, Any]) -> M:
     """Build a model from AWS's description of a resource. Fields that are not described get their defaults."""
-    return canonical(model, read_fields(described_fields(model), lambda _: described))
+    return build_canonical_model(
+        model, read_fields_from_responses(fields_in_describe_response(model), lambda _: described)
+    )
 
 
-def described_fields(model: type[Model]) -> list[Field[Any]]:
-    """Return the fields that can be read from the describe response, without a hook or another API call."""
-    return [one for one in model.fields.values() if isinstance(one.read, ResponsePath) and not one.read.operation]
+def fields_in_describe_response(model: type[SettingsModel]) -> list[ResourceField[Any]]:
+    """Return the fields that can be read from the describe response, without hand-written code or another API call."""
+    return [one for one in model.fields.values() if isinstance(one.read, ApiResponsePath) and not one.read.operation]
 
 
-def read_fields(fields: Iterable[Field[Any]], response_of: Callable[[str | None], Values]) -> dict[str, Any]:
-    """Read the fields that need no hook. `response_of` gives an operation's response, or for None the description."""
-    sources = {one: one.read for one in fields if isinstance(one.read, ResponsePath)}
-    return {one.name: read_path(source, response_of(source.operation), one.record) for one, source in sources.items()}
+def read_fields_from_responses(
+    fields: Iterable[ResourceField[Any]], response_of: Callable[[str | None], ValuesByName]
+) -> dict[str, Any]:
+    """Read the fields that have a response path. `response_of` gives each API's response; None means describe."""
+    sources = {one: one.read for one in fields if isinstance(one.read, ApiResponsePath)}
+    return {
+        one.name: read_response_value(source, response_of(source.operation), one.record)
+        for one, source in sources.items()
+    }
 
 
-def read_path(source: ResponsePath, response: Values, record: type[Model] | None = None) -> Any:
-    value = paths.get(response, source.path)
+def read_response_value(
+    source: ApiResponsePath, response: ValuesByName, record: type[SettingsModel] | None = None
+) -> Any:
+    value = paths.get_at_path(response, source.path)
     if value in ("", *_EMPTY_VALUES):
-        return source.if_absent(response) if source.if_absent else None
+        return source.default_if_absent(response) if source.default_if_absent else None
     value = source.parse(value) if source.parse else value
     if record is None or value is None:
         return value
-    return [read(record, item) for item in value] if isinstance(value, list) else read(record, value)
+    return (
+        [parse_api_response(record, item) for item in value]
+        if isinstance(value, list)
+        else parse_api_response(record, value)
+    )
 
 
-def canonical(model: type[M], values: Values) -> M:
+def build_canonical_model(model: type[M], values: ValuesByName) -> M:
     """Build a model from values that AWS returned, in the same canonical form as declared values."""
     return model.decode_leniently(model.encode(values))
 
 
-def update_operations_of(one: Field[Any]) -> list[str]:
+def field_update_operations(one: ResourceField[Any]) -> list[str]:
     """Return the API operations that update a field in place."""
-    if isinstance(one.update, UpdateCall):
-        return list(filter(None, (one.update.operation, one.update.remove_operation)))
-    return list(one.update.calls) if isinstance(one.update, Hook) else []
+    if isinstance(one.update, UpdateApiCall):
+        return list(filter(None, (one.update.operation, one.update.unset_operation)))
+    return list(one.update.calls) if isinstance(one.update, CustomApiMapping) else []
 
 
-def update_operations(model: type[Model]) -> list[str]:
+def update_api_operations(model: type[SettingsModel]) -> list[str]:
     """Return every API operation that updates a field in place, for the provider's IAM policy."""
-    return list(dict.fromkeys(operation for one in model.fields.values() for operation in update_operations_of(one)))
+    return list(dict.fromkeys(operation for one in model.fields.values() for operation in field_update_operations(one)))
 
 
-def read_operations(model: type[Model]) -> list[str]:
+def read_api_operations(model: type[SettingsModel]) -> list[str]:
     """Return every API operation that reads a field, apart from the one that describes the resource."""
-    sources = (one.read.read if isinstance(one.read, Hook) else one.read for one in model.fields.values())
+    sources = (one.read.read if isinstance(one.read, CustomApiMapping) else one.read for one in model.fields.values())
     return list(dict.fromkeys(source.operation for source in sources if source and source.operation))
 
 
-class TagList:
+class TagListConverter:
     """Converts tags between a dict and the list of key-value pairs that ECS and EMR use."""
 
     def __init__(self, key: str, value: str) -> None:
@@ -118,30 +138,32 @@ class TagList:
     def to_api(self, tags: Tags) -> Any:
         return [{self._key: key, self._value: value} for key, value in tags.items()]
 
-    def from_api(self, pairs: Iterable[Values]) -> Tags:
+    def from_api(self, pairs: Iterable[ValuesByName]) -> Tags:
         return {pair[self._key]: pair.get(self._value, "") for pair in pairs}
 
 
-def _request_structure(model: Model, current: Model | None) -> dict[str, Any]:
+def _build_request_parameters(model: SettingsModel, current: SettingsModel | None) -> dict[str, Any]:
     structure: dict[str, Any] = {}
     for one in model.fields.values():
-        is_sent = one.applies is None or one.applies(model)
+        is_sent = one.applies_if is None or one.applies_if(model)
         if (
             is_sent
-            and isinstance(one.create, RequestPath)
-            and (value := _value_to_send(one, one.create, model, current)) not in _EMPTY_VALUES
+            and isinstance(one.create, ApiRequestPath)
+            and (value := _field_value_for_request(one, one.create, model, current)) not in _EMPTY_VALUES
         ):
-            paths.put(structure, one.create.path, value)
+            paths.set_at_path(structure, one.create.path, value)
     return structure
 
 
-def _value_to_send(one: Field[Any], target: RequestPath, model: Model, current: Model | None) -> Any:
+def _field_value_for_request(
+    one: ResourceField[Any], target: ApiRequestPath, model: SettingsModel, current: SettingsModel | None
+) -> Any:
     """Return the value to send to AWS for a field. `current` has the live values, if the resource exists."""
     if target.value:
         return target.value(model)
     value, live_value = model[one.name], current[one.name] if current else None
     if value is None:
-        return None if live_value is None else one.reset
-    if isinstance(value, Model):
-        return _request_structure(value, live_value) or None
-    return map_records(value, create_request)
+        return None if live_value is None else one.value_sent_to_unset
+    if isinstance(value, SettingsModel):
+        return _build_request_parameters(value, live_value) or None
+    return map_nested_models(value, build_create_request)

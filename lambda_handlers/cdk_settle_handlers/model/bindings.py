@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-Condition = Callable[[Any], bool]
+ModelPredicate = Callable[[Any], bool]
 """A predicate that takes the model to which a field belongs."""
 
-WHOLE_REQUEST = ""
+REQUEST_ROOT_PATH = ""
 
 
-class RequestPath(NamedTuple):
+class ApiRequestPath(NamedTuple):
     """The place of a field's value in an API request."""
 
     path: str
@@ -19,7 +19,7 @@ class RequestPath(NamedTuple):
     """Computes the value to send from the whole model, if AWS expects another format. None is not sent."""
 
 
-class ResponsePath(NamedTuple):
+class ApiResponsePath(NamedTuple):
     """The place of a field's value in an API response. An absent or empty member counts as unset."""
 
     path: str
@@ -27,40 +27,40 @@ class ResponsePath(NamedTuple):
     """The API operation that returns the value, if the resource's description does not include it."""
     parse: Callable[[Any], Any] | None = None
     """Converts the value from AWS's format to the field's format."""
-    if_absent: Callable[[Any], Any] | None = None
+    default_if_absent: Callable[[Any], Any] | None = None
     """Computes the value from the whole response, for a member whose absence does not mean the field's default."""
 
 
-class UpdateCall(NamedTuple):
+class UpdateApiCall(NamedTuple):
     """The API call that updates a field in place."""
 
     operation: str
-    to: RequestPath | str | None = None
+    request_path: ApiRequestPath | str | None = None
     """The field's path in the update request. The default is the field's path in the create request."""
-    overwrites: str | None = None
-    """The request structure that AWS overwrites as a whole, or WHOLE_REQUEST. The field is always sent with it."""
-    remove_operation: str | None = None
+    overwritten_structure: str | None = None
+    """The path of the request structure that AWS overwrites as a whole. The field is always sent with it."""
+    unset_operation: str | None = None
     """The API operation that unsets the field, if that takes a different operation."""
-    when: Condition | None = None
+    when: ModelPredicate | None = None
     """The field is updated only if this condition is true."""
 
 
-class Replaces:
+class RequiresReplacement:
     """Marks a field that AWS cannot update, so that a change of the field replaces the resource."""
 
 
-REPLACES = Replaces()
+REQUIRES_REPLACEMENT = RequiresReplacement()
 
 
-class ReplacesIf(NamedTuple):
+class RequiresReplacementIf(NamedTuple):
     """Marks a field whose change replaces the resource only if a condition is true."""
 
     when: str
     """The condition in words, which follows "Replaces" in the manual's tables of fields."""
-    condition: Condition
+    condition: ModelPredicate
 
 
-class ReplacesInPart(NamedTuple):
+class PartRequiresReplacement(NamedTuple):
     """Marks a field that AWS can update in place, except for one part whose change replaces the resource."""
 
     when: str

@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .api import updatable_fields
-from .fields import Field, Model
-from .losses import Loss
-from .markers import MARKER_KEYS, Tags, short_hash
-from .wording import abbreviate, list_first_few
+from .fields import ResourceField, SettingsModel
+from .losses import DestructiveEffect
+from .markers import OWNERSHIP_TAG_KEYS, Tags, short_hash
+from .wording import list_first_few, truncate_text
 
-STATUS_REPAIR_PATH = "status"
-"""The path of a `Change` that repairs a failed status, such as Batch's INVALID."""
-TAGS = "tags"
+STATUS_FIELD_NAME = "status"
+"""The field name of a change that repairs a failed status, such as Batch's INVALID."""
+TAGS_FIELD_NAME = "tags"
 
 
 @dataclass(frozen=True)
-class Change:
+class FieldChange:
     """One difference between the live value and the desired value of a field."""
 
     field: str
@@ -28,28 +28,30 @@ class Change:
     key: str | None = None
     """The tag key or instance group name, if the change affects only that part of the field."""
     secret: bool = False
-    must_read_back: bool = True
+    must_verify_after_update: bool = True
     """Whether AWS must report the new value before the CloudFormation request succeeds."""
     refusal: str | None = None
     """If the change cannot be made, the message that says why and what to do instead."""
-    resend_key: str = ""
+    deduplication_key: str = ""
     """A change that was already sent is sent again only if this key differs."""
-    send_once: bool = False
+    apply_only_once: bool = False
     """Whether the change is sent only once, even if its desired value is later recomputed from the live state."""
-    send_last: bool = False
+    apply_after_other_changes: bool = False
     """Whether the change is sent only after all other changes have taken effect."""
     keys: tuple[str, ...] = ()
     """The keys at which a secret value differs. Messages show these keys in place of the value."""
-    loss: Loss | None = None
+    loss: DestructiveEffect | None = None
     """What the change would destroy, such as running jobs."""
-    ends_resource: bool = False
+    causes_resource_deletion: bool = False
     """Whether this change makes AWS delete the resource once the resource's work has finished."""
 
     @classmethod
-    def of(cls, field: Field[Any], live: Any, desired: Any, key: str | None = None, **details: Any) -> Change:
-        return cls(field.name, live, desired, key, **{"secret": field.must_hide(live, desired), **details})
+    def of(
+        cls, field: ResourceField[Any], live: Any, desired: Any, key: str | None = None, **details: Any
+    ) -> FieldChange:
+        return cls(field.name, live, desired, key, **{"secret": field.must_redact_values(live, desired), **details})
 
-    def with_differing_keys(self, keys: tuple[str, ...]) -> Change:
+    def with_differing_keys(self, keys: tuple[str, ...]) -> FieldChange:
         return replace(self, keys=keys)
 
     @property
@@ -59,49 +61,53 @@ class Change:
     @property
     def identity(self) -> str:
         """A key that identifies this change, to record in the checkpoint that the change was sent."""
-        desired = "" if self.send_once else json.dumps(self.desired, sort_keys=True, default=_json_default)
-        return f"{self.path}#{short_hash(desired, self.resend_key, length=8)}"
+        desired = "" if self.apply_only_once else json.dumps(self.desired, sort_keys=True, default=_json_default)
+        return f"{self.path}#{short_hash(desired, self.deduplication_key, length=8)}"
 
     def __str__(self) -> str:
         if self.secret:
             return f"{self.path} differs{' in ' if self.keys else ''}{list_first_few(self.keys)} (values are not shown)"
-        return f"{self.path} is {_format_value(self.live)}, not {_format_value(self.desired)}"
+        return f"{self.path} is {_format_value_for_message(self.live)}, not {_format_value_for_message(self.desired)}"
 
 
-def compare(current: Model, wanted: Model) -> Iterator[Change]:
-    """Yield a change for each field that an `UpdateCall` can update, if the field's normalized values differ."""
+def diff_updatable_fields(current: SettingsModel, wanted: SettingsModel) -> Iterator[FieldChange]:
+    """Yield a change for each field that one API call can update, if the field's normalized values differ."""
     for one, _ in updatable_fields(wanted):
         live, desired = one.normalize(current[one.name]), one.normalize(wanted[one.name])
         if live != desired:
-            yield Change.of(one, live, desired)
+            yield FieldChange.of(one, live, desired)
 
 
-def compare_tags(live: Tags, desired: Tags, removable: Iterable[str], field: str = TAGS) -> Iterator[Change]:
+def compare_tags(
+    live: Tags, desired: Tags, removable: Iterable[str], field: str = TAGS_FIELD_NAME
+) -> Iterator[FieldChange]:
     for key, value in desired.items():
         if live.get(key) != value:
-            yield Change(field, live.get(key), value, key)
+            yield FieldChange(field, live.get(key), value, key)
     for key in removable:
-        if key in live and key not in desired and key not in MARKER_KEYS and not key.lower().startswith("aws:"):
-            yield Change(field, live[key], None, key)
+        if key in live and key not in desired and key not in OWNERSHIP_TAG_KEYS and not key.lower().startswith("aws:"):
+            yield FieldChange(field, live[key], None, key)
 
 
-def changes_to_fields(changes: Iterable[Change], *fields: Field[Any] | str) -> list[Change]:
+def changes_to_fields(changes: Iterable[FieldChange], *fields: ResourceField[Any] | str) -> list[FieldChange]:
     names = [one if isinstance(one, str) else one.name for one in fields]
     return [change for change in changes if change.field in names]
 
 
-def changes_sent_by(operation: str, changes: Iterable[Change], model: Model) -> list[Change]:
+def changes_for_api_operation(
+    operation: str, changes: Iterable[FieldChange], model: SettingsModel
+) -> list[FieldChange]:
     return changes_to_fields(changes, *(one for one, call in updatable_fields(model) if call.operation == operation))
 
 
-def tags_to_write_and_remove(changes: Iterable[Change]) -> tuple[Tags, list[str]]:
+def tags_to_write_and_remove(changes: Iterable[FieldChange]) -> tuple[Tags, list[str]]:
     wanted = {str(change.key): change.desired for change in changes}
     return {k: v for k, v in wanted.items() if v is not None}, [k for k, v in wanted.items() if v is None]
 
 
 def _json_default(value: Any) -> Any:
-    return dict(value) if isinstance(value, Model) else repr(value)
+    return dict(value) if isinstance(value, SettingsModel) else repr(value)
 
 
-def _format_value(value: Any) -> str:
-    return "unset" if value is None else abbreviate(json.dumps(value, default=_json_default, ensure_ascii=False))
+def _format_value_for_message(value: Any) -> str:
+    return "unset" if value is None else truncate_text(json.dumps(value, default=_json_default, ensure_ascii=False))

@@ -5,32 +5,32 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .bindings import REPLACES, ReplacesIf, ReplacesInPart
-from .fields import Field, Model
-from .fingerprints import fingerprint
+from .bindings import REQUIRES_REPLACEMENT, PartRequiresReplacement, RequiresReplacementIf
+from .fields import ResourceField, SettingsModel
+from .fingerprints import hash_create_only_settings
 
 
-def fingerprint_v1(model: Model, overrides: Mapping[str, Any] | None = None) -> str:
+def legacy_settings_hash(model: SettingsModel, overrides: Mapping[str, Any] | None = None) -> str:
     """Compute release 0.1.0's fingerprint, which hashes values without normalizing them.
 
     `overrides` has the values to hash for the fields of which that release could update less in place.
     """
 
-    def part(one: Field[Any]) -> Any:
+    def part(one: ResourceField[Any]) -> Any:
         value = model[one.name]
         if overrides and one.name in overrides:
             return overrides[one.name]
-        if isinstance(one.replaces, ReplacesInPart):
+        if isinstance(one.replaces, PartRequiresReplacement):
             return one.replaces.part(model)
-        if isinstance(one.replaces, ReplacesIf):
+        if isinstance(one.replaces, RequiresReplacementIf):
             # Fingerprint v1 omits only empty values here, so a new ReplacesIf field needs an empty default.
             return value if value and one.replaces.condition(model) else None
-        return value if one.update is REPLACES and value != one.default else None
+        return value if one.update is REQUIRES_REPLACEMENT and value != one.default else None
 
-    return fingerprint("v1", model, part)
+    return hash_create_only_settings("v1", model, part)
 
 
-def checkpoint_stage(saved: Mapping[str, Any]) -> str:
+def stage_of_legacy_checkpoint(saved: Mapping[str, Any]) -> str:
     """Derive the stage of a checkpoint that release 0.1.0 saved, which has flags in place of a stage."""
     if saved["failure"] is not None:
         return "undo"

@@ -5,33 +5,37 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .fields import Field, Hook
-from .types import Values
+from .fields import CustomApiMapping, ResourceField
+from .types import ValuesByName
 
 
-def flatten_by_path(members: Values, above: str = "") -> dict[str, Any]:
+def flatten_to_dotted_paths(members: ValuesByName, above: str = "") -> dict[str, Any]:
     """Flatten nested request parameters into a dict that maps each dotted path to its value."""
     found: dict[str, Any] = {}
     for name, value in members.items():
         found |= (
-            flatten_by_path(value, f"{above}{name}.") if value and isinstance(value, Mapping) else {above + name: value}
+            flatten_to_dotted_paths(value, f"{above}{name}.")
+            if value and isinstance(value, Mapping)
+            else {above + name: value}
         )
     return found
 
 
-def conflicts_with_props(members: Values, fields: Iterable[Field[Any]], reserved: Mapping[str, str]) -> Iterator[str]:
+def parameters_conflicting_with_props(
+    members: ValuesByName, fields: Iterable[ResourceField[Any]], reserved: Mapping[str, str]
+) -> Iterator[str]:
     """Yield an error for each extra member that a prop already sets. `reserved` maps more API paths to their props."""
     bound = dict(reserved)
     for one in fields:
-        if place := one.create.create if isinstance(one.create, Hook) else one.create:
+        if place := one.create.create if isinstance(one.create, CustomApiMapping) else one.create:
             bound.setdefault(place.path.partition("[")[0], one.label)
-    for path in flatten_by_path(members):
+    for path in flatten_to_dotted_paths(members):
         for taken, label in bound.items():
             if _paths_overlap(f"{path}.".lower(), f"{taken}.".lower()):
                 yield f"extra_create_members sets {path}, but {taken} belongs to {label}: remove it, and use that"
 
 
-def merge_into_request(request: Any, members: Values | None) -> Any:
+def merge_into_request(request: Any, members: ValuesByName | None) -> Any:
     result = dict(request)
     for name, value in (members or {}).items():
         result[name] = merge_into_request(request.get(name, {}), value) if isinstance(value, Mapping) else value

@@ -1,4 +1,4 @@
-"""Defines `Model` and `Field`. Each field declares its type and its place in AWS's API."""
+"""Defines `SettingsModel` and `ResourceField`. Each field declares its type and its place in AWS's API."""
 
 from __future__ import annotations
 
@@ -19,64 +19,73 @@ from typing import (
     overload,
 )
 
-from .bindings import REPLACES, Condition, Replaces, ReplacesIf, ReplacesInPart, RequestPath, ResponsePath, UpdateCall
-from .types import Invalid, ListOf, Type, ValueLocation, Values
-from .unknown import is_known
+from .bindings import (
+    REQUIRES_REPLACEMENT,
+    ApiRequestPath,
+    ApiResponsePath,
+    ModelPredicate,
+    PartRequiresReplacement,
+    RequiresReplacement,
+    RequiresReplacementIf,
+    UpdateApiCall,
+)
+from .types import InvalidPropertyValue, ListType, PropertyLocation, PropertyType, ValuesByName
+from .unknown import is_fully_resolved
 
 T = TypeVar("T")
-M = TypeVar("M", bound="Model")
+M = TypeVar("M", bound="SettingsModel")
 
 
-def wire_name(name: str) -> str:
+def to_cfn_property_name(name: str) -> str:
     return "".join(word.capitalize() for word in name.split("_"))
 
 
-class Hook(NamedTuple):
+class CustomApiMapping(NamedTuple):
     """Names the hand-written code that sends, reads or updates a field whose API is too irregular for a path."""
 
     name: str
     """The module that has the hand-written code."""
-    record: type[Model] | None = None
-    """The model of the structure that the hook sends at `create` and finds at `read`."""
-    create: RequestPath | None = None
-    read: ResponsePath | None = None
+    record: type[SettingsModel] | None = None
+    """The model of the structure that the hand-written code sends at `create` and finds at `read`."""
+    create: ApiRequestPath | None = None
+    read: ApiResponsePath | None = None
     calls: tuple[str, ...] = ()
-    """The API operations with which the hook updates an existing resource."""
+    """The API operations with which the hand-written code updates an existing resource."""
 
 
 @dataclass(eq=False, repr=False)
-class Field(Generic[T]):
+class ResourceField(Generic[T]):
     """One setting of a model, created with `field`. Read from a model instance, the attribute gives the value."""
 
-    type: Type[Any]
+    type: PropertyType[Any]
     doc: str
     """One sentence that describes the field. The docstring of the construct's prop starts with the same sentence."""
     default: Any = None
     required: bool = False
 
-    create: RequestPath | Hook | None = None
-    read: ResponsePath | Hook | None = None
-    update: UpdateCall | Hook | Replaces | None = None
+    create: ApiRequestPath | CustomApiMapping | None = None
+    read: ApiResponsePath | CustomApiMapping | None = None
+    update: UpdateApiCall | CustomApiMapping | RequiresReplacement | None = None
     """How a change is applied. A field of a nested record has None, because the record is updated as a whole."""
-    replaces: ReplacesIf | ReplacesInPart | None = None
-    """The cases in which a change replaces the resource although `update` is an `UpdateCall` or a `Hook`."""
-    applies: Condition | None = None
+    replaces: RequiresReplacementIf | PartRequiresReplacement | None = None
+    """The cases in which a change replaces the resource, although the field can otherwise be updated in place."""
+    applies_if: ModelPredicate | None = None
     """If this condition is false, AWS rejects the field, so the field is neither sent nor compared."""
-    reset: Any = None
+    value_sent_to_unset: Any = None
     """The value that an update sends to unset the field, if AWS keeps the old value of an omitted member."""
     normalizer: Callable[[Any], Any] | None = None
     """Maps equivalent values to one form for comparison. AWS still receives the value as it was declared."""
-    documented_default: Callable[[Any], Any] | None = None
+    documented_aws_default: Callable[[Any], Any] | None = None
     """Computes the value that AWS documents for the unset field. Declaring that value causes no replacement."""
-    split_by_key: Callable[[Any], Mapping[str, Any]] | None = None
+    split_secret_by_key: Callable[[Any], Mapping[str, Any]] | None = None
     """Splits a secret value into parts whose keys are safe to show, so that a message can name the changed parts."""
     aws_chooses_if_unset: bool = False
     """Whether AWS picks and reports a value of its own if the field is unset."""
-    inheritable: bool = True
+    copied_to_replacement: bool = True
     """Whether a replacement resource copies the old resource's value, if the stack has never declared the field."""
     write_only: bool = False
-    """Whether AWS never returns the field's value, so that only the fingerprint tag records it."""
-    aws_default: Callable[[Any], Any] | None = None
+    """Whether AWS never returns the field's value, so that only the settings hash tag records it."""
+    default_after_removal: Callable[[Any], Any] | None = None
     """Computes the value to reset the field to when its prop is removed.
 
     If set, a never-declared field is left alone.
@@ -88,24 +97,24 @@ class Field(Generic[T]):
     """Whether the field controls how the provider manages the resource, and is not a setting that AWS stores."""
     ignorable: bool = True
     """Whether `ignore_changes` may list the field. The field must also be updatable in place."""
-    used_by_running_work: bool = False
+    used_by_running_jobs: bool = False
     """Whether the field names a resource, such as a role or security group, that running jobs keep using."""
     to_python_code: Callable[[Any], str] | None = None
     """Formats a value as Python source for the construct's prop, if the value is not a literal or a Duration."""
-    argument: str | None = None
+    construct_prop_name: str | None = None
     """The name of the construct's prop, if it differs from the field's.
 
     Empty if the construct sets the field itself.
     """
 
     def __set_name__(self, _model: object, name: str) -> None:
-        self.name, self.wire_name = name, wire_name(name)
+        self.name, self.cfn_property_name = name, to_cfn_property_name(name)
 
     @overload
     def __get__(self, model: None, _class: object) -> Self: ...
     @overload
-    def __get__(self, model: Model, _class: object) -> T: ...
-    def __get__(self, model: Model | None, _class: object) -> Any:
+    def __get__(self, model: SettingsModel, _class: object) -> T: ...
+    def __get__(self, model: SettingsModel | None, _class: object) -> Any:
         return self if model is None else model[self.name]
 
     def __repr__(self) -> str:
@@ -113,7 +122,7 @@ class Field(Generic[T]):
 
     @property
     def label(self) -> str:
-        return self.argument or self.name
+        return self.construct_prop_name or self.name
 
     @property
     def prop(self) -> str:
@@ -121,23 +130,25 @@ class Field(Generic[T]):
         return self.label.partition(".")[0]
 
     @property
-    def may_replace(self) -> bool:
-        return self.update is REPLACES or self.replaces is not None
+    def may_require_replacement(self) -> bool:
+        return self.update is REQUIRES_REPLACEMENT or self.replaces is not None
 
     @cached_property
     def record(self) -> ModelClass | None:
         """The model class of the field's value or list items, if these are nested records."""
-        inner = self.type.item if isinstance(self.type, ListOf) else self.type
-        return inner.model if isinstance(inner, Record) else None
+        inner = self.type.item if isinstance(self.type, ListType) else self.type
+        return inner.model if isinstance(inner, NestedModelType) else None
 
     @cached_property
     def holds_secrets(self) -> bool:
         """Whether this field, or any field nested in it, is secret."""
         return self.secret or any(inner.secret for inner in self.descendants())
 
-    def must_hide(self, *values: Any) -> bool:
+    def must_redact_values(self, *values: Any) -> bool:
         """Whether these values of the field contain a secret, and so must not be shown."""
-        return self.holds_secrets and bool(self.secret or self.split_by_key or any(map(self._has_secret, values)))
+        return self.holds_secrets and bool(
+            self.secret or self.split_secret_by_key or any(map(self._has_secret, values))
+        )
 
     def _has_secret(self, value: Any) -> bool:
         if self.secret or not self.record:
@@ -145,80 +156,82 @@ class Field(Generic[T]):
         records = [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, Mapping)]
         return any(inner._has_secret(one.get(name)) for one in records for name, inner in self.record.fields.items())
 
-    def descendants(self, above: tuple[ModelClass, ...] = ()) -> Iterator[Field[Any]]:
+    def descendants(self, above: tuple[ModelClass, ...] = ()) -> Iterator[ResourceField[Any]]:
         if self.record and self.record not in above:
             for inner in self.record.fields.values():
                 yield inner
                 yield from inner.descendants((*above, self.record))
 
-    def decode(self, wire: Values, place: ValueLocation) -> Any:
-        value = wire.get(self.wire_name)
+    def decode(self, wire: ValuesByName, place: PropertyLocation) -> Any:
+        value = wire.get(self.cfn_property_name)
         if value is not None:
             return self.type.decode(value, place)
         if self.required and place.check_limits:
-            raise Invalid(f"{place.path} is missing, but is required")
+            raise InvalidPropertyValue(f"{place.path} is missing, but is required")
         return self.default
 
     def normalize(self, value: Any) -> Any:
         """Return the form of a value in which declared and live values are compared."""
-        value = map_records(value, lambda record: record.normalized())
-        return self.normalizer(value) if self.normalizer and value is not None and is_known(value) else value
+        value = map_nested_models(value, lambda record: record.normalized())
+        return self.normalizer(value) if self.normalizer and value is not None and is_fully_resolved(value) else value
 
     def differing_keys(self, one: Any, other: Any) -> tuple[str, ...]:
-        if not (self.split_by_key and is_known([one, other])):
+        if not (self.split_secret_by_key and is_fully_resolved([one, other])):
             return ()
-        first, second = (self.split_by_key(self.normalize(value or self.default)) for value in (one, other))
+        first, second = (self.split_secret_by_key(self.normalize(value or self.default)) for value in (one, other))
         return tuple(key for key in {**first, **second} if first.get(key) != second.get(key))
 
 
 if TYPE_CHECKING:
-    ModelClass = type["Model"]
+    ModelClass = type["SettingsModel"]
 
     class _FieldOptions(TypedDict, total=False):
-        api: str | Hook
-        create: str | RequestPath | Hook
-        read: str | ResponsePath | Hook
-        update: UpdateCall | Hook | Replaces
-        replaces: ReplacesIf | ReplacesInPart
-        applies: Condition
-        reset: Any
+        api: str | CustomApiMapping
+        create: str | ApiRequestPath | CustomApiMapping
+        read: str | ApiResponsePath | CustomApiMapping
+        update: UpdateApiCall | CustomApiMapping | RequiresReplacement
+        replaces: RequiresReplacementIf | PartRequiresReplacement
+        applies_if: ModelPredicate
+        value_sent_to_unset: Any
         normalizer: Callable[[Any], Any]
-        documented_default: Callable[[Any], Any]
-        split_by_key: Callable[[Any], Mapping[str, Any]]
+        documented_aws_default: Callable[[Any], Any]
+        split_secret_by_key: Callable[[Any], Mapping[str, Any]]
         aws_chooses_if_unset: bool
-        inheritable: bool
+        copied_to_replacement: bool
         write_only: bool
-        aws_default: Callable[[Any], Any]
+        default_after_removal: Callable[[Any], Any]
         secret: bool
         is_provider_option: bool
         ignorable: bool
-        used_by_running_work: bool
+        used_by_running_jobs: bool
         to_python_code: Callable[[Any], str]
-        argument: str
+        construct_prop_name: str
 
 
 @overload
-def field(type: Type[T], doc: str, *, default: T, **options: Unpack[_FieldOptions]) -> Field[T]: ...
+def field(type: PropertyType[T], doc: str, *, default: T, **options: Unpack[_FieldOptions]) -> ResourceField[T]: ...
 @overload
-def field(type: Type[T], doc: str, *, required: Literal[True], **options: Unpack[_FieldOptions]) -> Field[T]: ...
+def field(
+    type: PropertyType[T], doc: str, *, required: Literal[True], **options: Unpack[_FieldOptions]
+) -> ResourceField[T]: ...
 @overload
-def field(type: Type[T], doc: str, **options: Unpack[_FieldOptions]) -> Field[T | None]: ...
-def field(type: Type[Any], doc: str, **options: Any) -> Field[Any]:
-    """Declare a field with the options of `Field`. A string is an API path, and `api` sets `create` and `read`."""
+def field(type: PropertyType[T], doc: str, **options: Unpack[_FieldOptions]) -> ResourceField[T | None]: ...
+def field(type: PropertyType[Any], doc: str, **options: Any) -> ResourceField[Any]:
+    """Declare a `ResourceField`. A string is an API path, and `api` sets both `create` and `read`."""
     both = options.pop("api", None)
-    for name, binding in (("create", RequestPath), ("read", ResponsePath)):
+    for name, binding in (("create", ApiRequestPath), ("read", ApiResponsePath)):
         given = options.get(name, both)
         options[name] = binding(given) if isinstance(given, str) else given
-    return Field(type, doc, **options)
+    return ResourceField(type, doc, **options)
 
 
-class Model(Mapping[str, Any]):
+class SettingsModel(Mapping[str, Any]):
     """An immutable set of field values. Generic code reads a model as a mapping from field name to value."""
 
-    fields: ClassVar[Mapping[str, Field[Any]]] = {}
+    fields: ClassVar[Mapping[str, ResourceField[Any]]] = {}
 
     def __init_subclass__(cls) -> None:
-        own = {name: member for name, member in vars(cls).items() if isinstance(member, Field)}
+        own = {name: member for name, member in vars(cls).items() if isinstance(member, ResourceField)}
         cls.fields = own | {name: inherited for name, inherited in cls.fields.items() if name not in own}
 
     def __init__(self, **values: Any) -> None:
@@ -243,10 +256,10 @@ class Model(Mapping[str, Any]):
         return type(self)(**{**self._values, **changes})
 
     @classmethod
-    def of(cls, values: Values) -> Self:
+    def of(cls, values: ValuesByName) -> Self:
         """Build a model from canonical values, converting nested mappings to their record classes."""
 
-        def to_record(one: Field[Any], value: Any) -> Any:
+        def to_record(one: ResourceField[Any], value: Any) -> Any:
             if one.record and isinstance(value, list):
                 return [to_record(one, item) for item in value]
             return one.record.of(value) if one.record and isinstance(value, Mapping) else value
@@ -254,13 +267,13 @@ class Model(Mapping[str, Any]):
         return cls(**{name: to_record(cls.fields[name], value) for name, value in values.items()})
 
     @classmethod
-    def encode(cls, values: Values) -> dict[str, Any]:
+    def encode(cls, values: ValuesByName) -> dict[str, Any]:
         """Convert values to custom resource properties, without validating the values."""
         given = (one for one in cls.fields.values() if values.get(one.name) is not None)
-        return {one.wire_name: one.type.encode(values[one.name]) for one in given}
+        return {one.cfn_property_name: one.type.encode(values[one.name]) for one in given}
 
     @classmethod
-    def decode_leniently(cls, wire: Values) -> Self:
+    def decode_leniently(cls, wire: ValuesByName) -> Self:
         """Decode custom resource properties without validation, using the default for each unreadable field.
 
         A Delete or a rollback must work with properties that no longer validate.
@@ -268,8 +281,8 @@ class Model(Mapping[str, Any]):
         values = {}
         for name, one in cls.fields.items():
             try:
-                values[name] = one.decode(wire, ValueLocation(one.label, check_limits=False))
-            except Invalid:
+                values[name] = one.decode(wire, PropertyLocation(one.label, check_limits=False))
+            except InvalidPropertyValue:
                 values[name] = one.default
         return cls(**values)
 
@@ -279,16 +292,16 @@ class Model(Mapping[str, Any]):
     def without_defaults(self) -> dict[str, Any]:
         """Return the values that differ from their field's default, also within nested records."""
         given = (name for name, one in self.fields.items() if self[name] != one.default)
-        return {name: map_records(self[name], Model.without_defaults) for name in given}
+        return {name: map_nested_models(self[name], SettingsModel.without_defaults) for name in given}
 
-    def secret_texts(self) -> Iterator[str]:
+    def secret_strings(self) -> Iterator[str]:
         """Yield every string in a secret field, including the secret fields of nested records."""
         for name, one in self.fields.items():
             yield from _secret_strings(self[name], one.secret)
 
 
-class Record(Type[M]):
-    """The field type for a nested structure that another `Model` class describes."""
+class NestedModelType(PropertyType[M]):
+    """The field type for a nested structure that another `SettingsModel` class describes."""
 
     def __init__(self, model: type[M] | Callable[[], type[M]]) -> None:
         """A recursive model passes a function that returns its class, because the class is not defined yet."""
@@ -298,27 +311,29 @@ class Record(Type[M]):
     def model(self) -> type[M]:
         return self._model if isinstance(self._model, type) else self._model()
 
-    def _decode(self, value: Any, place: ValueLocation) -> M:
+    def _decode(self, value: Any, place: PropertyLocation) -> M:
         fields = self.model.fields
         if not isinstance(value, Mapping):
-            raise place.invalid(value, "a mapping with " + ", ".join(fields))
-        places = {name: place.at(f".{name}")._replace(secret=one.holds_secrets) for name, one in fields.items()}
+            raise place.invalid_value_error(value, "a mapping with " + ", ".join(fields))
+        places = {
+            name: place.child_location(f".{name}")._replace(secret=one.holds_secrets) for name, one in fields.items()
+        }
         return self.model(**{name: one.decode(value, places[name]) for name, one in fields.items()})
 
     def encode(self, value: Any) -> Any:
         return self.model.encode(value) if isinstance(value, Mapping) else value
 
 
-def map_records(value: Any, change: Callable[[Model], Any]) -> Any:
+def map_nested_models(value: Any, change: Callable[[SettingsModel], Any]) -> Any:
     """Apply a function to a nested record, or to each record in a list. Return other values unchanged."""
     if isinstance(value, list):
-        return [map_records(item, change) for item in value]
-    return change(value) if isinstance(value, Model) else value
+        return [map_nested_models(item, change) for item in value]
+    return change(value) if isinstance(value, SettingsModel) else value
 
 
 def _secret_strings(value: Any, secret: bool) -> Iterator[str]:
-    if isinstance(value, Model) and not secret:
-        yield from value.secret_texts()
+    if isinstance(value, SettingsModel) and not secret:
+        yield from value.secret_strings()
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _secret_strings(item, secret)

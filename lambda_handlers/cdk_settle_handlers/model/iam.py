@@ -1,4 +1,4 @@
-"""IAM statements as plain data, so that a kind can list its actions beside the code that needs them."""
+"""IAM statements as plain data, so that a resource type can list its actions beside the code that needs them."""
 
 from __future__ import annotations
 
@@ -6,20 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .markers import STACK
+from .markers import STACK_ID_TAG
 
-Condition = Mapping[str, Mapping[str, Any]]
+IamCondition = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
-class Grant:
+class IamAllowStatement:
     actions: Sequence[str]
     resources: Sequence[str] = ("*",)
-    condition: Condition = field(default_factory=dict)
+    condition: IamCondition = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Scope:
+class StackIamContext:
     """The partition, Region, account and id of a stack. At synth, all four are CDK tokens."""
 
     partition: str
@@ -31,20 +31,20 @@ class Scope:
         return f"arn:{self.partition}:{service}:{self.region}:{self.account}:{resource}"
 
     @property
-    def if_owned_by_stack(self) -> Condition:
-        return {"StringEquals": {f"aws:ResourceTag/{STACK}": self.stack_id}}
+    def if_owned_by_stack(self) -> IamCondition:
+        return {"StringEquals": {f"aws:ResourceTag/{STACK_ID_TAG}": self.stack_id}}
 
     @property
-    def if_request_has_stack_tag(self) -> Condition:
+    def if_request_has_stack_tag(self) -> IamCondition:
         """The condition for a call that writes the stack's marker tags itself, such as a create call."""
-        return {"StringEquals": {f"aws:RequestTag/{STACK}": self.stack_id}}
+        return {"StringEquals": {f"aws:RequestTag/{STACK_ID_TAG}": self.stack_id}}
 
-    def service_linked_role(self, service: str) -> Grant:
+    def allow_service_linked_role(self, service: str) -> IamAllowStatement:
         """Allow creating a service-linked role.
 
         The service creates the role with the caller's permissions on first use.
         """
-        return Grant(
+        return IamAllowStatement(
             ["iam:CreateServiceLinkedRole"],
             [f"arn:{self.partition}:iam::{self.account}:role/aws-service-role/{service}.amazonaws.com*/*"],
             {"StringLike": {"iam:AWSServiceName": f"{service}.amazonaws.com*"}},

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
-from .bindings import ReplacesIf, UpdateCall
-from .fields import Field, Hook
-from .unknown import is_known
+from .bindings import RequiresReplacementIf, UpdateApiCall
+from .fields import CustomApiMapping, ResourceField
+from .unknown import is_fully_resolved
 
 
 class SupportsIgnoreChanges(Protocol):
     """The part of a resource's model that `ignore_changes` depends on."""
 
-    fields: ClassVar[Mapping[str, Field[Any]]]
+    fields: ClassVar[Mapping[str, ResourceField[Any]]]
     name_field: ClassVar[str]
     noun: ClassVar[str]
 
@@ -21,27 +21,33 @@ class SupportsIgnoreChanges(Protocol):
     def ignore_changes(self) -> Sequence[str]: ...
 
 
-def ignored_fields(model: SupportsIgnoreChanges) -> list[str]:
-    if not (model.ignore_changes and is_known(model.ignore_changes)):
+def fields_in_ignore_changes(model: SupportsIgnoreChanges) -> list[str]:
+    if not (model.ignore_changes and is_fully_resolved(model.ignore_changes)):
         return []
-    return [name for name, one in model.fields.items() if one.prop in model.ignore_changes and can_ignore(model, one)]
+    return [
+        name
+        for name, one in model.fields.items()
+        if one.prop in model.ignore_changes and can_ignore_changes_to(model, one)
+    ]
 
 
-def can_ignore(model: SupportsIgnoreChanges, one: Field[Any]) -> bool:
-    is_fixed = isinstance(one.replaces, ReplacesIf) and one.replaces.condition(model)
-    is_in_place = isinstance(one.update, UpdateCall | Hook) and one.name != model.name_field and not is_fixed
+def can_ignore_changes_to(model: SupportsIgnoreChanges, one: ResourceField[Any]) -> bool:
+    is_fixed = isinstance(one.replaces, RequiresReplacementIf) and one.replaces.condition(model)
+    is_in_place = (
+        isinstance(one.update, UpdateApiCall | CustomApiMapping) and one.name != model.name_field and not is_fixed
+    )
     # A role, subnet or security group cannot be ignored: CloudFormation could delete one that is still in use.
-    is_free = one.ignorable and not (one.write_only or one.used_by_running_work)
-    return is_in_place and is_free and (one.applies is None or one.applies(model))
+    is_free = one.ignorable and not (one.write_only or one.used_by_running_jobs)
+    return is_in_place and is_free and (one.applies_if is None or one.applies_if(model))
 
 
-def validation_errors(model: SupportsIgnoreChanges) -> Iterator[str]:
-    if not is_known(model.ignore_changes):
+def validate_ignore_changes(model: SupportsIgnoreChanges) -> Iterator[str]:
+    if not is_fully_resolved(model.ignore_changes):
         yield "ignore_changes has a token, but must list the names of props as plain text"
         return
     if not model.ignore_changes:
         return
-    allowed = sorted({one.prop for one in model.fields.values() if can_ignore(model, one)})
+    allowed = sorted({one.prop for one in model.fields.values() if can_ignore_changes_to(model, one)})
     for name in (one for one in model.ignore_changes if one not in allowed):
         if any(one.prop == name for one in model.fields.values()):
             why = f"that is no setting of this {model.noun} that something else can manage in place"

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any
 
 
-class LossType(Enum):
+class DestructiveEffectType(Enum):
     ENDS_WORK = auto()
     """The write ends a running step, job, task or service."""
     ENDS_PROTECTED_RESOURCE = auto()
@@ -16,38 +16,38 @@ class LossType(Enum):
     """The write removes termination protection, an encryption key or EMR core nodes."""
 
 
-class PropConsent(Enum):
+class PermissionFromProps(Enum):
     """Whether the construct's props permit a destructive write."""
 
     GIVEN = auto()
-    """A prop permits the loss, or the stack itself declares the work that is lost."""
+    """A prop permits the destructive change, or the stack itself declares the work that is lost."""
     DEFAULT = auto()
-    """No prop permits or forbids the loss."""
+    """No prop permits or forbids the destructive change."""
     DENIED = auto()
-    """A prop or the StrictProfile forbids the loss."""
+    """A prop or the StrictProfile forbids the destructive change."""
     REQUIRED = auto()
-    """The stack does not own what would be lost, so even `cdk destroy` needs a prop that permits the loss."""
+    """The stack does not own what would be lost, so even `cdk destroy` needs a prop that permits the change."""
 
 
 @dataclass(frozen=True)
-class Loss:
+class DestructiveEffect:
     """Running work or a safeguard that an update or delete would destroy."""
 
-    type: LossType
+    type: DestructiveEffectType
     what: str
     """A noun phrase that names what is lost, such as "the service web"."""
     remedy: str = ""
     """Advice for the user if the write is refused, as a sentence without a final period."""
     allowed_by: str = ""
-    """The prop setting that would permit the loss, such as "drain_on_delete=True"."""
-    consent: PropConsent = PropConsent.DEFAULT
+    """The prop setting that would permit the destructive change, such as "drain_on_delete=True"."""
+    consent: PermissionFromProps = PermissionFromProps.DEFAULT
     ends_by_itself: bool = False
-    """Whether the work finishes by itself, so that waiting avoids the loss."""
+    """Whether the work finishes by itself, so that waiting avoids the destructive change."""
     physical_id: str | None = None
     """The id of the ECS service or job queue that would be lost, to look up which stack manages it."""
     lag: int = 0
     """The number of seconds for which AWS may still list the service or queue after its deletion."""
     calls: tuple[str, ...] = ()
-    """The API operations that cause the loss. The AWS client blocks them until the loss is allowed."""
-    declared_part: Callable[[Any], Any] | None = None
-    """Takes a declaration and returns the part of the changed field that causes the loss."""
+    """The API operations that make the destructive change. The AWS client blocks them until it is allowed."""
+    get_setting_that_causes_it: Callable[[Any], Any] | None = None
+    """Takes a declaration and returns the part of the changed field that causes the destructive change."""

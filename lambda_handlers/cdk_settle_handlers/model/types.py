@@ -13,41 +13,41 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from .unknown import Unknown, is_known
-from .wording import abbreviate
+from .unknown import UnresolvedValue, is_fully_resolved
+from .wording import truncate_text
 
 T = TypeVar("T")
-Values = Mapping[str, Any]
+ValuesByName = Mapping[str, Any]
 
 _DECIMAL_PATTERN = r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
-class Invalid(ValueError):
+class InvalidPropertyValue(ValueError):
     """Raised for a field value that is not allowed. The message names the field, the value and the allowed values."""
 
 
-class ValueLocation(NamedTuple):
+class PropertyLocation(NamedTuple):
     """The path of a value within the props, for error messages, and the options for decoding the value."""
 
     path: str
     secret: bool = False
     check_limits: bool = True
 
-    def at(self, step: str) -> ValueLocation:
-        return ValueLocation(self.path + step, self.secret, self.check_limits)
+    def child_location(self, step: str) -> PropertyLocation:
+        return PropertyLocation(self.path + step, self.secret, self.check_limits)
 
-    def invalid(self, value: Any, allowed: str) -> Invalid:
-        shown = f"of type {type(value).__name__} (not shown)" if self.secret else abbreviate(repr(value))
-        return Invalid(f"{self.path} is {shown}, but must be {allowed}")
+    def invalid_value_error(self, value: Any, allowed: str) -> InvalidPropertyValue:
+        shown = f"of type {type(value).__name__} (not shown)" if self.secret else truncate_text(repr(value))
+        return InvalidPropertyValue(f"{self.path} is {shown}, but must be {allowed}")
 
 
-class Type(ABC, Generic[T]):
-    def decode(self, value: Any, place: ValueLocation) -> Any:
+class PropertyType(ABC, Generic[T]):
+    def decode(self, value: Any, place: PropertyLocation) -> Any:
         """Validate a value from the custom resource's properties, and return its canonical form."""
-        return value if isinstance(value, Unknown) else self._decode(value, place)
+        return value if isinstance(value, UnresolvedValue) else self._decode(value, place)
 
     @abstractmethod
-    def _decode(self, value: Any, place: ValueLocation) -> T: ...
+    def _decode(self, value: Any, place: PropertyLocation) -> T: ...
 
     def encode(self, value: Any) -> Any:
         """Convert a value to a custom resource property.
@@ -58,97 +58,103 @@ class Type(ABC, Generic[T]):
 
 
 @dataclass(frozen=True)
-class Text(Type[str]):
+class StringType(PropertyType[str]):
     pattern: str = r".+"
-    allowed: str = "text that is not empty"
-    canonical: Callable[[str], str] = str
+    allowed_values_text: str = "text that is not empty"
+    canonicalize: Callable[[str], str] = str
 
-    def _decode(self, value: Any, place: ValueLocation) -> str:
+    def _decode(self, value: Any, place: PropertyLocation) -> str:
         if not isinstance(value, str) or (place.check_limits and not re.fullmatch(self.pattern, value, re.DOTALL)):
-            raise place.invalid(value, self.allowed)
-        return self.canonical(value)
+            raise place.invalid_value_error(value, self.allowed_values_text)
+        return self.canonicalize(value)
 
 
-ANY_TEXT = Text(r".*", "text")
+ANY_STRING_TYPE = StringType(r".*", "text")
 
 
-def one_of(*choices: str) -> Text:
-    return Text("|".join(map(re.escape, choices)), "one of " + ", ".join(choices))
+def one_of_strings(*choices: str) -> StringType:
+    return StringType("|".join(map(re.escape, choices)), "one of " + ", ".join(choices))
 
 
 @dataclass(frozen=True)
-class Integer(Type[int]):
+class IntegerType(PropertyType[int]):
     minimum: int
     maximum: int
     unit: str = ""
 
-    def _decode(self, value: Any, place: ValueLocation) -> int:
+    def _decode(self, value: Any, place: PropertyLocation) -> int:
         digits = re.fullmatch(r"(-?[0-9]{1,18})(\.0*)?", str(value)) if isinstance(value, str | int | float) else None
         if not digits or (place.check_limits and not self.minimum <= int(digits[1]) <= self.maximum):
-            raise place.invalid(value, f"a whole number from {self.minimum} to {self.maximum} {self.unit}".rstrip())
+            raise place.invalid_value_error(
+                value, f"a whole number from {self.minimum} to {self.maximum} {self.unit}".rstrip()
+            )
         return int(digits[1])
 
 
 @dataclass(frozen=True)
-class Number(Type[float]):
+class FloatType(PropertyType[float]):
     minimum: float
     maximum: float
 
-    def _decode(self, value: Any, place: ValueLocation) -> float:
+    def _decode(self, value: Any, place: PropertyLocation) -> float:
         is_number = isinstance(value, str | int | float) and re.fullmatch(_DECIMAL_PATTERN, str(value))
         if not is_number or (place.check_limits and not self.minimum <= float(value) <= self.maximum):
-            raise place.invalid(value, f"a number from {self.minimum:g} to {self.maximum:g}")
+            raise place.invalid_value_error(value, f"a number from {self.minimum:g} to {self.maximum:g}")
         return float(value)
 
 
-class Boolean(Type[bool]):
-    def _decode(self, value: Any, place: ValueLocation) -> bool:
+class BooleanType(PropertyType[bool]):
+    def _decode(self, value: Any, place: PropertyLocation) -> bool:
         if isinstance(value, bool):
             return value
         if value in ("true", "false"):
             return bool(value == "true")
-        raise place.invalid(value, "True or False")
+        raise place.invalid_value_error(value, "True or False")
 
 
 @dataclass(frozen=True)
-class ListOf(Type[Sequence[T]]):
-    item: Type[T]
+class ListType(PropertyType[Sequence[T]]):
+    item: PropertyType[T]
     maximum: int = 256
     minimum: int = 0
     ordered: bool = True
     """Whether order matters. If it does not, decoding sorts the items and removes duplicates."""
 
-    def _decode(self, value: Any, place: ValueLocation) -> list[T]:
+    def _decode(self, value: Any, place: PropertyLocation) -> list[T]:
         if not isinstance(value, list | tuple):
-            raise place.invalid(value, "a list")
-        items = [self.item.decode(item, place.at(f"[{index}]")) for index, item in enumerate(value)]
-        if not self.ordered and is_known(items):
+            raise place.invalid_value_error(value, "a list")
+        items = [self.item.decode(item, place.child_location(f"[{index}]")) for index, item in enumerate(value)]
+        if not self.ordered and is_fully_resolved(items):
             items = [item for _, item in sorted({repr(item): item for item in items}.items())]
         if place.check_limits and not self.minimum <= len(items) <= self.maximum:
-            raise Invalid(f"{place.path} has {len(items)} entries, but must have {self.minimum} to {self.maximum}")
+            raise InvalidPropertyValue(
+                f"{place.path} has {len(items)} entries, but must have {self.minimum} to {self.maximum}"
+            )
         return items
 
     def encode(self, value: Any) -> Any:
         return [self.item.encode(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def set_of(item: Type[T], maximum: int = 256, minimum: int = 0) -> ListOf[T]:
-    return ListOf(item, maximum, minimum, ordered=False)
+def unordered_list_of(item: PropertyType[T], maximum: int = 256, minimum: int = 0) -> ListType[T]:
+    return ListType(item, maximum, minimum, ordered=False)
 
 
 @dataclass(frozen=True)
-class TextMap(Type[Mapping[str, str]]):
-    key: Text
-    value: Text
+class StringMapType(PropertyType[Mapping[str, str]]):
+    key: StringType
+    value: StringType
 
-    def _decode(self, value: Any, place: ValueLocation) -> dict[str, str]:
+    def _decode(self, value: Any, place: PropertyLocation) -> dict[str, str]:
         match value:
             case [{"Key": str(key), "Value": item}]:
                 value = {key: item}
         if not isinstance(value, Mapping):
-            raise place.invalid(value, "a mapping")
-        keys = ValueLocation(f"a key of {place.path}", check_limits=place.check_limits)
-        decoded = {self.key.decode(k, keys): self.value.decode(v, place.at(f"[{k!r}]")) for k, v in value.items()}
+            raise place.invalid_value_error(value, "a mapping")
+        keys = PropertyLocation(f"a key of {place.path}", check_limits=place.check_limits)
+        decoded = {
+            self.key.decode(k, keys): self.value.decode(v, place.child_location(f"[{k!r}]")) for k, v in value.items()
+        }
         return dict(sorted(decoded.items()))
 
     def encode(self, value: Any) -> Any:
@@ -160,21 +166,23 @@ class TextMap(Type[Mapping[str, str]]):
         return dict(value)
 
 
-class JsonObject(Type[Values]):
+class JsonObjectType(PropertyType[ValuesByName]):
     """A JSON object. The template holds it as a string, so that CloudFormation keeps its numbers and booleans."""
 
     @staticmethod
-    def normalizer(document: Values) -> str | None:
+    def normalizer(document: ValuesByName) -> str | None:
         """Serialize the object for comparison, because Python treats 1 and True as equal."""
         return json.dumps(document, sort_keys=True) if document else None
 
-    def _decode(self, value: Any, place: ValueLocation) -> Values:
+    def _decode(self, value: Any, place: PropertyLocation) -> ValuesByName:
         try:
-            document = json.loads(value if isinstance(value, str) else json.dumps(value, default=_serialize_unknown))
+            document = json.loads(
+                value if isinstance(value, str) else json.dumps(value, default=_serialize_unresolved_value)
+            )
         except (TypeError, ValueError) as problem:
-            raise place.invalid(value, f"a mapping that can be written as JSON ({problem})") from None
+            raise place.invalid_value_error(value, f"a mapping that can be written as JSON ({problem})") from None
         if not isinstance(document, dict):
-            raise place.invalid(value, "a mapping")
+            raise place.invalid_value_error(value, "a mapping")
         return document
 
     def encode(self, value: Any) -> Any:
@@ -184,7 +192,7 @@ class JsonObject(Type[Values]):
             return value
 
 
-def _serialize_unknown(value: Any) -> str:
-    if not isinstance(value, Unknown):
+def _serialize_unresolved_value(value: Any) -> str:
+    if not isinstance(value, UnresolvedValue):
         raise TypeError(f"it holds a {type(value).__name__}")
     return repr(value)

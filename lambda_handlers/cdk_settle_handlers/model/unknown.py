@@ -6,20 +6,20 @@ from collections.abc import Mapping
 from typing import Any
 
 
-class Unknown:
+class UnresolvedValue:
     """A placeholder for a value that is only known at deploy time. The placeholder passes all validation."""
 
     def __repr__(self) -> str:
         return "(known after deploy)"
 
 
-UNKNOWN = Unknown()
+UNRESOLVED_VALUE = UnresolvedValue()
 
 
-def is_known(value: Any) -> bool:
-    """Whether the value contains no `Unknown` placeholder at any depth."""
+def is_fully_resolved(value: Any) -> bool:
+    """Whether the value contains no `UnresolvedValue` placeholder at any depth."""
     if isinstance(value, Mapping):
-        return all(map(is_known, value.values()))
+        return all(map(is_fully_resolved, value.values()))
     if isinstance(value, list | tuple):
-        return all(map(is_known, value))
-    return not isinstance(value, Unknown)
+        return all(map(is_fully_resolved, value))
+    return not isinstance(value, UnresolvedValue)

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..model.changes import TAGS, Change
-from ..model.fields import Field, Model
-from ..model.ignored import can_ignore
-from ..model.types import Integer
+from ..model.changes import TAGS_FIELD_NAME, FieldChange
+from ..model.fields import ResourceField, SettingsModel
+from ..model.ignored import can_ignore_changes_to
+from ..model.types import IntegerType
 from .errors import TerminalError
 from .live import LiveResource
 from .manager import AnyResourceManager
@@ -25,7 +25,9 @@ def check_adoption_resets_no_setting(manager: AnyResourceManager, adoptee: LiveR
         else manager
     )
     changes = (
-        one for one in differences_from_declaration(as_new, adoptee) if one.field in fields and one.field != TAGS
+        one
+        for one in differences_from_declaration(as_new, adoptee)
+        if one.field in fields and one.field != TAGS_FIELD_NAME
     )
     if not (
         resets := [
@@ -34,7 +36,9 @@ def check_adoption_resets_no_setting(manager: AnyResourceManager, adoptee: LiveR
     ):
         return
     lines = {fields[one.field]: _python_argument_for_live_value(fields[one.field], one) for one in resets}
-    ignorable = sorted({one.prop for one, line in lines.items() if not line and can_ignore(manager.desired, one)})
+    ignorable = sorted(
+        {one.prop for one, line in lines.items() if not line and can_ignore_changes_to(manager.desired, one)}
+    )
     to_add = [*filter(None, lines.values()), *([f"ignore_changes={ignorable!r}"] if ignorable else [])]
     raise TerminalError(
         f"adopting {manager.model.noun} {adoptee.name} would reset what the construct leaves out, or at its default: "
@@ -43,10 +47,10 @@ def check_adoption_resets_no_setting(manager: AnyResourceManager, adoptee: LiveR
     )
 
 
-def _change_drops_nested_setting(change: Change) -> bool:
+def _change_drops_nested_setting(change: FieldChange) -> bool:
     """Whether the declared structure omits a member that the live resource has."""
     live, desired = change.live, change.desired
-    if not (isinstance(live, Model) and isinstance(desired, Model)):
+    if not (isinstance(live, SettingsModel) and isinstance(desired, SettingsModel)):
         return False
     return (
         bool(live.without_defaults().keys() - desired.without_defaults().keys())
@@ -55,14 +59,14 @@ def _change_drops_nested_setting(change: Change) -> bool:
     )
 
 
-def _python_argument_for_live_value(one: Field[Any], change: Change) -> str | None:
+def _python_argument_for_live_value(one: ResourceField[Any], change: FieldChange) -> str | None:
     """The Python argument that would declare the live value, or None if that needs another construct."""
     value = change.live
     if change.secret or change.key is not None or value is None or one.label != one.prop:
         return None
     if one.to_python_code:
         return f"{one.prop}={one.to_python_code(value)}"
-    if isinstance(one.type, Integer) and one.type.unit in ("seconds", "minutes"):
+    if isinstance(one.type, IntegerType) and one.type.unit in ("seconds", "minutes"):
         return f"{one.prop}=Duration.{one.type.unit}({value})"
-    is_literal = isinstance(value, bool | int) or (isinstance(value, Mapping) and not isinstance(value, Model))
+    is_literal = isinstance(value, bool | int) or (isinstance(value, Mapping) and not isinstance(value, SettingsModel))
     return f"{one.prop}={value!r}" if is_literal else None

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
-    from ..model.access import Access
-    from ..model.changes import Change
-    from ..model.types import Values
+    from ..model.access import RoleAccessType
+    from ..model.changes import FieldChange
+    from ..model.types import ValuesByName
     from .activity import CapacityAndWorkloads
     from .diagnosis import FailureDiagnosis
     from .live import LiveResource
@@ -50,7 +50,7 @@ class ReadsCreateOnlyValues(ABC):
     """For a resource whose description lacks some of the settings that force a replacement."""
 
     @abstractmethod
-    def create_only_values(self, live: LiveResource, described: Values) -> Values:
+    def create_only_values(self, live: LiveResource, described: ValuesByName) -> ValuesByName:
         """The values from the description, together with the missing ones."""
 
 
@@ -58,7 +58,7 @@ class ReadsUpdatableValues(ABC):
     """For a resource whose description does not give the values that a rollback should restore."""
 
     @abstractmethod
-    def updatable_values(self, live: LiveResource, declaration: Any, names: Sequence[str]) -> Values:
+    def updatable_values(self, live: LiveResource, declaration: Any, names: Sequence[str]) -> ValuesByName:
         """The live values of these fields. What AWS does not tell is taken from the declaration."""
 
 
@@ -78,7 +78,7 @@ class ReportsOutsideChanges(ABC):
     """For a resource that others can change in ways that no deploy undoes."""
 
     @abstractmethod
-    def overridden_settings(self, live: LiveResource) -> Iterable[Change]:
+    def overridden_settings(self, live: LiveResource) -> Iterable[FieldChange]:
         """The create-only settings that someone has overridden on the running resource."""
 
     @abstractmethod
@@ -91,8 +91,8 @@ class ReportsIamAccessInUse(ABC):
 
     @abstractmethod
     def access_in_use(
-        self, live: LiveResource, granted: Mapping[Access, Collection[str]]
-    ) -> Iterable[tuple[Access, str]]:
+        self, live: LiveResource, granted: Mapping[RoleAccessType, Collection[str]]
+    ) -> Iterable[tuple[RoleAccessType, str]]:
         """The ARNs that the resource's role must be able to reach. `granted` is what the last deploy allowed."""
 
 

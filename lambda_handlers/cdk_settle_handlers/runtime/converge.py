@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..model import markers
-from ..model.ignored import ignored_fields
+from ..model.ignored import fields_in_ignore_changes
 from . import rollback
 from .capabilities import DelaysUpdatesWhileBusy, RecreatesWhenBroken, RunsDeclaredWorkloads
 from .checkpoint import RequestJournal, RequestStage
@@ -99,7 +99,7 @@ def _save_plan_in_checkpoint(manager: AnyResourceManager, planned: ResourcePlan)
         run.add_user_notice(_SETTINGS_LOST_NOTICE, lost)
     if (
         not kept
-        and (ignored := ignored_fields(manager.desired))
+        and (ignored := fields_in_ignore_changes(manager.desired))
         and (predecessor := _resource_before_this_request(manager))
     ):
         checkpoint.settings.substitutes = encode_field_values(
@@ -189,11 +189,11 @@ def _create_if_missing(manager: AnyResourceManager) -> RequestPending | RequestS
         raise TerminalError("the deploy was cancelled before the resource was made.")
     predecessor = _resource_before_this_request(manager)
     suffix = (
-        markers.INHERITED_SETTINGS_SUFFIX
+        markers.COPIED_SETTINGS_TAG_SUFFIX
         if predecessor and markers.may_have_undeclared_settings(predecessor.tags)
         else ""
     )
-    stamp = {markers.REQUEST: request.id, markers.FINGERPRINT: request.as_declared.fingerprint() + suffix}
+    stamp = {markers.REQUEST_ID_TAG: request.id, markers.SETTINGS_HASH_TAG: request.as_declared.fingerprint() + suffix}
     run.checkpoint.target_physical_id = manager.create(
         name, {**manager.desired.tags, **request.owner.tags, **stamp}, predecessor
     )
@@ -258,18 +258,18 @@ def _write_adoption_tags(manager: AnyResourceManager, live: LiveResource) -> Req
     """Write this stack's marker tags on the resource being adopted. If two stacks do so at once, the later one wins."""
     run, request = manager.run, manager.request
     if not run.event_count(_ADOPTION_TAGS_WRITTEN_EVENT):
-        if not (request.owner.owns(live.tags) and markers.is_adopted(live.tags)):
+        if not (request.owner.owns(live.tags) and markers.is_tagged_as_adopted(live.tags)):
             check_not_in_another_stack(manager, live)
             stamp = {
-                markers.REQUEST: markers.ADOPTED_PREFIX + request.id,
-                markers.FINGERPRINT: manager.desired.fingerprint(),
+                markers.REQUEST_ID_TAG: markers.ADOPTED_RESOURCE_TAG_PREFIX + request.id,
+                markers.SETTINGS_HASH_TAG: manager.desired.fingerprint(),
             }
             manager.tag(live, {**request.owner.tags, **stamp})
         run.record_event(_ADOPTION_TAGS_WRITTEN_EVENT)
     # Another stack may not see these tags for one read lag, and its own tags take a second one to show.
     if run.happened_within(_ADOPTION_TAGS_WRITTEN_EVENT, 2 * manager.read_lag_seconds):
         return PollAgain(f"adopting {live.name}")
-    if request.owner.owns(live.tags) and markers.is_adopted(live.tags):
+    if request.owner.owns(live.tags) and markers.is_tagged_as_adopted(live.tags):
         return None
     if not request.owner.owns(live.tags):
         check_not_in_another_stack(manager, live)

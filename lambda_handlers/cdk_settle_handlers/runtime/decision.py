@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from ..model.losses import Loss, LossType, PropConsent
+from ..model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
 from ..model.wording import list_first_few
 
 
@@ -40,7 +40,7 @@ class DestructiveWriteVerdict(Enum):
 
 
 def decide_destructive_write(
-    loss: Loss, situation: WriteTrigger, *, is_redeclared: bool = True
+    loss: DestructiveEffect, situation: WriteTrigger, *, is_redeclared: bool = True
 ) -> DestructiveWriteVerdict:
     """Give the verdict on one loss. `is_redeclared` says whether this deploy changed the prop that causes it."""
     if situation is WriteTrigger.DRIFT_CHECK:
@@ -48,7 +48,7 @@ def decide_destructive_write(
     if situation is WriteTrigger.RECONCILE:
         return (
             DestructiveWriteVerdict.SKIP
-            if loss.type is LossType.ENDS_PROTECTED_RESOURCE
+            if loss.type is DestructiveEffectType.ENDS_PROTECTED_RESOURCE
             else DestructiveWriteVerdict.CONFIRM
         )
     if _is_destructive_write_allowed(loss, situation, is_redeclared):
@@ -56,43 +56,46 @@ def decide_destructive_write(
     # A rollback that failed would leave the stack unusable.
     if situation is WriteTrigger.UPDATE_ROLLBACK or not is_redeclared:
         return DestructiveWriteVerdict.SKIP
-    may_wait = situation is WriteTrigger.ROLLBACK or loss.consent is PropConsent.DEFAULT
+    may_wait = situation is WriteTrigger.ROLLBACK or loss.consent is PermissionFromProps.DEFAULT
     return DestructiveWriteVerdict.WAIT if loss.ends_by_itself and may_wait else DestructiveWriteVerdict.REFUSE
 
 
-def _is_destructive_write_allowed(loss: Loss, situation: WriteTrigger, is_redeclared: bool) -> bool:
+def _is_destructive_write_allowed(loss: DestructiveEffect, situation: WriteTrigger, is_redeclared: bool) -> bool:
     match loss.type, situation:
-        case LossType.REMOVES_SAFEGUARD, _:
+        case DestructiveEffectType.REMOVES_SAFEGUARD, _:
             return is_redeclared
-        case LossType.ENDS_PROTECTED_RESOURCE, WriteTrigger.ROLLBACK | WriteTrigger.FAILED_CREATE:
+        case DestructiveEffectType.ENDS_PROTECTED_RESOURCE, WriteTrigger.ROLLBACK | WriteTrigger.FAILED_CREATE:
             return True
-        case LossType.ENDS_PROTECTED_RESOURCE, _:
-            return loss.consent is PropConsent.GIVEN and situation in (WriteTrigger.REMOVAL, WriteTrigger.DESTROY)
-        case LossType.ENDS_WORK, WriteTrigger.FAILED_CREATE:
-            return loss.consent is not PropConsent.REQUIRED
-        case LossType.ENDS_WORK, WriteTrigger.DESTROY:
-            return loss.consent in (PropConsent.GIVEN, PropConsent.DEFAULT)
+        case DestructiveEffectType.ENDS_PROTECTED_RESOURCE, _:
+            return loss.consent is PermissionFromProps.GIVEN and situation in (
+                WriteTrigger.REMOVAL,
+                WriteTrigger.DESTROY,
+            )
+        case DestructiveEffectType.ENDS_WORK, WriteTrigger.FAILED_CREATE:
+            return loss.consent is not PermissionFromProps.REQUIRED
+        case DestructiveEffectType.ENDS_WORK, WriteTrigger.DESTROY:
+            return loss.consent in (PermissionFromProps.GIVEN, PermissionFromProps.DEFAULT)
         case _:
-            return loss.consent is PropConsent.GIVEN
+            return loss.consent is PermissionFromProps.GIVEN
 
 
-def list_destroyed_items(losses: Sequence[Loss]) -> str:
+def list_destroyed_items(losses: Sequence[DestructiveEffect]) -> str:
     return list_first_few([one.what for one in losses])
 
 
-def explain_destructive_write(losses: Sequence[Loss], situation: WriteTrigger) -> str:
+def explain_destructive_write(losses: Sequence[DestructiveEffect], situation: WriteTrigger) -> str:
     """A message that names the losses, what to do about them, and the props that would allow them."""
     # A Delete request has the props that were last deployed, so a new prop needs a deploy of its own first.
     is_deployed_first = situation is WriteTrigger.REMOVAL
     advice = []
     for one in losses:
-        helps = one.allowed_by and (is_deployed_first or one.type is LossType.ENDS_WORK)
+        helps = one.allowed_by and (is_deployed_first or one.type is DestructiveEffectType.ENDS_WORK)
         allowing = f"deploy {one.allowed_by} first" if is_deployed_first else f"set {one.allowed_by}"
         advice.append(f"{one.remedy}. To end it instead, {allowing}." if helps else f"{one.remedy}.")
     return " ".join([f"it has {list_destroyed_items(losses)}.", *dict.fromkeys(advice)])
 
 
-def explain_refused_delete(losses: Sequence[Loss], situation: WriteTrigger, arn: str) -> str:
+def explain_refused_delete(losses: Sequence[DestructiveEffect], situation: WriteTrigger, arn: str) -> str:
     """The message for a refused Delete, when it is too late to deploy a prop that would allow it."""
     advice = dict.fromkeys(f"{one.remedy}." for one in losses)
     props = " and ".join(dict.fromkeys(one.allowed_by for one in losses if one.allowed_by))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..model import markers
-from ..model.timeouts import request_time_limit
+from ..model.timeouts import cfn_request_time_limit
 from .checkpoint import DeleteReason
 from .decision import WriteTrigger, explain_refused_delete, list_destroyed_items
 from .errors import TerminalError
@@ -86,7 +86,7 @@ def _postpone_or_refuse_delete(
         is_due = run.is_deleting_leftover_resource or run.elapsed >= _seconds_before_deferring_delete(manager)
         # Until this Delete is answered, CloudFormation keeps the resources that this one depends on.
         has_time = (
-            run.elapsed < request_time_limit(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS
+            run.elapsed < cfn_request_time_limit(manager.desired.timeout) - 4 * MAX_READ_LAG_SECONDS
             and not run.is_deleting_leftover_resource
         )
         if is_due and not (has_time and props_whose_old_resources_may_be_deleted(manager, manager.desired, successor)):
@@ -123,6 +123,6 @@ def _defer_delete_until_idle(
         return RequestSucceeded(note=f"{live.name} is retiring")
     if run.related_executions and not run.happened_within(marking, MAX_READ_LAG_SECONDS):
         run.related_executions.start_deferred_delete(manager.request, live, run.delete_reason)
-        manager.tag(live, {markers.REQUEST: markers.retiring_tag_value(run.now)})
+        manager.tag(live, {markers.REQUEST_ID_TAG: markers.delete_when_idle_tag_value(run.now)})
         run.record_event(marking)
     return PollAgain(f"{busy}, and is marked as retiring", 3)

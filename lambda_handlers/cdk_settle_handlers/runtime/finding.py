@@ -7,7 +7,7 @@ from typing import Any
 
 from ..model import api
 from ..model.markers import may_have_undeclared_settings
-from ..model.types import Values
+from ..model.types import ValuesByName
 from .capabilities import AllowsDuplicateNames, AutoTerminates, ReadsCreateOnlyValues
 from .live import LifecyclePhase, LiveResource
 from .manager import AnyResourceManager, Manager
@@ -50,27 +50,31 @@ def resource_if_auto_terminated(manager: AnyResourceManager, live: LiveResource 
     return manager.completed_normally(live) if isinstance(manager, AutoTerminates) else None
 
 
-def read_live_field_values(manager: Manager[Any], live: LiveResource) -> Values:
+def read_live_field_values(manager: Manager[Any], live: LiveResource) -> ValuesByName:
     """The canonical values of the fields in the resource's description, and of all that can force a replacement."""
-    found: Values = api.read_fields(api.described_fields(manager.model), lambda _: live.described)
+    found: ValuesByName = api.read_fields_from_responses(
+        api.fields_in_describe_response(manager.model), lambda _: live.described
+    )
     if isinstance(manager, ReadsCreateOnlyValues):
         found = manager.create_only_values(live, found)
-    model = api.canonical(manager.model, found)
+    model = api.build_canonical_model(manager.model, found)
     return {name: model[name] for name in found}
 
 
-def values_from_describe_response(manager: Manager[Any], live: LiveResource, names: Sequence[str]) -> Values:
+def values_from_describe_response(manager: Manager[Any], live: LiveResource, names: Sequence[str]) -> ValuesByName:
     """The values of those of these fields that are in the resource's description."""
-    current = api.read(manager.model, live.described)
-    return {one.name: current[one.name] for one in api.described_fields(manager.model) if one.name in names}
+    current = api.parse_api_response(manager.model, live.described)
+    return {one.name: current[one.name] for one in api.fields_in_describe_response(manager.model) if one.name in names}
 
 
-def undeclared_values_of_adopted_resource(manager: Manager[Any], live: LiveResource | None) -> Values:
+def undeclared_values_of_adopted_resource(manager: Manager[Any], live: LiveResource | None) -> ValuesByName:
     """An adopted resource's values in the fields that the stack has always left to AWS."""
     if live is None or not may_have_undeclared_settings(live.tags):
         return {}
     fields = manager.model.fields.values()
-    left_to_aws = (one for one in fields if one.inheritable and (one.aws_chooses_if_unset or one.aws_default))
+    left_to_aws = (
+        one for one in fields if one.copied_to_replacement and (one.aws_chooses_if_unset or one.default_after_removal)
+    )
     names = [one.name for one in left_to_aws if all(d[one.name] == one.default for d in manager.request.declarations)]
     actual = read_live_field_values(manager, live) if names else {}
     return {name: actual[name] for name in names if name in actual}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from ..aws.rates import ServiceRateLimits
-    from ..model.iam import Condition, Grant, Scope
+    from ..model.iam import IamAllowStatement, IamCondition, StackIamContext
     from ..model.resource import ResourceModel
     from .manager import AnyResourceManager
 
@@ -18,16 +18,16 @@ if TYPE_CHECKING:
 class ResourceTypeIamGrants(Protocol):
     """The functions that a kind's `iam.py` must have. Its construct may call others for optional props."""
 
-    def base(self, scope: Scope) -> Sequence[Grant]:
+    def base(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
         """What the provider needs for every resource of the kind."""
 
-    def check_removal(self, scope: Scope) -> Sequence[Grant]:
+    def check_removal(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
         """The reads by which the provider finds the work that a removal would end."""
 
-    def check_drift(self, scope: Scope) -> Sequence[Grant]:
+    def check_drift(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
         """The reads of a DriftCheck."""
 
-    def repair_drift(self, scope: Scope, if_owned_by_stack: Condition) -> Sequence[Grant]:
+    def repair_drift(self, scope: StackIamContext, if_owned_by_stack: IamCondition) -> Sequence[IamAllowStatement]:
         """The writes of a DriftCheck with `fix=True`."""
 
 

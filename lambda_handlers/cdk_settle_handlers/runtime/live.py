@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
-from ..model.markers import MARKER_KEYS, Tags
+from ..model.markers import OWNERSHIP_TAG_KEYS, Tags
 
 
 class LifecyclePhase(Enum):
@@ -41,7 +41,7 @@ class LiveResource:
 
     @property
     def has_marker_tags(self) -> bool:
-        return any(key in self.tags for key in MARKER_KEYS)
+        return any(key in self.tags for key in OWNERSHIP_TAG_KEYS)
 
     def is_identified_by(self, reference: str | None) -> bool:
         return reference in (self.id, self.arn, self.name)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, Generic, Self, final
 
-from ..model.changes import Change
+from ..model.changes import FieldChange
 from ..model.markers import Tags
 from ..model.resource import ResourceModel
 from .diagnosis import SuggestedFix
@@ -52,7 +52,7 @@ class Manager(ABC, Generic[M]):
         """The values for Fn::GetAtt."""
 
     @abstractmethod
-    def diff(self, live: LiveResource) -> Iterable[Change]:
+    def diff(self, live: LiveResource) -> Iterable[FieldChange]:
         """The differences in the settings that can change in place, each with its `loss`. The runtime adds the tags."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Manager(ABC, Generic[M]):
         """Send the create call, with the tags and the predecessor's undeclared settings. Return the physical id."""
 
     @abstractmethod
-    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
+    def sync(self, live: LiveResource, changes: Sequence[FieldChange]) -> Iterator[Sequence[FieldChange]]:
         """Send the changes that AWS accepts now. After each call, yield the changes that it made."""
 
     @abstractmethod

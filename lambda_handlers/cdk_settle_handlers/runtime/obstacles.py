@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic
 
-from ..model.losses import Loss
+from ..model.losses import DestructiveEffect
 from .decision import WriteTrigger
 from .live import LiveResource
 from .outcomes import RequestPending
@@ -38,7 +38,7 @@ class DeleteBlocker(ABC, Generic[M]):
         self.run, self.live = run, live
 
     @abstractmethod
-    def destructive_effects(self, situation: WriteTrigger) -> Iterable[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterable[DestructiveEffect]:
         """What removing the obstacle, or deleting the resource despite it, would destroy now. This only reads."""
 
     @abstractmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ..model.markers import LOGICAL_ID, MARKER_KEYS, STACK, Tags, short_hash
+from ..model.markers import LOGICAL_ID_TAG, OWNERSHIP_TAG_KEYS, STACK_ID_TAG, Tags, short_hash
 
 
 @dataclass(frozen=True, order=True)
@@ -17,7 +17,9 @@ class ResourceOwner:
 
     @classmethod
     def of(cls, tags: Tags) -> ResourceOwner | None:
-        return cls(tags[STACK], tags[LOGICAL_ID]) if STACK in tags and LOGICAL_ID in tags else None
+        return (
+            cls(tags[STACK_ID_TAG], tags[LOGICAL_ID_TAG]) if STACK_ID_TAG in tags and LOGICAL_ID_TAG in tags else None
+        )
 
     @property
     def stack_name(self) -> str:
@@ -25,7 +27,7 @@ class ResourceOwner:
 
     @property
     def tags(self) -> dict[str, str]:
-        return {STACK: self.stack_id, LOGICAL_ID: self.logical_id}
+        return {STACK_ID_TAG: self.stack_id, LOGICAL_ID_TAG: self.logical_id}
 
     def owns(self, tags: Tags) -> bool:
         return ResourceOwner.of(tags) == self
@@ -33,7 +35,7 @@ class ResourceOwner:
     def lacks_some_marker_tags(self, tags: Tags) -> bool:
         """Whether some marker tags are missing, and the remaining ones, at least one, agree with this owner."""
         agrees = all(tags.get(key, value) == value for key, value in self.tags.items())
-        return agrees and any(key in tags for key in MARKER_KEYS) and not self.owns(tags)
+        return agrees and any(key in tags for key in OWNERSHIP_TAG_KEYS) and not self.owns(tags)
 
     @property
     def name_prefix(self) -> str:

@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import Any
 
 from ..model import markers
-from ..model.fields import Field
-from ..model.resource import RestrictedAction
-from ..model.undeclared import without_undeclared
+from ..model.fields import ResourceField
+from ..model.resource import ForbiddableAction
+from ..model.undeclared import drop_undeclared_values
 from .adoption import check_adoption_resets_no_setting
 from .errors import TerminalError
 from .finding import (
@@ -59,7 +59,7 @@ def plan_from_live_resource(manager: AnyResourceManager, live: LiveResource | No
     if manager.run.rolling_back and (rollback := _plan_rollback(manager, live)):
         return rollback
     failed = manager.run.checkpoint.history.failed_request_id
-    if live and live.is_deleting_or_deleted and failed and live.tags.get(markers.REQUEST) == failed:
+    if live and live.is_deleting_or_deleted and failed and live.tags.get(markers.REQUEST_ID_TAG) == failed:
         _check_replaced_resource_is_gone(manager, live)
     elif (
         physical_id
@@ -86,23 +86,23 @@ def fields_forcing_replacement(manager: AnyResourceManager, live: LiveResource) 
     """The declared fields that differ from the live resource and cannot be changed in place."""
     desired = manager.desired
     # If the fingerprint tag matches a declaration, compare with that declaration: AWS's description is incomplete.
-    made_from = next((one for one in manager.request.declarations if one.matches_fingerprint_tag(live.tags)), None)
+    made_from = next((one for one in manager.request.declarations if one.matches_settings_hash_tag(live.tags)), None)
     if made_from := made_from or (None if live.described else manager.previous):
         fields = desired.fields_forcing_replacement(made_from)
         # A field that was left to AWS and is now declared may already have the declared value.
-        changed = without_undeclared(desired, made_from).fields_forcing_replacement(made_from)
+        changed = drop_undeclared_values(desired, made_from).fields_forcing_replacement(made_from)
         written_out = [one for one in fields if one not in changed]
         if written_out and live.described:
             differing = _fields_differing_from_live(manager, live)
             fields = [one for one in fields if one in differing or one not in written_out]
     else:
         fields = _fields_differing_from_live(manager, live)
-    renamed = [desired.name_field] if desired.fixed_name not in (None, live.name) else []
+    renamed = [desired.name_field] if desired.declared_name not in (None, live.name) else []
     return tuple(dict.fromkeys(renamed + [one.label for one in fields]))
 
 
-def _fields_differing_from_live(manager: AnyResourceManager, live: LiveResource) -> list[Field[Any]]:
-    found = without_undeclared(manager.model(**read_live_field_values(manager, live)), manager.desired)
+def _fields_differing_from_live(manager: AnyResourceManager, live: LiveResource) -> list[ResourceField[Any]]:
+    found = drop_undeclared_values(manager.model(**read_live_field_values(manager, live)), manager.desired)
     return [one for one in manager.desired.fields_forcing_replacement(found) if not one.write_only]
 
 
@@ -126,7 +126,7 @@ def find_resource_to_adopt(manager: AnyResourceManager, reference: str) -> LiveR
 
 def not_owned_error(manager: AnyResourceManager, live: LiveResource) -> TerminalError:
     owner = ResourceOwner.of(live.tags)
-    if owner == manager.request.owner and markers.retiring_since(live.tags):
+    if owner == manager.request.owner and markers.time_tagged_for_deletion(live.tags):
         return TerminalError(
             f"{manager.model.noun} {live.name} already exists: it was replaced, and is retiring until its work has "
             f"ended. Wait for that, use another {manager.model.name_field}, or take it back with adopt={live.name!r}."
@@ -164,7 +164,7 @@ def _adopts_another_resource(manager: AnyResourceManager, live: LiveResource) ->
 
 def _plan_adoption(manager: AnyResourceManager, reference: str, held: LiveResource | None) -> ResourcePlan:
     noun = manager.model.noun
-    if manager.run.forbids_action(RestrictedAction.ADOPTION):
+    if manager.run.forbids_action(ForbiddableAction.ADOPTION):
         raise TerminalError(
             f"adopt is {reference!r}, but the StrictProfile forbids adoption. Remove adopt, or allow it."
         )
@@ -190,7 +190,7 @@ def _plan_adoption(manager: AnyResourceManager, reference: str, held: LiveResour
     if ours and live.id == manager.request.physical_id:
         return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, live)
     # A retiring resource's settings were changed by the provider, so they may be reset.
-    if not markers.retiring_since(live.tags):
+    if not markers.time_tagged_for_deletion(live.tags):
         check_adoption_resets_no_setting(manager, live)
     return ResourcePlan(PlannedAction.ADOPT, live)
 
@@ -236,12 +236,14 @@ def _is_a_replacement(manager: AnyResourceManager, live: LiveResource) -> bool:
     desired, previous, owner = manager.desired, manager.previous, manager.request.owner
     history = manager.run.checkpoint.history
     requests = [*history.abandoned_request_ids, *filter(None, [history.failed_request_id])]
-    redeclared = previous and (previous.fixed_name, previous.adopt) != (desired.fixed_name, desired.adopt)
+    redeclared = previous and (previous.declared_name, previous.adopt) != (desired.declared_name, desired.adopt)
     if not owner.owns(live.tags):
         # A deleted resource may have lost its tags, so only its name identifies it.
-        has_the_new_name = previous and live.name == previous.fixed_name != desired.fixed_name
+        has_the_new_name = previous and live.name == previous.declared_name != desired.declared_name
         return not live.exists and bool(has_the_new_name or live.name in map(owner.generated_name, requests))
-    is_of_that_deploy = live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED_PREFIX) in requests
+    is_of_that_deploy = (
+        live.tags.get(markers.REQUEST_ID_TAG, "").removeprefix(markers.ADOPTED_RESOURCE_TAG_PREFIX) in requests
+    )
     return is_of_that_deploy and bool(
         redeclared or live.is_deleting_or_deleted or fields_forcing_replacement(manager, live)
     )
@@ -256,9 +258,9 @@ def _find_replaced_resource(manager: AnyResourceManager, successor: LiveResource
             for live in candidates
             if manager.request.owner.owns(live.tags)
             and live.id != successor.id
-            and not (live.is_deleting_or_deleted or markers.retiring_since(live.tags))
-            and manager.desired.matches_fingerprint_tag(live.tags)
-            and manager.desired.fixed_name in (None, live.name)
+            and not (live.is_deleting_or_deleted or markers.time_tagged_for_deletion(live.tags))
+            and manager.desired.matches_settings_hash_tag(live.tags)
+            and manager.desired.declared_name in (None, live.name)
         ]
 
     # The replacing request names the original. If its execution cannot be read, the Region is searched.

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ..model.fields import Model
+from ..model.fields import SettingsModel
 from ..model.resource import ResourceModel
 
 _MIN_SECRET_LENGTH_TO_MASK = 6
@@ -21,7 +21,7 @@ _FIELDS_QUOTED_IN_MESSAGES = re.compile(r"name|path|\w+_uri")
 
 
 def redact_secrets(text: str, declarations: Sequence[ResourceModel]) -> str:
-    whole = [secret for one in declarations for secret in one.secret_texts()]
+    whole = [secret for one in declarations for secret in one.secret_strings()]
     secrets = {*whole, *(secret.partition("=")[2] for secret in whole)} - _WORDS_NEVER_MASKED
     for secret in sorted(secrets, key=lambda one: (-len(one), one)):
         if len(secret) >= _MIN_SECRET_LENGTH_TO_MASK and secret in text:
@@ -40,7 +40,7 @@ def redact_secrets(text: str, declarations: Sequence[ResourceModel]) -> str:
 
 def _find_password_values(value: Any, is_secret: bool = False) -> Iterator[str]:
     """The texts within secret fields that follow a key or an option such as --password."""
-    if isinstance(value, Model):
+    if isinstance(value, SettingsModel):
         for name, one in value.fields.items():
             yield from _find_password_values(value[name], is_secret or one.secret)
     elif isinstance(value, Mapping | list):
@@ -63,7 +63,7 @@ def _mask_secret_match(plain_texts: Sequence[str], found: re.Match[str]) -> str:
 
 def _non_secret_strings(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
     """The text values of the fields that are not secret, each with the name of its field."""
-    if isinstance(value, Model):
+    if isinstance(value, SettingsModel):
         for name in (name for name, one in value.fields.items() if not one.secret):
             yield from _non_secret_strings(value[name], name)
     elif isinstance(value, Mapping | list):

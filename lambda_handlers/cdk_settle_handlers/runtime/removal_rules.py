@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..model import markers
-from ..model.losses import Loss, LossType
+from ..model.losses import DestructiveEffect, DestructiveEffectType
 from ..model.resource import ResourceModel
-from ..model.timeouts import request_time_limit
+from ..model.timeouts import cfn_request_time_limit
 from .capabilities import HasDeleteBlockers
 from .decision import (
     DestructiveWriteVerdict,
@@ -31,18 +31,18 @@ WORKLOAD_POLL_SECONDS = 30
 class DestructiveEffectsByVerdict(NamedTuple):
     """What a delete would destroy, grouped by whether that is allowed, must be waited for, or is refused."""
 
-    allowed: Sequence[Loss] = ()
-    awaited: Sequence[Loss] = ()
-    refused: Sequence[Loss] = ()
+    allowed: Sequence[DestructiveEffect] = ()
+    awaited: Sequence[DestructiveEffect] = ()
+    refused: Sequence[DestructiveEffect] = ()
 
     @classmethod
-    def of(cls, losses: Iterable[Loss], situation: WriteTrigger) -> DestructiveEffectsByVerdict:
+    def of(cls, losses: Iterable[DestructiveEffect], situation: WriteTrigger) -> DestructiveEffectsByVerdict:
         verdicts = [(one, decide_destructive_write(one, situation)) for one in losses]
         order = (DestructiveWriteVerdict.ALLOW, DestructiveWriteVerdict.WAIT, DestructiveWriteVerdict.REFUSE)
         return cls(*([one for one, verdict in verdicts if verdict is wanted] for wanted in order))
 
     @property
-    def refused_or_awaited(self) -> list[Loss]:
+    def refused_or_awaited(self) -> list[DestructiveEffect]:
         return [*self.refused, *self.awaited]
 
 
@@ -50,7 +50,9 @@ def delete_blockers_of(manager: AnyResourceManager, live: LiveResource) -> Seque
     return manager.delete_blockers(live) if isinstance(manager, HasDeleteBlockers) else ()
 
 
-def destructive_effects_of(obstacles: Iterable[DeleteBlocker[ResourceModel]], situation: WriteTrigger) -> list[Loss]:
+def destructive_effects_of(
+    obstacles: Iterable[DeleteBlocker[ResourceModel]], situation: WriteTrigger
+) -> list[DestructiveEffect]:
     return [loss for obstacle in obstacles for loss in obstacle.destructive_effects(situation)]
 
 
@@ -82,7 +84,7 @@ def resources_awaiting_deletion(manager: AnyResourceManager) -> list[LiveResourc
 
 
 def is_awaiting_deletion(manager: AnyResourceManager, live: LiveResource) -> bool:
-    return manager.request.owner.owns(live.tags) and markers.retiring_since(live.tags) is not None
+    return manager.request.owner.owns(live.tags) and markers.time_tagged_for_deletion(live.tags) is not None
 
 
 def props_whose_old_resources_may_be_deleted(
@@ -92,9 +94,11 @@ def props_whose_old_resources_may_be_deleted(
     return [
         prop
         for prop, values in before.dependencies_removed_by(after).items()
-        if prop in before.props_with_stack_permissions
+        if prop in before.props_that_grant_permissions
         or manager.run.stacks.update_may_delete_resource(
-            manager.request.owner, values, after.resources_named_by(prop) - before.resources_named_by(prop)
+            manager.request.owner,
+            values,
+            after.resources_referenced_by_prop(prop) - before.resources_referenced_by_prop(prop),
         )
     ]
 
@@ -103,7 +107,7 @@ class DependentWorkloads(NamedTuple):
     """Running work that needs something which the update would delete."""
 
     live: LiveResource
-    work: Sequence[Loss]
+    work: Sequence[DestructiveEffect]
     props: Sequence[str]
 
     def __str__(self) -> str:
@@ -137,7 +141,7 @@ def find_dependent_workloads(
 
 def max_wait_for_workloads(declaration: ResourceModel) -> int:
     """How long an update waits for running work before it fails: half its timeout, so that the change has the rest."""
-    return request_time_limit(declaration.timeout) // 2
+    return cfn_request_time_limit(declaration.timeout) // 2
 
 
 def wait_for_dependent_workloads(
@@ -155,7 +159,7 @@ def wait_for_dependent_workloads(
 
 
 def removal_refused_error(
-    manager: AnyResourceManager, live: LiveResource, losses: Sequence[Loss], construct_path: str
+    manager: AnyResourceManager, live: LiveResource, losses: Sequence[DestructiveEffect], construct_path: str
 ) -> TerminalError:
     where = f"{live.name} ({live.id}, {manager.request.owner.logical_id})"
     return TerminalError(
@@ -175,7 +179,7 @@ def still_awaiting_deletion_message(manager: AnyResourceManager, earlier: LiveRe
 def refuse_rename_of_protected_resource(leaving: AnyResourceManager, live: LiveResource, construct_path: str) -> None:
     """Refuse an update that retains a protected resource and creates a similar one, as a rename would."""
     refused = decide_on_cleanup_phase_delete(leaving, live, WriteTrigger.REMOVAL).refused
-    if protections := [one for one in refused if one.type is LossType.ENDS_PROTECTED_RESOURCE]:
+    if protections := [one for one in refused if one.type is DestructiveEffectType.ENDS_PROTECTED_RESOURCE]:
         raise TerminalError(
             f"this update creates another {leaving.model.noun}, and leaves {live.name} ({live.id}) running outside "
             f"the stack, though it has {list_destroyed_items(protections)}. If the construct was only renamed or moved "

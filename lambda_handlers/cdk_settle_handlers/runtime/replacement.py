@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..model import markers
-from ..model.losses import Loss
-from ..model.resource import RestrictedAction
+from ..model.losses import DestructiveEffect
+from ..model.resource import ForbiddableAction
 from ..model.wording import list_first_few
 from .capabilities import DetectsAccidentalReplacement, HasUntransferableSettings, ReportsOutsideChanges
 from .decision import WriteTrigger, explain_destructive_write
@@ -18,7 +18,7 @@ from .removal_rules import decide_on_cleanup_phase_delete
 
 
 def check_old_resource_may_be_deleted(manager: AnyResourceManager, live: LiveResource, forcing: Sequence[str]) -> None:
-    if manager.run.forbids_action(RestrictedAction.REPLACEMENT) and not _is_replacement_explicitly_allowed(
+    if manager.run.forbids_action(ForbiddableAction.REPLACEMENT) and not _is_replacement_explicitly_allowed(
         manager, live
     ):
         obstacle = f"the StrictProfile forbids replacement. Undo the change, or {_how_to_allow_replacement(live.id)}"
@@ -29,10 +29,12 @@ def check_old_resource_may_be_deleted(manager: AnyResourceManager, live: LiveRes
         )
 
 
-def _reasons_old_resource_cannot_be_deleted(manager: AnyResourceManager, live: LiveResource) -> Sequence[Loss]:
+def _reasons_old_resource_cannot_be_deleted(
+    manager: AnyResourceManager, live: LiveResource
+) -> Sequence[DestructiveEffect]:
     """The losses for which the delete of the replaced resource would be refused. A retained one is never deleted."""
     request = manager.request
-    if markers.is_adopted(live.tags):
+    if markers.is_tagged_as_adopted(live.tags):
         return []
     replaced = manager.for_request(
         replace(request, desired=request.previous or request.desired, replacement_declaration=request.desired)
@@ -76,10 +78,10 @@ def check_recreation_keeps_settings(manager: AnyResourceManager, ended: LiveReso
 
 def check_replacement_is_allowed(manager: AnyResourceManager, live: LiveResource, forcing: Sequence[str]) -> None:
     check_old_resource_may_be_deleted(manager, live, forcing)
-    if manager.model.unique_names and manager.desired.fixed_name == live.name:
+    if manager.model.unique_names and manager.desired.declared_name == live.name:
         obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
         raise _replacement_refused_error(manager, live, forcing, obstacle)
-    if markers.is_adopted(live.tags) or (manager.previous and manager.previous.adopt):
+    if markers.is_tagged_as_adopted(live.tags) or (manager.previous and manager.previous.adopt):
         # CloudFormation's Delete of the old resource would have `adopt` set, and so leave it running.
         obstacle = "it is only adopted. Remove adopt in one deploy, and make this change in the next"
         raise _replacement_refused_error(manager, live, forcing, obstacle)

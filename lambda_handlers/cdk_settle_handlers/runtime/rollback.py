@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change
+from ..model.changes import STATUS_FIELD_NAME, TAGS_FIELD_NAME, FieldChange
 from ..model.resource import ResourceModel
-from ..model.types import Values
+from ..model.types import ValuesByName
 from .checkpoint import RequestCheckpoint
 from .live import LiveResource
 from .manager import AnyResourceManager
@@ -15,7 +15,9 @@ from .selection import changed_field_or_tag_name, changes_marker_tag
 from .substitution import encode_field_values, live_values_of_fields
 
 
-def record_for_rollback(manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]) -> PollAgain | None:
+def record_for_rollback(
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[FieldChange]
+) -> PollAgain | None:
     """Record in the checkpoint what an update is about to write, for its rollback.
 
     If a rollback could not work that out from the old and new properties, return `PollAgain` to save the record first.
@@ -26,7 +28,7 @@ def record_for_rollback(manager: AnyResourceManager, live: LiveResource, changes
     subjects = {changed_field_or_tag_name(manager, change) for change in changes if not changes_marker_tag(change)}
     # A prop that is newly declared as the resource already has it needs no write, but its rollback would make one.
     unnoted = (subjects | redeclared).difference(noted.written or ())
-    if any(change.field == STATUS_REPAIR_PATH for change in changes):
+    if any(change.field == STATUS_FIELD_NAME for change in changes):
         unnoted &= redeclared  # A rollback must not put back what broke the resource.
     noted.written = sorted({*(noted.written or ()), *unnoted})
     overwritten = _differing_live_values(manager, live, before, unnoted)
@@ -53,7 +55,9 @@ def limit_rollback_to_updated_fields(manager: AnyResourceManager, live: LiveReso
         unnoted = set(_changed_field_and_tag_names(request.desired, request.previous)).difference(written or ())
         unwritten = _differing_live_values(manager, live, request.previous, unnoted)
         # For a prop that the update removed, AWS reports a value of its own choice.
-        unnoted -= {name for name in unwritten if name != TAGS and request.previous[name] not in (None, [], {})}
+        unnoted -= {
+            name for name in unwritten if name != TAGS_FIELD_NAME and request.previous[name] not in (None, [], {})
+        }
         settings.scope = sorted({*(written or ()), *unnoted})
         settings.substitutes = dict(update.settings.overwritten) if update else {}
 
@@ -69,13 +73,15 @@ def _update_wrote_nothing(update: RequestCheckpoint, live: LiveResource, *, has_
 
 
 def _changed_field_and_tag_names(one: ResourceModel, other: ResourceModel) -> Iterator[str]:
-    yield from (name for name in one if name != TAGS and one[name] != other[name])
-    yield from (f"{TAGS}.{key}" for key in {**one.tags, **other.tags} if one.tags.get(key) != other.tags.get(key))
+    yield from (name for name in one if name != TAGS_FIELD_NAME and one[name] != other[name])
+    yield from (
+        f"{TAGS_FIELD_NAME}.{key}" for key in {**one.tags, **other.tags} if one.tags.get(key) != other.tags.get(key)
+    )
 
 
 def _differing_live_values(
     manager: AnyResourceManager, live: LiveResource, declaration: ResourceModel | None, subjects: set[str]
-) -> Values:
+) -> ValuesByName:
     """The live values that differ from the declaration. Without a declaration, all of them."""
     base, fields = declaration or manager.desired, manager.model.fields
     values = {
@@ -83,7 +89,9 @@ def _differing_live_values(
         for name, value in live_values_of_fields(manager, live, base, subjects).items()
         if declaration is None or fields[name].normalize(value) != fields[name].normalize(declaration[name])
     }
-    keys = (subject.removeprefix(f"{TAGS}.") for subject in subjects if subject.startswith(f"{TAGS}."))
+    keys = (
+        subject.removeprefix(f"{TAGS_FIELD_NAME}.") for subject in subjects if subject.startswith(f"{TAGS_FIELD_NAME}.")
+    )
     tags = {**base.tags, **{key: live.tags.get(key) for key in keys}}
     tags = {key: value for key, value in tags.items() if value is not None}
-    return values | ({TAGS: tags} if tags != base.tags else {})
+    return values | ({TAGS_FIELD_NAME: tags} if tags != base.tags else {})

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from ..aws.rates import ServiceRateLimits
-from ..model.fields import Field
-from ..model.markers import REQUEST, Tags
-from ..model.resource import ResourceModel, RestrictedAction
-from ..model.undeclared import keep_undeclared
+from ..model.fields import ResourceField
+from ..model.markers import REQUEST_ID_TAG, Tags
+from ..model.resource import ForbiddableAction, ResourceModel
+from ..model.undeclared import keep_undeclared_live_values
 from .checkpoint import DeleteReason, RequestCheckpoint
 from .journal_keys import JournalEventKey, JournalTimerKey, UserNoticeKey
 from .ownership import ResourceOwner
@@ -68,18 +68,18 @@ class ResourceRequest(Generic[M]):
     def new_name(self) -> str:
         return self.desired.name_to_create or self.owner.generated_name(self.id)
 
-    def removable_tags(self, field: Field[Tags], live: Tags) -> Collection[str]:
+    def removable_tags(self, field: ResourceField[Tags], live: Tags) -> Collection[str]:
         """The keys that an update removes unless it declares them: those declared earlier, or with prune_tags all."""
         declared = dict.fromkeys(key for one in self.earlier_declarations for key in one[field.name])
         return live if self.desired.prune_tags else declared
 
     def desired_with_undeclared_values(self, current: M) -> M:
         """The desired settings, with the current values of the fields that the stack has always left to AWS."""
-        return keep_undeclared(self.desired, current, self.earlier_declarations)
+        return keep_undeclared_live_values(self.desired, current, self.earlier_declarations)
 
     def created_resource_with_tags(self, tags: Tags) -> bool:
         """Whether the resource with these tags was created by this request."""
-        return self.owner.owns(tags) and tags.get(REQUEST) == self.id
+        return self.owner.owns(tags) and tags.get(REQUEST_ID_TAG) == self.id
 
 
 class StackQueries(Protocol):
@@ -173,7 +173,7 @@ class RequestContext(Generic[M]):
             else DeleteReason(self.checkpoint.history.delete_reason)
         )
 
-    def forbids_action(self, switch: RestrictedAction) -> bool:
+    def forbids_action(self, switch: ForbiddableAction) -> bool:
         return switch in self.request.latest_declaration.forbidden
 
     def add_user_notice(self, topic: UserNoticeKey, notice: str) -> bool:

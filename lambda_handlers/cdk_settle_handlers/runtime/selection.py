@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from ..model import markers
-from ..model.changes import TAGS, Change, compare_tags
-from ..model.ignored import ignored_fields
+from ..model.changes import TAGS_FIELD_NAME, FieldChange, compare_tags
+from ..model.ignored import fields_in_ignore_changes
 from .decision import (
     DestructiveWriteVerdict,
     WriteTrigger,
@@ -22,16 +22,16 @@ from .manager import AnyResourceManager
 
 @dataclass
 class SelectedChanges:
-    to_apply: list[Change] = field(default_factory=list)
-    waiting_for_idle_resource: list[Change] = field(default_factory=list)
+    to_apply: list[FieldChange] = field(default_factory=list)
+    waiting_for_idle_resource: list[FieldChange] = field(default_factory=list)
     """The changes that may be made once the resource is idle."""
-    skipped_as_destructive: list[Change] = field(default_factory=list)
+    skipped_as_destructive: list[FieldChange] = field(default_factory=list)
     """The changes that are skipped because they would destroy something. They remain as drift."""
-    left_alone: list[Change] = field(default_factory=list)
+    left_alone: list[FieldChange] = field(default_factory=list)
     """The changes that `ignore_changes` names, or that are outside a rollback's scope."""
 
 
-def differences_from_declaration(manager: AnyResourceManager, live: LiveResource) -> list[Change]:
+def differences_from_declaration(manager: AnyResourceManager, live: LiveResource) -> list[FieldChange]:
     """Everything that differs in place, tags and markers included, apart from what `ignore_changes` names."""
     return [
         change
@@ -45,7 +45,7 @@ def select_changes_to_apply(
     live: LiveResource,
     situation: WriteTrigger,
     confirmed: Collection[str] = (),
-    among: Callable[[Change], bool] = lambda _: True,
+    among: Callable[[FieldChange], bool] = lambda _: True,
 ) -> SelectedChanges:
     """Raises `TerminalError` for a change that is refused. `confirmed` has the paths whose loss a person accepts."""
     selection = SelectedChanges()
@@ -74,12 +74,12 @@ def select_changes_to_apply(
 
 
 def verdict_on_change(
-    manager: AnyResourceManager, live: LiveResource, change: Change, situation: WriteTrigger
+    manager: AnyResourceManager, live: LiveResource, change: FieldChange, situation: WriteTrigger
 ) -> DestructiveWriteVerdict:
     if change.loss is None:
         return DestructiveWriteVerdict.ALLOW
     request = manager.request
-    part = change.loss.declared_part or (lambda declaration: declaration[change.field])
+    part = change.loss.get_setting_that_causes_it or (lambda declaration: declaration[change.field])
     is_new_to_the_stack = live.id != request.physical_id and situation is WriteTrigger.UPDATE
     is_redeclared = is_new_to_the_stack or any(
         part(one) != part(request.as_declared) for one in request.earlier_declarations
@@ -87,52 +87,54 @@ def verdict_on_change(
     return decide_destructive_write(change.loss, situation, is_redeclared=is_redeclared)
 
 
-def describe_destructive_change(change: Change) -> str:
+def describe_destructive_change(change: FieldChange) -> str:
     return f"changing {change.path} would end or take away {list_destroyed_items([change.loss] if change.loss else [])}"
 
 
-def change_refused_error(live: LiveResource, changes: Iterable[Change]) -> TerminalError:
+def change_refused_error(live: LiveResource, changes: Iterable[FieldChange]) -> TerminalError:
     losses = {change.path: change.loss for change in changes if change.loss}
     why = explain_destructive_write(list(dict.fromkeys(losses.values())), WriteTrigger.UPDATE)
     return TerminalError(f"{', '.join(losses)} cannot change on {live.name}: {why}")
 
 
-def field_name_of_change(manager: AnyResourceManager, change: Change) -> str:
-    return manager.model.copied_fields.get(change.field, change.field)
+def field_name_of_change(manager: AnyResourceManager, change: FieldChange) -> str:
+    return manager.model.fields_copied_to_other_resources.get(change.field, change.field)
 
 
-def changed_field_or_tag_name(manager: AnyResourceManager, change: Change) -> str:
+def changed_field_or_tag_name(manager: AnyResourceManager, change: FieldChange) -> str:
     """The name under which a rollback tracks a change: its field, or the key of a single tag."""
     name = field_name_of_change(manager, change)
-    return f"{TAGS}.{change.key}" if name == TAGS else name
+    return f"{TAGS_FIELD_NAME}.{change.key}" if name == TAGS_FIELD_NAME else name
 
 
-def changes_marker_tag(change: Change) -> bool:
-    return change.field == TAGS and change.key in markers.MARKER_KEYS
+def changes_marker_tag(change: FieldChange) -> bool:
+    return change.field == TAGS_FIELD_NAME and change.key in markers.OWNERSHIP_TAG_KEYS
 
 
-def _setting_and_tag_differences(manager: AnyResourceManager, live: LiveResource) -> list[Change]:
+def _setting_and_tag_differences(manager: AnyResourceManager, live: LiveResource) -> list[FieldChange]:
     desired, previous = manager.request.as_declared, manager.previous
     wanted = dict(manager.desired.tags)
     # A rollback may keep a resource whose create-only settings differ, and must not tag it as matching.
-    if not desired.matches_fingerprint_tag(live.tags) and not (
+    if not desired.matches_settings_hash_tag(live.tags) and not (
         manager.run.rolling_back and previous and previous.fields_forcing_replacement(desired)
     ):
-        is_heir = live.tags.get(markers.FINGERPRINT, "").endswith(markers.INHERITED_SETTINGS_SUFFIX)
-        wanted[markers.FINGERPRINT] = desired.fingerprint() + (markers.INHERITED_SETTINGS_SUFFIX if is_heir else "")
-    if markers.REQUEST not in live.tags or (markers.is_adopted(live.tags) and not desired.adopt):
-        wanted[markers.REQUEST] = markers.OWNED_PREFIX + manager.request.id
+        is_heir = live.tags.get(markers.SETTINGS_HASH_TAG, "").endswith(markers.COPIED_SETTINGS_TAG_SUFFIX)
+        wanted[markers.SETTINGS_HASH_TAG] = desired.fingerprint() + (
+            markers.COPIED_SETTINGS_TAG_SUFFIX if is_heir else ""
+        )
+    if markers.REQUEST_ID_TAG not in live.tags or (markers.is_tagged_as_adopted(live.tags) and not desired.adopt):
+        wanted[markers.REQUEST_ID_TAG] = markers.ADOPTION_COMPLETE_TAG_PREFIX + manager.request.id
     tags = compare_tags(live.tags, wanted, manager.request.removable_tags(manager.model.tags, live.tags))
     return [*manager.diff(live), *tags]
 
 
-def _is_in_ignore_changes(manager: AnyResourceManager, live: LiveResource, change: Change) -> bool:
+def _is_in_ignore_changes(manager: AnyResourceManager, live: LiveResource, change: FieldChange) -> bool:
     """Whether `ignore_changes` applies to a change. It does not apply to a resource that this request created."""
-    is_named = field_name_of_change(manager, change) in ignored_fields(manager.request.as_declared)
+    is_named = field_name_of_change(manager, change) in fields_in_ignore_changes(manager.request.as_declared)
     return is_named and not changes_marker_tag(change) and not manager.request.created_resource_with_tags(live.tags)
 
 
-def _is_in_rollback_scope(manager: AnyResourceManager, change: Change) -> bool:
+def _is_in_rollback_scope(manager: AnyResourceManager, change: FieldChange) -> bool:
     scope = manager.run.checkpoint.settings.scope
     if scope is None or changed_field_or_tag_name(manager, change) in scope:
         return True

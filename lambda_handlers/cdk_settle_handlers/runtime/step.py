@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..aws.errors import is_throttled
-from ..model.timeouts import MAX_REQUEST_SECONDS, MAX_TIMEOUT
+from ..model.timeouts import MAX_SECONDS_PER_CFN_REQUEST, MAX_TIMEOUT_PROP_SECONDS
 from . import pacing
 from .capabilities import UndoesFailedDelete
 from .checkpoint import RequestStage
@@ -107,11 +107,13 @@ def _timeout_failure(manager: AnyResourceManager, wait: RequestPending) -> Reque
 
 def _timeout_advice(manager: AnyResourceManager) -> str:
     checkpoint, timeout = manager.run.checkpoint, manager.desired.timeout
-    if checkpoint.action == "delete" and timeout >= MAX_REQUEST_SECONDS:
+    if checkpoint.action == "delete" and timeout >= MAX_SECONDS_PER_CFN_REQUEST:
         return "A delete gets 55 minutes at most, and the next one goes on from here."
     if checkpoint.long_running.answer_by and not checkpoint.long_running.answered:
         return "The resource must exist within 55 minutes, whatever the timeout."
-    return "No longer timeout is possible." if timeout >= MAX_TIMEOUT else "Or raise timeout, then try again."
+    return (
+        "No longer timeout is possible." if timeout >= MAX_TIMEOUT_PROP_SECONDS else "Or raise timeout, then try again."
+    )
 
 
 def _clean_up_after_failure(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..model.changes import STATUS_REPAIR_PATH, TAGS, Change, changes_to_fields, tags_to_write_and_remove
+from ..model.changes import STATUS_FIELD_NAME, TAGS_FIELD_NAME, FieldChange, changes_to_fields, tags_to_write_and_remove
 from .capabilities import DiagnosesFailures, FinishesUpdatesLater
 from .decision import list_destroyed_items
 from .diagnosis import FailureDiagnosis, suggested_fix
@@ -30,21 +30,21 @@ def apply_selected_changes(
     unsent = unsent_changes(manager, changes)
     return (
         _wait_for_running_workloads(manager, live, unsent_changes(manager, selection.waiting_for_idle_resource))
-        or _send_changes_to_aws(manager, live, [change for change in unsent if not change.send_last])
+        or _send_changes_to_aws(manager, live, [change for change in unsent if not change.apply_after_other_changes])
         or _wait_for_changes_to_take_effect(manager, live, [*changes, *selection.waiting_for_idle_resource])
         or (manager.unfinished_update(live) if isinstance(manager, FinishesUpdatesLater) else None)
-        or _send_changes_to_aws(manager, live, [change for change in unsent if change.send_last])
+        or _send_changes_to_aws(manager, live, [change for change in unsent if change.apply_after_other_changes])
     )
 
 
-def unsent_changes(manager: AnyResourceManager, changes: Sequence[Change]) -> list[Change]:
+def unsent_changes(manager: AnyResourceManager, changes: Sequence[FieldChange]) -> list[FieldChange]:
     return [change for change in changes if change.identity not in manager.run.checkpoint.journal.changes_sent_at]
 
 
 def keep_unselected_settings(manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges) -> None:
     """AWS overwrites some settings together, so those that are not to change must be sent as they are."""
     kept = {change.field for change in (*selection.skipped_as_destructive, *selection.left_alone)}
-    kept -= {TAGS, *(change.field for change in (*selection.to_apply, *selection.waiting_for_idle_resource))}
+    kept -= {TAGS_FIELD_NAME, *(change.field for change in (*selection.to_apply, *selection.waiting_for_idle_resource))}
     override_desired_values(manager, live_values_of_fields(manager, live, manager.desired, kept))
 
 
@@ -61,7 +61,7 @@ def advice_for_failure(manager: AnyResourceManager, live: LiveResource | None, o
 
 
 def _wait_for_running_workloads(
-    manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[FieldChange]
 ) -> PollAgain | None:
     if not changes:
         return None
@@ -72,27 +72,27 @@ def _wait_for_running_workloads(
 
 
 def _send_changes_to_aws(
-    manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[FieldChange]
 ) -> PollAgain | None:
     """Send these changes. Returns None if all were sent and none needs to be read back."""
-    sent: list[Change] = []
+    sent: list[FieldChange] = []
 
-    def record(covered: Sequence[Change]) -> None:
+    def record(covered: Sequence[FieldChange]) -> None:
         sent.extend(covered)
         manager.run.checkpoint.journal.changes_sent_at.update((change.identity, manager.run.now) for change in covered)
 
     # Tags go first, since a setting can end the resource. Tags are removed before any is added, to fit the limit.
-    tag_changes = changes_to_fields(changes, TAGS)
+    tag_changes = changes_to_fields(changes, TAGS_FIELD_NAME)
     write, remove_keys = tags_to_write_and_remove(tag_changes)
     if remove_keys:
         manager.untag(live, remove_keys)
     if write:
         manager.tag(live, write)
     record(tag_changes)
-    if settings := [change for change in changes if change.field != TAGS]:
+    if settings := [change for change in changes if change.field != TAGS_FIELD_NAME]:
         for covered in manager.sync(live, settings):
             record(covered)
-    if len(sent) < len(changes) or any(change.must_read_back for change in sent):
+    if len(sent) < len(changes) or any(change.must_verify_after_update for change in sent):
         return PollAgain(
             f"changing {', '.join(dict.fromkeys(change.path for change in sent or changes))} on {live.name}"
         )
@@ -100,20 +100,20 @@ def _send_changes_to_aws(
 
 
 def _wait_for_changes_to_take_effect(
-    manager: AnyResourceManager, live: LiveResource, changes: Sequence[Change]
+    manager: AnyResourceManager, live: LiveResource, changes: Sequence[FieldChange]
 ) -> RequestPending | None:
     """A change is sent once. If it does not show, the request fails by name instead of looping."""
     run = manager.run
     pending = [
         change
         for change in changes
-        if change.must_read_back and change.identity in run.checkpoint.journal.changes_sent_at
+        if change.must_verify_after_update and change.identity in run.checkpoint.journal.changes_sent_at
     ]
     if any(
         run.now - run.checkpoint.journal.changes_sent_at[change.identity] < MAX_READ_LAG_SECONDS for change in pending
     ):
         return PollAgain(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
-    if settings := "; ".join(str(change) for change in pending if change.field != STATUS_REPAIR_PATH):
+    if settings := "; ".join(str(change) for change in pending if change.field != STATUS_FIELD_NAME):
         problem = f"AWS accepted a change that did not take effect: {settings}."
         if not run.rolling_back:
             raise TerminalError(

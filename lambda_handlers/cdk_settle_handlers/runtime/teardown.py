@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError
 
 from ..aws.errors import is_throttled
 from ..model import markers
-from ..model.timeouts import MAX_SERVICE_TIMEOUT
+from ..model.timeouts import MAX_CUSTOM_RESOURCE_TIMEOUT
 from . import deletion
 from .capabilities import CleansUpAfterDelete
 from .checkpoint import DeleteReason, RequestStage
@@ -52,19 +52,21 @@ def delete_action_for(manager: AnyResourceManager, live: LiveResource) -> Delete
         return DeleteAction.LEAVE_ALONE
     return (
         DeleteAction.REMOVE_OWNERSHIP_TAGS
-        if manager.desired.adopt or markers.is_adopted(live.tags)
+        if manager.desired.adopt or markers.is_tagged_as_adopted(live.tags)
         else DeleteAction.DELETE
     )
 
 
 def _remaining_tags_prove_ownership(manager: AnyResourceManager, live: LiveResource) -> bool:
     """Whether the remaining marker tags still prove that the resource belongs to this stack."""
-    owner, made_by = manager.request.owner, live.tags.get(markers.REQUEST)
+    owner, made_by = manager.request.owner, live.tags.get(markers.REQUEST_ID_TAG)
     if not owner.lacks_some_marker_tags(live.tags):
         return False
-    if markers.STACK in live.tags:
+    if markers.STACK_ID_TAG in live.tags:
         return True
-    if made_by is None or made_by.startswith((markers.ADOPTED_PREFIX, markers.OWNED_PREFIX)):
+    if made_by is None or made_by.startswith(
+        (markers.ADOPTED_RESOURCE_TAG_PREFIX, markers.ADOPTION_COMPLETE_TAG_PREFIX)
+    ):
         return False
     # Another stack could have reused the name, but not the id, nor a name that was generated for this owner.
     return not manager.model.unique_names or live.name == owner.generated_name(made_by)
@@ -74,7 +76,7 @@ def not_owned_reason(manager: AnyResourceManager, live: LiveResource) -> str:
     if other := ResourceOwner.of(live.tags):
         return f"it is marked as belonging to {other}"
     if manager.request.owner.lacks_some_marker_tags(live.tags):
-        return f"it has lost its {markers.STACK} tag, and nothing else shows that it is this stack's"
+        return f"it has lost its {markers.STACK_ID_TAG} tag, and nothing else shows that it is this stack's"
     return "it does not carry this stack's markers"
 
 
@@ -98,7 +100,7 @@ def handle_delete_request(manager: AnyResourceManager) -> RequestPending | Reque
     if live.phase is LifecyclePhase.DELETING:
         return PollAgain(str(live))
     fate = delete_action_for(manager, live)
-    if fate is not DeleteAction.LEAVE_ALONE and markers.STACK not in live.tags:
+    if fate is not DeleteAction.LEAVE_ALONE and markers.STACK_ID_TAG not in live.tags:
         # The provider's IAM policy allows changes only to resources that have the stack tag.
         return restore_ownership_tags(manager, live)
     if fate is not DeleteAction.DELETE and (waiting := _finish_deferred_deletes(manager)):
@@ -126,7 +128,7 @@ def run_deferred_delete_step(manager: AnyResourceManager) -> RequestPending | Re
     if live is None or not live.exists:
         return _clean_up_after_delete(manager) or RequestSucceeded(note="it has retired")
     if not is_awaiting_deletion(manager, live):
-        if manager.run.elapsed < MAX_SERVICE_TIMEOUT:
+        if manager.run.elapsed < MAX_CUSTOM_RESOURCE_TIMEOUT:
             return PollAgain(f"waiting for {live.name} to be marked as retiring", deletion.DEFERRED_DELETE_POLL_SECONDS)
         return RequestSucceeded(note=f"{live.name} is no longer marked as retiring, and was left alone")
     return deletion.delete_resource_if_safe(manager, live)
@@ -199,7 +201,7 @@ def restore_ownership_tags(manager: AnyResourceManager, live: LiveResource) -> P
 
 
 def remove_ownership_tags(manager: AnyResourceManager, live: LiveResource) -> None:
-    manager.untag(live, [key for key in markers.MARKER_KEYS if key in live.tags])
+    manager.untag(live, [key for key in markers.OWNERSHIP_TAG_KEYS if key in live.tags])
 
 
 def delete_resource_of_failed_request(manager: AnyResourceManager, live: LiveResource) -> RequestPending | None:
@@ -237,7 +239,7 @@ def delete_leftover_resources(
     for live in find_leftover_resources(manager, request_ids):
         if live.id in keep:
             continue
-        if not markers.is_adopted(live.tags):
+        if not markers.is_tagged_as_adopted(live.tags):
             manager.run.checkpoint.searches.leftover_id = live.id
             manager.run.record_event(_LEFTOVER_RESOURCE_DELETED_EVENT)
             return delete_resource_of_failed_request(manager, live) or PollAgain(f"{live.name} is retiring", 0)
@@ -268,7 +270,7 @@ def _resources_created_by_requests(
         live
         for live in candidates
         if manager.request.owner.owns(live.tags)
-        and live.tags.get(markers.REQUEST, "").removeprefix(markers.ADOPTED_PREFIX) in request_ids
+        and live.tags.get(markers.REQUEST_ID_TAG, "").removeprefix(markers.ADOPTED_RESOURCE_TAG_PREFIX) in request_ids
     ]
 
 

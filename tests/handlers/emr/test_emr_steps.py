@@ -3,7 +3,7 @@
 import pytest
 
 from cdk_settle import EmrStep
-from cdk_settle_handlers.kinds.emr_cluster.steps.declared import MAX_STEPS_SEARCHED
+from cdk_settle_handlers.kinds.emr_cluster.steps.declared import MAX_RECENT_EMR_STEPS_LISTED
 from tests.handlers.emr.clusters import assert_settled
 from tests.support import steps
 from tests.support.kinds import EMR
@@ -97,7 +97,7 @@ def test_a_step_is_not_submitted_by_a_deploy_whose_other_changes_fail(cloud, sta
 
 def test_an_unchanged_step_does_not_run_again_however_many_have_run_since(cloud, stack):
     cluster = stack.create(declaring(A)).physical_id
-    for _ in range(MAX_STEPS_SEARCHED // 200 + 1):
+    for _ in range(MAX_RECENT_EMR_STEPS_LISTED // 200 + 1):
         steps.submit(cloud, cluster, 200, seconds=1)
         cloud.clock.advance(300)
 

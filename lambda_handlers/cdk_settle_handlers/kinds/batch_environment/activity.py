@@ -12,11 +12,11 @@ from ...runtime.run import RequestContext
 from .backing_cluster import BatchEcsCluster, ecs_cluster_arn
 from .model import ComputeEnvironmentModel
 
-_PAGE_SIZE = 100
-_MAX_JOBS_NAMED = 20
+_LIST_PAGE_SIZE = 100
+_MAX_JOB_NAMES_SHOWN = 20
 
 
-def activity(run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -> CapacityAndWorkloads:
+def read_vcpus_and_jobs(run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -> CapacityAndWorkloads:
     resources, capacity = live.described.get("computeResources", {}), []
     if "desiredvCpus" in resources:
         capacity.append(ComputeCapacity("desired", "vCPUs", resources["desiredvCpus"], limit=resources.get("maxvCpus")))
@@ -26,19 +26,19 @@ def activity(run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -
         capacity.append(ComputeCapacity("active", "jobs", tasks))
     may_have_jobs = tasks or ("eksConfiguration" in live.described and resources.get("desiredvCpus"))
     return CapacityAndWorkloads(
-        capacity, list(islice(_running_jobs(run, live), _MAX_JOBS_NAMED)) if may_have_jobs else []
+        capacity, list(islice(_running_jobs(run, live), _MAX_JOB_NAMES_SHOWN)) if may_have_jobs else []
     )
 
 
 def _running_jobs(run: RequestContext[ComputeEnvironmentModel], live: LiveResource) -> Iterator[str]:
     """Yield the running jobs of attached queues. Only one page of queues is read, to limit the number of API calls."""
     batch, cluster = run.aws.client("batch"), ecs_cluster_arn(live).rpartition("/")[2]
-    for queue in batch.describe_job_queues(maxResults=_PAGE_SIZE)["jobQueues"]:
+    for queue in batch.describe_job_queues(maxResults=_LIST_PAGE_SIZE)["jobQueues"]:
         if not any(live.is_identified_by(entry["computeEnvironment"]) for entry in queue["computeEnvironmentOrder"]):
             continue
         ids = []
         with ignoring_aws_error(r"job-queue/.* does not exist"):
-            listed = batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus="RUNNING", maxResults=_PAGE_SIZE)
+            listed = batch.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus="RUNNING", maxResults=_LIST_PAGE_SIZE)
             ids = [job["jobId"] for job in listed["jobSummaryList"]]
         for job in batch.describe_jobs(jobs=ids)["jobs"] if ids else []:
             # A queue can use up to three environments. Only a job's ECS task ARN shows in which one the job runs.

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ...model.changes import Change, compare_tags, tags_to_write_and_remove
+from ...model.changes import FieldChange, compare_tags, tags_to_write_and_remove
 from ...runtime.journal_keys import CREATE_CALL_SENT_EVENT
 from ...runtime.live import LiveResource
 from ...runtime.run import RequestContext
-from .model import ECS_CLUSTER_TAGS_PATH, ComputeEnvironmentModel
+from .model import ECS_CLUSTER_TAGS_FIELD_NAME, ComputeEnvironmentModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
@@ -29,13 +29,15 @@ class BatchEcsCluster:
         self._ecs: ECSClient = run.aws.client("ecs")
 
     @staticmethod
-    def describe_all(run: RequestContext[ComputeEnvironmentModel], arns: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+    def describe_clusters(
+        run: RequestContext[ComputeEnvironmentModel], arns: Sequence[str]
+    ) -> dict[str, Mapping[str, Any]]:
         found = run.aws.client("ecs").describe_clusters(clusters=list(arns), include=["TAGS"])["clusters"]
         return {cluster["clusterArn"]: cluster for cluster in found if cluster["status"] == "ACTIVE"}
 
     @cached_property
     def _cluster_description(self) -> Mapping[str, Any]:
-        return self.describe_all(self._run, [self._arn]).get(self._arn, {}) if self._arn else {}
+        return self.describe_clusters(self._run, [self._arn]).get(self._arn, {}) if self._arn else {}
 
     @property
     def task_count(self) -> int:
@@ -44,7 +46,7 @@ class BatchEcsCluster:
             + self._cluster_description.get("pendingTasksCount", 0)
         )
 
-    def diff(self, prefetched: Mapping[str, Any] | None = None) -> Iterator[Change]:
+    def diff_tags(self, prefetched: Mapping[str, Any] | None = None) -> Iterator[FieldChange]:
         request = self._run.request
         # Only tags that the stack declared earlier are removed, because Batch puts its own tags on the ECS cluster.
         removable = request.previous.tags if request.previous else {}
@@ -54,10 +56,10 @@ class BatchEcsCluster:
             tags = {tag["key"]: tag.get("value", "") for tag in described.get("tags", [])}
             # For a new environment, the response does not wait until ECS reports the copied tags.
             must_read_back = not self._run.event_count(CREATE_CALL_SENT_EVENT)
-            for change in compare_tags(tags, request.desired.tags, removable, ECS_CLUSTER_TAGS_PATH):
-                yield replace(change, must_read_back=must_read_back)
+            for change in compare_tags(tags, request.desired.tags, removable, ECS_CLUSTER_TAGS_FIELD_NAME):
+                yield replace(change, must_verify_after_update=must_read_back)
 
-    def sync(self, changes: Sequence[Change]) -> None:
+    def apply_tag_changes(self, changes: Sequence[FieldChange]) -> None:
         write, remove = tags_to_write_and_remove(changes)
         if remove:
             self._ecs.untag_resource(resourceArn=self._arn, tagKeys=remove)

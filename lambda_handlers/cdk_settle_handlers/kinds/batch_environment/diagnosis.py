@@ -10,9 +10,9 @@ from botocore.exceptions import ClientError
 from ...aws.errors import aws_error_matches, describe_error
 from ...runtime.diagnosis import SuggestedFix
 from ...runtime.errors import TerminalError
-from .rules import retired_image_advice
+from .rules import discontinued_ami_message
 
-SUGGESTED_FIXES = (
+FIXES_FOR_BATCH_ERRORS = (
     SuggestedFix(
         r"sts:AssumeRole",
         "Check that the service_role exists and trusts batch.amazonaws.com, or leave it out to use Batch's own role.",
@@ -56,7 +56,7 @@ def adding_advice_to_errors(retired: Sequence[str] = ()) -> Iterator[None]:
         if aws_error_matches(error, r"Security Groups or Network Interfaces"):
             advice = "Pass security_groups=[] to leave the groups to the launch template"
         elif retired and aws_error_matches(error, r"(?i)^ClientException: .*(AL2|Amazon Linux|AMI\b|image)"):
-            advice = retired_image_advice(retired[0])
+            advice = discontinued_ami_message(retired[0])
         else:
             raise
         raise TerminalError(f"{describe_error(error)}. {advice}.") from None

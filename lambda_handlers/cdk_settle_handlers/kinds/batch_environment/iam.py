@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...model.api import update_operations
-from ...model.iam import Condition, Grant, Scope
+from ...model.api import update_api_operations
+from ...model.iam import IamAllowStatement, IamCondition, StackIamContext
 from .model import ComputeEnvironmentModel
 
-SERVICE_POLICY = "service-role/AWSBatchServiceRole"
+BATCH_SERVICE_ROLE_POLICY = "service-role/AWSBatchServiceRole"
 
-TEARDOWN_ACTIONS = (
+ENVIRONMENT_DELETION_IAM_ACTIONS = (
     "autoscaling:DeleteAutoScalingGroup",
     "autoscaling:DeleteLaunchConfiguration",
     "autoscaling:DescribeAutoScalingGroups",
@@ -35,65 +35,80 @@ TEARDOWN_ACTIONS = (
 They can delete an environment, but cannot launch anything or pass a role.
 """
 
-_ANY_ECS_CLUSTER_NAMES = ("*_Batch_*", "AWSBatch-*")
-_READS = Grant(["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"])
+_BATCH_ECS_CLUSTER_NAME_PATTERNS = ("*_Batch_*", "AWSBatch-*")
+_BATCH_READ_GRANT = IamAllowStatement(
+    ["batch:DescribeComputeEnvironments", "batch:DescribeJobQueues", "batch:ListJobs", "batch:DescribeJobs"]
+)
 
 
-def base(scope: Scope) -> list[Grant]:
+def base(scope: StackIamContext) -> list[IamAllowStatement]:
     environments = [scope.arn("batch", "compute-environment/*")]
-    changes = [f"batch:{name}" for name in (*update_operations(ComputeEnvironmentModel), "DeleteComputeEnvironment")]
+    changes = [
+        f"batch:{name}" for name in (*update_api_operations(ComputeEnvironmentModel), "DeleteComputeEnvironment")
+    ]
     return [
-        _READS,
-        Grant(["batch:CreateComputeEnvironment", "batch:TagResource"], environments, scope.if_request_has_stack_tag),
-        Grant([*changes, "batch:TagResource", "batch:UntagResource"], environments, scope.if_owned_by_stack),
-        Grant(["ecs:DescribeClusters"], _ecs_clusters(scope, None)),
-        scope.service_linked_role("batch"),
+        _BATCH_READ_GRANT,
+        IamAllowStatement(
+            ["batch:CreateComputeEnvironment", "batch:TagResource"], environments, scope.if_request_has_stack_tag
+        ),
+        IamAllowStatement(
+            [*changes, "batch:TagResource", "batch:UntagResource"], environments, scope.if_owned_by_stack
+        ),
+        IamAllowStatement(["ecs:DescribeClusters"], _ecs_cluster_arn_patterns(scope, None)),
+        scope.allow_service_linked_role("batch"),
     ]
 
 
-def tag_ecs_cluster(scope: Scope, environment_name: str | None, tag_keys: Sequence[str] | None) -> list[Grant]:
+def allow_tagging_ecs_cluster(
+    scope: StackIamContext, environment_name: str | None, tag_keys: Sequence[str] | None
+) -> list[IamAllowStatement]:
     """To copy an environment's tags to the ECS cluster that Batch creates. None stands for an unknown name or keys.
 
     An update changes this policy before it removes a tag, so UntagResource cannot be limited to the declared keys.
     """
-    clusters = _ecs_clusters(scope, environment_name)
+    clusters = _ecs_cluster_arn_patterns(scope, environment_name)
     not_reserved = {"ForAllValues:StringNotLike": {"aws:TagKeys": ["settle:*", "AWSBatchServiceTag"]}}
     if tag_keys is None:
-        return [Grant(["ecs:TagResource", "ecs:UntagResource"], clusters, not_reserved)]
+        return [IamAllowStatement(["ecs:TagResource", "ecs:UntagResource"], clusters, not_reserved)]
     declared = {"ForAllValues:StringEquals": {"aws:TagKeys": sorted(tag_keys)}}
-    tagging = [Grant(["ecs:TagResource"], clusters, declared)] if tag_keys else []
-    return [*tagging, Grant(["ecs:UntagResource"], clusters, not_reserved)]
+    tagging = [IamAllowStatement(["ecs:TagResource"], clusters, declared)] if tag_keys else []
+    return [*tagging, IamAllowStatement(["ecs:UntagResource"], clusters, not_reserved)]
 
 
-def _ecs_clusters(scope: Scope, environment_name: str | None) -> list[str]:
+def _ecs_cluster_arn_patterns(scope: StackIamContext, environment_name: str | None) -> list[str]:
     """Batch has named the ECS cluster of an environment in both of these ways."""
     names = (f"{environment_name}_Batch_*", f"AWSBatch-{environment_name}-*")
-    return [scope.arn("ecs", f"cluster/{name}") for name in (names if environment_name else _ANY_ECS_CLUSTER_NAMES)]
+    return [
+        scope.arn("ecs", f"cluster/{name}")
+        for name in (names if environment_name else _BATCH_ECS_CLUSTER_NAME_PATTERNS)
+    ]
 
 
-def check_removal(scope: Scope) -> list[Grant]:
-    return [_READS, Grant(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")])]
+def check_removal(scope: StackIamContext) -> list[IamAllowStatement]:
+    return [_BATCH_READ_GRANT, IamAllowStatement(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")])]
 
 
-def find_default_network() -> list[Grant]:
-    return [Grant(["ec2:DescribeVpcs", "ec2:DescribeSubnets", "ec2:DescribeSecurityGroups"])]
+def allow_default_vpc_lookup() -> list[IamAllowStatement]:
+    return [IamAllowStatement(["ec2:DescribeVpcs", "ec2:DescribeSubnets", "ec2:DescribeSecurityGroups"])]
 
 
-def read_launch_templates() -> list[Grant]:
-    return [Grant(["ec2:DescribeLaunchTemplateVersions"])]
+def allow_reading_launch_templates() -> list[IamAllowStatement]:
+    return [IamAllowStatement(["ec2:DescribeLaunchTemplateVersions"])]
 
 
-def pass_roles(role_arns: list[str]) -> list[Grant]:
+def allow_passing_roles(role_arns: list[str]) -> list[IamAllowStatement]:
     # AWS's own Batch policies set no iam:PassedToService condition for these roles.
-    return [Grant(["iam:PassRole"], role_arns)]
+    return [IamAllowStatement(["iam:PassRole"], role_arns)]
 
 
-def set_capacity_tags(scope: Scope) -> list[Grant]:
+def allow_setting_capacity_tags(scope: StackIamContext) -> list[IamAllowStatement]:
     """SetCapacityTags is checked only within a create or update call, so the tag conditions on those calls limit it."""
-    return [Grant(["batch:SetCapacityTags"], [scope.arn("batch", "compute-environment/*")])]
+    return [IamAllowStatement(["batch:SetCapacityTags"], [scope.arn("batch", "compute-environment/*")])]
 
 
-def join_eks_cluster(scope: Scope, cluster_arn: str, cluster_name: str) -> list[Grant]:
+def allow_managing_eks_access_entry(
+    scope: StackIamContext, cluster_arn: str, cluster_name: str
+) -> list[IamAllowStatement]:
     """Batch creates its EKS access entry with the caller's credentials.
 
     The conditions allow only Batch's own role and access policy.
@@ -103,42 +118,44 @@ def join_eks_cluster(scope: Scope, cluster_arn: str, cluster_name: str) -> list[
     entries = [scope.arn("eks", f"access-entry/{cluster_name}/role/{scope.account}/{role}/*")]
     policy = f"arn:{scope.partition}:eks::aws:cluster-access-policy/AWSBatchClusterPolicy"
     return [
-        Grant(["eks:DescribeCluster"], [cluster_arn]),
-        Grant(["eks:CreateAccessEntry"], [cluster_arn], {"StringEquals": {"eks:principalArn": principal}}),
-        Grant(["eks:AssociateAccessPolicy"], entries, {"StringEquals": {"eks:policyArn": policy}}),
-        Grant(["eks:DescribeAccessEntry", "eks:DeleteAccessEntry"], entries),
+        IamAllowStatement(["eks:DescribeCluster"], [cluster_arn]),
+        IamAllowStatement(["eks:CreateAccessEntry"], [cluster_arn], {"StringEquals": {"eks:principalArn": principal}}),
+        IamAllowStatement(["eks:AssociateAccessPolicy"], entries, {"StringEquals": {"eks:policyArn": policy}}),
+        IamAllowStatement(["eks:DescribeAccessEntry", "eks:DeleteAccessEntry"], entries),
     ]
 
 
-def delete_job_queues(scope: Scope) -> list[Grant]:
+def allow_deleting_job_queues(scope: StackIamContext) -> list[IamAllowStatement]:
     resources = [scope.arn("batch", "job-queue/*")]
-    return [Grant(["batch:UpdateJobQueue", "batch:DeleteJobQueue"], resources)]
+    return [IamAllowStatement(["batch:UpdateJobQueue", "batch:DeleteJobQueue"], resources)]
 
 
-def restore_service_role(scope: Scope, role_arn: str, boundary_arn: str) -> list[Grant]:
+def allow_restoring_service_role(scope: StackIamContext, role_arn: str, boundary_arn: str) -> list[IamAllowStatement]:
     """IAM cannot restrict a new role's trust policy, so the permissions boundary prevents privilege escalation."""
     role = [role_arn]
     ours, marked = scope.if_owned_by_stack["StringEquals"], scope.if_request_has_stack_tag["StringEquals"]
     bounded = {"iam:PermissionsBoundary": boundary_arn}
-    pinned = {"iam:PolicyARN": f"arn:{scope.partition}:iam::aws:policy/{SERVICE_POLICY}"}
+    pinned = {"iam:PolicyARN": f"arn:{scope.partition}:iam::aws:policy/{BATCH_SERVICE_ROLE_POLICY}"}
     return [
-        Grant(["iam:GetRole"], role),
-        Grant(["iam:CreateRole"], role, {"StringEquals": {**bounded, **marked}}),
-        Grant(["iam:TagRole"], role, scope.if_request_has_stack_tag),
-        Grant(["iam:AttachRolePolicy", "iam:DetachRolePolicy"], role, {"StringEquals": {**bounded, **pinned, **ours}}),
-        Grant(["iam:DeleteRole"], role, scope.if_owned_by_stack),
+        IamAllowStatement(["iam:GetRole"], role),
+        IamAllowStatement(["iam:CreateRole"], role, {"StringEquals": {**bounded, **marked}}),
+        IamAllowStatement(["iam:TagRole"], role, scope.if_request_has_stack_tag),
+        IamAllowStatement(
+            ["iam:AttachRolePolicy", "iam:DetachRolePolicy"], role, {"StringEquals": {**bounded, **pinned, **ours}}
+        ),
+        IamAllowStatement(["iam:DeleteRole"], role, scope.if_owned_by_stack),
     ]
 
 
-def check_drift(scope: Scope) -> list[Grant]:
+def check_drift(scope: StackIamContext) -> list[IamAllowStatement]:
     return [
-        Grant(["batch:DescribeComputeEnvironments"]),
-        Grant(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")]),
-        *find_default_network(),
-        *read_launch_templates(),
+        IamAllowStatement(["batch:DescribeComputeEnvironments"]),
+        IamAllowStatement(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")]),
+        *allow_default_vpc_lookup(),
+        *allow_reading_launch_templates(),
     ]
 
 
-def repair_drift(scope: Scope, if_owned_by_stack: Condition) -> list[Grant]:
+def repair_drift(scope: StackIamContext, if_owned_by_stack: IamCondition) -> list[IamAllowStatement]:
     writes = ["batch:TagResource", "batch:UntagResource", "batch:UpdateComputeEnvironment"]
-    return [Grant(writes, [scope.arn("batch", "compute-environment/*")], if_owned_by_stack)]
+    return [IamAllowStatement(writes, [scope.arn("batch", "compute-environment/*")], if_owned_by_stack)]

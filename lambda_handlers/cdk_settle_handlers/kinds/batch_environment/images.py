@@ -7,90 +7,99 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...model.changes import Change
-from ...model.undeclared import keep_undeclared
+from ...model.changes import FieldChange
+from ...model.undeclared import keep_undeclared_live_values
 from .model import ComputeEnvironmentModel
-from .records import Image
-from .rules import EC2, ECS_GPU_IMAGE, ECS_IMAGE, default_ecs_images, default_eks_images
+from .records import BatchMachineImage
+from .rules import DEFAULT_ECS_IMAGE_TYPE, EC2, ECS_GPU_IMAGE_TYPE, default_ecs_image_types, default_eks_image_types
 
 
-def desired_images(
+def desired_machine_images(
     desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel, earlier: Sequence[ComputeEnvironmentModel]
-) -> Sequence[Image] | None:
+) -> Sequence[BatchMachineImage] | None:
     """Return the images that the environment should have, or None if the stack has never declared any."""
     before = [image for one in earlier for image in one.images or ()]
-    live_images = _live_images(desired, current)
+    live_images = _live_machine_images(desired, current)
     # Changing the image ends jobs, so the GPU image is added only with a change that replaces instances anyway.
     is_due = desired.instance_types != current.instance_types or any(one.declares_image_type for one in earlier)
     images = desired.images or (
-        _default_images(desired) if before or (is_due and _may_choose_gpu_image(desired, live_images)) else None
+        _default_machine_images(desired) if before or (is_due and _may_choose_gpu_image(desired, live_images)) else None
     )
     return images and [
-        keep_undeclared(image, _same_type_or_first(image.image_type, live_images), before) for image in images
+        keep_undeclared_live_values(image, _image_of_type_or_first(image.image_type, live_images), before)
+        for image in images
     ]
 
 
 def desired_image_type(desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> str:
     """Return the `image_type` that the environment should have. A GPU image that is still needed is kept."""
-    keeps_drivers = current.image_type == ECS_GPU_IMAGE and _needs_gpu_image(desired)
-    return ECS_GPU_IMAGE if keeps_drivers else desired.image_type
+    keeps_drivers = current.image_type == ECS_GPU_IMAGE_TYPE and _needs_gpu_image(desired)
+    return ECS_GPU_IMAGE_TYPE if keeps_drivers else desired.image_type
 
 
-def with_images_for_new_environment(
+def with_amis_for_new_environment(
     wanted: ComputeEnvironmentModel, desired: ComputeEnvironmentModel, before: ComputeEnvironmentModel
 ) -> ComputeEnvironmentModel:
     """Return `wanted` with the images for a new environment. `before` is the environment that is being replaced."""
-    fitted = _default_images(desired) if _may_choose_gpu_image(desired, _live_images(desired, before)) else None
-    return with_complete_images(wanted.replace(images=wanted.images or fitted), before)
+    fitted = (
+        _default_machine_images(desired)
+        if _may_choose_gpu_image(desired, _live_machine_images(desired, before))
+        else None
+    )
+    return with_full_ami_list(wanted.replace(images=wanted.images or fitted), before)
 
 
 def lacks_gpu_drivers(desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> bool:
     """Whether the environment has GPU instance types but no NVIDIA image, although the stack chose no image."""
-    live_images = _live_images(desired, current)
+    live_images = _live_machine_images(desired, current)
     return _may_choose_gpu_image(desired, live_images) and not any(
         image.image_type.endswith("NVIDIA") for image in live_images
     )
 
 
-def refused_changes(desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> Iterator[Change]:
+def refused_image_type_changes(
+    desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel
+) -> Iterator[FieldChange]:
     """Refuse a change to the default image type that Batch cannot make in place and the fingerprint cannot detect."""
-    is_asked_for = desired.image_type_is_declared and desired.image_type == ECS_IMAGE
-    if is_asked_for and desired.has_immutable_instances and current.image_type != ECS_IMAGE:
+    is_asked_for = desired.image_type_is_declared and desired.image_type == DEFAULT_ECS_IMAGE_TYPE
+    if is_asked_for and desired.cannot_update_instances and current.image_type != DEFAULT_ECS_IMAGE_TYPE:
         fix = f"it was made with {current.image_type}. To replace it, give images=[batch.EcsMachineImage()] instead."
-        yield Change("image_type", current.image_type, desired.image_type, refusal=fix)
+        yield FieldChange("image_type", current.image_type, desired.image_type, refusal=fix)
 
 
-def with_complete_images(wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
+def with_full_ami_list(wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
     """Return `wanted` with the full list of images to send. `image_type` changes only the first image's type."""
-    live_images = _live_images(wanted, current)
+    live_images = _live_machine_images(wanted, current)
     if wanted.images or wanted.eks_cluster:
         return wanted.replace(images=wanted.images or live_images or None)
     # Batch accepts each image type once, so an existing image of the wanted type moves to the first position.
-    first = _same_type_or_first(wanted.image_type, live_images) or Image()
+    first = _image_of_type_or_first(wanted.image_type, live_images) or BatchMachineImage()
     others = [image for image in live_images[1:] if image is not first]
     return wanted.replace(images=[first.replace(image_type=wanted.image_type), *others])
 
 
 def _needs_gpu_image(model: ComputeEnvironmentModel) -> bool:
     is_left_open = model.capacity == EC2 and not (model.eks_cluster or model.declares_image_type or model.images)
-    return is_left_open and ECS_GPU_IMAGE in default_ecs_images(model.instance_types)
+    return is_left_open and ECS_GPU_IMAGE_TYPE in default_ecs_image_types(model.instance_types)
 
 
-def _may_choose_gpu_image(desired: ComputeEnvironmentModel, live_images: Sequence[Image]) -> bool:
+def _may_choose_gpu_image(desired: ComputeEnvironmentModel, live_images: Sequence[BatchMachineImage]) -> bool:
     """Whether the provider may pick the GPU image. A custom AMI is kept, because it may have the GPU drivers."""
     return _needs_gpu_image(desired) and not any(image.image_id for image in live_images)
 
 
-def _default_images(model: ComputeEnvironmentModel) -> list[Image]:
-    usual = default_eks_images if model.eks_cluster else default_ecs_images
+def _default_machine_images(model: ComputeEnvironmentModel) -> list[BatchMachineImage]:
+    usual = default_eks_image_types if model.eks_cluster else default_ecs_image_types
     types = [model.image_type] if model.declares_image_type else usual(model.instance_types)
-    return [Image(image_type=image_type) for image_type in types]
+    return [BatchMachineImage(image_type=image_type) for image_type in types]
 
 
-def _live_images(desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> Sequence[Image]:
+def _live_machine_images(
+    desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel
+) -> Sequence[BatchMachineImage]:
     """Return the live images, or none if the environment moves between ECS and EKS, whose images are incompatible."""
     return current.images or [] if bool(desired.eks_cluster) == bool(current.eks_cluster) else []
 
 
-def _same_type_or_first(image_type: str, images: Sequence[Image]) -> Image | None:
+def _image_of_type_or_first(image_type: str, images: Sequence[BatchMachineImage]) -> BatchMachineImage | None:
     return min(images, key=lambda image: image.image_type != image_type, default=None)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ...model import paths
-from ...model.losses import Loss, LossType, PropConsent
+from ...model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
 from ...model.wording import list_first_few
 from ...runtime.decision import WriteTrigger
 from ...runtime.journal_keys import JournalEventKey
@@ -19,12 +19,12 @@ from .backing_cluster import BatchEcsCluster
 from .model import ComputeEnvironmentModel
 from .queues import AttachedJobQueues
 
-_READ_LAG_SECONDS = 10
+_EVENTUAL_CONSISTENCY_SECONDS = 10
 
-_DISABLE_SENT = JournalEventKey("disable {}")
+_DISABLE_CALL_SENT = JournalEventKey("disable {}")
 
 
-class UnfinishedJobs(DeleteBlocker[ComputeEnvironmentModel]):
+class UnfinishedBatchJobs(DeleteBlocker[ComputeEnvironmentModel]):
     def __init__(
         self, run: RequestContext[ComputeEnvironmentModel], live: LiveResource, queues: AttachedJobQueues
     ) -> None:
@@ -32,7 +32,7 @@ class UnfinishedJobs(DeleteBlocker[ComputeEnvironmentModel]):
         self._queues = queues
 
     @cached_property
-    def running_jobs_text(self) -> str | None:
+    def running_jobs_summary(self) -> str | None:
         """A description of the running jobs for messages, or None if no job is running."""
         if count := BatchEcsCluster(self.run, self.live).task_count:
             names = list_first_few(self._queues.running_jobs()) or "tasks that are starting or stopping"
@@ -42,17 +42,17 @@ class UnfinishedJobs(DeleteBlocker[ComputeEnvironmentModel]):
         possible_eks_jobs = self._queues.possible_eks_jobs() if has_nodes else []
         return f"nodes that may be running {list_first_few(possible_eks_jobs)}" if possible_eks_jobs else None
 
-    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         """Report the running jobs, which end when CloudFormation deletes their queue or a role that they use."""
-        if self.running_jobs_text:
+        if self.running_jobs_summary:
             is_asked_for = self._queues.are_attached and self._queues.may_be_deleted
             ends_with_queues = situation in (WriteTrigger.REMOVAL, WriteTrigger.DESTROY) and self._queues.are_attached
-            yield Loss(
-                LossType.ENDS_WORK,
-                self.running_jobs_text,
+            yield DestructiveEffect(
+                DestructiveEffectType.ENDS_WORK,
+                self.running_jobs_summary,
                 "Let its jobs finish, or terminate them",
                 "delete_job_queues=True" if ends_with_queues else "",
-                PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
+                PermissionFromProps.GIVEN if is_asked_for else PermissionFromProps.DEFAULT,
                 ends_by_itself=True,
             )
 
@@ -62,18 +62,18 @@ class UnfinishedJobs(DeleteBlocker[ComputeEnvironmentModel]):
             return PollAgain(f"disabling {self.live.name}")
         # Deleting an environment that has running jobs would end the jobs, or make the environment INVALID.
         return (
-            PollAgain(f"{self.live.name} is disabled, and waits for {self.running_jobs_text}", 10)
-            if self.running_jobs_text
+            PollAgain(f"{self.live.name} is disabled, and waits for {self.running_jobs_summary}", 10)
+            if self.running_jobs_summary
             else None
         )
 
     def stop_accepting_work(self) -> None:
         """Disable the environment and let it scale in, unless a job queue is still attached to it."""
-        live, event = self.live, _DISABLE_SENT.of(self.live.name)
+        live, event = self.live, _DISABLE_CALL_SENT.of(self.live.name)
         if (
             self._queues.are_attached
             or live.phase is LifecyclePhase.CHANGING
-            or self.run.happened_within(event, _READ_LAG_SECONDS)
+            or self.run.happened_within(event, _EVENTUAL_CONSISTENCY_SECONDS)
         ):
             return
         change = {"state": "DISABLED"} if live.described.get("state") != "DISABLED" else self._scale_to_zero_request()
@@ -84,10 +84,10 @@ class UnfinishedJobs(DeleteBlocker[ComputeEnvironmentModel]):
     def _scale_to_zero_request(self) -> dict[str, Any]:
         """Build an update that releases idle EKS nodes, so that the delete does not wait for unrelated jobs."""
         change: dict[str, Any] = {}
-        if "eksConfiguration" in self.live.described and self.running_jobs_text:
+        if "eksConfiguration" in self.live.described and self.running_jobs_summary:
             for path in ("minvCpus", "scalingPolicy.minScaleDownDelayMinutes"):
-                if paths.get(self._compute_resources, path):
-                    paths.put(change, f"computeResources.{path}", 0)
+                if paths.get_at_path(self._compute_resources, path):
+                    paths.set_at_path(change, f"computeResources.{path}", 0)
         return change
 
     @property

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from ...aws.client import chunks, paginate
 from ...aws.errors import ignoring_aws_error
 from ...model import api, paths
-from ...model.changes import STATUS_REPAIR_PATH, Change, changes_to_fields
+from ...model.changes import STATUS_FIELD_NAME, FieldChange, changes_to_fields
 from ...model.markers import Tags
-from ...model.types import Values
+from ...model.types import ValuesByName
 from ...runtime.activity import CapacityAndWorkloads
 from ...runtime.capabilities import (
     CleansUpAfterDelete,
@@ -34,35 +34,35 @@ from ...runtime.manager import Manager
 from ...runtime.outcomes import PollAgain, RequestPending
 from . import diagnosis, images, updates
 from .backing_cluster import BatchEcsCluster, ecs_cluster_arn
-from .jobs import UnfinishedJobs
+from .jobs import UnfinishedBatchJobs
 from .max_vcpus import MaxVcpusChange
-from .model import ECS_CLUSTER_TAGS_PATH, ComputeEnvironmentModel
-from .network import Network, NetworkResolver
+from .model import ECS_CLUSTER_TAGS_FIELD_NAME, ComputeEnvironmentModel
+from .network import DefaultNetworkResolver, SubnetsAndSecurityGroups
 from .queues import AttachedJobQueues
 from .rules import (
     EC2,
-    ECS_GPU_IMAGE,
-    retired_images,
+    ECS_GPU_IMAGE_TYPE,
+    discontinued_ami_types,
 )
-from .service_role import MissingServiceRole, delete_restored_role
+from .service_role import MissingServiceRole, delete_recreated_service_role
 
 if TYPE_CHECKING:
     from mypy_boto3_batch import BatchClient
 
 MAX_DELETE_ATTEMPTS = 3
-_PHASE_BY_STATE = {
+_LIFECYCLE_PHASE_BY_STATUS = {
     "VALID": LifecyclePhase.STEADY,
     "INVALID": LifecyclePhase.STEADY,
     "DELETING": LifecyclePhase.DELETING,
     "DELETED": LifecyclePhase.DELETED,
 }
 _IAM_PROPAGATION_ERROR = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied|Invalid IamInstanceProfile)"
-_NOT_FOUND_ERROR = r"compute-environment/.* does not exist"
-_DEPRECATED_IMAGE_ID_PATH = "computeResources.imageId"
+_ENVIRONMENT_NOT_FOUND_ERROR = r"compute-environment/.* does not exist"
+_DEPRECATED_IMAGE_ID_API_PATH = "computeResources.imageId"
 _UNVERIFIABLE_UPDATE_SENT = JournalEventKey("unseen update")
 _MISSING_GPU_DRIVERS_NOTICE = UserNoticeKey("drivers")
 
-_DELETE_SENT = JournalEventKey("delete {}")
+_DELETE_CALL_SENT = JournalEventKey("delete {}")
 
 
 class ComputeEnvironmentManager(
@@ -82,7 +82,7 @@ class ComputeEnvironmentManager(
     poll_seconds = 2
     read_lag_seconds = 10
     delete_operation_name = "DeleteComputeEnvironment"
-    suggested_fixes = diagnosis.SUGGESTED_FIXES
+    suggested_fixes = diagnosis.FIXES_FOR_BATCH_ERRORS
     retryable_errors = (
         RetryableErrorRule(r"is being modified"),
         RetryableErrorRule(r"found existing JobQueue relationship", 300, "Take the environment out of its job queue."),
@@ -91,7 +91,7 @@ class ComputeEnvironmentManager(
         RetryableErrorRule(
             r"^EntityAlreadyExists", 60, "The service role cannot be restored while another role has its name."
         ),
-        RetryableErrorRule(_NOT_FOUND_ERROR, 60, "Something else deleted the environment; try again."),
+        RetryableErrorRule(_ENVIRONMENT_NOT_FOUND_ERROR, 60, "Something else deleted the environment; try again."),
         # Batch scaled out between the describe call and the update.
         RetryableErrorRule(r"desiredvCpus should be between minvCpus and maxvCpus"),
     )
@@ -111,7 +111,7 @@ class ComputeEnvironmentManager(
     def prefetch(self, resources: Sequence[LiveResource]) -> list[LiveResource]:
         arns = [arn for live in resources if (arn := ecs_cluster_arn(live))]
         clusters = {
-            k: v for batch in chunks(arns, 100) for k, v in BatchEcsCluster.describe_all(self.run, batch).items()
+            k: v for batch in chunks(arns, 100) for k, v in BatchEcsCluster.describe_clusters(self.run, batch).items()
         }
         return [live.with_details(cluster=clusters.get(ecs_cluster_arn(live), {})) for live in resources]
 
@@ -123,26 +123,28 @@ class ComputeEnvironmentManager(
         }
 
     def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
-        from .activity import activity  # No deploy needs this module, so a cold start does not compile it.
+        from .activity import read_vcpus_and_jobs  # No deploy needs this module, so a cold start does not compile it.
 
-        return activity(self.run, live)
+        return read_vcpus_and_jobs(self.run, live)
 
-    def diff(self, live: LiveResource) -> Iterator[Change]:
-        current = api.read(ComputeEnvironmentModel, live.described)
+    def diff(self, live: LiveResource) -> Iterator[FieldChange]:
+        current = api.parse_api_response(ComputeEnvironmentModel, live.described)
         wanted = self._desired_state_with_network(live, current)
-        changes = updates.diff(self.run, current, wanted)
+        changes = updates.diff_compute_environment(self.run, current, wanted)
         yield from MaxVcpusChange(self.run, live).defer_until_scaled_in(changes)
         if not self.run.rolling_back:
-            yield from images.refused_changes(self.desired, current)
+            yield from images.refused_image_type_changes(self.desired, current)
         if live.state == "INVALID":
             # The repair is sent once for each network, so it is tried again if the default VPC was recreated.
             network = repr([wanted.subnets, wanted.security_groups])
-            yield updates.with_loss(self.desired, Change(STATUS_REPAIR_PATH, "INVALID", "VALID", resend_key=network))
-        yield from BatchEcsCluster(self.run, live).diff(live.described.get("cluster"))
+            yield updates.flag_if_change_ends_jobs(
+                self.desired, FieldChange(STATUS_FIELD_NAME, "INVALID", "VALID", deduplication_key=network)
+            )
+        yield from BatchEcsCluster(self.run, live).diff_tags(live.described.get("cluster"))
 
     def updatable_values(
         self, live: LiveResource, declaration: ComputeEnvironmentModel, names: Sequence[str]
-    ) -> Values:
+    ) -> ValuesByName:
         """Omit the live update policy, so that a rollback never ends jobs under a policy set outside the stack."""
         return values_from_describe_response(
             self, live, [name for name in names if name not in updates.UPDATE_POLICY_FIELDS]
@@ -151,12 +153,12 @@ class ComputeEnvironmentManager(
     def work_delaying_update(self, live: LiveResource) -> str | None:
         if live.state != "UPDATING" and not MaxVcpusChange(self.run, live).is_below_desired_vcpus:
             return None
-        running_jobs_text = UnfinishedJobs(self.run, live, AttachedJobQueues(self.run, live)).running_jobs_text
+        running_jobs_text = UnfinishedBatchJobs(self.run, live, AttachedJobQueues(self.run, live)).running_jobs_summary
         return running_jobs_text and f"Batch finishes changing {live.name} only after its {running_jobs_text}"
 
     def untransferable_settings(self, live: LiveResource) -> Iterator[str]:
         """Yield the undeclared role and EKS cluster, which the provider has no permission to give to a replacement."""
-        current = api.read(ComputeEnvironmentModel, live.described)
+        current = api.parse_api_response(ComputeEnvironmentModel, live.described)
         for name in ("spot_fleet_role", "eks_cluster"):
             if current[name] and not any(one[name] for one in self.request.declarations):
                 yield f"its {name}"
@@ -165,12 +167,12 @@ class ComputeEnvironmentManager(
         # An update with no visible result waits out the read lag, so that a stale VALID status is not taken as success.
         if self.run.happened_within(_UNVERIFIABLE_UPDATE_SENT, self.read_lag_seconds):
             return PollAgain(f"updating {live.name}")
-        if images.lacks_gpu_drivers(self.desired, api.read(ComputeEnvironmentModel, live.described)):
-            fix = f"Set image_type={ECS_GPU_IMAGE!r}, unless its launch template brings them."
+        if images.lacks_gpu_drivers(self.desired, api.parse_api_response(ComputeEnvironmentModel, live.described)):
+            fix = f"Set image_type={ECS_GPU_IMAGE_TYPE!r}, unless its launch template brings them."
             self.run.add_user_notice(
                 _MISSING_GPU_DRIVERS_NOTICE, f"{live.name} keeps its image, which has no GPU drivers. {fix}"
             )
-        return MaxVcpusChange(self.run, live).wait()
+        return MaxVcpusChange(self.run, live).wait_for_scale_in()
 
     def _desired_state(self, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
         """Fill in the images and undeclared settings.
@@ -178,7 +180,7 @@ class ComputeEnvironmentManager(
         Keep instance tags that others added, as Batch overwrites them all.
         """
         kept: dict[str, Any] = {
-            "images": images.desired_images(self.desired, current, self.request.earlier_declarations),
+            "images": images.desired_machine_images(self.desired, current, self.request.earlier_declarations),
             "image_type": images.desired_image_type(self.desired, current),
         }
         for field in (ComputeEnvironmentModel.instance_tags, ComputeEnvironmentModel.capacity_tags):
@@ -190,16 +192,16 @@ class ComputeEnvironmentManager(
     def _desired_state_with_network(
         self, live: LiveResource, current: ComputeEnvironmentModel
     ) -> ComputeEnvironmentModel:
-        wanted = self._desired_state(current).replace(**self._inherited_network(live))
+        wanted = self._desired_state(current).replace(**self._undeclared_network_to_keep(live))
         wanted = self._network_resolver.for_existing_environment(wanted, current)
         if wanted.adopt:
             # An adopted environment keeps its security groups and roles, because a rollback deletes the construct's.
             wanted = wanted.replace(**{name: current[name] for name in wanted.kept_while_adopted})
         return wanted
 
-    def delete_blockers(self, live: LiveResource) -> tuple[AttachedJobQueues, UnfinishedJobs, MissingServiceRole]:
+    def delete_blockers(self, live: LiveResource) -> tuple[AttachedJobQueues, UnfinishedBatchJobs, MissingServiceRole]:
         queues = AttachedJobQueues(self.run, live)
-        return queues, UnfinishedJobs(self.run, live, queues), MissingServiceRole(self.run, live)
+        return queues, UnfinishedBatchJobs(self.run, live, queues), MissingServiceRole(self.run, live)
 
     def should_recreate(self, live: LiveResource) -> bool:
         # Batch checks a role again only after tens of minutes, and an unpropagated role looks like a wrong one.
@@ -209,31 +211,31 @@ class ComputeEnvironmentManager(
         # Delete a role that was restored to remove a failed environment: Batch would accept it, but no job could run.
         self.clean_up_after_delete()
         described = predecessor.described if predecessor else {}
-        before = api.read(ComputeEnvironmentModel, described)
-        new = images.with_images_for_new_environment(self._desired_state(before), self.desired, before)
-        new = new.replace(compute_environment_name=name, tags=tags, **self._inherited_network(predecessor))
-        request = api.create_request(self._network_resolver.for_new_environment(new))
+        before = api.parse_api_response(ComputeEnvironmentModel, described)
+        new = images.with_amis_for_new_environment(self._desired_state(before), self.desired, before)
+        new = new.replace(compute_environment_name=name, tags=tags, **self._undeclared_network_to_keep(predecessor))
+        request = api.build_create_request(self._network_resolver.for_new_environment(new))
         if (
-            (image := paths.get(described, _DEPRECATED_IMAGE_ID_PATH))
+            (image := paths.get_at_path(described, _DEPRECATED_IMAGE_ID_API_PATH))
             and new.capacity == EC2
             and not self.desired.images
         ):
-            paths.put(request, _DEPRECATED_IMAGE_ID_PATH, image)
-        with diagnosis.adding_advice_to_errors(retired_images(None, new.images)):
-            made = self.batch.create_compute_environment(**api.with_extra_members(request, new))
+            paths.set_at_path(request, _DEPRECATED_IMAGE_ID_API_PATH, image)
+        with diagnosis.adding_advice_to_errors(discontinued_ami_types(None, new.images)):
+            made = self.batch.create_compute_environment(**api.with_extra_create_parameters(request, new))
         return made["computeEnvironmentArn"]
 
-    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-        if matching := changes_to_fields(changes, ECS_CLUSTER_TAGS_PATH):
-            BatchEcsCluster(self.run, live).sync(matching)
+    def sync(self, live: LiveResource, changes: Sequence[FieldChange]) -> Iterator[Sequence[FieldChange]]:
+        if matching := changes_to_fields(changes, ECS_CLUSTER_TAGS_FIELD_NAME):
+            BatchEcsCluster(self.run, live).apply_tag_changes(matching)
             yield matching
-        if matching := [change for change in changes if change.field != ECS_CLUSTER_TAGS_PATH]:
-            current = api.read(ComputeEnvironmentModel, live.described)
-            wanted = images.with_complete_images(self._desired_state_with_network(live, current), current)
-            request = updates.update_request(self.run, live, matching, wanted, current)
+        if matching := [change for change in changes if change.field != ECS_CLUSTER_TAGS_FIELD_NAME]:
+            current = api.parse_api_response(ComputeEnvironmentModel, live.described)
+            wanted = images.with_full_ami_list(self._desired_state_with_network(live, current), current)
+            request = updates.build_environment_update_request(self.run, live, matching, wanted, current)
             with diagnosis.adding_advice_to_errors():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
-            if not any(change.must_read_back for change in matching):
+            if not any(change.must_verify_after_update for change in matching):
                 self.run.record_event(_UNVERIFIABLE_UPDATE_SENT)
             yield matching
 
@@ -245,7 +247,7 @@ class ComputeEnvironmentManager(
 
     def delete(self, live: LiveResource) -> RequestPending:
         run = self.run
-        deleting = _DELETE_SENT.of(live.name)
+        deleting = _DELETE_CALL_SENT.of(live.name)
         if run.happened_within(deleting, self.read_lag_seconds):
             return PollAgain(str(live))
         if run.event_count(deleting) == MAX_DELETE_ATTEMPTS:
@@ -254,28 +256,32 @@ class ComputeEnvironmentManager(
                 "Fix what that reason names and try again. "
                 f"If its service role is missing, `cdk-settle delete {live.arn} --force` restores it for the teardown."
             )
-        with ignoring_aws_error(_NOT_FOUND_ERROR):
+        with ignoring_aws_error(_ENVIRONMENT_NOT_FOUND_ERROR):
             self.batch.delete_compute_environment(computeEnvironment=live.arn)
         run.record_event(deleting)
         return PollAgain(f"deleting {live.name}")
 
     def clean_up_after_delete(self) -> None:
-        delete_restored_role(self.run)
+        delete_recreated_service_role(self.run)
 
     def undo_failed_delete(self) -> None:
         self.clean_up_after_delete()
 
-    def _inherited_network(self, live: LiveResource | None) -> Values:
+    def _undeclared_network_to_keep(self, live: LiveResource | None) -> ValuesByName:
         """Return the undeclared subnets and security groups to keep.
 
         Declared subnets drop the groups, as the VPC may differ.
         """
         inherited = undeclared_values_of_adopted_resource(self, live)
-        return {name: inherited[name] for name in Network._fields if name in inherited and "subnets" in inherited}
+        return {
+            name: inherited[name]
+            for name in SubnetsAndSecurityGroups._fields
+            if name in inherited and "subnets" in inherited
+        }
 
     @cached_property
-    def _network_resolver(self) -> NetworkResolver:
-        return NetworkResolver(self.run)
+    def _network_resolver(self) -> DefaultNetworkResolver:
+        return DefaultNetworkResolver(self.run)
 
     def _describe_environments(self, **params: Any) -> Iterator[LiveResource]:
         for found in paginate(self.batch, "describe_compute_environments", **params):
@@ -285,7 +291,7 @@ class ComputeEnvironmentManager(
                 arn=found["computeEnvironmentArn"],
                 name=found["computeEnvironmentName"],
                 state=state,
-                phase=_PHASE_BY_STATE.get(state, LifecyclePhase.CHANGING),
+                phase=_LIFECYCLE_PHASE_BY_STATUS.get(state, LifecyclePhase.CHANGING),
                 tags=found.get("tags", {}),
                 described=found,
                 reason=found.get("statusReason", "") if state == "INVALID" else "",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...aws.client import paginate, without_empty_params
 from ...aws.errors import ignoring_aws_error
-from ...model.unknown import is_known
+from ...model.unknown import is_fully_resolved
 from ...runtime.errors import TerminalError, TryLater
 from ...runtime.journal_keys import JournalTimerKey
 from ...runtime.run import RequestContext
@@ -21,59 +21,70 @@ if TYPE_CHECKING:
 
 _MAX_SUBNETS = 16
 
-_DEFAULT_VPC_MISSING = JournalTimerKey("default VPC")
+_MISSING_DEFAULT_VPC_TIMER = JournalTimerKey("default VPC")
 
 
-class Network(NamedTuple):
+class SubnetsAndSecurityGroups(NamedTuple):
     subnets: Sequence[str]
     security_groups: Sequence[str]
 
 
-class NetworkResolver:
+class DefaultNetworkResolver:
     """Fills in the subnets and security groups that a stack does not declare."""
 
     def __init__(self, run: RequestContext[ComputeEnvironmentModel]) -> None:
         self._run = run
 
     def for_new_environment(self, wanted: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
-        return self._with_network(wanted, self._default_network_if_needed(wanted), omit_groups_if_unknown=False)
+        return self._fill_in_subnets_and_groups(
+            wanted, self._default_network_if_needed(wanted), omit_groups_if_unknown=False
+        )
 
     def for_existing_environment(
         self, wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
     ) -> ComputeEnvironmentModel:
         """Use the default VPC's network, or keep the current network if the environment cannot move."""
-        desired, fallback = self._run.request.desired, Network(current.subnets, current.security_groups)
-        if not (desired.adopt or desired.has_immutable_instances):
+        desired, fallback = (
+            self._run.request.desired,
+            SubnetsAndSecurityGroups(current.subnets, current.security_groups),
+        )
+        if not (desired.adopt or desired.cannot_update_instances):
             try:
                 fallback = self._default_network_if_needed(wanted)
             except TerminalError:
                 # The update may have failed on the same lookup. A failed rollback would leave the stack unusable.
                 if not self._run.rolling_back:
                     raise
-        return self._with_network(wanted, fallback, omit_groups_if_unknown=not current.security_groups)
+        return self._fill_in_subnets_and_groups(wanted, fallback, omit_groups_if_unknown=not current.security_groups)
 
-    def _with_network(
-        self, wanted: ComputeEnvironmentModel, fallback: Network, *, omit_groups_if_unknown: bool
+    def _fill_in_subnets_and_groups(
+        self, wanted: ComputeEnvironmentModel, fallback: SubnetsAndSecurityGroups, *, omit_groups_if_unknown: bool
     ) -> ComputeEnvironmentModel:
         """`omit_groups_if_unknown` applies to a plan in which the launch template is not known yet."""
         groups = wanted.security_groups or fallback.security_groups
         if wanted.groups_from_template and (template := wanted.launch_template):
             omit_groups = (
-                _template_sets_security_groups(self._run, template) if is_known(template) else omit_groups_if_unknown
+                _launch_template_sets_security_groups(self._run, template)
+                if is_fully_resolved(template)
+                else omit_groups_if_unknown
             )
             groups = [] if omit_groups else groups
         return wanted.replace(subnets=wanted.subnets or fallback.subnets, security_groups=groups)
 
-    def _default_network_if_needed(self, wanted: ComputeEnvironmentModel) -> Network:
+    def _default_network_if_needed(self, wanted: ComputeEnvironmentModel) -> SubnetsAndSecurityGroups:
         is_complete = wanted.subnets and (wanted.security_groups or wanted.launch_template)
-        return Network([], []) if wanted.capacity not in (FARGATE, EC2) or is_complete else self._default_vpc_network
+        return (
+            SubnetsAndSecurityGroups([], [])
+            if wanted.capacity not in (FARGATE, EC2) or is_complete
+            else self._default_vpc_network
+        )
 
     @cached_property
-    def _default_vpc_network(self) -> Network:
+    def _default_vpc_network(self) -> SubnetsAndSecurityGroups:
         return _look_up_default_vpc_network(self._run)
 
 
-def _look_up_default_vpc_network(run: RequestContext[ComputeEnvironmentModel]) -> Network:
+def _look_up_default_vpc_network(run: RequestContext[ComputeEnvironmentModel]) -> SubnetsAndSecurityGroups:
     """Look up the default VPC's network. The result is not stored, because the default VPC can be recreated."""
     ec2: EC2Client = run.aws.client("ec2")
     vpcs = ec2.describe_vpcs(Filters=[{"Name": "is-default", "Values": ["true"]}])["Vpcs"]
@@ -88,14 +99,16 @@ def _look_up_default_vpc_network(run: RequestContext[ComputeEnvironmentModel]) -
         groups = list(paginate(ec2, "describe_security_groups", Filters=[in_vpc, named_default]))
         if usable and groups:
             subnet_ids = sorted(subnet["SubnetId"] for subnet in usable)[:_MAX_SUBNETS]
-            return Network(subnet_ids, [groups[0]["GroupId"]])
+            return SubnetsAndSecurityGroups(subnet_ids, [groups[0]["GroupId"]])
         problem = f"the default VPC {vpcs[0]['VpcId']} has no available subnet, or no default security group"
-    if run.has_waited_less_than(_DEFAULT_VPC_MISSING, 30):
+    if run.has_waited_less_than(_MISSING_DEFAULT_VPC_TIMER, 30):
         raise TryLater(problem)
     raise TerminalError(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")
 
 
-def _template_sets_security_groups(run: RequestContext[ComputeEnvironmentModel], template: LaunchTemplate) -> bool:
+def _launch_template_sets_security_groups(
+    run: RequestContext[ComputeEnvironmentModel], template: LaunchTemplate
+) -> bool:
     """Whether a launch template has security groups or network interfaces, so that Batch must get no groups."""
     which = without_empty_params(LaunchTemplateId=template.id, LaunchTemplateName=template.name)
     # A missing launch template or version is left for Batch to report.

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...aws.client import paginate
 from ...aws.errors import ignoring_aws_error
-from ...model.losses import Loss, LossType, PropConsent
-from ...model.resource import RestrictedAction
+from ...model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
+from ...model.resource import ForbiddableAction
 from ...model.wording import list_first_few
 from ...runtime.decision import WriteTrigger
 from ...runtime.journal_keys import JournalEventKey, JournalTimerKey
@@ -24,15 +24,15 @@ if TYPE_CHECKING:
 
 QUEUE_DETACH_LAG_SECONDS = 120
 """The seconds for which Batch may still report a job queue as attached after it has moved to another environment."""
-_MAX_JOBS_NAMED = 6
-_NOT_FOUND_ERROR = r"job-queue/.* does not exist"
+_MAX_JOB_NAMES_SHOWN = 6
+_JOB_QUEUE_NOT_FOUND_ERROR = r"job-queue/.* does not exist"
 
-QueueDescription = Mapping[str, Any]
-JobDescription = Mapping[str, Any]
+JobQueueDescription = Mapping[str, Any]
+BatchJobDescription = Mapping[str, Any]
 
-_QUEUE_STILL_ATTACHED = JournalTimerKey("queue link")
+_JOB_QUEUE_DETACH_TIMER = JournalTimerKey("queue link")
 
-_QUEUE_CHANGED = JournalEventKey("{}")
+_QUEUE_DISABLE_OR_DELETE_SENT = JournalEventKey("{}")
 
 
 class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
@@ -49,17 +49,17 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
     def may_be_deleted(self) -> bool:
         run = self.run
         return run.request.latest_declaration.delete_job_queues and not (
-            run.forbids_action(RestrictedAction.DRAINING) or run.is_deleting_leftover_resource
+            run.forbids_action(ForbiddableAction.DRAINING) or run.is_deleting_leftover_resource
         )
 
-    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         for queue in self._attached_queues_not_deleting:
-            yield Loss(
-                LossType.ENDS_WORK,
+            yield DestructiveEffect(
+                DestructiveEffectType.ENDS_WORK,
                 f"the job queue {queue['jobQueueName']}",
                 "Take the environment out of that queue",
-                "" if self.run.forbids_action(RestrictedAction.DRAINING) else "delete_job_queues=True",
-                PropConsent.GIVEN if self.may_be_deleted else PropConsent.REQUIRED,
+                "" if self.run.forbids_action(ForbiddableAction.DRAINING) else "delete_job_queues=True",
+                PermissionFromProps.GIVEN if self.may_be_deleted else PermissionFromProps.REQUIRED,
                 physical_id=queue["jobQueueArn"],
                 lag=QUEUE_DETACH_LAG_SECONDS,
                 calls=("DeleteJobQueue",),
@@ -76,7 +76,7 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
             return None
         names = list_first_few([queue["jobQueueName"] for queue in self._attached_queues])
         # Wait before deleting a queue, because Batch may still report one that has just been detached.
-        if not self._attached_queues_not_deleting or self.run.has_waited_less_than(_QUEUE_STILL_ATTACHED, 15):
+        if not self._attached_queues_not_deleting or self.run.has_waited_less_than(_JOB_QUEUE_DETACH_TIMER, 15):
             return PollAgain(f"{self.live.name} is still attached to job queue {names}")
         for queue in self._attached_queues_not_deleting:
             self._disable_or_delete_queue(queue)
@@ -85,7 +85,9 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
     def running_jobs(self) -> list[str]:
         """Name a few of the environment's running jobs. A job's ECS task ARN shows in which environment it runs."""
         cluster = self.live.described["ecsClusterArn"].rpartition("/")[2]
-        return _first_job_names(job for job in self._jobs_with_status("RUNNING") if f"/{cluster}/" in _task_arn(job))
+        return _first_few_job_names(
+            job for job in self._jobs_with_status("RUNNING") if f"/{cluster}/" in _ecs_task_arn_of_job(job)
+        )
 
     def possible_eks_jobs(self) -> list[str]:
         """Name a few jobs that may be running in this EKS environment.
@@ -94,12 +96,12 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
         """
         # ListJobs omits the children of an array job, and shows their parent as PENDING while they run.
         jobs = (job for job in self._jobs_with_status("RUNNING", "STARTING", "PENDING") if "eksProperties" in job)
-        return _first_job_names(job for job in jobs if job["status"] != "PENDING" or job.get("arrayProperties"))
+        return _first_few_job_names(job for job in jobs if job["status"] != "PENDING" or job.get("arrayProperties"))
 
-    def _jobs_with_status(self, *statuses: JobStatusType) -> Iterator[JobDescription]:
+    def _jobs_with_status(self, *statuses: JobStatusType) -> Iterator[BatchJobDescription]:
         for status, queue in product(statuses, self._attached_queues or self._all_queues):
             ids = []
-            with ignoring_aws_error(_NOT_FOUND_ERROR):
+            with ignoring_aws_error(_JOB_QUEUE_NOT_FOUND_ERROR):
                 found = self._batch_client.list_jobs(jobQueue=queue["jobQueueArn"], jobStatus=status, maxResults=100)
                 ids = [job["jobId"] for job in found["jobSummaryList"]]
             yield from self._batch_client.describe_jobs(jobs=ids)["jobs"] if ids else []
@@ -110,12 +112,12 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
         return client
 
     @cached_property
-    def _all_queues(self) -> list[QueueDescription]:
+    def _all_queues(self) -> list[JobQueueDescription]:
         found = paginate(self._batch_client, "describe_job_queues")
         return [queue for queue in found if queue.get("status") != "DELETED"]
 
     @cached_property
-    def _attached_queues(self) -> list[QueueDescription]:
+    def _attached_queues(self) -> list[JobQueueDescription]:
         ours = (self.live.arn, self.live.name)
         return [
             queue
@@ -124,24 +126,26 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
         ]
 
     @property
-    def _attached_queues_not_deleting(self) -> list[QueueDescription]:
+    def _attached_queues_not_deleting(self) -> list[JobQueueDescription]:
         return [queue for queue in self._attached_queues if queue.get("status") != "DELETING"]
 
-    def _disable_or_delete_queue(self, queue: QueueDescription) -> None:
+    def _disable_or_delete_queue(self, queue: JobQueueDescription) -> None:
         arn = queue["jobQueueArn"]
-        if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(_QUEUE_CHANGED.of(arn), 5):
+        if queue.get("status") in ("CREATING", "UPDATING") or self.run.happened_within(
+            _QUEUE_DISABLE_OR_DELETE_SENT.of(arn), 5
+        ):
             return
-        with ignoring_aws_error(_NOT_FOUND_ERROR):
+        with ignoring_aws_error(_JOB_QUEUE_NOT_FOUND_ERROR):
             if queue["state"] == "ENABLED":
                 self._batch_client.update_job_queue(jobQueue=arn, state="DISABLED")
             else:
                 self._batch_client.delete_job_queue(jobQueue=arn)
-        self.run.record_event(_QUEUE_CHANGED.of(arn))
+        self.run.record_event(_QUEUE_DISABLE_OR_DELETE_SENT.of(arn))
 
 
-def _task_arn(job: JobDescription) -> str:
+def _ecs_task_arn_of_job(job: BatchJobDescription) -> str:
     return str(job.get("container", {}).get("taskArn", ""))
 
 
-def _first_job_names(jobs: Iterable[JobDescription]) -> list[str]:
-    return [f"{job['jobName']} ({job['jobId']})" for job in islice(jobs, _MAX_JOBS_NAMED)]
+def _first_few_job_names(jobs: Iterable[BatchJobDescription]) -> list[str]:
+    return [f"{job['jobName']} ({job['jobId']})" for job in islice(jobs, _MAX_JOB_NAMES_SHOWN)]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ...model.changes import STATUS_REPAIR_PATH, Change
-from .model import ECS_CLUSTER_TAGS_PATH, ComputeEnvironmentModel
+from ...model.changes import STATUS_FIELD_NAME, FieldChange
+from .model import ECS_CLUSTER_TAGS_FIELD_NAME, ComputeEnvironmentModel
 from .rules import FARGATE
 
 # Batch updates these fields without replacing instances, so running jobs continue.
-_SAFE_TO_REPAIR = {
+_FIELDS_SAFE_TO_AUTO_REPAIR = {
     ComputeEnvironmentModel.container_insights.name,
     ComputeEnvironmentModel.enabled.name,
     ComputeEnvironmentModel.max_vcpus.name,
@@ -18,22 +18,24 @@ _SAFE_TO_REPAIR = {
     ComputeEnvironmentModel.update_timeout.name,
 }
 # Repairing an INVALID environment resends its subnets and security groups, which would replace EC2 instances.
-_SAFE_TO_REPAIR_ON_FARGATE = {
-    STATUS_REPAIR_PATH,
+_FARGATE_FIELDS_SAFE_TO_AUTO_REPAIR = {
+    STATUS_FIELD_NAME,
     ComputeEnvironmentModel.security_groups.name,
     ComputeEnvironmentModel.subnets.name,
 }
 
 
-def reason_not_to_repair(change: Change, desired: ComputeEnvironmentModel) -> str | None:
-    if change.field == ECS_CLUSTER_TAGS_PATH:
+def reason_not_to_repair(change: FieldChange, desired: ComputeEnvironmentModel) -> str | None:
+    if change.field == ECS_CLUSTER_TAGS_FIELD_NAME:
         return "its ECS cluster has no marker to which a permission could be limited"
     if change.field == ComputeEnvironmentModel.service_role.name or (
-        change.field == STATUS_REPAIR_PATH and desired.has_custom_service_role
+        change.field == STATUS_FIELD_NAME and desired.has_custom_service_role
     ):
         return "that takes the permission to pass a role"
-    if change.field == ComputeEnvironmentModel.max_vcpus.name and change.send_last:
+    if change.field == ComputeEnvironmentModel.max_vcpus.name and change.apply_after_other_changes:
         return "Batch has scaled beyond that, and must scale in first"
-    if change.field in _SAFE_TO_REPAIR or (change.field in _SAFE_TO_REPAIR_ON_FARGATE and desired.capacity == FARGATE):
+    if change.field in _FIELDS_SAFE_TO_AUTO_REPAIR or (
+        change.field in _FARGATE_FIELDS_SAFE_TO_AUTO_REPAIR and desired.capacity == FARGATE
+    ):
         return None
     return "Batch could replace instances for it, and end their jobs"

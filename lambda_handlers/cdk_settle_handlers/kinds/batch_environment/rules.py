@@ -7,20 +7,20 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from ...model.markers import Tags
-from ...model.unknown import is_known
-from .records import Image, LaunchTemplate, LaunchTemplateOverride
+from ...model.unknown import is_fully_resolved
+from .records import BatchMachineImage, LaunchTemplate, LaunchTemplateOverride
 
 # Updates send only changed fields, because Batch replaces the instances for some fields even if they are unchanged.
-UPDATE_OPERATION = "UpdateComputeEnvironment"
+UPDATE_ENVIRONMENT_API = "UpdateComputeEnvironment"
 
 FARGATE, EC2, MANAGED_INSTANCES, UNMANAGED = "FARGATE", "EC2", "ECS_MANAGED_INSTANCES", "UNMANAGED"
 ORDERED_STRATEGY, PRIORITIZED_STRATEGY = "BEST_FIT_PROGRESSIVE_ORDERED", "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED"
-SPOT_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED", PRIORITIZED_STRATEGY)
-ALLOCATION_STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED_STRATEGY, *SPOT_STRATEGIES)
-_INSTANCE_TYPE_BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
+SPOT_ALLOCATION_STRATEGIES = ("SPOT_CAPACITY_OPTIMIZED", "SPOT_PRICE_CAPACITY_OPTIMIZED", PRIORITIZED_STRATEGY)
+ALLOCATION_STRATEGIES = ("BEST_FIT", "BEST_FIT_PROGRESSIVE", ORDERED_STRATEGY, *SPOT_ALLOCATION_STRATEGIES)
+_INSTANCE_TYPE_KEYWORDS = {"optimal", "default_x86_64", "default_arm64"}
 DEFAULT_UPDATE_TIMEOUT_MINUTES, MAX_UPDATE_TIMEOUT_MINUTES = 30, 7200
-ECS_IMAGE, ECS_GPU_IMAGE = "ECS_AL2023", "ECS_AL2023_NVIDIA"
-NO_UPDATE_POLICY_ADVICE = (
+DEFAULT_ECS_IMAGE_TYPE, ECS_GPU_IMAGE_TYPE = "ECS_AL2023", "ECS_AL2023_NVIDIA"
+UPDATE_POLICY_UNSUPPORTED_MESSAGE = (
     "but with a service_role or BEST_FIT, Batch never updates the instances in place: remove one or the other"
 )
 
@@ -30,7 +30,7 @@ def is_custom_service_role(service_role: str | None) -> bool:
     return bool(service_role) and "/aws-service-role/" not in str(service_role)
 
 
-def instances_are_immutable(capacity: str, service_role: str | None, allocation_strategy: str | None) -> bool:
+def batch_cannot_update_instances(capacity: str, service_role: str | None, allocation_strategy: str | None) -> bool:
     """Whether Batch cannot update the EC2 instances, as with a custom service role or the BEST_FIT strategy."""
     return capacity == EC2 and (is_custom_service_role(service_role) or allocation_strategy == "BEST_FIT")
 
@@ -48,32 +48,35 @@ def lacks_al2023_support(instance_type: str) -> bool:
     return bool(re.match(r"(a1|p2|p3|g2|g3)(s|dn)?\b", instance_type))
 
 
-def default_ecs_images(instance_types: Sequence[str]) -> list[str]:
+def default_ecs_image_types(instance_types: Sequence[str]) -> list[str]:
     """Return the ECS image types that suit the instance types. Given two, Batch picks one for each instance."""
-    known = filter(is_known, instance_types) if isinstance(instance_types, Sequence) else ()
-    suited = {ECS_GPU_IMAGE if has_gpu(name) and not lacks_al2023_support(name) else ECS_IMAGE for name in known}
-    return sorted(suited) or [ECS_IMAGE]
+    known = filter(is_fully_resolved, instance_types) if isinstance(instance_types, Sequence) else ()
+    suited = {
+        ECS_GPU_IMAGE_TYPE if has_gpu(name) and not lacks_al2023_support(name) else DEFAULT_ECS_IMAGE_TYPE
+        for name in known
+    }
+    return sorted(suited) or [DEFAULT_ECS_IMAGE_TYPE]
 
 
-def retired_images(image_type: str | None, images: Sequence[Image] | None) -> list[str]:
+def discontinued_ami_types(image_type: str | None, images: Sequence[BatchMachineImage] | None) -> list[str]:
     """Return the Amazon Linux 2 image types in use, which Batch rejects for new ECS environments since 2026-06-30."""
     types = [image.image_type for image in images if not image.image_id] if images else [image_type]
     return [name for name in ("ECS_AL2", "ECS_AL2_NVIDIA") if name in types]
 
 
-def retired_image_advice(image_type: str) -> str:
+def discontinued_ami_message(image_type: str) -> str:
     return (
         f"Batch makes no new environment with its own {image_type} image: "
         f"use {image_type.replace('AL2', 'AL2023')}, or give an AMI of your own in images"
     )
 
 
-def default_eks_images(instance_types: Sequence[str]) -> list[str]:
+def default_eks_image_types(instance_types: Sequence[str]) -> list[str]:
     """Return the EKS image types that Batch picks if the request names none."""
     return sorted({"EKS_AL2023_NVIDIA" if has_gpu(name) else "EKS_AL2023" for name in instance_types})
 
 
-def check_unmanaged_has_service_role(capacity: str, service_role: str | None) -> Iterator[str]:
+def check_unmanaged_environment_has_role(capacity: str, service_role: str | None) -> Iterator[str]:
     if capacity == UNMANAGED and not service_role:
         yield "service_role is missing, but Batch requires one for an unmanaged environment"
 
@@ -93,7 +96,7 @@ def check_min_vcpus(min_vcpus: int, max_vcpus: int) -> Iterator[str]:
 
 
 def check_spot_settings(spot: bool, allocation_strategy: str | None, spot_bid_percentage: int) -> Iterator[str]:
-    if allocation_strategy in SPOT_STRATEGIES and not spot:
+    if allocation_strategy in SPOT_ALLOCATION_STRATEGIES and not spot:
         yield f"allocation_strategy is {allocation_strategy}, which needs spot=True; or use BEST_FIT_PROGRESSIVE"
     if allocation_strategy == ORDERED_STRATEGY and spot:
         yield f"allocation_strategy is {ORDERED_STRATEGY}, which is not for spot=True: use {PRIORITIZED_STRATEGY}"
@@ -111,9 +114,9 @@ def check_eks_allocation_strategy(kubernetes_namespace: str | None, allocation_s
         yield "allocation_strategy is BEST_FIT, which Batch does not support on EKS: use BEST_FIT_PROGRESSIVE"
 
 
-def check_image_types_are_unique(images: Sequence[Image] | None) -> Iterator[str]:
-    for one, other in combinations(filter(lambda image: isinstance(image, Image), images or ()), 2):
-        if is_known(one.image_type) and one.image_type == other.image_type:
+def check_image_types_are_unique(images: Sequence[BatchMachineImage] | None) -> Iterator[str]:
+    for one, other in combinations(filter(lambda image: isinstance(image, BatchMachineImage), images or ()), 2):
+        if is_fully_resolved(one.image_type) and one.image_type == other.image_type:
             yield f"images has two of the type {one.image_type}, but takes one of each: change an image_type"
 
 
@@ -129,24 +132,24 @@ def check_launch_template_is_given(
 
 
 def check_eks_userdata_type(
-    images: Sequence[Image] | None, launch_template: LaunchTemplate | None, userdata_type: str | None
+    images: Sequence[BatchMachineImage] | None, launch_template: LaunchTemplate | None, userdata_type: str | None
 ) -> Iterator[str]:
-    custom = [one.image_type for one in images or () if isinstance(one, Image) and one.image_id]
+    custom = [one.image_type for one in images or () if isinstance(one, BatchMachineImage) and one.image_id]
     if launch_template and userdata_type != "EKS_NODEADM" and {"EKS_AL2023", "EKS_AL2023_NVIDIA"} & set(custom):
         yield f"userdata_type is {userdata_type!r}, but must be 'EKS_NODEADM' for a custom AMI on Amazon Linux 2023"
 
 
-def check_override_target_instance_types(
+def check_launch_template_override_targets(
     launch_template_overrides: Sequence[LaunchTemplateOverride] | None, instance_types: Sequence[str]
 ) -> Iterator[str]:
     def overlap(one: str, other: str) -> bool:
         return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
     overrides = [one for one in launch_template_overrides or () if isinstance(one, LaunchTemplateOverride)]
-    targets = [name for one in overrides if is_known(names := one.target_instance_types) for name in names]
-    may_be_any = not is_known(instance_types) or _INSTANCE_TYPE_BUNDLES.intersection(instance_types)
+    targets = [name for one in overrides if is_fully_resolved(names := one.target_instance_types) for name in names]
+    may_be_any = not is_fully_resolved(instance_types) or _INSTANCE_TYPE_KEYWORDS.intersection(instance_types)
     for target in targets:
-        if target in _INSTANCE_TYPE_BUNDLES:
+        if target in _INSTANCE_TYPE_KEYWORDS:
             yield f"launch_template_overrides targets {target}, but must name a type or family, such as m6i"
         elif not (may_be_any or any(overlap(target, name) for name in instance_types)):
             yield f"launch_template_overrides targets {target}, but instance_types is {instance_types}: add it there"
@@ -160,7 +163,7 @@ def check_single_cpu_architecture(instance_types: Sequence[str]) -> Iterator[str
         # Graviton (ARM) instance families have a g after the generation number, as in m6g and c7gn.
         return bool(re.match(r"a1\b|default_arm64|[a-z]+[0-9]+g", name))
 
-    if len({is_arm(name) for name in instance_types if is_known(name)}) > 1:
+    if len({is_arm(name) for name in instance_types if is_fully_resolved(name)}) > 1:
         yield f"instance_types is {instance_types}, but must be all x86 or all ARM: use one environment for each"
 
 
@@ -178,22 +181,22 @@ def check_update_policy_is_supported(
     update_timeout: int | None,
     update_to_latest_image_version: bool,
 ) -> Iterator[str]:
-    if instances_are_immutable(capacity, service_role, allocation_strategy):
+    if batch_cannot_update_instances(capacity, service_role, allocation_strategy):
         if terminate_on_update:
-            yield f"terminate_on_update is True, {NO_UPDATE_POLICY_ADVICE}"
+            yield f"terminate_on_update is True, {UPDATE_POLICY_UNSUPPORTED_MESSAGE}"
         if update_timeout not in (None, DEFAULT_UPDATE_TIMEOUT_MINUTES):
-            yield f"update_timeout is {update_timeout} minutes, {NO_UPDATE_POLICY_ADVICE}"
+            yield f"update_timeout is {update_timeout} minutes, {UPDATE_POLICY_UNSUPPORTED_MESSAGE}"
         if update_to_latest_image_version:
-            yield f"update_to_latest_image_version is True, {NO_UPDATE_POLICY_ADVICE}"
+            yield f"update_to_latest_image_version is True, {UPDATE_POLICY_UNSUPPORTED_MESSAGE}"
 
 
-def check_restore_has_service_role(restore_service_role: bool, service_role: str | None) -> Iterator[str]:
+def check_role_to_restore_is_given(restore_service_role: bool, service_role: str | None) -> Iterator[str]:
     if restore_service_role and not is_custom_service_role(service_role):
         yield "restore_service_role is True, which needs a service_role: the service-linked role is never restored"
 
 
-RULES = (
-    check_unmanaged_has_service_role,
+VALIDATION_RULES = (
+    check_unmanaged_environment_has_role,
     check_fargate_network_limits,
     check_min_vcpus,
     check_spot_settings,
@@ -202,9 +205,9 @@ RULES = (
     check_image_types_are_unique,
     check_launch_template_is_given,
     check_eks_userdata_type,
-    check_override_target_instance_types,
+    check_launch_template_override_targets,
     check_single_cpu_architecture,
     check_instance_tag_count,
     check_update_policy_is_supported,
-    check_restore_has_service_role,
+    check_role_to_restore_is_given,
 )

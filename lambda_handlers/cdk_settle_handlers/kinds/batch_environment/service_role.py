@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 from ...aws.client import without_empty_params
 from ...aws.errors import ignoring_aws_error
-from ...model.resource import RestrictedAction
+from ...model.resource import ForbiddableAction
 from ...runtime.decision import WriteTrigger
 from ...runtime.journal_keys import JournalEventKey
 from ...runtime.obstacles import DeleteBlocker, DeleteSideEffect
 from ...runtime.outcomes import PollAfterMinimumDelay, PollAgain, RequestPending
 from ...runtime.run import RequestContext
-from .iam import SERVICE_POLICY
+from .iam import BATCH_SERVICE_ROLE_POLICY
 from .model import ComputeEnvironmentModel
 
 if TYPE_CHECKING:
     from mypy_boto3_iam import IAMClient
 
-_PROPAGATION_SECONDS = 15
-_TRUST_POLICY = {
+_IAM_PROPAGATION_SECONDS = 15
+_BATCH_TRUST_POLICY = {
     "Version": "2012-10-17",
     "Statement": [{"Effect": "Allow", "Principal": {"Service": "batch.amazonaws.com"}, "Action": "sts:AssumeRole"}],
 }
 
-_ROLE_RESTORED = JournalEventKey("restore role")
+_SERVICE_ROLE_RECREATED_EVENT = JournalEventKey("restore role")
 
 
 class MissingServiceRole(DeleteBlocker[ComputeEnvironmentModel]):
@@ -39,29 +39,29 @@ class MissingServiceRole(DeleteBlocker[ComputeEnvironmentModel]):
         return ()
 
     def effects(self) -> Iterator[DeleteSideEffect]:
-        if self.run.request.desired.has_custom_service_role and (role := ServiceRole(self.run)).is_missing():
+        if self.run.request.desired.has_custom_service_role and (role := BatchServiceRole(self.run)).is_missing():
             yield DeleteSideEffect(f"restore the service role {role.name} for the teardown")
 
     def clear(self) -> RequestPending | None:
         """Restore the role. Return None once the role exists and has propagated, or if restoring is not allowed."""
-        return ServiceRole(self.run).restore() if _may_restore_role(self.run) else None
+        return BatchServiceRole(self.run).recreate_if_missing() if _may_recreate_service_role(self.run) else None
 
 
-def delete_restored_role(run: RequestContext[ComputeEnvironmentModel]) -> None:
-    if _may_restore_role(run):
-        ServiceRole(run).delete_if_restored()
+def delete_recreated_service_role(run: RequestContext[ComputeEnvironmentModel]) -> None:
+    if _may_recreate_service_role(run):
+        BatchServiceRole(run).delete_if_recreated()
 
 
-def _may_restore_role(run: RequestContext[ComputeEnvironmentModel]) -> bool:
+def _may_recreate_service_role(run: RequestContext[ComputeEnvironmentModel]) -> bool:
     declared = run.request.desired
     return (
         declared.has_custom_service_role
         and declared.restore_service_role
-        and RestrictedAction.RESTORING_ROLES not in declared.forbidden
+        and ForbiddableAction.RESTORING_ROLES not in declared.forbidden
     )
 
 
-class ServiceRole:
+class BatchServiceRole:
     def __init__(self, run: RequestContext[ComputeEnvironmentModel]) -> None:
         self._run = run
         self._iam: IAMClient = run.aws.client("iam")
@@ -69,7 +69,7 @@ class ServiceRole:
         # The restored role needs the same path, because its ARN must equal the ARN that Batch has stored.
         path, _, self.name = arn.partition(":role")[2].rpartition("/")
         self._path = path + "/"
-        self._policy = f"arn:{arn.split(':')[1]}:iam::aws:policy/{SERVICE_POLICY}"
+        self._policy = f"arn:{arn.split(':')[1]}:iam::aws:policy/{BATCH_SERVICE_ROLE_POLICY}"
 
     def is_missing(self) -> bool:
         with ignoring_aws_error("^NoSuchEntity"):
@@ -77,30 +77,30 @@ class ServiceRole:
             return False
         return True
 
-    def restore(self) -> RequestPending | None:
+    def recreate_if_missing(self) -> RequestPending | None:
         run = self._run
-        if run.happened_within(_ROLE_RESTORED, _PROPAGATION_SECONDS):
+        if run.happened_within(_SERVICE_ROLE_RECREATED_EVENT, _IAM_PROPAGATION_SECONDS):
             return PollAgain(f"waiting for the restored role {self.name} to spread")
         role = self._get_role()
         if role is None:
             self._iam.create_role(
                 RoleName=self.name,
                 Path=self._path,
-                AssumeRolePolicyDocument=json.dumps(_TRUST_POLICY),
+                AssumeRolePolicyDocument=json.dumps(_BATCH_TRUST_POLICY),
                 Description="Restored by cdk-settle so that Batch can delete a compute environment; removed afterwards",
                 Tags=[{"Key": key, "Value": value} for key, value in run.request.owner.tags.items()],
                 **without_empty_params(PermissionsBoundary=run.request.desired.restore_boundary),
             )
-        elif run.event_count(_ROLE_RESTORED) or not self._has_our_marker_tags(role):
+        elif run.event_count(_SERVICE_ROLE_RECREATED_EVENT) or not self._has_our_ownership_tags(role):
             return None
         self._iam.attach_role_policy(RoleName=self.name, PolicyArn=self._policy)
-        run.record_event(_ROLE_RESTORED)
-        return PollAfterMinimumDelay(f"restoring the role {self.name}", _PROPAGATION_SECONDS)
+        run.record_event(_SERVICE_ROLE_RECREATED_EVENT)
+        return PollAfterMinimumDelay(f"restoring the role {self.name}", _IAM_PROPAGATION_SECONDS)
 
-    def delete_if_restored(self) -> None:
+    def delete_if_recreated(self) -> None:
         """Delete the role only if its marker tags show that this provider restored it."""
         role = self._get_role()
-        if role and self._has_our_marker_tags(role):
+        if role and self._has_our_ownership_tags(role):
             with ignoring_aws_error("^NoSuchEntity"):
                 self._iam.detach_role_policy(RoleName=self.name, PolicyArn=self._policy)
             with ignoring_aws_error("^NoSuchEntity"):
@@ -112,5 +112,5 @@ class ServiceRole:
             return self._iam.get_role(RoleName=self.name)["Role"]
         return None
 
-    def _has_our_marker_tags(self, role: Mapping[str, Any]) -> bool:
+    def _has_our_ownership_tags(self, role: Mapping[str, Any]) -> bool:
         return self._run.request.owner.owns({tag["Key"]: tag["Value"] for tag in role.get("Tags", [])})

@@ -6,82 +6,93 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...model import api
-from ...model.changes import STATUS_REPAIR_PATH, Change, compare
-from ...model.losses import Loss, LossType, PropConsent
+from ...model.changes import STATUS_FIELD_NAME, FieldChange, diff_updatable_fields
+from ...model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
 from ...runtime.live import LiveResource
 from ...runtime.run import RequestContext
 from .max_vcpus import MaxVcpusChange
 from .model import ComputeEnvironmentModel
-from .rules import EC2, MAX_UPDATE_TIMEOUT_MINUTES, UPDATE_OPERATION
+from .rules import EC2, MAX_UPDATE_TIMEOUT_MINUTES, UPDATE_ENVIRONMENT_API
 
 # Batch validates an INVALID environment again only if an update includes a role or compute resources.
-_FIELDS_SENT_IN_REPAIR = ("enabled", "service_role", "max_vcpus", "subnets", "security_groups")
+_FIELDS_SENT_TO_FIX_INVALID_STATUS = ("enabled", "service_role", "max_vcpus", "subnets", "security_groups")
 UPDATE_POLICY_FIELDS = ("terminate_on_update", "update_timeout")
-_LATEST_IMAGE_FIELD = ComputeEnvironmentModel.update_to_latest_image_version
+_UPDATE_TO_LATEST_AMI_FIELD = ComputeEnvironmentModel.update_to_latest_image_version
 # After one of these props is removed, Batch may report an undocumented default value.
 _FIELDS_WITH_UNKNOWN_DEFAULT = ("allowed_instance_types", "scale_in_after", "storage_size", "capacity_reservations")
 
 
-def diff(
+def diff_compute_environment(
     run: RequestContext[ComputeEnvironmentModel], current: ComputeEnvironmentModel, wanted: ComputeEnvironmentModel
-) -> Iterator[Change]:
+) -> Iterator[FieldChange]:
     # Batch does not report this flag. Turning the flag on requests the latest image once, but not in a rollback.
     previous = run.request.previous
-    was_off = bool(previous and not previous[_LATEST_IMAGE_FIELD.name] and not run.rolling_back)
-    current = current.replace(**{_LATEST_IMAGE_FIELD.name: wanted[_LATEST_IMAGE_FIELD.name] and not was_off})
-    for change in compare(current, wanted):
-        yield with_loss(run.request.desired, replace(change, must_read_back=_is_verifiable(change)))
+    was_off = bool(previous and not previous[_UPDATE_TO_LATEST_AMI_FIELD.name] and not run.rolling_back)
+    current = current.replace(
+        **{_UPDATE_TO_LATEST_AMI_FIELD.name: wanted[_UPDATE_TO_LATEST_AMI_FIELD.name] and not was_off}
+    )
+    for change in diff_updatable_fields(current, wanted):
+        yield flag_if_change_ends_jobs(
+            run.request.desired, replace(change, must_verify_after_update=_can_read_change_back(change))
+        )
 
 
-def update_request(
+def build_environment_update_request(
     run: RequestContext[ComputeEnvironmentModel],
     live: LiveResource,
-    changes: Sequence[Change],
+    changes: Sequence[FieldChange],
     wanted: ComputeEnvironmentModel,
     current: ComputeEnvironmentModel,
-) -> api.Request:
+) -> api.ApiParameters:
     names = _field_names_to_send(changes, wanted) - (
         {"max_vcpus"} if MaxVcpusChange(run, live).is_below_desired_vcpus else set()
     )
-    if any(_replaces_instances(change, wanted) for change in changes):
+    if any(_change_replaces_instances(change, wanted) for change in changes):
         # Batch's guide ("Perform infrastructure updates") sends the update policy in the same call as the update.
         wanted = wanted.replace(update_timeout=run.request.desired.update_timeout or MAX_UPDATE_TIMEOUT_MINUTES)
         names.update(UPDATE_POLICY_FIELDS)
-    return api.update_request(UPDATE_OPERATION, wanted, current, names)
+    return api.build_update_request(UPDATE_ENVIRONMENT_API, wanted, current, names)
 
 
-def with_loss(desired: ComputeEnvironmentModel, change: Change) -> Change:
+def flag_if_change_ends_jobs(desired: ComputeEnvironmentModel, change: FieldChange) -> FieldChange:
     """Record that an infrastructure update ends jobs, if `terminate_on_update` or `update_timeout` is set."""
-    if not (_replaces_instances(change, desired) and (desired.terminate_on_update or desired.update_timeout)):
+    if not (_change_replaces_instances(change, desired) and (desired.terminate_on_update or desired.update_timeout)):
         return change
     when = "at once" if desired.terminate_on_update else f"after {desired.update_timeout} minutes"
     what = f"the jobs on its present instances ({when})"
-    return replace(change, loss=Loss(LossType.ENDS_WORK, what, consent=PropConsent.GIVEN, declared_part=dict))
+    return replace(
+        change,
+        loss=DestructiveEffect(
+            DestructiveEffectType.ENDS_WORK, what, consent=PermissionFromProps.GIVEN, get_setting_that_causes_it=dict
+        ),
+    )
 
 
-def _is_verifiable(change: Change) -> bool:
+def _can_read_change_back(change: FieldChange) -> bool:
     if change.field == "images":
         # Batch fills in an omitted Kubernetes version, so such an EKS image never reads back as it was sent.
         return all(image.kubernetes_version or image.image_type.startswith("ECS") for image in change.desired)
-    return change.field != _LATEST_IMAGE_FIELD.name and not (
+    return change.field != _UPDATE_TO_LATEST_AMI_FIELD.name and not (
         change.field in _FIELDS_WITH_UNKNOWN_DEFAULT and change.desired is None
     )
 
 
-def _replaces_instances(change: Change, model: ComputeEnvironmentModel) -> bool:
+def _change_replaces_instances(change: FieldChange, model: ComputeEnvironmentModel) -> bool:
     """Whether Batch applies the change as an infrastructure update, which replaces the EC2 instances."""
-    if model.capacity != EC2 or model.has_immutable_instances:
+    if model.capacity != EC2 or model.cannot_update_instances:
         return False
-    return change.field in (STATUS_REPAIR_PATH, _LATEST_IMAGE_FIELD.name) or bool(model.fields[change.field].replaces)
+    return change.field in (STATUS_FIELD_NAME, _UPDATE_TO_LATEST_AMI_FIELD.name) or bool(
+        model.fields[change.field].replaces
+    )
 
 
-def _field_names_to_send(changes: Sequence[Change], wanted: ComputeEnvironmentModel) -> set[str]:
+def _field_names_to_send(changes: Sequence[FieldChange], wanted: ComputeEnvironmentModel) -> set[str]:
     names = {"images" if change.field == "image_type" else change.field for change in changes}
-    if STATUS_REPAIR_PATH in names:
-        names.update(_FIELDS_SENT_IN_REPAIR)
+    if STATUS_FIELD_NAME in names:
+        names.update(_FIELDS_SENT_TO_FIX_INVALID_STATUS)
     # The fields with a `replaces` condition are the fields whose in-place update launches new instances.
     if wanted.update_to_latest_image_version and any(
-        wanted.fields[name].replaces for name in names - {STATUS_REPAIR_PATH}
+        wanted.fields[name].replaces for name in names - {STATUS_FIELD_NAME}
     ):
-        names.add(_LATEST_IMAGE_FIELD.name)
+        names.add(_UPDATE_TO_LATEST_AMI_FIELD.name)
     return names

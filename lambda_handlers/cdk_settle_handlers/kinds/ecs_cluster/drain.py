@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ...aws.client import paginate
 from ...aws.errors import ignoring_aws_error
-from ...model.losses import Loss, LossType, PropConsent
+from ...model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
 from ...model.markers import short_hash
-from ...model.resource import RestrictedAction
+from ...model.resource import ForbiddableAction
 from ...model.wording import list_first_few
 from ...runtime.decision import WriteTrigger
 from ...runtime.errors import TryLater
@@ -21,50 +21,58 @@ from .model import EcsClusterModel
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
-_PAGE_SIZE = 100
-_LIST_LAG_SECONDS = 5
+_LIST_PAGE_SIZE = 100
+_LIST_CONSISTENCY_DELAY_SECONDS = 5
 _ALREADY_DELETED_ERROR = r"^Service(NotFound|NotActive)Exception|^InvalidParameterException: .*(not found|[Ii]nactive)"
 _SERVICE_COUNT_KEY, _INSTANCE_COUNT_KEY = "activeServicesCount", "registeredContainerInstancesCount"
-_TASK_COUNT_KEYS = ("runningTasksCount", "pendingTasksCount")
-_COUNT_KEYS_BY_ACTION = {
+_TASK_COUNT_RESPONSE_KEYS = ("runningTasksCount", "pendingTasksCount")
+_RESPONSE_COUNT_KEYS_BY_DRAIN_STEP = {
     "delete its services": (_SERVICE_COUNT_KEY,),
-    "stop its tasks": _TASK_COUNT_KEYS,
+    "stop its tasks": _TASK_COUNT_RESPONSE_KEYS,
     "deregister its container instances": (_INSTANCE_COUNT_KEY,),
 }
-_STACK_DELETE_SITUATIONS = (WriteTrigger.DESTROY, WriteTrigger.FAILED_CREATE)
+_SITUATIONS_THAT_DELETE_STACK = (WriteTrigger.DESTROY, WriteTrigger.FAILED_CREATE)
 
 
-class ClusterWorkloads(DeleteBlocker[EcsClusterModel]):
+class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
     """The services, tasks and container instances of a cluster."""
 
     fields_set_by_force_flag = (EcsClusterModel.drain_on_update.name,)
 
-    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         for arn in self._service_arns:
-            holder = self._other_stack_managing(arn) if situation in _STACK_DELETE_SITUATIONS else None
-            yield self._build_loss(
+            holder = self._other_stack_owning_service(arn) if situation in _SITUATIONS_THAT_DELETE_STACK else None
+            yield self._build_destructive_effect(
                 f"the service {_name_from_arn(arn)}" + (f" of stack {holder}" if holder else ""),
                 "Move its services to another cluster first",
                 "DeleteService",
-                consent=PropConsent.REQUIRED if holder else self._drain_consent,
+                consent=PermissionFromProps.REQUIRED if holder else self._permission_to_drain,
                 physical_id=arn,
             )
         # A service's tasks end with the service. Finding the standalone tasks takes one call for each service.
-        is_drained_anyway = self._drain_consent is PropConsent.GIVEN or situation in _STACK_DELETE_SITUATIONS
+        is_drained_anyway = (
+            self._permission_to_drain is PermissionFromProps.GIVEN or situation in _SITUATIONS_THAT_DELETE_STACK
+        )
         if tasks := self._task_arns if is_drained_anyway else self._standalone_tasks():
             noun = "task" if len(tasks) == 1 else "tasks"
-            yield self._build_loss(
+            yield self._build_destructive_effect(
                 f"the {noun} {_names_from_arns(tasks)}", "Let its tasks finish", "StopTask", ends_by_itself=True
             )
-        if self._instance_arns:
+        if self._container_instance_arns:
             # Deregistering a container instance ends only its tasks, which are reported separately.
-            consent = PropConsent.DENIED if self._drain_consent is PropConsent.DENIED else PropConsent.GIVEN
-            what = f"the container instances {_names_from_arns(self._instance_arns)}"
-            yield self._build_loss(what, "Deregister its instances", "DeregisterContainerInstance", consent=consent)
+            consent = (
+                PermissionFromProps.DENIED
+                if self._permission_to_drain is PermissionFromProps.DENIED
+                else PermissionFromProps.GIVEN
+            )
+            what = f"the container instances {_names_from_arns(self._container_instance_arns)}"
+            yield self._build_destructive_effect(
+                what, "Deregister its instances", "DeregisterContainerInstance", consent=consent
+            )
 
     def effects(self) -> Iterator[DeleteSideEffect]:
-        for what, counters in _COUNT_KEYS_BY_ACTION.items():
-            if count := self._sum_counts(*counters):
+        for what, counters in _RESPONSE_COUNT_KEYS_BY_DRAIN_STEP.items():
+            if count := self._sum_cluster_counters(*counters):
                 yield DeleteSideEffect(what, count)
 
     def values_that_invalidate_plan(self) -> Mapping[str, object]:
@@ -79,57 +87,59 @@ class ClusterWorkloads(DeleteBlocker[EcsClusterModel]):
             ("tasks", self._task_arns, lambda arn: ecs.stop_task(cluster=cluster, task=arn, reason=why)),
             (
                 "container instances",
-                self._instance_arns,
+                self._container_instance_arns,
                 lambda arn: ecs.deregister_container_instance(cluster=cluster, containerInstance=arn, force=True),
             ),
         ]
         for what, arns, remove in (one for one in removals if one[1]):
-            for arn in arns[:_PAGE_SIZE]:
+            for arn in arns[:_LIST_PAGE_SIZE]:
                 with ignoring_aws_error(_ALREADY_DELETED_ERROR):
                     remove(arn)
                 if not self.run.has_time_left:
                     break
-            return PollAgain(f"removing {what} from {self.live.name}: {_names_from_arns(arns)}", _LIST_LAG_SECONDS)
+            return PollAgain(
+                f"removing {what} from {self.live.name}: {_names_from_arns(arns)}", _LIST_CONSISTENCY_DELAY_SECONDS
+            )
         return None
 
     @cached_property
-    def _drain_consent(self) -> PropConsent:
+    def _permission_to_drain(self) -> PermissionFromProps:
         declared = self.run.request.latest_declaration
-        if self.run.forbids_action(RestrictedAction.DRAINING) or not declared.drain_on_delete:
-            return PropConsent.DENIED
-        return PropConsent.GIVEN if declared.drain_on_update else PropConsent.DEFAULT
+        if self.run.forbids_action(ForbiddableAction.DRAINING) or not declared.drain_on_delete:
+            return PermissionFromProps.DENIED
+        return PermissionFromProps.GIVEN if declared.drain_on_update else PermissionFromProps.DEFAULT
 
-    def _build_loss(
+    def _build_destructive_effect(
         self,
         what: str,
         remedy: str,
         call: str,
         *,
-        consent: PropConsent | None = None,
+        consent: PermissionFromProps | None = None,
         physical_id: str | None = None,
         ends_by_itself: bool = False,
-    ) -> Loss:
-        is_strict = self.run.forbids_action(RestrictedAction.DRAINING)
+    ) -> DestructiveEffect:
+        is_strict = self.run.forbids_action(ForbiddableAction.DRAINING)
         why = "the StrictProfile forbids forced draining" if is_strict else "drain_on_delete is False"
-        return Loss(
-            LossType.ENDS_WORK,
+        return DestructiveEffect(
+            DestructiveEffectType.ENDS_WORK,
             what,
-            f"{remedy}, since {why}" if self._drain_consent is PropConsent.DENIED else remedy,
+            f"{remedy}, since {why}" if self._permission_to_drain is PermissionFromProps.DENIED else remedy,
             "" if is_strict else "drain_on_delete=True",
-            consent or self._drain_consent,
+            consent or self._permission_to_drain,
             ends_by_itself=ends_by_itself,
             physical_id=physical_id,
-            lag=3 * _LIST_LAG_SECONDS,
+            lag=3 * _LIST_CONSISTENCY_DELAY_SECONDS,
             calls=(call,),
         )
 
-    def _other_stack_managing(self, service: str) -> str | None:
+    def _other_stack_owning_service(self, service: str) -> str | None:
         """Ask CloudFormation which other stack manages a service.
 
         ECS services get no stack tag (cloudformation-coverage-roadmap#2062).
         """
         checked, key = self.run.checkpoint.searches.checked, short_hash(service, length=10)
-        if self._drain_consent is not PropConsent.DEFAULT or key in checked:
+        if self._permission_to_drain is not PermissionFromProps.DEFAULT or key in checked:
             return None
         if not self.run.has_time_left:
             raise TryLater(f"asking which stacks hold the services of {self.live.name}")
@@ -147,27 +157,27 @@ class ClusterWorkloads(DeleteBlocker[EcsClusterModel]):
 
     @cached_property
     def _service_arns(self) -> list[str]:
-        listing = paginate(self._ecs_client, "list_services", cluster=self.live.arn, maxResults=_PAGE_SIZE)
-        return list(listing) if self._sum_counts(_SERVICE_COUNT_KEY) else []
+        listing = paginate(self._ecs_client, "list_services", cluster=self.live.arn, maxResults=_LIST_PAGE_SIZE)
+        return list(listing) if self._sum_cluster_counters(_SERVICE_COUNT_KEY) else []
 
     @cached_property
     def _task_arns(self) -> list[str]:
-        return list(self._list_tasks()) if self._sum_counts(*_TASK_COUNT_KEYS) else []
+        return list(self._list_tasks()) if self._sum_cluster_counters(*_TASK_COUNT_RESPONSE_KEYS) else []
 
     @cached_property
-    def _instance_arns(self) -> list[str]:
-        if not self._sum_counts(_INSTANCE_COUNT_KEY):
+    def _container_instance_arns(self) -> list[str]:
+        if not self._sum_cluster_counters(_INSTANCE_COUNT_KEY):
             return []
-        return self._ecs_client.list_container_instances(cluster=self.live.arn, maxResults=_PAGE_SIZE)[
+        return self._ecs_client.list_container_instances(cluster=self.live.arn, maxResults=_LIST_PAGE_SIZE)[
             "containerInstanceArns"
         ]
 
     def _list_tasks(self, **filters: str) -> Iterator[str]:
         # This filter includes pending tasks, because their desired status is RUNNING.
-        query = {"cluster": self.live.arn, "desiredStatus": "RUNNING", "maxResults": _PAGE_SIZE, **filters}
+        query = {"cluster": self.live.arn, "desiredStatus": "RUNNING", "maxResults": _LIST_PAGE_SIZE, **filters}
         return paginate(self._ecs_client, "list_tasks", **query)
 
-    def _sum_counts(self, *counters: str) -> int:
+    def _sum_cluster_counters(self, *counters: str) -> int:
         """Add up counts from DescribeClusters. A stale count is safe, as ECS refuses to delete a non-empty cluster."""
         return sum(self.live.described.get(counter, 0) for counter in counters)
 

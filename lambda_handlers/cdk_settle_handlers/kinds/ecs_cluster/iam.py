@@ -2,96 +2,102 @@
 
 from __future__ import annotations
 
-from ...model.api import update_operations
-from ...model.iam import Condition, Grant, Scope
-from ...model.markers import CLOUDFORMATION_STACK_TAG, REQUEST, STACK
+from ...model.api import update_api_operations
+from ...model.iam import IamAllowStatement, IamCondition, StackIamContext
+from ...model.markers import CLOUDFORMATION_STACK_TAG, REQUEST_ID_TAG, STACK_ID_TAG
 from .model import EcsClusterModel
 
 
-def base(scope: Scope) -> list[Grant]:
+def base(scope: StackIamContext) -> list[IamAllowStatement]:
     clusters = [scope.arn("ecs", "cluster/*")]
     on_create = {
         "StringEquals": {**scope.if_request_has_stack_tag["StringEquals"], "ecs:CreateAction": "CreateCluster"}
     }
-    lacks_only_stack_tag = {"Null": {f"aws:ResourceTag/{STACK}": "true", f"aws:ResourceTag/{REQUEST}": "false"}}
-    changes = [f"ecs:{operation}" for operation in (*update_operations(EcsClusterModel), "DeleteCluster")]
+    lacks_only_stack_tag = {
+        "Null": {f"aws:ResourceTag/{STACK_ID_TAG}": "true", f"aws:ResourceTag/{REQUEST_ID_TAG}": "false"}
+    }
+    changes = [f"ecs:{operation}" for operation in (*update_api_operations(EcsClusterModel), "DeleteCluster")]
     return [
-        Grant(["ecs:ListClusters", "ecs:ListServices", "ecs:ListTasks"]),
+        IamAllowStatement(["ecs:ListClusters", "ecs:ListServices", "ecs:ListTasks"]),
         # These reads have no tag condition, since a missing cluster and another owner's cluster would both give
         # AccessDenied.
-        Grant(
+        IamAllowStatement(
             ["ecs:DescribeClusters", "ecs:ListContainerInstances", "ecs:DescribeServices"],
             [*clusters, scope.arn("ecs", "service/*")],
         ),
         # UpdateCluster must repeat a KMS key that was set outside the stack, or the cluster would lose the key.
-        Grant(
+        IamAllowStatement(
             ["ecs:DescribeCapacityProviders", "kms:DescribeKey"],
             [scope.arn("ecs", "capacity-provider/*"), scope.arn("kms", "key/*")],
         ),
-        Grant(["ecs:CreateCluster"], clusters, scope.if_request_has_stack_tag),
-        Grant(["ecs:TagResource"], clusters, on_create),
+        IamAllowStatement(["ecs:CreateCluster"], clusters, scope.if_request_has_stack_tag),
+        IamAllowStatement(["ecs:TagResource"], clusters, on_create),
         # This grant restores a removed settle:stack tag, on which every other write is conditioned.
-        Grant(["ecs:TagResource"], clusters, {**scope.if_request_has_stack_tag, **lacks_only_stack_tag}),
-        Grant([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_owned_by_stack),
-        scope.service_linked_role("ecs"),
+        IamAllowStatement(["ecs:TagResource"], clusters, {**scope.if_request_has_stack_tag, **lacks_only_stack_tag}),
+        IamAllowStatement([*changes, "ecs:TagResource", "ecs:UntagResource"], clusters, scope.if_owned_by_stack),
+        scope.allow_service_linked_role("ecs"),
     ]
 
 
-def drain(scope: Scope) -> list[Grant]:
+def allow_draining_cluster(scope: StackIamContext) -> list[IamAllowStatement]:
     return [
         # Services and tasks do not have their cluster's tags, and a renamed cluster's name would leave the policy
         # before the cluster is drained. So the handler, and not IAM, checks the cluster's marker tags.
-        Grant(["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]),
-        Grant(["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_owned_by_stack),
+        IamAllowStatement(
+            ["ecs:DeleteService", "ecs:StopTask"], [scope.arn("ecs", "service/*"), scope.arn("ecs", "task/*")]
+        ),
+        IamAllowStatement(
+            ["ecs:DeregisterContainerInstance"], [scope.arn("ecs", "cluster/*")], scope.if_owned_by_stack
+        ),
         # This call finds the stack that owns a service. The request names no stack, so the resource must be "*".
-        Grant(["cloudformation:DescribeStackResources"]),
+        IamAllowStatement(["cloudformation:DescribeStackResources"]),
     ]
 
 
-def check_removal(scope: Scope) -> list[Grant]:
+def check_removal(scope: StackIamContext) -> list[IamAllowStatement]:
     clusters = [scope.arn("ecs", "cluster/*")]
     return [
-        Grant(["ecs:ListServices", "ecs:ListTasks"]),
-        Grant(["ecs:DescribeClusters", "ecs:ListContainerInstances"], clusters),
+        IamAllowStatement(["ecs:ListServices", "ecs:ListTasks"]),
+        IamAllowStatement(["ecs:DescribeClusters", "ecs:ListContainerInstances"], clusters),
     ]
 
 
-def lift_scale_in_protection(scope: Scope) -> list[Grant]:
+def allow_removing_scale_in_protection(scope: StackIamContext) -> list[IamAllowStatement]:
     if_created_by_stack = {"StringEquals": {f"aws:ResourceTag/{CLOUDFORMATION_STACK_TAG}": scope.stack_id}}
     return [
-        Grant(["autoscaling:DescribeAutoScalingGroups"]),
-        Grant(
+        IamAllowStatement(["autoscaling:DescribeAutoScalingGroups"]),
+        IamAllowStatement(
             ["autoscaling:SetInstanceProtection"], [scope.arn("autoscaling", "autoScalingGroup:*")], if_created_by_stack
         ),
     ]
 
 
-def adopt(scope: Scope) -> list[Grant]:
-    return [Grant(["ecs:TagResource"], [scope.arn("ecs", "cluster/*")], scope.if_request_has_stack_tag)]
+def allow_adopting_cluster(scope: StackIamContext) -> list[IamAllowStatement]:
+    return [IamAllowStatement(["ecs:TagResource"], [scope.arn("ecs", "cluster/*")], scope.if_request_has_stack_tag)]
 
 
-def find_namespace() -> list[Grant]:
-    return [Grant(["servicediscovery:ListNamespaces"])]
+def allow_listing_cloud_map_namespaces() -> list[IamAllowStatement]:
+    return [IamAllowStatement(["servicediscovery:ListNamespaces"])]
 
 
-def use_keys(key_arns: list[str]) -> list[Grant]:
-    return [Grant(["kms:DescribeKey"], key_arns)]
+def allow_describing_kms_keys(key_arns: list[str]) -> list[IamAllowStatement]:
+    return [IamAllowStatement(["kms:DescribeKey"], key_arns)]
 
 
-def check_drift(scope: Scope) -> list[Grant]:
+def check_drift(scope: StackIamContext) -> list[IamAllowStatement]:
     return [
-        Grant(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")]),
-        Grant(["ecs:DescribeCapacityProviders"], [scope.arn("ecs", "capacity-provider/*")]),
-        *find_namespace(),
+        IamAllowStatement(["ecs:DescribeClusters"], [scope.arn("ecs", "cluster/*")]),
+        IamAllowStatement(["ecs:DescribeCapacityProviders"], [scope.arn("ecs", "capacity-provider/*")]),
+        *allow_listing_cloud_map_namespaces(),
     ]
 
 
-def repair_drift(scope: Scope, if_owned_by_stack: Condition) -> list[Grant]:
+def repair_drift(scope: StackIamContext, if_owned_by_stack: IamCondition) -> list[IamAllowStatement]:
     writes = ["ecs:PutClusterCapacityProviders", "ecs:TagResource", "ecs:UntagResource", "ecs:UpdateCluster"]
     return [
-        Grant(writes, [scope.arn("ecs", "cluster/*")], if_owned_by_stack),
+        IamAllowStatement(writes, [scope.arn("ecs", "cluster/*")], if_owned_by_stack),
         # A failed repair looks for leftover clusters, and names the services that keep a capacity provider attached.
-        Grant(["ecs:ListClusters", "ecs:ListServices"]),
-        Grant(["ecs:DescribeServices"], [scope.arn("ecs", "service/*")]),
-        *use_keys([f"arn:{scope.partition}:kms:{scope.region}:*:key/*"]),
+        IamAllowStatement(["ecs:ListClusters", "ecs:ListServices"]),
+        IamAllowStatement(["ecs:DescribeServices"], [scope.arn("ecs", "service/*")]),
+        *allow_describing_kms_keys([f"arn:{scope.partition}:kms:{scope.region}:*:key/*"]),
     ]

@@ -10,12 +10,18 @@ from typing import TYPE_CHECKING, Any
 from ...aws.client import chunks, paginate
 from ...aws.errors import ignoring_aws_error
 from ...model import api
-from ...model.changes import STATUS_REPAIR_PATH, Change, changes_sent_by, changes_to_fields, compare
-from ...model.fields import Model
-from ...model.losses import Loss, LossType
+from ...model.changes import (
+    STATUS_FIELD_NAME,
+    FieldChange,
+    changes_for_api_operation,
+    changes_to_fields,
+    diff_updatable_fields,
+)
+from ...model.fields import SettingsModel
+from ...model.losses import DestructiveEffect, DestructiveEffectType
 from ...model.markers import Tags
-from ...model.types import Values
-from ...model.unknown import is_known
+from ...model.types import ValuesByName
+from ...model.unknown import is_fully_resolved
 from ...runtime.activity import CapacityAndWorkloads, ComputeCapacity
 from ...runtime.capabilities import (
     FinishesUpdatesLater,
@@ -32,21 +38,21 @@ from ...runtime.live import LifecyclePhase, LiveResource
 from ...runtime.manager import Manager
 from ...runtime.outcomes import PollAgain
 from . import providers
-from .drain import ClusterWorkloads
-from .model import PUT_CAPACITY_PROVIDERS, TAG_LIST, UPDATE_CLUSTER, EcsClusterModel
+from .drain import EcsClusterWorkloads
+from .model import ECS_TAG_CONVERTER, PUT_CAPACITY_PROVIDERS, UPDATE_CLUSTER, EcsClusterModel
 
 if TYPE_CHECKING:
     from mypy_boto3_ecs import ECSClient
 
-_PHASE_BY_STATE = {
+_LIFECYCLE_PHASE_BY_STATUS = {
     "ACTIVE": LifecyclePhase.STEADY,
     "FAILED": LifecyclePhase.FAILED,
     "DEPROVISIONING": LifecyclePhase.DELETING,
     "INACTIVE": LifecyclePhase.DELETED,
 }
 
-_DELETE_SENT = JournalEventKey("delete")
-_DETACH_SENT = JournalEventKey("detach")
+_DELETE_CALL_SENT = JournalEventKey("delete")
+_CAPACITY_PROVIDER_DETACH_SENT = JournalEventKey("detach")
 
 
 class EcsClusterManager(
@@ -96,7 +102,7 @@ class EcsClusterManager(
             found = self.ecs.describe_clusters(
                 clusters=list(batch), include=["TAGS", "SETTINGS", "CONFIGURATIONS", "ATTACHMENTS"]
             )
-            yield from map(_to_live, found["clusters"])
+            yield from map(_parse_cluster_description, found["clusters"])
 
     def search(self) -> Iterable[LiveResource]:
         arns = list(paginate(self.ecs, "list_clusters", maxResults=100))
@@ -118,99 +124,101 @@ class EcsClusterManager(
             [tasks, *([ComputeCapacity("registered", "nodes", instances)] if instances else [])]
         )
 
-    def diff(self, live: LiveResource) -> Iterator[Change]:
+    def diff(self, live: LiveResource) -> Iterator[FieldChange]:
         expected = self.desired.name_known_to_instances
         if expected not in (None, live.name):
             fix = f"the instances of a capacity provider must know its name at synth. Set cluster_name={live.name!r}."
-            yield Change("cluster_name", live.name, expected, refusal=fix)
+            yield FieldChange("cluster_name", live.name, expected, refusal=fix)
         if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
-            yield Change(STATUS_REPAIR_PATH, "UPDATE_FAILED", "UPDATE_COMPLETE")
-        current = self._read_settings(live)
+            yield FieldChange(STATUS_FIELD_NAME, "UPDATE_FAILED", "UPDATE_COMPLETE")
+        current = self._read_live_settings(live)
         wanted = self._desired_state(current)
-        yield from map(_with_encryption_loss, compare(current, wanted))
+        yield from map(_flag_if_change_removes_encryption, diff_updatable_fields(current, wanted))
         yield from providers.scale_in_protection_changes(self.run, wanted.capacity_providers)
 
     def _desired_state(self, current: EcsClusterModel) -> EcsClusterModel:
         try:
-            namespace = self._namespace_arn
+            namespace = self._service_connect_namespace_arn
         except TerminalError:
             if not self.run.rolling_back:
                 raise
             # The update failed on the same namespace lookup. A failed rollback would leave the stack unusable.
             namespace = current.service_connect_namespace
-        capacity = providers.desired_capacity(self.run, current)
+        capacity = providers.desired_capacity_provider_settings(self.run, current)
         return self.request.desired_with_undeclared_values(current).replace(
             service_connect_namespace=namespace, **capacity
         )
 
-    def updatable_values(self, live: LiveResource, declaration: EcsClusterModel, names: Sequence[str]) -> Values:
-        current = self._read_settings(live)
+    def updatable_values(self, live: LiveResource, declaration: EcsClusterModel, names: Sequence[str]) -> ValuesByName:
+        current = self._read_live_settings(live)
         return {name: current[name] for name in values_from_describe_response(self, live, names)}
 
-    def delete_blockers(self, live: LiveResource) -> tuple[providers.ManagedInstancesProviders, ClusterWorkloads]:
-        return providers.ManagedInstancesProviders(self.run, live), ClusterWorkloads(self.run, live)
+    def delete_blockers(self, live: LiveResource) -> tuple[providers.ManagedInstancesProviders, EcsClusterWorkloads]:
+        return providers.ManagedInstancesProviders(self.run, live), EcsClusterWorkloads(self.run, live)
 
     def unfinished_update(self, live: LiveResource) -> None:
-        providers.report_detached_providers(self.run, live)
+        providers.report_detached_capacity_providers(self.run, live)
 
     def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
-        new = self.desired.replace(cluster_name=name, tags=tags, service_connect_namespace=self._namespace_arn)
-        request = _without_default_configuration(api.create_request(new), new)
-        return self.ecs.create_cluster(**api.with_extra_members(request, new))["cluster"]["clusterArn"]
+        new = self.desired.replace(
+            cluster_name=name, tags=tags, service_connect_namespace=self._service_connect_namespace_arn
+        )
+        request = _omit_default_cluster_configuration(api.build_create_request(new), new)
+        return self.ecs.create_cluster(**api.with_extra_create_parameters(request, new))["cluster"]["clusterArn"]
 
-    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-        current = self._read_settings(live)
+    def sync(self, live: LiveResource, changes: Sequence[FieldChange]) -> Iterator[Sequence[FieldChange]]:
+        current = self._read_live_settings(live)
         wanted = self._desired_state(current)
-        if matching := changes_sent_by(UPDATE_CLUSTER, changes, wanted):
-            request = api.update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in matching])
-            self.ecs.update_cluster(cluster=live.arn, **_without_default_configuration(request, wanted, current))
+        if matching := changes_for_api_operation(UPDATE_CLUSTER, changes, wanted):
+            request = api.build_update_request(UPDATE_CLUSTER, wanted, current, [change.field for change in matching])
+            self.ecs.update_cluster(cluster=live.arn, **_omit_default_cluster_configuration(request, wanted, current))
             yield matching
-        elif matching := changes_sent_by(PUT_CAPACITY_PROVIDERS, changes, wanted) + changes_to_fields(
-            changes, STATUS_REPAIR_PATH
+        elif matching := changes_for_api_operation(PUT_CAPACITY_PROVIDERS, changes, wanted) + changes_to_fields(
+            changes, STATUS_FIELD_NAME
         ):
             providers.put_capacity_providers(self.run, live, wanted, current)
             yield matching
-        elif matching := changes_to_fields(changes, providers.SCALE_IN_PROTECTION_PATH):
-            providers.unprotect_instances_of_removed_providers(self.run, [str(change.key) for change in matching])
+        elif matching := changes_to_fields(changes, providers.SCALE_IN_PROTECTION_FIELD_NAME):
+            providers.remove_scale_in_protection_after_detach(self.run, [str(change.key) for change in matching])
             yield matching
 
     def tag(self, live: LiveResource, tags: Tags) -> None:
-        self.ecs.tag_resource(resourceArn=live.arn, tags=TAG_LIST.to_api(tags))
+        self.ecs.tag_resource(resourceArn=live.arn, tags=ECS_TAG_CONVERTER.to_api(tags))
 
     def untag(self, live: LiveResource, keys: Sequence[str]) -> None:
         self.ecs.untag_resource(resourceArn=live.arn, tagKeys=list(keys))
 
     def delete(self, live: LiveResource) -> PollAgain:
-        if self.run.happened_within(_DELETE_SENT, self.read_lag_seconds):
+        if self.run.happened_within(_DELETE_CALL_SENT, self.read_lag_seconds):
             return PollAgain(str(live))
         if live.described.get("capacityProviders") and live.phase is LifecyclePhase.STEADY:
-            if not self.run.happened_within(_DETACH_SENT, self.read_lag_seconds):
+            if not self.run.happened_within(_CAPACITY_PROVIDER_DETACH_SENT, self.read_lag_seconds):
                 self.ecs.put_cluster_capacity_providers(
                     cluster=live.arn, capacityProviders=[], defaultCapacityProviderStrategy=[]
                 )
-                self.run.record_event(_DETACH_SENT)
+                self.run.record_event(_CAPACITY_PROVIDER_DETACH_SENT)
             return PollAgain(f"detaching the capacity providers of {live.name}")
         providers.remove_scale_in_protection(self.run, self.desired.capacity_providers)
         with ignoring_aws_error("^ClusterNotFoundException"):
             self.ecs.delete_cluster(cluster=live.arn)
-        self.run.record_event(_DELETE_SENT)
+        self.run.record_event(_DELETE_CALL_SENT)
         return PollAgain(f"deleting {live.name}")
 
-    def _read_settings(self, live: LiveResource) -> EcsClusterModel:
+    def _read_live_settings(self, live: LiveResource) -> EcsClusterModel:
         """Read the cluster's live settings, without the Managed Instances providers that ECS attaches by itself."""
-        current = api.read(EcsClusterModel, live.described)
+        current = api.parse_api_response(EcsClusterModel, live.described)
         undeclared = [name for name in current.capacity_providers if name not in self.desired.capacity_providers]
-        scoped = providers.managed_instances_statuses(self.run, undeclared)
+        scoped = providers.managed_instances_provider_statuses(self.run, undeclared)
         return current.replace(capacity_providers=[name for name in current.capacity_providers if name not in scoped])
 
     @cached_property
-    def _namespace_arn(self) -> str | None:
+    def _service_connect_namespace_arn(self) -> str | None:
         """Resolve the Cloud Map namespace to an ARN.
 
         Given an unknown name, ECS creates a namespace and never deletes it.
         """
         namespace = self.desired.service_connect_namespace
-        if namespace is None or not is_known(namespace) or namespace.startswith("arn:"):
+        if namespace is None or not is_fully_resolved(namespace) or namespace.startswith("arn:"):
             return namespace
         known = paginate(self.run.aws.client("servicediscovery"), "list_namespaces")
         arns: list[str] = [found["Arn"] for found in known if namespace in (found["Name"], found["Id"])]
@@ -223,8 +231,8 @@ class EcsClusterManager(
         return arns[0]
 
 
-def _with_encryption_loss(change: Change) -> Change:
-    if not (isinstance(change.live, Model) and isinstance(change.desired, Model)):
+def _flag_if_change_removes_encryption(change: FieldChange) -> FieldChange:
+    if not (isinstance(change.live, SettingsModel) and isinstance(change.desired, SettingsModel)):
         return change
     names = [name for name in change.live if name.endswith(("kms_key", "encryption_enabled"))]
     if not (lost := [name for name in names if change.live[name] and change.live[name] != change.desired[name]]):
@@ -234,20 +242,25 @@ def _with_encryption_loss(change: Change) -> Change:
         return [declaration[change.field][name] for name in lost]
 
     return replace(
-        change, loss=Loss(LossType.REMOVES_SAFEGUARD, f"its {' and '.join(lost)}", declared_part=declared_part)
+        change,
+        loss=DestructiveEffect(
+            DestructiveEffectType.REMOVES_SAFEGUARD,
+            f"its {' and '.join(lost)}",
+            get_setting_that_causes_it=declared_part,
+        ),
     )
 
 
-def _without_default_configuration(request: api.Request, *models: EcsClusterModel) -> api.Request:
+def _omit_default_cluster_configuration(request: api.ApiParameters, *models: EcsClusterModel) -> api.ApiParameters:
     """Omit a `configuration` that has only defaults. ECS would store it, unlike for clusters created by other tools."""
-    if not any(model.has_configuration for model in models):
+    if not any(model.has_exec_or_storage_settings for model in models):
         del request["configuration"]
     return request
 
 
-def _to_live(cluster: Mapping[str, Any]) -> LiveResource:
+def _parse_cluster_description(cluster: Mapping[str, Any]) -> LiveResource:
     state, attachments = cluster["status"], cluster.get("attachmentsStatus")
-    phase = _PHASE_BY_STATE.get(state, LifecyclePhase.CHANGING)
+    phase = _LIFECYCLE_PHASE_BY_STATUS.get(state, LifecyclePhase.CHANGING)
     unsettled = phase is LifecyclePhase.STEADY and attachments in ("UPDATE_IN_PROGRESS", "UPDATE_FAILED")
     return LiveResource(
         id=cluster["clusterArn"],
@@ -255,7 +268,7 @@ def _to_live(cluster: Mapping[str, Any]) -> LiveResource:
         name=cluster["clusterName"],
         state=state,
         phase=LifecyclePhase.CHANGING if unsettled and attachments == "UPDATE_IN_PROGRESS" else phase,
-        tags=TAG_LIST.from_api(cluster.get("tags", [])),
+        tags=ECS_TAG_CONVERTER.from_api(cluster.get("tags", [])),
         described=cluster,
         reason=f"attachments {attachments}" if unsettled else "",
     )

@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ...model.api import TagList
-from ...model.bindings import WHOLE_REQUEST, RequestPath, ResponsePath, UpdateCall
-from ...model.fields import Record, field
-from ...model.resource import RENAME, ResourceModel, tags_field
-from ...model.types import Boolean, ListOf, Text, one_of, set_of
+from ...model.api import TagListConverter
+from ...model.bindings import REQUEST_ROOT_PATH, ApiRequestPath, ApiResponsePath, UpdateApiCall
+from ...model.fields import NestedModelType, field
+from ...model.resource import RENAME_REPLACES_RESOURCE, ResourceModel, tags_field
+from ...model.types import BooleanType, ListType, StringType, one_of_strings, unordered_list_of
 from .kind import KIND
-from .records import ECS_NAME, CapacityProviderStrategyItem, ExecuteCommandConfiguration, ManagedStorageConfiguration
-from .rules import RULES
+from .records import (
+    ECS_RESOURCE_NAME_FORMAT,
+    CapacityProviderStrategyItem,
+    ExecuteCommandConfiguration,
+    ManagedStorageConfiguration,
+)
+from .rules import VALIDATION_RULES
 
-TAG_LIST = TagList("key", "value")
+ECS_TAG_CONVERTER = TagListConverter("key", "value")
 UPDATE_CLUSTER, PUT_CAPACITY_PROVIDERS = "UpdateCluster", "PutClusterCapacityProviders"
 
 # UpdateCluster always gets all settings, because sending only `configuration` can turn Container Insights off.
-_UPDATE_ALL_SETTINGS = UpdateCall(UPDATE_CLUSTER, overwrites=WHOLE_REQUEST)
-_PUT_PROVIDERS_AND_STRATEGY = UpdateCall(PUT_CAPACITY_PROVIDERS, overwrites=WHOLE_REQUEST)
+_UPDATE_CLUSTER_CALL = UpdateApiCall(UPDATE_CLUSTER, overwritten_structure=REQUEST_ROOT_PATH)
+_PUT_CAPACITY_PROVIDERS_CALL = UpdateApiCall(PUT_CAPACITY_PROVIDERS, overwritten_structure=REQUEST_ROOT_PATH)
 
 
 def _without_unused_log_configuration(command: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -30,83 +35,86 @@ def _without_unused_log_configuration(command: Mapping[str, Any]) -> Mapping[str
 class EcsClusterModel(ResourceModel):
     type_name = KIND.type_name
     native_type_name = "AWS::ECS::Cluster"
-    native_id_is_name = True
+    native_physical_id_is_name = True
     noun = "ECS cluster"
     id_pattern = r"arn:[^:]+:ecs:[^:]*:[^:]*:cluster/.+"
     name_field = "cluster_name"
     unique_names = True
-    rules = RULES
-    explicit_true_flags: ClassVar = {"drain_on_delete": "drain_on_update"}
+    rules = VALIDATION_RULES
+    explicitly_set_flag_by_field: ClassVar = {"drain_on_delete": "drain_on_update"}
 
-    cluster_name = field(ECS_NAME, "The name of the cluster.", api="clusterName", update=RENAME)
+    cluster_name = field(
+        ECS_RESOURCE_NAME_FORMAT, "The name of the cluster.", api="clusterName", update=RENAME_REPLACES_RESOURCE
+    )
     container_insights = field(
-        one_of("disabled", "enabled", "enhanced"),
+        one_of_strings("disabled", "enabled", "enhanced"),
         "The level of CloudWatch Container Insights monitoring for the cluster.",
         default="disabled",
         api="settings[name=containerInsights].value",
         to_python_code=lambda level: f"ecs.ContainerInsights.{level.upper()}",
-        update=_UPDATE_ALL_SETTINGS,
+        update=_UPDATE_CLUSTER_CALL,
     )
     execute_command_configuration = field(
-        Record(ExecuteCommandConfiguration),
+        NestedModelType(ExecuteCommandConfiguration),
         "The logging and encryption settings for ECS Exec sessions.",
         default=ExecuteCommandConfiguration(),
         create="configuration.executeCommandConfiguration",
-        read=ResponsePath("configuration.executeCommandConfiguration", parse=_without_unused_log_configuration),
-        update=_UPDATE_ALL_SETTINGS,
+        read=ApiResponsePath("configuration.executeCommandConfiguration", parse=_without_unused_log_configuration),
+        update=_UPDATE_CLUSTER_CALL,
     )
     managed_storage_configuration = field(
-        Record(ManagedStorageConfiguration),
+        NestedModelType(ManagedStorageConfiguration),
         "The KMS keys that encrypt the storage of the cluster's tasks.",
         default=ManagedStorageConfiguration(),
         api="configuration.managedStorageConfiguration",
-        update=_UPDATE_ALL_SETTINGS,
+        update=_UPDATE_CLUSTER_CALL,
     )
     capacity_providers = field(
-        set_of(ECS_NAME, maximum=20),
+        unordered_list_of(ECS_RESOURCE_NAME_FORMAT, maximum=20),
         "The names of the capacity providers to attach to the cluster, such as FARGATE_SPOT.",
         default=[],
         api="capacityProviders",
-        used_by_running_work=True,
-        update=_PUT_PROVIDERS_AND_STRATEGY,
+        used_by_running_jobs=True,
+        update=_PUT_CAPACITY_PROVIDERS_CALL,
     )
     default_capacity_provider_strategy = field(
-        ListOf(Record(CapacityProviderStrategyItem), maximum=20),
+        ListType(NestedModelType(CapacityProviderStrategyItem), maximum=20),
         "The capacity provider strategy for services and tasks that name no strategy or launch type.",
         default=[],
         api="defaultCapacityProviderStrategy",
-        update=_PUT_PROVIDERS_AND_STRATEGY,
+        update=_PUT_CAPACITY_PROVIDERS_CALL,
         normalizer=lambda items: sorted(items, key=repr),
     )
     service_connect_namespace = field(
-        Text(r'[^<>"]{1,1024}', "the ARN or name of a Cloud Map namespace"),
+        StringType(r'[^<>"]{1,1024}', "the ARN or name of a Cloud Map namespace"),
         "The ARN or name of an existing Cloud Map namespace that Service Connect uses by default.",
         api="serviceConnectDefaults.namespace",
         to_python_code=repr,
-        update=UpdateCall(UPDATE_CLUSTER),
-        reset="",
+        update=UpdateApiCall(UPDATE_CLUSTER),
+        value_sent_to_unset="",
     )
     drain_on_delete = field(
-        Boolean(),
+        BooleanType(),
         "Whether deleting the cluster first removes its services, tasks and container instances.",
         default=True,
         is_provider_option=True,
     )
     drain_on_update = field(
-        Boolean(),
+        BooleanType(),
         "Whether `drain_on_delete` also holds in an update, and for the services of other stacks.",
         default=False,
-        argument="",
+        construct_prop_name="",
         is_provider_option=True,
     )
     name_known_to_instances = field(
-        ECS_NAME,
+        ECS_RESOURCE_NAME_FORMAT,
         "The name that instances were given before the cluster existed, since the cluster refers to their provider.",
-        argument="",
+        construct_prop_name="",
         is_provider_option=True,
     )
     tags = tags_field(
-        RequestPath("tags", lambda model: TAG_LIST.to_api(model.tags)), ResponsePath("tags", parse=TAG_LIST.from_api)
+        ApiRequestPath("tags", lambda model: ECS_TAG_CONVERTER.to_api(model.tags)),
+        ApiResponsePath("tags", parse=ECS_TAG_CONVERTER.from_api),
     )
 
     @property
@@ -114,11 +122,11 @@ class EcsClusterModel(ResourceModel):
         return self.name_known_to_instances or self.cluster_name
 
     @property
-    def calls_to_delete(self) -> int:
+    def api_calls_per_delete(self) -> int:
         return 2 if self.capacity_providers else 1
 
     @property
-    def has_configuration(self) -> bool:
+    def has_exec_or_storage_settings(self) -> bool:
         """Whether the ECS Exec or managed storage settings differ from their defaults."""
         return bool(
             self.execute_command_configuration.without_defaults()

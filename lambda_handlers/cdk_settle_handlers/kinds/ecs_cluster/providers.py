@@ -10,10 +10,10 @@ from botocore.exceptions import ClientError
 from ...aws.client import chunks, paginate
 from ...aws.errors import ACCESS_DENIED_PATTERN, aws_error_matches, describe_error
 from ...model import api
-from ...model.changes import Change
+from ...model.changes import FieldChange
 from ...model.markers import CLOUDFORMATION_STACK_TAG
-from ...model.types import Values
-from ...model.unknown import is_known
+from ...model.types import ValuesByName
+from ...model.unknown import is_fully_resolved
 from ...model.wording import list_first_few
 from ...runtime.decision import WriteTrigger
 from ...runtime.errors import TerminalError, TryLater
@@ -25,20 +25,20 @@ from ...runtime.run import RequestContext
 from .model import PUT_CAPACITY_PROVIDERS, EcsClusterModel
 from .rules import FARGATE_PROVIDERS
 
-SCALE_IN_PROTECTION_PATH = "scale_in_protection"
+SCALE_IN_PROTECTION_FIELD_NAME = "scale_in_protection"
 
-_READ_LAG_SECONDS = 5
-_LEAVING_STATE_PREFIXES = ("Terminat", "Detach")
+_EVENTUAL_CONSISTENCY_SECONDS = 5
+_INSTANCE_LEAVING_ASG_STATE_PREFIXES = ("Terminat", "Detach")
 
-_PROVIDERS_IN_USE = JournalEventKey("providers in use")
-_STILL_PROTECTED_NOTICE = UserNoticeKey("scale-in protection")
-_PROVIDER_DETACHED = UserNoticeKey("detached")
-_PROVIDERS_STILL_LISTED = JournalTimerKey("cluster-scoped providers")
+_CAPACITY_PROVIDERS_IN_USE_EVENT = JournalEventKey("providers in use")
+_SCALE_IN_PROTECTION_LEFT_ON_NOTICE = UserNoticeKey("scale-in protection")
+_CAPACITY_PROVIDER_DETACHED_NOTICE = UserNoticeKey("detached")
+_CAPACITY_PROVIDER_REMOVAL_TIMER = JournalTimerKey("cluster-scoped providers")
 
-_PROVIDER_WAS_ATTACHED = JournalEventKey("cluster-scoped provider: {}")
+_CAPACITY_PROVIDER_WAS_ATTACHED = JournalEventKey("cluster-scoped provider: {}")
 
 
-def desired_capacity(run: RequestContext[EcsClusterModel], current: EcsClusterModel) -> Values:
+def desired_capacity_provider_settings(run: RequestContext[EcsClusterModel], current: EcsClusterModel) -> ValuesByName:
     """Return the capacity providers and the default strategy that the cluster should have."""
     attached, strategy = run.request.desired.capacity_providers, run.request.desired.default_capacity_provider_strategy
     # Keep the attached providers until the stack declares some: a ClusterCapacityProviderAssociations may own them.
@@ -47,9 +47,11 @@ def desired_capacity(run: RequestContext[EcsClusterModel], current: EcsClusterMo
     if not any(one.default_capacity_provider_strategy for one in run.request.declarations):
         live_value = current.default_capacity_provider_strategy
         strategy = (
-            live_value if is_known(attached) and all(one.capacity_provider in attached for one in live_value) else []
+            live_value
+            if is_fully_resolved(attached) and all(one.capacity_provider in attached for one in live_value)
+            else []
         )
-    if run.event_count(_PROVIDERS_IN_USE):
+    if run.event_count(_CAPACITY_PROVIDERS_IN_USE_EVENT):
         # A rollback keeps providers that are in use, because CloudFormation deletes their services only later.
         attached = sorted({*attached, *current.capacity_providers})
     return {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
@@ -58,7 +60,7 @@ def desired_capacity(run: RequestContext[EcsClusterModel], current: EcsClusterMo
 def put_capacity_providers(
     run: RequestContext[EcsClusterModel], live: LiveResource, wanted: EcsClusterModel, current: EcsClusterModel
 ) -> None:
-    request = api.update_request(PUT_CAPACITY_PROVIDERS, wanted, current, changed=())
+    request = api.build_update_request(PUT_CAPACITY_PROVIDERS, wanted, current, changed=())
     record_managed_instances_providers(run, live)
     try:
         run.aws.client("ecs").put_cluster_capacity_providers(cluster=live.arn, **request)
@@ -66,17 +68,22 @@ def put_capacity_providers(
         if not aws_error_matches(error, "^ResourceInUseException"):
             raise
         if run.rolling_back:
-            run.record_event(_PROVIDERS_IN_USE)
+            run.record_event(_CAPACITY_PROVIDERS_IN_USE_EVENT)
             raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
         dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
-        users = list_first_few(list(_services_using(run, live, dropped))) or "tasks, or services that are draining"
+        users = (
+            list_first_few(list(_services_using_capacity_providers(run, live, dropped)))
+            or "tasks, or services that are draining"
+        )
         raise TerminalError(
             f"{describe_error(error)}. {', '.join(dropped)} cannot leave {live.name} while in use by {users}. "
             "Move them to another provider in one deploy, and remove it in the next."
         ) from None
 
 
-def _services_using(run: RequestContext[EcsClusterModel], live: LiveResource, names: Sequence[str]) -> Iterator[str]:
+def _services_using_capacity_providers(
+    run: RequestContext[EcsClusterModel], live: LiveResource, names: Sequence[str]
+) -> Iterator[str]:
     ecs = run.aws.client("ecs")
     arns = list(paginate(ecs, "list_services", cluster=live.arn, maxResults=100))
     for batch in chunks(arns, 10):
@@ -85,7 +92,7 @@ def _services_using(run: RequestContext[EcsClusterModel], live: LiveResource, na
                 yield f"service {service['serviceName']}"
 
 
-def managed_instances_statuses(run: RequestContext[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
+def managed_instances_provider_statuses(run: RequestContext[EcsClusterModel], names: Iterable[str]) -> dict[str, str]:
     """Map each Managed Instances provider among `names` to its status. ECS attaches such providers by itself."""
     # A provider that cannot be described counts as Managed Instances, because an older botocore may not find those.
     found = {name: {"status": "UNKNOWN"} for name in names if name not in FARGATE_PROVIDERS}
@@ -95,15 +102,15 @@ def managed_instances_statuses(run: RequestContext[EcsClusterModel], names: Iter
 
 def record_managed_instances_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
     """Record the attached Managed Instances providers, in case PutClusterCapacityProviders detaches them."""
-    for name in managed_instances_statuses(run, live.described.get("capacityProviders", [])):
-        run.record_event(_PROVIDER_WAS_ATTACHED.of(name))
+    for name in managed_instances_provider_statuses(run, live.described.get("capacityProviders", [])):
+        run.record_event(_CAPACITY_PROVIDER_WAS_ATTACHED.of(name))
 
 
-def report_detached_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
-    watched = run.ids_recorded_for_event(_PROVIDER_WAS_ATTACHED)
+def report_detached_capacity_providers(run: RequestContext[EcsClusterModel], live: LiveResource) -> None:
+    watched = run.ids_recorded_for_event(_CAPACITY_PROVIDER_WAS_ATTACHED)
     if lost := sorted(watched.difference(live.described.get("capacityProviders", []))):
         run.add_user_notice(
-            _PROVIDER_DETACHED,
+            _CAPACITY_PROVIDER_DETACHED_NOTICE,
             f"{live.name} no longer lists the Managed Instances capacity provider {list_first_few(lost)}.",
         )
 
@@ -116,21 +123,25 @@ class ManagedInstancesProviders(DeleteBlocker[EcsClusterModel]):
 
     def clear(self) -> PollAgain | None:
         run, name = self.run, self.live.name
-        found = managed_instances_statuses(run, self.live.described.get("capacityProviders", []))
+        found = managed_instances_provider_statuses(run, self.live.described.get("capacityProviders", []))
         staying = [one for one, status in found.items() if status not in ("DEPROVISIONING", "INACTIVE")]
-        if staying and not run.has_waited_less_than(_PROVIDERS_STILL_LISTED, 3 * _READ_LAG_SECONDS):
+        if staying and not run.has_waited_less_than(
+            _CAPACITY_PROVIDER_REMOVAL_TIMER, 3 * _EVENTUAL_CONSISTENCY_SECONDS
+        ):
             raise TerminalError(
                 f"ECS cluster {name} still has the Managed Instances capacity provider {list_first_few(staying)}. "
                 "Delete that, then try again."
             )
         return (
-            PollAgain(f"{name} still lists the capacity provider {list_first_few(list(found))}", _READ_LAG_SECONDS)
+            PollAgain(
+                f"{name} still lists the capacity provider {list_first_few(list(found))}", _EVENTUAL_CONSISTENCY_SECONDS
+            )
             if found
             else None
         )
 
 
-def scale_in_protection_changes(run: RequestContext[EcsClusterModel], staying: Sequence[str]) -> Iterator[Change]:
+def scale_in_protection_changes(run: RequestContext[EcsClusterModel], staying: Sequence[str]) -> Iterator[FieldChange]:
     """Yield a change that removes scale-in protection for each removed provider.
 
     It is sent after the detach succeeds.
@@ -138,28 +149,37 @@ def scale_in_protection_changes(run: RequestContext[EcsClusterModel], staying: S
     lists = (
         one.capacity_providers
         for one in run.request.earlier_declarations
-        if is_known([one.capacity_providers, staying])
+        if is_fully_resolved([one.capacity_providers, staying])
     )
     for provider in _describe_capacity_providers(
         run, sorted({name for names in lists for name in names if name not in staying})
     ):
         if provider.get("autoScalingGroupProvider", {}).get("managedTerminationProtection") == "ENABLED":
-            yield Change(
-                SCALE_IN_PROTECTION_PATH, "protected", None, provider["name"], must_read_back=False, send_last=True
+            yield FieldChange(
+                SCALE_IN_PROTECTION_FIELD_NAME,
+                "protected",
+                None,
+                provider["name"],
+                must_verify_after_update=False,
+                apply_after_other_changes=True,
             )
 
 
 def remove_scale_in_protection(run: RequestContext[EcsClusterModel], names: Sequence[str]) -> None:
     """Remove the scale-in protection that ECS leaves on instances, which would block their group's deletion."""
     for group in _stack_auto_scaling_groups(run, names):
-        staying = (one for one in group["Instances"] if not one["LifecycleState"].startswith(_LEAVING_STATE_PREFIXES))
+        staying = (
+            one
+            for one in group["Instances"]
+            if not one["LifecycleState"].startswith(_INSTANCE_LEAVING_ASG_STATE_PREFIXES)
+        )
         for batch in chunks([one["InstanceId"] for one in staying if one["ProtectedFromScaleIn"]], 50):
             run.aws.client("autoscaling").set_instance_protection(
                 AutoScalingGroupName=group["AutoScalingGroupName"], InstanceIds=batch, ProtectedFromScaleIn=False
             )
 
 
-def unprotect_instances_of_removed_providers(run: RequestContext[EcsClusterModel], names: Sequence[str]) -> None:
+def remove_scale_in_protection_after_detach(run: RequestContext[EcsClusterModel], names: Sequence[str]) -> None:
     """Remove scale-in protection.
 
     An access denial fails an update, but is only reported in a rollback, which must not fail.
@@ -172,7 +192,7 @@ def unprotect_instances_of_removed_providers(run: RequestContext[EcsClusterModel
         advice = (
             f"Turn off scale-in protection for the instances of {list_first_few(names)}, so that they can be deleted."
         )
-        run.add_user_notice(_STILL_PROTECTED_NOTICE, f"{describe_error(error)}. {advice}")
+        run.add_user_notice(_SCALE_IN_PROTECTION_LEFT_ON_NOTICE, f"{describe_error(error)}. {advice}")
 
 
 def _stack_auto_scaling_groups(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ...model.changes import STATUS_REPAIR_PATH, Change
+from ...model.changes import STATUS_FIELD_NAME, FieldChange
 from .model import EcsClusterModel
 
 # Repairing these fields affects no running task. ECS refuses to detach a capacity provider that is in use.
-_SAFE_TO_REPAIR = {
-    STATUS_REPAIR_PATH,
+_FIELDS_SAFE_TO_AUTO_REPAIR = {
+    STATUS_FIELD_NAME,
     EcsClusterModel.capacity_providers.name,
     EcsClusterModel.container_insights.name,
     EcsClusterModel.default_capacity_provider_strategy.name,
@@ -17,5 +17,5 @@ _SAFE_TO_REPAIR = {
 }
 
 
-def reason_not_to_repair(change: Change, _desired: EcsClusterModel) -> str | None:
-    return None if change.field in _SAFE_TO_REPAIR else "it could disturb running tasks"
+def reason_not_to_repair(change: FieldChange, _desired: EcsClusterModel) -> str | None:
+    return None if change.field in _FIELDS_SAFE_TO_AUTO_REPAIR else "it could disturb running tasks"

@@ -14,10 +14,10 @@ from botocore.exceptions import ClientError
 
 from ...aws.errors import aws_error_matches, ignoring_aws_error
 from ...model import api
-from ...model.access import Access
-from ...model.changes import Change, changes_to_fields
-from ...model.markers import FINGERPRINT, Tags
-from ...model.types import Values
+from ...model.access import RoleAccessType
+from ...model.changes import FieldChange, changes_to_fields
+from ...model.markers import SETTINGS_HASH_TAG, Tags
+from ...model.types import ValuesByName
 from ...runtime.activity import CapacityAndWorkloads
 from ...runtime.capabilities import (
     AllowsDuplicateNames,
@@ -45,25 +45,25 @@ from ...runtime.manager import Manager
 from ...runtime.outcomes import PollAgain, RequestPending
 from .deletion.protection import TerminationProtection
 from .launch import kerberos
-from .launch.request import run_job_flow
-from .model.cluster import MANAGED_POLICY_TAG, TAG_LIST, EmrClusterModel
-from .model.hooks import FLEETS_HOOK, GROUPS_HOOK
+from .launch.request import build_run_job_flow_request
+from .model.cluster import EMR_TAG_CONVERTER, TAG_REQUIRED_BY_EMR_POLICIES, EmrClusterModel
+from .model.hooks import INSTANCE_FLEETS_API_MAPPING, INSTANCE_GROUPS_API_MAPPING
 from .nodes import scaling
-from .nodes.groups import InstanceGroups
+from .nodes.groups import InstanceGroupUpdater
 from .reading import diagnosis
-from .reading.details import ClusterDetails, state_change_reason
+from .reading.details import EmrClusterReader, state_change_reason
 from .reading.listing import ClusterLister
-from .steps.declared import NewSteps, read_launch_steps
-from .steps.running import ActiveSteps
+from .steps.declared import EmrStepSubmitter, read_steps_given_at_launch
+from .steps.running import UnfinishedEmrSteps
 from .updates import settings
-from .updates.losses import with_loss
+from .updates.losses import flag_if_change_is_destructive
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-    from .nodes.fleets import InstanceFleets
+    from .nodes.fleets import InstanceFleetUpdater
 
-_PHASE_BY_STATE = {
+_LIFECYCLE_PHASE_BY_STATUS = {
     "STARTING": LifecyclePhase.CHANGING,
     "BOOTSTRAPPING": LifecyclePhase.CHANGING,
     "RUNNING": LifecyclePhase.STEADY,
@@ -113,8 +113,8 @@ class EmrClusterManager(
         # A recent change of termination protection may not have taken effect yet.
         RetryableErrorRule(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
-    suggested_fixes = diagnosis.SUGGESTED_FIXES
-    _details: ClusterDetails | None = None
+    suggested_fixes = diagnosis.FIXES_FOR_EMR_ERRORS
+    _details: EmrClusterReader | None = None
 
     @cached_property
     def emr(self) -> EMRClient:
@@ -126,49 +126,63 @@ class EmrClusterManager(
             cluster_id = physical_id.rpartition("/")[2]
             try:
                 cluster = self.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
-                is_launching = self.request.created_resource_with_tags(TAG_LIST.from_api(cluster.get("Tags", [])))
+                is_launching = self.request.created_resource_with_tags(
+                    EMR_TAG_CONVERTER.from_api(cluster.get("Tags", []))
+                )
                 launching_with = self.desired.kerberos_attributes if is_launching else None
-                yield _to_live(kerberos.without_passwords(self.run.aws, cluster, launching_with))
+                yield _parse_cluster_description(
+                    kerberos.mask_passwords_in_status(self.run.aws, cluster, launching_with)
+                )
             except ClientError as error:
-                if not self._means_unknown_cluster(cluster_id, error):
+                if not self._is_cluster_not_found_error(cluster_id, error):
                     raise
 
     def search(self) -> Iterator[LiveResource]:
-        return self._describe_existing(self._lister.existing())
+        return self._describe_existing_clusters(self._cluster_lister.list_unterminated())
 
     def possible_duplicates(self, physical_ids: Collection[str], tagged: TaggedArnLookup) -> Iterator[LiveResource]:
         """Describe only clusters with the same name or with marker tags, because each one costs an API call."""
-        listed = self._lister.existing()
+        listed = self._cluster_lister.list_unterminated()
         names = {listed[one] for one in physical_ids if one in listed}
         others = {one for one, name in listed.items() if name not in names}
         unmarked = others - set(map(self.model.id_from_arn, tagged("elasticmapreduce:cluster"))) if others else set()
-        return self._describe_existing(one for one in listed if one not in unmarked)
+        return self._describe_existing_clusters(one for one in listed if one not in unmarked)
 
     def find_owned(self, names: Collection[str] | None, since: float | None) -> list[LiveResource]:
-        listed = self._lister.existing(names) if since is None else self._lister.created_since(since, names)
-        return [live for live in self._describe_owned(listed) if live.exists]
+        listed = (
+            self._cluster_lister.list_unterminated(names)
+            if since is None
+            else self._cluster_lister.created_since(since, names)
+        )
+        return [live for live in self._describe_owned_clusters(listed) if live.exists]
 
     def find_by_name(self, name: str, since: float | None) -> list[LiveResource]:
         if since is None:
-            return list(self._describe_existing(self._lister.existing([name])))
-        return list(self._describe_owned(self._lister.created_since(since, [name], ended_too=True)))
+            return list(self._describe_existing_clusters(self._cluster_lister.list_unterminated([name])))
+        return list(self._describe_owned_clusters(self._cluster_lister.created_since(since, [name], ended_too=True)))
 
     def last_known_description(self, physical_id: str) -> LiveResource:
-        owner, launched_from = self.request.owner, self._launch_declaration
+        owner, launched_from = self.request.owner, self._settings_declared_at_launch
         _, partition, _, region, account = owner.stack_id.split(":")[:5]
         arn = f"arn:{partition}:elasticmapreduce:{region}:{account}:cluster/{physical_id}"
         name = launched_from.cluster_name or owner.name_prefix.rstrip("-")
         return LiveResource(
-            physical_id, arn, name, "TERMINATED", LifecyclePhase.DELETED, {FINGERPRINT: launched_from.fingerprint()}, {}
+            physical_id,
+            arn,
+            name,
+            "TERMINATED",
+            LifecyclePhase.DELETED,
+            {SETTINGS_HASH_TAG: launched_from.fingerprint()},
+            {},
         )
 
-    def create_only_values(self, live: LiveResource, described: Values) -> Values:
-        details = self._details_of(live)
+    def create_only_values(self, live: LiveResource, described: ValuesByName) -> ValuesByName:
+        details = self._cluster_reader_for(live)
         found = {
             **described,
-            **self._groups_or_fleets(live).read_create_only_values(),
-            **details.read(one for one in self.model.fields.values() if one.may_replace),
-            "steps": read_launch_steps(details, self.desired),
+            **self._group_or_fleet_updater(live).read_create_only_values(),
+            **details.read_field_values(one for one in self.model.fields.values() if one.may_require_replacement),
+            "steps": read_steps_given_at_launch(details, self.desired),
         }
         if (actual := found["kerberos_attributes"]) and (declared := self.desired.kerberos_attributes):
             # EMR masks all Kerberos attributes except the realm.
@@ -184,19 +198,19 @@ class EmrClusterManager(
         }
 
     def capacity_and_workloads(self, live: LiveResource) -> CapacityAndWorkloads:
-        from .reading.activity import activity
+        from .reading.activity import read_nodes_and_running_steps
 
-        return activity(self._details_of(live))
+        return read_nodes_and_running_steps(self._cluster_reader_for(live))
 
     def diagnose(self, live: LiveResource) -> FailureDiagnosis | None:
-        return diagnosis.diagnose(self._details_of(live))
+        return diagnosis.explain_cluster_failure(self._cluster_reader_for(live))
 
     def completed_normally(self, live: LiveResource | None) -> LiveResource | None:
         if self.desired.keep_alive:
             return None
         if live is None:
             # EMR no longer describes the cluster. A transient cluster must not be launched again for that reason.
-            was_transient = self.previous is not None and not self._launch_declaration.keep_alive
+            was_transient = self.previous is not None and not self._settings_declared_at_launch.keep_alive
             return self.last_known_description(str(self.request.physical_id)) if was_transient else None
         code = live.described["Status"].get("StateChangeReason", {}).get("Code")
         return (
@@ -209,102 +223,111 @@ class EmrClusterManager(
 
     def workload_failure(self, live: LiveResource) -> FailureDiagnosis | None:
         is_transient = not self.desired.keep_alive and bool(live.described)
-        step = next(self._details_of(live).steps("FAILED"), None) if is_transient else None
-        return diagnosis.diagnose_step(live.described, step) if step else None
+        step = next(self._cluster_reader_for(live).steps("FAILED"), None) if is_transient else None
+        return diagnosis.explain_step_failure(live.described, step) if step else None
 
     def accidental_cause(self, live: LiveResource) -> str | None:
-        from .deletion.security_groups import stack_move_advice
+        from .deletion.security_groups import advice_if_stack_path_changed
 
-        return stack_move_advice(self.run, live)
+        return advice_if_stack_path_changed(self.run, live)
 
-    def diff(self, live: LiveResource) -> Iterator[Change]:
-        details = self._details_of(live)
-        current = settings.read(details, self.desired)
+    def diff(self, live: LiveResource) -> Iterator[FieldChange]:
+        details = self._cluster_reader_for(live)
+        current = settings.read_updatable_cluster_settings(details, self.desired)
         changes = chain(
-            settings.diff(current, self.request.desired_with_undeclared_values(current), self.previous),
-            scaling.diff(details, self.request.declarations),
-            self._groups_or_fleets(live).diff(),
-            NewSteps(self.run, self.emr, details).diff(),
+            settings.diff_cluster_settings(
+                current, self.request.desired_with_undeclared_values(current), self.previous
+            ),
+            scaling.diff_managed_scaling(details, self.request.declarations),
+            self._group_or_fleet_updater(live).diff(),
+            EmrStepSubmitter(self.run, self.emr, details).diff(),
         )
-        return (with_loss(self.run, details, change) for change in changes)
+        return (flag_if_change_is_destructive(self.run, details, change) for change in changes)
 
-    def updatable_values(self, live: LiveResource, declaration: EmrClusterModel, names: Sequence[str]) -> Values:
-        details = self._details_of(live)
+    def updatable_values(self, live: LiveResource, declaration: EmrClusterModel, names: Sequence[str]) -> ValuesByName:
+        details = self._cluster_reader_for(live)
         plain = (one for one, _ in api.updatable_fields(declaration) if one.name in names)
         # EMR may not return the auto-termination and scaling policies of a terminated cluster.
-        values = dict(details.read(one for one in plain if live.exists or one is not EmrClusterModel.idle_timeout))
+        values = dict(
+            details.read_field_values(one for one in plain if live.exists or one is not EmrClusterModel.idle_timeout)
+        )
         if live.exists and EmrClusterModel.managed_scaling.name in names:
-            values["managed_scaling"] = scaling.read(details)
-        if any(self.model.fields[name].update in (GROUPS_HOOK, FLEETS_HOOK) for name in names):
-            values |= self._groups_or_fleets(live).live_values(declaration)
+            values["managed_scaling"] = scaling.read_managed_scaling(details)
+        if any(
+            self.model.fields[name].update in (INSTANCE_GROUPS_API_MAPPING, INSTANCE_FLEETS_API_MAPPING)
+            for name in names
+        ):
+            values |= self._group_or_fleet_updater(live).read_live_settings(declaration)
         return {name: value for name, value in values.items() if name in names}
 
     def access_in_use(
-        self, live: LiveResource, granted: Mapping[Access, Collection[str]]
-    ) -> Iterator[tuple[Access, str]]:
-        from .reading.access import arns_in_use
+        self, live: LiveResource, granted: Mapping[RoleAccessType, Collection[str]]
+    ) -> Iterator[tuple[RoleAccessType, str]]:
+        from .reading.access import arns_used_by_cluster
 
-        return arns_in_use(self._details_of(live), granted)
+        return arns_used_by_cluster(self._cluster_reader_for(live), granted)
 
-    def overridden_settings(self, live: LiveResource) -> Iterator[Change]:
-        return self._groups_or_fleets(live).reconfiguration.changed_outside_stack()
+    def overridden_settings(self, live: LiveResource) -> Iterator[FieldChange]:
+        return self._group_or_fleet_updater(live).reconfiguration.changed_outside_stack()
 
     def added_parts(self, live: LiveResource) -> Iterator[str]:
-        return self._groups_or_fleets(live).added_outside_stack()
+        return self._group_or_fleet_updater(live).added_outside_stack()
 
     def untransferable_settings(self, live: LiveResource) -> Iterator[str]:
-        from .launch.inherited_settings import untransferable_settings
+        from .launch.inherited_settings import settings_lost_on_replacement
 
-        return untransferable_settings(self._details_of(live), self.request.declarations)
+        return settings_lost_on_replacement(self._cluster_reader_for(live), self.request.declarations)
 
-    def delete_blockers(self, live: LiveResource) -> tuple[ActiveSteps, TerminationProtection]:
-        return ActiveSteps(self.run, self._details_of(live)), TerminationProtection(self.run, live)
+    def delete_blockers(self, live: LiveResource) -> tuple[UnfinishedEmrSteps, TerminationProtection]:
+        return UnfinishedEmrSteps(self.run, self._cluster_reader_for(live)), TerminationProtection(self.run, live)
 
     def unfinished_update(self, live: LiveResource) -> PollAgain | None:
-        return self._groups_or_fleets(live).pending_wait()
+        return self._group_or_fleet_updater(live).wait_if_in_progress()
 
     def unfinished_declared_work(self, live: LiveResource) -> PollAgain | None:
         if not self.desired.wait_for_steps:
             return None
-        from .steps.awaited import await_steps
+        from .steps.awaited import wait_for_emr_steps
 
-        return await_steps(self.run, self.emr, self._details_of(live))
+        return wait_for_emr_steps(self.run, self.emr, self._cluster_reader_for(live))
 
     def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
         # With ignore_changes, the tags come from the old cluster, which may lack the tag that EMR's policies require.
-        needed = {key: value for key, value in self.request.as_declared.tags.items() if key == MANAGED_POLICY_TAG}
+        needed = {
+            key: value for key, value in self.request.as_declared.tags.items() if key == TAG_REQUIRED_BY_EMR_POLICIES
+        }
         new = self.desired.replace(cluster_name=name, tags={**tags, **needed})
         if predecessor:
-            from .launch.inherited_settings import with_inherited_settings
+            from .launch.inherited_settings import with_settings_from_old_cluster
 
             inherited = undeclared_values_of_adopted_resource(self, predecessor)
-            new = with_inherited_settings(new, inherited, self._details_of(predecessor), self.request)
-        passwords = kerberos.passwords(self.run.aws, new.kerberos_attributes)
+            new = with_settings_from_old_cluster(new, inherited, self._cluster_reader_for(predecessor), self.request)
+        passwords = kerberos.fetch_kerberos_passwords(self.run.aws, new.kerberos_attributes)
         with kerberos.masking_passwords_in_errors(passwords):
-            return self.emr.run_job_flow(**run_job_flow(new, passwords))["JobFlowId"]
+            return self.emr.run_job_flow(**build_run_job_flow_request(new, passwords))["JobFlowId"]
 
-    def sync(self, live: LiveResource, changes: Sequence[Change]) -> Iterator[Sequence[Change]]:
-        details = self._details_of(live)
+    def sync(self, live: LiveResource, changes: Sequence[FieldChange]) -> Iterator[Sequence[FieldChange]]:
+        details = self._cluster_reader_for(live)
         if matching := changes_to_fields(changes, EmrClusterModel.steps):
-            NewSteps(self.run, self.emr, details).submit()
+            EmrStepSubmitter(self.run, self.emr, details).submit()
             yield matching
-        current = settings.read(details, self.desired)
+        current = settings.read_updatable_cluster_settings(details, self.desired)
         wanted = self.request.desired_with_undeclared_values(current)
         for field, call in api.updatable_fields(wanted):
             # Keep-alive is changed last, because turning it off can terminate the cluster.
             if (matching := changes_to_fields(changes, field)) and (
                 field is not EmrClusterModel.keep_alive or len(changes) == 1
             ):
-                settings.send(self.emr, live.id, field, call, wanted, current)
+                settings.update_cluster_setting(self.emr, live.id, field, call, wanted, current)
                 yield matching
         # The managed scaling policy is changed before any resize, because the old policy would undo the resize.
         if matching := changes_to_fields(changes, EmrClusterModel.managed_scaling):
-            scaling.send(self.emr, details, self.request.declarations)
+            scaling.put_or_remove_managed_scaling(self.emr, details, self.request.declarations)
             yield matching
-        yield from self._groups_or_fleets(live).sync(changes)
+        yield from self._group_or_fleet_updater(live).sync(changes)
 
     def tag(self, live: LiveResource, tags: Tags) -> None:
-        self.emr.add_tags(ResourceId=live.id, Tags=TAG_LIST.to_api(tags))
+        self.emr.add_tags(ResourceId=live.id, Tags=EMR_TAG_CONVERTER.to_api(tags))
 
     def untag(self, live: LiveResource, keys: Sequence[str]) -> None:
         self.emr.remove_tags(ResourceId=live.id, TagKeys=list(keys))
@@ -317,14 +340,14 @@ class EmrClusterManager(
     def clean_up_after_delete(self) -> RequestPending | None:
         if not self.desired.owns_security_groups:
             return None
-        from .deletion.security_groups import revoke_unused_rules
+        from .deletion.security_groups import revoke_unused_security_group_rules
 
-        return revoke_unused_rules(self.run, self._lister, self.describe)
+        return revoke_unused_security_group_rules(self.run, self._cluster_lister, self.describe)
 
-    def _describe_existing(self, ids: Iterable[str]) -> Iterator[LiveResource]:
+    def _describe_existing_clusters(self, ids: Iterable[str]) -> Iterator[LiveResource]:
         return (live for live in self.describe(list(ids)) if live.exists)
 
-    def _describe_owned(self, ids: Collection[str]) -> Iterator[LiveResource]:
+    def _describe_owned_clusters(self, ids: Collection[str]) -> Iterator[LiveResource]:
         """Yield the clusters that this resource owns.
 
         The other ids are saved, so that a retry does not describe them again.
@@ -338,47 +361,48 @@ class EmrClusterManager(
             if not self.run.has_time_left:
                 raise TryLater(f"looking for our cluster among {len(ids)} others")
 
-    def _means_unknown_cluster(self, cluster_id: str, error: ClientError) -> bool:
+    def _is_cluster_not_found_error(self, cluster_id: str, error: ClientError) -> bool:
         """Whether an error means that EMR does not know the cluster, as two months after its end.
 
         The message is undocumented.
         """
         return aws_error_matches(error, _UNKNOWN_CLUSTER_ERROR) or (
-            aws_error_matches(error, "^InvalidRequestException") and cluster_id not in self._lister.existing()
+            aws_error_matches(error, "^InvalidRequestException")
+            and cluster_id not in self._cluster_lister.list_unterminated()
         )
 
     @property
-    def _lister(self) -> ClusterLister:
+    def _cluster_lister(self) -> ClusterLister:
         return ClusterLister(self.emr, self.run.checkpoint.searches)
 
-    def _details_of(self, live: LiveResource) -> ClusterDetails:
+    def _cluster_reader_for(self, live: LiveResource) -> EmrClusterReader:
         if self._details is None or self._details.live is not live:
-            self._details = ClusterDetails(self.emr, live)
+            self._details = EmrClusterReader(self.emr, live)
         return self._details
 
-    def _groups_or_fleets(self, live: LiveResource) -> InstanceGroups | InstanceFleets:
-        details = self._details_of(live)
+    def _group_or_fleet_updater(self, live: LiveResource) -> InstanceGroupUpdater | InstanceFleetUpdater:
+        details = self._cluster_reader_for(live)
         if not details.has_fleets:
-            return InstanceGroups(self.run, self.emr, details)
-        from .nodes.fleets import InstanceFleets
+            return InstanceGroupUpdater(self.run, self.emr, details)
+        from .nodes.fleets import InstanceFleetUpdater
 
-        return InstanceFleets(self.run, self.emr, details)
+        return InstanceFleetUpdater(self.run, self.emr, details)
 
     @property
-    def _launch_declaration(self) -> EmrClusterModel:
+    def _settings_declared_at_launch(self) -> EmrClusterModel:
         """The declaration that the cluster was launched from. In a rollback, `previous` is the failed declaration."""
         return self.desired if self.run.rolling_back else self.previous or self.desired
 
 
-def _to_live(cluster: Mapping[str, Any]) -> LiveResource:
+def _parse_cluster_description(cluster: Mapping[str, Any]) -> LiveResource:
     state = cluster["Status"]["State"]
     return LiveResource(
         id=cluster["Id"],
         arn=cluster["ClusterArn"],
         name=cluster["Name"],
         state=state,
-        phase=_PHASE_BY_STATE.get(state, LifecyclePhase.CHANGING),
-        tags=TAG_LIST.from_api(cluster.get("Tags", [])),
+        phase=_LIFECYCLE_PHASE_BY_STATUS.get(state, LifecyclePhase.CHANGING),
+        tags=EMR_TAG_CONVERTER.from_api(cluster.get("Tags", [])),
         described=cluster,
         reason=state_change_reason(cluster),
     )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....model.ignored import ignored_fields
-from ....model.losses import Loss, LossType, PropConsent
-from ....model.resource import RestrictedAction
+from ....model.ignored import fields_in_ignore_changes
+from ....model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
+from ....model.resource import ForbiddableAction
 from ....runtime.decision import WriteTrigger
 from ....runtime.obstacles import DeleteBlocker, DeleteSideEffect
 from ..model.cluster import EmrClusterModel
@@ -20,17 +20,17 @@ class TerminationProtection(DeleteBlocker[EmrClusterModel]):
     def is_enabled(self) -> bool:
         return bool(self.live.described.get("TerminationProtected"))
 
-    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         if self.is_enabled:
-            yield self.loss(situation)
+            yield self.effect_of_disabling(situation)
 
-    def loss(self, situation: WriteTrigger) -> Loss:
-        request, is_strict = self.run.request, self.run.forbids_action(RestrictedAction.LIFTING_PROTECTION)
+    def effect_of_disabling(self, situation: WriteTrigger) -> DestructiveEffect:
+        request, is_strict = self.run.request, self.run.forbids_action(ForbiddableAction.LIFTING_PROTECTION)
         is_asked_for = (
             request.latest_declaration.lift_protection_on_delete
             and request.latest_declaration.lift_protection_is_declared
         )
-        if situation is WriteTrigger.DESTROY or EmrClusterModel.termination_protected.name in ignored_fields(
+        if situation is WriteTrigger.DESTROY or EmrClusterModel.termination_protected.name in fields_in_ignore_changes(
             request.latest_declaration
         ):
             remedy = "Turn that off in the console"
@@ -38,12 +38,16 @@ class TerminationProtection(DeleteBlocker[EmrClusterModel]):
             remedy = "Deploy termination_protected=False first, or turn it off in the console"
         else:
             remedy = "It was turned on outside the stack: turn it off there first"
-        return Loss(
-            LossType.ENDS_PROTECTED_RESOURCE,
+        return DestructiveEffect(
+            DestructiveEffectType.ENDS_PROTECTED_RESOURCE,
             "termination protection",
             f"{remedy}, since the StrictProfile forbids lifting it" if is_strict else remedy,
             "" if is_strict else "lift_protection_on_delete=True",
-            PropConsent.DENIED if is_strict else PropConsent.GIVEN if is_asked_for else PropConsent.DEFAULT,
+            PermissionFromProps.DENIED
+            if is_strict
+            else PermissionFromProps.GIVEN
+            if is_asked_for
+            else PermissionFromProps.DEFAULT,
         )
 
     def effects(self) -> Iterator[DeleteSideEffect]:

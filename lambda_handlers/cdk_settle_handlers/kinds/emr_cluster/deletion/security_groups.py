@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ....aws.client import chunks, paginate, without_empty_params
 from ....aws.errors import ignoring_aws_error
 from ....model import api
-from ....model.markers import STACK
-from ....model.resource import MOVED_STACKS_CONTEXT
+from ....model.markers import STACK_ID_TAG
+from ....model.resource import MOVED_STACKS_CONTEXT_KEY
 from ....runtime.live import LiveResource
 from ....runtime.outcomes import PollAgain
 from ....runtime.run import RequestContext
@@ -24,21 +24,24 @@ if TYPE_CHECKING:
 _LOGICAL_ID_TAG = "aws:cloudformation:logical-id"
 _CLUSTER_ID_TAG = "aws:elasticmapreduce:job-flow-id"
 _UNTERMINATED_INSTANCE_STATES = ["pending", "running", "shutting-down", "stopping", "stopped"]
-_PERMISSIONS_KEY_BY_DIRECTION = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
+_IP_PERMISSIONS_KEY_BY_DIRECTION = {"ingress": "IpPermissions", "egress": "IpPermissionsEgress"}
 
 
 @dataclass(frozen=True)
 class _SecurityGroupRule:
-    group: str
+    group_id: str
     direction: str
-    peer_group: str
+    peer_group_id: str
     protocol_and_ports: Mapping[str, Any]
 
 
-def stack_move_advice(run: RequestContext[EmrClusterModel], cluster: LiveResource) -> str | None:
+def advice_if_stack_path_changed(run: RequestContext[EmrClusterModel], cluster: LiveResource) -> str | None:
     """If only a change of the stack's construct path replaced the security groups, return how to avoid that."""
     desired = run.request.desired
-    old, new = api.read(EmrClusterModel, cluster.described).primary_security_group, desired.primary_security_group
+    old, new = (
+        api.parse_api_response(EmrClusterModel, cluster.described).primary_security_group,
+        desired.primary_security_group,
+    )
     if not (desired.owns_security_groups and old and new) or old == new:
         return None
     found = run.aws.client("ec2").describe_security_groups(Filters=[{"Name": "group-id", "Values": [old, new]}])
@@ -55,21 +58,23 @@ def stack_move_advice(run: RequestContext[EmrClusterModel], cluster: LiveResourc
     while len(was) > 1 and len(now) > 1 and was[-1] == now[-1]:
         was, now = was[:-1], now[:-1]
     moved = json.dumps({"/".join(now): "/".join(was)})
-    return f"only the stack's path has changed. Set the context {MOVED_STACKS_CONTEXT} to {moved} to keep the cluster"
+    return (
+        f"only the stack's path has changed. Set the context {MOVED_STACKS_CONTEXT_KEY} to {moved} to keep the cluster"
+    )
 
 
-def revoke_unused_rules(
+def revoke_unused_security_group_rules(
     run: RequestContext[EmrClusterModel],
     lister: ClusterLister,
     describe: Callable[[Sequence[str]], Iterable[LiveResource]],
 ) -> PollAgain | None:
     """Revoke the rules that EMR added, except those that another cluster, such as the replacement, still needs."""
-    rules, checked = RulesAddedByEmr(run), run.checkpoint.searches.checked
+    rules, checked = EmrAddedSecurityGroupRules(run), run.checkpoint.searches.checked
     if not rules.has_rules_to_revoke:
         return None
-    unchecked = (one for one in rules.ids_of_possible_user_clusters(lister) if one not in checked)
+    unchecked = (one for one in rules.clusters_that_may_need_rules(lister) if one not in checked)
     for other in (live for one in unchecked for live in describe([one])):
-        if not (other.exists and rules.keep_rules_used_by(other)):
+        if not (other.exists and rules.keep_rules_needed_by_cluster(other)):
             checked.append(other.id)
         elif other.is_deleting_or_deleted:
             return PollAgain(f"{other}, and uses the same security groups")
@@ -81,7 +86,7 @@ def revoke_unused_rules(
     return None
 
 
-class RulesAddedByEmr:
+class EmrAddedSecurityGroupRules:
     """The rules that EMR has added between the security groups that the stack created."""
 
     def __init__(self, run: RequestContext[EmrClusterModel]) -> None:
@@ -89,18 +94,23 @@ class RulesAddedByEmr:
         self._ids = ids = run.request.desired.managed_security_groups
         # This call uses a filter, because GroupIds fails if any of the groups has been deleted.
         groups = self._ec2.describe_security_groups(Filters=[{"Name": "group-id", "Values": ids}])["SecurityGroups"]
-        ours = {"Key": STACK, "Value": run.request.owner.stack_id}
-        rules = (rule for group in groups if ours in group.get("Tags", []) for rule in _rules_added_by_emr(group))
-        self._rules = [rule for rule in rules if rule.peer_group in ids]
+        ours = {"Key": STACK_ID_TAG, "Value": run.request.owner.stack_id}
+        rules = (
+            rule
+            for group in groups
+            if ours in group.get("Tags", [])
+            for rule in _security_group_rules_added_by_emr(group)
+        )
+        self._rules = [rule for rule in rules if rule.peer_group_id in ids]
 
     @property
     def has_rules_to_revoke(self) -> bool:
         return bool(self._rules)
 
-    def ids_of_possible_user_clusters(self, lister: ClusterLister) -> Iterator[str]:
+    def clusters_that_may_need_rules(self, lister: ClusterLister) -> Iterator[str]:
         """Yield the ids of clusters with instances in these groups, and of starting clusters with no instances."""
         # The order of these calls ensures that a cluster whose first instance launches in between is still found.
-        starting = list(lister.starting())
+        starting = list(lister.list_starting())
         placed = {
             one
             for ids in chunks(starting, 200)
@@ -124,26 +134,26 @@ class RulesAddedByEmr:
                     seen.add(tag["Value"])
                     yield tag["Value"]
 
-    def keep_rules_used_by(self, cluster: LiveResource) -> bool:
+    def keep_rules_needed_by_cluster(self, cluster: LiveResource) -> bool:
         """Exclude from revocation the rules that a cluster uses. Return whether the cluster uses any rule."""
-        used = set(api.read(EmrClusterModel, cluster.described).managed_security_groups)
-        unneeded = [rule for rule in self._rules if not {rule.group, rule.peer_group} <= used]
+        used = set(api.parse_api_response(EmrClusterModel, cluster.described).managed_security_groups)
+        unneeded = [rule for rule in self._rules if not {rule.group_id, rule.peer_group_id} <= used]
         spared, self._rules = len(unneeded) < len(self._rules), unneeded
         return spared
 
     def revoke(self) -> None:
         permissions: dict[tuple[str, str], list[Any]] = {}
         for rule in self._rules:
-            permission = {**rule.protocol_and_ports, "UserIdGroupPairs": [{"GroupId": rule.peer_group}]}
-            permissions.setdefault((rule.group, rule.direction), []).append(permission)
+            permission = {**rule.protocol_and_ports, "UserIdGroupPairs": [{"GroupId": rule.peer_group_id}]}
+            permissions.setdefault((rule.group_id, rule.direction), []).append(permission)
         for (group, direction), listed in permissions.items():
             with ignoring_aws_error(r"^Invalid(Permission|Group)\.NotFound"):
                 getattr(self._ec2, f"revoke_security_group_{direction}")(GroupId=group, IpPermissions=listed)
 
 
-def _rules_added_by_emr(group: Mapping[str, Any]) -> Iterator[_SecurityGroupRule]:
+def _security_group_rules_added_by_emr(group: Mapping[str, Any]) -> Iterator[_SecurityGroupRule]:
     """Yield the rules without a description. CDK's rules have a description, and CloudFormation removes them."""
-    for direction, field in _PERMISSIONS_KEY_BY_DIRECTION.items():
+    for direction, field in _IP_PERMISSIONS_KEY_BY_DIRECTION.items():
         for permission in group.get(field, []):
             protocol_and_ports = without_empty_params(
                 **{key: permission.get(key) for key in ("IpProtocol", "FromPort", "ToPort")}

@@ -6,22 +6,25 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ....model import api, paths
-from ....model.fields import Model
-from ....model.types import Values
+from ....model.fields import SettingsModel
+from ....model.types import ValuesByName
 from ....runtime.run import ResourceRequest
 from ..model import volumes
 from ..model.cluster import EmrClusterModel
-from ..model.configurations import from_api, values_by_display_key
+from ..model.configurations import configuration_values_by_path, configurations_from_api
 from ..model.fleets import InstanceFleet
 from ..model.groups import InstanceGroup
-from ..model.hooks import MANAGED_SCALING_HOOK
+from ..model.hooks import MANAGED_SCALING_API_MAPPING
 from ..nodes import fleet_types, scaling
-from ..reading.details import ClusterDetails, Description, name_or_id
+from ..reading.details import EmrApiObject, EmrClusterReader, name_or_id
 
-_UNCOPYABLE_CLUSTER_SETTINGS = {"KerberosAttributes": "kerberos_attributes", "AutoScalingRole": "auto_scaling_role"}
+_CLUSTER_SETTINGS_LOST_ON_REPLACEMENT = {
+    "KerberosAttributes": "kerberos_attributes",
+    "AutoScalingRole": "auto_scaling_role",
+}
 """These settings cannot be copied to a replacement, because the provider lacks the password or permission."""
-_REQUIRED_FIELD_BY_SETTING = {"log_encryption_key": "log_uri", "repo_upgrade_on_boot": "custom_ami_id"}
-_UNCOPYABLE_NODE_SETTINGS = (
+_PREREQUISITE_BY_SETTING = {"log_encryption_key": "log_uri", "repo_upgrade_on_boot": "custom_ami_id"}
+_NODE_SETTINGS_LOST_ON_REPLACEMENT = (
     "auto_scaling_policy",
     "bid_price",
     "bid_price_as_percentage_of_on_demand_price",
@@ -33,28 +36,36 @@ _UNCOPYABLE_NODE_SETTINGS = (
 )
 
 
-def with_inherited_settings(
-    new: EmrClusterModel, inherited: Values, old_cluster: ClusterDetails, request: ResourceRequest[EmrClusterModel]
+def with_settings_from_old_cluster(
+    new: EmrClusterModel,
+    inherited: ValuesByName,
+    old_cluster: EmrClusterReader,
+    request: ResourceRequest[EmrClusterModel],
 ) -> EmrClusterModel:
     """Return the model of a replacement cluster, with the undeclared settings of the cluster that it replaces."""
     inherited = dict(inherited)
     # Extended support and managed scaling can be set outside the stack on any cluster, so both are copied.
-    if request.desired_with_undeclared_values(api.read(EmrClusterModel, old_cluster.live.described)).extended_support:
+    if request.desired_with_undeclared_values(
+        api.parse_api_response(EmrClusterModel, old_cluster.live.described)
+    ).extended_support:
         inherited["extended_support"] = True
     if new.managed_scaling and old_cluster.live.exists:
-        policy = scaling.desired_policy(old_cluster, request.declarations)
+        policy = scaling.desired_managed_scaling(old_cluster, request.declarations)
         inherited["managed_scaling"] = policy and policy.replace(unit_type=new.managed_scaling.unit_type)
-    return new.replace(**_applicable_settings(inherited, new))
+    return new.replace(**_settings_valid_for_new_cluster(inherited, new))
 
 
-def _applicable_settings(inherited: Values, new: EmrClusterModel) -> dict[str, Any]:
+def _settings_valid_for_new_cluster(inherited: ValuesByName, new: EmrClusterModel) -> dict[str, Any]:
     """Drop defaults, and settings that do not apply to the new cluster."""
     kept = {}
     for name, value in inherited.items():
         one = new.fields[name]
-        is_usual = one.normalize(value) in (None, one.documented_default and one.normalize(one.documented_default(new)))
-        if not is_usual and (name not in _REQUIRED_FIELD_BY_SETTING or new[_REQUIRED_FIELD_BY_SETTING[name]]):
-            kept[name] = volumes.without_unsettable_values(value) if name.endswith("_volumes") else value
+        is_usual = one.normalize(value) in (
+            None,
+            one.documented_aws_default and one.normalize(one.documented_aws_default(new)),
+        )
+        if not is_usual and (name not in _PREREQUISITE_BY_SETTING or new[_PREREQUISITE_BY_SETTING[name]]):
+            kept[name] = volumes.drop_read_only_volume_settings(value) if name.endswith("_volumes") else value
     if new.availability_zones:
         kept.pop("subnets", None)
     if new.primary_instance_count != 3:
@@ -62,39 +73,46 @@ def _applicable_settings(inherited: Values, new: EmrClusterModel) -> dict[str, A
     return kept
 
 
-def untransferable_settings(details: ClusterDetails, declared: Sequence[EmrClusterModel]) -> Iterator[str]:
+def settings_lost_on_replacement(details: EmrClusterReader, declared: Sequence[EmrClusterModel]) -> Iterator[str]:
     """Name the cluster's undeclared settings that a replacement cluster would lose."""
-    for member, name in _UNCOPYABLE_CLUSTER_SETTINGS.items():
+    for member, name in _CLUSTER_SETTINGS_LOST_ON_REPLACEMENT.items():
         if details.live.described.get(member) and not any(one[name] for one in declared):
             yield f"its {member}"
     limits = [one.managed_scaling for one in declared if one.managed_scaling]
     is_left_to_others = limits and not any(one.unit_type for one in limits)
     if (
         is_left_to_others
-        and paths.get(details.raw_value_for_hook(MANAGED_SCALING_HOOK), "ComputeLimits.UnitType") == "VCPU"
+        and paths.get_at_path(details.raw_api_value(MANAGED_SCALING_API_MAPPING), "ComputeLimits.UnitType") == "VCPU"
     ):
         yield "its managed scaling by VCPU"
-    for group_or_fleet in (*details.groups, *details.fleets.values()):
-        ours = [record for one in declared for record in _declared_records(group_or_fleet, one)]
-        known = {key for one in (*declared, *ours) for key in values_by_display_key(one.get("configurations", ()))}
-        found = _uncopyable_settings_in(_live_records(group_or_fleet, details)) - _uncopyable_settings_in(ours)
+    for group_or_fleet in (*details.instance_groups, *details.instance_fleets.values()):
+        ours = [record for one in declared for record in _declared_node_settings(group_or_fleet, one)]
+        known = {
+            key for one in (*declared, *ours) for key in configuration_values_by_path(one.get("configurations", ()))
+        }
+        found = _node_settings_lost_on_replacement(
+            _live_node_settings(group_or_fleet, details)
+        ) - _node_settings_lost_on_replacement(ours)
         parts = (group_or_fleet, *group_or_fleet.get("InstanceTypeSpecifications", []))
-        keys = {key for part in parts for key in values_by_display_key(from_api(part))} - known
+        keys = {key for part in parts for key in configuration_values_by_path(configurations_from_api(part))} - known
         yield from (f"the {lost} of {name_or_id(group_or_fleet)}" for lost in (*sorted(found), *sorted(keys)))
 
 
-def _live_records(group_or_fleet: Description, details: ClusterDetails) -> list[Model]:
+def _live_node_settings(group_or_fleet: EmrApiObject, details: EmrClusterReader) -> list[SettingsModel]:
     if details.has_fleets:
-        return [api.read(InstanceFleet, group_or_fleet), *fleet_types.read(group_or_fleet, details).values()]
-    return [api.read(InstanceGroup, details.without_cluster_ami(group_or_fleet))]
+        return [
+            api.parse_api_response(InstanceFleet, group_or_fleet),
+            *fleet_types.read_fleet_instance_types(group_or_fleet, details).values(),
+        ]
+    return [api.parse_api_response(InstanceGroup, details.drop_ami_inherited_from_cluster(group_or_fleet))]
 
 
-def _declared_records(group_or_fleet: Description, declaration: EmrClusterModel) -> list[Model]:
+def _declared_node_settings(group_or_fleet: EmrApiObject, declaration: EmrClusterModel) -> list[SettingsModel]:
     if fleet := declaration.fleets.get(group_or_fleet.get("InstanceFleetType", "")):
-        return [fleet, *fleet.types]
-    group = declaration.group(group_or_fleet.get("InstanceGroupType", ""), group_or_fleet.get("Name", ""))
+        return [fleet, *fleet.instance_types_with_volumes]
+    group = declaration.instance_group(group_or_fleet.get("InstanceGroupType", ""), group_or_fleet.get("Name", ""))
     return [group] if group else []
 
 
-def _uncopyable_settings_in(records: Sequence[Model]) -> set[str]:
-    return {name for record in records for name in _UNCOPYABLE_NODE_SETTINGS if record.get(name) is not None}
+def _node_settings_lost_on_replacement(records: Sequence[SettingsModel]) -> set[str]:
+    return {name for record in records for name in _NODE_SETTINGS_LOST_ON_REPLACEMENT if record.get(name) is not None}

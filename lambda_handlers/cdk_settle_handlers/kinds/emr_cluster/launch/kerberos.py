@@ -12,19 +12,19 @@ from botocore.exceptions import ClientError
 
 from ....aws.client import AwsClients
 from ....aws.errors import error_code_and_message
-from ....model.fields import Hook
+from ....model.fields import CustomApiMapping
 from ....runtime.errors import TerminalError
-from ..model.logs_and_kerberos import Kerberos, PasswordReference
+from ..model.logs_and_kerberos import KerberosAttributes, PasswordReference
 
 _MAX_PASSWORD_LENGTH = 256
 
 
-def passwords(aws: AwsClients, kerberos: Kerberos | None) -> dict[str, str]:
+def fetch_kerberos_passwords(aws: AwsClients, kerberos: KerberosAttributes | None) -> dict[str, str]:
     """Fetch the Kerberos passwords, keyed by their member names in KerberosAttributes."""
     return {
         one.create.create.path: _fetch_password(aws, one.name, kerberos[one.name])
-        for one in Kerberos.fields.values()
-        if kerberos and kerberos[one.name] and isinstance(one.create, Hook) and one.create.create
+        for one in KerberosAttributes.fields.values()
+        if kerberos and kerberos[one.name] and isinstance(one.create, CustomApiMapping) and one.create.create
     }
 
 
@@ -39,8 +39,8 @@ def masking_passwords_in_errors(passwords: dict[str, str]) -> Iterator[None]:
         raise type(error)(error.response, error.operation_name) from None
 
 
-def without_passwords(
-    aws: AwsClients, cluster: Mapping[str, Any], launching_with: Kerberos | None
+def mask_passwords_in_status(
+    aws: AwsClients, cluster: Mapping[str, Any], launching_with: KerberosAttributes | None
 ) -> Mapping[str, Any]:
     """Mask Kerberos passwords in a cluster's status.
 
@@ -54,7 +54,7 @@ def without_passwords(
     if launching_with is None:
         reason = {"Code": code, "Message": "EMR's message is not shown, since it could quote a Kerberos password"}
         return {**cluster, "Status": {**status, "StateChangeReason": reason, "ErrorDetails": []}}
-    known = sorted(passwords(aws, launching_with).values(), key=len, reverse=True)
+    known = sorted(fetch_kerberos_passwords(aws, launching_with).values(), key=len, reverse=True)
 
     def masked(value: Any) -> Any:
         if isinstance(value, Mapping):

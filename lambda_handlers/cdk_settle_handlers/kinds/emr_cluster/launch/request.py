@@ -1,4 +1,4 @@
-"""Builds the RunJobFlow request from the fields' API paths and from the hooks."""
+"""Builds the RunJobFlow request from the fields' API paths and from the hand-written mappings."""
 
 from __future__ import annotations
 
@@ -6,35 +6,40 @@ from collections.abc import Mapping
 
 from ....model import api, paths
 from ..model.cluster import EmrClusterModel
-from ..model.configurations import to_api
-from ..model.hooks import FLEETS_HOOK, GROUPS_HOOK, MANAGED_SCALING_HOOK, RECONFIGURATION_HOOK
+from ..model.configurations import configurations_to_api
+from ..model.hooks import (
+    CONFIGURATIONS_API_MAPPING,
+    INSTANCE_FLEETS_API_MAPPING,
+    INSTANCE_GROUPS_API_MAPPING,
+    MANAGED_SCALING_API_MAPPING,
+)
 from ..nodes import groups, scaling
 
 
-def run_job_flow(new: EmrClusterModel, passwords: Mapping[str, str]) -> api.Request:
+def build_run_job_flow_request(new: EmrClusterModel, passwords: Mapping[str, str]) -> api.ApiParameters:
     # Cluster-level configurations can never be removed, so with `reconfigure_in_place` they go on the groups or fleets.
     node_configurations, cluster_configurations = (
         (new.configurations, ()) if new.reconfigure_in_place else ((), new.configurations)
     )
-    request = api.create_request(new)
+    request = api.build_create_request(new)
     if new.primary_fleet and new.subnets:
-        paths.put(request, "Instances.Ec2SubnetIds", new.subnets)
+        paths.set_at_path(request, "Instances.Ec2SubnetIds", new.subnets)
     if zones := new.availability_zones:
         placement = {"AvailabilityZones": zones} if new.primary_fleet else {"AvailabilityZone": zones[0]}
-        paths.put(request, "Instances.Placement", placement)
+        paths.set_at_path(request, "Instances.Placement", placement)
     for member, password in passwords.items():
-        paths.put(request, f"KerberosAttributes.{member}", password)
+        paths.set_at_path(request, f"KerberosAttributes.{member}", password)
     if new.primary_fleet:
         from ..nodes import fleets  # A cluster with instance groups does not need this module in its cold start.
 
-        nodes = FLEETS_HOOK, fleets.launch_configs(new, node_configurations)
+        nodes = INSTANCE_FLEETS_API_MAPPING, fleets.build_instance_fleet_configs(new, node_configurations)
     else:
-        nodes = GROUPS_HOOK, groups.launch_configs(new, node_configurations)
-    for hook, value in (
+        nodes = INSTANCE_GROUPS_API_MAPPING, groups.build_instance_group_configs(new, node_configurations)
+    for mapping, value in (
         nodes,
-        (RECONFIGURATION_HOOK, to_api(cluster_configurations)),
-        (MANAGED_SCALING_HOOK, scaling.policy_request(new, new.managed_scaling)),
+        (CONFIGURATIONS_API_MAPPING, configurations_to_api(cluster_configurations)),
+        (MANAGED_SCALING_API_MAPPING, scaling.build_managed_scaling_request(new, new.managed_scaling)),
     ):
-        if hook.create and value:
-            paths.put(request, hook.create.path, value)
-    return api.with_extra_members(request, new)
+        if mapping.create and value:
+            paths.set_at_path(request, mapping.create.path, value)
+    return api.with_extra_create_parameters(request, new)

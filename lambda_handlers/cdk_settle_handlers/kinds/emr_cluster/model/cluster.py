@@ -9,53 +9,75 @@ from enum import StrEnum
 from typing import Any, ClassVar, Self, TypeVar
 
 from ....model import api, paths
-from ....model.api import TagList
-from ....model.bindings import REPLACES, ReplacesIf, ReplacesInPart, RequestPath, ResponsePath, UpdateCall
-from ....model.fields import Field, Hook, Model, Record, field
+from ....model.api import TagListConverter
+from ....model.bindings import (
+    REQUIRES_REPLACEMENT,
+    ApiRequestPath,
+    ApiResponsePath,
+    PartRequiresReplacement,
+    RequiresReplacementIf,
+    UpdateApiCall,
+)
+from ....model.fields import CustomApiMapping, NestedModelType, ResourceField, SettingsModel, field
 from ....model.markers import Tags
-from ....model.resource import RENAME, ResourceModel, tags_field
-from ....model.types import Boolean, Integer, JsonObject, ListOf, Text, TextMap, one_of, set_of
-from ....model.unknown import is_known
+from ....model.resource import RENAME_REPLACES_RESOURCE, ResourceModel, tags_field
+from ....model.types import (
+    BooleanType,
+    IntegerType,
+    JsonObjectType,
+    ListType,
+    StringMapType,
+    StringType,
+    one_of_strings,
+    unordered_list_of,
+)
+from ....model.unknown import is_fully_resolved
 from ..kind import KIND
 from . import earlier_formats
 from .canonical_forms import (
     GP3_IOPS,
     GP3_THROUGHPUT,
 )
-from .configurations import values_by_display_key
+from .configurations import configuration_values_by_path
 from .fleets import InstanceFleet
-from .groups import GroupOptions, InstanceGroup
-from .hooks import FLEETS_HOOK, GROUPS_HOOK, MANAGED_SCALING_HOOK, RECONFIGURATION_HOOK, STEPS_HOOK
-from .logs_and_kerberos import CloudWatchLogs, Kerberos, S3Logging
+from .groups import InstanceGroup, InstanceGroupOptions
+from .hooks import (
+    CONFIGURATIONS_API_MAPPING,
+    INSTANCE_FLEETS_API_MAPPING,
+    INSTANCE_GROUPS_API_MAPPING,
+    MANAGED_SCALING_API_MAPPING,
+    STEPS_API_MAPPING,
+)
+from .logs_and_kerberos import CloudWatchLogs, KerberosAttributes, S3Logging
 from .records import (
-    AMI_ID,
+    AMI_ID_FORMAT,
     DEFAULT_INSTANCE_TYPE,
-    INSTANCE_TYPE,
-    LOG_URI,
+    EBS_VOLUME_LIST_FORMAT,
+    INSTANCE_TYPE_FORMAT,
+    LOG_URI_FORMAT,
     MAX_NODES,
-    PRINTABLE_NAME,
-    VOLUMES,
+    PRINTABLE_NAME_FORMAT,
     BootstrapAction,
-    Configuration,
+    EmrAppConfiguration,
+    EmrJobStep,
     ManagedScaling,
-    Step,
     kms_key_field,
     normalize_configurations,
     normalize_volumes,
 )
-from .releases import release_of
-from .rules import RULES
+from .releases import parse_release_label
+from .rules import VALIDATION_RULES
 
 T = TypeVar("T")
-MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
-TAG_LIST = TagList("Key", "Value")
+TAG_REQUIRED_BY_EMR_POLICIES = "for-use-with-amazon-emr-managed-policies"
+EMR_TAG_CONVERTER = TagListConverter("Key", "Value")
 
-_S3_ACCESS_LABEL = "access to logs and scripts"
-_ROLE_ARN = Text(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
-_SECURITY_GROUP_ID = Text(r"sg-\w+", "a security group id")
+_S3_ACCESS_DISPLAY_NAME = "access to logs and scripts"
+_ROLE_ARN_FORMAT = StringType(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
+_SECURITY_GROUP_ID_FORMAT = StringType(r"sg-\w+", "a security group id")
 
 
-class StepPolicy(StrEnum):
+class RunningStepsOnDelete(StrEnum):
     FINISH = "FINISH"
     PROTECT = "PROTECT"
     CANCEL = "CANCEL"
@@ -71,17 +93,17 @@ def _subnet_for_instance_groups(model: EmrClusterModel) -> str | None:
 
 
 def _subnet_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
-    subnet = paths.get(cluster, "Ec2InstanceAttributes.Ec2SubnetId")
+    subnet = paths.get_at_path(cluster, "Ec2InstanceAttributes.Ec2SubnetId")
     return [subnet] if subnet else None
 
 
-def _cloud_watch_logs_request(model: EmrClusterModel) -> api.Request:
+def _cloud_watch_logs_request(model: EmrClusterModel) -> api.ApiParameters:
     logs = model.cloud_watch_log_configuration
-    return logs and {"Enabled": True, **api.create_request(logs)}
+    return logs and {"Enabled": True, **api.build_create_request(logs)}
 
 
-def _zone_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
-    zone = paths.get(cluster, "Ec2InstanceAttributes.Ec2AvailabilityZone")
+def _availability_zone_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
+    zone = paths.get_at_path(cluster, "Ec2InstanceAttributes.Ec2AvailabilityZone")
     return [zone] if zone else None
 
 
@@ -91,37 +113,42 @@ def _create_only_fleet_settings(name: str, role: str) -> Callable[[EmrClusterMod
     )
 
 
-def _create_only_group_settings(name: str, default_name: str) -> ReplacesInPart:
-    return ReplacesInPart(
+def _create_only_instance_group_settings(name: str, default_name: str) -> PartRequiresReplacement:
+    return PartRequiresReplacement(
         "when name, bid_price, custom_ami_id or ebs_optimized changes",
         lambda model: (
-            model[name].create_only_settings(default_name) if isinstance(model[name], GroupOptions) else model[name]
+            model[name].create_only_settings(default_name)
+            if isinstance(model[name], InstanceGroupOptions)
+            else model[name]
         ),
     )
 
 
 def _default_scale_down_behavior(model: EmrClusterModel) -> str | None:
-    is_hourly = is_known(model.release_label) and (5, 1) <= release_of(str(model.release_label)) < (5, 10)
+    is_hourly = is_fully_resolved(model.release_label) and (5, 1) <= parse_release_label(str(model.release_label)) < (
+        5,
+        10,
+    )
     return "TERMINATE_AT_INSTANCE_HOUR" if is_hourly else "TERMINATE_AT_TASK_COMPLETION"
 
 
-def _concurrency_at_launch(model: EmrClusterModel) -> int | None:
+def _step_concurrency_at_launch(model: EmrClusterModel) -> int | None:
     """Omit the default step concurrency level, because releases before emr-5.28 do not have the setting."""
     return model.step_concurrency_level if model.step_concurrency_level > 1 else None
 
 
 def _default_unhealthy_node_replacement(model: EmrClusterModel) -> bool:
-    return release_of(str(model.release_label)) >= (7, 1) or not model.termination_protected
+    return parse_release_label(str(model.release_label)) >= (7, 1) or not model.termination_protected
 
 
 def _default_root_volume_size(model: EmrClusterModel) -> int | None:
     """Return EMR's default root volume size in GiB, or None if a custom AMI determines the size."""
-    if model.custom_ami_id or not is_known(model.release_label):
+    if model.custom_ami_id or not is_fully_resolved(model.release_label):
         return None
-    return 15 if release_of(str(model.release_label)) >= (6, 10) else 10
+    return 15 if parse_release_label(str(model.release_label)) >= (6, 10) else 10
 
 
-def _has_core_group(model: EmrClusterModel) -> bool:
+def _has_core_instance_group(model: EmrClusterModel) -> bool:
     return model.core_instance_count != 0
 
 
@@ -129,7 +156,7 @@ def _sorted_lower_case(names: Sequence[str]) -> list[str]:
     return sorted({name.lower() for name in names})
 
 
-def _group_by_name(records: Sequence[BootstrapAction | Step]) -> dict[str, Any]:
+def _group_by_name(records: Sequence[BootstrapAction | EmrJobStep]) -> dict[str, Any]:
     return {one.name: [other for other in records if other.name == one.name] for one in records}
 
 
@@ -140,11 +167,11 @@ class EmrClusterModel(ResourceModel):
     id_pattern = r"j-[0-9A-Z]+"
     name_field = "cluster_name"
     unique_names = False
-    rules = RULES
-    explicit_true_flags: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
+    rules = VALIDATION_RULES
+    explicitly_set_flag_by_field: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
     auto_termination_fields = ("keep_alive", "idle_timeout")
-    props_with_stack_permissions = (_S3_ACCESS_LABEL,)
-    reserved_members: ClassVar = {
+    props_that_grant_permissions = (_S3_ACCESS_DISPLAY_NAME,)
+    reserved_create_parameters: ClassVar = {
         "Instances.Ec2SubnetIds": "vpc_subnets",
         "Instances.MasterInstanceType": "primary_instance_type",
         "Instances.SlaveInstanceType": "core_instance_type",
@@ -152,527 +179,540 @@ class EmrClusterModel(ResourceModel):
     }
 
     cluster_name = field(
-        Text(r"[^<>$|`\x00-\x1f]{1,256}", "1 to 256 printable characters, without < > $ | or `"),
+        StringType(r"[^<>$|`\x00-\x1f]{1,256}", "1 to 256 printable characters, without < > $ | or `"),
         "The name of the cluster.",
         api="Name",
-        update=RENAME,
+        update=RENAME_REPLACES_RESOURCE,
     )
     release_label = field(
-        Text(r"emr-([4-9]|[1-9][0-9]|spark-[0-9]+)\.[0-9]+\.[0-9]+", "a release label such as emr-7.13.0"),
+        StringType(r"emr-([4-9]|[1-9][0-9]|spark-[0-9]+)\.[0-9]+\.[0-9]+", "a release label such as emr-7.13.0"),
         "The EMR release that the cluster runs, such as emr-7.13.0.",
         required=True,
         api="ReleaseLabel",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
     )
     applications = field(
-        set_of(Text(r"[A-Za-z][A-Za-z0-9]*", "the name of an application, such as Spark")),
+        unordered_list_of(StringType(r"[A-Za-z][A-Za-z0-9]*", "the name of an application, such as Spark")),
         "The applications that EMR installs on the cluster, such as Spark or Hive.",
         default=[],
         api="Applications[].Name",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         normalizer=_sorted_lower_case,
-        documented_default=lambda _: ["Hadoop"],
+        documented_aws_default=lambda _: ["Hadoop"],
         aws_chooses_if_unset=True,
     )
     service_role = field(
-        Text(),
+        StringType(),
         "The IAM role that EMR assumes to launch and manage the nodes.",
         required=True,
         api="ServiceRole",
-        used_by_running_work=True,
-        update=REPLACES,
+        used_by_running_jobs=True,
+        update=REQUIRES_REPLACEMENT,
         normalizer=_name_from_arn,  # The role is sent as an ARN, but EMR may return only its name.
     )
     instance_profile = field(
-        Text(canonical=_name_from_arn),
+        StringType(canonicalize=_name_from_arn),
         "The instance profile that gives the EC2 instances their `instance_role`.",
         required=True,
         create="JobFlowRole",
-        used_by_running_work=True,
+        used_by_running_jobs=True,
         read="Ec2InstanceAttributes.IamInstanceProfile",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
     )
     subnets = field(
-        set_of(Text(r"subnet-\w+", "a subnet id")),
+        unordered_list_of(StringType(r"subnet-\w+", "a subnet id")),
         "The subnets of `vpc` that the cluster may launch in.",
         default=[],
-        create=RequestPath("Instances.Ec2SubnetId", _subnet_for_instance_groups),
-        used_by_running_work=True,
-        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", if_absent=_subnet_in_use),
-        update=REPLACES,
+        create=ApiRequestPath("Instances.Ec2SubnetId", _subnet_for_instance_groups),
+        used_by_running_jobs=True,
+        read=ApiResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", default_if_absent=_subnet_in_use),
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
-        argument="vpc_subnets",
+        construct_prop_name="vpc_subnets",
     )
     availability_zones = field(
-        set_of(Text(r"[a-z]{2}(-[a-z0-9]+){2,}", "the name of an Availability Zone, such as us-east-1a")),
+        unordered_list_of(
+            StringType(r"[a-z]{2}(-[a-z0-9]+){2,}", "the name of an Availability Zone, such as us-east-1a")
+        ),
         "The Availability Zones of the default VPC that the cluster may launch in.",
         default=[],
-        create=Hook("launch.request", create=RequestPath("Instances.Placement")),
-        read=ResponsePath("Ec2InstanceAttributes.RequestedEc2AvailabilityZones", if_absent=_zone_in_use),
-        update=REPLACES,
+        create=CustomApiMapping("launch.request", create=ApiRequestPath("Instances.Placement")),
+        read=ApiResponsePath(
+            "Ec2InstanceAttributes.RequestedEc2AvailabilityZones", default_if_absent=_availability_zone_in_use
+        ),
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
-        inheritable=False,
+        copied_to_replacement=False,
     )
     key_name = field(
-        PRINTABLE_NAME,
+        PRINTABLE_NAME_FORMAT,
         "The EC2 key pair for SSH to the nodes.",
         create="Instances.Ec2KeyName",
         read="Ec2InstanceAttributes.Ec2KeyName",
-        update=REPLACES,
-        argument="key_pair",
+        update=REQUIRES_REPLACEMENT,
+        construct_prop_name="key_pair",
     )
     primary_security_group = field(
-        _SECURITY_GROUP_ID,
+        _SECURITY_GROUP_ID_FORMAT,
         "The security group that EMR manages for the primary nodes.",
         create="Instances.EmrManagedMasterSecurityGroup",
-        used_by_running_work=True,
+        used_by_running_jobs=True,
         read="Ec2InstanceAttributes.EmrManagedMasterSecurityGroup",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
     )
     core_security_group = field(
-        _SECURITY_GROUP_ID,
+        _SECURITY_GROUP_ID_FORMAT,
         "The security group that EMR manages for the core and task nodes.",
         create="Instances.EmrManagedSlaveSecurityGroup",
-        used_by_running_work=True,
+        used_by_running_jobs=True,
         read="Ec2InstanceAttributes.EmrManagedSlaveSecurityGroup",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
     )
     service_access_security_group = field(
-        _SECURITY_GROUP_ID,
+        _SECURITY_GROUP_ID_FORMAT,
         "The security group through which the EMR service reaches a cluster in a private subnet.",
         create="Instances.ServiceAccessSecurityGroup",
-        used_by_running_work=True,
+        used_by_running_jobs=True,
         read="Ec2InstanceAttributes.ServiceAccessSecurityGroup",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
     )
     additional_primary_security_groups = field(
-        set_of(_SECURITY_GROUP_ID, maximum=4),
+        unordered_list_of(_SECURITY_GROUP_ID_FORMAT, maximum=4),
         "The extra security groups of the primary nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalMasterSecurityGroups",
-        used_by_running_work=True,
+        used_by_running_jobs=True,
         read="Ec2InstanceAttributes.AdditionalMasterSecurityGroups",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
     )
     additional_core_security_groups = field(
-        set_of(_SECURITY_GROUP_ID, maximum=4),
+        unordered_list_of(_SECURITY_GROUP_ID_FORMAT, maximum=4),
         "The extra security groups of the core and task nodes, whose rules EMR leaves alone.",
         default=[],
         create="Instances.AdditionalSlaveSecurityGroups",
-        used_by_running_work=True,
+        used_by_running_jobs=True,
         read="Ec2InstanceAttributes.AdditionalSlaveSecurityGroups",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
     )
     log_uri = field(
-        LOG_URI,
+        LOG_URI_FORMAT,
         "The S3 location that the cluster writes its logs to, such as s3://bucket/logs/.",
         api="LogUri",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
     )
     log_encryption_key = kms_key_field(
-        "The KMS key that encrypts the logs at `log_uri`.", api="LogEncryptionKmsKeyId", update=REPLACES
+        "The KMS key that encrypts the logs at `log_uri`.", api="LogEncryptionKmsKeyId", update=REQUIRES_REPLACEMENT
     )
     cloud_watch_log_configuration = field(
-        Record(CloudWatchLogs),
+        NestedModelType(CloudWatchLogs),
         "The logs of steps and Spark applications that the cluster publishes to CloudWatch Logs.",
-        create=RequestPath("MonitoringConfiguration.CloudWatchLogConfiguration", _cloud_watch_logs_request),
-        read=ResponsePath(
+        create=ApiRequestPath("MonitoringConfiguration.CloudWatchLogConfiguration", _cloud_watch_logs_request),
+        read=ApiResponsePath(
             "MonitoringConfiguration.CloudWatchLogConfiguration", parse=lambda logs: logs if logs["Enabled"] else None
         ),
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
     )
     s3_logging_configuration = field(
-        Record(S3Logging),
+        NestedModelType(S3Logging),
         "The kinds of log that the cluster uploads to S3, and whether EMR keeps a copy.",
         api="MonitoringConfiguration.S3LoggingConfiguration",
-        update=REPLACES,
-        documented_default=lambda _: S3Logging(),
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=lambda _: S3Logging(),
         aws_chooses_if_unset=True,
     )
     kerberos_attributes = field(
-        Record(Kerberos),
+        NestedModelType(KerberosAttributes),
         "The cluster's Kerberos realm, and the secrets that hold its passwords.",
         api="KerberosAttributes",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
-        inheritable=False,
+        copied_to_replacement=False,
     )
     security_configuration = field(
-        Text(),
+        StringType(),
         "The name of the EMR security configuration to launch the cluster with.",
         api="SecurityConfiguration",
-        used_by_running_work=True,
-        update=REPLACES,
+        used_by_running_jobs=True,
+        update=REQUIRES_REPLACEMENT,
     )
     configurations = field(
-        set_of(Record(Configuration)),
+        unordered_list_of(NestedModelType(EmrAppConfiguration)),
         "The configuration of the cluster's applications, such as spark-defaults.",
         default=[],
-        api=RECONFIGURATION_HOOK,
-        update=RECONFIGURATION_HOOK,
+        api=CONFIGURATIONS_API_MAPPING,
+        update=CONFIGURATIONS_API_MAPPING,
         ignorable=False,
-        replaces=ReplacesIf("unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place),
+        replaces=RequiresReplacementIf(
+            "unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place
+        ),
         normalizer=normalize_configurations,
-        split_by_key=values_by_display_key,
+        split_secret_by_key=configuration_values_by_path,
     )
     reconfigure_in_place = field(
-        Boolean(),
+        BooleanType(),
         "Whether a change to `configurations` is applied to the running cluster instead of a new one.",
         default=False,
         is_provider_option=True,
     )
     root_volume_size = field(
-        Integer(10, 100, "GiB"),
+        IntegerType(10, 100, "GiB"),
         "The size of each node's root EBS volume, from 10 to 100 GiB.",
         api="EbsRootVolumeSize",
-        update=REPLACES,
-        documented_default=_default_root_volume_size,
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=_default_root_volume_size,
         aws_chooses_if_unset=True,
     )
     root_volume_iops = field(
-        Integer(GP3_IOPS, 16_000),
+        IntegerType(GP3_IOPS, 16_000),
         "The I/O operations per second of each node's root EBS volume, from 3,000 to 16,000.",
         api="EbsRootVolumeIops",
-        update=REPLACES,
-        documented_default=lambda _: GP3_IOPS,
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=lambda _: GP3_IOPS,
         aws_chooses_if_unset=True,
     )
     root_volume_throughput = field(
-        Integer(GP3_THROUGHPUT, 1000, "MiB/s"),
+        IntegerType(GP3_THROUGHPUT, 1000, "MiB/s"),
         "The throughput of each node's root EBS volume, from 125 to 1,000 MiB/s.",
         api="EbsRootVolumeThroughput",
-        update=REPLACES,
-        documented_default=lambda _: GP3_THROUGHPUT,
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=lambda _: GP3_THROUGHPUT,
         aws_chooses_if_unset=True,
     )
     os_release_label = field(
-        Text(r"[0-9]+(\.[0-9]+)+", "a release of Amazon Linux, such as 2023.6.20241031.0"),
+        StringType(r"[0-9]+(\.[0-9]+)+", "a release of Amazon Linux, such as 2023.6.20241031.0"),
         "The release of Amazon Linux that the nodes run, such as 2023.6.20241031.0.",
         api="OSReleaseLabel",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
-        inheritable=False,
+        copied_to_replacement=False,
     )
     repo_upgrade_on_boot = field(
-        one_of("SECURITY", "NONE"),
+        one_of_strings("SECURITY", "NONE"),
         "The package updates that a node with a custom image installs when it boots.",
         api="RepoUpgradeOnBoot",
-        update=REPLACES,
-        documented_default=lambda _: "SECURITY",
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=lambda _: "SECURITY",
         aws_chooses_if_unset=True,
     )
     custom_ami_id = field(
-        AMI_ID,
+        AMI_ID_FORMAT,
         "The id of the machine image that all nodes run.",
         api="CustomAmiId",
-        update=REPLACES,
+        update=REQUIRES_REPLACEMENT,
     )
     primary_instance_type = field(
-        INSTANCE_TYPE,
+        INSTANCE_TYPE_FORMAT,
         "The EC2 instance type of the primary nodes.",
         default=DEFAULT_INSTANCE_TYPE,
-        api=GROUPS_HOOK,
-        update=REPLACES,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
     )
     primary_instance_count = field(
-        Integer(1, 3),
+        IntegerType(1, 3),
         "The number of primary nodes: 1, or 3 for high availability.",
         default=1,
-        api=GROUPS_HOOK,
-        update=REPLACES,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
     )
     primary_spot = field(
-        Boolean(),
+        BooleanType(),
         "Whether the primary node is a Spot instance.",
         default=False,
-        api=GROUPS_HOOK,
-        update=REPLACES,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
-        inheritable=False,
+        copied_to_replacement=False,
     )
     primary_placement_strategy = field(
-        one_of("SPREAD"),
+        one_of_strings("SPREAD"),
         "The placement strategy that keeps three primary nodes on different hardware.",
         create="PlacementGroupConfigs[InstanceRole=MASTER].PlacementStrategy",
-        read=ResponsePath("PlacementGroups[InstanceRole=MASTER].PlacementStrategy"),
-        update=REPLACES,
+        read=ApiResponsePath("PlacementGroups[InstanceRole=MASTER].PlacementStrategy"),
+        update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
     )
     primary_group_options = field(
-        Record(GroupOptions),
+        NestedModelType(InstanceGroupOptions),
         "The rarer settings of the primary instance group, such as its own configurations.",
-        default=GroupOptions(),
-        api=GROUPS_HOOK,
-        update=GROUPS_HOOK,
-        replaces=_create_only_group_settings("primary_group_options", "Primary"),
+        default=InstanceGroupOptions(),
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=INSTANCE_GROUPS_API_MAPPING,
+        replaces=_create_only_instance_group_settings("primary_group_options", "Primary"),
         ignorable=False,
     )
     primary_volumes = field(
-        VOLUMES,
+        EBS_VOLUME_LIST_FORMAT,
         "The EBS volumes to attach to each primary node.",
         default=[],
-        api=GROUPS_HOOK,
-        update=REPLACES,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
         normalizer=normalize_volumes,
         aws_chooses_if_unset=True,
     )
     core_instance_type = field(
-        INSTANCE_TYPE,
+        INSTANCE_TYPE_FORMAT,
         "The EC2 instance type of the core nodes.",
         default=DEFAULT_INSTANCE_TYPE,
-        api=GROUPS_HOOK,
-        update=REPLACES,
-        applies=_has_core_group,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
+        applies_if=_has_core_instance_group,
     )
     core_instance_count = field(
-        Integer(0, MAX_NODES),
+        IntegerType(0, MAX_NODES),
         "The number of core nodes, which run tasks and store HDFS data.",
         default=1,
-        api=GROUPS_HOOK,
-        update=GROUPS_HOOK,
-        replaces=ReplacesInPart("to or from 0", lambda model: model.core_instance_count == 0 or None),
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=INSTANCE_GROUPS_API_MAPPING,
+        replaces=PartRequiresReplacement("to or from 0", lambda model: model.core_instance_count == 0 or None),
     )
     core_spot = field(
-        Boolean(),
+        BooleanType(),
         "Whether the core nodes are Spot instances.",
         default=False,
-        api=GROUPS_HOOK,
-        update=REPLACES,
-        applies=_has_core_group,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
+        applies_if=_has_core_instance_group,
     )
     core_volumes = field(
-        VOLUMES,
+        EBS_VOLUME_LIST_FORMAT,
         "The EBS volumes to attach to each core node.",
         default=[],
-        api=GROUPS_HOOK,
-        update=REPLACES,
-        applies=_has_core_group,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=REQUIRES_REPLACEMENT,
+        applies_if=_has_core_instance_group,
         normalizer=normalize_volumes,
         aws_chooses_if_unset=True,
     )
     core_group_options = field(
-        Record(GroupOptions),
+        NestedModelType(InstanceGroupOptions),
         "The rarer settings of the core instance group, such as its scaling rules.",
-        default=GroupOptions(),
-        api=GROUPS_HOOK,
-        update=GROUPS_HOOK,
-        replaces=_create_only_group_settings("core_group_options", "Core"),
+        default=InstanceGroupOptions(),
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=INSTANCE_GROUPS_API_MAPPING,
+        replaces=_create_only_instance_group_settings("core_group_options", "Core"),
     )
     task_groups = field(
-        ListOf(Record(InstanceGroup), maximum=48),
+        ListType(NestedModelType(InstanceGroup), maximum=48),
         "The instance groups of task nodes, which run tasks but store no HDFS data.",
         default=[],
-        api=GROUPS_HOOK,
-        update=GROUPS_HOOK,
+        api=INSTANCE_GROUPS_API_MAPPING,
+        update=INSTANCE_GROUPS_API_MAPPING,
     )
     primary_fleet = field(
-        Record(InstanceFleet),
+        NestedModelType(InstanceFleet),
         "The instance fleet of the primary nodes.",
-        api=FLEETS_HOOK,
-        update=FLEETS_HOOK,
-        replaces=ReplacesInPart(
+        api=INSTANCE_FLEETS_API_MAPPING,
+        update=INSTANCE_FLEETS_API_MAPPING,
+        replaces=PartRequiresReplacement(
             "unless only configurations or context change",
             _create_only_fleet_settings("primary_fleet", "MASTER"),
         ),
         ignorable=False,
     )
     core_fleet = field(
-        Record(InstanceFleet),
+        NestedModelType(InstanceFleet),
         "The instance fleet of the core nodes, which run tasks and store HDFS data.",
-        api=FLEETS_HOOK,
-        update=FLEETS_HOOK,
-        replaces=ReplacesInPart(
+        api=INSTANCE_FLEETS_API_MAPPING,
+        update=INSTANCE_FLEETS_API_MAPPING,
+        replaces=PartRequiresReplacement(
             "when it comes or goes, or name, spot_specification or on_demand_specification changes",
             _create_only_fleet_settings("core_fleet", "CORE"),
         ),
     )
     task_fleet = field(
-        Record(InstanceFleet),
+        NestedModelType(InstanceFleet),
         "The instance fleet of the task nodes, which run tasks but store no HDFS data.",
-        api=FLEETS_HOOK,
-        update=FLEETS_HOOK,
+        api=INSTANCE_FLEETS_API_MAPPING,
+        update=INSTANCE_FLEETS_API_MAPPING,
     )
     managed_scaling = field(
-        Record(ManagedScaling),
+        NestedModelType(ManagedScaling),
         "The limits within which EMR resizes the cluster by itself.",
-        api=MANAGED_SCALING_HOOK,
-        update=MANAGED_SCALING_HOOK,
+        api=MANAGED_SCALING_API_MAPPING,
+        update=MANAGED_SCALING_API_MAPPING,
         to_python_code=lambda limits: (
             f"EmrManagedScaling({', '.join(f'{k}={v!r}' for k, v in limits.without_defaults().items())})"
         ),
     )
     auto_scaling_role = field(
-        _ROLE_ARN,
+        _ROLE_ARN_FORMAT,
         "The IAM role with which the scaling rules of instance groups resize them.",
         api="AutoScalingRole",
         ignorable=False,
-        update=Hook("nodes.auto_scaling"),
-        replaces=ReplacesIf("when it is added or exchanged", lambda _: True),
+        update=CustomApiMapping("nodes.auto_scaling"),
+        replaces=RequiresReplacementIf("when it is added or exchanged", lambda _: True),
         normalizer=_name_from_arn,
         aws_chooses_if_unset=True,
-        inheritable=False,
+        copied_to_replacement=False,
     )
     scale_down_behavior = field(
-        one_of("TERMINATE_AT_TASK_COMPLETION", "TERMINATE_AT_INSTANCE_HOUR"),
+        one_of_strings("TERMINATE_AT_TASK_COMPLETION", "TERMINATE_AT_INSTANCE_HOUR"),
         "The moment at which a node ends when the cluster shrinks.",
         api="ScaleDownBehavior",
-        update=REPLACES,
-        documented_default=_default_scale_down_behavior,
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=_default_scale_down_behavior,
         aws_chooses_if_unset=True,
     )
     bootstrap_actions = field(
-        ListOf(Record(BootstrapAction), maximum=16),
+        ListType(NestedModelType(BootstrapAction), maximum=16),
         "The scripts that run on every node before the applications start.",
         default=[],
         create="BootstrapActions",
-        read=ResponsePath("BootstrapActions", "ListBootstrapActions"),
-        update=REPLACES,
-        split_by_key=_group_by_name,
+        read=ApiResponsePath("BootstrapActions", "ListBootstrapActions"),
+        update=REQUIRES_REPLACEMENT,
+        split_secret_by_key=_group_by_name,
     )
     steps = field(
-        ListOf(Record(Step)),
+        ListType(NestedModelType(EmrJobStep)),
         "The steps that the cluster runs, each of them once.",
         default=[],
         create="Steps",
-        read=STEPS_HOOK,
-        update=STEPS_HOOK,
+        read=STEPS_API_MAPPING,
+        update=STEPS_API_MAPPING,
         ignorable=False,
-        replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
-        split_by_key=_group_by_name,
+        replaces=RequiresReplacementIf("if keep_alive is False", lambda model: not model.keep_alive),
+        split_secret_by_key=_group_by_name,
     )
     step_execution_role = field(
-        _ROLE_ARN,
+        _ROLE_ARN_FORMAT,
         "The IAM role that the declared `steps` run with, instead of the instance role.",
-        create=RequestPath("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
-        update=Hook("steps.declared"),
-        used_by_running_work=True,
-        replaces=ReplacesIf("if keep_alive is False", lambda model: not model.keep_alive),
+        create=ApiRequestPath("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
+        update=CustomApiMapping("steps.declared"),
+        used_by_running_jobs=True,
+        replaces=RequiresReplacementIf("if keep_alive is False", lambda model: not model.keep_alive),
         write_only=True,
     )
     wait_for_steps = field(
-        Boolean(),
+        BooleanType(),
         "Whether a deploy waits for the steps that it adds, and fails with the one that fails.",
         default=False,
         is_provider_option=True,
     )
     running_steps = field(
-        one_of(*StepPolicy),
+        one_of_strings(*RunningStepsOnDelete),
         "What becomes of the steps that are running or pending when the cluster is replaced or deleted.",
-        default=StepPolicy.FINISH.value,
+        default=RunningStepsOnDelete.FINISH.value,
         is_provider_option=True,
     )
     keep_alive = field(
-        Boolean(),
+        BooleanType(),
         "Whether the cluster keeps running after its steps have finished.",
         default=True,
         create="Instances.KeepJobFlowAliveWhenNoSteps",
-        read=ResponsePath("AutoTerminate", parse=lambda ends: not ends),
-        update=UpdateCall("SetKeepJobFlowAliveWhenNoSteps", "KeepJobFlowAliveWhenNoSteps"),
+        read=ApiResponsePath("AutoTerminate", parse=lambda ends: not ends),
+        update=UpdateApiCall("SetKeepJobFlowAliveWhenNoSteps", "KeepJobFlowAliveWhenNoSteps"),
     )
     termination_protected = field(
-        Boolean(),
+        BooleanType(),
         "Whether the cluster has EMR's termination protection.",
         default=False,
         create="Instances.TerminationProtected",
         read="TerminationProtected",
-        update=UpdateCall("SetTerminationProtection", "TerminationProtected"),
+        update=UpdateApiCall("SetTerminationProtection", "TerminationProtected"),
     )
     unhealthy_node_replacement = field(
-        Boolean(),
+        BooleanType(),
         "Whether EMR swaps unhealthy core nodes for new ones.",
         create="Instances.UnhealthyNodeReplacement",
-        read=ResponsePath("UnhealthyNodeReplacement", if_absent=lambda _: False),
-        update=UpdateCall("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
-        aws_default=_default_unhealthy_node_replacement,
+        read=ApiResponsePath("UnhealthyNodeReplacement", default_if_absent=lambda _: False),
+        update=UpdateApiCall("SetUnhealthyNodeReplacement", "UnhealthyNodeReplacement"),
+        default_after_removal=_default_unhealthy_node_replacement,
     )
     visible_to_all_users = field(
-        Boolean(),
+        BooleanType(),
         "Whether all IAM principals of the account that have the permissions can see the cluster.",
         default=True,
         api="VisibleToAllUsers",
-        update=UpdateCall("SetVisibleToAllUsers"),
+        update=UpdateApiCall("SetVisibleToAllUsers"),
     )
     step_concurrency_level = field(
-        Integer(1, 256),
+        IntegerType(1, 256),
         "How many steps the cluster runs at once, up to 256.",
         default=1,
-        create=RequestPath("StepConcurrencyLevel", _concurrency_at_launch),
+        create=ApiRequestPath("StepConcurrencyLevel", _step_concurrency_at_launch),
         read="StepConcurrencyLevel",
-        update=UpdateCall("ModifyCluster", "StepConcurrencyLevel"),
+        update=UpdateApiCall("ModifyCluster", "StepConcurrencyLevel"),
     )
     idle_timeout = field(
-        Integer(60, 604_800, "seconds"),
+        IntegerType(60, 604_800, "seconds"),
         "How long the cluster may be idle before EMR terminates it, from 1 minute to 7 days.",
         create="AutoTerminationPolicy.IdleTimeout",
-        read=ResponsePath("AutoTerminationPolicy.IdleTimeout", "GetAutoTerminationPolicy"),
-        update=UpdateCall("PutAutoTerminationPolicy", remove_operation="RemoveAutoTerminationPolicy"),
+        read=ApiResponsePath("AutoTerminationPolicy.IdleTimeout", "GetAutoTerminationPolicy"),
+        update=UpdateApiCall("PutAutoTerminationPolicy", unset_operation="RemoveAutoTerminationPolicy"),
     )
     extended_support = field(
-        Boolean(),
+        BooleanType(),
         "Whether the cluster has EMR's extended support for its release.",
         create="ExtendedSupport",
-        read=ResponsePath("ExtendedSupport", if_absent=lambda _: False),
-        update=UpdateCall("ModifyCluster"),
-        aws_default=lambda _: False,
-        inheritable=False,
+        read=ApiResponsePath("ExtendedSupport", default_if_absent=lambda _: False),
+        update=UpdateApiCall("ModifyCluster"),
+        default_after_removal=lambda _: False,
+        copied_to_replacement=False,
     )
     session_enabled = field(
-        Boolean(),
+        BooleanType(),
         "Whether Spark Connect sessions can be started on the cluster.",
         api="SessionEnabled",
-        update=REPLACES,
-        documented_default=lambda _: False,
+        update=REQUIRES_REPLACEMENT,
+        documented_aws_default=lambda _: False,
         aws_chooses_if_unset=True,
     )
     additional_info = field(
-        JsonObject(),
+        JsonObjectType(),
         "The JSON document with which AWS switches on further features of a cluster.",
-        create=RequestPath("AdditionalInfo", lambda model: model.additional_info and json.dumps(model.additional_info)),
-        update=REPLACES,
-        normalizer=JsonObject.normalizer,
+        create=ApiRequestPath(
+            "AdditionalInfo", lambda model: model.additional_info and json.dumps(model.additional_info)
+        ),
+        update=REQUIRES_REPLACEMENT,
+        normalizer=JsonObjectType.normalizer,
         write_only=True,
     )
     lift_protection_on_delete = field(
-        Boolean(),
+        BooleanType(),
         "Whether deleting the cluster first turns off its termination protection.",
         default=True,
         is_provider_option=True,
     )
     lift_protection_is_declared = field(
-        Boolean(),
+        BooleanType(),
         "Whether the app asked for `lift_protection_on_delete`.",
         default=False,
-        argument="",
+        construct_prop_name="",
         is_provider_option=True,
     )
     earlier_script_keys = field(
-        TextMap(Text(), Text()),
+        StringMapType(StringType(), StringType()),
         "The S3 keys under which releases up to 0.2.0 uploaded the local scripts, each with its present key.",
         default={},
-        argument="",
+        construct_prop_name="",
         is_provider_option=True,
     )
     owns_security_groups = field(
-        Boolean(),
+        BooleanType(),
         "Whether the stack made the groups that EMR manages.",
         default=False,
-        argument="",
+        construct_prop_name="",
         is_provider_option=True,
     )
     tags = tags_field(
-        RequestPath("Tags", lambda model: TAG_LIST.to_api(model.tags)), ResponsePath("Tags", parse=TAG_LIST.from_api)
+        ApiRequestPath("Tags", lambda model: EMR_TAG_CONVERTER.to_api(model.tags)),
+        ApiResponsePath("Tags", parse=EMR_TAG_CONVERTER.from_api),
     )
 
     @property
     def fleets(self) -> dict[str, InstanceFleet]:
         """The declared instance fleets, keyed by MASTER, CORE or TASK."""
-        return {role: self[one.name] for role, one in FLEET_FIELDS.items() if isinstance(self[one.name], InstanceFleet)}
+        return {
+            role: self[one.name]
+            for role, one in FLEET_FIELD_BY_NODE_TYPE.items()
+            if isinstance(self[one.name], InstanceFleet)
+        }
 
-    def group(self, role: str, name: str = "") -> InstanceGroup | None:
+    def instance_group(self, role: str, name: str = "") -> InstanceGroup | None:
         """Return the declared primary group, core group, or task group with this name, as one record."""
         if role not in ("MASTER", "CORE"):
             return next((group for group in self.task_groups if group.name == name), None)
@@ -694,15 +734,15 @@ class EmrClusterModel(ResourceModel):
         # Claiming the groups is safe, because the clean-up changes only groups that have the stack's marker tag.
         return self.replace(owns_security_groups=bool(self.managed_security_groups))
 
-    def with_current_script_keys(self, value: T) -> T:
+    def with_current_script_s3_keys(self, value: T) -> T:
         """Replace the S3 keys under which earlier releases uploaded scripts with the scripts' current keys."""
-        return earlier_formats.replace_script_keys(value, self.earlier_script_keys)
+        return earlier_formats.replace_script_s3_keys(value, self.earlier_script_keys)
 
-    def matches_fingerprint_tag(self, tags: Tags) -> bool:
-        if super().matches_fingerprint_tag(tags):
+    def matches_settings_hash_tag(self, tags: Tags) -> bool:
+        if super().matches_settings_hash_tag(tags):
             return True
-        as_launched = earlier_formats.with_earlier_script_keys(self, self.earlier_script_keys)
-        return as_launched is not self and ResourceModel.matches_fingerprint_tag(as_launched, tags)
+        as_launched = earlier_formats.with_legacy_script_s3_keys(self, self.earlier_script_keys)
+        return as_launched is not self and ResourceModel.matches_settings_hash_tag(as_launched, tags)
 
     def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
         """Also report the loss of S3 access.
@@ -710,10 +750,10 @@ class EmrClusterModel(ResourceModel):
         The role keeps access for old clusters only while some S3 location is declared.
         """
         loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
-        return super().dependencies_removed_by(later) | ({_S3_ACCESS_LABEL: set()} if loses_all else {})
+        return super().dependencies_removed_by(later) | ({_S3_ACCESS_DISPLAY_NAME: set()} if loses_all else {})
 
-    def fields_forcing_replacement(self, before: Model) -> list[Field[Any]]:
-        before = self.with_current_script_keys(before)
+    def fields_forcing_replacement(self, before: SettingsModel) -> list[ResourceField[Any]]:
+        before = self.with_current_script_s3_keys(before)
         # Removing the auto scaling role needs no new cluster, because no scaling rule uses the role any more.
         is_role_removed = self.auto_scaling_role is None
         return [
@@ -723,15 +763,15 @@ class EmrClusterModel(ResourceModel):
         ]
 
     def fingerprint_v1(self) -> str:
-        return earlier_formats.fingerprint_v1(self)
+        return earlier_formats.legacy_cluster_settings_hash(self)
 
 
-FLEET_FIELDS = {
+FLEET_FIELD_BY_NODE_TYPE = {
     "MASTER": EmrClusterModel.primary_fleet,
     "CORE": EmrClusterModel.core_fleet,
     "TASK": EmrClusterModel.task_fleet,
 }
-GROUP_FIELDS: Mapping[str, Field[Any]] = {
+GROUP_FIELD_BY_NODE_TYPE: Mapping[str, ResourceField[Any]] = {
     "MASTER": EmrClusterModel.primary_group_options,
     "CORE": EmrClusterModel.core_group_options,
     "TASK": EmrClusterModel.task_groups,

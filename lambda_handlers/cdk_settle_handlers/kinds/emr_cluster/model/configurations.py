@@ -6,26 +6,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ....model import api
-from .records import Configuration
+from .records import EmrAppConfiguration
 
-FlatConfigurations = dict[tuple[str, ...], Any]
+FlatEmrConfigurations = dict[tuple[str, ...], Any]
 """Configuration values, keyed by a tuple of the nested classifications and the property name."""
 
 
-def to_api(configurations: Sequence[Configuration]) -> list[Any]:
-    return [api.create_request(one) for one in configurations]
+def configurations_to_api(configurations: Sequence[EmrAppConfiguration]) -> list[Any]:
+    return [api.build_create_request(one) for one in configurations]
 
 
-def from_api(owner: Mapping[str, Any], member: str = "Configurations") -> list[Configuration]:
+def configurations_from_api(owner: Mapping[str, Any], member: str = "Configurations") -> list[EmrAppConfiguration]:
     """Read the configurations from the description of a cluster, an instance group or a fleet's instance type."""
-    return [api.read(Configuration, one) for one in owner.get(member, [])]
+    return [api.parse_api_response(EmrAppConfiguration, one) for one in owner.get(member, [])]
 
 
-def merge_configurations(base: Sequence[Configuration], over: Sequence[Configuration]) -> list[Configuration]:
+def merge_configurations(
+    base: Sequence[EmrAppConfiguration], over: Sequence[EmrAppConfiguration]
+) -> list[EmrAppConfiguration]:
     """Merge two lists of configurations, because EMR accepts each classification only once. `over` takes precedence."""
     by_name = {one.classification: one for one in base}
     for one in over:
-        under = by_name.get(one.classification, Configuration())
+        under = by_name.get(one.classification, EmrAppConfiguration())
         by_name[one.classification] = one.replace(
             properties={**under.properties, **one.properties},
             configurations=merge_configurations(under.configurations, one.configurations),
@@ -33,29 +35,29 @@ def merge_configurations(base: Sequence[Configuration], over: Sequence[Configura
     return list(by_name.values())
 
 
-def flatten(configurations: Sequence[Configuration]) -> FlatConfigurations:
-    return dict(_flat_entries(configurations, ()))
+def flatten_configurations(configurations: Sequence[EmrAppConfiguration]) -> FlatEmrConfigurations:
+    return dict(_flat_configuration_entries(configurations, ()))
 
 
-def values_by_display_key(configurations: Sequence[Configuration]) -> dict[str, Any]:
+def configuration_values_by_path(configurations: Sequence[EmrAppConfiguration]) -> dict[str, Any]:
     """Key the configuration values by the names that messages use, such as spark-defaults/spark.speculation."""
-    return {"/".join(key): value for key, value in flatten(configurations).items()}
+    return {"/".join(key): value for key, value in flatten_configurations(configurations).items()}
 
 
-def _flat_entries(
-    configurations: Sequence[Configuration], path: tuple[str, ...]
+def _flat_configuration_entries(
+    configurations: Sequence[EmrAppConfiguration], path: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
     for one in configurations:
         here = (*path, one.classification)
         yield from (((*here, key), value) for key, value in one.properties.items())
-        yield from _flat_entries(one.configurations, here)
+        yield from _flat_configuration_entries(one.configurations, here)
 
 
-def unmask(live: FlatConfigurations, declared: FlatConfigurations) -> FlatConfigurations:
+def fill_in_masked_values(live: FlatEmrConfigurations, declared: FlatEmrConfigurations) -> FlatEmrConfigurations:
     """Replace each value that EMR masks with asterisks, such as a password, with the declared value."""
-    return {key: declared.get(key, value) if is_masked(value) else value for key, value in live.items()}
+    return {key: declared.get(key, value) if is_masked_by_emr(value) else value for key, value in live.items()}
 
 
-def is_masked(value: str) -> bool:
+def is_masked_by_emr(value: str) -> bool:
     """Whether EMR has masked a value. A single asterisk is a real value that means any host or user."""
     return len(value) > 3 and set(value) == {"*"}

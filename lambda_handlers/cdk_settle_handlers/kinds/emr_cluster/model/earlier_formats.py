@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
 from ....model import earlier_formats
-from ....model.fields import Model
+from ....model.fields import SettingsModel
 
 T = TypeVar("T")
 
 
-def fingerprint_v1(cluster: Model) -> str:
+def legacy_cluster_settings_hash(cluster: SettingsModel) -> str:
     """Compute release 0.1.0's fingerprint. That release could update only a fleet's capacity, and added no steps."""
     as_in_v1 = cluster.replace(
         applications=cluster.fields["applications"].normalize(cluster["applications"]),
@@ -21,19 +21,19 @@ def fingerprint_v1(cluster: Model) -> str:
     )
     core_fleet = cluster["core_fleet"] and cluster["core_fleet"].replace(on_demand_capacity=0, spot_capacity=0)
     fleets = {"primary_fleet": cluster["primary_fleet"], "core_fleet": core_fleet}
-    return earlier_formats.fingerprint_v1(as_in_v1, fleets)
+    return earlier_formats.legacy_settings_hash(as_in_v1, fleets)
 
 
-def with_earlier_script_keys(value: T, current_by_earlier: Mapping[str, str]) -> T:
+def with_legacy_script_s3_keys(value: T, current_by_earlier: Mapping[str, str]) -> T:
     """Replace the current S3 keys of uploaded scripts with the keys that releases up to 0.2.0 used."""
-    return replace_script_keys(value, {current: earlier for earlier, current in current_by_earlier.items()})
+    return replace_script_s3_keys(value, {current: earlier for earlier, current in current_by_earlier.items()})
 
 
-def replace_script_keys(value: T, keys: Mapping[str, str]) -> T:
+def replace_script_s3_keys(value: T, keys: Mapping[str, str]) -> T:
     """Replace the asset hashes in every S3 URI within a model or record, as `keys` maps them."""
 
     def replace_in(part: Any) -> Any:
-        if isinstance(part, Model):
+        if isinstance(part, SettingsModel):
             return part.replace(**{name: replace_in(item) for name, item in part.items()})
         if isinstance(part, list):
             return [replace_in(item) for item in part]

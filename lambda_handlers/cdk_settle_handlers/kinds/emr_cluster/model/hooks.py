@@ -1,39 +1,41 @@
-"""Declares the parts of an EMR cluster that hand-written code manages. Each hook names the module with that code."""
+"""Declares the parts of an EMR cluster that hand-written code manages. Each mapping names the module with that code."""
 
 from __future__ import annotations
 
-from ....model.bindings import RequestPath, ResponsePath
-from ....model.fields import Hook
+from ....model.bindings import ApiRequestPath, ApiResponsePath
+from ....model.fields import CustomApiMapping
 from .fleets import InstanceFleet
 from .groups import InstanceGroup
-from .records import Configuration, ManagedScaling, Step
+from .records import EmrAppConfiguration, EmrJobStep, ManagedScaling
 
-GROUPS_HOOK = Hook(
+INSTANCE_GROUPS_API_MAPPING = CustomApiMapping(
     "nodes.groups",
     InstanceGroup,
-    RequestPath("Instances.InstanceGroups"),
-    ResponsePath("InstanceGroups", "ListInstanceGroups"),
+    ApiRequestPath("Instances.InstanceGroups"),
+    ApiResponsePath("InstanceGroups", "ListInstanceGroups"),
     calls=("AddInstanceGroups", "ModifyInstanceGroups", "PutAutoScalingPolicy", "RemoveAutoScalingPolicy"),
 )
-FLEETS_HOOK = Hook(
+INSTANCE_FLEETS_API_MAPPING = CustomApiMapping(
     "nodes.fleets",
     InstanceFleet,
-    RequestPath("Instances.InstanceFleets"),
-    ResponsePath("InstanceFleets", "ListInstanceFleets"),
+    ApiRequestPath("Instances.InstanceFleets"),
+    ApiResponsePath("InstanceFleets", "ListInstanceFleets"),
     calls=("AddInstanceFleet", "ModifyInstanceFleet"),
 )
-RECONFIGURATION_HOOK = Hook(
+CONFIGURATIONS_API_MAPPING = CustomApiMapping(
     "nodes.reconfiguration",
-    Configuration,
-    RequestPath("Configurations"),
-    ResponsePath("Configurations"),
+    EmrAppConfiguration,
+    ApiRequestPath("Configurations"),
+    ApiResponsePath("Configurations"),
     calls=("ModifyInstanceGroups", "ModifyInstanceFleet"),
 )
-MANAGED_SCALING_HOOK = Hook(
+MANAGED_SCALING_API_MAPPING = CustomApiMapping(
     "nodes.scaling",
     ManagedScaling,
-    RequestPath("ManagedScalingPolicy"),
-    ResponsePath("ManagedScalingPolicy", "GetManagedScalingPolicy"),
+    ApiRequestPath("ManagedScalingPolicy"),
+    ApiResponsePath("ManagedScalingPolicy", "GetManagedScalingPolicy"),
     calls=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
 )
-STEPS_HOOK = Hook("steps.declared", Step, read=ResponsePath("Steps", "ListSteps"), calls=("AddJobFlowSteps",))
+STEPS_API_MAPPING = CustomApiMapping(
+    "steps.declared", EmrJobStep, read=ApiResponsePath("Steps", "ListSteps"), calls=("AddJobFlowSteps",)
+)

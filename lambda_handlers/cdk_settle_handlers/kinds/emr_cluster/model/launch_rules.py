@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ....model.unknown import is_known
+from ....model.unknown import is_fully_resolved
 from .canonical_forms import GP3_IOPS
-from .configurations import values_by_display_key
+from .configurations import configuration_values_by_path
 from .fleets import InstanceFleet
-from .groups import GroupOptions
-from .logs_and_kerberos import CloudWatchLogs, Kerberos, S3Logging
-from .records import Configuration
-from .releases import check_minimum_release, release_of
+from .groups import InstanceGroupOptions
+from .logs_and_kerberos import CloudWatchLogs, KerberosAttributes, S3Logging
+from .records import EmrAppConfiguration
+from .releases import check_minimum_emr_release, parse_release_label
 
 _EXTERNAL_DATABASE_SETTINGS = {
     "hive": (
@@ -39,13 +39,13 @@ def check_cloud_watch_agent_is_installed(
     cloud_watch_log_configuration: CloudWatchLogs | None, release_label: str, applications: Sequence[str]
 ) -> Iterator[str]:
     if cloud_watch_log_configuration:
-        yield from check_minimum_release(release_label, "cloud_watch_log_configuration", "7.11.0")
-        if is_known(applications) and "amazoncloudwatchagent" not in map(str.lower, applications):
+        yield from check_minimum_emr_release(release_label, "cloud_watch_log_configuration", "7.11.0")
+        if is_fully_resolved(applications) and "amazoncloudwatchagent" not in map(str.lower, applications):
             yield f"applications is {applications}, but cloud_watch_log_configuration needs AmazonCloudWatchAgent too"
 
 
 def check_security_configuration_is_given(
-    has_security_configuration: bool, kerberos_attributes: Kerberos | None, has_step_execution_role: bool
+    has_security_configuration: bool, kerberos_attributes: KerberosAttributes | None, has_step_execution_role: bool
 ) -> Iterator[str]:
     if kerberos_attributes and not has_security_configuration:
         yield "kerberos_attributes is given, which needs a security_configuration with a KerberosConfiguration"
@@ -53,7 +53,7 @@ def check_security_configuration_is_given(
         yield "step_execution_role is given, which needs a security_configuration with EnableApplicationScopedIAMRole"
 
 
-def check_kerberos_attributes(kerberos_attributes: Kerberos | None) -> Iterator[str]:
+def check_kerberos_attributes(kerberos_attributes: KerberosAttributes | None) -> Iterator[str]:
     if not kerberos_attributes:
         return
     if not kerberos_attributes.kdc_admin_password:
@@ -76,7 +76,7 @@ def check_release_supports_launch_options(
     has_log_encryption_key: bool,
     root_volume_iops: int | None,
     root_volume_throughput: int | None,
-    kerberos_attributes: Kerberos | None,
+    kerberos_attributes: KerberosAttributes | None,
     has_step_execution_role: bool,
     scale_down_behavior: str | None,
 ) -> Iterator[str]:
@@ -88,8 +88,11 @@ def check_release_supports_launch_options(
         ("step_execution_role", has_step_execution_role, ("6.7.0",)),
     ):
         if value:
-            yield from check_minimum_release(release_label, prop, *first_releases)
-    if scale_down_behavior == "TERMINATE_AT_INSTANCE_HOUR" and not (5, 1) <= release_of(release_label) < (5, 10):
+            yield from check_minimum_emr_release(release_label, prop, *first_releases)
+    if scale_down_behavior == "TERMINATE_AT_INSTANCE_HOUR" and not (5, 1) <= parse_release_label(release_label) < (
+        5,
+        10,
+    ):
         yield f"scale_down_behavior is {scale_down_behavior}, which only emr-5.1 to emr-5.9 have: remove it"
 
 
@@ -107,7 +110,7 @@ def check_availability_zones(
         yield f"availability_zones is {availability_zones}, but instance groups launch in one: give one, or use fleets"
 
 
-def check_primary_placement_and_spot(
+def check_primary_node_placement_and_spot(
     primary_instance_count: int, primary_placement_strategy: str | None, primary_spot: bool
 ) -> Iterator[str]:
     if primary_placement_strategy and primary_instance_count != 3:
@@ -129,15 +132,19 @@ def check_high_availability_has_core_nodes(
 def check_high_availability_has_external_databases(
     primary_instance_count: int,
     applications: Sequence[str],
-    configurations: Sequence[Configuration],
-    primary_group_options: GroupOptions,
+    configurations: Sequence[EmrAppConfiguration],
+    primary_group_options: InstanceGroupOptions,
     primary_fleet: InstanceFleet | None,
 ) -> Iterator[str]:
-    owners = primary_fleet.types if primary_fleet else [primary_group_options]
+    owners = primary_fleet.instance_types_with_volumes if primary_fleet else [primary_group_options]
     everything = [*configurations, *(one for owner in owners for one in owner.configurations)]
-    if primary_instance_count != 3 or not is_known(applications):
+    if primary_instance_count != 3 or not is_fully_resolved(applications):
         return
-    keys = values_by_display_key(everything) if all(is_known(one.classification) for one in everything) else None
+    keys = (
+        configuration_values_by_path(everything)
+        if all(is_fully_resolved(one.classification) for one in everything)
+        else None
+    )
     for name in applications:
         if (
             keys is not None
@@ -150,7 +157,7 @@ def check_high_availability_has_external_databases(
             )
 
 
-LAUNCH_RULES = (
+LAUNCH_VALIDATION_RULES = (
     check_high_availability_has_core_nodes,
     check_high_availability_has_external_databases,
     check_log_uri_is_given,
@@ -161,5 +168,5 @@ LAUNCH_RULES = (
     check_release_supports_launch_options,
     check_custom_ami_excludes_os_release,
     check_availability_zones,
-    check_primary_placement_and_spot,
+    check_primary_node_placement_and_spot,
 )

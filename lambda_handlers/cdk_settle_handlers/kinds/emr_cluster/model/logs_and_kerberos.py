@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....model.bindings import RequestPath
-from ....model.fields import Field, Hook, Model, Record, field
-from ....model.types import Text, one_of, set_of
-from .records import PRINTABLE_NAME, kms_key_field
+from ....model.bindings import ApiRequestPath
+from ....model.fields import CustomApiMapping, NestedModelType, ResourceField, SettingsModel, field
+from ....model.types import StringType, one_of_strings, unordered_list_of
+from .records import PRINTABLE_NAME_FORMAT, kms_key_field
 
 
-def _log_streams_field(what: str, log_type: str) -> Field[Sequence[str]]:
+def _log_streams_field(what: str, log_type: str) -> ResourceField[Sequence[str]]:
     doc = f"The streams of {what} to publish."
     return field(
-        set_of(one_of("STDOUT", "STDERR")), doc, default=[], api=f"LogTypes.{log_type}", aws_chooses_if_unset=True
+        unordered_list_of(one_of_strings("STDOUT", "STDERR")),
+        doc,
+        default=[],
+        api=f"LogTypes.{log_type}",
+        aws_chooses_if_unset=True,
     )
 
 
-class CloudWatchLogs(Model):
-    log_group = field(Text(), "The name of the log group.", api="LogGroupName", aws_chooses_if_unset=True)
+class CloudWatchLogs(SettingsModel):
+    log_group = field(StringType(), "The name of the log group.", api="LogGroupName", aws_chooses_if_unset=True)
     log_stream_name_prefix = field(
-        Text(), "How the streams' names begin.", api="LogStreamNamePrefix", aws_chooses_if_unset=True
+        StringType(), "How the streams' names begin.", api="LogStreamNamePrefix", aws_chooses_if_unset=True
     )
     encryption_key = kms_key_field("The KMS key that encrypts the log group.", api="EncryptionKeyArn")
     step_logs = _log_streams_field("steps", "STEP_LOGS")
@@ -28,51 +32,61 @@ class CloudWatchLogs(Model):
     spark_executor = _log_streams_field("Spark's executors", "SPARK_EXECUTOR")
 
 
-def _upload_policy_field(log_type: str, *more: str) -> Field[str]:
+def _log_upload_policy_field(log_type: str, *more: str) -> ResourceField[str]:
     return field(
-        one_of("emr-managed", *more, "disabled"),
+        one_of_strings("emr-managed", *more, "disabled"),
         f"Where the {log_type.replace('-', ' ')} are kept.",
         default="emr-managed",
         api=f"LogTypeUploadPolicy.{log_type}",
     )
 
 
-class S3Logging(Model):
-    system_logs = _upload_policy_field("system-logs", "on-customer-s3only")
-    application_logs = _upload_policy_field("application-logs", "on-customer-s3only")
-    persistent_ui_logs = _upload_policy_field("persistent-ui-logs")
+class S3Logging(SettingsModel):
+    system_logs = _log_upload_policy_field("system-logs", "on-customer-s3only")
+    application_logs = _log_upload_policy_field("application-logs", "on-customer-s3only")
+    persistent_ui_logs = _log_upload_policy_field("persistent-ui-logs")
 
 
-_SECRETS_MANAGER_HOOK = Hook("launch.kerberos")
+_KERBEROS_PASSWORD_API_MAPPING = CustomApiMapping("launch.kerberos")
 
 
-class PasswordReference(Model):
+class PasswordReference(SettingsModel):
     """A reference to a password in Secrets Manager. No model ever holds the password itself."""
 
     secret = field(
-        Text(), "The ARN or name of the secret.", required=True, create=_SECRETS_MANAGER_HOOK, write_only=True
+        StringType(),
+        "The ARN or name of the secret.",
+        required=True,
+        create=_KERBEROS_PASSWORD_API_MAPPING,
+        write_only=True,
     )
     json_field = field(
-        Text(), "The key under which a JSON secret has it.", create=_SECRETS_MANAGER_HOOK, write_only=True
-    )
-
-
-def _password_field(doc: str, member: str) -> Field[PasswordReference | None]:
-    return field(
-        Record(PasswordReference),
-        doc,
-        create=_SECRETS_MANAGER_HOOK._replace(create=RequestPath(member)),
+        StringType(),
+        "The key under which a JSON secret has it.",
+        create=_KERBEROS_PASSWORD_API_MAPPING,
         write_only=True,
     )
 
 
-class Kerberos(Model):
-    realm = field(PRINTABLE_NAME, "The realm of the nodes.", required=True, api="Realm")
+def _password_field(doc: str, member: str) -> ResourceField[PasswordReference | None]:
+    return field(
+        NestedModelType(PasswordReference),
+        doc,
+        create=_KERBEROS_PASSWORD_API_MAPPING._replace(create=ApiRequestPath(member)),
+        write_only=True,
+    )
+
+
+class KerberosAttributes(SettingsModel):
+    realm = field(PRINTABLE_NAME_FORMAT, "The realm of the nodes.", required=True, api="Realm")
     kdc_admin_password = _password_field("The password of the KDC's administrator.", "KdcAdminPassword")
     cross_realm_trust_principal_password = _password_field(
         "The password that both realms of a trust share.", "CrossRealmTrustPrincipalPassword"
     )
     ad_domain_join_user = field(
-        PRINTABLE_NAME, "The user who joins the nodes to Active Directory.", create="ADDomainJoinUser", write_only=True
+        PRINTABLE_NAME_FORMAT,
+        "The user who joins the nodes to Active Directory.",
+        create="ADDomainJoinUser",
+        write_only=True,
     )
     ad_domain_join_password = _password_field("The password of that user.", "ADDomainJoinPassword")

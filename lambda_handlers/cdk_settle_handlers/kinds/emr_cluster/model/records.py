@@ -6,11 +6,20 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ....model.api import TagList
-from ....model.bindings import RequestPath, ResponsePath
-from ....model.fields import Field, Hook, Model, Record, field
-from ....model.types import ANY_TEXT, Boolean, Integer, ListOf, Text, TextMap, one_of, set_of
-from ....model.undeclared import unset
+from ....model.api import TagListConverter
+from ....model.bindings import ApiRequestPath, ApiResponsePath
+from ....model.fields import CustomApiMapping, NestedModelType, ResourceField, SettingsModel, field
+from ....model.types import (
+    ANY_STRING_TYPE,
+    BooleanType,
+    IntegerType,
+    ListType,
+    StringMapType,
+    StringType,
+    one_of_strings,
+    unordered_list_of,
+)
+from ....model.undeclared import no_default_value
 from .canonical_forms import (
     GP3_IOPS,
     GP3_THROUGHPUT,
@@ -22,27 +31,29 @@ from .canonical_forms import (
 
 DEFAULT_INSTANCE_TYPE = "m5.xlarge"
 MAX_NODES = 10_000
-MAX_VOLUMES = 25
+MAX_VOLUMES_PER_NODE = 25
 
-PRINTABLE_NAME = Text(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
-INSTANCE_TYPE = Text(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m5.xlarge")
-AMI_ID = Text(r"ami-\w+", "an AMI id")
-LOG_URI = Text(r"s3[na]?://[^/]+(/.*)?", "an S3 URI such as s3://bucket/logs/", normalize_log_uri)
-_ARGUMENT_LIST = ListOf(Text(r".{0,10280}", "text of up to 10,280 characters"))
+PRINTABLE_NAME_FORMAT = StringType(r"[^\x00-\x1f]{1,256}", "1 to 256 printable characters")
+INSTANCE_TYPE_FORMAT = StringType(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "an instance type such as m5.xlarge")
+AMI_ID_FORMAT = StringType(r"ami-\w+", "an AMI id")
+LOG_URI_FORMAT = StringType(r"s3[na]?://[^/]+(/.*)?", "an S3 URI such as s3://bucket/logs/", normalize_log_uri)
+_COMMAND_ARGUMENTS_FORMAT = ListType(StringType(r".{0,10280}", "text of up to 10,280 characters"))
 
 
-def normalize_configurations(configurations: Sequence[Configuration]) -> list[Configuration]:
+def normalize_configurations(configurations: Sequence[EmrAppConfiguration]) -> list[EmrAppConfiguration]:
     """Sort the configurations, and drop each classification that sets nothing."""
     return sorted((one for one in configurations if one.properties or one.configurations), key=repr)
 
 
-class Configuration(Model):
+class EmrAppConfiguration(SettingsModel):
     classification = field(
-        Text(), "The file or component to configure, such as spark-defaults.", required=True, api="Classification"
+        StringType(), "The file or component to configure, such as spark-defaults.", required=True, api="Classification"
     )
-    properties = field(TextMap(Text(), ANY_TEXT), "The settings.", default={}, api="Properties", secret=True)
-    configurations: Field[Sequence[Configuration]] = field(
-        set_of(Record(lambda: Configuration)),
+    properties = field(
+        StringMapType(StringType(), ANY_STRING_TYPE), "The settings.", default={}, api="Properties", secret=True
+    )
+    configurations: ResourceField[Sequence[EmrAppConfiguration]] = field(
+        unordered_list_of(NestedModelType(lambda: EmrAppConfiguration)),
         "The classifications within this one.",
         default=[],
         api="Configurations",
@@ -50,33 +61,40 @@ class Configuration(Model):
     )
 
 
-class Volume(Model):
+class EbsVolume(SettingsModel):
     size = field(
-        Integer(1, 16_384, "GiB"), "The size of each volume, in GiB.", required=True, api="VolumeSpecification.SizeInGB"
+        IntegerType(1, 16_384, "GiB"),
+        "The size of each volume, in GiB.",
+        required=True,
+        api="VolumeSpecification.SizeInGB",
     )
     volume_type = field(
-        one_of("gp3", "gp2", "io1", "st1", "sc1", "standard"),
+        one_of_strings("gp3", "gp2", "io1", "st1", "sc1", "standard"),
         "The EBS volume type.",
         default="gp3",
         api="VolumeSpecification.VolumeType",
     )
     count = field(
-        Integer(1, MAX_VOLUMES),
+        IntegerType(1, MAX_VOLUMES_PER_NODE),
         "How many of these volumes each node gets.",
         default=1,
         create="VolumesPerInstance",
-        read=Hook("model.volumes"),
+        read=CustomApiMapping("model.volumes"),
     )
-    iops = field(Integer(100, 80_000), "The I/O operations per second of each volume.", api="VolumeSpecification.Iops")
+    iops = field(
+        IntegerType(100, 80_000), "The I/O operations per second of each volume.", api="VolumeSpecification.Iops"
+    )
     throughput = field(
-        Integer(125, 1000, "MiB/s"), "The throughput of each volume, in MiB/s.", api="VolumeSpecification.Throughput"
+        IntegerType(125, 1000, "MiB/s"),
+        "The throughput of each volume, in MiB/s.",
+        api="VolumeSpecification.Throughput",
     )
 
 
-VOLUMES = ListOf(Record(Volume), maximum=MAX_VOLUMES)
+EBS_VOLUME_LIST_FORMAT = ListType(NestedModelType(EbsVolume), maximum=MAX_VOLUMES_PER_NODE)
 
 
-def normalize_volumes(volumes: Sequence[Volume]) -> list[Volume]:
+def normalize_volumes(volumes: Sequence[EbsVolume]) -> list[EbsVolume]:
     """Merge and sort a node's volumes, so that their order and grouping do not affect a comparison."""
     specs: Counter[tuple[tuple[str, object], ...]] = Counter()
     for volume in volumes:
@@ -86,75 +104,93 @@ def normalize_volumes(volumes: Sequence[Volume]) -> list[Volume]:
     return sorted((volumes[0].replace(**dict(spec, count=count)) for spec, count in specs.items()), key=repr)
 
 
-def bid_price_field() -> Field[str | None]:
+def bid_price_field() -> ResourceField[str | None]:
     return field(
-        Text(r"(?=.*[1-9])[0-9]*\.?[0-9]+", "a price in US dollars above 0, such as '0.20'"),
+        StringType(r"(?=.*[1-9])[0-9]*\.?[0-9]+", "a price in US dollars above 0, such as '0.20'"),
         "The highest Spot price to pay for a node, in US dollars an hour.",
         create="BidPrice",
-        read=ResponsePath("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
+        read=ApiResponsePath("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
         normalizer=normalize_price,
-        aws_default=unset,
+        default_after_removal=no_default_value,
     )
 
 
-def ebs_optimized_field() -> Field[bool | None]:
+def ebs_optimized_field() -> ResourceField[bool | None]:
     doc = "Whether the nodes have bandwidth of their own for EBS."
-    return field(Boolean(), doc, create="EbsConfiguration.EbsOptimized", read="EbsOptimized", aws_default=unset)
+    return field(
+        BooleanType(),
+        doc,
+        create="EbsConfiguration.EbsOptimized",
+        read="EbsOptimized",
+        default_after_removal=no_default_value,
+    )
 
 
-def own_configurations_field() -> Field[Sequence[Configuration]]:
+def node_configurations_field() -> ResourceField[Sequence[EmrAppConfiguration]]:
     doc = "The configurations of these nodes alone, which override the cluster's."
     return field(
-        set_of(Record(Configuration)), doc, default=[], api="Configurations", normalizer=normalize_configurations
+        unordered_list_of(NestedModelType(EmrAppConfiguration)),
+        doc,
+        default=[],
+        api="Configurations",
+        normalizer=normalize_configurations,
     )
 
 
-def kms_key_field(doc: str, **options: Any) -> Field[str | None]:
+def kms_key_field(doc: str, **options: Any) -> ResourceField[str | None]:
     """Declare a KMS key field. EMR accepts a key id or a key ARN, so the two compare as equal."""
-    return field(Text(), doc, normalizer=lambda key: key.rpartition(":key/")[2], aws_chooses_if_unset=True, **options)
+    return field(
+        StringType(), doc, normalizer=lambda key: key.rpartition(":key/")[2], aws_chooses_if_unset=True, **options
+    )
 
 
-class ManagedScaling(Model):
+class ManagedScaling(SettingsModel):
     min_capacity = field(
-        Integer(1, MAX_NODES),
+        IntegerType(1, MAX_NODES),
         "The smallest core and task capacity that EMR scales in to.",
         required=True,
         api="ComputeLimits.MinimumCapacityUnits",
     )
     max_capacity = field(
-        Integer(1, MAX_NODES),
+        IntegerType(1, MAX_NODES),
         "The largest core and task capacity that EMR scales out to.",
         required=True,
         api="ComputeLimits.MaximumCapacityUnits",
     )
     max_on_demand_capacity = field(
-        Integer(0, MAX_NODES),
+        IntegerType(0, MAX_NODES),
         "The most capacity that runs on demand.",
         api="ComputeLimits.MaximumOnDemandCapacityUnits",
     )
     max_core_capacity = field(
-        Integer(1, MAX_NODES),
+        IntegerType(1, MAX_NODES),
         "The most capacity that runs on core nodes.",
         api="ComputeLimits.MaximumCoreCapacityUnits",
     )
     unit_type = field(
-        one_of("Instances", "VCPU", "InstanceFleetUnits"),
+        one_of_strings("Instances", "VCPU", "InstanceFleetUnits"),
         "What the limits count.",
         api="ComputeLimits.UnitType",
-        aws_default=unset,
+        default_after_removal=no_default_value,
     )
     scaling_strategy = field(
-        one_of("DEFAULT", "ADVANCED"), "Whether EMR scales by an index.", api="ScalingStrategy", aws_default=unset
+        one_of_strings("DEFAULT", "ADVANCED"),
+        "Whether EMR scales by an index.",
+        api="ScalingStrategy",
+        default_after_removal=no_default_value,
     )
     utilization_performance_index = field(
-        Integer(1, 100), "How far EMR favours speed over cost.", api="UtilizationPerformanceIndex", aws_default=unset
+        IntegerType(1, 100),
+        "How far EMR favours speed over cost.",
+        api="UtilizationPerformanceIndex",
+        default_after_removal=no_default_value,
     )
 
 
-class BootstrapAction(Model):
-    name = field(PRINTABLE_NAME, "The name of the bootstrap action.", required=True, api="Name")
+class BootstrapAction(SettingsModel):
+    name = field(PRINTABLE_NAME_FORMAT, "The name of the bootstrap action.", required=True, api="Name")
     path = field(
-        Text(r"(s3|s3n)://.+|file:/.+", "an s3:// or file:// URI"),
+        StringType(r"(s3|s3n)://.+|file:/.+", "an s3:// or file:// URI"),
         "The location of the script.",
         required=True,
         create="ScriptBootstrapAction.Path",
@@ -162,7 +198,7 @@ class BootstrapAction(Model):
         normalizer=normalize_s3_uri,
     )
     args = field(
-        _ARGUMENT_LIST,
+        _COMMAND_ARGUMENTS_FORMAT,
         "The arguments to pass to the script.",
         default=[],
         create="ScriptBootstrapAction.Args",
@@ -171,10 +207,10 @@ class BootstrapAction(Model):
     )
 
 
-class Step(Model):
-    name = field(PRINTABLE_NAME, "The name of the step.", required=True, api="Name")
+class EmrJobStep(SettingsModel):
+    name = field(PRINTABLE_NAME_FORMAT, "The name of the step.", required=True, api="Name")
     jar = field(
-        Text(),
+        StringType(),
         "The location of the JAR that the step runs.",
         default="command-runner.jar",
         create="HadoopJarStep.Jar",
@@ -182,10 +218,10 @@ class Step(Model):
         normalizer=normalize_s3_uri,
     )
     main_class = field(
-        Text(), "The Java class that the step starts.", create="HadoopJarStep.MainClass", read="Config.MainClass"
+        StringType(), "The Java class that the step starts.", create="HadoopJarStep.MainClass", read="Config.MainClass"
     )
     args = field(
-        _ARGUMENT_LIST,
+        _COMMAND_ARGUMENTS_FORMAT,
         "The arguments to pass to the step's JAR.",
         default=[],
         create="HadoopJarStep.Args",
@@ -194,22 +230,24 @@ class Step(Model):
         secret=True,
     )
     action_on_failure = field(
-        one_of("CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER", "TERMINATE_JOB_FLOW"),
+        one_of_strings("CONTINUE", "CANCEL_AND_WAIT", "TERMINATE_CLUSTER", "TERMINATE_JOB_FLOW"),
         "What the cluster does if the step fails.",
         default="CONTINUE",
         api="ActionOnFailure",
         normalizer=lambda action: action.replace("JOB_FLOW", "CLUSTER"),
     )
     properties = field(
-        TextMap(Text(), ANY_TEXT),
+        StringMapType(StringType(), ANY_STRING_TYPE),
         "The Java properties that the step runs with.",
         default={},
-        create=RequestPath("HadoopJarStep.Properties", lambda step: TagList("Key", "Value").to_api(step.properties)),
+        create=ApiRequestPath(
+            "HadoopJarStep.Properties", lambda step: TagListConverter("Key", "Value").to_api(step.properties)
+        ),
         read="Config.Properties",
         secret=True,
     )
     log_uri = field(
-        LOG_URI,
+        LOG_URI_FORMAT,
         "The S3 location of the step's logs.",
         create="StepMonitoringConfiguration.S3MonitoringConfiguration.LogUri",
         read="LogUri",

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....model.unknown import is_known
+from ....model.unknown import is_fully_resolved
 from .fleets import InstanceFleet
 from .groups import InstanceGroup
-from .launch_rules import LAUNCH_RULES
-from .node_rules import NODE_RULES
+from .launch_rules import LAUNCH_VALIDATION_RULES
+from .node_rules import NODE_VALIDATION_RULES
 from .records import ManagedScaling
-from .releases import check_minimum_release, release_of
+from .releases import check_minimum_emr_release, parse_release_label
 from .volumes import check_ebs_volume_limits
 
 
 def check_release_supports_idle_timeout(release_label: str, idle_timeout: int | None) -> Iterator[str]:
     if idle_timeout:
-        yield from check_minimum_release(release_label, "idle_timeout", "5.30.0", "6.1.0")
+        yield from check_minimum_emr_release(release_label, "idle_timeout", "5.30.0", "6.1.0")
 
 
 def check_release_supports_step_concurrency(release_label: str, step_concurrency_level: int) -> Iterator[str]:
     if step_concurrency_level > 1:
-        yield from check_minimum_release(release_label, f"step_concurrency_level {step_concurrency_level}", "5.28.0")
+        yield from check_minimum_emr_release(
+            release_label, f"step_concurrency_level {step_concurrency_level}", "5.28.0"
+        )
 
 
 def check_release_supports_node_options(
@@ -32,14 +34,14 @@ def check_release_supports_node_options(
     primary_fleet: InstanceFleet | None,
 ) -> Iterator[str]:
     if custom_ami_id:
-        yield from check_minimum_release(release_label, "custom_ami_id", "5.7.0")
+        yield from check_minimum_emr_release(release_label, "custom_ami_id", "5.7.0")
     if managed_scaling:
-        yield from check_minimum_release(release_label, "managed_scaling", "5.30.0", "6.1.0")
+        yield from check_minimum_emr_release(release_label, "managed_scaling", "5.30.0", "6.1.0")
     if reconfigure_in_place:
-        yield from check_minimum_release(release_label, "reconfigure_in_place", "5.21.0")
+        yield from check_minimum_emr_release(release_label, "reconfigure_in_place", "5.21.0")
     if primary_fleet:
         # Instance fleets are older than emr-5.12.1, but the allocation strategies that the provider sends are not.
-        yield from check_minimum_release(release_label, "primary_fleet", "5.12.1")
+        yield from check_minimum_emr_release(release_label, "primary_fleet", "5.12.1")
 
 
 def check_primary_instance_count(
@@ -60,17 +62,19 @@ def check_release_supports_high_availability(
     if primary_instance_count != 3:
         return
     if primary_fleet:
-        major, minor, _ = release_of(release_label)
+        major, minor, _ = parse_release_label(release_label)
         # In emr-6.8 to emr-6.11, only the .1 patch releases support three primary nodes in a fleet.
         first_releases = (f"6.{minor}.1",) if (6, 8) <= (major, minor) <= (6, 11) else ("5.36.1", "6.8.1")
-        yield from check_minimum_release(release_label, "primary_instance_count 3 with primary_fleet", *first_releases)
-    yield from check_minimum_release(release_label, "primary_instance_count 3", "5.23.0")
+        yield from check_minimum_emr_release(
+            release_label, "primary_instance_count 3 with primary_fleet", *first_releases
+        )
+    yield from check_minimum_emr_release(release_label, "primary_instance_count 3", "5.23.0")
     if reconfigure_in_place:
-        yield from check_minimum_release(release_label, "reconfigure_in_place with three primary nodes", "5.27.0")
+        yield from check_minimum_emr_release(release_label, "reconfigure_in_place with three primary nodes", "5.27.0")
 
 
 def check_primary_fleet_capacity(primary_fleet: InstanceFleet | None) -> Iterator[str]:
-    if not primary_fleet or not is_known(primary_fleet):
+    if not primary_fleet or not is_fully_resolved(primary_fleet):
         return
     if primary_fleet.spot_capacity == 3:
         yield "primary_fleet has spot_capacity 3, but three primary nodes run on demand only: use on_demand_capacity"
@@ -79,7 +83,7 @@ def check_primary_fleet_capacity(primary_fleet: InstanceFleet | None) -> Iterato
             yield f"primary_fleet gives {one.instance_type} the weight {one.weight}, but each must count for 1"
 
 
-def check_fleet_and_group_combination(
+def check_fleets_and_groups_not_mixed(
     primary_fleet: InstanceFleet | None,
     core_fleet: InstanceFleet | None,
     task_fleet: InstanceFleet | None,
@@ -100,8 +104,8 @@ def check_fleet_and_group_combination(
         yield "core_fleet has no capacity, but needs on_demand_capacity or spot_capacity above 0"
 
 
-def check_task_groups(task_groups: Sequence[InstanceGroup], core_instance_count: int) -> Iterator[str]:
-    names = [group.name for group in task_groups if is_known(group.name)]
+def check_task_instance_groups(task_groups: Sequence[InstanceGroup], core_instance_count: int) -> Iterator[str]:
+    names = [group.name for group in task_groups if is_fully_resolved(group.name)]
     for name in names:
         if names.count(name) > 1:
             yield f"task_groups has two named {name!r}, but each needs a name of its own"
@@ -115,7 +119,7 @@ def check_managed_scaling_limits(
     primary_fleet: InstanceFleet | None,
     core_fleet: InstanceFleet | None,
 ) -> Iterator[str]:
-    if not managed_scaling or not is_known(managed_scaling):
+    if not managed_scaling or not is_fully_resolved(managed_scaling):
         return
     if not (core_fleet if primary_fleet else core_instance_count):
         yield "managed_scaling is given for a cluster with no core nodes, which EMR cannot scale: add some"
@@ -125,10 +129,10 @@ def check_managed_scaling_limits(
             yield f"managed_scaling.{limit} is {managed_scaling[limit]}, but must be at most max_capacity, {maximum}"
 
 
-def check_on_demand_core_limit(
+def check_core_nodes_fit_on_demand_limit(
     managed_scaling: ManagedScaling | None, core_spot: bool, primary_fleet: InstanceFleet | None
 ) -> Iterator[str]:
-    if managed_scaling and is_known(managed_scaling) and not (core_spot or primary_fleet):
+    if managed_scaling and is_fully_resolved(managed_scaling) and not (core_spot or primary_fleet):
         core, on_demand = managed_scaling.max_core_capacity, managed_scaling.max_on_demand_capacity
         if core is not None and on_demand is not None and core > on_demand:
             yield (
@@ -146,19 +150,19 @@ def check_managed_security_groups(
         yield "primary_security_group and core_security_group must be given together, also for a service-access group"
 
 
-RULES = (
+VALIDATION_RULES = (
     check_release_supports_high_availability,
     check_primary_instance_count,
     check_primary_fleet_capacity,
-    check_fleet_and_group_combination,
-    check_task_groups,
+    check_fleets_and_groups_not_mixed,
+    check_task_instance_groups,
     check_managed_scaling_limits,
-    check_on_demand_core_limit,
+    check_core_nodes_fit_on_demand_limit,
     check_managed_security_groups,
     check_release_supports_idle_timeout,
     check_release_supports_step_concurrency,
     check_release_supports_node_options,
     check_ebs_volume_limits,
-    *NODE_RULES,
-    *LAUNCH_RULES,
+    *NODE_VALIDATION_RULES,
+    *LAUNCH_VALIDATION_RULES,
 )

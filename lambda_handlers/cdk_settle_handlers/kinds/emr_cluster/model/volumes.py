@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....model.unknown import is_known
+from ....model.unknown import is_fully_resolved
 from .canonical_forms import GP3_IOPS
 from .fleets import InstanceFleet
 from .groups import InstanceGroup
-from .records import MAX_VOLUMES, Volume, normalize_volumes
+from .records import MAX_VOLUMES_PER_NODE, EbsVolume, normalize_volumes
 
-_SIZE_LIMITS_GIB = {
+_VOLUME_SIZE_LIMITS_GIB = {
     "gp3": (1, 16_384),
     "gp2": (1, 16_384),
     "io1": (4, 16_384),
@@ -23,19 +23,20 @@ _IOPS_LIMITS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
 """Maps a volume type to its minimum IOPS, maximum IOPS and maximum IOPS for each GiB."""
 
 
-def declared_if_equivalent(found: Sequence[Volume], declared: Sequence[Volume]) -> Sequence[Volume]:
+def declared_volumes_if_equivalent(found: Sequence[EbsVolume], declared: Sequence[EbsVolume]) -> Sequence[EbsVolume]:
     """Return the declared volumes if the node's volumes are equivalent to them, and otherwise the node's volumes.
 
     EMR lists each volume separately, and may report IOPS and throughput that were not declared.
     """
     return (
         declared
-        if is_known(declared) and normalize_volumes(without_unsettable_values(found)) == normalize_volumes(declared)
+        if is_fully_resolved(declared)
+        and normalize_volumes(drop_read_only_volume_settings(found)) == normalize_volumes(declared)
         else found
     )
 
 
-def without_unsettable_values(found: Sequence[Volume]) -> list[Volume]:
+def drop_read_only_volume_settings(found: Sequence[EbsVolume]) -> list[EbsVolume]:
     """Drop the IOPS and throughput that EBS reports for volume types on which they cannot be set."""
     return [
         one.replace(
@@ -46,16 +47,16 @@ def without_unsettable_values(found: Sequence[Volume]) -> list[Volume]:
     ]
 
 
-def volumes_differ(found: Sequence[Volume], wanted: Sequence[Volume], before: Sequence[Volume]) -> bool:
+def volumes_differ(found: Sequence[EbsVolume], wanted: Sequence[EbsVolume], before: Sequence[EbsVolume]) -> bool:
     """Whether a node's volumes differ from `wanted`. An empty list matches any volumes but those declared `before`."""
     if wanted:
-        return declared_if_equivalent(found, wanted) != wanted
-    return bool(before) and declared_if_equivalent(found, before) == before
+        return declared_volumes_if_equivalent(found, wanted) != wanted
+    return bool(before) and declared_volumes_if_equivalent(found, before) == before
 
 
 def check_ebs_volume_limits(
-    primary_volumes: Sequence[Volume],
-    core_volumes: Sequence[Volume],
+    primary_volumes: Sequence[EbsVolume],
+    core_volumes: Sequence[EbsVolume],
     task_groups: Sequence[InstanceGroup],
     primary_fleet: InstanceFleet | None,
     core_fleet: InstanceFleet | None,
@@ -66,21 +67,21 @@ def check_ebs_volume_limits(
     declared |= {f"task_groups[{index}].volumes": group.volumes for index, group in enumerate(task_groups)}
     declared |= {f"{place}.volumes": fleet.volumes for place, fleet in fleets.items() if fleet}
     for place, fleet in fleets.items():
-        for one in fleet.types if fleet else ():
+        for one in fleet.instance_types_with_volumes if fleet else ():
             declared[f"{place}.instance_types[{one.instance_type!r}].volumes"] = one.volumes
     for place, volumes in declared.items():
-        known = {index: volume for index, volume in enumerate(volumes) if is_known(volume)}
-        if (total := sum(volume.count for volume in known.values())) > MAX_VOLUMES:
-            yield f"{place} adds up to {total} volumes, but a node can have at most {MAX_VOLUMES}"
+        known = {index: volume for index, volume in enumerate(volumes) if is_fully_resolved(volume)}
+        if (total := sum(volume.count for volume in known.values())) > MAX_VOLUMES_PER_NODE:
+            yield f"{place} adds up to {total} volumes, but a node can have at most {MAX_VOLUMES_PER_NODE}"
         for index, volume in known.items():
-            yield from (f"{place}[{index}].{problem}" for problem in _volume_errors(volume))
+            yield from (f"{place}[{index}].{problem}" for problem in _volume_validation_errors(volume))
             if place.startswith("core") and volume.size < _MIN_CORE_VOLUME_GIB:
                 yield f"{place}[{index}].size is {volume.size} GiB, but core nodes need at least {_MIN_CORE_VOLUME_GIB}"
 
 
-def _volume_errors(volume: Volume) -> Iterator[str]:
+def _volume_validation_errors(volume: EbsVolume) -> Iterator[str]:
     kind, size, iops, throughput = volume.volume_type, volume.size, volume.iops, volume.throughput
-    smallest, largest = _SIZE_LIMITS_GIB[kind]
+    smallest, largest = _VOLUME_SIZE_LIMITS_GIB[kind]
     if not smallest <= size <= largest:
         yield f"size is {size} GiB, but for {kind} must be from {smallest} to {largest}"
     if kind in _IOPS_LIMITS:

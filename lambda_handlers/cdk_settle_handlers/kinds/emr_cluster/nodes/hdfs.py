@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..model.configurations import flatten
-from ..model.records import Configuration
-from ..reading.details import ClusterDetails
+from ..model.configurations import flatten_configurations
+from ..model.records import EmrAppConfiguration
+from ..reading.details import EmrClusterReader
 
-_MAX_DEFAULT_REPLICATION = 3
+_MAX_DEFAULT_HDFS_REPLICATION = 3
 
 
-def shrink_refusal(details: ClusterDetails, nodes: int, configurations: Sequence[Configuration]) -> str | None:
-    configured = str(flatten(configurations).get(("hdfs-site", "dfs.replication"), ""))
+def reason_core_nodes_cannot_shrink(
+    details: EmrClusterReader, nodes: int, configurations: Sequence[EmrAppConfiguration]
+) -> str | None:
+    configured = str(flatten_configurations(configurations).get(("hdfs-site", "dfs.replication"), ""))
     if configured.isdecimal():
         copies = int(configured)
-    elif nodes < _MAX_DEFAULT_REPLICATION:
+    elif nodes < _MAX_DEFAULT_HDFS_REPLICATION:
         first = details.core_node_count_at_launch
-        copies = 1 if first < 4 else 2 if first < 10 else _MAX_DEFAULT_REPLICATION
+        copies = 1 if first < 4 else 2 if first < 10 else _MAX_DEFAULT_HDFS_REPLICATION
     else:
         return None
     if nodes >= copies:

@@ -6,72 +6,72 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ....model.changes import Change
-from ....model.fields import Field
-from ....model.unknown import is_known
+from ....model.changes import FieldChange
+from ....model.fields import ResourceField
+from ....model.unknown import is_fully_resolved
 from ....runtime.diagnosis import suggested_fix
 from ....runtime.errors import TerminalError
 from ....runtime.journal_keys import UserNoticeKey
 from ....runtime.outcomes import PollAgain
 from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
 from ..model.cluster import EmrClusterModel
-from ..model.fleets import SPOT_TIMEOUT_MINUTES
-from ..reading.details import SUSPENDED_STATES, Description, is_shrinking, state_change_reason
-from ..reading.diagnosis import RESIZE_ADVICE, SUGGESTED_FIXES
+from ..model.fleets import SPOT_PROVISIONING_TIMEOUT_MINUTES
+from ..reading.details import SUSPENDED_GROUP_OR_FLEET_STATES, EmrApiObject, is_scaling_in, state_change_reason
+from ..reading.diagnosis import FAILED_RESIZE_ADVICE, FIXES_FOR_EMR_ERRORS
 
 if TYPE_CHECKING:
-    from .reconfiguration import Reconfiguration
+    from .reconfiguration import EmrNodeReconfigurer
 
-PlannedChange = tuple[Change, Callable[[], None]]
+ChangeWithApiCall = tuple[FieldChange, Callable[[], None]]
 """A change, paired with the function that sends it to EMR."""
-SPOT_WAIT_SECONDS = SPOT_TIMEOUT_MINUTES * 60
+SPOT_CAPACITY_WAIT_SECONDS = SPOT_PROVISIONING_TIMEOUT_MINUTES * 60
 """The seconds that a deploy waits for Spot task nodes, which EC2 may never provide."""
 
-_SHRINK_UNFINISHED = UserNoticeKey("shrink {}")
+_UNFINISHED_SCALE_IN_NOTICE = UserNoticeKey("shrink {}")
 
 
 @dataclass(frozen=True)
-class GroupOrFleetSize:
+class InstanceGroupOrFleetSize:
     """The requested and running size of a live instance group or fleet."""
 
-    field: Field[Any]
-    key: str | None
-    described: Description
-    size: Any
+    size_field: ResourceField[Any]
+    task_group_name: str | None
+    api_description: EmrApiObject
+    requested_size_setting: Any
     """The size requested from EMR: an instance count for a group, or the two target capacities for a fleet."""
-    requested: int
-    running: int
-    is_spot_task: bool
+    requested_capacity: int
+    running_capacity: int
+    has_spot_task_nodes: bool
     is_auto_scaled: bool
 
     @property
-    def path(self) -> str:
-        return Change.of(self.field, None, None, self.key).path
+    def size_field_path(self) -> str:
+        return FieldChange.of(self.size_field, None, None, self.task_group_name).path
 
     @property
-    def progress(self) -> str:
-        return f"{self.running} of {self.requested}"
+    def running_of_requested_text(self) -> str:
+        return f"{self.running_capacity} of {self.requested_capacity}"
 
     @property
     def has_requested_capacity(self) -> bool:
-        return self.running >= self.requested
+        return self.running_capacity >= self.requested_capacity
 
     @property
     def state(self) -> str:
-        return str(self.described["Status"]["State"])
+        return str(self.api_description["Status"]["State"])
 
     @property
     def is_suspended(self) -> bool:
-        return self.state in SUSPENDED_STATES and not self.is_spot_task
+        return self.state in SUSPENDED_GROUP_OR_FLEET_STATES and not self.has_spot_task_nodes
 
 
-def is_auto_scaled(run: RequestContext[EmrClusterModel]) -> bool:
+def has_managed_scaling(run: RequestContext[EmrClusterModel]) -> bool:
     return bool(run.request.desired.managed_scaling)
 
 
-def send_node_changes(
-    planned_changes: Iterable[PlannedChange], changes: Sequence[Change], configs: Reconfiguration
-) -> Iterator[Sequence[Change]]:
+def apply_group_or_fleet_changes(
+    planned_changes: Iterable[ChangeWithApiCall], changes: Sequence[FieldChange], configs: EmrNodeReconfigurer
+) -> Iterator[Sequence[FieldChange]]:
     """Send those of `changes` that affect instance groups or fleets, and yield each after it is sent."""
     asked = {change.identity for change in changes}
     due = [(change, send) for change, send in planned_changes if change.identity in asked]
@@ -80,42 +80,54 @@ def send_node_changes(
         yield [change]
     # Reconfiguration waits for the other changes, because EMR does not reconfigure nodes during a resize.
     if not due and (matching := [change for change in configs.diff() if change.identity in asked]):
-        configs.send()
+        configs.apply_configurations()
         yield matching
 
 
-def resize(
-    run: RequestContext[EmrClusterModel], group_or_fleet: GroupOrFleetSize, wanted: Any, earlier: Sequence[Any]
-) -> Iterator[Change]:
+def plan_group_or_fleet_resize(
+    run: RequestContext[EmrClusterModel], group_or_fleet: InstanceGroupOrFleetSize, wanted: Any, earlier: Sequence[Any]
+) -> Iterator[FieldChange]:
     """Yield the resize that is needed, if any. A shrink goes last, after new nodes are added and reconfigured."""
     send_last = (
-        is_known(wanted)
-        and (sum(wanted.values()) if isinstance(wanted, Mapping) else wanted) < group_or_fleet.requested
+        is_fully_resolved(wanted)
+        and (sum(wanted.values()) if isinstance(wanted, Mapping) else wanted) < group_or_fleet.requested_capacity
     )
     if group_or_fleet.is_auto_scaled:
         # A scaling policy controls the size, so the size is sent only if its declared value has changed.
-        if wanted != group_or_fleet.size and any(size != wanted for size in earlier):
-            yield Change.of(
-                group_or_fleet.field,
-                group_or_fleet.size,
+        if wanted != group_or_fleet.requested_size_setting and any(size != wanted for size in earlier):
+            yield FieldChange.of(
+                group_or_fleet.size_field,
+                group_or_fleet.requested_size_setting,
                 wanted,
-                group_or_fleet.key,
-                must_read_back=False,
-                send_last=send_last,
+                group_or_fleet.task_group_name,
+                must_verify_after_update=False,
+                apply_after_other_changes=send_last,
             )
-    elif group_or_fleet.size != wanted:
-        yield Change.of(group_or_fleet.field, group_or_fleet.size, wanted, group_or_fleet.key, send_last=send_last)
+    elif group_or_fleet.requested_size_setting != wanted:
+        yield FieldChange.of(
+            group_or_fleet.size_field,
+            group_or_fleet.requested_size_setting,
+            wanted,
+            group_or_fleet.task_group_name,
+            apply_after_other_changes=send_last,
+        )
     elif _needs_resize_retry(run, group_or_fleet):
         # EMR retries a suspended resize only if the size is sent again.
-        yield Change.of(
-            group_or_fleet.field, f"{group_or_fleet.state} with {group_or_fleet.progress}", wanted, group_or_fleet.key
+        yield FieldChange.of(
+            group_or_fleet.size_field,
+            f"{group_or_fleet.state} with {group_or_fleet.running_of_requested_text}",
+            wanted,
+            group_or_fleet.task_group_name,
         )
 
 
-def _needs_resize_retry(run: RequestContext[EmrClusterModel], group_or_fleet: GroupOrFleetSize) -> bool:
-    is_ours_to_await = run.rolling_back or run.seconds_since_change_sent(group_or_fleet.path) is not None
+def _needs_resize_retry(run: RequestContext[EmrClusterModel], group_or_fleet: InstanceGroupOrFleetSize) -> bool:
+    is_ours_to_await = run.rolling_back or run.seconds_since_change_sent(group_or_fleet.size_field_path) is not None
     # A fleet may exceed its target capacity because of instance weights, so only a group can be too large.
-    is_too_large = group_or_fleet.running > group_or_fleet.requested and "InstanceGroupType" in group_or_fleet.described
+    is_too_large = (
+        group_or_fleet.running_capacity > group_or_fleet.requested_capacity
+        and "InstanceGroupType" in group_or_fleet.api_description
+    )
     return (
         group_or_fleet.is_suspended
         and (is_too_large or not group_or_fleet.has_requested_capacity)
@@ -124,25 +136,27 @@ def _needs_resize_retry(run: RequestContext[EmrClusterModel], group_or_fleet: Gr
 
 
 def wait_for_resizes(
-    run: RequestContext[EmrClusterModel], cluster_name: str, groups_or_fleets: Iterable[GroupOrFleetSize]
+    run: RequestContext[EmrClusterModel], cluster_name: str, groups_or_fleets: Iterable[InstanceGroupOrFleetSize]
 ) -> PollAgain | None:
     """Wait for the resizes that this request sent, or for all resizes if an earlier invocation crashed."""
     for group_or_fleet in groups_or_fleets:
-        age = run.seconds_since_change_sent(group_or_fleet.path)
+        age = run.seconds_since_change_sent(group_or_fleet.size_field_path)
         if age is None and not run.checkpoint.faults.may_have_written:
             continue
-        if group_or_fleet.is_spot_task and run.elapsed > SPOT_WAIT_SECONDS:
+        if group_or_fleet.has_spot_task_nodes and run.elapsed > SPOT_CAPACITY_WAIT_SECONDS:
             continue
-        name = group_or_fleet.described.get("Name") or group_or_fleet.path
-        status = f"{name} of {cluster_name} is {group_or_fleet.state} with {group_or_fleet.progress}"
+        name = group_or_fleet.api_description.get("Name") or group_or_fleet.size_field_path
+        status = f"{name} of {cluster_name} is {group_or_fleet.state} with {group_or_fleet.running_of_requested_text}"
         # Shortly after a resize is sent, SUSPENDED may still be the result of the previous resize.
         if group_or_fleet.is_suspended and (age is None or age >= MAX_READ_LAG_SECONDS):
-            reason = state_change_reason(group_or_fleet.described) or "no reason given"
-            raise TerminalError(f"{status} ({reason}). {suggested_fix(SUGGESTED_FIXES, reason, RESIZE_ADVICE)}")
-        if is_shrinking(group_or_fleet.described):
-            if group_or_fleet.running > group_or_fleet.requested:
+            reason = state_change_reason(group_or_fleet.api_description) or "no reason given"
+            raise TerminalError(
+                f"{status} ({reason}). {suggested_fix(FIXES_FOR_EMR_ERRORS, reason, FAILED_RESIZE_ADVICE)}"
+            )
+        if is_scaling_in(group_or_fleet.api_description):
+            if group_or_fleet.running_capacity > group_or_fleet.requested_capacity:
                 run.add_user_notice(
-                    _SHRINK_UNFINISHED.of(group_or_fleet.path),
+                    _UNFINISHED_SCALE_IN_NOTICE.of(group_or_fleet.size_field_path),
                     f"{status}: EMR removes the rest once their tasks have ended.",
                 )
         elif group_or_fleet.state != "RUNNING" or not (

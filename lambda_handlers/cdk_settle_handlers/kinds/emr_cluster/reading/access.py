@@ -6,11 +6,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from ....model import paths
-from ....model.access import Access
-from .details import ClusterDetails
+from ....model.access import RoleAccessType
+from .details import EmrClusterReader
 
 
-def arns_in_use(details: ClusterDetails, granted: Mapping[Access, Collection[str]]) -> Iterator[tuple[Access, str]]:
+def arns_used_by_cluster(
+    details: EmrClusterReader, granted: Mapping[RoleAccessType, Collection[str]]
+) -> Iterator[tuple[RoleAccessType, str]]:
     """Yield the ARNs that a cluster uses.
 
     Anyone can submit a step, so a step's files count only if already `granted`.
@@ -21,18 +23,22 @@ def arns_in_use(details: ClusterDetails, granted: Mapping[Access, Collection[str
     def in_s3(uri: str) -> list[str]:
         return [f"arn:{partition}:s3:::{path[1]}"] if (path := re.fullmatch(r"s3[na]?://(.+)", uri)) else []
 
-    yield from ((Access.WRITE, f"{arn.rstrip('/')}/*") for arn in in_s3(cluster.get("LogUri", "")))
-    for action in details.response_of("ListBootstrapActions")["BootstrapActions"]:
-        yield from ((Access.READ, arn) for uri in (action["ScriptPath"], *action.get("Args", [])) for arn in in_s3(uri))
+    yield from ((RoleAccessType.WRITE, f"{arn.rstrip('/')}/*") for arn in in_s3(cluster.get("LogUri", "")))
+    for action in details.cached_api_response("ListBootstrapActions")["BootstrapActions"]:
+        yield from (
+            (RoleAccessType.READ, arn) for uri in (action["ScriptPath"], *action.get("Args", [])) for arn in in_s3(uri)
+        )
     for step in details.steps("PENDING", "RUNNING"):
         files = (arn for uri in (step["Config"].get("Jar", ""), *step["Config"].get("Args", [])) for arn in in_s3(uri))
-        yield from ((Access.READ, arn) for arn in files if arn in granted[Access.READ])
+        yield from ((RoleAccessType.READ, arn) for arn in files if arn in granted[RoleAccessType.READ])
         logs = (f"{arn.rstrip('/')}/*" for arn in in_s3(step.get("LogUri", "")))
-        yield from ((Access.WRITE, arn) for arn in logs if arn in granted[Access.WRITE])
+        yield from ((RoleAccessType.WRITE, arn) for arn in logs if arn in granted[RoleAccessType.WRITE])
     # EMR does not report the KMS keys of the cluster's buckets, so access to all granted keys is kept.
-    yield from ((Access.KEYS, arn) for arn in granted[Access.KEYS])
+    yield from ((RoleAccessType.KEYS, arn) for arn in granted[RoleAccessType.KEYS])
     if (key := cluster.get("LogEncryptionKmsKeyId", "")).startswith("arn:"):
-        yield Access.KEYS, key
-    if (published := paths.get(cluster, "MonitoringConfiguration.CloudWatchLogConfiguration")) and published["Enabled"]:
+        yield RoleAccessType.KEYS, key
+    if (published := paths.get_at_path(cluster, "MonitoringConfiguration.CloudWatchLogConfiguration")) and published[
+        "Enabled"
+    ]:
         group = f"{published['LogGroupName']}:*" if published.get("LogGroupName") else "/aws/emr/*"
-        yield Access.LOG_GROUPS, f"arn:{partition}:logs:{region}:{account}:log-group:{group}"
+        yield RoleAccessType.LOG_GROUPS, f"arn:{partition}:logs:{region}:{account}:log-group:{group}"

@@ -12,51 +12,51 @@ from botocore import xform_name
 from ....aws.client import paginate, without_empty_params
 from ....aws.errors import ignoring_aws_error
 from ....model import api
-from ....model.fields import Field, Hook
-from ....model.types import Values
+from ....model.fields import CustomApiMapping, ResourceField
+from ....model.types import ValuesByName
 from ....runtime.live import LiveResource
-from ..model.hooks import FLEETS_HOOK, GROUPS_HOOK
+from ..model.hooks import INSTANCE_FLEETS_API_MAPPING, INSTANCE_GROUPS_API_MAPPING
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-Description = Mapping[str, Any]
-_UNSUPPORTED_BY_RELEASE_ERROR = (
+EmrApiObject = Mapping[str, Any]
+_UNSUPPORTED_BY_EMR_RELEASE_ERROR = (
     r"Auto-termination is not available|[Mm]anaged [Ss]caling is not|^UnknownOperationException"
 )
-SUSPENDED_STATES = ("SUSPENDED", "ARRESTED")
-_ENDED_GROUP_STATES = ("TERMINATING", "TERMINATED", "SHUTTING_DOWN", "ENDED")
+SUSPENDED_GROUP_OR_FLEET_STATES = ("SUSPENDED", "ARRESTED")
+_TERMINATED_INSTANCE_GROUP_STATES = ("TERMINATING", "TERMINATED", "SHUTTING_DOWN", "ENDED")
 
 
-class ClusterDetails:
+class EmrClusterReader:
     def __init__(self, emr: EMRClient, live: LiveResource) -> None:
         self._emr = emr
         self.live = live
         self.has_fleets = live.described.get("InstanceCollectionType") == "INSTANCE_FLEET"
-        self._responses: dict[str | None, Description] = {None: live.described}
-        self._steps: dict[tuple[str, ...], Iterator[Description]] = {}
+        self._responses: dict[str | None, EmrApiObject] = {None: live.described}
+        self._steps: dict[tuple[str, ...], Iterator[EmrApiObject]] = {}
 
-    def read(self, fields: Iterable[Field[Any]]) -> Values:
-        """Read the live values of the given fields, except for fields that a hook reads."""
-        return api.read_fields(fields, self.response_of)
+    def read_field_values(self, fields: Iterable[ResourceField[Any]]) -> ValuesByName:
+        """Read the live values of the given fields, except for fields that hand-written code reads."""
+        return api.read_fields_from_responses(fields, self.cached_api_response)
 
-    def raw_value_for_hook(self, hook: Hook) -> Any:
-        """Return the raw value from EMR's response at the hook's `read` path."""
-        return hook.read and api.read_path(hook.read, self.response_of(hook.read.operation))
+    def raw_api_value(self, mapping: CustomApiMapping) -> Any:
+        """Return the raw value from EMR's response at the mapping's `read` path."""
+        return mapping.read and api.read_response_value(mapping.read, self.cached_api_response(mapping.read.operation))
 
     @cached_property
-    def groups(self) -> list[Description]:
-        found = [] if self.has_fleets else self.raw_value_for_hook(GROUPS_HOOK) or []
+    def instance_groups(self) -> list[EmrApiObject]:
+        found = [] if self.has_fleets else self.raw_api_value(INSTANCE_GROUPS_API_MAPPING) or []
         # A terminated cluster's groups are kept, because they still show the cluster's settings.
         return [
             group
             for group in found
-            if self.live.is_deleting_or_deleted or group["Status"]["State"] not in _ENDED_GROUP_STATES
+            if self.live.is_deleting_or_deleted or group["Status"]["State"] not in _TERMINATED_INSTANCE_GROUP_STATES
         ]
 
     @cached_property
-    def fleets(self) -> dict[str, Description]:
-        found = self.raw_value_for_hook(FLEETS_HOOK) or [] if self.has_fleets else []
+    def instance_fleets(self) -> dict[str, EmrApiObject]:
+        found = self.raw_api_value(INSTANCE_FLEETS_API_MAPPING) or [] if self.has_fleets else []
         return {fleet["InstanceFleetType"]: fleet for fleet in found}
 
     @cached_property
@@ -70,7 +70,7 @@ class ClusterDetails:
         instances = paginate(self._emr, "list_instances", ClusterId=self.live.id, **core)
         return sum(ready is not None and one["Status"]["Timeline"]["CreationDateTime"] <= ready for one in instances)
 
-    def steps(self, *states: str) -> Iterator[Description]:
+    def steps(self, *states: str) -> Iterator[EmrApiObject]:
         """Yield the cluster's steps, newest first. A cluster can have thousands, so pages are fetched on demand."""
         if states not in self._steps:
             filters = without_empty_params(StepStates=list(states))
@@ -83,41 +83,41 @@ class ClusterDetails:
             del self._steps[states]  # A generator that has raised would look like an exhausted list.
             raise
 
-    def group(self, role: str, name: str = "") -> Description | None:
-        same_role = (group for group in self.groups if group["InstanceGroupType"] == role)
+    def find_instance_group(self, role: str, name: str = "") -> EmrApiObject | None:
+        same_role = (group for group in self.instance_groups if group["InstanceGroupType"] == role)
         return next((group for group in same_role if role != "TASK" or group.get("Name") == name), None)
 
-    def without_cluster_ami(self, nodes: Description) -> Description:
+    def drop_ami_inherited_from_cluster(self, nodes: EmrApiObject) -> EmrApiObject:
         """Drop a group's or instance type's CustomAmiId if it only repeats the cluster's CustomAmiId."""
         is_own = nodes.get("CustomAmiId") != self.live.described.get("CustomAmiId")
         return nodes if is_own else {**nodes, "CustomAmiId": None}
 
-    def response_of(self, operation: str | None) -> Description:
+    def cached_api_response(self, operation: str | None) -> EmrApiObject:
         if operation not in self._responses:
             self._responses[operation] = self._call_emr(str(operation))
         return self._responses[operation]
 
-    def _call_emr(self, operation: str) -> Description:
+    def _call_emr(self, operation: str) -> EmrApiObject:
         method = xform_name(operation)
         if operation.startswith("List"):
             return {operation.removeprefix("List"): list(paginate(self._emr, method, ClusterId=self.live.id))}
-        with ignoring_aws_error(_UNSUPPORTED_BY_RELEASE_ERROR):
+        with ignoring_aws_error(_UNSUPPORTED_BY_EMR_RELEASE_ERROR):
             return dict(getattr(self._emr, method)(ClusterId=self.live.id))
         return {}
 
 
-def state_change_reason(described: Description) -> str:
+def state_change_reason(described: EmrApiObject) -> str:
     """Return EMR's StateChangeReason code and message for a cluster, instance group or fleet."""
     reason = described["Status"].get("StateChangeReason", {})
     return ": ".join(reason[key] for key in ("Code", "Message") if reason.get(key))
 
 
-def name_or_id(group_or_fleet: Description) -> str:
+def name_or_id(group_or_fleet: EmrApiObject) -> str:
     """Return the name of an instance group or fleet, or its id if it has no name."""
     return str(group_or_fleet.get("Name") or group_or_fleet["Id"])
 
 
-def is_shrinking(group_or_fleet: Description) -> bool:
+def is_scaling_in(group_or_fleet: EmrApiObject) -> bool:
     """Whether a group or fleet is shrinking, and waits for the tasks on the nodes that it will remove."""
     counts = (
         ("RunningInstanceCount", "RequestedInstanceCount"),

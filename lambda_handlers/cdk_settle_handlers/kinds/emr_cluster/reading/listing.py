@@ -15,7 +15,7 @@ from ....runtime.checkpoint import ResourceSearchProgress
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-_UNTERMINATED_STATES = ("STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING")
+_UNTERMINATED_CLUSTER_STATES = ("STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING", "TERMINATING")
 
 ClusterNamesById = dict[str, str]
 """Maps cluster ids to cluster names."""
@@ -27,10 +27,10 @@ class ClusterLister:
     def __init__(self, emr: EMRClient, searches: ResourceSearchProgress) -> None:
         self._emr, self._interrupted = emr, searches.interrupted_listings
 
-    def existing(self, names: Collection[str] | None = None) -> ClusterNamesById:
-        return self._list_clusters(names, ClusterStates=list(_UNTERMINATED_STATES))
+    def list_unterminated(self, names: Collection[str] | None = None) -> ClusterNamesById:
+        return self._list_clusters(names, ClusterStates=list(_UNTERMINATED_CLUSTER_STATES))
 
-    def starting(self) -> ClusterNamesById:
+    def list_starting(self) -> ClusterNamesById:
         return self._list_clusters(None, ClusterStates=["STARTING"])
 
     def created_since(self, time: float, names: Collection[str] | None, *, ended_too: bool = False) -> ClusterNamesById:
@@ -53,7 +53,7 @@ class ClusterLister:
             for page in pages:
                 for one in page["Clusters"]:
                     if (names is None or one["Name"] in names) and (
-                        ended_too or one["Status"]["State"] in _UNTERMINATED_STATES
+                        ended_too or one["Status"]["State"] in _UNTERMINATED_CLUSTER_STATES
                     ):
                         progress["found"][one["Id"]] = one["Name"]
                 progress["marker"] = page.get("Marker")

@@ -8,107 +8,111 @@ from typing import TYPE_CHECKING
 
 from ....aws.client import without_empty_params
 from ....model import api
-from ....model.changes import Change
-from ....model.unknown import is_known
+from ....model.changes import FieldChange
+from ....model.unknown import is_fully_resolved
 from ....runtime.journal_keys import JournalEventKey
 from ....runtime.run import RequestContext
 from ..model.cluster import EmrClusterModel
-from ..model.records import Step
-from ..reading.details import ClusterDetails, Description
+from ..model.records import EmrJobStep
+from ..reading.details import EmrApiObject, EmrClusterReader
 
 if TYPE_CHECKING:
     from mypy_boto3_emr import EMRClient
 
-MAX_STEPS_SEARCHED = 500
+MAX_RECENT_EMR_STEPS_LISTED = 500
 """The number of recent steps that are searched for a declared step. ListSteps allows a burst of ten pages."""
 UNSUCCESSFUL_STEP_STATES = ("FAILED", "CANCELLED", "INTERRUPTED")
 _CLOCK_SKEW_SECONDS = 2
-_STEPS_SEARCHED = JournalEventKey("steps searched")
+_EXISTING_EMR_STEPS_CHECKED = JournalEventKey("steps searched")
 
-_STEP_IS_NEW = JournalEventKey("step {} is new")
+_EMR_STEP_NEEDS_SUBMITTING = JournalEventKey("step {} is new")
 
 
-def read_launch_steps(details: ClusterDetails, desired: EmrClusterModel) -> Sequence[Step]:
+def read_steps_given_at_launch(details: EmrClusterReader, desired: EmrClusterModel) -> Sequence[EmrJobStep]:
     """Read the steps that a transient cluster was launched with. On other clusters, steps never force a replacement."""
     if desired.keep_alive or not desired.steps:
         return desired.steps
-    return [api.read(Step, step) for step in list(details.steps())[::-1][: len(desired.steps)]]
+    return [api.parse_api_response(EmrJobStep, step) for step in list(details.steps())[::-1][: len(desired.steps)]]
 
 
-class NewSteps:
+class EmrStepSubmitter:
     """Submits newly declared steps. AddJobFlowSteps is not idempotent, so ListSteps is checked for them first."""
 
-    def __init__(self, run: RequestContext[EmrClusterModel], emr: EMRClient, details: ClusterDetails) -> None:
+    def __init__(self, run: RequestContext[EmrClusterModel], emr: EMRClient, details: EmrClusterReader) -> None:
         self._run, self._emr, self._details = run, emr, details
         request = run.request
         self._declared = request.desired.steps
         is_same_cluster = request.previous and request.physical_id == details.live.id
         self._deployed = request.previous.steps if request.previous and is_same_cluster else None
 
-    def diff(self) -> Iterator[Change]:
+    def diff(self) -> Iterator[FieldChange]:
         run = self._run
         is_launched_with_them = (
             run.request.created_resource_with_tags(self._details.live.tags) or not run.request.desired.keep_alive
         )
-        if is_launched_with_them or run.rolling_back or not is_known(self._declared):
+        if is_launched_with_them or run.rolling_back or not is_fully_resolved(self._declared):
             return
-        if not run.event_count(_STEPS_SEARCHED):
+        if not run.event_count(_EXISTING_EMR_STEPS_CHECKED):
             # The search runs once for each request, even if the request then waits a long time for a resize.
-            for index in self._unsubmitted_indexes():
-                run.record_event(_STEP_IS_NEW.of(index))
-            run.record_event(_STEPS_SEARCHED)
-        if new := [step for index, step in enumerate(self._declared) if run.event_count(_STEP_IS_NEW.of(index))]:
+            for index in self._unsubmitted_step_indexes():
+                run.record_event(_EMR_STEP_NEEDS_SUBMITTING.of(index))
+            run.record_event(_EXISTING_EMR_STEPS_CHECKED)
+        if new := [
+            step for index, step in enumerate(self._declared) if run.event_count(_EMR_STEP_NEEDS_SUBMITTING.of(index))
+        ]:
             names = tuple(step.name for step in new)
-            yield Change.of(
+            yield FieldChange.of(
                 EmrClusterModel.steps,
                 None,
                 new,
-                must_read_back=False,
-                send_last=True,
+                must_verify_after_update=False,
+                apply_after_other_changes=True,
                 keys=names,
-                refusal=self._concurrency_refusal(new),
+                refusal=self._reason_concurrency_forbids_steps(new),
             )
 
     def submit(self) -> None:
-        if missing := [api.create_request(self._declared[index]) for index in self._unsubmitted_indexes()]:
+        if missing := [api.build_create_request(self._declared[index]) for index in self._unsubmitted_step_indexes()]:
             role = without_empty_params(ExecutionRoleArn=self._run.request.desired.step_execution_role)
             self._emr.add_job_flow_steps(JobFlowId=self._details.live.id, Steps=missing, **role)
 
-    def ids(self) -> list[str] | None:
+    def new_step_ids(self) -> list[str] | None:
         """Return the ids of the steps that this deploy adds, in order, or None until EMR lists all of them."""
         declared = self._normalize_steps(self._declared)
         if self._run.request.created_resource_with_tags(self._details.live.tags):
             launched = [step["Id"] for step in self._details.steps()][::-1]
             return launched[: len(declared)] if len(launched) >= len(declared) else None
-        wanted = _indexes_not_in(declared, self._normalize_steps(self._deployed or ()))
-        submitted = {index for index in wanted if self._run.event_count(_STEP_IS_NEW.of(index))}
+        wanted = _indexes_of_missing_steps(declared, self._normalize_steps(self._deployed or ()))
+        submitted = {index for index in wanted if self._run.event_count(_EMR_STEP_NEEDS_SUBMITTING.of(index))}
         started = self._run.checkpoint.schedule.started
         found: dict[int, str] = {}
-        for step in islice(self._details.steps(), MAX_STEPS_SEARCHED if wanted else 0):
-            (normalized_step,) = self._normalize_steps([api.read(Step, step)])
+        for step in islice(self._details.steps(), MAX_RECENT_EMR_STEPS_LISTED if wanted else 0):
+            (normalized_step,) = self._normalize_steps([api.parse_api_response(EmrJobStep, step)])
             # An earlier run of the same step must not be mistaken for the run that this request submitted.
             is_ours = step["Status"]["Timeline"]["CreationDateTime"].timestamp() >= started - _CLOCK_SKEW_SECONDS
             open_ = (index for index in wanted if index not in found and (is_ours or index not in submitted))
             matching = [index for index in open_ if declared[index] == normalized_step]
-            if matching and not self._must_run_again(step):
+            if matching and not self._must_rerun_failed_step(step):
                 found[matching[-1]] = step["Id"]
             if len(found) == len(wanted):
                 break
         return None if submitted - found.keys() else [found[index] for index in sorted(found)]
 
-    def _normalize_steps(self, steps: Sequence[Step]) -> list[Step]:
-        return normalize_steps(steps, self._run.request.desired)
+    def _normalize_steps(self, steps: Sequence[EmrJobStep]) -> list[EmrJobStep]:
+        return normalize_emr_steps(steps, self._run.request.desired)
 
-    def _concurrency_refusal(self, new: Sequence[Step]) -> str | None:
+    def _reason_concurrency_forbids_steps(self, new: Sequence[EmrJobStep]) -> str | None:
         level = self._run.request.desired.step_concurrency_level
-        for step in (one for one in new if is_known(level) and level > 1 and one.action_on_failure != "CONTINUE"):
+        for step in (
+            one for one in new if is_fully_resolved(level) and level > 1 and one.action_on_failure != "CONTINUE"
+        ):
             return (
                 f"step {step.name!r} has action_on_failure {step.action_on_failure}, but with step_concurrency_level "
                 f"{level}, EMR takes a new step only with CONTINUE."
             )
         return None
 
-    def _must_run_again(self, step: Description) -> bool:
+    def _must_rerun_failed_step(self, step: EmrApiObject) -> bool:
         """Whether a step failed before this request began, so that `wait_for_steps` requires it to run again."""
         status = step["Status"]
         if not self._run.request.desired.wait_for_steps or status["State"] not in UNSUCCESSFUL_STEP_STATES:
@@ -116,16 +120,18 @@ class NewSteps:
         ended = status["Timeline"].get("EndDateTime") or status["Timeline"]["CreationDateTime"]
         return bool(ended.timestamp() < self._run.checkpoint.schedule.started)
 
-    def _unsubmitted_indexes(self) -> list[int]:
+    def _unsubmitted_step_indexes(self) -> list[int]:
         """Return the indexes of the declared steps that were neither deployed before nor submitted since."""
         declared = self._normalize_steps(self._declared)
         deployed = self._normalize_steps(self._deployed or ())
-        if not (new := _indexes_not_in(declared, deployed)):
+        if not (new := _indexes_of_missing_steps(declared, deployed)):
             return []
-        listed = list(islice(self._details.steps(), MAX_STEPS_SEARCHED))
-        if self._deployed is None and len(listed) == MAX_STEPS_SEARCHED:
+        listed = list(islice(self._details.steps(), MAX_RECENT_EMR_STEPS_LISTED))
+        if self._deployed is None and len(listed) == MAX_RECENT_EMR_STEPS_LISTED:
             return []  # An adopted cluster may have run the steps before the oldest listed step.
-        latest = self._normalize_steps([api.read(Step, one) for one in listed if not self._must_run_again(one)])
+        latest = self._normalize_steps(
+            [api.parse_api_response(EmrJobStep, one) for one in listed if not self._must_rerun_failed_step(one)]
+        )
         # A step that is reverted to an earlier version must run again, so runs before the replaced version are ignored.
         left = [step for step in deployed if step not in declared]
         submitted, passed = [], set()
@@ -134,15 +140,15 @@ class NewSteps:
                 passed.add(step.name)
             elif step.name not in passed:
                 submitted.append(step)
-        return [index for index in _indexes_not_in(declared, submitted) if index in new]
+        return [index for index in _indexes_of_missing_steps(declared, submitted) if index in new]
 
 
-def normalize_steps(steps: Sequence[Step], declaration: EmrClusterModel) -> list[Step]:
+def normalize_emr_steps(steps: Sequence[EmrJobStep], declaration: EmrClusterModel) -> list[EmrJobStep]:
     """Normalize steps for comparison. The log settings and `action_on_failure` are dropped, as they cause no rerun."""
-    known = (declaration.with_current_script_keys(step) for step in steps)
+    known = (declaration.with_current_script_s3_keys(step) for step in steps)
     return [step.normalized().replace(log_uri=None, log_encryption_key=None, action_on_failure=None) for step in known]
 
 
-def _indexes_not_in(declared: Sequence[Step], found: Sequence[Step]) -> list[int]:
+def _indexes_of_missing_steps(declared: Sequence[EmrJobStep], found: Sequence[EmrJobStep]) -> list[int]:
     """Return the indexes of the declared steps that are missing from `found`, counting duplicates separately."""
     return [index for index, step in enumerate(declared) if declared[: index + 1].count(step) > found.count(step)]

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import islice
 
 from ....model import api
-from ....model.losses import Loss, LossType, PropConsent
-from ....model.unknown import is_known
+from ....model.losses import DestructiveEffect, DestructiveEffectType, PermissionFromProps
+from ....model.unknown import is_fully_resolved
 from ....model.wording import list_first_few
 from ....runtime.decision import WriteTrigger
 from ....runtime.journal_keys import JournalEventKey, UserNoticeKey
@@ -17,50 +17,55 @@ from ....runtime.live import LifecyclePhase
 from ....runtime.obstacles import DeleteBlocker, DeleteSideEffect
 from ....runtime.outcomes import PollAgain
 from ....runtime.run import MAX_READ_LAG_SECONDS, RequestContext
-from ..model.cluster import EmrClusterModel, StepPolicy
-from ..model.records import Step
-from ..reading.details import ClusterDetails, Description
-from .declared import MAX_STEPS_SEARCHED, normalize_steps
+from ..model.cluster import EmrClusterModel, RunningStepsOnDelete
+from ..model.records import EmrJobStep
+from ..reading.details import EmrApiObject, EmrClusterReader
+from .declared import MAX_RECENT_EMR_STEPS_LISTED, normalize_emr_steps
 
-_MAX_STEPS_NAMED = 20
-_CONSENT_BY_STEP_POLICY = {
-    StepPolicy.FINISH: PropConsent.DEFAULT,
-    StepPolicy.PROTECT: PropConsent.DENIED,
-    StepPolicy.CANCEL: PropConsent.GIVEN,
+_MAX_STEP_NAMES_SHOWN = 20
+_CANCEL_PERMISSION_BY_RUNNING_STEPS_PROP = {
+    RunningStepsOnDelete.FINISH: PermissionFromProps.DEFAULT,
+    RunningStepsOnDelete.PROTECT: PermissionFromProps.DENIED,
+    RunningStepsOnDelete.CANCEL: PermissionFromProps.GIVEN,
 }
 
-_STEPS_CANCELLED = UserNoticeKey("steps of {}")
+_STEPS_CANCELLED_NOTICE = UserNoticeKey("steps of {}")
 
-_KEEP_ALIVE_TURNED_OFF = JournalEventKey("keep-alive of {}")
+_CLUSTER_KEEP_ALIVE_DISABLED_EVENT = JournalEventKey("keep-alive of {}")
 
 
-class ActiveSteps(DeleteBlocker[EmrClusterModel]):
-    def __init__(self, run: RequestContext[EmrClusterModel], details: ClusterDetails) -> None:
+class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
+    def __init__(self, run: RequestContext[EmrClusterModel], details: EmrClusterReader) -> None:
         super().__init__(run, details.live)
-        self._details, self._policy = details, StepPolicy(run.request.latest_declaration.running_steps)
+        self._details, self._policy = details, RunningStepsOnDelete(run.request.latest_declaration.running_steps)
 
-    def destructive_effects(self, situation: WriteTrigger) -> Iterator[Loss]:
+    def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         """Report the unfinished steps. Steps that the stack declares may be cancelled, unless PROTECT applies."""
         is_undone = situation in (WriteTrigger.ROLLBACK, WriteTrigger.FAILED_CREATE)
         spared = (
             self._unfinished_steps
-            if self._policy is StepPolicy.PROTECT and not is_undone
+            if self._policy is RunningStepsOnDelete.PROTECT and not is_undone
             else self._steps_not_from_stack
         )
         if spared:
-            yield self._loss_of_steps(spared, _CONSENT_BY_STEP_POLICY[self._policy])
+            yield self._effect_of_cancelling_steps(spared, _CANCEL_PERMISSION_BY_RUNNING_STEPS_PROP[self._policy])
         if own := [step for step in self._unfinished_steps if step not in spared]:
-            yield self._loss_of_steps(own, PropConsent.GIVEN)
+            yield self._effect_of_cancelling_steps(own, PermissionFromProps.GIVEN)
 
-    def loss_by_restart(self) -> Loss | None:
+    def steps_at_risk_from_restart(self) -> DestructiveEffect | None:
         """Return the running steps that a reconfiguration could fail by restarting the nodes' services."""
         if not (running := [step for step in self._unfinished_steps if step["Status"]["State"] == "RUNNING"]):
             return None
-        is_asked_for = self.run.request.desired.reconfigure_in_place or self._policy is StepPolicy.CANCEL
-        consent = PropConsent.GIVEN if is_asked_for else _CONSENT_BY_STEP_POLICY[self._policy]
+        is_asked_for = self.run.request.desired.reconfigure_in_place or self._policy is RunningStepsOnDelete.CANCEL
+        consent = PermissionFromProps.GIVEN if is_asked_for else _CANCEL_PERMISSION_BY_RUNNING_STEPS_PROP[self._policy]
         remedy = "The change restarts services, so let its steps finish"
-        return Loss(
-            LossType.ENDS_WORK, _unfinished_steps_text(running), remedy, "reconfigure_in_place=True", consent, True
+        return DestructiveEffect(
+            DestructiveEffectType.ENDS_WORK,
+            _unfinished_steps_text(running),
+            remedy,
+            "reconfigure_in_place=True",
+            consent,
+            True,
         )
 
     def effects(self) -> Iterator[DeleteSideEffect]:
@@ -73,7 +78,7 @@ class ActiveSteps(DeleteBlocker[EmrClusterModel]):
         if self.run.is_deleting_leftover_resource or not self._unfinished_steps:
             return None
         if self.run.add_user_notice(
-            _STEPS_CANCELLED.of(self.live.id),
+            _STEPS_CANCELLED_NOTICE.of(self.live.id),
             f"Ending {cluster} cancelled {_unfinished_steps_text(self._unfinished_steps)}.",
         ):
             return PollAgain(f"ending {cluster} will cancel {_unfinished_steps_text(self._unfinished_steps)}", 0)
@@ -84,7 +89,7 @@ class ActiveSteps(DeleteBlocker[EmrClusterModel]):
 
         Three primary nodes do not allow this.
         """
-        cluster, event = self.live.described, _KEEP_ALIVE_TURNED_OFF.of(self.live.id)
+        cluster, event = self.live.described, _CLUSTER_KEEP_ALIVE_DISABLED_EVENT.of(self.live.id)
         can_end = self.run.request.desired.primary_instance_count == 1 and not cluster.get("TerminationProtected")
         if (
             can_end
@@ -96,11 +101,13 @@ class ActiveSteps(DeleteBlocker[EmrClusterModel]):
             emr.set_keep_job_flow_alive_when_no_steps(JobFlowIds=[self.live.id], KeepJobFlowAliveWhenNoSteps=False)
             self.run.record_event(event)
 
-    def _loss_of_steps(self, steps: Sequence[Description], consent: PropConsent) -> Loss:
-        is_protected = self._policy is StepPolicy.PROTECT
+    def _effect_of_cancelling_steps(
+        self, steps: Sequence[EmrApiObject], consent: PermissionFromProps
+    ) -> DestructiveEffect:
+        is_protected = self._policy is RunningStepsOnDelete.PROTECT
         remedy = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
-        return Loss(
-            LossType.ENDS_WORK,
+        return DestructiveEffect(
+            DestructiveEffectType.ENDS_WORK,
             _unfinished_steps_text(steps),
             remedy,
             "running_steps=RunningSteps.CANCEL",
@@ -109,7 +116,7 @@ class ActiveSteps(DeleteBlocker[EmrClusterModel]):
         )
 
     @cached_property
-    def _unfinished_steps(self) -> list[Description]:
+    def _unfinished_steps(self) -> list[EmrApiObject]:
         """The pending and running steps, oldest first."""
         # ListSteps is skipped for a cluster that is discarded while starting, because no user has received its id.
         if self.run.is_deleting_leftover_resource and self.live.phase is LifecyclePhase.CHANGING:
@@ -117,48 +124,48 @@ class ActiveSteps(DeleteBlocker[EmrClusterModel]):
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 
     @cached_property
-    def _steps_not_from_stack(self) -> list[Description]:
+    def _steps_not_from_stack(self) -> list[EmrApiObject]:
         return [one for one in self._unfinished_steps if not self._was_submitted_by_stack(one)]
 
-    def _was_submitted_by_stack(self, step: Description) -> bool:
+    def _was_submitted_by_stack(self, step: EmrApiObject) -> bool:
         """Whether the stack submitted this step.
 
         If a user ran a declared step again, only the earliest runs are the stack's.
         """
         normalized_step = self._normalize_step(step)
-        if not (times := max(one.count(normalized_step) for one in self._declared_step_lists)):
+        if not (times := max(one.count(normalized_step) for one in self._steps_declared_by_stack)):
             return False
         if _creation_time(step) <= _creation_time(self.live.described):
             return True
         return step["Id"] in [id for id, other in self._step_history if other == normalized_step][:times]
 
     @cached_property
-    def _declared_step_lists(self) -> list[Sequence[Step]]:
+    def _steps_declared_by_stack(self) -> list[Sequence[EmrJobStep]]:
         desired, latest = self.run.request.desired, self.run.request.latest_declaration
-        return [normalize_steps(list(filter(is_known, one.steps)), latest) for one in (desired, latest)]
+        return [normalize_emr_steps(list(filter(is_fully_resolved, one.steps)), latest) for one in (desired, latest)]
 
     @cached_property
-    def _step_history(self) -> list[tuple[str, Step]]:
+    def _step_history(self) -> list[tuple[str, EmrJobStep]]:
         """The id and normalized form of each step, oldest first. Empty if the cluster has too many steps to list."""
-        listed = list(islice(self._details.steps(), MAX_STEPS_SEARCHED + 1))
+        listed = list(islice(self._details.steps(), MAX_RECENT_EMR_STEPS_LISTED + 1))
         return (
             [(one["Id"], self._normalize_step(one)) for one in reversed(listed)]
-            if len(listed) <= MAX_STEPS_SEARCHED
+            if len(listed) <= MAX_RECENT_EMR_STEPS_LISTED
             else []
         )
 
-    def _normalize_step(self, step: Description) -> Step:
-        return normalize_steps([api.read(Step, step)], self.run.request.latest_declaration)[0]
+    def _normalize_step(self, step: EmrApiObject) -> EmrJobStep:
+        return normalize_emr_steps([api.parse_api_response(EmrJobStep, step)], self.run.request.latest_declaration)[0]
 
 
-def _creation_time(described: Description) -> datetime:
+def _creation_time(described: EmrApiObject) -> datetime:
     created: datetime = described["Status"]["Timeline"]["CreationDateTime"]
     return created
 
 
-def _step_names(steps: Sequence[Description]) -> str:
-    return list_first_few([f"{step['Name']} ({step['Id']})" for step in steps], _MAX_STEPS_NAMED)
+def _step_names(steps: Sequence[EmrApiObject]) -> str:
+    return list_first_few([f"{step['Name']} ({step['Id']})" for step in steps], _MAX_STEP_NAMES_SHOWN)
 
 
-def _unfinished_steps_text(steps: Sequence[Description]) -> str:
+def _unfinished_steps_text(steps: Sequence[EmrApiObject]) -> str:
     return f"{len(steps)} unfinished {'step' if len(steps) == 1 else 'steps'}: {_step_names(steps)}"

@@ -5,48 +5,58 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ....model.changes import Change
-from ....model.losses import Loss, LossType
-from ....model.unknown import is_known
+from ....model.changes import FieldChange
+from ....model.losses import DestructiveEffect, DestructiveEffectType
+from ....model.unknown import is_fully_resolved
 from ....runtime.decision import WriteTrigger
 from ....runtime.run import RequestContext
 from ..deletion.protection import TerminationProtection
 from ..model.cluster import EmrClusterModel
 from ..model.records import ManagedScaling
-from ..reading.details import ClusterDetails
-from ..steps.running import ActiveSteps
+from ..reading.details import EmrClusterReader
+from ..steps.running import UnfinishedEmrSteps
 
 
-def with_loss(run: RequestContext[EmrClusterModel], details: ClusterDetails, change: Change) -> Change:
-    if not is_known(change.desired):
+def flag_if_change_is_destructive(
+    run: RequestContext[EmrClusterModel], details: EmrClusterReader, change: FieldChange
+) -> FieldChange:
+    if not is_fully_resolved(change.desired):
         return change
-    return replace(change, loss=_loss_of(run, details, change), ends_resource=_turns_keep_alive_off(change))
+    return replace(
+        change,
+        loss=_what_change_would_destroy(run, details, change),
+        causes_resource_deletion=_turns_keep_alive_off(change),
+    )
 
 
-def _loss_of(run: RequestContext[EmrClusterModel], details: ClusterDetails, change: Change) -> Loss | None:
+def _what_change_would_destroy(
+    run: RequestContext[EmrClusterModel], details: EmrClusterReader, change: FieldChange
+) -> DestructiveEffect | None:
     if change.field == EmrClusterModel.termination_protected.name and not change.desired:
-        return Loss(LossType.REMOVES_SAFEGUARD, "its termination protection")
+        return DestructiveEffect(DestructiveEffectType.REMOVES_SAFEGUARD, "its termination protection")
     if _may_terminate_protected_cluster(run, details, change):
-        protection = TerminationProtection(run, details.live).loss(WriteTrigger.UPDATE)
+        protection = TerminationProtection(run, details.live).effect_of_disabling(WriteTrigger.UPDATE)
         return replace(protection, what=f"{protection.what}, which would not keep it from ending")
     if change.field == EmrClusterModel.configurations.name or change.path.endswith(".configurations"):
-        return None if change.refusal else ActiveSteps(run, details).loss_by_restart()
+        return None if change.refusal else UnfinishedEmrSteps(run, details).steps_at_risk_from_restart()
     if change.path in (EmrClusterModel.core_instance_count.name, EmrClusterModel.core_fleet.name) and _reduces_capacity(
         change
     ):
-        return Loss(
-            LossType.REMOVES_SAFEGUARD, "core nodes, and the HDFS data on them", declared_part=_declared_core_size
+        return DestructiveEffect(
+            DestructiveEffectType.REMOVES_SAFEGUARD,
+            "core nodes, and the HDFS data on them",
+            get_setting_that_causes_it=_declared_core_node_capacity,
         )
     is_scaling = (
         change.field == EmrClusterModel.managed_scaling.name or change.path == "core_group_options.auto_scaling_policy"
     )
-    if is_scaling and change.desired and _max_core_capacity(change) < _requested_core_capacity(details):
-        return Loss(LossType.REMOVES_SAFEGUARD, "the core nodes beyond the declared limit")
+    if is_scaling and change.desired and _max_core_node_capacity(change) < _requested_core_node_capacity(details):
+        return DestructiveEffect(DestructiveEffectType.REMOVES_SAFEGUARD, "the core nodes beyond the declared limit")
     return None
 
 
 def _may_terminate_protected_cluster(
-    run: RequestContext[EmrClusterModel], details: ClusterDetails, change: Change
+    run: RequestContext[EmrClusterModel], details: EmrClusterReader, change: FieldChange
 ) -> bool:
     """EMR's guide says that keep-alive off overrides termination protection.
 
@@ -65,27 +75,27 @@ def _may_terminate_protected_cluster(
     return _turns_keep_alive_off(change) and is_protected
 
 
-def _turns_keep_alive_off(change: Change) -> bool:
+def _turns_keep_alive_off(change: FieldChange) -> bool:
     return change.field == EmrClusterModel.keep_alive.name and not change.desired
 
 
-def _reduces_capacity(change: Change) -> bool:
+def _reduces_capacity(change: FieldChange) -> bool:
     live, desired = change.live, change.desired
     if isinstance(live, Mapping):
         return any(desired[market] < live[market] for market in live)
     return isinstance(live, int) and desired < live
 
 
-def _declared_core_size(declaration: EmrClusterModel) -> object:
+def _declared_core_node_capacity(declaration: EmrClusterModel) -> object:
     fleet = declaration.fleets.get("CORE")
     return (fleet.on_demand_capacity, fleet.spot_capacity) if fleet else declaration.core_instance_count
 
 
-def _max_core_capacity(change: Change) -> int:
+def _max_core_node_capacity(change: FieldChange) -> int:
     limits = change.desired
     return int((isinstance(limits, ManagedScaling) and limits.max_core_capacity) or limits.max_capacity)
 
 
-def _requested_core_capacity(details: ClusterDetails) -> int:
-    core = details.fleets.get("CORE") or details.group("CORE") or {}
+def _requested_core_node_capacity(details: EmrClusterReader) -> int:
+    core = details.instance_fleets.get("CORE") or details.find_instance_group("CORE") or {}
     return sum(core.get(name, 0) for name in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity"))
