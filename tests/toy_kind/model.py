@@ -23,6 +23,10 @@ class ChannelGroupModel(ResourceModel):
         update=RENAME_REPLACES_RESOURCE,
     )
     description = field(
-        StringType(), "The description of the group.", api="Description", update=UpdateApiCall(UPDATE), reset=""
+        StringType(),
+        "The description of the group.",
+        api="Description",
+        update=UpdateApiCall(UPDATE),
+        value_sent_to_unset="",
     )
     tags = tags_field(ApiRequestPath("Tags"), ApiResponsePath("Tags"))
