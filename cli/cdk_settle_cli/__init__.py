@@ -1,1 +1,1 @@
-"""The cdk-settle command. It runs the handlers' runtime locally, with the user's AWS credentials."""
+"""The cdk-settle command. It runs the Lambda handlers' code locally, with the user's AWS credentials."""

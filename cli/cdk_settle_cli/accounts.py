@@ -14,24 +14,26 @@ from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .lookup_role import assume_role_parameters, client_credentials, read_with_user_credentials
+from .lookup_role import assume_role_parameters, retry_read_with_user_credentials, to_boto_client_credentials
 from .planning.unreadable_fields import UnreadableFields
 
 
-class AccountProvider:
+class AwsAccountSelector:
     """Gives the `Account` to use, from --profile and --region or from a stack's lookup role."""
 
     def __init__(self, profile: str | None, region: str | None) -> None:
         self._profile, self._region = profile, region
         self._user_accounts: dict[str, Account] = {}
 
-    def account(self, implied_region: str | None = None) -> Account:
+    def user_account(self, implied_region: str | None = None) -> Account:
         """The account of the user's own credentials. --region takes precedence over `implied_region`."""
-        return self._user_account_in(self._region or implied_region or self._default_region)
+        return self._user_account_in_region(self._region or implied_region or self._default_region)
 
-    def for_stack(self, stack: StackArtifact, unreadable: UnreadableFields, warn: Callable[[str], None]) -> Account:
+    def account_for_stack(
+        self, stack: StackArtifact, unreadable: UnreadableFields, warn: Callable[[str], None]
+    ) -> Account:
         """The stack's account and Region, reached through its lookup role as in `cdk diff`."""
-        caller = self._user_account_in(stack.region or self._region or self._default_region)
+        caller = self._user_account_in_region(stack.region or self._region or self._default_region)
         account_id = stack.account or caller.id
         is_users_account = caller.id == account_id
         if (request := assume_role_parameters(stack, account_id, caller)) is None:
@@ -54,25 +56,27 @@ class AccountProvider:
                 f"cannot assume {role}: {describe_error(error)}. Allow sts:AssumeRole on it, and bootstrap account "
                 f"{account_id} with --trust-for-lookup {caller.id}."
             ) from None
-        on_error = partial(read_with_user_credentials, unreadable, caller if is_users_account else None)
-        account = Account(self._session, region=caller.region, credentials=client_credentials(keys), on_error=on_error)
+        on_error = partial(retry_read_with_user_credentials, unreadable, caller if is_users_account else None)
+        account = Account(
+            self._boto_session, region=caller.region, credentials=to_boto_client_credentials(keys), on_error=on_error
+        )
         if account.id != account_id:
             raise CommandError(f"it is for account {account_id}, but its lookup role {role} is in {account.id}.")
         return account
 
-    def _user_account_in(self, region: str) -> Account:
+    def _user_account_in_region(self, region: str) -> Account:
         if region not in self._user_accounts:
-            self._user_accounts[region] = Account(self._session, region=region)
+            self._user_accounts[region] = Account(self._boto_session, region=region)
         return self._user_accounts[region]
 
     @property
     def _default_region(self) -> str:
         # `cdk` reads AWS_REGION first, and boto3 does not read it at all.
-        if region := os.environ.get("AWS_REGION") or self._session.region_name:
+        if region := os.environ.get("AWS_REGION") or self._boto_session.region_name:
             return region
         raise CommandError("no Region is set. Give --region, or set AWS_REGION or the profile's region.")
 
     @cached_property
-    def _session(self) -> boto3.Session:
+    def _boto_session(self) -> boto3.Session:
         """All Regions share one session, so that a profile with MFA asks for a code once."""
         return boto3.Session(profile_name=self._profile, region_name=self._region)

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from cdk_settle_handlers.deployed.errors import CommandError
 
-_KEPT_ASSEMBLY_FOLDER = Path("cdk.out")
-_ANSI_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-_EXCEPTION_LINE = re.compile(r"[\w.]*(Error|Exception|InvalidProps)\b.*: ")
+_DEFAULT_CLOUD_ASSEMBLY_FOLDER = Path("cdk.out")
+_ANSI_COLOUR_PATTERN = re.compile(r"\x1b\[[0-9;]*m")
+_EXCEPTION_LINE_PATTERN = re.compile(r"[\w.]*(Error|Exception|InvalidProps)\b.*: ")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class CdkCli:
     region: str | None
 
     @contextmanager
-    def assembly(self, app: str | None, context: Sequence[str], *, keep: bool = False) -> Iterator[Path]:
+    def cloud_assembly_folder(self, app: str | None, context: Sequence[str], *, keep: bool = False) -> Iterator[Path]:
         """Yield the assembly's folder. Only `keep` writes to cdk.out, which a saved plan may refer to."""
         if app and os.path.isdir(app):  # noqa: PTH112  (a long command makes Path.is_dir raise)
             if context:
@@ -38,7 +38,7 @@ class CdkCli:
         if not app and not Path("cdk.json").is_file():
             raise CommandError("there is no cdk.json here. Run this in the app's folder, or give --app.")
         with tempfile.TemporaryDirectory(prefix="cdk-settle-") as scratch:
-            folder = _KEPT_ASSEMBLY_FOLDER.resolve() if keep else Path(scratch)
+            folder = _DEFAULT_CLOUD_ASSEMBLY_FOLDER.resolve() if keep else Path(scratch)
             self._synthesize(app, context, folder)
             yield folder
 
@@ -46,8 +46,8 @@ class CdkCli:
         options = [f"--app={app}"] if app else []
         options += [f"--context={pair}" for pair in context]
         result = subprocess.run(
-            self._command("synth", "--quiet", f"--output={folder}", *options),
-            env=self._environment,
+            self._command_line("synth", "--quiet", f"--output={folder}", *options),
+            env=self._environment_variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -56,28 +56,30 @@ class CdkCli:
         )
         if result.returncode:
             raise CommandError(
-                f"the app did not synthesize: {_synth_error_in(result.stdout)}. `cdk synth` shows the rest."
+                f"the app did not synthesize: {_extract_synth_error(result.stdout)}. `cdk synth` shows the rest."
             )
 
     def deploy(self, folder: Path, stack: str) -> None:
         """Deploy only this stack, without a prompt, since the saved plan was the approval."""
         pattern = re.sub(r"[][*?!+@(){}|\\]", r"\\\g<0>", stack)
-        command = self._command("deploy", pattern, f"--app={folder}", "--exclusively", "--require-approval=never")
+        command = self._command_line("deploy", pattern, f"--app={folder}", "--exclusively", "--require-approval=never")
         # Standard output is kept for the command's own result.
-        status = subprocess.run(command, env=self._environment, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode
+        status = subprocess.run(
+            command, env=self._environment_variables, stdin=subprocess.DEVNULL, stdout=sys.stderr
+        ).returncode
         if status:
             raise CommandError(f"`cdk deploy` failed with status {status}. Fix what it reports, then plan again.")
 
-    def _command(self, *arguments: str) -> list[str]:
-        return [find_cdk(), *arguments, *([f"--profile={self.profile}"] if self.profile else [])]
+    def _command_line(self, *arguments: str) -> list[str]:
+        return [find_cdk_executable(), *arguments, *([f"--profile={self.profile}"] if self.profile else [])]
 
     @property
-    def _environment(self) -> dict[str, str]:
+    def _environment_variables(self) -> dict[str, str]:
         region = {"AWS_REGION": self.region, "AWS_DEFAULT_REGION": self.region} if self.region else {}
         return {**os.environ, **region}
 
 
-def find_cdk() -> str:
+def find_cdk_executable() -> str:
     here = Path.cwd()
     local = os.pathsep.join(str(folder / "node_modules" / ".bin") for folder in (here, *here.parents))
     if found := shutil.which("cdk") or shutil.which("cdk", path=local):
@@ -85,11 +87,12 @@ def find_cdk() -> str:
     raise CommandError("`cdk` is neither on PATH nor in node_modules. Install it with `npm install aws-cdk`.")
 
 
-def _synth_error_in(output: str) -> str:
+def _extract_synth_error(output: str) -> str:
     """Find the app's exception in the output, since `cdk` ends by saying only that the app failed."""
-    lines = [line.strip() for line in _ANSI_COLOURS.sub("", output).splitlines() if line.strip()]
+    lines = [line.strip() for line in _ANSI_COLOUR_PATTERN.sub("", output).splitlines() if line.strip()]
     lines = [line for line in lines if "Subprocess exited with error" not in line] or lines
     start = max(
-        (index for index, line in enumerate(lines) if _EXCEPTION_LINE.match(line)), default=max(len(lines) - 2, 0)
+        (index for index, line in enumerate(lines) if _EXCEPTION_LINE_PATTERN.match(line)),
+        default=max(len(lines) - 2, 0),
     )
     return " ".join(lines[start : start + 2]).rstrip(".") or "cdk printed nothing"

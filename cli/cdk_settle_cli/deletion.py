@@ -26,25 +26,25 @@ from cdk_settle_handlers.runtime.ownership import ResourceOwner
 from cdk_settle_handlers.runtime.removal_rules import delete_blockers_of
 
 from .owning_stacks import OwningStackFinder
-from .resource_lookup import FoundResource, check_marker_tags_unchanged
+from .resource_lookup import ResourceFoundByArn, check_ownership_tags_unchanged
 
-_DELETE_STARTED = JournalEventKey("teardown")
+_DELETE_STARTED_EVENT = JournalEventKey("teardown")
 
 
 @dataclass(frozen=True)
-class PreparedDeletion:
-    target: FoundResource
-    manager: AnyResourceManager
+class OrphanDeletionPlan:
+    target: ResourceFoundByArn
+    resource_manager: AnyResourceManager
     force: bool
     side_effects: list[DeleteSideEffect]
 
 
-def prepare_deletion(account: Account, target: FoundResource, *, force: bool) -> PreparedDeletion:
+def plan_orphan_deletion(account: Account, target: ResourceFoundByArn, *, force: bool) -> OrphanDeletionPlan:
     """Check that the resource may be deleted, and find what else the delete would do. This only reads."""
-    live, type_name = target.live, target.item.type
+    live, type_name = target.live_state, target.list_entry.type
     if not live.has_marker_tags:
         raise CommandError(f"{live.arn} has no cdk-settle markers, and only our own orphans are deleted.")
-    _check_no_stack_owns(account, live, force=force, search_all_stacks=True)
+    _check_no_stack_owns_resource(account, live, force=force, search_all_stacks=True)
     owner = ResourceOwner.of(live.tags)
     if owner is None or markers.is_tagged_as_adopted(live.tags):
         why = "was only adopted, so cdk-settle never owned it" if owner else "has lost a marker that says whose it is"
@@ -55,29 +55,32 @@ def prepare_deletion(account: Account, target: FoundResource, *, force: bool) ->
     }
     declaration = reader.model(**read_live_field_values(reader, live), **forced).for_orphan_deletion()
     manager = account.create_resource_manager(type_name, owner, declaration, physical_id=live.id)
-    effects = _effects_of_deleting(manager, live)
+    effects = _side_effects_of_deletion(manager, live)
     if not force and (needed := [str(effect) for effect, needs_force in effects.items() if needs_force]):
         raise CommandError(
             f"to delete {live.name}, the command must {' and '.join(needed)}. Add --force to allow that."
         )
-    return PreparedDeletion(target, manager, force, list(effects))
+    return OrphanDeletionPlan(target, manager, force, list(effects))
 
 
-def delete(account: Account, deletion: PreparedDeletion, progress: ProgressCallback = ignore_progress) -> None:
+def delete_orphan(account: Account, deletion: OrphanDeletionPlan, progress: ProgressCallback = ignore_progress) -> None:
     job = ResourceOperation(
-        deletion.target.live.name, deletion.manager, partial(_delete_step, account, deletion), deleting=True
+        deletion.target.live_state.name,
+        deletion.resource_manager,
+        partial(_run_deletion_step, account, deletion),
+        deleting=True,
     )
     run_resource_operations(account, [job], progress)
 
 
-def _delete_step(
-    account: Account, deletion: PreparedDeletion, manager: AnyResourceManager
+def _run_deletion_step(
+    account: Account, deletion: OrphanDeletionPlan, manager: AnyResourceManager
 ) -> RequestPending | RequestSucceeded:
     # Check on every step, since a stack may adopt the resource during the prompt or while work drains.
-    live = manager.describe_one(deletion.target.live.id)
+    live = manager.describe_one(deletion.target.live_state.id)
     if live and not live.is_deleting_or_deleted:
-        check_marker_tags_unchanged(deletion.target, live)
-        _check_no_stack_owns(account, live, force=deletion.force)
+        check_ownership_tags_unchanged(deletion.target, live)
+        _check_no_stack_owns_resource(account, live, force=deletion.force)
         _check_no_new_side_effects(deletion, manager, live)
     outcome = teardown.handle_delete_request(manager)
     if isinstance(outcome, RequestSucceeded) and live and not live.is_deleting_or_deleted:
@@ -85,14 +88,16 @@ def _delete_step(
     return RequestSucceeded(note="deleted") if isinstance(outcome, RequestSucceeded) else outcome
 
 
-def _effects_of_deleting(manager: AnyResourceManager, live: LiveResource) -> dict[DeleteSideEffect, bool]:
+def _side_effects_of_deletion(manager: AnyResourceManager, live: LiveResource) -> dict[DeleteSideEffect, bool]:
     """Map each side effect of the delete to whether it needs --force."""
     return {
         effect: obstacle.needs_force for obstacle in delete_blockers_of(manager, live) for effect in obstacle.effects()
     }
 
 
-def _check_no_stack_owns(account: Account, live: LiveResource, *, force: bool, search_all_stacks: bool = False) -> None:
+def _check_no_stack_owns_resource(
+    account: Account, live: LiveResource, *, force: bool, search_all_stacks: bool = False
+) -> None:
     owning_stack = OwningStackFinder(account).find(live, search_all_stacks=search_all_stacks)
     if owning_stack is None or (owning_stack.failed_to_delete and force):
         return
@@ -104,12 +109,14 @@ def _check_no_stack_owns(account: Account, live: LiveResource, *, force: bool, s
     raise CommandError(f"{live.name} is no orphan: {owning_stack} holds it. {fix}")
 
 
-def _check_no_new_side_effects(deletion: PreparedDeletion, manager: AnyResourceManager, live: LiveResource) -> None:
+def _check_no_new_side_effects(deletion: OrphanDeletionPlan, manager: AnyResourceManager, live: LiveResource) -> None:
     """Tasks start and stop during a drain, so after the first step only effects that need --force count."""
-    has_begun = manager.run.event_count(_DELETE_STARTED)
+    has_begun = manager.run.event_count(_DELETE_STARTED_EVENT)
     unshown = {
-        one: force for one, force in _effects_of_deleting(manager, live).items() if one not in deletion.side_effects
+        one: force
+        for one, force in _side_effects_of_deletion(manager, live).items()
+        if one not in deletion.side_effects
     }
     if more := [str(effect) for effect, needs_force in unshown.items() if needs_force or not has_begun]:
         raise TerminalError(f"the command would now also {' and '.join(more)}, which it did not show. Run it again.")
-    manager.run.record_event(_DELETE_STARTED)
+    manager.run.record_event(_DELETE_STARTED_EVENT)

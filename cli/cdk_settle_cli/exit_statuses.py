@@ -1,7 +1,7 @@
 """The command's exit statuses. Scripts depend on them, so they are frozen."""
 
-OK, ERROR, DIFFERENCES_FOUND, REFUSED = 0, 1, 2, 3
-FAIL_ON_MATCHED = 4
+EXIT_OK, EXIT_ERROR, EXIT_DIFFERENCES_FOUND, EXIT_PLAN_REFUSED = 0, 1, 2, 3
+EXIT_FAIL_ON_OPTION_MATCHED = 4
 """The exit status when the plan has an action that --fail-on names."""
-INTERRUPTED, PIPE_CLOSED = 130, 141
+EXIT_INTERRUPTED, EXIT_PIPE_CLOSED = 130, 141
 """These are the statuses that a shell reports for SIGINT and SIGPIPE."""

@@ -14,7 +14,7 @@ from cdk_settle_handlers.aws.errors import aws_error_matches, ignoring_aws_error
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_environment_placeholders
 
-from .planning.unreadable_fields import UnreadableFields, restricted_read_for
+from .planning.unreadable_fields import UnreadableFields, find_restricted_read_for_api_call
 
 
 def assume_role_parameters(stack: StackArtifact, account_id: str, caller: Account) -> dict[str, Any] | None:
@@ -34,7 +34,7 @@ def assume_role_parameters(stack: StackArtifact, account_id: str, caller: Accoun
     return dict(without_empty_params(**request))
 
 
-def client_credentials(keys: Mapping[str, Any]) -> dict[str, str]:
+def to_boto_client_credentials(keys: Mapping[str, Any]) -> dict[str, str]:
     """The role's keys are passed to clients of the user's session, so the profile's other settings apply."""
     return {
         "aws_access_key_id": keys["AccessKeyId"],
@@ -43,14 +43,14 @@ def client_credentials(keys: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def read_with_user_credentials(
+def retry_read_with_user_credentials(
     unreadable: UnreadableFields, caller: Account | None, call: ApiCall, error: ClientError
 ) -> Any:
     """Repeat a read that the role was denied with the user's credentials, or record its field as not checked."""
-    if (read := restricted_read_for(call)) is None or not aws_error_matches(error, "^AccessDenied"):
+    if (read := find_restricted_read_for_api_call(call)) is None or not aws_error_matches(error, "^AccessDenied"):
         return None
     if caller:
         with ignoring_aws_error("^AccessDenied"):
             return getattr(caller.aws.client(call.service), xform_name(call.operation))(**call.params)
-    unreadable.add(call.params[read.id_parameter], read)
+    unreadable.record_denied_read(call.params[read.id_parameter], read)
     return {}

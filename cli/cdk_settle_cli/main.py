@@ -11,17 +11,17 @@ import typer
 
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .arguments import app
-from .exit_statuses import ERROR, INTERRUPTED, PIPE_CLOSED
-from .output.errors import explain
-from .output.text import escaped
+from .arguments import typer_app
+from .exit_statuses import EXIT_ERROR, EXIT_INTERRUPTED, EXIT_PIPE_CLOSED
+from .output.errors import format_error_message
+from .output.text import escape_control_characters
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Tags can have any Unicode letter, which the encoding of a pipe on Windows may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(typer_app)
     try:
         if sys.stdout is None:
             raise CommandError("standard output is closed. Send it to /dev/null instead.")
@@ -30,11 +30,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except typer.Exit as early:
         return early.exit_code
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return EXIT_INTERRUPTED
     except BrokenPipeError:
         # Otherwise Python reports the broken pipe again when it flushes standard output at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+        return EXIT_PIPE_CLOSED
     except Exception as error:
-        print(f"cdk-settle: {escaped(explain(error))}", file=sys.stderr)
-        return ERROR
+        print(f"cdk-settle: {escape_control_characters(format_error_message(error))}", file=sys.stderr)
+        return EXIT_ERROR

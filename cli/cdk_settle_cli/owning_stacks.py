@@ -32,29 +32,29 @@ class OwningStackFinder:
 
     def find(self, live: LiveResource, *, search_all_stacks: bool = False) -> OwningStack | None:
         """Search the stacks that the resource's tags name. Search all stacks if its stack tag is missing."""
-        tagged_stack = self._stack_in_tag(live, markers.STACK_ID_TAG)
-        if owning_stack := _stack_that_lists(
-            live, filter(None, (tagged_stack, self._stack_in_tag(live, CLOUDFORMATION_STACK_TAG)))
+        tagged_stack = self._stack_named_in_tag(live, markers.STACK_ID_TAG)
+        if owning_stack := _find_stack_containing_resource(
+            live, filter(None, (tagged_stack, self._stack_named_in_tag(live, CLOUDFORMATION_STACK_TAG)))
         ):
             return owning_stack
-        if tagged_stack and self._is_being_deployed(tagged_stack):
+        if tagged_stack and self._is_stack_being_deployed(tagged_stack):
             # The resource may be new and not yet listed by the stack, or old and needed by a rollback.
             return OwningStack(tagged_stack, live.tags.get(markers.LOGICAL_ID_TAG, ""))
         return (
-            _stack_that_lists(live, self._all_stacks)
+            _find_stack_containing_resource(live, self._all_stacks)
             if search_all_stacks or markers.STACK_ID_TAG not in live.tags
             else None
         )
 
     def stack_still_has_logical_id(self, live: LiveResource) -> bool:
         """Whether the stack in the resource's marker tags still has a resource with that logical id."""
-        stack = self._stack_in_tag(live, markers.STACK_ID_TAG)
+        stack = self._stack_named_in_tag(live, markers.STACK_ID_TAG)
         return bool(stack and live.tags.get(markers.LOGICAL_ID_TAG) in stack.resources)
 
     def why_orphaned(self, live: LiveResource) -> str:
         if markers.STACK_ID_TAG not in live.tags:
             return "no stack lists it"
-        stack = self._stack_in_tag(live, markers.STACK_ID_TAG)
+        stack = self._stack_named_in_tag(live, markers.STACK_ID_TAG)
         if stack is None:
             return "its stack is deleted"
         if live.tags.get(markers.LOGICAL_ID_TAG) in stack.resources:
@@ -65,11 +65,11 @@ class OwningStackFinder:
     def _all_stacks(self) -> list[DeployedStack]:
         return [self._stacks.get(stack.id) or stack for stack in DeployedStack.all(self._account)]
 
-    def _is_being_deployed(self, stack: DeployedStack) -> bool:
+    def _is_stack_being_deployed(self, stack: DeployedStack) -> bool:
         root = self._find_stack(stack.root_id)
         return stack.is_busy or bool(root and root.is_busy)
 
-    def _stack_in_tag(self, live: LiveResource, key: str) -> DeployedStack | None:
+    def _stack_named_in_tag(self, live: LiveResource, key: str) -> DeployedStack | None:
         # Anyone can write a tag, and CloudFormation rejects a stack id of another Region or account.
         _, partition, _, region, account = live.arn.split(":")[:5]
         stack_id = live.tags.get(key, "")
@@ -82,7 +82,7 @@ class OwningStackFinder:
         return self._stacks[stack_id]
 
 
-def _stack_that_lists(live: LiveResource, stacks: Iterable[DeployedStack]) -> OwningStack | None:
+def _find_stack_containing_resource(live: LiveResource, stacks: Iterable[DeployedStack]) -> OwningStack | None:
     model = next(kind.model for kind in KINDS.values() if kind.model.is_id(live.id))
     # Compare the type too: a native physical id can be a name that a resource of another service also has.
     types = (model.type_name, model.native_type_name)

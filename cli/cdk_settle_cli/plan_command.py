@@ -13,24 +13,24 @@ from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.deployed.stacks import DeployedStack
 
-from .accounts import AccountProvider
-from .all_stacks import StackOutcome, raise_if_any_failed, run_for_each_stack
-from .exit_statuses import DIFFERENCES_FOUND, FAIL_ON_MATCHED, OK
+from .accounts import AwsAccountSelector
+from .all_stacks import StackCommandResult, raise_if_any_stack_failed, run_for_each_stack
+from .exit_statuses import EXIT_DIFFERENCES_FOUND, EXIT_FAIL_ON_OPTION_MATCHED, EXIT_OK
 from .output import all_stacks_view, plan_view, pull_request_comment
 from .output.terminal import Terminal
 from .planning import plan_file
-from .planning.check_context import CheckContext
-from .planning.fail_on import FailOn
-from .planning.model import Plan
+from .planning.check_context import CiCheckContext
+from .planning.fail_on import FailOnOption
+from .planning.model import DeployPlan
 from .planning.planned_stacks import PlannedStacks
-from .planning.planner import make_plan
-from .planning.schemas import ResourceSchemas
+from .planning.planner import make_deploy_plan
+from .planning.schemas import ResourceTypeSchemas
 
 
 class PlanCommand:
     def __init__(
         self,
-        accounts: AccountProvider,
+        accounts: AwsAccountSelector,
         terminal: Terminal,
         stack: str | None,
         *,
@@ -44,9 +44,9 @@ class PlanCommand:
         if out and stack is None:
             raise CommandError("a saved plan is for one stack. Name the stack instead of --all, or leave out --out.")
         if out:
-            plan_file.check_writable(out)
+            plan_file.check_plan_file_is_writable(out)
         self._accounts, self._terminal, self._stack, self._out = accounts, terminal, stack, out
-        self._fail_on = FailOn.parse(fail_on) if fail_on else None
+        self._fail_on = FailOnOption.parse(fail_on) if fail_on else None
         self._as_markdown = as_markdown
         self._as_text = not (as_markdown or terminal.as_json)
         self._planned_stacks = PlannedStacks()
@@ -54,88 +54,96 @@ class PlanCommand:
 
     def run(self, folder: Path) -> int:
         if self._stack is None:
-            return self._report_check(self._plan_all_for_check(folder))
+            return self._report_ci_check_result(self._plan_all_stacks_for_ci_check(folder))
         artifact = StackArtifact.find(folder, self._stack)
-        account = self._accounts.account(artifact.region)
+        account = self._accounts.user_account(artifact.region)
         if not (self._fail_on or self._as_markdown):
             return self._print_plan(self._plan_and_save(account, artifact, folder))
         if self._out:
-            # `apply` compares the file with a plan made without a CheckContext, so save such a plan.
+            # `apply` compares the file with a plan made without a CiCheckContext, so save such a plan.
             self._plan_and_save(account, artifact, folder)
-        outcome = StackOutcome[Plan](artifact, account.id, account.region)
-        outcome.result = self._plan_for_check(account, outcome)
-        return self._report_check([outcome])
+        outcome = StackCommandResult[DeployPlan](artifact, account.id, account.region)
+        outcome.result = self._plan_stack_for_ci_check(account, outcome)
+        return self._report_ci_check_result([outcome])
 
-    def _plan_and_save(self, account: Account, artifact: StackArtifact, folder: Path) -> Plan:
-        plan = _plan_if_idle(account, artifact)
+    def _plan_and_save(self, account: Account, artifact: StackArtifact, folder: Path) -> DeployPlan:
+        plan = _plan_unless_stack_is_busy(account, artifact)
         if self._out:
-            plan_file.write(self._out, plan_file.SavedPlan(plan, folder))
+            plan_file.write_plan_file(self._out, plan_file.SavedPlan(plan, folder))
         return plan
 
-    def _print_plan(self, plan: Plan) -> int:
+    def _print_plan(self, plan: DeployPlan) -> int:
         self._terminal.print_json(_plan_as_json(plan))
         if self._as_text:
             plan_view.print_plan(self._terminal.printer, plan)
-            self._print_saved_path()
-        return DIFFERENCES_FOUND if plan.has_changes else OK
+            self._print_plan_file_path()
+        return EXIT_DIFFERENCES_FOUND if plan.has_changes else EXIT_OK
 
-    def _plan_all_for_check(self, folder: Path) -> Iterator[StackOutcome[Plan]]:
-        for outcome in run_for_each_stack(self._accounts, folder, self._plan_for_check, self._terminal.progress):
+    def _plan_all_stacks_for_ci_check(self, folder: Path) -> Iterator[StackCommandResult[DeployPlan]]:
+        for outcome in run_for_each_stack(
+            self._accounts, folder, self._plan_stack_for_ci_check, self._terminal.print_progress
+        ):
             if outcome.error:
-                self._failed_stack_paths.add(outcome.artifact.path)
+                self._failed_stack_paths.add(outcome.stack_artifact.path)
             yield outcome
 
-    def _plan_for_check(self, account: Account, outcome: StackOutcome[Plan]) -> Plan:
-        check = CheckContext(ResourceSchemas(account), self._planned_stacks, outcome.unreadable)
-        plan = _plan_if_idle(account, outcome.artifact, check)
-        unplanned = (one.path for one in outcome.artifact.dependencies if one.path in self._failed_stack_paths)
-        outcome.other_not_checked += [
+    def _plan_stack_for_ci_check(self, account: Account, outcome: StackCommandResult[DeployPlan]) -> DeployPlan:
+        check = CiCheckContext(ResourceTypeSchemas(account), self._planned_stacks, outcome.unreadable_fields)
+        plan = _plan_unless_stack_is_busy(account, outcome.stack_artifact, check)
+        unplanned = (one.path for one in outcome.stack_artifact.dependencies if one.path in self._failed_stack_paths)
+        outcome.other_unchecked_parts += [
             f"what changes in {path} would do here, as it was not planned." for path in unplanned
         ]
-        outcome.other_not_checked += check.not_checked
+        outcome.other_unchecked_parts += check.unchecked_parts
         return plan
 
-    def _report_check(self, as_planned: Iterable[StackOutcome[Plan]]) -> int:
+    def _report_ci_check_result(self, as_planned: Iterable[StackCommandResult[DeployPlan]]) -> int:
         outcomes, fail_on_check, printer = [], self._fail_on, self._terminal.printer
         for outcome in as_planned:
             outcomes.append(outcome)
             if self._as_text:
                 all_stacks_view.print_plan(printer, outcome)
         if self._as_text:
-            self._print_saved_path()
+            self._print_plan_file_path()
             all_stacks_view.print_plan_summary(printer, outcomes, fail_on_check)
         elif self._as_markdown:
             # GitHub reads UTF-8, whatever the locale of the job.
-            sys.stdout.buffer.write(pull_request_comment.format_comment(outcomes, fail_on_check).encode())
+            sys.stdout.buffer.write(pull_request_comment.format_pull_request_comment(outcomes, fail_on_check).encode())
             sys.stdout.flush()
         else:
-            stacks = [self._outcome_as_json(one) for one in outcomes]
+            stacks = [self._stack_result_as_json(one) for one in outcomes]
             whole = {"complete": not self._failed_stack_paths, "stacks": stacks}
             self._terminal.print_json(whole if self._stack is None else stacks[0])
         # An error takes precedence over the --fail-on status, which a workflow may let a reviewer override.
-        raise_if_any_failed(outcomes, "planned")
+        raise_if_any_stack_failed(outcomes, "planned")
         plans = [one.result for one in outcomes if one.result]
         if fail_on_check:
-            return FAIL_ON_MATCHED if any(fail_on_check.failing_entries(plan) for plan in plans) else OK
-        return DIFFERENCES_FOUND if any(plan.has_changes for plan in plans) else OK
+            return (
+                EXIT_FAIL_ON_OPTION_MATCHED
+                if any(fail_on_check.failing_plan_entries(plan) for plan in plans)
+                else EXIT_OK
+            )
+        return EXIT_DIFFERENCES_FOUND if any(plan.has_changes for plan in plans) else EXIT_OK
 
-    def _outcome_as_json(self, outcome: StackOutcome[Plan]) -> dict[str, Any]:
+    def _stack_result_as_json(self, outcome: StackCommandResult[DeployPlan]) -> dict[str, Any]:
         if outcome.result is None:
             return outcome.as_json()
-        failing = self._fail_on.failing_entries(outcome.result) if self._fail_on else []
+        failing = self._fail_on.failing_plan_entries(outcome.result) if self._fail_on else []
         return outcome.as_json() | _plan_as_json(outcome.result) | {"failing": [asdict(entry) for entry in failing]}
 
-    def _print_saved_path(self) -> None:
+    def _print_plan_file_path(self) -> None:
         if self._out:
-            self._terminal.printer.line(f"Saved as {self._out}.")
+            self._terminal.printer.print_line(f"Saved as {self._out}.")
 
 
-def _plan_if_idle(account: Account, artifact: StackArtifact, check: CheckContext | None = None) -> Plan:
+def _plan_unless_stack_is_busy(
+    account: Account, artifact: StackArtifact, check: CiCheckContext | None = None
+) -> DeployPlan:
     if deployed := DeployedStack.find(account, artifact.stack_name):
         deployed.check_idle()
-    return make_plan(account, artifact, check)
+    return make_deploy_plan(account, artifact, check)
 
 
-def _plan_as_json(plan: Plan) -> dict[str, Any]:
+def _plan_as_json(plan: DeployPlan) -> dict[str, Any]:
     shown = {key: value for key, value in asdict(plan).items() if key not in ("assembly", "observed")}
-    return {**shown, "refused": bool(plan.refusals)}
+    return {**shown, "refused": bool(plan.refused_changes)}

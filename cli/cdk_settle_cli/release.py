@@ -12,28 +12,28 @@ from cdk_settle_handlers.runtime.outcomes import PollAgain, RequestPending, Requ
 from cdk_settle_handlers.runtime.run import MAX_READ_LAG_SECONDS
 
 from .owning_stacks import OwningStackFinder
-from .resource_lookup import FoundResource, check_marker_tags_unchanged
+from .resource_lookup import ResourceFoundByArn, check_ownership_tags_unchanged
 
-_MARKERS_REMOVED = JournalEventKey("release")
+_OWNERSHIP_TAGS_REMOVED_EVENT = JournalEventKey("release")
 
 
-def remove_marker_tags(account: Account, target: FoundResource) -> None:
+def remove_ownership_tags(account: Account, target: ResourceFoundByArn) -> None:
     def work(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
-        live = manager.describe_one(target.live.id)
+        live = manager.describe_one(target.live_state.id)
         if live is None or not live.has_marker_tags:
             return RequestSucceeded(note="released")
-        if not manager.run.event_count(_MARKERS_REMOVED):
-            check_marker_tags_unchanged(target, live)
+        if not manager.run.event_count(_OWNERSHIP_TAGS_REMOVED_EVENT):
+            check_ownership_tags_unchanged(target, live)
             if owning_stack := OwningStackFinder(account).find(live):
                 owning_stack.stack.check_idle()
             teardown.remove_ownership_tags(manager, live)
-            manager.run.record_event(_MARKERS_REMOVED)
-        if manager.run.happened_within(_MARKERS_REMOVED, MAX_READ_LAG_SECONDS):
+            manager.run.record_event(_OWNERSHIP_TAGS_REMOVED_EVENT)
+        if manager.run.happened_within(_OWNERSHIP_TAGS_REMOVED_EVENT, MAX_READ_LAG_SECONDS):
             return PollAgain("removing the markers", 1)
         raise TerminalError("the markers came back. Check what else manages its tags.")
 
     run_resource_operations(
         account,
-        [ResourceOperation(target.live.name, account.create_resource_manager(target.item.type), work)],
+        [ResourceOperation(target.live_state.name, account.create_resource_manager(target.list_entry.type), work)],
         ignore_progress,
     )

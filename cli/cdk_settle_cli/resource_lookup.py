@@ -11,24 +11,24 @@ from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime.errors import TerminalError
 from cdk_settle_handlers.runtime.live import LiveResource
 
-from .inventory import InventoryItem, make_item
+from .inventory import ListedResource, describe_resource_with_ownership
 from .owning_stacks import OwningStackFinder
 
 
 @dataclass(frozen=True)
-class FoundResource:
-    item: InventoryItem
-    live: LiveResource
+class ResourceFoundByArn:
+    list_entry: ListedResource
+    live_state: LiveResource
 
 
 def region_in_arn(arn: str) -> str | None:
     """Return None for a physical id that is not an ARN. Such an id refers to the current Region."""
-    _type_and_physical_id(arn)
+    _type_and_physical_id_from_arn(arn)
     return arn.split(":")[3] or None if arn.startswith("arn:") else None
 
 
-def find(account: Account, arn: str) -> FoundResource:
-    type_name, physical_id = _type_and_physical_id(arn)
+def find_resource_by_arn(account: Account, arn: str) -> ResourceFoundByArn:
+    type_name, physical_id = _type_and_physical_id_from_arn(arn)
     if arn.startswith("arn:") and (where := arn.split(":")[3:5]) != [account.region, account.id]:
         raise CommandError(
             f"{arn} is in Region {where[0]} of account {where[1]}, but the command is working in {account.region} of "
@@ -38,15 +38,15 @@ def find(account: Account, arn: str) -> FoundResource:
     live = reader.describe_one(physical_id)
     if live is None or not live.exists:
         raise CommandError(f"there is no live {reader.model.noun} {arn}. `cdk-settle list --all` shows what there is.")
-    return FoundResource(make_item(type_name, live, OwningStackFinder(account)), live)
+    return ResourceFoundByArn(describe_resource_with_ownership(type_name, live, OwningStackFinder(account)), live)
 
 
-def check_marker_tags_unchanged(target: FoundResource, live: LiveResource) -> None:
-    if any(live.tags.get(key) != target.live.tags.get(key) for key in markers.OWNERSHIP_TAG_KEYS):
+def check_ownership_tags_unchanged(target: ResourceFoundByArn, live: LiveResource) -> None:
+    if any(live.tags.get(key) != target.live_state.tags.get(key) for key in markers.OWNERSHIP_TAG_KEYS):
         raise TerminalError("its markers have changed since the command began. Run it again.")
 
 
-def _type_and_physical_id(arn: str) -> tuple[str, str]:
+def _type_and_physical_id_from_arn(arn: str) -> tuple[str, str]:
     for type_name, kind in KINDS.items():
         if kind.model.is_id(physical_id := kind.model.id_from_arn(arn)):
             return type_name, physical_id

@@ -18,7 +18,9 @@ from cdk_settle_testing.emr.assumptions import EmrAssumptions
 from cdk_settle_testing.emr.faults import EmrFaults
 from cdk_settle_testing.emr.timings import EmrTimings
 
-BUILTIN_SERVICES = {one.name: one for one in (batch.SERVICE, ecs.SERVICE, emr.SERVICE)}
+BUILTIN_SERVICES = {
+    one.name: one for one in (batch.EMULATED_BATCH_SERVICE, ecs.EMULATED_ECS_SERVICE, emr.EMULATED_EMR_SERVICE)
+}
 """Each new `Cloud` gets these services. A test can add another with `monkeypatch.setitem`."""
 
 ASSUMPTIONS_WITHOUT_A_SWITCH = assumptions.COMMON_ASSUMPTIONS_WITHOUT_A_SWITCH | {

@@ -196,7 +196,7 @@ class Cloud(ServiceClients):
 
     def forward_to_moto(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
         """Pass an HTTP request straight to moto. The request skips the hooks and is not logged in `calls`."""
-        return self._moto.forward(request)
+        return self._moto.handle_http_request(request)
 
     def security_group_users(self, group_id: str) -> list[str]:
         """Return the ids of the resources that prevent EC2 from deleting this security group."""

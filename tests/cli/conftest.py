@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from cdk_settle_cli import accounts, main
-from cdk_settle_cli.planning.planner import make_plan
+from cdk_settle_cli.planning.planner import make_deploy_plan
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from tests.cli.monitor import QUICK, MonitorRunner
@@ -46,7 +46,7 @@ def assemble(tmp_path):
 
 @pytest.fixture
 def plan(account, assemble):
-    return lambda template: make_plan(account, assemble(template))
+    return lambda template: make_deploy_plan(account, assemble(template))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from aws_cdk import App
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_testing import AwsError, Cloud, DeploymentEmulator, Timings
 from cdk_settle_testing.iam.policy import RequiredPermission, statements_allow
-from cdk_settle_testing.moto_services.ec2_and_iam import aws_policies
+from cdk_settle_testing.moto_services.ec2_and_iam import aws_managed_policies
 from tests.support.stacks import make_handler
 
 HOME, PROD, REGION = "000000000000", "111111111111", "us-east-1"
@@ -19,7 +19,7 @@ HOME, PROD, REGION = "000000000000", "111111111111", "us-east-1"
 @cache
 def lookup_role_allows(action):
     """As in CDK's bootstrap template: AWS's ReadOnlyAccess, without kms:Decrypt."""
-    statements = aws_policies()["ReadOnlyAccess"]["Document"]["Statement"]
+    statements = aws_managed_policies()["ReadOnlyAccess"]["Document"]["Statement"]
     dont_read_secrets = {"Effect": "Deny", "Action": "kms:Decrypt", "Resource": "*"}
     return statements_allow([*statements, dont_read_secrets], RequiredPermission(action, "*"), lambda _: {})
 

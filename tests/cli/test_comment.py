@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from cdk_settle_cli.all_stacks import StackOutcome
+from cdk_settle_cli.all_stacks import StackCommandResult
 from cdk_settle_cli.output import pull_request_comment
-from cdk_settle_cli.planning.fail_on import FailOn
-from cdk_settle_cli.planning.model import Action, Plan, PlanEntry
+from cdk_settle_cli.planning.fail_on import FailOnOption
+from cdk_settle_cli.planning.model import DeployPlan, PlanAction, PlanEntry
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from tests.cli.organization import HOME, REGION, write_assembly
@@ -33,8 +33,8 @@ MARKDOWN_SYNTAX = [
 
 def outcome(*entries, path="App", error=None, gaps=()):
     artifact = StackArtifact(Path(), "App", {"artifacts": {"App": {"displayName": path}}})
-    plan = None if error else Plan(HOME, REGION, "App", path, None, {}, {}, list(entries))
-    return StackOutcome(artifact, HOME, REGION, plan, error, other_not_checked=list(gaps))
+    plan = None if error else DeployPlan(HOME, REGION, "App", path, None, {}, {}, list(entries))
+    return StackCommandResult(artifact, HOME, REGION, plan, error, other_not_checked=list(gaps))
 
 
 def parsed(text):
@@ -52,9 +52,11 @@ def with_text_everywhere(text):
         "reason": text,
         "command": text,
     }
-    entries = [PlanEntry(text, text if action is Action.UPDATE else TYPE, action, text, **details) for action in Action]
+    entries = [
+        PlanEntry(text, text if action is PlanAction.UPDATE else TYPE, action, text, **details) for action in PlanAction
+    ]
     outcomes = [outcome(*entries, path=text, gaps=[text]), outcome(path=text, error=text)]
-    return pull_request_comment.format_comment(outcomes, FailOn.parse(["create"]))
+    return pull_request_comment.format_pull_request_comment(outcomes, FailOnOption.parse(["create"]))
 
 
 @pytest.mark.parametrize("text", MARKDOWN_SYNTAX, ids=range(len(MARKDOWN_SYNTAX)))
@@ -75,11 +77,15 @@ def test_users_text_reads_as_it_was_written():
 
 
 def test_destructive_changes_of_every_stack_come_first():
-    early = outcome(PlanEntry("New", TYPE, Action.CREATE), PlanEntry("Taken", TYPE, Action.REFUSE), path="Early")
-    late = outcome(PlanEntry("Perhaps", TYPE, Action.MAY_REPLACE), PlanEntry("Old", TYPE, Action.DELETE), path="Late")
+    early = outcome(
+        PlanEntry("New", TYPE, PlanAction.CREATE), PlanEntry("Taken", TYPE, PlanAction.REFUSE_DEPLOY), path="Early"
+    )
+    late = outcome(
+        PlanEntry("Perhaps", TYPE, PlanAction.MAY_REPLACE), PlanEntry("Old", TYPE, PlanAction.DELETE), path="Late"
+    )
 
-    text = pull_request_comment.format_comment(
-        [early, outcome(path="Broken", error="denied."), late], FailOn.parse(["delete"])
+    text = pull_request_comment.format_pull_request_comment(
+        [early, outcome(path="Broken", error="denied."), late], FailOnOption.parse(["delete"])
     )
 
     order = ["delete Old", "may replace Perhaps", "denied.", "refuse Taken", "create New"]
@@ -94,7 +100,9 @@ def many(action, count):
 
 
 def test_details_are_cut_before_entries_and_from_the_end():
-    text = pull_request_comment.format_comment([outcome(*many(Action.UPDATE, 300), *many(Action.REPLACE, 10))], None)
+    text = pull_request_comment.format_pull_request_comment(
+        [outcome(*many(PlanAction.UPDATE, 300), *many(PlanAction.REPLACE, 10))], None
+    )
 
     bare = 310 - text.count("tags.0")
     assert GITHUB_LIMIT - 2000 < len(text.encode()) < GITHUB_LIMIT
@@ -104,9 +112,9 @@ def test_details_are_cut_before_entries_and_from_the_end():
 
 
 def test_entries_that_do_not_fit_are_counted():
-    entries = [*many(Action.UPDATE, 7), *many(Action.DELETE, 2500)]
+    entries = [*many(PlanAction.UPDATE, 7), *many(PlanAction.DELETE, 2500)]
 
-    text = pull_request_comment.format_comment([outcome(*entries)], FailOn.parse(["delete"]))
+    text = pull_request_comment.format_pull_request_comment([outcome(*entries)], FailOnOption.parse(["delete"]))
 
     missing = 2500 - text.count("- delete")
     assert GITHUB_LIMIT - 2000 < len(text.encode()) < GITHUB_LIMIT
@@ -116,9 +124,9 @@ def test_entries_that_do_not_fit_are_counted():
 
 def test_a_huge_entry_is_shortened_and_keeps_what_is_lost():
     differences = [PropertyDifference(f"tags.{n}", "x" * 100_000, "y") for n in range(30)]
-    entry = PlanEntry("Big", TYPE, Action.REPLACE, "id", differences, reason="its 3 services go with it.")
+    entry = PlanEntry("Big", TYPE, PlanAction.REPLACE, "id", differences, reason="its 3 services go with it.")
 
-    text = pull_request_comment.format_comment([outcome(entry)], None)
+    text = pull_request_comment.format_pull_request_comment([outcome(entry)], None)
 
     assert len(text.encode()) < GITHUB_LIMIT
     assert re.search(r"(?s)\[\d+ characters cut\].*\[\d+ lines cut\].*Its 3 services go with it", text)
@@ -133,5 +141,5 @@ def test_the_manuals_command_writes_only_the_comment(organization, command, tmp_
     result = command(*shlex.split(sample), "--app", write_assembly(tmp_path, App=EMPTY))
 
     assert (result.status, result.error, page.count("```sh")) == (4, "", 1)
-    assert result.out.startswith(pull_request_comment.COMMENT_TAG)
+    assert result.out.startswith(pull_request_comment.PULL_REQUEST_COMMENT_IDENTIFIER)
     assert f"\n- delete {LOGICAL_ID}  ECS cluster\n" in result.out

@@ -1,10 +1,15 @@
 import pytest
 
-from cdk_settle_cli.planning.expressions import Evaluator, changed_paths
-from cdk_settle_cli.planning.symbols import SymbolValues, contains_symbol, is_secret, symbol
+from cdk_settle_cli.planning.expressions import TemplateEvaluator, changed_property_paths
+from cdk_settle_cli.planning.placeholders import (
+    PlaceholderValues,
+    contains_no_echo_parameter,
+    contains_placeholder,
+    make_value_placeholder,
+)
 from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
-ARN = symbol("Role", "Arn")
+ARN = make_value_placeholder("Role", "Arn")
 NEW, ROLE = {"Ref": "New"}, {"Fn::GetAtt": ["Role", "Arn"]}
 TEMPLATE = {
     "Mappings": {"Sizes": {"prod": {"Cores": 4}}},
@@ -20,16 +25,16 @@ TEMPLATE = {
 
 class References:
     def ref(self, name):
-        return {"Stage": "prod", "New": UNRESOLVED_VALUE, "Pin": symbol("Pin", secret=True)}[name]
+        return {"Stage": "prod", "New": UNRESOLVED_VALUE, "Pin": make_value_placeholder("Pin", secret=True)}[name]
 
     def attribute(self, logical_id, name):
-        return symbol(logical_id, name)
+        return make_value_placeholder(logical_id, name)
 
     def export(self, name):
         return {"prod-zones": "a,b"}[name]
 
 
-evaluate = Evaluator(TEMPLATE, References()).evaluate
+evaluate = TemplateEvaluator(TEMPLATE, References()).evaluate
 
 
 @pytest.mark.parametrize(
@@ -59,13 +64,13 @@ def test_an_expression_has_cloudformations_value(expression, value):
 def test_what_cannot_be_worked_out_equals_only_itself():
     first, second = ({"Fn::Select": [index, {"Fn::Split": ["/", ROLE]}]} for index in (0, 1))
 
-    assert contains_symbol(evaluate(first))
+    assert contains_placeholder(evaluate(first))
     assert evaluate(first) == evaluate(first) != evaluate(second)
 
 
 def test_a_deployed_value_is_reused_in_other_expressions():
-    meanings = SymbolValues()
-    meanings.learn(evaluate({"Role": ROLE}), {"Role": "arn:role"})
+    meanings = PlaceholderValues()
+    meanings.record_actual_values(evaluate({"Role": ROLE}), {"Role": "arn:role"})
 
     wanted = evaluate([{"Fn::Sub": "<${Role.Arn}>"}, {"Fn::GetAtt": ["Role", "RoleId"]}])
 
@@ -73,12 +78,12 @@ def test_a_deployed_value_is_reused_in_other_expressions():
 
 
 def test_what_is_made_from_a_secret_is_secret():
-    assert is_secret(evaluate({"Fn::Select": [0, {"Fn::Split": [":", {"Fn::Sub": "a${Pin}"}]}]}))
-    assert not is_secret(evaluate(ROLE))
+    assert contains_no_echo_parameter(evaluate({"Fn::Select": [0, {"Fn::Split": [":", {"Fn::Sub": "a${Pin}"}]}]}))
+    assert not contains_no_echo_parameter(evaluate(ROLE))
 
 
 def test_changed_paths_tell_changes_from_unknown_values():
     before = {"A": {"B": ["x", "y"]}, "Gone": "1", "Id": "i", "Text": "caf?"}
     after = {"A": {"B": ["x", "z"]}, "Id": UNRESOLVED_VALUE, "Text": "café"}
 
-    assert list(changed_paths(before, after)) == [("A.B[1]", False), ("Gone", False), ("Id", True)]
+    assert list(changed_property_paths(before, after)) == [("A.B[1]", False), ("Gone", False), ("Id", True)]

@@ -7,9 +7,9 @@ from aws_cdk import Fn
 
 from cdk_settle import RunningSteps
 from cdk_settle_cli.planning import plan_file
-from cdk_settle_cli.planning.fail_on import FailOn
-from cdk_settle_cli.planning.model import Action, PlanEntry
-from cdk_settle_cli.planning.schemas import ResourceSchemas
+from cdk_settle_cli.planning.fail_on import FailOnOption
+from cdk_settle_cli.planning.model import PlanAction, PlanEntry
+from cdk_settle_cli.planning.schemas import ResourceTypeSchemas
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE
 from tests.cli.organization import HOME, PROD, REGION, write_assembly
@@ -60,7 +60,7 @@ def plus(template, **sections):
     ],
 )
 def test_spellings(options):
-    assert str(FailOn.parse(options)) == "--fail-on replace,delete"
+    assert str(FailOnOption.parse(options)) == "--fail-on replace,delete"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_the_saved_plan_and_the_plain_one_stay_as_they_were(organization, comman
 
     assert list(plain.json) == ["account", "region", "stack", "stack_path", "stack_id", "changes", "refused"]
     assert [one.json["changes"][0]["action"] for one in (plain, checked)] == ["update", "replace"]
-    assert plan_file.read(tmp_path / "checked.plan") == plan_file.read(tmp_path / "plain.plan")
+    assert plan_file.read_plan_file(tmp_path / "checked.plan") == plan_file.read_plan_file(tmp_path / "plain.plan")
 
 
 @pytest.mark.parametrize(
@@ -139,9 +139,11 @@ def test_a_native_resource_is_judged_by_its_schema(check, type_name, before, aft
 
 
 def test_only_its_provider_knows_whether_a_custom_resource_is_replaced(account):
-    update = PlanEntry("It", "Custom::Thing", Action.UPDATE, "id", [PropertyDifference("Size.Width", hidden=True)])
+    update = PlanEntry("It", "Custom::Thing", PlanAction.UPDATE, "id", [PropertyDifference("Size.Width", hidden=True)])
 
-    judged = ResourceSchemas(account).classify_update(update, {"Size": {"Width": "1"}}, {"Size": {"Width": "2"}})
+    judged = ResourceTypeSchemas(account).classify_as_update_or_replacement(
+        update, {"Size": {"Width": "1"}}, {"Size": {"Width": "2"}}
+    )
 
     assert (judged.action, judged.forcing) == ("may-replace", ["Size"])
 

@@ -17,11 +17,11 @@ def orphan(stack, template):
 
 
 def prepare(account, arn, *, force=False):
-    return deletion.prepare_deletion(account, resource_lookup.find(account, arn), force=force)
+    return deletion.plan_orphan_deletion(account, resource_lookup.find_resource_by_arn(account, arn), force=force)
 
 
 def delete(account, arn, *, force=False):
-    deletion.delete(account, prepare(account, arn, force=force))
+    deletion.delete_orphan(account, prepare(account, arn, force=force))
 
 
 def test_each_way_of_becoming_an_orphan_is_named(account, stack):
@@ -113,7 +113,7 @@ def test_an_orphan_that_is_adopted_while_the_question_is_open_is_not_deleted(clo
     stack.create(ecs_cluster(adopt="web"))
 
     with pytest.raises(CommandError, match="markers have changed"):
-        deletion.delete(account, prepared)
+        deletion.delete_orphan(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
 
 
@@ -124,7 +124,7 @@ def test_a_queue_that_is_attached_while_the_question_is_open_is_not_deleted(clou
     cloud.batch.create_job_queue(jobQueueName="nightly", priority=1, computeEnvironmentOrder=order)
 
     with pytest.raises(CommandError, match="would now also delete the job queue nightly"):
-        deletion.delete(account, prepared)
+        deletion.delete_orphan(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
 
 
@@ -134,7 +134,7 @@ def test_services_go_only_if_they_were_shown(cloud, account, stack, writes):
     start_service(cloud, made.arn)
 
     with pytest.raises(CommandError, match=r"would now also delete its services \(1\)"):
-        deletion.delete(account, prepared)
+        deletion.delete_orphan(account, prepared)
     assert (writes(), live(cloud)) == ([], [made.arn])
     with stack.emulator.expecting_lost_resources("service"):
         delete(account, made.arn)
@@ -146,7 +146,7 @@ def test_a_question_that_is_left_open_does_not_use_up_the_time(cloud, account, s
     prepared = prepare(account, orphan(stack, batch_environment(**RETAIN)).arn)
     cloud.clock.advance(3600)
 
-    deletion.delete(account, prepared)
+    deletion.delete_orphan(account, prepared)
 
     assert live(cloud) == []
 
@@ -177,7 +177,7 @@ def test_force_finishes_a_delete_that_the_stack_failed_at(cloud, account, stack)
 def test_a_released_resource_outlives_its_stack(cloud, account, stack):
     made = stack.create(ecs_cluster(tags={"team": "a"}))
 
-    release.remove_marker_tags(account, resource_lookup.find(account, made.arn))
+    release.remove_ownership_tags(account, resource_lookup.find_resource_by_arn(account, made.arn))
     stack.delete()
 
     assert tags_of(cloud, made.arn) == {"team": "a"}
@@ -194,4 +194,4 @@ def test_a_released_resource_outlives_its_stack(cloud, account, stack):
 )
 def test_an_arn_that_leads_nowhere_is_explained(account, arn, complaint):
     with pytest.raises(CommandError, match=complaint):
-        resource_lookup.find(account, arn)
+        resource_lookup.find_resource_by_arn(account, arn)

@@ -5,23 +5,23 @@ import sys
 import pytest
 
 from cdk_settle_cli import main
-from cdk_settle_cli.commands import Commands
-from cdk_settle_cli.inventory import InventoryItem, Ownership
+from cdk_settle_cli.commands import SubcommandRunner
+from cdk_settle_cli.inventory import ListedResource, ResourceOwnership
 from cdk_settle_cli.output import drift_view, inventory_view
-from cdk_settle_cli.output.terminal import Printer
+from cdk_settle_cli.output.terminal import ConsolePrinter
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.findings import DriftFinding, DriftProblem
 
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
 CONTROL_CHARACTERS = "[red]x[/red]:smile:\x1b[2J\x9b\n\u202e"
-ITEM = InventoryItem(
+ITEM = ListedResource(
     TYPE,
     ARN,
     ARN,
     "name",
     "ACTIVE",
-    Ownership.ORPHAN,
+    ResourceOwnership.ORPHAN,
     CONTROL_CHARACTERS,
     "id",
     CONTROL_CHARACTERS,
@@ -44,9 +44,9 @@ def a_narrow_colour_terminal(monkeypatch):
 
 def shown(stream):
     difference = PropertyDifference(f"tags.{CONTROL_CHARACTERS}", CONTROL_CHARACTERS, "b")
-    inventory_view.print_inventory(Printer(stream), [ITEM], "us-east-1", "resources")
-    drift_view.print_findings(
-        Printer(stream),
+    inventory_view.print_resource_list(ConsolePrinter(stream), [ITEM], "us-east-1", "resources")
+    drift_view.print_drift_findings(
+        ConsolePrinter(stream),
         [DriftFinding("It", "App", "It", TYPE, ARN, DriftProblem.MARKERS, CONTROL_CHARACTERS, [difference])],
     )
     return stream.getvalue()
@@ -105,7 +105,7 @@ def test_an_interrupt_is_quiet(monkeypatch, capsys):
     def interrupted(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Commands, "list", interrupted)
+    monkeypatch.setattr(SubcommandRunner, "list_resources", interrupted)
 
     assert main.run(["list"]) == 130
     assert capsys.readouterr() == ("", "")
@@ -113,7 +113,7 @@ def test_an_interrupt_is_quiet(monkeypatch, capsys):
 
 def test_a_narrow_encoding_gets_escapes(monkeypatch):
     monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "ascii"))
-    monkeypatch.setattr(Commands, "list", lambda self, **_: self._printer.line("café") or 0)
+    monkeypatch.setattr(SubcommandRunner, "list_resources", lambda self, **_: self._printer.print_line("café") or 0)
 
     assert main.run(["list"]) == 0
     assert pipe.buffer.getvalue() == b"caf\\xe9\n"

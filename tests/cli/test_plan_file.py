@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from cdk_settle_cli.planning import plan_file
-from cdk_settle_cli.planning.digests import assembly_digests
+from cdk_settle_cli.planning.digests import cloud_assembly_digests
 from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_handlers.deployed.errors import CommandError
 
@@ -13,7 +13,7 @@ GOLDEN = Path(__file__).parent / "golden" / "plan-v1.json"
 
 
 def test_a_plan_of_version_1_is_read():
-    saved = plan_file.read(GOLDEN)
+    saved = plan_file.read_plan_file(GOLDEN)
 
     (replacement,) = (one for one in saved.plan.changes if one.action == "replace")
     assert (saved.plan.account, saved.plan.region, saved.plan.stack) == ("000000000000", "us-east-1", "Shop")
@@ -25,7 +25,9 @@ def test_a_plan_of_version_1_is_read():
 def test_the_format_is_written_as_it_was(tmp_path):
     file = tmp_path / "plan.json"
 
-    plan_file.write(file, plan_file.SavedPlan(plan_file.read(GOLDEN).plan, tmp_path / "asm" / "second"))
+    plan_file.write_plan_file(
+        file, plan_file.SavedPlan(plan_file.read_plan_file(GOLDEN).plan, tmp_path / "asm" / "second")
+    )
 
     assert file.read_text() == GOLDEN.read_text()
     assert list(tmp_path.iterdir()) == [file]
@@ -46,7 +48,7 @@ def test_a_spoilt_file_is_explained(tmp_path, spoil, complaint):
     (tmp_path / "plan").write_text(spoil(GOLDEN.read_text()))
 
     with pytest.raises(CommandError, match=complaint):
-        plan_file.read(tmp_path / "plan")
+        plan_file.read_plan_file(tmp_path / "plan")
 
 
 def test_a_failed_write_keeps_the_earlier_plan(tmp_path, monkeypatch):
@@ -57,7 +59,7 @@ def test_a_failed_write_keeps_the_earlier_plan(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
 
     with pytest.raises(CommandError, match="No space left"):
-        plan_file.write(file, plan_file.read(GOLDEN))
+        plan_file.write_plan_file(file, plan_file.read_plan_file(GOLDEN))
     assert [one.read_text() for one in tmp_path.iterdir()] == ["earlier"]
 
 
@@ -72,6 +74,6 @@ def test_an_assembly_is_pinned_by_its_content_and_not_its_place(assemble):
         (root / "assets.json").write_text(json.dumps({"files": {"a": asset}}))
         (root / "code").mkdir()
         (root / "code" / "index.py").write_text(code)
-        return assembly_digests(StackArtifact.find(root, "App"))
+        return cloud_assembly_digests(StackArtifact.find(root, "App"))
 
     assert digests("here", "1") == digests("there", "1") != digests("edited", "2")

@@ -132,7 +132,7 @@ def test_apply_names_what_moved_and_takes_the_same_plan_once_it_is_back(cloud, a
     approved = plan(after)
 
     def refusal_reasons(template=after):
-        return applying.apply(
+        return applying.apply_approved_plan(
             account, approved, assemble(template, "moved"), lambda: stack.update(template)
         ).refusal_reasons
 
@@ -152,7 +152,7 @@ def test_apply_restores_a_marker_before_it_deploys(cloud, account, stack, plan, 
     made, after = stack.create(ecs_cluster(tags={"team": "a"})), ecs_cluster(tags={"team": "b"})
     cloud.ecs.untag_resource(resourceArn=made.arn, tagKeys=["settle:stack"])
 
-    applied = applying.apply(account, plan(after), assemble(after), lambda: stack.update(after))
+    applied = applying.apply_approved_plan(account, plan(after), assemble(after), lambda: stack.update(after))
 
     assert (applied.refusal_reasons, applied.remaining, user_tags(cloud, made.arn)) == ([], [], {"team": "b"})
 
@@ -162,7 +162,7 @@ def test_apply_fixes_drift_that_the_deploy_passes_by(cloud, account, stack, plan
     made = stack.create(template)
     tamper(cloud, made.arn, "x")
 
-    applying.apply(account, plan(template), assemble(template), lambda: stack.update(template))
+    applying.apply_approved_plan(account, plan(template), assemble(template), lambda: stack.update(template))
 
     assert user_tags(cloud, made.arn) == {"team": "a"}
 
@@ -171,7 +171,9 @@ def test_apply_refuses_a_plan_with_a_refusal(cloud, account, plan, assemble):
     arn = cloud.ecs.create_cluster(clusterName="web")["cluster"]["clusterArn"]
     template = ecs_cluster(cluster_name="web")
 
-    applied = applying.apply(account, plan(template), assemble(template), lambda: pytest.fail("it deployed"))
+    applied = applying.apply_approved_plan(
+        account, plan(template), assemble(template), lambda: pytest.fail("it deployed")
+    )
 
     assert "already exists" in applied.refusal_reasons[0]
     assert live(cloud) == [arn]
@@ -196,7 +198,7 @@ def test_apply_refuses_to_delete_a_service_that_came_after_the_plan(cloud, accou
     approved = plan(EMPTY)
     start_service(cloud, arn)
 
-    applied = applying.apply(account, approved, assemble(EMPTY), lambda: stack.deploy(EMPTY))
+    applied = applying.apply_approved_plan(account, approved, assemble(EMPTY), lambda: stack.deploy(EMPTY))
 
     assert applied.refusal_reasons == [f"{LOGICAL_ID}: the number of services was 0, and is now 1"]
     assert live(cloud) == [arn]
@@ -281,7 +283,7 @@ def test_a_stack_that_waits_for_a_rollback_is_refused(cloud, stack, plan):
     stack.create(ecs_cluster())
     assert stack.deploy(ecs_cluster(cluster_name="web"), rollback=False).status == "UPDATE_FAILED"
 
-    (refusal,) = plan(ecs_cluster()).refusals
+    (refusal,) = plan(ecs_cluster()).refused_changes
 
     assert "cdk rollback" in refusal.reason
 
@@ -290,6 +292,8 @@ def test_a_first_plan_that_is_applied_twice_has_one_objection(account, stack, pl
     approved = plan(ecs_cluster())
     stack.create(ecs_cluster())
 
-    applied = applying.apply(account, approved, assemble(ecs_cluster()), lambda: pytest.fail("it deployed"))
+    applied = applying.apply_approved_plan(
+        account, approved, assemble(ecs_cluster()), lambda: pytest.fail("it deployed")
+    )
 
     assert applied.refusal_reasons == [f'stack App: id was unset, and is now "{stack.stack_id}"']

@@ -62,8 +62,8 @@ def test_apply_does_not_claim_success_when_cdk_skips_the_deploy(cloud, publish, 
     approved = plan(template)
 
     with pytest.raises(CommandError, match=f"did not change {LOGICAL_ID}.*settle:reconcile"):
-        applying.apply(account, approved, assemble(template), lambda: None)
-    applied = applying.apply(account, approved, assemble(template), lambda: stack.update(template))
+        applying.apply_approved_plan(account, approved, assemble(template), lambda: None)
+    applied = applying.apply_approved_plan(account, approved, assemble(template), lambda: stack.update(template))
 
     assert (applied.refusal_reasons, user_tags(cloud, made.arn)) == ([], {"team": "green"})
 
@@ -85,7 +85,7 @@ def test_a_skipped_move_is_fixed_as_drift_if_metadata_has_the_new_value(cloud, p
     made = stack.create(template)
     publish("green")
 
-    applied = applying.apply(account, plan(template), assemble(template), lambda: None)
+    applied = applying.apply_approved_plan(account, plan(template), assemble(template), lambda: None)
 
     assert (applied.remaining, user_tags(cloud, made.arn)) == ([], {"team": "green"})
 
@@ -111,7 +111,7 @@ def test_apply_refuses_when_a_value_that_a_native_resource_reads_has_moved(publi
     approved = plan(template)
     publish("green")
 
-    applied = applying.apply(account, approved, assemble(template), lambda: pytest.fail("it deployed"))
+    applied = applying.apply_approved_plan(account, approved, assemble(template), lambda: pytest.fail("it deployed"))
 
     assert applied.refusal_reasons == ["output Colour of stack Base in us-east-1: value changed"]
 
@@ -125,7 +125,7 @@ def test_apply_refuses_when_a_value_that_a_native_resource_reads_has_moved(publi
     ],
 )
 def test_reading_what_is_not_there_is_refused(plan, value, complaint):
-    (refusal,) = plan(ecs_cluster(cluster_name=value)).refusals
+    (refusal,) = plan(ecs_cluster(cluster_name=value)).refused_changes
 
     assert complaint in refusal.reason
 
@@ -147,10 +147,10 @@ def test_an_export_cannot_change_or_go_while_it_is_imported(world, stack, plan):
 
     stack.create(exporting())
     replacing, dropping = exporting(cluster_name="renamed"), ecs_cluster()
-    assert plan(replacing).refusals == []
+    assert plan(replacing).refused_changes == []
     assert world.stack("User").deploy({**EMPTY, "Outputs": {"It": {"Value": {"Fn::ImportValue": "it"}}}}).ok
-    assert plan(exporting(tags={"team": "a"})).refusals == []
+    assert plan(exporting(tags={"team": "a"})).refused_changes == []
 
     for template in (replacing, dropping):
-        assert ["User imports it" in one.reason for one in plan(template).refusals] == [True]
+        assert ["User imports it" in one.reason for one in plan(template).refused_changes] == [True]
         assert "in use by User" in str(stack.refuse(template).failures)

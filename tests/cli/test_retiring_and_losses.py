@@ -48,10 +48,12 @@ def test_drift_reports_it_after_a_day(account, stack, retiring):
 
 
 def test_the_command_that_drift_gives_ends_it(cloud, account, world, retiring):
-    prepared = deletion.prepare_deletion(account, resource_lookup.find(account, retiring), force=False)
+    prepared = deletion.plan_orphan_deletion(
+        account, resource_lookup.find_resource_by_arn(account, retiring), force=False
+    )
 
     with world.expecting_lost_resources("step"):
-        deletion.delete(account, prepared)
+        deletion.delete_orphan(account, prepared)
     world.run_until_idle()
 
     assert retiring not in live(cloud)
@@ -62,7 +64,10 @@ def test_a_saved_plan_does_not_go_stale_because_it_has_retired(account, stack, p
     approved = plan(tagged)
     stack.emulator.run_until_idle()
 
-    assert applying.apply(account, approved, assemble(tagged), lambda: stack.deploy(tagged)).refusal_reasons == []
+    assert (
+        applying.apply_approved_plan(account, approved, assemble(tagged), lambda: stack.deploy(tagged)).refusal_reasons
+        == []
+    )
 
 
 @pytest.mark.slow

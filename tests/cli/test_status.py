@@ -209,21 +209,21 @@ def test_a_log_that_cannot_be_shown_gives_one_line(cloud, failed_launch, monitor
 def test_a_log_that_is_cut_short_shows_what_it_has(account, upload):
     upload("s3://logs/cut.gz", gzip.compress(b"first\nsecond\n")[:-8])
 
-    tail = logs.tail(account, "s3://logs/cut.gz", "Custom::SettleEmrCluster")
+    tail = logs.read_s3_log_tail(account, "s3://logs/cut.gz", "Custom::SettleEmrCluster")
 
     assert (tail.lines, "cut short" in tail.problem) == (["first", "second"], True)
 
 
 def test_a_huge_log_takes_little_memory(account, upload):
     upload("s3://logs/huge.gz", gzip.compress(b"x" * 10_000_000) * 10 + gzip.compress(b"the end"))
-    logs.tail(account, "s3://logs/absent.gz", "Custom::SettleEmrCluster")  # Loads the client.
+    logs.read_s3_log_tail(account, "s3://logs/absent.gz", "Custom::SettleEmrCluster")  # Loads the client.
 
     tracemalloc.start()
-    (line,) = logs.tail(account, "s3://logs/huge.gz", "Custom::SettleEmrCluster").lines
+    (line,) = logs.read_s3_log_tail(account, "s3://logs/huge.gz", "Custom::SettleEmrCluster").lines
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 
-    assert (line[:4], line[-8:], len(line)) == ("...x", "xthe end", 3 + logs.MAX_TAIL_BYTES)
+    assert (line[:4], line[-8:], len(line)) == ("...x", "xthe end", 3 + logs.MAX_LOG_TAIL_BYTES)
     assert peak < 5_000_000
 
 

@@ -10,9 +10,9 @@ from botocore.exceptions import ClientError
 from rich.console import Console
 
 from cdk_settle import EmrCluster, EmrStep
-from cdk_settle_cli.output.terminal import Printer
-from cdk_settle_cli.watching.live_display import LiveDisplay
-from cdk_settle_cli.watching.snapshot import Failure, ResourceStatus, Snapshot
+from cdk_settle_cli.output.terminal import ConsolePrinter
+from cdk_settle_cli.watching.live_display import LiveProgressDisplay
+from cdk_settle_cli.watching.snapshot import ResourceFailure, ResourceStatus, StackSnapshot
 from cdk_settle_handlers.deployed.errors import CommandError
 from cdk_settle_handlers.runtime.activity import ComputeCapacity
 from cdk_settle_testing import AwsError
@@ -338,10 +338,12 @@ def test_the_live_display_fits_the_screen_and_keeps_resources_in_progress(count,
         capacity=[ComputeCapacity("Core", "nodes", 1, 4)],
         work=[],
     )
-    failure = Failure("Bad", "AWS::S3::Bucket", CONTROL_CHARACTERS * 30)
+    failure = ResourceFailure("Bad", "AWS::S3::Bucket", CONTROL_CHARACTERS * 30)
     resources = [*[resting] * (count - 1), working]
-    display, screen = LiveDisplay(Printer(io.StringIO()), lambda: 0), io.StringIO()
-    display.show(Snapshot("App", "id", "CREATE_IN_PROGRESS", None, None, None, None, resources, [], [failure], []))
+    display, screen = LiveProgressDisplay(ConsolePrinter(io.StringIO()), lambda: 0), io.StringIO()
+    display.show_stack_snapshot(
+        StackSnapshot("App", "id", "CREATE_IN_PROGRESS", None, None, None, None, resources, [], [failure], [])
+    )
 
     Console(file=screen, width=80, height=14).print(display)
 

@@ -16,7 +16,7 @@ from cdk_settle.drift_check.intervals import longest_interval
 from cdk_settle_handlers.drift_check import message
 from cdk_settle_handlers.drift_check.check import DriftCheckResult
 from cdk_settle_testing import granted_actions
-from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
+from cdk_settle_testing.eventbridge_scheduler.expressions import schedule_firing_times
 from tests.support.templates import Kit, synth
 
 
@@ -151,7 +151,7 @@ CRONS = ["0 8 * * ?", "10,20 */6 * * ?", "30 2 * * ?", "0 9-17 ? * MON-FRI", "0 
 def test_the_longest_interval_is_that_of_the_test_clouds_scheduler(fields):
     def longest(zone):
         start = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
-        times = islice(occurrences(f"cron({fields} *)", zone, start), 3000)
+        times = islice(schedule_firing_times(f"cron({fields} *)", zone, start), 3000)
         return max(later - earlier for earlier, later in pairwise(times)) / 60
 
     assert longest_interval(f"cron({fields} *)", has_daylight_saving=False) == longest("UTC")

@@ -8,7 +8,7 @@ from aws_cdk import Duration
 from cdk_settle import EmrBootstrapAction, EmrStep
 from cdk_settle_handlers.runtime.diagnosis import extract_log_uri
 from cdk_settle_testing import Timings
-from cdk_settle_testing.emr.failures import STEP_LOG_EXCERPT
+from cdk_settle_testing.emr.failures import SAMPLE_STEP_LOG_EXCERPT
 from tests.support.kinds import describe_emr
 from tests.support.stacks import live, own_requests
 from tests.support.templates import batch_environment, emr_cluster
@@ -76,8 +76,8 @@ def test_a_step_that_ends_its_cluster_gives_its_reason_and_log_but_nothing_from_
     (step,) = cloud.emr.list_steps(ClusterId=cluster_id)["Steps"]
     assert f"Step load ({step['Id']}) failed: Unknown Error." in result.reason
     assert extract_log_uri(result.reason) == f"{LOGS}{cluster_id}/steps/{step['Id']}/stderr.gz"
-    assert step["Status"]["FailureDetails"]["Message"] == STEP_LOG_EXCERPT
-    assert STEP_LOG_EXCERPT not in result.reason
+    assert step["Status"]["FailureDetails"]["Message"] == SAMPLE_STEP_LOG_EXCERPT
+    assert SAMPLE_STEP_LOG_EXCERPT not in result.reason
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import shutil
 import pytest
 import yaml
 
-from cdk_settle_cli.output.pull_request_comment import COMMENT_TAG
+from cdk_settle_cli.output.pull_request_comment import PULL_REQUEST_COMMENT_IDENTIFIER
 from release.project import ROOT
 from tests.release import workflows
 from tests.release.commands import run
@@ -70,7 +70,7 @@ def test_in_the_plan_example_the_pull_requests_code_cannot_write_and_no_script_h
     assert comment["permissions"] == {"pull-requests": "write"}
     assert not any("checkout" in step.get("uses", "") for step in comment["steps"])
     assert not any("${{" in step.get("run", "") for step in (*plan["steps"], *comment["steps"]))
-    assert comment["steps"][-1]["env"]["MARKER"] == COMMENT_TAG
+    assert comment["steps"][-1]["env"]["MARKER"] == PULL_REQUEST_COMMENT_IDENTIFIER
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_in_the_plan_example_the_pull_requests_code_cannot_write_and_no_script_h
             "",
             "41\n42",
             "PATCH repos/acme/app/issues/comments/42",
-            f"{COMMENT_TAG}\n\nThe plan could not be made. See run.\n",
+            f"{PULL_REQUEST_COMMENT_IDENTIFIER}\n\nThe plan could not be made. See run.\n",
         ),
     ],
 )
@@ -89,7 +89,13 @@ def test_the_plan_example_keeps_one_comment_current(tmp_path, written, earlier, 
     command = workflows.command_of(workflows.jobs(workflows.PLAN_EXAMPLE)["comment"], "Post the comment")
     (tmp_path / "comment.md").write_text(written)
     gh = 'gh() { if [ "$2" = --paginate ]; then printf %s "$EARLIER"; else echo "$@"; fi; }'
-    variables = {"GH_REPO": "acme/app", "NUMBER": "7", "MARKER": COMMENT_TAG, "RUN_URL": "run", "EARLIER": earlier}
+    variables = {
+        "GH_REPO": "acme/app",
+        "NUMBER": "7",
+        "MARKER": PULL_REQUEST_COMMENT_IDENTIFIER,
+        "RUN_URL": "run",
+        "EARLIER": earlier,
+    }
 
     sent = run("bash", "-eo", "pipefail", "-c", f"{gh}\n{command}", cwd=tmp_path, env=variables).stdout
 

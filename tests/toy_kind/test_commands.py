@@ -54,5 +54,7 @@ def test_an_orphan_is_listed_and_deleted(cloud, account, stack, kind):
     stack.delete()
 
     assert [(one.arn, one.ownership) for one in inventory.list_resources(account)] == [(arn, "orphan")]
-    deletion.delete(account, deletion.prepare_deletion(account, resource_lookup.find(account, arn), force=False))
+    deletion.delete_orphan(
+        account, deletion.plan_orphan_deletion(account, resource_lookup.find_resource_by_arn(account, arn), force=False)
+    )
     assert live(cloud) == []

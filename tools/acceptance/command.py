@@ -14,7 +14,7 @@ from acceptance.report import Outcome, Report, Result
 from acceptance.sweep import remains_of, runs_in, sweep
 from acceptance.target import Target
 from acceptance.terminal import confirm, say
-from cdk_settle_cli.output.text import escaped
+from cdk_settle_cli.output.text import escape_control_characters
 from local_cloud import LoopbackCloudError
 
 OK, FAILED, REFUSED, INTERRUPTED = 0, 1, 2, 130
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except (Refused, Failed, BotoCoreError, ClientError, LoopbackCloudError, OSError) as error:
-        print(f"acceptance: {escaped(explain(error))}", file=sys.stderr)
+        print(f"acceptance: {escape_control_characters(explain(error))}", file=sys.stderr)
         return REFUSED if isinstance(error, Refused) else FAILED
 
 

@@ -4,13 +4,13 @@ import sys
 from contextlib import suppress
 
 from acceptance.errors import Refused
-from cdk_settle_cli.output.text import escaped
+from cdk_settle_cli.output.text import escape_control_characters
 
 
 def say(line: str) -> None:
     # Ctrl-C also ends a `| tee`, and a terminal can be closed. The clean-up must go on without them.
     with suppress(OSError):
-        print(escaped(line), flush=True)
+        print(escape_control_characters(line), flush=True)
 
 
 def confirm(question: str) -> None:

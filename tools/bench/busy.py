@@ -12,7 +12,7 @@ from bench.emulation import emulated, succeeded
 from bench.other_resources import BUSY, populate
 from bench.report import Row
 from cdk_settle_cli.output.terminal import Terminal
-from cdk_settle_cli.planning.planner import make_plan
+from cdk_settle_cli.planning.planner import make_deploy_plan
 from cdk_settle_cli.watching.commands import StackMonitor
 from cdk_settle_handlers.deployed import drift
 from cdk_settle_handlers.deployed.account import Account
@@ -86,7 +86,7 @@ def _plan(cloud: Cloud, declared: Json) -> None:
         stack = {"type": "aws:cloudformation:stack", "properties": {"templateFile": "App.json"}}
         Path(folder, "manifest.json").write_text(json.dumps({"artifacts": {"App": stack}}))
         Path(folder, "App.json").write_text(json.dumps(declared))
-        make_plan(_account(cloud), StackArtifact.find(Path(folder), "App"))
+        make_deploy_plan(_account(cloud), StackArtifact.find(Path(folder), "App"))
 
 
 def _status(cloud: Cloud) -> None:

@@ -29,7 +29,7 @@ Command = Callable[[Account], int]
 
 COMMANDS: dict[str, Command] = {
     "list": lambda account: sum(
-        item.ownership is inventory.Ownership.IN_STACK for item in inventory.list_resources(account)
+        item.ownership is inventory.ResourceOwnership.IN_STACK for item in inventory.list_resources(account)
     ),
     "drift": lambda account: sum(not one.findings for one in drift.detect_drift(account, "App").resources),
 }

@@ -17,10 +17,10 @@ from rich.console import Console
 from rich.text import Text
 
 from cdk_settle import BatchEc2Environment, EcsCluster, EmrCluster, EmrStep, EmrTaskGroup
-from cdk_settle_cli.output.terminal import Printer
-from cdk_settle_cli.watching.live_display import LiveDisplay
+from cdk_settle_cli.output.terminal import ConsolePrinter
+from cdk_settle_cli.watching.live_display import LiveProgressDisplay
 from cdk_settle_cli.watching.polling import StackPoller
-from cdk_settle_cli.watching.snapshot import Snapshot
+from cdk_settle_cli.watching.snapshot import StackSnapshot
 from cdk_settle_handlers.cloudformation.handler import ProviderLambdaHandler
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
@@ -43,15 +43,15 @@ def template(*, grown: bool) -> Any:
     return Template.from_stack(stack).to_json()
 
 
-class ScreenshotDisplay(LiveDisplay):
+class ScreenshotDisplay(LiveProgressDisplay):
     """Prints the display once, at the first snapshot after a given time."""
 
     def __init__(self, console: Console, clock: Callable[[], float], due: float) -> None:
-        super().__init__(Printer(io.StringIO()), clock)
+        super().__init__(ConsolePrinter(io.StringIO()), clock)
         self._console, self._screenshot_time = console, due
 
-    def show(self, snapshot: Snapshot) -> None:
-        super().show(snapshot)
+    def show_stack_snapshot(self, snapshot: StackSnapshot) -> None:
+        super().show_stack_snapshot(snapshot)
         if self._clock() >= self._screenshot_time:
             self._console.print(self)
             self._screenshot_time = float("inf")
@@ -70,7 +70,9 @@ def picture() -> str:
         cloud.faults.emr_step_lasts("backfill", 600)
         world.stack(STACK).start_deploy(template(grown=True))
         display = ScreenshotDisplay(console, cloud.clock.now, due=cloud.clock.now() + _SCREENSHOT_AFTER_SECONDS)
-        StackPoller(Account(cloud.session("operator"), cloud.clock.now, world.run_for), STACK, display, wait=0).follow()
+        StackPoller(
+            Account(cloud.session("operator"), cloud.clock.now, world.run_for), STACK, display, wait=0
+        ).follow_stack_operation()
     svg = console.export_svg(title="cdk-settle watch, on an emulated account", unique_id="watch")
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # Rich would have each reader's browser fetch a font from a third party.

@@ -8,86 +8,96 @@ from typing import Any
 
 from cdk_settle_handlers.deployed.findings import DriftReport
 
-from ..all_stacks import StackOutcome
-from ..planning.fail_on import FailOn
-from ..planning.model import Plan
+from ..all_stacks import StackCommandResult
+from ..planning.fail_on import FailOnOption
+from ..planning.model import DeployPlan
 from . import drift_view, plan_view
-from .terminal import Printer
-from .text import counted_noun
+from .terminal import ConsolePrinter
+from .text import format_count_with_noun
 
 
-def print_plan(printer: Printer, outcome: StackOutcome[Plan]) -> None:
+def print_plan(printer: ConsolePrinter, outcome: StackCommandResult[DeployPlan]) -> None:
     _print_stack_heading(printer, outcome)
     if outcome.result:
         plan_view.print_plan(printer, outcome.result)
-    _print_error_and_unchecked(printer, outcome, "planned")
+    _print_error_and_unchecked_parts(printer, outcome, "planned")
 
 
-def print_drift(printer: Printer, outcome: StackOutcome[DriftReport]) -> None:
+def print_drift(printer: ConsolePrinter, outcome: StackCommandResult[DriftReport]) -> None:
     _print_stack_heading(printer, outcome)
     if outcome.result:
         drift_view.print_drift(printer, outcome.result)
     elif not outcome.error:
-        printer.paragraph(f"Stack {outcome.artifact.stack_name} is not deployed.", style="yellow")
-    _print_error_and_unchecked(printer, outcome, "checked")
+        printer.print_paragraph(f"Stack {outcome.stack_artifact.stack_name} is not deployed.", style="yellow")
+    _print_error_and_unchecked_parts(printer, outcome, "checked")
 
 
-def print_plan_summary(printer: Printer, outcomes: Sequence[StackOutcome[Plan]], fail_on: FailOn | None) -> None:
-    printer.paragraph(plan_totals(outcomes), style="bold")
+def print_plan_summary(
+    printer: ConsolePrinter, outcomes: Sequence[StackCommandResult[DeployPlan]], fail_on: FailOnOption | None
+) -> None:
+    printer.print_paragraph(format_plan_totals(outcomes), style="bold")
     if fail_on is None:
         return
-    failing = [(one, entry) for one in outcomes if one.result for entry in fail_on.failing_entries(one.result)]
+    failing = [(one, entry) for one in outcomes if one.result for entry in fail_on.failing_plan_entries(one.result)]
     fails = failing or any(one.error for one in outcomes)
-    printer.paragraph(check_result_text(outcomes, fail_on, str(fail_on)), style="bold red" if fails else "green")
+    printer.print_paragraph(
+        format_pass_or_fail_message(outcomes, fail_on, str(fail_on)), style="bold red" if fails else "green"
+    )
     for outcome, entry in failing:
-        printer.line(f"{plan_view.action_label(entry.action)} {entry.address} in {outcome.artifact.path}", indent=2)
+        printer.print_line(
+            f"{plan_view.plan_action_label(entry.action)} {entry.address} in {outcome.stack_artifact.path}", indent=2
+        )
 
 
-def print_drift_summary(printer: Printer, outcomes: Sequence[StackOutcome[DriftReport]]) -> None:
-    def state(outcome: StackOutcome[DriftReport]) -> str:
+def print_drift_summary(printer: ConsolePrinter, outcomes: Sequence[StackCommandResult[DriftReport]]) -> None:
+    def state(outcome: StackCommandResult[DriftReport]) -> str:
         if outcome.result:
             return "with drift" if outcome.result.findings else "without drift"
         return "not checked" if outcome.error else "not deployed"
 
-    printer.paragraph(_count_by_state([state(one) for one in outcomes]), style="bold")
+    printer.print_paragraph(_count_by_state([state(one) for one in outcomes]), style="bold")
 
 
-def plan_totals(outcomes: Sequence[StackOutcome[Plan]]) -> str:
-    def state(plan: Plan | None) -> str:
+def format_plan_totals(outcomes: Sequence[StackCommandResult[DeployPlan]]) -> str:
+    def state(plan: DeployPlan | None) -> str:
         if plan is None:
             return "not planned"
-        return "refused" if plan.refusals else "with changes" if plan.has_changes else "unchanged"
+        return "refused" if plan.refused_changes else "with changes" if plan.has_changes else "unchanged"
 
     return _count_by_state([state(one.result) for one in outcomes])
 
 
-def check_result_text(outcomes: Sequence[StackOutcome[Plan]], fail_on: FailOn, option: str) -> str:
+def format_pass_or_fail_message(
+    outcomes: Sequence[StackCommandResult[DeployPlan]], fail_on: FailOnOption, option: str
+) -> str:
     """`option` is the --fail-on option, formatted for the output."""
     reasons = []
-    if failing := sum(len(fail_on.failing_entries(one.result)) for one in outcomes if one.result):
-        reasons.append(f"{option} matches {counted_noun(failing, 'change')}")
+    if failing := sum(len(fail_on.failing_plan_entries(one.result)) for one in outcomes if one.result):
+        reasons.append(f"{option} matches {format_count_with_noun(failing, 'change')}")
     if failed := sum(bool(one.error) for one in outcomes):
-        reasons.append(f"{counted_noun(failed, 'stack')} could not be planned")
+        reasons.append(f"{format_count_with_noun(failed, 'stack')} could not be planned")
     return f"The check fails: {', and '.join(reasons)}." if reasons else f"The check passes: {option} matches nothing."
 
 
-def environment_uri(outcome: StackOutcome[Any]) -> str:
+def cdk_environment_uri(outcome: StackCommandResult[Any]) -> str:
     """The stack's account and Region in CDK's aws://account/region format."""
     return f"aws://{outcome.account or 'unknown-account'}/{outcome.region or 'unknown-region'}"
 
 
 def _count_by_state(states: Sequence[str]) -> str:
     parts = ", ".join(f"{count} {state}" for state, count in sorted(Counter(states).items()))
-    return f"{counted_noun(len(states), 'stack')}: {parts}."
+    return f"{format_count_with_noun(len(states), 'stack')}: {parts}."
 
 
-def _print_stack_heading(printer: Printer, outcome: StackOutcome[Any]) -> None:
-    printer.line((f"== {outcome.artifact.path}", "bold"), (f"  {environment_uri(outcome)}", "dim"))
+def _print_stack_heading(printer: ConsolePrinter, outcome: StackCommandResult[Any]) -> None:
+    printer.print_line((f"== {outcome.stack_artifact.path}", "bold"), (f"  {cdk_environment_uri(outcome)}", "dim"))
 
 
-def _print_error_and_unchecked(printer: Printer, outcome: StackOutcome[Any], done: str) -> None:
+def _print_error_and_unchecked_parts(printer: ConsolePrinter, outcome: StackCommandResult[Any], done: str) -> None:
     if outcome.error:
-        printer.paragraph(f"Stack {outcome.artifact.stack_name} could not be {done}: {outcome.error}", style="bold red")
-    for gap in outcome.not_checked:
-        printer.paragraph(f"Not checked: {gap}", style="yellow")
-    printer.line()
+        printer.print_paragraph(
+            f"Stack {outcome.stack_artifact.stack_name} could not be {done}: {outcome.error}", style="bold red"
+        )
+    for gap in outcome.unchecked_parts:
+        printer.print_paragraph(f"Not checked: {gap}", style="yellow")
+    printer.print_line()

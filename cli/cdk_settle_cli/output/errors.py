@@ -9,7 +9,7 @@ import typer
 from cdk_settle_handlers.deployed.errors import CommandError
 
 
-def explain(error: Exception) -> str:
+def format_error_message(error: Exception) -> str:
     if isinstance(error, CommandError):
         return str(error)
     if isinstance(error, typer.TyperException):

@@ -12,47 +12,49 @@ from cdk_settle_handlers.deployed.values import format_value_for_message
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
-from .terminal import Printer, StyledText
+from .terminal import ConsolePrinter, StyledText
 
-DETAIL_INDENT = 4
+DETAIL_LINE_INDENT = 4
 
 
-def noun_for_type(type_name: str) -> str:
+def resource_type_display_name(type_name: str) -> str:
     return KINDS[type_name].model.noun if type_name in KINDS else type_name
 
 
-def print_heading(
-    printer: Printer, verdict: tuple[str, str], address: str, type_name: str, physical_id: str | None
+def print_resource_heading(
+    printer: ConsolePrinter, verdict: tuple[str, str], address: str, type_name: str, physical_id: str | None
 ) -> None:
-    kind = "" if type_name == "Outputs" else noun_for_type(type_name)
+    kind = "" if type_name == "Outputs" else resource_type_display_name(type_name)
     fits = printer.width is None or cell_len(f"{verdict[0]} {address}  {kind}") <= printer.width
-    printer.line(verdict, " ", (address, "bold"), f"  {kind}" if kind and fits else "")
+    printer.print_line(verdict, " ", (address, "bold"), f"  {kind}" if kind and fits else "")
     if not fits:
-        printer.line(kind, indent=DETAIL_INDENT)
+        printer.print_line(kind, indent=DETAIL_LINE_INDENT)
     if physical_id:
-        printer.line((physical_id, "dim"), indent=DETAIL_INDENT)
+        printer.print_line((physical_id, "dim"), indent=DETAIL_LINE_INDENT)
 
 
-def print_value_pair(printer: Printer, path: str, first: Sequence[StyledText], second: Sequence[StyledText]) -> None:
+def print_old_and_new_value(
+    printer: ConsolePrinter, path: str, first: Sequence[StyledText], second: Sequence[StyledText]
+) -> None:
     """Print both values on one line if they fit, and otherwise each on its own line."""
     pieces = [f"{path}: ", *first, " " if first else "", *second]
-    length = DETAIL_INDENT + sum(cell_len(piece if isinstance(piece, str) else piece[0]) for piece in pieces)
+    length = DETAIL_LINE_INDENT + sum(cell_len(piece if isinstance(piece, str) else piece[0]) for piece in pieces)
     if printer.width is None or length <= printer.width:
-        printer.line(*pieces, indent=DETAIL_INDENT)
+        printer.print_line(*pieces, indent=DETAIL_LINE_INDENT)
         return
-    printer.line(f"{path}:", indent=DETAIL_INDENT)
+    printer.print_line(f"{path}:", indent=DETAIL_LINE_INDENT)
     for half in filter(None, (first, second)):
-        printer.line(*half, indent=DETAIL_INDENT + 2)
+        printer.print_line(*half, indent=DETAIL_LINE_INDENT + 2)
 
 
-def print_advice(printer: Printer, advice: str | None, command: str | None) -> None:
+def print_advice_and_command(printer: ConsolePrinter, advice: str | None, command: str | None) -> None:
     if advice:
-        printer.paragraph(advice, indent=DETAIL_INDENT)
+        printer.print_paragraph(advice, indent=DETAIL_LINE_INDENT)
     if command:
-        printer.line((command, "cyan"), indent=DETAIL_INDENT + 2)
+        printer.print_line((command, "cyan"), indent=DETAIL_LINE_INDENT + 2)
 
 
-def differing_values(difference: PropertyDifference) -> Iterator[tuple[str, Any, Any]]:
+def split_difference_by_key(difference: PropertyDifference) -> Iterator[tuple[str, Any, Any]]:
     """Split a difference between two mappings into the keys that differ."""
     live, declared = difference.live, difference.declared
     if isinstance(declared, Mapping) and isinstance(live, Mapping | None) and live != declared:
@@ -63,12 +65,12 @@ def differing_values(difference: PropertyDifference) -> Iterator[tuple[str, Any,
         yield difference.path, live, declared
 
 
-def format_value(value: Any) -> str:
+def format_property_value(value: Any) -> str:
     unknown = repr(UNRESOLVED_VALUE)
     return format_value_for_message(value).replace(f'"{unknown}"', unknown)
 
 
-def as_sentence(text: str) -> str:
+def format_as_sentence(text: str) -> str:
     """Add a full stop, and capitalize the first word unless it may be a name, an id or a property."""
     opening = text.partition(" ")[0]
     if opening in ("it", "its", "the", "no", "what", "changing", "services", "job", "this"):

@@ -7,56 +7,69 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from ..inventory import InventoryItem, Ownership
+from ..inventory import ListedResource, ResourceOwnership
 from .formatting import (
-    DETAIL_INDENT,
-    as_sentence,
-    noun_for_type,
+    DETAIL_LINE_INDENT,
+    format_as_sentence,
+    resource_type_display_name,
 )
-from .terminal import Printer
-from .text import escaped
+from .terminal import ConsolePrinter
+from .text import escape_control_characters
 
-_OWNERSHIP_STYLES = {
-    Ownership.IN_STACK: "green",
-    Ownership.RETIRING: "cyan",
-    Ownership.ORPHAN: "yellow",
-    Ownership.UNMARKED: "dim",
+_COLOUR_BY_OWNERSHIP = {
+    ResourceOwnership.IN_STACK: "green",
+    ResourceOwnership.REPLACED_AWAITING_DELETION: "cyan",
+    ResourceOwnership.ORPHAN: "yellow",
+    ResourceOwnership.NO_OWNERSHIP_TAGS: "dim",
 }
 
 
-def print_inventory(printer: Printer, items: Sequence[InventoryItem], region: str, what: str) -> None:
+def print_resource_list(printer: ConsolePrinter, items: Sequence[ListedResource], region: str, what: str) -> None:
     """Print a table with one line for each resource, or group by stack if the terminal is too narrow."""
     if not items:
-        printer.line(f"No {what} in {region}.")
+        printer.print_line(f"No {what} in {region}.")
         return
     rows = [("STACK", "LOGICAL ID", "STATE", "OWNERSHIP", "ARN")]
-    rows += [(escaped(i.stack or "-"), escaped(i.logical_id or "-"), i.state, i.ownership, i.arn) for i in items]
+    rows += [
+        (
+            escape_control_characters(i.stack or "-"),
+            escape_control_characters(i.logical_id or "-"),
+            i.state,
+            i.ownership,
+            i.arn,
+        )
+        for i in items
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     if printer.width and sum(widths) + 2 * (len(widths) - 1) > printer.width:
-        _print_grouped_by_stack(printer, items)
+        _print_resources_by_stack(printer, items)
         return
     for row, item in zip(rows, (None, *items), strict=True):
         cells = [cell + " " * (width + 2 - cell_len(cell)) for cell, width in zip(row[:-1], widths, strict=False)]
-        styles = ["", "", "", _OWNERSHIP_STYLES[item.ownership], ""] if item else ["bold"] * len(row)
-        printer.line(*zip((*cells, row[-1]), styles, strict=True))
+        styles = ["", "", "", _COLOUR_BY_OWNERSHIP[item.ownership], ""] if item else ["bold"] * len(row)
+        printer.print_line(*zip((*cells, row[-1]), styles, strict=True))
 
 
-def _print_grouped_by_stack(printer: Printer, items: Sequence[InventoryItem]) -> None:
+def _print_resources_by_stack(printer: ConsolePrinter, items: Sequence[ListedResource]) -> None:
     for index, (stack, members) in enumerate(groupby(items, lambda item: item.stack)):
         if index:
-            printer.line()
-        printer.line((f"Stack {stack}" if stack else "No stack", "bold"))
+            printer.print_line()
+        printer.print_line((f"Stack {stack}" if stack else "No stack", "bold"))
         for item in members:
-            ownership = (item.ownership, _OWNERSHIP_STYLES[item.ownership])
-            printer.line(f"{item.logical_id or noun_for_type(item.type)}  {item.state}  ", ownership, indent=2)
-            printer.line((item.arn, "dim"), indent=DETAIL_INDENT)
+            ownership = (item.ownership, _COLOUR_BY_OWNERSHIP[item.ownership])
+            printer.print_line(
+                f"{item.logical_id or resource_type_display_name(item.type)}  {item.state}  ", ownership, indent=2
+            )
+            printer.print_line((item.arn, "dim"), indent=DETAIL_LINE_INDENT)
             if item.reason:
-                printer.paragraph(as_sentence(item.reason), indent=DETAIL_INDENT)
+                printer.print_paragraph(format_as_sentence(item.reason), indent=DETAIL_LINE_INDENT)
 
 
-def print_resource_to_change(printer: Printer, verb: str, item: InventoryItem, details: Sequence[str]) -> None:
-    printer.line((verb, "bold red"), f" {noun_for_type(item.type)} ", (item.name, "bold"), f" ({item.state})")
-    printer.line((item.arn, "dim"), indent=DETAIL_INDENT)
+def print_resource_to_change(printer: ConsolePrinter, verb: str, item: ListedResource, details: Sequence[str]) -> None:
+    printer.print_line(
+        (verb, "bold red"), f" {resource_type_display_name(item.type)} ", (item.name, "bold"), f" ({item.state})"
+    )
+    printer.print_line((item.arn, "dim"), indent=DETAIL_LINE_INDENT)
     for detail in details:
-        printer.paragraph(detail, indent=DETAIL_INDENT)
-    printer.line()
+        printer.print_paragraph(detail, indent=DETAIL_LINE_INDENT)
+    printer.print_line()

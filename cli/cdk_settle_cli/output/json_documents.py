@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-_KEYS_BY_FIELD = {
+_JSON_KEY_BY_FIELD_NAME = {
     "fixed": "mended",
     "ids_with_same_marker_tags": "claimants",
     "is_fixable": "mendable",
@@ -17,16 +17,16 @@ _KEYS_BY_FIELD = {
 """The JSON keys that differ from the name of their dataclass field."""
 
 
-def to_json(record: Any) -> dict[str, Any]:
-    return asdict(record, dict_factory=_to_json_object)
+def dataclass_to_json(record: Any) -> dict[str, Any]:
+    return asdict(record, dict_factory=_fields_to_json_object)
 
 
-def iso_time(time: datetime) -> str:
+def format_iso_time(time: datetime) -> str:
     return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _to_json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def _fields_to_json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {
-        _KEYS_BY_FIELD.get(name, name): iso_time(value) if isinstance(value, datetime) else value
+        _JSON_KEY_BY_FIELD_NAME.get(name, name): format_iso_time(value) if isinstance(value, datetime) else value
         for name, value in fields
     }

@@ -13,13 +13,13 @@ from rich.text import Text
 
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .text import escaped
+from .text import escape_control_characters
 
 StyledText = str | tuple[str, str]
 """Plain text, or a pair of text and its Rich style."""
 
 
-class Printer:
+class ConsolePrinter:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self.console = Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
@@ -30,24 +30,24 @@ class Printer:
     def can_redraw(self) -> bool:
         return self.width is not None and self.console.is_interactive
 
-    def line(self, *pieces: StyledText, indent: int = 0) -> None:
+    def print_line(self, *pieces: StyledText, indent: int = 0) -> None:
         """Print one line without wrapping it, so that an ARN or a command can be copied whole."""
         text = Text(" " * indent)
         for piece in pieces:
             words, style = (piece, "") if isinstance(piece, str) else piece
-            text.append(escaped(words), style)
+            text.append(escape_control_characters(words), style)
         with self.console.capture() as rendered:
             self.console.print(text, soft_wrap=True)
         self._stream.write(rendered.get())
         self._stream.flush()
 
-    def paragraph(self, text: str, *, indent: int = 0, style: str = "") -> None:
+    def print_paragraph(self, text: str, *, indent: int = 0, style: str = "") -> None:
         lines = [text]
         if self.width:
             room = max(self.width - indent, 20)
-            lines = textwrap.wrap(escaped(text), room, break_long_words=False, break_on_hyphens=False)
+            lines = textwrap.wrap(escape_control_characters(text), room, break_long_words=False, break_on_hyphens=False)
         for line in lines:
-            self.line((line, style), indent=indent)
+            self.print_line((line, style), indent=indent)
 
 
 class Terminal:
@@ -55,8 +55,8 @@ class Terminal:
 
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
-        self._stderr = Printer(sys.stderr)
-        self.printer = self._stderr if as_json else Printer(sys.stdout)
+        self._stderr = ConsolePrinter(sys.stderr)
+        self.printer = self._stderr if as_json else ConsolePrinter(sys.stdout)
 
     def print_json(self, document: Any) -> None:
         if self.as_json:
@@ -66,15 +66,15 @@ class Terminal:
         """Print one JSON document on a single line."""
         print(json.dumps(document), flush=True)
 
-    def progress(self, message: str) -> None:
-        self._stderr.line((message, "dim"), indent=2)
+    def print_progress(self, message: str) -> None:
+        self._stderr.print_line((message, "dim"), indent=2)
 
     def confirm(self, question: str, *, yes: bool) -> None:
         if yes:
             return
         if not (sys.stdin and sys.stdin.isatty()):
             raise CommandError("there is no terminal to ask in, so nothing was changed. Add --yes to go ahead.")
-        print(f"{escaped(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        print(f"{escape_control_characters(question)} [y/N] ", end="", file=sys.stderr, flush=True)
         answer = ""
         try:
             answer = sys.stdin.readline()

@@ -16,30 +16,30 @@ from cdk_settle_handlers.deployed.stacks import DeployedStack
 from cdk_settle_handlers.deployed.step_runner import ProgressCallback, ignore_progress
 
 from . import staleness
-from .digests import digest
-from .model import Action, Plan
-from .planner import make_plan
+from .digests import sha256_of_json
+from .model import DeployPlan, PlanAction
+from .planner import make_deploy_plan
 
-_CERTAIN_ACTIONS = (Action.CREATE, Action.UPDATE, Action.REPLACE)
+_DEFINITE_CHANGE_ACTIONS = (PlanAction.CREATE, PlanAction.UPDATE, PlanAction.REPLACE)
 
 
 @dataclass(frozen=True)
-class ApplyResult:
+class ApplyPlanResult:
     refusal_reasons: list[str] = field(default_factory=list)
     """Why the plan was refused. If there is any reason, nothing was written."""
     fixed: list[DriftFinding] = field(default_factory=list)
     remaining: list[DriftFinding] = field(default_factory=list)
 
 
-def apply(
+def apply_approved_plan(
     account: Account,
-    approved: Plan,
+    approved: DeployPlan,
     artifact: StackArtifact,
     deploy: Callable[[], None],
     progress: ProgressCallback = ignore_progress,
-) -> ApplyResult:
-    if refusal_reasons := _reasons_to_refuse(account, approved, artifact):
-        return ApplyResult(refusal_reasons)
+) -> ApplyPlanResult:
+    if refusal_reasons := _reasons_to_refuse_saved_plan(account, approved, artifact):
+        return ApplyPlanResult(refusal_reasons)
     drifted: defaultdict[str, list[str]] = defaultdict(list)
     for entry in approved.changes:
         drifted[entry.address] += entry.drifted
@@ -53,36 +53,42 @@ def apply(
     # `cdk` deletes a stack that has no resources left.
     stack = DeployedStack.find(account, approved.stack)
     if stack is None:
-        return ApplyResult(fixed=fixed)
+        return ApplyPlanResult(fixed=fixed)
     report = drift.detect_stack_drift(account, stack)
     fixed += fix_drift(account, report, progress, approved=drifted)
     _check_deploy_was_not_skipped(account, approved, artifact)
-    return ApplyResult(fixed=fixed, remaining=[finding for finding in report.findings if finding not in fixed])
+    return ApplyPlanResult(fixed=fixed, remaining=[finding for finding in report.findings if finding not in fixed])
 
 
-def _check_deploy_was_not_skipped(account: Account, approved: Plan, artifact: StackArtifact) -> None:
+def _check_deploy_was_not_skipped(account: Account, approved: DeployPlan, artifact: StackArtifact) -> None:
     """`cdk deploy` may skip an unchanged template, even if a value from Fn::GetStackOutput has changed."""
 
-    def addresses_to_change(plan: Plan) -> list[str]:
-        return [entry.address for entry in plan.changes if entry.action in _CERTAIN_ACTIONS]
+    def addresses_to_change(plan: DeployPlan) -> list[str]:
+        return [entry.address for entry in plan.changes if entry.action in _DEFINITE_CHANGE_ACTIONS]
 
-    was_unchanged = approved.observed.get(f"stack {approved.stack}", {}).get("template") == digest(artifact.template)
-    if was_unchanged and addresses_to_change(approved) and (left := addresses_to_change(make_plan(account, artifact))):
+    was_unchanged = approved.observed.get(f"stack {approved.stack}", {}).get("template") == sha256_of_json(
+        artifact.template
+    )
+    if (
+        was_unchanged
+        and addresses_to_change(approved)
+        and (left := addresses_to_change(make_deploy_plan(account, artifact)))
+    ):
         raise CommandError(
             f"the deploy did not change {', '.join(left)}, since the template is as it was. "
             "Plan again with `-c settle:reconcile=<a new value>`."
         )
 
 
-def _reasons_to_refuse(account: Account, approved: Plan, artifact: StackArtifact) -> list[str]:
-    if approved.refusals:
-        return [f"{entry.address}: the plan itself refuses it: {entry.reason}" for entry in approved.refusals]
+def _reasons_to_refuse_saved_plan(account: Account, approved: DeployPlan, artifact: StackArtifact) -> list[str]:
+    if approved.refused_changes:
+        return [f"{entry.address}: the plan itself refuses it: {entry.reason}" for entry in approved.refused_changes]
     # A plan made in another account or Region, or during a deploy, would differ in many irrelevant ways.
     here = {"account": account.id, "Region": account.region}
     there = {"account": approved.account, "Region": approved.region}
-    if elsewhere := list(staleness.describe_differences("the command", there, here)):
+    if elsewhere := list(staleness.describe_changed_values("the command", there, here)):
         return elsewhere
     stack = DeployedStack.find(account, approved.stack)
     if stack and stack.is_busy:
         return [f"stack {stack.name}: it is {stack.status}"]
-    return staleness.describe_changes_since(approved, make_plan(account, artifact))
+    return staleness.describe_changes_since_saved_plan(approved, make_deploy_plan(account, artifact))

@@ -12,27 +12,29 @@ from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.model.wording import list_first_few
 from cdk_settle_handlers.runtime.manager import AnyResourceManager
 
-_MAX_KEYS_LISTED = 10
+_MAX_CHANGED_KEYS_SHOWN = 10
 
 
-def changed_keys(
+def describe_changed_map_keys(
     fields: Iterable[ResourceField[Any]], before: ValuesByName, after: ValuesByName, changes: Sequence[FieldChange] = ()
 ) -> Iterator[str]:
     """Name the keys that change within each field. The values of a secret field are never shown."""
     found = {one.name: one.differing_keys(before.get(one.name), after[one.name]) for one in fields}
     found |= {change.field: change.keys for change in changes if change.keys}
     return (
-        f"What changes in {name}: {list_first_few(keys, _MAX_KEYS_LISTED)}." for name, keys in found.items() if keys
+        f"What changes in {name}: {list_first_few(keys, _MAX_CHANGED_KEYS_SHOWN)}."
+        for name, keys in found.items()
+        if keys
     )
 
 
-def adoption_notes(manager: AnyResourceManager) -> Iterator[str]:
+def describe_settings_deferred_by_adoption(manager: AnyResourceManager) -> Iterator[str]:
     fields = manager.model.fields
     if later := [fields[name].label for name in manager.desired.kept_while_adopted]:
         yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."
 
 
-def changed_references(
+def describe_changed_resource_references(
     fields: Iterable[ResourceField[Any]], properties: ValuesByName, changed_paths: Callable[[str], Sequence[str]]
 ) -> Iterator[str]:
     """`changed_paths` gives a resource's changed properties, if the change may give it a new id or version."""

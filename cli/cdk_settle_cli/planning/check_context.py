@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .planned_stacks import PlannedStacks
-from .schemas import ResourceSchemas
+from .schemas import ResourceTypeSchemas
 from .unreadable_fields import UnreadableFields
 
 
 @dataclass(frozen=True)
-class CheckContext:
-    schemas: ResourceSchemas
+class CiCheckContext:
+    resource_schemas: ResourceTypeSchemas
     planned_stacks: PlannedStacks
-    unreadable: UnreadableFields
-    not_checked: list[str] = field(default_factory=list)
+    unreadable_fields: UnreadableFields
+    unchecked_parts: list[str] = field(default_factory=list)
     """The parts that could not be checked. The list is complete once the plan is made."""

@@ -12,10 +12,10 @@ from cdk_settle_handlers.model.resource import PROPERTIES_METADATA_KEY
 from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, is_fully_resolved
 
-from .expressions import Evaluator
-from .external_values import ExternalValues
-from .references import StackReferences
-from .symbols import SymbolValues, is_secret, symbol
+from .expressions import TemplateEvaluator
+from .external_values import CrossStackValueReader
+from .placeholders import PlaceholderValues, contains_no_echo_parameter, make_value_placeholder
+from .references import StackReferenceResolver
 
 
 class DeployedTemplate:
@@ -26,29 +26,29 @@ class DeployedTemplate:
         stack: DeployedStack | None,
         passed: ValuesByName,
         drift: Mapping[str, ResourceDrift],
-        external_values: ExternalValues,
-        symbol_values: SymbolValues,
+        external_values: CrossStackValueReader,
+        placeholder_values: PlaceholderValues,
     ) -> None:
         """`passed` has the parameter values that the parent stack's deployed template passes to this stack."""
-        self._stack, self._drift_by_address, self._external_values, self._symbol_values = (
+        self._stack, self._drift_by_address, self._external_values, self._placeholder_values = (
             stack,
             drift,
             external_values,
-            symbol_values,
+            placeholder_values,
         )
         self.template = stack.template if stack else {}
         # A nested stack does not know which of its parameters its parent made from a secret.
-        self._parameters = deployed_parameters(stack) | {
-            key: value for key, value in passed.items() if is_secret(value)
+        self._parameters = deployed_stack_parameters(stack) | {
+            key: value for key, value in passed.items() if contains_no_echo_parameter(value)
         }
-        self.evaluator = self._make_evaluator(self._other_stack_output)
+        self.evaluator = self._make_expression_evaluator(self._other_stack_output)
         if stack:
-            self._learn_symbol_values(stack)
+            self._learn_placeholder_values(stack)
 
-    def definition(self, name: str) -> ValuesByName:
+    def resource_definition(self, name: str) -> ValuesByName:
         return dict(self.template.get("Resources", {}).get(name, {}))
 
-    def attribute(self, name: str, attribute: str | None) -> Any:
+    def resource_attribute(self, name: str, attribute: str | None) -> Any:
         """The value of a resource's attribute, or its Ref if `attribute` is None."""
         stack = self._stack
         name, attribute = helper_resources.resolve_forwarded_get_att(self.template, name, attribute)
@@ -58,41 +58,51 @@ class DeployedTemplate:
             return stack.resources[name].physical_id
         if child := stack.nested_stacks.get(name):
             return child.outputs.get(attribute.removeprefix("Outputs."), UNRESOLVED_VALUE)
-        value = symbol(stack.id, name, attribute)
+        value = make_value_placeholder(stack.id, name, attribute)
         if (drift := self._drift_by_address.get(stack.prefix + name)) and drift.live:
-            self._symbol_values.learn(value, drift.manager.attributes(drift.live).get(attribute, UNRESOLVED_VALUE))
+            self._placeholder_values.record_actual_values(
+                value, drift.manager.attributes(drift.live).get(attribute, UNRESOLVED_VALUE)
+            )
         return value
 
-    def _learn_symbol_values(self, stack: DeployedStack) -> None:
-        """Learn the values of symbols from the stack's Metadata and outputs, which CloudFormation resolves."""
-        evaluate = self._make_evaluator(self._symbol_for).evaluate
+    def _learn_placeholder_values(self, stack: DeployedStack) -> None:
+        """Learn the values of placeholders from the stack's Metadata and outputs, which CloudFormation resolves."""
+        evaluate = self._make_expression_evaluator(self._stack_output_placeholder).evaluate
         for name, declaration in stack.declarations.items():
-            self._symbol_values.learn(
-                evaluate(declaration_in_metadata(self.definition(name))), declaration.template_properties
+            self._placeholder_values.record_actual_values(
+                evaluate(declared_properties_in_metadata(self.resource_definition(name))),
+                declaration.template_properties,
             )
         for name, output in self.template.get("Outputs", {}).items():
             if name in stack.outputs:
-                self._symbol_values.learn(evaluate(output["Value"]), stack.outputs[name])
+                self._placeholder_values.record_actual_values(evaluate(output["Value"]), stack.outputs[name])
 
-    def _make_evaluator(self, output_of_another: Callable[[ValuesByName], Any]) -> Evaluator:
+    def _make_expression_evaluator(self, output_of_another: Callable[[ValuesByName], Any]) -> TemplateEvaluator:
         stack, name = self._stack, self._stack.name if self._stack else UNRESOLVED_VALUE
-        references = StackReferences(
-            self._external_values, stack, name, self.template, self._parameters, self.attribute, output_of_another, True
+        references = StackReferenceResolver(
+            self._external_values,
+            stack,
+            name,
+            self.template,
+            self._parameters,
+            self.resource_attribute,
+            output_of_another,
+            True,
         )
-        return Evaluator(self.template, references)
+        return TemplateEvaluator(self.template, references)
 
-    def _symbol_for(self, source: ValuesByName) -> str:
-        return symbol(self._stack and self._stack.id, source)
+    def _stack_output_placeholder(self, source: ValuesByName) -> str:
+        return make_value_placeholder(self._stack and self._stack.id, source)
 
     def _other_stack_output(self, source: ValuesByName) -> Any:
         """The value that Fn::GetStackOutput gave at the last deploy if that is known, or else its current value."""
-        earlier = self._symbol_values.substitute(self._symbol_for(source))
+        earlier = self._placeholder_values.substitute(self._stack_output_placeholder(source))
         return earlier if is_fully_resolved(earlier) else self._external_values.stack_output(source)
 
 
-def declaration_in_metadata(definition: ValuesByName) -> Any:
+def declared_properties_in_metadata(definition: ValuesByName) -> Any:
     return definition.get("Metadata", {}).get(PROPERTIES_METADATA_KEY, {})
 
 
-def deployed_parameters(stack: DeployedStack | None) -> dict[str, Any]:
+def deployed_stack_parameters(stack: DeployedStack | None) -> dict[str, Any]:
     return {name: one.get("ParameterValue", "") for name, one in stack.parameters.items()} if stack else {}

@@ -8,10 +8,10 @@ from typing import Any
 from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.model.unknown import is_fully_resolved
 
-from .symbols import NEW_ID
+from .placeholders import ID_GENERATED_BY_DEPLOY
 
 
-def blocked_by_importers(
+def find_changes_to_imported_exports(
     before: ValuesByName, after: ValuesByName, importers: Callable[[str], Sequence[str]]
 ) -> Iterator[tuple[bool, str]]:
     """For each imported export that may change, yield whether the change is certain, and a message."""
@@ -20,7 +20,7 @@ def blocked_by_importers(
         if not isinstance(name, str) or wanted.get(name) == value or not (users := ", ".join(importers(name))):
             continue
         is_certain = (
-            wanted[name] is NEW_ID or is_fully_resolved(wanted[name])
+            wanted[name] is ID_GENERATED_BY_DEPLOY or is_fully_resolved(wanted[name])
             if name in wanted
             else is_fully_resolved(list(wanted))
         )

@@ -9,30 +9,30 @@ from difflib import get_close_matches
 
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .model import Action, Plan, PlanEntry
+from .model import DeployPlan, PlanAction, PlanEntry
 
-_ALSO_COUNTS_AS = {
-    Action.MAY_UPDATE: {Action.UPDATE},
-    Action.MAY_REPLACE: {Action.REPLACE, Action.UPDATE},
-    Action.MAY_DELETE: {Action.DELETE},
-    Action.FIX: {Action.DRIFT},
+_IMPLIED_PLAN_ACTIONS = {
+    PlanAction.MAY_UPDATE: {PlanAction.UPDATE},
+    PlanAction.MAY_REPLACE: {PlanAction.REPLACE, PlanAction.UPDATE},
+    PlanAction.MAY_DELETE: {PlanAction.DELETE},
+    PlanAction.FIX_DRIFT: {PlanAction.UNFIXED_DRIFT},
 }
-_ACTIONS_BY_NAME = {action.value: action for action in Action if not action.startswith("may-")}
-_SYNONYMS = {
-    "replacement": Action.REPLACE,
-    "deletion": Action.DELETE,
-    "destroy": Action.DELETE,
-    "refusal": Action.REFUSE,
-    "fix": Action.FIX,
+_PLAN_ACTIONS_BY_NAME = {action.value: action for action in PlanAction if not action.startswith("may-")}
+_PLAN_ACTION_SYNONYMS = {
+    "replacement": PlanAction.REPLACE,
+    "deletion": PlanAction.DELETE,
+    "destroy": PlanAction.DELETE,
+    "refusal": PlanAction.REFUSE_DEPLOY,
+    "fix": PlanAction.FIX_DRIFT,
 }
 
 
 @dataclass(frozen=True)
-class FailOn:
-    actions: tuple[Action, ...]
+class FailOnOption:
+    actions: tuple[PlanAction, ...]
 
     @classmethod
-    def parse(cls, options: Sequence[str]) -> FailOn:
+    def parse(cls, options: Sequence[str]) -> FailOnOption:
         """An unknown action is an error, since ignoring it would let the check pass."""
         actions = []
         for option in options:
@@ -40,34 +40,34 @@ class FailOn:
             words = re.findall(r"[^,\s]+", re.sub(r"\bmay[-_ ]", "", option.lower()))
             if not words:
                 raise CommandError("--fail-on needs actions, such as replace,delete.")
-            actions += [_parse_action(word) for word in words]
+            actions += [_parse_plan_action(word) for word in words]
         return cls(tuple(dict.fromkeys(actions)))
 
     def __str__(self) -> str:
         return f"--fail-on {','.join(self.actions)}"
 
-    def failing_entries(self, plan: Plan) -> list[PlanEntry]:
+    def failing_plan_entries(self, plan: DeployPlan) -> list[PlanEntry]:
         """A refusal always fails the check. The provider's IAM policies never do, since they follow from the props."""
-        candidates = (entry for entry in plan.changes if not _is_a_provider_policy(entry))
+        candidates = (entry for entry in plan.changes if not _is_provider_iam_policy(entry))
         return [
             one
             for one in candidates
-            if one.action is Action.REFUSE or not _matching_actions(one).isdisjoint(self.actions)
+            if one.action is PlanAction.REFUSE_DEPLOY or not _action_and_implied_actions(one).isdisjoint(self.actions)
         ]
 
 
-def _parse_action(word: str) -> Action:
-    known = _ACTIONS_BY_NAME | _SYNONYMS
+def _parse_plan_action(word: str) -> PlanAction:
+    known = _PLAN_ACTIONS_BY_NAME | _PLAN_ACTION_SYNONYMS
     if action := known.get(word) or known.get(word.removesuffix("s")):
         return action
     guess = "".join(f" Did you mean {known[one]}?" for one in get_close_matches(word, known, n=1))
-    raise CommandError(f"--fail-on has no action {word!r}.{guess} The actions are {', '.join(_ACTIONS_BY_NAME)}.")
+    raise CommandError(f"--fail-on has no action {word!r}.{guess} The actions are {', '.join(_PLAN_ACTIONS_BY_NAME)}.")
 
 
-def _matching_actions(entry: PlanEntry) -> set[Action]:
-    return {entry.action, *_ALSO_COUNTS_AS.get(entry.action, ())}
+def _action_and_implied_actions(entry: PlanEntry) -> set[PlanAction]:
+    return {entry.action, *_IMPLIED_PLAN_ACTIONS.get(entry.action, ())}
 
 
-def _is_a_provider_policy(entry: PlanEntry) -> bool:
+def _is_provider_iam_policy(entry: PlanEntry) -> bool:
     is_a_policy = entry.type in ("AWS::IAM::Policy", "AWS::IAM::ManagedPolicy")
     return is_a_policy and entry.address.rpartition("/")[2].startswith("SettleProvider")

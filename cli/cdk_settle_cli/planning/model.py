@@ -9,9 +9,9 @@ from typing import Any
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 
 
-class Action(StrEnum):
+class PlanAction(StrEnum):
     CREATE = "create"
-    ADOPT = "adopt"
+    ADOPT_EXISTING = "adopt"
     UPDATE = "update"
     MAY_UPDATE = "may-update"
     REPLACE = "replace"
@@ -19,22 +19,22 @@ class Action(StrEnum):
     DELETE = "delete"
     MAY_DELETE = "may-delete"
     RETAIN = "retain"
-    RELEASE = "release"
-    FORGET = "forget"
+    RELEASE_OWNERSHIP = "release"
+    STOP_TRACKING = "forget"
     """The resource leaves the stack, and is already deleted or has another owner."""
-    FIX = "mend"
-    DRIFT = "drift"
+    FIX_DRIFT = "mend"
+    UNFIXED_DRIFT = "drift"
     """The resource has drift that applying the plan does not fix."""
-    RETIRING = "retiring"
+    REPLACED_AWAITING_DELETION = "retiring"
     """An earlier deploy replaced the resource, which is finishing its work. This deploy does not change it."""
-    REFUSE = "refuse"
+    REFUSE_DEPLOY = "refuse"
 
 
 @dataclass(frozen=True)
 class PlanEntry:
     address: str
     type: str
-    action: Action
+    action: PlanAction
     id: str | None = None
     differences: list[PropertyDifference] = field(default_factory=list)
     forcing: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ class PlanEntry:
 
 
 @dataclass(frozen=True)
-class Plan:
+class DeployPlan:
     account: str
     region: str
     stack: str
@@ -61,13 +61,13 @@ class Plan:
 
     @property
     def changes_of_this_deploy(self) -> list[PlanEntry]:
-        """The changes that this deploy makes, without the resources that are retiring from earlier deploys."""
-        return [entry for entry in self.changes if entry.action is not Action.RETIRING]
+        """The changes that this deploy makes, without the pending deletions of earlier deploys."""
+        return [entry for entry in self.changes if entry.action is not PlanAction.REPLACED_AWAITING_DELETION]
 
     @property
     def has_changes(self) -> bool:
         return bool(self.changes_of_this_deploy)
 
     @property
-    def refusals(self) -> list[PlanEntry]:
-        return [entry for entry in self.changes if entry.action is Action.REFUSE]
+    def refused_changes(self) -> list[PlanEntry]:
+        return [entry for entry in self.changes if entry.action is PlanAction.REFUSE_DEPLOY]

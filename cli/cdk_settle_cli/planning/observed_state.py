@@ -13,53 +13,56 @@ from cdk_settle_handlers.model.unknown import is_fully_resolved
 from cdk_settle_handlers.runtime.live import LifecyclePhase, LiveResource
 from cdk_settle_handlers.runtime.removal_rules import delete_blockers_of
 
-from .digests import digest
-from .model import Action, PlanEntry
+from .digests import sha256_of_json
+from .model import PlanAction, PlanEntry
 
-ObservedState = dict[str, Any]
-_COMPLETE_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
-_ACTIONS_THAT_MAY_DELETE = (Action.DELETE, Action.REPLACE, Action.MAY_REPLACE, Action.REFUSE)
+StateAtPlanTime = dict[str, Any]
+_COMPLETE_STACK_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
+_ACTIONS_THAT_MAY_DELETE = (PlanAction.DELETE, PlanAction.REPLACE, PlanAction.MAY_REPLACE, PlanAction.REFUSE_DEPLOY)
 
 
-def state_of_stacks(name: str, found: DeployedStack | None, deployed: DeployedStack | None) -> dict[str, ObservedState]:
+def capture_state_of_stacks(
+    name: str, found: DeployedStack | None, deployed: DeployedStack | None
+) -> dict[str, StateAtPlanTime]:
     if deployed is None:
         return {f"stack {name}": {"state": found.status if found else "not deployed"}}
     return {
-        f"stack {name}/{stack.prefix}".rstrip("/"): _state_of_stack(stack) for stack in deployed.with_nested_stacks()
+        f"stack {name}/{stack.prefix}".rstrip("/"): _capture_stack_state(stack)
+        for stack in deployed.with_nested_stacks()
     }
 
 
-def _state_of_stack(stack: DeployedStack) -> ObservedState:
+def _capture_stack_state(stack: DeployedStack) -> StateAtPlanTime:
     return {
-        "state": "at rest" if stack.status in _COMPLETE_STATUSES else stack.status,
-        "template": digest(stack.template),
-        "parameters": digest(stack.parameters),
-        "tags": digest(stack.tags),
-        "physical ids": digest({name: resource.physical_id for name, resource in stack.resources.items()}),
+        "state": "at rest" if stack.status in _COMPLETE_STACK_STATUSES else stack.status,
+        "template": sha256_of_json(stack.template),
+        "parameters": sha256_of_json(stack.parameters),
+        "tags": sha256_of_json(stack.tags),
+        "physical ids": sha256_of_json({name: resource.physical_id for name, resource in stack.resources.items()}),
     }
 
 
-def state_of_external_values(read: Mapping[str, Any]) -> dict[str, ObservedState]:
+def capture_cross_stack_values(read: Mapping[str, Any]) -> dict[str, StateAtPlanTime]:
     """Record exports, outputs and SSM parameters, since a native resource's plan entry has no values."""
     return {
-        subject: {"state": "read", "value": digest(value)}
+        subject: {"state": "read", "value": sha256_of_json(value)}
         for subject, value in read.items()
         if is_fully_resolved(value)
     }
 
 
-def state_of_resource(
+def capture_resource_state(
     drift: ResourceDrift | None, planned_for: LiveResource | None, entries: Iterable[PlanEntry], secret: Collection[str]
-) -> ObservedState:
+) -> StateAtPlanTime:
     """Record the resource's id, state, tags and drift. With the deployed template, these give every setting."""
     live = planned_for if planned_for and not (drift and drift.live and drift.live.id == planned_for.id) else None
     live = live or (drift.live if drift else None)
-    state: ObservedState = {"state": "absent"}
+    state: StateAtPlanTime = {"state": "absent"}
     if live and live.exists:
         # All steady states count as one, since a resource can switch between them as its work starts and ends.
         state = {"id": live.id, "state": "steady" if live.phase is LifecyclePhase.STEADY else live.state}
         tags = {} if to_cfn_property_name("tags") in secret else live.tags
-        state |= {f"tags.{key}": digest(value) for key, value in tags.items() if not key.startswith("aws:")}
+        state |= {f"tags.{key}": sha256_of_json(value) for key, value in tags.items() if not key.startswith("aws:")}
     if drift and drift.live and any(entry.action in _ACTIONS_THAT_MAY_DELETE for entry in entries):
         for obstacle in delete_blockers_of(drift.manager, drift.live):
             state |= obstacle.values_that_invalidate_plan()

@@ -11,13 +11,13 @@ from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE, is_fully_resolved
 
 from . import exports, native_resources
-from .expressions import Evaluator
-from .model import Action, PlanEntry
-from .symbols import SymbolValues
+from .expressions import TemplateEvaluator
+from .model import PlanAction, PlanEntry
+from .placeholders import PlaceholderValues
 
 
 @dataclass(frozen=True)
-class PlannedOutputs:
+class StackOutputChanges:
     """The evaluated outputs of a stack's deployed template and of its new template."""
 
     stack: DeployedStack | None
@@ -30,22 +30,24 @@ class PlannedOutputs:
             return self.stack.outputs.get(name, UNRESOLVED_VALUE)
         return after
 
-    def entries(self, symbol_values: SymbolValues, importers: Callable[[str], Sequence[str]]) -> list[PlanEntry]:
+    def plan_entries(
+        self, placeholder_values: PlaceholderValues, importers: Callable[[str], Sequence[str]]
+    ) -> list[PlanEntry]:
         """`importers` gives the names of the stacks that import an export."""
-        if not (self.stack and (changed := native_resources.differences(self.before, self.after))):
+        if not (self.stack and (changed := native_resources.property_differences(self.before, self.after))):
             return []
-        (entry,) = native_resources.update_entries(f"{self.stack.prefix}Outputs", "Outputs", None, changed)
+        (entry,) = native_resources.plan_entries_for_update(f"{self.stack.prefix}Outputs", "Outputs", None, changed)
         before = {name: {**output, "Value": self.stack.outputs.get(name)} for name, output in self.before.items()}
         after = {name: {**output, "Value": self.value_after_deploy(name)} for name, output in self.after.items()}
-        before, after = symbol_values.substitute([before, after])
-        blocked = list(exports.blocked_by_importers(before, after, importers))
-        action = Action.REFUSE if any(is_certain for is_certain, _ in blocked) else entry.action
+        before, after = placeholder_values.substitute([before, after])
+        blocked = list(exports.find_changes_to_imported_exports(before, after, importers))
+        action = PlanAction.REFUSE_DEPLOY if any(is_certain for is_certain, _ in blocked) else entry.action
         return [replace(entry, action=action, reason=" ".join(why for _, why in blocked) or None)]
 
 
-def evaluate_outputs(evaluator: Evaluator, template: ValuesByName) -> ValuesByName:
+def evaluate_template_outputs(evaluator: TemplateEvaluator, template: ValuesByName) -> ValuesByName:
     return {
         name: evaluator.evaluate({"Value": output["Value"], "Export": output.get("Export")})
         for name, output in template.get("Outputs", {}).items()
-        if evaluator.condition(output.get("Condition")) is not False
+        if evaluator.evaluate_named_condition(output.get("Condition")) is not False
     }

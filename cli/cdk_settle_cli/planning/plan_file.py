@@ -12,8 +12,8 @@ from typing import Any
 from cdk_settle_handlers.deployed.difference import PropertyDifference
 from cdk_settle_handlers.deployed.errors import CommandError
 
-from .digests import digest
-from .model import Action, Plan, PlanEntry
+from .digests import sha256_of_json
+from .model import DeployPlan, PlanAction, PlanEntry
 
 PLAN_FILE_FORMAT = "cdk-settle-plan"
 PLAN_FILE_VERSION = 1
@@ -21,12 +21,12 @@ PLAN_FILE_VERSION = 1
 
 @dataclass(frozen=True)
 class SavedPlan:
-    plan: Plan
+    plan: DeployPlan
     assembly_folder: Path
     """The folder that the assembly was in. `apply` compares only the assembly's content."""
 
 
-def write(file: Path, saved: SavedPlan) -> None:
+def write_plan_file(file: Path, saved: SavedPlan) -> None:
     """Write the file atomically."""
     # The path is relative, so that a plan and its assembly can be moved together.
     folder = Path(os.path.relpath(saved.assembly_folder.resolve(), file.resolve().parent))
@@ -36,7 +36,7 @@ def write(file: Path, saved: SavedPlan) -> None:
         "assembly_folder": folder.as_posix(),
         "plan": asdict(saved.plan),
     }
-    text = json.dumps({**document, "digest": digest(document)}, indent=2) + "\n"
+    text = json.dumps({**document, "digest": sha256_of_json(document)}, indent=2) + "\n"
     try:
         with tempfile.TemporaryDirectory(dir=file.resolve().parent, prefix=".cdk-settle-") as scratch:
             draft = Path(scratch, "plan")
@@ -49,7 +49,7 @@ def write(file: Path, saved: SavedPlan) -> None:
         raise CommandError(f"cannot write the plan to {file}: {error.strerror}.") from None
 
 
-def check_writable(file: Path) -> None:
+def check_plan_file_is_writable(file: Path) -> None:
     """Check the path before planning. A device such as /dev/stdout must not be replaced by a file."""
     if file.exists() and not file.is_file():
         raise CommandError(f"--out is {file}, but must be a regular file. For standard output, use --json.")
@@ -57,7 +57,7 @@ def check_writable(file: Path) -> None:
         raise CommandError(f"cannot write the plan to {file}: its folder does not exist.")
 
 
-def read(file: Path) -> SavedPlan:
+def read_plan_file(file: Path) -> SavedPlan:
     damaged = CommandError(f"{file} is damaged, or was edited. Make it again with `cdk-settle plan --out`.")
     try:
         document = json.loads(file.read_bytes())
@@ -73,15 +73,17 @@ def read(file: Path) -> SavedPlan:
             f"{file} is from a newer cdk-settle: it has version {version}, and this one reads up to "
             f"{PLAN_FILE_VERSION}. Upgrade cdk-settle, or plan again."
         )
-    if version != PLAN_FILE_VERSION or document.pop("digest", None) != digest(document):
+    if version != PLAN_FILE_VERSION or document.pop("digest", None) != sha256_of_json(document):
         raise damaged
     try:
-        plan = Plan(**{**document["plan"], "changes": [_entry_from_json(one) for one in document["plan"]["changes"]]})
+        plan = DeployPlan(
+            **{**document["plan"], "changes": [_plan_entry_from_json(one) for one in document["plan"]["changes"]]}
+        )
         return SavedPlan(plan, (file.resolve().parent / document["assembly_folder"]).resolve())
     except (KeyError, TypeError, ValueError):
         raise damaged from None
 
 
-def _entry_from_json(saved: dict[str, Any]) -> PlanEntry:
+def _plan_entry_from_json(saved: dict[str, Any]) -> PlanEntry:
     differences = [PropertyDifference(**one) for one in saved["differences"]]
-    return PlanEntry(**{**saved, "action": Action(saved["action"]), "differences": differences})
+    return PlanEntry(**{**saved, "action": PlanAction(saved["action"]), "differences": differences})

@@ -13,13 +13,13 @@ from . import exports
 
 
 @dataclass
-class ProvidedValues:
+class PlannedStackValues:
     """The values that one stack will provide. A value may be unknown, and is None if the deploy removes it."""
 
     deployed_outputs: dict[str, str]
     outputs: dict[str, Any] = field(default_factory=dict)
     exports: dict[str, Any] = field(default_factory=dict)
-    parameters: dict[str, Any] = field(default_factory=dict)
+    ssm_parameters: dict[str, Any] = field(default_factory=dict)
     """The SSM parameters that the deploy writes."""
 
     def record_outputs(self, before: ValuesByName, after: ValuesByName, *, is_nested: bool) -> None:
@@ -33,29 +33,29 @@ class ProvidedValues:
     def record_ssm_parameter(self, before: ValuesByName, after: ValuesByName, value: Any) -> None:
         """`before` and `after` are the properties of an AWS::SSM::Parameter, or empty if it does not exist."""
         if "Name" in before and before["Name"] != after.get("Name"):
-            self.parameters.setdefault(before["Name"], UNRESOLVED_VALUE)  # The parameter may be retained.
+            self.ssm_parameters.setdefault(before["Name"], UNRESOLVED_VALUE)  # The parameter may be retained.
         if "Name" in after and any(before.get(key) != after.get(key) for key in ("Name", "Value")):
-            self.parameters[after["Name"]] = value
+            self.ssm_parameters[after["Name"]] = value
 
 
 class PlannedStacks:
     def __init__(self) -> None:
-        self._by_environment: defaultdict[tuple[str, str], dict[str, ProvidedValues]] = defaultdict(dict)
+        self._by_environment: defaultdict[tuple[str, str], dict[str, PlannedStackValues]] = defaultdict(dict)
 
-    def add(self, account: str, region: str, stack: str, provided_values: ProvidedValues) -> None:
+    def add_stack(self, account: str, region: str, stack: str, provided_values: PlannedStackValues) -> None:
         self._by_environment[account, region][stack] = provided_values
 
-    def stack(self, account: str, region: str, name: str) -> ProvidedValues | None:
+    def values_of_stack(self, account: str, region: str, name: str) -> PlannedStackValues | None:
         return self._by_environment[account, region].get(name)
 
-    def exports(self, account: str, region: str) -> dict[str, Any]:
+    def exports_after_deploy(self, account: str, region: str) -> dict[str, Any]:
         return {
             name: value for one in self._by_environment[account, region].values() for name, value in one.exports.items()
         }
 
-    def parameters(self, account: str, region: str) -> dict[str, Any]:
+    def ssm_parameters_after_deploy(self, account: str, region: str) -> dict[str, Any]:
         return {
             name: value
             for one in self._by_environment[account, region].values()
-            for name, value in one.parameters.items()
+            for name, value in one.ssm_parameters.items()
         }

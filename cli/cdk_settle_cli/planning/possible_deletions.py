@@ -8,31 +8,41 @@ from dataclasses import replace
 from cdk_settle_handlers.deployed.findings import ResourceDrift
 
 from . import native_resources
-from .model import Action, PlanEntry
-from .removals import plan_removal
+from .model import PlanAction, PlanEntry
+from .removals import plan_resource_removal
 
 
-def if_condition_is_false(condition: str, removed: Sequence[PlanEntry]) -> list[PlanEntry]:
+def deletions_if_condition_is_false(condition: str, removed: Sequence[PlanEntry]) -> list[PlanEntry]:
     """`removed` has the plan entries that apply if the condition turns out to be false."""
-    return _as_may_delete(removed, f"it goes if the condition {condition} is false, which is only known in the deploy.")
+    return _mark_deletions_as_uncertain(
+        removed, f"it goes if the condition {condition} is false, which is only known in the deploy."
+    )
 
 
-def if_another_is_adopted(entries: Sequence[PlanEntry], deployed: ResourceDrift, *, retained: bool) -> list[PlanEntry]:
-    if not any(entry.action is Action.ADOPT and entry.id is None for entry in entries):
+def deletions_if_other_resource_is_adopted(
+    entries: Sequence[PlanEntry], deployed: ResourceDrift, *, retained: bool
+) -> list[PlanEntry]:
+    if not any(entry.action is PlanAction.ADOPT_EXISTING and entry.id is None for entry in entries):
         return []
-    return _as_may_delete([plan_removal(deployed, retained=retained)], "it goes if the construct adopts another.")
+    return _mark_deletions_as_uncertain(
+        [plan_resource_removal(deployed, retained=retained)], "it goes if the construct adopts another."
+    )
 
 
-def if_nested_template_is_missing(update: PlanEntry) -> list[PlanEntry]:
+def changes_if_nested_template_is_missing(update: PlanEntry) -> list[PlanEntry]:
     """A nested stack whose template is not in the assembly may replace or delete any of its resources."""
-    if not set(native_resources.changed_properties(update.differences)) & {"TemplateURL", "Parameters"}:
+    if not set(native_resources.changed_property_names(update.differences)) & {"TemplateURL", "Parameters"}:
         return [update]
     why = "its template is not in the assembly, so its resources may be"
     return [
-        replace(update, action=Action.MAY_REPLACE, reason=f"{why} replaced."),
-        replace(update, action=Action.MAY_DELETE, differences=[], reason=f"{why} deleted."),
+        replace(update, action=PlanAction.MAY_REPLACE, reason=f"{why} replaced."),
+        replace(update, action=PlanAction.MAY_DELETE, differences=[], reason=f"{why} deleted."),
     ]
 
 
-def _as_may_delete(removed: Sequence[PlanEntry], why: str) -> list[PlanEntry]:
-    return [replace(entry, action=Action.MAY_DELETE, reason=why) for entry in removed if entry.action is Action.DELETE]
+def _mark_deletions_as_uncertain(removed: Sequence[PlanEntry], why: str) -> list[PlanEntry]:
+    return [
+        replace(entry, action=PlanAction.MAY_DELETE, reason=why)
+        for entry in removed
+        if entry.action is PlanAction.DELETE
+    ]

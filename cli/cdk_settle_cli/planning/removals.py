@@ -20,19 +20,21 @@ from cdk_settle_handlers.runtime.removal_rules import (
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for, not_owned_reason
 
 from . import change_reasons
-from .model import Action, PlanEntry
+from .model import PlanAction, PlanEntry
 
 
-def plan_removal(
+def plan_resource_removal(
     deployed: ResourceDrift, *, retained: bool, successor: ResourceModel | None = None, staying: Collection[str] = ()
 ) -> PlanEntry:
     """`staying` has the physical ids of the stack's resources that use this resource and remain after the deploy."""
     manager = deployed.manager.for_request(replace(deployed.manager.request, replacement_declaration=successor))
-    action, reason = _delete_action(manager, deployed.live, retained)
-    to_delete = [deployed.live] if action is Action.DELETE and deployed.live else []
+    action, reason = _plan_action_for_delete_request(manager, deployed.live, retained)
+    to_delete = [deployed.live] if action is PlanAction.DELETE and deployed.live else []
     if successor:
         forecasts = (
-            _describe_losses(manager, one, decide_on_cleanup_phase_delete(manager, one, WriteTrigger.REPLACEMENT))
+            _describe_what_deletion_destroys(
+                manager, one, decide_on_cleanup_phase_delete(manager, one, WriteTrigger.REPLACEMENT)
+            )
             for one in to_delete
         )
         reason = change_reasons.join_sentences(reason, *forecasts)
@@ -43,39 +45,41 @@ def plan_removal(
                 refusal = removal_refused_error(
                     manager, live, judgement.refused_or_awaited, deployed.declaration.construct_path
                 )
-                action, reason = Action.REFUSE, str(refusal)
+                action, reason = PlanAction.REFUSE_DEPLOY, str(refusal)
                 break
-            reason = change_reasons.join_sentences(reason, _describe_losses(manager, live, judgement))
+            reason = change_reasons.join_sentences(reason, _describe_what_deletion_destroys(manager, live, judgement))
     elif deployed.awaiting_deletion:
         why = still_awaiting_deletion_message(manager, deployed.awaiting_deletion[0])
-        reason = f"{reason} The deploy {describe_wait(manager)}, and is then refused: {why}"
+        reason = f"{reason} The deploy {describe_max_wait_time(manager)}, and is then refused: {why}"
     existing = deployed.declaration.resource
     return PlanEntry(deployed.declaration.address, existing.type, action, existing.physical_id, reason=reason)
 
 
-def describe_wait(manager: AnyResourceManager) -> str:
+def describe_max_wait_time(manager: AnyResourceManager) -> str:
     return f"waits {max_wait_for_workloads(manager.desired) // 60} minutes"
 
 
-def _delete_action(manager: AnyResourceManager, live: LiveResource | None, retained: bool) -> tuple[Action, str | None]:
+def _plan_action_for_delete_request(
+    manager: AnyResourceManager, live: LiveResource | None, retained: bool
+) -> tuple[PlanAction, str | None]:
     """A Delete request has the deployed properties, so those decide what happens to the resource."""
     if live is None or live.is_deleting_or_deleted:
-        return Action.FORGET, f"{live.name if live else 'it'} is already gone."
+        return PlanAction.STOP_TRACKING, f"{live.name if live else 'it'} is already gone."
     if retained:
-        return Action.RETAIN, f"{live.name} stays, as an orphan."
+        return PlanAction.RETAIN, f"{live.name} stays, as an orphan."
     match delete_action_for(manager, live):
         case DeleteAction.LEAVE_ALONE:
-            return Action.FORGET, f"{live.name} is left alone: {not_owned_reason(manager, live)}."
+            return PlanAction.STOP_TRACKING, f"{live.name} is left alone: {not_owned_reason(manager, live)}."
         case DeleteAction.REMOVE_OWNERSHIP_TAGS:
-            return Action.RELEASE, f"{live.name} was only adopted, so it stays and loses its markers."
+            return PlanAction.RELEASE_OWNERSHIP, f"{live.name} was only adopted, so it stays and loses its markers."
         case DeleteAction.DELETE:
-            return Action.DELETE, None
+            return PlanAction.DELETE, None
 
 
-def _describe_losses(
+def _describe_what_deletion_destroys(
     manager: AnyResourceManager, live: LiveResource, judgement: DestructiveEffectsByVerdict
 ) -> str | None:
-    then = f"The deploy {describe_wait(manager)} for that, and is then refused."
+    then = f"The deploy {describe_max_wait_time(manager)} for that, and is then refused."
     if manager.request.replacement_declaration:
         then = "It retires, and is deleted once that has ended."
     return change_reasons.join_sentences(

@@ -12,7 +12,7 @@ from cdk_settle_handlers.runtime.removal_rules import advice_for_renamed_constru
 from cdk_settle_handlers.runtime.teardown import DeleteAction, delete_action_for
 
 from .change_reasons import join_sentences
-from .model import Action, PlanEntry
+from .model import PlanAction, PlanEntry
 
 
 def add_rename_hints(
@@ -35,7 +35,7 @@ def add_rename_hints(
         if address not in pairs and index not in pairs.values():
             pairs[address] = index
 
-    retained = {entry.address for entry in entries if entry.action is Action.RETAIN}
+    retained = {entry.address for entry in entries if entry.action is PlanAction.RETAIN}
 
     def with_hint(entry: PlanEntry) -> PlanEntry:
         try:
@@ -47,7 +47,7 @@ def add_rename_hints(
                 ):
                     refuse_rename_of_protected_resource(old.manager, old.live, old.declaration.construct_path)
         except TerminalError as refusal:
-            return replace(entry, action=Action.REFUSE, reason=str(refusal))
+            return replace(entry, action=PlanAction.REFUSE_DEPLOY, reason=str(refusal))
         if entry.address not in pairs:
             return entry
         original = removed[pairs[entry.address]].declaration
@@ -62,4 +62,4 @@ def add_rename_hints(
 
 def _is_new_resource(entry: PlanEntry, added: Mapping[str, ValuesByName]) -> bool:
     """A refusal counts too: with a fixed name, the create is refused while the old resource has that name."""
-    return entry.address in added and entry.action in (Action.CREATE, Action.REFUSE)
+    return entry.address in added and entry.action in (PlanAction.CREATE, PlanAction.REFUSE_DEPLOY)

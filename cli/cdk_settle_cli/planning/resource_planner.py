@@ -1,4 +1,4 @@
-"""Plans one cdk-settle resource. It asks the runtime, which makes the same decisions during the deploy."""
+"""Plans one cdk-settle resource. It uses the code with which the Lambda provider decides during the deploy."""
 
 from __future__ import annotations
 
@@ -30,48 +30,51 @@ from cdk_settle_handlers.runtime.removal_rules import find_dependent_workloads
 from cdk_settle_handlers.runtime.replacement import lost_settings_notice
 from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_destructive_change, select_changes_to_apply
 
-from .change_reasons import adoption_notes, changed_keys, join_sentences
-from .model import Action, PlanEntry
-from .removals import describe_wait, plan_removal
-from .symbols import contains_new_id
+from .change_reasons import describe_changed_map_keys, describe_settings_deferred_by_adoption, join_sentences
+from .model import PlanAction, PlanEntry
+from .placeholders import contains_id_generated_by_deploy
+from .removals import describe_max_wait_time, plan_resource_removal
 
 
 @dataclass
-class ResourcePlanner:
-    """Plans one resource of the new template. `deployed` is None if the stack does not have it yet."""
+class ResourceChangePlanner:
+    """Plans one resource of the new template. `deployed_resource` is None if the stack does not have it yet."""
 
     account: Account
     address: str
     type_name: str
     owner: ResourceOwner
-    wire: ValuesByName
-    deployed: ResourceDrift | None
-    sends_request: bool
+    template_properties: ValuesByName
+    deployed_resource: ResourceDrift | None
+    deploy_invokes_provider: bool
     """Whether CloudFormation will call the provider. Drift alone causes no call."""
-    unreadable: Callable[[str], Collection[str]]
+    unreadable_fields_of: Callable[[str], Collection[str]]
     """Gives the fields that could not be read, for a physical id."""
     unfixed_drift_paths: Collection[str] = ()
     """The paths of the drift that the deploy will not fix."""
-    notes: Sequence[str] = ()
-    planned_for: LiveResource | None = None
-    """The live resource that the plan applies to. It is set by `entries`."""
+    warning_notes: Sequence[str] = ()
+    target_resource: LiveResource | None = None
+    """The live resource that the plan applies to. It is set by `plan_entries`."""
 
-    def entries(self) -> list[PlanEntry]:
-        findings = self._findings
-        if not self.sends_request:
-            return [*(_drift_entry(finding) for finding in findings), *self._retiring_entries]
+    def plan_entries(self) -> list[PlanEntry]:
+        findings = self._drift_findings
+        if not self.deploy_invokes_provider:
+            return [*(_plan_entry_for_drift(finding) for finding in findings), *self._entries_for_pending_deletions]
         try:
-            entry = self._plan_request()
+            entry = self._plan_create_or_update()
         except (InvalidPropertyValue, TerminalError, TryLater) as refusal:
-            entry = self._make_entry(Action.REFUSE, reason=str(refusal))
+            entry = self._make_plan_entry(PlanAction.REFUSE_DEPLOY, reason=str(refusal))
         other_resources = [
-            _drift_entry(finding)
+            _plan_entry_for_drift(finding)
             for finding in findings
             if finding.problem in (DriftProblem.DUPLICATES, DriftProblem.RETIRING)
         ]
         if entry is None:
-            return [*(_drift_entry(finding, by_provider=True) for finding in findings), *self._retiring_entries]
-        if entry.action in (Action.UPDATE, Action.MAY_UPDATE, Action.MAY_REPLACE, Action.REPLACE):
+            return [
+                *(_plan_entry_for_drift(finding, by_provider=True) for finding in findings),
+                *self._entries_for_pending_deletions,
+            ]
+        if entry.action in (PlanAction.UPDATE, PlanAction.MAY_UPDATE, PlanAction.MAY_REPLACE, PlanAction.REPLACE):
             fixable = [finding for finding in findings if finding.is_fixable]
             lost = [
                 one for finding in fixable if finding.problem is DriftProblem.MARKERS for one in finding.differences
@@ -83,179 +86,215 @@ class ResourcePlanner:
                 if one.path not in self.unfixed_drift_paths
             ]
             entry = replace(entry, differences=[*entry.differences, *lost], drifted=drifted)
-        is_superseded = entry.action is Action.ADOPT and entry.id not in (None, self._physical_id)
+        is_superseded = entry.action is PlanAction.ADOPT_EXISTING and entry.id not in (None, self._physical_id)
         return [
             entry,
-            *(self._entries_for_replaced if is_superseded else []),
+            *(self._entries_for_replaced_resource if is_superseded else []),
             *other_resources,
-            *self._retiring_entries,
+            *self._entries_for_pending_deletions,
         ]
 
     @property
-    def _retiring_entries(self) -> list[PlanEntry]:
-        """Entries for the retiring resources that are not yet reported as drift."""
-        if self.deployed is None:
+    def _entries_for_pending_deletions(self) -> list[PlanEntry]:
+        """Entries for replaced resources that await deletion and are not yet reported as drift."""
+        if self.deployed_resource is None:
             return []
-        recent = (live for live in self.deployed.awaiting_deletion if live.id not in self.deployed.overdue_deletion_ids)
+        recent = (
+            live
+            for live in self.deployed_resource.awaiting_deletion
+            if live.id not in self.deployed_resource.overdue_deletion_ids
+        )
         why = "was replaced by an earlier deploy, and is deleted once its work has ended."
         return [
-            PlanEntry(self.address, self.type_name, Action.RETIRING, one.id, reason=f"{one.name} {why}")
+            PlanEntry(
+                self.address, self.type_name, PlanAction.REPLACED_AWAITING_DELETION, one.id, reason=f"{one.name} {why}"
+            )
             for one in recent
         ]
 
     @property
-    def _model(self) -> type[ResourceModel]:
+    def _properties_model(self) -> type[ResourceModel]:
         return KINDS[self.type_name].model
 
     @cached_property
-    def _old_values(self) -> ResourceModel | None:
+    def _old_properties(self) -> ResourceModel | None:
         return (
-            values.decode_declaration(self._model, self.deployed.declaration.template_properties)
-            if self.deployed
+            values.decode_declaration(self._properties_model, self.deployed_resource.declaration.template_properties)
+            if self.deployed_resource
             else None
         )
 
     @cached_property
-    def _new_values(self) -> ResourceModel:
-        return self._model.decode(values.without_dynamic_references(self.wire))
+    def _new_properties(self) -> ResourceModel:
+        return self._properties_model.decode(values.without_dynamic_references(self.template_properties))
 
     @cached_property
     def _changed_fields(self) -> list[ResourceField[Any]]:
         """The fields whose declared value changes. An unchanged dynamic reference counts as an unchanged value."""
-        if self.deployed is None or self._old_values is None:
-            return [prop for prop in self._model.fields.values() if self._new_values[prop.name] != prop.default]
-        wire = self.deployed.declaration.template_properties
+        if self.deployed_resource is None or self._old_properties is None:
+            return [
+                prop
+                for prop in self._properties_model.fields.values()
+                if self._new_properties[prop.name] != prop.default
+            ]
+        wire = self.deployed_resource.declaration.template_properties
         return [
             prop
-            for prop in self._model.fields.values()
-            if wire.get(prop.cfn_property_name) != self.wire.get(prop.cfn_property_name)
+            for prop in self._properties_model.fields.values()
+            if wire.get(prop.cfn_property_name) != self.template_properties.get(prop.cfn_property_name)
             and (
-                self._old_values[prop.name] != self._new_values[prop.name]
-                or not is_fully_resolved(self._new_values[prop.name])
+                self._old_properties[prop.name] != self._new_properties[prop.name]
+                or not is_fully_resolved(self._new_properties[prop.name])
             )
         ]
 
-    def _plan_request(self) -> PlanEntry | None:
-        if not is_fully_resolved(self._new_values.adopt) and self._model.fields["adopt"] in self._changed_fields:
+    def _plan_create_or_update(self) -> PlanEntry | None:
+        if (
+            not is_fully_resolved(self._new_properties.adopt)
+            and self._properties_model.fields["adopt"] in self._changed_fields
+        ):
             reason = "what it adopts is only known after the deploy."
-            reason += " If that is another, the stack lets go of the one that it holds." if self.deployed else ""
-            return replace(self._make_entry(Action.ADOPT, self._differences_from({}), reason=reason), id=None)
-        manager = self._make_manager()
+            reason += (
+                " If that is another, the stack lets go of the one that it holds." if self.deployed_resource else ""
+            )
+            return replace(
+                self._make_plan_entry(PlanAction.ADOPT_EXISTING, self._differences_from_live_values({}), reason=reason),
+                id=None,
+            )
+        manager = self._make_resource_manager()
         found = runtime_plan.plan_from_live_resource(manager, self._current_resource)
-        live = self.planned_for = found.live
+        live = self.target_resource = found.live
         if found.action in (runtime_plan.PlannedAction.CREATE, runtime_plan.PlannedAction.REPLACE) or live is None:
-            _check_name_is_free(manager)
+            _check_resource_name_is_unused(manager)
             if live:
-                changed = self._differences_from(self._live_values(manager, live))
-                return self._replacement_entry(
-                    Action.REPLACE, changed, found.fields_forcing_replacement, self._replacement_notes(manager, live)
+                changed = self._differences_from_live_values(self._live_property_values(manager, live))
+                return self._plan_entry_for_replacement(
+                    PlanAction.REPLACE,
+                    changed,
+                    found.fields_forcing_replacement,
+                    self._replacement_warnings(manager, live),
                 )
-            gone = "the one that the stack held is gone." if self.deployed else None
-            return replace(self._make_entry(Action.CREATE, self._differences_from({}), reason=gone), id=None)
+            gone = "the one that the stack held is gone." if self.deployed_resource else None
+            return replace(
+                self._make_plan_entry(PlanAction.CREATE, self._differences_from_live_values({}), reason=gone), id=None
+            )
         has_ended = found.action is runtime_plan.PlannedAction.LEAVE_UNCHANGED
         changed, changes = (
-            (self._differences_from(self._old_values or {}), []) if has_ended else self._changes_in_place(manager, live)
+            (self._differences_from_live_values(self._old_properties or {}), [])
+            if has_ended
+            else self._find_in_place_changes(manager, live)
         )
         keys = join_sentences(
-            *changed_keys(
-                self._changed_fields if self._old_values else [], self._old_values or {}, self._new_values, changes
+            *describe_changed_map_keys(
+                self._changed_fields if self._old_properties else [],
+                self._old_properties or {},
+                self._new_properties,
+                changes,
             ),
-            *self.notes,
+            *self.warning_notes,
         )
         may_force = [prop.label for prop in self._changed_fields if self._may_force_replacement(prop, manager.desired)]
         if found.action is runtime_plan.PlannedAction.ADOPT:
             warning = (
                 f"it will be refused unless {', '.join(may_force)} turns out as it was made." if may_force else None
             )
-            notes = join_sentences(warning, *adoption_notes(manager), keys)
-            return replace(self._make_entry(Action.ADOPT, changed, reason=notes), id=live.id)
+            notes = join_sentences(warning, *describe_settings_deferred_by_adoption(manager), keys)
+            return replace(self._make_plan_entry(PlanAction.ADOPT_EXISTING, changed, reason=notes), id=live.id)
         if may_force:
-            return self._replacement_entry(
-                Action.MAY_REPLACE, changed, may_force, self._replacement_notes(manager, live)
+            return self._plan_entry_for_replacement(
+                PlanAction.MAY_REPLACE, changed, may_force, self._replacement_warnings(manager, live)
             )
         if ending := [one.path for one in changes if one.causes_resource_deletion]:
             why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
-            return self._make_entry(Action.DELETE, changed, reason=join_sentences(why, keys))
+            return self._make_plan_entry(PlanAction.DELETE, changed, reason=join_sentences(why, keys))
         if not self._changed_fields:
             return None  # Only the reconcile nonce has changed, so there is nothing but drift.
-        action = Action.MAY_UPDATE if all(one.unknown for one in changed) else Action.UPDATE
-        return self._make_entry(action, changed, reason="it has ended, and is not run again." if has_ended else keys)
-
-    def _replacement_notes(self, manager: AnyResourceManager, live: LiveResource) -> str | None:
-        return join_sentences(
-            lost_settings_notice(manager, live), _dependent_work_note(manager, live, is_replaced=True)
+        action = PlanAction.MAY_UPDATE if all(one.unknown for one in changed) else PlanAction.UPDATE
+        return self._make_plan_entry(
+            action, changed, reason="it has ended, and is not run again." if has_ended else keys
         )
 
-    def _replacement_entry(
-        self, action: Action, changed: Sequence[PropertyDifference], forcing: Sequence[str], lost: str | None
+    def _replacement_warnings(self, manager: AnyResourceManager, live: LiveResource) -> str | None:
+        return join_sentences(
+            lost_settings_notice(manager, live), _warn_of_dependent_workloads(manager, live, is_replaced=True)
+        )
+
+    def _plan_entry_for_replacement(
+        self, action: PlanAction, changed: Sequence[PropertyDifference], forcing: Sequence[str], lost: str | None
     ) -> PlanEntry:
-        keys = changed_keys(self._changed_fields, self._old_values or {}, self._new_values)
-        reason = join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced))
+        keys = describe_changed_map_keys(self._changed_fields, self._old_properties or {}, self._new_properties)
+        reason = join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced_resource))
         shown = {one.path for one in changed}
-        mismatches = (finding for finding in self._findings if finding.problem is DriftProblem.CREATE_ONLY)
+        mismatches = (finding for finding in self._drift_findings if finding.problem is DriftProblem.CREATE_ONLY)
         unchanged = [one for finding in mismatches for one in finding.differences if one.path not in shown]
-        return self._make_entry(action, [*changed, *unchanged], forcing=list(forcing), reason=reason)
+        return self._make_plan_entry(action, [*changed, *unchanged], forcing=list(forcing), reason=reason)
 
     @property
-    def _entries_for_replaced(self) -> list[PlanEntry]:
+    def _entries_for_replaced_resource(self) -> list[PlanEntry]:
         """The entry for the stack's current resource, after another resource has replaced it."""
-        if self.deployed is None or self.deployed.live is None or self.deployed.live.is_deleting_or_deleted:
+        if (
+            self.deployed_resource is None
+            or self.deployed_resource.live is None
+            or self.deployed_resource.live.is_deleting_or_deleted
+        ):
             return []
         return [
-            plan_removal(
-                replace(self.deployed, live=self._current_resource),
-                retained=self._retains_replaced,
-                successor=self._new_values,
+            plan_resource_removal(
+                replace(self.deployed_resource, live=self._current_resource),
+                retained=self._retains_replaced_resource,
+                successor=self._new_properties,
             )
         ]
 
     @property
-    def _retains_replaced(self) -> bool:
-        return bool(self.wire.get("UpdateReplacePolicy") == "Retain")
+    def _retains_replaced_resource(self) -> bool:
+        return bool(self.template_properties.get("UpdateReplacePolicy") == "Retain")
 
-    def _make_manager(self) -> AnyResourceManager:
+    def _make_resource_manager(self) -> AnyResourceManager:
         reader = self.account.create_resource_manager(self.type_name, self.owner)
         live = self._current_resource
-        if not is_fully_resolved(self._new_values) and isinstance(self._new_values.adopt, str):
-            live = runtime_plan.find_resource_to_adopt(reader, self._new_values.adopt)
-        before = values.fill_in_unknown_values(self._old_values, reader, live) if self._old_values else None
+        if not is_fully_resolved(self._new_properties) and isinstance(self._new_properties.adopt, str):
+            live = runtime_plan.find_resource_to_adopt(reader, self._new_properties.adopt)
+        before = values.fill_in_unknown_values(self._old_properties, reader, live) if self._old_properties else None
         # The plan is the same for any new id, so a placeholder text is used.
         new_ids = {
-            prop.name: values.with_unknown_values_as_text(self._new_values[prop.name])
-            for prop in self._model.fields.values()
-            if prop.may_require_replacement and contains_new_id(self._new_values[prop.name])
+            prop.name: values.with_unknown_values_as_text(self._new_properties[prop.name])
+            for prop in self._properties_model.fields.values()
+            if prop.may_require_replacement and contains_id_generated_by_deploy(self._new_properties[prop.name])
         }
-        after = values.fill_in_unknown_values({**self._new_values, **new_ids}, reader, live, before)
+        after = values.fill_in_unknown_values({**self._new_properties, **new_ids}, reader, live, before)
         return self.account.create_resource_manager(
             self.type_name,
             self.owner,
             after,
             physical_id=self._physical_id,
             previous=before,
-            retains_replaced=self._retains_replaced,
+            retains_replaced=self._retains_replaced_resource,
         )
 
     @property
     def _current_resource(self) -> LiveResource | None:
         """The stack's current resource as the provider will see it, after `apply` has restored its marker tags."""
-        live = self.deployed.live if self.deployed else None
+        live = self.deployed_resource.live if self.deployed_resource else None
         return (
             replace(live, tags={**live.tags, **self.owner.tags})
             if live and self.owner.lacks_some_marker_tags(live.tags)
             else live
         )
 
-    def _changes_in_place(
+    def _find_in_place_changes(
         self, manager: AnyResourceManager, live: LiveResource
     ) -> tuple[list[PropertyDifference], list[FieldChange]]:
         runtime_plan.check_repairable(live)
-        unknown = values.paths_of_unknown_values(self._new_values)
+        unknown = values.paths_of_unknown_values(self._new_properties)
 
         def is_read(change: FieldChange) -> bool:
-            return change.field not in self.unreadable(live.id)
+            return change.field not in self.unreadable_fields_of(live.id)
 
         def is_certain(change: FieldChange) -> bool:
-            return is_read(change) and any(values.changes_without_unknown_values([change], self._model, unknown))
+            return is_read(change) and any(
+                values.changes_without_unknown_values([change], self._properties_model, unknown)
+            )
 
         selection = select_changes_to_apply(manager, live, WriteTrigger.UPDATE, among=is_certain)
         assumed = [
@@ -265,38 +304,41 @@ class ResourcePlanner:
         ]
         changes = [*selection.to_apply, *selection.waiting_for_idle_resource]
         self.unfixed_drift_paths = [one.path for one in selection.skipped_as_destructive]
-        self.notes = [
-            *_notes_on_losses(manager, selection),
-            *filter(None, [_dependent_work_note(manager, live, is_replaced=False)]),
+        self.warning_notes = [
+            *_describe_destructive_changes(manager, selection),
+            *filter(None, [_warn_of_dependent_workloads(manager, live, is_replaced=False)]),
         ]
         # Changes of marker tags are shown only if they are drift.
-        drifted = {one.path for finding in self._findings for one in finding.differences}
+        drifted = {one.path for finding in self._drift_findings for one in finding.differences}
         shown = [
             PropertyDifference.of(one)
             for one in changes
             if one.key not in markers.OWNERSHIP_TAG_KEYS or one.path in drifted
         ]
         covered = {one.path for one in shown} | {change.field for change in changes if change.field != "tags"}
-        actual = {**self._live_values(manager, live), **{one.field: one.live for one in assumed if one.key is None}}
-        rest = (one for one in self._differences_from(actual) if one.unknown or one.path not in covered)
+        actual = {
+            **self._live_property_values(manager, live),
+            **{one.field: one.live for one in assumed if one.key is None},
+        }
+        rest = (one for one in self._differences_from_live_values(actual) if one.unknown or one.path not in covered)
         rest = (
             one for one in rest if values.field_name_of_path(one.path) not in fields_in_ignore_changes(manager.desired)
         )
         # A resource that is being adopted has no earlier declaration to compare with.
-        return [*shown, *(one for one in rest if self.deployed or one.unknown)], changes
+        return [*shown, *(one for one in rest if self.deployed_resource or one.unknown)], changes
 
-    def _live_values(self, manager: AnyResourceManager, live: LiveResource) -> ValuesByName:
+    def _live_property_values(self, manager: AnyResourceManager, live: LiveResource) -> ValuesByName:
         """The live resource's values, including a generated name, AWS's defaults and drift."""
-        findings = self._findings if live.id == self._physical_id else []
+        findings = self._drift_findings if live.id == self._physical_id else []
         drifted = {one.path: one.live for finding in findings for one in finding.differences}
-        return {**(self._old_values or {}), **values.read_live_properties(manager, live), **drifted}
+        return {**(self._old_properties or {}), **values.read_live_properties(manager, live), **drifted}
 
-    def _differences_from(self, actual: ValuesByName) -> list[PropertyDifference]:
+    def _differences_from_live_values(self, actual: ValuesByName) -> list[PropertyDifference]:
         """Compare each changed field of the declaration with these live values."""
         return [one for prop in self._changed_fields for one in self._differences_in_field(prop, actual.get(prop.name))]
 
     def _differences_in_field(self, prop: ResourceField[Any], actual: Any) -> Iterator[PropertyDifference]:
-        before, after = self._old_values[prop.name] if self._old_values else {}, self._new_values[prop.name]
+        before, after = self._old_properties[prop.name] if self._old_properties else {}, self._new_properties[prop.name]
         if prop.name == "tags" and isinstance(after, Mapping) and isinstance(before, Mapping):
             for key in {**before, **after}:
                 if before.get(key) != after.get(key) or not is_fully_resolved(after.get(key)):
@@ -305,62 +347,70 @@ class ResourcePlanner:
             yield PropertyDifference.between(prop.name, actual, after, hidden=prop.must_redact_values(actual, after))
 
     def _may_force_replacement(self, prop: ResourceField[Any], assumed: ResourceModel) -> bool:
-        value = self._new_values[prop.name]
+        value = self._new_properties[prop.name]
         if is_fully_resolved(value):
             return False
-        if prop.name == self._model.name_field:
+        if prop.name == self._properties_model.name_field:
             return True
         if isinstance(value, UnresolvedValue) and isinstance(assumed[prop.name], Mapping | int):
             return bool(prop.may_require_replacement)  # A mapping or a number may replace for only some values.
         return prop in assumed.replace(**{prop.name: value}).fields_forcing_replacement(assumed)
 
     @property
-    def _findings(self) -> list[DriftFinding]:
-        return self.deployed.findings if self.deployed else []
+    def _drift_findings(self) -> list[DriftFinding]:
+        return self.deployed_resource.findings if self.deployed_resource else []
 
     @property
     def _physical_id(self) -> str | None:
-        return self.deployed.declaration.resource.physical_id if self.deployed else None
+        return self.deployed_resource.declaration.resource.physical_id if self.deployed_resource else None
 
-    def _make_entry(self, action: Action, differences: Sequence[PropertyDifference] = (), **details: Any) -> PlanEntry:
+    def _make_plan_entry(
+        self, action: PlanAction, differences: Sequence[PropertyDifference] = (), **details: Any
+    ) -> PlanEntry:
         return PlanEntry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
 
 
-def _notes_on_losses(manager: AnyResourceManager, selection: SelectedChanges) -> Iterator[str]:
+def _describe_destructive_changes(manager: AnyResourceManager, selection: SelectedChanges) -> Iterator[str]:
     for change in (one for one in selection.to_apply if one.loss):
         yield f"Note that {describe_destructive_change(change)}."
     for change in selection.waiting_for_idle_resource:
         if change.loss:
-            yield f"For {change.path}, the deploy {describe_wait(manager)} for {change.loss.what}, and is then refused."
+            waits = describe_max_wait_time(manager)
+            yield f"For {change.path}, the deploy {waits} for {change.loss.what}, and is then refused."
     for change in selection.skipped_as_destructive:
         yield f"The drift of {change.path} stays, since {describe_destructive_change(change)}."
 
 
-def _dependent_work_note(manager: AnyResourceManager, live: LiveResource, *, is_replaced: bool) -> str | None:
+def _warn_of_dependent_workloads(manager: AnyResourceManager, live: LiveResource, *, is_replaced: bool) -> str | None:
     found = find_dependent_workloads(manager, live, is_replaced=is_replaced)
     return (
-        f"{found}. If this deploy deletes that, the deploy {describe_wait(manager)} for the work, and is then refused."
+        f"{found}. If this deploy deletes that, "
+        f"the deploy {describe_max_wait_time(manager)} for the work, and is then refused."
         if found
         else None
     )
 
 
-def add_policy_changes(
+def add_removal_policy_changes(
     entries: list[PlanEntry], deployed: ResourceDrift, changed: Sequence[PropertyDifference]
 ) -> list[PlanEntry]:
     """Add changes of DeletionPolicy and UpdateReplacePolicy, which CloudFormation makes without the provider."""
     if not changed:
         return entries
-    if entries and entries[0].action not in (Action.FIX, Action.DRIFT, Action.RETIRING):
+    if entries and entries[0].action not in (
+        PlanAction.FIX_DRIFT,
+        PlanAction.UNFIXED_DRIFT,
+        PlanAction.REPLACED_AWAITING_DELETION,
+    ):
         return [replace(entries[0], differences=[*entries[0].differences, *changed]), *entries[1:]]
     existing = deployed.declaration.resource
     return [
-        PlanEntry(deployed.declaration.address, existing.type, Action.UPDATE, existing.physical_id, list(changed)),
+        PlanEntry(deployed.declaration.address, existing.type, PlanAction.UPDATE, existing.physical_id, list(changed)),
         *entries,
     ]
 
 
-def hide_values(entry: PlanEntry, wire_names: Collection[str]) -> PlanEntry:
+def hide_secret_property_values(entry: PlanEntry, wire_names: Collection[str]) -> PlanEntry:
     """Hide the values of these properties in the entry."""
     differences = [
         PropertyDifference(one.path, hidden=True, unknown=one.unknown)
@@ -371,16 +421,16 @@ def hide_values(entry: PlanEntry, wire_names: Collection[str]) -> PlanEntry:
     return replace(entry, differences=differences)
 
 
-def _drift_entry(finding: DriftFinding, *, by_provider: bool = False) -> PlanEntry:
+def _plan_entry_for_drift(finding: DriftFinding, *, by_provider: bool = False) -> PlanEntry:
     """The entry for drift. The provider can fix a resource with a dynamic reference, but the command cannot."""
-    entry = PlanEntry(finding.address, finding.type, Action.FIX, finding.id, finding.differences)
+    entry = PlanEntry(finding.address, finding.type, PlanAction.FIX_DRIFT, finding.id, finding.differences)
     if finding.is_fixable or (by_provider and finding.problem is DriftProblem.CHANGED):
         reason = "; ".join(finding.losses.values()) or None
         return replace(entry, drifted=[one.path for one in finding.differences], reason=reason)
     reason = f"{finding.summary.rstrip('.')}. {finding.advice or ''}".strip()
-    return replace(entry, action=Action.DRIFT, reason=reason, command=finding.command)
+    return replace(entry, action=PlanAction.UNFIXED_DRIFT, reason=reason, command=finding.command)
 
 
-def _check_name_is_free(manager: AnyResourceManager) -> None:
+def _check_resource_name_is_unused(manager: AnyResourceManager) -> None:
     if manager.model.unique_names and manager.desired.declared_name:
         runtime_plan.check_name_is_free(manager, find_by_name(manager, manager.desired.declared_name))

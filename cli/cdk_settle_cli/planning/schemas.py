@@ -14,34 +14,38 @@ from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.model.types import ValuesByName
 
 from . import native_resources
-from .expressions import changed_paths
-from .model import Action, PlanEntry
-from .symbols import contains_new_id, contains_symbol
+from .expressions import changed_property_paths
+from .model import PlanAction, PlanEntry
+from .placeholders import contains_id_generated_by_deploy, contains_placeholder
 
-_CUSTOM_RESOURCE_TYPES = ("Custom::", "AWS::CloudFormation::CustomResource")
+_CUSTOM_RESOURCE_TYPE_PREFIXES = ("Custom::", "AWS::CloudFormation::CustomResource")
 
 
-class ResourceSchemas:
+class ResourceTypeSchemas:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._schemas: dict[str, ValuesByName | None] = {}
         self.not_checked: list[str] = []
 
-    def classify_update(self, update: PlanEntry, before: ValuesByName, after: ValuesByName) -> PlanEntry:
+    def classify_as_update_or_replacement(
+        self, update: PlanEntry, before: ValuesByName, after: ValuesByName
+    ) -> PlanEntry:
         """Turn the entry of an update into "replace" or "may replace" where the schema says so."""
-        changed = native_resources.changed_properties(update.differences)
-        if update.type.startswith(_CUSTOM_RESOURCE_TYPES):
+        changed = native_resources.changed_property_names(update.differences)
+        if update.type.startswith(_CUSTOM_RESOURCE_TYPE_PREFIXES):
             reason = "its provider decides whether it is replaced."
-            return replace(update, action=Action.MAY_REPLACE, forcing=changed, reason=reason)
-        if (schema := self._schema(update.type)) is None:
-            return replace(update, action=Action.MAY_REPLACE, forcing=changed, reason="its schema could not be read.")
+            return replace(update, action=PlanAction.MAY_REPLACE, forcing=changed, reason=reason)
+        if (schema := self._fetch_schema(update.type)) is None:
+            return replace(
+                update, action=PlanAction.MAY_REPLACE, forcing=changed, reason="its schema could not be read."
+            )
         forcing = dict(_properties_forcing_replacement(schema, changed, before, after))
         if certain := [name for name, is_certain in forcing.items() if is_certain]:
             stays = "the old one is retained." if after.get("UpdateReplacePolicy") == "Retain" else None
-            return replace(update, action=Action.REPLACE, forcing=certain, reason=stays)
-        return replace(update, action=Action.MAY_REPLACE, forcing=list(forcing)) if forcing else update
+            return replace(update, action=PlanAction.REPLACE, forcing=certain, reason=stays)
+        return replace(update, action=PlanAction.MAY_REPLACE, forcing=list(forcing)) if forcing else update
 
-    def _schema(self, type_name: str) -> ValuesByName | None:
+    def _fetch_schema(self, type_name: str) -> ValuesByName | None:
         if type_name not in self._schemas:
             try:
                 found = self._account.aws.client("cloudformation").describe_type(Type="RESOURCE", TypeName=type_name)
@@ -63,16 +67,18 @@ def _properties_forcing_replacement(
         always = [f"/properties/{name}" for name in changed]
     for pointer in (*always, *schema.get("conditionalCreateOnlyProperties", [])):
         path = pointer.split("/")[2:]
-        old, new = _value_at(before, path), _value_at(after, path)
-        if unknowns := [unknown for _, unknown in changed_paths(old, new)]:
-            # Two different symbols may have the same value, and adding an item to a list need not force a replacement.
-            differs = contains_new_id(new) or not (all(unknowns) or contains_symbol([old, new]) or "*" in path)
+        old, new = _value_at_schema_path(before, path), _value_at_schema_path(after, path)
+        if unknowns := [unknown for _, unknown in changed_property_paths(old, new)]:
+            # Different placeholders may have the same value, and a new list item need not force a replacement.
+            differs = contains_id_generated_by_deploy(new) or not (
+                all(unknowns) or contains_placeholder([old, new]) or "*" in path
+            )
             yield ".".join(path), differs and pointer in always
 
 
-def _value_at(value: Any, path: Sequence[str]) -> Any:
+def _value_at_schema_path(value: Any, path: Sequence[str]) -> Any:
     """The part of a value at a schema path. Every part of an unknown value is unknown."""
     if path and isinstance(value, list):
         rest = path[1:] if path[0] == "*" else path
-        return [part for item in value if (part := _value_at(item, rest)) is not None] or None
-    return _value_at(value.get(path[0]), path[1:]) if path and isinstance(value, Mapping) else value
+        return [part for item in value if (part := _value_at_schema_path(item, rest)) is not None] or None
+    return _value_at_schema_path(value.get(path[0]), path[1:]) if path and isinstance(value, Mapping) else value

@@ -30,47 +30,52 @@ from . import (
     removals,
     renames,
 )
-from .check_context import CheckContext
-from .deployed_template import DeployedTemplate, declaration_in_metadata, deployed_parameters
-from .expressions import GET_STACK_OUTPUT, Evaluator, changed_paths
-from .external_values import ExternalValues
-from .model import Action, PlanEntry
-from .native_resources import REMOVAL_POLICIES
-from .outputs import PlannedOutputs, evaluate_outputs
-from .planned_stacks import ProvidedValues
-from .references import NO_ECHO_MASK, StackReferences
-from .resource_planner import ResourcePlanner, add_policy_changes, hide_values
-from .symbols import NEW_ID, SymbolValues, contains_symbol, is_secret
+from .check_context import CiCheckContext
+from .deployed_template import DeployedTemplate, declared_properties_in_metadata, deployed_stack_parameters
+from .expressions import FN_GET_STACK_OUTPUT, TemplateEvaluator, changed_property_paths
+from .external_values import CrossStackValueReader
+from .model import PlanAction, PlanEntry
+from .native_resources import REMOVAL_POLICY_ATTRIBUTES
+from .outputs import StackOutputChanges, evaluate_template_outputs
+from .placeholders import ID_GENERATED_BY_DEPLOY, PlaceholderValues, contains_no_echo_parameter, contains_placeholder
+from .planned_stacks import PlannedStackValues
+from .references import NO_ECHO_MASK, StackReferenceResolver
+from .resource_planner import ResourceChangePlanner, add_removal_policy_changes, hide_secret_property_values
 from .unreadable_fields import UnreadableFields
 
-_SSM_PARAMETER_TYPE = "AWS::SSM::Parameter"
-_ID_CHANGING_ACTIONS = (Action.CREATE, Action.ADOPT, Action.REPLACE, Action.MAY_REPLACE)
+_SSM_PARAMETER_RESOURCE_TYPE = "AWS::SSM::Parameter"
+_ACTIONS_THAT_CHANGE_PHYSICAL_ID = (
+    PlanAction.CREATE,
+    PlanAction.ADOPT_EXISTING,
+    PlanAction.REPLACE,
+    PlanAction.MAY_REPLACE,
+)
 
 
 @dataclass(frozen=True)
-class PlanningContext:
+class DeployPlanningContext:
     """The inputs and results that the planners of a root stack and of its nested stacks share."""
 
-    external_values: ExternalValues
-    artifact: StackArtifact
-    drift_by_address: Mapping[str, ResourceDrift]
+    external_values: CrossStackValueReader
+    stack_artifact: StackArtifact
+    drift_by_resource: Mapping[str, ResourceDrift]
     stack_names: Collection[str]
     """The names of the deployed root stack and its nested stacks."""
-    check: CheckContext | None
-    provided_values: ProvidedValues
+    ci_check: CiCheckContext | None
+    values_for_later_stacks: PlannedStackValues
     """The values that later stacks can read. They are recorded only for a check."""
-    symbol_values: SymbolValues = field(default_factory=SymbolValues)
-    observed: dict[str, dict[str, Any]] = field(default_factory=dict)
+    placeholder_values: PlaceholderValues = field(default_factory=PlaceholderValues)
+    observed_state: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _ResourcePlan:
+class _ResourceChangePlan:
     """The plan entries of one resource, and what they mean for references to the resource."""
 
     entries: list[PlanEntry]
-    keeps_attributes: bool
+    keeps_attribute_values: bool
     """Whether the resource's Ref and attributes keep their values."""
-    nested: StackPlanner | None = None
+    nested_stack_planner: StackPlanner | None = None
     generated_attributes: Collection[str | None] = ()
     """The attributes that get a newly generated value. None stands for the Ref."""
     is_updated_in_place: bool = False
@@ -81,7 +86,7 @@ class StackPlanner:
 
     def __init__(
         self,
-        context: PlanningContext,
+        context: DeployPlanningContext,
         deployed: DeployedStack | None,
         template: ValuesByName,
         prefix: str,
@@ -91,113 +96,129 @@ class StackPlanner:
         """`parameters` are the new values. `passed_before` are the values in the parent's deployed template."""
         self._context, self._deployed, self._template, self._prefix = context, deployed, template, prefix
         self._old_resources = deployed.resources if deployed else {}
-        self._resource_plans: dict[str, _ResourcePlan | None] = {}
-        self._stack_name = deployed.name if deployed else UNRESOLVED_VALUE if prefix else context.artifact.stack_name
+        self._resource_plans: dict[str, _ResourceChangePlan | None] = {}
+        self._stack_name = (
+            deployed.name if deployed else UNRESOLVED_VALUE if prefix else context.stack_artifact.stack_name
+        )
         external = context.external_values
         self._old_template = DeployedTemplate(
-            deployed, passed_before, context.drift_by_address, external, context.symbol_values
+            deployed, passed_before, context.drift_by_resource, external, context.placeholder_values
         )
-        references = StackReferences(
+        references = StackReferenceResolver(
             external,
             deployed,
             self._stack_name,
             template,
             parameters,
             self._attribute_after_deploy,
-            external.output_after_earlier_stacks,
-            is_deployed=False,
+            external.output_after_earlier_stacks_deploy,
+            is_for_deployed_template=False,
         )
-        self._evaluator = Evaluator(template, references)
+        self._evaluator = TemplateEvaluator(template, references)
 
-    def entries(self) -> list[PlanEntry]:
-        context, old, new = self._context, self._old_resources, self._new_resources
-        entries = [entry for name in sorted({*new, *old}) for entry in self._plan_of(name).entries]
-        if context.check:
-            entries += [entry for name in new if name in old for entry in self._entries_if_condition_is_false(name)]
+    def plan_entries(self) -> list[PlanEntry]:
+        context, old, new = self._context, self._old_resources, self._resources_in_new_template
+        entries = [entry for name in sorted({*new, *old}) for entry in self._cached_resource_plan(name).entries]
+        if context.ci_check:
+            entries += [entry for name in new if name in old for entry in self._deletions_if_condition_is_false(name)]
             self._record_values_for_later_stacks()
         added = {
             self._prefix + name: stringify_scalars(self._new_properties(name))
             for name in new
-            if name not in old and self._type_of(name) in KINDS
+            if name not in old and self._resource_type_of(name) in KINDS
         }
-        removed = (context.drift_by_address.get(self._prefix + name) for name in old if name not in new)
+        removed = (context.drift_by_resource.get(self._prefix + name) for name in old if name not in new)
         entries = renames.add_rename_hints(entries, added, list(filter(None, removed)))
         # A nested stack that is being deleted has an empty template.
-        return entries + (self.outputs.entries(context.symbol_values, self._importers) if self._template else [])
+        return entries + (
+            self.outputs.plan_entries(context.placeholder_values, self._stacks_importing_export)
+            if self._template
+            else []
+        )
 
     @property
     def evaluation_errors(self) -> list[str]:
-        """Why the new template cannot be evaluated. The list is complete after `entries` has run."""
+        """Why the new template cannot be evaluated. The list is complete after `plan_entries` has run."""
         return self._evaluator.evaluation_errors
 
     @cached_property
-    def outputs(self) -> PlannedOutputs:
-        before = evaluate_outputs(self._old_template.evaluator, self._old_template.template)
-        return PlannedOutputs(self._deployed, before, evaluate_outputs(self._evaluator, self._template))
+    def outputs(self) -> StackOutputChanges:
+        before = evaluate_template_outputs(self._old_template.evaluator, self._old_template.template)
+        return StackOutputChanges(self._deployed, before, evaluate_template_outputs(self._evaluator, self._template))
 
     def _record_values_for_later_stacks(self) -> None:
         """Record the outputs, exports and SSM parameters that later stacks will be able to read."""
-        provided = self._context.provided_values
+        provided = self._context.values_for_later_stacks
         after = {
-            name: {**output, "Value": self._value_for_later_stacks(self.outputs.value_after_deploy(name))}
+            name: {**output, "Value": self._value_visible_to_later_stacks(self.outputs.value_after_deploy(name))}
             for name, output in self.outputs.after.items()
         }
         provided.record_outputs(self.outputs.before, after, is_nested=bool(self._prefix))
-        for name in {**self._old_resources, **self._new_resources}:
-            if self._type_of(name) == _SSM_PARAMETER_TYPE:
+        for name in {**self._old_resources, **self._resources_in_new_template}:
+            if self._resource_type_of(name) == _SSM_PARAMETER_RESOURCE_TYPE:
                 old = self._old_properties(name) if name in self._old_resources else {}
-                new = self._new_properties(name) if name in self._new_resources else {}
-                provided.record_ssm_parameter(old, new, self._value_for_later_stacks(new.get("Value")))
+                new = self._new_properties(name) if name in self._resources_in_new_template else {}
+                provided.record_ssm_parameter(old, new, self._value_visible_to_later_stacks(new.get("Value")))
 
-    def _value_for_later_stacks(self, value: Any) -> Any:
+    def _value_visible_to_later_stacks(self, value: Any) -> Any:
         """Hide a value made from a NoEcho parameter, since another stack's plan would print it."""
-        return UNRESOLVED_VALUE if is_secret(value) else self._context.symbol_values.substitute(value)
+        return (
+            UNRESOLVED_VALUE
+            if contains_no_echo_parameter(value)
+            else self._context.placeholder_values.substitute(value)
+        )
 
-    def _entries_if_condition_is_false(self, name: str) -> list[PlanEntry]:
-        condition = self._new_resources[name].get("Condition")
-        is_sure = self._evaluator.condition(condition) is True or self._has_same_condition(name)
-        if is_sure or helper_resources.is_helper_resource(name, self._type_of(name)):
+    def _deletions_if_condition_is_false(self, name: str) -> list[PlanEntry]:
+        condition = self._resources_in_new_template[name].get("Condition")
+        is_sure = self._evaluator.evaluate_named_condition(condition) is True or self._is_resource_condition_unchanged(
+            name
+        )
+        if is_sure or helper_resources.is_helper_resource(name, self._resource_type_of(name)):
             return []
-        return possible_deletions.if_condition_is_false(str(condition), self._plan_removal(name))
+        return possible_deletions.deletions_if_condition_is_false(str(condition), self._plan_resource_removal(name))
 
-    def _importers(self, export: str) -> list[str]:
+    def _stacks_importing_export(self, export: str) -> list[str]:
         """The other stacks that import this export. A stack of the same deploy may stop importing it in time."""
         return [
-            name for name in self._context.external_values.importers(export) if name not in self._context.stack_names
+            name
+            for name in self._context.external_values.stacks_importing_export(export)
+            if name not in self._context.stack_names
         ]
 
     @cached_property
-    def _new_resources(self) -> dict[str, ValuesByName]:
+    def _resources_in_new_template(self) -> dict[str, ValuesByName]:
         def exists(name: str, condition: str | None) -> bool:
             return (
                 name in self._old_resources
-                if self._has_same_condition(name)
-                else self._evaluator.condition(condition) is not False
+                if self._is_resource_condition_unchanged(name)
+                else self._evaluator.evaluate_named_condition(condition) is not False
             )
 
         resources = self._template.get("Resources", {}).items()
         return {name: definition for name, definition in resources if exists(name, definition.get("Condition"))}
 
-    def _has_same_condition(self, name: str) -> bool:
+    def _is_resource_condition_unchanged(self, name: str) -> bool:
         """Whether the resource's condition cannot be evaluated, but is the same as in the deployed template."""
-        truth = self._evaluator.condition(self._template["Resources"][name].get("Condition"))
-        earlier = self._old_template.evaluator.condition(self._old_template.definition(name).get("Condition"))
-        return contains_symbol(truth) and bool(truth == earlier)
+        truth = self._evaluator.evaluate_named_condition(self._template["Resources"][name].get("Condition"))
+        earlier = self._old_template.evaluator.evaluate_named_condition(
+            self._old_template.resource_definition(name).get("Condition")
+        )
+        return contains_placeholder(truth) and bool(truth == earlier)
 
     def _attribute_after_deploy(self, name: str, attribute: str | None) -> Any:
         name, attribute = helper_resources.resolve_forwarded_get_att(self._template, name, attribute)
-        if name not in self._new_resources:
+        if name not in self._resources_in_new_template:
             return UNRESOLVED_VALUE
-        planned = self._plan_of(name)
-        if planned.nested and attribute:
-            return planned.nested.outputs.value_after_deploy(attribute.removeprefix("Outputs."))
-        if planned.keeps_attributes or (
-            planned.is_updated_in_place and native_resources.is_unchanged_by_update(attribute)
+        planned = self._cached_resource_plan(name)
+        if planned.nested_stack_planner and attribute:
+            return planned.nested_stack_planner.outputs.value_after_deploy(attribute.removeprefix("Outputs."))
+        if planned.keeps_attribute_values or (
+            planned.is_updated_in_place and native_resources.attribute_survives_update(attribute)
         ):
-            return self._old_template.attribute(name, attribute)
-        return NEW_ID if attribute in planned.generated_attributes else UNRESOLVED_VALUE
+            return self._old_template.resource_attribute(name, attribute)
+        return ID_GENERATED_BY_DEPLOY if attribute in planned.generated_attributes else UNRESOLVED_VALUE
 
-    def _plan_of(self, name: str) -> _ResourcePlan:
+    def _cached_resource_plan(self, name: str) -> _ResourceChangePlan:
         if name not in self._resource_plans:
             self._resource_plans[name] = None
             self._resource_plans[name] = self._plan_resource(name)
@@ -205,107 +226,134 @@ class StackPlanner:
             raise CommandError(f"{self._prefix}{name} depends on itself. Break that cycle in the app.")
         return planned
 
-    def _plan_resource(self, name: str) -> _ResourcePlan:
-        address, type_name, existing = self._prefix + name, self._type_of(name), self._old_resources.get(name)
+    def _plan_resource(self, name: str) -> _ResourceChangePlan:
+        address, type_name, existing = self._prefix + name, self._resource_type_of(name), self._old_resources.get(name)
         if helper_resources.is_helper_resource(name, type_name):
-            return _ResourcePlan([], True)
-        if name not in self._new_resources:
-            return _ResourcePlan(self._plan_removal(name), False)
+            return _ResourceChangePlan([], True)
+        if name not in self._resources_in_new_template:
+            return _ResourceChangePlan(self._plan_resource_removal(name), False)
         if existing and existing.type != type_name:
             reason = f"CloudFormation cannot change its type from {existing.type}. Give the construct another id."
-            return _ResourcePlan(
-                [PlanEntry(address, type_name, Action.REFUSE, existing.physical_id, reason=reason)], False
+            return _ResourceChangePlan(
+                [PlanEntry(address, type_name, PlanAction.REFUSE_DEPLOY, existing.physical_id, reason=reason)], False
             )
         before, after = self._old_properties(name), self._new_properties(name)
         if type_name in KINDS:
-            return self._plan_settle_resource(name, before, after)
-        nested = self._nested_planner(name, before, after) if type_name == NESTED_STACK_RESOURCE_TYPE else None
-        inside = nested.entries() if nested else []
+            return self._plan_custom_resource(name, before, after)
+        nested = (
+            self._make_nested_stack_planner(name, before, after) if type_name == NESTED_STACK_RESOURCE_TYPE else None
+        )
+        inside = nested.plan_entries() if nested else []
         if existing is None:
-            generated = native_resources.generated_attributes(type_name, after)
-            return _ResourcePlan([PlanEntry(address, type_name, Action.CREATE), *inside], False, nested, generated)
-        changed = native_resources.differences(before, after)
+            generated = native_resources.attributes_generated_on_create(type_name, after)
+            return _ResourceChangePlan(
+                [PlanEntry(address, type_name, PlanAction.CREATE), *inside], False, nested, generated
+            )
+        changed = native_resources.property_differences(before, after)
         if nested:
             changed = [one for one in changed if one.path != "TemplateURL"]
-        entries = native_resources.update_entries(address, type_name, existing.physical_id, changed)
-        if nested or native_resources.keeps_physical_id(type_name, changed):
-            return _ResourcePlan([*entries, *inside], True, nested)
-        if self._context.check is None:
-            return _ResourcePlan(entries, False)
+        entries = native_resources.plan_entries_for_update(address, type_name, existing.physical_id, changed)
+        if nested or native_resources.update_keeps_physical_id(type_name, changed):
+            return _ResourceChangePlan([*entries, *inside], True, nested)
+        if self._context.ci_check is None:
+            return _ResourceChangePlan(entries, False)
         if type_name == NESTED_STACK_RESOURCE_TYPE:
-            return _ResourcePlan(possible_deletions.if_nested_template_is_missing(entries[0]), False)
-        entry = self._context.check.schemas.classify_update(entries[0], before, after)
-        generated = native_resources.generated_attributes(type_name, after) if entry.action is Action.REPLACE else ()
-        return _ResourcePlan(
-            [entry], False, generated_attributes=generated, is_updated_in_place=entry.action not in _ID_CHANGING_ACTIONS
+            return _ResourceChangePlan(possible_deletions.changes_if_nested_template_is_missing(entries[0]), False)
+        entry = self._context.ci_check.resource_schemas.classify_as_update_or_replacement(entries[0], before, after)
+        generated = (
+            native_resources.attributes_generated_on_create(type_name, after)
+            if entry.action is PlanAction.REPLACE
+            else ()
+        )
+        return _ResourceChangePlan(
+            [entry],
+            False,
+            generated_attributes=generated,
+            is_updated_in_place=entry.action not in _ACTIONS_THAT_CHANGE_PHYSICAL_ID,
         )
 
-    def _plan_settle_resource(self, name: str, before: ValuesByName, after: ValuesByName) -> _ResourcePlan:
+    def _plan_custom_resource(self, name: str, before: ValuesByName, after: ValuesByName) -> _ResourceChangePlan:
         address, context = self._prefix + name, self._context
-        drift = context.drift_by_address.get(address)
-        changed = {path for path, _ in changed_paths(before, after)} - {"ServiceToken", STATE_MACHINE_ARN_PROPERTY}
-        is_redeclared = bool(changed - set(REMOVAL_POLICIES))
-        planner = ResourcePlanner(
+        drift = context.drift_by_resource.get(address)
+        changed = {path for path, _ in changed_property_paths(before, after)} - {
+            "ServiceToken",
+            STATE_MACHINE_ARN_PROPERTY,
+        }
+        is_redeclared = bool(changed - set(REMOVAL_POLICY_ATTRIBUTES))
+        planner = ResourceChangePlanner(
             context.external_values.account,
             address,
-            self._type_of(name),
+            self._resource_type_of(name),
             ResourceOwner(self._stack_id, name),
-            context.symbol_values.substitute(after),
+            context.placeholder_values.substitute(after),
             drift,
-            sends_request=drift is None or is_redeclared or self._resolved_values_differ(name, drift),
-            unreadable=(context.check.unreadable if context.check else UnreadableFields()).fields_of,
+            deploy_invokes_provider=drift is None or is_redeclared or self._resolved_properties_changed(name, drift),
+            unreadable_fields_of=(
+                context.ci_check.unreadable_fields if context.ci_check else UnreadableFields()
+            ).field_names_for_resource,
         )
-        secret = {key for side in (before, after) for key, value in side.items() if is_secret(value)}
-        entries = [self._with_replacement_reasons(name, hide_values(entry, secret)) for entry in planner.entries()]
-        context.observed[address] = observed_state.state_of_resource(drift, planner.planned_for, entries, secret)
+        secret = {key for side in (before, after) for key, value in side.items() if contains_no_echo_parameter(value)}
+        entries = [
+            self._add_replacement_reasons(name, hide_secret_property_values(entry, secret))
+            for entry in planner.plan_entries()
+        ]
+        context.observed_state[address] = observed_state.capture_resource_state(
+            drift, planner.target_resource, entries, secret
+        )
         if drift:
-            before, after = (context.symbol_values.substitute(side) for side in (before, after))
+            before, after = (context.placeholder_values.substitute(side) for side in (before, after))
             policies = [
                 PropertyDifference.between(one, before.get(one), after.get(one))
-                for one in REMOVAL_POLICIES
+                for one in REMOVAL_POLICY_ATTRIBUTES
                 if one in changed
             ]
-            entries = add_policy_changes(entries, drift, policies)
-        if drift and context.check:
-            entries += possible_deletions.if_another_is_adopted(
+            entries = add_removal_policy_changes(entries, drift, policies)
+        if drift and context.ci_check:
+            entries += possible_deletions.deletions_if_other_resource_is_adopted(
                 entries, drift, retained=after["UpdateReplacePolicy"] == "Retain"
             )
         existing_id = self._old_resources[name].physical_id if drift else None
         gets_other_resource = any(
-            e.action in _ID_CHANGING_ACTIONS and (e.action, e.id) != (Action.ADOPT, existing_id) for e in entries
+            e.action in _ACTIONS_THAT_CHANGE_PHYSICAL_ID
+            and (e.action, e.id) != (PlanAction.ADOPT_EXISTING, existing_id)
+            for e in entries
         )
-        is_replaced = any(entry.action is Action.REPLACE for entry in entries)
-        generated = self._identifying_attributes(drift) if drift and is_replaced else []
-        return _ResourcePlan(entries, drift is not None and not gets_other_resource, generated_attributes=generated)
+        is_replaced = any(entry.action is PlanAction.REPLACE for entry in entries)
+        generated = self._resource_id_attributes(drift) if drift and is_replaced else []
+        return _ResourceChangePlan(
+            entries, drift is not None and not gets_other_resource, generated_attributes=generated
+        )
 
-    def _with_replacement_reasons(self, name: str, entry: PlanEntry) -> PlanEntry:
+    def _add_replacement_reasons(self, name: str, entry: PlanEntry) -> PlanEntry:
         def changed(other: str) -> list[str]:
             if (
-                other not in self._new_resources
-                or (planned := self._plan_of(other)).keeps_attributes
-                or self._type_of(other) in KINDS
+                other not in self._resources_in_new_template
+                or (planned := self._cached_resource_plan(other)).keeps_attribute_values
+                or self._resource_type_of(other) in KINDS
             ):
                 return []
             return [one.path for theirs in planned.entries[:1] for one in theirs.differences]
 
         fields = (one for one in KINDS[entry.type].model.fields.values() if one.label in entry.forcing)
-        found = change_reasons.changed_references(fields, self._new_resources[name].get("Properties", {}), changed)
+        found = change_reasons.describe_changed_resource_references(
+            fields, self._resources_in_new_template[name].get("Properties", {}), changed
+        )
         return replace(entry, reason=change_reasons.join_sentences(*found, entry.reason))
 
-    def _resolved_values_differ(self, name: str, drift: ResourceDrift) -> bool:
+    def _resolved_properties_changed(self, name: str, drift: ResourceDrift) -> bool:
         """Compare with the resolved Metadata, since GetTemplate lacks Fn::GetStackOutput values and non-ASCII text."""
-        spec = declaration_in_metadata(self._new_resources[name])
+        spec = declared_properties_in_metadata(self._resources_in_new_template[name])
         # AWS does not say when it resolves Metadata. If it does so on each read, only the live resource shows that the
         # output has changed.
-        if GET_STACK_OUTPUT in json.dumps(spec) and any(
+        if FN_GET_STACK_OUTPUT in json.dumps(spec) and any(
             one.problem is DriftProblem.CREATE_ONLY for one in drift.findings
         ):
             return True
-        wire = self._context.symbol_values.substitute(self._evaluator.evaluate(spec))
-        return any(not unknown for _, unknown in changed_paths(drift.declaration.template_properties, wire))
+        wire = self._context.placeholder_values.substitute(self._evaluator.evaluate(spec))
+        return any(not unknown for _, unknown in changed_property_paths(drift.declaration.template_properties, wire))
 
     @staticmethod
-    def _identifying_attributes(drift: ResourceDrift) -> list[str | None]:
+    def _resource_id_attributes(drift: ResourceDrift) -> list[str | None]:
         """The attributes that no two resources share."""
         endings = ("Arn", "Id", "Name") if drift.manager.model.unique_names else ("Arn", "Id")
         attributes = drift.manager.attributes(drift.live) if drift.live else {}
@@ -313,64 +361,76 @@ class StackPlanner:
 
     @property
     def _stack_id(self) -> str:
-        """Before the first deploy, a made-up stack id that gives the runtime the account and the Region."""
+        """Before the first deploy, a made-up stack id that carries the account and the Region."""
         account = self._context.external_values.account
         made_up_id = (
             f"arn:{account.partition}:cloudformation:{account.region}:{account.id}:stack/{self._stack_name}/unmade"
         )
         return self._deployed.id if self._deployed else made_up_id
 
-    def _nested_planner(self, name: str, before: ValuesByName, after: ValuesByName) -> StackPlanner | None:
+    def _make_nested_stack_planner(self, name: str, before: ValuesByName, after: ValuesByName) -> StackPlanner | None:
         child = self._deployed.nested_stacks.get(name) if self._deployed else None
-        template = self._context.artifact.nested_template(
-            self._new_resources[name].get("Properties", {}).get("TemplateURL")
+        template = self._context.stack_artifact.nested_template(
+            self._resources_in_new_template[name].get("Properties", {}).get("TemplateURL")
         )
         if template is None:
             if child is None or not child.declarations or before.get("TemplateURL") != after.get("TemplateURL"):
                 return None
             template = child.template
-        deployed, passed_before, parameters = deployed_parameters(child), before.get("Parameters", {}), {}
+        deployed, passed_before, parameters = deployed_stack_parameters(child), before.get("Parameters", {}), {}
         for key, value in after.get("Parameters", {}).items():
             unchanged = key in deployed and is_fully_resolved(value) and value == passed_before.get(key)
-            is_hidden = contains_symbol(value) or deployed.get(key) == NO_ECHO_MASK
-            parameters[key] = deployed[key] if unchanged and is_hidden and not is_secret(value) else value
+            is_hidden = contains_placeholder(value) or deployed.get(key) == NO_ECHO_MASK
+            parameters[key] = (
+                deployed[key] if unchanged and is_hidden and not contains_no_echo_parameter(value) else value
+            )
         return StackPlanner(self._context, child, template, f"{self._prefix}{name}/", parameters, passed_before)
 
-    def _plan_removal(self, name: str) -> list[PlanEntry]:
+    def _plan_resource_removal(self, name: str) -> list[PlanEntry]:
         address, existing = self._prefix + name, self._old_resources[name]
         before = self._old_properties(name)
-        retained = before.get("DeletionPolicy") in native_resources.RETAINING_POLICIES
-        if drift := self._context.drift_by_address.get(address):
-            secret = {key for key, value in before.items() if is_secret(value)}
-            entries = [removals.plan_removal(drift, retained=retained, staying=self._remaining_users(drift))]
-            self._context.observed[address] = observed_state.state_of_resource(drift, None, entries, secret)
+        retained = before.get("DeletionPolicy") in native_resources.RETAINING_DELETION_POLICIES
+        if drift := self._context.drift_by_resource.get(address):
+            secret = {key for key, value in before.items() if contains_no_echo_parameter(value)}
+            entries = [
+                removals.plan_resource_removal(
+                    drift, retained=retained, staying=self._remaining_dependent_resource_ids(drift)
+                )
+            ]
+            self._context.observed_state[address] = observed_state.capture_resource_state(drift, None, entries, secret)
             return entries
         entries = [
-            PlanEntry(address, existing.type, Action.RETAIN if retained else Action.DELETE, existing.physical_id)
+            PlanEntry(
+                address, existing.type, PlanAction.RETAIN if retained else PlanAction.DELETE, existing.physical_id
+            )
         ]
         if self._deployed and name in self._deployed.nested_stacks and not retained:
             child, passed_before = self._deployed.nested_stacks[name], before.get("Parameters", {})
-            entries += StackPlanner(self._context, child, {}, f"{address}/", {}, passed_before).entries()
+            entries += StackPlanner(self._context, child, {}, f"{address}/", {}, passed_before).plan_entries()
         return entries
 
-    def _remaining_users(self, removed: ResourceDrift) -> list[str]:
+    def _remaining_dependent_resource_ids(self, removed: ResourceDrift) -> list[str]:
         """The physical ids of the resources that use the removed resource and remain in the new template."""
-        checks = (one for one in self._new_resources.values() if one["Type"] == REMOVAL_CHECK_RESOURCE_TYPE)
+        checks = (one for one in self._resources_in_new_template.values() if one["Type"] == REMOVAL_CHECK_RESOURCE_TYPE)
         users = [user for one in checks for user in self._evaluator.evaluate(one["Properties"].get("Users", []))]
         ids = logical_ids_using_resource(removed.live, filter(is_fully_resolved, users)) if removed.live else []
         return [self._old_resources[one].physical_id for one in ids if one in self._old_resources]
 
     def _old_properties(self, name: str) -> ValuesByName:
-        return _evaluate_properties(self._old_template.evaluator, self._old_template.definition(name))
+        return _evaluate_resource_properties(self._old_template.evaluator, self._old_template.resource_definition(name))
 
     def _new_properties(self, name: str) -> ValuesByName:
-        return _evaluate_properties(self._evaluator, self._new_resources[name])
+        return _evaluate_resource_properties(self._evaluator, self._resources_in_new_template[name])
 
-    def _type_of(self, name: str) -> str:
-        return str(self._new_resources[name]["Type"] if name in self._new_resources else self._old_resources[name].type)
+    def _resource_type_of(self, name: str) -> str:
+        return str(
+            self._resources_in_new_template[name]["Type"]
+            if name in self._resources_in_new_template
+            else self._old_resources[name].type
+        )
 
 
-def _evaluate_properties(evaluator: Evaluator, definition: ValuesByName) -> ValuesByName:
+def _evaluate_resource_properties(evaluator: TemplateEvaluator, definition: ValuesByName) -> ValuesByName:
     """Evaluate the properties and the removal policies. A change of Metadata or DependsOn is no update."""
-    policies = {name: definition.get(name, "Delete") for name in REMOVAL_POLICIES}
+    policies = {name: definition.get(name, "Delete") for name in REMOVAL_POLICY_ATTRIBUTES}
     return dict(evaluator.evaluate({**definition.get("Properties", {}), **policies}))

@@ -12,7 +12,7 @@ from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.kind import ReadOutsideReadOnlyAccess
 
 
-def restricted_read_for(call: ApiCall) -> ReadOutsideReadOnlyAccess | None:
+def find_restricted_read_for_api_call(call: ApiCall) -> ReadOutsideReadOnlyAccess | None:
     kinds = (kind for kind in KINDS.values() if kind.rate_limits.service == call.service)
     reads = (read for kind in kinds for read in kind.reads_outside_read_only_access)
     return next((read for read in reads if read.action.endswith(f":{call.operation}")), None)
@@ -22,24 +22,24 @@ class UnreadableFields:
     def __init__(self) -> None:
         self._denied_by_id: defaultdict[str, set[ReadOutsideReadOnlyAccess]] = defaultdict(set)
 
-    def add(self, physical_id: str, read: ReadOutsideReadOnlyAccess) -> None:
+    def record_denied_read(self, physical_id: str, read: ReadOutsideReadOnlyAccess) -> None:
         self._denied_by_id[physical_id].add(read)
 
-    def fields_of(self, physical_id: str) -> list[str]:
+    def field_names_for_resource(self, physical_id: str) -> list[str]:
         return sorted(read.field for read in self._denied_by_id.get(physical_id, ()))
 
-    def remove_from_report(self, report: DriftReport) -> DriftReport:
-        return replace(report, resources=[self._remove_from_findings(one) for one in report.resources])
+    def remove_from_drift_report(self, report: DriftReport) -> DriftReport:
+        return replace(report, resources=[self._remove_from_drift_findings(one) for one in report.resources])
 
     @property
-    def not_checked(self) -> list[str]:
+    def warning_messages(self) -> list[str]:
         if not (reads := sorted(set().union(*self._denied_by_id.values()))):
             return []
         fields, actions = " and ".join(one.field for one in reads), " and ".join(one.action for one in reads)
         return [f"drift in {fields} of {', '.join(sorted(self._denied_by_id))}. Allow the lookup role {actions}."]
 
-    def _remove_from_findings(self, drift: ResourceDrift) -> ResourceDrift:
-        fields, findings = self.fields_of(drift.declaration.resource.physical_id), []
+    def _remove_from_drift_findings(self, drift: ResourceDrift) -> ResourceDrift:
+        fields, findings = self.field_names_for_resource(drift.declaration.resource.physical_id), []
         for finding in drift.findings:
             checked = [one for one in finding.differences if field_name_of_path(one.path) not in fields]
             if checked or finding.problem is not DriftProblem.CHANGED:

@@ -10,24 +10,24 @@ from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.live import Live
 from rich.text import Text
 
-from ..output.formatting import noun_for_type
-from ..output.terminal import Printer
-from ..output.text import counted_noun, escaped
+from ..output.formatting import resource_type_display_name
+from ..output.terminal import ConsolePrinter
+from ..output.text import escape_control_characters, format_count_with_noun
 from . import report, wording
-from .polling import WatchResult
-from .snapshot import ResourceStatus, Snapshot
+from .polling import DeployWatchResult
+from .snapshot import ResourceStatus, StackSnapshot
 
 _PROGRESS_BAR_WIDTH = 12
 _REDRAWS_PER_SECOND = 2
 _MAX_FAILURES_SHOWN = 2
 
 
-class LiveDisplay:
+class LiveProgressDisplay:
     """At the end, the display is cleared and the report of `status` is printed in its place."""
 
-    def __init__(self, printer: Printer, clock: Callable[[], float]) -> None:
+    def __init__(self, printer: ConsolePrinter, clock: Callable[[], float]) -> None:
         self._printer, self._clock = printer, clock
-        self._snapshot: Snapshot | None = None
+        self._snapshot: StackSnapshot | None = None
         self._notice = ""
         self._live = Live(self, console=printer.console, refresh_per_second=_REDRAWS_PER_SECOND, transient=True)
 
@@ -38,45 +38,50 @@ class LiveDisplay:
     def __exit__(self, _kind: type | None, _error: BaseException | None, _trace: TracebackType | None) -> None:
         self._live.stop()
 
-    def show(self, snapshot: Snapshot) -> None:
+    def show_stack_snapshot(self, snapshot: StackSnapshot) -> None:
         self._snapshot, self._notice = snapshot, ""
 
-    def notify(self, notice: str) -> None:
+    def show_notice(self, notice: str) -> None:
         self._notice = notice
 
-    def show_result(self, result: WatchResult) -> None:
+    def show_result(self, result: DeployWatchResult) -> None:
         snapshot = result.snapshot
-        report.print_status(self._printer, snapshot, self._clock())
+        report.print_stack_status(self._printer, snapshot, self._clock())
         report.print_failures(self._printer, snapshot, {})
-        self._printer.line()
-        self._printer.paragraph(wording.result_text(result), style="green" if snapshot.succeeded else "bold red")
+        self._printer.print_line()
+        self._printer.print_paragraph(
+            wording.format_deploy_result(result), style="green" if snapshot.succeeded else "bold red"
+        )
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         snapshot, now = self._snapshot, self._clock()
-        notice = [_escaped_text(self._notice, "yellow")] if self._notice else []
+        notice = [_terminal_safe_text(self._notice, "yellow")] if self._notice else []
         if snapshot is None:
             yield from notice
             return
-        head, foot = Group(_heading(snapshot, now), Text()), Group(Text(), *_footer_lines(snapshot), *notice)
+        head, foot = (
+            Group(_render_stack_heading(snapshot, now), Text()),
+            Group(Text(), *_render_footer_lines(snapshot), *notice),
+        )
         room = options.size.height - len(console.render_lines(Group(head, foot), options)) - 1
         yield head
-        yield from _resource_lines(snapshot, now, room, options.max_width)
+        yield from _render_resource_status_lines(snapshot, now, room, options.max_width)
         yield foot
 
 
-def _heading(snapshot: Snapshot, now: float) -> Text:
-    status = _escaped_text(snapshot.stack_status, wording.style_for_status(snapshot.stack_status))
-    return _join_cells(
-        _escaped_text(f"Stack {snapshot.stack}", "bold"),
+def _render_stack_heading(snapshot: StackSnapshot, now: float) -> Text:
+    status = _terminal_safe_text(snapshot.stack_status, wording.style_for_status(snapshot.stack_status))
+    return _join_cells_into_line(
+        _terminal_safe_text(f"Stack {snapshot.stack}", "bold"),
         status,
-        _escaped_text(wording.operation_time(snapshot, now), "cyan"),
+        _terminal_safe_text(wording.format_operation_duration(snapshot, now), "cyan"),
     )
 
 
-def _resource_lines(snapshot: Snapshot, now: float, room: int, screen_width: int) -> list[Text]:
+def _render_resource_status_lines(snapshot: StackSnapshot, now: float, room: int, screen_width: int) -> list[Text]:
     """If the screen is too short, drop the details first, and then the resources that are not being changed."""
     resources = snapshot.resources
-    cells = [_row_cells(one, now, screen_width // 3) for one in resources]
+    cells = [_render_resource_row_cells(one, now, screen_width // 3) for one in resources]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
     for row in cells:
         for cell, width in zip(row, widths, strict=True):
@@ -86,67 +91,71 @@ def _resource_lines(snapshot: Snapshot, now: float, room: int, screen_width: int
         lines = [
             line
             for one, row in rows
-            for line in (_detailed_lines(one, row) if is_detailed(one) else [_summary_line(one, row)])
+            for line in (
+                _render_resource_details(one, row) if is_detailed(one) else [_render_resource_summary_line(one, row)]
+            )
         ]
         if len(lines) <= room:
             return lines
     shown = sorted(rows, key=lambda pair: pair[0].phase is None)[: max(room - 1, 0)]
-    rest = _escaped_text(f"and {counted_noun(len(rows) - len(shown), 'more resource')}", "dim")
-    return [*(_summary_line(one, row) for one, row in shown), rest]
+    rest = _terminal_safe_text(f"and {format_count_with_noun(len(rows) - len(shown), 'more resource')}", "dim")
+    return [*(_render_resource_summary_line(one, row) for one, row in shown), rest]
 
 
-def _row_cells(resource: ResourceStatus, now: float, longest_address: int) -> list[Text]:
+def _render_resource_row_cells(resource: ResourceStatus, now: float, longest_address: int) -> list[Text]:
     # CDK gives nested stacks very long logical ids, which would push the state off the screen.
     address = resource.address
     if len(address) > longest_address:
         address = f"…{address[len(address) - longest_address + 1 :]}"
-    stage = _escaped_text(resource.status, wording.style_for_status(resource.status))
+    stage = _terminal_safe_text(resource.status, wording.style_for_status(resource.status))
     if resource.phase:
-        stage = _escaped_text(f"{resource.phase} ", "yellow") + _escaped_text(
-            wording.elapsed(resource.since, now), "cyan"
+        stage = _terminal_safe_text(f"{resource.phase} ", "yellow") + _terminal_safe_text(
+            wording.format_elapsed_time(resource.since, now), "cyan"
         )
     state = resource.state or ""
-    return [_escaped_text(address, "bold"), stage, _escaped_text(state, wording.style_for_status(state))]
+    return [_terminal_safe_text(address, "bold"), stage, _terminal_safe_text(state, wording.style_for_status(state))]
 
 
-def _detailed_lines(resource: ResourceStatus, cells: list[Text]) -> Iterator[Text]:
-    yield _join_cells(*cells, _escaped_text(noun_for_type(resource.type), "dim"))
+def _render_resource_details(resource: ResourceStatus, cells: list[Text]) -> Iterator[Text]:
+    yield _join_cells_into_line(*cells, _terminal_safe_text(resource_type_display_name(resource.type), "dim"))
     indent = Text("  ")
     for pool in resource.capacity:
         if pool.requested:
-            yield _join_cells(
-                indent, _progress_bar(pool.ready or 0, pool.requested), _escaped_text(wording.pool_text(pool))
+            yield _join_cells_into_line(
+                indent,
+                _render_progress_bar(pool.ready or 0, pool.requested),
+                _terminal_safe_text(wording.format_capacity_pool(pool)),
             )
     if others := [pool for pool in resource.capacity if not pool.requested]:
-        yield _join_cells(indent, _escaped_text(wording.capacity_text(others)))
+        yield _join_cells_into_line(indent, _terminal_safe_text(wording.format_capacity_summary(others)))
     if resource.work:
-        yield _join_cells(indent, _escaped_text(wording.work_text(resource)))
+        yield _join_cells_into_line(indent, _terminal_safe_text(wording.format_running_workloads(resource)))
     if resource.awaiting:
-        yield _join_cells(indent, _escaped_text(resource.awaiting, "dim"))
+        yield _join_cells_into_line(indent, _terminal_safe_text(resource.awaiting, "dim"))
 
 
-def _summary_line(resource: ResourceStatus, cells: list[Text]) -> Text:
+def _render_resource_summary_line(resource: ResourceStatus, cells: list[Text]) -> Text:
     pools = [pool for pool in resource.capacity if pool.requested]
     ready, requested = sum(pool.ready or 0 for pool in pools), sum(pool.requested or 0 for pool in pools)
-    return _join_cells(*cells, _escaped_text(f"{ready}/{requested} {pools[0].unit}" if pools else ""))
+    return _join_cells_into_line(*cells, _terminal_safe_text(f"{ready}/{requested} {pools[0].unit}" if pools else ""))
 
 
-def _progress_bar(ready: int, requested: int) -> Text:
+def _render_progress_bar(ready: int, requested: int) -> Text:
     filled = min(ready, requested) * _PROGRESS_BAR_WIDTH // requested
     return Text.assemble(("━" * filled, "green"), ("─" * (_PROGRESS_BAR_WIDTH - filled), "dim"))
 
 
-def _footer_lines(snapshot: Snapshot) -> Iterator[Text]:
+def _render_footer_lines(snapshot: StackSnapshot) -> Iterator[Text]:
     """Each message is cut to one line. The final report prints the messages in full."""
-    lines = [(wording.native_resources_text(snapshot), "dim")] if snapshot.others_in_progress else []
+    lines = [(wording.format_other_resources_in_progress(snapshot), "dim")] if snapshot.others_in_progress else []
     lines += [(f"{one.address} failed: {one.reason}", "red") for one in snapshot.failures[-_MAX_FAILURES_SHOWN:]]
-    lines += [(wording.read_failure_text(one), "yellow") for one in snapshot.read_failures[:_MAX_FAILURES_SHOWN]]
-    return (_join_cells(_escaped_text(*line)) for line in lines)
+    lines += [(wording.format_read_failure(one), "yellow") for one in snapshot.read_failures[:_MAX_FAILURES_SHOWN]]
+    return (_join_cells_into_line(_terminal_safe_text(*line)) for line in lines)
 
 
-def _join_cells(*parts: Text) -> Text:
+def _join_cells_into_line(*parts: Text) -> Text:
     return Text("  ", no_wrap=True, overflow="ellipsis").join(parts)
 
 
-def _escaped_text(words: str, style: str = "") -> Text:
-    return Text.assemble((escaped(words), style))
+def _terminal_safe_text(words: str, style: str = "") -> Text:
+    return Text.assemble((escape_control_characters(words), style))

@@ -16,8 +16,8 @@ from cdk_settle_handlers.aws.errors import describe_error, error_code_and_messag
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 
-MAX_LINES = 40
-MAX_TAIL_BYTES = 32 * 1024
+MAX_LOG_LINES_SHOWN = 40
+MAX_LOG_TAIL_BYTES = 32 * 1024
 """How much of a log's end is kept and shown. A log, or even one line of it, can have gigabytes."""
 
 
@@ -29,20 +29,20 @@ class LogTail:
     """Why the lines are missing, or are not the end of the log."""
 
 
-def tail(account: Account, uri: str, type_name: str) -> LogTail:
+def read_s3_log_tail(account: Account, uri: str, type_name: str) -> LogTail:
     """Read the end of a log that a resource of this type wrote."""
     bucket, _, key = uri.removeprefix("s3://").partition("/")
     end, problem = bytearray(), None
     try:
         with closing(account.aws.client("s3").get_object(Bucket=bucket, Key=key)["Body"]) as body:
-            _keep_last_bytes(_decompressed_chunks(body), end)
+            _keep_last_bytes(_read_gzip_chunks(body), end)
     except ClientError as error:
         problem = _explain_s3_error(error, type_name)
     except BotoCoreError as error:
         problem = f"{' '.join(describe_error(error).split()).rstrip('.')}."
     except (gzip.BadGzipFile, EOFError, zlib.error):
         problem = "it is not a whole gzip file. It may be cut short, or encrypted."
-    return LogTail(uri, _last_lines(end), problem)
+    return LogTail(uri, _decode_last_log_lines(end), problem)
 
 
 def _explain_s3_error(error: ClientError, type_name: str) -> str:
@@ -58,20 +58,20 @@ def _explain_s3_error(error: ClientError, type_name: str) -> str:
     }.get(error_code_and_message(error)[0], f"{describe_error(error)}.")
 
 
-def _decompressed_chunks(body: IO[bytes]) -> Iterator[bytes]:
+def _read_gzip_chunks(body: IO[bytes]) -> Iterator[bytes]:
     # A gzip file can only be read from its start. Unlike read, read1 returns the data that precedes any damage.
     with gzip.GzipFile(fileobj=body, mode="rb") as file:
-        yield from iter(partial(file.read1, MAX_TAIL_BYTES), b"")
+        yield from iter(partial(file.read1, MAX_LOG_TAIL_BYTES), b"")
 
 
 def _keep_last_bytes(chunks: Iterable[bytes], end: bytearray) -> None:
     for chunk in chunks:
         end += chunk
-        del end[:-MAX_TAIL_BYTES]
+        del end[:-MAX_LOG_TAIL_BYTES]
 
 
-def _last_lines(end: bytearray) -> list[str]:
+def _decode_last_log_lines(end: bytearray) -> list[str]:
     lines = [line.decode(errors="backslashreplace") for line in end.splitlines()]
-    if len(end) == MAX_TAIL_BYTES:
+    if len(end) == MAX_LOG_TAIL_BYTES:
         lines[0] = f"...{lines[0]}"
-    return lines[-MAX_LINES:]
+    return lines[-MAX_LOG_LINES_SHOWN:]

@@ -10,27 +10,27 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from cdk_settle_handlers.aws.errors import describe_error
 
-from .snapshot import ReadFailure
+from .snapshot import StatusReadFailure
 
 
 @contextmanager
-def recording_read_failure(read_failures: list[ReadFailure], what: str, subjects: str) -> Iterator[None]:
+def catch_and_record_read_failure(read_failures: list[StatusReadFailure], what: str, subjects: str) -> Iterator[None]:
     try:
         yield
     except (ClientError, BotoCoreError) as error:
-        read_failures.append(ReadFailure(what, [subjects], f"{describe_error(error).rstrip('.')}."))
+        read_failures.append(StatusReadFailure(what, [subjects], f"{describe_error(error).rstrip('.')}."))
 
 
-def merge_read_failures(read_failures: Iterable[ReadFailure]) -> list[ReadFailure]:
+def merge_read_failures_by_cause(read_failures: Iterable[StatusReadFailure]) -> list[StatusReadFailure]:
     """Merge the failures that have the same cause. Their messages differ, since each has its resource's ARN."""
-    by_cause: dict[tuple[str, str], ReadFailure] = {}
+    by_cause: dict[tuple[str, str], StatusReadFailure] = {}
     for read_failure in read_failures:
-        first = by_cause.get(cause_of_failure(read_failure))
-        by_cause[cause_of_failure(read_failure)] = (
+        first = by_cause.get(cause_of_read_failure(read_failure))
+        by_cause[cause_of_read_failure(read_failure)] = (
             replace(first, subjects=[*first.subjects, *read_failure.subjects]) if first else read_failure
         )
     return list(by_cause.values())
 
 
-def cause_of_failure(read_failure: ReadFailure) -> tuple[str, str]:
+def cause_of_read_failure(read_failure: StatusReadFailure) -> tuple[str, str]:
     return read_failure.what, read_failure.reason.partition(":")[0]

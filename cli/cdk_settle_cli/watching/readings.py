@@ -19,13 +19,13 @@ from cdk_settle_handlers.runtime.ownership import ResourceOwner
 from cdk_settle_handlers.runtime.redaction import redact_secrets
 from cdk_settle_handlers.runtime.sync import diagnose_failure
 
-from .read_failures import recording_read_failure
-from .snapshot import Failure, ReadFailure
-from .stack_history import ManagedResource
+from .read_failures import catch_and_record_read_failure
+from .snapshot import ResourceFailure, StatusReadFailure
+from .stack_history import CustomResourceInStack
 
-ABSENT_STATE = "ABSENT"
+RESOURCE_NOT_FOUND_STATE = "ABSENT"
 """The state of a resource that its service does not know."""
-_IDLE_POLL_SECONDS = 120
+_IDLE_RESOURCE_POLL_SECONDS = 120
 """How often a resource is read while the deploy is not changing it."""
 _THROTTLE_PAUSE_SECONDS = 30
 
@@ -35,120 +35,127 @@ class RateLimitReached(Exception):
 
 
 @dataclass(frozen=True)
-class ResourceToRead:
-    resource: ManagedResource
+class ResourceToPoll:
+    resource: CustomResourceInStack
     id: str
     has_request_in_progress: bool
 
     @property
     def type(self) -> str:
-        return self.resource.listed.type
+        return self.resource.listed_state.type
 
 
 @dataclass
-class ResourceReading:
-    target: ResourceToRead
+class ResourcePollResult:
+    polled_resource: ResourceToPoll
     time: float
     state: str | None = None
-    reason: str | None = None
-    activity: CapacityAndWorkloads = field(default_factory=CapacityAndWorkloads)
-    failure: Failure | None = None
-    advice: str = ""
+    state_reason: str | None = None
+    capacity_and_workloads: CapacityAndWorkloads = field(default_factory=CapacityAndWorkloads)
+    failure: ResourceFailure | None = None
+    failure_advice: str = ""
     """The part of the failure's reason that a stack event would repeat word for word."""
-    read_failures: list[ReadFailure] = field(default_factory=list)
+    read_failures: list[StatusReadFailure] = field(default_factory=list)
 
 
-class ResourceReadings:
+class ResourceStatePoller:
     """Keeps the latest reading of each resource. Each is read by its id, so the Region is never listed."""
 
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._latest: dict[ResourceOwner, ResourceReading] = {}
+        self._latest: dict[ResourceOwner, ResourcePollResult] = {}
         self._paused_until: defaultdict[str, float] = defaultdict(float)
         """By resource type: the time until which polling is paused after a throttled call."""
-        self._declarations: dict[ManagedResource, ResourceModel | None] = {}
+        self._declarations: dict[CustomResourceInStack, ResourceModel | None] = {}
 
-    def of(self, target: ResourceToRead) -> ResourceReading | None:
+    def latest_result_for(self, target: ResourceToPoll) -> ResourcePollResult | None:
         """The latest reading, or None if there is none or it was taken during a request that has since ended."""
-        reading = self._latest.get(target.resource.owner)
+        reading = self._latest.get(target.resource.stack_and_logical_id)
         if reading and (
-            reading.target == target or (target.has_request_in_progress and reading.target.id == target.id)
+            reading.polled_resource == target
+            or (target.has_request_in_progress and reading.polled_resource.id == target.id)
         ):
             return reading
         return None
 
-    def refresh(self, subjects: Sequence[ResourceToRead], seconds: float) -> None:
+    def poll_due_resources(self, subjects: Sequence[ResourceToPoll], seconds: float) -> None:
         """Read the resources that are due, oldest reading first. Each type has its own time budget of `seconds`."""
         queues = defaultdict(list)
-        for target in sorted(subjects, key=lambda one: (not one.has_request_in_progress, self._next_read_time(one))):
-            if self._next_read_time(target) <= self._account.clock():
+        for target in sorted(subjects, key=lambda one: (not one.has_request_in_progress, self._next_poll_time(one))):
+            if self._next_poll_time(target) <= self._account.clock():
                 queues[target.type, target.has_request_in_progress].append(target)
         for (type_name, has_request_in_progress), queue in queues.items():
             if not has_request_in_progress or self._account.clock() >= self._paused_until[type_name]:
-                self._read_until(self._account.clock() + seconds, queue)
+                self._poll_until_deadline(self._account.clock() + seconds, queue)
 
-    def _read_until(self, deadline: float, queue: Sequence[ResourceToRead]) -> None:
+    def _poll_until_deadline(self, deadline: float, queue: Sequence[ResourceToPoll]) -> None:
         for target in queue:
             try:
-                self._latest[target.resource.owner] = self._read(target)
+                self._latest[target.resource.stack_and_logical_id] = self._poll_resource(target)
             except RateLimitReached:
                 self._paused_until[target.type] = self._account.clock() + _THROTTLE_PAUSE_SECONDS
                 return
             if self._account.clock() >= deadline:
                 return
 
-    def _next_read_time(self, target: ResourceToRead) -> float:
-        if not (reading := self.of(target)):
+    def _next_poll_time(self, target: ResourceToPoll) -> float:
+        if not (reading := self.latest_result_for(target)):
             return 0
         return reading.time + (
-            KINDS[target.type].manager.poll_seconds if target.has_request_in_progress else _IDLE_POLL_SECONDS
+            KINDS[target.type].manager.poll_seconds if target.has_request_in_progress else _IDLE_RESOURCE_POLL_SECONDS
         )
 
-    def _read(self, target: ResourceToRead) -> ResourceReading:
-        reading, address = ResourceReading(target, self._account.clock()), target.resource.address
-        manager, live = self._account.create_resource_manager(target.type, target.resource.owner), None
-        with recording_read_failure(reading.read_failures, "the state", address):
-            live = _describe_if_same_resource(manager, target)
-            reading.state = live.state if live else ABSENT_STATE
+    def _poll_resource(self, target: ResourceToPoll) -> ResourcePollResult:
+        reading, address = ResourcePollResult(target, self._account.clock()), target.resource.logical_id_path
+        manager, live = self._account.create_resource_manager(target.type, target.resource.stack_and_logical_id), None
+        with catch_and_record_read_failure(reading.read_failures, "the state", address):
+            live = _describe_unless_name_was_reused(manager, target)
+            reading.state = live.state if live else RESOURCE_NOT_FOUND_STATE
         if live and live.exists and isinstance(manager, ReportsCapacityAndWorkloads):
-            with recording_read_failure(reading.read_failures, "the capacity and running work", address):
-                reading.activity = manager.capacity_and_workloads(live)
+            with catch_and_record_read_failure(reading.read_failures, "the capacity and running work", address):
+                reading.capacity_and_workloads = manager.capacity_and_workloads(live)
         # During a request, its checkpoint and then its response report any failure.
         if live and not target.has_request_in_progress:
-            with recording_read_failure(reading.read_failures, "the diagnosis", address):
-                self._diagnose(reading, manager, live)
+            with catch_and_record_read_failure(reading.read_failures, "the diagnosis", address):
+                self._record_failure_reason(reading, manager, live)
         return reading
 
-    def _diagnose(self, reading: ResourceReading, manager: AnyResourceManager, live: LiveResource) -> None:
-        resource, diagnosis = reading.target.resource, diagnose_failure(manager, live)
+    def _record_failure_reason(
+        self, reading: ResourcePollResult, manager: AnyResourceManager, live: LiveResource
+    ) -> None:
+        resource, diagnosis = reading.polled_resource.resource, diagnose_failure(manager, live)
         # AWS's message can quote a secret, and the declaration is needed to know what to mask.
-        if not (diagnosis or live.reason) or not (declared := self._declaration(resource)):
+        if not (diagnosis or live.reason) or not (declared := self._declared_properties(resource)):
             return
-        reading.reason = redact_secrets(live.reason, [declared]) or None
+        reading.state_reason = redact_secrets(live.reason, [declared]) or None
         if diagnosis:
-            reading.advice = redact_secrets(diagnosis.text, [declared])
+            reading.failure_advice = redact_secrets(diagnosis.text, [declared])
             is_work_failure = live.phase is LifecyclePhase.STEADY and diagnosis.what
-            reason = reading.advice if is_work_failure else f"{redact_secrets(str(live), [declared])}. {reading.advice}"
-            reading.failure = Failure(
-                resource.address, resource.listed.type, reason, time=diagnosis.when, log=diagnosis.log
+            reason = (
+                reading.failure_advice
+                if is_work_failure
+                else f"{redact_secrets(str(live), [declared])}. {reading.failure_advice}"
+            )
+            reading.failure = ResourceFailure(
+                resource.logical_id_path, resource.listed_state.type, reason, time=diagnosis.when, log=diagnosis.log
             )
 
-    def _declaration(self, resource: ManagedResource) -> ResourceModel | None:
+    def _declared_properties(self, resource: CustomResourceInStack) -> ResourceModel | None:
         if resource not in self._declarations:
-            wire = self._account.stacks.metadata(resource.owner).get(PROPERTIES_METADATA_KEY)
-            model = KINDS[resource.listed.type].model
+            wire = self._account.stacks.metadata(resource.stack_and_logical_id).get(PROPERTIES_METADATA_KEY)
+            model = KINDS[resource.listed_state.type].model
             self._declarations[resource] = (
                 values.decode_declaration(model, values.stringify_scalars(wire)) if wire else None
             )
         return self._declarations[resource]
 
 
-def _describe_if_same_resource(manager: AnyResourceManager, target: ResourceToRead) -> LiveResource | None:
+def _describe_unless_name_was_reused(manager: AnyResourceManager, target: ResourceToPoll) -> LiveResource | None:
     live = manager.describe_one(target.id)
     # A name, and an ARN made from it, can be reused by another resource after a delete.
     is_other_resource = (
         live
-        and target.resource.listed.status == DELETE_COMPLETE_STATUS
-        and ResourceOwner.of(live.tags) not in (None, target.resource.owner)
+        and target.resource.listed_state.status == DELETE_COMPLETE_STATUS
+        and ResourceOwner.of(live.tags) not in (None, target.resource.stack_and_logical_id)
     )
     return None if is_other_resource else live

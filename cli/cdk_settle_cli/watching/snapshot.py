@@ -14,7 +14,7 @@ SUCCESSFUL_DEPLOY_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMP
 
 
 @dataclass(frozen=True)
-class RetiringResource:
+class ResourceAwaitingDeletion:
     """A resource that was replaced, and is deleted once its work has ended."""
 
     id: str
@@ -38,11 +38,11 @@ class ResourceStatus:
     """What the request in progress is doing, such as "creating". It is None if there is no such request."""
     awaiting: str | None = None
     since: datetime | None = None
-    retiring: Sequence[RetiringResource] = ()
+    retiring: Sequence[ResourceAwaitingDeletion] = ()
 
 
 @dataclass(frozen=True)
-class Failure:
+class ResourceFailure:
     address: str
     type: str
     reason: str
@@ -53,7 +53,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class ReadFailure:
+class StatusReadFailure:
     """A part of the snapshot that could not be read."""
 
     what: str
@@ -62,7 +62,7 @@ class ReadFailure:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class StackSnapshot:
     stack: str
     stack_id: str
     stack_status: str
@@ -74,8 +74,8 @@ class Snapshot:
     resources: Sequence[ResourceStatus]
     others_in_progress: Sequence[str]
     """The addresses of the native resources that CloudFormation is working on."""
-    failures: Sequence[Failure]
-    read_failures: Sequence[ReadFailure]
+    failures: Sequence[ResourceFailure]
+    read_failures: Sequence[StatusReadFailure]
 
     @property
     def is_busy(self) -> bool:

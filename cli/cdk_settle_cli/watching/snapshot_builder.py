@@ -13,134 +13,148 @@ from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, is_i
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
-from . import failures, waiters
-from .read_failures import merge_read_failures, recording_read_failure
-from .readings import ResourceReadings, ResourceToRead
-from .snapshot import ReadFailure, ResourceStatus, RetiringResource, Snapshot
-from .stack_history import ManagedResource, StackHistory, is_served_by_provider
-from .waiters import RequestProgress
+from . import executions, failures
+from .executions import ResourceRequestProgress
+from .read_failures import catch_and_record_read_failure, merge_read_failures_by_cause
+from .readings import ResourceStatePoller, ResourceToPoll
+from .snapshot import ResourceAwaitingDeletion, ResourceStatus, StackSnapshot, StatusReadFailure
+from .stack_history import CustomResourceInStack, StackHistory, is_handled_by_provider_function
 
 
-class SnapshotBuilder:
+class StackSnapshotBuilder:
     """Builds snapshots of one stack. It caches what it has read, so that later snapshots need few calls."""
 
     def __init__(self, account: Account, stack_id: str) -> None:
         self._account = account
         self.history = StackHistory(account, stack_id)
-        self._readings = ResourceReadings(account)
-        self._in_progress: dict[ResourceOwner, tuple[ManagedResource, RequestProgress]] = {}
-        self._retiring: dict[ResourceOwner, list[RetiringResource]] = {}
-        self._stacks_without_waiters: set[str] = set()
-        """The ids of the stacks that had no running waiter at the last snapshot."""
+        self._readings = ResourceStatePoller(account)
+        self._in_progress: dict[ResourceOwner, tuple[CustomResourceInStack, ResourceRequestProgress]] = {}
+        self._retiring: dict[ResourceOwner, list[ResourceAwaitingDeletion]] = {}
+        self._stacks_without_executions: set[str] = set()
+        """The ids of the stacks that had no running Step Functions execution at the last snapshot."""
 
-    def take_snapshot(self, stack: StackDescription, seconds: float = math.inf) -> Snapshot:
+    def take_snapshot(self, stack: StackDescription, seconds: float = math.inf) -> StackSnapshot:
         """A resource that cannot be read within these seconds keeps its last reading, and is read first next time."""
         self.history.refresh()
         histories = list(self.history.with_nested_stacks())
         read_failures = [read_failure for history in histories for read_failure in history.read_failures]
         self._retiring = {}
         self._in_progress = {
-            resource.owner: (resource, work)
+            resource.stack_and_logical_id: (resource, work)
             for one in histories
-            for resource, work in self._requests_in_progress(one, read_failures)
+            for resource, work in self._resource_requests_in_progress(one, read_failures)
         }
-        resources = [resource for history in histories for resource in history.resources()]
-        subjects = [target for resource in resources if (target := self._resource_to_read(resource))]
-        self._readings.refresh(subjects, seconds)
-        readings = [reading for target in subjects if (reading := self._readings.of(target))]
+        resources = [resource for history in histories for resource in history.custom_resources()]
+        subjects = [target for resource in resources if (target := self._resource_to_poll(resource))]
+        self._readings.poll_due_resources(subjects, seconds)
+        readings = [reading for target in subjects if (reading := self._readings.latest_result_for(target))]
 
-        status, start_event, own = stack["StackStatus"], self.history.start_event, self.history.stack_events
-        return Snapshot(
+        status, start_event, own = stack["StackStatus"], self.history.operation_start_event, self.history.stack_events
+        return StackSnapshot(
             stack=stack["StackName"],
             stack_id=stack["StackId"],
             stack_status=status,
             stack_reason=stack.get("StackStatusReason", "").strip() or None,
             operation=start_event.status.partition("_")[0].lower() if start_event else None,
-            began=self.history.began,
+            began=self.history.operation_start_time,
             ended=own[-1].time if start_event and not is_in_progress_status(status) else None,
-            resources=[self._status_of(resource) for resource in resources],
+            resources=[self._build_resource_status(resource) for resource in resources],
             others_in_progress=[
                 address
                 for one in histories
                 if is_in_progress_status(status)
                 for address in _native_resources_in_progress(one)
             ],
-            failures=failures.find_failures(self.history, readings),
-            read_failures=merge_read_failures(
+            failures=failures.find_stack_failures(self.history, readings),
+            read_failures=merge_read_failures_by_cause(
                 [*read_failures, *(read_failure for reading in readings for read_failure in reading.read_failures)]
             ),
         )
 
-    def with_unread_resources(self, snapshot: Snapshot) -> Snapshot:
+    def add_warnings_for_unread_resources(self, snapshot: StackSnapshot) -> StackSnapshot:
         """Add a read failure for the resources that were not read in time for the final snapshot."""
         subjects = (
-            self._resource_to_read(resource)
+            self._resource_to_poll(resource)
             for history in self.history.with_nested_stacks()
-            for resource in history.resources()
+            for resource in history.custom_resources()
         )
         unread: defaultdict[str, list[str]] = defaultdict(list)
-        for target in (one for one in subjects if one and not self._readings.of(one)):
-            unread[KINDS[target.type].service_name].append(target.resource.address)
+        for target in (one for one in subjects if one and not self._readings.latest_result_for(one)):
+            unread[KINDS[target.type].service_name].append(target.resource.logical_id_path)
         notes = (
-            ReadFailure(
+            StatusReadFailure(
                 "the last state", addresses, f"{service}'s rate limits left no time for it. Run `cdk-settle status`."
             )
             for service, addresses in unread.items()
         )
         return replace(snapshot, read_failures=[*snapshot.read_failures, *notes])
 
-    def _requests_in_progress(
-        self, history: StackHistory, read_failures: list[ReadFailure]
-    ) -> Iterator[tuple[ManagedResource, RequestProgress]]:
-        """Find the requests in progress. A waiter may run on after its resource's status is complete."""
-        running = waiters.RunningWaiters({}, {})
+    def _resource_requests_in_progress(
+        self, history: StackHistory, read_failures: list[StatusReadFailure]
+    ) -> Iterator[tuple[CustomResourceInStack, ResourceRequestProgress]]:
+        """Find the requests in progress. A Step Functions execution may outlast its resource's stack event."""
+        running = executions.StateMachineProgress({}, {})
         has_requests = any(
-            is_served_by_provider(event) and is_in_progress_status(event.status) for event in history.latest.values()
+            is_handled_by_provider_function(event) and is_in_progress_status(event.status)
+            for event in history.latest_state_by_logical_id.values()
         )
-        if has_requests or history.stack_id not in self._stacks_without_waiters:
-            self._stacks_without_waiters.discard(history.stack_id)
-            with recording_read_failure(read_failures, "what is awaited", history.name):
-                if not any(running := waiters.read_running_waiters(self._account, history)):
-                    self._stacks_without_waiters.add(history.stack_id)
-        for resource in history.resources():
-            self._retiring[resource.owner] = running.retirements.get(resource.owner.logical_id, [])
-            if progress := running.requests.get(resource.owner.logical_id) or self._progress_without_waiter(resource):
+        if has_requests or history.stack_id not in self._stacks_without_executions:
+            self._stacks_without_executions.discard(history.stack_id)
+            with catch_and_record_read_failure(read_failures, "what is awaited", history.stack_display_name):
+                if not any(running := executions.read_state_machine_progress(self._account, history)):
+                    self._stacks_without_executions.add(history.stack_id)
+        for resource in history.custom_resources():
+            self._retiring[resource.stack_and_logical_id] = running.pending_deletions_by_logical_id.get(
+                resource.stack_and_logical_id.logical_id, []
+            )
+            if progress := running.requests_by_logical_id.get(
+                resource.stack_and_logical_id.logical_id
+            ) or self._progress_without_running_execution(resource):
                 yield resource, progress
 
-    def _progress_without_waiter(self, resource: ManagedResource) -> RequestProgress | None:
-        """The progress of a request before its waiter is listed, or between its response and the stack event."""
-        from_status = waiters.progress_from_status(resource)
-        earlier, progress = self._in_progress.get(resource.owner, (None, None))
-        is_same_request = earlier and (earlier.began, earlier.latest.status) == (resource.began, resource.latest.status)
+    def _progress_without_running_execution(self, resource: CustomResourceInStack) -> ResourceRequestProgress | None:
+        """The progress of a request just before its Step Functions execution starts, or just after it ends."""
+        from_status = executions.progress_from_resource_status(resource)
+        earlier, progress = self._in_progress.get(resource.stack_and_logical_id, (None, None))
+        is_same_request = earlier and (earlier.request_start_time, earlier.latest_event.status) == (
+            resource.request_start_time,
+            resource.latest_event.status,
+        )
         return progress if from_status and is_same_request else from_status
 
-    def _resource_to_read(self, resource: ManagedResource) -> ResourceToRead | None:
-        in_progress = self._in_progress.get(resource.owner)
-        physical_id = in_progress[1].physical_id if in_progress else resource.listed.physical_id
+    def _resource_to_poll(self, resource: CustomResourceInStack) -> ResourceToPoll | None:
+        in_progress = self._in_progress.get(resource.stack_and_logical_id)
+        physical_id = in_progress[1].physical_id if in_progress else resource.listed_state.physical_id
         # A create that failed or was cancelled can leave a physical id that identifies no resource.
-        if physical_id and KINDS[resource.listed.type].model.is_id(physical_id):
-            return ResourceToRead(resource, physical_id, has_request_in_progress=in_progress is not None)
+        if physical_id and KINDS[resource.listed_state.type].model.is_id(physical_id):
+            return ResourceToPoll(resource, physical_id, has_request_in_progress=in_progress is not None)
         return None
 
-    def _status_of(self, resource: ManagedResource) -> ResourceStatus:
-        target = self._resource_to_read(resource)
-        id, retiring = target.id if target else None, self._retiring.get(resource.owner, ())
-        status = ResourceStatus(resource.address, resource.listed.type, resource.listed.status, id, retiring=retiring)
-        if reading := target and self._readings.of(target):
-            capacity, work = reading.activity.capacity, reading.activity.work
-            status = replace(status, state=reading.state, reason=reading.reason, capacity=capacity, work=work)
-        if in_progress := self._in_progress.get(resource.owner):
+    def _build_resource_status(self, resource: CustomResourceInStack) -> ResourceStatus:
+        target = self._resource_to_poll(resource)
+        id, retiring = target.id if target else None, self._retiring.get(resource.stack_and_logical_id, ())
+        status = ResourceStatus(
+            resource.logical_id_path, resource.listed_state.type, resource.listed_state.status, id, retiring=retiring
+        )
+        if reading := target and self._readings.latest_result_for(target):
+            capacity, work = reading.capacity_and_workloads.capacity, reading.capacity_and_workloads.work
+            status = replace(status, state=reading.state, reason=reading.state_reason, capacity=capacity, work=work)
+        if in_progress := self._in_progress.get(resource.stack_and_logical_id):
             status = replace(
-                status, phase=in_progress[1].phase, awaiting=in_progress[1].awaiting, since=resource.began, reason=None
+                status,
+                phase=in_progress[1].phase,
+                awaiting=in_progress[1].awaiting,
+                since=resource.request_start_time,
+                reason=None,
             )
         return status
 
 
 def _native_resources_in_progress(history: StackHistory) -> Iterator[str]:
-    for logical_id, event in history.latest.items():
+    for logical_id, event in history.latest_state_by_logical_id.items():
         if (
             is_in_progress_status(event.status)
-            and not is_served_by_provider(event)
+            and not is_handled_by_provider_function(event)
             and event.type != NESTED_STACK_RESOURCE_TYPE
         ):
             yield history.prefix + logical_id

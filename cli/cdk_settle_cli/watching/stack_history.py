@@ -14,22 +14,27 @@ from cdk_settle_handlers.deployed.stacks import NESTED_STACK_RESOURCE_TYPE, is_i
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.ownership import ResourceOwner
 
-from .read_failures import recording_read_failure
-from .snapshot import ReadFailure
+from .read_failures import catch_and_record_read_failure
+from .snapshot import StatusReadFailure
 
-_OPERATION_START_STATUSES = ("CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "IMPORT_IN_PROGRESS", "DELETE_IN_PROGRESS")
+_STACK_OPERATION_START_STATUSES = (
+    "CREATE_IN_PROGRESS",
+    "UPDATE_IN_PROGRESS",
+    "IMPORT_IN_PROGRESS",
+    "DELETE_IN_PROGRESS",
+)
 
 
 @dataclass(frozen=True)
-class ManagedResource:
+class CustomResourceInStack:
     """A cdk-settle resource, as CloudFormation reports it."""
 
-    owner: ResourceOwner
-    address: str
-    listed: StackResourceState
-    latest: StackResourceState
-    """The latest event. In a clean-up it is about the replaced resource, while `listed` is the replacement."""
-    began: datetime | None
+    stack_and_logical_id: ResourceOwner
+    logical_id_path: str
+    listed_state: StackResourceState
+    latest_event: StackResourceState
+    """In an update's clean-up, this event is about the old resource, while `listed_state` is about the new one."""
+    request_start_time: datetime | None
     """When CloudFormation sent the latest request for this resource."""
 
 
@@ -39,7 +44,7 @@ class StackHistory:
     def __init__(self, account: Account, stack_id: str, prefix: str = "", since: datetime | None = None) -> None:
         self._account = account
         self.stack_id, self.prefix, self._root_start_time = stack_id, prefix, since
-        self.read_failures: list[ReadFailure] = []
+        self.read_failures: list[StatusReadFailure] = []
         self.status_before: str | None = None
         """The stack's status before this operation."""
         self._events: list[StackResourceState] = []
@@ -49,7 +54,7 @@ class StackHistory:
         self._has_been_read = False
 
     @property
-    def name(self) -> str:
+    def stack_display_name(self) -> str:
         return f"stack {self.prefix.rstrip('/') or ResourceOwner(self.stack_id, '').stack_name}"
 
     @property
@@ -58,12 +63,12 @@ class StackHistory:
         return [event for event in reversed(self._events) if event.is_stack_itself]
 
     @property
-    def start_event(self) -> StackResourceState | None:
-        return next((event for event in self.stack_events if event.status in _OPERATION_START_STATUSES), None)
+    def operation_start_event(self) -> StackResourceState | None:
+        return next((event for event in self.stack_events if event.status in _STACK_OPERATION_START_STATUSES), None)
 
     @property
-    def began(self) -> datetime | None:
-        return self.start_event.time if self.start_event else None
+    def operation_start_time(self) -> datetime | None:
+        return self.operation_start_event.time if self.operation_start_event else None
 
     @property
     def resource_events(self) -> list[StackResourceState]:
@@ -72,7 +77,7 @@ class StackHistory:
         return events if self._events or not self.read_failures else list(self._listed.values())
 
     @property
-    def latest(self) -> dict[str, StackResourceState]:
+    def latest_state_by_logical_id(self) -> dict[str, StackResourceState]:
         """The latest state by logical id. A resource that a rollback removed is known only from its events."""
         return self._listed | {event.logical_id: event for event in self.resource_events}
 
@@ -81,34 +86,38 @@ class StackHistory:
         for child in self._children.values():
             yield from child.with_nested_stacks()
 
-    def arn_of(self, logical_id: str) -> str | None:
+    def arn_of_resource(self, logical_id: str) -> str | None:
         """The ARN of a native resource, or None if the resource does not exist."""
-        event = self.latest.get(logical_id)
+        event = self.latest_state_by_logical_id.get(logical_id)
         return (
             event.physical_id
             if event and event.physical_id.startswith("arn:") and event.status != DELETE_COMPLETE_STATUS
             else None
         )
 
-    def resources(self) -> Iterator[ManagedResource]:
-        began = self._request_start_times()
-        for logical_id, latest in sorted(self.latest.items()):
+    def custom_resources(self) -> Iterator[CustomResourceInStack]:
+        began = self._request_start_time_by_logical_id()
+        for logical_id, latest in sorted(self.latest_state_by_logical_id.items()):
             if latest.type in KINDS:
                 owner, listed = ResourceOwner(self.stack_id, logical_id), self._listed.get(logical_id, latest)
-                yield ManagedResource(owner, self.prefix + logical_id, listed, latest, began.get(logical_id))
+                yield CustomResourceInStack(owner, self.prefix + logical_id, listed, latest, began.get(logical_id))
 
     def refresh(self) -> None:
-        was_complete, start_event = self._has_been_read and not self.read_failures, self.start_event
+        was_complete, start_event = self._has_been_read and not self.read_failures, self.operation_start_event
         self.read_failures, new_events = [], []
-        with recording_read_failure(self.read_failures, "the events and past failures", self.name):
+        with catch_and_record_read_failure(self.read_failures, "the events and past failures", self.stack_display_name):
             new_events = self._read_events()
-        if self.read_failures or not was_complete or any(_is_relevant_to_output(event) for event in new_events):
-            with recording_read_failure(self.read_failures, "the list of resources", self.name):
+        if (
+            self.read_failures
+            or not was_complete
+            or any(_is_custom_resource_or_nested_stack(event) for event in new_events)
+        ):
+            with catch_and_record_read_failure(self.read_failures, "the list of resources", self.stack_display_name):
                 self._read_resources()
         self._has_been_read = True
-        if self.start_event != start_event and not self.prefix:
+        if self.operation_start_event != start_event and not self.prefix:
             self._children = {}
-        self._refresh_children({event.logical_id for event in new_events})
+        self._refresh_nested_stacks({event.logical_id for event in new_events})
 
     def _read_events(self) -> list[StackResourceState]:
         newest_id = self._events[0].event_id if self._events else None
@@ -128,15 +137,15 @@ class StackHistory:
                 if has_begun and not is_in_progress_status(event.status):
                     self.status_before = event.status
                     return
-                has_begun = has_begun or event.status in _OPERATION_START_STATUSES
+                has_begun = has_begun or event.status in _STACK_OPERATION_START_STATUSES
             yield event
 
     def _read_resources(self) -> None:
         self._listed = {one.logical_id: one for one in self._account.stacks.list_resources(self.stack_id)}
 
-    def _refresh_children(self, mentioned: set[str]) -> None:
-        since = self._root_start_time or self.began
-        for logical_id, event in self.latest.items():
+    def _refresh_nested_stacks(self, mentioned: set[str]) -> None:
+        since = self._root_start_time or self.operation_start_time
+        for logical_id, event in self.latest_state_by_logical_id.items():
             if event.type != NESTED_STACK_RESOURCE_TYPE or not event.physical_id.startswith("arn:"):
                 continue
             child = self._children.get(logical_id)
@@ -151,7 +160,7 @@ class StackHistory:
         is_busy = any(is_in_progress_status(event.status) for event in self.stack_events[-1:])
         return self._has_been_read and not self.read_failures and not is_busy
 
-    def _request_start_times(self) -> dict[str, datetime]:
+    def _request_start_time_by_logical_id(self) -> dict[str, datetime]:
         began: dict[str, datetime] = {}
         statuses: dict[str, str] = {}
         for event in self.resource_events:
@@ -162,9 +171,9 @@ class StackHistory:
         return began
 
 
-def _is_relevant_to_output(event: StackResourceState) -> bool:
+def _is_custom_resource_or_nested_stack(event: StackResourceState) -> bool:
     return event.type in KINDS or event.type == NESTED_STACK_RESOURCE_TYPE
 
 
-def is_served_by_provider(resource: StackResourceState) -> bool:
+def is_handled_by_provider_function(resource: StackResourceState) -> bool:
     return resource.type in KINDS or resource.type == EXTENDED_WAIT_RESOURCE_TYPE

@@ -9,8 +9,8 @@ from cdk_settle_handlers.deployed.stacks import is_in_progress_status
 from cdk_settle_handlers.model.wording import list_first_few
 from cdk_settle_handlers.runtime.activity import ComputeCapacity
 
-from .polling import WatchResult
-from .snapshot import SUCCESSFUL_DEPLOY_STATUSES, ReadFailure, ResourceStatus, Snapshot
+from .polling import DeployWatchResult
+from .snapshot import SUCCESSFUL_DEPLOY_STATUSES, ResourceStatus, StackSnapshot, StatusReadFailure
 
 
 def format_duration(seconds: float) -> str:
@@ -19,19 +19,19 @@ def format_duration(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
-def elapsed(since: datetime | None, now: float) -> str:
+def format_elapsed_time(since: datetime | None, now: float) -> str:
     return format_duration(now - since.timestamp()) if since else ""
 
 
-def operation_time(snapshot: Snapshot, now: float) -> str:
-    return elapsed(snapshot.began, snapshot.ended.timestamp() if snapshot.ended else now)
+def format_operation_duration(snapshot: StackSnapshot, now: float) -> str:
+    return format_elapsed_time(snapshot.began, snapshot.ended.timestamp() if snapshot.ended else now)
 
 
-def local_time(time: datetime) -> str:
+def format_local_time(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
-def pool_text(one: ComputeCapacity) -> str:
+def format_capacity_pool(one: ComputeCapacity) -> str:
     if one.ready is None:
         return f"at most {one.limit} {one.unit}"
     amount = f"{one.ready}" if one.requested is None else f"{one.ready}/{one.requested}"
@@ -39,27 +39,27 @@ def pool_text(one: ComputeCapacity) -> str:
     return f"{one.name} {amount} {unit}" + ("" if one.limit is None else f" (at most {one.limit})")
 
 
-def capacity_text(pools: Sequence[ComputeCapacity]) -> str:
-    return ", ".join(map(pool_text, pools))
+def format_capacity_summary(pools: Sequence[ComputeCapacity]) -> str:
+    return ", ".join(map(format_capacity_pool, pools))
 
 
-def work_text(resource: ResourceStatus) -> str:
+def format_running_workloads(resource: ResourceStatus) -> str:
     return f"running {list_first_few(resource.work)}" if resource.work else ""
 
 
-def native_resources_text(snapshot: Snapshot) -> str:
+def format_other_resources_in_progress(snapshot: StackSnapshot) -> str:
     return f"CloudFormation is also working on {list_first_few(snapshot.others_in_progress, 3)}."
 
 
-def read_failure_text(read_failure: ReadFailure) -> str:
+def format_read_failure(read_failure: StatusReadFailure) -> str:
     return f"Not shown: {read_failure.what} of {list_first_few(read_failure.subjects, 3)}. {read_failure.reason}"
 
 
-def result_text(result: WatchResult) -> str:
+def format_deploy_result(result: DeployWatchResult) -> str:
     snapshot = result.snapshot
     if not result.followed:
         return f"No deploy was under way. Stack {snapshot.stack} is still {snapshot.stack_status}."
-    took = f" after {operation_time(snapshot, 0)}" if snapshot.ended else ""
+    took = f" after {format_operation_duration(snapshot, 0)}" if snapshot.ended else ""
     why = f": {snapshot.stack_reason.rstrip('.')}" if snapshot.stack_reason and not snapshot.succeeded else ""
     return f"Stack {snapshot.stack} is {snapshot.stack_status}{took}{why}."
 

@@ -9,7 +9,7 @@ from cdk_settle_handlers.deployed import helper_resources
 from cdk_settle_testing.cloudformation.records import NESTED_STACK_TYPE, StackResource
 from cdk_settle_testing.cloudformation.stack import Stack
 from cdk_settle_testing.placeholders.generator import Placeholders
-from cdk_settle_testing.placeholders.schemas import may_replace
+from cdk_settle_testing.placeholders.schemas import change_may_require_replacement
 
 from ._construct_paths import ConstructPaths
 from ._results import Action, Change, Placeholder
@@ -62,7 +62,7 @@ def placeholders(entries: Collection[RecordedResource], ledger: Placeholders) ->
         resource, gap = entry.resource, ledger.not_emulated_reasons.get(entry.resource.physical_id)
         if gap or resource.is_stub:
             yield Placeholder(name=entry.path, type=resource.type, reason=gap or "The type is not modelled.")
-    for invention in ledger.entries_used_in([entry.resource.properties for entry in entries]):
+    for invention in ledger.find_in_properties([entry.resource.properties for entry in entries]):
         yield Placeholder(name=invention.name, type=invention.type, reason=invention.reason)
 
 
@@ -71,7 +71,7 @@ def _action_between(old: StackResource, new: StackResource, region: str) -> Acti
         return "replace"
     if old.properties == new.properties:
         return None
-    is_uncertain = new.is_stub and may_replace(region, new.type, old.properties, new.properties)
+    is_uncertain = new.is_stub and change_may_require_replacement(region, new.type, old.properties, new.properties)
     return "may-replace" if is_uncertain else "update"
 
 

@@ -9,7 +9,7 @@ from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
-TARGET_KEYS = ("ResourceId", "ScalableDimension", "ServiceNamespace")
+SCALABLE_TARGET_KEY_FIELDS = ("ResourceId", "ScalableDimension", "ServiceNamespace")
 
 
 class ApplicationAutoScalingApi:
@@ -21,26 +21,28 @@ class ApplicationAutoScalingApi:
     def register_scalable_target(self, **request: Any) -> JsonDict:
         arn = self._account.arn("application-autoscaling", f"scalable-target/{self._account.random_string(36).lower()}")
         new_target = {"ScalableTargetARN": arn, "CreationTime": self._account.timestamp()}
-        target = self._targets.get(_target_key(request), new_target) | request
+        target = self._targets.get(_scalable_target_key(request), new_target) | request
         if not target.keys() >= {"MinCapacity", "MaxCapacity"}:
             raise AwsError("ValidationException", "A new scalable target needs a minimum and a maximum capacity")
         if target["MinCapacity"] > target["MaxCapacity"]:
             raise AwsError("ValidationException", "Maximum capacity cannot be less than minimum capacity")
-        self._targets[_target_key(request)] = target
-        self._policies.setdefault(_target_key(request), {})
+        self._targets[_scalable_target_key(request)] = target
+        self._policies.setdefault(_scalable_target_key(request), {})
         return {"ScalableTargetARN": target["ScalableTargetARN"]}
 
     def deregister_scalable_target(self, **request: Any) -> None:
-        self._policies_of(request)
-        del self._targets[_target_key(request)], self._policies[_target_key(request)]
+        self._policies_of_scalable_target(request)
+        del self._targets[_scalable_target_key(request)], self._policies[_scalable_target_key(request)]
 
     def describe_scalable_targets(self, **request: Any) -> JsonDict:
         return {
-            "ScalableTargets": _filter_by_request(list(self._targets.values()), request, "ResourceId", "ResourceIds")
+            "ScalableTargets": _filter_by_describe_request(
+                list(self._targets.values()), request, "ResourceId", "ResourceIds"
+            )
         }
 
     def put_scaling_policy(self, **request: Any) -> JsonDict:
-        policies, name = self._policies_of(request), request["PolicyName"]
+        policies, name = self._policies_of_scalable_target(request), request["PolicyName"]
         resource = f"resource/{request['ServiceNamespace']}/{request['ResourceId']}:policyName/{name}"
         arn = self._account.arn("autoscaling", f"scalingPolicy:{self._account.uuid()}:{resource}")
         arn = policies.get(name, {}).get("PolicyARN", arn)
@@ -48,27 +50,27 @@ class ApplicationAutoScalingApi:
         return {"PolicyARN": arn, "Alarms": []}
 
     def delete_scaling_policy(self, **request: Any) -> None:
-        if self._policies_of(request).pop(request["PolicyName"], None) is None:
+        if self._policies_of_scalable_target(request).pop(request["PolicyName"], None) is None:
             raise AwsError("ObjectNotFoundException", f"No scaling policy found for {request['PolicyName']}")
 
     def describe_scaling_policies(self, **request: Any) -> JsonDict:
         policies = [policy for named in self._policies.values() for policy in named.values()]
-        return {"ScalingPolicies": _filter_by_request(policies, request, "PolicyName", "PolicyNames")}
+        return {"ScalingPolicies": _filter_by_describe_request(policies, request, "PolicyName", "PolicyNames")}
 
-    def _policies_of(self, request: JsonDict) -> dict[str, JsonDict]:
-        if _target_key(request) not in self._targets:
+    def _policies_of_scalable_target(self, request: JsonDict) -> dict[str, JsonDict]:
+        if _scalable_target_key(request) not in self._targets:
             raise AwsError("ObjectNotFoundException", f"No scalable target registered for {request['ResourceId']}")
-        return self._policies[_target_key(request)]
+        return self._policies[_scalable_target_key(request)]
 
 
-def _target_key(request: JsonDict) -> tuple[str, ...]:
-    return tuple(request[name] for name in TARGET_KEYS)
+def _scalable_target_key(request: JsonDict) -> tuple[str, ...]:
+    return tuple(request[name] for name in SCALABLE_TARGET_KEY_FIELDS)
 
 
-def _filter_by_request(items: list[JsonDict], request: JsonDict, field: str, wanted: str) -> list[JsonDict]:
+def _filter_by_describe_request(items: list[JsonDict], request: JsonDict, field: str, wanted: str) -> list[JsonDict]:
     return [
         item
         for item in items
-        if all(item[name] == request[name] for name in TARGET_KEYS if name in request)
+        if all(item[name] == request[name] for name in SCALABLE_TARGET_KEY_FIELDS if name in request)
         and (not request.get(wanted) or item[field] in request[wanted])
     ]

@@ -1,1 +1,1 @@
-"""An emulation of AWS Batch. `service.py` holds its descriptor."""
+"""An emulation of AWS Batch. `service.py` defines it for the test cloud."""

@@ -33,7 +33,7 @@ class BatchAssumptions(CommonAssumptions):
     )
 
 
-WITHOUT_A_SWITCH = {
+UNTESTED_BATCH_ASSUMPTIONS = {
     "A custom AMI is exempt from Batch's refusal of Amazon Linux 2": (
         "Otherwise Batch refuses the create, and the deploy fails with its reason"
     ),

@@ -14,20 +14,22 @@ from cdk_settle_testing.iam.rules import (
     require_action_on_named_resource,
 )
 
-_LINKED_ROLE = "AWSServiceRoleForBatch"
+_SERVICE_LINKED_ROLE_NAME = "AWSServiceRoleForBatch"
 
 
-def _pass_roles(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _pass_role_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     compute = call.params.get("computeResources", {})
     yield from call.pass_role_permissions(call.params.get("serviceRole"), "batch.amazonaws.com")
     yield from call.pass_role_permissions(compute.get("spotIamFleetRole"), "spotfleet.amazonaws.com")
-    yield from _pass_instance_profile(call, compute.get("instanceRole"))
+    yield from _pass_instance_profile_permissions(call, compute.get("instanceRole"))
     provider = compute.get("managedInstancesProvider", {})
     yield from call.pass_role_permissions(provider.get("infrastructureRoleArn"), "ecs.amazonaws.com")
-    yield from _pass_instance_profile(call, provider.get("instanceLaunchTemplate", {}).get("ec2InstanceProfileArn"))
+    yield from _pass_instance_profile_permissions(
+        call, provider.get("instanceLaunchTemplate", {}).get("ec2InstanceProfileArn")
+    )
 
 
-def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterator[RequiredPermission]:
+def _pass_instance_profile_permissions(call: CallToAuthorize, profile: str | None) -> Iterator[RequiredPermission]:
     """Yield iam:PassRole for a profile's role, and for the profile if assumed. AWSBatchFullAccess allows both."""
     yield from call.pass_instance_profile_permissions(profile)
     assumed = call.cloud.assumptions
@@ -36,18 +38,18 @@ def _pass_instance_profile(call: CallToAuthorize, profile: str | None) -> Iterat
         yield from call.pass_role_permissions(found["Arn"] if found else None, "ec2.amazonaws.com")
 
 
-def _set_capacity_tags(call: CallToAuthorize, environment: str) -> Iterator[RequiredPermission]:
+def _set_capacity_tags_permissions(call: CallToAuthorize, environment: str) -> Iterator[RequiredPermission]:
     """Yield batch:SetCapacityTags, with the capacity tags as request tags ("Control access to capacity tags")."""
     if (tags := call.params.get("computeResources", {}).get("capacityTags")) is not None:
         context: ConditionKeys = {f"aws:RequestTag/{key}": value for key, value in tags.items()}
         yield RequiredPermission("batch:SetCapacityTags", environment, {**context, "aws:TagKeys": list(tags)})
 
 
-def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[RequiredPermission]:
+def _eks_access_entry_permissions(call: CallToAuthorize, cluster: str) -> Iterator[RequiredPermission]:
     """Yield the EKS permissions that Batch uses with the caller's credentials ("Amazon EKS access entry
     authentication").
     """
-    role = _LINKED_ROLE
+    role = _SERVICE_LINKED_ROLE_NAME
     principal = call.cloud.arn("iam", f"role/aws-service-role/batch.amazonaws.com/{role}")
     entry = f"{cluster.replace(':cluster/', ':access-entry/')}/role/{call.cloud.account}/{role}/id"
     policy = f"arn:{cluster.split(':')[1]}:eks::aws:cluster-access-policy/AWSBatchClusterPolicy"
@@ -57,31 +59,31 @@ def _manage_eks_access_entry(call: CallToAuthorize, cluster: str) -> Iterator[Re
     yield from (RequiredPermission(action, entry) for action in ("eks:DescribeAccessEntry", "eks:DeleteAccessEntry"))
 
 
-def _create_compute_environment(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _create_compute_environment_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     environment = call.arn("compute-environment", call.params["computeEnvironmentName"])
     yield call.required_permission(environment)
     yield from call.tag_on_create_permissions("batch:TagResource", environment)
-    yield from _pass_roles(call)
-    yield from _set_capacity_tags(call, environment)
+    yield from _pass_role_permissions(call)
+    yield from _set_capacity_tags_permissions(call, environment)
     if eks := call.params.get("eksConfiguration"):
-        yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
+        yield from _eks_access_entry_permissions(call, eks["eksClusterArn"])
     if call.params["type"] == "MANAGED" and not call.params.get("serviceRole"):
-        yield from call.service_linked_role_permissions("batch.amazonaws.com", _LINKED_ROLE)
+        yield from call.service_linked_role_permissions("batch.amazonaws.com", _SERVICE_LINKED_ROLE_NAME)
 
 
-def _update_compute_environment(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _update_compute_environment_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     environment = call.arn("compute-environment", call.params["computeEnvironment"])
     yield call.required_permission(environment)
-    yield from _pass_roles(call)
-    yield from _set_capacity_tags(call, environment)
+    yield from _pass_role_permissions(call)
+    yield from _set_capacity_tags_permissions(call, environment)
     if "eksConfiguration" in call.params:
         describe_page = call.cloud.client("batch").describe_compute_environments(computeEnvironments=[environment])
         for found in describe_page["computeEnvironments"]:
             if eks := found.get("eksConfiguration"):
-                yield from _manage_eks_access_entry(call, eks["eksClusterArn"])
+                yield from _eks_access_entry_permissions(call, eks["eksClusterArn"])
 
 
-def _update_job_queue(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _update_job_queue_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     yield call.required_permission(call.arn("job-queue", call.params["jobQueue"]))
     for entry in call.params.get("computeEnvironmentOrder", ()):
         yield call.required_permission(call.arn("compute-environment", entry["computeEnvironment"]))
@@ -89,26 +91,26 @@ def _update_job_queue(call: CallToAuthorize) -> Iterator[RequiredPermission]:
         yield call.required_permission(policy)
 
 
-def _read_tags(cloud: CloudAccess, arn: str) -> Any:
+def _read_resource_tags(cloud: CloudAccess, arn: str) -> Any:
     if ":compute-environment/" not in arn:
         return cloud.client("batch").list_tags_for_resource(resourceArn=arn).get("tags")
     found = cloud.client("batch").describe_compute_environments(computeEnvironments=[arn])["computeEnvironments"]
     return next((one.get("tags") for one in found if one["status"] != "DELETED"), None)
 
 
-AUTHORIZATION = ServiceIamRules(
+BATCH_IAM_AUTHORIZATION_RULES = ServiceIamRules(
     prefix="batch",
-    read_tags=_read_tags,
+    read_tags=_read_resource_tags,
     denial=("AccessDeniedException", 403),
     has_own_resource_tag_key=False,
     rules={
-        "CreateComputeEnvironment": _create_compute_environment,
-        "UpdateComputeEnvironment": _update_compute_environment,
+        "CreateComputeEnvironment": _create_compute_environment_permissions,
+        "UpdateComputeEnvironment": _update_compute_environment_permissions,
         "DeleteComputeEnvironment": require_action_on_named_resource("compute-environment", "computeEnvironment"),
         "TagResource UntagResource ListTagsForResource": require_action_on_named_resource(
             "compute-environment", "resourceArn"
         ),
-        "UpdateJobQueue": _update_job_queue,
+        "UpdateJobQueue": _update_job_queue_permissions,
         "DeleteJobQueue": require_action_on_named_resource("job-queue", "jobQueue"),
         "CancelJob TerminateJob": require_action_on_named_resource("job", "jobId"),
         "DescribeComputeEnvironments DescribeJobQueues DescribeJobDefinitions"

@@ -1,8 +1,8 @@
 """The faults that a test can inject into Batch."""
 
-from cdk_settle_testing.batch.environments import invalidate
-from cdk_settle_testing.batch.images_and_templates import set_image_status
-from cdk_settle_testing.batch.state import ENVIRONMENT
+from cdk_settle_testing.batch.environments import mark_environment_invalid
+from cdk_settle_testing.batch.images_and_templates import set_batch_image_status
+from cdk_settle_testing.batch.state import ENVIRONMENT_TABLE
 from cdk_settle_testing.faults import CommonFaults
 
 
@@ -18,9 +18,9 @@ class BatchFaults(CommonFaults):
 
         A valid update of its service role or compute resources repairs it.
         """
-        with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
+        with self._shared_faults.lock_resource(environment, ENVIRONMENT_TABLE) as (account, record):
             account.edit_record(record)
-            invalidate(account, record, reason)
+            mark_environment_invalid(account, record, reason)
 
     def batch_deletes_invalid(
         self, times: int = 1, reason: str = "CLIENT_ERROR - The compute environment's resources could not be deleted"
@@ -34,7 +34,7 @@ class BatchFaults(CommonFaults):
 
     def batch_scale(self, environment: str, vcpus: int) -> None:
         """Set the desired vCPUs of an EC2 or Spot compute environment, as Batch's own scaling would."""
-        with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
+        with self._shared_faults.lock_resource(environment, ENVIRONMENT_TABLE) as (account, record):
             doc = account.edit_record(record)
             resources = doc.get("computeResources", {})
             if "minvCpus" not in resources or not resources["minvCpus"] <= vcpus <= resources["maxvCpus"]:
@@ -47,6 +47,6 @@ class BatchFaults(CommonFaults):
 
     def batch_image_is_outdated(self, environment: str) -> None:
         """Report that a newer version is available of the images that an EC2 or Spot compute environment runs."""
-        with self._shared_faults.lock_resource(environment, ENVIRONMENT) as (account, record):
+        with self._shared_faults.lock_resource(environment, ENVIRONMENT_TABLE) as (account, record):
             doc = account.edit_record(record)
-            set_image_status(doc["computeResources"], "UPDATE_AVAILABLE")
+            set_batch_image_status(doc["computeResources"], "UPDATE_AVAILABLE")

@@ -7,22 +7,22 @@ from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.iam.policy import RequiredPermission
 
-_LINKED_ROLE = "role/aws-service-role/batch.amazonaws.com/AWSServiceRoleForBatch"
+_SERVICE_LINKED_ROLE_PATH = "role/aws-service-role/batch.amazonaws.com/AWSServiceRoleForBatch"
 
 
-def role_arn(account: Account, role: str | None) -> str:
+def resolve_service_role_arn(account: Account, role: str | None) -> str:
     if role and role.startswith("arn:"):
         return role
     if not role or role == "AWSServiceRoleForBatch":
-        return account.arn("iam", _LINKED_ROLE)
+        return account.arn("iam", _SERVICE_LINKED_ROLE_PATH)
     return account.arn("iam", f"role/{role.lstrip('/')}")
 
 
 def is_service_linked_role(arn: str) -> bool:
-    return arn.endswith(_LINKED_ROLE)
+    return arn.endswith(_SERVICE_LINKED_ROLE_PATH)
 
 
-def assume_role_failure(arn: str) -> str:
+def assume_role_denied_message(arn: str) -> str:
     """Return the status reason that Batch gives for a role that is missing or has not propagated yet."""
     return (
         f"CLIENT_ERROR - User: batch.amazonaws.com is not authorized to perform: sts:AssumeRole on resource: {arn} "
@@ -30,23 +30,25 @@ def assume_role_failure(arn: str) -> str:
     )
 
 
-def service_role_problem(account: Account, arn: str) -> str | None:
+def service_role_error_message(account: Account, arn: str) -> str | None:
     if is_service_linked_role(arn):
         return None
     role = account.ec2_and_iam.role(arn.rpartition("/")[2])
     return (
-        None if role and role["Arn"] == arn and account.iam_identity_has_propagated(role) else assume_role_failure(arn)
+        None
+        if role and role["Arn"] == arn and account.iam_identity_has_propagated(role)
+        else assume_role_denied_message(arn)
     )
 
 
-def invalid_reason(account: Account, environment: JsonDict) -> str | None:
-    if reason := service_role_problem(account, environment["serviceRole"]):
+def why_environment_is_invalid(account: Account, environment: JsonDict) -> str | None:
+    if reason := service_role_error_message(account, environment["serviceRole"]):
         return reason
     resources = environment.get("computeResources", {})
-    if resources.get("type") == managed_instances.TYPE:
-        resources = managed_instances.network_and_profile(resources)
+    if resources.get("type") == managed_instances.MANAGED_INSTANCES_TYPE:
+        resources = managed_instances.network_and_instance_profile(resources)
     if denied := account.first_denied_permission(
-        environment["serviceRole"], _service_role_permissions(account, environment)
+        environment["serviceRole"], _required_service_role_permissions(account, environment)
     ):
         return f"CLIENT_ERROR - User: {environment['serviceRole']} is not authorized to perform: {denied.action}"
     vpcs = set()
@@ -66,10 +68,10 @@ def invalid_reason(account: Account, environment: JsonDict) -> str | None:
             return f"CLIENT_ERROR - Invalid IamInstanceProfile: {name}"
     template = resources.get("launchTemplate")
     templates = [template, *template.get("overrides", [])] if template else []
-    return next(filter(None, (_template_problem(account, one) for one in templates)), None)
+    return next(filter(None, (_launch_template_error_message(account, one) for one in templates)), None)
 
 
-def _service_role_permissions(account: Account, environment: JsonDict) -> Iterator[RequiredPermission]:
+def _required_service_role_permissions(account: Account, environment: JsonDict) -> Iterator[RequiredPermission]:
     """Yield the permissions that Batch requires of a service role ("AWS Batch service IAM role" in the user guide)."""
     cluster = account.arn("ecs", f"cluster/{environment['computeEnvironmentName']}_Batch_id")
     yield from (
@@ -87,7 +89,7 @@ def _service_role_permissions(account: Account, environment: JsonDict) -> Iterat
             yield RequiredPermission("iam:PassRole", role, {"iam:PassedToService": "ec2.amazonaws.com"})
 
 
-def _template_problem(account: Account, template: JsonDict) -> str | None:
+def _launch_template_error_message(account: Account, template: JsonDict) -> str | None:
     template_id, name = template.get("launchTemplateId"), template.get("launchTemplateName")
     latest = account.ec2_and_iam.launch_template_versions(template_id, name)
     if latest is None:

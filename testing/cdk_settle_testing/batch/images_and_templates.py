@@ -2,52 +2,52 @@
 
 from itertools import combinations
 
-from cdk_settle_testing.batch.state import check_choice, client_error
+from cdk_settle_testing.batch.state import client_exception, validate_enum_field
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
 
 _INSTANCE_TYPE_BUNDLES = {"optimal", "default_x86_64", "default_arm64"}
-_LATEST_KUBERNETES = "1.37"  # The version is from "Supported Kubernetes versions" in the Batch user guide.
+_LATEST_KUBERNETES_VERSION = "1.37"  # The version is from "Supported Kubernetes versions" in the Batch user guide.
 
 
-def validated_ec2_configuration(given: list[JsonDict], *, on_eks: bool) -> list[JsonDict]:
+def validate_ec2_configuration(given: list[JsonDict], *, on_eks: bool) -> list[JsonDict]:
     """Return ec2Configuration with the Kubernetes version that Batch fills in ("Amazon EKS default AMI")."""
     platform = "EKS" if on_eks else "ECS"
     types = [f"{platform}_{name}" for name in ("AL2023", "AL2023_NVIDIA", "AL2", "AL2_NVIDIA")]
     if len(given) > 2:
-        raise client_error("ec2Configuration can have one or two values.")
+        raise client_exception("ec2Configuration can have one or two values.")
     for image in given:
-        check_choice(image, "imageType", *types)
-    filled_in = {"imageKubernetesVersion": _LATEST_KUBERNETES} if on_eks else {}
+        validate_enum_field(image, "imageType", *types)
+    filled_in = {"imageKubernetesVersion": _LATEST_KUBERNETES_VERSION} if on_eks else {}
     return [{**filled_in, **image} for image in given or [{"imageType": types[0]}]]
 
 
-def check_images_are_offered(account: Account, resources: JsonDict) -> None:
+def reject_amazon_linux_2_images(account: Account, resources: JsonDict) -> None:
     """Reject a new ECS compute environment that uses Batch's Amazon Linux 2 AMIs, as Batch has since 2026-06-30."""
-    if "imageId" in resources or "ImageId" in _template_data(account, resources):
+    if "imageId" in resources or "ImageId" in _launch_template_data(account, resources):
         return
     own = [image["imageType"] for image in resources.get("ec2Configuration", []) if "imageIdOverride" not in image]
     if {"ECS_AL2", "ECS_AL2_NVIDIA"} & set(own) and not account.take_injected_fault("batch allows amazon linux 2"):
-        raise client_error("Batch-provided Amazon Linux 2 AMIs are not supported for new compute environments.")
+        raise client_exception("Batch-provided Amazon Linux 2 AMIs are not supported for new compute environments.")
 
 
-def check_security_groups(account: Account, resources: JsonDict) -> None:
+def reject_security_groups_with_network_interfaces(account: Account, resources: JsonDict) -> None:
     """Reject security groups beside a launch template's network interfaces. The message is from aws/aws-cdk#21577."""
-    if resources.get("securityGroupIds") and _template_data(account, resources).get("NetworkInterfaces"):
-        raise client_error(
+    if resources.get("securityGroupIds") and _launch_template_data(account, resources).get("NetworkInterfaces"):
+        raise client_exception(
             "Either compute environment Security Groups or Network Interfaces in Launch template "
             "are exclusively allowed"
         )
 
 
-def _template_data(account: Account, resources: JsonDict) -> JsonDict:
+def _launch_template_data(account: Account, resources: JsonDict) -> JsonDict:
     if not (template := resources.get("launchTemplate")):
         return {}
     which = template.get("launchTemplateId"), template.get("launchTemplateName"), template.get("version", "$Default")
     return account.ec2_and_iam.launch_template_data(*which) or {}
 
 
-def set_image_status(resources: JsonDict, status: str) -> None:
+def set_batch_image_status(resources: JsonDict, status: str) -> None:
     """Set batchImageStatus on each image that Batch provides. A custom AMI has no such status."""
     resources["ec2Configuration"] = [
         image if "imageIdOverride" in image else {**image, "batchImageStatus": status}
@@ -55,22 +55,22 @@ def set_image_status(resources: JsonDict, status: str) -> None:
     ]
 
 
-def check_template(template: JsonDict, instance_types: list[str]) -> None:
+def validate_launch_template(template: JsonDict, instance_types: list[str]) -> None:
     overrides = template.get("overrides", [])
     for one in (template, *overrides):
         if ("launchTemplateId" in one) == ("launchTemplateName" in one):
-            raise client_error("Specify either the launch template ID or the launch template name, but not both.")
-        check_choice(one, "userdataType", "EKS_BOOTSTRAP_SH", "EKS_NODEADM")
+            raise client_exception("Specify either the launch template ID or the launch template name, but not both.")
+        validate_enum_field(one, "userdataType", "EKS_BOOTSTRAP_SH", "EKS_NODEADM")
     if len(overrides) > 10 or not all(one.get("targetInstanceTypes") for one in overrides):
-        raise client_error("There can be at most 10 launch template overrides, each with targetInstanceTypes.")
+        raise client_exception("There can be at most 10 launch template overrides, each with targetInstanceTypes.")
     targets = [target for one in overrides for target in one["targetInstanceTypes"]]
     for target in targets:
         if target in _INSTANCE_TYPE_BUNDLES or not any(
             name in _INSTANCE_TYPE_BUNDLES or _instance_types_overlap(target, name) for name in instance_types
         ):
-            raise client_error(f"The target instance type {target} is not among the instanceTypes.")
+            raise client_exception(f"The target instance type {target} is not among the instanceTypes.")
     if any(_instance_types_overlap(*pair) for pair in combinations(targets, 2)):
-        raise client_error("The targetInstanceTypes of launch template overrides cannot overlap.")
+        raise client_exception("The targetInstanceTypes of launch template overrides cannot overlap.")
 
 
 def _instance_types_overlap(one: str, other: str) -> bool:

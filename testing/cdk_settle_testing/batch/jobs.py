@@ -3,19 +3,19 @@
 from functools import partial
 
 from cdk_settle_testing.batch import scaling
-from cdk_settle_testing.batch.job_definitions import active_definition
+from cdk_settle_testing.batch.job_definitions import require_active_job_definition
 from cdk_settle_testing.batch.state import (
-    CLIENT_EXCEPTION,
-    ENVIRONMENT,
-    JOB,
-    QUEUE,
-    check_name,
-    client_error,
-    is_fargate,
+    CLIENT_EXCEPTION_CODE,
+    ENVIRONMENT_TABLE,
+    JOB_QUEUE_TABLE,
+    JOB_TABLE,
+    batch_timings,
+    client_exception,
+    is_fargate_environment,
     operation,
-    require_record,
-    timings,
-    undeleted_by_arn,
+    require_environment_or_queue,
+    undeleted_resources_by_arn,
+    validate_resource_name,
 )
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.paging import paginated_response
@@ -29,11 +29,11 @@ _JOB_SUMMARY_KEYS = ("jobArn", "jobId", "jobName", "jobDefinition", "createdAt",
 
 @operation
 def submit_job(account: Account, request: JsonDict) -> JsonDict:
-    check_name(request["jobName"])
-    queue = require_record(account, QUEUE, request["jobQueue"])
+    validate_resource_name(request["jobName"])
+    queue = require_environment_or_queue(account, JOB_QUEUE_TABLE, request["jobQueue"])
     if queue["state"] != "ENABLED" or queue["status"] == "CREATING":
-        raise client_error(f"JobQueue {queue['_arn']} is not ENABLED and VALID.")
-    definition = active_definition(account, request["jobDefinition"])
+        raise client_exception(f"JobQueue {queue['_arn']} is not ENABLED and VALID.")
+    definition = require_active_job_definition(account, request["jobDefinition"])
     job_id = account.uuid()
     doc = {
         **pick_keys(request, "jobName", "parameters", "timeout", "retryStrategy"),
@@ -41,11 +41,11 @@ def submit_job(account: Account, request: JsonDict) -> JsonDict:
         "jobArn": account.arn("batch", f"job/{job_id}"),
         "jobQueue": queue["_arn"],
         "jobDefinition": definition.key,
-        "createdAt": _milliseconds(account),
-        "tags": with_tags_added({}, request.get("tags", {}), CLIENT_EXCEPTION),
+        "createdAt": _now_in_epoch_milliseconds(account),
+        "tags": with_tags_added({}, request.get("tags", {}), CLIENT_EXCEPTION_CODE),
         "_family": definition["jobDefinitionName"],
     }
-    job = account.add_record(JOB, job_id, doc, doc["jobArn"])
+    job = account.add_record(JOB_TABLE, job_id, doc, doc["jobArn"])
     account.set_status(job, "RUNNABLE")
     account.schedule_transition(job, 0, lambda: start_runnable_jobs(account))
     return pick_keys(doc, "jobArn", "jobName", "jobId")
@@ -54,42 +54,44 @@ def submit_job(account: Account, request: JsonDict) -> JsonDict:
 @operation
 def describe_jobs(account: Account, request: JsonDict) -> JsonDict:
     if len(request["jobs"]) > 100:
-        raise client_error("jobs can have at most 100 items.")
-    docs = [account.read_record(account.tables[JOB].get(ecs.name_from_arn(name))) for name in request["jobs"]]
+        raise client_exception("jobs can have at most 100 items.")
+    docs = [account.read_record(account.tables[JOB_TABLE].get(ecs.name_from_arn(name))) for name in request["jobs"]]
     return {"jobs": [without_internal_fields(doc) for doc in docs if doc]}
 
 
 @operation
 def list_jobs(account: Account, request: JsonDict) -> JsonDict:
     if "jobQueue" not in request:
-        raise client_error("One of jobQueue, arrayJobId or multiNodeJobId is required.")
+        raise client_exception("One of jobQueue, arrayJobId or multiNodeJobId is required.")
     wanted = {
-        "jobQueue": require_record(account, QUEUE, request["jobQueue"])["_arn"],
+        "jobQueue": require_environment_or_queue(account, JOB_QUEUE_TABLE, request["jobQueue"])["_arn"],
         "status": request.get("jobStatus", "RUNNING"),
     }
     found = [
-        pick_keys(doc, *_JOB_SUMMARY_KEYS) for doc in account.read_visible_records(JOB) if wanted.items() <= doc.items()
+        pick_keys(doc, *_JOB_SUMMARY_KEYS)
+        for doc in account.read_visible_records(JOB_TABLE)
+        if wanted.items() <= doc.items()
     ]
-    return paginated_response("jobSummaryList", found, request, error=CLIENT_EXCEPTION)
+    return paginated_response("jobSummaryList", found, request, error=CLIENT_EXCEPTION_CODE)
 
 
 @operation
 def terminate_job(account: Account, request: JsonDict) -> JsonDict:
-    if job := account.tables[JOB].get(ecs.name_from_arn(request["jobId"])):
+    if job := account.tables[JOB_TABLE].get(ecs.name_from_arn(request["jobId"])):
         _fail_job(account, job, request["reason"])
     return {}
 
 
 def start_runnable_jobs(account: Account) -> None:
     """Start each RUNNABLE job in the first compute environment of its queue that accepts jobs."""
-    for job in account.tables[JOB].values():
+    for job in account.tables[JOB_TABLE].values():
         if job["status"] != "RUNNABLE":
             continue
-        environments = undeleted_by_arn(account, ENVIRONMENT)
-        order = require_record(account, QUEUE, job["jobQueue"])["computeEnvironmentOrder"]
+        environments = undeleted_resources_by_arn(account, ENVIRONMENT_TABLE)
+        order = require_environment_or_queue(account, JOB_QUEUE_TABLE, job["jobQueue"])["computeEnvironmentOrder"]
         for entry in sorted(order, key=lambda entry: entry["order"]):
             environment = environments[entry["computeEnvironment"]]
-            cluster = account.tables[ecs.CLUSTER].get(environment.doc.get("ecsClusterArn", ""))
+            cluster = account.tables[ecs.CLUSTER_TABLE].get(environment.doc.get("ecsClusterArn", ""))
             can_place_job = cluster or "eksConfiguration" in environment.doc
             # An environment still starts jobs during an infrastructure update ("Perform infrastructure updates").
             is_available = environment["status"] == "VALID" or environment.doc.get("_replaces_instances")
@@ -99,23 +101,23 @@ def start_runnable_jobs(account: Account) -> None:
 
 
 def fail_jobs_in_queue(account: Account, queue: ResourceRecord) -> None:
-    for job in account.tables[JOB].values():
+    for job in account.tables[JOB_TABLE].values():
         if job["jobQueue"] == queue["_arn"]:
             _fail_job(account, job, "The job queue was deleted")
 
 
 def fail_jobs_in_environment(account: Account, environment: ResourceRecord, reason: str) -> None:
-    for job in scaling.active_jobs(account, environment):
+    for job in scaling.active_jobs_in_environment(account, environment):
         _fail_job(account, job, reason)
 
 
 def fail_jobs_after_timeout(
     account: Account, environment: ResourceRecord, seconds: float, reason: str
 ) -> list[ResourceRecord]:
-    """Return the environment's running jobs. Fail those that still run after `seconds`, and record their loss now."""
-    jobs = scaling.active_jobs(account, environment)
+    """Return the running jobs. Record those that will outlast `seconds` as interrupted, and fail them then."""
+    jobs = scaling.active_jobs_in_environment(account, environment)
     for job in (one for one in jobs if one["_ends_at"] > account.now + seconds):
-        account.record_lost_resource("job", _name_and_id(job), reason)
+        account.record_lost_resource("job", _job_name_and_id(job), reason)
         account.schedule_transition(job, seconds, partial(_end_job, account, job, "FAILED", reason))
     return jobs
 
@@ -125,21 +127,21 @@ def _start_job(
 ) -> None:
     def running() -> None:
         if job["status"] == "STARTING":
-            job.doc["startedAt"] = _milliseconds(account)
+            job.doc["startedAt"] = _now_in_epoch_milliseconds(account)
             account.set_status(job, "RUNNING")
             account.schedule_transition(
                 job, run_time, lambda: _end_job(account, job, "SUCCEEDED", "Essential container in task exited")
             )
 
-    starting = account.random_duration(timings(account).batch_job_starting)
+    starting = account.random_duration(batch_timings(account).batch_job_starting)
     run_time = account.random_duration(
-        account.take_injected_fault(f"batch job {job['jobName']} lasts") or timings(account).batch_job_running
+        account.take_injected_fault(f"batch job {job['jobName']} lasts") or batch_timings(account).batch_job_running
     )
     job.doc["_ends_at"] = account.now + starting + run_time
     if cluster:
         definition = account.arn("ecs", f"task-definition/{job['_family']}:1")
-        launch = {"launchType": "FARGATE" if is_fargate(environment.doc) else "EC2"}
-        task = tasks.start(account, cluster, definition, launch, starting)
+        launch = {"launchType": "FARGATE" if is_fargate_environment(environment.doc) else "EC2"}
+        task = tasks.start_task(account, cluster, definition, launch, starting)
         job.doc["container"] = {"taskArn": task.key}
     else:
         # An EKS job names its pod and node, but not its environment ("Map a running job to a pod and a node").
@@ -147,29 +149,29 @@ def _start_job(
         job.doc["eksProperties"] = {"podProperties": pod}
     job.doc["_environment"] = environment.key
     account.set_status(job, "STARTING")
-    scaling.scale_out(account, environment)
+    scaling.scale_out_desired_vcpus(account, environment)
     account.schedule_transition(job, starting, running)
 
 
 def _fail_job(account: Account, job: ResourceRecord, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
-        account.record_lost_resource("job", _name_and_id(job), reason)
+        account.record_lost_resource("job", _job_name_and_id(job), reason)
     _end_job(account, job, "FAILED", reason)
 
 
-def _name_and_id(job: ResourceRecord) -> str:
+def _job_name_and_id(job: ResourceRecord) -> str:
     return f"{job['jobName']} ({job.key})"
 
 
 def _end_job(account: Account, job: ResourceRecord, status: str, reason: str) -> None:
     if job["status"] not in ("SUCCEEDED", "FAILED"):
-        account.edit_record(job).update(statusReason=reason, stoppedAt=_milliseconds(account))
+        account.edit_record(job).update(statusReason=reason, stoppedAt=_now_in_epoch_milliseconds(account))
         account.set_status(job, status)
-        if task := account.tables[ecs.TASK].get(job.doc.get("container", {}).get("taskArn")):
-            tasks.stop(account, task, reason)
-        if environment := account.tables[ENVIRONMENT].get(job.doc.get("_environment", "")):
-            scaling.scale_in_later(account, environment)
+        if task := account.tables[ecs.TASK_TABLE].get(job.doc.get("container", {}).get("taskArn")):
+            tasks.begin_stopping_task(account, task, reason)
+        if environment := account.tables[ENVIRONMENT_TABLE].get(job.doc.get("_environment", "")):
+            scaling.schedule_vcpu_scale_in(account, environment)
 
 
-def _milliseconds(account: Account) -> int:
+def _now_in_epoch_milliseconds(account: Account) -> int:
     return int(account.now * 1000)

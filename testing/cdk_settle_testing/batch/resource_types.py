@@ -12,14 +12,14 @@ from cdk_settle_testing.cloudformation.resource_types.base import (
 from cdk_settle_testing.core.scheduler import SimulatedProcess
 from cdk_settle_testing.errors import ResourceOperationFailed
 
-_ALWAYS_IN_PLACE = {"MinvCpus", "MaxvCpus", "DesiredvCpus"}
+_PROPERTIES_ALWAYS_UPDATED_IN_PLACE = {"MinvCpus", "MaxvCpus", "DesiredvCpus"}
 
 
 class BatchResource(TaggableResource):
     service, tags_are_a_map = "batch", True
 
 
-class EnvironmentOrQueue(BatchResource):
+class ComputeEnvironmentOrJobQueue(BatchResource):
     """A compute environment or job queue, which becomes VALID after a change and must be disabled before deletion."""
 
     method_suffix: ClassVar[str]
@@ -30,7 +30,7 @@ class EnvironmentOrQueue(BatchResource):
         self.set_id_and_attributes(arn, **{f"{self.key[0].upper()}{self.key[1:]}Arn": arn})
         yield from self.wait_for_status("VALID")
 
-    def change(self, difference: Json) -> SimulatedProcess[None]:
+    def update_and_wait(self, difference: Json) -> SimulatedProcess[None]:
         if difference:
             self.call_service(f"update_{self.method_suffix}", difference | {self.key: self.id})
         yield from self.wait_for_status("VALID")
@@ -49,16 +49,16 @@ class EnvironmentOrQueue(BatchResource):
             raise ResourceOperationFailed(f"{self.id} is {live['status']}: {live.get('statusReason')}")
 
     def _wait_until_stable(self) -> SimulatedProcess[Json]:
-        yield from self.poll_until(lambda: not self._live()["status"].endswith("ING"))
-        return self._live()
+        yield from self.poll_until(lambda: not self._describe_resource()["status"].endswith("ING"))
+        return self._describe_resource()
 
-    def _live(self) -> Json:
+    def _describe_resource(self) -> Json:
         found = self.call_service(f"describe_{self.method_suffix}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
         # A deleted resource with the same name has the same ARN, and may still be listed.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 
-class ComputeEnvironment(EnvironmentOrQueue):
+class ComputeEnvironment(ComputeEnvironmentOrJobQueue):
     method_suffix, key = "compute_environment", "computeEnvironment"
     name_property = "ComputeEnvironmentName"
     create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
@@ -71,23 +71,25 @@ class ComputeEnvironment(EnvironmentOrQueue):
         self.add_system_tags(self.id)
 
     def requires_replacement(self, old: Json) -> bool:
-        resources = self._changed_resources(old).keys()
+        resources = self._changed_compute_resources(old).keys()
         may_replace = str(self.properties.get("ReplaceComputeEnvironment", True)).lower() == "true"
-        by_resources = "SpotIamFleetRole" in resources or (may_replace and not resources <= _ALWAYS_IN_PLACE)
+        by_resources = "SpotIamFleetRole" in resources or (
+            may_replace and not resources <= _PROPERTIES_ALWAYS_UPDATED_IN_PLACE
+        )
         return by_resources or super().requires_replacement(old)
 
     def update(self, old: Json) -> SimulatedProcess[None]:
-        resources = self._changed_resources(old)
+        resources = self._changed_compute_resources(old)
         difference = without_properties(
             changed_properties(old, self.properties), "ComputeResources", "ReplaceComputeEnvironment"
         )
-        yield from self.change(difference | ({"ComputeResources": resources} if resources else {}))
+        yield from self.update_and_wait(difference | ({"ComputeResources": resources} if resources else {}))
 
-    def _changed_resources(self, old: Json) -> Json:
+    def _changed_compute_resources(self, old: Json) -> Json:
         return changed_properties(old.get("ComputeResources", {}), self.properties.get("ComputeResources", {}))
 
 
-class JobQueue(EnvironmentOrQueue):
+class JobQueue(ComputeEnvironmentOrJobQueue):
     method_suffix, key = "job_queue", "jobQueue"
     name_property = "JobQueueName"
     create_only = ("JobQueueName", "JobQueueType")
@@ -97,7 +99,7 @@ class JobQueue(EnvironmentOrQueue):
 
     def update(self, old: Json) -> SimulatedProcess[None]:
         before, after = ({"State": "ENABLED"} | without_properties(side, "Tags") for side in (old, self.properties))
-        yield from self.change(changed_properties(before, after))
+        yield from self.update_and_wait(changed_properties(before, after))
         self.update_tags(self.id, old)
 
 
@@ -119,7 +121,7 @@ class JobDefinition(BatchResource):
         self.service_client.deregister_job_definition(jobDefinition=self.id)
 
 
-RESOURCE_TYPES = ServiceResourceTypes(
+BATCH_CLOUDFORMATION_TYPES = ServiceResourceTypes(
     always={"AWS::Batch::JobQueue": JobQueue},
     with_all_native_types={
         "AWS::Batch::ComputeEnvironment": ComputeEnvironment,

@@ -14,7 +14,7 @@ from cdk_settle_testing.cloudformation.resource_types.catalog import (
 from cdk_settle_testing.cloudformation.stack_state import StackState
 from cdk_settle_testing.core.scheduler import SimulatedProcess
 from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
-from cdk_settle_testing.placeholders.schemas import must_replace
+from cdk_settle_testing.placeholders.schemas import change_requires_replacement
 
 _NOT_FOUND_ERROR_TEXTS = ("NotFound", "NoSuch", "does not exist")
 _ALREADY_EXISTS_ERROR_TEXTS = ("AlreadyExists", "already exists", "Duplicate", "Conflict")
@@ -26,7 +26,7 @@ def update_requires_replacement(stack: StackState, resource: StackResource, old:
     emulator = stack.emulator
     if class_for_resource_type(emulator, resource.type)(stack, resource).requires_replacement(old.properties):
         return True
-    return bool(emulator.placeholders) and must_replace(
+    return bool(emulator.placeholders) and change_requires_replacement(
         emulator.region, resource.type, old.properties, resource.properties
     )
 

@@ -81,7 +81,7 @@ class Template:
         self.imports: set[str] = set()
         self._stack = stack
         if stack.emulator.placeholders:
-            stack.emulator.placeholders.record_expected_formats(body)
+            stack.emulator.placeholders.record_expected_id_formats(body)
         self._values = self._pseudo_parameters() | self._resolve_parameters(parameters)
         self.resources = self._entries_with_true_condition("Resources")
         self.outputs = self._entries_with_true_condition("Outputs")

@@ -4,40 +4,43 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from cdk_settle_testing.cloudwatch.metrics import STATISTICS, Metrics
+from cdk_settle_testing.cloudwatch.metrics import STATISTIC_FUNCTIONS_BY_NAME, MetricStore
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.errors import AwsError
 
 HOUR, DAY = 3600, 86_400
-EXTRA_PERIODS = 2
+EXTRA_ALARM_EVALUATION_PERIODS = 2
 """CloudWatch reads this many periods more than an alarm evaluates. The number is from the guide's examples."""
 
-_COMPARISONS = {
+_ALARM_COMPARISON_OPERATORS = {
     "GreaterThanThreshold": operator.gt,
     "GreaterThanOrEqualToThreshold": operator.ge,
     "LessThanThreshold": operator.lt,
     "LessThanOrEqualToThreshold": operator.le,
 }
-_ALARM_STATE_FUNCTION = re.compile(r'(ALARM|OK|INSUFFICIENT_DATA)\("?([^")]+)"?\)')
+_ALARM_RULE_FUNCTION_PATTERN = re.compile(r'(ALARM|OK|INSUFFICIENT_DATA)\("?([^")]+)"?\)')
 
 
-def metric_alarm_state(alarm: JsonDict, metrics: Metrics, now: float) -> str:
+def metric_alarm_state(alarm: JsonDict, metrics: MetricStore, now: float) -> str:
     if "Statistic" not in alarm:
         return str(alarm["StateValue"])  # Alarms on metric math or percentiles are not evaluated.
     period, wanted = alarm["Period"], alarm["EvaluationPeriods"]
     # An alarm that spans more than a day takes into account only the metrics up to the full hour.
     end = now - now % (HOUR if period * wanted > DAY else 60)
-    start = end - period * (wanted + EXTRA_PERIODS)
+    start = end - period * (wanted + EXTRA_ALARM_EVALUATION_PERIODS)
     dimensions = {one["Name"]: one["Value"] for one in alarm.get("Dimensions", [])}
-    found = metrics.by_period(alarm["Namespace"], alarm["MetricName"], dimensions, start, end, period)
-    breaches, statistic = _COMPARISONS[alarm["ComparisonOperator"]], STATISTICS[alarm["Statistic"]]
+    found = metrics.values_by_period(alarm["Namespace"], alarm["MetricName"], dimensions, start, end, period)
+    breaches, statistic = (
+        _ALARM_COMPARISON_OPERATORS[alarm["ComparisonOperator"]],
+        STATISTIC_FUNCTIONS_BY_NAME[alarm["Statistic"]],
+    )
     points = [
         (round((end - time) / period), breaches(statistic(one), alarm["Threshold"])) for time, one in found.items()
     ]
-    return _state(alarm, points[-wanted:])
+    return _alarm_state_from_data_points(alarm, points[-wanted:])
 
 
-def _state(alarm: JsonDict, points: Sequence[tuple[int, bool]]) -> str:
+def _alarm_state_from_data_points(alarm: JsonDict, points: Sequence[tuple[int, bool]]) -> str:
     """Return the alarm's state for its data points, oldest first. Each is (age in periods from 1, is breaching)."""
     wanted, treatment = alarm["EvaluationPeriods"], alarm.get("TreatMissingData", "missing")
     to_alarm, missing = alarm.get("DatapointsToAlarm") or wanted, wanted - len(points)
@@ -54,16 +57,18 @@ def _state(alarm: JsonDict, points: Sequence[tuple[int, bool]]) -> str:
     return "ALARM" if points[0][0] >= to_alarm else str(alarm["StateValue"])
 
 
-def alarms_in_rule(rule: str) -> list[str]:
-    return [name.rpartition(":alarm:")[2] for _, name in _ALARM_STATE_FUNCTION.findall(rule)]
+def alarm_names_in_composite_rule(rule: str) -> list[str]:
+    return [name.rpartition(":alarm:")[2] for _, name in _ALARM_RULE_FUNCTION_PATTERN.findall(rule)]
 
 
 def composite_alarm_state(rule: str, state_of: Callable[[str], str]) -> str:
-    plain = _ALARM_STATE_FUNCTION.sub(lambda test: str(state_of(alarms_in_rule(test[0])[0]) == test[1]).upper(), rule)
-    return "ALARM" if _evaluate_rule(iter(re.findall(r"\w+|\S", plain))) else "OK"
+    plain = _ALARM_RULE_FUNCTION_PATTERN.sub(
+        lambda test: str(state_of(alarm_names_in_composite_rule(test[0])[0]) == test[1]).upper(), rule
+    )
+    return "ALARM" if _evaluate_composite_alarm_rule(iter(re.findall(r"\w+|\S", plain))) else "OK"
 
 
-def _evaluate_rule(words: Iterator[str]) -> bool:
+def _evaluate_composite_alarm_rule(words: Iterator[str]) -> bool:
     """Evaluate an alarm rule up to its closing parenthesis. NOT has the highest precedence, then AND, then OR."""
     alternatives, negated = [True], False
     for word in words:
@@ -74,7 +79,7 @@ def _evaluate_rule(words: Iterator[str]) -> bool:
         elif word == "OR":
             alternatives.append(True)
         elif word in ("(", "TRUE", "FALSE"):
-            alternatives[-1] &= (_evaluate_rule(words) if word == "(" else word == "TRUE") != negated
+            alternatives[-1] &= (_evaluate_composite_alarm_rule(words) if word == "(" else word == "TRUE") != negated
             negated = False
         elif word != "AND":
             raise AwsError("ValidationError", f"Error in AlarmRule: unsupported token {word!r}")

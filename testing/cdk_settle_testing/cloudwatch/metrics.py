@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
-NEW_METRIC_SECONDS = 120
+NEW_METRIC_VISIBILITY_DELAY_SECONDS = 120
 """A new metric has no statistics for this many seconds ("Publish custom metrics" in the CloudWatch guide)."""
-STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
+STATISTIC_FUNCTIONS_BY_NAME: dict[str, Callable[[Sequence[float]], float]] = {
     "Average": fmean,
     "Maximum": max,
     "Minimum": min,
@@ -15,21 +15,23 @@ STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     "Sum": sum,
 }
 
-_Key = tuple[str, str, frozenset[tuple[str, str]]]
+_MetricIdentifier = tuple[str, str, frozenset[tuple[str, str]]]
 
 
-class Metrics:
+class MetricStore:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
-        self._points: defaultdict[_Key, list[tuple[float, float]]] = defaultdict(list)
-        self._visible_from: dict[_Key, float] = {}
+        self._points: defaultdict[_MetricIdentifier, list[tuple[float, float]]] = defaultdict(list)
+        self._visible_from: dict[_MetricIdentifier, float] = {}
 
-    def add(self, namespace: str, name: str, dimensions: Mapping[str, str], time: float, value: float) -> None:
+    def add_data_point(
+        self, namespace: str, name: str, dimensions: Mapping[str, str], time: float, value: float
+    ) -> None:
         key = (namespace, name, frozenset(dimensions.items()))
-        self._visible_from.setdefault(key, self._now() + NEW_METRIC_SECONDS)
+        self._visible_from.setdefault(key, self._now() + NEW_METRIC_VISIBILITY_DELAY_SECONDS)
         insort(self._points[key], (time, value))
 
-    def by_period(
+    def values_by_period(
         self, namespace: str, name: str, dimensions: Mapping[str, str], start: float, end: float, period: int
     ) -> dict[float, list[float]]:
         """Return a metric's values grouped by the start time of their period, oldest first.
@@ -43,5 +45,5 @@ class Metrics:
             periods.setdefault(start + (time - start) // period * period, []).append(value)
         return periods
 
-    def names(self) -> list[_Key]:
+    def metric_identifiers(self) -> list[_MetricIdentifier]:
         return list(self._visible_from)

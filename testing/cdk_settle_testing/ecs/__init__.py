@@ -1,1 +1,1 @@
-"""An emulation of Amazon ECS. `service.py` holds its descriptor."""
+"""An emulation of Amazon ECS. `service.py` defines it for the test cloud."""

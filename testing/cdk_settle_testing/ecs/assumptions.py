@@ -25,7 +25,7 @@ class EcsAssumptions(CommonAssumptions):
     )
 
 
-WITHOUT_A_SWITCH = {
+UNTESTED_ECS_ASSUMPTIONS = {
     "Managed draining works without managed scaling, and the ECS agent retries until its cluster exists": (
         "No instance or agent runs in the test cloud"
     ),

@@ -18,7 +18,7 @@ def _cluster_arn(call: CallToAuthorize) -> str:
     return call.arn("cluster", call.params.get("cluster", "default"))
 
 
-def _on_cluster_member(kind: str, key: str) -> AuthorizationRule:
+def _iam_rule_for_resource_in_cluster(kind: str, key: str) -> AuthorizationRule:
     def rule(call: CallToAuthorize) -> Iterator[RequiredPermission]:
         parent = f"{kind}/{_cluster_arn(call).rpartition('/')[2]}"
         for name in as_list(call.params[key]):
@@ -27,11 +27,11 @@ def _on_cluster_member(kind: str, key: str) -> AuthorizationRule:
     return rule
 
 
-def list_cluster_members(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def list_services_or_tasks_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     yield call.required_permission("*", {"ecs:cluster": _cluster_arn(call)})
 
 
-def _describe_kms_keys(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _describe_kms_key_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     for section in call.params.get("configuration", {}).values():
         for key in filter(None, (section.get("kmsKeyId"), section.get("fargateEphemeralStorageKmsKeyId"))):
             yield RequiredPermission(
@@ -39,32 +39,32 @@ def _describe_kms_keys(call: CallToAuthorize) -> Iterator[RequiredPermission]:
             )
 
 
-def _create_cluster(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _create_cluster_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     cluster = call.arn("cluster", call.params.get("clusterName", "default"))
     yield call.required_permission(cluster)
     yield from call.tag_on_create_permissions("ecs:TagResource", cluster, {"ecs:CreateAction": "CreateCluster"})
-    yield from _describe_kms_keys(call)
+    yield from _describe_kms_key_permissions(call)
     yield from call.service_linked_role_permissions("ecs.amazonaws.com", "AWSServiceRoleForECS")
 
 
-def _update_cluster(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def _update_cluster_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     yield call.required_permission(_cluster_arn(call))
-    yield from _describe_kms_keys(call)
+    yield from _describe_kms_key_permissions(call)
 
 
-def _read_tags(cloud: CloudAccess, arn: str) -> Any:
+def _read_resource_tags(cloud: CloudAccess, arn: str) -> Any:
     if ":cluster/" not in arn:
         return cloud.client("ecs").list_tags_for_resource(resourceArn=arn).get("tags")
     clusters = cloud.client("ecs").describe_clusters(clusters=[arn], include=["TAGS"])["clusters"]
     return next((one.get("tags") for one in clusters if one["status"] != "INACTIVE"), None)
 
 
-AUTHORIZATION = ServiceIamRules(
+ECS_IAM_AUTHORIZATION_RULES = ServiceIamRules(
     prefix="ecs",
-    read_tags=_read_tags,
+    read_tags=_read_resource_tags,
     rules={
-        "CreateCluster": _create_cluster,
-        "UpdateCluster": _update_cluster,
+        "CreateCluster": _create_cluster_permissions,
+        "UpdateCluster": _update_cluster_permissions,
         "DescribeClusters": require_action_on_named_resource("cluster", "clusters", "default"),
         "UpdateClusterSettings PutClusterCapacityProviders DeleteCluster": require_action_on_named_resource(
             "cluster", "cluster"
@@ -74,12 +74,12 @@ AUTHORIZATION = ServiceIamRules(
         ),
         "TagResource UntagResource ListTagsForResource": require_action_on_named_resource("cluster", "resourceArn"),
         "ListClusters ListAccountSettings": require_action_on_all_resources,
-        "ListServices ListTasks": list_cluster_members,
-        "DescribeServices": _on_cluster_member("service", "services"),
-        "UpdateService DeleteService": _on_cluster_member("service", "service"),
-        "DescribeTasks": _on_cluster_member("task", "tasks"),
-        "StopTask": _on_cluster_member("task", "task"),
-        "DescribeContainerInstances UpdateContainerInstancesState": _on_cluster_member(
+        "ListServices ListTasks": list_services_or_tasks_permissions,
+        "DescribeServices": _iam_rule_for_resource_in_cluster("service", "services"),
+        "UpdateService DeleteService": _iam_rule_for_resource_in_cluster("service", "service"),
+        "DescribeTasks": _iam_rule_for_resource_in_cluster("task", "tasks"),
+        "StopTask": _iam_rule_for_resource_in_cluster("task", "task"),
+        "DescribeContainerInstances UpdateContainerInstancesState": _iam_rule_for_resource_in_cluster(
             "container-instance", "containerInstances"
         ),
         "DescribeCapacityProviders": require_action_on_named_resource("capacity-provider", "capacityProviders"),

@@ -3,77 +3,79 @@
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.ecs.state import (
-    INSTANCE,
-    TASK,
-    active_cluster_of,
-    active_members,
-    as_response,
-    cluster_of,
-    describe,
-    invalid_parameter,
-    list_page,
-    listed_members,
-    member_arn,
+    CONTAINER_INSTANCE_TABLE,
+    TASK_TABLE,
+    active_resources_in_cluster,
+    arn_within_cluster,
+    describe_resources_by_arn,
+    ecs_timings,
+    invalid_parameter_error,
+    list_resources_in_cluster,
     operation,
-    requested_tags,
-    timings,
+    paginated_list_response,
+    pop_tags_from_request,
+    require_active_cluster,
+    require_requested_cluster,
+    resource_as_api_response,
 )
-from cdk_settle_testing.ecs.tasks import stop_and_record_loss
+from cdk_settle_testing.ecs.tasks import stop_task_and_record_interruption
 
 
 @operation
 def register_container_instance(account: Account, request: JsonDict) -> JsonDict:
-    cluster = active_cluster_of(account, request)
-    arn = member_arn(account, "container-instance", cluster, account.uuid().replace("-", ""))
+    cluster = require_active_cluster(account, request)
+    arn = arn_within_cluster(account, "container-instance", cluster, account.uuid().replace("-", ""))
     doc = {
         "containerInstanceArn": arn,
         "ec2InstanceId": f"i-{account.random_string(17, '0123456789abcdef')}",
         "agentConnected": True,
         "registeredAt": account.timestamp(),
         "_cluster": cluster.key,
-        "_tags": requested_tags(request),
+        "_tags": pop_tags_from_request(request),
         **pick_keys(request, "attributes", "versionInfo"),
     }
-    account.set_status(account.add_record(INSTANCE, arn, doc), "ACTIVE")
-    return {"containerInstance": as_response(doc)}
+    account.set_status(account.add_record(CONTAINER_INSTANCE_TABLE, arn, doc), "ACTIVE")
+    return {"containerInstance": resource_as_api_response(doc)}
 
 
 @operation
 def deregister_container_instance(account: Account, request: JsonDict) -> JsonDict:
-    cluster = cluster_of(account, request)
-    instance = account.tables[INSTANCE].get(
-        member_arn(account, "container-instance", cluster, request["containerInstance"])
+    cluster = require_requested_cluster(account, request)
+    instance = account.tables[CONTAINER_INSTANCE_TABLE].get(
+        arn_within_cluster(account, "container-instance", cluster, request["containerInstance"])
     )
     if instance is None or instance["status"] == "INACTIVE":
-        raise invalid_parameter("The referenced container instance was not found or is not active.")
+        raise invalid_parameter_error("The referenced container instance was not found or is not active.")
     tasks = [
         task
-        for task in active_members(account, TASK, cluster.key)
+        for task in active_resources_in_cluster(account, TASK_TABLE, cluster.key)
         if task.doc.get("containerInstanceArn") == instance.key
     ]
     if tasks and not request.get("force"):
-        raise invalid_parameter(
+        raise invalid_parameter_error(
             "The specified instance has tasks running. Stop them, or deregister the instance with force."
         )
     for task in tasks:
-        stop_and_record_loss(account, task, "Container instance deregistration forced by user")
+        stop_task_and_record_interruption(account, task, "Container instance deregistration forced by user")
     account.edit_record(instance)["agentConnected"] = False
-    account.mark_deleted(instance, "INACTIVE", timings(account).ecs_deleted_retention)
-    return {"containerInstance": as_response(instance.doc)}
+    account.mark_deleted(instance, "INACTIVE", ecs_timings(account).ecs_deleted_retention)
+    return {"containerInstance": resource_as_api_response(instance.doc)}
 
 
 @operation
 def describe_container_instances(account: Account, request: JsonDict) -> JsonDict:
-    cluster = cluster_of(account, request, allow_inactive=True)
-    arns = [member_arn(account, "container-instance", cluster, name) for name in request["containerInstances"]]
-    found, failures = describe(account, INSTANCE, arns, 100)
-    return {"containerInstances": [as_response(doc, request) for doc in found], "failures": failures}
+    cluster = require_requested_cluster(account, request, allow_inactive=True)
+    arns = [arn_within_cluster(account, "container-instance", cluster, name) for name in request["containerInstances"]]
+    found, failures = describe_resources_by_arn(account, CONTAINER_INSTANCE_TABLE, arns, 100)
+    return {"containerInstances": [resource_as_api_response(doc, request) for doc in found], "failures": failures}
 
 
 @operation
 def list_container_instances(account: Account, request: JsonDict) -> JsonDict:
     status = request.get("status", "ACTIVE")
     arns = [
-        doc["containerInstanceArn"] for doc in listed_members(account, INSTANCE, request) if doc["status"] == status
+        doc["containerInstanceArn"]
+        for doc in list_resources_in_cluster(account, CONTAINER_INSTANCE_TABLE, request)
+        if doc["status"] == status
     ]
-    return list_page("containerInstanceArns", arns, request)
+    return paginated_list_response("containerInstanceArns", arns, request)

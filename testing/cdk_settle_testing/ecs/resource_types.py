@@ -11,41 +11,43 @@ from cdk_settle_testing.cloudformation.resource_types.base import (
 from cdk_settle_testing.core.scheduler import SimulatedProcess
 from cdk_settle_testing.errors import ResourceOperationFailed
 
-_NO_PROVIDERS: Json = {"CapacityProviders": [], "DefaultCapacityProviderStrategy": []}
+_EMPTY_CAPACITY_PROVIDER_PROPERTIES: Json = {"CapacityProviders": [], "DefaultCapacityProviderStrategy": []}
 
 
-class ClusterNamedResource(NativeResource):
+class EcsClusterResourceBase(NativeResource):
     """A resource type whose physical id is the name of an ECS cluster."""
 
     service = "ecs"
 
-    def cluster(self, name: str) -> Json:
+    def describe_cluster(self, name: str) -> Json:
         found = self.service_client.describe_clusters(clusters=[name], include=["ATTACHMENTS"])["clusters"]
         return dict(found[0]) if found else {"status": "INACTIVE"}
 
     def wait_until_stable(self, name: str) -> SimulatedProcess[Json]:
         def is_stable() -> bool:
-            cluster = self.cluster(name)
+            cluster = self.describe_cluster(name)
             return "PROVISIONING" not in cluster["status"] and cluster.get("attachmentsStatus") != "UPDATE_IN_PROGRESS"
 
         yield from self.poll_until(is_stable)
-        return self.cluster(name)
+        return self.describe_cluster(name)
 
-    def put_providers(self, name: str, properties: Json) -> SimulatedProcess[None]:
+    def put_capacity_providers(self, name: str, properties: Json) -> SimulatedProcess[None]:
         yield from self.wait_until_stable(name)
         self.call_service(
-            "put_cluster_capacity_providers", _NO_PROVIDERS | properties | {"Cluster": name}, partial=True
+            "put_cluster_capacity_providers",
+            _EMPTY_CAPACITY_PROVIDER_PROPERTIES | properties | {"Cluster": name},
+            partial=True,
         )
         yield from self.wait_until_stable(name)
 
 
-class Cluster(ClusterNamedResource, TaggableResource):
+class EcsCluster(EcsClusterResourceBase, TaggableResource):
     name_property, create_only = "ClusterName", ("ClusterName",)
 
     def create(self) -> SimulatedProcess[None]:
         request = self.properties_with_name()
         name = request["ClusterName"]
-        if self.cluster(name)["status"] != "INACTIVE":
+        if self.describe_cluster(name)["status"] != "INACTIVE":
             raise ResourceOperationFailed(
                 f"Resource of type '{self.resource.type}' with identifier '{name}' already exists."
             )
@@ -61,30 +63,30 @@ class Cluster(ClusterNamedResource, TaggableResource):
             "ServiceConnectDefaults",
         }:
             self.call_service("update_cluster", self.properties | {"Cluster": self.id}, partial=True)
-        if any(old.get(name) != self.properties.get(name) for name in _NO_PROVIDERS):
-            yield from self.put_providers(self.id, self.properties)
+        if any(old.get(name) != self.properties.get(name) for name in _EMPTY_CAPACITY_PROVIDER_PROPERTIES):
+            yield from self.put_capacity_providers(self.id, self.properties)
         yield from self.wait_until_stable(self.id)
         self.update_tags(self.resource.attributes["Arn"], old)
 
     def delete(self) -> SimulatedProcess[None]:
         if (yield from self.wait_until_stable(self.id))["status"] != "INACTIVE":
             self.service_client.delete_cluster(cluster=self.id)
-            yield from self.poll_until(lambda: self.cluster(self.id)["status"] == "INACTIVE")
+            yield from self.poll_until(lambda: self.describe_cluster(self.id)["status"] == "INACTIVE")
 
 
-class ClusterCapacityProviderAssociations(ClusterNamedResource):
+class ClusterCapacityProviderAssociations(EcsClusterResourceBase):
     create_only = ("Cluster",)
 
     def create(self) -> SimulatedProcess[None]:
-        yield from self.put_providers(self.properties["Cluster"], self.properties)
+        yield from self.put_capacity_providers(self.properties["Cluster"], self.properties)
         self.set_id_and_attributes(self.properties["Cluster"])
 
     def update(self, old: Json) -> SimulatedProcess[None]:
-        yield from self.put_providers(self.id, self.properties)
+        yield from self.put_capacity_providers(self.id, self.properties)
 
     def delete(self) -> SimulatedProcess[None]:
-        if self.cluster(self.id)["status"] != "INACTIVE":
-            yield from self.put_providers(self.id, {})
+        if self.describe_cluster(self.id)["status"] != "INACTIVE":
+            yield from self.put_capacity_providers(self.id, {})
 
 
 class CapacityProvider(TaggableResource):
@@ -139,7 +141,7 @@ class TaskDefinition(TaggableResource):
         self.service_client.deregister_task_definition(taskDefinition=self.id)
 
 
-class Service(TaggableResource):
+class EcsService(TaggableResource):
     service, name_property = "ecs", "ServiceName"
     create_only = ("Cluster", "LaunchType", "Role", "SchedulingStrategy", "ServiceName")
 
@@ -156,30 +158,32 @@ class Service(TaggableResource):
         switches = {"EnableExecuteCommand": False, "ServiceConnectConfiguration": {"Enabled": False}}
         wanted = emptied | {name: off for name, off in switches.items() if name in old} | self.properties
         if difference := without_properties(changed_properties(old, wanted), "Tags", "ForceNewDeployment"):
-            self.call_service("update_service", difference | {"Cluster": self._cluster, "Service": self.id})
+            self.call_service("update_service", difference | {"Cluster": self._cluster_name_or_arn, "Service": self.id})
         self.update_tags(self.id, old)
 
     def delete(self) -> SimulatedProcess[None]:
         if self._status() == "ACTIVE":
-            self.call_service("delete_service", {"Cluster": self._cluster, "Service": self.id, "Force": True})
+            self.call_service(
+                "delete_service", {"Cluster": self._cluster_name_or_arn, "Service": self.id, "Force": True}
+            )
         yield from self.poll_until(lambda: self._status() == "INACTIVE")
 
     @property
-    def _cluster(self) -> str:
+    def _cluster_name_or_arn(self) -> str:
         return str(self.properties.get("Cluster", "default"))
 
     def _status(self) -> str:
-        found = self.service_client.describe_services(cluster=self._cluster, services=[self.id])["services"]
+        found = self.service_client.describe_services(cluster=self._cluster_name_or_arn, services=[self.id])["services"]
         return str(found[0]["status"]) if found else "INACTIVE"
 
 
-RESOURCE_TYPES = ServiceResourceTypes(
+ECS_CLOUDFORMATION_TYPES = ServiceResourceTypes(
     always={"AWS::ECS::CapacityProvider": CapacityProvider},
     with_all_native_types={
-        "AWS::ECS::Cluster": Cluster,
+        "AWS::ECS::Cluster": EcsCluster,
         "AWS::ECS::ClusterCapacityProviderAssociations": ClusterCapacityProviderAssociations,
         "AWS::ECS::TaskDefinition": TaskDefinition,
-        "AWS::ECS::Service": Service,
+        "AWS::ECS::Service": EcsService,
     },
     with_arn_as_ref=("AWS::ECS::TaskDefinition", "AWS::ECS::Service"),
 )

@@ -3,13 +3,13 @@
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord, without_internal_fields
 from cdk_settle_testing.ecs.state import (
-    TASK_DEFINITION,
-    as_response,
-    list_page,
+    TASK_DEFINITION_TABLE,
     name_from_arn,
     operation,
-    requested_tags,
-    tag_list,
+    paginated_list_response,
+    pop_tags_from_request,
+    resource_as_api_response,
+    tags_as_key_value_list,
 )
 from cdk_settle_testing.errors import AwsError
 
@@ -24,8 +24,8 @@ def register_task_definition(account: Account, request: JsonDict) -> JsonDict:
         for size in ("cpu", "memory"):
             if size not in request:
                 raise AwsError("ClientException", f"Fargate requires that '{size}' be defined at the task level.")
-    tags = requested_tags(request)
-    revision = len(_revisions_of_family(account, request["family"])) + 1
+    tags = pop_tags_from_request(request)
+    revision = len(_task_definition_revisions(account, request["family"])) + 1
     arn = account.arn("ecs", f"task-definition/{request['family']}:{revision}")
     doc = {
         "taskDefinitionArn": arn,
@@ -37,22 +37,22 @@ def register_task_definition(account: Account, request: JsonDict) -> JsonDict:
         "_tags": tags,
         **request,
     }
-    account.set_status(account.add_record(TASK_DEFINITION, arn, doc), "ACTIVE")
-    return {"taskDefinition": without_internal_fields(doc), "tags": tag_list(doc)}
+    account.set_status(account.add_record(TASK_DEFINITION_TABLE, arn, doc), "ACTIVE")
+    return {"taskDefinition": without_internal_fields(doc), "tags": tags_as_key_value_list(doc)}
 
 
 @operation
 def describe_task_definition(account: Account, request: JsonDict) -> JsonDict:
-    doc = account.read_record(_lookup(account, request["taskDefinition"]))
+    doc = account.read_record(_find_task_definition(account, request["taskDefinition"]))
     if doc is None:
         raise AwsError("ClientException", "Unable to describe task definition.")
-    return {"taskDefinition": without_internal_fields(doc), "tags": as_response(doc, request)["tags"]}
+    return {"taskDefinition": without_internal_fields(doc), "tags": resource_as_api_response(doc, request)["tags"]}
 
 
 @operation
 def deregister_task_definition(account: Account, request: JsonDict) -> JsonDict:
     name = request["taskDefinition"]
-    record = _lookup(account, name) if ":" in name_from_arn(name) else None
+    record = _find_task_definition(account, name) if ":" in name_from_arn(name) else None
     if record is None:
         raise AwsError("ClientException", "The specified task definition does not exist.")
     account.edit_record(record)["deregisteredAt"] = account.timestamp()
@@ -64,15 +64,15 @@ def deregister_task_definition(account: Account, request: JsonDict) -> JsonDict:
 def list_task_definitions(account: Account, request: JsonDict) -> JsonDict:
     docs = [
         doc
-        for doc in account.read_visible_records(TASK_DEFINITION)
+        for doc in account.read_visible_records(TASK_DEFINITION_TABLE)
         if doc["status"] == request.get("status", "ACTIVE") and request.get("familyPrefix") in (None, doc["family"])
     ]
     docs.sort(key=lambda doc: (doc["family"], doc["revision"]), reverse=request.get("sort") == "DESC")
-    return list_page("taskDefinitionArns", [doc["taskDefinitionArn"] for doc in docs], request)
+    return paginated_list_response("taskDefinitionArns", [doc["taskDefinitionArn"] for doc in docs], request)
 
 
-def active_definition(account: Account, name: str) -> ResourceRecord:
-    record = _lookup(account, name)
+def require_active_task_definition(account: Account, name: str) -> ResourceRecord:
+    record = _find_task_definition(account, name)
     if record is None:
         raise AwsError("ClientException", "TaskDefinition not found.")
     if record["status"] != "ACTIVE":
@@ -80,14 +80,14 @@ def active_definition(account: Account, name: str) -> ResourceRecord:
     return record
 
 
-def _revisions_of_family(account: Account, family: str) -> list[ResourceRecord]:
-    return [record for record in account.tables[TASK_DEFINITION].values() if record["family"] == family]
+def _task_definition_revisions(account: Account, family: str) -> list[ResourceRecord]:
+    return [record for record in account.tables[TASK_DEFINITION_TABLE].values() if record["family"] == family]
 
 
-def _lookup(account: Account, name: str) -> ResourceRecord | None:
+def _find_task_definition(account: Account, name: str) -> ResourceRecord | None:
     name = name_from_arn(name)
     if ":" in name:
-        return account.tables[TASK_DEFINITION].get(account.arn("ecs", f"task-definition/{name}"))
+        return account.tables[TASK_DEFINITION_TABLE].get(account.arn("ecs", f"task-definition/{name}"))
     return next(
-        (record for record in reversed(_revisions_of_family(account, name)) if record["status"] == "ACTIVE"), None
+        (record for record in reversed(_task_definition_revisions(account, name)) if record["status"] == "ACTIVE"), None
     )

@@ -29,7 +29,7 @@ class EmrAssumptions(CommonAssumptions):
     )
 
 
-WITHOUT_A_SWITCH = {
+UNTESTED_EMR_ASSUMPTIONS = {
     "EMR keeps as many core nodes in a fleet as HDFS keeps copies, as it does in a group": (
         "Otherwise a shrink is refused that would have worked, before any write"
     ),

@@ -13,7 +13,7 @@ from cdk_settle_testing.iam.rules import (
 )
 
 
-def run_job_flow(call: CallToAuthorize) -> Iterator[RequiredPermission]:
+def run_job_flow_permissions(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     yield call.required_permission("*")
     yield from call.tag_on_create_permissions("elasticmapreduce:AddTags", call.arn("cluster", "*"))
     yield from call.pass_role_permissions(call.params.get("ServiceRole"), "elasticmapreduce.amazonaws.com")
@@ -22,18 +22,18 @@ def run_job_flow(call: CallToAuthorize) -> Iterator[RequiredPermission]:
     yield from call.service_linked_role_permissions("elasticmapreduce.amazonaws.com", "AWSServiceRoleForEMRCleanup")
 
 
-def _read_tags(cloud: CloudAccess, arn: str) -> Any:
+def _read_resource_tags(cloud: CloudAccess, arn: str) -> Any:
     if ":cluster/" not in arn:
         return None
     return cloud.client("emr").describe_cluster(ClusterId=arn.rpartition("/")[2])["Cluster"].get("Tags")
 
 
-AUTHORIZATION = ServiceIamRules(
+EMR_IAM_AUTHORIZATION_RULES = ServiceIamRules(
     prefix="elasticmapreduce",
-    read_tags=_read_tags,
+    read_tags=_read_resource_tags,
     has_own_request_tag_key=True,
     rules={
-        "RunJobFlow": run_job_flow,
+        "RunJobFlow": run_job_flow_permissions,
         "ListClusters DescribeReleaseLabel ListReleaseLabels"
         " DescribeSecurityConfiguration": require_action_on_all_resources,
         "DescribeCluster DescribeStep ListSteps ListBootstrapActions ListInstances ListInstanceGroups"

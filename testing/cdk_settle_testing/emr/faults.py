@@ -2,7 +2,7 @@
 
 from cdk_settle_testing.core.records import pick_keys
 from cdk_settle_testing.emr import state as emr
-from cdk_settle_testing.emr.failures import BootstrapFailure, TerminationReason
+from cdk_settle_testing.emr.failures import BootstrapActionFailure, ClusterTerminationReason
 from cdk_settle_testing.emr.lifecycle import set_running_capacity
 from cdk_settle_testing.faults import CommonFaults
 
@@ -12,11 +12,11 @@ class EmrFaults(CommonFaults):
         """Make the next EMR cluster end TERMINATED_WITH_ERRORS, as a bootstrap action fails on a "primary" or "core"
         node.
         """
-        self._shared_faults.inject("emr bootstrap fails", BootstrapFailure(action, node, message))
+        self._shared_faults.inject("emr bootstrap fails", BootstrapActionFailure(action, node, message))
 
     def emr_launch_fails(self, code: str, message: str, error_code: str | None = None) -> None:
         """Make the next EMR cluster fail while STARTING, with this StateChangeReason and this ErrorDetails code."""
-        self._shared_faults.inject("emr launch fails", TerminationReason(code, message, error_code))
+        self._shared_faults.inject("emr launch fails", ClusterTerminationReason(code, message, error_code))
 
     def emr_step_fails(self, name: str | None = None) -> None:
         """Make the next EMR step that finishes fail. With `name`, only a step with that name fails."""
@@ -51,16 +51,18 @@ class EmrFaults(CommonFaults):
 
         A fleet's `count` is On-Demand.
         """
-        with self._shared_faults.lock_resource(cluster, emr.CLUSTER) as (account, owner):
-            for record in emr.cluster_children(account, emr.GROUP, owner) + emr.cluster_children(
-                account, emr.FLEET, owner
-            ):
+        with self._shared_faults.lock_resource(cluster, emr.CLUSTER_TABLE) as (account, owner):
+            for record in emr.cluster_groups_fleets_or_steps(
+                account, emr.INSTANCE_GROUP_TABLE, owner
+            ) + emr.cluster_groups_fleets_or_steps(account, emr.INSTANCE_FLEET_TABLE, owner):
                 if nodes in pick_keys(record.doc, "Id", "Name", "InstanceGroupType", "InstanceFleetType").values():
                     doc = account.edit_record(record)
-                    doc["RequestedInstanceCount" if record.table_name == emr.GROUP else "TargetOnDemandCapacity"] = (
-                        count
-                    )
-                    if spot is not None and record.table_name == emr.FLEET:
+                    doc[
+                        "RequestedInstanceCount"
+                        if record.table_name == emr.INSTANCE_GROUP_TABLE
+                        else "TargetOnDemandCapacity"
+                    ] = count
+                    if spot is not None and record.table_name == emr.INSTANCE_FLEET_TABLE:
                         doc["TargetSpotCapacity"] = spot
                     set_running_capacity(doc)
                     return
@@ -68,5 +70,5 @@ class EmrFaults(CommonFaults):
 
     def emr_forget(self, cluster: str) -> None:
         """Make EMR reject a cluster's id as "not valid", as it does two months after the cluster has terminated."""
-        with self._shared_faults.lock_resource(cluster, emr.CLUSTER) as (account, record):
+        with self._shared_faults.lock_resource(cluster, emr.CLUSTER_TABLE) as (account, record):
             account.remove_record(record)

@@ -6,13 +6,13 @@ from datetime import timedelta
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.emr.state import (
-    FLEET,
-    GROUP,
-    list_page,
-    node_count_for,
+    INSTANCE_FLEET_TABLE,
+    INSTANCE_GROUP_TABLE,
+    node_count_for_capacity,
     operation,
-    read_cluster_children,
-    running_capacity,
+    paginated_list_response,
+    read_groups_fleets_or_steps,
+    running_instance_capacity,
 )
 
 
@@ -20,25 +20,27 @@ from cdk_settle_testing.emr.state import (
 def list_instances(account: Account, request: JsonDict) -> JsonDict:
     roles = request.get("InstanceGroupTypes") or [request.get("InstanceFleetType")]
     groups_and_fleets = [
-        doc for table_name in (GROUP, FLEET) for doc in read_cluster_children(account, table_name, request["ClusterId"])
+        doc
+        for table_name in (INSTANCE_GROUP_TABLE, INSTANCE_FLEET_TABLE)
+        for doc in read_groups_fleets_or_steps(account, table_name, request["ClusterId"])
     ]
     wanted = [
         one
         for one in groups_and_fleets
         if roles == [None] or one.get("InstanceGroupType", one.get("InstanceFleetType")) in roles
     ]
-    return list_page(
+    return paginated_list_response(
         "Instances",
-        [instance for group_or_fleet in wanted for instance in _instances(account, group_or_fleet)],
+        [instance for group_or_fleet in wanted for instance in _instances_of_group_or_fleet(account, group_or_fleet)],
         request,
     )
 
 
-def _instances(account: Account, group_or_fleet: JsonDict) -> Iterator[JsonDict]:
+def _instances_of_group_or_fleet(account: Account, group_or_fleet: JsonDict) -> Iterator[JsonDict]:
     created = group_or_fleet["_timeline"]["CreationDateTime"]
     first, running = (
         group_or_fleet.get("_first_size", 0),
-        node_count_for(group_or_fleet, running_capacity(group_or_fleet)),
+        node_count_for_capacity(group_or_fleet, running_instance_capacity(group_or_fleet)),
     )
     is_recent = account.timestamp() - created < timedelta(days=30)
     for number in range(max(running, first if is_recent else 0)):

@@ -4,28 +4,28 @@ from functools import partial
 
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, ResourceRecord
-from cdk_settle_testing.emr.failures import TerminationReason, failure_details
+from cdk_settle_testing.emr.failures import ClusterTerminationReason, step_failure_details
 from cdk_settle_testing.emr.state import (
-    FLEET,
-    GROUP,
-    STEP,
-    TERMINATING_OR_TERMINATED,
-    cluster_children,
-    set_state,
-    timings,
+    INSTANCE_FLEET_TABLE,
+    INSTANCE_GROUP_TABLE,
+    STEP_TABLE,
+    TERMINATING_OR_TERMINATED_STATES,
+    cluster_groups_fleets_or_steps,
+    emr_timings,
+    set_state_and_timeline,
 )
 
-_EARLY_FAILURE_FRACTION = (
+_STARTUP_FRACTION_BEFORE_FAILURE = (
     0.1  # A cluster with an invalid role or network fails after this fraction of the shortest start.
 )
 
 
-def start(account: Account, cluster: ResourceRecord, launch_error: str | None) -> None:
+def start_cluster(account: Account, cluster: ResourceRecord, launch_error: str | None) -> None:
     def bootstrap() -> None:
         if cluster["status"] == "STARTING":
             cluster.doc["MasterPublicDnsName"] = f"ip-10-0-0-{account.random_string(2, '123456789')}.ec2.internal"
-            set_state(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
-            account.schedule_transition(cluster, timings(account).emr_bootstrapping, finish_bootstrapping)
+            set_state_and_timeline(account, cluster, "BOOTSTRAPPING", "Running bootstrap actions")
+            account.schedule_transition(cluster, emr_timings(account).emr_bootstrapping, finish_bootstrapping)
 
     def finish_bootstrapping() -> None:
         if cluster["status"] != "BOOTSTRAPPING":
@@ -33,24 +33,24 @@ def start(account: Account, cluster: ResourceRecord, launch_error: str | None) -
         if failure:
             fail(failure.termination_reason(cluster, f"i-{account.random_string(17, '0123456789abcdef')}"))
             return
-        for nodes in _nodes(account, cluster):
+        for nodes in _instance_groups_and_fleets(account, cluster):
             set_running_capacity(nodes.doc)
-            set_state(account, nodes, "RUNNING")
-        run_steps(account, cluster)
+            set_state_and_timeline(account, nodes, "RUNNING")
+        run_pending_steps(account, cluster)
 
-    def fail(ending: TerminationReason) -> None:
-        if cluster["status"] not in TERMINATING_OR_TERMINATED:
-            terminate(account, cluster, ending.code, ending.message)
-            cluster.doc["_failure"] = {"ErrorDetails": ending.details}
+    def fail(ending: ClusterTerminationReason) -> None:
+        if cluster["status"] not in TERMINATING_OR_TERMINATED_STATES:
+            terminate_cluster(account, cluster, ending.code, ending.message)
+            cluster.doc["_failure"] = {"ErrorDetails": ending.error_details}
 
-    set_state(account, cluster, "STARTING")
-    span = timings(account).emr_starting
+    set_state_and_timeline(account, cluster, "STARTING")
+    span = emr_timings(account).emr_starting
     if (
-        early := TerminationReason("VALIDATION_ERROR", launch_error)
+        early := ClusterTerminationReason("VALIDATION_ERROR", launch_error)
         if launch_error
         else account.take_injected_fault("emr launch fails")
     ):
-        seconds = _EARLY_FAILURE_FRACTION * (span[0] if isinstance(span, tuple) else span)
+        seconds = _STARTUP_FRACTION_BEFORE_FAILURE * (span[0] if isinstance(span, tuple) else span)
         account.schedule_transition(cluster, seconds, partial(fail, early))
     else:
         failure = account.take_injected_fault("emr bootstrap fails")
@@ -68,49 +68,49 @@ def set_running_capacity(nodes: JsonDict, *, empty: bool = False) -> None:
             nodes[actual] = 0 if empty else nodes[wanted]
 
 
-def run_steps(account: Account, cluster: ResourceRecord) -> None:
+def run_pending_steps(account: Account, cluster: ResourceRecord) -> None:
     """Start as many pending steps as the concurrency level allows.
 
     With no step left, the cluster waits or terminates.
     """
-    if cluster["status"] in TERMINATING_OR_TERMINATED:
+    if cluster["status"] in TERMINATING_OR_TERMINATED_STATES:
         return
-    steps = cluster_children(account, STEP, cluster)
+    steps = cluster_groups_fleets_or_steps(account, STEP_TABLE, cluster)
     free_slots = cluster["StepConcurrencyLevel"] - sum(step["status"] == "RUNNING" for step in steps)
     for step in [step for step in steps if step["status"] == "PENDING"][: max(0, free_slots)]:
-        set_state(account, step, "RUNNING")
-        span = account.take_injected_fault(f"emr step {step['Name']} lasts") or timings(account).emr_step
+        set_state_and_timeline(account, step, "RUNNING")
+        span = account.take_injected_fault(f"emr step {step['Name']} lasts") or emr_timings(account).emr_step
         account.schedule_transition(step, span, partial(_finish_step, account, cluster, step))
     if any(step["status"] == "RUNNING" for step in steps):
         if cluster["status"] != "RUNNING":
-            set_state(account, cluster, "RUNNING", "Running step")
+            set_state_and_timeline(account, cluster, "RUNNING", "Running step")
     elif cluster["AutoTerminate"]:
         failed = any(step["status"] == "FAILED" for step in steps)
-        terminate(
+        terminate_cluster(
             account, cluster, "ALL_STEPS_COMPLETED", "Steps completed with errors" if failed else "Steps completed"
         )
     elif cluster["status"] != "WAITING":
-        set_state(account, cluster, "WAITING", "Cluster ready to run steps.")
+        set_state_and_timeline(account, cluster, "WAITING", "Cluster ready to run steps.")
 
 
-def terminate(account: Account, cluster: ResourceRecord, code: str, message: str) -> None:
+def terminate_cluster(account: Account, cluster: ResourceRecord, code: str, message: str) -> None:
     def terminated() -> None:
-        for nodes in _nodes(account, cluster):
+        for nodes in _instance_groups_and_fleets(account, cluster):
             set_running_capacity(nodes.doc, empty=True)
-            set_state(account, nodes, "TERMINATED", "Job flow terminated", "CLUSTER_TERMINATED")
+            set_state_and_timeline(account, nodes, "TERMINATED", "Job flow terminated", "CLUSTER_TERMINATED")
         normal = code in ("USER_REQUEST", "ALL_STEPS_COMPLETED")
-        set_state(account, cluster, "TERMINATED" if normal else "TERMINATED_WITH_ERRORS", message, code)
+        set_state_and_timeline(account, cluster, "TERMINATED" if normal else "TERMINATED_WITH_ERRORS", message, code)
 
-    if cluster["status"] in TERMINATING_OR_TERMINATED:
+    if cluster["status"] in TERMINATING_OR_TERMINATED_STATES:
         return
     if cluster["status"] == "STARTING":
         # A cluster that hangs while starting can still be terminated.
         cluster.frozen = False
     _cancel_steps(account, cluster, "PENDING", "RUNNING")
-    for nodes in _nodes(account, cluster):
-        set_state(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
-    set_state(account, cluster, "TERMINATING", message, code)
-    account.schedule_transition(cluster, timings(account).emr_terminating, terminated)
+    for nodes in _instance_groups_and_fleets(account, cluster):
+        set_state_and_timeline(account, nodes, "TERMINATING", "Job flow terminated", "CLUSTER_TERMINATED")
+    set_state_and_timeline(account, cluster, "TERMINATING", message, code)
+    account.schedule_transition(cluster, emr_timings(account).emr_terminating, terminated)
 
 
 def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord) -> None:
@@ -119,23 +119,25 @@ def _finish_step(account: Account, cluster: ResourceRecord, step: ResourceRecord
     fails = account.take_injected_fault(f"emr step {step['Name']} fails") or account.take_injected_fault(
         "emr step fails"
     )
-    set_state(account, step, "FAILED" if fails else "COMPLETED")
+    set_state_and_timeline(account, step, "FAILED" if fails else "COMPLETED")
     if fails:
-        step.doc["_failure"] = {"FailureDetails": failure_details(cluster, step)}
+        step.doc["_failure"] = {"FailureDetails": step_failure_details(cluster, step)}
     action = step["ActionOnFailure"] if fails else "CONTINUE"
     # Termination protection keeps a cluster with keep-alive running after a failed step, but not a transient cluster.
     if action.startswith("TERMINATE") and (cluster["AutoTerminate"] or not cluster["TerminationProtected"]):
-        terminate(account, cluster, "STEP_FAILURE", f"Shut down as step {step.key} ({step['Name']}) failed")
+        terminate_cluster(account, cluster, "STEP_FAILURE", f"Shut down as step {step.key} ({step['Name']}) failed")
     elif action != "CONTINUE":
         _cancel_steps(account, cluster, "PENDING")
-    run_steps(account, cluster)
+    run_pending_steps(account, cluster)
 
 
 def _cancel_steps(account: Account, cluster: ResourceRecord, *states: str) -> None:
-    for step in cluster_children(account, STEP, cluster):
+    for step in cluster_groups_fleets_or_steps(account, STEP_TABLE, cluster):
         if step["status"] in states:
-            set_state(account, step, "CANCELLED")
+            set_state_and_timeline(account, step, "CANCELLED")
 
 
-def _nodes(account: Account, cluster: ResourceRecord) -> list[ResourceRecord]:
-    return cluster_children(account, GROUP, cluster) + cluster_children(account, FLEET, cluster)
+def _instance_groups_and_fleets(account: Account, cluster: ResourceRecord) -> list[ResourceRecord]:
+    return cluster_groups_fleets_or_steps(account, INSTANCE_GROUP_TABLE, cluster) + cluster_groups_fleets_or_steps(
+        account, INSTANCE_FLEET_TABLE, cluster
+    )

@@ -3,15 +3,19 @@
 from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.ec2_and_iam import SecurityGroupRule
 from cdk_settle_testing.core.records import JsonDict, pick_keys
-from cdk_settle_testing.emr.state import CLUSTER, TERMINATED, validation_error
+from cdk_settle_testing.emr.state import CLUSTER_TABLE, TERMINATED_STATES, validation_error
 
-MANAGED_GROUP_KEYS = ("EmrManagedMasterSecurityGroup", "EmrManagedSlaveSecurityGroup", "ServiceAccessSecurityGroup")
-_ADDITIONAL_GROUP_KEYS = ("AdditionalMasterSecurityGroups", "AdditionalSlaveSecurityGroups")
+MANAGED_SECURITY_GROUP_KEYS = (
+    "EmrManagedMasterSecurityGroup",
+    "EmrManagedSlaveSecurityGroup",
+    "ServiceAccessSecurityGroup",
+)
+_ADDITIONAL_SECURITY_GROUP_KEYS = ("AdditionalMasterSecurityGroups", "AdditionalSlaveSecurityGroups")
 _SERVICE_TO_CLUSTER_PORTS = (8443, 8443)
 _CLUSTER_TO_SERVICE_PORTS = (9443, 9443)
 
 
-def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str | None]:
+def validate_subnets_and_security_groups(account: Account, instances: JsonDict) -> tuple[JsonDict, str | None]:
     """Return the cluster's Ec2InstanceAttributes, and any error in them that EMR reports only after the launch."""
     if "Ec2SubnetId" in instances and instances.get("Ec2SubnetIds"):
         raise validation_error("Specify either Ec2SubnetId or Ec2SubnetIds, but not both.")
@@ -24,11 +28,11 @@ def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str 
         raise validation_error("Specify either Availability Zones or subnets, but not both.")
     if "AvailabilityZones" in placement and not instances.get("InstanceFleets"):
         raise validation_error("Multiple Availability Zones can only be specified for a cluster with instance fleets.")
-    primary, core, service = (instances.get(field) for field in MANAGED_GROUP_KEYS)
+    primary, core, service = (instances.get(field) for field in MANAGED_SECURITY_GROUP_KEYS)
     if bool(primary) != bool(core):
         raise validation_error("If you specify a security group for master or slave instances, you must specify both.")
     attributes = {
-        **pick_keys(instances, "Ec2KeyName", *MANAGED_GROUP_KEYS, *_ADDITIONAL_GROUP_KEYS),
+        **pick_keys(instances, "Ec2KeyName", *MANAGED_SECURITY_GROUP_KEYS, *_ADDITIONAL_SECURITY_GROUP_KEYS),
         "RequestedEc2SubnetIds": subnet_ids,
         "RequestedEc2AvailabilityZones": placement.get("AvailabilityZones", []),
         "Ec2AvailabilityZone": zones[0] if zones else f"{account.region}a",
@@ -40,7 +44,7 @@ def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str 
         attributes.update(Ec2SubnetId=subnet_id, Ec2AvailabilityZone=subnet.zone)
         public = not service if subnet.public is None else subnet.public
         vpcs.add(subnet.vpc_id)
-    for group_id in security_groups_of(attributes):
+    for group_id in cluster_security_group_ids(attributes):
         if not (vpc_id := account.ec2_and_iam.vpc_of_security_group(group_id)):
             return attributes, f"The security group '{group_id}' does not exist"
         vpcs.add(vpc_id)
@@ -58,13 +62,13 @@ def check_network(account: Account, instances: JsonDict) -> tuple[JsonDict, str 
 
 def _security_group_rule_error(account: Account, attributes: JsonDict, *, public: bool) -> str | None:
     """Return any error in the security groups' rules: a port that block public access forbids, or no rule for 9443."""
-    for group in security_groups_of(attributes) if public else ():
+    for group in cluster_security_group_ids(attributes) if public else ():
         if ports := [one for one in account.ec2_and_iam.ports_open_to_internet(group) if one != (22, 22)]:
             return (
                 f"The EC2 Security Groups [{group}] contain one or more ingress rules to ports other than [22] "
                 f"which allow public access: {ports}"
             )
-    primary, _, service = (attributes.get(field, "") for field in MANAGED_GROUP_KEYS)
+    primary, _, service = (attributes.get(field, "") for field in MANAGED_SECURITY_GROUP_KEYS)
     rules = (
         [
             SecurityGroupRule(service, primary, _CLUSTER_TO_SERVICE_PORTS),
@@ -81,9 +85,9 @@ def _security_group_rule_error(account: Account, attributes: JsonDict, *, public
     return None
 
 
-def add_managed_rules(account: Account, attributes: JsonDict) -> None:
+def add_emr_security_group_rules(account: Account, attributes: JsonDict) -> None:
     """Add the security group rules that EMR needs. EMR never removes these rules."""
-    primary, core, service = (attributes.get(field) for field in MANAGED_GROUP_KEYS)
+    primary, core, service = (attributes.get(field) for field in MANAGED_SECURITY_GROUP_KEYS)
     nodes = [group for group in (primary, core) if group]
     for group in nodes:
         for peer in nodes:
@@ -93,14 +97,15 @@ def add_managed_rules(account: Account, attributes: JsonDict) -> None:
             account.ec2_and_iam.authorize(SecurityGroupRule(service, group, _SERVICE_TO_CLUSTER_PORTS, egress=True))
 
 
-def clusters_using_group(account: Account, group_id: str) -> list[str]:
+def clusters_using_security_group(account: Account, group_id: str) -> list[str]:
     return [
         cluster.key
-        for cluster in account.tables[CLUSTER].values()
-        if cluster["status"] not in TERMINATED and group_id in security_groups_of(cluster["Ec2InstanceAttributes"])
+        for cluster in account.tables[CLUSTER_TABLE].values()
+        if cluster["status"] not in TERMINATED_STATES
+        and group_id in cluster_security_group_ids(cluster["Ec2InstanceAttributes"])
     ]
 
 
-def security_groups_of(attributes: JsonDict) -> list[str]:
-    additional = [group for field in _ADDITIONAL_GROUP_KEYS for group in attributes.get(field, ())]
-    return [*pick_keys(attributes, *MANAGED_GROUP_KEYS).values(), *additional]
+def cluster_security_group_ids(attributes: JsonDict) -> list[str]:
+    additional = [group for field in _ADDITIONAL_SECURITY_GROUP_KEYS for group in attributes.get(field, ())]
+    return [*pick_keys(attributes, *MANAGED_SECURITY_GROUP_KEYS).values(), *additional]

@@ -10,42 +10,45 @@ from cdk_settle_testing.core.records import JsonDict, pick_keys, without_interna
 from cdk_settle_testing.emr import releases
 from cdk_settle_testing.emr.state import validation_error
 
-_FEATURE_BY_PARAMETER = {
+_EMR_FEATURE_BY_REQUEST_PARAMETER = {
     "LogEncryptionKmsKeyId": "Log encryption",
     "EbsRootVolumeIops": "Root volume performance",
     "EbsRootVolumeThroughput": "Root volume performance",
     "KerberosAttributes": "Kerberos",
     "StepExecutionRoleArn": "Runtime roles",
 }
-_LATEST_OS_RELEASE = "2023.6.20241031.0"
+_LATEST_AMAZON_LINUX_RELEASE = "2023.6.20241031.0"
 
 
-def validated(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
+def validate_cluster_launch_options(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
     label = request["ReleaseLabel"]
-    for member, feature in _FEATURE_BY_PARAMETER.items():
+    for member, feature in _EMR_FEATURE_BY_REQUEST_PARAMETER.items():
         if member in request:
-            releases.require(label, feature)
+            releases.require_feature_in_release(label, feature)
     if pick_keys(request, "KerberosAttributes", "StepExecutionRoleArn") and "SecurityConfiguration" not in request:
         raise validation_error("Kerberos attributes and runtime roles require a security configuration.")
     if "LogEncryptionKmsKeyId" in request and "LogUri" not in request:
         raise validation_error("A log encryption key requires a log URI.")
-    if request.get("ScaleDownBehavior") == "TERMINATE_AT_INSTANCE_HOUR" and releases.version_of(label) >= (5, 10):
+    if request.get("ScaleDownBehavior") == "TERMINATE_AT_INSTANCE_HOUR" and releases.parse_release_label(label) >= (
+        5,
+        10,
+    ):
         raise validation_error(f"ScaleDownBehavior TERMINATE_AT_INSTANCE_HOUR is not supported for release {label}.")
     if not isinstance(json.loads(request.get("AdditionalInfo", "{}")), dict):
         raise validation_error("AdditionalInfo must be a JSON object.")
-    _check_images(request, nodes)
-    _check_placement_groups(request, nodes)
-    has_gp3_root = releases.version_of(label) >= (6, 15)
+    _validate_custom_ami_settings(request, nodes)
+    _validate_placement_groups(request, nodes)
+    has_gp3_root = releases.parse_release_label(label) >= (6, 15)
     return without_internal_fields(
         {
             **({"EbsRootVolumeIops": 3000, "EbsRootVolumeThroughput": 125} if has_gp3_root else {}),
             **(
                 {"RepoUpgradeOnBoot": "SECURITY"}
                 if "CustomAmiId" in request
-                else {"OSReleaseLabel": _LATEST_OS_RELEASE}
+                else {"OSReleaseLabel": _LATEST_AMAZON_LINUX_RELEASE}
             ),
             **pick_keys(request, "EbsRootVolumeIops", "EbsRootVolumeThroughput", "RepoUpgradeOnBoot", "OSReleaseLabel"),
-            "MonitoringConfiguration": _monitoring(request),
+            "MonitoringConfiguration": _validate_monitoring_configuration(request),
             "PlacementGroups": [
                 {"PlacementStrategy": "SPREAD", **one} for one in request.get("PlacementGroupConfigs", [])
             ],
@@ -59,7 +62,7 @@ def validated(request: JsonDict, nodes: list[JsonDict]) -> JsonDict:
     )
 
 
-def _check_images(request: JsonDict, nodes: list[JsonDict]) -> None:
+def _validate_custom_ami_settings(request: JsonDict, nodes: list[JsonDict]) -> None:
     of_nodes = any("CustomAmiId" in one for node in nodes for one in node.get("InstanceTypeSpecifications", [node]))
     if "CustomAmiId" in request and (of_nodes or "OSReleaseLabel" in request):
         raise validation_error(
@@ -69,7 +72,7 @@ def _check_images(request: JsonDict, nodes: list[JsonDict]) -> None:
         raise validation_error("RepoUpgradeOnBoot applies only when a custom AMI is used.")
 
 
-def _check_placement_groups(request: JsonDict, nodes: list[JsonDict]) -> None:
+def _validate_placement_groups(request: JsonDict, nodes: list[JsonDict]) -> None:
     primary = next(one for one in nodes if "MASTER" in (one.get("InstanceGroupType"), one.get("InstanceFleetType")))
     primaries = primary.get("RequestedInstanceCount") or primary.get("TargetOnDemandCapacity")
     if primaries == 3 and primary.get("Market") == "SPOT":
@@ -81,10 +84,10 @@ def _check_placement_groups(request: JsonDict, nodes: list[JsonDict]) -> None:
             )
 
 
-def _monitoring(request: JsonDict) -> JsonDict | None:
+def _validate_monitoring_configuration(request: JsonDict) -> JsonDict | None:
     monitoring: JsonDict = request.get("MonitoringConfiguration", {})
     if (logs := monitoring.get("CloudWatchLogConfiguration", {})).get("Enabled"):
-        releases.require(request["ReleaseLabel"], "CloudWatch logging")
+        releases.require_feature_in_release(request["ReleaseLabel"], "CloudWatch logging")
         if "amazoncloudwatchagent" not in [one["Name"].lower() for one in request.get("Applications", ())]:
             raise validation_error("CloudWatch logging requires the AmazonCloudWatchAgent application.")
         logs.setdefault("LogGroupName", "/aws/emr/cluster")

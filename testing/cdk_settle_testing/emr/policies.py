@@ -4,20 +4,20 @@ from cdk_settle_testing.core.account import Account
 from cdk_settle_testing.core.records import JsonDict, without_internal_fields
 from cdk_settle_testing.emr import auto_scaling, releases
 from cdk_settle_testing.emr.state import (
-    GROUP,
-    assumptions,
-    cluster_children,
-    modifiable_cluster,
+    INSTANCE_GROUP_TABLE,
+    cluster_groups_fleets_or_steps,
+    emr_assumptions,
     operation,
     read_cluster,
+    require_modifiable_cluster,
     validation_error,
 )
 
 
 @operation
 def put_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
-    cluster = modifiable_cluster(account, request["ClusterId"])
-    policy = validated_auto_termination(account, cluster.doc, request.get("AutoTerminationPolicy", {}))
+    cluster = require_modifiable_cluster(account, request["ClusterId"])
+    policy = validate_auto_termination_policy(account, cluster.doc, request.get("AutoTerminationPolicy", {}))
     account.edit_record(cluster)["_auto_termination"] = policy
     return {}
 
@@ -25,23 +25,23 @@ def put_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict
 @operation
 def get_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
     doc = read_cluster(account, request["ClusterId"])
-    releases.require(doc["ReleaseLabel"], "Auto-termination")
+    releases.require_feature_in_release(doc["ReleaseLabel"], "Auto-termination")
     return without_internal_fields({"AutoTerminationPolicy": doc.get("_auto_termination")})
 
 
 @operation
 def remove_auto_termination_policy(account: Account, request: JsonDict) -> JsonDict:
-    cluster = modifiable_cluster(account, request["ClusterId"])
-    releases.require(cluster["ReleaseLabel"], "Auto-termination")
+    cluster = require_modifiable_cluster(account, request["ClusterId"])
+    releases.require_feature_in_release(cluster["ReleaseLabel"], "Auto-termination")
     account.edit_record(cluster)["_auto_termination"] = None
     return {}
 
 
 @operation
 def put_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
-    cluster = modifiable_cluster(account, request["ClusterId"])
-    groups = [group.doc for group in cluster_children(account, GROUP, cluster)]
-    policy = validated_managed_scaling(cluster.doc, request["ManagedScalingPolicy"], groups)
+    cluster = require_modifiable_cluster(account, request["ClusterId"])
+    groups = [group.doc for group in cluster_groups_fleets_or_steps(account, INSTANCE_GROUP_TABLE, cluster)]
+    policy = validate_managed_scaling_policy(cluster.doc, request["ManagedScalingPolicy"], groups)
     account.edit_record(cluster)["_managed_scaling"] = policy
     return {}
 
@@ -55,15 +55,15 @@ def get_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
 
 @operation
 def remove_managed_scaling_policy(account: Account, request: JsonDict) -> JsonDict:
-    account.edit_record(modifiable_cluster(account, request["ClusterId"]))["_managed_scaling"] = None
+    account.edit_record(require_modifiable_cluster(account, request["ClusterId"]))["_managed_scaling"] = None
     return {}
 
 
-def validated_auto_termination(account: Account, cluster: JsonDict, policy: JsonDict) -> JsonDict:
-    releases.require(cluster["ReleaseLabel"], "Auto-termination")
+def validate_auto_termination_policy(account: Account, cluster: JsonDict, policy: JsonDict) -> JsonDict:
+    releases.require_feature_in_release(cluster["ReleaseLabel"], "Auto-termination")
     # The EMR guide says that Trino does not support auto-termination, but terraform-aws-emr's examples use both.
     unsupported = (one["Name"].lower().startswith(("trino", "presto", "hbase")) for one in cluster["Applications"])
-    if any(unsupported) and not assumptions(account).emr_idle_timeout_goes_with_trino:
+    if any(unsupported) and not emr_assumptions(account).emr_idle_timeout_goes_with_trino:
         raise validation_error("An auto-termination policy is not supported with Trino, Presto or HBase.")
     timeout = policy.get("IdleTimeout", 3600)
     if not 60 <= timeout <= 604_800:
@@ -71,14 +71,14 @@ def validated_auto_termination(account: Account, cluster: JsonDict, policy: Json
     return {"IdleTimeout": timeout}
 
 
-def validated_managed_scaling(cluster: JsonDict, policy: JsonDict, nodes: list[JsonDict]) -> JsonDict:
-    releases.require(cluster["ReleaseLabel"], "Managed scaling")
-    if launch_error := _compute_limits_error(cluster, policy.get("ComputeLimits"), nodes):
+def validate_managed_scaling_policy(cluster: JsonDict, policy: JsonDict, nodes: list[JsonDict]) -> JsonDict:
+    releases.require_feature_in_release(cluster["ReleaseLabel"], "Managed scaling")
+    if launch_error := _invalid_compute_limits_message(cluster, policy.get("ComputeLimits"), nodes):
         raise validation_error(f"Invalid configuration for managed scaling. {launch_error}")
-    if any(map(auto_scaling.is_attached, nodes)):
-        raise validation_error(auto_scaling.BOTH_POLICIES_MESSAGE)
+    if any(map(auto_scaling.has_auto_scaling_policy, nodes)):
+        raise validation_error(auto_scaling.CONFLICTING_SCALING_POLICIES_MESSAGE)
     if policy.get("ScalingStrategy") == "ADVANCED":
-        releases.require(cluster["ReleaseLabel"], "Advanced scaling")
+        releases.require_feature_in_release(cluster["ReleaseLabel"], "Advanced scaling")
         if policy.setdefault("UtilizationPerformanceIndex", 50) not in (1, 25, 50, 75, 100):
             raise validation_error("UtilizationPerformanceIndex must be 1, 25, 50, 75 or 100.")
     elif "UtilizationPerformanceIndex" in policy:
@@ -86,7 +86,7 @@ def validated_managed_scaling(cluster: JsonDict, policy: JsonDict, nodes: list[J
     return policy
 
 
-def _compute_limits_error(cluster: JsonDict, limits: JsonDict | None, nodes: list[JsonDict]) -> str | None:
+def _invalid_compute_limits_message(cluster: JsonDict, limits: JsonDict | None, nodes: list[JsonDict]) -> str | None:
     if limits is None:
         return "ComputeLimits is required."
     fleets = cluster["InstanceCollectionType"] == "INSTANCE_FLEET"

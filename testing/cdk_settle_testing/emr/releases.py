@@ -5,10 +5,10 @@ import re
 from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.emr.state import validation_error
 
-Version = tuple[int, ...]
+EmrReleaseVersion = tuple[int, ...]
 
 # Each feature has the first release that supports it in each major version. Later major versions all support it.
-_FIRST_RELEASE_BY_FEATURE: dict[str, tuple[Version, ...]] = {
+_FIRST_EMR_RELEASE_BY_FEATURE: dict[str, tuple[EmrReleaseVersion, ...]] = {
     "Instance fleets": ((4, 8, 0), (5, 1, 0)),
     "Reconfiguration": ((5, 21, 0),),
     "Multiple master nodes": ((5, 23, 0),),
@@ -24,7 +24,7 @@ _FIRST_RELEASE_BY_FEATURE: dict[str, tuple[Version, ...]] = {
     "Auto-termination": ((5, 30, 0), (6, 1, 0)),
 }
 # These application versions are from emr-7.5.0. They serve for every release, because no caller compares them.
-_APPLICATIONS = {
+_EMR_APPLICATION_VERSIONS = {
     "AmazonCloudWatchAgent": "1.300032.2",
     "Flink": "1.19.1",
     "Ganglia": "3.7.2",
@@ -51,27 +51,27 @@ _APPLICATIONS = {
     "Zeppelin": "0.11.1",
     "ZooKeeper": "3.9.2",
 }
-_VERSION_BY_LOWER_CASE_NAME = {name.lower(): version for name, version in _APPLICATIONS.items()}
+_APPLICATION_VERSION_BY_LOWER_CASE_NAME = {name.lower(): version for name, version in _EMR_APPLICATION_VERSIONS.items()}
 
 
-def version_of(label: str) -> Version:
+def parse_release_label(label: str) -> EmrReleaseVersion:
     match = re.fullmatch(r"emr-(?:spark-)?([4-9])\.(\d+)\.(\d+)", label)
     if not match:
         raise validation_error(f"The supplied release label is invalid: {label}.")
     return tuple(int(part) for part in match.groups())
 
 
-def require(label: str, feature: str) -> None:
-    version, firsts = version_of(label), _FIRST_RELEASE_BY_FEATURE[feature]
+def require_feature_in_release(label: str, feature: str) -> None:
+    version, firsts = parse_release_label(label), _FIRST_EMR_RELEASE_BY_FEATURE[feature]
     if version < next((first for first in firsts if first[0] == version[0]), firsts[0]):
         raise validation_error(f"{feature} is not available for this account when using this release of EMR.")
 
 
-def applications_with_versions(applications: list[JsonDict]) -> list[JsonDict]:
+def add_application_versions(applications: list[JsonDict]) -> list[JsonDict]:
     result = []
     for application in applications or [{"Name": "Hadoop"}]:
         name = application.get("Name", "")
-        if name.lower() not in _VERSION_BY_LOWER_CASE_NAME:
+        if name.lower() not in _APPLICATION_VERSION_BY_LOWER_CASE_NAME:
             raise validation_error(f"Specified application: {name} is invalid")
-        result.append({**application, "Version": _VERSION_BY_LOWER_CASE_NAME[name.lower()]})
+        result.append({**application, "Version": _APPLICATION_VERSION_BY_LOWER_CASE_NAME[name.lower()]})
     return result

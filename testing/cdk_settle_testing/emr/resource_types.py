@@ -3,7 +3,7 @@
 from cdk_settle_testing.cloudformation.resource_types.base import NativeResource, ServiceResourceTypes
 
 
-class SecurityConfiguration(NativeResource):
+class EmrSecurityConfiguration(NativeResource):
     service, name_property, create_only = "emr", "Name", None
 
     def create(self) -> None:
@@ -15,4 +15,4 @@ class SecurityConfiguration(NativeResource):
         self.service_client.delete_security_configuration(Name=self.id)
 
 
-RESOURCE_TYPES = ServiceResourceTypes(always={"AWS::EMR::SecurityConfiguration": SecurityConfiguration})
+EMR_CLOUDFORMATION_TYPES = ServiceResourceTypes(always={"AWS::EMR::SecurityConfiguration": EmrSecurityConfiguration})

@@ -1,4 +1,4 @@
-"""The descriptor of Amazon EMR. Importing the modules with `@operation` functions fills the table of operations."""
+"""Defines the emulated Amazon EMR service. Importing a module registers its `@operation` functions."""
 
 import re
 from collections.abc import Iterator
@@ -18,17 +18,17 @@ from cdk_settle_testing.emr import (  # noqa: F401
     security_configurations,
     steps,
 )
-from cdk_settle_testing.emr.assumptions import WITHOUT_A_SWITCH
-from cdk_settle_testing.emr.authorization import AUTHORIZATION
-from cdk_settle_testing.emr.ec2_instances import ec2_instances
-from cdk_settle_testing.emr.network import clusters_using_group
-from cdk_settle_testing.emr.resource_types import RESOURCE_TYPES
-from cdk_settle_testing.emr.state import CLUSTER, assumptions, operation
+from cdk_settle_testing.emr.assumptions import UNTESTED_EMR_ASSUMPTIONS
+from cdk_settle_testing.emr.authorization import EMR_IAM_AUTHORIZATION_RULES
+from cdk_settle_testing.emr.ec2_instances import emr_nodes_as_ec2_instances
+from cdk_settle_testing.emr.network import clusters_using_security_group
+from cdk_settle_testing.emr.resource_types import EMR_CLOUDFORMATION_TYPES
+from cdk_settle_testing.emr.state import CLUSTER_TABLE, emr_assumptions, operation
 from cdk_settle_testing.inventory import LiveResource, ServiceReader
 from cdk_settle_testing.service import EmulatedService, PlaceholderResourceType, TaggableResourceType
 
 # The rates are from EMR's page on service quotas.
-_RATE_LIMITS = RateLimits(
+_API_RATE_LIMITS = RateLimits(
     by_operation={
         "DescribeCluster": TokenBucketRate(10, 1.0),
         "ListInstanceGroups": TokenBucketRate(5, 1.0),
@@ -46,7 +46,7 @@ _RATE_LIMITS = RateLimits(
 )
 
 
-def _list_live(emr: ServiceReader) -> Iterator[LiveResource]:
+def _list_unterminated_clusters(emr: ServiceReader) -> Iterator[LiveResource]:
     for summary in emr.paginate("ListClusters", "Clusters", "Marker"):
         status = summary["Status"]["State"]
         if not status.startswith("TERMINATED"):
@@ -56,8 +56,8 @@ def _list_live(emr: ServiceReader) -> Iterator[LiveResource]:
             )
 
 
-def _reword_error(account: Account, message: str) -> str:
-    if assumptions(account).emr_unknown_id_wording:
+def _reword_error_message(account: Account, message: str) -> str:
+    if emr_assumptions(account).emr_unknown_id_wording:
         return message
     return re.sub("Cluster id (.*) is not valid", r"No cluster has the id \1", message)
 
@@ -66,19 +66,21 @@ def _create_security_configuration(cloud: CloudAccess, name: str) -> None:
     cloud.client("emr").create_security_configuration(Name=name, SecurityConfiguration="{}")
 
 
-SERVICE = EmulatedService(
+EMULATED_EMR_SERVICE = EmulatedService(
     name="emr",
     operations=operation,
-    authorization=AUTHORIZATION,
-    main_table=CLUSTER,
-    list_live=_list_live,
-    rate_limits=_RATE_LIMITS,
+    authorization=EMR_IAM_AUTHORIZATION_RULES,
+    main_table=CLUSTER_TABLE,
+    list_live=_list_unterminated_clusters,
+    rate_limits=_API_RATE_LIMITS,
     tagged_types=[
-        TaggableResourceType(name="elasticmapreduce:cluster", table=CLUSTER, arn_key="ClusterArn", tags_key="_tags")
+        TaggableResourceType(
+            name="elasticmapreduce:cluster", table=CLUSTER_TABLE, arn_key="ClusterArn", tags_key="_tags"
+        )
     ],
-    resource_types=RESOURCE_TYPES,
-    assumptions_without_a_switch=WITHOUT_A_SWITCH,
-    reword_error=_reword_error,
+    resource_types=EMR_CLOUDFORMATION_TYPES,
+    assumptions_without_a_switch=UNTESTED_EMR_ASSUMPTIONS,
+    reword_error=_reword_error_message,
     placeholder_types=[
         PlaceholderResourceType(
             name="AWS::EMR::SecurityConfiguration",
@@ -86,6 +88,6 @@ SERVICE = EmulatedService(
             create=_create_security_configuration,
         )
     ],
-    ec2_instances=ec2_instances,
-    security_group_users=clusters_using_group,
+    ec2_instances=emr_nodes_as_ec2_instances,
+    security_group_users=clusters_using_security_group,
 )

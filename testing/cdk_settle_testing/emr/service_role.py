@@ -10,36 +10,42 @@ from cdk_settle_testing.core.records import JsonDict, pick_keys
 from cdk_settle_testing.emr import network, releases
 from cdk_settle_testing.iam.policy import RequiredPermission
 
-_MANAGED_POLICY_TAG = "for-use-with-amazon-emr-managed-policies"
+_EMR_MANAGED_POLICY_TAG_KEY = "for-use-with-amazon-emr-managed-policies"
 
 
-def launch_error(account: Account, request: JsonDict, cluster: JsonDict, nodes: list[JsonDict]) -> str | None:
+def insufficient_permissions_message(
+    account: Account, request: JsonDict, cluster: JsonDict, nodes: list[JsonDict]
+) -> str | None:
     role = request["ServiceRole"]
-    denied = account.first_denied_permission(role, _required_permissions(account, request, cluster, nodes))
+    denied = account.first_denied_permission(role, _required_service_role_permissions(account, request, cluster, nodes))
     return f"Service role {role} has insufficient permissions: {denied.action} on {denied.resource}" if denied else None
 
 
-def _required_permissions(
+def _required_service_role_permissions(
     account: Account, request: JsonDict, cluster: JsonDict, nodes: list[JsonDict]
 ) -> Iterator[RequiredPermission]:
     attributes = cluster["Ec2InstanceAttributes"]
     tags = {f"aws:RequestTag/{key}": value for key, value in cluster["_tags"].items()}
     subnets = {id: account.ec2_and_iam.subnet(id) for id in attributes["RequestedEc2SubnetIds"]}
-    subnet_arns = [_arn(account, f"subnet/{id}", subnet.owner if subnet else None) for id, subnet in subnets.items()]
+    subnet_arns = [
+        _ec2_resource_arn(account, f"subnet/{id}", subnet.owner if subnet else None) for id, subnet in subnets.items()
+    ]
     network_arns = subnet_arns or [account.arn("ec2", "subnet/subnet-default")]
-    network_arns += [account.arn("ec2", f"security-group/{id}") for id in network.security_groups_of(attributes)]
+    network_arns += [
+        account.arn("ec2", f"security-group/{id}") for id in network.cluster_security_group_ids(attributes)
+    ]
     made = [account.arn("ec2", f"{kind}/*") for kind in ("instance", "volume", "network-interface")]
     yield RequiredPermission("ec2:DescribeSubnets", "*")
     yield RequiredPermission("ec2:CreateLaunchTemplate", account.arn("ec2", "launch-template/*"), tags)
     for action in ("ec2:RunInstances", "ec2:CreateFleet"):
         yield from (RequiredPermission(action, arn, tags) for arn in (*network_arns, *made))
-    for id in pick_keys(attributes, *network.MANAGED_GROUP_KEYS).values():
+    for id in pick_keys(attributes, *network.MANAGED_SECURITY_GROUP_KEYS).values():
         yield RequiredPermission("ec2:AuthorizeSecurityGroupIngress", account.arn("ec2", f"security-group/{id}"))
     profile = account.ec2_and_iam.instance_profile(request["JobFlowRole"].rpartition("/")[2]) or {}
-    yield from (_pass_role(arn, "ec2") for arn in profile.get("RoleArns", ()))
+    yield from (_pass_role_permission(arn, "ec2") for arn in profile.get("RoleArns", ()))
     if any("AutoScalingPolicy" in node for node in nodes):
         role = account.ec2_and_iam.role(request["AutoScalingRole"].rpartition("/")[2]) or {}
-        yield _pass_role(role.get("Arn") or request["AutoScalingRole"], "application-autoscaling")
+        yield _pass_role_permission(role.get("Arn") or request["AutoScalingRole"], "application-autoscaling")
     if key := request.get("LogEncryptionKmsKeyId"):
         yield RequiredPermission("kms:DescribeKey", key if key.startswith("arn:") else account.arn("kms", f"key/{key}"))
     if request.get("PlacementGroupConfigs"):
@@ -47,7 +53,7 @@ def _required_permissions(
     if (group := attributes.get("ServiceAccessSecurityGroup")) and (subnet := next(iter(subnets.values()), None)):
         subnet_and_group_arns = [*subnet_arns, account.arn("ec2", f"security-group/{group}")]
         yield from (RequiredPermission("ec2:CreateNetworkInterface", arn, tags) for arn in subnet_and_group_arns)
-        if releases.version_of(cluster["ReleaseLabel"]) >= (8,):
+        if releases.parse_release_label(cluster["ReleaseLabel"]) >= (8,):
             yield from _vpc_endpoint_permissions(account, subnet.vpc_id, subnet.owner, subnet_and_group_arns)
 
 
@@ -61,20 +67,20 @@ def _vpc_endpoint_permissions(
             for arn in (account.arn("ec2", f"vpc-endpoint/{found}"), *subnet_and_group_arns)
         )
         return
-    tags = {"aws:RequestTag/Name": "emr-service-vpce", f"aws:RequestTag/{_MANAGED_POLICY_TAG}": "true"}
+    tags = {"aws:RequestTag/Name": "emr-service-vpce", f"aws:RequestTag/{_EMR_MANAGED_POLICY_TAG_KEY}": "true"}
     endpoint_arns = (
         account.arn("ec2", "vpc-endpoint/*"),
-        _arn(account, f"vpc/{vpc_id}", owner),
+        _ec2_resource_arn(account, f"vpc/{vpc_id}", owner),
         *subnet_and_group_arns,
     )
     yield from (RequiredPermission("ec2:CreateVpcEndpoint", arn, tags) for arn in endpoint_arns)
 
 
-def _pass_role(role_arn: str, service: str) -> RequiredPermission:
+def _pass_role_permission(role_arn: str, service: str) -> RequiredPermission:
     return RequiredPermission("iam:PassRole", role_arn, {"iam:PassedToService": f"{service}.amazonaws.com"})
 
 
-def _arn(account: Account, resource: str, owner: str | None) -> str:
+def _ec2_resource_arn(account: Account, resource: str, owner: str | None) -> str:
     """Return the ARN of an EC2 resource.
 
     A resource that is shared through AWS RAM has its owner's account in its ARN.

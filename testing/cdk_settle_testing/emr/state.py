@@ -13,23 +13,23 @@ from cdk_settle_testing.errors import AwsError
 
 operation = ApiOperationTable()
 
-CLUSTER = "emr cluster"
-GROUP = "emr instance group"
-FLEET = "emr instance fleet"
-STEP = "emr step"
-SECURITY_CONFIGURATION = "emr security configuration"
+CLUSTER_TABLE = "emr cluster"
+INSTANCE_GROUP_TABLE = "emr instance group"
+INSTANCE_FLEET_TABLE = "emr instance fleet"
+STEP_TABLE = "emr step"
+SECURITY_CONFIGURATION_TABLE = "emr security configuration"
 INVALID_REQUEST_EXCEPTION = "InvalidRequestException"
 VALIDATION_EXCEPTION = "ValidationException"
-READY_STATES = ("RUNNING", "WAITING")
-TERMINATED = ("TERMINATED", "TERMINATED_WITH_ERRORS")
-TERMINATING_OR_TERMINATED = ("TERMINATING", *TERMINATED)
+CLUSTER_READY_STATES = ("RUNNING", "WAITING")
+TERMINATED_STATES = ("TERMINATED", "TERMINATED_WITH_ERRORS")
+TERMINATING_OR_TERMINATED_STATES = ("TERMINATING", *TERMINATED_STATES)
 
 
-def timings(account: Account) -> EmrTimings:
+def emr_timings(account: Account) -> EmrTimings:
     return account.timings_for_service(EmrTimings)
 
 
-def assumptions(account: Account) -> EmrAssumptions:
+def emr_assumptions(account: Account) -> EmrAssumptions:
     return account.assumptions_for_service(EmrAssumptions)
 
 
@@ -37,76 +37,78 @@ def validation_error(message: str) -> AwsError:
     return AwsError(VALIDATION_EXCEPTION, message)
 
 
-def invalid_request(message: str) -> AwsError:
+def invalid_request_error(message: str) -> AwsError:
     return AwsError(INVALID_REQUEST_EXCEPTION, message)
 
 
 def read_cluster(account: Account, cluster_id: str) -> JsonDict:
-    doc = account.read_record(account.tables[CLUSTER].get(cluster_id))
+    doc = account.read_record(account.tables[CLUSTER_TABLE].get(cluster_id))
     if doc is None:
-        raise invalid_request(f"Cluster id '{cluster_id}' is not valid.")
+        raise invalid_request_error(f"Cluster id '{cluster_id}' is not valid.")
     return doc
 
 
 def require_cluster(account: Account, cluster_id: str) -> ResourceRecord:
-    if cluster := account.tables[CLUSTER].get(cluster_id):
+    if cluster := account.tables[CLUSTER_TABLE].get(cluster_id):
         return cluster
     raise validation_error("Specified job flow ID not valid")
 
 
-def modifiable_cluster(account: Account, cluster_id: str, code: str = VALIDATION_EXCEPTION) -> ResourceRecord:
+def require_modifiable_cluster(account: Account, cluster_id: str, code: str = VALIDATION_EXCEPTION) -> ResourceRecord:
     """Return a cluster that can still be modified.
 
     Older operations fail with ValidationException, newer with `code`.
     """
-    if code == INVALID_REQUEST_EXCEPTION and cluster_id not in account.tables[CLUSTER]:
-        raise invalid_request(f"Cluster id '{cluster_id}' is not valid.")
+    if code == INVALID_REQUEST_EXCEPTION and cluster_id not in account.tables[CLUSTER_TABLE]:
+        raise invalid_request_error(f"Cluster id '{cluster_id}' is not valid.")
     cluster = require_cluster(account, cluster_id)
-    if cluster["status"] in TERMINATING_OR_TERMINATED:
+    if cluster["status"] in TERMINATING_OR_TERMINATED_STATES:
         raise AwsError(code, "A job flow that is shutting down, terminated, or finished may not be modified.")
     return cluster
 
 
-def require_ready(cluster: ResourceRecord, what: str) -> None:
-    if cluster["status"] not in READY_STATES:
+def require_cluster_ready(cluster: ResourceRecord, what: str) -> None:
+    if cluster["status"] not in CLUSTER_READY_STATES:
         raise validation_error(f"An {what} may only be modified when the cluster is running or waiting.")
 
 
-def cluster_children(account: Account, table_name: str, cluster: ResourceRecord) -> list[ResourceRecord]:
+def cluster_groups_fleets_or_steps(account: Account, table_name: str, cluster: ResourceRecord) -> list[ResourceRecord]:
     return [record for record in account.tables[table_name].values() if record["_cluster"] == cluster.key]
 
 
-def read_cluster_children(account: Account, table_name: str, cluster_id: str) -> list[JsonDict]:
+def read_groups_fleets_or_steps(account: Account, table_name: str, cluster_id: str) -> list[JsonDict]:
     read_cluster(account, cluster_id)
     return [doc for doc in account.read_visible_records(table_name) if doc["_cluster"] == cluster_id]
 
 
-def add_cluster_child(
+def add_group_fleet_or_step(
     account: Account, table_name: str, prefix: str, cluster: ResourceRecord, doc: JsonDict, state: str
 ) -> ResourceRecord:
     part_id = f"{prefix}-{account.random_string(13)}"
     record = account.add_record(
         table_name, part_id, {**doc, "Id": part_id, "_cluster": cluster.key, "_caller": account.caller}
     )
-    set_state(account, record, state)
+    set_state_and_timeline(account, record, state)
     return record
 
 
-def set_state(
+def set_state_and_timeline(
     account: Account, record: ResourceRecord, state: str, message: str | None = None, code: str | None = None
 ) -> None:
     doc = account.edit_record(record)
     doc["_reason"] = without_internal_fields({"Code": code, "Message": message})
     timeline = doc.setdefault("_timeline", {"CreationDateTime": account.timestamp()})
-    if state in READY_STATES:
-        timeline.setdefault("StartDateTime" if record.table_name == STEP else "ReadyDateTime", account.timestamp())
-    elif state in (*TERMINATED, "COMPLETED", "FAILED", "CANCELLED"):
+    if state in CLUSTER_READY_STATES:
+        timeline.setdefault(
+            "StartDateTime" if record.table_name == STEP_TABLE else "ReadyDateTime", account.timestamp()
+        )
+    elif state in (*TERMINATED_STATES, "COMPLETED", "FAILED", "CANCELLED"):
         timeline["EndDateTime"] = account.timestamp()
     doc.setdefault("_made_in", account.deploy_number if account.caller else None)
     account.set_status(record, state)
 
 
-def as_response(doc: JsonDict) -> JsonDict:
+def resource_as_api_response(doc: JsonDict) -> JsonDict:
     status = {"State": doc["status"], "StateChangeReason": doc["_reason"], "Timeline": doc["_timeline"]}
     return {
         **without_internal_fields(doc, "status"),
@@ -114,18 +116,18 @@ def as_response(doc: JsonDict) -> JsonDict:
     }
 
 
-def list_page(field: str, items: list[Any], request: JsonDict) -> JsonDict:
+def paginated_list_response(field: str, items: list[Any], request: JsonDict) -> JsonDict:
     return paginated_response(field, items, request, error=INVALID_REQUEST_EXCEPTION, size=50, token="Marker")
 
 
-def running_capacity(group_or_fleet: JsonDict) -> int:
+def running_instance_capacity(group_or_fleet: JsonDict) -> int:
     return sum(
         group_or_fleet.get(key, 0)
         for key in ("RunningInstanceCount", "ProvisionedOnDemandCapacity", "ProvisionedSpotCapacity")
     )
 
 
-def node_count_for(group_or_fleet: JsonDict, capacity: int) -> int:
+def node_count_for_capacity(group_or_fleet: JsonDict, capacity: int) -> int:
     """Return how many nodes provide a capacity. A fleet's capacity units are filled with its first instance type."""
     first: JsonDict = next(iter(group_or_fleet.get("InstanceTypeSpecifications", ())), {})
     return math.ceil(capacity / int(first.get("WeightedCapacity", 1)))
@@ -136,12 +138,12 @@ def resize_duration(account: Account, group_or_fleet: JsonDict) -> DurationRange
     wanted = sum(
         group_or_fleet.get(key, 0) for key in ("RequestedInstanceCount", "TargetOnDemandCapacity", "TargetSpotCapacity")
     )
-    if wanted < running_capacity(group_or_fleet) and account.take_injected_fault("emr nodes are busy"):
+    if wanted < running_instance_capacity(group_or_fleet) and account.take_injected_fault("emr nodes are busy"):
         return float(group_or_fleet.get("ShrinkPolicy", {}).get("DecommissionTimeout", 3600))
-    return timings(account).emr_resizing
+    return emr_timings(account).emr_resizing
 
 
-def block_devices(config: JsonDict, role: str) -> JsonDict:
+def describe_ebs_block_devices(config: JsonDict, role: str) -> JsonDict:
     """Return the EBS settings as EMR describes them, with one entry for each volume and no count."""
     ebs = config.get("EbsConfiguration", {})
     volumes = [
@@ -162,7 +164,7 @@ def block_devices(config: JsonDict, role: str) -> JsonDict:
     return {"EbsBlockDevices": devices, "EbsOptimized": ebs.get("EbsOptimized")}
 
 
-def configurations(given: list[JsonDict]) -> list[JsonDict]:
+def normalize_emr_configurations(given: list[JsonDict]) -> list[JsonDict]:
     """Validate configurations, and return them as EMR describes them, with `Properties` on every level."""
     names = [entry.get("Classification") for entry in given]
     if not all(names):
@@ -171,7 +173,11 @@ def configurations(given: list[JsonDict]) -> list[JsonDict]:
         raise validation_error("A classification can appear only once in a list of configurations.")
     return [
         without_internal_fields(
-            {"Properties": {}, **entry, "Configurations": configurations(entry.get("Configurations", [])) or None}
+            {
+                "Properties": {},
+                **entry,
+                "Configurations": normalize_emr_configurations(entry.get("Configurations", [])) or None,
+            }
         )
         for entry in given
     ]

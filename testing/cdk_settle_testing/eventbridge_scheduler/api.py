@@ -10,11 +10,11 @@ from cdk_settle_testing.core.records import JsonDict, deep_copy, pick_keys
 from cdk_settle_testing.core.scheduler import Timer
 from cdk_settle_testing.emulator_state import EmulatorState
 from cdk_settle_testing.errors import AwsError
-from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
+from cdk_settle_testing.eventbridge_scheduler.expressions import schedule_firing_times
 from cdk_settle_testing.iam.access import IamAuthorizer
 from cdk_settle_testing.lambda_.functions import LambdaInvoker
 
-MAX_DELAY_SECONDS = 59
+MAX_INVOCATION_DELAY_SECONDS = 59
 """A schedule for 1:00 invokes its target between 1:00:00 and 1:00:59."""
 
 
@@ -25,19 +25,19 @@ class SchedulerApi:
         self._timers: dict[str, Timer] = {}
 
     def create_schedule(self, **request: Any) -> JsonDict:
-        if self._arn(request) in self._schedules:
+        if self._schedule_arn(request) in self._schedules:
             raise AwsError("ConflictException", f"Schedule {request['Name']} already exists.", 409)
-        return self._put(request)
+        return self._store_schedule(request)
 
     def update_schedule(self, **request: Any) -> JsonDict:
         """Replace a schedule. A setting that the request leaves out returns to its default."""
         self.get_schedule(**request)
-        return self._put(request)
+        return self._store_schedule(request)
 
     def get_schedule(self, **request: Any) -> JsonDict:
-        if self._arn(request) not in self._schedules:
+        if self._schedule_arn(request) not in self._schedules:
             raise AwsError("ResourceNotFoundException", f"Schedule {request['Name']} does not exist.", 404)
-        schedule: JsonDict = deep_copy(self._schedules[self._arn(request)])
+        schedule: JsonDict = deep_copy(self._schedules[self._schedule_arn(request)])
         return schedule
 
     def list_schedules(self, **request: Any) -> JsonDict:
@@ -47,43 +47,45 @@ class SchedulerApi:
 
     def delete_schedule(self, **request: Any) -> None:
         arn = self.get_schedule(**request)["Arn"]
-        self._stop(arn)
+        self._cancel_next_invocation(arn)
         del self._schedules[arn]
 
-    def _put(self, request: JsonDict) -> JsonDict:
+    def _store_schedule(self, request: JsonDict) -> JsonDict:
         if request.keys() & {"StartDate", "EndDate"}:
             raise AwsError("NotEmulated", "The test cloud does not model a schedule's StartDate or EndDate.")
-        arn = self._arn(request)
+        arn = self._schedule_arn(request)
         request.pop("ClientToken", None)
         schedule = {"GroupName": "default", "State": "ENABLED", "ScheduleExpressionTimezone": "UTC", **request}
-        times = occurrences(schedule["ScheduleExpression"], schedule["ScheduleExpressionTimezone"], self._world.now())
-        self._stop(arn)
+        times = schedule_firing_times(
+            schedule["ScheduleExpression"], schedule["ScheduleExpressionTimezone"], self._world.now()
+        )
+        self._cancel_next_invocation(arn)
         self._schedules[arn] = schedule | {"Arn": arn}
         if schedule["State"] == "ENABLED":
-            self._schedule_next(arn, times)
+            self._schedule_next_invocation(arn, times)
         return {"ScheduleArn": arn}
 
-    def _schedule_next(self, arn: str, times: Iterator[float]) -> None:
+    def _schedule_next_invocation(self, arn: str, times: Iterator[float]) -> None:
         def fire() -> None:
-            self._invoke(self._schedules[arn]["Target"])
-            self._schedule_next(arn, times)
+            self._invoke_target(self._schedules[arn]["Target"])
+            self._schedule_next_invocation(arn, times)
 
         # Skip the occurrences that the test has jumped over by moving the clock.
         if due := next((time for time in times if time >= self._world.now()), None):
             self._timers[arn] = self._world.scheduler.call_in_background(
-                due + self._world.random.uniform(0, MAX_DELAY_SECONDS), fire
+                due + self._world.random.uniform(0, MAX_INVOCATION_DELAY_SECONDS), fire
             )
 
-    def _invoke(self, target: JsonDict) -> None:
+    def _invoke_target(self, target: JsonDict) -> None:
         world, arn = self._world, target["Arn"]
         if arn in self._functions.deployed and not self._access.authorize_invoke(target["RoleArn"], arn):
             world.scheduler.start_process(
                 self._functions.invoke_async_with_retries(arn, json.loads(target.get("Input", "{}")))
             )
 
-    def _stop(self, arn: str) -> None:
+    def _cancel_next_invocation(self, arn: str) -> None:
         if timer := self._timers.pop(arn, None):
             timer.cancel()
 
-    def _arn(self, request: JsonDict) -> str:
+    def _schedule_arn(self, request: JsonDict) -> str:
         return self._world.arn("scheduler", f"schedule/{request.get('GroupName', 'default')}/{request['Name']}")

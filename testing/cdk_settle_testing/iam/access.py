@@ -20,7 +20,7 @@ from cdk_settle_testing.iam.policy import PolicyStatement, RequiredPermission, a
 from cdk_settle_testing.iam.quotas import RolePolicyQuotas
 from cdk_settle_testing.iam.rules import CallToAuthorize, ServiceIamRules
 from cdk_settle_testing.iam.supporting_services import IAM_RULES_BY_SERVICE
-from cdk_settle_testing.moto_services.ec2_and_iam import aws_policies
+from cdk_settle_testing.moto_services.ec2_and_iam import aws_managed_policies
 
 USED_IAM_ACTIONS: set[str] = set()
 """A policy has allowed each of these actions in this process, since the set was last cleared."""
@@ -48,7 +48,7 @@ class AttachedPolicy:
 @cache
 def _aws_managed_statements(arn: str) -> list[PolicyStatement]:
     """Return the statements of an AWS managed policy from moto's copy, with ARNs in the partition of `arn`."""
-    policy = aws_policies().get(arn.rpartition("/")[2]) if ":aws:policy/" in arn else None
+    policy = aws_managed_policies().get(arn.rpartition("/")[2]) if ":aws:policy/" in arn else None
     text = json.dumps(policy["Document"]["Statement"] if policy else [])
     return as_list(json.loads(text.replace("arn:aws:", arn.partition("iam:")[0])))
 

@@ -12,7 +12,7 @@ from typing import Any
 from botocore.exceptions import ReadTimeoutError
 
 from cdk_settle_testing.api.call import ApiCall
-from cdk_settle_testing.cloudwatch.metrics import Metrics
+from cdk_settle_testing.cloudwatch.metrics import MetricStore
 from cdk_settle_testing.core.clock import VirtualClock
 from cdk_settle_testing.core.scheduler import OneTimeSignal, SimulatedProcess
 from cdk_settle_testing.emulator_state import EmulatorState
@@ -137,7 +137,7 @@ class LambdaInvoker:
         self,
         emulator: EmulatorState,
         access: IamAuthorizer,
-        metrics: Metrics,
+        metrics: MetricStore,
         put_response: Callable[[str, bytes], int],
         make_handler: LambdaHandlerFactory | None,
         load_code: LambdaCodeLoader | None,
@@ -203,7 +203,9 @@ class LambdaInvoker:
         yield context.seconds_ahead_of_clock
         # The Errors metric has the time at which the function was invoked ("Types of metrics" in the Lambda guide).
         errors = float(invocation.error is not None)
-        self._metrics.add("AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors)
+        self._metrics.add_data_point(
+            "AWS/Lambda", "Errors", {"FunctionName": function.name}, invocation.started_at, errors
+        )
 
     def _call_handler(self, invocation: LambdaInvocation, context: LambdaContext) -> None:
         emulator, function = self._emulator, context.function

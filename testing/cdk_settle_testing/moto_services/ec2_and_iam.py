@@ -12,7 +12,7 @@ from cdk_settle_testing.core.records import JsonDict
 from cdk_settle_testing.moto_services.moto_backends import MotoBackends
 
 # These EC2 operations name the deleted resource in a parameter that does not follow the pattern DeleteX and XId.
-_ID_PARAMETER_BY_OPERATION = {
+_RESOURCE_ID_PARAMETER_BY_OPERATION = {
     "DeleteSecurityGroup": "GroupId",
     "DeleteVpcEndpoints": "VpcEndpointIds",
     "ReleaseAddress": "AllocationId",
@@ -21,12 +21,12 @@ _NO_TRAFFIC_CIDR = "255.255.255.255/32"
 
 
 @cache
-def aws_policies() -> JsonDict:
+def aws_managed_policies() -> JsonDict:
     catalog: JsonDict = json.loads(import_module("moto.iam.aws_managed_policies").aws_managed_policies_data)
     return catalog
 
 
-def _ports(rule: Any) -> tuple[int, int]:
+def _port_range_of_rule(rule: Any) -> tuple[int, int]:
     return (0, 65535) if rule.ip_protocol == "-1" else (int(rule.from_port), int(rule.to_port))
 
 
@@ -63,9 +63,9 @@ class MotoEc2AndIam:
         """
         name = arn.rpartition("/")[2]
         with self._moto.backend("iam") as iam:
-            if arn not in iam.managed_policies and name in aws_policies():
+            if arn not in iam.managed_policies and name in aws_managed_policies():
                 make = import_module("moto.iam.models").AWSManagedPolicy.from_data
-                policy = make(name, self._moto.account, self._moto.region, aws_policies()[name])
+                policy = make(name, self._moto.account, self._moto.region, aws_managed_policies()[name])
                 iam.managed_policies.setdefault(policy.arn, policy)
 
     def subnet(self, subnet_id: str) -> Subnet | None:
@@ -111,18 +111,22 @@ class MotoEc2AndIam:
         self._owners[subnet_id] = owner
 
     def ports_open_to_internet(self, group_id: str) -> list[tuple[int, int]]:
-        return [_ports(rule) for rule in self._rules(group_id, egress=False) if _is_open_to_internet(rule)]
+        return [
+            _port_range_of_rule(rule)
+            for rule in self._security_group_rules(group_id, egress=False)
+            if _is_open_to_internet(rule)
+        ]
 
     def allows(self, rule: SecurityGroupRule) -> bool:
         return rule.group in self._imported or any(
-            _ports(one)[0] <= rule.ports[0] and rule.ports[1] <= _ports(one)[1]
-            for one in self._rules(rule.group, egress=rule.egress)
+            _port_range_of_rule(one)[0] <= rule.ports[0] and rule.ports[1] <= _port_range_of_rule(one)[1]
+            for one in self._security_group_rules(rule.group, egress=rule.egress)
             # Assume that any CIDR range includes the peer, except the range that the CDK writes to allow no traffic.
             if one.source_group.get("GroupId") == rule.peer
             or one.ip_range.get("CidrIp", _NO_TRAFFIC_CIDR) != _NO_TRAFFIC_CIDR
         )
 
-    def _rules(self, group_id: str, *, egress: bool) -> list[Any]:
+    def _security_group_rules(self, group_id: str, *, egress: bool) -> list[Any]:
         with self._moto.backend("ec2") as ec2:
             group = ec2.get_security_group_from_id(group_id)
             return list(group.egress_rules if egress else group.ingress_rules)
@@ -160,9 +164,11 @@ class MotoEc2AndIam:
         if operation == "DeleteKeyPair" and "KeyName" in params:
             with self._moto.backend("ec2") as ec2:
                 return [key.id for name, key in ec2.key_pairs.items() if name == params["KeyName"]]
-        if not (operation in _ID_PARAMETER_BY_OPERATION or operation.startswith("Delete")):
+        if not (operation in _RESOURCE_ID_PARAMETER_BY_OPERATION or operation.startswith("Delete")):
             return []
-        named = params.get(_ID_PARAMETER_BY_OPERATION.get(operation, f"{operation.removeprefix('Delete')}Id"), [])
+        named = params.get(
+            _RESOURCE_ID_PARAMETER_BY_OPERATION.get(operation, f"{operation.removeprefix('Delete')}Id"), []
+        )
         return [named] if isinstance(named, str) else list(named)
 
     def forget(self, resource_id: str) -> None:

@@ -15,7 +15,7 @@ def describe_instances(
     found = [
         {"ReservationId": f"r-{node['InstanceId'][2:]}", "OwnerId": account_id, "Instances": [node]}
         for node in (() if request.get("InstanceIds") else of_services)
-        if all(set(_filter_values(node, one["Name"])) & set(one["Values"]) for one in filters)
+        if all(set(_instance_values_for_filter(node, one["Name"])) & set(one["Values"]) for one in filters)
     ]
     size = request.get("MaxResults", 1000)
     if not 5 <= size <= 1000:
@@ -27,7 +27,7 @@ def describe_instances(
     )
 
 
-def _filter_values(node: JsonDict, name: str) -> list[str]:
+def _instance_values_for_filter(node: JsonDict, name: str) -> list[str]:
     if name.startswith("tag:"):
         return [tag["Value"] for tag in node["Tags"] if tag["Key"] == name.removeprefix("tag:")]
     by_filter = {

@@ -20,8 +20,8 @@ from cdk_settle_testing.core.records import JsonDict, deep_copy
 from cdk_settle_testing.errors import AwsError
 
 # Each moto service in use maps to its backends by account, and to its own attributes, such as S3's bucket names.
-_State = dict[Any, tuple[JsonDict, JsonDict]]
-_lock = threading.RLock()
+_SavedMotoBackends = dict[Any, tuple[JsonDict, JsonDict]]
+_moto_state_lock = threading.RLock()
 
 
 class MotoBackends:
@@ -33,36 +33,36 @@ class MotoBackends:
     def __init__(self, region: str, account: str) -> None:
         self.region = region
         self.account = account
-        self._state: _State = {}
+        self._state: _SavedMotoBackends = {}
         self._is_installed = False
         self._ec2_cache: dict[str, JsonDict] = {}
 
     def call(self, service: str, operation: str, params: JsonDict) -> JsonDict:
-        with _lock:
+        with _moto_state_lock:
             if service == "ec2" and operation.startswith("Describe"):
                 # Cache EC2's descriptions, because moto's EC2 is slow and handlers repeat the same calls.
                 key = repr((operation, params))
                 if key not in self._ec2_cache:
-                    self._ec2_cache[key] = self._call(service, operation, params)
+                    self._ec2_cache[key] = self._call_uncached(service, operation, params)
                 answer: JsonDict = deep_copy(self._ec2_cache[key])
                 return answer
             if service != "iam":  # Any service except IAM may create network interfaces or instances.
                 self.clear_ec2_cache()
-            return self._call(service, operation, params)
+            return self._call_uncached(service, operation, params)
 
-    def forward(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
-        with self.activated():
+    def handle_http_request(self, request: AWSPreparedRequest) -> tuple[int, dict[str, Any], bytes]:
+        with self.installed_in_moto():
             self.clear_ec2_cache()
-            status, headers, body = _moto_response(request, self.account)
+            status, headers, body = _send_request_to_moto(request, self.account)
         content = body.read() if hasattr(body, "read") else body or b""
         return status, dict(headers), content.encode() if isinstance(content, str) else content
 
     def clear_ec2_cache(self) -> None:
         self._ec2_cache = {}
 
-    def _call(self, service: str, operation: str, params: JsonDict) -> JsonDict:
-        with self.activated():
-            client = _client(service, self.region, self.account)
+    def _call_uncached(self, service: str, operation: str, params: JsonDict) -> JsonDict:
+        with self.installed_in_moto():
+            client = _boto_client_for_moto(service, self.region, self.account)
             try:
                 response: JsonDict = getattr(client, xform_name(operation))(**deep_copy(params))
             except ClientError as error:
@@ -73,21 +73,21 @@ class MotoBackends:
         return response
 
     @contextmanager
-    def activated(self) -> Iterator[None]:
-        with _lock:
+    def installed_in_moto(self) -> Iterator[None]:
+        with _moto_state_lock:
             if self._is_installed:
                 yield
                 return
-            with dummy_aws_environment(), _without_docker(), _cached_operation_lists():
-                outer, self._is_installed = _swap_backends(self._state), True
+            with dummy_aws_environment(), _disable_moto_docker(), _cache_moto_operation_names():
+                outer, self._is_installed = _swap_moto_backends(self._state), True
                 try:
                     yield
                 finally:
-                    self._state, self._is_installed = _swap_backends(outer), False
+                    self._state, self._is_installed = _swap_moto_backends(outer), False
 
     @contextmanager
     def backend(self, service: str) -> Iterator[Any]:
-        with self.activated():
+        with self.installed_in_moto():
             backends = getattr(import_module(f"moto.{service}.models"), f"{service}_backends")
             yield backends[self.account][partition_of_region(self.region) if service == "iam" else self.region]
 
@@ -96,16 +96,16 @@ class MotoBackends:
             return
         from moto.core.model_instances import reset_model_data
 
-        with self.activated():
-            for backends in _backends_in_use():
+        with self.installed_in_moto():
+            for backends in _moto_backends_in_use():
                 if backends.service_name == "s3":
                     for _, _, s3 in backends.iter_backends():
-                        _close_objects(s3)
+                        _close_s3_object_files(s3)
         # Clear moto's list of every object that it has created, which would keep closed clouds in memory.
         reset_model_data()
 
 
-def _close_objects(s3: Any) -> None:
+def _close_s3_object_files(s3: Any) -> None:
     """Close the temporary file that moto keeps open for each S3 object."""
     for bucket in s3.buckets.values():
         for _, versions in bucket.keys.lists():
@@ -114,8 +114,8 @@ def _close_objects(s3: Any) -> None:
                     version.dispose()
 
 
-def _swap_backends(state: _State) -> _State:
-    in_use = _backends_in_use()
+def _swap_moto_backends(state: _SavedMotoBackends) -> _SavedMotoBackends:
+    in_use = _moto_backends_in_use()
     previous = {backends: (dict(backends.items()), dict(vars(backends))) for backends in in_use}
     for backends in in_use:
         backends.clear()
@@ -128,34 +128,34 @@ def _swap_backends(state: _State) -> _State:
 
 
 @contextmanager
-def _without_docker() -> Iterator[None]:
+def _disable_moto_docker() -> Iterator[None]:
     from moto.core.config import default_user_config
 
     with patch.dict(default_user_config, {"lambda": {"use_docker": False}}):
         yield
 
 
-def _cached_operation_lists() -> AbstractContextManager[object]:
+def _cache_moto_operation_names() -> AbstractContextManager[object]:
     """Cache each service's list of operations, which moto would otherwise compute on every call."""
-    return patch("moto.core.responses.method_names_from_class", _operations_of)
+    return patch("moto.core.responses.method_names_from_class", _moto_operation_names)
 
 
 @cache
-def _operations_of(responses: type) -> list[str]:
+def _moto_operation_names(responses: type) -> list[str]:
     from moto.core.utils import method_names_from_class
 
     return method_names_from_class(responses)
 
 
 @cache
-def _backends_in_use() -> list[Any]:
+def _moto_backends_in_use() -> list[Any]:
     from moto.core.base_backend import BackendDict
 
     in_use: list[Any] = vars(BackendDict)["_instances"]
     return in_use
 
 
-def _moto_response(request: Any, account: str) -> tuple[int, Any, Any]:
+def _send_request_to_moto(request: Any, account: str) -> tuple[int, Any, Any]:
     from moto.core.botocore_stubber import BotocoreStubber
 
     request.headers["x-moto-account-id"] = account
@@ -172,13 +172,13 @@ def _moto_response(request: Any, account: str) -> tuple[int, Any, Any]:
 
 
 @cache
-def _client(service: str, region: str, account: str) -> Any:
+def _boto_client_for_moto(service: str, region: str, account: str) -> Any:
     from moto.core.botocore_stubber import MockRawResponse
 
     def answer(request: Any, **_: Any) -> AWSResponse:
         # moto cannot derive the partition from IAM's GovCloud host name, so put the Region in the host name.
         request.url = request.url.replace("//iam.us-gov.", f"//iam.{region}.")
-        status, headers, body = _moto_response(request, account)
+        status, headers, body = _send_request_to_moto(request, account)
         raw: Any = MockRawResponse(body)
         return AWSResponse(request.url, status, headers, raw)
 

@@ -13,11 +13,11 @@ from cdk_settle_testing.cloud import Cloud
 from cdk_settle_testing.cloudformation.records import StackResource
 from cdk_settle_testing.iam.access import IamAuthorizer
 from cdk_settle_testing.placeholders import references
-from cdk_settle_testing.placeholders.imports import ImportedResources
+from cdk_settle_testing.placeholders.imports import ImportedResourceCreator
 
 
 @dataclass(frozen=True)
-class PlaceholderEntry:
+class GeneratedPlaceholder:
     type: str
     name: str
     reason: str
@@ -28,22 +28,26 @@ class Placeholders:
         self.not_emulated_reasons: dict[str, str] = {}
         """This maps a physical id to the reason why the test cloud could not create that resource as declared."""
         self._cloud = cloud
-        self._entries: dict[str, PlaceholderEntry] = {}
+        self._entries: dict[str, GeneratedPlaceholder] = {}
         """Each key is the text that appears in the JSON of a resource's properties if the resource uses the
         placeholder.
         """
         self._prefixes: dict[str, str] = {}
         self._value_prefixes: dict[str, str] = {}
-        self._imports = ImportedResources(cloud, access)
+        self._imports = ImportedResourceCreator(cloud, access)
 
-    def record_expected_formats(self, template: Mapping[str, Any]) -> None:
+    def record_expected_id_formats(self, template: Mapping[str, Any]) -> None:
         """Record which exports and parameters the template uses as ids or ARNs, so that their placeholders have that
         form.
         """
-        prefixes = {references.VPC: "vpc-", references.SUBNET: "subnet-", references.GROUP: "sg-"}
+        prefixes = {
+            references.VPC_TYPE: "vpc-",
+            references.SUBNET_TYPE: "subnet-",
+            references.SECURITY_GROUP_TYPE: "sg-",
+        }
         arns = {
-            references.ROLE: self._cloud.arn("iam", "role/placeholder-"),
-            references.PROFILE: self._cloud.arn("iam", "instance-profile/placeholder-"),
+            references.IAM_ROLE_TYPE: self._cloud.arn("iam", "role/placeholder-"),
+            references.INSTANCE_PROFILE_TYPE: self._cloud.arn("iam", "instance-profile/placeholder-"),
         }
         parameters = template.get("Parameters", {})
         for parameter in parameters.values():
@@ -52,8 +56,10 @@ class Placeholders:
         for resource in template.get("Resources", {}).values():
             # IAM's own resource types take a role's name, and not its ARN.
             due = prefixes if resource["Type"].startswith("AWS::IAM::") else prefixes | arns
-            for type_name, expression in references.referenced_resources(resource["Type"], resource.get("Properties")):
-                if type_name in due and (source := _source_of(expression, parameters)):
+            for type_name, expression in references.find_referenced_resources(
+                resource["Type"], resource.get("Properties")
+            ):
+                if type_name in due and (source := _referenced_export_or_ssm_parameter(expression, parameters)):
                     self._prefixes[source] = due[type_name]
 
     def generate_value(self, type_name: str, name: str, reason: str) -> str:
@@ -67,7 +73,7 @@ class Placeholders:
         ):
             return value_prefix + digest[:4]  # The name refers to part of a placeholder, such as an item of a list.
         value_prefix = self._value_prefixes.setdefault(name, self._prefixes.get(name, "placeholder-") + digest[:13])
-        self._entries[value_prefix] = PlaceholderEntry(type_name, name, reason)
+        self._entries[value_prefix] = GeneratedPlaceholder(type_name, name, reason)
         return f"{value_prefix}0000"
 
     def create_imported_resources(self, resource: StackResource) -> None:
@@ -76,9 +82,9 @@ class Placeholders:
             if not name.startswith(
                 tuple(self._value_prefixes.values())
             ):  # Report the missing export or parameter only once.
-                self._entries.setdefault(json.dumps(name), PlaceholderEntry(type_name, name, "No stack made it."))
+                self._entries.setdefault(json.dumps(name), GeneratedPlaceholder(type_name, name, "No stack made it."))
 
-    def entries_used_in(self, properties: Any) -> list[PlaceholderEntry]:
+    def find_in_properties(self, properties: Any) -> list[GeneratedPlaceholder]:
         text = json.dumps(properties)
         return [entry for value, entry in self._entries.items() if value in text]
 
@@ -87,14 +93,14 @@ class Placeholders:
         text = json.dumps(resource.properties)
         records = (re.escape(one.physical_id) for one in others if one.is_stub and one is not resource)
         refers_to_stub = any(re.search(rf'["/:]{record}["/:]', text) for record in records)
-        return refers_to_stub or bool(self.entries_used_in(resource.properties))
+        return refers_to_stub or bool(self.find_in_properties(resource.properties))
 
 
-def _source_of(expression: Any, parameters: Mapping[str, Any]) -> str | None:
+def _referenced_export_or_ssm_parameter(expression: Any, parameters: Mapping[str, Any]) -> str | None:
     """Return the name of the export or SSM parameter that the expression reads, in whole or in part."""
     match expression:
         case {"Fn::Select": [_, whole]} | {"Fn::Split": [",", whole]}:
-            return _source_of(whole, parameters)
+            return _referenced_export_or_ssm_parameter(whole, parameters)
         case {"Fn::ImportValue": str(name)}:
             return name
         case {"Ref": str(name)} if name in parameters:

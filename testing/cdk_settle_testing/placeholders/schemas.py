@@ -10,30 +10,30 @@ from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.errors import AwsError
 
 
-def must_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
-    if (schema := _schema(region, type_name)) is None:
+def change_requires_replacement(region: str, type_name: str, old: Json, new: Json) -> bool:
+    if (schema := _resource_type_schema(region, type_name)) is None:
         return False
     if "handlers" in schema and "update" not in schema["handlers"]:
         return old != new
-    return _differ_at(schema.get("createOnlyProperties", []), old, new)
+    return _differ_at_json_pointers(schema.get("createOnlyProperties", []), old, new)
 
 
-def may_replace(region: str, type_name: str, old: Json, new: Json) -> bool:
+def change_may_require_replacement(region: str, type_name: str, old: Json, new: Json) -> bool:
     """Return whether the change might replace the resource: its schema says "conditional", or it has no schema."""
-    if (schema := _schema(region, type_name)) is None:
+    if (schema := _resource_type_schema(region, type_name)) is None:
         return old != new
-    return _differ_at(schema.get("conditionalCreateOnlyProperties", []), old, new)
+    return _differ_at_json_pointers(schema.get("conditionalCreateOnlyProperties", []), old, new)
 
 
 @cache
-def _schema(region: str, type_name: str) -> Json | None:
+def _resource_type_schema(region: str, type_name: str) -> Json | None:
     try:
         return dict(json.loads(describe_type(region, {"TypeName": type_name})["Schema"]))
     except AwsError:
         return None
 
 
-def _differ_at(pointers: Sequence[str], old: Json, new: Json) -> bool:
+def _differ_at_json_pointers(pointers: Sequence[str], old: Json, new: Json) -> bool:
     paths = (pointer.split("/")[2:] for pointer in pointers)
     return any(_value_at_path(old, path) != _value_at_path(new, path) for path in paths)
 

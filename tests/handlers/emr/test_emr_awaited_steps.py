@@ -4,7 +4,7 @@ import pytest
 
 from cdk_settle import EmrStep
 from cdk_settle_handlers.runtime.diagnosis import extract_log_uri
-from cdk_settle_testing.emr.failures import STEP_LOG_EXCERPT
+from cdk_settle_testing.emr.failures import SAMPLE_STEP_LOG_EXCERPT
 from tests.handlers.emr.clusters import assert_settled, state
 from tests.support import steps
 from tests.support.stacks import live, own_requests
@@ -42,7 +42,7 @@ def test_a_create_fails_with_the_step_that_failed(cloud, stack, on_failure, keep
     (failed,) = cloud.emr.list_steps(ClusterId=cluster_id, StepStates=["FAILED"])["Steps"]
     assert f"Step b ({failed['Id']}) failed: Unknown Error." in result.reason
     assert extract_log_uri(result.reason) == f"s3://logs/{cluster_id}/steps/{failed['Id']}/stderr.gz"
-    assert STEP_LOG_EXCERPT not in result.reason
+    assert SAMPLE_STEP_LOG_EXCERPT not in result.reason
     assert live(cloud) == []
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from botocore.exceptions import ClientError
 
-from cdk_settle_testing.eventbridge_scheduler.expressions import occurrences
+from cdk_settle_testing.eventbridge_scheduler.expressions import schedule_firing_times
 
 METRIC = {"Namespace": "Test", "MetricName": "Load"}
 ALARM = {**METRIC, "Statistic": "Maximum", "Threshold": 0, "ComparisonOperator": "GreaterThanThreshold"}
@@ -96,6 +96,6 @@ def test_what_recurs_does_not_keep_the_world_running(cloud, world, cloudwatch):
 def test_a_time_that_daylight_saving_skips_does_not_fire_and_one_that_it_repeats_fires_once(hour, start, days):
     zone = ZoneInfo("America/Los_Angeles")
 
-    times = occurrences(f"cron(30 {hour} * * ? *)", zone.key, datetime(*start, tzinfo=zone).timestamp())
+    times = schedule_firing_times(f"cron(30 {hour} * * ? *)", zone.key, datetime(*start, tzinfo=zone).timestamp())
 
     assert [datetime.fromtimestamp(time, zone).day for time in islice(times, 3)] == days

@@ -8,8 +8,8 @@ from cfnlint.data import AdditionalSpecs
 from cfnlint.helpers import load_resource
 
 from cdk_settle_testing import EmulatorUsageError, granted_actions
-from cdk_settle_testing.ecs.authorization import list_cluster_members
-from cdk_settle_testing.emr.authorization import run_job_flow
+from cdk_settle_testing.ecs.authorization import list_services_or_tasks_permissions
+from cdk_settle_testing.emr.authorization import run_job_flow_permissions
 from cdk_settle_testing.iam.policy import RequiredPermission, statements_allow
 from cdk_settle_testing.iam.rules import require_action_on_all_resources
 from tests.testing.deployments.toy import allow, native, policy, role, system_tags, template, thing
@@ -228,7 +228,7 @@ def test_the_table_agrees_with_the_service_authorization_reference(world):
         operation
         for (service, operation), rule in rules(world).items()
         if bool(reference[world.access.rules_by_service[service].prefix]["Actions"][operation.lower()].get("Resources"))
-        == (rule in (require_action_on_all_resources, list_cluster_members, run_job_flow))
+        == (rule in (require_action_on_all_resources, list_services_or_tasks_permissions, run_job_flow_permissions))
     }
 
     # The Service Authorization Reference gives ListTasks a resource type, but the ECS guide grants it on "*".

@@ -1,6 +1,6 @@
 """CloudFormation's resource types for Auto Scaling groups, scalable targets and scaling policies. No scaling occurs."""
 
-from cdk_settle_testing.application_autoscaling import TARGET_KEYS
+from cdk_settle_testing.application_autoscaling import SCALABLE_TARGET_KEY_FIELDS
 from cdk_settle_testing.cloudformation.records import Json
 from cdk_settle_testing.cloudformation.resource_types.base import (
     NativeResource,
@@ -53,11 +53,11 @@ class AutoScalingGroup(NativeResource):
 
 
 class ScalableTarget(NativeResource):
-    service, create_only = "application-autoscaling", TARGET_KEYS
+    service, create_only = "application-autoscaling", SCALABLE_TARGET_KEY_FIELDS
 
     def create(self) -> None:
         self.call_service("register_scalable_target", without_properties(self.properties, "ScheduledActions"))
-        target_id = "|".join(self.properties[name] for name in TARGET_KEYS)
+        target_id = "|".join(self.properties[name] for name in SCALABLE_TARGET_KEY_FIELDS)
         self.set_id_and_attributes(target_id, Id=target_id)
 
     def update(self, old: Json) -> None:
@@ -68,7 +68,7 @@ class ScalableTarget(NativeResource):
 
 
 class ScalingPolicy(NativeResource):
-    service, create_only = "application-autoscaling", ("PolicyName", "ScalingTargetId", *TARGET_KEYS)
+    service, create_only = "application-autoscaling", ("PolicyName", "ScalingTargetId", *SCALABLE_TARGET_KEY_FIELDS)
 
     def create(self) -> None:
         arn = self.call_service("put_scaling_policy", self._properties_with_scalable_target())["PolicyARN"]
@@ -83,7 +83,7 @@ class ScalingPolicy(NativeResource):
     def _properties_with_scalable_target(self) -> Json:
         if "ScalingTargetId" not in self.properties:
             return self.properties
-        target = dict(zip(TARGET_KEYS, self.properties["ScalingTargetId"].split("|"), strict=True))
+        target = dict(zip(SCALABLE_TARGET_KEY_FIELDS, self.properties["ScalingTargetId"].split("|"), strict=True))
         return without_properties(self.properties, "ScalingTargetId") | target
 
 

@@ -15,41 +15,48 @@ from cdk_settle_handlers.deployed.stacks import is_in_progress_status
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.checkpoint import DeleteReason, RequestCheckpoint, RequestStage
 
-from .snapshot import RetiringResource
-from .stack_history import ManagedResource, StackHistory
+from .snapshot import ResourceAwaitingDeletion
+from .stack_history import CustomResourceInStack, StackHistory
 
 _STATE_MACHINE_LOGICAL_ID = "SettleProviderWaiter"
-_PHASE_BY_REQUEST_TYPE = {"create": "creating", "update": "updating", "delete": "deleting", "import": "importing"}
-_PHASE_BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
-_PHASE_BY_STAGE = {RequestStage.CLEAN_UP_AFTER_FAILURE: "undoing", RequestStage.RECREATE: "remaking"}
+_PROGRESS_LABEL_BY_REQUEST_TYPE = {
+    "create": "creating",
+    "update": "updating",
+    "delete": "deleting",
+    "import": "importing",
+}
+_PROGRESS_LABEL_BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
+_PROGRESS_LABEL_BY_STAGE = {RequestStage.CLEAN_UP_AFTER_FAILURE: "undoing", RequestStage.RECREATE: "remaking"}
 
 
 @dataclass(frozen=True)
-class RequestProgress:
-    """The part of a waiter's data that is safe to show. The rest has the signed response URL and secrets."""
+class ResourceRequestProgress:
+    """The part of a Step Functions execution's data that is safe to show. The rest has a signed URL and secrets."""
 
     phase: str
     physical_id: str | None
     awaiting: str | None = None
 
 
-def progress_from_status(resource: ManagedResource) -> RequestProgress | None:
-    if not is_in_progress_status(resource.latest.status):
+def progress_from_resource_status(resource: CustomResourceInStack) -> ResourceRequestProgress | None:
+    if not is_in_progress_status(resource.latest_event.status):
         return None
-    verb = resource.latest.status.partition("_")[0].lower()
-    return RequestProgress(_PHASE_BY_REQUEST_TYPE.get(verb, verb), resource.latest.physical_id or None)
+    verb = resource.latest_event.status.partition("_")[0].lower()
+    return ResourceRequestProgress(
+        _PROGRESS_LABEL_BY_REQUEST_TYPE.get(verb, verb), resource.latest_event.physical_id or None
+    )
 
 
-class RunningWaiters(NamedTuple):
-    """The progress of the running waiters, by logical id."""
+class StateMachineProgress(NamedTuple):
+    """The progress of the provider's running Step Functions executions, by logical id."""
 
-    requests: dict[str, RequestProgress]
-    retirements: dict[str, list[RetiringResource]]
+    requests_by_logical_id: dict[str, ResourceRequestProgress]
+    pending_deletions_by_logical_id: dict[str, list[ResourceAwaitingDeletion]]
 
 
-def read_running_waiters(account: Account, history: StackHistory) -> RunningWaiters:
-    found = RunningWaiters({}, {})
-    if not (machine := history.arn_of(_STATE_MACHINE_LOGICAL_ID)):
+def read_state_machine_progress(account: Account, history: StackHistory) -> StateMachineProgress:
+    found = StateMachineProgress({}, {})
+    if not (machine := history.arn_of_resource(_STATE_MACHINE_LOGICAL_ID)):
         return found
     client = account.aws.client("stepfunctions")
     with ignoring_aws_error("^StateMachineDoesNotExist"):
@@ -59,29 +66,35 @@ def read_running_waiters(account: Account, history: StackHistory) -> RunningWait
                 continue
             logical_id, progress = data["Request"]["LogicalResourceId"], _progress_from_checkpoint(data)
             if DEFERRED_DELETE_EVENT_KEY in data["Request"]:
-                found.retirements.setdefault(logical_id, []).append(
-                    RetiringResource(str(progress.physical_id), progress.awaiting)
+                found.pending_deletions_by_logical_id.setdefault(logical_id, []).append(
+                    ResourceAwaitingDeletion(str(progress.physical_id), progress.awaiting)
                 )
             else:
                 # The newest execution is listed first, and it will stop any other for the same resource.
-                found.requests.setdefault(logical_id, progress)
+                found.requests_by_logical_id.setdefault(logical_id, progress)
     return found
 
 
-def _progress_from_checkpoint(data: Mapping[str, Any]) -> RequestProgress:
+def _progress_from_checkpoint(data: Mapping[str, Any]) -> ResourceRequestProgress:
     request, checkpoint = data["Request"], RequestCheckpoint.from_json(data["Progress"]["Memo"])
     is_making_another = checkpoint.action in ("create", "replace")
     target = checkpoint.target_physical_id or (None if is_making_another else request.get("PhysicalResourceId"))
     has_observed = checkpoint.last_seen != RequestCheckpoint.last_seen
-    return RequestProgress(_phase(request, checkpoint), target, checkpoint.last_seen if has_observed else None)
+    return ResourceRequestProgress(
+        _progress_label_for_request(request, checkpoint), target, checkpoint.last_seen if has_observed else None
+    )
 
 
-def _phase(request: Mapping[str, Any], checkpoint: RequestCheckpoint) -> str:
+def _progress_label_for_request(request: Mapping[str, Any], checkpoint: RequestCheckpoint) -> str:
     if checkpoint.history.rolling_back and checkpoint.stage is not RequestStage.CLEAN_UP_AFTER_FAILURE:
         return "rolling back"
     if checkpoint.history.delete_reason == DeleteReason.CLEAN_UP:
         return "cleaning up"
     if checkpoint.stage is RequestStage.AWAIT_WORKLOADS:
         return f"running {KINDS[request['ResourceType']].declared_work_noun}"
-    by_request = _PHASE_BY_REQUEST_TYPE[request["RequestType"].lower()]
-    return _PHASE_BY_STAGE.get(checkpoint.stage) or _PHASE_BY_ACTION.get(checkpoint.action or "") or by_request
+    by_request = _PROGRESS_LABEL_BY_REQUEST_TYPE[request["RequestType"].lower()]
+    return (
+        _PROGRESS_LABEL_BY_STAGE.get(checkpoint.stage)
+        or _PROGRESS_LABEL_BY_ACTION.get(checkpoint.action or "")
+        or by_request
+    )
