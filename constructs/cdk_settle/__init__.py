@@ -74,7 +74,7 @@ __all__ = [
 ]
 
 # Each module of aws_cdk is slow to import, so a construct's module is imported only when the app uses the construct.
-_MODULES = {
+_MODULE_BY_PUBLIC_NAME = {
     "BatchCapacityReservations": "batch.options",
     "BatchEc2Environment": "batch.ec2",
     "BatchEksEnvironment": "batch.eks",
@@ -117,9 +117,9 @@ _MODULES = {
 if not TYPE_CHECKING:  # With a module-level __getattr__, type checkers would accept any name.
 
     def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
+        if name not in _MODULE_BY_PUBLIC_NAME:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+        return getattr(import_module(f".{_MODULE_BY_PUBLIC_NAME[name]}", __name__), name)
 
     def __dir__() -> list[str]:
         return list(__all__)

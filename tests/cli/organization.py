@@ -11,7 +11,7 @@ from cdk_settle_handlers.deployed.assembly import StackArtifact
 from cdk_settle_testing import AwsError, Cloud, DeploymentEmulator, Timings
 from cdk_settle_testing.iam.policy import RequiredPermission, statements_allow
 from cdk_settle_testing.moto_services.ec2_and_iam import aws_managed_policies
-from tests.support.stacks import make_handler
+from tests.support.stacks import make_provider_handler
 
 HOME, PROD, REGION = "000000000000", "111111111111", "us-east-1"
 
@@ -66,7 +66,7 @@ class Organization:
                 "sts", SimpleNamespace(assume_role=self._assume, get_caller_identity=lambda: identity)
             )
             cloud.before_call.append(self._authorize)
-            self._worlds[account, region] = DeploymentEmulator(cloud, make_handler)
+            self._worlds[account, region] = DeploymentEmulator(cloud, make_provider_handler)
         return self._worlds[account, region]
 
     def deploy(self, folder):

@@ -10,7 +10,7 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from cdk_settle import EmrKerberosAttributes, EmrPassword
 from cdk_settle_testing import DeploymentEmulator
 from tests.handlers.emr.clusters import assert_settled, sent
-from tests.support.stacks import make_handler
+from tests.support.stacks import make_provider_handler
 from tests.support.templates import emr_cluster
 
 PASSWORD = "hunter"
@@ -25,7 +25,7 @@ def invocations():
 @pytest.fixture
 def world(cloud, invocations):
     def recording(*parts):
-        handle = make_handler(*parts)
+        handle = make_provider_handler(*parts)
         return lambda event, *more: invocations.append((event, answer := handle(event, *more))) or answer
 
     return DeploymentEmulator(cloud, recording)

@@ -8,7 +8,7 @@ from collections import Counter
 
 from cdk_settle_handlers.runtime.checkpoint import RequestCheckpoint, RequestStage
 from tests.compatibility.scenarios import event_of, handler_writes, is_for_a_resource, run_scenario
-from tests.support.stacks import make_handler
+from tests.support.stacks import make_provider_handler
 
 _EARLIEST_TIMESTAMP = 1e9
 """Any larger number in a checkpoint is a Unix time."""
@@ -17,7 +17,7 @@ _EARLIEST_TIMESTAMP = 1e9
 class StepInterceptor:
     """A handler factory that calls `before_step` for each step of a resource's waiter."""
 
-    def __init__(self, world, handler_factory=make_handler):
+    def __init__(self, world, handler_factory=make_provider_handler):
         self.world, self._handler_factory = world, handler_factory
         self._resources = {}
 
@@ -106,7 +106,7 @@ def point_of(recorded):
     return recorded["request"], recorded["writes"], stage, checkpoint.long_running.answered
 
 
-def record_scenario(name, handler_factory=make_handler):
+def record_scenario(name, handler_factory=make_provider_handler):
     checkpoints = []
     outcome = run_scenario(name, lambda world: CheckpointRecorder(world, handler_factory, checkpoints))
     return {"scenario": name, "outcome": outcome, "checkpoints": checkpoints}

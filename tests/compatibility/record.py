@@ -7,7 +7,7 @@ from importlib.metadata import version
 import cdk_settle.nag
 import cdk_settle.testing
 import tests.conftest  # noqa: F401  (The import sets environment variables before Node starts.)
-from cdk_settle.testing._handlers import world_with_handlers
+from cdk_settle.testing._handlers import emulator_with_lambda_handlers
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_testing import Cloud, DeploymentEmulator
 from release.api import parameters_of, public_api, spell
@@ -19,7 +19,7 @@ from tests.compatibility.recordings import GOLDEN, write_lines
 from tests.compatibility.released_handlers import ARCHIVES
 from tests.compatibility.scenarios import SCENARIOS
 from tests.support.kinds import EMR
-from tests.support.stacks import StoryStack, make_handler, tags_of
+from tests.support.stacks import StoryStack, make_provider_handler, tags_of
 from tests.support.templates import synth
 
 
@@ -51,7 +51,7 @@ def api():
 
 def deployed(template):
     with Cloud() as cloud:
-        stack = StoryStack(world_with_handlers(cloud, for_any_stack=False))
+        stack = StoryStack(emulator_with_lambda_handlers(cloud, for_any_stack=False))
         result = stack.deploy(template)
         assert result.ok, result.failures
         return {
@@ -70,7 +70,7 @@ def deployed(template):
 
 def waiter_in_flight():
     with Cloud() as cloud:
-        world = DeploymentEmulator(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_provider_handler)
         stack = StoryStack(world)
         stack.start_deploy(EMR.template())
         world.run_for(120)

@@ -14,7 +14,7 @@ from types import ModuleType
 from cdk_settle_testing import DeploymentEmulator
 from tests.compatibility.recordings import GOLDEN
 from tests.compatibility.scenarios import event_of
-from tests.support.stacks import StoryStack, make_handler
+from tests.support.stacks import StoryStack, make_provider_handler
 
 ARCHIVES = Path(__file__).parent / "handlers"
 RELEASES = sorted(archive.stem for archive in ARCHIVES.glob("*.zip"))
@@ -40,7 +40,7 @@ class HandlerSwitch:
 
     def __call__(self, session, clock, put):
         released = import_released(self.version, "cloudformation.handler").Handler(session, clock.now, clock.sleep, put)
-        current = make_handler(session, clock, put)
+        current = make_provider_handler(session, clock, put)
         return lambda payload, context: (released if self.uses_release(payload) else current)(payload, context)
 
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import cdk_settle_handlers
-from cdk_settle.testing._handlers import world_with_handlers
+from cdk_settle.testing._handlers import emulator_with_lambda_handlers
 from cdk_settle_handlers.runtime.checkpoint import DeleteReason, RequestCheckpoint, RequestStage, RequestTiming
 from cdk_settle_handlers.runtime.journal_keys import JournalKey
 from cdk_settle_testing import Cloud, Timings
@@ -54,7 +54,7 @@ def _declared_texts(key_type):
 def _retirement_input():
     """Replace an EMR cluster that runs a long step, and return the input of the execution that waits to delete it."""
     with Cloud(timings=Timings.brief()) as cloud:
-        stack = StoryStack(world_with_handlers(cloud, for_any_stack=False))
+        stack = StoryStack(emulator_with_lambda_handlers(cloud, for_any_stack=False))
         steps.submit(cloud, stack.create(EMR.template()).physical_id, seconds=86_400)
         stack.update(EMR.template(**EMR.replacing))
         (execution,) = stack.emulator.running_executions()

@@ -7,7 +7,7 @@ from tests.compatibility.checkpoints import point_of, resume_scenario
 from tests.compatibility.recordings import RECORDED_RELEASES, read_lines
 from tests.compatibility.scenarios import run_scenario
 from tests.compatibility.stored_names import NO_LONGER_WRITTEN
-from tests.support.stacks import make_handler
+from tests.support.stacks import make_provider_handler
 
 RECORDINGS = [
     pytest.param(recording, id=f"{version}-{recording['scenario']}")
@@ -28,7 +28,7 @@ def test_requests_that_resume_from_the_checkpoints_of_a_release_write_and_answer
 @pytest.mark.slow
 @pytest.mark.parametrize("recording", RECORDINGS)
 def test_requests_that_the_current_code_runs_alone_write_and_answer_as_a_release_did(recording):
-    assert run_scenario(recording["scenario"], lambda _: make_handler) == recording["outcome"]
+    assert run_scenario(recording["scenario"], lambda _: make_provider_handler) == recording["outcome"]
 
 
 @pytest.mark.parametrize("recording", RECORDINGS)

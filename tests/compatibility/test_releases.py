@@ -18,7 +18,7 @@ from tests.compatibility.record import api
 from tests.compatibility.recordings import GOLDEN
 from tests.support.kinds import EMR
 from tests.support.outsiders import make_foreign
-from tests.support.stacks import live, make_handler
+from tests.support.stacks import live, make_provider_handler
 from tests.support.templates import synth
 
 NEW_DEFAULTS = {("drain_on_delete", "True"): "None", ("lift_protection_on_delete", "True"): "None"}
@@ -136,7 +136,9 @@ def test_a_waiter_in_flight_finishes_with_the_cluster_that_it_launched(cloud, go
     class Clock:
         now, sleep = staticmethod(lambda: saved["now"]), staticmethod(cloud.clock.sleep)
 
-    handle = make_handler(cloud.session("handler"), Clock, lambda _, body: answers.append(json.loads(body)) or 200)
+    handle = make_provider_handler(
+        cloud.session("handler"), Clock, lambda _, body: answers.append(json.loads(body)) or 200
+    )
     context = SimpleNamespace(get_remaining_time_in_millis=lambda: 70_000)
     for _ in range(10):
         if "Answer" not in step["Progress"]:

@@ -100,10 +100,14 @@ PROPS_FOR_NATIVE_RESOURCES = {"capacity", "container_insights_retention", "defau
 def test_constructors_agree_with_the_models():
     by_model = {}
     for construct in {kind.build.construct for kind in EVERY_CONSTRUCT}:
-        by_model.setdefault(construct._model.type_name, []).append(construct)
+        by_model.setdefault(construct._properties_model.type_name, []).append(construct)
 
     for constructs in by_model.values():
-        props = {prop.label: prop for prop in constructs[0]._model.fields.values() if prop.construct_prop_name != ""}
+        props = {
+            prop.label: prop
+            for prop in constructs[0]._properties_model.fields.values()
+            if prop.construct_prop_name != ""
+        }
         parameters = [one for c in constructs for one in inspect.signature(c.__init__).parameters.values()]
         declared = {one.name for one in parameters} - NOT_IN_A_MODEL - PROPS_FOR_NATIVE_RESOURCES - {"self"}
         assert declared == {label.partition(".")[0] for label in props}
@@ -121,7 +125,7 @@ def test_every_public_name_can_be_imported():
 @every_kind
 def test_other_stacks_refer_through_an_export_even_if_references_are_weak_by_default(kind):
     def use_elsewhere(kit, construct):
-        CfnOutput(Stack(kit.app, "User"), "Arn", value=construct._attribute(construct._arn_attribute))
+        CfnOutput(Stack(kit.app, "User"), "Arn", value=construct._get_attribute_token(construct._arn_attribute_name))
 
     template = kind.template(also=use_elsewhere, context={"@aws-cdk/core:defaultCrossStackReferences": "weak"})
 

@@ -11,8 +11,8 @@ from cdk_nag import AwsSolutionsChecks
 
 from cdk_settle import DriftCheck, EcsCluster, ProviderSettings
 from cdk_settle.nag import SettleChecks, acknowledge_inherent_findings
-from cdk_settle.resource.base import SettledResource
-from cdk_settle.synth.nag_findings import NagReason, NagRule
+from cdk_settle.resource.base import CustomResourceConstruct
+from cdk_settle.synth.nag_findings import NagRule, NagSuppression
 from cdk_settle_handlers.aws.rates import ServiceRateLimits, TokenBucketRate
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.bindings import ApiRequestPath, ApiResponsePath
@@ -53,10 +53,10 @@ class QueueModel(ResourceModel):
     tags = tags_field(ApiRequestPath("tags"), ApiResponsePath("Tags"))
 
 
-class Queue(SettledResource):
-    _model, _arn_attribute = QueueModel, "QueueArn"
+class Queue(CustomResourceConstruct):
+    _properties_model, _arn_attribute_name = QueueModel, "QueueArn"
     _nag_rules = (NagRule("SQS9", lambda properties, _: "QueueName" in properties, "It has no name.", "Name it."),)
-    _nag_policy_reasons = (NagReason(r"\w*Policy", r"IAM5.*:sqs:", "Queue names are generated"),)
+    _iam_policy_nag_suppressions = (NagSuppression(r"\w*Policy", r"IAM5.*:sqs:", "Queue names are generated"),)
 
     def __init__(self, scope, id, *, queue_name=None):
         super().__init__(scope, id)

@@ -12,7 +12,7 @@ from aws_cdk.assertions import Annotations, Match
 from aws_cdk.aws_scheduler import ScheduleExpression
 
 from cdk_settle import BatchFargateEnvironment, DriftCheck, EcsCluster, EmrCluster, InvalidProps
-from cdk_settle.drift_check.intervals import longest_interval
+from cdk_settle.drift_check.intervals import longest_minutes_between_runs
 from cdk_settle_handlers.drift_check import message
 from cdk_settle_handlers.drift_check.check import DriftCheckResult
 from cdk_settle_testing import granted_actions
@@ -154,8 +154,8 @@ def test_the_longest_interval_is_that_of_the_test_clouds_scheduler(fields):
         times = islice(schedule_firing_times(f"cron({fields} *)", zone, start), 3000)
         return max(later - earlier for earlier, later in pairwise(times)) / 60
 
-    assert longest_interval(f"cron({fields} *)", has_daylight_saving=False) == longest("UTC")
-    assert longest_interval(f"cron({fields} *)", has_daylight_saving=True) >= longest("America/New_York")
+    assert longest_minutes_between_runs(f"cron({fields} *)", has_daylight_saving=False) == longest("UTC")
+    assert longest_minutes_between_runs(f"cron({fields} *)", has_daylight_saving=True) >= longest("America/New_York")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tests.support import steps
 from tests.support.histories import as_test_case
 from tests.support.kinds import ECS, EMR, ONE_OF_EACH
 from tests.support.outsiders import add_tags, delete_by_hand, make_foreign
-from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
+from tests.support.stacks import StoryStack, live, make_provider_handler, tags_of, user_tags
 from tests.support.templates import LOGICAL_ID
 
 pytestmark = pytest.mark.slow
@@ -61,7 +61,7 @@ class Account(RuleBasedStateMachine):
         self.kind = kind
         assumptions = Assumptions(replacement_rolls_back_without_update=style is None)
         self.cloud = Cloud(timings=TIMINGS, assumptions=assumptions).__enter__()
-        self.world = DeploymentEmulator(self.cloud, make_handler, rollback_updates=style)
+        self.world = DeploymentEmulator(self.cloud, make_provider_handler, rollback_updates=style)
         self.stack = StoryStack(self.world)
         self.declared = None
         self.meddled = False

@@ -17,7 +17,7 @@ from tests.support import steps, work
 from tests.support.both_ways import ALL_CONTRADICTED
 from tests.support.histories import as_test_case
 from tests.support.kinds import describe_emr, describe_environment
-from tests.support.stacks import StoryStack, live, make_handler
+from tests.support.stacks import StoryStack, live, make_provider_handler
 from tests.support.templates import LOGICAL_ID, synth
 from tests.support.work import DAY, HOUR, MINUTE
 
@@ -135,7 +135,7 @@ class BusyAccount(RuleBasedStateMachine):
     def open(self, kind, assumptions):
         random.seed(0)
         self.cloud = Cloud(timings=TIMINGS, assumptions=assumptions).__enter__()
-        self.kind, self.world = kind(), DeploymentEmulator(self.cloud, make_handler)
+        self.kind, self.world = kind(), DeploymentEmulator(self.cloud, make_provider_handler)
         self.kind.world, self.stack = self.world, StoryStack(self.world)
         self.declared, self.started, self.by_hand = (0, 0), [], []
         self.stack.create(template(kind, *self.declared))

@@ -11,7 +11,7 @@ from cdk_settle import EmrStep
 from cdk_settle_testing import INTERRUPTION_MODES, Assumptions, Cloud, DeploymentEmulator, Timings
 from tests.support import steps
 from tests.support.kinds import EMR, KINDS
-from tests.support.stacks import StoryStack, live, make_handler, user_tags
+from tests.support.stacks import StoryStack, live, make_provider_handler, user_tags
 from tests.support.templates import LOGICAL_ID
 
 pytestmark = pytest.mark.both_ways
@@ -39,7 +39,7 @@ def run(assumptions, kind, operation, disturb):
     """Returns the operation's result, and how often each call that makes something took effect."""
     random.seed(0)
     with Cloud(timings=TIMINGS, assumptions=assumptions) as cloud:
-        world = DeploymentEmulator(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_provider_handler)
         stack = StoryStack(world)
         before = None if operation == "create" else stack.create(template(kind, "first")).physical_id
         world.run_for(30)
@@ -64,7 +64,7 @@ def run_with_steps(assumptions, operation, disturb):
     """The same, for a cluster that is running its own step and two that a scheduler submitted."""
     random.seed(0)
     with Cloud(timings=TIMINGS, assumptions=assumptions) as cloud:
-        world = DeploymentEmulator(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_provider_handler)
         stack = StoryStack(world)
         old = stack.create(EMR.template(steps=DECLARED[:1])).physical_id
         world.run_for(30)

@@ -13,7 +13,7 @@ from tests.handlers.test_crash_sweep import TIMINGS, launches_in, stride, sweep 
 from tests.support import steps, work
 from tests.support.kinds import ECS, describe_cluster, describe_emr, describe_environment
 from tests.support.outsiders import make_foreign
-from tests.support.stacks import StoryStack, live, make_handler, user_tags
+from tests.support.stacks import StoryStack, live, make_provider_handler, user_tags
 from tests.support.templates import batch_environment, ec2_environment, emr_cluster, synth
 from tests.support.work import MINUTE, with_queue
 
@@ -123,7 +123,7 @@ def run(assumptions, story, disturb):
     """A story yields before the deploy that is disturbed, and then that deploy's result."""
     random.seed(0)
     with Cloud(timings=TIMINGS, assumptions=assumptions) as cloud:
-        world = DeploymentEmulator(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_provider_handler)
         playing = story(cloud, StoryStack(world))
         next(playing)
         first = len(world.interruption_points)

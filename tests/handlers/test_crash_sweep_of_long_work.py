@@ -16,7 +16,7 @@ from cdk_settle import EmrStep
 from cdk_settle_testing import INTERRUPTION_MODES, Cloud, DeploymentEmulator, Timings
 from tests.support import steps
 from tests.support.kinds import FARGATE
-from tests.support.stacks import StoryStack, live, make_handler
+from tests.support.stacks import StoryStack, live, make_provider_handler
 from tests.support.templates import LOGICAL_ID, emr_cluster
 
 HOUR = 3600
@@ -62,7 +62,7 @@ def run(story, offset, mode):
     """Returns the points that were struck."""
     random.seed(0)
     with Cloud(timings=TIMINGS) as cloud:
-        world = DeploymentEmulator(cloud, make_handler)
+        world = DeploymentEmulator(cloud, make_provider_handler)
         blows = []
 
         def strike():

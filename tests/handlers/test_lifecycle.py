@@ -6,7 +6,7 @@ from cdk_settle import EcsCluster, EmrCluster
 from cdk_settle_testing import Cloud, DeploymentEmulator
 from tests.support.kinds import EVERY_CONSTRUCT
 from tests.support.outsiders import delete_by_hand
-from tests.support.stacks import StoryStack, live, make_handler, tags_of, user_tags
+from tests.support.stacks import StoryStack, live, make_provider_handler, tags_of, user_tags
 from tests.support.templates import LOGICAL_ID, synth
 
 pytestmark = [pytest.mark.both_ways, pytest.mark.parametrize("kind", EVERY_CONSTRUCT, ids=str)]
@@ -87,7 +87,7 @@ def test_removing_the_last_of_a_kind_keeps_the_permission_to_delete_it(cloud, st
 @pytest.mark.slow
 def test_other_partitions(assumptions, kind, region):
     with Cloud(region=region, assumptions=assumptions) as cloud:
-        stack = StoryStack(DeploymentEmulator(cloud, make_handler))
+        stack = StoryStack(DeploymentEmulator(cloud, make_provider_handler))
         created = stack.create(kind.template(tags={"team": "a"}))
         assert created.arn.startswith("arn:aws-")
         stack.update(kind.template(**kind.in_place))

@@ -21,7 +21,7 @@ from cdk_settle import (
 )
 from cdk_settle_testing import Cloud, DeploymentEmulator, Timings
 from tests.support.kinds import EC2, ECS, EMR, FARGATE, FLEETS, KINDS, UNMANAGED
-from tests.support.stacks import StoryStack, live, make_handler, own_requests
+from tests.support.stacks import StoryStack, live, make_provider_handler, own_requests
 from tests.support.templates import ID, replacement_hashes, synth
 
 SEEDS, RESPELLINGS = range(6), 3
@@ -228,7 +228,7 @@ def written(kind, seed, version):
 def test_no_respelling_writes(kind, seed):
     first = written(kind, seed, 0)
     with Cloud(timings=Timings.instant()) as cloud:
-        stack = StoryStack(DeploymentEmulator(cloud, make_handler))
+        stack = StoryStack(DeploymentEmulator(cloud, make_provider_handler))
         made = stack.create(first).physical_id
 
         for version in range(1, RESPELLINGS + 1):

@@ -69,7 +69,7 @@ def test_a_text_opens_by_saying_what_the_parameter_is(name):
 
 @pytest.mark.parametrize("name", NOUNS)
 def test_a_text_opens_with_what_the_model_says_of_the_field(name):
-    docs = {field.label: field.doc for field in getattr(cdk_settle, name)._model.fields.values()}
+    docs = {field.label: field.doc for field in getattr(cdk_settle, name)._properties_model.fields.values()}
 
     openings = {prop: sentences(row)[0] for prop, row in rows(name).items() if prop in docs}
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from cdk_settle.resource.replacement import decode_with_placeholders
+from cdk_settle.resource.replacement import decode_properties_with_placeholders
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.kinds.batch_environment.model import ComputeEnvironmentModel
@@ -27,7 +27,7 @@ from cdk_settle_handlers.runtime.selection import differences_from_declaration
 from cdk_settle_testing import Cloud, DeploymentEmulator
 from tests.model.cases import batch, ecs, emr, emr_nodes, emr_options
 from tests.support.reconcile import assert_settled
-from tests.support.stacks import StoryStack, live, make_handler, own_requests, tags_of
+from tests.support.stacks import StoryStack, live, make_provider_handler, own_requests, tags_of
 
 MODELS = [KINDS[type_name].model for type_name in KINDS]
 EMR_SCENARIOS = [*emr.SCENARIOS, *emr_nodes.SCENARIOS, *emr_options.SCENARIOS]
@@ -87,7 +87,7 @@ def deploy_and_check_stages(story, model, field):
     """Deploy and check each template of a scenario, and return the declarations that the handler received."""
     random.seed(0)
     with Cloud(timings=story.timings) as cloud:
-        stack, history = StoryStack(DeploymentEmulator(cloud, make_handler)), []
+        stack, history = StoryStack(DeploymentEmulator(cloud, make_provider_handler)), []
         for template, shown in story.stages(cloud):
             deployed = stack.update(template)
             event = own_requests(deployed.result)[0].event
@@ -163,7 +163,7 @@ def must_differ_from_earlier(field, earlier, declaration):
 
 def declaration_in(template, model):
     (resource,) = (one for one in template["Resources"].values() if one["Type"] == model.type_name)
-    return decode_with_placeholders(model, resource["Properties"])
+    return decode_properties_with_placeholders(model, resource["Properties"])
 
 
 def fields_with_values(value):

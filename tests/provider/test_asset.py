@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cdk_settle.provider.asset import asset_folder
+from cdk_settle.provider.asset import build_lambda_asset_folder
 from cdk_settle_handlers.cloudformation.protocol import PROVIDER_LAMBDA_HANDLER
 from cdk_settle_handlers.drift_check import protocol as drift_check
 
@@ -18,7 +18,7 @@ BOTO3_AND_DEPENDENCIES = ("boto3", "botocore", "s3transfer", "jmespath", "dateut
     "handler", [PROVIDER_LAMBDA_HANDLER, drift_check.DRIFT_CHECK_LAMBDA_HANDLER], ids=["provider", "drift check"]
 )
 def test_the_asset_imports_with_only_the_standard_library_and_boto3(tmp_path, monkeypatch, handler):
-    folder = asset_folder(with_drift_check=handler != PROVIDER_LAMBDA_HANDLER)
+    folder = build_lambda_asset_folder(with_drift_check=handler != PROVIDER_LAMBDA_HANDLER)
     for name, value in drift_check.DriftCheckSettings("App").environment.items():
         monkeypatch.setenv(name, value)
     for name in BOTO3_AND_DEPENDENCIES:
@@ -42,7 +42,11 @@ for found in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
 
 
 def test_the_asset_has_only_source_files_and_licences():
-    files = [path.relative_to(asset_folder()) for path in asset_folder().rglob("*") if path.is_file()]
+    files = [
+        path.relative_to(build_lambda_asset_folder())
+        for path in build_lambda_asset_folder().rglob("*")
+        if path.is_file()
+    ]
 
     assert {file.parts[0] for file in files} == {"cdk_settle_handlers", "crhelper", "tenacity", "licenses"}
     assert sorted(file.as_posix() for file in files if file.suffix != ".py") == [
@@ -64,7 +68,7 @@ def code_with_line_numbers(path):
 
 
 def test_the_assets_modules_differ_from_the_packages_only_by_their_docstrings():
-    folder = asset_folder(with_drift_check=True)
+    folder = build_lambda_asset_folder(with_drift_check=True)
     copies = {copy: ROOT / "lambda_handlers" / copy.relative_to(folder) for copy in folder.glob("cdk_settle*/**/*.py")}
 
     differing = [one for copy, one in copies.items() if code_with_line_numbers(copy) != code_with_line_numbers(one)]
@@ -74,7 +78,7 @@ def test_the_assets_modules_differ_from_the_packages_only_by_their_docstrings():
 
 
 def test_the_providers_asset_omits_the_drift_modules():
-    names = {path.name for path in asset_folder().rglob("*")}
+    names = {path.name for path in build_lambda_asset_folder().rglob("*")}
 
     assert names & {"deployed", "drift_check", "repairs.py"} == set()
 

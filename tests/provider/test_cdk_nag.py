@@ -122,7 +122,7 @@ def test_all_together_pass_and_every_reason_is_needed():
         assert findings(kit) == []
         entries = (one for node in kit.app.node.find_all() for one in node.node.metadata)
         acknowledged = (one.data for one in entries if one.type == Validations.ACKNOWLEDGED_RULES_METADATA_KEY)
-        declared |= {one.text for node in kit.app.node.find_all() for one in getattr(node, "_nag_reasons", ())}
+        declared |= {one.reason for node in kit.app.node.find_all() for one in getattr(node, "_nag_suppressions", ())}
         given |= {text for one in acknowledged for text in one.values()}
 
     assert declared == given != set()

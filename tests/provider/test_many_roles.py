@@ -113,8 +113,8 @@ def test_from_few_to_many_and_back_with_rollbacks(cloud, stack):
 
 def test_a_stack_with_every_role_inline_upgrades_and_adds_kinds(cloud, stack, monkeypatch):
     with monkeypatch.context() as first_release:
-        first_release.setattr("cdk_settle.provider.policy_layout.MAX_INLINE_ARNS", 1000)
-        first_release.setattr("cdk_settle.provider.policy_layout.kinds_must_share_inline", lambda *_: True)
+        first_release.setattr("cdk_settle.provider.policy_layout.MAX_ARNS_PER_INLINE_POLICY", 1000)
+        first_release.setattr("cdk_settle.provider.policy_layout.must_use_inline_policies", lambda *_: True)
         old = synth(lambda kit: add_emr_clusters(kit, range(26)))
     deploy(stack, old)
     clusters = live(cloud)

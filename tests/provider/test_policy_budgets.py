@@ -13,7 +13,7 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk.assertions import Template
 
 import cdk_settle as settle
-from cdk_settle.provider.provider import Provider
+from cdk_settle.provider.provider import StackCustomResourceProvider
 from cdk_settle_handlers.model.iam import IamAllowStatement
 from tests.support.estates import everything
 from tests.support.kinds import EVERY_CONSTRUCT
@@ -42,9 +42,9 @@ def grant_of_size(characters):
 
 
 def further_kind(kit, name, characters=MANAGED_BUDGET):
-    permissions = Provider.of(kit.stack).permissions
-    permissions.kind_policy(name).add([grant_of_size(characters)])
-    permissions.inline_policy(f"{name}Option").add([grant_of_size(INLINE_BUDGET)])
+    permissions = StackCustomResourceProvider.of(kit.stack).permissions
+    permissions.policy_for_resource_type(name).add_grants([grant_of_size(characters)])
+    permissions.inline_policy(f"{name}Option").add_grants([grant_of_size(INLINE_BUDGET)])
 
 
 @pytest.mark.usefixtures("all_native_types")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from cdk_settle.testing._handlers import world_with_handlers
+from cdk_settle.testing._handlers import emulator_with_lambda_handlers
 from cdk_settle_testing import Cloud
 
 from .authorization_reference import mistakes_in
@@ -24,7 +24,7 @@ def world(cloud):
     The test fails on a response that CloudFormation would reject, a call that IAM would deny, a policy statement that
     can never apply, or lost running work.
     """
-    world = world_with_handlers(cloud, for_any_stack=False)
+    world = emulator_with_lambda_handlers(cloud, for_any_stack=False)
     yield world
     world.assert_no_violations()
     assert {mistake for one in world.access.all_statements_ever_granted() for mistake in mistakes_in(one)} == set()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cdk_settle.testing._handlers import make_handler as make_handler
+from cdk_settle.testing._handlers import make_provider_handler as make_provider_handler
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_testing import StackOperationResult
 

@@ -1,11 +1,11 @@
-from cdk_settle.resource.base import SettledResource
+from cdk_settle.resource.base import CustomResourceConstruct
 
 from .model import ChannelGroupModel
 
 
-class ChannelGroup(SettledResource):
-    _model = ChannelGroupModel
-    _arn_attribute = "GroupArn"
+class ChannelGroup(CustomResourceConstruct):
+    _properties_model = ChannelGroupModel
+    _arn_attribute_name = "GroupArn"
 
     def __init__(self, scope, id, *, group_name=None, description=None, **common_props):
         super().__init__(scope, id, **common_props)

@@ -8,7 +8,7 @@ from bench.declarations import KINDS, template
 from bench.emulation import emulated, succeeded
 from bench.processes import Cost, interleaved, run
 from bench.report import Row
-from cdk_settle.provider.asset import asset_folder
+from cdk_settle.provider.asset import build_lambda_asset_folder
 
 ROUNDS = 15
 
@@ -50,7 +50,7 @@ def measure() -> Iterator[Row]:
         type_name, services = _type_and_services_of(kind)
         ours, baseline = interleaved(
             ROUNDS,
-            partial(_measure_process, _HANDLER_SCRIPT, [str(asset_folder()), type_name, *services]),
+            partial(_measure_process, _HANDLER_SCRIPT, [str(build_lambda_asset_folder()), type_name, *services]),
             partial(_measure_process, _BASELINE_SCRIPT, [kind.lower()]),
         )
         title, against = f"Cold start, {kind} ({len(services)} clients)", "boto3 and one client"

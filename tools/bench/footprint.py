@@ -10,17 +10,17 @@ from aws_cdk import custom_resources
 
 from bench.declarations import KINDS, new_stack, template, template_of
 from bench.report import Row
-from cdk_settle.provider.asset import asset_folder
-from cdk_settle.provider.logical_ids import PROVIDER_ID
+from cdk_settle.provider.asset import build_lambda_asset_folder
+from cdk_settle.provider.logical_ids import PROVIDER_CONSTRUCT_ID
 
 
 def measure() -> Iterator[Row]:
     baseline = _resources_of_cdks_provider()
     for kind in KINDS:
-        ours = sum(logical_id.startswith(PROVIDER_ID) for logical_id in template({kind: 1})["Resources"])
+        ours = sum(logical_id.startswith(PROVIDER_CONSTRUCT_ID) for logical_id in template({kind: 1})["Resources"])
         yield Row(f"Provider's resources, {kind}", ours, "", baseline, "CDK Provider with a waiter", max_value=9)
     with tempfile.TemporaryDirectory() as folder:
-        archive = Path(shutil.make_archive(f"{folder}/asset", "zip", asset_folder()))
+        archive = Path(shutil.make_archive(f"{folder}/asset", "zip", build_lambda_asset_folder()))
         yield Row("Asset, zipped", archive.stat().st_size / 1000, "KB", max_value=300)
 
 

@@ -28,7 +28,7 @@ _CUSTOM_CHANGE_TEXTS = {
 
 def props(name: str) -> Iterator[Sequence[str]]:
     public = _find(name)
-    model: type[ResourceModel] | None = getattr(public.type, "_model", None)
+    model: type[ResourceModel] | None = getattr(public.type, "_properties_model", None)
     yield ["Prop", "Type", "Meaning", "Default", *(["A change"] if model else [])]
     for parameter in public.parameters:
         if parameter.name not in ("scope", "id"):

@@ -15,7 +15,7 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import DEFAULT_ECS_IMAGE_TYPE, UPDATE_POLICY_UNSUPPORTED_MESSAGE
 
-from ..props.injection import injectable
+from ..props.injection import supports_property_injection
 from .instances import BatchEnvironmentOnEc2
 from .on_ecs import BatchEnvironmentOnEcs
 from .options import BatchLaunchTemplateOverride
@@ -23,11 +23,11 @@ from .options import BatchLaunchTemplateOverride
 if TYPE_CHECKING:
     from aws_cdk import aws_ecs as ecs
 
-_INSTANCE_POLICY = "service-role/AmazonEC2ContainerServiceforEC2Role"
-_SPOT_FLEET_POLICY = "service-role/AmazonEC2SpotFleetTaggingRole"
+_INSTANCE_ROLE_MANAGED_POLICY = "service-role/AmazonEC2ContainerServiceforEC2Role"
+_SPOT_FLEET_MANAGED_POLICY = "service-role/AmazonEC2SpotFleetTaggingRole"
 
 
-@injectable
+@supports_property_injection
 class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
     """A Batch compute environment on EC2 instances, on demand or Spot, that updates in place wherever Batch allows.
 
@@ -191,7 +191,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._check_types(spot_fleet_role=(spot_fleet_role, iam.IRole))
+        self._check_prop_types(spot_fleet_role=(spot_fleet_role, iam.IRole))
         image_name = image_type.name if isinstance(image_type, batch.EcsMachineImageType) else image_type
         if image_name and images:
             raise self._props_error(f"image_type is {image_name}, but images is given too: put the type in images")
@@ -202,37 +202,39 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
             "terminate_on_update": terminate_on_update is True,
             "update_to_latest_image_version": update_to_latest_image_version is True,
         }
-        # The role's ARN is a token, so the model cannot see that the role is not the service-linked role.
+        # The role's ARN is a token, so validation cannot see that the role is not the service-linked role.
         if isinstance(service_role, iam.Role) and (prop := next(filter(updating.get, updating), None)):
             raise self._props_error(f"{prop} is given, {UPDATE_POLICY_UNSUPPORTED_MESSAGE}")
         if allocation_strategy is batch.AllocationStrategy.BEST_FIT and spot is not False and not spot_fleet_role:
-            spot_fleet_role = self._create_service_role("SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_POLICY)
+            spot_fleet_role = self._create_service_role(
+                "SpotFleetRole", "spotfleet.amazonaws.com", _SPOT_FLEET_MANAGED_POLICY
+            )
         self._spot_fleet_role = spot_fleet_role
         # Only the handler can read a launch template. If the template has no security groups, the handler uses the
         # group created here.
         groups_from_template = launch_template is not None and security_groups in ([], ())
         if groups_from_template:
-            self._allow_in_separate_policy("BatchTemplates", grants.allow_reading_launch_templates())
-        self._declare_environment(
+            self._grant_provider_in_separate_policy("BatchTemplates", grants.allow_reading_launch_templates())
+        self._create_environment_resource(
             service_role,
             compute_environment_name=compute_environment_name,
             enabled=enabled,
             delete_job_queues=delete_job_queues,
             restore_service_role=restore_service_role,
-            instance_profile=self._instance_profile_arn(instance_role, instance_profile, _INSTANCE_POLICY),
+            instance_profile=self._instance_profile_arn(instance_role, instance_profile, _INSTANCE_ROLE_MANAGED_POLICY),
             spot_bid_percentage=spot_bid_percentage,
-            spot_fleet_role=spot_fleet_role and self._allow_passing_and_depend_on(spot_fleet_role),
+            spot_fleet_role=spot_fleet_role and self._allow_passing_and_depend_on_role(spot_fleet_role),
             min_vcpus=min_vcpus,
             max_vcpus=max_vcpus,
             image_type=image_name,
             image_type_is_declared=image_name is not None or None,
-            images=self._image_list_values(images, batch.EcsMachineImage, DEFAULT_ECS_IMAGE_TYPE),
+            images=self._convert_machine_images(images, batch.EcsMachineImage, DEFAULT_ECS_IMAGE_TYPE),
             terminate_on_update=terminate_on_update,
             update_to_latest_image_version=update_to_latest_image_version or None,
             container_insights=self._container_insights_value(container_insights),
             context=context,
             groups_from_template=groups_from_template or None,
-            **self._instance_launch_values(
+            **self._instance_launch_properties(
                 spot=spot,
                 instance_types=instance_types,
                 allocation_strategy=allocation_strategy,
@@ -242,8 +244,8 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
                 min_scale_down_delay=min_scale_down_delay,
                 update_timeout=update_timeout,
             ),
-            **self._launch_template_values(launch_template, launch_template_overrides),
-            **self._network_values(vpc, vpc_subnets, security_groups),
+            **self._launch_template_properties(launch_template, launch_template_overrides),
+            **self._subnet_and_security_group_properties(vpc, vpc_subnets, security_groups),
         )
         self._launch_templates = [launch_template, *(one.launch_template for one in launch_template_overrides or ())]
 
@@ -264,18 +266,20 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         return super().connections
 
     @property
-    def _create_only_launch_templates(self) -> list[ec2.LaunchTemplate]:
+    def _launch_templates_that_force_replacement(self) -> list[ec2.LaunchTemplate]:
         """The launch templates declared in this app whose new versions replace the environment.
 
         Read this property only after aspects.
         """
         templates = [one for one in self._launch_templates if isinstance(one, ec2.LaunchTemplate)]
-        is_create_only = templates and self._template_declaration.create_only_part(self._model.launch_template)
+        is_create_only = templates and self._decoded_template_properties.create_only_part(
+            self._properties_model.launch_template
+        )
         return templates if is_create_only else []
 
     def _synth_warnings(self) -> Iterator[tuple[str, str]]:
         yield from super()._synth_warnings()
-        if paths := " or ".join(template.node.path for template in self._create_only_launch_templates):
+        if paths := " or ".join(template.node.path for template in self._launch_templates_that_force_replacement):
             yield (
                 "launchTemplateReplaces",
                 f"Any change of the launch template {paths} replaces this environment, even "
@@ -283,7 +287,9 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
                 "keep tags off it, pass exclude_resource_types=['AWS::EC2::LaunchTemplate'] to Tags.of().add().",
             )
 
-    def _other_replacement_inputs(self) -> object:
-        resources = (cast(ec2.CfnLaunchTemplate, one.node.default_child) for one in self._create_only_launch_templates)
+    def _external_values_that_force_replacement(self) -> object:
+        resources = (
+            cast(ec2.CfnLaunchTemplate, one.node.default_child) for one in self._launch_templates_that_force_replacement
+        )
         data = [one.stack.resolve(one.launch_template_data) for one in resources]
         return data[0] if len(data) == 1 else data or None

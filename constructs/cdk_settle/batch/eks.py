@@ -16,14 +16,14 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import default_eks_image_types
 
-from ..props.injection import injectable
+from ..props.injection import supports_property_injection
 from .instances import BatchEnvironmentOnEc2
 from .options import BatchLaunchTemplateOverride
 
-_NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryReadOnly")
+_EKS_NODE_MANAGED_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryReadOnly")
 
 
-@injectable
+@supports_property_injection
 class BatchEksEnvironment(BatchEnvironmentOnEc2):
     """A Batch compute environment whose EC2 instances join an EKS cluster, and run jobs as pods.
 
@@ -172,13 +172,13 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             extra_create_members=extra_create_members,
         )
         self._require_props(eks_cluster=eks_cluster, kubernetes_namespace=kubernetes_namespace, vpc=vpc)
-        self._check_types(eks_cluster=(eks_cluster, eks.ICluster))
+        self._check_prop_types(eks_cluster=(eks_cluster, eks.ICluster))
         self._eks_cluster, self._kubernetes_namespace = eks_cluster, kubernetes_namespace
         joining = grants.allow_managing_eks_access_entry(
             self._provider.scope, eks_cluster.cluster_arn, eks_cluster.cluster_name
         )
-        self._allow_in_separate_policy("BatchEks", joining)
-        settings = self._instance_launch_values(
+        self._grant_provider_in_separate_policy("BatchEks", joining)
+        settings = self._instance_launch_properties(
             spot=spot,
             instance_types=instance_types,
             allocation_strategy=allocation_strategy,
@@ -188,18 +188,18 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             min_scale_down_delay=min_scale_down_delay,
             update_timeout=update_timeout,
         )
-        image_values = self._image_list_values(images, batch.EksMachineImage, "EKS_AL2023")
+        image_values = self._convert_machine_images(images, batch.EksMachineImage, "EKS_AL2023")
         if kubernetes_version is not None:
             # Batch accepts a Kubernetes version only as part of an image configuration.
             types = default_eks_image_types(
-                list(map(str, settings["instance_types"] or self._model.instance_types.default))
+                list(map(str, settings["instance_types"] or self._properties_model.instance_types.default))
             )
             unversioned = image_values or [{"image_type": image_type} for image_type in types]
             image_values = [{**image, "kubernetes_version": kubernetes_version} for image in unversioned]
-        network = self._network_values(vpc, vpc_subnets, security_groups)
+        network = self._subnet_and_security_group_properties(vpc, vpc_subnets, security_groups)
         if not security_groups:
             network["security_groups"] += self._cluster_security_group_ids()
-        self._declare_environment(
+        self._create_environment_resource(
             None,
             eks_cluster=eks_cluster.cluster_arn,
             kubernetes_namespace=kubernetes_namespace,
@@ -208,7 +208,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             enabled=enabled,
             delete_job_queues=delete_job_queues,
             restore_service_role=False,
-            instance_profile=self._instance_profile_arn(instance_role, instance_profile, *_NODE_POLICIES),
+            instance_profile=self._instance_profile_arn(instance_role, instance_profile, *_EKS_NODE_MANAGED_POLICIES),
             spot_bid_percentage=spot_bid_percentage,
             min_vcpus=min_vcpus,
             max_vcpus=max_vcpus,
@@ -218,7 +218,7 @@ class BatchEksEnvironment(BatchEnvironmentOnEc2):
             update_to_latest_image_version=update_to_latest_image_version or None,
             context=context,
             **settings,
-            **self._launch_template_values(launch_template, launch_template_overrides),
+            **self._launch_template_properties(launch_template, launch_template_overrides),
             **network,
         )
 

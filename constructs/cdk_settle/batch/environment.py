@@ -21,42 +21,42 @@ from cdk_settle_handlers.model.resource import ForbiddableAction
 from cdk_settle_handlers.model.types import PropertyLocation, PropertyType, StringType, ValuesByName
 from cdk_settle_handlers.model.unknown import is_fully_resolved
 
-from ..props.errors import import_errors_with_path
-from ..props.structs import as_struct
-from ..props.tokens import as_string_token, is_token, with_unknown_tokens
-from ..provider.permissions import ProviderPolicy
-from ..resource.base import SettledResource
-from ..resource.network import StableSecurityGroup, select_subnets_checked
+from ..props.errors import prefix_errors_with_construct_path
+from ..props.structs import dict_to_cdk_struct
+from ..props.tokens import as_string_token, is_cdk_token, replace_tokens_with_unknown
+from ..provider.permissions import ProviderRolePolicy
+from ..resource.base import CustomResourceConstruct
+from ..resource.network import SecurityGroupWithStableIds, validate_and_select_subnets
 from . import nag
 
-_ARN = StringType(ComputeEnvironmentModel.id_pattern, "the ARN of a compute environment")
+_COMPUTE_ENVIRONMENT_ARN_FORMAT = StringType(ComputeEnvironmentModel.id_pattern, "the ARN of a compute environment")
 
 
 @jsii.implements(batch.IComputeEnvironment)
-class BatchEnvironment(SettledResource):
+class BatchEnvironment(CustomResourceConstruct):
     """A Batch compute environment. It is a `batch.IComputeEnvironment`, so a native `JobQueue` accepts it."""
 
-    _model: ClassVar[type[ComputeEnvironmentModel]] = ComputeEnvironmentModel
-    _arn_attribute = "ComputeEnvironmentArn"
-    _policy_name = "Batch"
-    _restricted_props: ClassVar[Mapping[str, ForbiddableAction]] = {
+    _properties_model: ClassVar[type[ComputeEnvironmentModel]] = ComputeEnvironmentModel
+    _arn_attribute_name = "ComputeEnvironmentArn"
+    _provider_policy_name = "Batch"
+    _props_forbidden_by_strict_profile: ClassVar[Mapping[str, ForbiddableAction]] = {
         "delete_job_queues": ForbiddableAction.DRAINING,
         "restore_service_role": ForbiddableAction.RESTORING_ROLES,
     }
-    _nag_reasons = nag.ENVIRONMENT_REASONS
-    _nag_policy_reasons = nag.POLICY_REASONS
-    _tagging_grants: Sequence[IamAllowStatement] = ()
-    _restore_policy: ProviderPolicy | None = None
+    _nag_suppressions = nag.COMPUTE_ENVIRONMENT_NAG_SUPPRESSIONS
+    _iam_policy_nag_suppressions = nag.IAM_POLICY_NAG_SUPPRESSIONS
+    _ecs_cluster_tagging_grants: Sequence[IamAllowStatement] = ()
+    _service_role_restore_policy: ProviderRolePolicy | None = None
 
     @property
     def compute_environment_name(self) -> str:
         """The name of the compute environment."""
-        return self._attribute("ComputeEnvironmentName")
+        return self._get_attribute_token("ComputeEnvironmentName")
 
     @property
     def compute_environment_arn(self) -> str:
         """The ARN of the compute environment."""
-        return self._attribute("ComputeEnvironmentArn")
+        return self._get_attribute_token("ComputeEnvironmentArn")
 
     @property
     def compute_environment_ref(self) -> ComputeEnvironmentReference:
@@ -82,7 +82,9 @@ class BatchEnvironment(SettledResource):
         Args:
             compute_environment_arn: The ARN of the compute environment.
         """
-        _check_import_argument(scope, id, "compute_environment_arn", compute_environment_arn, _ARN)
+        _check_imported_name_or_arn(
+            scope, id, "compute_environment_arn", compute_environment_arn, _COMPUTE_ENVIRONMENT_ARN_FORMAT
+        )
         # CDK's import of an unmanaged environment has no members that are specific to a type of environment.
         return batch.UnmanagedComputeEnvironment.from_unmanaged_compute_environment_arn(
             scope, id, compute_environment_arn
@@ -98,60 +100,64 @@ class BatchEnvironment(SettledResource):
             compute_environment_name: The name of the compute environment.
         """
         name = ComputeEnvironmentModel.compute_environment_name
-        _check_import_argument(scope, id, name.name, compute_environment_name, name.type)
+        _check_imported_name_or_arn(scope, id, name.name, compute_environment_name, name.type)
         arn = Stack.of(scope).format_arn(
             service="batch", resource="compute-environment", resource_name=compute_environment_name
         )
         return BatchEnvironment.from_compute_environment_arn(scope, id, arn)
 
-    def _declare_environment(self, service_role: iam.IRole | None, **values: Any) -> None:
-        self._check_types(service_role=(service_role, iam.IRole))
+    def _create_environment_resource(self, service_role: iam.IRole | None, **values: Any) -> None:
+        self._check_prop_types(service_role=(service_role, iam.IRole))
         self._service_role = service_role
         if service_role:
-            self._allow_passing_and_depend_on(service_role)
-        self._allow_for_field("delete_job_queues", values["delete_job_queues"])
+            self._allow_passing_and_depend_on_role(service_role)
+        self._grant_provider_for_prop("delete_job_queues", values["delete_job_queues"])
         if values["restore_service_role"] and service_role:
-            values["restore_boundary"] = self._allow_restoring_role(service_role)
+            values["restore_boundary"] = self._allow_recreating_service_role(service_role)
         if self._values["adopt"] and (
-            made := [prop for part in self._supporting_constructs for prop in _properties_that_use(part)]
+            made := [
+                prop for part in self._supporting_constructs for prop in _props_that_use_role_or_security_group(part)
+            ]
         ):
             values["kept_while_adopted"] = [prop for prop in made if prop in values or prop == "service_role"]
         self._create_custom_resource(service_role=service_role and service_role.role_arn, **values)
         # The tags are final only after aspects. These grants reserve their room while aspects can visit a new policy.
-        self._allow_tagging_ecs_cluster(self._model.encode({**self._values, "tags": {"placeholder": ""}}))
+        self._allow_tagging_ecs_cluster(self._properties_model.encode({**self._values, "tags": {"placeholder": ""}}))
 
-    def _allow_for_field(self, field: str, value: Any) -> None:
-        super()._allow_for_field(field, value)
+    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
+        super()._grant_provider_for_prop(field, value)
         if field == "delete_job_queues" and value:
-            self._allow_in_separate_policy("BatchQueues", grants.allow_deleting_job_queues(self._provider.scope))
+            self._grant_provider_in_separate_policy(
+                "BatchQueues", grants.allow_deleting_job_queues(self._provider.scope)
+            )
         elif field in ("service_role", "spot_fleet_role", "infrastructure_role") and value:
-            self._allow_on_named_resources(grants.allow_passing_roles([as_string_token(value)]))
+            self._grant_provider_on_prop_arns(grants.allow_passing_roles([as_string_token(value)]))
         elif field in ("subnets", "security_groups") and not value:
-            self._allow(grants.allow_default_vpc_lookup())
+            self._grant_to_provider(grants.allow_default_vpc_lookup())
 
-    def _finish_related_resources(self) -> None:
+    def _update_related_resources_after_aspects(self) -> None:
         self._allow_tagging_ecs_cluster(self._template_properties)
-        if self._restore_policy and self._restore_policy.resource:
-            self._restore_policy.resource.cfn_options.condition = self._resource.cfn_options.condition
+        if self._service_role_restore_policy and self._service_role_restore_policy.resource:
+            self._service_role_restore_policy.resource.cfn_options.condition = self._resource.cfn_options.condition
 
     def _allow_tagging_ecs_cluster(self, properties: ValuesByName) -> None:
         """Replace the grants of an earlier call with those for the given properties."""
-        model = self._model
+        model = self._properties_model
         if model.eks_cluster.cfn_property_name in properties:
             return  # Batch creates no ECS cluster for an environment on EKS.
         name, tags, ignored = (
-            with_unknown_tokens(properties.get(field.cfn_property_name))
+            replace_tokens_with_unknown(properties.get(field.cfn_property_name))
             for field in (model.compute_environment_name, model.tags, model.ignore_changes)
         )
         # A prop in ignore_changes keeps its live value, which synth does not know.
         ignored = ignored or [] if is_fully_resolved(ignored) else [model.name_field, "tags"]
         is_name_known = isinstance(name, str) and model.name_field not in ignored
         keys = list(properties.get(model.tags.cfn_property_name) or ()) if isinstance(tags, Mapping | None) else None
-        self._kind_policy.withdraw(self._tagging_grants, self)
-        self._tagging_grants = grants.allow_tagging_ecs_cluster(
+        self._provider_policy_for_resource_type.remove_grants(self._ecs_cluster_tagging_grants, self)
+        self._ecs_cluster_tagging_grants = grants.allow_tagging_ecs_cluster(
             self._provider.scope, name if is_name_known else None, None if "tags" in ignored else keys
         )
-        self._allow_on_named_resources(self._tagging_grants)
+        self._grant_provider_on_prop_arns(self._ecs_cluster_tagging_grants)
 
     def _require_props(self, **props: object) -> None:
         for prop, value in props.items():
@@ -159,15 +165,15 @@ class BatchEnvironment(SettledResource):
                 raise self._props_error(f"{prop} is None, but is required")
 
     def _allow_passing_role(self, role: iam.IRole) -> None:
-        self._allow_on_named_resources(grants.allow_passing_roles([role.role_arn]))
+        self._grant_provider_on_prop_arns(grants.allow_passing_roles([role.role_arn]))
 
-    def _allow_passing_and_depend_on(self, role: iam.IRole) -> str:
+    def _allow_passing_and_depend_on_role(self, role: iam.IRole) -> str:
         """Allow passing a role, and depend on the role, since AWS also needs the role to delete the environment."""
         self._allow_passing_role(role)
         self._depend_on(role)
         return role.role_arn
 
-    def _allow_restoring_role(self, role: iam.IRole) -> str:
+    def _allow_recreating_service_role(self, role: iam.IRole) -> str:
         boundary = iam.ManagedPolicy(
             self,
             "RestoreBoundary",
@@ -178,14 +184,17 @@ class BatchEnvironment(SettledResource):
         # The policy's name depends on the role, so that a replaced environment keeps its old policy until it is
         # deleted.
         which_role = short_hash(
-            self._stable_ids.original_path_of(role) if is_token(role.role_arn) else role.role_arn, length=8
+            self._stable_ids.construct_path_before_move(role) if is_cdk_token(role.role_arn) else role.role_arn,
+            length=8,
         )
-        name = f"Restore{self._stable_ids.original_unique_id_of(self)[-56:]}{which_role}"
+        name = f"Restore{self._stable_ids.unique_id_before_move(self)[-56:]}{which_role}"
         restoring = grants.allow_restoring_service_role(self._provider.scope, role.role_arn, arn)
         permissions = self._provider.permissions
-        self._restore_policy = permissions.dedicated_policy(name, noun="environments", prop="restore_service_role")
-        self._restore_policy.add(restoring)
-        self._depend_on(self._restore_policy)
+        self._service_role_restore_policy = permissions.managed_policy_for_one_resource(
+            name, noun="environments", prop="restore_service_role"
+        )
+        self._service_role_restore_policy.add_grants(restoring)
+        self._depend_on(self._service_role_restore_policy)
         return arn
 
 
@@ -205,14 +214,14 @@ class BatchManagedEnvironment(BatchEnvironment):
         """The security groups of the environment's jobs. It is empty if they use the default VPC's default group."""
         return list(self._security_groups)
 
-    def _network_values(
+    def _subnet_and_security_group_properties(
         self,
         vpc: ec2.IVpc | None,
         vpc_subnets: ec2.SubnetSelection | None,
         security_groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> dict[str, Any]:
-        vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
-        self._check_types(
+        vpc_subnets = dict_to_cdk_struct(vpc_subnets, ec2.SubnetSelection)
+        self._check_prop_types(
             vpc=(vpc, ec2.IVpc),
             vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
             security_groups=(security_groups, [ec2.ISecurityGroup]),
@@ -222,25 +231,25 @@ class BatchManagedEnvironment(BatchEnvironment):
         if vpc and not security_groups:
             security_groups = [
                 self._retain_with_resource(
-                    StableSecurityGroup(self, "SecurityGroup", stable_ids=self._stable_ids, vpc=vpc)
+                    SecurityGroupWithStableIds(self, "SecurityGroup", stable_ids=self._stable_ids, vpc=vpc)
                 )
             ]
         self._security_groups = list(security_groups or [])
         self._connections = ec2.Connections(security_groups=self._security_groups)
         subnets = None
         if vpc:
-            with self._errors_with_path():
-                selected = select_subnets_checked("vpc_subnets", vpc, vpc_subnets)
+            with self._errors_with_construct_path():
+                selected = validate_and_select_subnets("vpc_subnets", vpc, vpc_subnets)
             if not selected.subnet_ids and not selected.is_pending_lookup:
                 raise self._props_error("vpc_subnets selects no subnet, but must select at least one")
             subnets = selected.subnet_ids
             self._depend_on(selected.internet_connectivity_established)
         else:
-            self._allow(grants.allow_default_vpc_lookup())
+            self._grant_to_provider(grants.allow_default_vpc_lookup())
         return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}
 
 
-def _properties_that_use(part: IConstruct) -> list[str]:
+def _props_that_use_role_or_security_group(part: IConstruct) -> list[str]:
     """The properties through which an environment would use a role or security group that the construct created."""
     if isinstance(part, ec2.SecurityGroup):
         # Subnets are included, since subnets and security groups must be in the same VPC.
@@ -250,6 +259,6 @@ def _properties_that_use(part: IConstruct) -> list[str]:
     return {"ServiceRole": ["service_role"], "InfrastructureRole": ["infrastructure_role"]}.get(part.node.id, [])
 
 
-def _check_import_argument(scope: Construct, id: str, prop: str, value: str, expected: PropertyType[Any]) -> None:
-    with import_errors_with_path(scope, id):
-        expected.decode(with_unknown_tokens(value), PropertyLocation(prop))
+def _check_imported_name_or_arn(scope: Construct, id: str, prop: str, value: str, expected: PropertyType[Any]) -> None:
+    with prefix_errors_with_construct_path(scope, id):
+        expected.decode(replace_tokens_with_unknown(value), PropertyLocation(prop))

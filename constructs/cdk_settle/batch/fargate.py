@@ -12,7 +12,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.batch_environment.rules import FARGATE
 
-from ..props.injection import injectable
+from ..props.injection import supports_property_injection
 from .environment import BatchManagedEnvironment
 from .on_ecs import BatchEnvironmentOnEcs
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from aws_cdk import aws_ecs as ecs
 
 
-@injectable
+@supports_property_injection
 class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
     """A Batch compute environment on Fargate, whose tags change in place and which recovers from INVALID.
 
@@ -110,7 +110,7 @@ class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._declare_environment(
+        self._create_environment_resource(
             service_role,
             capacity=FARGATE,
             compute_environment_name=compute_environment_name,
@@ -120,5 +120,5 @@ class BatchFargateEnvironment(BatchManagedEnvironment, BatchEnvironmentOnEcs):
             spot=spot,
             max_vcpus=max_vcpus,
             container_insights=self._container_insights_value(container_insights),
-            **self._network_values(vpc, vpc_subnets, security_groups),
+            **self._subnet_and_security_group_properties(vpc, vpc_subnets, security_groups),
         )

@@ -19,10 +19,11 @@ from cdk_settle_handlers.kinds.batch_environment.rules import EC2, ORDERED_STRAT
 from cdk_settle_handlers.model.types import PropertyLocation
 
 from ..props.cdk_errors import explain_cdk_error
+from ..props.conversions import duration_to_minutes
 from ..resource.instances import instance_role_and_profile, instance_type_name
 from .environment import BatchManagedEnvironment
 from .options import BatchLaunchTemplateOverride
-from .warnings import environment_warnings
+from .warnings import compute_environment_warnings
 
 
 @jsii.implements(iam.IGrantable)
@@ -43,13 +44,13 @@ class BatchEnvironmentWithInstances(BatchManagedEnvironment):
         self, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *policies: str
     ) -> str:
         """Return the instance profile's ARN. If a role has to be created, the role gets the given managed policies."""
-        self._check_types(instance_role=(role, iam.IRole), instance_profile=(profile, iam.IInstanceProfile))
+        self._check_prop_types(instance_role=(role, iam.IRole), instance_profile=(profile, iam.IInstanceProfile))
         self._instance_role, profile = instance_role_and_profile(self, role, profile, *policies)
         # The environment does not depend on the instance role's policies, so those may refer to the environment and its
         # queues.
         self._allow_passing_role(self._instance_role)
         # AWS does not say whether Batch checks PassRole on the role or the profile, and AWSBatchFullAccess allows both.
-        self._allow_on_named_resources(grants.allow_passing_roles([profile.instance_profile_arn]))
+        self._grant_provider_on_prop_arns(grants.allow_passing_roles([profile.instance_profile_arn]))
         return profile.instance_profile_arn
 
 
@@ -68,13 +69,13 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
 
     @property
     def _instance_types(self) -> Sequence[str]:
-        types: Sequence[str] = self._values["instance_types"] or self._model.instance_types.default
+        types: Sequence[str] = self._values["instance_types"] or self._properties_model.instance_types.default
         return types
 
     def _synth_warnings(self) -> Iterator[tuple[str, str]]:
-        return environment_warnings(cast(ComputeEnvironmentModel, self._template_declaration))
+        return compute_environment_warnings(cast(ComputeEnvironmentModel, self._decoded_template_properties))
 
-    def _instance_launch_values(
+    def _instance_launch_properties(
         self,
         *,
         spot: bool,
@@ -86,7 +87,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         min_scale_down_delay: Duration | None,
         update_timeout: Duration | None,
     ) -> dict[str, Any]:
-        self._check_types(
+        self._check_prop_types(
             instance_types=(instance_types, [object]),
             key_pair=(key_pair, ec2.IKeyPair),
             placement_group=(placement_group, IPlacementGroupRef),
@@ -108,8 +109,10 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             "key_pair": key_pair and key_pair.key_pair_name,
             "placement_group": placement_group and placement_group.placement_group_ref.group_name,
             "instance_tags": instance_tags,
-            "min_scale_down_delay": self._duration_as_number(min_scale_down_delay, "min_scale_down_delay", "minutes"),
-            "update_timeout": self._duration_as_number(update_timeout, "update_timeout", "minutes"),
+            "min_scale_down_delay": self._duration_as_number(
+                min_scale_down_delay, "min_scale_down_delay", duration_to_minutes
+            ),
+            "update_timeout": self._duration_as_number(update_timeout, "update_timeout", duration_to_minutes),
         }
 
     def _allocation_strategy_name(self, strategy: batch.AllocationStrategy | str | None, spot: bool) -> str:
@@ -124,46 +127,46 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
             raise self._props_error(f"allocation_strategy is {strategy!r}, but must be {allowed}")
         return strategy
 
-    def _launch_template_values(
+    def _launch_template_properties(
         self, template: ec2.ILaunchTemplate | None, overrides: Sequence[BatchLaunchTemplateOverride] | None
     ) -> dict[str, Any]:
-        self._check_types(
+        self._check_prop_types(
             launch_template=(template, ec2.ILaunchTemplate),
             launch_template_overrides=(overrides, [BatchLaunchTemplateOverride]),
         )
         return {
-            "launch_template": template and _template_values(template),
+            "launch_template": template and _launch_template_specification(template),
             "launch_template_overrides": [
-                self._launch_template_override_values(*one) for one in enumerate(overrides or ())
+                self._convert_launch_template_override(*one) for one in enumerate(overrides or ())
             ]
             or None,
         }
 
-    def _launch_template_override_values(self, index: int, override: BatchLaunchTemplateOverride) -> dict[str, Any]:
+    def _convert_launch_template_override(self, index: int, override: BatchLaunchTemplateOverride) -> dict[str, Any]:
         prop, targets = f"launch_template_overrides[{index}]", override.target_instance_types
-        self._check_types(
+        self._check_prop_types(
             **{
                 f"{prop}.launch_template": (override.launch_template or "", ec2.ILaunchTemplate),
                 f"{prop}.target_instance_types": (targets, [object]),
             }
         )
         return {
-            **_template_values(override.launch_template),
+            **_launch_template_specification(override.launch_template),
             "target_instance_types": targets and [instance_type_name(one) for one in targets],
             "userdata_type": override.userdata_type,
         }
 
-    def _image_list_values(
+    def _convert_machine_images(
         self, images: Sequence[Any] | None, struct: type, default_type: str
     ) -> list[dict[str, Any]] | None:
         """Convert the `images` prop. `struct` is CDK's EcsMachineImage or EksMachineImage."""
         if images is None:
             return None
         if not isinstance(images, list | tuple) or not all(isinstance(one, struct | dict) for one in images):
-            self._check_types(images=(images, [struct]))
-        return [self._image_values(f"images[{index}]", one, default_type) for index, one in enumerate(images)]
+            self._check_prop_types(images=(images, [struct]))
+        return [self._convert_machine_image(f"images[{index}]", one, default_type) for index, one in enumerate(images)]
 
-    def _image_values(self, prop: str, given: Any, default_type: str) -> dict[str, Any]:
+    def _convert_machine_image(self, prop: str, given: Any, default_type: str) -> dict[str, Any]:
         """Convert one image.
 
         A dict may give `image_type` as a string, since the enums of older CDK versions lack some types.
@@ -175,7 +178,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         if image is not None and not hasattr(image, "get_image"):
             allowed = "an ec2.IMachineImage, as MachineImage.generic_linux gives for the id of an AMI"
             raise self._props_error(PropertyLocation(f"{prop}.image").invalid_value_error(image, allowed))
-        with self._errors_with_path(), explain_cdk_error(f"{prop}.image cannot be used"):
+        with self._errors_with_construct_path(), explain_cdk_error(f"{prop}.image cannot be used"):
             image_id = image and image.get_image(self).image_id
         name = image_type.name if isinstance(image_type, Enum) else image_type
         if isinstance(name, str) and {name[:3], default_type[:3]} == {"ECS", "EKS"}:
@@ -185,7 +188,7 @@ class BatchEnvironmentOnEc2(BatchEnvironmentWithInstances):
         return {"image_type": default_type if name is None else name, "image_id": image_id}
 
 
-def _template_values(template: ec2.ILaunchTemplate) -> dict[str, Any]:
+def _launch_template_specification(template: ec2.ILaunchTemplate) -> dict[str, Any]:
     # The version number changes with the launch template, and so triggers an update. Batch would not notice a new
     # $Latest.
     by_id = template.launch_template_id

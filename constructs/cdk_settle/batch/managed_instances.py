@@ -14,21 +14,23 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment import iam as grants
 from cdk_settle_handlers.kinds.batch_environment.rules import MANAGED_INSTANCES
 
-from ..props.conversions import dataclass_converter, gibibytes
-from ..props.injection import injectable
+from ..props.conversions import dataclass_to_dict_converter, size_to_gibibytes
+from ..props.injection import supports_property_injection
 from ..resource.instances import instance_type_name
 from .instances import BatchEnvironmentWithInstances
 from .on_ecs import BatchEnvironmentOnEcs
 from .options import BatchCapacityReservations, BatchInstanceOptions
 
-_INSTANCE_POLICY = "AmazonECSInstanceRolePolicyForManagedInstances"
-_INFRASTRUCTURE_POLICY = "AmazonECSInfrastructureRolePolicyForManagedInstances"
-_convert_instance_options = dataclass_converter(
-    BatchInstanceOptions, storage_size=gibibytes, capacity_reservations=dataclass_converter(BatchCapacityReservations)
+_INSTANCE_ROLE_MANAGED_POLICY = "AmazonECSInstanceRolePolicyForManagedInstances"
+_INFRASTRUCTURE_ROLE_MANAGED_POLICY = "AmazonECSInfrastructureRolePolicyForManagedInstances"
+_convert_instance_options = dataclass_to_dict_converter(
+    BatchInstanceOptions,
+    storage_size=size_to_gibibytes,
+    capacity_reservations=dataclass_to_dict_converter(BatchCapacityReservations),
 )
 
 
-@injectable
+@supports_property_injection
 class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvironmentOnEcs):
     """A Batch compute environment on ECS Managed Instances, which ECS chooses, launches and patches.
 
@@ -143,25 +145,25 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             extra_create_members=extra_create_members,
         )
         self._require_props(vpc=vpc)
-        self._check_types(
+        self._check_prop_types(
             allowed_instance_types=(allowed_instance_types, [object]),
             instance_options=(instance_options, BatchInstanceOptions),
             infrastructure_role=(infrastructure_role, iam.IRole),
             capacity_tags=(capacity_tags, Mapping),
             propagate_tags=(propagate_tags, ecs.PropagateManagedInstancesTags),
         )
-        profile = self._instance_profile_arn(instance_role, instance_profile, _INSTANCE_POLICY)
+        profile = self._instance_profile_arn(instance_role, instance_profile, _INSTANCE_ROLE_MANAGED_POLICY)
         role = infrastructure_role or self._create_service_role(
-            "InfrastructureRole", "ecs.amazonaws.com", _INFRASTRUCTURE_POLICY
+            "InfrastructureRole", "ecs.amazonaws.com", _INFRASTRUCTURE_ROLE_MANAGED_POLICY
         )
         # AWS's managed policy lets the infrastructure role pass only roles named ecsInstanceRole*.
         self._instance_role.grant_pass_role(role)
         self._infrastructure_role = role
         # The grant is needed even without capacity_tags, since the policy changes before the update that removes the
         # last tag.
-        self._allow(grants.allow_setting_capacity_tags(self._provider.scope))
-        network = self._network_values(vpc, vpc_subnets, security_groups)
-        self._declare_environment(
+        self._grant_to_provider(grants.allow_setting_capacity_tags(self._provider.scope))
+        network = self._subnet_and_security_group_properties(vpc, vpc_subnets, security_groups)
+        self._create_environment_resource(
             service_role,
             capacity=MANAGED_INSTANCES,
             compute_environment_name=compute_environment_name,
@@ -169,7 +171,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             delete_job_queues=delete_job_queues,
             restore_service_role=restore_service_role,
             max_vcpus=max_vcpus,
-            infrastructure_role=self._allow_passing_and_depend_on(role),
+            infrastructure_role=self._allow_passing_and_depend_on_role(role),
             provider_instance_profile=profile,
             provider_subnets=network["subnets"],
             provider_security_groups=network["security_groups"],
@@ -181,7 +183,7 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
             capacity_tags=capacity_tags,
             propagate_tags=propagate_tags and propagate_tags.name,
             container_insights=self._container_insights_value(container_insights),
-            **self._option_values(instance_options or BatchInstanceOptions()),
+            **self._instance_option_properties(instance_options or BatchInstanceOptions()),
         )
 
     @property
@@ -189,8 +191,8 @@ class BatchManagedInstancesEnvironment(BatchEnvironmentWithInstances, BatchEnvir
         """The IAM role that ECS assumes to launch and manage the instances."""
         return self._infrastructure_role
 
-    def _option_values(self, options: BatchInstanceOptions) -> dict[str, Any]:
-        self._check_types(**{"instance_options.monitoring": (options.monitoring, ecs.InstanceMonitoring)})
-        with self._errors_with_path():
+    def _instance_option_properties(self, options: BatchInstanceOptions) -> dict[str, Any]:
+        self._check_prop_types(**{"instance_options.monitoring": (options.monitoring, ecs.InstanceMonitoring)})
+        with self._errors_with_construct_path():
             values: dict[str, Any] = _convert_instance_options(options, "instance_options")
         return values | {"monitoring": options.monitoring and options.monitoring.name}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from aws_cdk import Fn
 
-from ..resource.metrics import metric
+from ..resource.metrics import create_cloudwatch_metric
 from .environment import BatchEnvironment
 
 if TYPE_CHECKING:
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 class BatchEnvironmentOnEcs(BatchEnvironment):
     """A compute environment that runs its jobs in an ECS cluster, which is every type except EKS."""
 
-    _late_attributes = ("EcsClusterArn",)
+    _attributes_known_only_when_ready = ("EcsClusterArn",)
 
     @property
     def ecs_cluster_arn(self) -> str:
         """The ARN of the ECS cluster that Batch made for the environment."""
-        return self._attribute("EcsClusterArn")
+        return self._get_attribute_token("EcsClusterArn")
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
         """A Container Insights metric of the ECS cluster that Batch made for the environment.
@@ -34,7 +34,7 @@ class BatchEnvironmentOnEcs(BatchEnvironment):
             **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
         """
         cluster = Fn.select(1, Fn.split("/", self.ecs_cluster_arn))
-        return metric(self, "ECS/ContainerInsights", metric_name, {"ClusterName": cluster}, options)
+        return create_cloudwatch_metric(self, "ECS/ContainerInsights", metric_name, {"ClusterName": cluster}, options)
 
     def metric_job_count(self, **options: Any) -> cloudwatch.Metric:
         """The metric for the number of running jobs. It needs `container_insights`."""
@@ -53,5 +53,5 @@ class BatchEnvironmentOnEcs(BatchEnvironment):
             return None
         from aws_cdk import aws_ecs as ecs  # The module is slow to import, so it is imported only if needed.
 
-        self._check_types(container_insights=(level, ecs.ContainerInsights))
+        self._check_prop_types(container_insights=(level, ecs.ContainerInsights))
         return level.name

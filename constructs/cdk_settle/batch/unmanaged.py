@@ -12,14 +12,14 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.batch_environment.iam import BATCH_SERVICE_ROLE_POLICY
 from cdk_settle_handlers.kinds.batch_environment.rules import UNMANAGED
 
-from ..props.injection import injectable
+from ..props.injection import supports_property_injection
 from .on_ecs import BatchEnvironmentOnEcs
 
 if TYPE_CHECKING:
     from aws_cdk import aws_ecs as ecs
 
 
-@injectable
+@supports_property_injection
 class BatchUnmanagedEnvironment(BatchEnvironmentOnEcs):
     """A Batch compute environment whose instances you register yourself, in the ECS cluster at `ecs_cluster_arn`.
 
@@ -97,12 +97,12 @@ class BatchUnmanagedEnvironment(BatchEnvironmentOnEcs):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        self._check_types(service_role=(service_role, iam.IRole))
+        self._check_prop_types(service_role=(service_role, iam.IRole))
         # Batch uses its service-linked role only for managed environments, so an unmanaged environment needs a role.
         role = service_role or self._create_service_role(
             "ServiceRole", "batch.amazonaws.com", BATCH_SERVICE_ROLE_POLICY
         )
-        self._declare_environment(
+        self._create_environment_resource(
             role,
             capacity=UNMANAGED,
             compute_environment_name=compute_environment_name,

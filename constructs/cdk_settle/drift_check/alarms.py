@@ -17,34 +17,42 @@ from constructs import Construct
 
 from cdk_settle_handlers.drift_check import protocol
 
-_DAY = 1440
-_GRACE_MINUTES = protocol.LAMBDA_TIMEOUT // 60 + 5
+_MINUTES_PER_DAY = 1440
+_HEARTBEAT_GRACE_MINUTES = protocol.LAMBDA_TIMEOUT // 60 + 5
 """How many minutes late a heartbeat may be.
 
 EventBridge Scheduler is precise to a minute, and a check publishes its heartbeat when it ends.
 """
-MAX_INTERVAL_MINUTES = 7 * _DAY - _GRACE_MINUTES
+MAX_DRIFT_CHECK_INTERVAL_MINUTES = 7 * _MINUTES_PER_DAY - _HEARTBEAT_GRACE_MINUTES
 """The longest allowed interval between checks. A CloudWatch alarm can evaluate at most seven days."""
 
 
 def drift_alarm(scope: Construct, drifted: cloudwatch.Metric) -> cloudwatch.Alarm:
-    return _alarm_that_keeps_state(scope, "Drifted", drifted, "The last check found drift. Its log says what differs.")
+    return _alarm_that_ignores_missing_data(
+        scope, "Drifted", drifted, "The last check found drift. Its log says what differs."
+    )
 
 
-def failure_alarm(scope: Construct, function: lambda_.IFunction) -> cloudwatch.Alarm:
+def failed_drift_check_alarm(scope: Construct, function: lambda_.IFunction) -> cloudwatch.Alarm:
     # Lambda timestamps an error with the start of the invocation, so the period must be longer than the function's
     # timeout.
-    errors = function.metric_errors(period=Duration.minutes(_GRACE_MINUTES))
-    return _alarm_that_keeps_state(scope, "Failed", errors, "The last check crashed, timed out or could not read all.")
+    errors = function.metric_errors(period=Duration.minutes(_HEARTBEAT_GRACE_MINUTES))
+    return _alarm_that_ignores_missing_data(
+        scope, "Failed", errors, "The last check crashed, timed out or could not read all."
+    )
 
 
-def overdue_alarm(scope: Construct, heartbeat: cloudwatch.Metric, interval_minutes: float) -> cloudwatch.Alarm:
+def overdue_drift_check_alarm(
+    scope: Construct, heartbeat: cloudwatch.Metric, interval_minutes: float
+) -> cloudwatch.Alarm:
     """Alarm when no check has run in time.
 
     The alarm uses many short periods, since CloudWatch evaluates a few more periods than configured.
     """
-    window = interval_minutes + _GRACE_MINUTES
-    period = 5 if window <= _DAY else 60  # An alarm that spans more than a day must have periods of an hour.
+    window = interval_minutes + _HEARTBEAT_GRACE_MINUTES
+    period = (
+        5 if window <= _MINUTES_PER_DAY else 60
+    )  # An alarm that spans more than a day must have periods of an hour.
     return heartbeat.with_(period=Duration.minutes(period), statistic=cloudwatch.Stats.SUM).create_alarm(
         scope,
         "Silent",
@@ -56,7 +64,9 @@ def overdue_alarm(scope: Construct, heartbeat: cloudwatch.Metric, interval_minut
     )
 
 
-def any_of(scope: Construct, function: lambda_.IFunction, *causes: cloudwatch.IAlarm) -> cloudwatch.CompositeAlarm:
+def create_composite_alarm(
+    scope: Construct, function: lambda_.IFunction, *causes: cloudwatch.IAlarm
+) -> cloudwatch.CompositeAlarm:
     return cloudwatch.CompositeAlarm(
         scope,
         "Alarm",
@@ -67,7 +77,7 @@ def any_of(scope: Construct, function: lambda_.IFunction, *causes: cloudwatch.IA
     )
 
 
-def notify(alarm: cloudwatch.Alarm, topic: sns.ITopic) -> None:
+def publish_alarm_to_topic(alarm: cloudwatch.Alarm, topic: sns.ITopic) -> None:
     """Make the alarm publish to the topic.
 
     Call this function after all other statements have been added to the topic's policy.
@@ -89,7 +99,9 @@ def notify(alarm: cloudwatch.Alarm, topic: sns.ITopic) -> None:
         topic.master_key.add_to_resource_policy(alarm_statement("*", "kms:Decrypt", "kms:GenerateDataKey"))
 
 
-def _alarm_that_keeps_state(scope: Construct, id: str, metric: cloudwatch.Metric, description: str) -> cloudwatch.Alarm:
+def _alarm_that_ignores_missing_data(
+    scope: Construct, id: str, metric: cloudwatch.Metric, description: str
+) -> cloudwatch.Alarm:
     """Create an alarm that ignores missing data, and so keeps its state from one check to the next."""
     return metric.create_alarm(
         scope,

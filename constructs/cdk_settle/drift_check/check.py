@@ -28,30 +28,39 @@ from cdk_settle_handlers.model.iam import IamAllowStatement
 from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 from ..props.errors import InvalidProps
-from ..props.injection import injectable
-from ..props.tokens import STRING_TOKEN, is_token
-from ..props.type_checks import check_type
+from ..props.injection import supports_property_injection
+from ..props.tokens import CDK_STRING_TOKEN_PATTERN, is_cdk_token
+from ..props.type_checks import check_prop_type
 from ..provider import role_limits
-from ..provider.asset import asset_folder
+from ..provider.asset import build_lambda_asset_folder
 from ..provider.lambda_construct import LambdaConstruct
-from ..provider.policy import STACK_SCOPE, policy_document, policy_statements
+from ..provider.policy import CURRENT_STACK_ARN_PARTS, policy_document, policy_statements
 from ..resource import metrics
-from ..synth.hooks import add_validation, run_as_aspect
-from ..synth.nag_findings import DRIFT_CHECK_POLICY, NO_RESOURCE_TYPE, WILDCARD_RESOURCE, NagReason
+from ..synth.hooks import add_synth_validation, run_as_aspect
+from ..synth.nag_findings import (
+    DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
+    NAG_REASON_NO_RESOURCE_TYPE,
+    WILDCARD_RESOURCE_FINDING_PATTERN,
+    NagSuppression,
+)
 from . import alarms
-from .coverage import DriftCoverage
-from .intervals import longest_interval
+from .coverage import DriftCheckTargets
+from .intervals import longest_minutes_between_runs
 
-_SCHEDULE_EXAMPLE = "such as scheduler.ScheduleExpression.rate(Duration.hours(6))"
+_EXAMPLE_SCHEDULE_TEXT = "such as scheduler.ScheduleExpression.rate(Duration.hours(6))"
 
-NAG_REASONS = (
-    NagReason(DRIFT_CHECK_POLICY, WILDCARD_RESOURCE, NO_RESOURCE_TYPE),
-    NagReason(DRIFT_CHECK_POLICY, r"IAM5.*:key/\*", "Only to describe a key, or to use one for the check's topic"),
-    NagReason("ScheduleRole/DefaultPolicy", r"IAM5.*Function.*:\*", "CDK's grant covers a function's versions"),
+DRIFT_CHECK_NAG_SUPPRESSIONS = (
+    NagSuppression(DRIFT_CHECK_POLICY_CONSTRUCT_PATH, WILDCARD_RESOURCE_FINDING_PATTERN, NAG_REASON_NO_RESOURCE_TYPE),
+    NagSuppression(
+        DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
+        r"IAM5.*:key/\*",
+        "Only to describe a key, or to use one for the check's topic",
+    ),
+    NagSuppression("ScheduleRole/DefaultPolicy", r"IAM5.*Function.*:\*", "CDK's grant covers a function's versions"),
 )
 
 
-@injectable
+@supports_property_injection
 class DriftCheck(LambdaConstruct):
     """Compares the cdk-settle resources of its stack, and of nested stacks, with their declaration on a schedule.
 
@@ -82,12 +91,12 @@ class DriftCheck(LambdaConstruct):
     ) -> None:
         super().__init__(scope, id)
         try:
-            self._stack = _stack_of(self)
+            self._stack = _enclosing_stack(self)
             if not isinstance(fix, bool):  # CDK context values are strings, and "false" is truthy.
                 raise InvalidPropertyValue(f"fix is {fix!r}, but must be True or False")
-            _check_topic(topic, self._stack)
+            _check_alarm_can_notify_topic(topic, self._stack)
             schedule = scheduler.ScheduleExpression.rate(Duration.hours(1)) if schedule is None else schedule
-            interval = _interval_of(schedule)
+            interval = _schedule_interval_minutes(schedule)
         except InvalidPropertyValue as problem:
             raise InvalidProps(f"{self.node.path}: {problem}") from None
         self._topic, self._fix = topic, fix
@@ -97,7 +106,7 @@ class DriftCheck(LambdaConstruct):
         self._create_function(
             description="cdk-settle: checks this stack's ECS, Batch and EMR resources for drift",
             handler=protocol.DRIFT_CHECK_LAMBDA_HANDLER,
-            code=asset_folder(with_drift_check=True),
+            code=build_lambda_asset_folder(with_drift_check=True),
             timeout=protocol.LAMBDA_TIMEOUT,
             retries=0,  # An incomplete check raises an error, and retries would notify the topic three times.
         )
@@ -113,15 +122,20 @@ class DriftCheck(LambdaConstruct):
             properties={"Schedule": schedule.expression_string, "IntervalMinutes": interval},
         )
         started.node.add_dependency(self._policy)
-        self._overdue_alarm = alarms.overdue_alarm(self, self._metric(protocol.HEARTBEAT_METRIC, {}), interval)
+        self._overdue_alarm = alarms.overdue_drift_check_alarm(
+            self, self._cloudwatch_metric(protocol.HEARTBEAT_METRIC, {}), interval
+        )
         self._overdue_alarm.node.add_dependency(started)
         self._create_schedule(schedule).node.add_dependency(started)
-        causes = (alarms.drift_alarm(self, self.metric_drifted_resources()), alarms.failure_alarm(self, self._function))
-        self._alarm = alarms.any_of(self, self._function, *causes, self._overdue_alarm)
+        causes = (
+            alarms.drift_alarm(self, self.metric_drifted_resources()),
+            alarms.failed_drift_check_alarm(self, self._function),
+        )
+        self._alarm = alarms.create_composite_alarm(self, self._function, *causes, self._overdue_alarm)
 
         self._is_finished = False
-        self._nag_reasons_of_kinds: list[NagReason] = []
-        run_as_aspect(self._configure_for_stack, self._policy)
+        self._resource_type_nag_suppressions: list[NagSuppression] = []
+        run_as_aspect(self._configure_function_and_policy, self._policy)
 
     @property
     def alarm(self) -> cloudwatch.CompositeAlarm:
@@ -139,20 +153,22 @@ class DriftCheck(LambdaConstruct):
         Args:
             **options: The options of `cloudwatch.Metric`, such as `period`. Default: the maximum over five minutes.
         """
-        return self._metric(protocol.DRIFTED_RESOURCES_METRIC, {"statistic": cloudwatch.Stats.MAXIMUM, **options})
+        return self._cloudwatch_metric(
+            protocol.DRIFTED_RESOURCES_METRIC, {"statistic": cloudwatch.Stats.MAXIMUM, **options}
+        )
 
     @property
-    def _nag_reasons(self) -> Sequence[NagReason]:
-        return [*super()._nag_reasons, *NAG_REASONS, *self._nag_reasons_of_kinds]
+    def _nag_suppressions(self) -> Sequence[NagSuppression]:
+        return [*super()._nag_suppressions, *DRIFT_CHECK_NAG_SUPPRESSIONS, *self._resource_type_nag_suppressions]
 
-    def _metric(self, name: str, options: dict[str, Any]) -> cloudwatch.Metric:
+    def _cloudwatch_metric(self, name: str, options: dict[str, Any]) -> cloudwatch.Metric:
         dimensions = protocol.metric_dimensions(self._stack_name, self._function.function_name)
-        return metrics.metric(self, protocol.METRIC_NAMESPACE, name, dimensions, options)
+        return metrics.create_cloudwatch_metric(self, protocol.METRIC_NAMESPACE, name, dimensions, options)
 
     def _create_schedule(self, schedule: scheduler.ScheduleExpression) -> scheduler.Schedule:
         of_this_account = {
             "aws:SourceAccount": Aws.ACCOUNT_ID,
-            "aws:SourceArn": STACK_SCOPE.arn("scheduler", "schedule-group/default"),
+            "aws:SourceArn": CURRENT_STACK_ARN_PARTS.arn("scheduler", "schedule-group/default"),
         }
         principal = iam.ServicePrincipal("scheduler.amazonaws.com", conditions={"StringEquals": of_this_account})
         role = iam.Role(self, "ScheduleRole", assumed_by=principal)
@@ -164,14 +180,14 @@ class DriftCheck(LambdaConstruct):
         made.node.add_dependency(role, self._function)
         return made
 
-    def _configure_for_stack(self) -> None:
+    def _configure_function_and_policy(self) -> None:
         """Configure the function and its policy at synth, when the stack has all its resources."""
         if self._is_finished:  # An app can be synthesized twice.
             return
         self._is_finished = True
-        coverage = DriftCoverage(self._stack)
+        coverage = DriftCheckTargets(self._stack)
         for cls in coverage.resource_classes.values():
-            self._nag_reasons_of_kinds += cls._nag_policy_reasons
+            self._resource_type_nag_suppressions += cls._iam_policy_nag_suppressions
         if not coverage.resource_classes:
             Annotations.of(self).add_warning_v2(
                 "cdk-settle:nothing-to-check",
@@ -179,46 +195,58 @@ class DriftCheck(LambdaConstruct):
                 "DriftCheck in the stack that has them.",
             )
         topic_arn = self._topic.topic_arn if self._topic else ""
-        settings = protocol.DriftCheckSettings(Aws.STACK_ID, self._fix, topic_arn, coverage.nested_addresses)
+        settings = protocol.DriftCheckSettings(
+            Aws.STACK_ID, self._fix, topic_arn, coverage.nested_stack_logical_id_paths
+        )
         for name, value in settings.environment.items():
             self._function.add_environment(name, value)
-        topic_grants = protocol.grants_to_publish_to_topic(STACK_SCOPE, topic_arn) if self._topic else []
-        self._allow(
-            [*protocol.grants_to_publish_metrics(), *topic_grants, *coverage.grants(STACK_SCOPE, fix=self._fix)]
+        topic_grants = protocol.grants_to_publish_to_topic(CURRENT_STACK_ARN_PARTS, topic_arn) if self._topic else []
+        self._add_grants_to_policy(
+            [
+                *protocol.grants_to_publish_metrics(),
+                *topic_grants,
+                *coverage.grants(CURRENT_STACK_ARN_PARTS, fix=self._fix),
+            ]
         )
         if self._topic:
             # The function cannot report that it has not run, so the overdue alarm notifies the topic directly.
-            alarms.notify(self._overdue_alarm, self._topic)
+            alarms.publish_alarm_to_topic(self._overdue_alarm, self._topic)
 
-    def _allow(self, grants: Sequence[IamAllowStatement]) -> None:
+    def _add_grants_to_policy(self, grants: Sequence[IamAllowStatement]) -> None:
         for statement in policy_statements(grants):
             self._policy.grant_principal.add_to_principal_policy(statement)
-        add_validation(self, lambda: self._network_problems(grants))
+        add_synth_validation(self, lambda: self._vpc_reachability_errors(grants))
         written = json.dumps(policy_document([*self._execution_grants, *grants]), separators=(",", ":"))
-        size = len(STRING_TOKEN.sub(_longest_deployed_value, written))
-        if size > role_limits.MAX_INLINE_CHARACTERS:
+        size = len(CDK_STRING_TOKEN_PATTERN.sub(_max_length_placeholder_for_token, written))
+        if size > role_limits.MAX_INLINE_POLICY_CHARACTERS:
             Annotations.of(self).add_error(
                 f"Its policy names every nested stack, and would take about {size:,} characters, but IAM allows "
-                f"{role_limits.MAX_INLINE_CHARACTERS:,} for a role. Give each nested stack a DriftCheck of its own."
+                f"{role_limits.MAX_INLINE_POLICY_CHARACTERS:,} for a role. "
+                "Give each nested stack a DriftCheck of its own."
             )
 
 
-def _longest_deployed_value(token: re.Match[str]) -> str:
+def _max_length_placeholder_for_token(token: re.Match[str]) -> str:
     """Placeholder text of a token's greatest deployed length.
 
     Apart from partition, Region and account, nearly all tokens are stack ids.
     """
-    return "x" * (14 if token[0] in (STACK_SCOPE.partition, STACK_SCOPE.region, STACK_SCOPE.account) else 230)
+    return "x" * (
+        14
+        if token[0]
+        in (CURRENT_STACK_ARN_PARTS.partition, CURRENT_STACK_ARN_PARTS.region, CURRENT_STACK_ARN_PARTS.account)
+        else 230
+    )
 
 
-def _stack_of(check: Construct) -> Stack:
+def _enclosing_stack(check: Construct) -> Stack:
     if not any(Stack.is_stack(one) for one in check.node.scopes):
         raise InvalidPropertyValue("it is in no stack, but must be defined in the one that it checks")
     return Stack.of(check)
 
 
-def _check_topic(topic: sns.ITopic | None, stack: Stack) -> None:
-    check_type("topic", topic, sns.ITopic)
+def _check_alarm_can_notify_topic(topic: sns.ITopic | None, stack: Stack) -> None:
+    check_prop_type("topic", topic, sns.ITopic)
     if topic is None:
         return
     if topic.fifo:
@@ -226,30 +254,33 @@ def _check_topic(topic: sns.ITopic | None, stack: Stack) -> None:
             f"topic is the FIFO topic {topic.node.path}, but must be a standard one, which an alarm can notify"
         )
     region = topic.env.region
-    if region != stack.region and not (is_token(region) or is_token(stack.region)):
+    if region != stack.region and not (is_cdk_token(region) or is_cdk_token(stack.region)):
         raise InvalidPropertyValue(
             f"topic is in {region}, but must be in the stack's Region, {stack.region}, for an alarm to notify it"
         )
 
 
-def _interval_of(schedule: object) -> float:
+def _schedule_interval_minutes(schedule: object) -> float:
     """The longest time between two checks, in minutes."""
     if not isinstance(schedule, scheduler.ScheduleExpression):
         raise InvalidPropertyValue(
-            f"schedule is {schedule!r}, but must be a ScheduleExpression of aws_scheduler, {_SCHEDULE_EXAMPLE}"
+            f"schedule is {schedule!r}, but must be a ScheduleExpression of aws_scheduler, {_EXAMPLE_SCHEDULE_TEXT}"
         )
     expression, zone = schedule.expression_string, schedule.time_zone
-    if is_token(expression):
+    if is_cdk_token(expression):
         raise InvalidPropertyValue(
-            f"schedule is only known at deploy, but its alarm needs it at synth: give a fixed one, {_SCHEDULE_EXAMPLE}"
+            "schedule is only known at deploy, but its alarm needs it at synth: "
+            f"give a fixed one, {_EXAMPLE_SCHEDULE_TEXT}"
         )
     try:
-        interval = longest_interval(expression, has_daylight_saving=bool(zone and "UTC" not in zone.timezone_name))
+        interval = longest_minutes_between_runs(
+            expression, has_daylight_saving=bool(zone and "UTC" not in zone.timezone_name)
+        )
     except InvalidPropertyValue as problem:
         raise InvalidPropertyValue(f"schedule is {expression!r}, but {problem}") from None
-    if interval > alarms.MAX_INTERVAL_MINUTES:
+    if interval > alarms.MAX_DRIFT_CHECK_INTERVAL_MINUTES:
         raise InvalidPropertyValue(
             f"schedule is {expression!r}, which can leave a week or more between two checks, but an alarm cannot wait "
-            f"that long for one: check more often, {_SCHEDULE_EXAMPLE}"
+            f"that long for one: check more often, {_EXAMPLE_SCHEDULE_TEXT}"
         )
     return interval

@@ -9,22 +9,22 @@ from typing import Any
 
 from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation
 
-from ..props.type_checks import check_type
+from ..props.type_checks import check_prop_type
 
 
-def require(prop: str, value: Any, expected: type) -> None:
+def check_required_prop_type(prop: str, value: Any, expected: type) -> None:
     if value is None:
         raise PropertyLocation(prop).invalid_value_error(value, f"of type {expected.__name__}")
-    check_type(prop, value, expected)
+    check_prop_type(prop, value, expected)
 
 
-def option_names(struct: type) -> list[str]:
+def struct_field_names(struct: type) -> list[str]:
     """The keyword arguments of a struct, in whichever version of aws-cdk-lib is installed."""
     return list(inspect.signature(struct).parameters)
 
 
-def check_option_names(options: Mapping[str, Any], struct: type) -> None:
-    known = option_names(struct)
+def reject_unknown_struct_fields(options: Mapping[str, Any], struct: type) -> None:
+    known = struct_field_names(struct)
     for name in sorted(options.keys() - set(known)):
         (nearest,) = get_close_matches(name, known, n=1, cutoff=0)
         raise InvalidPropertyValue(f"{name} is no option of {struct.__name__}. The nearest is {nearest}")

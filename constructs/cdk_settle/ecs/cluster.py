@@ -15,11 +15,11 @@ from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 from cdk_settle_handlers.model.types import PropertyLocation, StringType
 
-from ..props.injection import injectable
-from ..props.structs import as_struct
-from ..props.tokens import is_token, with_unknown_tokens
+from ..props.injection import supports_property_injection
+from ..props.structs import dict_to_cdk_struct
+from ..props.tokens import is_cdk_token, replace_tokens_with_unknown
 from . import imports, props
-from .checks import require
+from .checks import check_required_prop_type
 from .cluster_capacity import EcsClusterWithCapacity
 
 if TYPE_CHECKING:
@@ -27,11 +27,11 @@ if TYPE_CHECKING:
     from aws_cdk import aws_logs as logs
     from aws_cdk import aws_servicediscovery as servicediscovery
 
-_NAMESPACE_NAME = StringType(r"[!-~]{1,1024}", "1 to 1,024 ASCII characters, without spaces")
+_CLOUD_MAP_NAMESPACE_NAME_FORMAT = StringType(r"[!-~]{1,1024}", "1 to 1,024 ASCII characters, without spaces")
 
 
 @jsii.implements(ecs.ICluster)
-@injectable
+@supports_property_injection
 class EcsCluster(EcsClusterWithCapacity):
     """An ECS cluster that resets the settings you remove, and is emptied on delete so that a destroy finishes.
 
@@ -131,12 +131,18 @@ class EcsCluster(EcsClusterWithCapacity):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        execute_command_configuration = as_struct(execute_command_configuration, ecs.ExecuteCommandConfiguration)
-        managed_storage_configuration = as_struct(managed_storage_configuration, ecs.ManagedStorageConfiguration)
-        default_capacity_provider_strategy = as_struct(default_capacity_provider_strategy, ecs.CapacityProviderStrategy)
-        default_cloud_map_namespace = as_struct(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions)
+        execute_command_configuration = dict_to_cdk_struct(
+            execute_command_configuration, ecs.ExecuteCommandConfiguration
+        )
+        managed_storage_configuration = dict_to_cdk_struct(
+            managed_storage_configuration, ecs.ManagedStorageConfiguration
+        )
+        default_capacity_provider_strategy = dict_to_cdk_struct(
+            default_capacity_provider_strategy, ecs.CapacityProviderStrategy
+        )
+        default_cloud_map_namespace = dict_to_cdk_struct(default_cloud_map_namespace, ecs.CloudMapNamespaceOptions)
         self._check_vpc_type(vpc)
-        self._check_types(
+        self._check_prop_types(
             enable_fargate_capacity_providers=(enable_fargate_capacity_providers, bool),
             container_insights=(container_insights, ecs.ContainerInsights),
             execute_command_configuration=(execute_command_configuration, ecs.ExecuteCommandConfiguration),
@@ -149,31 +155,31 @@ class EcsCluster(EcsClusterWithCapacity):
                 "container_insights_retention is given, which needs container_insights to be enabled"
             )
         if enable_fargate_capacity_providers:
-            capacity_providers = self._with_provider_names(capacity_providers, FARGATE_PROVIDERS, "Fargate")
+            capacity_providers = self._merge_capacity_provider_names(capacity_providers, FARGATE_PROVIDERS, "Fargate")
         self._init_capacity(vpc, default_capacity_provider_strategy or [])
         self._execute_command = execute_command_configuration
         self._namespace: servicediscovery.INamespace | None = None
         self._insights_log_group: logs.ILogGroup | None = None
 
-        with self._errors_with_path():
-            command = props.execute_command(execute_command_configuration)
-            storage = props.managed_storage(managed_storage_configuration)
-        props.let_fargate_use_key(managed_storage_configuration, cluster_name)
+        with self._errors_with_construct_path():
+            command = props.convert_execute_command_configuration(execute_command_configuration)
+            storage = props.convert_managed_storage_configuration(managed_storage_configuration)
+        props.allow_fargate_to_use_kms_key(managed_storage_configuration, cluster_name)
         keys = [key for key in ((command or {}).get("kms_key"), *(storage or {}).values()) if key]
         if keys:
-            self._allow_on_named_resources(grants.allow_describing_kms_keys(keys))
-        self._allow_for_field("service_connect_namespace", service_connect_namespace)
-        self._allow_for_field("drain_on_delete", drain_on_delete)
-        self._allow_for_field("capacity_providers", capacity_providers)
+            self._grant_provider_on_prop_arns(grants.allow_describing_kms_keys(keys))
+        self._grant_provider_for_prop("service_connect_namespace", service_connect_namespace)
+        self._grant_provider_for_prop("drain_on_delete", drain_on_delete)
+        self._grant_provider_for_prop("capacity_providers", capacity_providers)
         self._create_custom_resource(
             cluster_name=cluster_name,
             container_insights=container_insights and container_insights.name.lower(),
             execute_command_configuration=command,
             managed_storage_configuration=storage,
             capacity_providers=capacity_providers,
-            default_capacity_provider_strategy=props.strategy(self._strategy) or None,
+            default_capacity_provider_strategy=props.convert_capacity_provider_strategy(self._strategy) or None,
             service_connect_namespace=service_connect_namespace,
-            **self._with_explicit_flag("drain_on_delete", drain_on_delete),
+            **self._default_true_and_record_if_explicit("drain_on_delete", drain_on_delete),
         )
         if capacity is not None:
             self._add_default_capacity(capacity)
@@ -195,7 +201,7 @@ class EcsCluster(EcsClusterWithCapacity):
         Args:
             cluster_arn: The ARN of the cluster.
         """
-        return imports.import_by_arn(scope, id, cluster_arn)
+        return imports.import_cluster_by_arn(scope, id, cluster_arn)
 
     @staticmethod
     def from_cluster_attributes(
@@ -208,7 +214,7 @@ class EcsCluster(EcsClusterWithCapacity):
             vpc: The VPC that the cluster's services run in.
             **attributes: The other keyword arguments of `ecs.ClusterAttributes`, such as `security_groups`.
         """
-        return imports.import_by_attributes(scope, id, {"cluster_name": cluster_name, "vpc": vpc, **attributes})
+        return imports.import_cluster_by_attributes(scope, id, {"cluster_name": cluster_name, "vpc": vpc, **attributes})
 
     @property
     def default_cloud_map_namespace(self) -> servicediscovery.INamespace | None:
@@ -252,9 +258,11 @@ class EcsCluster(EcsClusterWithCapacity):
         """
         from aws_cdk import aws_servicediscovery as cloud_map
 
-        self._check_types(type=(type, cloud_map.NamespaceType))
-        with self._errors_with_path():
-            _NAMESPACE_NAME.decode(with_unknown_tokens(name), PropertyLocation("the name of the namespace"))
+        self._check_prop_types(type=(type, cloud_map.NamespaceType))
+        with self._errors_with_construct_path():
+            _CLOUD_MAP_NAMESPACE_NAME_FORMAT.decode(
+                replace_tokens_with_unknown(name), PropertyLocation("the name of the namespace")
+            )
         self._check_vpc_type(vpc)
         self._check_has_no_namespace(name, use_for_service_connect)
         namespace: cloud_map.INamespace
@@ -280,12 +288,12 @@ class EcsCluster(EcsClusterWithCapacity):
         """
         from aws_cdk import aws_servicediscovery as cloud_map
 
-        with self._errors_with_path():
-            require("namespace", namespace, cloud_map.INamespace)
+        with self._errors_with_construct_path():
+            check_required_prop_type("namespace", namespace, cloud_map.INamespace)
         self._check_has_no_namespace(namespace.namespace_name, use_for_service_connect)
         if use_for_service_connect:
             arn = namespace.namespace_arn
-            if not (is_token(arn) or arn.startswith("arn:")):
+            if not (is_cdk_token(arn) or arn.startswith("arn:")):
                 raise self._props_error(
                     f"namespace has the ARN {arn!r}, but Service Connect needs a full one: import that"
                 )
@@ -313,19 +321,19 @@ class EcsCluster(EcsClusterWithCapacity):
                 "use_for_service_connect and service_connect_namespace exclude each other: give one"
             )
 
-    def _allow_for_field(self, field: str, value: Any) -> None:
-        super()._allow_for_field(field, value)
+    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
+        super()._grant_provider_for_prop(field, value)
         if field == "adopt" and value is not None:
-            self._allow(grants.allow_adopting_cluster(self._provider.scope))
+            self._grant_to_provider(grants.allow_adopting_cluster(self._provider.scope))
         elif field == "service_connect_namespace" and value and not str(value).startswith("arn:"):
-            self._allow(grants.allow_listing_cloud_map_namespaces())
+            self._grant_to_provider(grants.allow_listing_cloud_map_namespaces())
         elif field == "drain_on_delete" and value is not False:
-            self._allow_in_separate_policy("EcsDrain", grants.allow_draining_cluster(self._provider.scope))
+            self._grant_provider_in_separate_policy("EcsDrain", grants.allow_draining_cluster(self._provider.scope))
 
     def _add_insights_log_group(self, retention: logs.RetentionDays) -> None:
         from aws_cdk import aws_logs as logs
 
-        self._check_types(container_insights_retention=(retention, logs.RetentionDays))
+        self._check_prop_types(container_insights_retention=(retention, logs.RetentionDays))
         fixed_name = self._values["cluster_name"]
         self._insights_log_group = logs.LogGroup(
             self,

@@ -10,8 +10,8 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 
-from ..resource.base import SettledResource
-from ..resource.metrics import metric
+from ..resource.base import CustomResourceConstruct
+from ..resource.metrics import create_cloudwatch_metric
 from . import nag
 
 if TYPE_CHECKING:
@@ -19,24 +19,24 @@ if TYPE_CHECKING:
     from aws_cdk.interfaces.aws_ecs import ClusterReference
 
 
-class EcsClusterBase(SettledResource):
+class EcsClusterBase(CustomResourceConstruct):
     """The attributes, grants and metrics of an `EcsCluster`."""
 
-    _model = EcsClusterModel
-    _arn_attribute = "ClusterArn"
-    _policy_name = "Ecs"
-    _nag_rules = nag.RULES
-    _nag_policy_reasons = nag.POLICY_REASONS
+    _properties_model = EcsClusterModel
+    _arn_attribute_name = "ClusterArn"
+    _provider_policy_name = "Ecs"
+    _nag_rules = nag.ECS_NAG_RULES
+    _iam_policy_nag_suppressions = nag.IAM_POLICY_NAG_SUPPRESSIONS
 
     @property
     def cluster_name(self) -> str:
         """The name of the cluster."""
-        return self._attribute("ClusterName")
+        return self._get_attribute_token("ClusterName")
 
     @property
     def cluster_arn(self) -> str:
         """The ARN of the cluster."""
-        return self._attribute("ClusterArn")
+        return self._get_attribute_token("ClusterArn")
 
     @property
     def cluster_ref(self) -> ClusterReference:
@@ -77,7 +77,7 @@ class EcsClusterBase(SettledResource):
             metric_name: The name of the metric, such as CPUUtilization.
             **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
         """
-        return metric(self, "AWS/ECS", metric_name, {"ClusterName": self.cluster_name}, options)
+        return create_cloudwatch_metric(self, "AWS/ECS", metric_name, {"ClusterName": self.cluster_name}, options)
 
     def metric_cpu_utilization(self, **options: Any) -> cloudwatch.Metric:
         """The metric for the percentage of the cluster's EC2 CPU that tasks use."""

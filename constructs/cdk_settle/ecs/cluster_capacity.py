@@ -12,10 +12,10 @@ from cdk_settle_handlers.kinds.ecs_cluster import iam as grants
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
 from ..props.cdk_errors import explain_cdk_error
-from ..props.structs import as_struct
-from ..props.tokens import is_token
+from ..props.structs import dict_to_cdk_struct
+from ..props.tokens import is_cdk_token
 from . import props
-from .checks import option_names, require
+from .checks import check_required_prop_type, struct_field_names
 from .cluster_base import EcsClusterBase
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
 
             self._vpc = vpc = ec2.Vpc(self, "Vpc", max_azs=2)
             for part in (vpc, *vpc.public_subnets, *vpc.private_subnets):
-                Tags.of(part).add("Name", self._stable_ids.original_path_of(part))
+                Tags.of(part).add("Name", self._stable_ids.construct_path_before_move(part))
         return self._vpc
 
     @property
@@ -109,14 +109,14 @@ class EcsClusterWithCapacity(EcsClusterBase):
             **options: The keyword arguments of `autoscaling.CommonAutoScalingGroupProps`, such as `max_capacity`,
                 `spot_price` and `vpc_subnets`.
         """
-        from .instance_group import InstanceGroup
+        from .instance_group import EcsAutoScalingCapacity
 
         if not isinstance(id, str) or not id or self.node.try_find_child(id):
             raise self._props_error(
                 f"the id of the capacity is {id!r}, but must be a name that the cluster does not use"
             )
-        with self._errors_with_path():
-            instances = InstanceGroup(
+        with self._errors_with_construct_path():
+            instances = EcsAutoScalingCapacity(
                 self,
                 id,
                 stable_ids=self._stable_ids,
@@ -155,11 +155,11 @@ class EcsClusterWithCapacity(EcsClusterBase):
             spot_instance_draining: Whether a Spot interruption notice drains the instance. Default: False.
             windows_awslogs: Whether tasks on Windows instances can use the `awslogs` log driver. Default: False.
         """
-        from .instances import EcsAgentConfig, join_cluster
+        from .instances import EcsAgentConfig, configure_instances_to_join_cluster
 
-        with self._errors_with_path():
-            require("provider", provider, ecs.AsgCapacityProvider)
-        self._check_types(
+        with self._errors_with_construct_path():
+            check_required_prop_type("provider", provider, ecs.AsgCapacityProvider)
+        self._check_prop_types(
             machine_image_type=(machine_image_type, ecs.MachineImageType),
             spot_instance_draining=(spot_instance_draining, bool),
             windows_awslogs=(windows_awslogs, bool),
@@ -173,13 +173,13 @@ class EcsClusterWithCapacity(EcsClusterBase):
                 f"the Auto Scaling group of {path} is imported, so its instances cannot be configured: "
                 "set ECS_CLUSTER in their user data, and name the provider in capacity_providers"
             )
-        name = self._values["cluster_name"] or self._generate_name_for_user_data()
+        name = self._values["cluster_name"] or self._generate_cluster_name_for_user_data()
         agent = EcsAgentConfig(
             name, machine_image_type or provider.machine_image_type, spot_instance_draining, windows_awslogs
         )
         lacking = f"the launch template of {path} must be an ec2.LaunchTemplate with user_data, role and security_group"
-        with self._errors_with_path(), explain_cdk_error(lacking):
-            join_cluster(group, agent, self._provider.scope.arn("ecs", f"cluster/{name}"))
+        with self._errors_with_construct_path(), explain_cdk_error(lacking):
+            configure_instances_to_join_cluster(group, agent, self._provider.scope.arn("ecs", f"cluster/{name}"))
             # A service in bridge or host network mode opens its ports on the instances' security groups.
             self.connections.add_security_group(*group.connections.security_groups)
         self._attached_provider_paths.add(path)
@@ -192,15 +192,15 @@ class EcsClusterWithCapacity(EcsClusterBase):
             provider: The capacity provider. Services name it in their `capacity_provider_strategies`. It is created
                 after the cluster, so the cluster's own default strategy cannot name it.
         """
-        with self._errors_with_path():
-            require("provider", provider, ecs.ManagedInstancesCapacityProvider)
+        with self._errors_with_construct_path():
+            check_required_prop_type("provider", provider, ecs.ManagedInstancesCapacityProvider)
         resource = next(one for one in provider.node.children if isinstance(one, ecs.CfnCapacityProvider))
         if resource.cluster_name not in (None, self.cluster_name):
             raise self._props_error(
                 f"provider is {provider.node.path}, which belongs to another cluster: make a new one"
             )
         self._managed_instances_providers[provider.node.path] = resource
-        self._check_managed_instances_providers_are_not_named()
+        self._reject_references_to_managed_instances_providers()
         provider.bind(cast(ecs.ICluster, self))
         if self._vpc is not None:
             # The provider's instances need the VPC's routes to ECS until they have left the cluster.
@@ -212,37 +212,39 @@ class EcsClusterWithCapacity(EcsClusterBase):
         Args:
             strategy: The strategy for services and tasks that name no strategy or launch type. It can be set only once.
         """
-        strategy = as_struct(strategy, ecs.CapacityProviderStrategy)
-        self._check_types(strategy=(strategy, [ecs.CapacityProviderStrategy]))
+        strategy = dict_to_cdk_struct(strategy, ecs.CapacityProviderStrategy)
+        self._check_prop_types(strategy=(strategy, [ecs.CapacityProviderStrategy]))
         if self._strategy:
             raise self._props_error("default_capacity_provider_strategy is already set: give it only once")
         self._strategy = list(strategy)
-        self._check_managed_instances_providers_are_not_named()
-        self._update_properties(default_capacity_provider_strategy=props.strategy(strategy))
+        self._reject_references_to_managed_instances_providers()
+        self._update_properties(default_capacity_provider_strategy=props.convert_capacity_provider_strategy(strategy))
 
     def _add_default_capacity(self, capacity: ecs.AddCapacityOptions) -> None:
         options: dict[str, Any]
         if isinstance(capacity, dict):
             options = {"instance_type": None, **{str(name): value for name, value in capacity.items()}}
         else:
-            self._check_types(capacity=(capacity, ecs.AddCapacityOptions))
-            options = {name: getattr(capacity, name) for name in option_names(ecs.AddCapacityOptions)}
+            self._check_prop_types(capacity=(capacity, ecs.AddCapacityOptions))
+            options = {name: getattr(capacity, name) for name in struct_field_names(ecs.AddCapacityOptions)}
         self._default_group = self.add_capacity("DefaultAutoScalingGroup", **options)
 
     def _attach_capacity_providers(self, names: Sequence[str], what: str) -> None:
-        attached = self._with_provider_names(self._values["capacity_providers"], names, what)
+        attached = self._merge_capacity_provider_names(self._values["capacity_providers"], names, what)
         self._update_properties(capacity_providers=attached)
-        self._allow_for_field("capacity_providers", attached)
+        self._grant_provider_for_prop("capacity_providers", attached)
 
-    def _with_provider_names(self, attached: Sequence[str] | None, names: Sequence[str], what: str) -> list[str]:
-        self._check_types(capacity_providers=(attached, [str]))
-        if any(is_token(name) and name.startswith("#{") for name in attached or []):
+    def _merge_capacity_provider_names(
+        self, attached: Sequence[str] | None, names: Sequence[str], what: str
+    ) -> list[str]:
+        self._check_prop_types(capacity_providers=(attached, [str]))
+        if any(is_cdk_token(name) and name.startswith("#{") for name in attached or []):
             raise self._props_error(
                 f"capacity_providers is a list token, so {what} cannot be added to it: give the names one by one"
             )
         return list(dict.fromkeys([*(attached or []), *names]))
 
-    def _check_managed_instances_providers_are_not_named(self) -> None:
+    def _reject_references_to_managed_instances_providers(self) -> None:
         """Refuse references to a Managed Instances capacity provider.
 
         That provider refers to the cluster, so a reference back would be a cycle.
@@ -264,21 +266,21 @@ class EcsClusterWithCapacity(EcsClusterBase):
             # The module is slow to import, and a cluster without a VPC does not need it.
             from aws_cdk import aws_ec2 as ec2
 
-            self._check_types(vpc=(vpc, ec2.IVpc))
+            self._check_prop_types(vpc=(vpc, ec2.IVpc))
 
-    def _allow_for_field(self, field: str, value: Any) -> None:
-        super()._allow_for_field(field, value)
+    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
+        super()._grant_provider_for_prop(field, value)
         if field == "capacity_providers" and value:
             is_fargate = isinstance(value, list | tuple) and all(name in FARGATE_PROVIDERS for name in value)
             if not is_fargate:
-                self._allow_in_separate_policy(
+                self._grant_provider_in_separate_policy(
                     "EcsGroups", grants.allow_removing_scale_in_protection(self._provider.scope)
                 )
 
-    def _generate_name_for_user_data(self) -> str:
+    def _generate_cluster_name_for_user_data(self) -> str:
         if self._values["adopt"]:
             raise self._props_error("an adopted cluster with a capacity provider needs its cluster_name: give that too")
         unique_to_stack = Fn.select(2, Fn.split("/", Aws.STACK_ID))
-        name = f"{self._stable_ids.original_unique_id_of(self)[-64:]}-{unique_to_stack}"
+        name = f"{self._stable_ids.unique_id_before_move(self)[-64:]}-{unique_to_stack}"
         self._update_properties(name_known_to_instances=name)
         return name

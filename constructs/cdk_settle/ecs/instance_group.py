@@ -19,36 +19,36 @@ from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocati
 from cdk_settle_handlers.model.wording import truncate_text
 
 from ..props.cdk_errors import explain_cdk_error
-from ..props.tokens import is_token, with_unknown_tokens
-from ..props.type_checks import check_type
-from ..resource.network import StableSecurityGroup
-from ..resource.stable_ids import StableIds
+from ..props.tokens import is_cdk_token, replace_tokens_with_unknown
+from ..props.type_checks import check_prop_type
+from ..resource.network import SecurityGroupWithStableIds
+from ..resource.stable_ids import StableLogicalIds
 from . import nag
-from .checks import check_option_names, require
+from .checks import check_required_prop_type, reject_unknown_struct_fields
 
-_LAUNCH_TEMPLATE_FLAG = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"
-_JOIN_CLUSTER_MINUTES = 3
+_LAUNCH_TEMPLATE_FEATURE_FLAG = "@aws-cdk/aws-autoscaling:generateLaunchTemplateInsteadOfLaunchConfig"
+_MINUTES_FOR_INSTANCE_TO_JOIN_CLUSTER = 3
 """The minutes that a rolling update allows a new instance to join the cluster."""
-_CAPACITY_OPTIONS = ("min_capacity", "desired_capacity", "max_capacity")
-_PRICE = StringType(r"\d*\.?\d+", "dollars an hour as text, such as '0.05'")
-_INSTANCE_TYPE = StringType(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "a family and a size, such as 'm6i.large'")
-_BOTTLEROCKET_POLICIES = ("AmazonSSMManagedInstanceCore", "AmazonEC2ContainerRegistryReadOnly")
+_ASG_SIZE_OPTION_NAMES = ("min_capacity", "desired_capacity", "max_capacity")
+_SPOT_PRICE_FORMAT = StringType(r"\d*\.?\d+", "dollars an hour as text, such as '0.05'")
+_INSTANCE_TYPE_FORMAT = StringType(r"[a-z][a-z0-9-]*\.[a-z0-9-]+", "a family and a size, such as 'm6i.large'")
+_BOTTLEROCKET_MANAGED_POLICIES = ("AmazonSSMManagedInstanceCore", "AmazonEC2ContainerRegistryReadOnly")
 
 
-class InstanceGroup(Construct):
+class EcsAutoScalingCapacity(Construct):
     """An Auto Scaling group with a capacity provider.
 
     The provider enables ECS's managed draining, which replaces aws-cdk-lib's drain function.
     """
 
-    _nag_reasons = nag.INSTANCE_GROUP_REASONS
+    _nag_suppressions = nag.AUTO_SCALING_GROUP_NAG_SUPPRESSIONS
 
     def __init__(
         self,
         scope: Construct,
         id: str,
         *,
-        stable_ids: StableIds,
+        stable_ids: StableLogicalIds,
         cluster_name: str | None,
         vpc: ec2.IVpc,
         instance_type: ec2.InstanceType,
@@ -56,23 +56,25 @@ class InstanceGroup(Construct):
         machine_image_type: ecs.MachineImageType | None,
         options: Mapping[str, Any],
     ) -> None:
-        require("instance_type", instance_type, ec2.InstanceType)
-        _INSTANCE_TYPE.decode(with_unknown_tokens(instance_type.to_string()), PropertyLocation("instance_type"))
-        check_type("machine_image_type", machine_image_type, ecs.MachineImageType)
+        check_required_prop_type("instance_type", instance_type, ec2.InstanceType)
+        _INSTANCE_TYPE_FORMAT.decode(
+            replace_tokens_with_unknown(instance_type.to_string()), PropertyLocation("instance_type")
+        )
+        check_prop_type("machine_image_type", machine_image_type, ecs.MachineImageType)
         if machine_image is not None and not hasattr(machine_image, "get_image"):
             raise PropertyLocation("machine_image").invalid_value_error(machine_image, "of type IMachineImage")
         options = {name: value for name, value in options.items() if value is not None}
-        _check_options(options)
+        _validate_auto_scaling_group_options(options)
 
         super().__init__(scope, id)
         # New accounts cannot make launch configurations, which aws-cdk-lib uses unless this flag is set.
-        self.node.set_context(_LAUNCH_TEMPLATE_FLAG, True)
+        self.node.set_context(_LAUNCH_TEMPLATE_FEATURE_FLAG, True)
         if machine_image_type is None and isinstance(machine_image, ecs.BottleRocketImage):
             machine_image_type = ecs.MachineImageType.BOTTLEROCKET
         is_bottlerocket = machine_image_type is ecs.MachineImageType.BOTTLEROCKET
-        machine_image = machine_image or _default_image(self, instance_type, is_bottlerocket)
+        machine_image = machine_image or _default_machine_image(self, instance_type, is_bottlerocket)
         outbound = options.get("allow_all_outbound", True)
-        defaults = self._rolling_update(options)
+        defaults = self._rolling_update_options(options)
         # A capacity provider cannot move to another cluster, so the ids of the group and provider depend on the
         # cluster's name.
         cluster_hash = short_hash(json.dumps(Stack.of(self).resolve(cluster_name), sort_keys=True), length=6)
@@ -84,7 +86,7 @@ class InstanceGroup(Construct):
                 vpc=vpc,
                 instance_type=instance_type,
                 machine_image=machine_image,
-                security_group=StableSecurityGroup(
+                security_group=SecurityGroupWithStableIds(
                     self, "SecurityGroup", stable_ids=stable_ids, vpc=vpc, allow_all_outbound=outbound
                 ),
                 **{**defaults, **options},
@@ -92,7 +94,7 @@ class InstanceGroup(Construct):
         if is_bottlerocket:
             # Bottlerocket's control container is pulled from ECR, and provides the only shell access, through Systems
             # Manager.
-            for name in _BOTTLEROCKET_POLICIES:
+            for name in _BOTTLEROCKET_MANAGED_POLICIES:
                 self.group.role.add_managed_policy(iam.ManagedPolicy.from_aws_managed_policy_name(name))
         self.provider = ecs.AsgCapacityProvider(
             self,
@@ -103,16 +105,16 @@ class InstanceGroup(Construct):
             enable_managed_scaling=False,
             enable_managed_termination_protection=False,
         )
-        self._keep_names_after_move(stable_ids)
+        self._keep_names_after_construct_move(stable_ids)
 
-    def _rolling_update(self, options: Mapping[str, Any]) -> dict[str, Any]:
+    def _rolling_update_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Choose a rolling update that starts each new instance before an old one ends.
 
         That needs capacity for one more instance. A replacing update would also replace the capacity provider, which
         cannot be detached while tasks use it.
         """
         size = options.get("desired_capacity", options.get("min_capacity", 1))
-        if "update_policy" in options or is_token(size) or is_token(options.get("max_capacity")):
+        if "update_policy" in options or is_cdk_token(size) or is_cdk_token(options.get("max_capacity")):
             return {"update_policy": autoscaling.UpdatePolicy.rolling_update()}
         most = options.get("max_capacity", size + 1)
         if most == size == 1:
@@ -121,44 +123,46 @@ class InstanceGroup(Construct):
                 "max_capacity is 1, so a new image ends the only instance before another can start. Raise it to 2.",
             )
         in_service = min(size, max(most - 1, 0))
-        joining = Duration.minutes(_JOIN_CLUSTER_MINUTES)
+        joining = Duration.minutes(_MINUTES_FOR_INSTANCE_TO_JOIN_CLUSTER)
         policy = autoscaling.UpdatePolicy.rolling_update(min_instances_in_service=in_service, pause_time=joining)
         return {"update_policy": policy, "max_capacity": most}
 
-    def _keep_names_after_move(self, stable_ids: StableIds) -> None:
+    def _keep_names_after_construct_move(self, stable_ids: StableLogicalIds) -> None:
         """Keep the Name tags and the provider's name.
 
         CDK derives them from the construct path, so a move would otherwise replace the instances and the provider.
         """
         for part in (self.group, self.group.node.find_child("LaunchTemplate")):
-            Tags.of(part).add("Name", stable_ids.original_path_of(part))
+            Tags.of(part).add("Name", stable_ids.construct_path_before_move(part))
         resource = cast(ecs.CfnCapacityProvider, self.provider.node.find_child(self.provider.node.id))
         if resource.name:
-            resource.name = f"cp-{stable_ids.original_unique_id_of(self.provider)}"
+            resource.name = f"cp-{stable_ids.unique_id_before_move(self.provider)}"
 
 
-def _check_options(options: Mapping[str, Any]) -> None:
+def _validate_auto_scaling_group_options(options: Mapping[str, Any]) -> None:
     if "topic_encryption_key" in options:
         raise InvalidPropertyValue(
             "topic_encryption_key is given, but ECS drains the instances without a topic: remove it"
         )
-    check_option_names(options, autoscaling.CommonAutoScalingGroupProps)
-    check_type("allow_all_outbound", options.get("allow_all_outbound"), bool)
-    check_type("key_pair", options.get("key_pair"), ec2.IKeyPair)
+    reject_unknown_struct_fields(options, autoscaling.CommonAutoScalingGroupProps)
+    check_prop_type("allow_all_outbound", options.get("allow_all_outbound"), bool)
+    check_prop_type("key_pair", options.get("key_pair"), ec2.IKeyPair)
     if "spot_price" in options:
-        _PRICE.decode(with_unknown_tokens(options["spot_price"]), PropertyLocation("spot_price"))
-    sizes = {"min_capacity": 1} | {name: options[name] for name in _CAPACITY_OPTIONS if name in options}
-    known = {name: size for name, size in sizes.items() if not is_token(size)}
+        _SPOT_PRICE_FORMAT.decode(replace_tokens_with_unknown(options["spot_price"]), PropertyLocation("spot_price"))
+    sizes = {"min_capacity": 1} | {name: options[name] for name in _ASG_SIZE_OPTION_NAMES if name in options}
+    known = {name: size for name, size in sizes.items() if not is_cdk_token(size)}
     for name, size in known.items():
         if isinstance(size, bool) or not isinstance(size, int) or size < 0:
             raise PropertyLocation(name).invalid_value_error(size, "a whole number, 0 or more")
     if list(known.values()) != sorted(known.values()):
         given = " and ".join(f"{name} is {size}" for name, size in known.items())
-        raise InvalidPropertyValue(f"{given}, but they must keep the order {' <= '.join(_CAPACITY_OPTIONS)}")
+        raise InvalidPropertyValue(f"{given}, but they must keep the order {' <= '.join(_ASG_SIZE_OPTION_NAMES)}")
 
 
-def _default_image(scope: Construct, instance_type: ec2.InstanceType, is_bottlerocket: bool) -> ec2.IMachineImage:
-    if is_token(instance_type.to_string()):
+def _default_machine_image(
+    scope: Construct, instance_type: ec2.InstanceType, is_bottlerocket: bool
+) -> ec2.IMachineImage:
+    if is_cdk_token(instance_type.to_string()):
         raise InvalidPropertyValue(
             "instance_type is a token, so its processor is not known at synth: give machine_image too"
         )

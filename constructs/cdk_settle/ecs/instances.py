@@ -22,36 +22,40 @@ class EcsAgentConfig:
 
     def user_data(self, system: ec2.OperatingSystemType) -> Iterator[str]:
         if system is ec2.OperatingSystemType.WINDOWS:
-            return self._for_windows()
-        return self._for_bottlerocket() if self.image_type is ecs.MachineImageType.BOTTLEROCKET else self._for_linux()
+            return self._windows_user_data()
+        return (
+            self._bottlerocket_user_data()
+            if self.image_type is ecs.MachineImageType.BOTTLEROCKET
+            else self._linux_user_data()
+        )
 
-    def _for_linux(self) -> Iterator[str]:
+    def _linux_user_data(self) -> Iterator[str]:
         yield f"echo ECS_CLUSTER={self.cluster_name} >> /etc/ecs/ecs.config"
         if self.spot_draining:
             yield "echo ECS_ENABLE_SPOT_INSTANCE_DRAINING=true >> /etc/ecs/ecs.config"
 
-    def _for_bottlerocket(self) -> Iterator[str]:
+    def _bottlerocket_user_data(self) -> Iterator[str]:
         yield "[settings.ecs]"
         yield f'cluster = "{self.cluster_name}"'
         if self.spot_draining:
             yield "enable-spot-instance-draining = true"
 
-    def _for_windows(self) -> Iterator[str]:
+    def _windows_user_data(self) -> Iterator[str]:
         start = f"Initialize-ECSAgent -Cluster '{self.cluster_name}' -EnableTaskIAMRole"
         yield "Import-Module ECSTools"
         if self.spot_draining:
-            yield _powershell_enable("ECS_ENABLE_SPOT_INSTANCE_DRAINING")
+            yield _powershell_to_set_variable_true("ECS_ENABLE_SPOT_INSTANCE_DRAINING")
         if self.windows_awslogs:
-            yield _powershell_enable("ECS_ENABLE_AWSLOGS_EXECUTIONROLE_OVERRIDE")
+            yield _powershell_to_set_variable_true("ECS_ENABLE_AWSLOGS_EXECUTIONROLE_OVERRIDE")
             start += """ -LoggingDrivers '["json-file","awslogs"]'"""
         yield start
 
 
-def _powershell_enable(variable: str) -> str:
+def _powershell_to_set_variable_true(variable: str) -> str:
     return f'[Environment]::SetEnvironmentVariable("{variable}", "true", "Machine")'
 
 
-def join_cluster(group: autoscaling.AutoScalingGroup, agent: EcsAgentConfig, arn: str) -> None:
+def configure_instances_to_join_cluster(group: autoscaling.AutoScalingGroup, agent: EcsAgentConfig, arn: str) -> None:
     """Configure a group's instances to join a cluster.
 
     The cluster's name and ARN must be literal, since the cluster itself refers to the group's capacity provider.

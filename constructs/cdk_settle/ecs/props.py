@@ -1,4 +1,4 @@
-"""Turns aws-cdk-lib's ECS types into the values of the model."""
+"""Turns aws-cdk-lib's ECS types into plain values for the custom resource's properties."""
 
 from __future__ import annotations
 
@@ -12,21 +12,25 @@ from aws_cdk import aws_iam as iam
 from cdk_settle_handlers.model.types import PropertyLocation
 
 
-def execute_command(configuration: ecs.ExecuteCommandConfiguration | None) -> dict[str, Any] | None:
+def convert_execute_command_configuration(
+    configuration: ecs.ExecuteCommandConfiguration | None,
+) -> dict[str, Any] | None:
     if configuration is None:
         return None
     prop = "execute_command_configuration"
-    _check_key(f"{prop}.kms_key", configuration.kms_key, "key_arn")
+    _check_is_kms_key(f"{prop}.kms_key", configuration.kms_key, "key_arn")
     values: dict[str, Any] = {
         "kms_key": configuration.kms_key and configuration.kms_key.key_arn,
         "logging": configuration.logging and configuration.logging.name,
     }
     if logs := configuration.log_configuration:
         group, prop = logs.cloud_watch_log_group, f"{prop}.log_configuration"
-        _check_resource(
+        _check_prop_implements_interface(
             f"{prop}.cloud_watch_log_group", group, "log_group_ref", "a logs.ILogGroup, as from_log_group_name gives"
         )
-        _check_resource(f"{prop}.s3_bucket", logs.s3_bucket, "bucket_name", "an s3.IBucket, as from_bucket_name gives")
+        _check_prop_implements_interface(
+            f"{prop}.s3_bucket", logs.s3_bucket, "bucket_name", "an s3.IBucket, as from_bucket_name gives"
+        )
         values |= {
             "cloud_watch_log_group": group and group.log_group_ref.log_group_name,
             "cloud_watch_encryption_enabled": logs.cloud_watch_encryption_enabled,
@@ -37,23 +41,27 @@ def execute_command(configuration: ecs.ExecuteCommandConfiguration | None) -> di
     return values
 
 
-def managed_storage(configuration: ecs.ManagedStorageConfiguration | None) -> dict[str, Any] | None:
+def convert_managed_storage_configuration(
+    configuration: ecs.ManagedStorageConfiguration | None,
+) -> dict[str, Any] | None:
     if configuration is None:
         return None
     ephemeral = configuration.fargate_ephemeral_storage_kms_key
-    _check_key("managed_storage_configuration.kms_key", configuration.kms_key, "key_ref")
-    _check_key("managed_storage_configuration.fargate_ephemeral_storage_kms_key", ephemeral, "key_arn")
+    _check_is_kms_key("managed_storage_configuration.kms_key", configuration.kms_key, "key_ref")
+    _check_is_kms_key("managed_storage_configuration.fargate_ephemeral_storage_kms_key", ephemeral, "key_arn")
     return {
         "kms_key": configuration.kms_key and configuration.kms_key.key_ref.key_arn,
         "fargate_ephemeral_storage_kms_key": ephemeral and ephemeral.key_arn,
     }
 
 
-def strategy(items: Sequence[ecs.CapacityProviderStrategy]) -> list[dict[str, Any]]:
+def convert_capacity_provider_strategy(items: Sequence[ecs.CapacityProviderStrategy]) -> list[dict[str, Any]]:
     return [{"capacity_provider": one.capacity_provider, "weight": one.weight, "base": one.base} for one in items]
 
 
-def let_fargate_use_key(configuration: ecs.ManagedStorageConfiguration | None, cluster_name: str | None) -> None:
+def allow_fargate_to_use_kms_key(
+    configuration: ecs.ManagedStorageConfiguration | None, cluster_name: str | None
+) -> None:
     """Let Fargate use the key for task storage.
 
     Fargate acts as a service principal, which only the key policy can allow.
@@ -76,11 +84,11 @@ def let_fargate_use_key(configuration: ecs.ManagedStorageConfiguration | None, c
         )
 
 
-def _check_key(prop: str, key: object, attribute: str) -> None:
-    _check_resource(prop, key, attribute, "a kms.IKey, as Key.from_key_arn gives")
+def _check_is_kms_key(prop: str, key: object, attribute: str) -> None:
+    _check_prop_implements_interface(prop, key, attribute, "a kms.IKey, as Key.from_key_arn gives")
 
 
-def _check_resource(prop: str, value: object, attribute: str, allowed: str) -> None:
+def _check_prop_implements_interface(prop: str, value: object, attribute: str, allowed: str) -> None:
     """Check a struct member whose type is an interface, which CDK does not check.
 
     Testing one attribute avoids importing the interface's module.

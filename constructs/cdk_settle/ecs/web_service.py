@@ -12,24 +12,24 @@ from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
-from ..props.injection import injectable
-from ..props.structs import as_struct
-from ..resource.network import StableSecurityGroup
-from ..resource.stable_ids import StableIds, unique_id
+from ..props.injection import supports_property_injection
+from ..props.structs import dict_to_cdk_struct
+from ..resource.network import SecurityGroupWithStableIds
+from ..resource.stable_ids import StableLogicalIds, unique_id_from_construct_path
 from .web_service_base import FargateWebServiceBase
-from .web_service_capacity import add_scaling, apply_capacity_strategy
-from .web_service_checks import WebServiceChecks
-from .web_service_routing import LoadBalancing
+from .web_service_capacity import add_task_auto_scaling, apply_capacity_provider_strategy
+from .web_service_checks import WebServicePropsValidator
+from .web_service_routing import WebServiceLoadBalancing
 
 if TYPE_CHECKING:
     from aws_cdk import aws_certificatemanager as acm
     from aws_cdk import aws_servicediscovery as servicediscovery
 
-_FLUENT_BIT = "public.ecr.aws/aws-observability/aws-for-fluent-bit:stable"
-_PORT_NAME = "http"
+_FLUENT_BIT_IMAGE_URI = "public.ecr.aws/aws-observability/aws-for-fluent-bit:stable"
+_PORT_MAPPING_NAME = "http"
 
 
-@injectable
+@supports_property_injection
 class FargateWebService(FargateWebServiceBase):
     """A container on Fargate behind an Application Load Balancer, on the capacity that its cluster prefers.
 
@@ -142,13 +142,13 @@ class FargateWebService(FargateWebServiceBase):
         service_tags: Mapping[str, str] | None = None,
         moved_from: str | None = None,
     ) -> None:
-        capacity_provider_strategies = as_struct(capacity_provider_strategies, ecs.CapacityProviderStrategy)
-        task_subnets = as_struct(task_subnets, ec2.SubnetSelection)
-        health_check = as_struct(health_check, elbv2.HealthCheck)
-        checks = WebServiceChecks(self, dict(locals()))
+        capacity_provider_strategies = dict_to_cdk_struct(capacity_provider_strategies, ecs.CapacityProviderStrategy)
+        task_subnets = dict_to_cdk_struct(task_subnets, ec2.SubnetSelection)
+        health_check = dict_to_cdk_struct(health_check, elbv2.HealthCheck)
+        checks = WebServicePropsValidator(self, dict(locals()))
         super().__init__(scope, id)
         checks.check_props()
-        stable_ids = StableIds(self, moved_from)
+        stable_ids = StableLogicalIds(self, moved_from)
         subnets = checks.task_subnets()
 
         self._log_group = log_group or logs.LogGroup(
@@ -160,7 +160,7 @@ class FargateWebService(FargateWebServiceBase):
         self._task_definition = ecs.FargateTaskDefinition(
             self,
             "Task",
-            family=unique_id([*stable_ids.original_path_of(self).split("/"), "Task"]),
+            family=unique_id_from_construct_path([*stable_ids.construct_path_before_move(self).split("/"), "Task"]),
             cpu=cpu,
             memory_limit_mib=memory_limit_mib or checks.min_memory_mib(),
             runtime_platform=ecs.RuntimePlatform(cpu_architecture=cpu_architecture) if cpu_architecture else None,
@@ -172,12 +172,12 @@ class FargateWebService(FargateWebServiceBase):
             command=command,
             environment=environment,
             secrets=secrets,
-            port_mappings=[ecs.PortMapping(name=_PORT_NAME, container_port=container_port, app_protocol=http)],
+            port_mappings=[ecs.PortMapping(name=_PORT_MAPPING_NAME, container_port=container_port, app_protocol=http)],
             logging=self._firelens_log_driver(firelens_options) if firelens else self._aws_logs_driver("app"),
         )
         self._log_router = self._add_log_router(firelens_image) if firelens else None
 
-        group = StableSecurityGroup(self, "SecurityGroup", stable_ids=stable_ids, vpc=cluster.vpc)
+        group = SecurityGroupWithStableIds(self, "SecurityGroup", stable_ids=stable_ids, vpc=cluster.vpc)
         self._connections = ec2.Connections(security_groups=[group], default_port=ec2.Port.tcp(container_port))
         self._service = ecs.FargateService(
             self,
@@ -196,10 +196,10 @@ class FargateWebService(FargateWebServiceBase):
             enable_execute_command=enable_execute_command,
             propagate_tags=ecs.PropagatedTagSource.TASK_DEFINITION,
         )
-        apply_capacity_strategy(self._service, cluster, capacity_provider_strategies)
+        apply_capacity_provider_strategy(self._service, cluster, capacity_provider_strategies)
         if service_connect_name:
-            self._enable_service_connect(service_connect_name, checks.namespace())
-        self._load_balancing = LoadBalancing(
+            self._enable_service_connect(service_connect_name, checks.service_connect_namespace())
+        self._load_balancing = WebServiceLoadBalancing(
             self,
             stable_ids,
             self._service,
@@ -209,7 +209,7 @@ class FargateWebService(FargateWebServiceBase):
             health_check=health_check,
             test_port=(test_listener_port or 8080) if blue_green else None,
         )
-        self._scaling = add_scaling(
+        self._scaling = add_task_auto_scaling(
             self._service, stable_ids, min_task_count, max_task_count, target_cpu_percent, target_memory_percent
         )
         for key, value in (tags or {}).items():
@@ -236,7 +236,7 @@ class FargateWebService(FargateWebServiceBase):
     def _add_log_router(self, image: ecs.ContainerImage | None) -> ecs.FirelensLogRouter:
         return self._task_definition.add_firelens_log_router(
             "log-router",
-            image=image or ecs.ContainerImage.from_registry(_FLUENT_BIT),
+            image=image or ecs.ContainerImage.from_registry(_FLUENT_BIT_IMAGE_URI),
             firelens_config=ecs.FirelensConfig(type=ecs.FirelensLogRouterType.FLUENTBIT),
             memory_reservation_mib=50,
             logging=self._aws_logs_driver("firelens"),
@@ -245,6 +245,8 @@ class FargateWebService(FargateWebServiceBase):
     def _enable_service_connect(self, name: str, namespace: str) -> None:
         self._service.enable_service_connect(
             namespace=namespace,
-            services=[ecs.ServiceConnectService(port_mapping_name=_PORT_NAME, discovery_name=name, dns_name=name)],
+            services=[
+                ecs.ServiceConnectService(port_mapping_name=_PORT_MAPPING_NAME, discovery_name=name, dns_name=name)
+            ],
             log_driver=self._aws_logs_driver("service-connect"),
         )

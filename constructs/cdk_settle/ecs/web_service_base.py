@@ -12,7 +12,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from . import nag
-from .web_service_routing import LoadBalancing
+from .web_service_routing import WebServiceLoadBalancing
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class FargateWebServiceBase(Construct):
     """The parts, grants, metrics and connections of a `FargateWebService`."""
 
-    _nag_reasons = nag.WEB_SERVICE_REASONS
+    _nag_suppressions = nag.WEB_SERVICE_NAG_SUPPRESSIONS
     _service: ecs.FargateService
     _task_definition: ecs.FargateTaskDefinition
     _container: ecs.ContainerDefinition
@@ -31,7 +31,7 @@ class FargateWebServiceBase(Construct):
     _log_group: logs.ILogGroup
     _scaling: ecs.ScalableTaskCount
     _connections: ec2.Connections
-    _load_balancing: LoadBalancing
+    _load_balancing: WebServiceLoadBalancing
 
     @property
     def service(self) -> ecs.FargateService:

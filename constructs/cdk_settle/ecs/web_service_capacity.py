@@ -13,31 +13,31 @@ from constructs import IConstruct, IValidation
 
 from cdk_settle_handlers.kinds.ecs_cluster.rules import FARGATE_PROVIDERS
 
-from ..props.tokens import is_token
-from ..resource.stable_ids import StableIds
+from ..props.tokens import is_cdk_token
+from ..resource.stable_ids import StableLogicalIds
 from .cluster import EcsCluster
 
-Strategy = Sequence[ecs.CapacityProviderStrategy]
+CapacityProviderStrategyItems = Sequence[ecs.CapacityProviderStrategy]
 
 
-def apply_capacity_strategy(
-    service: ecs.FargateService, cluster: ecs.ICluster, service_strategy: Strategy | None
+def apply_capacity_provider_strategy(
+    service: ecs.FargateService, cluster: ecs.ICluster, service_strategy: CapacityProviderStrategyItems | None
 ) -> None:
     resource = cast(ecs.CfnService, service.node.default_child)
-    Aspects.of(resource).add(_CopyCapacityStrategy(cluster, service_strategy), priority=AspectPriority.DEFAULT)
+    Aspects.of(resource).add(_CopyCapacityStrategyAspect(cluster, service_strategy), priority=AspectPriority.DEFAULT)
     if cluster.node.path not in [scope.node.path for scope in service.node.scopes]:
         # A native cluster attaches its capacity providers in a separate resource, on which the service would not
         # otherwise depend.
         resource.node.add_dependency(cluster)
     if service_strategy:
-        service.node.add_validation(_ProvidersAreAttached(cluster, service_strategy))
+        service.node.add_validation(_CapacityProvidersAttachedValidation(cluster, service_strategy))
 
 
 @jsii.implements(IValidation)
-class _ProvidersAreAttached:
+class _CapacityProvidersAttachedValidation:
     """Validates at synth that the cluster has the service's capacity providers, which can be attached late."""
 
-    def __init__(self, cluster: ecs.ICluster, strategy: Strategy) -> None:
+    def __init__(self, cluster: ecs.ICluster, strategy: CapacityProviderStrategyItems) -> None:
         self._cluster, self._strategy = cluster, strategy
 
     def validate(self) -> list[str]:
@@ -51,18 +51,18 @@ class _ProvidersAreAttached:
         return [
             f"capacity_provider_strategies names {name!r}, which {self._cluster.node.path} does not have: {fix}"
             for name in (one.capacity_provider for one in self._strategy)
-            if not is_token(attached) and not is_token(name) and name not in attached
+            if not is_cdk_token(attached) and not is_cdk_token(name) and name not in attached
         ]
 
 
 @jsii.implements(IAspect)
-class _CopyCapacityStrategy:
+class _CopyCapacityStrategyAspect:
     """Copies the cluster's default strategy to the service at synth, since the cluster may get its strategy later.
 
     ECS applies the default by itself only once, when it creates the service.
     """
 
-    def __init__(self, cluster: ecs.ICluster, service_strategy: Strategy | None) -> None:
+    def __init__(self, cluster: ecs.ICluster, service_strategy: CapacityProviderStrategyItems | None) -> None:
         self._cluster, self._service_strategy = cluster, service_strategy
 
     def visit(self, node: IConstruct) -> None:
@@ -85,9 +85,9 @@ class _CopyCapacityStrategy:
             ]
 
 
-def add_scaling(
+def add_task_auto_scaling(
     service: ecs.FargateService,
-    stable_ids: StableIds,
+    stable_ids: StableLogicalIds,
     min_count: int,
     max_count: int | None,
     cpu_percent: float | None,
@@ -101,22 +101,22 @@ def add_scaling(
         scaling.scale_on_cpu_utilization("Cpu", target_utilization_percent=cpu_percent)
     if memory_percent is not None:
         scaling.scale_on_memory_utilization("Memory", target_utilization_percent=memory_percent)
-    Aspects.of(scaling).add(_KeepPolicyNames(stable_ids), priority=AspectPriority.MUTATING)
+    Aspects.of(scaling).add(_KeepScalingPolicyNamesAspect(stable_ids), priority=AspectPriority.MUTATING)
     return scaling
 
 
 @jsii.implements(IAspect)
-class _KeepPolicyNames:
+class _KeepScalingPolicyNamesAspect:
     """Keeps the names of scaling policies, including those that the app adds, when the construct moves.
 
     CDK derives the names from the construct path.
     """
 
-    def __init__(self, stable_ids: StableIds) -> None:
+    def __init__(self, stable_ids: StableLogicalIds) -> None:
         self._stable_ids = stable_ids
 
     def visit(self, node: IConstruct) -> None:
         if isinstance(node, appscaling.CfnScalingPolicy):
             policy = node.node.scopes[-2]
             if node.policy_name == Names.node_unique_id(policy.node):
-                node.policy_name = self._stable_ids.original_unique_id_of(policy)
+                node.policy_name = self._stable_ids.unique_id_before_move(policy)

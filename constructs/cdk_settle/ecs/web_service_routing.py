@@ -9,17 +9,17 @@ from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_elasticloadbalancingv2 as elbv2
 from constructs import Construct
 
-from ..resource.network import StableSecurityGroup
-from ..resource.stable_ids import StableIds
+from ..resource.network import SecurityGroupWithStableIds
+from ..resource.stable_ids import StableLogicalIds
 
 if TYPE_CHECKING:
     from aws_cdk import aws_certificatemanager as acm
 
 HTTP_PORT, HTTPS_PORT = 80, 443
-_RULE_PRIORITY = 1000
+_LISTENER_RULE_PRIORITY = 1000
 
 
-class LoadBalancing:
+class WebServiceLoadBalancing:
     """Creates the load balancer, listeners and target groups directly in `scope`.
 
     Giving `test_port` enables blue/green.
@@ -28,7 +28,7 @@ class LoadBalancing:
     def __init__(
         self,
         scope: Construct,
-        stable_ids: StableIds,
+        stable_ids: StableLogicalIds,
         service: ecs.FargateService,
         *,
         port: int,
@@ -46,7 +46,7 @@ class LoadBalancing:
             vpc=vpc,
             internet_facing=public,
             drop_invalid_header_fields=True,
-            security_group=StableSecurityGroup(
+            security_group=SecurityGroupWithStableIds(
                 scope, "LoadBalancerSecurityGroup", stable_ids=stable_ids, vpc=vpc, allow_all_outbound=False
             ),
         )
@@ -66,24 +66,24 @@ class LoadBalancing:
 
         self.target_group = target_group("Blue")
         self.alternate_target_group = target_group("Green") if test_port else None
-        self.listener = self._production_listener(public)
-        self.production_rule = self._rule("ProductionRule", self.listener)
-        self.test_listener = self._listener("Test", test_port, is_open=False) if test_port else None
-        self.test_rule = self._rule("TestRule", self.test_listener) if self.test_listener else None
+        self.listener = self._add_production_listener(public)
+        self.production_rule = self._add_listener_rule("ProductionRule", self.listener)
+        self.test_listener = self._add_listener("Test", test_port, is_open=False) if test_port else None
+        self.test_rule = self._add_listener_rule("TestRule", self.test_listener) if self.test_listener else None
         self.target_group.add_target(
-            service.load_balancer_target(container_name="app", alternate_target=self._alternate_target())
+            service.load_balancer_target(container_name="app", alternate_target=self._blue_green_alternate_target())
         )
 
-    def _production_listener(self, is_open: bool) -> elbv2.ApplicationListener:
+    def _add_production_listener(self, is_open: bool) -> elbv2.ApplicationListener:
         # The listener "Http" always has port 80. Otherwise, adding or removing the certificate would need two listeners
         # on that port.
         if self._certificate is None:
-            return self._listener("Http", HTTP_PORT, is_open=is_open)
+            return self._add_listener("Http", HTTP_PORT, is_open=is_open)
         to_https = elbv2.ListenerAction.redirect(protocol="HTTPS", port=str(HTTPS_PORT), permanent=True)
         self.load_balancer.add_listener("Http", port=HTTP_PORT, open=is_open, default_action=to_https)
-        return self._listener("Https", HTTPS_PORT, is_open=is_open)
+        return self._add_listener("Https", HTTPS_PORT, is_open=is_open)
 
-    def _listener(self, id: str, port: int, *, is_open: bool) -> elbv2.ApplicationListener:
+    def _add_listener(self, id: str, port: int, *, is_open: bool) -> elbv2.ApplicationListener:
         certificate = self._certificate
         return self.load_balancer.add_listener(
             id,
@@ -95,7 +95,7 @@ class LoadBalancing:
             default_action=elbv2.ListenerAction.fixed_response(404),
         )
 
-    def _rule(self, id: str, listener: elbv2.ApplicationListener) -> elbv2.ApplicationListenerRule:
+    def _add_listener_rule(self, id: str, listener: elbv2.ApplicationListener) -> elbv2.ApplicationListenerRule:
         # ECS shifts traffic by changing the weights of a listener rule, and cannot use a listener's default action.
         weights = [(self.target_group, 100), (self.alternate_target_group, 0)]
         targets = [elbv2.WeightedTargetGroup(target_group=group, weight=weight) for group, weight in weights if group]
@@ -103,12 +103,12 @@ class LoadBalancing:
             self._scope,
             id,
             listener=listener,
-            priority=_RULE_PRIORITY,
+            priority=_LISTENER_RULE_PRIORITY,
             conditions=[elbv2.ListenerCondition.path_patterns(["/*"])],
             action=elbv2.ListenerAction.weighted_forward(targets),
         )
 
-    def _alternate_target(self) -> ecs.AlternateTarget | None:
+    def _blue_green_alternate_target(self) -> ecs.AlternateTarget | None:
         if self.alternate_target_group is None or self.test_rule is None:
             return None
         return ecs.AlternateTarget(

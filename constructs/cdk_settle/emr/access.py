@@ -14,12 +14,12 @@ from cdk_settle_handlers.model.access import ARN_LIST_SEPARATOR, IAM_ACTIONS_BY_
 from . import s3
 
 if TYPE_CHECKING:
-    from ..resource.base import SettledResource
+    from ..resource.base import CustomResourceConstruct
 
-_ID = "EarlierAccess"
+_REPLACED_CLUSTER_ACCESS_CONSTRUCT_ID = "EarlierAccess"
 
 
-class NodeAccess:
+class InstanceRoleGrants:
     """Collects the grants to the instance role that one cluster's props cause."""
 
     def __init__(self, role: iam.IRole) -> None:
@@ -31,14 +31,16 @@ class NodeAccess:
 
     def allow_s3(self, access_type: RoleAccessType, uri: str, key_actions: Sequence[str]) -> bool:
         """Allow access to an S3 URI. Returns False if the URI has another scheme or is entirely a token."""
-        if not (allowed := s3.allow(self.role, uri, IAM_ACTIONS_BY_ACCESS_TYPE[access_type], key_actions)):
+        if not (
+            allowed := s3.grant_access_to_s3_uri(self.role, uri, IAM_ACTIONS_BY_ACCESS_TYPE[access_type], key_actions)
+        ):
             return False
-        self.record_grant(access_type, allowed.objects)
-        for key in allowed.keys:
+        self.record_grant(access_type, allowed.objects_arn)
+        for key in allowed.kms_key_arns:
             self.record_grant(RoleAccessType.KEYS, key)
         return True
 
-    def keep_for_earlier_clusters(self, cluster: SettledResource) -> None:
+    def keep_for_replaced_clusters(self, cluster: CustomResourceConstruct) -> None:
         """Keep the role's earlier grants while replaced clusters still run.
 
         A role in another stack, or an immutable role, is skipped.
@@ -47,19 +49,31 @@ class NodeAccess:
             return
         # The role's policy is the scope, since Python cannot pass an imported role to CDK as a scope.
         if policy := next((child for child in self.role.node.children if isinstance(child, iam.Policy)), None):
-            existing = policy.node.try_find_child(_ID)
-            resource = existing if isinstance(existing, _EarlierAccess) else _EarlierAccess(policy, self.role, cluster)
-            resource.add(cluster, self._granted)
+            existing = policy.node.try_find_child(_REPLACED_CLUSTER_ACCESS_CONSTRUCT_ID)
+            resource = (
+                existing
+                if isinstance(existing, _ReplacedClusterAccessResource)
+                else _ReplacedClusterAccessResource(policy, self.role, cluster)
+            )
+            resource.add_granted_arns(cluster, self._granted)
             cluster._stable_ids.keep_logical_ids()
 
 
-class _EarlierAccess(CfnResource):
+class _ReplacedClusterAccessResource(CfnResource):
     """A custom resource that returns the ARNs which an instance role's running clusters use, but the app dropped."""
 
-    def __init__(self, policy: iam.Policy, role: iam.IRole, cluster: SettledResource) -> None:
+    def __init__(self, policy: iam.Policy, role: iam.IRole, cluster: CustomResourceConstruct) -> None:
         provider = cluster._provider
-        properties = {**provider.request_properties, protocol.RESOURCE_TYPE_PROPERTY: cluster._model.type_name}
-        super().__init__(policy, _ID, type=protocol.ARNS_IN_USE_RESOURCE_TYPE, properties=properties)
+        properties = {
+            **provider.request_properties,
+            protocol.RESOURCE_TYPE_PROPERTY: cluster._properties_model.type_name,
+        }
+        super().__init__(
+            policy,
+            _REPLACED_CLUSTER_ACCESS_CONSTRUCT_ID,
+            type=protocol.ARNS_IN_USE_RESOURCE_TYPE,
+            properties=properties,
+        )
         # The resource creates nothing in AWS. If an upgrade rolls back, the older function could not handle its Delete.
         self.apply_removal_policy(RemovalPolicy.RETAIN)
         self.node.add_dependency(provider.waiter_policy)
@@ -71,7 +85,7 @@ class _EarlierAccess(CfnResource):
                 iam.PolicyStatement(sid=f"Earlier{access_type}", actions=actions, resources=arns)
             )
 
-    def add(self, cluster: SettledResource, granted: dict[RoleAccessType, list[str]]) -> None:
+    def add_granted_arns(self, cluster: CustomResourceConstruct, granted: dict[RoleAccessType, list[str]]) -> None:
         additions = {
             "Clusters": [cluster._resource.logical_id],
             **{access_type.value: arns for access_type, arns in granted.items()},

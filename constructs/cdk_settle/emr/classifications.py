@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-_FILES_BY_APPLICATION = {
+_CONFIG_FILES_BY_APPLICATION = {
     "capacity": "scheduler",
     "cloudwatch": "logs",
     "container": "executor log4j",
@@ -40,23 +40,23 @@ _FILES_BY_APPLICATION = {
     "zeppelin": "env site",
     "zookeeper": "config log4j logback",
 }
-_KNOWN_CLASSIFICATIONS = [
+_KNOWN_EMR_CLASSIFICATIONS = [
     "spark",
     "hive",
     "hbase",
-    *(f"{app}-{file}" for app, files in _FILES_BY_APPLICATION.items() for file in files.split()),
+    *(f"{app}-{file}" for app, files in _CONFIG_FILES_BY_APPLICATION.items() for file in files.split()),
 ]
 
 
-def is_known(name: str) -> bool:
+def is_known_classification(name: str) -> bool:
     """Whether EMR has the classification. Any Presto or Trino name is accepted, since each connector has its own."""
-    return name in _KNOWN_CLASSIFICATIONS or name.startswith(("presto-", "prestosql-", "trino-"))
+    return name in _KNOWN_EMR_CLASSIFICATIONS or name.startswith(("presto-", "prestosql-", "trino-"))
 
 
-def likely_intended(name: str) -> str | None:
+def correct_misspelled_classification(name: str) -> str | None:
     """The known classification of which `name` is clearly a misspelling or a file name, or None."""
     plain = re.sub(r"\.(conf|xml|sh|properties)$", "", name.lower()).replace("_", "-").replace(".", "-")
-    close = get_close_matches(plain, _KNOWN_CLASSIFICATIONS, n=1, cutoff=0.92)
+    close = get_close_matches(plain, _KNOWN_EMR_CLASSIFICATIONS, n=1, cutoff=0.92)
     # A name that differs only in a digit, as log4j2 differs from log4j, may be a new classification.
     is_other_version = close and plain != close[0] and re.sub("[0-9]", "", plain) == re.sub("[0-9]", "", close[0])
-    return close[0] if close and not is_known(name) and not is_other_version else None
+    return close[0] if close and not is_known_classification(name) and not is_other_version else None

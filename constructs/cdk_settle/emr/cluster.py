@@ -16,23 +16,23 @@ from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import TAG_REQUIRED_BY_EMR_POLICIES, EmrClusterModel
 from cdk_settle_handlers.model.unknown import is_fully_resolved
 
-from ..props.conversions import gibibytes
-from ..props.injection import injectable
-from ..props.structs import as_struct
-from ..props.tokens import as_string_token, with_unknown_tokens
+from ..props.conversions import size_to_gibibytes
+from ..props.injection import supports_property_injection
+from ..props.structs import dict_to_cdk_struct
+from ..props.tokens import as_string_token, replace_tokens_with_unknown
 from ..resource.instances import instance_role_and_profile, instance_type_name
 from . import nag, roles, warnings
 from . import node_values as nodes
-from .access import NodeAccess
-from .applications import application_names, check_applications
+from .access import InstanceRoleGrants
+from .applications import check_release_has_applications, normalize_application_names
 from .cluster_base import EmrClusterBase
-from .configurations import read_configurations
-from .files import FileUploader
-from .imported import ImportedCluster
+from .configurations import read_emr_configurations
+from .files import EmrScriptUploader
+from .imported import ImportedEmrCluster
 from .interface import IEmrCluster
-from .kerberos import EmrKerberosAttributes, kerberos_values
-from .logs import EmrCloudWatchLogs, EmrS3Logging, LogAccess, s3_logging
-from .network import ENDPOINT_ID, build_network, is_in_stack_of
+from .kerberos import EmrKerberosAttributes, convert_kerberos_attributes
+from .logs import EmrCloudWatchLogs, EmrLogPermissions, EmrS3Logging, convert_s3_logging_configuration
+from .network import VPC_ENDPOINT_CONSTRUCT_ID, build_cluster_network, is_declared_in_cluster_stack
 from .nodes import EmrGroupOptions, EmrInstanceFleet, EmrManagedScaling, EmrTaskGroup
 from .reference import EmrClusterReferenceBase
 from .volumes import EmrVolume
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
 
 
-@injectable
+@supports_property_injection
 class EmrCluster(EmrClusterBase):
     """An EMR cluster that makes its own roles and security groups, and whose destroy waits until it is gone.
 
@@ -299,9 +299,9 @@ class EmrCluster(EmrClusterBase):
             allow_replacement_of=allow_replacement_of,
             extra_create_members=extra_create_members,
         )
-        applications = application_names(applications)
-        vpc_subnets = as_struct(vpc_subnets, ec2.SubnetSelection)
-        self._check_types(
+        applications = normalize_application_names(applications)
+        vpc_subnets = dict_to_cdk_struct(vpc_subnets, ec2.SubnetSelection)
+        self._check_prop_types(
             vpc_subnets=(vpc_subnets, ec2.SubnetSelection),
             managed_scaling=(managed_scaling, EmrManagedScaling),
             bootstrap_actions=(bootstrap_actions, [EmrBootstrapAction]),
@@ -321,55 +321,61 @@ class EmrCluster(EmrClusterBase):
             additional_core_security_groups=(additional_core_security_groups, [ec2.ISecurityGroup]),
         )
         managed_groups = (primary_security_group, core_security_group, service_access_security_group)
-        self._network = build_network(
+        self._network = build_cluster_network(
             self, vpc, vpc_subnets, managed_groups, release_label=release_label, fleets=primary_fleet is not None
         )
-        self._connections = ec2.Connections(security_groups=[self._network.primary, self._network.core])
+        self._connections = ec2.Connections(
+            security_groups=[self._network.primary_security_group, self._network.core_security_group]
+        )
         additional_groups = [*(additional_primary_security_groups or []), *(additional_core_security_groups or [])]
-        self._all_groups = [*self._network.managed_groups, *additional_groups]
+        self._all_groups = [*self._network.managed_security_groups, *additional_groups]
         self._instance_profile = self._set_up_roles(service_role, instance_role, instance_profile, additional_groups)
         self._set_up_step_role(step_execution_role)
 
-        access = NodeAccess(self._instance_role)
-        files, logs = FileUploader(self, access), LogAccess(self, access)
-        with self._errors_with_path():
+        access = InstanceRoleGrants(self._instance_role)
+        files, logs = EmrScriptUploader(self, access), EmrLogPermissions(self, access)
+        with self._errors_with_construct_path():
             groups = {
                 "primary_instance_type": instance_type_name(primary_instance_type),
-                "primary_volumes": nodes.volumes(primary_volumes, "primary_volumes"),
+                "primary_volumes": nodes.convert_ebs_volumes(primary_volumes, "primary_volumes"),
                 "primary_spot": primary_spot,
-                "primary_group_options": nodes.group_options(primary_group_options, "primary_group_options"),
+                "primary_group_options": nodes.convert_instance_group_options(
+                    primary_group_options, "primary_group_options"
+                ),
                 "core_instance_type": instance_type_name(core_instance_type),
                 "core_instance_count": core_instance_count,
                 "core_spot": core_spot,
-                "core_volumes": nodes.volumes(core_volumes, "core_volumes"),
-                "core_group_options": nodes.group_options(core_group_options, "core_group_options"),
-                "task_groups": nodes.task_groups(task_groups, "task_groups"),
+                "core_volumes": nodes.convert_ebs_volumes(core_volumes, "core_volumes"),
+                "core_group_options": nodes.convert_instance_group_options(core_group_options, "core_group_options"),
+                "task_groups": nodes.convert_task_instance_groups(task_groups, "task_groups"),
             }
             structured = {
                 **groups,
-                **nodes.primary_values(primary_fleet, primary_instance_count, groups),
-                "core_fleet": nodes.fleet(core_fleet, "core_fleet"),
-                "task_fleet": nodes.fleet(task_fleet, "task_fleet"),
-                "root_volume_size": gibibytes(root_volume_size, "root_volume_size"),
-                "configurations": read_configurations(
-                    configurations, lambda text: self._warn([("ignoredConfigurations", text)])
+                **nodes.convert_primary_fleet_and_count(primary_fleet, primary_instance_count, groups),
+                "core_fleet": nodes.convert_instance_fleet(core_fleet, "core_fleet"),
+                "task_fleet": nodes.convert_instance_fleet(task_fleet, "task_fleet"),
+                "root_volume_size": size_to_gibibytes(root_volume_size, "root_volume_size"),
+                "configurations": read_emr_configurations(
+                    configurations, lambda text: self._add_synth_warnings([("ignoredConfigurations", text)])
                 )
                 or None,
-                "log_uri": logs.location(log_uri, "log_uri"),
-                "log_encryption_key": logs.key(log_encryption_key, "log_encryption_key"),
-                "cloud_watch_log_configuration": logs.cloud_watch(
+                "log_uri": logs.allow_s3_log_uri(log_uri, "log_uri"),
+                "log_encryption_key": logs.allow_encryption_key(log_encryption_key, "log_encryption_key"),
+                "cloud_watch_log_configuration": logs.allow_cloudwatch_logs(
                     cloud_watch_log_configuration, "cloud_watch_log_configuration"
                 ),
-                "s3_logging_configuration": s3_logging(s3_logging_configuration, "s3_logging_configuration"),
-                "kerberos_attributes": kerberos_values(self, kerberos_attributes),
-                "bootstrap_actions": files.bootstrap_values(bootstrap_actions or []) or None,
-                "steps": files.step_values(steps or [], logs, step_execution_role) or None,
+                "s3_logging_configuration": convert_s3_logging_configuration(
+                    s3_logging_configuration, "s3_logging_configuration"
+                ),
+                "kerberos_attributes": convert_kerberos_attributes(self, kerberos_attributes),
+                "bootstrap_actions": files.convert_bootstrap_actions(bootstrap_actions or []) or None,
+                "steps": files.convert_steps(steps or [], logs, step_execution_role) or None,
                 "earlier_script_keys": files.earlier_script_keys or None,
             }
         self._set_up_auto_scaling_role(auto_scaling_role, [core_group_options, *(task_groups or [])])
         self._create_custom_resource(
             **structured,
-            **self._network.values(),
+            **self._network.resource_properties(),
             release_label=release_label,
             cluster_name=cluster_name,
             applications=applications,
@@ -382,7 +388,7 @@ class EmrCluster(EmrClusterBase):
             keep_alive=keep_alive,
             idle_timeout=self._duration_as_number(idle_timeout, "idle_timeout"),
             termination_protected=termination_protected,
-            **self._with_explicit_flag("lift_protection_on_delete", lift_protection_on_delete),
+            **self._default_true_and_record_if_explicit("lift_protection_on_delete", lift_protection_on_delete),
             unhealthy_node_replacement=unhealthy_node_replacement,
             visible_to_all_users=visible_to_all_users,
             step_concurrency_level=step_concurrency_level,
@@ -403,20 +409,23 @@ class EmrCluster(EmrClusterBase):
             additional_info=additional_info,
             service_role=self._service_role.role_arn,
             instance_profile=self._instance_profile.instance_profile_name,
-            additional_primary_security_groups=_ids(additional_primary_security_groups),
-            additional_core_security_groups=_ids(additional_core_security_groups),
+            additional_primary_security_groups=_security_group_ids(additional_primary_security_groups),
+            additional_core_security_groups=_security_group_ids(additional_core_security_groups),
         )
-        access.keep_for_earlier_clusters(self)
-        check_applications(self, release_label, applications)
+        access.keep_for_replaced_clusters(self)
+        check_release_has_applications(self, release_label, applications)
         if isinstance(applications, list | tuple) and "amazoncloudwatchagent" in map(str.lower, applications):
-            self._nag_reasons = [*self._nag_reasons, nag.CLOUDWATCH_AGENT_REASON]
+            self._nag_suppressions = [*self._nag_suppressions, nag.CLOUDWATCH_AGENT_NAG_SUPPRESSION]
             # This action does not support resource-level permissions.
             iam.Grant.add_to_principal(
                 grantee=self._instance_role, actions=["cloudwatch:PutMetricData"], resource_arns=["*"]
             )
-        self._warn(
-            warnings.cluster_warnings(
-                EmrClusterModel.decode_leniently(with_unknown_tokens(self._model.encode(self._values))), date.today()
+        self._add_synth_warnings(
+            warnings.cluster_synth_warnings(
+                EmrClusterModel.decode_leniently(
+                    replace_tokens_with_unknown(self._properties_model.encode(self._values))
+                ),
+                date.today(),
             )
         )
         # EMR copies this tag to the instances, and AmazonEMRServicePolicy_v2 can launch only instances that have the
@@ -430,7 +439,7 @@ class EmrCluster(EmrClusterBase):
         Args:
             cluster_id: The id of the cluster, such as j-2AXXXXXXGAPLF.
         """
-        return ImportedCluster(scope, id, cluster_id, None, None, None)
+        return ImportedEmrCluster(scope, id, cluster_id, None, None, None)
 
     @staticmethod
     def from_cluster_attributes(
@@ -450,7 +459,7 @@ class EmrCluster(EmrClusterBase):
             security_groups: The security groups of the cluster's nodes. Default: it has no `connections`.
             instance_role: The IAM role that the nodes run with. Default: a grant to the cluster gives a warning.
         """
-        return ImportedCluster(scope, id, cluster_id, cluster_arn, security_groups, instance_role)
+        return ImportedEmrCluster(scope, id, cluster_id, cluster_arn, security_groups, instance_role)
 
     def add_stable_reference(self, *, parameter_name: str | None = None) -> EmrClusterReference:
         """Keep the cluster's current id in an SSM parameter, which other stacks can use without blocking a replacement.
@@ -468,11 +477,11 @@ class EmrCluster(EmrClusterBase):
         additional_groups: Sequence[ec2.ISecurityGroup],
     ) -> iam.IInstanceProfile:
         self._instance_role, profile = instance_role_and_profile(self, instance_role, instance_profile)
-        roles.tag_for_service_policy(self._network, additional_groups)
+        roles.tag_network_for_emr_managed_policy(self._network, additional_groups)
         self._is_granted_by_arn = not service_role and self._removal_policy not in (None, RemovalPolicy.DESTROY)
         self._service_role = service_role or roles.make_service_role(self)
         # The owner of an imported role, or of a role in another stack, has to add these permissions.
-        if is_in_stack_of(self, self._service_role):
+        if is_declared_in_cluster_stack(self, self._service_role):
             roles.add_service_role_permissions(
                 self,
                 self._service_role,
@@ -481,12 +490,15 @@ class EmrCluster(EmrClusterBase):
                 additional_groups,
                 outlasts_tags=self._is_granted_by_arn,
             )
-        self._required_roles = {"InstanceRoleAccess": self._instance_role, "ServiceRoleAccess": self._service_role}
+        self._roles_the_cluster_depends_on = {
+            "InstanceRoleAccess": self._instance_role,
+            "ServiceRoleAccess": self._service_role,
+        }
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
-        self._allow_on_named_resources(grants.allow_passing_roles([role.role_arn for role in passed]))
-        if self._network.owns_groups:
-            self._allow_in_separate_policy("EmrGroups", grants.allow_revoking_security_group_rules(scope))
+        self._grant_provider_on_prop_arns(grants.allow_passing_roles([role.role_arn for role in passed]))
+        if self._network.owns_security_groups:
+            self._grant_provider_in_separate_policy("EmrGroups", grants.allow_revoking_security_group_rules(scope))
         # Depending on a role includes its policies, so that bootstrap actions and steps start with all their
         # permissions.
         for role in passed:
@@ -495,8 +507,8 @@ class EmrCluster(EmrClusterBase):
 
     def _set_up_step_role(self, role: iam.IRole | None) -> None:
         if role:
-            roles.allow_nodes_to_assume(role, self._instance_role)
-            self._required_roles["StepRoleAccess"] = role
+            roles.allow_nodes_to_assume_step_role(role, self._instance_role)
+            self._roles_the_cluster_depends_on["StepRoleAccess"] = role
             self._depend_on(role)
 
     def _set_up_auto_scaling_role(
@@ -506,28 +518,28 @@ class EmrCluster(EmrClusterBase):
             role = roles.make_auto_scaling_role(self)
         self._auto_scaling_role = role
         if role:
-            roles.allow_service_role_to_pass(self._service_role, role, "application-autoscaling")
-            self._allow_for_field("auto_scaling_role", role.role_arn)
-            self._required_roles["AutoScalingRoleAccess"] = role
+            roles.grant_pass_role_to_service_role(self._service_role, role, "application-autoscaling")
+            self._grant_provider_for_prop("auto_scaling_role", role.role_arn)
+            self._roles_the_cluster_depends_on["AutoScalingRoleAccess"] = role
             self._depend_on(role)
 
-    def _allow_for_field(self, field: str, value: Any) -> None:
-        super()._allow_for_field(field, value)
+    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
+        super()._grant_provider_for_prop(field, value)
         if field == "service_role" and value:
-            self._allow_on_named_resources(grants.allow_passing_roles([as_string_token(value)]))
+            self._grant_provider_on_prop_arns(grants.allow_passing_roles([as_string_token(value)]))
         elif field == "auto_scaling_role" and value:
-            self._allow_on_named_resources(grants.allow_passing_auto_scaling_role(as_string_token(value)))
+            self._grant_provider_on_prop_arns(grants.allow_passing_auto_scaling_role(as_string_token(value)))
 
-    def _synth_warnings(self) -> warnings.Warnings:
-        roles.warn_if_retained_without_tags(self, self._network, is_granted=self._is_granted_by_arn)
-        if not self._network.service_access:
+    def _synth_warnings(self) -> warnings.SynthWarnings:
+        roles.warn_if_retained_cluster_loses_subnet_tags(self, self._network, is_granted=self._is_granted_by_arn)
+        if not self._network.service_access_security_group:
             yield from warnings.open_port_warnings(self._all_groups)
         elif (
-            self._network.endpoint_vpc
-            and is_fully_resolved(with_unknown_tokens(self._values["release_label"]))
-            and not self.node.try_find_child(ENDPOINT_ID)
+            self._network.vpc_for_service_endpoint
+            and is_fully_resolved(replace_tokens_with_unknown(self._values["release_label"]))
+            and not self.node.try_find_child(VPC_ENDPOINT_CONSTRUCT_ID)
         ):
-            yield warnings.SERVICE_ENDPOINT_WARNING
+            yield warnings.EMR_VPC_ENDPOINT_WARNING
 
 
 class EmrClusterReference(EmrClusterReferenceBase):
@@ -544,5 +556,5 @@ class EmrClusterReference(EmrClusterReferenceBase):
         super().__init__(cluster, cluster.cluster_id, parameter_name)
 
 
-def _ids(groups: Sequence[ec2.ISecurityGroup] | None) -> list[str] | None:
+def _security_group_ids(groups: Sequence[ec2.ISecurityGroup] | None) -> list[str] | None:
     return [group.security_group_id for group in groups] if groups else None

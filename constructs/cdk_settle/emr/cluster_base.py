@@ -12,56 +12,56 @@ from constructs import Construct
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 
-from ..resource.base import SettledResource
-from ..synth.nag_findings import NagReason
+from ..resource.base import CustomResourceConstruct
+from ..synth.nag_findings import NagSuppression
 from . import nag
 from .interface import IEmrCluster
-from .network import ENDPOINT_ID, ClusterNetwork, make_endpoint
+from .network import VPC_ENDPOINT_CONSTRUCT_ID, EmrClusterNetwork, create_emr_vpc_endpoint
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
-class EmrClusterBase(IEmrCluster, SettledResource):
+class EmrClusterBase(IEmrCluster, CustomResourceConstruct):
     """The attributes, grants, metrics and connections of an `EmrCluster`."""
 
-    _model = EmrClusterModel
-    _arn_attribute = "ClusterArn"
-    _policy_name = "Emr"
-    _secret_advice = (
+    _properties_model = EmrClusterModel
+    _arn_attribute_name = "ClusterArn"
+    _provider_policy_name = "Emr"
+    _secret_in_props_error_hint = (
         "Pass the secret's ARN instead, call secret.grant_read(cluster), and read it on the cluster; in EMR's "
         "configurations, a key of the form EMR.secret@<key> takes such an ARN"
     )
-    _nag_rules = nag.RULES
-    _nag_reasons: Sequence[NagReason] = nag.CLUSTER_REASONS
-    _nag_policy_reasons = nag.POLICY_REASONS
-    _late_attributes = ("PrimaryPublicDnsName",)
-    _network: ClusterNetwork
+    _nag_rules = nag.EMR_NAG_RULES
+    _nag_suppressions: Sequence[NagSuppression] = nag.CLUSTER_NAG_SUPPRESSIONS
+    _iam_policy_nag_suppressions = nag.IAM_POLICY_NAG_SUPPRESSIONS
+    _attributes_known_only_when_ready = ("PrimaryPublicDnsName",)
+    _network: EmrClusterNetwork
     _connections: ec2.Connections
     _service_role: iam.IRole
     _instance_role: iam.IRole
     _instance_profile: iam.IInstanceProfile
     _auto_scaling_role: iam.IRole | None
-    _required_roles: dict[str, iam.IRole]
+    _roles_the_cluster_depends_on: dict[str, iam.IRole]
     """The roles that the cluster depends on, keyed by the id of the policy that gets their grants on the cluster."""
 
     @property
     def cluster_id(self) -> str:
         """The id of the cluster, such as j-2AXXXXXXGAPLF. Using it in another stack blocks a replacement."""
-        return self._attribute("ClusterId")
+        return self._get_attribute_token("ClusterId")
 
     @property
     def cluster_arn(self) -> str:
         """The ARN of the cluster."""
-        return self._attribute("ClusterArn")
+        return self._get_attribute_token("ClusterArn")
 
     @property
     def cluster_name(self) -> str:
         """The name of the cluster."""
-        return self._attribute("ClusterName")
+        return self._get_attribute_token("ClusterName")
 
     @property
     def primary_public_dns_name(self) -> str:
         """The public DNS name of the primary node, or its private DNS name if the subnet is private."""
-        return self._attribute("PrimaryPublicDnsName")
+        return self._get_attribute_token("PrimaryPublicDnsName")
 
     @property
     def service_role(self) -> iam.IRole:
@@ -96,12 +96,12 @@ class EmrClusterBase(IEmrCluster, SettledResource):
     @property
     def primary_security_group(self) -> ec2.ISecurityGroup:
         """The security group that EMR manages for the primary nodes. Use it to open a port on those alone."""
-        return self._network.primary
+        return self._network.primary_security_group
 
     @property
     def core_security_group(self) -> ec2.ISecurityGroup:
         """The security group that EMR manages for the core and task nodes."""
-        return self._network.core
+        return self._network.core_security_group
 
     def grant(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
         """Allow `grantee` to perform the given IAM actions on this cluster.
@@ -111,12 +111,12 @@ class EmrClusterBase(IEmrCluster, SettledResource):
             *actions: The IAM actions to allow, each with its service prefix.
         """
         principal = grantee.grant_principal
-        for id, role in self._required_roles.items():
+        for id, role in self._roles_the_cluster_depends_on.items():
             is_that_role = Construct.is_construct(principal) and cast(iam.IRole, principal).node.path == role.node.path
-            if is_that_role and not _is_precreated(role):
+            if is_that_role and not _is_precreated_role(role):
                 # The cluster depends on its roles' default policies, so a grant on the cluster goes into a separate
                 # policy.
-                policy = self.node.try_find_child(id) or self._new_policy(id, role)
+                policy = self.node.try_find_child(id) or self._create_policy_for_role(id, role)
                 return super().grant(cast(iam.Policy, policy), *actions)
         return super().grant(grantee, *actions)
 
@@ -125,18 +125,18 @@ class EmrClusterBase(IEmrCluster, SettledResource):
 
         A VPC can have only one, so call this on one cluster, and let the others depend on the result.
         """
-        if self.node.try_find_child(ENDPOINT_ID):
+        if self.node.try_find_child(VPC_ENDPOINT_CONSTRUCT_ID):
             raise self._props_error("it has a service endpoint already: use the one that the first call returned")
-        endpoint = make_endpoint(self, self._network)
+        endpoint = create_emr_vpc_endpoint(self, self._network)
         self._depend_on(endpoint)
         self._retain_with_resource(endpoint)
         self._stable_ids.keep_logical_ids(endpoint)
         return endpoint
 
-    def _new_policy(self, id: str, role: iam.IRole) -> iam.Policy:
+    def _create_policy_for_role(self, id: str, role: iam.IRole) -> iam.Policy:
         return self._retain_with_resource(iam.Policy(self, id, roles=[role]))
 
 
-def _is_precreated(role: iam.IRole) -> bool:
+def _is_precreated_role(role: iam.IRole) -> bool:
     """Whether Role.customize_roles has left the role without a resource, and so without a policy to depend on."""
     return isinstance(role, iam.Role) and role.node.default_child is None

@@ -16,38 +16,40 @@ from cdk_settle_handlers.model.access import IAM_ACTIONS_BY_ACCESS_TYPE, RoleAcc
 
 from ..props.errors import InvalidProps
 from . import s3
-from .scripts import as_linux_text
-from .work import EmrBootstrapAction, EmrStep, FileUri, local_or_uri
+from .scripts import with_linux_line_endings
+from .work import EmrBootstrapAction, EmrStep, StepFileUri, parse_local_path_or_uri
 
 if TYPE_CHECKING:
-    from ..resource.base import SettledResource
-    from .access import NodeAccess
-    from .logs import LogAccess
+    from ..resource.base import CustomResourceConstruct
+    from .access import InstanceRoleGrants
+    from .logs import EmrLogPermissions
 
 
-class FileUploader:
-    def __init__(self, cluster: SettledResource, access: NodeAccess) -> None:
+class EmrScriptUploader:
+    def __init__(self, cluster: CustomResourceConstruct, access: InstanceRoleGrants) -> None:
         self._cluster, self._access = cluster, access
         self._step_role: iam.IRole | None = None
         self.earlier_script_keys: dict[str, str] = {}
         self._uploaded: dict[Path, str] = {}
 
-    def bootstrap_values(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
+    def convert_bootstrap_actions(self, actions: Sequence[EmrBootstrapAction]) -> list[dict[str, Any]]:
         # Scripts are uploaded first, since a file that is also an argument is uploaded only once and must be cleaned as
         # a script.
         scripts = [
             self._upload_and_allow_read(
-                local_or_uri(one.script, f"bootstrap_actions[{index}].script"), one.name, is_script=True
+                parse_local_path_or_uri(one.script, f"bootstrap_actions[{index}].script"), one.name, is_script=True
             )
             for index, one in enumerate(actions)
         ]
         return [
             # EMR fetches a script by s3:// and s3n:// only.
-            {"name": one.name, "path": script.replace("s3a://", "s3://", 1), "args": self._arguments(one)}
+            {"name": one.name, "path": script.replace("s3a://", "s3://", 1), "args": self._upload_file_arguments(one)}
             for one, script in zip(actions, scripts, strict=True)
         ]
 
-    def step_values(self, steps: Sequence[EmrStep], logs: LogAccess, runs_as: iam.IRole | None) -> list[dict[str, Any]]:
+    def convert_steps(
+        self, steps: Sequence[EmrStep], logs: EmrLogPermissions, runs_as: iam.IRole | None
+    ) -> list[dict[str, Any]]:
         self._step_role = runs_as
         jars = [
             self._upload_and_allow_read(one.jar, one.name) if isinstance(one.jar, str | Path) else one.jar
@@ -57,32 +59,37 @@ class FileUploader:
             {
                 **vars(step),
                 "jar": jar,
-                "args": self._arguments(step),
-                "log_uri": logs.location(step.log_uri, f"steps[{index}].log_uri"),
-                "log_encryption_key": logs.key(step.log_encryption_key, f"steps[{index}].log_encryption_key"),
+                "args": self._upload_file_arguments(step),
+                "log_uri": logs.allow_s3_log_uri(step.log_uri, f"steps[{index}].log_uri"),
+                "log_encryption_key": logs.allow_encryption_key(
+                    step.log_encryption_key, f"steps[{index}].log_encryption_key"
+                ),
             }
             for index, (step, jar) in enumerate(zip(steps, jars, strict=True))
         ]
 
-    def _arguments(self, work: EmrStep | EmrBootstrapAction) -> Any:
+    def _upload_file_arguments(self, work: EmrStep | EmrBootstrapAction) -> Any:
         if not isinstance(work.args, list | tuple):
             return work.args  # The model reports the invalid value.
         return [
-            self._upload_and_allow_read(arg, work.name) if isinstance(arg, Path | FileUri) else arg for arg in work.args
+            self._upload_and_allow_read(arg, work.name) if isinstance(arg, Path | StepFileUri) else arg
+            for arg in work.args
         ] or None
 
     def _upload_and_allow_read(self, location: str | Path, name: str, *, is_script: bool = False) -> str:
         uri = (
-            self._upload(location, name, is_script)
+            self._upload_local_file(location, name, is_script)
             if isinstance(location, Path)
-            else s3.with_lower_case_scheme(location)
+            else s3.with_lower_case_uri_scheme(location)
         )
         self._access.allow_s3(RoleAccessType.READ, uri, ["kms:Decrypt"])
         if self._step_role:
-            s3.allow(self._step_role, uri, IAM_ACTIONS_BY_ACCESS_TYPE[RoleAccessType.READ], ["kms:Decrypt"])
+            s3.grant_access_to_s3_uri(
+                self._step_role, uri, IAM_ACTIONS_BY_ACCESS_TYPE[RoleAccessType.READ], ["kms:Decrypt"]
+            )
         return uri
 
-    def _upload(self, given: Path, name: str, is_script: bool) -> str:
+    def _upload_local_file(self, given: Path, name: str, is_script: bool) -> str:
         path = Path(os.path.expanduser(given))  # noqa: PTH111  (never raises)
         if not os.path.isfile(path):  # noqa: PTH113  (never raises)
             raise InvalidProps(
@@ -92,21 +99,23 @@ class FileUploader:
         if path not in self._uploaded:
             id = f"File{len(self._uploaded) + 1}"
             is_script = is_script or path.suffix == ".sh"
-            self._uploaded[path] = self._script(id, given, path, name) if is_script else self._asset(id, path)
+            self._uploaded[path] = (
+                self._upload_script(id, given, path, name) if is_script else self._upload_as_s3_asset(id, path)
+            )
         return self._uploaded[path]
 
-    def _script(self, id: str, given: Path, path: Path, name: str) -> str:
-        cleaned = as_linux_text(path.read_bytes(), path)
+    def _upload_script(self, id: str, given: Path, path: Path, name: str) -> str:
+        cleaned = with_linux_line_endings(path.read_bytes(), path)
         if not cleaned.strip():
-            self._cluster._warn(
+            self._cluster._add_synth_warnings(
                 [("emptyScript", f"The script {os.fspath(given)!r} of {name!r} is empty, so it does nothing.")]
             )
-        return self._script_asset(id, path, cleaned)
+        return self._create_script_asset(id, path, cleaned)
 
-    def _asset(self, id: str, path: Path) -> str:
-        return _uri_of(Asset(self._cluster, id, path=str(path)))
+    def _upload_as_s3_asset(self, id: str, path: Path) -> str:
+        return _s3_uri_of_asset(Asset(self._cluster, id, path=str(path)))
 
-    def _script_asset(self, id: str, path: Path, content: bytes) -> str:
+    def _create_script_asset(self, id: str, path: Path, content: bytes) -> str:
         """Upload a script under the hash of its cleaned bytes.
 
         CDK's own hash covers the file as saved but ignores line endings, so a byte-order mark would change the key, and
@@ -119,8 +128,8 @@ class FileUploader:
         asset = Asset(self._cluster, id, path=str(cleaned), asset_hash=digest)
         as_saved = AssetStaging(self._cluster, f"{id}AsSaved", source_path=str(path.resolve()))
         self.earlier_script_keys[as_saved.asset_hash] = asset.asset_hash
-        return _uri_of(asset)
+        return _s3_uri_of_asset(asset)
 
 
-def _uri_of(asset: Asset) -> str:
+def _s3_uri_of_asset(asset: Asset) -> str:
     return f"s3://{asset.s3_bucket_name}/{asset.s3_object_key}"

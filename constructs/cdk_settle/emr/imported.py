@@ -15,20 +15,22 @@ from constructs import Construct
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import EmrClusterModel
 from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation, StringType
 
-from ..props.errors import InvalidProps, import_errors_with_path
-from ..props.tokens import with_unknown_tokens
-from ..props.type_checks import check_type
+from ..props.errors import InvalidProps, prefix_errors_with_construct_path
+from ..props.tokens import replace_tokens_with_unknown
+from ..props.type_checks import check_prop_type
 from .interface import IEmrCluster
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
 
-_ID = StringType(EmrClusterModel.id_pattern, "a cluster's id, such as j-2AXXXXXXGAPLF")
-_ARN = StringType(rf"arn:[^:]+:elasticmapreduce:[^:]+:[0-9]+:cluster/{_ID.pattern}", "the ARN of an EMR cluster")
+_CLUSTER_ID_FORMAT = StringType(EmrClusterModel.id_pattern, "a cluster's id, such as j-2AXXXXXXGAPLF")
+_CLUSTER_ARN_FORMAT = StringType(
+    rf"arn:[^:]+:elasticmapreduce:[^:]+:[0-9]+:cluster/{_CLUSTER_ID_FORMAT.pattern}", "the ARN of an EMR cluster"
+)
 
 
 @jsii.implements(iam.IGrantable, ec2.IConnectable)
-class ImportedCluster(IEmrCluster, Resource):
+class ImportedEmrCluster(IEmrCluster, Resource):
     def __init__(
         self,
         scope: Construct,
@@ -38,16 +40,18 @@ class ImportedCluster(IEmrCluster, Resource):
         security_groups: Sequence[ec2.ISecurityGroup] | None,
         instance_role: iam.IRole | None,
     ) -> None:
-        with import_errors_with_path(scope, id):
+        with prefix_errors_with_construct_path(scope, id):
             if (cluster_id is None) == (cluster_arn is None):
                 raise InvalidPropertyValue("exactly one of cluster_id and cluster_arn must be given")
             prop, text, given = (
-                ("cluster_id", _ID, cluster_id) if cluster_arn is None else ("cluster_arn", _ARN, cluster_arn)
+                ("cluster_id", _CLUSTER_ID_FORMAT, cluster_id)
+                if cluster_arn is None
+                else ("cluster_arn", _CLUSTER_ARN_FORMAT, cluster_arn)
             )
-            text.decode(with_unknown_tokens(given), PropertyLocation(prop))
-            check_type("security_groups", security_groups, [ec2.ISecurityGroup])
-            check_type("instance_role", instance_role, iam.IRole)
-        is_literal = cluster_arn is not None and re.fullmatch(_ARN.pattern, cluster_arn)
+            text.decode(replace_tokens_with_unknown(given), PropertyLocation(prop))
+            check_prop_type("security_groups", security_groups, [ec2.ISecurityGroup])
+            check_prop_type("instance_role", instance_role, iam.IRole)
+        is_literal = cluster_arn is not None and re.fullmatch(_CLUSTER_ARN_FORMAT.pattern, cluster_arn)
         super().__init__(scope, id, environment_from_arn=cluster_arn if is_literal else None)
         self._arn = cluster_arn or Stack.of(scope).format_arn(
             service="elasticmapreduce", resource="cluster", resource_name=cluster_id

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, cast
 from aws_cdk import aws_iam as iam
 from constructs import IConstruct
 
-from ..resource.metrics import metric
+from ..resource.metrics import create_cloudwatch_metric
 
 if TYPE_CHECKING:
     from aws_cdk import aws_cloudwatch as cloudwatch
     from aws_cdk import aws_ec2 as ec2
 
-ADD_STEPS_ACTIONS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
-READ_ACTIONS = (
+ADD_STEPS_IAM_ACTIONS = ("AddJobFlowSteps", "CancelSteps", "DescribeCluster", "DescribeStep", "ListSteps")
+READ_CLUSTER_IAM_ACTIONS = (
     "DescribeCluster",
     "DescribeStep",
     *(f"List{what}" for what in ("BootstrapActions", "InstanceFleets", "InstanceGroups", "Instances", "Steps")),
@@ -56,11 +56,11 @@ class IEmrCluster:
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to add, follow and cancel steps on the cluster. Steps run with the instance role."""
-        return self._grant_emr(grantee, *ADD_STEPS_ACTIONS)
+        return self._grant_emr(grantee, *ADD_STEPS_IAM_ACTIONS)
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to describe the cluster, its nodes and its steps."""
-        return self._grant_emr(grantee, *READ_ACTIONS)
+        return self._grant_emr(grantee, *READ_CLUSTER_IAM_ACTIONS)
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
         """A CloudWatch metric of this cluster, from the AWS/ElasticMapReduce namespace.
@@ -69,7 +69,7 @@ class IEmrCluster:
             metric_name: The name of the metric, such as IsIdle.
             **options: The keyword arguments of `cloudwatch.Metric`, such as `period` and `statistic`.
         """
-        return metric(
+        return create_cloudwatch_metric(
             cast(IConstruct, self), "AWS/ElasticMapReduce", metric_name, {"JobFlowId": self.cluster_id}, options
         )
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from cdk_settle_handlers.kinds.emr_cluster import iam as grants
 
-from ..props.conversions import dataclass_converter
+from ..props.conversions import dataclass_to_dict_converter
 from ..props.errors import InvalidProps
-from ..props.type_checks import is_instance
+from ..props.type_checks import is_instance_or_implements
 
 if TYPE_CHECKING:
     from aws_cdk import aws_secretsmanager as secretsmanager
 
-    from ..resource.base import SettledResource
+    from ..resource.base import CustomResourceConstruct
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class EmrKerberosAttributes:
     ad_domain_join_password: secretsmanager.ISecret | EmrPassword | None = None
 
 
-def kerberos_values(cluster: SettledResource, attributes: EmrKerberosAttributes | None) -> Any:
-    """Convert the Kerberos attributes to the model's values, and allow the provider to read their secrets."""
+def convert_kerberos_attributes(cluster: CustomResourceConstruct, attributes: EmrKerberosAttributes | None) -> Any:
+    """Convert the Kerberos attributes to plain property values, and allow the provider to read their secrets."""
 
     def password(given: Any, prop: str) -> dict[str, Any] | None:
         if given is None:
@@ -63,19 +63,19 @@ def kerberos_values(cluster: SettledResource, attributes: EmrKerberosAttributes 
         from aws_cdk import aws_secretsmanager as secretsmanager  # The module is slow to import and rarely needed.
 
         secret, json_field = (given.secret, given.json_field) if isinstance(given, EmrPassword) else (given, None)
-        if not is_instance(secret, secretsmanager.ISecret):
+        if not is_instance_or_implements(secret, secretsmanager.ISecret):
             raise InvalidProps(
                 f"{prop} is of type {type(secret).__name__} (not shown), but must be a secretsmanager.ISecret or an "
                 "EmrPassword, so that the password stays out of the template"
             )
         # Secrets Manager ends every ARN with six characters of its own, which a secret that is imported by name lacks.
         arn, key = secret.secret_full_arn, secret.encryption_key
-        cluster._allow_on_named_resources(
+        cluster._grant_provider_on_prop_arns(
             grants.allow_reading_kerberos_secrets([arn or f"{secret.secret_arn}-??????"], [key.key_arn] if key else [])
         )
         return {"secret": arn or secret.secret_arn, "json_field": json_field}
 
     passwords = ("kdc_admin_password", "cross_realm_trust_principal_password", "ad_domain_join_password")
-    return dataclass_converter(EmrKerberosAttributes, **dict.fromkeys(passwords, password))(
+    return dataclass_to_dict_converter(EmrKerberosAttributes, **dict.fromkeys(passwords, password))(
         attributes, "kerberos_attributes"
     )

@@ -11,17 +11,17 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.access import IAM_ACTIONS_BY_ACCESS_TYPE, RoleAccessType
 
-from ..props.conversions import dataclass_converter
-from ..props.tokens import is_token
-from ..props.type_checks import check_type
-from ..provider.settings_grants import key_statement_for_log_groups
+from ..props.conversions import dataclass_to_dict_converter
+from ..props.tokens import is_cdk_token
+from ..props.type_checks import check_prop_type
+from ..provider.settings_grants import key_policy_statement_for_log_groups
 from . import nag, s3
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
     from aws_cdk import aws_logs as logs
 
-    from .access import NodeAccess
+    from .access import InstanceRoleGrants
     from .cluster_base import EmrClusterBase
 
 Stream = Literal["STDOUT", "STDERR"]
@@ -69,58 +69,63 @@ class EmrS3Logging:
     persistent_ui_logs: Literal["emr-managed", "disabled"] | None = None
 
 
-s3_logging = dataclass_converter(EmrS3Logging)
+convert_s3_logging_configuration = dataclass_to_dict_converter(EmrS3Logging)
 
 
-class LogAccess:
-    """Each method grants the permissions that one logging prop needs, and returns the prop's value for the model."""
+class EmrLogPermissions:
+    """Each method grants the permissions that one logging prop needs, and returns the prop as a plain value."""
 
-    def __init__(self, cluster: EmrClusterBase, access: NodeAccess) -> None:
+    def __init__(self, cluster: EmrClusterBase, access: InstanceRoleGrants) -> None:
         self._cluster, self._access = cluster, access
 
-    def location(self, log_uri: str | None, prop: str) -> str | None:
-        check_type(prop, log_uri, str)
-        log_uri = log_uri and s3.with_lower_case_scheme(log_uri)
+    def allow_s3_log_uri(self, log_uri: str | None, prop: str) -> str | None:
+        check_prop_type(prop, log_uri, str)
+        log_uri = log_uri and s3.with_lower_case_uri_scheme(log_uri)
         # A large log is sent as a multipart upload, for which S3 needs kms:Decrypt.
         key_actions = ["kms:GenerateDataKey", "kms:Decrypt"]
         files = log_uri and f"{log_uri.rstrip('/')}/*"
         if files and self._access.allow_s3(RoleAccessType.WRITE, files, key_actions):
-            self._cluster._nag_reasons = [*self._cluster._nag_reasons, nag.log_folder_reason(files.partition("://")[2])]
-        elif log_uri and is_token(log_uri):
+            self._cluster._nag_suppressions = [
+                *self._cluster._nag_suppressions,
+                nag.log_folder_nag_suppression(files.partition("://")[2]),
+            ]
+        elif log_uri and is_cdk_token(log_uri):
             # The URI is known only at deploy time, so intrinsic functions remove its scheme and any trailing slash.
             path = f"{Fn.select(1, Fn.split('://', log_uri))}/*"
             self._access.allow_s3(RoleAccessType.WRITE, f"s3://{Fn.join('/', Fn.split('//', path))}", key_actions)
         return log_uri
 
-    def key(self, key: kms.IKey | None, prop: str) -> str | None:
+    def allow_encryption_key(self, key: kms.IKey | None, prop: str) -> str | None:
         if key is None:
             return None
-        _check_key(key, prop)
+        _check_is_kms_key(key, prop)
         key.grant(self._cluster.instance_role, "kms:GenerateDataKey")
         key.grant(self._cluster.service_role, "kms:DescribeKey")
         self._access.record_grant(RoleAccessType.KEYS, key.key_arn)
         return key.key_arn
 
-    def cloud_watch(self, declared: EmrCloudWatchLogs | None, prop: str) -> dict[str, Any] | None:
-        check_type(prop, declared, EmrCloudWatchLogs)
+    def allow_cloudwatch_logs(self, declared: EmrCloudWatchLogs | None, prop: str) -> dict[str, Any] | None:
+        check_prop_type(prop, declared, EmrCloudWatchLogs)
         if declared is None:
             return None
         from aws_cdk import aws_logs as logs  # The module is slow to import and rarely needed.
 
         group, key = declared.log_group, declared.encryption_key
-        check_type(f"{prop}.log_group", group, logs.ILogGroup)
+        check_prop_type(f"{prop}.log_group", group, logs.ILogGroup)
         arn = group.log_group_arn if group else self._log_group_arn("/aws/emr/*")
         self._access.record_grant(RoleAccessType.LOG_GROUPS, arn)
-        self._allow(
+        self._grant_to_instance_role(
             [*IAM_ACTIONS_BY_ACCESS_TYPE[RoleAccessType.LOG_GROUPS], *(["logs:AssociateKmsKey"] if key else [])], arn
         )
-        self._allow(["logs:DescribeLogGroups"], "*")  # This action does not support resource-level permissions.
+        self._grant_to_instance_role(
+            ["logs:DescribeLogGroups"], "*"
+        )  # This action does not support resource-level permissions.
         if key:
-            _check_key(key, f"{prop}.encryption_key")
-            key.add_to_resource_policy(key_statement_for_log_groups(self._cluster._provider.scope))
+            _check_is_kms_key(key, f"{prop}.encryption_key")
+            key.add_to_resource_policy(key_policy_statement_for_log_groups(self._cluster._provider.scope))
         return {**vars(declared), "log_group": group and group.log_group_name, "encryption_key": key and key.key_arn}
 
-    def _allow(self, actions: list[str], arn: str) -> None:
+    def _grant_to_instance_role(self, actions: list[str], arn: str) -> None:
         iam.Grant.add_to_principal(grantee=self._cluster.instance_role, actions=actions, resource_arns=[arn])
 
     def _log_group_arn(self, name: str) -> str:
@@ -129,7 +134,7 @@ class LogAccess:
         )
 
 
-def _check_key(key: kms.IKey, prop: str) -> None:
+def _check_is_kms_key(key: kms.IKey, prop: str) -> None:
     from aws_cdk import aws_kms as kms
 
-    check_type(prop, key, kms.IKey)
+    check_prop_type(prop, key, kms.IKey)

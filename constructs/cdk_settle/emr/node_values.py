@@ -1,4 +1,4 @@
-"""Turns the descriptions of a cluster's nodes into the values of the model."""
+"""Turns the descriptions of a cluster's nodes into plain values for the custom resource's properties."""
 
 from __future__ import annotations
 
@@ -7,12 +7,18 @@ from typing import Any
 
 from aws_cdk import aws_ec2 as ec2
 
-from ..props.conversions import dataclass_converter, dataclass_list_converter, gibibytes, minutes, seconds
+from ..props.conversions import (
+    dataclass_list_converter,
+    dataclass_to_dict_converter,
+    duration_to_minutes,
+    duration_to_seconds,
+    size_to_gibibytes,
+)
 from ..props.errors import InvalidProps
-from ..props.tokens import is_token
+from ..props.tokens import is_cdk_token
 from ..resource.instances import instance_type_name
 from .auto_scaling import EmrAutoScalingPolicy, EmrScalingRule
-from .configurations import read_configurations
+from .configurations import read_emr_configurations
 from .fleet_options import (
     EmrCapacityReservations,
     EmrInstanceType,
@@ -25,30 +31,30 @@ from .nodes import EmrGroupOptions, EmrInstanceFleet, EmrTaskGroup
 from .volumes import EmrVolume
 
 
-def _volume_type(kind: Any, _prop: str) -> Any:
+def _convert_volume_type(kind: Any, _prop: str) -> Any:
     if isinstance(kind, ec2.EbsDeviceVolumeType):
         return kind.name.lower()
-    return kind.lower() if isinstance(kind, str) and not is_token(kind) else kind
+    return kind.lower() if isinstance(kind, str) and not is_cdk_token(kind) else kind
 
 
-def _instance_type(instance_type: Any, _prop: str) -> Any:
+def _convert_instance_type(instance_type: Any, _prop: str) -> Any:
     return instance_type_name(instance_type)
 
 
-def _price(price: Any, _prop: str) -> Any:
+def _convert_bid_price(price: Any, _prop: str) -> Any:
     if price == "OnDemandPrice":  # The AWS CLI uses this word for the default price.
         return None
     return str(price) if isinstance(price, int | float) else price
 
 
-def _configurations(source: Any, prop: str) -> Any:
+def _convert_emr_configurations(source: Any, prop: str) -> Any:
     try:
-        return read_configurations(source) or None
+        return read_emr_configurations(source) or None
     except InvalidProps as problem:
         raise InvalidProps(f"{prop.removesuffix('configurations')}{problem}") from None
 
 
-def _instance_types(types: Any, prop: str) -> Any:
+def _convert_fleet_instance_types(types: Any, prop: str) -> Any:
     if not isinstance(types, list | tuple | Mapping):
         raise InvalidProps(f"{prop} is {types!r}, but must be a list, such as ['m5.xlarge']")
     if isinstance(types, Mapping):
@@ -57,42 +63,54 @@ def _instance_types(types: Any, prop: str) -> Any:
     return [_convert_fleet_instance_type(one, f"{prop}[{index}]") for index, one in enumerate(described)]
 
 
-volumes = dataclass_list_converter(EmrVolume, size=gibibytes, volume_type=_volume_type)
-_NODE_CONVERSIONS = {
-    "instance_type": _instance_type,
-    "volumes": volumes,
-    "bid_price": _price,
-    "configurations": _configurations,
+convert_ebs_volumes = dataclass_list_converter(EmrVolume, size=size_to_gibibytes, volume_type=_convert_volume_type)
+_NODE_PROP_CONVERTERS = {
+    "instance_type": _convert_instance_type,
+    "volumes": convert_ebs_volumes,
+    "bid_price": _convert_bid_price,
+    "configurations": _convert_emr_configurations,
 }
-_GROUP_CONVERSIONS = {
-    **_NODE_CONVERSIONS,
-    "decommission_timeout": seconds,
-    "auto_scaling_policy": dataclass_converter(
-        EmrAutoScalingPolicy, rules=dataclass_list_converter(EmrScalingRule, cooldown=seconds, period=seconds)
+_INSTANCE_GROUP_PROP_CONVERTERS = {
+    **_NODE_PROP_CONVERTERS,
+    "decommission_timeout": duration_to_seconds,
+    "auto_scaling_policy": dataclass_to_dict_converter(
+        EmrAutoScalingPolicy,
+        rules=dataclass_list_converter(EmrScalingRule, cooldown=duration_to_seconds, period=duration_to_seconds),
     ),
 }
-_convert_fleet_instance_type = dataclass_converter(EmrInstanceType, **_NODE_CONVERSIONS)
-_SPECIFICATION_CONVERSIONS = {"timeout": minutes, "capacity_reservations": dataclass_converter(EmrCapacityReservations)}
+_convert_fleet_instance_type = dataclass_to_dict_converter(EmrInstanceType, **_NODE_PROP_CONVERTERS)
+_FLEET_SPECIFICATION_PROP_CONVERTERS = {
+    "timeout": duration_to_minutes,
+    "capacity_reservations": dataclass_to_dict_converter(EmrCapacityReservations),
+}
 
-group_options = dataclass_converter(EmrGroupOptions, **_GROUP_CONVERSIONS)
-task_groups = dataclass_list_converter(EmrTaskGroup, **_GROUP_CONVERSIONS)
-fleet = dataclass_converter(
+convert_instance_group_options = dataclass_to_dict_converter(EmrGroupOptions, **_INSTANCE_GROUP_PROP_CONVERTERS)
+convert_task_instance_groups = dataclass_list_converter(EmrTaskGroup, **_INSTANCE_GROUP_PROP_CONVERTERS)
+convert_instance_fleet = dataclass_to_dict_converter(
     EmrInstanceFleet,
-    instance_types=_instance_types,
-    volumes=volumes,
-    spot_specification=dataclass_converter(EmrSpotSpecification, **_SPECIFICATION_CONVERSIONS),
-    on_demand_specification=dataclass_converter(EmrOnDemandSpecification, **_SPECIFICATION_CONVERSIONS),
-    spot_resize_specification=dataclass_converter(EmrSpotResizeSpecification, **_SPECIFICATION_CONVERSIONS),
-    on_demand_resize_specification=dataclass_converter(EmrOnDemandResizeSpecification, **_SPECIFICATION_CONVERSIONS),
+    instance_types=_convert_fleet_instance_types,
+    volumes=convert_ebs_volumes,
+    spot_specification=dataclass_to_dict_converter(EmrSpotSpecification, **_FLEET_SPECIFICATION_PROP_CONVERTERS),
+    on_demand_specification=dataclass_to_dict_converter(
+        EmrOnDemandSpecification, **_FLEET_SPECIFICATION_PROP_CONVERTERS
+    ),
+    spot_resize_specification=dataclass_to_dict_converter(
+        EmrSpotResizeSpecification, **_FLEET_SPECIFICATION_PROP_CONVERTERS
+    ),
+    on_demand_resize_specification=dataclass_to_dict_converter(
+        EmrOnDemandResizeSpecification, **_FLEET_SPECIFICATION_PROP_CONVERTERS
+    ),
 )
 
 
-def primary_values(declared: EmrInstanceFleet | None, count: int | None, groups: Mapping[str, Any]) -> dict[str, Any]:
+def convert_primary_fleet_and_count(
+    declared: EmrInstanceFleet | None, count: int | None, groups: Mapping[str, Any]
+) -> dict[str, Any]:
     """Convert the primary fleet.
 
     The number of primary nodes can come from the fleet's capacity or from `primary_instance_count`.
     """
-    values = fleet(declared, "primary_fleet")
+    values = convert_instance_fleet(declared, "primary_fleet")
     if declared is None:
         return {"primary_instance_count": count}
     if mixed := [prop for prop, value in groups.items() if value is not None]:

@@ -12,15 +12,15 @@ from constructs import Construct
 from cdk_settle_handlers.model.markers import LOGICAL_ID_TAG, STACK_ID_TAG
 from cdk_settle_handlers.model.types import PropertyLocation, StringType
 
-from ..props.tokens import is_token, with_unknown_tokens
-from ..resource.base import SettledResource
-from .interface import ADD_STEPS_ACTIONS, READ_ACTIONS
+from ..props.tokens import is_cdk_token, replace_tokens_with_unknown
+from ..resource.base import CustomResourceConstruct
+from .interface import ADD_STEPS_IAM_ACTIONS, READ_CLUSTER_IAM_ACTIONS
 
 if TYPE_CHECKING:
     from aws_cdk import aws_ssm as ssm
 
-_ID = "Reference"
-_NAME = StringType(
+_CLUSTER_REFERENCE_CONSTRUCT_ID = "Reference"
+_SSM_PARAMETER_NAME_FORMAT = StringType(
     r"(?!/?(?i:aws|ssm))([\w.-]{1,900}|(/[\w.-]{1,900}){1,15})",
     "letters, digits and _.- or a path of those such as /data/cluster-id, not beginning with aws or ssm",
 )
@@ -29,22 +29,24 @@ _NAME = StringType(
 class EmrClusterReferenceBase(Construct):
     """The SSM parameter and the grants of an `EmrClusterReference`."""
 
-    def __init__(self, cluster: SettledResource, cluster_id: str, parameter_name: str | None) -> None:
+    def __init__(self, cluster: CustomResourceConstruct, cluster_id: str, parameter_name: str | None) -> None:
         from aws_cdk import aws_ssm as ssm  # The module is slow to import and rarely needed.
 
-        if cluster.node.try_find_child(_ID):
+        if cluster.node.try_find_child(_CLUSTER_REFERENCE_CONSTRUCT_ID):
             raise cluster._props_error("it has a stable reference already: use the one that the first call returned")
-        with cluster._errors_with_path():
+        with cluster._errors_with_construct_path():
             if parameter_name is not None:
-                _NAME.decode(with_unknown_tokens(parameter_name), PropertyLocation("parameter_name"))
-        super().__init__(cluster, _ID)
+                _SSM_PARAMETER_NAME_FORMAT.decode(
+                    replace_tokens_with_unknown(parameter_name), PropertyLocation("parameter_name")
+                )
+        super().__init__(cluster, _CLUSTER_REFERENCE_CONSTRUCT_ID)
         self._cluster, self._name = cluster, parameter_name
         self._parameter = ssm.StringParameter(
             self,
             "Parameter",
             parameter_name=parameter_name,
             # CDK must know whether the name starts with a slash. A name that is a token is assumed to start with one.
-            simple_name=False if is_token(parameter_name) else None,
+            simple_name=False if is_cdk_token(parameter_name) else None,
             string_value=cluster_id,
             description="The id of the current EMR cluster",
         )
@@ -62,13 +64,13 @@ class EmrClusterReferenceBase(Construct):
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to read the parameter, and to add, follow and cancel steps on whichever cluster it names."""
-        return self._grant(grantee, ADD_STEPS_ACTIONS)
+        return self._grant_actions_and_parameter_read(grantee, ADD_STEPS_IAM_ACTIONS)
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to read the parameter, and to describe whichever cluster it names."""
-        return self._grant(grantee, READ_ACTIONS)
+        return self._grant_actions_and_parameter_read(grantee, READ_CLUSTER_IAM_ACTIONS)
 
-    def _grant(self, grantee: iam.IGrantable, actions: Sequence[str]) -> iam.Grant:
+    def _grant_actions_and_parameter_read(self, grantee: iam.IGrantable, actions: Sequence[str]) -> iam.Grant:
         stack = Stack.of(self)
         # A replaced cluster has the same marker tags, so a job can still follow a step that it started there.
         markers = {STACK_ID_TAG: stack.stack_id, LOGICAL_ID_TAG: self._cluster._resource.logical_id}

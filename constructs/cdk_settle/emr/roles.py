@@ -12,39 +12,41 @@ from constructs import IConstruct
 
 from cdk_settle_handlers.kinds.emr_cluster.model.cluster import TAG_REQUIRED_BY_EMR_POLICIES
 
-from ..resource.base import SettledResource
-from .network import ClusterNetwork
+from ..resource.base import CustomResourceConstruct
+from .network import EmrClusterNetwork
 
-_SERVICE_POLICY = "service-role/AmazonEMRServicePolicy_v2"
-_LAUNCH_ACTIONS = [
+_SERVICE_ROLE_MANAGED_POLICY = "service-role/AmazonEMRServicePolicy_v2"
+_EC2_LAUNCH_IAM_ACTIONS = [
     "ec2:CreateFleet",
     "ec2:CreateLaunchTemplate",
     "ec2:CreateLaunchTemplateVersion",
     "ec2:CreateNetworkInterface",
     "ec2:RunInstances",
 ]
-_ENDPOINT_ACTIONS = ["ec2:CreateVpcEndpoint", "ec2:ModifyVpcEndpoint"]
+_VPC_ENDPOINT_IAM_ACTIONS = ["ec2:CreateVpcEndpoint", "ec2:ModifyVpcEndpoint"]
 _SECURITY_GROUP_RULE_ACTIONS = [
     f"ec2:{verb}SecurityGroup{way}" for verb in ("Authorize", "Revoke") for way in ("Egress", "Ingress")
 ]
 
 
-def tag_for_service_policy(network: ClusterNetwork, additional_groups: Sequence[ec2.ISecurityGroup]) -> None:
+def tag_network_for_emr_managed_policy(
+    network: EmrClusterNetwork, additional_groups: Sequence[ec2.ISecurityGroup]
+) -> None:
     """Tag the subnets and security groups, since AmazonEMRServicePolicy_v2 applies only to resources with its tag."""
-    for part in (*network.subnets, *network.managed_groups, *additional_groups):
+    for part in (*network.subnets, *network.managed_security_groups, *additional_groups):
         types = ["AWS::EC2::Subnet", "AWS::EC2::SecurityGroup"]
         Tags.of(part).add(TAG_REQUIRED_BY_EMR_POLICIES, "true", include_resource_types=types)
 
 
-def make_service_role(cluster: SettledResource) -> iam.IRole:
-    return cluster._create_service_role("ServiceRole", "elasticmapreduce.amazonaws.com", _SERVICE_POLICY)
+def make_service_role(cluster: CustomResourceConstruct) -> iam.IRole:
+    return cluster._create_service_role("ServiceRole", "elasticmapreduce.amazonaws.com", _SERVICE_ROLE_MANAGED_POLICY)
 
 
 def add_service_role_permissions(
-    cluster: SettledResource,
+    cluster: CustomResourceConstruct,
     role: iam.IRole,
     instance_role: iam.IRole,
-    network: ClusterNetwork,
+    network: EmrClusterNetwork,
     additional_groups: Sequence[ec2.ISecurityGroup],
     *,
     outlasts_tags: bool,
@@ -55,7 +57,7 @@ def add_service_role_permissions(
     groups.
     """
     scope = cluster._provider.scope
-    allow_service_role_to_pass(role, instance_role, "ec2")
+    grant_pass_role_to_service_role(role, instance_role, "ec2")
     # Spot nodes can be added to a running cluster, and the first use of Spot in an account creates a service-linked
     # role.
     spot = scope.allow_service_linked_role("spot")
@@ -64,7 +66,7 @@ def add_service_role_permissions(
     # Imported subnets and groups cannot be tagged, so they are granted by ARN. The same holds for a subnet that EMR
     # chooses.
     def needs_arn_grant(part: IConstruct) -> bool:
-        return _is_imported(part) or (outlasts_tags and part not in cluster._supporting_constructs)
+        return _is_imported_resource(part) or (outlasts_tags and part not in cluster._supporting_constructs)
 
     def groups(candidates: Sequence[ec2.ISecurityGroup]) -> list[str]:
         return [
@@ -76,27 +78,29 @@ def add_service_role_permissions(
     any_account = replace(scope, account="*") if network.subnets else scope
     untagged = [any_account.arn("ec2", f"subnet/{one}") for one in subnet_ids]
     endpoint_arns = []
-    if (vpc := network.endpoint_vpc) and network.service_access:
-        endpoint_arns = [any_account.arn("ec2", f"vpc/{vpc.vpc_id}")] if _is_imported(vpc) else []
-        endpoint_arns += untagged + groups([network.service_access])
+    if (vpc := network.vpc_for_service_endpoint) and network.service_access_security_group:
+        endpoint_arns = [any_account.arn("ec2", f"vpc/{vpc.vpc_id}")] if _is_imported_resource(vpc) else []
+        endpoint_arns += untagged + groups([network.service_access_security_group])
     for actions, resources in (
-        (_LAUNCH_ACTIONS, untagged + groups([*network.managed_groups, *additional_groups])),
-        (_SECURITY_GROUP_RULE_ACTIONS, groups(network.managed_groups)),
-        (_ENDPOINT_ACTIONS, endpoint_arns),
+        (_EC2_LAUNCH_IAM_ACTIONS, untagged + groups([*network.managed_security_groups, *additional_groups])),
+        (_SECURITY_GROUP_RULE_ACTIONS, groups(network.managed_security_groups)),
+        (_VPC_ENDPOINT_IAM_ACTIONS, endpoint_arns),
     ):
         statements += [iam.PolicyStatement(actions=actions, resources=resources)] if resources else []
     for statement in statements:
         role.add_to_principal_policy(statement)
 
 
-def warn_if_retained_without_tags(cluster: SettledResource, network: ClusterNetwork, *, is_granted: bool) -> None:
+def warn_if_retained_cluster_loses_subnet_tags(
+    cluster: CustomResourceConstruct, network: EmrClusterNetwork, *, is_granted: bool
+) -> None:
     """Warn if a retained cluster's subnets will lose the tag that EMR needs.
 
     Call this function after aspects, which can set the removal policy.
     """
     if is_granted or cluster._resource.cfn_options.deletion_policy in (None, CfnDeletionPolicy.DELETE):
         return
-    if not all(map(_is_imported, network.subnets)):
+    if not all(map(_is_imported_resource, network.subnets)):
         Annotations.of(cluster).add_warning_v2(
             "cdk-settle:retainedClusterNeedsTags",
             "This cluster is retained, but its subnets lose a tag when the construct leaves the app, and without it "
@@ -104,7 +108,7 @@ def warn_if_retained_without_tags(cluster: SettledResource, network: ClusterNetw
         )
 
 
-def make_auto_scaling_role(cluster: SettledResource) -> iam.IRole:
+def make_auto_scaling_role(cluster: CustomResourceConstruct) -> iam.IRole:
     services = [
         iam.ServicePrincipal(f"{name}.amazonaws.com") for name in ("elasticmapreduce", "application-autoscaling")
     ]
@@ -113,7 +117,7 @@ def make_auto_scaling_role(cluster: SettledResource) -> iam.IRole:
     return cluster._retain_with_resource(role)
 
 
-def allow_service_role_to_pass(service_role: iam.IRole, role: iam.IRole, service: str) -> None:
+def grant_pass_role_to_service_role(service_role: iam.IRole, role: iam.IRole, service: str) -> None:
     """Let the service role pass a role.
 
     AWS's managed policy can pass only EMR_EC2_DefaultRole and EMR_AutoScaling_DefaultRole.
@@ -126,7 +130,7 @@ def allow_service_role_to_pass(service_role: iam.IRole, role: iam.IRole, service
     )
 
 
-def allow_nodes_to_assume(step_role: iam.IRole, instance_role: iam.IRole) -> None:
+def allow_nodes_to_assume_step_role(step_role: iam.IRole, instance_role: iam.IRole) -> None:
     """Let the instance role assume the step role.
 
     The trust policy of an imported step role is left for its owner to change.
@@ -138,5 +142,5 @@ def allow_nodes_to_assume(step_role: iam.IRole, instance_role: iam.IRole) -> Non
         trust.add_statements(iam.PolicyStatement(actions=actions, principals=[nodes]))
 
 
-def _is_imported(part: IConstruct) -> bool:
+def _is_imported_resource(part: IConstruct) -> bool:
     return not Resource.is_owned_resource(part)

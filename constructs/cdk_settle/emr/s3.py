@@ -9,38 +9,40 @@ from typing import TYPE_CHECKING, NamedTuple
 from aws_cdk import Aws, Reference, Tokenization
 from aws_cdk import aws_iam as iam
 
-from ..props.tokens import is_token
+from ..props.tokens import is_cdk_token
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
 
 
-def with_lower_case_scheme(uri: str) -> str:
+def with_lower_case_uri_scheme(uri: str) -> str:
     """Convert the scheme of an S3 or file URI to lower case."""
     return re.sub(r"^(?i:s3[na]?|file):", lambda scheme: scheme[0].lower(), uri)
 
 
-class GrantedArns(NamedTuple):
+class GrantedS3Arns(NamedTuple):
     """The ARN of the S3 objects, and the ARNs of the KMS keys, that a grant covers."""
 
-    objects: str
-    keys: list[str]
+    objects_arn: str
+    kms_key_arns: list[str]
 
 
-def allow(grantee: iam.IGrantable, uri: str, actions: Sequence[str], key_actions: Sequence[str]) -> GrantedArns | None:
+def grant_access_to_s3_uri(
+    grantee: iam.IGrantable, uri: str, actions: Sequence[str], key_actions: Sequence[str]
+) -> GrantedS3Arns | None:
     """Grant access to the objects at an S3 URI. Returns None if the URI has another scheme or is entirely a token."""
     scheme, _, path = uri.partition("://")
     if scheme not in ("s3", "s3n", "s3a"):
         return None
-    objects, keys = f"arn:{Aws.PARTITION}:s3:::{path}", list(_encryption_keys_of(path.partition("/")[0]))
+    objects, keys = f"arn:{Aws.PARTITION}:s3:::{path}", list(_bucket_encryption_keys(path.partition("/")[0]))
     iam.Grant.add_to_principal(grantee=grantee, actions=actions, resource_arns=[objects])
     for key in keys:
         key.grant(grantee, *key_actions)
-    return GrantedArns(objects, [key.key_arn for key in keys])
+    return GrantedS3Arns(objects, [key.key_arn for key in keys])
 
 
-def _encryption_keys_of(bucket_name: str) -> Iterator[kms.IKey]:
+def _bucket_encryption_keys(bucket_name: str) -> Iterator[kms.IKey]:
     """The encryption key of a bucket that the app declares, found through the token for the bucket's name."""
-    for token in Tokenization.reverse_string(bucket_name).tokens if is_token(bucket_name) else ():
+    for token in Tokenization.reverse_string(bucket_name).tokens if is_cdk_token(bucket_name) else ():
         if isinstance(token, Reference) and (key := getattr(token.target.node.scope, "encryption_key", None)):
             yield key

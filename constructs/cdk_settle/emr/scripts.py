@@ -8,7 +8,7 @@ from pathlib import Path
 from ..props.errors import InvalidProps
 
 
-def as_linux_text(content: bytes, path: Path) -> bytes:
+def with_linux_line_endings(content: bytes, path: Path) -> bytes:
     """Remove a byte-order mark and Windows line endings, either of which breaks a script's shebang line on Linux."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InvalidProps(f"the script {str(path)!r} is saved as UTF-16, which a node cannot run: save it as UTF-8")

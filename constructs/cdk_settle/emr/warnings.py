@@ -16,10 +16,10 @@ from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from . import classifications
 
-Warnings = Iterator[tuple[str, str]]
+SynthWarnings = Iterator[tuple[str, str]]
 """Each warning is a pair of the id by which an app acknowledges it, and its text."""
 
-SUPPORTED_UNTIL = {
+END_OF_SUPPORT_BY_EMR_RELEASE = {
     (7, 5): date(2026, 11, 20),
     (7, 9): date(2027, 5, 19),
     (7, 10): date(2027, 8, 15),
@@ -30,7 +30,7 @@ SUPPORTED_UNTIL = {
 
 An unlisted earlier release ends no later.
 """
-SERVICE_ENDPOINT_WARNING = (
+EMR_VPC_ENDPOINT_WARNING = (
     "emrServiceEndpoint",
     "In a private subnet, this release makes a VPC endpoint unless the VPC has one. EMR is not allowed to delete it, "
     "so it is billed, and blocks the removal of its subnet and security group, until you do. Call "
@@ -39,7 +39,7 @@ SERVICE_ENDPOINT_WARNING = (
 _MIN_VOLUME_GIB = 10
 
 
-def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
+def cluster_synth_warnings(cluster: EmrClusterModel, today: date) -> SynthWarnings:
     if cluster.visible_to_all_users is False:
         yield (
             "visibleToAllUsers",
@@ -47,7 +47,7 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
         )
     if is_fully_resolved(label := cluster.release_label) and not label.startswith("emr-spark-"):
         ours = parse_release_label(label)[:2]
-        ended = [last for release, last in SUPPORTED_UNTIL.items() if ours <= release and last < today]
+        ended = [last for release, last in END_OF_SUPPORT_BY_EMR_RELEASE.items() if ours <= release and last < today]
         if ended:
             yield (
                 "unsupportedRelease",
@@ -56,7 +56,7 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
                     "A newer release_label replaces the cluster."
                 ),
             )
-    for name in filter(is_fully_resolved, _items(cluster.applications)) if cluster.idle_timeout else ():
+    for name in filter(is_fully_resolved, _list_or_empty(cluster.applications)) if cluster.idle_timeout else ():
         if name.lower().startswith(("presto", "trino", "hbase")):
             yield (
                 "idleTimeoutIgnoresApplication",
@@ -75,18 +75,18 @@ def cluster_warnings(cluster: EmrClusterModel, today: date) -> Warnings:
             ),
         )
     is_concurrent = is_fully_resolved(level := cluster.step_concurrency_level) and level > 1
-    for step in filter(is_fully_resolved, _items(cluster.steps)) if is_concurrent else ():
+    for step in filter(is_fully_resolved, _list_or_empty(cluster.steps)) if is_concurrent else ():
         if step.action_on_failure != "CONTINUE":
             yield (
                 "stepNeedsContinue",
                 f"Step {step.name!r} has action_on_failure {step.action_on_failure}, but with step_concurrency_level "
                 f"{level}, EMR takes a new step only with CONTINUE. Changing it does not run the step again.",
             )
-    yield from _node_warnings(cluster)
+    yield from _volume_and_classification_warnings(cluster)
 
 
-def _node_warnings(cluster: EmrClusterModel) -> Warnings:
-    parts = list(_records_in(cluster))
+def _volume_and_classification_warnings(cluster: EmrClusterModel) -> SynthWarnings:
+    parts = list(_walk_nested_models(cluster))
     for size in sorted({one["size"] for one in parts if "size" in one and is_fully_resolved(one["size"])}):
         if size < _MIN_VOLUME_GIB:
             yield (
@@ -96,18 +96,20 @@ def _node_warnings(cluster: EmrClusterModel) -> Warnings:
     of_nodes = (
         one["configurations"] for one in (cluster, *parts) if "configurations" in one and "classification" not in one
     )
-    names = {one.classification for configurations in of_nodes for one in _items(configurations)}
-    for name in sorted(name for name in names if is_fully_resolved(name) and not classifications.is_known(name)):
+    names = {one.classification for configurations in of_nodes for one in _list_or_empty(configurations)}
+    for name in sorted(
+        name for name in names if is_fully_resolved(name) and not classifications.is_known_classification(name)
+    ):
         yield (
             "unknownClassification",
             f"cdk-settle does not know the classification {name!r}. If the release lacks it, the deploy fails.",
         )
 
 
-def open_port_warnings(groups: Sequence[ec2.ISecurityGroup]) -> Warnings:
+def open_port_warnings(groups: Sequence[ec2.ISecurityGroup]) -> SynthWarnings:
     """Warn of ports that are open to the internet, which EMR's block public access refuses in a public subnet."""
     for group in groups:
-        for rule in _ingress_of(group):
+        for rule in _security_group_ingress_rules(group):
             is_open = rule.get("cidrIp") == "0.0.0.0/0" or rule.get("cidrIpv6") == "::/0"
             if is_open and (rule.get("fromPort"), rule.get("toPort")) != (22, 22):
                 yield (
@@ -119,7 +121,7 @@ def open_port_warnings(groups: Sequence[ec2.ISecurityGroup]) -> Warnings:
                 )
 
 
-def _ingress_of(group: ec2.ISecurityGroup) -> Iterator[dict[str, Any]]:
+def _security_group_ingress_rules(group: ec2.ISecurityGroup) -> Iterator[dict[str, Any]]:
     for part in group.node.children:
         if isinstance(part, ec2.CfnSecurityGroup):
             yield from Stack.of(part).resolve(part.security_group_ingress) or ()
@@ -132,13 +134,13 @@ def _ingress_of(group: ec2.ISecurityGroup) -> Iterator[dict[str, Any]]:
             }
 
 
-def _items(value: Any) -> list[Any]:
+def _list_or_empty(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _records_in(model: SettingsModel) -> Iterator[SettingsModel]:
+def _walk_nested_models(model: SettingsModel) -> Iterator[SettingsModel]:
     for value in model.values():
         for one in value if isinstance(value, list) else [value]:
             if isinstance(one, SettingsModel):
                 yield one
-                yield from _records_in(one)
+                yield from _walk_nested_models(one)

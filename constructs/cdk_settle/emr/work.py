@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..props.errors import InvalidProps
-from ..props.tokens import is_token
+from ..props.tokens import is_cdk_token
 
 if TYPE_CHECKING:
     from aws_cdk import aws_kms as kms
@@ -123,20 +123,20 @@ class EmrStep:
             command += ["--conf", f"{key}={str(value).lower() if isinstance(value, bool) else value}"]
         return cls(
             name,
-            [*command, local_or_uri(application, f"step {name!r}: application"), *args],
+            [*command, parse_local_path_or_uri(application, f"step {name!r}: application"), *args],
             action_on_failure=action_on_failure,
             log_uri=log_uri,
             log_encryption_key=log_encryption_key,
         )
 
 
-class FileUri(str):
+class StepFileUri(str):
     """A step argument that is the URI of a file, which the nodes must be allowed to read."""
 
 
-def local_or_uri(location: str | Path, prop: str) -> FileUri | Path:
+def parse_local_path_or_uri(location: str | Path, prop: str) -> StepFileUri | Path:
     if not isinstance(location, str | os.PathLike):
         raise InvalidProps(f"{prop} is {location!r}, but must be the path of a local file, or a URI")
-    if isinstance(location, str) and (":/" in location[2:] or is_token(location)):
-        return FileUri(location)
+    if isinstance(location, str) and (":/" in location[2:] or is_cdk_token(location)):
+        return StepFileUri(location)
     return Path(location)

@@ -11,10 +11,10 @@ from cdk_nag import AwsSolutionsChecks, WriteNagSuppressionsToCloudFormationAspe
 from constructs import IConstruct
 
 from ..props.errors import InvalidProps
-from ..synth.hooks import value_when_rendered
-from ..synth.nag_findings import NagReason
+from ..synth.hooks import lazy_value_at_template_render
+from ..synth.nag_findings import NagSuppression
 
-_METADATA_KEY = "cdk_nag"
+_CDK_NAG_METADATA_KEY = "cdk_nag"
 
 
 def acknowledge_inherent_findings(scope: IConstruct) -> None:
@@ -28,11 +28,11 @@ def acknowledge_inherent_findings(scope: IConstruct) -> None:
     """
     if not isinstance(scope, Stack | Stage):
         raise InvalidProps(f"acknowledge_inherent_findings got {scope!r}, but needs an App, a Stage or a Stack")
-    Aspects.of(scope).add(_Acknowledger(scope), priority=AspectPriority.DEFAULT)
+    Aspects.of(scope).add(_AcknowledgeNagFindingsAspect(scope), priority=AspectPriority.DEFAULT)
 
 
 @jsii.implements(IAspect)
-class _Acknowledger:
+class _AcknowledgeNagFindingsAspect:
     """A finding's id contains an ARN as the template has it, so findings are acknowledged while CDK renders."""
 
     def __init__(self, scope: IConstruct) -> None:
@@ -45,17 +45,22 @@ class _Acknowledger:
             # Aspects do not enter a Stage, and CDK has rendered the inner stages before it runs this aspect.
             for stage in (one for one in node.node.find_all()[1:] if Stage.is_stage(one)):
                 for owner in stage.node.find_all():
-                    self._acknowledge_within(owner)
-        elif isinstance(node, CfnResource) and (owners := [one for one in node.node.scopes if _reasons_of(one)]):
-            node.add_override(f"Metadata.{_METADATA_KEY}", value_when_rendered(partial(self._metadata, node, owners)))
+                    self._acknowledge_findings_in_construct(owner)
+        elif isinstance(node, CfnResource) and (
+            owners := [one for one in node.node.scopes if _nag_suppressions_of_construct(one)]
+        ):
+            node.add_override(
+                f"Metadata.{_CDK_NAG_METADATA_KEY}",
+                lazy_value_at_template_render(partial(self._render_nag_metadata, node, owners)),
+            )
 
-    def _metadata(self, resource: CfnResource, owners: Sequence[IConstruct]) -> object:
+    def _render_nag_metadata(self, resource: CfnResource, owners: Sequence[IConstruct]) -> object:
         for owner in owners:
-            self._acknowledge_within(owner)
-        return resource.get_metadata(_METADATA_KEY)
+            self._acknowledge_findings_in_construct(owner)
+        return resource.get_metadata(_CDK_NAG_METADATA_KEY)
 
-    def _acknowledge_within(self, owner: IConstruct) -> None:
-        if not (reasons := _reasons_of(owner)) or owner.node.path in self._acknowledged_paths:
+    def _acknowledge_findings_in_construct(self, owner: IConstruct) -> None:
+        if not (reasons := _nag_suppressions_of_construct(owner)) or owner.node.path in self._acknowledged_paths:
             return
         self._acknowledged_paths.add(owner.node.path)
         by_path = {one.node.path: one for one in owner.node.find_all()}
@@ -63,16 +68,16 @@ class _Acknowledger:
             finding = violation.rule_name.removeprefix("AwsSolutions-")
             for path in (str(one.construct_path) for one in violation.violating_resources):
                 relative = path.removeprefix(f"{owner.node.path}/").removesuffix("/Resource")
-                if text := next((one.text for one in reasons if one.applies_to(relative, finding)), None):
+                if text := next((one.reason for one in reasons if one.applies_to(relative, finding)), None):
                     Validations.of(by_path[path]).acknowledge(Acknowledgment(id=violation.rule_name, reason=text))
-                    _write_to_metadata(by_path[path])
+                    _write_nag_suppressions_to_metadata(by_path[path])
 
 
-def _reasons_of(construct: IConstruct) -> Sequence[NagReason]:
-    return getattr(construct, "_nag_reasons", ())
+def _nag_suppressions_of_construct(construct: IConstruct) -> Sequence[NagSuppression]:
+    return getattr(construct, "_nag_suppressions", ())
 
 
-def _write_to_metadata(resource: IConstruct) -> None:
+def _write_nag_suppressions_to_metadata(resource: IConstruct) -> None:
     """Repeat the aspect that write_suppressions_to_cloud_formation adds, since that aspect has already run."""
     for aspect in (aspect for scope in resource.node.scopes for aspect in Aspects.of(scope).all):
         if isinstance(aspect, WriteNagSuppressionsToCloudFormationAspect):

@@ -9,7 +9,7 @@ from aws_cdk import CfnResource
 from cdk_nag import IApplyRule, NagMessageLevel, NagPack, NagRuleCompliance
 from constructs import IConstruct
 
-from ..resource.base import SettledResource
+from ..resource.base import CustomResourceConstruct
 from ..synth.nag_findings import NagRule
 
 
@@ -34,14 +34,14 @@ class SettleChecks(NagPack):
         return "AwsSolutions for cdk-settle"
 
     def _check_resource(self, node: CfnResource) -> None:
-        if isinstance(owner := node.node.scope, SettledResource) and node is owner._resource:
+        if isinstance(owner := node.node.scope, CustomResourceConstruct) and node is owner._resource:
             for rule in owner._nag_rules:
-                self._apply_rule(cast(IApplyRule, _AppliedRule(rule, owner)))
+                self._apply_rule(cast(IApplyRule, _NagRuleForResource(rule, owner)))
 
 
 @jsii.implements(IApplyRule)
-class _AppliedRule:
-    def __init__(self, rule: NagRule, construct: SettledResource) -> None:
+class _NagRuleForResource:
+    def __init__(self, rule: NagRule, construct: CustomResourceConstruct) -> None:
         self._rule, self._construct = rule, construct
 
     @property
@@ -50,7 +50,7 @@ class _AppliedRule:
 
     @property
     def info(self) -> str:
-        return self._rule.finding
+        return self._rule.finding_message
 
     @property
     def explanation(self) -> str:
@@ -65,5 +65,5 @@ class _AppliedRule:
         return self._construct._resource
 
     def rule(self, _node: CfnResource) -> NagRuleCompliance:
-        is_met = self._rule.is_met(self._construct._template_properties, self._construct.stack)
+        is_met = self._rule.is_compliant(self._construct._template_properties, self._construct.stack)
         return NagRuleCompliance.COMPLIANT if is_met else NagRuleCompliance.NON_COMPLIANT

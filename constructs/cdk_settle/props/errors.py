@@ -17,7 +17,7 @@ class InvalidProps(ValueError):
 
 
 @contextmanager
-def import_errors_with_path(scope: Construct, id: str) -> Iterator[None]:
+def prefix_errors_with_construct_path(scope: Construct, id: str) -> Iterator[None]:
     """Prefix errors in the arguments of a `from_*` method with the path that the imported construct would have."""
     try:
         yield

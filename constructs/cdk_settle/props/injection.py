@@ -14,7 +14,7 @@ from .errors import InvalidProps
 ConstructClass = TypeVar("ConstructClass", bound=type[Construct])
 
 
-def injectable(cls: ConstructClass) -> ConstructClass:
+def supports_property_injection(cls: ConstructClass) -> ConstructClass:
     """Apply property injectors to a construct class that has a PROPERTY_INJECTION_ID.
 
     CDK's own decorator exists only in TypeScript.
@@ -24,7 +24,7 @@ def injectable(cls: ConstructClass) -> ConstructClass:
 
     @wraps(original_init)
     def with_injected_props(self: Any, scope: Construct, id: str, **props: Any) -> None:
-        if isinstance(scope, Construct) and (injector := _nearest_injector(scope, injection_id)):
+        if isinstance(scope, Construct) and (injector := _nearest_property_injector(scope, injection_id)):
             props = injector.inject(props, scope=scope, id=id)
             if not isinstance(props, Mapping):
                 raise InvalidProps(f"the injector for {injection_id} returned {props!r}, but must return the props")
@@ -34,13 +34,13 @@ def injectable(cls: ConstructClass) -> ConstructClass:
     return cls
 
 
-def _nearest_injector(scope: Construct, injection_id: str) -> IPropertyInjector | None:
+def _nearest_property_injector(scope: Construct, injection_id: str) -> IPropertyInjector | None:
     scopes_with_injectors = (
-        one for one in _scopes_innermost_first(scope) if PropertyInjectors.has_property_injectors(one)
+        one for one in _construct_scopes_innermost_first(scope) if PropertyInjectors.has_property_injectors(one)
     )
     return next(filter(None, (PropertyInjectors.of(one).for_(injection_id) for one in scopes_with_injectors)), None)
 
 
 @cache
-def _scopes_innermost_first(scope: Construct) -> list[IConstruct]:
+def _construct_scopes_innermost_first(scope: Construct) -> list[IConstruct]:
     return scope.node.scopes[::-1]

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-def as_struct(value: T, struct: type) -> T:
+def dict_to_cdk_struct(value: T, struct: type) -> T:
     """Convert a dict, or each dict in a list, to the struct.
 
     Other values are returned unchanged, for a type check to report.
     """
     converted: Any = value
     if isinstance(value, list | tuple):
-        converted = [as_struct(item, struct) for item in value]
+        converted = [dict_to_cdk_struct(item, struct) for item in value]
     elif isinstance(value, dict):
         try:
             converted = struct(**value)

@@ -11,12 +11,12 @@ from aws_cdk import Token
 
 from cdk_settle_handlers.model.unknown import UNRESOLVED_VALUE
 
-STRING_TOKEN = re.compile(r"\$\{Token\[[^]]*]}")
-SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
+CDK_STRING_TOKEN_PATTERN = re.compile(r"\$\{Token\[[^]]*]}")
+SECURE_DYNAMIC_REFERENCE_PATTERN = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 
 
-def is_token(value: Any) -> bool:
-    # Asking CDK takes a call to Node, so values that cannot be an encoded token are ruled out first.
+def is_cdk_token(value: Any) -> bool:
+    # Asking CDK takes a slow jsii call, so values that cannot be an encoded token are ruled out first.
     if isinstance(value, str):
         # A list token is a list of one string that starts with "#{", and CDK recognises the string only inside a list.
         return "{Token[" in value and Token.is_unresolved([value] if value.startswith("#{") else value)
@@ -25,21 +25,21 @@ def is_token(value: Any) -> bool:
     return hasattr(value, "resolve") and not isinstance(value, Path) and Token.is_unresolved(value)
 
 
-def with_unknown_tokens(value: Any) -> Any:
+def replace_tokens_with_unknown(value: Any) -> Any:
     """Replace every token, intrinsic function and dynamic reference in a value with UNKNOWN."""
-    if is_intrinsic(value):
+    if is_intrinsic_function(value):
         return UNRESOLVED_VALUE
     if isinstance(value, Mapping):
         return {
-            f"token {n}" if is_token(key) else key: with_unknown_tokens(item)
+            f"token {n}" if is_cdk_token(key) else key: replace_tokens_with_unknown(item)
             for n, (key, item) in enumerate(value.items())
         }
     if isinstance(value, list | tuple):
-        return [with_unknown_tokens(item) for item in value]
-    return UNRESOLVED_VALUE if is_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value
+        return [replace_tokens_with_unknown(item) for item in value]
+    return UNRESOLVED_VALUE if is_cdk_token(value) or (isinstance(value, str) and "{{resolve:" in value) else value
 
 
-def is_intrinsic(value: Any) -> bool:
+def is_intrinsic_function(value: Any) -> bool:
     """Whether a resolved value is a CloudFormation intrinsic function, such as Ref or Fn::GetAtt."""
     return isinstance(value, Mapping) and len(value) == 1 and bool(re.fullmatch("Ref|Fn::.+", str(next(iter(value)))))
 

@@ -7,7 +7,7 @@ from typing import Any
 from cdk_settle_handlers.model.types import PropertyLocation
 
 
-def is_instance(value: Any, expected: type) -> bool:
+def is_instance_or_implements(value: Any, expected: type) -> bool:
     """Like `isinstance`, but `expected` may also be one of CDK's interfaces."""
     if not getattr(expected, "_is_protocol", False):
         return isinstance(value, expected)
@@ -15,19 +15,21 @@ def is_instance(value: Any, expected: type) -> bool:
     # resource.
     first = next(name for name, member in vars(expected).items() if isinstance(member, property))
     try:
-        return hasattr(type(value), first) or hasattr(value, first)  # Testing the class first saves a call to Node.
+        return hasattr(type(value), first) or hasattr(value, first)  # Testing the class first saves a jsii call.
     except RuntimeError:
         return True  # An imported resource throws for an attribute whose value was not given.
 
 
-def check_type(prop: str, value: Any, expected: type | list[type]) -> None:
+def check_prop_type(prop: str, value: Any, expected: type | list[type]) -> None:
     """Raise `Invalid` unless the value is None or has the expected type. `[SomeType]` means a list of that type."""
     if value is None:
         return
     if isinstance(expected, list):
-        if not (isinstance(value, list | tuple) and all(is_instance(item, expected[0]) for item in value)):
+        if not (
+            isinstance(value, list | tuple) and all(is_instance_or_implements(item, expected[0]) for item in value)
+        ):
             raise PropertyLocation(prop).invalid_value_error(
                 value, f"a list of {expected[0].__name__}".removesuffix(" of object")
             )
-    elif not is_instance(value, expected):
+    elif not is_instance_or_implements(value, expected):
         raise PropertyLocation(prop).invalid_value_error(value, f"of type {expected.__name__}")

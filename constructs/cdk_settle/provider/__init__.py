@@ -1,1 +1,1 @@
-"""The Lambda function, waiter and policies that serve a stack's custom resources."""
+"""The Lambda function, polling state machine and IAM policies that serve a stack's custom resources."""

@@ -14,18 +14,18 @@ from pathlib import Path
 
 import cdk_settle_handlers
 
-_BUNDLED_PACKAGES = ("crhelper", "tenacity")
+_PACKAGES_BUNDLED_IN_LAMBDA = ("crhelper", "tenacity")
 """The third-party packages that are copied into the asset. boto3 comes from the Lambda runtime."""
-_DOCSTRING = re.compile(rb'^( *)""".*?"""$', re.MULTILINE | re.DOTALL)
-_ONLY_FOR_DRIFT_CHECKS = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
+_DOCSTRING_PATTERN = re.compile(rb'^( *)""".*?"""$', re.MULTILINE | re.DOTALL)
+_DRIFT_CHECK_ONLY_FILE_GLOBS = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
 
 
 @cache
-def asset_folder(*, with_drift_check: bool = False) -> Path:
+def build_lambda_asset_folder(*, with_drift_check: bool = False) -> Path:
     """Copy the provider's Lambda code into a temporary folder. A DriftCheck's function also needs the drift modules."""
     folder = Path(tempfile.mkdtemp(prefix="cdk-settle-asset-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for source, name in _source_and_target_paths(() if with_drift_check else _ONLY_FOR_DRIFT_CHECKS):
+    for source, name in _files_to_copy_into_asset(() if with_drift_check else _DRIFT_CHECK_ONLY_FILE_GLOBS):
         target = folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         # A Windows checkout may have CRLF line endings, which would change the asset's hash.
@@ -38,15 +38,15 @@ def asset_folder(*, with_drift_check: bool = False) -> Path:
 
 def _without_docstrings(source: bytes) -> bytes:
     """Docstrings are a seventh of the zipped code. Their lines stay, so that line numbers match the package's."""
-    return _DOCSTRING.sub(lambda found: found[1] + b'""' + b"\n" * found[0].count(b"\n"), source)
+    return _DOCSTRING_PATTERN.sub(lambda found: found[1] + b'""' + b"\n" * found[0].count(b"\n"), source)
 
 
-def _source_and_target_paths(excluded_patterns: Sequence[str]) -> Iterator[tuple[Path, Path]]:
+def _files_to_copy_into_asset(excluded_patterns: Sequence[str]) -> Iterator[tuple[Path, Path]]:
     handlers = Path(cdk_settle_handlers.__file__).parent
     for source in (*handlers.rglob("*.py"), *handlers.rglob("*.json")):
         if not any(fnmatchcase(source.relative_to(handlers).as_posix(), pattern) for pattern in excluded_patterns):
             yield source, source.relative_to(handlers.parent)
-    for name in _BUNDLED_PACKAGES:
+    for name in _PACKAGES_BUNDLED_IN_LAMBDA:
         distribution = metadata.distribution(name)
         if not distribution.files:
             raise RuntimeError(f"cdk-settle cannot list the files of {name}: install it again, with pip or uv")

@@ -22,16 +22,16 @@ from cdk_settle_handlers.cloudformation.protocol import (
     STATE_MACHINE_ARN_PROPERTY,
 )
 
-from ..synth.dependencies import add_late_dependency
+from ..synth.dependencies import add_cfn_depends_on
 from ..synth.hooks import run_after_aspects
 from ..synth.references import referenced_resources
-from .managed_resource import ManagedResource, conditional_item
+from .managed_resource import CustomResourceOwner, wrap_list_item_in_fn_if
 
-_WAITS_FOR_KEY = "cdk-settle:waits-for:"
-_LOGICAL_ID_IN_JSON = re.compile(r'(?:"Ref": "|"Fn::GetAtt": \[?"|\$\{)(\w+)')
+_DEPENDENCY_METADATA_KEY_PREFIX = "cdk-settle:waits-for:"
+_REFERENCED_LOGICAL_ID_PATTERN = re.compile(r'(?:"Ref": "|"Fn::GetAtt": \[?"|\$\{)(\w+)')
 
 
-def add_continuations(
+def add_timeout_extension_resources(
     scope: Construct,
     resource: CfnResource,
     length: int,
@@ -64,12 +64,12 @@ def add_continuations(
     return chain
 
 
-def make_dependants_wait(stack: Stack, resources: Mapping[str, ManagedResource]) -> None:
+def make_dependants_wait_until_ready(stack: Stack, resources: Mapping[str, CustomResourceOwner]) -> None:
     """Make whatever uses a resource depend on its last continuation. Other stacks wait for this whole stack anyway."""
-    if not (continued := {id: one for id, one in resources.items() if one._continuations}):
+    if not (continued := {id: one for id, one in resources.items() if one._timeout_extension_resources}):
         return
     for resource in continued.values():
-        for continuation in resource._continuations:
+        for continuation in resource._timeout_extension_resources:
             continuation.cfn_options.condition = resource._resource.cfn_options.condition
     for node in stack.node.find_all():
         if (
@@ -77,29 +77,32 @@ def make_dependants_wait(stack: Stack, resources: Mapping[str, ManagedResource])
             and node.stack is stack
             and node.cfn_resource_type != EXTENDED_WAIT_RESOURCE_TYPE
         ):
-            wait = partial(_wait_for_continuations, node, continued)
+            wait = partial(_depend_on_timeout_extensions, node, continued)
             wait()
             if isinstance(node, CfnStack):
                 # CDK adds a nested stack's parameters later, and then searches its resource for references again.
                 run_after_aspects(wait, node)
 
 
-def _wait_for_continuations(dependant: CfnResource, continued: Mapping[str, ManagedResource]) -> None:
-    for logical_id in sorted(_ids_used_by(dependant, continued.keys())):
+def _depend_on_timeout_extensions(dependant: CfnResource, continued: Mapping[str, CustomResourceOwner]) -> None:
+    for logical_id in sorted(_logical_ids_used_by_resource(dependant, continued.keys())):
         resource = continued[logical_id]
-        condition, last = resource._resource.cfn_options.condition, resource._continuations[-1]
+        condition, last = resource._resource.cfn_options.condition, resource._timeout_extension_resources[-1]
         if condition and dependant.cfn_options.condition is not condition:
             # DependsOn cannot be conditional, and a reference in the metadata has the same effect.
-            dependant.add_metadata(_WAITS_FOR_KEY + logical_id, [conditional_item(resource._condition, last.ref)])
+            dependant.add_metadata(
+                _DEPENDENCY_METADATA_KEY_PREFIX + logical_id,
+                [wrap_list_item_in_fn_if(resource._cfn_condition_id, last.ref)],
+            )
         else:
-            add_late_dependency(dependant, last)
+            add_cfn_depends_on(dependant, last)
 
 
-def _ids_used_by(resource: CfnResource, logical_ids: Set[str]) -> set[str]:
+def _logical_ids_used_by_resource(resource: CfnResource, logical_ids: Set[str]) -> set[str]:
     """Which of the given logical ids the resource refers to or depends on. CDK hides native resources' overrides."""
     stack, properties = resource.stack, [resource._cfn_properties, getattr(resource, "overrides", {})]
     dependencies = [one for one in resource.obtain_dependencies() if isinstance(one, CfnResource)]
-    used = set(_LOGICAL_ID_IN_JSON.findall(json.dumps(stack.resolve(properties)))) & logical_ids
+    used = set(_REFERENCED_LOGICAL_ID_PATTERN.findall(json.dumps(stack.resolve(properties)))) & logical_ids
     # Until CDK wires up references between stacks, a resource of another stack also appears as a bare logical id.
     targets = referenced_resources(stack, properties) if used else []
     used -= set(stack.resolve([one.logical_id for one in targets if one.stack is not stack]))

@@ -14,10 +14,10 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import IamAllowStatement
 
-from ..synth.hooks import add_validation
-from ..synth.nag_findings import NagReason
+from ..synth.hooks import add_synth_validation
+from ..synth.nag_findings import NagSuppression
 from . import nag_reasons, settings_grants
-from .policy import STACK_SCOPE, policy_document, policy_statements
+from .policy import CURRENT_STACK_ARN_PARTS, policy_document, policy_statements
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -25,13 +25,13 @@ if TYPE_CHECKING:
     from aws_cdk import aws_ec2 as ec2
     from aws_cdk import aws_kms as kms
 
-    from .network import FunctionNetwork
+    from .network import LambdaVpcConfig
 
-MEMORY_SIZE = 256
+DEFAULT_LAMBDA_MEMORY_MB = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class SettingValues:
+class ProviderSettingValues:
     """The values that were passed to ProviderSettings."""
 
     vpc: ec2.IVpc | None = None
@@ -48,33 +48,33 @@ class SettingValues:
     reserved_concurrent_executions: int | None = None
 
 
-class SettingsAspect:
+class ProviderSettingsAspectBase:
     """The base class of ProviderSettings, which lets this module recognise that aspect without an import cycle."""
 
 
-def settings_in_scope(construct: Construct) -> list[SettingsAspect]:
+def provider_settings_in_scope(construct: Construct) -> list[ProviderSettingsAspectBase]:
     """The ProviderSettings that apply to a construct, outermost first.
 
     Settings that were added again to reach into a Stage keep their outer position.
     """
     aspects = (aspect for scope in construct.node.scopes for aspect in Aspects.of(scope).all)
-    return list(dict.fromkeys(one for one in aspects if isinstance(one, SettingsAspect)))
+    return list(dict.fromkeys(one for one in aspects if isinstance(one, ProviderSettingsAspectBase)))
 
 
 class LambdaConstruct(Construct):
-    _settings: SettingValues | None = None
-    _network: FunctionNetwork | None = None
+    _provider_settings: ProviderSettingValues | None = None
+    _vpc_config: LambdaVpcConfig | None = None
 
     def __init__(self, scope: Construct, id: str) -> None:
         super().__init__(scope, id)
         # An aspect does not enter a Stage that was created after the aspect was added, so the settings are added here
         # too.
-        for settings in settings_in_scope(self)[:1]:
+        for settings in provider_settings_in_scope(self)[:1]:
             Aspects.of(self).add(cast(IAspect, settings), priority=AspectPriority.MUTATING)
 
     @property
-    def _nag_reasons(self) -> Sequence[NagReason]:
-        return nag_reasons.FUNCTION
+    def _nag_suppressions(self) -> Sequence[NagSuppression]:
+        return nag_reasons.LAMBDA_FUNCTION_NAG_SUPPRESSIONS
 
     def _create_function(
         self, *, description: str, handler: str, code: Path, timeout: int, retries: int | None
@@ -100,7 +100,7 @@ class LambdaConstruct(Construct):
             code=lambda_.Code.from_asset(str(code)),
             role=self._role,
             log_group=self._log_group,
-            memory_size=MEMORY_SIZE,
+            memory_size=DEFAULT_LAMBDA_MEMORY_MB,
             timeout=Duration.seconds(timeout),
             retry_attempts=retries,
         )
@@ -110,24 +110,24 @@ class LambdaConstruct(Construct):
         self._cfn_function.timeout, self._cfn_function.function_name = timeout, None
         self._is_in_vpc_by_injector = self._function.is_bound_to_vpc
         if self._is_in_vpc_by_injector:
-            self._allow_function_role(settings_grants.NETWORK_INTERFACES)
+            self._grant_to_function_role(settings_grants.LAMBDA_NETWORK_INTERFACE_GRANT)
 
     def _create_role(self, id: str, service: str, grants: Sequence[IamAllowStatement]) -> iam.Role:
         policies = {id: iam.PolicyDocument.from_json(policy_document(grants))}
         return iam.Role(self, id, assumed_by=iam.ServicePrincipal(service), inline_policies=policies)
 
-    def _configure(self, settings: SettingValues) -> None:
+    def _apply_provider_settings(self, settings: ProviderSettingValues) -> None:
         """Apply ProviderSettings. Raises `Invalid` for settings that this stack cannot use."""
-        self._settings = settings
+        self._provider_settings = settings
         function, log_group = self._cfn_function, cast(logs.CfnLogGroup, self._log_group.node.default_child)
         if settings.vpc:
-            from .network import FunctionNetwork  # CDK's EC2 module is slow to import.
+            from .network import LambdaVpcConfig  # CDK's EC2 module is slow to import.
 
-            self._network = FunctionNetwork(self, settings.vpc, settings.vpc_subnets, settings.security_groups)
-            self._network.attach_function(function)
-            self._allow_function_role(settings_grants.NETWORK_INTERFACES)
+            self._vpc_config = LambdaVpcConfig(self, settings.vpc, settings.vpc_subnets, settings.security_groups)
+            self._vpc_config.attach_function(function)
+            self._grant_to_function_role(settings_grants.LAMBDA_NETWORK_INTERFACE_GRANT)
         if key := settings.encryption_key:
-            key.add_to_resource_policy(settings_grants.key_statement_for_log_groups(STACK_SCOPE))
+            key.add_to_resource_policy(settings_grants.key_policy_statement_for_log_groups(CURRENT_STACK_ARN_PARTS))
             function.kms_key_arn = log_group.kms_key_id = key.key_arn
         if settings.log_retention is logs.RetentionDays.INFINITE:
             log_group.retention_in_days = None
@@ -141,14 +141,14 @@ class LambdaConstruct(Construct):
         elif settings.tracing:
             mode = "Active" if settings.tracing is lambda_.Tracing.ACTIVE else "PassThrough"
             function.tracing_config = lambda_.CfnFunction.TracingConfigProperty(mode=mode)
-            self._allow_function_role(settings_grants.WRITE_TRACES)
+            self._grant_to_function_role(settings_grants.XRAY_WRITE_GRANT)
 
-    def _report_problem(self, problem: str) -> None:
+    def _add_validation_error(self, problem: str) -> None:
         """Report a problem through a validation, since jsii would wrap an exception that an aspect raises."""
-        self._settings = self._settings or SettingValues()
-        add_validation(self, lambda: [problem])
+        self._provider_settings = self._provider_settings or ProviderSettingValues()
+        add_synth_validation(self, lambda: [problem])
 
-    def _allow_function_role(self, grant: IamAllowStatement) -> None:
+    def _grant_to_function_role(self, grant: IamAllowStatement) -> None:
         """Add a grant to the role's default policy.
 
         The function depends on that policy, and Lambda checks these permissions when the function is deployed.
@@ -157,11 +157,11 @@ class LambdaConstruct(Construct):
             self._execution_grants.append(grant)
             self._role.add_to_principal_policy(*policy_statements([grant]))
 
-    def _network_problems(self, grants: Collection[IamAllowStatement]) -> Iterator[str]:
+    def _vpc_reachability_errors(self, grants: Collection[IamAllowStatement]) -> Iterator[str]:
         """Report why a function in a VPC could not reach the AWS services that its grants name."""
-        if (self._network or self._is_in_vpc_by_injector) and not (
-            self._settings and self._settings.check_network is False
+        if (self._vpc_config or self._is_in_vpc_by_injector) and not (
+            self._provider_settings and self._provider_settings.check_network is False
         ):
             from . import reachability
 
-            yield from reachability.problems(self, self._network, grants)
+            yield from reachability.vpc_reachability_errors(self, self._vpc_config, grants)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from aws_cdk import CfnResource
 from constructs import IConstruct
 
-PROVIDER_ID = "SettleProvider"
+PROVIDER_CONSTRUCT_ID = "SettleProvider"
 
 
 def set_fixed_logical_id(resource: IConstruct | None, name: str) -> None:
     if isinstance(resource, CfnResource):
-        resource.override_logical_id(PROVIDER_ID + name)
+        resource.override_logical_id(PROVIDER_CONSTRUCT_ID + name)

@@ -10,12 +10,12 @@ from aws_cdk import CfnResource, ICfnResourceOptions
 from cdk_settle_handlers.model.resource import ResourceModel
 from cdk_settle_handlers.model.types import ValuesByName
 
-from ..synth.nag_findings import NagReason
+from ..synth.nag_findings import NagSuppression
 
 
-class ManagedResource(Protocol):
+class CustomResourceOwner(Protocol):
     @property
-    def _model(self) -> type[ResourceModel]: ...
+    def _properties_model(self) -> type[ResourceModel]: ...
 
     @property
     def _resource(self) -> CfnResource: ...
@@ -24,21 +24,21 @@ class ManagedResource(Protocol):
     def _cfn_options(self) -> ICfnResourceOptions: ...
 
     @property
-    def _continuations(self) -> Sequence[CfnResource]: ...
+    def _timeout_extension_resources(self) -> Sequence[CfnResource]: ...
 
     @property
-    def _nag_policy_reasons(self) -> Sequence[NagReason]: ...
+    def _iam_policy_nag_suppressions(self) -> Sequence[NagSuppression]: ...
 
     @property
-    def _condition(self) -> str | None:
+    def _cfn_condition_id(self) -> str | None:
         """The logical id of the resource's CloudFormation condition."""
 
     @property
-    def _removal_check_digest(self) -> str:
+    def _hash_of_destructive_properties(self) -> str:
         """A hash of the literal property values whose change can replace or terminate the resource."""
 
     @property
-    def _may_be_renamed_construct(self) -> bool:
+    def _rename_could_create_duplicate(self) -> bool:
         """Whether adding this construct while a retained one is removed should be checked as an accidental rename."""
 
     @property
@@ -48,7 +48,7 @@ class ManagedResource(Protocol):
     def _collect_tags(self) -> None:
         """Collect the resource's tags from its props, from aspects and from its stack."""
 
-    def _finish_template(self, *, has_removal_policy: bool) -> None:
+    def _finalize_template_after_aspects(self, *, has_removal_policy: bool) -> None:
         """Make the template changes that depend on what aspects have done."""
 
     def _sort_dependencies(self) -> None:
@@ -58,6 +58,6 @@ class ManagedResource(Protocol):
         """Report the problems in the resource's final properties, without changing the template."""
 
 
-def conditional_item(condition: str | None, item: Any) -> Any:
+def wrap_list_item_in_fn_if(condition: str | None, item: Any) -> Any:
     """Wrap a list item so that CloudFormation omits the item unless the condition is true."""
     return {"Fn::If": [condition, item, {"Ref": "AWS::NoValue"}]} if condition else item

@@ -13,9 +13,9 @@ from constructs import Construct
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model.types import InvalidPropertyValue
 
-from ..resource.network import select_subnets_checked
+from ..resource.network import validate_and_select_subnets
 
-_SHARED_ENDPOINTS = {
+_COMMON_VPC_ENDPOINTS_BY_IAM_PREFIX = {
     "cloudformation": "cloudformation",
     "cloudwatch": "monitoring",
     "s3": "s3",
@@ -24,12 +24,14 @@ _SHARED_ENDPOINTS = {
 }
 
 
-def endpoints_by_action_prefix() -> dict[str, str]:
+def vpc_endpoints_by_iam_prefix() -> dict[str, str]:
     """Maps the IAM prefix of each service that the library's functions may call to the name of its VPC endpoint."""
-    return _SHARED_ENDPOINTS | {prefix: name for kind in KINDS.values() for prefix, name in kind.vpc_endpoints.items()}
+    return _COMMON_VPC_ENDPOINTS_BY_IAM_PREFIX | {
+        prefix: name for kind in KINDS.values() for prefix, name in kind.vpc_endpoints.items()
+    }
 
 
-class FunctionNetwork:
+class LambdaVpcConfig:
     def __init__(
         self,
         owner: Construct,
@@ -38,7 +40,7 @@ class FunctionNetwork:
         groups: Sequence[ec2.ISecurityGroup] | None,
     ) -> None:
         self._owner, self.vpc = owner, vpc
-        self.selected = select_subnets_checked("vpc_subnets", vpc, selection)
+        self.selected = validate_and_select_subnets("vpc_subnets", vpc, selection)
         if not self.selected.subnets and not self.selected.is_pending_lookup:
             raise InvalidPropertyValue("vpc_subnets selects no subnet, but must select at least one")
         self.groups = list(groups or [self._create_security_group()])
@@ -52,8 +54,8 @@ class FunctionNetwork:
             one: None for stack in sorted(stacks, key=lambda one: one.node.path) for one in stack.node.find_all()
         }
         endpoints = (one for one in constructs if isinstance(one, ec2.CfnVPCEndpoint) and one.stack in stacks)
-        named = ((_service_name_of(one), one) for one in endpoints if one.vpc_id == self.vpc.vpc_id)
-        return [(service, one) for service, one in named if service in endpoints_by_action_prefix().values()]
+        named = ((_vpc_endpoint_service_name(one), one) for one in endpoints if one.vpc_id == self.vpc.vpc_id)
+        return [(service, one) for service, one in named if service in vpc_endpoints_by_iam_prefix().values()]
 
     def attach_function(self, function: lambda_.CfnFunction) -> None:
         function.vpc_config = lambda_.CfnFunction.VpcConfigProperty(
@@ -75,7 +77,7 @@ class FunctionNetwork:
         return group
 
 
-def _service_name_of(endpoint: ec2.CfnVPCEndpoint) -> str:
+def _vpc_endpoint_service_name(endpoint: ec2.CfnVPCEndpoint) -> str:
     name = endpoint.stack.resolve(endpoint.service_name)
     last = name["Fn::Join"][1][-1] if isinstance(name, dict) and "Fn::Join" in name else name
     return str(last).removesuffix(".cn").rpartition(".")[2]

@@ -10,18 +10,23 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import IamAllowStatement
 
-from ..synth.dependencies import add_late_dependency
+from ..synth.dependencies import add_cfn_depends_on
 from . import policy_layout
 from .logical_ids import set_fixed_logical_id
-from .managed_resource import ManagedResource
-from .policy import GrantsByPolicy, PolicyGrant, conditional_policy_document, may_refer_to_a_resource
-from .policy_layout import Overflow, without_overflow
-from .role_limits import MAX_INLINE_CHARACTERS, MAX_MANAGED_POLICIES, MAX_MANAGED_POLICY_CHARACTERS, RoleLimits
+from .managed_resource import CustomResourceOwner
+from .policy import GrantsByPolicy, PolicyGrant, grant_may_reference_resource, policy_document_with_fn_if
+from .policy_layout import OverflowGrantsByPolicy, policies_without_overflow_grants
+from .role_limits import (
+    MAX_INLINE_POLICY_CHARACTERS,
+    MAX_MANAGED_POLICIES_PER_ROLE,
+    MAX_MANAGED_POLICY_CHARACTERS,
+    IamPolicySizeEstimator,
+)
 
-_SPLIT_ADVICE = "Move some constructs into another stack or a NestedStack"
+_HOW_TO_SPLIT_STACK_TEXT = "Move some constructs into another stack or a NestedStack"
 
 
-class ProviderPolicy(Construct):
+class ProviderRolePolicy(Construct):
     """A policy of the provider's role. The construct stays empty if the app supplies the role."""
 
     def __init__(self, provider: Construct, name: str, role_name: str | None, *, is_managed: bool) -> None:
@@ -30,10 +35,10 @@ class ProviderPolicy(Construct):
         self._grants: dict[str, PolicyGrant] = {}
         """The key is the grant's repr, since a grant cannot be hashed."""
         self.resource: iam.CfnPolicy | iam.CfnManagedPolicy | None = None
-        self.create_resource(is_managed=is_managed)
+        self.create_cfn_policy(is_managed=is_managed)
 
-    def create_resource(self, *, is_managed: bool) -> None:
-        self.remove_resource()
+    def create_cfn_policy(self, *, is_managed: bool) -> None:
+        self.remove_cfn_policy()
         self.is_managed = is_managed
         self._written: list[PolicyGrant] = []
         if self._role_name and is_managed:
@@ -48,7 +53,7 @@ class ProviderPolicy(Construct):
     def _logical_id_suffix(self) -> str:
         return f"{self._name}Policy"
 
-    def remove_resource(self) -> None:
+    def remove_cfn_policy(self) -> None:
         if self.resource:
             self.node.try_remove_child("Resource")
         self.resource = None
@@ -57,10 +62,10 @@ class ProviderPolicy(Construct):
     def grants(self) -> list[PolicyGrant]:
         return list(self._grants.values())
 
-    def add(
+    def add_grants(
         self,
         grants: Sequence[IamAllowStatement],
-        required_by: ManagedResource | None = None,
+        required_by: CustomResourceOwner | None = None,
         *,
         on_named_resources: bool = False,
     ) -> None:
@@ -68,40 +73,44 @@ class ProviderPolicy(Construct):
             added = self._grants.setdefault(repr(grant), PolicyGrant(grant, on_named_resources))
             if required_by:
                 added.required_by.append(required_by)
-        self.write(self.grants)
+        self.set_policy_document(self.grants)
 
-    def withdraw(self, grants: Sequence[IamAllowStatement], required_by: ManagedResource) -> None:
-        """Undo `add`. A grant stays while another resource requires it."""
+    def remove_grants(self, grants: Sequence[IamAllowStatement], required_by: CustomResourceOwner) -> None:
+        """Undo `add_grants`. A grant stays while another resource requires it."""
         for key in map(repr, grants):
             self._grants[key].required_by.remove(required_by)
             if not self._grants[key].required_by:
                 del self._grants[key]
 
-    def grants_with_conditions(self) -> list[PolicyGrant]:
+    def grants_per_cfn_condition(self) -> list[PolicyGrant]:
         """The grants, each repeated for every CloudFormation condition among the resources that require the grant."""
-        return [replace(one, condition_id=condition) for one in self.grants for condition in _conditions_of(one)]
+        return [
+            replace(one, cfn_condition_id=condition)
+            for one in self.grants
+            for condition in _cfn_conditions_of_grant(one)
+        ]
 
-    def write(self, grants: Sequence[PolicyGrant]) -> None:
+    def set_policy_document(self, grants: Sequence[PolicyGrant]) -> None:
         if self.resource and grants != self._written:
             self._written = list(grants)
-            self.resource.policy_document = conditional_policy_document(grants)
+            self.resource.policy_document = policy_document_with_fn_if(grants)
 
 
-class _KindPolicy(ProviderPolicy):
+class _ResourceTypeIamPolicy(ProviderRolePolicy):
     @property
     def _logical_id_suffix(self) -> str:
         """CloudFormation cannot change a resource's type, so the managed and inline forms have different ids."""
         return f"{self._name}{'Managed' if self.is_managed else ''}Policy"
 
 
-class Permissions:
-    def __init__(self, provider: Construct, role: iam.Role, limits: RoleLimits) -> None:
+class ProviderRolePolicies:
+    def __init__(self, provider: Construct, role: iam.Role, limits: IamPolicySizeEstimator) -> None:
         self._provider = provider
         self._limits = limits
         # Under Role.customize_roles, a role has no resource.
         self._role_name = role.role_name if role.node.default_child else None
-        self._policies: dict[str, ProviderPolicy] = {}
-        self._overflow_policies: dict[str, ProviderPolicy] = {}
+        self._policies: dict[str, ProviderRolePolicy] = {}
+        self._overflow_policies: dict[str, ProviderRolePolicy] = {}
         self._dedicated: dict[str, tuple[str, str]] = {}
         """Maps the name of each policy that serves one resource to that resource's noun and the prop that needs it."""
 
@@ -113,24 +122,26 @@ class Permissions:
     def grants(self) -> list[IamAllowStatement]:
         return [one.grant for policy in self._policies.values() for one in policy.grants]
 
-    def kind_policy(self, name: str) -> ProviderPolicy:
-        """The policy with a kind's main grants."""
-        return self._policy(_KindPolicy, name, is_managed=True)
+    def policy_for_resource_type(self, name: str) -> ProviderRolePolicy:
+        """The IAM policy with the main grants for one resource type."""
+        return self._get_or_create_policy(_ResourceTypeIamPolicy, name, is_managed=True)
 
-    def inline_policy(self, name: str) -> ProviderPolicy:
+    def inline_policy(self, name: str) -> ProviderRolePolicy:
         """A small policy for grants that only some resources need.
 
-        CloudFormation deletes such a policy after the last of those resources. A statement in the kind's policy would
+        CloudFormation deletes such a policy after the last of those resources. A statement in the main policy would
         be gone before that resource's Delete arrives.
         """
-        return self._policy(ProviderPolicy, name, is_managed=False)
+        return self._get_or_create_policy(ProviderRolePolicy, name, is_managed=False)
 
-    def dedicated_policy(self, name: str, *, noun: str, prop: str) -> ProviderPolicy:
+    def managed_policy_for_one_resource(self, name: str, *, noun: str, prop: str) -> ProviderRolePolicy:
         """A managed policy for the long grants that one prop of one resource needs."""
         self._dedicated[name] = (noun, prop)
-        return self._policy(ProviderPolicy, name, is_managed=True)
+        return self._get_or_create_policy(ProviderRolePolicy, name, is_managed=True)
 
-    def _policy(self, cls: type[ProviderPolicy], name: str, *, is_managed: bool) -> ProviderPolicy:
+    def _get_or_create_policy(
+        self, cls: type[ProviderRolePolicy], name: str, *, is_managed: bool
+    ) -> ProviderRolePolicy:
         if name not in self._policies:
             self._policies[name] = cls(self._provider, name, self._role_name, is_managed=is_managed)
         return self._policies[name]
@@ -139,98 +150,111 @@ class Permissions:
         """Remove all policies, because the app supplies the function's role."""
         self._role_name = None
         for policy in (*self._policies.values(), *self._overflow_policies.values()):
-            policy.remove_resource()
+            policy.remove_cfn_policy()
 
-    def choose_layout(self) -> None:
+    def choose_inline_or_managed(self) -> None:
         """Create the policy resources while aspects can still visit them, and before CDK applies dependencies."""
         if not self.are_in_template:
             return
-        grants = {**self._shared_grants(managed=False), **self._shared_grants(managed=True)}
-        kinds = [one for one in self._policies.values() if isinstance(one, _KindPolicy)]
-        is_managed = not policy_layout.kinds_must_share_inline(grants, len(kinds), len(self._dedicated), self._limits)
+        grants = {**self._grants_by_shared_policy(managed=False), **self._grants_by_shared_policy(managed=True)}
+        kinds = [one for one in self._policies.values() if isinstance(one, _ResourceTypeIamPolicy)]
+        is_managed = not policy_layout.must_use_inline_policies(grants, len(kinds), len(self._dedicated), self._limits)
         for policy in (one for one in kinds if one.is_managed != is_managed):
-            policy.create_resource(is_managed=is_managed)
-        self._write_documents()
+            policy.create_cfn_policy(is_managed=is_managed)
+        self._set_policy_documents()
 
-    def finish_template(self) -> None:
+    def finalize_documents_and_order(self) -> None:
         """Write the documents again, since aspects may have added grants or conditions, and order the policies."""
         if not self.are_in_template:
             return
-        overflow = self._write_documents()
-        for name, grants in _by_overflow_name(overflow).items():
+        overflow = self._set_policy_documents()
+        for name, grants in _grants_by_overflow_policy_name(overflow).items():
             for resource in dict.fromkeys(resource for one in grants for resource in one.required_by):
-                add_late_dependency(resource._resource, self._overflow_policies[name].resource)
+                add_cfn_depends_on(resource._resource, self._overflow_policies[name].resource)
         # A deployed inline policy may still list the overflowing ARNs. It must shrink before other policies grow.
         inline = {name: policy for name, policy in self._policies.items() if not policy.is_managed}
         shrinking = sorted(inline.keys() & overflow.keys(), key=lambda name: (-sum(map(len, overflow[name])), name))
         for position, name in enumerate(shrinking):
             for other in (one for one in inline if one not in shrinking[: position + 1]):
-                add_late_dependency(inline[other].resource, inline[name].resource)
+                add_cfn_depends_on(inline[other].resource, inline[name].resource)
 
-    def quota_problems(self) -> Iterator[str]:
+    def iam_quota_errors(self) -> Iterator[str]:
         if not self.are_in_template:
             return
-        overflow = self._overflow()
-        sizes = self._limits.inline_sizes(without_overflow(self._shared_grants(managed=False), overflow))
-        if (total := sum(sizes.values())) > MAX_INLINE_CHARACTERS:
+        overflow = self._grants_over_size_limit()
+        sizes = self._limits.inline_policy_sizes(
+            policies_without_overflow_grants(self._grants_by_shared_policy(managed=False), overflow)
+        )
+        if (total := sum(sizes.values())) > MAX_INLINE_POLICY_CHARACTERS:
             yield (
                 f"the provider's policies would take about {total:,} characters, most of them for "
-                f"{max(sizes, key=sizes.__getitem__)}, but IAM allows {MAX_INLINE_CHARACTERS:,} for a role. "
-                f"{_SPLIT_ADVICE}"
+                f"{max(sizes, key=sizes.__getitem__)}, but IAM allows {MAX_INLINE_POLICY_CHARACTERS:,} for a role. "
+                f"{_HOW_TO_SPLIT_STACK_TEXT}"
             )
-        for name, grants in without_overflow(self._shared_grants(managed=True), overflow).items():
-            if (size := self._limits.managed_size(grants)) > MAX_MANAGED_POLICY_CHARACTERS:
+        for name, grants in policies_without_overflow_grants(
+            self._grants_by_shared_policy(managed=True), overflow
+        ).items():
+            if (size := self._limits.managed_policy_size(grants)) > MAX_MANAGED_POLICY_CHARACTERS:
                 yield (
                     f"the provider's policy for {name} would take about {size:,} characters, but IAM allows "
-                    f"{MAX_MANAGED_POLICY_CHARACTERS:,} for a managed policy. {_SPLIT_ADVICE}"
+                    f"{MAX_MANAGED_POLICY_CHARACTERS:,} for a managed policy. {_HOW_TO_SPLIT_STACK_TEXT}"
                 )
-        yield from self._attachment_problems()
+        yield from self._managed_policy_count_errors()
 
-    def _attachment_problems(self) -> Iterator[str]:
-        dedicated, shared = len(self._dedicated), len(self._shared_grants(managed=True)) + len(self._overflow_policies)
+    def _managed_policy_count_errors(self) -> Iterator[str]:
+        dedicated, shared = (
+            len(self._dedicated),
+            len(self._grants_by_shared_policy(managed=True)) + len(self._overflow_policies),
+        )
         nouns, props = (" or ".join(sorted({one[index] for one in self._dedicated.values()})) for index in (0, 1))
-        if dedicated > MAX_MANAGED_POLICIES:
+        if dedicated > MAX_MANAGED_POLICIES_PER_ROLE:
             yield (
                 f"{dedicated} {nouns} have {props}=True, and each needs a managed policy, but IAM allows "
-                f"{MAX_MANAGED_POLICIES} for a role. {_SPLIT_ADVICE}"
+                f"{MAX_MANAGED_POLICIES_PER_ROLE} for a role. {_HOW_TO_SPLIT_STACK_TEXT}"
             )
-        elif shared + dedicated > MAX_MANAGED_POLICIES:
+        elif shared + dedicated > MAX_MANAGED_POLICIES_PER_ROLE:
             for_props = f", and {dedicated} for {props}" if dedicated else ""
             yield (
                 f"the provider would need {shared} managed policies for the constructs and their roles, secrets and "
-                f"keys{for_props}, but IAM allows {MAX_MANAGED_POLICIES} for a role. {_SPLIT_ADVICE}, or let them "
-                "share their roles"
+                f"keys{for_props}, but IAM allows {MAX_MANAGED_POLICIES_PER_ROLE} for a role. "
+                f"{_HOW_TO_SPLIT_STACK_TEXT}, or let them share their roles"
             )
 
-    def _shared_grants(self, *, managed: bool) -> GrantsByPolicy:
+    def _grants_by_shared_policy(self, *, managed: bool) -> GrantsByPolicy:
         """The grants of the managed or the inline policies, apart from policies that serve one resource."""
         policies = {name: one for name, one in self._policies.items() if name not in self._dedicated}
-        return {name: one.grants_with_conditions() for name, one in policies.items() if one.is_managed == managed}
+        return {name: one.grants_per_cfn_condition() for name, one in policies.items() if one.is_managed == managed}
 
-    def _overflow(self) -> Overflow:
-        managed, inline = self._shared_grants(managed=True), self._shared_grants(managed=False)
-        of_inline = policy_layout.overflow_of_inline(inline, len(self._dedicated), self._limits)
-        return of_inline | policy_layout.overflow_of_managed(managed, self._limits)
+    def _grants_over_size_limit(self) -> OverflowGrantsByPolicy:
+        managed, inline = self._grants_by_shared_policy(managed=True), self._grants_by_shared_policy(managed=False)
+        of_inline = policy_layout.grants_to_move_out_of_inline_policies(inline, len(self._dedicated), self._limits)
+        return of_inline | policy_layout.split_oversized_managed_policies(managed, self._limits)
 
-    def _write_documents(self) -> Overflow:
-        overflow = self._overflow()
+    def _set_policy_documents(self) -> OverflowGrantsByPolicy:
+        overflow = self._grants_over_size_limit()
         for managed in (True, False):
-            for name, grants in without_overflow(self._shared_grants(managed=managed), overflow).items():
-                self._policies[name].write(grants)
-        parts = _by_overflow_name(overflow)
+            for name, grants in policies_without_overflow_grants(
+                self._grants_by_shared_policy(managed=managed), overflow
+            ).items():
+                self._policies[name].set_policy_document(grants)
+        parts = _grants_by_overflow_policy_name(overflow)
         for name in self._overflow_policies.keys() - parts.keys():
             self._provider.node.try_remove_child(self._overflow_policies.pop(name).node.id)
         for name, grants in parts.items():
             if name not in self._overflow_policies:
-                self._overflow_policies[name] = ProviderPolicy(self._provider, name, self._role_name, is_managed=True)
-            self._overflow_policies[name].write(grants)
+                self._overflow_policies[name] = ProviderRolePolicy(
+                    self._provider, name, self._role_name, is_managed=True
+                )
+            self._overflow_policies[name].set_policy_document(grants)
         return overflow
 
 
-def _by_overflow_name(overflow: Overflow) -> GrantsByPolicy:
+def _grants_by_overflow_policy_name(overflow: OverflowGrantsByPolicy) -> GrantsByPolicy:
     return {f"{name}Overflow{n}": part for name, parts in overflow.items() for n, part in enumerate(parts, start=1)}
 
 
-def _conditions_of(grant: PolicyGrant) -> list[str | None]:
-    conditions = [one._condition for one in grant.required_by] if may_refer_to_a_resource(grant.grant) else []
+def _cfn_conditions_of_grant(grant: PolicyGrant) -> list[str | None]:
+    conditions = (
+        [one._cfn_condition_id for one in grant.required_by] if grant_may_reference_resource(grant.grant) else []
+    )
     return list(dict.fromkeys(conditions)) if conditions and None not in conditions else [None]

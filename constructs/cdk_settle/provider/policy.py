@@ -12,10 +12,10 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
-from .managed_resource import ManagedResource, conditional_item
+from .managed_resource import CustomResourceOwner, wrap_list_item_in_fn_if
 
-STACK_SCOPE = StackIamContext(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
-_RESOURCE_TOKEN = re.compile(r"\$\{Token\[(?!AWS\.)")
+CURRENT_STACK_ARN_PARTS = StackIamContext(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
+_RESOURCE_REFERENCE_TOKEN_PATTERN = re.compile(r"\$\{Token\[(?!AWS\.)")
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class PolicyGrant:
     """A grant in one of the provider's IAM policies."""
 
     grant: IamAllowStatement
-    is_on_named_resources: bool = False
+    lists_arns_from_props: bool = False
     """Whether the grant lists ARNs from a construct's props, such as roles or keys, and so grows with the stack."""
-    condition_id: str | None = None
+    cfn_condition_id: str | None = None
     """The logical id of the CloudFormation condition under which the policy has this grant."""
-    required_by: list[ManagedResource] = field(default_factory=list, compare=False)
+    required_by: list[CustomResourceOwner] = field(default_factory=list, compare=False)
 
 
 GrantsByPolicy = Mapping[str, Sequence[PolicyGrant]]
@@ -49,18 +49,18 @@ def policy_statements(grants: Iterable[IamAllowStatement]) -> list[iam.PolicySta
     return [iam.PolicyStatement.from_json(one) for one in policy_document(grants)["Statement"]]
 
 
-def may_refer_to_a_resource(grant: IamAllowStatement) -> bool:
+def grant_may_reference_resource(grant: IamAllowStatement) -> bool:
     """Whether the grant contains a token other than one of CloudFormation's pseudo parameters."""
-    return bool(_RESOURCE_TOKEN.search(repr(grant)))
+    return bool(_RESOURCE_REFERENCE_TOKEN_PATTERN.search(repr(grant)))
 
 
-def conditional_policy_document(grants: Iterable[PolicyGrant]) -> dict[str, Any]:
+def policy_document_with_fn_if(grants: Iterable[PolicyGrant]) -> dict[str, Any]:
     """CloudFormation refuses a reference to a resource whose condition is false, except within an Fn::If."""
     by_condition: dict[str | None, list[IamAllowStatement]] = {None: []}
     for one in grants:
-        by_condition.setdefault(one.condition_id, []).append(one.grant)
+        by_condition.setdefault(one.cfn_condition_id, []).append(one.grant)
     statements = [
-        conditional_item(condition, statement)
+        wrap_list_item_in_fn_if(condition, statement)
         for condition, its_grants in by_condition.items()
         for statement in policy_document(its_grants)["Statement"]
     ]

@@ -18,15 +18,15 @@ from cdk_settle_handlers.cloudformation import protocol
 from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.model import paths
 
-from ..synth.retention import CfnRemovalPolicies, record_retention
-from ..synth.stacks import condition_id, root_stack_of
+from ..synth.retention import CfnRemovalPolicies, record_retain_policies_in_metadata
+from ..synth.stacks import cfn_condition_logical_id, root_stack_of
 from .logical_ids import set_fixed_logical_id
-from .managed_resource import ManagedResource, conditional_item
+from .managed_resource import CustomResourceOwner, wrap_list_item_in_fn_if
 
-_RESOURCE_REFERENCE = re.compile(r'"Fn::GetAtt"|"Fn::Sub"|"Ref": "(?!AWS::)')
+_RESOURCE_REFERENCE_PATTERN = re.compile(r'"Fn::GetAtt"|"Fn::Sub"|"Ref": "(?!AWS::)')
 
 
-class RemovalCheck:
+class ResourceRemovalGuard:
     def __init__(self, provider: Construct, stack: Stack, request_properties: Mapping[str, str]) -> None:
         self._stack = stack
         self._resolved_uses: dict[str, Any] = {}
@@ -37,9 +37,9 @@ class RemovalCheck:
         self.resource.apply_removal_policy(RemovalPolicy.RETAIN)
         set_fixed_logical_id(self.resource, "RemovalCheck")
 
-    def finish_template(
+    def set_final_properties(
         self,
-        resources: Mapping[str, ManagedResource],
+        resources: Mapping[str, CustomResourceOwner],
         conditions: Mapping[str, str | None],
         stacks_with_checks: Sequence[Stack],
     ) -> None:
@@ -47,48 +47,54 @@ class RemovalCheck:
         stack, root = self._stack, root_stack_of(self._stack)
         nodes = (root if stacks_with_checks else stack).node.find_all()
         by_id = {id: resources[id] for id in sorted(resources)}
-        items = {id: conditional_item(conditions[id], id) for id in by_id}
+        items = {id: wrap_list_item_in_fn_if(conditions[id], id) for id in by_id}
         # With one resource no digest is needed, since that resource's Update makes the same checks before any write.
-        digests = {id: one._removal_check_digest for id, one in by_id.items()} if len(by_id) > 1 else {}
-        stacks = list(self._stack_entries(root, "/", None, nodes, stacks_with_checks)) if stacks_with_checks else []
+        digests = {id: one._hash_of_destructive_properties for id, one in by_id.items()} if len(by_id) > 1 else {}
+        stacks = (
+            list(self._list_stack_and_nested_stacks(root, "/", None, nodes, stacks_with_checks))
+            if stacks_with_checks
+            else []
+        )
         properties = {
-            protocol.RESOURCE_TYPE_PROPERTY: min((one._model.type_name for one in by_id.values()), default=None),
+            protocol.RESOURCE_TYPE_PROPERTY: min(
+                (one._properties_model.type_name for one in by_id.values()), default=None
+            ),
             "Resources": list(items.values()),
-            "Launched": [items[id] for id, one in by_id.items() if one._may_be_renamed_construct] or None,
+            "Launched": [items[id] for id, one in by_id.items() if one._rename_could_create_duplicate] or None,
             "Digests": digests or None,
-            "Users": list(self._native_users(nodes)) or None,
+            "Users": list(self._resources_referring_by_literal_name(nodes)) or None,
             "Stacks": stacks or None,
         }
         for name, value in properties.items():
             self.resource.add_override(f"Properties.{name}", value)
         for nested in (one for one in nodes if isinstance(one, CfnStack)) if stacks_with_checks else ():
-            record_retention(nested, CfnRemovalPolicies.read_from(nested.cfn_options))
+            record_retain_policies_in_metadata(nested, CfnRemovalPolicies.from_cfn_options(nested.cfn_options))
 
-    def _native_users(self, nodes: Sequence[IConstruct]) -> Iterator[Any]:
+    def _resources_referring_by_literal_name(self, nodes: Sequence[IConstruct]) -> Iterator[Any]:
         """The native resources that name a managed resource in plain text. A reference follows its target instead."""
         paths_by_type = {name: path for kind in KINDS.values() for name, path in kind.referencing_cfn_types.items()}
-        # Comparing class names first saves a call to Node for every other resource.
+        # Comparing class names first saves a jsii call for every other resource.
         class_names = {f"Cfn{name.rpartition(':')[2]}" for name in paths_by_type}
         for node in nodes:
             if not (type(node).__name__ in class_names and isinstance(node, CfnResource)):
                 continue
             if (path := paths_by_type.get(node.cfn_resource_type)) and node.stack is self._stack:
                 member = path.partition("[")[0]
-                named = {member: self._resolve_once(node._cfn_properties.get(member))}
+                named = {member: self._resolve_tokens_cached(node._cfn_properties.get(member))}
                 found = paths.get_at_path(named, path) if isinstance(named[member], list) else [named[member]]
-                if uses := [one for one in found if one and not _RESOURCE_REFERENCE.search(json.dumps(one))]:
-                    condition = condition_id(self._stack, node.cfn_options)
-                    yield conditional_item(condition, {"LogicalId": node.logical_id, "Uses": uses})
+                if uses := [one for one in found if one and not _RESOURCE_REFERENCE_PATTERN.search(json.dumps(one))]:
+                    condition = cfn_condition_logical_id(self._stack, node.cfn_options)
+                    yield wrap_list_item_in_fn_if(condition, {"LogicalId": node.logical_id, "Uses": uses})
 
-    def _resolve_once(self, value: object) -> Any:
+    def _resolve_tokens_cached(self, value: object) -> Any:
         """In a second synth, a reference to another stack would resolve to an import, and look like plain text."""
         return self._resolved_uses.setdefault(repr(value), self._stack.resolve(value))
 
-    def _stack_entries(
+    def _list_stack_and_nested_stacks(
         self, stack: Stack, path: str, condition: str | None, nodes: Sequence[IConstruct], with_checks: Sequence[Stack]
     ) -> Iterator[Any]:
         role = protocol.STACK_WITH_REMOVAL_CHECK if stack in with_checks else protocol.STACK_WITHOUT_REMOVAL_CHECK
-        yield conditional_item(condition, {"Path": path, "Role": role})
+        yield wrap_list_item_in_fn_if(condition, {"Path": path, "Role": role})
         # jsii returns a new Python object each time for a construct that CDK created, so paths are compared instead.
         stacks = (one for one in nodes if isinstance(one, Stack))
         app_stacks = {resource.node.path: one for one in stacks if (resource := one.nested_stack_resource)}
@@ -96,8 +102,10 @@ class RemovalCheck:
         for nested in (one for one in resources if one.stack.node.path == stack.node.path):
             nested_path = f"{path}{stack.resolve(nested.logical_id)}/"
             # A template can use only its own conditions.
-            nested_condition = condition_id(stack, nested.cfn_options) if stack is self._stack else None
+            nested_condition = cfn_condition_logical_id(stack, nested.cfn_options) if stack is self._stack else None
             if child := app_stacks.get(nested.node.path):
-                yield from self._stack_entries(child, nested_path, nested_condition, nodes, with_checks)
+                yield from self._list_stack_and_nested_stacks(child, nested_path, nested_condition, nodes, with_checks)
             else:
-                yield conditional_item(nested_condition, {"Path": nested_path, "Role": protocol.STACK_OUTSIDE_APP})
+                yield wrap_list_item_in_fn_if(
+                    nested_condition, {"Path": nested_path, "Role": protocol.STACK_OUTSIDE_APP}
+                )

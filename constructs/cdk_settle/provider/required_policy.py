@@ -12,10 +12,10 @@ from aws_cdk.region_info import RegionInfo
 
 from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
-from ..props.tokens import STRING_TOKEN
+from ..props.tokens import CDK_STRING_TOKEN_PATTERN
 from .policy import policy_document
 
-_NAMED_IAM_TYPES = {
+_ARN_PARTS_BY_IAM_RESOURCE_TYPE = {
     "AWS::IAM::Role": ("iam", "role", "roleName"),
     "AWS::IAM::InstanceProfile": ("iam", "instance-profile", "instanceProfileName"),
     "AWS::IAM::ManagedPolicy": ("iam", "policy", "managedPolicyName"),
@@ -23,7 +23,7 @@ _NAMED_IAM_TYPES = {
 _RANDOM_SUFFIX_LENGTH, _MAX_NAME_LENGTH = len("-ABCDEFGHIJKL"), 64
 
 
-class RequiredPolicy:
+class TokenFreePolicyRenderer:
     """Renders grants without tokens.
 
     A `*` stands for the random suffix that CloudFormation adds to stack ids and generated names.
@@ -37,7 +37,7 @@ class RequiredPolicy:
         scope = StackIamContext(RegionInfo.get(region).partition or "${AWS::Partition}", region, account, "")
         self._scope = replace(scope, stack_id=scope.arn("cloudformation", f"stack/{self._name}/*"))
 
-    def document(self, grants: Iterable[IamAllowStatement]) -> dict[str, Any]:
+    def render_document(self, grants: Iterable[IamAllowStatement]) -> dict[str, Any]:
         return policy_document(
             IamAllowStatement(
                 one.actions,
@@ -61,15 +61,17 @@ class RequiredPolicy:
         return written
 
     def _replace_tokens(self, text: str) -> str:
-        return STRING_TOKEN.sub(lambda token: self._expression_as_text(self._stack.resolve(token[0])), text)
+        return CDK_STRING_TOKEN_PATTERN.sub(
+            lambda token: self._intrinsic_function_as_text(self._stack.resolve(token[0])), text
+        )
 
-    def _expression_as_text(self, resolved: Any) -> str:
+    def _intrinsic_function_as_text(self, resolved: Any) -> str:
         scope = self._scope
         pseudo = {"Partition": scope.partition, "Region": scope.region, "AccountId": scope.account}
         pseudo |= {"StackId": scope.stack_id, "StackName": self._name}
         match resolved:
             case {"Fn::Join": [glue, list(parts)]}:
-                return str(glue.join(map(self._expression_as_text, parts)))
+                return str(glue.join(map(self._intrinsic_function_as_text, parts)))
             case {"Ref": name} if name.removeprefix("AWS::") in pseudo:
                 return pseudo[name.removeprefix("AWS::")]
             case {"Ref": name}:
@@ -77,11 +79,11 @@ class RequiredPolicy:
             case {"Fn::GetAtt": [name, attribute]}:
                 return self._reference_as_text(name, attribute)
             case {"Fn::ImportValue": export}:
-                return f"<the value of export {self._expression_as_text(export)}>"
+                return f"<the value of export {self._intrinsic_function_as_text(export)}>"
         return resolved if isinstance(resolved, str) else f"<{resolved}>"
 
     def _reference_as_text(self, logical_id: str, attribute: str | None) -> str:
-        resource, scope = self._resources.get(logical_id), self._scope
+        resource, scope = self._resources_by_logical_id.get(logical_id), self._scope
         match resource and resource.cfn_resource_type:
             case "AWS::StepFunctions::StateMachine":
                 name = f"*{logical_id}-*"  # The generated name may begin with the stack's name.
@@ -90,16 +92,16 @@ class RequiredPolicy:
                 return scope.arn("lambda", f"function:{self._generated_name_pattern(logical_id)}")
             case "AWS::Logs::LogGroup":
                 return scope.arn("logs", f"log-group:{self._generated_name_pattern(logical_id, 512)}")
-            case kind if resource and kind in _NAMED_IAM_TYPES:
-                service, noun, name_property = _NAMED_IAM_TYPES[kind]
+            case kind if resource and kind in _ARN_PARTS_BY_IAM_RESOURCE_TYPE:
+                service, noun, name_property = _ARN_PARTS_BY_IAM_RESOURCE_TYPE[kind]
                 given = self._stack.resolve(resource._cfn_properties)
                 name = (
-                    self._expression_as_text(given[name_property])
+                    self._intrinsic_function_as_text(given[name_property])
                     if name_property in given
                     else self._generated_name_pattern(logical_id)
                 )
                 arn = replace(scope, region="").arn(
-                    service, f"{noun}{self._expression_as_text(given.get('path', '/'))}{name}"
+                    service, f"{noun}{self._intrinsic_function_as_text(given.get('path', '/'))}{name}"
                 )
                 return arn if attribute or noun == "policy" else name
         return f"<the {attribute or 'value'} of {resource.node.path if resource else logical_id}>"
@@ -115,6 +117,6 @@ class RequiredPolicy:
         return f"{whole}-*" if len(whole) + _RANDOM_SUFFIX_LENGTH <= limit else f"{self._name[:24]}*-{logical_id[:20]}*"
 
     @cached_property
-    def _resources(self) -> dict[str, CfnResource]:
+    def _resources_by_logical_id(self) -> dict[str, CfnResource]:
         found = (one for one in self._stack.node.find_all() if isinstance(one, CfnResource))
         return {self._stack.resolve(one.logical_id): one for one in found if one.stack is self._stack}

@@ -18,14 +18,19 @@ from constructs import IConstruct
 from cdk_settle_handlers.model.types import InvalidPropertyValue, PropertyLocation
 
 from ..props.errors import InvalidProps
-from ..props.tokens import is_token
-from ..props.type_checks import check_type
+from ..props.tokens import is_cdk_token
+from ..props.type_checks import check_prop_type
 from ..synth.hooks import add_aspect_to_stages
-from .lambda_construct import LambdaConstruct, SettingsAspect, SettingValues, settings_in_scope
+from .lambda_construct import (
+    LambdaConstruct,
+    ProviderSettingsAspectBase,
+    ProviderSettingValues,
+    provider_settings_in_scope,
+)
 
 
 @jsii.implements(IAspect)
-class ProviderSettings(SettingsAspect):
+class ProviderSettings(ProviderSettingsAspectBase):
     """Configures the provider: the Lambda function and state machine that manage a stack's cdk-settle resources.
 
     Apply it to an app or a stack with `apply_to`. Adding it to a deployed stack replaces nothing. Where several cover
@@ -71,7 +76,7 @@ class ProviderSettings(SettingsAspect):
         memory_size: int | None = None,
         reserved_concurrent_executions: int | None = None,
     ) -> None:
-        self._settings = SettingValues(
+        self._settings = ProviderSettingValues(
             vpc=vpc,
             vpc_subnets=ec2.SubnetSelection(**vpc_subnets) if isinstance(vpc_subnets, dict) else vpc_subnets,
             security_groups=security_groups,
@@ -86,7 +91,7 @@ class ProviderSettings(SettingsAspect):
             reserved_concurrent_executions=reserved_concurrent_executions,
         )
         try:
-            _check_values(self._settings)
+            _validate_provider_settings(self._settings)
         except InvalidPropertyValue as problem:
             raise InvalidProps(f"ProviderSettings: {problem}") from None
 
@@ -105,17 +110,17 @@ class ProviderSettings(SettingsAspect):
 
     def visit(self, node: IConstruct) -> None:
         """Apply the settings to one construct. CDK calls this for each construct in the scope."""
-        if isinstance(node, LambdaConstruct) and node._settings is None:
-            settings = SettingValues()
-            for one in settings_in_scope(node):
-                settings = cast(ProviderSettings, one)._merged_over(settings)
+        if isinstance(node, LambdaConstruct) and node._provider_settings is None:
+            settings = ProviderSettingValues()
+            for one in provider_settings_in_scope(node):
+                settings = cast(ProviderSettings, one)._merge_over_outer_settings(settings)
             try:
-                _check_environment(settings, Stack.of(node))
-                node._configure(settings)
+                _check_vpc_and_key_are_in_stack_region(settings, Stack.of(node))
+                node._apply_provider_settings(settings)
             except InvalidPropertyValue as problem:
-                node._report_problem(f"ProviderSettings: {problem}")
+                node._add_validation_error(f"ProviderSettings: {problem}")
 
-    def _merged_over(self, outer: SettingValues) -> SettingValues:
+    def _merge_over_outer_settings(self, outer: ProviderSettingValues) -> ProviderSettingValues:
         if self._settings.vpc:  # Subnets and security groups of an outer setting belong to the outer VPC.
             outer = replace(outer, vpc_subnets=None, security_groups=None)
         return replace(outer, **{name: value for name, value in vars(self._settings).items() if value is not None})
@@ -132,16 +137,18 @@ _PROP_TYPES: dict[str, type | list[type]] = {
     "log_retention": logs.RetentionDays,
     "tracing": lambda_.Tracing,
 }
-_PROP_RANGES = {"memory_size": (128, 10_240), "reserved_concurrent_executions": (1, 1_000_000)}
+_ALLOWED_RANGE_BY_PROP = {"memory_size": (128, 10_240), "reserved_concurrent_executions": (1, 1_000_000)}
 
 
-def _check_values(settings: SettingValues) -> None:
+def _validate_provider_settings(settings: ProviderSettingValues) -> None:
     given = {name: value for name, value in vars(settings).items() if value is not None}
     for name, expected in _PROP_TYPES.items():
-        check_type(name, given.get(name), expected)
-    for name, (least, most) in _PROP_RANGES.items():
+        check_prop_type(name, given.get(name), expected)
+    for name, (least, most) in _ALLOWED_RANGE_BY_PROP.items():
         value = given.get(name, least)
-        if not (type(value) is int and least <= value <= most) and not (isinstance(value, float) and is_token(value)):
+        if not (type(value) is int and least <= value <= most) and not (
+            isinstance(value, float) and is_cdk_token(value)
+        ):
             raise PropertyLocation(name).invalid_value_error(value, f"a whole number from {least} to {most}")
     if hasattr(settings.encryption_key, "alias_name"):
         raise InvalidPropertyValue(
@@ -161,7 +168,7 @@ def _check_values(settings: SettingValues) -> None:
         )
 
 
-def _check_environment(settings: SettingValues, stack: Stack) -> None:
+def _check_vpc_and_key_are_in_stack_region(settings: ProviderSettingValues, stack: Stack) -> None:
     for name, resource in (("vpc", settings.vpc), ("encryption_key", settings.encryption_key)):
         region = resource.env.region if resource else stack.region
         if region != stack.region and not (Token.is_unresolved(region) or Token.is_unresolved(stack.region)):

@@ -7,7 +7,7 @@ from aws_cdk import aws_iam as iam
 from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
 # Lambda refuses a role unless these actions are allowed on all resources.
-NETWORK_INTERFACES = IamAllowStatement(
+LAMBDA_NETWORK_INTERFACE_GRANT = IamAllowStatement(
     [
         "ec2:AssignPrivateIpAddresses",
         "ec2:CreateNetworkInterface",
@@ -17,11 +17,13 @@ NETWORK_INTERFACES = IamAllowStatement(
         "ec2:UnassignPrivateIpAddresses",
     ]
 )
-WRITE_TRACES = IamAllowStatement(["xray:PutTelemetryRecords", "xray:PutTraceSegments"])
-WRITE_AND_SAMPLE_TRACES = IamAllowStatement([*WRITE_TRACES.actions, "xray:GetSamplingRules", "xray:GetSamplingTargets"])
+XRAY_WRITE_GRANT = IamAllowStatement(["xray:PutTelemetryRecords", "xray:PutTraceSegments"])
+XRAY_WRITE_AND_SAMPLE_GRANT = IamAllowStatement(
+    [*XRAY_WRITE_GRANT.actions, "xray:GetSamplingRules", "xray:GetSamplingTargets"]
+)
 
 
-def use_key_for_waiter(scope: StackIamContext, key_arn: str) -> IamAllowStatement:
+def kms_grant_for_state_machine(scope: StackIamContext, key_arn: str) -> IamAllowStatement:
     """Allow use of the key for state machine data.
 
     The grant cannot name the state machine, which depends on the roles that get the grant.
@@ -30,7 +32,7 @@ def use_key_for_waiter(scope: StackIamContext, key_arn: str) -> IamAllowStatemen
     return IamAllowStatement(["kms:Decrypt", "kms:GenerateDataKey"], [key_arn], {"StringLike": machines})
 
 
-def key_statement_for_log_groups(scope: StackIamContext) -> iam.PolicyStatement:
+def key_policy_statement_for_log_groups(scope: StackIamContext) -> iam.PolicyStatement:
     """A key policy statement that lets CloudWatch Logs use the key.
 
     The statement cannot name the log group, which depends on the key.

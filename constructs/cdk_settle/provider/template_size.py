@@ -15,30 +15,32 @@ from cdk_settle_handlers.model.resource import FORMAT_VERSION_PROPERTY, PROPERTI
 from cdk_settle_handlers.model.types import ValuesByName
 
 MAX_TEMPLATE_BYTES = 1_000_000
-MAX_RESOURCES = 500
-_RESOURCE_LIMIT_CONTEXT = "@aws-cdk/core:stackResourceLimit"
-_NO_INDENTATION_CONTEXT = "@aws-cdk/core:suppressTemplateIndentation"
-_MIN_BYTES_TO_CHECK = MAX_TEMPLATE_BYTES // 10
+MAX_RESOURCES_PER_STACK = 500
+_RESOURCE_LIMIT_CONTEXT_KEY = "@aws-cdk/core:stackResourceLimit"
+_SUPPRESS_INDENTATION_CONTEXT_KEY = "@aws-cdk/core:suppressTemplateIndentation"
+_MIN_BYTES_FOR_TEMPLATE_SIZE_CHECK = MAX_TEMPLATE_BYTES // 10
 """The size check runs only if the library's resources take this many bytes, since reading the others is slow."""
 
 
-def byte_count_problems(stack: Stack, declarations: Sequence[ValuesByName]) -> Iterator[str]:
-    compact = bool(stack.node.try_get_context(_NO_INDENTATION_CONTEXT))
-    ours = _json_size(
+def template_size_errors(stack: Stack, declarations: Sequence[ValuesByName]) -> Iterator[str]:
+    compact = bool(stack.node.try_get_context(_SUPPRESS_INDENTATION_CONTEXT_KEY))
+    ours = _json_size_in_bytes(
         [{"Properties": one, "Metadata": {PROPERTIES_METADATA_KEY: one}} for one in declarations], compact
     )
-    if ours < _MIN_BYTES_TO_CHECK:
+    if ours < _MIN_BYTES_FOR_TEMPLATE_SIZE_CHECK:
         return
-    total = ours + _json_size([{"Properties": one} for one in _properties_of_other_resources(stack)], compact)
+    total = ours + _json_size_in_bytes(
+        [{"Properties": one} for one in _properties_of_non_library_resources(stack)], compact
+    )
     if total > MAX_TEMPLATE_BYTES:
         yield (
             f"the template would take at least {total:,} bytes, {ours:,} of them for cdk-settle's resources, but "
             f"CloudFormation allows {MAX_TEMPLATE_BYTES:,}. Move some into another stack or a NestedStack"
-            + ("" if compact else f", or set the context {_NO_INDENTATION_CONTEXT} to true")
+            + ("" if compact else f", or set the context {_SUPPRESS_INDENTATION_CONTEXT_KEY} to true")
         )
 
 
-def _properties_of_other_resources(stack: Stack) -> Iterator[Any]:
+def _properties_of_non_library_resources(stack: Stack) -> Iterator[Any]:
     for node in stack.node.find_all():
         if (
             isinstance(node, CfnResource)
@@ -48,20 +50,23 @@ def _properties_of_other_resources(stack: Stack) -> Iterator[Any]:
             yield stack.resolve(found)
 
 
-def _json_size(resources: Sequence[Any], compact: bool) -> int:
+def _json_size_in_bytes(resources: Sequence[Any], compact: bool) -> int:
     indent, separators = (None, (",", ":")) if compact else (1, None)
     return len(json.dumps({"Resources": resources}, indent=indent, separators=separators, ensure_ascii=False).encode())
 
 
-def resource_count_problems(stack: Stack) -> Iterator[str]:
+def resource_count_limit_errors(stack: Stack) -> Iterator[str]:
     """CDK's own error for too many resources suggests no fix. An app that sets another limit gets CDK's error."""
     if (
-        len(nodes := stack.node.find_all()) <= MAX_RESOURCES
-        or stack.node.try_get_context(_RESOURCE_LIMIT_CONTEXT) is not None
+        len(nodes := stack.node.find_all()) <= MAX_RESOURCES_PER_STACK
+        or stack.node.try_get_context(_RESOURCE_LIMIT_CONTEXT_KEY) is not None
     ):
         return
-    if (count := sum(isinstance(node, CfnResource) and node.stack is stack for node in nodes)) > MAX_RESOURCES:
+    if (
+        count := sum(isinstance(node, CfnResource) and node.stack is stack for node in nodes)
+    ) > MAX_RESOURCES_PER_STACK:
         yield (
-            f"the stack would have {count} resources, but CloudFormation allows {MAX_RESOURCES}. Move some constructs "
-            "into another stack or a NestedStack, or let them share their roles and security groups"
+            f"the stack would have {count} resources, but CloudFormation allows {MAX_RESOURCES_PER_STACK}. "
+            "Move some constructs into another stack or a NestedStack, or let them share their "
+            "roles and security groups"
         )

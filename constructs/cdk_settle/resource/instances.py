@@ -7,7 +7,7 @@ from typing import Any
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 
-from .base import SettledResource
+from .base import CustomResourceConstruct
 
 
 def instance_type_name(instance_type: ec2.InstanceType | str | None) -> Any:
@@ -15,7 +15,7 @@ def instance_type_name(instance_type: ec2.InstanceType | str | None) -> Any:
 
 
 def instance_role_and_profile(
-    owner: SettledResource, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *managed_policies: str
+    owner: CustomResourceConstruct, role: iam.IRole | None, profile: iam.IInstanceProfile | None, *managed_policies: str
 ) -> tuple[iam.IRole, iam.IInstanceProfile]:
     """Return the IAM role and instance profile for EC2 instances, and create whichever the user did not give."""
     if profile is not None:

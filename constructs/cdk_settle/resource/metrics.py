@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from aws_cdk.aws_cloudwatch import Metric
 
 
-def metric(
+def create_cloudwatch_metric(
     owner: IConstruct, namespace: str, name: str, dimensions: Mapping[str, str], options: Mapping[str, Any]
 ) -> Metric:
     from aws_cdk.aws_cloudwatch import Metric  # The module is slow to import, and most apps use no metric.

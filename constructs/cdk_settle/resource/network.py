@@ -6,34 +6,34 @@ from aws_cdk import aws_ec2 as ec2
 from constructs import Construct, DependencyGroup
 
 from ..props.cdk_errors import explain_cdk_error
-from ..props.type_checks import check_type
-from .stable_ids import StableIds
+from ..props.type_checks import check_prop_type
+from .stable_ids import StableLogicalIds
 
 
-class StableSecurityGroup(ec2.SecurityGroup):
+class SecurityGroupWithStableIds(ec2.SecurityGroup):
     """A security group that is not replaced when its construct moves.
 
     CDK otherwise derives the group's description and the ids of its rules from the construct path.
     """
 
     def __init__(
-        self, scope: Construct, id: str, *, stable_ids: StableIds, vpc: ec2.IVpc, allow_all_outbound: bool = True
+        self, scope: Construct, id: str, *, stable_ids: StableLogicalIds, vpc: ec2.IVpc, allow_all_outbound: bool = True
     ) -> None:
         self._stable_ids = stable_ids
-        description = f"{stable_ids.original_path_of(scope)}/{id}"
+        description = f"{stable_ids.construct_path_before_move(scope)}/{id}"
         super().__init__(scope, id, vpc=vpc, description=description, allow_all_outbound=allow_all_outbound)
 
     @property
     def unique_id(self) -> str:
-        return self._stable_ids.original_unique_id_of(self)
+        return self._stable_ids.unique_id_before_move(self)
 
 
-def select_subnets_checked(prop: str, vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
+def validate_and_select_subnets(prop: str, vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
     """Select subnets, and turn CDK's errors into an `Invalid` that names the prop."""
     if selection:
-        check_type(f"{prop}.subnets", selection.subnets, [ec2.ISubnet])
-        check_type(f"{prop}.subnet_filters", selection.subnet_filters, [ec2.SubnetFilter])
-        check_type(f"{prop}.availability_zones", selection.availability_zones, [str])
+        check_prop_type(f"{prop}.subnets", selection.subnets, [ec2.ISubnet])
+        check_prop_type(f"{prop}.subnet_filters", selection.subnet_filters, [ec2.SubnetFilter])
+        check_prop_type(f"{prop}.availability_zones", selection.availability_zones, [str])
     with explain_cdk_error(f"{prop} cannot be selected from {vpc.node.path}"):
         return select_subnets(vpc, selection)
 
@@ -41,7 +41,7 @@ def select_subnets_checked(prop: str, vpc: ec2.IVpc, selection: ec2.SubnetSelect
 def select_subnets(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.SelectedSubnets:
     selection = selection or ec2.SubnetSelection()
     subnets = selection.subnets
-    if subnets and selection == ec2.SubnetSelection(subnets=subnets) and not all(map(_has_zone, subnets)):
+    if subnets and selection == ec2.SubnetSelection(subnets=subnets) and not all(map(_has_availability_zone, subnets)):
         # jsii reads every field of CDK's result, and a subnet from `Subnet.from_subnet_id` throws when its zone is
         # read.
         return ec2.SelectedSubnets(
@@ -61,7 +61,7 @@ def select_subnets(vpc: ec2.IVpc, selection: ec2.SubnetSelection | None) -> ec2.
     )
 
 
-def _has_zone(subnet: ec2.ISubnet) -> bool:
+def _has_availability_zone(subnet: ec2.ISubnet) -> bool:
     try:
         return bool(subnet.availability_zone)
     except RuntimeError:

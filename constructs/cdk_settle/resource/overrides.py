@@ -22,9 +22,9 @@ from cdk_settle_handlers.model.types import ValuesByName
 from cdk_settle_handlers.model.unknown import is_fully_resolved
 
 from ..props.errors import InvalidProps
-from ..props.tokens import is_intrinsic, with_unknown_tokens
+from ..props.tokens import is_intrinsic_function, replace_tokens_with_unknown
 
-_REQUEST_PROPERTIES = (
+_PROVIDER_CONTROL_PROPERTY_NAMES = (
     "ServiceToken",
     "ServiceTimeout",
     STATE_MACHINE_ARN_PROPERTY,
@@ -63,24 +63,24 @@ class OverrideTrackingResource(CfnResource):
         if section != "Properties":
             return
         for where, override in [(within, value)] if within else value.items() if isinstance(value, Mapping) else ():
-            if where.partition(".")[0] not in _REQUEST_PROPERTIES:
-                name = self._copy_to_metadata(where, override)
+            if where.partition(".")[0] not in _PROVIDER_CONTROL_PROPERTY_NAMES:
+                name = self._copy_override_to_metadata(where, override)
                 self._on_override(name, self.overrides[name])
 
-    def override(self, name: str, value: Any) -> None:
+    def override_property_without_callback(self, name: str, value: Any) -> None:
         """Override a property on behalf of the owning construct, without calling `on_override`."""
         super().add_override(f"Properties.{name}", value)
-        self._copy_to_metadata(name, value)
+        self._copy_override_to_metadata(name, value)
 
-    def _copy_to_metadata(self, path: str, value: Any) -> str:
+    def _copy_override_to_metadata(self, path: str, value: Any) -> str:
         """Copy an override into Metadata, and return the name of the top-level property that the override changes."""
         super().add_override(f"Metadata.{PROPERTIES_METADATA_KEY}.{path}", value)
         keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", path)]
-        self.overrides = _with_override(self.overrides, keys, value)
+        self.overrides = _with_override_at_path(self.overrides, keys, value)
         return keys[0]
 
 
-def _with_override(tree: Any, keys: list[str], override: Any) -> Any:
+def _with_override_at_path(tree: Any, keys: list[str], override: Any) -> Any:
     """Return the tree with an override at the path `keys`.
 
     As in CDK, the override replaces only what is at that path.
@@ -88,10 +88,10 @@ def _with_override(tree: Any, keys: list[str], override: Any) -> Any:
     if not keys:
         return override
     tree = tree if isinstance(tree, Mapping) else {}
-    return {**tree, keys[0]: _with_override(tree.get(keys[0]), keys[1:], override)}
+    return {**tree, keys[0]: _with_override_at_path(tree.get(keys[0]), keys[1:], override)}
 
 
-def resolve_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
+def resolve_tokens_in_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
     """Resolve the tokens in a resource's overrides.
 
     Unlike `Stack.resolve`, this function keeps keys whose value is None.
@@ -100,36 +100,38 @@ def resolve_overrides(resource: OverrideTrackingResource) -> dict[str, Any]:
     def resolve(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: resolve(item) for key, item in value.items()}
-        return value if is_fully_resolved(with_unknown_tokens(value)) else resource.stack.resolve(value)
+        return value if is_fully_resolved(replace_tokens_with_unknown(value)) else resource.stack.resolve(value)
 
     return {name: resolve(value) for name, value in resource.overrides.items()}
 
 
-def merge_overrides(wire: Any, overrides: Any) -> Any:
+def merge_property_overrides(wire: Any, overrides: Any) -> Any:
     """Apply resolved overrides to resolved properties, as CDK does. A numeric key selects an item of a list."""
-    if not isinstance(overrides, Mapping) or is_intrinsic(overrides):
+    if not isinstance(overrides, Mapping) or is_intrinsic_function(overrides):
         return overrides
-    result: Any = copy.copy(wire) if isinstance(wire, list | dict) and not is_intrinsic(wire) else {}
+    result: Any = copy.copy(wire) if isinstance(wire, list | dict) and not is_intrinsic_function(wire) else {}
     if isinstance(result, list) and all(key.isdigit() and int(key) <= len(result) for key in overrides):
-        return list(merge_overrides({str(index): item for index, item in enumerate(result)}, overrides).values())
+        return list(
+            merge_property_overrides({str(index): item for index, item in enumerate(result)}, overrides).values()
+        )
     result = result if isinstance(result, dict) else {}
     for key, override in overrides.items():
-        result[key] = merge_overrides(result.get(key), override)
+        result[key] = merge_property_overrides(result.get(key), override)
     return {key: value for key, value in result.items() if value is not None}
 
 
-def unknown_key_problems(model: type[SettingsModel], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
+def unknown_override_key_errors(model: type[SettingsModel], wire: Any, overrides: Any, path: str = "") -> Iterator[str]:
     """Report each override, at any depth, that sets or removes a key which the model does not have."""
     if isinstance(wire, list):
         for index, item in enumerate(wire):
             within = overrides.get(str(index)) if isinstance(overrides, Mapping) else None
-            yield from unknown_key_problems(model, item, within, f"{path}{index}.")
-    elif isinstance(wire, Mapping) and not is_intrinsic(wire):
+            yield from unknown_override_key_errors(model, item, within, f"{path}{index}.")
+    elif isinstance(wire, Mapping) and not is_intrinsic_function(wire):
         overrides = overrides if isinstance(overrides, Mapping) else {}
         fields = {one.cfn_property_name: one for one in model.fields.values()}
         for key in {**wire, **overrides}:
             if key in fields and (record := fields[key].record):
-                yield from unknown_key_problems(record, wire.get(key), overrides.get(key), f"{path}{key}.")
+                yield from unknown_override_key_errors(record, wire.get(key), overrides.get(key), f"{path}{key}.")
             elif key not in fields and path + key != FORMAT_VERSION_PROPERTY:
                 by_lower_case = {name.lower(): name for name in fields}
                 (nearest,) = get_close_matches(key.lower(), by_lower_case, n=1, cutoff=0)

@@ -21,31 +21,31 @@ from ..props.errors import InvalidProps
 
 
 @jsii.implements(IAspect)
-class StableIds:
+class StableLogicalIds:
     """Derives a construct's logical ids and names from its `moved_from` path, or else from its current path."""
 
     def __init__(self, construct: IConstruct, moved_from: str | None) -> None:
         self._construct = construct
         self._old_path: str | None = None
         if moved_from is not None:
-            self._old_path = _absolute_old_path(construct, moved_from)
+            self._old_path = _absolute_moved_from_path(construct, moved_from)
             self._moved_from = moved_from
             # The aspect covers resources that are added later, for example by a grant.
             Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
 
-    def original_path_of(self, construct: IConstruct) -> str:
+    def construct_path_before_move(self, construct: IConstruct) -> str:
         """The path that a construct had before `moved_from` and any move of its stack."""
         path = self._old_path_in_current_stack(construct)
-        moves = sorted(_moved_stacks(self._construct).items(), key=lambda move: -len(move[0]))
+        moves = sorted(_old_paths_of_moved_stacks(self._construct).items(), key=lambda move: -len(move[0]))
         return next((old + path.removeprefix(new) for new, old in moves if f"{path}/".startswith(f"{new}/")), path)
 
     def _old_path_in_current_stack(self, construct: IConstruct) -> str:
         path, own = construct.node.path, self._construct.node.path
         return self._old_path + path.removeprefix(own) if self._old_path and f"{path}/".startswith(f"{own}/") else path
 
-    def original_unique_id_of(self, construct: IConstruct) -> str:
+    def unique_id_before_move(self, construct: IConstruct) -> str:
         """The value that `Names.unique_id` returned for a construct before the move."""
-        return unique_id(self.original_path_of(construct).split("/"))
+        return unique_id_from_construct_path(self.construct_path_before_move(construct).split("/"))
 
     def keep_logical_ids(self, within: IConstruct | None = None) -> None:
         """Give the resources that exist so far their old logical ids.
@@ -63,7 +63,8 @@ class StableIds:
             return
         depth = len(node.stack.node.path.split("/"))
         current, old = (
-            unique_id(path.split("/")[depth:]) for path in (node.node.path, self._old_path_in_current_stack(node))
+            unique_id_from_construct_path(path.split("/")[depth:])
+            for path in (node.node.path, self._old_path_in_current_stack(node))
         )
         # A logical id that differs from the derived id was set by the user, and is left unchanged.
         if current != old and node.stack.resolve(node.logical_id) == current:
@@ -75,14 +76,14 @@ class StableIds:
         for id in str(self._old_path).split("/"):
             at_old_path = at_old_path and at_old_path.node.try_find_child(id)
         other = getattr(at_old_path, "_stable_ids", None)
-        if at_old_path is not self._construct and isinstance(other, StableIds) and other._old_path is None:
+        if at_old_path is not self._construct and isinstance(other, StableLogicalIds) and other._old_path is None:
             raise InvalidProps(
                 f"{self._construct.node.path}: moved_from is {self._moved_from!r}, but {self._old_path} still "
                 "exists, and would have the same logical ids. Give that one another id"
             )
 
 
-def sort_dependencies(resource: CfnResource) -> None:
+def sort_depends_on(resource: CfnResource) -> None:
     """Sort DependsOn by logical id, since CDK sorts by construct path, which a move changes.
 
     Call this function once all dependencies are known.
@@ -92,7 +93,7 @@ def sort_dependencies(resource: CfnResource) -> None:
     resource.add_override("DependsOn", sorted(stack.resolve([one.logical_id for one in found])))
 
 
-def _moved_stacks(construct: IConstruct) -> Mapping[str, str]:
+def _old_paths_of_moved_stacks(construct: IConstruct) -> Mapping[str, str]:
     """Maps the current path of each moved stack to its old path."""
     given = construct.node.try_get_context(MOVED_STACKS_CONTEXT_KEY) or {}
     moves = given
@@ -107,7 +108,7 @@ def _moved_stacks(construct: IConstruct) -> Mapping[str, str]:
     return {new.strip("/"): old.strip("/") for new, old in moves.items()}
 
 
-def _absolute_old_path(construct: IConstruct, moved_from: str) -> str:
+def _absolute_moved_from_path(construct: IConstruct, moved_from: str) -> str:
     stack = Stack.of(construct).node.path
     if not isinstance(moved_from, str) or not all(moved_from.removeprefix("/").split("/")):
         raise InvalidProps(
@@ -120,21 +121,21 @@ def _absolute_old_path(construct: IConstruct, moved_from: str) -> str:
     return f"{stack}/{within_stack}"
 
 
-def unique_id(path: Sequence[str]) -> str:
+def unique_id_from_construct_path(path: Sequence[str]) -> str:
     """Compute the unique id that CDK derives from a construct path.
 
     CDK cannot change this algorithm without replacing every deployed resource.
     """
     ids = [one for one in path if one != "Default"]
-    if len(ids) == 1 and len(plain := _alphanumeric(ids[0])) <= 255:
+    if len(ids) == 1 and len(plain := _strip_non_alphanumeric(ids[0])) <= 255:
         return plain
     readable: list[str] = []
     for one in ids:
         if not (readable and readable[-1].endswith(one)):
             readable.append(one)
     digest = hashlib.md5("/".join(ids).encode(), usedforsecurity=False).hexdigest()[:8].upper()
-    return _alphanumeric("".join(one for one in readable if one != "Resource"))[:240] + digest
+    return _strip_non_alphanumeric("".join(one for one in readable if one != "Resource"))[:240] + digest
 
 
-def _alphanumeric(text: str) -> str:
+def _strip_non_alphanumeric(text: str) -> str:
     return re.sub("[^A-Za-z0-9]", "", text)

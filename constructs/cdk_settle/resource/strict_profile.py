@@ -10,7 +10,7 @@ from cdk_settle_handlers.model.resource import ForbiddableAction
 
 from ..props.errors import InvalidProps
 from ..synth.hooks import add_aspect_to_stages
-from .base import SettledResource
+from .base import CustomResourceConstruct
 
 
 @jsii.implements(IAspect)
@@ -68,5 +68,5 @@ class StrictProfile:
 
     def visit(self, node: IConstruct) -> None:
         """Apply the profile to one construct. CDK calls this for each construct in the scope."""
-        if isinstance(node, SettledResource):
-            node._forbid(self._forbidden)
+        if isinstance(node, CustomResourceConstruct):
+            node._forbid_operations(self._forbidden)

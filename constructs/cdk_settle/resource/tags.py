@@ -10,7 +10,7 @@ from aws_cdk import TagManager, TagType
 from cdk_settle_handlers.model.resource import TAG_MAP_FORMAT
 
 
-class InheritingTagManager(TagManager):
+class TagManagerWithStackTags(TagManager):
     """A tag manager that includes the stack's tags, which CloudFormation does not pass to custom resources."""
 
     def __init__(self, type_name: str, tags: Mapping[str, str], stack_tags: Callable[[], Mapping[str, str]]) -> None:
@@ -19,7 +19,7 @@ class InheritingTagManager(TagManager):
         self.final_tags: dict[str, str] | None = None
 
     def collect_final_tags(self) -> None:
-        """Collect the tags once aspects have run, so that rendering them needs no further call to Node."""
+        """Collect the tags once aspects have run, so that rendering them needs no further jsii call."""
         self.final_tags = self._with_stack_tags(None)
 
     def render_tags(self, combine_with_tags: Any = None) -> Any:

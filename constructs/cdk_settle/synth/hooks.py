@@ -32,7 +32,7 @@ def add_aspect_to_stages(aspect: IAspect, scope: IConstruct) -> None:
 
 def run_as_aspect(action: Callable[[], None], scope: IConstruct) -> None:
     """Run `action` once for each construct in `scope`, while other aspects can still visit what the action adds."""
-    Aspects.of(scope).add(_Aspect(action), priority=AspectPriority.DEFAULT)
+    Aspects.of(scope).add(_CallbackAspect(action), priority=AspectPriority.DEFAULT)
 
 
 def run_after_aspects(action: Callable[[], object], resource: CfnResource) -> None:
@@ -40,22 +40,22 @@ def run_after_aspects(action: Callable[[], object], resource: CfnResource) -> No
 
     CDK also searches the action's result for references. The override that triggers the action is not rendered.
     """
-    trigger = _Producer(lambda context: action() if context.preparing else None)
+    trigger = _LazyValueProducer(lambda context: action() if context.preparing else None)
     resource.add_override("cdk-settle:after-aspects", Lazy.uncached_any(trigger))
 
 
-def value_when_rendered(produce: Callable[[], object]) -> IResolvable:
+def lazy_value_at_template_render(produce: Callable[[], object]) -> IResolvable:
     """A token whose value is computed when the template is rendered, after references between stacks are wired up."""
-    return Lazy.uncached_any(_Producer(lambda context: None if context.preparing else produce()))
+    return Lazy.uncached_any(_LazyValueProducer(lambda context: None if context.preparing else produce()))
 
 
-def add_validation(scope: IConstruct, problems: Callable[[], Iterable[str]]) -> None:
+def add_synth_validation(scope: IConstruct, problems: Callable[[], Iterable[str]]) -> None:
     """Report problems at synth. An app can skip validation, so `problems` must not change the template."""
-    scope.node.add_validation(_Validation(problems))
+    scope.node.add_validation(_CallbackValidation(problems))
 
 
 @jsii.implements(IAspect)
-class _Aspect:
+class _CallbackAspect:
     def __init__(self, action: Callable[[], None]) -> None:
         self._action = action
 
@@ -64,7 +64,7 @@ class _Aspect:
 
 
 @jsii.implements(IAnyProducer)
-class _Producer:
+class _LazyValueProducer:
     def __init__(self, produce: Callable[[IResolveContext], object]) -> None:
         self._produce = produce
 
@@ -73,7 +73,7 @@ class _Producer:
 
 
 @jsii.implements(IValidation)
-class _Validation:
+class _CallbackValidation:
     def __init__(self, problems: Callable[[], Iterable[str]]) -> None:
         self._problems = problems
 

@@ -10,23 +10,25 @@ from aws_cdk import Stack
 
 from cdk_settle_handlers.model.types import ValuesByName
 
-WILDCARD_RESOURCE = r"IAM5\[Resource::\*\]"
-SERVICE_LINKED_ROLE = r"IAM5.*:role/aws-service-role/[\w.-]+.amazonaws.com\*"
-NO_RESOURCE_TYPE = "These actions have no resource type"
-GENERATED_IDS = "Ids are generated at deploy time, and a replaced resource must still be deletable; writes need our tag"
-TAG_SCOPED_WRITES = "Reads, and writes that need our tag"
-DRIFT_CHECK_POLICY = "Policy"
+WILDCARD_RESOURCE_FINDING_PATTERN = r"IAM5\[Resource::\*\]"
+SERVICE_LINKED_ROLE_FINDING_PATTERN = r"IAM5.*:role/aws-service-role/[\w.-]+.amazonaws.com\*"
+NAG_REASON_NO_RESOURCE_TYPE = "These actions have no resource type"
+NAG_REASON_GENERATED_IDS = (
+    "Ids are generated at deploy time, and a replaced resource must still be deletable; writes need our tag"
+)
+NAG_REASON_TAG_SCOPED_WRITES = "Reads, and writes that need our tag"
+DRIFT_CHECK_POLICY_CONSTRUCT_PATH = "Policy"
 """The path of a DriftCheck's IAM policy within that construct."""
 
 
-class NagReason(NamedTuple):
+class NagSuppression(NamedTuple):
     """The reason why a cdk-nag finding that a construct cannot avoid is acceptable."""
 
     path_pattern: str
     """A regular expression for the path of the flagged resource within its construct."""
     finding_pattern: str
     """A regular expression for the start of the finding's id."""
-    text: str
+    reason: str
 
     def applies_to(self, path: str, finding: str) -> bool:
         return bool(re.fullmatch(self.path_pattern, path) and re.match(self.finding_pattern, finding))
@@ -36,7 +38,7 @@ class NagRule(NamedTuple):
     """An AwsSolutions rule for a native resource type, restated for the custom resource that takes its place."""
 
     id: str
-    is_met: Callable[[ValuesByName, Stack], bool]
+    is_compliant: Callable[[ValuesByName, Stack], bool]
     """Tests the resource's properties as the template has them, including overrides."""
-    finding: str
+    finding_message: str
     explanation: str

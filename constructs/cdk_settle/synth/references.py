@@ -18,13 +18,13 @@ from aws_cdk import (
 
 
 def referenced_resources(stack: Stack, value: object) -> list[CfnResource]:
-    """The targets of the Ref and Fn::GetAtt tokens in a value. Each token costs several calls to Node."""
-    recorder = _ReferenceRecorder()
+    """The targets of the Ref and Fn::GetAtt tokens in a value. Each token costs several jsii calls."""
+    recorder = _ReferenceRecordingTokenResolver()
     Tokenization.resolve(value, scope=stack, resolver=recorder, preparing=True)
     return recorder.targets
 
 
-class _ReferenceRecorder(DefaultTokenResolver):
+class _ReferenceRecordingTokenResolver(DefaultTokenResolver):
     def __init__(self) -> None:
         super().__init__(StringConcat())
         self.targets: list[CfnResource] = []

@@ -10,7 +10,7 @@ from constructs import IConstruct
 
 from cdk_settle_handlers.model.resource import RETAIN_POLICY_METADATA_KEY
 
-_DELETING = (None, CfnDeletionPolicy.DELETE)
+_NON_RETAINING_DELETION_POLICIES = (None, CfnDeletionPolicy.DELETE)
 
 
 class CfnRemovalPolicies(NamedTuple):
@@ -18,22 +18,22 @@ class CfnRemovalPolicies(NamedTuple):
     update_replace: CfnDeletionPolicy | None
 
     @classmethod
-    def read_from(cls, options: ICfnResourceOptions) -> Self:
+    def from_cfn_options(cls, options: ICfnResourceOptions) -> Self:
         return cls(options.deletion_policy, options.update_replace_policy)
 
 
-def copy_retention(policies: CfnRemovalPolicies, constructs: Iterable[IConstruct]) -> None:
+def copy_retain_policies_to_constructs(policies: CfnRemovalPolicies, constructs: Iterable[IConstruct]) -> None:
     """Retain the given constructs too, since a retained resource cannot run without its roles and security groups.
 
     Call this function after aspects, which can set a removal policy or add IAM policies to a role.
     """
-    if policies.deletion not in _DELETING:
+    if policies.deletion not in _NON_RETAINING_DELETION_POLICIES:
         for node in (node for one in constructs for node in one.node.find_all() if isinstance(node, CfnResource)):
             node.cfn_options.deletion_policy, node.cfn_options.update_replace_policy = policies
 
 
-def record_retention(resource: CfnResource, policies: CfnRemovalPolicies) -> None:
+def record_retain_policies_in_metadata(resource: CfnResource, policies: CfnRemovalPolicies) -> None:
     """List the retaining policies in Metadata, so that the provider does not refuse a removal that deletes nothing."""
     by_name = {"DeletionPolicy": policies.deletion, "UpdateReplacePolicy": policies.update_replace}
-    if retaining := [name for name, policy in by_name.items() if policy not in _DELETING]:
+    if retaining := [name for name, policy in by_name.items() if policy not in _NON_RETAINING_DELETION_POLICIES]:
         resource.add_metadata(RETAIN_POLICY_METADATA_KEY, retaining)

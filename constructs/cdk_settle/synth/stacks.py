@@ -10,7 +10,7 @@ def root_stack_of(stack: Stack) -> Stack:
     return root_stack_of(parent) if parent else stack
 
 
-def condition_id(stack: Stack, options: ICfnResourceOptions) -> str | None:
+def cfn_condition_logical_id(stack: Stack, options: ICfnResourceOptions) -> str | None:
     """The logical id of a resource's CloudFormation condition, or None if the resource has no condition."""
     condition = options.condition
     return str(stack.resolve(condition.logical_id)) if condition else None

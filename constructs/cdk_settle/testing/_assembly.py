@@ -21,28 +21,28 @@ class FileAsset:
     key: str
 
 
-def artifact_of(stack: Stack) -> StackArtifact:
-    folder = _synthesize(cast(Stage, Stage.of(stack)))
+def synthesize_stack_artifact(stack: Stack) -> StackArtifact:
+    folder = _synthesize_app(cast(Stage, Stage.of(stack)))
     manifest = read_assembly_manifest(folder)
     if stack.artifact_id not in manifest["artifacts"]:
         raise LocalCloudError(f"{stack.node.path} was added after its app was synthesized. Use a new App.")
     return StackArtifact(folder, stack.artifact_id, manifest)
 
 
-def stacks_in(scope: object) -> list[StackArtifact]:
+def stack_artifacts_in_scope(scope: object) -> list[StackArtifact]:
     """The stack itself, or the stacks of an app or a stage."""
     if isinstance(scope, NestedStack):
         raise LocalCloudError(f"{scope.node.path} is a nested stack. Give the stack that holds it.")
     if isinstance(scope, Stack):
-        return [artifact_of(scope)]
+        return [synthesize_stack_artifact(scope)]
     if not isinstance(scope, Stage):
         raise LocalCloudError(f"Give a Stack, a Stage or an App, not {scope!r}.")
-    if not (found := list(stacks_in_assembly(_synthesize(scope)))):
+    if not (found := list(stacks_in_assembly(_synthesize_app(scope)))):
         raise LocalCloudError(f"{scope.node.path or 'The app'} has no stacks.")
     return found
 
 
-def missing_lookups(stack: StackArtifact) -> list[str]:
+def missing_context_lookups(stack: StackArtifact) -> list[str]:
     """CDK lists missing context for the whole stage, so it is matched to the stack by account and Region."""
     here, missing = (stack.account, stack.region), stack.manifest.get("missing", [])
     return [one["key"] for one in missing if (one["props"].get("account"), one["props"].get("region")) == here]
@@ -50,7 +50,9 @@ def missing_lookups(stack: StackArtifact) -> list[str]:
 
 def synth_errors(stack: StackArtifact) -> list[str]:
     """Errors are ignored while context is missing, since `cdk` would look it up and synthesize again."""
-    return [] if missing_lookups(stack) else [f"{path}: {text}" for path, text in stack.metadata("aws:cdk:error")]
+    return (
+        [] if missing_context_lookups(stack) else [f"{path}: {text}" for path, text in stack.metadata("aws:cdk:error")]
+    )
 
 
 def file_assets(stack: StackArtifact) -> Iterator[FileAsset]:
@@ -63,6 +65,6 @@ def file_assets(stack: StackArtifact) -> Iterator[FileAsset]:
                 yield FileAsset(folder / source["path"], destination["bucketName"], destination["objectKey"])
 
 
-def _synthesize(stage: Stage) -> Path:
+def _synthesize_app(stage: Stage) -> Path:
     cast(Stage, stage.node.root).synth()  # CDK synthesizes an app only once.
     return Path(stage.outdir)

@@ -18,14 +18,14 @@ from cdk_settle_testing.emulator import DeploymentEmulator
 from cdk_settle_testing.errors import EmulatorUsageError, ResourceOperationFailed
 from cdk_settle_testing.shared_faults import SharedFaults
 
-from ._assembly import artifact_of, stacks_in, synth_errors
-from ._environment import Environment
+from ._assembly import stack_artifacts_in_scope, synth_errors, synthesize_stack_artifact
+from ._environment import EmulatedAccountRegion
 from ._errors import LocalCloudError
 from ._results import Result
 
 
 class LocalCloud:
-    """A fresh, emulated AWS, in which stacks deploy with cdk-settle's real handlers and waiter on a virtual clock.
+    """A fresh, emulated AWS, in which stacks deploy with cdk-settle's real Lambda handlers on a virtual clock.
 
     Use it in a `with` block. It opens no connection and reads no credentials. Each account and Region that a stack's
     `env` names is emulated apart from the others.
@@ -38,11 +38,11 @@ class LocalCloud:
     def __init__(self, *, account: str = "123456789012", region: str = "us-east-1") -> None:
         self._account, self._region = account, region
         self._board = SharedFaults()
-        self._environments: dict[tuple[str, str], Environment] = {}
+        self._environments: dict[tuple[str, str], EmulatedAccountRegion] = {}
         self._worlds: list[DeploymentEmulator] = []
         self._exit_stack: ExitStack | None = ExitStack()
         self._random_state = random.Random(0).getstate()
-        self._last_deployed_environment = self._environment(account, region)
+        self._last_deployed_environment = self._get_or_create_environment(account, region)
 
     def __enter__(self) -> Self:
         return self
@@ -79,21 +79,21 @@ class LocalCloud:
             fail_after: The emulated seconds after which a sibling resource fails. Default: none does.
             cancel_after: The emulated seconds after which the update is cancelled. Default: it is not.
         """
-        chosen, parameters = stacks_in(stack), parameters or {}
+        chosen, parameters = stack_artifacts_in_scope(stack), parameters or {}
         artifacts = stacks_in_dependency_order(chosen)
         _check_deployable(artifacts, parameters)
-        _check_seconds(fail_after=fail_after, cancel_after=cancel_after)
+        _check_non_negative_seconds(fail_after=fail_after, cancel_after=cancel_after)
         if len(chosen) > 1 and (fail_last or (fail_after, cancel_after) != (None, None)):
             raise LocalCloudError("fail_last, fail_after and cancel_after are for one stack. Give that stack.")
         interruption = {"fail_last": fail_last, "fail_after": fail_after, "cancel_after": cancel_after}
 
         def deploy_one(artifact: StackArtifact) -> Result:
-            self._last_deployed_environment = self._environment_of(artifact)
+            self._last_deployed_environment = self._environment_of_stack(artifact)
             options = {"rollback": rollback, **(interruption if artifact in chosen else {})}
-            return self._last_deployed_environment.deploy(artifact, parameters, options)
+            return self._last_deployed_environment.deploy_stack(artifact, parameters, options)
 
-        with self._emulating():
-            return _until_one_fails(map(deploy_one, artifacts))
+        with self._seeded_random_and_error_translation():
+            return _merge_results_until_first_failure(map(deploy_one, artifacts))
 
     def destroy(self, stack: Stack | Stage) -> Result:
         """Delete a stack, after the deployed stacks that depend on it, as `cdk destroy` does.
@@ -101,14 +101,18 @@ class LocalCloud:
         Args:
             stack: The stack, or an app or a stage for all of its stacks. The first that fails ends the destroy.
         """
-        chosen = stacks_in(stack)
-        with self._emulating():
+        chosen = stack_artifacts_in_scope(stack)
+        with self._seeded_random_and_error_translation():
             to_destroy = dict.fromkeys(
-                one for artifact in chosen for one in self._with_dependants(self._environment_and_name(artifact))
+                one
+                for artifact in chosen
+                for one in self._stack_and_dependent_stacks(self._environment_and_stack_name(artifact))
             )
             if not to_destroy:
                 raise LocalCloudError(f"{', '.join(one.stack_name for one in chosen)} is not deployed.")
-            return _until_one_fails(environment.destroy(name) for environment, name in to_destroy)
+            return _merge_results_until_first_failure(
+                environment.destroy_stack(name) for environment, name in to_destroy
+            )
 
     def client(self, service: str, *, stack: Stack | None = None) -> Any:
         """A boto3 client. Its calls are never throttled, stale, denied or struck by a fault, and no result lists them.
@@ -118,9 +122,11 @@ class LocalCloud:
             stack: The stack whose account and Region to use. Default: those of the stack that was deployed last, and
                 before any deploy the cloud's own.
         """
-        with self._emulating():
+        with self._seeded_random_and_error_translation():
             return (
-                self._environment_of(_root_of(stack)[0]) if stack else self._last_deployed_environment
+                self._environment_of_stack(_root_stack_and_nested_ids(stack)[0])
+                if stack
+                else self._last_deployed_environment
             ).cloud.client(service)
 
     def resolve(self, stack: Stack, value: Any) -> Any:
@@ -130,9 +136,11 @@ class LocalCloud:
             stack: The stack or nested stack that holds the token's resource.
             value: The token, or a string, list or dict with tokens in it.
         """
-        artifact, nested = _root_of(stack)
-        with self._emulating():
-            return self._environment_of(artifact).resolve(artifact.stack_name, nested, stack.resolve(value))
+        artifact, nested = _root_stack_and_nested_ids(stack)
+        with self._seeded_random_and_error_translation():
+            return self._environment_of_stack(artifact).resolve_template_expression(
+                artifact.stack_name, nested, stack.resolve(value)
+            )
 
     def run_for(self, seconds: float) -> None:
         """Let emulated time pass, in which resources settle, steps run, drift checks fire and alarms are evaluated.
@@ -140,8 +148,8 @@ class LocalCloud:
         Args:
             seconds: How many emulated seconds pass, up to 30 days.
         """
-        _check_seconds(seconds=seconds)
-        with self._emulating():
+        _check_non_negative_seconds(seconds=seconds)
+        with self._seeded_random_and_error_translation():
             for world in self._worlds:
                 world.run_for(seconds, strict=False)
 
@@ -150,46 +158,48 @@ class LocalCloud:
 
         The ECS clusters that Batch makes for itself are left out.
         """
-        with self._emulating():
+        with self._seeded_random_and_error_translation():
             return sorted(
                 one.arn for world in self._worlds for one in world.cloud.live_resources() if not one.is_service_managed
             )
 
-    def _with_dependants(self, key: tuple[Environment, str]) -> Iterator[tuple[Environment, str]]:
+    def _stack_and_dependent_stacks(
+        self, key: tuple[EmulatedAccountRegion, str]
+    ) -> Iterator[tuple[EmulatedAccountRegion, str]]:
         for environment in list(self._environments.values()):
             for name, deployed in environment.deployed.items():
-                if key in map(self._environment_and_name, deployed.artifact.dependencies):
-                    yield from self._with_dependants((environment, name))
+                if key in map(self._environment_and_stack_name, deployed.artifact.dependencies):
+                    yield from self._stack_and_dependent_stacks((environment, name))
         if key[1] in key[0].deployed:
             yield key
 
-    def _environment_and_name(self, artifact: StackArtifact) -> tuple[Environment, str]:
-        return self._environment_of(artifact), artifact.stack_name
+    def _environment_and_stack_name(self, artifact: StackArtifact) -> tuple[EmulatedAccountRegion, str]:
+        return self._environment_of_stack(artifact), artifact.stack_name
 
-    def _environment_of(self, artifact: StackArtifact) -> Environment:
-        return self._environment(artifact.account or self._account, artifact.region or self._region)
+    def _environment_of_stack(self, artifact: StackArtifact) -> EmulatedAccountRegion:
+        return self._get_or_create_environment(artifact.account or self._account, artifact.region or self._region)
 
-    def _environment(self, account: str, region: str) -> Environment:
+    def _get_or_create_environment(self, account: str, region: str) -> EmulatedAccountRegion:
         if (account, region) not in self._environments:
             if not (isinstance(account, str) and re.fullmatch(r"\d{12}", account)):
                 raise LocalCloudError(f"The account is {account!r}, but must be a string of 12 digits.")
             if not (isinstance(region, str) and re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region)):
                 raise LocalCloudError(f"The Region is {region!r}, but must be a name such as 'eu-west-1'.")
-            environment = self._environments[account, region] = Environment(account, region, self._board)
-            self._require_open().enter_context(environment.cloud)
+            environment = self._environments[account, region] = EmulatedAccountRegion(account, region, self._board)
+            self._require_not_closed().enter_context(environment.cloud)
             self._worlds.append(environment.world)
             environment.world.peers = self._worlds
         return self._environments[account, region]
 
-    def _require_open(self) -> ExitStack:
+    def _require_not_closed(self) -> ExitStack:
         if self._exit_stack is None:
             raise LocalCloudError("This LocalCloud is closed. Use it inside its `with` block.")
         return self._exit_stack
 
     @contextmanager
-    def _emulating(self) -> Iterator[None]:
+    def _seeded_random_and_error_translation(self) -> Iterator[None]:
         """Give the handlers' jitter its own `random` state, so that runs are repeatable."""
-        self._require_open()
+        self._require_not_closed()
         callers = random.getstate()
         random.setstate(self._random_state)
         try:
@@ -201,13 +211,13 @@ class LocalCloud:
             random.setstate(callers)
 
 
-def _root_of(stack: Stack) -> tuple[StackArtifact, list[str]]:
+def _root_stack_and_nested_ids(stack: Stack) -> tuple[StackArtifact, list[str]]:
     """Return the root stack, and the logical ids of the nested stacks that lead from it to this stack."""
     if not isinstance(stack, Stack):
         raise LocalCloudError(f"Give a Stack, not {stack!r}.")
     if (parent := stack.nested_stack_parent) is None:
-        return artifact_of(stack), []
-    artifact, nested = _root_of(parent)
+        return synthesize_stack_artifact(stack), []
+    artifact, nested = _root_stack_and_nested_ids(parent)
     return artifact, [*nested, parent.resolve(cast(CfnElement, stack.nested_stack_resource).logical_id)]
 
 
@@ -219,13 +229,13 @@ def _check_deployable(artifacts: Sequence[StackArtifact], parameters: Mapping[st
         raise LocalCloudError(f"No stack has the parameter {unknown[0]}. They have: {', '.join(sorted(declared))}.")
 
 
-def _check_seconds(**arguments: float | None) -> None:
+def _check_non_negative_seconds(**arguments: float | None) -> None:
     for name, value in arguments.items():
         if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
             raise LocalCloudError(f"{name} is {value!r}, but must be a number of seconds, zero or more.")
 
 
-def _until_one_fails(results: Iterable[Result]) -> Result:
+def _merge_results_until_first_failure(results: Iterable[Result]) -> Result:
     done: list[Result] = []
     for result in results:
         done.append(result)

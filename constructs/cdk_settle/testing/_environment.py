@@ -12,10 +12,10 @@ from cdk_settle_testing.cloudformation import records
 from cdk_settle_testing.shared_faults import SharedFaults
 
 from . import _inventory
-from ._assembly import file_assets, missing_lookups
+from ._assembly import file_assets, missing_context_lookups
 from ._construct_paths import ConstructPaths
 from ._errors import LocalCloudError
-from ._handlers import world_with_handlers
+from ._handlers import emulator_with_lambda_handlers
 from ._results import Call, LostWork, Placeholder, Result
 
 CDK_START_UP_SECONDS = 3
@@ -23,19 +23,21 @@ CDK_START_UP_SECONDS = 3
 
 
 @dataclass
-class StackRecord:
+class DeployedStackRecord:
     artifact: StackArtifact
-    inventory: _inventory.Inventory = field(default_factory=dict)
+    recorded_resources: _inventory.StackResourceSnapshots = field(default_factory=dict)
 
 
-class Environment:
+class EmulatedAccountRegion:
     def __init__(self, account: str, region: str, faults: SharedFaults) -> None:
         self.cloud = Cloud(region=region, account=account, shared_faults=faults)
-        self.world = world_with_handlers(self.cloud, for_any_stack=True)
-        self.deployed: dict[str, StackRecord] = {}
+        self.world = emulator_with_lambda_handlers(self.cloud, for_any_stack=True)
+        self.deployed: dict[str, DeployedStackRecord] = {}
         """The deployed stacks, by name."""
 
-    def deploy(self, artifact: StackArtifact, parameters: Mapping[str, str], options: Mapping[str, Any]) -> Result:
+    def deploy_stack(
+        self, artifact: StackArtifact, parameters: Mapping[str, str], options: Mapping[str, Any]
+    ) -> Result:
         stack, declared = self.world.stack(artifact.stack_name), artifact.template.get("Parameters", {})
         previous = stack.template.parameters if stack.template else {}  # `cdk deploy` reuses these values.
         values = {name: value for name, value in {**previous, **parameters}.items() if name in declared}
@@ -43,22 +45,24 @@ class Environment:
         self.world.run_for(CDK_START_UP_SECONDS, strict=False)
         outcome = stack.deploy(artifact.template, parameters=values, tags=artifact.tags, strict=False, **options)
         stack.termination_protected = artifact.has_termination_protection and stack.template is not None
-        result = self._make_result(self.deployed.setdefault(stack.name, StackRecord(artifact)), artifact, outcome)
+        result = self._build_deploy_result(
+            self.deployed.setdefault(stack.name, DeployedStackRecord(artifact)), artifact, outcome
+        )
         reason = "The context does not have it, so CDK used its dummy value."
-        lookups = [Placeholder(name=key, type="lookup", reason=reason) for key in missing_lookups(artifact)]
+        lookups = [Placeholder(name=key, type="lookup", reason=reason) for key in missing_context_lookups(artifact)]
         return replace(result, placeholders=[*result.placeholders, *lookups])
 
-    def destroy(self, stack_name: str) -> Result:
+    def destroy_stack(self, stack_name: str) -> Result:
         stack, deployed = self.world.stack(stack_name), self.deployed[stack_name]
         if stack.termination_protected:
             raise LocalCloudError(f"{stack_name} has termination protection. Deploy it without, and then destroy it.")
         self.world.run_for(CDK_START_UP_SECONDS, strict=False)
-        result = self._make_result(deployed, deployed.artifact, stack.destroy(strict=False))
+        result = self._build_deploy_result(deployed, deployed.artifact, stack.destroy(strict=False))
         if result.ok:
             del self.deployed[stack_name]
         return result
 
-    def resolve(self, stack_name: str, nested: Sequence[str], expression: Any) -> Any:
+    def resolve_template_expression(self, stack_name: str, nested: Sequence[str], expression: Any) -> Any:
         """`nested` has the logical ids of the nested stacks that lead to the stack that has the expression."""
         stack = self.world.stacks.get(stack_name)
         for logical_id in nested:
@@ -71,24 +75,30 @@ class Environment:
     def _publish_assets(self, artifact: StackArtifact) -> None:
         """Upload the assets to the bucket that the stack's synthesizer names, and create that bucket if needed."""
         for asset in file_assets(artifact):
-            s3, bucket, region = self.cloud.client("s3"), self._replace_placeholders(asset.bucket), self.cloud.region
+            s3, bucket, region = (
+                self.cloud.client("s3"),
+                self._substitute_account_and_region(asset.bucket),
+                self.cloud.region,
+            )
             if bucket not in (one["Name"] for one in s3.list_buckets()["Buckets"]):
                 place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
                 s3.create_bucket(Bucket=bucket, **place)
-            s3.put_object(Bucket=bucket, Key=self._replace_placeholders(asset.key), Body=asset.file.read_bytes())
+            s3.put_object(
+                Bucket=bucket, Key=self._substitute_account_and_region(asset.key), Body=asset.file.read_bytes()
+            )
 
-    def _replace_placeholders(self, text: str) -> str:
+    def _substitute_account_and_region(self, text: str) -> str:
         cloud = self.cloud
         return replace_environment_placeholders(
             text, partition=cloud.partition, account=cloud.account, region=cloud.region
         )
 
-    def _make_result(
-        self, deployed: StackRecord, artifact: StackArtifact, outcome: records.StackOperationResult
+    def _build_deploy_result(
+        self, deployed: DeployedStackRecord, artifact: StackArtifact, outcome: records.StackOperationResult
     ) -> Result:
-        stack, before = self.world.stack(artifact.stack_name), deployed.inventory
+        stack, before = self.world.stack(artifact.stack_name), deployed.recorded_resources
         paths = ConstructPaths(artifact)
-        after = deployed.inventory = _inventory.record_resources(stack, paths, before)
+        after = deployed.recorded_resources = _inventory.snapshot_stack_resources(stack, paths, before)
         if outcome.ok:
             deployed.artifact = artifact
         assert self.world.placeholders
@@ -103,13 +113,15 @@ class Environment:
                 for c in outcome.calls
                 if c.service != "stepfunctions"
             ],
-            changes=list(_inventory.changes(before, after, outcome.retained, self.cloud.region)),
+            changes=list(_inventory.resource_changes_between(before, after, outcome.retained, self.cloud.region)),
             lost_work=[
                 LostWork(kind=one.kind, name=one.name, cause=one.cause)
                 for one in outcome.losses
                 if not one.is_stack_owned
             ],
-            placeholders=list(_inventory.placeholders(after.values(), self.world.placeholders)),
+            placeholders=list(
+                _inventory.placeholders_for_unemulated_resources(after.values(), self.world.placeholders)
+            ),
         )
 
 
@@ -117,4 +129,4 @@ def _first_failure_reason(outcome: records.StackOperationResult, paths: Construc
     if not outcome.failures:
         return ""
     logical_id, reason = outcome.failures[0]
-    return f"{paths.of_logical_id(logical_id) or logical_id}: {reason.removeprefix(f'{logical_id}: ')}"
+    return f"{paths.path_of_logical_id(logical_id) or logical_id}: {reason.removeprefix(f'{logical_id}: ')}"

@@ -14,13 +14,13 @@ from cdk_settle_testing.emulator import DeploymentEmulator
 from cdk_settle_testing.lambda_.functions import DeployedFunction, LambdaHandler, LambdaHandlerClock
 
 
-def make_handler(session: Any, clock: LambdaHandlerClock, put: HttpPutFunction) -> LambdaHandler:
+def make_provider_handler(session: Any, clock: LambdaHandlerClock, put: HttpPutFunction) -> LambdaHandler:
     return ProviderHandler(session, clock.now, clock.sleep, put)
 
 
-def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> DeploymentEmulator:
+def emulator_with_lambda_handlers(cloud: Cloud, *, for_any_stack: bool) -> DeploymentEmulator:
     """With `for_any_stack`, every resource type is accepted, and placeholders stand in for what is not emulated."""
-    world = DeploymentEmulator(cloud, make_handler, all_native_types=for_any_stack, placeholders=for_any_stack)
+    world = DeploymentEmulator(cloud, make_provider_handler, all_native_types=for_any_stack, placeholders=for_any_stack)
     clock, put = world.functions.clock, world.functions.send_cloudformation_response
 
     def load_check(function: DeployedFunction) -> LambdaHandler:
@@ -28,7 +28,7 @@ def world_with_handlers(cloud: Cloud, *, for_any_stack: bool) -> DeploymentEmula
         return CheckHandler(settings, cloud.session("check"), clock.now, clock.sleep, put)
 
     world.functions.loaders[check_protocol.DRIFT_CHECK_LAMBDA_HANDLER] = load_check
-    world.functions.loaders[provider_protocol.PROVIDER_LAMBDA_HANDLER] = lambda _: make_handler(
+    world.functions.loaders[provider_protocol.PROVIDER_LAMBDA_HANDLER] = lambda _: make_provider_handler(
         cloud.session("handler"), clock, put
     )
     return world

@@ -12,14 +12,14 @@ from cdk_settle_testing.placeholders.generator import Placeholders
 from cdk_settle_testing.placeholders.schemas import change_may_require_replacement
 
 from ._construct_paths import ConstructPaths
-from ._results import Action, Change, Placeholder
+from ._results import Change, Placeholder, ResourceChangeAction
 
-Address = tuple[str, ...]
+NestedLogicalIds = tuple[str, ...]
 """The logical ids of the enclosing nested stacks, and then the resource's own logical id."""
 
 
 @dataclass(frozen=True)
-class RecordedResource:
+class StackResourceSnapshot:
     path: str
     resource: StackResource
 
@@ -27,37 +27,44 @@ class RecordedResource:
     def type_and_id(self) -> tuple[str, str]:
         return self.resource.type, self.resource.physical_id
 
-    def change(self, action: Action) -> Change:
+    def to_change(self, action: ResourceChangeAction) -> Change:
         return Change(path=self.path, type=self.resource.type, action=action)
 
 
-Inventory = Mapping[Address, RecordedResource]
+StackResourceSnapshots = Mapping[NestedLogicalIds, StackResourceSnapshot]
 
 
-def record_resources(stack: Stack, paths: ConstructPaths, earlier: Inventory) -> Inventory:
+def snapshot_stack_resources(
+    stack: Stack, paths: ConstructPaths, earlier: StackResourceSnapshots
+) -> StackResourceSnapshots:
     """Record the stack's resources. After a rollback, some construct paths are known only from `earlier`."""
     return {
-        address: RecordedResource(
-            paths.of_address(address) or _earlier_path(earlier, address, stack), replace(resource)
+        address: StackResourceSnapshot(
+            paths.path_of_nested_logical_ids(address) or _construct_path_from_previous_deploy(earlier, address, stack),
+            replace(resource),
         )
-        for address, resource in _resources_with_nested(stack)
+        for address, resource in _resources_including_nested_stacks(stack)
         if resource.physical_id and not helper_resources.is_helper_resource(resource.logical_id, resource.type)
     }
 
 
-def changes(before: Inventory, after: Inventory, retained: Sequence[StackResource], region: str) -> Iterator[Change]:
+def resource_changes_between(
+    before: StackResourceSnapshots, after: StackResourceSnapshots, retained: Sequence[StackResource], region: str
+) -> Iterator[Change]:
     for address, entry in after.items():
         if address not in before:
-            yield entry.change("create")
-        elif action := _action_between(before[address].resource, entry.resource, region):
-            yield entry.change(action)
+            yield entry.to_change("create")
+        elif action := _classify_resource_change(before[address].resource, entry.resource, region):
+            yield entry.to_change(action)
     retained_ids = {(one.type, one.physical_id) for one in retained}
     for address, entry in before.items():
         if address not in after:
-            yield entry.change("retain" if entry.type_and_id in retained_ids else "delete")
+            yield entry.to_change("retain" if entry.type_and_id in retained_ids else "delete")
 
 
-def placeholders(entries: Collection[RecordedResource], ledger: Placeholders) -> Iterator[Placeholder]:
+def placeholders_for_unemulated_resources(
+    entries: Collection[StackResourceSnapshot], ledger: Placeholders
+) -> Iterator[Placeholder]:
     for entry in entries:
         resource, gap = entry.resource, ledger.not_emulated_reasons.get(entry.resource.physical_id)
         if gap or resource.is_stub:
@@ -66,7 +73,7 @@ def placeholders(entries: Collection[RecordedResource], ledger: Placeholders) ->
         yield Placeholder(name=invention.name, type=invention.type, reason=invention.reason)
 
 
-def _action_between(old: StackResource, new: StackResource, region: str) -> Action | None:
+def _classify_resource_change(old: StackResource, new: StackResource, region: str) -> ResourceChangeAction | None:
     if old.physical_id != new.physical_id:
         return "replace"
     if old.properties == new.properties:
@@ -75,12 +82,16 @@ def _action_between(old: StackResource, new: StackResource, region: str) -> Acti
     return "may-replace" if is_uncertain else "update"
 
 
-def _resources_with_nested(stack: Stack, parents: Address = ()) -> Iterator[tuple[Address, StackResource]]:
+def _resources_including_nested_stacks(
+    stack: Stack, parents: NestedLogicalIds = ()
+) -> Iterator[tuple[NestedLogicalIds, StackResource]]:
     for logical_id, resource in stack.resources.items():
         yield (*parents, logical_id), resource
         if resource.type == NESTED_STACK_TYPE and (child := stack.emulator.find_stack(resource.physical_id)):
-            yield from _resources_with_nested(child, (*parents, logical_id))
+            yield from _resources_including_nested_stacks(child, (*parents, logical_id))
 
 
-def _earlier_path(earlier: Inventory, address: Address, stack: Stack) -> str:
+def _construct_path_from_previous_deploy(
+    earlier: StackResourceSnapshots, address: NestedLogicalIds, stack: Stack
+) -> str:
     return earlier[address].path if address in earlier else "/".join([stack.name, *address])

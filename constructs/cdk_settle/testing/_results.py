@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from constructs import IConstruct
 
-Action = Literal["create", "update", "replace", "may-replace", "delete", "retain"]
+ResourceChangeAction = Literal["create", "update", "replace", "may-replace", "delete", "retain"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Change:
 
     path: str
     type: str
-    action: Action
+    action: ResourceChangeAction
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,11 @@ import time
 
 import pytest
 
-from cdk_settle.emr.configurations import MAX_DEPTH, MAX_FILE_BYTES, read_configurations
+from cdk_settle.emr.configurations import (
+    MAX_CONFIGURATION_NESTING_DEPTH,
+    MAX_CONFIGURATIONS_FILE_BYTES,
+    read_emr_configurations,
+)
 from cdk_settle.props.errors import InvalidProps
 from tests.support.templates import LOGICAL_ID, emr_cluster
 
@@ -53,8 +57,8 @@ INVALID_FILES = {
     "$[0].Properties['k'] is a list, but must be text": one(b'{"k": ["hunter2"]}'),
     "$[0].Properties['k'] is not a finite number": one(b'{"k": NaN}'),
     "$[0].Properties['k'] is only asterisks": one(b'{"k": "********"}'),
-    "is larger than 256 KiB": b" " * MAX_FILE_BYTES + b"[]",
-    "Configurations is nested too deeply: at most 5 levels": nested(MAX_DEPTH + 1),
+    "is larger than 256 KiB": b" " * MAX_CONFIGURATIONS_FILE_BYTES + b"[]",
+    "Configurations is nested too deeply: at most 5 levels": nested(MAX_CONFIGURATION_NESTING_DEPTH + 1),
     "is nested too deeply": b"[" * 100_000 + b"]" * 100_000,
 }
 
@@ -68,7 +72,7 @@ def file(tmp_path):
 def test_each_form_reads_as_the_inline_list(file, form):
     file.write_bytes(EQUIVALENT_FILES[form])
 
-    assert read_configurations(file) == read_configurations(INLINE)
+    assert read_emr_configurations(file) == read_emr_configurations(INLINE)
 
 
 def test_a_file_reaches_the_template_with_its_values_as_written(file):
@@ -82,7 +86,7 @@ def test_an_invalid_file_is_reported_with_its_location_and_cause_but_no_value(fi
     file.write_bytes(INVALID_FILES[message])
     began = time.process_time()
     with pytest.raises(InvalidProps) as raised:
-        read_configurations(file)
+        read_emr_configurations(file)
 
     assert time.process_time() - began < 1
     assert str(raised.value).startswith(f"configurations file {str(file)!r}: ")
@@ -91,9 +95,9 @@ def test_an_invalid_file_is_reported_with_its_location_and_cause_but_no_value(fi
 
 
 def test_the_stated_size_and_depth_are_allowed(file):
-    file.write_bytes(nested(MAX_DEPTH).ljust(MAX_FILE_BYTES))
+    file.write_bytes(nested(MAX_CONFIGURATION_NESTING_DEPTH).ljust(MAX_CONFIGURATIONS_FILE_BYTES))
 
-    assert repr(read_configurations(file)).count("classification") == MAX_DEPTH
+    assert repr(read_emr_configurations(file)).count("classification") == MAX_CONFIGURATION_NESTING_DEPTH
 
 
 @pytest.mark.parametrize(("source", "message"), [("missing.json", "cannot be read from"), (TEXT, "is JSON text")])

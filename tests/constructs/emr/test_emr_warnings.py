@@ -73,4 +73,4 @@ def test_an_open_port_gives_no_warning_in_a_private_subnet():
 def test_the_end_of_support_warning_depends_on_the_date(release, today, is_over):
     cluster = EmrClusterModel.decode_leniently({"ReleaseLabel": release})
 
-    assert ("unsupportedRelease" in dict(warnings.cluster_warnings(cluster, today))) is is_over
+    assert ("unsupportedRelease" in dict(warnings.cluster_synth_warnings(cluster, today))) is is_over
