@@ -24,7 +24,7 @@ from cdk_settle import (
 )
 from cdk_settle_handlers.cloudformation.protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
-    EXTENDED_WAIT_RESOURCE_TYPE,
+    EXTRA_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
 )
 from cdk_settle_handlers.model.resource import REPLACEMENT_HASH_METADATA_KEY
@@ -130,5 +130,5 @@ def retained_types(template):
     return sorted(
         type
         for type in retained
-        if type not in (EXTENDED_WAIT_RESOURCE_TYPE, ARNS_IN_USE_RESOURCE_TYPE, REMOVAL_CHECK_RESOURCE_TYPE)
+        if type not in (EXTRA_WAIT_RESOURCE_TYPE, ARNS_IN_USE_RESOURCE_TYPE, REMOVAL_CHECK_RESOURCE_TYPE)
     )

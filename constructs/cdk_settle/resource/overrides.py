@@ -12,7 +12,7 @@ from aws_cdk import CfnResource
 from constructs import Construct
 
 from cdk_settle_handlers.cloudformation.protocol import (
-    EXTENDED_WAIT_COUNT_PROPERTY,
+    EXTRA_WAIT_COUNT_PROPERTY,
     FORCE_UPDATE_PROPERTY,
     STATE_MACHINE_ARN_PROPERTY,
 )
@@ -29,7 +29,7 @@ _PROVIDER_CONTROL_PROPERTY_NAMES = (
     "ServiceTimeout",
     STATE_MACHINE_ARN_PROPERTY,
     FORCE_UPDATE_PROPERTY,
-    EXTENDED_WAIT_COUNT_PROPERTY,
+    EXTRA_WAIT_COUNT_PROPERTY,
 )
 
 

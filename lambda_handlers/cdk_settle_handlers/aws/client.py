@@ -29,11 +29,11 @@ _BOTOCORE_CONFIG = Config(
 )
 _DESTRUCTIVE_OPERATION_PREFIXES = ("Cancel", "Delete", "Deregister", "Stop", "Terminate")
 _ALWAYS_PERMITTED_OPERATIONS = ("DeleteRole", "StopExecution")
-"""The provider calls these only for what it made for its own work: a restored role, and a waiter."""
+"""The provider calls these operations only on its own resources: a restored IAM role and its own executions."""
 
 
 class DestructiveCallNotPermitted(Exception):
-    """A kind tried to end something that the runtime has not allowed it to."""
+    """A resource manager tried to delete, stop or terminate something without being allowed to."""
 
 
 class ApiCall(NamedTuple):
@@ -79,7 +79,7 @@ class AwsClients:
 
     @contextmanager
     def permitting_destructive_calls(self, operations: Iterable[str]) -> Iterator[None]:
-        """Destructive calls are refused outside this block, so that none bypasses the runtime's decision."""
+        """Allow these operations within the block. Other destructive calls are refused, so none skips the checks."""
         self._permitted.update(operations)
         try:
             yield

@@ -1,4 +1,4 @@
-"""Sends a failed call again, within the time that its caller has left. Longer waits belong to the waiter."""
+"""Retries a failed AWS call within the time that its caller has left. Step Functions handles longer waits."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ import botocore.session
 from botocore.loaders import JSONFileLoader, Loader
 
 TRIMMED_API_MODELS_DIR = Path(__file__).with_name("excerpts")
-"""Models with only the few operations that the handlers use. A kind's own service keeps the runtime's whole model."""
+"""The folder of API models cut down to the operations in use. ECS, Batch and EMR use botocore's whole models."""
 
 
 class _FastJsonLoader(JSONFileLoader):

@@ -1,1 +1,1 @@
-"""Speaks CloudFormation's custom resource protocol, and hands each request to the waiter."""
+"""Implements CloudFormation's custom resource protocol, and runs each request in a Step Functions execution."""

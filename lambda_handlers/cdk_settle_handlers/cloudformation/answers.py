@@ -10,7 +10,7 @@ from ..runtime.outcomes import RequestFailed, RequestSucceeded
 from ..runtime.plan import PlannedAction
 from . import waiter
 from .protocol import (
-    EXTENDED_WAIT_COUNT_PROPERTY,
+    EXTRA_WAIT_COUNT_PROPERTY,
     NO_RUNNING_EXECUTION,
     NOTHING_CREATED_PHYSICAL_ID,
     RUNNING_EXECUTION_ATTRIBUTE,
@@ -78,7 +78,7 @@ def final_cfn_response(event: CustomResourceEvent, progress: ExecutionProgress, 
 def _success_response(event: CustomResourceEvent, outcome: RequestSucceeded) -> CfnResponse:
     data = (
         {RUNNING_EXECUTION_ATTRIBUTE: NO_RUNNING_EXECUTION}
-        if EXTENDED_WAIT_COUNT_PROPERTY in event["ResourceProperties"]
+        if EXTRA_WAIT_COUNT_PROPERTY in event["ResourceProperties"]
         else {}
     )
     physical_id = outcome.physical_id or event.get("PhysicalResourceId")

@@ -22,21 +22,21 @@ _EXECUTION_POLL_SECONDS = 30
 _HOW_TO_RETRY_MESSAGE = "To try again with the same properties, deploy with -c settle:reconcile=ANY-NEW-VALUE."
 
 _EXECUTION_LOOKUP_TIMER = JournalTimerKey("execution")
-_EXTENDED_WAIT_NOTICE = UserNoticeKey("continued")
+_EXTRA_WAIT_NOTICE = UserNoticeKey("continued")
 
 
-class ExtendedWaitHandler(CfnRequestHandler):
+class ExtraWaitResourceHandler(CfnRequestHandler):
     @property
     def resource_type(self) -> Kind:
         return KINDS[self.properties["Continues"]["Type"]]
 
     @property
     def logical_id_for_error_messages(self) -> str:
-        """A continuation reports the failure of the resource that it waits for."""
+        """A failure is reported under the logical id of the resource that this custom resource waits for."""
         return str(self.properties["Continues"]["LogicalId"])
 
     def immediate_response(self) -> RequestSucceeded | None:
-        """Answer without a waiter if the other resource has already finished, as it usually has."""
+        """Respond without starting an execution if the awaited resource has already finished, as it usually has."""
         if self.event["RequestType"] == "Delete":
             return RequestSucceeded()
         is_idle = self.properties[RUNNING_EXECUTION_ATTRIBUTE] == NO_RUNNING_EXECUTION
@@ -52,7 +52,7 @@ class ExtendedWaitHandler(CfnRequestHandler):
             self.logical_id_for_error_messages,
         )
         is_last = "Last" in self.properties
-        # This needs no AWS call, so that no failing call can make the continuation miss its hour.
+        # This check makes no AWS call, so that a failing call cannot delay the response past CloudFormation's hour.
         if (
             not is_last or run.rolling_back
         ) and run.now >= run.checkpoint.deadline - EXTRA_WAIT_RESOURCE_MARGIN_SECONDS:
@@ -91,12 +91,12 @@ class ExtendedWaitHandler(CfnRequestHandler):
         return began is None or execution["stopDate"] >= began
 
     def _success_with_attributes(self, manager: AnyResourceManager, notice: str = "") -> RequestSucceeded:
-        """The last continuation gives the attributes that the resource may not have had when it answered."""
+        """Succeed with the awaited resource's current attributes, which its own early response may have lacked."""
         attributes = self.properties.get("Attributes", {})
         if attributes and (live := manager.describe_one(self.properties["Continues"]["PhysicalId"])):
             attributes = {name: manager.attributes(live)[name] for name in attributes}
         if notice:
-            manager.run.add_user_notice(_EXTENDED_WAIT_NOTICE, notice)
+            manager.run.add_user_notice(_EXTRA_WAIT_NOTICE, notice)
         return RequestSucceeded(CONTINUATION_PHYSICAL_ID, attributes)
 
 

@@ -60,7 +60,7 @@ def _find_arns_in_use(
 
 
 def _running_resources(manager: AnyResourceManager, stacks: CloudFormationStacks) -> Iterator[LiveResource]:
-    """The running resources of one logical id, including replaced ones that are retiring or were retained."""
+    """The running resources of one logical id, including replaced ones that await deletion or were retained."""
     owner = manager.request.owner
     held = [one.physical_id for one in stacks.current_resources(owner.stack_id) if one.owner == owner]
     if not (held and manager.model.is_id(held[0])):

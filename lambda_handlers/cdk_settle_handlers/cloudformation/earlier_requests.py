@@ -1,6 +1,6 @@
 """What the earlier requests for a resource mean for the present one. Its event does not tell these things:
 
-- Cancelling a deploy does not stop its waiters, so an earlier request may still be running.
+- Cancelling a deploy does not stop its Step Functions executions, so an earlier request may still be running.
 - After an update that failed without a rollback, AWS does not say which properties OldResourceProperties has.
 - The Delete of a replaced resource has only that resource's old properties.
 """
@@ -81,7 +81,7 @@ class EarlierCfnRequests:
             )
 
     def undone_request_never_started(self) -> bool:
-        """Whether this request only undoes one whose waiter never started, and which therefore changed nothing."""
+        """Whether this request only undoes a request whose execution never started, and which so changed nothing."""
         physical_id = self._event.get("PhysicalResourceId")
         if physical_id in (None, NOTHING_CREATED_PHYSICAL_ID):
             return bool(physical_id) and self._event["RequestType"] == "Delete"
@@ -202,7 +202,7 @@ class EarlierCfnRequests:
         history.adopt_references = sorted({*history.adopt_references, *filter(None, [declared.adopt])})
 
     def _record_deferred_deletes(self) -> None:
-        """An Update also starts again the execution of a retiring resource that someone has stopped."""
+        """Record the executions that will delete replaced resources. An Update also restarts any that were stopped."""
         found = self._executions.unfinished_deferred_deletes(self._manager.request.owner)
         self._history.retirement_executions = list(found)
         for arn, is_running in found.items():

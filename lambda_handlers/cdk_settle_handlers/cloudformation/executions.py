@@ -91,7 +91,7 @@ class StateMachineExecutions:
                 yield execution["executionArn"]
 
     def unfinished_deferred_deletes(self, owner: ResourceOwner) -> dict[str, bool]:
-        """The ARN of the latest execution of each retiring resource of a logical id, with whether it is running."""
+        """For each replaced resource that awaits deletion, its latest execution's ARN and whether that is running."""
         latest: dict[str, tuple[int, StateMachineExecution]] = {}
         pattern = rf"{waiter.execution_name_prefix(owner)}-{waiter.DEFERRED_DELETE_REQUEST_TYPE}-([0-9a-f]+)-(.+)"
         for execution in (*self._first_page["executions"], *self._running):

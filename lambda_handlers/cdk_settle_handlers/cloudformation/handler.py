@@ -1,4 +1,4 @@
-"""The provider's one function. CloudFormation calls it with an event, and the waiter with an action."""
+"""The provider's Lambda function. CloudFormation calls it with an event, and the state machine with an action."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ from .answers import (
 from .protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
     DEFERRED_DELETE_EVENT_KEY,
-    EXTENDED_WAIT_RESOURCE_TYPE,
+    EXTRA_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
 )
 from .request_handler import CfnRequestHandler
@@ -38,11 +38,11 @@ from .responder import HTTP_PUT_TIMEOUT_SECONDS, CfnResponseSender, HttpPutFunct
 from .waiter import CustomResourceEvent
 
 _HANDLER_PATH_BY_RESOURCE_TYPE = {
-    EXTENDED_WAIT_RESOURCE_TYPE: "continuation:ExtendedWaitHandler",
+    EXTRA_WAIT_RESOURCE_TYPE: "continuation:ExtraWaitResourceHandler",
     REMOVAL_CHECK_RESOURCE_TYPE: "removal_check:RemovalCheckHandler",
     ARNS_IN_USE_RESOURCE_TYPE: "earlier_access:ArnsStillInUseHandler",
 }
-"""Like a kind, each of these is imported on first use, which keeps cold starts short."""
+"""Each of these handler classes is imported on first use, which keeps cold starts short."""
 _THROTTLING_RETRY_POLICY = RetryPolicy(lambda error, attempts: is_throttled(error) and attempts < 3)
 _IAM_PROPAGATION_SECONDS = 58
 """For how long IAM may still deny what a new policy allows."""
@@ -95,7 +95,7 @@ def _handler_for_event(aws: AwsClients, event: CustomResourceEvent) -> CfnReques
 
 
 def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> CfnResponse | None:
-    """Start the request's waiter, or else return the answer."""
+    """Start the request's Step Functions execution, or else return the response for CloudFormation."""
     now, request = aws.deadline.clock(), _handler_for_event(aws, event)
     checkpoint = RequestCheckpoint(RequestTiming(started=now, deadline=now))
 
@@ -105,7 +105,7 @@ def _start_execution_or_respond(aws: AwsClients, event: CustomResourceEvent) -> 
         return True
 
     outcome: RequestSucceeded | RequestFailed | None = None
-    with suppress(Exception):  # The waiter can ask again, and has more time.
+    with suppress(Exception):  # The execution repeats a check that fails here, and has more time.
         outcome = request.immediate_response()
     try:
         if not outcome:

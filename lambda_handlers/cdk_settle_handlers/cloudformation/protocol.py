@@ -1,4 +1,4 @@
-"""The names that the template, the waiter and the handler agree on. Deployed stacks hold them, so they are frozen."""
+"""The names that the template, state machine and handler share. Deployed stacks hold them, so they must not change."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ STATE_MACHINE_ARN_PROPERTY = "WaiterArn"
 FORCE_UPDATE_PROPERTY = "Reconcile"
 """A property that the handler ignores. Changing it makes CloudFormation send an Update."""
 
-EXTENDED_WAIT_RESOURCE_TYPE = "Custom::SettleContinuation"
+EXTRA_WAIT_RESOURCE_TYPE = "Custom::SettleContinuation"
 """Keeps a deploy waiting for another hour, for a resource that had to answer before its work was done."""
-EXTENDED_WAIT_COUNT_PROPERTY = "Continuations"
-"""The property that says how many continuations follow a resource."""
+EXTRA_WAIT_COUNT_PROPERTY = "Continuations"
+"""The property that says how many follow-up custom resources extend the wait for a resource, by an hour each."""
 RUNNING_EXECUTION_ATTRIBUTE, NO_RUNNING_EXECUTION = "Waiter", "none"
-"""The attribute by which a resource tells its continuations which execution is still running, or that none is."""
+"""The attribute that tells a resource's follow-up custom resources which execution is still running, if any."""
 
 REMOVAL_CHECK_RESOURCE_TYPE = "Custom::SettleRemovalCheck"
 """Refuses an update that would remove a busy or protected resource. All of a stack's resources depend on it."""
@@ -29,9 +29,9 @@ STACK_WITH_REMOVAL_CHECK, STACK_WITHOUT_REMOVAL_CHECK, STACK_OUTSIDE_APP = "chec
 ARNS_IN_USE_RESOURCE_TYPE = "Custom::SettleEarlierAccess"
 """Tells an instance role's policy what the earlier clusters of that role still read and write."""
 RESOURCE_TYPE_PROPERTY = "Kind"
-"""The property in which the removal check and the earlier-access resource get the type name of one kind."""
+"""The property that tells a helper custom resource which resource type it checks."""
 DEFERRED_DELETE_EVENT_KEY = "Retirement"
-"""The key that distinguishes the provider's own request to delete a retiring resource from CloudFormation's events."""
+"""The key that marks an event as the provider's own request to delete a replaced resource, not CloudFormation's."""
 
 NOTHING_CREATED_PHYSICAL_ID = "settle:nothing-made"
 """The physical id of a failed Create that made nothing."""
@@ -74,7 +74,7 @@ def state_machine_definition(function_arn: str) -> dict[str, Any]:
                 "Retry": [throttled, retry("States.ALL", 2)],
                 "Catch": catch("Retiring?"),
             },
-            # No deploy waits for a retiring resource, so its waiter can outlast a function that does not run.
+            # No deploy waits for a background delete, so its execution can wait until the function works again.
             "Retiring?": {
                 "Type": "Choice",
                 "Choices": [{"Variable": f"$.Request.{DEFERRED_DELETE_EVENT_KEY}", "IsPresent": True, "Next": "Pause"}],

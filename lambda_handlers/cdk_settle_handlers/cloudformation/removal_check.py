@@ -1,4 +1,4 @@
-"""Refuses an update that would remove a busy or protected resource, before that update has changed any of ours.
+"""Refuses an update that would remove a busy or protected resource, before any cdk-settle resource has changed.
 
 A resource that leaves its stack gets no request until CloudFormation's clean-up. A refusal there fails nothing, and
 its roles are deleted all the same. The check's properties say what the new template has:
@@ -125,7 +125,7 @@ def _check_removal_handling_access_denied(
         if not aws_error_matches(error, ACCESS_DENIED_PATTERN):
             raise
         if held.owner.stack_id != event["StackId"]:
-            # The provider may lack the permissions for another stack's kinds. That resource's Delete still refuses.
+            # The provider may not be allowed to read another stack's resource types. The Delete still refuses.
             return None
         if checker.run.has_waited_less_than(_IAM_PROPAGATION_TIMER, MAX_READ_LAG_SECONDS):
             return PollAgain("waiting for the provider's permissions to take effect", 10)
@@ -171,7 +171,7 @@ def _check_resource_may_be_removed(
 def _check_removal_of_retained_resource(
     manager: AnyResourceManager, path: str, *, has_time: bool, is_renamed: bool
 ) -> PollAgain | None:
-    """For a removed but retained resource: wait for its retiring predecessors, which nothing deletes later."""
+    """Before a retained resource is removed, wait for the resources that it replaced: nothing deletes them later."""
     live = manager.describe_one(str(manager.request.physical_id)) if is_renamed else None
     if live and not live.is_deleting_or_deleted and delete_action_for(manager, live) is DeleteAction.DELETE:
         refuse_rename_of_protected_resource(manager, live, path)

@@ -34,7 +34,7 @@ class CfnRequestHandler(ABC):
 
     @property
     def resource_type(self) -> Kind:
-        """The kind of the resource that the request is about."""
+        """The type of the resource that the request is about."""
         return KINDS[self.event["ResourceType"]]
 
     @property
@@ -46,14 +46,14 @@ class CfnRequestHandler(ABC):
         return StateMachineExecutions(self.aws, self.event)
 
     def immediate_response(self) -> RequestSucceeded | None:
-        """The answer to a request that needs no waiter."""
+        """The response to a request that needs no Step Functions execution, or None."""
         return None
 
     @abstractmethod
     def run_step(self, manager: AnyResourceManager) -> RequestPending | RequestSucceeded: ...
 
     def response_if_execution_cannot_start(self, manager: AnyResourceManager) -> RequestSucceeded | None:
-        """The answer if the waiter cannot start. A rollback should then succeed where it can, or its stack is stuck."""
+        """The response if the execution cannot start. A rollback should succeed if it can, or its stack gets stuck."""
         return None
 
     def create_resource_manager(self, checkpoint: RequestCheckpoint) -> AnyResourceManager:
@@ -97,7 +97,7 @@ class PreUpdateCheckHandler(CfnRequestHandler):
     def response_without_check(self) -> RequestSucceeded: ...
 
     def immediate_response(self) -> RequestSucceeded | None:
-        """Any request in an update gets a waiter, so that a second delivery of its event has the same answer."""
+        """During an update every request starts an execution, so that an event delivered twice gets one response."""
         request_type = self.event["RequestType"]
         is_in_an_update = request_type == "Update" or (
             request_type == "Create" and not self.stacks.is_being_created_or_deleted(self.event["StackId"])

@@ -1,4 +1,4 @@
-"""Handles the requests that create, update and delete a resource of any kind."""
+"""Handles the requests that create, update and delete a resource of any type."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from ..runtime.run import ResourceRequest
 from ..runtime.teardown import handle_delete_request, run_deferred_delete_step
 from .earlier_requests import EarlierCfnRequests
 from .executions import StateMachineExecutions
-from .protocol import DEFERRED_DELETE_EVENT_KEY, EXTENDED_WAIT_COUNT_PROPERTY
+from .protocol import DEFERRED_DELETE_EVENT_KEY, EXTRA_WAIT_COUNT_PROPERTY
 from .request_handler import CfnRequestHandler
 
 _EXECUTION_RESTART_DELAY_SECONDS = 900
-"""A retirement's later executions wait this long first. Otherwise a lasting error would start them in a tight loop."""
+"""A restarted background delete first waits this long, so that a lasting error causes no tight loop of executions."""
 
 
 class ResourceLifecycleHandler(CfnRequestHandler):
@@ -61,13 +61,13 @@ class ResourceLifecycleHandler(CfnRequestHandler):
         except InvalidPropertyValue as problem:
             raise TerminalError(f"{problem}.") from None
         if too_long := too_few_wait_resources_error(
-            manager.desired.timeout, int(self.properties.get(EXTENDED_WAIT_COUNT_PROPERTY, 0))
+            manager.desired.timeout, int(self.properties.get(EXTRA_WAIT_COUNT_PROPERTY, 0))
         ):
             raise TerminalError(f"{too_long}.")
 
 
 class DeferredDeleteHandler(CfnRequestHandler):
-    """Deletes a retiring resource once it is idle. The provider sends this request itself, so no deploy waits."""
+    """Deletes a replaced resource once it is idle. The provider sends this request itself, so no deploy waits."""
 
     is_deferred_delete = True
 

@@ -50,7 +50,7 @@ class CfnResponseSender(CfnResource):
         self._cfn_response(event)  # type: ignore[attr-defined]
 
     def _set_timeout(self) -> None:
-        """Start no timer. crhelper's would answer FAILED with an empty id, and the waiter already handles timeouts."""
+        """Start no timer. crhelper's would send FAILED with an empty id, and the state machine handles timeouts."""
 
     def _get_func(self) -> Callable[[Any, Any], str]:
         return self._set_status_and_data

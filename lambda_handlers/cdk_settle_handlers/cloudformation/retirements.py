@@ -1,4 +1,4 @@
-"""Starts, finds and stops the executions that delete retiring resources. Each runs for a day, then starts the next."""
+"""Starts, finds and stops the executions that delete replaced resources. Each runs for a day, then starts the next."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ MAX_EXECUTION_SECONDS = 24 * 3600
 
 
 class StepFunctionsRelatedExecutions:
-    """Implements the runtime's `RelatedExecutions` with Step Functions."""
+    """Implements the `RelatedExecutions` protocol with Step Functions."""
 
     def __init__(
         self, aws: AwsClients, event: CustomResourceEvent, history: RequestHistory, executions: StateMachineExecutions

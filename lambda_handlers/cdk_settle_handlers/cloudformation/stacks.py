@@ -22,7 +22,7 @@ _CLOUDFORMATION_LOGICAL_ID_TAG = "aws:cloudformation:logical-id"
 
 
 class CloudFormationStacks(StackReader):
-    """Implements the runtime's `StackQueries` protocol, and lists each stack's resources only once."""
+    """Implements the `StackQueries` protocol, and lists each stack's resources only once."""
 
     def __init__(self, aws: AwsClients) -> None:
         super().__init__(aws)

@@ -1,4 +1,4 @@
-"""Names, starts and stops the waiter of one request, which is an execution of the provider's state machine."""
+"""Names, starts and stops the Step Functions execution that runs one CloudFormation request."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .protocol import DEFERRED_DELETE_EVENT_KEY, STATE_MACHINE_ARN_PROPERTY
 
 CustomResourceEvent = Mapping[str, Any]
 DEFERRED_DELETE_REQUEST_TYPE = "Retire"
-"""Takes the place of the request type in the name of a retiring resource's execution."""
+"""This word stands for the request type in the name of an execution that deletes a replaced resource once idle."""
 
 
 def stack_resource_of_event(event: CustomResourceEvent) -> ResourceOwner:

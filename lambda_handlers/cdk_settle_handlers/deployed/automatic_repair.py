@@ -61,7 +61,7 @@ class AutomaticDriftRepair:
         return selection
 
     def _reason_not_to_repair(self, change: FieldChange) -> str | None:
-        """Why the change is unsafe, or None. Both the runtime and the resource's kind must allow it."""
+        """Why the change is unsafe, or None. Both the shared rules and those of the resource type must allow it."""
         manager, live = self._resource.manager, self._resource.live
         if (
             live

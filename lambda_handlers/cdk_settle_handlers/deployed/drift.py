@@ -32,7 +32,7 @@ from .findings import DEFAULT_DRIFT_SUMMARY, DriftFinding, DriftProblem, DriftRe
 from .stacks import DeployedDeclaration, DeployedStack
 
 MAX_HOURS_AWAITING_DELETION = 24
-"""A resource that is retiring for longer than this is reported, since it is billed beside its replacement."""
+"""A replaced resource that awaits deletion for longer than this is reported, since it is still billed."""
 
 
 def detect_drift(account: Account, stack_name: str) -> DriftReport:

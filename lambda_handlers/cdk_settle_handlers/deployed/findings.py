@@ -62,7 +62,7 @@ class ResourceDrift:
     awaiting_deletion: Sequence[LiveResource] = ()
     """The replaced resources of this logical id that are still finishing their work."""
     overdue_deletion_ids: Sequence[str] = ()
-    """The ids of the retiring resources that are old enough to be reported as drift."""
+    """The ids of the replaced resources that have awaited deletion long enough to be reported as drift."""
 
     @property
     def differences(self) -> list[PropertyDifference]:

@@ -1,4 +1,4 @@
-"""Runs the runtime's steps until they finish, as the provider's state machine does in a deploy."""
+"""Runs the steps of resource operations until they finish, as the provider's state machine does in a deploy."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _run_operation_step(job: ResourceOperation) -> RequestPending | RequestSucce
         except CommandError as error:
             raise TerminalError(str(error)) from None
         except ClientError as error:
-            # The runtime would wait for a new IAM policy to propagate, but the user's policy is not new.
+            # A deploy would wait for a new IAM policy to propagate, but the user's policy is not new.
             if aws_error_matches(error, ACCESS_DENIED_PATTERN):
                 raise TerminalError(f"{describe_error(error)}. Allow that action, then try again.") from None
             raise

@@ -1,4 +1,4 @@
-"""The optional interfaces of a manager. A kind inherits those that its service needs."""
+"""The optional interfaces of a resource manager. Each manager inherits those that its AWS service needs."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class AllowsDuplicateNames(ABC):
 
     @abstractmethod
     def find_by_name(self, name: str, since: float | None) -> list[LiveResource]:
-        """The live resources of this name. With `since`: those of ours created from then on, also if they ended."""
+        """The live resources of this name. With `since`, this stack's resources created from then on, even if ended."""
 
     @abstractmethod
     def find_owned(self, names: Collection[str] | None, since: float | None) -> list[LiveResource]:
@@ -156,7 +156,7 @@ class HasDeleteBlockers(ABC):
 
     @abstractmethod
     def delete_blockers(self, live: LiveResource) -> Sequence[DeleteBlocker[Any]]:
-        """What may prevent a delete. The runtime decides whether it may clear each one."""
+        """List what may prevent a delete. The caller decides whether each blocker may be removed."""
 
 
 class CleansUpAfterDelete(ABC):

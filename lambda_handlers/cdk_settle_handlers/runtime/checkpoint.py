@@ -1,7 +1,7 @@
 """What a request remembers between steps.
 
 A step may die before its checkpoint is saved, so a resource is found again by its marker tags, never by this alone.
-A waiter can outlast an upgrade of the handler, so the stored keys are frozen.
+A Step Functions execution can outlast an upgrade of the handler, so the stored keys must never change.
 """
 
 from __future__ import annotations
@@ -146,9 +146,9 @@ class LongRequestState:
     attributes: Mapping[str, str] = field(default_factory=dict)
     """The resource's attributes as last seen, so that answering in time takes no call."""
     answered: bool = False
-    """CloudFormation has been told of a success, and learns the real outcome from the continuations."""
+    """Whether CloudFormation was sent an early success. Follow-up custom resources then report the real outcome."""
     in_background: bool = False
-    """The request waits only for running work, so no continuation waits for the request."""
+    """Whether the request waits only for running jobs, in which case the deploy does not wait for the request."""
 
 
 @dataclass(repr=False, eq=False)

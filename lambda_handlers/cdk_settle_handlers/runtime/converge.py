@@ -158,7 +158,7 @@ def update_until_as_declared(
 
 
 def _continue_update_in_background(manager: AnyResourceManager, live: LiveResource, delaying_work: str) -> PollAgain:
-    """Have the waiter answer with a success now, and send the remaining changes once the work has ended."""
+    """Report success to CloudFormation now, and send the remaining changes once the running jobs have ended."""
     run, long_running = manager.run, manager.run.checkpoint.long_running
     if not run.related_executions:
         raise TerminalError(

@@ -42,7 +42,7 @@ class DestructiveWriteVerdict(Enum):
 def decide_destructive_write(
     loss: DestructiveEffect, situation: WriteTrigger, *, is_redeclared: bool = True
 ) -> DestructiveWriteVerdict:
-    """Give the verdict on one loss. `is_redeclared` says whether this deploy changed the prop that causes it."""
+    """Decide on one destructive write. `is_redeclared` says whether this deploy changed the prop that causes it."""
     if situation is WriteTrigger.DRIFT_CHECK:
         return DestructiveWriteVerdict.SKIP
     if situation is WriteTrigger.RECONCILE:
@@ -84,7 +84,7 @@ def list_destroyed_items(losses: Sequence[DestructiveEffect]) -> str:
 
 
 def explain_destructive_write(losses: Sequence[DestructiveEffect], situation: WriteTrigger) -> str:
-    """A message that names the losses, what to do about them, and the props that would allow them."""
+    """A message that names what a write would destroy, what to do about that, and the props that would allow it."""
     # A Delete request has the props that were last deployed, so a new prop needs a deploy of its own first.
     is_deployed_first = situation is WriteTrigger.REMOVAL
     advice = []

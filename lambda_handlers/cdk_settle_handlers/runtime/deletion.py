@@ -114,7 +114,7 @@ def _seconds_before_deferring_delete(manager: AnyResourceManager) -> int:
 def _defer_delete_until_idle(
     manager: AnyResourceManager, live: LiveResource, busy: str
 ) -> PollAgain | RequestSucceeded:
-    """Tag the resource as retiring. Its waiter starts first, so that no tagged resource lacks one."""
+    """Start the execution that deletes the resource once it is idle, and only then tag the resource as retiring."""
     run, marking = manager.run, _DEFERRED_DELETE_TAGGED_EVENT.of(live.id)
     run.add_user_notice(
         _DELETE_DEFERRED_NOTICE.of(live.id), f"{busy}. It is retiring, and is deleted once that has ended."

@@ -1,4 +1,4 @@
-"""Finds resources of any kind by name or owner, and reads their settings."""
+"""Finds resources of any type by name or owner, and reads their settings."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The types of the keys in a checkpoint's journal. Running waiters hold each key's text, so that is frozen."""
+"""The key types of a checkpoint's journal. Running executions store each key's text, so it must never change."""
 
 from __future__ import annotations
 

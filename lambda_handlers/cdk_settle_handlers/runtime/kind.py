@@ -1,4 +1,4 @@
-"""Describes one kind of resource to the code that all kinds share."""
+"""Describes one resource type to the code that all resource types share."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 class ResourceTypeIamGrants(Protocol):
-    """The functions that a kind's `iam.py` must have. Its construct may call others for optional props."""
+    """The functions that each resource type's `iam.py` must have. A construct may call others for optional props."""
 
     def base(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
-        """What the provider needs for every resource of the kind."""
+        """The permissions that the provider needs for every resource of this type."""
 
     def check_removal(self, scope: StackIamContext) -> Sequence[IamAllowStatement]:
         """The reads by which the provider finds the work that a removal would end."""
@@ -43,7 +43,7 @@ class ReadOutsideReadOnlyAccess(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind:
-    """Its code is imported on first use, so that synth needs no boto3 and a request loads one kind only."""
+    """A resource type. Its code is imported on first use, so synth needs no boto3 and a request loads one type only."""
 
     type_name: str
     """The type of its custom resource."""
@@ -55,7 +55,7 @@ class Kind:
     """By the prefix of its IAM actions, the VPC endpoint of each service that its manager calls."""
     rate_limits: ServiceRateLimits
     referencing_cfn_types: Mapping[str, str] = field(default_factory=dict)
-    """Maps each native resource type that can use this kind to the path of the CDK property that names the resource."""
+    """Maps each CloudFormation type that can refer to this resource to the path of the CDK property that does so."""
 
     # Only the command and a DriftCheck use the fields below.
     service_name: str = "AWS"
@@ -83,5 +83,5 @@ class Kind:
         return cast("ResourceTypeIamGrants", self.load("iam"))
 
     def load(self, path: str) -> Any:
-        """Import "module" or "module:name" from the kind's package."""
+        """Import "module" or "module:name" from this resource type's package."""
         return resolve_name(f"{self.package}.{path}")

@@ -1,4 +1,4 @@
-"""A resource as AWS describes it, in terms that hold for every kind."""
+"""A resource as AWS describes it, in a form that is the same for every resource type."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The lifecycle that each kind implements. `capabilities` has the optional methods."""
+"""The lifecycle methods that each resource type implements. `capabilities` has the optional methods."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .run import M, RequestContext, ResourceRequest
 
 
 class Manager(ABC, Generic[M]):
-    """Makes one kind's AWS calls, and never waits. Each step has a new manager, which may cache what it reads."""
+    """Makes the AWS calls for one resource type, and never waits. Each step has a new manager, which may cache data."""
 
     model: ClassVar[type[ResourceModel]]
     poll_seconds: ClassVar[int]
@@ -45,7 +45,7 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def search(self) -> Iterable[LiveResource]:
-        """Describe all resources of this kind in the Region, apart from deleted ones."""
+        """Describe all resources of this type in the Region, apart from deleted ones."""
 
     @abstractmethod
     def attributes(self, live: LiveResource) -> Mapping[str, str]:
@@ -53,7 +53,7 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def diff(self, live: LiveResource) -> Iterable[FieldChange]:
-        """The differences in the settings that can change in place, each with its `loss`. The runtime adds the tags."""
+        """List the differing settings that can change in place, and what each change would destroy. Omit the tags."""
 
     @abstractmethod
     def create(self, name: str, tags: Tags, predecessor: LiveResource | None) -> str:
@@ -71,7 +71,7 @@ class Manager(ABC, Generic[M]):
 
     @abstractmethod
     def delete(self, live: LiveResource) -> RequestPending:
-        """Take the next step in deleting the resource. The runtime calls this once all obstacles are cleared."""
+        """Take the next step in deleting the resource. This method is called once nothing blocks the delete."""
 
     @property
     def request(self) -> ResourceRequest[M]:

@@ -30,26 +30,26 @@ class DeleteBlocker(ABC, Generic[M]):
     """Something that blocks a delete. An instance lasts for one step, and its constructor makes no AWS call."""
 
     needs_force: ClassVar[bool] = False
-    """Whether `cdk-settle delete` needs --force to remove this obstacle."""
+    """Whether `cdk-settle delete` needs --force to remove this blocker."""
     fields_set_by_force_flag: ClassVar[tuple[str, ...]] = ()
-    """The boolean fields that `cdk-settle delete --force` sets to True for this obstacle."""
+    """The boolean fields that `cdk-settle delete --force` sets to True to get past this blocker."""
 
     def __init__(self, run: RequestContext[M], live: LiveResource) -> None:
         self.run, self.live = run, live
 
     @abstractmethod
     def destructive_effects(self, situation: WriteTrigger) -> Iterable[DestructiveEffect]:
-        """What removing the obstacle, or deleting the resource despite it, would destroy now. This only reads."""
+        """List what removing the blocker, or deleting the resource despite it, would destroy now. Write nothing."""
 
     @abstractmethod
     def clear(self) -> RequestPending | None:
-        """Take the next step in removing the obstacle. Return None once it is gone."""
+        """Take the next step in removing what blocks the delete. Return None once the blocker is gone."""
 
     def stop_accepting_work(self) -> None:
         """Stop the resource from accepting new work while the delete waits. Running work must go on."""
 
     def effects(self) -> Iterator[DeleteSideEffect]:
-        """What removing the obstacle would do now, for `cdk-settle delete` to show."""
+        """List what removing the blocker would do now, for `cdk-settle delete` to show."""
         yield from ()
 
     def values_that_invalidate_plan(self) -> Mapping[str, object]:

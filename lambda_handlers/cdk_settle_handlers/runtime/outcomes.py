@@ -12,7 +12,7 @@ class PollAgain:
 
     why: str
     seconds: int | None = None
-    """The delay, or None for the kind's usual polling interval."""
+    """The delay, or None for the resource type's usual polling interval."""
 
 
 @dataclass(frozen=True)

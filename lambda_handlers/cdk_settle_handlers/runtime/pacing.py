@@ -1,6 +1,6 @@
 """Computes a request's delays, so that a stack's requests together stay within AWS's rate limits.
 
-Requests share no state. Each one counts the stack's running waiters, and derives its delay from that count.
+Requests share no state. Each one counts the stack's running executions, and derives its delay from that count.
 """
 
 from __future__ import annotations

@@ -189,7 +189,7 @@ def _plan_adoption(manager: AnyResourceManager, reference: str, held: LiveResour
     ours = manager.request.owner.owns(live.tags)
     if ours and live.id == manager.request.physical_id:
         return ResourcePlan(PlannedAction.UPDATE_IN_PLACE, live)
-    # A retiring resource's settings were changed by the provider, so they may be reset.
+    # The provider itself changed the settings of a replaced resource that awaits deletion, so they may be reset.
     if not markers.time_tagged_for_deletion(live.tags):
         check_adoption_resets_no_setting(manager, live)
     return ResourcePlan(PlannedAction.ADOPT, live)
@@ -206,7 +206,7 @@ def check_not_in_another_stack(manager: AnyResourceManager, adoptee: LiveResourc
 
 
 def _plan_rollback(manager: AnyResourceManager, live: LiveResource | None) -> ResourcePlan | None:
-    """Plan a rollback. It never creates or replaces a resource, and leaves alone one that is gone or not ours."""
+    """Plan a rollback. It creates and replaces nothing, and skips a resource that is gone or not this stack's."""
     physical_id = manager.request.physical_id or ""
     if live is None and not manager.model.is_id(physical_id):
         return None

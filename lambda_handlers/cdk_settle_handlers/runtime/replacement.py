@@ -32,7 +32,7 @@ def check_old_resource_may_be_deleted(manager: AnyResourceManager, live: LiveRes
 def _reasons_old_resource_cannot_be_deleted(
     manager: AnyResourceManager, live: LiveResource
 ) -> Sequence[DestructiveEffect]:
-    """The losses for which the delete of the replaced resource would be refused. A retained one is never deleted."""
+    """List what deleting the replaced resource would destroy without permission. A retained resource is not deleted."""
     request = manager.request
     if markers.is_tagged_as_adopted(live.tags):
         return []

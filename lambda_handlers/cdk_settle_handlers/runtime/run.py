@@ -83,7 +83,7 @@ class ResourceRequest(Generic[M]):
 
 
 class StackQueries(Protocol):
-    """What the runtime needs to know about the stacks that hold resources."""
+    """The questions that a request needs to ask about CloudFormation stacks and their resources."""
 
     def find_resource_owner(self, physical_ids: tuple[str, ...], tags: Tags) -> ResourceOwner | None:
         """The live stack resource that holds a resource with these ids and tags, if any."""
@@ -119,7 +119,7 @@ class RelatedExecutions(Protocol):
         """The last checkpoint of the request that this one rolls back, and whether that request ran to its end."""
 
     def start_deferred_delete(self, request: ResourceRequest[Any], live: LiveResource, reason: DeleteReason) -> None:
-        """Start the waiter that deletes a resource once it is idle. Doing so twice starts one."""
+        """Start the execution that deletes a resource once it is idle. A second call starts no second execution."""
 
     def ids_awaiting_deletion(self, owner: ResourceOwner) -> list[str]:
         """The physical ids of this owner's replaced resources that are waiting to be deleted."""
@@ -140,7 +140,7 @@ class RequestContext(Generic[M]):
     """Counts the stack's running requests: those that started before this one, and all."""
     related_executions: RelatedExecutions | None = None
     is_deferred_delete: bool = False
-    """Whether this is the waiter of a retiring resource, for which no deploy waits."""
+    """Whether this execution deletes a replaced resource in the background, with no deploy waiting for it."""
     is_deleting_leftover_resource: bool = False
     """True while removing something that a failed or abandoned request made."""
     _step_started_at: float = field(init=False)

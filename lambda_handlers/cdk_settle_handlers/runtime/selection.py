@@ -47,7 +47,7 @@ def select_changes_to_apply(
     confirmed: Collection[str] = (),
     among: Callable[[FieldChange], bool] = lambda _: True,
 ) -> SelectedChanges:
-    """Raises `TerminalError` for a change that is refused. `confirmed` has the paths whose loss a person accepts."""
+    """Raise `TerminalError` for a refused change. `confirmed` has the paths of destructive changes a user approved."""
     selection = SelectedChanges()
     for change in _setting_and_tag_differences(manager, live):
         if _is_in_ignore_changes(manager, live, change) or not (

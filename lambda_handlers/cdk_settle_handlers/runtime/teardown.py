@@ -122,7 +122,7 @@ def handle_delete_request(manager: AnyResourceManager) -> RequestPending | Reque
 
 
 def run_deferred_delete_step(manager: AnyResourceManager) -> RequestPending | RequestSucceeded:
-    """Run one step of the execution that deletes a retiring resource once it is idle."""
+    """Run one step of the execution that deletes a replaced resource once it is idle."""
     manager.run.checkpoint.stage = RequestStage.DELETE
     live = manager.describe_one(str(manager.request.physical_id))
     if live is None or not live.exists:
@@ -139,7 +139,7 @@ def _clean_up_after_delete(manager: AnyResourceManager) -> RequestPending | None
 
 
 def _finish_deferred_deletes(manager: AnyResourceManager) -> RequestPending | None:
-    """When a construct is removed, also delete its retiring resources, whose roles are deleted next."""
+    """When a construct is removed, also delete the replaced resources that await deletion, before their roles go."""
     run = manager.run
     if (
         manager.request.replacement_declaration
@@ -205,7 +205,7 @@ def remove_ownership_tags(manager: AnyResourceManager, live: LiveResource) -> No
 
 
 def delete_resource_of_failed_request(manager: AnyResourceManager, live: LiveResource) -> RequestPending | None:
-    """Take the next step in deleting what an unsuccessful request created. Returns None if it retires instead."""
+    """Take the next step in deleting what a failed request created. Return None if the delete is put off until idle."""
     if live.phase is LifecyclePhase.DELETING:
         return PollAgain(str(live))
     request = manager.request
