@@ -139,7 +139,7 @@ class Cloud(ServiceClients):
     def set_service_role_checker(self, first_denied_permission: Callable[..., RequiredPermission | None]) -> None:
         """Set the function that tells a service whether its service role has the permissions that it requires."""
         self._account.first_denied_permission = partial(
-            first_denied_permission, ec2_tags=self._account.ec2_and_iam.tags
+            first_denied_permission, ec2_tags=self._account.ec2_and_iam.ec2_resource_tags
         )
 
     def add_service(self, service: EmulatedService) -> None:
@@ -204,7 +204,7 @@ class Cloud(ServiceClients):
             users = (
                 user for one in self.services.values() for user in one.security_group_users(self._account, group_id)
             )
-            return [*self.ec2_and_iam.groups_referring_to(group_id), *users]
+            return [*self.ec2_and_iam.security_groups_referring_to(group_id), *users]
 
     def tag_as_cloudformation(self, arn: str, tags: dict[str, str]) -> None:
         """Add CloudFormation's own tags to a resource. Give the keys without their prefix."""
@@ -220,7 +220,7 @@ class Cloud(ServiceClients):
 
     def change_role_path(self, name: str, path: str) -> None:
         """Change the path of a role, for which IAM has no operation."""
-        self.ec2_and_iam.move_role(name, path)
+        self.ec2_and_iam.set_role_path(name, path)
 
     def _call_moto(self, call: ApiCall) -> JsonDict:
         if call.service in self._dispatcher.service_objects:
@@ -245,10 +245,12 @@ class Cloud(ServiceClients):
         # test.
         if (call.service, call.operation) == ("iam", "AttachRolePolicy") and call.principal != "admin":
             self.ec2_and_iam.load_aws_policy(call.params["PolicyArn"])
-        deleted = self.ec2_and_iam.deleted_by(call.operation, call.params) if call.service == "ec2" else []
+        deleted = (
+            self.ec2_and_iam.resource_ids_deleted_by_call(call.operation, call.params) if call.service == "ec2" else []
+        )
         response = self._moto.call(call.service, call.operation, call.params)
         for resource_id in deleted:
-            self.ec2_and_iam.forget(resource_id)
+            self.ec2_and_iam.purge_deleted_ec2_resource(resource_id)
         if call.service == "iam" and call.operation in ("CreateRole", "CreateInstanceProfile"):
             self.ec2_and_iam.creation_time[response[call.operation.removeprefix("Create")]["Arn"]] = call.time
         return response

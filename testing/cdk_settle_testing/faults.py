@@ -59,7 +59,7 @@ class CommonFaults:
     def share_subnet(self, subnet_id: str, owner: str) -> None:
         """Make a subnet belong to another account, which shares it with the cloud's account."""
         for account in self._shared_faults.accounts:
-            account.ec2_and_iam.share(subnet_id, owner)
+            account.ec2_and_iam.mark_subnet_as_shared(subnet_id, owner)
 
 
 def _validated_operation_name(service: str, operation: str) -> str:

@@ -24,13 +24,13 @@ TEMPLATE = {
 
 
 class References:
-    def ref(self, name):
+    def resolve_ref(self, name):
         return {"Stage": "prod", "New": UNRESOLVED_VALUE, "Pin": make_value_placeholder("Pin", secret=True)}[name]
 
-    def attribute(self, logical_id, name):
+    def resolve_get_att(self, logical_id, name):
         return make_value_placeholder(logical_id, name)
 
-    def export(self, name):
+    def resolve_import_value(self, name):
         return {"prod-zones": "a,b"}[name]
 
 

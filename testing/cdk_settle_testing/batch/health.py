@@ -91,7 +91,7 @@ def _required_service_role_permissions(account: Account, environment: JsonDict) 
 
 def _launch_template_error_message(account: Account, template: JsonDict) -> str | None:
     template_id, name = template.get("launchTemplateId"), template.get("launchTemplateName")
-    latest = account.ec2_and_iam.launch_template_versions(template_id, name)
+    latest = account.ec2_and_iam.latest_launch_template_version(template_id, name)
     if latest is None:
         return f"CLIENT_ERROR - The specified launch template, {template_id or name}, does not exist"
     version = template.get("version", "$Default")

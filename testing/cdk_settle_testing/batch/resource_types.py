@@ -22,26 +22,30 @@ class BatchResource(TaggableResource):
 class ComputeEnvironmentOrJobQueue(BatchResource):
     """A compute environment or job queue, which becomes VALID after a change and must be disabled before deletion."""
 
-    method_suffix: ClassVar[str]
-    key: ClassVar[str]
+    api_method_suffix: ClassVar[str]
+    api_parameter_name: ClassVar[str]
 
     def create_and_wait(self, request: Json) -> SimulatedProcess[None]:
-        arn = self.call_service(f"create_{self.method_suffix}", request)[f"{self.key}Arn"]
-        self.set_id_and_attributes(arn, **{f"{self.key[0].upper()}{self.key[1:]}Arn": arn})
+        arn = self.call_service(f"create_{self.api_method_suffix}", request)[f"{self.api_parameter_name}Arn"]
+        self.set_id_and_attributes(
+            arn, **{f"{self.api_parameter_name[0].upper()}{self.api_parameter_name[1:]}Arn": arn}
+        )
         yield from self.wait_for_status("VALID")
 
     def update_and_wait(self, difference: Json) -> SimulatedProcess[None]:
         if difference:
-            self.call_service(f"update_{self.method_suffix}", difference | {self.key: self.id})
+            self.call_service(f"update_{self.api_method_suffix}", difference | {self.api_parameter_name: self.id})
         yield from self.wait_for_status("VALID")
 
     def delete(self) -> SimulatedProcess[None]:
         if (live := (yield from self._wait_until_stable()))["status"] == "DELETED":
             return
         if live["state"] != "DISABLED":
-            self.call_service(f"update_{self.method_suffix}", {self.key: self.id, "State": "DISABLED"})
+            self.call_service(
+                f"update_{self.api_method_suffix}", {self.api_parameter_name: self.id, "State": "DISABLED"}
+            )
             yield from self._wait_until_stable()
-        self.call_service(f"delete_{self.method_suffix}", {self.key: self.id})
+        self.call_service(f"delete_{self.api_method_suffix}", {self.api_parameter_name: self.id})
         yield from self.wait_for_status("DELETED")
 
     def wait_for_status(self, status: str) -> SimulatedProcess[None]:
@@ -53,13 +57,15 @@ class ComputeEnvironmentOrJobQueue(BatchResource):
         return self._describe_resource()
 
     def _describe_resource(self) -> Json:
-        found = self.call_service(f"describe_{self.method_suffix}s", {f"{self.key}s": [self.id]})[f"{self.key}s"]
+        found = self.call_service(f"describe_{self.api_method_suffix}s", {f"{self.api_parameter_name}s": [self.id]})[
+            f"{self.api_parameter_name}s"
+        ]
         # A deleted resource with the same name has the same ARN, and may still be listed.
         return next((dict(one) for one in found if one["status"] != "DELETED"), {"status": "DELETED"})
 
 
 class ComputeEnvironment(ComputeEnvironmentOrJobQueue):
-    method_suffix, key = "compute_environment", "computeEnvironment"
+    api_method_suffix, api_parameter_name = "compute_environment", "computeEnvironment"
     name_property = "ComputeEnvironmentName"
     create_only = ("ComputeEnvironmentName", "Type", "Tags", "EksConfiguration")
 
@@ -90,7 +96,7 @@ class ComputeEnvironment(ComputeEnvironmentOrJobQueue):
 
 
 class JobQueue(ComputeEnvironmentOrJobQueue):
-    method_suffix, key = "job_queue", "jobQueue"
+    api_method_suffix, api_parameter_name = "job_queue", "jobQueue"
     name_property = "JobQueueName"
     create_only = ("JobQueueName", "JobQueueType")
 

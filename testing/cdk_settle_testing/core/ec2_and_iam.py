@@ -42,27 +42,27 @@ class Ec2AndIamLookups(Protocol):
 
     def vpc_of_security_group(self, group_id: str) -> str | None: ...
 
-    def launch_template_versions(self, template_id: str | None, name: str | None) -> int | None:
+    def latest_launch_template_version(self, template_id: str | None, name: str | None) -> int | None:
         """Return the number of the launch template's latest version."""
 
-    def endpoint(self, vpc_id: str, service: str) -> str | None:
+    def find_vpc_endpoint_id(self, vpc_id: str, service: str) -> str | None:
         """Return the id of the VPC's endpoint whose service name ends with `service`."""
 
-    def tags(self, resource_id: str) -> dict[str, str]:
+    def ec2_resource_tags(self, resource_id: str) -> dict[str, str]:
         """Return the tags of an EC2 resource."""
 
-    def share(self, subnet_id: str, owner: str) -> None: ...
+    def mark_subnet_as_shared(self, subnet_id: str, owner: str) -> None: ...
 
     def ports_open_to_internet(self, group_id: str) -> list[tuple[int, int]]:
         """Return the port ranges that the security group opens to every IP address."""
 
-    def allows(self, rule: SecurityGroupRule) -> bool: ...
+    def security_group_allows(self, rule: SecurityGroupRule) -> bool: ...
 
     def launch_template_data(self, template_id: str | None, name: str | None, version: str) -> JsonDict | None:
         """Return the LaunchTemplateData of a version, which is a number, $Default or $Latest."""
 
-    def authorize(self, rule: SecurityGroupRule) -> None:
+    def add_security_group_rule(self, rule: SecurityGroupRule) -> None:
         """Add the rule to its security group, unless the group already has it."""
 
-    def groups_referring_to(self, group_id: str) -> list[str]:
+    def security_groups_referring_to(self, group_id: str) -> list[str]:
         """Return the ids of the other security groups whose rules refer to this security group."""

@@ -158,7 +158,12 @@ def _build_instance_groups_or_fleets(instances: JsonDict, cluster: JsonDict) -> 
         )
         roles = [node["InstanceGroupType"] for node in nodes]
         sizes = [node["RequestedInstanceCount"] for node in nodes]
-    (fleets if table_name == INSTANCE_FLEET_TABLE else groups).check_roles(roles)
+    validate_roles = (
+        fleets.validate_instance_fleet_types
+        if table_name == INSTANCE_FLEET_TABLE
+        else groups.validate_instance_group_roles
+    )
+    validate_roles(roles)
     primaries = sizes[roles.index("MASTER")]
     if primaries not in (1, 3):
         raise validation_error("The master instance count must be 1 or 3.")

@@ -78,7 +78,7 @@ def _security_group_rule_error(account: Account, attributes: JsonDict, *, public
         else []
     )
     for rule in rules:
-        if not account.ec2_and_iam.allows(rule):
+        if not account.ec2_and_iam.security_group_allows(rule):
             return (
                 f"The security group {rule.group} lacks an {'egress' if rule.egress else 'ingress'} rule for port 9443."
             )
@@ -91,10 +91,12 @@ def add_emr_security_group_rules(account: Account, attributes: JsonDict) -> None
     nodes = [group for group in (primary, core) if group]
     for group in nodes:
         for peer in nodes:
-            account.ec2_and_iam.authorize(SecurityGroupRule(group, peer))
+            account.ec2_and_iam.add_security_group_rule(SecurityGroupRule(group, peer))
         if service:
-            account.ec2_and_iam.authorize(SecurityGroupRule(group, service, _SERVICE_TO_CLUSTER_PORTS))
-            account.ec2_and_iam.authorize(SecurityGroupRule(service, group, _SERVICE_TO_CLUSTER_PORTS, egress=True))
+            account.ec2_and_iam.add_security_group_rule(SecurityGroupRule(group, service, _SERVICE_TO_CLUSTER_PORTS))
+            account.ec2_and_iam.add_security_group_rule(
+                SecurityGroupRule(service, group, _SERVICE_TO_CLUSTER_PORTS, egress=True)
+            )
 
 
 def clusters_using_security_group(account: Account, group_id: str) -> list[str]:

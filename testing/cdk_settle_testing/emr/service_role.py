@@ -61,7 +61,7 @@ def _vpc_endpoint_permissions(
     account: Account, vpc_id: str, owner: str | None, subnet_and_group_arns: list[str]
 ) -> Iterator[RequiredPermission]:
     """Yield the permissions to add the cluster's subnet to the VPC's endpoint for EMR, or to create that endpoint."""
-    if found := account.ec2_and_iam.endpoint(vpc_id, "emr-service-cell01"):
+    if found := account.ec2_and_iam.find_vpc_endpoint_id(vpc_id, "emr-service-cell01"):
         yield from (
             RequiredPermission("ec2:ModifyVpcEndpoint", arn)
             for arn in (account.arn("ec2", f"vpc-endpoint/{found}"), *subnet_and_group_arns)

@@ -52,7 +52,7 @@ class MotoEc2AndIam:
             found = self._arn_and_creation_time(profile)
             return found | {"RoleArns": [role.arn for role in profile.roles]} if found and profile else None
 
-    def move_role(self, name: str, path: str) -> None:
+    def set_role_path(self, name: str, path: str) -> None:
         with self._moto.backend("iam") as iam:
             iam.get_role(name).path = path
 
@@ -90,24 +90,24 @@ class MotoEc2AndIam:
             group = ec2.get_security_group_from_id(group_id)
             return group.vpc_id if group else None
 
-    def launch_template_versions(self, template_id: str | None, name: str | None) -> int | None:
+    def latest_launch_template_version(self, template_id: str | None, name: str | None) -> int | None:
         with self._moto.backend("ec2") as ec2:
             template = ec2.launch_templates.get(template_id or ec2.launch_template_name_to_ids.get(name))
             return template.next_version_number - 1 if template else None
 
-    def endpoint(self, vpc_id: str, service: str) -> str | None:
+    def find_vpc_endpoint_id(self, vpc_id: str, service: str) -> str | None:
         with self._moto.backend("ec2") as ec2:
             endpoints = ec2.vpc_end_points.values()
             return next(
                 (one.id for one in endpoints if one.vpc_id == vpc_id and one.service_name.endswith(service)), None
             )
 
-    def tags(self, resource_id: str) -> dict[str, str]:
+    def ec2_resource_tags(self, resource_id: str) -> dict[str, str]:
         with self._moto.backend("ec2") as ec2:
             # The tags that an owner puts on a shared resource are not visible to other accounts.
             return {} if resource_id in self._owners else dict(ec2.tags.get(resource_id, {}))
 
-    def share(self, subnet_id: str, owner: str) -> None:
+    def mark_subnet_as_shared(self, subnet_id: str, owner: str) -> None:
         self._owners[subnet_id] = owner
 
     def ports_open_to_internet(self, group_id: str) -> list[tuple[int, int]]:
@@ -117,7 +117,7 @@ class MotoEc2AndIam:
             if _is_open_to_internet(rule)
         ]
 
-    def allows(self, rule: SecurityGroupRule) -> bool:
+    def security_group_allows(self, rule: SecurityGroupRule) -> bool:
         return rule.group in self._imported or any(
             _port_range_of_rule(one)[0] <= rule.ports[0] and rule.ports[1] <= _port_range_of_rule(one)[1]
             for one in self._security_group_rules(rule.group, egress=rule.egress)
@@ -141,14 +141,14 @@ class MotoEc2AndIam:
             exists = number.isdecimal() and 1 <= int(number) < template.next_version_number
             return dict(template.get_version(number).data) if exists else None
 
-    def authorize(self, rule: SecurityGroupRule) -> None:
+    def add_security_group_rule(self, rule: SecurityGroupRule) -> None:
         duplicate = import_module("moto.ec2.exceptions").InvalidPermissionDuplicateError
         with self._moto.backend("ec2") as ec2, suppress(duplicate):
             self._moto.clear_ec2_cache()
             add = ec2.authorize_security_group_egress if rule.egress else ec2.authorize_security_group_ingress
             add(rule.group, "tcp", *rule.ports, [], source_groups=[{"GroupId": rule.peer}])
 
-    def groups_referring_to(self, group_id: str) -> list[str]:
+    def security_groups_referring_to(self, group_id: str) -> list[str]:
         with self._moto.backend("ec2") as ec2:
             return [
                 group.id
@@ -159,7 +159,7 @@ class MotoEc2AndIam:
                 )
             ]
 
-    def deleted_by(self, operation: str, params: JsonDict) -> list[str]:
+    def resource_ids_deleted_by_call(self, operation: str, params: JsonDict) -> list[str]:
         """Return the ids of the resources that this EC2 call deletes if it succeeds."""
         if operation == "DeleteKeyPair" and "KeyName" in params:
             with self._moto.backend("ec2") as ec2:
@@ -171,7 +171,7 @@ class MotoEc2AndIam:
         )
         return [named] if isinstance(named, str) else list(named)
 
-    def forget(self, resource_id: str) -> None:
+    def purge_deleted_ec2_resource(self, resource_id: str) -> None:
         """Remove what moto would keep listing after a deletion: tags, a VPC endpoint, or a NAT gateway's interface."""
         with self._moto.backend("ec2") as ec2:
             ec2.tags.pop(resource_id, None)
