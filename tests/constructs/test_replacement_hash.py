@@ -1,4 +1,4 @@
-"""`cdk diff` shows a replacement as a changed hash in the resource's Metadata."""
+"""`cdk diff` shows a replacement as a changed hash in the template's Metadata section."""
 
 import pytest
 from aws_cdk import Tags
@@ -24,6 +24,17 @@ def test_a_new_step_changes_the_hash_only_for_a_transient_cluster(keep_alive):
     before, after = (EMR.template(keep_alive=keep_alive, steps=[EmrStep(name)]) for name in "ab")
 
     assert (replacement_hashes(before) == replacement_hashes(after)) == keep_alive
+
+
+def test_the_stacks_own_metadata_stays_beside_the_hashes():
+    own = {"Owner": {"Teams": ["data"], "Region": {"Ref": "AWS::Region"}}}
+
+    def add_own(kit, _):
+        kit.stack.add_metadata("Owner", {"Teams": ["data"], "Region": kit.stack.region})
+
+    metadata = EMR.template(also=add_own)["Metadata"]
+
+    assert metadata == own | EMR.template()["Metadata"]
 
 
 def test_a_property_override_changes_the_hash():

@@ -24,7 +24,7 @@ _DAILY_JOBS = (*[240] * 9, 3 * 3600)
 """In seconds."""
 _LAST_JOB = _DAY + 3600
 _CHANGED_BY_HAND_AFTER, _NODES_BY_HAND = "resize and tag", 6
-_SHOWN_BY_DIFF = "[~] .cdk-settle:replaced-if-this-changes"
+_SHOWN_BY_DIFF = "[~] Metadata ReplacedIfThisChanges:"
 
 
 @pytest.mark.stage(

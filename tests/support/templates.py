@@ -22,12 +22,12 @@ from cdk_settle import (
     EcsCluster,
     EmrCluster,
 )
+from cdk_settle.provider.replacement_hashes import REPLACEMENT_HASH_KEY_PREFIX
 from cdk_settle_handlers.cloudformation.protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
     EXTRA_WAIT_RESOURCE_TYPE,
     REMOVAL_CHECK_RESOURCE_TYPE,
 )
-from cdk_settle_handlers.model.resource import REPLACEMENT_HASH_METADATA_KEY
 
 ID = "It"
 LOGICAL_ID = "It16E14BEE"
@@ -85,8 +85,7 @@ def overriding(path, value):
 
 
 def replacement_hashes(template):
-    metadata = (resource.get("Metadata", {}) for resource in template["Resources"].values())
-    return [one[REPLACEMENT_HASH_METADATA_KEY] for one in metadata if REPLACEMENT_HASH_METADATA_KEY in one]
+    return [value for key, value in template["Metadata"].items() if key.startswith(REPLACEMENT_HASH_KEY_PREFIX)]
 
 
 def template_builder(construct, **defaults):

@@ -38,6 +38,10 @@ class CustomResourceOwner(Protocol):
         """A hash of the literal property values whose change can replace or terminate the resource."""
 
     @property
+    def _replacement_hash(self) -> object:
+        """A value that changes whenever the resource will be replaced."""
+
+    @property
     def _rename_could_create_duplicate(self) -> bool:
         """Whether adding this construct while a retained one is removed should be checked as an accidental rename."""
 

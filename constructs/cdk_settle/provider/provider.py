@@ -28,6 +28,7 @@ from .managed_resource import CustomResourceOwner
 from .permissions import ProviderRolePolicies
 from .policy import CURRENT_STACK_ARN_PARTS, policy_statements
 from .removal_check import ResourceRemovalGuard
+from .replacement_hashes import write_replacement_hashes
 from .role_limits import IamPolicySizeEstimator
 
 RECONCILE_CONTEXT_KEY = "settle:reconcile"
@@ -163,6 +164,7 @@ class StackCustomResourceProvider(LambdaConstruct):
             )
             by_id[logical_id] = resource
             conditions[logical_id] = options.get("condition", {}).get("Condition")
+        write_replacement_hashes(self.stack, by_id)
         self.permissions.finalize_documents_and_order()
         continuations.make_dependants_wait_until_ready(self.stack, by_id)
         for resource in self._resources:

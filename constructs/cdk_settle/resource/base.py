@@ -31,7 +31,6 @@ from cdk_settle_handlers.model.iam import IamAllowStatement
 from cdk_settle_handlers.model.markers import short_hash
 from cdk_settle_handlers.model.resource import (
     PROPERTIES_METADATA_KEY,
-    REPLACEMENT_HASH_METADATA_KEY,
     ForbiddableAction,
     ResourceModel,
 )
@@ -332,14 +331,14 @@ class CustomResourceConstruct(Resource):
             self._resource.apply_removal_policy(RemovalPolicy.DESTROY)
         self._final_properties = self._properties_model.encode({**self._values, "tags": self._tag_manager.final_tags})
         self._has_tokens = not is_fully_resolved(replace_tokens_with_unknown(self._final_properties))
-        is_literal = not (self._has_tokens or self._resource.overrides)
-        digest = (
-            self._hash_of_create_only_properties()
-            if is_literal
-            else lazy_value_at_template_render(self._hash_of_create_only_properties)
-        )
-        self._resource.add_metadata(REPLACEMENT_HASH_METADATA_KEY, digest)
         self._update_related_resources_after_aspects()
+
+    @property
+    def _replacement_hash(self) -> object:
+        """The hash of the create-only properties, or a token for that hash if a property has a token or an override."""
+        if self._has_tokens or self._resource.overrides:
+            return lazy_value_at_template_render(self._hash_of_create_only_properties)
+        return self._hash_of_create_only_properties()
 
     def _update_related_resources_after_aspects(self) -> None:
         """A subclass makes the template changes here that depend on what aspects have done."""

@@ -1,8 +1,4 @@
-"""Makes `cdk diff` show a replacement, although CloudFormation treats every change of a custom resource as an update.
-
-The resource's Metadata has a hash of the settings that cannot change in place. A change of Metadata alone shows in the
-diff, and sends the resource no Update.
-"""
+"""Computes the hash of a resource's create-only settings, by which `cdk diff` shows a replacement."""
 
 from __future__ import annotations
 

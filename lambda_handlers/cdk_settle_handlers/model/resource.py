@@ -32,8 +32,6 @@ FORMAT_VERSION_PROPERTY = "FormatVersion"
 PROPERTIES_METADATA_KEY = "cdk-settle:spec"
 RETAIN_POLICY_METADATA_KEY = "cdk-settle:retained"
 """The template Metadata key that lists a resource's Retain policies, which custom resource events do not include."""
-REPLACEMENT_HASH_METADATA_KEY = "cdk-settle:replaced-if-this-changes"
-"""The template Metadata key for a hash of the create-only settings, which lets `cdk diff` show a replacement."""
 MOVED_STACKS_CONTEXT_KEY = "settle:moved-stacks"
 
 MAX_TAGS = 50 - len(OWNERSHIP_TAG_KEYS)
