@@ -53,7 +53,7 @@ def plan_orphan_deletion(account: Account, target: ResourceFoundByArn, *, force:
     forced = {
         name: force for obstacle in delete_blockers_of(reader, live) for name in obstacle.fields_set_by_force_flag
     }
-    declaration = reader.model(**read_live_field_values(reader, live), **forced).for_orphan_deletion()
+    declaration = reader.model(**read_live_field_values(reader, live), **forced).settings_for_deleting_orphan()
     manager = account.create_resource_manager(type_name, owner, declaration, physical_id=live.id)
     effects = _side_effects_of_deletion(manager, live)
     if not force and (needed := [str(effect) for effect, needs_force in effects.items() if needs_force]):

@@ -37,7 +37,9 @@ def find_resource_by_arn(account: Account, arn: str) -> ResourceFoundByArn:
     reader = account.create_resource_manager(type_name)
     live = reader.describe_one(physical_id)
     if live is None or not live.exists:
-        raise CommandError(f"there is no live {reader.model.noun} {arn}. `cdk-settle list --all` shows what there is.")
+        raise CommandError(
+            f"there is no live {reader.model.type_display_name} {arn}. `cdk-settle list --all` shows what there is."
+        )
     return ResourceFoundByArn(describe_resource_with_ownership(type_name, live, OwningStackFinder(account)), live)
 
 
@@ -50,6 +52,6 @@ def _type_and_physical_id_from_arn(arn: str) -> tuple[str, str]:
     for type_name, kind in KINDS.items():
         if kind.model.is_id(physical_id := kind.model.id_from_arn(arn)):
             return type_name, physical_id
-    nouns = (kind.model.noun for kind in KINDS.values())
+    nouns = (kind.model.type_display_name for kind in KINDS.values())
     *others, last = (f"{'an' if noun[0] in 'AEIOUaeiou' else 'a'} {noun}" for noun in nouns)
     raise CommandError(f"{arn!r} is not the ARN of {', '.join(others)} or {last}. `cdk-settle list` shows the ARNs.")

@@ -42,7 +42,13 @@ iam = SimpleNamespace(
 
 
 class QueueModel(ResourceModel):
-    type_name, noun, name_field, unique_names, id_pattern = TYPE_NAME, "queue", "queue_name", True, "https://.+"
+    type_name, type_display_name, name_field, aws_requires_unique_names, id_pattern = (
+        TYPE_NAME,
+        "queue",
+        "queue_name",
+        True,
+        "https://.+",
+    )
     queue_name = field(
         StringType(),
         "The name.",

@@ -15,17 +15,17 @@ LOSSES = {
     "a service": DestructiveEffect(DestructiveEffectType.ENDS_WORK, ""),
     "a step": DestructiveEffect(DestructiveEffectType.ENDS_WORK, "", ends_by_itself=True),
     "a step under CANCEL": DestructiveEffect(
-        DestructiveEffectType.ENDS_WORK, "", consent=PermissionFromProps.GIVEN, ends_by_itself=True
+        DestructiveEffectType.ENDS_WORK, "", permission_from_props=PermissionFromProps.GIVEN, ends_by_itself=True
     ),
     "a step under PROTECT": DestructiveEffect(
-        DestructiveEffectType.ENDS_WORK, "", consent=PermissionFromProps.DENIED, ends_by_itself=True
+        DestructiveEffectType.ENDS_WORK, "", permission_from_props=PermissionFromProps.DENIED, ends_by_itself=True
     ),
     "another stack's service": DestructiveEffect(
-        DestructiveEffectType.ENDS_WORK, "", consent=PermissionFromProps.REQUIRED
+        DestructiveEffectType.ENDS_WORK, "", permission_from_props=PermissionFromProps.EXPLICIT_PROP_REQUIRED
     ),
     "a protected cluster": DestructiveEffect(DestructiveEffectType.ENDS_PROTECTED_RESOURCE, ""),
     "one that may be lifted": DestructiveEffect(
-        DestructiveEffectType.ENDS_PROTECTED_RESOURCE, "", consent=PermissionFromProps.GIVEN
+        DestructiveEffectType.ENDS_PROTECTED_RESOURCE, "", permission_from_props=PermissionFromProps.GIVEN
     ),
 }
 TABLE = """

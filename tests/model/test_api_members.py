@@ -38,13 +38,13 @@ def test_a_member_that_is_used_by_hand_is_named_in_that_module(coverage):
 
 
 def test_a_member_that_respells_a_field_names_one(coverage):
-    fields = {one.name for field in coverage.model.fields.values() for one in (field, *field.descendants())}
+    fields = {one.name for field in coverage.model.fields.values() for one in (field, *field.all_nested_fields())}
 
     assert {reason.field for reason in coverage.reasons.values() if isinstance(reason, SameAs)} <= fields
 
 
 def test_a_hook_has_a_module_of_its_name(coverage):
-    fields = [one for field in coverage.model.fields.values() for one in (field, *field.descendants())]
+    fields = [one for field in coverage.model.fields.values() for one in (field, *field.all_nested_fields())]
     hooks = {
         one for field in fields for one in (field.create, field.read, field.update) if isinstance(one, CustomApiMapping)
     }

@@ -59,7 +59,7 @@ STAYS_WHEN_REMOVED = {"steps"}
 )
 def test_a_field_is_created_read_back_changed_and_removed(model, field):
     assert field.update, "it does not say how it changes"
-    for one in (field, *field.descendants()):
+    for one in (field, *field.all_nested_fields()):
         assert one.read or one.write_only, f"{one} does not say where it reads back"
         assert one.create or one.name in NOT_IN_THE_CREATE_CALL, f"{one} does not say where it goes at creation"
     scenarios = [story for story in SCENARIOS[model] if story.field == field.name]
@@ -74,9 +74,9 @@ def test_a_field_is_created_read_back_changed_and_removed(model, field):
 def test_the_cases_give_every_field_of_every_record_a_value():
     """A field of a nested record is tested only if at least one case gives the field a value."""
     for model in MODELS:
-        unset = {inner for field in model.fields.values() for inner in field.descendants()}
+        unset = {inner for field in model.fields.values() for inner in field.all_nested_fields()}
         for story in SCENARIOS[model]:
-            if model.fields[story.field].record:
+            if model.fields[story.field].nested_model_class:
                 with Cloud() as cloud:
                     for template, _ in story.stages(cloud):
                         unset -= set(fields_with_values(declaration_in(template, model)[story.field]))

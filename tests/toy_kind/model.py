@@ -11,10 +11,10 @@ UPDATE = "UpdateChannelGroup"
 class ChannelGroupModel(ResourceModel):
     type_name = KIND.type_name
     native_type_name = "AWS::MediaPackageV2::ChannelGroup"
-    noun = "channel group"
+    type_display_name = "channel group"
     id_pattern = r"arn:[^:]+:mediapackagev2:[^:]*:[^:]*:channelGroup/.+"
     name_field = "group_name"
-    unique_names = True
+    aws_requires_unique_names = True
 
     group_name = field(
         StringType(r"[\w-]{1,256}", "1 to 256 letters, digits, hyphens or underscores"),

@@ -50,7 +50,12 @@ class ApiCoverage:
         self._bind_record(False, description, model)
         for field in model.fields.values():
             if isinstance(call := field.update, UpdateApiCall):
-                self._bind(True, self._shape(True, call.operation), api.update_request_path(field, call), field.record)
+                self._bind(
+                    True,
+                    self._shape(True, call.operation),
+                    api.update_request_path(field, call),
+                    field.nested_model_class,
+                )
 
     def reachable(self) -> dict[Member, str]:
         """Return the path of each member of the operations, without those that are nested in an ignored member."""
@@ -107,9 +112,9 @@ class ApiCoverage:
     def _bind_field(self, is_sent: bool, shape: Shape, field: ResourceField[Any]) -> None:
         binding = field.create if is_sent else field.read
         if isinstance(binding, CustomApiMapping):
-            self._bind(is_sent, shape, binding.create if is_sent else binding.read, binding.record)
+            self._bind(is_sent, shape, binding.create if is_sent else binding.read, binding.nested_model_class)
         else:
-            self._bind(is_sent, shape, binding, field.record)
+            self._bind(is_sent, shape, binding, field.nested_model_class)
 
     def _bind(
         self,

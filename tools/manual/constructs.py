@@ -66,10 +66,10 @@ def _effect_of_change(public: PublicClass, model: type[ResourceModel], parameter
         return "Never replaces"
     if field.update is RENAME_REPLACES_RESOURCE:
         return "Replaces; removing it does not"
-    if field.replaces is None:
+    if field.replacement_rule is None:
         return "Replaces" if field.update is REQUIRES_REPLACEMENT else "In place"
     if sample and sample.capacity == UNMANAGED:
         return "In place"  # It always has a role of its own, and has no instances.
-    if sample and isinstance(field.replaces, RequiresReplacementIf):
-        return "Replaces" if field.replaces.condition(sample) else "In place"
-    return f"Replaces {field.replaces.when.removeprefix('on Fargate, or ')}"
+    if sample and isinstance(field.replacement_rule, RequiresReplacementIf):
+        return "Replaces" if field.replacement_rule.condition(sample) else "In place"
+    return f"Replaces {field.replacement_rule.condition_text.removeprefix('on Fargate, or ')}"

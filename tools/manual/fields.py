@@ -17,8 +17,8 @@ def bindings(kind: str) -> Iterator[Sequence[str]]:
     fields = [field for field in _model(kind).fields.values() if not field.is_provider_option]
     named = {field: field.name for field in fields}
     for field in fields:
-        for parent in (field, *field.descendants()):
-            for inner in parent.record.fields.values() if parent.record else ():
+        for parent in (field, *field.all_nested_fields()):
+            for inner in parent.nested_model_class.fields.values() if parent.nested_model_class else ():
                 named.setdefault(inner, f"{named[parent]}.{inner.name}")
     for field, name in named.items():
         doc = f"{field.doc} Masked in logs and messages." if field.secret else field.doc
@@ -43,7 +43,9 @@ def _model(kind: str) -> type[ResourceModel]:
 def _api_location(binding: ApiRequestPath | ApiResponsePath | CustomApiMapping | None, *, sent: bool) -> str:
     if isinstance(binding, CustomApiMapping):
         place = binding.create if sent else binding.read
-        return f"{_api_location(place, sent=sent)}, by `{binding.name}`" if place else f"By `{binding.name}`"
+        return (
+            f"{_api_location(place, sent=sent)}, by `{binding.module_name}`" if place else f"By `{binding.module_name}`"
+        )
     if isinstance(binding, ApiResponsePath) and binding.operation:
         return f"`{binding.path}` of {binding.operation}"
     return f"`{binding.path}`" if binding else "Sent by an update"
@@ -56,4 +58,4 @@ def _effect_of_change(field: ResourceField[Any]) -> str:
     if update is RENAME_REPLACES_RESOURCE or not isinstance(update, UpdateApiCall | CustomApiMapping):
         return "Replaces"
     how = ", ".join(api.field_update_operations(field)) or "In place"
-    return f"{how}. Replaces {field.replaces.when}" if field.replaces else how
+    return f"{how}. Replaces {field.replacement_rule.condition_text}" if field.replacement_rule else how

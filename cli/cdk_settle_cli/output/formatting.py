@@ -18,7 +18,7 @@ DETAIL_LINE_INDENT = 4
 
 
 def resource_type_display_name(type_name: str) -> str:
-    return KINDS[type_name].model.noun if type_name in KINDS else type_name
+    return KINDS[type_name].model.type_display_name if type_name in KINDS else type_name
 
 
 def print_resource_heading(

@@ -20,7 +20,7 @@ def describe_changed_map_keys(
 ) -> Iterator[str]:
     """Name the keys that change within each field. The values of a secret field are never shown."""
     found = {one.name: one.differing_keys(before.get(one.name), after[one.name]) for one in fields}
-    found |= {change.field: change.keys for change in changes if change.keys}
+    found |= {change.field: change.differing_secret_keys for change in changes if change.differing_secret_keys}
     return (
         f"What changes in {name}: {list_first_few(keys, _MAX_CHANGED_KEYS_SHOWN)}."
         for name, keys in found.items()

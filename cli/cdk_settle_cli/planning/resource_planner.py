@@ -371,12 +371,13 @@ class ResourceChangePlanner:
 
 
 def _describe_destructive_changes(manager: AnyResourceManager, selection: SelectedChanges) -> Iterator[str]:
-    for change in (one for one in selection.to_apply if one.loss):
+    for change in (one for one in selection.to_apply if one.destructive_effect):
         yield f"Note that {describe_destructive_change(change)}."
     for change in selection.waiting_for_idle_resource:
-        if change.loss:
+        if change.destructive_effect:
             waits = describe_max_wait_time(manager)
-            yield f"For {change.path}, the deploy {waits} for {change.loss.what}, and is then refused."
+            work = change.destructive_effect.lost_item_description
+            yield f"For {change.path}, the deploy {waits} for {work}, and is then refused."
     for change in selection.skipped_as_destructive:
         yield f"The drift of {change.path} stays, since {describe_destructive_change(change)}."
 
@@ -432,5 +433,5 @@ def _plan_entry_for_drift(finding: DriftFinding, *, by_provider: bool = False) -
 
 
 def _check_resource_name_is_unused(manager: AnyResourceManager) -> None:
-    if manager.model.unique_names and manager.desired.declared_name:
+    if manager.model.aws_requires_unique_names and manager.desired.declared_name:
         runtime_plan.check_name_is_free(manager, find_by_name(manager, manager.desired.declared_name))

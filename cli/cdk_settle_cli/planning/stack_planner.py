@@ -355,7 +355,7 @@ class StackPlanner:
     @staticmethod
     def _resource_id_attributes(drift: ResourceDrift) -> list[str | None]:
         """The attributes that no two resources share."""
-        endings = ("Arn", "Id", "Name") if drift.manager.model.unique_names else ("Arn", "Id")
+        endings = ("Arn", "Id", "Name") if drift.manager.model.aws_requires_unique_names else ("Arn", "Id")
         attributes = drift.manager.attributes(drift.live) if drift.live else {}
         return [None, *(attribute for attribute in attributes if attribute.endswith(endings))]
 

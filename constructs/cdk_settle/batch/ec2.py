@@ -272,7 +272,7 @@ class BatchEc2Environment(BatchEnvironmentOnEc2, BatchEnvironmentOnEcs):
         Read this property only after aspects.
         """
         templates = [one for one in self._launch_templates if isinstance(one, ec2.LaunchTemplate)]
-        is_create_only = templates and self._decoded_template_properties.create_only_part(
+        is_create_only = templates and self._decoded_template_properties.create_only_part_of_field(
             self._properties_model.launch_template
         )
         return templates if is_create_only else []

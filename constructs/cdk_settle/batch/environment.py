@@ -41,7 +41,7 @@ class BatchEnvironment(CustomResourceConstruct):
     _provider_policy_name = "Batch"
     _props_forbidden_by_strict_profile: ClassVar[Mapping[str, ForbiddableAction]] = {
         "delete_job_queues": ForbiddableAction.DRAINING,
-        "restore_service_role": ForbiddableAction.RESTORING_ROLES,
+        "restore_service_role": ForbiddableAction.RECREATING_SERVICE_ROLES,
     }
     _nag_suppressions = nag.COMPUTE_ENVIRONMENT_NAG_SUPPRESSIONS
     _iam_policy_nag_suppressions = nag.IAM_POLICY_NAG_SUPPRESSIONS

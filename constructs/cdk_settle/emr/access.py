@@ -37,7 +37,7 @@ class InstanceRoleGrants:
             return False
         self.record_grant(access_type, allowed.objects_arn)
         for key in allowed.kms_key_arns:
-            self.record_grant(RoleAccessType.KEYS, key)
+            self.record_grant(RoleAccessType.KMS_KEYS, key)
         return True
 
     def keep_for_replaced_clusters(self, cluster: CustomResourceConstruct) -> None:

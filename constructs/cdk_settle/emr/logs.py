@@ -101,7 +101,7 @@ class EmrLogPermissions:
         _check_is_kms_key(key, prop)
         key.grant(self._cluster.instance_role, "kms:GenerateDataKey")
         key.grant(self._cluster.service_role, "kms:DescribeKey")
-        self._access.record_grant(RoleAccessType.KEYS, key.key_arn)
+        self._access.record_grant(RoleAccessType.KMS_KEYS, key.key_arn)
         return key.key_arn
 
     def allow_cloudwatch_logs(self, declared: EmrCloudWatchLogs | None, prop: str) -> dict[str, Any] | None:

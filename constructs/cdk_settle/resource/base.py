@@ -37,8 +37,8 @@ from cdk_settle_handlers.model.resource import (
 from cdk_settle_handlers.model.timeouts import (
     MAX_CUSTOM_RESOURCE_TIMEOUT,
     custom_resource_service_timeout,
-    extra_wait_resources_needed,
-    too_few_wait_resources_error,
+    timeout_continuation_resources_needed,
+    too_few_timeout_continuations_error,
 )
 from cdk_settle_handlers.model.types import InvalidPropertyValue, ValuesByName
 from cdk_settle_handlers.model.unknown import is_fully_resolved
@@ -157,7 +157,7 @@ class CustomResourceConstruct(Resource):
         declared = {**wire, "Tags": self._tag_manager.rendered_tags}
         timeout = _timeout_seconds(self._values["timeout"])
         properties = {**provider.request_properties, "ServiceTimeout": custom_resource_service_timeout(timeout)}
-        if hours := extra_wait_resources_needed(timeout):
+        if hours := timeout_continuation_resources_needed(timeout):
             properties[protocol.EXTRA_WAIT_COUNT_PROPERTY] = hours
         self._resource = OverrideTrackingResource(
             self, self._properties_model.type_name, properties | declared, self._on_property_override
@@ -190,14 +190,16 @@ class CustomResourceConstruct(Resource):
                 self._grant_provider_for_prop(
                     one.name, one.default if value is None else False if value == "false" else value
                 )
-                if one.name in self._properties_model.explicitly_set_flag_by_field and value in (True, "true"):
-                    self._update_properties(**{self._properties_model.explicitly_set_flag_by_field[one.name]: True})
+                if one.name in self._properties_model.explicitly_set_flag_name_by_field and value in (True, "true"):
+                    self._update_properties(
+                        **{self._properties_model.explicitly_set_flag_name_by_field[one.name]: True}
+                    )
 
     def _default_true_and_record_if_explicit(self, field: str, value: bool | None) -> dict[str, Any]:
         """Return a boolean field that defaults to True, and a second field that says if the app set True itself."""
         return {
             field: True if value is None else value,
-            self._properties_model.explicitly_set_flag_by_field[field]: value or None,
+            self._properties_model.explicitly_set_flag_name_by_field[field]: value or None,
         }
 
     def _grant_provider_for_prop(self, field: str, value: Any) -> None:
@@ -308,12 +310,12 @@ class CustomResourceConstruct(Resource):
     @property
     def _rename_could_create_duplicate(self) -> bool:
         """Where AWS allows duplicate names, a renamed construct would create a second resource without any error."""
-        return not self._properties_model.unique_names and self._values["adopt"] is None
+        return not self._properties_model.aws_requires_unique_names and self._values["adopt"] is None
 
     @property
     def _hash_of_destructive_properties(self) -> str:
         model, wire = self._properties_model, self._properties_model.encode(self._values)
-        names = (model.name_field, *model.auto_termination_fields)
+        names = (model.name_field, *model.fields_that_can_terminate_resource)
         fields = (one for one in model.fields.values() if one.may_require_replacement or one.name in names)
         literals = replace_tokens_with_unknown([wire.get(one.cfn_property_name) for one in fields])
         return short_hash(json.dumps(literals, sort_keys=True, default=lambda _: None), length=8)
@@ -384,7 +386,7 @@ class CustomResourceConstruct(Resource):
             ),
             *name_conflict_errors(self._resource, self._properties_model, values),
         ]
-        if too_long := too_few_wait_resources_error(
+        if too_long := too_few_timeout_continuations_error(
             _timeout_seconds(values["timeout"]), len(self._timeout_extension_resources)
         ):
             problems.append(too_long)

@@ -20,8 +20,8 @@ _DESCRIPTION_BY_RESTRICTED_ACTION = {
     ForbiddableAction.ADOPTION: "adoption",
     ForbiddableAction.REPLACEMENT: "replacement",
     ForbiddableAction.DRAINING: "forced draining",
-    ForbiddableAction.LIFTING_PROTECTION: "lifting protection",
-    ForbiddableAction.RESTORING_ROLES: "restoring roles",
+    ForbiddableAction.DISABLING_TERMINATION_PROTECTION: "lifting protection",
+    ForbiddableAction.RECREATING_SERVICE_ROLES: "restoring roles",
 }
 
 

@@ -17,13 +17,15 @@ def name_conflict_errors(resource: CfnResource, model: type[ResourceModel], valu
     name, adopt = values.get(model.name_field), values["adopt"]
     adopted = adopt.rpartition("/")[2] if adopt and model.is_id_or_arn(adopt) else adopt
     # If AWS allows duplicate names for the resource type, an id or an ARN does not contain the name.
-    adopt_gives_name = adopt and not is_cdk_token(adopt) and (model.unique_names or not model.is_id_or_arn(adopt))
+    adopt_gives_name = (
+        adopt and not is_cdk_token(adopt) and (model.aws_requires_unique_names or not model.is_id_or_arn(adopt))
+    )
     if adopt_gives_name and name not in (None, adopted) and not is_cdk_token(name):
         yield (
             f"adopt is {adopt!r} and {model.name_field} is {name!r}, but a name cannot change: make them agree, or "
             f"remove {model.name_field}"
         )
-    prop, declared_name = (model.name_field, name) if name and model.unique_names else ("adopt", adopted)
+    prop, declared_name = (model.name_field, name) if name and model.aws_requires_unique_names else ("adopt", adopted)
     if not declared_name:
         return
     resource_and_parents = list(_resource_and_enclosing_nested_stacks(resource))
@@ -35,7 +37,7 @@ def name_conflict_errors(resource: CfnResource, model: type[ResourceModel], valu
             (model.type_name, declared_name), path
         )
     ) != path:
-        noun = model.noun
+        noun = model.type_display_name
         yield f"{prop} is {values[prop]!r}, but {first} declares that {noun} too: rename one, or share a construct"
 
 

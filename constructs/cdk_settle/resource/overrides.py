@@ -130,7 +130,7 @@ def unknown_override_key_errors(model: type[SettingsModel], wire: Any, overrides
         overrides = overrides if isinstance(overrides, Mapping) else {}
         fields = {one.cfn_property_name: one for one in model.fields.values()}
         for key in {**wire, **overrides}:
-            if key in fields and (record := fields[key].record):
+            if key in fields and (record := fields[key].nested_model_class):
                 yield from unknown_override_key_errors(record, wire.get(key), overrides.get(key), f"{path}{key}.")
             elif key not in fields and path + key != FORMAT_VERSION_PROPERTY:
                 by_lower_case = {name.lower(): name for name in fields}

@@ -47,8 +47,8 @@ class StrictProfile:
             ForbiddableAction.ADOPTION: allow_adoption,
             ForbiddableAction.REPLACEMENT: allow_replacement,
             ForbiddableAction.DRAINING: allow_draining,
-            ForbiddableAction.LIFTING_PROTECTION: allow_lifting_protection,
-            ForbiddableAction.RESTORING_ROLES: allow_restoring_roles,
+            ForbiddableAction.DISABLING_TERMINATION_PROTECTION: allow_lifting_protection,
+            ForbiddableAction.RECREATING_SERVICE_ROLES: allow_restoring_roles,
         }
         for switch, value in allowed.items():
             # CDK context values are strings, and the string "false" would be truthy.

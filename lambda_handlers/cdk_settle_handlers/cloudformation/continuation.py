@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..kinds import KINDS
-from ..model.timeouts import EXTRA_WAIT_RESOURCE_MARGIN_SECONDS
+from ..model.timeouts import TIMEOUT_CONTINUATION_MARGIN_SECONDS
 from ..runtime.checkpoint import RequestStage
 from ..runtime.errors import TerminalError
 from ..runtime.journal_keys import JournalTimerKey, UserNoticeKey
@@ -55,7 +55,7 @@ class ExtraWaitResourceHandler(CfnRequestHandler):
         # This check makes no AWS call, so that a failing call cannot delay the response past CloudFormation's hour.
         if (
             not is_last or run.rolling_back
-        ) and run.now >= run.checkpoint.deadline - EXTRA_WAIT_RESOURCE_MARGIN_SECONDS:
+        ) and run.now >= run.checkpoint.deadline - TIMEOUT_CONTINUATION_MARGIN_SECONDS:
             return self._success_with_attributes(manager, "Not finished after another hour.")
         if run.checkpoint.stage is RequestStage.FIND_EARLIER_REQUESTS:
             run.checkpoint.stage, run.checkpoint.history.rolling_back = (

@@ -25,7 +25,10 @@ from .waiter import CustomResourceEvent
 EARLIER_ACCESS_PHYSICAL_ID = "settle:earlier-access"
 _MAX_ARN_LIST_CHARACTERS = 3000
 """The limit for all ARNs together, since a response to CloudFormation may have 4,096 bytes."""
-_PLACEHOLDER_ARNS = {RoleAccessType.KEYS: "kms:*:*:key/none", RoleAccessType.LOG_GROUPS: "logs:*:*:log-group:+none:*"}
+_PLACEHOLDER_ARNS = {
+    RoleAccessType.KMS_KEYS: "kms:*:*:key/none",
+    RoleAccessType.LOG_GROUPS: "logs:*:*:log-group:+none:*",
+}
 """Placeholder ARNs for an empty list, since an IAM statement needs a resource. They match no real resource."""
 
 

@@ -7,7 +7,11 @@ from dataclasses import replace
 
 from ..aws.retries import NO_RETRIES
 from ..model.resource import ResourceModel
-from ..model.timeouts import cfn_request_time_limit, extra_wait_resources_needed, too_few_wait_resources_error
+from ..model.timeouts import (
+    cfn_request_time_limit,
+    timeout_continuation_resources_needed,
+    too_few_timeout_continuations_error,
+)
 from ..model.types import InvalidPropertyValue
 from ..runtime.checkpoint import RequestStage
 from ..runtime.converge import create_or_update_resource
@@ -60,7 +64,7 @@ class ResourceLifecycleHandler(CfnRequestHandler):
             manager.model.decode(self.properties)
         except InvalidPropertyValue as problem:
             raise TerminalError(f"{problem}.") from None
-        if too_long := too_few_wait_resources_error(
+        if too_long := too_few_timeout_continuations_error(
             manager.desired.timeout, int(self.properties.get(EXTRA_WAIT_COUNT_PROPERTY, 0))
         ):
             raise TerminalError(f"{too_long}.")
@@ -90,6 +94,6 @@ def _extend_deadline_past_the_hour(manager: AnyResourceManager) -> None:
     checkpoint, request = manager.run.checkpoint, manager.request
     declarations = request.declarations if manager.run.rolling_back else [request.desired]
     longest = max(one.timeout for one in declarations)
-    if extra_wait_resources_needed(longest) and not checkpoint.long_running.answer_by:
+    if timeout_continuation_resources_needed(longest) and not checkpoint.long_running.answer_by:
         checkpoint.long_running.answer_by = checkpoint.schedule.deadline
         checkpoint.schedule.deadline += longest - cfn_request_time_limit(request.desired.timeout)

@@ -76,7 +76,9 @@ def check_update_is_safe(manager: AnyResourceManager) -> None:
     if forcing := fields_forcing_replacement(manager, live):
         check_old_resource_may_be_deleted(manager, live, forcing)
     else:
-        select_changes_to_apply(manager, live, WriteTrigger.UPDATE, among=lambda change: change.loss is not None)
+        select_changes_to_apply(
+            manager, live, WriteTrigger.UPDATE, among=lambda change: change.destructive_effect is not None
+        )
 
 
 def _has_intrinsic_function(value: Any) -> bool:

@@ -68,8 +68,8 @@ class AutomaticDriftRepair:
             and verdict_on_change(manager, live, change, WriteTrigger.DRIFT_CHECK) is not DestructiveWriteVerdict.ALLOW
         ):
             return describe_destructive_change(change)
-        if change.refusal or change.field == TAGS_FIELD_NAME:
-            return change.refusal
+        if change.refusal_reason or change.field == TAGS_FIELD_NAME:
+            return change.refusal_reason
         why: str | None = KINDS[manager.model.type_name].load("repairs:reason_not_to_repair")(change, manager.desired)
         return why
 

@@ -200,7 +200,7 @@ class _DriftDetector:
         )
 
     def _differing_create_only_fields(self, live: LiveResource) -> tuple[str, ...]:
-        if self._manager.model.unique_names:
+        if self._manager.model.aws_requires_unique_names:
             # A resource that was recreated by hand can have the same ARN and tags, so ignore the fingerprint tag.
             live = replace(
                 live, tags={key: value for key, value in live.tags.items() if key != markers.SETTINGS_HASH_TAG}
@@ -212,7 +212,7 @@ class _DriftDetector:
         actual = manager.model(**values.read_live_properties(manager, live))
         return [
             PropertyDifference.between(
-                prop.name, actual[prop.name], manager.desired[prop.name], hidden=prop.holds_secrets
+                prop.name, actual[prop.name], manager.desired[prop.name], hidden=prop.has_secret_fields
             )
             for prop in manager.model.fields.values()
             if prop.label in labels and (prop.applies_if is None or prop.applies_if(manager.desired))
@@ -237,7 +237,7 @@ class _DriftDetector:
             if verdict_on_change(self._manager, live, one, WriteTrigger.RECONCILE) is DestructiveWriteVerdict.SKIP
         ]
         if forbidden:
-            noun = self._manager.model.noun.split()[-1]
+            noun = self._manager.model.type_display_name.split()[-1]
             advice = f"Fixing that could end a protected {noun}. Turn its protection off first, or declare what it has."
             differing = [PropertyDifference.of(change) for change in forbidden]
             yield self._make_finding(
@@ -250,13 +250,15 @@ class _DriftDetector:
         finding = self._make_finding(
             DriftProblem.CHANGED, summary, differences=[PropertyDifference.of(change) for change in changes]
         )
-        if refused := next((change for change in changes if change.refusal), None):
-            yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal}")
+        if refused := next((change for change in changes if change.refusal_reason), None):
+            yield replace(finding, advice=f"{refused.path} cannot change: {refused.refusal_reason}")
         elif self._unknown_paths:
             advice = "It has a dynamic reference, which only CloudFormation resolves. Fix it with:"
             yield replace(finding, advice=advice, command=self._redeploy_command)
         else:
-            losses = {change.path: describe_destructive_change(change) for change in changes if change.loss}
+            losses = {
+                change.path: describe_destructive_change(change) for change in changes if change.destructive_effect
+            }
             yield replace(finding, is_fixable=True, losses=losses)
 
     def _overridden_setting_findings(self, overridden: Iterable[FieldChange]) -> Iterator[DriftFinding]:
@@ -291,7 +293,11 @@ class _DriftDetector:
 
 def _summarize_changes(changes: Sequence[FieldChange]) -> str:
     """Summarize the changes. The changed keys of a secret field are named, though its values are hidden."""
-    keyed = [f"{change.path} ({', '.join(change.keys)})" for change in changes if change.keys]
+    keyed = [
+        f"{change.path} ({', '.join(change.differing_secret_keys)})"
+        for change in changes
+        if change.differing_secret_keys
+    ]
     return DEFAULT_DRIFT_SUMMARY + (f" in {', '.join(keyed)}" if keyed else "")
 
 

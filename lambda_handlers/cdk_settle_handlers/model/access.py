@@ -13,14 +13,14 @@ class RoleAccessType(StrEnum):
 
     READ = "Read"
     WRITE = "Write"
-    KEYS = "Keys"
+    KMS_KEYS = "Keys"
     LOG_GROUPS = "LogGroups"
 
 
 IAM_ACTIONS_BY_ACCESS_TYPE = {
     RoleAccessType.READ: ["s3:GetObject"],
     RoleAccessType.WRITE: ["s3:PutObject"],
-    RoleAccessType.KEYS: ["kms:Decrypt", "kms:GenerateDataKey"],
+    RoleAccessType.KMS_KEYS: ["kms:Decrypt", "kms:GenerateDataKey"],
     RoleAccessType.LOG_GROUPS: [
         f"logs:{name}" for name in ("CreateLogGroup", "CreateLogStream", "DescribeLogStreams", "PutLogEvents")
     ],

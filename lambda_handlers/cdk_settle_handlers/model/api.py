@@ -37,11 +37,11 @@ def build_update_request(
     calls = {one: call for one, call in updatable_fields(wanted) if call.operation == operation}
     overwritten = {
         REQUEST_ROOT_PATH,
-        *(call.overwritten_structure for one, call in calls.items() if one.name in changed),
+        *(call.path_of_structure_aws_overwrites for one, call in calls.items() if one.name in changed),
     } - {None}
     request: dict[str, Any] = {}
     for one, call in calls.items():
-        if one.name in changed or call.overwritten_structure in overwritten:
+        if one.name in changed or call.path_of_structure_aws_overwrites in overwritten:
             target = update_request_path(one, call)
             if (value := _field_value_for_request(one, target, wanted, current)) is not None:
                 paths.set_at_path(request, target.path, value)
@@ -51,9 +51,9 @@ def build_update_request(
 def updatable_fields(model: SettingsModel) -> Iterator[tuple[ResourceField[Any], UpdateApiCall]]:
     """Yield each field that one API call can update on this resource, together with that call."""
     for one in model.fields.values():
-        is_fixed = isinstance(one.replaces, RequiresReplacementIf) and one.replaces.condition(model)
+        is_fixed = isinstance(one.replacement_rule, RequiresReplacementIf) and one.replacement_rule.condition(model)
         if isinstance(call := one.update, UpdateApiCall) and not is_fixed:
-            conditions = filter(None, (one.applies_if, call.when))
+            conditions = filter(None, (one.applies_if, call.only_if))
             if all(condition(model) for condition in conditions):
                 yield one, call
 
@@ -69,7 +69,7 @@ def update_request_path(one: ResourceField[Any], call: UpdateApiCall) -> ApiRequ
 
 def parse_api_response(model: type[M], described: Mapping[str, Any]) -> M:
     """Build a model from AWS's description of a resource. Fields that are not described get their defaults."""
-    return build_canonical_model(
+    return model_from_aws_values(
         model, read_fields_from_responses(fields_in_describe_response(model), lambda _: described)
     )
 
@@ -85,7 +85,7 @@ def read_fields_from_responses(
     """Read the fields that have a response path. `response_of` gives each API's response; None means describe."""
     sources = {one: one.read for one in fields if isinstance(one.read, ApiResponsePath)}
     return {
-        one.name: read_response_value(source, response_of(source.operation), one.record)
+        one.name: read_response_value(source, response_of(source.operation), one.nested_model_class)
         for one, source in sources.items()
     }
 
@@ -106,7 +106,7 @@ def read_response_value(
     )
 
 
-def build_canonical_model(model: type[M], values: ValuesByName) -> M:
+def model_from_aws_values(model: type[M], values: ValuesByName) -> M:
     """Build a model from values that AWS returned, in the same canonical form as declared values."""
     return model.decode_leniently(model.encode(values))
 
@@ -115,7 +115,7 @@ def field_update_operations(one: ResourceField[Any]) -> list[str]:
     """Return the API operations that update a field in place."""
     if isinstance(one.update, UpdateApiCall):
         return list(filter(None, (one.update.operation, one.update.unset_operation)))
-    return list(one.update.calls) if isinstance(one.update, CustomApiMapping) else []
+    return list(one.update.update_operations) if isinstance(one.update, CustomApiMapping) else []
 
 
 def update_api_operations(model: type[SettingsModel]) -> list[str]:
@@ -159,8 +159,8 @@ def _field_value_for_request(
     one: ResourceField[Any], target: ApiRequestPath, model: SettingsModel, current: SettingsModel | None
 ) -> Any:
     """Return the value to send to AWS for a field. `current` has the live values, if the resource exists."""
-    if target.value:
-        return target.value(model)
+    if target.compute_value:
+        return target.compute_value(model)
     value, live_value = model[one.name], current[one.name] if current else None
     if value is None:
         return None if live_value is None else one.value_sent_to_unset

@@ -15,7 +15,7 @@ class ApiRequestPath(NamedTuple):
     """The place of a field's value in an API request."""
 
     path: str
-    value: Callable[[Any], Any] | None = None
+    compute_value: Callable[[Any], Any] | None = None
     """Computes the value to send from the whole model, if AWS expects another format. None is not sent."""
 
 
@@ -37,11 +37,11 @@ class UpdateApiCall(NamedTuple):
     operation: str
     request_path: ApiRequestPath | str | None = None
     """The field's path in the update request. The default is the field's path in the create request."""
-    overwritten_structure: str | None = None
+    path_of_structure_aws_overwrites: str | None = None
     """The path of the request structure that AWS overwrites as a whole. The field is always sent with it."""
     unset_operation: str | None = None
     """The API operation that unsets the field, if that takes a different operation."""
-    when: ModelPredicate | None = None
+    only_if: ModelPredicate | None = None
     """The field is updated only if this condition is true."""
 
 
@@ -55,7 +55,7 @@ REQUIRES_REPLACEMENT = RequiresReplacement()
 class RequiresReplacementIf(NamedTuple):
     """Marks a field whose change replaces the resource only if a condition is true."""
 
-    when: str
+    condition_text: str
     """The condition in words, which follows "Replaces" in the manual's tables of fields."""
     condition: ModelPredicate
 
@@ -63,7 +63,7 @@ class RequiresReplacementIf(NamedTuple):
 class PartRequiresReplacement(NamedTuple):
     """Marks a field that AWS can update in place, except for one part whose change replaces the resource."""
 
-    when: str
+    condition_text: str
     """The condition in words, which follows "Replaces" in the manual's tables of fields."""
-    part: Callable[[Any], Any]
+    get_create_only_part: Callable[[Any], Any]
     """Takes the model and returns the part of the field that AWS cannot update, or None."""

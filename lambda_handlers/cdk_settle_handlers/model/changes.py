@@ -30,7 +30,7 @@ class FieldChange:
     secret: bool = False
     must_verify_after_update: bool = True
     """Whether AWS must report the new value before the CloudFormation request succeeds."""
-    refusal: str | None = None
+    refusal_reason: str | None = None
     """If the change cannot be made, the message that says why and what to do instead."""
     deduplication_key: str = ""
     """A change that was already sent is sent again only if this key differs."""
@@ -38,35 +38,36 @@ class FieldChange:
     """Whether the change is sent only once, even if its desired value is later recomputed from the live state."""
     apply_after_other_changes: bool = False
     """Whether the change is sent only after all other changes have taken effect."""
-    keys: tuple[str, ...] = ()
+    differing_secret_keys: tuple[str, ...] = ()
     """The keys at which a secret value differs. Messages show these keys in place of the value."""
-    loss: DestructiveEffect | None = None
+    destructive_effect: DestructiveEffect | None = None
     """What the change would destroy, such as running jobs."""
     causes_resource_deletion: bool = False
     """Whether this change makes AWS delete the resource once the resource's work has finished."""
 
     @classmethod
-    def of(
+    def for_field(
         cls, field: ResourceField[Any], live: Any, desired: Any, key: str | None = None, **details: Any
     ) -> FieldChange:
         return cls(field.name, live, desired, key, **{"secret": field.must_redact_values(live, desired), **details})
 
     def with_differing_keys(self, keys: tuple[str, ...]) -> FieldChange:
-        return replace(self, keys=keys)
+        return replace(self, differing_secret_keys=keys)
 
     @property
     def path(self) -> str:
         return self.field if self.key is None else f"{self.field}.{self.key}"
 
     @property
-    def identity(self) -> str:
+    def checkpoint_key(self) -> str:
         """A key that identifies this change, to record in the checkpoint that the change was sent."""
         desired = "" if self.apply_only_once else json.dumps(self.desired, sort_keys=True, default=_json_default)
         return f"{self.path}#{short_hash(desired, self.deduplication_key, length=8)}"
 
     def __str__(self) -> str:
         if self.secret:
-            return f"{self.path} differs{' in ' if self.keys else ''}{list_first_few(self.keys)} (values are not shown)"
+            keys = self.differing_secret_keys
+            return f"{self.path} differs{' in ' if keys else ''}{list_first_few(keys)} (values are not shown)"
         return f"{self.path} is {_format_value_for_message(self.live)}, not {_format_value_for_message(self.desired)}"
 
 
@@ -75,7 +76,7 @@ def diff_updatable_fields(current: SettingsModel, wanted: SettingsModel) -> Iter
     for one, _ in updatable_fields(wanted):
         live, desired = one.normalize(current[one.name]), one.normalize(wanted[one.name])
         if live != desired:
-            yield FieldChange.of(one, live, desired)
+            yield FieldChange.for_field(one, live, desired)
 
 
 def compare_tags(

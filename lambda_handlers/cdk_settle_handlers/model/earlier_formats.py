@@ -20,17 +20,17 @@ def legacy_settings_hash(model: SettingsModel, overrides: Mapping[str, Any] | No
         value = model[one.name]
         if overrides and one.name in overrides:
             return overrides[one.name]
-        if isinstance(one.replaces, PartRequiresReplacement):
-            return one.replaces.part(model)
-        if isinstance(one.replaces, RequiresReplacementIf):
+        if isinstance(one.replacement_rule, PartRequiresReplacement):
+            return one.replacement_rule.get_create_only_part(model)
+        if isinstance(one.replacement_rule, RequiresReplacementIf):
             # Fingerprint v1 omits only empty values here, so a new ReplacesIf field needs an empty default.
-            return value if value and one.replaces.condition(model) else None
+            return value if value and one.replacement_rule.condition(model) else None
         return value if one.update is REQUIRES_REPLACEMENT and value != one.default else None
 
     return hash_create_only_settings("v1", model, part)
 
 
-def stage_of_legacy_checkpoint(saved: Mapping[str, Any]) -> str:
+def request_stage_of_old_format_checkpoint(saved: Mapping[str, Any]) -> str:
     """Derive the stage of a checkpoint that release 0.1.0 saved, which has flags in place of a stage."""
     if saved["failure"] is not None:
         return "undo"

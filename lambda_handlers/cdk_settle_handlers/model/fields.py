@@ -43,13 +43,13 @@ def to_cfn_property_name(name: str) -> str:
 class CustomApiMapping(NamedTuple):
     """Names the hand-written code that sends, reads or updates a field whose API is too irregular for a path."""
 
-    name: str
+    module_name: str
     """The module that has the hand-written code."""
-    record: type[SettingsModel] | None = None
+    nested_model_class: type[SettingsModel] | None = None
     """The model of the structure that the hand-written code sends at `create` and finds at `read`."""
     create: ApiRequestPath | None = None
     read: ApiResponsePath | None = None
-    calls: tuple[str, ...] = ()
+    update_operations: tuple[str, ...] = ()
     """The API operations with which the hand-written code updates an existing resource."""
 
 
@@ -67,7 +67,7 @@ class ResourceField(Generic[T]):
     read: ApiResponsePath | CustomApiMapping | None = None
     update: UpdateApiCall | CustomApiMapping | RequiresReplacement | None = None
     """How a change is applied. A field of a nested record has None, because the record is updated as a whole."""
-    replaces: RequiresReplacementIf | PartRequiresReplacement | None = None
+    replacement_rule: RequiresReplacementIf | PartRequiresReplacement | None = None
     """The cases in which a change replaces the resource, although the field can otherwise be updated in place."""
     applies_if: ModelPredicate | None = None
     """If this condition is false, AWS rejects the field, so the field is neither sent nor compared."""
@@ -77,7 +77,7 @@ class ResourceField(Generic[T]):
     """Maps equivalent values to one form for comparison. AWS still receives the value as it was declared."""
     documented_aws_default: Callable[[Any], Any] | None = None
     """Computes the value that AWS documents for the unset field. Declaring that value causes no replacement."""
-    split_secret_by_key: Callable[[Any], Mapping[str, Any]] | None = None
+    split_secret_into_named_parts: Callable[[Any], Mapping[str, Any]] | None = None
     """Splits a secret value into parts whose keys are safe to show, so that a message can name the changed parts."""
     aws_chooses_if_unset: bool = False
     """Whether AWS picks and reports a value of its own if the field is unset."""
@@ -95,7 +95,7 @@ class ResourceField(Generic[T]):
     """Whether the field's value must never be logged or shown."""
     is_provider_option: bool = False
     """Whether the field controls how the provider manages the resource, and is not a setting that AWS stores."""
-    ignorable: bool = True
+    allowed_in_ignore_changes: bool = True
     """Whether `ignore_changes` may list the field. The field must also be updatable in place."""
     used_by_running_jobs: bool = False
     """Whether the field names a resource, such as a role or security group, that running jobs keep using."""
@@ -131,42 +131,46 @@ class ResourceField(Generic[T]):
 
     @property
     def may_require_replacement(self) -> bool:
-        return self.update is REQUIRES_REPLACEMENT or self.replaces is not None
+        return self.update is REQUIRES_REPLACEMENT or self.replacement_rule is not None
 
     @cached_property
-    def record(self) -> ModelClass | None:
-        """The model class of the field's value or list items, if these are nested records."""
+    def nested_model_class(self) -> ModelClass | None:
+        """The model class of the field's value or list items, or None if the field has no nested records."""
         inner = self.type.item if isinstance(self.type, ListType) else self.type
         return inner.model if isinstance(inner, NestedModelType) else None
 
     @cached_property
-    def holds_secrets(self) -> bool:
+    def has_secret_fields(self) -> bool:
         """Whether this field, or any field nested in it, is secret."""
-        return self.secret or any(inner.secret for inner in self.descendants())
+        return self.secret or any(inner.secret for inner in self.all_nested_fields())
 
     def must_redact_values(self, *values: Any) -> bool:
         """Whether these values of the field contain a secret, and so must not be shown."""
-        return self.holds_secrets and bool(
-            self.secret or self.split_secret_by_key or any(map(self._has_secret, values))
+        return self.has_secret_fields and bool(
+            self.secret or self.split_secret_into_named_parts or any(map(self._has_secret, values))
         )
 
     def _has_secret(self, value: Any) -> bool:
-        if self.secret or not self.record:
+        if self.secret or not self.nested_model_class:
             return self.secret and bool(value)
         records = [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, Mapping)]
-        return any(inner._has_secret(one.get(name)) for one in records for name, inner in self.record.fields.items())
+        return any(
+            inner._has_secret(one.get(name))
+            for one in records
+            for name, inner in self.nested_model_class.fields.items()
+        )
 
-    def descendants(self, above: tuple[ModelClass, ...] = ()) -> Iterator[ResourceField[Any]]:
-        if self.record and self.record not in above:
-            for inner in self.record.fields.values():
+    def all_nested_fields(self, above: tuple[ModelClass, ...] = ()) -> Iterator[ResourceField[Any]]:
+        if self.nested_model_class and self.nested_model_class not in above:
+            for inner in self.nested_model_class.fields.values():
                 yield inner
-                yield from inner.descendants((*above, self.record))
+                yield from inner.all_nested_fields((*above, self.nested_model_class))
 
     def decode(self, wire: ValuesByName, place: PropertyLocation) -> Any:
         value = wire.get(self.cfn_property_name)
         if value is not None:
             return self.type.decode(value, place)
-        if self.required and place.check_limits:
+        if self.required and place.must_validate_limits:
             raise InvalidPropertyValue(f"{place.path} is missing, but is required")
         return self.default
 
@@ -176,9 +180,11 @@ class ResourceField(Generic[T]):
         return self.normalizer(value) if self.normalizer and value is not None and is_fully_resolved(value) else value
 
     def differing_keys(self, one: Any, other: Any) -> tuple[str, ...]:
-        if not (self.split_secret_by_key and is_fully_resolved([one, other])):
+        if not (self.split_secret_into_named_parts and is_fully_resolved([one, other])):
             return ()
-        first, second = (self.split_secret_by_key(self.normalize(value or self.default)) for value in (one, other))
+        first, second = (
+            self.split_secret_into_named_parts(self.normalize(value or self.default)) for value in (one, other)
+        )
         return tuple(key for key in {**first, **second} if first.get(key) != second.get(key))
 
 
@@ -190,19 +196,19 @@ if TYPE_CHECKING:
         create: str | ApiRequestPath | CustomApiMapping
         read: str | ApiResponsePath | CustomApiMapping
         update: UpdateApiCall | CustomApiMapping | RequiresReplacement
-        replaces: RequiresReplacementIf | PartRequiresReplacement
+        replacement_rule: RequiresReplacementIf | PartRequiresReplacement
         applies_if: ModelPredicate
         value_sent_to_unset: Any
         normalizer: Callable[[Any], Any]
         documented_aws_default: Callable[[Any], Any]
-        split_secret_by_key: Callable[[Any], Mapping[str, Any]]
+        split_secret_into_named_parts: Callable[[Any], Mapping[str, Any]]
         aws_chooses_if_unset: bool
         copied_to_replacement: bool
         write_only: bool
         default_after_removal: Callable[[Any], Any]
         secret: bool
         is_provider_option: bool
-        ignorable: bool
+        allowed_in_ignore_changes: bool
         used_by_running_jobs: bool
         to_python_code: Callable[[Any], str]
         construct_prop_name: str
@@ -260,9 +266,9 @@ class SettingsModel(Mapping[str, Any]):
         """Build a model from canonical values, converting nested mappings to their record classes."""
 
         def to_record(one: ResourceField[Any], value: Any) -> Any:
-            if one.record and isinstance(value, list):
+            if one.nested_model_class and isinstance(value, list):
                 return [to_record(one, item) for item in value]
-            return one.record.of(value) if one.record and isinstance(value, Mapping) else value
+            return one.nested_model_class.of(value) if one.nested_model_class and isinstance(value, Mapping) else value
 
         return cls(**{name: to_record(cls.fields[name], value) for name, value in values.items()})
 
@@ -281,7 +287,7 @@ class SettingsModel(Mapping[str, Any]):
         values = {}
         for name, one in cls.fields.items():
             try:
-                values[name] = one.decode(wire, PropertyLocation(one.label, check_limits=False))
+                values[name] = one.decode(wire, PropertyLocation(one.label, must_validate_limits=False))
             except InvalidPropertyValue:
                 values[name] = one.default
         return cls(**values)
@@ -316,7 +322,8 @@ class NestedModelType(PropertyType[M]):
         if not isinstance(value, Mapping):
             raise place.invalid_value_error(value, "a mapping with " + ", ".join(fields))
         places = {
-            name: place.child_location(f".{name}")._replace(secret=one.holds_secrets) for name, one in fields.items()
+            name: place.child_location(f".{name}")._replace(secret=one.has_secret_fields)
+            for name, one in fields.items()
         }
         return self.model(**{name: one.decode(value, places[name]) for name, one in fields.items()})
 

@@ -15,7 +15,7 @@ class SupportsIgnoreChanges(Protocol):
 
     fields: ClassVar[Mapping[str, ResourceField[Any]]]
     name_field: ClassVar[str]
-    noun: ClassVar[str]
+    type_display_name: ClassVar[str]
 
     @property
     def ignore_changes(self) -> Sequence[str]: ...
@@ -32,12 +32,12 @@ def fields_in_ignore_changes(model: SupportsIgnoreChanges) -> list[str]:
 
 
 def can_ignore_changes_to(model: SupportsIgnoreChanges, one: ResourceField[Any]) -> bool:
-    is_fixed = isinstance(one.replaces, RequiresReplacementIf) and one.replaces.condition(model)
+    is_fixed = isinstance(one.replacement_rule, RequiresReplacementIf) and one.replacement_rule.condition(model)
     is_in_place = (
         isinstance(one.update, UpdateApiCall | CustomApiMapping) and one.name != model.name_field and not is_fixed
     )
     # A role, subnet or security group cannot be ignored: CloudFormation could delete one that is still in use.
-    is_free = one.ignorable and not (one.write_only or one.used_by_running_jobs)
+    is_free = one.allowed_in_ignore_changes and not (one.write_only or one.used_by_running_jobs)
     return is_in_place and is_free and (one.applies_if is None or one.applies_if(model))
 
 
@@ -50,7 +50,7 @@ def validate_ignore_changes(model: SupportsIgnoreChanges) -> Iterator[str]:
     allowed = sorted({one.prop for one in model.fields.values() if can_ignore_changes_to(model, one)})
     for name in (one for one in model.ignore_changes if one not in allowed):
         if any(one.prop == name for one in model.fields.values()):
-            why = f"that is no setting of this {model.noun} that something else can manage in place"
+            why = f"that is no setting of this {model.type_display_name} that something else can manage in place"
         else:
             from difflib import get_close_matches  # Importing difflib only here shortens the cold start.
 

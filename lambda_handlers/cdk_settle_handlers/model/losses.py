@@ -21,11 +21,11 @@ class PermissionFromProps(Enum):
 
     GIVEN = auto()
     """A prop permits the destructive change, or the stack itself declares the work that is lost."""
-    DEFAULT = auto()
+    UNSPECIFIED = auto()
     """No prop permits or forbids the destructive change."""
     DENIED = auto()
     """A prop or the StrictProfile forbids the destructive change."""
-    REQUIRED = auto()
+    EXPLICIT_PROP_REQUIRED = auto()
     """The stack does not own what would be lost, so even `cdk destroy` needs a prop that permits the change."""
 
 
@@ -34,20 +34,20 @@ class DestructiveEffect:
     """Running work or a safeguard that an update or delete would destroy."""
 
     type: DestructiveEffectType
-    what: str
+    lost_item_description: str
     """A noun phrase that names what is lost, such as "the service web"."""
-    remedy: str = ""
+    advice_if_refused: str = ""
     """Advice for the user if the write is refused, as a sentence without a final period."""
-    allowed_by: str = ""
+    permitting_prop_setting: str = ""
     """The prop setting that would permit the destructive change, such as "drain_on_delete=True"."""
-    consent: PermissionFromProps = PermissionFromProps.DEFAULT
+    permission_from_props: PermissionFromProps = PermissionFromProps.UNSPECIFIED
     ends_by_itself: bool = False
     """Whether the work finishes by itself, so that waiting avoids the destructive change."""
     physical_id: str | None = None
     """The id of the ECS service or job queue that would be lost, to look up which stack manages it."""
-    lag: int = 0
+    seconds_listed_after_deletion: int = 0
     """The number of seconds for which AWS may still list the service or queue after its deletion."""
-    calls: tuple[str, ...] = ()
+    destructive_api_operations: tuple[str, ...] = ()
     """The API operations that make the destructive change. The AWS client blocks them until it is allowed."""
-    get_setting_that_causes_it: Callable[[Any], Any] | None = None
+    get_responsible_setting: Callable[[Any], Any] | None = None
     """Takes a declaration and returns the part of the changed field that causes the destructive change."""

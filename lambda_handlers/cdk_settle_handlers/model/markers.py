@@ -22,7 +22,7 @@ ADOPTION_COMPLETE_TAG_PREFIX = "owned:"
 DELETE_WHEN_IDLE_TAG_PREFIX = "retiring:"
 """The prefix of the request id tag's value on a replaced resource that is deleted once idle. A timestamp follows."""
 
-COPIED_SETTINGS_TAG_SUFFIX = "+heir"
+INHERITED_SETTINGS_HASH_TAG_SUFFIX = "+heir"
 """The suffix of the hash tag's value on a resource that replaced an adopted resource and copied its settings."""
 
 Tags = Mapping[str, str]
@@ -53,7 +53,7 @@ def may_have_undeclared_settings(tags: Tags) -> bool:
     """Whether the resource was adopted, or copied its settings from an adopted resource."""
     return tags.get(REQUEST_ID_TAG, "").startswith(
         (ADOPTED_RESOURCE_TAG_PREFIX, ADOPTION_COMPLETE_TAG_PREFIX)
-    ) or tags.get(SETTINGS_HASH_TAG, "").endswith(COPIED_SETTINGS_TAG_SUFFIX)
+    ) or tags.get(SETTINGS_HASH_TAG, "").endswith(INHERITED_SETTINGS_HASH_TAG_SUFFIX)
 
 
 def short_hash(*parts: str, length: int) -> str:

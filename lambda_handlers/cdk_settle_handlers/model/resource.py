@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 from . import earlier_formats, extra_members, fingerprints, ignored
 from .bindings import REQUIRES_REPLACEMENT, ApiRequestPath, ApiResponsePath, PartRequiresReplacement
 from .fields import CustomApiMapping, ResourceField, SettingsModel, field, to_cfn_property_name
-from .markers import COPIED_SETTINGS_TAG_SUFFIX, OWNERSHIP_TAG_KEYS, SETTINGS_HASH_TAG, Tags
+from .markers import INHERITED_SETTINGS_HASH_TAG_SUFFIX, OWNERSHIP_TAG_KEYS, SETTINGS_HASH_TAG, Tags
 from .timeouts import MAX_SECONDS_PER_CFN_REQUEST, MAX_TIMEOUT_PROP_SECONDS
 from .types import (
     BooleanType,
@@ -61,8 +61,8 @@ class ForbiddableAction(StrEnum):
     ADOPTION = "adoption"
     REPLACEMENT = "replacement"
     DRAINING = "draining"
-    LIFTING_PROTECTION = "lifting-protection"
-    RESTORING_ROLES = "restoring-roles"
+    DISABLING_TERMINATION_PROTECTION = "lifting-protection"
+    RECREATING_SERVICE_ROLES = "restoring-roles"
 
 
 def tags_field(create: ApiRequestPath, read: ApiResponsePath) -> ResourceField[Tags]:
@@ -75,13 +75,13 @@ class ResourceModel(SettingsModel):
     type_name: ClassVar[str]
     native_type_name: ClassVar[str]
     """The native CloudFormation type of the same resource, such as AWS::ECS::Cluster."""
-    noun: ClassVar[str]
+    type_display_name: ClassVar[str]
     id_pattern: ClassVar[str]
     name_field: ClassVar[str]
-    unique_names: ClassVar[bool]
+    aws_requires_unique_names: ClassVar[bool]
     """Whether AWS requires the names of live resources of this type to be unique."""
-    rules: ClassVar[tuple[ValidationRule, ...]] = ()
-    reserved_create_parameters: ClassVar[Mapping[str, str]] = {}
+    validation_rules: ClassVar[tuple[ValidationRule, ...]] = ()
+    prop_by_reserved_create_parameter: ClassVar[Mapping[str, str]] = {}
     """Maps the create call's paths that hand-written code sets to the props that determine their values."""
 
     native_physical_id_is_name: ClassVar[bool] = False
@@ -90,10 +90,10 @@ class ResourceModel(SettingsModel):
     """Maps the path of each `FieldChange` that copies a field to another AWS resource to the name of that field."""
 
     props_that_grant_permissions: ClassVar[tuple[str, ...]] = ()
-    """The keys of `dependencies_removed_by` whose removal also removes IAM permissions that the stack granted."""
-    auto_termination_fields: ClassVar[tuple[str, ...]] = ()
+    """The props whose removal also removes IAM permissions that the stack granted and running work uses."""
+    fields_that_can_terminate_resource: ClassVar[tuple[str, ...]] = ()
     """The fields whose in-place update can make AWS terminate the resource."""
-    explicitly_set_flag_by_field: ClassVar[Mapping[str, str]] = {}
+    explicitly_set_flag_name_by_field: ClassVar[Mapping[str, str]] = {}
     """Maps each field that defaults to True in templates to the field which records that the app set True explicitly.
 
     Templates must keep that default, because changing it would send an Update to every deployed resource.
@@ -106,7 +106,7 @@ class ResourceModel(SettingsModel):
         create=CustomApiMapping("extra_members"),
         update=REQUIRES_REPLACEMENT,
         normalizer=JsonObjectType.normalizer,
-        split_secret_by_key=lambda text: extra_members.flatten_to_dotted_paths(json.loads(text or "{}")),
+        split_secret_into_named_parts=lambda text: extra_members.flatten_to_dotted_paths(json.loads(text or "{}")),
         write_only=True,
         secret=True,
     )
@@ -183,13 +183,14 @@ class ResourceModel(SettingsModel):
             )
         model = cls(
             **{
-                name: one.decode(wire, PropertyLocation(one.label, one.holds_secrets))
+                name: one.decode(wire, PropertyLocation(one.label, one.has_secret_fields))
                 for name, one in cls.fields.items()
             }
         )
-        for rule in (*cls.rules, _check_tag_count):
+        for rule in (*cls.validation_rules, _check_tag_count):
             needed = [
-                model._validation_rule_argument(name) for name in rule.__code__.co_varnames[: rule.__code__.co_argcount]
+                model._field_value_or_is_set_flag(name)
+                for name in rule.__code__.co_varnames[: rule.__code__.co_argcount]
             ]
             # A list or record may contain unknown values, which each rule must tolerate.
             if all(isinstance(value, list | Mapping) or is_fully_resolved(value) for value in needed):
@@ -199,12 +200,12 @@ class ResourceModel(SettingsModel):
             raise InvalidPropertyValue(problem)
         if isinstance(model.extra_create_members, Mapping):
             for problem in extra_members.parameters_conflicting_with_props(
-                model.extra_create_members, cls.fields.values(), cls.reserved_create_parameters
+                model.extra_create_members, cls.fields.values(), cls.prop_by_reserved_create_parameter
             ):
                 raise InvalidPropertyValue(problem)
         return model
 
-    def _validation_rule_argument(self, name: str) -> Any:
+    def _field_value_or_is_set_flag(self, name: str) -> Any:
         return self[name] if name in self else self[name.removeprefix("has_")] is not None
 
     @property
@@ -223,11 +224,11 @@ class ResourceModel(SettingsModel):
         return ()
 
     @property
-    def api_calls_per_delete(self) -> int:
+    def rate_limited_calls_per_delete(self) -> int:
         """The usual number of calls that a delete makes to the service's operations with the lowest rate limit."""
         return 1
 
-    def for_orphan_deletion(self) -> Self:
+    def settings_for_deleting_orphan(self) -> Self:
         """Return the declaration with which to delete a live resource that no stack manages any more."""
         return self
 
@@ -236,11 +237,11 @@ class ResourceModel(SettingsModel):
         return bool(self[name] == self.fields[name].default)
 
     def fingerprint(self) -> str:
-        return fingerprints.hash_create_only_settings("v2", self, self.create_only_part)
+        return fingerprints.hash_create_only_settings("v2", self, self.create_only_part_of_field)
 
     def matches_settings_hash_tag(self, tags: Tags) -> bool:
         """Whether the fingerprint tag, in format v1 or v2, matches this declaration."""
-        tag = tags.get(SETTINGS_HASH_TAG, "").removesuffix(COPIED_SETTINGS_TAG_SUFFIX)
+        tag = tags.get(SETTINGS_HASH_TAG, "").removesuffix(INHERITED_SETTINGS_HASH_TAG_SUFFIX)
         if tag.startswith("v1:"):
             return tag == self.fingerprint_v1()
         return tag == self.fingerprint()
@@ -249,7 +250,7 @@ class ResourceModel(SettingsModel):
         """Return the fingerprint that release 0.1.0 would have written for this declaration."""
         return earlier_formats.legacy_settings_hash(self)
 
-    def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
+    def in_use_resources_dropped_by_update(self, later: Self) -> dict[str, set[str]]:
         """Map each prop to the resources that running work uses and that the `later` declaration no longer names."""
         needed = (one for one in self.fields.values() if one.used_by_running_jobs)
         given_up = {
@@ -268,14 +269,15 @@ class ResourceModel(SettingsModel):
             one
             for name, one in self.fields.items()
             if one.may_require_replacement
-            and self.create_only_part(one) != self.replace(**{name: before[name]}).create_only_part(one)
+            and self.create_only_part_of_field(one)
+            != self.replace(**{name: before[name]}).create_only_part_of_field(one)
         ]
 
-    def create_only_part(self, one: ResourceField[Any]) -> Any:
+    def create_only_part_of_field(self, one: ResourceField[Any]) -> Any:
         """Return the normalized part of a field that AWS cannot update, or None if it is absent or the default."""
-        if isinstance(one.replaces, PartRequiresReplacement):
-            return one.normalize(one.replaces.part(self))
-        is_fixed = one.replaces.condition(self) if one.replaces else one.update is REQUIRES_REPLACEMENT
+        if isinstance(one.replacement_rule, PartRequiresReplacement):
+            return one.normalize(one.replacement_rule.get_create_only_part(self))
+        is_fixed = one.replacement_rule.condition(self) if one.replacement_rule else one.update is REQUIRES_REPLACEMENT
         if not is_fixed or (one.applies_if and not one.applies_if(self)):
             return None
         defaults = (one.default, one.documented_aws_default and one.documented_aws_default(self))

@@ -9,7 +9,7 @@ MAX_TIMEOUT_PROP_SECONDS = 12 * 3600
 SECONDS_RESERVED_FOR_CFN_RESPONSE = 300
 """The seconds reserved before CloudFormation's timeout to start a clean-up, retry a Lambda invocation and respond."""
 MAX_SECONDS_PER_CFN_REQUEST = MAX_CUSTOM_RESOURCE_TIMEOUT - SECONDS_RESERVED_FOR_CFN_RESPONSE
-EXTRA_WAIT_RESOURCE_MARGIN_SECONDS = 200
+TIMEOUT_CONTINUATION_MARGIN_SECONDS = 200
 """A continuation resource responds this many seconds before its deadline, which allows for a crash or a throttle."""
 
 
@@ -19,7 +19,7 @@ def custom_resource_service_timeout(timeout: int) -> int:
 
 
 def cfn_request_time_limit(timeout: int) -> int:
-    """Return the seconds that one request may work before it must respond. A Delete gets no more time than this."""
+    """Return the seconds that one request may work before it must respond. A Delete never gets more time."""
     return custom_resource_service_timeout(timeout) - SECONDS_RESERVED_FOR_CFN_RESPONSE
 
 
@@ -28,22 +28,22 @@ def create_or_update_time_limit(timeout: int) -> int:
     return timeout if timeout > MAX_CUSTOM_RESOURCE_TIMEOUT else cfn_request_time_limit(timeout)
 
 
-def extra_wait_resources_needed(timeout: int) -> int:
+def timeout_continuation_resources_needed(timeout: int) -> int:
     """Return how many extra custom resources must wait in sequence to cover a timeout of more than an hour."""
     overtime = create_or_update_time_limit(timeout) - cfn_request_time_limit(timeout)
     return (
         math.ceil(
             (overtime + SECONDS_RESERVED_FOR_CFN_RESPONSE)
-            / (MAX_SECONDS_PER_CFN_REQUEST - EXTRA_WAIT_RESOURCE_MARGIN_SECONDS)
+            / (MAX_SECONDS_PER_CFN_REQUEST - TIMEOUT_CONTINUATION_MARGIN_SECONDS)
         )
         if overtime
         else 0
     )
 
 
-def too_few_wait_resources_error(timeout: int, continuations: int) -> str | None:
+def too_few_timeout_continuations_error(timeout: int, continuations: int) -> str | None:
     """Return an error message if the template has too few continuation resources for the timeout."""
-    if extra_wait_resources_needed(timeout) <= continuations:
+    if timeout_continuation_resources_needed(timeout) <= continuations:
         return None
     return (
         f"timeout is {timeout} seconds, but more than an hour takes further resources, which are added at synth: "

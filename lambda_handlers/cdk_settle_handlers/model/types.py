@@ -31,10 +31,10 @@ class PropertyLocation(NamedTuple):
 
     path: str
     secret: bool = False
-    check_limits: bool = True
+    must_validate_limits: bool = True
 
     def child_location(self, step: str) -> PropertyLocation:
-        return PropertyLocation(self.path + step, self.secret, self.check_limits)
+        return PropertyLocation(self.path + step, self.secret, self.must_validate_limits)
 
     def invalid_value_error(self, value: Any, allowed: str) -> InvalidPropertyValue:
         shown = f"of type {type(value).__name__} (not shown)" if self.secret else truncate_text(repr(value))
@@ -64,7 +64,9 @@ class StringType(PropertyType[str]):
     canonicalize: Callable[[str], str] = str
 
     def _decode(self, value: Any, place: PropertyLocation) -> str:
-        if not isinstance(value, str) or (place.check_limits and not re.fullmatch(self.pattern, value, re.DOTALL)):
+        if not isinstance(value, str) or (
+            place.must_validate_limits and not re.fullmatch(self.pattern, value, re.DOTALL)
+        ):
             raise place.invalid_value_error(value, self.allowed_values_text)
         return self.canonicalize(value)
 
@@ -84,7 +86,7 @@ class IntegerType(PropertyType[int]):
 
     def _decode(self, value: Any, place: PropertyLocation) -> int:
         digits = re.fullmatch(r"(-?[0-9]{1,18})(\.0*)?", str(value)) if isinstance(value, str | int | float) else None
-        if not digits or (place.check_limits and not self.minimum <= int(digits[1]) <= self.maximum):
+        if not digits or (place.must_validate_limits and not self.minimum <= int(digits[1]) <= self.maximum):
             raise place.invalid_value_error(
                 value, f"a whole number from {self.minimum} to {self.maximum} {self.unit}".rstrip()
             )
@@ -98,7 +100,7 @@ class FloatType(PropertyType[float]):
 
     def _decode(self, value: Any, place: PropertyLocation) -> float:
         is_number = isinstance(value, str | int | float) and re.fullmatch(_DECIMAL_PATTERN, str(value))
-        if not is_number or (place.check_limits and not self.minimum <= float(value) <= self.maximum):
+        if not is_number or (place.must_validate_limits and not self.minimum <= float(value) <= self.maximum):
             raise place.invalid_value_error(value, f"a number from {self.minimum:g} to {self.maximum:g}")
         return float(value)
 
@@ -126,7 +128,7 @@ class ListType(PropertyType[Sequence[T]]):
         items = [self.item.decode(item, place.child_location(f"[{index}]")) for index, item in enumerate(value)]
         if not self.ordered and is_fully_resolved(items):
             items = [item for _, item in sorted({repr(item): item for item in items}.items())]
-        if place.check_limits and not self.minimum <= len(items) <= self.maximum:
+        if place.must_validate_limits and not self.minimum <= len(items) <= self.maximum:
             raise InvalidPropertyValue(
                 f"{place.path} has {len(items)} entries, but must have {self.minimum} to {self.maximum}"
             )
@@ -151,7 +153,7 @@ class StringMapType(PropertyType[Mapping[str, str]]):
                 value = {key: item}
         if not isinstance(value, Mapping):
             raise place.invalid_value_error(value, "a mapping")
-        keys = PropertyLocation(f"a key of {place.path}", check_limits=place.check_limits)
+        keys = PropertyLocation(f"a key of {place.path}", must_validate_limits=place.must_validate_limits)
         decoded = {
             self.key.decode(k, keys): self.value.decode(v, place.child_location(f"[{k!r}]")) for k, v in value.items()
         }

@@ -42,5 +42,5 @@ def drop_undeclared_values(found: M, declared: M) -> M:
     return found.replace(**values)
 
 
-def no_default_value(_: SettingsModel) -> None:
+def reset_to_none_after_removal(_: SettingsModel) -> None:
     """Return None. This is the `default_after_removal` of a field that AWS leaves empty by default."""

@@ -244,7 +244,7 @@ class RequestCheckpoint:
             )
             for name, part in _CHECKPOINT_SECTION_TYPES.items()
         }
-        stage = RequestStage(saved.get("stage") or earlier_formats.stage_of_legacy_checkpoint(saved))
+        stage = RequestStage(saved.get("stage") or earlier_formats.request_stage_of_old_format_checkpoint(saved))
         return cls(
             stage=stage,
             action=saved["action"],

@@ -183,13 +183,13 @@ def _create_if_missing(manager: AnyResourceManager) -> RequestPending | RequestS
         run.checkpoint.stage, run.checkpoint.target_physical_id = RequestStage.APPLY_CHANGES, own.id
         return _poll_new_resource(manager, own)
     check_name_is_free(manager, same_name)
-    if same_name and manager.model.unique_names:
+    if same_name and manager.model.aws_requires_unique_names:
         return PollAgain(f"the name is still taken: {same_name[0]}")
     if not run.stacks.is_request_current(request, rolling_back=run.rolling_back):
         raise TerminalError("the deploy was cancelled before the resource was made.")
     predecessor = _resource_before_this_request(manager)
     suffix = (
-        markers.COPIED_SETTINGS_TAG_SUFFIX
+        markers.INHERITED_SETTINGS_HASH_TAG_SUFFIX
         if predecessor and markers.may_have_undeclared_settings(predecessor.tags)
         else ""
     )
@@ -214,7 +214,7 @@ def _poll_new_resource(manager: AnyResourceManager, live: LiveResource | None) -
     unseen = (
         live is None
         or not manager.request.created_resource_with_tags(live.tags)
-        or (manager.model.unique_names and not live.exists)
+        or (manager.model.aws_requires_unique_names and not live.exists)
     )
     if unseen and run.happened_within(CREATE_CALL_SENT_EVENT, MAX_READ_LAG_SECONDS):
         return PollAgain(f"waiting for {checkpoint.target_physical_id} to appear")
@@ -287,7 +287,7 @@ def _finish_create_or_update(manager: AnyResourceManager, live: LiveResource) ->
         return working
     # The replaced resource may have been given work while its replacement was starting.
     replaced = manager.previous if checkpoint.action == PlannedAction.REPLACE else None
-    may_depend = replaced and replaced.dependencies_removed_by(manager.desired)
+    may_depend = replaced and replaced.in_use_resources_dropped_by_update(manager.desired)
     if may_depend and (
         needed := wait_for_dependent_workloads(manager, _resource_before_this_request(manager), is_replaced=True)
     ):
@@ -295,7 +295,7 @@ def _finish_create_or_update(manager: AnyResourceManager, live: LiveResource) ->
     # After a lost reply, a listing that lagged unusually long may have led to a duplicate create.
     may_have_duplicates = (
         checkpoint.faults.may_have_written
-        and not manager.model.unique_names
+        and not manager.model.aws_requires_unique_names
         and checkpoint.action in (PlannedAction.CREATE, PlannedAction.REPLACE)
     )
     requests = [*checkpoint.history.abandoned_request_ids, *([manager.request.id] if may_have_duplicates else [])]

@@ -56,7 +56,7 @@ def decide_destructive_write(
     # A rollback that failed would leave the stack unusable.
     if situation is WriteTrigger.UPDATE_ROLLBACK or not is_redeclared:
         return DestructiveWriteVerdict.SKIP
-    may_wait = situation is WriteTrigger.ROLLBACK or loss.consent is PermissionFromProps.DEFAULT
+    may_wait = situation is WriteTrigger.ROLLBACK or loss.permission_from_props is PermissionFromProps.UNSPECIFIED
     return DestructiveWriteVerdict.WAIT if loss.ends_by_itself and may_wait else DestructiveWriteVerdict.REFUSE
 
 
@@ -67,20 +67,20 @@ def _is_destructive_write_allowed(loss: DestructiveEffect, situation: WriteTrigg
         case DestructiveEffectType.ENDS_PROTECTED_RESOURCE, WriteTrigger.ROLLBACK | WriteTrigger.FAILED_CREATE:
             return True
         case DestructiveEffectType.ENDS_PROTECTED_RESOURCE, _:
-            return loss.consent is PermissionFromProps.GIVEN and situation in (
+            return loss.permission_from_props is PermissionFromProps.GIVEN and situation in (
                 WriteTrigger.REMOVAL,
                 WriteTrigger.DESTROY,
             )
         case DestructiveEffectType.ENDS_WORK, WriteTrigger.FAILED_CREATE:
-            return loss.consent is not PermissionFromProps.REQUIRED
+            return loss.permission_from_props is not PermissionFromProps.EXPLICIT_PROP_REQUIRED
         case DestructiveEffectType.ENDS_WORK, WriteTrigger.DESTROY:
-            return loss.consent in (PermissionFromProps.GIVEN, PermissionFromProps.DEFAULT)
+            return loss.permission_from_props in (PermissionFromProps.GIVEN, PermissionFromProps.UNSPECIFIED)
         case _:
-            return loss.consent is PermissionFromProps.GIVEN
+            return loss.permission_from_props is PermissionFromProps.GIVEN
 
 
 def list_destroyed_items(losses: Sequence[DestructiveEffect]) -> str:
-    return list_first_few([one.what for one in losses])
+    return list_first_few([one.lost_item_description for one in losses])
 
 
 def explain_destructive_write(losses: Sequence[DestructiveEffect], situation: WriteTrigger) -> str:
@@ -89,16 +89,20 @@ def explain_destructive_write(losses: Sequence[DestructiveEffect], situation: Wr
     is_deployed_first = situation is WriteTrigger.REMOVAL
     advice = []
     for one in losses:
-        helps = one.allowed_by and (is_deployed_first or one.type is DestructiveEffectType.ENDS_WORK)
-        allowing = f"deploy {one.allowed_by} first" if is_deployed_first else f"set {one.allowed_by}"
-        advice.append(f"{one.remedy}. To end it instead, {allowing}." if helps else f"{one.remedy}.")
+        helps = one.permitting_prop_setting and (is_deployed_first or one.type is DestructiveEffectType.ENDS_WORK)
+        allowing = (
+            f"deploy {one.permitting_prop_setting} first" if is_deployed_first else f"set {one.permitting_prop_setting}"
+        )
+        advice.append(
+            f"{one.advice_if_refused}. To end it instead, {allowing}." if helps else f"{one.advice_if_refused}."
+        )
     return " ".join([f"it has {list_destroyed_items(losses)}.", *dict.fromkeys(advice)])
 
 
 def explain_refused_delete(losses: Sequence[DestructiveEffect], situation: WriteTrigger, arn: str) -> str:
     """The message for a refused Delete, when it is too late to deploy a prop that would allow it."""
-    advice = dict.fromkeys(f"{one.remedy}." for one in losses)
-    props = " and ".join(dict.fromkeys(one.allowed_by for one in losses if one.allowed_by))
+    advice = dict.fromkeys(f"{one.advice_if_refused}." for one in losses)
+    props = " and ".join(dict.fromkeys(one.permitting_prop_setting for one in losses if one.permitting_prop_setting))
     earlier = f"Only a deploy of {props} beforehand would have allowed this. " if props else ""
     again = " Then destroy again." if situation is WriteTrigger.DESTROY else ""
     now = f"To end it now, run `cdk-settle delete {arn} --force`."

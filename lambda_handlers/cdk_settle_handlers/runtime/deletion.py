@@ -54,7 +54,9 @@ def delete_resource_if_safe(manager: AnyResourceManager, live: LiveResource) -> 
         for obstacle in obstacles if not verdicts.refused or run.is_deferred_delete else ():
             obstacle.stop_accepting_work()
         return waiting
-    with run.aws.permitting_destructive_calls(call for loss in verdicts.allowed for call in loss.calls):
+    with run.aws.permitting_destructive_calls(
+        call for loss in verdicts.allowed for call in loss.destructive_api_operations
+    ):
         for obstacle in obstacles:
             if clearing := obstacle.clear():
                 return clearing
@@ -93,10 +95,10 @@ def _postpone_or_refuse_delete(
             return _defer_delete_until_idle(manager, live, busy)
     elif refused := verdicts.refused:
         # AWS may still list a service or queue that the stack has just deleted or moved.
-        lag = min(one.lag for one in refused)
+        lag = min(one.seconds_listed_after_deletion for one in refused)
         if not run.has_waited_less_than(_DELETE_REFUSED_TIMER.of(live.id), lag):
             why = explain_refused_delete(refused, situation, live.arn)
-            raise TerminalError(f"{manager.model.noun} {live.name} was left as it is: {why}")
+            raise TerminalError(f"{manager.model.type_display_name} {live.name} was left as it is: {why}")
     elif (
         situation is WriteTrigger.ROLLBACK
         and run.related_executions

@@ -57,7 +57,7 @@ def read_live_field_values(manager: Manager[Any], live: LiveResource) -> ValuesB
     )
     if isinstance(manager, ReadsCreateOnlyValues):
         found = manager.create_only_values(live, found)
-    model = api.build_canonical_model(manager.model, found)
+    model = api.model_from_aws_values(manager.model, found)
     return {name: model[name] for name in found}
 
 

@@ -107,7 +107,7 @@ def _applicable_rate_limit(manager: AnyResourceManager, operation: str) -> tuple
     """The rate limit that this request waits for, and how many calls each request makes under that limit."""
     checkpoint, limits = manager.run.checkpoint, manager.run.rate_limits
     if checkpoint.action == "delete":
-        return limits.create_delete_rate, manager.desired.api_calls_per_delete
+        return limits.create_delete_rate, manager.desired.rate_limited_calls_per_delete
     return limits.create_delete_rate if checkpoint.stage is RequestStage.CREATE else limits.for_operation(operation), 1
 
 

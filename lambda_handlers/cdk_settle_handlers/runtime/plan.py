@@ -128,25 +128,27 @@ def not_owned_error(manager: AnyResourceManager, live: LiveResource) -> Terminal
     owner = ResourceOwner.of(live.tags)
     if owner == manager.request.owner and markers.time_tagged_for_deletion(live.tags):
         return TerminalError(
-            f"{manager.model.noun} {live.name} already exists: it was replaced, and is retiring until its work has "
+            f"{manager.model.type_display_name} {live.name} already exists: it was replaced, and is retiring until its "
+            "work has "
             f"ended. Wait for that, use another {manager.model.name_field}, or take it back with adopt={live.name!r}."
         )
     if owner == manager.request.owner:
         return TerminalError(
-            f"{manager.model.noun} {live.name} already exists: an earlier deploy of this construct retained it, "
+            f"{manager.model.type_display_name} {live.name} already exists: an earlier deploy of this construct "
+            "retained it, "
             f"or could not remove it. To take it back, set adopt={live.name!r}; or run `cdk-settle delete {live.arn}`."
         )
     whose = f"is marked as belonging to {owner}" if owner else "does not carry this stack's markers"
     return TerminalError(
-        f"{manager.model.noun} {live.name} already exists and {whose}, so it was left untouched. "
-        f"To take it over, set adopt={live.name if manager.model.unique_names else live.id!r}; "
+        f"{manager.model.type_display_name} {live.name} already exists and {whose}, so it was left untouched. "
+        f"To take it over, set adopt={live.name if manager.model.aws_requires_unique_names else live.id!r}; "
         f"otherwise use another {manager.model.name_field}, or remove the construct."
     )
 
 
 def check_name_is_free(manager: AnyResourceManager, same_name: Iterable[LiveResource]) -> None:
     """Refuse a create under a unique name that another resource has, unless that one is being deleted."""
-    for live in same_name if manager.model.unique_names else ():
+    for live in same_name if manager.model.aws_requires_unique_names else ():
         if not live.is_deleting_or_deleted:
             raise not_owned_error(manager, live)
 
@@ -163,7 +165,7 @@ def _adopts_another_resource(manager: AnyResourceManager, live: LiveResource) ->
 
 
 def _plan_adoption(manager: AnyResourceManager, reference: str, held: LiveResource | None) -> ResourcePlan:
-    noun = manager.model.noun
+    noun = manager.model.type_display_name
     if manager.run.forbids_action(ForbiddableAction.ADOPTION):
         raise TerminalError(
             f"adopt is {reference!r}, but the StrictProfile forbids adoption. Remove adopt, or allow it."
@@ -200,7 +202,8 @@ def check_not_in_another_stack(manager: AnyResourceManager, adoptee: LiveResourc
     holder = None if owner.owns(adoptee.tags) else manager.run.stacks.find_resource_owner(ids, adoptee.tags)
     if holder and holder != owner:
         raise TerminalError(
-            f"{manager.model.noun} {adoptee.name} cannot be adopted: {holder} still holds it. Retain it and remove it "
+            f"{manager.model.type_display_name} {adoptee.name} cannot be adopted: {holder} still holds it. Retain it "
+            "and remove it "
             "from that stack first, or, if it is a cdk-settle resource, run `cdk-settle release` on its ARN."
         )
 

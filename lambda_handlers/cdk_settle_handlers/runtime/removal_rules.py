@@ -93,7 +93,7 @@ def props_whose_old_resources_may_be_deleted(
     """The props whose earlier values running work needs, and that CloudFormation may delete in its clean-up."""
     return [
         prop
-        for prop, values in before.dependencies_removed_by(after).items()
+        for prop, values in before.in_use_resources_dropped_by_update(after).items()
         if prop in before.props_that_grant_permissions
         or manager.run.stacks.update_may_delete_resource(
             manager.request.owner,
@@ -121,7 +121,7 @@ def find_dependent_workloads(
     manager: AnyResourceManager, held: LiveResource | None, *, is_replaced: bool
 ) -> DependentWorkloads | None:
     request = manager.request
-    if not (request.previous and request.previous.dependencies_removed_by(request.desired)):
+    if not (request.previous and request.previous.in_use_resources_dropped_by_update(request.desired)):
         return None
     is_concerned = held and not held.is_deleting_or_deleted and (is_replaced or manager.workloads_keep_old_settings)
     as_replaced = manager.for_request(
@@ -153,7 +153,8 @@ def wait_for_dependent_workloads(
     if manager.run.has_waited_less_than(WORKLOAD_WAIT_TIMER, max_wait_for_workloads(manager.desired)):
         return PollAgain(str(found), WORKLOAD_POLL_SECONDS)
     raise TerminalError(
-        f"this update may delete the earlier {', '.join(found.props)} of {manager.model.noun} {found.live.name}, "
+        f"this update may delete the earlier {', '.join(found.props)} of {manager.model.type_display_name} "
+        f"{found.live.name}, "
         f"but {explain_destructive_write(found.work, WriteTrigger.REPLACEMENT)}"
     )
 
@@ -163,7 +164,7 @@ def removal_refused_error(
 ) -> TerminalError:
     where = f"{live.name} ({live.id}, {manager.request.owner.logical_id})"
     return TerminalError(
-        f"this update removes {manager.model.noun} {where}, "
+        f"this update removes {manager.model.type_display_name} {where}, "
         f"but {explain_destructive_write(losses, WriteTrigger.REMOVAL)} "
         f"If the construct was only renamed or moved within its stack, {advice_for_renamed_construct(construct_path)}."
     )
@@ -171,7 +172,8 @@ def removal_refused_error(
 
 def still_awaiting_deletion_message(manager: AnyResourceManager, earlier: LiveResource) -> str:
     return (
-        f"this update removes {manager.request.owner.logical_id}, whose earlier {manager.model.noun} {earlier.name} is "
+        f"this update removes {manager.request.owner.logical_id}, whose earlier {manager.model.type_display_name} "
+        f"{earlier.name} is "
         f"still retiring, and would then never be deleted. Wait for its work, or run `cdk-settle delete {earlier.id}`."
     )
 
@@ -181,7 +183,8 @@ def refuse_rename_of_protected_resource(leaving: AnyResourceManager, live: LiveR
     refused = decide_on_cleanup_phase_delete(leaving, live, WriteTrigger.REMOVAL).refused
     if protections := [one for one in refused if one.type is DestructiveEffectType.ENDS_PROTECTED_RESOURCE]:
         raise TerminalError(
-            f"this update creates another {leaving.model.noun}, and leaves {live.name} ({live.id}) running outside "
+            f"this update creates another {leaving.model.type_display_name}, and leaves {live.name} ({live.id}) "
+            "running outside "
             f"the stack, though it has {list_destroyed_items(protections)}. If the construct was only renamed or moved "
             f"within its stack, {advice_for_renamed_construct(construct_path)}. "
             "Otherwise remove it in a deploy of its own."

@@ -52,7 +52,7 @@ def _is_retained_on_replacement(manager: AnyResourceManager) -> bool:
 
 def check_recreation_keeps_settings(manager: AnyResourceManager, ended: LiveResource | None) -> None:
     """Refuse to re-create an adopted resource that has ended, if the new one would lack some of its settings."""
-    request, noun = manager.request, manager.model.noun
+    request, noun = manager.request, manager.model.type_display_name
     held = request.physical_id
     is_checked = isinstance(manager, HasUntransferableSettings) and manager.checks_settings_before_recreating
     if not (held and manager.model.is_id(held) and is_checked) or manager.run.rolling_back:
@@ -78,7 +78,7 @@ def check_recreation_keeps_settings(manager: AnyResourceManager, ended: LiveReso
 
 def check_replacement_is_allowed(manager: AnyResourceManager, live: LiveResource, forcing: Sequence[str]) -> None:
     check_old_resource_may_be_deleted(manager, live, forcing)
-    if manager.model.unique_names and manager.desired.declared_name == live.name:
+    if manager.model.aws_requires_unique_names and manager.desired.declared_name == live.name:
         obstacle = f"two of one name cannot exist. Change {manager.model.name_field} as well, or remove it"
         raise _replacement_refused_error(manager, live, forcing, obstacle)
     if markers.is_tagged_as_adopted(live.tags) or (manager.previous and manager.previous.adopt):
@@ -113,7 +113,7 @@ def _settings_lost_on_replacement(manager: AnyResourceManager, live: LiveResourc
 def _is_replacement_explicitly_allowed(manager: AnyResourceManager, live: LiveResource) -> bool:
     """Whether `allow_replacement_of` names this resource. A name counts only if the service keeps names unique."""
     named = manager.desired.allow_replacement_of
-    return named in (live.id, live.arn) or (manager.model.unique_names and live.is_identified_by(named))
+    return named in (live.id, live.arn) or (manager.model.aws_requires_unique_names and live.is_identified_by(named))
 
 
 def _how_to_allow_replacement(physical_id: str) -> str:
@@ -124,5 +124,5 @@ def _replacement_refused_error(
     manager: AnyResourceManager, live: LiveResource, forcing: Sequence[str], obstacle: str
 ) -> TerminalError:
     return TerminalError(
-        f"changing {', '.join(forcing)} would replace {manager.model.noun} {live.name}, but {obstacle}."
+        f"changing {', '.join(forcing)} would replace {manager.model.type_display_name} {live.name}, but {obstacle}."
     )

@@ -58,8 +58,8 @@ def select_changes_to_apply(
         match verdict_on_change(manager, live, change, situation):
             case DestructiveWriteVerdict.SKIP:
                 selection.skipped_as_destructive.append(change)
-            case _ if change.refusal and situation is not WriteTrigger.DRIFT_CHECK:
-                raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal}")
+            case _ if change.refusal_reason and situation is not WriteTrigger.DRIFT_CHECK:
+                raise TerminalError(f"{change.path} cannot change on {live.name}: {change.refusal_reason}")
             case DestructiveWriteVerdict.CONFIRM if change.path not in confirmed:
                 raise TerminalError(
                     f"{describe_destructive_change(change)}. That changed after the drift was shown: run it again."
@@ -76,23 +76,24 @@ def select_changes_to_apply(
 def verdict_on_change(
     manager: AnyResourceManager, live: LiveResource, change: FieldChange, situation: WriteTrigger
 ) -> DestructiveWriteVerdict:
-    if change.loss is None:
+    if change.destructive_effect is None:
         return DestructiveWriteVerdict.ALLOW
     request = manager.request
-    part = change.loss.get_setting_that_causes_it or (lambda declaration: declaration[change.field])
+    part = change.destructive_effect.get_responsible_setting or (lambda declaration: declaration[change.field])
     is_new_to_the_stack = live.id != request.physical_id and situation is WriteTrigger.UPDATE
     is_redeclared = is_new_to_the_stack or any(
         part(one) != part(request.as_declared) for one in request.earlier_declarations
     )
-    return decide_destructive_write(change.loss, situation, is_redeclared=is_redeclared)
+    return decide_destructive_write(change.destructive_effect, situation, is_redeclared=is_redeclared)
 
 
 def describe_destructive_change(change: FieldChange) -> str:
-    return f"changing {change.path} would end or take away {list_destroyed_items([change.loss] if change.loss else [])}"
+    effects = [change.destructive_effect] if change.destructive_effect else []
+    return f"changing {change.path} would end or take away {list_destroyed_items(effects)}"
 
 
 def change_refused_error(live: LiveResource, changes: Iterable[FieldChange]) -> TerminalError:
-    losses = {change.path: change.loss for change in changes if change.loss}
+    losses = {change.path: change.destructive_effect for change in changes if change.destructive_effect}
     why = explain_destructive_write(list(dict.fromkeys(losses.values())), WriteTrigger.UPDATE)
     return TerminalError(f"{', '.join(losses)} cannot change on {live.name}: {why}")
 
@@ -118,9 +119,9 @@ def _setting_and_tag_differences(manager: AnyResourceManager, live: LiveResource
     if not desired.matches_settings_hash_tag(live.tags) and not (
         manager.run.rolling_back and previous and previous.fields_forcing_replacement(desired)
     ):
-        is_heir = live.tags.get(markers.SETTINGS_HASH_TAG, "").endswith(markers.COPIED_SETTINGS_TAG_SUFFIX)
+        is_heir = live.tags.get(markers.SETTINGS_HASH_TAG, "").endswith(markers.INHERITED_SETTINGS_HASH_TAG_SUFFIX)
         wanted[markers.SETTINGS_HASH_TAG] = desired.fingerprint() + (
-            markers.COPIED_SETTINGS_TAG_SUFFIX if is_heir else ""
+            markers.INHERITED_SETTINGS_HASH_TAG_SUFFIX if is_heir else ""
         )
     if markers.REQUEST_ID_TAG not in live.tags or (markers.is_tagged_as_adopted(live.tags) and not desired.adopt):
         wanted[markers.REQUEST_ID_TAG] = markers.ADOPTION_COMPLETE_TAG_PREFIX + manager.request.id

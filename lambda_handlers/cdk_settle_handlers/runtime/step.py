@@ -144,7 +144,7 @@ def _finalize_and_log_outcome(manager: AnyResourceManager, outcome: RequestOutco
         if checkpoint.stage is RequestStage.CLEAN_UP_AFTER_FAILURE and isinstance(outcome, RequestPending)
         else checkpoint.action
     )
-    line: dict[str, Any] = {"resource": manager.request.owner.logical_id, "kind": manager.model.noun}
+    line: dict[str, Any] = {"resource": manager.request.owner.logical_id, "kind": manager.model.type_display_name}
     line |= {
         "request": manager.request.id,
         "id": checkpoint.target_physical_id or manager.request.physical_id,

@@ -46,6 +46,6 @@ def encode_field_values(manager: AnyResourceManager, values: ValuesByName) -> di
 def decode_field_values(manager: AnyResourceManager, saved: ValuesByName) -> ValuesByName:
     fields = (one for name, one in manager.model.fields.items() if name in saved)
     return {
-        one.name: one.decode({one.cfn_property_name: saved[one.name]}, PropertyLocation("", check_limits=False))
+        one.name: one.decode({one.cfn_property_name: saved[one.name]}, PropertyLocation("", must_validate_limits=False))
         for one in fields
     }

@@ -38,7 +38,7 @@ def apply_selected_changes(
 
 
 def unsent_changes(manager: AnyResourceManager, changes: Sequence[FieldChange]) -> list[FieldChange]:
-    return [change for change in changes if change.identity not in manager.run.checkpoint.journal.changes_sent_at]
+    return [change for change in changes if change.checkpoint_key not in manager.run.checkpoint.journal.changes_sent_at]
 
 
 def keep_unselected_settings(manager: AnyResourceManager, live: LiveResource, selection: SelectedChanges) -> None:
@@ -67,7 +67,9 @@ def _wait_for_running_workloads(
         return None
     if not manager.run.has_waited_less_than(WORKLOAD_WAIT_TIMER, max_wait_for_workloads(manager.desired)):
         raise change_refused_error(live, changes)
-    work = list_destroyed_items(list(dict.fromkeys(change.loss for change in changes if change.loss)))
+    work = list_destroyed_items(
+        list(dict.fromkeys(change.destructive_effect for change in changes if change.destructive_effect))
+    )
     return PollAgain(f"{changes[0].path} waits, since {live.name} has {work}", WORKLOAD_POLL_SECONDS)
 
 
@@ -79,7 +81,9 @@ def _send_changes_to_aws(
 
     def record(covered: Sequence[FieldChange]) -> None:
         sent.extend(covered)
-        manager.run.checkpoint.journal.changes_sent_at.update((change.identity, manager.run.now) for change in covered)
+        manager.run.checkpoint.journal.changes_sent_at.update(
+            (change.checkpoint_key, manager.run.now) for change in covered
+        )
 
     # Tags go first, since a setting can end the resource. Tags are removed before any is added, to fit the limit.
     tag_changes = changes_to_fields(changes, TAGS_FIELD_NAME)
@@ -107,10 +111,11 @@ def _wait_for_changes_to_take_effect(
     pending = [
         change
         for change in changes
-        if change.must_verify_after_update and change.identity in run.checkpoint.journal.changes_sent_at
+        if change.must_verify_after_update and change.checkpoint_key in run.checkpoint.journal.changes_sent_at
     ]
     if any(
-        run.now - run.checkpoint.journal.changes_sent_at[change.identity] < MAX_READ_LAG_SECONDS for change in pending
+        run.now - run.checkpoint.journal.changes_sent_at[change.checkpoint_key] < MAX_READ_LAG_SECONDS
+        for change in pending
     ):
         return PollAgain(f"waiting for {', '.join(change.path for change in pending)} to show on {live.name}")
     if settings := "; ".join(str(change) for change in pending if change.field != STATUS_FIELD_NAME):

@@ -69,7 +69,7 @@ def _remaining_tags_prove_ownership(manager: AnyResourceManager, live: LiveResou
     ):
         return False
     # Another stack could have reused the name, but not the id, nor a name that was generated for this owner.
-    return not manager.model.unique_names or live.name == owner.generated_name(made_by)
+    return not manager.model.aws_requires_unique_names or live.name == owner.generated_name(made_by)
 
 
 def not_owned_reason(manager: AnyResourceManager, live: LiveResource) -> str:
@@ -109,7 +109,8 @@ def handle_delete_request(manager: AnyResourceManager) -> RequestPending | Reque
         case DeleteAction.LEAVE_ALONE:
             why = not_owned_reason(manager, live)
             manager.run.add_user_notice(
-                _RESOURCE_LEFT_RUNNING_NOTICE, f"{manager.model.noun} {live.name} ({live.id}) was left running: {why}."
+                _RESOURCE_LEFT_RUNNING_NOTICE,
+                f"{manager.model.type_display_name} {live.name} ({live.id}) was left running: {why}.",
             )
             return RequestSucceeded(note=f"{live.name} was left alone: {why}")
         case DeleteAction.REMOVE_OWNERSHIP_TAGS:

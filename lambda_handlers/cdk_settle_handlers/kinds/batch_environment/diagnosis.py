@@ -48,7 +48,7 @@ FIXES_FOR_BATCH_ERRORS = (
 
 
 @contextmanager
-def adding_advice_to_errors(retired: Sequence[str] = ()) -> Iterator[None]:
+def adding_advice_to_batch_errors(retired: Sequence[str] = ()) -> Iterator[None]:
     """Add advice on which prop to change to an error from Batch. Nothing is rejected in advance, as accounts differ."""
     try:
         yield

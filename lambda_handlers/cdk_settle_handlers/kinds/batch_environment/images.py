@@ -26,7 +26,7 @@ def desired_machine_images(
         _default_machine_images(desired) if before or (is_due and _may_choose_gpu_image(desired, live_images)) else None
     )
     return images and [
-        keep_undeclared_live_values(image, _image_of_type_or_first(image.image_type, live_images), before)
+        keep_undeclared_live_values(image, _machine_image_of_type_or_first(image.image_type, live_images), before)
         for image in images
     ]
 
@@ -46,7 +46,7 @@ def with_amis_for_new_environment(
         if _may_choose_gpu_image(desired, _live_machine_images(desired, before))
         else None
     )
-    return with_full_ami_list(wanted.replace(images=wanted.images or fitted), before)
+    return with_complete_machine_image_list(wanted.replace(images=wanted.images or fitted), before)
 
 
 def lacks_gpu_drivers(desired: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> bool:
@@ -64,16 +64,18 @@ def refused_image_type_changes(
     is_asked_for = desired.image_type_is_declared and desired.image_type == DEFAULT_ECS_IMAGE_TYPE
     if is_asked_for and desired.cannot_update_instances and current.image_type != DEFAULT_ECS_IMAGE_TYPE:
         fix = f"it was made with {current.image_type}. To replace it, give images=[batch.EcsMachineImage()] instead."
-        yield FieldChange("image_type", current.image_type, desired.image_type, refusal=fix)
+        yield FieldChange("image_type", current.image_type, desired.image_type, refusal_reason=fix)
 
 
-def with_full_ami_list(wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel) -> ComputeEnvironmentModel:
+def with_complete_machine_image_list(
+    wanted: ComputeEnvironmentModel, current: ComputeEnvironmentModel
+) -> ComputeEnvironmentModel:
     """Return `wanted` with the full list of images to send. `image_type` changes only the first image's type."""
     live_images = _live_machine_images(wanted, current)
     if wanted.images or wanted.eks_cluster:
         return wanted.replace(images=wanted.images or live_images or None)
     # Batch accepts each image type once, so an existing image of the wanted type moves to the first position.
-    first = _image_of_type_or_first(wanted.image_type, live_images) or BatchMachineImage()
+    first = _machine_image_of_type_or_first(wanted.image_type, live_images) or BatchMachineImage()
     others = [image for image in live_images[1:] if image is not first]
     return wanted.replace(images=[first.replace(image_type=wanted.image_type), *others])
 
@@ -101,5 +103,5 @@ def _live_machine_images(
     return current.images or [] if bool(desired.eks_cluster) == bool(current.eks_cluster) else []
 
 
-def _image_of_type_or_first(image_type: str, images: Sequence[BatchMachineImage]) -> BatchMachineImage | None:
+def _machine_image_of_type_or_first(image_type: str, images: Sequence[BatchMachineImage]) -> BatchMachineImage | None:
     return min(images, key=lambda image: image.image_type != image_type, default=None)

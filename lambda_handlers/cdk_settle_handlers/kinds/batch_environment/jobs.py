@@ -39,8 +39,12 @@ class UnfinishedBatchJobs(DeleteBlocker[ComputeEnvironmentModel]):
             return f"{count} running {'job' if count == 1 else 'jobs'} ({names})"
         # Batch does not report an EKS job's environment, but an environment with 0 desired vCPUs runs no job.
         has_nodes = "eksConfiguration" in self.live.described and self._compute_resources.get("desiredvCpus")
-        possible_eks_jobs = self._queues.possible_eks_jobs() if has_nodes else []
-        return f"nodes that may be running {list_first_few(possible_eks_jobs)}" if possible_eks_jobs else None
+        possibly_running_eks_job_names = self._queues.possibly_running_eks_job_names() if has_nodes else []
+        return (
+            f"nodes that may be running {list_first_few(possibly_running_eks_job_names)}"
+            if possibly_running_eks_job_names
+            else None
+        )
 
     def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         """Report the running jobs, which end when CloudFormation deletes their queue or a role that they use."""
@@ -52,7 +56,7 @@ class UnfinishedBatchJobs(DeleteBlocker[ComputeEnvironmentModel]):
                 self.running_jobs_summary,
                 "Let its jobs finish, or terminate them",
                 "delete_job_queues=True" if ends_with_queues else "",
-                PermissionFromProps.GIVEN if is_asked_for else PermissionFromProps.DEFAULT,
+                PermissionFromProps.GIVEN if is_asked_for else PermissionFromProps.UNSPECIFIED,
                 ends_by_itself=True,
             )
 

@@ -9,7 +9,7 @@ KIND = Kind(
     model_path="model:ComputeEnvironmentModel",
     manager_path="manager:ComputeEnvironmentManager",
     vpc_endpoints={"batch": "batch", "ec2": "ec2", "ecs": "ecs", "iam": "iam"},
-    # Batch publishes no limits for these calls. It makes an ECS cluster for each environment, so these are ECS's.
+    # Batch publishes no rate limits for its API. Each environment has an ECS cluster, so ECS's limits apply.
     rate_limits=ServiceRateLimits(
         "batch", TokenBucketRate(50, 20), TokenBucketRate(20, 1), slow_operations=r"(Create|Update|Delete)Compute"
     ),

@@ -11,7 +11,7 @@ from ...model.fields import NestedModelType, ResourceField, field
 from ...model.markers import Tags
 from ...model.resource import TAG_MAP_FORMAT, ResourceModel
 from ...model.types import BooleanType, IntegerType, PropertyType, StringType, one_of_strings, unordered_list_of
-from ...model.undeclared import no_default_value
+from ...model.undeclared import reset_to_none_after_removal
 from .records import INSTANCE_TYPE_FORMAT, ROLE_ARN_FORMAT, CapacityReservations
 from .rules import MANAGED_INSTANCES, UPDATE_ENVIRONMENT_API
 
@@ -52,7 +52,7 @@ def _field_with_aws_default(
     )
 
 
-def _update_call_for_one_key_object(name: str, path: str) -> UpdateApiCall:
+def _update_call_for_single_member_structure(name: str, path: str) -> UpdateApiCall:
     """Update a structure's only member. The member has no value that means "unset", so an empty structure unsets it."""
     structure, _, member = path.rpartition(".")
     return UpdateApiCall(
@@ -84,7 +84,7 @@ class ManagedInstancesFields(ResourceModel):
         "The subnets of `vpc` that the environment's jobs run in.",
         api=f"{_NETWORK_CONFIG_API_PATH}.subnets",
         used_by_running_jobs=True,
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, overwritten_structure=_NETWORK_CONFIG_API_PATH),
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, path_of_structure_aws_overwrites=_NETWORK_CONFIG_API_PATH),
         applies_if=_uses_managed_instances,
         construct_prop_name="vpc_subnets",
     )
@@ -93,7 +93,7 @@ class ManagedInstancesFields(ResourceModel):
         "The security groups of the environment's jobs.",
         api=f"{_NETWORK_CONFIG_API_PATH}.securityGroups",
         used_by_running_jobs=True,
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, overwritten_structure=_NETWORK_CONFIG_API_PATH),
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, path_of_structure_aws_overwrites=_NETWORK_CONFIG_API_PATH),
         applies_if=_uses_managed_instances,
         construct_prop_name="security_groups",
     )
@@ -114,21 +114,21 @@ class ManagedInstancesFields(ResourceModel):
         unordered_list_of(INSTANCE_TYPE_FORMAT, minimum=1),
         "The EC2 instance types or families that ECS may launch, such as m6i.large or g5.",
         api=f"{_LAUNCH_TEMPLATE_API_PATH}.instanceRequirements.allowedInstanceTypes",
-        update=_update_call_for_one_key_object(
+        update=_update_call_for_single_member_structure(
             "allowed_instance_types", f"{_LAUNCH_TEMPLATE_API_PATH}.instanceRequirements.allowedInstanceTypes"
         ),
         applies_if=_uses_managed_instances,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     scale_in_after = field(
         IntegerType(-1, 3600, "seconds"),
         "How long an instance may be idle before ECS terminates it.",
         api=f"{_MANAGED_INSTANCES_API_PATH}.infrastructureOptimization.scaleInAfter",
-        update=_update_call_for_one_key_object(
+        update=_update_call_for_single_member_structure(
             "scale_in_after", f"{_MANAGED_INSTANCES_API_PATH}.infrastructureOptimization.scaleInAfter"
         ),
         applies_if=_uses_managed_instances,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     capacity_tags = field(
         TAG_MAP_FORMAT,
@@ -155,11 +155,11 @@ class ManagedInstancesFields(ResourceModel):
         IntegerType(1, 65536, "GiB"),
         "The size of each instance's root volume.",
         api=f"{_LAUNCH_TEMPLATE_API_PATH}.storageConfiguration.storageSizeGiB",
-        update=_update_call_for_one_key_object(
+        update=_update_call_for_single_member_structure(
             "storage_size", f"{_LAUNCH_TEMPLATE_API_PATH}.storageConfiguration.storageSizeGiB"
         ),
         applies_if=_uses_managed_instances,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
         construct_prop_name="instance_options.storage_size",
     )
     use_local_storage = _field_with_aws_default(
@@ -191,7 +191,7 @@ class ManagedInstancesFields(ResourceModel):
         update=REQUIRES_REPLACEMENT,
         applies_if=_uses_managed_instances,
         aws_chooses_if_unset=True,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
         construct_prop_name="instance_options.fips_enabled",
     )
     capacity_reservations = field(
@@ -201,6 +201,6 @@ class ManagedInstancesFields(ResourceModel):
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
         value_sent_to_unset={},
         applies_if=_uses_managed_instances,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
         construct_prop_name="instance_options.capacity_reservations",
     )

@@ -59,7 +59,7 @@ _LIFECYCLE_PHASE_BY_STATUS = {
 _IAM_PROPAGATION_ERROR = r"CLIENT_ERROR.*(is not authorized to perform|AccessDenied|Invalid IamInstanceProfile)"
 _ENVIRONMENT_NOT_FOUND_ERROR = r"compute-environment/.* does not exist"
 _DEPRECATED_IMAGE_ID_API_PATH = "computeResources.imageId"
-_UNVERIFIABLE_UPDATE_SENT = JournalEventKey("unseen update")
+_UPDATE_WITHOUT_VISIBLE_RESULT_SENT = JournalEventKey("unseen update")
 _MISSING_GPU_DRIVERS_NOTICE = UserNoticeKey("drivers")
 
 _DELETE_CALL_SENT = JournalEventKey("delete {}")
@@ -165,7 +165,7 @@ class ComputeEnvironmentManager(
 
     def unfinished_update(self, live: LiveResource) -> RequestPending | None:
         # An update with no visible result waits out the read lag, so that a stale VALID status is not taken as success.
-        if self.run.happened_within(_UNVERIFIABLE_UPDATE_SENT, self.read_lag_seconds):
+        if self.run.happened_within(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT, self.read_lag_seconds):
             return PollAgain(f"updating {live.name}")
         if images.lacks_gpu_drivers(self.desired, api.parse_api_response(ComputeEnvironmentModel, live.described)):
             fix = f"Set image_type={ECS_GPU_IMAGE_TYPE!r}, unless its launch template brings them."
@@ -192,7 +192,7 @@ class ComputeEnvironmentManager(
     def _desired_state_with_network(
         self, live: LiveResource, current: ComputeEnvironmentModel
     ) -> ComputeEnvironmentModel:
-        wanted = self._desired_state(current).replace(**self._undeclared_network_to_keep(live))
+        wanted = self._desired_state(current).replace(**self._adopted_subnets_and_groups_to_keep(live))
         wanted = self._network_resolver.for_existing_environment(wanted, current)
         if wanted.adopt:
             # An adopted environment keeps its security groups and roles, because a rollback deletes the construct's.
@@ -213,7 +213,9 @@ class ComputeEnvironmentManager(
         described = predecessor.described if predecessor else {}
         before = api.parse_api_response(ComputeEnvironmentModel, described)
         new = images.with_amis_for_new_environment(self._desired_state(before), self.desired, before)
-        new = new.replace(compute_environment_name=name, tags=tags, **self._undeclared_network_to_keep(predecessor))
+        new = new.replace(
+            compute_environment_name=name, tags=tags, **self._adopted_subnets_and_groups_to_keep(predecessor)
+        )
         request = api.build_create_request(self._network_resolver.for_new_environment(new))
         if (
             (image := paths.get_at_path(described, _DEPRECATED_IMAGE_ID_API_PATH))
@@ -221,7 +223,7 @@ class ComputeEnvironmentManager(
             and not self.desired.images
         ):
             paths.set_at_path(request, _DEPRECATED_IMAGE_ID_API_PATH, image)
-        with diagnosis.adding_advice_to_errors(discontinued_ami_types(None, new.images)):
+        with diagnosis.adding_advice_to_batch_errors(discontinued_ami_types(None, new.images)):
             made = self.batch.create_compute_environment(**api.with_extra_create_parameters(request, new))
         return made["computeEnvironmentArn"]
 
@@ -231,12 +233,12 @@ class ComputeEnvironmentManager(
             yield matching
         if matching := [change for change in changes if change.field != ECS_CLUSTER_TAGS_FIELD_NAME]:
             current = api.parse_api_response(ComputeEnvironmentModel, live.described)
-            wanted = images.with_full_ami_list(self._desired_state_with_network(live, current), current)
+            wanted = images.with_complete_machine_image_list(self._desired_state_with_network(live, current), current)
             request = updates.build_environment_update_request(self.run, live, matching, wanted, current)
-            with diagnosis.adding_advice_to_errors():
+            with diagnosis.adding_advice_to_batch_errors():
                 self.batch.update_compute_environment(computeEnvironment=live.arn, **request)
             if not any(change.must_verify_after_update for change in matching):
-                self.run.record_event(_UNVERIFIABLE_UPDATE_SENT)
+                self.run.record_event(_UPDATE_WITHOUT_VISIBLE_RESULT_SENT)
             yield matching
 
     def tag(self, live: LiveResource, tags: Tags) -> None:
@@ -267,7 +269,7 @@ class ComputeEnvironmentManager(
     def undo_failed_delete(self) -> None:
         self.clean_up_after_delete()
 
-    def _undeclared_network_to_keep(self, live: LiveResource | None) -> ValuesByName:
+    def _adopted_subnets_and_groups_to_keep(self, live: LiveResource | None) -> ValuesByName:
         """Return the undeclared subnets and security groups to keep.
 
         Declared subnets drop the groups, as the VPC may differ.

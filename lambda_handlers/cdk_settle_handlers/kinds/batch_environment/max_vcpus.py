@@ -39,15 +39,15 @@ class MaxVcpusChange:
                 yield change
             elif self._declared_maximum < self._minimum and "min_vcpus" in self._run.request.desired.ignore_changes:
                 why = f"min_vcpus, which ignore_changes names, is {self._minimum}. Lower that first."
-                yield replace(change, refusal=why)
-            elif not self._rollback_stopped_waiting:
+                yield replace(change, refusal_reason=why)
+            elif not self._has_rollback_wait_expired:
                 yield replace(change, apply_after_other_changes=True)
 
     def wait_for_scale_in(self) -> PollAgain | None:
         if not self.is_below_desired_vcpus or self._maximum == self._declared_maximum:
             return None
         state = f"{self._name} has {self._scaled_to} desired vCPUs"
-        if self._rollback_stopped_waiting:
+        if self._has_rollback_wait_expired:
             self._run.add_user_notice(
                 _MAX_VCPUS_NOT_LOWERED_NOTICE,
                 f"{state}, so max_vcpus stays at {self._maximum}. Reconcile it once it is idle.",
@@ -57,7 +57,7 @@ class MaxVcpusChange:
         return PollAgain(f"{state}, and max_vcpus cannot go to {self._declared_maximum} until {until}", 10)
 
     @property
-    def _rollback_stopped_waiting(self) -> bool:
+    def _has_rollback_wait_expired(self) -> bool:
         """Whether a rollback has waited long enough for Batch to scale in.
 
         The rollback then goes on instead of failing.

@@ -17,7 +17,7 @@ from ...model.bindings import (
 from ...model.fields import NestedModelType, field
 from ...model.resource import RENAME_REPLACES_RESOURCE, TAG_MAP_FORMAT, tags_field
 from ...model.types import BooleanType, IntegerType, ListType, StringType, one_of_strings, unordered_list_of
-from ...model.undeclared import no_default_value
+from ...model.undeclared import reset_to_none_after_removal
 from . import records
 from .kind import KIND
 from .managed_instances import ManagedInstancesFields
@@ -84,7 +84,9 @@ def _launch_template_if_has_id_or_name(template: Mapping[str, Any]) -> Mapping[s
     return template if template.get("launchTemplateId") or template.get("launchTemplateName") else None
 
 
-_REPLACES_IF_NOT_UPDATABLE = RequiresReplacementIf("with a service_role or BEST_FIT", _cannot_update_instances)
+_REPLACES_IF_INSTANCES_NOT_UPDATABLE = RequiresReplacementIf(
+    "with a service_role or BEST_FIT", _cannot_update_instances
+)
 
 ECS_CLUSTER_TAGS_FIELD_NAME = "ecs_cluster_tags"
 """The field name of a change to the tags of the ECS cluster that Batch creates for an environment."""
@@ -94,11 +96,11 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
     type_name = KIND.type_name
     native_type_name = "AWS::Batch::ComputeEnvironment"
     fields_copied_to_other_resources: ClassVar = {ECS_CLUSTER_TAGS_FIELD_NAME: "tags"}
-    noun = "Batch compute environment"
+    type_display_name = "Batch compute environment"
     id_pattern = r"arn:[^:]+:batch:[^:]*:[^:]*:compute-environment/.+"
     name_field = "compute_environment_name"
-    unique_names = True
-    rules = VALIDATION_RULES
+    aws_requires_unique_names = True
+    validation_rules = VALIDATION_RULES
 
     compute_environment_name = field(
         StringType(r"[A-Za-z0-9_-]{1,128}", "1 to 128 letters, digits, hyphens or underscores"),
@@ -126,7 +128,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         create=ApiRequestPath(_COMPUTE_TYPE_API_PATH, _batch_compute_resource_type),
         read=ApiResponsePath(_COMPUTE_TYPE_API_PATH, parse=lambda name: name.endswith("SPOT")),
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=RequiresReplacementIf(
+        replacement_rule=RequiresReplacementIf(
             "on Fargate, or with a service_role or BEST_FIT",
             lambda model: model.capacity == FARGATE or model.cannot_update_instances,
         ),
@@ -149,8 +151,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The IAM role that Batch assumes to manage the environment.",
         api="serviceRole",
         used_by_running_jobs=True,
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, when=lambda model: model.has_custom_service_role),
-        replaces=PartRequiresReplacement(
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, only_if=lambda model: model.has_custom_service_role),
+        replacement_rule=PartRequiresReplacement(
             "when one is added or removed", lambda model: model.has_custom_service_role or None
         ),
     )
@@ -186,7 +188,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="computeResources.subnets",
         used_by_running_jobs=True,
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_fargate_or_ec2,
         aws_chooses_if_unset=True,
         construct_prop_name="vpc_subnets",
@@ -198,7 +200,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="computeResources.securityGroupIds",
         used_by_running_jobs=True,
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_fargate_or_ec2,
         aws_chooses_if_unset=True,
     )
@@ -208,7 +210,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         default=["default_x86_64"],
         api="computeResources.instanceTypes",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         to_python_code=repr,
         applies_if=lambda model: _is_ec2_environment(model) and model.ordered_instance_types is None,
     )
@@ -218,7 +220,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         _INSTANCE_TYPES_DESCRIPTION,
         api="computeResources.instanceTypes",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=lambda model: _is_ec2_environment(model) and model.ordered_instance_types is not None,
         aws_chooses_if_unset=True,
         construct_prop_name="instance_types",
@@ -229,7 +231,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         create="computeResources.allocationStrategy",
         read=ApiResponsePath("computeResources.allocationStrategy", default_if_absent=_default_allocation_strategy),
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
     )
     spot_bid_percentage = field(
@@ -239,7 +241,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         create="computeResources.bidPercentage",
         read=ApiResponsePath("computeResources.bidPercentage", parse=lambda percentage: percentage or None),
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=lambda model: _is_ec2_environment(model) and model.spot,
     )
     spot_fleet_role = field(
@@ -257,33 +259,33 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "The EC2 launch template that Batch starts the instances from.",
         create=_LAUNCH_TEMPLATE_API_PATH,
         read=ApiResponsePath(_LAUNCH_TEMPLATE_API_PATH, parse=_launch_template_if_has_id_or_name),
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, overwritten_structure=_LAUNCH_TEMPLATE_API_PATH),
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, path_of_structure_aws_overwrites=_LAUNCH_TEMPLATE_API_PATH),
         value_sent_to_unset={"launchTemplateId": ""},
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
     )
     launch_template_overrides = field(
         unordered_list_of(NestedModelType(LaunchTemplateOverride), maximum=10, minimum=1),
         "The launch templates that take the place of `launch_template` for some instance types.",
         api=f"{_LAUNCH_TEMPLATE_API_PATH}.overrides",
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, overwritten_structure=_LAUNCH_TEMPLATE_API_PATH),
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, path_of_structure_aws_overwrites=_LAUNCH_TEMPLATE_API_PATH),
         value_sent_to_unset=[],
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_has_launch_template,
         aws_chooses_if_unset=True,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     userdata_type = field(
         records.EKS_USERDATA_TYPE_CHOICES,
         "How a custom AMI that starts from `launch_template` joins the EKS cluster.",
         api=f"{_LAUNCH_TEMPLATE_API_PATH}.userdataType",
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, overwritten_structure=_LAUNCH_TEMPLATE_API_PATH),
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, path_of_structure_aws_overwrites=_LAUNCH_TEMPLATE_API_PATH),
         value_sent_to_unset="EKS_BOOTSTRAP_SH",
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_has_launch_template,
         normalizer=records.normalize_userdata_type,
         aws_chooses_if_unset=True,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     image_type = field(
         one_of_strings(*records.ECS_IMAGE_TYPES),
@@ -291,7 +293,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         default=DEFAULT_ECS_IMAGE_TYPE,
         api="computeResources.ec2Configuration[0].imageType",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=lambda model: _is_ec2_environment(model) and not _is_on_eks(model) and model.images is None,
         aws_chooses_if_unset=True,
     )
@@ -308,8 +310,8 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         ListType(NestedModelType(BatchMachineImage), maximum=2, minimum=1),
         "The machine images that the instances run, of which Batch picks the one that suits the instance type.",
         api="computeResources.ec2Configuration",
-        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, when=lambda model: model.images is not None),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        update=UpdateApiCall(UPDATE_ENVIRONMENT_API, only_if=lambda model: model.images is not None),
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
         normalizer=lambda images: sorted(images, key=repr),
         aws_chooses_if_unset=True,
@@ -328,10 +330,10 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="computeResources.ec2KeyPair",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
         value_sent_to_unset="",
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
         aws_chooses_if_unset=True,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     placement_group = field(
         StringType(r".{1,255}", "the name of a placement group"),
@@ -339,10 +341,10 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="computeResources.placementGroup",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
         value_sent_to_unset="",
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
         aws_chooses_if_unset=True,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     min_scale_down_delay = field(
         IntegerType(20, 10080, "minutes"),
@@ -352,7 +354,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
         value_sent_to_unset=0,
         applies_if=_is_ec2_environment,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     instance_profile = field(
         StringType(canonicalize=lambda profile: profile.rpartition("/")[2]),
@@ -360,7 +362,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="computeResources.instanceRole",
         used_by_running_jobs=True,
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
     )
     instance_tags = field(
@@ -369,7 +371,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         default={},
         api="computeResources.tags",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
-        replaces=_REPLACES_IF_NOT_UPDATABLE,
+        replacement_rule=_REPLACES_IF_INSTANCES_NOT_UPDATABLE,
         applies_if=_is_ec2_environment,
         aws_chooses_if_unset=True,
     )
@@ -379,9 +381,11 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         "Whether running jobs are ended at once when an update needs new instances.",
         default=False,
         read="updatePolicy.terminateJobsOnUpdate",
-        ignorable=False,
+        allowed_in_ignore_changes=False,
         update=UpdateApiCall(
-            UPDATE_ENVIRONMENT_API, "updatePolicy.terminateJobsOnUpdate", overwritten_structure="updatePolicy"
+            UPDATE_ENVIRONMENT_API,
+            "updatePolicy.terminateJobsOnUpdate",
+            path_of_structure_aws_overwrites="updatePolicy",
         ),
         applies_if=_has_update_policy,
     )
@@ -389,10 +393,12 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         IntegerType(1, MAX_UPDATE_TIMEOUT_MINUTES, "minutes"),
         "How long an update that needs new instances waits for running jobs before it ends them.",
         default_after_removal=lambda _: MAX_UPDATE_TIMEOUT_MINUTES,
-        ignorable=False,
+        allowed_in_ignore_changes=False,
         read="updatePolicy.jobExecutionTimeoutMinutes",
         update=UpdateApiCall(
-            UPDATE_ENVIRONMENT_API, "updatePolicy.jobExecutionTimeoutMinutes", overwritten_structure="updatePolicy"
+            UPDATE_ENVIRONMENT_API,
+            "updatePolicy.jobExecutionTimeoutMinutes",
+            path_of_structure_aws_overwrites="updatePolicy",
         ),
         applies_if=_has_update_policy,
     )
@@ -410,7 +416,7 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
         api="context",
         update=UpdateApiCall(UPDATE_ENVIRONMENT_API),
         value_sent_to_unset="",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     eks_cluster = field(
         StringType(r"arn:[^:]+:eks:[^:]*:[0-9]+:cluster/.+", "the ARN of an EKS cluster"),
@@ -484,5 +490,5 @@ class ComputeEnvironmentModel(ManagedInstancesFields):
 
     @property
     def cannot_update_instances(self) -> bool:
-        """Whether this is an EC2 environment whose instance settings Batch cannot update."""
+        """Whether the environment uses EC2 and Batch cannot update its instance settings."""
         return batch_cannot_update_instances(self.capacity, self.service_role, self.allocation_strategy)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MAX_SUBNETS = 16
 
-_MISSING_DEFAULT_VPC_TIMER = JournalTimerKey("default VPC")
+_DEFAULT_VPC_LOOKUP_RETRY_TIMER = JournalTimerKey("default VPC")
 
 
 class SubnetsAndSecurityGroups(NamedTuple):
@@ -101,7 +101,7 @@ def _look_up_default_vpc_network(run: RequestContext[ComputeEnvironmentModel]) -
             subnet_ids = sorted(subnet["SubnetId"] for subnet in usable)[:_MAX_SUBNETS]
             return SubnetsAndSecurityGroups(subnet_ids, [groups[0]["GroupId"]])
         problem = f"the default VPC {vpcs[0]['VpcId']} has no available subnet, or no default security group"
-    if run.has_waited_less_than(_MISSING_DEFAULT_VPC_TIMER, 30):
+    if run.has_waited_less_than(_DEFAULT_VPC_LOOKUP_RETRY_TIMER, 30):
         raise TryLater(problem)
     raise TerminalError(f"no vpc was given, and {problem}. Pass vpc, or create a default VPC.")
 

@@ -59,10 +59,10 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
                 f"the job queue {queue['jobQueueName']}",
                 "Take the environment out of that queue",
                 "" if self.run.forbids_action(ForbiddableAction.DRAINING) else "delete_job_queues=True",
-                PermissionFromProps.GIVEN if self.may_be_deleted else PermissionFromProps.REQUIRED,
+                PermissionFromProps.GIVEN if self.may_be_deleted else PermissionFromProps.EXPLICIT_PROP_REQUIRED,
                 physical_id=queue["jobQueueArn"],
-                lag=QUEUE_DETACH_LAG_SECONDS,
-                calls=("DeleteJobQueue",),
+                seconds_listed_after_deletion=QUEUE_DETACH_LAG_SECONDS,
+                destructive_api_operations=("DeleteJobQueue",),
             )
 
     def effects(self) -> Iterator[DeleteSideEffect]:
@@ -89,7 +89,7 @@ class AttachedJobQueues(DeleteBlocker[ComputeEnvironmentModel]):
             job for job in self._jobs_with_status("RUNNING") if f"/{cluster}/" in _ecs_task_arn_of_job(job)
         )
 
-    def possible_eks_jobs(self) -> list[str]:
+    def possibly_running_eks_job_names(self) -> list[str]:
         """Name a few jobs that may be running in this EKS environment.
 
         Batch does not report an EKS job's environment.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...model.fields import SettingsModel, field
 from ...model.types import StringType, one_of_strings, unordered_list_of
-from ...model.undeclared import no_default_value
+from ...model.undeclared import reset_to_none_after_removal
 
 ROLE_ARN_FORMAT = StringType(r"arn:[^:]+:iam::[0-9]+:role/.+", "the ARN of an IAM role")
 INSTANCE_TYPE_FORMAT = StringType(
@@ -28,7 +28,7 @@ class BatchMachineImage(SettingsModel):
         StringType(r"[0-9]+\.[0-9]+", "a Kubernetes version, such as '1.34'"),
         "The Kubernetes version of the nodes.",
         api="imageKubernetesVersion",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
 
 

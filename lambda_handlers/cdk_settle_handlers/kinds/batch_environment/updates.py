@@ -19,7 +19,12 @@ _FIELDS_SENT_TO_FIX_INVALID_STATUS = ("enabled", "service_role", "max_vcpus", "s
 UPDATE_POLICY_FIELDS = ("terminate_on_update", "update_timeout")
 _UPDATE_TO_LATEST_AMI_FIELD = ComputeEnvironmentModel.update_to_latest_image_version
 # After one of these props is removed, Batch may report an undocumented default value.
-_FIELDS_WITH_UNKNOWN_DEFAULT = ("allowed_instance_types", "scale_in_after", "storage_size", "capacity_reservations")
+_FIELDS_WITH_UNDOCUMENTED_AWS_DEFAULT = (
+    "allowed_instance_types",
+    "scale_in_after",
+    "storage_size",
+    "capacity_reservations",
+)
 
 
 def diff_compute_environment(
@@ -62,8 +67,11 @@ def flag_if_change_ends_jobs(desired: ComputeEnvironmentModel, change: FieldChan
     what = f"the jobs on its present instances ({when})"
     return replace(
         change,
-        loss=DestructiveEffect(
-            DestructiveEffectType.ENDS_WORK, what, consent=PermissionFromProps.GIVEN, get_setting_that_causes_it=dict
+        destructive_effect=DestructiveEffect(
+            DestructiveEffectType.ENDS_WORK,
+            what,
+            permission_from_props=PermissionFromProps.GIVEN,
+            get_responsible_setting=dict,
         ),
     )
 
@@ -73,7 +81,7 @@ def _can_read_change_back(change: FieldChange) -> bool:
         # Batch fills in an omitted Kubernetes version, so such an EKS image never reads back as it was sent.
         return all(image.kubernetes_version or image.image_type.startswith("ECS") for image in change.desired)
     return change.field != _UPDATE_TO_LATEST_AMI_FIELD.name and not (
-        change.field in _FIELDS_WITH_UNKNOWN_DEFAULT and change.desired is None
+        change.field in _FIELDS_WITH_UNDOCUMENTED_AWS_DEFAULT and change.desired is None
     )
 
 
@@ -82,7 +90,7 @@ def _change_replaces_instances(change: FieldChange, model: ComputeEnvironmentMod
     if model.capacity != EC2 or model.cannot_update_instances:
         return False
     return change.field in (STATUS_FIELD_NAME, _UPDATE_TO_LATEST_AMI_FIELD.name) or bool(
-        model.fields[change.field].replaces
+        model.fields[change.field].replacement_rule
     )
 
 
@@ -92,7 +100,7 @@ def _field_names_to_send(changes: Sequence[FieldChange], wanted: ComputeEnvironm
         names.update(_FIELDS_SENT_TO_FIX_INVALID_STATUS)
     # The fields with a `replaces` condition are the fields whose in-place update launches new instances.
     if wanted.update_to_latest_image_version and any(
-        wanted.fields[name].replaces for name in names - {STATUS_FIELD_NAME}
+        wanted.fields[name].replacement_rule for name in names - {STATUS_FIELD_NAME}
     ):
         names.add(_UPDATE_TO_LATEST_AMI_FIELD.name)
     return names

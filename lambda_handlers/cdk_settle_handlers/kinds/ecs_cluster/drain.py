@@ -26,12 +26,12 @@ _LIST_CONSISTENCY_DELAY_SECONDS = 5
 _ALREADY_DELETED_ERROR = r"^Service(NotFound|NotActive)Exception|^InvalidParameterException: .*(not found|[Ii]nactive)"
 _SERVICE_COUNT_KEY, _INSTANCE_COUNT_KEY = "activeServicesCount", "registeredContainerInstancesCount"
 _TASK_COUNT_RESPONSE_KEYS = ("runningTasksCount", "pendingTasksCount")
-_RESPONSE_COUNT_KEYS_BY_DRAIN_STEP = {
+_CLUSTER_COUNTER_KEYS_BY_DRAIN_ACTION = {
     "delete its services": (_SERVICE_COUNT_KEY,),
     "stop its tasks": _TASK_COUNT_RESPONSE_KEYS,
     "deregister its container instances": (_INSTANCE_COUNT_KEY,),
 }
-_SITUATIONS_THAT_DELETE_STACK = (WriteTrigger.DESTROY, WriteTrigger.FAILED_CREATE)
+_STACK_DELETION_TRIGGERS = (WriteTrigger.DESTROY, WriteTrigger.FAILED_CREATE)
 
 
 class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
@@ -41,17 +41,19 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
 
     def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         for arn in self._service_arns:
-            holder = self._other_stack_owning_service(arn) if situation in _SITUATIONS_THAT_DELETE_STACK else None
+            holder = self._other_stack_owning_service(arn) if situation in _STACK_DELETION_TRIGGERS else None
             yield self._build_destructive_effect(
                 f"the service {_name_from_arn(arn)}" + (f" of stack {holder}" if holder else ""),
                 "Move its services to another cluster first",
                 "DeleteService",
-                consent=PermissionFromProps.REQUIRED if holder else self._permission_to_drain,
+                permission_from_props=PermissionFromProps.EXPLICIT_PROP_REQUIRED
+                if holder
+                else self._drain_permission_from_props,
                 physical_id=arn,
             )
         # A service's tasks end with the service. Finding the standalone tasks takes one call for each service.
         is_drained_anyway = (
-            self._permission_to_drain is PermissionFromProps.GIVEN or situation in _SITUATIONS_THAT_DELETE_STACK
+            self._drain_permission_from_props is PermissionFromProps.GIVEN or situation in _STACK_DELETION_TRIGGERS
         )
         if tasks := self._task_arns if is_drained_anyway else self._standalone_tasks():
             noun = "task" if len(tasks) == 1 else "tasks"
@@ -60,18 +62,21 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
             )
         if self._container_instance_arns:
             # Deregistering a container instance ends only its tasks, which are reported separately.
-            consent = (
+            permission_from_props = (
                 PermissionFromProps.DENIED
-                if self._permission_to_drain is PermissionFromProps.DENIED
+                if self._drain_permission_from_props is PermissionFromProps.DENIED
                 else PermissionFromProps.GIVEN
             )
             what = f"the container instances {_names_from_arns(self._container_instance_arns)}"
             yield self._build_destructive_effect(
-                what, "Deregister its instances", "DeregisterContainerInstance", consent=consent
+                what,
+                "Deregister its instances",
+                "DeregisterContainerInstance",
+                permission_from_props=permission_from_props,
             )
 
     def effects(self) -> Iterator[DeleteSideEffect]:
-        for what, counters in _RESPONSE_COUNT_KEYS_BY_DRAIN_STEP.items():
+        for what, counters in _CLUSTER_COUNTER_KEYS_BY_DRAIN_ACTION.items():
             if count := self._sum_cluster_counters(*counters):
                 yield DeleteSideEffect(what, count)
 
@@ -103,19 +108,19 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
         return None
 
     @cached_property
-    def _permission_to_drain(self) -> PermissionFromProps:
+    def _drain_permission_from_props(self) -> PermissionFromProps:
         declared = self.run.request.latest_declaration
         if self.run.forbids_action(ForbiddableAction.DRAINING) or not declared.drain_on_delete:
             return PermissionFromProps.DENIED
-        return PermissionFromProps.GIVEN if declared.drain_on_update else PermissionFromProps.DEFAULT
+        return PermissionFromProps.GIVEN if declared.drain_on_update else PermissionFromProps.UNSPECIFIED
 
     def _build_destructive_effect(
         self,
         what: str,
-        remedy: str,
+        advice_if_refused: str,
         call: str,
         *,
-        consent: PermissionFromProps | None = None,
+        permission_from_props: PermissionFromProps | None = None,
         physical_id: str | None = None,
         ends_by_itself: bool = False,
     ) -> DestructiveEffect:
@@ -124,13 +129,15 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
         return DestructiveEffect(
             DestructiveEffectType.ENDS_WORK,
             what,
-            f"{remedy}, since {why}" if self._permission_to_drain is PermissionFromProps.DENIED else remedy,
+            f"{advice_if_refused}, since {why}"
+            if self._drain_permission_from_props is PermissionFromProps.DENIED
+            else advice_if_refused,
             "" if is_strict else "drain_on_delete=True",
-            consent or self._permission_to_drain,
+            permission_from_props or self._drain_permission_from_props,
             ends_by_itself=ends_by_itself,
             physical_id=physical_id,
-            lag=3 * _LIST_CONSISTENCY_DELAY_SECONDS,
-            calls=(call,),
+            seconds_listed_after_deletion=3 * _LIST_CONSISTENCY_DELAY_SECONDS,
+            destructive_api_operations=(call,),
         )
 
     def _other_stack_owning_service(self, service: str) -> str | None:
@@ -139,7 +146,7 @@ class EcsClusterWorkloads(DeleteBlocker[EcsClusterModel]):
         ECS services get no stack tag (cloudformation-coverage-roadmap#2062).
         """
         checked, key = self.run.checkpoint.searches.checked, short_hash(service, length=10)
-        if self._permission_to_drain is not PermissionFromProps.DEFAULT or key in checked:
+        if self._drain_permission_from_props is not PermissionFromProps.UNSPECIFIED or key in checked:
             return None
         if not self.run.has_time_left:
             raise TryLater(f"asking which stacks hold the services of {self.live.name}")

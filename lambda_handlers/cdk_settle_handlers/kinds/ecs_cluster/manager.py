@@ -128,7 +128,7 @@ class EcsClusterManager(
         expected = self.desired.name_known_to_instances
         if expected not in (None, live.name):
             fix = f"the instances of a capacity provider must know its name at synth. Set cluster_name={live.name!r}."
-            yield FieldChange("cluster_name", live.name, expected, refusal=fix)
+            yield FieldChange("cluster_name", live.name, expected, refusal_reason=fix)
         if live.described.get("attachmentsStatus") == "UPDATE_FAILED":
             yield FieldChange(STATUS_FIELD_NAME, "UPDATE_FAILED", "UPDATE_COMPLETE")
         current = self._read_live_settings(live)
@@ -243,10 +243,10 @@ def _flag_if_change_removes_encryption(change: FieldChange) -> FieldChange:
 
     return replace(
         change,
-        loss=DestructiveEffect(
+        destructive_effect=DestructiveEffect(
             DestructiveEffectType.REMOVES_SAFEGUARD,
             f"its {' and '.join(lost)}",
-            get_setting_that_causes_it=declared_part,
+            get_responsible_setting=declared_part,
         ),
     )
 

@@ -23,8 +23,8 @@ ECS_TAG_CONVERTER = TagListConverter("key", "value")
 UPDATE_CLUSTER, PUT_CAPACITY_PROVIDERS = "UpdateCluster", "PutClusterCapacityProviders"
 
 # UpdateCluster always gets all settings, because sending only `configuration` can turn Container Insights off.
-_UPDATE_CLUSTER_CALL = UpdateApiCall(UPDATE_CLUSTER, overwritten_structure=REQUEST_ROOT_PATH)
-_PUT_CAPACITY_PROVIDERS_CALL = UpdateApiCall(PUT_CAPACITY_PROVIDERS, overwritten_structure=REQUEST_ROOT_PATH)
+_UPDATE_CLUSTER_CALL = UpdateApiCall(UPDATE_CLUSTER, path_of_structure_aws_overwrites=REQUEST_ROOT_PATH)
+_PUT_CAPACITY_PROVIDERS_CALL = UpdateApiCall(PUT_CAPACITY_PROVIDERS, path_of_structure_aws_overwrites=REQUEST_ROOT_PATH)
 
 
 def _without_unused_log_configuration(command: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -36,12 +36,12 @@ class EcsClusterModel(ResourceModel):
     type_name = KIND.type_name
     native_type_name = "AWS::ECS::Cluster"
     native_physical_id_is_name = True
-    noun = "ECS cluster"
+    type_display_name = "ECS cluster"
     id_pattern = r"arn:[^:]+:ecs:[^:]*:[^:]*:cluster/.+"
     name_field = "cluster_name"
-    unique_names = True
-    rules = VALIDATION_RULES
-    explicitly_set_flag_by_field: ClassVar = {"drain_on_delete": "drain_on_update"}
+    aws_requires_unique_names = True
+    validation_rules = VALIDATION_RULES
+    explicitly_set_flag_name_by_field: ClassVar = {"drain_on_delete": "drain_on_update"}
 
     cluster_name = field(
         ECS_RESOURCE_NAME_FORMAT, "The name of the cluster.", api="clusterName", update=RENAME_REPLACES_RESOURCE
@@ -122,7 +122,7 @@ class EcsClusterModel(ResourceModel):
         return self.name_known_to_instances or self.cluster_name
 
     @property
-    def api_calls_per_delete(self) -> int:
+    def rate_limited_calls_per_delete(self) -> int:
         return 2 if self.capacity_providers else 1
 
     @property

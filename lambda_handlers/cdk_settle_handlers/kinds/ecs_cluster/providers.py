@@ -30,7 +30,7 @@ SCALE_IN_PROTECTION_FIELD_NAME = "scale_in_protection"
 _EVENTUAL_CONSISTENCY_SECONDS = 5
 _INSTANCE_LEAVING_ASG_STATE_PREFIXES = ("Terminat", "Detach")
 
-_CAPACITY_PROVIDERS_IN_USE_EVENT = JournalEventKey("providers in use")
+_CAPACITY_PROVIDERS_FOUND_IN_USE = JournalEventKey("providers in use")
 _SCALE_IN_PROTECTION_LEFT_ON_NOTICE = UserNoticeKey("scale-in protection")
 _CAPACITY_PROVIDER_DETACHED_NOTICE = UserNoticeKey("detached")
 _CAPACITY_PROVIDER_REMOVAL_TIMER = JournalTimerKey("cluster-scoped providers")
@@ -51,7 +51,7 @@ def desired_capacity_provider_settings(run: RequestContext[EcsClusterModel], cur
             if is_fully_resolved(attached) and all(one.capacity_provider in attached for one in live_value)
             else []
         )
-    if run.event_count(_CAPACITY_PROVIDERS_IN_USE_EVENT):
+    if run.event_count(_CAPACITY_PROVIDERS_FOUND_IN_USE):
         # A rollback keeps providers that are in use, because CloudFormation deletes their services only later.
         attached = sorted({*attached, *current.capacity_providers})
     return {"capacity_providers": attached, "default_capacity_provider_strategy": strategy}
@@ -68,7 +68,7 @@ def put_capacity_providers(
         if not aws_error_matches(error, "^ResourceInUseException"):
             raise
         if run.rolling_back:
-            run.record_event(_CAPACITY_PROVIDERS_IN_USE_EVENT)
+            run.record_event(_CAPACITY_PROVIDERS_FOUND_IN_USE)
             raise TryLater(f"{describe_error(error)}; keeping the providers of {live.name}") from None
         dropped = sorted(set(current.capacity_providers) - set(wanted.capacity_providers))
         users = (

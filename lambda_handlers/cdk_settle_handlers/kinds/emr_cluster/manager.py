@@ -114,7 +114,7 @@ class EmrClusterManager(
         RetryableErrorRule(r"since they are termination protected", 60, "Check what else turns the protection on."),
     )
     suggested_fixes = diagnosis.FIXES_FOR_EMR_ERRORS
-    _details: EmrClusterReader | None = None
+    _cached_cluster_reader: EmrClusterReader | None = None
 
     @cached_property
     def emr(self) -> EMRClient:
@@ -227,9 +227,9 @@ class EmrClusterManager(
         return diagnosis.explain_step_failure(live.described, step) if step else None
 
     def accidental_cause(self, live: LiveResource) -> str | None:
-        from .deletion.security_groups import advice_if_stack_path_changed
+        from .deletion.security_groups import advice_if_renamed_stack_replaced_security_groups
 
-        return advice_if_stack_path_changed(self.run, live)
+        return advice_if_renamed_stack_replaced_security_groups(self.run, live)
 
     def diff(self, live: LiveResource) -> Iterator[FieldChange]:
         details = self._cluster_reader_for(live)
@@ -376,9 +376,9 @@ class EmrClusterManager(
         return ClusterLister(self.emr, self.run.checkpoint.searches)
 
     def _cluster_reader_for(self, live: LiveResource) -> EmrClusterReader:
-        if self._details is None or self._details.live is not live:
-            self._details = EmrClusterReader(self.emr, live)
-        return self._details
+        if self._cached_cluster_reader is None or self._cached_cluster_reader.live is not live:
+            self._cached_cluster_reader = EmrClusterReader(self.emr, live)
+        return self._cached_cluster_reader
 
     def _group_or_fleet_updater(self, live: LiveResource) -> InstanceGroupUpdater | InstanceFleetUpdater:
         details = self._cluster_reader_for(live)

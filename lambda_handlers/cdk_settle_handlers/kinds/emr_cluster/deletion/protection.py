@@ -22,10 +22,13 @@ class TerminationProtection(DeleteBlocker[EmrClusterModel]):
 
     def destructive_effects(self, situation: WriteTrigger) -> Iterator[DestructiveEffect]:
         if self.is_enabled:
-            yield self.effect_of_disabling(situation)
+            yield self.destructive_effect_of_disabling(situation)
 
-    def effect_of_disabling(self, situation: WriteTrigger) -> DestructiveEffect:
-        request, is_strict = self.run.request, self.run.forbids_action(ForbiddableAction.LIFTING_PROTECTION)
+    def destructive_effect_of_disabling(self, situation: WriteTrigger) -> DestructiveEffect:
+        request, is_strict = (
+            self.run.request,
+            self.run.forbids_action(ForbiddableAction.DISABLING_TERMINATION_PROTECTION),
+        )
         is_asked_for = (
             request.latest_declaration.lift_protection_on_delete
             and request.latest_declaration.lift_protection_is_declared
@@ -33,21 +36,21 @@ class TerminationProtection(DeleteBlocker[EmrClusterModel]):
         if situation is WriteTrigger.DESTROY or EmrClusterModel.termination_protected.name in fields_in_ignore_changes(
             request.latest_declaration
         ):
-            remedy = "Turn that off in the console"
+            advice_if_refused = "Turn that off in the console"
         elif any(one.termination_protected for one in request.declarations):
-            remedy = "Deploy termination_protected=False first, or turn it off in the console"
+            advice_if_refused = "Deploy termination_protected=False first, or turn it off in the console"
         else:
-            remedy = "It was turned on outside the stack: turn it off there first"
+            advice_if_refused = "It was turned on outside the stack: turn it off there first"
         return DestructiveEffect(
             DestructiveEffectType.ENDS_PROTECTED_RESOURCE,
             "termination protection",
-            f"{remedy}, since the StrictProfile forbids lifting it" if is_strict else remedy,
+            f"{advice_if_refused}, since the StrictProfile forbids lifting it" if is_strict else advice_if_refused,
             "" if is_strict else "lift_protection_on_delete=True",
             PermissionFromProps.DENIED
             if is_strict
             else PermissionFromProps.GIVEN
             if is_asked_for
-            else PermissionFromProps.DEFAULT,
+            else PermissionFromProps.UNSPECIFIED,
         )
 
     def effects(self) -> Iterator[DeleteSideEffect]:

@@ -35,7 +35,9 @@ class _SecurityGroupRule:
     protocol_and_ports: Mapping[str, Any]
 
 
-def advice_if_stack_path_changed(run: RequestContext[EmrClusterModel], cluster: LiveResource) -> str | None:
+def advice_if_renamed_stack_replaced_security_groups(
+    run: RequestContext[EmrClusterModel], cluster: LiveResource
+) -> str | None:
     """If only a change of the stack's construct path replaced the security groups, return how to avoid that."""
     desired = run.request.desired
     old, new = (

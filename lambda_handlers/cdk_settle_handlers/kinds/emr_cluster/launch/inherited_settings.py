@@ -23,7 +23,7 @@ _CLUSTER_SETTINGS_LOST_ON_REPLACEMENT = {
     "AutoScalingRole": "auto_scaling_role",
 }
 """These settings cannot be copied to a replacement, because the provider lacks the password or permission."""
-_PREREQUISITE_BY_SETTING = {"log_encryption_key": "log_uri", "repo_upgrade_on_boot": "custom_ami_id"}
+_REQUIRED_FIELD_BY_DEPENDENT_FIELD = {"log_encryption_key": "log_uri", "repo_upgrade_on_boot": "custom_ami_id"}
 _NODE_SETTINGS_LOST_ON_REPLACEMENT = (
     "auto_scaling_policy",
     "bid_price",
@@ -64,7 +64,9 @@ def _settings_valid_for_new_cluster(inherited: ValuesByName, new: EmrClusterMode
             None,
             one.documented_aws_default and one.normalize(one.documented_aws_default(new)),
         )
-        if not is_usual and (name not in _PREREQUISITE_BY_SETTING or new[_PREREQUISITE_BY_SETTING[name]]):
+        if not is_usual and (
+            name not in _REQUIRED_FIELD_BY_DEPENDENT_FIELD or new[_REQUIRED_FIELD_BY_DEPENDENT_FIELD[name]]
+        ):
             kept[name] = volumes.drop_read_only_volume_settings(value) if name.endswith("_volumes") else value
     if new.availability_zones:
         kept.pop("subnets", None)

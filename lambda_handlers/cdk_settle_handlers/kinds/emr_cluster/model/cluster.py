@@ -92,7 +92,7 @@ def _subnet_for_instance_groups(model: EmrClusterModel) -> str | None:
     return model.subnets[0] if model.subnets and not model.primary_fleet else None
 
 
-def _subnet_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
+def _subnet_of_running_cluster(cluster: Mapping[str, Any]) -> list[str] | None:
     subnet = paths.get_at_path(cluster, "Ec2InstanceAttributes.Ec2SubnetId")
     return [subnet] if subnet else None
 
@@ -102,7 +102,7 @@ def _cloud_watch_logs_request(model: EmrClusterModel) -> api.ApiParameters:
     return logs and {"Enabled": True, **api.build_create_request(logs)}
 
 
-def _availability_zone_in_use(cluster: Mapping[str, Any]) -> list[str] | None:
+def _availability_zone_of_running_cluster(cluster: Mapping[str, Any]) -> list[str] | None:
     zone = paths.get_at_path(cluster, "Ec2InstanceAttributes.Ec2AvailabilityZone")
     return [zone] if zone else None
 
@@ -156,22 +156,22 @@ def _sorted_lower_case(names: Sequence[str]) -> list[str]:
     return sorted({name.lower() for name in names})
 
 
-def _group_by_name(records: Sequence[BootstrapAction | EmrJobStep]) -> dict[str, Any]:
+def _steps_or_actions_by_name(records: Sequence[BootstrapAction | EmrJobStep]) -> dict[str, Any]:
     return {one.name: [other for other in records if other.name == one.name] for one in records}
 
 
 class EmrClusterModel(ResourceModel):
     type_name = KIND.type_name
     native_type_name = "AWS::EMR::Cluster"
-    noun = "EMR cluster"
+    type_display_name = "EMR cluster"
     id_pattern = r"j-[0-9A-Z]+"
     name_field = "cluster_name"
-    unique_names = False
-    rules = VALIDATION_RULES
-    explicitly_set_flag_by_field: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
-    auto_termination_fields = ("keep_alive", "idle_timeout")
+    aws_requires_unique_names = False
+    validation_rules = VALIDATION_RULES
+    explicitly_set_flag_name_by_field: ClassVar = {"lift_protection_on_delete": "lift_protection_is_declared"}
+    fields_that_can_terminate_resource = ("keep_alive", "idle_timeout")
     props_that_grant_permissions = (_S3_ACCESS_DISPLAY_NAME,)
-    reserved_create_parameters: ClassVar = {
+    prop_by_reserved_create_parameter: ClassVar = {
         "Instances.Ec2SubnetIds": "vpc_subnets",
         "Instances.MasterInstanceType": "primary_instance_type",
         "Instances.SlaveInstanceType": "core_instance_type",
@@ -225,7 +225,9 @@ class EmrClusterModel(ResourceModel):
         default=[],
         create=ApiRequestPath("Instances.Ec2SubnetId", _subnet_for_instance_groups),
         used_by_running_jobs=True,
-        read=ApiResponsePath("Ec2InstanceAttributes.RequestedEc2SubnetIds", default_if_absent=_subnet_in_use),
+        read=ApiResponsePath(
+            "Ec2InstanceAttributes.RequestedEc2SubnetIds", default_if_absent=_subnet_of_running_cluster
+        ),
         update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
         construct_prop_name="vpc_subnets",
@@ -238,7 +240,8 @@ class EmrClusterModel(ResourceModel):
         default=[],
         create=CustomApiMapping("launch.request", create=ApiRequestPath("Instances.Placement")),
         read=ApiResponsePath(
-            "Ec2InstanceAttributes.RequestedEc2AvailabilityZones", default_if_absent=_availability_zone_in_use
+            "Ec2InstanceAttributes.RequestedEc2AvailabilityZones",
+            default_if_absent=_availability_zone_of_running_cluster,
         ),
         update=REQUIRES_REPLACEMENT,
         aws_chooses_if_unset=True,
@@ -345,12 +348,12 @@ class EmrClusterModel(ResourceModel):
         default=[],
         api=CONFIGURATIONS_API_MAPPING,
         update=CONFIGURATIONS_API_MAPPING,
-        ignorable=False,
-        replaces=RequiresReplacementIf(
+        allowed_in_ignore_changes=False,
+        replacement_rule=RequiresReplacementIf(
             "unless reconfigure_in_place is True", lambda model: not model.reconfigure_in_place
         ),
         normalizer=normalize_configurations,
-        split_secret_by_key=configuration_values_by_path,
+        split_secret_into_named_parts=configuration_values_by_path,
     )
     reconfigure_in_place = field(
         BooleanType(),
@@ -441,8 +444,8 @@ class EmrClusterModel(ResourceModel):
         default=InstanceGroupOptions(),
         api=INSTANCE_GROUPS_API_MAPPING,
         update=INSTANCE_GROUPS_API_MAPPING,
-        replaces=_create_only_instance_group_settings("primary_group_options", "Primary"),
-        ignorable=False,
+        replacement_rule=_create_only_instance_group_settings("primary_group_options", "Primary"),
+        allowed_in_ignore_changes=False,
     )
     primary_volumes = field(
         EBS_VOLUME_LIST_FORMAT,
@@ -467,7 +470,7 @@ class EmrClusterModel(ResourceModel):
         default=1,
         api=INSTANCE_GROUPS_API_MAPPING,
         update=INSTANCE_GROUPS_API_MAPPING,
-        replaces=PartRequiresReplacement("to or from 0", lambda model: model.core_instance_count == 0 or None),
+        replacement_rule=PartRequiresReplacement("to or from 0", lambda model: model.core_instance_count == 0 or None),
     )
     core_spot = field(
         BooleanType(),
@@ -493,7 +496,7 @@ class EmrClusterModel(ResourceModel):
         default=InstanceGroupOptions(),
         api=INSTANCE_GROUPS_API_MAPPING,
         update=INSTANCE_GROUPS_API_MAPPING,
-        replaces=_create_only_instance_group_settings("core_group_options", "Core"),
+        replacement_rule=_create_only_instance_group_settings("core_group_options", "Core"),
     )
     task_groups = field(
         ListType(NestedModelType(InstanceGroup), maximum=48),
@@ -507,18 +510,18 @@ class EmrClusterModel(ResourceModel):
         "The instance fleet of the primary nodes.",
         api=INSTANCE_FLEETS_API_MAPPING,
         update=INSTANCE_FLEETS_API_MAPPING,
-        replaces=PartRequiresReplacement(
+        replacement_rule=PartRequiresReplacement(
             "unless only configurations or context change",
             _create_only_fleet_settings("primary_fleet", "MASTER"),
         ),
-        ignorable=False,
+        allowed_in_ignore_changes=False,
     )
     core_fleet = field(
         NestedModelType(InstanceFleet),
         "The instance fleet of the core nodes, which run tasks and store HDFS data.",
         api=INSTANCE_FLEETS_API_MAPPING,
         update=INSTANCE_FLEETS_API_MAPPING,
-        replaces=PartRequiresReplacement(
+        replacement_rule=PartRequiresReplacement(
             "when it comes or goes, or name, spot_specification or on_demand_specification changes",
             _create_only_fleet_settings("core_fleet", "CORE"),
         ),
@@ -542,9 +545,9 @@ class EmrClusterModel(ResourceModel):
         _ROLE_ARN_FORMAT,
         "The IAM role with which the scaling rules of instance groups resize them.",
         api="AutoScalingRole",
-        ignorable=False,
+        allowed_in_ignore_changes=False,
         update=CustomApiMapping("nodes.auto_scaling"),
-        replaces=RequiresReplacementIf("when it is added or exchanged", lambda _: True),
+        replacement_rule=RequiresReplacementIf("when it is added or exchanged", lambda _: True),
         normalizer=_name_from_arn,
         aws_chooses_if_unset=True,
         copied_to_replacement=False,
@@ -564,7 +567,7 @@ class EmrClusterModel(ResourceModel):
         create="BootstrapActions",
         read=ApiResponsePath("BootstrapActions", "ListBootstrapActions"),
         update=REQUIRES_REPLACEMENT,
-        split_secret_by_key=_group_by_name,
+        split_secret_into_named_parts=_steps_or_actions_by_name,
     )
     steps = field(
         ListType(NestedModelType(EmrJobStep)),
@@ -573,9 +576,9 @@ class EmrClusterModel(ResourceModel):
         create="Steps",
         read=STEPS_API_MAPPING,
         update=STEPS_API_MAPPING,
-        ignorable=False,
-        replaces=RequiresReplacementIf("if keep_alive is False", lambda model: not model.keep_alive),
-        split_secret_by_key=_group_by_name,
+        allowed_in_ignore_changes=False,
+        replacement_rule=RequiresReplacementIf("if keep_alive is False", lambda model: not model.keep_alive),
+        split_secret_into_named_parts=_steps_or_actions_by_name,
     )
     step_execution_role = field(
         _ROLE_ARN_FORMAT,
@@ -583,7 +586,7 @@ class EmrClusterModel(ResourceModel):
         create=ApiRequestPath("StepExecutionRoleArn", lambda model: model.step_execution_role if model.steps else None),
         update=CustomApiMapping("steps.declared"),
         used_by_running_jobs=True,
-        replaces=RequiresReplacementIf("if keep_alive is False", lambda model: not model.keep_alive),
+        replacement_rule=RequiresReplacementIf("if keep_alive is False", lambda model: not model.keep_alive),
         write_only=True,
     )
     wait_for_steps = field(
@@ -730,7 +733,7 @@ class EmrClusterModel(ResourceModel):
         groups = (self.primary_security_group, self.core_security_group, self.service_access_security_group)
         return [group for group in groups if group]
 
-    def for_orphan_deletion(self) -> Self:
+    def settings_for_deleting_orphan(self) -> Self:
         # Claiming the groups is safe, because the clean-up changes only groups that have the stack's marker tag.
         return self.replace(owns_security_groups=bool(self.managed_security_groups))
 
@@ -741,16 +744,18 @@ class EmrClusterModel(ResourceModel):
     def matches_settings_hash_tag(self, tags: Tags) -> bool:
         if super().matches_settings_hash_tag(tags):
             return True
-        as_launched = earlier_formats.with_legacy_script_s3_keys(self, self.earlier_script_keys)
+        as_launched = earlier_formats.with_asset_keys_of_earlier_releases(self, self.earlier_script_keys)
         return as_launched is not self and ResourceModel.matches_settings_hash_tag(as_launched, tags)
 
-    def dependencies_removed_by(self, later: Self) -> dict[str, set[str]]:
+    def in_use_resources_dropped_by_update(self, later: Self) -> dict[str, set[str]]:
         """Also report the loss of S3 access.
 
         The role keeps access for old clusters only while some S3 location is declared.
         """
         loses_all = (self.log_uri or self.bootstrap_actions) and not (later.log_uri or later.bootstrap_actions)
-        return super().dependencies_removed_by(later) | ({_S3_ACCESS_DISPLAY_NAME: set()} if loses_all else {})
+        return super().in_use_resources_dropped_by_update(later) | (
+            {_S3_ACCESS_DISPLAY_NAME: set()} if loses_all else {}
+        )
 
     def fields_forcing_replacement(self, before: SettingsModel) -> list[ResourceField[Any]]:
         before = self.with_current_script_s3_keys(before)

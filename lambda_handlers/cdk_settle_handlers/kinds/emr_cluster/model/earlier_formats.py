@@ -17,14 +17,14 @@ def legacy_cluster_settings_hash(cluster: SettingsModel) -> str:
     as_in_v1 = cluster.replace(
         applications=cluster.fields["applications"].normalize(cluster["applications"]),
         service_role=cluster.fields["service_role"].normalize(cluster["service_role"]),
-        keep_alive=False,  # This makes the steps part of the fingerprint.
+        keep_alive=False,  # Without keep-alive, the fingerprint includes the steps.
     )
     core_fleet = cluster["core_fleet"] and cluster["core_fleet"].replace(on_demand_capacity=0, spot_capacity=0)
     fleets = {"primary_fleet": cluster["primary_fleet"], "core_fleet": core_fleet}
     return earlier_formats.legacy_settings_hash(as_in_v1, fleets)
 
 
-def with_legacy_script_s3_keys(value: T, current_by_earlier: Mapping[str, str]) -> T:
+def with_asset_keys_of_earlier_releases(value: T, current_by_earlier: Mapping[str, str]) -> T:
     """Replace the current S3 keys of uploaded scripts with the keys that releases up to 0.2.0 used."""
     return replace_script_s3_keys(value, {current: earlier for earlier, current in current_by_earlier.items()})
 

@@ -9,7 +9,7 @@ from typing import Self
 from ....model.bindings import ApiRequestPath, ApiResponsePath
 from ....model.fields import CustomApiMapping, NestedModelType, ResourceField, SettingsModel, field
 from ....model.types import BooleanType, FloatType, IntegerType, StringType, one_of_strings, unordered_list_of
-from ....model.undeclared import no_default_value
+from ....model.undeclared import reset_to_none_after_removal
 from .records import (
     AMI_ID_FORMAT,
     EBS_VOLUME_LIST_FORMAT,
@@ -66,14 +66,17 @@ def _capacity_reservations_field() -> ResourceField[CapacityReservations | None]
         "How nodes use capacity reservations.",
         api="CapacityReservationOptions",
         normalizer=lambda options: options if options.without_defaults() else None,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
 
 
 def _resize_timeout_field() -> ResourceField[int | None]:
     doc = "How long a resize tries to get instances."
     return field(
-        IntegerType(5, 10_080, "minutes"), doc, api="TimeoutDurationMinutes", default_after_removal=no_default_value
+        IntegerType(5, 10_080, "minutes"),
+        doc,
+        api="TimeoutDurationMinutes",
+        default_after_removal=reset_to_none_after_removal,
     )
 
 
@@ -135,7 +138,7 @@ class FleetInstanceType(SettingsModel):
         FloatType(0, 1e9),
         "The rank of the type, where 0 comes first.",
         api="Priority",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     bid_price = bid_price_field()
     bid_price_as_percentage_of_on_demand_price = field(
@@ -143,13 +146,13 @@ class FleetInstanceType(SettingsModel):
         "The highest Spot price to pay, as a percentage of the on-demand price.",
         api="BidPriceAsPercentageOfOnDemandPrice",
         normalizer=lambda percentage: None if percentage == 100 else percentage,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     custom_ami_id = field(
         AMI_ID_FORMAT,
         "The machine image of the type's nodes.",
         api="CustomAmiId",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     ebs_optimized = ebs_optimized_field()
     volumes = field(
@@ -167,7 +170,7 @@ class FleetInstanceType(SettingsModel):
     )
 
 
-def _none_if_default(specification: SettingsModel) -> SettingsModel | None:
+def _none_if_all_settings_default(specification: SettingsModel) -> SettingsModel | None:
     return specification if specification.without_defaults() else None
 
 
@@ -194,20 +197,22 @@ class InstanceFleet(SettingsModel):
         default=[],
         api=CustomApiMapping("nodes.fleet_types"),
     )
-    name = field(PRINTABLE_NAME_FORMAT, "The name of the fleet.", api="Name", default_after_removal=no_default_value)
+    name = field(
+        PRINTABLE_NAME_FORMAT, "The name of the fleet.", api="Name", default_after_removal=reset_to_none_after_removal
+    )
     spot_specification = field(
         NestedModelType(SpotLaunchSpecification),
         "How the fleet gets its first Spot instances.",
         api="LaunchSpecifications.SpotSpecification",
-        normalizer=_none_if_default,
-        default_after_removal=no_default_value,
+        normalizer=_none_if_all_settings_default,
+        default_after_removal=reset_to_none_after_removal,
     )
     on_demand_specification = field(
         NestedModelType(OnDemandLaunchSpecification),
         "How the fleet gets its first on-demand instances.",
         api="LaunchSpecifications.OnDemandSpecification",
-        normalizer=_none_if_default,
-        default_after_removal=no_default_value,
+        normalizer=_none_if_all_settings_default,
+        default_after_removal=reset_to_none_after_removal,
     )
     spot_resize_specification = field(
         NestedModelType(SpotResizeSpecification),
@@ -225,7 +230,7 @@ class InstanceFleet(SettingsModel):
         PRINTABLE_NAME_FORMAT,
         "A value that AWS reserves for its own programmes.",
         api="Context",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
 
     @property

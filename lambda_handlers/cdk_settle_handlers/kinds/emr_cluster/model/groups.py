@@ -8,7 +8,7 @@ from typing import Any
 from ....model.bindings import ApiRequestPath, ApiResponsePath
 from ....model.fields import NestedModelType, SettingsModel, field
 from ....model.types import BooleanType, IntegerType
-from ....model.undeclared import no_default_value
+from ....model.undeclared import reset_to_none_after_removal
 from .auto_scaling import AutoScalingPolicy
 from .records import (
     AMI_ID_FORMAT,
@@ -31,13 +31,15 @@ def _scaling_policy_unless_detached(policy: Mapping[str, Any]) -> Mapping[str, A
 
 
 class InstanceGroupOptions(SettingsModel):
-    name = field(PRINTABLE_NAME_FORMAT, "The name of the group.", api="Name", default_after_removal=no_default_value)
+    name = field(
+        PRINTABLE_NAME_FORMAT, "The name of the group.", api="Name", default_after_removal=reset_to_none_after_removal
+    )
     bid_price = bid_price_field()
     custom_ami_id = field(
         AMI_ID_FORMAT,
         "The machine image of the group's nodes.",
         api="CustomAmiId",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     ebs_optimized = ebs_optimized_field()
     configurations = node_configurations_field()
@@ -46,7 +48,7 @@ class InstanceGroupOptions(SettingsModel):
         "The rules by which the group scales.",
         create="AutoScalingPolicy",
         read=ApiResponsePath("AutoScalingPolicy", parse=_scaling_policy_unless_detached),
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     decommission_timeout = field(
         IntegerType(0, 604_800, "seconds"),

@@ -13,29 +13,29 @@ INSTANCE_GROUPS_API_MAPPING = CustomApiMapping(
     InstanceGroup,
     ApiRequestPath("Instances.InstanceGroups"),
     ApiResponsePath("InstanceGroups", "ListInstanceGroups"),
-    calls=("AddInstanceGroups", "ModifyInstanceGroups", "PutAutoScalingPolicy", "RemoveAutoScalingPolicy"),
+    update_operations=("AddInstanceGroups", "ModifyInstanceGroups", "PutAutoScalingPolicy", "RemoveAutoScalingPolicy"),
 )
 INSTANCE_FLEETS_API_MAPPING = CustomApiMapping(
     "nodes.fleets",
     InstanceFleet,
     ApiRequestPath("Instances.InstanceFleets"),
     ApiResponsePath("InstanceFleets", "ListInstanceFleets"),
-    calls=("AddInstanceFleet", "ModifyInstanceFleet"),
+    update_operations=("AddInstanceFleet", "ModifyInstanceFleet"),
 )
 CONFIGURATIONS_API_MAPPING = CustomApiMapping(
     "nodes.reconfiguration",
     EmrAppConfiguration,
     ApiRequestPath("Configurations"),
     ApiResponsePath("Configurations"),
-    calls=("ModifyInstanceGroups", "ModifyInstanceFleet"),
+    update_operations=("ModifyInstanceGroups", "ModifyInstanceFleet"),
 )
 MANAGED_SCALING_API_MAPPING = CustomApiMapping(
     "nodes.scaling",
     ManagedScaling,
     ApiRequestPath("ManagedScalingPolicy"),
     ApiResponsePath("ManagedScalingPolicy", "GetManagedScalingPolicy"),
-    calls=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
+    update_operations=("PutManagedScalingPolicy", "RemoveManagedScalingPolicy"),
 )
 STEPS_API_MAPPING = CustomApiMapping(
-    "steps.declared", EmrJobStep, read=ApiResponsePath("Steps", "ListSteps"), calls=("AddJobFlowSteps",)
+    "steps.declared", EmrJobStep, read=ApiResponsePath("Steps", "ListSteps"), update_operations=("AddJobFlowSteps",)
 )

@@ -19,7 +19,7 @@ from ....model.types import (
     one_of_strings,
     unordered_list_of,
 )
-from ....model.undeclared import no_default_value
+from ....model.undeclared import reset_to_none_after_removal
 from .canonical_forms import (
     GP3_IOPS,
     GP3_THROUGHPUT,
@@ -111,7 +111,7 @@ def bid_price_field() -> ResourceField[str | None]:
         create="BidPrice",
         read=ApiResponsePath("BidPrice", parse=lambda price: None if price == "OnDemandPrice" else price),
         normalizer=normalize_price,
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
 
 
@@ -122,7 +122,7 @@ def ebs_optimized_field() -> ResourceField[bool | None]:
         doc,
         create="EbsConfiguration.EbsOptimized",
         read="EbsOptimized",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
 
 
@@ -171,19 +171,19 @@ class ManagedScaling(SettingsModel):
         one_of_strings("Instances", "VCPU", "InstanceFleetUnits"),
         "What the limits count.",
         api="ComputeLimits.UnitType",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     scaling_strategy = field(
         one_of_strings("DEFAULT", "ADVANCED"),
         "Whether EMR scales by an index.",
         api="ScalingStrategy",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
     utilization_performance_index = field(
         IntegerType(1, 100),
         "How far EMR favours speed over cost.",
         api="UtilizationPerformanceIndex",
-        default_after_removal=no_default_value,
+        default_after_removal=reset_to_none_after_removal,
     )
 
 

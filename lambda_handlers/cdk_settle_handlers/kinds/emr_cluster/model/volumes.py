@@ -23,7 +23,7 @@ _IOPS_LIMITS = {"gp3": (GP3_IOPS, 80_000, 500), "io1": (100, 64_000, 50)}
 """Maps a volume type to its minimum IOPS, maximum IOPS and maximum IOPS for each GiB."""
 
 
-def declared_volumes_if_equivalent(found: Sequence[EbsVolume], declared: Sequence[EbsVolume]) -> Sequence[EbsVolume]:
+def declared_volumes_if_matching_live(found: Sequence[EbsVolume], declared: Sequence[EbsVolume]) -> Sequence[EbsVolume]:
     """Return the declared volumes if the node's volumes are equivalent to them, and otherwise the node's volumes.
 
     EMR lists each volume separately, and may report IOPS and throughput that were not declared.
@@ -50,8 +50,8 @@ def drop_read_only_volume_settings(found: Sequence[EbsVolume]) -> list[EbsVolume
 def volumes_differ(found: Sequence[EbsVolume], wanted: Sequence[EbsVolume], before: Sequence[EbsVolume]) -> bool:
     """Whether a node's volumes differ from `wanted`. An empty list matches any volumes but those declared `before`."""
     if wanted:
-        return declared_volumes_if_equivalent(found, wanted) != wanted
-    return bool(before) and declared_volumes_if_equivalent(found, before) == before
+        return declared_volumes_if_matching_live(found, wanted) != wanted
+    return bool(before) and declared_volumes_if_matching_live(found, before) == before
 
 
 def check_ebs_volume_limits(

@@ -42,7 +42,7 @@ def scaling_policy_changes(
         refusal = (
             f"EMR could not apply it ({why}). Check the rules, and that the service role may pass auto_scaling_role."
         )
-        yield replace(change, refusal=refusal if age >= MAX_READ_LAG_SECONDS else None), send
+        yield replace(change, refusal_reason=refusal if age >= MAX_READ_LAG_SECONDS else None), send
     elif scaling_policy_state(group) != "FAILED" and _normalize_scaling_policy(
         change.live
     ) != _normalize_scaling_policy(change.desired):

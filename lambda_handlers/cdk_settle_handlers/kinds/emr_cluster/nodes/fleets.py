@@ -97,7 +97,7 @@ class InstanceFleetUpdater:
 
     def wait_if_in_progress(self) -> PollAgain | None:
         groups_or_fleets = [
-            self._read_size(role)
+            self._read_requested_and_running_size(role)
             for role in self._fleet_types_managed_by_stack()
             if role in self._details.instance_fleets and role != "MASTER"
         ]
@@ -120,9 +120,13 @@ class InstanceFleetUpdater:
 
         Other fleets are left alone.
         """
-        return [role for role in FLEET_FIELD_BY_NODE_TYPE if role in self._declared or self._earlier_declarations(role)]
+        return [
+            role
+            for role in FLEET_FIELD_BY_NODE_TYPE
+            if role in self._declared or self._previously_declared_fleets(role)
+        ]
 
-    def _earlier_declarations(self, role: str) -> list[InstanceFleet]:
+    def _previously_declared_fleets(self, role: str) -> list[InstanceFleet]:
         return [one.fleets[role] for one in self._run.request.earlier_declarations if role in one.fleets]
 
     def _planned_changes(self) -> Iterator[ChangeWithApiCall]:
@@ -132,12 +136,12 @@ class InstanceFleetUpdater:
                 # An empty fleet is added only if managed scaling can grow it.
                 if wanted and (wanted.capacity or has_managed_scaling(self._run)):
                     yield (
-                        FieldChange.of(field, None, _fleet_target_capacities(wanted)),
+                        FieldChange.for_field(field, None, _fleet_target_capacities(wanted)),
                         partial(self._add_fleet, role, wanted),
                     )
             elif role == "TASK" and (part := self._changed_create_only_field(role)):
                 fix = f"EMR cannot change a fleet's {part}. Keep it, or replace the cluster under a new name."
-                yield FieldChange.of(field, "as launched", f"another {part}", refusal=fix), lambda: None
+                yield FieldChange.for_field(field, "as launched", f"another {part}", refusal_reason=fix), lambda: None
             else:
                 yield from self._in_place_changes(role)
 
@@ -156,10 +160,10 @@ class InstanceFleetUpdater:
         # Both target capacities are always sent, because EMR does not keep the value of an omitted target.
         targets = {"TargetOnDemandCapacity": wanted.on_demand_capacity, "TargetSpotCapacity": wanted.spot_capacity}
         for change in plan_group_or_fleet_resize(
-            self._run, self._read_size(role), _fleet_target_capacities(wanted), earlier
+            self._run, self._read_requested_and_running_size(role), _fleet_target_capacities(wanted), earlier
         ):
             if role == "CORE" and change.apply_after_other_changes and not self._run.rolling_back:
-                change = replace(change, refusal=self._reason_hdfs_blocks_shrink(wanted))
+                change = replace(change, refusal_reason=self._reason_hdfs_blocks_shrink(wanted))
             # The resize waits for the other changes, so that new nodes get the new instance types and configurations.
             is_last = change.apply_after_other_changes or bool(edits) or self._has_sent_instance_types(role)
             yield replace(change, apply_after_other_changes=is_last), partial(self._modify_fleet, role, **targets)
@@ -169,7 +173,7 @@ class InstanceFleetUpdater:
             return None
         lightest = min(
             one.weight
-            for fleet in (core, *self._earlier_declarations("CORE"))
+            for fleet in (core, *self._previously_declared_fleets("CORE"))
             for one in fleet.instance_types_with_volumes
         )
         own = (setting for one in core.instance_types_with_volumes for setting in one.configurations)
@@ -183,7 +187,7 @@ class InstanceFleetUpdater:
         if declared is None or self._run.rolling_back or not is_fully_resolved(declared):
             return None
         live = api.parse_api_response(InstanceFleet, self._details.instance_fleets[role])
-        wanted = keep_undeclared_live_values(declared, live, self._earlier_declarations(role))
+        wanted = keep_undeclared_live_values(declared, live, self._previously_declared_fleets(role))
         has, wants = (one.create_only_settings(role).normalized() for one in (live, wanted))
         return next((name for name in has if has[name] != wants[name]), None)
 
@@ -191,14 +195,14 @@ class InstanceFleetUpdater:
         if not (declared := self._declared.get(role)):
             return
         live = api.parse_api_response(InstanceFleet, self._details.instance_fleets[role])
-        wanted = keep_undeclared_live_values(declared, live, self._earlier_declarations(role))
+        wanted = keep_undeclared_live_values(declared, live, self._previously_declared_fleets(role))
         config, live_as_declared = api.build_create_request(wanted), drop_undeclared_values(live, declared)
         for name, member in _API_PARAMETER_BY_FLEET_OPTION.items():
             normalize = live.fields[name].normalize
             if normalize(live[name]) != normalize(wanted[name]):
                 # AWS does not document that these options can be unset, so a reset is sent but not verified.
                 must_read_back = normalize(live_as_declared[name]) != normalize(declared[name])
-                change = FieldChange.of(
+                change = FieldChange.for_field(
                     FLEET_FIELD_BY_NODE_TYPE[role],
                     live[name],
                     wanted[name],
@@ -212,7 +216,7 @@ class InstanceFleetUpdater:
         if role == "MASTER" or not (declared and described and is_fully_resolved(declared)):
             return
         live = fleet_types.read_fleet_instance_types(described, self._details)
-        wanted = fleet_types.desired_fleet_instance_types(declared, live, self._earlier_declarations(role))
+        wanted = fleet_types.desired_fleet_instance_types(declared, live, self._previously_declared_fleets(role))
         # EMR reports some instance types as EBS-optimized regardless of the request.
         has, wants = (
             fleet_types.normalize_instance_types(one, ebs_optimized=not self._has_sent_instance_types(role))
@@ -220,11 +224,11 @@ class InstanceFleetUpdater:
         )
         if has != wants:
             before, after = ([one.without_defaults() for one in types] for types in (has, wants))
-            change = FieldChange.of(
+            change = FieldChange.for_field(
                 FLEET_FIELD_BY_NODE_TYPE[role], before, after, _INSTANCE_TYPES_FIELD, apply_only_once=True
             )
             if added := wanted.keys() - live.keys():
-                change = replace(change, refusal=self.reconfiguration.reason_to_refuse_instance_type(min(added)))
+                change = replace(change, refusal_reason=self.reconfiguration.reason_to_refuse_instance_type(min(added)))
             yield (
                 change,
                 {"InstanceTypeConfigs": [fleet_types.build_instance_type_config(one) for one in wanted.values()]},
@@ -258,13 +262,13 @@ class InstanceFleetUpdater:
         # If no volumes are declared, EMR's default volumes for the instance type are ignored.
         types = [
             one.replace(
-                volumes=volumes.declared_volumes_if_equivalent(one.volumes, wanted[name]) if wanted.get(name) else []
+                volumes=volumes.declared_volumes_if_matching_live(one.volumes, wanted[name]) if wanted.get(name) else []
             )
             for name, one in fleet_types.read_fleet_instance_types(described, self._details).items()
         ]
         return api.parse_api_response(InstanceFleet, described).replace(instance_types=types)
 
-    def _read_size(self, role: str) -> InstanceGroupOrFleetSize:
+    def _read_requested_and_running_size(self, role: str) -> InstanceGroupOrFleetSize:
         described = self._details.instance_fleets[role]
         fleet = api.parse_api_response(InstanceFleet, described)
         return InstanceGroupOrFleetSize(

@@ -50,7 +50,7 @@ class _DeclaredInstanceGroup(NamedTuple):
     previously_declared_settings: Sequence[InstanceGroup]
 
     def build_field_change(self, option: str, live: Any, wanted: Any) -> FieldChange:
-        return FieldChange.of(
+        return FieldChange.for_field(
             GROUP_FIELD_BY_NODE_TYPE[self.node_type], live, wanted, f"{self.name}.{option}" if self.name else option
         )
 
@@ -79,12 +79,12 @@ class InstanceGroupUpdater:
             "primary_instance_type": primary.instance_type,
             "primary_instance_count": primary.instance_count,
             "primary_spot": primary.spot,
-            "primary_volumes": volumes.declared_volumes_if_equivalent(primary.volumes, declared.primary_volumes),
+            "primary_volumes": volumes.declared_volumes_if_matching_live(primary.volumes, declared.primary_volumes),
             "primary_group_options": primary.create_only_settings("Primary") or InstanceGroupOptions(),
             "core_instance_type": core.instance_type,
             "core_instance_count": max(core.instance_count, 1) if found else 0,
             "core_spot": core.spot,
-            "core_volumes": volumes.declared_volumes_if_equivalent(core.volumes, declared.core_volumes),
+            "core_volumes": volumes.declared_volumes_if_matching_live(core.volumes, declared.core_volumes),
             "core_group_options": core.create_only_settings("Core") or InstanceGroupOptions(),
             "configurations": self.reconfiguration.read_create_only_values(
                 self._details.find_instance_group("MASTER") or {}
@@ -127,7 +127,11 @@ class InstanceGroupUpdater:
             auto_scaling.wait_for_scaling_policy(live) for one, live in groups if _ever_declared_scaling_policy(one)
         )
         return (
-            wait_for_resizes(self._run, self._details.live.name, [self._read_size(one, live) for one, live in groups])
+            wait_for_resizes(
+                self._run,
+                self._details.live.name,
+                [self._read_requested_and_running_size(one, live) for one, live in groups],
+            )
             or next(filter(None, attaching), None)
             or self.reconfiguration.wait_if_in_progress()
         )
@@ -163,7 +167,7 @@ class InstanceGroupUpdater:
                 # An empty group is added only if a scaling policy can grow it.
                 if group.name and declared and (declared.instance_count or self._is_auto_scaled(group)):
                     yield (
-                        FieldChange.of(field, None, declared.instance_count, group.name),
+                        FieldChange.for_field(field, None, declared.instance_count, group.name),
                         partial(self._add_task_group, declared),
                     )
             elif (
@@ -172,7 +176,10 @@ class InstanceGroupUpdater:
                 and (part := self._changed_create_only_field(declared, live, group.previously_declared_settings))
             ):
                 fix = f"EMR cannot change a group's {part}. Give the group a new name: this one is then emptied."
-                yield FieldChange.of(field, "as launched", f"another {part}", group.name, refusal=fix), lambda: None
+                yield (
+                    FieldChange.for_field(field, "as launched", f"another {part}", group.name, refusal_reason=fix),
+                    lambda: None,
+                )
             elif group.node_type != "MASTER":
                 yield from self._in_place_changes(group, live)
 
@@ -195,7 +202,7 @@ class InstanceGroupUpdater:
         earlier = (one.instance_group(group.node_type, group.name) for one in self._run.request.earlier_declarations)
         sizes = [one.instance_count if one else 0 for one in earlier]
         for change in plan_group_or_fleet_resize(
-            self._run, self._read_size(group, described), wanted.instance_count, sizes
+            self._run, self._read_requested_and_running_size(group, described), wanted.instance_count, sizes
         ):
             # The resize waits for the scaling policy's update, because the old policy would undo the resize.
             change = replace(
@@ -206,7 +213,9 @@ class InstanceGroupUpdater:
                 configured = [*self._run.request.desired.configurations, *wanted.configurations]
                 change = replace(
                     change,
-                    refusal=hdfs.reason_core_nodes_cannot_shrink(self._details, wanted.instance_count, configured),
+                    refusal_reason=hdfs.reason_core_nodes_cannot_shrink(
+                        self._details, wanted.instance_count, configured
+                    ),
                 )
             yield change, partial(self._modify_instance_group, described, InstanceCount=wanted.instance_count)
 
@@ -246,7 +255,9 @@ class InstanceGroupUpdater:
             group.declared_settings and group.declared_settings.auto_scaling_policy
         )
 
-    def _read_size(self, group: _DeclaredInstanceGroup, described: EmrApiObject) -> InstanceGroupOrFleetSize:
+    def _read_requested_and_running_size(
+        self, group: _DeclaredInstanceGroup, described: EmrApiObject
+    ) -> InstanceGroupOrFleetSize:
         live, running = self._read_group(described), described.get("RunningInstanceCount", 0)
         return InstanceGroupOrFleetSize(
             size_field=EmrClusterModel.task_groups if group.name else EmrClusterModel.core_instance_count,

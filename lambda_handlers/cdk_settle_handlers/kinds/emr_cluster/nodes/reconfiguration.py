@@ -74,7 +74,7 @@ class EmrNodeReconfigurer(ABC):
 
     def read_create_only_values(self, primary: EmrApiObject) -> Sequence[EmrAppConfiguration]:
         """Return the configurations in effect on the primary nodes, or the declared ones if the two are equivalent."""
-        target = next(self._node_sets_in(primary))
+        target = next(self._nodes_to_configure_in(primary))
         found = [
             *configurations_from_api(self._details.live.described),
             *configurations_from_api(target.api_description),
@@ -117,22 +117,25 @@ class EmrNodeReconfigurer(ABC):
 
     def changed_outside_stack(self) -> Iterator[FieldChange]:
         """Yield the configurations that were changed outside the stack on nodes that a deploy does not reconfigure."""
-        left_alone = [one for one in self._all_node_sets if one not in self._node_sets_to_reconfigure]
+        left_alone = [one for one in self._all_nodes_to_configure if one not in self._nodes_needing_reconfiguration]
         if keys := {
             key
             for one in left_alone
             for key in self._differing_configuration_keys(one)
             if key in flatten_configurations(configurations_from_api(one.api_description))
         }:
-            yield FieldChange.of(
-                _CONFIGURATIONS_FIELD, None, self._declaration.configurations, keys=_format_configuration_keys(keys)
+            yield FieldChange.for_field(
+                _CONFIGURATIONS_FIELD,
+                None,
+                self._declaration.configurations,
+                differing_secret_keys=_format_configuration_keys(keys),
             )
 
     def apply_configurations(self) -> None:
         if busy := self._first_busy_group_or_fleet():
             why = ", which ends once the tasks on the nodes that it gives up have" if is_scaling_in(busy) else ""
             raise TryLater(f"{self._format_group_or_fleet_state(busy)}{why}, and cannot be reconfigured yet")
-        wrong = [one for one in self._node_sets_to_reconfigure if self._unapplied_configuration_keys(one)]
+        wrong = [one for one in self._nodes_needing_reconfiguration if self._unapplied_configuration_keys(one)]
         self._send_configurations(wrong)
         for group_or_fleet in (one.group_or_fleet for one in wrong if is_scaling_in(one.group_or_fleet)):
             self._run.add_user_notice(
@@ -164,7 +167,7 @@ class EmrNodeReconfigurer(ABC):
         """Return the descriptions of the instance groups or fleets that the stack declares."""
 
     @abstractmethod
-    def _node_sets_in(self, group_or_fleet: EmrApiObject) -> Iterator[EmrNodesToConfigure]: ...
+    def _nodes_to_configure_in(self, group_or_fleet: EmrApiObject) -> Iterator[EmrNodesToConfigure]: ...
 
     @abstractmethod
     def _has_failed(self, target: EmrNodesToConfigure) -> bool:
@@ -174,19 +177,23 @@ class EmrNodeReconfigurer(ABC):
     def _send_configurations(self, targets: Sequence[EmrNodesToConfigure]) -> None: ...
 
     @cached_property
-    def _all_node_sets(self) -> list[EmrNodesToConfigure]:
+    def _all_nodes_to_configure(self) -> list[EmrNodesToConfigure]:
         return [
             target
             for group_or_fleet in self._declared_groups_or_fleets()
-            for target in self._node_sets_in(group_or_fleet)
+            for target in self._nodes_to_configure_in(group_or_fleet)
         ]
 
     @cached_property
-    def _node_sets_to_reconfigure(self) -> list[EmrNodesToConfigure]:
-        return [one for one in self._all_node_sets if self._reconfigures_in_place or one.overridden_configuration_keys]
+    def _nodes_needing_reconfiguration(self) -> list[EmrNodesToConfigure]:
+        return [
+            one
+            for one in self._all_nodes_to_configure
+            if self._reconfigures_in_place or one.overridden_configuration_keys
+        ]
 
     @cached_property
-    def _node_sets_to_wait_for(self) -> list[EmrNodesToConfigure]:
+    def _nodes_still_reconfiguring(self) -> list[EmrNodesToConfigure]:
         """The targets to wait for.
 
         A shrink can outlast the deploy, so a rollback does not wait for a shrinking target.
@@ -201,16 +208,19 @@ class EmrNodeReconfigurer(ABC):
                 )
             )
 
-        return [one for one in self._node_sets_to_reconfigure if not can_skip_waiting(one.group_or_fleet)]
+        return [one for one in self._nodes_needing_reconfiguration if not can_skip_waiting(one.group_or_fleet)]
 
     @cached_property
     def _seconds_since_reconfigure_call(self) -> float | None:
-        paths = [_CONFIGURATIONS_FIELD.name, *(one.configuration_change.path for one in self._node_sets_to_reconfigure)]
+        paths = [
+            _CONFIGURATIONS_FIELD.name,
+            *(one.configuration_change.path for one in self._nodes_needing_reconfiguration),
+        ]
         return min(
             (age for path in paths if (age := self._run.seconds_since_change_sent(path)) is not None), default=None
         )
 
-    def _build_node_set(
+    def _build_nodes_to_configure(
         self,
         group_or_fleet: EmrApiObject,
         described: EmrApiObject,
@@ -225,7 +235,7 @@ class EmrNodeReconfigurer(ABC):
         return EmrNodesToConfigure(
             group_or_fleet,
             described,
-            FieldChange.of(field, None, own, f"{name}.configurations".lstrip("."), secret=True),
+            FieldChange.for_field(field, None, own, f"{name}.configurations".lstrip("."), secret=True),
             {key for one in (own, *earlier) for key in flatten_configurations(one or ())},
             self._declared_configurations | flatten_configurations(own),
             flatten_configurations((self._previous or self._declaration).configurations)
@@ -235,9 +245,9 @@ class EmrNodeReconfigurer(ABC):
     def _configuration_changes(self) -> Iterator[FieldChange]:
         of_the_cluster: set[ConfigurationPropertyPath] = set()
         for target in (
-            self._node_sets_to_reconfigure
+            self._nodes_needing_reconfiguration
             if self._seconds_since_reconfigure_call is None
-            else self._node_sets_to_wait_for
+            else self._nodes_still_reconfiguring
         ):
             keys = self._unapplied_configuration_keys(target)
             if self._reconfigures_in_place:
@@ -246,11 +256,11 @@ class EmrNodeReconfigurer(ABC):
             if keys:
                 yield target.configuration_change.with_differing_keys(_format_configuration_keys(keys))
         if of_the_cluster:
-            yield FieldChange.of(
+            yield FieldChange.for_field(
                 _CONFIGURATIONS_FIELD,
                 None,
                 self._declaration.configurations,
-                keys=_format_configuration_keys(of_the_cluster),
+                differing_secret_keys=_format_configuration_keys(of_the_cluster),
             )
 
     def _unapplied_configuration_keys(self, target: EmrNodesToConfigure) -> set[ConfigurationPropertyPath]:
@@ -282,7 +292,7 @@ class EmrNodeReconfigurer(ABC):
         return next(
             (
                 one.group_or_fleet
-                for one in self._node_sets_to_wait_for
+                for one in self._nodes_still_reconfiguring
                 if one.group_or_fleet["Status"]["State"] in states
             ),
             None,
@@ -291,7 +301,7 @@ class EmrNodeReconfigurer(ABC):
     def _first_failed_group_or_fleet(self) -> EmrApiObject | None:
         if self._seconds_since_reconfigure_call is None or self._seconds_since_reconfigure_call < MAX_READ_LAG_SECONDS:
             return None
-        return next((one.group_or_fleet for one in self._node_sets_to_wait_for if self._has_failed(one)), None)
+        return next((one.group_or_fleet for one in self._nodes_still_reconfiguring if self._has_failed(one)), None)
 
     def _format_group_or_fleet_state(self, group_or_fleet: EmrApiObject) -> str:
         return f"{name_or_id(group_or_fleet)} of {self._details.live.name} is {group_or_fleet['Status']['State']}"
@@ -305,11 +315,13 @@ class InstanceGroupReconfigurer(EmrNodeReconfigurer):
             if self._declaration.instance_group(one["InstanceGroupType"], one.get("Name", ""))
         ]
 
-    def _node_sets_in(self, group_or_fleet: EmrApiObject) -> Iterator[EmrNodesToConfigure]:
+    def _nodes_to_configure_in(self, group_or_fleet: EmrApiObject) -> Iterator[EmrNodesToConfigure]:
         role = group_or_fleet.get("InstanceGroupType", "MASTER")
         name = group_or_fleet.get("Name", "") if role == "TASK" else ""
         records = [one.instance_group(role, name) for one in self._run.request.declarations]
-        yield self._build_node_set(group_or_fleet, group_or_fleet, GROUP_FIELD_BY_NODE_TYPE[role], name, records)
+        yield self._build_nodes_to_configure(
+            group_or_fleet, group_or_fleet, GROUP_FIELD_BY_NODE_TYPE[role], name, records
+        )
 
     def _unapplied_configuration_keys(self, target: EmrNodesToConfigure) -> set[ConfigurationPropertyPath]:
         # A group's requested configurations are in effect only after EMR has applied their version.
@@ -359,7 +371,7 @@ class InstanceFleetReconfigurer(EmrNodeReconfigurer):
             one for role, one in self._details.instance_fleets.items() if role != "TASK" or self._declaration.task_fleet
         ]
 
-    def _node_sets_in(self, group_or_fleet: EmrApiObject) -> Iterator[EmrNodesToConfigure]:
+    def _nodes_to_configure_in(self, group_or_fleet: EmrApiObject) -> Iterator[EmrNodesToConfigure]:
         role = group_or_fleet["InstanceFleetType"]
         fleets = [one.fleets.get(role) for one in self._run.request.declarations]
         for described in group_or_fleet["InstanceTypeSpecifications"]:
@@ -368,7 +380,9 @@ class InstanceFleetReconfigurer(EmrNodeReconfigurer):
                 fleet and next((one for one in fleet.instance_types_with_volumes if one.instance_type == name), None)
                 for fleet in fleets
             ]
-            yield self._build_node_set(group_or_fleet, described, FLEET_FIELD_BY_NODE_TYPE[role], name, records)
+            yield self._build_nodes_to_configure(
+                group_or_fleet, described, FLEET_FIELD_BY_NODE_TYPE[role], name, records
+            )
 
     def _has_failed(self, target: EmrNodesToConfigure) -> bool:
         # SUSPENDED means a failed reconfiguration, except on a task fleet, where it can mean a lack of Spot capacity.
@@ -385,7 +399,7 @@ class InstanceFleetReconfigurer(EmrNodeReconfigurer):
                 name: fleet_types.build_instance_type_config(one)
                 for name, one in fleet_types.read_fleet_instance_types(fleet, self._details).items()
             }
-            for target in (one for one in self._node_sets_to_reconfigure if one.group_or_fleet is fleet):
+            for target in (one for one in self._nodes_needing_reconfiguration if one.group_or_fleet is fleet):
                 # EMR ignores an empty list of configurations, so each old classification is sent with no properties.
                 emptied = [
                     {"Classification": one.classification, "Properties": {}}
@@ -417,4 +431,4 @@ def _has_unapplied_configurations(group: EmrApiObject) -> bool:
 
 
 def _refused_configuration_change(why: str) -> FieldChange:
-    return FieldChange.of(_CONFIGURATIONS_FIELD, None, None, refusal=why)
+    return FieldChange.for_field(_CONFIGURATIONS_FIELD, None, None, refusal_reason=why)

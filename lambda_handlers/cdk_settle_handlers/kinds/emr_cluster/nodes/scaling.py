@@ -25,7 +25,7 @@ def build_managed_scaling_request(desired: EmrClusterModel, scaling: ManagedScal
     if scaling is None:
         return None
     return api.build_create_request(
-        _with_implied_scaling_strategy(scaling).replace(
+        _with_advanced_strategy_if_index_set(scaling).replace(
             unit_type=scaling.unit_type or _default_scaling_unit_type(desired)
         )
     )
@@ -41,8 +41,10 @@ def desired_managed_scaling(
     declared, *earlier = (one.managed_scaling for one in declarations)
     if declared is None:
         return None
-    before = [_with_implied_scaling_strategy(one) for one in earlier if one]
-    kept = keep_undeclared_live_values(_with_implied_scaling_strategy(declared), read_managed_scaling(details), before)
+    before = [_with_advanced_strategy_if_index_set(one) for one in earlier if one]
+    kept = keep_undeclared_live_values(
+        _with_advanced_strategy_if_index_set(declared), read_managed_scaling(details), before
+    )
     if any(one.unit_type for one in before):
         kept = kept.replace(unit_type=kept.unit_type or _default_scaling_unit_type(declarations[0]))
     return kept if kept.scaling_strategy == "ADVANCED" else kept.replace(utilization_performance_index=None)
@@ -57,7 +59,7 @@ def diff_managed_scaling(details: EmrClusterReader, declarations: Sequence[EmrCl
         send_last = bool(desired) and any(
             auto_scaling.scaling_policy_state(group) != "DETACHED" for group in details.instance_groups
         )
-        yield FieldChange.of(EmrClusterModel.managed_scaling, live, desired, apply_after_other_changes=send_last)
+        yield FieldChange.for_field(EmrClusterModel.managed_scaling, live, desired, apply_after_other_changes=send_last)
 
 
 def put_or_remove_managed_scaling(
@@ -87,7 +89,7 @@ def _default_scaling_unit_type(desired: EmrClusterModel) -> str:
     return "InstanceFleetUnits" if desired.primary_fleet else "Instances"
 
 
-def _with_implied_scaling_strategy(scaling: ManagedScaling) -> ManagedScaling:
+def _with_advanced_strategy_if_index_set(scaling: ManagedScaling) -> ManagedScaling:
     return scaling.replace(scaling_strategy="ADVANCED") if scaling.utilization_performance_index else scaling
 
 

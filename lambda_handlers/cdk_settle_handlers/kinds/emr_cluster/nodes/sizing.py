@@ -46,7 +46,7 @@ class InstanceGroupOrFleetSize:
 
     @property
     def size_field_path(self) -> str:
-        return FieldChange.of(self.size_field, None, None, self.task_group_name).path
+        return FieldChange.for_field(self.size_field, None, None, self.task_group_name).path
 
     @property
     def running_of_requested_text(self) -> str:
@@ -73,13 +73,13 @@ def apply_group_or_fleet_changes(
     planned_changes: Iterable[ChangeWithApiCall], changes: Sequence[FieldChange], configs: EmrNodeReconfigurer
 ) -> Iterator[Sequence[FieldChange]]:
     """Send those of `changes` that affect instance groups or fleets, and yield each after it is sent."""
-    asked = {change.identity for change in changes}
-    due = [(change, send) for change, send in planned_changes if change.identity in asked]
+    asked = {change.checkpoint_key for change in changes}
+    due = [(change, send) for change, send in planned_changes if change.checkpoint_key in asked]
     for change, send in due:
         send()
         yield [change]
     # Reconfiguration waits for the other changes, because EMR does not reconfigure nodes during a resize.
-    if not due and (matching := [change for change in configs.diff() if change.identity in asked]):
+    if not due and (matching := [change for change in configs.diff() if change.checkpoint_key in asked]):
         configs.apply_configurations()
         yield matching
 
@@ -95,7 +95,7 @@ def plan_group_or_fleet_resize(
     if group_or_fleet.is_auto_scaled:
         # A scaling policy controls the size, so the size is sent only if its declared value has changed.
         if wanted != group_or_fleet.requested_size_setting and any(size != wanted for size in earlier):
-            yield FieldChange.of(
+            yield FieldChange.for_field(
                 group_or_fleet.size_field,
                 group_or_fleet.requested_size_setting,
                 wanted,
@@ -104,7 +104,7 @@ def plan_group_or_fleet_resize(
                 apply_after_other_changes=send_last,
             )
     elif group_or_fleet.requested_size_setting != wanted:
-        yield FieldChange.of(
+        yield FieldChange.for_field(
             group_or_fleet.size_field,
             group_or_fleet.requested_size_setting,
             wanted,
@@ -113,7 +113,7 @@ def plan_group_or_fleet_resize(
         )
     elif _needs_resize_retry(run, group_or_fleet):
         # EMR retries a suspended resize only if the size is sent again.
-        yield FieldChange.of(
+        yield FieldChange.for_field(
             group_or_fleet.size_field,
             f"{group_or_fleet.state} with {group_or_fleet.running_of_requested_text}",
             wanted,

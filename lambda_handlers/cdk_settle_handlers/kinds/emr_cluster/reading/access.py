@@ -34,9 +34,9 @@ def arns_used_by_cluster(
         logs = (f"{arn.rstrip('/')}/*" for arn in in_s3(step.get("LogUri", "")))
         yield from ((RoleAccessType.WRITE, arn) for arn in logs if arn in granted[RoleAccessType.WRITE])
     # EMR does not report the KMS keys of the cluster's buckets, so access to all granted keys is kept.
-    yield from ((RoleAccessType.KEYS, arn) for arn in granted[RoleAccessType.KEYS])
+    yield from ((RoleAccessType.KMS_KEYS, arn) for arn in granted[RoleAccessType.KMS_KEYS])
     if (key := cluster.get("LogEncryptionKmsKeyId", "")).startswith("arn:"):
-        yield RoleAccessType.KEYS, key
+        yield RoleAccessType.KMS_KEYS, key
     if (published := paths.get_at_path(cluster, "MonitoringConfiguration.CloudWatchLogConfiguration")) and published[
         "Enabled"
     ]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MAX_STEP_IDS_PER_CALL = 10
 _SHORT_STEP_SECONDS, _SLOW_POLL_SECONDS = 300, 30
 
-_WAIT_FOR_LISTED_STEPS_TIMER = JournalTimerKey("listing of steps")
+_WAIT_FOR_NEW_STEPS_TO_APPEAR_TIMER = JournalTimerKey("listing of steps")
 _WAIT_FOR_RUNNING_STEPS_TIMER = JournalTimerKey("steps")
 
 
@@ -32,7 +32,7 @@ def wait_for_emr_steps(
         # The step ids are saved, because newer steps can push these steps many pages down in ListSteps.
         journal.awaited_work_ids = EmrStepSubmitter(run, emr, details).new_step_ids()
     if journal.awaited_work_ids is None:
-        if run.has_waited_less_than(_WAIT_FOR_LISTED_STEPS_TIMER, 2 * MAX_READ_LAG_SECONDS):
+        if run.has_waited_less_than(_WAIT_FOR_NEW_STEPS_TO_APPEAR_TIMER, 2 * MAX_READ_LAG_SECONDS):
             return PollAgain(f"waiting for the new steps of {live.name} to show")
         raise TerminalError(f"{live}, but does not list the steps that it was given. See them in EMR's console.")
     while ids := journal.awaited_work_ids[:_MAX_STEP_IDS_PER_CALL]:

@@ -61,14 +61,14 @@ class EmrStepSubmitter:
             step for index, step in enumerate(self._declared) if run.event_count(_EMR_STEP_NEEDS_SUBMITTING.of(index))
         ]:
             names = tuple(step.name for step in new)
-            yield FieldChange.of(
+            yield FieldChange.for_field(
                 EmrClusterModel.steps,
                 None,
                 new,
                 must_verify_after_update=False,
                 apply_after_other_changes=True,
-                keys=names,
-                refusal=self._reason_concurrency_forbids_steps(new),
+                differing_secret_keys=names,
+                refusal_reason=self._reason_step_concurrency_rejects_steps(new),
             )
 
     def submit(self) -> None:
@@ -101,7 +101,7 @@ class EmrStepSubmitter:
     def _normalize_steps(self, steps: Sequence[EmrJobStep]) -> list[EmrJobStep]:
         return normalize_emr_steps(steps, self._run.request.desired)
 
-    def _reason_concurrency_forbids_steps(self, new: Sequence[EmrJobStep]) -> str | None:
+    def _reason_step_concurrency_rejects_steps(self, new: Sequence[EmrJobStep]) -> str | None:
         level = self._run.request.desired.step_concurrency_level
         for step in (
             one for one in new if is_fully_resolved(level) and level > 1 and one.action_on_failure != "CONTINUE"

@@ -23,15 +23,15 @@ from ..reading.details import EmrApiObject, EmrClusterReader
 from .declared import MAX_RECENT_EMR_STEPS_LISTED, normalize_emr_steps
 
 _MAX_STEP_NAMES_SHOWN = 20
-_CANCEL_PERMISSION_BY_RUNNING_STEPS_PROP = {
-    RunningStepsOnDelete.FINISH: PermissionFromProps.DEFAULT,
+_PERMISSION_TO_CANCEL_STEPS_BY_POLICY = {
+    RunningStepsOnDelete.FINISH: PermissionFromProps.UNSPECIFIED,
     RunningStepsOnDelete.PROTECT: PermissionFromProps.DENIED,
     RunningStepsOnDelete.CANCEL: PermissionFromProps.GIVEN,
 }
 
 _STEPS_CANCELLED_NOTICE = UserNoticeKey("steps of {}")
 
-_CLUSTER_KEEP_ALIVE_DISABLED_EVENT = JournalEventKey("keep-alive of {}")
+_CLUSTER_KEEP_ALIVE_WAS_DISABLED = JournalEventKey("keep-alive of {}")
 
 
 class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
@@ -45,10 +45,10 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
         spared = (
             self._unfinished_steps
             if self._policy is RunningStepsOnDelete.PROTECT and not is_undone
-            else self._steps_not_from_stack
+            else self._steps_submitted_outside_stack
         )
         if spared:
-            yield self._effect_of_cancelling_steps(spared, _CANCEL_PERMISSION_BY_RUNNING_STEPS_PROP[self._policy])
+            yield self._effect_of_cancelling_steps(spared, _PERMISSION_TO_CANCEL_STEPS_BY_POLICY[self._policy])
         if own := [step for step in self._unfinished_steps if step not in spared]:
             yield self._effect_of_cancelling_steps(own, PermissionFromProps.GIVEN)
 
@@ -57,14 +57,16 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
         if not (running := [step for step in self._unfinished_steps if step["Status"]["State"] == "RUNNING"]):
             return None
         is_asked_for = self.run.request.desired.reconfigure_in_place or self._policy is RunningStepsOnDelete.CANCEL
-        consent = PermissionFromProps.GIVEN if is_asked_for else _CANCEL_PERMISSION_BY_RUNNING_STEPS_PROP[self._policy]
-        remedy = "The change restarts services, so let its steps finish"
+        permission_from_props = (
+            PermissionFromProps.GIVEN if is_asked_for else _PERMISSION_TO_CANCEL_STEPS_BY_POLICY[self._policy]
+        )
+        advice_if_refused = "The change restarts services, so let its steps finish"
         return DestructiveEffect(
             DestructiveEffectType.ENDS_WORK,
             _unfinished_steps_text(running),
-            remedy,
+            advice_if_refused,
             "reconfigure_in_place=True",
-            consent,
+            permission_from_props,
             True,
         )
 
@@ -89,7 +91,7 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
 
         Three primary nodes do not allow this.
         """
-        cluster, event = self.live.described, _CLUSTER_KEEP_ALIVE_DISABLED_EVENT.of(self.live.id)
+        cluster, event = self.live.described, _CLUSTER_KEEP_ALIVE_WAS_DISABLED.of(self.live.id)
         can_end = self.run.request.desired.primary_instance_count == 1 and not cluster.get("TerminationProtected")
         if (
             can_end
@@ -102,16 +104,16 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
             self.run.record_event(event)
 
     def _effect_of_cancelling_steps(
-        self, steps: Sequence[EmrApiObject], consent: PermissionFromProps
+        self, steps: Sequence[EmrApiObject], permission_from_props: PermissionFromProps
     ) -> DestructiveEffect:
         is_protected = self._policy is RunningStepsOnDelete.PROTECT
-        remedy = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
+        advice_if_refused = "Let its steps finish" + (", since running_steps is PROTECT" if is_protected else "")
         return DestructiveEffect(
             DestructiveEffectType.ENDS_WORK,
             _unfinished_steps_text(steps),
-            remedy,
+            advice_if_refused,
             "running_steps=RunningSteps.CANCEL",
-            consent,
+            permission_from_props,
             True,
         )
 
@@ -124,7 +126,7 @@ class UnfinishedEmrSteps(DeleteBlocker[EmrClusterModel]):
         return list(self._details.steps("PENDING", "RUNNING"))[::-1]
 
     @cached_property
-    def _steps_not_from_stack(self) -> list[EmrApiObject]:
+    def _steps_submitted_outside_stack(self) -> list[EmrApiObject]:
         return [one for one in self._unfinished_steps if not self._was_submitted_by_stack(one)]
 
     def _was_submitted_by_stack(self, step: EmrApiObject) -> bool:

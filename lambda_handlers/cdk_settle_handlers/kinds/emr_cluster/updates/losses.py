@@ -24,7 +24,7 @@ def flag_if_change_is_destructive(
         return change
     return replace(
         change,
-        loss=_what_change_would_destroy(run, details, change),
+        destructive_effect=_what_change_would_destroy(run, details, change),
         causes_resource_deletion=_turns_keep_alive_off(change),
     )
 
@@ -35,17 +35,19 @@ def _what_change_would_destroy(
     if change.field == EmrClusterModel.termination_protected.name and not change.desired:
         return DestructiveEffect(DestructiveEffectType.REMOVES_SAFEGUARD, "its termination protection")
     if _may_terminate_protected_cluster(run, details, change):
-        protection = TerminationProtection(run, details.live).effect_of_disabling(WriteTrigger.UPDATE)
-        return replace(protection, what=f"{protection.what}, which would not keep it from ending")
+        protection = TerminationProtection(run, details.live).destructive_effect_of_disabling(WriteTrigger.UPDATE)
+        return replace(
+            protection, lost_item_description=f"{protection.lost_item_description}, which would not keep it from ending"
+        )
     if change.field == EmrClusterModel.configurations.name or change.path.endswith(".configurations"):
-        return None if change.refusal else UnfinishedEmrSteps(run, details).steps_at_risk_from_restart()
+        return None if change.refusal_reason else UnfinishedEmrSteps(run, details).steps_at_risk_from_restart()
     if change.path in (EmrClusterModel.core_instance_count.name, EmrClusterModel.core_fleet.name) and _reduces_capacity(
         change
     ):
         return DestructiveEffect(
             DestructiveEffectType.REMOVES_SAFEGUARD,
             "core nodes, and the HDFS data on them",
-            get_setting_that_causes_it=_declared_core_node_capacity,
+            get_responsible_setting=_declared_core_node_capacity,
         )
     is_scaling = (
         change.field == EmrClusterModel.managed_scaling.name or change.path == "core_group_options.auto_scaling_policy"

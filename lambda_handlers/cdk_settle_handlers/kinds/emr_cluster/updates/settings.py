@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def read_updatable_cluster_settings(details: EmrClusterReader, desired: EmrClusterModel) -> EmrClusterModel:
     """Read the settings that one API call can update. All other fields of the result have their defaults."""
-    return api.build_canonical_model(
+    return api.model_from_aws_values(
         EmrClusterModel, details.read_field_values(field for field, _ in api.updatable_fields(desired))
     )
 
