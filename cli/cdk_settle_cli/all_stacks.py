@@ -32,12 +32,12 @@ class StackCommandResult(Generic[T]):
     result: T | None = None
     error: str | None = None
     unreadable_fields: UnreadableFields = field(default_factory=UnreadableFields)
-    other_unchecked_parts: list[str] = field(default_factory=list)
+    other_not_checked_warnings: list[str] = field(default_factory=list)
 
     @property
-    def unchecked_parts(self) -> list[str]:
-        """The parts that could not be checked. Each is printed after "Not checked:"."""
-        return [*self.other_unchecked_parts, *self.unreadable_fields.warning_messages] if self.result else []
+    def not_checked_warnings(self) -> list[str]:
+        """Say what the command could not check in the stack. Each warning is printed after "Not checked:"."""
+        return [*self.other_not_checked_warnings, *self.unreadable_fields.warning_messages] if self.result else []
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -46,7 +46,7 @@ class StackCommandResult(Generic[T]):
             "stack": self.stack_artifact.stack_name,
             "stack_path": self.stack_artifact.path,
             "error": self.error,
-            "gaps": self.unchecked_parts,
+            "gaps": self.not_checked_warnings,
         }
 
 

@@ -130,12 +130,15 @@ class SubcommandRunner:
     def release_resource_ownership(self, arn: str, *, yes: bool) -> int:
         account = self._user_account(resource_lookup.region_in_arn(arn))
         target = resource_lookup.find_resource_by_arn(account, arn)
-        item, marked = target.list_entry, target.list_entry.ownership is not ResourceOwnership.NO_OWNERSHIP_TAGS
+        item, marked = (
+            target.inventory_entry,
+            target.inventory_entry.ownership is not ResourceOwnership.NO_OWNERSHIP_TAGS,
+        )
         if marked:
             details = ["Its markers are removed. It keeps running, and any stack may adopt it."]
             if item.ownership is ResourceOwnership.IN_STACK:
                 details.append(f"Stack {item.stack} can then neither change nor delete it: remove {item.logical_id}.")
-            inventory_view.print_resource_to_change(self._printer, "release", item, details)
+            inventory_view.print_resource_to_delete_or_release(self._printer, "release", item, details)
             self._terminal.confirm(f"Release {item.name}?", yes=yes)
             release.remove_ownership_tags(account, target)
         self._printer.print_line(
@@ -149,9 +152,9 @@ class SubcommandRunner:
         prepared = deletion.plan_orphan_deletion(
             account, resource_lookup.find_resource_by_arn(account, arn), force=force
         )
-        item = prepared.target.list_entry
+        item = prepared.resource_to_delete.inventory_entry
         origin = f"It was {item.logical_id} in stack {item.stack}; {item.reason or 'that stack failed to delete it'}."
-        inventory_view.print_resource_to_change(
+        inventory_view.print_resource_to_delete_or_release(
             self._printer, "delete", item, [origin, *(f"This will also {one}." for one in prepared.side_effects)]
         )
         self._terminal.confirm(f"Delete {item.name} for good?", yes=yes)

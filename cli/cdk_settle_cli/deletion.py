@@ -33,7 +33,7 @@ _DELETE_STARTED_EVENT = JournalEventKey("teardown")
 
 @dataclass(frozen=True)
 class OrphanDeletionPlan:
-    target: ResourceFoundByArn
+    resource_to_delete: ResourceFoundByArn
     resource_manager: AnyResourceManager
     force: bool
     side_effects: list[DeleteSideEffect]
@@ -41,7 +41,7 @@ class OrphanDeletionPlan:
 
 def plan_orphan_deletion(account: Account, target: ResourceFoundByArn, *, force: bool) -> OrphanDeletionPlan:
     """Check that the resource may be deleted, and find what else the delete would do. This only reads."""
-    live, type_name = target.live_state, target.list_entry.type
+    live, type_name = target.live_state, target.inventory_entry.type
     if not live.has_marker_tags:
         raise CommandError(f"{live.arn} has no cdk-settle markers, and only our own orphans are deleted.")
     _check_no_stack_owns_resource(account, live, force=force, search_all_stacks=True)
@@ -65,23 +65,23 @@ def plan_orphan_deletion(account: Account, target: ResourceFoundByArn, *, force:
 
 def delete_orphan(account: Account, deletion: OrphanDeletionPlan, progress: ProgressCallback = ignore_progress) -> None:
     job = ResourceOperation(
-        deletion.target.live_state.name,
+        deletion.resource_to_delete.live_state.name,
         deletion.resource_manager,
-        partial(_run_deletion_step, account, deletion),
+        partial(_advance_orphan_deletion, account, deletion),
         deleting=True,
     )
     run_resource_operations(account, [job], progress)
 
 
-def _run_deletion_step(
+def _advance_orphan_deletion(
     account: Account, deletion: OrphanDeletionPlan, manager: AnyResourceManager
 ) -> RequestPending | RequestSucceeded:
     # Check on every step, since a stack may adopt the resource during the prompt or while work drains.
-    live = manager.describe_one(deletion.target.live_state.id)
+    live = manager.describe_one(deletion.resource_to_delete.live_state.id)
     if live and not live.is_deleting_or_deleted:
-        check_ownership_tags_unchanged(deletion.target, live)
+        check_ownership_tags_unchanged(deletion.resource_to_delete, live)
         _check_no_stack_owns_resource(account, live, force=deletion.force)
-        _check_no_new_side_effects(deletion, manager, live)
+        _check_deletion_has_no_unapproved_effects(deletion, manager, live)
     outcome = teardown.handle_delete_request(manager)
     if isinstance(outcome, RequestSucceeded) and live and not live.is_deleting_or_deleted:
         return PollAgain("making sure that it is gone")
@@ -109,8 +109,10 @@ def _check_no_stack_owns_resource(
     raise CommandError(f"{live.name} is no orphan: {owning_stack} holds it. {fix}")
 
 
-def _check_no_new_side_effects(deletion: OrphanDeletionPlan, manager: AnyResourceManager, live: LiveResource) -> None:
-    """Tasks start and stop during a drain, so after the first step only effects that need --force count."""
+def _check_deletion_has_no_unapproved_effects(
+    deletion: OrphanDeletionPlan, manager: AnyResourceManager, live: LiveResource
+) -> None:
+    """Once the deletion has begun, tasks start and stop, so only new side effects that need --force stop it."""
     has_begun = manager.run.event_count(_DELETE_STARTED_EVENT)
     unshown = {
         one: force

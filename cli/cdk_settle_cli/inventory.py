@@ -23,7 +23,7 @@ class ResourceOwnership(StrEnum):
 
 
 @dataclass(frozen=True)
-class ListedResource:
+class InventoryResource:
     type: str
     id: str
     arn: str
@@ -40,7 +40,7 @@ class ListedResource:
 
 def list_resources(
     account: Account, *, orphans_only: bool = False, include_unmarked: bool = False
-) -> list[ListedResource]:
+) -> list[InventoryResource]:
     finder = OwningStackFinder(account)
     items = (
         describe_resource_with_ownership(type_name, live, finder)
@@ -61,17 +61,19 @@ def list_resources(
     )
 
 
-def describe_resource_with_ownership(type_name: str, live: LiveResource, finder: OwningStackFinder) -> ListedResource:
+def describe_resource_with_ownership(
+    type_name: str, live: LiveResource, finder: OwningStackFinder
+) -> InventoryResource:
     seen = (type_name, live.id, live.arn, live.name, live.state)
     if not live.has_marker_tags:
-        return ListedResource(*seen, ResourceOwnership.NO_OWNERSHIP_TAGS)
+        return InventoryResource(*seen, ResourceOwnership.NO_OWNERSHIP_TAGS)
     if (
         (since := markers.time_tagged_for_deletion(live.tags))
         and (owner := ResourceOwner.of(live.tags))
         and finder.stack_still_has_logical_id(live)
     ):
         reason = f"it was replaced at {since:%Y-%m-%d %H:%M} UTC, and is deleted once its work has ended"
-        return ListedResource(
+        return InventoryResource(
             *seen,
             ResourceOwnership.REPLACED_AWAITING_DELETION,
             owner.stack_name,
@@ -81,7 +83,7 @@ def describe_resource_with_ownership(type_name: str, live: LiveResource, finder:
         )
     owning_stack = finder.find(live)
     stack_id = owning_stack.stack.id if owning_stack else live.tags.get(markers.STACK_ID_TAG)
-    return ListedResource(
+    return InventoryResource(
         *seen,
         ResourceOwnership.IN_STACK if owning_stack else ResourceOwnership.ORPHAN,
         stack=stack_id and ResourceOwner(stack_id, "").stack_name,

@@ -14,7 +14,7 @@ from cdk_settle_handlers.aws.errors import aws_error_matches, ignoring_aws_error
 from cdk_settle_handlers.deployed.account import Account
 from cdk_settle_handlers.deployed.assembly import StackArtifact, replace_environment_placeholders
 
-from .planning.unreadable_fields import UnreadableFields, find_restricted_read_for_api_call
+from .planning.unreadable_fields import UnreadableFields, find_read_outside_read_only_access
 
 
 def assume_role_parameters(stack: StackArtifact, account_id: str, caller: Account) -> dict[str, Any] | None:
@@ -47,7 +47,7 @@ def retry_read_with_user_credentials(
     unreadable: UnreadableFields, caller: Account | None, call: ApiCall, error: ClientError
 ) -> Any:
     """Repeat a read that the role was denied with the user's credentials, or record its field as not checked."""
-    if (read := find_restricted_read_for_api_call(call)) is None or not aws_error_matches(error, "^AccessDenied"):
+    if (read := find_read_outside_read_only_access(call)) is None or not aws_error_matches(error, "^AccessDenied"):
         return None
     if caller:
         with ignoring_aws_error("^AccessDenied"):

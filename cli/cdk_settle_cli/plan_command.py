@@ -91,10 +91,10 @@ class PlanCommand:
         check = CiCheckContext(ResourceTypeSchemas(account), self._planned_stacks, outcome.unreadable_fields)
         plan = _plan_unless_stack_is_busy(account, outcome.stack_artifact, check)
         unplanned = (one.path for one in outcome.stack_artifact.dependencies if one.path in self._failed_stack_paths)
-        outcome.other_unchecked_parts += [
+        outcome.other_not_checked_warnings += [
             f"what changes in {path} would do here, as it was not planned." for path in unplanned
         ]
-        outcome.other_unchecked_parts += check.unchecked_parts
+        outcome.other_not_checked_warnings += check.not_checked_warnings
         return plan
 
     def _report_ci_check_result(self, as_planned: Iterable[StackCommandResult[DeployPlan]]) -> int:
@@ -146,4 +146,4 @@ def _plan_unless_stack_is_busy(
 
 def _plan_as_json(plan: DeployPlan) -> dict[str, Any]:
     shown = {key: value for key, value in asdict(plan).items() if key not in ("assembly", "observed")}
-    return {**shown, "refused": bool(plan.refused_changes)}
+    return {**shown, "refused": bool(plan.changes_that_block_deploy)}

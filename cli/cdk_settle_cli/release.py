@@ -34,6 +34,6 @@ def remove_ownership_tags(account: Account, target: ResourceFoundByArn) -> None:
 
     run_resource_operations(
         account,
-        [ResourceOperation(target.live_state.name, account.create_resource_manager(target.list_entry.type), work)],
+        [ResourceOperation(target.live_state.name, account.create_resource_manager(target.inventory_entry.type), work)],
         ignore_progress,
     )

@@ -11,13 +11,13 @@ from cdk_settle_handlers.model import markers
 from cdk_settle_handlers.runtime.errors import TerminalError
 from cdk_settle_handlers.runtime.live import LiveResource
 
-from .inventory import ListedResource, describe_resource_with_ownership
+from .inventory import InventoryResource, describe_resource_with_ownership
 from .owning_stacks import OwningStackFinder
 
 
 @dataclass(frozen=True)
 class ResourceFoundByArn:
-    list_entry: ListedResource
+    inventory_entry: InventoryResource
     live_state: LiveResource
 
 

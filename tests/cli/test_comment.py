@@ -34,7 +34,7 @@ MARKDOWN_SYNTAX = [
 def outcome(*entries, path="App", error=None, gaps=()):
     artifact = StackArtifact(Path(), "App", {"artifacts": {"App": {"displayName": path}}})
     plan = None if error else DeployPlan(HOME, REGION, "App", path, None, {}, {}, list(entries))
-    return StackCommandResult(artifact, HOME, REGION, plan, error, other_unchecked_parts=list(gaps))
+    return StackCommandResult(artifact, HOME, REGION, plan, error, other_not_checked_warnings=list(gaps))
 
 
 def parsed(text):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cdk_settle_cli.inventory import ListedResource, ResourceOwnership
+from cdk_settle_cli.inventory import InventoryResource, ResourceOwnership
 from cdk_settle_cli.output.json_documents import dataclass_to_json
 from cdk_settle_cli.planning.applying import ApplyPlanResult
 from cdk_settle_cli.planning.model import PlanAction, PlanEntry
@@ -27,7 +27,7 @@ KEYS = [
         "address stack logical_id type id problem summary differences claimants mendable advice command losses",
     ),
     (
-        ListedResource("", "", "", "", "", ResourceOwnership.ORPHAN),
+        InventoryResource("", "", "", "", "", ResourceOwnership.ORPHAN),
         "type id arn name state ownership stack stack_id logical_id adopted reason",
     ),
     (LogTail(""), "log lines problem"),

@@ -96,7 +96,7 @@ def test_a_delete_and_a_create_are_pointed_out_as_a_rename(stack, plan, kind):
 def test_the_rename_of_a_protected_cluster_is_refused_as_in_the_deploy(stack, plan, policy):
     stack.create(with_id(EMR, "It", termination_protected=True, removal_policy=policy))
 
-    (entry,) = plan(with_id(EMR, "New")).refused_changes
+    (entry,) = plan(with_id(EMR, "New")).changes_that_block_deploy
 
     assert entry.reason in stack.refuse(with_id(EMR, "New")).reason
 

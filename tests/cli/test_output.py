@@ -6,7 +6,7 @@ import pytest
 
 from cdk_settle_cli import main
 from cdk_settle_cli.commands import SubcommandRunner
-from cdk_settle_cli.inventory import ListedResource, ResourceOwnership
+from cdk_settle_cli.inventory import InventoryResource, ResourceOwnership
 from cdk_settle_cli.output import drift_view, inventory_view
 from cdk_settle_cli.output.terminal import ConsolePrinter
 from cdk_settle_handlers.deployed.difference import PropertyDifference
@@ -15,7 +15,7 @@ from cdk_settle_handlers.deployed.findings import DriftFinding, DriftProblem
 TYPE = "Custom::SettleEcsCluster"
 ARN = "arn:aws:ecs:us-east-1:000000000000:cluster/" + "long" * 30
 CONTROL_CHARACTERS = "[red]x[/red]:smile:\x1b[2J\x9b\n\u202e"
-ITEM = ListedResource(
+ITEM = InventoryResource(
     TYPE,
     ARN,
     ARN,

@@ -283,7 +283,7 @@ def test_a_stack_that_waits_for_a_rollback_is_refused(cloud, stack, plan):
     stack.create(ecs_cluster())
     assert stack.deploy(ecs_cluster(cluster_name="web"), rollback=False).status == "UPDATE_FAILED"
 
-    (refusal,) = plan(ecs_cluster()).refused_changes
+    (refusal,) = plan(ecs_cluster()).changes_that_block_deploy
 
     assert "cdk rollback" in refusal.reason
 

@@ -125,7 +125,7 @@ def test_apply_refuses_when_a_value_that_a_native_resource_reads_has_moved(publi
     ],
 )
 def test_reading_what_is_not_there_is_refused(plan, value, complaint):
-    (refusal,) = plan(ecs_cluster(cluster_name=value)).refused_changes
+    (refusal,) = plan(ecs_cluster(cluster_name=value)).changes_that_block_deploy
 
     assert complaint in refusal.reason
 
@@ -147,10 +147,10 @@ def test_an_export_cannot_change_or_go_while_it_is_imported(world, stack, plan):
 
     stack.create(exporting())
     replacing, dropping = exporting(cluster_name="renamed"), ecs_cluster()
-    assert plan(replacing).refused_changes == []
+    assert plan(replacing).changes_that_block_deploy == []
     assert world.stack("User").deploy({**EMPTY, "Outputs": {"It": {"Value": {"Fn::ImportValue": "it"}}}}).ok
-    assert plan(exporting(tags={"team": "a"})).refused_changes == []
+    assert plan(exporting(tags={"team": "a"})).changes_that_block_deploy == []
 
     for template in (replacing, dropping):
-        assert ["User imports it" in one.reason for one in plan(template).refused_changes] == [True]
+        assert ["User imports it" in one.reason for one in plan(template).changes_that_block_deploy] == [True]
         assert "in use by User" in str(stack.refuse(template).failures)

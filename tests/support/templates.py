@@ -22,7 +22,7 @@ from cdk_settle import (
     EcsCluster,
     EmrCluster,
 )
-from cdk_settle.provider.replacement_hashes import REPLACEMENT_HASH_KEY_PREFIX
+from cdk_settle.provider.replacement_hashes import REPLACEMENT_HASH_METADATA_KEY_PREFIX
 from cdk_settle_handlers.cloudformation.protocol import (
     ARNS_IN_USE_RESOURCE_TYPE,
     EXTRA_WAIT_RESOURCE_TYPE,
@@ -85,7 +85,9 @@ def overriding(path, value):
 
 
 def replacement_hashes(template):
-    return [value for key, value in template["Metadata"].items() if key.startswith(REPLACEMENT_HASH_KEY_PREFIX)]
+    return [
+        value for key, value in template["Metadata"].items() if key.startswith(REPLACEMENT_HASH_METADATA_KEY_PREFIX)
+    ]
 
 
 def template_builder(construct, **defaults):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bench.declarations import KINDS, template
 from bench.emulation import emulated, succeeded
 from bench.report import Row
-from cdk_settle.provider.provider import RECONCILE_CONTEXT_KEY
+from cdk_settle.provider.provider import FORCE_UPDATE_CONTEXT_KEY
 from cdk_settle_handlers import kinds
 
 
@@ -14,7 +14,7 @@ def measure() -> Iterator[Row]:
     with emulated() as world:
         stack = world.stack("App")
         succeeded(stack.deploy(template(counts)))
-        again = succeeded(stack.deploy(template(counts, {RECONCILE_CONTEXT_KEY: "1"})))
+        again = succeeded(stack.deploy(template(counts, {FORCE_UPDATE_CONTEXT_KEY: "1"})))
     if [one.type for one in again.requests if one.event["ResourceType"] in kinds.KINDS] != ["Update"] * len(KINDS):
         raise RuntimeError(f"the reconcile did not reach each kind: {again.requests}")
     against = "an unconditional UpdateCluster (modelled)"

@@ -20,7 +20,7 @@ def print_plan(printer: ConsolePrinter, outcome: StackCommandResult[DeployPlan])
     _print_stack_heading(printer, outcome)
     if outcome.result:
         plan_view.print_plan(printer, outcome.result)
-    _print_error_and_unchecked_parts(printer, outcome, "planned")
+    _print_error_and_not_checked_warnings(printer, outcome, "planned")
 
 
 def print_drift(printer: ConsolePrinter, outcome: StackCommandResult[DriftReport]) -> None:
@@ -29,7 +29,7 @@ def print_drift(printer: ConsolePrinter, outcome: StackCommandResult[DriftReport
         drift_view.print_drift(printer, outcome.result)
     elif not outcome.error:
         printer.print_paragraph(f"Stack {outcome.stack_artifact.stack_name} is not deployed.", style="yellow")
-    _print_error_and_unchecked_parts(printer, outcome, "checked")
+    _print_error_and_not_checked_warnings(printer, outcome, "checked")
 
 
 def print_plan_summary(
@@ -55,16 +55,16 @@ def print_drift_summary(printer: ConsolePrinter, outcomes: Sequence[StackCommand
             return "with drift" if outcome.result.findings else "without drift"
         return "not checked" if outcome.error else "not deployed"
 
-    printer.print_paragraph(_count_by_state([state(one) for one in outcomes]), style="bold")
+    printer.print_paragraph(_format_stack_counts_by_state([state(one) for one in outcomes]), style="bold")
 
 
 def format_plan_totals(outcomes: Sequence[StackCommandResult[DeployPlan]]) -> str:
     def state(plan: DeployPlan | None) -> str:
         if plan is None:
             return "not planned"
-        return "refused" if plan.refused_changes else "with changes" if plan.has_changes else "unchanged"
+        return "refused" if plan.changes_that_block_deploy else "with changes" if plan.has_changes else "unchanged"
 
-    return _count_by_state([state(one.result) for one in outcomes])
+    return _format_stack_counts_by_state([state(one.result) for one in outcomes])
 
 
 def format_pass_or_fail_message(
@@ -84,7 +84,7 @@ def cdk_environment_uri(outcome: StackCommandResult[Any]) -> str:
     return f"aws://{outcome.account or 'unknown-account'}/{outcome.region or 'unknown-region'}"
 
 
-def _count_by_state(states: Sequence[str]) -> str:
+def _format_stack_counts_by_state(states: Sequence[str]) -> str:
     parts = ", ".join(f"{count} {state}" for state, count in sorted(Counter(states).items()))
     return f"{format_count_with_noun(len(states), 'stack')}: {parts}."
 
@@ -93,11 +93,11 @@ def _print_stack_heading(printer: ConsolePrinter, outcome: StackCommandResult[An
     printer.print_line((f"== {outcome.stack_artifact.path}", "bold"), (f"  {cdk_environment_uri(outcome)}", "dim"))
 
 
-def _print_error_and_unchecked_parts(printer: ConsolePrinter, outcome: StackCommandResult[Any], done: str) -> None:
+def _print_error_and_not_checked_warnings(printer: ConsolePrinter, outcome: StackCommandResult[Any], done: str) -> None:
     if outcome.error:
         printer.print_paragraph(
             f"Stack {outcome.stack_artifact.stack_name} could not be {done}: {outcome.error}", style="bold red"
         )
-    for gap in outcome.unchecked_parts:
+    for gap in outcome.not_checked_warnings:
         printer.print_paragraph(f"Not checked: {gap}", style="yellow")
     printer.print_line()

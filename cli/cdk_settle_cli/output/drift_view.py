@@ -10,10 +10,10 @@ from .formatting import (
     DETAIL_LINE_INDENT,
     format_as_sentence,
     format_property_value,
-    print_advice_and_command,
+    print_advice_and_suggested_command,
     print_old_and_new_value,
     print_resource_heading,
-    split_difference_by_key,
+    split_map_difference_by_key,
 )
 from .terminal import ConsolePrinter
 from .text import format_count_with_noun
@@ -45,7 +45,7 @@ def print_drift_findings(printer: ConsolePrinter, found: Sequence[DriftFinding])
         if finding.summary != DEFAULT_DRIFT_SUMMARY:
             printer.print_paragraph(format_as_sentence(finding.summary), indent=DETAIL_LINE_INDENT)
         for difference in finding.differences:
-            for path, live, declared in split_difference_by_key(difference):
+            for path, live, declared in split_map_difference_by_key(difference):
                 if difference.hidden:
                     printer.print_line(f"{path}: differs (values are not shown)", indent=DETAIL_LINE_INDENT)
                 else:
@@ -57,5 +57,5 @@ def print_drift_findings(printer: ConsolePrinter, found: Sequence[DriftFinding])
                     )
         for loss in finding.losses.values():
             printer.print_paragraph(format_as_sentence(loss), indent=DETAIL_LINE_INDENT, style="red")
-        print_advice_and_command(printer, finding.advice, finding.command)
+        print_advice_and_suggested_command(printer, finding.advice, finding.command)
         printer.print_line()

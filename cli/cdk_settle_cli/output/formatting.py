@@ -47,14 +47,14 @@ def print_old_and_new_value(
         printer.print_line(*half, indent=DETAIL_LINE_INDENT + 2)
 
 
-def print_advice_and_command(printer: ConsolePrinter, advice: str | None, command: str | None) -> None:
+def print_advice_and_suggested_command(printer: ConsolePrinter, advice: str | None, command: str | None) -> None:
     if advice:
         printer.print_paragraph(advice, indent=DETAIL_LINE_INDENT)
     if command:
         printer.print_line((command, "cyan"), indent=DETAIL_LINE_INDENT + 2)
 
 
-def split_difference_by_key(difference: PropertyDifference) -> Iterator[tuple[str, Any, Any]]:
+def split_map_difference_by_key(difference: PropertyDifference) -> Iterator[tuple[str, Any, Any]]:
     """Split a difference between two mappings into the keys that differ."""
     live, declared = difference.live, difference.declared
     if isinstance(declared, Mapping) and isinstance(live, Mapping | None) and live != declared:

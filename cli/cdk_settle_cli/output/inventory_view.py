@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from ..inventory import ListedResource, ResourceOwnership
+from ..inventory import InventoryResource, ResourceOwnership
 from .formatting import (
     DETAIL_LINE_INDENT,
     format_as_sentence,
@@ -24,7 +24,7 @@ _COLOUR_BY_OWNERSHIP = {
 }
 
 
-def print_resource_list(printer: ConsolePrinter, items: Sequence[ListedResource], region: str, what: str) -> None:
+def print_resource_list(printer: ConsolePrinter, items: Sequence[InventoryResource], region: str, what: str) -> None:
     """Print a table with one line for each resource, or group by stack if the terminal is too narrow."""
     if not items:
         printer.print_line(f"No {what} in {region}.")
@@ -50,7 +50,7 @@ def print_resource_list(printer: ConsolePrinter, items: Sequence[ListedResource]
         printer.print_line(*zip((*cells, row[-1]), styles, strict=True))
 
 
-def _print_resources_by_stack(printer: ConsolePrinter, items: Sequence[ListedResource]) -> None:
+def _print_resources_by_stack(printer: ConsolePrinter, items: Sequence[InventoryResource]) -> None:
     for index, (stack, members) in enumerate(groupby(items, lambda item: item.stack)):
         if index:
             printer.print_line()
@@ -65,7 +65,9 @@ def _print_resources_by_stack(printer: ConsolePrinter, items: Sequence[ListedRes
                 printer.print_paragraph(format_as_sentence(item.reason), indent=DETAIL_LINE_INDENT)
 
 
-def print_resource_to_change(printer: ConsolePrinter, verb: str, item: ListedResource, details: Sequence[str]) -> None:
+def print_resource_to_delete_or_release(
+    printer: ConsolePrinter, verb: str, item: InventoryResource, details: Sequence[str]
+) -> None:
     printer.print_line(
         (verb, "bold red"), f" {resource_type_display_name(item.type)} ", (item.name, "bold"), f" ({item.state})"
     )

@@ -14,10 +14,10 @@ from .formatting import (
     DETAIL_LINE_INDENT,
     format_as_sentence,
     format_property_value,
-    print_advice_and_command,
+    print_advice_and_suggested_command,
     print_old_and_new_value,
     print_resource_heading,
-    split_difference_by_key,
+    split_map_difference_by_key,
 )
 from .terminal import ConsolePrinter, StyledText
 
@@ -54,7 +54,7 @@ def print_plan(printer: ConsolePrinter, planned: DeployPlan) -> None:
     where = f"Stack {planned.stack} in {planned.region}"
     summary = format_change_counts(planned)
     printer.print_paragraph(f"{where}: {summary or 'no changes'}.", style="bold" if summary else "green")
-    if planned.refused_changes:
+    if planned.changes_that_block_deploy:
         printer.print_paragraph("This plan cannot be applied, since the deploy would be refused.", style="red")
 
 
@@ -80,7 +80,7 @@ def print_plan_entry(printer: ConsolePrinter, change: PlanEntry) -> None:
         _print_property_difference(
             printer, difference, change.drifted, is_new=change.id is None, is_settle_resource=is_settle_resource
         )
-    print_advice_and_command(printer, change.reason and format_as_sentence(change.reason), change.command)
+    print_advice_and_suggested_command(printer, change.reason and format_as_sentence(change.reason), change.command)
 
 
 def _print_property_difference(
@@ -96,7 +96,7 @@ def _print_property_difference(
         why = f" {UNRESOLVED_VALUE!r}" if one.unknown else " (values are not shown)" if is_settle_resource else ""
         printer.print_line(one.path, (why, "dim"), *note, indent=DETAIL_LINE_INDENT)
         return
-    for path, live, declared in split_difference_by_key(one):
+    for path, live, declared in split_map_difference_by_key(one):
         if is_new:
             print_old_and_new_value(printer, path, [], [(format_property_value(declared), "green")])
         elif live == declared and not one.unknown:

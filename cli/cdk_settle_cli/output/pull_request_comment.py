@@ -35,10 +35,10 @@ class _PlanCommentSection(StrEnum):
     """The comment's sections, in order. A comment that is too long is cut from the end."""
 
     DESTRUCTIVE_CHANGES = "Destructive changes"
-    UNPLANNED_STACKS = "Not planned"
-    REFUSED_CHANGES = "The deploy would be refused"
-    CHANGES_THAT_FAIL_CHECK = "Other changes that fail the check"
-    UNCHECKED_PARTS = "Not checked"
+    STACKS_THAT_COULD_NOT_BE_PLANNED = "Not planned"
+    CHANGES_THAT_BLOCK_DEPLOY = "The deploy would be refused"
+    CHANGES_THAT_FAIL_CI_CHECK = "Other changes that fail the check"
+    NOT_CHECKED_WARNINGS = "Not checked"
     STACK_SUMMARIES = "Stacks"
     OTHER_CHANGES = "Other changes"
 
@@ -104,7 +104,7 @@ def _comment_items_for_stack(
     stack = f"{_markdown_inline_code(outcome.stack_artifact.path)} in {_markdown_inline_code(environment)}"
     if plan is None:
         yield _PullRequestCommentItem(
-            _PlanCommentSection.UNPLANNED_STACKS, stack, [_format_wrapped_paragraph(str(outcome.error))]
+            _PlanCommentSection.STACKS_THAT_COULD_NOT_BE_PLANNED, stack, [_format_wrapped_paragraph(str(outcome.error))]
         )
     else:
         failing = {id(entry) for entry in fail_on.failing_plan_entries(plan)} if fail_on else set()
@@ -113,8 +113,8 @@ def _comment_items_for_stack(
                 _comment_section_for_change(entry, id(entry) in failing), stack, _format_plan_entry_lines(entry)
             )
     yield from (
-        _PullRequestCommentItem(_PlanCommentSection.UNCHECKED_PARTS, stack, [_format_wrapped_paragraph(gap)])
-        for gap in outcome.unchecked_parts
+        _PullRequestCommentItem(_PlanCommentSection.NOT_CHECKED_WARNINGS, stack, [_format_wrapped_paragraph(gap)])
+        for gap in outcome.not_checked_warnings
     )
     summary = "**not planned**" if plan is None else plan_view.format_change_counts(plan) or "no changes"
     yield _PullRequestCommentItem(_PlanCommentSection.STACK_SUMMARIES, stack, [f"- {stack}: {summary}"])
@@ -130,8 +130,8 @@ def _comment_section_for_change(entry: PlanEntry, fails: bool) -> _PlanCommentSe
     if entry.action in _DESTRUCTIVE_ACTIONS:
         return _PlanCommentSection.DESTRUCTIVE_CHANGES
     if entry.action is PlanAction.REFUSE_DEPLOY:
-        return _PlanCommentSection.REFUSED_CHANGES
-    return _PlanCommentSection.CHANGES_THAT_FAIL_CHECK if fails else _PlanCommentSection.OTHER_CHANGES
+        return _PlanCommentSection.CHANGES_THAT_BLOCK_DEPLOY
+    return _PlanCommentSection.CHANGES_THAT_FAIL_CI_CHECK if fails else _PlanCommentSection.OTHER_CHANGES
 
 
 def _format_plan_entry_lines(entry: PlanEntry) -> list[str]:

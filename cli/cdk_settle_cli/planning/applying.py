@@ -20,7 +20,7 @@ from .digests import sha256_of_json
 from .model import DeployPlan, PlanAction
 from .planner import make_deploy_plan
 
-_DEFINITE_CHANGE_ACTIONS = (PlanAction.CREATE, PlanAction.UPDATE, PlanAction.REPLACE)
+_CREATE_UPDATE_REPLACE_ACTIONS = (PlanAction.CREATE, PlanAction.UPDATE, PlanAction.REPLACE)
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,15 @@ def apply_approved_plan(
         return ApplyPlanResult(fixed=fixed)
     report = drift.detect_stack_drift(account, stack)
     fixed += fix_drift(account, report, progress, approved=drifted)
-    _check_deploy_was_not_skipped(account, approved, artifact)
+    _check_cdk_did_not_skip_deploy(account, approved, artifact)
     return ApplyPlanResult(fixed=fixed, remaining=[finding for finding in report.findings if finding not in fixed])
 
 
-def _check_deploy_was_not_skipped(account: Account, approved: DeployPlan, artifact: StackArtifact) -> None:
+def _check_cdk_did_not_skip_deploy(account: Account, approved: DeployPlan, artifact: StackArtifact) -> None:
     """`cdk deploy` may skip an unchanged template, even if a value from Fn::GetStackOutput has changed."""
 
     def addresses_to_change(plan: DeployPlan) -> list[str]:
-        return [entry.address for entry in plan.changes if entry.action in _DEFINITE_CHANGE_ACTIONS]
+        return [entry.address for entry in plan.changes if entry.action in _CREATE_UPDATE_REPLACE_ACTIONS]
 
     was_unchanged = approved.observed.get(f"stack {approved.stack}", {}).get("template") == sha256_of_json(
         artifact.template
@@ -81,8 +81,11 @@ def _check_deploy_was_not_skipped(account: Account, approved: DeployPlan, artifa
 
 
 def _reasons_to_refuse_saved_plan(account: Account, approved: DeployPlan, artifact: StackArtifact) -> list[str]:
-    if approved.refused_changes:
-        return [f"{entry.address}: the plan itself refuses it: {entry.reason}" for entry in approved.refused_changes]
+    if approved.changes_that_block_deploy:
+        return [
+            f"{entry.address}: the plan itself refuses it: {entry.reason}"
+            for entry in approved.changes_that_block_deploy
+        ]
     # A plan made in another account or Region, or during a deploy, would differ in many irrelevant ways.
     here = {"account": account.id, "Region": account.region}
     there = {"account": approved.account, "Region": approved.region}

@@ -28,7 +28,7 @@ def describe_changed_map_keys(
     )
 
 
-def describe_settings_deferred_by_adoption(manager: AnyResourceManager) -> Iterator[str]:
+def describe_settings_applied_once_adopt_is_removed(manager: AnyResourceManager) -> Iterator[str]:
     fields = manager.model.fields
     if later := [fields[name].label for name in manager.desired.kept_while_adopted]:
         yield f"Once adopt is removed, it also gets the construct's own {', '.join(later)}."

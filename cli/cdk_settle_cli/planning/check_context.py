@@ -14,5 +14,5 @@ class CiCheckContext:
     resource_schemas: ResourceTypeSchemas
     planned_stacks: PlannedStacks
     unreadable_fields: UnreadableFields
-    unchecked_parts: list[str] = field(default_factory=list)
+    not_checked_warnings: list[str] = field(default_factory=list)
     """The parts that could not be checked. The list is complete once the plan is made."""

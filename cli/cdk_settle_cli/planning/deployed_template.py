@@ -43,7 +43,7 @@ class DeployedTemplate:
         }
         self.evaluator = self._make_expression_evaluator(self._other_stack_output)
         if stack:
-            self._learn_placeholder_values(stack)
+            self._record_values_resolved_by_cloudformation(stack)
 
     def resource_definition(self, name: str) -> ValuesByName:
         return dict(self.template.get("Resources", {}).get(name, {}))
@@ -65,9 +65,9 @@ class DeployedTemplate:
             )
         return value
 
-    def _learn_placeholder_values(self, stack: DeployedStack) -> None:
+    def _record_values_resolved_by_cloudformation(self, stack: DeployedStack) -> None:
         """Learn the values of placeholders from the stack's Metadata and outputs, which CloudFormation resolves."""
-        evaluate = self._make_expression_evaluator(self._stack_output_placeholder).evaluate
+        evaluate = self._make_expression_evaluator(self._placeholder_for_fn_get_stack_output).evaluate
         for name, declaration in stack.declarations.items():
             self._placeholder_values.record_actual_values(
                 evaluate(declared_properties_in_metadata(self.resource_definition(name))),
@@ -91,12 +91,12 @@ class DeployedTemplate:
         )
         return TemplateEvaluator(self.template, references)
 
-    def _stack_output_placeholder(self, source: ValuesByName) -> str:
+    def _placeholder_for_fn_get_stack_output(self, source: ValuesByName) -> str:
         return make_value_placeholder(self._stack and self._stack.id, source)
 
     def _other_stack_output(self, source: ValuesByName) -> Any:
         """The value that Fn::GetStackOutput gave at the last deploy if that is known, or else its current value."""
-        earlier = self._placeholder_values.substitute(self._stack_output_placeholder(source))
+        earlier = self._placeholder_values.substitute(self._placeholder_for_fn_get_stack_output(source))
         return earlier if is_fully_resolved(earlier) else self._external_values.stack_output(source)
 
 

@@ -28,7 +28,7 @@ _FN_SUB_VARIABLE_PATTERN = re.compile(r"\$\{([^}]*)\}")
 class UnresolvedReference:
     """The result of reading a parameter, an export or an output that does not exist."""
 
-    why: str
+    error_message: str
 
 
 class TemplateReferenceResolver(Protocol):
@@ -117,7 +117,7 @@ class TemplateEvaluator:
 
     def _record_unresolved_reference(self, answer: Any) -> Any:
         if isinstance(answer, UnresolvedReference):
-            self.evaluation_errors.append(answer.why)
+            self.evaluation_errors.append(answer.error_message)
             return UNRESOLVED_VALUE
         return answer
 

@@ -34,7 +34,7 @@ class CrossStackValueReader:
         self._outputs: dict[tuple[str, str], dict[str, str] | None] = {}
 
     def read_export(self, name: str) -> Any:
-        return self._record_value_read(f"export {name}", self._exports.get(name))
+        return self._record_value_or_report_missing(f"export {name}", self._exports.get(name))
 
     def export_after_earlier_stacks_deploy(self, name: str) -> Any:
         planned = self._planned_stacks.exports_after_deploy(self.account.id, self.account.region)
@@ -50,7 +50,7 @@ class CrossStackValueReader:
         region, stack, name = source.get("Region", self.account.region), source["StackName"], source["OutputName"]
         subject = f"output {name} of stack {stack} in {region}"
         if planned := self._values_of_planned_stack(source):
-            return self._record_value_read(subject, planned.deployed_outputs.get(name))
+            return self._record_value_or_report_missing(subject, planned.deployed_outputs.get(name))
         if "RoleArn" in source:
             return UNRESOLVED_VALUE
         if (region, stack) not in self._outputs:
@@ -60,7 +60,7 @@ class CrossStackValueReader:
                     self.account.stack_reader_for_region(region).describe(stack) or {}
                 )
         outputs = self._outputs[region, stack]
-        return UNRESOLVED_VALUE if outputs is None else self._record_value_read(subject, outputs.get(name))
+        return UNRESOLVED_VALUE if outputs is None else self._record_value_or_report_missing(subject, outputs.get(name))
 
     def output_after_earlier_stacks_deploy(self, source: ValuesByName) -> Any:
         planned, name = self._values_of_planned_stack(source), source["OutputName"]
@@ -112,7 +112,7 @@ class CrossStackValueReader:
                 raise
             self.denied.append(subject)
 
-    def _record_value_read(self, subject: str, value: str | None) -> Any:
+    def _record_value_or_report_missing(self, subject: str, value: str | None) -> Any:
         if value is None:
             return UnresolvedReference(
                 f"it reads the {subject}, which does not exist. Deploy the stack that has it first."

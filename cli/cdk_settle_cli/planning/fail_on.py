@@ -11,7 +11,7 @@ from cdk_settle_handlers.deployed.errors import CommandError
 
 from .model import DeployPlan, PlanAction, PlanEntry
 
-_IMPLIED_PLAN_ACTIONS = {
+_OTHER_FAIL_ON_MATCHES_BY_ACTION = {
     PlanAction.MAY_UPDATE: {PlanAction.UPDATE},
     PlanAction.MAY_REPLACE: {PlanAction.REPLACE, PlanAction.UPDATE},
     PlanAction.MAY_DELETE: {PlanAction.DELETE},
@@ -52,7 +52,8 @@ class FailOnOption:
         return [
             one
             for one in candidates
-            if one.action is PlanAction.REFUSE_DEPLOY or not _action_and_implied_actions(one).isdisjoint(self.actions)
+            if one.action is PlanAction.REFUSE_DEPLOY
+            or not _fail_on_actions_matching_entry(one).isdisjoint(self.actions)
         ]
 
 
@@ -64,8 +65,8 @@ def _parse_plan_action(word: str) -> PlanAction:
     raise CommandError(f"--fail-on has no action {word!r}.{guess} The actions are {', '.join(_PLAN_ACTIONS_BY_NAME)}.")
 
 
-def _action_and_implied_actions(entry: PlanEntry) -> set[PlanAction]:
-    return {entry.action, *_IMPLIED_PLAN_ACTIONS.get(entry.action, ())}
+def _fail_on_actions_matching_entry(entry: PlanEntry) -> set[PlanAction]:
+    return {entry.action, *_OTHER_FAIL_ON_MATCHES_BY_ACTION.get(entry.action, ())}
 
 
 def _is_provider_iam_policy(entry: PlanEntry) -> bool:

@@ -69,5 +69,5 @@ class DeployPlan:
         return bool(self.changes_of_this_deploy)
 
     @property
-    def refused_changes(self) -> list[PlanEntry]:
+    def changes_that_block_deploy(self) -> list[PlanEntry]:
         return [entry for entry in self.changes if entry.action is PlanAction.REFUSE_DEPLOY]

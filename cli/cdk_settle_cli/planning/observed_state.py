@@ -18,7 +18,12 @@ from .model import PlanAction, PlanEntry
 
 StateAtPlanTime = dict[str, Any]
 _COMPLETE_STACK_STATUSES = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE")
-_ACTIONS_THAT_MAY_DELETE = (PlanAction.DELETE, PlanAction.REPLACE, PlanAction.MAY_REPLACE, PlanAction.REFUSE_DEPLOY)
+_PLAN_ACTIONS_THAT_MAY_DELETE = (
+    PlanAction.DELETE,
+    PlanAction.REPLACE,
+    PlanAction.MAY_REPLACE,
+    PlanAction.REFUSE_DEPLOY,
+)
 
 
 def capture_state_of_stacks(
@@ -63,7 +68,7 @@ def capture_resource_state(
         state = {"id": live.id, "state": "steady" if live.phase is LifecyclePhase.STEADY else live.state}
         tags = {} if to_cfn_property_name("tags") in secret else live.tags
         state |= {f"tags.{key}": sha256_of_json(value) for key, value in tags.items() if not key.startswith("aws:")}
-    if drift and drift.live and any(entry.action in _ACTIONS_THAT_MAY_DELETE for entry in entries):
+    if drift and drift.live and any(entry.action in _PLAN_ACTIONS_THAT_MAY_DELETE for entry in entries):
         for obstacle in delete_blockers_of(drift.manager, drift.live):
             state |= obstacle.values_that_invalidate_plan()
     for finding in drift.findings if drift else []:

@@ -21,11 +21,14 @@ class StackOutputChanges:
     """The evaluated outputs of a stack's deployed template and of its new template."""
 
     stack: DeployedStack | None
-    before: ValuesByName
-    after: ValuesByName
+    deployed_definitions: ValuesByName
+    new_definitions: ValuesByName
 
     def value_after_deploy(self, name: str) -> Any:
-        before, after = (outputs.get(name, {}).get("Value", UNRESOLVED_VALUE) for outputs in (self.before, self.after))
+        before, after = (
+            outputs.get(name, {}).get("Value", UNRESOLVED_VALUE)
+            for outputs in (self.deployed_definitions, self.new_definitions)
+        )
         if self.stack and is_fully_resolved(after) and before == after:
             return self.stack.outputs.get(name, UNRESOLVED_VALUE)
         return after
@@ -34,11 +37,19 @@ class StackOutputChanges:
         self, placeholder_values: PlaceholderValues, importers: Callable[[str], Sequence[str]]
     ) -> list[PlanEntry]:
         """`importers` gives the names of the stacks that import an export."""
-        if not (self.stack and (changed := native_resources.property_differences(self.before, self.after))):
+        if not (
+            self.stack
+            and (changed := native_resources.property_differences(self.deployed_definitions, self.new_definitions))
+        ):
             return []
         (entry,) = native_resources.plan_entries_for_update(f"{self.stack.prefix}Outputs", "Outputs", None, changed)
-        before = {name: {**output, "Value": self.stack.outputs.get(name)} for name, output in self.before.items()}
-        after = {name: {**output, "Value": self.value_after_deploy(name)} for name, output in self.after.items()}
+        before = {
+            name: {**output, "Value": self.stack.outputs.get(name)}
+            for name, output in self.deployed_definitions.items()
+        }
+        after = {
+            name: {**output, "Value": self.value_after_deploy(name)} for name, output in self.new_definitions.items()
+        }
         before, after = placeholder_values.substitute([before, after])
         blocked = list(exports.find_changes_to_imported_exports(before, after, importers))
         action = PlanAction.REFUSE_DEPLOY if any(is_certain for is_certain, _ in blocked) else entry.action

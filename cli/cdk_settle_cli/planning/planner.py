@@ -49,8 +49,8 @@ def make_deploy_plan(account: Account, artifact: StackArtifact, check: CiCheckCo
     ]
     if check:
         check.planned_stacks.add_stack(account.id, account.region, artifact.stack_name, context.values_for_later_stacks)
-        check.unchecked_parts.extend(check.resource_schemas.not_checked)
-        check.unchecked_parts.extend(f"{subject}, which you may not read." for subject in external_values.denied)
+        check.not_checked_warnings.extend(check.resource_schemas.not_checked)
+        check.not_checked_warnings.extend(f"{subject}, which you may not read." for subject in external_values.denied)
     return DeployPlan(
         account=account.id,
         region=account.region,

@@ -19,7 +19,7 @@ def deletions_if_condition_is_false(condition: str, removed: Sequence[PlanEntry]
     )
 
 
-def deletions_if_other_resource_is_adopted(
+def possible_deletions_caused_by_adoption(
     entries: Sequence[PlanEntry], deployed: ResourceDrift, *, retained: bool
 ) -> list[PlanEntry]:
     if not any(entry.action is PlanAction.ADOPT_EXISTING and entry.id is None for entry in entries):

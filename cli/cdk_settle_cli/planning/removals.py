@@ -50,12 +50,12 @@ def plan_resource_removal(
             reason = change_reasons.join_sentences(reason, _describe_what_deletion_destroys(manager, live, judgement))
     elif deployed.awaiting_deletion:
         why = still_awaiting_deletion_message(manager, deployed.awaiting_deletion[0])
-        reason = f"{reason} The deploy {describe_max_wait_time(manager)}, and is then refused: {why}"
+        reason = f"{reason} The deploy {describe_max_wait_for_workloads(manager)}, and is then refused: {why}"
     existing = deployed.declaration.resource
     return PlanEntry(deployed.declaration.address, existing.type, action, existing.physical_id, reason=reason)
 
 
-def describe_max_wait_time(manager: AnyResourceManager) -> str:
+def describe_max_wait_for_workloads(manager: AnyResourceManager) -> str:
     return f"waits {max_wait_for_workloads(manager.desired) // 60} minutes"
 
 
@@ -79,7 +79,7 @@ def _plan_action_for_delete_request(
 def _describe_what_deletion_destroys(
     manager: AnyResourceManager, live: LiveResource, judgement: DestructiveEffectsByVerdict
 ) -> str | None:
-    then = f"The deploy {describe_max_wait_time(manager)} for that, and is then refused."
+    then = f"The deploy {describe_max_wait_for_workloads(manager)} for that, and is then refused."
     if manager.request.replacement_declaration:
         then = "It retires, and is deleted once that has ended."
     return change_reasons.join_sentences(

@@ -15,7 +15,7 @@ from .change_reasons import join_sentences
 from .model import PlanAction, PlanEntry
 
 
-def add_rename_hints(
+def add_hints_for_renamed_constructs(
     entries: Sequence[PlanEntry], added: Mapping[str, ValuesByName], removed: Sequence[ResourceDrift]
 ) -> list[PlanEntry]:
     """`added` has the properties of the cdk-settle resources that are new to the stack, by address."""
@@ -61,5 +61,5 @@ def add_rename_hints(
 
 
 def _is_new_resource(entry: PlanEntry, added: Mapping[str, ValuesByName]) -> bool:
-    """A refusal counts too: with a fixed name, the create is refused while the old resource has that name."""
+    """A refused create counts as new too, since a create is refused while the old resource has the same name."""
     return entry.address in added and entry.action in (PlanAction.CREATE, PlanAction.REFUSE_DEPLOY)

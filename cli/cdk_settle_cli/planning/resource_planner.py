@@ -30,10 +30,10 @@ from cdk_settle_handlers.runtime.removal_rules import find_dependent_workloads
 from cdk_settle_handlers.runtime.replacement import lost_settings_notice
 from cdk_settle_handlers.runtime.selection import SelectedChanges, describe_destructive_change, select_changes_to_apply
 
-from .change_reasons import describe_changed_map_keys, describe_settings_deferred_by_adoption, join_sentences
+from .change_reasons import describe_changed_map_keys, describe_settings_applied_once_adopt_is_removed, join_sentences
 from .model import PlanAction, PlanEntry
 from .placeholders import contains_id_generated_by_deploy
-from .removals import describe_max_wait_time, plan_resource_removal
+from .removals import describe_max_wait_for_workloads, plan_resource_removal
 
 
 @dataclass
@@ -41,25 +41,28 @@ class ResourceChangePlanner:
     """Plans one resource of the new template. `deployed_resource` is None if the stack does not have it yet."""
 
     account: Account
-    address: str
+    logical_id_path: str
     type_name: str
-    owner: ResourceOwner
+    stack_and_logical_id: ResourceOwner
     template_properties: ValuesByName
     deployed_resource: ResourceDrift | None
     deploy_invokes_provider: bool
     """Whether CloudFormation will call the provider. Drift alone causes no call."""
-    unreadable_fields_of: Callable[[str], Collection[str]]
+    get_unreadable_field_names: Callable[[str], Collection[str]]
     """Gives the fields that could not be read, for a physical id."""
     unfixed_drift_paths: Collection[str] = ()
     """The paths of the drift that the deploy will not fix."""
-    warning_notes: Sequence[str] = ()
+    warning_messages: Sequence[str] = ()
     target_resource: LiveResource | None = None
-    """The live resource that the plan applies to. It is set by `plan_entries`."""
+    """The live resource that the plan applies to. `plan_entries` sets this field."""
 
     def plan_entries(self) -> list[PlanEntry]:
         findings = self._drift_findings
         if not self.deploy_invokes_provider:
-            return [*(_plan_entry_for_drift(finding) for finding in findings), *self._entries_for_pending_deletions]
+            return [
+                *(_plan_entry_for_drift(finding) for finding in findings),
+                *self._entries_for_resources_awaiting_deletion,
+            ]
         try:
             entry = self._plan_create_or_update()
         except (InvalidPropertyValue, TerminalError, TryLater) as refusal:
@@ -72,7 +75,7 @@ class ResourceChangePlanner:
         if entry is None:
             return [
                 *(_plan_entry_for_drift(finding, by_provider=True) for finding in findings),
-                *self._entries_for_pending_deletions,
+                *self._entries_for_resources_awaiting_deletion,
             ]
         if entry.action in (PlanAction.UPDATE, PlanAction.MAY_UPDATE, PlanAction.MAY_REPLACE, PlanAction.REPLACE):
             fixable = [finding for finding in findings if finding.is_fixable]
@@ -89,13 +92,13 @@ class ResourceChangePlanner:
         is_superseded = entry.action is PlanAction.ADOPT_EXISTING and entry.id not in (None, self._physical_id)
         return [
             entry,
-            *(self._entries_for_replaced_resource if is_superseded else []),
+            *(self._plan_entries_for_replaced_resource if is_superseded else []),
             *other_resources,
-            *self._entries_for_pending_deletions,
+            *self._entries_for_resources_awaiting_deletion,
         ]
 
     @property
-    def _entries_for_pending_deletions(self) -> list[PlanEntry]:
+    def _entries_for_resources_awaiting_deletion(self) -> list[PlanEntry]:
         """Entries for replaced resources that await deletion and are not yet reported as drift."""
         if self.deployed_resource is None:
             return []
@@ -107,7 +110,11 @@ class ResourceChangePlanner:
         why = "was replaced by an earlier deploy, and is deleted once its work has ended."
         return [
             PlanEntry(
-                self.address, self.type_name, PlanAction.REPLACED_AWAITING_DELETION, one.id, reason=f"{one.name} {why}"
+                self.logical_id_path,
+                self.type_name,
+                PlanAction.REPLACED_AWAITING_DELETION,
+                one.id,
+                reason=f"{one.name} {why}",
             )
             for one in recent
         ]
@@ -182,7 +189,7 @@ class ResourceChangePlanner:
         changed, changes = (
             (self._differences_from_live_values(self._old_properties or {}), [])
             if has_ended
-            else self._find_in_place_changes(manager, live)
+            else self._find_in_place_updates(manager, live)
         )
         keys = join_sentences(
             *describe_changed_map_keys(
@@ -191,14 +198,14 @@ class ResourceChangePlanner:
                 self._new_properties,
                 changes,
             ),
-            *self.warning_notes,
+            *self.warning_messages,
         )
         may_force = [prop.label for prop in self._changed_fields if self._may_force_replacement(prop, manager.desired)]
         if found.action is runtime_plan.PlannedAction.ADOPT:
             warning = (
                 f"it will be refused unless {', '.join(may_force)} turns out as it was made." if may_force else None
             )
-            notes = join_sentences(warning, *describe_settings_deferred_by_adoption(manager), keys)
+            notes = join_sentences(warning, *describe_settings_applied_once_adopt_is_removed(manager), keys)
             return replace(self._make_plan_entry(PlanAction.ADOPT_EXISTING, changed, reason=notes), id=live.id)
         if may_force:
             return self._plan_entry_for_replacement(
@@ -208,7 +215,7 @@ class ResourceChangePlanner:
             why = f"with this {', '.join(ending)}, {live.name} ends once it is idle."
             return self._make_plan_entry(PlanAction.DELETE, changed, reason=join_sentences(why, keys))
         if not self._changed_fields:
-            return None  # Only the reconcile nonce has changed, so there is nothing but drift.
+            return None  # Only the `settle:reconcile` value has changed, so the plan shows only drift.
         action = PlanAction.MAY_UPDATE if all(one.unknown for one in changed) else PlanAction.UPDATE
         return self._make_plan_entry(
             action, changed, reason="it has ended, and is not run again." if has_ended else keys
@@ -223,14 +230,14 @@ class ResourceChangePlanner:
         self, action: PlanAction, changed: Sequence[PropertyDifference], forcing: Sequence[str], lost: str | None
     ) -> PlanEntry:
         keys = describe_changed_map_keys(self._changed_fields, self._old_properties or {}, self._new_properties)
-        reason = join_sentences(*keys, lost, *(entry.reason for entry in self._entries_for_replaced_resource))
+        reason = join_sentences(*keys, lost, *(entry.reason for entry in self._plan_entries_for_replaced_resource))
         shown = {one.path for one in changed}
         mismatches = (finding for finding in self._drift_findings if finding.problem is DriftProblem.CREATE_ONLY)
         unchanged = [one for finding in mismatches for one in finding.differences if one.path not in shown]
         return self._make_plan_entry(action, [*changed, *unchanged], forcing=list(forcing), reason=reason)
 
     @property
-    def _entries_for_replaced_resource(self) -> list[PlanEntry]:
+    def _plan_entries_for_replaced_resource(self) -> list[PlanEntry]:
         """The entry for the stack's current resource, after another resource has replaced it."""
         if (
             self.deployed_resource is None
@@ -251,7 +258,7 @@ class ResourceChangePlanner:
         return bool(self.template_properties.get("UpdateReplacePolicy") == "Retain")
 
     def _make_resource_manager(self) -> AnyResourceManager:
-        reader = self.account.create_resource_manager(self.type_name, self.owner)
+        reader = self.account.create_resource_manager(self.type_name, self.stack_and_logical_id)
         live = self._current_resource
         if not is_fully_resolved(self._new_properties) and isinstance(self._new_properties.adopt, str):
             live = runtime_plan.find_resource_to_adopt(reader, self._new_properties.adopt)
@@ -265,7 +272,7 @@ class ResourceChangePlanner:
         after = values.fill_in_unknown_values({**self._new_properties, **new_ids}, reader, live, before)
         return self.account.create_resource_manager(
             self.type_name,
-            self.owner,
+            self.stack_and_logical_id,
             after,
             physical_id=self._physical_id,
             previous=before,
@@ -277,19 +284,19 @@ class ResourceChangePlanner:
         """The stack's current resource as the provider will see it, after `apply` has restored its marker tags."""
         live = self.deployed_resource.live if self.deployed_resource else None
         return (
-            replace(live, tags={**live.tags, **self.owner.tags})
-            if live and self.owner.lacks_some_marker_tags(live.tags)
+            replace(live, tags={**live.tags, **self.stack_and_logical_id.tags})
+            if live and self.stack_and_logical_id.lacks_some_marker_tags(live.tags)
             else live
         )
 
-    def _find_in_place_changes(
+    def _find_in_place_updates(
         self, manager: AnyResourceManager, live: LiveResource
     ) -> tuple[list[PropertyDifference], list[FieldChange]]:
         runtime_plan.check_repairable(live)
         unknown = values.paths_of_unknown_values(self._new_properties)
 
         def is_read(change: FieldChange) -> bool:
-            return change.field not in self.unreadable_fields_of(live.id)
+            return change.field not in self.get_unreadable_field_names(live.id)
 
         def is_certain(change: FieldChange) -> bool:
             return is_read(change) and any(
@@ -304,7 +311,7 @@ class ResourceChangePlanner:
         ]
         changes = [*selection.to_apply, *selection.waiting_for_idle_resource]
         self.unfixed_drift_paths = [one.path for one in selection.skipped_as_destructive]
-        self.warning_notes = [
+        self.warning_messages = [
             *_describe_destructive_changes(manager, selection),
             *filter(None, [_warn_of_dependent_workloads(manager, live, is_replaced=False)]),
         ]
@@ -367,7 +374,7 @@ class ResourceChangePlanner:
     def _make_plan_entry(
         self, action: PlanAction, differences: Sequence[PropertyDifference] = (), **details: Any
     ) -> PlanEntry:
-        return PlanEntry(self.address, self.type_name, action, self._physical_id, list(differences), **details)
+        return PlanEntry(self.logical_id_path, self.type_name, action, self._physical_id, list(differences), **details)
 
 
 def _describe_destructive_changes(manager: AnyResourceManager, selection: SelectedChanges) -> Iterator[str]:
@@ -375,7 +382,7 @@ def _describe_destructive_changes(manager: AnyResourceManager, selection: Select
         yield f"Note that {describe_destructive_change(change)}."
     for change in selection.waiting_for_idle_resource:
         if change.destructive_effect:
-            waits = describe_max_wait_time(manager)
+            waits = describe_max_wait_for_workloads(manager)
             work = change.destructive_effect.lost_item_description
             yield f"For {change.path}, the deploy {waits} for {work}, and is then refused."
     for change in selection.skipped_as_destructive:
@@ -386,7 +393,7 @@ def _warn_of_dependent_workloads(manager: AnyResourceManager, live: LiveResource
     found = find_dependent_workloads(manager, live, is_replaced=is_replaced)
     return (
         f"{found}. If this deploy deletes that, "
-        f"the deploy {describe_max_wait_time(manager)} for the work, and is then refused."
+        f"the deploy {describe_max_wait_for_workloads(manager)} for the work, and is then refused."
         if found
         else None
     )

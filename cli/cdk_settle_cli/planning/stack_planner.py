@@ -63,7 +63,7 @@ class DeployPlanningContext:
     """The names of the deployed root stack and its nested stacks."""
     ci_check: CiCheckContext | None
     values_for_later_stacks: PlannedStackValues
-    """The values that later stacks can read. They are recorded only for a check."""
+    """The outputs, exports and SSM parameters that later stacks can read, recorded only for a CI check."""
     placeholder_values: PlaceholderValues = field(default_factory=PlaceholderValues)
     observed_state: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -128,7 +128,7 @@ class StackPlanner:
             if name not in old and self._resource_type_of(name) in KINDS
         }
         removed = (context.drift_by_resource.get(self._prefix + name) for name in old if name not in new)
-        entries = renames.add_rename_hints(entries, added, list(filter(None, removed)))
+        entries = renames.add_hints_for_renamed_constructs(entries, added, list(filter(None, removed)))
         # A nested stack that is being deleted has an empty template.
         return entries + (
             self.outputs.plan_entries(context.placeholder_values, self._stacks_importing_export)
@@ -151,9 +151,9 @@ class StackPlanner:
         provided = self._context.values_for_later_stacks
         after = {
             name: {**output, "Value": self._value_visible_to_later_stacks(self.outputs.value_after_deploy(name))}
-            for name, output in self.outputs.after.items()
+            for name, output in self.outputs.new_definitions.items()
         }
-        provided.record_outputs(self.outputs.before, after, is_nested=bool(self._prefix))
+        provided.record_outputs(self.outputs.deployed_definitions, after, is_nested=bool(self._prefix))
         for name in {**self._old_resources, **self._resources_in_new_template}:
             if self._resource_type_of(name) == _SSM_PARAMETER_RESOURCE_TYPE:
                 old = self._old_properties(name) if name in self._old_resources else {}
@@ -288,7 +288,7 @@ class StackPlanner:
             context.placeholder_values.substitute(after),
             drift,
             deploy_invokes_provider=drift is None or is_redeclared or self._resolved_properties_changed(name, drift),
-            unreadable_fields_of=(
+            get_unreadable_field_names=(
                 context.ci_check.unreadable_fields if context.ci_check else UnreadableFields()
             ).field_names_for_resource,
         )
@@ -309,7 +309,7 @@ class StackPlanner:
             ]
             entries = add_removal_policy_changes(entries, drift, policies)
         if drift and context.ci_check:
-            entries += possible_deletions.deletions_if_other_resource_is_adopted(
+            entries += possible_deletions.possible_deletions_caused_by_adoption(
                 entries, drift, retained=after["UpdateReplacePolicy"] == "Retain"
             )
         existing_id = self._old_resources[name].physical_id if drift else None

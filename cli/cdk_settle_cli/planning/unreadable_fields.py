@@ -12,7 +12,7 @@ from cdk_settle_handlers.kinds import KINDS
 from cdk_settle_handlers.runtime.kind import ReadOutsideReadOnlyAccess
 
 
-def find_restricted_read_for_api_call(call: ApiCall) -> ReadOutsideReadOnlyAccess | None:
+def find_read_outside_read_only_access(call: ApiCall) -> ReadOutsideReadOnlyAccess | None:
     kinds = (kind for kind in KINDS.values() if kind.rate_limits.service == call.service)
     reads = (read for kind in kinds for read in kind.reads_outside_read_only_access)
     return next((read for read in reads if read.action.endswith(f":{call.operation}")), None)

@@ -26,7 +26,7 @@ from .snapshot_builder import StackSnapshotBuilder
 
 STATUS_RATE_LIMIT_SHARE, WATCH_RATE_LIMIT_SHARE = 1 / 2, 1 / 4
 """The fraction of each AWS rate limit that the command may use. The rest is left for the deploy."""
-_LOW_RATE_LIMIT_PER_SECOND = 1
+_LOW_API_RATE_LIMIT_PER_SECOND = 1
 """If a limit of at most this many calls per second is hit, `watch` pauses and does not retry."""
 
 
@@ -76,7 +76,7 @@ class StackMonitor:
         def stop_if_rate_is_low(call: ApiCall, error: ClientError) -> None:
             if (
                 is_throttled(error)
-                and account.limiter.rate(call.service, call.operation).per_second <= _LOW_RATE_LIMIT_PER_SECOND
+                and account.limiter.rate(call.service, call.operation).per_second <= _LOW_API_RATE_LIMIT_PER_SECOND
             ):
                 raise RateLimitReached from error
 

@@ -26,7 +26,7 @@ _PROGRESS_LABEL_BY_REQUEST_TYPE = {
     "import": "importing",
 }
 _PROGRESS_LABEL_BY_ACTION = {"create": "creating", "replace": "replacing", "adopt": "adopting"}
-_PROGRESS_LABEL_BY_STAGE = {RequestStage.CLEAN_UP_AFTER_FAILURE: "undoing", RequestStage.RECREATE: "remaking"}
+_PROGRESS_LABEL_BY_REQUEST_STAGE = {RequestStage.CLEAN_UP_AFTER_FAILURE: "undoing", RequestStage.RECREATE: "remaking"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def read_state_machine_progress(account: Account, history: StackHistory) -> Stat
             data = latest_execution_payload(account.aws, execution["executionArn"])
             if not (data and data["Request"]["ResourceType"] in KINDS):
                 continue
-            logical_id, progress = data["Request"]["LogicalResourceId"], _progress_from_checkpoint(data)
+            logical_id, progress = data["Request"]["LogicalResourceId"], _request_progress_from_execution_data(data)
             if DEFERRED_DELETE_EVENT_KEY in data["Request"]:
                 found.pending_deletions_by_logical_id.setdefault(logical_id, []).append(
                     ResourceAwaitingDeletion(str(progress.physical_id), progress.awaiting)
@@ -75,7 +75,7 @@ def read_state_machine_progress(account: Account, history: StackHistory) -> Stat
     return found
 
 
-def _progress_from_checkpoint(data: Mapping[str, Any]) -> ResourceRequestProgress:
+def _request_progress_from_execution_data(data: Mapping[str, Any]) -> ResourceRequestProgress:
     request, checkpoint = data["Request"], RequestCheckpoint.from_json(data["Progress"]["Memo"])
     is_making_another = checkpoint.action in ("create", "replace")
     target = checkpoint.target_physical_id or (None if is_making_another else request.get("PhysicalResourceId"))
@@ -94,7 +94,7 @@ def _progress_label_for_request(request: Mapping[str, Any], checkpoint: RequestC
         return f"running {KINDS[request['ResourceType']].declared_work_noun}"
     by_request = _PROGRESS_LABEL_BY_REQUEST_TYPE[request["RequestType"].lower()]
     return (
-        _PROGRESS_LABEL_BY_STAGE.get(checkpoint.stage)
+        _PROGRESS_LABEL_BY_REQUEST_STAGE.get(checkpoint.stage)
         or _PROGRESS_LABEL_BY_ACTION.get(checkpoint.action or "")
         or by_request
     )

@@ -45,7 +45,11 @@ class LineByLineProgressOutput:
 
     def show_result(self, result: DeployWatchResult) -> None:
         snapshot = result.snapshot
-        details = {**dataclass_to_json(snapshot), "followed": result.followed, "succeeded": snapshot.succeeded}
+        details = {
+            **dataclass_to_json(snapshot),
+            "followed": result.was_operation_seen,
+            "succeeded": snapshot.succeeded,
+        }
         self._print_if_changed(_ProgressLine("end", None, wording.format_deploy_result(result), details))
 
     def _print_if_changed(self, line: _ProgressLine) -> None:

@@ -124,7 +124,7 @@ def _render_resource_details(resource: ResourceStatus, cells: list[Text]) -> Ite
             yield _join_cells_into_line(
                 indent,
                 _render_progress_bar(pool.ready or 0, pool.requested),
-                _terminal_safe_text(wording.format_capacity_pool(pool)),
+                _terminal_safe_text(wording.format_ready_and_requested_capacity(pool)),
             )
     if others := [pool for pool in resource.capacity if not pool.requested]:
         yield _join_cells_into_line(indent, _terminal_safe_text(wording.format_capacity_summary(others)))

@@ -19,14 +19,14 @@ POLL_SECONDS, SLOW_POLL_SECONDS = 3, 10
 _SECONDS_UNTIL_SLOWER_POLLING = 15 * 60
 MAX_TOLERATED_OUTAGE_SECONDS = 300
 """How long CloudFormation may be unreachable before `watch` gives up. A watch can run for hours on a laptop."""
-_FINAL_SNAPSHOT_TIMEOUT_SECONDS = 15
+_FINAL_STATUS_READ_TIMEOUT_SECONDS = 15
 _FAILED_CREATE_STATUSES = ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED")
 
 
 @dataclass(frozen=True)
 class DeployWatchResult:
     snapshot: StackSnapshot
-    followed: bool
+    was_operation_seen: bool
     """False if no operation began in time, in which case the snapshot shows an earlier operation."""
 
 
@@ -52,7 +52,7 @@ class StackPoller:
         )
         if not begun:
             stack = stack or DeployedStack.require(self._account, self._name).described
-            return DeployWatchResult(self._poll_until_ended(stack), followed=False)
+            return DeployWatchResult(self._poll_until_ended(stack), was_operation_seen=False)
         last = self._poll_until_ended(begun)
         # `cdk deploy` deletes what is left of a failed first deploy, and then creates the stack anew.
         if (
@@ -62,7 +62,7 @@ class StackPoller:
             self._name = last.stack
             if successor := self._wait_for_operation_to_begin(None):
                 last = self._poll_until_ended(successor)
-        return DeployWatchResult(last, followed=True)
+        return DeployWatchResult(last, was_operation_seen=True)
 
     def _wait_for_operation_to_begin(self, before: StackDescription | None) -> StackDescription | None:
         """Wait for an operation to begin. A short operation may also have ended by the next poll."""
@@ -97,7 +97,9 @@ class StackPoller:
             if not (now := self._describe_stack(stack["StackId"])):
                 raise CommandError(f"stack {stack['StackName']} has vanished: CloudFormation no longer knows its id.")
             stack = now
-        last = builder.add_warnings_for_unread_resources(builder.take_snapshot(stack, _FINAL_SNAPSHOT_TIMEOUT_SECONDS))
+        last = builder.add_warnings_for_unread_resources(
+            builder.take_snapshot(stack, _FINAL_STATUS_READ_TIMEOUT_SECONDS)
+        )
         self._output.show_stack_snapshot(last)
         return last
 

@@ -42,7 +42,7 @@ class ResourceToPoll:
 
     @property
     def type(self) -> str:
-        return self.resource.listed_state.type
+        return self.resource.state_from_list_stack_resources.type
 
 
 @dataclass
@@ -65,7 +65,7 @@ class ResourceStatePoller:
         self._account = account
         self._latest: dict[ResourceOwner, ResourcePollResult] = {}
         self._paused_until: defaultdict[str, float] = defaultdict(float)
-        """By resource type: the time until which polling is paused after a throttled call."""
+        """Maps each resource type to the time until which polling is paused after a throttled call."""
         self._declarations: dict[CustomResourceInStack, ResourceModel | None] = {}
 
     def latest_result_for(self, target: ResourceToPoll) -> ResourcePollResult | None:
@@ -137,13 +137,17 @@ class ResourceStatePoller:
                 else f"{redact_secrets(str(live), [declared])}. {reading.failure_advice}"
             )
             reading.failure = ResourceFailure(
-                resource.logical_id_path, resource.listed_state.type, reason, time=diagnosis.when, log=diagnosis.log
+                resource.logical_id_path,
+                resource.state_from_list_stack_resources.type,
+                reason,
+                time=diagnosis.when,
+                log=diagnosis.log,
             )
 
     def _declared_properties(self, resource: CustomResourceInStack) -> ResourceModel | None:
         if resource not in self._declarations:
             wire = self._account.stacks.metadata(resource.stack_and_logical_id).get(PROPERTIES_METADATA_KEY)
-            model = KINDS[resource.listed_state.type].model
+            model = KINDS[resource.state_from_list_stack_resources.type].model
             self._declarations[resource] = (
                 values.decode_declaration(model, values.stringify_scalars(wire)) if wire else None
             )
@@ -155,7 +159,7 @@ def _describe_unless_name_was_reused(manager: AnyResourceManager, target: Resour
     # A name, and an ARN made from it, can be reused by another resource after a delete.
     is_other_resource = (
         live
-        and target.resource.listed_state.status == DELETE_COMPLETE_STATUS
+        and target.resource.state_from_list_stack_resources.status == DELETE_COMPLETE_STATUS
         and ResourceOwner.of(live.tags) not in (None, target.resource.stack_and_logical_id)
     )
     return None if is_other_resource else live

@@ -109,10 +109,12 @@ class StackSnapshotBuilder:
             )
             if progress := running.requests_by_logical_id.get(
                 resource.stack_and_logical_id.logical_id
-            ) or self._progress_without_running_execution(resource):
+            ) or self._progress_before_or_after_state_machine_runs(resource):
                 yield resource, progress
 
-    def _progress_without_running_execution(self, resource: CustomResourceInStack) -> ResourceRequestProgress | None:
+    def _progress_before_or_after_state_machine_runs(
+        self, resource: CustomResourceInStack
+    ) -> ResourceRequestProgress | None:
         """The progress of a request just before its Step Functions execution starts, or just after it ends."""
         from_status = executions.progress_from_resource_status(resource)
         earlier, progress = self._in_progress.get(resource.stack_and_logical_id, (None, None))
@@ -124,9 +126,11 @@ class StackSnapshotBuilder:
 
     def _resource_to_poll(self, resource: CustomResourceInStack) -> ResourceToPoll | None:
         in_progress = self._in_progress.get(resource.stack_and_logical_id)
-        physical_id = in_progress[1].physical_id if in_progress else resource.listed_state.physical_id
+        physical_id = (
+            in_progress[1].physical_id if in_progress else resource.state_from_list_stack_resources.physical_id
+        )
         # A create that failed or was cancelled can leave a physical id that identifies no resource.
-        if physical_id and KINDS[resource.listed_state.type].model.is_id(physical_id):
+        if physical_id and KINDS[resource.state_from_list_stack_resources.type].model.is_id(physical_id):
             return ResourceToPoll(resource, physical_id, has_request_in_progress=in_progress is not None)
         return None
 
@@ -134,7 +138,11 @@ class StackSnapshotBuilder:
         target = self._resource_to_poll(resource)
         id, retiring = target.id if target else None, self._retiring.get(resource.stack_and_logical_id, ())
         status = ResourceStatus(
-            resource.logical_id_path, resource.listed_state.type, resource.listed_state.status, id, retiring=retiring
+            resource.logical_id_path,
+            resource.state_from_list_stack_resources.type,
+            resource.state_from_list_stack_resources.status,
+            id,
+            retiring=retiring,
         )
         if reading := target and self._readings.latest_result_for(target):
             capacity, work = reading.capacity_and_workloads.capacity, reading.capacity_and_workloads.work

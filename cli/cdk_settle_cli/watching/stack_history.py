@@ -31,9 +31,9 @@ class CustomResourceInStack:
 
     stack_and_logical_id: ResourceOwner
     logical_id_path: str
-    listed_state: StackResourceState
+    state_from_list_stack_resources: StackResourceState
     latest_event: StackResourceState
-    """In an update's clean-up, this event is about the old resource, while `listed_state` is about the new one."""
+    """In an update's clean-up, the latest event is about the old resource, but ListStackResources shows the new one."""
     request_start_time: datetime | None
     """When CloudFormation sent the latest request for this resource."""
 

@@ -31,7 +31,7 @@ def format_local_time(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
-def format_capacity_pool(one: ComputeCapacity) -> str:
+def format_ready_and_requested_capacity(one: ComputeCapacity) -> str:
     if one.ready is None:
         return f"at most {one.limit} {one.unit}"
     amount = f"{one.ready}" if one.requested is None else f"{one.ready}/{one.requested}"
@@ -40,7 +40,7 @@ def format_capacity_pool(one: ComputeCapacity) -> str:
 
 
 def format_capacity_summary(pools: Sequence[ComputeCapacity]) -> str:
-    return ", ".join(map(format_capacity_pool, pools))
+    return ", ".join(map(format_ready_and_requested_capacity, pools))
 
 
 def format_running_workloads(resource: ResourceStatus) -> str:
@@ -57,7 +57,7 @@ def format_read_failure(read_failure: StatusReadFailure) -> str:
 
 def format_deploy_result(result: DeployWatchResult) -> str:
     snapshot = result.snapshot
-    if not result.followed:
+    if not result.was_operation_seen:
         return f"No deploy was under way. Stack {snapshot.stack} is still {snapshot.stack_status}."
     took = f" after {format_operation_duration(snapshot, 0)}" if snapshot.ended else ""
     why = f": {snapshot.stack_reason.rstrip('.')}" if snapshot.stack_reason and not snapshot.succeeded else ""

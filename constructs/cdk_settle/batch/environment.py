@@ -46,7 +46,7 @@ class BatchEnvironment(CustomResourceConstruct):
     _nag_suppressions = nag.COMPUTE_ENVIRONMENT_NAG_SUPPRESSIONS
     _iam_policy_nag_suppressions = nag.IAM_POLICY_NAG_SUPPRESSIONS
     _ecs_cluster_tagging_grants: Sequence[IamAllowStatement] = ()
-    _service_role_restore_policy: ProviderRolePolicy | None = None
+    _policy_to_recreate_service_role: ProviderRolePolicy | None = None
 
     @property
     def compute_environment_name(self) -> str:
@@ -111,7 +111,7 @@ class BatchEnvironment(CustomResourceConstruct):
         self._service_role = service_role
         if service_role:
             self._allow_passing_and_depend_on_role(service_role)
-        self._grant_provider_for_prop("delete_job_queues", values["delete_job_queues"])
+        self._grant_provider_permissions_prop_needs("delete_job_queues", values["delete_job_queues"])
         if values["restore_service_role"] and service_role:
             values["restore_boundary"] = self._allow_recreating_service_role(service_role)
         if self._values["adopt"] and (
@@ -124,21 +124,21 @@ class BatchEnvironment(CustomResourceConstruct):
         # The tags are final only after aspects. These grants reserve their room while aspects can visit a new policy.
         self._allow_tagging_ecs_cluster(self._properties_model.encode({**self._values, "tags": {"placeholder": ""}}))
 
-    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
-        super()._grant_provider_for_prop(field, value)
+    def _grant_provider_permissions_prop_needs(self, field: str, value: Any) -> None:
+        super()._grant_provider_permissions_prop_needs(field, value)
         if field == "delete_job_queues" and value:
             self._grant_provider_in_separate_policy(
                 "BatchQueues", grants.allow_deleting_job_queues(self._provider.scope)
             )
         elif field in ("service_role", "spot_fleet_role", "infrastructure_role") and value:
-            self._grant_provider_on_prop_arns(grants.allow_passing_roles([as_string_token(value)]))
+            self._grant_provider_access_to_arns_in_props(grants.allow_passing_roles([as_string_token(value)]))
         elif field in ("subnets", "security_groups") and not value:
             self._grant_to_provider(grants.allow_default_vpc_lookup())
 
     def _update_related_resources_after_aspects(self) -> None:
         self._allow_tagging_ecs_cluster(self._template_properties)
-        if self._service_role_restore_policy and self._service_role_restore_policy.resource:
-            self._service_role_restore_policy.resource.cfn_options.condition = self._resource.cfn_options.condition
+        if self._policy_to_recreate_service_role and self._policy_to_recreate_service_role.resource:
+            self._policy_to_recreate_service_role.resource.cfn_options.condition = self._resource.cfn_options.condition
 
     def _allow_tagging_ecs_cluster(self, properties: ValuesByName) -> None:
         """Replace the grants of an earlier call with those for the given properties."""
@@ -157,7 +157,7 @@ class BatchEnvironment(CustomResourceConstruct):
         self._ecs_cluster_tagging_grants = grants.allow_tagging_ecs_cluster(
             self._provider.scope, name if is_name_known else None, None if "tags" in ignored else keys
         )
-        self._grant_provider_on_prop_arns(self._ecs_cluster_tagging_grants)
+        self._grant_provider_access_to_arns_in_props(self._ecs_cluster_tagging_grants)
 
     def _require_props(self, **props: object) -> None:
         for prop, value in props.items():
@@ -165,12 +165,12 @@ class BatchEnvironment(CustomResourceConstruct):
                 raise self._props_error(f"{prop} is None, but is required")
 
     def _allow_passing_role(self, role: iam.IRole) -> None:
-        self._grant_provider_on_prop_arns(grants.allow_passing_roles([role.role_arn]))
+        self._grant_provider_access_to_arns_in_props(grants.allow_passing_roles([role.role_arn]))
 
     def _allow_passing_and_depend_on_role(self, role: iam.IRole) -> str:
         """Allow passing a role, and depend on the role, since AWS also needs the role to delete the environment."""
         self._allow_passing_role(role)
-        self._depend_on(role)
+        self._depend_on_supporting_construct(role)
         return role.role_arn
 
     def _allow_recreating_service_role(self, role: iam.IRole) -> str:
@@ -190,11 +190,11 @@ class BatchEnvironment(CustomResourceConstruct):
         name = f"Restore{self._stable_ids.unique_id_before_move(self)[-56:]}{which_role}"
         restoring = grants.allow_restoring_service_role(self._provider.scope, role.role_arn, arn)
         permissions = self._provider.permissions
-        self._service_role_restore_policy = permissions.managed_policy_for_one_resource(
+        self._policy_to_recreate_service_role = permissions.managed_policy_for_one_resource(
             name, noun="environments", prop="restore_service_role"
         )
-        self._service_role_restore_policy.add_grants(restoring)
-        self._depend_on(self._service_role_restore_policy)
+        self._policy_to_recreate_service_role.add_grants(restoring)
+        self._depend_on_supporting_construct(self._policy_to_recreate_service_role)
         return arn
 
 
@@ -230,7 +230,7 @@ class BatchManagedEnvironment(BatchEnvironment):
             raise self._props_error("vpc_subnets is given, which needs a vpc to select from")
         if vpc and not security_groups:
             security_groups = [
-                self._retain_with_resource(
+                self._retain_construct_when_resource_is_retained(
                     SecurityGroupWithStableIds(self, "SecurityGroup", stable_ids=self._stable_ids, vpc=vpc)
                 )
             ]
@@ -243,7 +243,7 @@ class BatchManagedEnvironment(BatchEnvironment):
             if not selected.subnet_ids and not selected.is_pending_lookup:
                 raise self._props_error("vpc_subnets selects no subnet, but must select at least one")
             subnets = selected.subnet_ids
-            self._depend_on(selected.internet_connectivity_established)
+            self._depend_on_supporting_construct(selected.internet_connectivity_established)
         else:
             self._grant_to_provider(grants.allow_default_vpc_lookup())
         return {"subnets": subnets, "security_groups": [one.security_group_id for one in self._security_groups] or None}

@@ -50,7 +50,7 @@ class BatchEnvironmentWithInstances(BatchManagedEnvironment):
         # queues.
         self._allow_passing_role(self._instance_role)
         # AWS does not say whether Batch checks PassRole on the role or the profile, and AWSBatchFullAccess allows both.
-        self._grant_provider_on_prop_arns(grants.allow_passing_roles([profile.instance_profile_arn]))
+        self._grant_provider_access_to_arns_in_props(grants.allow_passing_roles([profile.instance_profile_arn]))
         return profile.instance_profile_arn
 
 

@@ -2,9 +2,9 @@
 
 from ..synth.nag_findings import (
     DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
-    NAG_REASON_GENERATED_IDS,
-    NAG_REASON_NO_RESOURCE_TYPE,
-    NAG_REASON_TAG_SCOPED_WRITES,
+    NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY,
+    NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS,
+    NAG_REASON_WRITES_LIMITED_BY_TAG,
     WILDCARD_RESOURCE_FINDING_PATTERN,
     NagSuppression,
 )
@@ -13,16 +13,16 @@ IAM_POLICY_NAG_SUPPRESSIONS = (
     NagSuppression(
         "(Batch|BatchTemplates|CheckBatchComputeEnvironment)Policy",
         WILDCARD_RESOURCE_FINDING_PATTERN,
-        NAG_REASON_NO_RESOURCE_TYPE,
+        NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS,
     ),
-    NagSuppression(r"\w+Policy", r"IAM5.*:(cluster|compute-environment)/\*\]", NAG_REASON_GENERATED_IDS),
+    NagSuppression(r"\w+Policy", r"IAM5.*:(cluster|compute-environment)/\*\]", NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY),
     NagSuppression(
         r"Batch\w*Policy", r"IAM5.*:cluster/(.+_Batch_|AWSBatch-.*)\*", "Batch names its ECS clusters itself"
     ),
     NagSuppression("BatchQueuesPolicy", r"IAM5.*:job-queue/\*", "Opted into, for queues that the stack does not know"),
     NagSuppression("BatchEksPolicy", r"IAM5.*/AWSServiceRoleForBatch/\*", "EKS generates the id of an access entry"),
     NagSuppression(
-        DRIFT_CHECK_POLICY_CONSTRUCT_PATH, r"IAM5.*:(cluster|compute-environment)/", NAG_REASON_TAG_SCOPED_WRITES
+        DRIFT_CHECK_POLICY_CONSTRUCT_PATH, r"IAM5.*:(cluster|compute-environment)/", NAG_REASON_WRITES_LIMITED_BY_TAG
     ),
 )
 COMPUTE_ENVIRONMENT_NAG_SUPPRESSIONS = (

@@ -18,12 +18,12 @@ from constructs import Construct
 from cdk_settle_handlers.drift_check import protocol
 
 _MINUTES_PER_DAY = 1440
-_HEARTBEAT_GRACE_MINUTES = protocol.LAMBDA_TIMEOUT // 60 + 5
+_DRIFT_CHECK_GRACE_MINUTES = protocol.LAMBDA_TIMEOUT // 60 + 5
 """How many minutes late a heartbeat may be.
 
 EventBridge Scheduler is precise to a minute, and a check publishes its heartbeat when it ends.
 """
-MAX_DRIFT_CHECK_INTERVAL_MINUTES = 7 * _MINUTES_PER_DAY - _HEARTBEAT_GRACE_MINUTES
+MAX_DRIFT_CHECK_INTERVAL_MINUTES = 7 * _MINUTES_PER_DAY - _DRIFT_CHECK_GRACE_MINUTES
 """The longest allowed interval between checks. A CloudWatch alarm can evaluate at most seven days."""
 
 
@@ -36,7 +36,7 @@ def drift_alarm(scope: Construct, drifted: cloudwatch.Metric) -> cloudwatch.Alar
 def failed_drift_check_alarm(scope: Construct, function: lambda_.IFunction) -> cloudwatch.Alarm:
     # Lambda timestamps an error with the start of the invocation, so the period must be longer than the function's
     # timeout.
-    errors = function.metric_errors(period=Duration.minutes(_HEARTBEAT_GRACE_MINUTES))
+    errors = function.metric_errors(period=Duration.minutes(_DRIFT_CHECK_GRACE_MINUTES))
     return _alarm_that_ignores_missing_data(
         scope, "Failed", errors, "The last check crashed, timed out or could not read all."
     )
@@ -49,7 +49,7 @@ def overdue_drift_check_alarm(
 
     The alarm uses many short periods, since CloudWatch evaluates a few more periods than configured.
     """
-    window = interval_minutes + _HEARTBEAT_GRACE_MINUTES
+    window = interval_minutes + _DRIFT_CHECK_GRACE_MINUTES
     period = (
         5 if window <= _MINUTES_PER_DAY else 60
     )  # An alarm that spans more than a day must have periods of an hour.

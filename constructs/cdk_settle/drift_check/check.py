@@ -39,7 +39,7 @@ from ..resource import metrics
 from ..synth.hooks import add_synth_validation, run_as_aspect
 from ..synth.nag_findings import (
     DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
-    NAG_REASON_NO_RESOURCE_TYPE,
+    NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS,
     WILDCARD_RESOURCE_FINDING_PATTERN,
     NagSuppression,
 )
@@ -50,7 +50,9 @@ from .intervals import longest_minutes_between_runs
 _EXAMPLE_SCHEDULE_TEXT = "such as scheduler.ScheduleExpression.rate(Duration.hours(6))"
 
 DRIFT_CHECK_NAG_SUPPRESSIONS = (
-    NagSuppression(DRIFT_CHECK_POLICY_CONSTRUCT_PATH, WILDCARD_RESOURCE_FINDING_PATTERN, NAG_REASON_NO_RESOURCE_TYPE),
+    NagSuppression(
+        DRIFT_CHECK_POLICY_CONSTRUCT_PATH, WILDCARD_RESOURCE_FINDING_PATTERN, NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS
+    ),
     NagSuppression(
         DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
         r"IAM5.*:key/\*",

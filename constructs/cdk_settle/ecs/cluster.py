@@ -156,7 +156,7 @@ class EcsCluster(EcsClusterWithCapacity):
             )
         if enable_fargate_capacity_providers:
             capacity_providers = self._merge_capacity_provider_names(capacity_providers, FARGATE_PROVIDERS, "Fargate")
-        self._init_capacity(vpc, default_capacity_provider_strategy or [])
+        self._init_capacity_provider_state(vpc, default_capacity_provider_strategy or [])
         self._execute_command = execute_command_configuration
         self._namespace: servicediscovery.INamespace | None = None
         self._insights_log_group: logs.ILogGroup | None = None
@@ -167,10 +167,10 @@ class EcsCluster(EcsClusterWithCapacity):
         props.allow_fargate_to_use_kms_key(managed_storage_configuration, cluster_name)
         keys = [key for key in ((command or {}).get("kms_key"), *(storage or {}).values()) if key]
         if keys:
-            self._grant_provider_on_prop_arns(grants.allow_describing_kms_keys(keys))
-        self._grant_provider_for_prop("service_connect_namespace", service_connect_namespace)
-        self._grant_provider_for_prop("drain_on_delete", drain_on_delete)
-        self._grant_provider_for_prop("capacity_providers", capacity_providers)
+            self._grant_provider_access_to_arns_in_props(grants.allow_describing_kms_keys(keys))
+        self._grant_provider_permissions_prop_needs("service_connect_namespace", service_connect_namespace)
+        self._grant_provider_permissions_prop_needs("drain_on_delete", drain_on_delete)
+        self._grant_provider_permissions_prop_needs("capacity_providers", capacity_providers)
         self._create_custom_resource(
             cluster_name=cluster_name,
             container_insights=container_insights and container_insights.name.lower(),
@@ -179,7 +179,7 @@ class EcsCluster(EcsClusterWithCapacity):
             capacity_providers=capacity_providers,
             default_capacity_provider_strategy=props.convert_capacity_provider_strategy(self._strategy) or None,
             service_connect_namespace=service_connect_namespace,
-            **self._default_true_and_record_if_explicit("drain_on_delete", drain_on_delete),
+            **self._default_prop_to_true_and_flag_if_user_set("drain_on_delete", drain_on_delete),
         )
         if capacity is not None:
             self._add_default_capacity(capacity)
@@ -272,7 +272,7 @@ class EcsCluster(EcsClusterWithCapacity):
             namespace = cloud_map.PublicDnsNamespace(self, "Namespace", name=name)
         else:
             namespace = cloud_map.PrivateDnsNamespace(self, "Namespace", name=name, vpc=vpc or self.vpc)
-        self._retain_with_resource(namespace)
+        self._retain_construct_when_resource_is_retained(namespace)
         return self.add_existing_default_cloud_map_namespace(
             namespace=namespace, use_for_service_connect=use_for_service_connect
         )
@@ -321,8 +321,8 @@ class EcsCluster(EcsClusterWithCapacity):
                 "use_for_service_connect and service_connect_namespace exclude each other: give one"
             )
 
-    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
-        super()._grant_provider_for_prop(field, value)
+    def _grant_provider_permissions_prop_needs(self, field: str, value: Any) -> None:
+        super()._grant_provider_permissions_prop_needs(field, value)
         if field == "adopt" and value is not None:
             self._grant_to_provider(grants.allow_adopting_cluster(self._provider.scope))
         elif field == "service_connect_namespace" and value and not str(value).startswith("arn:"):
@@ -342,8 +342,8 @@ class EcsCluster(EcsClusterWithCapacity):
             retention=retention,
             removal_policy=RemovalPolicy.DESTROY,
         )
-        self._retain_with_resource(self._insights_log_group)
+        self._retain_construct_when_resource_is_retained(self._insights_log_group)
         if fixed_name:
             # The log group is created before the cluster and deleted after it, so that ECS never creates the log group
             # itself.
-            self._depend_on(self._insights_log_group)
+            self._depend_on_supporting_construct(self._insights_log_group)

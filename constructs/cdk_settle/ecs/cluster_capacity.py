@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 class EcsClusterWithCapacity(EcsClusterBase):
     """The network, instances and capacity providers of an `EcsCluster`."""
 
-    def _init_capacity(self, vpc: ec2.IVpc | None, strategy: Sequence[ecs.CapacityProviderStrategy]) -> None:
+    def _init_capacity_provider_state(
+        self, vpc: ec2.IVpc | None, strategy: Sequence[ecs.CapacityProviderStrategy]
+    ) -> None:
         self._vpc = vpc
         self._strategy = list(strategy)
         self._connections: ec2.Connections | None = None
@@ -131,7 +133,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
             instances.provider, spot_instance_draining=spot_instance_draining, windows_awslogs=True
         )
         # A capacity provider cannot be deleted while it is attached to a retained cluster.
-        self._retain_with_resource(instances)
+        self._retain_construct_when_resource_is_retained(instances)
         self._stable_ids.keep_logical_ids(instances)
         return instances.group
 
@@ -200,7 +202,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
                 f"provider is {provider.node.path}, which belongs to another cluster: make a new one"
             )
         self._managed_instances_providers[provider.node.path] = resource
-        self._reject_references_to_managed_instances_providers()
+        self._reject_capacity_provider_reference_cycles()
         provider.bind(cast(ecs.ICluster, self))
         if self._vpc is not None:
             # The provider's instances need the VPC's routes to ECS until they have left the cluster.
@@ -217,7 +219,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
         if self._strategy:
             raise self._props_error("default_capacity_provider_strategy is already set: give it only once")
         self._strategy = list(strategy)
-        self._reject_references_to_managed_instances_providers()
+        self._reject_capacity_provider_reference_cycles()
         self._update_properties(default_capacity_provider_strategy=props.convert_capacity_provider_strategy(strategy))
 
     def _add_default_capacity(self, capacity: ecs.AddCapacityOptions) -> None:
@@ -232,7 +234,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
     def _attach_capacity_providers(self, names: Sequence[str], what: str) -> None:
         attached = self._merge_capacity_provider_names(self._values["capacity_providers"], names, what)
         self._update_properties(capacity_providers=attached)
-        self._grant_provider_for_prop("capacity_providers", attached)
+        self._grant_provider_permissions_prop_needs("capacity_providers", attached)
 
     def _merge_capacity_provider_names(
         self, attached: Sequence[str] | None, names: Sequence[str], what: str
@@ -244,7 +246,7 @@ class EcsClusterWithCapacity(EcsClusterBase):
             )
         return list(dict.fromkeys([*(attached or []), *names]))
 
-    def _reject_references_to_managed_instances_providers(self) -> None:
+    def _reject_capacity_provider_reference_cycles(self) -> None:
         """Refuse references to a Managed Instances capacity provider.
 
         That provider refers to the cluster, so a reference back would be a cycle.
@@ -268,8 +270,8 @@ class EcsClusterWithCapacity(EcsClusterBase):
 
             self._check_prop_types(vpc=(vpc, ec2.IVpc))
 
-    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
-        super()._grant_provider_for_prop(field, value)
+    def _grant_provider_permissions_prop_needs(self, field: str, value: Any) -> None:
+        super()._grant_provider_permissions_prop_needs(field, value)
         if field == "capacity_providers" and value:
             is_fargate = isinstance(value, list | tuple) and all(name in FARGATE_PROVIDERS for name in value)
             if not is_fargate:

@@ -17,8 +17,8 @@ class EcsAgentConfig:
 
     cluster_name: str
     image_type: ecs.MachineImageType
-    spot_draining: bool
-    windows_awslogs: bool
+    is_spot_draining_enabled: bool
+    is_awslogs_enabled_on_windows: bool
 
     def user_data(self, system: ec2.OperatingSystemType) -> Iterator[str]:
         if system is ec2.OperatingSystemType.WINDOWS:
@@ -31,21 +31,21 @@ class EcsAgentConfig:
 
     def _linux_user_data(self) -> Iterator[str]:
         yield f"echo ECS_CLUSTER={self.cluster_name} >> /etc/ecs/ecs.config"
-        if self.spot_draining:
+        if self.is_spot_draining_enabled:
             yield "echo ECS_ENABLE_SPOT_INSTANCE_DRAINING=true >> /etc/ecs/ecs.config"
 
     def _bottlerocket_user_data(self) -> Iterator[str]:
         yield "[settings.ecs]"
         yield f'cluster = "{self.cluster_name}"'
-        if self.spot_draining:
+        if self.is_spot_draining_enabled:
             yield "enable-spot-instance-draining = true"
 
     def _windows_user_data(self) -> Iterator[str]:
         start = f"Initialize-ECSAgent -Cluster '{self.cluster_name}' -EnableTaskIAMRole"
         yield "Import-Module ECSTools"
-        if self.spot_draining:
+        if self.is_spot_draining_enabled:
             yield _powershell_to_set_variable_true("ECS_ENABLE_SPOT_INSTANCE_DRAINING")
-        if self.windows_awslogs:
+        if self.is_awslogs_enabled_on_windows:
             yield _powershell_to_set_variable_true("ECS_ENABLE_AWSLOGS_EXECUTIONROLE_OVERRIDE")
             start += """ -LoggingDrivers '["json-file","awslogs"]'"""
         yield start

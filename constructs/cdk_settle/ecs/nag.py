@@ -4,9 +4,9 @@ from cdk_settle_handlers.kinds.ecs_cluster.model import EcsClusterModel
 
 from ..synth.nag_findings import (
     DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
-    NAG_REASON_GENERATED_IDS,
-    NAG_REASON_NO_RESOURCE_TYPE,
-    NAG_REASON_TAG_SCOPED_WRITES,
+    NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY,
+    NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS,
+    NAG_REASON_WRITES_LIMITED_BY_TAG,
     WILDCARD_RESOURCE_FINDING_PATTERN,
     NagRule,
     NagSuppression,
@@ -29,14 +29,18 @@ IAM_POLICY_NAG_SUPPRESSIONS = (
         "To ask which stack holds a service, in a request that names no stack",
     ),
     NagSuppression(
-        "(Ecs|EcsGroups|CheckEcsCluster)Policy", WILDCARD_RESOURCE_FINDING_PATTERN, NAG_REASON_NO_RESOURCE_TYPE
+        "(Ecs|EcsGroups|CheckEcsCluster)Policy",
+        WILDCARD_RESOURCE_FINDING_PATTERN,
+        NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS,
     ),
-    NagSuppression(r"\w+Policy", r"IAM5.*:(cluster/\*\]|autoScalingGroup:\*)", NAG_REASON_GENERATED_IDS),
+    NagSuppression(r"\w+Policy", r"IAM5.*:(cluster/\*\]|autoScalingGroup:\*)", NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY),
     NagSuppression("Ecs(Drain)?Policy", r"IAM5.*:(service|task)/\*", "Services and tasks lack their cluster's tags"),
     NagSuppression("EcsPolicy", r"IAM5.*:capacity-provider/\*", "Only to read those that ECS lists in the cluster"),
     NagSuppression("EcsPolicy", r"IAM5.*:key/\*", "Only to describe a key that a cluster already has, and so keep it"),
     NagSuppression(
-        DRIFT_CHECK_POLICY_CONSTRUCT_PATH, r"IAM5.*:(cluster|capacity-provider|service)/", NAG_REASON_TAG_SCOPED_WRITES
+        DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
+        r"IAM5.*:(cluster|capacity-provider|service)/",
+        NAG_REASON_WRITES_LIMITED_BY_TAG,
     ),
 )
 AUTO_SCALING_GROUP_NAG_SUPPRESSIONS = (

@@ -24,7 +24,9 @@ def apply_capacity_provider_strategy(
     service: ecs.FargateService, cluster: ecs.ICluster, service_strategy: CapacityProviderStrategyItems | None
 ) -> None:
     resource = cast(ecs.CfnService, service.node.default_child)
-    Aspects.of(resource).add(_CopyCapacityStrategyAspect(cluster, service_strategy), priority=AspectPriority.DEFAULT)
+    Aspects.of(resource).add(
+        _CopyClusterCapacityStrategyToServiceAspect(cluster, service_strategy), priority=AspectPriority.DEFAULT
+    )
     if cluster.node.path not in [scope.node.path for scope in service.node.scopes]:
         # A native cluster attaches its capacity providers in a separate resource, on which the service would not
         # otherwise depend.
@@ -56,7 +58,7 @@ class _CapacityProvidersAttachedValidation:
 
 
 @jsii.implements(IAspect)
-class _CopyCapacityStrategyAspect:
+class _CopyClusterCapacityStrategyToServiceAspect:
     """Copies the cluster's default strategy to the service at synth, since the cluster may get its strategy later.
 
     ECS applies the default by itself only once, when it creates the service.

@@ -68,7 +68,7 @@ _REGEX_BY_NAME_PROP = {
         "up to 64 lower-case letters, digits, hyphens and underscores, and not start with a hyphen",
     ),
 }
-# These are the health check limits of the CreateTargetGroup API.
+# The CreateTargetGroup API sets these limits on health check settings.
 _HEALTH_CHECK_LIMITS: dict[str, StringType | IntegerType] = {
     **dict.fromkeys(("healthy_threshold_count", "unhealthy_threshold_count"), IntegerType(2, 10)),
     "interval": IntegerType(5, 300, "seconds"),
@@ -77,7 +77,7 @@ _HEALTH_CHECK_LIMITS: dict[str, StringType | IntegerType] = {
     "port": StringType(r"traffic-port|[0-9]{1,5}", "a port, or 'traffic-port'"),
     "healthy_http_codes": StringType(r"[0-9][0-9, -]*", "status codes, such as '200,204' or '200-299'"),
 }
-_PREREQUISITE_BY_PROP = {
+_REQUIRED_PROP_BY_DEPENDENT_PROP = {
     **dict.fromkeys(("bake_time", "test_listener_port"), "blue_green"),
     **dict.fromkeys(("firelens_options", "firelens_image"), "firelens"),
     "service_connect_namespace": "service_connect_name",
@@ -164,7 +164,7 @@ class WebServicePropsValidator:
             if items is not None and not fits:
                 self._reject_prop_value(prop, f"a list of at least one {expected.__name__}")
         for prop, expected in _VALUE_TYPE_BY_MAPPING_PROP.items():
-            # Only types are shown, since a value here may be a secret.
+            # The error shows only the type, since the value may be a secret.
             if not isinstance(entries := self._props[prop], Mapping | None):
                 self._raise_invalid_props(
                     f"{prop} is of type {type(entries).__name__}, but must be a dict of {expected.__name__}"
@@ -241,7 +241,7 @@ class WebServicePropsValidator:
 
     def _check_prop_combinations(self) -> None:
         props = self._props
-        for prop, needed in _PREREQUISITE_BY_PROP.items():
+        for prop, needed in _REQUIRED_PROP_BY_DEPENDENT_PROP.items():
             if props[prop] is not None and not props[needed]:
                 self._raise_invalid_props(f"{prop} is given, which needs {needed}: set that too, or remove {prop}")
         if props["log_group"] and props["log_retention"]:

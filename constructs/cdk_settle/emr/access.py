@@ -16,7 +16,7 @@ from . import s3
 if TYPE_CHECKING:
     from ..resource.base import CustomResourceConstruct
 
-_REPLACED_CLUSTER_ACCESS_CONSTRUCT_ID = "EarlierAccess"
+_ARNS_IN_USE_CONSTRUCT_ID = "EarlierAccess"
 
 
 class InstanceRoleGrants:
@@ -40,7 +40,7 @@ class InstanceRoleGrants:
             self.record_grant(RoleAccessType.KMS_KEYS, key)
         return True
 
-    def keep_for_replaced_clusters(self, cluster: CustomResourceConstruct) -> None:
+    def keep_while_replaced_clusters_run(self, cluster: CustomResourceConstruct) -> None:
         """Keep the role's earlier grants while replaced clusters still run.
 
         A role in another stack, or an immutable role, is skipped.
@@ -49,17 +49,17 @@ class InstanceRoleGrants:
             return
         # The role's policy is the scope, since Python cannot pass an imported role to CDK as a scope.
         if policy := next((child for child in self.role.node.children if isinstance(child, iam.Policy)), None):
-            existing = policy.node.try_find_child(_REPLACED_CLUSTER_ACCESS_CONSTRUCT_ID)
+            existing = policy.node.try_find_child(_ARNS_IN_USE_CONSTRUCT_ID)
             resource = (
                 existing
-                if isinstance(existing, _ReplacedClusterAccessResource)
-                else _ReplacedClusterAccessResource(policy, self.role, cluster)
+                if isinstance(existing, _ArnsInUseByRunningClustersResource)
+                else _ArnsInUseByRunningClustersResource(policy, self.role, cluster)
             )
             resource.add_granted_arns(cluster, self._granted)
             cluster._stable_ids.keep_logical_ids()
 
 
-class _ReplacedClusterAccessResource(CfnResource):
+class _ArnsInUseByRunningClustersResource(CfnResource):
     """A custom resource that returns the ARNs which an instance role's running clusters use, but the app dropped."""
 
     def __init__(self, policy: iam.Policy, role: iam.IRole, cluster: CustomResourceConstruct) -> None:
@@ -70,7 +70,7 @@ class _ReplacedClusterAccessResource(CfnResource):
         }
         super().__init__(
             policy,
-            _REPLACED_CLUSTER_ACCESS_CONSTRUCT_ID,
+            _ARNS_IN_USE_CONSTRUCT_ID,
             type=protocol.ARNS_IN_USE_RESOURCE_TYPE,
             properties=properties,
         )

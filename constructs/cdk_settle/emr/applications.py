@@ -46,7 +46,7 @@ _EMR_RELEASE_RANGES_BY_APPLICATION: dict[str, Sequence[tuple[EmrVersionTuple, Em
     "ZooKeeper": _RANGE_OF_ALL_EMR_RELEASES,
 }
 """Maps each application to the ranges of EMR releases that include it, as pairs of first and last release."""
-_APPLICATIONS_IN_SPARK_RELEASES = ("AmazonCloudWatchAgent", "JupyterEnterpriseGateway", "Livy", "Spark")
+_APPLICATIONS_IN_EMR_SPARK_RELEASE_LABELS = ("AmazonCloudWatchAgent", "JupyterEnterpriseGateway", "Livy", "Spark")
 _SUCCESSOR_BY_RETIRED_APPLICATION = {"Ganglia": "AmazonCloudWatchAgent", "PrestoSQL": "Trino"}
 _TABLE_FORMAT_LIBRARY_NAMES = ("delta", "hudi", "iceberg")
 _APPLICATION_BY_LOWER_CASE_NAME = {name.lower(): name for name in _EMR_RELEASE_RANGES_BY_APPLICATION}
@@ -116,7 +116,7 @@ def _application_not_in_release_error(label: str, name: str) -> str | None:
     release, available = parse_release_label(label)[:2], _applications_in_release(label)
     if _contains_ignoring_case(available, name):
         return None
-    if (known := _APPLICATION_BY_LOWER_CASE_NAME.get(name.lower())) and not _is_spark_release(label):
+    if (known := _APPLICATION_BY_LOWER_CASE_NAME.get(name.lower())) and not _is_emr_spark_release_label(label):
         if later := [first for first, _ in _EMR_RELEASE_RANGES_BY_APPLICATION[known] if first > release]:
             return f"{label} lacks: the next release with it is {_format_release_label(later[0])}"
         successor = (
@@ -129,14 +129,14 @@ def _application_not_in_release_error(label: str, name: str) -> str | None:
     is_covered = (
         _OLDEST_KNOWN_RELEASE
         <= release
-        <= (_NEWEST_KNOWN_SPARK_RELEASE if _is_spark_release(label) else _NEWEST_KNOWN_RELEASE)
+        <= (_NEWEST_KNOWN_SPARK_RELEASE if _is_emr_spark_release_label(label) else _NEWEST_KNOWN_RELEASE)
     )
     return f"{label} lacks. It has {', '.join(available)}" if is_covered else None
 
 
 def _applications_in_release(label: str) -> Sequence[str]:
-    if _is_spark_release(label):
-        return _APPLICATIONS_IN_SPARK_RELEASES
+    if _is_emr_spark_release_label(label):
+        return _APPLICATIONS_IN_EMR_SPARK_RELEASE_LABELS
     release = parse_release_label(label)[:2]
     return [
         name
@@ -149,7 +149,7 @@ def _contains_ignoring_case(names: Iterable[str], name: str) -> bool:
     return name.lower() in map(str.lower, names)
 
 
-def _is_spark_release(label: str) -> bool:
+def _is_emr_spark_release_label(label: str) -> bool:
     return label.startswith("emr-spark-")
 
 

@@ -351,7 +351,7 @@ class EmrCluster(EmrClusterBase):
             }
             structured = {
                 **groups,
-                **nodes.convert_primary_fleet_and_count(primary_fleet, primary_instance_count, groups),
+                **nodes.convert_primary_fleet_and_node_count(primary_fleet, primary_instance_count, groups),
                 "core_fleet": nodes.convert_instance_fleet(core_fleet, "core_fleet"),
                 "task_fleet": nodes.convert_instance_fleet(task_fleet, "task_fleet"),
                 "root_volume_size": size_to_gibibytes(root_volume_size, "root_volume_size"),
@@ -388,7 +388,7 @@ class EmrCluster(EmrClusterBase):
             keep_alive=keep_alive,
             idle_timeout=self._duration_as_number(idle_timeout, "idle_timeout"),
             termination_protected=termination_protected,
-            **self._default_true_and_record_if_explicit("lift_protection_on_delete", lift_protection_on_delete),
+            **self._default_prop_to_true_and_flag_if_user_set("lift_protection_on_delete", lift_protection_on_delete),
             unhealthy_node_replacement=unhealthy_node_replacement,
             visible_to_all_users=visible_to_all_users,
             step_concurrency_level=step_concurrency_level,
@@ -412,7 +412,7 @@ class EmrCluster(EmrClusterBase):
             additional_primary_security_groups=_security_group_ids(additional_primary_security_groups),
             additional_core_security_groups=_security_group_ids(additional_core_security_groups),
         )
-        access.keep_for_replaced_clusters(self)
+        access.keep_while_replaced_clusters_run(self)
         check_release_has_applications(self, release_label, applications)
         if isinstance(applications, list | tuple) and "amazoncloudwatchagent" in map(str.lower, applications):
             self._nag_suppressions = [*self._nag_suppressions, nag.CLOUDWATCH_AGENT_NAG_SUPPRESSION]
@@ -496,20 +496,20 @@ class EmrCluster(EmrClusterBase):
         }
         passed = [self._service_role, self._instance_role]
         scope = self._provider.scope
-        self._grant_provider_on_prop_arns(grants.allow_passing_roles([role.role_arn for role in passed]))
+        self._grant_provider_access_to_arns_in_props(grants.allow_passing_roles([role.role_arn for role in passed]))
         if self._network.owns_security_groups:
             self._grant_provider_in_separate_policy("EmrGroups", grants.allow_revoking_security_group_rules(scope))
         # Depending on a role includes its policies, so that bootstrap actions and steps start with all their
         # permissions.
         for role in passed:
-            self._depend_on(role)
+            self._depend_on_supporting_construct(role)
         return profile
 
     def _set_up_step_role(self, role: iam.IRole | None) -> None:
         if role:
             roles.allow_nodes_to_assume_step_role(role, self._instance_role)
             self._roles_the_cluster_depends_on["StepRoleAccess"] = role
-            self._depend_on(role)
+            self._depend_on_supporting_construct(role)
 
     def _set_up_auto_scaling_role(
         self, role: iam.IRole | None, groups: Sequence[EmrGroupOptions | EmrTaskGroup | None]
@@ -519,16 +519,16 @@ class EmrCluster(EmrClusterBase):
         self._auto_scaling_role = role
         if role:
             roles.grant_pass_role_to_service_role(self._service_role, role, "application-autoscaling")
-            self._grant_provider_for_prop("auto_scaling_role", role.role_arn)
+            self._grant_provider_permissions_prop_needs("auto_scaling_role", role.role_arn)
             self._roles_the_cluster_depends_on["AutoScalingRoleAccess"] = role
-            self._depend_on(role)
+            self._depend_on_supporting_construct(role)
 
-    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
-        super()._grant_provider_for_prop(field, value)
+    def _grant_provider_permissions_prop_needs(self, field: str, value: Any) -> None:
+        super()._grant_provider_permissions_prop_needs(field, value)
         if field == "service_role" and value:
-            self._grant_provider_on_prop_arns(grants.allow_passing_roles([as_string_token(value)]))
+            self._grant_provider_access_to_arns_in_props(grants.allow_passing_roles([as_string_token(value)]))
         elif field == "auto_scaling_role" and value:
-            self._grant_provider_on_prop_arns(grants.allow_passing_auto_scaling_role(as_string_token(value)))
+            self._grant_provider_access_to_arns_in_props(grants.allow_passing_auto_scaling_role(as_string_token(value)))
 
     def _synth_warnings(self) -> warnings.SynthWarnings:
         roles.warn_if_retained_cluster_loses_subnet_tags(self, self._network, is_granted=self._is_granted_by_arn)

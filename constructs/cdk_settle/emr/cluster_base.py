@@ -113,7 +113,7 @@ class EmrClusterBase(IEmrCluster, CustomResourceConstruct):
         principal = grantee.grant_principal
         for id, role in self._roles_the_cluster_depends_on.items():
             is_that_role = Construct.is_construct(principal) and cast(iam.IRole, principal).node.path == role.node.path
-            if is_that_role and not _is_precreated_role(role):
+            if is_that_role and not _is_role_replaced_by_customize_roles(role):
                 # The cluster depends on its roles' default policies, so a grant on the cluster goes into a separate
                 # policy.
                 policy = self.node.try_find_child(id) or self._create_policy_for_role(id, role)
@@ -128,15 +128,15 @@ class EmrClusterBase(IEmrCluster, CustomResourceConstruct):
         if self.node.try_find_child(VPC_ENDPOINT_CONSTRUCT_ID):
             raise self._props_error("it has a service endpoint already: use the one that the first call returned")
         endpoint = create_emr_vpc_endpoint(self, self._network)
-        self._depend_on(endpoint)
-        self._retain_with_resource(endpoint)
+        self._depend_on_supporting_construct(endpoint)
+        self._retain_construct_when_resource_is_retained(endpoint)
         self._stable_ids.keep_logical_ids(endpoint)
         return endpoint
 
     def _create_policy_for_role(self, id: str, role: iam.IRole) -> iam.Policy:
-        return self._retain_with_resource(iam.Policy(self, id, roles=[role]))
+        return self._retain_construct_when_resource_is_retained(iam.Policy(self, id, roles=[role]))
 
 
-def _is_precreated_role(role: iam.IRole) -> bool:
+def _is_role_replaced_by_customize_roles(role: iam.IRole) -> bool:
     """Whether Role.customize_roles has left the role without a resource, and so without a policy to depend on."""
     return isinstance(role, iam.Role) and role.node.default_child is None

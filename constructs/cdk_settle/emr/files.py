@@ -43,7 +43,11 @@ class EmrScriptUploader:
         ]
         return [
             # EMR fetches a script by s3:// and s3n:// only.
-            {"name": one.name, "path": script.replace("s3a://", "s3://", 1), "args": self._upload_file_arguments(one)}
+            {
+                "name": one.name,
+                "path": script.replace("s3a://", "s3://", 1),
+                "args": self._upload_local_files_in_args(one),
+            }
             for one, script in zip(actions, scripts, strict=True)
         ]
 
@@ -59,7 +63,7 @@ class EmrScriptUploader:
             {
                 **vars(step),
                 "jar": jar,
-                "args": self._upload_file_arguments(step),
+                "args": self._upload_local_files_in_args(step),
                 "log_uri": logs.allow_s3_log_uri(step.log_uri, f"steps[{index}].log_uri"),
                 "log_encryption_key": logs.allow_encryption_key(
                     step.log_encryption_key, f"steps[{index}].log_encryption_key"
@@ -68,7 +72,7 @@ class EmrScriptUploader:
             for index, (step, jar) in enumerate(zip(steps, jars, strict=True))
         ]
 
-    def _upload_file_arguments(self, work: EmrStep | EmrBootstrapAction) -> Any:
+    def _upload_local_files_in_args(self, work: EmrStep | EmrBootstrapAction) -> Any:
         if not isinstance(work.args, list | tuple):
             return work.args  # The model reports the invalid value.
         return [

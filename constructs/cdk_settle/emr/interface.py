@@ -56,11 +56,11 @@ class IEmrCluster:
 
     def grant_add_steps(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to add, follow and cancel steps on the cluster. Steps run with the instance role."""
-        return self._grant_emr(grantee, *ADD_STEPS_IAM_ACTIONS)
+        return self._grant_emr_actions(grantee, *ADD_STEPS_IAM_ACTIONS)
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allow `grantee` to describe the cluster, its nodes and its steps."""
-        return self._grant_emr(grantee, *READ_CLUSTER_IAM_ACTIONS)
+        return self._grant_emr_actions(grantee, *READ_CLUSTER_IAM_ACTIONS)
 
     def metric(self, metric_name: str, **options: Any) -> cloudwatch.Metric:
         """A CloudWatch metric of this cluster, from the AWS/ElasticMapReduce namespace.
@@ -89,5 +89,5 @@ class IEmrCluster:
         """The metric for the percentage of HDFS storage that is in use."""
         return self.metric("HDFSUtilization", **options)
 
-    def _grant_emr(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
+    def _grant_emr_actions(self, grantee: iam.IGrantable, *actions: str) -> iam.Grant:
         return self.grant(grantee, *(f"elasticmapreduce:{action}" for action in actions))

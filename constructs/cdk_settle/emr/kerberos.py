@@ -70,7 +70,7 @@ def convert_kerberos_attributes(cluster: CustomResourceConstruct, attributes: Em
             )
         # Secrets Manager ends every ARN with six characters of its own, which a secret that is imported by name lacks.
         arn, key = secret.secret_full_arn, secret.encryption_key
-        cluster._grant_provider_on_prop_arns(
+        cluster._grant_provider_access_to_arns_in_props(
             grants.allow_reading_kerberos_secrets([arn or f"{secret.secret_arn}-??????"], [key.key_arn] if key else [])
         )
         return {"secret": arn or secret.secret_arn, "json_field": json_field}

@@ -87,7 +87,7 @@ class EmrLogPermissions:
         if files and self._access.allow_s3(RoleAccessType.WRITE, files, key_actions):
             self._cluster._nag_suppressions = [
                 *self._cluster._nag_suppressions,
-                nag.log_folder_nag_suppression(files.partition("://")[2]),
+                nag.s3_log_folder_nag_suppression(files.partition("://")[2]),
             ]
         elif log_uri and is_cdk_token(log_uri):
             # The URI is known only at deploy time, so intrinsic functions remove its scheme and any trailing slash.

@@ -16,9 +16,9 @@ from cdk_settle_handlers.model.types import ValuesByName
 from ..props.tokens import CDK_STRING_TOKEN_PATTERN
 from ..synth.nag_findings import (
     DRIFT_CHECK_POLICY_CONSTRUCT_PATH,
-    NAG_REASON_GENERATED_IDS,
-    NAG_REASON_NO_RESOURCE_TYPE,
-    NAG_REASON_TAG_SCOPED_WRITES,
+    NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY,
+    NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS,
+    NAG_REASON_WRITES_LIMITED_BY_TAG,
     SERVICE_LINKED_ROLE_FINDING_PATTERN,
     WILDCARD_RESOURCE_FINDING_PATTERN,
     NagRule,
@@ -28,9 +28,11 @@ from ..synth.nag_findings import (
 _INSTANCE_ROLE_POLICY_CONSTRUCT_PATH = "InstanceRole/DefaultPolicy"
 
 IAM_POLICY_NAG_SUPPRESSIONS = (
-    NagSuppression("(Emr|EmrGroups)Policy", WILDCARD_RESOURCE_FINDING_PATTERN, NAG_REASON_NO_RESOURCE_TYPE),
-    NagSuppression(r"\w+Policy", r"IAM5.*:(cluster|security-group)/\*\]", NAG_REASON_GENERATED_IDS),
-    NagSuppression(DRIFT_CHECK_POLICY_CONSTRUCT_PATH, r"IAM5.*:cluster/", NAG_REASON_TAG_SCOPED_WRITES),
+    NagSuppression(
+        "(Emr|EmrGroups)Policy", WILDCARD_RESOURCE_FINDING_PATTERN, NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS
+    ),
+    NagSuppression(r"\w+Policy", r"IAM5.*:(cluster|security-group)/\*\]", NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY),
+    NagSuppression(DRIFT_CHECK_POLICY_CONSTRUCT_PATH, r"IAM5.*:cluster/", NAG_REASON_WRITES_LIMITED_BY_TAG),
 )
 CLUSTER_NAG_SUPPRESSIONS = (
     NagSuppression("ServiceRole", "IAM4.*AmazonEMRServicePolicy_v2", "AWS keeps it in step with EMR; it is tag-scoped"),
@@ -46,7 +48,7 @@ CLOUDWATCH_AGENT_NAG_SUPPRESSION = NagSuppression(
 )
 
 
-def log_folder_nag_suppression(folder: str) -> NagSuppression:
+def s3_log_folder_nag_suppression(folder: str) -> NagSuppression:
     """The app's own grants are in the same policy, so the reason matches this S3 folder only."""
     pattern = ".+".join(map(re.escape, CDK_STRING_TOKEN_PATTERN.split(folder)))
     return NagSuppression(

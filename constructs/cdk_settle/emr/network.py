@@ -106,7 +106,7 @@ def build_cluster_network(
         service_access.add_ingress_rule(primary, ec2.Port.tcp(_EMR_SERVICE_ACCESS_PORT), "From the primary node to EMR")
         for peer in _vpc_endpoint_ingress_peers(endpoint_vpc, primary, core) if endpoint_vpc else []:
             service_access.add_ingress_rule(peer, ec2.Port.tcp(443), "From the nodes to the endpoint of EMR")
-        cluster._depend_on(service_access)
+        cluster._depend_on_supporting_construct(service_access)
     return EmrClusterNetwork(
         subnets,
         primary,
@@ -172,7 +172,7 @@ def _select_cluster_subnets(
     if len(is_private) > 1:
         raise cluster._props_error("vpc_subnets selects public and private subnets, but EMR needs them all of one kind")
     for subnet in subnets:
-        cluster._depend_on(subnet.internet_connectivity_established)
+        cluster._depend_on_supporting_construct(subnet.internet_connectivity_established)
     return subnets, True in is_private, bool(selected.is_pending_lookup)
 
 
@@ -184,4 +184,4 @@ def _create_security_group(cluster: CustomResourceConstruct, id: str, vpc: ec2.I
         # traffic.
         resource.add_property_deletion_override("VpcId")
         resource.add_property_deletion_override("SecurityGroupEgress")
-    return cluster._retain_with_resource(group)
+    return cluster._retain_construct_when_resource_is_retained(group)

@@ -103,7 +103,7 @@ convert_instance_fleet = dataclass_to_dict_converter(
 )
 
 
-def convert_primary_fleet_and_count(
+def convert_primary_fleet_and_node_count(
     declared: EmrInstanceFleet | None, count: int | None, groups: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Convert the primary fleet.

@@ -114,7 +114,7 @@ def make_auto_scaling_role(cluster: CustomResourceConstruct) -> iam.IRole:
     ]
     policy = iam.ManagedPolicy.from_aws_managed_policy_name("service-role/AmazonElasticMapReduceforAutoScalingRole")
     role = iam.Role(cluster, "AutoScalingRole", assumed_by=iam.CompositePrincipal(*services), managed_policies=[policy])
-    return cluster._retain_with_resource(role)
+    return cluster._retain_construct_when_resource_is_retained(role)
 
 
 def grant_pass_role_to_service_role(service_role: iam.IRole, role: iam.IRole, service: str) -> None:

@@ -86,7 +86,7 @@ def cluster_synth_warnings(cluster: EmrClusterModel, today: date) -> SynthWarnin
 
 
 def _volume_and_classification_warnings(cluster: EmrClusterModel) -> SynthWarnings:
-    parts = list(_walk_nested_models(cluster))
+    parts = list(_walk_nested_settings_models(cluster))
     for size in sorted({one["size"] for one in parts if "size" in one and is_fully_resolved(one["size"])}):
         if size < _MIN_VOLUME_GIB:
             yield (
@@ -138,9 +138,9 @@ def _list_or_empty(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _walk_nested_models(model: SettingsModel) -> Iterator[SettingsModel]:
+def _walk_nested_settings_models(model: SettingsModel) -> Iterator[SettingsModel]:
     for value in model.values():
         for one in value if isinstance(value, list) else [value]:
             if isinstance(one, SettingsModel):
                 yield one
-                yield from _walk_nested_models(one)
+                yield from _walk_nested_settings_models(one)

@@ -17,7 +17,7 @@ import cdk_settle_handlers
 _PACKAGES_BUNDLED_IN_LAMBDA = ("crhelper", "tenacity")
 """The third-party packages that are copied into the asset. boto3 comes from the Lambda runtime."""
 _DOCSTRING_PATTERN = re.compile(rb'^( *)""".*?"""$', re.MULTILINE | re.DOTALL)
-_DRIFT_CHECK_ONLY_FILE_GLOBS = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
+_FILE_GLOBS_ONLY_FOR_DRIFT_CHECK_LAMBDA = ("deployed/*", "drift_check/*", "kinds/*/repairs.py")
 
 
 @cache
@@ -25,7 +25,7 @@ def build_lambda_asset_folder(*, with_drift_check: bool = False) -> Path:
     """Copy the provider's Lambda code into a temporary folder. A DriftCheck's function also needs the drift modules."""
     folder = Path(tempfile.mkdtemp(prefix="cdk-settle-asset-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for source, name in _files_to_copy_into_asset(() if with_drift_check else _DRIFT_CHECK_ONLY_FILE_GLOBS):
+    for source, name in _files_to_copy_into_asset(() if with_drift_check else _FILE_GLOBS_ONLY_FOR_DRIFT_CHECK_LAMBDA):
         target = folder / name
         target.parent.mkdir(parents=True, exist_ok=True)
         # A Windows checkout may have CRLF line endings, which would change the asset's hash.

@@ -25,13 +25,13 @@ from cdk_settle_handlers.cloudformation.protocol import (
 from ..synth.dependencies import add_cfn_depends_on
 from ..synth.hooks import run_after_aspects
 from ..synth.references import referenced_resources
-from .managed_resource import CustomResourceOwner, wrap_list_item_in_fn_if
+from .managed_resource import CustomResourceConstructProtocol, wrap_list_item_in_fn_if
 
 _DEPENDENCY_METADATA_KEY_PREFIX = "cdk-settle:waits-for:"
 _REFERENCED_LOGICAL_ID_PATTERN = re.compile(r'(?:"Ref": "|"Fn::GetAtt": \[?"|\$\{)(\w+)')
 
 
-def add_timeout_extension_resources(
+def add_timeout_continuation_resources(
     scope: Construct,
     resource: CfnResource,
     length: int,
@@ -64,26 +64,28 @@ def add_timeout_extension_resources(
     return chain
 
 
-def make_dependants_wait_until_ready(stack: Stack, resources: Mapping[str, CustomResourceOwner]) -> None:
+def make_dependants_wait_until_ready(stack: Stack, resources: Mapping[str, CustomResourceConstructProtocol]) -> None:
     """Make whatever uses a resource depend on its last continuation. Other stacks wait for this whole stack anyway."""
-    if not (continued := {id: one for id, one in resources.items() if one._timeout_extension_resources}):
+    if not (continued := {id: one for id, one in resources.items() if one._timeout_continuation_resources}):
         return
     for resource in continued.values():
-        for continuation in resource._timeout_extension_resources:
+        for continuation in resource._timeout_continuation_resources:
             continuation.cfn_options.condition = resource._resource.cfn_options.condition
     for node in stack.node.find_all():
         if isinstance(node, CfnResource) and node.stack is stack and node.cfn_resource_type != EXTRA_WAIT_RESOURCE_TYPE:
-            wait = partial(_depend_on_timeout_extensions, node, continued)
+            wait = partial(_depend_on_timeout_continuations, node, continued)
             wait()
             if isinstance(node, CfnStack):
                 # CDK adds a nested stack's parameters later, and then searches its resource for references again.
                 run_after_aspects(wait, node)
 
 
-def _depend_on_timeout_extensions(dependant: CfnResource, continued: Mapping[str, CustomResourceOwner]) -> None:
+def _depend_on_timeout_continuations(
+    dependant: CfnResource, continued: Mapping[str, CustomResourceConstructProtocol]
+) -> None:
     for logical_id in sorted(_logical_ids_used_by_resource(dependant, continued.keys())):
         resource = continued[logical_id]
-        condition, last = resource._resource.cfn_options.condition, resource._timeout_extension_resources[-1]
+        condition, last = resource._resource.cfn_options.condition, resource._timeout_continuation_resources[-1]
         if condition and dependant.cfn_options.condition is not condition:
             # DependsOn cannot be conditional, and a reference in the metadata has the same effect.
             dependant.add_metadata(

@@ -13,7 +13,7 @@ from cdk_settle_handlers.model.types import ValuesByName
 from ..synth.nag_findings import NagSuppression
 
 
-class CustomResourceOwner(Protocol):
+class CustomResourceConstructProtocol(Protocol):
     @property
     def _properties_model(self) -> type[ResourceModel]: ...
 
@@ -24,7 +24,7 @@ class CustomResourceOwner(Protocol):
     def _cfn_options(self) -> ICfnResourceOptions: ...
 
     @property
-    def _timeout_extension_resources(self) -> Sequence[CfnResource]: ...
+    def _timeout_continuation_resources(self) -> Sequence[CfnResource]: ...
 
     @property
     def _iam_policy_nag_suppressions(self) -> Sequence[NagSuppression]: ...
@@ -34,15 +34,15 @@ class CustomResourceOwner(Protocol):
         """The logical id of the resource's CloudFormation condition."""
 
     @property
-    def _hash_of_destructive_properties(self) -> str:
+    def _hash_of_props_that_replace_or_terminate(self) -> str:
         """A hash of the literal property values whose change can replace or terminate the resource."""
 
     @property
-    def _replacement_hash(self) -> object:
+    def _hash_that_changes_on_replacement(self) -> object:
         """A value that changes whenever the resource will be replaced."""
 
     @property
-    def _rename_could_create_duplicate(self) -> bool:
+    def _can_rename_duplicate_retained_resource(self) -> bool:
         """Whether adding this construct while a retained one is removed should be checked as an accidental rename."""
 
     @property

@@ -15,7 +15,7 @@ from cdk_settle_handlers.model.types import InvalidPropertyValue
 
 from ..resource.network import validate_and_select_subnets
 
-_COMMON_VPC_ENDPOINTS_BY_IAM_PREFIX = {
+_COMMON_VPC_ENDPOINTS_BY_IAM_SERVICE_PREFIX = {
     "cloudformation": "cloudformation",
     "cloudwatch": "monitoring",
     "s3": "s3",
@@ -24,9 +24,9 @@ _COMMON_VPC_ENDPOINTS_BY_IAM_PREFIX = {
 }
 
 
-def vpc_endpoints_by_iam_prefix() -> dict[str, str]:
+def vpc_endpoints_by_iam_service_prefix() -> dict[str, str]:
     """Maps the IAM prefix of each service that the library's functions may call to the name of its VPC endpoint."""
-    return _COMMON_VPC_ENDPOINTS_BY_IAM_PREFIX | {
+    return _COMMON_VPC_ENDPOINTS_BY_IAM_SERVICE_PREFIX | {
         prefix: name for kind in KINDS.values() for prefix, name in kind.vpc_endpoints.items()
     }
 
@@ -55,7 +55,7 @@ class LambdaVpcConfig:
         }
         endpoints = (one for one in constructs if isinstance(one, ec2.CfnVPCEndpoint) and one.stack in stacks)
         named = ((_vpc_endpoint_service_name(one), one) for one in endpoints if one.vpc_id == self.vpc.vpc_id)
-        return [(service, one) for service, one in named if service in vpc_endpoints_by_iam_prefix().values()]
+        return [(service, one) for service, one in named if service in vpc_endpoints_by_iam_service_prefix().values()]
 
     def attach_function(self, function: lambda_.CfnFunction) -> None:
         function.vpc_config = lambda_.CfnFunction.VpcConfigProperty(

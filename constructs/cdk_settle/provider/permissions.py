@@ -13,9 +13,9 @@ from cdk_settle_handlers.model.iam import IamAllowStatement
 from ..synth.dependencies import add_cfn_depends_on
 from . import policy_layout
 from .logical_ids import set_fixed_logical_id
-from .managed_resource import CustomResourceOwner
+from .managed_resource import CustomResourceConstructProtocol
 from .policy import GrantsByPolicy, PolicyGrant, grant_may_reference_resource, policy_document_with_fn_if
-from .policy_layout import OverflowGrantsByPolicy, policies_without_overflow_grants
+from .policy_layout import GrantsOverSizeLimitByPolicy, policies_without_grants_over_size_limit
 from .role_limits import (
     MAX_INLINE_POLICY_CHARACTERS,
     MAX_MANAGED_POLICIES_PER_ROLE,
@@ -65,7 +65,7 @@ class ProviderRolePolicy(Construct):
     def add_grants(
         self,
         grants: Sequence[IamAllowStatement],
-        required_by: CustomResourceOwner | None = None,
+        required_by: CustomResourceConstructProtocol | None = None,
         *,
         on_named_resources: bool = False,
     ) -> None:
@@ -75,7 +75,7 @@ class ProviderRolePolicy(Construct):
                 added.required_by.append(required_by)
         self.set_policy_document(self.grants)
 
-    def remove_grants(self, grants: Sequence[IamAllowStatement], required_by: CustomResourceOwner) -> None:
+    def remove_grants(self, grants: Sequence[IamAllowStatement], required_by: CustomResourceConstructProtocol) -> None:
         """Undo `add_grants`. A grant stays while another resource requires it."""
         for key in map(repr, grants):
             self._grants[key].required_by.remove(required_by)
@@ -115,7 +115,7 @@ class ProviderRolePolicies:
         """Maps the name of each policy that serves one resource to that resource's noun and the prop that needs it."""
 
     @property
-    def are_in_template(self) -> bool:
+    def are_written_to_template(self) -> bool:
         return self._role_name is not None
 
     @property
@@ -154,9 +154,12 @@ class ProviderRolePolicies:
 
     def choose_inline_or_managed(self) -> None:
         """Create the policy resources while aspects can still visit them, and before CDK applies dependencies."""
-        if not self.are_in_template:
+        if not self.are_written_to_template:
             return
-        grants = {**self._grants_by_shared_policy(managed=False), **self._grants_by_shared_policy(managed=True)}
+        grants = {
+            **self._grants_by_multi_resource_policy(managed=False),
+            **self._grants_by_multi_resource_policy(managed=True),
+        }
         kinds = [one for one in self._policies.values() if isinstance(one, _ResourceTypeIamPolicy)]
         is_managed = not policy_layout.must_use_inline_policies(grants, len(kinds), len(self._dedicated), self._limits)
         for policy in (one for one in kinds if one.is_managed != is_managed):
@@ -165,10 +168,10 @@ class ProviderRolePolicies:
 
     def finalize_documents_and_order(self) -> None:
         """Write the documents again, since aspects may have added grants or conditions, and order the policies."""
-        if not self.are_in_template:
+        if not self.are_written_to_template:
             return
         overflow = self._set_policy_documents()
-        for name, grants in _grants_by_overflow_policy_name(overflow).items():
+        for name, grants in _name_extra_policies_for_excess_grants(overflow).items():
             for resource in dict.fromkeys(resource for one in grants for resource in one.required_by):
                 add_cfn_depends_on(resource._resource, self._overflow_policies[name].resource)
         # A deployed inline policy may still list the overflowing ARNs. It must shrink before other policies grow.
@@ -179,11 +182,11 @@ class ProviderRolePolicies:
                 add_cfn_depends_on(inline[other].resource, inline[name].resource)
 
     def iam_quota_errors(self) -> Iterator[str]:
-        if not self.are_in_template:
+        if not self.are_written_to_template:
             return
         overflow = self._grants_over_size_limit()
         sizes = self._limits.inline_policy_sizes(
-            policies_without_overflow_grants(self._grants_by_shared_policy(managed=False), overflow)
+            policies_without_grants_over_size_limit(self._grants_by_multi_resource_policy(managed=False), overflow)
         )
         if (total := sum(sizes.values())) > MAX_INLINE_POLICY_CHARACTERS:
             yield (
@@ -191,8 +194,8 @@ class ProviderRolePolicies:
                 f"{max(sizes, key=sizes.__getitem__)}, but IAM allows {MAX_INLINE_POLICY_CHARACTERS:,} for a role. "
                 f"{_HOW_TO_SPLIT_STACK_TEXT}"
             )
-        for name, grants in policies_without_overflow_grants(
-            self._grants_by_shared_policy(managed=True), overflow
+        for name, grants in policies_without_grants_over_size_limit(
+            self._grants_by_multi_resource_policy(managed=True), overflow
         ).items():
             if (size := self._limits.managed_policy_size(grants)) > MAX_MANAGED_POLICY_CHARACTERS:
                 yield (
@@ -204,7 +207,7 @@ class ProviderRolePolicies:
     def _managed_policy_count_errors(self) -> Iterator[str]:
         dedicated, shared = (
             len(self._dedicated),
-            len(self._grants_by_shared_policy(managed=True)) + len(self._overflow_policies),
+            len(self._grants_by_multi_resource_policy(managed=True)) + len(self._overflow_policies),
         )
         nouns, props = (" or ".join(sorted({one[index] for one in self._dedicated.values()})) for index in (0, 1))
         if dedicated > MAX_MANAGED_POLICIES_PER_ROLE:
@@ -220,24 +223,27 @@ class ProviderRolePolicies:
                 f"{_HOW_TO_SPLIT_STACK_TEXT}, or let them share their roles"
             )
 
-    def _grants_by_shared_policy(self, *, managed: bool) -> GrantsByPolicy:
+    def _grants_by_multi_resource_policy(self, *, managed: bool) -> GrantsByPolicy:
         """The grants of the managed or the inline policies, apart from policies that serve one resource."""
         policies = {name: one for name, one in self._policies.items() if name not in self._dedicated}
         return {name: one.grants_per_cfn_condition() for name, one in policies.items() if one.is_managed == managed}
 
-    def _grants_over_size_limit(self) -> OverflowGrantsByPolicy:
-        managed, inline = self._grants_by_shared_policy(managed=True), self._grants_by_shared_policy(managed=False)
+    def _grants_over_size_limit(self) -> GrantsOverSizeLimitByPolicy:
+        managed, inline = (
+            self._grants_by_multi_resource_policy(managed=True),
+            self._grants_by_multi_resource_policy(managed=False),
+        )
         of_inline = policy_layout.grants_to_move_out_of_inline_policies(inline, len(self._dedicated), self._limits)
         return of_inline | policy_layout.split_oversized_managed_policies(managed, self._limits)
 
-    def _set_policy_documents(self) -> OverflowGrantsByPolicy:
+    def _set_policy_documents(self) -> GrantsOverSizeLimitByPolicy:
         overflow = self._grants_over_size_limit()
         for managed in (True, False):
-            for name, grants in policies_without_overflow_grants(
-                self._grants_by_shared_policy(managed=managed), overflow
+            for name, grants in policies_without_grants_over_size_limit(
+                self._grants_by_multi_resource_policy(managed=managed), overflow
             ).items():
                 self._policies[name].set_policy_document(grants)
-        parts = _grants_by_overflow_policy_name(overflow)
+        parts = _name_extra_policies_for_excess_grants(overflow)
         for name in self._overflow_policies.keys() - parts.keys():
             self._provider.node.try_remove_child(self._overflow_policies.pop(name).node.id)
         for name, grants in parts.items():
@@ -249,7 +255,7 @@ class ProviderRolePolicies:
         return overflow
 
 
-def _grants_by_overflow_policy_name(overflow: OverflowGrantsByPolicy) -> GrantsByPolicy:
+def _name_extra_policies_for_excess_grants(overflow: GrantsOverSizeLimitByPolicy) -> GrantsByPolicy:
     return {f"{name}Overflow{n}": part for name, parts in overflow.items() for n, part in enumerate(parts, start=1)}
 
 

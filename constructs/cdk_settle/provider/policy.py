@@ -12,7 +12,7 @@ from aws_cdk import aws_iam as iam
 
 from cdk_settle_handlers.model.iam import IamAllowStatement, StackIamContext
 
-from .managed_resource import CustomResourceOwner, wrap_list_item_in_fn_if
+from .managed_resource import CustomResourceConstructProtocol, wrap_list_item_in_fn_if
 
 CURRENT_STACK_ARN_PARTS = StackIamContext(Aws.PARTITION, Aws.REGION, Aws.ACCOUNT_ID, Aws.STACK_ID)
 _RESOURCE_REFERENCE_TOKEN_PATTERN = re.compile(r"\$\{Token\[(?!AWS\.)")
@@ -27,7 +27,7 @@ class PolicyGrant:
     """Whether the grant lists ARNs from a construct's props, such as roles or keys, and so grows with the stack."""
     cfn_condition_id: str | None = None
     """The logical id of the CloudFormation condition under which the policy has this grant."""
-    required_by: list[CustomResourceOwner] = field(default_factory=list, compare=False)
+    required_by: list[CustomResourceConstructProtocol] = field(default_factory=list, compare=False)
 
 
 GrantsByPolicy = Mapping[str, Sequence[PolicyGrant]]

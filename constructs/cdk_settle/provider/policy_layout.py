@@ -24,7 +24,7 @@ _GRANT_TO_AVOID_EMPTY_POLICY = PolicyGrant(
     IamAllowStatement(["cloudformation:DescribeStacks"], [CURRENT_STACK_ARN_PARTS.stack_id])
 )
 
-OverflowGrantsByPolicy = dict[str, list[list[PolicyGrant]]]
+GrantsOverSizeLimitByPolicy = dict[str, list[list[PolicyGrant]]]
 """Maps the name of a policy to the grants of each of its overflow policies."""
 
 
@@ -33,13 +33,15 @@ def must_use_inline_policies(
 ) -> bool:
     """An update attaches new policies before it detaches old ones, so the count covers both layouts at once."""
     overflow = grants_to_move_out_of_inline_policies(policies, other_managed, limits)
-    is_near_quota = other_managed + _count_overflow_policies(overflow) + kinds >= MAX_MANAGED_POLICIES_PER_ROLE
-    return is_near_quota and limits.fits_inline_quota(policies_without_overflow_grants(policies, overflow))
+    is_near_quota = (
+        other_managed + _count_extra_policies_for_excess_grants(overflow) + kinds >= MAX_MANAGED_POLICIES_PER_ROLE
+    )
+    return is_near_quota and limits.fits_inline_quota(policies_without_grants_over_size_limit(policies, overflow))
 
 
 def split_oversized_managed_policies(
     policies: GrantsByPolicy, limits: IamPolicySizeEstimator
-) -> OverflowGrantsByPolicy:
+) -> GrantsOverSizeLimitByPolicy:
     too_large = {name: grants for name, grants in policies.items() if not limits.fits_managed_policy_quota(grants)}
     return {
         name: _split_grants_into_policies(grants, limits)
@@ -49,20 +51,20 @@ def split_oversized_managed_policies(
 
 def grants_to_move_out_of_inline_policies(
     policies: GrantsByPolicy, other_managed: int, limits: IamPolicySizeEstimator
-) -> OverflowGrantsByPolicy:
+) -> GrantsOverSizeLimitByPolicy:
     named = _grants_with_arns_from_props(policies)
     largest = {name: _split_grants_into_policies(grants, limits) for name, grants in named.items()}
     overflow = {
         name: parts for name, parts in largest.items() if _count_distinct_arns(named[name]) > MAX_ARNS_PER_INLINE_POLICY
     }
-    if not limits.fits_inline_quota(policies_without_overflow_grants(policies, overflow)):
+    if not limits.fits_inline_quota(policies_without_grants_over_size_limit(policies, overflow)):
         return largest
     # An update attaches a new policy before it detaches an old one, so the last attachment is kept free if possible.
-    is_at_quota = other_managed + _count_overflow_policies(overflow) >= MAX_MANAGED_POLICIES_PER_ROLE
+    is_at_quota = other_managed + _count_extra_policies_for_excess_grants(overflow) >= MAX_MANAGED_POLICIES_PER_ROLE
     return {} if is_at_quota and limits.fits_inline_quota(policies) else overflow
 
 
-def policies_without_overflow_grants(policies: GrantsByPolicy, overflowing: Collection[str]) -> GrantsByPolicy:
+def policies_without_grants_over_size_limit(policies: GrantsByPolicy, overflowing: Collection[str]) -> GrantsByPolicy:
     return {
         name: [one for one in grants if not (one.lists_arns_from_props and name in overflowing)]
         for name, grants in policies.items()
@@ -74,7 +76,7 @@ def _grants_with_arns_from_props(policies: GrantsByPolicy) -> GrantsByPolicy:
     return {name: grants for name, grants in named.items() if grants}
 
 
-def _count_overflow_policies(overflow: OverflowGrantsByPolicy) -> int:
+def _count_extra_policies_for_excess_grants(overflow: GrantsOverSizeLimitByPolicy) -> int:
     return sum(map(len, overflow.values()))
 
 
@@ -87,12 +89,12 @@ def _split_grants_into_policies(
 ) -> list[list[PolicyGrant]]:
     parts: list[list[PolicyGrant]] = []
     for grant in grants:
-        if parts and limits.fits_managed_policy_quota(_ensure_one_unconditional_grant([*parts[-1], grant])):
+        if parts and limits.fits_managed_policy_quota(_add_grant_if_policy_could_be_empty([*parts[-1], grant])):
             parts[-1].append(grant)
         else:
             parts.append([grant])
-    return [_ensure_one_unconditional_grant(part) for part in parts]
+    return [_add_grant_if_policy_could_be_empty(part) for part in parts]
 
 
-def _ensure_one_unconditional_grant(grants: list[PolicyGrant]) -> list[PolicyGrant]:
+def _add_grant_if_policy_could_be_empty(grants: list[PolicyGrant]) -> list[PolicyGrant]:
     return [_GRANT_TO_AVOID_EMPTY_POLICY, *grants] if all(one.cfn_condition_id for one in grants) else grants

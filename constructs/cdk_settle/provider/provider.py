@@ -24,14 +24,14 @@ from . import continuations, nag_reasons, settings_grants, template_size
 from .asset import build_lambda_asset_folder
 from .lambda_construct import LambdaConstruct, ProviderSettingValues
 from .logical_ids import PROVIDER_CONSTRUCT_ID, set_fixed_logical_id
-from .managed_resource import CustomResourceOwner
+from .managed_resource import CustomResourceConstructProtocol
 from .permissions import ProviderRolePolicies
 from .policy import CURRENT_STACK_ARN_PARTS, policy_statements
-from .removal_check import ResourceRemovalGuard
-from .replacement_hashes import write_replacement_hashes
+from .removal_check import PreUpdateRemovalCheckResource
+from .replacement_hashes import write_create_only_property_hashes_to_metadata
 from .role_limits import IamPolicySizeEstimator
 
-RECONCILE_CONTEXT_KEY = "settle:reconcile"
+FORCE_UPDATE_CONTEXT_KEY = "settle:reconcile"
 _CUSTOMIZE_ROLES_CONTEXT_KEY = "@aws-cdk/iam:customizeRoles"
 
 
@@ -48,7 +48,7 @@ class StackCustomResourceProvider(LambdaConstruct):
     def __init__(self, stack: Stack) -> None:
         super().__init__(stack, PROVIDER_CONSTRUCT_ID)
         self.stack = stack
-        self._resources: list[CustomResourceOwner] = []
+        self._resources: list[CustomResourceConstructProtocol] = []
         self._has_reported_policies = False
         self._is_template_finished = False
         self._stack_tags: dict[str, str] | None = None
@@ -86,17 +86,17 @@ class StackCustomResourceProvider(LambdaConstruct):
         )
         self.request_properties = {"ServiceToken": function_arn, protocol.STATE_MACHINE_ARN_PROPERTY: waiter.ref}
         """The properties that every custom resource of this provider has."""
-        self.removal_check = ResourceRemovalGuard(self, stack, self.request_properties)
+        self.removal_check = PreUpdateRemovalCheckResource(self, stack, self.request_properties)
         self.removal_check.resource.node.add_dependency(self.waiter_policy)
         self._providers_of_root = _providers_of_root_stack(root)
         self._providers_of_root.append(self)
-        if (nonce := self.node.try_get_context(RECONCILE_CONTEXT_KEY)) is not None:
+        if (nonce := self.node.try_get_context(FORCE_UPDATE_CONTEXT_KEY)) is not None:
             self.request_properties[protocol.FORCE_UPDATE_PROPERTY] = str(nonce)
         run_as_aspect(self._prepare_policies_for_synth, waiter)
         run_after_aspects(self._finalize_template_after_aspects, self._cfn_function)
         add_synth_validation(self, self._validate)
 
-    def add_resource(self, resource: CustomResourceOwner) -> None:
+    def add_resource(self, resource: CustomResourceConstructProtocol) -> None:
         self._resources.append(resource)
 
     def stack_tags(self) -> dict[str, str]:
@@ -117,7 +117,7 @@ class StackCustomResourceProvider(LambdaConstruct):
         return [*super()._nag_suppressions, *nag_reasons.PROVIDER_NAG_SUPPRESSIONS, *of_kinds]
 
     @property
-    def _one_resource_of_each_type(self) -> dict[str, CustomResourceOwner]:
+    def _one_resource_of_each_type(self) -> dict[str, CustomResourceConstructProtocol]:
         """Maps each resource type in the root stack and its nested stacks to one resource of that type."""
         return {
             one._properties_model.type_name: one for provider in self._providers_of_root for one in provider._resources
@@ -136,10 +136,10 @@ class StackCustomResourceProvider(LambdaConstruct):
         self._is_template_finished = False
         self._stack_tags = None  # The app may have read the tags before it had added them all.
         if self._is_in_outermost_stack:
-            self._grant_removal_check_on_other_stacks()
+            self._grant_removal_check_reads_of_other_stacks()
         self.permissions.choose_inline_or_managed()
 
-    def _grant_removal_check_on_other_stacks(self) -> None:
+    def _grant_removal_check_reads_of_other_stacks(self) -> None:
         """Each resource type gets a separate policy, which CloudFormation deletes only after the removal check."""
         for name in sorted(
             self._one_resource_of_each_type.keys() - {one._properties_model.type_name for one in self._resources}
@@ -164,7 +164,7 @@ class StackCustomResourceProvider(LambdaConstruct):
             )
             by_id[logical_id] = resource
             conditions[logical_id] = options.get("condition", {}).get("Condition")
-        write_replacement_hashes(self.stack, by_id)
+        write_create_only_property_hashes_to_metadata(self.stack, by_id)
         self.permissions.finalize_documents_and_order()
         continuations.make_dependants_wait_until_ready(self.stack, by_id)
         for resource in self._resources:
@@ -194,10 +194,10 @@ class StackCustomResourceProvider(LambdaConstruct):
             waiter.tracing_configuration = waiter.TracingConfigurationProperty(enabled=True)
             self._grant_to_state_machine_role(settings_grants.XRAY_WRITE_AND_SAMPLE_GRANT)
         if settings.role:
-            function.role = _replace_generated_role(self._role, settings.role, function)
+            function.role = _replace_generated_role_with_user_role(self._role, settings.role, function)
             self.permissions.remove_from_template()
         if settings.waiter_role:
-            waiter.role_arn = _replace_generated_role(self._waiter_role, settings.waiter_role, waiter)
+            waiter.role_arn = _replace_generated_role_with_user_role(self._waiter_role, settings.waiter_role, waiter)
 
     def _grant_to_state_machine_role(self, grant: IamAllowStatement) -> None:
         self._waiter_grants.append(grant)
@@ -213,20 +213,20 @@ class StackCustomResourceProvider(LambdaConstruct):
         yield from self._vpc_reachability_errors(self.permissions.grants)
         if not self._has_reported_policies:  # An app can be synthesized twice.
             self._has_reported_policies = True
-            self._report_policies_for_supplied_roles()
+            self._report_policies_for_user_supplied_roles()
 
-    def _report_policies_for_supplied_roles(self) -> None:
+    def _report_policies_for_user_supplied_roles(self) -> None:
         """Tell the user which policies the roles need that the app supplies."""
         if self.node.try_get_context(_CUSTOMIZE_ROLES_CONTEXT_KEY) is not None:
-            for statement in self._policy_for_supplied_role(self.permissions.grants)["Statement"]:
+            for statement in self._policy_for_user_supplied_role(self.permissions.grants)["Statement"]:
                 # Under Role.customize_roles, this call adds to CDK's policy report and not to the template.
                 self._role.add_to_principal_policy(iam.PolicyStatement.from_json(statement))
-        if not self.permissions.are_in_template:
+        if not self.permissions.are_written_to_template:
             self._show_policy_in_synth_output("role", "lambda", [*self._execution_grants, *self.permissions.grants])
         if not self._waiter_role.node.default_child:
             self._show_policy_in_synth_output("waiter_role", "states", self._waiter_grants)
 
-    def _policy_for_supplied_role(self, grants: Sequence[IamAllowStatement]) -> dict[str, Any]:
+    def _policy_for_user_supplied_role(self, grants: Sequence[IamAllowStatement]) -> dict[str, Any]:
         from .required_policy import (
             TokenFreePolicyRenderer,  # CDK's table of Regions is slow to import, and few apps need it.
         )
@@ -234,7 +234,7 @@ class StackCustomResourceProvider(LambdaConstruct):
         return TokenFreePolicyRenderer(self.stack).render_document(grants)
 
     def _show_policy_in_synth_output(self, role: str, service: str, grants: Sequence[IamAllowStatement]) -> None:
-        policy = json.dumps(self._policy_for_supplied_role(grants), indent=2)
+        policy = json.dumps(self._policy_for_user_supplied_role(grants), indent=2)
         Annotations.of(self).add_info_v2(
             f"cdk-settle:policyOf-{role}",
             f"The provider's {role} must trust {service}.amazonaws.com, and have this policy. "
@@ -249,7 +249,7 @@ def _providers_of_root_stack(_root: Stack) -> list[StackCustomResourceProvider]:
     return []
 
 
-def _replace_generated_role(generated: iam.Role, supplied: iam.IRole, user: Construct) -> str:
+def _replace_generated_role_with_user_role(generated: iam.Role, supplied: iam.IRole, user: Construct) -> str:
     """Returns the supplied role's ARN. The generated role stays as an empty construct, since others depend on it."""
     for child in generated.node.children:
         generated.node.try_remove_child(child.node.id)

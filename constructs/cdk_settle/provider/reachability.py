@@ -14,7 +14,7 @@ from constructs import Construct
 
 from cdk_settle_handlers.model.iam import IamAllowStatement
 
-from .network import LambdaVpcConfig, vpc_endpoints_by_iam_prefix
+from .network import LambdaVpcConfig, vpc_endpoints_by_iam_service_prefix
 
 CFN_RESPONSE_BUCKET_PREFIX = "cloudformation-custom-resource-response-"
 _IAM_ACTIONS_WITHOUT_API_CALL = ("iam:PassRole", "iam:CreateServiceLinkedRole")
@@ -30,7 +30,7 @@ def vpc_endpoints_for_grants(grants: Collection[IamAllowStatement]) -> list[str]
     """
     actions = (action for grant in grants for action in grant.actions if action not in _IAM_ACTIONS_WITHOUT_API_CALL)
     prefixes = {"s3", *(action.partition(":")[0] for action in actions)}
-    return sorted({name for prefix, name in vpc_endpoints_by_iam_prefix().items() if prefix in prefixes})
+    return sorted({name for prefix, name in vpc_endpoints_by_iam_service_prefix().items() if prefix in prefixes})
 
 
 def vpc_reachability_errors(

@@ -21,12 +21,12 @@ from cdk_settle_handlers.model import paths
 from ..synth.retention import CfnRemovalPolicies, record_retain_policies_in_metadata
 from ..synth.stacks import cfn_condition_logical_id, root_stack_of
 from .logical_ids import set_fixed_logical_id
-from .managed_resource import CustomResourceOwner, wrap_list_item_in_fn_if
+from .managed_resource import CustomResourceConstructProtocol, wrap_list_item_in_fn_if
 
 _RESOURCE_REFERENCE_PATTERN = re.compile(r'"Fn::GetAtt"|"Fn::Sub"|"Ref": "(?!AWS::)')
 
 
-class ResourceRemovalGuard:
+class PreUpdateRemovalCheckResource:
     def __init__(self, provider: Construct, stack: Stack, request_properties: Mapping[str, str]) -> None:
         self._stack = stack
         self._resolved_uses: dict[str, Any] = {}
@@ -39,7 +39,7 @@ class ResourceRemovalGuard:
 
     def set_final_properties(
         self,
-        resources: Mapping[str, CustomResourceOwner],
+        resources: Mapping[str, CustomResourceConstructProtocol],
         conditions: Mapping[str, str | None],
         stacks_with_checks: Sequence[Stack],
     ) -> None:
@@ -48,8 +48,10 @@ class ResourceRemovalGuard:
         nodes = (root if stacks_with_checks else stack).node.find_all()
         by_id = {id: resources[id] for id in sorted(resources)}
         items = {id: wrap_list_item_in_fn_if(conditions[id], id) for id in by_id}
-        # With one resource no digest is needed, since that resource's Update makes the same checks before any write.
-        digests = {id: one._hash_of_destructive_properties for id, one in by_id.items()} if len(by_id) > 1 else {}
+        # A stack's only resource needs no hash, since its own Update makes the removal check's tests before writing.
+        digests = (
+            {id: one._hash_of_props_that_replace_or_terminate for id, one in by_id.items()} if len(by_id) > 1 else {}
+        )
         stacks = (
             list(self._list_stack_and_nested_stacks(root, "/", None, nodes, stacks_with_checks))
             if stacks_with_checks
@@ -60,7 +62,7 @@ class ResourceRemovalGuard:
                 (one._properties_model.type_name for one in by_id.values()), default=None
             ),
             "Resources": list(items.values()),
-            "Launched": [items[id] for id, one in by_id.items() if one._rename_could_create_duplicate] or None,
+            "Launched": [items[id] for id, one in by_id.items() if one._can_rename_duplicate_retained_resource] or None,
             "Digests": digests or None,
             "Users": list(self._resources_referring_by_literal_name(nodes)) or None,
             "Stacks": stacks or None,

@@ -10,14 +10,21 @@ from collections.abc import Mapping
 
 from aws_cdk import Stack
 
-from .managed_resource import CustomResourceOwner
+from .managed_resource import CustomResourceConstructProtocol
 
-REPLACEMENT_HASH_KEY_PREFIX = "ReplacedIfThisChanges:"
+REPLACEMENT_HASH_METADATA_KEY_PREFIX = "ReplacedIfThisChanges:"
 
 
-def write_replacement_hashes(stack: Stack, resources_by_logical_id: Mapping[str, CustomResourceOwner]) -> None:
+def write_create_only_property_hashes_to_metadata(
+    stack: Stack, resources_by_logical_id: Mapping[str, CustomResourceConstructProtocol]
+) -> None:
     options = stack.template_options
     # An earlier synth of the same app may have written hashes already.
-    others = {k: v for k, v in (options.metadata or {}).items() if not k.startswith(REPLACEMENT_HASH_KEY_PREFIX)}
-    hashes = {REPLACEMENT_HASH_KEY_PREFIX + id: one._replacement_hash for id, one in resources_by_logical_id.items()}
+    others = {
+        k: v for k, v in (options.metadata or {}).items() if not k.startswith(REPLACEMENT_HASH_METADATA_KEY_PREFIX)
+    }
+    hashes = {
+        REPLACEMENT_HASH_METADATA_KEY_PREFIX + id: one._hash_that_changes_on_replacement
+        for id, one in resources_by_logical_id.items()
+    }
     options.metadata = others | dict(sorted(hashes.items()))

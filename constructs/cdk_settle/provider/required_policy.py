@@ -89,16 +89,16 @@ class TokenFreePolicyRenderer:
                 name = f"*{logical_id}-*"  # The generated name may begin with the stack's name.
                 return name if attribute == "Name" else scope.arn("states", f"stateMachine:{name}")
             case "AWS::Lambda::Function":
-                return scope.arn("lambda", f"function:{self._generated_name_pattern(logical_id)}")
+                return scope.arn("lambda", f"function:{self._wildcard_for_cfn_generated_name(logical_id)}")
             case "AWS::Logs::LogGroup":
-                return scope.arn("logs", f"log-group:{self._generated_name_pattern(logical_id, 512)}")
+                return scope.arn("logs", f"log-group:{self._wildcard_for_cfn_generated_name(logical_id, 512)}")
             case kind if resource and kind in _ARN_PARTS_BY_IAM_RESOURCE_TYPE:
                 service, noun, name_property = _ARN_PARTS_BY_IAM_RESOURCE_TYPE[kind]
                 given = self._stack.resolve(resource._cfn_properties)
                 name = (
                     self._intrinsic_function_as_text(given[name_property])
                     if name_property in given
-                    else self._generated_name_pattern(logical_id)
+                    else self._wildcard_for_cfn_generated_name(logical_id)
                 )
                 arn = replace(scope, region="").arn(
                     service, f"{noun}{self._intrinsic_function_as_text(given.get('path', '/'))}{name}"
@@ -106,7 +106,7 @@ class TokenFreePolicyRenderer:
                 return arn if attribute or noun == "policy" else name
         return f"<the {attribute or 'value'} of {resource.node.path if resource else logical_id}>"
 
-    def _generated_name_pattern(self, logical_id: str, limit: int = _MAX_NAME_LENGTH) -> str:
+    def _wildcard_for_cfn_generated_name(self, logical_id: str, limit: int = _MAX_NAME_LENGTH) -> str:
         """A pattern for a generated resource name.
 
         If the name is too long, CloudFormation truncates both the stack name and the logical id.

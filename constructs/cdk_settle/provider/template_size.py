@@ -30,7 +30,7 @@ def template_size_errors(stack: Stack, declarations: Sequence[ValuesByName]) -> 
     if ours < _MIN_BYTES_FOR_TEMPLATE_SIZE_CHECK:
         return
     total = ours + _json_size_in_bytes(
-        [{"Properties": one} for one in _properties_of_non_library_resources(stack)], compact
+        [{"Properties": one} for one in _properties_of_resources_not_from_cdk_settle(stack)], compact
     )
     if total > MAX_TEMPLATE_BYTES:
         yield (
@@ -40,7 +40,7 @@ def template_size_errors(stack: Stack, declarations: Sequence[ValuesByName]) -> 
         )
 
 
-def _properties_of_non_library_resources(stack: Stack) -> Iterator[Any]:
+def _properties_of_resources_not_from_cdk_settle(stack: Stack) -> Iterator[Any]:
     for node in stack.node.find_all():
         if (
             isinstance(node, CfnResource)

@@ -48,7 +48,7 @@ from ..props.conversions import PropConverter, duration_to_seconds
 from ..props.errors import InvalidProps
 from ..props.tokens import is_cdk_token, replace_tokens_with_unknown
 from ..props.type_checks import check_prop_type
-from ..provider.continuations import add_timeout_extension_resources
+from ..provider.continuations import add_timeout_continuation_resources
 from ..provider.permissions import ProviderRolePolicy
 from ..provider.provider import StackCustomResourceProvider
 from ..synth.hooks import lazy_value_at_template_render
@@ -150,7 +150,7 @@ class CustomResourceConstruct(Resource):
         """Create the custom resource from the values of the model's fields. A constructor calls this method once."""
         self._values.update(values)
         wire, provider = self._encode_and_validate_properties(), self._provider
-        self._grant_provider_for_prop("adopt", self._values["adopt"])
+        self._grant_provider_permissions_prop_needs("adopt", self._values["adopt"])
         self._tag_manager = TagManagerWithStackTags(
             self._properties_model.type_name, self._values["tags"] or {}, provider.stack_tags
         )
@@ -166,7 +166,7 @@ class CustomResourceConstruct(Resource):
         if self._removal_policy:
             self._resource.apply_removal_policy(self._removal_policy)
         self._resource.node.add_dependency(provider.waiter_policy, provider.removal_check.resource, *self._dependencies)
-        self._timeout_extension_resources = add_timeout_extension_resources(
+        self._timeout_continuation_resources = add_timeout_continuation_resources(
             self, self._resource, hours, provider.request_properties, self._attributes_known_only_when_ready
         )
         provider.add_resource(self)
@@ -177,7 +177,7 @@ class CustomResourceConstruct(Resource):
         self._values.update(values)
         wire = self._encode_and_validate_properties()
         for name in map(to_cfn_property_name, values):
-            self._resource.override_property_without_callback(name, wire[name])
+            self._resource.override_property_without_notifying_construct(name, wire[name])
 
     def _on_property_override(self, key: str, value: Any) -> None:
         """Adjust the provider's grants and the service timeout for an override, as the constructor does for a prop."""
@@ -187,7 +187,7 @@ class CustomResourceConstruct(Resource):
             )
         for one in self._properties_model.fields.values():
             if one.cfn_property_name == key:
-                self._grant_provider_for_prop(
+                self._grant_provider_permissions_prop_needs(
                     one.name, one.default if value is None else False if value == "false" else value
                 )
                 if one.name in self._properties_model.explicitly_set_flag_name_by_field and value in (True, "true"):
@@ -195,14 +195,14 @@ class CustomResourceConstruct(Resource):
                         **{self._properties_model.explicitly_set_flag_name_by_field[one.name]: True}
                     )
 
-    def _default_true_and_record_if_explicit(self, field: str, value: bool | None) -> dict[str, Any]:
+    def _default_prop_to_true_and_flag_if_user_set(self, field: str, value: bool | None) -> dict[str, Any]:
         """Return a boolean field that defaults to True, and a second field that says if the app set True itself."""
         return {
             field: True if value is None else value,
             self._properties_model.explicitly_set_flag_name_by_field[field]: value or None,
         }
 
-    def _grant_provider_for_prop(self, field: str, value: Any) -> None:
+    def _grant_provider_permissions_prop_needs(self, field: str, value: Any) -> None:
         """Give the provider the permissions that a field's value needs. A subclass extends this for its own fields."""
         if field == "adopt" and value is not None:
             self._grant_provider_in_separate_policy("Adoption", protocol.iam_grants_for_adoption(self._provider.scope))
@@ -210,14 +210,14 @@ class CustomResourceConstruct(Resource):
     def _grant_to_provider(self, grants: Sequence[IamAllowStatement], *, on_named_resources: bool = False) -> None:
         """Add grants to the provider's policy for this resource type."""
         self._provider_policy_for_resource_type.add_grants(grants, self, on_named_resources=on_named_resources)
-        self._add_dependency(self._provider_policy_for_resource_type)
+        self._add_resource_dependency_once(self._provider_policy_for_resource_type)
 
     @property
     def _provider_policy_for_resource_type(self) -> ProviderRolePolicy:
         default_name = self._properties_model.type_name.removeprefix("Custom::").removeprefix("Settle")
         return self._provider.permissions.policy_for_resource_type(self._provider_policy_name or default_name)
 
-    def _grant_provider_on_prop_arns(self, grants: Sequence[IamAllowStatement]) -> None:
+    def _grant_provider_access_to_arns_in_props(self, grants: Sequence[IamAllowStatement]) -> None:
         """Add grants on the roles, secrets or keys that the props name. The resource's Delete must not need them."""
         self._grant_to_provider(grants, on_named_resources=True)
 
@@ -225,13 +225,13 @@ class CustomResourceConstruct(Resource):
         """Add optional grants that must outlast this resource, even if others of its type remain without them."""
         policy = self._provider.permissions.inline_policy(name)
         policy.add_grants(grants, self)
-        self._add_dependency(policy)
+        self._add_resource_dependency_once(policy)
 
-    def _depend_on(self, dependency: IDependable) -> None:
+    def _depend_on_supporting_construct(self, dependency: IDependable) -> None:
         self._has_movable_dependencies = True
-        self._add_dependency(dependency)
+        self._add_resource_dependency_once(dependency)
 
-    def _add_dependency(self, dependency: IDependable) -> None:
+    def _add_resource_dependency_once(self, dependency: IDependable) -> None:
         if dependency not in self._dependencies:
             self._dependencies.append(dependency)
             if "_resource" in vars(self):
@@ -240,24 +240,26 @@ class CustomResourceConstruct(Resource):
     def _create_service_role(self, id: str, service: str, policy: str) -> iam.Role:
         """Create a role that an AWS service assumes, with one AWS managed policy."""
         principal, managed = iam.ServicePrincipal(service), iam.ManagedPolicy.from_aws_managed_policy_name(policy)
-        return self._retain_with_resource(iam.Role(self, id, assumed_by=principal, managed_policies=[managed]))
+        return self._retain_construct_when_resource_is_retained(
+            iam.Role(self, id, assumed_by=principal, managed_policies=[managed])
+        )
 
-    def _retain_with_resource(self, part: AnyConstruct) -> AnyConstruct:
+    def _retain_construct_when_resource_is_retained(self, part: AnyConstruct) -> AnyConstruct:
         """Register a construct that the resource needs in order to run, so that both are retained together."""
         self._supporting_constructs.append(part)
         return part
 
     def _get_attribute_token(self, name: str) -> str:
         if not self._attributes:
-            for source in (self._resource, *self._timeout_extension_resources[-1:]):
-                _use_strong_cross_stack_references(source)
+            for source in (self._resource, *self._timeout_continuation_resources[-1:]):
+                _use_exports_for_cross_stack_references(source)
         if name not in self._attributes:
-            is_late = self._timeout_extension_resources and name in self._attributes_known_only_when_ready
-            source = self._timeout_extension_resources[-1] if is_late else self._resource
+            is_late = self._timeout_continuation_resources and name in self._attributes_known_only_when_ready
+            source = self._timeout_continuation_resources[-1] if is_late else self._resource
             self._attributes[name] = Token.as_string(source.get_att(name))
         return self._attributes[name]
 
-    def _forbid_operations(self, switches: Sequence[ForbiddableAction]) -> None:
+    def _forbid_actions_for_strict_profile(self, switches: Sequence[ForbiddableAction]) -> None:
         forbidden = sorted({*self._values.get("forbidden", []), *map(str, switches)})
         if forbidden:
             self._update_properties(forbidden=forbidden)
@@ -308,12 +310,12 @@ class CustomResourceConstruct(Resource):
         return cfn_condition_logical_id(self._provider.stack, self._cfn_options)
 
     @property
-    def _rename_could_create_duplicate(self) -> bool:
+    def _can_rename_duplicate_retained_resource(self) -> bool:
         """Where AWS allows duplicate names, a renamed construct would create a second resource without any error."""
         return not self._properties_model.aws_requires_unique_names and self._values["adopt"] is None
 
     @property
-    def _hash_of_destructive_properties(self) -> str:
+    def _hash_of_props_that_replace_or_terminate(self) -> str:
         model, wire = self._properties_model, self._properties_model.encode(self._values)
         names = (model.name_field, *model.fields_that_can_terminate_resource)
         fields = (one for one in model.fields.values() if one.may_require_replacement or one.name in names)
@@ -336,7 +338,7 @@ class CustomResourceConstruct(Resource):
         self._update_related_resources_after_aspects()
 
     @property
-    def _replacement_hash(self) -> object:
+    def _hash_that_changes_on_replacement(self) -> object:
         """The hash of the create-only properties, or a token for that hash if a property has a token or an override."""
         if self._has_tokens or self._resource.overrides:
             return lazy_value_at_template_render(self._hash_of_create_only_properties)
@@ -387,7 +389,7 @@ class CustomResourceConstruct(Resource):
             *name_conflict_errors(self._resource, self._properties_model, values),
         ]
         if too_long := too_few_timeout_continuations_error(
-            _timeout_seconds(values["timeout"]), len(self._timeout_extension_resources)
+            _timeout_seconds(values["timeout"]), len(self._timeout_continuation_resources)
         ):
             problems.append(too_long)
         try:
@@ -409,7 +411,7 @@ def _timeout_seconds(timeout: Any) -> int:
     )
 
 
-def _use_strong_cross_stack_references(resource: CfnResource) -> None:
+def _use_exports_for_cross_stack_references(resource: CfnResource) -> None:
     """Make other stacks refer to the resource through exports.
 
     With a weak reference, a replacement could delete the old resource while another stack still uses it.

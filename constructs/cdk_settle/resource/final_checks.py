@@ -16,7 +16,7 @@ MAX_RESOURCE_PROPERTIES_BYTES = 100_000
 An Update carries both old and new properties, and Step Functions accepts 256 KiB of input.
 """
 
-_DESCRIPTION_BY_RESTRICTED_ACTION = {
+_DESCRIPTION_BY_FORBIDDABLE_ACTION = {
     ForbiddableAction.ADOPTION: "adoption",
     ForbiddableAction.REPLACEMENT: "replacement",
     ForbiddableAction.DRAINING: "forced draining",
@@ -28,7 +28,7 @@ _DESCRIPTION_BY_RESTRICTED_ACTION = {
 def forbidden_prop_errors(values: ValuesByName, restricted_props: Mapping[str, ForbiddableAction]) -> Iterator[str]:
     for prop, switch in {"adopt": ForbiddableAction.ADOPTION, **restricted_props}.items():
         if switch in values.get("forbidden", []) and values.get(prop):
-            activity = _DESCRIPTION_BY_RESTRICTED_ACTION[switch]
+            activity = _DESCRIPTION_BY_FORBIDDABLE_ACTION[switch]
             yield f"{prop} is {values[prop]!r}, but the StrictProfile forbids {activity}: remove it, or allow that"
 
 

@@ -26,7 +26,7 @@ def instance_role_and_profile(
                 "give that as instance_role"
             )
         return role, profile
-    role = role or owner._retain_with_resource(
+    role = role or owner._retain_construct_when_resource_is_retained(
         iam.Role(
             owner,
             "InstanceRole",
@@ -34,4 +34,6 @@ def instance_role_and_profile(
             managed_policies=[iam.ManagedPolicy.from_aws_managed_policy_name(name) for name in managed_policies],
         )
     )
-    return role, owner._retain_with_resource(iam.InstanceProfile(owner, "InstanceProfile", role=role))
+    return role, owner._retain_construct_when_resource_is_retained(
+        iam.InstanceProfile(owner, "InstanceProfile", role=role)
+    )

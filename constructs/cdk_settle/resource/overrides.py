@@ -24,7 +24,7 @@ from cdk_settle_handlers.model.unknown import is_fully_resolved
 from ..props.errors import InvalidProps
 from ..props.tokens import is_intrinsic_function, replace_tokens_with_unknown
 
-_PROVIDER_CONTROL_PROPERTY_NAMES = (
+_PROPERTY_NAMES_RESERVED_FOR_PROVIDER = (
     "ServiceToken",
     "ServiceTimeout",
     STATE_MACHINE_ARN_PROPERTY,
@@ -63,11 +63,11 @@ class OverrideTrackingResource(CfnResource):
         if section != "Properties":
             return
         for where, override in [(within, value)] if within else value.items() if isinstance(value, Mapping) else ():
-            if where.partition(".")[0] not in _PROVIDER_CONTROL_PROPERTY_NAMES:
+            if where.partition(".")[0] not in _PROPERTY_NAMES_RESERVED_FOR_PROVIDER:
                 name = self._copy_override_to_metadata(where, override)
                 self._on_override(name, self.overrides[name])
 
-    def override_property_without_callback(self, name: str, value: Any) -> None:
+    def override_property_without_notifying_construct(self, name: str, value: Any) -> None:
         """Override a property on behalf of the owning construct, without calling `on_override`."""
         super().add_override(f"Properties.{name}", value)
         self._copy_override_to_metadata(name, value)

@@ -28,7 +28,7 @@ class StableLogicalIds:
         self._construct = construct
         self._old_path: str | None = None
         if moved_from is not None:
-            self._old_path = _absolute_moved_from_path(construct, moved_from)
+            self._old_path = _absolute_construct_path_before_move(construct, moved_from)
             self._moved_from = moved_from
             # The aspect covers resources that are added later, for example by a grant.
             Aspects.of(construct).add(self, priority=AspectPriority.MUTATING)
@@ -108,7 +108,7 @@ def _old_paths_of_moved_stacks(construct: IConstruct) -> Mapping[str, str]:
     return {new.strip("/"): old.strip("/") for new, old in moves.items()}
 
 
-def _absolute_moved_from_path(construct: IConstruct, moved_from: str) -> str:
+def _absolute_construct_path_before_move(construct: IConstruct, moved_from: str) -> str:
     stack = Stack.of(construct).node.path
     if not isinstance(moved_from, str) or not all(moved_from.removeprefix("/").split("/")):
         raise InvalidProps(

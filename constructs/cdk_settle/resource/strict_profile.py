@@ -69,4 +69,4 @@ class StrictProfile:
     def visit(self, node: IConstruct) -> None:
         """Apply the profile to one construct. CDK calls this for each construct in the scope."""
         if isinstance(node, CustomResourceConstruct):
-            node._forbid_operations(self._forbidden)
+            node._forbid_actions_for_strict_profile(self._forbidden)

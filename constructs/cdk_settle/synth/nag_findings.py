@@ -12,11 +12,11 @@ from cdk_settle_handlers.model.types import ValuesByName
 
 WILDCARD_RESOURCE_FINDING_PATTERN = r"IAM5\[Resource::\*\]"
 SERVICE_LINKED_ROLE_FINDING_PATTERN = r"IAM5.*:role/aws-service-role/[\w.-]+.amazonaws.com\*"
-NAG_REASON_NO_RESOURCE_TYPE = "These actions have no resource type"
-NAG_REASON_GENERATED_IDS = (
+NAG_REASON_NO_RESOURCE_LEVEL_PERMISSIONS = "These actions have no resource type"
+NAG_REASON_IDS_UNKNOWN_UNTIL_DEPLOY = (
     "Ids are generated at deploy time, and a replaced resource must still be deletable; writes need our tag"
 )
-NAG_REASON_TAG_SCOPED_WRITES = "Reads, and writes that need our tag"
+NAG_REASON_WRITES_LIMITED_BY_TAG = "Reads, and writes that need our tag"
 DRIFT_CHECK_POLICY_CONSTRUCT_PATH = "Policy"
 """The path of a DriftCheck's IAM policy within that construct."""
 

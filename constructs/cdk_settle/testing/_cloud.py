@@ -92,7 +92,7 @@ class LocalCloud:
             options = {"rollback": rollback, **(interruption if artifact in chosen else {})}
             return self._last_deployed_environment.deploy_stack(artifact, parameters, options)
 
-        with self._seeded_random_and_error_translation():
+        with self._seed_random_and_convert_emulator_errors():
             return _merge_results_until_first_failure(map(deploy_one, artifacts))
 
     def destroy(self, stack: Stack | Stage) -> Result:
@@ -102,7 +102,7 @@ class LocalCloud:
             stack: The stack, or an app or a stage for all of its stacks. The first that fails ends the destroy.
         """
         chosen = stack_artifacts_in_scope(stack)
-        with self._seeded_random_and_error_translation():
+        with self._seed_random_and_convert_emulator_errors():
             to_destroy = dict.fromkeys(
                 one
                 for artifact in chosen
@@ -122,7 +122,7 @@ class LocalCloud:
             stack: The stack whose account and Region to use. Default: those of the stack that was deployed last, and
                 before any deploy the cloud's own.
         """
-        with self._seeded_random_and_error_translation():
+        with self._seed_random_and_convert_emulator_errors():
             return (
                 self._environment_of_stack(_root_stack_and_nested_ids(stack)[0])
                 if stack
@@ -137,7 +137,7 @@ class LocalCloud:
             value: The token, or a string, list or dict with tokens in it.
         """
         artifact, nested = _root_stack_and_nested_ids(stack)
-        with self._seeded_random_and_error_translation():
+        with self._seed_random_and_convert_emulator_errors():
             return self._environment_of_stack(artifact).resolve_template_expression(
                 artifact.stack_name, nested, stack.resolve(value)
             )
@@ -149,7 +149,7 @@ class LocalCloud:
             seconds: How many emulated seconds pass, up to 30 days.
         """
         _check_non_negative_seconds(seconds=seconds)
-        with self._seeded_random_and_error_translation():
+        with self._seed_random_and_convert_emulator_errors():
             for world in self._worlds:
                 world.run_for(seconds, strict=False)
 
@@ -158,7 +158,7 @@ class LocalCloud:
 
         The ECS clusters that Batch makes for itself are left out.
         """
-        with self._seeded_random_and_error_translation():
+        with self._seed_random_and_convert_emulator_errors():
             return sorted(
                 one.arn for world in self._worlds for one in world.cloud.live_resources() if not one.is_service_managed
             )
@@ -197,7 +197,7 @@ class LocalCloud:
         return self._exit_stack
 
     @contextmanager
-    def _seeded_random_and_error_translation(self) -> Iterator[None]:
+    def _seed_random_and_convert_emulator_errors(self) -> Iterator[None]:
         """Give the handlers' jitter its own `random` state, so that runs are repeatable."""
         self._require_not_closed()
         callers = random.getstate()

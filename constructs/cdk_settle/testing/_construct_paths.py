@@ -18,7 +18,7 @@ class ConstructPaths:
             for path, logical_id in entries
         }
 
-    def path_of_nested_logical_ids(self, address: Sequence[str]) -> str | None:
+    def path_of_resource_in_nested_stacks(self, address: Sequence[str]) -> str | None:
         """`address` has the logical ids of the enclosing nested stacks, and then the resource's own."""
         stack_path, (*parents, logical_id) = "", address
         for parent in parents:

@@ -14,7 +14,7 @@ from cdk_settle_testing.placeholders.schemas import change_may_require_replaceme
 from ._construct_paths import ConstructPaths
 from ._results import Change, Placeholder, ResourceChangeAction
 
-NestedLogicalIds = tuple[str, ...]
+LogicalIdPathThroughNestedStacks = tuple[str, ...]
 """The logical ids of the enclosing nested stacks, and then the resource's own logical id."""
 
 
@@ -27,11 +27,11 @@ class StackResourceSnapshot:
     def type_and_id(self) -> tuple[str, str]:
         return self.resource.type, self.resource.physical_id
 
-    def to_change(self, action: ResourceChangeAction) -> Change:
+    def to_resource_change(self, action: ResourceChangeAction) -> Change:
         return Change(path=self.path, type=self.resource.type, action=action)
 
 
-StackResourceSnapshots = Mapping[NestedLogicalIds, StackResourceSnapshot]
+StackResourceSnapshots = Mapping[LogicalIdPathThroughNestedStacks, StackResourceSnapshot]
 
 
 def snapshot_stack_resources(
@@ -40,7 +40,8 @@ def snapshot_stack_resources(
     """Record the stack's resources. After a rollback, some construct paths are known only from `earlier`."""
     return {
         address: StackResourceSnapshot(
-            paths.path_of_nested_logical_ids(address) or _construct_path_from_previous_deploy(earlier, address, stack),
+            paths.path_of_resource_in_nested_stacks(address)
+            or _construct_path_from_previous_deploy(earlier, address, stack),
             replace(resource),
         )
         for address, resource in _resources_including_nested_stacks(stack)
@@ -53,13 +54,13 @@ def resource_changes_between(
 ) -> Iterator[Change]:
     for address, entry in after.items():
         if address not in before:
-            yield entry.to_change("create")
+            yield entry.to_resource_change("create")
         elif action := _classify_resource_change(before[address].resource, entry.resource, region):
-            yield entry.to_change(action)
+            yield entry.to_resource_change(action)
     retained_ids = {(one.type, one.physical_id) for one in retained}
     for address, entry in before.items():
         if address not in after:
-            yield entry.to_change("retain" if entry.type_and_id in retained_ids else "delete")
+            yield entry.to_resource_change("retain" if entry.type_and_id in retained_ids else "delete")
 
 
 def placeholders_for_unemulated_resources(
@@ -83,8 +84,8 @@ def _classify_resource_change(old: StackResource, new: StackResource, region: st
 
 
 def _resources_including_nested_stacks(
-    stack: Stack, parents: NestedLogicalIds = ()
-) -> Iterator[tuple[NestedLogicalIds, StackResource]]:
+    stack: Stack, parents: LogicalIdPathThroughNestedStacks = ()
+) -> Iterator[tuple[LogicalIdPathThroughNestedStacks, StackResource]]:
     for logical_id, resource in stack.resources.items():
         yield (*parents, logical_id), resource
         if resource.type == NESTED_STACK_TYPE and (child := stack.emulator.find_stack(resource.physical_id)):
@@ -92,6 +93,6 @@ def _resources_including_nested_stacks(
 
 
 def _construct_path_from_previous_deploy(
-    earlier: StackResourceSnapshots, address: NestedLogicalIds, stack: Stack
+    earlier: StackResourceSnapshots, address: LogicalIdPathThroughNestedStacks, stack: Stack
 ) -> str:
     return earlier[address].path if address in earlier else "/".join([stack.name, *address])
