@@ -154,8 +154,7 @@ def wait_for_dependent_workloads(
         return PollAgain(str(found), WORKLOAD_POLL_SECONDS)
     raise TerminalError(
         f"this update may delete the earlier {', '.join(found.props)} of {manager.model.type_display_name} "
-        f"{found.live.name}, "
-        f"but {explain_destructive_write(found.work, WriteTrigger.REPLACEMENT)}"
+        f"{found.live.name}, but {explain_destructive_write(found.work, WriteTrigger.REPLACEMENT)}"
     )
 
 
